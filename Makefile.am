@@ -1,0 +1,33 @@
+# One non-recursive build. Each room lists its own files in its local.mk.
+
+AM_CPPFLAGS = -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -I$(srcdir)/include -I$(srcdir)/src $(DEPS_CFLAGS)
+# Contraction would let the compiler round the same sum differently in different loops.
+AM_CFLAGS = -std=c11 -ffp-contract=off -fno-math-errno $(WARNINGS)
+ARFLAGS = cr
+
+noinst_LIBRARIES = librnnscope.a
+librnnscope_a_SOURCES =
+# What a test links. Other programs say for themselves.
+LDADD = libtesting.a librnnscope.a $(DEPS_LIBS) $(CMOCKA_LIBS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+TESTS = $(check_PROGRAMS)
+EXTRA_DIST = README.md COPYING .clang-format
+CLEANFILES =
+
+include src/base/local.mk
+include src/model/local.mk
+include src/formats/local.mk
+include src/data/local.mk
+include src/engine/local.mk
+include src/train/local.mk
+include src/inspect/local.mk
+include src/app/local.mk
+include src/view/local.mk
+include src/tui/local.mk
+include src/cli/local.mk
+include tests/local.mk
+include samples/local.mk
+include bench/local.mk
+include man/local.mk

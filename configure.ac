@@ -1,0 +1,31 @@
+AC_INIT([rnnscope], [0.1.0])
+AC_CONFIG_SRCDIR([include/rnnscope/model.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([DEPS], [ncursesw readline libcjson hdf5 libzip zlib libutf8proc])
+PKG_CHECK_MODULES([OPENBLAS], [openblas])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing: make check will not build])])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([expf], [m])
+
+# Libraries' headers are not held to our warnings, and the build sets the POSIX level itself.
+DEPS_CFLAGS=`echo " $DEPS_CFLAGS $OPENBLAS_CFLAGS" | sed 's/ -I/ -isystem /g; s/ -D_XOPEN_SOURCE=[[0-9]]*//g; s/ -D_DEFAULT_SOURCE//g'`
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNINGS="-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+WARNINGS="$WARNINGS -Wundef -Wwrite-strings -Wno-missing-field-initializers"
+AS_IF([$CC -Werror -Wformat-truncation -E - </dev/null >/dev/null 2>&1], [WARNINGS="$WARNINGS -Wno-format-truncation"])
+AS_IF([test "x$enable_werror" = xyes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

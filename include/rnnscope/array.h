@@ -1,0 +1,44 @@
+// An array as it lies in a file: in its own type, byte order and memory order, and converted only when read.
+#pragma once
+
+#include "rnnscope/file.h"
+#include "rnnscope/text.h"
+
+enum { MAX_RANK = 8 };
+
+typedef enum {
+    TYPE_BOOL,
+    TYPE_U8,
+    TYPE_I8,
+    TYPE_U16,
+    TYPE_I16,
+    TYPE_U32,
+    TYPE_I32,
+    TYPE_U64,
+    TYPE_I64,
+    TYPE_F16,
+    TYPE_BF16,
+    TYPE_F32,
+    TYPE_F64,
+} ElementType;
+
+typedef struct {
+    ElementType type;
+    bool big_endian;
+    size_t rank, shape[MAX_RANK];
+    size_t strides[MAX_RANK]; // in bytes
+    const uint8_t *bytes;
+    Blob *owner; // NULL when the array only borrows its bytes
+} Array;
+
+size_t element_size(ElementType type);
+const char *element_name(ElementType type);
+
+// Borrows row-major memory of this machine.
+Array array_of(ElementType type, const void *values, size_t rank, const size_t *shape);
+void array_free(Array *array);
+size_t array_size(const Array *array);
+// "[10000, 28, 28]".
+Phrase array_shape_text(const Array *array);
+// Elements first..first+count, counted in row-major order.
+void array_read(const Array *array, size_t first, size_t count, float *out);

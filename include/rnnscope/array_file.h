@@ -1,0 +1,16 @@
+// Files of arrays: .npy, .npz and IDX, gzipped or not, told apart by content.
+#pragma once
+
+#include "rnnscope/array.h"
+
+typedef struct {
+    const char *name;
+    Array array;
+} NamedArray;
+
+// The file's only array, or the one called `name` in an .npz. Free it with array_free.
+bool array_open(const char *path, const char *name, Array *array, Error *error);
+
+// Both write the whole file or nothing. The arrays are row-major, as array_of makes them.
+bool npy_write(const char *path, const Array *array, Error *error);
+bool npz_write(const char *path, const NamedArray *arrays, size_t count, Error *error);

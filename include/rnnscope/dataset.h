@@ -1,0 +1,46 @@
+// A set of inputs for one model, with their labels where known. Immutable, and shared by reference count.
+#pragma once
+
+#include "rnnscope/array.h"
+#include "rnnscope/model.h"
+
+typedef enum {
+    DATA_NUMBERS, // a line for each feature
+    DATA_IMAGE,   // a row of pixels a step
+    DATA_IDS,     // one token id a step
+} DataKind;
+
+// What the user said about the data. {0} with a path and WHOLE_RANGE says nothing.
+typedef struct {
+    const char *path;
+    const char *labels;         // a file; an .npz with y needs none
+    Range range;                //
+    const char *scale, *offset; // one number, or one for each feature with commas between
+    const char *kind;           // "image" or "numbers"; NULL to tell from the values
+} DataOptions;
+
+typedef struct {
+    _Atomic int references;
+    char *path;
+    DataKind kind;
+    // Functions take positions from 0 to count. The user sees the file's indices: first + position.
+    size_t first, count, total;
+    size_t steps, features;
+    Array values;          // the whole file
+    float *scale, *offset; // [features]: input = value × scale + offset
+    // [count][label_width], or NULL. As the file had them: see task.h for what they mean.
+    float *labels;
+    size_t label_width;
+    Strings assumptions;
+} Dataset;
+
+// With a model, the data must fit it and the error gives both shapes. Without one, as for training, the file decides.
+Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error);
+// Copies x, [count][steps][features], as the model is to receive it.
+Dataset *dataset_of_floats(const char *name, DataKind kind, const float *x, size_t count, size_t steps,
+                           size_t features);
+Dataset *dataset_retain(Dataset *data);
+void dataset_release(Dataset *data);
+
+// Fills [steps][features] as the model receives it.
+void dataset_read(const Dataset *data, size_t position, float *x);

@@ -1,0 +1,109 @@
+// The forward pass. Stepping, batches and what-if all run this one path with one order of summation, so an input's
+// result is the same to the bit alone, in any block, on any thread and after a resume.
+#pragma once
+
+#include "rnnscope/model.h"
+
+// A model's weights packed for the fastest kernel that the processor has. Immutable, and shared between threads.
+typedef struct Engine Engine;
+
+typedef enum { KERNEL_BEST, KERNEL_PORTABLE } KernelChoice;
+
+Engine *engine_new(Model *model, KernelChoice choice);
+void engine_free(Engine *engine);
+Model *engine_model(const Engine *engine);
+const char *engine_kernel_name(const Engine *engine);
+// For the owner of a model copy, after changing its values. No run may be under way.
+void engine_repack(Engine *engine);
+
+// A block of inputs between two layers. Rows are padded to `stride`; what lies in the padding means nothing.
+typedef struct {
+    Shape shape;
+    size_t count, stride;
+    float *values; // [steps][count][stride]
+    uint8_t *mask; // [steps][count], 1 where the step is skipped; NULL unless shape.is_masked
+} Sheet;
+
+static inline float *sheet_row(const Sheet *sheet, size_t step, size_t input) {
+    return sheet->values + (step * sheet->count + input) * sheet->stride;
+}
+static inline bool sheet_masked(const Sheet *sheet, size_t step, size_t input) {
+    return sheet->mask && sheet->mask[step * sheet->count + input];
+}
+
+// One cell's signals, by step of its input whichever way it reads. `lanes` is the units, padded.
+// A masked step shows the state that it kept, with f = 1 or z = 1 and the other gates 0.
+typedef struct {
+    bool kept;
+    size_t lanes;
+    // [steps][count][4][lanes]. LSTM: i, f, g, o. GRU: z, r, n, then U·h₋₁ + candidate bias with reset_after, else
+    // r·h₋₁. A simple RNN has one slot, which repeats h.
+    float *gates;
+    size_t gate_stride;
+    float *c, *h; // [steps][count][lanes]
+} CellTrace;
+
+#define EVERY SIZE_MAX
+
+// Sets a signal as soon as it is computed, so that the rest of that step, and all that follows, sees the new value.
+typedef struct {
+    size_t cell;
+    Signal signal;
+    size_t step, unit, input; // each may be EVERY; `input` counts within the block
+    float value;
+} Intervention;
+
+// Which cells keep their whole trace, a bit for each.
+typedef uint64_t Keep;
+#define KEEP_NONE ((Keep)0)
+#define KEEP_ALL (~(Keep)0)
+#define KEEP_CELL(cell) ((Keep)1 << (cell))
+
+// The working memory for one block of inputs, and its results. One thread at a time.
+typedef struct {
+    const Engine *engine;
+    const Model *model;
+    size_t capacity, count;
+    Sheet *sheets;                     // sheets[k] enters layer k; sheets[layer_count] is the output
+    CellTrace *traces;                 // one for each cell
+    float *zeros;                      // the state before the first step
+    const Intervention *interventions; // the caller's; set them before run_forward or run_resume
+    size_t intervention_count;
+} Run;
+
+// Fails when the model cannot take this many steps, or memory is short. The run starts with count = capacity.
+Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error);
+void run_free(Run *run);
+// The bytes that each input of a block needs.
+size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep);
+
+// Starts a block of up to `capacity` inputs; set each of them next.
+void run_begin(Run *run, size_t count);
+// x is [steps][features]. An id outside the vocabulary gives NaN.
+void run_set_input(Run *run, size_t input, const float *x);
+void run_forward(Run *run);
+// Recomputes only what can differ once `layer` has a changed input or intervention at `step` or later.
+void run_resume(Run *run, size_t layer, size_t step);
+
+static inline const Sheet *run_output_sheet(const Run *run) {
+    return &run->sheets[run->model->layer_count];
+}
+static inline const Sheet *run_cell_input(const Run *run, size_t cell) {
+    return &run->sheets[run->model->cells[cell].layer];
+}
+static inline size_t run_cell_steps(const Run *run, size_t cell) {
+    return run_cell_input(run, cell)->shape.steps;
+}
+// The values in one input's output: its steps × its width.
+size_t run_output_size(const Run *run);
+void run_output(const Run *run, size_t input, float *out);
+
+// One value a unit. The cell must be kept, and have that signal.
+const float *run_signal(const Run *run, size_t cell, Signal signal, size_t step, size_t input);
+// The same at the step that the cell read just before this one; zeros where there is none.
+const float *run_signal_before(const Run *run, size_t cell, Signal signal, size_t step, size_t input);
+
+// The read-out: at each step t of the last recurrent layer, the head applied to rows 0..t. At the last step it is the
+// model's output, or that output's last row. `out` is [run_readout_steps][model_output_width].
+size_t run_readout_steps(const Run *run);
+void run_readout(const Run *run, size_t input, float *out);

@@ -1,0 +1,14 @@
+// Opens a model file of any known format, told apart by content, and saves our own.
+#pragma once
+
+#include "rnnscope/model.h"
+
+typedef struct {
+    const char *path;
+    const char *architecture; // the JSON for a Keras weights-only file; NULL for the .json beside it
+} ModelOptions;
+
+// A finished model, or NULL and an error that names the file.
+Model *model_open(const ModelOptions *options, Error *error);
+// As safetensors, with the architecture and a format version in its metadata. Any model opens again to the bit.
+bool model_save(const Model *model, const char *path, Error *error);

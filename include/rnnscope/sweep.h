@@ -1,0 +1,46 @@
+// Runs many inputs through the engine, a block to a worker, in bounded memory.
+#pragma once
+
+#include "rnnscope/dataset.h"
+#include "rnnscope/engine.h"
+#include "rnnscope/work.h"
+
+// Where inputs come from. `read` fills [steps][features] and is called from any worker.
+typedef struct Inputs {
+    size_t count, steps, features;
+    void (*read)(const struct Inputs *inputs, size_t index, float *x);
+    const void *source;
+} Inputs;
+
+Inputs inputs_of_dataset(const Dataset *data);
+// x is [count][steps][features].
+Inputs inputs_of_floats(const float *x, size_t count, size_t steps, size_t features);
+
+// Sees a finished block, whose input 0 is inputs[first]. Blocks are visited at the same time on different workers,
+// so write only to what belongs to these inputs or to this worker.
+typedef void (*BlockVisitor)(void *context, Run *run, size_t first, size_t worker);
+
+typedef struct {
+    const Engine *engine;
+    Inputs inputs;
+    Keep keep;
+    BlockVisitor visit;
+    void *context;
+    const char *stage; // for the progress bar; NULL leaves the bar to the caller
+} Sweep;
+
+// *done is how many inputs, from the first, were visited: all of them unless the work was cancelled.
+bool sweep_run(const Sweep *sweep, Workers workers, size_t *done, Error *error);
+
+// The model's raw outputs.
+typedef struct {
+    size_t count; // fewer than the inputs after a cancellation
+    Shape shape;
+    float *values; // [count][shape.steps][shape.width]
+} Predictions;
+
+bool predict(const Engine *engine, Inputs inputs, Workers workers, Predictions *predictions, Error *error);
+static inline const float *prediction_of(const Predictions *predictions, size_t index) {
+    return predictions->values + index * predictions->shape.steps * predictions->shape.width;
+}
+void predictions_free(Predictions *predictions);

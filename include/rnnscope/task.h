@@ -1,0 +1,54 @@
+// What a model's outputs mean: classes or values, and how they compare with labels.
+#pragma once
+
+#include "rnnscope/dataset.h"
+
+typedef enum { TASK_CLASSIFY, TASK_REGRESS } TaskKind;
+
+typedef struct {
+    TaskKind kind;
+    size_t width;              // of an output row
+    size_t rows;               // 1, or the steps of a per-step output
+    size_t classes;            // 2 for one sigmoid; 0 for regression
+    ActivationKind activation; // the last one that the output went through
+    Strings class_names;       // one for each class
+    float *scale, *offset;     // [width]: a value in the data's units = output × scale + offset
+    char *assumption;          // how the kind was chosen, or NULL if the user said
+} Task;
+
+typedef struct {
+    const char *kind;           // "classify", "regress" or NULL
+    const char *scale, *offset; // one number, or one for each output
+    const Strings *class_names; // or NULL for "0", "1", ...
+} TaskOptions;
+
+// Also checks that the labels, if any, fit the outputs.
+bool task_init(Task *task, const TaskOptions *options, const Model *model, const Dataset *data, Error *error);
+void task_free(Task *task);
+
+// From one output row: softmax of logits, and one sigmoid as two classes. `p` has task->classes values.
+void task_probabilities(const Task *task, const float *row, float *p);
+// Ties go to the lower class.
+size_t task_class(const Task *task, const float *row);
+// In the data's units.
+float task_value(const Task *task, const float *row, size_t column);
+
+// Whether the labels give every output row its truth. If not, they give the last row's.
+bool task_labels_every_row(const Task *task, const Dataset *data);
+// The truth for an output row of a labelled input. Values are in the data's units.
+size_t task_true_class(const Task *task, const Dataset *data, size_t position, size_t row);
+float task_true_value(const Task *task, const Dataset *data, size_t position, size_t row, size_t column);
+
+// How a set of outputs did against the labels. Start from {0}.
+typedef struct {
+    size_t judged, right; // rows for classes; values for regression
+    double squared_error;
+} Score;
+
+// `output` is one input's whole output, [rows][width].
+void score_add(Score *score, const Task *task, const Dataset *data, size_t position, const float *output);
+// Accuracy or RMSE, and which of the two words it is.
+double score_value(const Score *score, const Task *task);
+const char *score_name(const Task *task);
+// For ordering inputs: 1 − p(true class), averaged over rows, or the root mean squared error.
+double task_error(const Task *task, const Dataset *data, size_t position, const float *output);

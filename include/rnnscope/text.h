@@ -1,0 +1,83 @@
+// Strings: building, listing, parsing and making safe to show.
+#pragma once
+
+#include "rnnscope/error.h"
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// A growing string. {0} is empty.
+typedef struct {
+    char *bytes;
+    size_t length, capacity;
+} Text;
+
+void text_add(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+void text_add_list(Text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+void text_add_bytes(Text *text, const void *bytes, size_t length);
+// Adds a file's text with control characters, direction overrides and broken UTF-8 spelled out, as in \x1b.
+void text_add_escaped(Text *text, const char *untrusted);
+// Adds one CSV field, quoted where needed, with an apostrophe before what a spreadsheet would run as a formula.
+void text_add_csv(Text *text, const char *untrusted);
+const char *text_string(const Text *text);
+// Hands the string to the caller and leaves `text` empty.
+char *text_take(Text *text);
+void text_free(Text *text);
+
+char *string_format(const char *format, ...) PRINTF_LIKE(1, 2);
+// NULL gives NULL.
+char *string_copy(const char *string);
+// Frees *slot and stores a copy of `string`, which may be NULL or point into *slot.
+void string_replace(char **slot, const char *string);
+// False when either is NULL.
+bool string_equal(const char *a, const char *b);
+bool string_starts(const char *string, const char *prefix);
+bool string_ends(const char *string, const char *suffix);
+// Cuts outer white space in place.
+char *string_trim(char *string);
+// Terminal columns taken by the escaped form of a string.
+size_t string_width(const char *string);
+
+// An owned list of strings. {0} is empty.
+typedef struct {
+    char **items;
+    size_t count;
+} Strings;
+
+#define NOT_FOUND SIZE_MAX
+
+void strings_add(Strings *list, const char *format, ...) PRINTF_LIKE(2, 3);
+void strings_add_all(Strings *list, const Strings *more);
+// The trimmed pieces between separators; none for an empty string.
+Strings strings_split(const char *string, char separator);
+char *strings_join(const Strings *list, const char *separator);
+size_t strings_find(const Strings *list, const char *string);
+void strings_sort(Strings *list);
+// The item that `typo` most likely meant, or NULL when none is near.
+const char *strings_nearest(const Strings *list, const char *typo);
+void strings_free(Strings *list);
+
+// A short string by value, for use inside one printf call.
+typedef struct {
+    char text[64];
+} Phrase;
+
+Phrase phrase(const char *format, ...) PRINTF_LIKE(1, 2);
+// "10,000".
+Phrase with_commas(size_t count);
+// "1 step", "10,000 steps".
+Phrase counted(size_t count, const char *noun);
+
+// A:B with B left out. An open end is SIZE_MAX.
+typedef struct {
+    size_t begin, end;
+} Range;
+
+#define WHOLE_RANGE ((Range){0, SIZE_MAX})
+
+// Each parser takes the whole string or nothing. Numbers are finite.
+bool parse_size(const char *string, size_t *value);
+bool parse_number(const char *string, double *value);
+// "A:B", "A:", ":B", or "A" for that one alone.
+bool parse_range(const char *string, Range *range);

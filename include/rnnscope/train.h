@@ -1,0 +1,27 @@
+// Training with Adam and gradient clipping. The same seed gives the same weights on any number of threads.
+#pragma once
+
+#include "rnnscope/task.h"
+#include "rnnscope/work.h"
+
+// A model with fresh weights for this data, from a list such as "lstm:64,dense:10". A recurrent layer that no other
+// follows hands on its final state. Dense layers before the last get a ReLU; the last gets a softmax, or a sigmoid if
+// it has one unit, unless the task is to regress. `task` is "classify", "regress" or NULL to tell from the labels.
+Model *train_new_model(const char *layers, const Dataset *data, const char *task, uint64_t seed, Error *error);
+
+typedef struct {
+    size_t epochs, batch;
+    double rate;  // Adam's first step size, which falls along a cosine
+    double clip;  // the largest norm of a batch's gradient
+    double decay; // decoupled weight decay
+    uint64_t seed;
+} TrainOptions;
+
+typedef struct {
+    size_t epochs;  // finished; fewer than asked after a cancellation
+    double *losses; // the mean training loss of each; the caller frees it
+} TrainResult;
+
+// Changes the weights of `model`, which nobody else may be using. The data needs labels.
+bool train(Model *model, const Task *task, const Dataset *data, const TrainOptions *options, Workers workers,
+           TrainResult *result, Error *error);

@@ -1,0 +1,18 @@
+librnnscope_a_SOURCES += \
+	include/rnnscope/error.h \
+	include/rnnscope/file.h \
+	include/rnnscope/json.h \
+	include/rnnscope/memory.h \
+	include/rnnscope/random.h \
+	include/rnnscope/text.h \
+	include/rnnscope/work.h \
+	src/base/error.c \
+	src/base/file.c \
+	src/base/json.c \
+	src/base/memory.c \
+	src/base/parse.c \
+	src/base/path.c \
+	src/base/random.c \
+	src/base/strings.c \
+	src/base/text.c \
+	src/base/work.c

@@ -1,0 +1,175 @@
+#include "rnnscope/text.h"
+
+#include "rnnscope/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <utf8proc.h>
+
+static void reserve(Text *text, size_t more) {
+    if (text->bytes && text->length + more < text->capacity)
+        return;
+    text->capacity = 2 * (text->length + more) + 16;
+    char *larger = NEW(char, text->capacity);
+    if (text->bytes)
+        memcpy(larger, text->bytes, text->length);
+    free(text->bytes);
+    text->bytes = larger;
+}
+
+void text_add_list(Text *text, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    if (length < 0)
+        return;
+    reserve(text, (size_t)length);
+    vsnprintf(text->bytes + text->length, (size_t)length + 1, format, arguments);
+    text->length += (size_t)length;
+}
+
+void text_add(Text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(text, format, arguments);
+    va_end(arguments);
+}
+
+void text_add_bytes(Text *text, const void *bytes, size_t length) {
+    reserve(text, length);
+    if (length)
+        memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = '\0';
+}
+
+static bool is_invisible(utf8proc_int32_t code) {
+    utf8proc_category_t category = utf8proc_category(code);
+    return category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_CF || category == UTF8PROC_CATEGORY_ZL ||
+           category == UTF8PROC_CATEGORY_ZP || category == UTF8PROC_CATEGORY_CN;
+}
+
+void text_add_escaped(Text *text, const char *untrusted) {
+    const uint8_t *at = (const uint8_t *)untrusted;
+    while (*at) {
+        utf8proc_int32_t code = 0;
+        utf8proc_ssize_t length = utf8proc_iterate(at, (utf8proc_ssize_t)strnlen((const char *)at, 4), &code);
+        if (length <= 0)
+            text_add(text, "\\x%02x", *at);
+        else if (is_invisible(code))
+            text_add(text, code < 0x80 ? "\\x%02x" : "\\u%04x", (unsigned)code);
+        else
+            text_add_bytes(text, at, (size_t)length);
+        at += MAX(length, 1);
+    }
+}
+
+void text_add_csv(Text *text, const char *untrusted) {
+    Text field = {0};
+    double number;
+    const char *start = untrusted + strspn(untrusted, " ");
+    if (*start && strchr("=+-@", *start) && !parse_number(start, &number))
+        text_add(&field, "'");
+    text_add_escaped(&field, untrusted);
+    const char *quote = strpbrk(text_string(&field), ",\";") ? "\"" : "";
+    text_add(text, "%s", quote);
+    for (const char *at = text_string(&field); *at; at++)
+        text_add_bytes(text, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
+    text_add(text, "%s", quote);
+    text_free(&field);
+}
+
+const char *text_string(const Text *text) {
+    return text->bytes ? text->bytes : "";
+}
+
+char *text_take(Text *text) {
+    char *string = text->bytes ? text->bytes : NEW(char, 1);
+    *text = (Text){0};
+    return string;
+}
+
+void text_free(Text *text) {
+    free(text->bytes);
+    *text = (Text){0};
+}
+
+char *string_format(const char *format, ...) {
+    Text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    return text_take(&text);
+}
+
+char *string_copy(const char *string) {
+    return string ? duplicate(string, strlen(string) + 1, 1) : NULL;
+}
+
+void string_replace(char **slot, const char *string) {
+    char *copy = string_copy(string);
+    free(*slot);
+    *slot = copy;
+}
+
+bool string_equal(const char *a, const char *b) {
+    return a && b && strcmp(a, b) == 0;
+}
+
+bool string_starts(const char *string, const char *prefix) {
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+bool string_ends(const char *string, const char *suffix) {
+    size_t length = strlen(string), tail = strlen(suffix);
+    return length >= tail && strcmp(string + length - tail, suffix) == 0;
+}
+
+char *string_trim(char *string) {
+    size_t begin = strspn(string, " \t\r\n\f\v"), end = strlen(string);
+    while (end > begin && strchr(" \t\r\n\f\v", string[end - 1]))
+        end--;
+    memmove(string, string + begin, end - begin);
+    string[end - begin] = '\0';
+    return string;
+}
+
+size_t string_width(const char *string) {
+    Text shown = {0};
+    text_add_escaped(&shown, string);
+    size_t width = 0;
+    for (size_t at = 0; at < shown.length;) {
+        utf8proc_int32_t code = 0;
+        at += (size_t)utf8proc_iterate((const uint8_t *)shown.bytes + at, (utf8proc_ssize_t)(shown.length - at), &code);
+        width += (size_t)utf8proc_charwidth(code);
+    }
+    text_free(&shown);
+    return width;
+}
+
+Phrase phrase(const char *format, ...) {
+    Phrase result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+Phrase with_commas(size_t count) {
+    Phrase digits = phrase("%zu", count), result = {{0}};
+    size_t length = strlen(digits.text);
+    for (size_t from = 0, to = 0; from < length; from++) {
+        if (from && (length - from) % 3 == 0)
+            result.text[to++] = ',';
+        result.text[to++] = digits.text[from];
+    }
+    return result;
+}
+
+Phrase counted(size_t count, const char *noun) {
+    const char *plural = string_ends(noun, "s") || string_ends(noun, "tch") ? "es" : "s";
+    return phrase("%s %s%s", with_commas(count).text, noun, count == 1 ? "" : plural);
+}

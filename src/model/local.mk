@@ -1,0 +1,7 @@
+librnnscope_a_SOURCES += \
+	include/rnnscope/activation.h \
+	include/rnnscope/model.h \
+	src/model/activation.c \
+	src/model/layer.c \
+	src/model/model.c \
+	src/model/shapes.c

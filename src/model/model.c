@@ -1,0 +1,145 @@
+// Building, copying and asking about a model.
+#include "rnnscope/model.h"
+
+#include "rnnscope/memory.h"
+
+Model *model_new(const char *path, const char *format) {
+    Model *model = NEW(Model, 1);
+    model->references = 1;
+    model->path = string_copy(path);
+    model->format = string_copy(format);
+    return model;
+}
+
+Layer *model_add(Model *model, LayerKind kind, const char *name) {
+    Layer layer = {
+        .kind = kind,
+        .name = string_copy(name),
+        .direction_count = 1,
+        .activation = {ACTIVATION_TANH},
+        .gate_activation = {ACTIVATION_SIGMOID},
+        .window = {.size = 1, .stride = 1, .dilation = 1},
+    };
+    APPEND(model->layers, model->layer_count, layer);
+    return &model->layers[model->layer_count - 1];
+}
+
+static Layer *add_implicit(Model *model, LayerKind kind) {
+    Layer *layer = model_add(model, kind, model->layer_count ? model->layers[model->layer_count - 1].name : "input");
+    layer->implicit = true;
+    return layer;
+}
+
+void model_add_activation(Model *model, Activation activation) {
+    if (activation.kind != ACTIVATION_LINEAR)
+        add_implicit(model, LAYER_ACTIVATION)->activation = activation;
+}
+
+void model_add_final_state(Model *model) {
+    Layer *layer = &model->layers[model->layer_count - 1];
+    layer->directions[0].writes_backwards = layer->directions[1].writes_backwards = layer->zero_masked = false;
+    add_implicit(model, LAYER_REDUCE)->reduction = REDUCE_LAST;
+}
+
+bool tensor_allocate(Tensor *tensor, size_t rows, size_t columns, Error *error) {
+    free(tensor->values);
+    *tensor = (Tensor){rows, columns, allocate_checked(size_product(rows, columns), sizeof(float), error)};
+    return tensor->values != NULL;
+}
+
+Model *model_copy(const Model *model) {
+    Model *copy = model_new(model->path, model->format);
+    copy->steps = model->steps;
+    copy->features = model->features;
+    strings_add_all(&copy->assumptions, &model->assumptions);
+    for (size_t l = 0; l < model->layer_count; l++) {
+        Layer layer = model->layers[l];
+        layer.name = string_copy(layer.name);
+        for (size_t d = 0; d < COUNT_OF(layer.directions); d++) {
+            for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
+                Tensor *tensor = &layer.directions[d].weights[w];
+                if (tensor->values)
+                    tensor->values = duplicate(tensor->values, tensor->rows * tensor->columns, sizeof(float));
+            }
+        }
+        APPEND(copy->layers, copy->layer_count, layer);
+    }
+    for (size_t c = 0; c < model->cell_count; c++) {
+        Cell cell = model->cells[c];
+        cell.name = string_copy(cell.name);
+        APPEND(copy->cells, copy->cell_count, cell);
+    }
+    return copy;
+}
+
+Model *model_retain(Model *model) {
+    if (model)
+        model->references++;
+    return model;
+}
+
+void model_release(Model *model) {
+    if (!model || --model->references > 0)
+        return;
+    for (size_t l = 0; l < model->layer_count; l++) {
+        Layer *layer = &model->layers[l];
+        for (size_t d = 0; d < COUNT_OF(layer->directions); d++)
+            for (WeightKind w = 0; w < WEIGHT_KINDS; w++)
+                free(layer->directions[d].weights[w].values);
+        free(layer->name);
+    }
+    for (size_t c = 0; c < model->cell_count; c++)
+        free(model->cells[c].name);
+    strings_free(&model->assumptions);
+    free(model->layers);
+    free(model->cells);
+    free(model->path);
+    free(model->format);
+    free(model);
+}
+
+size_t model_vocabulary(const Model *model) {
+    const Layer *first = &model->layers[0];
+    return first->kind == LAYER_EMBEDDING ? first->directions[0].weights[WEIGHT_KERNEL].rows : 0;
+}
+
+size_t model_output_width(const Model *model) {
+    const Layer *last = &model->layers[model->layer_count - 1];
+    return last->units * (last->merge == MERGE_CONCAT ? last->direction_count : 1);
+}
+
+ActivationKind model_output_activation(const Model *model) {
+    for (size_t l = model->layer_count; l-- > 0;) {
+        const Layer *layer = &model->layers[l];
+        if (layer->kind == LAYER_ACTIVATION && layer->activation.kind != ACTIVATION_LINEAR)
+            return layer->activation.kind;
+        bool picks_rows = layer->kind == LAYER_REDUCE && layer->reduction == REDUCE_LAST;
+        if (layer->kind != LAYER_ACTIVATION && layer->kind != LAYER_IDENTITY && !picks_rows)
+            break;
+    }
+    return ACTIVATION_LINEAR;
+}
+
+size_t model_parameters(const Model *model) {
+    size_t count = 0;
+    for (size_t l = 0; l < model->layer_count; l++)
+        count += layer_parameters(&model->layers[l]);
+    return count;
+}
+
+size_t model_default_cell(const Model *model) {
+    size_t last = model->cell_count - 1;
+    return last - model->cells[last].direction;
+}
+
+bool model_find_cell(const Model *model, const char *name, size_t *cell, Error *error) {
+    for (*cell = 0; *cell < model->cell_count; ++*cell)
+        if (string_equal(model->cells[*cell].name, name) || string_equal(cell_layer(model, *cell)->name, name))
+            return true;
+    Text names = {0};
+    for (size_t c = 0; c < model->cell_count; c++)
+        text_add(&names, "%s%s", c ? ", " : "", model->cells[c].name);
+    FAIL_USAGE(error, "no recurrent layer is named '%s'; choose from %s", name, text_string(&names));
+    text_free(&names);
+    return false;
+}

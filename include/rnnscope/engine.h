@@ -36,8 +36,8 @@ static inline bool sheet_masked(const Sheet *sheet, size_t step, size_t input) {
 typedef struct {
     bool kept;
     size_t lanes;
-    // [steps][count][4][lanes]. LSTM: i, f, g, o. GRU: z, r, n, then U·h₋₁ + candidate bias with reset_after, else
-    // r·h₋₁. A simple RNN has one slot, which repeats h.
+    // [steps][count][gate_stride], each row in slots of `lanes`. LSTM: i, f, g, o. GRU: z, r, n, then U·h₋₁ + candidate
+    // bias with reset_after, else r·h₋₁. A simple RNN has one slot, which repeats h.
     float *gates;
     size_t gate_stride;
     float *c, *h; // [steps][count][lanes]

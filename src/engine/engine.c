@@ -1,0 +1,107 @@
+// Packs a model's weights.
+#include "engine/forward.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+enum { CACHE_LINE = 64 };
+
+// calloc leaves large blocks untouched until they are used, which aligned_alloc and memset would not.
+float *aligned_floats(size_t count, Error *error) {
+    size_t spare = CACHE_LINE / sizeof(float), padded = count < SIZE_MAX - spare ? count + spare : count;
+    uint8_t *block = error ? allocate_checked(padded, sizeof(float), error) : allocate(padded, sizeof(float));
+    if (!block)
+        return NULL;
+    size_t shift = CACHE_LINE - (uintptr_t)block % CACHE_LINE;
+    block[shift - 1] = (uint8_t)shift;
+    return (float *)(void *)(block + shift);
+}
+
+void aligned_floats_free(float *floats) {
+    uint8_t *bytes = (uint8_t *)floats;
+    if (bytes)
+        free(bytes - bytes[-1]);
+}
+
+// Packs `gates` gates of `units` columns each, from `depth` rows that are `stride` apart.
+static void pack(Packed *packed, const float *values, size_t stride, size_t depth, size_t gates, size_t units) {
+    size_t lanes = round_up(units, PANEL);
+    if (!packed->values)
+        *packed = (Packed){depth, gates * lanes, aligned_floats(depth * gates * lanes, NULL)};
+    for (size_t gate = 0; gate < gates; gate++)
+        for (size_t unit = 0; unit < units; unit += PANEL)
+            for (size_t k = 0; k < depth; k++)
+                memcpy(packed->values + (gate * lanes + unit) * depth + k * PANEL,
+                       values + k * stride + gate * units + unit, MIN(PANEL, units - unit) * sizeof(float));
+}
+
+static void pack_bias(float **bias, const Tensor *tensor, size_t units) {
+    Packed packed = {.values = *bias};
+    pack(&packed, tensor->values, 0, 1, tensor->columns / units, units);
+    *bias = packed.values;
+}
+
+static void pack_direction(PackedWeights *packed, const Layer *layer, const Direction *direction) {
+    const Tensor *kernel = &direction->weights[WEIGHT_KERNEL];
+    size_t units = layer->units, gates = layer_gates(layer), columns = kernel->columns;
+    if (!packed->kernel) {
+        packed->taps = layer->window.size;
+        packed->kernel = NEW(Packed, packed->taps);
+    }
+    size_t depth = kernel->rows / packed->taps;
+    for (size_t tap = 0; tap < packed->taps; tap++)
+        pack(&packed->kernel[tap], kernel->values + tap * depth * columns, columns, depth, gates, units);
+    pack_bias(&packed->bias, &direction->weights[WEIGHT_BIAS], units);
+    if (!layer_is_recurrent(layer))
+        return;
+    const float *recurrent = direction->weights[WEIGHT_RECURRENT].values;
+    pack(&packed->recurrent, recurrent, columns, units, layer->kind == LAYER_GRU ? 2 : gates, units);
+    if (layer->kind == LAYER_GRU)
+        pack(&packed->candidate, recurrent + 2 * units, columns, units, 1, units);
+    if (layer->kind == LAYER_GRU && layer->reset_after)
+        pack_bias(&packed->candidate_bias, &direction->weights[WEIGHT_CANDIDATE_BIAS], units);
+}
+
+void engine_repack(Engine *engine) {
+    for (size_t l = 0; l < engine->model->layer_count; l++) {
+        const Layer *layer = &engine->model->layers[l];
+        if (layer_is_recurrent(layer) || layer->kind == LAYER_DENSE || layer->kind == LAYER_CONV1D)
+            for (size_t d = 0; d < layer->direction_count; d++)
+                pack_direction(&engine->weights[2 * l + d], layer, &layer->directions[d]);
+    }
+}
+
+Engine *engine_new(Model *model, KernelChoice choice) {
+    Engine *engine = NEW(Engine, 1);
+    engine->model = model_retain(model);
+    engine->kernel = choice == KERNEL_BEST && kernel_avx2() ? kernel_avx2() : kernel_portable();
+    engine->weights = NEW(PackedWeights, 2 * model->layer_count);
+    engine_repack(engine);
+    return engine;
+}
+
+void engine_free(Engine *engine) {
+    if (!engine)
+        return;
+    for (size_t k = 0; k < 2 * engine->model->layer_count; k++) {
+        PackedWeights *packed = &engine->weights[k];
+        for (size_t tap = 0; tap < packed->taps; tap++)
+            aligned_floats_free(packed->kernel[tap].values);
+        free(packed->kernel);
+        aligned_floats_free(packed->recurrent.values);
+        aligned_floats_free(packed->candidate.values);
+        aligned_floats_free(packed->bias);
+        aligned_floats_free(packed->candidate_bias);
+    }
+    free(engine->weights);
+    model_release(engine->model);
+    free(engine);
+}
+
+Model *engine_model(const Engine *engine) {
+    return engine->model;
+}
+
+const char *engine_kernel_name(const Engine *engine) {
+    return engine->kernel->name;
+}

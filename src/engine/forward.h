@@ -1,0 +1,43 @@
+// What the files of the forward pass share.
+#pragma once
+
+#include "engine/kernel.h"
+#include "rnnscope/engine.h"
+
+// One direction's weights, with each gate padded to whole panels.
+typedef struct {
+    Packed *kernel; // one, or one for each tap of a convolution
+    size_t taps;
+    Packed recurrent; // for a GRU, z and r alone
+    Packed candidate; // a GRU's recurrent weights for n
+    float *bias, *candidate_bias;
+} PackedWeights;
+
+struct Engine {
+    Model *model;
+    const Kernel *kernel;
+    PackedWeights *weights; // [layer][direction]
+};
+
+static inline const PackedWeights *engine_weights(const Engine *engine, size_t layer, size_t direction) {
+    return &engine->weights[2 * layer + direction];
+}
+
+static inline Rows sheet_rows(const Sheet *sheet, size_t step) {
+    return (Rows){sheet_row(sheet, step, 0), sheet->stride};
+}
+
+bool sheet_init(Sheet *sheet, Shape shape, size_t count, Error *error);
+void sheet_free(Sheet *sheet);
+
+// Each computes a layer's output again, given that its input is new from step `first` on, and returns the first
+// output step that may have changed.
+size_t forward_layer(const Engine *engine, size_t layer, const Sheet *in, Sheet *out, size_t first);
+size_t forward_recurrent(Run *run, size_t layer, size_t first);
+
+// Takes one more step of an input into a reduction. `total` and `*seen` start at zero.
+void reduce_step(Reduction reduction, const Sheet *in, size_t step, size_t input, float *total, size_t *seen);
+void reduce_finish(Reduction reduction, const float *total, size_t seen, float *out, size_t width);
+
+// How many steps of W·x are computed ahead of the recurrence, and so how many a cell that is not kept holds.
+size_t chunk_steps(size_t count);

@@ -1,0 +1,41 @@
+// The arithmetic that decides speed, once for each instruction set.
+#pragma once
+
+#include "rnnscope/model.h"
+
+// Columns in a panel of packed weights. Every row that a kernel touches is padded to a multiple of it.
+enum { PANEL = 16 };
+
+typedef struct {
+    size_t depth, columns;
+    float *values; // [columns / PANEL][depth][PANEL]
+} Packed;
+
+// Rows of floats, `stride` apart.
+typedef struct {
+    float *first;
+    size_t stride;
+} Rows;
+
+typedef struct {
+    const char *name;
+    // out[r][j] = start + Σ in[r][k]·weights[k][j], added in the order of k whatever the number of rows.
+    // `start` is bias[j], or out[r][j] when bias is NULL.
+    void (*multiply)(const Packed *weights, const float *bias, Rows in, Rows out, size_t rows);
+    // Any kind that suits a cell. `out` may be `in`.
+    void (*activate)(Activation activation, const float *in, float *out, size_t lanes);
+    // out = a·b
+    void (*product)(const float *a, const float *b, float *out, size_t lanes);
+    // out += a·b
+    void (*add_product)(const float *a, const float *b, float *out, size_t lanes);
+    // out = share·a + (1 − share)·b
+    void (*blend)(const float *share, const float *a, const float *b, float *out, size_t lanes);
+} Kernel;
+
+const Kernel *kernel_portable(void);
+// NULL where the processor lacks it.
+const Kernel *kernel_avx2(void);
+
+// Zeroed, and aligned to a cache line. When memory is short: NULL and an error, or without `error` an abort.
+float *aligned_floats(size_t count, Error *error);
+void aligned_floats_free(float *floats);

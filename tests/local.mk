@@ -1,8 +1,10 @@
 # Each tests/test_*.c is a program, listed in the local.mk of the room that it tests.
 check_LIBRARIES = libtesting.a
 libtesting_a_SOURCES = \
+	tests/random_model.c \
+	tests/random_model.h \
 	tests/support.c \
 	tests/support.h
 EXTRA_DIST += tests/fixtures
 AM_TESTS_ENVIRONMENT = export RNNSCOPE_SOURCE='$(abs_srcdir)' RNNSCOPE_PROGRAM='$(abs_builddir)/rnnscope' \
-	RNNSCOPE_SHARED="$${RNNSCOPE_SHARED:-$(abs_srcdir)/../shared}";
+	OPENBLAS_NUM_THREADS=1 RNNSCOPE_SHARED="$${RNNSCOPE_SHARED:-$(abs_srcdir)/../shared}";

@@ -1,6 +1,16 @@
 librnnscope_a_SOURCES += \
+	include/rnnscope/backward.h \
+	include/rnnscope/blas.h \
 	include/rnnscope/engine.h \
+	include/rnnscope/reference.h \
 	include/rnnscope/sweep.h \
+	src/engine/backward.c \
+	src/engine/backward_layers.c \
+	src/engine/backward_math.c \
+	src/engine/backward_pass.h \
+	src/engine/backward_recurrent.c \
+	src/engine/backward_saliency.c \
+	src/engine/blas.c \
 	src/engine/engine.c \
 	src/engine/forward.h \
 	src/engine/forward_layers.c \
@@ -10,5 +20,7 @@ librnnscope_a_SOURCES += \
 	src/engine/kernel_body.h \
 	src/engine/kernel_portable.c \
 	src/engine/readout.c \
+	src/engine/reference.c \
 	src/engine/run.c \
 	src/engine/sweep.c
+check_PROGRAMS += tests/test_backward

@@ -1,0 +1,37 @@
+// Matrix products on OpenBLAS. It is loaded on first use, so that start-up stays fast, and it runs on the caller's
+// thread. Its last bits depend on the shapes, so it stays off the forward path.
+#pragma once
+
+#include "rnnscope/error.h"
+
+#include <stddef.h>
+
+// Keeps OpenBLAS from starting threads of its own. It changes the environment, so call it before any thread starts.
+void blas_prepare(void);
+// Must succeed before anything below is called. Cheap after the first time, and safe on any thread.
+bool blas_load(Error *error);
+
+// Row-major, with rows `stride` apart.
+typedef struct {
+    float *values;
+    size_t rows, columns, stride;
+} Matrix;
+
+static inline float *matrix_row(Matrix matrix, size_t row) {
+    return matrix.values + row * matrix.stride;
+}
+static inline Matrix matrix_rows(Matrix matrix, size_t first, size_t count) {
+    return (Matrix){matrix_row(matrix, first), count, matrix.columns, matrix.stride};
+}
+static inline Matrix matrix_columns(Matrix matrix, size_t first, size_t count) {
+    return (Matrix){matrix.values + first, matrix.rows, count, matrix.stride};
+}
+
+// sum += a·bᵀ
+void blas_add_a_bt(Matrix sum, Matrix a, Matrix b);
+// sum += aᵀ·b
+void blas_add_at_b(Matrix sum, Matrix a, Matrix b);
+// sum += scale·x
+void blas_add(float *sum, float scale, const float *x, size_t count);
+// x·y, added up in double precision.
+double blas_dot(const float *x, const float *y, size_t count);

@@ -1,0 +1,34 @@
+// The forward pass as the equations have it: one input, double precision, no thought for speed. The engine is tested
+// against it, and the backward pass against its finite differences.
+#pragma once
+
+#include "rnnscope/engine.h"
+
+typedef struct {
+    Shape shape;
+    double *values; // [steps][width]
+    bool *mask;     // [steps], true where the step is skipped
+} ReferenceSheet;
+
+// Each is [steps][units], by step of the cell's input whichever way it reads, as run_signal has them.
+typedef struct {
+    double *signals[SIGNALS];
+} ReferenceTrace;
+
+typedef struct {
+    const Model *model;
+    ReferenceSheet *sheets; // sheets[k] enters layer k; sheets[layer_count] is the output
+    ReferenceTrace *traces; // one for each cell
+} Reference;
+
+// x is [steps][features]. `intervention` may be NULL, and its `input` is not read.
+Reference *reference_run(const Model *model, const double *x, size_t steps, const Intervention *intervention,
+                         Error *error);
+void reference_free(Reference *reference);
+
+static inline double *reference_row(const ReferenceSheet *sheet, size_t step) {
+    return sheet->values + step * sheet->shape.width;
+}
+static inline double *reference_signal(const Reference *reference, size_t cell, Signal signal, size_t step) {
+    return reference->traces[cell].signals[signal] + step * cell_layer(reference->model, cell)->units;
+}

@@ -1,0 +1,134 @@
+// The backward pass's memory and seeds, and the walk back through the layers.
+#include "engine/backward_pass.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+static bool allocate_scratch(Backward *backward, Error *error) {
+    const Run *run = backward->run;
+    size_t sums = 0, lanes = 0, widest = 0;
+    for (size_t c = 0; c < run->model->cell_count; c++) {
+        sums = MAX(sums, run_cell_steps(run, c) * run->traces[c].gate_stride);
+        lanes = MAX(lanes, run->traces[c].lanes);
+    }
+    for (size_t l = 0; l <= run->model->layer_count; l++)
+        widest = MAX(widest, run->sheets[l].stride);
+    return (backward->d_sums = aligned_floats(size_product(run->capacity, sums), error)) &&
+           (backward->d_h = aligned_floats(run->capacity * lanes, error)) &&
+           (backward->d_c = aligned_floats(run->capacity * lanes, error)) &&
+           (backward->d_reset_h = aligned_floats(run->capacity * lanes, error)) &&
+           (backward->spare[0] = aligned_floats(widest, error)) && (backward->spare[1] = aligned_floats(widest, error));
+}
+
+Backward *backward_new(const Run *run, Error *error) {
+    if (!blas_load(error))
+        return NULL;
+    Backward *backward = NEW(Backward, 1);
+    *backward = (Backward){run, NEW(Sheet, run->model->layer_count + 1), NEW(CellSeeds, run->model->cell_count)};
+    bool ok = allocate_scratch(backward, error);
+    for (size_t l = 0; ok && l <= run->model->layer_count; l++) {
+        Shape shape = run->sheets[l].shape;
+        shape.is_masked = false;
+        ok = sheet_init(&backward->sheets[l], shape, run->capacity, error);
+    }
+    if (ok)
+        return backward;
+    backward_free(backward);
+    return NULL;
+}
+
+void backward_free(Backward *backward) {
+    if (!backward)
+        return;
+    const Model *model = backward->run->model;
+    for (size_t l = 0; l <= model->layer_count; l++)
+        sheet_free(&backward->sheets[l]);
+    for (size_t c = 0; c < model->cell_count; c++)
+        for (Signal signal = 0; signal < SIGNALS; signal++)
+            aligned_floats_free(backward->seeds[c].values[signal]);
+    float *scratch[] = {backward->d_sums,    backward->d_h,      backward->d_c,
+                        backward->d_reset_h, backward->spare[0], backward->spare[1]};
+    for (size_t k = 0; k < COUNT_OF(scratch); k++)
+        aligned_floats_free(scratch[k]);
+    free(backward->sheets);
+    free(backward->seeds);
+    free(backward);
+}
+
+void backward_begin(Backward *backward) {
+    const Run *run = backward->run;
+    for (size_t l = 0; l <= run->model->layer_count; l++) {
+        Sheet *sheet = &backward->sheets[l];
+        sheet->count = run->count;
+        memset(sheet->values, 0, sheet->shape.steps * sheet->count * sheet->stride * sizeof(float));
+    }
+    for (size_t c = 0; c < run->model->cell_count; c++)
+        memset(backward->seeds[c].used, 0, sizeof backward->seeds[c].used);
+    backward->top = 0;
+}
+
+float *backward_seed(Backward *backward, size_t sheet, size_t step, size_t input) {
+    backward->top = MAX(backward->top, sheet);
+    return sheet_row(&backward->sheets[sheet], step, input);
+}
+
+float *backward_seed_signal(Backward *backward, size_t cell, Signal signal, size_t step, size_t input) {
+    const Run *run = backward->run;
+    CellSeeds *seeds = &backward->seeds[cell];
+    size_t lanes = run->traces[cell].lanes, per_input = run_cell_steps(run, cell) * lanes;
+    if (!seeds->values[signal])
+        seeds->values[signal] = aligned_floats(run->capacity * per_input, NULL);
+    if (!seeds->used[signal])
+        memset(seeds->values[signal], 0, run->count * per_input * sizeof(float));
+    seeds->used[signal] = true;
+    backward->top = MAX(backward->top, run->model->cells[cell].layer + 1);
+    return seeds->values[signal] + (step * run->count + input) * lanes;
+}
+
+void backward_run(Backward *backward, bool to_inputs, float *weight_gradient) {
+    const Model *model = backward->run->model;
+    backward->to_inputs = to_inputs;
+    backward->weight_gradient = weight_gradient;
+    for (size_t l = backward->top; l-- > 0;) {
+        if (!layer_is_recurrent(&model->layers[l]))
+            backward_layer(backward, l);
+        for (size_t c = 0; c < model->cell_count; c++)
+            if (model->cells[c].layer == l)
+                backward_cell(backward, c);
+    }
+}
+
+const Sheet *backward_sheet(const Backward *backward, size_t sheet) {
+    return &backward->sheets[sheet];
+}
+
+size_t weight_gradient_offset(const Model *model, size_t layer, size_t direction, WeightKind kind) {
+    size_t offset = 0, tensors_before = (2 * layer + direction) * WEIGHT_KINDS + kind;
+    for (size_t k = 0; k < tensors_before; k++) {
+        const Layer *owner = &model->layers[k / WEIGHT_KINDS / 2];
+        const Tensor *tensor = &owner->directions[k / WEIGHT_KINDS % 2].weights[k % WEIGHT_KINDS];
+        offset += tensor->rows * tensor->columns;
+    }
+    return offset;
+}
+
+size_t weight_gradient_size(const Model *model) {
+    return weight_gradient_offset(model, model->layer_count, 0, WEIGHT_KERNEL);
+}
+
+Matrix d_weights(const Backward *backward, size_t layer, size_t direction, WeightKind kind) {
+    const Model *model = backward->run->model;
+    Matrix matrix = tensor_matrix(&model->layers[layer].directions[direction].weights[kind]);
+    matrix.values = backward->weight_gradient + weight_gradient_offset(model, layer, direction, kind);
+    return matrix;
+}
+
+size_t logits_sheet(const Model *model) {
+    ActivationKind last = model_output_activation(model);
+    if (last != ACTIVATION_SOFTMAX && last != ACTIVATION_LOG_SOFTMAX && last != ACTIVATION_SIGMOID)
+        return model->layer_count;
+    size_t layer = model->layer_count - 1;
+    while (model->layers[layer].kind != LAYER_ACTIVATION || model->layers[layer].activation.kind != last)
+        layer--;
+    return layer;
+}

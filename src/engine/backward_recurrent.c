@@ -1,0 +1,221 @@
+// Backpropagation through time for LSTM, GRU and simple RNN cells.
+//
+// d_h and d_c are carried from each step to the one read before it. Each step leaves the gradient at its gates' sums
+// in d_sums, from which a few large products at the end give the gradients of the input and the weights.
+#include "engine/backward_pass.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+// A GRU's slots, in a trace and in d_sums. With reset_after, the last is U·h₋₁ + candidate bias.
+enum { SLOT_N = 2, SLOT_EXTRA = 3 };
+
+// One cell at one step. Rows hold one input each.
+typedef struct {
+    const Backward *backward;
+    const Run *run;
+    const Kernel *kernel;
+    const Layer *layer;
+    size_t cell, step, units, lanes;
+    Matrix recurrent, d_h, d_c, d_sums;
+} Step;
+
+static const float *value_of(const Step *step, Signal signal, size_t input) {
+    return run_signal(step->run, step->cell, signal, step->step, input);
+}
+
+static const float *value_before(const Step *step, Signal signal, size_t input) {
+    return run_signal_before(step->run, step->cell, signal, step->step, input);
+}
+
+static bool is_masked(const Step *step, size_t input) {
+    return sheet_masked(run_cell_input(step->run, step->cell), step->step, input);
+}
+
+static void add_seed(const Step *step, Signal signal, size_t input, float *gradient) {
+    const CellSeeds *seeds = &step->backward->seeds[step->cell];
+    if (seeds->used[signal])
+        blas_add(gradient, 1, seeds->values[signal] + (step->step * step->run->count + input) * step->lanes,
+                 step->units);
+}
+
+static void store_sum(const Step *step, size_t input, size_t slot, const float *d_sum) {
+    memcpy(matrix_row(step->d_sums, input) + slot * step->units, d_sum, step->units * sizeof(float));
+}
+
+// Takes the gradient at a gate to that at its sum, in place, and stores it.
+static void close_gate(const Step *step, Signal signal, size_t input, float *gradient) {
+    const SignalInfo *info = signal_info(signal);
+    add_seed(step, signal, input, gradient);
+    chain_activation(info->is_gate ? step->layer->gate_activation : step->layer->activation,
+                     value_of(step, signal, input), gradient, step->lanes);
+    store_sum(step, input, (size_t)info->slot, gradient);
+}
+
+// For a gate that multiplies `partner`, where the gradient at their product is known.
+static void close_factor(const Step *step, Signal signal, size_t input, const float *d_product, const float *partner) {
+    float *gradient = step->backward->spare[0];
+    step->kernel->product(d_product, partner, gradient, step->lanes);
+    close_gate(step, signal, input, gradient);
+}
+
+// c = f·c₋₁ + i·g and h = o·activation(c)
+static void lstm_row(const Step *step, size_t input) {
+    const Kernel *kernel = step->kernel;
+    float *d_h = matrix_row(step->d_h, input), *d_c = matrix_row(step->d_c, input);
+    float *squashed = step->backward->spare[1];
+    kernel->activate(step->layer->activation, value_of(step, SIGNAL_C, input), squashed, step->lanes);
+    close_factor(step, SIGNAL_O, input, d_h, squashed);
+    chain_activation(step->layer->activation, squashed, d_h, step->lanes);
+    kernel->add_product(d_h, value_of(step, SIGNAL_O, input), d_c, step->lanes);
+    close_factor(step, SIGNAL_I, input, d_c, value_of(step, SIGNAL_G, input));
+    close_factor(step, SIGNAL_F, input, d_c, value_before(step, SIGNAL_C, input));
+    close_factor(step, SIGNAL_G, input, d_c, value_of(step, SIGNAL_I, input));
+    kernel->product(d_c, value_of(step, SIGNAL_F, input), d_c, step->lanes);
+    memset(d_h, 0, step->lanes * sizeof(float));
+}
+
+// h = z·h₋₁ + (1 − z)·n
+static void gru_row(const Step *step, size_t input) {
+    const Kernel *kernel = step->kernel;
+    const float *z = value_of(step, SIGNAL_Z, input), *n = value_of(step, SIGNAL_N, input);
+    float *d_h = matrix_row(step->d_h, input), *row = step->backward->spare[1];
+    memcpy(row, value_before(step, SIGNAL_H, input), step->lanes * sizeof(float));
+    blas_add(row, -1, n, step->lanes);
+    close_factor(step, SIGNAL_Z, input, d_h, row);
+    kernel->blend(z, step->run->zeros, d_h, row, step->lanes);
+    close_gate(step, SIGNAL_N, input, row);
+    kernel->product(d_h, z, d_h, step->lanes);
+    if (!step->layer->reset_after)
+        return;
+    close_factor(step, SIGNAL_R, input, row, n + (SLOT_EXTRA - SLOT_N) * step->lanes);
+    kernel->product(row, value_of(step, SIGNAL_R, input), row, step->lanes);
+    store_sum(step, input, SLOT_EXTRA, row);
+}
+
+static void rnn_row(const Step *step, size_t input) {
+    float *d_h = matrix_row(step->d_h, input);
+    chain_activation(step->layer->activation, value_of(step, SIGNAL_H, input), d_h, step->lanes);
+    store_sum(step, input, 0, d_h);
+    memset(d_h, 0, step->lanes * sizeof(float));
+}
+
+static Matrix slot_of(const Step *step, Matrix matrix, size_t slot) {
+    return matrix_columns(matrix, slot * step->units, step->units);
+}
+
+// The gates whose sums hold U·h₋₁ as it is.
+static Matrix plain_slots(const Step *step, Matrix matrix) {
+    size_t slots = step->layer->kind == LAYER_GRU ? SLOT_N : layer_gates(step->layer);
+    return matrix_columns(matrix, 0, slots * step->units);
+}
+
+// A GRU's path from n back to h₋₁, and without reset_after to r.
+static void through_candidate(const Step *step) {
+    Matrix weights = slot_of(step, step->recurrent, SLOT_N), d_reset_h = step->d_h;
+    if (step->layer->reset_after) {
+        blas_add_a_bt(step->d_h, slot_of(step, step->d_sums, SLOT_EXTRA), weights);
+        return;
+    }
+    d_reset_h.values = memset(step->backward->d_reset_h, 0, d_reset_h.rows * d_reset_h.stride * sizeof(float));
+    blas_add_a_bt(d_reset_h, slot_of(step, step->d_sums, SLOT_N), weights);
+    for (size_t input = 0; input < step->run->count; input++) {
+        if (is_masked(step, input))
+            continue;
+        const float *d_product = matrix_row(d_reset_h, input);
+        close_factor(step, SIGNAL_R, input, d_product, value_before(step, SIGNAL_H, input));
+        step->kernel->add_product(d_product, value_of(step, SIGNAL_R, input), matrix_row(step->d_h, input),
+                                  step->lanes);
+    }
+}
+
+// Between a cell's input steps and its output rows, either way.
+static size_t across(const Run *run, size_t cell, size_t step) {
+    const Direction *direction = cell_direction(run->model, cell);
+    return direction->reads_backwards == direction->writes_backwards ? step : run_cell_steps(run, cell) - 1 - step;
+}
+
+static bool is_silent(const Run *run, size_t cell, size_t step, size_t input) {
+    return cell_layer(run->model, cell)->zero_masked && sheet_masked(run_cell_input(run, cell), step, input);
+}
+
+static void add_from_output(const Step *step, size_t input) {
+    const Run *run = step->run;
+    const Cell *place = &run->model->cells[step->cell];
+    if (is_silent(run, step->cell, step->step, input))
+        return;
+    size_t out_step = across(run, step->cell, step->step);
+    const float *d_out = sheet_row(&step->backward->sheets[place->layer + 1], out_step, input);
+    float *d_h = matrix_row(step->d_h, input);
+    Merge merge = step->layer->direction_count == 1 ? MERGE_CONCAT : step->layer->merge;
+    if (merge != MERGE_PRODUCT) {
+        size_t column = merge == MERGE_CONCAT ? place->direction * step->units : 0;
+        blas_add(d_h, merge == MERGE_MEAN ? 0.5F : 1, d_out + column, step->units);
+        return;
+    }
+    size_t other = place->direction ? step->cell - 1 : step->cell + 1, other_step = across(run, other, out_step);
+    if (!is_silent(run, other, other_step, input))
+        step->kernel->add_product(d_out, run_signal(run, other, SIGNAL_H, other_step, input), d_h, step->lanes);
+}
+
+static void step_back(const Step *step) {
+    static void (*const rows[])(const Step *,
+                                size_t) = {[LAYER_LSTM] = lstm_row, [LAYER_GRU] = gru_row, [LAYER_RNN] = rnn_row};
+    for (size_t input = 0; input < step->run->count; input++) {
+        add_from_output(step, input);
+        add_seed(step, SIGNAL_H, input, matrix_row(step->d_h, input));
+        add_seed(step, SIGNAL_C, input, matrix_row(step->d_c, input));
+        if (is_masked(step, input))
+            memset(matrix_row(step->d_sums, input), 0, step->d_sums.columns * sizeof(float));
+        else
+            rows[step->layer->kind](step, input);
+    }
+    if (step->layer->kind == LAYER_GRU)
+        through_candidate(step);
+    blas_add_a_bt(step->d_h, plain_slots(step, step->d_sums), plain_slots(step, step->recurrent));
+}
+
+// `d_sums` holds every step. The step read first is left out of the products, since its h₋₁ is zero.
+static void add_recurrent_weights(const Step *step, Matrix d_sums) {
+    const Cell *place = &step->run->model->cells[step->cell];
+    const CellTrace *trace = &step->run->traces[step->cell];
+    size_t count = step->run->count, rows = d_sums.rows - count;
+    size_t first = cell_direction(step->run->model, step->cell)->reads_backwards ? 0 : count;
+    Matrix d_recurrent = d_weights(step->backward, place->layer, place->direction, WEIGHT_RECURRENT);
+    Matrix h_before = {trace->h + (count - first) * step->lanes, rows, step->units, step->lanes};
+    Matrix d_later = matrix_rows(d_sums, first, rows);
+    blas_add_at_b(plain_slots(step, d_recurrent), h_before, plain_slots(step, d_later));
+    if (step->layer->kind != LAYER_GRU)
+        return;
+    if (step->layer->reset_after) {
+        blas_add_at_b(slot_of(step, d_recurrent, SLOT_N), h_before, slot_of(step, d_later, SLOT_EXTRA));
+        add_rows(d_weights(step->backward, place->layer, place->direction, WEIGHT_CANDIDATE_BIAS).values,
+                 slot_of(step, d_sums, SLOT_EXTRA));
+    } else {
+        Matrix reset_h = {trace->gates + SLOT_EXTRA * step->lanes, d_sums.rows, step->units, trace->gate_stride};
+        blas_add_at_b(slot_of(step, d_recurrent, SLOT_N), reset_h, slot_of(step, d_sums, SLOT_N));
+    }
+}
+
+void backward_cell(const Backward *backward, size_t cell) {
+    const Run *run = backward->run;
+    const Layer *layer = cell_layer(run->model, cell);
+    const Direction *direction = cell_direction(run->model, cell);
+    const CellTrace *trace = &run->traces[cell];
+    size_t steps = run_cell_steps(run, cell), count = run->count, units = layer->units, lanes = trace->lanes;
+    size_t slots = layer->kind == LAYER_GRU ? SLOT_EXTRA + 1 : layer_gates(layer);
+    Matrix d_sums = {backward->d_sums, steps * count, slots * units, trace->gate_stride};
+    Step step = {backward, run, run->engine->kernel, layer, cell, .units = units, .lanes = lanes};
+    step.recurrent = tensor_matrix(&direction->weights[WEIGHT_RECURRENT]);
+    step.d_h = (Matrix){memset(backward->d_h, 0, count * lanes * sizeof(float)), count, units, lanes};
+    step.d_c = (Matrix){memset(backward->d_c, 0, count * lanes * sizeof(float)), count, units, lanes};
+    for (size_t undone = 0; undone < steps; undone++) {
+        step.step = direction->reads_backwards ? undone : steps - 1 - undone;
+        step.d_sums = matrix_rows(d_sums, step.step * count, count);
+        step_back(&step);
+    }
+    const Cell *place = &run->model->cells[cell];
+    backward_affine(backward, place->layer, place->direction, matrix_columns(d_sums, 0, layer_gates(layer) * units));
+    if (backward->weight_gradient)
+        add_recurrent_weights(&step, d_sums);
+}

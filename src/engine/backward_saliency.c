@@ -1,0 +1,38 @@
+// Gradient × input.
+#include "rnnscope/backward.h"
+#include "rnnscope/blas.h"
+
+static void weigh_by_input(const Run *run, const Backward *backward, float *out) {
+    size_t sheet = model_vocabulary(run->model) ? 1 : 0;
+    const Sheet *values = &run->sheets[sheet];
+    size_t width = values->shape.width;
+    for (size_t step = 0; step < values->shape.steps; step++) {
+        const float *x = sheet_row(values, step, 0), *slope = sheet_row(backward_sheet(backward, sheet), step, 0);
+        if (sheet > 0)
+            out[step] = (float)blas_dot(x, slope, width);
+        else
+            for (size_t k = 0; k < width; k++)
+                out[step * width + k] = x[k] * slope[k];
+    }
+}
+
+bool saliency(const Engine *engine, const float *x, size_t steps, size_t column, float *out, Error *error) {
+    const Model *model = engine_model(engine);
+    if (column >= model_output_width(model))
+        return FAIL_USAGE(error, "there is no output %zu; choose from 0 to %zu", column, model_output_width(model) - 1);
+    Run *run = run_new(engine, 1, steps, KEEP_ALL, error);
+    Backward *backward = run ? backward_new(run, error) : NULL;
+    bool ok = backward != NULL;
+    if (ok) {
+        size_t logits = logits_sheet(model);
+        run_set_input(run, 0, x);
+        run_forward(run);
+        backward_begin(backward);
+        backward_seed(backward, logits, run->sheets[logits].shape.steps - 1, 0)[column] = 1;
+        backward_run(backward, true, NULL);
+        weigh_by_input(run, backward, out);
+    }
+    backward_free(backward);
+    run_free(run);
+    return ok;
+}

@@ -37,8 +37,32 @@ const char *element_name(ElementType type);
 // Borrows row-major memory of this machine.
 Array array_of(ElementType type, const void *values, size_t rank, const size_t *shape);
 void array_free(Array *array);
+// In elements, and in bytes; SIZE_MAX on overflow.
 size_t array_size(const Array *array);
+size_t array_bytes(const Array *array);
 // "[10000, 28, 28]".
 Phrase array_shape_text(const Array *array);
 // Elements first..first+count, counted in row-major order.
 void array_read(const Array *array, size_t first, size_t count, float *out);
+static inline bool element_is_float(ElementType type) {
+    return type >= TYPE_F16;
+}
+
+// A run of bytes inside a blob.
+typedef struct {
+    Blob *owner;
+    const uint8_t *bytes;
+    size_t size;
+} Slice;
+
+static inline Slice slice_of(Blob *blob) {
+    return (Slice){blob, blob->bytes, blob->size};
+}
+static inline Slice slice_from(Slice slice, size_t offset) {
+    return (Slice){slice.owner, slice.bytes + offset, slice.size - offset};
+}
+
+// For readers: lays an array whose type and shape are set over `slice`, if it fits, and retains the owner.
+bool array_attach(Array *array, Slice slice, bool column_major, Error *error);
+// An unsigned number of up to 8 bytes, at any alignment.
+uint64_t unsigned_at(const uint8_t *bytes, size_t size, bool big_endian);

@@ -10,6 +10,8 @@ typedef struct {
 
 // The file's only array, or the one called `name` in an .npz. Free it with array_free.
 bool array_open(const char *path, const char *name, Array *array, Error *error);
+// The array called `name` if the file is an .npz that has it beside others; otherwise true, with array->bytes NULL.
+bool array_open_optional(const char *path, const char *name, Array *array, Error *error);
 
 // Both write the whole file or nothing. The arrays are row-major, as array_of makes them.
 bool npy_write(const char *path, const Array *array, Error *error);

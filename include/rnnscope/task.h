@@ -25,6 +25,8 @@ typedef struct {
 // Also checks that the labels, if any, fit the outputs.
 bool task_init(Task *task, const TaskOptions *options, const Model *model, const Dataset *data, Error *error);
 void task_free(Task *task);
+// The same check for another data set, such as a reference or a test set. Needed before its labels are read.
+bool task_check_labels(const Task *task, const Dataset *data, Error *error);
 
 // From one output row: softmax of logits, and one sigmoid as two classes. `p` has task->classes values.
 void task_probabilities(const Task *task, const float *row, float *p);

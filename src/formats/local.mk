@@ -1,0 +1,27 @@
+librnnscope_a_SOURCES += \
+	include/rnnscope/array.h \
+	include/rnnscope/array_file.h \
+	include/rnnscope/model_file.h \
+	src/formats/archive.c \
+	src/formats/array.c \
+	src/formats/array_file.c \
+	src/formats/array_write.c \
+	src/formats/arrays.h \
+	src/formats/gzip.c \
+	src/formats/hdf5_file.c \
+	src/formats/hdf5_file.h \
+	src/formats/idx.c \
+	src/formats/keras.h \
+	src/formats/keras_config.c \
+	src/formats/keras_h5.c \
+	src/formats/keras_layers.c \
+	src/formats/model_file.c \
+	src/formats/native.c \
+	src/formats/native_layer.c \
+	src/formats/native_layer.h \
+	src/formats/npy.c \
+	src/formats/packed.h \
+	src/formats/readers.h \
+	src/formats/safetensors.c \
+	src/formats/safetensors.h \
+	src/formats/tensor.c

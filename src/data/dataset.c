@@ -1,0 +1,189 @@
+#include "rnnscope/dataset.h"
+
+#include "data/parts.h"
+#include "rnnscope/array_file.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+enum {
+    MOST_IDS = 1 << 24,       // floats count exactly up to here
+    VALUES_CHECKED = 1 << 24, // for NaN: reading more of a mapped file would delay the first screen
+    VALUES_SAMPLED = 1 << 16, // to tell pictures from other numbers
+    SMALLEST_PICTURE = 8,
+};
+
+static Dataset *dataset_new(const char *path) {
+    Dataset *data = NEW(Dataset, 1);
+    data->references = 1;
+    data->path = string_copy(path);
+    return data;
+}
+
+static bool select_range(Dataset *data, Range range, Error *error) {
+    size_t end = MIN(range.end, data->total);
+    if (range.begin >= end)
+        return FAIL(error, "has %s, and the range selects none of them; choose one within 0:%zu",
+                    counted(data->total, "input").text, data->total);
+    data->first = range.begin;
+    data->count = end - range.begin;
+    return true;
+}
+
+static bool holds_ids(const Dataset *data, const DataOptions *options, const Model *model) {
+    if (model)
+        return model_vocabulary(model) > 0;
+    ElementType type = data->values.type;
+    return data->values.rank == 2 && !element_is_float(type) && element_size(type) > 1 && !options->kind &&
+           !options->scale && !options->offset;
+}
+
+static bool set_scaling(Dataset *data, const DataOptions *options, Error *error) {
+    bool bytes = data->kind != DATA_IDS && data->values.type == TYPE_U8 && !options->scale;
+    if (bytes)
+        strings_add(&data->assumptions, "unsigned bytes are scaled by 1/255 (--scale changes it)");
+    data->scale = numbers_for_each(options->scale, bytes ? 1.0F / 255 : 1, data->features, "--scale", "feature", error);
+    if (data->scale)
+        data->offset = numbers_for_each(options->offset, 0, data->features, "--offset", "feature", error);
+    return data->offset != NULL;
+}
+
+static bool looks_like_pictures(const Dataset *data) {
+    size_t shorter = MIN(data->steps, data->features), longer = MAX(data->steps, data->features);
+    if (data->values.type == TYPE_U8)
+        return shorter > 1;
+    if (shorter < SMALLEST_PICTURE || longer > 2 * shorter)
+        return false;
+    size_t count = MIN(array_size(&data->values), VALUES_SAMPLED);
+    float *sample = NEW(float, count);
+    array_read(&data->values, 0, count, sample);
+    bool within = true;
+    for (size_t k = 0; k < count && within; k++) {
+        float value = sample[k] * data->scale[k % data->features] + data->offset[k % data->features];
+        within = value >= 0 && value <= 1 + 1e-6F;
+    }
+    free(sample);
+    return within;
+}
+
+static bool interpret(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    if (options->kind && !string_equal(options->kind, "image") && !string_equal(options->kind, "numbers"))
+        return FAIL_USAGE(error, "--kind is image or numbers, not '%s'", options->kind);
+    if (holds_ids(data, options, model)) {
+        if (options->scale || options->offset || options->kind)
+            return FAIL_USAGE(error, "the model reads token ids, so leave out --scale, --offset and --kind");
+        if (!model)
+            strings_add(&data->assumptions, "rows of whole numbers are token ids (--kind numbers changes it)");
+        data->kind = DATA_IDS;
+    }
+    if (!set_scaling(data, options, error))
+        return false;
+    if (string_equal(options->kind, "image")) {
+        data->kind = DATA_IMAGE;
+    } else if (!options->kind && data->kind != DATA_IDS && looks_like_pictures(data)) {
+        data->kind = DATA_IMAGE;
+        strings_add(&data->assumptions, "the inputs are shown as pictures (--kind numbers changes it)");
+    }
+    return true;
+}
+
+static bool check_ids(const Dataset *data, size_t position, const float *x, const Model *model, Error *error) {
+    size_t vocabulary = model ? model_vocabulary(model) : MOST_IDS;
+    for (size_t step = 0; step < data->steps; step++)
+        if (!(x[step] >= 0 && x[step] < (float)vocabulary && x[step] == floorf(x[step])))
+            return FAIL(error, "input %zu, step %zu is %.9g, and ids are whole numbers from 0 to %zu; %s",
+                        data->first + position, step, x[step], vocabulary - 1,
+                        model ? "use the vocabulary that the model was trained with"
+                              : "for values, add --kind numbers");
+    return true;
+}
+
+static bool check_finite(const Dataset *data, size_t position, const float *x, Error *error) {
+    for (size_t k = 0; k < data->steps * data->features; k++)
+        if (!isfinite(x[k]))
+            return FAIL(error, "input %zu, step %zu, feature %zu is %s; fill it in, or leave it out with --range",
+                        data->first + position, k / data->features, k % data->features,
+                        isnan(x[k]) ? "NaN" : "infinite");
+    return true;
+}
+
+// Every id is checked, because it indexes the embedding.
+static bool check_values(Dataset *data, const Model *model, Error *error) {
+    bool ids = data->kind == DATA_IDS;
+    if (!ids && !element_is_float(data->values.type))
+        return true;
+    size_t size = data->steps * data->features;
+    size_t count = ids ? data->count : MIN(data->count, divide_up(VALUES_CHECKED, size));
+    float *x = allocate_checked(size, sizeof(float), error);
+    bool ok = x != NULL;
+    for (size_t position = 0; ok && position < count; position++) {
+        dataset_read(data, position, x);
+        ok = ids ? check_ids(data, position, x, model, error) : check_finite(data, position, x, error);
+    }
+    free(x);
+    if (count < data->count)
+        strings_add(&data->assumptions,
+                    "inputs from %zu on are taken to be finite: the file is too large to check first",
+                    data->first + count);
+    return ok;
+}
+
+static bool load(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    if (!array_open(options->path, "x", &data->values, error))
+        return false;
+    if (!dataset_fit_shape(data, model, error) || !select_range(data, options->range, error) ||
+        !interpret(data, options, model, error) || !check_values(data, model, error))
+        return FAIL_WITHIN(error, "%s", options->path);
+    return dataset_load_labels(data, options->labels, error);
+}
+
+Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error) {
+    Dataset *data = dataset_new(options->path);
+    if (load(data, options, model, error))
+        return data;
+    dataset_release(data);
+    return NULL;
+}
+
+Dataset *dataset_of_floats(const char *name, DataKind kind, const float *x, size_t count, size_t steps,
+                           size_t features) {
+    Dataset *data = dataset_new(name);
+    data->kind = kind;
+    data->count = data->total = count;
+    data->steps = steps;
+    data->features = features;
+    void *copy = duplicate(x, count * steps * features, sizeof(float));
+    data->values = array_of(TYPE_F32, copy, 3, (size_t[]){count, steps, features});
+    data->values.owner = blob_adopt(copy, array_bytes(&data->values));
+    data->scale = NEW(float, features);
+    data->offset = NEW(float, features);
+    for (size_t f = 0; f < features; f++)
+        data->scale[f] = 1;
+    return data;
+}
+
+Dataset *dataset_retain(Dataset *data) {
+    if (data)
+        data->references++;
+    return data;
+}
+
+void dataset_release(Dataset *data) {
+    if (!data || --data->references > 0)
+        return;
+    array_free(&data->values);
+    strings_free(&data->assumptions);
+    free(data->labels);
+    free(data->scale);
+    free(data->offset);
+    free(data->path);
+    free(data);
+}
+
+void dataset_read(const Dataset *data, size_t position, float *x) {
+    size_t features = data->features, size = data->steps * features;
+    array_read(&data->values, (data->first + position) * size, size, x);
+    for (float *row = x; row < x + size; row += features)
+        for (size_t f = 0; f < features; f++)
+            row[f] = row[f] * data->scale[f] + data->offset[f];
+}

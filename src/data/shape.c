@@ -1,0 +1,73 @@
+// How the axes of a file's array become inputs, steps and features.
+#include "data/parts.h"
+#include "rnnscope/memory.h"
+
+// The product of the axes from `first` on.
+static size_t size_from(const Array *array, size_t first) {
+    size_t size = 1;
+    for (size_t axis = first; axis < array->rank; axis++)
+        size *= array->shape[axis];
+    return size;
+}
+
+// Takes `axis` as the steps, those before it as the inputs and those after it as the features, if the model agrees.
+static bool try_steps_at(Dataset *data, const Model *model, size_t axis) {
+    const Array *array = &data->values;
+    if (axis >= array->rank)
+        return false;
+    data->steps = array->shape[axis];
+    data->features = size_from(array, axis + 1);
+    return !model || (data->features == model->features && (!model->steps || data->steps == model->steps));
+}
+
+// Rows of steps × features values, as a flattened picture is.
+static bool try_flat_rows(Dataset *data, const Model *model) {
+    const Array *array = &data->values;
+    data->steps = model->steps;
+    data->features = model->features;
+    return array->rank <= 2 && array->shape[array->rank - 1] == size_product(model->steps, model->features);
+}
+
+static bool refuse_shape(const Array *array, const Model *model, Error *error) {
+    Phrase steps = model->steps ? phrase("%zu", model->steps) : phrase("steps");
+    Phrase needed = model_vocabulary(model) ? phrase("[inputs, %s] of ids", steps.text)
+                                            : phrase("[inputs, %s, %zu]", steps.text, model->features);
+    bool swapped =
+        array->rank == 3 && array->shape[1] == model->features && (!model->steps || array->shape[2] == model->steps);
+    return FAIL(error, "has shape %s, and %s needs %s; %s", array_shape_text(array).text,
+                model->path ? path_name(model->path) : "the model", needed.text,
+                swapped ? "swap its last two axes" : "reshape it, or choose the data that goes with this model");
+}
+
+static bool choose_axes(Dataset *data, const Model *model) {
+    const Array *array = &data->values;
+    // With any length allowed, a column is one series rather than many inputs of one step.
+    bool is_column = array->rank == 2 && array->shape[1] == 1 && model && !model->steps;
+    if (!is_column && try_steps_at(data, model, 1))
+        return true;
+    if (array->rank >= 4 && array->shape[1] == 1 && try_steps_at(data, model, 2)) // one channel, in front
+        return true;
+    if ((array->rank <= 2 || (model && model->steps)) && try_steps_at(data, model, 0))
+        return true;
+    return model && try_flat_rows(data, model);
+}
+
+bool dataset_fit_shape(Dataset *data, const Model *model, Error *error) {
+    const Array *array = &data->values;
+    if (!array->rank || !array_size(array))
+        return FAIL(error, "has shape %s, which holds no sequence; save [inputs, steps, features]",
+                    array_shape_text(array).text);
+    if (!choose_axes(data, model))
+        return model && refuse_shape(array, model, error);
+    if (data->steps > MAX_STEPS)
+        return FAIL(error, "has more than %s steps, the limit; cut it into windows", with_commas(MAX_STEPS).text);
+    data->total = array_size(array) / (data->steps * data->features);
+    bool as_saved =
+        (array->rank == 2 || array->rank == 3) && array->shape[0] == data->total && array->shape[1] == data->steps;
+    if (!as_saved)
+        strings_add(&data->assumptions, "the data's shape %s is read as %s of %s and %s", array_shape_text(array).text,
+                    counted(data->total, "input").text, counted(data->steps, "step").text,
+                    counted(data->features, "feature").text);
+    Shape shapes[MAX_LAYERS + 1];
+    return !model || model_shapes(model, data->steps, shapes, error);
+}

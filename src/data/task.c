@@ -1,0 +1,171 @@
+// Choosing between classes and values, and reading labels accordingly.
+#include "rnnscope/task.h"
+
+#include "data/parts.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+enum { LABELS_SAMPLED = 32 };
+
+static bool are_whole(const float *values, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        if (values[k] != floorf(values[k]))
+            return false;
+    return true;
+}
+
+static bool are_one_hot(const float *values, size_t count, size_t width) {
+    if (width < 2 || count % width)
+        return false;
+    for (size_t start = 0; start < count; start += width) {
+        size_t ones = 0, zeros = 0;
+        for (size_t k = start; k < start + width; k++) {
+            ones += values[k] == 1;
+            zeros += values[k] == 0;
+        }
+        if (ones != 1 || zeros != width - 1)
+            return false;
+    }
+    return true;
+}
+
+// How many of an input's labels belong to one output row.
+static size_t label_columns(const Task *task, const Dataset *data) {
+    size_t width = data->label_width;
+    if (task->kind == TASK_REGRESS)
+        return task->width;
+    // With as many steps as classes, only the values tell one class a step from one one-hot row.
+    if (width == task->rows && width == task->classes)
+        return are_one_hot(data->labels, MIN(data->count, LABELS_SAMPLED) * width, width) ? width : 1;
+    return width == 1 || width == task->rows ? 1 : task->classes;
+}
+
+bool task_labels_every_row(const Task *task, const Dataset *data) {
+    return data->labels && data->label_width == task->rows * label_columns(task, data);
+}
+
+static const float *label_row(const Task *task, const Dataset *data, size_t position, size_t row) {
+    size_t offset = task_labels_every_row(task, data) ? row * label_columns(task, data) : 0;
+    return data->labels + position * data->label_width + offset;
+}
+
+size_t task_true_class(const Task *task, const Dataset *data, size_t position, size_t row) {
+    const float *label = label_row(task, data, position, row);
+    size_t columns = label_columns(task, data);
+    return columns == 1 ? (size_t)*label : index_of_largest(label, columns);
+}
+
+float task_true_value(const Task *task, const Dataset *data, size_t position, size_t row, size_t column) {
+    return label_row(task, data, position, row)[column];
+}
+
+bool task_check_labels(const Task *task, const Dataset *data, Error *error) {
+    if (!data || !data->labels)
+        return true;
+    size_t columns = label_columns(task, data);
+    if (data->label_width != columns && !task_labels_every_row(task, data))
+        return FAIL(error,
+                    "%s: its labels are [%zu, %zu], and the model's outputs [%zu, %s%zu]; check --labels and --task",
+                    data->path, data->total, data->label_width, data->total,
+                    task->rows > 1 ? phrase("%zu, ", task->rows).text : "", task->width);
+    if (task->kind == TASK_REGRESS || columns > 1)
+        return true;
+    for (size_t k = 0; k < data->count * data->label_width; k++) {
+        const float *label = &data->labels[k];
+        if (*label < 0 || *label >= (float)task->classes || !are_whole(label, 1))
+            return FAIL(error,
+                        "%s: input %zu has the label %g, and the model's classes are 0 to %zu; check --labels, or add "
+                        "--task regress",
+                        data->path, data->first + k / data->label_width, *label, task->classes - 1);
+    }
+    return true;
+}
+
+typedef struct {
+    TaskKind kind;
+    const char *reason;
+} Guess;
+
+static Guess guess_kind(const Task *task, const Model *model, const Dataset *data) {
+    size_t label_width = data && data->labels ? data->label_width : 0;
+    if (label_width && !are_whole(data->labels, data->count * label_width))
+        return (Guess){TASK_REGRESS, "the labels have fractions"};
+    if (label_width && label_width % task->width == 0 &&
+        are_one_hot(data->labels, data->count * label_width, task->width))
+        return (Guess){TASK_CLASSIFY, "the labels are one-hot rows"};
+    if (task->width > 1 && (task->activation == ACTIVATION_SOFTMAX || task->activation == ACTIVATION_LOG_SOFTMAX))
+        return (Guess){TASK_CLASSIFY, "the model ends in a softmax"};
+    if (task->width == 1 && activation_is_sigmoid(task->activation))
+        return (Guess){TASK_CLASSIFY, "the model ends in one sigmoid"};
+    if (task->width > 1 && label_width != task->width && (label_width == 1 || label_width == task->rows))
+        return (Guess){TASK_CLASSIFY, "each label is one whole number, for several outputs"};
+    if (task->width > 1 && model->format && string_starts(model->format, "pytorch"))
+        return (Guess){TASK_CLASSIFY, "a PyTorch model's outputs are usually logits"};
+    return (Guess){TASK_REGRESS, "the model ends in neither a softmax nor one sigmoid"};
+}
+
+static bool choose_kind(Task *task, const char *stated, const Model *model, const Dataset *data, Error *error) {
+    if (stated) {
+        task->kind = string_equal(stated, "regress") ? TASK_REGRESS : TASK_CLASSIFY;
+        return task->kind == TASK_REGRESS || string_equal(stated, "classify") ||
+               FAIL_USAGE(error, "--task is classify or regress, not '%s'", stated);
+    }
+    Guess guess = guess_kind(task, model, data);
+    task->kind = guess.kind;
+    task->assumption = string_format("the task is to %s, because %s (--task changes it)",
+                                     guess.kind == TASK_CLASSIFY ? "classify" : "regress", guess.reason);
+    return true;
+}
+
+static bool count_rows(Task *task, const Model *model, const Dataset *data, Error *error) {
+    size_t steps = data ? data->steps : model->steps;
+    Shape shapes[MAX_LAYERS + 1];
+    if (steps && !model_shapes(model, steps, shapes, error))
+        return false;
+    task->rows = steps ? shapes[model->layer_count].steps : 1;
+    return true;
+}
+
+static bool name_classes(Task *task, const TaskOptions *options, Error *error) {
+    if (task->kind == TASK_REGRESS)
+        return true;
+    if (options->scale || options->offset)
+        return FAIL_USAGE(error, "--output-scale and --output-offset are for values, not classes; add --task regress");
+    task->classes = MAX(task->width, 2);
+    const Strings *names = options->class_names;
+    if (names && names->count) {
+        strings_add_all(&task->class_names, names);
+        return names->count == task->classes ||
+               FAIL(error, "there are %s for the model's %zu classes; give one for each",
+                    counted(names->count, "class name").text, task->classes);
+    }
+    for (size_t k = 0; k < task->classes; k++)
+        strings_add(&task->class_names, "%zu", k);
+    return true;
+}
+
+static bool set_units(Task *task, const TaskOptions *options, Error *error) {
+    task->scale = numbers_for_each(options->scale, 1, task->width, "--output-scale", "output", error);
+    if (task->scale)
+        task->offset = numbers_for_each(options->offset, 0, task->width, "--output-offset", "output", error);
+    return task->offset != NULL;
+}
+
+bool task_init(Task *task, const TaskOptions *options, const Model *model, const Dataset *data, Error *error) {
+    *task = (Task){.width = model_output_width(model), .activation = model_output_activation(model)};
+    bool ok = count_rows(task, model, data, error) && choose_kind(task, options->kind, model, data, error) &&
+              name_classes(task, options, error) && set_units(task, options, error) &&
+              task_check_labels(task, data, error);
+    if (!ok)
+        task_free(task);
+    return ok;
+}
+
+void task_free(Task *task) {
+    strings_free(&task->class_names);
+    free(task->scale);
+    free(task->offset);
+    free(task->assumption);
+    *task = (Task){0};
+}

@@ -1,0 +1,79 @@
+#include "rnnscope/array_file.h"
+
+#include "formats/arrays.h"
+#include "formats/packed.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+static const char ENTRY_SUFFIX[] = ".npy";
+
+static bool list_choices(const Strings *entries, const char *name, Error *error) {
+    Text names = {0};
+    for (size_t k = 0; k < entries->count; k++) {
+        const char *entry = entries->items[k];
+        if (string_ends(entry, ENTRY_SUFFIX))
+            text_add(&names, "%s%.*s", names.length ? ", " : "", (int)(strlen(entry) - strlen(ENTRY_SUFFIX)), entry);
+    }
+    if (!names.length)
+        FAIL(error, "is a zip file with no NumPy arrays in it; save the data with numpy.savez");
+    else if (name)
+        FAIL(error, "has no array named %s; save one under that name, or alone. It has %s", name, names.bytes);
+    else
+        FAIL(error, "has several arrays; save the one you mean alone. It has %s", names.bytes);
+    text_free(&names);
+    return false;
+}
+
+static bool read_entry(Archive *archive, const char *name, bool optional, Array *array, Error *error) {
+    const Strings *entries = archive_names(archive);
+    size_t index = name ? strings_find(entries, phrase("%s%s", name, ENTRY_SUFFIX).text) : NOT_FOUND;
+    if (optional && (index == NOT_FOUND || entries->count == 1))
+        return true;
+    if (index == NOT_FOUND && (entries->count != 1 || !string_ends(entries->items[0], ENTRY_SUFFIX)))
+        return list_choices(entries, name, error);
+    index = index == NOT_FOUND ? 0 : index;
+    Slice entry = {0};
+    bool ok = archive_entry(archive, index, &entry, error) && npy_parse(entry, array, error);
+    blob_release(entry.owner);
+    return ok || FAIL_WITHIN(error, "%s", entries->items[index]);
+}
+
+static bool read_array(Blob *blob, const char *name, bool optional, Array *array, Error *error) {
+    if (is_zip(blob)) {
+        Archive *archive = archive_open(blob, error);
+        bool ok = archive && read_entry(archive, name, optional, array, error);
+        archive_close(archive);
+        return ok;
+    }
+    if (optional)
+        return true;
+    if (is_npy(blob))
+        return npy_parse(slice_of(blob), array, error);
+    if (is_idx(blob))
+        return idx_parse(slice_of(blob), array, error);
+    return FAIL(error, "is not data that rnnscope reads; give a NumPy .npy or .npz file, or an IDX file");
+}
+
+static bool open_file(const char *path, const char *name, bool optional, Array *array, Error *error) {
+    *array = (Array){0};
+    Blob *blob = blob_open(path, error);
+    if (!blob)
+        return false;
+    if (is_gzip(blob) && (!optional || gzip_holds_zip(blob))) {
+        Blob *unpacked = gzip_unpack(blob, error);
+        blob_release(blob);
+        blob = unpacked;
+    }
+    bool ok = blob && read_array(blob, name, optional, array, error);
+    blob_release(blob);
+    return ok || FAIL_WITHIN(error, "%s", path);
+}
+
+bool array_open(const char *path, const char *name, Array *array, Error *error) {
+    return open_file(path, name, false, array, error);
+}
+
+bool array_open_optional(const char *path, const char *name, Array *array, Error *error) {
+    return open_file(path, name, true, array, error);
+}

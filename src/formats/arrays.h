@@ -1,0 +1,12 @@
+// The encodings of one array. Errors here leave it to the caller to name the file.
+#pragma once
+
+#include "rnnscope/array.h"
+
+bool is_npy(const Blob *blob);
+bool npy_parse(Slice slice, Array *array, Error *error);
+// What comes before the values in an .npy file.
+bool npy_header(const Array *array, Text *header, Error *error);
+
+bool is_idx(const Blob *blob);
+bool idx_parse(Slice slice, Array *array, Error *error);

@@ -1,0 +1,47 @@
+#include "rnnscope/model_file.h"
+
+#include "formats/arrays.h"
+#include "formats/hdf5_file.h"
+#include "formats/packed.h"
+#include "formats/readers.h"
+#include "formats/safetensors.h"
+#include "rnnscope/memory.h"
+
+typedef struct {
+    const char *name;
+    bool (*recognise)(const Blob *blob);
+    bool (*read)(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+} Format;
+
+static const Format formats[] = {
+    {"keras-h5", is_hdf5, keras_h5_read},
+    {"safetensors", is_safetensors, native_read},
+};
+
+static Model *read_model(Blob *blob, const ModelOptions *options, Error *error) {
+    for (const Format *format = formats; format < formats + COUNT_OF(formats); format++) {
+        if (!format->recognise(blob))
+            continue;
+        Model *model = model_new(options->path, format->name);
+        if (format->read(blob, options, model, error) && model_finish(model, error))
+            return model;
+        model_release(model);
+        return NULL;
+    }
+    if (is_npy(blob) || is_idx(blob) || is_gzip(blob))
+        FAIL(error, "looks like data, not a model; name the model first and the data second");
+    else
+        FAIL(error, "is not a model that rnnscope reads; give a Keras .h5, or a .safetensors from rnnscope train");
+    return NULL;
+}
+
+Model *model_open(const ModelOptions *options, Error *error) {
+    Blob *blob = blob_open(options->path, error);
+    if (!blob)
+        return NULL;
+    Model *model = read_model(blob, options, error);
+    if (!model)
+        FAIL_WITHIN(error, "%s", options->path);
+    blob_release(blob);
+    return model;
+}

@@ -1,0 +1,112 @@
+// Our own model files: safetensors, with the architecture as JSON under "rnnscope" in the metadata. A tensor is named
+// layers.LAYER.DIRECTION.WEIGHT and laid out as in model.h. A bias that the model lacks is left out.
+#include "formats/native_layer.h"
+#include "formats/readers.h"
+#include "formats/safetensors.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+enum { FORMAT_VERSION = 1 };
+static const char METADATA_KEY[] = "rnnscope";
+
+static Phrase tensor_name(size_t layer, size_t direction, WeightKind kind) {
+    static const char *const names[WEIGHT_KINDS] = {"kernel", "recurrent", "bias", "candidate_bias"};
+    return phrase("layers.%zu.%zu.%s", layer, direction, names[kind]);
+}
+
+static char *print_architecture(const Model *model) {
+    cJSON *architecture = cJSON_CreateObject();
+    cJSON_AddNumberToObject(architecture, "version", FORMAT_VERSION);
+    cJSON_AddNumberToObject(architecture, "steps", (double)model->steps);
+    cJSON_AddNumberToObject(architecture, "features", (double)model->features);
+    cJSON *assumptions = cJSON_AddArrayToObject(architecture, "assumptions");
+    for (size_t k = 0; k < model->assumptions.count; k++)
+        cJSON_AddItemToArray(assumptions, cJSON_CreateString(model->assumptions.items[k]));
+    cJSON *layers = cJSON_AddArrayToObject(architecture, "layers");
+    for (size_t l = 0; l < model->layer_count; l++)
+        native_describe_layer(&model->layers[l], json_append_object(layers));
+    char *printed = cJSON_PrintUnformatted(architecture);
+    cJSON_Delete(architecture);
+    return printed;
+}
+
+bool model_save(const Model *model, const char *path, Error *error) {
+    Strings names = {0};
+    NamedArray *tensors = NULL;
+    size_t count = 0;
+    for (size_t l = 0; l < model->layer_count; l++) {
+        for (size_t d = 0; d < model->layers[l].direction_count; d++) {
+            for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
+                const Tensor *tensor = &model->layers[l].directions[d].weights[w];
+                if (!tensor->values || tensor->absent)
+                    continue;
+                strings_add(&names, "%s", tensor_name(l, d, w).text);
+                Array array = array_of(TYPE_F32, tensor->values, 2, (size_t[]){tensor->rows, tensor->columns});
+                APPEND(tensors, count, (NamedArray){names.items[names.count - 1], array});
+            }
+        }
+    }
+    char *architecture = print_architecture(model);
+    bool ok = safetensors_write(path, tensors, count, METADATA_KEY, architecture, error);
+    free(architecture);
+    free(tensors);
+    strings_free(&names);
+    return ok;
+}
+
+static bool read_layer(const Safetensors *file, const cJSON *description, Model *model, size_t *used, Error *error) {
+    Layer *layer = native_add_layer(model, description, error);
+    if (!layer)
+        return false;
+    for (size_t d = 0; d < layer->direction_count; d++) {
+        for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
+            const Array *array = safetensors_find(file, tensor_name(model->layer_count - 1, d, w).text);
+            if (array && !tensor_from_array(&layer->directions[d].weights[w], array, error))
+                return false;
+            *used += array != NULL;
+        }
+    }
+    return true;
+}
+
+static bool read_architecture(const Safetensors *file, const cJSON *architecture, Model *model, Error *error) {
+    const cJSON *layers = json_get(architecture, "layers"), *item = NULL;
+    if (!json_check_version(architecture, "version", FORMAT_VERSION, error))
+        return false;
+    if (!json_size(json_get(architecture, "steps"), &model->steps) ||
+        !json_size(json_get(architecture, "features"), &model->features) || cJSON_GetArraySize(layers) > MAX_LAYERS)
+        return FAIL(error, "its architecture is damaged; save the model again");
+    const cJSON *assumptions = json_get(architecture, "assumptions");
+    cJSON_ArrayForEach(item, assumptions) {
+        if (cJSON_IsString(item))
+            strings_add(&model->assumptions, "%s", item->valuestring);
+    }
+    size_t used = 0;
+    cJSON_ArrayForEach(item, layers) {
+        if (!read_layer(file, item, model, &used, error))
+            return FAIL_WITHIN(error, "layer %s", json_string(item, "name", "unnamed"));
+    }
+    return used == file->count || FAIL(error, "has tensors that belong to no layer; save the model again");
+}
+
+static bool read_model(const Safetensors *file, Model *model, Error *error) {
+    const char *text = json_string(file->metadata, METADATA_KEY, NULL);
+    if (!text)
+        return FAIL(error, "holds tensors but no architecture; give a file saved by rnnscope train, or a Keras .h5");
+    cJSON *architecture = json_parse(text, strlen(text), error);
+    if (!architecture)
+        return FAIL_WITHIN(error, "its architecture");
+    bool ok = read_architecture(file, architecture, model, error);
+    cJSON_Delete(architecture);
+    return ok;
+}
+
+bool native_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
+    if (options->architecture)
+        return FAIL_USAGE(error, "--architecture is for Keras weights; leave it out");
+    Safetensors file;
+    bool ok = safetensors_read(blob, &file, error) && read_model(&file, model, error);
+    safetensors_free(&file);
+    return ok;
+}

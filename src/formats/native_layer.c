@@ -1,0 +1,135 @@
+#include "formats/native_layer.h"
+
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+typedef enum { FIELD_FLAG, FIELD_SIZE, FIELD_NUMBER, FIELD_CHOICE } FieldType;
+
+typedef struct {
+    const char *key;
+    unsigned kinds; // the layer kinds that have it, a bit each
+    size_t offset;  // in Layer
+    FieldType type;
+    const char *(*choice)(unsigned value); // an enum's name for a value, and NULL past its last
+} Field;
+
+_Static_assert(sizeof(ActivationKind) == sizeof(unsigned) && sizeof(Merge) == sizeof(unsigned) &&
+                   sizeof(Reduction) == sizeof(unsigned),
+               "choices are read and written as unsigned");
+
+static const char *activation_choice(unsigned value) {
+    return value < ACTIVATION_KINDS ? activation_name((ActivationKind)value) : NULL;
+}
+
+static const char *reduction_choice(unsigned value) {
+    return value <= REDUCE_FLATTEN ? reduction_name((Reduction)value) : NULL;
+}
+
+static const char *merge_choice(unsigned value) {
+    static const char *const names[] = {
+        [MERGE_CONCAT] = "concat", [MERGE_SUM] = "sum", [MERGE_PRODUCT] = "product", [MERGE_MEAN] = "mean"};
+    return value < COUNT_OF(names) ? names[value] : NULL;
+}
+
+static const char *kind_choice(unsigned value) {
+    return value < LAYER_KINDS ? layer_kind_name((LayerKind)value) : NULL;
+}
+
+#define KIND(name) (1U << LAYER_##name)
+#define RECURRENT (KIND(LSTM) | KIND(GRU) | KIND(RNN))
+#define WINDOWED (KIND(CONV1D) | KIND(POOL))
+#define AT(member) offsetof(Layer, member)
+
+static const Field fields[] = {
+    {"implicit", ~0U, AT(implicit), FIELD_FLAG},
+    {"directions", RECURRENT, AT(direction_count), FIELD_SIZE},
+    {"reads_backwards", RECURRENT, AT(directions[0].reads_backwards), FIELD_FLAG},
+    {"writes_backwards", RECURRENT, AT(directions[0].writes_backwards), FIELD_FLAG},
+    {"second_reads_backwards", RECURRENT, AT(directions[1].reads_backwards), FIELD_FLAG},
+    {"second_writes_backwards", RECURRENT, AT(directions[1].writes_backwards), FIELD_FLAG},
+    {"merge", RECURRENT, AT(merge), FIELD_CHOICE, merge_choice},
+    {"activation", RECURRENT | KIND(ACTIVATION), AT(activation.kind), FIELD_CHOICE, activation_choice},
+    {"alpha", RECURRENT | KIND(ACTIVATION), AT(activation.alpha), FIELD_NUMBER},
+    {"gate_activation", RECURRENT, AT(gate_activation.kind), FIELD_CHOICE, activation_choice},
+    {"gate_alpha", RECURRENT, AT(gate_activation.alpha), FIELD_NUMBER},
+    {"zero_masked", RECURRENT, AT(zero_masked), FIELD_FLAG},
+    {"reset_after", KIND(GRU), AT(reset_after), FIELD_FLAG},
+    {"mask_zero", KIND(EMBEDDING), AT(mask_zero), FIELD_FLAG},
+    {"mask_value", KIND(MASKING), AT(mask_value), FIELD_NUMBER},
+    {"epsilon", KIND(LAYER_NORM), AT(epsilon), FIELD_NUMBER},
+    {"size", WINDOWED, AT(window.size), FIELD_SIZE},
+    {"stride", WINDOWED, AT(window.stride), FIELD_SIZE},
+    {"dilation", WINDOWED, AT(window.dilation), FIELD_SIZE},
+    {"pad_before", WINDOWED, AT(window.pad_before), FIELD_SIZE},
+    {"pad_after", WINDOWED, AT(window.pad_after), FIELD_SIZE},
+    {"pad_same", WINDOWED, AT(window.pad_same), FIELD_FLAG},
+    {"reduction", KIND(POOL) | KIND(REDUCE), AT(reduction), FIELD_CHOICE, reduction_choice},
+    {"repeats", KIND(REPEAT), AT(repeats), FIELD_SIZE},
+};
+
+static cJSON *field_value(const Field *field, const void *member) {
+    switch (field->type) {
+    case FIELD_FLAG:
+        return cJSON_CreateBool(*(const bool *)member);
+    case FIELD_SIZE:
+        return cJSON_CreateNumber((double)*(const size_t *)member);
+    case FIELD_NUMBER:
+        return json_float(*(const float *)member);
+    default:
+        return cJSON_CreateString(field->choice(*(const unsigned *)member));
+    }
+}
+
+void native_describe_layer(const Layer *layer, cJSON *description) {
+    cJSON_AddStringToObject(description, "type", layer_kind_name(layer->kind));
+    cJSON_AddStringToObject(description, "name", layer->name);
+    for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if (field->kinds >> layer->kind & 1U)
+            cJSON_AddItemToObject(description, field->key, field_value(field, (const char *)layer + field->offset));
+}
+
+static bool read_choice(const char *(*choice)(unsigned), const cJSON *value, unsigned *chosen) {
+    for (*chosen = 0; choice(*chosen); ++*chosen)
+        if (string_equal(choice(*chosen), cJSON_GetStringValue(value)))
+            return true;
+    return false;
+}
+
+static bool read_field(const Field *field, const cJSON *value, void *member) {
+    switch (field->type) {
+    case FIELD_FLAG:
+        *(bool *)member = cJSON_IsTrue(value);
+        return cJSON_IsBool(value);
+    case FIELD_SIZE:
+        return json_size(value, member);
+    case FIELD_NUMBER:
+        *(float *)member = cJSON_IsNumber(value) ? (float)cJSON_GetNumberValue(value) : NAN;
+        return cJSON_IsNumber(value) || cJSON_IsNull(value);
+    default:
+        return read_choice(field->choice, value, member);
+    }
+}
+
+static bool read_fields(Layer *layer, const cJSON *description, Error *error) {
+    for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if (field->kinds >> layer->kind & 1U &&
+            !read_field(field, json_get(description, field->key), (char *)layer + field->offset))
+            return FAIL(error, "its \"%s\" is missing or not understood; save the model again", field->key);
+    if (layer->direction_count > COUNT_OF(layer->directions)) {
+        layer->direction_count = 1;
+        return FAIL(error, "has more than two directions; save the model again");
+    }
+    return layer->kind != LAYER_POOL || layer->reduction == REDUCE_MAX || layer->reduction == REDUCE_MEAN ||
+           FAIL(error, "pools by neither max nor mean; save the model again");
+}
+
+Layer *native_add_layer(Model *model, const cJSON *description, Error *error) {
+    unsigned kind = 0;
+    if (!read_choice(kind_choice, json_get(description, "type"), &kind)) {
+        FAIL(error, "its type %s is not known; upgrade rnnscope", json_string(description, "type", "(none)"));
+        return NULL;
+    }
+    Layer *layer = model_add(model, (LayerKind)kind, json_string(description, "name", "unnamed"));
+    return read_fields(layer, description, error) ? layer : NULL;
+}

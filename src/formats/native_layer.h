@@ -1,0 +1,9 @@
+// A layer's options as JSON, for our own model files. One table of fields serves both directions.
+#pragma once
+
+#include "rnnscope/json.h"
+#include "rnnscope/model.h"
+
+void native_describe_layer(const Layer *layer, cJSON *description);
+// Adds the layer, without its weights.
+Layer *native_add_layer(Model *model, const cJSON *description, Error *error);

@@ -1,0 +1,21 @@
+// Compressed files and archives. Errors here leave it to the caller to name the file.
+#pragma once
+
+#include "rnnscope/array.h"
+
+// Deflate cannot do better, so a larger claim is false.
+enum { BEST_COMPRESSION = 1032 };
+
+bool is_gzip(const Blob *blob);
+Blob *gzip_unpack(const Blob *packed, Error *error);
+// Unpacks only the first bytes.
+bool gzip_holds_zip(const Blob *packed);
+
+typedef struct Archive Archive;
+
+bool is_zip(const Blob *blob);
+Archive *archive_open(Blob *blob, Error *error);
+void archive_close(Archive *archive);
+const Strings *archive_names(const Archive *archive);
+// A stored entry stays where it lies in the archive; others are unpacked. Release entry->owner.
+bool archive_entry(Archive *archive, size_t index, Slice *entry, Error *error);

@@ -1,0 +1,22 @@
+// safetensors: a length, a JSON header, then the values. Read errors leave it to the caller to name the file.
+#pragma once
+
+#include "rnnscope/array_file.h"
+#include "rnnscope/json.h"
+
+typedef struct {
+    cJSON *header; // owns the names
+    const cJSON *metadata;
+    NamedArray *tensors; // in the header's order
+    size_t count;
+} Safetensors;
+
+bool is_safetensors(const Blob *blob);
+// Call safetensors_free whatever the result.
+bool safetensors_read(Blob *blob, Safetensors *file, Error *error);
+void safetensors_free(Safetensors *file);
+const Array *safetensors_find(const Safetensors *file, const char *name);
+
+// The tensors are row-major, and the metadata is one pair of strings.
+bool safetensors_write(const char *path, const NamedArray *tensors, size_t count, const char *key, const char *value,
+                       Error *error);

@@ -36,6 +36,9 @@ bool activation_named(const char *name, Activation *activation);
 static inline bool activation_suits_cell(Activation activation) {
     return activation.kind < ACTIVATION_SILU;
 }
+static inline bool activation_is_sigmoid(ActivationKind kind) {
+    return kind == ACTIVATION_SIGMOID || kind == ACTIVATION_HARD_SIGMOID;
+}
 
 // Of one value; not for the two softmaxes.
 double activation_value(Activation activation, double x);

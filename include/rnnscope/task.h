@@ -35,6 +35,10 @@ size_t task_class(const Task *task, const float *row);
 // In the data's units.
 float task_value(const Task *task, const float *row, size_t column);
 
+// What labels look like. One-hot rows are at least two wide.
+bool are_whole(const float *values, size_t count);
+bool are_one_hot(const float *values, size_t count, size_t width);
+
 // Whether the labels give every output row its truth. If not, they give the last row's.
 bool task_labels_every_row(const Task *task, const Dataset *data);
 // The truth for an output row of a labelled input. Values are in the data's units.

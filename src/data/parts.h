@@ -20,7 +20,3 @@ static inline size_t index_of_largest(const float *values, size_t count) {
         best = values[k] > values[best] ? k : best;
     return best;
 }
-
-static inline bool activation_is_sigmoid(ActivationKind kind) {
-    return kind == ACTIVATION_SIGMOID || kind == ACTIVATION_HARD_SIGMOID;
-}

@@ -8,14 +8,14 @@
 
 enum { LABELS_SAMPLED = 32 };
 
-static bool are_whole(const float *values, size_t count) {
+bool are_whole(const float *values, size_t count) {
     for (size_t k = 0; k < count; k++)
         if (values[k] != floorf(values[k]))
             return false;
     return true;
 }
 
-static bool are_one_hot(const float *values, size_t count, size_t width) {
+bool are_one_hot(const float *values, size_t count, size_t width) {
     if (width < 2 || count % width)
         return false;
     for (size_t start = 0; start < count; start += width) {

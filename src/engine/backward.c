@@ -125,7 +125,7 @@ Matrix d_weights(const Backward *backward, size_t layer, size_t direction, Weigh
 
 size_t logits_sheet(const Model *model) {
     ActivationKind last = model_output_activation(model);
-    if (last != ACTIVATION_SOFTMAX && last != ACTIVATION_LOG_SOFTMAX && last != ACTIVATION_SIGMOID)
+    if (last != ACTIVATION_SOFTMAX && last != ACTIVATION_LOG_SOFTMAX && !activation_is_sigmoid(last))
         return model->layer_count;
     size_t layer = model->layer_count - 1;
     while (model->layers[layer].kind != LAYER_ACTIVATION || model->layers[layer].activation.kind != last)

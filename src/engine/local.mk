@@ -24,3 +24,4 @@ librnnscope_a_SOURCES += \
 	src/engine/run.c \
 	src/engine/sweep.c
 check_PROGRAMS += tests/test_backward
+check_PROGRAMS += tests/test_forward

@@ -5,15 +5,16 @@
 #include "rnnscope/work.h"
 
 // A model with fresh weights for this data, from a list such as "lstm:64,dense:10". A recurrent layer that no other
-// follows hands on its final state. Dense layers before the last get a ReLU; the last gets a softmax, or a sigmoid if
-// it has one unit, unless the task is to regress. `task` is "classify", "regress" or NULL to tell from the labels.
+// follows hands on its final state, or every step if the labels are one a step. Dense layers before the last get a
+// ReLU; the last gets a softmax, or a sigmoid if it has one unit, unless the task is to regress. `task` is "classify",
+// "regress" or NULL to tell from the labels.
 Model *train_new_model(const char *layers, const Dataset *data, const char *task, uint64_t seed, Error *error);
 
 typedef struct {
     size_t epochs, batch;
     double rate;  // Adam's first step size, which falls along a cosine
-    double clip;  // the largest norm of a batch's gradient
-    double decay; // decoupled weight decay
+    double clip;  // the largest norm of a batch's gradient; 0 for no limit
+    double decay; // decoupled weight decay, of kernels only
     uint64_t seed;
 } TrainOptions;
 
@@ -22,6 +23,7 @@ typedef struct {
     double *losses; // the mean training loss of each; the caller frees it
 } TrainResult;
 
-// Changes the weights of `model`, which nobody else may be using. The data needs labels.
+// Changes the weights of `model`, which nobody else may be using. The data needs labels. The loss is cross-entropy
+// for classes, and squared error in the model's own units for values. Batch normalisation stays frozen.
 bool train(Model *model, const Task *task, const Dataset *data, const TrainOptions *options, Workers workers,
            TrainResult *result, Error *error);

@@ -1,0 +1,81 @@
+#include "train/adam.h"
+
+#include "rnnscope/backward.h"
+#include "rnnscope/blas.h"
+#include "rnnscope/memory.h"
+
+#include <float.h>
+#include <math.h>
+
+static const float MEAN_RATE = 0.1F, SQUARE_RATE = 0.001F, EPSILON = 1e-8F;
+
+bool adam_init(Adam *adam, const Model *model, Error *error) {
+    *adam = (Adam){0};
+    return (adam->mean = allocate_checked(weight_gradient_size(model), sizeof(float), error)) &&
+           (adam->square = allocate_checked(weight_gradient_size(model), sizeof(float), error));
+}
+
+void adam_free(Adam *adam) {
+    free(adam->mean);
+    free(adam->square);
+}
+
+// One tensor that training changes.
+typedef struct {
+    float *values;
+    size_t offset, count;
+    bool decays;
+} Stretch;
+
+// Batch normalisation stays frozen, since its statistics are folded into its weights.
+static size_t list_trainable(const Model *model, Stretch **stretches) {
+    size_t count = 0;
+    for (size_t l = 0; l < model->layer_count; l++) {
+        const Layer *layer = &model->layers[l];
+        for (size_t d = 0; layer->kind != LAYER_BATCH_NORM && d < layer->direction_count; d++) {
+            for (WeightKind kind = 0; kind < WEIGHT_KINDS; kind++) {
+                const Tensor *tensor = &layer->directions[d].weights[kind];
+                if (tensor->values && !tensor->absent)
+                    APPEND(*stretches, count,
+                           (Stretch){tensor->values, weight_gradient_offset(model, l, d, kind),
+                                     tensor->rows * tensor->columns,
+                                     kind < WEIGHT_BIAS && layer->kind != LAYER_LAYER_NORM});
+            }
+        }
+    }
+    return count;
+}
+
+// The moments of a weight that gets no gradient, such as a rare word's, would decay into subnormals, which are slow.
+static float flushed(float value) {
+    return fabsf(value) < FLT_MIN ? 0 : value;
+}
+
+static void update(const Adam *adam, Stretch stretch, const float *gradient, float shrink, double rate, double decay) {
+    float *mean = adam->mean + stretch.offset, *square = adam->square + stretch.offset;
+    float stride = (float)(rate / (1 - pow(1.0 - MEAN_RATE, (double)adam->steps)));
+    float unbias = (float)(1 / (1 - pow(1.0 - SQUARE_RATE, (double)adam->steps)));
+    float kept = stretch.decays ? (float)(1 - rate * decay) : 1;
+    for (size_t k = 0; k < stretch.count; k++) {
+        float slope = gradient[stretch.offset + k] * shrink;
+        mean[k] = flushed(mean[k] + MEAN_RATE * (slope - mean[k]));
+        square[k] = flushed(square[k] + SQUARE_RATE * (slope * slope - square[k]));
+        stretch.values[k] = stretch.values[k] * kept - stride * mean[k] / (sqrtf(square[k] * unbias) + EPSILON);
+    }
+}
+
+bool adam_step(Adam *adam, Model *model, const float *gradient, double rate, const TrainOptions *options) {
+    Stretch *stretches = NULL;
+    size_t count = list_trainable(model, &stretches);
+    double squares = 0;
+    for (size_t k = 0; k < count; k++)
+        squares += blas_dot(gradient + stretches[k].offset, gradient + stretches[k].offset, stretches[k].count);
+    double norm = sqrt(squares);
+    bool finite = isfinite(norm);
+    adam->steps += finite;
+    float shrink = options->clip > 0 && norm > options->clip ? (float)(options->clip / norm) : 1;
+    for (size_t k = 0; finite && k < count; k++)
+        update(adam, stretches[k], gradient, shrink, rate, options->decay);
+    free(stretches);
+    return finite;
+}

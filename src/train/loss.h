@@ -1,0 +1,12 @@
+// What training minimises: cross-entropy for classes, and squared error, in the model's own units, for values.
+#pragma once
+
+#include "rnnscope/backward.h"
+#include "rnnscope/task.h"
+
+bool train_has_labels(const Dataset *data, Error *error);
+
+// The loss of one input of a finished run, averaged over its labelled rows that are not masked. `weight` × its
+// gradient is seeded.
+double loss_seed(const Task *task, const Dataset *data, size_t position, const Run *run, size_t input, double weight,
+                 Backward *backward);

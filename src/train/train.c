@@ -1,0 +1,162 @@
+// The training loop. A batch is cut into shards whose size does not depend on the number of threads, and their
+// gradients are added in index order.
+#include "rnnscope/train.h"
+
+#include "rnnscope/blas.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/random.h"
+#include "train/adam.h"
+#include "train/loss.h"
+
+#include <math.h>
+#include <string.h>
+
+// Larger shards make better use of the matrix products; small batches still get two.
+enum { LARGEST_SHARD = 32, SMALLEST_SHARD = 8 };
+enum { BYTES_FOR_A_SHARD = 64 << 20, BYTES_FOR_ALL_SHARDS = 1 << 30 };
+
+// Where one shard at a time is worked on.
+typedef struct {
+    Run *run;
+    Backward *backward;
+    float *x, *gradient;
+    double loss;
+} Desk;
+
+typedef struct {
+    Model *model;
+    const Task *task;
+    const Dataset *data;
+    Engine *engine;
+    Adam adam;
+    size_t shard, gradient_size;
+    Desk *desks;
+    size_t desk_count;
+    float *gradient;
+    const size_t *batch; // positions in the data
+    size_t batch_size, first_shard;
+} Trainer;
+
+static bool desk_init(Desk *desk, const Trainer *trainer, Error *error) {
+    const Dataset *data = trainer->data;
+    return (desk->run = run_new(trainer->engine, trainer->shard, data->steps, KEEP_ALL, error)) &&
+           (desk->backward = backward_new(desk->run, error)) &&
+           (desk->x = allocate_checked(data->steps * data->features, sizeof(float), error)) &&
+           (desk->gradient = allocate_checked(trainer->gradient_size, sizeof(float), error));
+}
+
+static bool trainer_init(Trainer *trainer, size_t batch, size_t threads, Error *error) {
+    // The backward pass needs about as much again as the run.
+    size_t per_input = 2 * run_bytes_per_input(trainer->model, trainer->data->steps, KEEP_ALL);
+    size_t shard = CLAMP(divide_up(batch, 2), SMALLEST_SHARD, LARGEST_SHARD);
+    trainer->shard = MIN(MIN(shard, batch), MAX(BYTES_FOR_A_SHARD / per_input, 1));
+    trainer->gradient_size = weight_gradient_size(trainer->model);
+    size_t affordable = BYTES_FOR_ALL_SHARDS / (trainer->shard * per_input + trainer->gradient_size * sizeof(float));
+    trainer->desk_count = MAX(MIN(MIN(threads, affordable), divide_up(batch, trainer->shard)), 1);
+    trainer->desks = NEW(Desk, trainer->desk_count);
+    trainer->engine = engine_new(trainer->model, KERNEL_BEST);
+    for (size_t k = 0; k < trainer->desk_count; k++)
+        if (!desk_init(&trainer->desks[k], trainer, error))
+            return false;
+    return (trainer->gradient = allocate_checked(trainer->gradient_size, sizeof(float), error)) &&
+           adam_init(&trainer->adam, trainer->model, error);
+}
+
+static void trainer_free(Trainer *trainer) {
+    for (Desk *desk = trainer->desks; desk < trainer->desks + trainer->desk_count; desk++) {
+        backward_free(desk->backward);
+        run_free(desk->run);
+        free(desk->x);
+        free(desk->gradient);
+    }
+    free(trainer->desks);
+    free(trainer->gradient);
+    adam_free(&trainer->adam);
+    engine_free(trainer->engine);
+}
+
+static void work_on_shard(void *context, size_t item, size_t worker) {
+    (void)worker;
+    const Trainer *trainer = context;
+    Desk *desk = &trainer->desks[item];
+    Run *run = desk->run;
+    size_t first = (trainer->first_shard + item) * trainer->shard;
+    const size_t *positions = trainer->batch + first;
+    run_begin(run, MIN(trainer->shard, trainer->batch_size - first));
+    for (size_t input = 0; input < run->count; input++) {
+        dataset_read(trainer->data, positions[input], desk->x);
+        run_set_input(run, input, desk->x);
+    }
+    run_forward(run);
+    backward_begin(desk->backward);
+    desk->loss = 0;
+    for (size_t input = 0; input < run->count; input++)
+        desk->loss += loss_seed(trainer->task, trainer->data, positions[input], run, input,
+                                1 / (double)trainer->batch_size, desk->backward);
+    memset(desk->gradient, 0, trainer->gradient_size * sizeof(float));
+    backward_run(desk->backward, false, desk->gradient);
+}
+
+// Leaves the gradient of the batch's mean loss in the trainer, and gives the summed loss. False if cancelled.
+static bool measure_batch(Trainer *trainer, Workers workers, double *loss) {
+    size_t shards = divide_up(trainer->batch_size, trainer->shard);
+    memset(trainer->gradient, 0, trainer->gradient_size * sizeof(float));
+    for (trainer->first_shard = 0; trainer->first_shard < shards; trainer->first_shard += trainer->desk_count) {
+        size_t count = MIN(trainer->desk_count, shards - trainer->first_shard);
+        if (parallel_for(workers, count, work_on_shard, trainer) < count)
+            return false;
+        for (size_t k = 0; k < count; k++) {
+            blas_add(trainer->gradient, 1, trainer->desks[k].gradient, trainer->gradient_size);
+            *loss += trainer->desks[k].loss;
+        }
+    }
+    return true;
+}
+
+static bool run_epoch(Trainer *trainer, const size_t *order, const TrainOptions *options, Workers workers,
+                      TrainResult *result, Error *error) {
+    size_t count = trainer->data->count;
+    double loss = 0;
+    for (size_t first = 0; first < count; first += trainer->batch_size) {
+        trainer->batch = order + first;
+        trainer->batch_size = MIN(options->batch, count - first);
+        if (!measure_batch(trainer, workers, &loss))
+            return true;
+        double along = ((double)result->epochs + (double)first / (double)count) / (double)options->epochs;
+        double rate = options->rate * (1 + cos(M_PI * along)) / 2;
+        if (!isfinite(loss) || !adam_step(&trainer->adam, trainer->model, trainer->gradient, rate, options))
+            return FAIL(error,
+                        "%s: the loss stopped being finite in epoch %zu; check the data for NaN or huge values, "
+                        "or lower --rate",
+                        trainer->data->path, result->epochs + 1);
+        engine_repack(trainer->engine);
+        progress_advance(workers.progress, trainer->batch_size);
+    }
+    APPEND(result->losses, result->epochs, loss / (double)count);
+    return true;
+}
+
+bool train(Model *model, const Task *task, const Dataset *data, const TrainOptions *options, Workers workers,
+           TrainResult *result, Error *error) {
+    *result = (TrainResult){0};
+    if (!options->batch || !(options->rate > 0))
+        return FAIL_USAGE(error, "--batch and --rate must be above 0");
+    if (!train_has_labels(data, error))
+        return false;
+    Trainer trainer = {model, task, data};
+    size_t *order = allocate_checked(data->count, sizeof(size_t), error);
+    bool ok = order && trainer_init(&trainer, MIN(options->batch, data->count), workers.threads, error);
+    progress_begin(workers.progress, "training", size_product(options->epochs, data->count));
+    while (ok && result->epochs < options->epochs && !progress_cancelled(workers.progress)) {
+        Random random = random_stream(options->seed, result->epochs);
+        random_permutation(&random, order, data->count);
+        ok = run_epoch(&trainer, order, options, workers, result, error);
+    }
+    free(order);
+    trainer_free(&trainer);
+    if (!ok) {
+        free(result->losses);
+        *result = (TrainResult){0};
+    }
+    return ok;
+}

@@ -8,3 +8,4 @@ librnnscope_a_SOURCES += \
 	src/data/score.c \
 	src/data/shape.c \
 	src/data/task.c
+check_PROGRAMS += tests/test_dataset

@@ -25,3 +25,4 @@ librnnscope_a_SOURCES += \
 	src/formats/safetensors.c \
 	src/formats/safetensors.h \
 	src/formats/tensor.c
+check_PROGRAMS += tests/test_arrays tests/test_model_file

@@ -13,7 +13,7 @@ LDADD = libtesting.a librnnscope.a $(DEPS_LIBS) $(CMOCKA_LIBS)
 bin_PROGRAMS =
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
-EXTRA_DIST = README.md COPYING .clang-format
+EXTRA_DIST = README.md COPYING .clang-format .clang-tidy bootstrap .ci
 CLEANFILES =
 
 include src/base/local.mk

@@ -49,13 +49,14 @@ static herr_t keep_context(void *file) {
     return 0;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): libhdf5 sets the signature
+// NOLINTBEGIN(readability-non-const-parameter): libhdf5 sets the signature
 static herr_t refuse_link(const char *from_file, const char *from_group, const char *to_file, const char *to_object,
                           unsigned *flags, hid_t access, void *file) {
     (void)from_file, (void)from_group, (void)to_file, (void)to_object, (void)flags, (void)access;
     ((Hdf5 *)file)->met_external_link = true;
     return -1;
 }
+// NOLINTEND(readability-non-const-parameter)
 
 static void release(hid_t id) {
     if (id >= 0)

@@ -1,6 +1,7 @@
 # One non-recursive build. Each room lists its own files in its local.mk.
 
-AM_CPPFLAGS = -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -I$(srcdir)/include -I$(srcdir)/src $(DEPS_CFLAGS)
+AM_CPPFLAGS = -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -I$(srcdir)/include -I$(srcdir)/src $(DEPS_CFLAGS) \
+	-DPACKAGE_DATA_FOLDER='"$(pkgdatadir)"' -DSOURCE_FOLDER='"$(abs_srcdir)"'
 # Contraction would let the compiler round the same sum differently in different loops.
 AM_CFLAGS = -std=c11 -ffp-contract=off -fno-math-errno $(WARNINGS)
 ARFLAGS = cr

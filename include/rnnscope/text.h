@@ -49,6 +49,7 @@ typedef struct {
 
 void strings_add(Strings *list, const char *format, ...) PRINTF_LIKE(2, 3);
 void strings_add_all(Strings *list, const Strings *more);
+void strings_remove(Strings *list, size_t index);
 // The trimmed pieces between separators; none for an empty string.
 Strings strings_split(const char *string, char separator);
 char *strings_join(const Strings *list, const char *separator);

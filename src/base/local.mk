@@ -3,6 +3,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/file.h \
 	include/rnnscope/json.h \
 	include/rnnscope/memory.h \
+	include/rnnscope/order.h \
 	include/rnnscope/random.h \
 	include/rnnscope/text.h \
 	include/rnnscope/work.h \
@@ -10,6 +11,7 @@ librnnscope_a_SOURCES += \
 	src/base/file.c \
 	src/base/json.c \
 	src/base/memory.c \
+	src/base/order.c \
 	src/base/parse.c \
 	src/base/path.c \
 	src/base/random.c \

@@ -19,6 +19,11 @@ void strings_add_all(Strings *list, const Strings *more) {
         APPEND(list->items, list->count, string_copy(more->items[k]));
 }
 
+void strings_remove(Strings *list, size_t index) {
+    free(list->items[index]);
+    memmove(list->items + index, list->items + index + 1, (--list->count - index) * sizeof *list->items);
+}
+
 Strings strings_split(const char *string, char separator) {
     Strings pieces = {0};
     for (const char *at = *string ? string : NULL; at;) {

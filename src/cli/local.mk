@@ -1,0 +1,8 @@
+bin_PROGRAMS += rnnscope
+rnnscope_LDADD = librnnscope.a $(DEPS_LIBS)
+rnnscope_SOURCES = \
+	src/cli/console.c \
+	src/cli/console.h \
+	src/cli/main.c \
+	src/cli/usage.c \
+	src/cli/usage.h

@@ -1,0 +1,27 @@
+// The expressions of `print`, `poke` and `break when`.
+//
+//   f[42]  c  dh      one unit's signal, or every unit's      x[3]  x     the layer's input at this step
+//   p[7]  y[0]        the read-out as probability, as value   prediction  step  unit
+//   mean min max sum norm abs (…)     + - * /     < <= > >= == !=     and or not     VALUE changes
+//
+// Arithmetic and comparisons go unit by unit. A list is true when any of it is, so `f < 0.1` means any forget gate.
+#pragma once
+
+#include "rnnscope/probe.h"
+#include "rnnscope/task.h"
+
+typedef struct {
+    const Probe *probe;
+    const Task *task;
+    Place place;
+} Scope;
+
+typedef struct {
+    size_t count;
+    float *items; // the caller frees it
+} Value;
+
+bool expression_evaluate(const char *text, const Scope *scope, Value *value, Error *error);
+bool expression_test(const char *text, const Scope *scope, bool *holds, Error *error);
+// The words that an expression on this layer can use, for completion.
+void expression_words(const Layer *layer, Strings *words);

@@ -1,0 +1,36 @@
+// What can be said about a cell's units on one input.
+#pragma once
+
+#include "rnnscope/probe.h"
+
+typedef enum {
+    ORDER_INDEX,
+    ORDER_ACTIVITY,   // by how far h travels over the input
+    ORDER_SIMILARITY, // each next to the one whose h moves most like its own
+    ORDER_CHANGE,     // by the change of memory at this step
+} UnitOrder;
+
+// Fills `order` with every unit. Only ORDER_CHANGE reads `step`.
+void units_order(const Probe *probe, size_t cell, size_t step, UnitOrder by, size_t *order);
+
+typedef enum {
+    UNIT_ACTIVE,
+    UNIT_DEAD,      // |h| stays under 0.01
+    UNIT_SATURATED, // its squashed memory is past ±0.99 at three quarters of the steps
+} UnitHealth;
+
+void units_health(const Probe *probe, size_t cell, UnitHealth *health);
+
+// One term of the sum behind a gate.
+typedef struct {
+    bool recurrent; // from h at the step before, rather than from the layer's input
+    size_t index;
+    float amount;
+} Push;
+
+// The largest terms of that gate's sum (h for a simple RNN), largest first. Returns how many are not zero.
+size_t unit_pushes(const Probe *probe, Place place, Signal gate, Push *pushes, size_t most);
+// The gate that has most to do with how the unit's memory changed at this step.
+Signal unit_deciding_gate(const Probe *probe, Place place);
+// What the unit did at this step, in a plain sentence.
+void unit_describe(const Probe *probe, Place place, Text *sentence);

@@ -1,0 +1,259 @@
+// Breakpoints, playing, print, poke and undo.
+#include "app/workspace.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint) {
+    Place cursor = workspace->state.cursor;
+    size_t step =
+        step_scaled(cursor.step, workspace_steps(workspace), probe_cell_steps(workspace->probe, breakpoint->cell));
+    size_t unit = MIN(cursor.unit, cell_layer(workspace->probe->model, breakpoint->cell)->units - 1);
+    Scope scope = workspace_scope(workspace, (Place){breakpoint->cell, step, unit});
+    Error ignored;
+    bool holds = false;
+    return expression_test(breakpoint->condition, &scope, &holds, &ignored) && holds;
+}
+
+bool workspace_advance(Workspace *workspace) {
+    State *state = &workspace->state;
+    if (state->cursor.step + 1 >= workspace_visible_steps(workspace).end) {
+        workspace_say(workspace, MESSAGE_INFO, "Reached the last step%s. The answer is %s.",
+                      state->breakpoint_count ? " with no breakpoint met" : "",
+                      session_answer(workspace->session, probe_answer(workspace->probe)).text);
+        return false;
+    }
+    state->cursor.step++;
+    for (size_t k = 0; k < state->breakpoint_count; k++) {
+        if (breakpoint_holds(workspace, &state->breakpoints[k])) {
+            workspace_say(workspace, MESSAGE_STOP, "Stopped at step %zu: break when %s", state->cursor.step,
+                          state->breakpoints[k].condition);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool list_breakpoints(Workspace *workspace, Error *error) {
+    const State *state = &workspace->state;
+    if (!state->breakpoint_count)
+        return FAIL_USAGE(error, "there are no breakpoints; try: break when prediction changes");
+    Report report = report_new();
+    for (size_t k = 0; k < state->breakpoint_count; k++) {
+        report_row(&report, "%zu\t%s\t%s", k,
+                   shown(workspace->session->model->cells[state->breakpoints[k].cell].name).text,
+                   state->breakpoints[k].condition);
+        report_action(&report, "delete %zu", k);
+    }
+    workspace_show(workspace, "breakpoints · choosing one deletes it", &report);
+    report_free(&report);
+    return true;
+}
+
+static bool act_break(Workspace *workspace, const Call *call, Error *error) {
+    State *state = &workspace->state;
+    if (!call->words.count)
+        return list_breakpoints(workspace, error);
+    const char *condition = call->text + (string_equal(call->words.items[0], "when") ? strlen("when") : 0);
+    condition += strspn(condition, " \t");
+    size_t step;
+    Phrase at_step = phrase("step == %s", condition);
+    if (parse_size(condition, &step))
+        condition = at_step.text;
+    Scope scope = workspace_scope(workspace, state->cursor);
+    bool holds;
+    if (!expression_test(condition, &scope, &holds, error))
+        return false;
+    APPEND(state->breakpoints, state->breakpoint_count, (Breakpoint){state->cursor.cell, string_copy(condition)});
+    workspace_say(workspace, MESSAGE_INFO, "Breakpoint %zu: %s. continue runs to it.", state->breakpoint_count - 1,
+                  condition);
+    return true;
+}
+
+static void complete_expression(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)typed;
+    expression_words(workspace_layer(workspace), choices);
+}
+
+static void complete_break(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    if (typed->count)
+        complete_expression(workspace, typed, choices);
+    else
+        strings_add(choices, "when");
+}
+
+static bool act_delete(Workspace *workspace, const Call *call, Error *error) {
+    State *state = &workspace->state;
+    size_t chosen = EVERY, kept = 0;
+    if (!state->breakpoint_count)
+        return FAIL(error, "there are no breakpoints");
+    if (call->words.count && (!parse_size(call->text, &chosen) || chosen >= state->breakpoint_count))
+        return FAIL_USAGE(error, "there is no breakpoint '%s'; they go from 0 to %zu", call->text,
+                          state->breakpoint_count - 1);
+    for (size_t k = 0; k < state->breakpoint_count; k++) {
+        if (chosen == EVERY || chosen == k)
+            free(state->breakpoints[k].condition);
+        else
+            state->breakpoints[kept++] = state->breakpoints[k];
+    }
+    workspace_say(workspace, MESSAGE_INFO, "Deleted %s.", counted(state->breakpoint_count - kept, "breakpoint").text);
+    state->breakpoint_count = kept;
+    return true;
+}
+
+static bool act_continue(Workspace *workspace, const Call *call, Error *error) {
+    (void)call, (void)error;
+    workspace->playing = false;
+    while (workspace_advance(workspace))
+        continue;
+    return true;
+}
+
+static bool act_play(Workspace *workspace, const Call *call, Error *error) {
+    (void)call, (void)error;
+    Range visible = workspace_visible_steps(workspace);
+    workspace->playing = !workspace->playing;
+    if (workspace->playing && workspace->state.cursor.step + 1 >= visible.end)
+        workspace->state.cursor.step = visible.begin;
+    return true;
+}
+
+static bool act_pause(Workspace *workspace, const Call *call, Error *error) {
+    (void)call, (void)error;
+    workspace->playing = false;
+    return true;
+}
+
+static void show_list(Workspace *workspace, const char *title, Value value) {
+    enum { ACROSS = 6 };
+    Report report = report_new();
+    for (size_t first = 0; first < value.count; first += ACROSS) {
+        Text row = {0};
+        for (size_t k = first; k < MIN(first + ACROSS, value.count); k++)
+            text_add(&row, "\t%.4g", value.items[k]);
+        report_row(&report, "[%zu]%s", first, text_string(&row));
+        text_free(&row);
+    }
+    workspace_show(workspace, title, &report);
+    report_free(&report);
+}
+
+static bool act_print(Workspace *workspace, const Call *call, Error *error) {
+    enum { FIT_ON_A_LINE = 6 };
+    Scope scope = workspace_scope(workspace, workspace->state.cursor);
+    Value value;
+    if (!expression_evaluate(call->text, &scope, &value, error))
+        return false;
+    Text numbers = {0};
+    for (size_t k = 0; k < MIN(value.count, FIT_ON_A_LINE); k++)
+        text_add(&numbers, " %.6g", value.items[k]);
+    if (value.count > FIT_ON_A_LINE)
+        show_list(workspace, phrase("%.40s at step %zu", call->text, scope.place.step).text, value);
+    else
+        workspace_say(workspace, MESSAGE_INFO, "%s =%s", call->text, text_string(&numbers));
+    text_free(&numbers);
+    free(value.items);
+    return true;
+}
+
+Phrase poke_target(const Intervention *poke) {
+    const char *name = signal_info(poke->signal)->name;
+    return poke->unit == EVERY ? phrase("%s", name) : phrase("%s[%zu]", name, poke->unit);
+}
+
+static bool evaluate_number(const Workspace *workspace, const char *text, Place place, float *number, Error *error) {
+    Scope scope = workspace_scope(workspace, place);
+    Value value;
+    if (!expression_evaluate(text, &scope, &value, error))
+        return false;
+    *number = value.items[0];
+    free(value.items);
+    return (value.count == 1 && isfinite(*number)) || FAIL_USAGE(error, "'%s' is not one finite number", text);
+}
+
+bool workspace_parse_poke(const Workspace *workspace, const char *target, Place place, Intervention *poke,
+                          Error *error) {
+    size_t length = strcspn(target, "[ ");
+    Quantity quantity;
+    if (!quantity_named(cell_layer(workspace->probe->model, place.cell), phrase("%.*s", (int)length, target).text,
+                        &quantity, error))
+        return false;
+    if (quantity.change)
+        return FAIL_USAGE(error, "a change cannot be poked; poke %s itself", signal_info(quantity.signal)->name);
+    if (quantity.signal < SIGNAL_C && probe_masked(workspace->probe, place.cell, place.step))
+        return FAIL(error, "step %zu is masked, so its gates do nothing; poke a state, or another step", place.step);
+    *poke = (Intervention){place.cell, quantity.signal, place.step, EVERY, EVERY};
+    if (!target[length])
+        return true;
+    const char *index = strchr(target, '[');
+    float unit;
+    // Reading the target first checks the index against the units.
+    if (!index || !string_ends(target, "]"))
+        return fail_operands(error, "poke");
+    Scope scope = workspace_scope(workspace, place);
+    bool unused;
+    if (!expression_test(target, &scope, &unused, error) ||
+        !evaluate_number(workspace, phrase("%.*s", (int)strlen(index) - 2, index + 1).text, place, &unit, error))
+        return false;
+    poke->unit = (size_t)unit;
+    return true;
+}
+
+static Phrase answer_in_full(const Session *session, const float *row) {
+    Phrase answer = session_answer(session, row);
+    return session->task.kind == TASK_CLASSIFY ? phrase("%.40s (%.3f)", answer.text, session_confidence(session, row))
+                                               : answer;
+}
+
+static bool act_poke(Workspace *workspace, const Call *call, Error *error) {
+    State *state = &workspace->state;
+    const char *equals = strchr(call->text, '=');
+    if (string_equal(call->text, "clear")) {
+        state->poke_count = 0;
+        return workspace_apply_pokes(workspace, error);
+    }
+    if (!equals)
+        return fail_operands(error, "poke");
+    Phrase target = phrase("%.*s", (int)(equals - call->text), call->text);
+    Intervention poke;
+    if (!workspace_parse_poke(workspace, string_trim(target.text), state->cursor, &poke, error) ||
+        !evaluate_number(workspace, equals + 1, state->cursor, &poke.value, error))
+        return false;
+    Phrase before = answer_in_full(workspace->session, probe_answer(workspace->probe));
+    APPEND(state->pokes, state->poke_count, poke);
+    if (!workspace_apply_pokes(workspace, error)) {
+        state->poke_count--;
+        return false;
+    }
+    if (poke.unit != EVERY)
+        state->cursor.unit = poke.unit;
+    workspace_say(workspace, MESSAGE_INFO, "Poked %s = %g. Final answer: %s → %s", poke_target(&poke).text, poke.value,
+                  before.text, answer_in_full(workspace->session, probe_answer(workspace->probe)).text);
+    return true;
+}
+
+static bool act_undo(Workspace *workspace, const Call *call, Error *error) {
+    (void)call;
+    return workspace_step_through_history(workspace, true, error);
+}
+
+static bool act_redo(Workspace *workspace, const Call *call, Error *error) {
+    (void)call;
+    return workspace_step_through_history(workspace, false, error);
+}
+
+const Command debug_commands[] = {
+    {"break", "[when CONDITION]", "stop where a condition holds; alone, list the breakpoints", NEEDS_MODEL | UNDOABLE,
+     act_break, complete_break},
+    {"delete", "[N]", "delete a breakpoint, or all of them", NEEDS_MODEL | UNDOABLE, act_delete},
+    {"continue", "", "run to the next breakpoint, or to the end", NEEDS_MODEL, act_continue},
+    {"play", "", "step by the clock until a breakpoint; again, pause", NEEDS_MODEL, act_play},
+    {"pause", "", "stop playing", NEEDS_MODEL, act_pause},
+    {"print", "EXPRESSION", "show a value at this step", NEEDS_MODEL, act_print, complete_expression},
+    {"poke", "SIGNAL[UNIT] = VALUE|clear", "change a value at this step and rerun the rest", NEEDS_MODEL | UNDOABLE,
+     act_poke, complete_expression},
+    {"undo", "", "take back a poke, a breakpoint, a setting or a change of input", 0, act_undo},
+    {"redo", "", "do it again", 0, act_redo},
+    {0},
+};

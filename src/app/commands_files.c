@@ -1,0 +1,133 @@
+// Opening, saving, settings and quitting.
+#include "app/places.h"
+#include "app/recent.h"
+#include "app/workspace.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Error *error) {
+    Setup setup;
+    if (!setup_resolve(&setup, arguments, false, error))
+        return false;
+    Session *session = session_open(&setup, error);
+    bool ok = session && workspace_open(workspace, session, error);
+    if (ok && workspace->keeps_history && !argument(arguments, "sample"))
+        recent_add(&session->setup);
+    session_release(session);
+    return ok;
+}
+
+static bool act_open(Workspace *workspace, const Call *call, Error *error) {
+    const Option *tables[] = {setup_options, run_options, NULL};
+    Arguments arguments = {0};
+    Strings samples = sample_names();
+    bool ok =
+        call->words.count ? arguments_parse(&arguments, &call->words, tables, error) : fail_operands(error, "open");
+    if (ok && arguments.operands.count && !file_exists(arguments.operands.items[0]) &&
+        strings_find(&samples, arguments.operands.items[0]) != NOT_FOUND) {
+        arguments_set(&arguments, "sample", arguments.operands.items[0]);
+        strings_remove(&arguments.operands, 0);
+    }
+    ok = ok && workspace_open_files(workspace, &arguments, error);
+    strings_free(&samples);
+    arguments_free(&arguments);
+    return ok;
+}
+
+static void complete_open(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)workspace;
+    Strings samples = typed->count ? (Strings){0} : sample_names();
+    strings_add_all(choices, &samples);
+    strings_free(&samples);
+}
+
+static bool act_save(Workspace *workspace, const Call *call, Error *error) {
+    if (call->words.count != 1)
+        return fail_operands(error, "save");
+    const char *path = call->words.items[0];
+    const Setup *setup = &workspace->session->setup;
+    if (!path_has_extension(path, ".json"))
+        return FAIL_USAGE(error, "%s: a setup file's name ends in .json", path);
+    if (!check_not_an_input(setup, path, error) ||
+        !setup_write(setup, &workspace->state.settings, workspace_bookmark(workspace), path, error))
+        return false;
+    workspace_say(workspace, MESSAGE_INFO, "Saved. To come back here: rnnscope %s", path);
+    return true;
+}
+
+// "next" goes round a setting's choices, and "up" and "down" move a whole number by one.
+static Phrase relative_value(const Settings *settings, const Setting *row, const char *word) {
+    if (row->type == SETTING_CHOICE && string_equal(word, "next")) {
+        Strings choices = strings_split(row->choices, '|');
+        Phrase next = phrase("%s", choices.items[(setting_choice(settings, row->name) + 1) % choices.count]);
+        strings_free(&choices);
+        return next;
+    }
+    if (row->type == SETTING_WHOLE && choice_index("up|down", word) != NOT_FOUND)
+        return phrase("%g",
+                      CLAMP(setting_number(settings, row->name) + (word[0] == 'u' ? 1 : -1), row->least, row->most));
+    return (Phrase){{0}};
+}
+
+static void list_settings(Workspace *workspace) {
+    Report report = report_new();
+    for (const Setting *row = setting_table; row->name; row++) {
+        report_row(&report, "%s\t%s\t%s", row->name, shown(setting(&workspace->state.settings, row->name)).text,
+                   row->help);
+        report_action(&report, "prompt set %s", row->name);
+    }
+    workspace_show(workspace, "settings", &report);
+    report_free(&report);
+}
+
+static bool act_set(Workspace *workspace, const Call *call, Error *error) {
+    Settings *settings = &workspace->state.settings;
+    if (!call->words.count) {
+        list_settings(workspace);
+        return true;
+    }
+    Strings sides = strings_split(call->text, '=');
+    const Strings *words = sides.count == 2 ? &sides : &call->words;
+    const Setting *row = setting_find(words->items[0], error);
+    bool ok = row && (words->count <= 2 || fail_operands(error, "set"));
+    if (ok && words->count == 2) {
+        Phrase relative = relative_value(settings, row, words->items[1]);
+        const char *value = *relative.text ? relative.text : words->items[1];
+        ok = (!workspace->check_setting || workspace->check_setting(workspace, row->name, value, error)) &&
+             settings_set(settings, row->name, value, error);
+    }
+    if (ok && workspace->session) {
+        Range visible = workspace_visible_steps(workspace);
+        workspace->state.cursor.step = CLAMP(workspace->state.cursor.step, visible.begin, visible.end - 1);
+    }
+    if (ok)
+        workspace_say(workspace, MESSAGE_INFO, "%s is %s: %s", row->name, setting(settings, row->name), row->help);
+    strings_free(&sides);
+    return ok;
+}
+
+static void complete_set(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)workspace;
+    for (const Setting *row = setting_table; row->name; row++) {
+        if (!typed->count)
+            strings_add(choices, "%s", row->name);
+        else if (typed->count == 1 && row->choices && string_equal(row->name, typed->items[0]))
+            *choices = strings_split(row->choices, '|');
+    }
+}
+
+static bool act_quit(Workspace *workspace, const Call *call, Error *error) {
+    (void)call, (void)error;
+    workspace->quitting = true;
+    return true;
+}
+
+const Command file_commands[] = {
+    {"open", "FILE|SAMPLE [DATA]", "open a model, a setup file or a sample, with any options", 0, act_open,
+     complete_open, .options = setup_options},
+    {"save", "FILE.json", "write a setup file that opens right here", NEEDS_MODEL, act_save},
+    {"set", "[NAME [VALUE]]", "change or show a setting; alone, list them", UNDOABLE, act_set, complete_set},
+    {"quit", "", "leave", 0, act_quit},
+    {0},
+};

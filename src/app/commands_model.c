@@ -1,0 +1,14 @@
+#include "app/runs.h"
+
+const Command model_commands[] = {
+    {"info", "", "list the layers, and what was assumed", NEEDS_MODEL, .run = run_info},
+    {"predict", "", "run the model on every input", NEEDS_MODEL | NEEDS_DATA, .run = run_predict,
+     .outputs = ".npy|.csv"},
+    {"trace", "", "write a layer's gates and states at every step", NEEDS_MODEL | NEEDS_DATA, .run = run_trace,
+     .outputs = ".npz|.csv|.json"},
+    {"find", "", "search the data for where units fire most, or act as in a span", NEEDS_MODEL | NEEDS_DATA, act_find,
+     .run = run_find, .options = find_options, .outputs = ".csv"},
+    {"train", "", "train a new model on DATA, or fine-tune MODEL on it", NEEDS_MODEL | OPENS_FILES | DATA_ALONE,
+     .run = run_train, .options = train_options, .outputs = ".safetensors"},
+    {0},
+};

@@ -1,0 +1,177 @@
+// Commands that move the cursor, and mark steps and units.
+#include "app/workspace.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+// "+3" or "-3": a move from `from` that stops at the ends of 0..count.
+static bool parse_move(const char *word, size_t from, size_t count, size_t *to) {
+    size_t by;
+    if ((word[0] != '+' && word[0] != '-') || !parse_size(word + 1, &by))
+        return false;
+    *to = word[0] == '+' ? from + MIN(by, count - 1 - from) : from - MIN(by, from);
+    return true;
+}
+
+static bool parse_index(const char *word, const char *noun, size_t count, size_t *index, Error *error) {
+    if (parse_size(word, index) && *index < count)
+        return true;
+    return FAIL_USAGE(error, "there is no %s '%s'; they go from 0 to %zu", noun, word, count - 1);
+}
+
+static bool act_input(Workspace *workspace, const Call *call, Error *error) {
+    Dataset *data = workspace->session->data;
+    size_t position;
+    if (!call->words.count)
+        return fail_operands(error, "input");
+    if (parse_move(call->text, workspace->state.position, data->count, &position)) {
+        if (position == workspace->state.position && workspace_on_data(workspace))
+            return FAIL(error, "this is the %s input", call->text[0] == '+' ? "last" : "first");
+    } else if (!session_find_input(workspace->session, call->text, &position, error)) {
+        return false;
+    }
+    return workspace_set_input(workspace, data, position, error);
+}
+
+static bool act_layer(Workspace *workspace, const Call *call, Error *error) {
+    const Model *model = workspace->session->model;
+    size_t cell = (workspace->state.cursor.cell + 1) % model->cell_count;
+    const char *name = call->words.count == 1 ? call->words.items[0] : call->text;
+    if (*name && !model_find_cell(model, name, &cell, error))
+        return false;
+    if (model->cell_count == 1)
+        workspace_say(workspace, MESSAGE_INFO, "%s is the only recurrent layer.", model->cells[0].name);
+    workspace_set_cell(workspace, cell);
+    return true;
+}
+
+static void complete_layer(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    for (size_t cell = 0; !typed->count && cell < workspace->session->model->cell_count; cell++)
+        strings_add(choices, "%s", workspace->session->model->cells[cell].name);
+}
+
+static bool move_steps(Workspace *workspace, const Call *call, bool forward, Error *error) {
+    size_t by = 1, *step = &workspace->state.cursor.step;
+    if (call->words.count && !parse_size(call->text, &by))
+        return fail_operands(error, forward ? "step" : "back");
+    Range visible = workspace_visible_steps(workspace);
+    *step = CLAMP(*step, visible.begin, visible.end - 1);
+    *step = forward ? *step + MIN(by, visible.end - 1 - *step) : *step - MIN(by, *step - visible.begin);
+    return true;
+}
+
+static bool act_step(Workspace *workspace, const Call *call, Error *error) {
+    return move_steps(workspace, call, true, error);
+}
+
+static bool act_back(Workspace *workspace, const Call *call, Error *error) {
+    return move_steps(workspace, call, false, error);
+}
+
+static bool act_goto(Workspace *workspace, const Call *call, Error *error) {
+    if (call->words.count < 1 || call->words.count > 2)
+        return fail_operands(error, "goto");
+    const char *word = call->words.items[0];
+    Range visible = workspace_visible_steps(workspace);
+    size_t step = string_equal(word, "start") ? visible.begin : visible.end - 1, unit = workspace->state.cursor.unit;
+    if (choice_index("start|end", word) == NOT_FOUND &&
+        !parse_index(word, "step", workspace_steps(workspace), &step, error))
+        return false;
+    if (call->words.count == 2 &&
+        !parse_index(call->words.items[1], "unit", workspace_layer(workspace)->units, &unit, error))
+        return false;
+    workspace_set_step(workspace, step);
+    workspace->state.cursor.unit = unit;
+    return true;
+}
+
+static bool act_unit(Workspace *workspace, const Call *call, Error *error) {
+    size_t units = workspace_layer(workspace)->units, rank = 0, unit;
+    if (call->words.count != 1)
+        return fail_operands(error, "unit");
+    const size_t *order = workspace_order(workspace, &rank);
+    if (parse_move(call->text, rank, units, &rank))
+        unit = order[rank];
+    else if (!parse_index(call->text, "unit", units, &unit, error))
+        return false;
+    workspace->state.cursor.unit = unit;
+    return true;
+}
+
+static bool act_mark(Workspace *workspace, const Call *call, Error *error) {
+    Range span = workspace_span(workspace);
+    bool marking = workspace->anchor != NOT_FOUND, start = !call->words.count && !marking && span.begin == span.end;
+    if (string_equal(call->text, "clear") || (!call->words.count && !marking)) {
+        span = (Range){0};
+    } else if (call->words.count) {
+        size_t steps = workspace_steps(workspace);
+        if (!parse_range(call->text, &span) || span.begin >= steps || (span.end > steps && span.end != SIZE_MAX))
+            return FAIL_USAGE(error, "mark takes A:B within 0:%zu, or clear", steps);
+        span.end = MIN(span.end, steps);
+    }
+    workspace->marked = span;
+    workspace->anchor = start ? workspace->state.cursor.step : NOT_FOUND;
+    if (start)
+        workspace_say(workspace, MESSAGE_INFO, "Marking from step %zu: move, then mark again.", workspace->anchor);
+    else if (span.end)
+        workspace_say(workspace, MESSAGE_INFO, "Marked steps %zu:%zu. find now looks for spans like this one.",
+                      span.begin, span.end);
+    return true;
+}
+
+static void toggle_pick(Workspace *workspace, size_t unit) {
+    for (size_t k = 0; k < workspace->picked_count; k++) {
+        if (workspace->picked[k] == unit) {
+            workspace->picked[k] = workspace->picked[--workspace->picked_count];
+            return;
+        }
+    }
+    APPEND(workspace->picked, workspace->picked_count, unit);
+}
+
+static bool act_pick(Workspace *workspace, const Call *call, Error *error) {
+    size_t *units = NULL, count = 0;
+    if (call->words.count && !string_equal(call->text, "clear") &&
+        !parse_units(call->text, workspace_layer(workspace), &units, &count, error))
+        return false;
+    if (call->words.count) {
+        free(workspace->picked);
+        workspace->picked = units;
+        workspace->picked_count = count;
+    } else {
+        toggle_pick(workspace, workspace->state.cursor.unit);
+    }
+    workspace_say(workspace, MESSAGE_INFO, "%s picked for find.", counted(workspace->picked_count, "unit").text);
+    return true;
+}
+
+static bool act_match(Workspace *workspace, const Call *call, Error *error) {
+    size_t at;
+    if (!workspace->match_count)
+        return FAIL(error, "there are no matches yet; run find first");
+    if (!parse_move(call->text, workspace->match_at, workspace->match_count, &at) &&
+        !parse_index(call->text, "match", workspace->match_count, &at, error))
+        return false;
+    Match match = workspace->matches[at];
+    if (!workspace_set_input(workspace, workspace->session->data, match.position, error))
+        return false;
+    workspace_set_step(workspace, match.step);
+    workspace->match_at = at;
+    workspace->marked = (Range){match.step, match.step + workspace->match_span};
+    workspace_say(workspace, MESSAGE_INFO, "Match %zu of 0..%zu, score %.3f.", at, workspace->match_count - 1,
+                  match.score);
+    return true;
+}
+
+const Command move_commands[] = {
+    {"input", "N|+N|-N", "go to an input", NEEDS_MODEL | NEEDS_DATA | UNDOABLE, act_input},
+    {"layer", "[NAME]", "study that recurrent layer, or the next", NEEDS_MODEL, act_layer, complete_layer},
+    {"step", "[N]", "go forward", NEEDS_MODEL, act_step},
+    {"back", "[N]", "go back", NEEDS_MODEL, act_back},
+    {"goto", "STEP|start|end [UNIT]", "go to a step", NEEDS_MODEL, act_goto},
+    {"unit", "N|+N|-N", "go to a unit, or move among them as they are sorted", NEEDS_MODEL, act_unit},
+    {"mark", "[A:B|clear]", "begin, end or clear a span of steps", NEEDS_MODEL, act_mark},
+    {"pick", "[A,B,C:D|clear]", "choose units for find; alone, add or drop this one", NEEDS_MODEL, act_pick},
+    {"match", "N|+N|-N", "go to a place that find listed", NEEDS_MODEL | NEEDS_DATA | UNDOABLE, act_match},
+    {0},
+};

@@ -1,0 +1,170 @@
+#include "app/job.h"
+
+#include "rnnscope/memory.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { REDRAWS_A_SECOND = 15 };
+
+struct Job {
+    char *title;
+    const JobKind *kind;
+    void *data;
+    Progress progress;
+    size_t threads;
+    int wake;
+    _Atomic long last_tick;
+    pthread_t thread;
+    _Atomic bool ended;
+    bool succeeded;
+    Error error;
+};
+
+static void wake_explorer(const Job *job) {
+    // A full pipe has woken it already.
+    ssize_t ignored = job->wake < 0 ? 0 : write(job->wake, "j", 1);
+    (void)ignored;
+}
+
+static void progressed(Progress *progress) {
+    Job *job = progress->context;
+    long tick = (long)(clock_seconds() * REDRAWS_A_SECOND);
+    if (job->last_tick != tick) {
+        job->last_tick = tick;
+        wake_explorer(job);
+    }
+}
+
+static void *work(void *argument) {
+    Job *job = argument;
+    job->succeeded = job->kind->work(job->data, (Workers){job->threads, &job->progress}, &job->error);
+    job->ended = true;
+    wake_explorer(job);
+    return NULL;
+}
+
+static void job_free(Job *job) {
+    job->kind->free(job->data);
+    free(job->title);
+    free(job);
+}
+
+// Signals from outside belong to the explorer's thread.
+static bool start_thread(Job *job) {
+    static const int outside[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH};
+    sigset_t blocked, before;
+    sigemptyset(&blocked);
+    for (size_t k = 0; k < COUNT_OF(outside); k++)
+        sigaddset(&blocked, outside[k]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    bool started = pthread_create(&job->thread, NULL, work, job) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+bool job_start(Workspace *workspace, const char *title, const JobKind *kind, void *data, Error *error) {
+    Job *job = NEW(Job, 1);
+    *job = (Job){string_copy(title),
+                 kind,
+                 data,
+                 {.changed = progressed, .context = job},
+                 argument_size(&workspace->options, "threads", processor_count()),
+                 workspace->wake};
+    if (workspace->job)
+        FAIL(error, "%s is still running; wait for it, or press Esc to stop it", workspace->job->title);
+    else if (!start_thread(job))
+        FAIL(error, "no thread could be started for %s; close something and try again", title);
+    else
+        workspace->job = job;
+    if (workspace->job == job)
+        return true;
+    job_free(job);
+    return false;
+}
+
+const char *job_title(const Job *job) {
+    return job->title;
+}
+
+const Progress *job_progress(const Job *job) {
+    return &job->progress;
+}
+
+void job_cancel(Workspace *workspace) {
+    if (workspace->job)
+        workspace->job->progress.cancelled = true;
+}
+
+bool job_collect(Workspace *workspace, bool wait, Error *error) {
+    Job *job = workspace->job;
+    if (!job || (!wait && !job->ended))
+        return true;
+    pthread_join(job->thread, NULL);
+    workspace->job = NULL;
+    *error = job->error;
+    bool ok = job->succeeded && job->kind->finish(job->data, workspace, error);
+    job_free(job);
+    return ok;
+}
+
+void job_discard(Workspace *workspace) {
+    if (!workspace->job)
+        return;
+    job_cancel(workspace);
+    pthread_join(workspace->job->thread, NULL);
+    job_free(workspace->job);
+    workspace->job = NULL;
+}
+
+typedef struct {
+    const Command *command;
+    Session *session;
+    Setup setup; // the session's, borrowed, with options of its own
+    Settings settings;
+    Report report;
+} CommandJob;
+
+static bool command_work(void *data, Workers workers, Error *error) {
+    CommandJob *job = data;
+    Request request = {job->session, &job->setup, &job->setup.options, &job->settings, workers};
+    return command_run(job->command, &request, &job->report, error);
+}
+
+static bool command_finish(void *data, Workspace *workspace, Error *error) {
+    (void)error;
+    CommandJob *job = data;
+    const char *out = argument(&job->setup.options, "out");
+    workspace_show(workspace, job->command->name, &job->report);
+    if (out)
+        workspace_say(workspace, MESSAGE_INFO, "Wrote %s", out);
+    return true;
+}
+
+static void command_free(void *data) {
+    CommandJob *job = data;
+    arguments_free(&job->setup.options);
+    settings_free(&job->settings);
+    report_free(&job->report);
+    free(job);
+}
+
+bool job_start_command(Workspace *workspace, const Command *command, const Call *call, Error *error) {
+    static const JobKind kind = {command_work, command_finish, command_free};
+    Arguments typed = {0};
+    if (!parse_prompt_options(command, call, &typed, error))
+        return false;
+    Session *session = workspace->session;
+    CommandJob *job = NEW(CommandJob, 1);
+    *job = (CommandJob){command, session, session->setup, settings_copy(&workspace->state.settings), report_new()};
+    Arguments *options = &job->setup.options;
+    *options = (Arguments){0};
+    for (const Option *option = setup_options; option->name; option++)
+        arguments_set(options, option->name, argument(&session->setup.options, option->name));
+    arguments_override(options, &workspace->options);
+    arguments_set(options, "layer", session->model->cells[workspace->state.cursor.cell].name);
+    arguments_override(options, &typed);
+    arguments_free(&typed);
+    return job_start(workspace, command->name, &kind, job, error);
+}

@@ -1,0 +1,26 @@
+// Long work on a thread of its own, so that no key waits for it. A workspace has one job at a time.
+#pragma once
+
+#include "app/workspace.h"
+
+typedef struct {
+    // On the job's thread. It must not touch the workspace.
+    bool (*work)(void *data, Workers workers, Error *error);
+    // On the explorer's thread, after work that succeeded.
+    bool (*finish)(void *data, Workspace *workspace, Error *error);
+    void (*free)(void *data);
+} JobKind;
+
+// Takes over `data`, even when it fails because another job is running. The session stays open while the job runs.
+bool job_start(Workspace *workspace, const char *title, const JobKind *kind, void *data, Error *error);
+// Runs a command as the command line would, with the options typed after it, and shows its report as a page.
+bool job_start_command(Workspace *workspace, const Command *command, const Call *call, Error *error);
+
+const char *job_title(const Job *job);
+const Progress *job_progress(const Job *job);
+// Asks the job to stop and keep what it has.
+void job_cancel(Workspace *workspace);
+// If the job has ended, or `wait` says to wait for that, hands its result to the workspace.
+bool job_collect(Workspace *workspace, bool wait, Error *error);
+// Stops the job and drops its result.
+void job_discard(Workspace *workspace);

@@ -1,0 +1,166 @@
+// Runs and completes what is typed at the prompt.
+#include "app/job.h"
+#include "app/places.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+bool fail_operands(Error *error, const char *name) {
+    const char *operands = command_find(name)->operands;
+    return *operands ? FAIL_USAGE(error, "use it as: %s %s", name, operands)
+                     : FAIL_USAGE(error, "%s takes nothing after it", name);
+}
+
+bool parse_prompt_options(const Command *command, const Call *call, Arguments *options, Error *error) {
+    const Option *tables[] = {prompt_options, command->options, NULL};
+    bool ok = arguments_parse(options, &call->words, tables, error) &&
+              (*command->operands || !options->operands.count ||
+               FAIL_USAGE(error, "%s works on what is open, and takes only options; see help %s", command->name,
+                          command->name));
+    if (!ok)
+        arguments_free(options);
+    return ok;
+}
+
+static bool dispatch(Workspace *workspace, const Command *command, const Call *call, Error *error) {
+    if ((command->flags & NEEDS_MODEL) && !workspace->session)
+        return FAIL(error, "%s needs a model; choose a sample, or: open MODEL DATA", command->name);
+    if ((command->flags & NEEDS_DATA) && !workspace->session->data)
+        return FAIL(error, "%s needs data; give some with: open MODEL DATA", command->name);
+    if (!command->act)
+        return job_start_command(workspace, command, call, error);
+    if (!*command->operands && !command->run && call->words.count)
+        return fail_operands(error, command->name);
+    return command->act(workspace, call, error);
+}
+
+bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
+    line += strspn(line, " \t:");
+    size_t length = strcspn(line, " \t");
+    Phrase name = phrase("%.*s", (int)length, line);
+    const Command *command = command_find(name.text);
+    if (!command) {
+        Strings names = command_names(true);
+        fail_unknown(error, "command", name.text, &names, "'help commands' lists them");
+        strings_free(&names);
+        return false;
+    }
+    const char *rest = line + length + strspn(line + length, " \t");
+    Call call = {rest, split_words(rest)};
+    State before = command->flags & UNDOABLE ? state_copy(&workspace->state) : (State){0};
+    bool ok = dispatch(workspace, command, &call, error);
+    if (ok && (command->flags & UNDOABLE))
+        workspace_record(workspace, before, line);
+    else
+        state_free(&before);
+    strings_free(&call.words);
+    return ok;
+}
+
+// Runs commands until one starts a job, whose followers are left in workspace->script.
+static bool run_commands(Workspace *workspace, Strings commands, Error *error) {
+    bool ok = true, waiting = false;
+    for (size_t k = 0; ok && k < commands.count && !workspace->quitting; k++) {
+        if (waiting) {
+            strings_add(&workspace->script, "%s", commands.items[k]);
+            continue;
+        }
+        bool idle = !workspace->job;
+        ok = workspace_execute(workspace, commands.items[k], error);
+        waiting = idle && workspace->job;
+    }
+    strings_free(&commands);
+    return ok;
+}
+
+void workspace_run(Workspace *workspace, const char *script) {
+    Error error;
+    if (!run_commands(workspace, script_commands(script), &error))
+        workspace_say(workspace, MESSAGE_ERROR, "%s", error.message);
+}
+
+static bool carry_on(Workspace *workspace, bool wait, Error *error) {
+    bool ok = job_collect(workspace, wait, error);
+    if (workspace->job)
+        return ok;
+    Strings rest = workspace->script;
+    workspace->script = (Strings){0};
+    if (ok)
+        return run_commands(workspace, rest, error);
+    strings_free(&rest);
+    return false;
+}
+
+bool workspace_update(Workspace *workspace, Error *error) {
+    return carry_on(workspace, false, error);
+}
+
+bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error) {
+    bool ok = run_commands(workspace, script_commands(script), error);
+    while (ok && workspace->job)
+        ok = carry_on(workspace, true, error);
+    while (ok && workspace->playing)
+        workspace->playing = workspace_advance(workspace);
+    return ok;
+}
+
+static void add_paths(const char *partial, Strings *choices) {
+    char *folder = path_beside(partial, ".");
+    Strings names = {0};
+    folder_names(folder, "", &names);
+    for (size_t k = 0; k < names.count; k++) {
+        char *path = path_beside(partial, names.items[k]);
+        struct stat status;
+        strings_add(choices, "%s%s", path, stat(path, &status) == 0 && S_ISDIR(status.st_mode) ? "/" : "");
+        free(path);
+    }
+    strings_free(&names);
+    free(folder);
+}
+
+static void add_operands(const Workspace *workspace, const Command *command, const Strings *typed, const char *partial,
+                         Strings *choices) {
+    const char *last = typed->count ? typed->items[typed->count - 1] : "";
+    const Option *tables[] = {command->run ? prompt_options : NULL, command->options};
+    for (size_t t = 0; t < COUNT_OF(tables); t++) {
+        const Option *pending = string_starts(last, "--") ? option_find(tables[t], last + 2) : NULL;
+        if (pending && pending->type == OPTION_CHOICE)
+            *choices = strings_split(pending->argument, '|');
+        else if (pending && (pending->type == OPTION_FILE || pending->type == OPTION_SOURCE))
+            add_paths(partial, choices);
+        if (pending && pending->type != OPTION_FLAG)
+            return;
+    }
+    for (size_t t = 0; t < COUNT_OF(tables); t++)
+        for (const Option *option = tables[t]; option && option->name; option++)
+            strings_add(choices, "--%s", option->name);
+    if (command->complete && (workspace->session || !(command->flags & NEEDS_MODEL)))
+        command->complete(workspace, typed, choices);
+    if (strstr(command->operands, "FILE"))
+        add_paths(partial, choices);
+}
+
+Strings workspace_complete(const Workspace *workspace, const char *line) {
+    const char *semicolon = strrchr(line, ';');
+    line = semicolon ? semicolon + 1 : line;
+    const char *partial = line + strlen(line);
+    while (partial > line && !strchr(" (", partial[-1]))
+        partial--;
+    char *before = string_format("%.*s", (int)(partial - line), line);
+    Strings typed = split_words(before), choices = {0};
+    const Command *command = typed.count ? command_find(typed.items[0]) : NULL;
+    if (!typed.count) {
+        choices = command_names(true);
+    } else if (command) {
+        strings_remove(&typed, 0);
+        add_operands(workspace, command, &typed, partial, &choices);
+    }
+    for (size_t k = choices.count; k-- > 0;)
+        if (!string_starts(choices.items[k], partial))
+            strings_remove(&choices, k);
+    strings_sort(&choices);
+    strings_free(&typed);
+    free(before);
+    return choices;
+}

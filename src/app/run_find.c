@@ -1,0 +1,194 @@
+#include "app/job.h"
+#include "app/runs.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+const Option find_options[] = {
+    {"units", OPTION_TEXT, "A,B", "these units, or ranges C:D (default all; in the explorer, those picked)"},
+    {"like", OPTION_TEXT, "INPUT:A:B", "look for spans like steps A:B of that input, not for the highest mean"},
+    {"signal", OPTION_CHOICE, "h|c|f|i|g|o|z|r|n", "what to compare (default h)"},
+    {"count", OPTION_COUNT, "N", "how many inputs to list, each at its best place (default 20)"},
+    {0},
+};
+
+bool parse_units(const char *text, const Layer *layer, size_t **units, size_t *count, Error *error) {
+    Strings pieces = strings_split(string_equal(text, "all") ? "0:" : text, ',');
+    bool *taken = NEW(bool, layer->units);
+    bool ok = pieces.count > 0 || FAIL_USAGE(error, "name some units, as in 3,7,10:20");
+    *units = NULL;
+    *count = 0;
+    for (size_t k = 0; ok && k < pieces.count; k++) {
+        Range range;
+        if (!parse_range(pieces.items[k], &range) || range.begin >= layer->units ||
+            (range.end > layer->units && range.end != SIZE_MAX))
+            ok = FAIL_USAGE(error, "%s has no unit '%s'; they go from 0 to %zu", layer->name, pieces.items[k],
+                            layer->units - 1);
+        for (size_t unit = range.begin; ok && unit < MIN(range.end, layer->units); unit++) {
+            if (!taken[unit])
+                APPEND(*units, *count, unit);
+            taken[unit] = true;
+        }
+    }
+    if (!ok) {
+        free(*units);
+        *units = NULL;
+    }
+    free(taken);
+    strings_free(&pieces);
+    return ok;
+}
+
+static bool take_pattern(Query *query, const Session *session, const char *like, Error *error) {
+    const Dataset *data = session->data;
+    size_t name_length = strcspn(like, ":"), position;
+    Range span;
+    if (!like[name_length] || !parse_range(like + name_length + 1, &span))
+        return FAIL_USAGE(error, "--like takes INPUT:A:B, with A below B, not '%s'", like);
+    if (!session_find_input(session, phrase("%.*s", (int)name_length, like).text, &position, error))
+        return false;
+    Probe *probe = probe_of_input(session->engine, data, position, error);
+    if (!probe)
+        return false;
+    size_t steps = probe_cell_steps(probe, query->cell);
+    span.end = span.end == SIZE_MAX ? steps : span.end;
+    bool ok = (span.begin < span.end && span.end <= steps) ||
+              FAIL_USAGE(error, "--like %s is outside the steps, 0:%zu", like, steps);
+    if (ok)
+        query_like(query, probe, span);
+    probe_free(probe);
+    return ok;
+}
+
+static bool read_query(Query *query, const Session *session, const Arguments *options, Error *error) {
+    const Layer *layer = cell_layer(session->model, query->cell);
+    const char *units = argument(options, "units"), *signal = argument(options, "signal"),
+               *like = argument(options, "like");
+    Quantity quantity;
+    if (!quantity_named(layer, signal ? signal : "h", &quantity, error))
+        return false;
+    query->signal = quantity.signal;
+    return (query->units || parse_units(units ? units : "all", layer, &query->units, &query->unit_count, error)) &&
+           (!like || take_pattern(query, session, like, error));
+}
+
+typedef struct {
+    const Session *session;
+    Query query;
+    size_t most;
+    char *out;
+    Match *matches;
+    size_t count;
+    bool cancelled;
+} Finding;
+
+static bool write_matches(const Finding *finding, Error *error) {
+    Output output;
+    if (!output_open(&output, finding->out, error))
+        return false;
+    fputs("input,step,score\n", output.stream);
+    for (const Match *match = finding->matches; match < finding->matches + finding->count; match++)
+        fprintf(output.stream, "%zu,%zu,%.7g\n", finding->session->data->first + match->position, match->step,
+                match->score);
+    return output_commit(&output, error);
+}
+
+static bool search(void *data, Workers workers, Error *error) {
+    Finding *finding = data;
+    if (!find_matches(finding->session->engine, finding->session->data, &finding->query, workers, &finding->matches,
+                      &finding->count, error))
+        return false;
+    finding->count = MIN(finding->count, finding->most);
+    finding->cancelled = progress_cancelled(workers.progress);
+    return !finding->out || write_matches(finding, error);
+}
+
+static void report_matches(const Finding *finding, Report *report) {
+    const Dataset *data = finding->session->data;
+    cJSON *list = cJSON_AddArrayToObject(report->json, "matches");
+    report_row(report, "input\tstep\t%s\t%s", finding->query.pattern ? "likeness" : "mean",
+               data->labels ? "label" : "");
+    for (size_t k = 0; k < finding->count; k++) {
+        const Match *match = &finding->matches[k];
+        cJSON *entry = json_append_object(list);
+        cJSON_AddNumberToObject(entry, "input", (double)(data->first + match->position));
+        cJSON_AddNumberToObject(entry, "step", (double)match->step);
+        cJSON_AddItemToObject(entry, "score", json_float(match->score));
+        report_row(report, "%zu\t%zu\t%.4f\t%s", data->first + match->position, match->step, match->score,
+                   data->labels ? shown(session_truth(finding->session, match->position).text).text : "");
+        report_action(report, "match %zu", k);
+    }
+    if (finding->cancelled)
+        strings_add(&report->notes, "cancelled; these are the best of the inputs searched so far");
+}
+
+static void finding_free(void *data) {
+    Finding *finding = data;
+    query_free(&finding->query);
+    free(finding->matches);
+    free(finding->out);
+    free(finding);
+}
+
+static Finding *finding_new(const Session *session, size_t cell, const Arguments *options) {
+    Finding *finding = NEW(Finding, 1);
+    *finding =
+        (Finding){session, {.cell = cell}, argument_size(options, "count", 20), string_copy(argument(options, "out"))};
+    return finding;
+}
+
+bool run_find(const Request *request, Report *report, Error *error) {
+    Finding *finding = finding_new(request->session, request->cell, request->options);
+    bool ok = read_query(&finding->query, request->session, request->options, error) &&
+              search(finding, request->workers, error);
+    if (ok)
+        report_matches(finding, report);
+    finding_free(finding);
+    return ok;
+}
+
+static bool show_matches(void *data, Workspace *workspace, Error *error) {
+    (void)error;
+    Finding *finding = data;
+    const Query *query = &finding->query;
+    Report report = report_new();
+    report_matches(finding, &report);
+    Phrase units = query->unit_count == 1 ? phrase("unit %zu", query->units[0]) : counted(query->unit_count, "unit");
+    workspace_show(workspace,
+                   phrase("where %s of %s %s", signal_info(query->signal)->name, units.text,
+                          query->pattern ? "moves as in the span" : "is highest")
+                       .text,
+                   &report);
+    report_free(&report);
+    workspace_set_cell(workspace, query->cell);
+    free(workspace->matches);
+    workspace->matches = finding->matches;
+    workspace->match_count = finding->count;
+    workspace->match_span = query->span;
+    workspace->match_at = 0;
+    finding->matches = NULL;
+    return true;
+}
+
+bool act_find(Workspace *workspace, const Call *call, Error *error) {
+    static const JobKind kind = {search, show_matches, finding_free};
+    Arguments options = {0};
+    if (!parse_prompt_options(command_find("find"), call, &options, error))
+        return false;
+    Finding *finding = finding_new(workspace->session, workspace->state.cursor.cell, &options);
+    Query *query = &finding->query;
+    if (!argument(&options, "units")) {
+        query->unit_count = MAX(workspace->picked_count, 1);
+        query->units = duplicate(workspace->picked_count ? workspace->picked : &workspace->state.cursor.unit,
+                                 query->unit_count, sizeof(size_t));
+    }
+    bool ok = read_query(query, workspace->session, &options, error) &&
+              (!finding->out || check_out(command_find("find"), &workspace->session->setup, finding->out, error));
+    Range span = workspace_span(workspace);
+    if (ok && !query->pattern && span.begin < span.end)
+        query_like(query, workspace->probe, span);
+    arguments_free(&options);
+    if (!ok)
+        finding_free(finding);
+    return ok && job_start(workspace, "find", &kind, finding, error);
+}

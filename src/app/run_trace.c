@@ -1,0 +1,155 @@
+#include "app/runs.h"
+#include "rnnscope/array_file.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/probe.h"
+
+#include <math.h>
+#include <string.h>
+
+// Each signal as [inputs][steps][units], then the read-out.
+typedef struct {
+    size_t cell, signal_count;
+    Signal signals[SIGNALS];
+    NamedArray arrays[SIGNALS + 1];
+    float *values[SIGNALS + 1];
+} Traces;
+
+static bool add_array(Traces *traces, size_t slot, const char *name, const size_t shape[3], Error *error) {
+    traces->values[slot] = allocate_checked(shape[0] * shape[1], shape[2] * sizeof(float), error);
+    traces->arrays[slot] = (NamedArray){name, array_of(TYPE_F32, traces->values[slot], 3, shape)};
+    return traces->values[slot] != NULL;
+}
+
+static bool traces_init(Traces *traces, const Model *model, Inputs inputs, Error *error) {
+    Shape shapes[MAX_LAYERS + 1];
+    if (!model_shapes(model, inputs.steps, shapes, error))
+        return false;
+    const Layer *layer = cell_layer(model, traces->cell);
+    size_t shape[] = {inputs.count, shapes[model->cells[traces->cell].layer].steps, layer->units};
+    for (Signal signal = 0; signal < SIGNALS; signal++) {
+        if (!layer_has_signal(layer, signal))
+            continue;
+        traces->signals[traces->signal_count] = signal;
+        if (!add_array(traces, traces->signal_count++, signal_info(signal)->name, shape, error))
+            return false;
+    }
+    shape[1] = shapes[model->cells[model->cell_count - 1].layer].steps;
+    shape[2] = model_output_width(model);
+    return add_array(traces, traces->signal_count, "readout", shape, error);
+}
+
+static float *trace_row(const Traces *traces, size_t slot, size_t position, size_t step) {
+    const size_t *shape = traces->arrays[slot].array.shape;
+    return traces->values[slot] + (position * shape[1] + step) * shape[2];
+}
+
+static void keep_block(void *context, Run *run, size_t first, size_t worker) {
+    (void)worker;
+    Traces *traces = context;
+    size_t bytes = cell_layer(run->model, traces->cell)->units * sizeof(float);
+    for (size_t input = 0; input < run->count; input++) {
+        for (size_t s = 0; s < traces->signal_count; s++)
+            for (size_t step = 0; step < run_cell_steps(run, traces->cell); step++)
+                memcpy(trace_row(traces, s, first + input, step),
+                       run_signal(run, traces->cell, traces->signals[s], step, input), bytes);
+        run_readout(run, input, trace_row(traces, traces->signal_count, first + input, 0));
+    }
+}
+
+static void write_csv(FILE *stream, const Traces *traces, size_t first) {
+    const size_t *shape = traces->arrays[0].array.shape;
+    fputs("input,step,unit", stream);
+    for (size_t s = 0; s < traces->signal_count; s++)
+        fprintf(stream, ",%s", traces->arrays[s].name);
+    for (size_t k = 0; k < shape[0] * shape[1] * shape[2]; k++) {
+        fprintf(stream, "\n%zu,%zu,%zu", first + k / shape[2] / shape[1], k / shape[2] % shape[1], k % shape[2]);
+        for (size_t s = 0; s < traces->signal_count; s++)
+            fprintf(stream, ",%.7g", traces->values[s][k]);
+    }
+    fputc('\n', stream);
+}
+
+// By hand, because cJSON would need some 80 bytes a number.
+static void write_json(FILE *stream, const Traces *traces) {
+    for (size_t s = 0; s <= traces->signal_count; s++) {
+        const size_t *shape = traces->arrays[s].array.shape;
+        fprintf(stream, "%s\"%s\":", s ? ",\n" : "{", traces->arrays[s].name);
+        for (size_t k = 0; k < shape[0] * shape[1] * shape[2]; k++) {
+            fputs(k == 0                           ? "[[["
+                  : k % (shape[1] * shape[2]) == 0 ? "]],\n[["
+                  : k % shape[2] == 0              ? "],["
+                                                   : ",",
+                  stream);
+            fputs(isfinite(traces->values[s][k]) ? phrase("%.7g", traces->values[s][k]).text : "null", stream);
+        }
+        fputs("]]]", stream);
+    }
+    fputs("}\n", stream);
+}
+
+static bool write_traces(const Traces *traces, const Request *request, Error *error) {
+    if (path_has_extension(request->out, ".npz"))
+        return npz_write(request->out, traces->arrays, traces->signal_count + 1, error);
+    Output output;
+    if (!output_open(&output, request->out, error))
+        return false;
+    if (path_has_extension(request->out, ".csv"))
+        write_csv(output.stream, traces, request->session->data->first);
+    else
+        write_json(output.stream, traces);
+    return output_commit(&output, error);
+}
+
+// The first input, a row a step: each gate's mean over the units, and each other signal's mean size.
+static void report_summary(const Traces *traces, const Session *session, Report *report) {
+    const size_t *shape = traces->arrays[0].array.shape;
+    cJSON *summary = cJSON_AddArrayToObject(report->json, "summary");
+    Text row = {0};
+    for (size_t s = 0; s < traces->signal_count; s++)
+        text_add(&row, signal_info(traces->signals[s])->is_gate ? "\tmean %s" : "\tmean |%s|", traces->arrays[s].name);
+    report_row(report, "step%s\tread-out", text_string(&row));
+    for (size_t step = 0; step < shape[1]; step++) {
+        cJSON *entry = json_append_object(summary);
+        text_free(&row);
+        for (size_t s = 0; s < traces->signal_count; s++) {
+            double mean = 0;
+            for (size_t unit = 0; unit < shape[2]; unit++)
+                mean += fabsf(trace_row(traces, s, 0, step)[unit]) / (double)shape[2];
+            text_add(&row, "\t%.3f", mean);
+            cJSON_AddItemToObject(entry, traces->arrays[s].name, json_float((float)mean));
+        }
+        size_t last = traces->signal_count, at = step_scaled(step, shape[1], traces->arrays[last].array.shape[1]);
+        report_row(report, "%zu%s\t%s", step, text_string(&row),
+                   shown(session_answer(session, trace_row(traces, last, 0, at)).text).text);
+        report_action(report, "input %zu; goto %zu", session->data->first, step);
+    }
+    text_free(&row);
+    report_end_table(report);
+    strings_add(&report->notes, "this sums up input %zu; --out FILE.npz writes every unit of every input",
+                session->data->first);
+}
+
+bool run_trace(const Request *request, Report *report, Error *error) {
+    const Session *session = request->session;
+    Traces traces = {request->cell};
+    Sweep sweep = {session->engine, inputs_of_dataset(session->data), KEEP_CELL(request->cell), keep_block, &traces,
+                   "tracing"};
+    if (!request->out)
+        sweep.inputs.count = 1;
+    size_t done = 0;
+    bool ok = traces_init(&traces, session->model, sweep.inputs, error) &&
+              sweep_run(&sweep, request->workers, &done, error) &&
+              (done == sweep.inputs.count || FAIL(error, "cancelled; nothing was written")) &&
+              (!request->out || write_traces(&traces, request, error));
+    if (ok) {
+        if (!request->out)
+            report_summary(&traces, session, report);
+        report_string(report, "layer", session->model->cells[request->cell].name);
+        report_number(report, "count", (double)done);
+        report_number(report, "steps", (double)traces.arrays[0].array.shape[1]);
+        report_number(report, "units", (double)traces.arrays[0].array.shape[2]);
+    }
+    for (size_t s = 0; s <= traces.signal_count; s++)
+        free(traces.values[s]);
+    return ok;
+}

@@ -1,0 +1,113 @@
+#include "app/runs.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/model_file.h"
+#include "rnnscope/train.h"
+
+const Option train_options[] = {
+    {"layers", OPTION_TEXT, "LIST", "a new model, such as lstm:64,dense:10; also embedding, gru and rnn"},
+    {"epochs", OPTION_COUNT, "N", "passes over the data (default 10)"},
+    {"batch", OPTION_COUNT, "N", "inputs to each update (default 64)"},
+    {"rate", OPTION_NUMBER, "X", "Adam's first step size (default 0.005; fine-tuning 0.0005)"},
+    {"clip", OPTION_NUMBER, "X", "the largest norm of a gradient (default 1)"},
+    {"decay", OPTION_NUMBER, "X", "weight decay (default 0)"},
+    {"test", OPTION_FILE, "FILE", "report the score on this data rather than on DATA"},
+    {"test-labels", OPTION_SOURCE, "FILE", "its labels"},
+    {"test-range", OPTION_RANGE, "A:B", "only these of its inputs"},
+    {0},
+};
+
+typedef struct {
+    Model *model;
+    Dataset *data, *test;
+    Task task;
+} Training;
+
+static bool check_labelled(const Dataset *data, const char *option, Error *error) {
+    return data->labels ||
+           FAIL_USAGE(error, "%s: has no labels; give --%s, or an .npz with x and y", data->path, option);
+}
+
+static bool open_training(Training *training, const Request *request, Error *error) {
+    const Setup *setup = request->setup;
+    const char *layers = argument(request->options, "layers");
+    if (!setup->data || (!layers && !setup->model))
+        return FAIL_USAGE(error, "give DATA and --layers, such as lstm:64,dense:10, or MODEL and DATA to fine-tune");
+    if (layers && setup->model && !setup->file && !request->session)
+        return FAIL_USAGE(error, "--layers makes a new model; leave it out to fine-tune %s, or give DATA alone",
+                          setup->model);
+    if (!layers && !(training->model = setup_open_model(setup, error)))
+        return false;
+    if (!(training->data = setup_open_data(setup, NULL, training->model, error)) ||
+        !check_labelled(training->data, "labels", error))
+        return false;
+    if (layers && !(training->model = train_new_model(layers, training->data, argument(request->options, "task"),
+                                                      request->seed, error)))
+        return false;
+    if (!setup_open_task(setup, training->model, training->data, &training->task, error))
+        return false;
+    if (!argument(request->options, "test"))
+        return true;
+    Task check = {0};
+    bool ok = (training->test = setup_open_data(setup, "test", training->model, error)) &&
+              check_labelled(training->test, "test-labels", error) &&
+              setup_open_task(setup, training->model, training->test, &check, error);
+    task_free(&check);
+    return ok;
+}
+
+static bool report_score(const Training *training, Workers workers, Report *report, Error *error) {
+    const Dataset *data = training->test ? training->test : training->data;
+    Engine *engine = engine_new(training->model, KERNEL_BEST);
+    Predictions predictions;
+    bool ok = predict_all(engine, data, workers, &predictions, error);
+    if (ok) {
+        report_number(report, score_name(&training->task), predictions_score(&predictions, &training->task, data));
+        report_string(report, "measured_on", training->test ? "test" : "training");
+        predictions_free(&predictions);
+    }
+    engine_free(engine);
+    return ok;
+}
+
+static bool train_and_save(Training *training, const Request *request, Report *report, Error *error) {
+    const Arguments *given = request->options;
+    TrainOptions options = {
+        .epochs = argument_size(given, "epochs", 10),
+        .batch = argument_size(given, "batch", 64),
+        .rate = argument_number(given, "rate", argument(given, "layers") ? 0.005 : 0.0005),
+        .clip = argument_number(given, "clip", 1),
+        .decay = argument_number(given, "decay", 0),
+        .seed = request->seed,
+    };
+    TrainResult result = {0};
+    bool ok = train(training->model, &training->task, training->data, &options, request->workers, &result, error) &&
+              (result.epochs > 0 || FAIL(error, "cancelled in the first epoch; nothing was written")) &&
+              (!request->out || model_save(training->model, request->out, error));
+    if (ok) {
+        cJSON_AddItemToObject(report->json, "losses", cJSON_CreateDoubleArray(result.losses, (int)result.epochs));
+        report_number(report, "epochs", (double)result.epochs);
+        report_number(report, "loss", result.losses[result.epochs - 1]);
+        bool cancelled = progress_cancelled(request->workers.progress);
+        if (cancelled)
+            strings_add(&report->notes, "cancelled; the model is as far as it got");
+        if (!request->out)
+            strings_add(&report->notes, "the model was not kept; --out FILE.safetensors saves it");
+        ok = report_score(training, cancelled ? (Workers){request->workers.threads} : request->workers, report, error);
+    }
+    free(result.losses);
+    return ok;
+}
+
+bool run_train(const Request *request, Report *report, Error *error) {
+    Training training = {0};
+    bool ok = open_training(&training, request, error);
+    if (ok) {
+        strings_add_all(&report->notes, &training.data->assumptions);
+        ok = train_and_save(&training, request, report, error);
+    }
+    model_release(training.model);
+    dataset_release(training.data);
+    dataset_release(training.test);
+    task_free(&training.task);
+    return ok;
+}

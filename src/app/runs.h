@@ -1,0 +1,20 @@
+// The commands that work on a model without a screen.
+#pragma once
+
+#include "app/command.h"
+#include "rnnscope/sweep.h"
+
+extern const Option find_options[], train_options[];
+
+bool run_info(const Request *request, Report *report, Error *error);
+bool run_predict(const Request *request, Report *report, Error *error);
+bool run_trace(const Request *request, Report *report, Error *error);
+bool run_find(const Request *request, Report *report, Error *error);
+bool run_train(const Request *request, Report *report, Error *error);
+
+// `find` at the prompt, where the cursor and the marked span stand in for options.
+bool act_find(Workspace *workspace, const Call *call, Error *error);
+
+// Predicts every input, and fails if it is cancelled.
+bool predict_all(const Engine *engine, const Dataset *data, Workers workers, Predictions *predictions, Error *error);
+double predictions_score(const Predictions *predictions, const Task *task, const Dataset *data);

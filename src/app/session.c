@@ -1,0 +1,127 @@
+#include "app/session.h"
+
+#include "rnnscope/memory.h"
+#include "rnnscope/model_file.h"
+
+Model *setup_open_model(const Setup *setup, Error *error) {
+    ModelOptions options = {.path = setup->model, .architecture = argument(&setup->options, "architecture")};
+    return model_open(&options, error);
+}
+
+static Phrase option_for(const char *role, const char *name) {
+    return role ? phrase("%s-%s", role, name) : phrase("%s", name);
+}
+
+Dataset *setup_open_data(const Setup *setup, const char *role, const Model *model, Error *error) {
+    const Arguments *options = &setup->options;
+    DataOptions data = {
+        .path = role ? argument(options, role) : setup->data,
+        .labels = argument(options, option_for(role, "labels").text),
+        .range = argument_range(options, option_for(role, "range").text),
+        .scale = argument(options, "scale"),
+        .offset = argument(options, "offset"),
+        .kind = argument(options, "kind"),
+    };
+    return dataset_open(&data, model, error);
+}
+
+static Strings names_given(const Setup *setup, const char *option) {
+    const char *names = argument(&setup->options, option);
+    return strings_split(names ? names : "", ',');
+}
+
+bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data, Task *task, Error *error) {
+    Strings classes = names_given(setup, "classes");
+    TaskOptions options = {argument(&setup->options, "task"), argument(&setup->options, "output-scale"),
+                           argument(&setup->options, "output-offset"), classes.count ? &classes : NULL};
+    bool ok = task_init(task, &options, model, data, error);
+    strings_free(&classes);
+    return ok;
+}
+
+static bool open_parts(Session *session, Error *error) {
+    const Setup *setup = &session->setup;
+    if (!(session->model = setup_open_model(setup, error)))
+        return false;
+    if (setup->data && !(session->data = setup_open_data(setup, NULL, session->model, error)))
+        return false;
+    if (argument(&setup->options, "reference") &&
+        !(session->reference = setup_open_data(setup, "reference", session->model, error)))
+        return false;
+    if (!setup_open_task(setup, session->model, session->data, &session->task, error))
+        return false;
+    session->feature_names = names_given(setup, "features");
+    if (session->feature_names.count && session->feature_names.count != session->model->features)
+        return FAIL_USAGE(error, "--features has %s, and the model reads %zu",
+                          counted(session->feature_names.count, "name").text, session->model->features);
+    session->engine = engine_new(session->model, KERNEL_BEST);
+    strings_add_all(&session->assumptions, &session->model->assumptions);
+    if (session->data)
+        strings_add_all(&session->assumptions, &session->data->assumptions);
+    if (session->task.assumption)
+        strings_add(&session->assumptions, "%s", session->task.assumption);
+    return true;
+}
+
+Session *session_open(Setup *setup, Error *error) {
+    Session *session = NEW(Session, 1);
+    session->references = 1;
+    session->setup = *setup;
+    *setup = (Setup){0};
+    if (open_parts(session, error))
+        return session;
+    session_release(session);
+    return NULL;
+}
+
+Session *session_retain(Session *session) {
+    if (session)
+        session->references++;
+    return session;
+}
+
+void session_release(Session *session) {
+    if (!session || --session->references > 0)
+        return;
+    setup_free(&session->setup);
+    engine_free(session->engine);
+    model_release(session->model);
+    dataset_release(session->data);
+    dataset_release(session->reference);
+    task_free(&session->task);
+    strings_free(&session->feature_names);
+    strings_free(&session->assumptions);
+    free(session);
+}
+
+bool session_find_input(const Session *session, const char *name, size_t *position, Error *error) {
+    const Dataset *data = session->data;
+    size_t index;
+    if (!parse_size(name, &index) || index < data->first || index - data->first >= data->count)
+        return FAIL_USAGE(error, "there is no input '%s'; they go from %zu to %zu", name, data->first,
+                          data->first + data->count - 1);
+    *position = index - data->first;
+    return true;
+}
+
+Phrase session_answer(const Session *session, const float *row) {
+    const Task *task = &session->task;
+    if (task->kind == TASK_REGRESS)
+        return phrase("%.5g", task_value(task, row, 0));
+    return phrase("%s", task->class_names.items[task_class(task, row)]);
+}
+
+Phrase session_truth(const Session *session, size_t position) {
+    const Task *task = &session->task;
+    if (task->kind == TASK_REGRESS)
+        return phrase("%.5g", task_true_value(task, session->data, position, task->rows - 1, 0));
+    return phrase("%s", task->class_names.items[task_true_class(task, session->data, position, task->rows - 1)]);
+}
+
+float session_confidence(const Session *session, const float *row) {
+    float *p = NEW(float, session->task.classes);
+    task_probabilities(&session->task, row, p);
+    float confidence = p[task_class(&session->task, row)];
+    free(p);
+    return confidence;
+}

@@ -1,0 +1,36 @@
+// A setup, opened: the model, its engine and its data. Immutable, so jobs share it by reference count.
+#pragma once
+
+#include "app/setup.h"
+#include "rnnscope/engine.h"
+#include "rnnscope/task.h"
+
+typedef struct {
+    _Atomic int references;
+    Setup setup;
+    Model *model;
+    Engine *engine;
+    Dataset *data, *reference; // either may be NULL
+    Task task;
+    Strings feature_names; // empty, or one for each feature
+    Strings assumptions;   // the model's, the data's and the task's
+} Session;
+
+// Takes over the setup, even when it fails.
+Session *session_open(Setup *setup, Error *error);
+Session *session_retain(Session *session);
+void session_release(Session *session);
+
+Model *setup_open_model(const Setup *setup, Error *error);
+// Opens the data that the setup names under `role` ("reference", "test"), or DATA when that is NULL, read as DATA is.
+Dataset *setup_open_data(const Setup *setup, const char *role, const Model *model, Error *error);
+bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data, Task *task, Error *error);
+
+// The position of the input that the user calls `name`.
+bool session_find_input(const Session *session, const char *name, size_t *position, Error *error);
+// The class's name or the first value, for one output row.
+Phrase session_answer(const Session *session, const float *row);
+// The same for the label of an input's last row.
+Phrase session_truth(const Session *session, size_t position);
+// The probability of the class that the row picks.
+float session_confidence(const Session *session, const float *row);

@@ -1,0 +1,158 @@
+#include "app/settings.h"
+
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+// In the order of UnitOrder.
+#define ORDERS "index|activity|similarity|change"
+
+const Setting setting_table[] = {
+    {"theme", SETTING_TEXT, "dark", "the colours: a theme's name, or a file", .personal = true},
+    {"mouse", SETTING_CHOICE, "on", "off leaves the mouse to the terminal, for selecting text", "on|off",
+     .personal = true},
+    {"ascii", SETTING_CHOICE, "auto", "draw with ASCII alone; auto follows the locale", "auto|on|off",
+     .personal = true},
+    {"play.speed", SETTING_NUMBER, "6", "steps a second while playing", .least = 0.1, .most = 1000, .personal = true},
+    {"padding", SETTING_CHOICE, "folded", "whether padding takes one column or all of its steps", "folded|open"},
+    {"step.sort", SETTING_CHOICE, "activity", "the order of units in the Step view", ORDERS},
+    {"map.sort", SETTING_CHOICE, "similarity", "the order of units in the Map view", ORDERS},
+    {"map.signal", SETTING_CHOICE, "h", "what the Map view shows", "f|i|g|o|z|r|n|c|h|dc|dh"},
+    {"map.zoom", SETTING_WHOLE, "0", "0 fits the whole map; each level doubles it", .most = 20},
+    {"tint", SETTING_CHOICE, "unit", "colour the input by the unit under the cursor, or by gradient * input",
+     "unit|saliency|none"},
+    {0},
+};
+
+const Setting *setting_find(const char *name, Error *error) {
+    for (const Setting *row = setting_table; row->name; row++)
+        if (string_equal(row->name, name))
+            return row;
+    Strings names = {0};
+    for (const Setting *row = setting_table; row->name; row++)
+        strings_add(&names, "%s", row->name);
+    fail_unknown(error, "setting", name, &names, "'help settings' lists them");
+    strings_free(&names);
+    return NULL;
+}
+
+static bool check_value(const Setting *row, const char *value, Error *error) {
+    double number;
+    Range range;
+    if (row->type == SETTING_CHOICE && choice_index(row->choices, value) == NOT_FOUND)
+        return FAIL_USAGE(error, "%s takes %s, not '%s'", row->name, row->choices, value);
+    if (row->type == SETTING_RANGE && !parse_range(value, &range))
+        return FAIL_USAGE(error, "%s takes A:B, with A below B, not '%s'", row->name, value);
+    bool whole = row->type == SETTING_WHOLE;
+    if ((whole || row->type == SETTING_NUMBER) && !(parse_number(value, &number) && number >= row->least &&
+                                                    number <= row->most && (!whole || number == floor(number))))
+        return FAIL_USAGE(error, "%s takes a %snumber from %g to %g, not '%s'", row->name, whole ? "whole " : "",
+                          row->least, row->most, value);
+    return true;
+}
+
+bool settings_set(Settings *settings, const char *name, const char *value, Error *error) {
+    const Setting *row = setting_find(name, error);
+    if (!row)
+        return false;
+    bool initial = string_equal(value, "default") || string_equal(value, row->initial);
+    if (!initial && !check_value(row, value, error))
+        return false;
+    arguments_set(&settings->changed, row->name, initial ? NULL : value);
+    return true;
+}
+
+bool settings_apply_arguments(Settings *settings, const Arguments *arguments, Error *error) {
+    Strings assignments = argument_list(arguments, "set");
+    bool ok = true;
+    for (size_t k = 0; ok && k < assignments.count; k++) {
+        Strings sides = strings_split(assignments.items[k], '=');
+        ok = sides.count == 2 ? settings_set(settings, sides.items[0], sides.items[1], error)
+                              : FAIL_USAGE(error, "--set takes KEY=VALUE, not '%s'", assignments.items[k]);
+        strings_free(&sides);
+    }
+    strings_free(&assignments);
+    return ok;
+}
+
+static bool add_scalar(Text *text, const cJSON *value) {
+    if (cJSON_IsString(value))
+        text_add(text, "%s", value->valuestring);
+    else if (cJSON_IsNumber(value))
+        text_add(text, "%.16g", value->valuedouble);
+    else if (cJSON_IsBool(value))
+        text_add(text, "%s", cJSON_IsTrue(value) ? "on" : "off");
+    else
+        return false;
+    return true;
+}
+
+char *json_as_typed(const cJSON *value) {
+    Text text = {0};
+    bool ok = cJSON_IsArray(value) || add_scalar(&text, value);
+    for (const cJSON *item = cJSON_IsArray(value) ? value->child : NULL; ok && item; item = item->next) {
+        ok = add_scalar(&text, item);
+        text_add(&text, "%s", item->next ? "," : "");
+    }
+    if (ok)
+        return text_take(&text);
+    text_free(&text);
+    return NULL;
+}
+
+bool settings_apply_json(Settings *settings, const cJSON *object, Error *error) {
+    bool ok = !object || cJSON_IsObject(object) || FAIL(error, "\"settings\" must be an object");
+    for (const cJSON *item = object ? object->child : NULL; ok && item; item = item->next) {
+        char *value = json_as_typed(item);
+        ok = value ? settings_set(settings, item->string, value, error)
+                   : FAIL(error, "setting %s must be a string or a number", item->string);
+        free(value);
+    }
+    if (!ok)
+        error->status = STATUS_FAILED; // the file is at fault, not the command line
+    return ok;
+}
+
+cJSON *settings_json(const Settings *settings, bool personal) {
+    cJSON *object = cJSON_CreateObject();
+    for (const Setting *row = setting_table; row->name; row++)
+        if (row->personal == personal && argument(&settings->changed, row->name))
+            cJSON_AddStringToObject(object, row->name, setting(settings, row->name));
+    return object;
+}
+
+Settings settings_copy(const Settings *settings) {
+    Settings copy = {0};
+    arguments_override(&copy.changed, &settings->changed);
+    return copy;
+}
+
+void settings_free(Settings *settings) {
+    arguments_free(&settings->changed);
+}
+
+static const Setting *known_setting(const char *name) {
+    Error error;
+    const Setting *row = setting_find(name, &error);
+    if (!row)
+        abort();
+    return row;
+}
+
+const char *setting(const Settings *settings, const char *name) {
+    const char *value = argument(&settings->changed, name);
+    return value ? value : known_setting(name)->initial;
+}
+
+double setting_number(const Settings *settings, const char *name) {
+    double number;
+    return parse_number(setting(settings, name), &number) ? number : NAN;
+}
+
+size_t setting_choice(const Settings *settings, const char *name) {
+    return choice_index(known_setting(name)->choices, setting(settings, name));
+}
+
+bool setting_is(const Settings *settings, const char *name, const char *value) {
+    return string_equal(setting(settings, name), value);
+}

@@ -1,0 +1,45 @@
+// What `set`, --set, a setup file and the configuration change, from one table.
+#pragma once
+
+#include "app/arguments.h"
+#include "rnnscope/json.h"
+
+typedef enum { SETTING_TEXT, SETTING_CHOICE, SETTING_NUMBER, SETTING_WHOLE, SETTING_RANGE } SettingType;
+
+typedef struct {
+    const char *name;
+    SettingType type;
+    const char *initial; // "auto" where the program works the value out
+    const char *help;
+    const char *choices; // with | between
+    double least, most;
+    bool personal; // about the user rather than the model: kept by `remember`, and not by `save`
+} Setting;
+
+// Ends with a row of {0}.
+extern const Setting setting_table[];
+
+// The values that differ from the table's. {0} has none.
+typedef struct {
+    Arguments changed;
+} Settings;
+
+const Setting *setting_find(const char *name, Error *error);
+// "default" puts the initial value back.
+bool settings_set(Settings *settings, const char *name, const char *value, Error *error);
+// Applies each --set KEY=VALUE.
+bool settings_apply_arguments(Settings *settings, const Arguments *arguments, Error *error);
+bool settings_apply_json(Settings *settings, const cJSON *object, Error *error);
+cJSON *settings_json(const Settings *settings, bool personal);
+Settings settings_copy(const Settings *settings);
+void settings_free(Settings *settings);
+
+// The name must be in the table.
+const char *setting(const Settings *settings, const char *name);
+// NaN for "auto".
+double setting_number(const Settings *settings, const char *name);
+size_t setting_choice(const Settings *settings, const char *name);
+bool setting_is(const Settings *settings, const char *name, const char *value);
+
+// A JSON string, number, truth value or list of those as it would be typed, or NULL.
+char *json_as_typed(const cJSON *value);

@@ -1,0 +1,22 @@
+// What to open and how: the command line and a setup file, merged.
+#pragma once
+
+#include "app/settings.h"
+
+typedef struct {
+    char *name;         // for the screen: the sample, the setup file or the model
+    char *file;         // the setup file that it came from, or NULL
+    char *model, *data; // either may be NULL
+    char *about;
+    Arguments options;
+    cJSON *settings, *explorer; // as in the file, or NULL
+} Setup;
+
+// From the operands MODEL and DATA, or --sample. With `data_alone`, a single operand that is no setup file is DATA.
+bool setup_resolve(Setup *setup, const Arguments *arguments, bool data_alone, Error *error);
+bool setup_read(Setup *setup, const char *path, Error *error);
+// Paths are written relative to the file. Takes over `explorer`, which may be NULL.
+bool setup_write(const Setup *setup, const Settings *settings, cJSON *explorer, const char *path, Error *error);
+// The setup file's settings, then those on the command line.
+bool setup_apply_settings(const Setup *setup, Settings *settings, Error *error);
+void setup_free(Setup *setup);

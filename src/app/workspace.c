@@ -1,0 +1,233 @@
+// Opening a session, and moving about in it.
+#include "app/workspace.h"
+
+#include "app/job.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/random.h"
+
+#include <math.h>
+
+// Up to this many, every unit is in sight, and sorting them would only confuse.
+enum { FEW_UNITS = 8, GENERATED_STEPS = 32 };
+
+void workspace_init(Workspace *workspace) {
+    *workspace = (Workspace){.view = string_copy("start"), .anchor = NOT_FOUND, .wake = -1};
+}
+
+static void close_session(Workspace *workspace) {
+    job_discard(workspace);
+    state_free(&workspace->state);
+    probe_free(workspace->probe);
+    probe_free(workspace->unpoked);
+    revisions_clear(&workspace->done);
+    revisions_clear(&workspace->undone);
+    free(workspace->view);
+    free(workspace->picked);
+    free(workspace->matches);
+    free(workspace->order.units);
+    free(workspace->message);
+    page_close(&workspace->page);
+    session_release(workspace->session);
+}
+
+void workspace_free(Workspace *workspace) {
+    close_session(workspace);
+    strings_free(&workspace->script);
+    arguments_free(&workspace->options);
+}
+
+// Slow waves, or ids at random: something to step through when there is no data.
+static Dataset *generate_input(const Model *model) {
+    size_t steps = model->steps ? model->steps : GENERATED_STEPS, vocabulary = model_vocabulary(model);
+    float *x = NEW(float, steps * model->features);
+    Random random = random_stream(0, 0);
+    for (size_t feature = 0; feature < model->features; feature++) {
+        double turns = random_between(&random, 1, 3), phase = random_between(&random, 0, 1);
+        for (size_t step = 0; step < steps; step++) {
+            double wave = 0.5 + 0.5 * sin(2 * M_PI * (phase + turns * (double)step / (double)steps));
+            x[step * model->features + feature] =
+                vocabulary ? (float)((vocabulary > 1) + random_below(&random, vocabulary - 1)) : (float)wave;
+        }
+    }
+    Dataset *data = dataset_of_floats("generated", vocabulary ? DATA_IDS : DATA_NUMBERS, x, 1, steps, model->features);
+    free(x);
+    return data;
+}
+
+static bool start_session(Workspace *fresh, const Settings *old_settings, Error *error) {
+    const Session *session = fresh->session;
+    const char *layer = argument(&session->setup.options, "layer");
+    for (const Setting *row = setting_table; row->name; row++)
+        if (row->personal)
+            settings_set(&fresh->state.settings, row->name, setting(old_settings, row->name), error);
+    size_t cell = model_default_cell(session->model);
+    if (!setup_apply_settings(&session->setup, &fresh->state.settings, error) ||
+        (layer && !model_find_cell(session->model, layer, &cell, error)))
+        return false;
+    fresh->state.cursor.cell = cell;
+    Dataset *source = session->data ? dataset_retain(session->data) : generate_input(session->model);
+    bool ok = workspace_set_input(fresh, source, 0, error);
+    dataset_release(source);
+    if (!ok)
+        return false;
+    fresh->state.cursor.step = workspace_visible_steps(fresh).begin;
+    fresh->state.cursor.unit = workspace_order(fresh, NULL)[0];
+    if (session->setup.explorer && !workspace_restore_bookmark(fresh, session->setup.explorer, error)) {
+        error->status = STATUS_FAILED;
+        return FAIL_WITHIN(error, "%s: in \"explorer\"", session->setup.file);
+    }
+    if (layer)
+        workspace_set_cell(fresh, cell);
+    if (!session->data)
+        workspace_say(fresh, MESSAGE_INFO,
+                      "No data was given, so this input is generated. To use yours: open MODEL DATA");
+    return true;
+}
+
+bool workspace_open(Workspace *workspace, Session *session, Error *error) {
+    Workspace fresh = {session_retain(session), .view = string_copy("step"), .anchor = NOT_FOUND,
+                       .input_serial = workspace->input_serial};
+    if (!start_session(&fresh, &workspace->state.settings, error)) {
+        close_session(&fresh);
+        return false;
+    }
+    close_session(workspace);
+    fresh.script = workspace->script;
+    fresh.wake = workspace->wake;
+    fresh.options = workspace->options;
+    fresh.keeps_history = workspace->keeps_history;
+    fresh.check_setting = workspace->check_setting;
+    *workspace = fresh;
+    return true;
+}
+
+void workspace_say(Workspace *workspace, MessageKind kind, const char *format, ...) {
+    Text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    free(workspace->message);
+    workspace->message = text_take(&text);
+    workspace->message_kind = kind;
+}
+
+void page_close(Page *page) {
+    free(page->title);
+    strings_free(&page->lines);
+    strings_free(&page->actions);
+    *page = (Page){0};
+}
+
+void workspace_show(Workspace *workspace, const char *title, Report *report) {
+    report_end_table(report);
+    for (size_t k = 0; k < report->notes.count; k++)
+        report_row(report, "note: %s", report->notes.items[k]);
+    report_end_table(report);
+    Page *page = &workspace->page;
+    page_close(page);
+    *page = (Page){string_copy(title), report->lines, report->actions};
+    report->lines = report->actions = (Strings){0};
+    while (page->selected < page->actions.count && !*page->actions.items[page->selected])
+        page->selected++;
+}
+
+bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position, Error *error) {
+    Probe *probe = probe_of_input(workspace->session->engine, source, position, error);
+    if (!probe)
+        return false;
+    State *state = &workspace->state;
+    dataset_retain(source);
+    dataset_release(state->source);
+    state->source = source;
+    state->position = position;
+    state->poke_count = 0;
+    probe_free(workspace->probe);
+    probe_free(workspace->unpoked);
+    workspace->probe = probe;
+    workspace->unpoked = NULL;
+    workspace->input_serial++;
+    workspace->anchor = NOT_FOUND;
+    workspace->marked = (Range){0};
+    Range visible = workspace_visible_steps(workspace);
+    state->cursor.step = CLAMP(state->cursor.step, visible.begin, visible.end - 1);
+    return true;
+}
+
+bool workspace_apply_pokes(Workspace *workspace, Error *error) {
+    Probe *probe = workspace->probe;
+    if (workspace->state.poke_count && !workspace->unpoked &&
+        !(workspace->unpoked = probe_new(workspace->session->engine, probe->x, probe->steps, probe->real, error)))
+        return false;
+    probe_poke(probe, workspace->state.pokes, workspace->state.poke_count);
+    return true;
+}
+
+void workspace_set_cell(Workspace *workspace, size_t cell) {
+    Place *cursor = &workspace->state.cursor;
+    if (cell == cursor->cell)
+        return;
+    size_t step = step_scaled(cursor->step, workspace_steps(workspace), probe_cell_steps(workspace->probe, cell));
+    cursor->cell = cell;
+    Range visible = workspace_visible_steps(workspace);
+    cursor->step = CLAMP(step, visible.begin, visible.end - 1);
+    cursor->unit = MIN(cursor->unit, workspace_layer(workspace)->units - 1);
+    workspace->picked_count = workspace->match_count = 0;
+    workspace->anchor = NOT_FOUND;
+    workspace->marked = (Range){0};
+}
+
+void workspace_set_step(Workspace *workspace, size_t step) {
+    Range visible = workspace_visible_steps(workspace);
+    Error unused;
+    if (step < visible.begin || step >= visible.end)
+        settings_set(&workspace->state.settings, "padding", "open", &unused);
+    workspace->state.cursor.step = step;
+}
+
+Range workspace_visible_steps(const Workspace *workspace) {
+    if (setting_is(&workspace->state.settings, "padding", "open"))
+        return (Range){0, workspace_steps(workspace)};
+    return probe_cell_real(workspace->probe, workspace->state.cursor.cell);
+}
+
+Range workspace_span(const Workspace *workspace) {
+    size_t anchor = workspace->anchor, step = workspace->state.cursor.step;
+    return anchor == NOT_FOUND ? workspace->marked : (Range){MIN(anchor, step), MAX(anchor, step) + 1};
+}
+
+bool workspace_picked(const Workspace *workspace, size_t unit) {
+    for (size_t k = 0; k < workspace->picked_count; k++)
+        if (workspace->picked[k] == unit)
+            return true;
+    return false;
+}
+
+Scope workspace_scope(const Workspace *workspace, Place place) {
+    return (Scope){workspace->probe, &workspace->session->task, place};
+}
+
+const char *workspace_sort_setting(const Workspace *workspace) {
+    return string_equal(workspace->view, "map") ? "map.sort" : "step.sort";
+}
+
+const size_t *workspace_order(Workspace *workspace, size_t *cursor_rank) {
+    Place cursor = workspace->state.cursor;
+    size_t units = workspace_layer(workspace)->units;
+    UnitOrder by = units <= FEW_UNITS
+                       ? ORDER_INDEX
+                       : (UnitOrder)setting_choice(&workspace->state.settings, workspace_sort_setting(workspace));
+    CachedOrder *cached = &workspace->order;
+    if (!cached->units || cached->input_serial != workspace->input_serial || cached->cell != cursor.cell ||
+        cached->by != by || (by == ORDER_CHANGE && cached->step != cursor.step)) {
+        free(cached->units);
+        *cached = (CachedOrder){NEW(size_t, units), workspace->input_serial, cursor.cell, cursor.step, by};
+        // Of the unpoked run, so that a poke does not shuffle the picture.
+        units_order(workspace->unpoked ? workspace->unpoked : workspace->probe, cursor.cell, cursor.step, by,
+                    cached->units);
+    }
+    for (size_t rank = 0; cursor_rank && rank < units; rank++)
+        if (cached->units[rank] == cursor.unit)
+            *cursor_rank = rank;
+    return cached->units;
+}

@@ -1,0 +1,153 @@
+// Everything that the user is in the middle of: what is open, the cursor, pokes, breakpoints and work under way.
+// Only the thread that runs the explorer touches it.
+#pragma once
+
+#include "app/command.h"
+#include "rnnscope/expression.h"
+#include "rnnscope/find.h"
+#include "rnnscope/units.h"
+
+typedef struct {
+    size_t cell;
+    char *condition;
+} Breakpoint;
+
+// What undo puts back.
+typedef struct {
+    Dataset *source; // the session's data, or a set of one that was typed or generated
+    size_t position;
+    Place cursor;
+    Intervention *pokes;
+    size_t poke_count;
+    Breakpoint *breakpoints;
+    size_t breakpoint_count;
+    Settings settings;
+} State;
+
+typedef struct {
+    State state;
+    char *command; // that led from it
+} Revision;
+
+typedef struct {
+    Revision *items;
+    size_t count;
+} Revisions;
+
+typedef enum { MESSAGE_INFO, MESSAGE_STOP, MESSAGE_ERROR } MessageKind;
+
+// Text over the view. Lines that have an action can be chosen.
+typedef struct {
+    char *title; // NULL when there is no page
+    Strings lines, actions;
+    size_t selected, top;
+} Page;
+
+typedef struct {
+    size_t *units;
+    size_t input_serial, cell, step;
+    UnitOrder by;
+} CachedOrder;
+
+typedef struct Job Job;
+
+struct Workspace {
+    Session *session; // NULL on the start screen; then only `state.settings` means anything
+    State state;
+    Probe *probe;
+    Probe *unpoked;      // the same input without pokes; NULL until there is one
+    size_t input_serial; // changes with the input, but not with pokes
+    Revisions undone, done;
+
+    char *view;
+    size_t anchor; // where marking began, while the span follows the cursor; else NOT_FOUND
+    Range marked;  // empty when nothing is
+    size_t *picked, picked_count;
+    Match *matches;
+    size_t match_count, match_at, match_span;
+    CachedOrder order;
+
+    bool playing, quitting;
+    char *message;
+    MessageKind message_kind;
+    Page page;
+    Strings script; // commands that wait for the job before them
+
+    Job *job;
+    int wake;           // a job writes a byte here when there is something new to show; -1 for none
+    Arguments options;  // from the command line, for every job: --threads
+    bool keeps_history; // of the files opened
+    // Lets the rooms above refuse a value that only they can judge, such as a theme. May be NULL.
+    bool (*check_setting)(Workspace *workspace, const char *name, const char *value, Error *error);
+};
+
+void workspace_init(Workspace *workspace);
+void workspace_free(Workspace *workspace);
+// Shows a session, from where its setup file left off. On failure nothing has changed.
+bool workspace_open(Workspace *workspace, Session *session, Error *error);
+
+// The same from MODEL, DATA and options.
+bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Error *error);
+
+// Runs one command. An error is left in `error`, and not shown.
+bool workspace_execute(Workspace *workspace, const char *line, Error *error);
+// Runs commands in turn, each after the job of the one before. An error is shown, and drops the rest.
+void workspace_run(Workspace *workspace, const char *script);
+// Takes in a finished job and goes on with the script. False, with `error`, when something failed.
+bool workspace_update(Workspace *workspace, Error *error);
+// Runs a script and its jobs to the end.
+bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error);
+// The words that could finish the last one of a line.
+Strings workspace_complete(const Workspace *workspace, const char *line);
+
+void workspace_say(Workspace *workspace, MessageKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+// Takes the report's lines and notes.
+void workspace_show(Workspace *workspace, const char *title, Report *report);
+void page_close(Page *page);
+
+// Puts another input under the cursor, without pokes.
+bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position, Error *error);
+// Makes the probe agree with `state.pokes`.
+bool workspace_apply_pokes(Workspace *workspace, Error *error);
+void workspace_set_cell(Workspace *workspace, size_t cell);
+// Opens folded padding if the step is inside it.
+void workspace_set_step(Workspace *workspace, size_t step);
+// Moves a step on. False, with a message, at the end or a breakpoint.
+bool workspace_advance(Workspace *workspace);
+
+static inline const Layer *workspace_layer(const Workspace *workspace) {
+    return cell_layer(workspace->session->model, workspace->state.cursor.cell);
+}
+static inline size_t workspace_steps(const Workspace *workspace) {
+    return probe_cell_steps(workspace->probe, workspace->state.cursor.cell);
+}
+// The steps that the cursor moves over: all of them, or the real ones while padding is folded.
+Range workspace_visible_steps(const Workspace *workspace);
+Range workspace_span(const Workspace *workspace);
+bool workspace_picked(const Workspace *workspace, size_t unit);
+// Whether the input is one of the session's, rather than typed or generated.
+static inline bool workspace_on_data(const Workspace *workspace) {
+    return workspace->state.source == workspace->session->data;
+}
+Scope workspace_scope(const Workspace *workspace, Place place);
+// "step.sort" or "map.sort".
+const char *workspace_sort_setting(const Workspace *workspace);
+// The units as this view lists them, and where the cursor's is among them.
+const size_t *workspace_order(Workspace *workspace, size_t *cursor_rank);
+
+State state_copy(const State *state);
+void state_free(State *state);
+void revisions_clear(Revisions *revisions);
+// Takes over `before`.
+void workspace_record(Workspace *workspace, State before, const char *command);
+bool workspace_step_through_history(Workspace *workspace, bool back, Error *error);
+
+// The cursor, pokes and breakpoints, as a setup file holds them.
+cJSON *workspace_bookmark(const Workspace *workspace);
+bool workspace_restore_bookmark(Workspace *workspace, const cJSON *bookmark, Error *error);
+// A poke that is checked against the open model; `target` is as typed, such as c[42].
+bool workspace_parse_poke(const Workspace *workspace, const char *target, Place place, Intervention *poke,
+                          Error *error);
+Phrase poke_target(const Intervention *poke);
+// "3,7,10:20" or "all". The caller frees *units, which can grow through APPEND.
+bool parse_units(const char *text, const Layer *layer, size_t **units, size_t *count, Error *error);

@@ -1,0 +1,112 @@
+#include "cli/console.h"
+#include "cli/usage.h"
+#include "config.h"
+#include "rnnscope/blas.h"
+#include "rnnscope/file.h"
+#include "rnnscope/memory.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <signal.h>
+#include <string.h>
+
+// Opens what the command needs. A session takes the setup over; a command that opens its own files gets it as it is.
+static bool prepare(const Command *command, const Arguments *arguments, Setup *setup, Request *request, Error *error) {
+    bool opens_files = command->flags & OPENS_FILES;
+    request->options = arguments;
+    if (opens_files && !(command->flags & NEEDS_MODEL))
+        return true;
+    if (!setup_resolve(setup, arguments, command->flags & DATA_ALONE, error) ||
+        (!opens_files && !(request->session = session_open(setup, error))))
+        return false;
+    request->setup = request->session ? &request->session->setup : setup;
+    request->options = &request->setup->options;
+    return true;
+}
+
+static bool run_command(const Command *command, const Arguments *arguments, Error *error) {
+    Setup setup = {0};
+    Settings settings = {0};
+    Request request = {.settings = &settings};
+    Report report = report_new();
+    bool ok = prepare(command, arguments, &setup, &request, error) &&
+              (!request.setup || setup_apply_settings(request.setup, &settings, error));
+    if (ok) {
+        request.workers.progress = console_progress();
+        ok = command_run(command, &request, &report, error);
+        console_end_progress();
+    }
+    // A missed threshold is a result too.
+    if (ok || error->status == STATUS_MISSED) {
+        for (size_t k = 0;
+             request.session && !json_get(report.json, "assumptions") && k < request.session->assumptions.count; k++)
+            console_say("assumed", request.session->assumptions.items[k]);
+        console_report(&report, argument(arguments, "json"));
+    }
+    report_free(&report);
+    settings_free(&settings);
+    session_release(request.session);
+    setup_free(&setup);
+    return ok;
+}
+
+// A first word that is no file is more likely a mistyped command than a missing model.
+static bool check_first_word(const char *word, Error *error) {
+    if (word[0] == '-' || strpbrk(word, "./") || file_exists(word))
+        return true;
+    Strings names = command_names(false);
+    bool typo = strings_nearest(&names, word) != NULL;
+    if (typo)
+        fail_unknown(error, "command", word, &names, NULL);
+    else
+        FAIL_USAGE(error, "'%s' is neither a file nor a command; rnnscope --help lists the commands and samples", word);
+    strings_free(&names);
+    return false;
+}
+
+static bool run(Strings *words, Error *error) {
+    const char *first = words->count ? words->items[0] : "-";
+    if (string_equal(first, "--version")) {
+        puts(PACKAGE_STRING);
+        return true;
+    }
+    if (string_equal(first, "help")) {
+        const Command *topic = words->count > 1 ? command_find(words->items[1]) : NULL;
+        print_usage(topic && topic->run ? topic : NULL);
+        return true;
+    }
+    const Command *command = command_find(first);
+    command = command && command->run ? command : NULL;
+    if (command)
+        strings_remove(words, 0);
+    else if (!check_first_word(first, error))
+        return false;
+    const Option *tables[] = {setup_options, run_options, command ? command->options : script_options, NULL};
+    Arguments arguments = {0};
+    bool ok = arguments_parse(&arguments, words, tables, error);
+    if (ok && argument(&arguments, "help"))
+        print_usage(command);
+    else if (ok)
+        ok = command ? run_command(command, &arguments, error)
+                     : FAIL_USAGE(error, "name a command; rnnscope --help lists them");
+    arguments_free(&arguments);
+    return ok;
+}
+
+int main(int count, char **given) {
+    setlocale(LC_CTYPE, "");  // and no more: numbers are read and written with a point
+    signal(SIGXFSZ, SIG_IGN); // so that the write fails, and the half-written file is removed
+    blas_prepare();
+    Strings words = {0};
+    for (int k = 1; k < count; k++)
+        strings_add(&words, "%s", given[k]);
+    Error error = {0};
+    bool ok = run(&words, &error);
+    strings_free(&words);
+    if (ok && (fflush(stdout) != 0 || ferror(stdout)))
+        ok = FAIL(&error, "standard output: cannot be written: %s", strerror(errno));
+    if (ok)
+        return STATUS_DONE;
+    console_say("rnnscope", error.message);
+    return (int)(error.status == STATUS_DONE ? STATUS_FAILED : error.status);
+}

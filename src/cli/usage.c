@@ -1,0 +1,45 @@
+#include "cli/usage.h"
+
+#include "app/places.h"
+#include "rnnscope/memory.h"
+
+#include <stdio.h>
+
+static void print_options(const char *heading, const Option *options) {
+    if (!options)
+        return;
+    printf("%s", heading);
+    for (const Option *option = options; option->name; option++)
+        printf("  %-27s %s\n", option_synopsis(option).text, option->help);
+}
+
+static void print_overview(void) {
+    puts("rnnscope: a debugger for recurrent networks\n\n"
+         "usage: rnnscope [MODEL [DATA]] [options]          the explorer\n"
+         "       rnnscope COMMAND MODEL [DATA] [options]    the same work without a screen\n\n"
+         "commands (rnnscope COMMAND --help says more):");
+    const Command *command;
+    for (size_t k = 0; (command = command_at(k)); k++)
+        if (command->run)
+            printf("  %-10s %s\n", command->name, command->summary);
+    Strings samples = sample_names();
+    char *names = strings_join(&samples, ", ");
+    printf("\nsamples: %s\n", names);
+    free(names);
+    strings_free(&samples);
+    print_options("\noptions of the explorer:\n", script_options);
+}
+
+void print_usage(const Command *command) {
+    if (command) {
+        printf("rnnscope %s: %s\n\nusage: rnnscope %s %s [options]\n", command->name, command->summary, command->name,
+               command_files(command));
+        if (command->outputs)
+            printf("\n--out writes %s\n", command->outputs);
+        print_options("\nits own options:\n", command->options);
+    } else {
+        print_overview();
+    }
+    print_options("\noptions of every command:\n", run_options);
+    print_options("\nhow to read the model and the data, which a setup file can hold:\n", setup_options);
+}

@@ -1,0 +1,88 @@
+#include "rnnscope/find.h"
+
+#include "rnnscope/memory.h"
+#include "rnnscope/order.h"
+
+#include <math.h>
+
+void query_like(Query *query, const Probe *probe, Range steps) {
+    query->span = steps.end - steps.begin;
+    query->pattern = NEW(float, query->span * query->unit_count);
+    for (size_t t = 0; t < query->span; t++)
+        for (size_t k = 0; k < query->unit_count; k++)
+            query->pattern[t * query->unit_count + k] =
+                run_signal(probe->run, query->cell, query->signal, steps.begin + t, 0)[query->units[k]];
+}
+
+void query_free(Query *query) {
+    free(query->units);
+    free(query->pattern);
+    *query = (Query){0};
+}
+
+typedef struct {
+    const Query *query;
+    double *scores;
+    size_t *steps;
+} Search;
+
+static double mean_at(const Query *query, const Run *run, size_t input, size_t step) {
+    const float *values = run_signal(run, query->cell, query->signal, step, input);
+    double sum = 0;
+    for (size_t k = 0; k < query->unit_count; k++)
+        sum += values[query->units[k]];
+    return sum / (double)query->unit_count;
+}
+
+static double likeness_at(const Query *query, const Run *run, size_t input, size_t step) {
+    double apart = 0, own = 0, other = 0;
+    const float *pattern = query->pattern;
+    for (size_t t = 0; t < query->span; t++) {
+        const float *values = run_signal(run, query->cell, query->signal, step + t, input);
+        for (size_t k = 0; k < query->unit_count; k++) {
+            double a = *pattern++, b = values[query->units[k]];
+            apart += (a - b) * (a - b);
+            own += a * a;
+            other += b * b;
+        }
+    }
+    return apart == 0 ? 1 : 1 - sqrt(apart) / (sqrt(own) + sqrt(other));
+}
+
+static void search_block(void *context, Run *run, size_t first, size_t worker) {
+    (void)worker;
+    const Search *search = context;
+    const Query *query = search->query;
+    size_t span = query->pattern ? query->span : 1;
+    for (size_t input = 0; input < run->count; input++) {
+        double best = NAN;
+        for (size_t step = 0; step + span <= run_cell_steps(run, query->cell); step++) {
+            if (sheet_masked(run_cell_input(run, query->cell), step, input))
+                continue;
+            double score = query->pattern ? likeness_at(query, run, input, step) : mean_at(query, run, input, step);
+            if (isfinite(score) && !(score <= best)) {
+                best = score;
+                search->steps[first + input] = step;
+            }
+        }
+        search->scores[first + input] = best;
+    }
+}
+
+bool find_matches(const Engine *engine, const Dataset *data, const Query *query, Workers workers, Match **matches,
+                  size_t *count, Error *error) {
+    Search search = {query, NEW(double, data->count), NEW(size_t, data->count)};
+    Sweep sweep = {engine, inputs_of_dataset(data), KEEP_CELL(query->cell), search_block, &search, "searching"};
+    size_t done = 0, *order = NEW(size_t, data->count);
+    bool ok = sweep_run(&sweep, workers, &done, error);
+    order_descending(search.scores, done, order);
+    *matches = ok ? NEW(Match, done) : NULL;
+    for (*count = 0; ok && *count < done && !isnan(search.scores[order[*count]]); ++*count) {
+        size_t position = order[*count];
+        (*matches)[*count] = (Match){position, search.steps[position], (float)search.scores[position]};
+    }
+    free(order);
+    free(search.scores);
+    free(search.steps);
+    return ok;
+}

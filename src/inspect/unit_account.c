@@ -1,0 +1,93 @@
+// Accounts for what one unit did at one step.
+#include "rnnscope/memory.h"
+#include "rnnscope/units.h"
+
+#include <math.h>
+
+static void offer(Push push, Push *pushes, size_t *count, size_t most) {
+    if (!(fabsf(push.amount) > 0) || (*count == most && fabsf(push.amount) <= fabsf(pushes[most - 1].amount)))
+        return;
+    size_t at = *count < most ? (*count)++ : most - 1;
+    for (; at > 0 && fabsf(pushes[at - 1].amount) < fabsf(push.amount); at--)
+        pushes[at] = pushes[at - 1];
+    pushes[at] = push;
+}
+
+size_t unit_pushes(const Probe *probe, Place place, Signal gate, Push *pushes, size_t most) {
+    const Layer *layer = cell_layer(probe->model, place.cell);
+    const Tensor *weights = cell_direction(probe->model, place.cell)->weights;
+    const Tensor *kernel = &weights[WEIGHT_KERNEL], *recurrent = &weights[WEIGHT_RECURRENT];
+    size_t column = (size_t)MAX(signal_info(gate)->slot, 0) * layer->units + place.unit, count = 0;
+    if (probe_masked(probe, place.cell, place.step))
+        return 0;
+    const float *x = sheet_row(run_cell_input(probe->run, place.cell), place.step, 0);
+    for (size_t k = 0; k < kernel->rows; k++)
+        offer((Push){false, k, x[k] * kernel->values[k * kernel->columns + column]}, pushes, &count, most);
+    const float *h = run_signal_before(probe->run, place.cell, SIGNAL_H, place.step, 0);
+    const float *reset = gate == SIGNAL_N ? run_signal(probe->run, place.cell, SIGNAL_R, place.step, 0) : NULL;
+    for (size_t k = 0; k < recurrent->rows; k++) {
+        float share = reset ? reset[layer->reset_after ? place.unit : k] : 1;
+        offer((Push){true, k, share * h[k] * recurrent->values[k * recurrent->columns + column]}, pushes, &count, most);
+    }
+    return count;
+}
+
+// Memory after = kept × before + written.
+typedef struct {
+    float before, kept, written;
+} Update;
+
+static Update update_of(const Probe *probe, Place place) {
+    const Layer *layer = cell_layer(probe->model, place.cell);
+    bool lstm = layer->kind == LAYER_LSTM;
+    float kept = probe_value(probe, (Quantity){lstm ? SIGNAL_F : SIGNAL_Z}, place);
+    float candidate = probe_value(probe, (Quantity){lstm ? SIGNAL_G : SIGNAL_N}, place);
+    return (Update){run_signal_before(probe->run, place.cell, layer_memory(layer), place.step, 0)[place.unit], kept,
+                    candidate * (lstm ? probe_value(probe, (Quantity){SIGNAL_I}, place) : 1 - kept)};
+}
+
+Signal unit_deciding_gate(const Probe *probe, Place place) {
+    LayerKind kind = cell_layer(probe->model, place.cell)->kind;
+    if (kind == LAYER_RNN)
+        return SIGNAL_H;
+    Update update = update_of(probe, place);
+    if (fabsf((1 - update.kept) * update.before) > fabsf(update.written))
+        return kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z;
+    return kind == LAYER_LSTM ? SIGNAL_G : SIGNAL_N;
+}
+
+static void describe_gated(Update update, Text *sentence) {
+    if (fabsf(update.before) < 0.005F)
+        text_add(sentence, "It had nothing to remember");
+    else if (update.kept >= 0.5F)
+        text_add(sentence, "It kept %.0f%% of its memory", 100 * update.kept);
+    else
+        text_add(sentence, "It dropped %.0f%% of its memory", 100 * (1 - update.kept));
+    float size = fabsf(update.written);
+    if (size < 0.02F)
+        text_add(sentence, " and stored almost nothing.");
+    else
+        text_add(sentence, " and stored a %s%s value.",
+                 size < 0.2F   ? "small "
+                 : size > 0.7F ? "large "
+                               : "",
+                 update.written > 0 ? "positive" : "negative");
+}
+
+void unit_describe(const Probe *probe, Place place, Text *sentence) {
+    const Layer *layer = cell_layer(probe->model, place.cell);
+    float memory = probe_value(probe, (Quantity){layer_memory(layer)}, place);
+    if (probe_masked(probe, place.cell, place.step)) {
+        text_add(sentence, "This step is masked, so the unit stays as it was.");
+    } else if (!isfinite(memory)) {
+        text_add(sentence, "Its state has overflowed and is no longer a number.");
+    } else if (layer->kind == LAYER_RNN) {
+        text_add(sentence, "It has no gates: each step writes over it. It moved by %.3g.",
+                 probe_value(probe, (Quantity){SIGNAL_H, true}, place));
+    } else {
+        describe_gated(update_of(probe, place), sentence);
+        if (layer->kind == LAYER_LSTM && fabsf(memory) > 0.2F &&
+            probe_value(probe, (Quantity){SIGNAL_O}, place) < 0.15F)
+            text_add(sentence, " The output gate hides it.");
+    }
+}

@@ -1,0 +1,21 @@
+# nobase keeps the folders, so these land in $(pkgdatadir)/samples/NAME.
+samplerootdir = $(pkgdatadir)
+nobase_dist_sampleroot_DATA = \
+	samples/README.md \
+	samples/digits/model.safetensors \
+	samples/digits/reference.npz \
+	samples/digits/setup.json \
+	samples/digits/test.npz \
+	samples/latch/model.safetensors \
+	samples/latch/reference.npz \
+	samples/latch/setup.json \
+	samples/latch/test.npz
+EXTRA_DIST += samples/remake.py
+check_PROGRAMS += tests/test_samples
+
+# `make samples SAMPLES=latch` remakes one.
+PYTHON3 = /usr/bin/python3
+.PHONY: samples
+samples: rnnscope$(EXEEXT)
+	$(PYTHON3) $(srcdir)/samples/remake.py ./rnnscope$(EXEEXT) \
+		"$${RNNSCOPE_SHARED:-$(abs_srcdir)/../shared}/data" $(SAMPLES)

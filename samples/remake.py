@@ -1,0 +1,112 @@
+"""Remake the samples: slice or generate their data, then train each model with rnnscope itself."""
+
+import argparse
+import gzip
+import json
+import subprocess
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Inputs as [count, steps, features], and a label for each."""
+
+    x: Array
+    y: Array
+
+    def save(self, path: Path, count: int | None = None) -> Path:
+        """Write the first `count` inputs, or all of them."""
+        np.savez_compressed(path, x=self.x[:count], y=self.y[:count])
+        return path
+
+
+def read_idx(path: Path) -> Array:
+    """Read a gzipped IDX file of bytes."""
+    content = gzip.decompress(path.read_bytes())
+    shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
+    return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)
+
+
+def digits(data: Path, part: str) -> Labelled:
+    """MNIST, a row of pixels a step."""
+    stem = "train" if part == "train" else "t10k"
+    return Labelled(
+        read_idx(data / "mnist" / f"{stem}-images-idx3-ubyte.gz"),
+        read_idx(data / "mnist" / f"{stem}-labels-idx1-ubyte.gz"),
+    )
+
+
+def latch(_data: Path, part: str) -> Labelled:
+    """Noise, but for one early step where `mark` is 1 and `value` is the cue, +1 or -1.
+
+    The cue and the noise share a feature, so no weight can tell them apart: only a gate can. The last
+    quarter of the training inputs have no cue, which teaches the model to be unsure while its cell is empty.
+    """
+    count, seed = (8000, 1) if part == "train" else (1000, 2)
+    steps = 20
+    random = np.random.RandomState(seed)  # its stream is the same in every NumPy version
+    y = random.randint(0, 2, count).astype(np.uint8)
+    x = np.zeros((count, steps, 2), np.float32)
+    x[:, :, 0] = random.uniform(-1, 1, (count, steps)).round(1)
+    cued = np.arange(count * 3 // 4 if part == "train" else count)
+    when = random.randint(1, 7, len(cued))
+    x[cued, when, 0] = 2.0 * y[cued] - 1
+    x[cued, when, 1] = 1
+    return Labelled(x, y)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Where a sample's data comes from, how much of it ships, and the options of `rnnscope train`."""
+
+    source: Callable[[Path, str], Labelled]
+    shipped: int
+    options: str
+
+
+SAMPLES = {
+    "digits": Sample(digits, 2000, "--layers lstm:64,lstm:64,dense:10 --epochs 4 --batch 64 --rate 0.005 --seed 1"),
+    "latch": Sample(latch, 200, "--layers lstm:1,dense:1 --epochs 20 --batch 32 --rate 0.03 --seed 15"),
+}
+
+
+def remake(name: str, program: Path, data: Path) -> None:
+    """Rewrite one sample's data and model, and print its score on the whole test set."""
+    sample, folder = SAMPLES[name], Path(__file__).parent / name
+    train, test = sample.source(data, "train"), sample.source(data, "test")
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [train.save(Path(scratch, "train.npz")), "--test", test.save(Path(scratch, "test.npz"))]
+        command = [program, "train", *files, *sample.options.split(), "--out", folder / "model.safetensors", "--json"]
+        report = json.loads(subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE).stdout)
+    train.save(folder / "reference.npz", sample.shipped)
+    test.save(folder / "test.npz", sample.shipped)
+    print(f"{name}: accuracy {report['accuracy']:.4f} on {len(test.y):,} test inputs")
+
+
+def main() -> None:
+    """Remake the samples named, or all of them."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path, help="the rnnscope to train with")
+    parser.add_argument("data", type=Path, help="the folder that holds mnist/")
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(SAMPLES)}; default all")
+    arguments = parser.parse_args()
+    for name in arguments.names or SAMPLES:
+        if name not in SAMPLES:
+            parser.error(f"no sample is called {name}; choose from {', '.join(SAMPLES)}")
+        try:
+            remake(name, arguments.program.resolve(), arguments.data)
+        except (OSError, subprocess.CalledProcessError) as error:
+            parser.exit(1, f"{name}: {error}; see samples/README.md\n")
+
+
+if __name__ == "__main__":
+    main()

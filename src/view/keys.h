@@ -1,0 +1,24 @@
+// What each key does. Every key runs a command, so it can be typed, scripted and rebound.
+#pragma once
+
+#include "app/command.h"
+
+// Tables of bindings end with a row of {0}.
+typedef struct {
+    const char *keys; // with spaces between
+    const char *command;
+    const char *hint, *hint_keys; // for the footer, and how it spells the keys; NULL to stay out of it
+} Binding;
+
+// The user's changes, as "VIEW KEY" or "KEY" to a command, or to "" for nothing.
+typedef struct {
+    Arguments changed;
+} Keymap;
+
+// Those of every view.
+extern const Binding common_bindings[];
+
+// The user's binding for this view, the user's for all, the view's own, then the common one. NULL when there is none.
+const char *keymap_lookup(const Keymap *keymap, const char *view, const Binding *own, const char *key);
+// `view` may be NULL for all. The command is checked.
+bool keymap_bind(Keymap *keymap, const char *view, const char *key, const char *command, Error *error);

@@ -38,6 +38,8 @@ typedef struct {
     Intervention *pokes;
     size_t poke_count;
     size_t version; // differs between any two probes, and after any change: a key for caches
+    bool overflows;
+    Place overflow; // the first state, in the order computed, that is infinite or NaN
     float *scales;  // of each cell's quantities, once asked for
 } Probe;
 
@@ -53,6 +55,7 @@ static inline size_t probe_cell_steps(const Probe *probe, size_t cell) {
 }
 // The real steps, as that cell counts them.
 Range probe_cell_real(const Probe *probe, size_t cell);
+bool probe_is_poked(const Probe *probe, Signal signal, Place place);
 bool probe_masked(const Probe *probe, size_t cell, size_t step);
 // Where layers differ in their steps: the last of `to` steps that lies under step `step` of `from`.
 size_t step_scaled(size_t step, size_t from, size_t to);
@@ -71,5 +74,5 @@ float probe_scale(Probe *probe, size_t cell, Quantity quantity);
 // The smallest of 1, 1.5, 2, 3, 4, 5, 6, 8 times a power of ten that is at least `value`; 1 for 0.
 float round_scale(float value);
 
-// The first state, in the order computed, that is infinite or NaN.
-bool run_first_non_finite(const Run *run, size_t input, Place *place);
+// "first not finite: lstm, step 3, unit 7", for a probe that overflows.
+Phrase overflow_text(const Probe *probe);

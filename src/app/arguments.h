@@ -29,6 +29,10 @@ extern const Option setup_options[];
 // The rest of what every command takes.
 extern const Option run_options[];
 // The explorer's own.
+#define SCRIPT_OPTIONS                                                                                                 \
+    {"e", OPTION_TEXT, "'CMD; CMD'", "run these prompt commands first", .repeats = true}, {                            \
+        "script", OPTION_FILE, "FILE", "run the prompt commands in a file first, one a line"                           \
+    }
 extern const Option script_options[];
 
 typedef struct {

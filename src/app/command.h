@@ -31,6 +31,7 @@ typedef enum {
     OPENS_FILES = 1 << 2, // on the command line it gets a setup, or none if there are no operands, and no session
     DATA_ALONE = 1 << 3,  // a single operand is DATA
     UNDOABLE = 1 << 4,    // `undo` takes it back
+    KEEPS_PAGE = 1 << 5,  // others close the page that is over the view
 } CommandFlag;
 
 // Tables of commands end with a row of {0}.

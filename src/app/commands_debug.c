@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-static bool breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint) {
+bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint) {
     Place cursor = workspace->state.cursor;
     size_t step =
         step_scaled(cursor.step, workspace_steps(workspace), probe_cell_steps(workspace->probe, breakpoint->cell));
@@ -26,7 +26,7 @@ bool workspace_advance(Workspace *workspace) {
     }
     state->cursor.step++;
     for (size_t k = 0; k < state->breakpoint_count; k++) {
-        if (breakpoint_holds(workspace, &state->breakpoints[k])) {
+        if (workspace_breakpoint_holds(workspace, &state->breakpoints[k])) {
             workspace_say(workspace, MESSAGE_STOP, "Stopped at step %zu: break when %s", state->cursor.step,
                           state->breakpoints[k].condition);
             return false;

@@ -37,8 +37,4 @@ const Option prompt_options[] = {
     {0},
 };
 
-const Option script_options[] = {
-    {"e", OPTION_TEXT, "'CMD; CMD'", "run these prompt commands first", .repeats = true},
-    {"script", OPTION_FILE, "FILE", "run the prompt commands in a file first, one a line"},
-    {0},
-};
+const Option script_options[] = {SCRIPT_OPTIONS, {0}};

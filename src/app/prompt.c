@@ -32,6 +32,8 @@ static bool dispatch(Workspace *workspace, const Command *command, const Call *c
         return job_start_command(workspace, command, call, error);
     if (!*command->operands && !command->run && call->words.count)
         return fail_operands(error, command->name);
+    if (!(command->flags & KEEPS_PAGE))
+        page_close(&workspace->page);
     return command->act(workspace, call, error);
 }
 

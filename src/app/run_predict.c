@@ -116,9 +116,9 @@ static void note_overflow(const Session *session, const Predictions *predictions
         return;
     Error ignored;
     Probe *probe = probe_of_input(session->engine, data, first, &ignored);
-    Place place;
+    Place place = probe ? probe->overflow : (Place){0};
     cJSON_AddNumberToObject(report->json, "not_finite", (double)count);
-    if (probe && run_first_non_finite(probe->run, 0, &place))
+    if (probe && probe->overflows)
         strings_add(
             &report->notes,
             "outputs are not finite for %s; input %zu first overflows in layer %s, step %zu, unit %zu; check --scale",

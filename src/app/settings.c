@@ -18,6 +18,7 @@ const Setting setting_table[] = {
     {"step.sort", SETTING_CHOICE, "activity", "the order of units in the Step view", ORDERS},
     {"map.sort", SETTING_CHOICE, "similarity", "the order of units in the Map view", ORDERS},
     {"map.signal", SETTING_CHOICE, "h", "what the Map view shows", "f|i|g|o|z|r|n|c|h|dc|dh"},
+    {"map.show", SETTING_CHOICE, "values", "the signal itself, or how far the pokes moved it", "values|moved"},
     {"map.zoom", SETTING_WHOLE, "0", "0 fits the whole map; each level doubles it", .most = 20},
     {"tint", SETTING_CHOICE, "unit", "colour the input by the unit under the cursor, or by gradient * input",
      "unit|saliency|none"},

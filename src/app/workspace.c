@@ -7,8 +7,7 @@
 
 #include <math.h>
 
-// Up to this many, every unit is in sight, and sorting them would only confuse.
-enum { FEW_UNITS = 8, GENERATED_STEPS = 32 };
+enum { GENERATED_STEPS = 32 };
 
 void workspace_init(Workspace *workspace) {
     *workspace = (Workspace){.view = string_copy("start"), .anchor = NOT_FOUND, .wake = -1};
@@ -120,11 +119,15 @@ void page_close(Page *page) {
 }
 
 void workspace_show(Workspace *workspace, const char *title, Report *report) {
+    page_take(&workspace->page, title, report);
+}
+
+void page_take(Page *page, const char *title, Report *report) {
     report_end_table(report);
     for (size_t k = 0; k < report->notes.count; k++)
         report_row(report, "note: %s", report->notes.items[k]);
     report_end_table(report);
-    Page *page = &workspace->page;
+
     page_close(page);
     *page = (Page){string_copy(title), report->lines, report->actions};
     report->lines = report->actions = (Strings){0};

@@ -49,6 +49,9 @@ typedef struct {
     UnitOrder by;
 } CachedOrder;
 
+// Up to this many, every unit is in sight, and sorting them would only confuse.
+enum { FEW_UNITS = 8 };
+
 typedef struct Job Job;
 
 struct Workspace {
@@ -103,6 +106,7 @@ Strings workspace_complete(const Workspace *workspace, const char *line);
 void workspace_say(Workspace *workspace, MessageKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 // Takes the report's lines and notes.
 void workspace_show(Workspace *workspace, const char *title, Report *report);
+void page_take(Page *page, const char *title, Report *report);
 void page_close(Page *page);
 
 // Puts another input under the cursor, without pokes.
@@ -112,6 +116,7 @@ bool workspace_apply_pokes(Workspace *workspace, Error *error);
 void workspace_set_cell(Workspace *workspace, size_t cell);
 // Opens folded padding if the step is inside it.
 void workspace_set_step(Workspace *workspace, size_t step);
+bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint);
 // Moves a step on. False, with a message, at the end or a breakpoint.
 bool workspace_advance(Workspace *workspace);
 

@@ -40,10 +40,30 @@ bool quantity_named(const Layer *layer, const char *name, Quantity *quantity, Er
     return FAIL_USAGE(error, "%s has no signal '%s'; it has %s", layer->name, name, names.text);
 }
 
+static bool first_non_finite(const Run *run, Place *place) {
+    for (size_t cell = 0; cell < run->model->cell_count; cell++) {
+        const Layer *layer = cell_layer(run->model, cell);
+        size_t steps = run_cell_steps(run, cell);
+        for (size_t done = 0; done < steps; done++) {
+            size_t step = cell_direction(run->model, cell)->reads_backwards ? steps - 1 - done : done;
+            const float *memory = run_signal(run, cell, layer_memory(layer), step, 0);
+            const float *h = run_signal(run, cell, SIGNAL_H, step, 0);
+            for (size_t unit = 0; unit < layer->units; unit++) {
+                if (!isfinite(memory[unit]) || !isfinite(h[unit])) {
+                    *place = (Place){cell, step, unit};
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
 static void refresh(Probe *probe) {
     static _Atomic size_t versions;
     probe->version = ++versions;
     run_readout(probe->run, 0, probe->readout);
+    probe->overflows = first_non_finite(probe->run, &probe->overflow);
     memset(probe->scales, 0, probe->model->cell_count * 2 * SIGNALS * sizeof(float));
 }
 
@@ -201,21 +221,15 @@ float probe_scale(Probe *probe, size_t cell, Quantity quantity) {
     return *scale;
 }
 
-bool run_first_non_finite(const Run *run, size_t input, Place *place) {
-    for (size_t cell = 0; cell < run->model->cell_count; cell++) {
-        const Layer *layer = cell_layer(run->model, cell);
-        size_t steps = run_cell_steps(run, cell);
-        for (size_t done = 0; done < steps; done++) {
-            size_t step = cell_direction(run->model, cell)->reads_backwards ? steps - 1 - done : done;
-            const float *memory = run_signal(run, cell, layer_memory(layer), step, input);
-            const float *h = run_signal(run, cell, SIGNAL_H, step, input);
-            for (size_t unit = 0; unit < layer->units; unit++) {
-                if (!isfinite(memory[unit]) || !isfinite(h[unit])) {
-                    *place = (Place){cell, step, unit};
-                    return true;
-                }
-            }
-        }
-    }
+Phrase overflow_text(const Probe *probe) {
+    Place at = probe->overflow;
+    return phrase("first not finite: %.20s, step %zu, unit %zu", probe->model->cells[at.cell].name, at.step, at.unit);
+}
+
+bool probe_is_poked(const Probe *probe, Signal signal, Place place) {
+    for (const Intervention *poke = probe->pokes; poke && poke < probe->pokes + probe->poke_count; poke++)
+        if (poke->cell == place.cell && poke->step == place.step && poke->signal == signal &&
+            (poke->unit == place.unit || poke->unit == EVERY))
+            return true;
     return false;
 }

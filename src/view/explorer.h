@@ -24,6 +24,12 @@ typedef struct Explorer {
     Grid screen;      // as last drawn
     bool few_colours; // the terminal has fewer than 256, or the user wants none
     bool ascii_locale;
+    bool config_is_broken;
+    int nesting; // of commands that run commands
+    struct {
+        float *values; // shaped like the input
+        size_t input_serial;
+    } saliency;
     void **view_states; // one for each view, which it makes when it first needs it
 } Explorer;
 
@@ -43,6 +49,8 @@ bool explorer_start(Explorer *explorer, const Arguments *arguments, Error *error
 // The commands of --script and then -e, for the caller to run and free.
 char *explorer_script(const Arguments *arguments, Error *error);
 
+// Loads the theme that the settings name, if it is not the one loaded.
+bool explorer_follow_theme(Explorer *explorer, Error *error);
 // Into explorer->screen.
 void explorer_draw(Explorer *explorer, int width, int height);
 // Into another grid, whose `shaded` and `ascii` the caller has set.
@@ -51,6 +59,8 @@ void explorer_draw_into(Explorer *explorer, Grid *grid, int width, int height);
 // A character as UTF-8, or Space, Enter, Escape, Tab, BTab, BSpace, Delete, Up, Down, Left, Right, S-Up, S-Down,
 // S-Left, S-Right, Home, End, PageUp, PageDown, F1 to F12, C-a to C-z, WheelUp or WheelDown.
 void explorer_key(Explorer *explorer, const char *key);
+// The command that a key would run now, or NULL.
+const char *explorer_binding(const Explorer *explorer, const char *key);
 void explorer_click(Explorer *explorer, int x, int y);
 // Runs a line that was typed at the prompt.
 void explorer_enter(Explorer *explorer, const char *line);

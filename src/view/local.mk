@@ -1,6 +1,38 @@
 librnnscope_a_SOURCES += \
+	src/view/chart.c \
+	src/view/commands_export.c \
+	src/view/commands_view.c \
+	src/view/config.c \
+	src/view/explorer.c \
 	src/view/explorer.h \
 	src/view/export.h \
+	src/view/frame.c \
+	src/view/grid.c \
 	src/view/grid.h \
+	src/view/help.c \
+	src/view/input_numbers.c \
+	src/view/input_tokens.c \
+	src/view/keys.c \
 	src/view/keys.h \
-	src/view/theme.h
+	src/view/map_pool.c \
+	src/view/map_pool.h \
+	src/view/page.c \
+	src/view/panel_gates.c \
+	src/view/panel_input.c \
+	src/view/panel_notes.c \
+	src/view/panel_readout.c \
+	src/view/panel_unit.c \
+	src/view/panels.h \
+	src/view/pen.c \
+	src/view/scene.c \
+	src/view/shading.c \
+	src/view/step_layout.c \
+	src/view/step_layout.h \
+	src/view/theme.h \
+	src/view/view.h \
+	src/view/view_map.c \
+	src/view/view_start.c \
+	src/view/view_step.c \
+	src/view/views.c \
+	src/view/widgets.c \
+	src/view/widgets.h

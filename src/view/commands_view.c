@@ -1,0 +1,148 @@
+// Commands about the screen itself.
+#include "app/job.h"
+#include "rnnscope/memory.h"
+#include "view/view.h"
+
+#include <limits.h>
+#include <string.h>
+
+static bool act_view(Workspace *workspace, const Call *call, Error *error) {
+    const View *view = call->words.count == 1 ? view_find(call->words.items[0], error) : NULL;
+    if (!view)
+        return call->words.count != 1 && fail_operands(error, "view");
+    if (view->number && !workspace->session)
+        return FAIL(error, "the %s view needs a model; choose a sample, or: open MODEL DATA", view->title);
+    string_replace(&workspace->view, view->name);
+    return true;
+}
+
+static void complete_view(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)workspace;
+    for (size_t k = 0; !typed->count && view_at(k); k++)
+        strings_add(choices, "%s", view_at(k)->name);
+}
+
+static bool act_theme(Workspace *workspace, const Call *call, Error *error) {
+    if (call->words.count > 1)
+        return fail_operands(error, "theme");
+    if (call->words.count)
+        return workspace->check_setting(workspace, "theme", call->words.items[0], error) &&
+               settings_set(&workspace->state.settings, "theme", call->words.items[0], error);
+    Strings names = theme_names();
+    Report report = report_new();
+    for (size_t k = 0; k < names.count; k++) {
+        char *quoted = quote_word(names.items[k]);
+        report_row(&report, "%s", shown(names.items[k]).text);
+        report_action(&report, "theme %s", quoted);
+        free(quoted);
+    }
+    workspace_show(workspace, "themes", &report);
+    report_free(&report);
+    strings_free(&names);
+    return true;
+}
+
+static void complete_theme(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)workspace;
+    if (!typed->count)
+        *choices = theme_names();
+}
+
+static bool act_prompt(Workspace *workspace, const Call *call, Error *error) {
+    (void)error;
+    Prompt *prompt = &explorer_of(workspace)->prompt;
+    free(prompt->text);
+    prompt->text = string_format("%s%s", call->text, *call->text ? " " : "");
+    prompt->point = strlen(prompt->text);
+    prompt->open = true;
+    return true;
+}
+
+// For commands that run other commands, which a binding could turn into a loop.
+static bool run_nested(Workspace *workspace, const char *script, Error *error) {
+    enum { DEEPEST = 8 };
+    Explorer *explorer = explorer_of(workspace);
+    if (explorer->nesting == DEEPEST)
+        return FAIL(error, "a key presses itself; bind it to a command instead");
+    explorer->nesting++;
+    Strings lines = script_commands(script);
+    bool ok = true;
+    for (size_t k = 0; ok && k < lines.count; k++)
+        ok = workspace_execute(workspace, lines.items[k], error);
+    strings_free(&lines);
+    explorer->nesting--;
+    return ok;
+}
+
+static bool act_press(Workspace *workspace, const Call *call, Error *error) {
+    bool ok = call->words.count || fail_operands(error, "press");
+    for (size_t k = 0; ok && k < call->words.count; k++) {
+        const char *command = explorer_binding(explorer_of(workspace), call->words.items[k]);
+        ok = command ? run_nested(workspace, command, error)
+                     : FAIL_USAGE(error, "%s does nothing here; 'help keys' lists the keys", call->words.items[k]);
+    }
+    return ok;
+}
+
+static bool act_scroll(Workspace *workspace, const Call *call, Error *error) {
+    Page *page = active_list(explorer_of(workspace));
+    double by = string_equal(call->text, "start") ? -INT_MAX : INT_MAX;
+    if (choice_index("start|end", call->text) == NOT_FOUND && !parse_number(call->text, &by))
+        return fail_operands(error, "scroll");
+    if (!page)
+        return FAIL(error, "there is no list here to scroll");
+    page_scroll(page, (long)CLAMP(by, -INT_MAX, INT_MAX));
+    return true;
+}
+
+static bool act_choose(Workspace *workspace, const Call *call, Error *error) {
+    Page *page = active_list(explorer_of(workspace));
+    if (!page)
+        return FAIL(error, "there is no list here to choose from");
+    size_t line = page->selected;
+    if (call->words.count && (!parse_size(call->text, &line) || line >= page->actions.count))
+        return fail_operands(error, "choose");
+    char *action = string_copy(line < page->actions.count ? page->actions.items[line] : "");
+    page->selected = line;
+    page_close(&workspace->page);
+    bool ok = run_nested(workspace, action, error);
+    free(action);
+    return ok;
+}
+
+// One thing at a time, the nearest first.
+static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
+    (void)call, (void)error;
+    if (workspace->page.title) {
+        page_close(&workspace->page);
+    } else if (workspace->job) {
+        job_cancel(workspace);
+        strings_free(&workspace->script);
+    } else if (workspace->playing) {
+        workspace->playing = false;
+    } else if (workspace_span(workspace).end) {
+        workspace->anchor = NOT_FOUND;
+        workspace->marked = (Range){0};
+    } else if (workspace->session) {
+        string_replace(&workspace->view, "step");
+    }
+    return true;
+}
+
+static bool act_interrupt(Workspace *workspace, const Call *call, Error *error) {
+    if (!workspace->job || job_progress(workspace->job)->cancelled)
+        return workspace_execute(workspace, "quit", error);
+    return act_cancel(workspace, call, error);
+}
+
+const Command view_commands[] = {
+    {"view", "NAME", "switch to a view", 0, act_view, complete_view},
+    {"theme", "[NAME]", "change the colours; alone, list the themes", UNDOABLE, act_theme, complete_theme},
+    {"prompt", "[TEXT]", "open the prompt, with this already typed", KEEPS_PAGE, act_prompt},
+    {"press", "KEY...", "do what these keys do", KEEPS_PAGE, act_press},
+    {"scroll", "+N|-N|start|end", "move in a list", KEEPS_PAGE, act_scroll},
+    {"choose", "[LINE]", "act on a line of a list", KEEPS_PAGE, act_choose},
+    {"cancel", "", "close the list, stop the work, or go back", KEEPS_PAGE, act_cancel},
+    {"interrupt", "", "stop the work; with none, quit", 0, act_interrupt},
+    {0},
+};

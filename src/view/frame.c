@@ -1,0 +1,190 @@
+// What surrounds every view: the header, the status line, and the keys or the prompt.
+#include "app/job.h"
+#include "rnnscope/memory.h"
+#include "view/view.h"
+
+#include <string.h>
+
+enum { MOST_MESSAGE_ROWS = 4 };
+
+static Style on_band(const Grid *grid, Ink which) {
+    Style style = ink(grid, which);
+    style.back = grid->theme->inks[INK_BAND];
+    return style;
+}
+
+static void draw_tabs(Explorer *explorer, Pen *pen, bool roomy) {
+    const View *view;
+    for (size_t k = 0; (view = view_at(k)); k++) {
+        if (!view->number)
+            continue;
+        int from = pen->x;
+        if (view == current_view(explorer)) {
+            pen_write(pen, with(ink(pen->grid, INK_ACCENT), REVERSE | BOLD), " %d %s ", view->number, view->title);
+        } else {
+            pen_write(pen, on_band(pen->grid, INK_ACCENT), " %d", view->number);
+            pen_write(pen, on_band(pen->grid, INK_DIM), " %s%s", view->title, roomy ? " " : "");
+        }
+        grid_target(pen->grid, (Rect){from, pen->y, pen->x - from, 1}, (Target){"view", view->number, -1});
+    }
+}
+
+static void draw_header(Explorer *explorer, Grid *grid, Rect area) {
+    const Session *session = explorer->workspace.session;
+    grid_fill(grid, area, ' ', on_band(grid, INK_TEXT));
+    Pen pen = pen_at(grid, area, 0);
+    pen_write(&pen, with(on_band(grid, INK_TITLE), BOLD), " rnnscope ");
+    grid_target(grid, (Rect){area.x, area.y, pen.x - area.x, 1}, (Target){"view", 0, -1});
+    if (!session)
+        return;
+    draw_tabs(explorer, &pen, area.width >= 100);
+    pen.x++;
+    if (pen_room(&pen) <= (int)string_width(session->setup.name))
+        pen_write(&pen, on_band(grid, INK_TEXT), "%s", pen_room(&pen) > 5 ? session->setup.name : "");
+    pen_write_right(&pen, with(on_band(grid, INK_TEXT), BOLD), "%s ", session->setup.name);
+    if (session->data)
+        pen_write_right(&pen, on_band(grid, INK_DIM), "%s · ", counted(session->data->count, "input").text);
+}
+
+static void draw_job(Pen *pen, const Job *job) {
+    const Progress *progress = job_progress(job);
+    const char *stage = progress->stage;
+    size_t done = progress->done, total = progress->total;
+    double share = total ? (double)MIN(done, total) / (double)total : 0;
+    pen_write(pen, with(ink(pen->grid, INK_TITLE), BOLD), "%s ", job_title(job));
+    draw_meter(pen, 20, share, ink(pen->grid, INK_ACCENT));
+    pen_write(pen, ink(pen->grid, INK_TEXT), " %3.0f%% %s", 100 * share, stage ? stage : "");
+    pen_write_right(pen, ink(pen->grid, INK_DIM), progress->cancelled ? "stopping" : "Esc stops it");
+}
+
+static void draw_assumptions(Pen *pen, const Strings *assumptions) {
+    if (!assumptions->count)
+        return;
+    grid_target(pen->grid, (Rect){pen->x, pen->y, pen_room(pen), 1}, (Target){"info", -1, -1});
+    if (assumptions->count > 1)
+        pen_write_right(pen, ink(pen->grid, INK_DIM), " +%zu more: press i", assumptions->count - 1);
+    pen_write(pen, ink(pen->grid, INK_WARNING), "assumed ");
+    pen_write(pen, ink(pen->grid, INK_DIM), "%s", assumptions->items[0]);
+}
+
+// Long text grows upward, over the view.
+static void draw_rising(Grid *grid, Rect line, Style style, const char *text) {
+    Strings lines = wrap_text(text, line.width - 2);
+    int rows = MIN((int)lines.count, MOST_MESSAGE_ROWS);
+    Rect area = {line.x, line.y + 1 - rows, line.width, rows};
+    grid_fill(grid, area, ' ', style);
+    grid_paragraph(grid, inset(area, 1, 0), style, text);
+    strings_free(&lines);
+}
+
+static void draw_status(Explorer *explorer, Grid *grid, Rect area) {
+    const Workspace *workspace = &explorer->workspace;
+    Pen pen = pen_at(grid, inset(area, 1, 0), 0);
+    if (explorer->prompt.open && explorer->prompt.choices.count) {
+        char *choices = strings_join(&explorer->prompt.choices, "  ");
+        draw_rising(grid, area, on_band(grid, INK_TEXT), choices);
+        free(choices);
+    } else if (workspace->message && (!workspace->job || workspace->message_kind == MESSAGE_ERROR)) {
+        static const Ink inks[] = {[MESSAGE_INFO] = INK_TEXT, [MESSAGE_STOP] = INK_WARNING, [MESSAGE_ERROR] = INK_BAD};
+        char *text = string_format("%s%s", workspace->message_kind == MESSAGE_ERROR ? "✗ " : "", workspace->message);
+        draw_rising(grid, area, with(ink(grid, inks[workspace->message_kind]), BOLD), text);
+        free(text);
+    } else if (workspace->job) {
+        draw_job(&pen, workspace->job);
+    } else if (workspace->playing) {
+        pen_write(&pen, ink(grid, INK_GOOD), "▶ playing at %s steps a second; space pauses",
+                  setting(&workspace->state.settings, "play.speed"));
+    } else if (workspace->session) {
+        draw_assumptions(&pen, &workspace->session->assumptions);
+    }
+}
+
+static void draw_prompt(const Prompt *prompt, Grid *grid, Rect area) {
+    Pen pen = pen_at(grid, area, 0);
+    pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), ":");
+    const char *text = prompt->text ? prompt->text : "";
+    char *before = string_format("%.*s", (int)prompt->point, text);
+    // Scroll a long line until the caret is in sight.
+    size_t skipped = strlen(before) > 4 * (size_t)area.width ? strlen(before) - 4 * (size_t)area.width : 0;
+    while ((before[skipped] & 0xc0) == 0x80 || (int)string_width(before + skipped) > pen_room(&pen) - 2)
+        skipped++;
+    grid->caret_x = pen.x + (int)string_width(before + skipped);
+    grid->caret_y = pen.y;
+    pen_write(&pen, ink(grid, INK_TEXT), "%s", text + skipped);
+    if (!*text)
+        pen_write_right(&pen, ink(grid, INK_DIM), "Tab completes · ↑ history · Esc cancels ");
+    free(before);
+}
+
+static void draw_hint(Pen *pen, const char *keys, const char *hint, const char *command) {
+    int width = (int)(string_width(keys) + string_width(hint)) + 3;
+    if (width > pen_room(pen))
+        return;
+    grid_target(pen->grid, (Rect){pen->x, pen->y, width, 1}, (Target){command, -1, -1});
+    pen_write(pen, with(on_band(pen->grid, INK_ACCENT), BOLD), " %s", keys);
+    pen_write(pen, on_band(pen->grid, INK_DIM), " %s ", hint);
+}
+
+static void draw_hints(const Explorer *explorer, Pen *pen, const Binding *table, int room) {
+    Pen part = *pen;
+    part.end = MIN(pen->end, pen->x + room);
+    for (; table && table->keys; table++) {
+        Phrase key = phrase("%.*s", (int)strcspn(table->keys, " "), table->keys);
+        if (table->hint && explorer_binding(explorer, key.text) == table->command)
+            draw_hint(&part, table->hint_keys ? table->hint_keys : key.text, table->hint, table->command);
+    }
+    pen->x = part.x;
+}
+
+static void draw_footer(const Explorer *explorer, Grid *grid, Rect area) {
+    enum { ALWAYS_SHOWN = 19, KEPT_FOR_VIEW = 18 };
+    grid_fill(grid, area, ' ', on_band(grid, INK_TEXT));
+    Pen always = pen_at(grid, cut_right(&area, ALWAYS_SHOWN), 0), pen = pen_at(grid, area, 0);
+    draw_hint(&always, ":", "command", "prompt");
+    draw_hint(&always, "?", "help", "help");
+    if (!explorer->workspace.page.title && current_view(explorer)->number)
+        draw_hints(explorer, &pen, common_bindings, area.width - KEPT_FOR_VIEW);
+    draw_hints(explorer, &pen, active_bindings(explorer), area.width);
+}
+
+static void draw_screen(Explorer *explorer, Grid *grid) {
+    Rect area = {0, 0, grid->width, grid->height};
+    if (grid->width < LEAST_WIDTH || grid->height < LEAST_HEIGHT) {
+        char *message =
+            string_format("This terminal is too small: %dx%d. Please make it at least %dx%d, or press q to quit.",
+                          grid->width, grid->height, LEAST_WIDTH, LEAST_HEIGHT);
+        grid_paragraph(grid, inset(area, grid->width > 20, grid->height > 6 ? grid->height / 3 : 0),
+                       ink(grid, INK_TEXT), message);
+        free(message);
+        return;
+    }
+    draw_header(explorer, grid, cut_top(&area, 1));
+    Rect footer = cut_bottom(&area, 1), status = cut_bottom(&area, 1);
+    current_view(explorer)->draw(explorer, grid, area);
+    if (explorer->workspace.page.title)
+        draw_page(grid, area, &explorer->workspace.page);
+    draw_status(explorer, grid, status);
+    if (explorer->prompt.open)
+        draw_prompt(&explorer->prompt, grid, footer);
+    else
+        draw_footer(explorer, grid, footer);
+}
+
+void explorer_draw_into(Explorer *explorer, Grid *grid, int width, int height) {
+    Error error;
+    if (!explorer_follow_theme(explorer, &error))
+        workspace_say(&explorer->workspace, MESSAGE_ERROR, "%s", error.message);
+    grid->theme = &explorer->theme;
+    grid->ascii = grid->ascii || setting_is(&explorer->workspace.state.settings, "ascii", "on");
+    grid->shaded = grid->shaded || grid->ascii || explorer->theme.monochrome;
+    grid_reset(grid, width, height);
+    draw_screen(explorer, grid);
+    if (grid->ascii)
+        grid_to_ascii(grid);
+}
+
+void explorer_draw(Explorer *explorer, int width, int height) {
+    explorer->screen.shaded = explorer->few_colours;
+    explorer->screen.ascii = explorer->ascii_locale && setting_is(&explorer->workspace.state.settings, "ascii", "auto");
+    explorer_draw_into(explorer, &explorer->screen, width, height);
+}

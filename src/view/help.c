@@ -1,0 +1,146 @@
+// Help, from the tables.
+#include "rnnscope/memory.h"
+#include "view/view.h"
+
+#include <string.h>
+
+static void add_bindings(const Explorer *explorer, const Binding *table, Report *report) {
+    const View *view = current_view(explorer);
+    for (; table && table->keys; table++) {
+        Strings keys = strings_split(table->keys, ' ');
+        for (size_t k = keys.count; k-- > 0;)
+            if (string_starts(keys.items[k], "Wheel") ||
+                keymap_lookup(&explorer->keymap, view->name, view->keys, keys.items[k]) != table->command)
+                strings_remove(&keys, k);
+        char *spelled = strings_join(&keys, " ");
+        Strings words = split_words(table->command);
+        const Setting *row = string_equal(words.items[0], "set") ? setting_find(words.items[1], &(Error){0}) : NULL;
+        const Command *command = command_find(words.items[words.count > 1 && string_equal(words.items[0], "prompt")]);
+        if (keys.count)
+            report_row(report, "%s\t%s\t%s", spelled, table->command, row ? row->help : command->summary);
+        strings_free(&words);
+        free(spelled);
+        strings_free(&keys);
+    }
+}
+
+static void help_keys(const Explorer *explorer, Report *report) {
+    const Arguments *changed = &explorer->keymap.changed;
+    report_row(report, "#Keys, and the commands that they run");
+    for (size_t k = 0; k < changed->names.count; k++)
+        report_row(report, "%s\t%s\tyour own", shown(changed->names.items[k]).text,
+                   shown(changed->values.items[k]).text);
+    add_bindings(explorer, current_view(explorer)->keys, report);
+    add_bindings(explorer, common_bindings, report);
+}
+
+static void help_commands_topic(const Explorer *explorer, Report *report) {
+    (void)explorer;
+    const Command *command;
+    for (size_t k = 0; (command = command_at(k)); k++) {
+        report_row(report, "%s\t%s", command->name, command->summary);
+        report_action(report, "help %s", command->name);
+    }
+}
+
+static void help_settings(const Explorer *explorer, Report *report) {
+    for (const Setting *row = setting_table; row->name; row++)
+        report_row(report, "%s\t%s\t%s%s%s", row->name,
+                   shown(setting(&explorer->workspace.state.settings, row->name)).text, row->help,
+                   row->choices ? ": " : "", row->choices ? row->choices : "");
+}
+
+static void help_expressions(const Explorer *explorer, Report *report) {
+    static const char *const rows[] = {
+        "f[42]\tone unit's signal: f i g o c h in an LSTM, z r n h in a GRU",
+        "dc, dh\tthe change of a state in this step",
+        "f\tevery unit's. Operators go unit by unit, and f < 0.1 holds if it does for any",
+        "x[3]\tthe layer's input at this step",
+        "p[7], y[0]\tthe read-out so far, as a probability or as a value",
+        "prediction\tits class, or its first value",
+        "step, unit\twhere the cursor is, as in c[unit]",
+        "mean(f)\talso min, max, sum, norm and abs",
+        "+ - * /\tand < <= > >= == !=, and, or, not",
+        "E changes\tE differs from the step before",
+        "#Examples",
+        "break when f[42] < 0.2",
+        "break when mean(f) > 0.8 and step > 5",
+        "break when prediction changes",
+        "poke c[42] = -c[42]",
+    };
+    (void)explorer;
+    for (size_t k = 0; k < COUNT_OF(rows); k++)
+        report_row(report, "%s", rows[k]);
+}
+
+static const struct {
+    const char *name;
+    void (*write)(const Explorer *explorer, Report *report);
+} topics[] = {{"keys", help_keys},
+              {"commands", help_commands_topic},
+              {"settings", help_settings},
+              {"expressions", help_expressions}};
+
+static void help_command(const Explorer *explorer, const Command *command, Report *report) {
+    report_row(report, "#%s %s", command->name, command->operands);
+    report_row(report, "%s", command->summary);
+    report_end_table(report);
+    for (const Option *option = command->options; option && option->name; option++)
+        report_row(report, "%s\t%s", option_synopsis(option).text, option->help);
+    if (command->outputs)
+        report_row(report, "--out FILE\twrite the full result as %s", command->outputs);
+    if (choice_index("break|print|poke", command->name) != NOT_FOUND)
+        help_expressions(explorer, report);
+}
+
+static void help_view(const Explorer *explorer, const View *view, Report *report) {
+    report_row(report, "%s", view->about);
+    report_end_table(report);
+    report_row(report, "More: help commands, help settings, help expressions, help COMMAND.");
+    report_end_table(report);
+    if (view == current_view(explorer))
+        help_keys(explorer, report);
+}
+
+static void complete_help(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)workspace;
+    if (typed->count)
+        return;
+    *choices = command_names(true);
+    for (size_t k = 0; k < COUNT_OF(topics); k++)
+        strings_add(choices, "%s", topics[k].name);
+    for (size_t k = 0; view_at(k); k++)
+        if (!command_find(view_at(k)->name))
+            strings_add(choices, "%s", view_at(k)->name);
+}
+
+static bool act_help(Workspace *workspace, const Call *call, Error *error) {
+    const Explorer *explorer = explorer_of(workspace);
+    const Command *command = command_find(call->text);
+    const View *view = *call->text ? view_find(call->text, error) : current_view(explorer);
+    Report report = report_new();
+    for (size_t k = 0; k < COUNT_OF(topics); k++)
+        if (string_equal(call->text, topics[k].name))
+            topics[k].write(explorer, &report);
+    if (command)
+        help_command(explorer, command, &report);
+    report_end_table(&report);
+    if (view)
+        help_view(explorer, view, &report);
+    bool found = report.actions.count > 0;
+    Strings known = {0};
+    complete_help(workspace, &(Strings){0}, &known);
+    if (found)
+        workspace_show(workspace, phrase("help · %s", view ? view->title : call->text).text, &report);
+    else
+        fail_unknown(error, "help on", call->text, &known, "try keys, commands, settings or expressions");
+    strings_free(&known);
+    report_free(&report);
+    return found;
+}
+
+const Command help_commands[] = {
+    {"help", "[TOPIC]", "explain this view, a command, or keys, commands, settings or expressions", 0, act_help,
+     complete_help},
+    {0},
+};

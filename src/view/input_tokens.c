@@ -1,0 +1,115 @@
+// Inputs that are tokens, flowed like text and tinted.
+#include "rnnscope/memory.h"
+#include "view/panels.h"
+
+// A token, or something that stands in the text without being a step.
+typedef struct {
+    Phrase text;
+    size_t step; // NOT_FOUND for folded padding
+    int x, row, width;
+} Chip;
+
+typedef struct {
+    Chip *chips;
+    size_t count;
+    int x, row, width;
+} Flow;
+
+static void flow_add(Flow *flow, Phrase text, size_t step, int gap) {
+    int width = MIN((int)string_width(text.text), flow->width);
+    if (flow->x + width > flow->width) {
+        flow->x = 0;
+        flow->row++;
+    }
+    APPEND(flow->chips, flow->count, (Chip){text, step, flow->x, flow->row, width});
+    flow->x += width + gap;
+}
+
+static Flow flow_tokens(const Scene *scene, int width) {
+    Flow flow = {.width = MAX(width, 1)};
+    Range steps = scene_input_steps(scene, scene->steps);
+    if (steps.begin)
+        flow_add(&flow, phrase("[%zu padding]", steps.begin), NOT_FOUND, 1);
+    for (size_t step = steps.begin; step < steps.end; step++)
+        flow_add(&flow, scene_token(scene, step), step, 1);
+    if (steps.end < scene->probe->steps)
+        flow_add(&flow, phrase("[%zu padding]", scene->probe->steps - steps.end), NOT_FOUND, 1);
+    return flow;
+}
+
+int token_rows(const Scene *scene, int width) {
+    Flow flow = flow_tokens(scene, width);
+    free(flow.chips);
+    return 2 * (flow.row + 1);
+}
+
+static Style token_style(const Scene *scene, const Tint *tint, size_t step) {
+    Style style = ink(scene->grid, INK_TEXT);
+    if (tint->steps && !scene->grid->shaded) {
+        style.back = shade_colour(scene->grid, tint->step_shade, tint->steps[step]);
+        style.fore = theme_text_on(scene->grid->theme, style.back);
+    }
+    return scene_layer_step(scene, step) == scene->cursor.step ? with(style, BOLD | UNDERLINE) : style;
+}
+
+// Under each token: the cursor, the marked span, or without colours its tint.
+static void draw_underline(const Scene *scene, Rect under, const Tint *tint, size_t step) {
+    Grid *grid = scene->grid;
+    size_t own = scene_layer_step(scene, step);
+    if (own == scene->cursor.step)
+        grid_fill(grid, under, L'▲', with(ink(grid, INK_ACCENT), BOLD));
+    else if (own >= scene->marked.begin && own < scene->marked.end)
+        grid_fill(grid, under, L'▔', ink(grid, INK_WARNING));
+    else if (tint->steps && grid->shaded)
+        for (int x = under.x; under.height && x < under.x + under.width; x++)
+            draw_halves(grid, x, under.y, tint->step_shade, tint->steps[step], tint->steps[step]);
+}
+
+void draw_tokens(const Scene *scene, Rect area, const Tint *tint) {
+    Flow flow = flow_tokens(scene, area.width);
+    int pitch = area.height >= 2 * (flow.row + 1) || (scene->grid->shaded && area.height > 1) ? 2 : 1,
+        rows = area.height / pitch, cursor_row = 0;
+    for (size_t k = 0; k < flow.count; k++)
+        if (flow.chips[k].step == scene_input_step(scene, scene->cursor.step))
+            cursor_row = flow.chips[k].row;
+    int first = CLAMP(cursor_row - rows / 2, 0, flow.row + 1 - rows);
+    for (const Chip *chip = flow.chips; chip < flow.chips + flow.count; chip++) {
+        if (chip->row < first || chip->row >= first + rows)
+            continue;
+        Rect place = {area.x + chip->x, area.y + (chip->row - first) * pitch, chip->width, 1};
+        Pen pen = pen_at(scene->grid, place, 0);
+        if (chip->step == NOT_FOUND) {
+            pen_write(&pen, ink(scene->grid, INK_DIM), "%s", chip->text.text);
+            grid_target(scene->grid, place, (Target){"set padding open", -1, -1});
+            continue;
+        }
+        bool is_cursor = scene_layer_step(scene, chip->step) == scene->cursor.step;
+        pen_write(&pen,
+                  is_cursor && pitch == 1 ? with(ink(scene->grid, INK_ACCENT), BOLD | REVERSE)
+                                          : token_style(scene, tint, chip->step),
+                  "%s", chip->text.text);
+        grid_target(scene->grid, place, (Target){"goto", (long)scene_layer_step(scene, chip->step), -1});
+        draw_underline(scene, (Rect){place.x, place.y + 1, place.width, pitch - 1}, tint, chip->step);
+    }
+    free(flow.chips);
+}
+
+void draw_token_columns(const Scene *scene, Rect area, Axis axis, const Tint *tint) {
+    if (axis.count > (size_t)axis.cells) {
+        Pen pen = pen_at(scene->grid, area, area.height - 1);
+        pen_write(&pen, ink(scene->grid, INK_DIM), "zoom in with + to read the tokens");
+        return;
+    }
+    for (size_t step = axis.first; axis_has(axis, step); step++) {
+        Rect span = axis_span(axis, step);
+        // Down the column when it does not fit across.
+        Strings lines = wrap_text(scene_token(scene, step).text, area.height == 1 ? span.width : 1);
+        int rows = MIN((int)lines.count, area.height), indent = area.height == 1 ? 0 : (span.width - 1) / 2;
+        Rect column = {area.x + span.x + indent, area.y + area.height - rows, span.width - indent, rows};
+        for (int row = 0; row < rows; row++) {
+            Pen pen = pen_at(scene->grid, column, row);
+            pen_write(&pen, token_style(scene, tint, step), "%s", lines.items[row]);
+        }
+        strings_free(&lines);
+    }
+}

@@ -1,0 +1,98 @@
+#include "view/keys.h"
+
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+const Binding common_bindings[] = {
+    {"Right l WheelDown", "step", "step", "←→"},
+    {"Left h WheelUp", "back"},
+    {"S-Right L", "step 10"},
+    {"S-Left H", "back 10"},
+    {"Home g", "goto start"},
+    {"End G", "goto end"},
+    {"Down j", "unit +1", "unit", "↑↓"},
+    {"Up k", "unit -1"},
+    {"PageDown S-Down J", "unit +10"},
+    {"PageUp S-Up K", "unit -10"},
+    {"Space", "play", "play", "space"},
+    {"]", "input +1", "input", "[ ]"},
+    {"[", "input -1"},
+    {"Tab", "layer", "layer", "tab"},
+    {"b", "prompt break when"},
+    {"c", "continue"},
+    {"=", "prompt poke"},
+    {"u", "undo"},
+    {"U C-r", "redo"},
+    {"v", "mark"},
+    {"p", "pick"},
+    {"f", "find"},
+    {"n", "match +1"},
+    {"N", "match -1"},
+    {"t", "set tint next"},
+    {"z", "set padding next"},
+    {"i", "info"},
+    {"o", "prompt open"},
+    {"0", "view start"},
+    {"1", "view step"},
+    {"2", "view map"},
+    {":", "prompt"},
+    {"? F1", "help"},
+    {"Escape", "cancel"},
+    {"C-c", "interrupt"},
+    {"q", "quit"},
+    {0},
+};
+
+static const char *table_lookup(const Binding *table, const char *key) {
+    for (; table && table->keys; table++) {
+        Strings keys = strings_split(table->keys, ' ');
+        bool found = strings_find(&keys, key) != NOT_FOUND;
+        strings_free(&keys);
+        if (found)
+            return table->command;
+    }
+    return NULL;
+}
+
+const char *keymap_lookup(const Keymap *keymap, const char *view, const Binding *own, const char *key) {
+    const char *command = argument(&keymap->changed, phrase("%s %s", view, key).text);
+    // A page's own keys come first, or rebinding an arrow would leave no way to move in a list.
+    if (!command && string_equal(view, "page"))
+        command = table_lookup(own, key);
+    command = command ? command : argument(&keymap->changed, key);
+    command = command ? command : table_lookup(own, key);
+    command = command ? command : table_lookup(common_bindings, key);
+    return command && *command ? command : NULL;
+}
+
+static bool check_key(const char *key, Error *error) {
+    Strings names = strings_split(
+        "Space Enter Escape Tab BTab BSpace Delete Up Down Left Right S-Up S-Down S-Left S-Right Home End "
+        "PageUp PageDown WheelUp WheelDown F1 F2 F3 F4 F5 F6 F7 F8 F9 F10 F11 F12",
+        ' ');
+    bool control = strlen(key) == 3 && string_starts(key, "C-") && key[2] >= 'a' && key[2] <= 'z';
+    bool ok = control || string_width(key) == 1 || strings_find(&names, key) != NOT_FOUND ||
+              fail_unknown(error, "key", key, &names, "use a character, C-a to C-z, or a name such as Enter or F5");
+    strings_free(&names);
+    return ok;
+}
+
+static bool check_commands(const char *script, Error *error) {
+    Strings lines = script_commands(script), names = command_names(true);
+    bool ok = true;
+    for (size_t k = 0; ok && k < lines.count; k++) {
+        Phrase name = phrase("%.*s", (int)strcspn(lines.items[k], " \t"), lines.items[k]);
+        ok = command_find(name.text) || fail_unknown(error, "command", name.text, &names, "'help commands' lists them");
+    }
+    strings_free(&lines);
+    strings_free(&names);
+    return ok;
+}
+
+bool keymap_bind(Keymap *keymap, const char *view, const char *key, const char *command, Error *error) {
+    if (!check_key(key, error) || !check_commands(command, error))
+        return false;
+    arguments_set(&keymap->changed, view ? phrase("%s %s", view, key).text : key, command);
+    return true;
+}

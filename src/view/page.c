@@ -1,0 +1,116 @@
+// Lists and text that scroll.
+#include "rnnscope/memory.h"
+#include "view/view.h"
+
+const Binding page_bindings[] = {
+    {"Down j WheelDown", "scroll +1", "move", "↑↓"},
+    {"Up k WheelUp", "scroll -1"},
+    {"PageDown Space", "scroll +10"},
+    {"PageUp", "scroll -10"},
+    {"Home g", "scroll start"},
+    {"End G", "scroll end"},
+    {"Enter", "choose", "choose", "enter"},
+    {"Escape q ?", "cancel", "close", "esc"},
+    {0},
+};
+
+// Past this many lines a page is a table, whose lines are cut rather than wrapped.
+enum { MOST_WRAPPED = 400 };
+
+static bool choosable(const Page *page, size_t line) {
+    return line < page->actions.count && *page->actions.items[line];
+}
+
+void page_scroll(Page *page, long by) {
+    size_t distance = (size_t)labs(by);
+    if (!choosable(page, page->selected)) {
+        page->top = by < 0 ? page->top - MIN(distance, page->top) : page->top + distance; // drawing limits it
+        return;
+    }
+    for (size_t line = page->selected; distance && line < page->lines.count;) {
+        line = by < 0 ? line - 1 : line + 1;
+        if (choosable(page, line)) {
+            page->selected = line;
+            distance--;
+        }
+    }
+    // At either end, what cannot be chosen must still come into sight.
+    if (distance)
+        page->top = by < 0 ? 0 : page->lines.count;
+}
+
+void draw_list(Grid *grid, Rect area, Page *page) {
+    size_t rows = (size_t)MAX(area.height, 1), count = page->lines.count;
+    page->top = MIN(page->top, count - MIN(rows, count));
+    if (choosable(page, page->selected))
+        scroll_to(&page->top, rows, (Range){0, count}, page->selected);
+    for (size_t line = page->top; line < MIN(count, page->top + rows); line++) {
+        Pen pen = pen_at(grid, area, (int)(line - page->top));
+        Rect row = {pen.x - 1, pen.y, pen_room(&pen) + 2, 1};
+        bool heading = page->lines.items[line][0] == '#';
+        Style style = heading
+                          ? with(ink(grid, INK_TITLE), BOLD)
+                          : ink(grid, !choosable(page, line) && choosable(page, page->selected) ? INK_DIM : INK_TEXT);
+        if (choosable(page, line))
+            grid_target(grid, row, (Target){"choose", (long)line, -1});
+        if (line == page->selected && choosable(page, line)) {
+            style = with(ink(grid, INK_ACCENT), REVERSE | BOLD);
+            grid_fill(grid, row, ' ', style);
+            grid_put(grid, row.x, row.y, L'▸', style);
+        }
+        pen_write(&pen, style, "%s", page->lines.items[line] + heading);
+    }
+}
+
+// Where the last column of a table row begins, so that its wrapped text lines up; 0 for a sentence.
+static int hanging_indent(const char *line, int width) {
+    int indent = 0;
+    for (int k = 2; line[k - 2] && line[k - 1] && line[k] && k < 2 * width / 3; k++)
+        if (line[k - 2] == ' ' && line[k - 1] == ' ' && line[k] != ' ')
+            indent = k;
+    return indent;
+}
+
+static Strings wrap_lines(const Strings *lines, int width) {
+    Strings wrapped = {0};
+    for (size_t k = 0; k < lines->count; k++) {
+        const char *line = lines->items[k];
+        int offset = (int)string_width(line) > width ? hanging_indent(line, width) : 0;
+        char *head = string_format("%.*s", offset, line);
+        int indent = (int)string_width(head);
+        Strings parts = wrap_text(line + offset, width - indent);
+        for (size_t part = 0; part < parts.count; part++)
+            strings_add(&wrapped, "%s%*s%s", part ? "" : head, part ? indent : 0, "", parts.items[part]);
+        strings_free(&parts);
+        free(head);
+    }
+    return wrapped;
+}
+
+void draw_page(Grid *grid, Rect area, Page *page) {
+    int width = (int)string_width(page->title) + 2;
+    for (size_t line = 0; line < MIN(page->lines.count, MOST_WRAPPED); line++)
+        width = MAX(width, (int)string_width(page->lines.items[line]));
+    width = CLAMP(width, 30, MIN(area.width - 6, 110));
+    bool is_text = !choosable(page, page->selected) && page->lines.count <= MOST_WRAPPED;
+    Page text = {.lines = is_text ? wrap_lines(&page->lines, width) : (Strings){0}, .top = page->top},
+         *shown_page = is_text ? &text : page;
+    size_t count = shown_page->lines.count;
+    int height = (int)MIN(count + 2, (size_t)area.height);
+    Rect frame = {area.x + (area.width - width - 4) / 2, area.y + (area.height - height) / 2, width + 4, height};
+    for (int y = area.y; y < area.y + area.height; y++) {
+        for (int x = area.x; x < area.x + area.width; x++) {
+            Glyph *glyph = grid_at(grid, x, y);
+            bool is_block = glyph->code >= L'▀' && glyph->code <= L'▟';
+            *glyph = (Glyph){is_block ? ' ' : glyph->code, 0, ink(grid, INK_BORDER), {"cancel", -1, -1}};
+        }
+    }
+    Rect inside = draw_panel(grid, frame, page->title);
+    draw_list(grid, inside, shown_page);
+    page->top = shown_page->top;
+    Pen pen = panel_bottom(grid, frame);
+    if (count > (size_t)inside.height)
+        pen_write_right(&pen, ink(grid, INK_DIM), " ↑↓ %zu–%zu of %s ", page->top + 1,
+                        page->top + (size_t)inside.height, with_commas(count).text);
+    strings_free(&text.lines);
+}

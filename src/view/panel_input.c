@@ -1,0 +1,88 @@
+// The input, in whatever way suits its kind.
+#include "rnnscope/memory.h"
+#include "view/panels.h"
+
+enum { MOST_LINES = 8, PICTURE_GUTTERS = 2 };
+
+static bool is_tokens(const Scene *scene) {
+    return model_vocabulary(scene->probe->model) > 0;
+}
+
+Rect input_wish(const Scene *scene, Rect room) {
+    int steps = (int)scene->probe->steps, features = (int)MIN(scene->probe->features, MAX_STEPS);
+    if (is_tokens(scene))
+        return (Rect){.width = room.width, .height = MIN(token_rows(scene, room.width), room.height)};
+    if (scene->source->kind != DATA_IMAGE)
+        return (Rect){.width = room.width,
+                      .height = MIN(features <= MOST_LINES ? 3 * features + 1 : (features + 1) / 2 + 1, room.height)};
+    int zoom = MAX(MIN((room.width - PICTURE_GUTTERS) / features, 2 * room.height / steps), 1);
+    return (Rect){.width = MIN(features * zoom + PICTURE_GUTTERS, room.width),
+                  .height = MIN((steps * zoom + 1) / 2, room.height)};
+}
+
+static void write_verdict(const Scene *scene, Pen *pen) {
+    const Task *task = &scene->session->task;
+    if (!scene->source->labels)
+        return;
+    pen_write(pen, ink(scene->grid, INK_DIM), "· true ");
+    pen_write(pen, ink(scene->grid, INK_TEXT), "%s ", session_truth(scene->session, scene->position).text);
+    if (task->kind != TASK_CLASSIFY)
+        return;
+    if (task_class(task, probe_answer(scene->probe)) ==
+        task_true_class(task, scene->source, scene->position, task->rows - 1))
+        pen_write(pen, ink(scene->grid, INK_GOOD), "✓ ");
+    else
+        pen_write(pen, with(ink(scene->grid, INK_BAD), BOLD), "✗ says %s ",
+                  session_answer(scene->session, probe_answer(scene->probe)).text);
+}
+
+void draw_input_panel(const Scene *scene, Rect area) {
+    Phrase title = scene->source == scene->session->data ? phrase("input %zu", scene->source->first + scene->position)
+                                                         : phrase("%s input", scene->source->path);
+    Rect inside = draw_panel(scene->grid, area, title.text);
+    if (is_empty(inside))
+        return;
+    Pen top = panel_top(scene->grid, area, title.text), bottom = panel_bottom(scene->grid, area);
+    write_verdict(scene, &top);
+    Tint tint = scene_tint(scene);
+    bool is_picture = !is_tokens(scene) && scene->source->kind == DATA_IMAGE;
+    if (is_tokens(scene))
+        draw_tokens(scene, inside, &tint);
+    else if (is_picture)
+        draw_picture(scene, inset(area, 1, 1), &tint);
+    else
+        draw_series(scene, inside, &tint);
+    if (tint.steps) {
+        pen_write(&bottom, ink(scene->grid, INK_DIM), " %s", tint.label.text);
+        draw_legend(&bottom, is_picture && tint.values ? tint.value_shade : tint.step_shade);
+    }
+    tint_free(&tint);
+}
+
+int input_strip_rows(const Scene *scene, Axis axis, int most) {
+    size_t rows =
+        scene->probe->features <= MOST_LINES ? 2 + scene->probe->features / 2 : divide_up(scene->probe->features, 2);
+    if (is_tokens(scene)) {
+        Range steps = scene_input_steps(scene, (Range){axis.first, axis.first + axis.count});
+        size_t width = (size_t)axis.cells / (steps.end - steps.begin), longest = 0;
+        for (size_t step = steps.begin; width && step < steps.end; step++)
+            longest = MAX(longest, string_width(scene_token(scene, step).text));
+        rows = longest < width ? 1 : longest;
+    }
+    return (int)CLAMP(rows, 1, (size_t)MAX(most, 1));
+}
+
+void draw_input_strip(const Scene *scene, Rect area, Axis axis, const Tint *tint) {
+    Range steps = scene_input_steps(scene, (Range){axis.first, axis.first + axis.count});
+    Axis along = {steps.begin, steps.end - steps.begin, axis.cells};
+    area.width = axis.cells;
+    mark_steps(scene->grid, area, axis, NOT_FOUND);
+    if (is_tokens(scene)) {
+        draw_token_columns(scene, area, along, tint);
+    } else if (scene->source->kind == DATA_IMAGE || scene->probe->features > MOST_LINES) {
+        draw_features_as_heat(scene, area, along, tint);
+    } else {
+        draw_series_lines(scene, area, along);
+        mark_steps(scene->grid, area, axis, scene->cursor.step);
+    }
+}

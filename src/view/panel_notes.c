@@ -1,0 +1,123 @@
+// What is worth knowing about this step, most urgent first.
+#include "rnnscope/memory.h"
+#include "view/panels.h"
+
+typedef struct {
+    const Scene *scene;
+    Rect area;
+} Notes;
+
+static void note(Notes *notes, Ink colour, const char *format, ...) PRINTF_LIKE(3, 4);
+static void note(Notes *notes, Ink colour, const char *format, ...) {
+    Text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_list(&text, format, arguments);
+    va_end(arguments);
+    Strings lines = wrap_text(text_string(&text), notes->area.width);
+    // Only trouble is worth showing in part.
+    if ((int)lines.count <= notes->area.height || colour == INK_BAD)
+        cut_top(&notes->area,
+                grid_paragraph(notes->scene->grid, notes->area, ink(notes->scene->grid, colour), text_string(&text)));
+    strings_free(&lines);
+    text_free(&text);
+}
+
+// The largest move of a probability, or of a value in the data's units.
+static float readout_move(const Task *task, const float *from, const float *to) {
+    size_t count = task->kind == TASK_CLASSIFY ? task->classes : task->width;
+    float *values = NEW(float, 2 * count), move = 0;
+    if (task->kind == TASK_CLASSIFY) {
+        task_probabilities(task, from, values);
+        task_probabilities(task, to, values + count);
+    }
+    for (size_t k = 0; k < count; k++)
+        move = stronger(move, task->kind == TASK_CLASSIFY ? values[count + k] - values[k]
+                                                          : task_value(task, to, k) - task_value(task, from, k));
+    free(values);
+    return fabsf(move);
+}
+
+static void note_padding(Notes *notes) {
+    const Scene *scene = notes->scene;
+    size_t cell = scene->cursor.cell, steps = probe_cell_steps(scene->probe, cell);
+    Range real = probe_cell_real(scene->probe, cell);
+    const Range moves[] = {{0, real.begin - 1}, {real.end - 1, steps - 1}};
+    const size_t counts[] = {real.begin, steps - real.end};
+    for (size_t side = 0; side < 2; side++)
+        if (counts[side])
+            note(notes, INK_DIM, "%zu padding %s moved the read-out by %.2g", counts[side], side ? "after" : "before",
+                 readout_move(&scene->session->task, probe_readout(scene->probe, cell, moves[side].begin),
+                              probe_readout(scene->probe, cell, moves[side].end)));
+}
+
+static void note_pokes(Notes *notes) {
+    const Scene *scene = notes->scene;
+    if (!scene->unpoked)
+        return;
+    const Intervention *last = &scene->probe->pokes[scene->probe->poke_count - 1];
+    note(notes, INK_WARNING, "* %s = %.3g at step %zu%s", poke_target(last).text, last->value, last->step,
+         scene->probe->poke_count > 1 ? phrase(", +%zu more", scene->probe->poke_count - 1).text : "");
+    note(notes, INK_WARNING, "the answer moved by %.3g",
+         readout_move(&scene->session->task, probe_answer(scene->unpoked), probe_answer(scene->probe)));
+}
+
+static void note_breakpoints(Notes *notes) {
+    const Workspace *workspace = &notes->scene->explorer->workspace;
+    for (size_t k = 0; k < workspace->state.breakpoint_count; k++) {
+        bool holds = workspace_breakpoint_holds(workspace, &workspace->state.breakpoints[k]);
+        note(notes, holds ? INK_WARNING : INK_DIM, "%s %s", holds ? "●" : "○",
+             workspace->state.breakpoints[k].condition);
+    }
+}
+
+static void note_decision(Notes *notes) {
+    const Scene *scene = notes->scene;
+    const Task *task = &scene->session->task;
+    if (task->kind != TASK_CLASSIFY || task->rows > 1)
+        return;
+    size_t answer = task_class(task, probe_answer(scene->probe)), step = scene->steps.end - 1;
+    while (step > scene->steps.begin &&
+           task_class(task, probe_readout(scene->probe, scene->cursor.cell, step - 1)) == answer)
+        step--;
+    note(notes, step == scene->cursor.step ? INK_GOOD : INK_TEXT, "settles on %s at step %zu",
+         shown(task->class_names.items[answer]).text, step);
+}
+
+static void note_movement(Notes *notes) {
+    const Scene *scene = notes->scene;
+    Quantity change = {layer_memory(scene->layer), true};
+    float *values = NEW(float, scene->layer->units);
+    probe_values(scene->probe, scene->cursor.cell, change, scene->cursor.step, values);
+    size_t most = 0;
+    for (size_t unit = 0; unit < scene->layer->units; unit++)
+        most = fabsf(values[unit]) > fabsf(values[most]) ? unit : most;
+    if (scene->layer->units > 1)
+        note(notes, INK_TEXT, "most moved: %s[%zu] %s", quantity_symbol(change).text, most,
+             short_number(values[most]).text);
+    if (scene->layer->kind != LAYER_RNN) {
+        probe_values(scene->probe, scene->cursor.cell,
+                     (Quantity){scene->layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z}, scene->cursor.step, values);
+        double kept = 0;
+        for (size_t unit = 0; unit < scene->layer->units; unit++)
+            kept += values[unit] / (double)scene->layer->units;
+        note(notes, INK_TEXT, "keeps %.0f%% of its memory", 100 * kept);
+    }
+    free(values);
+}
+
+void draw_notes_panel(const Scene *scene, Rect area) {
+    Notes notes = {scene, draw_panel(scene->grid, area, "this step")};
+    if (is_empty(notes.area))
+        return;
+    const Probe *probe = scene->probe;
+    if (probe->overflows)
+        note(&notes, INK_BAD, "%s", overflow_text(probe).text);
+    note_pokes(&notes);
+    note_breakpoints(&notes);
+    note_decision(&notes);
+    note_padding(&notes);
+    note_movement(&notes);
+    if (!scene->unpoked)
+        note(&notes, INK_DIM, "= pokes a value, and b sets a breakpoint");
+}

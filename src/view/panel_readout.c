@@ -1,0 +1,166 @@
+// What the model would answer if the input ended here.
+#include "rnnscope/memory.h"
+#include "rnnscope/order.h"
+#include "view/panels.h"
+
+static const float *readout_at(const Scene *scene, const Probe *probe, size_t step) {
+    return probe_readout(probe, scene->cursor.cell, step);
+}
+
+// One class's probability, or one output's value, at every step.
+static float *course_of(const Scene *scene, const Probe *probe, size_t column) {
+    const Task *task = &scene->session->task;
+    float *course = NEW(float, scene->steps.end), *p = NEW(float, task->classes);
+    for (size_t step = scene->steps.begin; step < scene->steps.end; step++) {
+        const float *row = readout_at(scene, probe, step);
+        if (task->kind == TASK_CLASSIFY)
+            task_probabilities(task, row, p);
+        course[step] = task->kind == TASK_CLASSIFY ? p[column] : task_value(task, row, column);
+    }
+    free(p);
+    return course;
+}
+
+static void draw_value_strip(const Scene *scene, Rect area, Axis axis) {
+    float *course = course_of(scene, scene->probe, 0);
+    draw_line(scene->grid, area, axis, (Line){course, 1}, line_bounds((Line){course, 1}, scene->steps, NO_BOUNDS),
+              ink(scene->grid, INK_ACCENT), SIZE_MAX);
+    free(course);
+}
+
+void draw_readout_strip(const Scene *scene, Rect area, Axis axis) {
+    const Task *task = &scene->session->task;
+    area.width = axis.cells;
+    if (task->kind == TASK_REGRESS)
+        draw_value_strip(scene, area, axis);
+    // Each run of one answer is its name, then a rule.
+    for (int cell = 0, end; task->kind == TASK_CLASSIFY && area.height && cell < axis.cells; cell = end) {
+        const float *row = readout_at(scene, scene->probe, axis_items(axis, cell).end - 1);
+        size_t class = task_class(task, row);
+        for (end = cell + 1; end < axis.cells &&
+                             task_class(task, readout_at(scene, scene->probe, axis_items(axis, end).end - 1)) == class;)
+            end++;
+        Rect run = {area.x + cell, area.y, end - cell, 1};
+        grid_fill(scene->grid, run, L'━', class_style(scene, class));
+        Strings name = wrap_text(isfinite(row[0]) ? task->class_names.items[class] : "!", run.width);
+        Pen pen = pen_at(scene->grid, run, 0);
+        pen_write(&pen, with(class_style(scene, class), BOLD), "%s", name.items[0]);
+        strings_free(&name);
+    }
+    mark_steps(scene->grid, area, axis, scene->cursor.step);
+}
+
+// The likeliest classes, with the true one kept in sight. All of them stay in order, so that rows hold still.
+static void choose_classes(const Task *task, const float *p, size_t truth, size_t count, size_t *order) {
+    double *keys = NEW(double, task->classes);
+    for (size_t class = 0; count < task->classes && class < task->classes; class ++)
+        keys[class] = p[class];
+    order_descending(keys, task->classes, order);
+    for (size_t k = count; count > 1 && k < task->classes; k++)
+        if (order[k] == truth)
+            order[count - 1] = truth;
+    free(keys);
+}
+
+static void draw_classes(const Scene *scene, Rect area) {
+    Grid *grid = scene->grid;
+    const Task *task = &scene->session->task;
+    const float *row = readout_at(scene, scene->probe, scene->cursor.step);
+    size_t count = (size_t)area.height, labelled = scene_labelled_row(scene), *order = NEW(size_t, task->classes);
+    size_t truth = labelled == NOT_FOUND ? NOT_FOUND : task_true_class(task, scene->source, scene->position, labelled),
+           longest = 1;
+    float *p = NEW(float, 2 * task->classes), *was = p + task->classes;
+    task_probabilities(task, row, p);
+    task_probabilities(task, readout_at(scene, scene->unpoked ? scene->unpoked : scene->probe, scene->cursor.step),
+                       was);
+    choose_classes(task, p, truth, count, order);
+    for (size_t class = 0; class < MIN(task->classes, 1000); class ++)
+        longest = MAX(longest, string_width(task->class_names.items[class]));
+    for (size_t k = 0; k < count; k++) {
+        size_t class = order[k];
+        Rect line = cut_top(&area, 1);
+        unsigned weight = class == task_class(task, row) ? BOLD : 0;
+        Pen name = pen_at(grid, cut_left(&line, MIN((int)longest, line.width / 3)), 0), pen = pen_at(grid, line, 0);
+        pen_write(&name, with(class_style(scene, class), weight), "%s", task->class_names.items[class]);
+        pen_write(&pen, ink(grid, INK_GOOD), class == truth ? "✓" : " ");
+        pen_write_right(&pen, with(ink(grid, weight ? INK_TEXT : INK_DIM), weight), " %s", short_number(p[class]).text);
+        if (scene->unpoked)
+            pen_write_right(&pen, ink(grid, INK_WARNING), " %s →", short_number(was[class]).text);
+        draw_meter(&pen, pen_room(&pen), p[class], class_style(scene, class));
+    }
+    free(p);
+    free(order);
+}
+
+static void draw_values(const Scene *scene, Rect area) {
+    Grid *grid = scene->grid;
+    const Task *task = &scene->session->task;
+    size_t labelled = scene_labelled_row(scene);
+    for (size_t column = 0; column < (size_t)area.height; column++) {
+        Pen pen = pen_at(grid, area, (int)column);
+        if (task->width > 1)
+            pen_write(&pen, ink(grid, INK_DIM), "y[%zu] ", column);
+        if (scene->unpoked)
+            pen_write(&pen, ink(grid, INK_WARNING), "%.4g → ",
+                      task_value(task, readout_at(scene, scene->unpoked, scene->cursor.step), column));
+        pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "%.4g",
+                  task_value(task, readout_at(scene, scene->probe, scene->cursor.step), column));
+        if (labelled != NOT_FOUND)
+            pen_write_right(&pen, ink(grid, INK_GOOD), " true %.4g",
+                            task_true_value(task, scene->source, scene->position, labelled, column));
+    }
+}
+
+// The final answer's probability, or the first output against the truth.
+static void draw_course(const Scene *scene, Rect area) {
+    Grid *grid = scene->grid;
+    const Task *task = &scene->session->task;
+    bool classes = task->kind == TASK_CLASSIFY;
+    size_t column = classes ? task_class(task, probe_answer(scene->unpoked ? scene->unpoked : scene->probe)) : 0,
+           labelled = scene_labelled_row(scene);
+    float truth =
+        !classes && labelled != NOT_FOUND ? task_true_value(task, scene->source, scene->position, labelled, 0) : NAN;
+    float *course = course_of(scene, scene->probe, column),
+          *before = course_of(scene, scene->unpoked ? scene->unpoked : scene->probe, column);
+    Bounds bounds = classes ? (Bounds){0, 1} : line_bounds((Line){&truth, 1}, (Range){0, 1}, NO_BOUNDS);
+    bounds = line_bounds((Line){before, 1}, scene->steps, line_bounds((Line){course, 1}, scene->steps, bounds));
+    Phrase high = phrase("%.3g", bounds.high), low = phrase("%.3g", bounds.low);
+    Rect labels = cut_left(&area, area.height > 1 ? (int)MAX(string_width(high.text), string_width(low.text)) + 1 : 0);
+    Axis axis = {scene->steps.begin, scene->steps.end - scene->steps.begin, area.width};
+    if (classes)
+        draw_readout_strip(scene, cut_bottom(&area, 1), axis);
+    Pen top = pen_at(grid, labels, 0), bottom = pen_at(grid, labels, area.height > 1 ? area.height - 1 : -1);
+    pen_write(&top, ink(grid, INK_DIM), "%s", area.height > 1 ? high.text : "");
+    pen_write(&bottom, ink(grid, INK_DIM), "%s", low.text);
+    draw_level(grid, area, bounds, truth, ink(grid, INK_GOOD));
+    if (scene->unpoked)
+        draw_line(grid, area, axis, (Line){before, 1}, bounds, ink(grid, INK_WARNING), SIZE_MAX);
+    draw_line(grid, area, axis, (Line){course, 1}, bounds, classes ? class_style(scene, column) : ink(grid, INK_ACCENT),
+              scene->cursor.step);
+    mark_steps(grid, area, axis, scene->cursor.step);
+    free(course);
+    free(before);
+}
+
+void draw_readout_panel(const Scene *scene, Rect area) {
+    Grid *grid = scene->grid;
+    const Task *task = &scene->session->task;
+    Rect inside = draw_panel(grid, area, "read-out so far");
+    if (is_empty(inside))
+        return;
+    bool classes = task->kind == TASK_CLASSIFY;
+    int wanted = (int)MIN(classes ? task->classes : task->width, 1000);
+    int rows = wanted + 4 <= inside.height ? wanted : MIN(wanted, MAX((inside.height + 1) / 2, MIN(inside.height, 2)));
+    (classes ? draw_classes : draw_values)(scene, cut_top(&inside, rows));
+    cut_top(&inside, inside.height > 6);
+    if (is_empty(inside))
+        return;
+    draw_course(scene, inside);
+    Pen pen = panel_bottom(grid, area);
+    if (classes && inside.height > 1)
+        pen_write_right(
+            &pen, ink(grid, INK_DIM), " p(%.10s), and the leader ",
+            session_answer(scene->session, probe_answer(scene->unpoked ? scene->unpoked : scene->probe)).text);
+    else
+        pen_write_right(&pen, ink(grid, INK_DIM), classes ? " the leader at each step " : " at each step ");
+}

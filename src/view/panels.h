@@ -1,0 +1,68 @@
+// The panels that show one input being read.
+#pragma once
+
+#include "view/view.h"
+
+// One traced input and a place in it.
+typedef struct {
+    Explorer *explorer;
+    Grid *grid;
+    const Session *session;
+    const Layer *layer;
+    Probe *probe;
+    const Probe *unpoked; // NULL without pokes
+    const Dataset *source;
+    size_t position;
+    Place cursor;
+    Range steps, marked; // of the cursor's layer: those in sight, and the marked span
+} Scene;
+
+Scene scene_of(Explorer *explorer, Grid *grid);
+// Between the cursor's layer and the input, which a convolution or a pool may set apart.
+size_t scene_input_step(const Scene *scene, size_t step);
+size_t scene_layer_step(const Scene *scene, size_t input_step);
+Range scene_input_steps(const Scene *scene, Range steps);
+Shade scene_shade(const Scene *scene, Quantity quantity);
+// One unit's values at every step. The caller frees them.
+float *scene_history(const Scene *scene, Quantity quantity, size_t unit);
+Phrase scene_feature_name(const Scene *scene, size_t feature);
+Phrase scene_token(const Scene *scene, size_t input_step);
+// The output row whose label is the truth at the cursor, or NOT_FOUND where there is none.
+size_t scene_labelled_row(const Scene *scene);
+Style class_style(const Scene *scene, size_t class);
+
+// What the input is coloured by. `steps` is NULL when it is not.
+typedef struct {
+    float *steps;        // one for each step of the input
+    const float *values; // one for each value of the input, or NULL
+    Shade step_shade, value_shade;
+    Phrase label;
+} Tint;
+
+Tint scene_tint(const Scene *scene);
+void tint_free(Tint *tint);
+
+// Columns and rows inside its frame that the input would like, given this much room.
+Rect input_wish(const Scene *scene, Rect room);
+void draw_input_panel(const Scene *scene, Rect area);
+// The input along a Map's axis of steps.
+void draw_input_strip(const Scene *scene, Rect area, Axis axis, const Tint *tint);
+int input_strip_rows(const Scene *scene, Axis axis, int most);
+
+// The parts of those, for each kind of data. Axes count the input's steps.
+void draw_picture(const Scene *scene, Rect area, const Tint *tint);
+void draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint *tint);
+void draw_series(const Scene *scene, Rect area, const Tint *tint);
+void draw_series_lines(const Scene *scene, Rect area, Axis axis);
+int token_rows(const Scene *scene, int width);
+void draw_tokens(const Scene *scene, Rect area, const Tint *tint);
+void draw_token_columns(const Scene *scene, Rect area, Axis axis, const Tint *tint);
+
+void draw_gates_panel(const Scene *scene, Rect area, size_t *first_shown);
+// Whether every unit gets its own number at this width of panel.
+bool gates_show_numbers(size_t units, int width);
+void draw_unit_panel(const Scene *scene, Rect area);
+void draw_readout_panel(const Scene *scene, Rect area);
+// One row: the answer so far at each step.
+void draw_readout_strip(const Scene *scene, Rect area, Axis axis);
+void draw_notes_panel(const Scene *scene, Rect area);

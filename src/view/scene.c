@@ -1,0 +1,129 @@
+#include "rnnscope/backward.h"
+#include "rnnscope/memory.h"
+#include "view/panels.h"
+
+Scene scene_of(Explorer *explorer, Grid *grid) {
+    const Workspace *workspace = &explorer->workspace;
+    const State *state = &workspace->state;
+    return (Scene){explorer,
+                   grid,
+                   workspace->session,
+                   workspace_layer(workspace),
+                   workspace->probe,
+                   state->poke_count ? workspace->unpoked : NULL,
+                   state->source,
+                   state->position,
+                   state->cursor,
+                   workspace_visible_steps(workspace),
+                   workspace_span(workspace)};
+}
+
+static size_t layer_steps(const Scene *scene) {
+    return probe_cell_steps(scene->probe, scene->cursor.cell);
+}
+
+size_t scene_input_step(const Scene *scene, size_t step) {
+    return step_scaled(step, layer_steps(scene), scene->probe->steps);
+}
+
+size_t scene_layer_step(const Scene *scene, size_t input_step) {
+    return input_step * layer_steps(scene) / scene->probe->steps;
+}
+
+Range scene_input_steps(const Scene *scene, Range steps) {
+    return (Range){steps.begin * scene->probe->steps / layer_steps(scene),
+                   divide_up(steps.end * scene->probe->steps, layer_steps(scene))};
+}
+
+Shade scene_shade(const Scene *scene, Quantity quantity) {
+    // The unpoked scale, so that a poke changes only what it changes.
+    Probe *probe = scene->unpoked ? scene->explorer->workspace.unpoked : scene->probe;
+    return (Shade){quantity_is_gate(quantity) ? RAMP_GATE : RAMP_SIGNED,
+                   probe_scale(probe, scene->cursor.cell, quantity)};
+}
+
+float *scene_history(const Scene *scene, Quantity quantity, size_t unit) {
+    float *values = NEW(float, layer_steps(scene));
+    for (size_t step = 0; step < layer_steps(scene); step++)
+        values[step] = probe_value(scene->probe, quantity, (Place){scene->cursor.cell, step, unit});
+    return values;
+}
+
+Phrase scene_feature_name(const Scene *scene, size_t feature) {
+    const Strings *names = &scene->session->feature_names;
+    return feature < names->count ? shown(names->items[feature]) : phrase("x[%zu]", feature);
+}
+
+Phrase scene_token(const Scene *scene, size_t input_step) {
+    return phrase("%.0f", scene->probe->x[input_step]);
+}
+
+size_t scene_labelled_row(const Scene *scene) {
+    const Task *task = &scene->session->task;
+    if (!scene->source->labels)
+        return NOT_FOUND;
+    return task_labels_every_row(task, scene->source) ? step_scaled(scene->cursor.step, layer_steps(scene), task->rows)
+                                                      : task->rows - 1;
+}
+
+Style class_style(const Scene *scene, size_t class) {
+    return coloured(scene->grid, scene->grid->theme->series[class % SERIES_COLOURS]);
+}
+
+static Shade shade_for(const float *values, size_t count) {
+    Bounds bounds = line_bounds((Line){values, 1}, (Range){0, count}, (Bounds){0, 0});
+    return (Shade){RAMP_SIGNED, round_scale(MAX(-bounds.low, bounds.high))};
+}
+
+// Towards the final answer of the unpoked run. NULL, with a message, when it cannot be had.
+static const float *cached_saliency(const Scene *scene, const float *answer) {
+    Explorer *explorer = scene->explorer;
+    const Probe *probe = scene->probe;
+    const Task *task = &scene->session->task;
+    if (explorer->saliency.input_serial == explorer->workspace.input_serial)
+        return explorer->saliency.values;
+    size_t count = probe->steps * probe->features, class = task->kind == TASK_CLASSIFY ? task_class(task, answer) : 0;
+    float *values = NEW(float, count);
+    Error error;
+    if (!saliency(scene->session->engine, probe->x, probe->steps, task->width > 1 ? class : 0, values, &error)) {
+        workspace_say(&explorer->workspace, MESSAGE_ERROR, "%s", error.message);
+        free(values);
+        values = NULL;
+    }
+    // One sigmoid speaks for class 1.
+    for (size_t k = 0; values && task->kind == TASK_CLASSIFY && task->width == 1 && class == 0 && k < count; k++)
+        values[k] = -values[k];
+    free(explorer->saliency.values);
+    explorer->saliency.input_serial = explorer->workspace.input_serial;
+    return explorer->saliency.values = values;
+}
+
+Tint scene_tint(const Scene *scene) {
+    const Settings *settings = &scene->explorer->workspace.state.settings;
+    const Probe *probe = scene->probe;
+    const float *answer = probe_answer(scene->unpoked ? scene->unpoked : probe);
+    Tint tint = {0};
+    if (setting_is(settings, "tint", "unit")) {
+        tint = (Tint){NEW(float, probe->steps), .step_shade = scene_shade(scene, (Quantity){SIGNAL_H}),
+                      .label = phrase("h[%zu]", scene->cursor.unit)};
+        for (size_t step = 0; step < probe->steps; step++)
+            tint.steps[step] =
+                probe_value(probe, (Quantity){SIGNAL_H},
+                            (Place){scene->cursor.cell, scene_layer_step(scene, step), scene->cursor.unit});
+    } else if (setting_is(settings, "tint", "saliency") && (tint.values = cached_saliency(scene, answer))) {
+        tint.steps = NEW(float, probe->steps);
+        for (size_t k = 0; k < probe->steps * probe->features; k++)
+            tint.steps[k / probe->features] += tint.values[k];
+        tint.step_shade = shade_for(tint.steps, probe->steps);
+        tint.value_shade = shade_for(tint.values, probe->steps * probe->features);
+        tint.label = scene->session->task.kind == TASK_CLASSIFY
+                         ? phrase("for %.12s", session_answer(scene->session, answer).text)
+                         : phrase("saliency");
+    }
+    return tint;
+}
+
+void tint_free(Tint *tint) {
+    free(tint->steps);
+    *tint = (Tint){0};
+}

@@ -1,0 +1,54 @@
+#include "view/step_layout.h"
+
+#include "rnnscope/memory.h"
+
+enum {
+    FRAME = 2,
+    LEAST_READOUT = 5,
+    LEAST_UNIT = 6,
+    ROOMY_UNIT = 13,
+    LEAST_NOTES = 4,
+    SIDE_WIDTH = 28,
+    PICTURE_SIDE = 32
+};
+
+Rect step_input_room(Rect area, bool picture) {
+    if (picture)
+        return (Rect){.width = MAX(area.width * 2 / 5, 22) - FRAME, .height = area.height - LEAST_READOUT - FRAME};
+    return (Rect){.width = area.width - 2 * FRAME, .height = MAX(area.height / 4 - 2, 1 + (area.height > 18))};
+}
+
+static Rect cut_gates(Rect *column, StepNeeds needs, int reserved) {
+    int rows = needs.tall_signals ? CLAMP((column->height - FRAME - reserved) / needs.signals, 1, 4) : 1;
+    return cut_top(column, FRAME + needs.signals * (rows == 3 ? 2 : rows));
+}
+
+static StepLayout beside_picture(Rect area, StepNeeds needs) {
+    StepLayout layout = {0};
+    Rect side = cut_left(&area, MAX(needs.input_width, MIN(PICTURE_SIDE, area.width * 2 / 5)));
+    layout.input = cut_top(&side, needs.input_height);
+    layout.gates = cut_gates(&area, needs, ROOMY_UNIT);
+    if (area.width >= 100)
+        layout.notes = cut_right(&area, SIDE_WIDTH + 4);
+    else if (side.height >= 16)
+        layout.notes = cut_bottom(&side, LEAST_NOTES + 2);
+    else if (area.height >= LEAST_UNIT + LEAST_NOTES)
+        layout.notes = cut_bottom(&area, area.height >= ROOMY_UNIT + 2 ? LEAST_NOTES + 1 : LEAST_NOTES);
+    layout.readout = side;
+    layout.unit = area;
+    return layout;
+}
+
+StepLayout step_layout(Rect area, StepNeeds needs) {
+    if (needs.picture)
+        return beside_picture(area, needs);
+    StepLayout layout = {.input = cut_top(&area, needs.input_height)};
+    Rect side = cut_right(&area, CLAMP(area.width * 3 / 10, area.width < 80 ? 20 : SIDE_WIDTH, 48));
+    layout.gates = cut_gates(&area, needs, ROOMY_UNIT - 3);
+    layout.unit = area;
+    layout.readout = cut_top(&side, side.height < LEAST_READOUT + LEAST_NOTES
+                                        ? side.height
+                                        : side.height - CLAMP(side.height * 2 / 5, LEAST_NOTES, 12));
+    layout.notes = side;
+    return layout;
+}

@@ -1,0 +1,38 @@
+// A view is a function of the workspace and a rectangle. To add one, write its file and add its row in views.c.
+#pragma once
+
+#include "view/explorer.h"
+#include "view/widgets.h"
+
+typedef struct {
+    const char *name, *title;
+    int number;        // its key and its place in the header; 0 for none
+    const char *about; // what it shows, for help
+    void (*draw)(Explorer *explorer, Grid *grid, Rect area);
+    const Binding *keys;
+    const Command *commands;
+    void (*csv)(Explorer *explorer, Text *csv); // what it shows, as a table; may be NULL
+    Page *(*list)(Explorer *explorer);          // what `scroll` and `choose` act on; may be NULL
+    size_t state_size;
+    void (*free_state)(void *state); // what the state points to; may be NULL
+} View;
+
+extern const View start_view, step_view, map_view;
+
+// NULL past the last.
+const View *view_at(size_t index);
+const View *view_find(const char *name, Error *error);
+const View *current_view(const Explorer *explorer);
+// Zeroed at first.
+void *view_state(Explorer *explorer, const View *view);
+
+// The page over the view, or else the view's own list, or NULL.
+Page *active_list(Explorer *explorer);
+const Binding *active_bindings(const Explorer *explorer);
+extern const Binding page_bindings[];
+// The lines of a list, scrolled to its selection.
+void draw_list(Grid *grid, Rect area, Page *page);
+void draw_page(Grid *grid, Rect area, Page *page);
+void page_scroll(Page *page, long by);
+
+extern const Command view_commands[], help_commands[], export_commands[], config_commands[];

@@ -1,0 +1,80 @@
+// The pieces that views are made of.
+#pragma once
+
+#include "view/grid.h"
+
+#include <math.h>
+
+// A frame. Returns what is inside it, less a column of margin on each side.
+Rect draw_panel(Grid *grid, Rect area, const char *title);
+// For writing on a frame's top edge after its title, or on its bottom edge.
+Pen panel_top(Grid *grid, Rect area, const char *title);
+Pen panel_bottom(Grid *grid, Rect area);
+
+// Five columns or so, with a true minus sign: "0.12", "−1.80", "123", "1e+06".
+Phrase short_number(double value);
+
+// Items laid along cells, several to a cell or several cells each.
+typedef struct {
+    size_t first, count;
+    int cells;
+} Axis;
+
+// Each item gets the same whole number of cells, up to `widest`, if they fit.
+Axis axis_even(Range items, int room, int widest);
+Range axis_items(Axis axis, int cell);
+// The cells of an item, as x and width.
+Rect axis_span(Axis axis, size_t item);
+static inline bool axis_has(Axis axis, size_t item) {
+    return item >= axis.first && item - axis.first < axis.count;
+}
+// The window of `count` items within `all` that is nearest to starting at *first and holds `item`.
+Range scroll_to(size_t *first, size_t count, Range all, size_t item);
+
+// How values become colours: a signed ramp covers ±scale, and the others 0 to scale.
+typedef struct {
+    RampKind ramp;
+    float scale;
+} Shade;
+
+Colour shade_colour(const Grid *grid, Shade shade, float value);
+// Of two values, the one that must not be lost when they share a cell.
+static inline float stronger(float a, float b) {
+    return isnan(a) || fabsf(a) >= fabsf(b) ? a : b;
+}
+// One cell with a colour for each half. Without colours, one sign for the stronger.
+void draw_halves(Grid *grid, int x, int y, Shade shade, float upper, float lower);
+// `values` is [2 × area.height][area.width].
+void draw_heat(Grid *grid, Rect area, Shade shade, const float *values);
+// An upright bar in each column of the area. Negative values hang from the middle, or in a single row from the top.
+void draw_bar(Grid *grid, Rect area, Shade shade, float value);
+// A level bar from zero, which is its middle for a signed value.
+void draw_level_bar(Grid *grid, Rect area, Shade shade, float value);
+// A thin level bar, filled to `share` of its width.
+void draw_meter(Pen *pen, int width, double share, Style style);
+// The ramp between its end values. Writes nothing unless it fits.
+void draw_legend(Pen *pen, Shade shade);
+// Step numbers along a rule, with the cursor's picked out.
+void draw_ruler(Grid *grid, Rect area, Axis axis, size_t cursor, Range marked);
+
+// Values that lie `stride` apart.
+typedef struct {
+    const float *values;
+    size_t stride;
+} Line;
+
+typedef struct {
+    float low, high;
+} Bounds;
+
+// Widens the bounds to hold the line's finite values.
+Bounds line_bounds(Line line, Range items, Bounds bounds);
+#define NO_BOUNDS ((Bounds){INFINITY, -INFINITY})
+// In braille dots, bright up to `cursor` and dim after it.
+void draw_line(Grid *grid, Rect area, Axis axis, Line line, Bounds bounds, Style style, size_t cursor);
+// A dashed level, behind any line.
+void draw_level(Grid *grid, Rect area, Bounds bounds, float value, Style style);
+// A bar for each item.
+void draw_bars(Grid *grid, Rect area, Axis axis, Line line, Shade shade);
+// Marks the cursor's cells, and makes a click on any cell go to its step.
+void mark_steps(Grid *grid, Rect area, Axis axis, size_t cursor);

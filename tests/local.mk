@@ -1,6 +1,14 @@
 # Each tests/test_*.c is a program, listed in the local.mk of the room that it tests.
 check_LIBRARIES = libtesting.a
 libtesting_a_SOURCES = \
+	tests/damage.c \
+	tests/damage.h \
+	tests/hand_model.c \
+	tests/hand_model.h \
+	tests/program.c \
+	tests/program.h \
+	tests/screen.c \
+	tests/screen.h \
 	tests/random_model.c \
 	tests/random_model.h \
 	tests/support.c \
@@ -8,4 +16,3 @@ libtesting_a_SOURCES = \
 EXTRA_DIST += tests/fixtures
 AM_TESTS_ENVIRONMENT = export RNNSCOPE_SOURCE='$(abs_srcdir)' RNNSCOPE_PROGRAM='$(abs_builddir)/rnnscope' \
 	OPENBLAS_NUM_THREADS=1 RNNSCOPE_SHARED="$${RNNSCOPE_SHARED:-$(abs_srcdir)/../shared}";
-libtesting_a_SOURCES += tests/damage.c tests/damage.h

@@ -33,3 +33,4 @@ librnnscope_a_SOURCES += \
 	src/app/setup.h \
 	src/app/workspace.c \
 	src/app/workspace.h
+check_PROGRAMS += tests/test_prompt

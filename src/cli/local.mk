@@ -6,3 +6,4 @@ rnnscope_SOURCES = \
 	src/cli/main.c \
 	src/cli/usage.c \
 	src/cli/usage.h
+check_PROGRAMS += tests/test_commands

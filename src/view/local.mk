@@ -36,3 +36,4 @@ librnnscope_a_SOURCES += \
 	src/view/views.c \
 	src/view/widgets.c \
 	src/view/widgets.h
+check_PROGRAMS += tests/test_screen

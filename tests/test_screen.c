@@ -1,0 +1,210 @@
+// The views, on the cell grid.
+#include "app/places.h"
+#include "hand_model.h"
+#include "program.h"
+#include "random_model.h"
+#include "rnnscope/model_file.h"
+#include "screen.h"
+#include "view/step_layout.h"
+#include "view/view.h"
+
+static Explorer *open_hand(const char *options) {
+    return open_explorer("%s %s %s", hand_model(), hand_data(), options);
+}
+
+static bool same_colour(Colour a, Colour b) {
+    return a.red == b.red && a.green == b.green && a.blue == b.blue;
+}
+
+TEST(the_step_view_shows_a_units_arithmetic) {
+    Explorer *explorer = open_hand("--classes up,down --features push");
+    enter(explorer, "goto 2; unit 0");
+    const char *screen = screen_text(explorer, 140, 40);
+    REQUIRE_CONTAINS(screen, "0.50×2.00 + 1.00×−2.00 = −1.00");
+    REQUIRE_CONTAINS(screen, "It kept 50% of its memory and stored a large negative value.");
+    REQUIRE_CONTAINS(screen, "g pushed by push −2.00");
+    REQUIRE_CONTAINS(screen, "true up ✓");
+    REQUIRE_CONTAINS(screen, "settles on up at step 4");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "f 0.50×2.00 + i 1.00×g −2.00 = −1.00");
+    enter(explorer, "input 2");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "true down ✗ says up");
+}
+
+TEST(the_map_colours_by_value_and_a_click_goes_there) {
+    Explorer *explorer = open_hand("");
+    enter(explorer, "view map");
+    explorer_draw(explorer, 120, 36);
+    int x, y;
+    // The largest c is 7.75, so its scale is ±8.
+    REQUIRE(same_colour(find_text(explorer, "−5.00", &x, &y)->style.back,
+                        theme_ramp(&explorer->theme, RAMP_SIGNED, 0.5 - 5.0 / 16)));
+    explorer_click(explorer, x, y);
+    REQUIRE(explorer->workspace.state.cursor.step == 4 && explorer->workspace.state.cursor.unit == 1);
+    find_text(explorer, "Step", &x, &y);
+    explorer_click(explorer, x, y);
+    assert_string_equal(explorer->workspace.view, "step");
+}
+
+TEST(dead_units_are_named) {
+    Explorer *explorer = open_hand("");
+    enter(explorer, "view map");
+    REQUIRE_CONTAINS(screen_text(explorer, 120, 36), "none dead");
+    enter(explorer, "input 2");
+    REQUIRE_CONTAINS(screen_text(explorer, 120, 36), "2 dead");
+}
+
+TEST(views_export_their_numbers) {
+    Explorer *explorer = open_hand("");
+    const char *path = scratch_path("view.csv");
+    enter(explorer, kept(string_format("goto 2; export %s", path)));
+    assert_string_equal(read_text(path),
+                        "step,unit,f,i,g,o,c,h,dc,dh\n2,0,0.5,1,-2,1,-1,-1,-3,-3\n2,1,1,0.5,2,0.5,-1,-0.5,1,0.5\n");
+    enter(explorer, kept(string_format("signal c; export %s", path)));
+    assert_string_equal(read_text(path), "step,c[0],c[1]\n0,4,-2\n1,2,-2\n2,-1,-1\n3,-0.5,-1\n4,7.75,-5\n");
+}
+
+TEST(a_files_text_stays_text) {
+    Explorer *explorer = open_hand("--classes \033[2Jx,<b>漢");
+    const char *screen = screen_text(explorer, 120, 36), *path = scratch_path("view.svg");
+    REQUIRE(!strchr(screen, '\033'));
+    REQUIRE_CONTAINS(screen, "\\x1b[2Jx");
+    enter(explorer, kept(string_format("export %s", path)));
+    REQUIRE(!strstr(read_text(path), "<b>") && strstr(read_text(path), "&lt;b"));
+}
+
+TEST(the_start_screen_opens_a_sample) {
+    Explorer *explorer = open_explorer("%s", "");
+    REQUIRE_CONTAINS(refuse(explorer, "step"), "needs a model");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "latch");
+    enter(explorer, "press Down Enter");
+    assert_string_equal(explorer->workspace.session->setup.name, "latch");
+}
+
+TEST(every_key_runs_a_command_that_help_explains) {
+    Explorer *explorer = open_hand("");
+    const View *view;
+    for (size_t k = 0; (view = view_at(k)); k++) {
+        const Binding *tables[] = {view->keys, common_bindings, page_bindings};
+        Keymap keymap = {0};
+        Error error;
+        for (size_t t = 0; t < COUNT_OF(tables); t++)
+            for (const Binding *binding = tables[t]; binding->keys; binding++)
+                REQUIRE_OK(keymap_bind(&keymap, NULL,
+                                       phrase("%.*s", (int)strcspn(binding->keys, " "), binding->keys).text,
+                                       binding->command, &error),
+                           error);
+        arguments_free(&keymap.changed);
+        enter(explorer, phrase("view %s; help", view->name).text);
+        REQUIRE_CONTAINS(screen_text(explorer, 80, 24), phrase("help · %s", view->title).text);
+    }
+}
+
+static void require_tiling(Rect area, StepLayout layout) {
+    const Rect panels[] = {layout.input, layout.gates, layout.unit, layout.readout, layout.notes};
+    int covered = 0;
+    for (size_t a = 0; a < COUNT_OF(panels); a++) {
+        Rect one = panels[a];
+        covered += one.width * one.height;
+        REQUIRE(is_empty(one) || (one.x >= area.x && one.y >= area.y && one.x + one.width <= area.x + area.width &&
+                                  one.y + one.height <= area.y + area.height));
+        for (size_t b = 0; b < a; b++) {
+            Rect other = panels[b];
+            REQUIRE(MIN(one.x + one.width, other.x + other.width) <= MAX(one.x, other.x) ||
+                    MIN(one.y + one.height, other.y + other.height) <= MAX(one.y, other.y));
+        }
+    }
+    REQUIRE(covered == area.width * area.height);
+}
+
+TEST(the_step_layout_tiles_every_size) {
+    for (int width = LEAST_WIDTH; width <= 300; width++) {
+        for (int height = LEAST_HEIGHT; height <= 100; height++) {
+            for (int kind = 0; kind < 4; kind++) {
+                Rect area = {0, 1, width, height - 3}, room = step_input_room(area, kind & 1);
+                StepLayout layout =
+                    step_layout(area, (StepNeeds){kind & 1, room.width + 2, room.height + 2, MAX_QUANTITIES, kind & 2});
+                require_tiling(area, layout);
+                REQUIRE(layout.gates.height >= MAX_QUANTITIES + 2 && layout.unit.height >= 4 &&
+                        layout.readout.height >= 4 && layout.input.height >= 3);
+            }
+        }
+    }
+}
+
+// Whatever is drawn inside a frame must leave its sides standing.
+static void require_whole_frames(const Grid *grid) {
+    size_t frames = 0;
+    for (int k = 0; k < grid->width * grid->height; k++) {
+        if (grid->glyphs[k].code != L'╮')
+            continue;
+        int x = k % grid->width, y = k / grid->width + 1;
+        while (y < grid->height && grid_at(grid, x, y)->code == L'│')
+            y++;
+        REQUIRE(y < grid->height && grid_at(grid, x, y)->code == L'╯');
+        frames++;
+    }
+    REQUIRE(frames > 0);
+}
+
+static void sweep_sizes(Explorer *explorer, Random *random, int rounds) {
+    const View *view;
+    for (size_t k = 1; (view = view_at(k)); k++) {
+        enter(explorer, phrase("view %s", view->name).text);
+        for (int round = 0; round < rounds; round++) {
+            explorer_key(explorer, (const char *[]){"Right", "End", "Down", "Tab", "t", "v", "z",
+                                                    "PageDown"}[random_below(random, 8)]);
+            string_replace(&explorer->workspace.message, NULL);
+            explorer->few_colours = round % 3 == 2;
+            int width = round ? LEAST_WIDTH + (int)random_below(random, 160) : LEAST_WIDTH,
+                height = round ? LEAST_HEIGHT + (int)random_below(random, 50) : LEAST_HEIGHT;
+            explorer_draw(explorer, width, height);
+            require_whole_frames(&explorer->screen);
+        }
+    }
+}
+
+TEST(every_sample_draws_at_any_size) {
+    Strings samples = sample_names();
+    Random random = random_stream(2, 0);
+    REQUIRE(samples.count >= 2);
+    for (size_t k = 0; k < samples.count; k++)
+        sweep_sizes(open_explorer("--sample %s", samples.items[k]), &random, 25);
+    strings_free(&samples);
+    Explorer *explorer = open_hand("");
+    REQUIRE_CONTAINS(screen_text(explorer, 59, 30), "too small");
+    for (int size = 1; size < LEAST_HEIGHT; size++)
+        REQUIRE(!strstr(screen_text(explorer, 3 * size - 2, size), "╭"));
+}
+
+TEST(every_kind_of_model_draws) {
+    for (uint64_t seed = 0; seed < 80; seed++) {
+        Model *model = random_model(seed, RANDOM_ANY);
+        Error error;
+        REQUIRE_OK(model_save(model, scratch_path("random.safetensors"), &error), error);
+        model_release(model);
+        Random random = random_stream(seed, 3);
+        Explorer *explorer = open_explorer("%s", scratch_path("random.safetensors"));
+        REQUIRE_CONTAINS(screen_text(explorer, 100, 30), "generated");
+        enter(explorer, "poke h[0] = 0.5");
+        sweep_sizes(explorer, &random, 4);
+    }
+}
+
+TEST(ascii_has_a_stand_in_for_everything_drawn) {
+    Explorer *explorer = open_explorer("--sample digits --set ascii=on");
+    const View *view;
+    for (size_t k = 0; (view = view_at(k)); k++) {
+        enter(explorer, phrase("goto 12; view %s", view->name).text);
+        explorer_draw(explorer, 140, 40);
+        for (int cell = 140; cell < 140 * 39; cell++) {
+            const Glyph *glyph = &explorer->screen.glyphs[cell];
+            REQUIRE(glyph->code < 0x7f && (glyph->code != '?' || (glyph[-1].code >= 'a' && glyph[-1].code <= 'z')));
+        }
+    }
+}
+
+RUN_TESTS(CASE(the_step_view_shows_a_units_arithmetic), CASE(the_map_colours_by_value_and_a_click_goes_there),
+          CASE(dead_units_are_named), CASE(views_export_their_numbers), CASE(a_files_text_stays_text),
+          CASE(the_start_screen_opens_a_sample), CASE(every_key_runs_a_command_that_help_explains),
+          CASE(the_step_layout_tiles_every_size), CASE(every_sample_draws_at_any_size), CASE(every_kind_of_model_draws),
+          CASE(ascii_has_a_stand_in_for_everything_drawn))

@@ -4,6 +4,7 @@ rnnscope_SOURCES = \
 	src/cli/console.c \
 	src/cli/console.h \
 	src/cli/main.c \
+	src/cli/manual.c \
 	src/cli/usage.c \
 	src/cli/usage.h
 check_PROGRAMS += tests/test_commands

@@ -70,6 +70,10 @@ static bool run(Strings *words, Error *error) {
         puts(PACKAGE_STRING);
         return true;
     }
+    if (string_equal(first, "--roff")) {
+        print_manual();
+        return true;
+    }
     if (string_equal(first, "help")) {
         const Command *topic = words->count > 1 ? command_find(words->items[1]) : NULL;
         print_usage(topic && topic->run ? topic : NULL);

@@ -30,5 +30,6 @@ include src/tui/local.mk
 include src/cli/local.mk
 include tests/local.mk
 include samples/local.mk
+include themes/local.mk
 include bench/local.mk
 include man/local.mk

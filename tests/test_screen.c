@@ -85,7 +85,7 @@ TEST(every_key_runs_a_command_that_help_explains) {
     const View *view;
     for (size_t k = 0; (view = view_at(k)); k++) {
         const Binding *tables[] = {view->keys, common_bindings, page_bindings};
-        Keymap keymap = {0};
+        KeyChanges keymap = {0};
         Error error;
         for (size_t t = 0; t < COUNT_OF(tables); t++)
             for (const Binding *binding = tables[t]; binding->keys; binding++)

@@ -143,12 +143,17 @@ static void add_operands(const Workspace *workspace, const Command *command, con
         add_paths(partial, choices);
 }
 
+const char *word_being_typed(const char *line) {
+    const char *word = line + strlen(line);
+    while (word > line && !strchr(" (;", word[-1]))
+        word--;
+    return word;
+}
+
 Strings workspace_complete(const Workspace *workspace, const char *line) {
     const char *semicolon = strrchr(line, ';');
     line = semicolon ? semicolon + 1 : line;
-    const char *partial = line + strlen(line);
-    while (partial > line && !strchr(" (", partial[-1]))
-        partial--;
+    const char *partial = word_being_typed(line);
     char *before = string_format("%.*s", (int)(partial - line), line);
     Strings typed = split_words(before), choices = {0};
     const Command *command = typed.count ? command_find(typed.items[0]) : NULL;

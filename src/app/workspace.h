@@ -100,6 +100,7 @@ void workspace_run(Workspace *workspace, const char *script);
 bool workspace_update(Workspace *workspace, Error *error);
 // Runs a script and its jobs to the end.
 bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error);
+const char *word_being_typed(const char *line);
 // The words that could finish the last one of a line.
 Strings workspace_complete(const Workspace *workspace, const char *line);
 

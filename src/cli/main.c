@@ -4,6 +4,8 @@
 #include "rnnscope/blas.h"
 #include "rnnscope/file.h"
 #include "rnnscope/memory.h"
+#include "tui/loop.h"
+#include "view/explorer.h"
 
 #include <errno.h>
 #include <locale.h>
@@ -91,8 +93,7 @@ static bool run(Strings *words, Error *error) {
     if (ok && argument(&arguments, "help"))
         print_usage(command);
     else if (ok)
-        ok = command ? run_command(command, &arguments, error)
-                     : FAIL_USAGE(error, "name a command; rnnscope --help lists them");
+        ok = command ? run_command(command, &arguments, error) : tui_run(&arguments, error);
     arguments_free(&arguments);
     return ok;
 }
@@ -101,6 +102,7 @@ int main(int count, char **given) {
     setlocale(LC_CTYPE, "");  // and no more: numbers are read and written with a point
     signal(SIGXFSZ, SIG_IGN); // so that the write fails, and the half-written file is removed
     blas_prepare();
+    explorer_register_commands();
     Strings words = {0};
     for (int k = 1; k < count; k++)
         strings_add(&words, "%s", given[k]);

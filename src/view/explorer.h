@@ -19,7 +19,7 @@ typedef struct Explorer {
     Workspace workspace; // first, so that a command's workspace leads back here
     Theme theme;
     char *theme_name; // of the one loaded
-    Keymap keymap;
+    KeyChanges keymap;
     Prompt prompt;
     Grid screen;      // as last drawn
     bool few_colours; // the terminal has fewer than 256, or the user wants none

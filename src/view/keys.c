@@ -55,7 +55,7 @@ static const char *table_lookup(const Binding *table, const char *key) {
     return NULL;
 }
 
-const char *keymap_lookup(const Keymap *keymap, const char *view, const Binding *own, const char *key) {
+const char *keymap_lookup(const KeyChanges *keymap, const char *view, const Binding *own, const char *key) {
     const char *command = argument(&keymap->changed, phrase("%s %s", view, key).text);
     // A page's own keys come first, or rebinding an arrow would leave no way to move in a list.
     if (!command && string_equal(view, "page"))
@@ -90,7 +90,7 @@ static bool check_commands(const char *script, Error *error) {
     return ok;
 }
 
-bool keymap_bind(Keymap *keymap, const char *view, const char *key, const char *command, Error *error) {
+bool keymap_bind(KeyChanges *keymap, const char *view, const char *key, const char *command, Error *error) {
     if (!check_key(key, error) || !check_commands(command, error))
         return false;
     arguments_set(&keymap->changed, view ? phrase("%s %s", view, key).text : key, command);

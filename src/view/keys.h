@@ -13,12 +13,12 @@ typedef struct {
 // The user's changes, as "VIEW KEY" or "KEY" to a command, or to "" for nothing.
 typedef struct {
     Arguments changed;
-} Keymap;
+} KeyChanges;
 
 // Those of every view.
 extern const Binding common_bindings[];
 
 // The user's binding for this view, the user's for all, the view's own, then the common one. NULL when there is none.
-const char *keymap_lookup(const Keymap *keymap, const char *view, const Binding *own, const char *key);
+const char *keymap_lookup(const KeyChanges *keymap, const char *view, const Binding *own, const char *key);
 // `view` may be NULL for all. The command is checked.
-bool keymap_bind(Keymap *keymap, const char *view, const char *key, const char *command, Error *error);
+bool keymap_bind(KeyChanges *keymap, const char *view, const char *key, const char *command, Error *error);

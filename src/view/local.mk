@@ -5,6 +5,7 @@ librnnscope_a_SOURCES += \
 	src/view/config.c \
 	src/view/explorer.c \
 	src/view/explorer.h \
+	src/view/export.c \
 	src/view/export.h \
 	src/view/frame.c \
 	src/view/grid.c \
@@ -28,6 +29,7 @@ librnnscope_a_SOURCES += \
 	src/view/shading.c \
 	src/view/step_layout.c \
 	src/view/step_layout.h \
+	src/view/theme.c \
 	src/view/theme.h \
 	src/view/view.h \
 	src/view/view_map.c \

@@ -47,3 +47,11 @@ Strings theme_names(void);
 Colour theme_ramp(const Theme *theme, RampKind ramp, double share);
 // The theme's text or its background, whichever reads better on `fill`.
 Colour theme_text_on(const Theme *theme, Colour fill);
+
+// What xterm shows for an index from 16 on.
+Colour colour_of_index(int index);
+// The WCAG contrast ratio, from 1 to 21.
+double colour_contrast(Colour a, Colour b);
+static inline uint32_t colour_rgb(Colour colour) {
+    return (uint32_t)colour.red << 16 | (uint32_t)colour.green << 8 | colour.blue;
+}

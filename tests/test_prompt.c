@@ -84,7 +84,7 @@ TEST(random_text_never_breaks_the_prompt) {
 TEST(continue_stops_where_a_condition_holds) {
     Explorer *explorer = open_hand();
     REQUIRE_CONTAINS(enter(explorer, "break when prediction changes; continue"), "Stopped at step 2");
-    REQUIRE_CONTAINS(enter(explorer, "continue"), "Stopped at step 4");
+    REQUIRE_CONTAINS(enter(explorer, "continue"), "Stopped at step 3"); // a tie, which goes to class 0
     REQUIRE_CONTAINS(enter(explorer, "delete; goto 0; break when c[0] == -0.5; play"), "Stopped at step 3");
     REQUIRE_CONTAINS(enter(explorer, "continue"), "Reached the last step");
 }

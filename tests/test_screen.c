@@ -24,7 +24,7 @@ TEST(the_step_view_shows_a_units_arithmetic) {
     REQUIRE_CONTAINS(screen, "It kept 50% of its memory and stored a large negative value.");
     REQUIRE_CONTAINS(screen, "g pushed by push −2.00");
     REQUIRE_CONTAINS(screen, "true up ✓");
-    REQUIRE_CONTAINS(screen, "settles on up at step 4");
+    REQUIRE_CONTAINS(screen, "says up from step 4");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "f 0.50×2.00 + i 1.00×g −2.00 = −1.00");
     enter(explorer, "input 2");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "true down ✗ says up");

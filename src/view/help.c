@@ -12,6 +12,8 @@ static void add_bindings(const Explorer *explorer, const Binding *table, Report 
             if (string_starts(keys.items[k], "Wheel") ||
                 keymap_lookup(&explorer->keymap, view->name, view->keys, keys.items[k]) != table->command)
                 strings_remove(&keys, k);
+        while (keys.count > 2)
+            strings_remove(&keys, 1); // the man page has them all
         char *spelled = strings_join(&keys, " ");
         Strings words = split_words(table->command);
         const Setting *row = string_equal(words.items[0], "set") ? setting_find(words.items[1], &(Error){0}) : NULL;

@@ -4,6 +4,7 @@
 
 // A cell of a large input is judged on this many values along each side.
 enum { SAMPLES = 4 };
+enum { FEW_STEPS = 20 };
 
 // What to draw of the input: its values, or their saliency.
 typedef struct {
@@ -113,14 +114,19 @@ void draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint 
 static void draw_feature(const Scene *scene, Rect area, Axis axis, size_t feature) {
     Line line = {scene->probe->x + feature, scene->probe->features};
     Bounds bounds = line_bounds(line, (Range){axis.first, axis.first + axis.count}, NO_BOUNDS);
-    draw_line(scene->grid, area, axis, line, bounds, class_style(scene, feature),
-              scene_input_step(scene, scene->cursor.step));
+    // A few steps are separate events, which a line would run together.
+    if (axis.count <= FEW_STEPS)
+        draw_bars(scene->grid, area, axis, line,
+                  (Shade){bounds.low < 0 ? RAMP_SIGNED : RAMP_GATE, MAX(MAX(-bounds.low, bounds.high), 1e-9F)});
+    else
+        draw_line(scene->grid, area, axis, line, bounds, class_style(scene, feature),
+                  scene_input_step(scene, scene->cursor.step));
 }
 
 // Each in a lane of its own where there are rows enough, else on top of each other.
 static Rect lane_of(Rect area, size_t feature, size_t features) {
     int rows = area.height / (int)features;
-    return rows < 2 ? area : (Rect){area.x, area.y + (int)feature * rows, area.width, rows};
+    return rows < 1 ? area : (Rect){area.x, area.y + (int)feature * rows, area.width, rows};
 }
 
 void draw_series_lines(const Scene *scene, Rect area, Axis axis) {
@@ -151,9 +157,9 @@ void draw_series(const Scene *scene, Rect area, const Tint *tint) {
     for (size_t feature = 0; as_lines && feature < features; feature++)
         longest = MAX(longest, string_width(scene_feature_name(scene, feature).text));
     Rect names = cut_left(&area, as_lines ? (int)MIN(longest, 14) + 8 : 14);
-    Rect band = cut_bottom(&area, tint->steps && area.height > 2);
-    if (names.height > (int)features)
-        names.height = area.height;
+    Rect band = cut_bottom(&area, tint->steps && area.height > (as_lines ? (int)features : 2));
+    Pen label = pen_at(grid, cut_bottom(&names, band.height), 0);
+    pen_write(&label, ink(grid, INK_DIM), "%s", tint->label.text);
     draw_feature_names(scene, names, as_lines);
     Range steps = scene_input_steps(scene, scene->steps);
     Axis axis = {steps.begin, steps.end - steps.begin, area.width},

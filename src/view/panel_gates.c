@@ -2,7 +2,7 @@
 #include "rnnscope/memory.h"
 #include "view/panels.h"
 
-enum { NARROW_LABEL = 3, WIDE_LABEL = 12, WIDE_PANEL = 70, NUMBER_WIDTH = 7, SCALE_WIDTH = 5 };
+enum { NARROW_LABEL = 3, WIDE_LABEL = 12, WIDE_PANEL = 70, NUMBER_WIDTH = 7, SCALE_WIDTH = 5, MEAN_WIDTH = 11 };
 
 static int label_width(int panel_width, size_t units) {
     return panel_width >= WIDE_PANEL || units <= 2 ? WIDE_LABEL : NARROW_LABEL;
@@ -57,6 +57,14 @@ static void draw_strip(const Scene *scene, Rect area, Axis axis, Quantity quanti
     }
     Pen pen = pen_at(grid, area, (area.height - 1) / 2);
     pen.x += axis.cells;
+    if (pen_room(&pen) >= NUMBER_WIDTH + SCALE_WIDTH + MEAN_WIDTH) {
+        double mean = 0;
+        for (size_t unit = 0; unit < scene->layer->units; unit++)
+            mean += fabsf(values[unit]) / (double)scene->layer->units;
+        pen_write_right(&pen, ink(grid, INK_DIM), shade.ramp == RAMP_GATE ? "mean %s" : "size %s",
+                        short_number(mean).text);
+        pen.end = pen.x + NUMBER_WIDTH + SCALE_WIDTH - 1;
+    }
     if (pen_room(&pen) >= NUMBER_WIDTH - 1 + SCALE_WIDTH) {
         Phrase scale = shade.ramp == RAMP_GATE ? phrase("0–1") : phrase("±%g", shade.scale);
         pen_write_right(&pen, ink(grid, INK_DIM), "%*s%s", MAX(SCALE_WIDTH - (int)string_width(scale.text), 1), "",

@@ -71,39 +71,63 @@ static void note_breakpoints(Notes *notes) {
     }
 }
 
+// Ahead by enough to be more than a coin toss.
+static bool leads(const Scene *scene, size_t step, size_t class) {
+    const Task *task = &scene->session->task;
+    const float *row = probe_readout(scene->probe, scene->cursor.cell, step);
+    return task_class(task, row) == class && session_confidence(scene->session, row) > 1.2 / (double)task->classes;
+}
+
 static void note_decision(Notes *notes) {
     const Scene *scene = notes->scene;
     const Task *task = &scene->session->task;
     if (task->kind != TASK_CLASSIFY || task->rows > 1)
         return;
-    size_t answer = task_class(task, probe_answer(scene->probe)), step = scene->steps.end - 1;
-    while (step > scene->steps.begin &&
-           task_class(task, probe_readout(scene->probe, scene->cursor.cell, step - 1)) == answer)
+    size_t answer = task_class(task, probe_answer(scene->probe)), step = scene->steps.end;
+    while (step > scene->steps.begin && leads(scene, step - 1, answer))
         step--;
-    note(notes, step == scene->cursor.step ? INK_GOOD : INK_TEXT, "settles on %s at step %zu",
-         shown(task->class_names.items[answer]).text, step);
+    if (step == scene->steps.end)
+        note(notes, INK_TEXT, "ends undecided");
+    else
+        note(notes, step == scene->cursor.step ? INK_GOOD : INK_TEXT, "says %s from step %zu",
+             shown(task->class_names.items[answer]).text, step);
 }
 
-static void note_movement(Notes *notes) {
+static void note_memory(Notes *notes) {
+    const Scene *scene = notes->scene;
+    if (scene->layer->kind == LAYER_RNN)
+        return;
+    const float *gate = run_signal(scene->probe->run, scene->cursor.cell,
+                                   scene->layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z, scene->cursor.step, 0);
+    double kept = 0;
+    for (size_t unit = 0; unit < scene->layer->units; unit++)
+        kept += gate[unit] / (double)scene->layer->units;
+    note(notes, INK_TEXT, "keeps %.0f%% of its memory", 100 * kept);
+}
+
+// As many as there is room for, each a click away.
+static void note_movers(Notes *notes) {
     const Scene *scene = notes->scene;
     Quantity change = {layer_memory(scene->layer), true};
-    float *values = NEW(float, scene->layer->units);
-    probe_values(scene->probe, scene->cursor.cell, change, scene->cursor.step, values);
-    size_t most = 0;
-    for (size_t unit = 0; unit < scene->layer->units; unit++)
-        most = fabsf(values[unit]) > fabsf(values[most]) ? unit : most;
-    if (scene->layer->units > 1)
-        note(notes, INK_TEXT, "most moved: %s[%zu] %s", quantity_symbol(change).text, most,
-             short_number(values[most]).text);
-    if (scene->layer->kind != LAYER_RNN) {
-        probe_values(scene->probe, scene->cursor.cell,
-                     (Quantity){scene->layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z}, scene->cursor.step, values);
-        double kept = 0;
-        for (size_t unit = 0; unit < scene->layer->units; unit++)
-            kept += values[unit] / (double)scene->layer->units;
-        note(notes, INK_TEXT, "keeps %.0f%% of its memory", 100 * kept);
+    size_t units = scene->layer->units, *order = NEW(size_t, units);
+    units_order(scene->probe, scene->cursor.cell, scene->cursor.step, ORDER_CHANGE, order);
+    bool listed = notes->area.height > 3;
+    if (listed) {
+        cut_top(&notes->area, notes->area.height > 5);
+        note(notes, INK_DIM, "moved most");
     }
-    free(values);
+    for (size_t k = 0; k < (listed ? units : 1) && notes->area.height > 0; k++) {
+        float value = probe_value(scene->probe, change, (Place){scene->cursor.cell, scene->cursor.step, order[k]});
+        Rect row = cut_top(&notes->area, 1);
+        Pen pen = pen_at(scene->grid, row, 0);
+        grid_target(scene->grid, row, (Target){"unit", (long)order[k], -1});
+        pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s", short_number(value).text);
+        pen_write(&pen, ink(scene->grid, order[k] == scene->cursor.unit ? INK_ACCENT : INK_TEXT), "%s%s[%zu]",
+                  listed ? "" : "moved most: ", quantity_symbol(change).text, order[k]);
+        if (listed)
+            draw_level_bar(scene->grid, (Rect){row.x + 9, row.y, row.width - 15, 1}, scene_shade(scene, change), value);
+    }
+    free(order);
 }
 
 void draw_notes_panel(const Scene *scene, Rect area) {
@@ -117,7 +141,9 @@ void draw_notes_panel(const Scene *scene, Rect area) {
     note_breakpoints(&notes);
     note_decision(&notes);
     note_padding(&notes);
-    note_movement(&notes);
+    note_memory(&notes);
+    if (scene->layer->units > 1)
+        note_movers(&notes);
     if (!scene->unpoked)
         note(&notes, INK_DIM, "= pokes a value, and b sets a breakpoint");
 }

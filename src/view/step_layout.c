@@ -15,7 +15,7 @@ enum {
 Rect step_input_room(Rect area, bool picture) {
     if (picture)
         return (Rect){.width = MAX(area.width * 2 / 5, 22) - FRAME, .height = area.height - LEAST_READOUT - FRAME};
-    return (Rect){.width = area.width - 2 * FRAME, .height = MAX(area.height / 4 - 2, 1 + (area.height > 18))};
+    return (Rect){.width = area.width - 2 * FRAME, .height = area.height < 19 ? 1 : area.height / 4 - 2};
 }
 
 static Rect cut_gates(Rect *column, StepNeeds needs, int reserved) {

@@ -2,7 +2,9 @@
 #include "rnnscope/memory.h"
 #include "view/map_pool.h"
 
-enum { GUTTER = 6, NUMBER_CELL = 5, WIDEST_STEP = 8 };
+#include <string.h>
+
+enum { GUTTER = 6, NUMBER_CELL = 3, WIDEST_STEP = 8 };
 
 typedef struct {
     Pool pool;
@@ -35,6 +37,19 @@ static Axis step_axis(const Scene *scene, MapState *state, int room) {
     return axis;
 }
 
+// As many decimals as leave a space before a positive number; a leading zero is dropped.
+static Phrase number_within(float value, int width) {
+    for (int decimals = MIN(width - 2, 2); decimals >= 0; decimals--) {
+        Phrase digits = phrase("%.*f", decimals, fabsf(value));
+        const char *text = digits.text + string_starts(digits.text, "0.");
+        if (!text[strspn(text, "0.")])
+            return phrase("0");
+        if ((int)strlen(text) < width)
+            return phrase("%s%s", value < 0 ? "−" : "", text);
+    }
+    return phrase("…");
+}
+
 static void write_cell(const Scene *scene, Rect cell, Shade shade, float value, bool is_cursor) {
     Grid *grid = scene->grid;
     Colour fill = shade_colour(grid, shade, value);
@@ -42,7 +57,8 @@ static void write_cell(const Scene *scene, Rect cell, Shade shade, float value, 
     Pen pen = pen_at(grid, cell, (cell.height - 1) / 2);
     if (cell.width >= NUMBER_CELL) {
         grid_fill(grid, (Rect){pen.x, pen.y, cell.width, 1}, ' ', style);
-        pen_write_right(&pen, with(style, is_cursor ? BOLD | UNDERLINE : 0), "%s", short_number(value).text);
+        pen_write_right(&pen, with(style, is_cursor ? BOLD | UNDERLINE : 0), "%s",
+                        number_within(value, cell.width).text);
     } else if (is_cursor) {
         grid_put(grid, cell.x + (cell.width - 1) / 2, pen.y, L'◆', with(style, BOLD));
     }
@@ -123,7 +139,7 @@ static Axis draw_units(const Scene *scene, MapState *state, Rect area, Axis axis
                         (Target){"goto", (long)axis_items(axis, cell).begin,
                                  (long)order[axis_items(key.units, 2 * row).begin]});
     Rect across = axis_span(axis, scene->cursor.step), down = axis_span(key.units, cursor_rank);
-    write_cell(scene, (Rect){area.x + across.x, area.y + down.x / 2, MIN(across.width, NUMBER_CELL - 1), 1}, shade,
+    write_cell(scene, (Rect){area.x + across.x + (across.width - 1) / 2, area.y + down.x / 2, 1, 1}, shade,
                values[down.x * axis.cells + across.x], true);
     return key.units;
 }
@@ -221,9 +237,8 @@ static void list_units(const Scene *scene, Rect *area, const UnitHealth *health,
     for (size_t unit = 0; unit < scene->layer->units; unit++)
         if (health[unit] == which && count++ < MOST_NAMED)
             text_add(&list, "%zu ", unit);
-    Pen pen = pen_at(scene->grid, cut_top(area, 1), 0);
-    pen_write(&pen, ink(scene->grid, count ? INK_WARNING : INK_DIM), "%s %s", count ? with_commas(count).text : "none",
-              name);
+    Phrase heading = phrase("%s %s", count ? with_commas(count).text : "none", name);
+    cut_top(area, grid_paragraph(scene->grid, *area, ink(scene->grid, count ? INK_WARNING : INK_DIM), heading.text));
     Rect room = *area;
     room.height = which == UNIT_DEAD ? (room.height - 1) / 2 : room.height;
     if (count)
@@ -260,20 +275,20 @@ static void draw_side(const Scene *scene, MapState *state, Rect area) {
         state->health_cell = scene->cursor.cell;
         units_health(scene->probe, scene->cursor.cell, state->health);
     }
-    inside = draw_panel(grid, area, "on this input");
+    inside = draw_panel(grid, area, area.width < 20 ? "units" : "units on this input");
     if (scene->probe->overflows)
         cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_BAD), overflow_text(scene->probe).text));
     list_units(scene, &inside, state->health, UNIT_DEAD, "dead");
     list_units(scene, &inside, state->health, UNIT_SATURATED, "saturated");
     cut_top(&inside, 1);
-    if (inside.height >= 4)
+    if (inside.height >= 3 && inside.width >= 20)
         grid_paragraph(grid, inside, ink(grid, INK_DIM), "v marks steps, p picks units, f finds them in other inputs");
 }
 
 static void draw_map(Explorer *explorer, Grid *grid, Rect area) {
     Scene scene = scene_of(explorer, grid);
     MapState *state = view_state(explorer, &map_view);
-    int margins = GUTTER + 4, side = area.width < 80 ? 0 : area.width < 120 ? 14 : 32;
+    int margins = GUTTER + 4, side = area.width < (scene.layer->units > 2 ? 80 : 120) ? 0 : area.width < 120 ? 14 : 32;
     Axis axis = step_axis(&scene, state, area.width - side - margins);
     draw_heatmap(&scene, state, cut_left(&area, side ? MAX(axis.cells + margins, area.width / 2) : area.width), axis);
     if (side)

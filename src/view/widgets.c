@@ -67,6 +67,9 @@ Rect axis_span(Axis axis, size_t item) {
 
 Range scroll_to(size_t *first, size_t count, Range all, size_t item) {
     count = CLAMP(count, 1, all.end - all.begin);
+    // A jump lands in the middle; a step only pushes the edge.
+    if (item + 1 < *first || item > *first + count)
+        *first = item - MIN(item, count / 2);
     *first = item < *first ? item : item >= *first + count ? item + 1 - count : *first;
     *first = CLAMP(*first, all.begin, all.end - count);
     return (Range){*first, *first + count};

@@ -5,18 +5,36 @@
 #include "rnnscope/model.h"
 
 typedef enum {
-    DATA_NUMBERS, // a line for each feature
-    DATA_IMAGE,   // a row of pixels a step
-    DATA_IDS,     // one token id a step
+    DATA_NUMBERS,    // a line for each feature
+    DATA_IMAGE,      // a row of pixels a step
+    DATA_IDS,        // one token id a step
+    DATA_WORDS,      // ids, with the text that they came from
+    DATA_CHARACTERS, //
+    DATA_MOLECULES,  // characters of SMILES
 } DataKind;
 
 // What the user said about the data. {0} with a path and WHOLE_RANGE says nothing.
 typedef struct {
     const char *path;
-    const char *labels;         // a file; an .npz with y needs none
+    const char *labels;         // a file, or columns of the table; an .npz with y needs none
     Range range;                //
     const char *scale, *offset; // one number, or one for each feature with commas between
     const char *kind;           // "image" or "numbers"; NULL to tell from the values
+    const Strings *classes;     // the order of labels that are names; NULL to sort them
+    const char *input;          // columns, with commas between
+
+    // Series. Input k is rows k:k+window, and its target is `horizon` rows after the last of them.
+    size_t window, horizon; // 0 when not given
+    const char *time;       // a column
+    const char *normalise, *scaler;
+    const char *fit_path; // the data to fit `normalise` on, with its range; NULL for this data
+    Range fit_range;
+
+    // Text.
+    const Strings *texts;                // typed, in the place of `path`; or NULL
+    const char *vocabulary;              // a file
+    const char *tokens, *pad, *truncate; // "word", "char" or "smiles"; "pre" or "post"
+    size_t length;                       // 0 when not given
 } DataOptions;
 
 typedef struct {
@@ -31,7 +49,11 @@ typedef struct {
     // [count][label_width], or NULL. As the file had them: see task.h for what they mean.
     float *labels;
     size_t label_width;
+    Strings label_names;   // of the classes, when the labels were names
+    Strings feature_names; // none, or one for each feature
     Strings assumptions;
+    struct Series *series; // NULL unless the inputs are windows on a table
+    struct Corpus *corpus; // NULL unless there is a vocabulary
 } Dataset;
 
 // With a model, the data must fit it and the error gives both shapes. Without one, as for training, the file decides.

@@ -4,7 +4,9 @@
 #include "rnnscope/model_file.h"
 
 Model *setup_open_model(const Setup *setup, Error *error) {
-    ModelOptions options = {.path = setup->model, .architecture = argument(&setup->options, "architecture")};
+    ModelOptions options = {.path = setup->model,
+                            .architecture = argument(&setup->options, "architecture"),
+                            .head = argument(&setup->options, "head")};
     return model_open(&options, error);
 }
 
@@ -12,22 +14,55 @@ static Phrase option_for(const char *role, const char *name) {
     return role ? phrase("%s-%s", role, name) : phrase("%s", name);
 }
 
-Dataset *setup_open_data(const Setup *setup, const char *role, const Model *model, Error *error) {
-    const Arguments *options = &setup->options;
-    DataOptions data = {
-        .path = role ? argument(options, role) : setup->data,
-        .labels = argument(options, option_for(role, "labels").text),
-        .range = argument_range(options, option_for(role, "range").text),
-        .scale = argument(options, "scale"),
-        .offset = argument(options, "offset"),
-        .kind = argument(options, "kind"),
-    };
-    return dataset_open(&data, model, error);
-}
-
 static Strings names_given(const Setup *setup, const char *option) {
     const char *names = argument(&setup->options, option);
     return strings_split(names ? names : "", ',');
+}
+
+// Another table is labelled by the same column, unless the user says otherwise.
+static const char *labels_for(const Arguments *options, const char *role) {
+    const char *own = argument(options, option_for(role, "labels").text), *main = argument(options, "labels");
+    return own || !main || file_exists(main) ? own : main;
+}
+
+static Dataset *open_data(const Setup *setup, DataOptions data, const Model *model, Error *error) {
+    const Arguments *options = &setup->options;
+    Strings classes = names_given(setup, "classes");
+    data.classes = classes.count ? &classes : NULL;
+    data.scale = argument(options, "scale");
+    data.offset = argument(options, "offset");
+    data.kind = argument(options, "kind");
+    data.input = argument(options, "input");
+    data.window = argument_size(options, "window", 0);
+    data.horizon = argument_size(options, "horizon", 0);
+    data.time = argument(options, "time");
+    data.normalise = argument(options, "normalise");
+    data.scaler = argument(options, "scaler");
+    // Every data set is scaled alike: by the reference, or else by the whole of DATA.
+    data.fit_path = argument(options, "reference") ? argument(options, "reference") : setup->data;
+    data.fit_range = argument_range(options, "reference-range");
+    data.vocabulary = argument(options, "vocab");
+    data.tokens = argument(options, "tokens");
+    data.pad = argument(options, "pad");
+    data.truncate = argument(options, "truncate");
+    data.length = argument_size(options, "length", data.length);
+    Dataset *opened = dataset_open(&data, model, error);
+    strings_free(&classes);
+    return opened;
+}
+
+Dataset *setup_open_data(const Setup *setup, const char *role, const Model *model, Error *error) {
+    DataOptions data = {
+        .path = role ? argument(&setup->options, role) : setup->data,
+        .labels = labels_for(&setup->options, role),
+        .range = argument_range(&setup->options, option_for(role, "range").text),
+    };
+    return open_data(setup, data, model, error);
+}
+
+Dataset *setup_open_text(const Setup *setup, const Strings *texts, size_t length, const Model *model, Error *error) {
+    return open_data(setup, (DataOptions){.path = "typed", .range = WHOLE_RANGE, .texts = texts, .length = length},
+                     model, error);
 }
 
 bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data, Task *task, Error *error) {
@@ -39,11 +74,22 @@ bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data
     return ok;
 }
 
+static bool open_inputs(Session *session, Error *error) {
+    const Setup *setup = &session->setup;
+    Strings texts = argument_list(&setup->options, "text");
+    bool wanted = texts.count || setup->data;
+    if (wanted)
+        session->data = texts.count ? setup_open_text(setup, &texts, 0, session->model, error)
+                                    : setup_open_data(setup, NULL, session->model, error);
+    strings_free(&texts);
+    return !wanted || session->data;
+}
+
 static bool open_parts(Session *session, Error *error) {
     const Setup *setup = &session->setup;
     if (!(session->model = setup_open_model(setup, error)))
         return false;
-    if (setup->data && !(session->data = setup_open_data(setup, NULL, session->model, error)))
+    if (!open_inputs(session, error))
         return false;
     if (argument(&setup->options, "reference") &&
         !(session->reference = setup_open_data(setup, "reference", session->model, error)))

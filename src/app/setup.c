@@ -90,6 +90,7 @@ static void replace_data(Setup *setup, const char *data) {
     if (labels && file_exists(labels))
         arguments_remove(&setup->options, "labels");
     arguments_remove(&setup->options, "range");
+    arguments_remove(&setup->options, "text");
     cJSON_Delete(setup->explorer);
     setup->explorer = NULL;
     string_replace(&setup->data, data);
@@ -111,10 +112,12 @@ bool setup_resolve(Setup *setup, const Arguments *arguments, bool data_alone, Er
         ok = setup_read(setup, first, error);
     else if (ok)
         *(data_alone && operands->count == 1 ? &setup->data : &setup->model) = string_copy(first);
+    if (ok && argument(arguments, "text") && operands->count > data_at)
+        ok = FAIL_USAGE(error, "--text stands for DATA; give one or the other");
     if (ok) {
         string_replace(&setup->name, sample ? sample : path_name(first));
-        if (operands->count > data_at)
-            replace_data(setup, operands->items[data_at]);
+        if (operands->count > data_at || argument(arguments, "text"))
+            replace_data(setup, operands->count > data_at ? operands->items[data_at] : NULL);
         arguments_override(&setup->options, arguments);
     }
     free(first);

@@ -1,5 +1,7 @@
 librnnscope_a_SOURCES += \
+	include/rnnscope/corpus.h \
 	include/rnnscope/dataset.h \
+	include/rnnscope/series.h \
 	include/rnnscope/task.h \
 	src/data/dataset.c \
 	src/data/labels.c \

@@ -2,6 +2,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/array.h \
 	include/rnnscope/array_file.h \
 	include/rnnscope/model_file.h \
+	include/rnnscope/table.h \
 	src/formats/archive.c \
 	src/formats/array.c \
 	src/formats/array_file.c \

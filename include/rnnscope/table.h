@@ -1,0 +1,27 @@
+// CSV, TSV and JSON Lines as people save them, as rows of UTF-8 cells.
+#pragma once
+
+#include "rnnscope/text.h"
+
+typedef struct {
+    char *path;
+    Strings header; // a name for each column; none when the file has no header row
+    size_t rows, columns;
+    Strings assumptions; // separator, encoding, rows left out and so on, where not the plain case
+    struct TableCells *cells;
+} Table;
+
+Table *table_open(const char *path, Error *error);
+void table_free(Table *table);
+
+// By name, without regard to case or outer spaces, or by number from 0. The error lists the columns.
+bool table_find_column(const Table *table, const char *name, size_t *column, Error *error);
+// "" for an empty or missing cell.
+const char *table_cell(const Table *table, size_t row, size_t column);
+// The row's line in the file, from 1, for messages.
+size_t table_line(const Table *table, size_t row);
+// The error names the file, the line and the column. An empty cell is an error, never zero.
+bool table_number(const Table *table, size_t row, size_t column, double *value, Error *error);
+
+// A text file as UTF-8, whatever its byte-order mark or Windows encoding. A guess is added to `assumptions`.
+char *decode_text_file(const char *path, Strings *assumptions, Error *error);

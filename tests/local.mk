@@ -12,7 +12,9 @@ libtesting_a_SOURCES = \
 	tests/random_model.c \
 	tests/random_model.h \
 	tests/support.c \
-	tests/support.h
+	tests/support.h \
+	tests/tmux.c \
+	tests/tmux.h
 EXTRA_DIST += tests/fixtures
 AM_TESTS_ENVIRONMENT = export RNNSCOPE_SOURCE='$(abs_srcdir)' RNNSCOPE_PROGRAM='$(abs_builddir)/rnnscope' \
 	RNNSCOPE_DATA='$(abs_srcdir)' OPENBLAS_NUM_THREADS=1 RNNSCOPE_SHARED="$${RNNSCOPE_SHARED:-$(abs_srcdir)/../shared}";

@@ -105,9 +105,10 @@ static void remember_line(const char *line) {
 // What an Emacs user would type for that key.
 static Phrase bytes_for(const char *key) {
     static const char *const names[][2] = {
-        {"Left", "\002"}, {"Right", "\006"},   {"Up", "\020"},       {"Down", "\016"}, {"Home", "\001"},
-        {"End", "\005"},  {"Delete", "\004"},  {"BSpace", "\177"},   {"Enter", "\r"},  {"Tab", "\t"},
-        {"Space", " "},   {"S-Left", "\033b"}, {"S-Right", "\033f"},
+        {"Left", "\002"}, {"Right", "\006"},        {"Up", "\020"},       {"Down", "\016"}, {"Home", "\001"},
+        {"End", "\005"},  {"Delete", "\004"},       {"BSpace", "\177"},   {"Enter", "\r"},  {"Tab", "\t"},
+        {"Space", " "},   {"S-Left", "\033b"},      {"S-Right", "\033f"}, {"M-b", "\033b"}, {"M-f", "\033f"},
+        {"M-d", "\033d"}, {"M-BSpace", "\033\177"},
     };
     for (size_t k = 0; k < COUNT_OF(names); k++)
         if (string_equal(key, names[k][0]))

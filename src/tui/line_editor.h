@@ -3,7 +3,7 @@
 
 #include "view/explorer.h"
 
-void line_editor_open(Explorer *explorer);
+void line_editor_open(Explorer *owner);
 void line_editor_close(void);
 // Takes a key if the prompt is open, and says whether it did.
 bool line_editor_key(const char *key);

@@ -1,4 +1,6 @@
 librnnscope_a_SOURCES += \
+	src/tui/keyboard.c \
+	src/tui/keyboard.h \
 	src/tui/line_editor.c \
 	src/tui/line_editor.h \
 	src/tui/loop.c \
@@ -7,3 +9,4 @@ librnnscope_a_SOURCES += \
 	src/tui/paint.h \
 	src/tui/terminal.c \
 	src/tui/terminal.h
+check_PROGRAMS += tests/test_terminal

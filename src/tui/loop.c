@@ -2,6 +2,7 @@
 
 #include "app/job.h"
 #include "rnnscope/memory.h"
+#include "tui/keyboard.h"
 #include "tui/line_editor.h"
 #include "tui/paint.h"
 
@@ -16,7 +17,7 @@
 // Every key that is waiting is taken before the next redraw, so that holding one down never builds a backlog.
 static void take_events(Explorer *explorer) {
     Event event;
-    while (!explorer->workspace.quitting && terminal_read(&event)) {
+    while (!explorer->workspace.quitting && keyboard_read(&event)) {
         if (line_editor_key(event.key.text))
             continue;
         if (*event.key.text)

@@ -1,6 +1,7 @@
 #include "tui/terminal.h"
 
 #include "rnnscope/memory.h"
+#include "tui/keyboard.h"
 
 #include <curses.h>
 #include <errno.h>
@@ -9,7 +10,6 @@
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
-#include <wchar.h>
 
 static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
 
@@ -21,9 +21,13 @@ static bool using_mouse;
 static struct sigaction earlier_actions[COUNT_OF(fatal_signals)];
 
 static void on_fatal_signal(int number) {
-    ssize_t ignored = write(STDOUT_FILENO, farewell, strlen(farewell));
-    (void)ignored;
-    tcsetattr(STDIN_FILENO, TCSANOW, &original_modes);
+    // After Ctrl-Z the terminal is the shell's, and touching it would stop us again rather than let us die.
+    pid_t owner = tcgetpgrp(STDIN_FILENO);
+    if (owner < 0 || owner == getpgrp()) {
+        ssize_t ignored = write(STDOUT_FILENO, farewell, strlen(farewell));
+        (void)ignored;
+        tcsetattr(STDIN_FILENO, TCSANOW, &original_modes);
+    }
     raise(number); // the handler has been reset
 }
 
@@ -87,10 +91,7 @@ bool terminal_open(int wake, ColourDepth *depth, Error *error) {
     raw();
     noecho();
     nonl();
-    keypad(stdscr, TRUE);
-    nodelay(stdscr, TRUE);
-    set_escdelay(25);
-    mouseinterval(0);
+    keyboard_open();
     *depth = start_colours();
     return true;
 }
@@ -108,9 +109,22 @@ void terminal_close(void) {
 }
 
 void terminal_use_mouse(bool wanted) {
-    if (wanted != using_mouse)
-        mousemask(wanted ? BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED : 0, NULL);
+    if (wanted == using_mouse)
+        return;
     using_mouse = wanted;
+    mousemask(wanted ? BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED : 0, NULL);
+    // Entries such as screen ask only for the old reports, which end at column 223.
+    if (string_equal(tigetstr("kmous"), "\033[M")) {
+        fputs(wanted ? "\033[?1006h" : "\033[?1006l", stdout);
+        fflush(stdout);
+    }
+}
+
+void terminal_suspend(void) {
+    bool had_mouse = using_mouse;
+    terminal_use_mouse(false);
+    kill(0, SIGTSTP); // ncurses gives the terminal back, and takes it again
+    terminal_use_mouse(had_mouse);
 }
 
 void terminal_size(int *width, int *height) {
@@ -122,55 +136,4 @@ void terminal_size(int *width, int *height) {
     }
     *width = COLS;
     *height = LINES;
-}
-
-static bool read_mouse(Event *event) {
-    MEVENT mouse;
-    if (getmouse(&mouse) != OK)
-        return false;
-    *event = (Event){phrase("%s", mouse.bstate & BUTTON4_PRESSED   ? "WheelUp"
-                                  : mouse.bstate & BUTTON5_PRESSED ? "WheelDown"
-                                                                   : ""),
-                     mouse.x, mouse.y};
-    return *event->key.text || (mouse.bstate & BUTTON1_PRESSED);
-}
-
-static Phrase name_of(wint_t code, bool is_function) {
-    static const struct {
-        bool is_function;
-        wint_t code;
-        const char *name;
-    } names[] = {
-        {true, KEY_UP, "Up"},        {true, KEY_DOWN, "Down"},      {true, KEY_LEFT, "Left"},
-        {true, KEY_RIGHT, "Right"},  {true, KEY_SR, "S-Up"},        {true, KEY_SF, "S-Down"},
-        {true, KEY_SLEFT, "S-Left"}, {true, KEY_SRIGHT, "S-Right"}, {true, KEY_HOME, "Home"},
-        {true, KEY_END, "End"},      {true, KEY_PPAGE, "PageUp"},   {true, KEY_NPAGE, "PageDown"},
-        {true, KEY_DC, "Delete"},    {true, KEY_BTAB, "BTab"},      {true, KEY_BACKSPACE, "BSpace"},
-        {true, KEY_ENTER, "Enter"},  {false, '\r', "Enter"},        {false, '\n', "Enter"},
-        {false, '\t', "Tab"},        {false, 27, "Escape"},         {false, ' ', "Space"},
-        {false, 127, "BSpace"},      {false, '\b', "BSpace"},
-    };
-    for (size_t k = 0; k < COUNT_OF(names); k++)
-        if (names[k].is_function == is_function && names[k].code == code)
-            return phrase("%s", names[k].name);
-    if (is_function)
-        return code >= KEY_F(1) && code <= KEY_F(12) ? phrase("F%u", code - KEY_F0) : (Phrase){{0}};
-    Phrase name = code >= 1 && code <= 26 ? phrase("C-%c", 'a' + (int)code - 1) : (Phrase){{0}};
-    if (code > ' ' && wcrtomb(name.text, (wchar_t)code, &(mbstate_t){0}) == (size_t)-1)
-        return (Phrase){{0}};
-    return name;
-}
-
-bool terminal_read(Event *event) {
-    wint_t code;
-    for (int kind; (kind = get_wch(&code)) != ERR;) {
-        *event = (Event){name_of(code, kind == KEY_CODE_YES)};
-        if (string_equal(event->key.text, "C-z"))
-            kill(0, SIGTSTP); // ncurses gives the terminal back, and takes it again
-        else if (string_equal(event->key.text, "C-l"))
-            clearok(curscr, TRUE);
-        else if (kind == KEY_CODE_YES && code == KEY_MOUSE ? read_mouse(event) : *event->key.text != '\0')
-            return true;
-    }
-    return false;
 }

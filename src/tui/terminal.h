@@ -1,4 +1,4 @@
-// The real terminal: taking it, giving it back, and reading keys from it.
+// The real terminal: taking it, and giving it back.
 #pragma once
 
 #include "rnnscope/text.h"
@@ -9,13 +9,7 @@ typedef enum { DEPTH_NONE, DEPTH_BASIC, DEPTH_INDEXED, DEPTH_TRUE } ColourDepth;
 bool terminal_open(int wake, ColourDepth *depth, Error *error);
 void terminal_close(void);
 void terminal_use_mouse(bool wanted);
+// Returns when the shell resumes the program.
+void terminal_suspend(void);
 // Takes on the terminal's present size.
 void terminal_size(int *width, int *height);
-
-typedef struct {
-    Phrase key; // as explorer_key names it; "" for a click
-    int x, y;
-} Event;
-
-// False when nothing is waiting. Ctrl-Z and Ctrl-L are dealt with here.
-bool terminal_read(Event *event);

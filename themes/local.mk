@@ -5,3 +5,4 @@ dist_theme_DATA = \
 	themes/high-contrast.json \
 	themes/light.json \
 	themes/monochrome.json
+check_PROGRAMS += tests/test_theme

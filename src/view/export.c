@@ -107,6 +107,18 @@ static bool is_plain(const Glyph *glyph) {
     return glyph->code > ' ' && glyph->code < 0x7f && !glyph->mark;
 }
 
+// NULL for a character that XML takes as it is. It has no way at all to write U+FFFE and U+FFFF.
+static const char *entity_for(int32_t code) {
+    static const struct {
+        int32_t code;
+        const char *entity;
+    } entities[] = {{'<', "&lt;"}, {'>', "&gt;"}, {'&', "&amp;"}, {0xfffe, "&#xfffd;"}, {0xffff, "&#xfffd;"}};
+    for (size_t k = 0; k < COUNT_OF(entities); k++)
+        if (entities[k].code == code)
+            return entities[k].entity;
+    return NULL;
+}
+
 // One word, or one character that a font may give another width.
 static void add_word(Text *words, const Glyph *glyph, int x, int y, int run) {
     text_add(words, "<text x=\"%d\" y=\"%d\" fill=\"#%06x\"%s%s", x, y + 14, fore_of(glyph),
@@ -114,10 +126,7 @@ static void add_word(Text *words, const Glyph *glyph, int x, int y, int run) {
              glyph->style.attributes & UNDERLINE ? " text-decoration=\"underline\"" : "");
     text_add(words, "%s>", run > 1 ? phrase(" textLength=\"%d\"", run * WIDTH).text : "");
     for (const Glyph *each = glyph; each < glyph + run; each++) {
-        const char *entity = each->code == '<'   ? "&lt;"
-                             : each->code == '>' ? "&gt;"
-                             : each->code == '&' ? "&amp;"
-                                                 : NULL;
+        const char *entity = entity_for(each->code);
         if (entity)
             text_add(words, "%s", entity);
         else

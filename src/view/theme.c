@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { THEME_VERSION = 1, MOST_STOPS = 64 };
+enum { THEME_VERSION = 1, MOST_STOPS = 64, MOST_INDICES = 256 };
 
 static const char *const ink_names[INKS] = {"background", "text", "dim", "border",  "title",
                                             "accent",     "good", "bad", "warning", "band"};
@@ -66,17 +66,28 @@ static bool read_colours(const cJSON *list, Colour *colours, int least, int most
     return true;
 }
 
+static bool read_indices(const cJSON *list, uint8_t *indices, Error *error) {
+    if (!cJSON_IsArray(list) || !list->child || cJSON_GetArraySize(list) > MOST_INDICES)
+        return FAIL(error, "needs a list of 1 to %d indices", MOST_INDICES);
+    for (const cJSON *item = list->child; item; item = item->next)
+        if (!read_index(item, indices++, error))
+            return false;
+    return true;
+}
+
 static uint8_t between(uint8_t from, uint8_t to, double share) {
     return (uint8_t)lround(from + (to - from) * share);
 }
 
 static bool read_ramp(const cJSON *ramp, Colour *levels, Error *error) {
     Colour stops[MOST_STOPS] = {{0}};
-    const cJSON *indices = json_get(ramp, "256");
+    const cJSON *list = json_get(ramp, "256");
     if (!read_colours(json_get(ramp, "stops"), stops, 2, MOST_STOPS, error))
         return FAIL_WITHIN(error, "stops");
-    int last = cJSON_GetArraySize(json_get(ramp, "stops")) - 1,
-        listed = cJSON_IsArray(indices) ? cJSON_GetArraySize(indices) : 0;
+    uint8_t indices[MOST_INDICES] = {0};
+    int last = cJSON_GetArraySize(json_get(ramp, "stops")) - 1, listed = cJSON_GetArraySize(list);
+    if (list && !read_indices(list, indices, error))
+        return FAIL_WITHIN(error, "256");
     for (int level = 0; level < RAMP_LEVELS; level++) {
         double share = (double)level / (RAMP_LEVELS - 1);
         int stop = MIN((int)(share * last), last - 1);
@@ -84,11 +95,7 @@ static bool read_ramp(const cJSON *ramp, Colour *levels, Error *error) {
         double part = share * last - stop;
         levels[level] = (Colour){between(from.red, to.red, part), between(from.green, to.green, part),
                                  between(from.blue, to.blue, part)};
-        if (!listed)
-            levels[level].index = nearest_index(levels[level]);
-        else if (!read_index(cJSON_GetArrayItem(indices, (int)lround(share * (listed - 1))), &levels[level].index,
-                             error))
-            return false;
+        levels[level].index = listed ? indices[lround(share * (listed - 1))] : nearest_index(levels[level]);
     }
     return true;
 }
@@ -96,7 +103,10 @@ static bool read_ramp(const cJSON *ramp, Colour *levels, Error *error) {
 static bool read_theme(const cJSON *root, Theme *theme, Error *error) {
     if (!json_check_version(root, "rnnscope-theme", THEME_VERSION, error))
         return false;
-    theme->monochrome = json_bool(root, "monochrome", false);
+    const cJSON *monochrome = json_get(root, "monochrome");
+    if (monochrome && !cJSON_IsBool(monochrome))
+        return FAIL(error, "monochrome: needs true or false");
+    theme->monochrome = cJSON_IsTrue(monochrome);
     for (Ink k = 0; k < INKS; k++)
         if (!read_colour(json_get(json_get(root, "inks"), ink_names[k]), &theme->inks[k], error))
             return FAIL_WITHIN(error, "inks.%s", ink_names[k]);

@@ -1,0 +1,45 @@
+"""What a topic is given, and what it gives back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class Skipped(Exception):
+    """The topic cannot run here; the message says what it needs."""
+
+
+class Failed(Exception):
+    """The program did not do what was to be measured."""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The program to measure, and the folder of models and data that do not ship with it."""
+
+    program: Path
+    shared: Path | None
+
+    def shared_file(self, relative: str) -> Path:
+        """A file under RNNSCOPE_SHARED. Skips the topic when it is absent."""
+        if self.shared is None or not (self.shared / relative).exists():
+            raise Skipped(f"set RNNSCOPE_SHARED to a folder that holds {relative}")
+        return self.shared / relative
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One measurement, and the most that it should be."""
+
+    name: str
+    value: float
+    unit: str
+    limit: float | None = None
+
+    @property
+    def missed(self) -> bool:
+        """Whether it is over its limit."""
+        return self.limit is not None and self.value > self.limit
+
+    def __str__(self) -> str:
+        verdict = "" if self.limit is None else f"target {self.limit:g}: {'MISSED' if self.missed else 'met'}"
+        return f"{self.name:<56}{self.value:8.1f} {self.unit:<3} {verdict}".rstrip()

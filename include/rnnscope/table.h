@@ -16,12 +16,23 @@ void table_free(Table *table);
 
 // By name, without regard to case or outer spaces, or by number from 0. The error lists the columns.
 bool table_find_column(const Table *table, const char *name, size_t *column, Error *error);
-// "" for an empty or missing cell.
+// Its name, or else its number.
+Phrase table_column_name(const Table *table, size_t column);
+// "its columns are time, load", to end a message with.
+char *table_list_columns(const Table *table);
+// Without outer spaces; "" for an empty or missing cell.
 const char *table_cell(const Table *table, size_t row, size_t column);
 // The row's line in the file, from 1, for messages.
 size_t table_line(const Table *table, size_t row);
 // The error names the file, the line and the column. An empty cell is an error, never zero.
 bool table_number(const Table *table, size_t row, size_t column, double *value, Error *error);
+// Whether most of a column's cells are numbers. True and False count as 1 and 0.
+bool table_is_numeric(const Table *table, size_t column);
+// Puts the file, the line and the column in front of an error, and is false.
+bool table_blame(const Table *table, size_t row, size_t column, Error *error);
+// Empty, or a word such as NA or NaN.
+bool cell_is_missing(const char *cell);
 
-// A text file as UTF-8, whatever its byte-order mark or Windows encoding. A guess is added to `assumptions`.
+// A text file as UTF-8 with \n for line ends, whatever its byte-order mark or Windows encoding, gzipped or not. A guess
+// is added to `assumptions`.
 char *decode_text_file(const char *path, Strings *assumptions, Error *error);

@@ -1,0 +1,76 @@
+// JSON Lines, or an array of objects: each object is a row, and the keys are the columns.
+#include "formats/table_cells.h"
+#include "rnnscope/json.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+enum { MOST_KEYS = 4096 };
+
+// The end of the object that starts here. cJSON keeps no places, and each row needs its line.
+static const char *object_end(const char *at) {
+    size_t depth = 0;
+    for (bool quoted = false; *at; at++) {
+        if (*at == '"')
+            quoted = !quoted;
+        else if (quoted)
+            at += *at == '\\' && at[1];
+        else if (*at == '{')
+            depth++;
+        else if (*at == '}' && --depth == 0)
+            return at + 1;
+    }
+    return at;
+}
+
+static void add_value(TableCells *cells, const cJSON *value) {
+    char *printed = !value || cJSON_IsNull(value) || cJSON_IsString(value) ? NULL : cJSON_PrintUnformatted(value);
+    const char *text = printed ? printed : value && cJSON_IsString(value) ? value->valuestring : "";
+    cells_add(cells, text, strlen(text));
+    free(printed);
+}
+
+static bool add_row(Table *table, const cJSON *object, size_t line, Error *error) {
+    const cJSON *values[MOST_KEYS];
+    size_t width = 0;
+    for (const cJSON *item = object->child; item; item = item->next) {
+        bool in_order = width < table->header.count && string_equal(table->header.items[width], item->string);
+        size_t column = in_order ? width : strings_find(&table->header, item->string);
+        if (column == NOT_FOUND) {
+            if ((column = table->header.count) == MOST_KEYS)
+                return FAIL(error, "has more than %d keys by line %zu; save it as CSV or .npy", MOST_KEYS, line);
+            strings_add(&table->header, "%s", item->string);
+        }
+        while (width <= column)
+            values[width++] = NULL;
+        values[column] = item;
+    }
+    for (size_t column = 0; column < width; column++)
+        add_value(table->cells, values[column]);
+    cells_end_record(table->cells, line, false);
+    return true;
+}
+
+bool table_read_json(Table *table, const char *text, Error *error) {
+    const char *at = text + strspn(text, " \t\n"), *counted_to = text;
+    bool in_array = *at == '[';
+    at += in_array;
+    for (size_t line = 1;;) {
+        at += strspn(at, " \t\n,");
+        for (; counted_to < at; counted_to++)
+            line += *counted_to == '\n';
+        if (in_array ? *at == ']' && !at[1 + strspn(at + 1, " \t\n")] : !*at)
+            break;
+        const char *end = object_end(at);
+        cJSON *object = *at == '{' ? json_parse(at, (size_t)(end - at), error) : NULL;
+        bool ok = object ? add_row(table, object, line, error)
+                         : FAIL(error, "line %zu does not start a valid JSON object; give one for each row", line);
+        cJSON_Delete(object);
+        if (!ok)
+            return false;
+        at = end;
+    }
+    table->rows = table->cells->count;
+    table->columns = table->header.count;
+    return true;
+}

@@ -1,0 +1,151 @@
+// Numbers with either decimal mark and with thousands separators. Each column settles which mark it uses.
+#include "formats/table_cells.h"
+#include "rnnscope/file.h"
+#include "rnnscope/memory.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+enum { LONGEST_NUMBER = 400, ROWS_SAMPLED = 1000 };
+static const char DIGITS[] = "0123456789";
+
+static size_t group_mark_size(const char *at, DecimalMark mark) {
+    static const char *const marks[] = {" ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
+    for (size_t k = 0; k < COUNT_OF(marks); k++)
+        if (*at == *marks[k] && string_starts(at, marks[k]))
+            return strlen(marks[k]);
+    return *at == (mark == MARK_COMMA ? '.' : ',');
+}
+
+static bool read_number(const char *at, DecimalMark mark, double *value) {
+    if (strcasecmp(at, "true") == 0 || strcasecmp(at, "false") == 0) {
+        *value = *at == 't' || *at == 'T';
+        return true;
+    }
+    if (strnlen(at, LONGEST_NUMBER) == LONGEST_NUMBER)
+        return false;
+    char plain[LONGEST_NUMBER], *out = plain;
+    size_t sign = string_starts(at, "\u2212") ? strlen("\u2212") : *at == '-' || *at == '+';
+    if (sign && *at != '+')
+        *out++ = '-';
+    at += sign;
+    size_t digits = strspn(at, DIGITS), gap = 0;
+    bool may_group = digits >= 1 && digits <= 3 && *at != '0';
+    do {
+        out = (char *)memcpy(out, at + gap, digits) + digits;
+        at += gap + digits;
+    } while (may_group && (gap = group_mark_size(at, mark)) && (digits = strspn(at + gap, DIGITS)) == 3);
+    if (*at == (mark == MARK_COMMA ? ',' : '.')) {
+        *out++ = '.';
+        at++;
+    }
+    memcpy(out, at, strlen(at) + 1);
+    return !strchr(at, '.') && parse_number(plain, value);
+}
+
+bool is_number(const char *cell) {
+    double value;
+    return read_number(cell, MARK_POINT, &value) || read_number(cell, MARK_COMMA, &value);
+}
+
+bool table_is_numeric(const Table *table, size_t column) {
+    size_t numbers = 0, filled = 0;
+    for (size_t row = 0; row < table->rows && filled < ROWS_SAMPLED; row++) {
+        const char *cell = table_cell(table, row, column);
+        filled += !cell_is_missing(cell);
+        numbers += is_number(cell);
+    }
+    return numbers && 2 * numbers >= filled;
+}
+
+bool cell_is_missing(const char *cell) {
+    static const char *const words[] = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"};
+    for (size_t k = 0; k < COUNT_OF(words); k++)
+        if (strcasecmp(cell, words[k]) == 0)
+            return true;
+    return false;
+}
+
+// Cells that only one mark can read, and cells such as 1.234 or 1,234 that both can.
+typedef struct {
+    size_t points, commas, open_points, open_commas;
+} Evidence;
+
+static void weigh(Evidence *evidence, const char *cell) {
+    if (!strpbrk(cell, ".,"))
+        return;
+    double value;
+    bool point = read_number(cell, MARK_POINT, &value), comma = read_number(cell, MARK_COMMA, &value);
+    if (point && comma)
+        ++*(strchr(cell, '.') ? &evidence->open_points : &evidence->open_commas);
+    else if (point || comma)
+        ++*(point ? &evidence->points : &evidence->commas);
+}
+
+static DecimalMark choose_mark(Evidence own, Evidence all, char separator) {
+    if (own.points || own.commas)
+        return own.commas > own.points ? MARK_COMMA : MARK_POINT;
+    if (!all.points != !all.commas)
+        return all.commas ? MARK_COMMA : MARK_POINT;
+    bool doubtful = own.open_commas || (own.open_points && (all.commas || separator == ';'));
+    return doubtful ? MARK_UNKNOWN : MARK_POINT;
+}
+
+void table_settle_marks(Table *table) {
+    TableCells *cells = table->cells;
+    Evidence *columns = NEW(Evidence, table->columns), all = {0};
+    for (const Record *record = cells->records; record < cells->records + table->rows; record++)
+        for (size_t k = 0; k < MIN(record->count, table->columns); k++)
+            weigh(&columns[k], record_cell(cells, record, k));
+    for (size_t k = 0; k < table->columns; k++) {
+        all.points += columns[k].points;
+        all.commas += columns[k].commas;
+    }
+    cells->marks = NEW(DecimalMark, table->columns);
+    bool commas = false, groups = false, points = false;
+    for (size_t k = 0; k < table->columns; k++) {
+        // Between commas, 1.234 has a point whatever a quoted cell elsewhere holds.
+        bool plain = cells->separator == ',' && !columns[k].commas && !columns[k].open_commas;
+        DecimalMark mark = cells->marks[k] = plain ? MARK_POINT : choose_mark(columns[k], all, cells->separator);
+        commas |= mark == MARK_COMMA;
+        groups |= mark == MARK_POINT && columns[k].open_commas;
+        points |= mark == MARK_POINT && columns[k].open_points && !all.points && cells->separator != ',';
+    }
+    const char *name = path_name(table->path);
+    if (commas)
+        strings_add(&table->assumptions, "%s has decimal commas", name);
+    if (groups)
+        strings_add(&table->assumptions, "in %s, the comma of a number such as 1,234 separates thousands", name);
+    if (points)
+        strings_add(&table->assumptions, "in %s, the point of a number such as 1.234 is a decimal point", name);
+    free(columns);
+}
+
+bool table_number(const Table *table, size_t row, size_t column, double *value, Error *error) {
+    const char *cell = table_cell(table, row, column);
+    DecimalMark mark = table->cells->marks[column];
+    bool read = read_number(cell, mark, value), open = mark == MARK_UNKNOWN && strpbrk(cell, ".,");
+    if (read && !open && fabs(*value) <= FLT_MAX)
+        return true;
+    if (!*cell)
+        FAIL(error, "is empty; fill it in, or leave it out with --range");
+    else if (read && open)
+        FAIL(error,
+             "'%.40s' may have decimals or thousands; save the column with no thousands separators and with "
+             "other than three decimals",
+             cell);
+    else if (read)
+        FAIL(error, "'%.40s' is too large for float32; correct it", cell);
+    else if (is_number(cell))
+        FAIL(error, "'%.40s' has another decimal mark than the rest of its column; use one throughout", cell);
+    else
+        FAIL(error, "'%.40s' is not a number; correct it, or leave it out with --range", cell);
+    return table_blame(table, row, column, error);
+}
+
+bool table_blame(const Table *table, size_t row, size_t column, Error *error) {
+    return FAIL_WITHIN(error, "%s: line %zu, column %s", table->path, table_line(table, row),
+                       table_column_name(table, column).text);
+}

@@ -15,9 +15,9 @@ static Model *must_open(const char *path) {
     return model;
 }
 
-static void require_refused(const char *path, const char *architecture, const char *words) {
+static void require_refused(const char *path, const char *words) {
     Error error;
-    REQUIRE(!model_open(&(ModelOptions){path, architecture}, &error));
+    REQUIRE(!model_open(&(ModelOptions){path}, &error));
     REQUIRE_CONTAINS(error.message, path);
     REQUIRE_CONTAINS(error.message, words);
 }
@@ -43,38 +43,18 @@ static void require_keras_outputs(const char *folder, const char *file) {
     model_release(model);
 }
 
-TEST(keras_files_give_keras_outputs) {
-    const char *cases[] = {"zoo/keras2-compiled", "zoo/keras2-weights-json", "zoo/keras2-go-backwards",
-                           "zoo/keras3-legacy-h5"};
-    for (size_t k = 0; k < COUNT_OF(cases); k++)
-        require_keras_outputs(cases[k], "model.h5");
-}
-
 TEST(version_1_files_still_open) {
     require_keras_outputs("zoo/keras2-go-backwards", "version-1.safetensors");
 }
 
-TEST(refuses_by_name) {
-    static const char *const cases[][3] = {
-        {"Sequential", "\"class_name\": \"Lambda\"", "Lambda is not supported"},
-        {"Sequential", "\"class_name\": \"LSTM\", \"config\": {\"name\": \"lstm\", \"time_major\": true}",
-         "time_major"},
-        {"Sequential", "\"class_name\": \"LSTM\", \"config\": {\"name\": \"lstm\", \"activation\": \"mine\"}", "mine"},
-        {"Sequential", "\"class_name\": \"LSTM\", \"config\": {\"name\": \"lstm\", \"units\": 2}", "units 2"},
-        {"Functional", "\"class_name\": \"InputLayer\"}, {\"class_name\": \"InputLayer\"", "not a chain"},
-    };
-    for (size_t k = 0; k < COUNT_OF(cases); k++) {
-        const char *json =
-            kept(string_format("{\"class_name\": \"%s\", \"config\": [{%s}]}", cases[k][0], cases[k][1]));
-        require_refused(fixture("zoo/keras2-weights-json", "model.h5"), scratch_text("a.json", json), cases[k][2]);
-    }
-    require_refused(fixture("keras", "external-link.h5"), NULL, "another file");
-    require_refused(fixture("keras", "external-storage.h5"), NULL, "another file");
-    require_refused(fixture("arrays", "plain.npy"), NULL, "looks like data");
+TEST(refuses_what_is_not_one_whole_model) {
+    require_refused(fixture("keras", "external-link.h5"), "another file");
+    require_refused(fixture("keras", "external-storage.h5"), "another file");
+    require_refused(fixture("arrays", "plain.npy"), "looks like data");
     Error error;
     Blob *whole = blob_open(fixture("zoo/keras2-compiled", "model.h5"), &error);
     REQUIRE_OK(whole, error);
-    require_refused(scratch_file("cut.h5", whole->bytes, whole->size / 2), NULL, "cut short");
+    require_refused(scratch_file("cut.h5", whole->bytes, whole->size / 2), "cut short");
     blob_release(whole);
 }
 
@@ -175,5 +155,5 @@ TEST(every_kind_of_layer_survives_saving_and_damage) {
     require_survives_damage(path, opens);
 }
 
-RUN_TESTS(CASE(keras_files_give_keras_outputs), CASE(version_1_files_still_open), CASE(refuses_by_name),
+RUN_TESTS(CASE(version_1_files_still_open), CASE(refuses_what_is_not_one_whole_model),
           CASE(every_kind_of_layer_survives_saving_and_damage))

@@ -192,9 +192,14 @@ static bool read_dataset(const Hdf5 *file, hid_t dataset, const char *path, Arra
     if (!values)
         return false;
     Blob *blob = blob_adopt(values, array_size(array) * sizeof(float));
-    bool ok =
-        (H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0 || damaged(path, error)) &&
-        array_attach(array, slice_of(blob), false, error);
+    // HDF5 has no bfloat16, so Keras writes opaque pairs of bytes.
+    hid_t type = H5Dget_type(dataset);
+    if (H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == element_size(TYPE_BF16))
+        array->type = TYPE_BF16;
+    hid_t wanted = array->type == TYPE_BF16 ? type : H5T_NATIVE_FLOAT;
+    bool ok = (H5Dread(dataset, wanted, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0 || damaged(path, error)) &&
+              array_attach(array, slice_of(blob), false, error);
+    release(type);
     blob_release(blob);
     return ok;
 }

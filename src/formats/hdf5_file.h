@@ -13,5 +13,5 @@ void hdf5_close(Hdf5 *file);
 bool hdf5_has(Hdf5 *file, const char *path);
 // Adds the strings of an attribute, of fixed or variable length. A missing or empty attribute adds none.
 bool hdf5_strings(Hdf5 *file, const char *path, const char *attribute, Strings *strings, Error *error);
-// A dataset of numbers, as float32. Free it with array_free.
+// A dataset of numbers, as float32 or bfloat16. Free it with array_free.
 bool hdf5_array(Hdf5 *file, const char *path, Array *array, Error *error);

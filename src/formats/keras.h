@@ -1,29 +1,77 @@
-// Keras models: keras_h5.c finds the config and the weights, keras_config.c walks the one, and keras_layers.c turns
-// each layer into ours.
+// Keras models. keras_file.c opens the container, keras_config.c and keras_graph.c flatten the architecture into a list
+// of layers, keras_weights.c gives each its arrays, and keras_layers.c turns them into ours.
 #pragma once
 
-#include "rnnscope/array.h"
+#include "formats/hdf5_file.h"
 #include "rnnscope/json.h"
 #include "rnnscope/model.h"
 
-// A layer's arrays, in the order of its get_weights().
+#define KERAS_RELEASE(major, minor) ((major)*100 + (minor))
+
+// The Keras that wrote a file.
 typedef struct {
-    Array *arrays;
+    int release;        // as KERAS_RELEASE gives it
+    bool in_tensorflow; // tf.keras, which went its own way until 2.4
+    bool on_theano;
+} KerasWriter;
+
+// A layer that holds no other, but for Bidirectional and RNN. An entry is {"class_name": ..., "config": ...}.
+typedef struct {
+    const cJSON *entry;
+    char *name;
+    char *group;            // where a .keras file keeps its weights
+    const cJSON *outermost; // the entry of the top model that it is or is in
+    bool frozen;            // not trainable, which decides the order of a nested model's weights
+    bool per_step;          // inside TimeDistributed
+    bool is_given_mask;     // by an argument of its call
+    bool gives_state;       // what follows reads its final h rather than its output
+    Array *arrays;          // in the order of its get_weights()
+    size_t array_count;
+} KerasLayer;
+
+typedef struct {
+    KerasLayer *layers;
     size_t count;
-} KerasWeights;
+    const cJSON *input_shape; // with the batch axis; NULL if the file has none
+    bool has_keras3_input;
+} KerasChain;
 
-// Where the weights are, which differs between containers.
+// The chain borrows from the architecture. Free it even after a failure.
+bool keras_flatten(const cJSON *architecture, KerasChain *chain, Error *error);
+void keras_chain_free(KerasChain *chain);
+// Reads either layout of weights, and may learn from their names that they are Theano's.
+bool keras_load_weights(Hdf5 *file, KerasChain *chain, KerasWriter *writer, Error *error);
+bool keras_build(Model *model, const KerasChain *chain, KerasWriter writer, Error *error);
+
+// One call of a layer in a model.
 typedef struct {
-    int version; // the major version of the Keras that wrote the file
-    bool (*load_weights)(void *context, const char *layer_name, KerasWeights *weights, Error *error);
-    void *context;
-} KerasSource;
+    const cJSON *entry;
+    bool is_given_mask, gives_state;
+} KerasCall;
 
-// Adds the layers that a model's config describes.
-bool keras_build(Model *model, const cJSON *architecture, const KerasSource *source, Error *error);
+// The calls that lead from a Functional model's one input to its one output; at most MAX_LAYERS.
+bool keras_order_calls(const cJSON *config, KerasCall *calls, size_t *count, Error *error);
 
-// `entry` is an item of the config's list of layers.
-const char *keras_layer_name(const cJSON *entry);
 // Refuses a class that has no row in the table.
 bool keras_check_class(const cJSON *entry, Error *error);
-bool keras_add_layer(Model *model, const cJSON *entry, const KerasSource *source, Error *error);
+
+// The arrays that a config calls for: those that training changes come before the fixed ones.
+typedef struct {
+    size_t trained, fixed;
+} KerasCounts;
+
+KerasCounts keras_count_arrays(const cJSON *entry);
+
+const char *keras_class(const cJSON *entry);
+const char *keras_name(const cJSON *entry);
+bool keras_is(const cJSON *entry, const char *class_name);
+// Whether the class or function comes with Keras, rather than only sharing a name with one that does.
+bool keras_is_built_in(const cJSON *entry);
+// A value of an entry's config, out of the wrapper that Keras puts around tuples and arrays; NULL if absent or None.
+const cJSON *keras_option(const cJSON *entry, const char *key);
+const cJSON *keras_unwrap(const cJSON *value);
+bool keras_flag(const cJSON *entry, const char *key, bool fallback);
+// The item of a list of one, or else NULL.
+const cJSON *keras_only_item(const cJSON *list);
+// The part of a .keras path for an entry of a list: "simple_rnn", then "simple_rnn_1". Free it.
+char *keras_group_name(const cJSON *list, const cJSON *entry);

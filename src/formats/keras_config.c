@@ -1,91 +1,183 @@
-// Walks a Keras model's config: checks that its layers form one chain, and finds the shape of its input.
+// Reads the entries of a Keras config, and flattens nested models and TimeDistributed into one list of layers.
 #include "formats/keras.h"
+#include "rnnscope/memory.h"
 
-static const cJSON *only_item(const cJSON *list) {
+#include <ctype.h>
+
+enum { DEEPEST_NESTING = 16 };
+
+const char *keras_class(const cJSON *entry) {
+    return json_string(entry, "class_name", "a layer with no class");
+}
+
+const char *keras_name(const cJSON *entry) {
+    return json_string(entry, "name", json_string(json_get(entry, "config"), "name", "unnamed"));
+}
+
+bool keras_is(const cJSON *entry, const char *class_name) {
+    return string_equal(keras_class(entry), class_name);
+}
+
+bool keras_is_built_in(const cJSON *entry) {
+    const char *module = json_string(entry, "module", "");
+    return !json_get(entry, "module") || string_equal(module, "keras") || string_starts(module, "keras.") ||
+           string_starts(module, "tf_keras") || string_starts(module, "tensorflow.");
+}
+
+const cJSON *keras_unwrap(const cJSON *value) {
+    const cJSON *inner[] = {json_get(value, "items"), json_get(value, "value"),
+                            json_get(json_get(value, "config"), "value"), value};
+    for (size_t k = 0; k < COUNT_OF(inner); k++)
+        if (inner[k])
+            return cJSON_IsNull(inner[k]) ? NULL : inner[k];
+    return NULL;
+}
+
+const cJSON *keras_option(const cJSON *entry, const char *key) {
+    return keras_unwrap(json_get(json_get(entry, "config"), key));
+}
+
+bool keras_flag(const cJSON *entry, const char *key, bool fallback) {
+    const cJSON *value = json_get(json_get(entry, "config"), key);
+    if (!value)
+        return fallback;
+    // As Python tests it.
+    return cJSON_IsTrue(value) || value->valuedouble != 0 || (value->valuestring && *value->valuestring);
+}
+
+const cJSON *keras_only_item(const cJSON *list) {
     return list && cJSON_IsArray(list) && list->child && !list->child->next ? list->child : NULL;
 }
 
-// Whether `reference`, [layer, call, output], is the first output of `entry`.
-static bool refers_to(const cJSON *reference, const cJSON *entry) {
-    size_t output = 0;
-    return string_equal(cJSON_GetStringValue(cJSON_GetArrayItem(reference, 0)), keras_layer_name(entry)) &&
-           json_size(cJSON_GetArrayItem(reference, 2), &output) && output == 0;
+char *keras_group_name(const cJSON *list, const cJSON *entry) {
+    Text name = {0};
+    const unsigned char *class = (const unsigned char *)keras_class(entry);
+    for (const unsigned char *at = class; *at; at++) {
+        bool starts_word = at > class && isupper(*at) && (islower(at[-1]) || islower(at[1]));
+        text_add(&name, "%s%c", starts_word ? "_" : "", tolower(*at));
+    }
+    size_t earlier = 0;
+    for (const cJSON *other = list->child; other && other != entry; other = other->next)
+        earlier += keras_is(other, keras_class(entry));
+    if (earlier)
+        text_add(&name, "_%zu", earlier);
+    return text_take(&name);
 }
 
-static const cJSON *keras3_reference(const cJSON *tensor) {
-    return json_get(json_get(tensor, "config"), "keras_history");
+static bool is_model(const cJSON *entry) {
+    return keras_is(entry, "Sequential") || keras_is(entry, "Functional") || keras_is(entry, "Model");
 }
 
-static bool check_call_arguments(const cJSON *arguments, Error *error) {
-    const cJSON *argument = NULL;
-    cJSON_ArrayForEach(argument, arguments) {
-        if (!cJSON_IsNull(argument) && !cJSON_IsFalse(argument))
-            return FAIL(error, "is called with %s, which is not supported; save the model without it",
-                        argument->string ? argument->string : "an argument");
+// Only a shape ahead of every layer counts: Keras ignores a later one.
+static void note_input_shape(KerasChain *chain, const cJSON *entry) {
+    static const char *const keys[] = {"batch_shape", "batch_input_shape"};
+    for (size_t k = 0; k < COUNT_OF(keys) && !chain->count && !chain->input_shape; k++)
+        chain->input_shape = keras_option(entry, keys[k]);
+    chain->has_keras3_input = chain->has_keras3_input || keras_option(entry, keys[0]);
+}
+
+static bool append_layer(KerasChain *chain, KerasLayer layer, Error *error) {
+    if (chain->count == MAX_LAYERS)
+        return FAIL(error, "makes more than %d layers, the limit", MAX_LAYERS);
+    // Two nested models may each have a layer of one name.
+    bool taken = false;
+    for (size_t k = 0; k < chain->count; k++)
+        taken = taken || string_equal(chain->layers[k].name, layer.name);
+    layer.name = taken ? string_format("%s/%s", keras_name(layer.outermost), layer.name) : string_copy(layer.name);
+    layer.group = string_copy(layer.group);
+    APPEND(chain->layers, chain->count, layer);
+    return true;
+}
+
+static bool flatten_model(KerasChain *chain, const KerasLayer *model, int depth, Error *error);
+
+// `layer` borrows its strings.
+static bool flatten_layer(KerasChain *chain, KerasLayer layer, int depth, Error *error) {
+    if (depth > DEEPEST_NESTING)
+        return FAIL(error, "is nested more than %d deep, the limit", DEEPEST_NESTING);
+    if (!layer.per_step)
+        note_input_shape(chain, layer.entry);
+    if (keras_is(layer.entry, "InputLayer"))
+        return true;
+    if (is_model(layer.entry))
+        return flatten_model(chain, &layer, depth, error);
+    layer.frozen = layer.frozen || !keras_flag(layer.entry, "trainable", true);
+    if (!keras_is(layer.entry, "TimeDistributed") || !keras_is_built_in(layer.entry))
+        return keras_check_class(layer.entry, error) && append_layer(chain, layer, error);
+    layer.entry = keras_option(layer.entry, "layer");
+    layer.group = string_format("%s/layer", layer.group);
+    layer.per_step = true;
+    bool ok = flatten_layer(chain, layer, depth + 1, error);
+    free(layer.group);
+    return ok;
+}
+
+static bool list_calls(const cJSON *model, const cJSON *entries, KerasCall *calls, size_t *count, Error *error) {
+    if (!is_model(model) || !cJSON_IsArray(entries) || !entries->child)
+        return FAIL(error,
+                    "its architecture (%s) is not a list of layers; put the same layers in a Sequential or Functional "
+                    "model and save that",
+                    json_string(model, "class_name", "no class"));
+    if (cJSON_GetArraySize(entries) > MAX_LAYERS)
+        return FAIL(error, "has more than %d layers, the limit", MAX_LAYERS);
+    if (!keras_is(model, "Sequential"))
+        return keras_order_calls(json_get(model, "config"), calls, count, error);
+    for (const cJSON *entry = entries->child; entry; entry = entry->next) {
+        if (keras_flag(entry, "return_state", false))
+            return FAIL(error, "layer %s: return_state is not supported here; save the model without it",
+                        keras_name(entry));
+        calls[(*count)++] = (KerasCall){entry};
     }
     return true;
 }
 
-static bool check_link(const cJSON *entry, const cJSON *previous, Error *error) {
-    const cJSON *call = only_item(json_get(entry, "inbound_nodes"));
-    bool keras3 = cJSON_IsObject(call);
-    const cJSON *source = keras3 ? keras3_reference(only_item(json_get(call, "args"))) : only_item(call);
-    if (!refers_to(source, previous))
-        return FAIL(error, "is not fed by %s alone, so the model is not a chain; save one branch as a model of its own",
-                    keras_layer_name(previous));
-    return check_call_arguments(keras3 ? json_get(call, "kwargs") : cJSON_GetArrayItem(source, 3), error);
-}
-
-static bool check_chain(const cJSON *config, const cJSON *layers, Error *error) {
-    const cJSON *last = layers->child;
-    for (const cJSON *entry = last->next; entry; last = entry, entry = entry->next)
-        if (!check_link(entry, last, error))
-            return FAIL_WITHIN(error, "layer %s", keras_layer_name(entry));
-    const cJSON *outputs = json_get(config, "output_layers");
-    return refers_to(only_item(outputs) ? only_item(outputs) : outputs, last) ||
-           FAIL(error, "its output is not that of %s alone, so it is not a chain; save a model with one output",
-                keras_layer_name(last));
-}
-
-static bool read_axis(const cJSON *axis, size_t *size) {
-    return !axis || cJSON_IsNull(axis) || json_size(axis, size);
-}
-
-// Only the first layer's shape counts: Keras ignores one on a later layer.
-static bool read_input_shape(Model *model, const cJSON *config, const cJSON *first, Error *error) {
-    const cJSON *shape = json_get(json_get(first, "config"), "batch_input_shape");
-    shape = shape ? shape : json_get(json_get(first, "config"), "batch_shape");
-    shape = shape ? shape : json_get(config, "build_input_shape");
-    if (!cJSON_IsArray(shape))
-        return true;
-    int rank = cJSON_GetArraySize(shape);
-    bool reads_ids = model->layer_count && model->layers[0].kind == LAYER_EMBEDDING;
-    if (rank != (reads_ids ? 2 : 3))
-        return FAIL(error, "its input has %d axes; rnnscope needs [batch, steps, features], or [batch, steps] of ids",
-                    rank);
-    return (read_axis(cJSON_GetArrayItem(shape, 1), &model->steps) &&
-            read_axis(cJSON_GetArrayItem(shape, 2), &model->features)) ||
-           FAIL(error, "its input shape is not made of whole numbers; save the model again");
-}
-
-bool keras_build(Model *model, const cJSON *architecture, const KerasSource *source, Error *error) {
-    const cJSON *config = json_get(architecture, "config"), *entry = NULL;
-    const cJSON *layers = cJSON_IsArray(config) ? config : json_get(config, "layers");
-    if (!cJSON_IsArray(layers) || !layers->child)
-        return FAIL(error, "its architecture (%s) lists no layers; save a Sequential or Functional model",
-                    json_string(architecture, "class_name", "no class"));
-    if (cJSON_GetArraySize(layers) > MAX_LAYERS)
-        return FAIL(error, "has more than %d layers, the limit", MAX_LAYERS);
-    cJSON_ArrayForEach(entry, layers) {
-        if (!keras_check_class(entry, error))
-            return FAIL_WITHIN(error, "layer %s", keras_layer_name(entry));
+static bool flatten_model(KerasChain *chain, const KerasLayer *model, int depth, Error *error) {
+    const cJSON *config = json_get(model->entry, "config");
+    const cJSON *entries = cJSON_IsArray(config) ? config : json_get(config, "layers");
+    KerasCall *calls = NEW(KerasCall, MAX_LAYERS);
+    size_t count = 0;
+    bool ok = list_calls(model->entry, entries, calls, &count, error);
+    for (size_t k = 0; ok && k < count; k++) {
+        const cJSON *entry = calls[k].entry;
+        char *name = keras_group_name(entries, entry);
+        KerasLayer layer = {
+            .entry = entry,
+            .name = (char *)keras_name(entry),
+            .group = string_format("%s/layers/%s", model->group, name),
+            .outermost = depth ? model->outermost : entry,
+            // Before Keras 3, a frozen model lists its layers' weights as an unfrozen one does.
+            .frozen =
+                depth && chain->has_keras3_input && (model->frozen || !keras_flag(model->entry, "trainable", true)),
+            .per_step = model->per_step,
+            .is_given_mask = calls[k].is_given_mask || (model->is_given_mask && k == 1),
+            .gives_state = calls[k].gives_state,
+        };
+        ok = flatten_layer(chain, layer, depth + 1, error) || FAIL_WITHIN(error, "layer %s", layer.name);
+        free(layer.group);
+        free(name);
     }
-    if (!string_equal(json_string(architecture, "class_name", NULL), "Sequential") &&
-        !check_chain(config, layers, error))
+    free(calls);
+    return ok;
+}
+
+bool keras_flatten(const cJSON *architecture, KerasChain *chain, Error *error) {
+    *chain = (KerasChain){0};
+    char root[] = "";
+    if (!flatten_model(chain, &(KerasLayer){.entry = architecture, .group = root}, 0, error))
         return false;
-    cJSON_ArrayForEach(entry, layers) {
-        if (!keras_add_layer(model, entry, source, error))
-            return FAIL_WITHIN(error, "layer %s", keras_layer_name(entry));
+    if (!chain->input_shape)
+        chain->input_shape = keras_option(architecture, "build_input_shape");
+    return true;
+}
+
+void keras_chain_free(KerasChain *chain) {
+    for (size_t k = 0; k < chain->count; k++) {
+        KerasLayer *layer = &chain->layers[k];
+        for (size_t a = 0; a < layer->array_count; a++)
+            array_free(&layer->arrays[a]);
+        free(layer->arrays);
+        free(layer->name);
+        free(layer->group);
     }
-    return read_input_shape(model, config, layers->child, error);
+    free(chain->layers);
 }

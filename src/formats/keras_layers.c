@@ -1,163 +1,262 @@
-// The table of Keras layer classes, and how each becomes our layers.
-#include "formats/keras.h"
+// The table of Keras layer classes, the simplest of them, and the loop that adds them to a model.
+#include "formats/keras_import.h"
 #include "formats/readers.h"
 #include "rnnscope/memory.h"
 
-// One layer on its way into the model.
-typedef struct {
-    Model *model;
-    const char *name;
-    const cJSON *config;
-    int version;
-    KerasWeights weights;
-    size_t weights_taken;
-} Import;
+#include <string.h>
 
-static bool take_weight(Import *import, Direction *direction, WeightKind kind, Error *error) {
-    if (import->weights_taken == import->weights.count)
-        return FAIL(error, "has only %s of weights, too few for its config; save the model again",
-                    counted(import->weights.count, "array").text);
-    return tensor_from_array(&direction->weights[kind], &import->weights.arrays[import->weights_taken++], error);
+Layer *import_add(Import *import, LayerKind kind) {
+    return model_add(import->model, kind, import->layer->name);
 }
 
-static bool take_bias(Import *import, Direction *direction, Error *error) {
-    return !json_bool(import->config, "use_bias", true) || take_weight(import, direction, WEIGHT_BIAS, error);
+const Array *take_array(Import *import, Error *error) {
+    if (import->arrays_taken < import->layer->array_count)
+        return &import->layer->arrays[import->arrays_taken++];
+    FAIL(error, "has only %s of weights, too few for its config; give the architecture that they were saved from",
+         counted(import->layer->array_count, "array").text);
+    return NULL;
 }
 
-// The kernel comes first, and must be as wide as the config says under `width_key`.
-static bool take_kernel(Import *import, Layer *layer, const char *width_key, Error *error) {
-    if (!take_weight(import, &layer->directions[0], WEIGHT_KERNEL, error))
-        return false;
-    size_t units = 0, columns = layer->directions[0].weights[WEIGHT_KERNEL].columns;
-    return (json_size(json_get(import->config, width_key), &units) && units * layer_gates(layer) == columns) ||
-           FAIL(error, "its config has %s %zu, and its kernel %zu columns; they are not of the same model", width_key,
-                units, columns);
+bool take_tensor(Import *import, Tensor *tensor, Error *error) {
+    const Array *array = take_array(import, error);
+    return array && tensor_from_array(tensor, array, error);
 }
 
-// Leaves `activation` as it is when the config does not have the key.
-static bool read_activation(const Import *import, const char *key, Activation *activation, Error *error) {
-    const cJSON *value = json_get(import->config, key);
-    if (!value)
-        return true;
-    const char *name = cJSON_IsNull(value) ? "linear" : cJSON_GetStringValue(value);
-    if (!name || !activation_named(string_equal(name, "swish") ? "silu" : name, activation))
-        return FAIL(error, "its %s %s is not supported; use one of Keras's usual activations, by name", key,
-                    name ? name : json_string(value, "config", json_string(value, "class_name", "function")));
-    if (activation->kind == ACTIVATION_HARD_SIGMOID && import->version >= 3)
-        activation->alpha = 1.0F / 6;
-    if (activation->kind == ACTIVATION_LEAKY_RELU)
-        activation->alpha = 0.2F;
-    return true;
+bool check_kernel(Import *import, const cJSON *entry, const char *key, const Tensor *kernel, size_t gates,
+                  Error *error) {
+    import->width = 0;
+    return option_size(entry, key, &import->width, error) &&
+           (import->width * gates == kernel->columns ||
+            FAIL(error, "its config has %s %zu, and its kernel %zu columns; they are not of the same model", key,
+                 import->width, kernel->columns));
 }
 
-static bool read_recurrent_options(Import *import, Layer *layer, Error *error) {
-    static const char *const refused[] = {"time_major", "return_state"};
-    for (size_t k = 0; k < COUNT_OF(refused); k++)
-        if (json_bool(import->config, refused[k], false))
-            return FAIL(error, "%s is not supported; save the model without it", refused[k]);
-    if (json_bool(import->config, "stateful", false))
-        strings_add(&import->model->assumptions, "layer %s is stateful; each input starts from a zero state",
-                    import->name);
-    layer->directions[0].reads_backwards = json_bool(import->config, "go_backwards", false);
-    layer->zero_masked = json_bool(import->config, "zero_output_for_mask", false);
-    return read_activation(import, "activation", &layer->activation, error) &&
-           read_activation(import, "recurrent_activation", &layer->gate_activation, error);
-}
-
-static bool add_lstm(Import *import, Error *error) {
-    Layer *layer = model_add(import->model, LAYER_LSTM, import->name);
-    if (!read_recurrent_options(import, layer, error) || !take_kernel(import, layer, "units", error) ||
-        !take_weight(import, &layer->directions[0], WEIGHT_RECURRENT, error) ||
-        !take_bias(import, &layer->directions[0], error))
-        return false;
-    if (!json_bool(import->config, "return_sequences", false))
-        model_add_final_state(import->model);
-    return true;
+// A pool over one step changes nothing but the mask.
+void drop_stale_mask(Import *import) {
+    if (import->mask != MASK_STALE)
+        return;
+    Model *model = import->model;
+    Layer *pool = model_add(model, LAYER_POOL, model->layers[model->layer_count - 1].name);
+    pool->reduction = REDUCE_MAX;
+    pool->implicit = true;
+    import->mask = MASK_NONE;
 }
 
 static bool add_embedding(Import *import, Error *error) {
-    Layer *layer = model_add(import->model, LAYER_EMBEDDING, import->name);
-    layer->mask_zero = json_bool(import->config, "mask_zero", false);
-    return take_kernel(import, layer, "output_dim", error);
+    if (import->model->layer_count || import->input_axes > 1)
+        return FAIL(error,
+                    "an Embedding must come first and read [batch, steps] of ids; save the model from this layer on");
+    start_sequence(import, import->steps, 1);
+    Layer *layer = import_add(import, LAYER_EMBEDDING);
+    Tensor *kernel = &layer->directions[0].weights[WEIGHT_KERNEL];
+    layer->mask_zero = keras_flag(import->entry, "mask_zero", false);
+    import->mask = layer->mask_zero ? MASK_LIVE : MASK_NONE;
+    return take_tensor(import, kernel, error) && check_kernel(import, import->entry, "output_dim", kernel, 1, error);
 }
 
 static bool add_dense(Import *import, Error *error) {
-    Layer *layer = model_add(import->model, LAYER_DENSE, import->name);
+    const cJSON *entry = import->entry;
+    Tensor *weights = import_add(import, LAYER_DENSE)->directions[0].weights;
     Activation activation = {ACTIVATION_LINEAR};
-    if (!read_activation(import, "activation", &activation, error) || !take_kernel(import, layer, "units", error) ||
-        !take_bias(import, &layer->directions[0], error))
+    if (!option_activation(import, entry, "activation", &activation, error) ||
+        !take_tensor(import, &weights[WEIGHT_KERNEL], error) ||
+        !check_kernel(import, entry, option_key(entry, "units", "output_dim"), &weights[WEIGHT_KERNEL], 1, error) ||
+        (has_bias(entry) && !take_tensor(import, &weights[WEIGHT_BIAS], error)))
         return false;
     model_add_activation(import->model, activation);
     return true;
 }
 
 static bool add_activation(Import *import, Error *error) {
-    Layer *layer = model_add(import->model, LAYER_ACTIVATION, import->name);
-    layer->activation = (Activation){ACTIVATION_LINEAR};
-    return read_activation(import, "activation", &layer->activation, error);
+    // This layer would lay a mask of steps over its features.
+    if (keras_is(import->entry, "Softmax") && import->mask == MASK_LIVE && import->writer.release > KERAS_RELEASE(2, 4))
+        return FAIL(error, "a Softmax layer on a masked sequence is not supported; use Activation(\"softmax\")");
+    return activation_of_layer(import, import->entry, &import_add(import, LAYER_ACTIVATION)->activation, error);
+}
+
+static bool add_masking(Import *import, Error *error) {
+    double value = 0;
+    if (!option_number(import->entry, "mask_value", &value, error))
+        return false;
+    // Without steps, the layer can only put zeros in the place of zeros, and nothing heeds its mask.
+    if (import->form != FORM_SEQUENCE)
+        return (value == 0 && import->form != FORM_ONE_ROW && (import->form != FORM_RAW || import->input_axes == 1)) ||
+               FAIL(error, "needs [batch, steps, features]; put it there, or use mask_zero on an Embedding");
+    import_add(import, LAYER_MASKING)->mask_value = (float)value;
+    import->mask = MASK_LIVE;
+    return true;
 }
 
 static bool add_identity(Import *import, Error *error) {
     (void)error;
-    model_add(import->model, LAYER_IDENTITY, import->name);
+    if (import->form != FORM_RAW)
+        import_add(import, LAYER_IDENTITY);
     return true;
 }
 
+static KerasCounts count_kernel(const cJSON *entry) {
+    (void)entry;
+    return (KerasCounts){1};
+}
+
+static KerasCounts count_kernel_and_bias(const cJSON *entry) {
+    return (KerasCounts){1U + has_bias(entry)};
+}
+
+typedef enum {
+    TAKES_ANYTHING, // and sees to the form itself
+    TAKES_ROWS,
+    TAKES_SEQUENCE,
+} Intake;
+
 typedef struct {
-    const char *name;
-    bool (*add)(Import *import, Error *error); // NULL for a class that computes nothing
-    bool has_weights;
+    const char *names; // each between spaces
+    bool (*add)(Import *import, Error *error);
+    Intake intake;
+    bool suits_one_step;                      // so TimeDistributed may hold it
+    KerasCounts (*count)(const cJSON *entry); // NULL without weights
 } LayerClass;
 
 static const LayerClass classes[] = {
-    {"LSTM", add_lstm, true},         {"Embedding", add_embedding, true},
-    {"Dense", add_dense, true},       {"Activation", add_activation, false},
-    {"Dropout", add_identity, false}, {"InputLayer", NULL, false},
+    {" LSTM GRU SimpleRNN CuDNNLSTM CuDNNGRU RNN ", add_recurrent, TAKES_SEQUENCE, false, count_recurrent},
+    {" Bidirectional ", add_bidirectional, TAKES_SEQUENCE, false, count_bidirectional},
+    {" Embedding ", add_embedding, TAKES_ANYTHING, false, count_kernel},
+    {" Masking ", add_masking, TAKES_ANYTHING},
+    {" Dense TimeDistributedDense ", add_dense, TAKES_ROWS, true, count_kernel_and_bias},
+    {" Activation Softmax ReLU LeakyReLU ELU ", add_activation, TAKES_ROWS, true},
+    {" Conv1D Convolution1D AtrousConvolution1D ", add_convolution, TAKES_SEQUENCE, false, count_kernel_and_bias},
+    {" MaxPooling1D AveragePooling1D ", add_pooling, TAKES_SEQUENCE},
+    {" GlobalMaxPooling1D GlobalAveragePooling1D ", add_global_pooling, TAKES_SEQUENCE},
+    {" BatchNormalization BatchNormalizationV1 BatchNormalizationV2 SyncBatchNormalization ", add_batch_norm,
+     TAKES_ROWS, true, count_batch_norm},
+    {" LayerNormalization ", add_layer_norm, TAKES_ROWS, true, count_layer_norm},
+    {" Normalization ", add_normalization, TAKES_ROWS, true, count_normalization},
+    {" Rescaling ", add_rescaling, TAKES_ROWS, true},
+    {" Flatten ", add_flatten, TAKES_ANYTHING, true},
+    {" Reshape ", add_reshape, TAKES_ANYTHING},
+    {" RepeatVector ", add_repeat, TAKES_ROWS},
+    {" Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D AlphaDropout GaussianDropout GaussianNoise "
+     "ActivityRegularization Identity ",
+     add_identity, TAKES_ANYTHING, true},
 };
 
-static const LayerClass *find_class(const cJSON *entry, Error *error) {
-    const char *name = json_string(entry, "class_name", "a layer with no class");
-    for (size_t k = 0; k < COUNT_OF(classes); k++)
-        if (string_equal(classes[k].name, name))
+static bool is_named_in(const char *names, const cJSON *entry) {
+    return strstr(names, phrase(" %.60s ", keras_class(entry)).text) && !strchr(keras_class(entry), ' ');
+}
+
+static const LayerClass *find_class(const cJSON *entry) {
+    for (size_t k = 0; k < COUNT_OF(classes) && keras_is_built_in(entry); k++)
+        if (is_named_in(classes[k].names, entry))
             return &classes[k];
-    Text known = {0};
-    for (size_t k = 0; k < COUNT_OF(classes); k++)
-        text_add(&known, "%s%s", k ? ", " : "", classes[k].name);
-    FAIL(error, "%s is not supported; save the part of the model that uses only %s", name, known.bytes);
-    text_free(&known);
     return NULL;
 }
 
-const char *keras_layer_name(const cJSON *entry) {
-    return json_string(json_get(entry, "config"), "name", "unnamed");
+bool keras_check_class(const cJSON *entry, Error *error) {
+    static const char *const advice[][2] = {
+        {" TextVectorization StringLookup IntegerLookup ",
+         "save the model from its Embedding on, and give the vocabulary as --vocab"},
+        {" Lambda TFOpLambda TensorFlowOpLayer SlicingOpLambda ",
+         "rnnscope runs no Python, so put a standard layer in its place, or save the model without it"},
+        {" Add Subtract Multiply Average Maximum Minimum Concatenate Dot Merge Attention AdditiveAttention "
+         "MultiHeadAttention ",
+         "the model is not a chain, so save the layers before this one as a model of their own"},
+        {" Conv2D Conv3D Convolution2D ConvLSTM1D ConvLSTM2D ",
+         "save the model from its first plain recurrent layer on, and give each frame's features as the data"},
+    };
+    if (find_class(entry))
+        return true;
+    const char *way_out = "save the recurrent layers as a model without it, and give what reaches them as the data";
+    for (size_t k = 0; k < COUNT_OF(advice); k++)
+        way_out = is_named_in(advice[k][0], entry) ? advice[k][1] : way_out;
+    return FAIL(error, "%s%s is not supported; %s", keras_is_built_in(entry) ? "" : "the custom class ",
+                keras_class(entry), way_out);
 }
 
-bool keras_check_class(const cJSON *entry, Error *error) {
-    return find_class(entry, error) != NULL;
+KerasCounts keras_count_arrays(const cJSON *entry) {
+    const LayerClass *class = find_class(entry);
+    return class && class->count ? class->count(entry) : (KerasCounts){0};
+}
+
+// Brings what flows in to a form that the layer takes.
+static bool prepare_input(Import *import, Intake intake, Error *error) {
+    if (intake == TAKES_ANYTHING)
+        return true;
+    if (import->form == FORM_FOLDED)
+        return FAIL(error,
+                    "follows a Reshape that cuts a vector into steps, which is supported only as the last layer");
+    if (import->form == FORM_RAW && (import->input_axes > 1 || intake == TAKES_SEQUENCE || !import->steps))
+        return FAIL(error, "its input has %zu axes; rnnscope needs [batch, steps, features], or [batch, steps] of ids",
+                    import->input_axes + 1);
+    if (import->form == FORM_RAW) {
+        start_sequence(import, 1, import->steps);
+        model_add(import->model, LAYER_REDUCE, "input")->reduction = REDUCE_FLATTEN;
+        end_sequence(import, import->width);
+    }
+    if (import->form == FORM_ONE_ROW && intake == TAKES_SEQUENCE) {
+        Layer *repeat = model_add(import->model, LAYER_REPEAT, import->layer[-1].name);
+        repeat->repeats = 1;
+        repeat->implicit = true;
+        import->form = FORM_SEQUENCE;
+    }
+    return true;
 }
 
 // A dtype is a name, or a policy that holds one.
-static void note_precision(const Import *import) {
-    const cJSON *dtype = json_get(import->config, "dtype");
+static bool check_precision(const Import *import, Error *error) {
+    const cJSON *dtype = keras_option(import->entry, "dtype");
     const char *name = cJSON_IsString(dtype) ? dtype->valuestring : json_string(json_get(dtype, "config"), "name", "");
-    if (string_ends(name, "float16") || string_ends(name, "float64"))
-        strings_add(&import->model->assumptions, "layer %s is computed in float32, where Keras uses %s", import->name,
-                    name);
+    if (strstr(name, "_from_") || json_get(json_get(dtype, "config"), "mode") ||
+        keras_option(import->entry, "quantization_config"))
+        return FAIL(error, "quantised weights are not supported; save the model before model.quantize()");
+    char *note = string_format("layers of dtype %s are computed in float32", name);
+    if ((string_ends(name, "float16") || string_ends(name, "float64")) &&
+        strings_find(&import->model->assumptions, note) == NOT_FOUND)
+        strings_add(&import->model->assumptions, "%s", note);
+    free(note);
+    return true;
 }
 
-bool keras_add_layer(Model *model, const cJSON *entry, const KerasSource *source, Error *error) {
-    const LayerClass *class = find_class(entry, error);
-    if (!class || !class->add)
-        return class != NULL;
-    Import import = {model, keras_layer_name(entry), json_get(entry, "config"), source->version};
-    note_precision(&import);
-    bool ok = (!class->has_weights || source->load_weights(source->context, import.name, &import.weights, error)) &&
-              class->add(&import, error);
-    if (ok && import.weights_taken != import.weights.count)
-        ok = FAIL(error, "has %zu arrays of weights, and a plain %s has %zu; save it without adapters or quantisation",
-                  import.weights.count, class->name, import.weights_taken);
-    for (size_t k = 0; k < import.weights.count; k++)
-        array_free(&import.weights.arrays[k]);
-    free(import.weights.arrays);
-    return ok;
+static bool add_layer(Import *import, const KerasLayer *layer, Error *error) {
+    const LayerClass *class = find_class(layer->entry);
+    import->layer = layer;
+    import->entry = layer->entry;
+    import->arrays_taken = 0;
+    if (layer->per_step && (!class->suits_one_step || import->form == FORM_VECTOR))
+        return FAIL(error, "TimeDistributed(%s) is not supported here; give each step's features as the data",
+                    keras_class(layer->entry));
+    if (layer->is_given_mask && import->mask != MASK_LIVE)
+        return FAIL(error,
+                    "is called with a mask that does not reach it by itself; put a Masking layer just before it");
+    if (!check_precision(import, error) || !prepare_input(import, class->intake, error) || !class->add(import, error))
+        return false;
+    return import->arrays_taken == layer->array_count ||
+           FAIL(error, "has %zu arrays of weights, and a plain %s has %zu; save it as .keras, without quantisation",
+                layer->array_count, keras_class(layer->entry), import->arrays_taken);
+}
+
+static bool read_input_shape(Import *import, const cJSON *shape, Error *error) {
+    size_t steps = 0, width = 1;
+    for (const cJSON *axis = cJSON_GetArrayItem(shape, 1); axis; axis = axis->next) {
+        size_t size = 0;
+        if (!cJSON_IsNull(axis) && !json_size(axis, &size))
+            return FAIL(error, "its input shape is not made of whole numbers; save the model again");
+        if (import->input_axes++)
+            width = size_product(width, size);
+        else
+            steps = size;
+    }
+    start_sequence(import, steps, import->input_axes ? width : 0);
+    if (import->input_axes && import->input_axes != 2)
+        import->form = FORM_RAW;
+    return true;
+}
+
+bool keras_build(Model *model, const KerasChain *chain, KerasWriter writer, Error *error) {
+    Import import = {model, writer};
+    if (!read_input_shape(&import, chain->input_shape, error))
+        return false;
+    for (size_t k = 0; k < chain->count; k++)
+        if (!add_layer(&import, &chain->layers[k], error))
+            return FAIL_WITHIN(error, "layer %s", chain->layers[k].name);
+    return true;
 }

@@ -16,8 +16,15 @@ librnnscope_a_SOURCES += \
 	src/formats/idx.c \
 	src/formats/keras.h \
 	src/formats/keras_config.c \
-	src/formats/keras_h5.c \
+	src/formats/keras_file.c \
+	src/formats/keras_graph.c \
+	src/formats/keras_import.h \
 	src/formats/keras_layers.c \
+	src/formats/keras_norms.c \
+	src/formats/keras_options.c \
+	src/formats/keras_recurrent.c \
+	src/formats/keras_steps.c \
+	src/formats/keras_weights.c \
 	src/formats/model_file.c \
 	src/formats/moment.c \
 	src/formats/native.c \

@@ -14,7 +14,9 @@ typedef struct {
 } Format;
 
 static const Format formats[] = {
+    {"keras", is_keras_zip, keras_zip_read}, // ahead of HDF5, whose signature may lie inside it
     {"keras-h5", is_hdf5, keras_h5_read},
+    {"tflite", is_tflite, tflite_refuse},
     {"safetensors", is_safetensors, native_read},
 };
 
@@ -36,7 +38,7 @@ static Model *read_model(Blob *blob, const ModelOptions *options, Error *error) 
 }
 
 Model *model_open(const ModelOptions *options, Error *error) {
-    Blob *blob = blob_open(options->path, error);
+    Blob *blob = keras_check_not_folder(options->path, error) ? blob_open(options->path, error) : NULL;
     if (!blob)
         return NULL;
     Model *model = read_model(blob, options, error);

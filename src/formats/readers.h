@@ -5,6 +5,12 @@
 #include "rnnscope/array.h"
 #include "rnnscope/model_file.h"
 
+bool is_keras_zip(const Blob *blob);
+bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+bool is_tflite(const Blob *blob);
+bool tflite_refuse(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+// Says what to do with a SavedModel or an unzipped .keras. This error names the path.
+bool keras_check_not_folder(const char *path, Error *error);
 bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 bool native_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 

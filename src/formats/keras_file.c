@@ -1,0 +1,183 @@
+// The containers of a Keras model: an .h5, with its config inside or in a JSON file, and a .keras zip.
+#include "formats/keras.h"
+#include "formats/packed.h"
+#include "formats/readers.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+static const char WEIGHTS_ENTRY[] = "model.weights.h5", WEIGHTS_SUFFIX[] = ".weights.h5";
+
+// `stated` is the version that the container gives, or NULL.
+static bool identify_writer(const char *stated, const cJSON *architecture, const KerasChain *chain, Model *model,
+                            KerasWriter *writer, Error *error) {
+    const char *version = stated ? stated : json_string(architecture, "keras_version", NULL);
+    for (size_t k = 0; !version && k < chain->count; k++)
+        version = keras_option(chain->layers[k].entry, "inner_init") ? "1.0" : NULL;
+    if (!version && !chain->has_keras3_input)
+        strings_add(&model->assumptions, "the file gives no Keras version; it is read as Keras 2");
+    if (!version)
+        version = chain->has_keras3_input ? "3.0" : "2.15";
+    char *end = NULL;
+    long major = strtol(version, &end, 10), minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
+    if (major < 1 || major > 3)
+        return FAIL(error, "was written by Keras %s, and rnnscope reads Keras 1 to 3; save it with one of those",
+                    version);
+    writer->release = KERAS_RELEASE((int)major, (int)CLAMP(minor, 0, 99));
+    writer->in_tensorflow = string_ends(version, "-tf");
+    return true;
+}
+
+static bool read_model(Hdf5 *file, const cJSON *architecture, const char *version, Model *model, Error *error) {
+    KerasChain chain;
+    KerasWriter writer = {0};
+    Strings backend = {0};
+    bool ok = keras_flatten(architecture, &chain, error) && hdf5_strings(file, "/", "backend", &backend, error) &&
+              identify_writer(version, architecture, &chain, model, &writer, error);
+    writer.on_theano =
+        string_equal(backend.count ? backend.items[0] : json_string(architecture, "backend", ""), "theano");
+    ok = ok && keras_load_weights(file, &chain, &writer, error) && keras_build(model, &chain, writer, error);
+    strings_free(&backend);
+    keras_chain_free(&chain);
+    return ok;
+}
+
+static bool refuse_head(const ModelOptions *options, Error *error) {
+    return !options->head ||
+           FAIL_USAGE(error,
+                      "is a Keras model, which has its own head; --head is for PyTorch weights, so leave it out");
+}
+
+// NAME.json for NAME.h5 or NAME.weights.h5; config.json in a .keras that is a folder.
+static cJSON *read_json_beside(const char *path, Model *model, Error *error) {
+    Strings places = {0};
+    strings_add(&places, "%.*s.json", (int)(strlen(path) - strlen(path_extension(path))), path);
+    if (string_ends(path, WEIGHTS_SUFFIX))
+        strings_add(&places, "%.*s.json", (int)(strlen(path) - strlen(WEIGHTS_SUFFIX)), path);
+    if (string_equal(path_name(path), WEIGHTS_ENTRY))
+        strings_add(&places, "%.*sconfig.json", (int)(path_name(path) - path), path);
+    size_t k = 0;
+    while (k < places.count && !file_exists(places.items[k]))
+        k++;
+    cJSON *architecture = NULL;
+    if (k < places.count) {
+        architecture = json_read(places.items[k], error);
+        strings_add(&model->assumptions, "the architecture is the one in %s (--architecture changes it)",
+                    path_name(places.items[k]));
+    } else {
+        FAIL(error, "has no Keras architecture; save with model.save(), or give model.to_json() as --architecture");
+    }
+    strings_free(&places);
+    return architecture;
+}
+
+// json.dump(model.to_json()) leaves the JSON inside a string.
+static cJSON *unquoted(cJSON *architecture, Error *error) {
+    const char *text = cJSON_GetStringValue(architecture);
+    if (!text)
+        return architecture;
+    cJSON *inner = json_parse(text, strlen(text), error);
+    if (!inner)
+        FAIL_WITHIN(error, "its architecture");
+    cJSON_Delete(architecture);
+    return inner;
+}
+
+static cJSON *read_architecture(Hdf5 *file, const ModelOptions *options, Model *model, Error *error) {
+    if (options->architecture)
+        return json_read(options->architecture, error);
+    Strings config = {0};
+    cJSON *architecture = NULL;
+    bool ok = hdf5_strings(file, "/", "model_config", &config, error);
+    if (ok && !config.count)
+        architecture = read_json_beside(options->path, model, error);
+    else if (ok && !(architecture = json_parse(config.items[0], strlen(config.items[0]), error)))
+        FAIL_WITHIN(error, "model_config");
+    strings_free(&config);
+    return architecture;
+}
+
+bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
+    Hdf5 *file = refuse_head(options, error) ? hdf5_open(slice_of(blob), error) : NULL;
+    if (!file)
+        return false;
+    Strings version = {0};
+    cJSON *architecture = unquoted(read_architecture(file, options, model, error), error);
+    bool ok = architecture && hdf5_strings(file, "/", "keras_version", &version, error) &&
+              read_model(file, architecture, version.count ? version.items[0] : NULL, model, error);
+    strings_free(&version);
+    cJSON_Delete(architecture);
+    hdf5_close(file);
+    return ok;
+}
+
+bool is_keras_zip(const Blob *blob) {
+    Error ignored;
+    Archive *archive = is_zip(blob) ? archive_open((Blob *)blob, &ignored) : NULL;
+    bool found = archive && strings_find(archive_names(archive), "config.json") != NOT_FOUND &&
+                 strings_find(archive_names(archive), "metadata.json") != NOT_FOUND;
+    archive_close(archive);
+    return found;
+}
+
+static bool open_entry(Archive *archive, const char *name, Slice *entry, Error *error) {
+    size_t index = strings_find(archive_names(archive), name);
+    if (index == NOT_FOUND)
+        return FAIL(error, "has no %s inside; save it again with model.save(), in one shard", name);
+    return archive_entry(archive, index, entry, error);
+}
+
+static cJSON *read_json_entry(Archive *archive, const char *name, Error *error) {
+    Slice entry;
+    if (!open_entry(archive, name, &entry, error))
+        return NULL;
+    cJSON *value = json_parse((const char *)entry.bytes, entry.size, error);
+    if (!value)
+        FAIL_WITHIN(error, "%s", name);
+    blob_release(entry.owner);
+    return value;
+}
+
+bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
+    Archive *archive = refuse_head(options, error) ? archive_open(blob, error) : NULL;
+    cJSON *metadata = archive ? read_json_entry(archive, "metadata.json", error) : NULL, *architecture = NULL;
+    if (metadata)
+        architecture = options->architecture ? unquoted(json_read(options->architecture, error), error)
+                                             : read_json_entry(archive, "config.json", error);
+    Slice weights = {0};
+    Hdf5 *file = architecture && open_entry(archive, WEIGHTS_ENTRY, &weights, error) ? hdf5_open(weights, error) : NULL;
+    bool ok = file && read_model(file, architecture, json_string(metadata, "keras_version", NULL), model, error);
+    hdf5_close(file);
+    blob_release(weights.owner);
+    cJSON_Delete(architecture);
+    cJSON_Delete(metadata);
+    archive_close(archive);
+    return ok;
+}
+
+bool is_tflite(const Blob *blob) {
+    return blob->size >= 8 && memcmp(blob->bytes + 4, "TFL3", 4) == 0;
+}
+
+bool tflite_refuse(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
+    (void)blob, (void)options, (void)model;
+    return FAIL(error, "is a TensorFlow Lite model; open the Keras model that it was made from, or convert it with "
+                       "python -m tf2onnx.convert --tflite FILE --output model.onnx");
+}
+
+static bool folder_holds(const char *folder, const char *name) {
+    char *path = string_format("%s/%s", folder, name);
+    bool found = file_exists(path);
+    free(path);
+    return found;
+}
+
+bool keras_check_not_folder(const char *path, Error *error) {
+    if (folder_holds(path, "saved_model.pb") || string_equal(path_name(path), "saved_model.pb"))
+        return FAIL(error,
+                    "%s: is a TensorFlow SavedModel; convert it in Keras 2 with "
+                    "keras.models.load_model(FOLDER).save(\"model.h5\")",
+                    path);
+    return !folder_holds(path, WEIGHTS_ENTRY) ||
+           FAIL(error, "%s: is a Keras model saved as a folder; name the %s inside it", path, WEIGHTS_ENTRY);
+}

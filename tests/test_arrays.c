@@ -36,7 +36,7 @@ TEST(says_what_is_wrong) {
     REQUIRE(!array_open(fixture("types.npz"), "x", &array, &error));
     REQUIRE_CONTAINS(error.message, "It has fortran, i1");
     REQUIRE(!array_open(fixture("words.npy"), NULL, &array, &error));
-    REQUIRE_CONTAINS(error.message, "'U1'");
+    REQUIRE_CONTAINS(error.message, "holds strings");
 }
 
 TEST(writes_what_numpy_writes_and_maps_it_again) {

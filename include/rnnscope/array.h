@@ -25,6 +25,7 @@ typedef enum {
 typedef struct {
     ElementType type;
     bool big_endian;
+    bool is_text; // NumPy strings: the last axis is their characters
     size_t rank, shape[MAX_RANK];
     size_t strides[MAX_RANK]; // in bytes
     const uint8_t *bytes;
@@ -44,6 +45,8 @@ size_t array_bytes(const Array *array);
 Phrase array_shape_text(const Array *array);
 // Elements first..first+count, counted in row-major order.
 void array_read(const Array *array, size_t first, size_t count, float *out);
+// The strings of an array that is_text, as UTF-8.
+Strings array_strings(const Array *array);
 static inline bool element_is_float(ElementType type) {
     return type >= TYPE_F16;
 }

@@ -8,7 +8,9 @@ typedef struct {
     Array array;
 } NamedArray;
 
-// The file's only array, or the one called `name` in an .npz. Free it with array_free.
+// From its first bytes. False for a file that cannot be read.
+bool is_array_file(const char *path);
+// The file's only array, or the one called `name` in an .npz. Only "y" may be strings. Free it with array_free.
 bool array_open(const char *path, const char *name, Array *array, Error *error);
 // The array called `name` if the file is an .npz that has it beside others; otherwise true, with array->bytes NULL.
 bool array_open_optional(const char *path, const char *name, Array *array, Error *error);

@@ -22,6 +22,8 @@ typedef struct {
     const char *kind;           // "image" or "numbers"; NULL to tell from the values
     const Strings *classes;     // the order of labels that are names; NULL to sort them
     const char *input;          // columns, with commas between
+    const char *task; // "classify" or "regress" if the user said: it settles whether a series' labels are forecasts
+    bool secondary;   // the options were given for other data, so those that do not apply here are passed over
 
     // Series. Input k is rows k:k+window, and its target is `horizon` rows after the last of them.
     size_t window, horizon; // 0 when not given

@@ -33,6 +33,7 @@ static Dataset *open_data(const Setup *setup, DataOptions data, const Model *mod
     data.offset = argument(options, "offset");
     data.kind = argument(options, "kind");
     data.input = argument(options, "input");
+    data.task = argument(options, "task");
     data.window = argument_size(options, "window", 0);
     data.horizon = argument_size(options, "horizon", 0);
     data.time = argument(options, "time");
@@ -56,6 +57,7 @@ Dataset *setup_open_data(const Setup *setup, const char *role, const Model *mode
         .path = role ? argument(&setup->options, role) : setup->data,
         .labels = labels_for(&setup->options, role),
         .range = argument_range(&setup->options, option_for(role, "range").text),
+        .secondary = role != NULL,
     };
     return open_data(setup, data, model, error);
 }
@@ -100,6 +102,8 @@ static bool open_parts(Session *session, Error *error) {
     if (session->feature_names.count && session->feature_names.count != session->model->features)
         return FAIL_USAGE(error, "--features has %s, and the model reads %zu",
                           counted(session->feature_names.count, "name").text, session->model->features);
+    if (!session->feature_names.count && session->data)
+        strings_add_all(&session->feature_names, &session->data->feature_names);
     session->engine = engine_new(session->model, KERNEL_BEST);
     strings_add_all(&session->assumptions, &session->model->assumptions);
     if (session->data)

@@ -20,7 +20,7 @@ static Dataset *dataset_new(const char *path) {
     return data;
 }
 
-static bool select_range(Dataset *data, Range range, Error *error) {
+bool dataset_select_range(Dataset *data, Range range, Error *error) {
     size_t end = MIN(range.end, data->total);
     if (range.begin >= end)
         return FAIL(error, "has %s, and the range selects none of them; choose one within 0:%zu",
@@ -35,11 +35,12 @@ static bool holds_ids(const Dataset *data, const DataOptions *options, const Mod
         return model_vocabulary(model) > 0;
     ElementType type = data->values.type;
     return data->values.rank == 2 && !element_is_float(type) && element_size(type) > 1 && !options->kind &&
-           !options->scale && !options->offset;
+           !options->scale && !options->offset && !options->normalise && !options->scaler;
 }
 
 static bool set_scaling(Dataset *data, const DataOptions *options, Error *error) {
-    bool bytes = data->kind != DATA_IDS && data->values.type == TYPE_U8 && !options->scale;
+    bool fitted = options->normalise || options->scaler;
+    bool bytes = data->kind != DATA_IDS && data->values.type == TYPE_U8 && !options->scale && !fitted;
     if (bytes)
         strings_add(&data->assumptions, "unsigned bytes are scaled by 1/255 (--scale changes it)");
     data->scale = numbers_for_each(options->scale, bytes ? 1.0F / 255 : 1, data->features, "--scale", "feature", error);
@@ -50,6 +51,8 @@ static bool set_scaling(Dataset *data, const DataOptions *options, Error *error)
 
 static bool looks_like_pictures(const Dataset *data) {
     size_t shorter = MIN(data->steps, data->features), longer = MAX(data->steps, data->features);
+    if (data->series)
+        return false;
     if (data->values.type == TYPE_U8)
         return shorter > 1;
     if (shorter < SMALLEST_PICTURE || longer > 2 * shorter)
@@ -70,8 +73,8 @@ static bool interpret(Dataset *data, const DataOptions *options, const Model *mo
     if (options->kind && !string_equal(options->kind, "image") && !string_equal(options->kind, "numbers"))
         return FAIL_USAGE(error, "--kind is image or numbers, not '%s'", options->kind);
     if (holds_ids(data, options, model)) {
-        if (options->scale || options->offset || options->kind)
-            return FAIL_USAGE(error, "the model reads token ids, so leave out --scale, --offset and --kind");
+        if (options->scale || options->offset || options->kind || options->normalise || options->scaler)
+            return FAIL_USAGE(error, "the model reads token ids, so leave out --kind and any scaling");
         if (!model)
             strings_add(&data->assumptions, "rows of whole numbers are token ids (--kind numbers changes it)");
         data->kind = DATA_IDS;
@@ -128,13 +131,21 @@ static bool check_values(Dataset *data, const Model *model, Error *error) {
     return ok;
 }
 
+static bool check_options(const DataOptions *options, Error *error) {
+    if ((options->normalise != NULL) + (options->scaler != NULL) + (options->scale || options->offset) > 1)
+        return FAIL_USAGE(error, "--normalise, --scaler and --scale with --offset each set the scaling; give one");
+    if (!options->secondary && !options->vocabulary && (options->pad || options->truncate || options->length))
+        return FAIL_USAGE(error, "--length, --pad and --truncate are for text; give --vocab, or leave them out");
+    return true;
+}
+
 static bool load(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
-    if (!array_open(options->path, "x", &data->values, error))
+    if (!check_options(options, error) ||
+        !(is_array_file(options->path) ? dataset_load_array : dataset_load_table)(data, options, model, error))
         return false;
-    if (!dataset_fit_shape(data, model, error) || !select_range(data, options->range, error) ||
-        !interpret(data, options, model, error) || !check_values(data, model, error))
+    if (!interpret(data, options, model, error) || !check_values(data, model, error))
         return FAIL_WITHIN(error, "%s", options->path);
-    return dataset_load_labels(data, options->labels, error);
+    return dataset_normalise(data, options, model, error);
 }
 
 Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error) {
@@ -173,6 +184,9 @@ void dataset_release(Dataset *data) {
         return;
     array_free(&data->values);
     strings_free(&data->assumptions);
+    strings_free(&data->label_names);
+    strings_free(&data->feature_names);
+    series_free(data->series);
     free(data->labels);
     free(data->scale);
     free(data->offset);

@@ -1,31 +1,120 @@
+// Labels as floats: numbers as they are, and names as their place among the classes.
+#include "data/labels.h"
+
 #include "data/parts.h"
-#include "rnnscope/array_file.h"
 #include "rnnscope/memory.h"
 
 #include <math.h>
+#include <string.h>
 
-static bool copy_labels(Dataset *data, const Array *labels, Error *error) {
-    size_t count = labels->rank ? labels->shape[0] : 1;
-    if (count != data->total || !array_size(labels))
-        return FAIL(error, "has labels of shape %s, and %s has %s; give the labels that go with it",
-                    array_shape_text(labels).text, path_name(data->path), counted(data->total, "input").text);
-    size_t width = data->label_width = array_size(labels) / count;
-    data->labels = allocate_checked(data->count * width, sizeof(float), error);
-    if (!data->labels)
-        return false;
-    array_read(labels, data->first * width, data->count * width, data->labels);
-    for (size_t k = 0; k < data->count * width; k++)
-        if (!isfinite(data->labels[k]))
-            return FAIL(error, "the label of input %zu is %g; correct it, or leave it out with --range",
-                        data->first + k / width, data->labels[k]);
+enum { MOST_CLASSES = 10000 };
+
+static bool blame(const LabelSource *source, size_t row, size_t part, Error *error) {
+    if (source->table)
+        return table_blame(source->table, row, source->columns.items[part], error);
+    return FAIL_WITHIN(error, "%s: label %zu", source->path, row);
+}
+
+static bool list_classes(const LabelSource *source, Dataset *data, const Strings *classes, Error *error) {
+    Strings *names = &data->label_names;
+    if (classes) {
+        strings_add_all(names, classes);
+        return true;
+    }
+    for (size_t k = 0; k < source->names.count; k++) {
+        const char *name = source->names.items[k];
+        if (*name && strings_find(names, name) == NOT_FOUND)
+            strings_add(names, "%s", name);
+        if (names->count > MOST_CLASSES)
+            return FAIL(error, "%s: the labels are over %s different names; check --labels", source->path,
+                        with_commas(MOST_CLASSES).text);
+    }
+    strings_sort(names);
+    char *list = strings_join(names, ", ");
+    strings_add(&data->assumptions, "the classes are in sorted order: %.200s (--classes changes it)", list);
+    free(list);
     return true;
 }
 
-bool dataset_load_labels(Dataset *data, const char *path, Error *error) {
-    Array labels;
-    if (!(path ? array_open(path, "y", &labels, error) : array_open_optional(data->path, "y", &labels, error)))
+static bool read_name(const Dataset *data, const char *name, float *label, Error *error) {
+    size_t index = strings_find(&data->label_names, name);
+    *label = (float)index;
+    if (!*name)
+        return FAIL(error, "is empty; fill it in, or leave it out with --range");
+    return index != NOT_FOUND || FAIL(error, "'%.40s' is not one of --classes; correct it, or list it there", name);
+}
+
+static bool read_label(const LabelSource *source, const Dataset *data, size_t row, size_t part, float *label,
+                       Error *error) {
+    if (source->names.count)
+        return read_name(data, source->names.items[row * source->width + part], label, error) ||
+               blame(source, row, part, error);
+    if (source->table) {
+        double value = 0;
+        bool ok = table_number(source->table, row, source->columns.items[part], &value, error);
+        *label = ok ? (float)value : 0;
+        return ok;
+    }
+    size_t at = source->within_data ? row * data->features + source->columns.items[part] : row * source->width + part;
+    array_read(&source->array, at, 1, label);
+    return isfinite(*label) || FAIL(error, "%s: the label of %s %zu is %g; correct it, or leave it out with --range",
+                                    source->path, source->within_data ? "row" : "input", row, *label);
+}
+
+// Classes named -1,1 or 1,2,3 say which label stands for which output, if they cover every label.
+static void renumber(Dataset *data, const Strings *classes) {
+    size_t count = data->count * data->label_width;
+    float *places = NEW(float, count);
+    double *numbers = NEW(double, classes->count);
+    bool covered = true, moved = false;
+    for (size_t c = 0; covered && c < classes->count; c++)
+        covered = parse_number(classes->items[c], &numbers[c]);
+    for (size_t k = 0; covered && k < count; k++) {
+        size_t c = 0;
+        while (c < classes->count && (float)numbers[c] != data->labels[k])
+            c++;
+        covered = c < classes->count;
+        places[k] = (float)c;
+        moved |= places[k] != data->labels[k];
+    }
+    if (covered && moved) {
+        memcpy(data->labels, places, count * sizeof(float));
+        strings_add(&data->assumptions, "the labels are names from --classes, so %s is output 0", classes->items[0]);
+    }
+    free(numbers);
+    free(places);
+}
+
+bool labels_read(const LabelSource *source, Dataset *data, size_t shift, size_t span, const Strings *classes,
+                 Error *error) {
+    data->label_width = span * source->width;
+    float *label = data->labels = allocate_checked(size_product(data->count, data->label_width), sizeof(float), error);
+    if (!label || (source->names.count && !list_classes(source, data, classes, error)))
         return false;
-    bool ok = !labels.bytes || copy_labels(data, &labels, error);
-    array_free(&labels);
-    return ok || FAIL_WITHIN(error, "%s", path ? path : data->path);
+    for (size_t start = data->first + shift; start < data->first + shift + data->count; start++)
+        for (size_t k = 0; k < data->label_width; k++)
+            if (!read_label(source, data, start + k / source->width, k % source->width, label++, error))
+                return false;
+    if (classes && !source->names.count && source->width == 1)
+        renumber(data, classes);
+    return true;
+}
+
+bool labels_read_each(const LabelSource *source, Dataset *data, const Strings *classes, Error *error) {
+    if (!source->rows)
+        return true;
+    if (source->rows != data->total)
+        return FAIL(error, "%s: has labels of shape %s, and %s has %s; give the labels that go with it", source->path,
+                    source->width > 1 ? phrase("[%zu, %zu]", source->rows, source->width).text
+                                      : phrase("[%zu]", source->rows).text,
+                    path_name(data->path), counted(data->total, "input").text);
+    return labels_read(source, data, 0, 1, classes, error);
+}
+
+bool dataset_load_table_labels(Dataset *data, const Table *table, const DataOptions *options, Error *error) {
+    LabelSource source;
+    bool ok =
+        labels_open(&source, data, table, options, error) && labels_read_each(&source, data, options->classes, error);
+    labels_close(&source);
+    return ok;
 }

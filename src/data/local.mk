@@ -3,11 +3,22 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/dataset.h \
 	include/rnnscope/series.h \
 	include/rnnscope/task.h \
+	src/data/columns.c \
 	src/data/dataset.c \
+	src/data/from_array.c \
+	src/data/from_table.c \
+	src/data/label_source.c \
 	src/data/labels.c \
+	src/data/labels.h \
 	src/data/numbers.c \
 	src/data/parts.h \
+	src/data/scaling.c \
+	src/data/scaling.h \
+	src/data/scaling_fit.c \
+	src/data/scaling_read.c \
 	src/data/score.c \
+	src/data/series.c \
 	src/data/shape.c \
-	src/data/task.c
+	src/data/task.c \
+	src/data/times.c
 check_PROGRAMS += tests/test_dataset

@@ -60,6 +60,44 @@ float task_true_value(const Task *task, const Dataset *data, size_t position, si
     return label_row(task, data, position, row)[column];
 }
 
+static size_t first_outside(const Dataset *data, float lowest, size_t classes) {
+    for (size_t k = 0; k < data->count * data->label_width; k++) {
+        const float *label = &data->labels[k];
+        if (*label < lowest || *label >= lowest + (float)classes || !are_whole(label, 1))
+            return k;
+    }
+    return NOT_FOUND;
+}
+
+static bool are_classes(const Dataset *data, size_t classes) {
+    return first_outside(data, 0, classes) == NOT_FOUND;
+}
+
+static bool check_classes(const Task *task, const Dataset *data, Error *error) {
+    size_t k = first_outside(data, 0, task->classes);
+    if (k == NOT_FOUND)
+        return true;
+    const char *way = "check --labels, or add --task regress";
+    if (first_outside(data, 1, task->classes) == NOT_FOUND)
+        way = "if the labels count from 1, list them in the order of the outputs, as in --classes 1,2,3";
+    else if (task->classes == 2 && first_outside(data, -1, 3) == NOT_FOUND)
+        way = "if the labels are -1 and 1, add --classes=-1,1";
+    return FAIL(error, "%s: input %zu has the label %g, and the model's classes are 0 to %zu; %s", data->path,
+                data->first + k / data->label_width, data->labels[k], task->classes - 1, way);
+}
+
+// Sorted names give the right numbers only if every class is among them.
+static bool check_names(const Task *task, const Dataset *data, Error *error) {
+    const Strings *names = &data->label_names;
+    if (task->kind == TASK_REGRESS)
+        return FAIL(error, "%s: its labels are names such as '%.40s', not values; check --labels and --task",
+                    data->path, names->items[0]);
+    if (names->count != task->classes)
+        return FAIL(error, "%s: its labels have %s, and the model has %zu classes; list those in order with --classes",
+                    data->path, counted(names->count, "name").text, task->classes);
+    return true;
+}
+
 bool task_check_labels(const Task *task, const Dataset *data, Error *error) {
     if (!data || !data->labels)
         return true;
@@ -69,17 +107,9 @@ bool task_check_labels(const Task *task, const Dataset *data, Error *error) {
                     "%s: its labels are [%zu, %zu], and the model's outputs [%zu, %s%zu]; check --labels and --task",
                     data->path, data->total, data->label_width, data->total,
                     task->rows > 1 ? phrase("%zu, ", task->rows).text : "", task->width);
-    if (task->kind == TASK_REGRESS || columns > 1)
-        return true;
-    for (size_t k = 0; k < data->count * data->label_width; k++) {
-        const float *label = &data->labels[k];
-        if (*label < 0 || *label >= (float)task->classes || !are_whole(label, 1))
-            return FAIL(error,
-                        "%s: input %zu has the label %g, and the model's classes are 0 to %zu; check --labels, or add "
-                        "--task regress",
-                        data->path, data->first + k / data->label_width, *label, task->classes - 1);
-    }
-    return true;
+    if (data->label_names.count)
+        return check_names(task, data, error);
+    return task->kind == TASK_REGRESS || columns > 1 || check_classes(task, data, error);
 }
 
 typedef struct {
@@ -89,6 +119,8 @@ typedef struct {
 
 static Guess guess_kind(const Task *task, const Model *model, const Dataset *data) {
     size_t label_width = data && data->labels ? data->label_width : 0;
+    if (label_width && data->label_names.count)
+        return (Guess){TASK_CLASSIFY, "the labels are names"};
     if (label_width && !are_whole(data->labels, data->count * label_width))
         return (Guess){TASK_REGRESS, "the labels have fractions"};
     if (label_width && label_width % task->width == 0 &&
@@ -96,6 +128,10 @@ static Guess guess_kind(const Task *task, const Model *model, const Dataset *dat
         return (Guess){TASK_CLASSIFY, "the labels are one-hot rows"};
     if (task->width > 1 && (task->activation == ACTIVATION_SOFTMAX || task->activation == ACTIVATION_LOG_SOFTMAX))
         return (Guess){TASK_CLASSIFY, "the model ends in a softmax"};
+    if (label_width && data->series && data->series->is_forecast && data->series->targets[0].feature != NOT_FOUND)
+        return (Guess){TASK_REGRESS, "the labels are later rows of an input"};
+    if (label_width && data->series && data->series->is_forecast && !are_classes(data, MAX(task->width, 2)))
+        return (Guess){TASK_REGRESS, "the labels are later rows of the series"};
     if (task->width == 1 && activation_is_sigmoid(task->activation))
         return (Guess){TASK_CLASSIFY, "the model ends in one sigmoid"};
     if (task->width > 1 && label_width != task->width && (label_width == 1 || label_width == task->rows))
@@ -127,13 +163,15 @@ static bool count_rows(Task *task, const Model *model, const Dataset *data, Erro
     return true;
 }
 
-static bool name_classes(Task *task, const TaskOptions *options, Error *error) {
+static bool name_classes(Task *task, const TaskOptions *options, const Dataset *data, Error *error) {
     if (task->kind == TASK_REGRESS)
         return true;
     if (options->scale || options->offset)
         return FAIL_USAGE(error, "--output-scale and --output-offset are for values, not classes; add --task regress");
     task->classes = MAX(task->width, 2);
     const Strings *names = options->class_names;
+    if (!names && data && data->label_names.count == task->classes)
+        names = &data->label_names;
     if (names && names->count) {
         strings_add_all(&task->class_names, names);
         return names->count == task->classes ||
@@ -145,17 +183,24 @@ static bool name_classes(Task *task, const TaskOptions *options, Error *error) {
     return true;
 }
 
-static bool set_units(Task *task, const TaskOptions *options, Error *error) {
+static bool set_units(Task *task, const TaskOptions *options, const Dataset *data, Error *error) {
     task->scale = numbers_for_each(options->scale, 1, task->width, "--output-scale", "output", error);
     if (task->scale)
         task->offset = numbers_for_each(options->offset, 0, task->width, "--output-offset", "output", error);
+    const Series *series = data ? data->series : NULL;
+    bool inverts = task->kind == TASK_REGRESS && series && series->is_forecast && !options->scale && !options->offset;
+    for (size_t k = 0; task->offset && inverts && k < task->width; k++) {
+        const Target *target = &series->targets[k % series->target_count];
+        task->scale[k] = (float)(1 / target->scale);
+        task->offset[k] = (float)(-target->offset / target->scale);
+    }
     return task->offset != NULL;
 }
 
 bool task_init(Task *task, const TaskOptions *options, const Model *model, const Dataset *data, Error *error) {
     *task = (Task){.width = model_output_width(model), .activation = model_output_activation(model)};
     bool ok = count_rows(task, model, data, error) && choose_kind(task, options->kind, model, data, error) &&
-              name_classes(task, options, error) && set_units(task, options, error) &&
+              name_classes(task, options, data, error) && set_units(task, options, data, error) &&
               task_check_labels(task, data, error);
     if (!ok)
         task_free(task);

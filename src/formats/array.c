@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <utf8proc.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "arrays in memory are taken to be little-endian");
 
@@ -166,4 +167,20 @@ void array_read(const Array *array, size_t first, size_t count, float *out) {
         read_run(array, array->bytes + offset, array->strides[last], run, out + done);
         done += run;
     }
+}
+
+Strings array_strings(const Array *array) {
+    Strings strings = {0};
+    size_t length = array->shape[array->rank - 1], size = element_size(array->type);
+    for (size_t start = 0; start < array_size(array); start += length) {
+        Text text = {0};
+        for (const uint8_t *at = array->bytes + start * size; at < array->bytes + (start + length) * size; at += size) {
+            uint8_t bytes[4] = {*at};
+            uint64_t point = MIN(unsigned_at(at, size, array->big_endian), 0x10ffff);
+            text_add_bytes(&text, bytes, size == 1 ? 1 : (size_t)utf8proc_encode_char((int32_t)point, bytes));
+        }
+        strings_add(&strings, "%s", text_string(&text));
+        text_free(&text);
+    }
+    return strings;
 }

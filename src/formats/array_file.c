@@ -15,7 +15,9 @@ static bool list_choices(const Strings *entries, const char *name, Error *error)
         if (string_ends(entry, ENTRY_SUFFIX))
             text_add(&names, "%s%.*s", names.length ? ", " : "", (int)(strlen(entry) - strlen(ENTRY_SUFFIX)), entry);
     }
-    if (!names.length)
+    if (strings_find(entries, "xl/workbook.xml") != NOT_FOUND || strings_find(entries, "content.xml") != NOT_FOUND)
+        FAIL(error, "is a spreadsheet; save the sheet as CSV");
+    else if (!names.length)
         FAIL(error, "is a zip file with no NumPy arrays in it; save the data with numpy.savez");
     else if (name)
         FAIL(error, "has no array named %s; save one under that name, or alone. It has %s", name, names.bytes);
@@ -60,14 +62,30 @@ static bool open_file(const char *path, const char *name, bool optional, Array *
     Blob *blob = blob_open(path, error);
     if (!blob)
         return false;
-    if (is_gzip(blob) && (!optional || gzip_holds_zip(blob))) {
+    if (is_gzip(blob) && (!optional || gzip_holds(blob, is_zip))) {
         Blob *unpacked = gzip_unpack(blob, error);
         blob_release(blob);
         blob = unpacked;
     }
     bool ok = blob && read_array(blob, name, optional, array, error);
     blob_release(blob);
+    if (ok && array->is_text && !string_equal(name, "y")) {
+        array_free(array);
+        ok = FAIL(error, "holds strings, which are not plain numbers; save text as lines or CSV");
+    }
     return ok || FAIL_WITHIN(error, "%s", path);
+}
+
+static bool holds_arrays(const Blob *blob) {
+    return is_zip(blob) || is_npy(blob) || is_idx(blob);
+}
+
+bool is_array_file(const char *path) {
+    Error ignored;
+    Blob *blob = blob_open(path, &ignored);
+    bool is = blob && (is_gzip(blob) ? gzip_holds(blob, holds_arrays) : holds_arrays(blob));
+    blob_release(blob);
+    return is;
 }
 
 bool array_open(const char *path, const char *name, Array *array, Error *error) {

@@ -66,8 +66,8 @@ Blob *gzip_unpack(const Blob *packed, Error *error) {
     return NULL;
 }
 
-bool gzip_holds_zip(const Blob *packed) {
-    uint8_t start[4] = {0};
+bool gzip_holds(const Blob *packed, bool (*is_kind)(const Blob *)) {
+    uint8_t start[8] = {0};
     z_stream stream = {.next_in = packed->bytes,
                        .avail_in = (uInt)MIN(packed->size, LARGEST_STEP),
                        .next_out = start,
@@ -75,5 +75,5 @@ bool gzip_holds_zip(const Blob *packed) {
     if (inflateInit2(&stream, GZIP_WINDOW) == Z_OK)
         inflate(&stream, Z_NO_FLUSH);
     inflateEnd(&stream);
-    return is_zip(&(Blob){.bytes = start, .size = sizeof start});
+    return is_kind(&(Blob){.bytes = start, .size = sizeof start - stream.avail_out});
 }

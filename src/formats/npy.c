@@ -28,7 +28,8 @@ static const char *value_of(const char *header, const char *key) {
     return at ? at + 1 + strspn(at + 1, " ") : "";
 }
 
-static bool parse_type(const char *at, Array *array, Error *error) {
+// For strings, sets `length` to the characters of each.
+static bool parse_type(const char *at, Array *array, size_t *length, Error *error) {
     if (*at == '[')
         return FAIL(error, "holds records with named fields; save a plain array of numbers");
     if (*at != '\'' && *at != '"')
@@ -43,8 +44,14 @@ static bool parse_type(const char *at, Array *array, Error *error) {
             return true;
         }
     }
+    if ((*at == 'U' || *at == 'S') && parse_size(code.text + 1, length)) {
+        array->type = *at == 'U' ? TYPE_U32 : TYPE_U8;
+        array->is_text = true;
+        return true;
+    }
     if (*at == 'O')
-        return FAIL(error, "holds pickled Python objects; pad the sequences to one length and save them as numbers");
+        return FAIL(error, "holds pickled Python objects; pad the sequences to one length and save them as numbers, or "
+                           "names with .astype(str)");
     return FAIL(error, "holds values of type '%s', which are not plain numbers; save them with .astype('float32')",
                 code.text);
 }
@@ -62,6 +69,13 @@ static bool parse_shape(const char *at, Array *array, Error *error) {
     return *at == ')' || damaged(error);
 }
 
+static bool add_characters(Array *array, size_t length, bool column_major, Error *error) {
+    if (column_major || array->rank == MAX_RANK)
+        return FAIL(error, "holds strings on several axes; save a plain list of them");
+    array->shape[array->rank++] = length;
+    return true;
+}
+
 bool npy_parse(Slice slice, Array *array, Error *error) {
     if (slice.size < LENGTH_AT + 4 || memcmp(slice.bytes, MAGIC, MAGIC_SIZE) != 0)
         return damaged(error);
@@ -75,9 +89,11 @@ bool npy_parse(Slice slice, Array *array, Error *error) {
     char *header = string_format("%.*s", (int)length, (const char *)slice.bytes + start);
     const char *order = value_of(header, "fortran_order");
     bool column_major = string_starts(order, "True");
+    size_t characters = 0;
     bool ok = (column_major || string_starts(order, "False") || damaged(error)) &&
-              parse_type(value_of(header, "descr"), array, error) &&
+              parse_type(value_of(header, "descr"), array, &characters, error) &&
               parse_shape(value_of(header, "shape"), array, error) &&
+              (!array->is_text || add_characters(array, characters, column_major, error)) &&
               array_attach(array, slice_from(slice, start + length), column_major, error);
     free(header);
     return ok;

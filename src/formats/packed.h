@@ -8,8 +8,8 @@ enum { BEST_COMPRESSION = 1032 };
 
 bool is_gzip(const Blob *blob);
 Blob *gzip_unpack(const Blob *packed, Error *error);
-// Unpacks only the first bytes.
-bool gzip_holds_zip(const Blob *packed);
+// Unpacks only the first bytes, and tests them.
+bool gzip_holds(const Blob *packed, bool (*is_kind)(const Blob *));
 
 typedef struct Archive Archive;
 

@@ -1,0 +1,42 @@
+// Numbers from an array file: inputs as they were saved, or windows on one long series.
+#include "data/parts.h"
+#include "rnnscope/array_file.h"
+
+static bool is_series(const Array *array, const DataOptions *options, const Model *model) {
+    if (array->rank < 1 || array->rank > 2 || !array_size(array))
+        return false;
+    if (model && (array->rank == 2 ? array->shape[1] : 1) != model->features)
+        return false;
+    return options->window || (model && model->steps > 1 && array->shape[0] > model->steps);
+}
+
+static bool refuse_option(const Dataset *data, const char *option, const char *use, Error *error) {
+    return FAIL_USAGE(error, "%s is for %s, and %s is an array of shape %s; leave it out", option, use, data->path,
+                      array_shape_text(data->series ? &data->series->source : &data->values).text);
+}
+
+static bool check_options(const Dataset *data, const DataOptions *options, Error *error) {
+    if (options->secondary)
+        return true;
+    if (options->input || options->time)
+        return refuse_option(data, options->input ? "--input" : "--time", "a table", error);
+    if (!data->series && (options->horizon || (options->window && options->window != data->steps)))
+        return refuse_option(data, options->horizon ? "--horizon" : "--window", "a series of [rows, features]", error);
+    return true;
+}
+
+bool dataset_load_array(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    if (!array_open(options->path, "x", &data->values, error))
+        return false;
+    if (is_series(&data->values, options, model)) {
+        if (!series_make_windows(data, options, model, error) || !check_options(data, options, error))
+            return false;
+        if (!options->window)
+            strings_add(&data->assumptions, "the data's shape %s is one series, read in windows of %s",
+                        array_shape_text(&data->series->source).text, counted(data->steps, "row").text);
+        return series_load_labels(data, NULL, NULL, options, model, error);
+    }
+    if (!dataset_fit_shape(data, model, error) || !dataset_select_range(data, options->range, error))
+        return FAIL_WITHIN(error, "%s", options->path);
+    return check_options(data, options, error) && dataset_load_table_labels(data, NULL, options, error);
+}

@@ -1,0 +1,165 @@
+// Windows on rows, and the later rows that are their targets.
+#include "rnnscope/series.h"
+
+#include "data/labels.h"
+#include "data/parts.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/task.h"
+
+static bool choose_window(const DataOptions *options, const Model *model, size_t *window, Error *error) {
+    size_t own = model ? model->steps : 0;
+    *window = options->window ? options->window : own;
+    if (!*window)
+        return FAIL_USAGE(error, "is a series, and %s; give --window N, the rows in one input",
+                          model ? "the model states no length" : "there is no model to give a length");
+    if (own && own != *window)
+        return FAIL_USAGE(error, "--window is %zu, and the model reads %s; leave it out", *window,
+                          counted(own, "step").text);
+    if (*window > MAX_STEPS)
+        return FAIL_USAGE(error, "--window is over %s, the limit", with_commas(MAX_STEPS).text);
+    Shape shapes[MAX_LAYERS + 1];
+    return !model || model_shapes(model, *window, shapes, error);
+}
+
+bool series_make_windows(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    Array *array = &data->values;
+    Series *series = data->series = NEW(Series, 1);
+    series->source = *array;
+    size_t rows = series->rows = array->shape[0];
+    if (!choose_window(options, model, &data->steps, error))
+        return FAIL_WITHIN(error, "%s", data->path);
+    if (rows < data->steps)
+        return FAIL(error, "%s: has %s, and one window needs %zu; give a longer series", data->path,
+                    counted(rows, "row").text, data->steps);
+    data->features = array->rank == 2 ? array->shape[1] : 1;
+    data->total = rows - data->steps + 1;
+    // The next input and the next step are both one row on.
+    array->strides[2] = array->rank == 2 ? array->strides[1] : element_size(array->type);
+    array->strides[1] = array->strides[0];
+    array->rank = 3;
+    array->shape[0] = data->total;
+    array->shape[1] = data->steps;
+    array->shape[2] = data->features;
+    return true;
+}
+
+// Values for one input's future. A model that answers at every step is judged at its last.
+static size_t forecast_size(const Model *model, size_t steps) {
+    Shape shapes[MAX_LAYERS + 1];
+    Error ignored;
+    for (size_t k = 0; k < model->layer_count; k++)
+        if (model->layers[k].kind == LAYER_REPEAT && model_shapes(model, steps, shapes, &ignored))
+            return shapes[model->layer_count].steps * model_output_width(model);
+    return model_output_width(model);
+}
+
+// Whether one column holds nothing but whole numbers below `classes`.
+static bool holds_classes(const LabelSource *source, size_t classes) {
+    for (size_t row = 0; row < source->rows; row++) {
+        double value = 0;
+        float label = 0;
+        Error ignored;
+        if (!source->table)
+            array_read(&source->array, row, 1, &label);
+        else if (table_number(source->table, row, source->columns.items[0], &value, &ignored))
+            label = (float)value;
+        if (!(label >= 0 && label < (float)classes && are_whole(&label, 1)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_forecast(const LabelSource *source, const Series *series, const DataOptions *options,
+                        const Model *model) {
+    if (source->names.count || options->task)
+        return !source->names.count && string_equal(options->task, "regress");
+    if (!model)
+        return true;
+    size_t width = model_output_width(model);
+    ActivationKind last = model_output_activation(model);
+    if (width > 1 && (last == ACTIVATION_SOFTMAX || last == ACTIVATION_LOG_SOFTMAX))
+        return false;
+    bool may_classify =
+        source->width == 1 && (width > 1 || activation_is_sigmoid(last)) && series->targets[0].feature == NOT_FOUND;
+    return !may_classify || !holds_classes(source, MAX(width, 2));
+}
+
+static void name_targets(Series *series, const LabelSource *source, const Columns *inputs) {
+    series->target_count = source->width;
+    series->targets = NEW(Target, source->width);
+    for (size_t k = 0; k < source->width; k++) {
+        Target *target = &series->targets[k];
+        *target = (Target){.feature = NOT_FOUND, .scale = 1};
+        if (!source->within_data)
+            continue;
+        size_t column = source->columns.items[k];
+        target->feature = inputs ? columns_position(inputs, column) : column;
+        target->column = inputs ? column_key(source->table, column) : NULL;
+    }
+}
+
+static bool select_inputs(Dataset *data, Range range, Error *error) {
+    return dataset_select_range(data, range, error) || FAIL_WITHIN(error, "%s", data->path);
+}
+
+static bool load_targets(Dataset *data, const LabelSource *source, const DataOptions *options, const Model *model,
+                         Error *error) {
+    Series *series = data->series;
+    series->horizon = options->horizon ? options->horizon : 1;
+    series->is_forecast = is_forecast(source, series, options, model);
+    size_t size = model && series->is_forecast ? forecast_size(model, data->steps) : source->width;
+    if (size % source->width)
+        return FAIL(error, "%s: --labels names %s, and the model has %s; name the columns that it forecasts",
+                    data->path, counted(source->width, "column").text, counted(size, "output").text);
+    size_t span = size / source->width;
+    if (series->horizon >= data->total || span > data->total - series->horizon)
+        return FAIL(error,
+                    "%s: has %s, too few for a window of %zu and its target at horizon %zu; give a longer series",
+                    data->path, counted(series->rows, "row").text, data->steps, series->horizon);
+    data->total -= series->horizon + span - 1;
+    if (span > 1)
+        strings_add(&data->assumptions, "the model's %zu outputs forecast %zu rows in turn, from horizon %zu", size,
+                    span, series->horizon);
+    return select_inputs(data, options->range, error) &&
+           labels_read(source, data, data->steps - 1 + series->horizon, span, options->classes, error);
+}
+
+bool series_load_labels(Dataset *data, const Table *table, const Columns *inputs, const DataOptions *options,
+                        const Model *model, Error *error) {
+    LabelSource source;
+    bool ok = labels_open(&source, data, table, options, error);
+    if (ok && (source.within_data || (source.rows == data->series->rows && data->steps > 1))) {
+        if (!source.within_data)
+            strings_add(&data->assumptions, "%s has a label for each row, so a window's is that of its target row",
+                        path_name(source.path));
+        name_targets(data->series, &source, inputs);
+        ok = load_targets(data, &source, options, model, error);
+    } else if (ok) {
+        // Scripts that cut windows stop at the last one with a target.
+        if (source.rows && source.rows + MAX(options->horizon, 1) == data->total)
+            data->total = source.rows;
+        ok = select_inputs(data, options->range, error) && labels_read_each(&source, data, options->classes, error);
+    }
+    labels_close(&source);
+    return ok;
+}
+
+void series_free(Series *series) {
+    if (!series)
+        return;
+    for (size_t k = 0; k < series->target_count; k++)
+        free(series->targets[k].column);
+    free(series->targets);
+    strings_free(&series->inputs);
+    strings_free(&series->numeric);
+    strings_free(&series->times);
+    free(series);
+}
+
+size_t series_horizon(const Dataset *data) {
+    return data->series ? data->series->horizon : 0;
+}
+
+size_t series_target_feature(const Dataset *data) {
+    return data->series && data->series->is_forecast ? data->series->targets[0].feature : NOT_FOUND;
+}

@@ -1,0 +1,147 @@
+// A series' time column: which it is, whether its rows are in step, and finding a time in it.
+#include "data/parts.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/moment.h"
+#include "rnnscope/series.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { ROWS_SAMPLED = 20 };
+// Months differ in length by less than this.
+static const double GAP = 1.5;
+
+static bool is_moment(const char *cell) {
+    Moment moment;
+    return moment_parse(cell, true, &moment) || moment_parse(cell, false, &moment);
+}
+
+size_t table_time_column(const Table *table) {
+    size_t sampled = MIN(table->rows, ROWS_SAMPLED);
+    for (size_t column = 0; column < table->columns; column++) {
+        size_t moments = 0;
+        for (size_t row = 0; row < sampled; row++)
+            moments += is_moment(table_cell(table, row, column));
+        // Eight digits are a date only if all of them can be.
+        if (table_is_numeric(table, column) ? moments == sampled : 2 * moments > sampled)
+            return column;
+    }
+    return NOT_FOUND;
+}
+
+typedef struct {
+    size_t count, row; // and the first of them
+} Flaw;
+
+typedef struct {
+    Flaw unread, backward, repeated, gaps;
+    bool needs_order;
+} Survey;
+
+static void count_flaw(Flaw *flaw, bool present, size_t row) {
+    if (present && !flaw->count++)
+        flaw->row = row;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double usual_step(const double *times, size_t rows) {
+    double *steps = NEW(double, rows);
+    size_t count = 0;
+    for (size_t row = 1; row < rows; row++)
+        if (times[row] > times[row - 1])
+            steps[count++] = times[row] - times[row - 1];
+    qsort(steps, count, sizeof *steps, compare_doubles);
+    double median = count ? steps[(count - 1) / 2] : INFINITY;
+    free(steps);
+    return median;
+}
+
+static Survey survey_times(const Table *table, size_t column, bool dates, bool day_first) {
+    Survey survey = {0};
+    double *times = NEW(double, table->rows);
+    for (size_t row = 0; row < table->rows; row++) {
+        Moment moment = {0};
+        Error ignored;
+        bool read = dates ? moment_parse(table_cell(table, row, column), day_first, &moment)
+                          : table_number(table, row, column, &moment.clock, &ignored);
+        times[row] = read ? moment.clock - moment.zone : NAN;
+        survey.needs_order |= moment.needs_order;
+        count_flaw(&survey.unread, !read, row);
+    }
+    double usual = usual_step(times, table->rows);
+    for (size_t row = 1; row < table->rows; row++) {
+        count_flaw(&survey.backward, times[row] < times[row - 1], row);
+        count_flaw(&survey.repeated, times[row] == times[row - 1], row);
+        count_flaw(&survey.gaps, times[row] - times[row - 1] > GAP * usual, row);
+    }
+    free(times);
+    return survey;
+}
+
+static Survey settle_order(Dataset *data, const Table *table, size_t column) {
+    Survey by_day = survey_times(table, column, true, true);
+    data->series->day_first = true;
+    if (!by_day.needs_order)
+        return by_day;
+    Survey by_month = survey_times(table, column, true, false);
+    bool open = by_day.unread.count == by_month.unread.count;
+    bool day_first = data->series->day_first =
+        open ? by_day.backward.count + by_day.gaps.count <= by_month.backward.count + by_month.gaps.count
+             : by_day.unread.count < by_month.unread.count;
+    if (open)
+        strings_add(&data->assumptions, "dates such as %s have the %s first (write them as YYYY-MM-DD to be sure)",
+                    table_cell(table, 0, column), day_first ? "day" : "month");
+    return day_first ? by_day : by_month;
+}
+
+static void note(Dataset *data, const Table *table, size_t column, Flaw flaw, const char *what) {
+    if (flaw.count)
+        strings_add(&data->assumptions, "%s: the time %s in %s, first at line %zu (%.40s); rows are used as they stand",
+                    path_name(table->path), what, counted(flaw.count, "place").text, table_line(table, flaw.row),
+                    table_cell(table, flaw.row, column));
+}
+
+void series_take_times(Dataset *data, const Table *table, size_t column) {
+    for (size_t row = 0; row < table->rows; row++)
+        strings_add(&data->series->times, "%s", table_cell(table, row, column));
+    Survey survey = settle_order(data, table, column);
+    if (survey.unread.count && table_is_numeric(table, column))
+        survey = survey_times(table, column, false, false);
+    if (survey.unread.count == table->rows) // names, with no order to check
+        return;
+    note(data, table, column, survey.unread, "cannot be read");
+    note(data, table, column, survey.backward,
+         2 * survey.backward.count > table->rows ? "runs newest first" : "goes back");
+    note(data, table, column, survey.repeated, "repeats");
+    note(data, table, column, survey.gaps, "has a gap");
+}
+
+const char *series_time(const Dataset *data, size_t position, size_t step) {
+    size_t row = data->first + position + step;
+    return data->series && row < data->series->times.count ? data->series->times.items[row] : NULL;
+}
+
+// A time without a zone is compared as the clock shows it.
+static bool is_same_time(const char *a, const char *b, bool day_first) {
+    Moment x, y;
+    double p, q;
+    if (moment_parse(a, day_first, &x) && moment_parse(b, day_first, &y))
+        return x.has_zone && y.has_zone ? x.clock - x.zone == y.clock - y.zone : x.clock == y.clock;
+    return string_equal(a, b) || (parse_number(a, &p) && parse_number(b, &q) && p == q);
+}
+
+bool series_find_time(const Dataset *data, const char *time, size_t *position) {
+    for (size_t k = 0; k < data->count; k++) {
+        const char *last = series_time(data, k, data->steps - 1);
+        if (!last)
+            return false;
+        if (is_same_time(last, time, data->series->day_first)) {
+            *position = k;
+            return true;
+        }
+    }
+    return false;
+}

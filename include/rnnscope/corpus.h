@@ -1,32 +1,22 @@
 // What is known of inputs that came from text. Each takes any data set.
+//
+// Text gives one id a step, or a one-hot row a step (features > 1) to a model that has no embedding.
 #pragma once
 
 #include "rnnscope/dataset.h"
-
-typedef enum {
-    TOKEN_KEPT,
-    TOKEN_UNKNOWN, // given the id for unknown words
-    TOKEN_DROPPED, // unknown, and there is no such id
-    TOKEN_CUT,     // past the length
-} TokenFate;
-
-typedef struct {
-    char *text;
-    TokenFate fate;
-    size_t step; // NOT_FOUND when dropped or cut
-} Token;
-
-typedef struct {
-    Token *items;
-    size_t count;
-} Tokens;
+#include "rnnscope/tokenizer.h"
 
 // Every token of an input in the order written, without padding. None when the data did not come from text.
 Tokens corpus_tokens(const Dataset *data, size_t position);
-void tokens_free(Tokens *tokens);
 // The input as it was written, or NULL.
 const char *corpus_text(const Dataset *data, size_t position);
 // The vocabulary's token for an id, or NULL.
 const char *corpus_token_name(const Dataset *data, size_t id);
-// The steps that are not padding of ours: all of them for other data.
+// The steps that are not padding of ours: all of them for other data. Empty for a text with no token left.
 Range corpus_real_steps(const Dataset *data, size_t position);
+
+// NULL unless there is a vocabulary. It belongs to the data set.
+Tokenizer *corpus_tokenizer(const Dataset *data);
+// Fills [steps][features] for another text, such as a mutant, as this data set's own were made. The data set needs a
+// vocabulary. False if the text has an id that the model lacks.
+bool corpus_encode(const Dataset *data, const char *text, float *x);

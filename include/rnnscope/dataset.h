@@ -37,6 +37,9 @@ typedef struct {
     const char *vocabulary;              // a file
     const char *tokens, *pad, *truncate; // "word", "char" or "smiles"; "pre" or "post"
     size_t length;                       // 0 when not given
+    // With no file, as in training: another data set's tokenizer, or else the size of one to make from the text.
+    struct Tokenizer *tokenizer;
+    size_t vocabulary_size;
 } DataOptions;
 
 typedef struct {

@@ -7,7 +7,8 @@
 // A model with fresh weights for this data, from a list such as "lstm:64,dense:10". A recurrent layer that no other
 // follows hands on its final state, or every step if the labels are one a step. Dense layers before the last get a
 // ReLU; the last gets a softmax, or a sigmoid if it has one unit, unless the task is to regress. `task` is "classify",
-// "regress" or NULL to tell from the labels.
+// "regress" or NULL to tell from the labels. An embedding has a row for each id of the data's vocabulary, and masks
+// the padding of text, id 0, unless it is written "embedding:16:unmasked".
 Model *train_new_model(const char *layers, const Dataset *data, const char *task, uint64_t seed, Error *error);
 
 typedef struct {
@@ -16,11 +17,16 @@ typedef struct {
     double clip;  // the largest norm of a batch's gradient; 0 for no limit
     double decay; // decoupled weight decay, of kernels only
     uint64_t seed;
+    double dropout; // the share of tokens, or of input values, left out at random in each pass
+    // For a new model that regresses: learn targets that are far from 0 ± 1 in standard units, which the losses are
+    // then in, and afterwards fold their mean and spread into the last dense layer.
+    bool standardise;
 } TrainOptions;
 
 typedef struct {
     size_t epochs;  // finished; fewer than asked after a cancellation
     double *losses; // the mean training loss of each; the caller frees it
+    bool standardised;
 } TrainResult;
 
 // Changes the weights of `model`, which nobody else may be using. The data needs labels. The loss is cross-entropy

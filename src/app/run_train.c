@@ -1,15 +1,22 @@
 #include "app/runs.h"
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/model_file.h"
 #include "rnnscope/train.h"
 
+#include <string.h>
+
+enum { USUAL_VOCABULARY = 10000 };
+
 const Option train_options[] = {
-    {"layers", OPTION_TEXT, "LIST", "a new model, such as lstm:64,dense:10; also embedding, gru and rnn"},
+    {"layers", OPTION_TEXT, "LIST", "a new model, such as lstm:64,dense:10; also gru, rnn, embedding:16[:unmasked]"},
     {"epochs", OPTION_COUNT, "N", "passes over the data (default 10)"},
     {"batch", OPTION_COUNT, "N", "inputs to each update (default 64)"},
     {"rate", OPTION_NUMBER, "X", "Adam's first step size (default 0.005; fine-tuning 0.0005)"},
     {"clip", OPTION_NUMBER, "X", "the largest norm of a gradient (default 1)"},
     {"decay", OPTION_NUMBER, "X", "weight decay (default 0)"},
+    {"dropout", OPTION_NUMBER, "X", "the share of tokens or input values left out at random (default 0)"},
+    {"vocab-size", OPTION_COUNT, "N", "without --vocab, the most ids to make from the text (default 10000)"},
     {"test", OPTION_FILE, "FILE", "report the score on this data rather than on DATA"},
     {"test-labels", OPTION_SOURCE, "FILE", "its labels"},
     {"test-range", OPTION_RANGE, "A:B", "only these of its inputs"},
@@ -20,11 +27,26 @@ typedef struct {
     Model *model;
     Dataset *data, *test;
     Task task;
+    bool made_vocabulary;
 } Training;
 
 static bool check_labelled(const Dataset *data, const char *option, Error *error) {
     return data->labels ||
            FAIL_USAGE(error, "%s: has no labels; give --%s, or an .npz with x and y", data->path, option);
+}
+
+// A new model for text needs no --vocab: one is made from DATA.
+static bool open_training_data(Training *training, const Request *request, Error *error) {
+    const Arguments *given = request->options, *options = &request->setup->options;
+    const char *layers = argument(given, "layers");
+    bool makes = layers && !argument(options, "vocab") && (strstr(layers, "embedding") || argument(options, "tokens"));
+    DataOptions data = {.vocabulary_size = makes ? argument_size(given, "vocab-size", USUAL_VOCABULARY) : 0};
+    if (!(training->data = setup_open_data_from(request->setup, NULL, data, training->model, error)))
+        return false;
+    training->made_vocabulary = makes && corpus_tokenizer(training->data);
+    if (argument(given, "vocab-size") && !training->made_vocabulary)
+        return FAIL_USAGE(error, "--vocab-size is for a new model on text with no --vocab; leave it out");
+    return check_labelled(training->data, "labels", error);
 }
 
 static bool open_training(Training *training, const Request *request, Error *error) {
@@ -37,8 +59,7 @@ static bool open_training(Training *training, const Request *request, Error *err
                           setup->model);
     if (!layers && !(training->model = setup_open_model(setup, error)))
         return false;
-    if (!(training->data = setup_open_data(setup, NULL, training->model, error)) ||
-        !check_labelled(training->data, "labels", error))
+    if (!open_training_data(training, request, error))
         return false;
     if (layers && !(training->model = train_new_model(layers, training->data, argument(request->options, "task"),
                                                       request->seed, error)))
@@ -48,7 +69,8 @@ static bool open_training(Training *training, const Request *request, Error *err
     if (!argument(request->options, "test"))
         return true;
     Task check = {0};
-    bool ok = (training->test = setup_open_data(setup, "test", training->model, error)) &&
+    DataOptions alike = {.tokenizer = corpus_tokenizer(training->data)};
+    bool ok = (training->test = setup_open_data_from(setup, "test", alike, training->model, error)) &&
               check_labelled(training->test, "test-labels", error) &&
               setup_open_task(setup, training->model, training->test, &check, error);
     task_free(&check);
@@ -69,6 +91,27 @@ static bool report_score(const Training *training, Workers workers, Report *repo
     return ok;
 }
 
+// Beside the model: model.safetensors gets model.vocab.txt.
+static bool save_vocabulary(const Training *training, const Request *request, Report *report, Error *error) {
+    const Tokenizer *tokenizer = corpus_tokenizer(training->data);
+    const char *out = request->out;
+    char *path = string_format("%.*s.vocab.txt", (int)(strlen(out) - strlen(path_extension(out))), out);
+    bool ok = tokenizer_save(tokenizer, path, error);
+    if (ok) {
+        const char *tokens = argument(&request->setup->options, "tokens");
+        cJSON_AddStringToObject(report->json, "vocab", path);
+        strings_add(&report->notes, "wrote the vocabulary of %s; open the model with --vocab %s --tokens %s",
+                    counted(tokenizer_size(tokenizer), "token").text, path, tokens ? tokens : "word");
+    }
+    free(path);
+    return ok;
+}
+
+static bool save(const Training *training, const Request *request, Report *report, Error *error) {
+    return model_save(training->model, request->out, error) &&
+           (!training->made_vocabulary || save_vocabulary(training, request, report, error));
+}
+
 static bool train_and_save(Training *training, const Request *request, Report *report, Error *error) {
     const Arguments *given = request->options;
     TrainOptions options = {
@@ -78,15 +121,19 @@ static bool train_and_save(Training *training, const Request *request, Report *r
         .clip = argument_number(given, "clip", 1),
         .decay = argument_number(given, "decay", 0),
         .seed = request->seed,
+        .dropout = argument_number(given, "dropout", 0),
+        .standardise = argument(given, "layers") != NULL,
     };
     TrainResult result = {0};
     bool ok = train(training->model, &training->task, training->data, &options, request->workers, &result, error) &&
               (result.epochs > 0 || FAIL(error, "cancelled in the first epoch; nothing was written")) &&
-              (!request->out || model_save(training->model, request->out, error));
+              (!request->out || save(training, request, report, error));
     if (ok) {
         cJSON_AddItemToObject(report->json, "losses", cJSON_CreateDoubleArray(result.losses, (int)result.epochs));
         report_number(report, "epochs", (double)result.epochs);
         report_number(report, "loss", result.losses[result.epochs - 1]);
+        if (result.standardised)
+            strings_add(&report->notes, "the loss is of standardised targets; the model answers in their own units");
         bool cancelled = progress_cancelled(request->workers.progress);
         if (cancelled)
             strings_add(&report->notes, "cancelled; the model is as far as it got");

@@ -52,14 +52,17 @@ static Dataset *open_data(const Setup *setup, DataOptions data, const Model *mod
     return opened;
 }
 
-Dataset *setup_open_data(const Setup *setup, const char *role, const Model *model, Error *error) {
-    DataOptions data = {
-        .path = role ? argument(&setup->options, role) : setup->data,
-        .labels = labels_for(&setup->options, role),
-        .range = argument_range(&setup->options, option_for(role, "range").text),
-        .secondary = role != NULL,
-    };
+Dataset *setup_open_data_from(const Setup *setup, const char *role, DataOptions data, const Model *model,
+                              Error *error) {
+    data.path = role ? argument(&setup->options, role) : setup->data;
+    data.labels = labels_for(&setup->options, role);
+    data.range = argument_range(&setup->options, option_for(role, "range").text);
+    data.secondary = role != NULL;
     return open_data(setup, data, model, error);
+}
+
+Dataset *setup_open_data(const Setup *setup, const char *role, const Model *model, Error *error) {
+    return setup_open_data_from(setup, role, (DataOptions){0}, model, error);
 }
 
 Dataset *setup_open_text(const Setup *setup, const Strings *texts, size_t length, const Model *model, Error *error) {

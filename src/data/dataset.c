@@ -1,5 +1,6 @@
 #include "rnnscope/dataset.h"
 
+#include "data/corpus_parts.h"
 #include "data/parts.h"
 #include "rnnscope/array_file.h"
 #include "rnnscope/memory.h"
@@ -140,12 +141,14 @@ static bool check_options(const DataOptions *options, Error *error) {
 }
 
 static bool load(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    if (corpus_is_text(options, model))
+        return corpus_load(data, options, model, error);
     if (!check_options(options, error) ||
         !(is_array_file(options->path) ? dataset_load_array : dataset_load_table)(data, options, model, error))
         return false;
     if (!interpret(data, options, model, error) || !check_values(data, model, error))
         return FAIL_WITHIN(error, "%s", options->path);
-    return dataset_normalise(data, options, model, error);
+    return corpus_name_ids(data, options, model, error) && dataset_normalise(data, options, model, error);
 }
 
 Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error) {
@@ -187,6 +190,7 @@ void dataset_release(Dataset *data) {
     strings_free(&data->label_names);
     strings_free(&data->feature_names);
     series_free(data->series);
+    corpus_free(data->corpus);
     free(data->labels);
     free(data->scale);
     free(data->offset);
@@ -195,6 +199,8 @@ void dataset_release(Dataset *data) {
 }
 
 void dataset_read(const Dataset *data, size_t position, float *x) {
+    if (corpus_read_one_hot(data, position, x))
+        return;
     size_t features = data->features, size = data->steps * features;
     array_read(&data->values, (data->first + position) * size, size, x);
     for (float *row = x; row < x + size; row += features)

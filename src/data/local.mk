@@ -22,3 +22,19 @@ librnnscope_a_SOURCES += \
 	src/data/task.c \
 	src/data/times.c
 check_PROGRAMS += tests/test_dataset
+
+# Text.
+librnnscope_a_SOURCES += \
+	include/rnnscope/tokenizer.h \
+	src/data/corpus.c \
+	src/data/corpus_load.c \
+	src/data/corpus_parts.h \
+	src/data/text_source.c \
+	src/data/text_source.h \
+	src/data/token_split.c \
+	src/data/tokenizer.c \
+	src/data/vocabulary.h \
+	src/data/vocabulary_file.c \
+	src/data/vocabulary_fit.c \
+	src/data/vocabulary_rules.c
+check_PROGRAMS += tests/test_text tests/test_tokenizer

@@ -1,5 +1,6 @@
 // From a list such as "lstm:64,dense:10" to a model with fresh weights, drawn as Keras draws them.
 #include "rnnscope/blas.h"
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/random.h"
 #include "rnnscope/train.h"
@@ -14,12 +15,13 @@ static const char *const EXAMPLE = "lstm:64,dense:10";
 typedef struct {
     LayerKind kind;
     size_t units;
+    bool unmasked;
 } Item;
 
 typedef struct {
     Item items[MAX_CELLS];
     size_t count, last_recurrent;
-    bool classifies, per_step;
+    bool classifies, per_step, masks;
 } Plan;
 
 static bool parse_item(const char *text, Item *item, Error *error) {
@@ -28,12 +30,15 @@ static bool parse_item(const char *text, Item *item, Error *error) {
         strings_add(&names, "%s", layer_kind_name(trainable[k]));
     const char *name = parts.count ? parts.items[0] : "", *nearest = strings_nearest(&names, name);
     size_t found = strings_find(&names, name);
+    item->unmasked = parts.count == 3 && string_equal(name, "embedding") && string_equal(parts.items[2], "unmasked");
     bool ok = true;
     if (found == NOT_FOUND && nearest)
         ok = FAIL_USAGE(error, "no layer is called '%s'; did you mean %s?", name, nearest);
     else if (found == NOT_FOUND)
         ok = FAIL_USAGE(error, "no layer is called '%s'; choose from embedding, lstm, gru, rnn and dense", name);
-    else if (parts.count != 2 || !parse_size(parts.items[1], &item->units) || !item->units || item->units > MAX_UNITS)
+    else if (parts.count > 2 && !item->unmasked)
+        ok = FAIL_USAGE(error, "'%s' has more than a size; only an embedding may, as in embedding:16:unmasked", text);
+    else if (parts.count < 2 || !parse_size(parts.items[1], &item->units) || !item->units || item->units > MAX_UNITS)
         ok = FAIL_USAGE(error, "'%s' needs a size from 1 to %d, as in %s:64", text, MAX_UNITS, name);
     else
         item->kind = trainable[found];
@@ -100,7 +105,7 @@ static bool count_ids(const Dataset *data, size_t *vocabulary, Error *error) {
         return FAIL(error, "an embedding reads one id a step, and %s has %zu features; leave the embedding out",
                     data->path, data->features);
     float *x = NEW(float, data->steps);
-    double largest = 0;
+    double largest = corpus_tokenizer(data) ? (double)tokenizer_size(corpus_tokenizer(data)) - 1 : 0;
     for (size_t position = 0; largest >= 0 && position < data->count; position++) {
         dataset_read(data, position, x);
         double here = largest_whole(x, data->steps);
@@ -114,6 +119,17 @@ static bool count_ids(const Dataset *data, size_t *vocabulary, Error *error) {
                     data->path);
     *vocabulary = (size_t)largest + 1;
     return true;
+}
+
+static bool fit_inputs(Plan *plan, const Dataset *data, size_t *inputs, Error *error) {
+    bool is_text = corpus_text(data, 0) != NULL;
+    if (plan->items[0].kind != LAYER_EMBEDDING)
+        return !is_text ||
+               FAIL_USAGE(error, "must begin with an embedding to read text, as in embedding:16,%s", EXAMPLE);
+    const Tokenizer *tokenizer = corpus_tokenizer(data);
+    plan->masks =
+        is_text && !plan->items[0].unmasked && tokenizer_reserves_pad(tokenizer) && tokenizer_pad_id(tokenizer) == 0;
+    return count_ids(data, inputs, error);
 }
 
 // Gram-Schmidt on normal rows.
@@ -168,7 +184,9 @@ static bool build(Model *model, const Plan *plan, size_t inputs, uint64_t seed, 
         // Training's shuffles take the streams from 0 up.
         Random random = random_stream(seed, UINT64_MAX - k);
         Phrase name = phrase("%s_%zu", layer_kind_name(item.kind), ++seen[item.kind]);
-        if (!initialise(model_add(model, item.kind, name.text), inputs, item.units, &random, error))
+        Layer *layer = model_add(model, item.kind, name.text);
+        layer->mask_zero = item.kind == LAYER_EMBEDDING && plan->masks;
+        if (!initialise(layer, inputs, item.units, &random, error))
             return false;
         inputs = item.units;
         if (k == plan->last_recurrent && !plan->per_step)
@@ -188,8 +206,7 @@ Model *train_new_model(const char *layers, const Dataset *data, const char *task
     model->steps = data->steps;
     model->features = data->features;
     if (parse_plan(layers, &plan, error) && fit_labels(&plan, data, task, error) &&
-        (plan.items[0].kind != LAYER_EMBEDDING || count_ids(data, &inputs, error)) &&
-        build(model, &plan, inputs, seed, error))
+        fit_inputs(&plan, data, &inputs, error) && build(model, &plan, inputs, seed, error))
         return model;
     error_prefix(error, "--layers");
     model_release(model);

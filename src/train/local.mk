@@ -5,5 +5,7 @@ librnnscope_a_SOURCES += \
 	src/train/layers.c \
 	src/train/loss.c \
 	src/train/loss.h \
+	src/train/standard.c \
+	src/train/standard.h \
 	src/train/train.c
 check_PROGRAMS += tests/test_train

@@ -3,10 +3,12 @@
 #include "rnnscope/train.h"
 
 #include "rnnscope/blas.h"
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/random.h"
 #include "train/adam.h"
 #include "train/loss.h"
+#include "train/standard.h"
 
 #include <math.h>
 #include <string.h>
@@ -27,6 +29,8 @@ typedef struct {
     Model *model;
     const Task *task;
     const Dataset *data;
+    double dropout;
+    uint64_t dropout_seed; // this epoch's
     Engine *engine;
     Adam adam;
     size_t shard, gradient_size;
@@ -75,6 +79,17 @@ static void trainer_free(Trainer *trainer) {
     engine_free(trainer->engine);
 }
 
+// A token becomes padding. A value becomes zero, and the others grow to keep the mean.
+static void drop_at_random(const Trainer *trainer, size_t position, float *x) {
+    const Dataset *data = trainer->data;
+    bool ids = model_vocabulary(trainer->model) > 0;
+    float nothing = ids && corpus_tokenizer(data) ? (float)tokenizer_pad_id(corpus_tokenizer(data)) : 0;
+    float growth = ids ? 1 : (float)(1 / (1 - trainer->dropout));
+    Random random = random_stream(trainer->dropout_seed, position);
+    for (size_t k = 0; k < data->steps * data->features; k++)
+        x[k] = random_between(&random, 0, 1) < trainer->dropout ? nothing : x[k] * growth;
+}
+
 static void work_on_shard(void *context, size_t item, size_t worker) {
     (void)worker;
     const Trainer *trainer = context;
@@ -85,6 +100,8 @@ static void work_on_shard(void *context, size_t item, size_t worker) {
     run_begin(run, MIN(trainer->shard, trainer->batch_size - first));
     for (size_t input = 0; input < run->count; input++) {
         dataset_read(trainer->data, positions[input], desk->x);
+        if (trainer->dropout > 0)
+            drop_at_random(trainer, positions[input], desk->x);
         run_set_input(run, input, desk->x);
     }
     run_forward(run);
@@ -141,19 +158,26 @@ bool train(Model *model, const Task *task, const Dataset *data, const TrainOptio
     *result = (TrainResult){0};
     if (!options->batch || !(options->rate > 0))
         return FAIL_USAGE(error, "--batch and --rate must be above 0");
+    if (!(options->dropout >= 0 && options->dropout < 1))
+        return FAIL_USAGE(error, "--dropout is a share from 0 to below 1, such as 0.3");
     if (!train_has_labels(data, error))
         return false;
-    Trainer trainer = {model, task, data};
+    Task standard;
+    result->standardised = options->standardise && standard_begin(&standard, model, task, data);
+    Trainer trainer = {model, result->standardised ? &standard : task, data, options->dropout};
     size_t *order = allocate_checked(data->count, sizeof(size_t), error);
     bool ok = order && trainer_init(&trainer, MIN(options->batch, data->count), workers.threads, error);
     progress_begin(workers.progress, "training", size_product(options->epochs, data->count));
     while (ok && result->epochs < options->epochs && !progress_cancelled(workers.progress)) {
         Random random = random_stream(options->seed, result->epochs);
         random_permutation(&random, order, data->count);
+        trainer.dropout_seed = random_bits(&random);
         ok = run_epoch(&trainer, order, options, workers, result, error);
     }
     free(order);
     trainer_free(&trainer);
+    if (result->standardised)
+        standard_end(&standard, model, task);
     if (!ok) {
         free(result->losses);
         *result = (TrainResult){0};

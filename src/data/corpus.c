@@ -1,0 +1,90 @@
+#include "data/corpus_parts.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+void corpus_free(Corpus *corpus) {
+    if (!corpus)
+        return;
+    tokenizer_release(corpus->tokenizer);
+    strings_free(&corpus->texts);
+    free(corpus->lengths);
+    free(corpus);
+}
+
+Tokenizer *corpus_tokenizer(const Dataset *data) {
+    return data->corpus ? data->corpus->tokenizer : NULL;
+}
+
+const char *corpus_text(const Dataset *data, size_t position) {
+    return data->corpus && data->corpus->texts.count ? data->corpus->texts.items[data->first + position] : NULL;
+}
+
+Tokens corpus_tokens(const Dataset *data, size_t position) {
+    const char *text = corpus_text(data, position);
+    return text ? tokenizer_encode(data->corpus->tokenizer, text, data->corpus->framing) : (Tokens){0};
+}
+
+const char *corpus_token_name(const Dataset *data, size_t id) {
+    return data->corpus ? tokenizer_token(data->corpus->tokenizer, id) : NULL;
+}
+
+static Range steps_filled(Framing framing, size_t tokens) {
+    return framing.pad_after ? (Range){0, tokens} : (Range){framing.length - tokens, framing.length};
+}
+
+Range corpus_real_steps(const Dataset *data, size_t position) {
+    if (!corpus_text(data, position))
+        return (Range){0, data->steps};
+    return steps_filled(data->corpus->framing, data->corpus->lengths[data->first + position]);
+}
+
+size_t corpus_write_ids(const Corpus *corpus, const Tokens *tokens, float *ids) {
+    size_t real = 0;
+    for (size_t step = 0; step < corpus->framing.length; step++)
+        ids[step] = (float)tokenizer_pad_id(corpus->tokenizer);
+    for (const Token *token = tokens->items; token < tokens->items + tokens->count; token++) {
+        if (token->step != NOT_FOUND) {
+            ids[token->step] = (float)token->id;
+            real++;
+        }
+    }
+    return real;
+}
+
+const Token *corpus_find_stranger(const Corpus *corpus, const Tokens *tokens) {
+    for (const Token *token = tokens->items; token < tokens->items + tokens->count; token++)
+        if (token->step != NOT_FOUND && token->id >= corpus->id_limit)
+            return token;
+    return NULL;
+}
+
+// Turns the ids at the front of `x` into rows, from the last so that none is overwritten. Padding with no id of its
+// own is a row of zeros.
+static void spread_one_hot(const Dataset *data, Range real, float *x) {
+    for (size_t step = data->steps; step-- > 0;) {
+        size_t id = (size_t)x[step];
+        float *row = memset(x + step * data->features, 0, data->features * sizeof(float));
+        if ((step >= real.begin && step < real.end) || tokenizer_reserves_pad(data->corpus->tokenizer))
+            row[id] = 1;
+    }
+}
+
+bool corpus_read_one_hot(const Dataset *data, size_t position, float *x) {
+    if (!data->corpus || !data->corpus->one_hot)
+        return false;
+    array_read(&data->values, (data->first + position) * data->steps, data->steps, x);
+    spread_one_hot(data, corpus_real_steps(data, position), x);
+    return true;
+}
+
+bool corpus_encode(const Dataset *data, const char *text, float *x) {
+    const Corpus *corpus = data->corpus;
+    Tokens tokens = tokenizer_encode(corpus->tokenizer, text, corpus->framing);
+    bool fits = !corpus_find_stranger(corpus, &tokens);
+    size_t real = corpus_write_ids(corpus, &tokens, x);
+    if (fits && data->features > 1)
+        spread_one_hot(data, steps_filled(corpus->framing, real), x);
+    tokens_free(&tokens);
+    return fits;
+}

@@ -1,0 +1,236 @@
+// From texts to rows of ids that fit the model, with an account of what was lost on the way.
+#include "data/corpus_parts.h"
+#include "data/parts.h"
+#include "data/text_source.h"
+#include "rnnscope/array_file.h"
+#include "rnnscope/memory.h"
+
+// Rows of ids, perhaps with names for labels.
+static bool is_table_of_numbers(const DataOptions *options) {
+    Error ignored;
+    Table *table = table_open(options->path, &ignored);
+    if (!table)
+        return false;
+    size_t numeric = 0, column;
+    for (column = 0; column < table->columns; column++)
+        numeric += table_is_numeric(table, column);
+    bool numbers = options->input && table_find_column(table, options->input, &column, &ignored)
+                       ? table_is_numeric(table, column)
+                       : numeric == table->columns || numeric > 2 * (table->columns - numeric);
+    table_free(table);
+    return numbers;
+}
+
+bool corpus_is_text(const DataOptions *options, const Model *model) {
+    if (options->texts || is_array_file(options->path))
+        return options->texts != NULL;
+    if (options->vocabulary || options->tokenizer || options->tokens)
+        return true;
+    return (options->vocabulary_size || (model && model_vocabulary(model))) && !is_table_of_numbers(options);
+}
+
+static bool parse_side(const char *side, const char *option, bool *after, Error *error) {
+    *after = string_equal(side, "post");
+    return !side || *after || string_equal(side, "pre") ||
+           FAIL_USAGE(error, "--%s is pre or post, not '%s'", option, side);
+}
+
+static bool begin_corpus(Dataset *data, const DataOptions *options, Error *error) {
+    Corpus *corpus = data->corpus = NEW(Corpus, 1);
+    if (!parse_side(options->pad, "pad", &corpus->framing.pad_after, error) ||
+        !parse_side(options->truncate, "truncate", &corpus->framing.cut_after, error))
+        return false;
+    if (!options->vocabulary) {
+        corpus->tokenizer = tokenizer_retain(options->tokenizer);
+        return true;
+    }
+    corpus->tokenizer = tokenizer_open(options->vocabulary, options->tokens, &data->assumptions, error);
+    return corpus->tokenizer != NULL;
+}
+
+static bool check_options(const DataOptions *options, const Model *model, Error *error) {
+    if (options->scale || options->offset || options->kind || options->normalise || options->scaler ||
+        options->window || options->horizon || options->time)
+        return FAIL_USAGE(error, "is read as text, so leave out the options for numbers: --scale, --offset, --kind, "
+                                 "--normalise, --scaler, --window, --horizon and --time");
+    if (options->vocabulary || options->tokenizer || options->vocabulary_size)
+        return true;
+    if (model && !model_vocabulary(model))
+        return FAIL_USAGE(error, "is text, and the model reads %s a step; if they are one-hot tokens, add --vocab FILE",
+                          counted(model->features, "number").text);
+    return FAIL_USAGE(error, "is text, and the model reads token ids; add --vocab FILE with the vocabulary that it was "
+                             "trained with (a token a line, a JSON map or a Keras tokenizer's JSON), or give the ids "
+                             "as .npy");
+}
+
+static void name_features(Dataset *data) {
+    for (size_t id = data->feature_names.count; id < data->features; id++) {
+        const char *token = corpus_token_name(data, id);
+        strings_add(&data->feature_names, "%s", token ? token : phrase("id %zu", id).text);
+    }
+}
+
+static bool choose_encoding(Dataset *data, const Model *model, Error *error) {
+    Corpus *corpus = data->corpus;
+    size_t size = tokenizer_size(corpus->tokenizer);
+    corpus->one_hot = model && !model_vocabulary(model);
+    corpus->id_limit = model && !corpus->one_hot ? model_vocabulary(model) : size;
+    data->features = corpus->one_hot ? model->features : 1;
+    if (tokenizer_pad_id(corpus->tokenizer) >= corpus->id_limit)
+        return FAIL(error, "the vocabulary pads with id %zu, and the model's embedding ends at %zu; check --vocab",
+                    tokenizer_pad_id(corpus->tokenizer), corpus->id_limit - 1);
+    if (!corpus->one_hot)
+        return true;
+    if (data->features != size)
+        return FAIL(error,
+                    "the model has no embedding and reads %s a step, and the vocabulary has %s; for one-hot rows "
+                    "the two must be equal, so check --vocab",
+                    counted(data->features, "feature").text, counted(size, "id").text);
+    name_features(data);
+    strings_add(&data->assumptions, "the model has no embedding, so each token is a one-hot row%s",
+                tokenizer_reserves_pad(corpus->tokenizer) ? "" : ", and padding a row of zeros");
+    return true;
+}
+
+static size_t longest_text(const Corpus *corpus) {
+    size_t longest = 1;
+    for (size_t k = 0; k < corpus->texts.count; k++) {
+        Tokens tokens = tokenizer_encode(corpus->tokenizer, corpus->texts.items[k], (Framing){0});
+        size_t length = 0;
+        for (size_t t = 0; t < tokens.count; t++)
+            length += tokens.items[t].fate != TOKEN_DROPPED;
+        longest = MAX(longest, length);
+        tokens_free(&tokens);
+    }
+    return longest;
+}
+
+static bool choose_length(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    size_t stated = model ? model->steps : 0;
+    data->steps = options->length ? options->length : stated ? stated : longest_text(data->corpus);
+    data->corpus->framing.length = data->steps;
+    if (data->steps > MAX_STEPS)
+        return FAIL(error, "would have more than %s steps, the limit; give a smaller --length",
+                    with_commas(MAX_STEPS).text);
+    if (!options->length)
+        strings_add(&data->assumptions, "the length is %s, %s (--length changes it)",
+                    counted(data->steps, "token").text, stated ? "the model's own" : "that of the longest text");
+    Shape shapes[MAX_LAYERS + 1];
+    return !model || model_shapes(model, data->steps, shapes, error) ||
+           FAIL_WITHIN(error, "at length %zu", data->steps);
+}
+
+// What became of the tokens of the inputs in range.
+typedef struct {
+    size_t tokens, fates[TOKEN_CUT + 1];
+    size_t padded, cut, senseless, first_senseless; // inputs
+    char *first_unknown;
+} Account;
+
+static void account_for(Account *account, const Tokens *tokens, size_t index, bool padded) {
+    size_t kept = account->fates[TOKEN_KEPT], cut = account->fates[TOKEN_CUT];
+    for (const Token *token = tokens->items; token < tokens->items + tokens->count; token++) {
+        account->fates[token->fate]++;
+        if (!account->first_unknown && (token->fate == TOKEN_UNKNOWN || token->fate == TOKEN_DROPPED))
+            account->first_unknown = string_copy(token->text);
+    }
+    account->tokens += tokens->count;
+    account->padded += padded;
+    account->cut += account->fates[TOKEN_CUT] > cut;
+    if (account->fates[TOKEN_KEPT] == kept && !account->senseless++)
+        account->first_senseless = index;
+}
+
+static void report_account(Dataset *data, const Account *account, const DataOptions *options) {
+    Strings *notes = &data->assumptions;
+    size_t dropped = account->fates[TOKEN_DROPPED], unknown = account->fates[TOKEN_UNKNOWN];
+    if (account->padded && !options->pad)
+        strings_add(notes, "short texts are padded in front (--pad post changes it)");
+    if (account->first_unknown)
+        strings_add(notes, "unknown tokens, such as '%s', %s: %s of %s", account->first_unknown,
+                    dropped ? "are dropped" : "get the unknown id", with_commas(dropped + unknown).text,
+                    with_commas(account->tokens).text);
+    if (account->cut)
+        strings_add(notes, "%s cut from the %s of %s longer than %zu (--truncate changes the end)",
+                    counted(account->fates[TOKEN_CUT], "token").text, data->corpus->framing.cut_after ? "end" : "start",
+                    counted(account->cut, "text").text, data->steps);
+    if (account->senseless)
+        strings_add(notes, "%s with no known token kept, the first being input %zu",
+                    counted(account->senseless, "text").text, account->first_senseless);
+}
+
+static bool encode_text(Dataset *data, size_t position, float *ids, Account *account, Error *error) {
+    Corpus *corpus = data->corpus;
+    size_t index = data->first + position;
+    Tokens tokens = corpus_tokens(data, position);
+    corpus->lengths[index] = corpus_write_ids(corpus, &tokens, ids + index * data->steps);
+    account_for(account, &tokens, index, corpus->lengths[index] < data->steps);
+    const Token *stranger = corpus_find_stranger(corpus, &tokens);
+    bool ok = !stranger || FAIL(error,
+                                "input %zu has '%s', id %zu, and the model's embedding ends at id %zu; use the "
+                                "vocabulary that the model was trained with, or only its ids below %zu",
+                                index, stranger->text, stranger->id, corpus->id_limit - 1, corpus->id_limit);
+    tokens_free(&tokens);
+    return ok;
+}
+
+static bool encode_texts(Dataset *data, const DataOptions *options, Error *error) {
+    float *ids = allocate_checked(size_product(data->total, data->steps), sizeof(float), error);
+    if (!ids)
+        return false;
+    data->values = array_of(TYPE_F32, ids, 2, (size_t[]){data->total, data->steps});
+    data->values.owner = blob_adopt(ids, array_bytes(&data->values));
+    data->scale = numbers_for_each(NULL, 1, data->features, "--scale", "feature", error);
+    data->offset = NEW(float, data->features);
+    data->corpus->lengths = NEW(size_t, data->total);
+    Account account = {0};
+    bool ok = true;
+    for (size_t position = 0; ok && position < data->count; position++)
+        ok = encode_text(data, position, ids, &account, error);
+    report_account(data, &account, options);
+    free(account.first_unknown);
+    return ok;
+}
+
+bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    static const DataKind kinds[] = {
+        [SPLIT_WORDS] = DATA_WORDS, [SPLIT_CHARACTERS] = DATA_CHARACTERS, [SPLIT_SMILES] = DATA_MOLECULES};
+    const char *name = options->texts ? "the typed input" : data->path;
+    if (!check_options(options, model, error))
+        return FAIL_WITHIN(error, "%s", name);
+    if (!begin_corpus(data, options, error) || !read_texts(data, options, &data->corpus->texts, error))
+        return false;
+    Corpus *corpus = data->corpus;
+    if (!corpus->tokenizer &&
+        !(corpus->tokenizer = tokenizer_fit(corpus->texts.items + data->first, data->count, options->tokens,
+                                            options->vocabulary_size, &data->assumptions, error)))
+        return false;
+    data->kind = kinds[tokenizer_splitting(corpus->tokenizer)];
+    return (choose_encoding(data, model, error) && choose_length(data, options, model, error) &&
+            encode_texts(data, options, error)) ||
+           FAIL_WITHIN(error, "%s", name);
+}
+
+bool corpus_name_ids(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    if (!options->vocabulary)
+        return true;
+    if (options->length && options->length != data->steps)
+        return FAIL_USAGE(error, "%s: is an array of %s, and --length is for text; leave it out, or make it %zu",
+                          data->path, counted(data->steps, "step").text, data->steps);
+    // No text is split, so how it would be is no assumption.
+    size_t before = data->assumptions.count;
+    if (!begin_corpus(data, options, error))
+        return false;
+    while (data->assumptions.count > before)
+        strings_remove(&data->assumptions, data->assumptions.count - 1);
+    data->corpus->framing.length = data->steps;
+    size_t size = tokenizer_size(data->corpus->tokenizer);
+    data->corpus->id_limit = model && model_vocabulary(model) ? model_vocabulary(model) : size;
+    if (data->kind == DATA_IDS)
+        return true;
+    if (data->features != size)
+        return FAIL_USAGE(error, "%s: holds neither ids nor one-hot rows of the vocabulary's %s; leave out --vocab",
+                          data->path, counted(size, "token").text);
+    name_features(data);
+    return true;
+}

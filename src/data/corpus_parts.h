@@ -1,0 +1,29 @@
+// How text becomes a data set. Errors name the file.
+#pragma once
+
+#include "rnnscope/corpus.h"
+
+typedef struct Corpus {
+    Tokenizer *tokenizer;
+    Framing framing;
+    size_t id_limit; // the model's
+    bool one_hot;
+    // For each input of the whole file; none when the file held an array.
+    Strings texts;
+    size_t *lengths; // the steps that are not padding
+} Corpus;
+
+// Whether the options or the model call for text, and the file is not numbers.
+bool corpus_is_text(const DataOptions *options, const Model *model);
+// Loads the whole data set, labels included. Its values are [total][steps] ids, even for one-hot rows.
+bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, Error *error);
+// Gives a loaded array the names in its vocabulary, if it has one.
+bool corpus_name_ids(Dataset *data, const DataOptions *options, const Model *model, Error *error);
+void corpus_free(Corpus *corpus);
+
+// dataset_read for one-hot text. False, having done nothing, for other data.
+bool corpus_read_one_hot(const Dataset *data, size_t position, float *x);
+// Fills [steps] with the ids, and gives the number that are not padding.
+size_t corpus_write_ids(const Corpus *corpus, const Tokens *tokens, float *ids);
+// The first token with a step whose id the model lacks, or NULL.
+const Token *corpus_find_stranger(const Corpus *corpus, const Tokens *tokens);

@@ -1,0 +1,181 @@
+#include "data/text_source.h"
+
+#include "data/parts.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+enum { ROWS_SAMPLED = 1000, TIMES_LONGER = 2 };
+
+bool is_blank(const char *text) {
+    return !text[strspn(text, " \t\r\n")];
+}
+
+Strings split_lines(const char *content) {
+    Strings lines = {0};
+    while (content[strspn(content, "\n")]) {
+        size_t length = strcspn(content, "\n");
+        APPEND(lines.items, lines.count, memcpy(NEW(char, length + 1), content, length));
+        content += length + (content[length] == '\n');
+    }
+    return lines;
+}
+
+static bool label_texts(Dataset *data, const DataOptions *options, const Table *table, size_t total, Error *error) {
+    data->total = total;
+    if (!total)
+        return FAIL(error, "%s: holds no text; put one input on each line", data->path);
+    if (!dataset_select_range(data, options->range, error))
+        return FAIL_WITHIN(error, "%s", data->path);
+    return !options->labels || dataset_load_table_labels(data, table, options, error);
+}
+
+// The bytes in a column's first rows, or 0 if they are mostly numbers.
+static size_t text_in_column(const Table *table, size_t column) {
+    size_t bytes = 0;
+    for (size_t row = 0; row < MIN(table->rows, ROWS_SAMPLED); row++)
+        bytes += strlen(table_cell(table, row, column));
+    return table_is_numeric(table, column) ? 0 : bytes;
+}
+
+// Names and labels are text too, but much shorter than the inputs.
+static bool guess_text_column(Dataset *data, const Table *table, const char *labels, size_t *column, Error *error) {
+    size_t label_column = NOT_FOUND, most = 0, second = 0, rival = 0;
+    Error ignored;
+    if (labels && !table_find_column(table, labels, &label_column, &ignored))
+        label_column = NOT_FOUND;
+    *column = 0;
+    for (size_t each = 0; each < table->columns; each++) {
+        size_t bytes = each == label_column ? 0 : text_in_column(table, each);
+        if (bytes > most) {
+            second = most, rival = *column;
+            most = bytes, *column = each;
+        } else if (bytes > second) {
+            second = bytes, rival = each;
+        }
+    }
+    if (!most)
+        return FAIL(error, "%s: has no column of text; name one with --input, or save rows of ids as .npy", data->path);
+    if (most < TIMES_LONGER * second)
+        return FAIL_USAGE(error, "%s: columns %s and %s both hold text; choose one with --input", data->path,
+                          table_column_name(table, *column).text, table_column_name(table, rival).text);
+    if (table->columns > 1)
+        strings_add(&data->assumptions, "the text is in column %s (--input changes it)",
+                    table_column_name(table, *column).text);
+    return true;
+}
+
+static bool read_column(Dataset *data, const DataOptions *options, const Table *table, Strings *texts, Error *error) {
+    size_t column;
+    if (options->input && !table_find_column(table, options->input, &column, error))
+        return strchr(options->input, ',') &&
+               FAIL_USAGE(error, "%s: text comes from one column; give --input only that", data->path);
+    if (!options->input && !guess_text_column(data, table, options->labels, &column, error))
+        return false;
+    strings_add_all(&data->assumptions, &table->assumptions);
+    for (size_t row = 0; row < table->rows; row++)
+        APPEND(texts->items, texts->count, string_copy(table_cell(table, row, column)));
+    return label_texts(data, options, table, texts->count, error);
+}
+
+// Blank lines are not inputs, unless only that makes the labels fit.
+static bool read_lines(Dataset *data, const DataOptions *options, const Strings *lines, Strings *texts, Error *error) {
+    size_t first_blank = 0;
+    for (size_t k = 0; k < lines->count; k++) {
+        if (!is_blank(lines->items[k]))
+            APPEND(texts->items, texts->count, string_copy(lines->items[k]));
+        else if (!first_blank)
+            first_blank = k + 1;
+    }
+    Phrase blanks = counted(lines->count - texts->count, "blank line");
+    bool ok = label_texts(data, options, NULL, texts->count, error);
+    if (ok && first_blank)
+        strings_add(&data->assumptions, "%s left out, the first at line %zu; the inputs are numbered without them",
+                    blanks.text, first_blank);
+    Error ignored;
+    if (ok || !first_blank || !options->labels || data->labels ||
+        !label_texts(data, options, NULL, lines->count, &ignored))
+        return ok;
+    strings_add(&data->assumptions, "%s kept as empty text, since there is a label for every line", blanks.text);
+    strings_free(texts);
+    strings_add_all(texts, lines);
+    return true;
+}
+
+static bool labels_are_column(const DataOptions *options) {
+    const char *labels = options->labels;
+    return labels && !file_exists(labels) && !strchr(labels, '/') && !*path_extension(labels);
+}
+
+static bool has_table_extension(const char *path) {
+    static const char *const extensions[] = {".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json"};
+    for (size_t k = 0; k < COUNT_OF(extensions); k++)
+        if (path_has_extension(path, extensions[k]))
+            return true;
+    return false;
+}
+
+// Commas prove nothing, since sentences have them.
+static bool lines_are_rows(const Strings *lines) {
+    size_t rows = 0;
+    for (size_t k = 0; k < lines->count; k++) {
+        const char *line = lines->items[k], *tab = strchr(line + strspn(line, " \t"), '\t');
+        if (string_starts(line, "{\"") || (tab && !is_blank(tab)))
+            rows++;
+        else if (!is_blank(line))
+            return false;
+    }
+    return rows > 0;
+}
+
+static bool has_column(const Table *table, const char *name) {
+    size_t column;
+    Error ignored;
+    return table && name && table_find_column(table, name, &column, &ignored);
+}
+
+// A setup file names the columns of its own table, and may be given plain lines in its place.
+static bool read_plain_file(Dataset *data, const DataOptions *options, const Strings *lines, Strings *texts,
+                            Error *error) {
+    DataOptions plain = *options;
+    if (labels_are_column(options))
+        plain.labels = NULL;
+    if (options->input || plain.labels != options->labels)
+        strings_add(&data->assumptions, "%s has no column '%s', so each line is one text%s", path_name(data->path),
+                    options->input ? options->input : options->labels, plain.labels ? "" : ", with no label");
+    return read_lines(data, &plain, lines, texts, error);
+}
+
+static bool read_unknown_file(Dataset *data, const DataOptions *options, Strings *texts, Error *error) {
+    Strings notes = {0};
+    char *content = decode_text_file(data->path, &notes, error);
+    if (!content)
+        return false;
+    Strings lines = split_lines(content);
+    free(content);
+    bool rows = lines_are_rows(&lines), ok;
+    Table *table = rows || options->input || labels_are_column(options) ? table_open(data->path, error) : NULL;
+    if (rows || has_column(table, options->input) || has_column(table, options->labels)) {
+        ok = table && read_column(data, options, table, texts, error);
+    } else {
+        strings_add_all(&data->assumptions, &notes);
+        ok = read_plain_file(data, options, &lines, texts, error);
+    }
+    table_free(table);
+    strings_free(&lines);
+    strings_free(&notes);
+    return ok;
+}
+
+bool read_texts(Dataset *data, const DataOptions *options, Strings *texts, Error *error) {
+    if (options->texts) {
+        strings_add_all(texts, options->texts);
+        return label_texts(data, options, NULL, texts->count, error);
+    }
+    if (!has_table_extension(data->path))
+        return read_unknown_file(data, options, texts, error);
+    Table *table = table_open(data->path, error);
+    bool ok = table && read_column(data, options, table, texts, error);
+    table_free(table);
+    return ok;
+}

@@ -1,0 +1,169 @@
+// Cutting text into words or characters.
+#include "data/vocabulary.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+#include <utf8proc.h>
+
+enum { DOTTED_CAPITAL_I = 0x130, CAPITAL_SIGMA = 0x3A3, LONGEST_CHARACTER = 4 };
+
+typedef struct {
+    int32_t code; // −1 for a byte that is not UTF-8
+    size_t size;
+} Character;
+
+static Character character_at(const char *text) {
+    int32_t code = -1;
+    utf8proc_ssize_t size =
+        utf8proc_iterate((const uint8_t *)text, (utf8proc_ssize_t)strnlen(text, LONGEST_CHARACTER), &code);
+    return size > 0 ? (Character){code, (size_t)size} : (Character){-1, 1};
+}
+
+size_t character_size(const char *text) {
+    return character_at(text).size;
+}
+
+static bool in_categories(Character character, utf8proc_category_t first, utf8proc_category_t last) {
+    return character.code >= 0 && utf8proc_category(character.code) >= first &&
+           utf8proc_category(character.code) <= last;
+}
+
+static bool is_cased(Character character) {
+    return in_categories(character, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LT);
+}
+
+static bool is_space(Character character) {
+    return (character.code >= '\t' && character.code <= '\r') ||
+           in_categories(character, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
+}
+
+// Punctuation and symbols.
+static bool is_mark(Character character) {
+    return in_categories(character, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_SO);
+}
+
+char *lower_case(const char *text) {
+    Text lower = {0};
+    Character before = {-1}, here;
+    for (; *text; text += here.size, before = here) {
+        here = character_at(text);
+        uint8_t bytes[LONGEST_CHARACTER];
+        if (here.code < 0)
+            text_add_bytes(&lower, text, 1);
+        else if (here.code == DOTTED_CAPITAL_I)
+            text_add(&lower, "i\u0307");
+        else if (here.code == CAPITAL_SIGMA && is_cased(before) && !is_cased(character_at(text + here.size)))
+            text_add(&lower, "ς");
+        else
+            text_add_bytes(&lower, bytes, (size_t)utf8proc_encode_char(utf8proc_tolower(here.code), bytes));
+    }
+    return text_take(&lower);
+}
+
+static char *copy_piece(const char *begin, const char *end) {
+    return memcpy(NEW(char, (size_t)(end - begin) + 1), begin, (size_t)(end - begin));
+}
+
+static void add_piece(Strings *tokens, const char *begin, const char *end) {
+    if (begin < end)
+        APPEND(tokens->items, tokens->count, copy_piece(begin, end));
+}
+
+static void add_characters(Strings *tokens, const char *begin, const char *end) {
+    for (; begin < end; begin += character_size(begin))
+        add_piece(tokens, begin, begin + character_size(begin));
+}
+
+static bool is_known(const Tokenizer *tokenizer, const char *begin, const char *end) {
+    char *piece = copy_piece(begin, end);
+    bool known = tokenizer_id(tokenizer, piece) != NOT_FOUND;
+    free(piece);
+    return known;
+}
+
+// "(fine)," is four tokens, unless the vocabulary has it whole.
+static void add_word(const Tokenizer *tokenizer, Strings *tokens, const char *begin, const char *end) {
+    const char *core = begin, *core_end = end;
+    if (tokenizer->peels && !is_known(tokenizer, begin, end)) {
+        while (core < end && is_mark(character_at(core)))
+            core += character_size(core);
+        core_end = core;
+        for (const char *at = core; at < end; at += character_size(at))
+            if (!is_mark(character_at(at)))
+                core_end = at + character_size(at);
+    }
+    add_characters(tokens, begin, core);
+    add_piece(tokens, core, core_end);
+    add_characters(tokens, core_end, end);
+}
+
+static bool is_filtered(const Tokenizer *tokenizer, const char *at) {
+    char character[LONGEST_CHARACTER + 1] = {0};
+    return tokenizer->filters && strstr(tokenizer->filters, memcpy(character, at, character_size(at)));
+}
+
+// The bytes that end a word here, or 0.
+static size_t gap_at(const Tokenizer *tokenizer, const char *at) {
+    if (is_filtered(tokenizer, at) || (!tokenizer->separator && is_space(character_at(at))))
+        return character_size(at);
+    return tokenizer->separator && string_starts(at, tokenizer->separator) ? strlen(tokenizer->separator) : 0;
+}
+
+// The end of a marker such as <unk> or [SEP] that starts here and that the filters would take apart, or else `at`.
+static const char *skip_marker(const Tokenizer *tokenizer, const char *at) {
+    if (tokenizer->splitting != SPLIT_WORDS || tokenizer->separator || (*at != '<' && *at != '['))
+        return at;
+    const char *end = at + 1 + strcspn(at + 1, "<>[] ");
+    return *end && is_known(tokenizer, at, end + 1) ? end + 1 : at;
+}
+
+static void add_words(const Tokenizer *tokenizer, Strings *tokens, const char *at) {
+    while (*at) {
+        const char *begin = at;
+        at = skip_marker(tokenizer, at);
+        while (*at && !gap_at(tokenizer, at))
+            at += character_size(at);
+        add_word(tokenizer, tokens, begin, at);
+        at += *at ? gap_at(tokenizer, at) : 0;
+    }
+}
+
+// Markers such as [UNK] keep their capitals.
+static char *lower_around_markers(const Tokenizer *tokenizer, const char *text) {
+    Text cased = {0};
+    while (*text) {
+        const char *end = skip_marker(tokenizer, text);
+        bool is_marker = end > text;
+        if (!is_marker)
+            end = text + 1 + strcspn(text + 1, "<[");
+        char *piece = copy_piece(text, end), *lower = lower_case(piece);
+        text_add(&cased, "%s", is_marker ? piece : lower);
+        free(piece);
+        free(lower);
+        text = end;
+    }
+    return text_take(&cased);
+}
+
+// What follows a space is the name of the molecule.
+static void add_molecule(Strings *tokens, const char *smiles) {
+    add_characters(tokens, smiles, smiles + strcspn(smiles, " \t"));
+}
+
+Strings tokenizer_split(const Tokenizer *tokenizer, const char *text) {
+    Strings tokens = {0};
+    char *cased = tokenizer->lower ? lower_around_markers(tokenizer, text) : string_copy(text);
+    if (tokenizer->splitting == SPLIT_WORDS)
+        add_words(tokenizer, &tokens, cased);
+    else if (tokenizer->splitting == SPLIT_CHARACTERS)
+        add_characters(&tokens, cased, cased + strlen(cased));
+    else
+        add_molecule(&tokens, string_trim(cased));
+    free(cased);
+    return tokens;
+}
+
+char *tokenizer_join(const Tokenizer *tokenizer, const Strings *tokens) {
+    const char *between = tokenizer->separator ? tokenizer->separator : " ";
+    return strings_join(tokens, tokenizer->splitting == SPLIT_WORDS ? between : "");
+}

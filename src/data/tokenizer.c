@@ -1,0 +1,136 @@
+// Looking tokens up, and fitting a text's ids into a row.
+#include "data/vocabulary.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+Tokenizer *tokenizer_new(void) {
+    Tokenizer *tokenizer = NEW(Tokenizer, 1);
+    tokenizer->references = 1;
+    tokenizer->unknown_id = NOT_FOUND;
+    return tokenizer;
+}
+
+Tokenizer *tokenizer_retain(Tokenizer *tokenizer) {
+    if (tokenizer)
+        tokenizer->references++;
+    return tokenizer;
+}
+
+void tokenizer_release(Tokenizer *tokenizer) {
+    if (!tokenizer || --tokenizer->references > 0)
+        return;
+    for (size_t k = 0; k < tokenizer->count; k++)
+        free(tokenizer->by_token[k].token);
+    free(tokenizer->by_token);
+    free(tokenizer->by_id);
+    free(tokenizer->separator);
+    free(tokenizer->filters);
+    free(tokenizer);
+}
+
+void vocabulary_add(Tokenizer *tokenizer, const char *token, size_t id) {
+    APPEND(tokenizer->by_token, tokenizer->count, (Entry){string_copy(token), id});
+}
+
+static int compare_ids(const void *a, const void *b) {
+    size_t left = ((const Entry *)a)->id, right = ((const Entry *)b)->id;
+    return (left > right) - (left < right);
+}
+
+static int compare_tokens(const void *a, const void *b) {
+    return strcmp(((const Entry *)a)->token, ((const Entry *)b)->token);
+}
+
+static int compare_entries(const void *a, const void *b) {
+    int order = compare_tokens(a, b);
+    return order ? order : compare_ids(a, b);
+}
+
+size_t vocabulary_sort(Tokenizer *tokenizer) {
+    size_t repeats = 0;
+    qsort(tokenizer->by_token, tokenizer->count, sizeof(Entry), compare_entries);
+    tokenizer->by_id = duplicate(tokenizer->by_token, tokenizer->count, sizeof(Entry));
+    qsort(tokenizer->by_id, tokenizer->count, sizeof(Entry), compare_ids);
+    for (Entry *entry = tokenizer->by_token + 1; entry < tokenizer->by_token + tokenizer->count; entry++) {
+        if (compare_tokens(entry - 1, entry) == 0) {
+            entry->id = entry[-1].id;
+            repeats++;
+        }
+    }
+    return repeats;
+}
+
+size_t tokenizer_id(const Tokenizer *tokenizer, const char *token) {
+    Entry key = {(char *)token};
+    const Entry *found = bsearch(&key, tokenizer->by_token, tokenizer->count, sizeof key, compare_tokens);
+    return found ? found->id : NOT_FOUND;
+}
+
+const char *tokenizer_token(const Tokenizer *tokenizer, size_t id) {
+    Entry key = {.id = id};
+    const Entry *found = bsearch(&key, tokenizer->by_id, tokenizer->count, sizeof key, compare_ids);
+    return found ? found->token : NULL;
+}
+
+Splitting tokenizer_splitting(const Tokenizer *tokenizer) {
+    return tokenizer->splitting;
+}
+
+size_t tokenizer_size(const Tokenizer *tokenizer) {
+    return tokenizer->by_id[tokenizer->count - 1].id + 1;
+}
+
+size_t tokenizer_pad_id(const Tokenizer *tokenizer) {
+    return tokenizer->pad_id;
+}
+
+bool tokenizer_reserves_pad(const Tokenizer *tokenizer) {
+    return tokenizer->reserves_pad;
+}
+
+size_t tokenizer_unknown_id(const Tokenizer *tokenizer) {
+    return tokenizer->unknown_id;
+}
+
+// As Keras does it: tokens are dropped first, and what is left is cut or padded.
+static void assign_steps(Tokens *tokens, size_t with_ids, Framing framing) {
+    size_t fitting = MIN(with_ids, framing.length);
+    size_t first_kept = framing.cut_after ? 0 : with_ids - fitting;
+    size_t first_step = framing.pad_after ? 0 : framing.length - fitting;
+    for (size_t k = 0, seen = 0; k < tokens->count; k++) {
+        Token *token = &tokens->items[k];
+        if (token->fate == TOKEN_DROPPED)
+            continue;
+        if (seen >= first_kept && seen < first_kept + fitting)
+            token->step = first_step + (seen - first_kept);
+        else
+            token->fate = TOKEN_CUT;
+        seen++;
+    }
+}
+
+Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, Framing framing) {
+    Strings pieces = tokenizer_split(tokenizer, text);
+    Tokens tokens = {NEW(Token, pieces.count), pieces.count};
+    size_t with_ids = 0;
+    for (size_t k = 0; k < pieces.count; k++) {
+        Token token = {pieces.items[k], TOKEN_KEPT, NOT_FOUND, tokenizer_id(tokenizer, pieces.items[k])};
+        if (token.id == NOT_FOUND) {
+            token.id = tokenizer->unknown_id;
+            token.fate = token.id == NOT_FOUND ? TOKEN_DROPPED : TOKEN_UNKNOWN;
+        }
+        with_ids += token.fate != TOKEN_DROPPED;
+        tokens.items[k] = token;
+    }
+    free(pieces.items); // the tokens have taken the strings
+    assign_steps(&tokens, with_ids, framing);
+    return tokens;
+}
+
+void tokens_free(Tokens *tokens) {
+    for (size_t k = 0; k < tokens->count; k++)
+        free(tokens->items[k].text);
+    free(tokens->items);
+    *tokens = (Tokens){0};
+}

@@ -1,0 +1,43 @@
+// The inside of a tokenizer, for the files that read, fit and apply one.
+#pragma once
+
+#include "rnnscope/tokenizer.h"
+
+enum { MOST_TOKENS = 1 << 24 }; // floats count exactly up to here
+
+// What Keras's tokenizer leaves out unless told otherwise.
+#define USUAL_FILTERS "!\"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n"
+
+typedef struct {
+    char *token;
+    size_t id;
+} Entry;
+
+struct Tokenizer {
+    _Atomic int references;
+    Entry *by_token, *by_id; // the same entries in two orders; by_token owns the strings
+    size_t count;
+    size_t pad_id, unknown_id;
+    bool reserves_pad;
+
+    Splitting splitting;
+    bool lower;
+    // Words end at `separator`, or at any white space if it is NULL, and at each character of `filters`.
+    char *separator, *filters;
+    bool peels; // marks at the ends of an unknown word are tokens of their own
+};
+
+Tokenizer *tokenizer_new(void);
+// Add every token, then sort once. Returns how many tokens were there already; the lowest id counts.
+void vocabulary_add(Tokenizer *tokenizer, const char *token, size_t id);
+size_t vocabulary_sort(Tokenizer *tokenizer);
+
+// `tokens` as the option spells it; NULL leaves `splitting` alone.
+bool parse_splitting(const char *tokens, Splitting *splitting, Error *error);
+// For a sorted vocabulary that is only tokens and ids: chooses how to split, what pads and what is unknown.
+bool vocabulary_infer_rules(Tokenizer *tokenizer, const char *tokens, Strings *assumptions, Error *error);
+
+// Python's str.lower(), which is what made the vocabulary.
+char *lower_case(const char *text);
+// The bytes of the first character; 1 for a byte that is not UTF-8.
+size_t character_size(const char *text);

@@ -1,0 +1,162 @@
+// Vocabularies as people save them: a token a line, a JSON map or list, or a Keras tokenizer's JSON.
+#include "data/text_source.h"
+#include "data/vocabulary.h"
+#include "rnnscope/json.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+enum { PICKLE_START = 0x80 };
+
+static bool sort_tokens(Tokenizer *tokenizer, Strings *assumptions, Error *error) {
+    if (!tokenizer->count || tokenizer->count > MOST_TOKENS)
+        return FAIL(error, "has %s; a vocabulary needs from 1 to %s", counted(tokenizer->count, "token").text,
+                    with_commas(MOST_TOKENS).text);
+    size_t repeats = vocabulary_sort(tokenizer);
+    if (repeats)
+        strings_add(assumptions, "the vocabulary repeats %s; the lowest id counts", counted(repeats, "token").text);
+    return true;
+}
+
+// As in "film 120" or "film,7", where the number may be an id or a count.
+static bool has_number_beside(const char *line) {
+    size_t end = strlen(line), digits = strspn(line, "0123456789");
+    while (end && strchr("0123456789", line[end - 1]))
+        end--;
+    return (end > 1 && line[end] && strchr(" \t,;", line[end - 1])) ||
+           (digits && line[digits] && strchr(" \t,;", line[digits]) && line[digits + 1]);
+}
+
+static bool read_lines(Tokenizer *tokenizer, const char *content, Strings *assumptions, Error *error) {
+    Strings lines = split_lines(content);
+    size_t numbered = 0, empty = 0;
+    for (size_t k = 0; k < lines.count; k++) {
+        // A space is a token when it is all that the line has.
+        const char *token = is_blank(lines.items[k]) ? lines.items[k] : string_trim(lines.items[k]);
+        numbered += has_number_beside(token);
+        empty += !*token;
+        vocabulary_add(tokenizer, token, k);
+    }
+    strings_free(&lines);
+    if (empty)
+        strings_add(assumptions, "the vocabulary has %s, and each takes up an id", counted(empty, "empty line").text);
+    return 2 * numbered <= tokenizer->count ||
+           FAIL(error, "has a number beside each token; keep the tokens alone, in the order of their ids from 0, or "
+                       "save a JSON map from token to id");
+}
+
+// ["a", "b"], {"a": 0, "b": 1} or {"0": "a", "1": "b"}. Ids from `limit` up are left out.
+static bool read_entries(Tokenizer *tokenizer, const cJSON *entries, size_t limit, Error *error) {
+    size_t place = 0;
+    for (const cJSON *item = entries->child; item; item = item->next, place++) {
+        size_t id = place;
+        bool is_token = cJSON_IsString(item);
+        if (!item->string && !is_token)
+            return FAIL(error, "item %zu of its list is not a string; list the tokens in the order of their ids",
+                        place);
+        if (item->string && !((is_token ? parse_size(item->string, &id) : json_size(item, &id)) && id < MOST_TOKENS))
+            return FAIL(error, "\"%s\" has no id from 0 to %s; save a map from token to id, as in {\"film\": 2}",
+                        item->string, with_commas(MOST_TOKENS - 1).text);
+        if (id < limit)
+            vocabulary_add(tokenizer, is_token ? item->valuestring : item->string, id);
+    }
+    return true;
+}
+
+// Takes `value`. Keras keeps JSON inside strings, and json.dump(tokenizer.to_json()) adds another level.
+static cJSON *unquoted(cJSON *value, Error *error) {
+    if (!cJSON_IsString(value))
+        return value;
+    cJSON *inner = json_parse(value->valuestring, strlen(value->valuestring), error);
+    cJSON_Delete(value);
+    return inner;
+}
+
+static bool read_word_index(Tokenizer *tokenizer, const cJSON *config, Error *error) {
+    const cJSON *num_words = json_get(config, "num_words");
+    size_t limit = 0;
+    if (num_words && !cJSON_IsNull(num_words) && !json_size(num_words, &limit))
+        return FAIL(error, "\"num_words\" must be a whole number or null");
+    cJSON *index = unquoted(cJSON_Duplicate(json_get(config, "word_index"), true), error);
+    bool ok = cJSON_IsObject(index) ? read_entries(tokenizer, index, limit ? limit : SIZE_MAX, error)
+                                    : FAIL(error, "has no usable \"word_index\"; save tokenizer.to_json() again");
+    cJSON_Delete(index);
+    return ok;
+}
+
+static bool read_keras(Tokenizer *tokenizer, const cJSON *config, const char *tokens, Strings *assumptions,
+                       Error *error) {
+    bool characters = json_bool(config, "char_level", false);
+    tokenizer->splitting = characters ? SPLIT_CHARACTERS : SPLIT_WORDS;
+    if (!read_word_index(tokenizer, config, error) || !sort_tokens(tokenizer, assumptions, error) ||
+        !parse_splitting(tokens, &tokenizer->splitting, error))
+        return false;
+    if (characters == (tokenizer->splitting == SPLIT_WORDS))
+        return FAIL_USAGE(error, "is a Keras tokenizer of %s; leave out --tokens %s",
+                          characters ? "characters" : "words", tokens);
+    const char *unknown = json_string(config, "oov_token", NULL);
+    tokenizer->unknown_id = unknown ? tokenizer_id(tokenizer, unknown) : NOT_FOUND;
+    tokenizer->reserves_pad = true;
+    tokenizer->lower = json_bool(config, "lower", true);
+    tokenizer->filters = string_copy(json_string(config, "filters", USUAL_FILTERS));
+    tokenizer->separator = string_copy(json_string(config, "split", " "));
+    return characters || *tokenizer->separator || FAIL(error, "has an empty \"split\"; Keras's default is a space");
+}
+
+// The map or list that people keep under one of these keys, or else the whole.
+static const cJSON *find_entries(const cJSON *root) {
+    static const char *const keys[] = {"word_index", "stoi", "itos", "word2idx", "char2idx", "vocab", "vocabulary"};
+    for (size_t k = 0; k < COUNT_OF(keys); k++)
+        if (json_get(root, keys[k]) && json_get(root, keys[k])->child)
+            return json_get(root, keys[k]);
+    return root;
+}
+
+static bool read_json(Tokenizer *tokenizer, const cJSON *root, const char *tokens, Strings *assumptions, Error *error) {
+    if (cJSON_IsObject(json_get(root, "config")))
+        return read_keras(tokenizer, json_get(root, "config"), tokens, assumptions, error);
+    if (json_get(json_get(root, "model"), "vocab"))
+        return FAIL(error, "is a Hugging Face tokenizer, whose rules rnnscope does not follow; save the ids that it "
+                           "gives as .npy, and give tokenizer.get_vocab() as JSON to name them");
+    return read_entries(tokenizer, find_entries(root), SIZE_MAX, error) && sort_tokens(tokenizer, assumptions, error) &&
+           vocabulary_infer_rules(tokenizer, tokens, assumptions, error);
+}
+
+// A plain vocabulary may well begin with [PAD] or with a quotation mark.
+static bool is_meant_as_json(const char *path, const char *content) {
+    return path_has_extension(path, ".json") || string_starts(content, "{\"") || string_starts(content, "[\"");
+}
+
+static bool read_content(Tokenizer *tokenizer, const char *path, const char *content, const char *tokens,
+                         Strings *assumptions, Error *error) {
+    cJSON *root = unquoted(json_parse(content, strlen(content), error), error);
+    bool ok = cJSON_IsObject(root) || cJSON_IsArray(root) || is_meant_as_json(path, content)
+                  ? root && read_json(tokenizer, root, tokens, assumptions, error)
+                  : read_lines(tokenizer, content, assumptions, error) && sort_tokens(tokenizer, assumptions, error) &&
+                        vocabulary_infer_rules(tokenizer, tokens, assumptions, error);
+    cJSON_Delete(root);
+    return ok || FAIL_WITHIN(error, "%s", path);
+}
+
+static bool check_not_pickled(const char *path, Error *error) {
+    Blob *blob = blob_open(path, error);
+    if (!blob)
+        return false;
+    bool pickled = blob->bytes[0] == PICKLE_START || blob_starts(blob, "PK\3\4", 4);
+    blob_release(blob);
+    return !pickled || FAIL(error,
+                            "%s: is a pickle; in Python, write it as JSON with open('vocab.json', 'w')"
+                            ".write(tokenizer.to_json()), or json.dump a map from token to id",
+                            path);
+}
+
+Tokenizer *tokenizer_open(const char *path, const char *tokens, Strings *assumptions, Error *error) {
+    char *content = check_not_pickled(path, error) ? decode_text_file(path, assumptions, error) : NULL;
+    Tokenizer *tokenizer = tokenizer_new();
+    bool ok = content && read_content(tokenizer, path, content, tokens, assumptions, error);
+    free(content);
+    if (ok)
+        return tokenizer;
+    tokenizer_release(tokenizer);
+    return NULL;
+}

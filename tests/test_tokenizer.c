@@ -1,0 +1,150 @@
+// Vocabularies, splitting and framing. The ids in fixtures/tokenizers are Keras's own.
+#include "program.h"
+#include "rnnscope/corpus.h"
+#include "rnnscope/random.h"
+
+static Tokenizer *try_open(const char *content, const char *tokens, Error *error) {
+    Strings assumptions = {0};
+    Tokenizer *tokenizer = tokenizer_open(scratch_text("vocabulary", content), tokens, &assumptions, error);
+    strings_free(&assumptions);
+    return tokenizer;
+}
+
+static Tokenizer *opened(const char *content, const char *tokens) {
+    Error error;
+    Tokenizer *tokenizer = try_open(content, tokens, &error);
+    REQUIRE_OK(tokenizer, error);
+    return tokenizer;
+}
+
+// "film=2 zzz=-", for a token with an id and one that is dropped.
+static const char *spelled(const Tokenizer *tokenizer, const char *text) {
+    Tokens tokens = tokenizer_encode(tokenizer, text, (Framing){100});
+    Text out = {0};
+    for (size_t k = 0; k < tokens.count; k++)
+        text_add(&out, "%s%s=%s", k ? " " : "", tokens.items[k].text,
+                 tokens.items[k].id == NOT_FOUND ? "-" : phrase("%zu", tokens.items[k].id).text);
+    tokens_free(&tokens);
+    return kept(text_take(&out));
+}
+
+TEST(ids_equal_those_of_keras) {
+    static const char *const names[] = {"plain", "oov", "chars"};
+    for (size_t n = 0; n < COUNT_OF(names); n++) {
+        size_t count;
+        const float *want =
+            read_floats(source_path(phrase("tests/fixtures/tokenizers/%s.ids.npy", names[n]).text), "x", &count);
+        DataOptions options = {source_path("tests/fixtures/tokenizers/sentences.txt"), .range = WHOLE_RANGE,
+                               .vocabulary = source_path(phrase("tests/fixtures/tokenizers/%s.json", names[n]).text),
+                               .length = 12};
+        Error error;
+        Dataset *data = dataset_open(&options, NULL, &error);
+        REQUIRE_OK(data, error);
+        REQUIRE(data->count * 12 == count);
+        for (size_t k = 0; k < data->count; k++) {
+            float x[12];
+            dataset_read(data, k, x);
+            REQUIRE_ALL_NEAR(x, want + k * 12, 12, 0);
+        }
+        dataset_release(data);
+    }
+}
+
+#define KERAS(settings, index) "{\"config\": {" settings "\"word_index\": \"{" index "}\"}}"
+
+TEST(reads_vocabularies_as_people_save_them) {
+    static const struct {
+        const char *content, *tokens, *text, *want;
+    } cases[] = {
+        {"<pad>\n<unk>\nfine\nfilm\n", NULL, "A FINE film!", "a=1 fine=2 film=3"},
+        {"\xEF\xBB\xBF[PAD]\r\n[UNK]\r\nfine \r\nfilm\r\n\r\n", NULL, "fine\tfilm [UNK]", "fine=2 film=3 [UNK]=1"},
+        {"\n[UNK]\nfine\n", NULL, "so fine", "so=1 fine=2"},
+        {"pad\nunknown\nFine\n", NULL, "Fine fine", "Fine=2 fine=-"},
+        {"<pad>\nwell-made\n,\nu.s.\n", NULL, "(well-made), u.s.", "(=- well-made=1 )=- ,=2 u.s.=3"},
+        {"a\n \nb\n", NULL, "A b", "a=0  =1 b=2"},
+        {"<pad>\nc\n1\n", "smiles", " Cc1 name", "C=- c=1 1=2"},
+        {"fine\nfilm\nfine\n", NULL, "fine", "fine=0"},
+        {"[\"<OOV>\", \"café\"]", NULL, "CAFÉ au", "café=1 au=0"},
+        {"{\"film\": 7, \"vocab\": 2}", NULL, "vocab film", "vocab=2 film=7"},
+        {"{\"3\": \"film\", \"1\": \"UNK\"}", NULL, "a film", "a=1 film=3"},
+        {"{\"stoi\": {\"film\": 4}}", NULL, "film", "film=4"},
+        {"\"{\\\"film\\\": 4}\"", NULL, "film", "film=4"},
+        {KERAS("\"lower\": false, \"split\": \"|\", \"filters\": \"é\",", "\\\"A b\\\": 1"), NULL, "A bécd|e",
+         "A b=1 cd=- e=-"},
+        {KERAS("\"num_words\": 2,", "\\\"οδος\\\": 1, \\\"b\\\": 2"), NULL, "ΟΔΟΣ b İ", "οδος=1 b=- i\u0307=-"},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Tokenizer *tokenizer = opened(cases[k].content, cases[k].tokens);
+        assert_string_equal(spelled(tokenizer, cases[k].text), cases[k].want);
+        tokenizer_release(tokenizer);
+    }
+}
+
+TEST(refuses_what_is_no_vocabulary) {
+    static const struct {
+        const char *content, *tokens, *part;
+    } cases[] = {
+        {"the\t10\nfilm\t4\n", NULL, "number beside"},
+        {"{\"film\": -1}", NULL, "\"film\" has no id"},
+        {"{\"film\": 1e12}", NULL, "\"film\" has no id"},
+        {"{\"film\": 1", NULL, "not valid JSON"},
+        {"[\"a\", 1]", NULL, "item 1"},
+        {"{}", NULL, "0 tokens"},
+        {"\x80\x04pickle", NULL, "to_json()"},
+        {"{\"model\": {\"vocab\": {}}}", NULL, "Hugging Face"},
+        {"{\"config\": {}}", NULL, "word_index"},
+        {KERAS("", "\\\"a\\\": 1"), "char", "leave out --tokens"},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Error error;
+        REQUIRE(!try_open(cases[k].content, cases[k].tokens, &error));
+        REQUIRE_CONTAINS(error.message, cases[k].part);
+    }
+}
+
+TEST(drops_before_it_cuts) {
+    Tokenizer *tokenizer = opened("<pad>\na\nb\nc\n", NULL);
+    static const struct {
+        Framing framing;
+        size_t steps[4];
+    } cases[] = {{{2}, {NOT_FOUND, 0, NOT_FOUND, 1}},
+                 {{2, .cut_after = true}, {0, 1, NOT_FOUND, NOT_FOUND}},
+                 {{5}, {2, 3, NOT_FOUND, 4}},
+                 {{5, .pad_after = true}, {0, 1, NOT_FOUND, 2}}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Tokens tokens = tokenizer_encode(tokenizer, "ab?c", cases[k].framing);
+        for (size_t t = 0; t < 4; t++) {
+            TokenFate fate = t == 2 ? TOKEN_DROPPED : cases[k].steps[t] == NOT_FOUND ? TOKEN_CUT : TOKEN_KEPT;
+            REQUIRE(tokens.items[t].step == cases[k].steps[t] && tokens.items[t].fate == fate);
+        }
+        tokens_free(&tokens);
+    }
+    tokenizer_release(tokenizer);
+}
+
+TEST(a_fitted_vocabulary_opens_again_with_the_same_ids) {
+    static const char *const pieces[] = {"a", "B", "é", " ", " ", ",", "\"", "[", "<unk>", "7", "\n", "\t", "-"};
+    static const char *const modes[] = {"word", "char", "smiles"};
+    for (uint64_t seed = 0; seed < 150; seed++) {
+        Random random = random_stream(seed, 0);
+        Text text = {0};
+        for (size_t k = 1 + random_below(&random, 40); k > 0; k--)
+            text_add(&text, "%s", pieces[random_below(&random, COUNT_OF(pieces))]);
+        Strings notes = {0};
+        Error error;
+        const char *path = scratch_path("fitted.txt"), *mode = modes[seed % COUNT_OF(modes)];
+        Tokenizer *fitted = tokenizer_fit(&text.bytes, 1, mode, 3 + random_below(&random, 12), &notes, &error);
+        REQUIRE_OK(fitted && tokenizer_save(fitted, path, &error), error);
+        Tokenizer *reopened = tokenizer_open(path, mode, &notes, &error);
+        REQUIRE_OK(reopened, error);
+        assert_string_equal(spelled(reopened, text.bytes), spelled(fitted, text.bytes));
+        tokenizer_release(fitted);
+        tokenizer_release(reopened);
+        strings_free(&notes);
+        text_free(&text);
+    }
+}
+
+RUN_TESTS(CASE(ids_equal_those_of_keras), CASE(reads_vocabularies_as_people_save_them),
+          CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
+          CASE(a_fitted_vocabulary_opens_again_with_the_same_ids))

@@ -104,6 +104,7 @@ typedef struct {
     Cell *cells;
     size_t cell_count;
     Strings assumptions; // what the file could not say, and what we took instead
+    Strings other_heads; // see model_other_heads
 } Model;
 
 Model *model_new(const char *path, const char *format);

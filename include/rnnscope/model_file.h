@@ -11,5 +11,8 @@ typedef struct {
 
 // A finished model, or NULL and an error that names the file.
 Model *model_open(const ModelOptions *options, Error *error);
+// For a model read from bare weights: up to 60 other values of `head` that fit them, likeliest first, each one whole.
+// Empty for a file with a graph. Free it with strings_free.
+Strings model_other_heads(const Model *model);
 // As safetensors, with the architecture and a format version in its metadata. Any model opens again to the bit.
 bool model_save(const Model *model, const char *path, Error *error);

@@ -32,6 +32,9 @@ librnnscope_a_SOURCES += \
 	src/formats/native_layer.h \
 	src/formats/npy.c \
 	src/formats/packed.h \
+	src/formats/pickle.c \
+	src/formats/pickle.h \
+	src/formats/pickle_value.c \
 	src/formats/readers.h \
 	src/formats/safetensors.c \
 	src/formats/safetensors.h \
@@ -41,5 +44,21 @@ librnnscope_a_SOURCES += \
 	src/formats/table_json.c \
 	src/formats/table_layout.c \
 	src/formats/table_number.c \
-	src/formats/tensor.c
+	src/formats/tensor.c \
+	src/formats/torch.c \
+	src/formats/torch.h \
+	src/formats/torch_assumptions.c \
+	src/formats/torch_checkpoint.c \
+	src/formats/torch_classes.c \
+	src/formats/torch_file.c \
+	src/formats/torch_file.h \
+	src/formats/torch_heads.c \
+	src/formats/torch_layers.c \
+	src/formats/torch_modules.c \
+	src/formats/torch_names.c \
+	src/formats/torch_neighbours.c \
+	src/formats/torch_net.c \
+	src/formats/torch_order.c \
+	src/formats/torch_plan.c \
+	src/formats/torch_spec.c
 check_PROGRAMS += tests/test_arrays tests/test_model_file

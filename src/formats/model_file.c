@@ -3,6 +3,7 @@
 #include "formats/arrays.h"
 #include "formats/hdf5_file.h"
 #include "formats/packed.h"
+#include "formats/pickle.h"
 #include "formats/readers.h"
 #include "formats/safetensors.h"
 #include "rnnscope/memory.h"
@@ -18,6 +19,9 @@ static const Format formats[] = {
     {"keras-h5", is_hdf5, keras_h5_read},
     {"tflite", is_tflite, tflite_refuse},
     {"safetensors", is_safetensors, native_read},
+    {"pytorch-zip", is_torch_zip, torch_read},
+    {"pytorch-legacy", is_torch_legacy, torch_read},
+    {"pytorch-pickle", is_pickle, torch_read},
 };
 
 static Model *read_model(Blob *blob, const ModelOptions *options, Error *error) {
@@ -46,4 +50,10 @@ Model *model_open(const ModelOptions *options, Error *error) {
         FAIL_WITHIN(error, "%s", options->path);
     blob_release(blob);
     return model;
+}
+
+Strings model_other_heads(const Model *model) {
+    Strings heads = {0};
+    strings_add_all(&heads, &model->other_heads);
+    return heads;
 }

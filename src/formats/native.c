@@ -90,10 +90,12 @@ static bool read_architecture(const Safetensors *file, const cJSON *architecture
     return used == file->count || FAIL(error, "has tensors that belong to no layer; save the model again");
 }
 
-static bool read_model(const Safetensors *file, Model *model, Error *error) {
+static bool read_model(const Safetensors *file, const ModelOptions *options, Model *model, Error *error) {
     const char *text = json_string(file->metadata, METADATA_KEY, NULL);
     if (!text)
-        return FAIL(error, "holds tensors but no architecture; give a file saved by rnnscope train, or a Keras .h5");
+        return torch_read_safetensors(file, options, model, error);
+    if (options->head)
+        return FAIL_USAGE(error, "--head is for weights with no graph, and this file has its own; leave it out");
     cJSON *architecture = json_parse(text, strlen(text), error);
     if (!architecture)
         return FAIL_WITHIN(error, "its architecture");
@@ -106,7 +108,7 @@ bool native_read(Blob *blob, const ModelOptions *options, Model *model, Error *e
     if (options->architecture)
         return FAIL_USAGE(error, "--architecture is for Keras weights; leave it out");
     Safetensors file;
-    bool ok = safetensors_read(blob, &file, error) && read_model(&file, model, error);
+    bool ok = safetensors_read(blob, &file, error) && read_model(&file, options, model, error);
     safetensors_free(&file);
     return ok;
 }

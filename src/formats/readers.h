@@ -2,6 +2,7 @@
 // the model and names the file in errors.
 #pragma once
 
+#include "formats/safetensors.h"
 #include "rnnscope/array.h"
 #include "rnnscope/model_file.h"
 
@@ -13,6 +14,13 @@ bool tflite_refuse(Blob *blob, const ModelOptions *options, Model *model, Error 
 bool keras_check_not_folder(const char *path, Error *error);
 bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 bool native_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+
+bool is_torch_zip(const Blob *blob);
+bool is_torch_legacy(const Blob *blob);
+// Any of PyTorch's three containers: a zip, a legacy file or a plain pickle.
+bool torch_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+// For native_read, when the file has no architecture of ours.
+bool torch_read_safetensors(const Safetensors *file, const ModelOptions *options, Model *model, Error *error);
 
 // Copies a vector as one row, or a matrix as it is.
 bool tensor_from_array(Tensor *tensor, const Array *array, Error *error);

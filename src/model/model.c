@@ -52,6 +52,7 @@ Model *model_copy(const Model *model) {
     copy->steps = model->steps;
     copy->features = model->features;
     strings_add_all(&copy->assumptions, &model->assumptions);
+    strings_add_all(&copy->other_heads, &model->other_heads);
     for (size_t l = 0; l < model->layer_count; l++) {
         Layer layer = model->layers[l];
         layer.name = string_copy(layer.name);
@@ -91,6 +92,7 @@ void model_release(Model *model) {
     for (size_t c = 0; c < model->cell_count; c++)
         free(model->cells[c].name);
     strings_free(&model->assumptions);
+    strings_free(&model->other_heads);
     free(model->layers);
     free(model->cells);
     free(model->path);

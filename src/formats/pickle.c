@@ -1,0 +1,360 @@
+// The pickle stack machine. It never recurses, and every step is paid for from one budget.
+#include "formats/pickle.h"
+
+#include "rnnscope/memory.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { PROTO = 0x80, STOP = '.', NEWEST_PROTOCOL = 5, MOST_WORK = 12000000, MOST_MARKS = 1000, LONGEST_GLOBAL = 512 };
+
+typedef struct {
+    Slice input;
+    Pickle *pickle;
+    Pickled **stack, **memo;
+    size_t depth, memo_count;
+    size_t marks[MOST_MARKS], mark_count;
+    size_t work;
+} Machine;
+
+static const uint8_t *take(Machine *machine, size_t size) {
+    const uint8_t *bytes = machine->input.bytes;
+    if (size > machine->input.size)
+        return NULL;
+    machine->input = slice_from(machine->input, size);
+    return bytes;
+}
+
+static bool push(Machine *machine, Pickled *value) {
+    APPEND(machine->stack, machine->depth, value);
+    return true;
+}
+
+static Pickled *push_new(Machine *machine, PickleKind kind) {
+    Pickled *value = NEW(Pickled, 1);
+    *value = (Pickled){.kind = kind, .index = (uint32_t)machine->pickle->count};
+    APPEND(machine->pickle->values, machine->pickle->count, value);
+    push(machine, value);
+    return value;
+}
+
+// How many values lie above the last mark.
+static size_t available(const Machine *machine) {
+    return machine->depth - (machine->mark_count ? machine->marks[machine->mark_count - 1] : 0);
+}
+
+static Pickled *top(const Machine *machine) {
+    return available(machine) ? machine->stack[machine->depth - 1] : NULL;
+}
+
+static Pickled *pop(Machine *machine) {
+    return available(machine) ? machine->stack[--machine->depth] : NULL;
+}
+
+// An operand that stands for all the values above the last mark.
+#define TO_MARK SIZE_MAX
+
+// Takes values off the stack. They stay readable above its top until the next push.
+static bool pop_many(Machine *machine, size_t *count) {
+    if (*count == TO_MARK && machine->mark_count) {
+        *count = available(machine);
+        machine->mark_count--;
+    }
+    if (*count > available(machine))
+        return false;
+    machine->depth -= *count;
+    return true;
+}
+
+static bool do_nothing(Machine *machine, size_t operand) {
+    (void)machine, (void)operand;
+    return true;
+}
+
+static bool do_protocol(Machine *machine, size_t version) {
+    (void)machine;
+    return version <= NEWEST_PROTOCOL;
+}
+
+static bool do_mark(Machine *machine, size_t operand) {
+    (void)operand;
+    if (machine->mark_count == MOST_MARKS)
+        return false;
+    machine->marks[machine->mark_count++] = machine->depth;
+    return true;
+}
+
+static bool do_drop(Machine *machine, size_t count) {
+    return pop_many(machine, &count);
+}
+
+static bool do_duplicate(Machine *machine, size_t operand) {
+    (void)operand;
+    return top(machine) && push(machine, top(machine));
+}
+
+static bool do_empty(Machine *machine, size_t kind) {
+    return push_new(machine, (PickleKind)kind);
+}
+
+static bool do_unsigned(Machine *machine, size_t number) {
+    push_new(machine, PICKLE_NUMBER)->number = (double)number;
+    return true;
+}
+
+static bool do_signed(Machine *machine, size_t size) {
+    const uint8_t *bytes = take(machine, size);
+    if (!bytes)
+        return false;
+    double number = size > sizeof(uint64_t) ? NAN : (double)unsigned_at(bytes, size, false);
+    if (size && size <= sizeof(uint64_t) && bytes[size - 1] >> 7)
+        number -= ldexp(1, 8 * (int)size);
+    push_new(machine, PICKLE_NUMBER)->number = number;
+    return true;
+}
+
+static bool do_float(Machine *machine, size_t size) {
+    const uint8_t *bytes = take(machine, size);
+    if (!bytes)
+        return false;
+    uint64_t bits = unsigned_at(bytes, size, true);
+    memcpy(&push_new(machine, PICKLE_NUMBER)->number, &bits, sizeof bits);
+    return true;
+}
+
+static bool do_text(Machine *machine, size_t length) {
+    const uint8_t *bytes = take(machine, length);
+    if (!bytes)
+        return false;
+    Pickled *value = push_new(machine, PICKLE_TEXT);
+    value->text = memcpy(NEW(char, length + 1), bytes, length);
+    value->length = length;
+    return true;
+}
+
+static bool do_bytes(Machine *machine, size_t length) {
+    Pickled *value = push_new(machine, PICKLE_BYTES);
+    value->bytes = take(machine, length);
+    value->length = length;
+    return value->bytes;
+}
+
+static bool push_line(Machine *machine) {
+    const uint8_t *end = memchr(machine->input.bytes, '\n', MIN(machine->input.size, LONGEST_GLOBAL));
+    return end && do_text(machine, (size_t)(end - machine->input.bytes)) && take(machine, 1);
+}
+
+// Python 2 writes an integer past 32 bits as a line of digits.
+static bool do_digits(Machine *machine, size_t operand) {
+    (void)operand;
+    const char *digits = push_line(machine) ? pickled_text(pop(machine)) : NULL;
+    return digits && parse_number(digits, &push_new(machine, PICKLE_NUMBER)->number);
+}
+
+static bool do_global(Machine *machine, size_t lines) {
+    for (size_t k = 0; k < lines; k++)
+        if (!push_line(machine))
+            return false;
+    const Pickled *name = pop(machine), *module = pop(machine);
+    if (!pickled_text(name) || !pickled_text(module) || name->length + module->length > LONGEST_GLOBAL)
+        return false;
+    machine->work += (name->length + module->length) / sizeof(Pickled);
+    push_new(machine, PICKLE_GLOBAL)->text = string_format("%s.%s", module->text, name->text);
+    return true;
+}
+
+static bool do_tuple(Machine *machine, size_t count) {
+    if (!pop_many(machine, &count))
+        return false;
+    Pickled **items = NULL;
+    for (size_t k = 0; k < count;)
+        APPEND(items, k, machine->stack[machine->depth + k]);
+    Pickled *tuple = push_new(machine, PICKLE_LIST);
+    tuple->items = items;
+    tuple->count = count;
+    return true;
+}
+
+static bool do_append(Machine *machine, size_t count) {
+    Pickled *target = pop_many(machine, &count) ? top(machine) : NULL;
+    if (!pickled_is(target, PICKLE_LIST) && !pickled_is(target, PICKLE_DICT) && !pickled_is(target, PICKLE_OBJECT))
+        return false;
+    for (size_t k = 0; k < count; k++)
+        APPEND(target->items, target->count, machine->stack[machine->depth + k]);
+    return true;
+}
+
+// Python 2 passes an OrderedDict its pairs; Python 3 sets them afterwards.
+static bool push_ordered_dict(Machine *machine, const Pickled *pairs) {
+    Pickled *dict = push_new(machine, PICKLE_DICT);
+    for (size_t k = 0; pickled_item(pairs, k); k++, machine->work++) {
+        const Pickled *pair = pickled_item(pairs, k);
+        if (!pickled_item(pair, 1))
+            return false;
+        APPEND(dict->items, dict->count, pair->items[0]);
+        APPEND(dict->items, dict->count, pair->items[1]);
+    }
+    return true;
+}
+
+// Records the call, and does not make it.
+static bool do_call(Machine *machine, size_t keyword_dicts) {
+    if (!pop_many(machine, &keyword_dicts))
+        return false;
+    const Pickled *arguments = pop(machine), *maker = pop(machine);
+    if (!maker)
+        return false;
+    if (string_equal(pickled_class(maker), "collections.OrderedDict"))
+        return push_ordered_dict(machine, pickled_item(arguments, 0));
+    Pickled *object = push_new(machine, PICKLE_OBJECT);
+    object->maker = maker;
+    object->arguments = arguments;
+    return true;
+}
+
+// An instance of a Python 2 class of the old kind.
+static bool do_instance(Machine *machine, size_t count) {
+    const Pickled *parts = do_tuple(machine, count) ? pop(machine) : NULL;
+    push_new(machine, PICKLE_OBJECT)->maker = pickled_item(parts, 0);
+    return parts;
+}
+
+static bool do_build(Machine *machine, size_t operand) {
+    (void)operand;
+    const Pickled *state = pop(machine);
+    Pickled *target = top(machine);
+    if (target)
+        target->state = state;
+    return target;
+}
+
+static bool do_persistent(Machine *machine, size_t operand) {
+    (void)operand;
+    const Pickled *id = pop(machine);
+    push_new(machine, PICKLE_PERSISTENT)->arguments = id;
+    return id;
+}
+
+// Python numbers the memo from 0 or 1 without gaps, so a slot cannot be past the steps taken.
+static bool do_put(Machine *machine, size_t slot) {
+    if (!top(machine) || slot > machine->work)
+        return false;
+    while (machine->memo_count <= slot)
+        APPEND(machine->memo, machine->memo_count, NULL);
+    machine->memo[slot] = top(machine);
+    return true;
+}
+
+static bool do_memoize(Machine *machine, size_t operand) {
+    (void)operand;
+    return do_put(machine, machine->memo_count);
+}
+
+static bool do_get(Machine *machine, size_t slot) {
+    return slot < machine->memo_count && machine->memo[slot] && push(machine, machine->memo[slot]);
+}
+
+// The operand is read from the `width` bytes after the opcode, or else is the one in the row.
+static const struct {
+    bool (*run)(Machine *machine, size_t operand);
+    size_t width, operand;
+} opcodes[UINT8_MAX + 1] = {
+    [PROTO] = {do_protocol, 1},
+    [0x95] = {do_nothing, 8},            // FRAME
+    ['('] = {do_mark},                   // MARK
+    ['0'] = {do_drop, 0, 1},             // POP
+    ['1'] = {do_drop, 0, TO_MARK},       // POP_MARK
+    ['2'] = {do_duplicate},              // DUP
+    ['N'] = {do_empty, 0, PICKLE_NONE},  // NONE
+    [')'] = {do_empty, 0, PICKLE_LIST},  // EMPTY_TUPLE
+    [']'] = {do_empty, 0, PICKLE_LIST},  // EMPTY_LIST
+    [0x8f] = {do_empty, 0, PICKLE_LIST}, // EMPTY_SET
+    ['}'] = {do_empty, 0, PICKLE_DICT},  // EMPTY_DICT
+    [0x88] = {do_unsigned, 0, 1},        // NEWTRUE
+    [0x89] = {do_unsigned, 0, 0},        // NEWFALSE
+    ['K'] = {do_unsigned, 1},            // BININT1
+    ['M'] = {do_unsigned, 2},            // BININT2
+    ['J'] = {do_signed, 0, 4},           // BININT
+    [0x8a] = {do_signed, 1},             // LONG1
+    [0x8b] = {do_signed, 4},             // LONG4
+    ['I'] = {do_digits},                 // INT
+    ['G'] = {do_float, 0, 8},            // BINFLOAT
+    ['U'] = {do_text, 1},                // SHORT_BINSTRING
+    ['T'] = {do_text, 4},                // BINSTRING
+    [0x8c] = {do_text, 1},               // SHORT_BINUNICODE
+    ['X'] = {do_text, 4},                // BINUNICODE
+    [0x8d] = {do_text, 8},               // BINUNICODE8
+    ['C'] = {do_bytes, 1},               // SHORT_BINBYTES
+    ['B'] = {do_bytes, 4},               // BINBYTES
+    [0x8e] = {do_bytes, 8},              // BINBYTES8
+    [0x96] = {do_bytes, 8},              // BYTEARRAY8
+    ['c'] = {do_global, 0, 2},           // GLOBAL
+    [0x93] = {do_global},                // STACK_GLOBAL
+    [0x85] = {do_tuple, 0, 1},           // TUPLE1
+    [0x86] = {do_tuple, 0, 2},           // TUPLE2
+    [0x87] = {do_tuple, 0, 3},           // TUPLE3
+    ['t'] = {do_tuple, 0, TO_MARK},      // TUPLE
+    [0x91] = {do_tuple, 0, TO_MARK},     // FROZENSET
+    ['a'] = {do_append, 0, 1},           // APPEND
+    ['e'] = {do_append, 0, TO_MARK},     // APPENDS
+    ['s'] = {do_append, 0, 2},           // SETITEM
+    ['u'] = {do_append, 0, TO_MARK},     // SETITEMS
+    [0x90] = {do_append, 0, TO_MARK},    // ADDITEMS
+    ['R'] = {do_call},                   // REDUCE
+    [0x81] = {do_call},                  // NEWOBJ
+    [0x92] = {do_call, 0, 1},            // NEWOBJ_EX
+    ['o'] = {do_instance, 0, TO_MARK},   // OBJ
+    ['b'] = {do_build},                  // BUILD
+    ['Q'] = {do_persistent},             // BINPERSID
+    ['q'] = {do_put, 1},                 // BINPUT
+    ['r'] = {do_put, 4},                 // LONG_BINPUT
+    [0x94] = {do_memoize},               // MEMOIZE
+    ['h'] = {do_get, 1},                 // BINGET
+    ['j'] = {do_get, 4},                 // LONG_BINGET
+};
+
+static bool step(Machine *machine, uint8_t code) {
+    size_t width = opcodes[code].width;
+    const uint8_t *operand = take(machine, width);
+    return operand && opcodes[code].run &&
+           opcodes[code].run(machine, width ? unsigned_at(operand, width, false) : opcodes[code].operand);
+}
+
+static bool run(Machine *machine, Error *error) {
+    for (size_t size = machine->input.size; machine->work++ < MOST_WORK;) {
+        size_t place = size - machine->input.size;
+        const uint8_t *code = take(machine, 1);
+        if (code && *code == STOP && (machine->pickle->root = pop(machine)))
+            return true;
+        if (!code || !step(machine, *code))
+            return FAIL(error, "its pickle is damaged or cut short at byte %zu; save or copy it again", place);
+    }
+    return FAIL(error, "its pickle takes more than %s steps, the limit; save model.state_dict() alone",
+                with_commas(MOST_WORK).text);
+}
+
+bool is_pickle(const Blob *blob) {
+    return blob->size > 2 && blob->bytes[0] == PROTO && blob->bytes[1] >= 2 && blob->bytes[1] <= NEWEST_PROTOCOL;
+}
+
+bool pickle_read(Slice *input, Pickle *pickle, Error *error) {
+    *pickle = (Pickle){0};
+    Machine machine = {.input = *input, .pickle = pickle};
+    bool ok = run(&machine, error);
+    *input = machine.input;
+    free(machine.stack);
+    free(machine.memo);
+    return ok;
+}
+
+void pickle_free(Pickle *pickle) {
+    for (size_t k = 0; k < pickle->count; k++) {
+        Pickled *value = pickle->values[k];
+        if (value->kind == PICKLE_TEXT || value->kind == PICKLE_GLOBAL)
+            free(value->text);
+        free(value->items);
+        free(value);
+    }
+    free(pickle->values);
+    *pickle = (Pickle){0};
+}

@@ -1,0 +1,147 @@
+// From PyTorch weights to a model, in stages: gather tensors into modules (torch_checkpoint.c, torch_net.c), say what
+// each module is (torch_modules.c, torch_classes.c), put them in order (torch_order.c), fill in what the file leaves
+// out (torch_plan.c, torch_spec.c), say so (torch_assumptions.c) and convert the weights (torch_layers.c).
+#pragma once
+
+#include "formats/pickle.h"
+#include "rnnscope/model.h"
+
+enum { MOST_CHAINED = 64 };
+
+typedef enum {
+    MODULE_NOTHING, // a container, dropout, or something left out
+    // These take their place in the chain by their shapes.
+    MODULE_EMBEDDING,
+    MODULE_LINEAR,
+    MODULE_CONV,
+    MODULE_RECURRENT,
+    MODULE_BATCH_NORM,
+    MODULE_LAYER_NORM,
+    // These take theirs from a Sequential or from --head.
+    MODULE_ACTIVATION,
+    MODULE_POOL,
+    MODULE_HEAD, // what turns the recurrent outputs into the rows that follow
+} ModuleKind;
+
+typedef enum { HEAD_LAST, HEAD_FINAL, HEAD_MEAN, HEAD_MAX, HEAD_FLATTEN, HEAD_ALL, HEAD_KINDS } HeadKind;
+
+typedef struct {
+    char *name; // within its module, as "weight_ih_l0"
+    const Pickled *pickled;
+    Array array; // borrows from the open file
+} Parameter;
+
+typedef struct {
+    char *name;
+    Parameter *parameters;
+    size_t parameter_count;
+    const Pickled *object; // NULL unless the module itself was saved
+    size_t sequence;       // neighbours that share a number other than 0 follow each other in a Sequential
+
+    ModuleKind kind;
+    size_t inputs, outputs;
+    bool may_embed; // a matrix with no bias, which is an Embedding or a Linear
+    bool guessed;   // an activation that the file only hints at
+    LayerKind cell;
+    size_t depth, directions; // recurrent
+    Activation activation;    // an activation's, or a plain RNN's
+    bool softmax_on_axis_1;
+    Window window; // conv, pool
+    size_t groups;
+    Reduction reduction; // pool
+    float epsilon;
+    HeadKind head;
+} Module;
+
+typedef struct {
+    Module *modules; // in the file's order
+    size_t count, tensor_count;
+    bool ordered;  // whether that is the order in which they were defined
+    Strings notes; // assumptions made on the way
+} Net;
+
+// Shallow copies of a net's modules, and steps that have no weights, in the order in which they run.
+typedef struct {
+    Module *steps;
+    size_t count;
+    bool packed;    // padding is skipped, as by pack_padded_sequence
+    bool ambiguous; // the shapes allow another order that is nearly as likely
+} Plan;
+
+// One word of --head.
+typedef struct {
+    Module module; // `name` is NULL unless the word picks a module
+    bool sets_activation, sets_padding, sets_stride, sets_dilation;
+} Word;
+
+typedef struct {
+    Word *words;
+    size_t count;
+    size_t front; // how many words there are up to the last `rnn`
+    bool packed;
+    bool gives_order; // by `rnn` or by names
+} Spec;
+
+static inline bool module_is_chained(const Module *module) {
+    return module->kind >= MODULE_EMBEDDING && module->kind <= MODULE_LAYER_NORM;
+}
+static inline bool module_is_norm(const Module *module) {
+    return module->kind == MODULE_BATCH_NORM || module->kind == MODULE_LAYER_NORM;
+}
+
+// torch_net.c
+// Finds or adds the module, less the parts of its name that wrappers add. NULL past the limits.
+Module *net_module(Net *net, const char *name, Error *error);
+bool net_add_tensor(Net *net, const char *key, const Pickled *pickled, const Array *array, Error *error);
+// Leaves out losses and averaged copies, and drops the prefix that all names share.
+void net_tidy(Net *net);
+void net_sort(Net *net);
+bool net_is_recurrent(const Net *net);
+void net_free(Net *net);
+// "Not a chain" for this reason, with a list of the modules.
+bool net_refuse(const Net *net, Error *error, const char *reason, ...) PRINTF_LIKE(3, 4);
+const Array *module_tensor(const Module *module, const char *name);
+// A recurrent module's, such as "weight_ih" of one layer and direction.
+const Array *module_cell_tensor(const Module *module, const char *stem, size_t layer, size_t direction);
+const char *module_label(const Module *module);
+
+// torch_names.c
+// What follows the last dot.
+const char *name_leaf(const char *name);
+// Whether one of the space-separated `words` is a word of the name, in snake case or camel case.
+bool name_has(const char *name, const char *words);
+// Compares runs of digits as numbers.
+int name_compare(const char *a, const char *b);
+bool names_differ_only_in_digits(const char *a, const char *b);
+
+// Finds the weights in whatever was saved. The arrays are left unset.
+bool torch_gather(const Pickle *pickle, Net *net, Error *error);
+// Sets each module's kind, widths and options, or refuses it.
+bool torch_identify(Net *net, Error *error);
+// Finds the Sequentials of a state_dict, the activations that it hints at, and modules saved twice.
+void torch_relate(Net *net);
+// Applies what a saved module's class and attributes say.
+bool torch_read_class(Net *net, Module *module, Error *error);
+
+// torch_spec.c. Call spec_free whatever the result.
+bool spec_parse(const char *text, Spec *spec, Error *error);
+void spec_free(Spec *spec);
+const char *head_name(HeadKind head);
+// Adds the word of --head that stands for this step, if it has one.
+void spec_add_word(Strings *words, const Module *step);
+
+// Orders the modules and plans the steps. Free plan->steps whatever the result.
+bool torch_order(const Net *net, const Spec *spec, Plan *plan, Error *error);
+
+// torch_plan.c
+bool plan_make(const Net *net, const Plan *order, const Spec *spec, Plan *plan, Error *error);
+// The last step of a kind, or NOT_FOUND.
+size_t plan_find(const Plan *plan, ModuleKind kind);
+// How many steps the head must flatten for the next layer to fit; 1 where it needs none.
+size_t plan_flattened_steps(const Plan *plan);
+
+bool torch_add_layers(const Plan *plan, Model *model, Error *error);
+void torch_state_assumptions(const Net *net, const Spec *spec, const Plan *plan, Model *model);
+Strings torch_other_heads(const Plan *plan, const Spec *spec);
+// The steps from `first` up to `end` as --head would give them.
+char *plan_words(const Plan *plan, size_t first, size_t end);

@@ -1,0 +1,109 @@
+// Says what the file could not, and what was taken instead.
+#include "formats/torch.h"
+#include "rnnscope/memory.h"
+
+static void state_head(const Spec *spec, const Plan *plan, Strings *notes) {
+    static const char *const meanings[HEAD_KINDS] = {
+        [HEAD_LAST] = "the last step's output",
+        [HEAD_MEAN] = "the mean over the steps",
+        [HEAD_MAX] = "the maximum over the steps",
+        [HEAD_FLATTEN] = "all steps flattened, as the shapes require",
+    };
+    const Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)];
+    size_t after = plan_find(plan, MODULE_RECURRENT) + 1, linears = 0, bare = 0;
+    bool spelled = false;
+    for (size_t k = spec->front; k < spec->count; k++)
+        spelled = spelled || spec->words[k].module.kind == MODULE_LINEAR;
+    for (size_t k = after; k < plan->count; k++) {
+        linears += plan->steps[k].kind == MODULE_LINEAR;
+        bare += plan->steps[k].kind == MODULE_LINEAR && plan->steps[k - 1].kind == MODULE_LINEAR;
+    }
+    char *words = plan_words(plan, after, plan->count);
+    if (head->guessed)
+        strings_add(notes, "the head is %s: it reads %s%s (--head changes it)", words, meanings[head->head],
+                    head->head == HEAD_LAST && plan->steps[after - 1].directions == 2
+                        ? ", output[:, -1], not the final states h_n"
+                        : "");
+    if (!spelled && bare)
+        strings_add(notes,
+                    "no activation runs between the Linear layers (--head changes it, as in %s,linear,relu,linear)",
+                    head_name(head->head));
+    else if (!spelled && !head->guessed && linears > 1)
+        strings_add(notes, "the head is %s (--head changes it)", words);
+    free(words);
+}
+
+static void state_front(const Plan *plan, Strings *notes) {
+    size_t after = plan_find(plan, MODULE_RECURRENT) + 1, stacks = 0;
+    bool has_layers = false, has_bare_conv = false;
+    for (const Module *step = plan->steps; step < plan->steps + after; step++) {
+        has_layers = has_layers || step->kind == MODULE_LINEAR || step->kind == MODULE_CONV;
+        has_bare_conv = has_bare_conv || (step->kind == MODULE_CONV && !step->object);
+        stacks += step->kind == MODULE_RECURRENT;
+        if (step->kind == MODULE_RECURRENT && step->cell == LAYER_RNN && !step->object)
+            strings_add(notes, "the nonlinearity of %s is tanh (--head rnn:relu changes it)", module_label(step));
+    }
+    char *words = plan_words(plan, 0, after);
+    if (has_layers)
+        strings_add(notes, "the model begins %s%s (--head changes it, as in %s,relu,rnn,last)", words,
+                    has_bare_conv ? ", with no padding, stride or dilation" : "",
+                    plan_find(plan, MODULE_CONV) == NOT_FOUND ? "linear" : "conv:padding=1");
+    if (stacks > 1)
+        strings_add(notes, "each recurrent module starts from zeros and reads every step of the one before it "
+                           "(--head adds activations, as in rnn,relu,rnn,last)");
+    free(words);
+}
+
+static void state_order(const Plan *plan, Strings *notes) {
+    Strings names = {0};
+    for (size_t k = 0; k < plan->count; k++)
+        if (module_is_chained(&plan->steps[k]))
+            strings_add(&names, "%s", module_label(&plan->steps[k]));
+    char *list = strings_join(&names, ", ");
+    strings_add(notes,
+                "the modules run in the order %s, though the shapes allow another (--head changes it, as in "
+                "linear:NAME,rnn,last,linear:NAME)",
+                list);
+    free(list);
+    strings_free(&names);
+}
+
+static void state_modules(const Plan *plan, Strings *notes) {
+    bool has_bare_norm = false;
+    for (const Module *step = plan->steps; step < plan->steps + plan->count; step++) {
+        has_bare_norm = has_bare_norm || (module_is_norm(step) && !step->object);
+        double padding = pickled_number(pickled_attribute(step->object, "padding_idx"), -1);
+        if (step->kind == MODULE_EMBEDDING && !plan->packed)
+            strings_add(notes, "padding%s runs through the model like any other token (--head packed skips id 0)",
+                        padding < 0 ? "" : phrase(" (id %.0f)", padding).text);
+    }
+    if (has_bare_norm)
+        strings_add(notes, "each norm is a BatchNorm1d or a LayerNorm with eps 1e-5 (torch.save(model) records both)");
+}
+
+// A softmax or a sigmoid that the model holds outside a Sequential may run last, or only in the loss.
+static void state_unused(const Net *net, const Plan *plan, Strings *notes) {
+    for (const Module *module = net->modules; module < net->modules + net->count; module++) {
+        bool used = module->kind != MODULE_ACTIVATION && module->kind != MODULE_POOL;
+        for (size_t k = 0; !used && k < plan->count; k++)
+            used = plan->steps[k].kind == module->kind && plan->steps[k].activation.kind == module->activation.kind;
+        if (!used && !(module->guessed && module->sequence))
+            strings_add(notes, "the model holds the module %s, and it is not run (--head places it)", module->name);
+        else if (!used)
+            strings_add(notes, "%s, which has no weights, changes nothing (--head adds a last activation)",
+                        module->name);
+    }
+}
+
+void torch_state_assumptions(const Net *net, const Spec *spec, const Plan *plan, Model *model) {
+    Strings *notes = &model->assumptions;
+    state_head(spec, plan, notes);
+    if (!spec->front)
+        state_front(plan, notes);
+    if (plan->ambiguous)
+        state_order(plan, notes);
+    if (!spec->count)
+        state_unused(net, plan, notes);
+    state_modules(plan, notes);
+    strings_add_all(notes, &net->notes);
+}

@@ -1,0 +1,177 @@
+// Turns a plan into layers. PyTorch keeps weights as [outputs, inputs], and a GRU's gates as r, z, n.
+#include "formats/readers.h"
+#include "formats/torch.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+// Where one of PyTorch's output rows goes among our columns.
+static size_t column_of(const Layer *layer, size_t row, size_t rows) {
+    size_t units = rows / 3;
+    return layer->kind != LAYER_GRU || row >= 2 * units ? row : row < units ? row + units : row - units;
+}
+
+static float value_at(const Array *array, size_t index, float fallback) {
+    if (array)
+        array_read(array, index, 1, &fallback);
+    return fallback;
+}
+
+// The weight is [outputs, inputs / groups] or [outputs, inputs / groups, size].
+static bool read_kernel(const Layer *layer, const Array *weight, size_t groups, Tensor *kernel, Error *error) {
+    size_t outputs = weight->shape[0], inputs = weight->shape[1], size = weight->rank == 3 ? weight->shape[2] : 1;
+    if (!tensor_allocate(kernel, size_product(size * inputs, groups), outputs, error))
+        return false;
+    float *row = NEW(float, inputs *size);
+    for (size_t output = 0; output < outputs; output++) {
+        size_t first = output / (outputs / groups) * inputs, column = column_of(layer, output, outputs);
+        array_read(weight, output * inputs * size, inputs * size, row);
+        for (size_t input = 0; input < inputs; input++)
+            for (size_t tap = 0; tap < size; tap++)
+                kernel->values[(tap * inputs * groups + first + input) * outputs + column] = row[input * size + tap];
+    }
+    free(row);
+    return true;
+}
+
+static bool read_cell_biases(const Layer *layer, const Array *input, const Array *recurrent, Tensor *weights,
+                             Error *error) {
+    if (!input && !recurrent)
+        return true;
+    size_t rows = (input ? input : recurrent)->shape[0], summed = layer->kind == LAYER_GRU ? rows / 3 * 2 : rows;
+    if (!tensor_allocate(&weights[WEIGHT_BIAS], 1, rows, error) ||
+        (summed < rows && !tensor_allocate(&weights[WEIGHT_CANDIDATE_BIAS], 1, rows - summed, error)))
+        return false;
+    for (size_t row = 0; row < rows; row++) {
+        float second = value_at(recurrent, row, 0);
+        weights[WEIGHT_BIAS].values[column_of(layer, row, rows)] =
+            value_at(input, row, 0) + (row < summed ? second : 0);
+        if (row >= summed)
+            weights[WEIGHT_CANDIDATE_BIAS].values[row - summed] = second;
+    }
+    return true;
+}
+
+static bool add_recurrent(const Module *step, size_t index, bool zero_masked, Model *model, Error *error) {
+    char *name = step->depth > 1 ? string_format("%s_l%zu", module_label(step), index) : NULL;
+    Layer *layer = model_add(model, step->cell, name ? name : module_label(step));
+    free(name);
+    layer->direction_count = step->directions;
+    layer->activation = step->activation;
+    layer->reset_after = step->cell == LAYER_GRU;
+    layer->zero_masked = zero_masked;
+    for (size_t d = 0; d < step->directions; d++) {
+        Tensor *weights = layer->directions[d].weights;
+        layer->directions[d].reads_backwards = layer->directions[d].writes_backwards = d == 1;
+        if (!read_kernel(layer, module_cell_tensor(step, "weight_ih", index, d), 1, &weights[WEIGHT_KERNEL], error) ||
+            !read_kernel(layer, module_cell_tensor(step, "weight_hh", index, d), 1, &weights[WEIGHT_RECURRENT],
+                         error) ||
+            !read_cell_biases(layer, module_cell_tensor(step, "bias_ih", index, d),
+                              module_cell_tensor(step, "bias_hh", index, d), weights, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_linear_or_conv(const Module *step, Model *model, Error *error) {
+    Layer *layer = model_add(model, step->kind == MODULE_CONV ? LAYER_CONV1D : LAYER_DENSE, module_label(step));
+    Tensor *weights = layer->directions[0].weights;
+    const Array *bias = module_tensor(step, "bias");
+    layer->window = step->window;
+    if (step->window.pad_same && step->window.stride != 1)
+        return FAIL_USAGE(error, "%s: PyTorch has no padding=same with a stride; give the padding as a number",
+                          step->name);
+    return read_kernel(layer, module_tensor(step, "weight"), step->groups, &weights[WEIGHT_KERNEL], error) &&
+           (!bias || tensor_from_array(&weights[WEIGHT_BIAS], bias, error));
+}
+
+static bool add_norm(const Module *step, Model *model, Error *error) {
+    bool is_batch = step->kind == MODULE_BATCH_NORM;
+    Layer *layer = model_add(model, is_batch ? LAYER_BATCH_NORM : LAYER_LAYER_NORM, module_label(step));
+    Tensor *scale = &layer->directions[0].weights[WEIGHT_KERNEL], *shift = &layer->directions[0].weights[WEIGHT_BIAS];
+    layer->epsilon = is_batch ? 0 : step->epsilon;
+    if (!tensor_allocate(scale, 1, step->outputs, error) || !tensor_allocate(shift, 1, step->outputs, error))
+        return false;
+    for (size_t k = 0; k < step->outputs; k++) {
+        double spread = is_batch ? sqrt((double)value_at(module_tensor(step, "running_var"), k, 1) + step->epsilon) : 1;
+        double factor = value_at(module_tensor(step, "weight"), k, 1) / spread;
+        scale->values[k] = (float)factor;
+        shift->values[k] = (float)(value_at(module_tensor(step, "bias"), k, 0) -
+                                   factor * value_at(module_tensor(step, "running_mean"), k, 0));
+    }
+    return true;
+}
+
+static bool add_embedding(const Module *step, bool packed, Model *model, Error *error) {
+    Layer *layer = model_add(model, LAYER_EMBEDDING, module_label(step));
+    layer->mask_zero = packed;
+    if (packed && pickled_number(pickled_attribute(step->object, "padding_idx"), 0) != 0)
+        return FAIL_USAGE(error, "--head packed skips id 0, and %s has another padding_idx; leave packed out",
+                          step->name);
+    return tensor_from_array(&layer->directions[0].weights[WEIGHT_KERNEL], module_tensor(step, "weight"), error);
+}
+
+static void add_head(HeadKind head, Model *model) {
+    static const Reduction reductions[HEAD_KINDS] = {
+        [HEAD_LAST] = REDUCE_LAST, [HEAD_MEAN] = REDUCE_MEAN, [HEAD_MAX] = REDUCE_MAX, [HEAD_FLATTEN] = REDUCE_FLATTEN};
+    if (head == HEAD_FINAL)
+        model_add_final_state(model);
+    else if (head != HEAD_ALL)
+        model_add(model, LAYER_REDUCE, head_name(head))->reduction = reductions[head];
+}
+
+static bool add_activation(const Module *step, HeadKind head, Model *model, Error *error) {
+    LayerKind before = model->layer_count ? model->layers[model->layer_count - 1].kind : LAYER_IDENTITY;
+    if (before == LAYER_DENSE || before == LAYER_CONV1D)
+        model_add_activation(model, step->activation);
+    else
+        model_add(model, LAYER_ACTIVATION, activation_name(step->activation.kind))->activation = step->activation;
+    return !step->softmax_on_axis_1 || head != HEAD_ALL ||
+           FAIL_USAGE(error,
+                      "%s has dim=1, which under --head all would run over the steps; spell out the head, as in "
+                      "all,linear,softmax, to run it over the classes",
+                      step->name);
+}
+
+static bool add_step(const Plan *plan, const Module *step, Model *model, Error *error) {
+    HeadKind head = plan->steps[plan_find(plan, MODULE_HEAD)].head;
+    switch (step->kind) {
+    case MODULE_EMBEDDING:
+        return add_embedding(step, plan->packed, model, error);
+    case MODULE_LINEAR:
+    case MODULE_CONV:
+        return add_linear_or_conv(step, model, error);
+    case MODULE_RECURRENT:
+        for (size_t k = 0; k < step->depth; k++)
+            if (!add_recurrent(step, k, plan->packed && head != HEAD_LAST, model, error))
+                return false;
+        return true;
+    case MODULE_ACTIVATION:
+        return add_activation(step, head, model, error);
+    case MODULE_POOL: {
+        Layer *layer = model_add(model, LAYER_POOL, step->name ? step->name : "pool");
+        layer->window = step->window;
+        layer->reduction = step->reduction;
+        return true;
+    }
+    case MODULE_HEAD:
+        add_head(head, model);
+        return true;
+    default:
+        return add_norm(step, model, error);
+    }
+}
+
+bool torch_add_layers(const Plan *plan, Model *model, Error *error) {
+    bool keeps_steps = plan_find(plan, MODULE_CONV) == NOT_FOUND && plan_find(plan, MODULE_POOL) == NOT_FOUND;
+    if (plan->packed && !keeps_steps)
+        return FAIL_USAGE(error, "--head packed cannot follow the padding through a conv or a pool; leave packed out");
+    if (plan->packed && plan_find(plan, MODULE_EMBEDDING) == NOT_FOUND)
+        model_add(model, LAYER_MASKING, "packed");
+    if (keeps_steps && plan_flattened_steps(plan) > 1)
+        model->steps = plan_flattened_steps(plan);
+    for (size_t k = 0; k < plan->count; k++)
+        if (!add_step(plan, &plan->steps[k], model, error))
+            return false;
+    return true;
+}

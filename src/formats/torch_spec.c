@@ -1,0 +1,181 @@
+// The words of --head.
+#include "formats/torch.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+static const char *const head_names[HEAD_KINDS] = {"last", "final", "mean", "max", "flatten", "all"};
+
+static const struct {
+    const char *name;
+    ModuleKind kind;
+    Reduction reduction;
+} layer_words[] = {
+    {"linear", MODULE_LINEAR},
+    {"conv", MODULE_CONV},
+    {"rnn", MODULE_RECURRENT},
+    {"norm", MODULE_LAYER_NORM},
+    {"maxpool", MODULE_POOL, REDUCE_MAX},
+    {"avgpool", MODULE_POOL, REDUCE_MEAN},
+};
+
+const char *head_name(HeadKind head) {
+    return head_names[head];
+}
+
+static bool parse_stem(const char *stem, Module *module) {
+    module->window = (Window){.dilation = 1};
+    for (size_t k = 0; k < COUNT_OF(layer_words); k++) {
+        if (string_equal(stem, layer_words[k].name)) {
+            module->kind = layer_words[k].kind;
+            module->reduction = layer_words[k].reduction;
+            return true;
+        }
+    }
+    module->kind = MODULE_HEAD;
+    for (module->head = 0; module->head < HEAD_KINDS; module->head++)
+        if (string_equal(stem, head_names[module->head]))
+            return true;
+    module->kind = MODULE_ACTIVATION;
+    if (!activation_named(stem, &module->activation))
+        return false;
+    if (module->activation.kind == ACTIVATION_HARD_SIGMOID)
+        module->activation.alpha = 1.0F / 6;
+    return true;
+}
+
+static bool parse_setting(const char *detail, const char *key, size_t least, size_t *value) {
+    return string_starts(detail, key) && parse_size(detail + strlen(key), value) && *value >= least;
+}
+
+static bool parse_window(const char *detail, Word *word) {
+    Window *window = &word->module.window;
+    bool is_conv = word->module.kind == MODULE_CONV;
+    if (is_conv && string_equal(detail, "padding=same"))
+        return word->sets_padding = window->pad_same = true;
+    if (parse_setting(detail, "padding=", 0, &window->pad_before)) {
+        window->pad_after = window->pad_before;
+        return word->sets_padding = is_conv || word->module.reduction == REDUCE_MAX;
+    }
+    if (parse_setting(detail, "stride=", 1, &window->stride))
+        return word->sets_stride = true;
+    if (is_conv)
+        return word->sets_dilation = parse_setting(detail, "dilation=", 1, &window->dilation);
+    return parse_setting(detail, "", 1, &window->size);
+}
+
+// What follows a colon.
+static bool parse_detail(const char *detail, Word *word) {
+    Module *module = &word->module;
+    if (module->kind == MODULE_POOL || (module->kind == MODULE_CONV && strchr(detail, '=')))
+        return parse_window(detail, word);
+    if (module->kind == MODULE_RECURRENT && (string_equal(detail, "relu") || string_equal(detail, "tanh")))
+        return word->sets_activation = activation_named(detail, &module->activation);
+    if (module_is_chained(module) && !module->name)
+        return (module->name = string_copy(detail));
+    double alpha = 0;
+    word->sets_activation = module->activation.alpha != 0 && parse_number(detail, &alpha);
+    module->activation.alpha = (float)alpha;
+    return word->sets_activation;
+}
+
+static bool parse_word(const char *text, Word *word, Error *error) {
+    Strings parts = strings_split(text, ':');
+    Window *window = &word->module.window;
+    bool ok = parts.count && parse_stem(parts.items[0], &word->module);
+    for (size_t k = 1; ok && k < parts.count; k++)
+        ok = parse_detail(parts.items[k], word);
+    strings_free(&parts);
+    if (word->module.kind == MODULE_POOL) {
+        window->stride = word->sets_stride ? window->stride : window->size;
+        ok = ok && window->size;
+    }
+    return ok || FAIL_USAGE(error,
+                            "--head does not know '%s'; give last, final, mean, max, flatten or all, then linear and "
+                            "activations in order, as in last,linear,relu,linear",
+                            text);
+}
+
+static bool check_places(const Spec *spec, Error *error) {
+    size_t heads = 0;
+    for (size_t k = 0; k < spec->count; k++) {
+        const Module *module = &spec->words[k].module;
+        if (module->kind == MODULE_HEAD && (heads++ || k < spec->front))
+            return FAIL_USAGE(error, "--head takes one of last, final, mean, max, flatten and all, after any rnn");
+        if ((module->kind == MODULE_CONV || module->kind == MODULE_POOL) && k >= spec->front)
+            return FAIL_USAGE(error, "in --head, conv and pools go before rnn, as in conv,relu,maxpool:2,rnn,last");
+    }
+    return spec->count <= MAX_LAYERS || FAIL_USAGE(error, "--head has more than %d words, the limit", MAX_LAYERS);
+}
+
+bool spec_parse(const char *text, Spec *spec, Error *error) {
+    *spec = (Spec){0};
+    Strings pieces = strings_split(text ? text : "", ',');
+    bool ok = true;
+    for (size_t k = 0; ok && k < pieces.count; k++) {
+        if (string_equal(pieces.items[k], "packed")) {
+            spec->packed = true;
+            continue;
+        }
+        Word word = {0};
+        ok = parse_word(pieces.items[k], &word, error);
+        APPEND(spec->words, spec->count, word);
+        spec->front = word.module.kind == MODULE_RECURRENT ? spec->count : spec->front;
+        spec->gives_order = spec->gives_order || spec->front || word.module.name;
+    }
+    strings_free(&pieces);
+    return ok && check_places(spec, error);
+}
+
+void spec_free(Spec *spec) {
+    for (size_t k = 0; k < spec->count; k++)
+        free(spec->words[k].module.name);
+    free(spec->words);
+    *spec = (Spec){0};
+}
+
+static void add_window(Text *word, const Module *step) {
+    const Window *window = &step->window;
+    if (step->kind == MODULE_POOL)
+        text_add(word, ":%zu", window->size);
+    if (window->pad_same)
+        text_add(word, ":padding=same");
+    else if (window->pad_before)
+        text_add(word, ":padding=%zu", window->pad_before);
+    if (window->stride != (step->kind == MODULE_POOL ? window->size : 1))
+        text_add(word, ":stride=%zu", window->stride);
+    if (window->dilation != 1)
+        text_add(word, ":dilation=%zu", window->dilation);
+}
+
+void spec_add_word(Strings *words, const Module *step) {
+    Text word = {0};
+    Module usual = {0};
+    for (size_t k = 0; k < COUNT_OF(layer_words); k++)
+        if (layer_words[k].kind == (module_is_norm(step) ? MODULE_LAYER_NORM : step->kind) &&
+            layer_words[k].reduction == step->reduction)
+            text_add(&word, "%s", layer_words[k].name);
+    if (step->kind == MODULE_CONV || step->kind == MODULE_POOL)
+        add_window(&word, step);
+    if (step->kind == MODULE_RECURRENT && step->activation.kind == ACTIVATION_RELU)
+        text_add(&word, ":relu");
+    if (step->kind == MODULE_HEAD)
+        text_add(&word, "%s", head_names[step->head]);
+    if (step->kind == MODULE_ACTIVATION) {
+        text_add(&word, "%s", activation_name(step->activation.kind));
+        if (parse_stem(text_string(&word), &usual) && usual.activation.alpha != step->activation.alpha)
+            text_add(&word, ":%.7g", step->activation.alpha);
+    }
+    if (word.length)
+        strings_add(words, "%s", text_string(&word));
+    text_free(&word);
+}
+
+char *plan_words(const Plan *plan, size_t first, size_t end) {
+    Strings words = {0};
+    for (size_t k = first; k < end; k++)
+        spec_add_word(&words, &plan->steps[k]);
+    char *joined = strings_join(&words, ",");
+    strings_free(&words);
+    return joined;
+}

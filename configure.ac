@@ -9,8 +9,10 @@ AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing: install protobuf-c-compiler])])
 
-PKG_CHECK_MODULES([DEPS], [ncursesw readline libcjson hdf5 libzip zlib libutf8proc])
+PKG_CHECK_MODULES([DEPS], [ncursesw readline libcjson hdf5 libzip zlib libutf8proc libprotobuf-c])
 PKG_CHECK_MODULES([OPENBLAS], [openblas])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing: make check will not build])])
 AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv is missing: install libcsv-dev])])

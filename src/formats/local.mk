@@ -62,3 +62,33 @@ librnnscope_a_SOURCES += \
 	src/formats/torch_plan.c \
 	src/formats/torch_spec.c
 check_PROGRAMS += tests/test_arrays tests/test_model_file
+
+# The ONNX reader. protoc-c writes its parser into the build folder.
+onnx_sources = \
+	src/formats/onnx_arithmetic.c \
+	src/formats/onnx_chain.c \
+	src/formats/onnx_fold.c \
+	src/formats/onnx_graph.c \
+	src/formats/onnx_input.c \
+	src/formats/onnx_layers.c \
+	src/formats/onnx_move.c \
+	src/formats/onnx_node.c \
+	src/formats/onnx_pick.c \
+	src/formats/onnx_read.c \
+	src/formats/onnx_recurrent.c \
+	src/formats/onnx_rows.c \
+	src/formats/onnx_steps.c \
+	src/formats/onnx_tensor.c \
+	src/formats/onnx_value.c \
+	src/formats/onnx_window.c
+librnnscope_a_SOURCES += $(onnx_sources) src/formats/onnx.h
+nodist_librnnscope_a_SOURCES = generated/onnx.pb-c.c generated/onnx.pb-c.h
+EXTRA_DIST += src/formats/onnx.proto
+CLEANFILES += $(nodist_librnnscope_a_SOURCES)
+
+generated/onnx.pb-c.c: src/formats/onnx.proto
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+	$(PROTOC_C) --proto_path=$(srcdir)/src/formats --c_out=generated $(srcdir)/src/formats/onnx.proto
+generated/onnx.pb-c.h: generated/onnx.pb-c.c
+	@test -f $@ || { rm -f generated/onnx.pb-c.c && $(MAKE) $(AM_MAKEFLAGS) generated/onnx.pb-c.c; }
+$(onnx_sources:.c=.o): generated/onnx.pb-c.h

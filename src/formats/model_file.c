@@ -22,6 +22,7 @@ static const Format formats[] = {
     {"pytorch-zip", is_torch_zip, torch_read},
     {"pytorch-legacy", is_torch_legacy, torch_read},
     {"pytorch-pickle", is_pickle, torch_read},
+    {"onnx", is_onnx, onnx_read},
 };
 
 static Model *read_model(Blob *blob, const ModelOptions *options, Error *error) {

@@ -21,6 +21,8 @@ bool is_torch_legacy(const Blob *blob);
 bool torch_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 // For native_read, when the file has no architecture of ours.
 bool torch_read_safetensors(const Safetensors *file, const ModelOptions *options, Model *model, Error *error);
+bool is_onnx(const Blob *blob);
+bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 
 // Copies a vector as one row, or a matrix as it is.
 bool tensor_from_array(Tensor *tensor, const Array *array, Error *error);

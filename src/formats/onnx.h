@@ -1,0 +1,248 @@
+// The ONNX reader runs the graph once on an input whose elements are labels rather than numbers.
+//
+// A label says which stage of the chain made an element, and for which input, step and feature. Operators that only
+// move elements treat labels and constants alike, so constants fold, Shape has an answer, and every exporter's way to
+// write "the last step" ends as the same labels. An operator that computes reads the labels it gets, adds a stage,
+// and labels its result. The stages that lead to the output become the model's layers.
+#pragma once
+
+#include "generated/onnx.pb-c.h"
+#include "rnnscope/array.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/model.h"
+
+enum { MAX_STAGES = 1 << 12, MAX_BATCH = 1 << 10, MAX_WIDTH = 1 << 22, MAX_ELEMENTS = 1 << 28 };
+// A label of STAGE_PADDING has the bits of the number 0, and stands for it.
+enum { STAGE_PADDING, STAGE_INPUT };
+
+typedef union {
+    double number;
+    uint64_t label; // see onnx_label
+} Element;
+
+typedef struct {
+    size_t stage, batch, step, feature;
+} Label;
+
+static inline Element onnx_element(Label label) {
+    return (Element){.label = label.stage << 52 | label.batch << 42 | label.step << 22 | label.feature};
+}
+static inline Label onnx_label(Element element) {
+    uint64_t bits = element.label;
+    return (Label){bits >> 52, bits >> 42 & (MAX_BATCH - 1), bits >> 22 & 0xFFFFF, bits & (MAX_WIDTH - 1)};
+}
+
+typedef enum {
+    VALUE_CONSTANT,
+    VALUE_STATE, // zeros in place of one of the graph's other inputs
+    VALUE_LIVE,  // labels
+} ValueKind;
+
+// Row-major and immutable once made. An input that a node leaves out has no elements.
+typedef struct {
+    ValueKind kind;
+    bool whole; // of an integer type
+    size_t rank, shape[MAX_RANK], count;
+    Element *elements;
+} Value;
+
+// Memory that is freed together.
+typedef struct {
+    void **blocks;
+    size_t count, room; // the room left, in elements
+} Arena;
+
+// One named tensor of the graph.
+typedef struct {
+    const char *name;
+    const Onnx__Tensor *initializer;
+    bool needed, is_state;
+    Value value;
+} Slot;
+
+typedef struct {
+    const char *path;
+    const Onnx__Graph *body;
+    int64_t opset;
+    Slot *slots; // sorted by name
+    size_t slot_count;
+    const Onnx__Port *input, *output;
+    bool takes_state;
+    Arena weights;
+    size_t work; // elements that may still be visited, over all walks
+} Graph;
+
+typedef enum {
+    ROLE_LAYER,
+    ROLE_SCALE, // a product and a sum with constants, which the layer before may absorb
+    ROLE_FLIP,  // reverses the steps that the last recurrent layer writes
+    ROLE_MERGE, // merges the directions of the last recurrent layer
+    ROLE_FINAL, // takes each direction's final state
+    // Parts of a layer normalisation or a GELU that is spelled out. They mean nothing alone.
+    ROLE_MEAN,
+    ROLE_CENTRED,
+    ROLE_SQUARE,
+    ROLE_ROOT,
+    ROLE_ERF,
+} Role;
+
+// Stages form a tree whose root is the input. The layer has no name, and its weights belong to the walk.
+typedef struct {
+    Role role;
+    size_t parent;
+    Layer layer;
+    Shape shape;
+    const Onnx__Node *node;
+} Stage;
+
+// One run through the graph.
+typedef struct {
+    Graph *graph;
+    Error *error;
+    Arena arena;
+    Stage *stages;
+    size_t stage_count;
+    size_t batch;
+    bool any_length;     // the number of steps is a trial value
+    bool input_is_cast;  // to an integer type
+    size_t first_inputs; // the features that the first recurrent node reads
+    size_t nodes_done;   //
+    const Onnx__Node *node;
+    Value *in, *out; // of the node; at least MIN_PORTS of each
+} Walk;
+
+enum { MIN_PORTS = 8 };
+
+#define EXPORT_WITHOUT "export the model without it"
+#define NOT_A_CHAIN "joins two branches, and rnnscope reads one chain of layers; export one branch alone"
+
+// onnx_graph.c: names, and which nodes matter.
+bool onnx_survey(Graph *graph, Strings *assumptions, Error *error);
+// NULL for an unknown name.
+Slot *onnx_slot(const Graph *graph, const char *name);
+bool onnx_is_needed(const Graph *graph, const Onnx__Node *node);
+// Puts the operator and the node's name in front of the error. Always false.
+bool onnx_blame(const Onnx__Node *node, Error *error);
+
+// onnx_input.c: finds the layout of the input under which the graph is a chain, and adds that chain to the model.
+bool onnx_follow(Graph *graph, Model *model, Error *error);
+
+// onnx_tensor.c
+bool onnx_element_type(int64_t code, ElementType *type);
+bool onnx_load(const Onnx__Tensor *tensor, const char *model_path, Arena *arena, Value *value, Error *error);
+
+// onnx_node.c
+bool onnx_check_node(const Onnx__Node *node, Error *error);
+bool onnx_only_moves(const Onnx__Node *node);
+bool onnx_is_recurrent(const Onnx__Node *node);
+bool onnx_run_node(Walk *walk, const Onnx__Node *node);
+bool onnx_is(const Walk *walk, const char *op_type);
+const Onnx__Attribute *onnx_attribute(const Onnx__Node *node, const char *name);
+int64_t onnx_whole(const Walk *walk, const char *name, int64_t otherwise);
+float onnx_real(const Walk *walk, const char *name, float otherwise);
+const char *onnx_text(const Walk *walk, const char *name, const char *otherwise);
+
+typedef struct {
+    size_t count;
+    int64_t items[2 * MAX_RANK];
+} Wholes;
+
+// A list that older opsets give as an attribute and newer ones as an input; empty when it is neither.
+bool onnx_wholes(Walk *walk, const char *name, size_t input, Wholes *list);
+// Counts a negative axis from the end.
+bool onnx_axis(Walk *walk, int64_t axis, size_t rank, size_t *result);
+// Sets the flag of each axis in the list.
+bool onnx_axes(Walk *walk, const Wholes *axes, size_t rank, bool *chosen);
+
+// onnx_value.c. A result may be the same variable as an argument.
+void *arena_take(Arena *arena, size_t count, size_t size, Error *error);
+void arena_free(Arena *arena);
+// Gives zeroed elements to a value whose rank and shape are set.
+bool value_allocate(Value *value, Arena *arena, Error *error);
+bool walk_spend(Walk *walk, size_t work);
+bool walk_allocate(Walk *walk, Value *value);
+// The product of the sizes of axes begin..end.
+size_t value_span(const Value *value, size_t begin, size_t end);
+bool value_is_all(const Value *value, double number);
+bool value_is_scalar(const Value *value);
+// Clamped far inside the type, so that sums of a few cannot overflow.
+int64_t value_whole(const Value *value, size_t index);
+// Position k of the result along the axis is position first + k·stride of the source, or zeros outside it.
+bool value_slice(Walk *walk, const Value *in, size_t axis, int64_t first, int64_t stride, size_t count, Value *out);
+// Position k is position indices[k], or zeros for NOT_FOUND.
+bool value_take(Walk *walk, const Value *in, size_t axis, const size_t *indices, size_t count, Value *out);
+bool value_concat(Walk *walk, const Value *parts, size_t count, size_t axis, Value *out);
+// Broadcasts against the shape of `other`.
+bool value_expand(Walk *walk, const Value *in, const Value *other, Value *out);
+
+// onnx_chain.c
+// A stage after `parent` with that one's shape and a layer with model_add's defaults.
+Stage stage_after(const Walk *walk, size_t parent, Role role, LayerKind kind);
+// Equal stages get one index, so that a layer written once for each step is one layer.
+bool stage_add(Walk *walk, Stage stage, size_t *index);
+// Zeroed weights of direction 0.
+float *stage_weights(Walk *walk, Stage *stage, WeightKind kind, size_t rows, size_t columns);
+bool walk_tensor(Walk *walk, Tensor *tensor, size_t rows, size_t columns);
+// The nearest stage at or before this one that looks across steps, or else STAGE_INPUT.
+size_t stage_mixer(const Walk *walk, size_t stage);
+bool activations_equal(Activation a, Activation b);
+bool layers_equal(const Layer *a, const Layer *b);
+bool onnx_emit(Walk *walk, size_t stage, Model *model);
+
+// onnx_rows.c: reads labels. A live value, seen along one axis, is rows that each hold the features of one step.
+typedef struct {
+    Value value;
+    size_t axis; // the value's rank when rows are single elements
+    size_t stage, count, width;
+    Label *places;   // the input and step of each row; STAGE_PADDING for a row of zeros
+    size_t *columns; // the stage's feature at each place of a row; NULL when they are all there, in order
+} Rows;
+
+typedef enum { ROWS_WHOLE, ROWS_ANY_COLUMNS, ROWS_PADDED } RowsRule;
+
+size_t onnx_feature_axis(const Value *value);
+bool rows_read(Walk *walk, const Value *value, size_t axis, RowsRule rule, Rows *rows);
+// Adds a stage that works on each row, and moves the rows to it.
+bool rows_advance(Walk *walk, Rows *rows, Stage stage);
+bool rows_write(Walk *walk, const Rows *rows, Value *out);
+
+// onnx_steps.c: reads rows as each input's steps.
+typedef struct {
+    bool batch_first;     // the rows of one input are together
+    bool may_reverse;     // the reader can run backwards
+    size_t stage;         // from here on, results
+    bool reversed;        //
+    size_t before, after; // rows of padding
+} Steps;
+
+bool steps_read(Walk *walk, const Rows *rows, Steps *steps);
+// For rows whose order no operator dictates.
+bool rows_are_batch_first(const Rows *rows);
+// The stage that the graph's output shows.
+bool steps_of_output(Walk *walk, const Value *value, bool per_frame, size_t *stage);
+
+// The operators, each of which sets walk->out from walk->in.
+typedef bool Operation(Walk *walk);
+// onnx_move.c
+Operation onnx_identity, onnx_dropout, onnx_cast, onnx_reshape, onnx_flatten, onnx_squeeze, onnx_unsqueeze,
+    onnx_transpose, onnx_concat, onnx_expand;
+// onnx_pick.c
+Operation onnx_gather, onnx_slice, onnx_split, onnx_tile, onnx_pad, onnx_reverse_sequence;
+// onnx_fold.c
+Operation onnx_constant, onnx_constant_of_shape, onnx_shape, onnx_range, onnx_where, onnx_fold_unary, onnx_fold_binary,
+    onnx_fold_reduce;
+// onnx_arithmetic.c
+Operation onnx_binary, onnx_unary, onnx_activation, onnx_softmax, onnx_clip;
+// onnx_layers.c
+Operation onnx_embedding, onnx_dense, onnx_batch_norm, onnx_layer_norm;
+// onnx_window.c
+Operation onnx_conv, onnx_pool, onnx_reduce;
+// onnx_recurrent.c
+Operation onnx_recurrent;
+
+// The activation that an operator, or a recurrent node, calls by this name, with its default alpha.
+bool onnx_activation_named(const char *name, Activation *activation);
+// A value with no elements whose shape is listed by an input of the node.
+bool onnx_listed_shape(Walk *walk, size_t input, Value *shape);
+// Merges two values that are the two directions of one recurrent layer.
+bool onnx_merge(Walk *walk, const Value *a, const Value *b, Merge merge, Value *out);

@@ -1,0 +1,161 @@
+// What can be told without running the graph: its data input, its output, and the nodes and weights between them.
+#include "formats/onnx.h"
+
+#include <string.h>
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const Slot *)a)->name, ((const Slot *)b)->name);
+}
+
+Slot *onnx_slot(const Graph *graph, const char *name) {
+    return bsearch(&(Slot){.name = name}, graph->slots, graph->slot_count, sizeof(Slot), by_name);
+}
+
+bool onnx_blame(const Onnx__Node *node, Error *error) {
+    const char *name = node->name[0] || !node->n_outputs ? node->name : node->outputs[0];
+    return FAIL_WITHIN(error, "%.60s node '%.200s'", node->op_type, name);
+}
+
+static void add_slot(Graph *graph, const char *name) {
+    if (name[0])
+        APPEND(graph->slots, graph->slot_count, (Slot){.name = name});
+}
+
+static bool list_slots(Graph *graph, Error *error) {
+    const Onnx__Graph *body = graph->body;
+    for (size_t k = 0; k < body->n_inputs; k++)
+        add_slot(graph, body->inputs[k]->name);
+    for (size_t k = 0; k < body->n_initializers; k++)
+        add_slot(graph, body->initializers[k]->name);
+    for (size_t n = 0; n < body->n_nodes; n++)
+        for (size_t k = 0; k < body->nodes[n]->n_outputs; k++)
+            add_slot(graph, body->nodes[n]->outputs[k]);
+    if (!graph->slot_count || !body->n_outputs)
+        return FAIL(error, "its graph has no output; export it again");
+    qsort(graph->slots, graph->slot_count, sizeof(Slot), by_name);
+    // Older files list their initializers among the inputs too.
+    size_t kept = 1;
+    for (size_t k = 1; k < graph->slot_count; k++)
+        if (by_name(&graph->slots[k], &graph->slots[kept - 1]) != 0)
+            graph->slots[kept++] = graph->slots[k];
+    graph->slot_count = kept;
+    for (size_t k = 0; k < body->n_initializers; k++) {
+        Slot *slot = onnx_slot(graph, body->initializers[k]->name);
+        if (slot)
+            slot->initializer = body->initializers[k];
+    }
+    return true;
+}
+
+bool onnx_is_needed(const Graph *graph, const Onnx__Node *node) {
+    for (size_t k = 0; k < node->n_outputs; k++) {
+        const Slot *slot = onnx_slot(graph, node->outputs[k]);
+        if (slot && slot->needed)
+            return true;
+    }
+    return false;
+}
+
+static void need(const Graph *graph, const char *name) {
+    Slot *slot = onnx_slot(graph, name);
+    if (slot)
+        slot->needed = true;
+}
+
+// Marks just what `name` is computed from. The format lists nodes in an order that they can run in.
+static void mark_sources(const Graph *graph, const char *name, bool through_shapes) {
+    for (size_t k = 0; k < graph->slot_count; k++)
+        graph->slots[k].needed = false;
+    need(graph, name);
+    for (size_t n = graph->body->n_nodes; n-- > 0;) {
+        const Onnx__Node *node = graph->body->nodes[n];
+        if (onnx_is_needed(graph, node) && (through_shapes || !string_equal(node->op_type, "Shape")))
+            for (size_t k = 0; k < node->n_inputs; k++)
+                need(graph, node->inputs[k]);
+    }
+}
+
+static bool is_fed(const Graph *graph, const Onnx__Port *input) {
+    const Slot *slot = onnx_slot(graph, input->name);
+    return slot && slot->needed && !slot->initializer;
+}
+
+static bool is_state(const Graph *graph, const char *name) {
+    const Slot *slot = onnx_slot(graph, name);
+    return slot && slot->is_state;
+}
+
+// The first output that is more than a recurrent node's final state, or else the first.
+static void choose_output(Graph *graph, Strings *assumptions) {
+    const Onnx__Graph *body = graph->body;
+    for (size_t n = 0; n < body->n_nodes; n++) {
+        const Onnx__Node *node = body->nodes[n];
+        bool moves_state = onnx_only_moves(node) && node->n_inputs && is_state(graph, node->inputs[0]);
+        for (size_t k = 0; k < node->n_outputs; k++) {
+            Slot *slot = onnx_slot(graph, node->outputs[k]);
+            if (slot)
+                slot->is_state = moves_state || (k > 0 && onnx_is_recurrent(node));
+        }
+    }
+    graph->output = body->outputs[0];
+    for (size_t k = body->n_outputs; k-- > 0;)
+        if (!is_state(graph, body->outputs[k]->name))
+            graph->output = body->outputs[k];
+    if (body->n_outputs > 1)
+        strings_add(assumptions, "of the graph's %zu outputs, '%s' is the one shown", body->n_outputs,
+                    graph->output->name);
+}
+
+static bool refuse_without_recurrence(const Graph *graph, Error *error) {
+    for (size_t n = 0; n < graph->body->n_nodes; n++) {
+        const Onnx__Node *node = graph->body->nodes[n];
+        for (size_t k = 0; k < node->n_attributes; k++)
+            if (node->attributes[k]->graph.len && !onnx_check_node(node, error))
+                return false;
+    }
+    return FAIL(error, "has no recurrent node (LSTM, GRU or RNN) on the way to its output; if the exporter unrolled "
+                       "the steps, export again with torch.onnx.export(..., dynamo=False), or open the PyTorch or "
+                       "Keras file itself");
+}
+
+// The data is the input that the first recurrent node reads. Any other input can only be a state.
+static bool choose_input(Graph *graph, Error *error) {
+    const Onnx__Graph *body = graph->body;
+    const Onnx__Node *first = NULL;
+    mark_sources(graph, graph->output->name, true);
+    for (size_t n = body->n_nodes; n-- > 0;)
+        if (onnx_is_recurrent(body->nodes[n]) && body->nodes[n]->n_inputs && onnx_is_needed(graph, body->nodes[n]))
+            first = body->nodes[n];
+    if (!first)
+        return refuse_without_recurrence(graph, error);
+    mark_sources(graph, first->inputs[0], false);
+    for (size_t k = 0; k < body->n_inputs && !graph->input; k++)
+        if (is_fed(graph, body->inputs[k]))
+            graph->input = body->inputs[k];
+    if (graph->input)
+        return true;
+    FAIL(error, "reads none of the graph's inputs; export the model with the sequence as an input");
+    return onnx_blame(first, error);
+}
+
+bool onnx_survey(Graph *graph, Strings *assumptions, Error *error) {
+    if (!list_slots(graph, error))
+        return false;
+    choose_output(graph, assumptions);
+    if (!choose_input(graph, error))
+        return false;
+    const Onnx__Graph *body = graph->body;
+    mark_sources(graph, graph->output->name, true);
+    for (size_t k = 0; k < body->n_inputs; k++)
+        graph->takes_state |= body->inputs[k] != graph->input && is_fed(graph, body->inputs[k]);
+    if (graph->takes_state)
+        strings_add(assumptions, "the graph takes its state as an input; each input starts from a zero state");
+    for (size_t n = 0; n < body->n_nodes; n++)
+        if (onnx_is_needed(graph, body->nodes[n]) && !onnx_check_node(body->nodes[n], error))
+            return false;
+    for (Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++)
+        if (slot->needed && slot->initializer &&
+            !onnx_load(slot->initializer, graph->path, &graph->weights, &slot->value, error))
+            return FAIL_WITHIN(error, "tensor '%.200s'", slot->name);
+    return true;
+}

@@ -1,0 +1,115 @@
+// Layers with weights that work on each row: embedding, dense, and the two normalisations.
+#include "formats/onnx.h"
+
+#include <math.h>
+
+static bool refuse_weights(Walk *walk, size_t width) {
+    return FAIL(walk->error, "its weights do not fit the %s that it gets; export the model with fixed sizes",
+                counted(width, "feature").text);
+}
+
+// One row of weights from a constant that has a number for each column, or one for all.
+static bool read_row(Walk *walk, Stage *stage, WeightKind kind, const Value *stored, double factor) {
+    size_t width = stage->shape.width;
+    if (!stored->elements)
+        return true;
+    if (stored->count != 1 && (stored->count != width || stored->shape[stored->rank - 1] != width))
+        return refuse_weights(walk, width);
+    float *values = stage_weights(walk, stage, kind, 1, width);
+    for (size_t k = 0; values && k < width; k++)
+        values[k] = (float)(factor * stored->elements[k % stored->count].number);
+    return values != NULL;
+}
+
+bool onnx_embedding(Walk *walk) {
+    const Value *table = &walk->in[0];
+    Value ids = walk->in[1];
+    if (table->kind != VALUE_CONSTANT || ids.kind != VALUE_LIVE || table->rank != 2 || ids.rank == MAX_RANK ||
+        onnx_whole(walk, "axis", 0) != 0)
+        return FAIL(walk->error, "picks by a computed position or a second input, and is not an embedding; export a "
+                                 "model with one input that reads its last step");
+    ids.shape[ids.rank++] = 1;
+    Rows rows;
+    if (!rows_read(walk, &ids, ids.rank - 1, ROWS_ANY_COLUMNS, &rows))
+        return false;
+    if (rows.stage != STAGE_INPUT || rows.columns)
+        return FAIL(walk->error,
+                    "an embedding must read the input itself, one id a step; export the model from here on");
+    Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_EMBEDDING);
+    stage.shape.width = table->shape[1];
+    float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, table->shape[0], table->shape[1]);
+    for (size_t k = 0; kernel && k < table->count; k++)
+        kernel[k] = (float)table->elements[k].number;
+    return kernel && rows_advance(walk, &rows, stage) && rows_write(walk, &rows, &walk->out[0]);
+}
+
+bool onnx_dense(Walk *walk) {
+    const Value *data = &walk->in[0], *matrix = &walk->in[1];
+    if (onnx_whole(walk, "transA", 0))
+        return FAIL(walk->error, "transA is not supported; " EXPORT_WITHOUT);
+    Rows rows;
+    if (!data->rank || !matrix->rank || matrix->rank > 2)
+        return FAIL(walk->error, "its weights are not one matrix; " EXPORT_WITHOUT);
+    if (!rows_read(walk, data, data->rank - 1, ROWS_ANY_COLUMNS, &rows))
+        return false;
+    bool transposed = matrix->rank == 2 && onnx_whole(walk, "transB", 0);
+    if (matrix->shape[transposed] != rows.width)
+        return refuse_weights(walk, rows.width);
+    Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_DENSE);
+    size_t units = matrix->count / rows.width;
+    float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, stage.shape.width, units);
+    double alpha = onnx_real(walk, "alpha", 1);
+    // The kernel's rows follow the features wherever the graph has moved them.
+    for (size_t k = 0; kernel && k < rows.width; k++)
+        for (size_t u = 0; u < units; u++)
+            kernel[(rows.columns ? rows.columns[k] : k) * units + u] +=
+                (float)(alpha * matrix->elements[transposed ? u * rows.width + k : k * units + u].number);
+    stage.shape.width = units;
+    if (!kernel || !read_row(walk, &stage, WEIGHT_BIAS, &walk->in[2], onnx_real(walk, "beta", 1)) ||
+        !rows_advance(walk, &rows, stage) || !rows_write(walk, &rows, &walk->out[0]))
+        return false;
+    walk->out[0].rank -= matrix->rank == 1;
+    return true;
+}
+
+bool onnx_batch_norm(Walk *walk) {
+    enum { DATA, GAMMA, BETA, MEAN, VARIANCE };
+    const Value *in = walk->in;
+    if (onnx_whole(walk, "training_mode", 0) || walk->node->n_outputs > 1 || !onnx_whole(walk, "spatial", 1))
+        return FAIL(walk->error, "is in training mode, or not spatial; call model.eval() and export again");
+    Rows rows;
+    if (!rows_read(walk, &in[DATA], MIN(in[DATA].rank, 1), ROWS_WHOLE, &rows))
+        return false;
+    for (size_t k = GAMMA; k <= VARIANCE; k++)
+        if (in[k].count != rows.width)
+            return refuse_weights(walk, rows.width);
+    Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_BATCH_NORM);
+    float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, 1, rows.width);
+    float *bias = stage_weights(walk, &stage, WEIGHT_BIAS, 1, rows.width);
+    if (!kernel || !bias)
+        return false;
+    double epsilon = onnx_real(walk, "epsilon", 1e-5F);
+    for (size_t k = 0; k < rows.width; k++) {
+        double scale = in[GAMMA].elements[k].number / sqrt(in[VARIANCE].elements[k].number + epsilon);
+        kernel[k] = (float)scale;
+        bias[k] = (float)(in[BETA].elements[k].number - scale * in[MEAN].elements[k].number);
+    }
+    return rows_advance(walk, &rows, stage) && rows_write(walk, &rows, &walk->out[0]);
+}
+
+bool onnx_layer_norm(Walk *walk) {
+    const Value *data = &walk->in[0];
+    size_t axis;
+    Rows rows;
+    if (!onnx_axis(walk, onnx_whole(walk, "axis", -1), data->rank, &axis))
+        return false;
+    if (value_span(data, axis, data->rank - 1) != 1)
+        return FAIL(walk->error, "normalises over more than the last axis; export the model with the last alone");
+    if (!rows_read(walk, data, data->rank - 1, ROWS_WHOLE, &rows))
+        return false;
+    Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_LAYER_NORM);
+    stage.layer.epsilon = onnx_real(walk, "epsilon", 1e-5F);
+    return read_row(walk, &stage, WEIGHT_KERNEL, &walk->in[1], 1) &&
+           read_row(walk, &stage, WEIGHT_BIAS, &walk->in[2], 1) && rows_advance(walk, &rows, stage) &&
+           rows_write(walk, &rows, &walk->out[0]);
+}

@@ -1,0 +1,228 @@
+// The table of operators, and a node's inputs and attributes.
+#include "formats/onnx.h"
+
+#include <string.h>
+
+typedef enum {
+    MOVES,     // rearranges input 0, whatever it holds
+    JOINS,     // as MOVES, for every input
+    MEASURES,  // reads only the shape of input 0
+    FOLDS,     // takes constants alone
+    LAYER,     // takes the data as input 0, and constants
+    COMPUTES,  // takes the data or constants anywhere
+    RECURRENT, // checks its inputs itself
+} Habit;
+
+typedef struct {
+    const char *names;
+    Habit habit;
+    size_t inputs; // that cannot be left out
+    Operation *run;
+    const char *attributes; // that it honours; any other is refused
+} Operator;
+
+#define CELL "activation_alpha activation_beta activations direction hidden_size layout clip "
+#define WINDOW "auto_pad dilations kernel_shape pads strides "
+
+static const Operator operators[] = {
+    {"Identity", MOVES, 1, onnx_identity, ""},
+    {"Dropout", MOVES, 1, onnx_dropout, "ratio seed"},
+    {"Cast CastLike", MOVES, 1, onnx_cast, "to saturate round_mode"},
+    {"Reshape", MOVES, 2, onnx_reshape, "allowzero"},
+    {"Flatten", MOVES, 1, onnx_flatten, "axis"},
+    {"Squeeze", MOVES, 1, onnx_squeeze, "axes"},
+    {"Unsqueeze", MOVES, 1, onnx_unsqueeze, "axes"},
+    {"Transpose", MOVES, 1, onnx_transpose, "perm"},
+    {"Expand", MOVES, 2, onnx_expand, ""},
+    {"Tile", MOVES, 2, onnx_tile, ""},
+    {"Slice", MOVES, 1, onnx_slice, "starts ends axes"},
+    {"Split", MOVES, 1, onnx_split, "axis split num_outputs"},
+    {"Pad", MOVES, 1, onnx_pad, "mode pads value"},
+    {"ReverseSequence", MOVES, 2, onnx_reverse_sequence, "batch_axis time_axis"},
+    {"Gather", JOINS, 2, onnx_gather, "axis"},
+    {"Concat", JOINS, 1, onnx_concat, "axis"},
+    {"Shape Size", MEASURES, 1, onnx_shape, "start end"},
+    {"Constant", FOLDS, 0, onnx_constant, "value value_float value_floats value_int value_ints"},
+    {"ConstantOfShape", FOLDS, 1, onnx_constant_of_shape, "value"},
+    {"Range", FOLDS, 3, onnx_range, ""},
+    {"Where", FOLDS, 3, onnx_where, ""},
+    {"Equal Less Greater And Or Min Max Mod", FOLDS, 2, onnx_fold_binary, ""},
+    {"Not Abs Floor Ceil Reciprocal", FOLDS, 1, onnx_fold_unary, ""},
+    {"ReduceProd ReduceMin", FOLDS, 1, onnx_fold_reduce, "axes keepdims"},
+    {"Add Sub Mul Div Pow", COMPUTES, 2, onnx_binary, ""},
+    {"Neg Sqrt Erf Log", COMPUTES, 1, onnx_unary, ""},
+    {"ReduceMean ReduceMax ReduceSum", COMPUTES, 1, onnx_reduce, "axes keepdims noop_with_empty_axes"},
+    {"GlobalAveragePool GlobalMaxPool", LAYER, 1, onnx_reduce, ""},
+    {"Relu Tanh Sigmoid Softsign Softplus Exp PRelu", LAYER, 1, onnx_activation, ""},
+    {"LeakyRelu Elu HardSigmoid Selu Gelu", LAYER, 1, onnx_activation, "alpha beta gamma approximate"},
+    {"Clip", LAYER, 1, onnx_clip, "min max"},
+    {"Softmax LogSoftmax", LAYER, 1, onnx_softmax, "axis"},
+    {"Gemm MatMul", LAYER, 2, onnx_dense, "alpha beta transA transB"},
+    {"BatchNormalization", LAYER, 5, onnx_batch_norm, "epsilon momentum spatial training_mode"},
+    {"LayerNormalization", LAYER, 2, onnx_layer_norm, "axis epsilon stash_type"},
+    {"Conv", LAYER, 2, onnx_conv, WINDOW "group"},
+    {"MaxPool AveragePool", LAYER, 1, onnx_pool, WINDOW "ceil_mode count_include_pad storage_order"},
+    {"LSTM", RECURRENT, 3, onnx_recurrent, CELL "input_forget"},
+    {"GRU", RECURRENT, 3, onnx_recurrent, CELL "linear_before_reset"},
+    {"RNN", RECURRENT, 3, onnx_recurrent, CELL},
+};
+
+static const struct {
+    const char *names, *advice;
+} ways_out[] = {
+    {"Loop Scan", "a recurrent layer written as a loop hides its gates; open the Keras or PyTorch file itself"},
+    {"If", "export the model with fixed sizes, or with reshape in place of squeeze"},
+    {"ArgMax TopK", "export the model with its scores as the output"},
+    {"DynamicQuantizeLinear DynamicQuantizeLSTM QuantizeLinear DequantizeLinear MatMulInteger",
+     "export the model before it is quantised"},
+};
+
+static bool lists(const char *words, const char *word) {
+    for (size_t length; *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (strncmp(words, word, length) == 0 && !word[length])
+            return true;
+    }
+    return false;
+}
+
+static const Operator *operator_of(const Onnx__Node *node) {
+    if (node->domain[0] && !string_equal(node->domain, "ai.onnx"))
+        return NULL;
+    for (const Operator *row = operators; row < operators + COUNT_OF(operators); row++)
+        if (lists(row->names, node->op_type))
+            return row;
+    return NULL;
+}
+
+bool onnx_only_moves(const Onnx__Node *node) {
+    const Operator *row = operator_of(node);
+    return row && row->habit <= JOINS;
+}
+
+bool onnx_is_recurrent(const Onnx__Node *node) {
+    return lists("LSTM GRU RNN DynamicQuantizeLSTM", node->op_type);
+}
+
+bool onnx_check_node(const Onnx__Node *node, Error *error) {
+    const Operator *row = operator_of(node);
+    if (!row) {
+        const char *advice = EXPORT_WITHOUT;
+        for (size_t k = 0; k < COUNT_OF(ways_out); k++)
+            advice = lists(ways_out[k].names, node->op_type) ? ways_out[k].advice : advice;
+        FAIL(error, "this operator is not supported; %s", advice);
+        return onnx_blame(node, error);
+    }
+    for (size_t k = 0; k < node->n_attributes; k++) {
+        if (!lists(row->attributes, node->attributes[k]->name)) {
+            FAIL(error, "its attribute '%.60s' is not supported; " EXPORT_WITHOUT, node->attributes[k]->name);
+            return onnx_blame(node, error);
+        }
+    }
+    return true;
+}
+
+static bool check_input(Walk *walk, Habit habit, size_t index) {
+    ValueKind kind = walk->in[index].kind;
+    bool takes_any = habit == JOINS || habit == RECURRENT || (index == 0 && (habit == MOVES || habit == MEASURES));
+    if (takes_any || (index == 1 && onnx_is(walk, "CastLike")))
+        return true;
+    if (kind == VALUE_STATE)
+        return FAIL(walk->error, "reads a second input that is not an initial state; export a model with one input");
+    if (habit == LAYER && index == 0)
+        return kind == VALUE_LIVE || FAIL(walk->error, "works on a constant; export the model with constant folding");
+    if (kind == VALUE_LIVE && habit != COMPUTES)
+        return FAIL(walk->error, habit == LAYER ? NOT_A_CHAIN : "is supported only on constants; " EXPORT_WITHOUT);
+    return true;
+}
+
+static bool gather_inputs(Walk *walk, const Operator *row) {
+    const Onnx__Node *node = walk->node;
+    for (size_t k = 0; k < MAX(node->n_inputs, row->inputs); k++) {
+        const char *name = k < node->n_inputs ? node->inputs[k] : "";
+        if (!name[0] && k >= row->inputs)
+            continue;
+        const Slot *slot = onnx_slot(walk->graph, name);
+        if (!slot || !slot->value.elements)
+            return FAIL(walk->error, "its input '%.200s' is missing or not supported; export the model again", name);
+        walk->in[k] = slot->value;
+        bool reads_all = row->habit > MEASURES || k > 0;
+        if (!check_input(walk, row->habit, k) || !walk_spend(walk, reads_all ? slot->value.count : 1))
+            return false;
+    }
+    return true;
+}
+
+bool onnx_run_node(Walk *walk, const Onnx__Node *node) {
+    const Operator *row = operator_of(node);
+    walk->node = node;
+    walk->in = NEW(Value, MAX(node->n_inputs, MIN_PORTS));
+    walk->out = NEW(Value, MAX(node->n_outputs, MIN_PORTS));
+    // A damaged file can give two nodes one output name, and so hide one from the survey.
+    bool ok = row ? gather_inputs(walk, row) && row->run(walk) : FAIL(walk->error, "this operator is not supported");
+    for (size_t k = 0; ok && k < node->n_outputs; k++) {
+        Slot *slot = onnx_slot(walk->graph, node->outputs[k]);
+        if (slot && (slot->initializer || slot->value.elements))
+            ok = FAIL(walk->error, "writes '%.200s' a second time; export the model again", slot->name);
+        else if (slot)
+            slot->value = walk->out[k];
+    }
+    free(walk->in);
+    free(walk->out);
+    walk->in = walk->out = NULL;
+    return ok;
+}
+
+bool onnx_is(const Walk *walk, const char *op_type) {
+    return string_equal(walk->node->op_type, op_type);
+}
+
+const Onnx__Attribute *onnx_attribute(const Onnx__Node *node, const char *name) {
+    for (size_t k = 0; k < node->n_attributes; k++)
+        if (string_equal(node->attributes[k]->name, name))
+            return node->attributes[k];
+    return NULL;
+}
+
+int64_t onnx_whole(const Walk *walk, const char *name, int64_t otherwise) {
+    const Onnx__Attribute *attribute = onnx_attribute(walk->node, name);
+    return attribute ? CLAMP(attribute->whole, INT32_MIN, INT32_MAX) : otherwise;
+}
+
+float onnx_real(const Walk *walk, const char *name, float otherwise) {
+    const Onnx__Attribute *attribute = onnx_attribute(walk->node, name);
+    return attribute ? attribute->real : otherwise;
+}
+
+const char *onnx_text(const Walk *walk, const char *name, const char *otherwise) {
+    const Onnx__Attribute *attribute = onnx_attribute(walk->node, name);
+    return attribute ? attribute->text : otherwise;
+}
+
+bool onnx_wholes(Walk *walk, const char *name, size_t input, Wholes *list) {
+    const Onnx__Attribute *attribute = name ? onnx_attribute(walk->node, name) : NULL;
+    *list = (Wholes){attribute ? attribute->n_wholes : input == NOT_FOUND ? 0 : walk->in[input].count};
+    if (list->count > COUNT_OF(list->items))
+        return FAIL(walk->error, "lists more axes than the %d that rnnscope follows; " EXPORT_WITHOUT, MAX_RANK);
+    for (size_t k = 0; k < list->count; k++)
+        list->items[k] =
+            attribute ? CLAMP(attribute->wholes[k], INT32_MIN, INT32_MAX) : value_whole(&walk->in[input], k);
+    return true;
+}
+
+bool onnx_axis(Walk *walk, int64_t axis, size_t rank, size_t *result) {
+    *result = (size_t)(axis < 0 ? axis + (int64_t)rank : axis);
+    return *result < rank ||
+           FAIL(walk->error, "names axis %lld of a tensor that lacks it; export the model again", (long long)axis);
+}
+
+bool onnx_axes(Walk *walk, const Wholes *axes, size_t rank, bool *chosen) {
+    for (size_t k = 0, axis; k < axes->count; k++) {
+        if (!onnx_axis(walk, axes->items[k], rank, &axis))
+            return false;
+        if (chosen[axis])
+            return FAIL(walk->error, "names axis %zu twice; export the model again", axis);
+        chosen[axis] = true;
+    }
+    return true;
+}

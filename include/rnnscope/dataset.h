@@ -66,6 +66,8 @@ Dataset *dataset_open(const DataOptions *options, const Model *model, Error *err
 // Copies x, [count][steps][features], as the model is to receive it.
 Dataset *dataset_of_floats(const char *name, DataKind kind, const float *x, size_t count, size_t steps,
                            size_t features);
+// Whether a reference or a test set has its columns in the order of `data`'s, and numbers its classes alike.
+bool dataset_check_alike(const Dataset *data, const Dataset *other, Error *error);
 Dataset *dataset_retain(Dataset *data);
 void dataset_release(Dataset *data);
 

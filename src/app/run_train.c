@@ -72,6 +72,7 @@ static bool open_training(Training *training, const Request *request, Error *err
     DataOptions alike = {.tokenizer = corpus_tokenizer(training->data)};
     bool ok = (training->test = setup_open_data_from(setup, "test", alike, training->model, error)) &&
               check_labelled(training->test, "test-labels", error) &&
+              dataset_check_alike(training->data, training->test, error) &&
               setup_open_task(setup, training->model, training->test, &check, error);
     task_free(&check);
     return ok;

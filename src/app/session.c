@@ -99,6 +99,8 @@ static bool open_parts(Session *session, Error *error) {
     if (argument(&setup->options, "reference") &&
         !(session->reference = setup_open_data(setup, "reference", session->model, error)))
         return false;
+    if (session->data && session->reference && !dataset_check_alike(session->data, session->reference, error))
+        return false;
     if (!setup_open_task(setup, session->model, session->data, &session->task, error))
         return false;
     session->feature_names = names_given(setup, "features");

@@ -176,6 +176,20 @@ Dataset *dataset_of_floats(const char *name, DataKind kind, const float *x, size
     return data;
 }
 
+bool dataset_check_alike(const Dataset *data, const Dataset *other, Error *error) {
+    for (size_t f = 0; f < MIN(data->feature_names.count, other->feature_names.count); f++) {
+        const char *name = other->feature_names.items[f];
+        if (!string_equal(name, data->feature_names.items[f]) && strings_find(&data->feature_names, name) != NOT_FOUND)
+            return FAIL(error, "%s: has column %s in another place than %s has it; give their order with --input",
+                        other->path, name, path_name(data->path));
+    }
+    for (size_t c = 0; data->label_names.count && c < other->label_names.count; c++)
+        if (strings_find(&data->label_names, other->label_names.items[c]) != c)
+            return FAIL(error, "%s: its labels have other names than those of %s; list all in order with --classes",
+                        other->path, path_name(data->path));
+    return true;
+}
+
 Dataset *dataset_retain(Dataset *data) {
     if (data)
         data->references++;

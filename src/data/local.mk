@@ -21,7 +21,7 @@ librnnscope_a_SOURCES += \
 	src/data/shape.c \
 	src/data/task.c \
 	src/data/times.c
-check_PROGRAMS += tests/test_dataset
+check_PROGRAMS += tests/test_dataset tests/test_series
 
 # Text.
 librnnscope_a_SOURCES += \

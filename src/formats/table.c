@@ -53,14 +53,6 @@ size_t record_width(const TableCells *cells, const Record *record) {
     return width;
 }
 
-// A header such as "[s],[m]" is not JSON.
-static bool is_json(const char *text) {
-    const char *at = text + strspn(text, " \t\n");
-    if (*at == '[')
-        at += 1 + strspn(at + 1, " \t\n");
-    return *at == '{';
-}
-
 Table *table_open(const char *path, Error *error) {
     Table *table = NEW(Table, 1);
     table->path = string_copy(path);
@@ -68,8 +60,8 @@ Table *table_open(const char *path, Error *error) {
     char *text = decode_text_file(path, &table->assumptions, error);
     bool ok = text != NULL;
     if (ok) {
-        ok = is_json(text) ? table_read_json(table, text, error)
-                           : table_read_csv(table, text, error) && table_find_layout(table, error);
+        ok = table_is_json(text) ? table_read_json(table, text, error)
+                                 : table_read_csv(table, text, error) && table_find_layout(table, error);
         ok = ok && ((table->rows && table->columns) || FAIL(error, "has no rows of data; save it again"));
         ok = ok || FAIL_WITHIN(error, "%s", path);
     }

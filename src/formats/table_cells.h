@@ -36,6 +36,7 @@ size_t record_width(const TableCells *cells, const Record *record);
 bool table_read_csv(Table *table, const char *text, Error *error);
 // Takes the header, titles, comments and totals out of the records, and sets the table's size.
 bool table_find_layout(Table *table, Error *error);
+bool table_is_json(const char *text);
 // Fills the whole table.
 bool table_read_json(Table *table, const char *text, Error *error);
 

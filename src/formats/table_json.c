@@ -51,15 +51,29 @@ static bool add_row(Table *table, const cJSON *object, size_t line, Error *error
     return true;
 }
 
+// Past white space, comment lines and Markdown's fences.
+static const char *skip_notes(const char *at) {
+    for (at += strspn(at, " \t\n"); *at == '#' || string_starts(at, "//") || string_starts(at, "```");
+         at += strspn(at, " \t\n"))
+        at += strcspn(at, "\n");
+    return at;
+}
+
+// A header such as "[s],[m]" is not JSON.
+bool table_is_json(const char *text) {
+    const char *at = skip_notes(text);
+    return *skip_notes(at + (*at == '[')) == '{';
+}
+
 bool table_read_json(Table *table, const char *text, Error *error) {
-    const char *at = text + strspn(text, " \t\n"), *counted_to = text;
+    const char *at = skip_notes(text), *counted_to = text;
     bool in_array = *at == '[';
     at += in_array;
     for (size_t line = 1;;) {
-        at += strspn(at, " \t\n,");
+        at = skip_notes(at + strspn(at, " \t\n,"));
         for (; counted_to < at; counted_to++)
             line += *counted_to == '\n';
-        if (in_array ? *at == ']' && !at[1 + strspn(at + 1, " \t\n")] : !*at)
+        if (in_array ? *at == ']' && !*skip_notes(at + 1) : !*at)
             break;
         const char *end = object_end(at);
         cJSON *object = *at == '{' ? json_parse(at, (size_t)(end - at), error) : NULL;

@@ -62,7 +62,7 @@ static void find_kinds(Layout *layout) {
         size_t counts[CELL_KINDS] = {0};
         for (size_t r = 0; r < layout->sampled; r++)
             if (width_at(layout, r) >= layout->width && !is_comment(layout, r))
-                counts[kind_of(cell_at(layout, r, column))]++;
+                counts[kind_of(cell_at(layout, r, column))] += r + 1; // titles come first
         CellKind value = counts[CELL_TIME] > counts[CELL_NUMBER] ? CELL_TIME : CELL_NUMBER;
         layout->kinds[column] = counts[value] && counts[value] >= counts[CELL_TEXT] ? value : CELL_TEXT;
         layout->has_values |= layout->kinds[column] != CELL_TEXT;
@@ -97,23 +97,25 @@ static bool is_text_data(const Layout *layout, size_t record) {
 }
 
 static bool is_data(const Layout *layout, size_t record) {
-    size_t values = 0, words = 0;
+    size_t values = 0, words = 0, marks = 0;
     for (size_t column = 0; column < layout->width; column++) {
-        CellKind kind = kind_of(cell_at(layout, record, column));
-        values += layout->kinds[column] != CELL_TEXT && kind == layout->kinds[column];
-        words += layout->kinds[column] != CELL_TEXT && kind == CELL_TEXT;
+        const char *cell = cell_at(layout, record, column);
+        if (layout->kinds[column] == CELL_TEXT)
+            continue;
+        CellKind kind = kind_of(cell);
+        if (column == 0 && kind == layout->kinds[0])
+            return true;
+        values += kind == layout->kinds[column];
+        words += kind == CELL_TEXT;
+        marks += kind == CELL_MISSING && strlen(cell) > 1; // NaN; a dash may stand for "no unit"
     }
-    if (width_at(layout, record) < layout->width)
-        return layout->kinds[0] != CELL_TEXT && kind_of(cell_at(layout, record, 0)) == layout->kinds[0];
-    bool leads = layout->kinds[0] != CELL_TEXT && kind_of(cell_at(layout, record, 0)) == layout->kinds[0];
-    return (values > words || leads || !words) && (values || !*cell_at(layout, record, layout->width - 1) ||
-                                                   kind_of(cell_at(layout, record, layout->width - 1)) == CELL_MISSING);
+    return width_at(layout, record) >= layout->width && (values > words || (marks && !words));
 }
 
 static bool is_units(const Layout *layout, size_t record) {
     for (size_t column = 0; column < layout->width; column++) {
         const char *cell = cell_at(layout, record, column);
-        if ((*cell && strchr("([%", *cell)) || string_starts(cell, "°") ||
+        if ((*cell && strchr("([%-", *cell)) || string_starts(cell, "°") ||
             (!*cell && *cell_at(layout, record - 1, column)))
             return true;
     }

@@ -1,0 +1,156 @@
+// Windows, targets, scaling and labels, with values worked by hand.
+#include "program.h"
+#include "rnnscope/array_file.h"
+#include "rnnscope/series.h"
+#include "rnnscope/task.h"
+
+static const char TABLE[] = "when,load,flat,price,state\n"
+                            "2024-03-05 10:00,2,7,10,low\n"
+                            "2024-03-05 11:00,4,7,20,low\n"
+                            "2024-03-05 12:00,4,7,30,high\n"
+                            "2024-03-05 13:00,6,7,40,low\n"
+                            "2024-03-05 15:00,10,7,50,high\n";
+
+// Reads two steps. Its weights do not matter here.
+static Model *model_of(size_t features, size_t outputs) {
+    Error error;
+    Model *model = model_new("model", "rnnscope");
+    model->steps = 2;
+    model->features = features;
+    Tensor *cell = model_add(model, LAYER_RNN, "rnn")->directions[0].weights;
+    REQUIRE(tensor_allocate(&cell[WEIGHT_KERNEL], features, 1, &error) &&
+            tensor_allocate(&cell[WEIGHT_RECURRENT], 1, 1, &error));
+    model_add_final_state(model);
+    REQUIRE(tensor_allocate(&model_add(model, LAYER_DENSE, "dense")->directions[0].weights[WEIGHT_KERNEL], 1, outputs,
+                            &error));
+    REQUIRE_OK(model_finish(model, &error), error);
+    return model;
+}
+
+typedef struct {
+    Dataset *data;
+    Task task;
+    Error error;
+    float last[8]; // the last input
+} Opened;
+
+// The result lasts until the next call. Its data is NULL after an error.
+static const Opened *try_open(DataOptions options, size_t features, size_t outputs) {
+    static Opened opened;
+    dataset_release(opened.data);
+    task_free(&opened.task);
+    options.path = options.path ? options.path : scratch_text("table.csv", TABLE);
+    options.range = options.range.end ? options.range : WHOLE_RANGE;
+    Model *model = model_of(features, outputs);
+    opened = (Opened){0};
+    opened.data = dataset_open(&options, model, &opened.error);
+    if (opened.data && task_init(&opened.task, &(TaskOptions){0}, model, opened.data, &opened.error)) {
+        dataset_read(opened.data, opened.data->count - 1, opened.last);
+    } else {
+        dataset_release(opened.data);
+        opened.data = NULL;
+    }
+    model_release(model);
+    return &opened;
+}
+
+static const Opened *open_data(DataOptions options, size_t features, size_t outputs) {
+    const Opened *opened = try_open(options, features, outputs);
+    REQUIRE_OK(opened->data, opened->error);
+    return opened;
+}
+
+#define REQUIRE_FLOATS(got, ...)                                                                                       \
+    REQUIRE_ALL_NEAR(got, ((float[]){__VA_ARGS__}), COUNT_OF(((float[]){__VA_ARGS__})), 1e-5)
+
+TEST(cuts_windows_and_finds_their_targets) {
+    const Opened *opened = open_data((DataOptions){0}, 3, 1);
+    size_t position;
+    REQUIRE(opened->data->count == 4 && string_equal(opened->data->feature_names.items[2], "price"));
+    REQUIRE_FLOATS(opened->last, 6, 7, 40, 10, 7, 50);
+    REQUIRE(series_find_time(opened->data, "5 Mar 2024 1:00 pm", &position) && position == 2);
+    REQUIRE_CONTAINS(kept(strings_join(&opened->data->assumptions, "\n")), "has a gap in 1 place, first at line 6");
+
+    opened = open_data((DataOptions){.input = "price,load", .labels = "LOAD", .horizon = 2}, 2, 1);
+    REQUIRE(opened->data->count == 2 && series_target_feature(opened->data) == 1 && series_horizon(opened->data) == 2);
+    REQUIRE_FLOATS(opened->data->labels, 6, 10);
+    REQUIRE(string_equal(series_time(opened->data, 1, 3), "2024-03-05 15:00") && !series_time(opened->data, 1, 4));
+
+    opened = open_data((DataOptions){.input = "load", .labels = "price"}, 1, 2);
+    REQUIRE(opened->data->count == 2 && opened->task.kind == TASK_REGRESS);
+    REQUIRE_FLOATS(opened->data->labels, 30, 40, 40, 50);
+}
+
+TEST(reads_long_arrays_and_flattened_rows) {
+    const char *path = scratch_path("long.npy");
+    Error error;
+    Array rows = array_of(TYPE_F64, (double[]){1, 10, 2, 20, 3, 30, 4, 40}, 2, (size_t[]){4, 2});
+    REQUIRE_OK(npy_write(path, &rows, &error), error);
+    const Opened *opened = open_data((DataOptions){path, "1", .normalise = "minmax"}, 2, 1);
+    REQUIRE_FLOATS(opened->last, 1 / 3.0F, 1 / 3.0F, 2 / 3.0F, 2 / 3.0F);
+    REQUIRE_FLOATS(opened->data->labels, 30, 40);
+    REQUIRE(!open_data((DataOptions){path, "load", .input = "a,b", .secondary = true}, 2, 1)->data->labels);
+    REQUIRE(try_open((DataOptions){path, .input = "a,b"}, 2, 1)->error.status == STATUS_USAGE);
+
+    opened = open_data((DataOptions){scratch_text("flat.csv", "y,a,b,c,d\n1,1,2,3,4\n0,5,6,7,8\n"), "y"}, 2, 2);
+    REQUIRE_FLOATS(opened->last, 5, 6, 7, 8);
+    REQUIRE_FLOATS(opened->data->labels, 1, 0);
+}
+
+TEST(scales_inputs_and_brings_outputs_back) {
+    const Opened *opened =
+        open_data((DataOptions){.input = "load,flat", .labels = "price", .normalise = "minmax:-1:1"}, 2, 1);
+    REQUIRE_FLOATS(opened->last, -0.5F, -1, 0, -1);
+    REQUIRE_NEAR(task_value(&opened->task, (float[]){0.5F}, 0), 40, 1e-5);
+
+    // Inputs 0:1 cover rows 0 and 1, where load has mean 3 and deviation 1.
+    const char *path = scratch_text("reference.csv", TABLE);
+    opened = open_data(
+        (DataOptions){
+            .input = "load,flat", .labels = "load", .normalise = "zscore", .fit_path = path, .fit_range = {0, 1}},
+        2, 1);
+    REQUIRE_FLOATS(opened->last, 1, 0, 3, 0);
+    REQUIRE_NEAR(task_value(&opened->task, (float[]){2}, 0), 5, 1e-5);
+
+    path = scratch_text("scaler.json", "{\"scale_\": [2, 1, 10], \"mean_\": [4, 7, 30]}");
+    opened = open_data((DataOptions){.input = "load", .labels = "price", .scaler = path}, 1, 1);
+    REQUIRE_FLOATS(opened->last, 0, 1);
+    REQUIRE_NEAR(task_value(&opened->task, (float[]){1}, 0), 40, 1e-5);
+
+    path = scratch_text("scaler.json", "{\"scale_\": [0.5], \"min_\": [-1]}");
+    REQUIRE_FLOATS(open_data((DataOptions){.input = "load", .scaler = path}, 1, 1)->last, 2, 4);
+    REQUIRE(try_open((DataOptions){.scaler = path, .scale = "2"}, 3, 1)->error.status == STATUS_USAGE);
+    path = scratch_text("scaler.pkl", "\x80\x04\x95");
+    REQUIRE_CONTAINS(try_open((DataOptions){.scaler = path}, 3, 1)->error.message, "json.dump(");
+}
+
+TEST(numbers_labels_that_are_names) {
+    const Opened *opened = open_data((DataOptions){.labels = "state"}, 3, 2);
+    REQUIRE(opened->task.kind == TASK_CLASSIFY && string_equal(opened->task.class_names.items[0], "high"));
+    REQUIRE_FLOATS(opened->data->labels, 0, 1, 0);
+    REQUIRE_CONTAINS(try_open((DataOptions){.labels = "state"}, 3, 3)->error.message, "--classes");
+    const char *path = scratch_text("labels.txt", "cat\ndog\nant\ndog\n");
+    REQUIRE_FLOATS(open_data((DataOptions){.labels = path}, 3, 3)->data->labels, 1, 2, 0, 2);
+
+    path = scratch_text("labels.txt", "1\n2\n2\n1\n");
+    REQUIRE_CONTAINS(try_open((DataOptions){.labels = path}, 3, 2)->error.message, "count from 1");
+    Strings classes = strings_split("1,2", ',');
+    REQUIRE_FLOATS(open_data((DataOptions){.labels = path, .classes = &classes}, 3, 2)->data->labels, 0, 1, 1, 0);
+    strings_free(&classes);
+}
+
+TEST(a_range_steps_around_a_hole) {
+    const char *path = scratch_text("hole.csv", "t,v\n0,5\n1,\n2,3\n3,8\n");
+    REQUIRE_CONTAINS(try_open((DataOptions){path}, 1, 1)->error.message, "line 3, column v: is empty");
+    REQUIRE_FLOATS(open_data((DataOptions){path, .range = {2, 3}}, 1, 1)->last, 3, 8);
+}
+
+TEST(the_sensor_sample_beats_the_last_value) {
+    const cJSON *report = run_json("predict %s", source_path("samples/sensor/setup.json"));
+    REQUIRE(json_number(report, "count", 0) == 720 - 48);
+    REQUIRE_NEAR(json_number(report, "rmse", 0), 0.2, 0.05);
+}
+
+RUN_TESTS(CASE(cuts_windows_and_finds_their_targets), CASE(reads_long_arrays_and_flattened_rows),
+          CASE(scales_inputs_and_brings_outputs_back), CASE(numbers_labels_that_are_names),
+          CASE(a_range_steps_around_a_hole), CASE(the_sensor_sample_beats_the_last_value))

@@ -1,0 +1,139 @@
+// Tables as people save them, and dates as people spell them.
+#include "rnnscope/moment.h"
+#include "rnnscope/random.h"
+#include "rnnscope/table.h"
+#include "support.h"
+
+static Table *opened(const char *text) {
+    Error error;
+    Table *table = table_open(scratch_text("table", text), &error);
+    REQUIRE_OK(table, error);
+    return table;
+}
+
+static double number_in(const Table *table, size_t row, const char *name) {
+    Error error;
+    size_t column;
+    double value;
+    REQUIRE_OK(table_find_column(table, name, &column, &error) && table_number(table, row, column, &value, &error),
+               error);
+    return value;
+}
+
+TEST(reads_the_same_values_from_every_spelling) {
+    static const char *const files[] = {
+        "t,load\n1,1234.5\n2,-2\n",
+        "\xef\xbb\xbft, Load \r\n1,1234.5\r\n\r\n2,-2\r\n",
+        "t\tload\r1\t1234.5\r2\t\u22122",
+        "t;load;;\n1;1.234,5;;\n2;-2;;\n;;;\n",
+        "sep=;\nt;load\n1;1234,5\n2;-2\n",
+        "t|load\n1|1 234.5\n2|-2\n",
+        "t,load\n1,\"1,234.5\"\n2,-2\nTotal,1232.5\n",
+        "Station 4,,\nExported by me,,\n\nt,load,temp \xb0\x43\n[s],[kW],-\n1,1234.5,3\n# checked\n2,-2,4\n",
+        "Station,North\nt,load\n1,1234.5\nt,load\n2,-2\n",
+        ",load\n0,1234.5\n1,-2\n",
+        "\"t\",\"load\"\n\"1\",5,1234.5\n\"2\",6,-2\n",
+        "# t load\n1   1.2345e3\n2  -2\n",
+        "load\n1234,5\n-2,0\n",
+        "note,load\n\"two\nlines, \"\"quoted\"\"\",1234.5\n,-2\n",
+        "note\tload\n\"open quote\t1234.5\nsaid \"no\"\t-2\n",
+        "{\"t\": 1, \"load\": 1234.5}\n// note\n{\"load\": -2, \"note\": \"}\"}\n",
+        "[\n {\"load\": 1234.5},\n {\"load\": \"-2\"}\n]\n",
+    };
+    for (size_t k = 0; k < COUNT_OF(files); k++) {
+        Table *table = opened(files[k]);
+        if (table->rows != 2 || number_in(table, 0, "load") != 1234.5 || number_in(table, 1, " LOAD") != -2)
+            test_fail(__FILE__, __LINE__, "misread %s", files[k]);
+        table_free(table);
+    }
+}
+
+TEST(tells_a_header_from_data) {
+    static const struct {
+        const char *text;
+        size_t names, rows, columns;
+    } cases[] = {
+        {"1,2\n3,4\n", 0, 2, 2},
+        {"0,1\n0.5,4\n", 2, 1, 2},
+        {"1,2,\n3,4,5\n6,7,8\n", 0, 3, 3},
+        {"# molecules\nC#N,23.79\nCCO,20.23\n", 0, 2, 2},
+        {"text,label\ngood,pos\nbad,neg\n", 2, 2, 2},
+        {"good,pos\nbad,neg\nfine,pos\n", 0, 3, 2},
+        {"text,label\ngood,\nbad,0\nfine,1\n", 2, 3, 2},
+        {"text\nwell, no\nyes\nmaybe so\n", 1, 3, 1},
+        {"value\nNaN\n1\n2\n", 1, 3, 1},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Table *table = opened(cases[k].text);
+        if (table->header.count != cases[k].names || table->rows != cases[k].rows || table->columns != cases[k].columns)
+            test_fail(__FILE__, __LINE__, "misread %s", cases[k].text);
+        table_free(table);
+    }
+}
+
+TEST(names_the_line_and_the_column_of_a_bad_cell) {
+    static const char *const cases[][2] = {
+        {"a,b\n\"x\ny\",1\n\nz,\nw,2\n", "line 5, column b: is empty"},
+        {"a,b\n1,2\n2,n/a\n", "line 3, column b: 'n/a' is not a number"},
+        {"a;b\n1;2\n2;1.234\n", "may have decimals or thousands"},
+        {"a\tb\n1\t2\n2\t1,234\n", "may have decimals or thousands"},
+        {"a;b\n1;2,5\n2;1.5\n3;4,5\n", "another decimal mark"},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Table *table = opened(cases[k][0]);
+        Error error;
+        double value;
+        REQUIRE(!table_number(table, 1, 1, &value, &error));
+        REQUIRE_CONTAINS(error.message, cases[k][1]);
+        table_free(table);
+    }
+    Error error;
+    REQUIRE(!table_open(scratch_text("table", "a,b\n1,2\n\"x,3\n4,5\n"), &error));
+    REQUIRE_CONTAINS(error.message, "line 3 has a quote");
+}
+
+TEST(decodes_windows_text) {
+    static const char wide[] = "\xff\xfe\xe9\0\r\0\n\0";
+    const char *paths[] = {scratch_file("wide", wide, sizeof wide - 1), scratch_text("narrow", "\xe9\r\n")};
+    for (size_t k = 0; k < COUNT_OF(paths); k++) {
+        Strings assumptions = {0};
+        Error error;
+        REQUIRE(string_equal(kept(decode_text_file(paths[k], &assumptions, &error)), "é\n") && assumptions.count == k);
+        strings_free(&assumptions);
+    }
+}
+
+TEST(reads_dates_in_their_usual_spellings) {
+    static const char *const spellings[] = {"2024-03-05T14:00", "2024-03-05 14:00:00.000Z", "2024/3/5 14:00",
+                                            "20240305T1400",    "05.03.2024 14:00",         "3/5/24 2:00 PM",
+                                            "5-Mar-2024 14:00", "Tue, March 5, 2024 14:00", "2024-03-05T15:30+01:30"};
+    Moment moment;
+    for (size_t k = 0; k < COUNT_OF(spellings); k++) {
+        REQUIRE(moment_parse(spellings[k], false, &moment));
+        REQUIRE_NEAR(moment.clock - moment.zone, 1709647200, 0); // date -u -d '2024-03-05 14:00' +%s
+    }
+    REQUIRE(!moment_parse("2023-02-29", true, &moment) && !moment_parse("12.5", true, &moment));
+}
+
+TEST(opens_or_refuses_any_text) {
+    static const char *const pieces[] = {",",   ",", ";", "\t", "\n", "\n", "\r",   "\"",    "1",
+                                         "2.5", "a", " ", "#",  "{",  "}",  "\xe9", "1/2/24"};
+    for (uint64_t seed = 0; seed < 2000; seed++) {
+        Random random = random_stream(seed, 0);
+        Text text = {0};
+        for (size_t k = 0; k <= seed % 40; k++)
+            text_add(&text, "%s", pieces[random_below(&random, COUNT_OF(pieces))]);
+        Error error;
+        Table *table = table_open(scratch_text("table", text.bytes), &error);
+        double value;
+        for (size_t k = 0; table && k < table->rows * table->columns; k++)
+            REQUIRE(table_number(table, k / table->columns, k % table->columns, &value, &error) ||
+                    strstr(error.message, "line"));
+        table_free(table);
+        text_free(&text);
+    }
+}
+
+RUN_TESTS(CASE(reads_the_same_values_from_every_spelling), CASE(tells_a_header_from_data),
+          CASE(names_the_line_and_the_column_of_a_bad_cell), CASE(decodes_windows_text),
+          CASE(reads_dates_in_their_usual_spellings), CASE(opens_or_refuses_any_text))

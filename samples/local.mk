@@ -9,7 +9,11 @@ nobase_dist_sampleroot_DATA = \
 	samples/latch/model.safetensors \
 	samples/latch/reference.npz \
 	samples/latch/setup.json \
-	samples/latch/test.npz
+	samples/latch/test.npz \
+	samples/sensor/model.safetensors \
+	samples/sensor/reference.csv \
+	samples/sensor/setup.json \
+	samples/sensor/test.csv
 EXTRA_DIST += samples/remake.py
 check_PROGRAMS += tests/test_samples
 

@@ -92,18 +92,59 @@ def remake(name: str, program: Path, data: Path) -> None:
     print(f"{name}: accuracy {report['accuracy']:.4f} on {len(test.y):,} test inputs")
 
 
+def sensor_rows(hours: int) -> list[str]:
+    """An outdoor station, hour by hour: a header, then time, temperature, humidity and sunlight.
+
+    Drifting cloud dims the sun, the air warms after the sun with a lag, and humidity falls as the air warms. So the
+    other two channels tell something about the next hour's temperature that its own past does not.
+    """
+    random = np.random.RandomState(3)
+    start = np.datetime64("2024-03-01T00:00")
+    rows = ["time,temperature,humidity,sunlight"]
+    cloud, front, damp, air = 0.0, 0.0, 0.0, 9.0
+    for hour in range(hours):
+        cloud = 0.95 * cloud + random.normal(0, 0.45)
+        front = 0.99 * front + random.normal(0, 0.35)
+        damp = 0.95 * damp + random.normal(0, 0.25)
+        cover = 1 / (1 + np.exp(0.4 - cloud))
+        sun = 820 * max(0.0, np.sin((hour % 24 - 5.5) * np.pi / 13)) * (1 - 0.8 * cover)
+        humidity = min(100.0, 100 * np.exp(0.045 * (4 + front + 3 * cover + damp - air)))
+        rows.append(f"{start + np.timedelta64(hour, 'h')},{air + random.normal(0, 0.08):.1f},{humidity:.0f},{sun:.0f}")
+        air += 0.22 * (7 + front + 3 * cover + 0.024 * sun - air) + random.normal(0, 0.1)
+    return rows
+
+
+def remake_sensor(program: Path) -> None:
+    """Rewrite the sensor sample, and print its error beside that of repeating the last value."""
+    folder, window, split = Path(__file__).parent / "sensor", 48, 150 * 24
+    header, *rows = sensor_rows(split + 30 * 24)
+    for name, part in ("reference.csv", rows[:split]), ("test.csv", rows[split:]):
+        (folder / name).write_text("\n".join([header, *part, ""]))
+    options = f"--input temperature,humidity,sunlight --labels temperature --time time --window {window}"
+    options += " --normalise zscore --layers gru:24,dense:1 --epochs 30 --batch 32 --rate 0.01 --seed 1 --json"
+    files = [folder / "reference.csv", "--test", folder / "test.csv", "--out", folder / "model.safetensors"]
+    command = [str(word) for word in (program, "train", *files, *options.split())]
+    report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    changes = np.diff([float(row.split(",")[1]) for row in rows[split + window - 1:]])
+    print(f"sensor: RMSE {report['rmse']:.3f} on {len(changes)} windows; last value {np.sqrt(np.mean(changes**2)):.3f}")
+
+
 def main() -> None:
     """Remake the samples named, or all of them."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the rnnscope to train with")
     parser.add_argument("data", type=Path, help="the folder that holds mnist/")
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(SAMPLES)}; default all")
+    names = [*SAMPLES, "sensor"]
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(names)}; default all")
     arguments = parser.parse_args()
-    for name in arguments.names or SAMPLES:
-        if name not in SAMPLES:
-            parser.error(f"no sample is called {name}; choose from {', '.join(SAMPLES)}")
+    for name in arguments.names or names:
+        if name not in names:
+            parser.error(f"no sample is called {name}; choose from {', '.join(names)}")
         try:
-            remake(name, arguments.program.resolve(), arguments.data)
+            if name == "sensor":
+                remake_sensor(arguments.program.resolve())
+            else:
+                remake(name, arguments.program.resolve(), arguments.data)
         except (OSError, subprocess.CalledProcessError) as error:
             parser.exit(1, f"{name}: {error}; see samples/README.md\n")
 

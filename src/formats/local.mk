@@ -61,7 +61,7 @@ librnnscope_a_SOURCES += \
 	src/formats/torch_order.c \
 	src/formats/torch_plan.c \
 	src/formats/torch_spec.c
-check_PROGRAMS += tests/test_arrays tests/test_model_file
+check_PROGRAMS += tests/test_arrays tests/test_model_file tests/test_table
 
 # The ONNX reader. protoc-c writes its parser into the build folder.
 onnx_sources = \
@@ -92,4 +92,3 @@ generated/onnx.pb-c.c: src/formats/onnx.proto
 generated/onnx.pb-c.h: generated/onnx.pb-c.c
 	@test -f $@ || { rm -f generated/onnx.pb-c.c && $(MAKE) $(AM_MAKEFLAGS) generated/onnx.pb-c.c; }
 $(onnx_sources:.c=.o): generated/onnx.pb-c.h
-check_PROGRAMS += tests/test_table

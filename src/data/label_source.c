@@ -18,11 +18,10 @@ static bool take_columns(LabelSource *source, const Table *table, Error *error) 
     source->table = table;
     source->rows = table->rows;
     source->width = source->columns.count;
-    size_t column = source->columns.items[0];
-    if (source->width > 1 || table_is_numeric(table, column))
+    if (source->columns.count != 1 || table_is_numeric(table, source->columns.items[0]))
         return true;
     for (size_t row = 0; row < table->rows; row++)
-        strings_add(&source->names, "%s", table_cell(table, row, column));
+        strings_add(&source->names, "%s", table_cell(table, row, source->columns.items[0]));
     return table->columns > 1 || source->own_table ||
            FAIL(error, "%s: its only column is text, so it cannot be the labels too", table->path);
 }
@@ -55,7 +54,7 @@ static bool open_table(LabelSource *source, Dataset *data, Error *error) {
     for (size_t k = 0, named = columns->count; !named && k < table->columns; k++)
         if (!column_is_index(table, k) || (k + 1 == table->columns && !columns->count))
             APPEND(columns->items, columns->count, k);
-    if (columns->count < table->columns)
+    if (columns->count && columns->count < table->columns)
         strings_add(&data->assumptions, "the labels are %s of %s, from column %s",
                     counted(columns->count, "column").text, path_name(table->path),
                     table_column_name(table, columns->items[0]).text);

@@ -33,3 +33,4 @@ include samples/local.mk
 include themes/local.mk
 include bench/local.mk
 include man/local.mk
+include docs/local.mk

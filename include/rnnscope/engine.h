@@ -94,6 +94,8 @@ static inline const Sheet *run_cell_input(const Run *run, size_t cell) {
 static inline size_t run_cell_steps(const Run *run, size_t cell) {
     return run_cell_input(run, cell)->shape.steps;
 }
+// Some steps of the input, as that cell counts them.
+Range run_cell_real(const Run *run, size_t cell, Range real);
 // The values in one input's output: its steps × its width.
 size_t run_output_size(const Run *run);
 void run_output(const Run *run, size_t input, float *out);

@@ -1,5 +1,6 @@
 // Where the user was, as data in a setup file. It holds no commands, so opening a file can only move the cursor.
 #include "app/workspace.h"
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 
 #include <math.h>
@@ -11,6 +12,8 @@ cJSON *workspace_bookmark(const Workspace *workspace) {
     cJSON_AddStringToObject(bookmark, "view", workspace->view);
     if (workspace_on_data(workspace))
         cJSON_AddNumberToObject(bookmark, "input", (double)(state->source->first + state->position));
+    else if (corpus_text(state->source, state->position))
+        cJSON_AddStringToObject(bookmark, "text", corpus_text(state->source, state->position));
     cJSON_AddStringToObject(bookmark, "layer", cells[state->cursor.cell].name);
     cJSON_AddNumberToObject(bookmark, "step", (double)state->cursor.step);
     cJSON_AddNumberToObject(bookmark, "unit", (double)state->cursor.unit);
@@ -51,6 +54,8 @@ static bool read_place(const Workspace *workspace, const cJSON *entry, Place *pl
 static bool restore_input(Workspace *workspace, const cJSON *bookmark, Error *error) {
     const Session *session = workspace->session;
     size_t index, position;
+    if (json_string(bookmark, "text", NULL))
+        return workspace_type_text(workspace, json_string(bookmark, "text", ""), error);
     if (!session->data || !json_get(bookmark, "input"))
         return true;
     if (!json_size(json_get(bookmark, "input"), &index))

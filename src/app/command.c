@@ -72,6 +72,9 @@ bool check_out(const Command *command, const Setup *setup, const char *path, Err
     strings_free(&extensions);
     if (!known)
         return FAIL_USAGE(error, "%s: %s writes %s; end the name that way", path, command->name, command->outputs);
+    for (const Option *option = command->options; setup && option && option->name; option++)
+        if (option->type == OPTION_FILE && same_file(argument(&setup->options, option->name), path))
+            return FAIL_USAGE(error, "%s: is also --%s; write to another name", path, option->name);
     return (!setup || check_not_an_input(setup, path, error)) && file_check_writable(path, error);
 }
 

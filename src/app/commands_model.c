@@ -3,7 +3,9 @@
 const Command model_commands[] = {
     {"info", "", "list the layers, and what was assumed", NEEDS_MODEL, .run = run_info},
     {"predict", "", "run the model on every input", NEEDS_MODEL | NEEDS_DATA, .run = run_predict,
-     .outputs = ".npy|.csv"},
+     .options = predict_options, .outputs = ".npy|.csv"},
+    {"errors", "", "list the inputs by their error, worst first", NEEDS_MODEL | NEEDS_DATA, .run = run_errors,
+     .options = errors_options},
     {"trace", "", "write a layer's gates and states at every step", NEEDS_MODEL | NEEDS_DATA, .run = run_trace,
      .outputs = ".npz|.csv|.json"},
     {"find", "", "search the data for where units fire most, or act as in a span", NEEDS_MODEL | NEEDS_DATA, act_find,

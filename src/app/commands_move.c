@@ -33,6 +33,16 @@ static bool act_input(Workspace *workspace, const Call *call, Error *error) {
     return workspace_set_input(workspace, data, position, error);
 }
 
+static bool act_text(Workspace *workspace, const Call *call, Error *error) {
+    if (!call->words.count)
+        return fail_operands(error, "text");
+    if (!workspace_type_text(workspace, call->words.count == 1 ? call->words.items[0] : call->text, error))
+        return false;
+    workspace_say(workspace, MESSAGE_INFO, "The answer is %s. Step or play to see how it gets there.",
+                  session_answer(workspace->session, probe_answer(workspace->probe)).text);
+    return true;
+}
+
 static bool act_layer(Workspace *workspace, const Call *call, Error *error) {
     const Model *model = workspace->session->model;
     size_t cell = (workspace->state.cursor.cell + 1) % model->cell_count;
@@ -164,7 +174,8 @@ static bool act_match(Workspace *workspace, const Call *call, Error *error) {
 }
 
 const Command move_commands[] = {
-    {"input", "N|+N|-N", "go to an input", NEEDS_MODEL | NEEDS_DATA | UNDOABLE, act_input},
+    {"input", "N|+N|-N|TIME", "go to an input", NEEDS_MODEL | NEEDS_DATA | UNDOABLE, act_input},
+    {"text", "TEXT", "have the model read a sentence or a molecule", NEEDS_MODEL | UNDOABLE, act_text},
     {"layer", "[NAME]", "study that recurrent layer, or the next", NEEDS_MODEL, act_layer, complete_layer},
     {"step", "[N]", "go forward", NEEDS_MODEL, act_step},
     {"back", "[N]", "go back", NEEDS_MODEL, act_back},

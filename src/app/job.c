@@ -160,8 +160,8 @@ bool job_start_command(Workspace *workspace, const Command *command, const Call 
     *job = (CommandJob){command, session, session->setup, settings_copy(&workspace->state.settings), report_new()};
     Arguments *options = &job->setup.options;
     *options = (Arguments){0};
-    for (const Option *option = setup_options; option->name; option++)
-        arguments_set(options, option->name, argument(&session->setup.options, option->name));
+    arguments_override(options, &session->setup.options);
+    arguments_remove(options, "out"); // that of `render`
     arguments_override(options, &workspace->options);
     arguments_set(options, "layer", session->model->cells[workspace->state.cursor.cell].name);
     arguments_override(options, &typed);

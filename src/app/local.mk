@@ -1,4 +1,6 @@
 librnnscope_a_SOURCES += \
+	src/app/advice.c \
+	src/app/advice.h \
 	src/app/arguments.c \
 	src/app/arguments.h \
 	src/app/bookmark.c \
@@ -19,6 +21,7 @@ librnnscope_a_SOURCES += \
 	src/app/recent.h \
 	src/app/report.c \
 	src/app/report.h \
+	src/app/run_errors.c \
 	src/app/run_find.c \
 	src/app/run_info.c \
 	src/app/run_predict.c \

@@ -33,7 +33,7 @@ static bool dispatch(Workspace *workspace, const Command *command, const Call *c
     if (!*command->operands && !command->run && call->words.count)
         return fail_operands(error, command->name);
     if (!(command->flags & KEEPS_PAGE))
-        page_close(&workspace->page);
+        workspace_dismiss_page(workspace);
     return command->act(workspace, call, error);
 }
 

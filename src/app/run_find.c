@@ -1,5 +1,6 @@
 #include "app/job.h"
 #include "app/runs.h"
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 
 #include <string.h>
@@ -80,6 +81,7 @@ typedef struct {
     Match *matches;
     size_t count;
     bool cancelled;
+    bool same_steps; // whether the layer has a step for each token
 } Finding;
 
 static bool write_matches(const Finding *finding, Error *error) {
@@ -99,14 +101,35 @@ static bool search(void *data, Workers workers, Error *error) {
                       &finding->count, error))
         return false;
     finding->count = MIN(finding->count, finding->most);
+    Shape shapes[MAX_LAYERS + 1];
+    const Model *model = finding->session->model;
+    finding->same_steps = model_shapes(model, finding->session->data->steps, shapes, error) &&
+                          shapes[model->cells[finding->query.cell].layer].steps == shapes[0].steps;
     finding->cancelled = progress_cancelled(workers.progress);
     return !finding->out || write_matches(finding, error);
+}
+
+// The tokens that lead up to a match, with those matched in brackets; for other data, the input's caption.
+static Phrase context_of(const Finding *finding, const Match *match) {
+    const Dataset *data = finding->session->data;
+    Tokens tokens = corpus_tokens(data, match->position);
+    size_t last = match->step + MAX(finding->query.span, 1) - 1, reach = data->kind == DATA_WORDS ? 4 : 16;
+    Text text = {0};
+    for (const Token *token = tokens.items; token && token < tokens.items + tokens.count; token++)
+        if (token->step != NOT_FOUND && token->step + reach >= match->step && token->step <= last + reach / 2)
+            text_add(&text, "%s%s%s%s", token->step == match->step ? "«" : "", token->text,
+                     token->step == last ? "»" : "", data->kind == DATA_WORDS ? " " : "");
+    Phrase context =
+        tokens.count && finding->same_steps ? shown(text_string(&text)) : session_caption(data, match->position);
+    text_free(&text);
+    tokens_free(&tokens);
+    return context;
 }
 
 static void report_matches(const Finding *finding, Report *report) {
     const Dataset *data = finding->session->data;
     cJSON *list = cJSON_AddArrayToObject(report->json, "matches");
-    report_row(report, "input\tstep\t%s\t%s", finding->query.pattern ? "likeness" : "mean",
+    report_row(report, "input\tstep\t%s\t%s\t", finding->query.pattern ? "likeness" : "mean",
                data->labels ? "label" : "");
     for (size_t k = 0; k < finding->count; k++) {
         const Match *match = &finding->matches[k];
@@ -114,8 +137,9 @@ static void report_matches(const Finding *finding, Report *report) {
         cJSON_AddNumberToObject(entry, "input", (double)(data->first + match->position));
         cJSON_AddNumberToObject(entry, "step", (double)match->step);
         cJSON_AddItemToObject(entry, "score", json_float(match->score));
-        report_row(report, "%zu\t%zu\t%.4f\t%s", data->first + match->position, match->step, match->score,
-                   data->labels ? shown(session_truth(finding->session, match->position).text).text : "");
+        report_row(report, "%zu\t%zu\t%.4f\t%s\t%s", data->first + match->position, match->step, match->score,
+                   data->labels ? shown(session_truth(finding->session, match->position).text).text : "",
+                   context_of(finding, match).text);
         report_action(report, "match %zu", k);
     }
     if (finding->cancelled)

@@ -1,11 +1,18 @@
+#include "app/advice.h"
 #include "app/runs.h"
 #include "rnnscope/array_file.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/model_file.h"
 #include "rnnscope/probe.h"
 
 #include <math.h>
 
 enum { ROWS_SHOWN = 10 };
+
+const Option predict_options[] = {
+    {"expect", OPTION_FILE, "FILE", "your own outputs, as .npy: compare, and look for options that match them"},
+    {0},
+};
 
 bool predict_all(const Engine *engine, const Dataset *data, Workers workers, Predictions *predictions, Error *error) {
     if (!predict(engine, inputs_of_dataset(data), workers, predictions, error))
@@ -83,17 +90,18 @@ static void report_answers(const Session *session, const Predictions *prediction
     const Task *task = &session->task;
     bool classes = task->kind == TASK_CLASSIFY, labelled = session->data->labels;
     cJSON *answers = cJSON_AddArrayToObject(report->json, "predictions");
-    report_row(report, "input\t%s%s%s", predictions->shape.is_sequence ? "last step" : "prediction",
-               classes ? "\tprobability" : "", labelled ? "\tlabel" : "");
+    report_row(report, "input\t%s%s\t%s", predictions->shape.is_sequence ? "last step" : "prediction",
+               classes ? "\tprobability" : "", labelled ? "label\t" : "");
     for (size_t position = 0; position < predictions->count; position++) {
         const float *last = row_of(predictions, position, predictions->shape.steps - 1);
         cJSON_AddItemToArray(answers, json_float(classes ? (float)task_class(task, last) : task_value(task, last, 0)));
         if (position >= ROWS_SHOWN)
             continue;
-        report_row(report, "%zu\t%s%s\t%s", session->data->first + position,
+        report_row(report, "%zu\t%s%s\t%s%s", session->data->first + position,
                    shown(session_answer(session, last).text).text,
                    classes ? phrase("\t%.4f", session_confidence(session, last)).text : "",
-                   labelled ? shown(session_truth(session, position).text).text : "");
+                   labelled ? phrase("%.40s\t", shown(session_truth(session, position).text).text).text : "",
+                   session_caption(session->data, position).text);
         report_action(report, "input %zu", session->data->first + position);
     }
     if (predictions->count > ROWS_SHOWN)
@@ -102,51 +110,110 @@ static void report_answers(const Session *session, const Predictions *prediction
     report_end_table(report);
 }
 
-static void note_overflow(const Session *session, const Predictions *predictions, Report *report) {
-    const Dataset *data = session->data;
-    size_t size = predictions->shape.steps * predictions->shape.width, count = 0, first = 0;
-    for (size_t position = predictions->count; position-- > 0;) {
-        bool finite = true;
-        for (size_t k = 0; k < size; k++)
-            finite = finite && isfinite(prediction_of(predictions, position)[k]);
-        count += !finite;
-        first = finite ? first : position;
-    }
-    if (!count)
+void note_overflow(const Session *session, size_t position, Report *report) {
+    if (position == NOT_FOUND)
         return;
     Error ignored;
-    Probe *probe = probe_of_input(session->engine, data, first, &ignored);
-    Place place = probe ? probe->overflow : (Place){0};
-    cJSON_AddNumberToObject(report->json, "not_finite", (double)count);
-    if (probe && probe->overflows)
+    Probe *probe = probe_of_input(session->engine, session->data, position, &ignored);
+    size_t index = session->data->first + position;
+    cJSON *entry = cJSON_AddObjectToObject(report->json, "not_finite");
+    cJSON_AddNumberToObject(entry, "input", (double)index);
+    if (probe && probe->overflows) {
+        const char *layer = session->model->cells[probe->overflow.cell].name;
+        cJSON_AddStringToObject(entry, "layer", layer);
+        cJSON_AddNumberToObject(entry, "step", (double)probe->overflow.step);
+        cJSON_AddNumberToObject(entry, "unit", (double)probe->overflow.unit);
         strings_add(
             &report->notes,
-            "outputs are not finite for %s; input %zu first overflows in layer %s, step %zu, unit %zu; check --scale",
-            counted(count, "input").text, data->first + first, session->model->cells[place.cell].name, place.step,
-            place.unit);
-    else
-        strings_add(&report->notes, "outputs are not finite for %s, from input %zu; check --scale",
-                    counted(count, "input").text, data->first + first);
+            "warning: input %zu overflows, and is first not finite in layer %s, step %zu, unit %zu; check --scale",
+            index, layer, probe->overflow.step, probe->overflow.unit);
+    } else {
+        strings_add(&report->notes, "warning: the output for input %zu is not finite; check --scale", index);
+    }
     probe_free(probe);
+}
+
+static size_t first_overflow(const Predictions *predictions) {
+    size_t size = predictions->shape.steps * predictions->shape.width;
+    for (size_t k = 0; k < predictions->count * size; k++)
+        if (!isfinite(predictions->values[k]))
+            return k / size;
+    return NOT_FOUND;
+}
+
+static void report_standing(const Request *request, const Predictions *predictions, Report *report) {
+    const Session *session = request->session;
+    const Task *task = &session->task;
+    Standing standing = standing_of(predictions, task, session->data);
+    report_number(report, score_name(task), standing.score);
+    // A guessed head can be wrong and still beat chance.
+    Strings heads = argument(request->options, "head") ? (Strings){0} : model_other_heads(session->model);
+    bool middling = task->kind == TASK_CLASSIFY ? standing.score < 0.9 : standing.score > 0.3 * standing.baseline;
+    double better = 0;
+    char *advice =
+        standing.poor || (heads.count && middling) ? advise_better(session, request->workers, &better) : NULL;
+    Text warning = {0};
+    if (standing.poor)
+        text_add(&warning, "%s; ", standing_text(&standing, task).text);
+    if (advice)
+        text_add(&warning, "%s does better: %s %.3g on a sample of the inputs", advice, score_name(task), better);
+    else if (standing.poor)
+        text_add(&warning,
+                 "no other head, scale or padding does better, so check the labels and how the inputs were prepared");
+    if (warning.length) {
+        strings_add(&report->notes, "warning: %s", warning.bytes);
+        cJSON_AddStringToObject(report->json, "warning", warning.bytes);
+    }
+    text_free(&warning);
+    free(advice);
+    strings_free(&heads);
+}
+
+static bool report_expected(const Request *request, const Predictions *predictions, const char *path, Report *report,
+                            Error *error) {
+    const Session *session = request->session;
+    Array expected;
+    if (!array_open(path, "y", &expected, error))
+        return false;
+    double absolute = 0, difference = expected_difference(predictions, 1, session->data, &expected, &absolute);
+    bool same = difference <= EXPECTED_TOLERANCE;
+    char *advice = same ? NULL : advise_matching(session, &expected, request->workers);
+    bool ok =
+        !isnan(difference) || advice ||
+        FAIL(error, "%s: is %s, and the outputs are [%zu, %s%zu]; save the model's raw outputs for the same inputs",
+             path, array_shape_text(&expected).text, predictions->count,
+             predictions->shape.is_sequence ? phrase("%zu, ", predictions->shape.steps).text : "",
+             predictions->shape.width);
+    report_number(report, "difference", isnan(difference) ? INFINITY : absolute);
+    cJSON_AddBoolToObject(report->json, "matches", same);
+    report_row(report, "matches\t%s", same ? "yes" : "no");
+    if (advice)
+        report_string(report, "matches_with", advice);
+    if (!same)
+        strings_add(&report->notes, "warning: the outputs differ from %s; %s%s", path,
+                    advice ? "they match with " : "no head, padding or scale that was tried matches",
+                    advice ? advice : "");
+    free(advice);
+    array_free(&expected);
+    return ok;
 }
 
 bool run_predict(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
+    const char *expect = argument(request->options, "expect");
     Predictions predictions;
     if (!predict_all(session->engine, session->data, request->workers, &predictions, error))
         return false;
-    bool ok = true;
     if (!request->out)
         report_answers(session, &predictions, report);
-    else if (path_has_extension(request->out, ".npy"))
-        ok = write_npy(&predictions, request->out, error);
-    else
-        ok = write_csv(session, &predictions, request->out, error);
     report_number(report, "count", (double)predictions.count);
-    if (session->data->labels)
-        report_number(report, score_name(&session->task),
-                      predictions_score(&predictions, &session->task, session->data));
-    note_overflow(session, &predictions, report);
+    bool ok = !expect || report_expected(request, &predictions, expect, report, error);
+    if (ok && request->out)
+        ok = path_has_extension(request->out, ".npy") ? write_npy(&predictions, request->out, error)
+                                                      : write_csv(session, &predictions, request->out, error);
+    if (ok && session->data->labels)
+        report_standing(request, &predictions, report);
+    note_overflow(session, first_overflow(&predictions), report);
     predictions_free(&predictions);
     return ok;
 }

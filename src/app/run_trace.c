@@ -129,6 +129,15 @@ static void report_summary(const Traces *traces, const Session *session, Report 
                 session->data->first);
 }
 
+static size_t first_overflow(const Traces *traces) {
+    size_t last = traces->signal_count - 1; // h
+    const size_t *shape = traces->arrays[last].array.shape;
+    for (size_t k = 0; k < shape[0] * shape[1] * shape[2]; k++)
+        if (!isfinite(traces->values[last][k]))
+            return k / (shape[1] * shape[2]);
+    return NOT_FOUND;
+}
+
 bool run_trace(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     Traces traces = {request->cell};
@@ -142,6 +151,7 @@ bool run_trace(const Request *request, Report *report, Error *error) {
               (done == sweep.inputs.count || FAIL(error, "cancelled; nothing was written")) &&
               (!request->out || write_traces(&traces, request, error));
     if (ok) {
+        note_overflow(session, first_overflow(&traces), report);
         if (!request->out)
             report_summary(&traces, session, report);
         report_string(report, "layer", session->model->cells[request->cell].name);

@@ -4,10 +4,11 @@
 #include "app/command.h"
 #include "rnnscope/sweep.h"
 
-extern const Option find_options[], train_options[];
+extern const Option predict_options[], errors_options[], find_options[], train_options[];
 
 bool run_info(const Request *request, Report *report, Error *error);
 bool run_predict(const Request *request, Report *report, Error *error);
+bool run_errors(const Request *request, Report *report, Error *error);
 bool run_trace(const Request *request, Report *report, Error *error);
 bool run_find(const Request *request, Report *report, Error *error);
 bool run_train(const Request *request, Report *report, Error *error);
@@ -17,4 +18,6 @@ bool act_find(Workspace *workspace, const Call *call, Error *error);
 
 // Predicts every input, and fails if it is cancelled.
 bool predict_all(const Engine *engine, const Dataset *data, Workers workers, Predictions *predictions, Error *error);
+// Says where that input is first not finite. Nothing for NOT_FOUND.
+void note_overflow(const Session *session, size_t position, Report *report);
 double predictions_score(const Predictions *predictions, const Task *task, const Dataset *data);

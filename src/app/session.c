@@ -1,7 +1,10 @@
 #include "app/session.h"
 
+#include "app/report.h"
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/model_file.h"
+#include "rnnscope/series.h"
 
 Model *setup_open_model(const Setup *setup, Error *error) {
     ModelOptions options = {.path = setup->model,
@@ -152,11 +155,20 @@ void session_release(Session *session) {
 bool session_find_input(const Session *session, const char *name, size_t *position, Error *error) {
     const Dataset *data = session->data;
     size_t index;
+    if (!parse_size(name, &index) && series_time(data, 0, 0))
+        return series_find_time(data, name, position) ||
+               FAIL_USAGE(error, "no input ends at '%s'; they end from %s to %s", name,
+                          series_time(data, 0, data->steps - 1), series_time(data, data->count - 1, data->steps - 1));
     if (!parse_size(name, &index) || index < data->first || index - data->first >= data->count)
         return FAIL_USAGE(error, "there is no input '%s'; they go from %zu to %zu", name, data->first,
                           data->first + data->count - 1);
     *position = index - data->first;
     return true;
+}
+
+Phrase session_caption(const Dataset *data, size_t position) {
+    const char *text = corpus_text(data, position), *time = series_time(data, position, data->steps - 1);
+    return shown(text ? text : time ? time : "");
 }
 
 Phrase session_answer(const Session *session, const float *row) {

@@ -32,6 +32,8 @@ bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data
 
 // The position of the input that the user calls `name`.
 bool session_find_input(const Session *session, const char *name, size_t *position, Error *error);
+// An input's text, or the time of its last step, safe to show; or "".
+Phrase session_caption(const Dataset *data, size_t position);
 // The class's name or the first value, for one output row.
 Phrase session_answer(const Session *session, const float *row);
 // The same for the label of an input's last row.

@@ -1,7 +1,9 @@
 // Opening a session, and moving about in it.
 #include "app/workspace.h"
 
+#include "app/advice.h"
 #include "app/job.h"
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/random.h"
 
@@ -20,12 +22,14 @@ static void close_session(Workspace *workspace) {
     probe_free(workspace->unpoked);
     revisions_clear(&workspace->done);
     revisions_clear(&workspace->undone);
+    tokens_free(&workspace->tokens);
     free(workspace->view);
     free(workspace->picked);
     free(workspace->matches);
     free(workspace->order.units);
     free(workspace->message);
     page_close(&workspace->page);
+    page_close(&workspace->results);
     session_release(workspace->session);
 }
 
@@ -69,7 +73,7 @@ static bool start_session(Workspace *fresh, const Settings *old_settings, Error 
     dataset_release(source);
     if (!ok)
         return false;
-    fresh->state.cursor.step = workspace_visible_steps(fresh).begin;
+    fresh->state.cursor.step = probe_cell_real(fresh->probe, cell).begin;
     fresh->state.cursor.unit = workspace_order(fresh, NULL)[0];
     if (session->setup.explorer && !workspace_restore_bookmark(fresh, session->setup.explorer, error)) {
         error->status = STATUS_FAILED;
@@ -77,9 +81,15 @@ static bool start_session(Workspace *fresh, const Settings *old_settings, Error 
     }
     if (layer)
         workspace_set_cell(fresh, cell);
+    Standing standing = standing_at_a_glance(session);
+    if (standing.poor)
+        workspace_say(fresh, MESSAGE_STOP,
+                      "Warning: on %s, %s. Type :predict to look for a head or a scale that does better.",
+                      counted(standing.count, "input").text, standing_text(&standing, &session->task).text);
     if (!session->data)
         workspace_say(fresh, MESSAGE_INFO,
-                      "No data was given, so this input is generated. To use yours: open MODEL DATA");
+                      "No data was given, so this input is generated. To use yours: %sopen MODEL DATA",
+                      argument(&session->setup.options, "vocab") ? "text A SENTENCE, or " : "");
     return true;
 }
 
@@ -118,14 +128,26 @@ void page_close(Page *page) {
     *page = (Page){0};
 }
 
+void workspace_dismiss_page(Workspace *workspace) {
+    Page *page = &workspace->page;
+    const char *action = page->selected < page->actions.count ? page->actions.items[page->selected] : "";
+    if (string_starts(action, "input ") || string_starts(action, "match ")) {
+        page_close(&workspace->results);
+        workspace->results = *page;
+        *page = (Page){0};
+    }
+    page_close(page);
+}
+
 void workspace_show(Workspace *workspace, const char *title, Report *report) {
+    workspace_dismiss_page(workspace);
     page_take(&workspace->page, title, report);
 }
 
 void page_take(Page *page, const char *title, Report *report) {
     report_end_table(report);
     for (size_t k = 0; k < report->notes.count; k++)
-        report_row(report, "note: %s", report->notes.items[k]);
+        report_row(report, "%s", report->notes.items[k]);
     report_end_table(report);
 
     page_close(page);
@@ -149,11 +171,15 @@ bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position,
     probe_free(workspace->unpoked);
     workspace->probe = probe;
     workspace->unpoked = NULL;
+    tokens_free(&workspace->tokens);
+    workspace->tokens = corpus_tokens(source, position);
     workspace->input_serial++;
     workspace->anchor = NOT_FOUND;
     workspace->marked = (Range){0};
     Range visible = workspace_visible_steps(workspace);
-    state->cursor.step = CLAMP(state->cursor.step, visible.begin, visible.end - 1);
+    // Texts differ in length, so the same step of another would be anywhere in it.
+    state->cursor.step = corpus_text(source, position) ? probe_cell_real(probe, state->cursor.cell).begin
+                                                       : CLAMP(state->cursor.step, visible.begin, visible.end - 1);
     return true;
 }
 
@@ -164,6 +190,21 @@ bool workspace_apply_pokes(Workspace *workspace, Error *error) {
         return false;
     probe_poke(probe, workspace->state.pokes, workspace->state.poke_count);
     return true;
+}
+
+bool workspace_type_text(Workspace *workspace, const char *text, Error *error) {
+    const Session *session = workspace->session;
+    if (!argument(&session->setup.options, "vocab"))
+        return FAIL_USAGE(error, "typed text needs a vocabulary; open the model with --vocab FILE");
+    Strings texts = {0};
+    strings_add(&texts, "%s", text);
+    // Padded like the data, unless that was typed too, and so is only as long as its longest text.
+    Dataset *typed =
+        setup_open_text(&session->setup, &texts, session->setup.data ? session->data->steps : 0, session->model, error);
+    bool ok = typed && workspace_set_input(workspace, typed, 0, error);
+    dataset_release(typed);
+    strings_free(&texts);
+    return ok;
 }
 
 void workspace_set_cell(Workspace *workspace, size_t cell) {

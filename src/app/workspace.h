@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/command.h"
+#include "rnnscope/corpus.h"
 #include "rnnscope/expression.h"
 #include "rnnscope/find.h"
 #include "rnnscope/units.h"
@@ -41,6 +42,7 @@ typedef struct {
     char *title; // NULL when there is no page
     Strings lines, actions;
     size_t selected, top;
+    bool visited; // whether the selected line has been chosen
 } Page;
 
 typedef struct {
@@ -59,6 +61,7 @@ struct Workspace {
     State state;
     Probe *probe;
     Probe *unpoked;      // the same input without pokes; NULL until there is one
+    Tokens tokens;       // of the input, if it came from text
     size_t input_serial; // changes with the input, but not with pokes
     Revisions undone, done;
 
@@ -74,6 +77,7 @@ struct Workspace {
     char *message;
     MessageKind message_kind;
     Page page;
+    Page results;   // the last page that listed inputs, for `next` and `results`
     Strings script; // commands that wait for the job before them
 
     Job *job;
@@ -107,11 +111,14 @@ Strings workspace_complete(const Workspace *workspace, const char *line);
 void workspace_say(Workspace *workspace, MessageKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 // Takes the report's lines and notes.
 void workspace_show(Workspace *workspace, const char *title, Report *report);
+// Closes the page, and keeps it if it lists inputs.
+void workspace_dismiss_page(Workspace *workspace);
 void page_take(Page *page, const char *title, Report *report);
 void page_close(Page *page);
 
 // Puts another input under the cursor, without pokes.
 bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position, Error *error);
+bool workspace_type_text(Workspace *workspace, const char *text, Error *error);
 // Makes the probe agree with `state.pokes`.
 bool workspace_apply_pokes(Workspace *workspace, Error *error);
 void workspace_set_cell(Workspace *workspace, size_t cell);

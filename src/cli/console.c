@@ -23,7 +23,7 @@ void console_report(const Report *report, bool as_json) {
         puts(report->lines.items[k]);
     fflush(stdout);
     for (size_t k = 0; k < report->notes.count; k++)
-        console_say("note", report->notes.items[k]);
+        console_say(string_starts(report->notes.items[k], "warning: ") ? "rnnscope" : "note", report->notes.items[k]);
 }
 
 static Progress progress;

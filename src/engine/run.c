@@ -116,6 +116,21 @@ void run_resume(Run *run, size_t layer, size_t step) {
     }
 }
 
+Range run_cell_real(const Run *run, size_t cell, Range real) {
+    size_t steps = run_cell_steps(run, cell), given = run->sheets[0].shape.steps;
+    if (real.begin >= real.end)
+        return (Range){0, 0};
+    // After a reduction, a layer's steps are no longer those of the input; after a reversal, they run the other way.
+    for (size_t l = 0; l < run->model->cells[cell].layer; l++) {
+        const Direction *direction = &run->model->layers[l].directions[0];
+        if (run->model->layers[l].kind == LAYER_REDUCE)
+            return (Range){0, steps};
+        if (direction->reads_backwards != direction->writes_backwards)
+            real = (Range){given - real.end, given - real.begin};
+    }
+    return (Range){real.begin * steps / given, divide_up(real.end * steps, given)};
+}
+
 size_t run_output_size(const Run *run) {
     return run_output_sheet(run)->shape.steps * run_output_sheet(run)->shape.width;
 }

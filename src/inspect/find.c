@@ -1,5 +1,6 @@
 #include "rnnscope/find.h"
 
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/order.h"
 
@@ -22,6 +23,7 @@ void query_free(Query *query) {
 
 typedef struct {
     const Query *query;
+    const Dataset *data;
     double *scores;
     size_t *steps;
 } Search;
@@ -56,7 +58,8 @@ static void search_block(void *context, Run *run, size_t first, size_t worker) {
     size_t span = query->pattern ? query->span : 1;
     for (size_t input = 0; input < run->count; input++) {
         double best = NAN;
-        for (size_t step = 0; step + span <= run_cell_steps(run, query->cell); step++) {
+        Range real = run_cell_real(run, query->cell, corpus_real_steps(search->data, first + input));
+        for (size_t step = real.begin; step + span <= real.end; step++) {
             if (sheet_masked(run_cell_input(run, query->cell), step, input))
                 continue;
             double score = query->pattern ? likeness_at(query, run, input, step) : mean_at(query, run, input, step);
@@ -71,7 +74,7 @@ static void search_block(void *context, Run *run, size_t first, size_t worker) {
 
 bool find_matches(const Engine *engine, const Dataset *data, const Query *query, Workers workers, Match **matches,
                   size_t *count, Error *error) {
-    Search search = {query, NEW(double, data->count), NEW(size_t, data->count)};
+    Search search = {query, data, NEW(double, data->count), NEW(size_t, data->count)};
     Sweep sweep = {engine, inputs_of_dataset(data), KEEP_CELL(query->cell), search_block, &search, "searching"};
     size_t done = 0, *order = NEW(size_t, data->count);
     bool ok = sweep_run(&sweep, workers, &done, error);

@@ -1,5 +1,6 @@
 #include "rnnscope/probe.h"
 
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/order.h"
 
@@ -102,7 +103,7 @@ Probe *probe_of_input(const Engine *engine, const Dataset *data, size_t position
     if (!x)
         return NULL;
     dataset_read(data, position, x);
-    Probe *probe = probe_new(engine, x, data->steps, WHOLE_RANGE, error);
+    Probe *probe = probe_new(engine, x, data->steps, corpus_real_steps(data, position), error);
     free(x);
     return probe;
 }
@@ -152,12 +153,7 @@ size_t step_scaled(size_t step, size_t from, size_t to) {
 }
 
 Range probe_cell_real(const Probe *probe, size_t cell) {
-    size_t steps = probe_cell_steps(probe, cell);
-    // After a reduction, a layer's steps are no longer those of the input.
-    for (size_t l = 0; l < probe->model->cells[cell].layer; l++)
-        if (probe->model->layers[l].kind == LAYER_REDUCE)
-            return (Range){0, steps};
-    return (Range){probe->real.begin * steps / probe->steps, divide_up(probe->real.end * steps, probe->steps)};
+    return run_cell_real(probe->run, cell, probe->real);
 }
 
 bool probe_masked(const Probe *probe, size_t cell, size_t step) {

@@ -1,5 +1,6 @@
 // Commands about the screen itself.
 #include "app/job.h"
+#include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 #include "view/view.h"
 
@@ -58,6 +59,21 @@ static bool act_prompt(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
+static bool act_edit(Workspace *workspace, const Call *call, Error *error) {
+    (void)call;
+    const char *text = corpus_text(workspace->state.source, workspace->state.position);
+    if (!text)
+        return FAIL(error, "this input did not come from text, so there is nothing to retype");
+    char *quoted = strchr(text, ';') ? quote_word(text) : string_copy(text);
+    Prompt *prompt = &explorer_of(workspace)->prompt;
+    free(prompt->text);
+    prompt->text = string_format("text %s", quoted);
+    prompt->point = strlen(prompt->text);
+    prompt->open = true;
+    free(quoted);
+    return true;
+}
+
 // For commands that run other commands, which a binding could turn into a loop.
 static bool run_nested(Workspace *workspace, const char *script, Error *error) {
     enum { DEEPEST = 8 };
@@ -104,17 +120,49 @@ static bool act_choose(Workspace *workspace, const Call *call, Error *error) {
         return fail_operands(error, "choose");
     char *action = string_copy(line < page->actions.count ? page->actions.items[line] : "");
     page->selected = line;
-    page_close(&workspace->page);
+    page->visited = true;
+    workspace_dismiss_page(workspace);
     bool ok = run_nested(workspace, action, error);
     free(action);
     return ok;
+}
+
+static bool act_results(Workspace *workspace, const Call *call, Error *error) {
+    (void)call;
+    if (!workspace->results.title)
+        return FAIL(error, "nothing has listed inputs yet; try find, or errors");
+    workspace->page = workspace->results;
+    workspace->results = (Page){0};
+    return true;
+}
+
+static bool walk_results(Workspace *workspace, long by, Error *error) {
+    if (!act_results(workspace, NULL, error))
+        return false;
+    Page *page = &workspace->page;
+    size_t from = page->selected;
+    page_scroll(page, page->visited ? by : 0);
+    if (!page->visited || page->selected != from)
+        return act_choose(workspace, &(Call){""}, error);
+    workspace_dismiss_page(workspace);
+    return FAIL(error, "that was the %s of the list", by > 0 ? "last" : "first");
+}
+
+static bool act_next(Workspace *workspace, const Call *call, Error *error) {
+    (void)call;
+    return walk_results(workspace, 1, error);
+}
+
+static bool act_previous(Workspace *workspace, const Call *call, Error *error) {
+    (void)call;
+    return walk_results(workspace, -1, error);
 }
 
 // One thing at a time, the nearest first.
 static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
     (void)call, (void)error;
     if (workspace->page.title) {
-        page_close(&workspace->page);
+        workspace_dismiss_page(workspace);
     } else if (workspace->job) {
         job_cancel(workspace);
         strings_free(&workspace->script);
@@ -139,9 +187,13 @@ const Command view_commands[] = {
     {"view", "NAME", "switch to a view", 0, act_view, complete_view},
     {"theme", "[NAME]", "change the colours; alone, list the themes", UNDOABLE, act_theme, complete_theme},
     {"prompt", "[TEXT]", "open the prompt, with this already typed", KEEPS_PAGE, act_prompt},
+    {"edit", "", "retype this input's text", NEEDS_MODEL, act_edit},
     {"press", "KEY...", "do what these keys do", KEEPS_PAGE, act_press},
     {"scroll", "+N|-N|start|end", "move in a list", KEEPS_PAGE, act_scroll},
     {"choose", "[LINE]", "act on a line of a list", KEEPS_PAGE, act_choose},
+    {"results", "", "show the last list of inputs again", 0, act_results},
+    {"next", "", "go to the next input of that list", 0, act_next},
+    {"previous", "", "go to the one before", 0, act_previous},
     {"cancel", "", "close the list, stop the work, or go back", KEEPS_PAGE, act_cancel},
     {"interrupt", "", "stop the work; with none, quit", 0, act_interrupt},
     {0},

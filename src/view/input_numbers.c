@@ -1,5 +1,6 @@
 // Inputs that are numbers: pictures, heatmaps of many features, and lines of a few.
 #include "rnnscope/memory.h"
+#include "rnnscope/series.h"
 #include "view/panels.h"
 
 // A cell of a large input is judged on this many values along each side.
@@ -134,6 +135,26 @@ void draw_series_lines(const Scene *scene, Rect area, Axis axis) {
         draw_feature(scene, lane_of(area, feature, scene->probe->features), axis, feature);
 }
 
+static float own_units(const Scene *scene, size_t feature, float value) {
+    const Dataset *data = scene->source;
+    return data->scale[feature] != 0 ? (value - data->offset[feature]) / data->scale[feature] : value;
+}
+
+// Beside the lane of the feature that is forecast: the forecast and the truth, the higher on top.
+static void draw_forecast(const Scene *scene, Rect area, size_t feature) {
+    const Task *task = &scene->session->task;
+    Rect lane = lane_of(area, feature, scene->probe->features);
+    float forecast = task_value(task, probe_answer(scene->probe), 0),
+          truth = task_true_value(task, scene->source, scene->position, task->rows - 1, 0);
+    int row = MIN(MAX(lane.y - area.y + (lane.height - 2) / 2, 0), MAX(area.height - 2, 0));
+    Pen said = pen_at(scene->grid, area, row + (forecast < truth)),
+        real = pen_at(scene->grid, area, row + !(forecast < truth));
+    pen_write(&said, ink(scene->grid, INK_ACCENT), " ◆ says");
+    pen_write_right(&said, with(ink(scene->grid, INK_ACCENT), BOLD), "%s", short_number(forecast).text);
+    pen_write(&real, ink(scene->grid, INK_GOOD), " ● true");
+    pen_write_right(&real, ink(scene->grid, INK_GOOD), "%s", short_number(truth).text);
+}
+
 static void draw_feature_names(const Scene *scene, Rect area, bool as_lines) {
     const Probe *probe = scene->probe;
     const float *now = probe->x + scene_input_step(scene, scene->cursor.step) * probe->features;
@@ -145,7 +166,8 @@ static void draw_feature_names(const Scene *scene, Rect area, bool as_lines) {
     int rows = MAX(area.height / (int)probe->features, 1);
     for (size_t feature = 0; feature < probe->features; feature++) {
         Pen pen = pen_at(scene->grid, area, (int)feature * rows + (rows - 1) / 2);
-        pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s ", short_number(now[feature]).text);
+        pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s ",
+                        short_number(own_units(scene, feature, now[feature])).text);
         pen_write(&pen, class_style(scene, feature), "%s", scene_feature_name(scene, feature).text);
     }
 }
@@ -161,6 +183,10 @@ void draw_series(const Scene *scene, Rect area, const Tint *tint) {
     Pen label = pen_at(grid, cut_bottom(&names, band.height), 0);
     pen_write(&label, ink(grid, INK_DIM), "%s", tint->label.text);
     draw_feature_names(scene, names, as_lines);
+    size_t target = series_target_feature(scene->source);
+    if (as_lines && target != NOT_FOUND && scene->source->labels && scene->session->task.kind == TASK_REGRESS &&
+        area.width > 45)
+        draw_forecast(scene, cut_right(&area, 14), target);
     Range steps = scene_input_steps(scene, scene->steps);
     Axis axis = {steps.begin, steps.end - steps.begin, area.width},
          own = {scene->steps.begin, scene->steps.end - scene->steps.begin, area.width};

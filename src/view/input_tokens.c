@@ -5,7 +5,8 @@
 // A token, or something that stands in the text without being a step.
 typedef struct {
     Phrase text;
-    size_t step; // NOT_FOUND for folded padding
+    size_t step; // NOT_FOUND for folded padding, and for what the model never sees
+    TokenFate fate;
     int x, row, width;
 } Chip;
 
@@ -15,26 +16,73 @@ typedef struct {
     int x, row, width;
 } Flow;
 
-static void flow_add(Flow *flow, Phrase text, size_t step, int gap) {
+static void flow_add(Flow *flow, Phrase text, size_t step, TokenFate fate, int gap) {
     int width = MIN((int)string_width(text.text), flow->width);
     if (flow->x + width > flow->width) {
         flow->x = 0;
         flow->row++;
     }
-    APPEND(flow->chips, flow->count, (Chip){text, step, flow->x, flow->row, width});
+    APPEND(flow->chips, flow->count, (Chip){text, step, fate, flow->x, flow->row, width});
     flow->x += width + gap;
+}
+
+// Characters have no room for marks, so a run of them is marked as a whole.
+static void flow_unseen(Flow *flow, const Scene *scene, size_t *next, int gap) {
+    const Tokens *tokens = &scene->tokens;
+    for (; *next < tokens->count && tokens->items[*next].step == NOT_FOUND; ++*next) {
+        const Token *token = &tokens->items[*next];
+        bool opens = *next == 0 || token[-1].fate != token->fate,
+             closes = *next + 1 == tokens->count || token[1].fate != token->fate;
+        bool cut = token->fate == TOKEN_CUT;
+        flow_add(flow,
+                 phrase("%s%.50s%s",
+                        !opens ? ""
+                        : cut  ? "«"
+                               : "{",
+                        shown(token->text).text,
+                        !closes ? ""
+                        : cut   ? "»"
+                                : "}"),
+                 NOT_FOUND, token->fate, gap);
+    }
 }
 
 static Flow flow_tokens(const Scene *scene, int width) {
     Flow flow = {.width = MAX(width, 1)};
+    const Tokens *tokens = &scene->tokens;
     Range steps = scene_input_steps(scene, scene->steps);
+    int gap = scene->source->kind == DATA_CHARACTERS || scene->source->kind == DATA_MOLECULES ? 0 : 1;
+    size_t next = 0;
     if (steps.begin)
-        flow_add(&flow, phrase("[%zu padding]", steps.begin), NOT_FOUND, 1);
-    for (size_t step = steps.begin; step < steps.end; step++)
-        flow_add(&flow, scene_token(scene, step), step, 1);
+        flow_add(&flow, phrase("[%zu padding]", steps.begin), NOT_FOUND, TOKEN_KEPT, 1);
+    for (size_t step = steps.begin; step < steps.end; step++) {
+        if (step >= scene->probe->real.begin)
+            flow_unseen(&flow, scene, &next, gap);
+        while (next < tokens->count && tokens->items[next].step < step)
+            next++;
+        TokenFate fate =
+            next < tokens->count && tokens->items[next].step == step ? tokens->items[next++].fate : TOKEN_KEPT;
+        flow_add(&flow, phrase("%.60s%s", scene_token(scene, step).text, fate == TOKEN_UNKNOWN ? "?" : ""), step, fate,
+                 gap);
+    }
+    flow_unseen(&flow, scene, &next, gap);
+    flow.x += !gap;
     if (steps.end < scene->probe->steps)
-        flow_add(&flow, phrase("[%zu padding]", scene->probe->steps - steps.end), NOT_FOUND, 1);
+        flow_add(&flow, phrase("[%zu padding]", scene->probe->steps - steps.end), NOT_FOUND, TOKEN_KEPT, 1);
     return flow;
+}
+
+void write_token_key(const Scene *scene, Pen *pen) {
+    static const char *const keys[] = {
+        [TOKEN_UNKNOWN] = "word? unknown", [TOKEN_DROPPED] = "{dropped}", [TOKEN_CUT] = "«cut»"};
+    bool present[COUNT_OF(keys)] = {0};
+    for (size_t k = 0; k < scene->tokens.count; k++)
+        present[scene->tokens.items[k].fate] = true;
+    for (TokenFate fate = TOKEN_UNKNOWN; fate <= TOKEN_CUT; fate++)
+        if (present[fate])
+            pen_write_right(pen, ink(scene->grid, INK_WARNING), " %s ", keys[fate]);
+    if (corpus_text(scene->source, scene->position))
+        pen_write_right(pen, ink(scene->grid, INK_DIM), " / types your own ");
 }
 
 int token_rows(const Scene *scene, int width) {
@@ -79,8 +127,8 @@ void draw_tokens(const Scene *scene, Rect area, const Tint *tint) {
         Rect place = {area.x + chip->x, area.y + (chip->row - first) * pitch, chip->width, 1};
         Pen pen = pen_at(scene->grid, place, 0);
         if (chip->step == NOT_FOUND) {
-            pen_write(&pen, ink(scene->grid, INK_DIM), "%s", chip->text.text);
-            grid_target(scene->grid, place, (Target){"set padding open", -1, -1});
+            pen_write(&pen, ink(scene->grid, chip->fate == TOKEN_KEPT ? INK_DIM : INK_WARNING), "%s", chip->text.text);
+            grid_target(scene->grid, place, (Target){chip->fate == TOKEN_KEPT ? "set padding open" : NULL, -1, -1});
             continue;
         }
         bool is_cursor = scene_layer_step(scene, chip->step) == scene->cursor.step;

@@ -1,16 +1,13 @@
 // The input, in whatever way suits its kind.
 #include "rnnscope/memory.h"
+#include "rnnscope/series.h"
 #include "view/panels.h"
 
 enum { MOST_LINES = 8, PICTURE_GUTTERS = 2 };
 
-static bool is_tokens(const Scene *scene) {
-    return model_vocabulary(scene->probe->model) > 0;
-}
-
 Rect input_wish(const Scene *scene, Rect room) {
     int steps = (int)scene->probe->steps, features = (int)MIN(scene->probe->features, MAX_STEPS);
-    if (is_tokens(scene))
+    if (scene_has_tokens(scene))
         return (Rect){.width = room.width, .height = MIN(token_rows(scene, room.width), room.height)};
     if (scene->source->kind != DATA_IMAGE)
         return (Rect){.width = room.width,
@@ -44,9 +41,12 @@ void draw_input_panel(const Scene *scene, Rect area) {
         return;
     Pen top = panel_top(scene->grid, area, title.text), bottom = panel_bottom(scene->grid, area);
     write_verdict(scene, &top);
+    const char *time = series_time(scene->source, scene->position, scene_input_step(scene, scene->cursor.step));
+    if (time)
+        pen_write_right(&top, ink(scene->grid, INK_ACCENT), " %s ", time);
     Tint tint = scene_tint(scene);
-    bool is_picture = !is_tokens(scene) && scene->source->kind == DATA_IMAGE;
-    if (is_tokens(scene))
+    bool is_picture = !scene_has_tokens(scene) && scene->source->kind == DATA_IMAGE;
+    if (scene_has_tokens(scene))
         draw_tokens(scene, inside, &tint);
     else if (is_picture)
         draw_picture(scene, inset(area, 1, 1), &tint);
@@ -56,13 +56,15 @@ void draw_input_panel(const Scene *scene, Rect area) {
         pen_write(&bottom, ink(scene->grid, INK_DIM), " %s", tint.label.text);
         draw_legend(&bottom, is_picture && tint.values ? tint.value_shade : tint.step_shade);
     }
+    if (scene_has_tokens(scene))
+        write_token_key(scene, &bottom);
     tint_free(&tint);
 }
 
 int input_strip_rows(const Scene *scene, Axis axis, int most) {
     size_t rows =
         scene->probe->features <= MOST_LINES ? 2 + scene->probe->features / 2 : divide_up(scene->probe->features, 2);
-    if (is_tokens(scene)) {
+    if (scene_has_tokens(scene)) {
         Range steps = scene_input_steps(scene, (Range){axis.first, axis.first + axis.count});
         size_t width = (size_t)axis.cells / (steps.end - steps.begin), longest = 0;
         for (size_t step = steps.begin; width && step < steps.end; step++)
@@ -77,7 +79,7 @@ void draw_input_strip(const Scene *scene, Rect area, Axis axis, const Tint *tint
     Axis along = {steps.begin, steps.end - steps.begin, axis.cells};
     area.width = axis.cells;
     mark_steps(scene->grid, area, axis, NOT_FOUND);
-    if (is_tokens(scene)) {
+    if (scene_has_tokens(scene)) {
         draw_token_columns(scene, area, along, tint);
     } else if (scene->source->kind == DATA_IMAGE || scene->probe->features > MOST_LINES) {
         draw_features_as_heat(scene, area, along, tint);

@@ -82,7 +82,7 @@ static void write_pushes(const Scene *scene, Pen pen) {
     Push pushes[4];
     Signal gate = unit_deciding_gate(scene->probe, scene->cursor);
     size_t count = unit_pushes(scene->probe, scene->cursor, gate, pushes, COUNT_OF(pushes));
-    bool reads_input = scene->probe->model->cells[scene->cursor.cell].layer == 0;
+    bool reads_input = scene->probe->model->cells[scene->cursor.cell].layer == 0 && !scene_has_tokens(scene);
     if (count)
         pen_write(&pen, ink(scene->grid, INK_DIM), " %s pushed by ", signal_info(gate)->name);
     for (size_t k = 0; k < count; k++) {

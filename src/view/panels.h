@@ -1,6 +1,7 @@
 // The panels that show one input being read.
 #pragma once
 
+#include "rnnscope/corpus.h"
 #include "view/view.h"
 
 // One traced input and a place in it.
@@ -14,10 +15,13 @@ typedef struct {
     const Dataset *source;
     size_t position;
     Place cursor;
+    Tokens tokens;       // none unless the input came from text
     Range steps, marked; // of the cursor's layer: those in sight, and the marked span
 } Scene;
 
 Scene scene_of(Explorer *explorer, Grid *grid);
+// Whether the input is drawn as tokens: ids, or text that the model gets as one-hot rows.
+bool scene_has_tokens(const Scene *scene);
 // Between the cursor's layer and the input, which a convolution or a pool may set apart.
 size_t scene_input_step(const Scene *scene, size_t step);
 size_t scene_layer_step(const Scene *scene, size_t input_step);
@@ -56,6 +60,8 @@ void draw_series(const Scene *scene, Rect area, const Tint *tint);
 void draw_series_lines(const Scene *scene, Rect area, Axis axis);
 int token_rows(const Scene *scene, int width);
 void draw_tokens(const Scene *scene, Rect area, const Tint *tint);
+// Explains the marks on tokens that the model does not get as written.
+void write_token_key(const Scene *scene, Pen *pen);
 void draw_token_columns(const Scene *scene, Rect area, Axis axis, const Tint *tint);
 
 void draw_gates_panel(const Scene *scene, Rect area, size_t *first_shown);

@@ -14,6 +14,7 @@ Scene scene_of(Explorer *explorer, Grid *grid) {
                    state->source,
                    state->position,
                    state->cursor,
+                   workspace->tokens,
                    workspace_visible_steps(workspace),
                    workspace_span(workspace)};
 }
@@ -54,8 +55,20 @@ Phrase scene_feature_name(const Scene *scene, size_t feature) {
     return feature < names->count ? shown(names->items[feature]) : phrase("x[%zu]", feature);
 }
 
+bool scene_has_tokens(const Scene *scene) {
+    return model_vocabulary(scene->probe->model) > 0 || scene->source->kind >= DATA_IDS;
+}
+
 Phrase scene_token(const Scene *scene, size_t input_step) {
-    return phrase("%.0f", scene->probe->x[input_step]);
+    // Tokens keep their order, so this one is no earlier than its distance from the first real step.
+    for (size_t k = input_step - MIN(input_step, scene->probe->real.begin); k < scene->tokens.count; k++)
+        if (scene->tokens.items[k].step == input_step)
+            return shown(string_equal(scene->tokens.items[k].text, " ") ? "·" : scene->tokens.items[k].text);
+    if (corpus_text(scene->source, scene->position))
+        return phrase("_"); // padding
+    float id = scene->probe->x[input_step * scene->probe->features];
+    const char *name = corpus_token_name(scene->source, (size_t)id);
+    return name ? shown(name) : phrase("%.0f", id);
 }
 
 size_t scene_labelled_row(const Scene *scene) {

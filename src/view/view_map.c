@@ -168,7 +168,7 @@ static void label_row(const Scene *scene, Rect *row, const char *label) {
 static void draw_margins(const Scene *scene, Rect *inside, Axis axis) {
     Tint tint = scene_tint(scene);
     Rect input = cut_top(inside, input_strip_rows(scene, axis, inside->height / 4));
-    Rect band = cut_top(inside, tint.steps && !model_vocabulary(scene->probe->model));
+    Rect band = cut_top(inside, tint.steps && !scene_has_tokens(scene));
     Rect readout = cut_bottom(inside, scene->session->task.kind == TASK_REGRESS && inside->height > 14 ? 3 : 1),
          ruler = cut_bottom(inside, 1);
     label_row(scene, &input, "input");

@@ -1,0 +1,29 @@
+// Looks for other options under which the model does better, or gives the outputs that the user expects.
+#pragma once
+
+#include "app/session.h"
+#include "rnnscope/sweep.h"
+
+// How the model does on labelled inputs, beside doing nothing clever.
+typedef struct {
+    size_t count;
+    double score, baseline; // accuracy and chance, or RMSE and that of predicting the mean
+    bool poor;              // near chance, or no better than the mean
+} Standing;
+
+Standing standing_of(const Predictions *predictions, const Task *task, const Dataset *data);
+// The same on a spread of inputs small enough not to delay the first screen. The count is 0 without labels.
+Standing standing_at_a_glance(const Session *session);
+// "accuracy 0.1 is near chance (0.1)".
+Phrase standing_text(const Standing *standing, const Task *task);
+
+// Options, as typed, that score clearly better, with that score; or NULL.
+char *advise_better(const Session *session, Workers workers, double *score);
+
+// `expected` holds outputs for the inputs in range, or for the whole file. Returns the largest difference as a share
+// of the largest expected value (or of 1), or NaN if the shapes cannot agree. `stride` is that between the predictions.
+double expected_difference(const Predictions *predictions, size_t stride, const Dataset *data, const Array *expected,
+                           double *absolute);
+extern const double EXPECTED_TOLERANCE;
+// Options, as typed, that give the expected outputs; or NULL.
+char *advise_matching(const Session *session, const Array *expected, Workers workers);

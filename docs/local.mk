@@ -1,0 +1,18 @@
+dist_doc_DATA = README.md \
+	docs/architecture.md \
+	docs/commands.md \
+	docs/data.md \
+	docs/explorer.md \
+	docs/figures.md \
+	docs/keras.md \
+	docs/map.svg \
+	docs/onnx.md \
+	docs/pytorch.md \
+	docs/step.svg \
+	docs/text.md \
+	docs/your-model.md
+
+.PHONY: pictures
+pictures: rnnscope$(EXEEXT)
+	./rnnscope render --sample digits --size 120x36 -e 'input 8; goto 17' --out $(srcdir)/docs/step.svg
+	./rnnscope render --sample digits --size 120x30 -e 'input 8; goto 17; view map' --out $(srcdir)/docs/map.svg

@@ -1,13 +1,8 @@
 dist_doc_DATA = README.md \
 	docs/architecture.md \
 	docs/commands.md \
-	docs/data.md \
 	docs/explorer.md \
-	docs/figures.md \
-	docs/keras.md \
 	docs/map.svg \
-	docs/onnx.md \
-	docs/pytorch.md \
 	docs/step.svg \
 	docs/text.md \
 	docs/your-model.md

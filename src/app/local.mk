@@ -37,3 +37,4 @@ librnnscope_a_SOURCES += \
 	src/app/workspace.c \
 	src/app/workspace.h
 check_PROGRAMS += tests/test_prompt
+check_PROGRAMS += tests/test_advice

@@ -62,6 +62,7 @@ librnnscope_a_SOURCES += \
 	src/formats/torch_plan.c \
 	src/formats/torch_spec.c
 check_PROGRAMS += tests/test_arrays tests/test_model_file tests/test_table
+check_PROGRAMS += tests/test_pickle tests/test_torch
 
 # The ONNX reader. protoc-c writes its parser into the build folder.
 onnx_sources = \

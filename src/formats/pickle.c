@@ -177,7 +177,7 @@ static bool do_tuple(Machine *machine, size_t count) {
 
 static bool do_append(Machine *machine, size_t count) {
     Pickled *target = pop_many(machine, &count) ? top(machine) : NULL;
-    if (!pickled_is(target, PICKLE_LIST) && !pickled_is(target, PICKLE_DICT) && !pickled_is(target, PICKLE_OBJECT))
+    if (!target || (target->kind != PICKLE_LIST && target->kind != PICKLE_DICT && target->kind != PICKLE_OBJECT))
         return false;
     for (size_t k = 0; k < count; k++)
         APPEND(target->items, target->count, machine->stack[machine->depth + k]);

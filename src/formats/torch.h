@@ -106,6 +106,7 @@ const Array *module_cell_tensor(const Module *module, const char *stem, size_t l
 const char *module_label(const Module *module);
 
 // torch_names.c
+#define DIGITS "0123456789"
 // What follows the last dot.
 const char *name_leaf(const char *name);
 // Whether one of the space-separated `words` is a word of the name, in snake case or camel case.

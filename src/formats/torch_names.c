@@ -5,8 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-static const char DIGITS[] = "0123456789";
-
 const char *name_leaf(const char *name) {
     const char *dot = strrchr(name, '.');
     return dot ? dot + 1 : name;

@@ -75,7 +75,7 @@ static void guess_activations(Net *net) {
         awaited = awaited && module->sequence && module->sequence == module[-1].sequence;
         if (!module->object && !module->parameter_count && !is_container(net, k)) {
             Phrase leaf = phrase("%s", name_leaf(module->name));
-            leaf.text[strcspn(leaf.text, "0123456789")] = '\0';
+            leaf.text[strcspn(leaf.text, DIGITS)] = '\0';
             module->guessed = activation_named(awaited ? "relu" : leaf.text, &module->activation) &&
                               module->activation.kind != ACTIVATION_LINEAR;
             module->kind = module->guessed ? MODULE_ACTIVATION : MODULE_NOTHING;

@@ -117,7 +117,7 @@ static size_t shared_prefix(const Net *net, const char **name) {
             *name = own;
             length = strcspn(own, ".") + 1;
         }
-        if (strlen(own) <= length || strncmp(own, *name, length) != 0 || strchr("0123456789", own[length]))
+        if (strlen(own) <= length || strncmp(own, *name, length) != 0 || strchr(DIGITS, own[length]))
             return 0;
     }
     return length;

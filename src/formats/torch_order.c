@@ -48,14 +48,15 @@ typedef struct {
 
 static Link link_of(const Module *module) {
     const char *name = module->name, *digits = name + strlen(name);
-    while (digits > name && strchr("0123456789", digits[-1]))
+    while (digits > name && strchr(DIGITS, digits[-1]))
         digits--;
     Link link = {module, .number = *digits && digits != name_leaf(name) ? strtol(digits, NULL, 10) : -1};
     link.named_embedding = name_has(name, EMBEDDING_WORDS);
     link.named_linear = name_has(name, "fc linear dense proj projection");
     if (module->kind != MODULE_RECURRENT)
-        link.stage = name_has(name, "out output head classifier decoder final logits regressor readout post") -
-                     (link.named_embedding || name_has(name, "in input inp pre front stem encoder"));
+        link.stage =
+            name_has(name, "out output head classifier decoder final logits regressor readout post") -
+            (link.named_embedding || link.number == 0 || name_has(name, "in input inp pre front stem encoder"));
     return link;
 }
 
@@ -64,7 +65,7 @@ static int inversion_cost(const Search *search, size_t first, size_t second) {
     const Module *x = a->module, *y = b->module;
     if (x->sequence && x->sequence == y->sequence)
         return first > second ? IMPLAUSIBLE : 0;
-    if (names_differ_only_in_digits(x->name, y->name))
+    if (strpbrk(x->name, DIGITS) && strpbrk(y->name, DIGITS) && names_differ_only_in_digits(x->name, y->name))
         return name_compare(x->name, y->name) > 0 ? AGAINST_NUMBERS : 0;
     bool numbered = a->number >= 0 && b->number >= 0 && (module_is_norm(x) || module_is_norm(y));
     return (search->net->ordered && first > second ? AGAINST_FILE : 0) + (a->stage > b->stage ? AGAINST_NAMES : 0) +
@@ -100,6 +101,13 @@ static int linear_cost(const Link *link, Progress at) {
     return cost + (link->module->may_embed ? SLIGHT : 0) + (at.recurrent_left ? SLIGHT : 0);
 }
 
+// With nothing else to go by, a norm follows the recurrent stack.
+static int norm_cost(const Search *search, const Link *link, const Module *previous, Progress at) {
+    if (!previous || module_is_norm(previous) || at.length + 1 == search->count)
+        return 2 * SLIGHT;
+    return link->number < 0 && (at.recurrent_left || previous->kind != MODULE_RECURRENT) ? SLIGHT : 0;
+}
+
 // The cost of `step` coming next, or -1 if it cannot.
 static int step_cost(const Search *search, const Link *link, const Module *step, Progress at) {
     const Module *previous = at.length ? &search->order[at.length - 1] : NULL;
@@ -114,7 +122,7 @@ static int step_cost(const Search *search, const Link *link, const Module *step,
         cost += FLATTENING;
     }
     if (module_is_norm(step))
-        cost += !previous || module_is_norm(previous) || at.length + 1 == search->count ? 2 * SLIGHT : 0;
+        cost += norm_cost(search, link, previous, at);
     return cost + (step->kind == MODULE_LINEAR ? linear_cost(link, at) : 0);
 }
 

@@ -212,7 +212,8 @@ static Module default_head(const Net *net, const Plan *known) {
 }
 
 // A norm of the recurrent width can only run before the steps are flattened.
-static void flatten_after_norms(Plan *plan, size_t width) {
+static void flatten_after_norms(Plan *plan) {
+    size_t width = plan->steps[plan_find(plan, MODULE_RECURRENT)].outputs;
     Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)];
     for (Module *step = head + 1; head->head == HEAD_FLATTEN && step < plan->steps + plan->count; step++) {
         if (module_is_chained(step) && step->inputs != width)
@@ -250,8 +251,9 @@ static bool apply_spec(const Net *net, const Plan *known, const Spec *spec, Plan
     const Module *after = &known->steps[plan_find(known, MODULE_RECURRENT) + 1];
     Match front = {net, known->steps, after, .plan = plan},
           tail = {net, after, known->steps + known->count, .plan = plan};
-    const Word *words = spec->count ? spec->words + spec->front : NULL;
+    static const Word no_words[1];
     size_t count = spec->count - spec->front;
+    const Word *words = count ? spec->words + spec->front : no_words;
     if (!spec->front)
         add_all(plan, front.at, front.end);
     else if (!match_words(front, spec->words, spec->front, error))
@@ -266,7 +268,7 @@ static bool apply_spec(const Net *net, const Plan *known, const Spec *spec, Plan
     } else {
         add_all(plan, tail.at, tail.end);
     }
-    flatten_after_norms(plan, after[-1].outputs);
+    flatten_after_norms(plan);
     return check_head(net, plan, error);
 }
 

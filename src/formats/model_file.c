@@ -38,7 +38,7 @@ static Model *read_model(Blob *blob, const ModelOptions *options, Error *error) 
     if (is_npy(blob) || is_idx(blob) || is_gzip(blob))
         FAIL(error, "looks like data, not a model; name the model first and the data second");
     else
-        FAIL(error, "is not a model that rnnscope reads; give a Keras .h5, or a .safetensors from rnnscope train");
+        FAIL(error, "is not a model that rnnscope reads; give a Keras, PyTorch, safetensors or ONNX file");
     return NULL;
 }
 

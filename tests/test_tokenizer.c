@@ -61,6 +61,8 @@ TEST(reads_vocabularies_as_people_save_them) {
         {"\n[UNK]\nfine\n", NULL, "so fine", "so=1 fine=2"},
         {"pad\nunknown\nFine\n", NULL, "Fine fine", "Fine=2 fine=-"},
         {"<pad>\nwell-made\n,\nu.s.\n", NULL, "(well-made), u.s.", "(=- well-made=1 )=- ,=2 u.s.=3"},
+        {"<pad>\nit's\ncafé\n", NULL, "It’s cafe\u0301", "it's=1 café=2"},
+        {"<pad>\nit's\nit’s\n", NULL, "it’s", "it’s=2"},
         {"a\n \nb\n", NULL, "A b", "a=0  =1 b=2"},
         {"<pad>\nc\n1\n", "smiles", " Cc1 name", "C=- c=1 1=2"},
         {"fine\nfilm\nfine\n", NULL, "fine", "fine=0"},

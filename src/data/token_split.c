@@ -60,6 +60,21 @@ char *lower_case(const char *text) {
     return text_take(&lower);
 }
 
+char *plain_spelling(const char *text) {
+    char *composed = (char *)utf8proc_NFC((const uint8_t *)text);
+    Text plain = {0};
+    for (const char *at = composed ? composed : text; *at; at += character_size(at)) {
+        if (string_starts(at, "‘") || string_starts(at, "’"))
+            text_add(&plain, "'");
+        else if (string_starts(at, "“") || string_starts(at, "”"))
+            text_add(&plain, "\"");
+        else
+            text_add_bytes(&plain, at, character_size(at));
+    }
+    free(composed);
+    return text_take(&plain);
+}
+
 static char *copy_piece(const char *begin, const char *end) {
     return memcpy(NEW(char, (size_t)(end - begin) + 1), begin, (size_t)(end - begin));
 }
@@ -152,7 +167,9 @@ static void add_molecule(Strings *tokens, const char *smiles) {
 
 Strings tokenizer_split(const Tokenizer *tokenizer, const char *text) {
     Strings tokens = {0};
-    char *cased = tokenizer->lower ? lower_around_markers(tokenizer, text) : string_copy(text);
+    char *spelled = tokenizer->plain ? plain_spelling(text) : string_copy(text);
+    char *cased = tokenizer->lower ? lower_around_markers(tokenizer, spelled) : string_copy(spelled);
+    free(spelled);
     if (tokenizer->splitting == SPLIT_WORDS)
         add_words(tokenizer, &tokens, cased);
     else if (tokenizer->splitting == SPLIT_CHARACTERS)

@@ -22,6 +22,7 @@ struct Tokenizer {
 
     Splitting splitting;
     bool lower;
+    bool plain; // text goes through plain_spelling first
     // Words end at `separator`, or at any white space if it is NULL, and at each character of `filters`.
     char *separator, *filters;
     bool peels; // marks at the ends of an unknown word are tokens of their own
@@ -39,5 +40,7 @@ bool vocabulary_infer_rules(Tokenizer *tokenizer, const char *tokens, Strings *a
 
 // Python's str.lower(), which is what made the vocabulary.
 char *lower_case(const char *text);
+// With accents composed and curly quotation marks straight, as phones and some systems do not write them.
+char *plain_spelling(const char *text);
 // The bytes of the first character; 1 for a byte that is not UTF-8.
 size_t character_size(const char *text);

@@ -40,6 +40,7 @@ static size_t find_marker(const Tokenizer *tokenizer, const char *const *names) 
 
 typedef struct {
     bool has_capitals, has_marks;
+    bool has_fancy;      // curly quotation marks or separate accents
     const char *several; // a token of several characters, or NULL
 } Evidence;
 
@@ -49,12 +50,14 @@ static Evidence gather_evidence(const Tokenizer *tokenizer) {
         const char *token = tokenizer->by_id[k].token;
         if (is_marker(token))
             continue;
-        char *lower = lower_case(token);
+        char *lower = lower_case(token), *plain = plain_spelling(token);
+        evidence.has_fancy |= !string_equal(plain, token);
         evidence.has_capitals |= !string_equal(lower, token);
         evidence.has_marks |= strpbrk(token, USUAL_FILTERS) != NULL;
         if (token[character_size(token)] && !evidence.several)
             evidence.several = token;
         free(lower);
+        free(plain);
     }
     return evidence;
 }
@@ -72,7 +75,10 @@ bool parse_splitting(const char *tokens, Splitting *splitting, Error *error) {
 
 static void choose_splitting(Tokenizer *tokenizer, Evidence evidence, bool stated, Strings *assumptions) {
     tokenizer->lower = tokenizer->splitting != SPLIT_SMILES && !evidence.has_capitals;
+    tokenizer->plain = tokenizer->splitting != SPLIT_SMILES && !evidence.has_fancy;
     const char *casing = tokenizer->lower ? "is lower-cased" : "keeps its case";
+    if (tokenizer->plain)
+        strings_add(assumptions, "curly quotation marks count as straight, and accents are joined to their letters");
     if (tokenizer->splitting == SPLIT_WORDS) {
         tokenizer->peels = evidence.has_marks;
         tokenizer->filters = evidence.has_marks ? NULL : string_copy(USUAL_FILTERS);

@@ -6,6 +6,16 @@ nobase_dist_sampleroot_DATA = \
 	samples/digits/reference.npz \
 	samples/digits/setup.json \
 	samples/digits/test.npz \
+	samples/molecules/model.safetensors \
+	samples/molecules/model.vocab.txt \
+	samples/molecules/reference.csv \
+	samples/molecules/setup.json \
+	samples/molecules/test.csv \
+	samples/reviews/model.safetensors \
+	samples/reviews/model.vocab.txt \
+	samples/reviews/reference.csv \
+	samples/reviews/setup.json \
+	samples/reviews/test.csv \
 	samples/latch/model.safetensors \
 	samples/latch/reference.npz \
 	samples/latch/setup.json \

@@ -1,6 +1,7 @@
 """Remake the samples: slice or generate their data, then train each model with rnnscope itself."""
 
 import argparse
+import csv
 import gzip
 import json
 import subprocess
@@ -79,6 +80,82 @@ SAMPLES = {
 }
 
 
+Rows = list[tuple[str, str]]
+
+
+def reviews(data: Path) -> tuple[Rows, Rows]:
+    """Sentences from film reviews, and their polarity: the rest, then 1,000 test rows."""
+    rows = [
+        (line.strip(), label)
+        for suffix, label in (("neg", "negative"), ("pos", "positive"))
+        # Latin-1, but for a few dashes and quotation marks from Windows.
+        for line in (data / "polarity" / f"rt-polarity.{suffix}").read_text("cp1252").splitlines()
+    ]
+    return hold_out(rows, 1000)
+
+
+def molecules(data: Path) -> tuple[Rows, Rows]:
+    """Distinct SMILES of up to 64 characters, and their polar surface area: the rest, then 500 test rows."""
+    lines = (data / "nci" / "first_5k.tpsa.csv").read_text("ascii").splitlines()
+    areas = {row[0]: row[1] for row in csv.reader(lines) if not row[0].startswith("#")}
+    return hold_out([row for row in areas.items() if len(row[0]) <= 64], 500)
+
+
+def hold_out(rows: Rows, count: int) -> tuple[Rows, Rows]:
+    """Shuffle the rows, always alike, and set `count` of them apart."""
+    shuffled = [rows[k] for k in np.random.RandomState(0).permutation(len(rows))]
+    return shuffled[count:], shuffled[:count]
+
+
+@dataclass(frozen=True)
+class TextSample:
+    """A sample whose data is a table of text. Its setup file says how the text is read."""
+
+    source: Callable[[Path], tuple[Rows, Rows]]
+    options: str
+
+
+TEXT_SAMPLES = {
+    "reviews": TextSample(reviews, "--layers embedding:16,lstm:32,dense:1 --vocab-size 12000 --epochs 3 --dropout 0.2"),
+    "molecules": TextSample(molecules, "--layers embedding:16,lstm:48,dense:1 --epochs 25 --batch 32 --rate 0.01"),
+}
+
+
+def write_rows(path: Path, header: tuple[str, str], rows: Rows) -> Path:
+    """Write a CSV file in UTF-8."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *rows])
+    return path
+
+
+def remake_text(name: str, program: Path, data: Path) -> None:
+    """Rewrite one text sample, and print its scores. Choose options by the validation score alone."""
+    sample, folder = TEXT_SAMPLES[name], Path(__file__).parent / name
+    setup = json.loads((folder / "setup.json").read_text("utf-8"))["options"]
+    header = (setup["input"], setup["labels"])
+    rest, test = sample.source(data)
+    train, validation = hold_out(rest, len(test))
+    write_rows(folder / "test.csv", header, test)
+    write_rows(folder / "reference.csv", header, train[: len(test)])
+    options = [word for key in ("input", "labels", "tokens", "length") for word in (f"--{key}", str(setup[key]))]
+    with tempfile.TemporaryDirectory() as scratch:
+        options += [str(write_rows(Path(scratch, "train.csv"), header, train)), *sample.options.split()]
+        options += ["--test", str(write_rows(Path(scratch, "validation.csv"), header, validation))]
+        checked = report_of(program, "train", *options, "--out", folder / "model.safetensors")
+    tested = report_of(program, "predict", folder / "setup.json")
+    score = "rmse" if "rmse" in tested else "accuracy"
+    print(f"{name}: {score} {tested[score]:.4f} on {len(test):,} test inputs; {checked[score]:.4f} on validation")
+    if score == "rmse":
+        misses = np.array([float(row[1]) for row in test]) - np.mean([float(row[1]) for row in train])
+        print(f"{name}: rmse {np.sqrt(np.mean(misses**2)):.4f} by predicting the training mean")
+
+
+def report_of(program: Path, *words: object) -> Any:
+    """Run a command of rnnscope, and return its JSON."""
+    command = [str(word) for word in (program, *words, "--json")]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
 def remake(name: str, program: Path, data: Path) -> None:
     """Rewrite one sample's data and model, and print its score on the whole test set."""
     sample, folder = SAMPLES[name], Path(__file__).parent / name
@@ -133,8 +210,8 @@ def main() -> None:
     """Remake the samples named, or all of them."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the rnnscope to train with")
-    parser.add_argument("data", type=Path, help="the folder that holds mnist/")
-    names = [*SAMPLES, "sensor"]
+    parser.add_argument("data", type=Path, help="the folder that holds mnist/, polarity/ and nci/")
+    names = [*SAMPLES, *TEXT_SAMPLES, "sensor"]
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(names)}; default all")
     arguments = parser.parse_args()
     for name in arguments.names or names:
@@ -143,6 +220,8 @@ def main() -> None:
         try:
             if name == "sensor":
                 remake_sensor(arguments.program.resolve())
+            elif name in TEXT_SAMPLES:
+                remake_text(name, arguments.program.resolve(), arguments.data)
             else:
                 remake(name, arguments.program.resolve(), arguments.data)
         except (OSError, subprocess.CalledProcessError) as error:

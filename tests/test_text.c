@@ -190,7 +190,16 @@ TEST(training_honours_its_text_options) {
     REQUIRE_REFUSAL(run_program("%s rnn:4,dense:1 --tokens word", command), 2, "begin with an embedding");
 }
 
+TEST(the_text_samples_do_what_their_page_says) {
+    REQUIRE(json_number(run_json("predict --sample reviews"), "accuracy", 0) >= 0.72);
+    REQUIRE(json_number(run_json("predict --sample molecules"), "rmse", 1e9) < 10);
+    REQUIRE_CONTAINS(run_program("predict --sample reviews --text 'A wonderful, moving film.'").out, "positive");
+    REQUIRE_CONTAINS(run_program("predict --sample reviews --text 'a dull and boring mess'").out, "negative");
+    REQUIRE(json_number(run_json("predict --sample molecules --text CCO --text c1ccccc1"), "count", 0) == 2);
+}
+
 RUN_TESTS(CASE(reads_lines_tables_and_json_lines_alike), CASE(blank_lines_never_shift_labels),
           CASE(reports_what_was_lost), CASE(ids_must_fit_the_embedding_and_need_a_vocabulary),
           CASE(a_model_with_no_embedding_gets_one_hot_rows), CASE(lipo_agrees_with_keras),
-          CASE(trains_on_text_with_large_targets), CASE(training_honours_its_text_options))
+          CASE(trains_on_text_with_large_targets), CASE(training_honours_its_text_options),
+          CASE(the_text_samples_do_what_their_page_says))

@@ -229,6 +229,10 @@ static bool add_layer(Import *import, const KerasLayer *layer, Error *error) {
                     "is called with a mask that does not reach it by itself; put a Masking layer just before it");
     if (!check_precision(import, error) || !prepare_input(import, class->intake, error) || !class->add(import, error))
         return false;
+    // These pass a mask on only since Keras 3.
+    if (import->mask == MASK_LIVE && import->writer.release < KERAS_RELEASE(3, 0) && !layer->per_step &&
+        is_named_in(" Normalization Rescaling Identity ", layer->entry))
+        import->mask = MASK_STALE;
     return import->arrays_taken == layer->array_count ||
            FAIL(error, "has %zu arrays of weights, and a plain %s has %zu; save it as .keras, without quantisation",
                 layer->array_count, keras_class(layer->entry), import->arrays_taken);

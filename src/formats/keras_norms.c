@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { WIDEST = 1 << 22 }; // the width may be only a claim of the config, with no weights behind it
+
 // One number for each feature, or one for all: an array of weights, a list or number in the config, or a constant.
 typedef struct {
     const Array *array;
@@ -66,6 +68,8 @@ static bool add_scaling(Import *import, LayerKind kind, const Scaling *scaling, 
     size_t width = import->width;
     if (!width)
         return FAIL(error, "the width of its input is unknown; save the model with an Input layer");
+    if (width > WIDEST)
+        return FAIL(error, "has more than %s features, the limit", with_commas(WIDEST).text);
     Tensor *weights = import_add(import, kind)->directions[0].weights, rows = {0};
     bool ok = check_feature_axis(import, import->entry, error) &&
               tensor_allocate(&rows, COUNT_OF(parts), width, error) &&
@@ -125,13 +129,6 @@ bool add_layer_norm(Import *import, Error *error) {
     return true;
 }
 
-// Keras 2's preprocessing layers do not pass a mask on.
-static bool add_preprocessing(Import *import, const Scaling *scaling, Error *error) {
-    if (import->mask == MASK_LIVE && import->writer.release < KERAS_RELEASE(3, 0) && !import->layer->per_step)
-        import->mask = MASK_STALE;
-    return add_scaling(import, LAYER_BATCH_NORM, scaling, error);
-}
-
 bool add_normalization(Import *import, Error *error) {
     Scaling scaling = UNCHANGED;
     scaling.mean = numbers_in(import->entry, "mean", 0);
@@ -141,12 +138,12 @@ bool add_normalization(Import *import, Error *error) {
     // adapt() leaves a mean, a variance and a count.
     return (scaling.mean.json || (take_numbers(import, &scaling.mean, error) &&
                                   take_numbers(import, &scaling.variance, error) && take_array(import, error))) &&
-           add_preprocessing(import, &scaling, error);
+           add_scaling(import, LAYER_BATCH_NORM, &scaling, error);
 }
 
 bool add_rescaling(Import *import, Error *error) {
     Scaling scaling = UNCHANGED;
     scaling.gain = numbers_in(import->entry, "scale", 1);
     scaling.shift = numbers_in(import->entry, "offset", 0);
-    return add_preprocessing(import, &scaling, error);
+    return add_scaling(import, LAYER_BATCH_NORM, &scaling, error);
 }

@@ -129,15 +129,10 @@ static bool load_group(Listing *listing, KerasLayer *layers, size_t count, Error
     return ok;
 }
 
-static bool load_listed(Listing *listing, KerasChain *chain, KerasWriter writer, Error *error) {
+static bool load_listed(Listing *listing, KerasChain *chain, Error *error) {
     for (size_t first = 0, end = 0; first < chain->count; first = end) {
         const cJSON *outermost = chain->layers[first].outermost;
-        // Keras 1 gives each layer of a nested Sequential a group of its own.
-        bool is_spread = writer.release < KERAS_RELEASE(2, 0) && keras_is(outermost, "Sequential") &&
-                         (listing->taken == listing->groups.count ||
-                          !string_equal(path_name(listing->groups.items[listing->taken]), keras_name(outermost))) &&
-                         cJSON_IsArray(json_get(outermost, "config"));
-        for (end = first + 1; !is_spread && end < chain->count && chain->layers[end].outermost == outermost;)
+        for (end = first + 1; end < chain->count && chain->layers[end].outermost == outermost;)
             end++;
         if (total_arrays(&chain->layers[first], end - first) &&
             !load_group(listing, &chain->layers[first], end - first, error))
@@ -157,7 +152,7 @@ bool keras_load_weights(Hdf5 *file, KerasChain *chain, KerasWriter *writer, Erro
     }
     Listing listing = {file};
     ok = list_groups(&listing, hdf5_has(file, "model_weights") ? "/model_weights" : "", chain, error) &&
-         load_listed(&listing, chain, *writer, error);
+         load_listed(&listing, chain, error);
     // Keras 1 does not record its backend.
     if (writer->release < KERAS_RELEASE(2, 0) && !listing.has_tensorflow_names)
         writer->on_theano = true;

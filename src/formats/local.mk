@@ -93,3 +93,4 @@ generated/onnx.pb-c.c: src/formats/onnx.proto
 generated/onnx.pb-c.h: generated/onnx.pb-c.c
 	@test -f $@ || { rm -f generated/onnx.pb-c.c && $(MAKE) $(AM_MAKEFLAGS) generated/onnx.pb-c.c; }
 $(onnx_sources:.c=.o): generated/onnx.pb-c.h
+check_PROGRAMS += tests/test_keras

@@ -2,6 +2,7 @@ dist_doc_DATA = README.md \
 	docs/architecture.md \
 	docs/commands.md \
 	docs/explorer.md \
+	docs/keras.md \
 	docs/map.svg \
 	docs/step.svg \
 	docs/text.md \

@@ -84,6 +84,7 @@ onnx_sources = \
 	src/formats/onnx_window.c
 librnnscope_a_SOURCES += $(onnx_sources) src/formats/onnx.h
 nodist_librnnscope_a_SOURCES = generated/onnx.pb-c.c generated/onnx.pb-c.h
+check_PROGRAMS += tests/test_onnx
 EXTRA_DIST += src/formats/onnx.proto
 CLEANFILES += $(nodist_librnnscope_a_SOURCES)
 

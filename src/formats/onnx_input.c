@@ -4,6 +4,7 @@
 
 // Where the length varies, the graph must give the same chain at two lengths. This many steps reach the last layer.
 enum { TRIAL_STEPS = 37, OTHER_TRIAL_STEPS = 50, LONGEST_TRIAL = 1 << 17 };
+enum { MANY_ROWS = 4096 };
 
 typedef struct {
     size_t batch_axis, time_axis; // NOT_FOUND for none
@@ -210,6 +211,8 @@ static bool try_layout(Search *search, Layout layout) {
         model->layer_count = found->layer_count;
         found->layers = NULL;
         found->layer_count = 0;
+        if (layout.batch_axis == 1)
+            strings_add(&model->assumptions, "the graph takes steps before the batch; the data has inputs first");
         if (features_first)
             strings_add(&model->assumptions, "the graph takes features before steps; the data has steps first");
     }
@@ -217,14 +220,17 @@ static bool try_layout(Search *search, Layout layout) {
     return ok;
 }
 
-// A batch of one is the least work. A graph may have its stated batch size built in, though.
+// Only the stated batch size shows a graph that mixes its inputs, or has that size built in. A large one is too much
+// work to try first.
 static bool try_batches(Search *search, Layout layout) {
-    size_t stated = layout.batch_axis == NOT_FOUND ? 1 : search->stated.shape[layout.batch_axis];
+    const size_t *shape = search->stated.shape;
+    size_t stated = layout.batch_axis == NOT_FOUND ? 1 : MAX(shape[layout.batch_axis], 1);
+    size_t steps = layout.time_axis == NOT_FOUND ? 1 : shape[layout.time_axis];
     layout.batch = 1;
-    if (try_layout(search, layout))
+    if ((stated > MAX_BATCH || size_product(stated, steps) > MANY_ROWS) && try_layout(search, layout))
         return true;
     layout.batch = stated;
-    return stated > 1 && stated <= MAX_BATCH && try_layout(search, layout);
+    return stated <= MAX_BATCH && try_layout(search, layout);
 }
 
 bool onnx_follow(Graph *graph, Model *model, Error *error) {

@@ -1,0 +1,142 @@
+// What the ONNX reader refuses, guards and assumes. test_zoo.c checks its arithmetic.
+#include "damage.h"
+#include "rnnscope/file.h"
+#include "rnnscope/model_file.h"
+#include "support.h"
+
+#include <unistd.h>
+
+static const char *fixture(const char *name) {
+    return source_path(kept(string_format("tests/fixtures/%s", name)));
+}
+
+static bool opens(const char *path, Error *error) {
+    Model *model = model_open(&(ModelOptions){.path = path}, error);
+    model_release(model);
+    return model != NULL;
+}
+
+static void require_refused(const char *path, const char *part) {
+    Error error;
+    if (opens(path, &error))
+        test_fail(__FILE__, __LINE__, "%s opens", path);
+    REQUIRE_CONTAINS(error.message, path);
+    REQUIRE_CONTAINS(error.message, part);
+    REQUIRE_CONTAINS(error.message, "; ");
+}
+
+TEST(refusals_name_the_node_and_the_reason) {
+    static const char *const cases[][2] = {
+        {"initial-state", "LSTM node 'lstm1': its initial state is not zero"},
+        {"peepholes", "LSTM node 'lstm1': peepholes"},
+        {"clip", "GRU node 'gru1': its clip"},
+        {"input-forget", "LSTM node 'lstm1': input_forget"},
+        {"lengths", "LSTM node 'lstm1': sequence_lens"},
+        {"activations", "LSTM node 'lstm1': its activations differ"},
+        {"loop", "Loop node 'loop0'"},
+        {"unrolled", "no recurrent node"},
+        {"operator", "Sin node 'sin4'"},
+        {"attribute", "Relu node 'relu4': its attribute 'slope'"},
+        {"branch", "Add node 'add5': joins two branches"},
+        {"second-input", "Add node 'add4': reads a second input"},
+        {"middle-step", "reads some of the steps"},
+        {"cut-steps", "Slice node 'slice4': keeps only some of the steps"},
+        {"softmax-over-steps", "Softmax node 'softmax4': works across steps"},
+        {"by-length", "change with the number of steps"},
+        {"huge", "ConstantOfShape node 'constantofshape0': is larger"},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++)
+        require_refused(fixture(phrase("onnx/%s.onnx", cases[k][0]).text), cases[k][1]);
+}
+
+TEST(a_head_is_a_usage_error) {
+    Error error;
+    REQUIRE(!model_open(&(ModelOptions){.path = fixture("zoo/onnx-gru/model.onnx"), .head = "last"}, &error));
+    REQUIRE(error.status == STATUS_USAGE);
+    REQUIRE_CONTAINS(error.message, "--head");
+}
+
+static void require_chain(const char *name, size_t steps, const char *kinds) {
+    Error error;
+    Model *model = model_open(&(ModelOptions){.path = fixture(phrase("zoo/%s/model.onnx", name).text)}, &error);
+    REQUIRE_OK(model, error);
+    Text found = {0};
+    for (size_t l = 0; l < model->layer_count; l++)
+        text_add(&found, "%s%s", l ? " " : "", layer_kind_name(model->layers[l].kind));
+    assert_string_equal(kept(text_take(&found)), kinds);
+    assert_int_equal(model->steps, steps);
+    model_release(model);
+}
+
+TEST(a_graph_becomes_the_layers_that_its_author_wrote) {
+    require_chain("onnx-sequence-first", 8, "lstm reduce dense");
+    require_chain("onnx-built-unrolled-head", 6, "lstm dense activation");
+    require_chain("onnx-built-two-nodes-both-ways", 0, "gru reduce dense");
+    require_chain("onnx-built-reverse-repeat", 0, "rnn reduce repeat lstm dense");
+}
+
+// Copies the external data, less its last `cut` bytes.
+static const char *place_data(const char *name, size_t cut) {
+    Error error;
+    Blob *blob = blob_open(fixture("onnx/external.data"), &error);
+    REQUIRE_OK(blob && file_make_parents(scratch_path(name), &error), error);
+    const char *path = scratch_file(name, blob->bytes, blob->size - cut);
+    blob_release(blob);
+    return path;
+}
+
+// A copy in the folder "in" that names another location, of the same length.
+static const char *model_naming(const char *location) {
+    const char *stored = "external.data";
+    size_t length = strlen(stored);
+    Error error;
+    Blob *blob = blob_open(fixture("onnx/external.onnx"), &error);
+    REQUIRE(blob && strlen(location) == length);
+    uint8_t *bytes = duplicate(blob->bytes, blob->size, 1);
+    for (size_t at = 0; at + length <= blob->size; at++)
+        if (memcmp(bytes + at, stored, length) == 0)
+            memcpy(bytes + at, location, length);
+    const char *path = scratch_file("in/model.onnx", bytes, blob->size);
+    free(bytes);
+    blob_release(blob);
+    return path;
+}
+
+TEST(external_data_comes_only_from_the_folder_of_the_model) {
+    Error error;
+    const char *inside = place_data("in/sub/good.data", 0), *outside = place_data("inner.data", 0);
+    place_data("in/shortened.bin", 1);
+    REQUIRE(symlink(inside, scratch_path("in/link-in-1.bin")) == 0);
+    REQUIRE(symlink(outside, scratch_path("in/link-out1.bin")) == 0);
+    REQUIRE(symlink("..", scratch_path("in/up")) == 0);
+    REQUIRE_OK(opens(model_naming("sub/good.data"), &error), error);
+    REQUIRE_OK(opens(model_naming("link-in-1.bin"), &error), error);
+    require_refused(model_naming("../inner.data"), "outside the model's folder");
+    require_refused(model_naming("/no/such.data"), "outside the model's folder");
+    require_refused(model_naming("link-out1.bin"), "outside the model's folder");
+    require_refused(model_naming("up/inner.data"), "outside the model's folder");
+    require_refused(model_naming("external.data"), "is missing");
+    require_refused(model_naming("shortened.bin"), "past the end");
+    remove(scratch_path("in/up"));
+}
+
+TEST(damaged_copies_are_survived) {
+    static const char *const names[] = {"built-unrolled-head", "built-unit-axis-conv", "built-reverse-repeat",
+                                        "built-two-nodes-both-ways", "torch-norms"};
+    for (size_t k = 0; k < COUNT_OF(names); k++)
+        require_survives_damage(fixture(phrase("zoo/onnx-%s/model.onnx", names[k]).text), opens);
+}
+
+TEST(a_streaming_model_takes_any_length_from_a_zero_state) {
+    Error error;
+    Model *model = model_open(&(ModelOptions){.path = shared_path("wild/dtln_stream/model.onnx")}, &error);
+    REQUIRE_OK(model, error);
+    REQUIRE(model->steps == 0 && model->cell_count == 2);
+    REQUIRE_CONTAINS(kept(strings_join(&model->assumptions, "\n")), "each input starts from a zero state");
+    model_release(model);
+}
+
+RUN_TESTS(CASE(refusals_name_the_node_and_the_reason), CASE(a_head_is_a_usage_error),
+          CASE(a_graph_becomes_the_layers_that_its_author_wrote),
+          CASE(external_data_comes_only_from_the_folder_of_the_model), CASE(damaged_copies_are_survived),
+          CASE(a_streaming_model_takes_any_length_from_a_zero_state))

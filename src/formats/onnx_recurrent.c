@@ -2,6 +2,7 @@
 #include "formats/onnx.h"
 
 enum { IN_DATA, IN_KERNEL, IN_RECURRENT, IN_BIAS, IN_LENGTHS, IN_HIDDEN, IN_CELL, IN_PEEPHOLES };
+enum { OUT_STEPS, OUT_HIDDEN, OUT_CELL };
 
 typedef struct {
     LayerKind kind;
@@ -26,6 +27,10 @@ static bool check_options(Walk *walk) {
     if (!value_is_all(&in[IN_HIDDEN], 0) || !value_is_all(&in[IN_CELL], 0))
         return FAIL(walk->error, "its initial state is not zero; export the model with a zero initial state, or "
                                  "with the state as an input");
+    const Slot *memory =
+        walk->node->n_outputs > OUT_CELL ? onnx_slot(walk->graph, walk->node->outputs[OUT_CELL]) : NULL;
+    if (memory && memory->needed)
+        return FAIL(walk->error, "the output depends on its cell state Y_c; export a head that reads the hidden state");
     for (size_t k = IN_KERNEL; k <= IN_BIAS; k++)
         if (in[k].kind != VALUE_CONSTANT)
             return FAIL(walk->error, "its weights are not in the file; export the model with export_params=True");
@@ -135,7 +140,7 @@ static bool write_outputs(Walk *walk, size_t index, const Steps *order) {
     const Stage *stage = &walk->stages[index];
     size_t steps = stage->shape.steps, directions = stage->layer.direction_count, batch = walk->batch;
     size_t units = stage->shape.width / directions;
-    Value *all = &walk->out[0], *final = &walk->out[1];
+    Value *all = &walk->out[OUT_STEPS], *final = &walk->out[OUT_HIDDEN];
     bool batch_first = order->batch_first;
     *all = batch_first ? (Value){VALUE_LIVE, .rank = 4, .shape = {batch, steps, directions, units}}
                        : (Value){VALUE_LIVE, .rank = 4, .shape = {steps, directions, batch, units}};

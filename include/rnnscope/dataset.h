@@ -59,6 +59,11 @@ typedef struct {
     Strings assumptions;
     struct Series *series; // NULL unless the inputs are windows on a table
     struct Corpus *corpus; // NULL unless there is a vocabulary
+    // Of a suite, by position; see suite.h. Otherwise NULL.
+    size_t *seeds;
+    bool *adversarial;
+    Range *real;
+    struct cJSON *stored;
 } Dataset;
 
 // With a model, the data must fit it and the error gives both shapes. Without one, as for training, the file decides.

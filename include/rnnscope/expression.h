@@ -11,15 +11,20 @@
 #include "rnnscope/task.h"
 
 typedef struct {
+    size_t count;
+    float *items; // the caller frees it
+    // For a measure that has a threshold of its own: whether it holds when it stands alone as a condition.
+    enum { BY_VALUE, HOLDS, FAILS } verdict;
+} Value;
+
+typedef struct {
     const Probe *probe;
     const Task *task;
     Place place;
+    // More terms, or NULL. If *text begins with one, this moves *text past it and fills in *value.
+    bool (*read_term)(void *context, Place place, const char **text, Value *value, Error *error);
+    void *context;
 } Scope;
-
-typedef struct {
-    size_t count;
-    float *items; // the caller frees it
-} Value;
 
 bool expression_evaluate(const char *text, const Scope *scope, Value *value, Error *error);
 bool expression_test(const char *text, const Scope *scope, bool *holds, Error *error);

@@ -132,6 +132,8 @@ size_t model_output_width(const Model *model);
 // The activation that the output last went through.
 ActivationKind model_output_activation(const Model *model);
 size_t model_parameters(const Model *model);
+// Roughly, the multiply-adds for one input.
+double model_work(const Model *model, size_t steps);
 // The first direction of the last recurrent layer.
 size_t model_default_cell(const Model *model);
 // A bidirectional layer's bare name means its first direction. The error lists the names.

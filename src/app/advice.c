@@ -32,9 +32,7 @@ static bool predict_spread(const Engine *engine, Spread spread, size_t threads, 
 }
 
 static double work_per_input(const Session *session) {
-    const Model *model = session->model;
-    size_t looked_up = model_vocabulary(model) ? layer_parameters(&model->layers[0]) : 0;
-    return (double)(model_parameters(model) - looked_up) * (double)session->data->steps;
+    return model_work(session->model, session->data->steps);
 }
 
 static double spread_of_labels(const Task *task, const Dataset *data, size_t count, size_t stride) {

@@ -72,7 +72,8 @@ Strings split_words(const char *text);
 // The word as split_words would read it back.
 char *quote_word(const char *word);
 
-extern const Command model_commands[], move_commands[], debug_commands[], file_commands[];
+extern const Command model_commands[], move_commands[], debug_commands[], coverage_commands[], suite_commands[],
+    file_commands[];
 
 // What every command that runs as a job takes at the prompt, beside its own options.
 extern const Option prompt_options[];

@@ -74,6 +74,7 @@ static bool act_break(Workspace *workspace, const Call *call, Error *error) {
 static void complete_expression(const Workspace *workspace, const Strings *typed, Strings *choices) {
     (void)typed;
     expression_words(workspace_layer(workspace), choices);
+    survey_words(choices);
 }
 
 static void complete_break(const Workspace *workspace, const Strings *typed, Strings *choices) {

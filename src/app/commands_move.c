@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-// "+3" or "-3": a move from `from` that stops at the ends of 0..count.
-static bool parse_move(const char *word, size_t from, size_t count, size_t *to) {
+bool parse_move(const char *word, size_t from, size_t count, size_t *to) {
     size_t by;
     if ((word[0] != '+' && word[0] != '-') || !parse_size(word + 1, &by))
         return false;

@@ -8,7 +8,7 @@ enum { MOST_REVISIONS = 500 };
 
 State state_copy(const State *state) {
     State copy = {dataset_retain(state->source), state->position, state->cursor,
-                  .settings = settings_copy(&state->settings)};
+                  .settings = settings_copy(&state->settings), .suite = suite_retain(state->suite)};
     for (size_t k = 0; k < state->poke_count; k++)
         APPEND(copy.pokes, copy.poke_count, state->pokes[k]);
     for (size_t k = 0; k < state->breakpoint_count; k++)
@@ -24,6 +24,7 @@ void state_free(State *state) {
         free(state->breakpoints[k].condition);
     free(state->breakpoints);
     settings_free(&state->settings);
+    suite_release(state->suite);
     *state = (State){0};
 }
 
@@ -39,19 +40,11 @@ void revisions_clear(Revisions *revisions) {
     *revisions = (Revisions){0};
 }
 
-static bool same_strings(const Strings *a, const Strings *b) {
-    bool same = a->count == b->count;
-    for (size_t k = 0; same && k < a->count; k++)
-        same = string_equal(a->items[k], b->items[k]);
-    return same;
-}
-
 // A command that only listed something, or only moved the cursor, is not worth an undo.
 static bool nothing_changed(const State *a, const State *b) {
     return a->source == b->source && a->position == b->position && a->poke_count == b->poke_count &&
-           a->breakpoint_count == b->breakpoint_count &&
-           same_strings(&a->settings.changed.names, &b->settings.changed.names) &&
-           same_strings(&a->settings.changed.values, &b->settings.changed.values);
+           a->breakpoint_count == b->breakpoint_count && a->suite == b->suite &&
+           settings_equal(&a->settings, &b->settings);
 }
 
 void workspace_record(Workspace *workspace, State before, const char *command) {

@@ -14,7 +14,7 @@ struct Job {
     void *data;
     Progress progress;
     size_t threads;
-    int wake;
+    _Atomic int wake;
     _Atomic long last_tick;
     pthread_t thread;
     _Atomic bool ended;
@@ -72,16 +72,25 @@ bool job_start(Workspace *workspace, const char *title, const JobKind *kind, voi
                  {.changed = progressed, .context = job},
                  argument_size(&workspace->options, "threads", processor_count()),
                  workspace->wake};
-    if (workspace->job)
-        FAIL(error, "%s is still running; wait for it, or press Esc to stop it", workspace->job->title);
+    Job **slot = kind->is_chore ? &workspace->chore : &workspace->job;
+    if (*slot)
+        FAIL(error, "%s is still running; wait for it, or press Esc to stop it", (*slot)->title);
     else if (!start_thread(job))
         FAIL(error, "no thread could be started for %s; close something and try again", title);
     else
-        workspace->job = job;
-    if (workspace->job == job)
+        *slot = job;
+    if (*slot == job)
         return true;
     job_free(job);
     return false;
+}
+
+void workspace_set_wake(Workspace *workspace, int wake) {
+    workspace->wake = wake;
+    if (!workspace->chore)
+        return;
+    workspace->chore->wake = wake;
+    wake_explorer(workspace->chore); // it may have ended with nobody to tell
 }
 
 const char *job_title(const Job *job) {
@@ -97,25 +106,40 @@ void job_cancel(Workspace *workspace) {
         workspace->job->progress.cancelled = true;
 }
 
-bool job_collect(Workspace *workspace, bool wait, Error *error) {
-    Job *job = workspace->job;
+static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
+    Job *job = *slot;
     if (!job || (!wait && !job->ended))
         return true;
     pthread_join(job->thread, NULL);
-    workspace->job = NULL;
+    *slot = NULL;
     *error = job->error;
     bool ok = job->succeeded && job->kind->finish(job->data, workspace, error);
     job_free(job);
     return ok;
 }
 
+bool job_collect(Workspace *workspace, bool wait, Error *error) {
+    collect(workspace, &workspace->chore, false, error);
+    bool ok = collect(workspace, &workspace->job, wait, error);
+    survey_follow(workspace);
+    return ok;
+}
+
+void job_finish_chore(Workspace *workspace) {
+    Error ignored;
+    collect(workspace, &workspace->chore, true, &ignored);
+}
+
 void job_discard(Workspace *workspace) {
-    if (!workspace->job)
-        return;
-    job_cancel(workspace);
-    pthread_join(workspace->job->thread, NULL);
-    job_free(workspace->job);
-    workspace->job = NULL;
+    Job *jobs[] = {workspace->job, workspace->chore};
+    for (size_t k = 0; k < COUNT_OF(jobs); k++) {
+        if (!jobs[k])
+            continue;
+        jobs[k]->progress.cancelled = true;
+        pthread_join(jobs[k]->thread, NULL);
+        job_free(jobs[k]);
+    }
+    workspace->job = workspace->chore = NULL;
 }
 
 typedef struct {
@@ -129,7 +153,12 @@ typedef struct {
 static bool command_work(void *data, Workers workers, Error *error) {
     CommandJob *job = data;
     Request request = {job->session, &job->setup, &job->setup.options, &job->settings, workers};
-    return command_run(job->command, &request, &job->report, error);
+    // A missed threshold is a result to show.
+    if (!command_run(job->command, &request, &job->report, error) && error->status != STATUS_MISSED)
+        return false;
+    if (error->status == STATUS_MISSED)
+        strings_add(&job->report.notes, "%s", error->message);
+    return true;
 }
 
 static bool command_finish(void *data, Workspace *workspace, Error *error) {

@@ -9,6 +9,7 @@ typedef struct {
     // On the explorer's thread, after work that succeeded.
     bool (*finish)(void *data, Workspace *workspace, Error *error);
     void (*free)(void *data);
+    bool is_chore; // runs beside a job, and no script waits for it
 } JobKind;
 
 // Takes over `data`, even when it fails because another job is running. The session stays open while the job runs.
@@ -16,11 +17,16 @@ bool job_start(Workspace *workspace, const char *title, const JobKind *kind, voi
 // Runs a command as the command line would, with the options typed after it, and shows its report as a page.
 bool job_start_command(Workspace *workspace, const Command *command, const Call *call, Error *error);
 
+// Where jobs are to write a byte when there is something new to show, the one that opening began included.
+void workspace_set_wake(Workspace *workspace, int wake);
+
 const char *job_title(const Job *job);
 const Progress *job_progress(const Job *job);
 // Asks the job to stop and keep what it has.
 void job_cancel(Workspace *workspace);
 // If the job has ended, or `wait` says to wait for that, hands its result to the workspace.
 bool job_collect(Workspace *workspace, bool wait, Error *error);
-// Stops the job and drops its result.
+// Waits for the chore, whose end may start another.
+void job_finish_chore(Workspace *workspace);
+// Stops the job and the chore, and drops their results.
 void job_discard(Workspace *workspace);

@@ -6,10 +6,14 @@ librnnscope_a_SOURCES += \
 	src/app/bookmark.c \
 	src/app/command.c \
 	src/app/command.h \
+	src/app/commands_coverage.c \
 	src/app/commands_debug.c \
 	src/app/commands_files.c \
 	src/app/commands_model.c \
 	src/app/commands_move.c \
+	src/app/commands_suite.c \
+	src/app/cover_settings.c \
+	src/app/cover_settings.h \
 	src/app/history.c \
 	src/app/job.c \
 	src/app/job.h \
@@ -21,6 +25,8 @@ librnnscope_a_SOURCES += \
 	src/app/recent.h \
 	src/app/report.c \
 	src/app/report.h \
+	src/app/run_cover.c \
+	src/app/run_cover.h \
 	src/app/run_errors.c \
 	src/app/run_find.c \
 	src/app/run_info.c \
@@ -34,6 +40,9 @@ librnnscope_a_SOURCES += \
 	src/app/settings.h \
 	src/app/setup.c \
 	src/app/setup.h \
+	src/app/survey.c \
+	src/app/survey.h \
+	src/app/survey_terms.c \
 	src/app/workspace.c \
 	src/app/workspace.h
 check_PROGRAMS += tests/test_prompt

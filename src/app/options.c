@@ -38,6 +38,7 @@ const Option setup_options[] = {
 const Option run_options[] = {
     {"sample", OPTION_TEXT, "NAME", "a sample, in the place of MODEL and DATA"},
     {"set", OPTION_TEXT, "KEY=VALUE", "change a setting", .repeats = true},
+    {"preset", OPTION_TEXT, "NAME", "testrnn: the thresholds and spans of testRNN's MNIST experiment"},
     {"threads", OPTION_COUNT, "N", "default one for each processor; results do not depend on it"},
     {"json", OPTION_FLAG, NULL, "print the result as one JSON object"},
     {"out", OPTION_FILE, "FILE", "write the full result; the extension picks the format"},

@@ -57,6 +57,7 @@ bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
     else
         state_free(&before);
     strings_free(&call.words);
+    survey_follow(workspace);
     return ok;
 }
 
@@ -102,6 +103,8 @@ bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error
     bool ok = run_commands(workspace, script_commands(script), error);
     while (ok && workspace->job)
         ok = carry_on(workspace, true, error);
+    while (workspace->chore)
+        job_finish_chore(workspace);
     while (ok && workspace->playing)
         workspace->playing = workspace_advance(workspace);
     return ok;

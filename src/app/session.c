@@ -93,12 +93,36 @@ static bool open_inputs(Session *session, Error *error) {
     return !wanted || session->data;
 }
 
+// What a suite stored applies again, unless the user says otherwise.
+static void adopt_stored(Setup *setup, const Model *model, const cJSON *stored) {
+    static const char *const kept[] = {"task", "output-scale", "output-offset"};
+    for (size_t k = 0; k < COUNT_OF(kept); k++) {
+        char *value = json_get(stored, kept[k]) && !argument(&setup->options, kept[k])
+                          ? json_as_typed(json_get(stored, kept[k]))
+                          : NULL;
+        if (value)
+            arguments_set(&setup->options, kept[k], value);
+        free(value);
+    }
+    const cJSON *coverage = json_get(stored, "coverage");
+    const char *layer = json_string(coverage, "layer", ""), *asked = argument(&setup->options, "layer");
+    size_t cell, asked_cell;
+    Error ignored;
+    if (!model_find_cell(model, layer, &cell, &ignored) ||
+        (asked && (!model_find_cell(model, asked, &asked_cell, &ignored) || asked_cell != cell)))
+        return;
+    arguments_set(&setup->options, "layer", layer);
+    setup->suite_settings = cJSON_Duplicate(json_get(coverage, "settings"), true);
+}
+
 static bool open_parts(Session *session, Error *error) {
     const Setup *setup = &session->setup;
     if (!(session->model = setup_open_model(setup, error)))
         return false;
     if (!open_inputs(session, error))
         return false;
+    if (session->data && session->data->stored)
+        adopt_stored(&session->setup, session->model, session->data->stored);
     if (argument(&setup->options, "reference") &&
         !(session->reference = setup_open_data(setup, "reference", session->model, error)))
         return false;
@@ -164,6 +188,14 @@ bool session_find_input(const Session *session, const char *name, size_t *positi
                           data->first + data->count - 1);
     *position = index - data->first;
     return true;
+}
+
+Phrase member_name(const Session *session, Member member) {
+    if (member.source == session->data)
+        return phrase("%zu", member.source->first + member.position);
+    if (!member.source->seeds || member_seed(member) == NOT_FOUND)
+        return phrase("%s", member.source->path);
+    return phrase("%zu %s", member_seed(member), member.source->path);
 }
 
 Phrase session_caption(const Dataset *data, size_t position) {

@@ -3,7 +3,7 @@
 
 #include "app/setup.h"
 #include "rnnscope/engine.h"
-#include "rnnscope/task.h"
+#include "rnnscope/suite.h"
 
 typedef struct {
     _Atomic int references;
@@ -32,6 +32,8 @@ bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data
 
 // The position of the input that the user calls `name`.
 bool session_find_input(const Session *session, const char *name, size_t *position, Error *error);
+// "8" for an input of DATA; otherwise how it came about, as in "typed" or "8 mutated".
+Phrase member_name(const Session *session, Member member);
 // An input's text, or the time of its last step, safe to show; or "".
 Phrase session_caption(const Dataset *data, size_t position);
 // The class's name or the first value, for one output row.

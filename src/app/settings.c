@@ -22,7 +22,36 @@ const Setting setting_table[] = {
     {"map.zoom", SETTING_WHOLE, "0", "0 fits the whole map; each level doubles it", .most = 20},
     {"tint", SETTING_CHOICE, "unit", "colour the input by the unit under the cursor, or by gradient * input",
      "unit|saliency|none"},
+    {"cell.threshold", SETTING_NUMBER, "auto",
+     "for |change of pos| + |change of neg|; auto lets the reference cover three quarters", .most = 1e30},
+    {"gate.threshold", SETTING_NUMBER, "auto", "for the mean forget gate; auto likewise", .most = 1e30},
+    {"stepwise.threshold", SETTING_NUMBER, "0.6", "for change, scaled by the profile", .least = -100, .most = 100},
+    {"boundary.threshold", SETTING_NUMBER, "0.8", "for magnitude, scaled by the profile", .least = -100, .most = 100},
+    {"neuron.threshold", SETTING_NUMBER, "0", "a unit is on when its last h is above this", .least = -1e30,
+     .most = 1e30},
+    {"snac.threshold", SETTING_NUMBER, "0.7", "and strongly on above this, with its range as -1 to 1", .least = -1,
+     .most = 100},
+    {"nbc.threshold", SETTING_NUMBER, "0.7", "and near an end of its range past this, either way", .most = 100},
+    {"saturation.threshold", SETTING_NUMBER, "0.1", "a gate is saturated this near to 0 or 1, in steps of 0.005",
+     .most = 0.5},
+    {"profile.steps", SETTING_RANGE, "auto", "the steps of the profile, stepwise, boundary and temporal; auto is all"},
+    {"sequence.steps", SETTING_RANGE, "auto", "the steps that spell a sequence word; auto is each input's last five"},
+    {"sequence.symbols", SETTING_WHOLE, "2", "bands for each step of a sequence word", .least = 2, .most = 16},
+    {"temporal.segments", SETTING_WHOLE, "5", "the length of a temporal word", .least = 1, .most = 1e6},
+    {"temporal.symbols", SETTING_WHOLE, "3", "bands for each segment of a temporal word", .least = 2, .most = 16},
+    {"coverage.padding", SETTING_CHOICE, "skip", "whether padding that rnnscope added can meet a condition",
+     "skip|count"},
+    {"coverage.side", SETTING_CHOICE, "curve", "what a small Coverage view shows under the metrics", "curve|classes"},
     {0},
+};
+
+// Each is a list of KEY=VALUE.
+static const struct {
+    const char *name, *settings;
+} presets[] = {
+    {"testrnn", "cell.threshold=6 gate.threshold=0.8 stepwise.threshold=0.6 boundary.threshold=0.8 neuron.threshold=0 "
+                "snac.threshold=0.7 nbc.threshold=0.7 saturation.threshold=0.1 profile.steps=4:25 sequence.steps=19:24 "
+                "sequence.symbols=2 temporal.segments=5 temporal.symbols=3 coverage.padding=count"},
 };
 
 const Setting *setting_find(const char *name, Error *error) {
@@ -63,8 +92,7 @@ bool settings_set(Settings *settings, const char *name, const char *value, Error
     return true;
 }
 
-bool settings_apply_arguments(Settings *settings, const Arguments *arguments, Error *error) {
-    Strings assignments = argument_list(arguments, "set");
+static bool apply_assignments(Settings *settings, Strings assignments, Error *error) {
     bool ok = true;
     for (size_t k = 0; ok && k < assignments.count; k++) {
         Strings sides = strings_split(assignments.items[k], '=');
@@ -74,6 +102,19 @@ bool settings_apply_arguments(Settings *settings, const Arguments *arguments, Er
     }
     strings_free(&assignments);
     return ok;
+}
+
+bool settings_apply_preset(Settings *settings, const char *name, Error *error) {
+    for (size_t k = 0; k < COUNT_OF(presets); k++)
+        if (string_equal(name, presets[k].name))
+            return apply_assignments(settings, strings_split(presets[k].settings, ' '), error);
+    return FAIL_USAGE(error, "there is no preset '%s'; there is testrnn", name);
+}
+
+bool settings_apply_arguments(Settings *settings, const Arguments *arguments, Error *error) {
+    const char *preset = argument(arguments, "preset");
+    return (!preset || settings_apply_preset(settings, preset, error)) &&
+           apply_assignments(settings, argument_list(arguments, "set"), error);
 }
 
 static bool add_scalar(Text *text, const cJSON *value) {
@@ -126,6 +167,17 @@ Settings settings_copy(const Settings *settings) {
     Settings copy = {0};
     arguments_override(&copy.changed, &settings->changed);
     return copy;
+}
+
+static bool same_strings(const Strings *a, const Strings *b) {
+    bool same = a->count == b->count;
+    for (size_t k = 0; same && k < a->count; k++)
+        same = string_equal(a->items[k], b->items[k]);
+    return same;
+}
+
+bool settings_equal(const Settings *a, const Settings *b) {
+    return same_strings(&a->changed.names, &b->changed.names) && same_strings(&a->changed.values, &b->changed.values);
 }
 
 void settings_free(Settings *settings) {

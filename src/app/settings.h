@@ -27,11 +27,13 @@ typedef struct {
 const Setting *setting_find(const char *name, Error *error);
 // "default" puts the initial value back.
 bool settings_set(Settings *settings, const char *name, const char *value, Error *error);
-// Applies each --set KEY=VALUE.
+bool settings_apply_preset(Settings *settings, const char *name, Error *error);
+// Applies --preset, then each --set KEY=VALUE.
 bool settings_apply_arguments(Settings *settings, const Arguments *arguments, Error *error);
 bool settings_apply_json(Settings *settings, const cJSON *object, Error *error);
 cJSON *settings_json(const Settings *settings, bool personal);
 Settings settings_copy(const Settings *settings);
+bool settings_equal(const Settings *a, const Settings *b);
 void settings_free(Settings *settings);
 
 // The name must be in the table.

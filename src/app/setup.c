@@ -119,6 +119,7 @@ bool setup_resolve(Setup *setup, const Arguments *arguments, bool data_alone, Er
         if (operands->count > data_at || argument(arguments, "text"))
             replace_data(setup, operands->count > data_at ? operands->items[data_at] : NULL);
         arguments_override(&setup->options, arguments);
+        setup->names_reference = argument(arguments, "reference") != NULL;
     }
     free(first);
     return ok;
@@ -166,6 +167,8 @@ bool setup_write(const Setup *setup, const Settings *settings, cJSON *explorer, 
 bool setup_apply_settings(const Setup *setup, Settings *settings, Error *error) {
     if (!settings_apply_json(settings, setup->settings, error))
         return FAIL_WITHIN(error, "%s", setup->file);
+    if (!settings_apply_json(settings, setup->suite_settings, error))
+        return FAIL_WITHIN(error, "%s", setup->data);
     return settings_apply_arguments(settings, &setup->options, error);
 }
 
@@ -177,6 +180,7 @@ void setup_free(Setup *setup) {
     free(setup->about);
     arguments_free(&setup->options);
     cJSON_Delete(setup->settings);
+    cJSON_Delete(setup->suite_settings);
     cJSON_Delete(setup->explorer);
     *setup = (Setup){0};
 }

@@ -9,6 +9,8 @@ typedef struct {
     char *model, *data; // either may be NULL
     char *about;
     Arguments options;
+    bool names_reference;       // on the command line, which overrides a suite's stored profile
+    cJSON *suite_settings;      // those that DATA was judged by, if it is a suite; or NULL
     cJSON *settings, *explorer; // as in the file, or NULL
 } Setup;
 
@@ -17,6 +19,6 @@ bool setup_resolve(Setup *setup, const Arguments *arguments, bool data_alone, Er
 bool setup_read(Setup *setup, const char *path, Error *error);
 // Paths are written relative to the file. Takes over `explorer`, which may be NULL.
 bool setup_write(const Setup *setup, const Settings *settings, cJSON *explorer, const char *path, Error *error);
-// The setup file's settings, then those on the command line.
+// The setup file's settings, then a suite's, then those on the command line.
 bool setup_apply_settings(const Setup *setup, Settings *settings, Error *error);
 void setup_free(Setup *setup);

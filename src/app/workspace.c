@@ -23,6 +23,8 @@ static void close_session(Workspace *workspace) {
     revisions_clear(&workspace->done);
     revisions_clear(&workspace->undone);
     tokens_free(&workspace->tokens);
+    survey_free(&workspace->survey);
+    free(workspace->earlier_view);
     free(workspace->view);
     free(workspace->picked);
     free(workspace->matches);
@@ -68,6 +70,9 @@ static bool start_session(Workspace *fresh, const Settings *old_settings, Error 
         (layer && !model_find_cell(session->model, layer, &cell, error)))
         return false;
     fresh->state.cursor.cell = cell;
+    fresh->state.suite = suite_new();
+    for (size_t position = 0; session->data && position < session->data->count; position++)
+        suite_append(fresh->state.suite, (Member){session->data, position});
     Dataset *source = session->data ? dataset_retain(session->data) : generate_input(session->model);
     bool ok = workspace_set_input(fresh, source, 0, error);
     dataset_release(source);
@@ -107,6 +112,7 @@ bool workspace_open(Workspace *workspace, Session *session, Error *error) {
     fresh.keeps_history = workspace->keeps_history;
     fresh.check_setting = workspace->check_setting;
     *workspace = fresh;
+    survey_follow(workspace);
     return true;
 }
 
@@ -131,7 +137,7 @@ void page_close(Page *page) {
 void workspace_dismiss_page(Workspace *workspace) {
     Page *page = &workspace->page;
     const char *action = page->selected < page->actions.count ? page->actions.items[page->selected] : "";
-    if (string_starts(action, "input ") || string_starts(action, "match ")) {
+    if (string_starts(action, "input ") || string_starts(action, "match ") || string_starts(action, "member ")) {
         page_close(&workspace->results);
         workspace->results = *page;
         *page = (Page){0};
@@ -221,6 +227,15 @@ void workspace_set_cell(Workspace *workspace, size_t cell) {
     workspace->marked = (Range){0};
 }
 
+void workspace_set_view(Workspace *workspace, const char *view) {
+    if (string_equal(view, workspace->view))
+        return;
+    char *next = string_copy(view);
+    free(workspace->earlier_view);
+    workspace->earlier_view = workspace->view;
+    workspace->view = next;
+}
+
 void workspace_set_step(Workspace *workspace, size_t step) {
     Range visible = workspace_visible_steps(workspace);
     Error unused;
@@ -248,7 +263,8 @@ bool workspace_picked(const Workspace *workspace, size_t unit) {
 }
 
 Scope workspace_scope(const Workspace *workspace, Place place) {
-    return (Scope){workspace->probe, &workspace->session->task, place};
+    // A metric may have to be measured first, which changes nothing that the user has set.
+    return (Scope){workspace->probe, &workspace->session->task, place, survey_term, (void *)workspace};
 }
 
 const char *workspace_sort_setting(const Workspace *workspace) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/command.h"
+#include "app/survey.h"
 #include "rnnscope/corpus.h"
 #include "rnnscope/expression.h"
 #include "rnnscope/find.h"
@@ -23,6 +24,7 @@ typedef struct {
     Breakpoint *breakpoints;
     size_t breakpoint_count;
     Settings settings;
+    Suite *suite; // what coverage counts
 } State;
 
 typedef struct {
@@ -65,15 +67,17 @@ struct Workspace {
     size_t input_serial; // changes with the input, but not with pokes
     Revisions undone, done;
 
-    char *view;
+    char *view, *earlier_view;
     size_t anchor; // where marking began, while the span follows the cursor; else NOT_FOUND
     Range marked;  // empty when nothing is
     size_t *picked, picked_count;
     Match *matches;
     size_t match_count, match_at, match_span;
     CachedOrder order;
+    Survey survey;
 
     bool playing, quitting;
+    bool handling_key; // so nothing may wait
     char *message;
     MessageKind message_kind;
     Page page;
@@ -81,6 +85,7 @@ struct Workspace {
     Strings script; // commands that wait for the job before them
 
     Job *job;
+    Job *chore;         // work that nobody asked for by name, which runs beside a job
     int wake;           // a job writes a byte here when there is something new to show; -1 for none
     Arguments options;  // from the command line, for every job: --threads
     bool keeps_history; // of the files opened
@@ -143,6 +148,14 @@ static inline bool workspace_on_data(const Workspace *workspace) {
     return workspace->state.source == workspace->session->data;
 }
 Scope workspace_scope(const Workspace *workspace, Place place);
+// Takes over the suite.
+void workspace_set_suite(Workspace *workspace, Suite *suite);
+// Once the survey is ready. Fails when the chosen metric has no conditions.
+bool workspace_chosen_condition(Workspace *workspace, size_t *condition, Error *error);
+// Remembers the one before, for Esc.
+void workspace_set_view(Workspace *workspace, const char *view);
+// "+3" or "-3": a move from `from` that stops at the ends of 0..count.
+bool parse_move(const char *word, size_t from, size_t count, size_t *to);
 // "step.sort" or "map.sort".
 const char *workspace_sort_setting(const Workspace *workspace);
 // The units as this view lists them, and where the cursor's is among them.

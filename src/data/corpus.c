@@ -34,6 +34,8 @@ static Range steps_filled(Framing framing, size_t tokens) {
 }
 
 Range corpus_real_steps(const Dataset *data, size_t position) {
+    if (data->real)
+        return data->real[position];
     if (!corpus_text(data, position))
         return (Range){0, data->steps};
     return steps_filled(data->corpus->framing, data->corpus->lengths[data->first + position]);

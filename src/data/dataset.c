@@ -3,6 +3,7 @@
 #include "data/corpus_parts.h"
 #include "data/parts.h"
 #include "rnnscope/array_file.h"
+#include "rnnscope/json.h"
 #include "rnnscope/memory.h"
 
 #include <math.h>
@@ -151,9 +152,28 @@ static bool load(Dataset *data, const DataOptions *options, const Model *model, 
     return corpus_name_ids(data, options, model, error) && dataset_normalise(data, options, model, error);
 }
 
+// A suite is as the model receives it, so what says how to read and scale other data does not apply.
+static bool load_any(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    if (!options->texts && !suite_read_description(options->path, &data->stored, error))
+        return false;
+    if (!data->stored)
+        return load(data, options, model, error);
+    DataOptions plain = {options->path,
+                         options->labels && file_exists(options->labels) ? options->labels : NULL,
+                         options->range,
+                         .kind = json_string(data->stored, "kind", NULL),
+                         .classes = options->classes,
+                         .secondary = true,
+                         .vocabulary = options->vocabulary,
+                         .tokens = options->tokens};
+    if (options->scale || options->offset || options->normalise || options->scaler)
+        strings_add(&data->assumptions, "a suite's x is already as the model receives it, so it is not scaled again");
+    return load(data, &plain, model, error) && suite_attach(data, error);
+}
+
 Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error) {
     Dataset *data = dataset_new(options->path);
-    if (load(data, options, model, error))
+    if (load_any(data, options, model, error))
         return data;
     dataset_release(data);
     return NULL;
@@ -205,6 +225,10 @@ void dataset_release(Dataset *data) {
     strings_free(&data->feature_names);
     series_free(data->series);
     corpus_free(data->corpus);
+    cJSON_Delete(data->stored);
+    free(data->seeds);
+    free(data->adversarial);
+    free(data->real);
     free(data->labels);
     free(data->scale);
     free(data->offset);

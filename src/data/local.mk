@@ -2,8 +2,12 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/corpus.h \
 	include/rnnscope/dataset.h \
 	include/rnnscope/series.h \
+	include/rnnscope/suite.h \
 	include/rnnscope/task.h \
 	src/data/columns.c \
+	src/data/corpus.c \
+	src/data/corpus_load.c \
+	src/data/corpus_parts.h \
 	src/data/dataset.c \
 	src/data/from_array.c \
 	src/data/from_table.c \
@@ -19,8 +23,18 @@ librnnscope_a_SOURCES += \
 	src/data/score.c \
 	src/data/series.c \
 	src/data/shape.c \
+	src/data/suite_read.c \
+	src/data/suite_write.c \
 	src/data/task.c \
-	src/data/times.c
+	src/data/text_source.c \
+	src/data/text_source.h \
+	src/data/times.c \
+	src/data/token_split.c \
+	src/data/tokenizer.c \
+	src/data/vocabulary.h \
+	src/data/vocabulary_file.c \
+	src/data/vocabulary_fit.c \
+	src/data/vocabulary_rules.c
 check_PROGRAMS += tests/test_dataset tests/test_series
 
 # Text.

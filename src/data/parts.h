@@ -51,6 +51,14 @@ size_t table_time_column(const Table *table);
 // A column's whole name, or else its number: what finds it again in another table.
 char *column_key(const Table *table, size_t column);
 
+enum { SUITE_VERSION = 1 };
+#define SUITE_VERSION_KEY "rnnscope-suite"
+#define SUITE_ENTRY "rnnscope"
+// NULL when the file is no suite. The caller frees it, even after an error.
+bool suite_read_description(const char *path, struct cJSON **description, Error *error);
+// Once its x and y are loaded.
+bool suite_attach(Dataset *data, Error *error);
+
 // `count` numbers from one number or a list of that many; NULL text gives the fallback. `option` and `noun` are for
 // the error.
 float *numbers_for_each(const char *text, float fallback, size_t count, const char *option, const char *noun,

@@ -40,7 +40,7 @@ static bool consume_truth(Value value) {
     for (size_t k = 0; k < value.count; k++)
         any = any || (value.items[k] != 0 && !isnan(value.items[k]));
     free(value.items);
-    return any;
+    return value.verdict == BY_VALUE ? any : value.verdict == HOLDS;
 }
 
 static bool in_word(char byte) {
@@ -165,6 +165,13 @@ static Value read_term(Reader *reader) {
             return apply_function(functions[k], read_enclosed(reader));
         }
     }
+    Value extra = {0};
+    const Scope *scope = &reader->scope;
+    if (!reader->failed && scope->read_term &&
+        !scope->read_term(scope->context, scope->place, &reader->at, &extra, reader->error))
+        reader->failed = true;
+    if (extra.items)
+        return extra;
     const char *start = reader->at;
     if (isdigit((unsigned char)start[*start == '.'])) {
         char *end;

@@ -129,6 +129,11 @@ size_t model_parameters(const Model *model) {
     return count;
 }
 
+double model_work(const Model *model, size_t steps) {
+    size_t looked_up = model_vocabulary(model) ? layer_parameters(&model->layers[0]) : 0;
+    return (double)(model_parameters(model) - looked_up) * (double)steps;
+}
+
 size_t model_default_cell(const Model *model) {
     size_t last = model->cell_count - 1;
     return last - model->cells[last].direction;

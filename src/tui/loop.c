@@ -72,7 +72,7 @@ static bool explore(Explorer *explorer, const char *script, Error *error) {
     if (ok) {
         explorer->few_colours = depth < DEPTH_INDEXED;
         explorer->ascii_locale = !string_equal(nl_langinfo(CODESET), "UTF-8");
-        explorer->workspace.wake = wake[1];
+        workspace_set_wake(&explorer->workspace, wake[1]);
         terminal_size(&explorer->screen.width, &explorer->screen.height);
         workspace_run(&explorer->workspace, script);
         run_loop(explorer, depth, wake[0]);

@@ -1,4 +1,5 @@
 // The screen as a file, from the explorer or without a terminal.
+#include "app/job.h"
 #include "rnnscope/memory.h"
 #include "view/export.h"
 #include "view/view.h"
@@ -35,6 +36,8 @@ static bool act_export(Workspace *workspace, const Call *call, Error *error) {
         return false;
     if (path_has_extension(path, ".csv") && !current_view(explorer)->csv)
         return FAIL(error, "this view has no table; export it as .svg or .txt");
+    while (workspace->chore && !workspace->handling_key)
+        job_finish_chore(workspace);
     if (!write_picture(explorer, explorer->screen.width, explorer->screen.height, path, error))
         return false;
     workspace_say(workspace, MESSAGE_INFO, "Wrote %s", path);

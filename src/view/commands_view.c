@@ -13,7 +13,7 @@ static bool act_view(Workspace *workspace, const Call *call, Error *error) {
         return call->words.count != 1 && fail_operands(error, "view");
     if (view->number && !workspace->session)
         return FAIL(error, "the %s view needs a model; choose a sample, or: open MODEL DATA", view->title);
-    string_replace(&workspace->view, view->name);
+    workspace_set_view(workspace, view->name);
     return true;
 }
 
@@ -172,7 +172,7 @@ static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
         workspace->anchor = NOT_FOUND;
         workspace->marked = (Range){0};
     } else if (workspace->session) {
-        string_replace(&workspace->view, "step");
+        workspace_set_view(workspace, workspace->earlier_view ? workspace->earlier_view : "step");
     }
     return true;
 }

@@ -94,10 +94,12 @@ void explorer_enter(Explorer *explorer, const char *line) {
 
 void explorer_key(Explorer *explorer, const char *key) {
     const char *command = explorer_binding(explorer, key);
+    explorer->workspace.handling_key = true;
     if (command)
         explorer_enter(explorer, command);
     else
         workspace_say(&explorer->workspace, MESSAGE_INFO, "%s does nothing here. Press ? for the keys.", key);
+    explorer->workspace.handling_key = false;
 }
 
 void explorer_click(Explorer *explorer, int x, int y) {

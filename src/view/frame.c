@@ -142,7 +142,7 @@ static void draw_footer(const Explorer *explorer, Grid *grid, Rect area) {
     Pen always = pen_at(grid, cut_right(&area, ALWAYS_SHOWN), 0), pen = pen_at(grid, area, 0);
     draw_hint(&always, ":", "command", "prompt");
     draw_hint(&always, "?", "help", "help");
-    if (!explorer->workspace.page.title && current_view(explorer)->number)
+    if (!explorer->workspace.page.title && current_view(explorer)->number && !current_view(explorer)->own_hints)
         draw_hints(explorer, &pen, common_bindings, area.width - KEPT_FOR_VIEW);
     draw_hints(explorer, &pen, active_bindings(explorer), area.width);
 }

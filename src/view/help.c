@@ -63,11 +63,14 @@ static void help_expressions(const Explorer *explorer, Report *report) {
         "step, unit\twhere the cursor is, as in c[unit]",
         "mean(f)\talso min, max, sum, norm and abs",
         "+ - * /\tand < <= > >= == !=, and, or, not",
+        "cell, gate, ...\ta metric: its measure, and alone, whether it is met at this step",
+        "covered(cell)\tin the suite; also total(cell), cell.threshold, and new(cell) for this input alone",
         "E changes\tE differs from the step before",
         "#Examples",
         "break when f[42] < 0.2",
         "break when mean(f) > 0.8 and step > 5",
         "break when prediction changes",
+        "break when cell or boundary",
         "poke c[42] = -c[42]",
     };
     (void)explorer;

@@ -136,7 +136,7 @@ void draw_series_lines(const Scene *scene, Rect area, Axis axis) {
 }
 
 static float own_units(const Scene *scene, size_t feature, float value) {
-    const Dataset *data = scene->source;
+    const Dataset *data = scene->session->data ? scene->session->data : scene->source;
     return data->scale[feature] != 0 ? (value - data->offset[feature]) / data->scale[feature] : value;
 }
 

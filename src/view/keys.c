@@ -40,6 +40,7 @@ const Binding common_bindings[] = {
     {"0", "view start"},
     {"1", "view step"},
     {"2", "view map"},
+    {"3", "view coverage"},
     {":", "prompt"},
     {"? F1", "help"},
     {"Escape", "cancel"},

@@ -3,6 +3,9 @@ librnnscope_a_SOURCES += \
 	src/view/commands_export.c \
 	src/view/commands_view.c \
 	src/view/config.c \
+	src/view/cover_picture.c \
+	src/view/coverage_panels.c \
+	src/view/coverage_panels.h \
 	src/view/explorer.c \
 	src/view/explorer.h \
 	src/view/export.c \
@@ -10,6 +13,8 @@ librnnscope_a_SOURCES += \
 	src/view/frame.c \
 	src/view/grid.c \
 	src/view/grid.h \
+	src/view/heatmaps.c \
+	src/view/heatmaps.h \
 	src/view/help.c \
 	src/view/input_numbers.c \
 	src/view/input_tokens.c \
@@ -32,6 +37,7 @@ librnnscope_a_SOURCES += \
 	src/view/theme.c \
 	src/view/theme.h \
 	src/view/view.h \
+	src/view/view_coverage.c \
 	src/view/view_map.c \
 	src/view/view_start.c \
 	src/view/view_step.c \

@@ -34,8 +34,7 @@ static void write_verdict(const Scene *scene, Pen *pen) {
 }
 
 void draw_input_panel(const Scene *scene, Rect area) {
-    Phrase title = scene->source == scene->session->data ? phrase("input %zu", scene->source->first + scene->position)
-                                                         : phrase("%s input", scene->source->path);
+    Phrase title = phrase("input %s", member_name(scene->session, (Member){scene->source, scene->position}).text);
     Rect inside = draw_panel(scene->grid, area, title.text);
     if (is_empty(inside))
         return;

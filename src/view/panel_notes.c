@@ -71,6 +71,67 @@ static void note_breakpoints(Notes *notes) {
     }
 }
 
+// "cell 7.20 > 6.00 met", on one row.
+static void note_measure(Notes *notes, MetricId id, Summary summary) {
+    const Scene *scene = notes->scene;
+    const Workspace *workspace = &scene->explorer->workspace;
+    const Survey *survey = &workspace->survey;
+    const Criteria *criteria = &survey->criteria;
+    size_t condition = scene->cursor.step - metric_steps(criteria, id).begin;
+    double measure = condition < criteria->totals[id] ? metrics[id].measure(criteria, id, summary, condition) : NAN;
+    if (isnan(measure) || notes->area.height < 1)
+        return;
+    Rect row = cut_top(&notes->area, 1);
+    Pen pen = pen_at(scene->grid, row, 0);
+    grid_target(scene->grid, row, (Target){"metric", id, -1});
+    bool roomy = row.width >= 28;
+    pen_write(&pen, ink(scene->grid, INK_DIM), roomy ? "%-8s " : "%-4.4s ", metrics[id].name);
+    pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", short_number(measure).text);
+    if (criteria->verdicts[id] != VERDICT_GIVEN) {
+        pen_write_right(&pen, ink(scene->grid, INK_DIM), survey->ready ? " no threshold" : " 3 judges it");
+        return;
+    }
+    double margin = metrics[id].margin(criteria, id, summary, condition);
+    bool alone = margin > 0 && survey->ready && survey->tallies[id].hits[condition] <= survey_own_hits(workspace);
+    pen_write(&pen, ink(scene->grid, INK_DIM), " %c %s ", margin > 0 ? '>' : '<',
+              short_number(criteria->thresholds[id]).text);
+    if (margin > 0)
+        pen_write(&pen, with(ink(scene->grid, INK_GOOD), BOLD), "%s",
+                  !alone                ? "met"
+                  : pen_room(&pen) > 16 ? "met by this alone"
+                                        : "alone");
+    else if (pen_room(&pen) > 13)
+        pen_write(&pen, ink(scene->grid, INK_DIM), "missed by %s", short_number(-margin).text);
+}
+
+static void note_coverage(Notes *notes, bool first_part) {
+    const Workspace *workspace = &notes->scene->explorer->workspace;
+    const Survey *survey = &workspace->survey;
+    Summary summary;
+    if (notes->scene->probe != workspace->probe || !survey_current(survey, &summary))
+        return;
+    // The metric last looked at comes first, since a small screen has room for only two.
+    MetricId first = metrics[survey->metric].kind == BY_STEP ? survey->metric : METRIC_CELL,
+             second = first == METRIC_CELL ? METRIC_GATE : METRIC_CELL;
+    if (first_part) {
+        note_measure(notes, first, summary);
+        note_measure(notes, second, summary);
+        return;
+    }
+    Text own = {0};
+    for (MetricId id = 0; survey->ready && id < METRICS; id++) {
+        size_t gain = tally_gain(&survey->tallies[id], &survey->criteria, id, summary, survey_own_hits(workspace));
+        if (gain)
+            text_add(&own, "%s%s %zu", own.length ? ", " : "", metrics[id].name, gain);
+    }
+    if (survey->ready)
+        note(notes, own.length ? INK_GOOD : INK_DIM, "alone it covers %s", own.length ? own.bytes : "nothing");
+    text_free(&own);
+    for (MetricId id = 0; id < METRICS; id++)
+        if (metrics[id].kind == BY_STEP && id != first && id != second)
+            note_measure(notes, id, summary);
+}
+
 // Ahead by enough to be more than a coin toss.
 static bool leads(const Scene *scene, size_t step, size_t class) {
     const Task *task = &scene->session->task;
@@ -91,18 +152,6 @@ static void note_decision(Notes *notes) {
     else
         note(notes, step == scene->cursor.step ? INK_GOOD : INK_TEXT, "says %s from step %zu",
              shown(task->class_names.items[answer]).text, step);
-}
-
-static void note_memory(Notes *notes) {
-    const Scene *scene = notes->scene;
-    if (scene->layer->kind == LAYER_RNN)
-        return;
-    const float *gate = run_signal(scene->probe->run, scene->cursor.cell,
-                                   scene->layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z, scene->cursor.step, 0);
-    double kept = 0;
-    for (size_t unit = 0; unit < scene->layer->units; unit++)
-        kept += gate[unit] / (double)scene->layer->units;
-    note(notes, INK_TEXT, "keeps %.0f%% of its memory", 100 * kept);
 }
 
 // As many as there is room for, each a click away.
@@ -139,9 +188,11 @@ void draw_notes_panel(const Scene *scene, Rect area) {
         note(&notes, INK_BAD, "%s", overflow_text(probe).text);
     note_pokes(&notes);
     note_breakpoints(&notes);
+    note_coverage(&notes, true);
     note_decision(&notes);
+    note_coverage(&notes, false);
     note_padding(&notes);
-    note_memory(&notes);
+
     if (scene->layer->units > 1)
         note_movers(&notes);
     if (!scene->unpoked)

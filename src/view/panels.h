@@ -12,7 +12,7 @@ typedef struct {
     const Layer *layer;
     Probe *probe;
     const Probe *unpoked; // NULL without pokes
-    const Dataset *source;
+    Dataset *source;
     size_t position;
     Place cursor;
     Tokens tokens;       // none unless the input came from text

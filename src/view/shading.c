@@ -91,6 +91,11 @@ void draw_bar(Grid *grid, Rect area, Shade shade, float value) {
         draw_part(grid, hangs ? cut_top(&area, 1) : cut_bottom(&area, 1), eighths, hangs, style);
 }
 
+void draw_column(Grid *grid, Rect area, double share, Style style) {
+    for (int eighths = share > 0 ? (int)ceil(MIN(share, 1) * 8 * area.height) : 0; eighths > 0; eighths -= 8)
+        draw_part(grid, cut_bottom(&area, 1), eighths, false, style);
+}
+
 void draw_bars(Grid *grid, Rect area, Axis axis, Line line, Shade shade) {
     for (int cell = 0; cell < axis.cells; cell++) {
         Range items = axis_items(axis, cell);

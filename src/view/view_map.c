@@ -318,7 +318,7 @@ static bool act_signal(Workspace *workspace, const Call *call, Error *error) {
     if (call->words.count && !string_equal(call->text, "back") &&
         !quantity_named(workspace_layer(workspace), call->text, &quantity, error))
         return false;
-    string_replace(&workspace->view, "map");
+    workspace_set_view(workspace, "map");
     return settings_set(&workspace->state.settings, "map.signal", quantity_name(quantity).text, error);
 }
 

@@ -1,7 +1,7 @@
 #include "rnnscope/memory.h"
 #include "view/view.h"
 
-static const View *const views[] = {&start_view, &step_view, &map_view};
+static const View *const views[] = {&start_view, &step_view, &map_view, &coverage_view};
 
 const View *view_at(size_t index) {
     return index < COUNT_OF(views) ? views[index] : NULL;

@@ -48,6 +48,8 @@ void draw_halves(Grid *grid, int x, int y, Shade shade, float upper, float lower
 void draw_heat(Grid *grid, Rect area, Shade shade, const float *values);
 // An upright bar in each column of the area. Negative values hang from the middle, or in a single row from the top.
 void draw_bar(Grid *grid, Rect area, Shade shade, float value);
+// Filled from the foot to `share` of its height; anything above zero shows.
+void draw_column(Grid *grid, Rect area, double share, Style style);
 // A level bar from zero, which is its middle for a signed value.
 void draw_level_bar(Grid *grid, Rect area, Shade shade, float value);
 // A thin level bar, filled to `share` of its width.

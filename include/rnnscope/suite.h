@@ -1,0 +1,34 @@
+// Suites: inputs as the model receives them, each with the input that it came from. Every suite opens again as DATA.
+//
+// The file is an .npz: x (float32, or int32 ids), seed, adversarial, y where known, real (the steps between the
+// padding), and `rnnscope`, which is JSON as bytes with the format version and whatever else is stored.
+#pragma once
+
+#include "rnnscope/json.h"
+#include "rnnscope/task.h"
+
+typedef struct {
+    Dataset *source;
+    size_t position;
+} Member;
+
+// The index, in the file that it was first read from, of the input that this one is or came from.
+size_t member_seed(Member member);
+static inline bool member_is_adversarial(Member member) {
+    return member.source->adversarial && member.source->adversarial[member.position];
+}
+
+// As .npz, or text as .csv. The members have one shape. `coverage` is stored as it is, and may be NULL.
+bool suite_write(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
+                 Error *error);
+
+// New inputs that came from those of `like`, and are read and shown as it is.
+typedef struct {
+    size_t count;
+    const float *x;          // [count][steps][features]; NULL when there are texts
+    char *const *texts;      // for data that came from text
+    const size_t *origins;   // positions in `like`, whose labels they keep; NOT_FOUND for none
+    const bool *adversarial; // or NULL
+} Derived;
+
+Dataset *dataset_derive(const char *name, const Dataset *like, const Derived *derived);

@@ -1,0 +1,156 @@
+// Choosing metrics and conditions, and moving thresholds.
+#include "app/workspace.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+static bool act_metric(Workspace *workspace, const Call *call, Error *error) {
+    size_t moved;
+    MetricId id;
+    if (parse_move(call->text, workspace->survey.metric, METRICS, &moved) ||
+        (parse_size(call->text, &moved) && moved < METRICS))
+        id = (MetricId)moved;
+    else if (!find_metric(call->text, &id, error))
+        return false;
+    workspace->survey.metric = id;
+    workspace_set_view(workspace, "coverage");
+    return true;
+}
+
+static void complete_metric(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)workspace;
+    for (MetricId id = 0; !typed->count && id < METRICS; id++)
+        strings_add(choices, "%s", metrics[id].name);
+}
+
+bool workspace_chosen_condition(Workspace *workspace, size_t *condition, Error *error) {
+    const Survey *survey = &workspace->survey;
+    if (!survey_require(workspace, error))
+        return false;
+    *condition = survey_condition(workspace);
+    return *condition != NOT_FOUND ||
+           FAIL(error, "%s: %s", metrics[survey->metric].name, survey->criteria.reasons[survey->metric]);
+}
+
+static void choose_condition(Workspace *workspace, size_t condition) {
+    Survey *survey = &workspace->survey;
+    size_t each = conditions_per_unit(&survey->criteria, survey->metric);
+    if (metrics[survey->metric].kind == BY_STEP) {
+        workspace_set_step(workspace, MIN(metric_steps(&survey->criteria, survey->metric).begin + condition,
+                                          workspace_steps(workspace) - 1));
+    } else if (metrics[survey->metric].kind == BY_WORD) {
+        survey->word = condition;
+    } else {
+        workspace->state.cursor.unit = condition / each;
+        survey->facet = condition % each;
+    }
+}
+
+static bool next_open(const Tally *tally, size_t *condition) {
+    for (size_t ahead = 1; ahead <= tally->total; ahead++) {
+        if (!tally->hits[(*condition + ahead) % tally->total]) {
+            *condition = (*condition + ahead) % tally->total;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool act_condition(Workspace *workspace, const Call *call, Error *error) {
+    const Survey *survey = &workspace->survey;
+    size_t condition, column;
+    if (!workspace_chosen_condition(workspace, &condition, error))
+        return false;
+    const Tally *tally = &survey->tallies[survey->metric];
+    size_t each = metrics[survey->metric].kind == BY_UNIT ? conditions_per_unit(&survey->criteria, survey->metric) : 1;
+    bool vertical = choice_index("up|down", call->text) != NOT_FOUND, down = call->text[0] == 'd';
+    if (string_equal(call->text, "open")) {
+        if (!next_open(tally, &condition))
+            return FAIL(error, "every condition of %s is covered", metrics[survey->metric].name);
+    } else if (vertical) {
+        // Through a unit's conditions, then on to the row of the screen above or below.
+        size_t row = MAX(survey->columns, 1) * each, facet = condition % each;
+        size_t to = down ? condition + (facet + 1 < each ? 1 : row - facet) : condition - (facet ? 1 : row - each + 1);
+        condition = to < tally->total ? to : condition;
+    } else if (parse_move(call->text, condition / each, tally->total / each, &column)) {
+        condition = column * each + condition % each;
+    } else if (!parse_size(call->text, &condition) || condition >= tally->total) {
+        return FAIL_USAGE(error, "condition takes +N, -N, up, down, open, or a number from 0 to %zu", tally->total - 1);
+    }
+    choose_condition(workspace, condition);
+    return true;
+}
+
+static bool act_witness(Workspace *workspace, const Call *call, Error *error) {
+    (void)call;
+    const Survey *survey = &workspace->survey;
+    MetricId id = survey->metric;
+    size_t condition;
+    double margin;
+    if (!workspace_chosen_condition(workspace, &condition, error))
+        return false;
+    size_t nearest = survey_nearest(survey, id, condition, &margin);
+    if (survey->criteria.verdicts[id] != VERDICT_GIVEN)
+        return FAIL(error, "%s: %s", metrics[id].name, survey->criteria.reasons[id]);
+    if (nearest == NOT_FOUND)
+        return FAIL(error, "no input of the suite can be judged there; add some with: suite add A:B");
+    Member member = survey->suite->members[nearest];
+    if (!workspace_set_input(workspace, member.source, member.position, error))
+        return false;
+    workspace_set_step(workspace, condition_step(&survey->criteria, id, survey->inputs[nearest], condition));
+    if (id == METRIC_SATURATION)
+        workspace_set_step(workspace, saturating_step(workspace->probe->run, survey->cell, survey->inputs[nearest],
+                                                      &survey->criteria, condition));
+    workspace_set_view(workspace, "step");
+    workspace_say(workspace, margin > 0 ? MESSAGE_INFO : MESSAGE_STOP,
+                  "%s of %s, %s: input %s %s by %.3g. Esc goes back.", margin > 0 ? "Witness" : "Nearest miss",
+                  metrics[id].name, condition_name(&survey->criteria, id, condition).text,
+                  member_name(workspace->session, member).text, margin > 0 ? "meets it" : "falls short",
+                  fabs(margin) < 1e-200 ? 0 : fabs(margin));
+    return true;
+}
+
+static bool act_threshold(Workspace *workspace, const Call *call, Error *error) {
+    const Survey *survey = &workspace->survey;
+    MetricId id = survey->metric;
+    Settings *settings = &workspace->state.settings;
+    bool up = string_equal(call->text, "up"), nudged = up || string_equal(call->text, "down");
+    if (call->words.count != 1)
+        return fail_operands(error, "threshold");
+    if (id == METRIC_KMNC)
+        return FAIL(error, "kmnc has no threshold: its sections are tenths");
+    if (metrics[id].kind == BY_WORD) {
+        const char *name = id == METRIC_TEMPORAL ? "temporal.symbols" : "sequence.symbols";
+        return settings_set(settings, name,
+                            nudged ? phrase("%g", setting_number(settings, name) + (up ? 1 : -1)).text : call->text,
+                            error);
+    }
+    if (!nudged)
+        return settings_set(settings, threshold_setting(id).text, call->text, error);
+    if (isnan(survey->criteria.thresholds[id]) && !survey_require(workspace, error))
+        return false;
+    double now = survey->criteria.thresholds[id],
+           by = id == METRIC_CELL ? pow(10, floor(log10(MAX(now, 1e-3) * (up ? 1.001 : 0.999))) - 1) : 0.01;
+    if (isnan(now))
+        return FAIL(error, "there is no threshold to move yet; type one, as in: threshold 0.5");
+    return settings_set(settings, threshold_setting(id).text,
+                        phrase("%.6g", (round(now / by) + (up ? 1 : -1)) * by).text, error);
+}
+
+static bool act_preset(Workspace *workspace, const Call *call, Error *error) {
+    if (!settings_apply_preset(&workspace->state.settings, call->text, error))
+        return false;
+    workspace_say(workspace, MESSAGE_INFO, "Thresholds and spans are now those of %s.", call->text);
+    return true;
+}
+
+const Command coverage_commands[] = {
+    {"metric", "NAME|+N|-N", "show a coverage metric", NEEDS_MODEL, act_metric, complete_metric},
+    {"condition", "N|+N|-N|up|down|open", "choose one of its conditions, or the next open one", NEEDS_MODEL,
+     act_condition},
+    {"witness", "", "go to the input that meets it best, or misses it least", NEEDS_MODEL | UNDOABLE, act_witness},
+    {"threshold", "X|up|down|auto", "move its threshold; for words, the number of symbols", NEEDS_MODEL | UNDOABLE,
+     act_threshold},
+    {"preset", "testrnn", "take a set of thresholds and spans", UNDOABLE, act_preset},
+    {0},
+};

@@ -1,0 +1,183 @@
+// The working suite.
+#include "app/workspace.h"
+#include "rnnscope/memory.h"
+
+void workspace_set_suite(Workspace *workspace, Suite *suite) {
+    suite_release(workspace->state.suite);
+    workspace->state.suite = suite;
+}
+
+// Positions in DATA, from indices as the user gives them.
+static bool parse_positions(const Workspace *workspace, const char *word, Range *positions, Error *error) {
+    const Dataset *data = workspace->session->data;
+    Range indices;
+    if (!data)
+        return FAIL(error, "there is no data to take inputs from; give some with: open MODEL DATA");
+    size_t end = data->first + data->count;
+    if (!parse_range(word, &indices) || indices.begin >= end || (indices.begin < data->first && word[0] != ':') ||
+        (indices.end > end && indices.end != SIZE_MAX))
+        return FAIL_USAGE(error, "'%s' is not an input or a range A:B within %zu:%zu", word, data->first, end);
+    *positions =
+        (Range){MAX(indices.begin, data->first) - data->first, MAX(MIN(indices.end, end), data->first) - data->first};
+    return true;
+}
+
+static bool is_within(Member member, const Dataset *source, Range positions) {
+    return member.source == source && member.position >= positions.begin && member.position < positions.end;
+}
+
+static Suite *with_added(const Suite *old, Dataset *source, Range positions) {
+    Suite *suite = suite_new();
+    bool *present = NEW(bool, positions.end);
+    for (size_t k = 0; k < old->count; k++) {
+        suite_append(suite, old->members[k]);
+        if (is_within(old->members[k], source, positions))
+            present[old->members[k].position] = true;
+    }
+    for (size_t position = positions.begin; position < positions.end; position++)
+        if (!present[position])
+            suite_append(suite, (Member){source, position});
+    free(present);
+    return suite;
+}
+
+static Suite *with_dropped(const Suite *old, const Dataset *source, Range positions) {
+    Suite *suite = suite_new();
+    for (size_t k = 0; k < old->count; k++)
+        if (!is_within(old->members[k], source, positions))
+            suite_append(suite, old->members[k]);
+    return suite;
+}
+
+static Suite *minimised(const Survey *survey) {
+    bool wanted[METRICS];
+    Error unused;
+    parse_metrics(NULL, wanted, &unused);
+    Suite *suite = suite_new();
+    size_t *chosen = NEW(size_t, survey->suite->count),
+           count = minimal_suite(&survey->criteria, wanted, survey->inputs, survey->suite->count, chosen);
+    for (size_t k = 0; k < count; k++)
+        suite_append(suite, survey->suite->members[chosen[k]]);
+    free(chosen);
+    return suite;
+}
+
+static Suite *changed_suite(Workspace *workspace, const char *verb, const char *operand, Error *error) {
+    const State *state = &workspace->state;
+    const Suite *old = state->suite;
+    Member member = {state->source, state->position};
+    Range positions = {member.position, member.position + 1};
+    bool all = string_equal(verb, "all");
+    if ((operand || all) && !parse_positions(workspace, all ? ":" : operand, &positions, error))
+        return NULL;
+    member.source = operand || all ? workspace->session->data : member.source;
+    if (string_equal(verb, "clear"))
+        return suite_new();
+    if (string_equal(verb, "minimise"))
+        return minimised(&workspace->survey);
+    if (string_equal(verb, "drop")) {
+        if (!operand && old->count && suite_find(old, member) == NOT_FOUND) {
+            member = old->members[old->count - 1];
+            positions = (Range){member.position, member.position + 1};
+        }
+        return with_dropped(old, member.source, positions);
+    }
+    Summary unused;
+    if (!operand && !all && !survey_current(&workspace->survey, &unused)) {
+        FAIL(error, "this input has another length than those of the suite; give --length");
+        return NULL;
+    }
+    return with_added(all ? &(Suite){0} : old, member.source, positions);
+}
+
+static void say_change(Workspace *workspace, const size_t before[METRICS]) {
+    const Survey *survey = &workspace->survey;
+    Text changes = {0};
+    for (MetricId id = 0; survey->ready && id < METRICS; id++)
+        if (survey->tallies[id].covered != before[id])
+            text_add(&changes, "%s%s %+ld", changes.length ? ", " : "", metrics[id].name,
+                     (long)survey->tallies[id].covered - (long)before[id]);
+    if (!workspace->state.suite->count)
+        workspace_say(workspace, MESSAGE_INFO, "The suite is empty. suite add puts this input in it.");
+    else
+        workspace_say(workspace, MESSAGE_INFO, "%s: %s", counted(workspace->state.suite->count, "input").text,
+                      changes.length ? changes.bytes : "no change in coverage");
+    text_free(&changes);
+}
+
+static void list_members(Workspace *workspace) {
+    enum { MOST_LISTED = 1000 };
+    const Survey *survey = &workspace->survey;
+    Report report = report_new();
+    report_row(&report, "input\tcovers alone\t");
+    for (size_t k = 0; k < MIN(survey->suite->count, MOST_LISTED); k++) {
+        Member member = survey->suite->members[k];
+        size_t alone = 0;
+        for (MetricId id = 0; id < METRICS; id++)
+            alone += tally_gain(&survey->tallies[id], &survey->criteria, id, survey->inputs[k], 1);
+        report_row(&report, "%s\t%zu\t%s", member_name(workspace->session, member).text, alone,
+                   session_caption(member.source, member.position).text);
+        report_action(&report, "member %zu", k);
+    }
+    workspace_show(workspace, phrase("the suite: %s", counted(survey->suite->count, "input").text).text, &report);
+    report_free(&report);
+}
+
+static bool save_suite(Workspace *workspace, const char *path, Error *error) {
+    const Session *session = workspace->session;
+    const Survey *survey = &workspace->survey;
+    if (!check_out(&(Command){"suite save", .outputs = ".npz|.csv"}, &session->setup, path, error) ||
+        !write_judged_suite(path, survey->suite->members, survey->suite->count, &survey->criteria, session,
+                            &survey->settings, survey->cell, error))
+        return false;
+    workspace_say(workspace, MESSAGE_INFO, "Wrote %s to %s", counted(survey->suite->count, "input").text, path);
+    return true;
+}
+
+static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
+    const char *verb = call->words.count ? call->words.items[0] : NULL,
+               *operand = call->words.count > 1 ? call->words.items[1] : NULL;
+    if (call->words.count > 2 ||
+        (verb && choice_index(operand ? "add|drop|save" : "add|drop|clear|all|minimise", verb) == NOT_FOUND))
+        return fail_operands(error, "suite");
+    if (!survey_require(workspace, error))
+        return false;
+    if (!verb) {
+        list_members(workspace);
+        return true;
+    }
+    if (string_equal(verb, "save"))
+        return save_suite(workspace, operand, error);
+    size_t before[METRICS];
+    for (MetricId id = 0; id < METRICS; id++)
+        before[id] = workspace->survey.tallies[id].covered;
+    Suite *suite = changed_suite(workspace, verb, operand, error);
+    if (!suite)
+        return false;
+    workspace_set_suite(workspace, suite);
+    Error ignored; // a typed input is measured next, and the view shows the result
+    survey_require(workspace, &ignored);
+    say_change(workspace, before);
+    return true;
+}
+
+static void complete_suite(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)workspace;
+    if (!typed->count)
+        *choices = strings_split("add|drop|clear|all|minimise|save", '|');
+}
+
+static bool act_member(Workspace *workspace, const Call *call, Error *error) {
+    const Suite *suite = workspace->state.suite;
+    size_t place;
+    if (!parse_size(call->text, &place) || place >= suite->count)
+        return FAIL_USAGE(error, "the suite has %s; give a place in it, from 0", counted(suite->count, "input").text);
+    return workspace_set_input(workspace, suite->members[place].source, suite->members[place].position, error);
+}
+
+const Command suite_commands[] = {
+    {"suite", "[add|drop [A:B]|clear|all|minimise|save FILE]",
+     "change the inputs that coverage counts; alone, list them", NEEDS_MODEL | UNDOABLE, act_suite, complete_suite},
+    {"member", "N", "go to the suite's N-th input", NEEDS_MODEL | UNDOABLE, act_member},
+    {0},
+};

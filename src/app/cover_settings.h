@@ -1,0 +1,34 @@
+// Between the settings and the coverage methods.
+#pragma once
+
+#include "app/report.h"
+#include "app/session.h"
+#include "rnnscope/coverage.h"
+#include "rnnscope/suite.h"
+
+// "cell.threshold".
+Phrase threshold_setting(MetricId id);
+static inline bool counts_padding(const Settings *settings) {
+    return setting_is(settings, "coverage.padding", "count");
+}
+// The data that the profile is taken on: the reference, or else DATA. May be NULL.
+static inline Dataset *profiled_data(const Session *session) {
+    return session->reference ? session->reference : session->data;
+}
+
+// `steps` are the cell's. A suite's stored profile applies unless a reference, another layer or another span is given.
+void settle_criteria(Criteria *criteria, const Session *session, const Settings *settings, size_t cell, size_t steps,
+                     const Summaries *reference);
+// "cell,gate", or NULL for all.
+bool parse_metrics(const char *list, bool wanted[METRICS], Error *error);
+bool find_metric(const char *name, MetricId *id, Error *error);
+// The true class of an input, or NOT_FOUND.
+size_t class_for_tally(const Session *session, const Dataset *data, size_t position);
+
+cJSON *profile_json(const Profile *profile);
+// Writes a suite with the layer, profile and settings in use.
+bool write_judged_suite(const char *path, const Member *members, size_t count, const Criteria *criteria,
+                        const Session *session, const Settings *settings, size_t cell, Error *error);
+// Adds `profile` and `metrics` to a report, with a row for each metric.
+void report_coverage(Report *report, const Criteria *criteria, const Tally tallies[METRICS],
+                     const bool wanted[METRICS]);

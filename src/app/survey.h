@@ -1,0 +1,74 @@
+// The explorer's coverage: of the working suite, on the layer under the cursor. It follows the workspace by itself.
+#pragma once
+
+#include "app/cover_settings.h"
+#include "rnnscope/expression.h"
+#include "rnnscope/suite.h"
+
+typedef struct Workspace Workspace;
+
+// Immutable once shared, so that undo only has to hold a reference.
+typedef struct {
+    int references;
+    Member *members;
+    size_t count;
+} Suite;
+
+Suite *suite_new(void);
+void suite_append(Suite *suite, Member member);
+Suite *suite_retain(Suite *suite);
+void suite_release(Suite *suite);
+// Its place in the suite, or NOT_FOUND.
+size_t suite_find(const Suite *suite, Member member);
+
+typedef struct {
+    Dataset *data;
+    size_t cell;
+    bool count_padding;
+    Summaries summaries;
+} Measured;
+
+typedef struct {
+    Measured *measured; // every data set that has been run so far
+    size_t measured_count;
+    bool wanted;   // the user has asked, so it is measured however long that takes
+    Error failure; // why it could not be; the message is empty otherwise
+
+    // Without `ready` only the criteria hold, and only those that need no reference.
+    bool ready;
+    Criteria criteria;
+    Tally tallies[METRICS];
+    Suite *suite;       // the one tallied
+    Summary *inputs;    // one for each member
+    size_t gained_from; // members from here on are the latest added
+    size_t cell, steps;
+    Settings settings;
+    size_t version;
+
+    Summaries current; // of the input under the cursor
+    size_t current_version;
+
+    MetricId metric;
+    size_t columns;     // of words or units on the screen, for moving up and down
+    size_t word, facet; // the chosen word, and which of a unit's conditions; the cursor gives the step and the unit
+} Survey;
+
+void survey_free(Survey *survey);
+// Catches up with the workspace, and starts any measuring that is due in the background.
+void survey_follow(Workspace *workspace);
+// Waits for the survey to be ready. A key does not wait, and gets an error instead.
+bool survey_require(Workspace *workspace, Error *error);
+
+// False when the input under the cursor has another length than the suite's.
+bool survey_current(const Survey *survey, Summary *summary);
+// 1 if the input under the cursor is in the suite as it stands, else 0.
+uint32_t survey_own_hits(const Workspace *workspace);
+// The chosen condition of the chosen metric, or NOT_FOUND when the metric has none.
+size_t survey_condition(const Workspace *workspace);
+// The member that meets a condition best, or misses it least; NOT_FOUND when none can be judged.
+size_t survey_nearest(const Survey *survey, MetricId id, size_t condition, double *margin);
+
+// Gives expressions the metrics: `cell`, `covered(cell)`, `total(cell)`, `new(cell)`, `cell.threshold`, `suite`,
+// `input`.
+bool survey_term(void *workspace, Place place, const char **text, Value *value, Error *error);
+void survey_words(Strings *words);

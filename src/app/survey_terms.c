@@ -1,0 +1,105 @@
+// The metrics as terms of an expression.
+#include "app/workspace.h"
+#include "rnnscope/memory.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+static const char *const counters[] = {"covered", "total", "new"};
+
+void survey_words(Strings *words) {
+    for (MetricId id = 0; id < METRICS; id++)
+        strings_add(words, "%s", metrics[id].name);
+    for (size_t k = 0; k < COUNT_OF(counters); k++)
+        strings_add(words, "%s", counters[k]);
+    strings_add(words, "suite");
+    strings_add(words, "input");
+}
+
+static bool take(const char **text, const char *word) {
+    const char *start = *text + strspn(*text, " ");
+    size_t length = strlen(word);
+    if (!string_starts(start, word) ||
+        (isalpha((unsigned char)word[length - 1]) && isalnum((unsigned char)start[length])))
+        return false;
+    *text = start + length;
+    return true;
+}
+
+static MetricId take_metric(const char **text) {
+    MetricId id = 0;
+    while (id < METRICS && !take(text, metrics[id].name))
+        id++;
+    return id;
+}
+
+static bool give(Value *value, double number) {
+    *value = (Value){1, NEW(float, 1)};
+    value->items[0] = (float)number;
+    return true;
+}
+
+// A step's measure, or how many of the other kinds of condition are decided here. Alone, it holds if any is met.
+static bool at_step(Workspace *workspace, MetricId id, size_t step, Value *value, Error *error) {
+    const Survey *survey = &workspace->survey;
+    const Criteria *criteria = &survey->criteria;
+    Summary summary;
+    bool self_sufficient = id <= METRIC_GATE && criteria->verdicts[id] == VERDICT_GIVEN;
+    if (!self_sufficient && !survey_require(workspace, error))
+        return false;
+    if (criteria->verdicts[id] != VERDICT_GIVEN && !(id <= METRIC_GATE && criteria->verdicts[id] == VERDICT_PENDING))
+        return FAIL(error, "%s: %s", metrics[id].name, criteria->reasons[id]);
+    if (!survey_current(survey, &summary))
+        return FAIL(error, "this input has another length than the data, so coverage cannot judge it");
+    size_t met = 0, condition = step - metric_steps(criteria, id).begin;
+    if (metrics[id].kind == BY_STEP) {
+        bool inside = condition < criteria->totals[id];
+        met = inside && metrics[id].margin(criteria, id, summary, condition) > 0;
+        give(value, inside ? metrics[id].measure(criteria, id, summary, condition) : NAN);
+    } else {
+        if (condition_step(criteria, id, summary, 0) == step)
+            met = conditions_met(criteria, id, summary, survey->tallies[id].scratch);
+        give(value, (double)met);
+    }
+    value->verdict = met ? HOLDS : FAILS;
+    return true;
+}
+
+static bool count(Workspace *workspace, size_t counter, const char **text, Value *value, Error *error) {
+    const Survey *survey = &workspace->survey;
+    MetricId id = take(text, "(") ? take_metric(text) : METRICS;
+    if (id == METRICS || !take(text, ")"))
+        return FAIL_USAGE(error, "%s takes a metric, as in %s(cell)", counters[counter], counters[counter]);
+    if (!survey_require(workspace, error))
+        return false;
+    const Tally *tally = &survey->tallies[id];
+    Summary summary;
+    if (counter < 2)
+        return give(value, (double)(counter ? tally->total : tally->covered));
+    return give(value, survey_current(survey, &summary)
+                           ? (double)tally_gain(tally, &survey->criteria, id, summary, survey_own_hits(workspace))
+                           : 0);
+}
+
+bool survey_term(void *context, Place place, const char **text, Value *value, Error *error) {
+    Workspace *workspace = context;
+    const State *state = &workspace->state;
+    if (take(text, "suite"))
+        return give(value, (double)state->suite->count);
+    if (take(text, "input"))
+        return give(value, workspace_on_data(workspace) ? (double)(state->source->first + state->position) : NAN);
+    for (size_t k = 0; k < COUNT_OF(counters); k++)
+        if (take(text, counters[k]))
+            return count(workspace, k, text, value, error);
+    MetricId id = take_metric(text);
+    if (id == METRICS)
+        return true;
+    survey_follow(workspace);
+    if (place.cell != workspace->survey.cell)
+        return FAIL(error, "coverage is measured on the layer under the cursor");
+    if (take(text, ".threshold"))
+        return (!isnan(workspace->survey.criteria.thresholds[id]) || survey_require(workspace, error)) &&
+               give(value, workspace->survey.criteria.thresholds[id]);
+    return at_step(workspace, id, place.step, value, error);
+}

@@ -1,0 +1,145 @@
+// What a suite adds to the plain arrays that it is read as, and data sets made from others.
+#include "data/corpus_parts.h"
+#include "data/parts.h"
+#include "rnnscope/array_file.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/suite.h"
+
+#include <string.h>
+
+bool suite_read_description(const char *path, cJSON **description, Error *error) {
+    Array array = {0};
+    *description = NULL;
+    if (!is_array_file(path))
+        return true;
+    if (!array_open_optional(path, SUITE_ENTRY, &array, error))
+        return false;
+    bool ok = !array.bytes || ((array.type == TYPE_U8 || FAIL(error, "is not bytes")) &&
+                               (*description = json_parse((const char *)array.bytes, array_size(&array), error)) &&
+                               json_check_version(*description, SUITE_VERSION_KEY, SUITE_VERSION, error));
+    array_free(&array);
+    return ok || FAIL_WITHIN(error, "%s: its entry '%s'", path, SUITE_ENTRY);
+}
+
+// `width` numbers for each input in range; the caller frees them.
+static float *read_rows(const Dataset *data, const char *name, size_t width, Error *error) {
+    Array array;
+    if (!array_open(data->path, name, &array, error))
+        return NULL;
+    float *values = array_size(&array) == data->total * width ? NEW(float, data->count *width) : NULL;
+    if (values)
+        array_read(&array, data->first * width, data->count * width, values);
+    else
+        FAIL(error, "%s: its '%s' is %s, and x has %s; save the suite again", data->path, name,
+             array_shape_text(&array).text, counted(data->total, "row").text);
+    array_free(&array);
+    return values;
+}
+
+static void take_names(const cJSON *list, Strings *names) {
+    for (const cJSON *item = cJSON_IsArray(list) && !names->count ? list->child : NULL; item; item = item->next)
+        strings_add(names, "%s", cJSON_IsString(item) ? item->valuestring : "");
+}
+
+// Only if this vocabulary reads them as the one that made the suite did.
+static void take_texts(Dataset *data) {
+    static const DataKind kinds[] = {
+        [SPLIT_WORDS] = DATA_WORDS, [SPLIT_CHARACTERS] = DATA_CHARACTERS, [SPLIT_SMILES] = DATA_MOLECULES};
+    Corpus *corpus = data->corpus;
+    size_t size = data->steps * data->features;
+    take_names(json_get(data->stored, "texts"), &corpus->texts);
+    corpus->framing = (Framing){data->steps, json_bool(data->stored, "pad-after", false),
+                                json_bool(data->stored, "cut-after", false)};
+    float *stored = NEW(float, 2 * size), *encoded = stored + size;
+    bool same = corpus->texts.count == data->total;
+    for (size_t position = 0; same && position < data->count; position++) {
+        dataset_read(data, position, stored);
+        same = corpus_encode(data, corpus->texts.items[data->first + position], encoded);
+        for (size_t k = 0; same && k < size; k++)
+            same = stored[k] == encoded[k];
+    }
+    free(stored);
+    if (same)
+        data->kind = kinds[tokenizer_splitting(corpus->tokenizer)];
+    else
+        strings_free(&corpus->texts);
+}
+
+bool suite_attach(Dataset *data, Error *error) {
+    float *seeds = read_rows(data, "seed", 1, error),
+          *adversarial = seeds ? read_rows(data, "adversarial", 1, error) : NULL;
+    float *real = adversarial ? read_rows(data, "real", 2, error) : NULL;
+    bool ok = real != NULL;
+    data->seeds = NEW(size_t, data->count);
+    data->adversarial = NEW(bool, data->count);
+    data->real = NEW(Range, data->count);
+    for (size_t k = 0; ok && k < data->count; k++) {
+        ok = (real[2 * k] >= 0 && real[2 * k] <= real[2 * k + 1] && real[2 * k + 1] <= (float)data->steps &&
+              seeds[k] < 1e15F) ||
+             FAIL(error, "%s: row %zu of 'real' or 'seed' is out of range; save the suite again", data->path,
+                  data->first + k);
+        data->seeds[k] = ok && seeds[k] >= 0 ? (size_t)seeds[k] : NOT_FOUND;
+        data->adversarial[k] = adversarial[k] != 0;
+        data->real[k] = ok ? (Range){(size_t)real[2 * k], (size_t)real[2 * k + 1]} : (Range){0};
+    }
+    take_names(json_get(data->stored, "classes"), &data->label_names);
+    take_names(json_get(data->stored, "features"), &data->feature_names);
+    if (data->feature_names.count != data->features)
+        strings_free(&data->feature_names);
+    if (ok && data->corpus)
+        take_texts(data);
+    free(seeds);
+    free(adversarial);
+    free(real);
+    return ok;
+}
+
+static float *encode_all(const Dataset *like, const Derived *derived) {
+    size_t size = like->steps * like->features;
+    float *x = NEW(float, derived->count *size);
+    for (size_t k = 0; k < derived->count; k++)
+        corpus_encode(like, derived->texts[k], x + k * size);
+    return x;
+}
+
+static void copy_corpus(Dataset *data, const Dataset *like, const Derived *derived) {
+    Corpus *corpus = data->corpus = NEW(Corpus, 1);
+    *corpus = (Corpus){tokenizer_retain(like->corpus->tokenizer), like->corpus->framing, like->corpus->id_limit};
+    for (size_t k = 0; derived->texts && k < derived->count; k++) {
+        strings_add(&corpus->texts, "%s", derived->texts[k]);
+        Tokens tokens = corpus_tokens(data, k);
+        data->real[k] = (Range){0, 0};
+        for (size_t t = 0; t < tokens.count; t++)
+            if (tokens.items[t].step != NOT_FOUND)
+                data->real[k] =
+                    (Range){data->real[k].end ? data->real[k].begin : tokens.items[t].step, tokens.items[t].step + 1};
+        tokens_free(&tokens);
+    }
+}
+
+Dataset *dataset_derive(const char *name, const Dataset *like, const Derived *derived) {
+    size_t count = derived->count, width = like->label_width;
+    float *encoded = derived->texts ? encode_all(like, derived) : NULL;
+    Dataset *data = dataset_of_floats(name, like->kind > DATA_IDS && !encoded ? DATA_IDS : like->kind,
+                                      encoded ? encoded : derived->x, count, like->steps, like->features);
+    free(encoded);
+    data->seeds = NEW(size_t, count);
+    data->adversarial = derived->adversarial ? duplicate(derived->adversarial, count, sizeof(bool)) : NULL;
+    data->real = NEW(Range, count);
+    bool labelled = like->labels != NULL;
+    for (size_t k = 0; k < count; k++) {
+        size_t origin = derived->origins[k];
+        data->seeds[k] = origin == NOT_FOUND ? NOT_FOUND : member_seed((Member){(Dataset *)like, origin});
+        data->real[k] = origin == NOT_FOUND ? (Range){0, like->steps} : corpus_real_steps(like, origin);
+        labelled = labelled && origin != NOT_FOUND;
+    }
+    data->label_width = labelled ? width : 0;
+    data->labels = labelled ? NEW(float, count *width) : NULL;
+    for (size_t k = 0; labelled && k < count; k++)
+        memcpy(data->labels + k * width, like->labels + derived->origins[k] * width, width * sizeof(float));
+    strings_add_all(&data->label_names, &like->label_names);
+    strings_add_all(&data->feature_names, &like->feature_names);
+    if (like->corpus)
+        copy_corpus(data, like, derived);
+    return data;
+}

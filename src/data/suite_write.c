@@ -1,0 +1,123 @@
+#include "data/corpus_parts.h"
+#include "data/parts.h"
+#include "rnnscope/array_file.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/suite.h"
+
+#include <string.h>
+
+size_t member_seed(Member member) {
+    return member.source->seeds ? member.source->seeds[member.position] : member.source->first + member.position;
+}
+
+static bool all_have(const Member *members, size_t count, bool texts) {
+    for (size_t k = 0; k < count; k++)
+        if (texts ? !corpus_text(members[k].source, members[k].position)
+                  : !members[k].source->labels || members[k].source->label_width != members[0].source->label_width)
+            return false;
+    return true;
+}
+
+static bool write_texts(const char *path, const Member *members, size_t count, Error *error) {
+    if (!all_have(members, count, true))
+        return FAIL_USAGE(error, "%s: only text and molecules can go to .csv; end the name with .npz", path);
+    Text csv = {0};
+    text_add(&csv, "seed,text,adversarial\n");
+    for (size_t k = 0; k < count; k++) {
+        text_add(&csv, "%ld,", (long)member_seed(members[k]));
+        text_add_csv(&csv, corpus_text(members[k].source, members[k].position));
+        text_add(&csv, ",%d\n", member_is_adversarial(members[k]));
+    }
+    bool ok = file_write(path, csv.bytes, csv.length, error);
+    text_free(&csv);
+    return ok;
+}
+
+static void add_names(cJSON *object, const char *key, const Strings *names) {
+    if (names->count)
+        cJSON_AddItemToObject(object, key,
+                              cJSON_CreateStringArray((const char *const *)names->items, (int)names->count));
+}
+
+static char *describe(const Member *members, size_t count, const Task *task, const cJSON *coverage) {
+    const Dataset *first = members[0].source;
+    cJSON *root = cJSON_CreateObject();
+    cJSON_AddNumberToObject(root, SUITE_VERSION_KEY, SUITE_VERSION);
+    if (first->kind <= DATA_IMAGE)
+        cJSON_AddStringToObject(root, "kind", first->kind == DATA_IMAGE ? "image" : "numbers");
+    cJSON_AddStringToObject(root, "task", task->kind == TASK_CLASSIFY ? "classify" : "regress");
+    add_names(root, "classes", &task->class_names);
+    add_names(root, "features", &first->feature_names);
+    if (task->kind == TASK_REGRESS) {
+        cJSON_AddItemToObject(root, "output-scale", json_floats(task->scale, task->width));
+        cJSON_AddItemToObject(root, "output-offset", json_floats(task->offset, task->width));
+    }
+    if (all_have(members, count, true)) {
+        cJSON_AddBoolToObject(root, "pad-after", first->corpus->framing.pad_after);
+        cJSON_AddBoolToObject(root, "cut-after", first->corpus->framing.cut_after);
+        cJSON *texts = cJSON_AddArrayToObject(root, "texts");
+        for (size_t k = 0; k < count; k++)
+            cJSON_AddItemToArray(texts, cJSON_CreateString(corpus_text(members[k].source, members[k].position)));
+    }
+    if (coverage)
+        cJSON_AddItemToObject(root, "coverage", cJSON_Duplicate(coverage, true));
+    char *text = cJSON_PrintUnformatted(root);
+    cJSON_Delete(root);
+    return text;
+}
+
+// In place: both types take four bytes.
+static void to_integers(float *values, size_t count) {
+    for (size_t k = 0; k < count; k++) {
+        int32_t whole = (int32_t)values[k];
+        memcpy(&values[k], &whole, sizeof whole);
+    }
+}
+
+bool suite_write(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
+                 Error *error) {
+    if (!count)
+        return FAIL(error, "%s: the suite is empty, so nothing was written", path);
+    if (path_has_extension(path, ".csv"))
+        return write_texts(path, members, count, error);
+    const Dataset *first = members[0].source;
+    size_t size = first->steps * first->features, width = all_have(members, count, false) ? first->label_width : 0;
+    float *x = allocate_checked(count, size * sizeof(float), error);
+    if (!x)
+        return false;
+    float *y = NEW(float, count *width);
+    int64_t *seeds = NEW(int64_t, count), *real = NEW(int64_t, 2 * count);
+    uint8_t *adversarial = NEW(uint8_t, count);
+    for (size_t k = 0; k < count; k++) {
+        Member member = members[k];
+        Range steps = corpus_real_steps(member.source, member.position);
+        dataset_read(member.source, member.position, x + k * size);
+        if (width)
+            memcpy(y + k * width, member.source->labels + member.position * width, width * sizeof(float));
+        seeds[k] = (int64_t)member_seed(member);
+        adversarial[k] = member_is_adversarial(member);
+        real[2 * k] = (int64_t)steps.begin;
+        real[2 * k + 1] = (int64_t)steps.end;
+    }
+    bool ids = first->kind >= DATA_IDS && first->features == 1,
+         classes = task->kind == TASK_CLASSIFY && are_whole(y, count * width);
+    to_integers(x, ids ? count * size : 0);
+    to_integers(y, classes ? count * width : 0);
+    char *description = describe(members, count, task, coverage);
+    const NamedArray arrays[] = {
+        {"x", array_of(ids ? TYPE_I32 : TYPE_F32, x, ids ? 2 : 3, (size_t[]){count, first->steps, first->features})},
+        {"seed", array_of(TYPE_I64, seeds, 1, &count)},
+        {"adversarial", array_of(TYPE_BOOL, adversarial, 1, &count)},
+        {"real", array_of(TYPE_I64, real, 2, (size_t[]){count, 2})},
+        {SUITE_ENTRY, array_of(TYPE_U8, description, 1, (size_t[]){strlen(description)})},
+        {"y", array_of(classes ? TYPE_I32 : TYPE_F32, y, width > 1 ? 2 : 1, (size_t[]){count, width})},
+    };
+    bool ok = npz_write(path, arrays, COUNT_OF(arrays) - !width, error);
+    free(description);
+    free(x);
+    free(y);
+    free(seeds);
+    free(real);
+    free(adversarial);
+    return ok;
+}

@@ -1,0 +1,208 @@
+#include "view/coverage_panels.h"
+
+#include "rnnscope/memory.h"
+#include "view/heatmaps.h"
+
+void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey) {
+    Rect inside = draw_panel(grid, area, "suite");
+    Pen top = panel_top(grid, area, "suite");
+    pen_write(&top, ink(grid, INK_TEXT), "%s ", counted(survey->suite->count, "input").text);
+    size_t first = 0;
+    Range rows = scroll_to(&first, (size_t)MAX(inside.height, 1), (Range){0, METRICS}, survey->metric);
+    for (MetricId id = (MetricId)rows.begin; id < rows.end; id++) {
+        const Tally *tally = &survey->tallies[id];
+        Rect row = cut_top(&inside, 1);
+        bool chosen = id == survey->metric, judged = survey->criteria.verdicts[id] == VERDICT_GIVEN;
+        grid_target(grid, row, (Target){"metric", id, -1});
+        if (chosen && row.height)
+            grid_put(grid, row.x - 1, row.y, L'▶', with(ink(grid, INK_ACCENT), BOLD));
+        Pen name = pen_at(grid, cut_left(&row, 13), 0), pen = pen_at(grid, row, 0);
+        pen_write(&name, chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, judged ? INK_TEXT : INK_DIM), "%s",
+                  metrics[id].name);
+        if (!judged) {
+            pen_write_right(&pen, ink(grid, INK_DIM), "no verdict");
+            continue;
+        }
+        Phrase counts = phrase("%zu/%zu", tally->covered, tally->total);
+        pen_write_right(&pen, ink(grid, INK_TEXT), "%*s", survey->criteria.totals[METRIC_KMNC] < 1000 ? 8 : 10,
+                        counts.text);
+        draw_meter(&pen, pen_room(&pen), (double)tally->covered / (double)tally->total,
+                   ink(grid, tally->covered == tally->total ? INK_GOOD : INK_TITLE));
+    }
+}
+
+void draw_growth_panel(Grid *grid, Rect area, const Survey *survey) {
+    const Tally *tally = &survey->tallies[survey->metric];
+    Rect inside = draw_panel(grid, area, "covered, by inputs");
+    Pen bottom = panel_bottom(grid, area);
+    if (is_empty(inside) || !tally->inputs || !tally->total)
+        return;
+    Rect labels = cut_left(&inside, (int)string_width(phrase("%zu ", tally->total).text));
+    // Most of the growth is in the first few inputs, so a large suite is on a log scale.
+    bool logarithmic = tally->inputs > 100;
+    size_t points = (size_t)MAX(2 * inside.width, 2);
+    float *curve = NEW(float, points);
+    for (size_t k = 0; k < tally->total; k++) {
+        double at = logarithmic ? log(tally->first[k] + 1.0) / log((double)tally->inputs)
+                                : (tally->first[k] + 1.0) / (double)tally->inputs;
+        if (tally->hits[k])
+            curve[MIN((size_t)ceil(at * (double)(points - 1)), points - 1)]++;
+    }
+    for (size_t k = 1; k < points; k++)
+        curve[k] += curve[k - 1];
+    draw_line(grid, inside, (Axis){0, points, inside.width}, (Line){curve, 1}, (Bounds){0, (float)tally->total},
+              ink(grid, INK_GOOD), SIZE_MAX);
+    free(curve);
+    Pen high = pen_at(grid, labels, 0), low = pen_at(grid, labels, labels.height > 1 ? labels.height - 1 : -1);
+    pen_write(&high, ink(grid, INK_DIM), "%zu", tally->total);
+    pen_write_right(&low, ink(grid, INK_DIM), "0 ");
+    pen_write_right(&bottom, ink(grid, INK_DIM), " %s to %s ", logarithmic ? "log scale, 1" : "0",
+                    counted(tally->inputs, "input").text);
+}
+
+void draw_classes_panel(Grid *grid, Rect area, const Survey *survey, const Task *task) {
+    enum { LEAST_COLUMN = 8, MOST_CLASSES = 64 };
+    const Tally *tally = &survey->tallies[survey->metric];
+    Rect inside = draw_panel(grid, area, "covered, by true class");
+    if (is_empty(inside))
+        return;
+    if (task->kind != TASK_CLASSIFY || !survey->suite->count || !survey->suite->members[0].source->labels) {
+        grid_paragraph(grid, inside, ink(grid, INK_DIM), "This needs inputs that are labelled with classes.");
+        return;
+    }
+    int count = (int)MIN(task->classes, MOST_CLASSES),
+        columns = CLAMP((count + inside.height - 1) / inside.height, 1, MAX(inside.width / LEAST_COLUMN, 1));
+    int rows = MIN((count + columns - 1) / columns, inside.height), width = (inside.width + 1) / columns, longest = 1;
+    for (int class = 0; class < count; class ++)
+        longest = MAX(longest, (int)string_width(task->class_names.items[class]));
+    for (int class = 0; class < MIN(count, rows * columns); class ++) {
+        size_t covered = 0;
+        for (size_t k = 0; k < tally->total; k++)
+            covered += tally->classes[k] >> class & 1U;
+        Rect cell = {inside.x + class / rows * width, inside.y + class % rows, width - 1, 1};
+        Style style = coloured(grid, grid->theme->series[class % SERIES_COLOURS]);
+        Pen name = pen_at(grid, cut_left(&cell, MIN(longest + 1, width / 2)), 0), pen = pen_at(grid, cell, 0);
+        pen_write(&name, style, "%s", task->class_names.items[class]);
+        pen_write_right(&pen, ink(grid, INK_TEXT), " %*zu", (int)string_width(phrase("%zu", tally->total).text),
+                        covered);
+        draw_meter(&pen, pen_room(&pen), (double)covered / (double)MAX(tally->total, 1), style);
+    }
+}
+
+// The measure at every condition of the suite's inputs, or of a spread of them. The caller frees it.
+static float *gather_measures(const Survey *survey, size_t *count) {
+    enum { MOST_VALUES = 300000, MOST_CURVES = 4000 };
+    const Criteria *criteria = &survey->criteria;
+    MetricId id = survey->metric;
+    bool words = metrics[id].kind == BY_WORD;
+    size_t skip = metrics[id].kind == BY_UNIT && id != METRIC_SATURATION ? conditions_per_unit(criteria, id) : 1;
+    size_t each = words ? word_length(criteria, id) : criteria->totals[id] / skip;
+    size_t stride = MAX(divide_up(survey->suite->count, words ? MOST_CURVES : MAX(MOST_VALUES / MAX(each, 1), 1)), 1);
+    float *values = NEW(float, criteria->totals[id] ? divide_up(survey->suite->count, stride) * each : 0);
+    *count = 0;
+    for (size_t member = 0; criteria->totals[id] && member < survey->suite->count; member += stride) {
+        double curve[LONGEST_WORD] = {0};
+        if (words && !word_curve(criteria, id, survey->inputs[member], curve))
+            continue;
+        for (size_t k = 0; k < each; k++)
+            values[(*count)++] =
+                (float)(words ? curve[k] : metrics[id].measure(criteria, id, survey->inputs[member], k * skip));
+    }
+    return values;
+}
+
+// Where the measure is cut, lowest first.
+static size_t list_cuts(const Criteria *criteria, MetricId id, float *cuts) {
+    float threshold = (float)criteria->thresholds[id];
+    size_t count = 0;
+    if (metrics[id].kind == BY_WORD)
+        for (size_t symbols = word_symbols(criteria, id); count + 1 < symbols; count++)
+            cuts[count] = (float)criteria->cuts[symbols][count];
+    if (id == METRIC_NBC || id == METRIC_SATURATION)
+        cuts[count++] = id == METRIC_NBC ? -threshold : threshold;
+    if (metrics[id].has_threshold && !isnan(threshold))
+        cuts[count++] = id == METRIC_SATURATION ? 1 - threshold : threshold;
+    return count;
+}
+
+static int bin_of(float value, Bounds bounds, int bins) {
+    double span = (double)bounds.high - bounds.low;
+    return span > 0 ? (int)CLAMP(((double)value - bounds.low) / span * bins, 0, bins - 1) : bins / 2;
+}
+
+void draw_distribution_panel(Grid *grid, Rect area, const Survey *survey) {
+    MetricId id = survey->metric;
+    Rect inside = draw_panel(grid, area, metrics[id].measure_name);
+    if (is_empty(inside))
+        return;
+    size_t count;
+    float cuts[MOST_SYMBOLS], *values = gather_measures(survey, &count), *bins = NEW(float, (size_t)inside.width),
+                              tallest = 1;
+    size_t cut_count = list_cuts(&survey->criteria, id, cuts);
+    Bounds bounds = line_bounds((Line){cuts, 1}, (Range){0, cut_count},
+                                line_bounds((Line){values, 1}, (Range){0, count}, NO_BOUNDS));
+    for (size_t k = 0; k < count; k++) {
+        if (isfinite(values[k])) {
+            float *bin = &bins[bin_of(values[k], bounds, inside.width)];
+            tallest = fmaxf(tallest, ++*bin);
+        }
+    }
+    for (int bin = 0; bin < inside.width; bin++) {
+        // A log scale keeps the rare values, which are the ones that matter, in sight.
+        bool beyond = metrics[id].has_threshold && cut_count &&
+                      (bin > bin_of(cuts[cut_count - 1], bounds, inside.width) ||
+                       (cut_count > 1 && bin < bin_of(cuts[0], bounds, inside.width)));
+        draw_column(grid, (Rect){inside.x + bin, inside.y, 1, inside.height}, log1pf(bins[bin]) / log1pf(tallest),
+                    ink(grid, beyond                      ? INK_GOOD
+                              : metrics[id].has_threshold ? INK_DIM
+                                                          : INK_TITLE));
+    }
+    Pen top = panel_top(grid, area, metrics[id].measure_name), bottom = panel_bottom(grid, area);
+    if (bounds.low <= bounds.high) {
+        pen_write(&bottom, ink(grid, INK_DIM), " %.2g ", bounds.low);
+        pen_write_right(&bottom, ink(grid, INK_DIM), " %.3g ", bounds.high);
+    }
+    for (size_t k = 0; k < cut_count; k++)
+        grid_fill(grid, (Rect){inside.x + bin_of(cuts[k], bounds, inside.width), inside.y, 1, inside.height}, L'│',
+                  with(ink(grid, INK_ACCENT), BOLD));
+    if (metrics[id].has_threshold && cut_count)
+        pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " threshold %.4g ", survey->criteria.thresholds[id]);
+    pen_write_right(&top, ink(grid, INK_DIM), " log counts ");
+    free(values);
+    free(bins);
+}
+
+void draw_spelling_panel(Grid *grid, Rect area, const Survey *survey) {
+    const Criteria *criteria = &survey->criteria;
+    MetricId id = survey->metric;
+    Rect inside = draw_panel(grid, area, "this input");
+    Summary summary;
+    double curve[LONGEST_WORD] = {0};
+    uint32_t word = 0;
+    if (!survey_current(survey, &summary) || !word_curve(criteria, id, summary, curve) ||
+        !conditions_met(criteria, id, summary, &word)) {
+        grid_paragraph(grid, inside, ink(grid, INK_DIM), "spells no word");
+        return;
+    }
+    size_t length = word_length(criteria, id);
+    float values[LONGEST_WORD], cuts[MOST_SYMBOLS];
+    for (size_t k = 0; k < length; k++)
+        values[k] = (float)curve[k];
+    size_t cut_count = list_cuts(criteria, id, cuts);
+    Bounds bounds = line_bounds((Line){values, 1}, (Range){0, length},
+                                line_bounds((Line){cuts, 1}, (Range){0, cut_count}, NO_BOUNDS));
+    for (size_t k = 0; k < cut_count; k++)
+        draw_level(grid, inside, bounds, cuts[k], ink(grid, INK_DIM));
+    Axis axis = {0, length, inside.width};
+    draw_line(grid, inside, axis, (Line){values, 1}, bounds, ink(grid, INK_ACCENT), SIZE_MAX);
+    for (size_t k = 0; !is_empty(inside) && k < length; k++) {
+        Rect span = axis_span(axis, k);
+        grid_put(grid, inside.x + span.x + span.width / 2, inside.y + inside.height,
+                 'a' + (int32_t)word_symbol(criteria, id, word, k), with(ink(grid, INK_ACCENT), BOLD));
+    }
+    Pen top = panel_top(grid, area, "this input");
+    Range steps = word_steps(criteria, id, summary);
+    write_word_shape(&top, criteria, id, word, ink(grid, INK_ACCENT));
+    pen_write_right(&top, ink(grid, INK_DIM), " steps %zu:%zu ", steps.begin, steps.end);
+    grid_target(grid, area, (Target){"condition", word, -1});
+}

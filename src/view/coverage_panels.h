@@ -1,0 +1,14 @@
+// The smaller panels of the Coverage view, each for the chosen metric.
+#pragma once
+
+#include "view/panels.h"
+
+void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey);
+void draw_growth_panel(Grid *grid, Rect area, const Survey *survey);
+void draw_classes_panel(Grid *grid, Rect area, const Survey *survey, const Task *task);
+void draw_distribution_panel(Grid *grid, Rect area, const Survey *survey);
+// How the input under the cursor comes to spell its word.
+void draw_spelling_panel(Grid *grid, Rect area, const Survey *survey);
+
+// `cover`, with the painter that it needs for SVG.
+extern const Command cover_commands[];

@@ -1,0 +1,230 @@
+// What has my test set never made the model do?
+#include "app/job.h"
+#include "rnnscope/memory.h"
+#include "view/coverage_panels.h"
+#include "view/heatmaps.h"
+
+enum { GUTTER = 6 };
+
+// This input's measure at each step, with the threshold across it.
+static void draw_own_measure(Grid *grid, Rect area, Axis axis, const Survey *survey) {
+    const Criteria *criteria = &survey->criteria;
+    MetricId id = survey->metric;
+    Range steps = metric_steps(criteria, id);
+    Summary summary;
+    if (is_empty(area) || !survey_current(survey, &summary))
+        return;
+    float *values = NEW(float, criteria->steps), threshold = (float)criteria->thresholds[id];
+    for (size_t step = 0; step < criteria->steps; step++)
+        values[step] = step >= steps.begin && step < steps.end
+                           ? (float)metrics[id].measure(criteria, id, summary, step - steps.begin)
+                           : NAN;
+    float top = fmaxf(line_bounds((Line){values, 1}, steps, (Bounds){0, 1e-6F}).high, 1.15F * threshold);
+    draw_level(grid, area, (Bounds){0, top}, threshold, ink(grid, INK_ACCENT));
+    for (int cell = 0; cell < axis.cells; cell++) {
+        float value = line_bounds((Line){values, 1}, axis_items(axis, cell), (Bounds){0, 0}).high;
+        draw_column(grid, (Rect){area.x + cell, area.y, 1, area.height}, value / top,
+                    ink(grid, value > threshold ? INK_GOOD : INK_DIM));
+    }
+    free(values);
+}
+
+static Rect labelled(Grid *grid, Rect row, const char *label) {
+    grid_paragraph(grid, cut_left(&row, GUTTER), ink(grid, INK_DIM), label);
+    return row;
+}
+
+static void draw_steps(Explorer *explorer, Grid *grid, Rect area, const Hits *hits) {
+    Scene scene = scene_of(explorer, grid);
+    const Survey *survey = &explorer->workspace.survey;
+    Axis axis = axis_even((Range){0, survey->criteria.steps}, area.width - GUTTER, 8);
+    if (4 * axis.cells < 3 * (area.width - GUTTER))
+        axis.cells = MAX(area.width - GUTTER, 0);
+    area.width = axis.cells + GUTTER;
+    size_t cursor = metric_steps(&survey->criteria, hits->id).begin + hits->chosen;
+    draw_ruler(grid, labelled(grid, cut_bottom(&area, 1), "step"), axis, cursor, (Range){0});
+    draw_step_hits(grid,
+                   labelled(grid,
+                            cut_bottom(&area, area.height > 10  ? 3
+                                              : area.height > 5 ? 2
+                                                                : 1),
+                            "suite"),
+                   axis, hits);
+    if (workspace_steps(&explorer->workspace) != survey->criteria.steps)
+        return;
+    cut_bottom(&area, area.height > 9);
+    Rect input =
+        labelled(grid, cut_top(&area, area.height < 3 ? 0 : input_strip_rows(&scene, axis, area.height / 2)), "input");
+    if (!is_empty(input))
+        draw_input_strip(&scene, input, axis, &(Tint){0});
+    area = labelled(grid, area, area.height > 1 ? "this one" : "this");
+    draw_own_measure(grid, area, axis, survey);
+    mark_steps(grid, area, axis, cursor);
+}
+
+static void describe_condition(const Workspace *workspace, Grid *grid, Rect area, const Hits *hits) {
+    const Survey *survey = &workspace->survey;
+    if (survey->criteria.verdicts[hits->id] != VERDICT_GIVEN) {
+        grid_paragraph(grid, area, ink(grid, INK_WARNING), survey->criteria.reasons[hits->id]);
+        return;
+    }
+    Pen first = pen_at(grid, area, 0), second = pen_at(grid, area, 1);
+    uint32_t count = hits->tally->hits[hits->chosen];
+    pen_write(&first, with(ink(grid, INK_ACCENT), BOLD), "%s ",
+              condition_name(&survey->criteria, hits->id, hits->chosen).text);
+    pen_write(&first, ink(grid, count ? INK_GOOD : INK_BAD), "%s%s", count ? "met by " : "is open",
+              count ? counted(count, "input").text : "");
+    double margin;
+    size_t nearest = survey_nearest(survey, hits->id, hits->chosen, &margin);
+    if (nearest == NOT_FOUND) {
+        pen_write(&second, ink(grid, INK_DIM),
+                  survey->suite->count ? "No input of the suite reaches it."
+                                       : "The suite is empty: press A to add this input.");
+        return;
+    }
+    pen_write(&second, ink(grid, INK_TEXT), "%s: input %s, %s by %.2g", count ? "witness" : "nearest",
+              member_name(workspace->session, survey->suite->members[nearest]).text, count ? "in" : "short",
+              fabs(margin) < 1e-200 ? 0 : fabs(margin));
+    pen_write_right(&second, ink(grid, INK_DIM), " ← Enter");
+    grid_target(grid, area, (Target){"witness", -1, -1});
+}
+
+static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hits *hits) {
+    Survey *survey = &explorer->workspace.survey;
+    const State *state = &explorer->workspace.state;
+    const Metric *metric = &metrics[hits->id];
+    Rect inside = draw_panel(grid, area, metric->name);
+    Pen top = panel_top(grid, area, metric->name), bottom = panel_bottom(grid, area);
+    if (is_empty(inside))
+        return;
+    pen_write_right(&top, ink(grid, INK_DIM), " %s ", explorer->workspace.session->model->cells[survey->cell].name);
+    pen_write_right(&top, ink(grid, INK_TEXT), " input %s ",
+                    member_name(explorer->workspace.session, (Member){state->source, state->position}).text);
+    if (hits->chosen == NOT_FOUND) {
+        grid_paragraph(grid, inside, ink(grid, INK_WARNING), survey->criteria.reasons[hits->id]);
+        return;
+    }
+    Pen question = pen_at(grid, cut_top(&inside, inside.height > 10 ? 1 + (inside.height > 16) : 0), 0);
+    pen_write(&question, ink(grid, INK_DIM), "%s", metric->question);
+    describe_condition(&explorer->workspace, grid,
+                       cut_bottom(&inside, survey->criteria.verdicts[hits->id] == VERDICT_GIVEN ? 2 : 3), hits);
+    cut_bottom(&inside, inside.height > 14);
+    if (metric->kind == BY_STEP)
+        draw_steps(explorer, grid, inside, hits);
+    else
+        survey->columns = draw_hit_grid(grid, inside, hits);
+    write_hits_legend(&bottom, hits);
+}
+
+static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
+    Rect inside = draw_panel(grid, area, "coverage");
+    cut_top(&inside, inside.height / 3);
+    inside = inset(inside, MAX((inside.width - 56) / 2, 0), 0);
+    if (!workspace->chore) {
+        grid_paragraph(grid, inside, ink(grid, INK_BAD), workspace->survey.failure.message);
+        return;
+    }
+    const Progress *progress = job_progress(workspace->chore);
+    size_t done = progress->done, total = progress->total;
+    cut_top(&inside,
+            grid_paragraph(
+                grid, inside, ink(grid, INK_TEXT),
+                "Running the inputs through the model, once. After that, thresholds and the suite change at a touch.") +
+                1);
+    Pen pen = pen_at(grid, inside, 0);
+    pen_write_right(&pen, ink(grid, INK_DIM), " %s of %s", with_commas(done).text, with_commas(total).text);
+    draw_meter(&pen, pen_room(&pen), (double)done / (double)MAX(total, 1), ink(grid, INK_ACCENT));
+}
+
+static void draw_side(const Workspace *workspace, Grid *grid, Rect side) {
+    const Survey *survey = &workspace->survey;
+    const Task *task = &workspace->session->task;
+    bool has_classes = task->kind == TASK_CLASSIFY && workspace->session->data && workspace->session->data->labels;
+    Rect list =
+        cut_top(&side, side.height < METRICS + 2 + 4 ? side.height - (side.height > METRICS + 2 ? 5 : 0) : METRICS + 2);
+    draw_metrics_panel(grid, list, survey);
+    Pen edge = panel_bottom(grid, list);
+    if (!workspace->session->reference && !survey->criteria.profile_is_stored)
+        pen_write_right(&edge, ink(grid, INK_WARNING), " profiled on DATA itself ");
+    if (has_classes && side.height >= 14)
+        draw_classes_panel(grid, cut_bottom(&side, MIN((int)MIN(task->classes, 64) + 2, side.height - 7)), survey,
+                           task);
+    else if (setting_is(&workspace->state.settings, "coverage.side", "classes"))
+        draw_classes_panel(grid, cut_bottom(&side, side.height), survey, task);
+    draw_growth_panel(grid, side, survey);
+}
+
+static void draw_coverage(Explorer *explorer, Grid *grid, Rect area) {
+    const Workspace *workspace = &explorer->workspace;
+    const Survey *survey = &workspace->survey;
+    if (!survey->ready) {
+        draw_waiting(workspace, grid, area);
+        return;
+    }
+    draw_side(workspace, grid, cut_left(&area, area.width < 80 ? 27 : area.width < 110 ? 31 : 40));
+    Hits hits = {&survey->criteria, survey->metric, &survey->tallies[survey->metric], survey_condition(workspace),
+                 survey->gained_from};
+    int rows = area.height < 17 ? 4 : area.height / 4 + 1;
+    // A grid that needs few rows leaves the rest to the charts.
+    if (metrics[hits.id].kind != BY_STEP && hits.chosen != NOT_FOUND)
+        rows =
+            CLAMP(area.height - 7 - (metrics[hits.id].kind == BY_WORD ? 2 : 1) * hit_grid_rows(&hits, area.width - 4),
+                  rows - (hits.id == METRIC_KMNC), area.height * 3 / 5);
+    Rect charts = cut_bottom(&area, rows);
+    draw_hits_panel(explorer, grid, area, &hits);
+    if (metrics[hits.id].kind == BY_WORD)
+        draw_spelling_panel(grid, cut_right(&charts, charts.width / 2), survey);
+    draw_distribution_panel(grid, charts, survey);
+}
+
+static void coverage_csv(Explorer *explorer, Text *csv) {
+    const Survey *survey = &explorer->workspace.survey;
+    text_add(csv, "metric,index,condition,hits\n");
+    for (MetricId id = 0; survey->ready && id < METRICS; id++) {
+        for (size_t k = 0; survey->criteria.verdicts[id] == VERDICT_GIVEN && k < survey->tallies[id].total; k++) {
+            text_add(csv, "%s,%zu,", metrics[id].name, k);
+            text_add_csv(csv, condition_name(&survey->criteria, id, k).text);
+            text_add(csv, ",%u\n", survey->tallies[id].hits[k]);
+        }
+    }
+}
+
+static const Binding coverage_keys[] = {
+    {"Down j WheelDown", "metric +1", "metric", "↑↓"},
+    {"Up k WheelUp", "metric -1"},
+    {"Right l", "condition +1", "condition", "←→"},
+    {"Left h", "condition -1"},
+    {"S-Down J PageDown", "condition down"},
+    {"S-Up K PageUp", "condition up"},
+    {"Enter", "witness"},
+    {"+ =", "threshold up", "threshold", "+ -"},
+    {"-", "threshold down"},
+    {"C", "suite clear", "clear"},
+    {"A", "suite add", "add"},
+    {"Space", "input +1; suite add", "add next", "space"},
+    {"D", "suite drop", "drop"},
+    {"x", "condition open", "next open"},
+    {"W", "suite all", "all"},
+    {"S", "suite"},
+    {"y", "set coverage.side next"},
+    {0},
+};
+
+const View coverage_view = {
+    "coverage",
+    "Coverage",
+    3,
+    "What the suite has never made this layer do. The suite starts as all of DATA; empty it and add inputs one at a "
+    "time "
+    "to see what each gains. A metric has a condition for each step, word or unit: a cross is open, and colour counts "
+    "the "
+    "inputs that meet it. pos and neg are the sums of the positive and of the negative entries of h. A word is a curve "
+    "cut "
+    "into low and high bands, drawn as its shape. Enter goes to the input that meets a condition best, or misses it "
+    "least.",
+    draw_coverage,
+    coverage_keys,
+    cover_commands,
+    coverage_csv,
+    .own_hints = true,
+};

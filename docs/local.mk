@@ -4,6 +4,8 @@ dist_doc_DATA = README.md \
 	docs/explorer.md \
 	docs/keras.md \
 	docs/map.svg \
+	docs/data.md \
+	docs/pytorch.md \
 	docs/step.svg \
 	docs/text.md \
 	docs/your-model.md

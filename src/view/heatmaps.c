@@ -76,7 +76,7 @@ void draw_step_hits(Grid *grid, Rect area, Axis axis, const Hits *hits) {
 void write_word_shape(Pen *pen, const Criteria *criteria, MetricId id, size_t word, Style style) {
     size_t top = word_symbols(criteria, id) - 1;
     for (size_t place = 0; place < word_length(criteria, id); place++)
-        pen_put(pen, L'▁' + (int32_t)(6 * word_symbol(criteria, id, word, place) / top), style);
+        pen_put(pen, L'▁' + (int32_t)((top < 5 ? 4 : 7) * word_symbol(criteria, id, word, place) / top), style);
 }
 
 // How the conditions are laid out: `columns` across, each `width` cells wide, in bands of `rows`.
@@ -176,7 +176,10 @@ void write_hits_legend(Pen *pen, const Hits *hits) {
     Grid *grid = pen->grid;
     uint32_t most = most_hits(hits->tally);
     pen_write(pen, ink(grid, INK_BAD), " ✗");
-    pen_write(pen, ink(grid, INK_DIM), " open  1 ");
+    pen_write(pen, ink(grid, INK_DIM), " open ");
+    if (!hits->tally->covered)
+        return;
+    pen_write(pen, ink(grid, INK_DIM), " 1 ");
     for (int level = 0; level < 4; level++) {
         double share = most > 1 ? 0.25 * (level + 1) : heat_share(1, 1);
         pen_put(pen, grid->shaded ? (const int32_t[]){L'░', L'▒', L'▓', L'█'}[lround(4 * share) - 1] : L'█',

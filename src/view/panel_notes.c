@@ -84,7 +84,7 @@ static void note_measure(Notes *notes, MetricId id, Summary summary) {
     Rect row = cut_top(&notes->area, 1);
     Pen pen = pen_at(scene->grid, row, 0);
     grid_target(scene->grid, row, (Target){"metric", id, -1});
-    bool roomy = row.width >= 28;
+    bool roomy = row.width >= 24;
     pen_write(&pen, ink(scene->grid, INK_DIM), roomy ? "%-8s " : "%-4.4s ", metrics[id].name);
     pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", short_number(measure).text);
     if (criteria->verdicts[id] != VERDICT_GIVEN) {
@@ -150,8 +150,9 @@ static void note_decision(Notes *notes) {
     if (step == scene->steps.end)
         note(notes, INK_TEXT, "ends undecided");
     else
-        note(notes, step == scene->cursor.step ? INK_GOOD : INK_TEXT, "says %s from step %zu",
-             shown(task->class_names.items[answer]).text, step);
+        note(notes, step == scene->cursor.step ? INK_GOOD : INK_TEXT, "%s%s from step %zu",
+             notes->area.width > 26 || task->classes > 2 ? "says " : "", shown(task->class_names.items[answer]).text,
+             step);
 }
 
 // As many as there is room for, each a click away.

@@ -42,7 +42,8 @@ void draw_readout_strip(const Scene *scene, Rect area, Axis axis) {
             end++;
         Rect run = {area.x + cell, area.y, end - cell, 1};
         grid_fill(scene->grid, run, L'━', class_style(scene, class));
-        Strings name = wrap_text(isfinite(row[0]) ? task->class_names.items[class] : "!", run.width);
+        Strings name = wrap_text(isfinite(row[0]) ? task->class_names.items[class] : "!",
+                                 run.width > (int)string_width(task->class_names.items[class]) ? run.width : 1);
         Pen pen = pen_at(scene->grid, run, 0);
         pen_write(&pen, with(class_style(scene, class), BOLD), "%s", name.items[0]);
         strings_free(&name);

@@ -104,7 +104,7 @@ static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hit
         grid_paragraph(grid, inside, ink(grid, INK_WARNING), survey->criteria.reasons[hits->id]);
         return;
     }
-    Pen question = pen_at(grid, cut_top(&inside, inside.height > 10 ? 1 + (inside.height > 16) : 0), 0);
+    Pen question = pen_at(grid, cut_top(&inside, inside.height > 7 ? 1 + (inside.height > 16) : 0), 0);
     pen_write(&question, ink(grid, INK_DIM), "%s", metric->question);
     describe_condition(&explorer->workspace, grid,
                        cut_bottom(&inside, survey->criteria.verdicts[hits->id] == VERDICT_GIVEN ? 2 : 3), hits);

@@ -275,7 +275,7 @@ static void draw_side(const Scene *scene, MapState *state, Rect area) {
         state->health_cell = scene->cursor.cell;
         units_health(scene->probe, scene->cursor.cell, state->health);
     }
-    inside = draw_panel(grid, area, area.width < 20 ? "units" : "units on this input");
+    inside = draw_panel(grid, area, area.width < 26 ? "units" : "units on this input");
     if (scene->probe->overflows)
         cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_BAD), overflow_text(scene->probe).text));
     list_units(scene, &inside, state->health, UNIT_DEAD, "dead");

@@ -1,5 +1,9 @@
 """What a topic is given, and what it gives back."""
 
+import os
+import subprocess
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,3 +47,26 @@ class Figure:
     def __str__(self) -> str:
         verdict = "" if self.limit is None else f"target {self.limit:g}: {'MISSED' if self.missed else 'met'}"
         return f"{self.name:<56}{self.value:8.1f} {self.unit:<3} {verdict}".rstrip()
+
+
+Command = Sequence[str | Path]
+
+
+def peak_megabytes(command: Command) -> float:
+    """Runs a command, which must succeed, and gives its peak resident memory."""
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise Failed(f"{' '.join(map(str, command))} failed")
+    return usage.ru_maxrss * 1024 / 1e6
+
+
+def best_seconds(commands: Sequence[Command], rounds: int = 5) -> list[float]:
+    """The quickest run of each command, taken turn about so that they meet the same load."""
+    best = [float("inf")] * len(commands)
+    for _ in range(rounds):
+        for index, command in enumerate(commands):
+            start = time.perf_counter()
+            peak_megabytes(command)
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best

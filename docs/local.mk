@@ -4,6 +4,8 @@ dist_doc_DATA = README.md \
 	docs/explorer.md \
 	docs/keras.md \
 	docs/map.svg \
+	docs/coverage.md \
+	docs/coverage.svg \
 	docs/data.md \
 	docs/pytorch.md \
 	docs/step.svg \
@@ -14,3 +16,5 @@ dist_doc_DATA = README.md \
 pictures: rnnscope$(EXEEXT)
 	./rnnscope render --sample digits --size 120x36 -e 'input 8; goto 17' --out $(srcdir)/docs/step.svg
 	./rnnscope render --sample digits --size 120x30 -e 'input 8; goto 17; view map' --out $(srcdir)/docs/map.svg
+	./rnnscope render --sample digits --size 120x32 -e 'suite clear; suite add 0:20; goto 9; metric cell' \
+		--out $(srcdir)/docs/coverage.svg

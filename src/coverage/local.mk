@@ -9,3 +9,4 @@ librnnscope_a_SOURCES += \
 	src/coverage/metrics.c \
 	src/coverage/summary.c \
 	src/coverage/tally.c
+check_PROGRAMS += tests/test_coverage

@@ -25,6 +25,7 @@ include src/engine/local.mk
 include src/train/local.mk
 include src/inspect/local.mk
 include src/coverage/local.mk
+include src/generate/local.mk
 include src/app/local.mk
 include src/view/local.mk
 include src/tui/local.mk

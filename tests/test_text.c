@@ -117,7 +117,7 @@ TEST(a_model_with_no_embedding_gets_one_hot_rows) {
     float x[12], want[] = {0, 0, 0, 0, 1, 0, 0, 0, 1, 1, 0, 0};
     dataset_read(data, 0, x);
     REQUIRE_ALL_NEAR(x, want, 12, 0);
-    REQUIRE(data->kind == DATA_CHARACTERS && corpus_encode(data, "b ?a", x));
+    REQUIRE(data->kind == DATA_CHARACTERS && corpus_encode(data, "b ?a", x, &(Range){0}));
     REQUIRE_ALL_NEAR(x, want, 12, 0);
     dataset_release(data);
     Error error;

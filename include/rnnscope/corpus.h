@@ -19,4 +19,4 @@ Range corpus_real_steps(const Dataset *data, size_t position);
 Tokenizer *corpus_tokenizer(const Dataset *data);
 // Fills [steps][features] for another text, such as a mutant, as this data set's own were made. The data set needs a
 // vocabulary. False if the text has an id that the model lacks.
-bool corpus_encode(const Dataset *data, const char *text, float *x);
+bool corpus_encode(const Dataset *data, const char *text, float *x, Range *real_steps);

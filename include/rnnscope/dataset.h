@@ -64,6 +64,7 @@ typedef struct {
     bool *adversarial;
     Range *real;
     struct cJSON *stored;
+    bool is_derived; // made here rather than read from DATA, whose indices its seeds then are
 } Dataset;
 
 // With a model, the data must fit it and the error gives both shapes. Without one, as for training, the file decides.

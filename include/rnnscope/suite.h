@@ -25,8 +25,9 @@ bool suite_write(const char *path, const Member *members, size_t count, const Ta
 // New inputs that came from those of `like`, and are read and shown as it is.
 typedef struct {
     size_t count;
-    const float *x;          // [count][steps][features]; NULL when there are texts
-    char *const *texts;      // for data that came from text
+    const float *x;     // [count][steps][features]
+    char *const *texts; // what x encodes, for data that came from text; else NULL
+    const Range *real;
     const size_t *origins;   // positions in `like`, whose labels they keep; NOT_FOUND for none
     const bool *adversarial; // or NULL
 } Derived;

@@ -10,9 +10,12 @@ typedef struct Inputs {
     size_t count, steps, features;
     void (*read)(const struct Inputs *inputs, size_t index, float *x);
     const void *source;
+    size_t stride;
 } Inputs;
 
 Inputs inputs_of_dataset(const Dataset *data);
+// Every `stride`-th input: a fair sample, even of a file that is sorted by class.
+Inputs inputs_spread(const Dataset *data, size_t stride);
 // x is [count][steps][features].
 Inputs inputs_of_floats(const float *x, size_t count, size_t steps, size_t features);
 

@@ -36,6 +36,8 @@ bool string_starts(const char *string, const char *prefix);
 bool string_ends(const char *string, const char *suffix);
 // Cuts outer white space in place.
 char *string_trim(char *string);
+// Edits from one short word to another, ignoring case, with a swap of neighbours as one edit.
+size_t typo_distance(const char *a, const char *b);
 // Terminal columns taken by the escaped form of a string.
 size_t string_width(const char *string);
 

@@ -12,23 +12,10 @@ enum { GLANCE_INPUTS = 96, SCORED_INPUTS = 128, MATCHED_INPUTS = 6, FEWEST_JUDGE
 // In multiply-adds: some 20 ms for a glance, and a few seconds for advice.
 static const double GLANCE_WORK = 6e8, ADVICE_WORK = 1e11;
 
-// Every `stride`-th input, since files are often sorted by class.
-typedef struct {
-    const Dataset *data;
-    size_t stride;
-} Spread;
-
-static void read_spread(const Inputs *inputs, size_t index, float *x) {
-    const Spread *spread = inputs->source;
-    dataset_read(spread->data, index * spread->stride, x);
-}
-
-static bool predict_spread(const Engine *engine, Spread spread, size_t threads, Predictions *predictions) {
-    const Dataset *data = spread.data;
+static bool predict_spread(const Engine *engine, const Dataset *data, size_t stride, size_t threads,
+                           Predictions *predictions) {
     Error ignored;
-    return predict(engine,
-                   (Inputs){divide_up(data->count, spread.stride), data->steps, data->features, read_spread, &spread},
-                   (Workers){threads}, predictions, &ignored);
+    return predict(engine, inputs_spread(data, stride), (Workers){threads}, predictions, &ignored);
 }
 
 static double work_per_input(const Session *session) {
@@ -79,9 +66,9 @@ Standing standing_at_a_glance(const Session *session) {
     // Fewer than a third of a glance would be judged on luck.
     if (!data || affordable < MIN(data->count, GLANCE_INPUTS / 3))
         return standing;
-    Spread spread = {data, divide_up(data->count, MAX(affordable, 1))};
-    if (predict_spread(session->engine, spread, 1, &predictions)) {
-        standing = standing_of_spread(&predictions, &session->task, data, spread.stride);
+    size_t stride = divide_up(data->count, MAX(affordable, 1));
+    if (predict_spread(session->engine, data, stride, 1, &predictions)) {
+        standing = standing_of_spread(&predictions, &session->task, data, stride);
         predictions_free(&predictions);
     }
     return standing;
@@ -149,7 +136,7 @@ static void try_one(Trials *trials, const Engine *engine, const Dataset *data, c
     Predictions predictions = {0};
     Error ignored;
     if (setup_open_task(&trials->session->setup, engine_model(engine), data, &task, &ignored) &&
-        predict_spread(engine, (Spread){data, trials->stride}, trials->workers.threads, &predictions)) {
+        predict_spread(engine, data, trials->stride, trials->workers.threads, &predictions)) {
         double loss = trials->loss(trials, &predictions, &task, data);
         if (!*head && !*reading)
             trials->first_loss = loss;

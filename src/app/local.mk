@@ -17,6 +17,8 @@ librnnscope_a_SOURCES += \
 	src/app/history.c \
 	src/app/job.c \
 	src/app/job.h \
+	src/app/judging.c \
+	src/app/judging.h \
 	src/app/options.c \
 	src/app/places.c \
 	src/app/places.h \

@@ -22,6 +22,7 @@ const Option setup_options[] = {
     {"length", OPTION_COUNT, "N", "pad or cut text to this many tokens"},
     {"pad", OPTION_CHOICE, "pre|post", "where padding goes (default pre)"},
     {"truncate", OPTION_CHOICE, "pre|post", "which end of a long text is cut (default pre)"},
+    {"synonyms", OPTION_FILE, "FILE", "a word and its synonyms on each line; default WordNet, else near embeddings"},
     {"kind", OPTION_CHOICE, "image|numbers", "draw inputs as pictures or as lines"},
     {"task", OPTION_CHOICE, "classify|regress", "default from the labels, else from the last activation"},
     {"output-scale", OPTION_NAMES, "X", "value in the data's units = output * scale + offset"},

@@ -41,6 +41,8 @@ const Setting setting_table[] = {
     {"temporal.symbols", SETTING_WHOLE, "3", "bands for each segment of a temporal word", .least = 2, .most = 16},
     {"coverage.padding", SETTING_CHOICE, "skip", "whether padding that rnnscope added can meet a condition",
      "skip|count"},
+    {"oracle.delta", SETTING_NUMBER, "auto", "how far a regression output must move; auto is half their deviation",
+     .most = 1e30},
     {"coverage.side", SETTING_CHOICE, "curve", "what a small Coverage view shows under the metrics", "curve|classes"},
     {0},
 };
@@ -51,7 +53,7 @@ static const struct {
 } presets[] = {
     {"testrnn", "cell.threshold=6 gate.threshold=0.8 stepwise.threshold=0.6 boundary.threshold=0.8 neuron.threshold=0 "
                 "snac.threshold=0.7 nbc.threshold=0.7 saturation.threshold=0.1 profile.steps=4:25 sequence.steps=19:24 "
-                "sequence.symbols=2 temporal.segments=5 temporal.symbols=3 coverage.padding=count"},
+                "sequence.symbols=2 temporal.segments=5 temporal.symbols=3 coverage.padding=count oracle.delta=1"},
 };
 
 const Setting *setting_find(const char *name, Error *error) {

@@ -27,6 +27,7 @@ static void close_session(Workspace *workspace) {
     free(workspace->earlier_view);
     free(workspace->view);
     free(workspace->picked);
+    dataset_release(workspace->finds);
     free(workspace->matches);
     free(workspace->order.units);
     free(workspace->message);
@@ -137,7 +138,8 @@ void page_close(Page *page) {
 void workspace_dismiss_page(Workspace *workspace) {
     Page *page = &workspace->page;
     const char *action = page->selected < page->actions.count ? page->actions.items[page->selected] : "";
-    if (string_starts(action, "input ") || string_starts(action, "match ") || string_starts(action, "member ")) {
+    if (string_starts(action, "input ") || string_starts(action, "match ") || string_starts(action, "member ") ||
+        string_starts(action, "pair ")) {
         page_close(&workspace->results);
         workspace->results = *page;
         *page = (Page){0};
@@ -163,6 +165,46 @@ void page_take(Page *page, const char *title, Report *report) {
         page->selected++;
 }
 
+// The input of DATA that a test came from. A suite that is DATA itself may begin with its seeds.
+static Member original_of(const Session *session, Member member) {
+    Dataset *data = session->data;
+    size_t seed = member.source->seeds ? member_seed(member) : NOT_FOUND;
+    if (!data || seed == NOT_FOUND)
+        return (Member){0};
+    if (member.source != data)
+        return seed - data->first < data->count ? (Member){data, seed - data->first} : (Member){0};
+    for (size_t position = 0; position < member.position; position++)
+        if (data->seeds[position] == seed && !data->adversarial[position])
+            return (Member){data, position};
+    return (Member){0};
+}
+
+void workspace_set_original(Workspace *workspace, Member original) {
+    dataset_retain(original.source);
+    dataset_release(workspace->state.original.source);
+    workspace->state.original = original;
+}
+
+bool workspace_change_input(Workspace *workspace, const char *name, const Specimen *changed, Error *error) {
+    const State *state = &workspace->state;
+    Member original = state->original.source && state->source->is_derived ? state->original
+                                                                          : (Member){state->source, state->position};
+    size_t step = state->cursor.step;
+    Range marked = workspace_span(workspace);
+    Dataset *data = dataset_of_specimens(name, state->source, changed, &state->position, NULL, 1);
+    dataset_retain(original.source);
+    bool ok = workspace_set_input(workspace, data, 0, error);
+    if (ok) {
+        Range visible = workspace_visible_steps(workspace);
+        workspace_set_original(workspace, original);
+        workspace->state.cursor.step = CLAMP(step, visible.begin, visible.end - 1);
+        workspace->marked = marked;
+    }
+    dataset_release(original.source);
+    dataset_release(data);
+    return ok;
+}
+
 bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position, Error *error) {
     Probe *probe = probe_of_input(workspace->session->engine, source, position, error);
     if (!probe)
@@ -173,6 +215,7 @@ bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position,
     state->source = source;
     state->position = position;
     state->poke_count = 0;
+    workspace_set_original(workspace, original_of(workspace->session, (Member){source, position}));
     probe_free(workspace->probe);
     probe_free(workspace->unpoked);
     workspace->probe = probe;
@@ -207,6 +250,8 @@ bool workspace_type_text(Workspace *workspace, const char *text, Error *error) {
     // Padded like the data, unless that was typed too, and so is only as long as its longest text.
     Dataset *typed =
         setup_open_text(&session->setup, &texts, session->setup.data ? session->data->steps : 0, session->model, error);
+    if (typed)
+        typed->is_derived = true;
     bool ok = typed && workspace_set_input(workspace, typed, 0, error);
     dataset_release(typed);
     strings_free(&texts);

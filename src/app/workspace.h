@@ -7,6 +7,7 @@
 #include "rnnscope/corpus.h"
 #include "rnnscope/expression.h"
 #include "rnnscope/find.h"
+#include "rnnscope/specimen.h"
 #include "rnnscope/units.h"
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
     Dataset *source; // the session's data, or a set of one that was typed or generated
     size_t position;
+    Member original; // what Compare sets this input against; its source is NULL when there is none
     Place cursor;
     Intervention *pokes;
     size_t poke_count;
@@ -71,6 +73,7 @@ struct Workspace {
     size_t anchor; // where marking began, while the span follows the cursor; else NOT_FOUND
     Range marked;  // empty when nothing is
     size_t *picked, picked_count;
+    Dataset *finds; // what `pair` goes to
     Match *matches;
     size_t match_count, match_at, match_span;
     CachedOrder order;
@@ -121,8 +124,15 @@ void workspace_dismiss_page(Workspace *workspace);
 void page_take(Page *page, const char *title, Report *report);
 void page_close(Page *page);
 
-// Puts another input under the cursor, without pokes.
+// Puts another input under the cursor, without pokes. One that was generated from an input of DATA gets that as its
+// original.
 bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position, Error *error);
+// Puts a changed copy of this input under the cursor, named as in "mutated". The first of a run of changes is its
+// original.
+bool workspace_change_input(Workspace *workspace, const char *name, const Specimen *changed, Error *error);
+void workspace_set_original(Workspace *workspace, Member original);
+// Lists the inputs of a data set that was generated from DATA, as a page whose lines open them in Compare.
+void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds);
 bool workspace_type_text(Workspace *workspace, const char *text, Error *error);
 // Makes the probe agree with `state.pokes`.
 bool workspace_apply_pokes(Workspace *workspace, Error *error);

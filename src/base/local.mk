@@ -1,4 +1,5 @@
 librnnscope_a_SOURCES += \
+	include/rnnscope/align.h \
 	include/rnnscope/error.h \
 	include/rnnscope/file.h \
 	include/rnnscope/json.h \
@@ -7,6 +8,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/random.h \
 	include/rnnscope/text.h \
 	include/rnnscope/work.h \
+	src/base/align.c \
 	src/base/error.c \
 	src/base/file.c \
 	src/base/json.c \

@@ -60,20 +60,19 @@ void strings_sort(Strings *list) {
 
 enum { LONGEST_WORD = 48 };
 
-// Edits from a to b, ignoring case, with a swap of neighbours as one edit.
-static size_t typo_distance(const char *a, const char *b) {
+size_t typo_distance(const char *a, const char *b) {
     size_t rows = strnlen(a, LONGEST_WORD), columns = strnlen(b, LONGEST_WORD);
-    size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
+    uint8_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {{0}};
     for (size_t i = 0; i <= rows; i++) {
         for (size_t j = 0; j <= columns; j++) {
             size_t best = i + j;
             if (i && j) {
                 bool differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
-                best = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + differ);
+                best = (size_t)MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1, cost[i - 1][j - 1] + differ);
             }
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = MIN(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
+                best = MIN(best, cost[i - 2][j - 2] + 1U);
+            cost[i][j] = (uint8_t)best;
         }
     }
     return cost[rows][columns];

@@ -80,13 +80,14 @@ bool corpus_read_one_hot(const Dataset *data, size_t position, float *x) {
     return true;
 }
 
-bool corpus_encode(const Dataset *data, const char *text, float *x) {
+bool corpus_encode(const Dataset *data, const char *text, float *x, Range *real_steps) {
     const Corpus *corpus = data->corpus;
     Tokens tokens = tokenizer_encode(corpus->tokenizer, text, corpus->framing);
     bool fits = !corpus_find_stranger(corpus, &tokens);
     size_t real = corpus_write_ids(corpus, &tokens, x);
+    *real_steps = steps_filled(corpus->framing, real);
     if (fits && data->features > 1)
-        spread_one_hot(data, steps_filled(corpus->framing, real), x);
+        spread_one_hot(data, *real_steps, x);
     tokens_free(&tokens);
     return fits;
 }

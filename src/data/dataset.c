@@ -183,6 +183,7 @@ Dataset *dataset_of_floats(const char *name, DataKind kind, const float *x, size
                            size_t features) {
     Dataset *data = dataset_new(name);
     data->kind = kind;
+    data->is_derived = true;
     data->count = data->total = count;
     data->steps = steps;
     data->features = features;

@@ -54,7 +54,7 @@ static void take_texts(Dataset *data) {
     bool same = corpus->texts.count == data->total;
     for (size_t position = 0; same && position < data->count; position++) {
         dataset_read(data, position, stored);
-        same = corpus_encode(data, corpus->texts.items[data->first + position], encoded);
+        same = corpus_encode(data, corpus->texts.items[data->first + position], encoded, &(Range){0});
         for (size_t k = 0; same && k < size; k++)
             same = stored[k] == encoded[k];
     }
@@ -94,43 +94,27 @@ bool suite_attach(Dataset *data, Error *error) {
     return ok;
 }
 
-static float *encode_all(const Dataset *like, const Derived *derived) {
-    size_t size = like->steps * like->features;
-    float *x = NEW(float, derived->count *size);
-    for (size_t k = 0; k < derived->count; k++)
-        corpus_encode(like, derived->texts[k], x + k * size);
-    return x;
-}
-
 static void copy_corpus(Dataset *data, const Dataset *like, const Derived *derived) {
     Corpus *corpus = data->corpus = NEW(Corpus, 1);
     *corpus = (Corpus){tokenizer_retain(like->corpus->tokenizer), like->corpus->framing, like->corpus->id_limit};
-    for (size_t k = 0; derived->texts && k < derived->count; k++) {
+    for (size_t k = 0; derived->texts && k < derived->count; k++)
         strings_add(&corpus->texts, "%s", derived->texts[k]);
-        Tokens tokens = corpus_tokens(data, k);
-        data->real[k] = (Range){0, 0};
-        for (size_t t = 0; t < tokens.count; t++)
-            if (tokens.items[t].step != NOT_FOUND)
-                data->real[k] =
-                    (Range){data->real[k].end ? data->real[k].begin : tokens.items[t].step, tokens.items[t].step + 1};
-        tokens_free(&tokens);
-    }
 }
 
 Dataset *dataset_derive(const char *name, const Dataset *like, const Derived *derived) {
     size_t count = derived->count, width = like->label_width;
-    float *encoded = derived->texts ? encode_all(like, derived) : NULL;
-    Dataset *data = dataset_of_floats(name, like->kind > DATA_IDS && !encoded ? DATA_IDS : like->kind,
-                                      encoded ? encoded : derived->x, count, like->steps, like->features);
-    free(encoded);
+    Dataset *data = dataset_of_floats(name, like->kind, derived->x, count, like->steps, like->features);
     data->seeds = NEW(size_t, count);
     data->adversarial = derived->adversarial ? duplicate(derived->adversarial, count, sizeof(bool)) : NULL;
-    data->real = NEW(Range, count);
+    data->real = duplicate(derived->real, count, sizeof(Range));
+    data->is_derived = true;
     bool labelled = like->labels != NULL;
     for (size_t k = 0; k < count; k++) {
         size_t origin = derived->origins[k];
-        data->seeds[k] = origin == NOT_FOUND ? NOT_FOUND : member_seed((Member){(Dataset *)like, origin});
-        data->real[k] = origin == NOT_FOUND ? (Range){0, like->steps} : corpus_real_steps(like, origin);
+        data->seeds[k] = origin == NOT_FOUND || (like->is_derived && !like->seeds) ? NOT_FOUND
+                         : like->is_derived                                        ? like->seeds[origin]
+                                                                                   : like->first + origin;
+
         labelled = labelled && origin != NOT_FOUND;
     }
     data->label_width = labelled ? width : 0;

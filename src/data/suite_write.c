@@ -7,7 +7,8 @@
 #include <string.h>
 
 size_t member_seed(Member member) {
-    return member.source->seeds ? member.source->seeds[member.position] : member.source->first + member.position;
+    const Dataset *data = member.source;
+    return data->seeds ? data->seeds[member.position] : data->is_derived ? NOT_FOUND : data->first + member.position;
 }
 
 static bool all_have(const Member *members, size_t count, bool texts) {

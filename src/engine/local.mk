@@ -3,6 +3,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/blas.h \
 	include/rnnscope/engine.h \
 	include/rnnscope/reference.h \
+	include/rnnscope/specimen.h \
 	include/rnnscope/sweep.h \
 	src/engine/backward.c \
 	src/engine/backward_layers.c \
@@ -19,9 +20,11 @@ librnnscope_a_SOURCES += \
 	src/engine/kernel_avx2.c \
 	src/engine/kernel_body.h \
 	src/engine/kernel_portable.c \
+	src/engine/oracle.c \
 	src/engine/readout.c \
 	src/engine/reference.c \
 	src/engine/run.c \
+	src/engine/specimen.c \
 	src/engine/sweep.c
 check_PROGRAMS += tests/test_backward
 check_PROGRAMS += tests/test_forward

@@ -6,11 +6,15 @@
 enum { BLOCK_INPUTS = 48, TILE_INPUTS = 6, BYTES_FOR_BLOCKS = 96 << 20 };
 
 static void read_dataset(const Inputs *inputs, size_t index, float *x) {
-    dataset_read(inputs->source, index, x);
+    dataset_read(inputs->source, index * inputs->stride, x);
 }
 
 Inputs inputs_of_dataset(const Dataset *data) {
-    return (Inputs){data->count, data->steps, data->features, read_dataset, data};
+    return inputs_spread(data, 1);
+}
+
+Inputs inputs_spread(const Dataset *data, size_t stride) {
+    return (Inputs){divide_up(data->count, stride), data->steps, data->features, read_dataset, data, stride};
 }
 
 static void read_floats(const Inputs *inputs, size_t index, float *x) {

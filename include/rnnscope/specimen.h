@@ -1,0 +1,50 @@
+// One input that can be changed, and the oracle that judges the change.
+#pragma once
+
+#include "rnnscope/suite.h"
+#include "rnnscope/sweep.h"
+
+typedef struct {
+    float *x;   // [steps][features], as the model receives it
+    char *text; // NULL unless it came from text; then x is what the text encodes to
+    Range real; // the steps between the padding
+} Specimen;
+
+Specimen specimen_of(const Dataset *data, size_t position);
+Specimen specimen_copy(const Dataset *data, const Specimen *specimen);
+// Makes this the text, and x and `real` follow. False, with nothing changed, if the model has no id for a token.
+bool specimen_set_text(const Dataset *data, Specimen *specimen, const char *text);
+void specimen_free(Specimen *specimen);
+// `origins` are positions in `like`; `adversarial` may be NULL.
+Dataset *dataset_of_specimens(const char *name, const Dataset *like, const Specimen *specimens, const size_t *origins,
+                              const bool *adversarial, size_t count);
+Inputs inputs_of_specimens(const Dataset *data, const Specimen *specimens, size_t count);
+
+// The least and the most of each feature, which changed inputs are clipped to. Pictures have one range for all.
+typedef struct {
+    float *low, *high;
+} ValueRange;
+
+// Over both sets, or a spread of large ones; `other` may be NULL.
+ValueRange value_range(const Dataset *data, const Dataset *other);
+void value_range_free(ValueRange *range);
+
+typedef struct {
+    const Task *task;
+    double radius; // INFINITY for none
+    double delta;  // the move, in the data's units, at which a regression output counts as changed
+} Oracle;
+
+// L2 for numbers; for ids and text, token edits as a share of the seed's tokens. 0 for a molecule, which is only ever
+// respelled.
+double specimen_distance(const Dataset *data, const Specimen *seed, const Specimen *test);
+// Its tokens as written, or its ids as text.
+Strings specimen_tokens(const Dataset *data, const Specimen *specimen);
+// Token edits: insertions, deletions and replacements.
+size_t specimen_edits(const Dataset *data, const Specimen *seed, const Specimen *test);
+// For whole outputs: another class in any row, or any value moved by `delta`. A value that is not finite is no answer.
+bool oracle_differs(const Oracle *oracle, const float *seed_output, const float *test_output);
+// A fifth of the median norm of the inputs, or for tokens a fifth of them.
+double usual_radius(const Dataset *seeds);
+// Half the deviation of the first output over these predictions, in the data's units; 0 if they do not vary.
+double usual_delta(const Task *task, const Predictions *predictions);

@@ -1,0 +1,29 @@
+#include "app/judging.h"
+
+#include "app/cover_settings.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+enum { INPUTS_FOR_DELTA = 256 };
+
+bool session_oracle(const Session *session, const Settings *settings, Oracle *oracle, Error *error) {
+    *oracle = (Oracle){&session->task, INFINITY, setting_number(settings, "oracle.delta")};
+    if (session->task.kind == TASK_CLASSIFY || !isnan(oracle->delta))
+        return true;
+    const Dataset *data = profiled_data(session);
+    Predictions predictions = {0};
+    if (data && !predict(session->engine, inputs_spread(data, divide_up(data->count, INPUTS_FOR_DELTA)), (Workers){1},
+                         &predictions, error))
+        return false;
+    oracle->delta = usual_delta(&session->task, &predictions);
+    predictions_free(&predictions);
+    return oracle->delta > 0 || FAIL_USAGE(error, "the outputs do not vary, so how far one must move cannot be told; "
+                                                  "set oracle.delta, or give a --reference");
+}
+
+bool session_domain(const Session *session, const Dataset *data, Domain *domain, Strings *notes, Error *error) {
+    const Dataset *other = session->reference ? session->reference : session->data;
+    return domain_init(domain, session->engine, &session->task, data, other == data ? NULL : other,
+                       argument(&session->setup.options, "synonyms"), notes, error);
+}

@@ -1,0 +1,2 @@
+librnnscope_a_SOURCES += \
+	include/rnnscope/operators.h

@@ -38,6 +38,7 @@ typedef struct {
 
 // Those that suit this data, in turn; NULL past the last.
 const InputOperator *operator_at(const Dataset *data, size_t index);
+Strings operator_names(const Dataset *data);
 // The error for one that is unknown, or does not suit the data, names those that do.
 const InputOperator *operator_find(const Dataset *data, const char *name, Error *error);
 

@@ -1,0 +1,34 @@
+// What the operators for numbers and images share: the steps that may change, gathered into one block.
+#pragma once
+
+#include "rnnscope/operators.h"
+
+typedef struct {
+    const Domain *domain;
+    const Specimen *specimen;
+    double strength;
+    Random *random;
+    size_t rows, columns;
+    size_t *steps;    // [rows]: where each row is in the specimen
+    float *from, *to; // [rows][columns]; `to` starts as a copy
+} Canvas;
+
+// Lets `draw` fill in `to`, which is then clipped and written back. False when that changes nothing.
+bool canvas_apply(const Domain *domain, Dose dose, Specimen *specimen, void (*draw)(const Canvas *canvas));
+// From the least to the most of a feature; 0 if that is not finite.
+double canvas_extent(const Canvas *canvas, size_t column);
+// 1 or −1, at random.
+double canvas_sign(const Canvas *canvas);
+// Writes `to` into x, clipped. A value that lies outside the range already can stay there, but goes no further.
+void canvas_store(const Canvas *canvas, float *x);
+
+// Defines apply_NAME, for the table, from draw_NAME.
+#define CANVAS_OPERATOR(name)                                                                                          \
+    static bool apply_##name(const Domain *domain, Dose dose, Specimen *specimen) {                                    \
+        return canvas_apply(domain, dose, specimen, draw_##name);                                                      \
+    }
+
+void draw_gradient(const Canvas *canvas);
+
+// Each ends with a row of {0}.
+extern const InputOperator number_operators[], image_operators[];

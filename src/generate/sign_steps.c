@@ -1,0 +1,79 @@
+// The `gradient` operator: the fast gradient sign method (Goodfellow, Shlens and Szegedy 2015), a few times over.
+#include "generate/canvas.h"
+#include "rnnscope/backward.h"
+#include "rnnscope/memory.h"
+
+enum { MOST_STEPS = 5 };
+
+// The first class that has the highest score, `except` aside.
+static size_t best_class(const float *scores, size_t width, size_t except) {
+    size_t best = except == 0;
+    for (size_t k = 0; k < width; k++)
+        if (k != except && scores[k] > scores[best])
+            best = k;
+    return best;
+}
+
+// What climbs is the runner-up's lead over the class that each row began with, or every value in one direction.
+static void seed_outputs(const Task *task, const Run *run, Backward *backward, const float *answer, float direction) {
+    size_t index = task->kind == TASK_CLASSIFY ? logits_sheet(run->model) : run->model->layer_count;
+    const Sheet *sheet = &run->sheets[index];
+    size_t rows = MIN(sheet->shape.steps, run_output_sheet(run)->shape.steps);
+    for (size_t row = 0; row < rows; row++) {
+        size_t step = sheet->shape.steps - 1 - row;
+        float *seed = backward_seed(backward, index, step, 0);
+        if (task->kind == TASK_REGRESS) {
+            for (size_t column = 0; column < sheet->shape.width; column++)
+                seed[column] = direction;
+            continue;
+        }
+        size_t class = task_class(task, answer + run_output_size(run) - (row + 1) * task->width);
+        if (task->width == 1) {
+            seed[0] = class ? -1 : 1;
+        } else {
+            seed[class] = -1;
+            seed[best_class(sheet_row(sheet, step, 0), task->width, class)] = 1;
+        }
+    }
+}
+
+static void step_by_sign(const Canvas *canvas, const Sheet *slopes) {
+    for (size_t row = 0; row < canvas->rows; row++) {
+        const float *slope = sheet_row(slopes, canvas->steps[row], 0);
+        for (size_t column = 0; column < canvas->columns; column++)
+            canvas->to[row * canvas->columns + column] +=
+                (float)(((slope[column] > 0) - (slope[column] < 0)) * canvas->strength * canvas_extent(canvas, column));
+    }
+}
+
+void draw_gradient(const Canvas *canvas) {
+    const Domain *domain = canvas->domain;
+    Error error;
+    Run *run = run_new(domain->engine, 1, domain->data->steps, KEEP_ALL, &error);
+    Backward *backward = run ? backward_new(run, &error) : NULL;
+    if (!backward) {
+        run_free(run);
+        return;
+    }
+    float *x = duplicate(canvas->specimen->x, domain->data->steps * canvas->columns, sizeof(float));
+    float *answer = NEW(float, run_output_size(run)), direction = (float)canvas_sign(canvas);
+    size_t steps = 1 + random_below(canvas->random, MOST_STEPS);
+    for (size_t step = 0; step < steps; step++) {
+        run_set_input(run, 0, x);
+        run_forward(run);
+        if (step == 0)
+            run_output(run, 0, answer);
+        backward_begin(backward);
+        seed_outputs(domain->task, run, backward, answer, direction);
+        backward_run(backward, true, NULL);
+        step_by_sign(canvas, backward_sheet(backward, 0));
+        canvas_store(canvas, x);
+        // The next step starts from the clipped values.
+        for (size_t k = 0; k < canvas->rows * canvas->columns; k++)
+            canvas->to[k] = x[canvas->steps[k / canvas->columns] * canvas->columns + k % canvas->columns];
+    }
+    free(x);
+    free(answer);
+    backward_free(backward);
+    run_free(run);
+}

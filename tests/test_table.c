@@ -92,6 +92,50 @@ TEST(names_the_line_and_the_column_of_a_bad_cell) {
     REQUIRE_CONTAINS(error.message, "line 3 has a quote");
 }
 
+TEST(a_bad_number_in_the_first_row_keeps_the_header) {
+    static const char *const cases[][2] = {
+        {"smiles,area\nCCO,2O.23\nC#N,23.79\nCC,0\n", "line 2, column area: '2O.23' is not a number"},
+        {"smiles,area\nCCO,oops\nC#N,23.79\nCC,0\n", "line 2, column area: 'oops' is not a number"},
+        {"Molecules\nsmiles,area\nCCO,<5\nC#N,23.79\nCC,0\n", "line 3, column area: '<5' is not a number"},
+        {"smiles,area,mass\nCCO,oops,46\nC#N,23.79,27\nCC,0,30\n", "line 2, column area: 'oops' is not a number"},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Table *table = opened(cases[k][0]);
+        Error error;
+        double value;
+        REQUIRE(table->rows == 3 && !table_number(table, 0, 1, &value, &error));
+        REQUIRE_CONTAINS(error.message, cases[k][1]);
+        table_free(table);
+    }
+}
+
+TEST(a_title_as_wide_as_a_table_of_text_is_not_its_header) {
+    static const char *const titles[] = {"Source,lab\n\n", "Source:,lab\n", "Source,lab\nOwner,me\n"};
+    for (size_t k = 0; k < COUNT_OF(titles); k++) {
+        Table *table = opened(kept(string_format("%ssmiles,area\nCCO,20.23\nC#N,23.79\nCC,0\n", titles[k])));
+        REQUIRE(table->rows == 3 && number_in(table, 0, "area") == 20.23);
+        table_free(table);
+    }
+}
+
+TEST(a_total_below_texts_is_left_out_and_said) {
+    static const struct {
+        const char *last;
+        bool is_total;
+    } cases[] = {{"Total,44.02", true},
+                 {"TOTALS:,44.02", true},
+                 {"Mean,22.01", true},
+                 {"Total rubbish,0", false},
+                 {"summer,1", false}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Table *table = opened(kept(string_format("smiles,area\nCCO,20.23\nC#N,23.79\n%s\n", cases[k].last)));
+        REQUIRE(table->rows == (cases[k].is_total ? 2 : 3) && table->assumptions.count == cases[k].is_total);
+        if (cases[k].is_total)
+            REQUIRE_CONTAINS(table->assumptions.items[0], "totals or notes below the data, at line 4");
+        table_free(table);
+    }
+}
+
 TEST(decodes_windows_text) {
     static const char wide[] = "\xff\xfe\xe9\0\r\0\n\0";
     const char *paths[] = {scratch_file("wide", wide, sizeof wide - 1), scratch_text("narrow", "\xe9\r\n")};
@@ -135,5 +179,6 @@ TEST(opens_or_refuses_any_text) {
 }
 
 RUN_TESTS(CASE(reads_the_same_values_from_every_spelling), CASE(tells_a_header_from_data),
-          CASE(names_the_line_and_the_column_of_a_bad_cell), CASE(decodes_windows_text),
-          CASE(reads_dates_in_their_usual_spellings), CASE(opens_or_refuses_any_text))
+          CASE(names_the_line_and_the_column_of_a_bad_cell), CASE(a_bad_number_in_the_first_row_keeps_the_header),
+          CASE(a_title_as_wide_as_a_table_of_text_is_not_its_header), CASE(a_total_below_texts_is_left_out_and_said),
+          CASE(decodes_windows_text), CASE(reads_dates_in_their_usual_spellings), CASE(opens_or_refuses_any_text))

@@ -4,6 +4,7 @@
 #include "rnnscope/memory.h"
 #include "rnnscope/moment.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -122,6 +123,28 @@ static bool is_units(const Layout *layout, size_t record) {
     return false;
 }
 
+// Whether the row straight below a header is data with a bad cell, rather than the true header below a title.
+static bool is_flawed_data(const Layout *layout, size_t record) {
+    const Record *records = layout->cells->records;
+    if (records[record].after_blank || is_comment(layout, record) || is_units(layout, record))
+        return false;
+    bool has_digits = false;
+    for (size_t column = 0; column < layout->width; column++) {
+        const char *cell = cell_at(layout, record, column), *name = cell_at(layout, record - 1, column);
+        if (layout->kinds[column] == CELL_TEXT)
+            continue;
+        if (kind_of(name) != CELL_TEXT)
+            return false;
+        has_digits |= isdigit((unsigned char)cell[strspn(cell, "+.<>~= ")]) != 0;
+    }
+    // With words alone to go by, a header that opens its block wins over a title as wide as the table.
+    bool opens = record == 1 || records[record - 1].after_blank || is_comment(layout, record - 2) ||
+                 width_at(layout, record - 2) < layout->width;
+    bool titled = string_ends(cell_at(layout, record - 1, 0), ":");
+    return !titled && (has_digits || (opens && layout->kinds[0] == CELL_TEXT && record + 1 < layout->sampled &&
+                                      is_data(layout, record + 1)));
+}
+
 // Returns the first record of data, and the header's or NOT_FOUND.
 static size_t find_start(const Layout *layout, size_t *header) {
     size_t start = 0;
@@ -139,6 +162,8 @@ static size_t find_start(const Layout *layout, size_t *header) {
         if (is_data(layout, start) && !is_comment(layout, start))
             break;
         bool below = *header != NOT_FOUND && *header + 1 == start && !is_comment(layout, *header);
+        if (wide && below && is_flawed_data(layout, start))
+            break;
         if (wide && !(below && (is_units(layout, start) || is_comment(layout, start))))
             *header = start;
     }
@@ -171,14 +196,21 @@ static bool repeats_record(const Layout *layout, size_t record, size_t other) {
 }
 
 static bool is_footer(const Layout *layout, size_t record) {
-    static const char *const words[] = {"total", "grand total", "subtotal", "sum", "mean", "average", "gesamt"};
+    static const char *const words[] = {"total", "totals", "grand total", "subtotal",
+                                        "sum",   "mean",   "average",     "gesamt"};
     const char *first = cell_at(layout, record, 0);
-    if (layout->kinds[0] == CELL_TEXT || kind_of(first) != CELL_TEXT)
+    bool among_text = layout->kinds[0] == CELL_TEXT, alone = layout->width > 1 && width_at(layout, record) == 1;
+    if (kind_of(first) != CELL_TEXT || (among_text && !layout->has_values && !alone))
         return false;
-    for (size_t k = 0; k < COUNT_OF(words); k++)
-        if (strncasecmp(first, words[k], strlen(words[k])) == 0)
+    for (size_t k = 0; k < COUNT_OF(words); k++) {
+        if (strncasecmp(first, words[k], strlen(words[k])) != 0)
+            continue;
+        // Among texts the word must be the whole cell: "Total rubbish" is an input.
+        const char *rest = first + strlen(words[k]);
+        if (!among_text || !*rest || string_equal(rest, ":"))
             return true;
-    return layout->width > 1 && width_at(layout, record) == 1;
+    }
+    return alone && !among_text;
 }
 
 typedef struct {

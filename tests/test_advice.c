@@ -46,6 +46,20 @@ TEST(an_rmse_no_better_than_the_mean_is_a_warning) {
         "no better than the mean (0.5)");
 }
 
+TEST(the_reference_adds_only_its_own_assumptions) {
+    const char *data = scratch_text("data.csv", "load\n1\n2\n3\n4\n");
+    const char *reference = scratch_text("reference.csv", "load\n1\n2\n3\n4\nTotal\n");
+    const cJSON *result = run_json("info %s %s --window 2 --reference %s", hand_model(), data, reference), *item;
+    size_t own = 0;
+    cJSON_ArrayForEach(item, json_get(result, "assumptions")) {
+        if (!string_starts(item->valuestring, "reference: "))
+            continue;
+        REQUIRE_CONTAINS(item->valuestring, "reference.csv: left out 1 line of totals");
+        own++;
+    }
+    REQUIRE(own == 1);
+}
+
 TEST(errors_lists_the_worst_first_and_n_walks_them) {
     // Inputs 1 and 2 end in a tie; input 0 is sure, and right.
     const cJSON *list = json_get(run_json("errors %s %s", hand_model(), hand_data()), "errors");
@@ -88,5 +102,6 @@ TEST(typed_text_keeps_its_dropped_and_cut_words) {
 }
 
 RUN_TESTS(CASE(expect_names_the_head_that_matches), CASE(a_score_near_chance_names_the_scale_that_does_better),
-          CASE(an_rmse_no_better_than_the_mean_is_a_warning), CASE(errors_lists_the_worst_first_and_n_walks_them),
-          CASE(an_overflow_is_named_and_still_drawn), CASE(typed_text_keeps_its_dropped_and_cut_words))
+          CASE(an_rmse_no_better_than_the_mean_is_a_warning), CASE(the_reference_adds_only_its_own_assumptions),
+          CASE(errors_lists_the_worst_first_and_n_walks_them), CASE(an_overflow_is_named_and_still_drawn),
+          CASE(typed_text_keeps_its_dropped_and_cut_words))

@@ -115,6 +115,20 @@ static void adopt_stored(Setup *setup, const Model *model, const cJSON *stored) 
     setup->suite_settings = cJSON_Duplicate(json_get(coverage, "settings"), true);
 }
 
+static void gather_assumptions(Session *session) {
+    Strings *all = &session->assumptions;
+    strings_add_all(all, &session->model->assumptions);
+    if (session->data)
+        strings_add_all(all, &session->data->assumptions);
+    if (session->task.assumption)
+        strings_add(all, "%s", session->task.assumption);
+    for (size_t k = 0; session->reference && k < session->reference->assumptions.count; k++) {
+        const char *assumption = session->reference->assumptions.items[k];
+        if (strings_find(all, assumption) == NOT_FOUND)
+            strings_add(all, "reference: %s", assumption);
+    }
+}
+
 static bool open_parts(Session *session, Error *error) {
     const Setup *setup = &session->setup;
     if (!(session->model = setup_open_model(setup, error)))
@@ -137,11 +151,7 @@ static bool open_parts(Session *session, Error *error) {
     if (!session->feature_names.count && session->data)
         strings_add_all(&session->feature_names, &session->data->feature_names);
     session->engine = engine_new(session->model, KERNEL_BEST);
-    strings_add_all(&session->assumptions, &session->model->assumptions);
-    if (session->data)
-        strings_add_all(&session->assumptions, &session->data->assumptions);
-    if (session->task.assumption)
-        strings_add(&session->assumptions, "%s", session->task.assumption);
+    gather_assumptions(session);
     return true;
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     Dataset *data, *reference; // either may be NULL
     Task task;
     Strings feature_names; // empty, or one for each feature
-    Strings assumptions;   // the model's, the data's and the task's
+    Strings assumptions;   // the model's, the data's, the task's, and the reference's where they differ
 } Session;
 
 // Takes over the setup, even when it fails.

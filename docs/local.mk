@@ -7,6 +7,7 @@ dist_doc_DATA = README.md \
 	docs/coverage.md \
 	docs/coverage.svg \
 	docs/data.md \
+	docs/onnx.md \
 	docs/pytorch.md \
 	docs/step.svg \
 	docs/text.md \

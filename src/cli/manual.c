@@ -35,7 +35,8 @@ static void print_commands(void) {
     for (size_t k = 0; (command = command_at(k)); k++) {
         if (!command->run)
             continue;
-        char *text = string_format("%s%s%s", command->summary, command->outputs ? "; --out writes " : "", command->outputs ? command->outputs : "");
+        char *text = string_format("%s%s%s", command->summary, command->outputs ? "; --out writes " : "",
+                                   command->outputs ? command->outputs : "");
         print_entry(command->name, command_files(command), text);
         free(text);
         if (command->options) {

@@ -1,7 +1,7 @@
 AC_INIT([rnnscope], [0.1.0])
 AC_CONFIG_SRCDIR([include/rnnscope/model.h])
 AC_CONFIG_AUX_DIR([build-aux])
-AC_CONFIG_HEADERS([config.h])
+# No config.h: with one, `all` runs a second make, which races the first in `make -j all tests/test_x`.
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 

@@ -1,6 +1,5 @@
 #include "cli/console.h"
 #include "cli/usage.h"
-#include "config.h"
 #include "rnnscope/blas.h"
 #include "rnnscope/file.h"
 #include "rnnscope/memory.h"

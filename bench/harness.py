@@ -58,7 +58,7 @@ def peak_megabytes(command: Command) -> float:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise Failed(f"{' '.join(map(str, command))} failed")
-    return usage.ru_maxrss * 1024 / 1e6
+    return int(usage.ru_maxrss) * 1024 / 1e6
 
 
 def best_seconds(commands: Sequence[Command], rounds: int = 5) -> list[float]:

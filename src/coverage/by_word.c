@@ -120,5 +120,6 @@ double word_margin(const Criteria *criteria, MetricId id, Summary summary, size_
 
 double word_measure(const Criteria *criteria, MetricId id, Summary summary, size_t condition) {
     double curve[LONGEST_WORD] = {0};
-    return word_curve(criteria, id, summary, curve) ? curve[condition % word_length(criteria, id)] : NAN;
+    size_t length = word_length(criteria, id);
+    return length && word_curve(criteria, id, summary, curve) ? curve[condition % length] : NAN;
 }

@@ -139,8 +139,9 @@ bool summarise_dataset(Summaries *summaries, const Engine *engine, const Dataset
     Summarising work = {summaries, data, cell, count_padding};
     Sweep sweep = {engine, inputs_of_dataset(data), KEEP_CELL(cell), summarise_block, &work, "measuring"};
     size_t done = 0;
-    if (!summaries_init(summaries, engine_model(engine), cell, data->steps, data->count, error) ||
-        !sweep_run(&sweep, workers, &done, error)) {
+    if (!summaries_init(summaries, engine_model(engine), cell, data->steps, data->count, error))
+        return false;
+    if (!sweep_run(&sweep, workers, &done, error)) {
         summaries_free(summaries);
         return false;
     }

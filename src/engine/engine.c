@@ -26,8 +26,11 @@ void aligned_floats_free(float *floats) {
 // Packs `gates` gates of `units` columns each, from `depth` rows that are `stride` apart.
 static void pack(Packed *packed, const float *values, size_t stride, size_t depth, size_t gates, size_t units) {
     size_t lanes = round_up(units, PANEL);
-    if (!packed->values)
-        *packed = (Packed){depth, gates * lanes, aligned_floats(depth * gates * lanes, NULL)};
+    if (!packed->values) {
+        packed->depth = depth;
+        packed->columns = gates * lanes;
+        packed->values = aligned_floats(depth * gates * lanes, NULL);
+    }
     for (size_t gate = 0; gate < gates; gate++)
         for (size_t unit = 0; unit < units; unit += PANEL)
             for (size_t k = 0; k < depth; k++)

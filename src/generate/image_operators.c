@@ -88,17 +88,18 @@ static Range patch_about(size_t middle, size_t size, size_t side) {
 // The patch lands where there is ink: a pixel's chance grows with its distance from the background.
 static void draw_occlude(const Canvas *canvas) {
     float background = background_of(canvas);
-    size_t middle = 0;
+    size_t middle_row = 0, middle_column = 0;
     double ink = 0;
     for (size_t k = 0; k < canvas->rows * canvas->columns; k++) {
         double weight = fabsf(canvas->from[k] - background);
         ink += weight;
-        if (weight > 0 && random_between(canvas->random, 0, ink) < weight)
-            middle = k;
+        if (weight > 0 && random_between(canvas->random, 0, ink) < weight) {
+            middle_row = k / canvas->columns;
+            middle_column = k % canvas->columns;
+        }
     }
-    Range rows =
-        patch_about(middle / canvas->columns, (size_t)pixels(canvas, canvas->domain->data->steps), canvas->rows);
-    Range columns = patch_about(middle % canvas->columns, (size_t)pixels(canvas, canvas->columns), canvas->columns);
+    Range rows = patch_about(middle_row, (size_t)pixels(canvas, canvas->domain->data->steps), canvas->rows);
+    Range columns = patch_about(middle_column, (size_t)pixels(canvas, canvas->columns), canvas->columns);
     for (size_t row = rows.begin; row < rows.end; row++)
         for (size_t column = columns.begin; column < columns.end; column++)
             canvas->to[row * canvas->columns + column] = background;

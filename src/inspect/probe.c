@@ -183,7 +183,7 @@ float round_scale(float value) {
     static const double marks[] = {1, 1.5, 2, 3, 4, 5, 6, 8};
     if (!(value > 1e-30F && value < 1e37F))
         return value >= 1e37F ? 1e37F : 1;
-    double power = pow(10, floor(log10(value)));
+    double power = pow(10, floor(log10((double)value)));
     for (size_t k = 0; k < COUNT_OF(marks); k++)
         if ((float)(marks[k] * power) >= value)
             return (float)(marks[k] * power);

@@ -53,8 +53,8 @@ void grid_put(Grid *grid, int x, int y, int32_t code, Style style) {
 }
 
 #define EACH_CELL(area, column, row)                                                                                   \
-    for (int row = (area).y; (row) < (area).y + (area).height; (row)++)                                                \
-        for (int column = (area).x; (column) < (area).x + (area).width; (column)++)
+    for (int(row) = (area).y; (row) < (area).y + (area).height; (row)++)                                               \
+        for (int(column) = (area).x; (column) < (area).x + (area).width; (column)++)
 
 void grid_fill(Grid *grid, Rect area, int32_t code, Style style) {
     EACH_CELL(area, x, y) {

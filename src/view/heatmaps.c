@@ -97,7 +97,8 @@ static Tiling tiling_of(const Hits *hits, int room) {
         multiple = 8;
     }
     tiling.columns = (size_t)MAX((room - tiling.label) / tiling.width, 1);
-    tiling.columns -= tiling.columns > multiple && tiling.columns < tiling.items ? tiling.columns % multiple : 0;
+    if (multiple > 1 && tiling.columns > multiple && tiling.columns < tiling.items)
+        tiling.columns -= tiling.columns % multiple;
     tiling.bands = divide_up(tiling.items, tiling.columns);
     return tiling;
 }

@@ -175,7 +175,7 @@ static void draw_feature_names(const Scene *scene, Rect area, bool as_lines) {
 void draw_series(const Scene *scene, Rect area, const Tint *tint) {
     Grid *grid = scene->grid;
     size_t features = scene->probe->features, longest = 4;
-    bool as_lines = features <= (size_t)MIN(area.height, SERIES_COLOURS);
+    bool as_lines = features > 0 && features <= (size_t)MIN(area.height, SERIES_COLOURS);
     for (size_t feature = 0; as_lines && feature < features; feature++)
         longest = MAX(longest, string_width(scene_feature_name(scene, feature).text));
     Rect names = cut_left(&area, as_lines ? (int)MIN(longest, 14) + 8 : 14);

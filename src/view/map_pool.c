@@ -33,7 +33,8 @@ const float *pool_values(Pool *pool, const Scene *scene, PoolKey key, const size
     if (pool->values && same_key(&pool->key, &key))
         return pool->values;
     free(pool->values);
-    *pool = (Pool){key, NEW(float, (size_t)key.units.cells *(size_t)key.steps.cells)};
+    pool->key = key;
+    pool->values = NEW(float, (size_t)key.units.cells *(size_t)key.steps.cells);
     bool mean = quantity_is_gate(key.quantity) && !key.moved;
     float *column = NEW(float, 3 * scene->layer->units);
     for (int x = 0; x < key.steps.cells; x++) {

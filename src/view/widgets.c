@@ -57,7 +57,7 @@ Range axis_items(Axis axis, int cell) {
 }
 
 Rect axis_span(Axis axis, size_t item) {
-    if (!axis_has(axis, item) || axis.cells <= 0)
+    if (!axis.count || !axis_has(axis, item) || axis.cells <= 0)
         return (Rect){0};
     size_t cells = (size_t)axis.cells, index = item - axis.first;
     int last = (int)(((index + 1) * cells - 1) / axis.count),

@@ -33,6 +33,7 @@ include src/cli/local.mk
 include tests/local.mk
 include samples/local.mk
 include themes/local.mk
+include lessons/local.mk
 include bench/local.mk
 include man/local.mk
 include docs/local.mk

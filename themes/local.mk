@@ -4,5 +4,6 @@ dist_theme_DATA = \
 	themes/dark.json \
 	themes/high-contrast.json \
 	themes/light.json \
-	themes/monochrome.json
+	themes/monochrome.json \
+	themes/projector.json
 check_PROGRAMS += tests/test_theme

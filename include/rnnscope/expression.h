@@ -3,6 +3,7 @@
 //   f[42]  c  dh      one unit's signal, or every unit's      x[3]  x     the layer's input at this step
 //   p[7]  y[0]        the read-out as probability, as value   prediction  step  unit
 //   mean min max sum norm abs (…)     + - * /     < <= > >= == !=     and or not     VALUE changes
+//   at(STEP, VALUE)   final(VALUE)    the value at another step, or at the last
 //
 // Arithmetic and comparisons go unit by unit. A list is true when any of it is, so `f < 0.1` means any forget gate.
 #pragma once

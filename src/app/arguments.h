@@ -30,8 +30,9 @@ extern const Option setup_options[];
 extern const Option run_options[];
 // The explorer's own.
 #define SCRIPT_OPTIONS                                                                                                 \
-    {"e", OPTION_TEXT, "'CMD; CMD'", "run these prompt commands first", .repeats = true}, {                            \
-        "script", OPTION_FILE, "FILE", "run the prompt commands in a file first, one a line"                           \
+    {"e", OPTION_TEXT, "'CMD; CMD'", "run these prompt commands first", .repeats = true},                              \
+        {"script", OPTION_FILE, "FILE", "run the prompt commands in a file first, one a line"}, {                      \
+        "present", OPTION_FLAG, NULL, "for a projector: light, high contrast, and keys echoed"                         \
     }
 extern const Option script_options[];
 

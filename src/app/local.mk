@@ -19,6 +19,10 @@ librnnscope_a_SOURCES += \
 	src/app/job.h \
 	src/app/judging.c \
 	src/app/judging.h \
+	src/app/lesson.c \
+	src/app/lesson.h \
+	src/app/lesson_limits.c \
+	src/app/lesson_text.c \
 	src/app/options.c \
 	src/app/places.c \
 	src/app/places.h \
@@ -45,6 +49,8 @@ librnnscope_a_SOURCES += \
 	src/app/survey.c \
 	src/app/survey.h \
 	src/app/survey_terms.c \
+	src/app/tutor.c \
+	src/app/tutor.h \
 	src/app/workspace.c \
 	src/app/workspace.h
 check_PROGRAMS += tests/test_prompt

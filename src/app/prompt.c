@@ -61,6 +61,10 @@ bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
     return ok;
 }
 
+static bool settle(Workspace *workspace, Error *error) {
+    return !workspace->after_command || workspace->after_command(workspace, error);
+}
+
 // Runs commands until one starts a job, whose followers are left in workspace->script.
 static bool run_commands(Workspace *workspace, Strings commands, Error *error) {
     bool ok = true, waiting = false;
@@ -70,7 +74,7 @@ static bool run_commands(Workspace *workspace, Strings commands, Error *error) {
             continue;
         }
         bool idle = !workspace->job;
-        ok = workspace_execute(workspace, commands.items[k], error);
+        ok = workspace_execute(workspace, commands.items[k], error) && settle(workspace, error);
         waiting = idle && workspace->job;
     }
     strings_free(&commands);
@@ -85,6 +89,9 @@ void workspace_run(Workspace *workspace, const char *script) {
 
 static bool carry_on(Workspace *workspace, bool wait, Error *error) {
     bool ok = job_collect(workspace, wait, error);
+    workspace->handling_key = !wait;
+    ok = ok && settle(workspace, error);
+    workspace->handling_key = false;
     if (workspace->job)
         return ok;
     Strings rest = workspace->script;
@@ -107,7 +114,7 @@ bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error
         job_finish_chore(workspace);
     while (ok && workspace->playing)
         workspace->playing = workspace_advance(workspace);
-    return ok;
+    return ok && settle(workspace, error);
 }
 
 static void add_paths(const char *partial, Strings *choices) {

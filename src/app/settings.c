@@ -13,6 +13,7 @@ const Setting setting_table[] = {
      .personal = true},
     {"ascii", SETTING_CHOICE, "auto", "draw with ASCII alone; auto follows the locale", "auto|on|off",
      .personal = true},
+    {"echo", SETTING_CHOICE, "off", "show each key and its command, for an audience", "on|off", .personal = true},
     {"play.speed", SETTING_NUMBER, "6", "steps a second while playing", .least = 0.1, .most = 1000, .personal = true},
     {"padding", SETTING_CHOICE, "folded", "whether padding takes one column or all of its steps", "folded|open"},
     {"step.sort", SETTING_CHOICE, "activity", "the order of units in the Step view", ORDERS},

@@ -68,6 +68,12 @@ void survey_free(Survey *survey) {
     summaries_free(&survey->current);
 }
 
+void survey_take_measured(Survey *survey, Survey *old) {
+    for (size_t k = 0; k < old->measured_count; k++)
+        APPEND(survey->measured, survey->measured_count, old->measured[k]);
+    old->measured_count = 0;
+}
+
 static const Summaries *find_measured(const Survey *survey, const Dataset *data) {
     bool count_padding = counts_padding(&survey->settings);
     for (size_t k = survey->measured_count; k-- > 0;) {

@@ -54,6 +54,8 @@ typedef struct {
 } Survey;
 
 void survey_free(Survey *survey);
+// Spares a new survey of the same session from running the data again.
+void survey_take_measured(Survey *survey, Survey *old);
 // Catches up with the workspace, and starts any measuring that is due in the background.
 void survey_follow(Workspace *workspace);
 // Waits for the survey to be ready. A key does not wait, and gets an error instead.
@@ -69,6 +71,7 @@ size_t survey_condition(const Workspace *workspace);
 size_t survey_nearest(const Survey *survey, MetricId id, size_t condition, double *margin);
 
 // Gives expressions the metrics: `cell`, `covered(cell)`, `total(cell)`, `new(cell)`, `cell.threshold`, `suite`,
-// `input`.
+// `input`, `label`, `pokes`, `breakpoints`, `word(temporal)`, and of the chosen condition, `condition(cell)`,
+// `hits(cell)` and `margin(cell)`.
 bool survey_term(void *workspace, Place place, const char **text, Value *value, Error *error);
 void survey_words(Strings *words);

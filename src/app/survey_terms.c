@@ -6,15 +6,17 @@
 #include <math.h>
 #include <string.h>
 
-static const char *const counters[] = {"covered", "total", "new"};
+typedef enum { COVERED, TOTAL, GAIN, WORD, CONDITION, HITS, MARGIN, COUNTERS } Counter;
+static const char *const counters[COUNTERS] = {"covered", "total", "new", "word", "condition", "hits", "margin"};
+static const char *const facts[] = {"suite", "input", "pokes", "breakpoints", "label"};
 
 void survey_words(Strings *words) {
     for (MetricId id = 0; id < METRICS; id++)
         strings_add(words, "%s", metrics[id].name);
     for (size_t k = 0; k < COUNT_OF(counters); k++)
         strings_add(words, "%s", counters[k]);
-    strings_add(words, "suite");
-    strings_add(words, "input");
+    for (size_t k = 0; k < COUNT_OF(facts); k++)
+        strings_add(words, "%s", facts[k]);
 }
 
 static bool take(const char **text, const char *word) {
@@ -66,32 +68,53 @@ static bool at_step(Workspace *workspace, MetricId id, size_t step, Value *value
     return true;
 }
 
-static bool count(Workspace *workspace, size_t counter, const char **text, Value *value, Error *error) {
+static double spelled_word(const Survey *survey, MetricId id, Summary summary) {
+    uint32_t *met = survey->tallies[id].scratch;
+    return metrics[id].kind == BY_WORD && conditions_met(&survey->criteria, id, summary, met) ? (double)met[0] : NAN;
+}
+
+// What is about the chosen condition is NaN for any metric but the chosen one.
+static double counter_value(const Workspace *workspace, Counter counter, MetricId id) {
     const Survey *survey = &workspace->survey;
+    const Tally *tally = &survey->tallies[id];
+    size_t chosen = id == survey->metric ? survey_condition(workspace) : NOT_FOUND;
+    Summary summary;
+    bool fits = survey_current(survey, &summary);
+    if (counter == COVERED || counter == TOTAL)
+        return (double)(counter == TOTAL ? tally->total : tally->covered);
+    if (counter == GAIN)
+        return fits ? (double)tally_gain(tally, &survey->criteria, id, summary, survey_own_hits(workspace)) : 0;
+    if (counter == WORD)
+        return fits ? spelled_word(survey, id, summary) : NAN;
+    if (chosen == NOT_FOUND || survey->criteria.verdicts[id] != VERDICT_GIVEN)
+        return NAN;
+    if (counter == MARGIN)
+        return fits ? metrics[id].margin(&survey->criteria, id, summary, chosen) : NAN;
+    return counter == HITS ? tally->hits[chosen] : (double)chosen;
+}
+
+static bool count(Workspace *workspace, Counter counter, const char **text, Value *value, Error *error) {
     MetricId id = take(text, "(") ? take_metric(text) : METRICS;
     if (id == METRICS || !take(text, ")"))
         return FAIL_USAGE(error, "%s takes a metric, as in %s(cell)", counters[counter], counters[counter]);
-    if (!survey_require(workspace, error))
-        return false;
-    const Tally *tally = &survey->tallies[id];
-    Summary summary;
-    if (counter < 2)
-        return give(value, (double)(counter ? tally->total : tally->covered));
-    return give(value, survey_current(survey, &summary)
-                           ? (double)tally_gain(tally, &survey->criteria, id, summary, survey_own_hits(workspace))
-                           : 0);
+    return survey_require(workspace, error) && give(value, counter_value(workspace, counter, id));
 }
 
 bool survey_term(void *context, Place place, const char **text, Value *value, Error *error) {
     Workspace *workspace = context;
     const State *state = &workspace->state;
-    if (take(text, "suite"))
-        return give(value, (double)state->suite->count);
-    if (take(text, "input"))
-        return give(value, workspace_on_data(workspace) ? (double)(state->source->first + state->position) : NAN);
-    for (size_t k = 0; k < COUNT_OF(counters); k++)
-        if (take(text, counters[k]))
-            return count(workspace, k, text, value, error);
+    size_t label = class_for_tally(workspace->session, state->source, state->position);
+    // In the order of `facts`.
+    const double numbers[] = {(double)state->suite->count,
+                              workspace_on_data(workspace) ? (double)(state->source->first + state->position) : NAN,
+                              (double)state->poke_count, (double)state->breakpoint_count,
+                              label == NOT_FOUND ? NAN : (double)label};
+    for (size_t k = 0; k < COUNT_OF(facts); k++)
+        if (take(text, facts[k]))
+            return give(value, numbers[k]);
+    for (Counter counter = 0; counter < COUNTERS; counter++)
+        if (take(text, counters[counter]))
+            return count(workspace, counter, text, value, error);
     MetricId id = take_metric(text);
     if (id == METRICS)
         return true;

@@ -106,12 +106,16 @@ bool workspace_open(Workspace *workspace, Session *session, Error *error) {
         close_session(&fresh);
         return false;
     }
+    if (session == workspace->session)
+        survey_take_measured(&fresh.survey, &workspace->survey);
     close_session(workspace);
     fresh.script = workspace->script;
     fresh.wake = workspace->wake;
     fresh.options = workspace->options;
     fresh.keeps_history = workspace->keeps_history;
     fresh.check_setting = workspace->check_setting;
+    fresh.after_command = workspace->after_command;
+    fresh.handling_key = workspace->handling_key;
     *workspace = fresh;
     survey_follow(workspace);
     return true;

@@ -94,6 +94,8 @@ struct Workspace {
     bool keeps_history; // of the files opened
     // Lets the rooms above refuse a value that only they can judge, such as a theme. May be NULL.
     bool (*check_setting)(Workspace *workspace, const char *name, const char *value, Error *error);
+    // Called after each command of a script, and when work has ended. May be NULL.
+    bool (*after_command)(Workspace *workspace, Error *error);
 };
 
 void workspace_init(Workspace *workspace);

@@ -21,7 +21,7 @@ typedef struct {
 
 static const char *const functions[] = {"mean", "min", "max", "sum", "norm", "abs"};
 static const char *const variables[] = {"x", "p", "y", "prediction", "step", "unit"};
-static const char *const keywords[] = {"and", "or", "not", "changes"};
+static const char *const keywords[] = {"and", "or", "not", "changes", "at", "final"};
 
 #define COMPLAIN(reader, ...) ((reader)->failed = (reader)->failed || !FAIL_USAGE((reader)->error, __VA_ARGS__))
 
@@ -137,11 +137,16 @@ static Value variable(Reader *reader, const char *name) {
     return unknown_word(reader, name);
 }
 
+static bool is_index(Value value, size_t count) {
+    float at = value.items[0];
+    return value.count == 1 && at >= 0 && at < (float)count && at == floorf(at);
+}
+
 static Value read_index(Reader *reader, const char *name, Value list) {
     Value index = read_either(reader);
     expect(reader, "]");
     float at = index.items[0];
-    bool valid = index.count == 1 && at >= 0 && at < (float)list.count && at == floorf(at);
+    bool valid = is_index(index, list.count);
     if (!valid)
         COMPLAIN(reader, "%s[%g] does not exist; the indices go from 0 to %zu", name, at, list.count - 1);
     Value item = single(valid ? list.items[(size_t)at] : 0);
@@ -156,7 +161,31 @@ static Value read_enclosed(Reader *reader) {
     return value;
 }
 
+static size_t read_step(Reader *reader, size_t steps) {
+    Value value = read_either(reader);
+    expect(reader, ",");
+    bool valid = is_index(value, steps);
+    if (!valid)
+        COMPLAIN(reader, "there is no step %g; they go from 0 to %zu", value.items[0], steps - 1);
+    size_t step = valid ? (size_t)value.items[0] : 0;
+    free(value.items);
+    return step;
+}
+
+static Value read_elsewhere(Reader *reader, bool last) {
+    Place *place = &reader->scope.place;
+    size_t here = place->step, steps = probe_cell_steps(reader->scope.probe, place->cell);
+    expect(reader, "(");
+    place->step = last ? steps - 1 : read_step(reader, steps);
+    Value value = read_enclosed(reader);
+    place->step = here;
+    return value;
+}
+
 static Value read_term(Reader *reader) {
+    bool last = accept(reader, "final");
+    if (last || accept(reader, "at"))
+        return read_elsewhere(reader, last);
     if (accept(reader, "("))
         return read_enclosed(reader);
     for (size_t k = 0; k < COUNT_OF(functions); k++) {

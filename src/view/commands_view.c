@@ -11,7 +11,7 @@ static bool act_view(Workspace *workspace, const Call *call, Error *error) {
     const View *view = call->words.count == 1 ? view_find(call->words.items[0], error) : NULL;
     if (!view)
         return call->words.count != 1 && fail_operands(error, "view");
-    if (view->number && !workspace->session)
+    if (!view->needs_no_model && !workspace->session)
         return FAIL(error, "the %s view needs a model; choose a sample, or: open MODEL DATA", view->title);
     workspace_set_view(workspace, view->name);
     return true;
@@ -94,6 +94,7 @@ static bool act_press(Workspace *workspace, const Call *call, Error *error) {
     bool ok = call->words.count || fail_operands(error, "press");
     for (size_t k = 0; ok && k < call->words.count; k++) {
         const char *command = explorer_binding(explorer_of(workspace), call->words.items[k]);
+        explorer_echo(explorer_of(workspace), call->words.items[k], command);
         ok = command ? run_nested(workspace, command, error)
                      : FAIL_USAGE(error, "%s does nothing here; 'help keys' lists the keys", call->words.items[k]);
     }
@@ -173,6 +174,8 @@ static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
         workspace->marked = (Range){0};
     } else if (workspace->session) {
         workspace_set_view(workspace, workspace->earlier_view ? workspace->earlier_view : "step");
+    } else {
+        workspace_set_view(workspace, "start");
     }
     return true;
 }

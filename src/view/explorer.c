@@ -1,7 +1,7 @@
 // The explorer's life, and what keys and clicks do to it.
 #include "app/job.h"
 #include "rnnscope/memory.h"
-#include "view/view.h"
+#include "view/lessons.h"
 
 #include <string.h>
 
@@ -18,6 +18,7 @@ Explorer *explorer_new(void) {
     Explorer *explorer = NEW(Explorer, 1);
     workspace_init(&explorer->workspace);
     explorer->workspace.check_setting = check_setting;
+    explorer->workspace.after_command = follow_lesson;
     explorer->screen = (Grid){80, 24, .theme = &explorer->theme};
     return explorer;
 }
@@ -26,6 +27,7 @@ void explorer_free(Explorer *explorer) {
     if (!explorer)
         return;
     workspace_free(&explorer->workspace);
+    tutor_close(&explorer->tutor);
     for (size_t k = 0; explorer->view_states && view_at(k); k++) {
         if (explorer->view_states[k] && view_at(k)->free_state)
             view_at(k)->free_state(explorer->view_states[k]);
@@ -52,6 +54,9 @@ bool explorer_follow_theme(Explorer *explorer, Error *error) {
 bool explorer_start(Explorer *explorer, const Arguments *arguments, Error *error) {
     Workspace *workspace = &explorer->workspace;
     arguments_set(&workspace->options, "threads", argument(arguments, "threads"));
+    if (argument(arguments, "present") && !(settings_set(&workspace->state.settings, "theme", "projector", error) &&
+                                            settings_set(&workspace->state.settings, "echo", "on", error)))
+        return false;
     bool has_files = arguments->operands.count || argument(arguments, "sample");
     return (has_files ? workspace_open_files(workspace, arguments, error)
                       : settings_apply_arguments(&workspace->state.settings, arguments, error)) &&
@@ -85,7 +90,13 @@ const char *explorer_binding(const Explorer *explorer, const char *key) {
     return keymap_lookup(&explorer->keymap, view, active_bindings(explorer), key);
 }
 
+void explorer_echo(Explorer *explorer, const char *key, const char *command) {
+    explorer->echo = key ? phrase("%s → %s", key, command ? command : "nothing") : phrase(":%s", command);
+}
+
 void explorer_enter(Explorer *explorer, const char *line) {
+    if (!explorer->workspace.handling_key)
+        explorer_echo(explorer, NULL, line);
     char *script = string_copy(line); // the command may change whatever holds the line
     string_replace(&explorer->workspace.message, NULL);
     workspace_run(&explorer->workspace, script);
@@ -94,6 +105,7 @@ void explorer_enter(Explorer *explorer, const char *line) {
 
 void explorer_key(Explorer *explorer, const char *key) {
     const char *command = explorer_binding(explorer, key);
+    explorer_echo(explorer, key, command);
     explorer->workspace.handling_key = true;
     if (command)
         explorer_enter(explorer, command);
@@ -124,6 +136,8 @@ double explorer_interval(const Explorer *explorer) {
 }
 
 void explorer_tick(Explorer *explorer) {
-    if (explorer->workspace.playing)
-        explorer->workspace.playing = workspace_advance(&explorer->workspace);
+    if (!explorer->workspace.playing)
+        return;
+    explorer->workspace.playing = workspace_advance(&explorer->workspace);
+    explorer_update(explorer);
 }

@@ -1,7 +1,7 @@
 // The explorer without a terminal: keys and clicks go in, and a grid comes out.
 #pragma once
 
-#include "app/workspace.h"
+#include "app/tutor.h"
 #include "view/grid.h"
 #include "view/keys.h"
 
@@ -21,6 +21,8 @@ typedef struct Explorer {
     char *theme_name; // of the one loaded
     KeyChanges keymap;
     Prompt prompt;
+    Tutor tutor;
+    Phrase echo;      // the last key and its command, or the last line typed
     Grid screen;      // as last drawn
     bool few_colours; // the terminal has fewer than 256, or the user wants none
     bool ascii_locale;
@@ -62,6 +64,8 @@ void explorer_key(Explorer *explorer, const char *key);
 // The command that a key would run now, or NULL.
 const char *explorer_binding(const Explorer *explorer, const char *key);
 void explorer_click(Explorer *explorer, int x, int y);
+// Notes what was pressed, for the echo setting. `key` is NULL for a typed line or a click.
+void explorer_echo(Explorer *explorer, const char *key, const char *command);
 // Runs a line that was typed at the prompt.
 void explorer_enter(Explorer *explorer, const char *line);
 

@@ -1,7 +1,7 @@
 // What surrounds every view: the header, the status line, and the keys or the prompt.
 #include "app/job.h"
 #include "rnnscope/memory.h"
-#include "view/view.h"
+#include "view/lessons.h"
 
 #include <string.h>
 
@@ -68,9 +68,9 @@ static void draw_assumptions(Pen *pen, const Strings *assumptions) {
 }
 
 // Long text grows upward, over the view.
-static void draw_rising(Grid *grid, Rect line, Style style, const char *text) {
+static void draw_rising(Grid *grid, Rect line, Style style, const char *text, int most_rows) {
     Strings lines = wrap_text(text, line.width - 2);
-    int rows = MIN((int)lines.count, MOST_MESSAGE_ROWS);
+    int rows = MIN((int)lines.count, most_rows);
     Rect area = {line.x, line.y + 1 - rows, line.width, rows};
     grid_fill(grid, area, ' ', style);
     grid_paragraph(grid, inset(area, 1, 0), style, text);
@@ -82,12 +82,15 @@ static void draw_status(Explorer *explorer, Grid *grid, Rect area) {
     Pen pen = pen_at(grid, inset(area, 1, 0), 0);
     if (explorer->prompt.open && explorer->prompt.choices.count) {
         char *choices = strings_join(&explorer->prompt.choices, "  ");
-        draw_rising(grid, area, on_band(grid, INK_TEXT), choices);
+        draw_rising(grid, area, on_band(grid, INK_TEXT), choices, MOST_MESSAGE_ROWS);
         free(choices);
     } else if (workspace->message && (!workspace->job || workspace->message_kind == MESSAGE_ERROR)) {
         static const Ink inks[] = {[MESSAGE_INFO] = INK_TEXT, [MESSAGE_STOP] = INK_WARNING, [MESSAGE_ERROR] = INK_BAD};
         char *text = string_format("%s%s", workspace->message_kind == MESSAGE_ERROR ? "✗ " : "", workspace->message);
-        draw_rising(grid, area, with(ink(grid, inks[workspace->message_kind]), BOLD), text);
+        // A lesson has left the view few rows, and points at them.
+        bool brief = explorer->tutor.session && workspace->message_kind == MESSAGE_INFO;
+        draw_rising(grid, area, with(ink(grid, inks[workspace->message_kind]), BOLD), text,
+                    brief ? 1 : MOST_MESSAGE_ROWS);
         free(text);
     } else if (workspace->job) {
         draw_job(&pen, workspace->job);
@@ -140,6 +143,10 @@ static void draw_footer(const Explorer *explorer, Grid *grid, Rect area) {
     enum { ALWAYS_SHOWN = 19, KEPT_FOR_VIEW = 18 };
     grid_fill(grid, area, ' ', on_band(grid, INK_TEXT));
     Pen always = pen_at(grid, cut_right(&area, ALWAYS_SHOWN), 0), pen = pen_at(grid, area, 0);
+    if (setting_is(&explorer->workspace.state.settings, "echo", "on") && *explorer->echo.text) {
+        pen_write_right(&pen, with(ink(grid, INK_ACCENT), REVERSE | BOLD), " %.36s ", explorer->echo.text);
+        area.width = pen_room(&pen);
+    }
     draw_hint(&always, ":", "command", "prompt");
     draw_hint(&always, "?", "help", "help");
     if (!explorer->workspace.page.title && current_view(explorer)->number && !current_view(explorer)->own_hints)
@@ -159,7 +166,9 @@ static void draw_screen(Explorer *explorer, Grid *grid) {
         return;
     }
     draw_header(explorer, grid, cut_top(&area, 1));
-    Rect footer = cut_bottom(&area, 1), status = cut_bottom(&area, 1);
+    Rect footer = cut_bottom(&area, 1);
+    draw_lesson_beside(explorer, grid, &area);
+    Rect status = cut_bottom(&area, 1);
     current_view(explorer)->draw(explorer, grid, area);
     if (explorer->workspace.page.title)
         draw_page(grid, area, &explorer->workspace.page);

@@ -20,11 +20,13 @@ librnnscope_a_SOURCES += \
 	src/view/input_tokens.c \
 	src/view/keys.c \
 	src/view/keys.h \
+	src/view/lessons.h \
 	src/view/map_pool.c \
 	src/view/map_pool.h \
 	src/view/page.c \
 	src/view/panel_gates.c \
 	src/view/panel_input.c \
+	src/view/panel_lesson.c \
 	src/view/panel_notes.c \
 	src/view/panel_readout.c \
 	src/view/panel_unit.c \
@@ -38,6 +40,7 @@ librnnscope_a_SOURCES += \
 	src/view/theme.h \
 	src/view/view.h \
 	src/view/view_coverage.c \
+	src/view/view_lessons.c \
 	src/view/view_map.c \
 	src/view/view_start.c \
 	src/view/view_step.c \

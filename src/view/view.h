@@ -14,11 +14,12 @@ typedef struct {
     void (*csv)(Explorer *explorer, Text *csv); // what it shows, as a table; may be NULL
     Page *(*list)(Explorer *explorer);          // what `scroll` and `choose` act on; may be NULL
     bool own_hints;                             // the footer leaves out the keys that move the cursor
+    bool needs_no_model;
     size_t state_size;
     void (*free_state)(void *state); // what the state points to; may be NULL
 } View;
 
-extern const View start_view, step_view, map_view, coverage_view;
+extern const View start_view, step_view, map_view, coverage_view, lessons_view;
 
 // NULL past the last.
 const View *view_at(size_t index);

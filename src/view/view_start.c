@@ -1,8 +1,10 @@
-// The start screen: samples and recent files.
+// The start screen: samples, lessons and recent files.
 #include "app/places.h"
 #include "app/recent.h"
 #include "rnnscope/memory.h"
-#include "view/view.h"
+#include "view/lessons.h"
+
+static const char motto[] = "a debugger for recurrent networks";
 
 typedef struct {
     Page page;
@@ -53,6 +55,8 @@ static Page *start_list(Explorer *explorer) {
     if (!state->page.title || state->input_serial != explorer->workspace.input_serial) {
         Report report = report_new();
         add_samples(&report);
+        report_row(&report, "#Lessons");
+        list_lessons(&report);
         add_recent(&report);
         page_take(&state->page, "start", &report);
         report_free(&report);
@@ -67,7 +71,6 @@ static void draw_logo(Grid *grid, Rect area) {
         "│   │ │ │ │ ╰─╮ │   │ │ ├─╯ ├─╯",
         "╵   ╵ ╵ ╵ ╵ ╰─╯ ╰─╯ ╰─╯ ╵   ╰─╯",
     };
-    static const char motto[] = "a debugger for recurrent networks";
     int width = (int)string_width(rows[0]), left = area.x + (area.width - width) / 2;
     for (int row = 0; row < (int)COUNT_OF(rows); row++) {
         Pen pen = {grid, left, area.y + row, left + width};
@@ -82,13 +85,23 @@ static void draw_logo(Grid *grid, Rect area) {
 }
 
 static void draw_start(Explorer *explorer, Grid *grid, Rect area) {
-    enum { LOGO_ROWS = 5, WIDEST = 88 };
+    enum { LETTER_ROWS = 3, LOGO_ROWS = 5, WIDEST = 88 };
+    static const char question[] = "what would you like to open?";
     Page *page = start_list(explorer);
     int height = (int)page->lines.count + 2;
-    cut_top(&area, (area.height - LOGO_ROWS - height) / 3);
-    draw_logo(grid, cut_top(&area, LOGO_ROWS));
+    // On a small screen the list matters more than the logo.
+    int spare = area.height - height;
+    cut_top(&area, (spare - LOGO_ROWS) / 3);
+    if (spare >= LETTER_ROWS)
+        draw_logo(grid, cut_top(&area, MIN(spare, LOGO_ROWS)));
     area = inset(area, MAX((area.width - WIDEST) / 2, 1), 0);
-    draw_list(grid, draw_panel(grid, cut_top(&area, height), "what would you like to open?"), page);
+    area = cut_top(&area, height);
+    draw_list(grid, draw_panel(grid, area, question), page);
+    Pen top = panel_top(grid, area, question), edge = panel_bottom(grid, area);
+    if (spare <= LETTER_ROWS)
+        pen_write_right(&top, ink(grid, INK_DIM), " %s ", motto);
+    if (page->top + (size_t)area.height < (size_t)height)
+        pen_write_right(&edge, ink(grid, INK_DIM), " ↓ more ");
 }
 
 static void free_start(void *state) {
@@ -113,6 +126,7 @@ const View start_view = {
     draw_start,
     start_keys,
     .list = start_list,
+    .needs_no_model = true,
     .state_size = sizeof(StartState),
     .free_state = free_start,
 };

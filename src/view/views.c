@@ -1,7 +1,7 @@
 #include "rnnscope/memory.h"
 #include "view/view.h"
 
-static const View *const views[] = {&start_view, &step_view, &map_view, &coverage_view};
+static const View *const views[] = {&start_view, &step_view, &map_view, &coverage_view, &lessons_view};
 
 const View *view_at(size_t index) {
     return index < COUNT_OF(views) ? views[index] : NULL;
@@ -22,8 +22,9 @@ const View *view_find(const char *name, Error *error) {
 }
 
 const View *current_view(const Explorer *explorer) {
-    for (size_t k = 0; explorer->workspace.session && k < COUNT_OF(views); k++)
-        if (string_equal(explorer->workspace.view, views[k]->name))
+    for (size_t k = 0; k < COUNT_OF(views); k++)
+        if (string_equal(explorer->workspace.view, views[k]->name) &&
+            (explorer->workspace.session || views[k]->needs_no_model))
             return views[k];
     return explorer->workspace.session ? &step_view : &start_view;
 }

@@ -1,0 +1,8 @@
+lessondir = $(pkgdatadir)/lessons
+dist_lesson_DATA = \
+	lessons/01-gates.lesson \
+	lessons/02-memory.lesson \
+	lessons/03-cell-and-gate.lesson \
+	lessons/04-words.lesson \
+	lessons/05-thresholds.lesson
+check_PROGRAMS += tests/test_lessons

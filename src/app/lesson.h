@@ -1,0 +1,53 @@
+// Lesson files: reading them, and what they may do. rnnscope(5) describes the format.
+#pragma once
+
+#include "app/workspace.h"
+
+typedef enum {
+    PART_TITLE,
+    PART_ABOUT,
+    PART_OPEN,
+    PART_SCENE,
+    PART_DO,
+    PART_ASSUME,
+    PART_TEXT,
+    PART_TASK,
+    PART_CHECK,
+    PART_ANSWER,
+    PART_WRONG,
+    PART_DONE,
+} PartKind;
+
+// One "key: value" of the file. A line of several commands gives a part for each, except for a wrong answer.
+typedef struct {
+    PartKind kind;
+    size_t scene; // from 1; 0 before the first
+    size_t line;
+    char *value;
+} Part;
+
+typedef struct {
+    char *path;
+    Part *parts;
+    size_t count, scenes;
+} Lesson;
+
+// A lesson that reads holds only commands that it may run. Leaves nothing to free when it fails.
+bool lesson_read(Lesson *lesson, const char *path, Error *error);
+void lesson_free(Lesson *lesson);
+// The scene's `index`-th part of that kind, or NULL.
+const Part *lesson_part(const Lesson *lesson, size_t scene, PartKind kind, size_t index);
+// The value of its first, or "".
+const char *lesson_value(const Lesson *lesson, size_t scene, PartKind kind);
+// Puts the file and the line in front of the message. Always false.
+bool lesson_blame(const Lesson *lesson, const Part *part, Error *error);
+// The paths of the installed lessons; lesson N is the N-th.
+Strings lesson_paths(void);
+
+// Refuses whatever does more than move about and change the workspace.
+bool lesson_may_run(const char *line, Error *error);
+// Opens a sample, or files in the lesson's own folder.
+Session *lesson_open_session(const Lesson *lesson, const char *operands, Error *error);
+
+// The text with each {EXPRESSION} or {EXPRESSION:FORM} replaced by its value under the cursor.
+char *fill_in_text(const Workspace *workspace, const char *text, Error *error);

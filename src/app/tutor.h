@@ -1,0 +1,35 @@
+// Plays a lesson on a workspace. Every scene starts from a fresh workspace, so none depends on what came before.
+#pragma once
+
+#include "app/lesson.h"
+
+typedef enum {
+    STAGE_SETTING,   // the scene's commands are waiting for work to end
+    STAGE_ANSWERING, // and so are the answer's
+    STAGE_READY,
+    STAGE_BROKEN,
+} Stage;
+
+// {0} has no lesson open.
+typedef struct {
+    Lesson lesson;
+    bool *solved;       // [lesson.scenes + 1]: the scenes whose check has ever held
+    Session *session;   // the scene's; the learner may have opened another since
+    const char *opened; // what named it
+    size_t scene;
+    Stage stage;
+    size_t next_part;
+    bool shows_answer, done;
+    char *text, *task; // filled in when the scene was set
+    char *result;      // filled in when its check first held; or why it is broken
+} Tutor;
+
+// Opens the lesson at its first scene. A file or a model that cannot be read changes nothing.
+bool tutor_open(Tutor *tutor, Workspace *workspace, const char *path, Error *error);
+void tutor_close(Tutor *tutor);
+// Sets a scene afresh, from 1, and then runs its answer if asked.
+bool tutor_go(Tutor *tutor, Workspace *workspace, size_t scene, bool with_answer, Error *error);
+// After every command and job: goes on setting the scene, or tries its check.
+bool tutor_follow(Tutor *tutor, Workspace *workspace, Error *error);
+// The scene's answer as it would be typed. The caller frees it.
+char *tutor_answer(const Tutor *tutor);

@@ -1,0 +1,132 @@
+// A lesson's scene: a panel beside the view where there is room, and else a strip under it.
+#include "rnnscope/memory.h"
+#include "view/lessons.h"
+
+#include <string.h>
+
+enum { VIEW_WIDTH = 80, LEAST_PANEL = 36, WIDEST_PANEL = 52, STRIP_ROWS = 5, TALLEST_STRIP = 8, MOST_PASSAGES = 4 };
+
+// Within its text, backquotes set off what to press or type.
+typedef struct {
+    Ink ink;
+    char *text;
+} Passage;
+
+// The ones that matter most now come last.
+typedef struct {
+    Passage items[MOST_PASSAGES];
+    size_t count;
+} Passages;
+
+static Passages passages_of(const Explorer *explorer, bool brief) {
+    const Tutor *tutor = &explorer->tutor;
+    if (tutor->session != explorer->workspace.session)
+        return (Passages){{{INK_WARNING, string_copy("Another model is open. `scene reset` returns to this scene.")}},
+                          1};
+    if (tutor->stage == STAGE_BROKEN)
+        return (Passages){{{INK_BAD, string_format("✗ %s", tutor->result)}}, 1};
+    if (tutor->stage == STAGE_SETTING)
+        return (Passages){{{INK_DIM, string_copy("Setting the scene…")}}, 1};
+    Passages passages = {0};
+    if (!brief || !(tutor->result || tutor->shows_answer))
+        passages.items[passages.count++] = (Passage){INK_TEXT, string_copy(tutor->text)};
+    if (tutor->task && !(brief && tutor->result))
+        passages.items[passages.count++] = (Passage){INK_TITLE, string_format("▶ %s", tutor->task)};
+    if (tutor->shows_answer) {
+        char *answer = tutor_answer(tutor);
+        passages.items[passages.count++] = (Passage){INK_DIM, string_format("Answer: `%s`", answer)};
+        free(answer);
+    }
+    if (tutor->result)
+        passages.items[passages.count++] = (Passage){INK_GOOD, string_format("✓ %s", tutor->result)};
+    return passages;
+}
+
+static void write_marked(Pen *pen, Style style, const char *line, bool *quoted) {
+    while (*line) {
+        size_t length = strcspn(line, "`");
+        pen_write(pen, *quoted ? with(ink(pen->grid, INK_ACCENT), BOLD) : style, "%.*s", (int)length, line);
+        *quoted = *quoted != (line[length] == '`');
+        line += length + (line[length] == '`');
+    }
+}
+
+// Returns the rows that they need, with `gap` between them.
+static int draw_passages(const Explorer *explorer, Grid *grid, Rect area, bool brief, int gap) {
+    Passages passages = passages_of(explorer, brief);
+    int row = 0;
+    for (size_t k = 0; k < passages.count; k++) {
+        Strings lines = wrap_text(passages.items[k].text, area.width);
+        bool quoted = false;
+        row += k ? gap : 0;
+        for (size_t line = 0; line < lines.count; line++) {
+            Pen pen = pen_at(grid, area, row++);
+            write_marked(&pen, ink(grid, passages.items[k].ink), lines.items[line], &quoted);
+        }
+        strings_free(&lines);
+        free(passages.items[k].text);
+    }
+    return row;
+}
+
+// As much as fits: all of it with gaps, without them, or only what matters now. False if even that is cut.
+static bool draw_fitting(const Explorer *explorer, Grid *grid, Rect area) {
+    Rect nowhere = {area.x, area.y, area.width, 0};
+    bool gaps = draw_passages(explorer, grid, nowhere, false, 1) <= area.height && area.height >= TALLEST_STRIP,
+         brief = draw_passages(explorer, grid, nowhere, false, 0) > area.height;
+    return draw_passages(explorer, grid, area, brief, gaps) <= area.height;
+}
+
+// Against the right end. A key that has been bound to something else is left out.
+static void write_key(const Explorer *explorer, Pen *pen, const char *key, const char *command, const char *hint) {
+    int width = (int)(string_width(key) + string_width(hint)) + 3;
+    if (width > pen_room(pen) || !string_equal(keymap_lookup(&explorer->keymap, "lessons", NULL, key), command))
+        return;
+    pen_write_right(pen, ink(pen->grid, INK_DIM), " %s ", hint);
+    pen_write_right(pen, with(ink(pen->grid, INK_ACCENT), BOLD), " %s", key);
+    grid_target(pen->grid, (Rect){pen->end, pen->y, width, 1}, (Target){command, -1, -1});
+}
+
+static void write_keys(const Explorer *explorer, Pen *pen, bool all_shown) {
+    const Tutor *tutor = &explorer->tutor;
+    if (!all_shown)
+        write_key(explorer, pen, "7", "view lessons", "read it all");
+    write_key(explorer, pen, ">", "scene +1", tutor->scene == tutor->lesson.scenes ? "finish" : "next");
+    if (!tutor->done && lesson_part(&tutor->lesson, tutor->scene, PART_ANSWER, 0))
+        write_key(explorer, pen, "!", "answer", "answer");
+    write_key(explorer, pen, "R", "scene reset", "reset");
+    if (tutor->scene > 1)
+        write_key(explorer, pen, "<", "scene -1", "back");
+}
+
+static void write_heading(const Tutor *tutor, Pen *pen, const char *margin) {
+    pen_write(pen, ink(pen->grid, INK_DIM), "%s%zu/%zu ", margin, tutor->scene, tutor->lesson.scenes);
+    if (tutor->done)
+        pen_write(pen, with(ink(pen->grid, INK_GOOD), BOLD), "✓ done ");
+    pen_write(pen, with(ink(pen->grid, INK_TEXT), BOLD), "%s ", lesson_value(&tutor->lesson, tutor->scene, PART_SCENE));
+}
+
+void draw_lesson_panel(const Explorer *explorer, Grid *grid, Rect area) {
+    Rect inside = draw_panel(grid, area, lesson_value(&explorer->tutor.lesson, 0, PART_TITLE));
+    Pen heading = pen_at(grid, cut_top(&inside, 2), 0), keys = panel_bottom(grid, area);
+    write_heading(&explorer->tutor, &heading, "");
+    write_keys(explorer, &keys, draw_fitting(explorer, grid, inside) || current_view(explorer) == &lessons_view);
+}
+
+static void draw_strip(const Explorer *explorer, Grid *grid, Rect area) {
+    Rect rule = cut_top(&area, 1);
+    grid_fill(grid, rule, L'━', ink(grid, explorer->tutor.done ? INK_GOOD : INK_TITLE));
+    Pen pen = pen_at(grid, inset(rule, 1, 0), 0);
+    write_keys(explorer, &pen, draw_fitting(explorer, grid, inset(area, 1, 0)));
+    write_heading(&explorer->tutor, &pen, " ");
+}
+
+void draw_lesson_beside(Explorer *explorer, Grid *grid, Rect *area) {
+    const View *view = current_view(explorer);
+    if (!explorer->tutor.session || !view->number || view == &lessons_view)
+        return;
+    if (area->width >= VIEW_WIDTH + LEAST_PANEL)
+        draw_lesson_panel(explorer, grid, cut_right(area, MIN(area->width - VIEW_WIDTH, WIDEST_PANEL)));
+    else
+        draw_strip(explorer, grid, cut_bottom(area, CLAMP(area->height / 4, STRIP_ROWS, TALLEST_STRIP)));
+}

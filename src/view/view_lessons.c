@@ -1,0 +1,190 @@
+// What does all this mean? The list of lessons, or the open one's scenes, and the commands that move through them.
+#include "rnnscope/memory.h"
+#include "view/lessons.h"
+
+typedef struct {
+    Page page;
+    size_t input_serial, scene; // the list is made again for another scene
+    bool done;
+} LessonsState;
+
+void list_lessons(Report *report) {
+    Strings paths = lesson_paths();
+    for (size_t k = 0; k < paths.count; k++) {
+        Lesson lesson;
+        Error ignored; // choosing it shows the error
+        bool read = lesson_read(&lesson, paths.items[k], &ignored);
+        report_row(report, "%zu\t%s\t%s", k + 1,
+                   shown(read ? lesson_value(&lesson, 0, PART_TITLE) : path_name(paths.items[k])).text,
+                   read ? shown(lesson_value(&lesson, 0, PART_ABOUT)).text : "cannot be read");
+        report_action(report, "lesson %zu", k + 1);
+        lesson_free(&lesson);
+    }
+    report_end_table(report);
+    strings_free(&paths);
+}
+
+static void list_scenes(const Tutor *tutor, Report *report) {
+    for (size_t scene = 1; scene <= tutor->lesson.scenes; scene++) {
+        report_row(report, "%s %zu %s", tutor->solved[scene] ? "✓" : " ", scene,
+                   shown(lesson_value(&tutor->lesson, scene, PART_SCENE)).text);
+        report_action(report, "scene %zu", scene);
+    }
+    report_row(report, "  close the lesson");
+    report_action(report, "lesson close; view lessons");
+}
+
+static Page *lessons_list(Explorer *explorer) {
+    LessonsState *state = view_state(explorer, &lessons_view);
+    const Tutor *tutor = &explorer->tutor;
+    if (state->page.title && state->input_serial == explorer->workspace.input_serial && state->scene == tutor->scene &&
+        state->done == tutor->done)
+        return &state->page;
+    Report report = report_new();
+    if (tutor->session) {
+        list_scenes(tutor, &report);
+    } else {
+        list_lessons(&report);
+        report_row(&report, "open a lesson file of your own…");
+        report_action(&report, "prompt lesson");
+    }
+    page_take(&state->page, "lessons", &report);
+    report_free(&report);
+    if (tutor->session)
+        state->page.selected = tutor->scene - 1;
+    *state = (LessonsState){state->page, explorer->workspace.input_serial, tutor->scene, tutor->done};
+    return &state->page;
+}
+
+static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
+    enum { WIDEST = 100, SCENES_WIDTH = 34 };
+    Page *page = lessons_list(explorer);
+    area = inset(area, MAX((area.width - WIDEST) / 2, 0), 0);
+    if (explorer->tutor.session) {
+        draw_list(grid, draw_panel(grid, cut_left(&area, MIN(SCENES_WIDTH, area.width * 2 / 5)), "scenes"), page);
+        draw_lesson_panel(explorer, grid, area);
+        return;
+    }
+    Rect inside = draw_panel(grid, area, "lessons");
+    cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_DIM), lessons_view.about) + 1);
+    draw_list(grid, inside, page);
+}
+
+static void free_lessons(void *state) {
+    page_close(&((LessonsState *)state)->page);
+}
+
+bool follow_lesson(Workspace *workspace, Error *error) {
+    return tutor_follow(&explorer_of(workspace)->tutor, workspace, error);
+}
+
+static bool require_lesson(const Tutor *tutor, Error *error) {
+    return tutor->session || FAIL(error, "no lesson is open; 'lesson' lists them");
+}
+
+static bool act_lesson(Workspace *workspace, const Call *call, Error *error) {
+    Tutor *tutor = &explorer_of(workspace)->tutor;
+    size_t number;
+    if (call->words.count > 1)
+        return fail_operands(error, "lesson");
+    if (!call->words.count) {
+        workspace_set_view(workspace, lessons_view.name);
+        return true;
+    }
+    const char *word = call->words.items[0];
+    if (string_equal(word, "close")) {
+        bool was_open = require_lesson(tutor, error);
+        tutor_close(tutor);
+        return was_open;
+    }
+    if (!parse_size(word, &number))
+        return tutor_open(tutor, workspace, word, error);
+    Strings paths = lesson_paths();
+    bool ok = number >= 1 && number <= paths.count
+                  ? tutor_open(tutor, workspace, paths.items[number - 1], error)
+                  : FAIL_USAGE(error, "there is no lesson %zu; 'lesson' lists the %zu installed", number, paths.count);
+    strings_free(&paths);
+    return ok;
+}
+
+static void complete_lesson(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)workspace;
+    if (typed->count)
+        return;
+    Strings paths = lesson_paths();
+    for (size_t k = 0; k < paths.count; k++)
+        strings_add(choices, "%zu", k + 1);
+    strings_add(choices, "close");
+    strings_free(&paths);
+}
+
+static bool finish_lesson(Tutor *tutor, Workspace *workspace) {
+    size_t tasks = 0, solved = 0;
+    for (size_t scene = 1; scene <= tutor->lesson.scenes; scene++) {
+        tasks += lesson_part(&tutor->lesson, scene, PART_CHECK, 0) != NULL;
+        solved += tutor->solved[scene];
+    }
+    workspace_say(workspace, MESSAGE_INFO, "That is the end of \"%s\": %zu of %s done.",
+                  lesson_value(&tutor->lesson, 0, PART_TITLE), solved, counted(tasks, "task").text);
+    tutor_close(tutor);
+    workspace_set_view(workspace, lessons_view.name);
+    return true;
+}
+
+static bool act_scene(Workspace *workspace, const Call *call, Error *error) {
+    Tutor *tutor = &explorer_of(workspace)->tutor;
+    if (!require_lesson(tutor, error))
+        return false;
+    size_t count = tutor->lesson.scenes, scene = tutor->scene, moved;
+    if (parse_move(call->text, scene - 1, count, &moved)) {
+        if (call->text[0] == '+' && scene == count)
+            return finish_lesson(tutor, workspace);
+        if (call->text[0] == '-' && scene == 1)
+            return FAIL(error, "this is the first scene");
+        scene = moved + 1;
+    } else if (!string_equal(call->text, "reset") && !(parse_size(call->text, &scene) && scene && scene <= count)) {
+        return FAIL_USAGE(error, "scene takes +N, -N, reset, or a number from 1 to %zu", count);
+    }
+    return tutor_go(tutor, workspace, scene, false, error);
+}
+
+static bool act_answer(Workspace *workspace, const Call *call, Error *error) {
+    (void)call;
+    Tutor *tutor = &explorer_of(workspace)->tutor;
+    return require_lesson(tutor, error) &&
+           (lesson_part(&tutor->lesson, tutor->scene, PART_ANSWER, 0) ||
+            FAIL(error, "this scene has no answer to show; 'scene +1' goes on")) &&
+           tutor_go(tutor, workspace, tutor->scene, true, error);
+}
+
+static const Command lesson_commands[] = {
+    {"lesson", "[N|FILE|close]", "open a lesson; alone, list them, or the open one's scenes", 0, act_lesson,
+     complete_lesson},
+    {"scene", "N|+N|-N|reset", "go to a scene of the lesson, or set this one afresh", 0, act_scene},
+    {"answer", "", "show the answer to the lesson's task, and run it", 0, act_answer},
+    {0},
+};
+
+static const Binding lessons_keys[] = {
+    {"Down j WheelDown", "scroll +1", "move", "↑↓"},
+    {"Up k WheelUp", "scroll -1"},
+    {"Enter", "choose", "open", "enter"},
+    {"Escape", "cancel", "back", "esc"},
+    {0},
+};
+
+const View lessons_view = {
+    "lessons",
+    "Lessons",
+    7,
+    "A lesson sets a scene in the live views, asks you to do something, and checks it on the real model. Every key "
+    "and view works as usual. > and < change the scene, R resets it, and ! shows the answer.",
+    draw_lessons,
+    lessons_keys,
+    lesson_commands,
+    .list = lessons_list,
+    .own_hints = true,
+    .needs_no_model = true,
+    .state_size = sizeof(LessonsState),
+    .free_state = free_lessons,
+};

@@ -135,9 +135,9 @@ bool tutor_open(Tutor *tutor, Workspace *workspace, const char *path, Error *err
         tutor_close(&fresh);
         return false;
     }
-    fresh.solved = NEW(bool, fresh.lesson.scenes + 1);
     tutor_close(tutor);
     *tutor = fresh;
+    tutor->solved = NEW(bool, fresh.lesson.scenes + 1);
     return tutor_follow(tutor, workspace, error);
 }
 

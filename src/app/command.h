@@ -32,6 +32,7 @@ typedef enum {
     DATA_ALONE = 1 << 3,  // a single operand is DATA
     UNDOABLE = 1 << 4,    // `undo` takes it back
     KEEPS_PAGE = 1 << 5,  // others close the page that is over the view
+    ON_CURSOR = 1 << 6,   // at the prompt, the input under the cursor stands for DATA
 } CommandFlag;
 
 // Tables of commands end with a row of {0}.

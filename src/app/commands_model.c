@@ -1,3 +1,4 @@
+#include "app/run_attack.h"
 #include "app/runs.h"
 
 const Command model_commands[] = {
@@ -10,6 +11,8 @@ const Command model_commands[] = {
      .outputs = ".npz|.csv|.json"},
     {"find", "", "search the data for where units fire most, or act as in a span", NEEDS_MODEL | NEEDS_DATA, act_find,
      .run = run_find, .options = find_options, .outputs = ".csv"},
+    {"attack", "", "find the smallest change to an input that alters the answer", NEEDS_MODEL | NEEDS_DATA | ON_CURSOR,
+     act_attack, .run = run_attack, .options = attack_options, .outputs = ".npz|.csv"},
     {"train", "", "train a new model on DATA, or fine-tune MODEL on it", NEEDS_MODEL | OPENS_FILES | DATA_ALONE,
      .run = run_train, .options = train_options, .outputs = ".safetensors"},
     {0},

@@ -1,4 +1,5 @@
 librnnscope_a_SOURCES += \
+	src/app/act_attack.c \
 	src/app/advice.c \
 	src/app/advice.h \
 	src/app/arguments.c \
@@ -31,6 +32,8 @@ librnnscope_a_SOURCES += \
 	src/app/recent.h \
 	src/app/report.c \
 	src/app/report.h \
+	src/app/run_attack.c \
+	src/app/run_attack.h \
 	src/app/run_cover.c \
 	src/app/run_cover.h \
 	src/app/run_errors.c \

@@ -26,7 +26,7 @@ bool parse_prompt_options(const Command *command, const Call *call, Arguments *o
 static bool dispatch(Workspace *workspace, const Command *command, const Call *call, Error *error) {
     if ((command->flags & NEEDS_MODEL) && !workspace->session)
         return FAIL(error, "%s needs a model; choose a sample, or: open MODEL DATA", command->name);
-    if ((command->flags & NEEDS_DATA) && !workspace->session->data)
+    if ((command->flags & NEEDS_DATA) && !(command->flags & ON_CURSOR) && !workspace->session->data)
         return FAIL(error, "%s needs data; give some with: open MODEL DATA", command->name);
     if (!command->act)
         return job_start_command(workspace, command, call, error);

@@ -1,4 +1,13 @@
 librnnscope_a_SOURCES += \
+	include/rnnscope/attack.h \
+	src/generate/attack.c \
+	src/generate/attack_aim.c \
+	src/generate/attack_molecule.c \
+	src/generate/attack_numbers.c \
+	src/generate/attack_parts.h \
+	src/generate/attack_step.c \
+	src/generate/attack_tokens.c
+librnnscope_a_SOURCES += \
 	include/rnnscope/operators.h
 librnnscope_a_SOURCES += \
 	src/generate/canvas.c \

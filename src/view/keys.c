@@ -27,6 +27,7 @@ const Binding common_bindings[] = {
     {"v", "mark"},
     {"p", "pick"},
     {"f", "find"},
+    {"a", "attack"},
     {"e", "errors"},
     {"n", "next"},
     {"N", "previous"},

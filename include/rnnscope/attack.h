@@ -1,0 +1,47 @@
+// The smallest change to an input that alters the model's answer. A search gives an upper bound: a smaller change may
+// exist, and finding none proves nothing.
+//
+// Numbers follow the gradient, inside the domain's range. Words, characters and ids get the fewest token edits.
+// Molecules are respelled. Padding and masked steps never change.
+#pragma once
+
+#include "rnnscope/operators.h"
+
+typedef enum { NORM_L2, NORM_LINF, NORM_L0 } Norm;
+
+typedef struct {
+    Oracle oracle; // its radius is in `norm`; for tokens, a share of them
+    Norm norm;     // for numbers
+    bool targeted;
+    size_t target; // the class that the last output row is to give
+    // The most that one seed gets: gradient steps for numbers, respellings for a molecule. 0 for the usual, with which
+    // numbers take 150, or up to 600 while nothing is found. Token edits take what they need.
+    size_t steps;
+    uint64_t seed;
+    const char *stage; // for the progress bar; NULL leaves the bar to the caller
+} AttackOptions;
+
+typedef struct {
+    // The forward pass gave another answer, by enough to outlast another framework's rounding.
+    bool found;
+    bool already;      // the seed gives the target class as it is, so nothing was tried
+    Specimen specimen; // the seed itself unless found
+    double distance;   // in the norm; for tokens, as specimen_distance gives it
+    size_t edits;      // tokens changed
+    const char *means; // for tokens, what the search that found it could use; a literal
+    double move;       // for a molecule, the furthest that a respelling moved an output, found or not
+} Attack;
+
+typedef struct {
+    Attack *items; // one for each seed, in order; after a cancellation, the best so far
+    size_t count, found;
+    size_t passes; // of one input through the model, with or without its gradient
+} Attacks;
+
+// The seeds are like the inputs of domain->data. The result is the same on any number of threads.
+bool attack_seeds(const Domain *domain, const AttackOptions *options, const Specimen *seeds, size_t count,
+                  Workers workers, Attacks *attacks, Error *error);
+void attacks_free(Attacks *attacks);
+
+// What the search may change in this kind of data, as a clause.
+const char *attack_means(DataKind kind);

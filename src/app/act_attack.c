@@ -1,0 +1,109 @@
+// `attack` in the explorer: the input under the cursor, as a job whose find opens in Compare.
+#include "app/job.h"
+#include "app/run_attack.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+typedef struct {
+    Assault assault;
+    const Session *session;
+    Settings settings;
+    Member input;
+    char *out;
+} AttackJob;
+
+static bool search(void *data, Workers workers, Error *error) {
+    AttackJob *job = data;
+    return assault_run(&job->assault, job->session, &job->settings, job->input.source, workers, error) &&
+           (!job->out || assault_write(&job->assault, job->input, job->out, error));
+}
+
+static void say_what_to_try(const AttackJob *job, Workspace *workspace) {
+    const AttackOptions *options = &job->assault.options;
+    const Attack *attack = job->assault.attacks.items;
+    bool regresses = job->session->task.kind == TASK_REGRESS;
+    const char *advice = regresses ? "a lower oracle.delta" : "another input, or another --seed";
+    if (options->targeted)
+        advice = "another --target, or none";
+    if (isfinite(options->oracle.radius) && job->input.source->kind != DATA_MOLECULES)
+        advice = "a larger --radius, or none";
+    if (attack->already)
+        workspace_say(workspace, MESSAGE_INFO, "the answer is that class already; try another --target, or none");
+    else if (job->assault.cancelled)
+        workspace_say(workspace, MESSAGE_INFO, "cancelled before any change altered the answer");
+    else if (job->input.source->kind == DATA_MOLECULES)
+        workspace_say(workspace, MESSAGE_INFO, "respelling moved the output by %.3g at most, too little; try %s",
+                      attack->move, advice);
+    else
+        workspace_say(workspace, MESSAGE_INFO, "found no change that alters the answer; try %s", advice);
+}
+
+static void say_what_it_took(const AttackJob *job, Workspace *workspace) {
+    const Attack *attack = job->assault.attacks.items;
+    DataKind kind = job->input.source->kind;
+    Norm norm = job->assault.options.norm;
+    Phrase change = phrase("a change of %.3g in %s", attack->distance, norm_title(norm));
+    if (kind == DATA_MOLECULES)
+        change = phrase("respelling");
+    else if (kind >= DATA_IDS)
+        change = phrase("%s (%s)", counted(attack->edits, "edit").text, attack->means);
+    else if (norm == NORM_L0)
+        change = phrase("changing %s", counted((size_t)attack->distance, kind == DATA_IMAGE ? "pixel" : "value").text);
+    workspace_say(workspace, MESSAGE_INFO, "%s by %s; u undoes it", assault_answers(&job->assault, 0).text,
+                  change.text);
+}
+
+static bool show_find(void *data, Workspace *workspace, Error *error) {
+    const AttackJob *job = data;
+    const Attack *attack = job->assault.attacks.items;
+    if (!attack->found) {
+        say_what_to_try(job, workspace);
+        return true;
+    }
+    State before = state_copy(&workspace->state);
+    // The cursor may have gone to another input while the job ran.
+    bool stayed = before.source == job->input.source && before.position == job->input.position;
+    if (!(stayed || workspace_set_input(workspace, job->input.source, job->input.position, error)) ||
+        !workspace_change_input(workspace, "attacked", &attack->specimen, error)) {
+        state_free(&before);
+        return false;
+    }
+    // The answer differs from that of the input attacked, which an earlier change may have altered already.
+    workspace_set_original(workspace, job->input);
+    workspace_record(workspace, before, "attack");
+    workspace_set_view(workspace, "compare");
+    say_what_it_took(job, workspace);
+    return true;
+}
+
+static void attack_job_free(void *data) {
+    AttackJob *job = data;
+    assault_free(&job->assault);
+    settings_free(&job->settings);
+    dataset_release(job->input.source);
+    free(job->out);
+    free(job);
+}
+
+bool act_attack(Workspace *workspace, const Call *call, Error *error) {
+    static const JobKind kind = {search, show_find, attack_job_free};
+    const Command *command = command_find("attack");
+    const State *state = &workspace->state;
+    Arguments arguments = {0};
+    if (!parse_prompt_options(command, call, &arguments, error))
+        return false;
+    AttackJob *job = NEW(AttackJob, 1);
+    *job = (AttackJob){{.seeds = NEW(Specimen, 1), .count = 1},
+                       workspace->session,
+                       settings_copy(&state->settings),
+                       {dataset_retain(state->source), state->position},
+                       string_copy(argument(&arguments, "out"))};
+    job->assault.seeds[0] = specimen_of(state->source, state->position);
+    bool ok = read_attack_options(job->session, state->source, &arguments, &job->assault.options, error) &&
+              (!job->out || check_out(command, &job->session->setup, job->out, error));
+    arguments_free(&arguments);
+    if (!ok)
+        attack_job_free(job);
+    return ok && job_start(workspace, "attack", &kind, job, error);
+}

@@ -1,0 +1,235 @@
+// `attack` on the command line: every input of DATA.
+#include "app/run_attack.h"
+
+#include "app/judging.h"
+#include "rnnscope/file.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/order.h"
+
+#include <math.h>
+
+enum { INPUTS_LISTED = 20 };
+
+static const char NORMS[] = "l2|linf|l0";
+
+const Option attack_options[] = {
+    {"target", OPTION_TEXT, "CLASS", "the class to reach, by name or number (default any other)"},
+    {"norm", OPTION_CHOICE, NORMS, "how a change to numbers is measured (default l2)"},
+    {"radius", OPTION_NUMBER, "R", "the largest change, in that norm; for text, a share of the tokens (default none)"},
+    {0},
+};
+
+const char *norm_title(Norm norm) {
+    return (const char *const[]){"L2", "L∞", "L0"}[norm];
+}
+
+static bool read_target(const Task *task, const char *name, size_t *target, Error *error) {
+    if (task->kind == TASK_REGRESS)
+        return FAIL_USAGE(error, "--target names a class, and this model gives values; oracle.delta sets how far one "
+                                 "must move");
+    *target = strings_find(&task->class_names, name);
+    return *target != NOT_FOUND || (parse_size(name, target) && *target < task->classes) ||
+           fail_unknown(error, "class", name, &task->class_names,
+                        phrase("give a name, or a number from 0 to %zu", task->classes - 1).text);
+}
+
+bool read_attack_options(const Session *session, const Dataset *data, const Arguments *arguments,
+                         AttackOptions *options, Error *error) {
+    const char *target = argument(arguments, "target"), *norm = argument(arguments, "norm");
+    *options = (AttackOptions){.oracle = {&session->task, argument_number(arguments, "radius", INFINITY)},
+                               .norm = norm ? (Norm)choice_index(NORMS, norm) : NORM_L2,
+                               .targeted = target != NULL,
+                               .seed = argument_size(arguments, "seed", 0),
+                               .stage = "attacking"};
+    if (norm && options->norm != NORM_L0 && data->kind >= DATA_IDS)
+        return FAIL_USAGE(error, "--norm %s is for numbers, and changes to tokens are counted; leave it out", norm);
+    const char *out = argument(arguments, "out");
+    if (out && path_has_extension(out, ".csv") && data->kind < DATA_WORDS)
+        return FAIL_USAGE(error, "%s: only text and molecules can go to .csv; end the name with .npz", out);
+    return !target || read_target(&session->task, target, &options->target, error);
+}
+
+bool assault_run(Assault *assault, const Session *session, const Settings *settings, const Dataset *data,
+                 Workers workers, Error *error) {
+    Oracle oracle;
+    Domain domain;
+    if (!session_oracle(session, settings, &oracle, error) ||
+        !session_domain(session, data, &domain, &assault->notes, error))
+        return false;
+    assault->options.oracle.delta = oracle.delta;
+    Attacks *attacks = &assault->attacks;
+    bool ok = attack_seeds(&domain, &assault->options, assault->seeds, assault->count, workers, attacks, error);
+    domain_free(&domain);
+    assault->cancelled = progress_cancelled(workers.progress);
+    Specimen *results = NEW(Specimen, attacks->count);
+    for (size_t k = 0; k < attacks->count; k++)
+        results[k] = attacks->items[k].specimen;
+    // Not to be cancelled: what was found is still reported.
+    Workers quiet = {workers.threads};
+    ok = ok &&
+         predict(session->engine, inputs_of_specimens(data, assault->seeds, assault->count), quiet, &assault->before,
+                 error) &&
+         predict(session->engine, inputs_of_specimens(data, results, assault->count), quiet, &assault->after, error);
+    free(results);
+    return ok;
+}
+
+// The row, and for values the column, that shows the change best: the last row whose class differs, or the largest
+// move.
+static size_t telling_value(const Task *task, const float *before, const float *after) {
+    size_t telling = (task->rows - 1) * task->width;
+    double most = 0;
+    for (size_t k = 0; k < task->rows * task->width; k += task->kind == TASK_CLASSIFY ? task->width : 1) {
+        double move = task->kind == TASK_CLASSIFY ? task_class(task, before + k) != task_class(task, after + k)
+                                                  : fabsf((after[k] - before[k]) * task->scale[k % task->width]);
+        if (move > 0 && move >= most) {
+            most = move;
+            telling = k;
+        }
+    }
+    return telling;
+}
+
+Phrase assault_answers(const Assault *assault, size_t index) {
+    const Task *task = assault->options.oracle.task;
+    const float *before = prediction_of(&assault->before, index), *after = prediction_of(&assault->after, index);
+    size_t at = telling_value(task, before, after), row = at / task->width, column = at % task->width;
+    Phrase step = task->rows > 1 ? phrase(" at step %zu", row) : phrase("%s", "");
+    before += row * task->width;
+    after += row * task->width;
+    if (task->kind == TASK_REGRESS)
+        return phrase("%.4g → %.4g%s", task_value(task, before, column), task_value(task, after, column), step.text);
+    return phrase("%s → %s%s", shown(task->class_names.items[task_class(task, before)]).text,
+                  shown(task->class_names.items[task_class(task, after)]).text, step.text);
+}
+
+bool assault_write(const Assault *assault, Member first, const char *path, Error *error) {
+    size_t count = assault->count, *origins = NEW(size_t, count);
+    Specimen *results = NEW(Specimen, count);
+    bool *found = NEW(bool, count);
+    for (size_t k = 0; k < count; k++) {
+        results[k] = assault->attacks.items[k].specimen;
+        found[k] = assault->attacks.items[k].found;
+        origins[k] = first.position + k;
+    }
+    Dataset *rows = dataset_of_specimens("attacked", first.source, results, origins, found, count);
+    Member *members = NEW(Member, count);
+    for (size_t k = 0; k < count; k++)
+        members[k] = (Member){rows, k};
+    bool ok = suite_write(path, members, count, assault->options.oracle.task, NULL, error);
+    dataset_release(rows);
+    free(members);
+    free(found);
+    free(results);
+    free(origins);
+    return ok;
+}
+
+void assault_free(Assault *assault) {
+    for (size_t k = 0; k < assault->count; k++)
+        specimen_free(&assault->seeds[k]);
+    free(assault->seeds);
+    attacks_free(&assault->attacks);
+    predictions_free(&assault->before);
+    predictions_free(&assault->after);
+    strings_free(&assault->notes);
+}
+
+static double distance_of(const Attack *attack) {
+    return attack->found ? attack->distance : NAN;
+}
+
+static double edits_of(const Attack *attack) {
+    return attack->found ? (double)attack->edits : NAN;
+}
+
+static double move_of(const Attack *attack) {
+    return attack->move;
+}
+
+// A value for each input under `key`, null where there is none, and the median of the others.
+static void report_measure(const Attacks *attacks, double (*measure)(const Attack *), const char *key,
+                           const char *median_key, Report *report) {
+    cJSON *list = cJSON_AddArrayToObject(report->json, key);
+    double *values = NEW(double, attacks->count);
+    size_t *order = NEW(size_t, attacks->count), count = 0;
+    for (size_t k = 0; k < attacks->count; k++) {
+        values[k] = measure(&attacks->items[k]);
+        count += isnan(values[k]) ? 0 : 1;
+        cJSON_AddItemToArray(list, isnan(values[k]) ? cJSON_CreateNull() : cJSON_CreateNumber(values[k]));
+    }
+    order_descending(values, attacks->count, order);
+    if (count)
+        report_number(report, median_key, (values[order[count / 2]] + values[order[(count - 1) / 2]]) / 2);
+    else
+        cJSON_AddNullToObject(report->json, median_key);
+    free(values);
+    free(order);
+}
+
+static void report_inputs(const Assault *assault, const Dataset *data, Report *report) {
+    bool respells = data->kind == DATA_MOLECULES, edits = data->kind >= DATA_IDS && !respells;
+    const char *measure = edits ? "edits" : norm_title(assault->options.norm);
+    report_row(report, "input\t%s\tanswer\t\t", respells ? "move" : measure);
+    for (size_t k = 0; k < MIN(assault->count, INPUTS_LISTED); k++) {
+        const Attack *attack = &assault->attacks.items[k];
+        double size = edits ? (double)attack->edits : attack->distance;
+        if (attack->found)
+            report_row(report, "%zu\t%.4g\t%s\t%s\t%s", data->first + k, respells ? attack->move : size,
+                       assault_answers(assault, k).text, attack->means ? attack->means : "",
+                       attack->specimen.text ? shown(attack->specimen.text).text : "");
+        else
+            report_row(report, "%zu\t%s\t%s\t\t", data->first + k, respells ? phrase("%.4g", attack->move).text : "",
+                       attack->already ? "the target already" : "unchanged");
+    }
+    report_end_table(report);
+}
+
+static void report_notes(const Assault *assault, const Dataset *data, Report *report) {
+    size_t already = 0;
+    for (size_t k = 0; k < assault->count; k++)
+        already += assault->attacks.items[k].already;
+    strings_add_all(&report->notes, &assault->notes);
+    strings_add(&report->notes, "%s", attack_means(data->kind));
+    if (assault->options.targeted)
+        report_number(report, "already_target", (double)already);
+    if (assault->count > INPUTS_LISTED)
+        strings_add(&report->notes, "the table lists the first %d inputs; --json and --out have all", INPUTS_LISTED);
+    if (assault->cancelled)
+        strings_add(&report->notes, "cancelled; these are the smallest changes found so far");
+}
+
+static void report_assault(const Assault *assault, const Dataset *data, Report *report) {
+    const Attacks *attacks = &assault->attacks;
+    report_inputs(assault, data, report);
+    report_number(report, "count", (double)attacks->count);
+    report_number(report, "found", (double)attacks->found);
+    report_measure(attacks, distance_of, "distances", "median_distance", report);
+    if (data->kind == DATA_MOLECULES)
+        report_measure(attacks, move_of, "moves", "median_move", report);
+    else if (data->kind >= DATA_IDS)
+        report_measure(attacks, edits_of, "edits", "median_edits", report);
+    else
+        report_string(report, "norm", (const char *const[]){"l2", "linf", "l0"}[assault->options.norm]);
+    if (assault->options.oracle.task->kind == TASK_REGRESS)
+        report_number(report, "delta", assault->options.oracle.delta);
+    report_number(report, "passes", (double)attacks->passes);
+    report_notes(assault, data, report);
+}
+
+bool run_attack(const Request *request, Report *report, Error *error) {
+    const Session *session = request->session;
+    Dataset *data = session->data;
+    Assault assault = {0};
+    if (!read_attack_options(session, data, request->options, &assault.options, error))
+        return false;
+    assault.seeds = NEW(Specimen, data->count);
+    for (; assault.count < data->count; assault.count++)
+        assault.seeds[assault.count] = specimen_of(data, assault.count);
+    bool ok = assault_run(&assault, session, request->settings, data, request->workers, error) &&
+              (!request->out || assault_write(&assault, (Member){data, 0}, request->out, error));
+    if (ok)
+        report_assault(&assault, data, report);
+    assault_free(&assault);
+    return ok;
+}

@@ -1,0 +1,86 @@
+// Hands the seeds, in batches, to the search that suits their kind.
+#include "generate/attack_parts.h"
+#include "rnnscope/memory.h"
+
+#include <stdatomic.h>
+
+// A gradient's last bits depend on its batch, so the size of a batch never depends on the threads.
+enum { BATCH_SEEDS = 12, BYTES_FOR_BATCH = 32 << 20 };
+
+typedef struct {
+    bool (*search)(Batch *batch, Error *error);
+    const char *means;
+} Method;
+
+static const Method methods[] = {
+    [DATA_NUMBERS] = {attack_numbers, "values stay within the range that each feature has in the data"},
+    [DATA_IMAGE] = {attack_numbers, "pixels stay within the range of the data"},
+    [DATA_IDS] = {attack_tokens, "any id may take the place of another, except that of padding"},
+    [DATA_WORDS] = {attack_tokens, "synonyms come first, on up to a fifth of the words; failing that, deletions and "
+                                   "typos too; failing that, any known word"},
+    [DATA_CHARACTERS] = {attack_tokens, "a character may be deleted, or replaced by any known one"},
+    [DATA_MOLECULES] = {attack_molecule, "a molecule is only respelled, and the spelling that moves the output most is "
+                                         "kept"},
+};
+
+const char *attack_means(DataKind kind) {
+    return methods[kind].means;
+}
+
+typedef struct {
+    Batch whole;
+    size_t batch_size;
+    _Atomic size_t passes;
+    _Atomic bool failed;
+    Error *error;
+} Campaign;
+
+static void search_batch(void *context, size_t item, size_t worker) {
+    (void)worker;
+    Campaign *campaign = context;
+    Batch batch = campaign->whole;
+    batch.first = item * campaign->batch_size;
+    batch.count = MIN(campaign->batch_size, batch.count - batch.first);
+    batch.seeds += batch.first;
+    batch.attacks += batch.first;
+    Error error;
+    if (!campaign->failed && !methods[batch.domain->data->kind].search(&batch, &error) &&
+        !atomic_exchange(&campaign->failed, true))
+        *campaign->error = error;
+    campaign->passes += batch.passes;
+    progress_advance(batch.options->stage ? batch.progress : NULL, batch.count);
+}
+
+static size_t batch_size(const Domain *domain) {
+    if (domain->data->kind >= DATA_IDS)
+        return 1;
+    size_t fitting = BYTES_FOR_BATCH / run_bytes_per_input(engine_model(domain->engine), domain->data->steps, KEEP_ALL);
+    return CLAMP(fitting, 1, BATCH_SEEDS);
+}
+
+bool attack_seeds(const Domain *domain, const AttackOptions *options, const Specimen *seeds, size_t count,
+                  Workers workers, Attacks *attacks, Error *error) {
+    *attacks = (Attacks){0};
+    if (options->targeted && options->target >= options->oracle.task->classes)
+        return FAIL_USAGE(error, "the model has no class %zu to aim for", options->target);
+    *attacks = (Attacks){NEW(Attack, count), count};
+    for (size_t k = 0; k < count; k++)
+        attacks->items[k].specimen = specimen_copy(domain->data, &seeds[k]);
+    Campaign campaign = {
+        {domain, options, seeds, attacks->items, 0, count, workers.progress}, batch_size(domain), .error = error};
+    progress_begin(options->stage ? workers.progress : NULL, options->stage, count);
+    parallel_for(workers, divide_up(count, campaign.batch_size), search_batch, &campaign);
+    attacks->passes = campaign.passes;
+    for (size_t k = 0; k < count; k++)
+        attacks->found += attacks->items[k].found;
+    if (campaign.failed)
+        attacks_free(attacks);
+    return !campaign.failed;
+}
+
+void attacks_free(Attacks *attacks) {
+    for (size_t k = 0; k < attacks->count; k++)
+        specimen_free(&attacks->items[k].specimen);
+    free(attacks->items);
+    *attacks = (Attacks){0};
+}

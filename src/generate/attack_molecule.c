@@ -1,0 +1,70 @@
+// The respelling of a molecule that moves the output most, out of many drawn at random.
+#include "generate/attack_parts.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+enum { USUAL_SPELLINGS = 200 };
+
+// In the data's units, or for classes in probability.
+static double largest_move(const Aim *aim, const Run *run) {
+    const Task *task = aim->options->oracle.task;
+    size_t count = task->kind == TASK_CLASSIFY ? task->classes : task->width;
+    float *before = NEW(float, count), *after = NEW(float, count);
+    double move = 0;
+    run_output(run, 0, aim->scratch);
+    for (size_t first = 0; first < task->rows * task->width; first += task->width) {
+        if (task->kind == TASK_CLASSIFY) {
+            task_probabilities(task, aim->output + first, before);
+            task_probabilities(task, aim->scratch + first, after);
+        }
+        for (size_t k = 0; k < count; k++)
+            move = fmax(move, task->kind == TASK_CLASSIFY ? fabsf(after[k] - before[k])
+                                                          : fabsf(task_value(task, aim->scratch + first, k) -
+                                                                  task_value(task, aim->output + first, k)));
+    }
+    free(before);
+    free(after);
+    return move;
+}
+
+static void try_spellings(Batch *batch, const InputOperator *respell, const Aim *aim, Run *run) {
+    Attack *attack = batch->attacks;
+    Random random = random_stream(batch->options->seed, batch->first);
+    size_t tries = batch->options->steps ? batch->options->steps : USUAL_SPELLINGS;
+    double kept_move = -1;
+    for (bool spelled = true; spelled && tries > 0 && !progress_cancelled(batch->progress); tries--) {
+        Specimen spelling = specimen_copy(batch->domain->data, batch->seeds);
+        spelled = respell->apply(batch->domain, (Dose){respell->usual, WHOLE_RANGE, &random}, &spelling);
+        run_set_input(run, 0, spelling.x);
+        run_forward(run);
+        batch->passes++;
+        double move = largest_move(aim, run);
+        attack->move = MAX(attack->move, move);
+        if (move > kept_move && aim_met(aim, run, 0)) {
+            kept_move = move;
+            attack->found = true;
+            specimen_free(&attack->specimen);
+            attack->specimen = spelling;
+        } else {
+            specimen_free(&spelling);
+        }
+    }
+}
+
+bool attack_molecule(Batch *batch, Error *error) {
+    const InputOperator *respell = operator_find(batch->domain->data, "respell", error);
+    Run *run = respell ? run_new(batch->domain->engine, 1, batch->domain->data->steps, KEEP_NONE, error) : NULL;
+    if (!run)
+        return false;
+    run_set_input(run, 0, batch->seeds->x);
+    run_forward(run);
+    batch->passes++;
+    Aim aim = aim_new(batch->options, run, 0);
+    batch->attacks->already = aim_is_there_already(&aim);
+    if (!batch->attacks->already)
+        try_spellings(batch, respell, &aim, run);
+    aim_free(&aim);
+    run_free(run);
+    return true;
+}

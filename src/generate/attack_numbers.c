@@ -1,0 +1,246 @@
+// The search over numbers: rounds of gradient steps, each from its own start or towards its own rival.
+#include "generate/attack_parts.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/order.h"
+
+#include <math.h>
+#include <string.h>
+
+// A seed that has a find goes on until POLISHING_ROUND, which starts from that find and is its last.
+enum { ROUND_STEPS = 30, POLISHING_ROUND = 4, USUAL_STEPS = 600 };
+// Rounding the sum of a seed and a change must not carry it out of the radius.
+static const double INSIDE = 0.9999;
+// A round may stray this far beyond the best find, since it comes nearer as it settles.
+static const double LEEWAY = 1.25;
+
+typedef struct {
+    const Specimen *seed;
+    Attack *attack;
+    Aim aim;
+    Walker walker;
+    size_t *ranking, ranked; // the rivals that can win, nearest first
+    size_t rival;            // of this round; NOT_FOUND for whichever leads
+    double margin;
+    float *x;
+    bool polished;
+} Search;
+
+typedef struct {
+    Batch *batch;
+    Run *run;
+    Backward *backward;
+    Search **active;
+    size_t active_count;
+} Group;
+
+static bool step_is_masked(const Run *run, size_t step, size_t input) {
+    for (size_t k = 0; k < run->model->layer_count; k++)
+        if (run->model->layers[k].kind == LAYER_MASKING && run->sheets[k].shape.steps == run->sheets[0].shape.steps &&
+            sheet_masked(&run->sheets[k + 1], step, input))
+            return true;
+    return false;
+}
+
+// A value that lies outside the range may stay where it is.
+static void set_bounds(Search *search, const Domain *domain, const Run *run, size_t input) {
+    Walker *walker = &search->walker;
+    size_t features = domain->data->features;
+    for (size_t step = search->seed->real.begin; step < search->seed->real.end; step++) {
+        if (step_is_masked(run, step, input))
+            continue;
+        for (size_t feature = 0, k = step * features; feature < features; feature++, k++) {
+            walker->low[k] = fminf(domain->range.low[feature] - search->seed->x[k], 0);
+            walker->high[k] = fmaxf(domain->range.high[feature] - search->seed->x[k], 0);
+            search->x[k] = walker->high[k] - walker->low[k];
+        }
+    }
+    walker->span = norm_of(walker->norm, search->x, walker->size);
+}
+
+static void rank_rivals(Search *search, const Run *run, size_t input) {
+    double *nearness = NEW(double, search->aim.rivals);
+    search->ranking = NEW(size_t, search->aim.rivals);
+    for (size_t rival = 0; rival < search->aim.rivals; rival++) {
+        nearness[rival] = -aim_margin(&search->aim, run, input, rival);
+        search->ranked += isfinite(nearness[rival]) != 0;
+    }
+    order_descending(nearness, search->aim.rivals, search->ranking);
+    free(nearness);
+}
+
+static Search search_new(const Batch *batch, const Run *run, size_t input) {
+    const AttackOptions *options = batch->options;
+    size_t size = batch->domain->data->steps * batch->domain->data->features;
+    Search search = {&batch->seeds[input],
+                     &batch->attacks[input],
+                     aim_new(options, run, input),
+                     {options->norm, size, NEW(float, size), NEW(float, size), NEW(float, size), NEW(float, size),
+                      .random = random_stream(options->seed, batch->first + input)},
+                     .x = NEW(float, size)};
+    set_bounds(&search, batch->domain, run, input);
+    rank_rivals(&search, run, input);
+    search.attack->already = aim_is_there_already(&search.aim);
+    return search;
+}
+
+static void search_free(Search *search) {
+    aim_free(&search->aim);
+    float *arrays[] = {search->walker.change, search->walker.low, search->walker.high, search->walker.slope, search->x};
+    for (size_t k = 0; k < COUNT_OF(arrays); k++)
+        free(arrays[k]);
+    free(search->ranking);
+}
+
+static double limit_of(const Search *search) {
+    double radius = search->aim.options->oracle.radius,
+           best = search->attack->found ? search->attack->distance : INFINITY;
+    return search->walker.norm == NORM_L0 ? MIN(radius, fmax(best - 1, 1)) : MIN(radius * INSIDE, best * LEEWAY);
+}
+
+static void start_at(Search *search, const float *x) {
+    for (size_t k = 0; k < search->walker.size; k++)
+        search->walker.change[k] = x[k] - search->seed->x[k];
+}
+
+// Another input of the data often has another answer already. Noise reaches where no input does.
+static void start_afresh(Search *search, const Dataset *data, size_t round) {
+    Walker *walker = &search->walker;
+    if (round % 2) {
+        dataset_read(data, random_below(&walker->random, data->count), search->x);
+        start_at(search, search->x);
+    } else {
+        double share = random_between(&walker->random, 0, 2);
+        for (size_t k = 0; k < walker->size; k++)
+            walker->change[k] = (float)(share * random_between(&walker->random, walker->low[k], walker->high[k]));
+    }
+    walker_confine(walker,
+                   search->attack->found ? MIN(limit_of(search), search->attack->distance / 2) : limit_of(search));
+}
+
+static void begin_round(Search *search, const Dataset *data, size_t round) {
+    Walker *walker = &search->walker;
+    size_t choices = search->aim.options->targeted ? 1 : search->ranked;
+    search->polished = search->attack->found && round >= POLISHING_ROUND;
+    search->rival = round && choices > 1 && !search->polished ? search->ranking[round % choices] : NOT_FOUND;
+    walker->expected = NAN;
+    start_at(search, search->polished ? search->attack->specimen.x : search->seed->x);
+    if (!search->polished && walker->norm != NORM_L0 && round >= MIN(choices, POLISHING_ROUND))
+        start_afresh(search, data, round);
+}
+
+static void place(Search *search, const Domain *domain) {
+    const float *seed = search->seed->x, *change = search->walker.change;
+    size_t features = domain->data->features;
+    for (size_t first = 0; first < search->walker.size; first += features)
+        for (size_t feature = 0, k = first; feature < features; feature++, k++)
+            search->x[k] = CLAMP(seed[k] + change[k], MIN(domain->range.low[feature], seed[k]),
+                                 MAX(domain->range.high[feature], seed[k]));
+}
+
+static void keep_if_better(Search *search, const Run *run, size_t input) {
+    Attack *attack = search->attack;
+    Walker *walker = &search->walker;
+    if (!aim_met(&search->aim, run, input))
+        return;
+    start_at(search, search->x);
+    double distance = norm_of(walker->norm, walker->change, walker->size);
+    if (distance > search->aim.options->oracle.radius || (attack->found && distance >= attack->distance))
+        return;
+    attack->found = true;
+    attack->distance = distance;
+    memcpy(attack->specimen.x, search->x, walker->size * sizeof(float));
+}
+
+static void read_slope(Walker *walker, const Sheet *sheet, size_t input) {
+    size_t features = sheet->shape.width;
+    for (size_t step = 0; step < sheet->shape.steps; step++) {
+        const float *row = sheet_row(sheet, step, input);
+        for (size_t feature = 0, k = step * features; feature < features; feature++, k++)
+            walker->slope[k] = isfinite(row[feature]) && walker->low[k] < walker->high[k] ? row[feature] : 0;
+    }
+}
+
+static void judge_all(Group *group) {
+    run_begin(group->run, group->active_count);
+    for (size_t k = 0; k < group->active_count; k++) {
+        place(group->active[k], group->batch->domain);
+        run_set_input(group->run, k, group->active[k]->x);
+    }
+    run_forward(group->run);
+    group->batch->passes += group->active_count;
+    for (size_t k = 0; k < group->active_count; k++)
+        keep_if_better(group->active[k], group->run, k);
+}
+
+static void step_all(Group *group, double pace) {
+    backward_begin(group->backward);
+    for (size_t k = 0; k < group->active_count; k++) {
+        Search *search = group->active[k];
+        size_t rival = search->rival == NOT_FOUND ? aim_leader(&search->aim, group->run, k) : search->rival;
+        search->margin = aim_margin(&search->aim, group->run, k, rival);
+        aim_seed(&search->aim, group->run, group->backward, k, rival);
+    }
+    backward_run(group->backward, true, NULL);
+    for (size_t k = 0; k < group->active_count; k++) {
+        Search *search = group->active[k];
+        Walker *walker = &search->walker;
+        Stride stride = {search->margin, search->aim.safety, limit_of(search), pace};
+        read_slope(walker, backward_sheet(group->backward, 0), k);
+        if (!isfinite(stride.margin)) // the model overflowed here
+            start_at(search, search->attack->specimen.x);
+        else if (walker->norm == NORM_L0)
+            walker_step_sparse(walker, stride);
+        else
+            walker_step(walker, stride);
+    }
+}
+
+static bool has_work(const Search *search) {
+    return !search->polished && !search->attack->already && search->ranked && search->walker.span > 0;
+}
+
+static void run_rounds(Group *group, Search *searches) {
+    const Batch *batch = group->batch;
+    size_t budget = batch->options->steps ? batch->options->steps : USUAL_STEPS, rounds = MAX(budget / ROUND_STEPS, 1),
+           steps = budget / rounds;
+    for (size_t round = 0; round < rounds && !progress_cancelled(batch->progress); round++) {
+        group->active_count = 0;
+        for (Search *search = searches; search < searches + batch->count; search++)
+            if (has_work(search)) {
+                begin_round(search, batch->domain->data, round);
+                group->active[group->active_count++] = search;
+            }
+        if (!group->active_count)
+            return;
+        for (size_t step = 1; step <= steps && !progress_cancelled(batch->progress); step++) {
+            judge_all(group);
+            if (step < steps)
+                step_all(group, (1 + cos(acos(-1) * (double)step / (double)steps)) / 2);
+        }
+    }
+}
+
+bool attack_numbers(Batch *batch, Error *error) {
+    Run *run = run_new(batch->domain->engine, batch->count, batch->domain->data->steps, KEEP_ALL, error);
+    Backward *backward = run ? backward_new(run, error) : NULL;
+    if (!backward) {
+        run_free(run);
+        return false;
+    }
+    for (size_t k = 0; k < batch->count; k++)
+        run_set_input(run, k, batch->seeds[k].x);
+    run_forward(run);
+    batch->passes += batch->count;
+    Search *searches = NEW(Search, batch->count);
+    for (size_t k = 0; k < batch->count; k++)
+        searches[k] = search_new(batch, run, k);
+    Group group = {batch, run, backward, NEW(Search *, batch->count)};
+    run_rounds(&group, searches);
+    for (size_t k = 0; k < batch->count; k++)
+        search_free(&searches[k]);
+    free(searches);
+    free((void *)group.active);
+    backward_free(backward);
+    run_free(run);
+    return true;
+}

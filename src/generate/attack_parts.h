@@ -1,0 +1,71 @@
+// What the searches behind attack.h share.
+#pragma once
+
+#include "rnnscope/attack.h"
+#include "rnnscope/backward.h"
+
+// Some seeds that one worker searches together.
+typedef struct {
+    const Domain *domain;
+    const AttackOptions *options;
+    const Specimen *seeds;
+    Attack *attacks;
+    size_t first, count; // `first` keys the random streams
+    Progress *progress;
+    size_t passes;
+} Batch;
+
+bool attack_numbers(Batch *batch, Error *error);
+// These take one seed.
+bool attack_tokens(Batch *batch, Error *error);
+bool attack_molecule(Batch *batch, Error *error);
+
+// The answer that a seed gave, to be left behind. Each way to leave it is a rival: another class in some row, or one
+// value going up or down. A rival's margin is how far it has to go, before any softmax, and is below 0 once it has won.
+typedef struct {
+    const AttackOptions *options;
+    size_t sheet; // that margins are read from
+    size_t rivals;
+    float *output, *scratch;
+    size_t *classes; // [rows]
+    double safety;   // a find's margin is below minus this
+} Aim;
+
+// From the seed's own pass.
+Aim aim_new(const AttackOptions *options, const Run *run, size_t input);
+void aim_free(Aim *aim);
+bool aim_is_there_already(const Aim *aim);
+// INFINITY for one that cannot win.
+double aim_margin(const Aim *aim, const Run *run, size_t input, size_t rival);
+// The rival to work on now: the nearest to winning, or for a target the class that stands most in its way.
+size_t aim_leader(const Aim *aim, const Run *run, size_t input);
+// Seeds the backward pass with the rival's margin.
+void aim_seed(const Aim *aim, const Run *run, Backward *backward, size_t input, size_t rival);
+// Whether this input is a find, the radius aside.
+bool aim_met(const Aim *aim, const Run *run, size_t input);
+
+// A point on its way from a seed to the other side of the decision boundary. Arrays are [size].
+typedef struct {
+    Norm norm;
+    size_t size;
+    float *change;     // from the seed
+    float *low, *high; // the bounds of `change`; both 0 where nothing may move
+    float *slope;      // of the margin
+    double span;       // the norm of high − low
+    double expected;   // the margin that the last step aimed for; NAN if it could not get there
+    Random random;
+} Walker;
+
+typedef struct {
+    double margin, safety;
+    double limit; // the norm to stay within
+    double pace;  // falls from 1 towards 0 over a round
+} Stride;
+
+double norm_of(Norm norm, const float *values, size_t size);
+// Clips the change to its bounds, and scales it into the limit. For L2 and L∞.
+void walker_confine(Walker *walker, double limit);
+// One step in L2 or L∞.
+void walker_step(Walker *walker, Stride stride);
+// One step in L0.
+void walker_step_sparse(Walker *walker, Stride stride);

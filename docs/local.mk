@@ -5,6 +5,7 @@ dist_doc_DATA = README.md \
 	docs/keras.md \
 	docs/lessons.md \
 	docs/map.svg \
+	docs/mutate.md \
 	docs/coverage.md \
 	docs/coverage.svg \
 	docs/data.md \

@@ -135,7 +135,8 @@ TEST(the_step_layout_tiles_every_size) {
 static void require_whole_frames(const Grid *grid) {
     size_t frames = 0;
     for (int k = 0; k < grid->width * grid->height; k++) {
-        if (grid->glyphs[k].code != L'╮')
+        // A frame behind a menu is cut by it.
+        if (grid->glyphs[k].code != L'╮' || string_equal(grid->glyphs[k].target.command, "preview close"))
             continue;
         int x = k % grid->width, y = k / grid->width + 1;
         while (y < grid->height && grid_at(grid, x, y)->code == L'│')

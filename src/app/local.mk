@@ -12,9 +12,11 @@ librnnscope_a_SOURCES += \
 	src/app/commands_files.c \
 	src/app/commands_model.c \
 	src/app/commands_move.c \
+	src/app/commands_mutate.c \
 	src/app/commands_suite.c \
 	src/app/cover_settings.c \
 	src/app/cover_settings.h \
+	src/app/edit_input.c \
 	src/app/history.c \
 	src/app/job.c \
 	src/app/job.h \
@@ -24,12 +26,14 @@ librnnscope_a_SOURCES += \
 	src/app/lesson.h \
 	src/app/lesson_limits.c \
 	src/app/lesson_text.c \
+	src/app/mutate.h \
 	src/app/options.c \
 	src/app/places.c \
 	src/app/places.h \
 	src/app/prompt.c \
 	src/app/recent.c \
 	src/app/recent.h \
+	src/app/recipe.c \
 	src/app/report.c \
 	src/app/report.h \
 	src/app/run_attack.c \
@@ -39,6 +43,7 @@ librnnscope_a_SOURCES += \
 	src/app/run_errors.c \
 	src/app/run_find.c \
 	src/app/run_info.c \
+	src/app/run_mutate.c \
 	src/app/run_predict.c \
 	src/app/run_trace.c \
 	src/app/run_train.c \

@@ -23,6 +23,7 @@ static void close_session(Workspace *workspace) {
     revisions_clear(&workspace->done);
     revisions_clear(&workspace->undone);
     tokens_free(&workspace->tokens);
+    editing_free(&workspace->editing);
     survey_free(&workspace->survey);
     free(workspace->earlier_view);
     free(workspace->view);

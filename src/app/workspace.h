@@ -7,6 +7,7 @@
 #include "rnnscope/corpus.h"
 #include "rnnscope/expression.h"
 #include "rnnscope/find.h"
+#include "rnnscope/operators.h"
 #include "rnnscope/specimen.h"
 #include "rnnscope/units.h"
 
@@ -55,6 +56,16 @@ typedef struct {
     UnitOrder by;
 } CachedOrder;
 
+// What changing the input needs; see mutate.h.
+typedef struct {
+    Dataset *data; // that the domain is for; NULL until one is needed
+    Domain domain;
+    Strings notes;
+    size_t draw; // which random stream the next mutation takes
+} Editing;
+
+void editing_free(Editing *editing);
+
 // Up to this many, every unit is in sight, and sorting them would only confuse.
 enum { FEW_UNITS = 8 };
 
@@ -77,6 +88,7 @@ struct Workspace {
     Match *matches;
     size_t match_count, match_at, match_span;
     CachedOrder order;
+    Editing editing;
     Survey survey;
 
     bool playing, quitting;

@@ -16,3 +16,4 @@ librnnscope_a_SOURCES += \
 	src/generate/number_operators.c \
 	src/generate/operators.c \
 	src/generate/sign_steps.c
+check_PROGRAMS += tests/test_operators

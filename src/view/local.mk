@@ -1,4 +1,6 @@
 librnnscope_a_SOURCES += \
+	src/view/before_after.c \
+	src/view/before_after.h \
 	src/view/chart.c \
 	src/view/commands_export.c \
 	src/view/commands_view.c \
@@ -6,6 +8,8 @@ librnnscope_a_SOURCES += \
 	src/view/cover_picture.c \
 	src/view/coverage_panels.c \
 	src/view/coverage_panels.h \
+	src/view/editing.c \
+	src/view/editing.h \
 	src/view/explorer.c \
 	src/view/explorer.h \
 	src/view/export.c \
@@ -42,9 +46,12 @@ librnnscope_a_SOURCES += \
 	src/view/view_coverage.c \
 	src/view/view_lessons.c \
 	src/view/view_map.c \
+	src/view/view_paint.c \
+	src/view/view_preview.c \
 	src/view/view_start.c \
 	src/view/view_step.c \
 	src/view/views.c \
 	src/view/widgets.c \
 	src/view/widgets.h
 check_PROGRAMS += tests/test_screen
+check_PROGRAMS += tests/test_mutate

@@ -87,6 +87,16 @@ static Strings wrap_lines(const Strings *lines, int width) {
     return wrapped;
 }
 
+void draw_veil(Grid *grid, Rect area, const char *command) {
+    for (int y = area.y; y < area.y + area.height; y++) {
+        for (int x = area.x; x < area.x + area.width; x++) {
+            Glyph *glyph = grid_at(grid, x, y);
+            bool is_block = glyph->code >= L'▀' && glyph->code <= L'▟';
+            *glyph = (Glyph){is_block ? ' ' : glyph->code, 0, ink(grid, INK_BORDER), {command, -1, -1}};
+        }
+    }
+}
+
 void draw_page(Grid *grid, Rect area, Page *page) {
     int width = (int)string_width(page->title) + 2;
     for (size_t line = 0; line < MIN(page->lines.count, MOST_WRAPPED); line++)
@@ -98,13 +108,7 @@ void draw_page(Grid *grid, Rect area, Page *page) {
     size_t count = shown_page->lines.count;
     int height = (int)MIN(count + 2, (size_t)area.height);
     Rect frame = {area.x + (area.width - width - 4) / 2, area.y + (area.height - height) / 2, width + 4, height};
-    for (int y = area.y; y < area.y + area.height; y++) {
-        for (int x = area.x; x < area.x + area.width; x++) {
-            Glyph *glyph = grid_at(grid, x, y);
-            bool is_block = glyph->code >= L'▀' && glyph->code <= L'▟';
-            *glyph = (Glyph){is_block ? ' ' : glyph->code, 0, ink(grid, INK_BORDER), {"cancel", -1, -1}};
-        }
-    }
+    draw_veil(grid, area, "cancel");
     Rect inside = draw_panel(grid, frame, page->title);
     draw_list(grid, inside, shown_page);
     page->top = shown_page->top;

@@ -38,6 +38,7 @@ static void step_csv(Explorer *explorer, Text *csv) {
 }
 
 static const Binding step_keys[] = {
+    {"m", "preview", "mutate"},
     {"=", "prompt poke", "poke"},
     {"b", "prompt break when", "break"},
     {"s", "set step.sort next", "sort"},

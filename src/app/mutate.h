@@ -1,0 +1,44 @@
+// Changing inputs: by operators, for a whole data set or under the cursor, and by hand.
+#pragma once
+
+#include "app/workspace.h"
+#include "rnnscope/operators.h"
+
+enum { MOST_OPERATORS = 16 };
+
+// Operators to apply in turn.
+typedef struct {
+    const InputOperator *operators[MOST_OPERATORS];
+    double strengths[MOST_OPERATORS];
+    size_t count;
+} Recipe;
+
+// Both have commas between. `strengths` is NULL for the usual ones, or one for all, or one for each.
+bool recipe_parse(Recipe *recipe, const Dataset *data, const char *names, const char *strengths, Error *error);
+// False when none of them could change anything.
+bool recipe_apply(const Recipe *recipe, const Domain *domain, Range span, Random random, Specimen *specimen);
+// "noise 0.1, shift 0.07", for the caller to free.
+char *recipe_text(const Recipe *recipe);
+
+extern const Option mutate_options[];
+bool run_mutate(const Request *request, Report *report, Error *error);
+
+// For the input under the cursor. It is made on first use, and lasts until an input of another length needs one.
+const Domain *workspace_domain(Workspace *workspace, Error *error);
+// What `mutate` would make of that input now. The caller frees it, unless this fails.
+bool workspace_mutant(Workspace *workspace, const Recipe *recipe, Specimen *mutant, Error *error);
+// The step of the input that the cursor is on, whichever layer that is in.
+size_t workspace_input_step(const Workspace *workspace);
+// workspace_change_input, and a message that begins with `what` and says what came of it.
+bool workspace_edit(Workspace *workspace, const char *name, const Specimen *changed, const char *what, Error *error);
+
+// "L2 distance 1.20", or "2 token edits".
+Phrase distance_text(const Dataset *data, const Specimen *from, const Specimen *to);
+// "5 (98%)", or a value.
+Phrase answer_text(const Session *session, const Probe *probe);
+// Whether the last output rows pick different classes. Never, for regression.
+bool class_differs(const Session *session, const Probe *a, const Probe *b);
+
+bool act_value(Workspace *workspace, const Call *call, Error *error);
+void complete_value(const Workspace *workspace, const Strings *typed, Strings *choices);
+bool act_token(Workspace *workspace, const Call *call, Error *error);

@@ -1,0 +1,200 @@
+// Painting on a picture, while the model reads it.
+#include "rnnscope/memory.h"
+#include "view/editing.h"
+
+enum { LARGEST_BRUSH = 4, SIDE_WIDTH = 30 };
+
+typedef struct {
+    Detour detour;
+    size_t row, column; // of the brush's top left corner
+    size_t size;        // 0 until it is first used
+    double ink;         // from 0 to 1
+    bool is_down;       // so that moving paints
+    size_t first_row, first_column;
+} Brush;
+
+static Brush *brush_of(Workspace *workspace) {
+    Brush *brush = view_state(explorer_of(workspace), &paint_view);
+    const Probe *probe = workspace->probe;
+    // Two pixels tall, as a cell of the screen is.
+    if (!brush->size)
+        *brush = (Brush){.row = probe->steps / 2, .column = probe->features / 2, .size = 2, .ink = 1};
+    brush->row = MIN(brush->row, probe->steps - 1);
+    brush->column = MIN(brush->column, probe->features - 1);
+    return brush;
+}
+
+static bool check_picture(const Workspace *workspace, Error *error) {
+    DataKind kind = workspace->state.source->kind;
+    return kind == DATA_IMAGE || FAIL_USAGE(error, "this input is not a picture; change it with: %s",
+                                            kind == DATA_NUMBERS ? "value FEATURE X" : "token TEXT");
+}
+
+static bool paint_square(Workspace *workspace, const Brush *brush, Error *error) {
+    const Domain *domain = workspace_domain(workspace, error);
+    if (!domain)
+        return false;
+    const Dataset *source = workspace->state.source;
+    float low = domain->range.low[0], value = low + (float)brush->ink * (domain->range.high[0] - low);
+    Specimen specimen = specimen_of(source, workspace->state.position);
+    bool altered = false;
+    for (size_t row = brush->row; row < MIN(brush->row + brush->size, source->steps); row++) {
+        for (size_t column = brush->column; column < MIN(brush->column + brush->size, source->features); column++) {
+            altered = altered || specimen.x[row * source->features + column] != value;
+            specimen.x[row * source->features + column] = value;
+        }
+    }
+    bool ok = !altered || workspace_edit(workspace, "painted", &specimen, "Painted", error);
+    specimen_free(&specimen);
+    return ok;
+}
+
+static bool act_paint(Workspace *workspace, const Call *call, Error *error) {
+    if (!check_picture(workspace, error))
+        return false;
+    Brush *brush = brush_of(workspace), dab = *brush;
+    char *const *words = call->words.items;
+    if (!call->words.count) {
+        brush->is_down = false;
+        detour_begin(&brush->detour, workspace, &paint_view);
+        return true;
+    }
+    if (call->words.count < 2 || call->words.count > 3 || !parse_size(words[0], &dab.row) ||
+        !parse_size(words[1], &dab.column))
+        return fail_operands(error, "paint");
+    if (dab.row >= workspace->probe->steps || dab.column >= workspace->probe->features)
+        return FAIL_USAGE(error, "the picture has rows 0 to %zu and columns 0 to %zu", workspace->probe->steps - 1,
+                          workspace->probe->features - 1);
+    if (call->words.count == 3) {
+        dab.size = 1;
+        if (!parse_number(words[2], &dab.ink) || dab.ink < 0 || dab.ink > 1)
+            return FAIL_USAGE(error, "a pixel's value is from 0, the least in the data, to 1, the most");
+    }
+    brush->row = dab.row;
+    brush->column = dab.column;
+    return paint_square(workspace, &dab, error);
+}
+
+#define BRUSH_ACTIONS "up|down|left|right|dab|hold|ink|size|close"
+enum { UP, DOWN, LEFT, RIGHT, DAB, HOLD, INK, SIZE, CLOSE };
+
+static bool act_brush(Workspace *workspace, const Call *call, Error *error) {
+    size_t action = choice_index(BRUSH_ACTIONS, call->text);
+    if (action == NOT_FOUND)
+        return fail_operands(error, "brush");
+    if (action != CLOSE && !check_picture(workspace, error))
+        return false;
+    Brush *brush = brush_of(workspace);
+    brush->row += (action == DOWN && brush->row + 1 < workspace->probe->steps);
+    brush->row -= (action == UP && brush->row > 0);
+    brush->column += (action == RIGHT && brush->column + 1 < workspace->probe->features);
+    brush->column -= (action == LEFT && brush->column > 0);
+    if (action == HOLD)
+        brush->is_down = !brush->is_down;
+    else if (action == INK)
+        brush->ink = brush->ink >= 1 ? 0 : brush->ink + 0.5;
+    else if (action == SIZE)
+        brush->size = brush->size % LARGEST_BRUSH + 1;
+    else if (action == CLOSE)
+        detour_end(&brush->detour, workspace, &paint_view);
+    bool paints = action == DAB || (action <= HOLD && brush->is_down);
+    return !paints || paint_square(workspace, brush, error);
+}
+
+static void complete_brush(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    (void)workspace;
+    if (!typed->count)
+        *choices = strings_split(BRUSH_ACTIONS, '|');
+}
+
+static bool under_brush(const Brush *brush, size_t row, size_t column) {
+    return row - brush->row < brush->size && column - brush->column < brush->size;
+}
+
+// Also makes a click on any pixel paint there.
+static void draw_brush(Grid *grid, Easel easel, const Brush *brush) {
+    Style style = ink(grid, brush->is_down ? INK_WARNING : INK_ACCENT);
+    for (int half = 0; half < easel.down.cells; half += 2) {
+        size_t upper = axis_items(easel.down, half).begin,
+               lower = axis_items(easel.down, MIN(half + 1, easel.down.cells - 1)).begin;
+        for (int cell = 0; cell < easel.across.cells; cell++) {
+            Rect place = {easel.x + cell, easel.y + half / 2, 1, 1};
+            size_t column = axis_items(easel.across, cell).begin;
+            bool top = under_brush(brush, upper, column), bottom = under_brush(brush, lower, column);
+            const Glyph *was = grid_at(grid, place.x, place.y);
+            if (was && (top || bottom) && grid->shaded)
+                grid_put(grid, place.x, place.y, 'X', with(style, REVERSE));
+            else if (was && (top || bottom))
+                grid_put(grid, place.x, place.y, L'▀',
+                         (Style){top ? style.fore : was->style.fore, bottom ? style.fore : was->style.back});
+            grid_target(grid, place, (Target){"paint", (long)upper, (long)column});
+        }
+    }
+}
+
+// A picture that is too large scrolls with the brush, so that every pixel can be reached.
+static void draw_canvas(const Scene *scene, Rect area, Brush *brush, ValueRange range) {
+    const Probe *probe = scene->probe;
+    Phrase title = phrase("input %s", member_name(scene->session, (Member){scene->source, scene->position}).text);
+    Rect inside = draw_panel(scene->grid, area, title.text);
+    Range rows = scroll_to(&brush->first_row, MIN(probe->steps, 2 * (size_t)inside.height), (Range){0, probe->steps},
+                           brush->row);
+    Range columns = scroll_to(&brush->first_column, MIN(probe->features, (size_t)inside.width),
+                              (Range){0, probe->features}, brush->column);
+    Easel easel = easel_fit(inside, rows, columns);
+    draw_pixels(scene->grid, easel, probe, range);
+    draw_brush(scene->grid, easel, brush);
+    // On top, because a message of two lines covers the bottom edge.
+    Pen pen = panel_top(scene->grid, area, title.text);
+    pen_write_right(&pen, ink(scene->grid, INK_DIM), " %zu,%zu ink %g size %zu%s ", brush->row, brush->column,
+                    brush->ink, brush->size, brush->is_down ? " held" : "");
+}
+
+static void draw_paint(Explorer *explorer, Grid *grid, Rect area) {
+    Workspace *workspace = &explorer->workspace;
+    Error error;
+    const Domain *domain = check_picture(workspace, &error) ? workspace_domain(workspace, &error) : NULL;
+    if (!domain) {
+        grid_paragraph(grid, draw_panel(grid, area, "paint"), ink(grid, INK_TEXT), error.message);
+        return;
+    }
+    Scene scene = scene_of(explorer, grid);
+    scene.cursor.step = scene.steps.end - 1;
+    draw_readout_panel(&scene, cut_right(&area, MAX(SIDE_WIDTH, area.width / 3)));
+    draw_canvas(&scene, area, brush_of(workspace), domain->range);
+}
+
+static const Binding paint_keys[] = {
+    {"Up k", "brush up", "move", "←↑↓→"},
+    {"Down j", "brush down"},
+    {"Left h", "brush left"},
+    {"Right l", "brush right"},
+    {"Space", "brush dab", "paint", "space"},
+    {"d", "brush hold", "hold"},
+    {"x", "brush ink", "ink"},
+    {"s", "brush size", "size"},
+    {"Escape Enter P", "brush close", "done", "esc"},
+    {"u", "undo", "undo"},
+    {0},
+};
+
+static const Command paint_commands[] = {
+    {"paint", "[ROW COLUMN [VALUE]]",
+     "set a pixel, from 0 to 1, or dab the brush there; alone, open the picture to paint", NEEDS_MODEL | UNDOABLE,
+     act_paint},
+    {"brush", BRUSH_ACTIONS, "move the brush, paint with it, or change it", NEEDS_MODEL | UNDOABLE, act_brush,
+     complete_brush},
+    {0},
+};
+
+const View paint_view = {
+    "paint",
+    "Paint",
+    0,
+    "Paint on the picture and watch the answer. Space or a click dabs the brush, and d holds it down so that moving "
+    "paints. Ink 0 is the least value in the data, which erases, and 1 the most. Each dab can be undone.",
+    draw_paint,
+    paint_keys,
+    paint_commands,
+    .state_size = sizeof(Brush),
+};

@@ -1,0 +1,258 @@
+// The menu of input operators, with what the chosen one would do.
+#include "rnnscope/memory.h"
+#include "view/before_after.h"
+#include "view/editing.h"
+
+// What a preview depends on.
+typedef struct {
+    const InputOperator *row;
+    double strength;
+    size_t input_serial, draw;
+    Range span;
+} Choice;
+
+typedef struct {
+    Detour detour;
+    const InputOperator *row;
+    double strength;
+    size_t first_shown;
+
+    Choice made;     // which the rest is for
+    Dataset *mutant; // NULL, with `error`, when nothing came of it
+    Probe *probe;
+    Tokens tokens;
+    Phrase distance;
+    Error error;
+} Menu;
+
+static void forget_mutant(void *state) {
+    Menu *menu = state;
+    probe_free(menu->probe);
+    dataset_release(menu->mutant);
+    tokens_free(&menu->tokens);
+    menu->probe = NULL;
+    menu->mutant = NULL;
+}
+
+static void choose(Menu *menu, const InputOperator *row) {
+    menu->row = row;
+    menu->strength = row ? row->usual : 0;
+}
+
+static size_t index_of(const Dataset *data, const InputOperator *row) {
+    for (size_t k = 0; operator_at(data, k); k++)
+        if (operator_at(data, k) == row)
+            return k;
+    return NOT_FOUND;
+}
+
+// Its operator suits the input, or is NULL if none does.
+static Menu *menu_of(Workspace *workspace) {
+    Menu *menu = view_state(explorer_of(workspace), &preview_view);
+    if (index_of(workspace->state.source, menu->row) == NOT_FOUND)
+        choose(menu, operator_at(workspace->state.source, 0));
+    return menu;
+}
+
+static void follow_choice(Menu *menu, Workspace *workspace) {
+    Choice now = {menu->row, menu->strength, workspace->input_serial, workspace->editing.draw,
+                  workspace_span(workspace)},
+           was = menu->made;
+    if (now.row == was.row && now.strength == was.strength && now.input_serial == was.input_serial &&
+        now.draw == was.draw && now.span.begin == was.span.begin && now.span.end == was.span.end)
+        return;
+    menu->made = now;
+    forget_mutant(menu);
+    const State *state = &workspace->state;
+    Specimen mutant;
+    if (!workspace_mutant(workspace, &(Recipe){{menu->row}, {menu->strength}, 1}, &mutant, &menu->error))
+        return;
+    Specimen seed = specimen_of(state->source, state->position);
+    menu->distance = distance_text(state->source, &seed, &mutant);
+    menu->mutant = dataset_of_specimens("mutated", state->source, &mutant, &state->position, NULL, 1);
+    menu->probe = probe_of_input(workspace->session->engine, menu->mutant, 0, &menu->error);
+    menu->tokens = corpus_tokens(menu->mutant, 0);
+    specimen_free(&seed);
+    specimen_free(&mutant);
+}
+
+// The next round number up or down, within the operator's limits.
+static double next_strength(const InputOperator *row, double strength, bool up) {
+    static const double rungs[] = {1, 1.5, 2, 3, 5, 7};
+    double best = up ? row->most : row->least;
+    for (int power = -3; power <= 2; power++) {
+        for (size_t k = 0; k < COUNT_OF(rungs); k++) {
+            double rung = rungs[k] * pow(10, power);
+            // Exactly as `mutate` will read it.
+            parse_number(phrase("%g", rung).text, &rung);
+            if (up ? rung > strength && rung < best : rung < strength && rung > best)
+                best = rung;
+        }
+    }
+    return best;
+}
+
+static bool apply_choice(Workspace *workspace, Menu *menu, Error *error) {
+    Phrase line = menu->row->least < menu->row->most ? phrase("mutate %s %.15g", menu->row->name, menu->strength)
+                                                     : phrase("mutate %s", menu->row->name);
+    if (!workspace_execute(workspace, line.text, error))
+        return false;
+    detour_end(&menu->detour, workspace, &preview_view);
+    return true;
+}
+
+// A click gives the operator's place in the list.
+static bool choose_named(Menu *menu, const Dataset *data, const Strings *words, Error *error) {
+    size_t index;
+    const InputOperator *row = parse_size(words->items[0], &index) ? operator_at(data, index) : NULL;
+    Recipe recipe;
+    if (words->count > 2)
+        return fail_operands(error, "preview");
+    if (!recipe_parse(&recipe, data, row ? row->name : words->items[0], words->count > 1 ? words->items[1] : NULL,
+                      error))
+        return false;
+    if (recipe.count > 1)
+        return FAIL_USAGE(error, "preview shows one operator at a time");
+    menu->row = recipe.operators[0];
+    menu->strength = recipe.strengths[0];
+    return true;
+}
+
+#define PREVIEW_ACTIONS "next|previous|stronger|weaker|again|apply|close"
+enum { NEXT, PREVIOUS, STRONGER, WEAKER, AGAIN, APPLY, CLOSE };
+
+static bool act_preview(Workspace *workspace, const Call *call, Error *error) {
+    const Dataset *data = workspace->state.source;
+    Menu *menu = menu_of(workspace);
+    size_t action = choice_index(PREVIEW_ACTIONS, call->text), index = index_of(data, menu->row);
+    if (action == CLOSE) {
+        detour_end(&menu->detour, workspace, &preview_view);
+        return true;
+    }
+    if (!menu->row)
+        return FAIL(error, "no operator suits this input");
+    if (action == APPLY)
+        return apply_choice(workspace, menu, error);
+    if (!workspace_domain(workspace, error))
+        return false;
+    const InputOperator *neighbour = operator_at(data, action == NEXT ? index + 1 : index - 1);
+    if (action <= PREVIOUS && neighbour)
+        choose(menu, neighbour);
+    else if (action == STRONGER || action == WEAKER)
+        menu->strength = next_strength(menu->row, menu->strength, action == STRONGER);
+    else if (action == AGAIN)
+        workspace->editing.draw++;
+    else if (action == NOT_FOUND && call->words.count && !choose_named(menu, data, &call->words, error))
+        return false;
+    detour_begin(&menu->detour, workspace, &preview_view);
+    return true;
+}
+
+static void complete_preview(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    if (!typed->count)
+        *choices = operator_names(workspace->state.source);
+}
+
+static void draw_operators(Grid *grid, Rect area, Menu *menu, const Dataset *data) {
+    Strings names = operator_names(data);
+    Range rows = scroll_to(&menu->first_shown, MIN((size_t)area.height, names.count), (Range){0, names.count},
+                           index_of(data, menu->row));
+    for (size_t k = rows.begin; k < rows.end; k++) {
+        Pen pen = pen_at(grid, area, (int)(k - rows.begin));
+        bool chosen = operator_at(data, k) == menu->row;
+        pen_write(&pen, chosen ? with(ink(grid, INK_ACCENT), REVERSE | BOLD) : ink(grid, INK_TEXT), "%s%-*s",
+                  chosen ? "▸" : " ", area.width - 2, names.items[k]);
+        grid_target(grid, (Rect){area.x, pen.y, area.width, 1}, (Target){"preview", (long)k, -1});
+    }
+    strings_free(&names);
+}
+
+static void draw_details(Grid *grid, Rect area, const Menu *menu, const Strings *notes) {
+    const InputOperator *row = menu->row;
+    Pen about = pen_at(grid, area, 0), dial = pen_at(grid, area, 1), note = pen_at(grid, area, 2);
+    if (menu->probe)
+        pen_write_right(&about, ink(grid, INK_ACCENT), " %s", menu->distance.text);
+    pen_write(&about, with(ink(grid, INK_TITLE), BOLD), "%s ", row->name);
+    pen_write(&about, ink(grid, INK_TEXT), "%s", row->help);
+    if (notes->count)
+        pen_write(&note, ink(grid, INK_DIM), "%s", notes->items[0]);
+    if (row->least >= row->most)
+        return;
+    double least = fmax(row->least, row->most / 1000);
+    pen_write(&dial, ink(grid, INK_DIM), "strength ");
+    draw_meter(&dial, 16, log(fmax(menu->strength, least) / least) / log(row->most / least), ink(grid, INK_ACCENT));
+    pen_write(&dial, with(ink(grid, INK_TEXT), BOLD), " %-6g", menu->strength);
+    pen_write(&dial, ink(grid, INK_DIM), "%s", row->strength_means);
+}
+
+static void draw_sides(Explorer *explorer, Grid *grid, Rect area, const Menu *menu) {
+    Scene before = scene_of(explorer, grid), after = before;
+    if (before.unpoked)
+        before.probe = explorer->workspace.unpoked;
+    if (menu->probe) {
+        after.probe = menu->probe;
+        after.source = menu->mutant;
+        after.position = 0;
+        after.tokens = menu->tokens;
+        after.steps = probe_cell_real(menu->probe, after.cursor.cell);
+        after.marked = (Range){0};
+    }
+    draw_before_after(&before, menu->probe ? &after : NULL, menu->error.message, area,
+                      explorer->workspace.editing.domain.range);
+}
+
+static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {
+    enum { WIDEST = 136, PICTURE_ROWS = 35, OTHER_ROWS = 25, LIST_WIDTH = 13, DETAIL_ROWS = 3 };
+    Workspace *workspace = &explorer->workspace;
+    const Dataset *data = workspace->state.source;
+    Menu *menu = menu_of(workspace);
+    detour_origin(workspace)->draw(explorer, grid, area);
+    draw_veil(grid, area, "preview close");
+    int width = MIN(area.width, WIDEST),
+        height = MIN(area.height, data->kind == DATA_IMAGE ? PICTURE_ROWS : OTHER_ROWS);
+    Rect frame = {area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height};
+    Range span = workspace_span(workspace);
+    Phrase title = span.end ? phrase("mutate steps %zu:%zu", span.begin, span.end) : phrase("mutate");
+    Rect inside = draw_panel(grid, frame, title.text);
+    Error error = {.message = "No operator suits this input."};
+    if (!menu->row || !workspace_domain(workspace, &error)) {
+        grid_paragraph(grid, inside, ink(grid, INK_TEXT), error.message);
+        return;
+    }
+    follow_choice(menu, workspace);
+    draw_details(grid, cut_bottom(&inside, DETAIL_ROWS), menu, &workspace->editing.notes);
+    draw_operators(grid, cut_left(&inside, LIST_WIDTH), menu, data);
+    draw_sides(explorer, grid, inside, menu);
+}
+
+static const Binding preview_keys[] = {
+    {"Down j WheelDown", "preview next", "op", "↑↓"},
+    {"Up k WheelUp", "preview previous"},
+    {"Right l", "preview stronger", "strength", "←→"},
+    {"Left h", "preview weaker"},
+    {"Space", "preview again", "redraw", "space"},
+    {"Enter", "preview apply", "apply", "enter"},
+    {"Escape m q", "preview close", "cancel", "esc"},
+    {"]", "input +1", "input", "[ ]"},
+    {0},
+};
+
+static const Command preview_commands[] = {
+    {"preview", "[OP [STRENGTH]]|" PREVIEW_ACTIONS, "try the input operators in a menu", NEEDS_MODEL, act_preview,
+     complete_preview},
+    {0},
+};
+
+const View preview_view = {
+    "preview",
+    "Mutate",
+    0,
+    "Small changes that should not change the answer. The input is shown with what the chosen operator would make of "
+    "it, on the marked steps if there are any. Enter applies exactly what is shown; changes stack, and u takes one "
+    "back.",
+    draw_preview,
+    preview_keys,
+    preview_commands,
+    .state_size = sizeof(Menu),
+    .free_state = forget_mutant,
+};

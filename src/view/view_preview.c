@@ -17,8 +17,9 @@ typedef struct {
     double strength;
     size_t first_shown;
 
-    Choice made;     // which the rest is for
-    Dataset *mutant; // NULL, with `error`, when nothing came of it
+    Choice made;      // which the rest is for
+    Dataset *mutant;  // NULL, with `error`, when nothing came of it
+    Session *session; // held for the probe, which may still be here when another is opened
     Probe *probe;
     Tokens tokens;
     Phrase distance;
@@ -30,6 +31,8 @@ static void forget_mutant(void *state) {
     probe_free(menu->probe);
     dataset_release(menu->mutant);
     tokens_free(&menu->tokens);
+    session_release(menu->session);
+    menu->session = NULL;
     menu->probe = NULL;
     menu->mutant = NULL;
 }
@@ -70,6 +73,7 @@ static void follow_choice(Menu *menu, Workspace *workspace) {
     Specimen seed = specimen_of(state->source, state->position);
     menu->distance = distance_text(state->source, &seed, &mutant);
     menu->mutant = dataset_of_specimens("mutated", state->source, &mutant, &state->position, NULL, 1);
+    menu->session = session_retain(workspace->session);
     menu->probe = probe_of_input(workspace->session->engine, menu->mutant, 0, &menu->error);
     menu->tokens = corpus_tokens(menu->mutant, 0);
     specimen_free(&seed);

@@ -6,6 +6,8 @@ dist_doc_DATA = README.md \
 	docs/lessons.md \
 	docs/map.svg \
 	docs/mutate.md \
+	docs/compare.md \
+	docs/compare.svg \
 	docs/coverage.md \
 	docs/coverage.svg \
 	docs/data.md \
@@ -21,3 +23,5 @@ pictures: rnnscope$(EXEEXT)
 	./rnnscope render --sample digits --size 120x30 -e 'input 8; goto 17; view map' --out $(srcdir)/docs/map.svg
 	./rnnscope render --sample digits --size 120x32 -e 'suite clear; suite add 0:20; goto 9; metric cell' \
 		--out $(srcdir)/docs/coverage.svg
+	./rnnscope render --sample digits --size 140x40 -e 'input 247; explain; compare; unit 29' \
+		--out $(srcdir)/docs/compare.svg

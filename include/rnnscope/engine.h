@@ -51,6 +51,7 @@ typedef struct {
     Signal signal;
     size_t step, unit, input; // each may be EVERY; `input` counts within the block
     float value;
+    const float *values; // if not NULL, [steps][units] in the place of `value`; a NaN leaves the signal alone
 } Intervention;
 
 // Which cells keep their whole trace, a bit for each.

@@ -5,15 +5,32 @@
 
 #include <math.h>
 
+// An input of DATA by its index. Any other is written out, so that a case reopens exactly.
+static void add_input(cJSON *object, const Session *session, Member member) {
+    const Dataset *data = member.source;
+    if (data == session->data) {
+        cJSON_AddNumberToObject(object, "input", (double)(data->first + member.position));
+        return;
+    }
+    Specimen specimen = specimen_of(data, member.position);
+    cJSON_AddStringToObject(object, "name", data->path);
+    if (member_seed(member) != NOT_FOUND)
+        cJSON_AddNumberToObject(object, "seed", (double)member_seed(member));
+    if (specimen.text)
+        cJSON_AddStringToObject(object, "text", specimen.text);
+    else
+        cJSON_AddItemToObject(object, "x", json_floats(specimen.x, data->steps * data->features));
+    specimen_free(&specimen);
+}
+
 cJSON *workspace_bookmark(const Workspace *workspace) {
     const State *state = &workspace->state;
     const Cell *cells = workspace->session->model->cells;
     cJSON *bookmark = cJSON_CreateObject();
     cJSON_AddStringToObject(bookmark, "view", workspace->view);
-    if (workspace_on_data(workspace))
-        cJSON_AddNumberToObject(bookmark, "input", (double)(state->source->first + state->position));
-    else if (corpus_text(state->source, state->position))
-        cJSON_AddStringToObject(bookmark, "text", corpus_text(state->source, state->position));
+    add_input(bookmark, workspace->session, (Member){state->source, state->position});
+    if (state->original.source)
+        add_input(cJSON_AddObjectToObject(bookmark, "original"), workspace->session, state->original);
     cJSON_AddStringToObject(bookmark, "layer", cells[state->cursor.cell].name);
     cJSON_AddNumberToObject(bookmark, "step", (double)state->cursor.step);
     cJSON_AddNumberToObject(bookmark, "unit", (double)state->cursor.unit);
@@ -51,17 +68,63 @@ static bool read_place(const Workspace *workspace, const cJSON *entry, Place *pl
            read_index(entry, "unit", cell_layer(model, place->cell)->units, &place->unit, error);
 }
 
-static bool restore_input(Workspace *workspace, const cJSON *bookmark, Error *error) {
-    const Session *session = workspace->session;
-    size_t index, position;
-    if (json_string(bookmark, "text", NULL))
-        return workspace_type_text(workspace, json_string(bookmark, "text", ""), error);
-    if (!session->data || !json_get(bookmark, "input"))
+static Dataset *read_values(const Session *session, const cJSON *list, const char *name, Error *error) {
+    const Model *model = session->model;
+    size_t size = cJSON_IsArray(list) ? (size_t)cJSON_GetArraySize(list) : 0, count = 0, ids = model_vocabulary(model);
+    float *x = NEW(float, size);
+    for (const cJSON *item = size ? list->child : NULL; item && cJSON_IsNumber(item); item = item->next, count++)
+        if (!isfinite(x[count] = (float)item->valuedouble) || (ids && !(x[count] >= 0 && x[count] < (float)ids)))
+            break;
+    DataKind kind = ids ? DATA_IDS : session->data && session->data->kind == DATA_IMAGE ? DATA_IMAGE : DATA_NUMBERS;
+    Dataset *data = size && count == size && size % model->features == 0
+                        ? dataset_of_floats(name, kind, x, 1, size / model->features, model->features)
+                        : NULL;
+    if (!data)
+        FAIL(error, "\"x\" must be a list of values that the model reads, %zu for each step", model->features);
+    free(x);
+    return data;
+}
+
+// The caller releases member->source, which is NULL when the object names no input.
+static bool read_input(const Session *session, const cJSON *object, Member *member, Error *error) {
+    Dataset *data = session->data;
+    const char *text = json_string(object, "text", NULL), *name = json_string(object, "name", "typed");
+    size_t index;
+    *member = (Member){0};
+    if (text || json_get(object, "x")) {
+        Dataset *own =
+            text ? session_type_text(session, text, error) : read_values(session, json_get(object, "x"), name, error);
+        member->source = own;
+        // As a child of its seed, it gets that one's label and way of being shown.
+        if (own && data && own->steps == data->steps && (text || data->kind <= DATA_IDS) &&
+            json_size(json_get(object, "seed"), &index) && index - data->first < data->count) {
+            Specimen specimen = specimen_of(own, 0);
+            member->source = dataset_of_specimens(name, data, &specimen, &(size_t){index - data->first}, NULL, 1);
+            specimen_free(&specimen);
+            dataset_release(own);
+        } else if (own) {
+            string_replace(&own->path, name);
+        }
+        return member->source != NULL;
+    }
+    if (!data || !json_get(object, "input"))
         return true;
-    if (!json_size(json_get(bookmark, "input"), &index))
+    if (!json_size(json_get(object, "input"), &index))
         return FAIL(error, "\"input\" must be a whole number");
-    return session_find_input(session, phrase("%zu", index).text, &position, error) &&
-           workspace_set_input(workspace, session->data, position, error);
+    member->source = dataset_retain(data);
+    return session_find_input(session, phrase("%zu", index).text, &member->position, error);
+}
+
+static bool restore_input(Workspace *workspace, const cJSON *bookmark, Error *error) {
+    Member input = {0}, original = {0};
+    bool ok = read_input(workspace->session, bookmark, &input, error) &&
+              read_input(workspace->session, json_get(bookmark, "original"), &original, error) &&
+              (!input.source || workspace_set_input(workspace, input.source, input.position, error));
+    if (ok && original.source)
+        workspace_set_original(workspace, original);
+    dataset_release(input.source);
+    dataset_release(original.source);
+    return ok;
 }
 
 bool workspace_restore_bookmark(Workspace *workspace, const cJSON *bookmark, Error *error) {

@@ -42,17 +42,20 @@ static void complete_open(const Workspace *workspace, const Strings *typed, Stri
     strings_free(&samples);
 }
 
-static bool act_save(Workspace *workspace, const Call *call, Error *error) {
-    if (call->words.count != 1)
-        return fail_operands(error, "save");
-    const char *path = call->words.items[0];
+bool workspace_save(Workspace *workspace, const char *path, Error *error) {
     const Setup *setup = &workspace->session->setup;
     if (!path_has_extension(path, ".json"))
         return FAIL_USAGE(error, "%s: a setup file's name ends in .json", path);
-    if (!check_not_an_input(setup, path, error) ||
-        !setup_write(setup, &workspace->state.settings, workspace_bookmark(workspace), path, error))
+    return check_not_an_input(setup, path, error) &&
+           setup_write(setup, &workspace->state.settings, workspace_bookmark(workspace), path, error);
+}
+
+static bool act_save(Workspace *workspace, const Call *call, Error *error) {
+    if (call->words.count != 1)
+        return fail_operands(error, "save");
+    if (!workspace_save(workspace, call->words.items[0], error))
         return false;
-    workspace_say(workspace, MESSAGE_INFO, "Saved. To come back here: rnnscope %s", path);
+    workspace_say(workspace, MESSAGE_INFO, "Saved. To come back here: rnnscope %s", call->words.items[0]);
     return true;
 }
 

@@ -35,7 +35,16 @@ static bool act_input(Workspace *workspace, const Call *call, Error *error) {
 static bool act_text(Workspace *workspace, const Call *call, Error *error) {
     if (!call->words.count)
         return fail_operands(error, "text");
-    if (!workspace_type_text(workspace, call->words.count == 1 ? call->words.items[0] : call->text, error))
+    Dataset *typed =
+        session_type_text(workspace->session, call->words.count == 1 ? call->words.items[0] : call->text, error);
+    // What it was typed over becomes its original, so that a retyped sentence can be compared at once.
+    Member before = {dataset_retain(workspace->state.source), workspace->state.position};
+    bool ok = typed && workspace_set_input(workspace, typed, 0, error);
+    if (ok && corpus_text(before.source, before.position))
+        workspace_set_original(workspace, before);
+    dataset_release(before.source);
+    dataset_release(typed);
+    if (!ok)
         return false;
     workspace_say(workspace, MESSAGE_INFO, "The answer is %s. Step or play to see how it gets there.",
                   session_answer(workspace->session, probe_answer(workspace->probe)).text);

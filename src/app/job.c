@@ -121,13 +121,14 @@ static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
 bool job_collect(Workspace *workspace, bool wait, Error *error) {
     collect(workspace, &workspace->chore, false, error);
     bool ok = collect(workspace, &workspace->job, wait, error);
-    survey_follow(workspace);
+    workspace_follow(workspace);
     return ok;
 }
 
 void job_finish_chore(Workspace *workspace) {
     Error ignored;
     collect(workspace, &workspace->chore, true, &ignored);
+    workspace_follow(workspace);
 }
 
 void job_discard(Workspace *workspace) {

@@ -9,14 +9,19 @@ librnnscope_a_SOURCES += \
 	src/app/command.h \
 	src/app/commands_coverage.c \
 	src/app/commands_debug.c \
+	src/app/commands_explain.c \
 	src/app/commands_files.c \
 	src/app/commands_model.c \
 	src/app/commands_move.c \
 	src/app/commands_mutate.c \
+	src/app/commands_pair.c \
 	src/app/commands_suite.c \
+	src/app/comparison.c \
+	src/app/comparison.h \
 	src/app/cover_settings.c \
 	src/app/cover_settings.h \
 	src/app/edit_input.c \
+	src/app/findings.c \
 	src/app/history.c \
 	src/app/job.c \
 	src/app/job.h \
@@ -28,6 +33,7 @@ librnnscope_a_SOURCES += \
 	src/app/lesson_text.c \
 	src/app/mutate.h \
 	src/app/options.c \
+	src/app/pairs.h \
 	src/app/places.c \
 	src/app/places.h \
 	src/app/prompt.c \

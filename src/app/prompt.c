@@ -57,7 +57,7 @@ bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
     else
         state_free(&before);
     strings_free(&call.words);
-    survey_follow(workspace);
+    workspace_follow(workspace);
     return ok;
 }
 

@@ -200,11 +200,51 @@ bool session_find_input(const Session *session, const char *name, size_t *positi
     return true;
 }
 
+Member session_original(const Session *session, Member member) {
+    Dataset *data = session->data;
+    size_t seed = member.source->seeds ? member_seed(member) : NOT_FOUND;
+    if (!data || seed == NOT_FOUND)
+        return (Member){0};
+    if (member.source != data)
+        return seed - data->first < data->count ? (Member){data, seed - data->first} : (Member){0};
+    for (size_t position = 0; position < member.position; position++)
+        if (data->seeds[position] == seed && !data->adversarial[position])
+            return (Member){data, position};
+    return (Member){0};
+}
+
+Phrase session_feature_name(const Session *session, size_t feature) {
+    return feature < session->feature_names.count ? shown(session->feature_names.items[feature])
+                                                  : phrase("x[%zu]", feature);
+}
+
+float session_own_units(const Session *session, size_t feature, float value) {
+    const Dataset *data = session->data;
+    return data && data->scale[feature] != 0 ? (value - data->offset[feature]) / data->scale[feature] : value;
+}
+
+Dataset *session_type_text(const Session *session, const char *text, Error *error) {
+    if (!argument(&session->setup.options, "vocab")) {
+        FAIL_USAGE(error, "typed text needs a vocabulary; open the model with --vocab FILE");
+        return NULL;
+    }
+    Strings texts = {0};
+    strings_add(&texts, "%s", text);
+    // Padded like the data, unless that was typed too, and so is only as long as its longest text.
+    Dataset *typed =
+        setup_open_text(&session->setup, &texts, session->setup.data ? session->data->steps : 0, session->model, error);
+    if (typed)
+        typed->is_derived = true;
+    strings_free(&texts);
+    return typed;
+}
+
 Phrase member_name(const Session *session, Member member) {
     if (member.source == session->data)
         return phrase("%zu", member.source->first + member.position);
     if (!member.source->seeds || member_seed(member) == NOT_FOUND)
-        return phrase("%s", member.source->path);
+        return member.source->count > 1 ? phrase("%.40s %zu", member.source->path, member.position)
+                                        : phrase("%s", member.source->path);
     return phrase("%zu %s", member_seed(member), member.source->path);
 }
 
@@ -220,11 +260,11 @@ Phrase session_answer(const Session *session, const float *row) {
     return phrase("%s", task->class_names.items[task_class(task, row)]);
 }
 
-Phrase session_truth(const Session *session, size_t position) {
+Phrase member_truth(const Session *session, Member member) {
     const Task *task = &session->task;
     if (task->kind == TASK_REGRESS)
-        return phrase("%.5g", task_true_value(task, session->data, position, task->rows - 1, 0));
-    return phrase("%s", task->class_names.items[task_true_class(task, session->data, position, task->rows - 1)]);
+        return phrase("%.5g", task_true_value(task, member.source, member.position, task->rows - 1, 0));
+    return phrase("%s", task->class_names.items[task_true_class(task, member.source, member.position, task->rows - 1)]);
 }
 
 float session_confidence(const Session *session, const float *row) {

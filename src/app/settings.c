@@ -21,8 +21,8 @@ const Setting setting_table[] = {
     {"map.signal", SETTING_CHOICE, "h", "what the Map view shows", "f|i|g|o|z|r|n|c|h|dc|dh"},
     {"map.show", SETTING_CHOICE, "values", "the signal itself, or how far the pokes moved it", "values|moved"},
     {"map.zoom", SETTING_WHOLE, "0", "0 fits the whole map; each level doubles it", .most = 20},
-    {"tint", SETTING_CHOICE, "unit", "colour the input by the unit under the cursor, or by gradient * input",
-     "unit|saliency|none"},
+    {"tint", SETTING_CHOICE, "unit", "colour the input by this unit, by gradient * input, or by what explain found",
+     "unit|saliency|effect|none"},
     {"cell.threshold", SETTING_NUMBER, "auto",
      "for |change of pos| + |change of neg|; auto lets the reference cover three quarters", .most = 1e30},
     {"gate.threshold", SETTING_NUMBER, "auto", "for the mean forget gate; auto likewise", .most = 1e30},
@@ -44,6 +44,7 @@ const Setting setting_table[] = {
      "skip|count"},
     {"oracle.delta", SETTING_NUMBER, "auto", "how far a regression output must move; auto is half their deviation",
      .most = 1e30},
+    {"compare.show", SETTING_CHOICE, "patches", "what a small Compare view shows under the answers", "patches|units"},
     {"coverage.side", SETTING_CHOICE, "curve", "what a small Coverage view shows under the metrics", "curve|classes"},
     {0},
 };

@@ -108,7 +108,6 @@ static bool keep_measured(void *data, Workspace *workspace, Error *error) {
         APPEND(survey->measured, survey->measured_count, job->measured);
         job->measured = (Measured){0};
     }
-    survey_follow(workspace);
     return true;
 }
 
@@ -242,7 +241,8 @@ void survey_follow(Workspace *workspace) {
         retally(workspace, &before);
     else if (stale && survey->suite && !criteria_all_agree(&before, &survey->criteria))
         forget_tallies(survey);
-    if (missing && !workspace->chore && !*survey->failure.message && (survey->wanted || work < UNASKED_WORK))
+    if (missing && !workspace->chore && !*survey->failure.message &&
+        (survey->wanted || (work < UNASKED_WORK && !workspace->unwatched)))
         start_measuring(workspace, missing);
 }
 

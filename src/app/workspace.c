@@ -25,6 +25,8 @@ static void close_session(Workspace *workspace) {
     tokens_free(&workspace->tokens);
     editing_free(&workspace->editing);
     survey_free(&workspace->survey);
+    comparison_free(&workspace->comparison);
+    explanation_free(&workspace->explanation);
     free(workspace->earlier_view);
     free(workspace->view);
     free(workspace->picked);
@@ -114,11 +116,12 @@ bool workspace_open(Workspace *workspace, Session *session, Error *error) {
     fresh.wake = workspace->wake;
     fresh.options = workspace->options;
     fresh.keeps_history = workspace->keeps_history;
+    fresh.unwatched = workspace->unwatched;
     fresh.check_setting = workspace->check_setting;
     fresh.after_command = workspace->after_command;
     fresh.handling_key = workspace->handling_key;
     *workspace = fresh;
-    survey_follow(workspace);
+    workspace_follow(workspace);
     return true;
 }
 
@@ -170,18 +173,9 @@ void page_take(Page *page, const char *title, Report *report) {
         page->selected++;
 }
 
-// The input of DATA that a test came from. A suite that is DATA itself may begin with its seeds.
-static Member original_of(const Session *session, Member member) {
-    Dataset *data = session->data;
-    size_t seed = member.source->seeds ? member_seed(member) : NOT_FOUND;
-    if (!data || seed == NOT_FOUND)
-        return (Member){0};
-    if (member.source != data)
-        return seed - data->first < data->count ? (Member){data, seed - data->first} : (Member){0};
-    for (size_t position = 0; position < member.position; position++)
-        if (data->seeds[position] == seed && !data->adversarial[position])
-            return (Member){data, position};
-    return (Member){0};
+void workspace_follow(Workspace *workspace) {
+    comparison_follow(workspace, false);
+    survey_follow(workspace);
 }
 
 void workspace_set_original(Workspace *workspace, Member original) {
@@ -220,7 +214,7 @@ bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position,
     state->source = source;
     state->position = position;
     state->poke_count = 0;
-    workspace_set_original(workspace, original_of(workspace->session, (Member){source, position}));
+    workspace_set_original(workspace, session_original(workspace->session, (Member){source, position}));
     probe_free(workspace->probe);
     probe_free(workspace->unpoked);
     workspace->probe = probe;
@@ -244,23 +238,6 @@ bool workspace_apply_pokes(Workspace *workspace, Error *error) {
         return false;
     probe_poke(probe, workspace->state.pokes, workspace->state.poke_count);
     return true;
-}
-
-bool workspace_type_text(Workspace *workspace, const char *text, Error *error) {
-    const Session *session = workspace->session;
-    if (!argument(&session->setup.options, "vocab"))
-        return FAIL_USAGE(error, "typed text needs a vocabulary; open the model with --vocab FILE");
-    Strings texts = {0};
-    strings_add(&texts, "%s", text);
-    // Padded like the data, unless that was typed too, and so is only as long as its longest text.
-    Dataset *typed =
-        setup_open_text(&session->setup, &texts, session->setup.data ? session->data->steps : 0, session->model, error);
-    if (typed)
-        typed->is_derived = true;
-    bool ok = typed && workspace_set_input(workspace, typed, 0, error);
-    dataset_release(typed);
-    strings_free(&texts);
-    return ok;
 }
 
 void workspace_set_cell(Workspace *workspace, size_t cell) {

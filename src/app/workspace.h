@@ -3,8 +3,10 @@
 #pragma once
 
 #include "app/command.h"
+#include "app/comparison.h"
 #include "app/survey.h"
 #include "rnnscope/corpus.h"
+#include "rnnscope/explain.h"
 #include "rnnscope/expression.h"
 #include "rnnscope/find.h"
 #include "rnnscope/operators.h"
@@ -90,8 +92,12 @@ struct Workspace {
     CachedOrder order;
     Editing editing;
     Survey survey;
+    Comparison comparison;
+    Explanation explanation;
+    size_t explained_serial; // the input that it is of
 
     bool playing, quitting;
+    bool unwatched;    // no screen, so nothing is measured unless it is asked for
     bool handling_key; // so nothing may wait
     char *message;
     MessageKind message_kind;
@@ -117,6 +123,11 @@ bool workspace_open(Workspace *workspace, Session *session, Error *error);
 
 // The same from MODEL, DATA and options.
 bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Error *error);
+
+// Writes a setup file that opens right here.
+bool workspace_save(Workspace *workspace, const char *path, Error *error);
+// Brings the survey and the comparison up to date.
+void workspace_follow(Workspace *workspace);
 
 // Runs one command. An error is left in `error`, and not shown.
 bool workspace_execute(Workspace *workspace, const char *line, Error *error);
@@ -147,7 +158,7 @@ bool workspace_change_input(Workspace *workspace, const char *name, const Specim
 void workspace_set_original(Workspace *workspace, Member original);
 // Lists the inputs of a data set that was generated from DATA, as a page whose lines open them in Compare.
 void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds);
-bool workspace_type_text(Workspace *workspace, const char *text, Error *error);
+
 // Makes the probe agree with `state.pokes`.
 bool workspace_apply_pokes(Workspace *workspace, Error *error);
 void workspace_set_cell(Workspace *workspace, size_t cell);

@@ -2,6 +2,7 @@
 #include "engine/forward.h"
 #include "rnnscope/memory.h"
 
+#include <math.h>
 #include <string.h>
 
 // Rows of W·x that stay in the second-level cache beside the weights.
@@ -40,9 +41,11 @@ static void intervene(const Step *step, Signal signal, size_t input, float *valu
         if (change->cell != step->cell || change->signal != signal || !covers(change->step, step->step) ||
             !covers(change->input, input))
             continue;
-        for (size_t unit = 0; unit < step->layer->units; unit++)
-            if (covers(change->unit, unit))
-                values[unit] = change->value;
+        size_t units = step->layer->units, end = change->unit == EVERY ? units : MIN(change->unit + 1, units);
+        for (size_t unit = change->unit == EVERY ? 0 : change->unit; unit < end; unit++) {
+            float value = change->values ? change->values[step->step * units + unit] : change->value;
+            values[unit] = change->values && isnan(value) ? values[unit] : value;
+        }
     }
 }
 

@@ -52,7 +52,7 @@ static void draw_lanes(const Scene *scene, const Scene *other, Rect area) {
         Line line = {probe->x + feature, probe->features};
         Bounds bounds = line_bounds((Line){other->probe->x + feature, probe->features}, steps, NO_BOUNDS);
         Pen pen = pen_at(scene->grid, names, (int)feature * rows + (rows - 1) / 2);
-        pen_write(&pen, class_style(scene, feature), "%.11s", scene_feature_name(scene, feature).text);
+        pen_write(&pen, class_style(scene, feature), "%.11s", session_feature_name(scene->session, feature).text);
         draw_line(scene->grid, cut_top(&area, rows), axis, line, line_bounds(line, steps, bounds),
                   class_style(scene, feature), probe->steps);
     }

@@ -1,6 +1,7 @@
 // The screen as a file, from the explorer or without a terminal.
 #include "app/job.h"
 #include "rnnscope/memory.h"
+#include "view/cases.h"
 #include "view/export.h"
 #include "view/view.h"
 
@@ -16,7 +17,7 @@ static void picture_of(Explorer *explorer, int width, int height, bool as_svg, T
     grid_free(&grid);
 }
 
-static bool write_picture(Explorer *explorer, int width, int height, const char *path, Error *error) {
+bool write_picture(Explorer *explorer, int width, int height, const char *path, Error *error) {
     Text text = {0};
     if (path_has_extension(path, ".csv"))
         current_view(explorer)->csv(explorer, &text);
@@ -38,7 +39,10 @@ static bool act_export(Workspace *workspace, const Call *call, Error *error) {
         return FAIL(error, "this view has no table; export it as .svg or .txt");
     while (workspace->chore && !workspace->handling_key)
         job_finish_chore(workspace);
-    if (!write_picture(explorer, explorer->screen.width, explorer->screen.height, path, error))
+    if (path_has_extension(path, ".json") && workspace->session ? !workspace_save(workspace, path, error)
+        : path_has_extension(path, ".md") || path_has_extension(path, ".json")
+            ? !write_case_report(explorer, path, error)
+            : !write_picture(explorer, explorer->screen.width, explorer->screen.height, path, error))
         return false;
     workspace_say(workspace, MESSAGE_INFO, "Wrote %s", path);
     return true;
@@ -105,8 +109,8 @@ static const Option render_options[] = {
 };
 
 const Command export_commands[] = {
-    {"export", "FILE", "write the screen as .svg or .txt, or its numbers as .csv", KEEPS_PAGE, act_export,
-     .outputs = ".svg|.txt|.csv"},
+    {"export", "FILE", "write the screen (.svg, .txt), its numbers (.csv), the case (.json) or a report (.md)",
+     KEEPS_PAGE, act_export, .outputs = ".svg|.txt|.csv|.json|.md"},
     {"render", "", "draw the explorer's screen without a terminal", OPENS_FILES, act_render, .run = run_render,
      .options = render_options, .outputs = ".txt|.svg"},
     {0},

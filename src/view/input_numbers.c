@@ -49,7 +49,8 @@ static Colour pixel_colour(const Scene *scene, const Plane *plane, const Plane *
         return shade_colour(scene->grid, plane->shade, value);
     bool backwards = cell_direction(scene->probe->model, scene->cursor.cell)->reads_backwards;
     size_t cursor = scene_input_step(scene, scene->cursor.step);
-    bool faint = plane->shade.ramp == RAMP_SIGNED || (backwards ? steps.end <= cursor : steps.begin > cursor);
+    bool faint = plane->shade.ramp == RAMP_SIGNED ||
+                 (!scene->all_read && (backwards ? steps.end <= cursor : steps.begin > cursor));
     float share = pooled(plain, steps, features) / plain->shade.scale;
     if (steps.begin <= cursor && cursor < steps.end && plane->shade.ramp != RAMP_SIGNED)
         return share > 0.35F ? scene->grid->theme->inks[INK_ACCENT] : scene->grid->theme->inks[INK_BAND];
@@ -135,11 +136,6 @@ void draw_series_lines(const Scene *scene, Rect area, Axis axis) {
         draw_feature(scene, lane_of(area, feature, scene->probe->features), axis, feature);
 }
 
-static float own_units(const Scene *scene, size_t feature, float value) {
-    const Dataset *data = scene->session->data ? scene->session->data : scene->source;
-    return data->scale[feature] != 0 ? (value - data->offset[feature]) / data->scale[feature] : value;
-}
-
 // Beside the lane of the feature that is forecast: the forecast and the truth, the higher on top.
 static void draw_forecast(const Scene *scene, Rect area, size_t feature) {
     const Task *task = &scene->session->task;
@@ -167,8 +163,8 @@ static void draw_feature_names(const Scene *scene, Rect area, bool as_lines) {
     for (size_t feature = 0; feature < probe->features; feature++) {
         Pen pen = pen_at(scene->grid, area, (int)feature * rows + (rows - 1) / 2);
         pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s ",
-                        short_number(own_units(scene, feature, now[feature])).text);
-        pen_write(&pen, class_style(scene, feature), "%s", scene_feature_name(scene, feature).text);
+                        short_number(session_own_units(scene->session, feature, now[feature])).text);
+        pen_write(&pen, class_style(scene, feature), "%s", session_feature_name(scene->session, feature).text);
     }
 }
 
@@ -177,7 +173,7 @@ void draw_series(const Scene *scene, Rect area, const Tint *tint) {
     size_t features = scene->probe->features, longest = 4;
     bool as_lines = features > 0 && features <= (size_t)MIN(area.height, SERIES_COLOURS);
     for (size_t feature = 0; as_lines && feature < features; feature++)
-        longest = MAX(longest, string_width(scene_feature_name(scene, feature).text));
+        longest = MAX(longest, string_width(session_feature_name(scene->session, feature).text));
     Rect names = cut_left(&area, as_lines ? (int)MIN(longest, 14) + 8 : 14);
     Rect band = cut_bottom(&area, tint->steps && area.height > (as_lines ? (int)features : 2));
     Pen label = pen_at(grid, cut_bottom(&names, band.height), 0);

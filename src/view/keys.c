@@ -51,6 +51,8 @@ const Binding common_bindings[] = {
     {"<", "scene -1"},
     {"R", "scene reset"},
     {"!", "answer"},
+    {"4", "view compare"},
+    {"X", "explain"},
     {":", "prompt"},
     {"? F1", "help"},
     {"Escape", "cancel"},

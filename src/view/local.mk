@@ -1,9 +1,13 @@
 librnnscope_a_SOURCES += \
 	src/view/before_after.c \
 	src/view/before_after.h \
+	src/view/cases.c \
+	src/view/cases.h \
 	src/view/chart.c \
 	src/view/commands_export.c \
 	src/view/commands_view.c \
+	src/view/compare_inputs.c \
+	src/view/compare_inputs.h \
 	src/view/config.c \
 	src/view/cover_picture.c \
 	src/view/coverage_panels.c \
@@ -43,6 +47,7 @@ librnnscope_a_SOURCES += \
 	src/view/theme.c \
 	src/view/theme.h \
 	src/view/view.h \
+	src/view/view_compare.c \
 	src/view/view_coverage.c \
 	src/view/view_lessons.c \
 	src/view/view_map.c \

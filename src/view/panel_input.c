@@ -22,7 +22,8 @@ static void write_verdict(const Scene *scene, Pen *pen) {
     if (!scene->source->labels)
         return;
     pen_write(pen, ink(scene->grid, INK_DIM), "· true ");
-    pen_write(pen, ink(scene->grid, INK_TEXT), "%s ", session_truth(scene->session, scene->position).text);
+    pen_write(pen, ink(scene->grid, INK_TEXT), "%s ",
+              member_truth(scene->session, (Member){scene->source, scene->position}).text);
     if (task->kind != TASK_CLASSIFY)
         return;
     if (task_class(task, probe_answer(scene->probe)) ==

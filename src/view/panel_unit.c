@@ -87,7 +87,7 @@ static void write_pushes(const Scene *scene, Pen pen) {
         pen_write(&pen, ink(scene->grid, INK_DIM), " %s pushed by ", signal_info(gate)->name);
     for (size_t k = 0; k < count; k++) {
         Phrase name = pushes[k].recurrent ? phrase("h′[%zu]", pushes[k].index)
-                      : reads_input       ? scene_feature_name(scene, pushes[k].index)
+                      : reads_input       ? session_feature_name(scene->session, pushes[k].index)
                                           : phrase("x[%zu]", pushes[k].index);
         Phrase amount = phrase(" %s%s ", pushes[k].amount >= 0.005F ? "+" : "", short_number(pushes[k].amount).text);
         if ((int)(string_width(name.text) + string_width(amount.text)) > pen_room(&pen))

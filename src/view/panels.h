@@ -16,6 +16,7 @@ typedef struct {
     size_t position;
     Place cursor;
     Tokens tokens;       // none unless the input came from text
+    bool all_read;       // a picture is not dimmed after the cursor
     Range steps, marked; // of the cursor's layer: those in sight, and the marked span
 } Scene;
 
@@ -29,7 +30,7 @@ Range scene_input_steps(const Scene *scene, Range steps);
 Shade scene_shade(const Scene *scene, Quantity quantity);
 // One unit's values at every step. The caller frees them.
 float *scene_history(const Scene *scene, Quantity quantity, size_t unit);
-Phrase scene_feature_name(const Scene *scene, size_t feature);
+
 Phrase scene_token(const Scene *scene, size_t input_step);
 // The output row whose label is the truth at the cursor, or NOT_FOUND where there is none.
 size_t scene_labelled_row(const Scene *scene);

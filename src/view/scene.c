@@ -15,6 +15,7 @@ Scene scene_of(Explorer *explorer, Grid *grid) {
                    state->position,
                    state->cursor,
                    workspace->tokens,
+                   false,
                    workspace_visible_steps(workspace),
                    workspace_span(workspace)};
 }
@@ -48,11 +49,6 @@ float *scene_history(const Scene *scene, Quantity quantity, size_t unit) {
     for (size_t step = 0; step < layer_steps(scene); step++)
         values[step] = probe_value(scene->probe, quantity, (Place){scene->cursor.cell, step, unit});
     return values;
-}
-
-Phrase scene_feature_name(const Scene *scene, size_t feature) {
-    const Strings *names = &scene->session->feature_names;
-    return feature < names->count ? shown(names->items[feature]) : phrase("x[%zu]", feature);
 }
 
 bool scene_has_tokens(const Scene *scene) {
@@ -112,7 +108,8 @@ static const float *cached_saliency(const Scene *scene, const float *answer) {
 }
 
 Tint scene_tint(const Scene *scene) {
-    const Settings *settings = &scene->explorer->workspace.state.settings;
+    const Workspace *workspace = &scene->explorer->workspace;
+    const Settings *settings = &workspace->state.settings;
     const Probe *probe = scene->probe;
     const float *answer = probe_answer(scene->unpoked ? scene->unpoked : probe);
     Tint tint = {0};
@@ -123,6 +120,10 @@ Tint scene_tint(const Scene *scene) {
             tint.steps[step] =
                 probe_value(probe, (Quantity){SIGNAL_H},
                             (Place){scene->cursor.cell, scene_layer_step(scene, step), scene->cursor.unit});
+    } else if (setting_is(settings, "tint", "effect") && workspace->explained_serial == workspace->input_serial) {
+        tint = (Tint){duplicate(workspace->explanation.step_effects, probe->steps, sizeof(float)),
+                      .label = phrase("effect")};
+        tint.step_shade = shade_for(tint.steps, probe->steps);
     } else if (setting_is(settings, "tint", "saliency") && (tint.values = cached_saliency(scene, answer))) {
         tint.steps = NEW(float, probe->steps);
         for (size_t k = 0; k < probe->steps * probe->features; k++)

@@ -19,7 +19,7 @@ typedef struct {
     void (*free_state)(void *state); // what the state points to; may be NULL
 } View;
 
-extern const View start_view, step_view, map_view, coverage_view, lessons_view;
+extern const View start_view, step_view, map_view, coverage_view, compare_view, lessons_view;
 
 // NULL past the last.
 const View *view_at(size_t index);

@@ -1,0 +1,75 @@
+// Two inputs side by side: where they differ, where the network parts ways over them, and what would bring it back.
+// `a` is the original, and `b` the one that went wrong.
+#pragma once
+
+#include "rnnscope/probe.h"
+#include "rnnscope/specimen.h"
+
+// One place in the two inputs.
+typedef struct {
+    size_t a, b;             // steps of the cell; NOT_FOUND at a gap, or for a token that the model never gets
+    size_t a_at, b_at;       // the step whose state holds there: its own, or else the one before it
+    char *a_token, *b_token; // NULL at a gap, and for numbers
+    float difference;        // of the inputs: the L2 distance, or 1 for an edit
+    float divergence;        // the L2 distance between the two h
+} Column;
+
+typedef struct {
+    size_t cell;
+    Column *columns;
+    size_t count;
+    bool in_step; // column k is step k of both
+    // Columns, or NOT_FOUND: where the inputs first differ, where the divergence first passes a tenth of its largest,
+    // and from where the read-outs disagree for good. "First" is in the order that the cell reads.
+    size_t differs, parting, disagrees;
+    size_t edits;    // values or tokens that differ
+    double distance; // L2; NaN for tokens, or for inputs of different lengths
+} Pair;
+
+// Tokens are aligned by edit distance, and so are the rows of inputs of different lengths.
+Pair pair_new(const Probe *a, Member a_input, const Probe *b, Member b_input, size_t cell, const Oracle *oracle);
+void pair_free(Pair *pair);
+// A column as a step of `b`; NOT_FOUND stays so.
+static inline size_t pair_step(const Pair *pair, size_t column) {
+    return column == NOT_FOUND ? NOT_FOUND : pair->columns[column].b_at;
+}
+// The column of a step of `b`.
+size_t pair_column(const Pair *pair, size_t step);
+
+// From the output of `a` at 1 to that of `b` at 0: along the log-odds between their classes, or along the line
+// between their values.
+double share_restored(const Task *task, const float *a, const float *b, const float *output);
+
+typedef struct {
+    float share;   // as share_restored gives it; NaN if it was not tried
+    bool restores; // the oracle no longer tells the answer from that of `a`
+} Effect;
+
+// The whole state, then each gate.
+enum { MOST_PATCH_KINDS = 5 };
+
+// What comes of copying values from the run of `a` into that of `b`.
+typedef struct {
+    size_t kinds, steps, units;
+    Signal signals[MOST_PATCH_KINDS]; // SIGNALS for the whole state
+    Effect *by_step;                  // [kinds][steps of b]: at that step alone
+    Effect by_kind[MOST_PATCH_KINDS]; // at every step
+    Effect *by_unit;                  // [units]: its state, at every step
+    size_t *unit_order;               // by their effect, most first
+    size_t units_needed;              // of those, how many together restore the answer; 0 if all of them do not
+} Patches;
+
+// All that a sweep needs, copied, so that it can run on any thread.
+typedef struct PatchPlan PatchPlan;
+PatchPlan *patch_plan(const Probe *a, const Probe *b, const Pair *pair, const Oracle *oracle);
+void patch_plan_free(PatchPlan *plan);
+// Steps go from coarse to fine, and those of a long input that the budget does not reach are left untried.
+bool patch_sweep(const PatchPlan *plan, Workers workers, Patches *patches, Error *error);
+void patches_free(Patches *patches);
+// "state", or a gate's name.
+const char *patch_name(Signal signal);
+
+// Takes back as many of the edits from `a` to `b` as leave the answer changed, until none can go alone. Both are
+// inputs like those of `data`. The result is the caller's.
+bool shrink(const Engine *engine, const Dataset *data, const Oracle *oracle, const Specimen *a, const Specimen *b,
+            Workers workers, Specimen *shrunk, Error *error);

@@ -1,0 +1,278 @@
+// Choosing a pair, patching and shrinking.
+#include "app/job.h"
+#include "app/judging.h"
+#include "app/pairs.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+void workspace_show_comparison(Workspace *workspace) {
+    workspace_set_view(workspace, "compare");
+    comparison_follow(workspace, true);
+    const Pair *pair = &workspace->comparison.pair;
+    if (pair->count && pair->parting != NOT_FOUND)
+        workspace_set_step(workspace, pair_step(pair, pair->parting));
+}
+
+bool workspace_compare(Workspace *workspace, Member original, Member other, Error *error) {
+    if (!workspace_set_input(workspace, other.source, other.position, error))
+        return false;
+    workspace_set_original(workspace, original);
+    workspace_show_comparison(workspace);
+    return true;
+}
+
+void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds) {
+    enum { MOST_LISTED = 2000 };
+    const Session *session = workspace->session;
+    dataset_retain(finds);
+    dataset_release(workspace->finds);
+    workspace->finds = finds;
+    Report report = report_new();
+    report_row(&report, "test\tfrom input\tdistance\t\t");
+    for (size_t position = 0; position < MIN(finds->count, MOST_LISTED); position++) {
+        Member find = {finds, position}, original = session_original(session, find);
+        double distance = NAN;
+        if (original.source && original.source->steps == finds->steps) {
+            Specimen seed = specimen_of(original.source, original.position), test = specimen_of(finds, position);
+            distance = specimen_distance(finds, &seed, &test);
+            specimen_free(&seed);
+            specimen_free(&test);
+        }
+        report_row(&report, "%zu\t%s\t%.3f\t%s\t%s", position,
+                   original.source ? member_name(session, original).text : "-", distance,
+                   member_is_adversarial(find) ? "adversarial" : "", session_caption(finds, position).text);
+        report_action(&report, "pair %zu", position);
+    }
+    workspace_show(workspace, title, &report);
+    report_free(&report);
+}
+
+static bool act_pair(Workspace *workspace, const Call *call, Error *error) {
+    size_t position;
+    if (!workspace->finds)
+        return FAIL(error, "there are no finds yet; run fuzz, or: compare SUITE.npz");
+    if (!parse_size(call->text, &position) || position >= workspace->finds->count)
+        return FAIL_USAGE(error, "there are %s; give one's place, from 0",
+                          counted(workspace->finds->count, "find").text);
+    Member find = {workspace->finds, position};
+    return workspace_compare(workspace, session_original(workspace->session, find), find, error);
+}
+
+Dataset *session_open_beside(const Session *session, const char *path, Error *error) {
+    Setup setup = session->setup;
+    setup.options = (Arguments){0};
+    arguments_override(&setup.options, &session->setup.options);
+    arguments_set(&setup.options, "beside", path);
+    Dataset *data = setup_open_data(&setup, "beside", session->model, error);
+    arguments_free(&setup.options);
+    if (data && !task_check_labels(&session->task, data, error)) {
+        dataset_release(data);
+        return NULL;
+    }
+    if (data) {
+        data->is_derived = true;
+        char *name = string_copy(path_name(path));
+        free(data->path);
+        data->path = name;
+    }
+    return data;
+}
+
+// A suite is a list of pairs. Otherwise two inputs are a pair, and one is set against the input under the cursor.
+static bool compare_file(Workspace *workspace, const char *path, Error *error) {
+    Dataset *data = session_open_beside(workspace->session, path, error);
+    if (!data)
+        return false;
+    Member current = {dataset_retain(workspace->state.source), workspace->state.position};
+    bool ok = true;
+    if (data->seeds && workspace->session->data)
+        workspace_show_finds(workspace, data->path, data);
+    else if (data->count <= 2)
+        ok = workspace_compare(workspace, data->count == 2 ? (Member){data, 0} : current,
+                               (Member){data, data->count - 1}, error);
+    else
+        ok = FAIL(error, "%s: has %s; give a file of one or two, or open it as DATA and: compare I J", path,
+                  counted(data->count, "input").text);
+    dataset_release(current.source);
+    dataset_release(data);
+    return ok;
+}
+
+static bool find_member(const Session *session, const char *name, Member *member, Error *error) {
+    *member = (Member){session->data};
+    return session->data ? session_find_input(session, name, &member->position, error)
+                         : FAIL(error, "there is no data to take input %s from; open some, or give a file", name);
+}
+
+bool act_compare(Workspace *workspace, const Call *call, Error *error) {
+    const Strings *words = &call->words;
+    size_t unused;
+    if (words->count > 2)
+        return fail_operands(error, "compare");
+    if (words->count == 1 && !parse_size(words->items[0], &unused))
+        return compare_file(workspace, words->items[0], error);
+    if (!words->count) {
+        workspace_show_comparison(workspace);
+        return true;
+    }
+    Member original = {workspace->state.source, workspace->state.position}, other;
+    if ((words->count == 2 && !find_member(workspace->session, words->items[0], &original, error)) ||
+        !find_member(workspace->session, words->items[words->count - 1], &other, error))
+        return false;
+    dataset_retain(original.source);
+    bool ok = workspace_compare(workspace, original, other, error);
+    dataset_release(original.source);
+    return ok;
+}
+
+// Every step looks through every poke.
+enum { MOST_PATCH_WORK = 20000000 };
+
+typedef struct {
+    size_t step;
+    Signal signal;
+    size_t *units, unit_count;
+} Patch;
+
+static bool parse_patch(const Workspace *workspace, const Strings *words, Patch *patch, Error *error) {
+    const Layer *layer = workspace_layer(workspace);
+    size_t at = 0;
+    Quantity quantity;
+    if (at < words->count && (string_equal(words->items[at], "all") || parse_size(words->items[at], &patch->step))) {
+        patch->step = string_equal(words->items[at++], "all") ? EVERY : patch->step;
+        if (patch->step != EVERY && patch->step >= workspace_steps(workspace))
+            return FAIL_USAGE(error, "there is no step %zu; they go from 0 to %zu", patch->step,
+                              workspace_steps(workspace) - 1);
+    }
+    if (at < words->count && !string_equal(words->items[at++], "state")) {
+        if (!quantity_named(layer, words->items[at - 1], &quantity, error))
+            return false;
+        patch->signal = quantity.signal;
+    }
+    return (at + 1 >= words->count || fail_operands(error, "patch")) &&
+           parse_units(at < words->count ? words->items[at] : "all", layer, &patch->units, &patch->unit_count, error);
+}
+
+// A patch is pokes, so it shows in every view, and undo takes it back.
+static size_t add_pokes(Workspace *workspace, const Patch *patch) {
+
+    const Comparison *comparison = &workspace->comparison;
+    State *state = &workspace->state;
+    size_t before = state->poke_count;
+    for (const Column *column = comparison->pair.columns; column < comparison->pair.columns + comparison->pair.count;
+         column++) {
+        for (Signal signal = 0;
+             column->b != NOT_FOUND && (patch->step == EVERY || column->b == patch->step) && signal < SIGNALS;
+             signal++) {
+            bool wanted = patch->signal == SIGNALS ? signal >= SIGNAL_C : signal == patch->signal;
+            if (!wanted || !layer_has_signal(workspace_layer(workspace), signal) ||
+                (column->a == NOT_FOUND && signal < SIGNAL_C))
+                continue;
+            const float *values = run_signal(comparison->probe->run, state->cursor.cell, signal, column->a_at, 0);
+            for (size_t k = 0; k < patch->unit_count; k++)
+                APPEND(state->pokes, state->poke_count,
+                       (Intervention){state->cursor.cell, signal, column->b, patch->units[k], EVERY,
+                                      values[patch->units[k]]});
+        }
+    }
+    return state->poke_count - before;
+}
+
+static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
+    const Comparison *comparison = &workspace->comparison;
+    const Task *task = &workspace->session->task;
+    Patch patch = {workspace->state.cursor.step, SIGNALS};
+    if (!comparison_require(workspace, error) || !parse_patch(workspace, &call->words, &patch, error))
+        return false;
+    bool too_many = patch.step == EVERY &&
+                    workspace_steps(workspace) * workspace_steps(workspace) * patch.unit_count > MOST_PATCH_WORK;
+    size_t added = too_many ? 0 : add_pokes(workspace, &patch);
+    free(patch.units);
+    if (!added)
+        return FAIL(error, too_many ? "that is too much to patch at every step; name a step, or fewer units"
+                                    : "the original has nothing at that step; choose another");
+    if (!workspace_apply_pokes(workspace, error)) {
+        workspace->state.poke_count -= added;
+        return false;
+    }
+    if (patch.step != EVERY)
+        workspace_set_step(workspace, patch.step);
+    Task last_row = *task;
+    last_row.rows = 1;
+    const float *original = probe_answer(comparison->probe), *patched = probe_answer(workspace->probe);
+    bool back = !oracle_differs(&(Oracle){&last_row, .delta = comparison->oracle.delta}, original, patched);
+    workspace_say(workspace, back ? MESSAGE_INFO : MESSAGE_STOP,
+                  "Patched %s: it says %s, %s (%.0f%% undone). u takes it back.", patch_name(patch.signal),
+                  session_answer(workspace->session, patched).text, back ? "as the original does" : "still",
+                  100 * share_restored(&last_row, original, probe_answer(workspace->unpoked), patched));
+    return true;
+}
+
+typedef struct {
+    const Engine *engine;
+    Dataset *like;
+    Oracle oracle;
+    Specimen original, other, shrunk;
+    size_t input_serial;
+} ShrinkJob;
+
+static bool shrink_work(void *data, Workers workers, Error *error) {
+    ShrinkJob *job = data;
+    return shrink(job->engine, job->like, &job->oracle, &job->original, &job->other, workers, &job->shrunk, error);
+}
+
+static bool shrink_finish(void *data, Workspace *workspace, Error *error) {
+    ShrinkJob *job = data;
+    if (workspace->input_serial != job->input_serial)
+        return FAIL(error, "the input changed while it was being shrunk; go back to it and shrink again");
+    size_t before = workspace->comparison.swept.edits;
+    State state = state_copy(&workspace->state);
+    bool ok = workspace_change_input(workspace, "shrunk", &job->shrunk, error);
+    if (ok)
+        workspace_set_original(workspace, state.original);
+    workspace_record(workspace, state, "shrink");
+    comparison_follow(workspace, true);
+    if (ok)
+        workspace_say(workspace, MESSAGE_INFO, "Shrunk from %s to %zu, and the answer is still %s.",
+                      counted(before, "edit").text, workspace->comparison.swept.edits,
+                      session_answer(workspace->session, probe_answer(workspace->probe)).text);
+    return ok;
+}
+
+static void shrink_free(void *data) {
+    ShrinkJob *job = data;
+    dataset_release(job->like);
+    specimen_free(&job->original);
+    specimen_free(&job->other);
+    specimen_free(&job->shrunk);
+    free(job);
+}
+
+static bool act_shrink(Workspace *workspace, const Call *call, Error *error) {
+    static const JobKind kind = {.work = shrink_work, .finish = shrink_finish, .free = shrink_free};
+    (void)call;
+    const State *state = &workspace->state;
+    if (!comparison_require(workspace, error))
+        return false;
+    Member original = workspace->comparison.original;
+    if (original.source->steps != state->source->steps ||
+        !corpus_text(original.source, original.position) != !corpus_text(state->source, state->position))
+        return FAIL(error, "the two inputs are not padded to one length, so edits cannot be taken back; give --length");
+    ShrinkJob *job = NEW(ShrinkJob, 1);
+    *job = (ShrinkJob){workspace->session->engine,
+                       dataset_retain(state->source),
+                       workspace->comparison.oracle,
+                       specimen_of(original.source, original.position),
+                       specimen_of(state->source, state->position),
+                       .input_serial = workspace->input_serial};
+    return job_start(workspace, "shrink", &kind, job, error);
+}
+
+const Command pair_commands[] = {
+    {"pair", "N", "compare the N-th find with the input that it came from", NEEDS_MODEL | UNDOABLE, act_pair},
+    {"patch", "[STEP|all] [state|SIGNAL [UNITS]]", "copy the original's values into this run", NEEDS_MODEL | UNDOABLE,
+     act_patch},
+    {"shrink", "", "take back every edit that the wrong answer can do without", NEEDS_MODEL, act_shrink},
+    {0},
+};

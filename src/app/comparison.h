@@ -1,0 +1,33 @@
+// The input under the cursor beside its original, or beside itself without pokes. It follows the workspace by itself
+// while the Compare view is up.
+#pragma once
+
+#include "app/report.h"
+#include "rnnscope/pair.h"
+
+typedef struct Workspace Workspace;
+
+typedef struct {
+    Member original; // the one that `probe` traces
+    Probe *probe;
+    Oracle oracle;
+    Pair pair; // with the run as it is poked; no columns when there is nothing to compare
+    size_t pair_version;
+
+    // Of the unpoked input, from a sweep in the background. No kinds until it ends.
+    Patches patches;
+    Pair swept;
+    size_t serial, input_serial; // `serial` changes with either input, the layer or the oracle
+    size_t swept_serial;
+    Error failure;
+} Comparison;
+
+void comparison_free(Comparison *comparison);
+// With `wanted`, whatever the view.
+void comparison_follow(Workspace *workspace, bool wanted);
+// Fails when there is nothing to compare. Unless a key is being handled, also waits for the sweep.
+bool comparison_require(Workspace *workspace, Error *error);
+
+// A few plain sentences, worked out from the measurements.
+Strings comparison_findings(const Workspace *workspace);
+void comparison_report(const Workspace *workspace, Report *report);

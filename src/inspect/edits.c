@@ -1,0 +1,98 @@
+#include "inspect/edits.h"
+
+#include "rnnscope/corpus.h"
+#include "rnnscope/memory.h"
+
+#include <string.h>
+
+static const char *token_at(const Strings *tokens, size_t index) {
+    return index < tokens->count ? tokens->items[index] : NULL;
+}
+
+Edits edits_new(const Dataset *data, const Specimen *a, const Specimen *b) {
+    Edits edits = {data, a, b};
+    if (data->kind >= DATA_IDS) {
+        edits.a_tokens = specimen_tokens(data, a);
+        edits.b_tokens = specimen_tokens(data, b);
+        edits.alignment = align_tokens(&edits.a_tokens, &edits.b_tokens);
+    }
+    for (size_t k = 0; k < edits.alignment.count; k++)
+        if (!string_equal(token_at(&edits.a_tokens, edits.alignment.pairs[k].a),
+                          token_at(&edits.b_tokens, edits.alignment.pairs[k].b)))
+            APPEND(edits.places, edits.count, k);
+    for (size_t k = 0; data->kind < DATA_IDS && k < data->steps * data->features; k++)
+        if (a->x[k] != b->x[k])
+            APPEND(edits.places, edits.count, k);
+    edits.rank = NEW(size_t, edits.count);
+    for (size_t k = 0; k < edits.count; k++)
+        edits.rank[k] = k;
+    return edits;
+}
+
+void edits_free(Edits *edits) {
+    free(edits->places);
+    free(edits->rank);
+    free(edits->alignment.pairs);
+    strings_free(&edits->a_tokens);
+    strings_free(&edits->b_tokens);
+}
+
+Specimen specimen_with_tokens(const Dataset *data, const Specimen *like, const Strings *tokens) {
+    Specimen specimen = specimen_copy(data, like);
+    if (like->text) {
+        char *text = tokenizer_join(corpus_tokenizer(data), tokens);
+        specimen_set_text(data, &specimen, text);
+        free(text);
+        return specimen;
+    }
+    size_t count = MIN(tokens->count, data->steps), first = like->real.end < data->steps ? 0 : data->steps - count;
+    memset(specimen.x, 0, data->steps * sizeof(float));
+    for (size_t k = 0; k < count; k++)
+        specimen.x[first + k] = strtof(tokens->items[tokens->count - count + k], NULL);
+    return specimen;
+}
+
+static bool is_kept(const Edits *edits, size_t edit, Range dropped) {
+    size_t rank = edits->rank[edit];
+    return rank != NOT_FOUND && (rank < dropped.begin || rank >= dropped.end);
+}
+
+Specimen edits_apply(const Edits *edits, Range dropped) {
+    if (edits->data->kind < DATA_IDS) {
+        Specimen specimen = specimen_copy(edits->data, edits->a);
+        for (size_t k = 0; k < edits->count; k++)
+            if (is_kept(edits, k, dropped))
+                specimen.x[edits->places[k]] = edits->b->x[edits->places[k]];
+        return specimen;
+    }
+    Strings tokens = {0};
+    for (size_t column = 0, edit = 0; column < edits->alignment.count; column++) {
+        Pairing both = edits->alignment.pairs[column];
+        bool edited = edit < edits->count && edits->places[edit] == column && is_kept(edits, edit++, dropped);
+        const char *token = edited ? token_at(&edits->b_tokens, both.b) : token_at(&edits->a_tokens, both.a);
+        if (token)
+            strings_add(&tokens, "%s", token);
+    }
+    Specimen specimen = specimen_with_tokens(edits->data, edits->a, &tokens);
+    strings_free(&tokens);
+    return specimen;
+}
+
+typedef struct {
+    const Edits *edits;
+    const Range *choices;
+} Choices;
+
+static void read_choice(const Inputs *inputs, size_t index, float *x) {
+    const Choices *choices = inputs->source;
+    Specimen specimen = edits_apply(choices->edits, choices->choices[index]);
+    memcpy(x, specimen.x, inputs->steps * inputs->features * sizeof(float));
+    specimen_free(&specimen);
+}
+
+bool edits_predict(const Edits *edits, const Engine *engine, const Range *choices, size_t count, Workers workers,
+                   Predictions *predictions, Error *error) {
+    return predict(engine,
+                   (Inputs){count, edits->data->steps, edits->data->features, read_choice, &(Choices){edits, choices}},
+                   workers, predictions, error);
+}

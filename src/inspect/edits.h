@@ -1,0 +1,26 @@
+// The edits between two inputs, any of which can be kept or taken back.
+#pragma once
+
+#include "rnnscope/align.h"
+#include "rnnscope/specimen.h"
+
+typedef struct {
+    const Dataset *data;
+    const Specimen *a, *b;
+    size_t count;
+    size_t *places; // of each edit: a value of x, or a column of the alignment
+    size_t *rank;   // of each edit, for taking them back in an order; edits that are gone have NOT_FOUND
+    Strings a_tokens, b_tokens;
+    Alignment alignment;
+} Edits;
+
+Edits edits_new(const Dataset *data, const Specimen *a, const Specimen *b);
+void edits_free(Edits *edits);
+// `a` with the edits that are not gone, less those whose rank is in `dropped`.
+Specimen edits_apply(const Edits *edits, Range dropped);
+// The model's output for each of these choices.
+bool edits_predict(const Edits *edits, const Engine *engine, const Range *choices, size_t count, Workers workers,
+                   Predictions *predictions, Error *error);
+
+// `like`, with these tokens in the place of its own. Ids keep to the same side of the padding.
+Specimen specimen_with_tokens(const Dataset *data, const Specimen *like, const Strings *tokens);

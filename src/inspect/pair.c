@@ -1,0 +1,160 @@
+#include "rnnscope/pair.h"
+
+#include "rnnscope/align.h"
+#include "rnnscope/corpus.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+#include <zlib.h>
+
+// What is aligned: a name for each item, and its step of the input.
+typedef struct {
+    Strings names;
+    size_t *steps, count;
+} Items;
+
+static Items items_of(const Probe *probe, Member input) {
+    Items items = {0};
+    Tokens tokens = corpus_tokens(input.source, input.position);
+    for (size_t k = 0; k < tokens.count; k++) {
+        strings_add(&items.names, "%s", tokens.items[k].text);
+        APPEND(items.steps, items.count, tokens.items[k].step);
+    }
+    for (size_t step = probe->real.begin; !tokens.count && step < probe->real.end; step++) {
+        const float *row = probe->x + step * probe->features;
+        const char *name = input.source->kind == DATA_IDS ? corpus_token_name(input.source, (size_t)*row) : NULL;
+        if (input.source->kind == DATA_IDS)
+            strings_add(&items.names, "%s", name ? name : phrase("%.0f", *row).text);
+        else
+            strings_add(&items.names, "%08lx", crc32(0, (const Bytef *)row, (uInt)(probe->features * sizeof(float))));
+        APPEND(items.steps, items.count, step);
+    }
+    tokens_free(&tokens);
+    return items;
+}
+
+static float distance_between(const float *a, const float *b, size_t count) {
+    double squares = 0;
+    for (size_t k = 0; k < count; k++)
+        squares += ((double)a[k] - b[k]) * ((double)a[k] - b[k]);
+    return (float)sqrt(squares);
+}
+
+static size_t cell_step(const Probe *probe, size_t cell, const Items *items, size_t item) {
+    size_t step = item < items->count ? items->steps[item] : NOT_FOUND;
+    return step == NOT_FOUND ? NOT_FOUND : step * probe_cell_steps(probe, cell) / probe->steps;
+}
+
+static void align_columns(Pair *pair, const Probe *a, Member a_input, const Probe *b, Member b_input) {
+    Items left = items_of(a, a_input), right = items_of(b, b_input);
+    Alignment alignment = align_tokens(&left.names, &right.names);
+    bool tokens = b_input.source->kind >= DATA_IDS;
+    *pair =
+        (Pair){pair->cell, NEW(Column, alignment.count), alignment.count, .edits = alignment.edits, .distance = NAN};
+    for (size_t k = 0; k < alignment.count; k++) {
+        Pairing both = alignment.pairs[k];
+        const char *a_name = both.a < left.count ? left.names.items[both.a] : NULL,
+                   *b_name = both.b < right.count ? right.names.items[both.b] : NULL;
+        pair->columns[k] =
+            (Column){cell_step(a, pair->cell, &left, both.a), cell_step(b, pair->cell, &right, both.b),
+                     .a_token = tokens ? string_copy(a_name) : NULL, .b_token = tokens ? string_copy(b_name) : NULL,
+                     .difference = !string_equal(a_name, b_name)};
+    }
+    free(alignment.pairs);
+    strings_free(&left.names);
+    strings_free(&right.names);
+    free(left.steps);
+    free(right.steps);
+}
+
+static void step_columns(Pair *pair, const Probe *a, const Probe *b) {
+    size_t steps = probe_cell_steps(b, pair->cell), size = b->steps * b->features;
+    *pair = (Pair){pair->cell, NEW(Column, steps), steps, true, .distance = distance_between(a->x, b->x, size)};
+    for (size_t step = 0; step < steps; step++) {
+        size_t begin = step * b->steps / steps * b->features,
+               end = divide_up((step + 1) * b->steps, steps) * b->features;
+        pair->columns[step] =
+            (Column){step, step, .difference = distance_between(a->x + begin, b->x + begin, end - begin)};
+    }
+    for (size_t k = 0; k < size; k++)
+        pair->edits += a->x[k] != b->x[k];
+}
+
+static bool readouts_differ(const Probe *a, const Probe *b, const Pair *pair, const Column *column,
+                            const Oracle *oracle) {
+    Task one_row = *oracle->task;
+    one_row.rows = 1;
+    return oracle_differs(&(Oracle){&one_row, .delta = oracle->delta}, probe_readout(a, pair->cell, column->a_at),
+                          probe_readout(b, pair->cell, column->b_at));
+}
+
+Pair pair_new(const Probe *a, Member a_input, const Probe *b, Member b_input, size_t cell, const Oracle *oracle) {
+    Pair pair = {cell};
+    if (b_input.source->kind < DATA_IDS && a->steps == b->steps)
+        step_columns(&pair, a, b);
+    else
+        align_columns(&pair, a, a_input, b, b_input);
+    bool backwards = cell_direction(b->model, cell)->reads_backwards;
+    Range a_real = probe_cell_real(a, cell), b_real = probe_cell_real(b, cell);
+    size_t a_at = backwards ? a_real.end - 1 : a_real.begin, b_at = backwards ? b_real.end - 1 : b_real.begin;
+    float largest = 0;
+    for (size_t k = 0; k < pair.count; k++) {
+        Column *column = &pair.columns[backwards ? pair.count - 1 - k : k];
+        column->a_at = a_at = column->a == NOT_FOUND ? a_at : column->a;
+        column->b_at = b_at = column->b == NOT_FOUND ? b_at : column->b;
+        column->divergence =
+            distance_between(run_signal(a->run, cell, SIGNAL_H, a_at, 0), run_signal(b->run, cell, SIGNAL_H, b_at, 0),
+                             cell_layer(b->model, cell)->units);
+        largest = isfinite(column->divergence) ? MAX(largest, column->divergence) : largest;
+    }
+    pair.differs = pair.parting = pair.disagrees = NOT_FOUND;
+    for (size_t k = pair.count; k-- > 0;) {
+        size_t at = backwards ? pair.count - 1 - k : k;
+        pair.differs = pair.columns[at].difference > 0 ? at : pair.differs;
+        pair.parting = !(pair.columns[at].divergence <= largest / 10) ? at : pair.parting;
+    }
+    for (size_t at = pair.count; at-- > 0 && readouts_differ(a, b, &pair, &pair.columns[at], oracle);)
+        pair.disagrees = at;
+    return pair;
+}
+
+void pair_free(Pair *pair) {
+    for (size_t k = 0; k < pair->count; k++) {
+        free(pair->columns[k].a_token);
+        free(pair->columns[k].b_token);
+    }
+    free(pair->columns);
+    *pair = (Pair){0};
+}
+
+size_t pair_column(const Pair *pair, size_t step) {
+    size_t column = 0;
+    for (size_t k = 0; k < pair->count; k++)
+        column = pair->columns[k].b <= step ? k : column;
+    return column;
+}
+
+static double log_odds(const Task *task, const float *row, size_t class, size_t other) {
+    float *p = NEW(float, task->classes);
+    task_probabilities(task, row, p);
+    double odds = log(p[class] + 1e-12) - log(p[other] + 1e-12);
+    free(p);
+    return odds;
+}
+
+double share_restored(const Task *task, const float *a, const float *b, const float *output) {
+    double moved = 0, whole = 0;
+    for (size_t at = 0; task->kind == TASK_CLASSIFY && at < task->rows * task->width; at += task->width) {
+        size_t right = task_class(task, a + at), wrong = task_class(task, b + at);
+        if (right != wrong) {
+            moved += log_odds(task, output + at, right, wrong) - log_odds(task, b + at, right, wrong);
+            whole += log_odds(task, a + at, right, wrong) - log_odds(task, b + at, right, wrong);
+        }
+    }
+    // Values, or classes that agree.
+    for (size_t k = 0, count = whole == 0 ? task->rows * task->width : 0; k < count; k++) {
+        moved += ((double)output[k] - b[k]) * ((double)a[k] - b[k]);
+        whole += ((double)a[k] - b[k]) * ((double)a[k] - b[k]);
+    }
+    return whole > 0 ? moved / whole : 0;
+}

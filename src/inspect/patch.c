@@ -1,0 +1,220 @@
+// Copies values from one run into the other, many patches to a block.
+#include "rnnscope/memory.h"
+#include "rnnscope/order.h"
+#include "rnnscope/pair.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BLOCK = 24, BLOCK_BYTES = 64 << 20, FEWEST_STEPS = 16 };
+// Multiply-adds for the sweep over steps: some ten seconds.
+static const double STEP_WORK = 4e11;
+
+struct PatchPlan {
+    const Engine *engine;
+    Oracle oracle;
+    size_t cell, input_steps, steps, units;
+    float *x, *a_output, *b_output;
+    float *donors[SIGNALS]; // [steps of b][units]: what `a` had there, or NaN at a gap
+};
+
+const char *patch_name(Signal signal) {
+    return signal == SIGNALS ? "state" : signal_info(signal)->name;
+}
+
+PatchPlan *patch_plan(const Probe *a, const Probe *b, const Pair *pair, const Oracle *oracle) {
+    const Layer *layer = cell_layer(b->model, pair->cell);
+    PatchPlan *plan = NEW(PatchPlan, 1);
+    *plan = (PatchPlan){b->run->engine,
+                        *oracle,
+                        pair->cell,
+                        b->steps,
+                        probe_cell_steps(b, pair->cell),
+                        layer->units,
+                        duplicate(b->x, b->steps * b->features, sizeof(float)),
+                        NEW(float, run_output_size(a->run) + run_output_size(b->run)),
+                        NEW(float, run_output_size(b->run))};
+    run_output(a->run, 0, plan->a_output);
+    run_output(b->run, 0, plan->b_output);
+    for (Signal signal = 0; signal < SIGNALS; signal++) {
+        if (!layer_has_signal(layer, signal))
+            continue;
+        float *donor = plan->donors[signal] = NEW(float, plan->steps * plan->units);
+        for (size_t k = 0; k < plan->steps * plan->units; k++)
+            donor[k] = NAN;
+        // Across a gap in `a`, its state still stands, but it has no gates to give.
+        for (const Column *column = pair->columns; column < pair->columns + pair->count; column++)
+            if (column->b != NOT_FOUND && (column->a != NOT_FOUND || signal >= SIGNAL_C))
+                memcpy(donor + column->b * plan->units, run_signal(a->run, pair->cell, signal, column->a_at, 0),
+                       plan->units * sizeof(float));
+    }
+    return plan;
+}
+
+void patch_plan_free(PatchPlan *plan) {
+    if (!plan)
+        return;
+    for (Signal signal = 0; signal < SIGNALS; signal++)
+        free(plan->donors[signal]);
+    free(plan->x);
+    free(plan->a_output);
+    free(plan->b_output);
+    free(plan);
+}
+
+typedef struct {
+    Signal signal;
+    size_t step;
+    const size_t *units; // NULL for all
+    size_t unit_count;
+    Effect *effect;
+} Trial;
+
+typedef struct {
+    const PatchPlan *plan;
+    Trial *trials;
+    size_t count, block;
+    Progress *progress;
+    Run **runs;
+} Trials;
+
+static void add_changes(const PatchPlan *plan, const Trial *trial, size_t input, Intervention **changes,
+                        size_t *count) {
+    for (Signal signal = 0; signal < SIGNALS; signal++) {
+        if (!plan->donors[signal] || (trial->signal == SIGNALS ? signal < SIGNAL_C : signal != trial->signal))
+            continue;
+        for (size_t k = 0; k < (trial->units ? trial->unit_count : 1); k++)
+            APPEND(*changes, *count,
+                   (Intervention){plan->cell, signal, trial->step, trial->units ? trial->units[k] : EVERY, input,
+                                  .values = plan->donors[signal]});
+    }
+}
+
+static void try_block(void *context, size_t item, size_t worker) {
+    const Trials *trials = context;
+    const PatchPlan *plan = trials->plan;
+    const Trial *first = trials->trials + item * trials->block;
+    Run *run = trials->runs[worker];
+    Intervention *changes = NULL;
+    run_begin(run, MIN(trials->block, trials->count - item * trials->block));
+    run->intervention_count = 0;
+    for (size_t input = 0; input < run->count; input++) {
+        run_set_input(run, input, plan->x);
+        add_changes(plan, &first[input], input, &changes, &run->intervention_count);
+    }
+    run->interventions = changes;
+    run_forward(run);
+    float *output = NEW(float, run_output_size(run));
+    for (size_t input = 0; input < run->count; input++) {
+        run_output(run, input, output);
+        float share = (float)share_restored(plan->oracle.task, plan->a_output, plan->b_output, output);
+        *first[input].effect =
+            (Effect){share, isfinite(share) && !oracle_differs(&plan->oracle, plan->a_output, output)};
+    }
+    free(output);
+    free(changes);
+    progress_advance(trials->progress, run->count);
+}
+
+// Runs the trials, and empties the list.
+static bool run_trials(Trials *trials, Workers workers, const char *stage, Error *error) {
+    const PatchPlan *plan = trials->plan;
+    trials->block =
+        CLAMP(BLOCK_BYTES / run_bytes_per_input(engine_model(plan->engine), plan->input_steps, KEEP_NONE), 1, BLOCK);
+    trials->progress = workers.progress;
+    workers.threads = CLAMP(workers.threads, 1, MAX(divide_up(trials->count, trials->block), 1));
+    trials->runs = NEW(Run *, workers.threads);
+    bool ok = true;
+    for (size_t w = 0; ok && w < workers.threads; w++)
+        ok = (trials->runs[w] = run_new(plan->engine, trials->block, plan->input_steps, KEEP_NONE, error));
+    progress_begin(workers.progress, stage, trials->count);
+    if (ok)
+        parallel_for(workers, divide_up(trials->count, trials->block), try_block, trials);
+    for (size_t w = 0; w < workers.threads; w++)
+        run_free(trials->runs[w]);
+    free(trials->runs);
+    free(trials->trials);
+    *trials = (Trials){plan};
+    return ok;
+}
+
+static Effect *untried(size_t count) {
+    Effect *effects = NEW(Effect, count);
+    for (size_t k = 0; k < count; k++)
+        effects[k].share = NAN;
+    return effects;
+}
+
+static void plan_steps(Trials *trials, Patches *patches) {
+    const PatchPlan *plan = trials->plan;
+    double affordable = STEP_WORK / model_work(engine_model(plan->engine), plan->input_steps) / (double)patches->kinds;
+    size_t top = 1, planned = 0;
+    while (top < plan->steps)
+        top *= 2;
+    // Counted from the end, each round halfway between the steps of the rounds before.
+    for (size_t stride = top; stride > 0 && (planned < FEWEST_STEPS || 2.0 * (double)planned <= affordable);
+         stride /= 2) {
+        for (size_t back = stride == top ? 0 : stride; back < plan->steps; back += 2 * stride, planned++) {
+            size_t step = plan->steps - 1 - back;
+            for (size_t kind = 0; !isnan(plan->donors[SIGNAL_H][step * plan->units]) && kind < patches->kinds; kind++)
+                APPEND(trials->trials, trials->count,
+                       (Trial){patches->signals[kind], step, .effect = &patches->by_step[kind * plan->steps + step]});
+        }
+    }
+}
+
+// The best 1, 2, 3 … units together, in steps that grow by a quarter.
+static bool find_units_needed(Trials *trials, Patches *patches, Workers workers, Error *error) {
+    double *shares = NEW(double, patches->units);
+    for (size_t unit = 0; unit < patches->units; unit++)
+        shares[unit] = patches->by_unit[unit].share;
+    order_descending(shares, patches->units, patches->unit_order);
+    free(shares);
+    Effect *together = untried(patches->units + 1);
+    for (size_t count = 1; count < patches->units; count += 1 + count / 8 * 2)
+        APPEND(trials->trials, trials->count, (Trial){SIGNALS, EVERY, patches->unit_order, count, &together[count]});
+    together[patches->units] = patches->by_kind[0];
+    bool ok = run_trials(trials, workers, "patching units together", error);
+    for (size_t count = patches->units; count > 0; count--)
+        patches->units_needed = together[count].restores ? count : patches->units_needed;
+    free(together);
+    return ok;
+}
+
+bool patch_sweep(const PatchPlan *plan, Workers workers, Patches *patches, Error *error) {
+    *patches = (Patches){1,
+                         plan->steps,
+                         plan->units,
+                         {SIGNALS},
+                         untried(MOST_PATCH_KINDS * plan->steps),
+                         .by_unit = untried(plan->units),
+                         NEW(size_t, plan->units)};
+    Quantity quantities[MAX_QUANTITIES];
+    for (size_t k = 0, count = layer_quantities(cell_layer(engine_model(plan->engine), plan->cell), quantities);
+         k < count; k++)
+        if (quantities[k].signal < SIGNAL_C)
+            patches->signals[patches->kinds++] = quantities[k].signal;
+    Trials trials = {plan};
+    size_t *units = NEW(size_t, plan->units);
+    for (size_t kind = 0; kind < patches->kinds; kind++) {
+        patches->by_kind[kind].share = NAN;
+        APPEND(trials.trials, trials.count, (Trial){patches->signals[kind], EVERY, .effect = &patches->by_kind[kind]});
+    }
+    plan_steps(&trials, patches);
+    for (size_t unit = 0; unit < plan->units; unit++) {
+        units[unit] = unit;
+        APPEND(trials.trials, trials.count, (Trial){SIGNALS, EVERY, &units[unit], 1, &patches->by_unit[unit]});
+    }
+    bool ok = run_trials(&trials, workers, "patching", error) && find_units_needed(&trials, patches, workers, error);
+    free(units);
+    if (!ok)
+        patches_free(patches);
+    return ok;
+}
+
+void patches_free(Patches *patches) {
+    free(patches->by_step);
+    free(patches->by_unit);
+    free(patches->unit_order);
+    *patches = (Patches){0};
+}

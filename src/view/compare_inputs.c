@@ -1,0 +1,155 @@
+#include "view/compare_inputs.h"
+
+#include "rnnscope/memory.h"
+
+static Phrase token_shown(const char *token) {
+    return !token ? phrase("·") : shown(token);
+}
+
+static int column_width(const Column *column) {
+    return (int)MAX(string_width(token_shown(column->a_token).text), string_width(token_shown(column->b_token).text));
+}
+
+// The line that each column falls on when they are flowed; `x` gets its place in the line.
+static int flow_column(const Scene *scene, const Column *column, int width, int *x, int *end, int line) {
+    bool wraps = *end > 0 && *end + column_width(column) > width;
+    *x = wraps ? 0 : *end;
+    *end = *x + column_width(column) + (scene->source->kind <= DATA_WORDS);
+    return line + wraps;
+}
+
+int compared_inputs_rows(const Scene *scene, const Pair *pair, int width, int most) {
+    if (scene_has_tokens(scene)) {
+        int line = 0, x = 0, end = 0;
+        for (size_t k = 0; k < pair->count; k++)
+            line = flow_column(scene, &pair->columns[k], width - 4, &x, &end, line);
+        return MIN(3 * line + 4, most);
+    }
+    if (scene->source->kind == DATA_IMAGE)
+        return MIN(2 + (int)(MIN(scene->probe->steps,
+                                 scene->probe->steps * (size_t)MAX(width / 3 - 4, 1) / scene->probe->features) +
+                             1) /
+                           2,
+                   most);
+    return (int)MIN(2 + 3 * scene->probe->features, (size_t)most);
+}
+
+static void write_answer(const Scene *scene, Pen *pen, Ink colour) {
+    const float *answer = probe_answer(scene->probe);
+    pen_write(pen, with(ink(scene->grid, colour), BOLD), " %s ", session_answer(scene->session, answer).text);
+    if (scene->session->task.kind == TASK_CLASSIFY && pen_room(pen) > 4)
+        pen_write(pen, ink(scene->grid, INK_DIM), "%.2f ", session_confidence(scene->session, answer));
+}
+
+static Ink verdict_ink(const Pair *pair) {
+    return pair->disagrees == NOT_FOUND ? INK_GOOD : INK_BAD;
+}
+
+static void draw_aligned_tokens(const Scene *scene, const Pair *pair, Rect area) {
+    Grid *grid = scene->grid;
+    size_t cursor = pair_column(pair, scene->cursor.step);
+    int lines = (area.height + 1) / 3, first = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        for (int k = 0, line = 0, x = 0, end = 0; (size_t)k < pair->count; k++) {
+            const Column *column = &pair->columns[k];
+            line = flow_column(scene, column, area.width, &x, &end, line);
+            first = pass == 0 && (size_t)k == cursor ? MAX(line + 1 - lines, 0) : first;
+            if (pass == 0 || line < first || line >= first + lines)
+                continue;
+            Rect place = {area.x + x, area.y + 3 * (line - first), MIN(column_width(column), area.width - x), 2};
+            Pen above = pen_at(grid, place, 0), below = pen_at(grid, place, 1);
+            unsigned marks =
+                (column->difference > 0 ? BOLD | REVERSE : 0) | ((size_t)k == cursor ? UNDERLINE | BOLD : 0);
+            pen_write(&above, with(ink(grid, column->difference > 0 ? INK_GOOD : INK_DIM), marks), "%s",
+                      token_shown(column->a_token).text);
+            pen_write(&below,
+                      with(ink(grid, column->difference > 0 ? INK_BAD
+                                     : (size_t)k == cursor  ? INK_ACCENT
+                                                            : INK_TEXT),
+                           marks),
+                      "%s", token_shown(column->b_token).text);
+            grid_target(grid, place, (Target){"goto", (long)column->b_at, -1});
+        }
+    }
+}
+
+static void draw_overlaid(const Scene *original, const Scene *other, Rect area) {
+    Grid *grid = other->grid;
+    size_t features = other->probe->features;
+    int rows = (int)((size_t)area.height / features);
+    Rect names = cut_left(&area, 6);
+    for (size_t feature = 0; feature < features; feature++) {
+        Rect lane = cut_top(&area, rows);
+        Pen name = pen_at(grid, cut_top(&names, rows), (rows - 1) / 2);
+        Line a = {original->probe->x + feature, features}, b = {other->probe->x + feature, features};
+        Bounds bounds = line_bounds(a, (Range){0, original->probe->steps},
+                                    line_bounds(b, (Range){0, other->probe->steps}, NO_BOUNDS));
+        pen_write(&name, ink(grid, INK_DIM), "%s", session_feature_name(other->session, feature).text);
+        // The original goes on top, so the other's colour shows only where they differ.
+        draw_line(grid, lane, (Axis){0, other->probe->steps, lane.width}, b, bounds, ink(grid, INK_BAD), SIZE_MAX);
+        draw_line(grid, lane, (Axis){0, original->probe->steps, lane.width}, a, bounds, ink(grid, INK_GOOD), SIZE_MAX);
+        mark_steps(grid, lane, (Axis){0, probe_cell_steps(other->probe, other->cursor.cell), lane.width},
+                   other->cursor.step);
+    }
+}
+
+static void draw_plane(const Scene *scene, Rect frame, const Tint *tint) {
+    Rect inside = inset(frame, 1, 1);
+    if (is_empty(inside))
+        return;
+    if (scene->source->kind == DATA_IMAGE)
+        draw_picture(scene, inside, tint);
+    else
+        draw_features_as_heat(scene, inside, (Axis){0, scene->probe->steps, inside.width}, tint);
+}
+
+static void draw_three(const Scene *original, const Scene *other, const Pair *pair, Rect area) {
+    Grid *grid = other->grid;
+    const Scene *sides[] = {original, other};
+    int width = area.width / (pair->in_step ? 3 : 2);
+    for (int side = 0; side < 2; side++) {
+        Rect frame = cut_left(&area, side && !pair->in_step ? area.width : width);
+        draw_panel(grid, frame, member_name(other->session, (Member){sides[side]->source, sides[side]->position}).text);
+        draw_plane(sides[side], frame, &(Tint){0});
+        Pen pen = panel_bottom(grid, frame);
+        pen_write(&pen, ink(grid, INK_DIM), " says");
+        write_answer(sides[side], &pen, side ? verdict_ink(pair) : INK_GOOD);
+    }
+    if (!pair->in_step)
+        return;
+    size_t size = other->probe->steps * other->probe->features;
+    float *change = NEW(float, size), largest = 0;
+    for (size_t k = 0; k < size; k++)
+        largest = stronger(largest, change[k] = other->probe->x[k] - original->probe->x[k]);
+    Tint tint = {.values = change, .value_shade = {RAMP_SIGNED, round_scale(fabsf(largest))}};
+    draw_panel(grid, area, "difference");
+    draw_plane(original, area, &tint);
+    Pen pen = panel_bottom(grid, area);
+    int before = pen.x;
+    draw_legend(&pen, tint.value_shade);
+    if (pen.x == before)
+        pen_write(&pen, ink(grid, INK_DIM), " up to ±%g ", tint.value_shade.scale);
+    free(change);
+}
+
+void draw_compared_inputs(const Scene *original, const Scene *other, const Pair *pair, Rect area) {
+    bool tokens = scene_has_tokens(other);
+    if (!tokens && (other->source->kind == DATA_IMAGE || other->probe->features > (size_t)MAX(area.height - 2, 0))) {
+        draw_three(original, other, pair, area);
+        return;
+    }
+    Phrase title =
+        phrase("input %.50s", member_name(other->session, (Member){original->source, original->position}).text);
+    Rect inside = draw_panel(other->grid, area, title.text);
+    Pen top = panel_top(other->grid, area, title.text), bottom = panel_bottom(other->grid, area);
+    pen_write(&top, ink(other->grid, INK_DIM), "says");
+    write_answer(original, &top, INK_GOOD);
+    pen_write(&bottom, with(ink(other->grid, INK_TITLE), BOLD), " input %s ",
+              member_name(other->session, (Member){other->source, other->position}).text);
+    pen_write(&bottom, ink(other->grid, INK_DIM), "says");
+    write_answer(other, &bottom, verdict_ink(pair));
+    if (tokens)
+        draw_aligned_tokens(other, pair, inside);
+    else
+        draw_overlaid(original, other, inside);
+}

@@ -1,0 +1,8 @@
+// The two inputs of a comparison, with their difference.
+#pragma once
+
+#include "view/panels.h"
+
+// The rows that they would like at this width, out of `most`.
+int compared_inputs_rows(const Scene *scene, const Pair *pair, int width, int most);
+void draw_compared_inputs(const Scene *original, const Scene *other, const Pair *pair, Rect area);

@@ -1,0 +1,277 @@
+// Why does this input fool the model?
+#include "app/job.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/order.h"
+#include "view/cases.h"
+#include "view/compare_inputs.h"
+
+enum { GUTTER = 10 };
+
+typedef struct {
+    const Scene *original, *other;
+    const Comparison *comparison;
+    Axis axis; // of columns
+} Strips;
+
+static Rect strip(const Strips *strips, Rect *area, int rows, const char *label) {
+    Rect row = cut_top(area, rows);
+    Pen pen = pen_at(strips->other->grid, cut_left(&row, GUTTER), (row.height - 1) / 2);
+    pen_write(&pen, ink(strips->other->grid, INK_DIM), "%s", label);
+    row.width = strips->axis.cells;
+    for (int cell = 0; cell < row.width; cell++)
+        grid_target(
+            strips->other->grid, (Rect){row.x + cell, row.y, 1, row.height},
+            (Target){"goto", (long)pair_step(&strips->comparison->pair, axis_items(strips->axis, cell).begin), -1});
+    return row;
+}
+
+static void draw_distances(const Strips *strips, Rect row, bool of_states) {
+    const Pair *pair = &strips->comparison->pair;
+    float *values = NEW(float, pair->count);
+    for (size_t k = 0; k < pair->count; k++)
+        values[k] = of_states ? pair->columns[k].divergence : pair->columns[k].difference;
+    draw_bars(strips->other->grid, row, strips->axis, (Line){values, 1},
+              (Shade){RAMP_HEAT, line_bounds((Line){values, 1}, (Range){0, pair->count}, (Bounds){0, 1e-9F}).high});
+    free(values);
+}
+
+static void draw_patch_row(const Strips *strips, Rect row, const Effect *effects) {
+    Grid *grid = strips->other->grid;
+    const Pair *pair = &strips->comparison->pair;
+    for (int cell = 0; row.height && cell < row.width; cell++) {
+        Range columns = axis_items(strips->axis, cell);
+        Effect best = {NAN};
+        for (size_t k = columns.begin; k < columns.end; k++)
+            if (pair->columns[k].b != NOT_FOUND &&
+                (isnan(best.share) || effects[pair->columns[k].b].share > best.share))
+                best = effects[pair->columns[k].b];
+        Rect span = axis_span(strips->axis, columns.begin);
+        if (isnan(best.share))
+            continue;
+        Shade shade = {RAMP_SIGNED, 1};
+        draw_halves(grid, row.x + cell, row.y, shade, best.share, best.share);
+        Colour fill = shade_colour(grid, shade, best.share);
+        if (best.restores && strips->comparison->swept.disagrees != NOT_FOUND && cell == span.x + (span.width - 1) / 2)
+            grid_put(grid, row.x + cell, row.y, L'✓',
+                     grid->shaded ? ink(grid, INK_GOOD) : (Style){theme_text_on(grid->theme, fill), fill, BOLD});
+    }
+}
+
+static float h_apart(const Strips *strips, const Column *column, size_t unit) {
+    size_t cell = strips->comparison->pair.cell;
+    return run_signal(strips->other->probe->run, cell, SIGNAL_H, column->b_at, 0)[unit] -
+           run_signal(strips->original->probe->run, cell, SIGNAL_H, column->a_at, 0)[unit];
+}
+
+// The units whose patches undo most or, until that is known, that drift furthest by the end.
+static void draw_unit_rows(const Strips *strips, Rect area) {
+    Grid *grid = strips->other->grid;
+    const Comparison *comparison = strips->comparison;
+    const Pair *pair = &comparison->pair;
+    size_t units = strips->other->layer->units, *order = NEW(size_t, units),
+           rows = MIN(units, (size_t)MAX(area.height, 0));
+    double *keys = NEW(double, units);
+    for (size_t unit = 0; unit < units; unit++)
+        keys[unit] = comparison->patches.kinds ? comparison->patches.by_unit[unit].share
+                                               : fabsf(h_apart(strips, &pair->columns[pair->count - 1], unit));
+    order_descending(keys, units, order);
+    Shade shade = {RAMP_SIGNED, scene_shade(strips->other, (Quantity){SIGNAL_H}).scale};
+    for (size_t k = 0; k < rows; k++) {
+        size_t unit = order[k];
+        Pen label = pen_at(grid, area, 0);
+        Rect row = strip(strips, &area, 1, "");
+        label.end = row.x - 1;
+        pen_write(&label, ink(grid, unit == strips->other->cursor.unit ? INK_ACCENT : INK_DIM), "h[%zu]", unit);
+        for (int cell = 0; cell < row.width; cell++) {
+            const Column *column = &pair->columns[axis_items(strips->axis, cell).end - 1];
+            draw_halves(grid, row.x + cell, row.y, shade, h_apart(strips, column, unit), h_apart(strips, column, unit));
+            grid_target(grid, (Rect){row.x + cell, row.y, 1, 1}, (Target){"goto", (long)column->b_at, (long)unit});
+        }
+    }
+    free(keys);
+    free(order);
+}
+
+static void draw_column_ruler(const Strips *strips, Rect row) {
+    const Scene *scene = strips->other;
+    const Pair *pair = &strips->comparison->pair;
+    if (pair->in_step) {
+        draw_ruler(scene->grid, row, strips->axis, scene->cursor.step, (Range){0});
+        return;
+    }
+    grid_fill(scene->grid, row, L'─', ink(scene->grid, INK_BORDER));
+    Rect at = axis_span(strips->axis, pair_column(pair, scene->cursor.step));
+    Pen pen = {scene->grid, row.x + at.x + (at.width - 1) / 2, row.y, row.height ? row.x + row.width + 1 : 0};
+    pen_write(&pen, with(ink(scene->grid, INK_ACCENT), BOLD), pen_room(&pen) > 5 ? "▲%zu" : "▲", scene->cursor.step);
+}
+
+static void draw_says(const Strips *strips, const Scene *scene, Rect row) {
+    Range steps = strips->comparison->pair.in_step ? (Range){0, strips->axis.count}
+                                                   : probe_cell_real(scene->probe, scene->cursor.cell);
+    Scene whole = *scene;
+    whole.steps = steps;
+    draw_readout_strip(&whole, row, (Axis){steps.begin, steps.end - steps.begin, row.width});
+}
+
+static void draw_strips(Strips *strips, Rect area) {
+    Grid *grid = strips->other->grid;
+    const Workspace *workspace = &strips->other->explorer->workspace;
+    const Patches *patches = &strips->comparison->patches;
+    const char *title = workspace->session->model->cells[strips->comparison->pair.cell].name;
+    Rect inside = draw_panel(grid, area, title);
+    Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
+    if (inside.width <= GUTTER)
+        return;
+    strips->axis = (Axis){0, strips->comparison->pair.count, inside.width - GUTTER};
+    int kinds = (int)patches->kinds, tall = inside.height > 16 ? 2 : 1;
+    bool roomy = inside.height >= 4 * tall + kinds + 6,
+         units = roomy || !kinds || setting_is(&workspace->state.settings, "compare.show", "units");
+    Rect ruler = cut_bottom(&inside, 1);
+    draw_column_ruler(strips, strip(strips, &ruler, 1, "step"));
+    draw_distances(strips, strip(strips, &inside, tall, "Δ input"), false);
+    draw_distances(strips, strip(strips, &inside, tall, "Δ state"), true);
+    tall = workspace->session->task.kind == TASK_REGRESS ? tall : 1;
+    draw_says(strips, strips->original, strip(strips, &inside, tall, "original"));
+    draw_says(strips, strips->other, strip(strips, &inside, tall, "this one"));
+    for (int kind = 0; (roomy || !units) && kind < kinds; kind++)
+        draw_patch_row(strips,
+                       strip(strips, &inside, 1,
+                             kind ? phrase("patch %s", patch_name(patches->signals[kind])).text
+                             : strips->other->layer->kind == LAYER_LSTM ? "patch c,h"
+                                                                        : "patch h"),
+                       patches->by_step + (size_t)kind * patches->steps);
+    if (units) {
+        cut_top(&inside, roomy);
+        draw_unit_rows(strips, inside);
+        pen_write_right(&top, ink(grid, INK_DIM), " h: this one − original ");
+    }
+    if (kinds && (roomy || !units)) {
+        pen_write(&bottom, ink(grid, INK_DIM), " undone");
+        draw_legend(&bottom, (Shade){RAMP_SIGNED, 1});
+        pen_write(&bottom, ink(grid, INK_DIM), " ✓ answer returns ");
+    } else {
+        draw_legend(&bottom, scene_shade(strips->other, (Quantity){SIGNAL_H}));
+    }
+}
+
+static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
+    Rect inside = draw_panel(grid, area, "findings");
+    Strings sentences = comparison_findings(workspace);
+    int needed = 0;
+    for (size_t k = 0; k < sentences.count; k++) {
+        Strings lines = wrap_text(sentences.items[k], inside.width);
+        needed += (int)lines.count + 1;
+        strings_free(&lines);
+    }
+    bool airy = needed - 1 <= inside.height;
+    for (size_t k = 0; k < sentences.count; k++)
+        cut_top(&inside,
+                grid_paragraph(grid, inside, ink(grid, airy || k % 2 == 0 ? INK_TEXT : INK_TITLE), sentences.items[k]) +
+                    airy);
+    strings_free(&sentences);
+    if (*workspace->comparison.failure.message)
+        grid_paragraph(grid, inside, ink(grid, INK_BAD), workspace->comparison.failure.message);
+    else if (workspace->chore && !workspace->comparison.patches.kinds)
+        grid_paragraph(grid, inside, ink(grid, INK_DIM), "Patching each step, gate and unit…");
+    else if (inside.height > 4)
+        grid_paragraph(
+            grid, inside, ink(grid, INK_DIM),
+            "Enter patches the state at this step, s shrinks the edits, and :export case.md writes this up.");
+}
+
+static void draw_invitation(Grid *grid, Rect area) {
+    static const char *const rows[][2] = {
+        {"a", "find the smallest change that fools the model"},
+        {"m", "change this input yourself"},
+        {"X", "explain it, and find it a partner"},
+        {"=", "poke a value, and see what moves"},
+        {":compare 8 115", "two inputs of DATA"},
+        {":compare FILE", "a pair made elsewhere, or a suite"},
+    };
+    Rect inside = draw_panel(grid, area, "compare");
+    cut_top(&inside, (inside.height - 8) / 3);
+    inside = inset(inside, MAX((inside.width - 62) / 2, 0), 0);
+    cut_top(&inside,
+            grid_paragraph(grid, inside, ink(grid, INK_TEXT), "There is nothing to set this input against yet.") + 1);
+    for (size_t k = 0; k < COUNT_OF(rows); k++) {
+        Pen pen = pen_at(grid, inside, (int)k);
+        pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "%-16s", rows[k][0]);
+        pen_write(&pen, ink(grid, INK_DIM), "%s", rows[k][1]);
+    }
+}
+
+static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
+    const Workspace *workspace = &explorer->workspace;
+    const Comparison *comparison = &workspace->comparison;
+    const Pair *pair = &comparison->pair;
+    if (!pair->count) {
+        draw_invitation(grid, area);
+        return;
+    }
+    Scene other = scene_of(explorer, grid);
+    other.all_read = true;
+    Scene original = other;
+    original.probe = comparison->probe;
+    original.unpoked = NULL;
+    original.source = comparison->original.source;
+    original.position = comparison->original.position;
+    original.cursor.step = pair->columns[pair_column(pair, other.cursor.step)].a_at;
+    original.marked = (Range){0};
+    Rect side = cut_right(&area, area.width < 80    ? 0
+                                 : area.width < 120 ? 27
+                                                    : area.width - MAX(96, area.width * 2 / 3));
+    if (side.height >= 30)
+        draw_unit_panel(&other, cut_bottom(&side, side.width >= 44 ? side.height * 2 / 5 : 0));
+    draw_findings(workspace, grid, side);
+    draw_compared_inputs(&original, &other, pair,
+                         cut_top(&area, compared_inputs_rows(&other, pair, area.width,
+                                                             CLAMP(area.height - 12, 5, MAX(area.height * 4 / 9, 9)))));
+    draw_strips(&(Strips){&original, &other, comparison}, area);
+}
+
+static void compare_csv(Explorer *explorer, Text *csv) {
+    const Comparison *comparison = &explorer->workspace.comparison;
+    const Patches *patches = &comparison->patches;
+    text_add(csv, "original_step,step,difference,divergence");
+    for (size_t kind = 0; kind < patches->kinds; kind++)
+        text_add(csv, ",patch_%s", patch_name(patches->signals[kind]));
+    for (size_t k = 0; k < comparison->pair.count; k++) {
+        const Column *column = &comparison->pair.columns[k];
+        text_add(csv, "\n%s,%s,%.7g,%.7g", column->a == NOT_FOUND ? "" : phrase("%zu", column->a).text,
+                 column->b == NOT_FOUND ? "" : phrase("%zu", column->b).text, column->difference, column->divergence);
+        for (size_t kind = 0; kind < patches->kinds; kind++) {
+            float share = column->b == NOT_FOUND ? NAN : patches->by_step[kind * patches->steps + column->b].share;
+            text_add(csv, ",%s", isnan(share) ? "" : phrase("%.7g", share).text);
+        }
+    }
+    text_add(csv, "\n");
+}
+
+static const Binding compare_keys[] = {
+    {"Right l WheelDown", "step", "step", "←→"},
+    {"Enter", "patch", "patch", "enter"},
+    {"s", "shrink", "shrink"},
+    {"d", "set compare.show next", "units"},
+    {"u", "undo", "undo"},
+    {"Tab", "layer", "layer", "tab"},
+    {"n", "next", "next find"},
+    {0},
+};
+
+const View compare_view = {
+    "compare",
+    "Compare",
+    4,
+    "Why this input gets another answer than its original. Under the two inputs are how far they differ at each step, "
+    "how "
+    "far the layer's h has drifted, and each one's answer so far. A patch row copies the original's state, or one "
+    "gate, "
+    "into this run at one step: its colour is the share of the damage undone, and a tick means that the answer "
+    "returns. The h "
+    "rows are the units whose patches undo most.",
+    draw_compare,
+    compare_keys,
+    case_commands,
+    compare_csv,
+    .own_hints = true,
+};

@@ -15,6 +15,7 @@ nobase_dist_sampleroot_DATA = \
 	samples/reviews/model.vocab.txt \
 	samples/reviews/reference.csv \
 	samples/reviews/setup.json \
+	samples/reviews/synonyms.txt \
 	samples/reviews/test.csv \
 	samples/latch/model.safetensors \
 	samples/latch/reference.npz \

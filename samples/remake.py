@@ -4,6 +4,7 @@ import argparse
 import csv
 import gzip
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -142,12 +143,72 @@ def remake_text(name: str, program: Path, data: Path) -> None:
         options += [str(write_rows(Path(scratch, "train.csv"), header, train)), *sample.options.split()]
         options += ["--test", str(write_rows(Path(scratch, "validation.csv"), header, validation))]
         checked = report_of(program, "train", *options, "--out", folder / "model.safetensors")
+    if "synonyms" in setup:
+        remake_synonyms()
     tested = report_of(program, "predict", folder / "setup.json")
     score = "rmse" if "rmse" in tested else "accuracy"
     print(f"{name}: {score} {tested[score]:.4f} on {len(test):,} test inputs; {checked[score]:.4f} on validation")
     if score == "rmse":
         misses = np.array([float(row[1]) for row in test]) - np.mean([float(row[1]) for row in train])
         print(f"{name}: rmse {np.sqrt(np.mean(misses**2)):.4f} by predicting the training mean")
+
+
+# WordNet lacks the usual senses of these, and would make "can" a tin.
+FUNCTION_WORDS = """all and any are been being but can did does down even had has have her his how its may might more
+most must nor not off one out over own she than that the then there was were who why will""".split()
+
+
+class WordNet:
+    """WordNet's database files, as wndb(5) lays them out."""
+
+    PARTS = ("adj", "adv", "noun", "verb")  # in the order that settles ties
+
+    def __init__(self, folder: Path) -> None:
+        self.data = {part: (folder / f"data.{part}").read_text("ascii") for part in self.PARTS}
+        self.senses: dict[tuple[str, str], tuple[int, list[int]]] = {}
+        for part in self.PARTS:
+            lines = (folder / f"index.{part}").read_text("ascii").splitlines()
+            self.licence = [line.strip().partition(" ")[2] for line in lines if line.startswith(" ")]
+            for fields in (line.split() for line in lines if not line.startswith(" ")):
+                attested, *offsets = map(int, fields[-int(fields[2]) - 1:])
+                self.senses[fields[0], part] = attested, offsets[: min(max(attested, 1), 3)]
+
+    def fields(self, part: str, offset: int) -> list[str]:
+        """The line of one sense, without its gloss."""
+        return self.data[part][offset:self.data[part].index("|", offset)].split()
+
+    def words(self, part: str, offset: int) -> list[str]:
+        """The words of one sense; none if it has a usage note, as slang and slurs do."""
+        fields = self.fields(part, offset)
+        return [] if ";u" in fields else [word.partition("(")[0] for word in fields[4::2][: int(fields[3], 16)]]
+
+    def synonyms(self, word: str) -> list[str]:
+        """From the commonest senses of the word's commonest part of speech; for an adjective, similar ones too."""
+        parts = [part for part in self.PARTS if (word, part) in self.senses]
+        if not parts:
+            return []
+        part = max(parts, key=lambda part: self.senses[word, part][0])
+        offsets = self.senses[word, part][1]
+        senses = [words for offset in offsets if word in (words := self.words(part, offset))]
+        first = self.fields(part, offsets[0])
+        senses += [self.words(part, int(target)) for mark, target in zip(first, first[1:]) if mark == "&"]
+        return [other for words in senses for other in words]
+
+
+def remake_synonyms() -> None:
+    """Rewrite the synonyms of `reviews`: up to eight for each word of its vocabulary, all from that vocabulary."""
+    folder = Path(__file__).parent / "reviews"
+    wordnet = WordNet(Path(os.environ.get("WNSEARCHDIR") or "/usr/share/wordnet"))
+    vocabulary = (folder / "model.vocab.txt").read_text("utf-8").splitlines()
+    known = {word for word in vocabulary if len(word) > 2 and word not in FUNCTION_WORDS}
+    notice = ["A word, then its synonyms. Taken from WordNet 3.0 by remake.py, under this licence:", "", *wordnet.licence]
+    lines = [f"# {line}".rstrip() for line in notice]
+    for word in sorted(known):
+        others = dict.fromkeys(other for other in wordnet.synonyms(word) if other in known and other != word)
+        if others:
+            lines.append(" ".join([word, *others][:9]))
+    (folder / "synonyms.txt").write_text("\n".join([*lines, ""]), "utf-8")
+    print(f"synonyms: for {len(lines) - len(notice):,} of {len(vocabulary):,} tokens")
 
 
 def report_of(program: Path, *words: object) -> Any:
@@ -211,7 +272,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the rnnscope to train with")
     parser.add_argument("data", type=Path, help="the folder that holds mnist/, polarity/ and nci/")
-    names = [*SAMPLES, *TEXT_SAMPLES, "sensor"]
+    names = [*SAMPLES, *TEXT_SAMPLES, "sensor", "synonyms"]
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(names)}; default all")
     arguments = parser.parse_args()
     for name in arguments.names or names:
@@ -220,6 +281,8 @@ def main() -> None:
         try:
             if name == "sensor":
                 remake_sensor(arguments.program.resolve())
+            elif name == "synonyms":
+                remake_synonyms()
             elif name in TEXT_SAMPLES:
                 remake_text(name, arguments.program.resolve(), arguments.data)
             else:

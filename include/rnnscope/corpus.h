@@ -8,6 +8,8 @@
 
 // Every token of an input in the order written, without padding. None when the data did not come from text.
 Tokens corpus_tokens(const Dataset *data, size_t position);
+// The same for another text, such as a mutant. The data set needs a vocabulary.
+Tokens corpus_frame(const Dataset *data, const char *text);
 // The input as it was written, or NULL.
 const char *corpus_text(const Dataset *data, size_t position);
 // The vocabulary's token for an id, or NULL.

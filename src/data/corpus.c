@@ -20,9 +20,13 @@ const char *corpus_text(const Dataset *data, size_t position) {
     return data->corpus && data->corpus->texts.count ? data->corpus->texts.items[data->first + position] : NULL;
 }
 
+Tokens corpus_frame(const Dataset *data, const char *text) {
+    return tokenizer_encode(data->corpus->tokenizer, text, data->corpus->framing);
+}
+
 Tokens corpus_tokens(const Dataset *data, size_t position) {
     const char *text = corpus_text(data, position);
-    return text ? tokenizer_encode(data->corpus->tokenizer, text, data->corpus->framing) : (Tokens){0};
+    return text ? corpus_frame(data, text) : (Tokens){0};
 }
 
 const char *corpus_token_name(const Dataset *data, size_t id) {

@@ -52,3 +52,12 @@ librnnscope_a_SOURCES += \
 	src/data/vocabulary_fit.c \
 	src/data/vocabulary_rules.c
 check_PROGRAMS += tests/test_text tests/test_tokenizer
+
+# Molecules.
+librnnscope_a_SOURCES += \
+	include/rnnscope/smiles.h \
+	src/data/molecule.h \
+	src/data/smiles_atom.c \
+	src/data/smiles_parse.c \
+	src/data/smiles_write.c
+check_PROGRAMS += tests/test_smiles

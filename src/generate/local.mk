@@ -17,3 +17,18 @@ librnnscope_a_SOURCES += \
 	src/generate/operators.c \
 	src/generate/sign_steps.c
 check_PROGRAMS += tests/test_operators
+
+# Words and molecules.
+librnnscope_a_SOURCES += \
+	src/generate/respell.c \
+	src/generate/sentence.c \
+	src/generate/sentence.h \
+	src/generate/synonyms.c \
+	src/generate/tokens.c \
+	src/generate/tokens.h \
+	src/generate/wordnet.c \
+	src/generate/wordnet.h
+check_PROGRAMS += tests/test_tokens
+EXTRA_PROGRAMS = tests/respell_lines
+EXTRA_DIST += tests/check_respelling.py
+CLEANFILES += $(EXTRA_PROGRAMS)

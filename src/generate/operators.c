@@ -1,17 +1,22 @@
 // The list of operator tables, and what operators know of the data.
 #include "generate/canvas.h"
+#include "generate/tokens.h"
 #include "rnnscope/memory.h"
 
 // Two operators may share a name if they suit different data.
-static const InputOperator *const tables[] = {number_operators, image_operators};
+static const InputOperator *const tables[] = {number_operators, image_operators, token_operators};
 
 bool domain_init(Domain *domain, const Engine *engine, const Task *task, const Dataset *data, const Dataset *reference,
                  const char *synonyms, Strings *assumptions, Error *error) {
     *domain = (Domain){engine, task, data};
-    if (data->kind > DATA_IMAGE)
-        return true;
+    if (data->kind == DATA_WORDS || data->kind == DATA_IDS) {
+        domain->synonyms = synonyms_open(domain, synonyms, assumptions, error);
+        return domain->synonyms != NULL;
+    }
     if (synonyms)
-        return FAIL_USAGE(error, "--synonyms is for text, and these inputs are numbers; leave it out");
+        return FAIL_USAGE(error, "--synonyms is for words, which these inputs are not; leave it out");
+    if (data->kind > DATA_IMAGE)
+        return data->kind != DATA_MOLECULES || molecules_check(data, assumptions, error);
     domain->range = value_range(data, reference);
     if (data->count == 1 && !reference)
         strings_add(assumptions, "changes stay within the range of this one input (--reference widens it)");
@@ -19,6 +24,7 @@ bool domain_init(Domain *domain, const Engine *engine, const Task *task, const D
 }
 
 void domain_free(Domain *domain) {
+    synonyms_free(domain->synonyms);
     value_range_free(&domain->range);
     *domain = (Domain){0};
 }

@@ -81,7 +81,7 @@ bool check_out(const Command *command, const Setup *setup, const char *path, Err
 
 bool command_run(const Command *command, Request *request, Report *report, Error *error) {
     const Session *session = request->session;
-    const char *layer = argument(request->options, "layer");
+    const char *layer = command->flags & OWN_LAYER ? NULL : argument(request->options, "layer");
     size_t threads = argument_size(request->options, "threads", processor_count());
     request->workers.threads = MIN(threads, MOST_THREADS);
     request->seed = argument_size(request->options, "seed", 0);

@@ -15,6 +15,7 @@ dist_doc_DATA = README.md \
 	docs/pytorch.md \
 	docs/step.svg \
 	docs/text.md \
+	docs/tokens.md \
 	docs/your-model.md
 
 .PHONY: pictures

@@ -201,7 +201,8 @@ def remake_synonyms() -> None:
     wordnet = WordNet(Path(os.environ.get("WNSEARCHDIR") or "/usr/share/wordnet"))
     vocabulary = (folder / "model.vocab.txt").read_text("utf-8").splitlines()
     known = {word for word in vocabulary if len(word) > 2 and word not in FUNCTION_WORDS}
-    notice = ["A word, then its synonyms. Taken from WordNet 3.0 by remake.py, under this licence:", "", *wordnet.licence]
+    notice = ["A word, then its synonyms. Taken from WordNet 3.0 by remake.py, under this licence:", ""]
+    notice += wordnet.licence
     lines = [f"# {line}".rstrip() for line in notice]
     for word in sorted(known):
         others = dict.fromkeys(other for other in wordnet.synonyms(word) if other in known and other != word)

@@ -51,30 +51,24 @@ def respellings(program: Path, trial: Trial) -> list[list[str]]:
     return [line.split() for line in lines]
 
 
-def is_same(molecule: Chem.Mol, canonical: str, smiles: str) -> bool:
-    """RDKit's canonical string can depend on atom order, so when the strings differ the graphs are matched."""
-    other = Chem.MolFromSmiles(smiles)
-    if other is None:
-        return False
-    return bool(
-        Chem.MolToSmiles(other) == canonical
-        or (molecule.HasSubstructMatch(other, useChirality=True) and other.HasSubstructMatch(molecule, useChirality=True))
-    )
+def canonical(smiles: str) -> str | None:
+    """RDKit's own spelling, with stereochemistry; None if it cannot read the string."""
+    molecule = Chem.MolFromSmiles(smiles)
+    return None if molecule is None else str(Chem.MolToSmiles(molecule))
 
 
 def passes(program: Path, trial: Trial) -> bool:
     """Run one trial, and print its counts."""
     read = changed = checked = wrong = 0
     for original, others in zip(trial.molecules, respellings(program, trial), strict=True):
-        molecule = Chem.MolFromSmiles(original)
+        molecule = canonical(original)
         if molecule is None:
             continue
         read += 1
         changed += bool(others) and original not in others
-        canonical = Chem.MolToSmiles(molecule)
         for other in sorted(set(others)):
             checked += 1
-            if len(other) > trial.length or not is_same(molecule, canonical, other):
+            if len(other) > trial.length or canonical(other) != molecule:
                 wrong += 1
                 print(f"wrong: {original} became {other}")
     print(f"{trial.name}: RDKit reads {read} of {len(trial.molecules)}; {changed} respelled ({changed / read:.2%});"
@@ -94,7 +88,9 @@ def main() -> None:
         Trial("the sample, within its model", column(sample / "test.csv", 0), 2, sample / "model.vocab.txt", 64),
     ]
     if shared.is_dir():
-        trials.append(Trial("Lipophilicity", column(shared / "testrnn/Lipophilicity.csv", 2), 3))
+        drugs = column(shared / "testrnn/Lipophilicity.csv", 2)
+        trials.append(Trial("Lipophilicity", drugs, 3))
+        trials.append(Trial("Lipophilicity, within its model", drugs, 1, shared / "testrnn/Lipo-vocab.txt", 80))
         trials.append(Trial("NCI", column(shared / "data/nci/first_5k.tpsa.csv", 0), 2))
     else:
         print(f"skipped Lipophilicity and NCI: {shared} is absent")

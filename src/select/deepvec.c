@@ -1,0 +1,121 @@
+// DeepVec: uncertain read-outs first, but only one of each pattern of turns before the rest.
+#include "rnnscope/memory.h"
+#include "select/rankers.h"
+
+#include <math.h>
+#include <string.h>
+
+static double dot(const float *a, const float *b, size_t count) {
+    double sum = 0;
+    for (size_t k = 0; k < count; k++)
+        sum += (double)a[k] * b[k];
+    return sum;
+}
+
+double deepvec_steps(const float *probabilities, size_t steps, size_t classes, double *norms, bool *turns) {
+    double sum = 0, weights = 0, least_cosine = 1 / sqrt((double)classes);
+    for (size_t step = 0; step < steps; step++) {
+        const float *p = probabilities + step * classes;
+        double weight = (double)(step + 1) * (double)(step + 1);
+        norms[step] = sqrt(dot(p, p, classes));
+        turns[step] = step && dot(p - classes, p, classes) / (norms[step - 1] * norms[step]) < least_cosine;
+        sum += weight * norms[step];
+        weights += weight;
+    }
+    return sum / weights;
+}
+
+// The signature has bit k set for a turn k steps before the last, and ends with its highest word that is not zero.
+static Digest digest_deepvec(const Pool *pool, const Passing *passing) {
+    size_t steps = passing->steps;
+    double *norms = NEW(double, steps);
+    bool *turns = NEW(bool, steps);
+    Digest digest = {deepvec_steps(passing->probabilities, steps, pool->task->classes, norms, turns)};
+    for (size_t step = 1; step < steps; step++) {
+        size_t bit = steps - 1 - step;
+        if (!turns[step])
+            continue;
+        if (!digest.words) {
+            digest.count = bit / 64 + 1;
+            digest.words = NEW(uint64_t, digest.count);
+        }
+        digest.words[bit / 64] |= (uint64_t)1 << bit % 64;
+    }
+    free(norms);
+    free(turns);
+    return digest;
+}
+
+typedef struct {
+    const Digest *digest;
+    size_t place; // in the order by score
+} Signed;
+
+static int compare_signatures(const Digest *a, const Digest *b) {
+    if (a->count != b->count)
+        return a->count < b->count ? -1 : 1;
+    return memcmp(a->words, b->words, a->count * sizeof *a->words);
+}
+
+static int compare_signed(const void *left, const void *right) {
+    const Signed *a = left, *b = right;
+    int sign = compare_signatures(a->digest, b->digest);
+    return sign ? sign : (a->place > b->place) - (a->place < b->place);
+}
+
+// Relates each input to the most uncertain one with its signature.
+static void find_duplicates(Ranking *ranking) {
+    Signed *list = NEW(Signed, ranking->count);
+    size_t count = 0;
+    for (size_t place = 0; place < ranking->count; place++)
+        if (ranking->digests[ranking->order[place]].count)
+            list[count++] = (Signed){&ranking->digests[ranking->order[place]], place};
+    qsort(list, count, sizeof *list, compare_signed);
+    for (size_t k = 1, first = 0; k < count; k++) {
+        if (compare_signatures(list[first].digest, list[k].digest))
+            first = k;
+        else
+            ranking->related[ranking->order[list[k].place]] = ranking->order[list[first].place];
+    }
+    free(list);
+}
+
+static bool rank_deepvec(const Pool *pool, Ranking *ranking, Error *error) {
+    (void)pool, (void)error;
+    for (size_t position = 0; position < ranking->count; position++)
+        ranking->scores[position] = ranking->digests[position].value;
+    ranking_sort(ranking, false);
+    find_duplicates(ranking);
+    size_t *rest = NEW(size_t, ranking->count), taken = 0, left = 0;
+    for (size_t place = 0; place < ranking->count; place++) {
+        size_t position = ranking->order[place];
+        if (ranking->digests[position].count && ranking->related[position] == NOT_FOUND)
+            ranking->order[taken++] = position;
+        else
+            rest[left++] = position;
+    }
+    memcpy(ranking->order + taken, rest, left * sizeof *rest);
+    free(rest);
+    if (!taken)
+        strings_add(&ranking->notes, "no read-out turns, so deepvec orders by the norm alone");
+    return true;
+}
+
+static char *explain_deepvec(const Pool *pool, const Ranking *ranking, size_t position) {
+    const Digest *digest = &ranking->digests[position];
+    size_t turns = 0, twin = ranking->related[position];
+    for (size_t word = 0; word < digest->count; word++)
+        turns += (size_t)__builtin_popcountll(digest->words[word]);
+    if (!turns)
+        return string_format("norm %.3f; never turns, so it waits", digest->value);
+    if (twin != NOT_FOUND)
+        return string_format("norm %.3f; turns as input %zu does, so it waits", digest->value,
+                             pool->data->first + twin);
+    return string_format("norm %.3f; %s in a new pattern", digest->value, counted(turns, "turn").text);
+}
+
+const Ranker deepvec_rankers[] = {
+    {"deepvec", "a low norm of the read-out, one input for each pattern of turns first",
+     RANK_NEEDS_CLASSES | RANK_READS_STEPS, "one pass", 0, rank_deepvec, explain_deepvec, digest_deepvec},
+    {0},
+};

@@ -1,0 +1,75 @@
+// What an order finds, once the labels are known.
+#include "rnnscope/memory.h"
+#include "rnnscope/rank.h"
+
+#include <math.h>
+
+static size_t regression_kind(const Pool *pool, const Dataset *data, size_t position, const float *row) {
+    const Task *task = pool->task;
+    size_t kind = NOT_FOUND;
+    double largest = -1;
+    for (size_t column = 0; column < task->width; column++) {
+        double value = task_value(task, row, column);
+        double truth = task_true_value(task, data, position, task->rows - 1, column);
+        double miss = isfinite(value) ? fabs(value - truth) : INFINITY;
+        if (miss >= pool->delta && miss > largest) {
+            largest = miss;
+            kind = 2 * column + (value > truth);
+        }
+    }
+    return kind;
+}
+
+Faults faults_find(const Pool *pool, const Dataset *data, const Readings *readings) {
+    const Task *task = pool->task;
+    Faults faults = {readings->count, 0, NEW(size_t, readings->count)};
+    for (size_t position = 0; position < faults.count; position++) {
+        if (task->kind == TASK_CLASSIFY) {
+            size_t truth = task_true_class(task, data, position, task->rows - 1), said = readings->predicted[position];
+            faults.kinds[position] = truth == said ? NOT_FOUND : truth * task->classes + said;
+        } else {
+            const float *output = prediction_of(&readings->outputs, position);
+            faults.kinds[position] =
+                regression_kind(pool, data, position, output + (readings->outputs.shape.steps - 1) * task->width);
+        }
+        faults.total += is_fault(&faults, position);
+    }
+    return faults;
+}
+
+void faults_free(Faults *faults) {
+    free(faults->kinds);
+    *faults = (Faults){0};
+}
+
+static int compare_sizes(const void *left, const void *right) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
+}
+
+Detection detection_of(const Faults *faults, const size_t *order, size_t budget) {
+    Detection detection = {0, 0, NAN, NAN};
+    size_t *kinds = NEW(size_t, faults->total);
+    double ranks = 0, count = (double)faults->count;
+    for (size_t k = 0; k < faults->count; k++) {
+        if (!is_fault(faults, order[k]))
+            continue;
+        ranks += (double)(k + 1);
+        if (k < budget)
+            kinds[detection.faults++] = faults->kinds[order[k]];
+    }
+    qsort(kinds, detection.faults, sizeof *kinds, compare_sizes);
+    for (size_t k = 0; k < detection.faults; k++)
+        detection.kinds += k == 0 || kinds[k] != kinds[k - 1];
+    free(kinds);
+    if (faults->total) {
+        detection.trc = (double)detection.faults / (double)MIN(budget, faults->total);
+        detection.apfd = 1 - ranks / ((double)faults->total * count) + 1 / (2 * count);
+    }
+    return detection;
+}
+
+void fault_curve(const Faults *faults, const size_t *order, size_t *curve) {
+    for (size_t k = 0; k < faults->count; k++)
+        curve[k] = (k ? curve[k - 1] : 0) + is_fault(faults, order[k]);
+}

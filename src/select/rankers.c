@@ -1,0 +1,59 @@
+#include "select/rankers.h"
+
+#include "rnnscope/memory.h"
+
+// The first method of the first table is the default.
+static const Ranker *const tables[] = {
+    deepvec_rankers, //
+    output_rankers,  //
+};
+
+const Ranker *ranker_at(size_t index) {
+    for (size_t table = 0; table < COUNT_OF(tables); table++)
+        for (const Ranker *ranker = tables[table]; ranker->name; ranker++)
+            if (index-- == 0)
+                return ranker;
+    return NULL;
+}
+
+const Ranker *ranker_default(void) {
+    return ranker_at(0);
+}
+
+Strings ranker_names(void) {
+    Strings names = {0};
+    for (size_t index = 0; ranker_at(index); index++)
+        strings_add(&names, "%s", ranker_at(index)->name);
+    return names;
+}
+
+const Ranker *ranker_find(const char *name, Error *error) {
+    Strings names = ranker_names();
+    size_t index = strings_find(&names, name);
+    if (index == NOT_FOUND) {
+        char *known = strings_join(&names, ", ");
+        const char *nearest = strings_nearest(&names, name);
+        if (nearest)
+            FAIL_USAGE(error, "there is no method '%s'; did you mean %s?", name, nearest);
+        else
+            FAIL_USAGE(error, "there is no method '%s'; choose from %s", name, known);
+        free(known);
+    }
+    strings_free(&names);
+    return index == NOT_FOUND ? NULL : ranker_at(index);
+}
+
+bool ranker_suits(const Ranker *ranker, const Pool *pool, Error *error) {
+    const char *other = ranker_default()->name;
+    if (ranker_needs(ranker, RANK_NEEDS_CLASSES) && pool->task->kind != TASK_CLASSIFY)
+        return FAIL_USAGE(error, "%s needs classes, and this model regresses; use %s", ranker->name, other);
+    if (ranker_needs(ranker, RANK_NEEDS_REFERENCE) && !pool->reference)
+        return FAIL_USAGE(error, "%s needs %s inputs like those the model was trained on; give --reference FILE",
+                          ranker->name, ranker_needs(ranker, RANK_NEEDS_LABELLED_REFERENCE) ? "labelled" : "some");
+    if (ranker_needs(ranker, RANK_NEEDS_LABELLED_REFERENCE) && !pool->reference->labels)
+        return FAIL_USAGE(error, "%s needs the labels of the reference; give --reference-labels", ranker->name);
+    if (ranker->limit && pool->data->count > ranker->limit)
+        return FAIL_USAGE(error, "%s is quadratic and takes at most %s inputs, and the pool has %s; use %s, or --range",
+                          ranker->name, with_commas(ranker->limit).text, with_commas(pool->data->count).text, other);
+    return true;
+}

@@ -1,0 +1,19 @@
+// The tables of methods, and what their files share.
+#pragma once
+
+#include "rnnscope/rank.h"
+
+extern const Ranker deepvec_rankers[];
+extern const Ranker output_rankers[];
+
+// Runs `data` through the model once, for what `needs` asks. Each ranking with digests gets them filled.
+bool readings_take(Readings *readings, const Pool *pool, const Dataset *data, unsigned needs, Ranking *rankings,
+                   size_t count, Error *error);
+void readings_free(Readings *readings);
+// The steps of a cell that are real for this input of `data`, without the masked ones at either end.
+Range real_cell_steps(const Run *run, size_t cell, size_t input, const Dataset *data, size_t position);
+// A sweep that fails if it is cancelled.
+bool sweep_whole(const Sweep *sweep, Workers workers, Error *error);
+
+double gini_impurity(const float *p, size_t classes);
+double entropy_of(const float *p, size_t classes);

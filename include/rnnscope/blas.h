@@ -1,4 +1,4 @@
-// Matrix products on OpenBLAS. It is loaded on first use, so that start-up stays fast, and it runs on the caller's
+// Linear algebra on OpenBLAS. It is loaded on first use, so that start-up stays fast, and it runs on the caller's
 // thread. Its last bits depend on the shapes, so it stays off the forward path.
 #pragma once
 
@@ -16,6 +16,11 @@ typedef struct {
     float *values;
     size_t rows, columns, stride;
 } Matrix;
+
+// Zeros; the caller frees `values`.
+bool matrix_allocate(Matrix *matrix, size_t rows, size_t columns, Error *error);
+// A copy of the listed rows, in that order; the caller frees `values`.
+Matrix matrix_gather(Matrix matrix, const size_t *rows, size_t count);
 
 static inline float *matrix_row(Matrix matrix, size_t row) {
     return matrix.values + row * matrix.stride;
@@ -35,3 +40,14 @@ void blas_add_at_b(Matrix sum, Matrix a, Matrix b);
 void blas_add(float *sum, float scale, const float *x, size_t count);
 // x·y, added up in double precision.
 double blas_dot(const float *x, const float *y, size_t count);
+
+// The rest works in double precision, on the lower triangle of a row-major [size][size] matrix.
+
+// sum += rowsᵀ·rows, where `rows` is [count][size].
+void blas_add_squares(double *sum, size_t size, const double *rows, size_t count);
+// Replaces a symmetric matrix by L, where it was L·Lᵀ. False unless it is positive definite.
+bool blas_cholesky(double *matrix, size_t size);
+// Replaces each row x of `rows`, [count][size], by L⁻¹·x.
+void blas_solve(const double *factor, size_t size, double *rows, size_t count);
+// The `count` largest eigenvalues of a symmetric matrix, ascending, and `vectors`, [count][size]. Spoils the matrix.
+bool blas_eigen(double *matrix, size_t size, size_t count, double *values, double *vectors);

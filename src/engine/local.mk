@@ -1,7 +1,9 @@
 librnnscope_a_SOURCES += \
 	include/rnnscope/backward.h \
 	include/rnnscope/blas.h \
+	include/rnnscope/distance.h \
 	include/rnnscope/engine.h \
+	include/rnnscope/pca.h \
 	include/rnnscope/reference.h \
 	include/rnnscope/specimen.h \
 	include/rnnscope/sweep.h \
@@ -12,6 +14,7 @@ librnnscope_a_SOURCES += \
 	src/engine/backward_recurrent.c \
 	src/engine/backward_saliency.c \
 	src/engine/blas.c \
+	src/engine/distance.c \
 	src/engine/engine.c \
 	src/engine/forward.h \
 	src/engine/forward_layers.c \
@@ -21,10 +24,12 @@ librnnscope_a_SOURCES += \
 	src/engine/kernel_body.h \
 	src/engine/kernel_portable.c \
 	src/engine/oracle.c \
+	src/engine/pca.c \
 	src/engine/readout.c \
 	src/engine/reference.c \
 	src/engine/run.c \
 	src/engine/specimen.c \
 	src/engine/sweep.c
 check_PROGRAMS += tests/test_backward
+check_PROGRAMS += tests/test_distance
 check_PROGRAMS += tests/test_forward

@@ -110,7 +110,8 @@ TEST(crosses_a_flat_gradient) {
 static void require_sound(const Bench *bench, const AttackOptions *options, const float *seed, const Attack *attack) {
     const Dataset *data = bench->data;
     const float *x = attack->specimen.x;
-    Run *before = finished_run(bench->engine, seed, 1, KEEP_NONE), *after = finished_run(bench->engine, x, 1, KEEP_NONE);
+    Run *before = finished_run(bench->engine, seed, 1, KEEP_NONE),
+        *after = finished_run(bench->engine, x, 1, KEEP_NONE);
     double norms[3] = {0};
     for (size_t k = 0; k < data->steps * data->features; k++) {
         double change = fabsf(x[k] - seed[k]);

@@ -28,9 +28,12 @@ static bool read_target(const Task *task, const char *name, size_t *target, Erro
         return FAIL_USAGE(error, "--target names a class, and this model gives values; oracle.delta sets how far one "
                                  "must move");
     *target = strings_find(&task->class_names, name);
-    return *target != NOT_FOUND || (parse_size(name, target) && *target < task->classes) ||
-           fail_unknown(error, "class", name, &task->class_names,
-                        phrase("give a name, or a number from 0 to %zu", task->classes - 1).text);
+    if (*target != NOT_FOUND)
+        return true;
+    Phrase advice = phrase("give a name, or a number from 0 to %zu", task->classes - 1);
+    if (!parse_size(name, target))
+        return fail_unknown(error, "class", name, &task->class_names, advice.text);
+    return *target < task->classes || FAIL_USAGE(error, "there is no class %zu; %s", *target, advice.text);
 }
 
 bool read_attack_options(const Session *session, const Dataset *data, const Arguments *arguments,

@@ -7,6 +7,7 @@ librnnscope_a_SOURCES += \
 	src/generate/attack_parts.h \
 	src/generate/attack_step.c \
 	src/generate/attack_tokens.c
+check_PROGRAMS += tests/test_attack
 librnnscope_a_SOURCES += \
 	include/rnnscope/operators.h
 librnnscope_a_SOURCES += \

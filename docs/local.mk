@@ -1,5 +1,6 @@
 dist_doc_DATA = README.md \
 	docs/architecture.md \
+	docs/attack.md \
 	docs/commands.md \
 	docs/explorer.md \
 	docs/keras.md \

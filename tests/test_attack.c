@@ -164,7 +164,10 @@ static cJSON *predictions_of(const char *sample, const char *data) {
 }
 
 TEST(a_reloaded_suite_gives_the_same_verdicts) {
-    const char *samples[][2] = {{"latch", "--radius 0.65"}, {"sensor", ""}, {"reviews", ""}, {"molecules", ""}},
+    const char *samples[][2] = {{"latch", "--radius 0.65"},
+                                {"sensor", ""},
+                                {"reviews", ""},
+                                {"molecules", "--set oracle.delta=2"}},
                *suite = scratch_path("attacked.npz");
     for (size_t s = 0; s < COUNT_OF(samples); s++) {
         const cJSON *json = run_json("attack --sample %s --range 2:6 %s --out %s", samples[s][0], samples[s][1], suite);
@@ -202,6 +205,8 @@ TEST(the_explorer_shows_a_find_and_undoes_it) {
     REQUIRE_NEAR(value_of(explorer, "c[0]"), 7.75, 0);
     explorer = open_explorer("--sample reviews");
     REQUIRE_CONTAINS(enter(explorer, "text a warm and funny film; attack"), " edit");
+    explorer = open_explorer("--sample molecules");
+    REQUIRE_CONTAINS(enter(explorer, "set oracle.delta 1000; attack"), "moves the output most");
 }
 
 RUN_TESTS(CASE(finds_the_distances_worked_by_hand), CASE(crosses_a_flat_gradient),

@@ -29,7 +29,9 @@ typedef struct {
     double distance;   // in the norm; for tokens, as specimen_distance gives it
     size_t edits;      // tokens changed
     const char *means; // for tokens, what the search that found it could use; a literal
-    double move;       // for a molecule, the furthest that a respelling moved an output, found or not
+    // For a molecule, found or not: the respelling that moved an output furthest, or NULL if none did, and how far.
+    char *spelling;
+    double move;
 } Attack;
 
 typedef struct {

@@ -26,15 +26,14 @@ static void say_what_to_try(const AttackJob *job, Workspace *workspace) {
     const char *advice = regresses ? "a lower oracle.delta" : "another input, or another --seed";
     if (options->targeted)
         advice = "another --target, or none";
-    if (isfinite(options->oracle.radius) && job->input.source->kind != DATA_MOLECULES)
+    if (isfinite(options->oracle.radius))
         advice = "a larger --radius, or none";
     if (attack->already)
         workspace_say(workspace, MESSAGE_INFO, "the answer is that class already; try another --target, or none");
     else if (job->assault.cancelled)
         workspace_say(workspace, MESSAGE_INFO, "cancelled before any change altered the answer");
     else if (job->input.source->kind == DATA_MOLECULES)
-        workspace_say(workspace, MESSAGE_INFO, "respelling moved the output by %.3g at most, too little; try %s",
-                      attack->move, advice);
+        workspace_say(workspace, MESSAGE_INFO, "no respelling moves the output; try another molecule");
     else
         workspace_say(workspace, MESSAGE_INFO, "found no change that alters the answer; try %s", advice);
 }
@@ -54,18 +53,12 @@ static void say_what_it_took(const AttackJob *job, Workspace *workspace) {
                   change.text);
 }
 
-static bool show_find(void *data, Workspace *workspace, Error *error) {
-    const AttackJob *job = data;
-    const Attack *attack = job->assault.attacks.items;
-    if (!attack->found) {
-        say_what_to_try(job, workspace);
-        return true;
-    }
+static bool open_in_compare(const AttackJob *job, const Specimen *changed, Workspace *workspace, Error *error) {
     State before = state_copy(&workspace->state);
     // The cursor may have gone to another input while the job ran.
     bool stayed = before.source == job->input.source && before.position == job->input.position;
     if (!(stayed || workspace_set_input(workspace, job->input.source, job->input.position, error)) ||
-        !workspace_change_input(workspace, "attacked", &attack->specimen, error)) {
+        !workspace_change_input(workspace, "attacked", changed, error)) {
         state_free(&before);
         return false;
     }
@@ -73,7 +66,33 @@ static bool show_find(void *data, Workspace *workspace, Error *error) {
     workspace_set_original(workspace, job->input);
     workspace_record(workspace, before, "attack");
     workspace_set_view(workspace, "compare");
-    say_what_it_took(job, workspace);
+    return true;
+}
+
+// The respelling that moves the output most is worth a look even when it leaves the answer as it was.
+static bool show_spelling(const AttackJob *job, Workspace *workspace, Error *error) {
+    const Attack *attack = job->assault.attacks.items;
+    Specimen spelled = specimen_copy(job->input.source, job->assault.seeds);
+    specimen_set_text(job->input.source, &spelled, attack->spelling);
+    bool ok = open_in_compare(job, &spelled, workspace, error);
+    specimen_free(&spelled);
+    Phrase verdict = job->session->task.kind == TASK_REGRESS
+                         ? phrase("under oracle.delta, %.3g", job->assault.options.oracle.delta)
+                         : phrase("not enough for the class sought");
+    if (ok)
+        workspace_say(workspace, MESSAGE_INFO, "this respelling moves the output most, by %.3g: %s", attack->move,
+                      verdict.text);
+    return ok;
+}
+
+static bool show_find(void *data, Workspace *workspace, Error *error) {
+    const AttackJob *job = data;
+    const Attack *attack = job->assault.attacks.items;
+    if (!attack->found && attack->spelling)
+        return show_spelling(job, workspace, error);
+    if (attack->found && !open_in_compare(job, &attack->specimen, workspace, error))
+        return false;
+    (attack->found ? say_what_it_took : say_what_to_try)(job, workspace);
     return true;
 }
 

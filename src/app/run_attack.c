@@ -170,6 +170,13 @@ static void report_measure(const Attacks *attacks, double (*measure)(const Attac
     free(order);
 }
 
+static void report_spellings(const Attacks *attacks, Report *report) {
+    report_measure(attacks, move_of, "moves", "median_move", report);
+    cJSON *list = cJSON_AddArrayToObject(report->json, "spellings");
+    for (const Attack *attack = attacks->items; attack < attacks->items + attacks->count; attack++)
+        cJSON_AddItemToArray(list, attack->spelling ? cJSON_CreateString(attack->spelling) : cJSON_CreateNull());
+}
+
 static void report_inputs(const Assault *assault, const Dataset *data, Report *report) {
     bool respells = data->kind == DATA_MOLECULES, edits = data->kind >= DATA_IDS && !respells;
     const char *measure = edits ? "edits" : norm_title(assault->options.norm);
@@ -182,8 +189,9 @@ static void report_inputs(const Assault *assault, const Dataset *data, Report *r
                        assault_answers(assault, k).text, attack->means ? attack->means : "",
                        attack->specimen.text ? shown(attack->specimen.text).text : "");
         else
-            report_row(report, "%zu\t%s\t%s\t\t", data->first + k, respells ? phrase("%.4g", attack->move).text : "",
-                       attack->already ? "the target already" : "unchanged");
+            report_row(report, "%zu\t%s\t%s\t\t%s", data->first + k, respells ? phrase("%.4g", attack->move).text : "",
+                       attack->already ? "the target already" : "unchanged",
+                       attack->spelling ? shown(attack->spelling).text : "");
     }
     report_end_table(report);
 }
@@ -209,7 +217,7 @@ static void report_assault(const Assault *assault, const Dataset *data, Report *
     report_number(report, "found", (double)attacks->found);
     report_measure(attacks, distance_of, "distances", "median_distance", report);
     if (data->kind == DATA_MOLECULES)
-        report_measure(attacks, move_of, "moves", "median_move", report);
+        report_spellings(attacks, report);
     else if (data->kind >= DATA_IDS)
         report_measure(attacks, edits_of, "edits", "median_edits", report);
     else

@@ -79,8 +79,10 @@ bool attack_seeds(const Domain *domain, const AttackOptions *options, const Spec
 }
 
 void attacks_free(Attacks *attacks) {
-    for (size_t k = 0; k < attacks->count; k++)
+    for (size_t k = 0; k < attacks->count; k++) {
         specimen_free(&attacks->items[k].specimen);
+        free(attacks->items[k].spelling);
+    }
     free(attacks->items);
     *attacks = (Attacks){0};
 }

@@ -40,7 +40,10 @@ static void try_spellings(Batch *batch, const InputOperator *respell, const Aim 
         run_forward(run);
         batch->passes++;
         double move = largest_move(aim, run);
-        attack->move = MAX(attack->move, move);
+        if (move > attack->move) {
+            attack->move = move;
+            string_replace(&attack->spelling, spelling.text);
+        }
         if (move > kept_move && aim_met(aim, run, 0)) {
             kept_move = move;
             attack->found = true;

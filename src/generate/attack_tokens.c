@@ -114,6 +114,13 @@ static void offer(Editing *editing, size_t place, const char *token) {
         APPEND(editing->edits, editing->edit_count, (Edit){place, string_copy(token), INFINITY});
 }
 
+static void offer_synonyms(Editing *editing, size_t place) {
+    Strings synonyms = synonyms_of(editing->batch->domain->synonyms, editing->tokens.items[place]);
+    for (size_t k = 0; k < MIN(synonyms.count, SYNONYMS_EACH); k++)
+        offer(editing, place, synonyms.items[k]);
+    strings_free(&synonyms);
+}
+
 // Nearly every typo makes an unknown word, so one is enough: the middle two letters change places.
 static void offer_typo(Editing *editing, size_t place) {
     const char *word = editing->tokens.items[place];
@@ -176,6 +183,8 @@ static void offer_all(Editing *editing, unsigned uses) {
     for (size_t place = 0; place < editing->tokens.count; place++) {
         if (editing->batch->seeds->text ? is_unread(editing, place) : is_padding(editing, place))
             continue;
+        if (uses & USE_SYNONYMS && editing->batch->domain->synonyms)
+            offer_synonyms(editing, place);
         if (uses & USE_DELETIONS)
             offer(editing, place, "");
         if (uses & USE_TYPOS)

@@ -186,8 +186,9 @@ void workspace_set_original(Workspace *workspace, Member original) {
 
 bool workspace_change_input(Workspace *workspace, const char *name, const Specimen *changed, Error *error) {
     const State *state = &workspace->state;
-    Member original = state->original.source && state->source->is_derived ? state->original
-                                                                          : (Member){state->source, state->position};
+    // A typed text has no seed: it starts a run of changes, whatever it was being compared with.
+    bool continues = state->original.source && state->source->is_derived && state->source->seeds;
+    Member original = continues ? state->original : (Member){state->source, state->position};
     size_t step = state->cursor.step;
     Range marked = workspace_span(workspace);
     Dataset *data = dataset_of_specimens(name, state->source, changed, &state->position, NULL, 1);

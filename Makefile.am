@@ -27,6 +27,7 @@ include src/inspect/local.mk
 include src/coverage/local.mk
 include src/generate/local.mk
 include src/select/local.mk
+include src/mutants/local.mk
 include src/app/local.mk
 include src/view/local.mk
 include src/tui/local.mk

@@ -16,6 +16,9 @@ const char *engine_kernel_name(const Engine *engine);
 // For the owner of a model copy, after changing its values. No run may be under way.
 void engine_repack(Engine *engine);
 
+// Changes one packed weight of a dense or recurrent layer, and leaves the model as it is. No run may be under way.
+void engine_set_weight(Engine *engine, size_t layer, size_t direction, WeightKind kind, size_t index, float value);
+
 // A block of inputs between two layers. Rows are padded to `stride`; what lies in the padding means nothing.
 typedef struct {
     Shape shape;
@@ -40,18 +43,30 @@ typedef struct {
     // bias with reset_after, else r·h₋₁. A simple RNN has one slot, which repeats h.
     float *gates;
     size_t gate_stride;
-    float *c, *h; // [steps][count][lanes]
+    float *c, *h;             // [steps][count][lanes]
+    float *handed, *recalled; // [count][lanes]: the memory that an intervention changes on its way to the next step
+    float *projection;        // W·x + b, laid out as the kept gates, in a run that others replay; else NULL
 } CellTrace;
 
 #define EVERY SIZE_MAX
 
-// Sets a signal as soon as it is computed, so that the rest of that step, and all that follows, sees the new value.
+typedef enum {
+    CHANGE_SET,
+    CHANGE_SCALE,  // by `value`, or by values[step]
+    CHANGE_ROUND,  // to multiples of 1 / `value`, halves to even
+    CHANGE_RECALL, // to what it was at `source_step`; only for a state that is handed on, and one to a run
+} Change;
+
+// Changes a signal as soon as it is computed, so that the rest of that step, and all that follows, sees the new value.
 typedef struct {
     size_t cell;
     Signal signal;
     size_t step, unit, input; // each may be EVERY; `input` counts within the block
     float value;
-    const float *values; // if not NULL, [steps][units] in the place of `value`; a NaN leaves the signal alone
+    const float *values; // if not NULL, [steps][units] to set in the place of `value`; a NaN leaves the signal alone
+    Change change;
+    bool handed_on; // only the next step sees the change; the signal is the cell's memory
+    size_t source_step;
 } Intervention;
 
 // Which cells keep their whole trace, a bit for each.
@@ -61,7 +76,7 @@ typedef uint64_t Keep;
 #define KEEP_CELL(cell) ((Keep)1 << (cell))
 
 // The working memory for one block of inputs, and its results. One thread at a time.
-typedef struct {
+typedef struct Run {
     const Engine *engine;
     const Model *model;
     size_t capacity, count;
@@ -70,6 +85,9 @@ typedef struct {
     float *zeros;                      // the state before the first step
     const Intervention *interventions; // the caller's; set them before run_forward or run_resume
     size_t intervention_count;
+    const struct Run *base; // during run_replay
+    size_t base_layer;
+    uint64_t multiply_adds; // done so far, by the weights of the model
 } Run;
 
 // Fails when the model cannot take this many steps, or memory is short. The run starts with count = capacity.
@@ -85,6 +103,13 @@ void run_set_input(Run *run, size_t input, const float *x);
 void run_forward(Run *run);
 // Recomputes only what can differ once `layer` has a changed input or intervention at `step` or later.
 void run_resume(Run *run, size_t layer, size_t step);
+
+// Makes a run that keeps all its cells keep their input projections too, so that it can be replayed.
+bool run_keep_projections(Run *run, Error *error);
+// Gives the outputs that run_forward would on the inputs of `base`, to the bit, for a run whose engine and
+// interventions differ from those of `base` only from that layer and step on. It takes from `base` the layers below,
+// the steps before, and those panels of the layer's input projection whose weights engine_set_weight has not changed.
+void run_replay(Run *run, const Run *base, size_t layer, size_t step);
 
 static inline const Sheet *run_output_sheet(const Run *run) {
     return &run->sheets[run->model->layer_count];

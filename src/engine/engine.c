@@ -55,6 +55,8 @@ static void pack_direction(PackedWeights *packed, const Layer *layer, const Dire
     for (size_t tap = 0; tap < packed->taps; tap++)
         pack(&packed->kernel[tap], kernel->values + tap * depth * columns, columns, depth, gates, units);
     pack_bias(&packed->bias, &direction->weights[WEIGHT_BIAS], units);
+    free(packed->changed);
+    packed->changed = NEW(uint32_t, packed->kernel->columns / PANEL);
     if (!layer_is_recurrent(layer))
         return;
     const float *recurrent = direction->weights[WEIGHT_RECURRENT].values;
@@ -74,6 +76,24 @@ void engine_repack(Engine *engine) {
     }
 }
 
+void engine_set_weight(Engine *engine, size_t layer, size_t direction, WeightKind kind, size_t index, float value) {
+    const Layer *described = &engine->model->layers[layer];
+    const Tensor *tensor = &described->directions[direction].weights[kind];
+    PackedWeights *packed = &engine->weights[2 * layer + direction];
+    size_t row = index / tensor->columns, gate = index % tensor->columns / described->units;
+    bool candidate = kind == WEIGHT_RECURRENT && described->kind == LAYER_GRU && gate == 2;
+    size_t column = (candidate ? 0 : gate * round_up(described->units, PANEL)) + index % described->units;
+    const Packed *matrix = kind == WEIGHT_KERNEL ? packed->kernel : candidate ? &packed->candidate : &packed->recurrent;
+    float *weight = kind == WEIGHT_BIAS ? &packed->bias[column]
+                    : kind == WEIGHT_CANDIDATE_BIAS
+                        ? &packed->candidate_bias[column]
+                        : &matrix->values[(column / PANEL * matrix->depth + row) * PANEL + column % PANEL];
+    if (kind == WEIGHT_KERNEL || kind == WEIGHT_BIAS)
+        packed->changed[column / PANEL] +=
+            (uint32_t)((value != tensor->values[index]) - (*weight != tensor->values[index]));
+    *weight = value;
+}
+
 Engine *engine_new(Model *model, KernelChoice choice) {
     Engine *engine = NEW(Engine, 1);
     engine->model = model_retain(model);
@@ -91,6 +111,7 @@ void engine_free(Engine *engine) {
         for (size_t tap = 0; tap < packed->taps; tap++)
             aligned_floats_free(packed->kernel[tap].values);
         free(packed->kernel);
+        free(packed->changed);
         aligned_floats_free(packed->recurrent.values);
         aligned_floats_free(packed->candidate.values);
         aligned_floats_free(packed->bias);

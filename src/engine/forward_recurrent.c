@@ -35,17 +35,54 @@ static bool covers(size_t chosen, size_t actual) {
     return chosen == EVERY || chosen == actual;
 }
 
+static void apply(const Step *step, const Intervention *change, const float *recalled, float *values) {
+    size_t units = step->layer->units, end = change->unit == EVERY ? units : MIN(change->unit + 1, units);
+    for (size_t unit = change->unit == EVERY ? 0 : change->unit; unit < end; unit++) {
+        if (change->change == CHANGE_SCALE)
+            values[unit] *= change->values ? change->values[step->step] : change->value;
+        else if (change->change == CHANGE_ROUND)
+            values[unit] = nearbyintf(values[unit] * change->value) / change->value;
+        else if (change->change == CHANGE_RECALL)
+            values[unit] = recalled ? recalled[unit] : values[unit];
+        else if (!change->values)
+            values[unit] = change->value;
+        else if (!isnan(change->values[step->step * units + unit]))
+            values[unit] = change->values[step->step * units + unit];
+    }
+}
+
 static void intervene(const Step *step, Signal signal, size_t input, float *values) {
     for (size_t k = 0; step->intervenes && k < step->run->intervention_count; k++) {
         const Intervention *change = &step->run->interventions[k];
-        if (change->cell != step->cell || change->signal != signal || !covers(change->step, step->step) ||
-            !covers(change->input, input))
+        if (change->cell == step->cell && change->signal == signal && !change->handed_on &&
+            covers(change->step, step->step) && covers(change->input, input))
+            apply(step, change, NULL, values);
+    }
+}
+
+// Gives this step a changed copy of the memory that step `before` left.
+static void hand_on(Step *step, size_t before) {
+    const Run *run = step->run;
+    const CellTrace *trace = &run->traces[step->cell];
+    Rows *memory = step->layer->kind == LAYER_LSTM ? &step->c_before : &step->h_before;
+    size_t bytes = run->count * step->lanes * sizeof(float);
+    for (const Intervention *change = run->interventions; change < run->interventions + run->intervention_count;
+         change++) {
+        if (change->cell != step->cell || !change->handed_on)
             continue;
-        size_t units = step->layer->units, end = change->unit == EVERY ? units : MIN(change->unit + 1, units);
-        for (size_t unit = change->unit == EVERY ? 0 : change->unit; unit < end; unit++) {
-            float value = change->values ? change->values[step->step * units + unit] : change->value;
-            values[unit] = change->values && isnan(value) ? values[unit] : value;
-        }
+        if (change->change == CHANGE_RECALL && change->source_step == before)
+            memcpy(trace->recalled, memory->first, bytes);
+        if (change->step != before)
+            continue;
+        // A run that resumed after the step to recall has not seen it go by, but has a trace of it.
+        const Run *keeper = trace->kept ? run : run->base;
+        const float *recalled = keeper && change->change == CHANGE_RECALL
+                                    ? run_signal(keeper, step->cell, change->signal, change->source_step, 0)
+                                    : trace->recalled;
+        *memory = (Rows){memmove(trace->handed, memory->first, bytes), step->lanes};
+        for (size_t input = 0; input < run->count; input++)
+            if (covers(change->input, input))
+                apply(step, change, recalled + input * step->lanes, row_of(*memory, input));
     }
 }
 
@@ -153,6 +190,30 @@ static bool has_interventions(const Run *run, size_t cell) {
     return false;
 }
 
+// W·x + b for `rows` rows from step `first` on, with whatever the base run has already worked out.
+static void project(Run *run, const Step *step, size_t first, Rows gates, size_t rows) {
+    const Cell *place = &run->model->cells[step->cell];
+    const Sheet *in = &run->sheets[place->layer];
+    const Packed *kernel = step->weights->kernel;
+    size_t offset = first * run->count * gates.stride, width = layer_gates(step->layer) * step->layer->units;
+    if (!run->base || place->layer != run->base_layer) {
+        step->kernel->multiply(kernel, step->weights->bias, sheet_rows(in, first), gates, rows);
+        run->multiply_adds += rows * kernel->depth * width;
+        if (run->traces[step->cell].projection)
+            memcpy(run->traces[step->cell].projection + offset, gates.first, rows * gates.stride * sizeof(float));
+        return;
+    }
+    memcpy(gates.first, run->base->traces[step->cell].projection + offset, rows * gates.stride * sizeof(float));
+    for (size_t column = 0; column < kernel->columns; column += PANEL) {
+        if (!step->weights->changed[column / PANEL])
+            continue;
+        Packed panel = {kernel->depth, PANEL, kernel->values + column * kernel->depth};
+        step->kernel->multiply(&panel, step->weights->bias + column, sheet_rows(in, first),
+                               (Rows){gates.first + column, gates.stride}, rows);
+        run->multiply_adds += rows * kernel->depth * MIN(PANEL, step->layer->units - column % step->lanes);
+    }
+}
+
 // `done` counts steps in the order that the cell reads them.
 static void run_cell(Run *run, size_t cell, size_t done) {
     static void (*const steppers[])(const Step *) = {
@@ -173,7 +234,7 @@ static void run_cell(Run *run, size_t cell, size_t done) {
     while (done < steps) {
         size_t chunk = MIN(chunk_steps(count), steps - done), lowest = backwards ? steps - done - chunk : done;
         Rows gates = {trace->gates + (trace->kept ? lowest * step_size : 0), trace->gate_stride};
-        step.kernel->multiply(step.weights->kernel, step.weights->bias, sheet_rows(in, lowest), gates, chunk * count);
+        project(run, &step, lowest, gates, chunk * count);
         for (size_t end = done + chunk; done < end; done++) {
             step.step = backwards ? steps - 1 - done : done;
             size_t before = done == 0 ? NOT_FOUND : backwards ? step.step + 1 : step.step - 1;
@@ -182,8 +243,12 @@ static void run_cell(Run *run, size_t cell, size_t done) {
             step.h = state_rows(run, trace, trace->h, step.step);
             step.c_before = state_rows(run, trace, trace->c, before);
             step.h_before = state_rows(run, trace, trace->h, before);
-            if (done > 0)
+            if (done > 0 && step.intervenes)
+                hand_on(&step, before);
+            if (done > 0) {
                 step.kernel->multiply(&step.weights->recurrent, NULL, step.h_before, step.gates, count);
+                run->multiply_adds += count * layer_gates(step.layer) * step.layer->units * step.layer->units;
+            }
             steppers[step.layer->kind](&step);
             for (size_t input = 0; in->mask && input < count; input++)
                 if (sheet_masked(in, step.step, input))
@@ -200,9 +265,13 @@ size_t forward_recurrent(Run *run, size_t layer, size_t first) {
     const Layer *recurrent = &run->model->layers[layer];
     const Direction *direction = &recurrent->directions[0];
     // Anything that runs against time can carry a late change to an early row.
-    if (!run->traces[cell].kept || recurrent->direction_count > 1 || direction->reads_backwards ||
+    const CellTrace *trace = &run->traces[cell];
+    if ((!trace->kept && !run->base) || recurrent->direction_count > 1 || direction->reads_backwards ||
         direction->writes_backwards)
         first = 0;
+    for (Signal state = layer_memory(recurrent); run->base && first > 0 && state <= SIGNAL_H; state++)
+        memcpy(state_rows(run, trace, state == SIGNAL_C ? trace->c : trace->h, first - 1).first,
+               run_signal(run->base, cell, state, first - 1, 0), run->count * trace->lanes * sizeof(float));
     for (size_t d = 0; d < recurrent->direction_count; d++)
         run_cell(run, cell + d, first);
     return first;

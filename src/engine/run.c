@@ -30,6 +30,8 @@ static bool trace_init(CellTrace *trace, const Layer *layer, size_t steps, size_
            state_rows = (kept ? steps : 2) * capacity;
     return (trace->gates = aligned_floats(gate_rows * trace->gate_stride, error)) &&
            (trace->h = aligned_floats(state_rows * lanes, error)) &&
+           (trace->handed = aligned_floats(capacity * lanes, error)) &&
+           (trace->recalled = aligned_floats(capacity * lanes, error)) &&
            (layer->kind != LAYER_LSTM || (trace->c = aligned_floats(state_rows * lanes, error)));
 }
 
@@ -66,6 +68,9 @@ void run_free(Run *run) {
         aligned_floats_free(run->traces[c].gates);
         aligned_floats_free(run->traces[c].c);
         aligned_floats_free(run->traces[c].h);
+        aligned_floats_free(run->traces[c].handed);
+        aligned_floats_free(run->traces[c].recalled);
+        aligned_floats_free(run->traces[c].projection);
     }
     aligned_floats_free(run->zeros);
     free(run->sheets);
@@ -107,13 +112,40 @@ void run_forward(Run *run) {
 
 void run_resume(Run *run, size_t layer, size_t step) {
     for (size_t l = layer; l < run->model->layer_count; l++) {
+        const Layer *described = &run->model->layers[l];
         const Sheet *in = &run->sheets[l];
         Sheet *out = &run->sheets[l + 1];
-        if (in->mask && out->mask && run->model->layers[l].kind != LAYER_MASKING)
+        if (in->mask && out->mask && described->kind != LAYER_MASKING)
             memcpy(out->mask, in->mask, in->shape.steps * in->count);
-        step = layer_is_recurrent(&run->model->layers[l]) ? forward_recurrent(run, l, step)
-                                                          : forward_layer(run->engine, l, in, out, step);
+        step = layer_is_recurrent(described) ? forward_recurrent(run, l, step)
+                                             : forward_layer(run->engine, l, in, out, step);
+        const Tensor *kernel = &described->directions[0].weights[WEIGHT_KERNEL];
+        if (described->kind == LAYER_DENSE || described->kind == LAYER_CONV1D)
+            run->multiply_adds += (out->shape.steps - step) * run->count * kernel->rows * kernel->columns;
+        if (run->base)
+            memcpy(out->values, run->base->sheets[l + 1].values, step * out->count * out->stride * sizeof(float));
+        if (run->base && out->mask)
+            memcpy(out->mask, run->base->sheets[l + 1].mask, step * out->count);
     }
+}
+
+bool run_keep_projections(Run *run, Error *error) {
+    for (size_t c = 0; c < run->model->cell_count; c++)
+        if (!(run->traces[c].projection =
+                  aligned_floats(run_cell_steps(run, c) * run->capacity * run->traces[c].gate_stride, error)))
+            return false;
+    return true;
+}
+
+void run_replay(Run *run, const Run *base, size_t layer, size_t step) {
+    run_begin(run, base->count);
+    Sheet own = run->sheets[layer];
+    run->sheets[layer] = base->sheets[layer];
+    run->base = base;
+    run->base_layer = layer;
+    run_resume(run, layer, step);
+    run->base = NULL;
+    run->sheets[layer] = own;
 }
 
 Range run_cell_real(const Run *run, size_t cell, Range real) {

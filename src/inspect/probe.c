@@ -121,7 +121,7 @@ void probe_free(Probe *probe) {
 
 static bool same_poke(const Intervention *a, const Intervention *b) {
     return a->cell == b->cell && a->signal == b->signal && a->step == b->step && a->unit == b->unit &&
-           a->value == b->value;
+           a->value == b->value && a->change == b->change && a->values == b->values;
 }
 
 static void lower_to(Place *first, const Intervention *pokes, size_t from, size_t count) {

@@ -1,0 +1,119 @@
+// Naming mutants, and applying them.
+#include "rnnscope/mutant.h"
+
+#include "rnnscope/memory.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+void mutant_free(Mutant *mutant) {
+    free(mutant->changes);
+    free(mutant->factors);
+    *mutant = (Mutant){0};
+}
+
+const char *site_name(const Model *model, Site site) {
+    for (size_t cell = 0; cell < model->cell_count; cell++)
+        if (model->cells[cell].layer == site.layer && model->cells[cell].direction == site.direction)
+            return model->cells[cell].name;
+    return site.layer == NOT_FOUND ? "*" : model->layers[site.layer].name;
+}
+
+bool site_named(const Model *model, const char *name, Site *site, Error *error) {
+    Text names = {0};
+    bool found = false;
+    for (size_t l = 0; l < model->layer_count && !found; l++) {
+        const Layer *layer = &model->layers[l];
+        for (size_t d = 0;
+             (layer_is_recurrent(layer) || layer->kind == LAYER_DENSE) && d < layer->direction_count && !found; d++) {
+            *site = (Site){l, d};
+            found = string_equal(name, site_name(model, *site)) || string_equal(name, layer->name);
+            text_add(&names, "%s%s", names.length ? ", " : "", site_name(model, *site));
+        }
+    }
+    if (!found)
+        FAIL_USAGE(error, "no recurrent or dense layer is named '%s'; choose from %s", name, text_string(&names));
+    text_free(&names);
+    return found;
+}
+
+char *recipe_name(const Model *model, Recipe recipe) {
+    Phrase rest = recipe.unit != NOT_FOUND ? phrase("u%zu", recipe.unit)
+                  : recipe.id <= MUTATE_WQ ? phrase("%" PRIu64 ":%.15g", recipe.key, recipe.ratio)
+                                           : phrase("%" PRIu64, recipe.key);
+    return string_format("%s:%s:%s", mutation_name(recipe.id), site_name(model, recipe.site), rest.text);
+}
+
+// From both ends, since a layer's name may hold colons.
+bool recipe_named(const Model *model, const char *name, size_t steps, Recipe *recipe, Error *error) {
+    Strings parts = strings_split(name, ':');
+    *recipe = (Recipe){parts.count ? mutation_named(parts.items[0]) : MUTATIONS, ANY_SITE, .unit = NOT_FOUND};
+    size_t end = parts.count, key = 0;
+    bool ok = end >= 3 && recipe->id != MUTATIONS;
+    if (ok && parts.items[end - 1][0] == 'u')
+        ok = recipe->id >= MUTATE_WS && recipe->id <= MUTATE_NS && parse_size(parts.items[--end] + 1, &recipe->unit);
+    else if (ok)
+        ok = (recipe->id > MUTATE_WQ ||
+              (parse_number(parts.items[--end], &recipe->ratio) && recipe->ratio >= 0 && recipe->ratio <= 1)) &&
+             end >= 3 && parse_size(parts.items[--end], &key);
+    recipe->key = key;
+    char *layer = ok ? strings_join(&(Strings){parts.items + 1, end - 1}, ":") : NULL;
+    recipe->spread = string_equal(layer, "*") && recipe->unit == NOT_FOUND;
+    ok =
+        (ok || FAIL_USAGE(error, "'%s' is not a mutant's name, such as gf:LAYER:17:0.01, ssc:LAYER:17 or neb:LAYER:u42",
+                          name)) &&
+        (recipe->spread || site_named(model, layer, &recipe->site, error));
+    if (ok && (!mutation_suits(recipe->id, model, recipe->site, steps) ||
+               (recipe->unit != NOT_FOUND && recipe->unit >= model->layers[recipe->site.layer].units)))
+        ok = FAIL_USAGE(error, "%s does not fit layer %s", name, layer);
+    free(layer);
+    strings_free(&parts);
+    return ok;
+}
+
+Phrase mutant_describe(const Model *model, const Mutant *mutant) {
+    const Intervention *change = &mutant->intervention;
+    const char *help = mutation_help(mutant->recipe.id);
+    if (change->cell != NOT_FOUND)
+        return phrase(
+            "%s (%s)%s", help, signal_info(change->signal)->name,
+            change->step == EVERY ? "" : phrase(" %s step %zu", change->handed_on ? "after" : "at", change->step).text);
+    size_t units = model->layers[mutant->first_layer].units,
+           unit = mutant->change_count ? mutant->changes[0].index % units : 0;
+    bool one_unit = mutant->change_count > 0;
+    for (size_t k = 0; k < mutant->change_count; k++)
+        one_unit = one_unit && mutant->changes[k].site.layer == mutant->first_layer &&
+                   mutant->changes[k].index % units == unit;
+    return phrase("%s: %s", help,
+                  one_unit ? phrase("unit %zu", unit).text : counted(mutant->change_count, "weight").text);
+}
+
+static float *weight_at(const Model *model, const WeightChange *change) {
+    return &model->layers[change->site.layer]
+                .directions[change->site.direction]
+                .weights[change->kind]
+                .values[change->index];
+}
+
+void mutant_apply(const Mutant *mutant, Engine *engine) {
+    for (size_t k = 0; k < mutant->change_count; k++) {
+        const WeightChange *change = &mutant->changes[k];
+        engine_set_weight(engine, change->site.layer, change->site.direction, change->kind, change->index,
+                          change->value);
+    }
+}
+
+void mutant_remove(const Mutant *mutant, Engine *engine) {
+    for (size_t k = 0; k < mutant->change_count; k++) {
+        const WeightChange *change = &mutant->changes[k];
+        engine_set_weight(engine, change->site.layer, change->site.direction, change->kind, change->index,
+                          *weight_at(engine_model(engine), change));
+    }
+}
+
+Model *mutant_model(const Model *model, const Mutant *mutant) {
+    Model *copy = model_copy(model);
+    for (size_t k = 0; k < mutant->change_count; k++)
+        *weight_at(copy, &mutant->changes[k]) = mutant->changes[k].value;
+    return copy;
+}

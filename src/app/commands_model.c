@@ -1,4 +1,5 @@
 #include "app/run_attack.h"
+#include "app/run_rank.h"
 #include "app/runs.h"
 
 const Command model_commands[] = {
@@ -13,6 +14,8 @@ const Command model_commands[] = {
      .run = run_find, .options = find_options, .outputs = ".csv"},
     {"attack", "", "find the smallest change to an input that alters the answer", NEEDS_MODEL | NEEDS_DATA | ON_CURSOR,
      act_attack, .run = run_attack, .options = attack_options, .outputs = ".npz|.csv"},
+    {"rank", "", "order the inputs by which to label first", NEEDS_MODEL | NEEDS_DATA, .run = run_rank,
+     .options = rank_options, .outputs = ".csv|.npz"},
     {"train", "", "train a new model on DATA, or fine-tune MODEL on it", NEEDS_MODEL | OPENS_FILES | DATA_ALONE,
      .run = run_train, .options = train_options, .outputs = ".safetensors"},
     {0},

@@ -18,6 +18,7 @@ librnnscope_a_SOURCES += \
 	src/app/commands_suite.c \
 	src/app/comparison.c \
 	src/app/comparison.h \
+	src/app/contest.c \
 	src/app/cover_settings.c \
 	src/app/cover_settings.h \
 	src/app/edit_input.c \
@@ -51,6 +52,8 @@ librnnscope_a_SOURCES += \
 	src/app/run_info.c \
 	src/app/run_mutate.c \
 	src/app/run_predict.c \
+	src/app/run_rank.c \
+	src/app/run_rank.h \
 	src/app/run_trace.c \
 	src/app/run_train.c \
 	src/app/runs.h \

@@ -133,7 +133,7 @@ void note_overflow(const Session *session, size_t position, Report *report) {
     probe_free(probe);
 }
 
-static size_t first_overflow(const Predictions *predictions) {
+size_t first_bad_output(const Predictions *predictions) {
     size_t size = predictions->shape.steps * predictions->shape.width;
     for (size_t k = 0; k < predictions->count * size; k++)
         if (!isfinite(predictions->values[k]))
@@ -213,7 +213,7 @@ bool run_predict(const Request *request, Report *report, Error *error) {
                                                       : write_csv(session, &predictions, request->out, error);
     if (ok && session->data->labels)
         report_standing(request, &predictions, report);
-    note_overflow(session, first_overflow(&predictions), report);
+    note_overflow(session, first_bad_output(&predictions), report);
     predictions_free(&predictions);
     return ok;
 }

@@ -18,6 +18,8 @@ bool act_find(Workspace *workspace, const Call *call, Error *error);
 
 // Predicts every input, and fails if it is cancelled.
 bool predict_all(const Engine *engine, const Dataset *data, Workers workers, Predictions *predictions, Error *error);
+// The first input with an output that is not finite, or NOT_FOUND.
+size_t first_bad_output(const Predictions *predictions);
 // Says where that input is first not finite. Nothing for NOT_FOUND.
 void note_overflow(const Session *session, size_t position, Report *report);
 double predictions_score(const Predictions *predictions, const Task *task, const Dataset *data);

@@ -1,0 +1,25 @@
+// The `rank` command, and the parts of it that other commands and the explorer share.
+#pragma once
+
+#include "app/command.h"
+#include "rnnscope/rank.h"
+
+extern const Option rank_options[];
+bool run_rank(const Request *request, Report *report, Error *error);
+
+// A pool of DATA and the methods that will rank it. The pool points into it, so it must not move.
+typedef struct {
+    Pool pool;
+    Domain domain;
+    const Ranker **rankers;
+    Ranking *rankings; // empty until `rank` fills them
+    size_t count;
+} Contest;
+
+// `methods` is "A,B", "all", or NULL for the default; `all` leaves out, with a note, those that do not suit. A NULL
+// budget is 10%. The model is not run on the pool yet. Free the contest even after a failure.
+bool contest_open(Contest *contest, const Request *request, const char *methods, const char *budget, Strings *notes,
+                  Error *error);
+// Ranks, and adds the methods' notes.
+bool contest_run(Contest *contest, Strings *notes, Error *error);
+void contest_free(Contest *contest);

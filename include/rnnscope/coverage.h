@@ -94,8 +94,9 @@ Phrase condition_name(const Criteria *criteria, MetricId id, size_t condition);
 // The step at which an input's verdict on it falls.
 size_t condition_step(const Criteria *criteria, MetricId id, Summary summary, size_t condition);
 
-// A summary does not keep when a gate was at its extreme; the input's run, as input 0 of it, does.
-size_t saturating_step(const Run *run, size_t cell, Summary summary, const Criteria *criteria, size_t condition);
+// A summary does not keep when a gate was at its extreme; the input's run does.
+size_t saturating_step(const Run *run, size_t cell, size_t input, Summary summary, const Criteria *criteria,
+                       size_t condition);
 
 // Steps: condition k is step metric_steps().begin + k.
 Range metric_steps(const Criteria *criteria, MetricId id);

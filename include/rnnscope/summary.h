@@ -29,6 +29,8 @@ typedef struct {
 bool summaries_init(Summaries *summaries, const Model *model, size_t cell, size_t steps, size_t count, Error *error);
 void summaries_free(Summaries *summaries);
 Summary summary_of(const Summaries *summaries, size_t index);
+// Copies of some summaries, which have the shape of those of `like`.
+Summaries summaries_gather(const Summaries *like, const Summary *items, size_t count);
 
 // Fills in one from a run that keeps the cell. Only the input's steps within `real` count.
 void summarise(const Summaries *summaries, size_t index, const Run *run, size_t cell, size_t input, Range real);

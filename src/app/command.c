@@ -7,8 +7,9 @@
 
 enum { MOST_TABLES = 32, MOST_THREADS = 256 };
 
-static const Command *tables[MOST_TABLES] = {model_commands, move_commands,   debug_commands, coverage_commands,
-                                             suite_commands, mutate_commands, pair_commands, file_commands};
+static const Command *tables[MOST_TABLES] = {model_commands,    move_commands,  debug_commands,
+                                             coverage_commands, suite_commands, mutate_commands,
+                                             pair_commands,     fuzz_commands,  file_commands};
 
 void commands_register(const Command *table) {
     size_t k = 0;
@@ -35,9 +36,9 @@ const Command *command_find(const char *name) {
 const char *command_files(const Command *command) {
     if (command->flags & DATA_ALONE)
         return "[MODEL] DATA";
-    return command->flags & NEEDS_DATA ? "MODEL DATA"
-           : command->flags & NEEDS_MODEL                       ? "MODEL [DATA]"
-                                                                : "[MODEL [DATA]]";
+    return command->flags & NEEDS_DATA    ? "MODEL DATA"
+           : command->flags & NEEDS_MODEL ? "MODEL [DATA]"
+                                          : "[MODEL [DATA]]";
 }
 
 Strings command_names(bool at_prompt) {

@@ -99,7 +99,7 @@ static bool act_witness(Workspace *workspace, const Call *call, Error *error) {
         return false;
     workspace_set_step(workspace, condition_step(&survey->criteria, id, survey->inputs[nearest], condition));
     if (id == METRIC_SATURATION)
-        workspace_set_step(workspace, saturating_step(workspace->probe->run, survey->cell, survey->inputs[nearest],
+        workspace_set_step(workspace, saturating_step(workspace->probe->run, survey->cell, 0, survey->inputs[nearest],
                                                       &survey->criteria, condition));
     workspace_set_view(workspace, "step");
     workspace_say(workspace, margin > 0 ? MESSAGE_INFO : MESSAGE_STOP,

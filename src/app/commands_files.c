@@ -18,6 +18,13 @@ bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Erro
     return ok;
 }
 
+static bool check_saved(Workspace *workspace, const char *again, Error *error) {
+    size_t unsaved = workspace->warned ? 0 : workspace_unsaved_tests(workspace);
+    workspace->warned = workspace->warned || unsaved;
+    return !unsaved || FAIL(error, "%s would be lost; suite save FILE.npz keeps them, or %s",
+                            counted(unsaved, "generated test").text, again);
+}
+
 static bool act_open(Workspace *workspace, const Call *call, Error *error) {
     const Option *tables[] = {setup_options, run_options, NULL};
     Arguments arguments = {0};
@@ -29,7 +36,8 @@ static bool act_open(Workspace *workspace, const Call *call, Error *error) {
         arguments_set(&arguments, "sample", arguments.operands.items[0]);
         strings_remove(&arguments.operands, 0);
     }
-    ok = ok && workspace_open_files(workspace, &arguments, error);
+    ok = ok && check_saved(workspace, "open it again to go ahead", error) &&
+         workspace_open_files(workspace, &arguments, error);
     strings_free(&samples);
     arguments_free(&arguments);
     return ok;
@@ -120,10 +128,15 @@ static void complete_set(const Workspace *workspace, const Strings *typed, Strin
     }
 }
 
-static bool act_quit(Workspace *workspace, const Call *call, Error *error) {
+static bool act_quit_anyway(Workspace *workspace, const Call *call, Error *error) {
     (void)call, (void)error;
     workspace->quitting = true;
     return true;
+}
+
+static bool act_quit(Workspace *workspace, const Call *call, Error *error) {
+    return check_saved(workspace, "press q again, or quit!, to leave", error) &&
+           act_quit_anyway(workspace, call, error);
 }
 
 const Command file_commands[] = {
@@ -132,5 +145,6 @@ const Command file_commands[] = {
     {"save", "FILE.json", "write a setup file that opens right here", NEEDS_MODEL, act_save},
     {"set", "[NAME [VALUE]]", "change or show a setting; alone, list them", UNDOABLE, act_set, complete_set},
     {"quit", "", "leave", 0, act_quit},
+    {"quit!", "", "leave, even if generated tests are not saved", 0, act_quit_anyway},
     {0},
 };

@@ -123,13 +123,26 @@ static void list_members(Workspace *workspace) {
     report_free(&report);
 }
 
-static bool save_suite(Workspace *workspace, const char *path, Error *error) {
+size_t workspace_unsaved_tests(const Workspace *workspace) {
+    const Suite *suite = workspace->state.suite, *saved = workspace->survey.saved;
+    size_t count = 0;
+    for (size_t k = 0; suite && suite != saved && k < suite->count; k++) {
+        Member member = suite->members[k];
+        bool generated = member.source->is_derived && member.source->adversarial;
+        count += generated && (!saved || suite_find(saved, member) == NOT_FOUND);
+    }
+    return count;
+}
+
+bool workspace_save_suite(Workspace *workspace, const char *path, Error *error) {
     const Session *session = workspace->session;
-    const Survey *survey = &workspace->survey;
+    Survey *survey = &workspace->survey;
     if (!check_out(&(Command){"suite save", .outputs = ".npz|.csv"}, &session->setup, path, error) ||
         !write_judged_suite(path, survey->suite->members, survey->suite->count, &survey->criteria, session,
                             &survey->settings, survey->cell, error))
         return false;
+    suite_release(survey->saved);
+    survey->saved = suite_retain(survey->suite);
     workspace_say(workspace, MESSAGE_INFO, "Wrote %s to %s", counted(survey->suite->count, "input").text, path);
     return true;
 }
@@ -147,7 +160,7 @@ static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
         return true;
     }
     if (string_equal(verb, "save"))
-        return save_suite(workspace, operand, error);
+        return workspace_save_suite(workspace, operand, error);
     size_t before[METRICS];
     for (MetricId id = 0; id < METRICS; id++)
         before[id] = workspace->survey.tallies[id].covered;

@@ -121,6 +121,8 @@ static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
 bool job_collect(Workspace *workspace, bool wait, Error *error) {
     collect(workspace, &workspace->chore, false, error);
     bool ok = collect(workspace, &workspace->job, wait, error);
+    if (workspace->job && workspace->job->kind->poll)
+        workspace->job->kind->poll(workspace->job->data, workspace);
     workspace_follow(workspace);
     return ok;
 }

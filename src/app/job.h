@@ -10,6 +10,8 @@ typedef struct {
     bool (*finish)(void *data, Workspace *workspace, Error *error);
     void (*free)(void *data);
     bool is_chore; // runs beside a job, and no script waits for it
+    // On the explorer's thread while the work goes on, to take in what it has so far. May be NULL.
+    void (*poll)(void *data, Workspace *workspace);
 } JobKind;
 
 // Takes over `data`, even when it fails because another job is running. The session stays open while the job runs.

@@ -11,6 +11,7 @@ librnnscope_a_SOURCES += \
 	src/app/commands_debug.c \
 	src/app/commands_explain.c \
 	src/app/commands_files.c \
+	src/app/commands_fuzz.c \
 	src/app/commands_model.c \
 	src/app/commands_move.c \
 	src/app/commands_mutate.c \
@@ -49,6 +50,8 @@ librnnscope_a_SOURCES += \
 	src/app/run_cover.h \
 	src/app/run_errors.c \
 	src/app/run_find.c \
+	src/app/run_fuzz.c \
+	src/app/run_fuzz.h \
 	src/app/run_info.c \
 	src/app/run_mutate.c \
 	src/app/run_predict.c \

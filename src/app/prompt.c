@@ -56,6 +56,7 @@ bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
         workspace_record(workspace, before, line);
     else
         state_free(&before);
+    workspace->warned = workspace->warned && (!ok || (command->flags & KEEPS_PAGE));
     strings_free(&call.words);
     workspace_follow(workspace);
     return ok;
@@ -73,9 +74,9 @@ static bool run_commands(Workspace *workspace, Strings commands, Error *error) {
             strings_add(&workspace->script, "%s", commands.items[k]);
             continue;
         }
-        bool idle = !workspace->job;
+        bool idle = !workspace->job && !workspace->awaits_survey;
         ok = workspace_execute(workspace, commands.items[k], error) && settle(workspace, error);
-        waiting = idle && workspace->job;
+        waiting = idle && (workspace->job || workspace->awaits_survey);
     }
     strings_free(&commands);
     return ok;
@@ -92,8 +93,9 @@ static bool carry_on(Workspace *workspace, bool wait, Error *error) {
     workspace->handling_key = !wait;
     ok = ok && settle(workspace, error);
     workspace->handling_key = false;
-    if (workspace->job)
+    if (workspace->job || (workspace->awaits_survey && workspace->chore && !wait))
         return ok;
+    workspace->awaits_survey = false;
     Strings rest = workspace->script;
     workspace->script = (Strings){0};
     if (ok)
@@ -108,7 +110,7 @@ bool workspace_update(Workspace *workspace, Error *error) {
 
 bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error) {
     bool ok = run_commands(workspace, script_commands(script), error);
-    while (ok && workspace->job)
+    while (ok && (workspace->job || workspace->awaits_survey))
         ok = carry_on(workspace, true, error);
     while (workspace->chore)
         job_finish_chore(workspace);

@@ -90,30 +90,36 @@ static bool check_bar(const Cover *cover, double bar, Error *error) {
     return ok;
 }
 
-static bool measure(Cover *cover, const Request *request, Summaries *summaries, Report *report, Error *error) {
+bool request_criteria(const Request *request, const bool wanted[METRICS], Criteria *criteria, Summaries *of_data,
+                      Report *report, Error *error) {
     const Session *session = request->session;
     Summaries reference = {0};
     // On no inputs first, so that options that do not fit are refused before the work.
     if (!summaries_init(&reference, session->model, request->cell, session->data->steps, 0, error))
         return false;
     size_t steps = reference.steps;
-    settle_criteria(&cover->criteria, session, request->settings, request->cell, steps, &reference);
+    settle_criteria(criteria, session, request->settings, request->cell, steps, &reference);
     summaries_free(&reference);
     for (MetricId id = 0; id < METRICS; id++)
-        if (cover->wanted[id] && cover->criteria.verdicts[id] == VERDICT_REFUSED)
-            return FAIL_USAGE(error, "%s: %s", metrics[id].name, cover->criteria.reasons[id]);
-    bool ok = !session->reference || summarise_all(&reference, request, session->reference, error);
-    if (ok && session->reference)
-        settle_criteria(&cover->criteria, session, request->settings, request->cell, steps, &reference);
+        if (wanted[id] && criteria->verdicts[id] == VERDICT_REFUSED)
+            return FAIL_USAGE(error, "%s: %s", metrics[id].name, criteria->reasons[id]);
+    Summaries *profiled = of_data && !session->reference ? of_data : &reference;
+    bool ok = summarise_all(profiled, request, profiled_data(session), error);
+    if (ok)
+        settle_criteria(criteria, session, request->settings, request->cell, steps, profiled);
     summaries_free(&reference);
-    if (!ok || !summarise_all(summaries, request, session->data, error))
+    if (!ok || (of_data && session->reference && !summarise_all(of_data, request, session->data, error)))
         return false;
-    if (!session->reference)
-        settle_criteria(&cover->criteria, session, request->settings, request->cell, steps, summaries);
-    if (cover->criteria.profile_is_stored)
+    if (criteria->profile_is_stored)
         strings_add(&report->notes, "the profile is the one stored in the suite; --reference takes a new one");
     else if (!session->reference)
         strings_add(&report->notes, "there is no --reference, so the profile is taken on DATA itself");
+    return true;
+}
+
+static bool measure(Cover *cover, const Request *request, Summaries *summaries, Report *report, Error *error) {
+    if (!request_criteria(request, cover->wanted, &cover->criteria, summaries, report, error))
+        return false;
     for (MetricId id = 0; id < METRICS; id++) {
         cover->tallies[id] = tally_new(&cover->criteria, id);
         for (size_t index = 0; cover->wanted[id] && index < summaries->count; index++)

@@ -63,6 +63,7 @@ void survey_free(Survey *survey) {
     for (size_t k = 0; k < survey->measured_count; k++)
         measured_free(&survey->measured[k]);
     free(survey->measured);
+    suite_release(survey->saved);
     free(survey->inputs);
     settings_free(&survey->settings);
     summaries_free(&survey->current);

@@ -45,6 +45,8 @@ typedef struct {
     Settings settings;
     size_t version;
 
+    Suite *saved; // as it was last written to a file, or NULL
+
     Summaries current; // of the input under the cursor
     size_t current_version;
 

@@ -98,12 +98,14 @@ struct Workspace {
 
     bool playing, quitting;
     bool unwatched;    // no screen, so nothing is measured unless it is asked for
+    bool warned;       // of unsaved tests, by the last command, so the next may drop them
     bool handling_key; // so nothing may wait
     char *message;
     MessageKind message_kind;
     Page page;
-    Page results;   // the last page that listed inputs, for `next` and `results`
-    Strings script; // commands that wait for the job before them
+    Page results;       // the last page that listed inputs, for `next` and `results`
+    Strings script;     // commands that wait for the job before them
+    bool awaits_survey; // and for the chore too
 
     Job *job;
     Job *chore;         // work that nobody asked for by name, which runs beside a job
@@ -185,6 +187,10 @@ static inline bool workspace_on_data(const Workspace *workspace) {
 Scope workspace_scope(const Workspace *workspace, Place place);
 // Takes over the suite.
 void workspace_set_suite(Workspace *workspace, Suite *suite);
+// Once the survey is ready.
+bool workspace_save_suite(Workspace *workspace, const char *path, Error *error);
+// The generated tests in the suite that have not been saved.
+size_t workspace_unsaved_tests(const Workspace *workspace);
 // Once the survey is ready. Fails when the chosen metric has no conditions.
 bool workspace_chosen_condition(Workspace *workspace, size_t *condition, Error *error);
 // Remembers the one before, for Esc.

@@ -41,6 +41,22 @@ Summary summary_of(const Summaries *summaries, size_t index) {
                      summaries->all.extremes + index * 2 * summaries->units * summaries->gates};
 }
 
+Summaries summaries_gather(const Summaries *like, const Summary *items, size_t count) {
+    size_t steps = like->steps, units = like->units, extremes = 2 * units * like->gates;
+    Summaries all = {count,
+                     steps,
+                     units,
+                     like->gates,
+                     {NEW(StepSummary, count * steps), NEW(float, count *units), NEW(uint8_t, count * extremes)}};
+    for (size_t k = 0; k < count; k++) {
+        Summary copy = summary_of(&all, k);
+        memcpy(copy.steps, items[k].steps, steps * sizeof(StepSummary));
+        memcpy(copy.last, items[k].last, units * sizeof(float));
+        memcpy(copy.extremes, items[k].extremes, extremes);
+    }
+    return all;
+}
+
 typedef float Group __attribute__((vector_size(GROUP * sizeof(float))));
 typedef int32_t GroupMask __attribute__((vector_size(GROUP * sizeof(float))));
 

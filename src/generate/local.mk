@@ -33,3 +33,14 @@ check_PROGRAMS += tests/test_tokens
 EXTRA_PROGRAMS = tests/respell_lines
 EXTRA_DIST += tests/check_respelling.py
 CLEANFILES += $(EXTRA_PROGRAMS)
+librnnscope_a_SOURCES += \
+	include/rnnscope/fuzz.h \
+	src/generate/fuzz.c \
+	src/generate/fuzz_breed.c \
+	src/generate/fuzz_change.c \
+	src/generate/fuzz_goals.c \
+	src/generate/fuzz_gradient.c \
+	src/generate/fuzz_keep.c \
+	src/generate/fuzz_slopes.c \
+	src/generate/fuzzer.h
+check_PROGRAMS += tests/test_fuzz

@@ -164,7 +164,7 @@ static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
     (void)call, (void)error;
     if (workspace->page.title) {
         workspace_dismiss_page(workspace);
-    } else if (workspace->job) {
+    } else if (workspace->job || workspace->awaits_survey) {
         job_cancel(workspace);
         strings_free(&workspace->script);
     } else if (workspace->playing) {

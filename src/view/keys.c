@@ -28,6 +28,7 @@ const Binding common_bindings[] = {
     {"p", "pick"},
     {"f", "find"},
     {"a", "attack"},
+    {"Z", "fuzz"},
     {"e", "errors"},
     {"n", "next"},
     {"N", "previous"},

@@ -197,6 +197,8 @@ static const Binding coverage_keys[] = {
     {"S-Down J PageDown", "condition down"},
     {"S-Up K PageUp", "condition up"},
     {"Enter", "witness"},
+    {"Z", "fuzz", "fuzz"},
+    {"g", "generate", "generate"},
     {"+ =", "threshold up", "threshold", "+ -"},
     {"-", "threshold down"},
     {"C", "suite clear", "clear"},

@@ -1,0 +1,177 @@
+#include "app/run_fuzz.h"
+
+#include "app/judging.h"
+#include "app/run_cover.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+enum { USUAL_TESTS = 10000 };
+
+const Option fuzz_options[] = {
+    {"guide", OPTION_CHOICE, GUIDE_NAMES, "how tests are made (default gradient for numbers, genetic for text)"},
+    {"tests", OPTION_COUNT, "N", "stop after this many tests (default 10,000, if no other limit is given)"},
+    {"seconds", OPTION_NUMBER, "S", "stop after this long"},
+    {"until", OPTION_TEXT, "METRIC=SHARE", "stop when a metric covers this share, as in cell=0.9"},
+    {"radius", OPTION_NUMBER, "R",
+     "how far a test may be from its seed: L2, or a share of words (default a fifth of the median norm, or 0.2)"},
+    {"metric", OPTION_NAMES, "A,B", "aim at only these metrics (default all twelve)"},
+    {0},
+};
+
+static bool parse_until(const char *text, FuzzLimits *limits, Error *error) {
+    Strings sides = strings_split(text, '=');
+    bool ok =
+        (sides.count == 2 && parse_number(sides.items[1], &limits->share) && limits->share > 0 && limits->share <= 1) ||
+        FAIL_USAGE(error, "--until takes a metric and a share above 0 and up to 1, such as cell=0.9");
+    ok = ok && find_metric(sides.items[0], &limits->until, error);
+    strings_free(&sides);
+    return ok;
+}
+
+bool fuzzing_read_options(Fuzzing *fuzzing, const Session *session, const Settings *settings, const Arguments *options,
+                          Error *error) {
+    FuzzPlan *plan = &fuzzing->plan;
+    const char *until = argument(options, "until"), *seconds = argument(options, "seconds");
+    *plan = (FuzzPlan){&fuzzing->domain,
+                       .oracle = {.radius = argument_number(options, "radius", NAN)},
+                       .criteria = &fuzzing->criteria,
+                       .count_padding = counts_padding(settings),
+                       .guide = argument(options, "guide"),
+                       .limits = {argument_size(options, "tests", until || seconds ? 0 : USUAL_TESTS),
+                                  argument_number(options, "seconds", 0)},
+                       .random_seed = argument_size(options, "seed", 0)};
+    if (seconds && !plan->limits.seconds)
+        return FAIL_USAGE(error, "--seconds takes a time above 0");
+    if (plan->oracle.radius == 0 && session->data->kind != DATA_MOLECULES)
+        return FAIL_USAGE(error, "a radius of 0 allows no change; give a larger --radius");
+    if (!parse_metrics(argument(options, "metric"), plan->wanted, error) ||
+        (until && !parse_until(until, &plan->limits, error)))
+        return false;
+    plan->wanted[plan->limits.until] |= until != NULL;
+    return true;
+}
+
+static double radius_of_seeds(const Fuzzing *fuzzing, const Dataset *data) {
+    if (fuzzing->seed_count == data->count)
+        return usual_radius(data);
+    size_t size = data->steps * data->features;
+    float *x = NEW(float, fuzzing->seed_count *size);
+    for (size_t k = 0; k < fuzzing->seed_count; k++)
+        dataset_read(data, fuzzing->seeds[k], x + k * size);
+    Dataset *seeds = dataset_of_floats("seeds", data->kind, x, fuzzing->seed_count, data->steps, data->features);
+    double radius = usual_radius(seeds);
+    dataset_release(seeds);
+    free(x);
+    return radius;
+}
+
+bool fuzzing_run(Fuzzing *fuzzing, const Session *session, const Settings *settings, Workers workers, Strings *notes,
+                 Error *error) {
+    FuzzPlan *plan = &fuzzing->plan;
+    MetricId until = plan->limits.until;
+    double radius = isnan(plan->oracle.radius) ? radius_of_seeds(fuzzing, session->data) : plan->oracle.radius;
+    if (plan->limits.share && fuzzing->criteria.verdicts[until] != VERDICT_GIVEN)
+        return FAIL(error, "--until %s: %s", metrics[until].name, fuzzing->criteria.reasons[until]);
+    if (isnan(plan->oracle.radius) && !(radius > 0 && isfinite(radius)))
+        return FAIL_USAGE(error, "the seeds' median norm is %g, which sets no radius; give --radius", 5 * radius);
+    if (!session_oracle(session, settings, &plan->oracle, error) ||
+        !session_domain(session, session->data, &fuzzing->domain, notes, error))
+        return false;
+    plan->oracle.radius = radius;
+    plan->seeds = fuzzing->seeds;
+    plan->seed_count = fuzzing->seed_count;
+    return fuzz(plan, workers, &fuzzing->result, error);
+}
+
+void fuzzing_free(Fuzzing *fuzzing) {
+    fuzz_result_free(&fuzzing->result);
+    domain_free(&fuzzing->domain);
+    free(fuzzing->seeds);
+}
+
+// When DATA is a suite, its rows are seeds now, whatever they came from before.
+static Dataset *seeds_as_such(Dataset *data, const size_t *positions) {
+    if (!data->seeds)
+        return dataset_retain(data);
+    Specimen *specimens = NEW(Specimen, data->count);
+    for (size_t k = 0; k < data->count; k++)
+        specimens[k] = specimen_of(data, k);
+    Dataset *seeds = dataset_of_specimens("seeds", data, specimens, positions, NULL, data->count);
+    for (size_t k = 0; k < data->count; k++)
+        specimen_free(&specimens[k]);
+    free(specimens);
+    return seeds;
+}
+
+static bool write_suite(const Fuzzing *fuzzing, const Request *request, Error *error) {
+    const FuzzResult *result = &fuzzing->result;
+    Dataset *data = request->session->data, *seeds = seeds_as_such(data, fuzzing->seeds),
+            *tests = dataset_of_tests("fuzzed", data, (const FuzzTest *const *)result->kept, result->kept_count);
+    size_t count = seeds->count + result->kept_count;
+    Member *members = NEW(Member, count);
+    for (size_t k = 0; k < count; k++)
+        members[k] = k < seeds->count ? (Member){seeds, k} : (Member){tests, k - seeds->count};
+    bool ok = write_judged_suite(request->out, members, count, &fuzzing->criteria, request->session, request->settings,
+                                 request->cell, error);
+    free(members);
+    dataset_release(seeds);
+    dataset_release(tests);
+    return ok;
+}
+
+static void report_fuzzing(const Fuzzing *fuzzing, const Request *request, Report *report) {
+    static const char *const ends[] = {[FUZZ_TESTS] = "tests",
+                                       [FUZZ_SECONDS] = "seconds",
+                                       [FUZZ_REACHED] = "until",
+                                       [FUZZ_STALLED] = "stalled",
+                                       [FUZZ_CANCELLED] = "cancelled"};
+    const FuzzResult *result = &fuzzing->result;
+    const FuzzPlan *plan = &fuzzing->plan;
+    double adversarial = 0, distances = 0;
+    for (size_t k = 0; k < result->kept_count; k++) {
+        adversarial += result->kept[k]->adversarial;
+        distances += result->kept[k]->adversarial ? result->kept[k]->distance : 0;
+    }
+    report_coverage(report, &fuzzing->criteria, result->tallies, plan->wanted);
+    report_string(report, "layer", request->session->model->cells[request->cell].name);
+    report_string(report, "guide", result->guide);
+    report_number(report, "radius", plan->oracle.radius);
+    if (request->session->task.kind == TASK_REGRESS)
+        report_number(report, "delta", plan->oracle.delta);
+    report_number(report, "seeds", (double)plan->seed_count);
+    report_number(report, "tests", (double)result->tests);
+    report_number(report, "passes", (double)result->passes);
+    report_number(report, "adversarial_rate", (double)result->adversarial / (double)MAX(result->tests, 1));
+    report_number(report, "seeds_fooled", (double)result->seeds_fooled);
+    report_number(report, "suite", (double)(plan->seed_count + result->kept_count));
+    report_number(report, "adversarial", adversarial);
+    report_number(report, "mean_distance", adversarial ? distances / adversarial : NAN);
+    report_string(report, "stopped", ends[result->end]);
+    if (result->end == FUZZ_CANCELLED)
+        strings_add(&report->notes, "cancelled; this is what was found until then");
+    else if (!result->tests && result->end == FUZZ_STALLED)
+        strings_add(&report->notes, "no seed could be changed within the radius; give a larger --radius");
+    else if (plan->limits.share && result->end != FUZZ_REACHED)
+        strings_add(&report->notes, "%s did not reach %g; a larger --radius or more seeds may get there",
+                    metrics[plan->limits.until].name, plan->limits.share);
+}
+
+bool run_fuzz(const Request *request, Report *report, Error *error) {
+    const Session *session = request->session;
+    if (request->out && path_has_extension(request->out, ".csv") && session->data->kind <= DATA_IDS)
+        return FAIL_USAGE(error, "%s: only text and molecules can go to .csv; end the name with .npz", request->out);
+    Fuzzing *fuzzing = NEW(Fuzzing, 1);
+    for (size_t position = 0; position < session->data->count; position++)
+        APPEND(fuzzing->seeds, fuzzing->seed_count, position);
+    bool ok = fuzzing_read_options(fuzzing, session, request->settings, request->options, error) &&
+              request_criteria(request, fuzzing->plan.wanted, &fuzzing->criteria, NULL, report, error);
+    fuzzing->plan.cell = request->cell;
+    ok = ok && fuzzing_run(fuzzing, session, request->settings, request->workers, &report->notes, error) &&
+         (!request->out || write_suite(fuzzing, request, error));
+    if (ok)
+        report_fuzzing(fuzzing, request, report);
+    fuzzing_free(fuzzing);
+    free(fuzzing);
+    return ok;
+}

@@ -1,0 +1,242 @@
+// The rounds of a fuzzing run, and when they end.
+#include "generate/fuzzer.h"
+#include "rnnscope/corpus.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+
+enum {
+    FEWEST_ROUNDS = 60,       // a small budget gets few lanes, so that each can go far
+    IDLE_ROUNDS = 200,        // in a row without a test, after which none is expected
+    STALLED_TESTS = 50000,    // without a gain, after which a share is given up
+    BLOCK_WORK = 500000000,   // multiply-adds, so that a large model still stops promptly
+    BYTES_FOR_RUNS = 1 << 28, // over all workers
+    PROGRESS_PARTS = 1000,
+};
+
+static const Guide *const guides[] = {&random_guide, &genetic_guide, &gradient_guide};
+
+typedef struct {
+    Run *run;
+    Backward *backward;
+    float *output;
+} Bench;
+
+typedef struct {
+    Fuzzer fuzzer;
+    const Guide *guide;
+    Workers workers;
+    Bench *benches; // one for each worker
+    size_t block;
+    Summaries summaries; // the lanes'
+    double began;
+    size_t idle_rounds, last_covered, last_gain;
+} Rounds;
+
+static const Guide *choose_guide(const FuzzPlan *plan, Error *error) {
+    const Dataset *data = plan->domain->data;
+    bool numbers = data->kind < DATA_IDS;
+    const Guide *guide = plan->guide ? NULL : numbers ? &gradient_guide : &genetic_guide;
+    for (size_t k = 0; k < COUNT_OF(guides); k++)
+        guide = string_equal(guides[k]->name, plan->guide) ? guides[k] : guide;
+    if (!guide)
+        FAIL_USAGE(error, "there is no guide '%s'; use %s", plan->guide, GUIDE_NAMES);
+    else if (guide->steer && !numbers)
+        FAIL_USAGE(error, "the %s guide needs inputs that are numbers; for tokens use genetic or random", guide->name);
+    else if (!operator_at(data, 0))
+        FAIL_USAGE(error, "no operator can change these inputs; give them as text, with --vocab FILE");
+    else
+        return guide;
+    return NULL;
+}
+
+static void summarise_input(const Fuzzer *fuzzer, const Summaries *summaries, size_t index, const Run *run,
+                            size_t input, Range real) {
+    summarise(summaries, index, run, fuzzer->plan->cell, input, fuzzer->plan->count_padding ? WHOLE_RANGE : real);
+}
+
+static void read_seed(const Inputs *inputs, size_t index, float *x) {
+    const FuzzPlan *plan = inputs->source;
+    dataset_read(plan->domain->data, plan->seeds[index], x);
+}
+
+static void measure_seed_block(void *context, Run *run, size_t first, size_t worker) {
+    (void)worker;
+    const Fuzzer *fuzzer = context;
+    for (size_t input = 0, seed = first; input < run->count; input++, seed++) {
+        summarise_input(fuzzer, &fuzzer->seed_summaries, seed, run, input,
+                        corpus_real_steps(fuzzer->data, fuzzer->plan->seeds[seed]));
+        fuzzer->aims[seed] = aim_new(&fuzzer->aiming, run, input);
+    }
+}
+
+static bool measure_seeds(Fuzzer *fuzzer, Workers workers, Error *error) {
+    const FuzzPlan *plan = fuzzer->plan;
+    const Dataset *data = fuzzer->data;
+    Inputs inputs = {plan->seed_count, data->steps, data->features, read_seed, plan};
+    Sweep sweep = {plan->domain->engine, inputs, KEEP_CELL(plan->cell), measure_seed_block, fuzzer, "seeds"};
+    size_t done = 0;
+    return summaries_init(&fuzzer->seed_summaries, engine_model(sweep.engine), plan->cell, data->steps, inputs.count,
+                          error) &&
+           sweep_run(&sweep, workers, &done, error) &&
+           (done == inputs.count || FAIL(error, "cancelled after %zu of %zu seeds", done, inputs.count));
+}
+
+static bool open_lanes(Rounds *rounds, Error *error) {
+    Fuzzer *fuzzer = &rounds->fuzzer;
+    const FuzzPlan *plan = fuzzer->plan;
+    const Model *model = engine_model(plan->domain->engine);
+    size_t steps = fuzzer->data->steps, tests = plan->limits.tests ? plan->limits.tests : SIZE_MAX;
+    Keep keep = rounds->guide->steer ? KEEP_ALL : KEEP_CELL(plan->cell);
+    size_t affordable = MAX(BYTES_FOR_RUNS / 2 / run_bytes_per_input(model, steps, keep), 1);
+    rounds->block = CLAMP(MIN((size_t)(BLOCK_WORK / model_work(model, steps)), affordable / 2), 1, LANE_GROUP);
+    fuzzer->lane_count =
+        round_up(CLAMP(tests / FEWEST_ROUNDS, 1, rounds->block * (MOST_LANES / LANE_GROUP)), LANE_GROUP);
+    size_t useful = MIN(divide_up(fuzzer->lane_count, rounds->block), affordable / rounds->block);
+    rounds->workers.threads = CLAMP(rounds->workers.threads, 1, useful);
+    rounds->benches = NEW(Bench, rounds->workers.threads);
+    for (Bench *bench = rounds->benches; bench < rounds->benches + rounds->workers.threads; bench++) {
+        if (!(bench->run = run_new(plan->domain->engine, rounds->block, steps, keep, error)) ||
+            (rounds->guide->steer && !(bench->backward = backward_new(bench->run, error))))
+            return false;
+        bench->output = NEW(float, run_output_size(bench->run));
+    }
+    if (!summaries_init(&rounds->summaries, model, plan->cell, steps, fuzzer->lane_count, error))
+        return false;
+    for (size_t k = 0; k < fuzzer->lane_count; k++)
+        fuzzer->lanes[k] =
+            (Lane){.random = random_stream(plan->random_seed, k + 1), .summary = summary_of(&rounds->summaries, k)};
+    return true;
+}
+
+static void judge_answer(const Fuzzer *fuzzer, Lane *lane, Bench bench, size_t input) {
+    const Aim *aim = &fuzzer->aims[lane->seed];
+    run_output(bench.run, input, bench.output);
+    bool differs = oracle_differs(&fuzzer->plan->oracle, aim->output, bench.output);
+    lane->margin = aim_margin(aim, bench.run, input, aim_leader(aim, bench.run, input));
+    lane->adversarial = differs && lane->margin < -aim->safety;
+    lane->doubtful = differs && !lane->adversarial;
+}
+
+static void run_lanes(void *context, size_t item, size_t worker) {
+    Rounds *rounds = context;
+    Fuzzer *fuzzer = &rounds->fuzzer;
+    Bench bench = rounds->benches[worker];
+    size_t lanes[LANE_GROUP], count = 0;
+    for (size_t k = item * rounds->block; k < MIN((item + 1) * rounds->block, fuzzer->lane_count); k++) {
+        Lane *lane = &fuzzer->lanes[k];
+        lane->active = lane->active && rounds->guide->make(fuzzer, k);
+        lane->distance = lane->active ? specimen_distance(fuzzer->data, &lane->original, &lane->test) : NAN;
+        lane->active = lane->distance <= fuzzer->plan->oracle.radius;
+        if (lane->active)
+            lanes[count++] = k;
+    }
+    if (!count)
+        return;
+    run_begin(bench.run, count);
+    for (size_t input = 0; input < count; input++)
+        run_set_input(bench.run, input, fuzzer->lanes[lanes[input]].test.x);
+    run_forward(bench.run);
+    for (size_t input = 0; input < count; input++) {
+        Lane *lane = &fuzzer->lanes[lanes[input]];
+        summarise_input(fuzzer, &rounds->summaries, lanes[input], bench.run, input, lane->test.real);
+        judge_answer(fuzzer, lane, bench, input);
+    }
+    if (rounds->guide->steer)
+        rounds->guide->steer(fuzzer, bench.run, bench.backward, lanes);
+}
+
+static void play_round(Rounds *rounds) {
+    Fuzzer *fuzzer = &rounds->fuzzer;
+    FuzzResult *result = fuzzer->result;
+    size_t before = result->tests, room = fuzzer->plan->limits.tests ? fuzzer->plan->limits.tests - before : SIZE_MAX;
+    rounds->guide->assign(fuzzer);
+    for (Lane *lane = fuzzer->lanes; lane < fuzzer->lanes + fuzzer->lane_count; lane++) {
+        lane->active = lane->active && room;
+        room -= lane->active;
+    }
+    size_t blocks = parallel_for(rounds->workers, divide_up(fuzzer->lane_count, rounds->block), run_lanes, rounds);
+    for (size_t k = 0; k < fuzzer->lane_count; k++) {
+        Lane *lane = &fuzzer->lanes[k];
+        lane->active = lane->active && k < blocks * rounds->block;
+        if (lane->active)
+            keeping_judge(fuzzer, lane);
+    }
+    if (rounds->guide->learn)
+        rounds->guide->learn(fuzzer);
+    result->passes += (result->tests - before) * (rounds->guide->steer ? 2 : 1);
+    rounds->idle_rounds = result->tests == before ? rounds->idle_rounds + 1 : 0;
+}
+
+static bool has_ended(Rounds *rounds, FuzzEnd *end) {
+    const Fuzzer *fuzzer = &rounds->fuzzer;
+    const FuzzPlan *plan = fuzzer->plan;
+    FuzzLimits limits = plan->limits;
+    const Tally *until = &fuzzer->reached[limits.until];
+    size_t tests = fuzzer->result->tests;
+    rounds->last_gain = until->covered > rounds->last_covered ? tests : rounds->last_gain;
+    rounds->last_covered = until->covered;
+    bool stalled = rounds->idle_rounds >= IDLE_ROUNDS ||
+                   (!limits.tests && !limits.seconds && tests - rounds->last_gain >= STALLED_TESTS);
+    const double shares[] = {
+        [FUZZ_TESTS] = limits.tests ? (double)tests / (double)limits.tests : 0,
+        [FUZZ_SECONDS] = limits.seconds ? (clock_seconds() - rounds->began) / limits.seconds : 0,
+        [FUZZ_REACHED] = plan->only     ? (double)fuzzer->result->kept_count
+                         : limits.share ? (double)until->covered / (double)until->total / limits.share
+                                        : 0,
+        [FUZZ_STALLED] = stalled,
+        [FUZZ_CANCELLED] = progress_cancelled(rounds->workers.progress),
+    };
+    *end = FUZZ_TESTS;
+    for (FuzzEnd each = 0; each < COUNT_OF(shares); each++)
+        *end = MIN(shares[each], 1) >= MIN(shares[*end], 1) ? each : *end;
+    Progress *progress = rounds->workers.progress;
+    size_t parts = (size_t)(MIN(shares[*end], 1) * PROGRESS_PARTS);
+    progress_advance(progress, progress ? parts - MIN(parts, progress->done) : 0);
+    return shares[*end] >= 1;
+}
+
+static void rounds_free(Rounds *rounds) {
+    Fuzzer *fuzzer = &rounds->fuzzer;
+    if (rounds->guide->free)
+        rounds->guide->free(fuzzer);
+    for (size_t k = 0; rounds->benches && k < rounds->workers.threads; k++) {
+        backward_free(rounds->benches[k].backward);
+        run_free(rounds->benches[k].run);
+        free(rounds->benches[k].output);
+    }
+    for (size_t k = 0; k < fuzzer->lane_count; k++) {
+        specimen_free(&fuzzer->lanes[k].original);
+        specimen_free(&fuzzer->lanes[k].test);
+    }
+    summaries_free(&fuzzer->seed_summaries);
+    summaries_free(&rounds->summaries);
+    for (size_t seed = 0; seed < fuzzer->plan->seed_count; seed++)
+        aim_free(&fuzzer->aims[seed]);
+    free(fuzzer->aims);
+    free(fuzzer->state);
+    free(rounds->benches);
+}
+
+bool fuzz(const FuzzPlan *plan, Workers workers, FuzzResult *result, Error *error) {
+    const Guide *guide = choose_guide(plan, error);
+    *result = (FuzzResult){0};
+    if (!guide)
+        return false;
+    *result = (FuzzResult){guide->name, .passes = plan->seed_count, .nearest_margin = -INFINITY};
+    Rounds rounds = {{plan, plan->domain->data, result, .aiming = {plan->oracle}, NEW(Aim, plan->seed_count),
+                      .random = random_stream(plan->random_seed, 0), .state = allocate(1, guide->state_size)},
+                     guide,
+                     workers,
+                     .began = clock_seconds()};
+    bool ok = measure_seeds(&rounds.fuzzer, workers, error) && open_lanes(&rounds, error);
+    if (ok) {
+        keeping_begin(&rounds.fuzzer);
+        progress_begin(workers.progress, "fuzzing", PROGRESS_PARTS);
+        while (!has_ended(&rounds, &result->end))
+            play_round(&rounds);
+        keeping_end(&rounds.fuzzer);
+    }
+    rounds_free(&rounds);
+    return ok;
+}

@@ -1,0 +1,79 @@
+// Changing a lane's test without leaving the radius.
+#include "generate/fuzzer.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MUTATION_TRIES = 4 };
+
+// So that a test is within the radius also when the distance is worked out in single precision.
+static const double INSIDE = 1 - 1e-5;
+
+bool same_input(const Dataset *data, const Specimen *a, const Specimen *b) {
+    return memcmp(a->x, b->x, data->steps * data->features * sizeof(float)) == 0;
+}
+
+void lane_start(const Fuzzer *fuzzer, Lane *lane, Start start) {
+    if (!lane->original.x || lane->seed != start.seed) {
+        specimen_free(&lane->original);
+        lane->original = specimen_of(fuzzer->data, fuzzer->plan->seeds[start.seed]);
+    }
+    specimen_free(&lane->test);
+    lane->test = specimen_copy(fuzzer->data, start.specimen ? start.specimen : &lane->original);
+    lane->seed = start.seed;
+    lane->active = true;
+}
+
+void lane_confine(const Fuzzer *fuzzer, Lane *lane, double radius) {
+    const Dataset *data = fuzzer->data;
+    ValueRange range = fuzzer->plan->domain->range;
+    const float *seed = lane->original.x;
+    float *x = lane->test.x;
+    size_t size = data->steps * data->features;
+    // The range may have come from a spread of the data, so a seed's own value is always allowed.
+    for (size_t row = 0; row < size; row += data->features)
+        for (size_t feature = 0, k = row; feature < data->features; feature++, k++)
+            x[k] = CLAMP(x[k], MIN(range.low[feature], seed[k]), MAX(range.high[feature], seed[k]));
+    // Rounding to float can undo a small pull, so each is firmer than the last.
+    double distance, spare = 1e-6;
+    while ((distance = specimen_distance(data, &lane->original, &lane->test)) > radius * INSIDE) {
+        double pull = isfinite(distance) ? radius * INSIDE / distance * MAX(1 - spare, 0) : 0;
+        for (size_t k = 0; k < size; k++)
+            x[k] = pull > 0 ? (float)(seed[k] + ((double)x[k] - seed[k]) * pull) : seed[k];
+        spare *= 8;
+    }
+}
+
+// `gradient` is left out: the guides that use operators see the model only through its tests.
+static const InputOperator *random_operator(const Dataset *data, Random *random) {
+    const InputOperator *chosen = NULL, *each;
+    for (size_t k = 0, seen = 0; (each = operator_at(data, k)); k++)
+        if (!string_equal(each->name, "gradient") && random_below(random, ++seen) == 0)
+            chosen = each;
+    return chosen;
+}
+
+bool lane_mutate(const Fuzzer *fuzzer, Lane *lane) {
+    const Dataset *data = fuzzer->data;
+    double radius = fuzzer->plan->oracle.radius;
+    Specimen parent = lane->test;
+    for (int try = 0; try < MUTATION_TRIES; try++) {
+        const InputOperator *chosen = random_operator(data, &lane->random);
+        double strength = chosen->usual * exp2(random_between(&lane->random, -2, 1));
+        lane->test = specimen_copy(data, &parent);
+        bool changed = chosen->apply(fuzzer->plan->domain,
+                                     (Dose){CLAMP(strength, chosen->least, chosen->most), WHOLE_RANGE, &lane->random},
+                                     &lane->test);
+        if (changed && data->kind < DATA_IDS)
+            lane_confine(fuzzer, lane, radius);
+        if (changed && !same_input(data, &parent, &lane->test) && !same_input(data, &lane->original, &lane->test) &&
+            specimen_distance(data, &lane->original, &lane->test) <= radius) {
+            specimen_free(&parent);
+            return true;
+        }
+        specimen_free(&lane->test);
+    }
+    lane->test = parent;
+    return false;
+}

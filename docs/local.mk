@@ -3,6 +3,7 @@ dist_doc_DATA = README.md \
 	docs/attack.md \
 	docs/commands.md \
 	docs/explorer.md \
+	docs/fuzz.md \
 	docs/keras.md \
 	docs/lessons.md \
 	docs/map.svg \

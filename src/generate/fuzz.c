@@ -89,7 +89,8 @@ static bool open_lanes(Rounds *rounds, Error *error) {
     size_t steps = fuzzer->data->steps, tests = plan->limits.tests ? plan->limits.tests : SIZE_MAX;
     Keep keep = rounds->guide->steer ? KEEP_ALL : KEEP_CELL(plan->cell);
     size_t affordable = MAX(BYTES_FOR_RUNS / 2 / run_bytes_per_input(model, steps, keep), 1);
-    rounds->block = CLAMP(MIN((size_t)(BLOCK_WORK / model_work(model, steps)), affordable / 2), 1, LANE_GROUP);
+    size_t prompt = (size_t)(BLOCK_WORK / model_work(model, steps)), block = MIN(prompt, affordable / 2);
+    rounds->block = block < LANE_GROUP ? MAX(block, 1) : LANE_GROUP;
     fuzzer->lane_count =
         round_up(CLAMP(tests / FEWEST_ROUNDS, 1, rounds->block * (MOST_LANES / LANE_GROUP)), LANE_GROUP);
     size_t useful = MIN(divide_up(fuzzer->lane_count, rounds->block), affordable / rounds->block);

@@ -94,6 +94,7 @@ struct Ranker {
     char *(*reason)(const Pool *pool, const Ranking *ranking, size_t position);
     // Optional. Called from any worker during the shared pass.
     Digest (*digest)(const Pool *pool, const Passing *passing);
+    size_t most_classes; // 0 for any
 };
 
 // NULL past the last.

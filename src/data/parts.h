@@ -3,6 +3,7 @@
 
 #include "data/labels.h"
 #include "rnnscope/dataset.h"
+#include "rnnscope/order.h"
 
 // A column whose later rows are the labels.
 typedef struct {
@@ -63,11 +64,3 @@ bool suite_attach(Dataset *data, Error *error);
 // the error.
 float *numbers_for_each(const char *text, float fallback, size_t count, const char *option, const char *noun,
                         Error *error);
-
-// The first of the largest.
-static inline size_t index_of_largest(const float *values, size_t count) {
-    size_t best = 0;
-    for (size_t k = 1; k < count; k++)
-        best = values[k] > values[best] ? k : best;
-    return best;
-}

@@ -82,9 +82,7 @@ static void find_duplicates(Ranking *ranking) {
 
 static bool rank_deepvec(const Pool *pool, Ranking *ranking, Error *error) {
     (void)pool, (void)error;
-    for (size_t position = 0; position < ranking->count; position++)
-        ranking->scores[position] = ranking->digests[position].value;
-    ranking_sort(ranking, false);
+    ranking_sort_digests(ranking, false);
     find_duplicates(ranking);
     size_t *rest = NEW(size_t, ranking->count), taken = 0, left = 0;
     for (size_t place = 0; place < ranking->count; place++) {

@@ -1,6 +1,7 @@
 // What an order finds, once the labels are known.
 #include "rnnscope/memory.h"
 #include "rnnscope/rank.h"
+#include "select/greedy.h"
 
 #include <math.h>
 
@@ -42,14 +43,9 @@ void faults_free(Faults *faults) {
     *faults = (Faults){0};
 }
 
-static int compare_sizes(const void *left, const void *right) {
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    return (a > b) - (a < b);
-}
-
 Detection detection_of(const Faults *faults, const size_t *order, size_t budget) {
     Detection detection = {0, 0, NAN, NAN};
-    size_t *kinds = NEW(size_t, faults->total);
+    uint64_t *kinds = NEW(uint64_t, faults->total);
     double ranks = 0, count = (double)faults->count;
     for (size_t k = 0; k < faults->count; k++) {
         if (!is_fault(faults, order[k]))
@@ -58,9 +54,7 @@ Detection detection_of(const Faults *faults, const size_t *order, size_t budget)
         if (k < budget)
             kinds[detection.faults++] = faults->kinds[order[k]];
     }
-    qsort(kinds, detection.faults, sizeof *kinds, compare_sizes);
-    for (size_t k = 0; k < detection.faults; k++)
-        detection.kinds += k == 0 || kinds[k] != kinds[k - 1];
+    detection.kinds = sort_distinct(kinds, detection.faults);
     free(kinds);
     if (faults->total) {
         detection.trc = (double)detection.faults / (double)MIN(budget, faults->total);

@@ -57,6 +57,12 @@ void ranking_sort(Ranking *ranking, bool highest_first) {
     free(keys);
 }
 
+void ranking_sort_digests(Ranking *ranking, bool highest_first) {
+    for (size_t position = 0; position < ranking->count; position++)
+        ranking->scores[position] = ranking->digests[position].value;
+    ranking_sort(ranking, highest_first);
+}
+
 char *ranking_reason(const Pool *pool, const Ranking *ranking, size_t position) {
     return ranking->ranker->reason(pool, ranking, position);
 }

@@ -4,8 +4,13 @@
 
 // The first method of the first table is the default.
 static const Ranker *const tables[] = {
-    deepvec_rankers, //
-    output_rankers,  //
+    deepvec_rankers,   //
+    deepstate_rankers, //
+    output_rankers,    //
+    dropout_rankers,   //
+    ats_rankers,       //
+    coverage_rankers,  //
+    region_rankers,    //
 };
 
 const Ranker *ranker_at(size_t index) {
@@ -52,6 +57,9 @@ bool ranker_suits(const Ranker *ranker, const Pool *pool, Error *error) {
                           ranker->name, ranker_needs(ranker, RANK_NEEDS_LABELLED_REFERENCE) ? "labelled" : "some");
     if (ranker_needs(ranker, RANK_NEEDS_LABELLED_REFERENCE) && !pool->reference->labels)
         return FAIL_USAGE(error, "%s needs the labels of the reference; give --reference-labels", ranker->name);
+    if (ranker->most_classes && pool->task->classes > ranker->most_classes)
+        return FAIL_USAGE(error, "%s is quadratic in the classes and takes at most %zu, and the model has %s; use %s",
+                          ranker->name, ranker->most_classes, with_commas(pool->task->classes).text, other);
     if (ranker->limit && pool->data->count > ranker->limit)
         return FAIL_USAGE(error, "%s is quadratic and takes at most %s inputs, and the pool has %s; use %s, or --range",
                           ranker->name, with_commas(ranker->limit).text, with_commas(pool->data->count).text, other);

@@ -4,7 +4,8 @@
 #include "rnnscope/rank.h"
 
 extern const Ranker deepvec_rankers[];
-extern const Ranker output_rankers[];
+extern const Ranker output_rankers[], deepstate_rankers[], dropout_rankers[], ats_rankers[], coverage_rankers[],
+    region_rankers[];
 
 // Runs `data` through the model once, for what `needs` asks. Each ranking with digests gets them filled.
 bool readings_take(Readings *readings, const Pool *pool, const Dataset *data, unsigned needs, Ranking *rankings,
@@ -15,5 +16,7 @@ Range real_cell_steps(const Run *run, size_t cell, size_t input, const Dataset *
 // A sweep that fails if it is cancelled.
 bool sweep_whole(const Sweep *sweep, Workers workers, Error *error);
 
+// Makes the digests' values the scores, and sorts by them.
+void ranking_sort_digests(Ranking *ranking, bool highest_first);
 double gini_impurity(const float *p, size_t classes);
 double entropy_of(const float *p, size_t classes);

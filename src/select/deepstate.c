@@ -1,0 +1,81 @@
+// DeepState: inputs whose confident read-out keeps changing class, but only one of each trend among equals.
+#include "rnnscope/memory.h"
+#include "rnnscope/order.h"
+#include "select/greedy.h"
+#include "select/rankers.h"
+
+// The value is the changing rate, and the words are the trend: the distinct pairs of one class and the next.
+static Digest digest_deepstate(const Pool *pool, const Passing *passing) {
+    size_t classes = pool->task->classes, before = NOT_FOUND, pairs = 0;
+    uint64_t *trend = NEW(uint64_t, passing->steps);
+    double changed = 0, weights = 0;
+    for (size_t step = 0; step < passing->steps; step++) {
+        const float *p = passing->probabilities + step * classes;
+        size_t said = index_of_largest(p, classes);
+        if (!(p[said] >= 0.5F) && step + 1 < passing->steps)
+            continue;
+        if (before != NOT_FOUND) {
+            trend[pairs++] = before * classes + said;
+            double weight = (double)pairs * (double)pairs;
+            changed += said == before ? 0 : weight;
+            weights += weight;
+        }
+        before = said;
+    }
+    Digest digest = {pairs ? changed / weights : 0, sort_distinct(trend, pairs)};
+    digest.words = duplicate(trend, digest.count, sizeof *trend);
+    free(trend);
+    return digest;
+}
+
+// Whether their Jaccard index is over a half.
+static bool trends_alike(const Digest *a, const Digest *b) {
+    size_t shared = 0;
+    for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
+        uint64_t left = a->words[i], right = b->words[j];
+        shared += left == right;
+        i += left <= right;
+        j += right <= left;
+    }
+    return 2 * shared > a->count + b->count - shared;
+}
+
+static bool rank_deepstate(const Pool *pool, Ranking *ranking, Error *error) {
+    (void)error;
+    const Digest *digests = ranking->digests;
+    ranking_sort_digests(ranking, true);
+    size_t *peers = NEW(size_t, ranking->count); // those taken at the present rate that have a trend
+    size_t peer_count = 0, taken = 0;
+    for (size_t place = 0; place < ranking->count && !progress_cancelled(pool->workers.progress); place++) {
+        size_t position = ranking->order[place], peer = 0;
+        if (peer_count && digests[position].value < digests[*peers].value)
+            peer_count = 0;
+        while (peer < peer_count && !trends_alike(&digests[peers[peer]], &digests[position]))
+            peer++;
+        if (peer < peer_count) {
+            ranking->related[position] = peers[peer];
+            continue;
+        }
+        ranking->order[taken++] = position;
+        if (digests[position].count)
+            peers[peer_count++] = position;
+    }
+    for (size_t position = 0; position < ranking->count; position++)
+        if (ranking->related[position] != NOT_FOUND)
+            ranking->order[taken++] = position;
+    free(peers);
+    return true;
+}
+
+static char *explain_deepstate(const Pool *pool, const Ranking *ranking, size_t position) {
+    size_t twin = ranking->related[position];
+    return string_format(
+        "changing rate %.3f%s", ranking->scores[position],
+        twin == NOT_FOUND ? "" : phrase("; a trend like input %zu's, so it waits", pool->data->first + twin).text);
+}
+
+const Ranker deepstate_rankers[] = {
+    {"deepstate", "a read-out that changes class often and late", RANK_NEEDS_CLASSES | RANK_READS_STEPS,
+     "one pass, then at worst N²", 0, rank_deepstate, explain_deepstate, digest_deepstate},
+    {0},
+};

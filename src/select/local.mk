@@ -14,3 +14,5 @@ librnnscope_a_SOURCES += \
 	src/select/rankers.c \
 	src/select/rankers.h \
 	src/select/readings.c
+check_PROGRAMS += tests/test_rank
+check_PROGRAMS += tests/test_rank_command

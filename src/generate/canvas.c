@@ -46,7 +46,7 @@ static bool canvas_differs(const Canvas *canvas, const float *x) {
     return false;
 }
 
-bool canvas_apply(const Domain *domain, Dose dose, Specimen *specimen, void (*draw)(const Canvas *canvas)) {
+Canvas canvas_of(const Domain *domain, Dose dose, const Specimen *specimen) {
     size_t steps = domain->data->steps, features = domain->data->features;
     Canvas canvas = {domain, specimen, dose.strength, dose.random, 0, features, NEW(size_t, steps)};
     canvas.from = NEW(float, steps *features);
@@ -59,13 +59,22 @@ bool canvas_apply(const Domain *domain, Dose dose, Specimen *specimen, void (*dr
         canvas.steps[canvas.rows++] = step;
     }
     canvas.to = duplicate(canvas.from, steps * features, sizeof(float));
+    return canvas;
+}
+
+void canvas_free(Canvas *canvas) {
+    free(canvas->steps);
+    free(canvas->from);
+    free(canvas->to);
+}
+
+bool canvas_apply(const Domain *domain, Dose dose, Specimen *specimen, void (*draw)(const Canvas *canvas)) {
+    Canvas canvas = canvas_of(domain, dose, specimen);
     if (canvas.rows) {
         draw(&canvas);
         canvas_store(&canvas, specimen->x);
     }
     bool changed = canvas_differs(&canvas, specimen->x);
-    free(canvas.steps);
-    free(canvas.from);
-    free(canvas.to);
+    canvas_free(&canvas);
     return changed;
 }

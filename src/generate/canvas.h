@@ -13,6 +13,9 @@ typedef struct {
     float *from, *to; // [rows][columns]; `to` starts as a copy
 } Canvas;
 
+// Gathers the steps that the dose may change.
+Canvas canvas_of(const Domain *domain, Dose dose, const Specimen *specimen);
+void canvas_free(Canvas *canvas);
 // Lets `draw` fill in `to`, which is then clipped and written back. False when that changes nothing.
 bool canvas_apply(const Domain *domain, Dose dose, Specimen *specimen, void (*draw)(const Canvas *canvas));
 // From the least to the most of a feature; 0 if that is not finite.
@@ -27,6 +30,14 @@ void canvas_store(const Canvas *canvas, float *x);
     static bool apply_##name(const Domain *domain, Dose dose, Specimen *specimen) {                                    \
         return canvas_apply(domain, dose, specimen, draw_##name);                                                      \
     }
+
+// The median of a picture's two side columns, so that dark ink on light paper works too.
+float background_of(const Canvas *canvas);
+// About the centre.
+typedef struct {
+    double angle, zoom, down, right;
+} Movement;
+void move_picture(const Canvas *canvas, Movement movement);
 
 void draw_gradient(const Canvas *canvas);
 

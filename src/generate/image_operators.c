@@ -5,8 +5,7 @@
 
 #include <math.h>
 
-// The median of the two side columns, so that dark ink on light paper works too.
-static float background_of(const Canvas *canvas) {
+float background_of(const Canvas *canvas) {
     size_t count = 2 * canvas->rows, *order = NEW(size_t, count);
     double *sides = NEW(double, count);
     for (size_t row = 0; row < canvas->rows; row++) {
@@ -33,12 +32,7 @@ static float blend(const Canvas *canvas, double row, double column, float backgr
     return (float)(upper + (row - top) * (lower - upper));
 }
 
-// About the centre.
-typedef struct {
-    double angle, zoom, down, right;
-} Movement;
-
-static void move_picture(const Canvas *canvas, Movement movement) {
+void move_picture(const Canvas *canvas, Movement movement) {
     double middle_row = (double)(canvas->rows - 1) / 2, middle_column = (double)(canvas->columns - 1) / 2;
     double cosine = cos(movement.angle) / movement.zoom, sine = sin(movement.angle) / movement.zoom;
     float background = background_of(canvas);

@@ -44,3 +44,10 @@ librnnscope_a_SOURCES += \
 	src/generate/fuzz_slopes.c \
 	src/generate/fuzzer.h
 check_PROGRAMS += tests/test_fuzz
+
+# Undoing drift.
+librnnscope_a_SOURCES += \
+	include/rnnscope/drift.h \
+	src/generate/drift.c \
+	src/generate/traits.c \
+	src/generate/traits.h

@@ -1,11 +1,13 @@
 """What a topic is given, and what it gives back."""
 
+import json
 import os
 import subprocess
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 class Skipped(Exception):
@@ -50,6 +52,14 @@ class Figure:
 
 
 Command = Sequence[str | Path]
+
+
+def report_of(command: Command) -> Any:
+    """Runs one of the program's commands, which must succeed, and gives what it reports with --json."""
+    done = subprocess.run([*command, "--json"], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise Failed(done.stderr.strip())
+    return json.loads(done.stdout)
 
 
 def peak_megabytes(command: Command) -> float:

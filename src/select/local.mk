@@ -16,3 +16,8 @@ librnnscope_a_SOURCES += \
 	src/select/readings.c
 check_PROGRAMS += tests/test_rank
 check_PROGRAMS += tests/test_rank_command
+
+librnnscope_a_SOURCES += \
+	include/rnnscope/stability.h \
+	src/select/stability.c
+check_PROGRAMS += tests/test_stability

@@ -4,6 +4,7 @@
 
 // The first method of the first table is the default.
 static const Ranker *const tables[] = {
+    stability_rankers, //
     deepvec_rankers,   //
     deepstate_rankers, //
     output_rankers,    //

@@ -18,5 +18,7 @@ const Command model_commands[] = {
      .options = rank_options, .outputs = ".csv|.npz"},
     {"train", "", "train a new model on DATA, or fine-tune MODEL on it", NEEDS_MODEL | OPENS_FILES | DATA_ALONE,
      .run = run_train, .options = train_options, .outputs = ".safetensors"},
+    {"retrain", "", "add the inputs that a method chooses to the reference, and train again", NEEDS_MODEL | NEEDS_DATA,
+     .run = run_retrain, .options = retrain_options, .outputs = ".safetensors"},
     {0},
 };

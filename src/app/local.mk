@@ -57,6 +57,7 @@ librnnscope_a_SOURCES += \
 	src/app/run_predict.c \
 	src/app/run_rank.c \
 	src/app/run_rank.h \
+	src/app/run_retrain.c \
 	src/app/run_trace.c \
 	src/app/run_train.c \
 	src/app/runs.h \

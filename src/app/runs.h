@@ -4,7 +4,7 @@
 #include "app/command.h"
 #include "rnnscope/sweep.h"
 
-extern const Option predict_options[], errors_options[], find_options[], train_options[];
+extern const Option predict_options[], errors_options[], find_options[], train_options[], retrain_options[];
 
 bool run_info(const Request *request, Report *report, Error *error);
 bool run_predict(const Request *request, Report *report, Error *error);
@@ -12,6 +12,7 @@ bool run_errors(const Request *request, Report *report, Error *error);
 bool run_trace(const Request *request, Report *report, Error *error);
 bool run_find(const Request *request, Report *report, Error *error);
 bool run_train(const Request *request, Report *report, Error *error);
+bool run_retrain(const Request *request, Report *report, Error *error);
 
 // `find` at the prompt, where the cursor and the marked span stand in for options.
 bool act_find(Workspace *workspace, const Call *call, Error *error);

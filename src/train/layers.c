@@ -147,24 +147,51 @@ static void fill_orthogonal(Tensor *tensor, Random *random) {
     }
 }
 
-static bool initialise(Layer *layer, size_t inputs, size_t units, Random *random, Error *error) {
+// For one direction, whose tensors have their shapes and are zero.
+static void draw_weights(const Layer *layer, Tensor *weights, Random *random) {
+    Tensor *kernel = &weights[WEIGHT_KERNEL], *bias = &weights[WEIGHT_BIAS];
+    bool is_norm = layer->kind == LAYER_BATCH_NORM || layer->kind == LAYER_LAYER_NORM;
+    double reach = layer->kind == LAYER_EMBEDDING ? 0.05 : sqrt(6 / (double)(kernel->rows + kernel->columns));
+    for (size_t k = 0; k < kernel->rows * kernel->columns; k++)
+        kernel->values[k] = is_norm ? 1 : (float)random_between(random, -reach, reach);
+    if (layer_is_recurrent(layer))
+        fill_orthogonal(&weights[WEIGHT_RECURRENT], random);
+    // A cell that starts by remembering lets the gradient reach early steps.
+    size_t units = weights[WEIGHT_RECURRENT].rows;
+    for (size_t unit = 0; layer->kind == LAYER_LSTM && !bias->absent && unit < units; unit++)
+        bias->values[(size_t)signal_info(SIGNAL_F)->slot * units + unit] = 1;
+}
+
+bool train_start_afresh(Model *model, uint64_t seed, Error *error) {
+    if (!blas_load(error))
+        return false;
+    for (size_t k = 0; k < model->layer_count; k++) {
+        // Training's shuffles take the streams from 0 up.
+        Random random = random_stream(seed, UINT64_MAX - k);
+        Layer *layer = &model->layers[k];
+        for (size_t direction = 0; direction < layer->direction_count; direction++) {
+            Tensor *weights = layer->directions[direction].weights;
+            for (Tensor *tensor = weights; tensor < weights + WEIGHT_KINDS; tensor++)
+                if (tensor->values)
+                    memset(tensor->values, 0, tensor->rows * tensor->columns * sizeof(float));
+            if (weights[WEIGHT_KERNEL].values)
+                draw_weights(layer, weights, &random);
+        }
+    }
+    return true;
+}
+
+static bool allocate_weights(Layer *layer, size_t inputs, size_t units, Error *error) {
     Tensor *weights = layer->directions[0].weights;
     size_t columns = units * layer_gates(layer);
     if (!tensor_allocate(&weights[WEIGHT_KERNEL], inputs, columns, error))
         return false;
-    double reach = layer->kind == LAYER_EMBEDDING ? 0.05 : sqrt(6 / (double)(inputs + columns));
-    for (size_t k = 0; k < inputs * columns; k++)
-        weights[WEIGHT_KERNEL].values[k] = (float)random_between(random, -reach, reach);
     if (layer->kind != LAYER_EMBEDDING && !tensor_allocate(&weights[WEIGHT_BIAS], 1, columns, error))
         return false;
     if (!layer_is_recurrent(layer))
         return true;
     if (!tensor_allocate(&weights[WEIGHT_RECURRENT], units, columns, error))
         return false;
-    fill_orthogonal(&weights[WEIGHT_RECURRENT], random);
-    // A cell that starts by remembering lets the gradient reach early steps.
-    for (size_t unit = 0; layer->kind == LAYER_LSTM && unit < units; unit++)
-        weights[WEIGHT_BIAS].values[(size_t)signal_info(SIGNAL_F)->slot * units + unit] = 1;
     layer->reset_after = layer->kind == LAYER_GRU;
     return !layer->reset_after || tensor_allocate(&weights[WEIGHT_CANDIDATE_BIAS], 1, units, error);
 }
@@ -186,8 +213,9 @@ static bool build(Model *model, const Plan *plan, size_t inputs, uint64_t seed, 
         Phrase name = phrase("%s_%zu", layer_kind_name(item.kind), ++seen[item.kind]);
         Layer *layer = model_add(model, item.kind, name.text);
         layer->mask_zero = item.kind == LAYER_EMBEDDING && plan->masks;
-        if (!initialise(layer, inputs, item.units, &random, error))
+        if (!allocate_weights(layer, inputs, item.units, error))
             return false;
+        draw_weights(layer, layer->directions[0].weights, &random);
         inputs = item.units;
         if (k == plan->last_recurrent && !plan->per_step)
             model_add_final_state(model);

@@ -9,3 +9,8 @@ librnnscope_a_SOURCES += \
 	src/train/standard.h \
 	src/train/train.c
 check_PROGRAMS += tests/test_train
+
+librnnscope_a_SOURCES += \
+	include/rnnscope/retrain.h \
+	src/train/enlarge.c
+check_PROGRAMS += tests/test_retrain

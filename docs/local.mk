@@ -15,6 +15,8 @@ dist_doc_DATA = README.md \
 	docs/data.md \
 	docs/onnx.md \
 	docs/pytorch.md \
+	docs/retrain.md \
+	docs/stability.md \
 	docs/step.svg \
 	docs/text.md \
 	docs/tokens.md \

@@ -15,6 +15,7 @@ dist_doc_DATA = README.md \
 	docs/data.md \
 	docs/onnx.md \
 	docs/pytorch.md \
+	docs/rank.md \
 	docs/retrain.md \
 	docs/stability.md \
 	docs/step.svg \

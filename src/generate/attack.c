@@ -51,7 +51,7 @@ static void search_batch(void *context, size_t item, size_t worker) {
     progress_advance(batch.options->stage ? batch.progress : NULL, batch.count);
 }
 
-static size_t batch_size(const Domain *domain) {
+size_t seeds_in_batch(const Domain *domain) {
     if (domain->data->kind >= DATA_IDS)
         return 1;
     size_t fitting = BYTES_FOR_BATCH / run_bytes_per_input(engine_model(domain->engine), domain->data->steps, KEEP_ALL);
@@ -67,7 +67,7 @@ bool attack_seeds(const Domain *domain, const AttackOptions *options, const Spec
     for (size_t k = 0; k < count; k++)
         attacks->items[k].specimen = specimen_copy(domain->data, &seeds[k]);
     Campaign campaign = {
-        {domain, options, seeds, attacks->items, 0, count, workers.progress}, batch_size(domain), .error = error};
+        {domain, options, seeds, attacks->items, 0, count, workers.progress}, seeds_in_batch(domain), .error = error};
     progress_begin(options->stage ? workers.progress : NULL, options->stage, count);
     parallel_for(workers, divide_up(count, campaign.batch_size), search_batch, &campaign);
     attacks->passes = campaign.passes;

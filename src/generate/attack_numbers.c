@@ -42,18 +42,23 @@ static bool step_is_masked(const Run *run, size_t step, size_t input) {
 }
 
 // A value that lies outside the range may stay where it is.
-static void set_bounds(Search *search, const Domain *domain, const Run *run, size_t input) {
-    Walker *walker = &search->walker;
+void walker_set_bounds(Walker *walker, const Domain *domain, const Specimen *seed, const Run *run, size_t input) {
     size_t features = domain->data->features;
-    for (size_t step = search->seed->real.begin; step < search->seed->real.end; step++) {
+    for (size_t step = seed->real.begin; step < seed->real.end; step++) {
         if (step_is_masked(run, step, input))
             continue;
         for (size_t feature = 0, k = step * features; feature < features; feature++, k++) {
-            walker->low[k] = fminf(domain->range.low[feature] - search->seed->x[k], 0);
-            walker->high[k] = fmaxf(domain->range.high[feature] - search->seed->x[k], 0);
-            search->x[k] = walker->high[k] - walker->low[k];
+            walker->low[k] = fminf(domain->range.low[feature] - seed->x[k], 0);
+            walker->high[k] = fmaxf(domain->range.high[feature] - seed->x[k], 0);
         }
     }
+}
+
+static void set_bounds(Search *search, const Domain *domain, const Run *run, size_t input) {
+    Walker *walker = &search->walker;
+    walker_set_bounds(walker, domain, search->seed, run, input);
+    for (size_t k = 0; k < walker->size; k++)
+        search->x[k] = walker->high[k] - walker->low[k];
     walker->span = norm_of(walker->norm, search->x, walker->size);
 }
 
@@ -128,13 +133,12 @@ static void begin_round(Search *search, const Dataset *data, size_t round) {
         start_afresh(search, data, round);
 }
 
-static void place(Search *search, const Domain *domain) {
-    const float *seed = search->seed->x, *change = search->walker.change;
+void walker_place(const Walker *walker, const Domain *domain, const float *seed, float *x) {
     size_t features = domain->data->features;
-    for (size_t first = 0; first < search->walker.size; first += features)
+    for (size_t first = 0; first < walker->size; first += features)
         for (size_t feature = 0, k = first; feature < features; feature++, k++)
-            search->x[k] = CLAMP(seed[k] + change[k], MIN(domain->range.low[feature], seed[k]),
-                                 MAX(domain->range.high[feature], seed[k]));
+            x[k] = CLAMP(seed[k] + walker->change[k], MIN(domain->range.low[feature], seed[k]),
+                         MAX(domain->range.high[feature], seed[k]));
 }
 
 static void keep_if_better(Search *search, const Run *run, size_t input) {
@@ -151,7 +155,7 @@ static void keep_if_better(Search *search, const Run *run, size_t input) {
     memcpy(attack->specimen.x, search->x, walker->size * sizeof(float));
 }
 
-static void read_slope(Walker *walker, const Sheet *sheet, size_t input) {
+void walker_read_slope(Walker *walker, const Sheet *sheet, size_t input) {
     size_t features = sheet->shape.width;
     for (size_t step = 0; step < sheet->shape.steps; step++) {
         const float *row = sheet_row(sheet, step, input);
@@ -163,7 +167,7 @@ static void read_slope(Walker *walker, const Sheet *sheet, size_t input) {
 static void judge_all(Group *group) {
     run_begin(group->run, group->active_count);
     for (size_t k = 0; k < group->active_count; k++) {
-        place(group->active[k], group->batch->domain);
+        walker_place(&group->active[k]->walker, group->batch->domain, group->active[k]->seed->x, group->active[k]->x);
         run_set_input(group->run, k, group->active[k]->x);
     }
     run_forward(group->run);
@@ -185,7 +189,7 @@ static void step_all(Group *group, double pace) {
         Search *search = group->active[k];
         Walker *walker = &search->walker;
         Stride stride = {search->margin, search->aim.safety, limit_of(search), pace};
-        read_slope(walker, backward_sheet(group->backward, 0), k);
+        walker_read_slope(walker, backward_sheet(group->backward, 0), k);
         if (!isfinite(stride.margin)) // the model overflowed here
             start_at(search, search->attack->specimen.x);
         else if (walker->norm == NORM_L0)

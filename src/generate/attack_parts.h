@@ -15,6 +15,8 @@ typedef struct {
     size_t passes;
 } Batch;
 
+// How many seeds one worker takes at a time.
+size_t seeds_in_batch(const Domain *domain);
 bool attack_numbers(Batch *batch, Error *error);
 // These take one seed.
 bool attack_tokens(Batch *batch, Error *error);
@@ -63,6 +65,12 @@ typedef struct {
 } Stride;
 
 double norm_of(Norm norm, const float *values, size_t size);
+// Fills low and high, which start as 0, from the domain's range and the seed's own pass.
+void walker_set_bounds(Walker *walker, const Domain *domain, const Specimen *seed, const Run *run, size_t input);
+// x = seed + change, within the range.
+void walker_place(const Walker *walker, const Domain *domain, const float *seed, float *x);
+// From the gradient at the inputs.
+void walker_read_slope(Walker *walker, const Sheet *sheet, size_t input);
 // Clips the change to its bounds, and scales it into the limit. For L2 and L∞.
 void walker_confine(Walker *walker, double limit);
 // One step in L2 or L∞.

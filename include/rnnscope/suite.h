@@ -21,6 +21,9 @@ static inline bool member_is_adversarial(Member member) {
 // As .npz, or text as .csv. The members have one shape. `coverage` is stored as it is, and may be NULL.
 bool suite_write(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
                  Error *error);
+// The same, with a number for each member as the array or column `type`, unless `types` is NULL.
+bool suite_write_typed(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
+                       const int32_t *types, Error *error);
 
 // New inputs that came from those of `like`, and are read and shown as it is.
 typedef struct {

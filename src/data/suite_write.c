@@ -19,15 +19,15 @@ static bool all_have(const Member *members, size_t count, bool texts) {
     return true;
 }
 
-static bool write_texts(const char *path, const Member *members, size_t count, Error *error) {
+static bool write_texts(const char *path, const Member *members, size_t count, const int32_t *types, Error *error) {
     if (!all_have(members, count, true))
         return FAIL_USAGE(error, "%s: only text and molecules can go to .csv; end the name with .npz", path);
     Text csv = {0};
-    text_add(&csv, "seed,text,adversarial\n");
+    text_add(&csv, "seed,text,adversarial%s\n", types ? ",type" : "");
     for (size_t k = 0; k < count; k++) {
         text_add(&csv, "%ld,", (long)member_seed(members[k]));
         text_add_csv(&csv, corpus_text(members[k].source, members[k].position));
-        text_add(&csv, ",%d\n", member_is_adversarial(members[k]));
+        text_add(&csv, ",%d%s\n", member_is_adversarial(members[k]), types ? phrase(",%d", (int)types[k]).text : "");
     }
     bool ok = file_write(path, csv.bytes, csv.length, error);
     text_free(&csv);
@@ -77,10 +77,15 @@ static void to_integers(float *values, size_t count) {
 
 bool suite_write(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
                  Error *error) {
+    return suite_write_typed(path, members, count, task, coverage, NULL, error);
+}
+
+bool suite_write_typed(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
+                       const int32_t *types, Error *error) {
     if (!count)
         return FAIL(error, "%s: the suite is empty, so nothing was written", path);
     if (path_has_extension(path, ".csv"))
-        return write_texts(path, members, count, error);
+        return write_texts(path, members, count, types, error);
     const Dataset *first = members[0].source;
     size_t size = first->steps * first->features, width = all_have(members, count, false) ? first->label_width : 0;
     float *x = allocate_checked(count, size * sizeof(float), error);
@@ -105,15 +110,19 @@ bool suite_write(const char *path, const Member *members, size_t count, const Ta
     to_integers(x, ids ? count * size : 0);
     to_integers(y, classes ? count * width : 0);
     char *description = describe(members, count, task, coverage);
-    const NamedArray arrays[] = {
+    NamedArray arrays[] = {
         {"x", array_of(ids ? TYPE_I32 : TYPE_F32, x, ids ? 2 : 3, (size_t[]){count, first->steps, first->features})},
         {"seed", array_of(TYPE_I64, seeds, 1, &count)},
         {"adversarial", array_of(TYPE_BOOL, adversarial, 1, &count)},
         {"real", array_of(TYPE_I64, real, 2, (size_t[]){count, 2})},
         {SUITE_ENTRY, array_of(TYPE_U8, description, 1, (size_t[]){strlen(description)})},
         {"y", array_of(classes ? TYPE_I32 : TYPE_F32, y, width > 1 ? 2 : 1, (size_t[]){count, width})},
+        {0},
     };
-    bool ok = npz_write(path, arrays, COUNT_OF(arrays) - !width, error);
+    size_t used = COUNT_OF(arrays) - 1 - !width;
+    if (types)
+        arrays[used++] = (NamedArray){"type", array_of(TYPE_I32, types, 1, &count)};
+    bool ok = npz_write(path, arrays, used, error);
     free(description);
     free(x);
     free(y);

@@ -22,14 +22,13 @@ bool workspace_compare(Workspace *workspace, Member original, Member other, Erro
     return true;
 }
 
-void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds) {
+void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report) {
     enum { MOST_LISTED = 2000 };
     const Session *session = workspace->session;
     dataset_retain(finds);
     dataset_release(workspace->finds);
     workspace->finds = finds;
-    Report report = report_new();
-    report_row(&report, "test\tfrom input\tdistance\t\t");
+    report_row(report, "test\tfrom input\tdistance\t\t");
     for (size_t position = 0; position < MIN(finds->count, MOST_LISTED); position++) {
         Member find = {finds, position}, original = session_original(session, find);
         double distance = NAN;
@@ -39,11 +38,16 @@ void workspace_show_finds(Workspace *workspace, const char *title, Dataset *find
             specimen_free(&seed);
             specimen_free(&test);
         }
-        report_row(&report, "%zu\t%s\t%.3f\t%s\t%s", position,
+        report_row(report, "%zu\t%s\t%.3f\t%s\t%s", position,
                    original.source ? member_name(session, original).text : "-", distance,
                    member_is_adversarial(find) ? "adversarial" : "", session_caption(finds, position).text);
-        report_action(&report, "pair %zu", position);
+        report_action(report, "pair %zu", position);
     }
+}
+
+void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds) {
+    Report report = report_new();
+    workspace_list_finds(workspace, finds, &report);
     workspace_show(workspace, title, &report);
     report_free(&report);
 }

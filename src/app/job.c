@@ -168,6 +168,8 @@ static bool command_finish(void *data, Workspace *workspace, Error *error) {
     (void)error;
     CommandJob *job = data;
     const char *out = argument(&job->setup.options, "out");
+    if (job->report.finds)
+        workspace_list_finds(workspace, job->report.finds, &job->report);
     workspace_show(workspace, job->command->name, &job->report);
     if (out)
         workspace_say(workspace, MESSAGE_INFO, "Wrote %s", out);

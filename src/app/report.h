@@ -1,6 +1,7 @@
 // The result of a command, as JSON and as aligned text, for whoever prints or shows it.
 #pragma once
 
+#include "rnnscope/dataset.h"
 #include "rnnscope/json.h"
 #include "rnnscope/text.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     Strings actions; // in step with `lines`: what choosing the line in the explorer does, or ""
     Strings notes;   // for standard error
     Strings pending; // rows of the table being built, a tab between cells
+    Dataset *finds;  // generated from DATA, for the explorer to list under the lines; or NULL
 } Report;
 
 Report report_new(void);

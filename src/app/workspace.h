@@ -160,6 +160,8 @@ bool workspace_change_input(Workspace *workspace, const char *name, const Specim
 void workspace_set_original(Workspace *workspace, Member original);
 // Lists the inputs of a data set that was generated from DATA, as a page whose lines open them in Compare.
 void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds);
+// The same lines, added to a report.
+void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report);
 
 // Makes the probe agree with `state.pokes`.
 bool workspace_apply_pokes(Workspace *workspace, Error *error);

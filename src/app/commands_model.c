@@ -1,4 +1,5 @@
 #include "app/run_attack.h"
+#include "app/run_audit.h"
 #include "app/run_rank.h"
 #include "app/runs.h"
 
@@ -12,6 +13,8 @@ const Command model_commands[] = {
      .outputs = ".npz|.csv|.json"},
     {"find", "", "search the data for where units fire most, or act as in a span", NEEDS_MODEL | NEEDS_DATA, act_find,
      .run = run_find, .options = find_options, .outputs = ".csv"},
+    {"audit", "", "generate inputs that mislead a ranking, and show how far each method falls",
+     NEEDS_MODEL | NEEDS_DATA, .run = run_audit, .options = audit_options, .outputs = ".npz|.csv"},
     {"attack", "", "find the smallest change to an input that alters the answer", NEEDS_MODEL | NEEDS_DATA | ON_CURSOR,
      act_attack, .run = run_attack, .options = attack_options, .outputs = ".npz|.csv"},
     {"rank", "", "order the inputs by which to label first", NEEDS_MODEL | NEEDS_DATA, .run = run_rank,

@@ -46,6 +46,8 @@ librnnscope_a_SOURCES += \
 	src/app/report.h \
 	src/app/run_attack.c \
 	src/app/run_attack.h \
+	src/app/run_audit.c \
+	src/app/run_audit.h \
 	src/app/run_cover.c \
 	src/app/run_cover.h \
 	src/app/run_errors.c \

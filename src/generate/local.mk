@@ -9,6 +9,13 @@ librnnscope_a_SOURCES += \
 	src/generate/attack_tokens.c
 check_PROGRAMS += tests/test_attack
 librnnscope_a_SOURCES += \
+	include/rnnscope/decoy.h \
+	src/generate/decoy.c \
+	src/generate/decoy_numbers.c \
+	src/generate/decoy_parts.h \
+	src/generate/decoy_tokens.c
+check_PROGRAMS += tests/test_audit
+librnnscope_a_SOURCES += \
 	include/rnnscope/operators.h
 librnnscope_a_SOURCES += \
 	src/generate/canvas.c \

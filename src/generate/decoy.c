@@ -1,0 +1,121 @@
+// What counts as a decoy, and trying one seed after another until there are enough.
+#include "generate/attack_parts.h"
+#include "generate/decoy_parts.h"
+#include "rnnscope/memory.h"
+
+#include <math.h>
+#include <stdatomic.h>
+
+// The least margin keeps an uncertain decoy right under another framework's rounding.
+static const double LEAST_MARGIN = 2e-4, MOST_MARGIN = 0.01, MOST_DOUBT = 0.0099;
+// The search ends once this many seeds have failed for each success, and as many again.
+enum { FAILURES_EACH = 100, LEAST_WAVE = 24, MOST_WAVE = 96 };
+
+double doubt_of(const float *probabilities, size_t classes, size_t class) {
+    double doubt = 0;
+    for (size_t k = 0; k < classes; k++)
+        doubt += k == class ? 0 : probabilities[k];
+    return doubt;
+}
+
+Standing trial_judge(const Trials *trials, Trial *trial, const Specimen *specimen, const Run *run, size_t input) {
+    const Task *task = trials->domain->task;
+    const Sheet *output = run_output_sheet(run);
+    task_probabilities(task, sheet_row(output, output->shape.steps - 1, input), trial->p);
+    size_t rival = trial->label == 0;
+    for (size_t k = 0; k < task->classes; k++)
+        if (k != trial->label && trial->p[k] > trial->p[rival])
+            rival = k;
+    double margin = trial->p[trial->label] - trial->p[rival], doubt = doubt_of(trial->p, task->classes, rival);
+    if (!isfinite(margin + doubt))
+        return (Standing){rival, NAN, -INFINITY};
+    bool uncertain = trials->options->type == DECOY_UNCERTAIN,
+         met = uncertain ? margin > LEAST_MARGIN && margin < MOST_MARGIN - LEAST_MARGIN : doubt < MOST_DOUBT;
+    double fitness = !uncertain ? -doubt : margin > LEAST_MARGIN ? -margin : margin - 1;
+    if (met && (!trial->found || fitness > trial->fitness)) {
+        specimen_free(&trial->best);
+        trial->best = specimen_copy(trials->domain->data, specimen);
+        trial->fitness = fitness;
+        trial->found = true;
+        trial->done = uncertain || doubt <= trials->options->doubt;
+    }
+    return (Standing){rival, margin, fitness};
+}
+
+typedef struct {
+    Trials all;
+    size_t batch_size;
+    _Atomic bool failed;
+    Error *error;
+} Wave;
+
+static void try_batch(void *context, size_t item, size_t worker) {
+    (void)worker;
+    Wave *wave = context;
+    Trials batch = wave->all;
+    batch.trials += item * wave->batch_size;
+    batch.count = MIN(wave->batch_size, batch.count - item * wave->batch_size);
+    Error error;
+    if (!wave->failed && !(batch.domain->data->kind >= DATA_IDS ? decoy_tokens : decoy_numbers)(&batch, &error) &&
+        !atomic_exchange(&wave->failed, true))
+        *wave->error = error;
+}
+
+static Trial trial_new(const Domain *domain, const DecoyOptions *options, size_t position) {
+    return (Trial){position, task_true_class(domain->task, domain->data, position, domain->task->rows - 1),
+                   specimen_of(domain->data, position), .random = random_stream(options->seed, position),
+                   .p = NEW(float, domain->task->classes)};
+}
+
+static void trial_end(Trial *trial, size_t wanted, Decoys *decoys) {
+    decoys->tried += decoys->count < wanted;
+    if (trial->found && decoys->count < wanted) {
+        decoys->origins[decoys->count] = trial->position;
+        decoys->specimens[decoys->count++] = trial->best;
+    } else {
+        specimen_free(&trial->best);
+    }
+    specimen_free(&trial->seed);
+    free(trial->p);
+}
+
+// `order` is of the candidates.
+static bool try_wave(const Domain *domain, const DecoyOptions *options, const size_t *order, Workers workers,
+                     Decoys *decoys, Error *error) {
+    size_t before = decoys->count, count = MIN(CLAMP(options->wanted - before, LEAST_WAVE, MOST_WAVE),
+                                               options->candidate_count - decoys->tried);
+    Trial *trials = NEW(Trial, count);
+    for (size_t k = 0; k < count; k++)
+        trials[k] = trial_new(domain, options, options->candidates[order[decoys->tried + k]]);
+    Wave wave = {{domain, options, trials, count, workers.progress}, seeds_in_batch(domain), .error = error};
+    parallel_for(workers, divide_up(count, wave.batch_size), try_batch, &wave);
+    for (size_t k = 0; k < count; k++)
+        trial_end(&trials[k], options->wanted, decoys);
+    free(trials);
+    progress_advance(workers.progress, decoys->count - before);
+    return !wave.failed &&
+           (!progress_cancelled(workers.progress) || FAIL(error, "cancelled after %zu of %zu inputs of type %d",
+                                                          decoys->count, options->wanted, (int)options->type));
+}
+
+bool decoys_make(const Domain *domain, const DecoyOptions *options, Workers workers, Decoys *decoys, Error *error) {
+    size_t most = MIN(options->wanted, options->candidate_count), *order = NEW(size_t, options->candidate_count);
+    *decoys = (Decoys){NEW(Specimen, most), NEW(size_t, most)};
+    Random random = random_stream(options->seed, domain->data->count + options->type);
+    random_permutation(&random, order, options->candidate_count);
+    progress_begin(workers.progress, options->type == DECOY_UNCERTAIN ? "making type 1" : "making type 2", most);
+    bool ok = true;
+    while (ok && decoys->count < most && decoys->tried < options->candidate_count &&
+           decoys->tried - decoys->count < FAILURES_EACH * (decoys->count + 1))
+        ok = try_wave(domain, options, order, workers, decoys, error);
+    free(order);
+    return ok;
+}
+
+void decoys_free(Decoys *decoys) {
+    for (size_t k = 0; k < decoys->count; k++)
+        specimen_free(&decoys->specimens[k]);
+    free(decoys->specimens);
+    free(decoys->origins);
+    *decoys = (Decoys){0};
+}

@@ -1,6 +1,7 @@
 // Decoys from tokens: a genetic search over replacements, drawn from the operators and from the pool's own tokens. A
 // molecule is respelled afresh each time, since halves of two spellings make another molecule.
 #include "generate/decoy_parts.h"
+#include "generate/sentence.h"
 #include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 
@@ -8,6 +9,18 @@
 #include <string.h>
 
 enum { POPULATION = 50, GENERATIONS = 100, PATIENCE = 8, TOURNAMENT = 3 };
+enum { OPERATOR_DRAWS = 16, POOL_DRAWS = 32, TOKENS_A_DRAW = 32 };
+
+typedef struct {
+    char *token;
+    size_t id;
+    size_t place; // among the seed's tokens; NOT_FOUND for anywhere
+} Gene;
+
+typedef struct {
+    Gene *items;
+    size_t count;
+} Genes;
 
 // A genome has, for each token of the seed, what stands in its place, or NULL.
 typedef struct {
@@ -16,59 +29,88 @@ typedef struct {
     Trial *trial;
     Run *run;
     Strings tokens;
-    Strings drawn;                    // owns what genomes point to
-    size_t most;                      // replacements
-    const char **parents, **children; // [POPULATION][tokens.count]
+    size_t *steps; // where each token reaches the model; NOT_FOUND for padding, and for one that is cut off
+    size_t most;   // replacements
+    // Tokenising costs more than the model does, so genes are drawn once and the search works on their ids.
+    Genes from_operators, from_pool;
+    const Gene **parents, **children; // [POPULATION][tokens.count]
     double fitness[POPULATION];       // of the parents
 } Breeding;
 
-// Among bare ids, 0 is taken for padding.
-static bool is_open(const Breeding *breeding, const char *token) {
-    return breeding->trial->seed.text || !string_equal(token, "0");
+// Returns how many tokens can be replaced.
+static size_t find_steps(Breeding *breeding) {
+    const Specimen *seed = &breeding->trial->seed;
+    Tokens framed = seed->text ? corpus_frame(breeding->data, seed->text) : (Tokens){0};
+    size_t open = 0;
+    breeding->steps = NEW(size_t, breeding->tokens.count);
+    for (size_t place = 0; place < breeding->tokens.count; place++) {
+        size_t step = seed->text ? framed.items[place].step : seed->real.begin + place;
+        bool is_open = step < breeding->data->steps && (size_t)seed->x[step] != padding_id(breeding->data);
+        breeding->steps[place] = is_open ? step : NOT_FOUND;
+        open += is_open;
+    }
+    tokens_free(&framed);
+    return open;
 }
 
-static void replace(Breeding *breeding, const char **genome, size_t place, const char *token) {
-    const char *old = breeding->tokens.items[place];
-    if (string_equal(old, token) || !is_open(breeding, old) || !is_open(breeding, token))
-        return;
-    strings_add(&breeding->drawn, "%s", token);
-    genome[place] = breeding->drawn.items[breeding->drawn.count - 1];
+static void add_gene(const Breeding *breeding, Genes *genes, const char *token, size_t place) {
+    const Tokenizer *tokenizer = corpus_tokenizer(breeding->data);
+    size_t id = NOT_FOUND;
+    if (!breeding->trial->seed.text)
+        parse_size(token, &id);
+    else if ((id = tokenizer_id(tokenizer, token)) == NOT_FOUND)
+        id = tokenizer_unknown_id(tokenizer);
+    if (id != NOT_FOUND && id != padding_id(breeding->data))
+        APPEND(genes->items, genes->count, (Gene){string_copy(token), id, place});
 }
 
-static Strings draw_by_operator(const Breeding *breeding, const InputOperator *change) {
-    Specimen changed = specimen_copy(breeding->data, &breeding->trial->seed);
-    Dose dose = {1 / (double)breeding->tokens.count, WHOLE_RANGE, &breeding->trial->random};
-    change->apply(breeding->trials->domain, dose, &changed);
-    Strings tokens = specimen_tokens(breeding->data, &changed);
-    specimen_free(&changed);
-    return tokens;
-}
-
-static Strings draw_from_pool(const Breeding *breeding) {
-    Specimen other = specimen_of(breeding->data, random_below(&breeding->trial->random, breeding->data->count));
-    Strings tokens = specimen_tokens(breeding->data, &other);
-    specimen_free(&other);
-    return tokens;
-}
-
-// Half of the draws go to the operators that replace tokens, where they suit the data.
-static void mutate(Breeding *breeding, const char **genome) {
-    static const char *const replacing[] = {"synonym", "typo"};
-    Random *random = &breeding->trial->random;
-    size_t choice = random_below(random, 2 * COUNT_OF(replacing)), count = breeding->tokens.count;
+static void draw_from_operator(Breeding *breeding, const char *name) {
     Error unsuited;
-    const InputOperator *change =
-        choice < COUNT_OF(replacing) ? operator_find(breeding->data, replacing[choice], &unsuited) : NULL;
-    Strings tokens = change ? draw_by_operator(breeding, change) : draw_from_pool(breeding);
-    for (size_t place = 0; change && tokens.count == count && place < count; place++)
-        replace(breeding, genome, place, tokens.items[place]);
-    if (!change && tokens.count)
-        replace(breeding, genome, random_below(random, count), tokens.items[random_below(random, tokens.count)]);
-    strings_free(&tokens);
+    const InputOperator *change = operator_find(breeding->data, name, &unsuited);
+    for (size_t draw = 0; change && draw < OPERATOR_DRAWS; draw++) {
+        Specimen changed = specimen_copy(breeding->data, &breeding->trial->seed);
+        change->apply(breeding->trials->domain, (Dose){change->most, WHOLE_RANGE, &breeding->trial->random}, &changed);
+        Strings tokens = specimen_tokens(breeding->data, &changed);
+        for (size_t place = 0; tokens.count == breeding->tokens.count && place < tokens.count; place++)
+            if (!string_equal(tokens.items[place], breeding->tokens.items[place]))
+                add_gene(breeding, &breeding->from_operators, tokens.items[place], place);
+        strings_free(&tokens);
+        specimen_free(&changed);
+    }
+}
+
+static void draw_from_pool(Breeding *breeding) {
+    Random *random = &breeding->trial->random;
+    for (size_t draw = 0; draw < POOL_DRAWS; draw++) {
+        Specimen other = specimen_of(breeding->data, random_below(random, breeding->data->count));
+        Strings tokens = specimen_tokens(breeding->data, &other);
+        for (size_t k = 0; k < MIN(tokens.count, TOKENS_A_DRAW); k++)
+            add_gene(breeding, &breeding->from_pool, tokens.items[random_below(random, tokens.count)], NOT_FOUND);
+        strings_free(&tokens);
+        specimen_free(&other);
+    }
+}
+
+static void genes_free(Genes *genes) {
+    for (size_t k = 0; k < genes->count; k++)
+        free(genes->items[k].token);
+    free(genes->items);
+}
+
+static void mutate(const Breeding *breeding, const Gene **genome) {
+    Random *random = &breeding->trial->random;
+    const Genes *genes =
+        breeding->from_operators.count && !random_below(random, 4) ? &breeding->from_operators : &breeding->from_pool;
+    if (!genes->count)
+        return;
+    const Gene *gene = &genes->items[random_below(random, genes->count)];
+    size_t place = gene->place == NOT_FOUND ? random_below(random, breeding->tokens.count) : gene->place;
+    if (breeding->steps[place] != NOT_FOUND)
+        genome[place] = gene;
 }
 
 // Keeps a fair sample of the replacements, as many as are allowed.
-static void trim(const Breeding *breeding, const char **genome) {
+static void trim(const Breeding *breeding, const Gene **genome) {
     size_t left = 0, room = breeding->most;
     for (size_t place = 0; place < breeding->tokens.count; place++)
         left += genome[place] != NULL;
@@ -79,7 +121,7 @@ static void trim(const Breeding *breeding, const char **genome) {
     }
 }
 
-static const char **choose_parent(const Breeding *breeding) {
+static const Gene **choose_parent(const Breeding *breeding) {
     size_t best = random_below(&breeding->trial->random, POPULATION);
     for (size_t round = 1; round < TOURNAMENT; round++) {
         size_t other = random_below(&breeding->trial->random, POPULATION);
@@ -88,40 +130,48 @@ static const char **choose_parent(const Breeding *breeding) {
     return breeding->parents + best * breeding->tokens.count;
 }
 
-static void breed(Breeding *breeding, const char **child) {
-    const char **mother = choose_parent(breeding), **father = choose_parent(breeding);
+static void breed(Breeding *breeding, const Gene **child) {
+    const Gene **mother = choose_parent(breeding), **father = choose_parent(breeding);
     for (size_t place = 0; place < breeding->tokens.count; place++)
         child[place] = (random_below(&breeding->trial->random, 2) ? mother : father)[place];
     mutate(breeding, child);
     trim(breeding, child);
 }
 
-// The seed itself, if the model cannot take the text or would read it as other tokens.
-static Specimen express(const Breeding *breeding, const char **genome) {
-    const Specimen *seed = &breeding->trial->seed;
-    Specimen specimen = specimen_copy(breeding->data, seed);
-    Strings tokens = {0};
-    for (size_t place = 0, id; place < breeding->tokens.count; place++)
-        if (seed->text)
-            strings_add(&tokens, "%s", genome[place] ? genome[place] : breeding->tokens.items[place]);
-        else if (genome[place] && parse_size(genome[place], &id))
-            specimen.x[seed->real.begin + place] = (float)id;
-    if (seed->text) {
-        char *text = tokenizer_join(corpus_tokenizer(breeding->data), &tokens);
-        Strings read_back = tokenizer_split(corpus_tokenizer(breeding->data), text);
-        if (read_back.count == tokens.count)
-            specimen_set_text(breeding->data, &specimen, text);
-        strings_free(&read_back);
-        free(text);
-    }
-    strings_free(&tokens);
+// Only x shows the replacements.
+static Specimen express(const Breeding *breeding, const Gene **genome) {
+    Specimen specimen = specimen_copy(breeding->data, &breeding->trial->seed);
+    for (size_t place = 0; place < breeding->tokens.count; place++)
+        if (genome[place])
+            specimen.x[breeding->steps[place]] = (float)genome[place]->id;
     return specimen;
+}
+
+// A text may read back as other tokens than it was joined from, so it is judged afresh.
+static void write_out(Breeding *breeding, const Gene **genome) {
+    Trial *trial = breeding->trial;
+    Strings tokens = {0};
+    for (size_t place = 0; place < breeding->tokens.count; place++)
+        strings_add(&tokens, "%s", genome[place] ? genome[place]->token : breeding->tokens.items[place]);
+    char *text = tokenizer_join(corpus_tokenizer(breeding->data), &tokens);
+    Specimen specimen = specimen_copy(breeding->data, &trial->seed);
+    trial->found = false;
+    if (specimen_set_text(breeding->data, &specimen, text) &&
+        specimen_edits(breeding->data, &trial->seed, &specimen) <= breeding->most) {
+        run_begin(breeding->run, 1);
+        run_set_input(breeding->run, 0, specimen.x);
+        run_forward(breeding->run);
+        trial_judge(breeding->trials, trial, &specimen, breeding->run, 0);
+    }
+    specimen_free(&specimen);
+    free(text);
+    strings_free(&tokens);
 }
 
 // The first child is the best parent as it is.
 static Specimen next_child(Breeding *breeding, size_t index, size_t best) {
     size_t count = breeding->tokens.count;
-    const char **child = breeding->children + index * count;
+    const Gene **child = breeding->children + index * count;
     if (breeding->data->kind == DATA_MOLECULES) {
         Specimen spelling = specimen_copy(breeding->data, &breeding->trial->seed);
         const InputOperator *respell = operator_at(breeding->data, 0);
@@ -150,13 +200,14 @@ static size_t next_generation(Breeding *breeding, size_t best) {
         best = breeding->fitness[k] > breeding->fitness[best] ? k : best;
         specimen_free(&specimens[k]);
     }
-    const char **grown = breeding->children;
+    const Gene **grown = breeding->children;
     breeding->children = breeding->parents;
     breeding->parents = grown;
     return best;
 }
 
-static void evolve(Breeding *breeding) {
+// Returns the best of the last generation.
+static size_t evolve(Breeding *breeding) {
     double record = -INFINITY;
     size_t best = 0, stalled = 0;
     for (size_t generation = 0; generation < GENERATIONS && stalled < PATIENCE && !breeding->trial->done &&
@@ -166,6 +217,18 @@ static void evolve(Breeding *breeding) {
         stalled = breeding->fitness[best] > record ? 0 : stalled + 1;
         record = fmax(record, breeding->fitness[best]);
     }
+    return best;
+}
+
+static void replace_tokens(Breeding *breeding) {
+    draw_from_operator(breeding, "synonym");
+    draw_from_operator(breeding, "typo");
+    draw_from_pool(breeding);
+    size_t best = evolve(breeding);
+    if (breeding->trial->found && breeding->trial->seed.text)
+        write_out(breeding, breeding->parents + best * breeding->tokens.count);
+    genes_free(&breeding->from_operators);
+    genes_free(&breeding->from_pool);
 }
 
 bool decoy_tokens(const Trials *trials, Error *error) {
@@ -174,18 +237,18 @@ bool decoy_tokens(const Trials *trials, Error *error) {
     if (!run)
         return false;
     Breeding breeding = {trials, data, trials->trials, run, specimen_tokens(data, &trials->trials->seed)};
-    size_t open = 0;
-    for (size_t place = 0; place < breeding.tokens.count; place++)
-        open += is_open(&breeding, breeding.tokens.items[place]);
-    breeding.most = MAX((size_t)(DECOY_SHARE * (double)MIN(open, data->steps)), 1);
-    breeding.parents = NEW(const char *, POPULATION *breeding.tokens.count);
-    breeding.children = NEW(const char *, POPULATION *breeding.tokens.count);
-    if (open)
+    size_t open = find_steps(&breeding);
+    breeding.most = MAX((size_t)(DECOY_SHARE * (double)open), 1);
+    breeding.parents = NEW(const Gene *, POPULATION *breeding.tokens.count);
+    breeding.children = NEW(const Gene *, POPULATION *breeding.tokens.count);
+    if (open && data->kind == DATA_MOLECULES)
         evolve(&breeding);
+    else if (open)
+        replace_tokens(&breeding);
     free((void *)breeding.parents);
     free((void *)breeding.children);
     strings_free(&breeding.tokens);
-    strings_free(&breeding.drawn);
+    free(breeding.steps);
     run_free(run);
     return true;
 }

@@ -1,6 +1,7 @@
 dist_doc_DATA = README.md \
 	docs/architecture.md \
 	docs/attack.md \
+	docs/audit.md \
 	docs/commands.md \
 	docs/explorer.md \
 	docs/fuzz.md \

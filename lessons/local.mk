@@ -4,5 +4,6 @@ dist_lesson_DATA = \
 	lessons/02-memory.lesson \
 	lessons/03-cell-and-gate.lesson \
 	lessons/04-words.lesson \
-	lessons/05-thresholds.lesson
+	lessons/05-thresholds.lesson \
+	lessons/06-fooling.lesson
 check_PROGRAMS += tests/test_lessons

@@ -193,6 +193,10 @@ TEST(a_lesson_only_moves_about) {
                                            "set mouse off",
                                            "errors --out a.csv",
                                            "find --out=a.csv",
+                                           "fuzz --out a.npz",
+                                           "generate --out a.npz",
+                                           "attack --out a.npz",
+                                           "compare a.npz",
                                            "choose",
                                            "prompt quit"};
     static const char *const places[] = {"do", "answer", "wrong"};

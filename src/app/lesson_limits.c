@@ -7,7 +7,8 @@
 // None of these writes a file, opens one, or runs other commands, but for the uses that are refused below.
 static const char ALLOWED[] = "view|input|text|layer|step|back|goto|unit|mark|pick|match|signal|zoom|"
                               "break|delete|continue|print|poke|undo|redo|set|find|errors|"
-                              "metric|condition|witness|threshold|preset|suite|member";
+                              "metric|condition|witness|threshold|preset|suite|member|"
+                              "fuzz|generate|attack|compare|pair|patch|shrink";
 
 static bool may_set(const char *operand, Error *error) {
     const Setting *row = setting_find(phrase("%.*s", (int)strcspn(operand, "="), operand).text, error);
@@ -35,7 +36,11 @@ static bool may_call(const Command *command, const Call *call, Error *error) {
                     first ? " " : "", first ? first : "");
     if (string_equal(command->name, "set") && first)
         return may_set(first, error);
-    return !command->run || names_no_file(command, call, error);
+    size_t index;
+    if (string_equal(command->name, "compare"))
+        return call->words.count != 1 || parse_size(first, &index) ||
+               FAIL(error, "a lesson may not open a file with compare; give inputs by number");
+    return !(command->run || command->options) || names_no_file(command, call, error);
 }
 
 bool lesson_may_run(const char *line, Error *error) {

@@ -17,6 +17,7 @@ void survey_words(Strings *words) {
         strings_add(words, "%s", counters[k]);
     for (size_t k = 0; k < COUNT_OF(facts); k++)
         strings_add(words, "%s", facts[k]);
+    strings_add(words, "parting");
 }
 
 static bool take(const char **text, const char *word) {
@@ -100,6 +101,13 @@ static bool count(Workspace *workspace, Counter counter, const char **text, Valu
     return survey_require(workspace, error) && give(value, counter_value(workspace, counter, id));
 }
 
+// NaN when there is nothing to compare, or the two runs never part.
+static double parting_step(Workspace *workspace) {
+    comparison_follow(workspace, true);
+    const Pair *pair = &workspace->comparison.pair;
+    return pair->count && pair->parting != NOT_FOUND ? (double)pair_step(pair, pair->parting) : NAN;
+}
+
 bool survey_term(void *context, Place place, const char **text, Value *value, Error *error) {
     Workspace *workspace = context;
     const State *state = &workspace->state;
@@ -112,6 +120,8 @@ bool survey_term(void *context, Place place, const char **text, Value *value, Er
     for (size_t k = 0; k < COUNT_OF(facts); k++)
         if (take(text, facts[k]))
             return give(value, numbers[k]);
+    if (take(text, "parting"))
+        return give(value, parting_step(workspace));
     for (Counter counter = 0; counter < COUNTERS; counter++)
         if (take(text, counters[counter]))
             return count(workspace, counter, text, value, error);

@@ -94,7 +94,7 @@ bool tutor_follow(Tutor *tutor, Workspace *workspace, Error *error) {
         failed = run_commands(tutor, workspace, PART_ANSWER, error);
         tutor->stage = failed || workspace->job ? STAGE_ANSWERING : STAGE_READY;
     }
-    if (tutor->stage == STAGE_READY && !tutor->done && !workspace->playing)
+    if (tutor->stage == STAGE_READY && !tutor->done && !workspace->playing && !workspace->job)
         failed = try_check(tutor, workspace, error);
     // A key does not wait for coverage to be measured. The part is tried again when it has been.
     if (!failed || (workspace->handling_key && workspace->chore))

@@ -68,6 +68,7 @@ static void help_expressions(const Explorer *explorer, Report *report) {
         "hits(cell)\tof the chosen condition; also condition(cell), and this input's margin(cell) there",
         "word(temporal)\tthe number of the word that this input spells",
         "input, suite\tthis input's number, and how many the suite has; also label, pokes, breakpoints",
+        "parting\tthe step at which this run parts from its original, as in Compare",
         "at(5, E)\tE at step 5; final(E) is E at the last step",
         "E changes\tE differs from the step before",
         "#Examples",

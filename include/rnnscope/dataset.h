@@ -51,7 +51,7 @@ typedef struct {
     size_t steps, features;
     Array values;          // the whole file
     float *scale, *offset; // [features]: input = value × scale + offset
-    // [count][label_width], or NULL. As the file had them: see task.h for what they mean.
+    // [count][label_width], or NULL. As the file had them: see task.h for what they mean. NaN for an unlabelled input.
     float *labels;
     size_t label_width;
     Strings label_names;   // of the classes, when the labels were names
@@ -76,6 +76,10 @@ Dataset *dataset_of_floats(const char *name, DataKind kind, const float *x, size
 bool dataset_check_alike(const Dataset *data, const Dataset *other, Error *error);
 Dataset *dataset_retain(Dataset *data);
 void dataset_release(Dataset *data);
+
+bool dataset_has_label(const Dataset *data, size_t position);
+// How many inputs have one.
+size_t dataset_labelled(const Dataset *data);
 
 // Fills [steps][features] as the model receives it.
 void dataset_read(const Dataset *data, size_t position, float *x);

@@ -119,6 +119,8 @@ typedef struct {
     // By position, NOT_FOUND where the answer is right. Classes: truth × classes + prediction. Regression: 2 × the
     // output with the largest error, plus 1 if that output is too high.
     size_t *kinds;
+    // By position, or NULL. An input without a label is no fault, and TRC and APFD pass over it.
+    bool *unlabelled;
 } Faults;
 
 // `data` has labels, and `readings` are of it: the pool's own, or the reference's.

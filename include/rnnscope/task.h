@@ -35,7 +35,7 @@ size_t task_class(const Task *task, const float *row);
 // In the data's units.
 float task_value(const Task *task, const float *row, size_t column);
 
-// What labels look like. One-hot rows are at least two wide.
+// What labels look like. A missing label counts as whole. One-hot rows are at least two wide.
 bool are_whole(const float *values, size_t count);
 bool are_one_hot(const float *values, size_t count, size_t width);
 
@@ -51,10 +51,10 @@ typedef struct {
     double squared_error;
 } Score;
 
-// `output` is one input's whole output, [rows][width].
+// `output` is one input's whole output, [rows][width]. An input without a label adds nothing.
 void score_add(Score *score, const Task *task, const Dataset *data, size_t position, const float *output);
 // Accuracy or RMSE, and which of the two words it is.
 double score_value(const Score *score, const Task *task);
 const char *score_name(const Task *task);
-// For ordering inputs: 1 − p(true class), averaged over rows, or the root mean squared error.
+// For ordering inputs: 1 − p(true class), averaged over rows, or the root mean squared error. NaN without a label.
 double task_error(const Task *task, const Dataset *data, size_t position, const float *output);

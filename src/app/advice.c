@@ -27,14 +27,16 @@ static double spread_of_labels(const Task *task, const Dataset *data, size_t cou
            values = count * (task->rows - first_row);
     double variance = 0;
     for (size_t column = 0; column < task->width; column++) {
-        double mean = 0, squares = 0;
+        double mean = 0, squares = 0, seen = 0;
         for (size_t k = 0; k < values; k++) {
+            if (!dataset_has_label(data, k % count * stride))
+                continue;
             double value = task_true_value(task, data, k % count * stride, first_row + k / count, column),
                    gap = value - mean;
-            mean += gap / (double)(k + 1);
+            mean += gap / ++seen;
             squares += gap * (value - mean);
         }
-        variance += squares / (double)(values * task->width);
+        variance += squares / (MAX(seen, 1) * (double)task->width);
     }
     return sqrt(variance);
 }
@@ -42,10 +44,13 @@ static double spread_of_labels(const Task *task, const Dataset *data, size_t cou
 static Standing standing_of_spread(const Predictions *predictions, const Task *task, const Dataset *data,
                                    size_t stride) {
     Score score = {0};
-    for (size_t k = 0; k < predictions->count; k++)
+    size_t labelled = 0;
+    for (size_t k = 0; k < predictions->count; k++) {
         score_add(&score, task, data, k * stride, prediction_of(predictions, k));
+        labelled += dataset_has_label(data, k * stride);
+    }
     bool classes = task->kind == TASK_CLASSIFY;
-    Standing standing = {predictions->count, score_value(&score, task),
+    Standing standing = {labelled, score_value(&score, task),
                          classes ? 1 / (double)task->classes
                                  : spread_of_labels(task, data, predictions->count, stride)};
     standing.poor =

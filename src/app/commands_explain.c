@@ -88,7 +88,7 @@ void explanation_report(const Workspace *workspace, Report *report) {
         shown(session_answer(session, probe_answer(workspace->unpoked ? workspace->unpoked : workspace->probe)).text);
     cJSON_AddItemToObject(report->json, "effects", json_floats(explanation->step_effects, data->steps));
     report_string(report, "prediction", answer.text);
-    if (data->labels)
+    if (dataset_has_label(data, workspace->state.position))
         report_string(report, "label",
                       member_truth(session, (Member){workspace->state.source, workspace->state.position}).text);
     report_end_table(report);

@@ -72,8 +72,9 @@ bool parse_metrics(const char *list, bool wanted[METRICS], Error *error) {
 
 size_t class_for_tally(const Session *session, const Dataset *data, size_t position) {
     const Task *task = &session->task;
-    return data->labels && task->kind == TASK_CLASSIFY ? task_true_class(task, data, position, task->rows - 1)
-                                                       : NOT_FOUND;
+    return dataset_has_label(data, position) && task->kind == TASK_CLASSIFY
+               ? task_true_class(task, data, position, task->rows - 1)
+               : NOT_FOUND;
 }
 
 static cJSON *add_bounds(cJSON *object, const char *key, double least, double most) {

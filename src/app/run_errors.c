@@ -37,15 +37,19 @@ bool run_errors(const Request *request, Report *report, Error *error) {
     size_t *order = NEW(size_t, data->count), count = argument_size(request->options, "count", 100);
     for (size_t position = 0; position < data->count; position++) {
         errors[position] = task_error(&session->task, data, position, prediction_of(&predictions, position));
-        errors[position] = isnan(errors[position]) ? INFINITY : errors[position];
+        if (isnan(errors[position]) && dataset_has_label(data, position))
+            errors[position] = INFINITY;
     }
     order_descending(errors, data->count, order);
     report_number(report, "count", (double)data->count);
+    size_t labelled = dataset_labelled(data); // the others have NaN, and come last
+    if (labelled < data->count)
+        report_number(report, "labelled", (double)labelled);
     report_number(report, score_name(&session->task), predictions_score(&predictions, &session->task, data));
     report_end_table(report);
     report_row(report, "input\t%s\tprediction\tlabel\t", session->task.kind == TASK_CLASSIFY ? "1-p(label)" : "error");
     cJSON *list = cJSON_AddArrayToObject(report->json, "errors");
-    for (size_t k = 0; k < MIN(count, data->count); k++)
+    for (size_t k = 0; k < MIN(count, labelled); k++)
         report_input(session, &predictions, order[k], errors[order[k]], report, list);
     free(errors);
     free(order);

@@ -44,7 +44,8 @@ static bool write_npy(const Predictions *predictions, const char *path, Error *e
 
 static void add_csv_row(Text *line, const Session *session, const float *output, size_t position, size_t row) {
     const Task *task = &session->task;
-    bool labelled = session->data->labels && (row + 1 == task->rows || task_labels_every_row(task, session->data));
+    bool labelled = dataset_has_label(session->data, position) &&
+                    (row + 1 == task->rows || task_labels_every_row(task, session->data));
     if (task->kind == TASK_CLASSIFY) {
         text_add(line, ",");
         text_add_csv(line, task->class_names.items[task_class(task, output)]);
@@ -145,6 +146,8 @@ static void report_standing(const Request *request, const Predictions *predictio
     const Session *session = request->session;
     const Task *task = &session->task;
     Standing standing = standing_of(predictions, task, session->data);
+    if (standing.count < predictions->count)
+        report_number(report, "labelled", (double)standing.count);
     report_number(report, score_name(task), standing.score);
     // A guessed head can be wrong and still beat chance.
     Strings heads = argument(request->options, "head") ? (Strings){0} : model_other_heads(session->model);

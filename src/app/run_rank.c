@@ -83,6 +83,8 @@ static void report_pool(const Pool *pool, const Faults *faults, Report *report) 
     report_number(report, "budget", (double)pool->budget);
     if (!faults->kinds)
         return;
+    if (dataset_labelled(pool->data) < pool->data->count)
+        report_number(report, "labelled", (double)dataset_labelled(pool->data));
     report_number(report, "pool_faults", (double)faults->total);
     if (pool->task->kind == TASK_REGRESS)
         report_number(report, "delta", pool->delta);

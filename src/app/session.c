@@ -262,6 +262,8 @@ Phrase session_answer(const Session *session, const float *row) {
 
 Phrase member_truth(const Session *session, Member member) {
     const Task *task = &session->task;
+    if (!dataset_has_label(member.source, member.position))
+        return (Phrase){""};
     if (task->kind == TASK_REGRESS)
         return phrase("%.5g", task_true_value(task, member.source, member.position, task->rows - 1, 0));
     return phrase("%s", task->class_names.items[task_true_class(task, member.source, member.position, task->rows - 1)]);

@@ -237,6 +237,17 @@ void dataset_release(Dataset *data) {
     free(data);
 }
 
+bool dataset_has_label(const Dataset *data, size_t position) {
+    return data->labels && !isnan(data->labels[position * data->label_width]);
+}
+
+size_t dataset_labelled(const Dataset *data) {
+    size_t count = 0;
+    for (size_t position = 0; position < data->count; position++)
+        count += dataset_has_label(data, position);
+    return count;
+}
+
 void dataset_read(const Dataset *data, size_t position, float *x) {
     if (corpus_read_one_hot(data, position, x))
         return;

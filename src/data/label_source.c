@@ -2,6 +2,7 @@
 #include "data/labels.h"
 #include "data/parts.h"
 #include "rnnscope/array_file.h"
+#include "rnnscope/label_file.h"
 #include "rnnscope/memory.h"
 
 #include <strings.h>
@@ -109,6 +110,9 @@ bool labels_open(LabelSource *source, Dataset *data, const Table *table, const D
     source->columns = (Columns){0};
     if (given && (file_exists(given) || (!table && *path_extension(given) && !options->secondary))) {
         source->path = given;
+        source->is_sparse = is_label_file(given);
+        if (source->is_sparse)
+            return true;
         return is_array_file(given) ? array_open(given, "y", &source->array, error) && take_array(source, error)
                                     : open_table(source, data, error);
     }

@@ -2,6 +2,7 @@
 #include "data/labels.h"
 
 #include "data/parts.h"
+#include "rnnscope/label_file.h"
 #include "rnnscope/memory.h"
 
 #include <math.h>
@@ -100,7 +101,26 @@ bool labels_read(const LabelSource *source, Dataset *data, size_t shift, size_t 
     return true;
 }
 
+// Data of which no input is labelled has no labels at all.
+static bool read_sparse(const char *path, Dataset *data, Error *error) {
+    LabelSheet sheet;
+    if (!label_file_read(path, data->total, &sheet, error))
+        return false;
+    size_t count = label_sheet_count(&(LabelSheet){data->count, sheet.width, label_sheet_row(&sheet, data->first)});
+    if (count) {
+        data->label_width = sheet.width;
+        data->labels = duplicate(label_sheet_row(&sheet, data->first), data->count * sheet.width, sizeof(float));
+    }
+    if (count < data->count)
+        strings_add(&data->assumptions, "%s labels %s of the %s, and scores count only those", path_name(path),
+                    with_commas(count).text, counted(data->count, "input").text);
+    label_sheet_free(&sheet);
+    return true;
+}
+
 bool labels_read_each(const LabelSource *source, Dataset *data, const Strings *classes, Error *error) {
+    if (source->is_sparse)
+        return read_sparse(source->path, data, error);
     if (!source->rows)
         return true;
     if (source->rows != data->total)

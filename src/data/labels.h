@@ -22,6 +22,7 @@ typedef struct {
     Table *own_table;
     Columns columns;  // of `table`, or features of a series that is an array
     bool within_data; // the columns are the data's own
+    bool is_sparse;   // `path` is a file of label_file.h, which is not read yet
     Strings names;    // one for each row, when the labels are names
 } LabelSource;
 

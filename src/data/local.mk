@@ -1,6 +1,7 @@
 librnnscope_a_SOURCES += \
 	include/rnnscope/corpus.h \
 	include/rnnscope/dataset.h \
+	include/rnnscope/label_file.h \
 	include/rnnscope/series.h \
 	include/rnnscope/suite.h \
 	include/rnnscope/task.h \
@@ -11,6 +12,7 @@ librnnscope_a_SOURCES += \
 	src/data/dataset.c \
 	src/data/from_array.c \
 	src/data/from_table.c \
+	src/data/label_file.c \
 	src/data/label_source.c \
 	src/data/labels.c \
 	src/data/labels.h \

@@ -46,6 +46,8 @@ static size_t first_judged_row(const Task *task, const Dataset *data) {
 }
 
 void score_add(Score *score, const Task *task, const Dataset *data, size_t position, const float *output) {
+    if (!dataset_has_label(data, position))
+        return;
     for (size_t r = first_judged_row(task, data); r < task->rows; r++) {
         const float *row = output + r * task->width;
         if (task->kind == TASK_CLASSIFY) {
@@ -71,6 +73,8 @@ const char *score_name(const Task *task) {
 }
 
 double task_error(const Task *task, const Dataset *data, size_t position, const float *output) {
+    if (!dataset_has_label(data, position))
+        return NAN;
     if (task->kind == TASK_REGRESS) {
         Score score = {0};
         score_add(&score, task, data, position, output);

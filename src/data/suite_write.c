@@ -14,7 +14,8 @@ size_t member_seed(Member member) {
 static bool all_have(const Member *members, size_t count, bool texts) {
     for (size_t k = 0; k < count; k++)
         if (texts ? !corpus_text(members[k].source, members[k].position)
-                  : !members[k].source->labels || members[k].source->label_width != members[0].source->label_width)
+                  : !dataset_has_label(members[k].source, members[k].position) ||
+                        members[k].source->label_width != members[0].source->label_width)
             return false;
     return true;
 }

@@ -10,7 +10,7 @@ enum { LABELS_SAMPLED = 32 };
 
 bool are_whole(const float *values, size_t count) {
     for (size_t k = 0; k < count; k++)
-        if (values[k] != floorf(values[k]))
+        if (values[k] != floorf(values[k]) && !isnan(values[k]))
             return false;
     return true;
 }

@@ -196,7 +196,8 @@ static bool partner_from_reference(const Explaining *work, Explanation *explanat
     double *nearness = NEW(double, reference->count);
     size_t *order = NEW(size_t, reference->count), count = 0;
     for (size_t position = 0; position < reference->count; position++) {
-        bool other_class = explanation->is_wrong && task->kind == TASK_CLASSIFY && reference->labels &&
+        bool other_class = explanation->is_wrong && task->kind == TASK_CLASSIFY &&
+                           dataset_has_label(reference, position) &&
                            task_true_class(task, reference, position, task->rows - 1) !=
                                task_true_class(task, work->data, work->input.position, task->rows - 1);
         Specimen candidate = other_class ? (Specimen){0} : specimen_of(reference, position);
@@ -214,7 +215,7 @@ static bool partner_from_reference(const Explaining *work, Explanation *explanat
     bool ok = predict(work->engine, inputs_of_specimens(reference, nearest, count), work->workers, &predictions, error);
     for (size_t k = 0; k < predictions.count && !explanation->partner.x; k++) {
         const float *output = prediction_of(&predictions, k);
-        bool right = reference->labels
+        bool right = dataset_has_label(reference, order[k])
                          ? is_right(work, reference, order[k], output)
                          : !explanation->is_wrong || is_right(work, work->data, work->input.position, output);
         if (right && (explanation->is_wrong || oracle_differs(work->oracle, work->output, output))) {
@@ -260,7 +261,8 @@ bool explain(const Engine *engine, const Oracle *oracle, Member input, const Dat
     bool ok = predict(engine, inputs_of_specimens(data, &work.own, 1), (Workers){1}, &own, error);
     if (ok) {
         work.output = own.values;
-        explanation->is_wrong = data->labels && !is_right(&work, data, input.position, work.output);
+        explanation->is_wrong =
+            dataset_has_label(data, input.position) && !is_right(&work, data, input.position, work.output);
         if (data->kind >= DATA_IDS) {
             list_tokens(&work);
         } else {

@@ -23,9 +23,12 @@ static size_t regression_kind(const Pool *pool, const Dataset *data, size_t posi
 
 Faults faults_find(const Pool *pool, const Dataset *data, const Readings *readings) {
     const Task *task = pool->task;
-    Faults faults = {readings->count, 0, NEW(size_t, readings->count)};
+    Faults faults = {readings->count, 0, NEW(size_t, readings->count), NEW(bool, readings->count)};
     for (size_t position = 0; position < faults.count; position++) {
-        if (task->kind == TASK_CLASSIFY) {
+        faults.unlabelled[position] = !dataset_has_label(data, position);
+        if (faults.unlabelled[position]) {
+            faults.kinds[position] = NOT_FOUND;
+        } else if (task->kind == TASK_CLASSIFY) {
             size_t truth = task_true_class(task, data, position, task->rows - 1), said = readings->predicted[position];
             faults.kinds[position] = truth == said ? NOT_FOUND : truth * task->classes + said;
         } else {
@@ -40,24 +43,30 @@ Faults faults_find(const Pool *pool, const Dataset *data, const Readings *readin
 
 void faults_free(Faults *faults) {
     free(faults->kinds);
+    free(faults->unlabelled);
     *faults = (Faults){0};
 }
 
 Detection detection_of(const Faults *faults, const size_t *order, size_t budget) {
     Detection detection = {0, 0, NAN, NAN};
     uint64_t *kinds = NEW(uint64_t, faults->total);
-    double ranks = 0, count = (double)faults->count;
+    double ranks = 0, count = 0;
+    size_t spent = 0;
     for (size_t k = 0; k < faults->count; k++) {
+        if (faults->unlabelled && faults->unlabelled[order[k]])
+            continue;
+        count++;
+        spent += k < budget;
         if (!is_fault(faults, order[k]))
             continue;
-        ranks += (double)(k + 1);
+        ranks += count;
         if (k < budget)
             kinds[detection.faults++] = faults->kinds[order[k]];
     }
     detection.kinds = sort_distinct(kinds, detection.faults);
     free(kinds);
     if (faults->total) {
-        detection.trc = (double)detection.faults / (double)MIN(budget, faults->total);
+        detection.trc = (double)detection.faults / (double)MAX(MIN(spent, faults->total), 1);
         detection.apfd = 1 - ranks / ((double)faults->total * count) + 1 / (2 * count);
     }
     return detection;

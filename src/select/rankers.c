@@ -56,7 +56,8 @@ bool ranker_suits(const Ranker *ranker, const Pool *pool, Error *error) {
     if (ranker_needs(ranker, RANK_NEEDS_REFERENCE) && !pool->reference)
         return FAIL_USAGE(error, "%s needs %s inputs like those the model was trained on; give --reference FILE",
                           ranker->name, ranker_needs(ranker, RANK_NEEDS_LABELLED_REFERENCE) ? "labelled" : "some");
-    if (ranker_needs(ranker, RANK_NEEDS_LABELLED_REFERENCE) && !pool->reference->labels)
+    if (ranker_needs(ranker, RANK_NEEDS_LABELLED_REFERENCE) &&
+        dataset_labelled(pool->reference) < pool->reference->count)
         return FAIL_USAGE(error, "%s needs the labels of the reference; give --reference-labels", ranker->name);
     if (ranker->most_classes && pool->task->classes > ranker->most_classes)
         return FAIL_USAGE(error, "%s is quadratic in the classes and takes at most %zu, and the model has %s; use %s",

@@ -3,6 +3,12 @@
 #include <math.h>
 
 bool train_has_labels(const Dataset *data, Error *error) {
+    size_t labelled = dataset_labelled(data);
+    if (labelled && labelled < data->count)
+        return FAIL(error,
+                    "%s: only %s of its %s have a label, and training needs all; label the rest, or give a --range "
+                    "that is labelled",
+                    data->path, with_commas(labelled).text, counted(data->count, "input").text);
     return (data->labels && data->count) ||
            FAIL(error, "%s: training needs labels; give --labels FILE, or an .npz with x and y", data->path);
 }

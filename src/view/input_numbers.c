@@ -180,8 +180,8 @@ void draw_series(const Scene *scene, Rect area, const Tint *tint) {
     pen_write(&label, ink(grid, INK_DIM), "%s", tint->label.text);
     draw_feature_names(scene, names, as_lines);
     size_t target = series_target_feature(scene->source);
-    if (as_lines && target != NOT_FOUND && scene->source->labels && scene->session->task.kind == TASK_REGRESS &&
-        area.width > 45)
+    if (as_lines && target != NOT_FOUND && dataset_has_label(scene->source, scene->position) &&
+        scene->session->task.kind == TASK_REGRESS && area.width > 45)
         draw_forecast(scene, cut_right(&area, 14), target);
     Range steps = scene_input_steps(scene, scene->steps);
     Axis axis = {steps.begin, steps.end - steps.begin, area.width},

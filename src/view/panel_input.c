@@ -19,7 +19,7 @@ Rect input_wish(const Scene *scene, Rect room) {
 
 static void write_verdict(const Scene *scene, Pen *pen) {
     const Task *task = &scene->session->task;
-    if (!scene->source->labels)
+    if (!dataset_has_label(scene->source, scene->position))
         return;
     pen_write(pen, ink(scene->grid, INK_DIM), "· true ");
     pen_write(pen, ink(scene->grid, INK_TEXT), "%s ",

@@ -69,7 +69,7 @@ Phrase scene_token(const Scene *scene, size_t input_step) {
 
 size_t scene_labelled_row(const Scene *scene) {
     const Task *task = &scene->session->task;
-    if (!scene->source->labels)
+    if (!dataset_has_label(scene->source, scene->position))
         return NOT_FOUND;
     return task_labels_every_row(task, scene->source) ? step_scaled(scene->cursor.step, layer_steps(scene), task->rows)
                                                       : task->rows - 1;

@@ -5,5 +5,6 @@ dist_lesson_DATA = \
 	lessons/03-cell-and-gate.lesson \
 	lessons/04-words.lesson \
 	lessons/05-thresholds.lesson \
-	lessons/06-fooling.lesson
+	lessons/06-fooling.lesson \
+	lessons/07-ranking.lesson
 check_PROGRAMS += tests/test_lessons

@@ -32,6 +32,8 @@ typedef struct {
     bool standardised;
 } TrainResult;
 
+// Whether every input has a label, as training needs.
+bool train_has_labels(const Dataset *data, Error *error);
 // Changes the weights of `model`, which nobody else may be using. The data needs labels. The loss is cross-entropy
 // for classes, and squared error in the model's own units for values. Batch normalisation stays frozen.
 bool train(Model *model, const Task *task, const Dataset *data, const TrainOptions *options, Workers workers,

@@ -2,6 +2,7 @@
 #include "app/run_audit.h"
 #include "app/run_rank.h"
 #include "app/runs.h"
+#include "app/triage.h"
 
 const Command model_commands[] = {
     {"info", "", "list the layers, and what was assumed", NEEDS_MODEL, .run = run_info},
@@ -17,8 +18,8 @@ const Command model_commands[] = {
      NEEDS_MODEL | NEEDS_DATA, .run = run_audit, .options = audit_options, .outputs = ".npz|.csv"},
     {"attack", "", "find the smallest change to an input that alters the answer", NEEDS_MODEL | NEEDS_DATA | ON_CURSOR,
      act_attack, .run = run_attack, .options = attack_options, .outputs = ".npz|.csv"},
-    {"rank", "", "order the inputs by which to label first", NEEDS_MODEL | NEEDS_DATA, .run = run_rank,
-     .options = rank_options, .outputs = ".csv|.npz"},
+    {"rank", "[METHOD|all]", "order the inputs by which to label first", NEEDS_MODEL | NEEDS_DATA, act_rank,
+     complete_rank, .run = run_rank, .options = rank_options, .outputs = ".csv|.npz"},
     {"train", "", "train a new model on DATA, or fine-tune MODEL on it", NEEDS_MODEL | OPENS_FILES | DATA_ALONE,
      .run = run_train, .options = train_options, .outputs = ".safetensors"},
     {"retrain", "", "add the inputs that a method chooses to the reference, and train again", NEEDS_MODEL | NEEDS_DATA,

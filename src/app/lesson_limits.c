@@ -8,7 +8,8 @@
 static const char ALLOWED[] = "view|input|text|layer|step|back|goto|unit|mark|pick|match|signal|zoom|"
                               "break|delete|continue|print|poke|undo|redo|set|find|errors|"
                               "metric|condition|witness|threshold|preset|suite|member|"
-                              "fuzz|generate|attack|compare|pair|patch|shrink";
+                              "fuzz|generate|attack|compare|pair|patch|shrink|"
+                              "rank|place|method|budget";
 
 static bool may_set(const char *operand, Error *error) {
     const Setting *row = setting_find(phrase("%.*s", (int)strcspn(operand, "="), operand).text, error);

@@ -1,5 +1,6 @@
 librnnscope_a_SOURCES += \
 	src/app/act_attack.c \
+	src/app/act_rank.c \
 	src/app/advice.c \
 	src/app/advice.h \
 	src/app/arguments.c \
@@ -16,6 +17,7 @@ librnnscope_a_SOURCES += \
 	src/app/commands_move.c \
 	src/app/commands_mutate.c \
 	src/app/commands_pair.c \
+	src/app/commands_rank.c \
 	src/app/commands_suite.c \
 	src/app/comparison.c \
 	src/app/comparison.h \
@@ -29,6 +31,8 @@ librnnscope_a_SOURCES += \
 	src/app/job.h \
 	src/app/judging.c \
 	src/app/judging.h \
+	src/app/labelling.c \
+	src/app/labelling.h \
 	src/app/lesson.c \
 	src/app/lesson.h \
 	src/app/lesson_limits.c \
@@ -72,6 +76,8 @@ librnnscope_a_SOURCES += \
 	src/app/survey.c \
 	src/app/survey.h \
 	src/app/survey_terms.c \
+	src/app/triage.c \
+	src/app/triage.h \
 	src/app/tutor.c \
 	src/app/tutor.h \
 	src/app/workspace.c \

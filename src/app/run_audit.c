@@ -46,6 +46,10 @@ static bool check_auditable(const Request *request, Error *error) {
                                  "rank with --labels");
     if (!session->data->labels)
         return FAIL_USAGE(error, "audit counts faults, so it needs the true classes; give --labels");
+    if (dataset_labelled(session->data) < session->data->count)
+        return FAIL_USAGE(error,
+                          "audit needs the class of every input, and %s have none; label them, or give a --range",
+                          with_commas(session->data->count - dataset_labelled(session->data)).text);
     if (request->out && path_has_extension(request->out, ".csv") && session->data->kind < DATA_WORDS)
         return FAIL_USAGE(error, "%s: the inputs are not text, so they cannot go to .csv; use .npz", request->out);
     return session->task.classes > 1 || FAIL_USAGE(error, "audit needs a model with two classes or more");

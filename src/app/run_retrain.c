@@ -44,7 +44,8 @@ static bool check_sets(const Session *session, Error *error) {
     if (!data->labels)
         return FAIL_USAGE(error, "%s: has no labels for the inputs to be added; give --labels, or an .npz with x and y",
                           data->path);
-    return task_check_labels(&session->task, reference, error) &&
+    return train_has_labels(reference, error) && train_has_labels(data, error) &&
+           task_check_labels(&session->task, reference, error) &&
            training_set_check(&session->task, reference, data, error);
 }
 

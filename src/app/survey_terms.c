@@ -8,7 +8,7 @@
 
 typedef enum { COVERED, TOTAL, GAIN, WORD, CONDITION, HITS, MARGIN, COUNTERS } Counter;
 static const char *const counters[COUNTERS] = {"covered", "total", "new", "word", "condition", "hits", "margin"};
-static const char *const facts[] = {"suite", "input", "pokes", "breakpoints", "label"};
+static const char *const facts[] = {"suite", "input", "pokes", "breakpoints", "label", "place", "budget"};
 
 void survey_words(Strings *words) {
     for (MetricId id = 0; id < METRICS; id++)
@@ -17,6 +17,7 @@ void survey_words(Strings *words) {
         strings_add(words, "%s", counters[k]);
     for (size_t k = 0; k < COUNT_OF(facts); k++)
         strings_add(words, "%s", facts[k]);
+    strings_add(words, "faults");
     strings_add(words, "parting");
 }
 
@@ -108,20 +109,45 @@ static double parting_step(Workspace *workspace) {
     return pair->count && pair->parting != NOT_FOUND ? (double)pair_step(pair, pair->parting) : NAN;
 }
 
+// Those that a method finds within the budget, or NaN before it has ranked. Alone, all that are known.
+static bool count_faults(const Triage *triage, const char **text, Value *value, Error *error) {
+    if (!take(text, "("))
+        return give(value, triage->count ? (double)triage->faults.total : NAN);
+    *text += strspn(*text, " ");
+    size_t length = strcspn(*text, " )");
+    Phrase name = phrase("%.*s", (int)length, *text);
+    *text += length;
+    if (!ranker_find(name.text, error))
+        return false;
+    if (!take(text, ")"))
+        return FAIL_USAGE(error, "faults takes one method, as in faults(gini)");
+    size_t index = triage_find(triage, name.text);
+    if (index == NOT_FOUND)
+        return give(value, NAN);
+    return give(value,
+                (double)detection_of(&triage->faults, triage->entrants[index].ranking->order, triage->budget).faults);
+}
+
 bool survey_term(void *context, Place place, const char **text, Value *value, Error *error) {
     Workspace *workspace = context;
     const State *state = &workspace->state;
+    const Triage *triage = &workspace->triage;
     size_t label = class_for_tally(workspace->session, state->source, state->position);
     // In the order of `facts`.
     const double numbers[] = {(double)state->suite->count,
                               workspace_on_data(workspace) ? (double)(state->source->first + state->position) : NAN,
-                              (double)state->poke_count, (double)state->breakpoint_count,
-                              label == NOT_FOUND ? NAN : (double)label};
+                              (double)state->poke_count,
+                              (double)state->breakpoint_count,
+                              label == NOT_FOUND ? NAN : (double)label,
+                              triage->count ? (double)triage->place + 1 : NAN,
+                              triage->count ? (double)triage->budget : NAN};
     for (size_t k = 0; k < COUNT_OF(facts); k++)
         if (take(text, facts[k]))
             return give(value, numbers[k]);
     if (take(text, "parting"))
         return give(value, parting_step(workspace));
+    if (take(text, "faults"))
+        return count_faults(triage, text, value, error);
     for (Counter counter = 0; counter < COUNTERS; counter++)
         if (take(text, counters[counter]))
             return count(workspace, counter, text, value, error);

@@ -26,6 +26,7 @@ static void close_session(Workspace *workspace) {
     editing_free(&workspace->editing);
     survey_free(&workspace->survey);
     comparison_free(&workspace->comparison);
+    triage_free(&workspace->triage);
     explanation_free(&workspace->explanation);
     free(workspace->earlier_view);
     free(workspace->view);
@@ -175,6 +176,7 @@ void page_take(Page *page, const char *title, Report *report) {
 
 void workspace_follow(Workspace *workspace) {
     comparison_follow(workspace, false);
+    triage_follow(workspace);
     survey_follow(workspace);
 }
 

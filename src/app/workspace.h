@@ -5,6 +5,7 @@
 #include "app/command.h"
 #include "app/comparison.h"
 #include "app/survey.h"
+#include "app/triage.h"
 #include "rnnscope/corpus.h"
 #include "rnnscope/explain.h"
 #include "rnnscope/expression.h"
@@ -93,6 +94,7 @@ struct Workspace {
     Editing editing;
     Survey survey;
     Comparison comparison;
+    Triage triage;
     Explanation explanation;
     size_t explained_serial; // the input that it is of
 

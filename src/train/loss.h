@@ -2,9 +2,7 @@
 #pragma once
 
 #include "rnnscope/backward.h"
-#include "rnnscope/task.h"
-
-bool train_has_labels(const Dataset *data, Error *error);
+#include "rnnscope/train.h"
 
 // The loss of one input of a finished run, averaged over its labelled rows that are not masked. `weight` × its
 // gradient is seeded.

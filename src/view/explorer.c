@@ -82,7 +82,8 @@ Page *active_list(Explorer *explorer) {
 }
 
 const Binding *active_bindings(const Explorer *explorer) {
-    return explorer->workspace.page.title ? page_bindings : current_view(explorer)->keys;
+    const View *view = current_view(explorer);
+    return explorer->workspace.page.title ? page_bindings : view->keys_now ? view->keys_now(explorer) : view->keys;
 }
 
 const char *explorer_binding(const Explorer *explorer, const char *key) {

@@ -64,6 +64,7 @@ static void help_expressions(const Explorer *explorer, Report *report) {
         "mean(f)\talso min, max, sum, norm and abs",
         "+ - * /\tand < <= > >= == !=, and, or, not",
         "cell, gate, ...\ta metric: its measure, and alone, whether it is met at this step",
+        "faults(gini)\tthat a ranking finds within the budget; also faults alone, budget and place",
         "covered(cell)\tin the suite; also total(cell), cell.threshold, and new(cell) for this input alone",
         "hits(cell)\tof the chosen condition; also condition(cell), and this input's margin(cell) there",
         "word(temporal)\tthe number of the word that this input spells",

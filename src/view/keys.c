@@ -53,6 +53,8 @@ const Binding common_bindings[] = {
     {"R", "scene reset"},
     {"!", "answer"},
     {"4", "view compare"},
+    {"5", "view rank"},
+    {"r", "rank"},
     {"X", "explain"},
     {":", "prompt"},
     {"? F1", "help"},

@@ -40,6 +40,9 @@ librnnscope_a_SOURCES += \
 	src/view/panel_unit.c \
 	src/view/panels.h \
 	src/view/pen.c \
+	src/view/rank_charts.c \
+	src/view/rank_panels.h \
+	src/view/rank_pool.c \
 	src/view/scene.c \
 	src/view/shading.c \
 	src/view/step_layout.c \
@@ -53,10 +56,12 @@ librnnscope_a_SOURCES += \
 	src/view/view_map.c \
 	src/view/view_paint.c \
 	src/view/view_preview.c \
+	src/view/view_rank.c \
 	src/view/view_start.c \
 	src/view/view_step.c \
 	src/view/views.c \
 	src/view/widgets.c \
 	src/view/widgets.h
 check_PROGRAMS += tests/test_screen
+check_PROGRAMS += tests/test_rank_view
 check_PROGRAMS += tests/test_mutate

@@ -29,7 +29,7 @@ static void pool_steps(const Scene *scene, const PoolKey *key, Range steps, bool
     }
 }
 
-const float *pool_values(Pool *pool, const Scene *scene, PoolKey key, const size_t *order) {
+const float *pool_values(MapPool *pool, const Scene *scene, PoolKey key, const size_t *order) {
     if (pool->values && same_key(&pool->key, &key))
         return pool->values;
     free(pool->values);

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     PoolKey key;
     float *values; // [units.cells][steps.cells]
-} Pool;
+} MapPool;
 
 // Where several values share a cell, a signed one shows the strongest, and a gate their mean.
-const float *pool_values(Pool *pool, const Scene *scene, PoolKey key, const size_t *order);
+const float *pool_values(MapPool *pool, const Scene *scene, PoolKey key, const size_t *order);

@@ -16,10 +16,11 @@ typedef struct {
     bool own_hints;                             // the footer leaves out the keys that move the cursor
     bool needs_no_model;
     size_t state_size;
-    void (*free_state)(void *state); // what the state points to; may be NULL
+    void (*free_state)(void *state);                      // what the state points to; may be NULL
+    const Binding *(*keys_now)(const Explorer *explorer); // for a view with modes, in the place of `keys`; may be NULL
 } View;
 
-extern const View start_view, step_view, map_view, coverage_view, compare_view, lessons_view;
+extern const View start_view, step_view, map_view, coverage_view, compare_view, rank_view, lessons_view;
 
 // NULL past the last.
 const View *view_at(size_t index);

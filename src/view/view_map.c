@@ -7,7 +7,7 @@
 enum { GUTTER = 6, NUMBER_CELL = 3, WIDEST_STEP = 8 };
 
 typedef struct {
-    Pool pool;
+    MapPool pool;
     size_t first_step, first_unit;
     UnitHealth *health;
     size_t health_version, health_cell;

@@ -1,0 +1,175 @@
+#include "app/labelling.h"
+
+#include "app/places.h"
+#include "rnnscope/file.h"
+#include "rnnscope/memory.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+static size_t label_width(const Task *task) {
+    return task->kind == TASK_CLASSIFY ? 1 : task->width;
+}
+
+char *labelling_default_path(const Session *session) {
+    const char *given = argument(&session->setup.options, "labels"), *data = session->setup.data;
+    if (given && is_label_file(given))
+        return string_copy(given);
+    // The samples' folder is not the user's to write in.
+    char *samples = data_path("samples");
+    const char *name = !data || string_starts(data, samples) ? path_name(session->setup.name) : data;
+    free(samples);
+    return string_format("%.*s.labels.csv", (int)(strlen(name) - strlen(path_extension(name))), name);
+}
+
+static void merge_known(Labelling *labelling, const Session *session) {
+    const Task *task = &session->task;
+    const Dataset *data = session->data;
+    for (size_t position = 0; position < data->count; position++) {
+        float *known = label_sheet_row(&labelling->known, position);
+        memcpy(known, label_sheet_row(&labelling->typed, data->first + position), label_width(task) * sizeof *known);
+        // A file that is being edited stands in the place of what --labels read from it.
+        if (!isnan(*known) || !dataset_has_label(data, position) || labelling->replaces_own)
+            continue;
+        for (size_t k = 0; k < label_width(task); k++)
+            known[k] = task->kind == TASK_CLASSIFY ? (float)task_true_class(task, data, position, task->rows - 1)
+                                                   : task_true_value(task, data, position, task->rows - 1, k);
+    }
+}
+
+bool labelling_init(Labelling *labelling, const Session *session, Error *error) {
+    size_t width = label_width(&session->task);
+    bool ok = label_sheet_init(&labelling->typed, session->data->total, width, error) &&
+              label_sheet_init(&labelling->known, session->data->count, width, error);
+    if (ok)
+        merge_known(labelling, session);
+    else
+        labelling_free(labelling);
+    return ok;
+}
+
+void labelling_free(Labelling *labelling) {
+    free(labelling->path);
+    free(labelling->unsaved);
+    label_sheet_free(&labelling->typed);
+    label_sheet_free(&labelling->known);
+    *labelling = (Labelling){0};
+}
+
+static bool check_sheet(const LabelSheet *sheet, const Task *task, const char *path, Error *error) {
+    if (sheet->width != label_width(task))
+        return FAIL(error, "%s: has %s for an input, and this model needs %zu; name another with: labels FILE", path,
+                    counted(sheet->width, "label").text, label_width(task));
+    for (size_t input = 0; task->kind == TASK_CLASSIFY && input < sheet->total; input++) {
+        float label = sheet->values[input];
+        if (label < 0 || label >= (float)task->classes || !are_whole(&label, 1))
+            return FAIL(error, "%s: input %zu has the label %g, and the classes are 0 to %zu; correct it", path, input,
+                        label, task->classes - 1);
+    }
+    return true;
+}
+
+// The file as it is now, with the unsaved changes over it. So what another explorer has added is kept.
+static bool read_beneath(Labelling *labelling, const Session *session, const char *path, Error *error) {
+    LabelSheet sheet;
+    if (!file_exists(path))
+        return true;
+    if (!label_file_read(path, session->data->total, &sheet, error) ||
+        !check_sheet(&sheet, &session->task, path, error)) {
+        label_sheet_free(&sheet);
+        return false;
+    }
+    for (const size_t *input = labelling->unsaved; input && input < labelling->unsaved + labelling->unsaved_count;
+         input++)
+        memcpy(label_sheet_row(&sheet, *input), label_sheet_row(&labelling->typed, *input),
+               sheet.width * sizeof(float));
+    label_sheet_free(&labelling->typed);
+    labelling->typed = sheet;
+    return true;
+}
+
+static bool save(Labelling *labelling, const Session *session, Error *error) {
+    if (!label_file_write(labelling->path, &labelling->typed, &session->task.class_names, error))
+        return false;
+    free(labelling->unsaved);
+    labelling->unsaved = NULL;
+    labelling->unsaved_count = 0;
+    return true;
+}
+
+// A copy among the user's state files outlives the explorer. Always false.
+static bool rescue(const Labelling *labelling, const Session *session, Error *error) {
+    Error cause = *error, ignored;
+    char *path = state_path(phrase("rescued-%ld.labels.csv", (long)getpid()).text);
+    if (path && file_make_parents(path, &ignored) &&
+        label_file_write(path, &labelling->typed, &session->task.class_names, &ignored))
+        FAIL(error, "%s. Save elsewhere with: labels FILE. Meanwhile a copy is in %s", cause.message, path);
+    else
+        FAIL(error, "%s. The labels are held until you quit; save them with: labels FILE", cause.message);
+    free(path);
+    return false;
+}
+
+bool labelling_open(Labelling *labelling, const Session *session, const char *path, Error *error) {
+    char *chosen = path ? string_copy(path) : labelling_default_path(session);
+    bool is_new = !file_exists(chosen);
+    if (!read_beneath(labelling, session, chosen, error)) {
+        free(chosen);
+        return false;
+    }
+    free(labelling->path);
+    labelling->path = chosen;
+    labelling->replaces_own |= string_equal(chosen, argument(&session->setup.options, "labels"));
+    merge_known(labelling, session);
+    bool has_more = labelling->unsaved_count || (is_new && label_sheet_count(&labelling->typed));
+    return !has_more || save(labelling, session, error);
+}
+
+static bool parse_class(const Task *task, const char *word, float *label, Error *error) {
+    size_t class = strings_find(&task->class_names, word);
+    if (class == NOT_FOUND && *word == '#' && parse_size(word + 1, &class) && class >= task->classes)
+        return FAIL_USAGE(error, "there is no class %s; they go from 0 to %zu", word + 1, task->classes - 1);
+    *label = (float)class;
+    return class != NOT_FOUND ||
+           fail_unknown(error, "class", word, &task->class_names, "Tab lists them, and none takes a label back");
+}
+
+bool labelling_parse(const Task *task, const char *word, float *label, Error *error) {
+    if (string_equal(word, "none") && strings_find(&task->class_names, word) == NOT_FOUND) {
+        for (size_t k = 0; k < label_width(task); k++)
+            label[k] = NAN;
+        return true;
+    }
+    if (task->kind == TASK_CLASSIFY)
+        return parse_class(task, word, label, error);
+    Strings values = strings_split(word, ',');
+    bool ok = values.count == task->width;
+    for (size_t k = 0; ok && k < values.count; k++) {
+        double value = 0;
+        ok = parse_number(values.items[k], &value) && fabs(value) <= FLT_MAX;
+        label[k] = ok ? (float)value : 0;
+    }
+    strings_free(&values);
+    return ok || FAIL_USAGE(error, "this model regresses, so a label is %s%s; not '%.40s'",
+                            counted(task->width, "number").text, task->width > 1 ? " with commas between" : "", word);
+}
+
+bool labelling_set(Labelling *labelling, const Session *session, size_t position, const float *label, Error *error) {
+    size_t input = session->data->first + position;
+    memcpy(label_sheet_row(&labelling->typed, input), label, labelling->typed.width * sizeof *label);
+    APPEND(labelling->unsaved, labelling->unsaved_count, input);
+    bool ok = labelling->path
+                  ? read_beneath(labelling, session, labelling->path, error) && save(labelling, session, error)
+                  : labelling_open(labelling, session, NULL, error);
+    merge_known(labelling, session);
+    return ok || rescue(labelling, session, error);
+}
+
+Phrase labelling_text(const Labelling *labelling, const Task *task, size_t position) {
+    float label = *label_sheet_row(&labelling->known, position);
+    if (isnan(label))
+        return (Phrase){""};
+    return task->kind == TASK_CLASSIFY ? phrase("%s", task->class_names.items[(size_t)label]) : phrase("%.5g", label);
+}

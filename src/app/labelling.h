@@ -1,0 +1,29 @@
+// Labels typed in the explorer, each on disk before the next is asked for.
+#pragma once
+
+#include "app/session.h"
+#include "rnnscope/label_file.h"
+
+typedef struct {
+    char *path;       // NULL until labelling_open
+    LabelSheet typed; // what the file holds, and what is still to go into it
+    size_t *unsaved;  // inputs whose change a failed write has kept out of the file
+    size_t unsaved_count;
+    LabelSheet known;  // by position: the typed label, or else DATA's own for the last output row
+    bool replaces_own; // DATA's own labels came from the file, so one taken back is gone
+} Labelling;
+
+// The file that --labels named if it is of this kind, or else one named after DATA. The caller frees it.
+char *labelling_default_path(const Session *session);
+// Resumes from `path`, or from the default for NULL. The labels so far go into a file that is new, and only the unsaved
+// ones into a file that has its own. A file that cannot be read changes nothing.
+bool labelling_open(Labelling *labelling, const Session *session, const char *path, Error *error);
+// Starts from DATA's own labels, without a file.
+bool labelling_init(Labelling *labelling, const Session *session, Error *error);
+void labelling_free(Labelling *labelling);
+// A class by its name or as #NUMBER, a value for each output with commas between, or "none", which gives NaN.
+bool labelling_parse(const Task *task, const char *word, float *label, Error *error);
+// After a failed write the label is still held, and is written with the next.
+bool labelling_set(Labelling *labelling, const Session *session, size_t position, const float *label, Error *error);
+// "" for an input without one.
+Phrase labelling_text(const Labelling *labelling, const Task *task, size_t position);

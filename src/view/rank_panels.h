@@ -1,0 +1,13 @@
+// The panels of the Rank view. Each needs something ranked.
+#pragma once
+
+#include "view/panels.h"
+
+// `top` is the first place in sight.
+void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *top);
+// Small pictures of the inputs from the cursor's place on.
+void draw_thumbnails(const Workspace *workspace, Grid *grid, Rect area);
+void draw_methods_panel(const Triage *triage, Grid *grid, Rect area);
+void draw_curves_panel(const Triage *triage, Grid *grid, Rect area);
+// The norm of DeepVec's state vector at each step, and where the vector turns.
+void draw_deepvec_panel(const Scene *scene, const Triage *triage, Rect area);

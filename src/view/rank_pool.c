@@ -1,0 +1,202 @@
+// The pool in the chosen order, with a glimpse of each input.
+#include "rnnscope/file.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/series.h"
+#include "view/rank_panels.h"
+
+enum { LEAST_FOR_REASONS = 34, WIDEST_ANSWER = 10, THUMBNAIL = 14 };
+
+typedef struct {
+    int place, input, answer, label, preview, reason;
+} Widths;
+
+static float *read_input(const Dataset *data, size_t position) {
+    float *x = NEW(float, data->steps * data->features);
+    dataset_read(data, position, x);
+    return x;
+}
+
+static float mean_of(const float *x, size_t stride, Range steps, Range features) {
+    double sum = 0;
+    for (size_t step = steps.begin; step < steps.end; step++)
+        for (size_t feature = features.begin; feature < features.end; feature++)
+            sum += x[step * stride + feature];
+    return (float)(sum / (double)MAX((steps.end - steps.begin) * (features.end - features.begin), 1));
+}
+
+// A picture's ink in each row, or the forecast feature, or else the first.
+static void draw_sparkline(Grid *grid, Rect area, const Dataset *data, const float *x) {
+    size_t target = series_target_feature(data), feature = target == NOT_FOUND ? 0 : target;
+    Range features = data->kind == DATA_IMAGE ? (Range){0, data->features} : (Range){feature, feature + 1};
+    Axis axis = {0, data->steps, area.width};
+    float *means = NEW(float, (size_t)area.width);
+    for (int cell = 0; cell < area.width; cell++)
+        means[cell] = mean_of(x, data->features, axis_items(axis, cell), features);
+    Bounds bounds = line_bounds((Line){means, 1}, (Range){0, (size_t)area.width}, NO_BOUNDS);
+    // Short of the full height, so that the rows stay apart.
+    for (int cell = 0; cell < area.width; cell++)
+        draw_column(grid, (Rect){area.x + cell, area.y, 1, 1},
+                    bounds.high > bounds.low ? 0.1 + 0.65 * (means[cell] - bounds.low) / (bounds.high - bounds.low)
+                                             : 0.1,
+                    coloured(grid, grid->theme->series[0]));
+    free(means);
+}
+
+static void draw_preview(Grid *grid, Rect area, const Dataset *data, size_t position) {
+    Pen pen = pen_at(grid, area, 0);
+    if (is_empty(area))
+        return;
+    if (corpus_text(data, position)) {
+        pen_write(&pen, ink(grid, INK_TEXT), "%s", corpus_text(data, position));
+        return;
+    }
+    float *x = read_input(data, position);
+    Range real = corpus_real_steps(data, position);
+    if (data->kind < DATA_IDS || data->features > 1)
+        draw_sparkline(grid, area, data, x);
+    for (size_t step = real.begin;
+         data->kind >= DATA_IDS && data->features == 1 && step < MIN(real.end, data->steps) && pen_room(&pen) > 0;
+         step++) {
+        const char *name = corpus_token_name(data, (size_t)x[step]);
+        pen_write(&pen, ink(grid, INK_TEXT), "%s ", name ? name : phrase("%.0f", x[step]).text);
+    }
+    free(x);
+}
+
+static Widths widths_for(const Workspace *workspace, int room) {
+    const Dataset *data = workspace->session->data;
+    const Task *task = &workspace->session->task;
+    int answer = task->kind == TASK_CLASSIFY ? 4 : 7;
+    for (size_t k = 0; k < task->class_names.count; k++)
+        answer = CLAMP((int)string_width(task->class_names.items[k]), answer, WIDEST_ANSWER);
+    Widths widths = {(int)string_width(phrase("%zu", data->count).text) + 1,
+                     MAX((int)string_width(phrase("%zu", data->total).text), 5) + 2, answer + 1, answer + 3};
+    room = MAX(room - widths.place - widths.input - widths.answer - widths.label, 0);
+    widths.preview = room < LEAST_FOR_REASONS + 12 ? room
+                     : data->kind >= DATA_IDS      ? MAX(room / 2, room - 50)
+                                                   : MAX(12, room - 50);
+    widths.reason = room - widths.preview;
+    return widths;
+}
+
+static void write_cell(Grid *grid, Rect *row, int width, Style style, const char *text) {
+    Pen pen = pen_at(grid, cut_left(row, width), 0);
+    pen.end--;
+    pen_write(&pen, style, "%s", text);
+}
+
+static void draw_headings(Grid *grid, Rect row, Widths widths, const Dataset *data) {
+    Style dim = ink(grid, INK_DIM);
+    write_cell(grid, &row, widths.place, dim, phrase("%*s", widths.place - 1, "#").text);
+    write_cell(grid, &row, widths.input, dim, phrase("%*s", widths.input - 2, "input").text);
+    write_cell(grid, &row, widths.answer, dim, "says");
+    write_cell(grid, &row, widths.label, dim, "label");
+    write_cell(grid, &row, widths.preview, dim, data->kind == DATA_IMAGE ? "ink by row" : "preview");
+    write_cell(grid, &row, widths.reason, dim, "why");
+}
+
+static void draw_row(const Workspace *workspace, Grid *grid, Rect row, Widths widths, size_t place) {
+    const Triage *triage = &workspace->triage;
+    const Session *session = workspace->session;
+    const Entrant *entrant = triage_entrant(triage);
+    size_t position = entrant->ranking->order[place];
+    bool chosen = place == triage->place, fault = is_fault(&triage->faults, position);
+    Rect whole = inset(row, -1, 0);
+    Style style = chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, place < triage->budget ? INK_TEXT : INK_DIM);
+    write_cell(grid, &row, widths.place, chosen ? style : ink(grid, INK_DIM),
+               phrase("%*zu", widths.place - 1, place + 1).text);
+    write_cell(grid, &row, widths.input, style, phrase("%*zu", widths.input - 2, session->data->first + position).text);
+    write_cell(grid, &row, widths.answer, style, session_answer(session, triage_answer(triage, position)).text);
+    if (triage->faults.unlabelled[position])
+        write_cell(grid, &row, widths.label, ink(grid, INK_DIM), "·");
+    else
+        write_cell(
+            grid, &row, widths.label, ink(grid, fault ? INK_BAD : INK_GOOD),
+            phrase("%s %.40s", fault ? "✗" : "✓", labelling_text(&triage->labels, &session->task, position).text).text);
+    Rect preview = cut_left(&row, widths.preview);
+    preview.width -= widths.reason > 0;
+    draw_preview(grid, preview, session->data, position);
+    char *reason = ranking_reason(&entrant->contest->pool, entrant->ranking, position);
+    write_cell(grid, &row, widths.reason + 1, ink(grid, chosen ? INK_TEXT : INK_DIM), reason);
+    free(reason);
+    if (chosen) {
+        grid_put(grid, whole.x, whole.y, L'▸', style);
+        grid_tint(grid, whole, grid->theme->inks[INK_BAND]);
+    }
+    grid_target(grid, whole, (Target){"place", (long)place + 1, -1});
+}
+
+// The whole reason, for which a row may have no room.
+static void draw_own_reason(const Triage *triage, Grid *grid, Rect area) {
+    const Entrant *entrant = triage_entrant(triage);
+    char *reason = ranking_reason(&entrant->contest->pool, entrant->ranking, entrant->ranking->order[triage->place]);
+    grid_paragraph(grid, cut_left(&area, 4), ink(grid, INK_DIM), "why");
+    grid_paragraph(grid, area, ink(grid, INK_ACCENT), reason);
+    free(reason);
+}
+
+static void write_labels_state(const Workspace *workspace, Pen *pen) {
+    const Triage *triage = &workspace->triage;
+    const Labelling *labels = &triage->labels;
+    size_t typed = label_sheet_count(&labels->typed);
+    if (labels->unsaved_count)
+        pen_write(pen, with(ink(pen->grid, INK_BAD), BOLD), " %s not saved ",
+                  counted(labels->unsaved_count, "label").text);
+    else if (labels->path && (typed || triage->is_labelling))
+        pen_write(pen, ink(pen->grid, INK_GOOD), " %s in %s ", with_commas(typed).text, path_name(labels->path));
+    pen_write_right(pen, ink(pen->grid, INK_DIM), " %s of %s ", with_commas(triage->place + 1).text,
+                    with_commas(workspace->session->data->count).text);
+}
+
+void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *top) {
+    const Triage *triage = &workspace->triage;
+    const Ranking *ranking = triage_entrant(triage)->ranking;
+    Phrase title = phrase("%s by %s", triage->is_labelling ? "labelling" : "ranked", ranking->ranker->name);
+    Rect inside = draw_panel(grid, area, title.text);
+    if (is_empty(inside))
+        return;
+    Pen edge = panel_top(grid, area, title.text), bottom = panel_bottom(grid, area);
+    pen_write_right(&edge, ink(grid, INK_TEXT), " budget %s ", with_commas(triage->budget).text);
+    write_labels_state(workspace, &bottom);
+    Widths widths = widths_for(workspace, inside.width);
+    draw_headings(grid, cut_top(&inside, 1), widths, workspace->session->data);
+    if (widths.reason < 50)
+        draw_own_reason(triage, grid, cut_bottom(&inside, inside.width < 60 && inside.height > 7 ? 2 : 1));
+    if (is_empty(inside))
+        return;
+    Range shown_places =
+        scroll_to(top, MIN((size_t)inside.height, ranking->count), (Range){0, ranking->count}, triage->place);
+    for (size_t place = shown_places.begin; place < shown_places.end; place++)
+        draw_row(workspace, grid, cut_top(&inside, 1), widths, place);
+}
+
+static void draw_thumbnail(Grid *grid, Rect area, const Dataset *data, size_t position) {
+    float *x = read_input(data, position), *pixels = NEW(float, (size_t)(2 * area.height * area.width));
+    Bounds bounds = line_bounds((Line){x, 1}, (Range){0, data->steps * data->features}, NO_BOUNDS);
+    Axis down = {0, data->steps, 2 * area.height}, across = {0, data->features, area.width};
+    for (int k = 0; k < down.cells * across.cells; k++)
+        pixels[k] = mean_of(x, data->features, axis_items(down, k / area.width), axis_items(across, k % area.width)) -
+                    bounds.low;
+    draw_heat(grid, area, (Shade){RAMP_PICTURE, MAX(bounds.high - bounds.low, 1e-6F)}, pixels);
+    free(pixels);
+    free(x);
+}
+
+void draw_thumbnails(const Workspace *workspace, Grid *grid, Rect area) {
+    const Triage *triage = &workspace->triage;
+    const Ranking *ranking = triage_entrant(triage)->ranking;
+    Rect inside = draw_panel(grid, area, "next");
+    for (size_t place = triage->place + 1; place < ranking->count && inside.width >= THUMBNAIL && inside.height > 1;
+         place++) {
+        size_t position = ranking->order[place];
+        Rect cell = cut_left(&inside, THUMBNAIL), picture = cell;
+        Pen pen = pen_at(grid, cut_bottom(&picture, 1), 0);
+        draw_thumbnail(grid, picture, workspace->session->data, position);
+        pen_write(&pen, ink(grid, INK_DIM), " #%zu says ", place + 1);
+        pen_write(&pen, ink(grid, INK_TEXT), "%s",
+                  session_answer(workspace->session, triage_answer(triage, position)).text);
+        if (is_fault(&triage->faults, position))
+            pen_write(&pen, ink(grid, INK_BAD), " ✗");
+        grid_target(grid, cell, (Target){"place", (long)place + 1, -1});
+    }
+}

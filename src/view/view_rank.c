@@ -1,0 +1,187 @@
+// Which inputs should I label or read first?
+#include "rnnscope/memory.h"
+#include "view/rank_panels.h"
+
+enum { METHODS_WIDTH = 48, PICTURE_WIDTH = 34, THUMBNAILS_HEIGHT = 10, WIDE = 110, DIGITS = 10 };
+
+typedef struct {
+    size_t top;
+} RankState;
+
+static void draw_empty(const Workspace *workspace, Grid *grid, Rect area) {
+    Rect inside = draw_panel(grid, area, "rank");
+    cut_top(&inside, inside.height / 4);
+    inside = inset(inside, MAX((inside.width - 58) / 2, 0), 0);
+    if (!workspace->session->data) {
+        grid_paragraph(grid, inside, ink(grid, INK_TEXT), "There are no inputs to rank. Press o, and open MODEL DATA.");
+        return;
+    }
+    static const char *const offers[][2] = {
+        {"r", "rank by the default method"}, {"A", "rank by every method, side by side"}, {"M", "name a method"}};
+    cut_top(&inside, 1 + grid_paragraph(grid, inside, ink(grid, INK_TEXT),
+                                        "With time to label only a few inputs, start with those that the model is most "
+                                        "likely to get wrong. Nothing is ranked yet. Press:"));
+    for (size_t k = 0; k < COUNT_OF(offers); k++) {
+        Pen pen = pen_at(grid, inside, (int)k);
+        pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "  %s  ", offers[k][0]);
+        pen_write(&pen, ink(grid, INK_TEXT), "%s", offers[k][1]);
+    }
+}
+
+static void draw_class_keys(const Scene *scene, Rect area) {
+    const Task *task = &scene->session->task;
+    Grid *grid = scene->grid;
+    Rect inside = draw_panel(grid, area, "what is it?");
+    if (task->kind != TASK_CLASSIFY || is_empty(inside)) {
+        grid_paragraph(grid, inside, ink(grid, INK_TEXT), "Press = and type the true value. Each is saved at once.");
+        return;
+    }
+    int count = (int)MIN(task->classes, DIGITS), columns = (count + inside.height - 1) / inside.height;
+    int rows = (count + columns - 1) / columns, width = inside.width / columns;
+    for (int class = 0; class < count; class ++) {
+        Pen pen = pen_at(grid, (Rect){inside.x + class / rows * width, inside.y, width - 1, rows}, class % rows);
+        grid_target(grid, (Rect){pen.x, pen.y, width, 1}, (Target){"press", class, -1});
+        pen_write(&pen, with(ink(grid, INK_ACCENT), REVERSE | BOLD), " %d ", class);
+        pen_write(&pen, class_style(scene, (size_t) class), " %s", task->class_names.items[class]);
+    }
+    Pen bottom = panel_bottom(grid, area);
+    if (task->classes > DIGITS)
+        pen_write(&bottom, ink(grid, INK_DIM), " = names any of %zu ", task->classes);
+}
+
+// What the method saw in this input, or the keys while it is being labelled.
+static void draw_detail(const Scene *scene, const Triage *triage, Rect area) {
+    if (triage->is_labelling)
+        draw_class_keys(scene, area);
+    else if (string_equal(triage_entrant(triage)->ranking->ranker->name, "deepvec"))
+        draw_deepvec_panel(scene, triage, area);
+    else
+        draw_readout_panel(scene, area);
+}
+
+static void draw_lower(const Scene *scene, const Workspace *workspace, Rect area, int side) {
+    const Triage *triage = &workspace->triage;
+    const Settings *settings = &workspace->state.settings;
+    if (area.width >= WIDE) {
+        draw_methods_panel(triage, scene->grid, cut_left(&area, METHODS_WIDTH));
+        draw_detail(scene, triage, cut_right(&area, MIN(side, area.width / 2)));
+        draw_curves_panel(triage, scene->grid, area);
+        return;
+    }
+    draw_methods_panel(triage, scene->grid,
+                       cut_left(&area, CLAMP(area.width - side, METHODS_WIDTH - 4, METHODS_WIDTH)));
+    bool compares = triage->count > 1 && triage->faults.total;
+    if (!triage->is_labelling && compares != setting_is(settings, "rank.side", "other"))
+        draw_curves_panel(triage, scene->grid, area);
+    else
+        draw_detail(scene, triage, area);
+}
+
+static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
+    const Workspace *workspace = &explorer->workspace;
+    if (!workspace->triage.count) {
+        draw_empty(workspace, grid, area);
+        return;
+    }
+    RankState *state = view_state(explorer, &rank_view);
+    Scene scene = scene_of(explorer, grid);
+    scene.all_read = true;
+    bool pictures = workspace->session->data->kind == DATA_IMAGE, roomy = area.height >= 34;
+    int side = area.width < WIDE ? MAX(area.width - METHODS_WIDTH - MAX(area.width - 80, 0) / 2, 20)
+               : pictures        ? PICTURE_WIDTH + 4
+                                 : area.width / 3;
+    draw_lower(&scene, workspace, cut_bottom(&area, CLAMP(area.height * 3 / 10 + 1, 6, 14)), side);
+    if (pictures && roomy)
+        draw_thumbnails(workspace, grid, cut_bottom(&area, THUMBNAILS_HEIGHT - 1));
+    draw_input_panel(&scene, cut_right(&area, side));
+    draw_pool_panel(workspace, grid, area, &state->top);
+}
+
+static void rank_csv(Explorer *explorer, Text *csv) {
+    const Triage *triage = &explorer->workspace.triage;
+    const Session *session = explorer->workspace.session;
+    text_add(csv, "input,rank,method,score,prediction,label,reason\n");
+    for (size_t place = 0; triage->count && place < session->data->count; place++) {
+        const Entrant *entrant = triage_entrant(triage);
+        const Ranking *ranking = entrant->ranking;
+        size_t position = ranking->order[place];
+        char *reason = ranking_reason(&entrant->contest->pool, ranking, position);
+        text_add(csv, "%zu,%zu,%s,%.7g,", session->data->first + position, place + 1, ranking->ranker->name,
+                 ranking->scores[position]);
+        text_add_csv(csv, session_answer(session, triage_answer(triage, position)).text);
+        text_add(csv, ",");
+        text_add_csv(csv, labelling_text(&triage->labels, &session->task, position).text);
+        text_add(csv, ",");
+        text_add_csv(csv, reason);
+        text_add(csv, "\n");
+        free(reason);
+    }
+}
+
+// clang-format off
+#define MOVING_KEYS                                     \
+    {"Down j WheelDown", "place +1", "move", "↑↓"},     \
+    {"Up k WheelUp", "place -1"},                       \
+    {"PageDown S-Down J", "place +10"},                 \
+    {"PageUp S-Up K", "place -10"},                     \
+    {"Home g", "place 1"},                              \
+    {"End G", "place end"}
+// clang-format on
+
+static const Binding rank_keys[] = {
+    MOVING_KEYS,
+    {"Enter", "view step; goto start", "step", "enter"},
+    {"L", "labelling on", "label"},
+    {"Tab", "method next", "method", "tab"},
+    {"BTab", "method previous"},
+    {"+ =", "budget up", "budget", "+ -"},
+    {"-", "budget down"},
+    {"A", "rank all", "all"},
+    {"M", "prompt rank"},
+    {"x", "place fault", "next fault"},
+    {"d", "place twin", "duplicate of"},
+    {"y", "set rank.side next"},
+    {0},
+};
+
+static const Binding labelling_keys[] = {
+    {"Escape L", "labelling off", "done", "esc"},
+    {"=", "prompt label", "type it"},
+    {"BSpace Delete", "label none", "unlabel", "del"},
+    MOVING_KEYS,
+    {"Enter", "view step; goto start", "step", "enter"},
+    {"0", "label #0"},
+    {"1", "label #1"},
+    {"2", "label #2"},
+    {"3", "label #3"},
+    {"4", "label #4"},
+    {"5", "label #5"},
+    {"6", "label #6"},
+    {"7", "label #7"},
+    {"8", "label #8"},
+    {"9", "label #9"},
+    {0},
+};
+
+static const Binding *keys_now(const Explorer *explorer) {
+    return explorer->workspace.triage.is_labelling ? labelling_keys : rank_keys;
+}
+
+const View rank_view = {
+    "rank",
+    "Rank",
+    5,
+    "The inputs in the order that a method would label them, with its reason for each. A fault is an input that the "
+    "model gets wrong. TRC is the faults within the budget, over the most that it could hold; APFD is near 1 when the "
+    "faults come early in the whole order; kinds counts the different mistakes. DeepVec puts a low norm of the "
+    "read-out "
+    "first, and holds back an input that turns at the same steps as an earlier one. After L, a digit gives this input "
+    "that class, = takes any name or value, and each label is written to the labels file at once.",
+    draw_rank,
+    rank_keys,
+    triage_commands,
+    rank_csv,
+    .own_hints = true,
+    .state_size = sizeof(RankState),
+    .keys_now = keys_now,
+};

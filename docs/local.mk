@@ -3,6 +3,7 @@ dist_doc_DATA = README.md \
 	docs/attack.md \
 	docs/audit.md \
 	docs/commands.md \
+	docs/estimate.md \
 	docs/explorer.md \
 	docs/fuzz.md \
 	docs/keras.md \

@@ -74,6 +74,7 @@ Strings split_words(const char *text);
 // The word as split_words would read it back.
 char *quote_word(const char *word);
 
+extern const Command estimate_commands[];
 extern const Command mutate_commands[];
 extern const Command model_commands[], move_commands[], debug_commands[], coverage_commands[], suite_commands[],
     pair_commands[], fuzz_commands[], file_commands[];

@@ -55,6 +55,7 @@ librnnscope_a_SOURCES += \
 	src/app/run_cover.c \
 	src/app/run_cover.h \
 	src/app/run_errors.c \
+	src/app/run_estimate.c \
 	src/app/run_find.c \
 	src/app/run_fuzz.c \
 	src/app/run_fuzz.h \

@@ -4,14 +4,18 @@
 
 // The first method of the first table is the default.
 static const Ranker *const tables[] = {
-    stability_rankers, //
-    deepvec_rankers,   //
-    deepstate_rankers, //
-    output_rankers,    //
-    dropout_rankers,   //
-    ats_rankers,       //
-    coverage_rankers,  //
-    region_rankers,    //
+    stability_rankers,      //
+    deepvec_rankers,        //
+    deepstate_rankers,      //
+    output_rankers,         //
+    dropout_rankers,        //
+    ats_rankers,            //
+    coverage_rankers,       //
+    region_rankers,         //
+    surprise_rankers,       //
+    prima_rankers,          //
+    testrank_rankers,       //
+    representative_rankers, //
 };
 
 const Ranker *ranker_at(size_t index) {

@@ -7,6 +7,10 @@ extern const Ranker stability_rankers[];
 extern const Ranker deepvec_rankers[];
 extern const Ranker output_rankers[], deepstate_rankers[], dropout_rankers[], ats_rankers[], coverage_rankers[],
     region_rankers[];
+extern const Ranker surprise_rankers[];
+extern const Ranker prima_rankers[];
+extern const Ranker testrank_rankers[];
+extern const Ranker representative_rankers[];
 
 // Runs `data` through the model once, for what `needs` asks. Each ranking with digests gets them filled.
 bool readings_take(Readings *readings, const Pool *pool, const Dataset *data, unsigned needs, Ranking *rankings,

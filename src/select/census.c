@@ -1,0 +1,133 @@
+// The features of any layer, and each input's score, from one pass of the model.
+#include "rnnscope/estimate.h"
+#include "rnnscope/memory.h"
+#include "select/estimators.h"
+#include "select/rankers.h"
+
+#include <math.h>
+#include <string.h>
+
+static FeatureLayer output_of(const Model *model, size_t layer) {
+    size_t sheet = layer + 1;
+    while (sheet < model->layer_count && model->layers[sheet].implicit && model->layers[sheet].kind == LAYER_ACTIVATION)
+        sheet++;
+    return (FeatureLayer){model->layers[layer].name, NOT_FOUND, sheet};
+}
+
+static bool hands_on(const Layer *layer) {
+    return layer->implicit || layer->kind == LAYER_IDENTITY || layer->kind == LAYER_MASKING ||
+           layer->kind == LAYER_REPEAT;
+}
+
+FeatureLayer *feature_layers(const Model *model, size_t *count) {
+    FeatureLayer *layers = NEW(FeatureLayer, model->layer_count + model->cell_count);
+    *count = 0;
+    for (size_t layer = 0, cell = 0; layer < model->layer_count; layer++) {
+        for (; cell < model->cell_count && model->cells[cell].layer == layer; cell++)
+            layers[(*count)++] = feature_layer_of_cell(model, cell);
+        if (!layer_is_recurrent(&model->layers[layer]) && !hands_on(&model->layers[layer]))
+            layers[(*count)++] = output_of(model, layer);
+    }
+    return layers;
+}
+
+bool feature_layer_find(const Model *model, const char *name, FeatureLayer *layer, Error *error) {
+    size_t cell, count;
+    if (model_find_cell(model, name, &cell, &(Error){0})) {
+        *layer = feature_layer_of_cell(model, cell);
+        return true;
+    }
+    for (size_t k = 0; k < model->layer_count; k++)
+        if (!model->layers[k].implicit && string_equal(model->layers[k].name, name)) {
+            *layer = output_of(model, k);
+            return true;
+        }
+    FeatureLayer *layers = feature_layers(model, &count);
+    Text names = {0};
+    for (size_t k = 0; k < count; k++)
+        text_add(&names, "%s, ", layers[k].name);
+    error_set(error, STATUS_USAGE, "there is no layer '%s'; choose from %sor all", name, text_string(&names));
+    text_free(&names);
+    free(layers);
+    return false;
+}
+
+static void read_features(const Run *run, FeatureLayer layer, size_t input, float *features, size_t width) {
+    if (layer.cell != NOT_FOUND) {
+        size_t step = cell_direction(run->model, layer.cell)->reads_backwards ? 0 : run_cell_steps(run, layer.cell) - 1;
+        memcpy(features, run_signal(run, layer.cell, SIGNAL_H, step, input), width * sizeof(float));
+        return;
+    }
+    const Sheet *sheet = &run->sheets[layer.sheet];
+    size_t seen = 0;
+    for (size_t step = 0; step < sheet->shape.steps; step++) {
+        if (sheet_masked(sheet, step, input))
+            continue;
+        seen++;
+        for (size_t k = 0; k < width; k++)
+            features[k] += sheet_row(sheet, step, input)[k];
+    }
+    for (size_t k = 0; k < width; k++)
+        features[k] /= (float)MAX(seen, 1);
+}
+
+typedef struct {
+    Census *census;
+    const Task *task;
+    const Dataset *data;
+    const FeatureLayer *layers;
+} Counting;
+
+static void count_block(void *context, Run *run, size_t first, size_t worker) {
+    (void)worker;
+    const Counting *counting = context;
+    const Census *census = counting->census;
+    float *output = NEW(float, run_output_size(run));
+    for (size_t input = 0; input < run->count; input++) {
+        size_t position = first + input;
+        for (size_t k = 0; k < census->layer_count; k++)
+            read_features(run, counting->layers[k], input, matrix_row(census->features[k], position),
+                          census->features[k].columns);
+        run_output(run, input, output);
+        if (is_labelled(counting->data, position))
+            score_add(&census->scores[position], counting->task, counting->data, position, output);
+    }
+    free(output);
+}
+
+static bool check_finite(Matrix features, const char *layer, const Dataset *data, Error *error) {
+    for (size_t k = 0; k < features.rows * features.columns; k++)
+        if (!isfinite(features.values[k]))
+            return FAIL(error, "%s: input %zu is not finite in layer %s; check --scale, or use --method random",
+                        data->path, data->first + k / features.columns, layer);
+    return true;
+}
+
+bool census_take(Census *census, const Engine *engine, const Task *task, const Dataset *data,
+                 const FeatureLayer *layers, size_t layer_count, Workers workers, Error *error) {
+    const Model *model = engine_model(engine);
+    Shape shapes[MAX_LAYERS + 1];
+    Keep keep = KEEP_NONE;
+    *census = (Census){data->count, layer_count, NEW(Matrix, layer_count), NEW(Score, data->count)};
+    bool ok = model_shapes(model, data->steps, shapes, error);
+    for (size_t k = 0; ok && k < layer_count; k++) {
+        size_t cell = layers[k].cell;
+        size_t width = cell == NOT_FOUND ? shapes[layers[k].sheet].width : cell_layer(model, cell)->units;
+        keep |= cell == NOT_FOUND ? KEEP_NONE : KEEP_CELL(cell);
+        ok = matrix_allocate(&census->features[k], data->count, width, error);
+    }
+    Counting counting = {census, task, data, layers};
+    Sweep sweep = {engine, inputs_of_dataset(data), keep, count_block, &counting, "reading the pool"};
+    ok = ok && sweep_whole(&sweep, workers, error);
+    for (size_t k = 0; ok && k < layer_count; k++)
+        ok = check_finite(census->features[k], layers[k].name, data, error);
+    return ok;
+}
+
+void census_free(Census *census) {
+    for (size_t k = 0; k < census->layer_count; k++)
+        free(census->features[k].values);
+    free(census->features);
+    free(census->scores);
+    *census = (Census){0};
+}

@@ -1,0 +1,187 @@
+// A small PRIMA (Wang et al. 2021): learns from how an input's answer moves under mutants of the model and of itself.
+#include "rnnscope/corpus.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/mutant.h"
+#include "select/learner.h"
+#include "select/rankers.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MUTANTS = 20, BINS = 10, MOST_EXAMPLES = 1000 };
+// The columns of one operator's features.
+enum { CHANGED, NEW_CLASSES, COMMONEST, TOP_MOVE, COSINE_SUM, HISTOGRAM, FEATURES = HISTOGRAM + BINS };
+// The model's operators come first.
+enum { MODEL_OPERATORS = 4, REPLACE = MODEL_OPERATORS, REPEAT, SWAP, OPERATORS };
+static const MutationId model_operators[MODEL_OPERATORS] = {MUTATE_GF, MUTATE_WS, MUTATE_NEB, MUTATE_NAI};
+static const double RATIO = 0.05;
+
+// The pool or the reference, under one mutant at a time.
+typedef struct {
+    const Pool *pool;
+    const Dataset *data;
+    const Readings *readings;
+    const size_t *positions; // of each row of the features; NULL for every input in turn
+    Matrix features;
+    const ValueRange *range; // for numbers
+    size_t *answers;         // [inputs][MUTANTS], under the current operator
+    size_t kind, mutant;     // the operator, and which of its mutants
+} Trial;
+
+static size_t position_of(const Trial *trial, size_t row) {
+    return trial->positions ? trial->positions[row] : row;
+}
+
+static void replace_step(const Trial *trial, Random *random, float *step) {
+    size_t vocabulary = model_vocabulary(engine_model(trial->pool->engine));
+    if (vocabulary) // id 0 is usually the padding
+        *step = vocabulary > 1 ? (float)(1 + random_below(random, vocabulary - 1)) : 0;
+    for (size_t k = 0; !vocabulary && k < trial->data->features; k++)
+        step[k] = (float)random_between(random, trial->range->low[k], trial->range->high[k]);
+}
+
+static void read_mutated(const Inputs *inputs, size_t row, float *x) {
+    const Trial *trial = inputs->source;
+    size_t position = position_of(trial, row);
+    dataset_read(trial->data, position, x);
+    Range real = corpus_real_steps(trial->data, position);
+    if (trial->kind < MODEL_OPERATORS || real.begin >= real.end)
+        return;
+    Random random = random_stream(trial->pool->seed, (position * OPERATORS + trial->kind) * MUTANTS + trial->mutant);
+    size_t width = inputs->features, length = real.end - real.begin;
+    float *steps = x + real.begin * width;
+    if (trial->kind == REPLACE) {
+        replace_step(trial, &random, steps + random_below(&random, length) * width);
+    } else if (length > 1 && trial->kind == REPEAT) { // over the next step, so that the length stays
+        float *step = steps + random_below(&random, length - 1) * width;
+        memcpy(step + width, step, width * sizeof(float));
+    } else if (length > 1) {
+        size_t first = random_below(&random, length), second = (first + 1 + random_below(&random, length - 1)) % length;
+        for (size_t k = 0; k < width; k++) {
+            float held = steps[first * width + k];
+            steps[first * width + k] = steps[second * width + k];
+            steps[second * width + k] = held;
+        }
+    }
+}
+
+static void count_answer(const Trial *trial, size_t row, size_t answer, float *features) {
+    size_t *answers = trial->answers + row * MUTANTS, times = 1;
+    answers[trial->mutant] = answer;
+    if (answer == trial->readings->predicted[position_of(trial, row)])
+        return;
+    for (size_t k = 0; k < trial->mutant; k++)
+        times += answers[k] == answer;
+    features[CHANGED]++;
+    features[NEW_CLASSES] += times == 1 ? 1.0F : 0.0F;
+    features[COMMONEST] = fmaxf(features[COMMONEST], (float)times);
+}
+
+static void observe(void *context, Run *run, size_t first, size_t worker) {
+    (void)worker;
+    const Trial *trial = context;
+    const Task *task = trial->pool->task;
+    size_t classes = task->classes;
+    float *output = NEW(float, run_output_size(run)), *q = NEW(float, classes);
+    const float *last = output + run_output_size(run) - task->width;
+    for (size_t row = first; row < first + run->count; row++) {
+        size_t position = position_of(trial, row);
+        const float *p = trial->readings->probabilities + position * classes;
+        float *features = matrix_row(trial->features, row) + trial->kind * FEATURES;
+        size_t top = trial->readings->predicted[position];
+        run_output(run, row - first, output);
+        task_probabilities(task, last, q);
+        count_answer(trial, row, task_class(task, last), features);
+        // A mutant that overflows is as far away as any can be.
+        double cosine = blas_dot(p, q, classes) / sqrt(blas_dot(p, p, classes) * blas_dot(q, q, classes));
+        double distance = fmax(fmin(1 - cosine, 1), 0);
+        features[TOP_MOVE] += fminf(fabsf(q[top] - p[top]), 1);
+        features[COSINE_SUM] += (float)distance;
+        features[HISTOGRAM + MIN((size_t)(distance * BINS), BINS - 1)]++;
+    }
+    progress_advance(trial->pool->workers.progress, run->count);
+    free(q);
+    free(output);
+}
+
+static bool try_on_both(Trial *trials, const Engine *engine, size_t kind, size_t mutant, Error *error) {
+    for (Trial *trial = trials; trial < trials + 2; trial++) {
+        trial->kind = kind;
+        trial->mutant = mutant;
+        Inputs inputs = {trial->features.rows, trial->data->steps, trial->data->features, read_mutated, trial};
+        if (!sweep_whole(&(Sweep){engine, inputs, KEEP_NONE, observe, trial}, trial->pool->workers, error))
+            return false;
+    }
+    return true;
+}
+
+static bool try_model_mutants(const Pool *pool, Trial *trials, Error *error) {
+    const Model *model = engine_model(pool->engine);
+    Model *copy = model_copy(model);
+    Engine *engine = engine_new(copy, KERNEL_BEST);
+    Random keys = random_stream(pool->seed, UINT64_MAX);
+    bool ok = true;
+    for (size_t k = 0; ok && k < (size_t)MODEL_OPERATORS * MUTANTS; k++) {
+        MutationId id = model_operators[k / MUTANTS];
+        if (!mutation_suits(id, model, ANY_SITE, pool->data->steps))
+            continue;
+        Mutant mutant =
+            mutant_new(model, (Recipe){id, ANY_SITE, true, RATIO, random_bits(&keys), NOT_FOUND}, pool->data->steps);
+        mutant_apply(&mutant, engine);
+        ok = try_on_both(trials, engine, k / MUTANTS, k % MUTANTS, error);
+        mutant_remove(&mutant, engine);
+        mutant_free(&mutant);
+    }
+    engine_free(engine);
+    model_release(copy);
+    return ok;
+}
+
+// How many mutants changed an input's answer.
+typedef struct {
+    size_t of_model, of_input;
+} Changes;
+
+static bool describe(const Pool *pool, const Examples *examples, Matrix of_pool, Matrix of_examples, Ranking *ranking,
+                     Error *error) {
+    ValueRange range = value_range(pool->data, pool->reference);
+    Trial trials[] = {
+        {pool, pool->data, &pool->readings, NULL, of_pool, &range, NEW(size_t, ranking->count * MUTANTS)},
+        {pool, pool->reference, &pool->reference_readings, examples->positions, of_examples, &range,
+         NEW(size_t, of_examples.rows * MUTANTS)},
+    };
+    progress_begin(pool->workers.progress, "trying mutants", (ranking->count + of_examples.rows) * OPERATORS * MUTANTS);
+    bool ok = try_model_mutants(pool, trials, error);
+    for (size_t kind = MODEL_OPERATORS; kind < OPERATORS; kind++)
+        for (size_t mutant = 0; ok && mutant < MUTANTS; mutant++)
+            ok = try_on_both(trials, pool->engine, kind, mutant, error);
+    Changes *changes = ranking->details = NEW(Changes, ranking->count);
+    for (size_t position = 0; position < ranking->count; position++)
+        for (size_t kind = 0; kind < OPERATORS; kind++)
+            *(kind < MODEL_OPERATORS ? &changes[position].of_model : &changes[position].of_input) +=
+                (size_t)matrix_row(of_pool, position)[kind * FEATURES + CHANGED];
+    free(trials[0].answers);
+    free(trials[1].answers);
+    value_range_free(&range);
+    return ok;
+}
+
+static bool rank_prima(const Pool *pool, Ranking *ranking, Error *error) {
+    return rank_learned(pool, ranking, (size_t)OPERATORS * FEATURES, MOST_EXAMPLES, describe, error);
+}
+
+static char *explain_prima(const Pool *pool, const Ranking *ranking, size_t position) {
+    (void)pool;
+    if (!ranking->details)
+        return explain_unlearned(ranking, position);
+    const Changes *changes = (const Changes *)ranking->details + position;
+    return string_format("the answer changes under %zu of %d mutants of the model, and %zu of %d of the input",
+                         changes->of_model, MODEL_OPERATORS * MUTANTS, changes->of_input,
+                         (OPERATORS - MODEL_OPERATORS) * MUTANTS);
+}
+
+const Ranker prima_rankers[] = {
+    {"prima", "learned from how mutants of the model and of the input move its answer",
+     RANK_NEEDS_CLASSES | RANK_NEEDS_LABELLED_REFERENCE, "140 passes", 0, rank_prima, explain_prima},
+    {0},
+};

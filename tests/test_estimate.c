@@ -137,7 +137,30 @@ TEST(without_labels_there_is_only_the_choice) {
     REQUIRE(!json_get(result, "estimate") && !json_get(result, "truth"));
 }
 
+TEST(partial_labels_give_an_estimate_and_no_truth) {
+    const char *command = "estimate --sample digits --range 0:100 --budget 40";
+    int said[100] = {0}, count = 0;
+    const cJSON *item;
+    cJSON_ArrayForEach(item, json_get(run_json("predict --sample digits --range 0:100"), "predictions")) said[count++] =
+        item->valueint;
+    const cJSON *chosen = json_get(run_json("%s", command), "chosen");
+    const char *before = kept(cJSON_PrintUnformatted(chosen));
+    Text labels = {0};
+    text_add(&labels, "# rnnscope-labels: 1\ninput,label\n");
+    for (int k = 0; k < 4; k++) { // only the first disagrees with the model
+        int input = cJSON_GetArrayItem(chosen, k)->valueint;
+        REQUIRE(input >= 0 && input < count);
+        text_add(&labels, "%d,%d\n", input, (said[input] + (k == 0)) % 10);
+    }
+    const cJSON *result =
+        run_json("%s --layer all --labels %s", command, scratch_text("few.csv", kept(text_take(&labels))));
+    assert_string_equal(kept(cJSON_PrintUnformatted(json_get(result, "chosen"))), before);
+    REQUIRE(json_number(result, "labelled", 0) == 4 && json_number(result, "estimate", 0) == 0.75);
+    REQUIRE(!json_get(result, "truth"));
+}
+
 RUN_TESTS(CASE(intervals_agree_with_scipy), CASE(inputs_without_labels_are_passed_over),
           CASE(density_finds_runs_borders_and_noise), CASE(ces_and_pace_keep_the_shares_of_the_groups),
           CASE(any_budget_is_met_without_repeats_on_any_threads), CASE(the_truth_is_that_of_predict),
-          CASE(all_compares_each_layer_with_random_sampling), CASE(without_labels_there_is_only_the_choice))
+          CASE(all_compares_each_layer_with_random_sampling), CASE(without_labels_there_is_only_the_choice),
+          CASE(partial_labels_give_an_estimate_and_no_truth))

@@ -129,7 +129,8 @@ static void report_estimate(const Study *study, Report *report) {
     report_number(report, "labelled", (double)estimate.labelled);
     if (estimate.labelled < study->budget)
         strings_add(&report->notes,
-                    "%zu of the %zu chosen inputs have labels; label the rest, and run this again with --labels",
+                    "%zu of the %zu chosen inputs have labels; label the rest and add --labels FILE, "
+                    "whose format is in rnnscope(5)",
                     estimate.labelled, study->budget);
     if (estimate.labelled) {
         report_string(report, "measure", score_name(&study->request->session->task));

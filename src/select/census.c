@@ -1,7 +1,6 @@
 // The features of any layer, and each input's score, from one pass of the model.
 #include "rnnscope/estimate.h"
 #include "rnnscope/memory.h"
-#include "select/estimators.h"
 #include "select/rankers.h"
 
 #include <math.h>
@@ -89,7 +88,7 @@ static void count_block(void *context, Run *run, size_t first, size_t worker) {
             read_features(run, counting->layers[k], input, matrix_row(census->features[k], position),
                           census->features[k].columns);
         run_output(run, input, output);
-        if (is_labelled(counting->data, position))
+        if (dataset_has_label(counting->data, position))
             score_add(&census->scores[position], counting->task, counting->data, position, output);
     }
     free(output);

@@ -5,13 +5,6 @@
 #include "rnnscope/random.h"
 #include "rnnscope/specimen.h"
 
-#include <math.h>
-
-// A label that has not been given yet is NaN.
-static inline bool is_labelled(const Dataset *data, size_t position) {
-    return data->labels && !isnan(data->labels[position * data->label_width]);
-}
-
 bool choose_ces(const Sampling *sampling, size_t *chosen, Error *error);
 bool choose_pace(const Sampling *sampling, size_t *chosen, Error *error);
 

@@ -2,7 +2,6 @@
 
 #include "rnnscope/memory.h"
 #include "rnnscope/pca.h"
-#include "select/estimators.h"
 #include "select/rankers.h"
 
 #include <math.h>
@@ -62,11 +61,11 @@ static Examples examples_of(const Pool *pool, size_t most) {
     Examples examples = {NEW(size_t, all.count), {.kinds = NEW(size_t, all.count)}};
     size_t totals[2] = {0}, seen[2] = {0};
     for (size_t position = 0; position < all.count; position++)
-        totals[is_fault(&all, position)] += is_labelled(pool->reference, position);
+        totals[is_fault(&all, position)] += dataset_has_label(pool->reference, position);
     for (size_t position = 0; position < all.count; position++) {
         bool fault = is_fault(&all, position);
         size_t wanted = MIN(most, totals[fault]);
-        if (!is_labelled(pool->reference, position) || seen[fault]++ * wanted % totals[fault] >= wanted)
+        if (!dataset_has_label(pool->reference, position) || seen[fault]++ * wanted % MAX(totals[fault], 1) >= wanted)
             continue;
         examples.positions[examples.faults.count] = position;
         examples.faults.kinds[examples.faults.count++] = all.kinds[position];

@@ -12,7 +12,8 @@ enum { USUAL_RUNS = 50, ROWS_SHOWN = 10 };
 static const Option estimate_options[] = {
     {"method", OPTION_CHOICE, ESTIMATOR_NAMES, "how to choose the inputs (default ces)"},
     {"budget", OPTION_TEXT, "N|P%", "how many inputs to label (default 10%)"},
-    {"runs", OPTION_COUNT, "N", "with --layer all, which compares the layers: the samples of each (default 50)"},
+    {"layer", OPTION_TEXT, "NAME|all", "choose by this layer, dense ones included; all compares them"},
+    {"runs", OPTION_COUNT, "N", "with --layer all, the samples drawn for each layer (default 50)"},
     {0},
 };
 

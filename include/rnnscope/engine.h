@@ -10,6 +10,8 @@ typedef struct Engine Engine;
 typedef enum { KERNEL_BEST, KERNEL_PORTABLE } KernelChoice;
 
 Engine *engine_new(Model *model, KernelChoice choice);
+// Another of the same model on the same kernel, for engine_set_weight to change.
+Engine *engine_like(const Engine *engine);
 void engine_free(Engine *engine);
 Model *engine_model(const Engine *engine);
 const char *engine_kernel_name(const Engine *engine);

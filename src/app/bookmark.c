@@ -31,6 +31,8 @@ cJSON *workspace_bookmark(const Workspace *workspace) {
     add_input(bookmark, workspace->session, (Member){state->source, state->position});
     if (state->original.source)
         add_input(cJSON_AddObjectToObject(bookmark, "original"), workspace->session, state->original);
+    if (state->mutant)
+        cJSON_AddStringToObject(bookmark, "mutant", state->mutant);
     cJSON_AddStringToObject(bookmark, "layer", cells[state->cursor.cell].name);
     cJSON_AddNumberToObject(bookmark, "step", (double)state->cursor.step);
     cJSON_AddNumberToObject(bookmark, "unit", (double)state->cursor.unit);
@@ -131,6 +133,10 @@ bool workspace_restore_bookmark(Workspace *workspace, const cJSON *bookmark, Err
     State *state = &workspace->state;
     if (!restore_input(workspace, bookmark, error) || !read_place(workspace, bookmark, &state->cursor, error))
         return false;
+    const char *mutant = json_string(bookmark, "mutant", NULL);
+    if (mutant && !recipe_named(workspace->session->model, mutant, workspace->probe->steps, &(Recipe){0}, error))
+        return false;
+    string_replace(&state->mutant, mutant);
     workspace_set_step(workspace, state->cursor.step);
     string_replace(&workspace->view, json_string(bookmark, "view", workspace->view));
     const cJSON *entry;

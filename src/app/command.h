@@ -77,7 +77,7 @@ char *quote_word(const char *word);
 extern const Command estimate_commands[];
 extern const Command mutate_commands[];
 extern const Command model_commands[], move_commands[], debug_commands[], coverage_commands[], suite_commands[],
-    pair_commands[], fuzz_commands[], file_commands[];
+    pair_commands[], mutant_commands[], fuzz_commands[], file_commands[];
 
 // What every command that runs as a job takes at the prompt, beside its own options.
 extern const Option prompt_options[];

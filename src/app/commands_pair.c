@@ -187,6 +187,8 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
     const Comparison *comparison = &workspace->comparison;
     const Task *task = &workspace->session->task;
     Patch patch = {workspace->state.cursor.step, SIGNALS};
+    if (workspace->state.mutant)
+        return FAIL(error, "patches go between two inputs; mutant off leaves this mutant");
     if (!comparison_require(workspace, error) || !parse_patch(workspace, &call->words, &patch, error))
         return false;
     bool too_many = patch.step == EVERY &&

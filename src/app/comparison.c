@@ -9,6 +9,10 @@
 void comparison_free(Comparison *comparison) {
     dataset_release(comparison->original.source);
     probe_free(comparison->probe);
+    probe_free(comparison->mutant_probe);
+    engine_free(comparison->mutant_engine);
+    mutant_free(&comparison->mutant);
+    free(comparison->mutant_name);
     pair_free(&comparison->pair);
     pair_free(&comparison->swept);
     patches_free(&comparison->patches);
@@ -48,6 +52,23 @@ static void sweeping_free(void *data) {
     free(job);
 }
 
+Probe *comparison_other(const Workspace *workspace) { return workspace->comparison.mutant_probe ? workspace->comparison.mutant_probe : workspace->probe; }
+
+static bool trace_mutant(Workspace *workspace) {
+    Comparison *comparison = &workspace->comparison;
+    const Model *model = workspace->session->model;
+    Recipe recipe;
+    if (!recipe_named(model, comparison->mutant_name, workspace->probe->steps, &recipe, &comparison->failure))
+        return false;
+    comparison->mutant = mutant_new(model, recipe, workspace->probe->steps);
+    comparison->mutant_engine = engine_like(workspace->session->engine);
+    mutant_apply(&comparison->mutant, comparison->mutant_engine);
+    comparison->mutant_probe = probe_of_input(comparison->mutant_engine, comparison->original.source, comparison->original.position, &comparison->failure);
+    if (comparison->mutant_probe && comparison->mutant.intervention.cell != NOT_FOUND)
+        probe_poke(comparison->mutant_probe, &comparison->mutant.intervention, 1);
+    return comparison->mutant_probe != NULL;
+}
+
 static bool start_over(Workspace *workspace, Member original) {
     Comparison *comparison = &workspace->comparison;
     const State *state = &workspace->state;
@@ -55,7 +76,8 @@ static bool start_over(Workspace *workspace, Member original) {
     comparison->original = (Member){dataset_retain(original.source), original.position};
     comparison->input_serial = workspace->input_serial;
     comparison->swept.cell = state->cursor.cell;
-    if (!original.source)
+    comparison->mutant_name = string_copy(state->mutant);
+    if (!original.source || (state->mutant && !trace_mutant(workspace)))
         return false;
     Error unused;
     if (!session_oracle(workspace->session, &state->settings, &comparison->oracle, &unused))
@@ -76,20 +98,22 @@ void comparison_follow(Workspace *workspace, bool wanted) {
     if (!workspace->session || (!wanted && !string_equal(workspace->view, "compare")))
         return;
     Member current = {state->source, state->position}, original = state->original.source ? state->original
-                                                                  : state->poke_count    ? current
+                                                                  : state->poke_count || state->mutant ? current
                                                                                          : (Member){0};
     double delta = setting_number(&state->settings, "oracle.delta");
-    if (original.source != comparison->original.source || original.position != comparison->original.position ||
+    bool same_mutant = state->mutant == comparison->mutant_name || string_equal(state->mutant, comparison->mutant_name);
+    if (!same_mutant || original.source != comparison->original.source || original.position != comparison->original.position ||
         comparison->input_serial != workspace->input_serial || comparison->swept.cell != state->cursor.cell ||
         (original.source && !isnan(delta) && delta != comparison->oracle.delta))
         start_over(workspace, original);
     if (!comparison->probe)
         return;
-    if (comparison->pair_version != workspace->probe->version) {
+    const Probe *other = comparison_other(workspace);
+    if (comparison->pair_version != other->version) {
         pair_free(&comparison->pair);
         comparison->pair =
-            pair_new(comparison->probe, original, workspace->probe, current, state->cursor.cell, &comparison->oracle);
-        comparison->pair_version = workspace->probe->version;
+            pair_new(comparison->probe, original, other, current, state->cursor.cell, &comparison->oracle);
+        comparison->pair_version = other->version;
     }
     const Probe *unpoked = workspace->unpoked ? workspace->unpoked : workspace->probe;
     size_t size = workspace->session->task.rows * workspace->session->task.width;

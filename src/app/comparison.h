@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/report.h"
+#include "rnnscope/mutant.h"
 #include "rnnscope/pair.h"
 
 typedef struct Workspace Workspace;
@@ -10,6 +11,11 @@ typedef struct Workspace Workspace;
 typedef struct {
     Member original; // the one that `probe` traces
     Probe *probe;
+    // Against a mutant, both sides read the same input, and the other side is the mutant's run.
+    char *mutant_name;
+    Mutant mutant;
+    Engine *mutant_engine;
+    Probe *mutant_probe;
     Oracle oracle;
     Pair pair; // with the run as it is poked; no columns when there is nothing to compare
     size_t pair_version;
@@ -23,6 +29,8 @@ typedef struct {
 } Comparison;
 
 void comparison_free(Comparison *comparison);
+// The run that is set against the original.
+Probe *comparison_other(const Workspace *workspace);
 // With `wanted`, whatever the view.
 void comparison_follow(Workspace *workspace, bool wanted);
 // Fails when there is nothing to compare. Unless a key is being handled, also waits for the sweep.

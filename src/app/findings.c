@@ -98,9 +98,11 @@ Strings comparison_findings(const Workspace *workspace) {
     const Pair *pair = comparison->swept.edits ? &comparison->swept : &comparison->pair;
     bool backwards = cell_direction(workspace->session->model, pair->cell)->reads_backwards;
     Strings sentences = {0};
-    describe_inputs(pair, backwards, &sentences);
-    describe_parting(workspace, pair, pair->edits && workspace->unpoked ? workspace->unpoked : workspace->probe,
-                     &sentences);
+    if (comparison->mutant_probe)
+        strings_add(&sentences, "The same input, read by %s: %s.", comparison->mutant_name, mutant_describe(workspace->session->model, &comparison->mutant).text);
+    else
+        describe_inputs(pair, backwards, &sentences);
+    describe_parting(workspace, pair, pair->edits && workspace->unpoked ? workspace->unpoked : comparison_other(workspace), &sentences);
     if (comparison->patches.kinds && pair->disagrees != NOT_FOUND) {
         describe_steps(&comparison->patches, backwards, &sentences);
         describe_gates(&comparison->patches, &sentences);

@@ -119,6 +119,7 @@ bool setup_resolve(Setup *setup, const Arguments *arguments, bool data_alone, Er
         if (operands->count > data_at || argument(arguments, "text"))
             replace_data(setup, operands->count > data_at ? operands->items[data_at] : NULL);
         arguments_override(&setup->options, arguments);
+        setup->names_layer = argument(arguments, "layer") != NULL;
         setup->names_reference = argument(arguments, "reference") != NULL;
     }
     free(first);

@@ -25,6 +25,7 @@ static void close_session(Workspace *workspace) {
     tokens_free(&workspace->tokens);
     editing_free(&workspace->editing);
     survey_free(&workspace->survey);
+    mutation_free(&workspace->mutation);
     comparison_free(&workspace->comparison);
     triage_free(&workspace->triage);
     explanation_free(&workspace->explanation);
@@ -184,6 +185,8 @@ void workspace_set_original(Workspace *workspace, Member original) {
     dataset_retain(original.source);
     dataset_release(workspace->state.original.source);
     workspace->state.original = original;
+    if (original.source)
+        string_replace(&workspace->state.mutant, NULL);
 }
 
 bool workspace_change_input(Workspace *workspace, const char *name, const Specimen *changed, Error *error) {

@@ -4,6 +4,7 @@
 
 #include "app/command.h"
 #include "app/comparison.h"
+#include "app/mutation.h"
 #include "app/survey.h"
 #include "app/triage.h"
 #include "rnnscope/corpus.h"
@@ -24,6 +25,7 @@ typedef struct {
     Dataset *source; // the session's data, or a set of one that was typed or generated
     size_t position;
     Member original; // what Compare sets this input against; its source is NULL when there is none
+    char *mutant; // or the name of the mutant that Compare sets the model against; else NULL
     Place cursor;
     Intervention *pokes;
     size_t poke_count;
@@ -95,6 +97,7 @@ struct Workspace {
     Survey survey;
     Comparison comparison;
     Triage triage;
+    Mutation mutation;
     Explanation explanation;
     size_t explained_serial; // the input that it is of
 
@@ -160,6 +163,7 @@ bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position,
 // original.
 bool workspace_change_input(Workspace *workspace, const char *name, const Specimen *changed, Error *error);
 void workspace_set_original(Workspace *workspace, Member original);
+void workspace_set_mutant(Workspace *workspace, Recipe recipe);
 // Lists the inputs of a data set that was generated from DATA, as a page whose lines open them in Compare.
 void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds);
 // The same lines, added to a report.

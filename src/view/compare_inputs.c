@@ -41,6 +41,12 @@ static void write_answer(const Scene *scene, Pen *pen, Ink colour) {
         pen_write(pen, ink(scene->grid, INK_DIM), "%.2f ", session_confidence(scene->session, answer));
 }
 
+static Phrase side_name(const Scene *scene) {
+    if (scene->probe == scene->explorer->workspace.comparison.mutant_probe)
+        return phrase("to the mutant");
+    return member_name(scene->session, (Member){scene->source, scene->position});
+}
+
 static Ink verdict_ink(const Pair *pair) {
     return pair->disagrees == NOT_FOUND ? INK_GOOD : INK_BAD;
 }
@@ -106,16 +112,17 @@ static void draw_plane(const Scene *scene, Rect frame, const Tint *tint) {
 static void draw_three(const Scene *original, const Scene *other, const Pair *pair, Rect area) {
     Grid *grid = other->grid;
     const Scene *sides[] = {original, other};
-    int width = area.width / (pair->in_step ? 3 : 2);
+    bool differ = pair->in_step && pair->edits;
+    int width = area.width / (differ ? 3 : 2);
     for (int side = 0; side < 2; side++) {
-        Rect frame = cut_left(&area, side && !pair->in_step ? area.width : width);
-        draw_panel(grid, frame, member_name(other->session, (Member){sides[side]->source, sides[side]->position}).text);
+        Rect frame = cut_left(&area, side && !differ ? area.width : width);
+        draw_panel(grid, frame, side_name(sides[side]).text);
         draw_plane(sides[side], frame, &(Tint){0});
         Pen pen = panel_bottom(grid, frame);
         pen_write(&pen, ink(grid, INK_DIM), " says");
         write_answer(sides[side], &pen, side ? verdict_ink(pair) : INK_GOOD);
     }
-    if (!pair->in_step)
+    if (!differ)
         return;
     size_t size = other->probe->steps * other->probe->features;
     float *change = NEW(float, size), largest = 0;
@@ -145,7 +152,7 @@ void draw_compared_inputs(const Scene *original, const Scene *other, const Pair 
     pen_write(&top, ink(other->grid, INK_DIM), "says");
     write_answer(original, &top, INK_GOOD);
     pen_write(&bottom, with(ink(other->grid, INK_TITLE), BOLD), " input %s ",
-              member_name(other->session, (Member){other->source, other->position}).text);
+              side_name(other).text);
     pen_write(&bottom, ink(other->grid, INK_DIM), "says");
     write_answer(other, &bottom, verdict_ink(pair));
     if (tokens)

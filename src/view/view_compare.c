@@ -132,7 +132,7 @@ static void draw_strips(Strips *strips, Rect area) {
     draw_distances(strips, strip(strips, &inside, tall, "Δ state"), true);
     tall = workspace->session->task.kind == TASK_REGRESS ? tall : 1;
     draw_says(strips, strips->original, strip(strips, &inside, tall, "original"));
-    draw_says(strips, strips->other, strip(strips, &inside, tall, "this one"));
+    draw_says(strips, strips->other, strip(strips, &inside, tall, strips->comparison->mutant_probe ? "mutant" : "this one"));
     for (int kind = 0; (roomy || !units) && kind < kinds; kind++)
         draw_patch_row(strips,
                        strip(strips, &inside, 1,
@@ -173,7 +173,7 @@ static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
         grid_paragraph(grid, inside, ink(grid, INK_BAD), workspace->comparison.failure.message);
     else if (workspace->chore && !workspace->comparison.patches.kinds)
         grid_paragraph(grid, inside, ink(grid, INK_DIM), "Patching each step, gate and unit…");
-    else if (inside.height > 4)
+    else if (inside.height > 4 && !workspace->comparison.mutant_probe)
         grid_paragraph(
             grid, inside, ink(grid, INK_DIM),
             "Enter patches the state at this step, s shrinks the edits, and :export case.md writes this up.");
@@ -210,6 +210,10 @@ static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
     }
     Scene other = scene_of(explorer, grid);
     other.all_read = true;
+    if (comparison->mutant_probe) {
+        other.probe = comparison->mutant_probe;
+        other.unpoked = NULL;
+    }
     Scene original = other;
     original.probe = comparison->probe;
     original.unpoked = NULL;

@@ -1,0 +1,210 @@
+// Would my tests notice a broken model?
+#include "rnnscope/memory.h"
+#include "rnnscope/order.h"
+#include "view/panels.h"
+
+typedef struct {
+    size_t first_row;
+} MutantsState;
+
+static void draw_score_row(Grid *grid, Rect row, const char *name, Scores scores) {
+    Pen label = pen_at(grid, cut_left(&row, row.width > 30 ? 10 : 7), 0), pen = pen_at(grid, row, 0);
+    pen_write(&label, ink(grid, INK_TEXT), "%s", name);
+    pen_write_right(&pen, ink(grid, INK_DIM), "%7s", phrase("%zu/%zu", scores.killed, scores.mutants).text);
+    pen_write_right(&pen, ink(grid, INK_TEXT), " %.2f", scores.score);
+    draw_meter(&pen, pen_room(&pen), scores.score, ink(grid, INK_GOOD));
+}
+
+static void draw_totals(Grid *grid, Rect area, const Analysis *analysis) {
+    Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
+    bool approximate = analysis->options.approximation != APPROX_NONE;
+    const char *title = approximate ? "approximate score" : analysis->done < analysis->options.count ? "score so far" : "score";
+    Rect inside = draw_panel(grid, area, title);
+    Pen top = panel_top(grid, area, title), first = pen_at(grid, inside, 0), second = pen_at(grid, inside, 1), bottom = panel_bottom(grid, area);
+    pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " %.3f ", scores.score);
+    pen_write(&first, ink(grid, INK_TEXT), "%zu of %zu killed", scores.killed, scores.mutants);
+    if (analysis->rejected)
+        pen_write(&first, ink(grid, INK_DIM), ", %zu rejected", (size_t)analysis->rejected);
+    double saved = 1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds;
+    pen_write(&second, ink(grid, INK_DIM), "work saved ");
+    pen_write_right(&second, ink(grid, INK_TEXT), " %.0f%%", 100 * saved);
+    draw_meter(&second, pen_room(&second), saved, ink(grid, INK_TITLE));
+    pen_write_right(&bottom, ink(grid, analysis->labelled ? INK_DIM : INK_WARNING), " %s%s ", counted(analysis->usable, "usable test").text, analysis->labelled ? "" : ", no labels");
+}
+
+static void draw_breakdown(Grid *grid, Rect area, const Analysis *analysis, const Model *model) {
+    Rect inside = draw_panel(grid, area, "by layer and operator");
+    for (size_t k = 0; k < 2 * model->layer_count; k++) {
+        Scores scores = analysis_scores(analysis, MUTATIONS, (Site){k / 2, k % 2});
+        if (scores.mutants)
+            draw_score_row(grid, cut_top(&inside, 1), site_name(model, (Site){k / 2, k % 2}), scores);
+    }
+    // The weakest first, since a small screen cannot show them all.
+    double keys[MUTATIONS];
+    size_t order[MUTATIONS], used = 0;
+    for (MutationId id = 0; id < MUTATIONS; id++)
+        used += !isnan(keys[id] = -analysis_scores(analysis, id, ANY_SITE).score);
+    order_descending(keys, MUTATIONS, order);
+    cut_top(&inside, (size_t)inside.height > used);
+    Pen bottom = panel_bottom(grid, area);
+    if (used > (size_t)inside.height)
+        pen_write_right(&bottom, ink(grid, INK_DIM), " the %d weakest of %zu ", inside.height, used);
+    for (size_t k = 0; k < used; k++)
+        draw_score_row(grid, cut_top(&inside, 1), mutation_name((MutationId)order[k]), analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
+}
+
+static void draw_matrix_row(const Scene *scene, Rect row, Axis classes, size_t index, bool selected) {
+    Grid *grid = scene->grid;
+    const Mutation *mutation = &scene->explorer->workspace.mutation;
+    const Finding *finding = &mutation->analysis->findings[index];
+    Pen tail = pen_at(grid, cut_right(&row, 10), 0);
+    if (finding->kills)
+        pen_write_right(&tail, ink(grid, INK_DIM), "%s", finding->inherited ? "inherited" : analysis_is_full(mutation->analysis) ? counted(finding->kills, "kill").text : "killed");
+    else
+        pen_write_right(&tail, ink(grid, mutation->since_killed[index] ? INK_GOOD : INK_BAD), mutation->since_killed[index] ? "new test" : "survived");
+    Rect cells = cut_right(&row, classes.cells);
+    for (int cell = 0; cell < classes.cells; cell++) {
+        uint32_t kills = 0;
+        for (size_t class = axis_items(classes, cell).begin; class < axis_items(classes, cell).end; class++)
+            kills += finding->by_class[class];
+        Colour fill = theme_ramp(grid->theme, RAMP_GATE, 0.35 + 0.65 * log(MAX(kills, 1)) / log(30));
+        grid_put(grid, cells.x + cell, cells.y, kills ? L'▆' : L'·', kills ? coloured(grid, fill) : ink(grid, INK_BORDER));
+    }
+    Pen pen = pen_at(grid, row, 0);
+    pen.end--;
+    pen_write(&pen, selected ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT), "%-4s %s ", mutation_name(finding->recipe.id), site_name(scene->session->model, finding->recipe.site));
+    if (pen_room(&pen) > 14)
+        pen_write(&pen, ink(grid, INK_DIM), "%s", finding->description.text);
+    if (selected)
+        grid_put(grid, row.x - 1, row.y, L'▶', with(ink(grid, INK_ACCENT), BOLD));
+}
+
+static void draw_matrix(const Scene *scene, Rect area) {
+    Grid *grid = scene->grid;
+    const Mutation *mutation = &scene->explorer->workspace.mutation;
+    const Analysis *analysis = mutation->analysis;
+    size_t count, *order = mutation_order(analysis, &count), selected = MIN(mutation->selected, count - 1);
+    Rect inside = draw_panel(grid, area, "kills, by class");
+    Pen top = panel_top(grid, area, "kills, by class"), bottom = panel_bottom(grid, area);
+    Axis classes = axis_even((Range){0, analysis->classes}, MAX(inside.width - 26, 1), analysis->classes > 4 ? 2 : 4);
+    for (size_t class = 0; classes.count <= (size_t)classes.cells && analysis->oracle.task->kind == TASK_CLASSIFY && class < classes.count; class++) {
+        Rect span = axis_span(classes, class);
+        Pen pen = {grid, inside.x + inside.width - 10 - classes.cells + span.x, area.y};
+        pen.end = pen.x >= top.x ? pen.x + span.width : 0;
+        Strings name = wrap_text(analysis->oracle.task->class_names.items[class], MAX(span.width - 1, 1));
+        pen_write(&pen, class_style(scene, class), "%s", name.items[0]);
+        strings_free(&name);
+    }
+    const Finding *chosen = &analysis->findings[order[selected]];
+    Pen about = pen_at(grid, cut_bottom(&inside, 1), 0);
+    pen_write(&about, ink(grid, INK_ACCENT), "%s", chosen->description.text);
+    char *name = recipe_name(scene->session->model, chosen->recipe);
+    pen_write(&bottom, ink(grid, INK_DIM), " %s ", name);
+    pen_write_right(&bottom, ink(grid, INK_DIM), " %zu of %zu ", selected + 1, count);
+    Range rows = scroll_to(&((MutantsState *)view_state(scene->explorer, &mutants_view))->first_row, (size_t)MAX(inside.height, 1), (Range){0, count}, selected);
+    for (size_t row = rows.begin; row < rows.end && !is_empty(inside); row++) {
+        Rect line = cut_top(&inside, 1);
+        grid_target(grid, line, (Target){"mutant-row", (long)row, -1});
+        draw_matrix_row(scene, line, classes, order[row], row == selected);
+    }
+    free(name);
+    free(order);
+}
+
+static void write_fragile(const Scene *scene, Pen pen, const Analysis *analysis) {
+    double *shares = NEW(double, analysis->test_count);
+    analysis_fragility(analysis, shares);
+    pen_write(&pen, ink(scene->grid, INK_DIM), " most fragile ");
+    while (pen_room(&pen) > 14) {
+        size_t most = 0;
+        for (size_t test = 0; test < analysis->test_count; test++)
+            most = shares[test] > shares[most] ? test : most;
+        if (shares[most] == 0)
+            break;
+        pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", member_name(scene->session, analysis->tests[most]).text);
+        pen_write(&pen, ink(scene->grid, INK_DIM), " (%.0f%%) ", 100 * shares[most]);
+        shares[most] = 0;
+    }
+    free(shares);
+}
+
+static void draw_sensitivity(const Scene *scene, Rect area, const Analysis *analysis) {
+    Grid *grid = scene->grid;
+    Rect inside = draw_panel(grid, area, "sensitive steps");
+    size_t steps = analysis->tests[0].source->steps;
+    if (is_empty(inside))
+        return;
+    if (!analysis_is_full(analysis)) {
+        grid_paragraph(grid, inside, ink(grid, INK_DIM), "These need every test run on every mutant.");
+        return;
+    }
+    write_fragile(scene, panel_bottom(grid, area), analysis);
+    float *moves = NEW(float, steps);
+    analysis_sensitivity(analysis, moves);
+    float most = line_bounds((Line){moves, 1}, (Range){0, steps}, (Bounds){0, 0}).high;
+    Pen top = panel_top(grid, area, "sensitive steps");
+    pen_write_right(&top, ink(grid, INK_DIM), most > 0 ? " output moves by up to %.2g " : " no dynamic mutant moved it ", most);
+    Axis axis = {0, steps, inside.width};
+    draw_ruler(grid, cut_bottom(&inside, 1), axis, NOT_FOUND, (Range){0});
+    Axis own = {0, probe_cell_steps(scene->probe, scene->cursor.cell), inside.width};
+    if (scene->probe->steps == steps && inside.height > 2)
+        draw_input_strip(scene, cut_top(&inside, input_strip_rows(scene, own, inside.height / 2)), own, &(Tint){0});
+    for (int cell = 0; most > 0 && cell < axis.cells; cell++)
+        draw_bar(grid, (Rect){inside.x + cell, inside.y, 1, inside.height}, (Shade){RAMP_HEAT, most}, line_bounds((Line){moves, 1}, axis_items(axis, cell), (Bounds){0, 0}).high);
+    free(moves);
+}
+
+static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
+    const Workspace *workspace = &explorer->workspace;
+    const Analysis *analysis = workspace->mutation.analysis;
+    if (!analysis || !analysis->done) {
+        Rect inside = draw_panel(grid, area, "mutants");
+        cut_top(&inside, inside.height / 3);
+        grid_paragraph(grid, inset(inside, MAX((inside.width - 58) / 2, 0), 0), ink(grid, INK_TEXT), analysis && workspace->job ? "Running the first mutants…" :
+                       "A mutant is this model, slightly broken. A test kills it by getting another answer from it. Press M to run 100 of them against the suite, or type :mutants --op neb --count 20.");
+        return;
+    }
+    Scene scene = scene_of(explorer, grid);
+    Rect side = cut_left(&area, area.width < 80 ? 24 : area.width < 110 ? 30 : 40);
+    draw_totals(grid, cut_top(&side, 4), analysis);
+    draw_breakdown(grid, side, analysis, workspace->session->model);
+    draw_sensitivity(&scene, cut_bottom(&area, area.height < 18 ? 0 : area.height / 3), analysis);
+    draw_matrix(&scene, area);
+}
+
+static void mutants_csv(Explorer *explorer, Text *csv) {
+    const Analysis *analysis = explorer->workspace.mutation.analysis;
+    text_add(csv, "mutant,classes_killed");
+    for (size_t class = 0; analysis && class < analysis->classes; class++)
+        text_add(csv, ",%sclass_%zu", analysis_is_full(analysis) ? "" : "partial_", class);
+    for (size_t k = 0, done = analysis ? analysis->done : 0; k < done; k++) {
+        char *name = recipe_name(explorer->workspace.session->model, analysis->findings[k].recipe);
+        text_add(csv, "\n");
+        text_add_csv(csv, name);
+        text_add(csv, ",%zu", analysis->findings[k].classes_killed);
+        for (size_t class = 0; class < analysis->classes; class++)
+            text_add(csv, ",%u", analysis->findings[k].by_class[class]);
+        free(name);
+    }
+    text_add(csv, "\n");
+}
+
+static const Binding mutants_keys[] = {
+    {"Down j WheelDown", "mutant-row +1", "mutant", "↑↓"},
+    {"Up k WheelUp", "mutant-row -1"},
+    {"PageDown J", "mutant-row +10"},
+    {"PageUp K", "mutant-row -10"},
+    {"Enter", "mutant", "compare", "enter"},
+    {"g", "kill", "find a killer"},
+    {"M", "mutants", "run"},
+    {0},
+};
+
+const View mutants_view = {
+    "mutants", "Mutants", 6,
+    "Whether the suite would notice a slightly broken model. Each row is a mutant, survivors first, and each column a "
+    "class: a block means that tests of that class, which the original gets right, get another answer from the mutant. The "
+    "score is the share of blocks filled. Work is saved by never recomputing what a mutant shares with the original. "
+    "Sensitive steps are those where changing a state or a gate moves the output most.",
+    draw_mutants, mutants_keys, .csv = mutants_csv, .own_hints = true, .state_size = sizeof(MutantsState),
+};

@@ -38,7 +38,7 @@ static Range marked_input_steps(const Workspace *workspace) {
     return span.begin < span.end ? (Range){span.begin * steps / own, divide_up(span.end * steps, own)} : WHOLE_RANGE;
 }
 
-bool workspace_mutant(Workspace *workspace, const Recipe *recipe, Specimen *mutant, Error *error) {
+bool workspace_mutant(Workspace *workspace, const Treatment *treatment, Specimen *mutant, Error *error) {
     const Domain *domain = workspace_domain(workspace, error);
     if (!domain)
         return false;
@@ -46,10 +46,10 @@ bool workspace_mutant(Workspace *workspace, const Recipe *recipe, Specimen *muta
     Random random =
         random_stream(argument_size(&workspace->session->setup.options, "seed", 0), workspace->editing.draw);
     *mutant = specimen_of(workspace->state.source, workspace->state.position);
-    if (recipe_apply(recipe, domain, span, random, mutant))
+    if (treatment_apply(treatment, domain, span, random, mutant))
         return true;
     specimen_free(mutant);
-    return FAIL(error, "%s changed nothing in %s; try again, or another operator", recipe->operators[0]->name,
+    return FAIL(error, "%s changed nothing in %s; try again, or another operator", treatment->operators[0]->name,
                 span.end == SIZE_MAX ? "this input" : "the marked steps");
 }
 
@@ -93,16 +93,16 @@ bool workspace_edit(Workspace *workspace, const char *name, const Specimen *chan
 }
 
 static bool mutate_input(Workspace *workspace, const char *names, const char *strengths, Error *error) {
-    Recipe recipe;
+    Treatment treatment;
     Specimen mutant;
-    if (!recipe_parse(&recipe, workspace->state.source, names, strengths, error))
+    if (!treatment_parse(&treatment, workspace->state.source, names, strengths, error))
         return false;
-    bool made = workspace_mutant(workspace, &recipe, &mutant, error);
+    bool made = workspace_mutant(workspace, &treatment, &mutant, error);
     workspace->editing.draw++;
     if (!made)
         return false;
     Range span = workspace_span(workspace);
-    char *text = recipe_text(&recipe);
+    char *text = treatment_text(&treatment);
     char *what = span.end ? string_format("%s on steps %zu:%zu", text, span.begin, span.end) : string_copy(text);
     bool ok = workspace_edit(workspace, "mutated", &mutant, what, error);
     free(what);

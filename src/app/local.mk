@@ -15,6 +15,7 @@ librnnscope_a_SOURCES += \
 	src/app/commands_fuzz.c \
 	src/app/commands_model.c \
 	src/app/commands_move.c \
+	src/app/commands_mutants.c \
 	src/app/commands_mutate.c \
 	src/app/commands_pair.c \
 	src/app/commands_rank.c \
@@ -38,6 +39,7 @@ librnnscope_a_SOURCES += \
 	src/app/lesson_limits.c \
 	src/app/lesson_text.c \
 	src/app/mutate.h \
+	src/app/mutation.h \
 	src/app/options.c \
 	src/app/pairs.h \
 	src/app/places.c \
@@ -60,6 +62,7 @@ librnnscope_a_SOURCES += \
 	src/app/run_fuzz.c \
 	src/app/run_fuzz.h \
 	src/app/run_info.c \
+	src/app/run_mutants.c \
 	src/app/run_mutate.c \
 	src/app/run_predict.c \
 	src/app/run_rank.c \

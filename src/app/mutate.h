@@ -11,14 +11,14 @@ typedef struct {
     const InputOperator *operators[MOST_OPERATORS];
     double strengths[MOST_OPERATORS];
     size_t count;
-} Recipe;
+} Treatment;
 
 // Both have commas between. `strengths` is NULL for the usual ones, or one for all, or one for each.
-bool recipe_parse(Recipe *recipe, const Dataset *data, const char *names, const char *strengths, Error *error);
+bool treatment_parse(Treatment *treatment, const Dataset *data, const char *names, const char *strengths, Error *error);
 // False when none of them could change anything.
-bool recipe_apply(const Recipe *recipe, const Domain *domain, Range span, Random random, Specimen *specimen);
+bool treatment_apply(const Treatment *treatment, const Domain *domain, Range span, Random random, Specimen *specimen);
 // "noise 0.1, shift 0.07", for the caller to free.
-char *recipe_text(const Recipe *recipe);
+char *treatment_text(const Treatment *treatment);
 
 extern const Option mutate_options[];
 bool run_mutate(const Request *request, Report *report, Error *error);
@@ -26,7 +26,7 @@ bool run_mutate(const Request *request, Report *report, Error *error);
 // For the input under the cursor. It is made on first use, and lasts until an input of another length needs one.
 const Domain *workspace_domain(Workspace *workspace, Error *error);
 // What `mutate` would make of that input now. The caller frees it, unless this fails.
-bool workspace_mutant(Workspace *workspace, const Recipe *recipe, Specimen *mutant, Error *error);
+bool workspace_mutant(Workspace *workspace, const Treatment *treatment, Specimen *mutant, Error *error);
 // The step of the input that the cursor is on, whichever layer that is in.
 size_t workspace_input_step(const Workspace *workspace);
 // workspace_change_input, and a message that begins with `what` and says what came of it.

@@ -82,101 +82,101 @@ typedef struct {
     size_t count;
     bool cancelled;
     bool same_steps; // whether the layer has a step for each token
-} Finding;
+} Search;
 
-static bool write_matches(const Finding *finding, Error *error) {
+static bool write_matches(const Search *search, Error *error) {
     Output output;
-    if (!output_open(&output, finding->out, error))
+    if (!output_open(&output, search->out, error))
         return false;
     fputs("input,step,score\n", output.stream);
-    for (const Match *match = finding->matches; match < finding->matches + finding->count; match++)
-        fprintf(output.stream, "%zu,%zu,%.7g\n", finding->session->data->first + match->position, match->step,
+    for (const Match *match = search->matches; match < search->matches + search->count; match++)
+        fprintf(output.stream, "%zu,%zu,%.7g\n", search->session->data->first + match->position, match->step,
                 match->score);
     return output_commit(&output, error);
 }
 
-static bool search(void *data, Workers workers, Error *error) {
-    Finding *finding = data;
-    if (!find_matches(finding->session->engine, finding->session->data, &finding->query, workers, &finding->matches,
-                      &finding->count, error))
+static bool run_search(void *data, Workers workers, Error *error) {
+    Search *search = data;
+    if (!find_matches(search->session->engine, search->session->data, &search->query, workers, &search->matches,
+                      &search->count, error))
         return false;
-    finding->count = MIN(finding->count, finding->most);
+    search->count = MIN(search->count, search->most);
     Shape shapes[MAX_LAYERS + 1];
-    const Model *model = finding->session->model;
-    finding->same_steps = model_shapes(model, finding->session->data->steps, shapes, error) &&
-                          shapes[model->cells[finding->query.cell].layer].steps == shapes[0].steps;
-    finding->cancelled = progress_cancelled(workers.progress);
-    return !finding->out || write_matches(finding, error);
+    const Model *model = search->session->model;
+    search->same_steps = model_shapes(model, search->session->data->steps, shapes, error) &&
+                         shapes[model->cells[search->query.cell].layer].steps == shapes[0].steps;
+    search->cancelled = progress_cancelled(workers.progress);
+    return !search->out || write_matches(search, error);
 }
 
 // The tokens that lead up to a match, with those matched in brackets; for other data, the input's caption.
-static Phrase context_of(const Finding *finding, const Match *match) {
-    const Dataset *data = finding->session->data;
+static Phrase context_of(const Search *search, const Match *match) {
+    const Dataset *data = search->session->data;
     Tokens tokens = corpus_tokens(data, match->position);
-    size_t last = match->step + MAX(finding->query.span, 1) - 1, reach = data->kind == DATA_WORDS ? 4 : 16;
+    size_t last = match->step + MAX(search->query.span, 1) - 1, reach = data->kind == DATA_WORDS ? 4 : 16;
     Text text = {0};
     for (const Token *token = tokens.items; token && token < tokens.items + tokens.count; token++)
         if (token->step != NOT_FOUND && token->step + reach >= match->step && token->step <= last + reach / 2)
             text_add(&text, "%s%s%s%s", token->step == match->step ? "«" : "", token->text,
                      token->step == last ? "»" : "", data->kind == DATA_WORDS ? " " : "");
     Phrase context =
-        tokens.count && finding->same_steps ? shown(text_string(&text)) : session_caption(data, match->position);
+        tokens.count && search->same_steps ? shown(text_string(&text)) : session_caption(data, match->position);
     text_free(&text);
     tokens_free(&tokens);
     return context;
 }
 
-static void report_matches(const Finding *finding, Report *report) {
-    const Dataset *data = finding->session->data;
+static void report_matches(const Search *search, Report *report) {
+    const Dataset *data = search->session->data;
     cJSON *list = cJSON_AddArrayToObject(report->json, "matches");
-    report_row(report, "input\tstep\t%s\t%s\t", finding->query.pattern ? "likeness" : "mean",
+    report_row(report, "input\tstep\t%s\t%s\t", search->query.pattern ? "likeness" : "mean",
                data->labels ? "label" : "");
-    for (size_t k = 0; k < finding->count; k++) {
-        const Match *match = &finding->matches[k];
+    for (size_t k = 0; k < search->count; k++) {
+        const Match *match = &search->matches[k];
         cJSON *entry = json_append_object(list);
         cJSON_AddNumberToObject(entry, "input", (double)(data->first + match->position));
         cJSON_AddNumberToObject(entry, "step", (double)match->step);
         cJSON_AddItemToObject(entry, "score", json_float(match->score));
         report_row(report, "%zu\t%zu\t%.4f\t%s\t%s", data->first + match->position, match->step, match->score,
-                   data->labels ? shown(session_truth(finding->session, match->position).text).text : "",
-                   context_of(finding, match).text);
+                   data->labels ? shown(session_truth(search->session, match->position).text).text : "",
+                   context_of(search, match).text);
         report_action(report, "match %zu", k);
     }
-    if (finding->cancelled)
+    if (search->cancelled)
         strings_add(&report->notes, "cancelled; these are the best of the inputs searched so far");
 }
 
-static void finding_free(void *data) {
-    Finding *finding = data;
-    query_free(&finding->query);
-    free(finding->matches);
-    free(finding->out);
-    free(finding);
+static void search_free(void *data) {
+    Search *search = data;
+    query_free(&search->query);
+    free(search->matches);
+    free(search->out);
+    free(search);
 }
 
-static Finding *finding_new(const Session *session, size_t cell, const Arguments *options) {
-    Finding *finding = NEW(Finding, 1);
-    *finding =
-        (Finding){session, {.cell = cell}, argument_size(options, "count", 20), string_copy(argument(options, "out"))};
-    return finding;
+static Search *search_new(const Session *session, size_t cell, const Arguments *options) {
+    Search *search = NEW(Search, 1);
+    *search =
+        (Search){session, {.cell = cell}, argument_size(options, "count", 20), string_copy(argument(options, "out"))};
+    return search;
 }
 
 bool run_find(const Request *request, Report *report, Error *error) {
-    Finding *finding = finding_new(request->session, request->cell, request->options);
-    bool ok = read_query(&finding->query, request->session, request->options, error) &&
-              search(finding, request->workers, error);
+    Search *search = search_new(request->session, request->cell, request->options);
+    bool ok = read_query(&search->query, request->session, request->options, error) &&
+              run_search(search, request->workers, error);
     if (ok)
-        report_matches(finding, report);
-    finding_free(finding);
+        report_matches(search, report);
+    search_free(search);
     return ok;
 }
 
 static bool show_matches(void *data, Workspace *workspace, Error *error) {
     (void)error;
-    Finding *finding = data;
-    const Query *query = &finding->query;
+    Search *search = data;
+    const Query *query = &search->query;
     Report report = report_new();
-    report_matches(finding, &report);
+    report_matches(search, &report);
     Phrase units = query->unit_count == 1 ? phrase("unit %zu", query->units[0]) : counted(query->unit_count, "unit");
     workspace_show(workspace,
                    phrase("where %s of %s %s", signal_info(query->signal)->name, units.text,
@@ -186,33 +186,33 @@ static bool show_matches(void *data, Workspace *workspace, Error *error) {
     report_free(&report);
     workspace_set_cell(workspace, query->cell);
     free(workspace->matches);
-    workspace->matches = finding->matches;
-    workspace->match_count = finding->count;
+    workspace->matches = search->matches;
+    workspace->match_count = search->count;
     workspace->match_span = query->span;
     workspace->match_at = 0;
-    finding->matches = NULL;
+    search->matches = NULL;
     return true;
 }
 
 bool act_find(Workspace *workspace, const Call *call, Error *error) {
-    static const JobKind kind = {search, show_matches, finding_free};
+    static const JobKind kind = {run_search, show_matches, search_free};
     Arguments options = {0};
     if (!parse_prompt_options(command_find("find"), call, &options, error))
         return false;
-    Finding *finding = finding_new(workspace->session, workspace->state.cursor.cell, &options);
-    Query *query = &finding->query;
+    Search *search = search_new(workspace->session, workspace->state.cursor.cell, &options);
+    Query *query = &search->query;
     if (!argument(&options, "units")) {
         query->unit_count = MAX(workspace->picked_count, 1);
         query->units = duplicate(workspace->picked_count ? workspace->picked : &workspace->state.cursor.unit,
                                  query->unit_count, sizeof(size_t));
     }
     bool ok = read_query(query, workspace->session, &options, error) &&
-              (!finding->out || check_out(command_find("find"), &workspace->session->setup, finding->out, error));
+              (!search->out || check_out(command_find("find"), &workspace->session->setup, search->out, error));
     Range span = workspace_span(workspace);
     if (ok && !query->pattern && span.begin < span.end)
         query_like(query, workspace->probe, span);
     arguments_free(&options);
     if (!ok)
-        finding_free(finding);
-    return ok && job_start(workspace, "find", &kind, finding, error);
+        search_free(search);
+    return ok && job_start(workspace, "find", &kind, search, error);
 }

@@ -15,7 +15,7 @@ const Option mutate_options[] = {
 typedef struct {
     const Request *request;
     const Dataset *data;
-    Recipe recipe;
+    Treatment treatment;
     Domain domain;
     Oracle oracle;
     Range span;
@@ -38,7 +38,7 @@ static bool read_options(Batch *batch, Error *error) {
     if (batch->span.begin >= MIN(batch->span.end, batch->data->steps))
         return FAIL_USAGE(error, "--span %s holds no step; the inputs have steps 0:%zu", argument(options, "span"),
                           batch->data->steps);
-    return recipe_parse(&batch->recipe, batch->data, names ? names : usual, argument(options, "strength"), error);
+    return treatment_parse(&batch->treatment, batch->data, names ? names : usual, argument(options, "strength"), error);
 }
 
 static bool make_room(Batch *batch, Error *error) {
@@ -68,8 +68,8 @@ static void make_test(void *context, size_t item, size_t worker) {
     Specimen seed = specimen_of(batch->data, position), *test = &batch->tests[item];
     *test = specimen_copy(batch->data, &seed);
     batch->origins[item] = position;
-    batch->altered[item] = recipe_apply(&batch->recipe, &batch->domain, batch->span,
-                                        random_stream(random_bits(&of_input), item % batch->copies), test);
+    batch->altered[item] = treatment_apply(&batch->treatment, &batch->domain, batch->span,
+                                           random_stream(random_bits(&of_input), item % batch->copies), test);
     batch->distances[item] = specimen_distance(batch->data, &seed, test);
     specimen_free(&seed);
     progress_advance(batch->request->workers.progress, 1);
@@ -126,7 +126,7 @@ static void report_batch(const Batch *batch, Report *report) {
         altered += batch->altered[k];
         distance += batch->distances[k];
     }
-    char *operators = recipe_text(&batch->recipe);
+    char *operators = treatment_text(&batch->treatment);
     report_string(report, "operators", operators);
     free(operators);
     report_number(report, "count", (double)batch->count);

@@ -1,4 +1,12 @@
 librnnscope_a_SOURCES += \
+	include/rnnscope/analysis.h \
 	include/rnnscope/mutant.h \
+	src/mutants/analysis.c \
+	src/mutants/bench.c \
+	src/mutants/bench.h \
+	src/mutants/killer.c \
+	src/mutants/lossy.c \
 	src/mutants/mutant.c \
-	src/mutants/mutations.c
+	src/mutants/mutations.c \
+	src/mutants/scores.c
+check_PROGRAMS += tests/test_mutants

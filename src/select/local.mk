@@ -14,6 +14,7 @@ librnnscope_a_SOURCES += \
 	src/select/estimate.c \
 	src/select/estimators.h \
 	src/select/faults.c \
+	src/select/fragility.c \
 	src/select/greedy.c \
 	src/select/greedy.h \
 	src/select/learner.c \
@@ -28,6 +29,7 @@ librnnscope_a_SOURCES += \
 	src/select/representatives.c \
 	src/select/surprise.c \
 	src/select/testrank.c
+	src/select/stability.c
 check_PROGRAMS += tests/test_rank
 check_PROGRAMS += tests/test_rank_command
 

@@ -4,7 +4,7 @@
 #include "rnnscope/rank.h"
 
 extern const Ranker stability_rankers[];
-extern const Ranker deepvec_rankers[];
+extern const Ranker deepvec_rankers[], fragility_rankers[];
 extern const Ranker output_rankers[], deepstate_rankers[], dropout_rankers[], ats_rankers[], coverage_rankers[],
     region_rankers[];
 extern const Ranker surprise_rankers[];

@@ -54,6 +54,7 @@ librnnscope_a_SOURCES += \
 	src/view/view_coverage.c \
 	src/view/view_lessons.c \
 	src/view/view_map.c \
+	src/view/view_mutants.c \
 	src/view/view_paint.c \
 	src/view/view_preview.c \
 	src/view/view_rank.c \

@@ -43,7 +43,10 @@ static void draw_breakdown(Grid *grid, Rect area, const Analysis *analysis, cons
     double keys[MUTATIONS];
     size_t order[MUTATIONS], used = 0;
     for (MutationId id = 0; id < MUTATIONS; id++)
-        used += !isnan(keys[id] = -analysis_scores(analysis, id, ANY_SITE).score);
+        {
+        keys[id] = -analysis_scores(analysis, id, ANY_SITE).score;
+        used += isnan(keys[id]) ? 0U : 1U;
+    }
     order_descending(keys, MUTATIONS, order);
     cut_top(&inside, (size_t)inside.height > used);
     Pen bottom = panel_bottom(grid, area);

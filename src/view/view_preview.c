@@ -68,7 +68,7 @@ static void follow_choice(Menu *menu, Workspace *workspace) {
     forget_mutant(menu);
     const State *state = &workspace->state;
     Specimen mutant;
-    if (!workspace_mutant(workspace, &(Recipe){{menu->row}, {menu->strength}, 1}, &mutant, &menu->error))
+    if (!workspace_mutant(workspace, &(Treatment){{menu->row}, {menu->strength}, 1}, &mutant, &menu->error))
         return;
     Specimen seed = specimen_of(state->source, state->position);
     menu->distance = distance_text(state->source, &seed, &mutant);
@@ -109,16 +109,16 @@ static bool apply_choice(Workspace *workspace, Menu *menu, Error *error) {
 static bool choose_named(Menu *menu, const Dataset *data, const Strings *words, Error *error) {
     size_t index;
     const InputOperator *row = parse_size(words->items[0], &index) ? operator_at(data, index) : NULL;
-    Recipe recipe;
+    Treatment treatment;
     if (words->count > 2)
         return fail_operands(error, "preview");
-    if (!recipe_parse(&recipe, data, row ? row->name : words->items[0], words->count > 1 ? words->items[1] : NULL,
+    if (!treatment_parse(&treatment, data, row ? row->name : words->items[0], words->count > 1 ? words->items[1] : NULL,
                       error))
         return false;
-    if (recipe.count > 1)
+    if (treatment.count > 1)
         return FAIL_USAGE(error, "preview shows one operator at a time");
-    menu->row = recipe.operators[0];
-    menu->strength = recipe.strengths[0];
+    menu->row = treatment.operators[0];
+    menu->strength = treatment.strengths[0];
     return true;
 }
 

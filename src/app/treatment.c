@@ -3,7 +3,7 @@
 #include "rnnscope/blas.h"
 #include "rnnscope/memory.h"
 
-static bool recipe_add(Recipe *recipe, const Dataset *data, const char *name, const char *text, Error *error) {
+static bool treatment_add(Treatment *treatment, const Dataset *data, const char *name, const char *text, Error *error) {
     const InputOperator *row = operator_find(data, name, error);
     // An operator cannot say why it changed nothing, so what this one needs is checked here.
     if (!row || (string_equal(name, "gradient") && !blas_load(error)))
@@ -12,14 +12,15 @@ static bool recipe_add(Recipe *recipe, const Dataset *data, const char *name, co
     if (text && (!parse_number(text, &strength) || strength < row->least || strength > row->most))
         return FAIL_USAGE(error, "the strength of %s is from %g to %g (%s), not '%s'", name, row->least, row->most,
                           row->strength_means, shown(text).text);
-    recipe->operators[recipe->count] = row;
-    recipe->strengths[recipe->count++] = strength;
+    treatment->operators[treatment->count] = row;
+    treatment->strengths[treatment->count++] = strength;
     return true;
 }
 
-bool recipe_parse(Recipe *recipe, const Dataset *data, const char *names, const char *strengths, Error *error) {
+bool treatment_parse(Treatment *treatment, const Dataset *data, const char *names, const char *strengths,
+                     Error *error) {
     Strings list = strings_split(names, ','), amounts = strings_split(strengths ? strengths : "", ',');
-    *recipe = (Recipe){0};
+    *treatment = (Treatment){0};
     bool ok = true;
     if (!list.count || list.count > MOST_OPERATORS)
         ok = FAIL_USAGE(error, "name from 1 to %d operators, with commas between", MOST_OPERATORS);
@@ -27,26 +28,28 @@ bool recipe_parse(Recipe *recipe, const Dataset *data, const char *names, const 
         ok = FAIL_USAGE(error, "%zu strengths for %s; give one for all, or one for each", amounts.count,
                         counted(list.count, "operator").text);
     for (size_t k = 0; ok && k < list.count; k++)
-        ok = recipe_add(recipe, data, list.items[k], amounts.count ? amounts.items[k % amounts.count] : NULL, error);
+        ok = treatment_add(treatment, data, list.items[k], amounts.count ? amounts.items[k % amounts.count] : NULL,
+                           error);
     strings_free(&list);
     strings_free(&amounts);
     return ok;
 }
 
-bool recipe_apply(const Recipe *recipe, const Domain *domain, Range span, Random random, Specimen *specimen) {
+bool treatment_apply(const Treatment *treatment, const Domain *domain, Range span, Random random, Specimen *specimen) {
     bool altered = false;
-    for (size_t k = 0; k < recipe->count; k++)
-        altered = recipe->operators[k]->apply(domain, (Dose){recipe->strengths[k], span, &random}, specimen) || altered;
+    for (size_t k = 0; k < treatment->count; k++)
+        altered =
+            treatment->operators[k]->apply(domain, (Dose){treatment->strengths[k], span, &random}, specimen) || altered;
     return altered;
 }
 
-char *recipe_text(const Recipe *recipe) {
+char *treatment_text(const Treatment *treatment) {
     Text text = {0};
-    for (size_t k = 0; k < recipe->count; k++) {
-        const InputOperator *row = recipe->operators[k];
+    for (size_t k = 0; k < treatment->count; k++) {
+        const InputOperator *row = treatment->operators[k];
         text_add(&text, "%s%s", k ? ", " : "", row->name);
         if (row->least < row->most)
-            text_add(&text, " %g", recipe->strengths[k]);
+            text_add(&text, " %g", treatment->strengths[k]);
     }
     return text_take(&text);
 }

@@ -47,7 +47,6 @@ librnnscope_a_SOURCES += \
 	src/app/prompt.c \
 	src/app/recent.c \
 	src/app/recent.h \
-	src/app/recipe.c \
 	src/app/report.c \
 	src/app/report.h \
 	src/app/run_attack.c \
@@ -82,6 +81,7 @@ librnnscope_a_SOURCES += \
 	src/app/survey_terms.c \
 	src/app/triage.c \
 	src/app/triage.h \
+	src/app/treatment.c \
 	src/app/tutor.c \
 	src/app/tutor.h \
 	src/app/workspace.c \

@@ -9,6 +9,7 @@ dist_doc_DATA = README.md \
 	docs/keras.md \
 	docs/lessons.md \
 	docs/map.svg \
+	docs/mutants.md \
 	docs/mutate.md \
 	docs/compare.md \
 	docs/compare.svg \

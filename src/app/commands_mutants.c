@@ -19,24 +19,31 @@ size_t *mutation_order(const Analysis *analysis, size_t *count) {
     // Among survivors, those that move the output most come first: they are the ones to worry about.
     for (size_t k = 0; k < *count; k++) {
         const Finding *finding = &analysis->findings[k];
-        keys[k] = finding->kills ? -(double)finding->classes_killed - (double)finding->kills / (double)(analysis->usable + 1) : finding->moved;
+        keys[k] = finding->kills
+                      ? -(double)finding->classes_killed - (double)finding->kills / (double)(analysis->usable + 1)
+                      : finding->moved;
     }
     order_descending(keys, *count, order);
     free(keys);
     return order;
 }
 
-static bool analyse(void *analysis, Workers workers, Error *error) { return analysis_run(analysis, workers, error); }
+static bool analyse(void *analysis, Workers workers, Error *error) {
+    return analysis_run(analysis, workers, error);
+}
 
 static bool say_scores(void *data, Workspace *workspace, Error *error) {
     (void)error;
     const Analysis *analysis = data;
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
-    workspace_say(workspace, MESSAGE_INFO, "%sThe suite kills %zu of %s.", analysis->cancelled ? "Stopped early. " : "", scores.killed, counted(scores.mutants, "mutant").text);
+    workspace_say(workspace, MESSAGE_INFO, "%sThe suite kills %zu of %s.", analysis->cancelled ? "Stopped early. " : "",
+                  scores.killed, counted(scores.mutants, "mutant").text);
     return true;
 }
 
-static void leave_to_workspace(void *analysis) { (void)analysis; }
+static void leave_to_workspace(void *analysis) {
+    (void)analysis;
+}
 
 static bool act_mutants(Workspace *workspace, const Call *call, Error *error) {
     static const JobKind kind = {.work = analyse, .finish = say_scores, .free = leave_to_workspace};
@@ -48,9 +55,12 @@ static bool act_mutants(Workspace *workspace, const Call *call, Error *error) {
         return false;
     if (argument(&options, "out") || options.operands.count > 1) {
         arguments_free(&options);
-        return FAIL_USAGE(error, "here mutants takes at most a layer and its own options; export FILE.csv writes the kill matrix");
+        return FAIL_USAGE(
+            error, "here mutants takes at most a layer and its own options; export FILE.csv writes the kill matrix");
     }
-    Analysis *analysis = plan_analysis(workspace->session, &options, options.operands.count ? options.operands.items[0] : NULL, &workspace->state.settings, suite->members, suite->count, error);
+    Analysis *analysis =
+        plan_analysis(workspace->session, &options, options.operands.count ? options.operands.items[0] : NULL,
+                      &workspace->state.settings, suite->members, suite->count, error);
     arguments_free(&options);
     if (!analysis)
         return false;
@@ -72,7 +82,8 @@ static bool act_row(Workspace *workspace, const Call *call, Error *error) {
     size_t index, row;
     if (!selected_finding(workspace, &index, error))
         return false;
-    if (!parse_move(call->text, mutation->selected, mutation->analysis->done, &row) && (!parse_size(call->text, &row) || row >= mutation->analysis->done))
+    if (!parse_move(call->text, mutation->selected, mutation->analysis->done, &row) &&
+        (!parse_size(call->text, &row) || row >= mutation->analysis->done))
         return fail_operands(error, "mutant-row");
     mutation->selected = row;
     return true;
@@ -83,7 +94,8 @@ static bool compare_with_finding(Workspace *workspace, const Analysis *analysis,
     size_t test = 0;
     while (finding->kills && !finding_killed_by(finding, test))
         test++;
-    if (finding->kills && !workspace_set_input(workspace, analysis->tests[test].source, analysis->tests[test].position, error))
+    if (finding->kills &&
+        !workspace_set_input(workspace, analysis->tests[test].source, analysis->tests[test].position, error))
         return false;
     workspace_set_mutant(workspace, finding->recipe);
     return true;
@@ -110,7 +122,9 @@ static bool act_mutant(Workspace *workspace, const Call *call, Error *error) {
         if (!recipe_named(workspace->session->model, call->text, workspace->probe->steps, &recipe, error))
             return false;
         workspace_set_mutant(workspace, recipe);
-    } else if (!selected_finding(workspace, &index, error) || !compare_with_finding(workspace, workspace->mutation.analysis, &workspace->mutation.analysis->findings[index], error)) {
+    } else if (!selected_finding(workspace, &index, error) ||
+               !compare_with_finding(workspace, workspace->mutation.analysis,
+                                     &workspace->mutation.analysis->findings[index], error)) {
         return false;
     }
     workspace_show_comparison(workspace);
@@ -122,19 +136,24 @@ typedef struct {
     Suite *suite;
 } UnitJob;
 
-static bool try_unit(void *data, Workers workers, Error *error) { return analysis_run(((UnitJob *)data)->analysis, workers, error); }
+static bool try_unit(void *data, Workers workers, Error *error) {
+    return analysis_run(((UnitJob *)data)->analysis, workers, error);
+}
 
 static bool say_unit(void *data, Workspace *workspace, Error *error) {
     (void)error;
     const Analysis *analysis = ((UnitJob *)data)->analysis;
     const Finding *finding = &analysis->findings[0];
     double count = (double)analysis->test_count;
-    Phrase accuracy = phrase(": accuracy %.3f → %.3f", (double)analysis->usable / count, (double)finding->right / count);
+    Phrase accuracy =
+        phrase(": accuracy %.3f → %.3f", (double)analysis->usable / count, (double)finding->right / count);
     State before = state_copy(&workspace->state);
     workspace_set_mutant(workspace, finding->recipe);
     workspace_record(workspace, before, finding->recipe.id == MUTATE_NEB ? "block" : "invert");
-    workspace_say(workspace, MESSAGE_INFO, "%s unit %zu changes %zu of %s%s. 4 compares.", finding->recipe.id == MUTATE_NEB ? "Blocking" : "Inverting", finding->recipe.unit,
-                  finding->kills, counted(analysis->usable, "answer").text, analysis->labelled && analysis->oracle.task->kind == TASK_CLASSIFY ? accuracy.text : "");
+    workspace_say(workspace, MESSAGE_INFO, "%s unit %zu changes %zu of %s%s. 4 compares.",
+                  finding->recipe.id == MUTATE_NEB ? "Blocking" : "Inverting", finding->recipe.unit, finding->kills,
+                  counted(analysis->usable, "answer").text,
+                  analysis->labelled && analysis->oracle.task->kind == TASK_CLASSIFY ? accuracy.text : "");
     return true;
 }
 
@@ -148,10 +167,12 @@ static bool mutate_unit(Workspace *workspace, MutationId id, Error *error) {
     static const JobKind kind = {.work = try_unit, .finish = say_unit, .free = unit_job_free};
     const State *state = &workspace->state;
     const Cell *cell = &workspace->session->model->cells[state->cursor.cell];
-    char *name = recipe_name(workspace->session->model, (Recipe){id, {cell->layer, cell->direction}, .unit = state->cursor.unit});
+    char *name = recipe_name(workspace->session->model,
+                             (Recipe){id, {cell->layer, cell->direction}, .unit = state->cursor.unit});
     Arguments options = {0};
     arguments_set(&options, "name", name);
-    Analysis *analysis = plan_analysis(workspace->session, &options, NULL, &state->settings, state->suite->members, state->suite->count, error);
+    Analysis *analysis = plan_analysis(workspace->session, &options, NULL, &state->settings, state->suite->members,
+                                       state->suite->count, error);
     arguments_free(&options);
     free(name);
     if (!analysis)
@@ -181,8 +202,10 @@ typedef struct {
 static bool hunt(void *data, Workers workers, Error *error) {
     KillJob *job = data;
     const Analysis *analysis = job->analysis;
-    return find_killer(&job->domain, &analysis->oracle, analysis->tests, analysis->test_count, analysis->findings[job->finding].recipe, workers, &job->killer, &job->origin, error) &&
-           (job->killer.x || FAIL(error, "no input near the suite's was found to kill it; it may hardly differ from the original"));
+    return find_killer(&job->domain, &analysis->oracle, analysis->tests, analysis->test_count,
+                       analysis->findings[job->finding].recipe, workers, &job->killer, &job->origin, error) &&
+           (job->killer.x ||
+            FAIL(error, "no input near the suite's was found to kill it; it may hardly differ from the original"));
 }
 
 static bool add_killer(void *data, Workspace *workspace, Error *error) {
@@ -199,7 +222,9 @@ static bool add_killer(void *data, Workspace *workspace, Error *error) {
         workspace_set_suite(workspace, suite);
         workspace_set_mutant(workspace, job->analysis->findings[job->finding].recipe);
         workspace->mutation.since_killed[job->finding] = true;
-        workspace_say(workspace, MESSAGE_INFO, "A change to input %s kills it, and is now in the suite. 4 compares.", member_name(workspace->session, origin).text);
+        workspace->mutation.killers++;
+        workspace_say(workspace, MESSAGE_INFO, "A change to input %s kills it, and is now in the suite. 4 compares.",
+                      member_name(workspace->session, origin).text);
     }
     workspace_record(workspace, before, "kill");
     dataset_release(killer);
@@ -233,8 +258,11 @@ static bool act_kill(Workspace *workspace, const Call *call, Error *error) {
 }
 
 const Command mutant_commands[] = {
-    {"mutants", "[LAYER]", "would these tests notice a slightly broken model?", NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | OWN_LAYER, act_mutants, .run = run_mutants, .options = mutants_options, .outputs = ".npy"},
-    {"mutant", "[NAME|off]", "compare the model with a mutant; alone, with the chosen one", NEEDS_MODEL | UNDOABLE, act_mutant},
+    {"mutants", "[LAYER]", "would these tests notice a slightly broken model?",
+     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | OWN_LAYER, act_mutants, .run = run_mutants, .options = mutants_options,
+     .outputs = ".npy"},
+    {"mutant", "[NAME|off]", "compare the model with a mutant; alone, with the chosen one", NEEDS_MODEL | UNDOABLE,
+     act_mutant},
     {"mutant-row", "N|+N|-N", "choose a row of the kill matrix", NEEDS_MODEL, act_row},
     {"kill", "", "search for a test that kills the chosen survivor, and add it to the suite", NEEDS_MODEL, act_kill},
     {"block", "", "show what blocking this unit does to the whole suite", NEEDS_MODEL, act_block},

@@ -56,7 +56,8 @@ static void describe_steps(const Patches *patches, bool backwards, Strings *sent
                    : best;
     }
     if (first != NOT_FOUND)
-        strings_add(sentences, "Patching the state at step %zu brings the answer back; no earlier step does.", first);
+        strings_add(sentences, "Patching the state at step %zu brings the answer back%s.", first,
+                    first == (backwards ? patches->steps - 1 : 0) ? "" : "; no earlier step does");
     else if (best != NOT_FOUND)
         strings_add(sentences, "No one step's state brings the answer back; step %zu undoes %.0f%%.", best,
                     100 * patches->by_step[best].share);
@@ -99,10 +100,12 @@ Strings comparison_findings(const Workspace *workspace) {
     bool backwards = cell_direction(workspace->session->model, pair->cell)->reads_backwards;
     Strings sentences = {0};
     if (comparison->mutant_probe)
-        strings_add(&sentences, "The same input, read by %s: %s.", comparison->mutant_name, mutant_describe(workspace->session->model, &comparison->mutant).text);
+        strings_add(&sentences, "The same input, read by %s: %s.", comparison->mutant_name,
+                    mutant_describe(workspace->session->model, &comparison->mutant).text);
     else
         describe_inputs(pair, backwards, &sentences);
-    describe_parting(workspace, pair, pair->edits && workspace->unpoked ? workspace->unpoked : comparison_other(workspace), &sentences);
+    describe_parting(workspace, pair,
+                     pair->edits && workspace->unpoked ? workspace->unpoked : comparison_other(workspace), &sentences);
     if (comparison->patches.kinds && pair->disagrees != NOT_FOUND) {
         describe_steps(&comparison->patches, backwards, &sentences);
         describe_gates(&comparison->patches, &sentences);

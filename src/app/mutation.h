@@ -8,9 +8,10 @@
 // The explorer's latest analysis, which may still be filling.
 typedef struct {
     Analysis *analysis;
-    Suite *suite;    // that it is of; this keeps its tests alive
-    size_t selected; // a place in mutation_order
+    Suite *suite;       // that it is of; this keeps its tests alive
+    size_t selected;    // a place in mutation_order
     bool *since_killed; // for each finding: a test that kills it has been added to the suite
+    size_t killers;     // how many of those there are
 } Mutation;
 
 void mutation_free(Mutation *mutation);
@@ -19,5 +20,6 @@ size_t *mutation_order(const Analysis *analysis, size_t *count);
 
 extern const Option mutants_options[];
 // `layer` confines the mutants, and may be NULL.
-Analysis *plan_analysis(const Session *session, const Arguments *options, const char *layer, const Settings *settings, const Member *tests, size_t count, Error *error);
+Analysis *plan_analysis(const Session *session, const Arguments *options, const char *layer, const Settings *settings,
+                        const Member *tests, size_t count, Error *error);
 bool run_mutants(const Request *request, Report *report, Error *error);

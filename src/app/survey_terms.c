@@ -8,7 +8,7 @@
 
 typedef enum { COVERED, TOTAL, GAIN, WORD, CONDITION, HITS, MARGIN, COUNTERS } Counter;
 static const char *const counters[COUNTERS] = {"covered", "total", "new", "word", "condition", "hits", "margin"};
-static const char *const facts[] = {"suite", "input", "pokes", "breakpoints", "label", "place", "budget"};
+static const char *const facts[] = {"suite", "input", "pokes", "breakpoints", "label", "place", "budget", "mutants", "killed", "killers"};
 
 void survey_words(Strings *words) {
     for (MetricId id = 0; id < METRICS; id++)
@@ -133,6 +133,8 @@ bool survey_term(void *context, Place place, const char **text, Value *value, Er
     const State *state = &workspace->state;
     const Triage *triage = &workspace->triage;
     size_t label = class_for_tally(workspace->session, state->source, state->position);
+    Scores scores =
+        workspace->mutation.analysis ? analysis_scores(workspace->mutation.analysis, MUTATIONS, ANY_SITE) : (Scores){0};
     // In the order of `facts`.
     const double numbers[] = {(double)state->suite->count,
                               workspace_on_data(workspace) ? (double)(state->source->first + state->position) : NAN,
@@ -140,7 +142,10 @@ bool survey_term(void *context, Place place, const char **text, Value *value, Er
                               (double)state->breakpoint_count,
                               label == NOT_FOUND ? NAN : (double)label,
                               triage->count ? (double)triage->place + 1 : NAN,
-                              triage->count ? (double)triage->budget : NAN};
+                              triage->count ? (double)triage->budget : NAN,
+                              (double)scores.mutants,
+                              (double)scores.killed,
+                              (double)workspace->mutation.killers};
     for (size_t k = 0; k < COUNT_OF(facts); k++)
         if (take(text, facts[k]))
             return give(value, numbers[k]);

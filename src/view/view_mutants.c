@@ -8,7 +8,7 @@ typedef struct {
 } MutantsState;
 
 static void draw_score_row(Grid *grid, Rect row, const char *name, Scores scores) {
-    Pen label = pen_at(grid, cut_left(&row, row.width > 30 ? 10 : 7), 0), pen = pen_at(grid, row, 0);
+    Pen label = pen_at(grid, cut_left(&row, row.width > 30 ? 10 : 8), 0), pen = pen_at(grid, row, 0);
     pen_write(&label, ink(grid, INK_TEXT), "%s", name);
     pen_write_right(&pen, ink(grid, INK_DIM), "%7s", phrase("%zu/%zu", scores.killed, scores.mutants).text);
     pen_write_right(&pen, ink(grid, INK_TEXT), " %.2f", scores.score);
@@ -18,18 +18,22 @@ static void draw_score_row(Grid *grid, Rect row, const char *name, Scores scores
 static void draw_totals(Grid *grid, Rect area, const Analysis *analysis) {
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     bool approximate = analysis->options.approximation != APPROX_NONE;
-    const char *title = approximate ? "approximate score" : analysis->done < analysis->options.count ? "score so far" : "score";
+    const char *title = approximate                                ? "approximate score"
+                        : analysis->done < analysis->options.count ? "score so far"
+                                                                   : "score";
     Rect inside = draw_panel(grid, area, title);
-    Pen top = panel_top(grid, area, title), first = pen_at(grid, inside, 0), second = pen_at(grid, inside, 1), bottom = panel_bottom(grid, area);
+    Pen top = panel_top(grid, area, title), first = pen_at(grid, inside, 0), second = pen_at(grid, inside, 1),
+        bottom = panel_bottom(grid, area);
     pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " %.3f ", scores.score);
     pen_write(&first, ink(grid, INK_TEXT), "%zu of %zu killed", scores.killed, scores.mutants);
-    if (analysis->rejected)
-        pen_write(&first, ink(grid, INK_DIM), ", %zu rejected", (size_t)analysis->rejected);
+    if (analysis->rejected && pen_room(&first) > 11)
+        pen_write(&first, ink(grid, INK_DIM), ", %zu redrawn", (size_t)analysis->rejected);
     double saved = 1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds;
     pen_write(&second, ink(grid, INK_DIM), "work saved ");
     pen_write_right(&second, ink(grid, INK_TEXT), " %.0f%%", 100 * saved);
     draw_meter(&second, pen_room(&second), saved, ink(grid, INK_TITLE));
-    pen_write_right(&bottom, ink(grid, analysis->labelled ? INK_DIM : INK_WARNING), " %s%s ", counted(analysis->usable, "usable test").text, analysis->labelled ? "" : ", no labels");
+    pen_write_right(&bottom, ink(grid, analysis->labelled ? INK_DIM : INK_WARNING), " %s%s ",
+                    counted(analysis->usable, "usable test").text, analysis->labelled ? "" : ", no labels");
 }
 
 static void draw_breakdown(Grid *grid, Rect area, const Analysis *analysis, const Model *model) {
@@ -42,8 +46,7 @@ static void draw_breakdown(Grid *grid, Rect area, const Analysis *analysis, cons
     // The weakest first, since a small screen cannot show them all.
     double keys[MUTATIONS];
     size_t order[MUTATIONS], used = 0;
-    for (MutationId id = 0; id < MUTATIONS; id++)
-        {
+    for (MutationId id = 0; id < MUTATIONS; id++) {
         keys[id] = -analysis_scores(analysis, id, ANY_SITE).score;
         used += isnan(keys[id]) ? 0U : 1U;
     }
@@ -53,7 +56,8 @@ static void draw_breakdown(Grid *grid, Rect area, const Analysis *analysis, cons
     if (used > (size_t)inside.height)
         pen_write_right(&bottom, ink(grid, INK_DIM), " the %d weakest of %zu ", inside.height, used);
     for (size_t k = 0; k < used; k++)
-        draw_score_row(grid, cut_top(&inside, 1), mutation_name((MutationId)order[k]), analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
+        draw_score_row(grid, cut_top(&inside, 1), mutation_name((MutationId)order[k]),
+                       analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
 }
 
 static void draw_matrix_row(const Scene *scene, Rect row, Axis classes, size_t index, bool selected) {
@@ -62,20 +66,26 @@ static void draw_matrix_row(const Scene *scene, Rect row, Axis classes, size_t i
     const Finding *finding = &mutation->analysis->findings[index];
     Pen tail = pen_at(grid, cut_right(&row, 10), 0);
     if (finding->kills)
-        pen_write_right(&tail, ink(grid, INK_DIM), "%s", finding->inherited ? "inherited" : analysis_is_full(mutation->analysis) ? counted(finding->kills, "kill").text : "killed");
+        pen_write_right(&tail, ink(grid, INK_DIM), "%s",
+                        finding->inherited                     ? "inherited"
+                        : analysis_is_full(mutation->analysis) ? counted(finding->kills, "kill").text
+                                                               : "killed");
     else
-        pen_write_right(&tail, ink(grid, mutation->since_killed[index] ? INK_GOOD : INK_BAD), mutation->since_killed[index] ? "new test" : "survived");
+        pen_write_right(&tail, ink(grid, mutation->since_killed[index] ? INK_GOOD : INK_BAD),
+                        mutation->since_killed[index] ? "new test" : "survived");
     Rect cells = cut_right(&row, classes.cells);
     for (int cell = 0; cell < classes.cells; cell++) {
         uint32_t kills = 0;
-        for (size_t class = axis_items(classes, cell).begin; class < axis_items(classes, cell).end; class++)
+        for (size_t class = axis_items(classes, cell).begin; class < axis_items(classes, cell).end; class ++)
             kills += finding->by_class[class];
         Colour fill = theme_ramp(grid->theme, RAMP_GATE, 0.35 + 0.65 * log(MAX(kills, 1)) / log(30));
-        grid_put(grid, cells.x + cell, cells.y, kills ? L'▆' : L'·', kills ? coloured(grid, fill) : ink(grid, INK_BORDER));
+        grid_put(grid, cells.x + cell, cells.y, kills ? L'▆' : L'·',
+                 kills ? coloured(grid, fill) : ink(grid, INK_BORDER));
     }
     Pen pen = pen_at(grid, row, 0);
     pen.end--;
-    pen_write(&pen, selected ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT), "%-4s %s ", mutation_name(finding->recipe.id), site_name(scene->session->model, finding->recipe.site));
+    pen_write(&pen, selected ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT), "%-4s %s ",
+              mutation_name(finding->recipe.id), site_name(scene->session->model, finding->recipe.site));
     if (pen_room(&pen) > 14)
         pen_write(&pen, ink(grid, INK_DIM), "%s", finding->description.text);
     if (selected)
@@ -90,7 +100,9 @@ static void draw_matrix(const Scene *scene, Rect area) {
     Rect inside = draw_panel(grid, area, "kills, by class");
     Pen top = panel_top(grid, area, "kills, by class"), bottom = panel_bottom(grid, area);
     Axis classes = axis_even((Range){0, analysis->classes}, MAX(inside.width - 26, 1), analysis->classes > 4 ? 2 : 4);
-    for (size_t class = 0; classes.count <= (size_t)classes.cells && analysis->oracle.task->kind == TASK_CLASSIFY && class < classes.count; class++) {
+    for (size_t class = 0; classes.count <= (size_t)classes.cells && analysis->oracle.task->kind == TASK_CLASSIFY &&
+                           class < classes.count;
+         class ++) {
         Rect span = axis_span(classes, class);
         Pen pen = {grid, inside.x + inside.width - 10 - classes.cells + span.x, area.y};
         pen.end = pen.x >= top.x ? pen.x + span.width : 0;
@@ -104,7 +116,8 @@ static void draw_matrix(const Scene *scene, Rect area) {
     char *name = recipe_name(scene->session->model, chosen->recipe);
     pen_write(&bottom, ink(grid, INK_DIM), " %s ", name);
     pen_write_right(&bottom, ink(grid, INK_DIM), " %zu of %zu ", selected + 1, count);
-    Range rows = scroll_to(&((MutantsState *)view_state(scene->explorer, &mutants_view))->first_row, (size_t)MAX(inside.height, 1), (Range){0, count}, selected);
+    Range rows = scroll_to(&((MutantsState *)view_state(scene->explorer, &mutants_view))->first_row,
+                           (size_t)MAX(inside.height, 1), (Range){0, count}, selected);
     for (size_t row = rows.begin; row < rows.end && !is_empty(inside); row++) {
         Rect line = cut_top(&inside, 1);
         grid_target(grid, line, (Target){"mutant-row", (long)row, -1});
@@ -146,14 +159,16 @@ static void draw_sensitivity(const Scene *scene, Rect area, const Analysis *anal
     analysis_sensitivity(analysis, moves);
     float most = line_bounds((Line){moves, 1}, (Range){0, steps}, (Bounds){0, 0}).high;
     Pen top = panel_top(grid, area, "sensitive steps");
-    pen_write_right(&top, ink(grid, INK_DIM), most > 0 ? " output moves by up to %.2g " : " no dynamic mutant moved it ", most);
+    pen_write_right(&top, ink(grid, INK_DIM),
+                    most > 0 ? " output moves by up to %.2g " : " no dynamic mutant moved it ", most);
     Axis axis = {0, steps, inside.width};
     draw_ruler(grid, cut_bottom(&inside, 1), axis, NOT_FOUND, (Range){0});
     Axis own = {0, probe_cell_steps(scene->probe, scene->cursor.cell), inside.width};
     if (scene->probe->steps == steps && inside.height > 2)
         draw_input_strip(scene, cut_top(&inside, input_strip_rows(scene, own, inside.height / 2)), own, &(Tint){0});
     for (int cell = 0; most > 0 && cell < axis.cells; cell++)
-        draw_bar(grid, (Rect){inside.x + cell, inside.y, 1, inside.height}, (Shade){RAMP_HEAT, most}, line_bounds((Line){moves, 1}, axis_items(axis, cell), (Bounds){0, 0}).high);
+        draw_bar(grid, (Rect){inside.x + cell, inside.y, 1, inside.height}, (Shade){RAMP_HEAT, most},
+                 line_bounds((Line){moves, 1}, axis_items(axis, cell), (Bounds){0, 0}).high);
     free(moves);
 }
 
@@ -163,8 +178,11 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
     if (!analysis || !analysis->done) {
         Rect inside = draw_panel(grid, area, "mutants");
         cut_top(&inside, inside.height / 3);
-        grid_paragraph(grid, inset(inside, MAX((inside.width - 58) / 2, 0), 0), ink(grid, INK_TEXT), analysis && workspace->job ? "Running the first mutants…" :
-                       "A mutant is this model, slightly broken. A test kills it by getting another answer from it. Press M to run 100 of them against the suite, or type :mutants --op neb --count 20.");
+        grid_paragraph(grid, inset(inside, MAX((inside.width - 58) / 2, 0), 0), ink(grid, INK_TEXT),
+                       analysis && workspace->job
+                           ? "Running the first mutants…"
+                           : "A mutant is this model, slightly broken. A test kills it by getting another answer from "
+                             "it. Press M to run 100 of them against the suite, or type :mutants --op neb --count 20.");
         return;
     }
     Scene scene = scene_of(explorer, grid);
@@ -178,14 +196,14 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
 static void mutants_csv(Explorer *explorer, Text *csv) {
     const Analysis *analysis = explorer->workspace.mutation.analysis;
     text_add(csv, "mutant,classes_killed");
-    for (size_t class = 0; analysis && class < analysis->classes; class++)
+    for (size_t class = 0; analysis && class < analysis->classes; class ++)
         text_add(csv, ",%sclass_%zu", analysis_is_full(analysis) ? "" : "partial_", class);
     for (size_t k = 0, done = analysis ? analysis->done : 0; k < done; k++) {
         char *name = recipe_name(explorer->workspace.session->model, analysis->findings[k].recipe);
         text_add(csv, "\n");
         text_add_csv(csv, name);
         text_add(csv, ",%zu", analysis->findings[k].classes_killed);
-        for (size_t class = 0; class < analysis->classes; class++)
+        for (size_t class = 0; class < analysis->classes; class ++)
             text_add(csv, ",%u", analysis->findings[k].by_class[class]);
         free(name);
     }
@@ -204,10 +222,17 @@ static const Binding mutants_keys[] = {
 };
 
 const View mutants_view = {
-    "mutants", "Mutants", 6,
+    "mutants",
+    "Mutants",
+    6,
     "Whether the suite would notice a slightly broken model. Each row is a mutant, survivors first, and each column a "
-    "class: a block means that tests of that class, which the original gets right, get another answer from the mutant. The "
+    "class: a block means that tests of that class, which the original gets right, get another answer from the mutant. "
+    "The "
     "score is the share of blocks filled. Work is saved by never recomputing what a mutant shares with the original. "
     "Sensitive steps are those where changing a state or a gate moves the output most.",
-    draw_mutants, mutants_keys, .csv = mutants_csv, .own_hints = true, .state_size = sizeof(MutantsState),
+    draw_mutants,
+    mutants_keys,
+    .csv = mutants_csv,
+    .own_hints = true,
+    .state_size = sizeof(MutantsState),
 };

@@ -101,7 +101,7 @@ void draw_ruler(Grid *grid, Rect area, Axis axis, size_t cursor, Range marked) {
          item += interval) {
         Rect span = axis_span(axis, item);
         int x = span.x + (span.width - 1) / 2, width = (int)string_width(phrase("%zu", item).text);
-        bool clear = x + width < from || x > from + own_width + 1;
+        bool clear = !axis_has(axis, cursor) || x + width < from || x > from + own_width + 1;
         Pen pen = {grid, area.x + x, area.y, area.x + area.width};
         if (clear && width <= pen_room(&pen) && (item < marked.begin || item >= marked.end))
             pen_write(&pen, ink(grid, INK_DIM), "%zu", item);

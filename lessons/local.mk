@@ -6,6 +6,6 @@ dist_lesson_DATA = \
 	lessons/04-words.lesson \
 	lessons/05-thresholds.lesson \
 	lessons/06-fooling.lesson \
-	lessons/07-ranking.lesson
+	lessons/07-ranking.lesson \
 	lessons/08-mutants.lesson
 check_PROGRAMS += tests/test_lessons

@@ -9,7 +9,7 @@ typedef enum { APPROX_NONE, APPROX_BSS, APPROX_DMSHARP } Approximation;
 typedef struct {
     bool ops[MUTATIONS]; // taken in turn; each must suit the site
     size_t count;
-    Recipe recipe; // the site, the spread and the ratio of all of them
+    Recipe recipe;       // the site, the spread and the ratio of all of them
     const Recipe *named; // or exactly these `count`, unfiltered
     uint64_t seed;
     bool memo, score_only, keep_outputs;
@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     Recipe recipe;
     Phrase description;
-    size_t step;        // of a dynamic mutant, as a step of the input; else NOT_FOUND
+    size_t step; // of a dynamic mutant, as a step of the input; else NOT_FOUND
     size_t kills, classes_killed;
     uint32_t *by_class; // kills
     uint8_t *killers;   // a bit for each test
@@ -44,18 +44,23 @@ typedef struct {
     Finding *findings;
     _Atomic size_t done, rejected;
     _Atomic uint64_t multiply_adds, plain_multiply_adds; // done, and what running every mutant in full would take
-    float *outputs; // with keep_outputs: [done][test_count][the output's size]
+    float *outputs;                                      // with keep_outputs: [done][test_count][the output's size]
     bool cancelled;
 } Analysis;
 
-Analysis *analysis_new(const Engine *engine, const Oracle *oracle, const Member *tests, size_t count, const AnalysisOptions *options);
+Analysis *analysis_new(const Engine *engine, const Oracle *oracle, const Member *tests, size_t count,
+                       const AnalysisOptions *options);
 // Fails when the original gets no test right, or no mutant passes the filter. A cancelled run keeps its findings.
 bool analysis_run(Analysis *analysis, Workers workers, Error *error);
 void analysis_free(Analysis *analysis);
 
-static inline bool finding_killed_by(const Finding *finding, size_t test) { return finding->killers[test / 8] >> test % 8 & 1U; }
+static inline bool finding_killed_by(const Finding *finding, size_t test) {
+    return finding->killers[test / 8] >> test % 8 & 1U;
+}
 // Whether every test was run on every mutant, so that counts of kills and the KScores mean something.
-static inline bool analysis_is_full(const Analysis *analysis) { return !analysis->options.score_only && analysis->options.approximation == APPROX_NONE; }
+static inline bool analysis_is_full(const Analysis *analysis) {
+    return !analysis->options.score_only && analysis->options.approximation == APPROX_NONE;
+}
 
 typedef struct {
     size_t mutants, killed;
@@ -72,4 +77,5 @@ void analysis_sensitivity(const Analysis *analysis, float *moves);
 
 // A change to one of the tests that the original still answers as before and the mutant does not. `killer->x` is NULL
 // if none was found; otherwise *origin is the test that it came from.
-bool find_killer(const Domain *domain, const Oracle *oracle, const Member *tests, size_t count, Recipe recipe, Workers workers, Specimen *killer, size_t *origin, Error *error);
+bool find_killer(const Domain *domain, const Oracle *oracle, const Member *tests, size_t count, Recipe recipe,
+                 Workers workers, Specimen *killer, size_t *origin, Error *error);

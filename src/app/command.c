@@ -7,8 +7,8 @@
 
 enum { MOST_TABLES = 32, MOST_THREADS = 256 };
 
-static const Command *tables[MOST_TABLES] = {model_commands,    move_commands,   debug_commands, coverage_commands,
-                                             suite_commands,    mutate_commands, pair_commands,  fuzz_commands,
+static const Command *tables[MOST_TABLES] = {model_commands,  move_commands,     debug_commands, coverage_commands,
+                                             suite_commands,  mutate_commands,   pair_commands,  fuzz_commands,
                                              mutant_commands, estimate_commands, file_commands};
 
 void commands_register(const Command *table) {

@@ -52,7 +52,9 @@ static void sweeping_free(void *data) {
     free(job);
 }
 
-Probe *comparison_other(const Workspace *workspace) { return workspace->comparison.mutant_probe ? workspace->comparison.mutant_probe : workspace->probe; }
+Probe *comparison_other(const Workspace *workspace) {
+    return workspace->comparison.mutant_probe ? workspace->comparison.mutant_probe : workspace->probe;
+}
 
 static bool trace_mutant(Workspace *workspace) {
     Comparison *comparison = &workspace->comparison;
@@ -63,7 +65,8 @@ static bool trace_mutant(Workspace *workspace) {
     comparison->mutant = mutant_new(model, recipe, workspace->probe->steps);
     comparison->mutant_engine = engine_like(workspace->session->engine);
     mutant_apply(&comparison->mutant, comparison->mutant_engine);
-    comparison->mutant_probe = probe_of_input(comparison->mutant_engine, comparison->original.source, comparison->original.position, &comparison->failure);
+    comparison->mutant_probe = probe_of_input(comparison->mutant_engine, comparison->original.source,
+                                              comparison->original.position, &comparison->failure);
     if (comparison->mutant_probe && comparison->mutant.intervention.cell != NOT_FOUND)
         probe_poke(comparison->mutant_probe, &comparison->mutant.intervention, 1);
     return comparison->mutant_probe != NULL;
@@ -97,13 +100,14 @@ void comparison_follow(Workspace *workspace, bool wanted) {
     const State *state = &workspace->state;
     if (!workspace->session || (!wanted && !string_equal(workspace->view, "compare")))
         return;
-    Member current = {state->source, state->position}, original = state->original.source ? state->original
+    Member current = {state->source, state->position}, original = state->original.source               ? state->original
                                                                   : state->poke_count || state->mutant ? current
-                                                                                         : (Member){0};
+                                                                                                       : (Member){0};
     double delta = setting_number(&state->settings, "oracle.delta");
     bool same_mutant = state->mutant == comparison->mutant_name || string_equal(state->mutant, comparison->mutant_name);
-    if (!same_mutant || original.source != comparison->original.source || original.position != comparison->original.position ||
-        comparison->input_serial != workspace->input_serial || comparison->swept.cell != state->cursor.cell ||
+    if (!same_mutant || original.source != comparison->original.source ||
+        original.position != comparison->original.position || comparison->input_serial != workspace->input_serial ||
+        comparison->swept.cell != state->cursor.cell ||
         (original.source && !isnan(delta) && delta != comparison->oracle.delta))
         start_over(workspace, original);
     if (!comparison->probe)

@@ -9,7 +9,9 @@ enum { MOST_REVISIONS = 500 };
 State state_copy(const State *state) {
     State copy = {dataset_retain(state->source),
                   state->position,
-                  {dataset_retain(state->original.source), state->original.position}, string_copy(state->mutant), state->cursor,
+                  {dataset_retain(state->original.source), state->original.position},
+                  string_copy(state->mutant),
+                  state->cursor,
                   .settings = settings_copy(&state->settings),
                   .suite = suite_retain(state->suite)};
     for (size_t k = 0; k < state->poke_count; k++)
@@ -47,7 +49,8 @@ void revisions_clear(Revisions *revisions) {
 
 // A command that only listed something, or only moved the cursor, is not worth an undo.
 static bool nothing_changed(const State *a, const State *b) {
-    return a->source == b->source && a->position == b->position && (a->mutant == b->mutant || string_equal(a->mutant, b->mutant)) && a->original.source == b->original.source &&
+    return a->source == b->source && a->position == b->position &&
+           (a->mutant == b->mutant || string_equal(a->mutant, b->mutant)) && a->original.source == b->original.source &&
            a->original.position == b->original.position && a->poke_count == b->poke_count &&
            a->breakpoint_count == b->breakpoint_count && a->suite == b->suite &&
            settings_equal(&a->settings, &b->settings);

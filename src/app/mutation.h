@@ -20,6 +20,6 @@ size_t *mutation_order(const Analysis *analysis, size_t *count);
 
 extern const Option mutants_options[];
 // `layer` confines the mutants, and may be NULL.
-Analysis *plan_analysis(const Session *session, const Arguments *options, const char *layer, const Settings *settings,
+Analysis *plan_analysis(const Session *session, const Arguments *given, const char *layer, const Settings *settings,
                         const Member *tests, size_t count, Error *error);
 bool run_mutants(const Request *request, Report *report, Error *error);

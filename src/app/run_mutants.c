@@ -21,7 +21,8 @@ const Option mutants_options[] = {
     {0},
 };
 
-static bool choose_operators(AnalysisOptions *options, const Model *model, const char *list, size_t steps, Error *error) {
+static bool choose_operators(AnalysisOptions *options, const Model *model, const char *list, size_t steps,
+                             Error *error) {
     Strings names = strings_split(list && !string_equal(list, "all") ? list : "", ','), suitable = {0};
     for (MutationId id = 0; id < MUTATIONS; id++) {
         options->ops[id] = !names.count && mutation_suits(id, model, options->recipe.site, steps);
@@ -35,7 +36,9 @@ static bool choose_operators(AnalysisOptions *options, const Model *model, const
         if (strings_find(&suitable, names.items[k]) != NOT_FOUND)
             options->ops[id] = true;
         else
-            ok = FAIL_USAGE(error, "%s '%s'; choose from %s", id == MUTATIONS ? "there is no operator" : "no layer here, at this length, suits", names.items[k], all);
+            ok = FAIL_USAGE(error, "%s '%s'; choose from %s",
+                            id == MUTATIONS ? "there is no operator" : "no layer here, at this length, suits",
+                            names.items[k], all);
         free(all);
     }
     strings_free(&names);
@@ -49,16 +52,20 @@ static bool check_choices(const AnalysisOptions *options, const Task *task, Erro
     if (options->approximation != APPROX_NONE && (task->kind != TASK_CLASSIFY || options->score_only))
         return FAIL_USAGE(error, "--approx needs a classifier, and does not go with --score-only");
     if (options->approximation == APPROX_DMSHARP && options->count > MOST_CLUSTERED)
-        return FAIL_USAGE(error, "dmsharp compares every two mutants, so it takes up to %d; use --approx bss or --score-only", MOST_CLUSTERED);
+        return FAIL_USAGE(error,
+                          "dmsharp compares every two mutants, so it takes up to %d; use --approx bss or --score-only",
+                          MOST_CLUSTERED);
     if (options->keep_outputs && (options->score_only || options->approximation != APPROX_NONE))
-        return FAIL_USAGE(error, "--out holds every mutant's output on every input, which --score-only and --approx do not compute");
+        return FAIL_USAGE(
+            error, "--out holds every mutant's output on every input, which --score-only and --approx do not compute");
     return true;
 }
 
 // The same whatever the mode, so that all modes score the same mutants.
 static Member *filter_set(const Session *session, const Member *tests, size_t count, size_t *chosen) {
     Dataset *reference = session->reference;
-    bool apart = reference && reference->steps == tests[0].source->steps && (reference->labels || !tests[0].source->labels);
+    bool apart =
+        reference && reference->steps == tests[0].source->steps && (reference->labels || !tests[0].source->labels);
     size_t total = apart ? reference->count : count, stride = divide_up(total, FILTER_INPUTS);
     Member *members = NEW(Member, *chosen = divide_up(total, stride));
     for (size_t k = 0; k < *chosen; k++)
@@ -66,27 +73,36 @@ static Member *filter_set(const Session *session, const Member *tests, size_t co
     return members;
 }
 
-Analysis *plan_analysis(const Session *session, const Arguments *given, const char *layer, const Settings *settings, const Member *tests, size_t count, Error *error) {
+Analysis *plan_analysis(const Session *session, const Arguments *given, const char *layer, const Settings *settings,
+                        const Member *tests, size_t count, Error *error) {
     const char *approximation = argument(given, "approx"), *named = argument(given, "name");
     Strings names = strings_split(named ? named : "", ',');
     Recipe *recipes = NEW(Recipe, names.count);
     AnalysisOptions options = {
         .count = named ? names.count : argument_size(given, "count", USUAL_COUNT),
-        .recipe = {.site = ANY_SITE, string_equal(argument(given, "spread"), "model"), argument_number(given, "ratio", 0.01), .unit = NOT_FOUND},
+        .recipe = {.site = ANY_SITE,
+                   string_equal(argument(given, "spread"), "model"),
+                   argument_number(given, "ratio", 0.01),
+                   .unit = NOT_FOUND},
         .named = named ? recipes : NULL,
         .seed = argument_size(given, "seed", 0),
         .memo = !string_equal(argument(given, "memo"), "off"),
         .score_only = argument(given, "score-only") != NULL,
         .keep_outputs = argument(given, "out") != NULL,
-        .approximation = !approximation ? APPROX_NONE : string_equal(approximation, "bss") ? APPROX_BSS : APPROX_DMSHARP,
+        .approximation = !approximation                       ? APPROX_NONE
+                         : string_equal(approximation, "bss") ? APPROX_BSS
+                                                              : APPROX_DMSHARP,
     };
     Oracle oracle;
-    bool ok = (count || FAIL(error, "the suite is empty; add tests with: suite add A:B")) && check_choices(&options, &session->task, error) &&
+    bool ok = (count || FAIL(error, "the suite is empty; add tests with: suite add A:B")) &&
+              check_choices(&options, &session->task, error) &&
               (!layer || site_named(session->model, layer, &options.recipe.site, error)) &&
-              choose_operators(&options, session->model, argument(given, "op"), tests[0].source->steps, error) && session_oracle(session, settings, &oracle, error);
+              choose_operators(&options, session->model, argument(given, "op"), tests[0].source->steps, error) &&
+              session_oracle(session, settings, &oracle, error);
     for (size_t k = 0; ok && k < names.count; k++)
         ok = recipe_named(session->model, names.items[k], tests[0].source->steps, &recipes[k], error);
-    Member *filter = ok && !named && !argument(given, "no-filter") ? filter_set(session, tests, count, &options.filter_count) : NULL;
+    Member *filter =
+        ok && !named && !argument(given, "no-filter") ? filter_set(session, tests, count, &options.filter_count) : NULL;
     options.filter = filter;
     Analysis *analysis = ok ? analysis_new(session->engine, &oracle, tests, count, &options) : NULL;
     free(filter);
@@ -106,12 +122,15 @@ static void report_part(Report *report, cJSON *object, const char *name, Scores 
 }
 
 static void report_parts(const Analysis *analysis, const Model *model, Report *report) {
-    cJSON *operators = cJSON_AddObjectToObject(report->json, "operators"), *layers = cJSON_AddObjectToObject(report->json, "layers");
-    report_row(report, "by\tmutants\tkilled\t%sscore", analysis->options.approximation == APPROX_NONE ? "" : "approximate ");
+    cJSON *operators = cJSON_AddObjectToObject(report->json, "operators"),
+          *layers = cJSON_AddObjectToObject(report->json, "layers");
+    report_row(report, "by\tmutants\tkilled\t%sscore",
+               analysis->options.approximation == APPROX_NONE ? "" : "approximate ");
     for (MutationId id = 0; id < MUTATIONS; id++)
         report_part(report, operators, mutation_name(id), analysis_scores(analysis, id, ANY_SITE));
     for (size_t k = 0; k < 2 * model->layer_count; k++)
-        report_part(report, layers, site_name(model, (Site){k / 2, k % 2}), analysis_scores(analysis, MUTATIONS, (Site){k / 2, k % 2}));
+        report_part(report, layers, site_name(model, (Site){k / 2, k % 2}),
+                    analysis_scores(analysis, MUTATIONS, (Site){k / 2, k % 2}));
     report_end_table(report);
 }
 
@@ -153,7 +172,8 @@ static void report_analysis(const Analysis *analysis, const Session *session, Re
     cJSON_AddNumberToObject(report->json, "score", scores.score);
     cJSON_AddBoolToObject(report->json, "approximate", approximate);
     cJSON_AddBoolToObject(report->json, "partial", analysis->cancelled);
-    report_row(report, "%s%sscore\t%.5g", analysis->cancelled ? "partial " : "", approximate ? "approximate " : "", scores.score);
+    report_row(report, "%s%sscore\t%.5g", analysis->cancelled ? "partial " : "", approximate ? "approximate " : "",
+               scores.score);
     report_number(report, "share_killed", (double)scores.killed / (double)scores.mutants);
     if (analysis_is_full(analysis))
         report_number(report, "error_rate", scores.error_rate);
@@ -162,11 +182,15 @@ static void report_analysis(const Analysis *analysis, const Session *session, Re
     report_number(report, "multiply_adds", (double)analysis->multiply_adds);
     report_number(report, "saved", 1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds);
     if (!analysis->labelled && session->task.kind == TASK_CLASSIFY)
-        strings_add(&report->notes, "there are no labels, so every input is used, under the class that the original gives it");
+        strings_add(&report->notes,
+                    "there are no labels, so every input is used, under the class that the original gives it");
     if (analysis->cancelled)
-        strings_add(&report->notes, "cancelled; the scores are of the %s finished", counted(scores.mutants, "mutant").text);
+        strings_add(&report->notes, "cancelled; the scores are of the %s finished",
+                    counted(scores.mutants, "mutant").text);
     else if (scores.mutants < analysis->options.count)
-        strings_add(&report->notes, "%zu of the mutants were given up after ten draws that changed nothing or failed the filter", analysis->options.count - scores.mutants);
+        strings_add(&report->notes,
+                    "%zu of the mutants were given up after ten draws that changed nothing or failed the filter",
+                    analysis->options.count - scores.mutants);
 }
 
 static bool write_outputs(const Analysis *analysis, const char *path, Error *error) {
@@ -185,13 +209,16 @@ bool run_mutants(const Request *request, Report *report, Error *error) {
     for (size_t position = 0; position < session->data->count; position++)
         tests[position] = (Member){session->data, position};
     const char *layer = session->setup.names_layer ? argument(request->options, "layer") : NULL;
-    Analysis *analysis = plan_analysis(session, request->options, layer, request->settings, tests, session->data->count, error);
-    bool ok = analysis && analysis_run(analysis, request->workers, error) && (!request->out || write_outputs(analysis, request->out, error));
+    Analysis *analysis =
+        plan_analysis(session, request->options, layer, request->settings, tests, session->data->count, error);
+    bool ok = analysis && analysis_run(analysis, request->workers, error) &&
+              (!request->out || write_outputs(analysis, request->out, error));
     if (ok)
         report_analysis(analysis, session, report);
     double score = ok ? analysis_scores(analysis, MUTATIONS, ANY_SITE).score : 1;
-    if (score < bar) {
-        error_set(error, STATUS_MISSED, "the %sscore is %.4g, under %g", analysis->options.approximation == APPROX_NONE ? "" : "approximate ", score, bar);
+    if (ok && score < bar) {
+        error_set(error, STATUS_MISSED, "the %sscore is %.4g, under %g",
+                  analysis->options.approximation == APPROX_NONE ? "" : "approximate ", score, bar);
         ok = false;
     }
     analysis_free(analysis);

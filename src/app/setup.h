@@ -10,7 +10,7 @@ typedef struct {
     char *about;
     Arguments options;
     bool names_reference;       // on the command line, which overrides a suite's stored profile
-    bool names_layer; // on the command line, rather than from a file
+    bool names_layer;           // on the command line, rather than from a file
     cJSON *suite_settings;      // those that DATA was judged by, if it is a suite; or NULL
     cJSON *settings, *explorer; // as in the file, or NULL
 } Setup;

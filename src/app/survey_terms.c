@@ -8,7 +8,8 @@
 
 typedef enum { COVERED, TOTAL, GAIN, WORD, CONDITION, HITS, MARGIN, COUNTERS } Counter;
 static const char *const counters[COUNTERS] = {"covered", "total", "new", "word", "condition", "hits", "margin"};
-static const char *const facts[] = {"suite", "input", "pokes", "breakpoints", "label", "place", "budget", "mutants", "killed", "killers"};
+static const char *const facts[] = {"suite", "input",  "pokes",   "breakpoints", "label",
+                                    "place", "budget", "mutants", "killed",      "killers"};
 
 void survey_words(Strings *words) {
     for (MetricId id = 0; id < METRICS; id++)

@@ -25,7 +25,7 @@ typedef struct {
     Dataset *source; // the session's data, or a set of one that was typed or generated
     size_t position;
     Member original; // what Compare sets this input against; its source is NULL when there is none
-    char *mutant; // or the name of the mutant that Compare sets the model against; else NULL
+    char *mutant;    // or the name of the mutant that Compare sets the model against; else NULL
     Place cursor;
     Intervention *pokes;
     size_t poke_count;

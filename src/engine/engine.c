@@ -103,7 +103,9 @@ Engine *engine_new(Model *model, KernelChoice choice) {
     return engine;
 }
 
-Engine *engine_like(const Engine *engine) { return engine_new(engine->model, engine->kernel == kernel_portable() ? KERNEL_PORTABLE : KERNEL_BEST); }
+Engine *engine_like(const Engine *engine) {
+    return engine_new(engine->model, engine->kernel == kernel_portable() ? KERNEL_PORTABLE : KERNEL_BEST);
+}
 
 void engine_free(Engine *engine) {
     if (!engine)

@@ -93,7 +93,8 @@ static bool is_right(const Explaining *work, const Dataset *data, size_t positio
 static float *neutral_values(const Dataset *data, const Dataset *reference) {
     size_t size = reference->steps * data->features,
            period = data->kind == DATA_IMAGE && reference->steps == data->steps ? size : data->features;
-    size_t stride = divide_up(reference->count, MEAN_INPUTS),
+    period = MAX(period, 1);
+    size_t stride = MAX(divide_up(reference->count, MEAN_INPUTS), 1),
            count = divide_up(reference->count, stride) * (size / period);
     float *x = NEW(float, size), *neutral = NEW(float, data->steps * data->features);
     double *sums = NEW(double, period);
@@ -136,7 +137,7 @@ static void find_outliers(const Explaining *work, Explanation *explanation) {
 static bool find_effects(const Explaining *work, Explanation *explanation, double *help, Error *error) {
     const Dataset *data = work->data;
     const Task *task = work->oracle->task;
-    size_t group = divide_up(data->steps, MOST_PARTS), parts = divide_up(data->steps, group);
+    size_t group = MAX(divide_up(data->steps, MOST_PARTS), 1), parts = divide_up(data->steps, group);
     size_t features = data->kind == DATA_NUMBERS && data->features <= MOST_FEATURES ? data->features : 0;
     Blank *blanks = NEW(Blank, parts + features);
     for (size_t k = 0; k < parts + features; k++)

@@ -10,9 +10,17 @@
 enum { GROUP = 64, FIRST_GROUP = 16, ATTEMPTS = 10, FIRST_WAVE = 6, KEYS_A_SEED = 10000000 };
 static const double KEPT_ACCURACY = 0.9;
 
-Analysis *analysis_new(const Engine *engine, const Oracle *oracle, const Member *tests, size_t count, const AnalysisOptions *options) {
+Analysis *analysis_new(const Engine *engine, const Oracle *oracle, const Member *tests, size_t count,
+                       const AnalysisOptions *options) {
     Analysis *analysis = NEW(Analysis, 1);
-    *analysis = (Analysis){engine, *oracle, *options, duplicate(tests, count, sizeof *tests), count, MAX(oracle->task->classes, 1), NEW(size_t, count), .findings = NEW(Finding, options->count)};
+    *analysis = (Analysis){engine,
+                           *oracle,
+                           *options,
+                           duplicate(tests, count, sizeof *tests),
+                           count,
+                           MAX(oracle->task->classes, 1),
+                           NEW(size_t, count),
+                           .findings = NEW(Finding, options->count)};
     analysis->options.named = options->named ? duplicate(options->named, options->count, sizeof(Recipe)) : NULL;
     analysis->options.filter = duplicate(options->filter, options->filter_count, sizeof(Member));
     return analysis;
@@ -40,11 +48,11 @@ typedef struct {
     Bench *bench;
     Progress *progress;
     Tests tests, filter;
-    size_t filter_right;  // by the original
-    bool filters_on_tests; // so one run serves both
+    size_t filter_right;          // by the original
+    bool filters_on_tests;        // so one run serves both
     size_t *chosen, chosen_count; // the tests that are run; for --score-only, by class and then likeliest killer first
-    uint64_t plain_cost;  // of one test through one model
-    size_t plain_tests;   // those that an exact run without shortcuts would take
+    uint64_t plain_cost;          // of one test through one model
+    size_t plain_tests;           // those that an exact run without shortcuts would take
     size_t steps, output_size;
 } Running;
 
@@ -53,7 +61,9 @@ static void fill_finding(const Running *running, const Group *group, size_t inde
     const Mutant *mutant = &group->mutants[index];
     Shape shapes[MAX_LAYERS + 1];
     Error unused;
-    *finding = (Finding){mutant->recipe, mutant_describe(running->model, mutant), NOT_FOUND, .by_class = NEW(uint32_t, analysis->classes), NEW(uint8_t, divide_up(analysis->test_count, 8))};
+    *finding =
+        (Finding){mutant->recipe, mutant_describe(running->model, mutant), NOT_FOUND,
+                  .by_class = NEW(uint32_t, analysis->classes), NEW(uint8_t, divide_up(analysis->test_count, 8))};
     if (mutation_is_dynamic(mutant->recipe.id) && model_shapes(running->model, running->steps, shapes, &unused))
         finding->step = mutant->intervention.step * running->steps / shapes[mutant->first_layer].steps;
     for (size_t test = 0; test < analysis->test_count; test++) {
@@ -93,7 +103,7 @@ static bool run_in_waves(Running *running, Group *group) {
     for (size_t size = FIRST_WAVE; finished && count; size *= 2) {
         size = MIN(size, bench_block_size(running->bench));
         count = 0;
-        for (size_t class = 0; class < analysis->classes; class++) {
+        for (size_t class = 0; class < analysis->classes; class ++) {
             const bool *own = killed + class * group->count;
             if (next[class] < ends[class] && memchr(own, false, group->count))
                 blocks[count++] = (Block){running->chosen + next[class], MIN(size, ends[class] - next[class]), own};
@@ -113,7 +123,9 @@ static bool run_in_waves(Running *running, Group *group) {
 }
 
 static bool run_group(Running *running, Group *group) {
-    return running->analysis->options.score_only ? run_in_waves(running, group) : bench_run(running->bench, &running->tests, running->chosen, running->chosen_count, group);
+    return running->analysis->options.score_only
+               ? run_in_waves(running, group)
+               : bench_run(running->bench, &running->tests, running->chosen, running->chosen_count, group);
 }
 
 static bool passes_filter(const Running *running, const Group *group, size_t index, const Tests *tests) {
@@ -123,7 +135,9 @@ static bool passes_filter(const Running *running, const Group *group, size_t ind
     return (double)right >= KEPT_ACCURACY * (double)running->filter_right;
 }
 
-static bool is_filtered(const Running *running, const Mutant *mutant) { return running->analysis->options.filter_count && !mutation_is_dynamic(mutant->recipe.id); }
+static bool is_filtered(const Running *running, const Mutant *mutant) {
+    return running->analysis->options.filter_count && !mutation_is_dynamic(mutant->recipe.id);
+}
 
 // One of the `count` places, and how often it has been drawn.
 typedef struct {
@@ -162,7 +176,8 @@ static bool filter_apart(Running *running, const Mutant *mutants, size_t count, 
 }
 
 // Runs those that the filter takes, or for DM# only lists them.
-static bool try_group(Running *running, const Mutant *mutants, size_t count, bool *accepted, Recipe *listed, size_t *listed_count) {
+static bool try_group(Running *running, const Mutant *mutants, size_t count, bool *accepted, Recipe *listed,
+                      size_t *listed_count) {
     if (!running->filters_on_tests && !filter_apart(running, mutants, count, accepted))
         return false;
     Mutant *kept = NEW(Mutant, count);
@@ -176,7 +191,8 @@ static bool try_group(Running *running, const Mutant *mutants, size_t count, boo
     Group group = group_new(kept, kept_count, &running->tests, running->analysis->outputs);
     bool finished = run_group(running, &group);
     for (size_t k = 0; finished && k < kept_count; k++) {
-        if (running->filters_on_tests && !(accepted[k] = !is_filtered(running, &kept[k]) || passes_filter(running, &group, k, &running->tests)))
+        if (running->filters_on_tests &&
+            !(accepted[k] = !is_filtered(running, &kept[k]) || passes_filter(running, &group, k, &running->tests)))
             running->analysis->plain_multiply_adds += running->plain_cost * running->plain_tests;
         else
             publish(running, &group, k);
@@ -226,7 +242,8 @@ static bool draw_mutants(Running *running, Recipe *listed, size_t *listed_count)
 }
 
 // Runs listed mutants on some tests, and keeps either their last output rows or their findings.
-static bool run_listed(Running *running, const Recipe *recipes, size_t count, const size_t *sample, size_t sample_count, float *rows) {
+static bool run_listed(Running *running, const Recipe *recipes, size_t count, const size_t *sample, size_t sample_count,
+                       float *rows) {
     size_t width = running->analysis->oracle.task->width;
     bool finished = true;
     for (size_t first = 0; finished && first < count; first += GROUP) {
@@ -235,10 +252,13 @@ static bool run_listed(Running *running, const Recipe *recipes, size_t count, co
         for (size_t k = 0; k < size; k++)
             mutants[k] = mutant_new(running->model, recipes[first + k], running->steps);
         Group group = group_new(mutants, size, &running->tests, rows);
-        finished = rows ? bench_run(running->bench, &running->tests, sample, sample_count, &group) : run_group(running, &group);
+        finished = rows ? bench_run(running->bench, &running->tests, sample, sample_count, &group)
+                        : run_group(running, &group);
         for (size_t k = 0; k < size; k++) {
             for (size_t s = 0; rows && s < sample_count; s++)
-                memcpy(rows + ((first + k) * sample_count + s) * width, group.outputs + (k * running->tests.count + sample[s] + 1) * running->output_size - width, width * sizeof(float));
+                memcpy(rows + ((first + k) * sample_count + s) * width,
+                       group.outputs + (k * running->tests.count + sample[s] + 1) * running->output_size - width,
+                       width * sizeof(float));
             if (finished && !rows)
                 publish(running, &group, k);
         }
@@ -252,8 +272,14 @@ static bool run_listed(Running *running, const Recipe *recipes, size_t count, co
 static void inherit(Running *running, Recipe recipe, const Finding *from) {
     Analysis *analysis = running->analysis;
     Mutant mutant = mutant_new(running->model, recipe, running->steps);
-    analysis->findings[analysis->done] = (Finding){recipe, mutant_describe(running->model, &mutant), NOT_FOUND, from->kills, from->classes_killed,
-        duplicate(from->by_class, analysis->classes, sizeof(uint32_t)), duplicate(from->killers, divide_up(analysis->test_count, 8), 1), .inherited = true};
+    analysis->findings[analysis->done] = (Finding){recipe,
+                                                   mutant_describe(running->model, &mutant),
+                                                   NOT_FOUND,
+                                                   from->kills,
+                                                   from->classes_killed,
+                                                   duplicate(from->by_class, analysis->classes, sizeof(uint32_t)),
+                                                   duplicate(from->killers, divide_up(analysis->test_count, 8), 1),
+                                                   .inherited = true};
     analysis->plain_multiply_adds += running->plain_cost * running->plain_tests;
     analysis->done++;
     mutant_free(&mutant);
@@ -262,7 +288,7 @@ static void inherit(Running *running, Recipe recipe, const Finding *from) {
 // One usable test of each class, in the order of the classes.
 static size_t sample_classes(const Analysis *analysis, size_t *sample) {
     size_t count = 0;
-    for (size_t class = 0; class < analysis->classes; class++) {
+    for (size_t class = 0; class < analysis->classes; class ++) {
         Random random = random_stream(analysis->options.seed, class);
         size_t seen = 0;
         for (size_t test = 0; test < analysis->test_count; test++)
@@ -279,7 +305,8 @@ static bool run_dmsharp(Running *running) {
     size_t count = 0, *sample = NEW(size_t, analysis->classes), tests = sample_classes(analysis, sample), tested = 0;
     Recipe *recipes = NEW(Recipe, 2 * analysis->options.count), *chosen = recipes + analysis->options.count;
     bool finished = draw_mutants(running, recipes, &count);
-    float *rows = NEW(float, count * tests * task->width), *spectra = NEW(float, count * tests * task->classes), *p = NEW(float, tests * task->classes);
+    float *rows = NEW(float, count *tests * task->width), *spectra = NEW(float, count *tests * task->classes),
+          *p = NEW(float, tests * task->classes);
     size_t *representatives = NEW(size_t, 2 * count), *places = representatives + count;
     finished = finished && run_listed(running, recipes, count, sample, tests, rows);
     for (size_t k = 0; finished && k < count; k++) {
@@ -287,7 +314,8 @@ static bool run_dmsharp(Running *running) {
             task_probabilities(task, rows + (k * tests + s) * task->width, p + s * task->classes);
         take_spectra(p, tests, task->classes, spectra + k * tests * task->classes);
     }
-    choose_representatives(spectra, finished ? count : 0, tests, task->classes, analysis->options.seed, representatives);
+    choose_representatives(spectra, finished ? count : 0, tests, task->classes, analysis->options.seed,
+                           representatives);
     for (size_t k = 0; finished && k < count; k++)
         if (representatives[k] == k)
             chosen[places[k] = tested++] = recipes[k];
@@ -314,7 +342,11 @@ static void choose_tests(Running *running) {
     bool all = running->filters_on_tests || options->keep_outputs || options->named;
     for (size_t test = 0; test < count; test++) {
         size_t class = analysis->test_classes[test];
-        keys[test] = class == NOT_FOUND ? NAN : options->score_only ? closeness(analysis->oracle.task, prediction_of(&running->tests.outputs, test)) - 2 * (double)class : 0;
+        keys[test] =
+            class == NOT_FOUND ? NAN
+            : options->score_only
+                ? closeness(analysis->oracle.task, prediction_of(&running->tests.outputs, test)) - 2 * (double)class
+                : 0;
     }
     order_descending(keys, count, running->chosen);
     running->chosen_count = all && !options->score_only ? count : analysis->usable;
@@ -326,26 +358,34 @@ static bool prepare_filter(Running *running, Workers workers, Error *error) {
     const AnalysisOptions *options = &analysis->options;
     running->filters_on_tests = analysis_is_full(analysis) && options->filter_count == analysis->test_count;
     for (size_t k = 0; running->filters_on_tests && k < options->filter_count; k++)
-        running->filters_on_tests = options->filter[k].source == analysis->tests[k].source && options->filter[k].position == analysis->tests[k].position;
-    if (options->filter_count && !tests_init(&running->filter, analysis->engine, options->filter, options->filter_count, workers, error))
+        running->filters_on_tests = options->filter[k].source == analysis->tests[k].source &&
+                                    options->filter[k].position == analysis->tests[k].position;
+    if (options->filter_count &&
+        !tests_init(&running->filter, analysis->engine, options->filter, options->filter_count, workers, error))
         return false;
     for (size_t test = 0; test < options->filter_count; test++)
-        running->filter_right += tests_is_right(&running->filter, &analysis->oracle, test, prediction_of(&running->filter.outputs, test));
+        running->filter_right +=
+            tests_is_right(&running->filter, &analysis->oracle, test, prediction_of(&running->filter.outputs, test));
     return true;
 }
 
 static bool prepare(Running *running, Workers workers, Error *error) {
     Analysis *analysis = running->analysis;
-    if (!tests_init(&running->tests, analysis->engine, analysis->tests, analysis->test_count, workers, error) || !prepare_filter(running, workers, error))
+    if (!tests_init(&running->tests, analysis->engine, analysis->tests, analysis->test_count, workers, error) ||
+        !prepare_filter(running, workers, error))
         return false;
     analysis->labelled = running->tests.labelled;
     for (size_t test = 0; test < analysis->test_count; test++) {
-        bool right = tests_is_right(&running->tests, &analysis->oracle, test, prediction_of(&running->tests.outputs, test));
+        bool right =
+            tests_is_right(&running->tests, &analysis->oracle, test, prediction_of(&running->tests.outputs, test));
         analysis->test_classes[test] = right ? tests_class(&running->tests, analysis->oracle.task, test) : NOT_FOUND;
         analysis->usable += right;
     }
     if (!analysis->usable)
-        return FAIL(error, "the model gets none of the %s right, so none can kill a mutant; check the labels and the scale with predict", counted(analysis->test_count, "input").text);
+        return FAIL(error,
+                    "the model gets none of the %s right, so none can kill a mutant; check the labels and the scale "
+                    "with predict",
+                    counted(analysis->test_count, "input").text);
     running->output_size = running->tests.outputs.shape.steps * running->tests.outputs.shape.width;
     Run *run = run_new(analysis->engine, 1, running->steps, KEEP_NONE, error);
     if (!run)
@@ -354,24 +394,32 @@ static bool prepare(Running *running, Workers workers, Error *error) {
     running->plain_cost = run->multiply_adds;
     run_free(run);
     choose_tests(running);
-    return (!analysis->options.keep_outputs || (analysis->outputs = allocate_checked(size_product(analysis->options.count, analysis->test_count), running->output_size * sizeof(float), error))) &&
+    return (!analysis->options.keep_outputs ||
+            (analysis->outputs = allocate_checked(size_product(analysis->options.count, analysis->test_count),
+                                                  running->output_size * sizeof(float), error))) &&
            (running->bench = bench_new(analysis, workers, error));
 }
 
 bool analysis_run(Analysis *analysis, Workers workers, Error *error) {
-    Running running = {analysis, engine_model(analysis->engine), .progress = workers.progress, .steps = analysis->tests[0].source->steps};
+    Running running = {analysis, engine_model(analysis->engine), .progress = workers.progress,
+                       .steps = analysis->tests[0].source->steps};
     bool ok = prepare(&running, workers, error);
     if (ok) {
         running.plain_tests = running.chosen_count;
         if (analysis->options.approximation == APPROX_BSS)
             running.chosen_count = boundary_tests(analysis, &running.tests, running.chosen);
         progress_begin(workers.progress, "running mutants", analysis->options.count);
-        analysis->cancelled = !(analysis->options.approximation == APPROX_DMSHARP ? run_dmsharp(&running) : draw_mutants(&running, NULL, NULL));
+        analysis->cancelled = !(analysis->options.approximation == APPROX_DMSHARP ? run_dmsharp(&running)
+                                                                                  : draw_mutants(&running, NULL, NULL));
     }
     if (ok && !analysis->done)
         ok = analysis->cancelled ? FAIL(error, "cancelled before any mutant was finished")
-             : analysis->rejected ? FAIL(error, "the filter rejected all %zu mutants drawn, as too inaccurate; lower --ratio, or give --no-filter", (size_t)analysis->rejected)
-                                  : FAIL(error, "these operators leave the weights as they are; choose others, or raise --ratio");
+             : analysis->rejected
+                 ? FAIL(error,
+                        "the filter rejected all %zu mutants drawn, as too inaccurate; lower --ratio, or give "
+                        "--no-filter",
+                        (size_t)analysis->rejected)
+                 : FAIL(error, "these operators leave the weights as they are; choose others, or raise --ratio");
     bench_free(running.bench);
     tests_free(&running.tests);
     tests_free(&running.filter);

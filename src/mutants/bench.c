@@ -17,15 +17,21 @@ static bool has_label(const Task *task, Member member) {
     return task->kind == TASK_CLASSIFY && data->labels && !isnan(data->labels[member.position * data->label_width]);
 }
 
-bool tests_init(Tests *tests, const Engine *engine, const Member *members, size_t count, Workers workers, Error *error) {
+bool tests_init(Tests *tests, const Engine *engine, const Member *members, size_t count, Workers workers,
+                Error *error) {
     *tests = (Tests){members, count, .labelled = members[0].source->labels != NULL};
-    return predict(engine, (Inputs){count, members[0].source->steps, members[0].source->features, read_member, members}, workers, &tests->outputs, error) &&
+    return predict(engine, (Inputs){count, members[0].source->steps, members[0].source->features, read_member, members},
+                   workers, &tests->outputs, error) &&
            (tests->outputs.count == count || FAIL(error, "cancelled before any mutant was run"));
 }
 
-void tests_free(Tests *tests) { predictions_free(&tests->outputs); }
+void tests_free(Tests *tests) {
+    predictions_free(&tests->outputs);
+}
 
-static size_t last_class(const Task *task, const float *output) { return task_class(task, output + (task->rows - 1) * task->width); }
+static size_t last_class(const Task *task, const float *output) {
+    return task_class(task, output + (task->rows - 1) * task->width);
+}
 
 size_t tests_class(const Tests *tests, const Task *task, size_t test) {
     Member member = tests->members[test];
@@ -45,7 +51,8 @@ bool tests_is_right(const Tests *tests, const Oracle *oracle, size_t test, const
     const Task *task = oracle->task;
     if (!is_finite(task, output))
         return false;
-    return task->kind == TASK_CLASSIFY ? last_class(task, output) == tests_class(tests, task, test) : !oracle_differs(oracle, prediction_of(&tests->outputs, test), output);
+    return task->kind == TASK_CLASSIFY ? last_class(task, output) == tests_class(tests, task, test)
+                                       : !oracle_differs(oracle, prediction_of(&tests->outputs, test), output);
 }
 
 // Each worker patches an engine of its own.
@@ -67,7 +74,8 @@ struct Bench {
 
 Bench *bench_new(Analysis *analysis, Workers workers, Error *error) {
     Model *model = engine_model(analysis->engine);
-    size_t steps = analysis->tests[0].source->steps, affordable = MAX(BYTES_FOR_BLOCKS / (2 * run_bytes_per_input(model, steps, KEEP_ALL)), 2);
+    size_t steps = analysis->tests[0].source->steps,
+           affordable = MAX(BYTES_FOR_BLOCKS / (2 * run_bytes_per_input(model, steps, KEEP_ALL)), 2);
     Bench *bench = NEW(Bench, 1);
     workers.threads = CLAMP(workers.threads, 1, affordable);
     *bench = (Bench){analysis, workers, NEW(Worker, workers.threads), MIN(affordable / workers.threads, BLOCK_TESTS)};
@@ -75,7 +83,9 @@ Bench *bench_new(Analysis *analysis, Workers workers, Error *error) {
     for (Worker *worker = bench->each; ok && worker < bench->each + workers.threads; worker++) {
         worker->engine = engine_like(analysis->engine);
         ok = (worker->run = run_new(worker->engine, bench->block, steps, KEEP_NONE, error)) &&
-             (!analysis->options.memo || ((worker->base = run_new(worker->engine, bench->block, steps, KEEP_ALL, error)) && run_keep_projections(worker->base, error)));
+             (!analysis->options.memo ||
+              ((worker->base = run_new(worker->engine, bench->block, steps, KEEP_ALL, error)) &&
+               run_keep_projections(worker->base, error)));
         worker->x = NEW(float, steps * model->features);
         worker->output = NEW(float, ok ? run_output_size(worker->run) : 0);
     }
@@ -98,7 +108,9 @@ void bench_free(Bench *bench) {
     free(bench);
 }
 
-size_t bench_block_size(const Bench *bench) { return bench->block; }
+size_t bench_block_size(const Bench *bench) {
+    return bench->block;
+}
 
 static void record(const Bench *bench, const Worker *worker, const Block *block, size_t mutant) {
     const Oracle *oracle = &bench->analysis->oracle;
@@ -109,7 +121,9 @@ static void record(const Bench *bench, const Worker *worker, const Block *block,
         run_output(worker->run, input, worker->output);
         // An output that is no longer a number is as noticeable as a wrong one.
         bool kills = oracle_differs(oracle, original, worker->output) || !is_finite(oracle->task, worker->output);
-        bench->group->marks[at] = (uint8_t)((kills ? KILLS : 0) | (tests_is_right(bench->tests, oracle, test, worker->output) ? IS_RIGHT : 0));
+        bench->group->marks[at] =
+            (uint8_t)((kills ? KILLS : 0) |
+                      (tests_is_right(bench->tests, oracle, test, worker->output) ? IS_RIGHT : 0));
         bench->group->moved[at] = 0;
         for (size_t k = 0; k < size; k++)
             bench->group->moved[at] += fabsf(worker->output[k] - original[k]);
@@ -159,7 +173,8 @@ bool bench_run_blocks(Bench *bench, const Tests *tests, const Block *blocks, siz
 }
 
 bool bench_run(Bench *bench, const Tests *tests, const size_t *chosen, size_t count, Group *group) {
-    size_t size = CLAMP(divide_up(count, bench->workers.threads), 1, bench->block), block_count = divide_up(count, size), *order = NEW(size_t, count);
+    size_t size = CLAMP(divide_up(count, bench->workers.threads), 1, bench->block),
+           block_count = divide_up(count, size), *order = NEW(size_t, count);
     Block *blocks = NEW(Block, block_count);
     for (size_t k = 0; k < count; k++)
         order[k] = chosen ? chosen[k] : k;
@@ -173,7 +188,8 @@ bool bench_run(Bench *bench, const Tests *tests, const size_t *chosen, size_t co
 
 Group group_new(const Mutant *mutants, size_t count, const Tests *tests, bool with_outputs) {
     size_t cells = count * tests->count;
-    return (Group){mutants, count, NEW(uint8_t, cells), NEW(float, cells), with_outputs ? NEW(float, cells * tests->outputs.shape.steps * tests->outputs.shape.width) : NULL};
+    return (Group){mutants, count, NEW(uint8_t, cells), NEW(float, cells),
+                   with_outputs ? NEW(float, cells * tests->outputs.shape.steps * tests->outputs.shape.width) : NULL};
 }
 
 void group_free(Group *group) {

@@ -56,4 +56,5 @@ double closeness(const Task *task, const float *output);
 // The size of each output's spectrum over a few tests. `outputs` is [tests][width], and so is `spectra`.
 void take_spectra(const float *outputs, size_t tests, size_t width, float *spectra);
 // Merges the most alike until 65% of the clusters are left, and gives each mutant one seeded member of its own.
-void choose_representatives(const float *spectra, size_t mutants, size_t tests, size_t width, uint64_t seed, size_t *representatives);
+void choose_representatives(const float *spectra, size_t mutants, size_t tests, size_t width, uint64_t seed,
+                            size_t *representatives);

@@ -19,7 +19,8 @@ static void offer(Candidates *candidates, Specimen specimen, size_t seed) {
 }
 
 // From the seed towards an input that is just past the boundary, ever closer to it.
-static void offer_the_way(Candidates *candidates, const Dataset *data, const Specimen *from, const Specimen *to, size_t seed) {
+static void offer_the_way(Candidates *candidates, const Dataset *data, const Specimen *from, const Specimen *to,
+                          size_t seed) {
     for (int point = 1; point <= POINTS_ON_THE_WAY; point++) {
         Specimen specimen = specimen_copy(data, from);
         float share = 1 - powf(0.75F, (float)point);
@@ -60,13 +61,16 @@ static size_t choose_seeds(const Tests *tests, const Oracle *oracle, size_t chos
     return count;
 }
 
-static bool gather(Candidates *candidates, const Domain *domain, const Oracle *oracle, const Tests *tests, Workers workers, Error *error) {
+static bool gather(Candidates *candidates, const Domain *domain, const Oracle *oracle, const Tests *tests,
+                   Workers workers, Error *error) {
     size_t chosen[SEEDS] = {0}, count = choose_seeds(tests, oracle, chosen);
     Specimen seeds[SEEDS] = {{0}};
     for (size_t k = 0; k < count; k++)
         seeds[k] = specimen_of(tests->members[chosen[k]].source, tests->members[chosen[k]].position);
     Attacks attacks = {0};
-    bool ok = !count || domain->data->kind >= DATA_IDS || attack_seeds(domain, &(AttackOptions){*oracle, .steps = ATTACK_STEPS, .stage = "finding the boundary"}, seeds, count, workers, &attacks, error);
+    bool ok = !count || domain->data->kind >= DATA_IDS ||
+              attack_seeds(domain, &(AttackOptions){*oracle, .steps = ATTACK_STEPS, .stage = "finding the boundary"},
+                           seeds, count, workers, &attacks, error);
     for (size_t k = 0; k < count; k++) {
         if (k < attacks.count && attacks.items[k].found)
             offer_the_way(candidates, domain->data, &seeds[k], &attacks.items[k].specimen, chosen[k]);
@@ -78,19 +82,25 @@ static bool gather(Candidates *candidates, const Domain *domain, const Oracle *o
 }
 
 // The first candidate that keeps its seed's answer and kills the mutant.
-static bool try_candidates(const Candidates *candidates, const Domain *domain, const Oracle *oracle, const Tests *seeds, Recipe recipe, Workers workers, size_t *found, Error *error) {
+static bool try_candidates(const Candidates *candidates, const Domain *domain, const Oracle *oracle, const Tests *seeds,
+                           Recipe recipe, Workers workers, size_t *found, Error *error) {
     size_t *origins = NEW(size_t, candidates->count);
     for (size_t k = 0; k < candidates->count; k++)
         origins[k] = NOT_FOUND;
-    Dataset *data = dataset_of_specimens("candidates", domain->data, candidates->items, origins, NULL, candidates->count);
+    Dataset *data =
+        dataset_of_specimens("candidates", domain->data, candidates->items, origins, NULL, candidates->count);
     Member *members = NEW(Member, candidates->count);
     for (size_t k = 0; k < candidates->count; k++)
         members[k] = (Member){data, k};
-    Analysis *analysis = analysis_new(domain->engine, oracle, members, candidates->count, &(AnalysisOptions){.count = 1, .named = &recipe});
+    Analysis *analysis = analysis_new(domain->engine, oracle, members, candidates->count,
+                                      &(AnalysisOptions){.count = 1, .named = &recipe});
     Tests own = {0};
-    bool ok = tests_init(&own, domain->engine, members, candidates->count, workers, error) && analysis_run(analysis, workers, error);
+    bool ok = tests_init(&own, domain->engine, members, candidates->count, workers, error) &&
+              analysis_run(analysis, workers, error);
     for (size_t k = candidates->count; ok && k-- > 0;)
-        if (finding_killed_by(&analysis->findings[0], k) && !oracle_differs(oracle, prediction_of(&seeds->outputs, candidates->seeds[k]), prediction_of(&own.outputs, k)))
+        if (finding_killed_by(&analysis->findings[0], k) &&
+            !oracle_differs(oracle, prediction_of(&seeds->outputs, candidates->seeds[k]),
+                            prediction_of(&own.outputs, k)))
             *found = k;
     tests_free(&own);
     analysis_free(analysis);
@@ -100,12 +110,15 @@ static bool try_candidates(const Candidates *candidates, const Domain *domain, c
     return ok;
 }
 
-bool find_killer(const Domain *domain, const Oracle *oracle, const Member *tests, size_t count, Recipe recipe, Workers workers, Specimen *killer, size_t *origin, Error *error) {
+bool find_killer(const Domain *domain, const Oracle *oracle, const Member *tests, size_t count, Recipe recipe,
+                 Workers workers, Specimen *killer, size_t *origin, Error *error) {
     Tests seeds = {0};
     Candidates candidates = {0};
     size_t found = NOT_FOUND;
-    bool ok = tests_init(&seeds, domain->engine, tests, MIN(count, SEEDS_WEIGHED), workers, error) && gather(&candidates, domain, oracle, &seeds, workers, error) &&
-              (!candidates.count || try_candidates(&candidates, domain, oracle, &seeds, recipe, workers, &found, error));
+    bool ok =
+        tests_init(&seeds, domain->engine, tests, MIN(count, SEEDS_WEIGHED), workers, error) &&
+        gather(&candidates, domain, oracle, &seeds, workers, error) &&
+        (!candidates.count || try_candidates(&candidates, domain, oracle, &seeds, recipe, workers, &found, error));
     *killer = (Specimen){0};
     for (size_t k = 0; k < candidates.count; k++) {
         if (k == found) {

@@ -21,7 +21,9 @@ size_t boundary_tests(const Analysis *analysis, const Tests *tests, size_t *chos
     size_t count = 0, closest = 0;
     double most = -1;
     for (size_t test = 0; test < tests->count; test++) {
-        double close = analysis->test_classes[test] == NOT_FOUND ? -1 : closeness(analysis->oracle.task, prediction_of(&tests->outputs, test));
+        double close = analysis->test_classes[test] == NOT_FOUND
+                           ? -1
+                           : closeness(analysis->oracle.task, prediction_of(&tests->outputs, test));
         closest = close > most ? test : closest;
         most = MAX(most, close);
         if (close >= 0.1)
@@ -56,14 +58,16 @@ static float similarity(const float *a, const float *b, size_t tests, size_t wid
     return (float)exp(-sqrt(furthest));
 }
 
-void choose_representatives(const float *spectra, size_t mutants, size_t tests, size_t width, uint64_t seed, size_t *representatives) {
-    float *alike = NEW(float, mutants * mutants);
+void choose_representatives(const float *spectra, size_t mutants, size_t tests, size_t width, uint64_t seed,
+                            size_t *representatives) {
+    float *alike = NEW(float, mutants *mutants);
     size_t *sizes = NEW(size_t, mutants), *clusters = NEW(size_t, mutants);
     for (size_t a = 0; a < mutants; a++) {
         sizes[a] = 1;
         clusters[a] = a;
         for (size_t b = 0; b < a; b++)
-            alike[a * mutants + b] = alike[b * mutants + a] = similarity(spectra + a * tests * width, spectra + b * tests * width, tests, width);
+            alike[a * mutants + b] = alike[b * mutants + a] =
+                similarity(spectra + a * tests * width, spectra + b * tests * width, tests, width);
     }
     for (size_t left = mutants; left > divide_up(65 * mutants, 100); left--) {
         size_t keep = 0, gone = 0;
@@ -79,7 +83,8 @@ void choose_representatives(const float *spectra, size_t mutants, size_t tests, 
         }
         float share = (float)sizes[keep] / (float)(sizes[keep] + sizes[gone]);
         for (size_t k = 0; k < mutants; k++) {
-            alike[keep * mutants + k] = alike[k * mutants + keep] = share * alike[keep * mutants + k] + (1 - share) * alike[gone * mutants + k];
+            alike[keep * mutants + k] = alike[k * mutants + keep] =
+                share * alike[keep * mutants + k] + (1 - share) * alike[gone * mutants + k];
             clusters[k] = clusters[k] == gone ? keep : clusters[k];
         }
         sizes[keep] += sizes[gone];
@@ -89,7 +94,8 @@ void choose_representatives(const float *spectra, size_t mutants, size_t tests, 
         Random random = random_stream(seed, clusters[k]);
         size_t *member = &representatives[k];
         *member = 0;
-        for (size_t passed = random_below(&random, sizes[clusters[k]]); clusters[*member] != clusters[k] || passed-- > 0;)
+        for (size_t passed = random_below(&random, sizes[clusters[k]]);
+             clusters[*member] != clusters[k] || passed-- > 0;)
             ++*member;
     }
     free(alike);

@@ -90,14 +90,14 @@ static void change_column(Making *making, Site site, WeightKind kind, size_t gat
 static void change_neuron(Making *making, Site site, size_t unit, size_t from) {
     for (WeightKind kind = 0; kind < WEIGHT_KINDS; kind++) {
         const Tensor *tensor = tensor_of(making->model, site, kind);
-        for (size_t gate = 0; size_of(tensor) && gate < tensor->columns / layer_of(making, site)->units; gate++)
+        for (size_t gate = 0; size_of(tensor) && gate * layer_of(making, site)->units < tensor->columns; gate++)
             change_column(making, site, kind, gate, unit, from);
     }
 }
 
 static void change_neurons_of(Making *making, Site site, const size_t *units, size_t count) {
     size_t width = layer_of(making, site)->units, *from = NEW(size_t, width);
-    bool switching = making->mutant->recipe.id == MUTATE_NS;
+    bool switching = making->mutant->recipe.id == MUTATE_NS && width > 1;
     for (size_t unit = 0; unit < width; unit++)
         from[unit] = unit;
     for (size_t k = 0; k < count; k++) {

@@ -8,7 +8,8 @@ Scores analysis_scores(const Analysis *analysis, MutationId id, Site site) {
     for (size_t k = 0, done = analysis->done; k < done; k++) {
         const Finding *finding = &analysis->findings[k];
         Site own = finding->recipe.site;
-        if ((id != MUTATIONS && finding->recipe.id != id) || (site.layer != NOT_FOUND && (own.layer != site.layer || own.direction != site.direction)))
+        if ((id != MUTATIONS && finding->recipe.id != id) ||
+            (site.layer != NOT_FOUND && (own.layer != site.layer || own.direction != site.direction)))
             continue;
         scores.mutants++;
         scores.killed += finding->kills > 0;
@@ -26,7 +27,8 @@ void analysis_fragility(const Analysis *analysis, double *shares) {
         shares[test] = 0;
     for (const Finding *finding = analysis->findings; finding < analysis->findings + done; finding++)
         for (size_t byte = 0; byte < divide_up(analysis->test_count, 8); byte++)
-            for (size_t test = 8 * byte; finding->killers[byte] && test < MIN(8 * byte + 8, analysis->test_count); test++)
+            for (size_t test = 8 * byte; finding->killers[byte] && test < MIN(8 * byte + 8, analysis->test_count);
+                 test++)
                 shares[test] += finding_killed_by(finding, test);
     for (size_t test = 0; done && test < analysis->test_count; test++)
         shares[test] /= (double)done;

@@ -6,13 +6,17 @@
 enum { MUTANTS = 40 };
 
 static bool rank_fragility(const Pool *pool, Ranking *ranking, Error *error) {
-    AnalysisOptions options = {.count = MUTANTS, .recipe = {.site = ANY_SITE, .ratio = 0.03, .unit = NOT_FOUND}, .seed = pool->seed, .memo = true};
+    AnalysisOptions options = {.count = MUTANTS,
+                               .recipe = {.site = ANY_SITE, .ratio = 0.03, .unit = NOT_FOUND},
+                               .seed = pool->seed,
+                               .memo = true};
     for (MutationId id = 0; id <= MUTATE_NS; id++)
         options.ops[id] = mutation_suits(id, engine_model(pool->engine), ANY_SITE, pool->data->steps);
     Member *members = NEW(Member, pool->data->count);
     for (size_t position = 0; position < pool->data->count; position++)
         members[position] = (Member){(Dataset *)pool->data, position};
-    Analysis *analysis = analysis_new(pool->engine, &(Oracle){pool->task, .delta = pool->delta}, members, pool->data->count, &options);
+    Analysis *analysis =
+        analysis_new(pool->engine, &(Oracle){pool->task, .delta = pool->delta}, members, pool->data->count, &options);
     bool ok = analysis_run(analysis, pool->workers, error);
     if (ok) {
         analysis_fragility(analysis, ranking->scores);
@@ -29,6 +33,7 @@ static char *fragility_reason(const Pool *pool, const Ranking *ranking, size_t p
 }
 
 const Ranker fragility_rankers[] = {
-    {"kscore1", "the share of model mutants that change its answer", 0, "up to 40 passes", .rank = rank_fragility, .reason = fragility_reason},
+    {"kscore1", "the share of model mutants that change its answer", 0, "up to 40 passes", .rank = rank_fragility,
+     .reason = fragility_reason},
     {0},
 };

@@ -16,7 +16,7 @@ static const Ranker *const tables[] = {
     prima_rankers,          //
     testrank_rankers,       //
     representative_rankers, //
-    fragility_rankers, //
+    fragility_rankers,      //
 };
 
 const Ranker *ranker_at(size_t index) {

@@ -151,8 +151,7 @@ void draw_compared_inputs(const Scene *original, const Scene *other, const Pair 
     Pen top = panel_top(other->grid, area, title.text), bottom = panel_bottom(other->grid, area);
     pen_write(&top, ink(other->grid, INK_DIM), "says");
     write_answer(original, &top, INK_GOOD);
-    pen_write(&bottom, with(ink(other->grid, INK_TITLE), BOLD), " input %s ",
-              side_name(other).text);
+    pen_write(&bottom, with(ink(other->grid, INK_TITLE), BOLD), " input %s ", side_name(other).text);
     pen_write(&bottom, ink(other->grid, INK_DIM), "says");
     write_answer(other, &bottom, verdict_ink(pair));
     if (tokens)

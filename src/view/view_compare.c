@@ -132,7 +132,8 @@ static void draw_strips(Strips *strips, Rect area) {
     draw_distances(strips, strip(strips, &inside, tall, "Δ state"), true);
     tall = workspace->session->task.kind == TASK_REGRESS ? tall : 1;
     draw_says(strips, strips->original, strip(strips, &inside, tall, "original"));
-    draw_says(strips, strips->other, strip(strips, &inside, tall, strips->comparison->mutant_probe ? "mutant" : "this one"));
+    draw_says(strips, strips->other,
+              strip(strips, &inside, tall, strips->comparison->mutant_probe ? "mutant" : "this one"));
     for (int kind = 0; (roomy || !units) && kind < kinds; kind++)
         draw_patch_row(strips,
                        strip(strips, &inside, 1,

@@ -113,7 +113,7 @@ static bool choose_named(Menu *menu, const Dataset *data, const Strings *words, 
     if (words->count > 2)
         return fail_operands(error, "preview");
     if (!treatment_parse(&treatment, data, row ? row->name : words->items[0], words->count > 1 ? words->items[1] : NULL,
-                      error))
+                         error))
         return false;
     if (treatment.count > 1)
         return FAIL_USAGE(error, "preview shows one operator at a time");

@@ -29,7 +29,6 @@ librnnscope_a_SOURCES += \
 	src/select/representatives.c \
 	src/select/surprise.c \
 	src/select/testrank.c
-	src/select/stability.c
 check_PROGRAMS += tests/test_rank
 check_PROGRAMS += tests/test_rank_command
 

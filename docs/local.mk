@@ -5,6 +5,7 @@ dist_doc_DATA = README.md \
 	docs/commands.md \
 	docs/estimate.md \
 	docs/explorer.md \
+	docs/figures.md \
 	docs/fuzz.md \
 	docs/keras.md \
 	docs/lessons.md \

@@ -55,7 +55,7 @@ bool analysis_run(Analysis *analysis, Workers workers, Error *error);
 void analysis_free(Analysis *analysis);
 
 static inline bool finding_killed_by(const Finding *finding, size_t test) {
-    return finding->killers[test / 8] >> test % 8 & 1U;
+    return (unsigned)finding->killers[test / 8] >> test % 8 & 1U;
 }
 // Whether every test was run on every mutant, so that counts of kills and the KScores mean something.
 static inline bool analysis_is_full(const Analysis *analysis) {

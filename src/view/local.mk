@@ -66,3 +66,4 @@ librnnscope_a_SOURCES += \
 check_PROGRAMS += tests/test_screen
 check_PROGRAMS += tests/test_rank_view
 check_PROGRAMS += tests/test_mutate
+check_PROGRAMS += tests/test_monkey

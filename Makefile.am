@@ -17,6 +17,8 @@ TESTS = $(check_PROGRAMS)
 EXTRA_DIST = README.md COPYING .clang-format .clang-tidy bootstrap .ci
 CLEANFILES =
 
+# First, so that its long test runs beside the others.
+include lessons/local.mk
 include src/base/local.mk
 include src/model/local.mk
 include src/formats/local.mk
@@ -35,7 +37,6 @@ include src/cli/local.mk
 include tests/local.mk
 include samples/local.mk
 include themes/local.mk
-include lessons/local.mk
 include bench/local.mk
 include man/local.mk
 include docs/local.mk

@@ -82,7 +82,7 @@ static void draw_aligned_tokens(const Scene *scene, const Pair *pair, Rect area)
 static void draw_overlaid(const Scene *original, const Scene *other, Rect area) {
     Grid *grid = other->grid;
     size_t features = other->probe->features;
-    int rows = (int)((size_t)area.height / features);
+    int rows = (int)((size_t)area.height / MAX(features, 1));
     Rect names = cut_left(&area, 6);
     for (size_t feature = 0; feature < features; feature++) {
         Rect lane = cut_top(&area, rows);

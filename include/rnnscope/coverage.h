@@ -35,7 +35,8 @@ typedef struct {
     Range sequence_steps;
     bool has_sequence_steps; // if not, each input's last five that count
     size_t sequence_symbols, temporal_symbols, temporal_segments;
-    const Profile *profile; // a stored one to apply again, or NULL
+    const Profile *profile;         // a stored one to apply again, or NULL
+    const struct Criteria *earlier; // settled on this same reference, so that it need not be read again; or NULL
 } CoverageOptions;
 
 typedef enum {
@@ -46,7 +47,7 @@ typedef enum {
 } Verdict;
 
 // Everything that decides whether an input meets a condition.
-typedef struct {
+typedef struct Criteria {
     size_t steps, units, gates;
     bool backwards;
     Profile profile;
@@ -55,6 +56,7 @@ typedef struct {
     size_t sequence_length, sequence_symbols, temporal_symbols, temporal_segments;
     double cuts[MOST_SYMBOLS + 1][MOST_SYMBOLS]; // [symbols]: between equally likely bands of the standard normal
     double thresholds[METRICS];
+    bool automatic[METRICS]; // the threshold came from the reference
     size_t totals[METRICS];
     Verdict verdicts[METRICS];
     char reasons[METRICS][200]; // why there is no verdict, and the way out

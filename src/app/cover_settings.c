@@ -30,7 +30,7 @@ static bool stored_profile(const Session *session, const Settings *settings, siz
 }
 
 void settle_criteria(Criteria *criteria, const Session *session, const Settings *settings, size_t cell, size_t steps,
-                     const Summaries *reference) {
+                     const Summaries *reference, const Criteria *earlier) {
     Profile stored;
     CoverageOptions options = {
         .profile_steps = span_setting(settings, "profile.steps"),
@@ -40,6 +40,7 @@ void settle_criteria(Criteria *criteria, const Session *session, const Settings 
         .temporal_symbols = (size_t)setting_number(settings, "temporal.symbols"),
         .temporal_segments = (size_t)setting_number(settings, "temporal.segments"),
         .profile = stored_profile(session, settings, cell, &stored) ? &stored : NULL,
+        .earlier = earlier,
     };
     for (MetricId id = 0; id < METRICS; id++)
         options.thresholds[id] = metrics[id].has_threshold ? setting_number(settings, threshold_setting(id).text) : NAN;

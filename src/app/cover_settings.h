@@ -18,7 +18,7 @@ static inline Dataset *profiled_data(const Session *session) {
 
 // `steps` are the cell's. A suite's stored profile applies unless a reference, another layer or another span is given.
 void settle_criteria(Criteria *criteria, const Session *session, const Settings *settings, size_t cell, size_t steps,
-                     const Summaries *reference);
+                     const Summaries *reference, const Criteria *earlier);
 // "cell,gate", or NULL for all.
 bool parse_metrics(const char *list, bool wanted[METRICS], Error *error);
 bool find_metric(const char *name, MetricId *id, Error *error);

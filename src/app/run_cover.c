@@ -98,7 +98,7 @@ bool request_criteria(const Request *request, const bool wanted[METRICS], Criter
     if (!summaries_init(&reference, session->model, request->cell, session->data->steps, 0, error))
         return false;
     size_t steps = reference.steps;
-    settle_criteria(criteria, session, request->settings, request->cell, steps, &reference);
+    settle_criteria(criteria, session, request->settings, request->cell, steps, &reference, NULL);
     summaries_free(&reference);
     for (MetricId id = 0; id < METRICS; id++)
         if (wanted[id] && criteria->verdicts[id] == VERDICT_REFUSED)
@@ -106,7 +106,7 @@ bool request_criteria(const Request *request, const bool wanted[METRICS], Criter
     Summaries *profiled = of_data && !session->reference ? of_data : &reference;
     bool ok = summarise_all(profiled, request, profiled_data(session), error);
     if (ok)
-        settle_criteria(criteria, session, request->settings, request->cell, steps, profiled);
+        settle_criteria(criteria, session, request->settings, request->cell, steps, profiled, NULL);
     summaries_free(&reference);
     if (!ok || (of_data && session->reference && !summarise_all(of_data, request, session->data, error)))
         return false;

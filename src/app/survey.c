@@ -235,7 +235,7 @@ void survey_follow(Workspace *workspace) {
     Criteria before = survey->criteria;
     if (stale)
         settle_criteria(&survey->criteria, workspace->session, &state->settings, survey->cell, steps,
-                        reference ? reference : &none);
+                        reference ? reference : &none, survey->ready ? &before : NULL);
     survey->version++;
     survey->ready = false;
     if (!missing)

@@ -20,7 +20,7 @@ static size_t section_of(double h) {
     return (size_t)CLAMP(floor(5 * h) + 5, 0, KMNC_SECTIONS - 1);
 }
 
-static unsigned saturated_below(const Criteria *criteria) {
+unsigned saturated_below(const Criteria *criteria) {
     return (unsigned)lround(criteria->thresholds[METRIC_SATURATION] * GATE_LEVELS);
 }
 

@@ -81,10 +81,13 @@ static double usual_threshold(const Criteria *criteria, const Summaries *referen
     return threshold;
 }
 
-static void settle_threshold(Criteria *criteria, const Summaries *reference, MetricId id) {
+static void settle_threshold(Criteria *criteria, const Summaries *reference, const Criteria *earlier, MetricId id) {
     if (!isnan(criteria->thresholds[id]) || criteria->verdicts[id] != VERDICT_GIVEN)
         return;
-    if (reference->count >= FEWEST_FOR_THRESHOLDS)
+    criteria->automatic[id] = true;
+    if (earlier && earlier->automatic[id])
+        criteria->thresholds[id] = earlier->thresholds[id];
+    else if (reference->count >= FEWEST_FOR_THRESHOLDS)
         criteria->thresholds[id] = usual_threshold(criteria, reference, id);
     if (isnan(criteria->thresholds[id]))
         WITHHOLD(criteria, id, VERDICT_PENDING,
@@ -163,7 +166,13 @@ void criteria_init(Criteria *criteria, const Model *model, size_t cell, size_t s
     bool bounded =
         (layer->activation.kind == ACTIVATION_TANH || layer->activation.kind == ACTIVATION_SOFTSIGN) &&
         (layer->gate_activation.kind == ACTIVATION_SIGMOID || layer->gate_activation.kind == ACTIVATION_HARD_SIGMOID);
-    criteria->profile = options->profile ? *options->profile : take_profile(criteria, reference, bounded);
+    const Criteria *earlier = options->earlier;
+    bool profiled = earlier && !earlier->profile_is_stored &&
+                    earlier->profile_steps.begin == criteria->profile_steps.begin &&
+                    earlier->profile_steps.end == criteria->profile_steps.end;
+    criteria->profile = options->profile ? *options->profile
+                        : profiled       ? earlier->profile
+                                         : take_profile(criteria, reference, bounded);
     criteria->profile_is_stored = options->profile != NULL;
     check_scales(criteria);
     for (MetricId id = 0; id < METRICS; id++) {
@@ -175,8 +184,8 @@ void criteria_init(Criteria *criteria, const Model *model, size_t cell, size_t s
                                    : metrics[id].kind == BY_WORD ? count_words(criteria, id)
                                                                  : criteria->units * conditions_per_unit(criteria, id);
     }
-    settle_threshold(criteria, reference, METRIC_CELL);
-    settle_threshold(criteria, reference, METRIC_GATE);
+    settle_threshold(criteria, reference, earlier, METRIC_CELL);
+    settle_threshold(criteria, reference, earlier, METRIC_GATE);
 }
 
 static bool same_number(double a, double b) {

@@ -14,6 +14,8 @@ double word_measure(const Criteria *criteria, MetricId id, Summary summary, size
 size_t units_met(const Criteria *criteria, MetricId id, Summary summary, uint32_t *conditions);
 double unit_margin(const Criteria *criteria, MetricId id, Summary summary, size_t condition);
 double unit_measure(const Criteria *criteria, MetricId id, Summary summary, size_t condition);
+// A gate is saturated where its entry of Summary.extremes is under this.
+unsigned saturated_below(const Criteria *criteria);
 size_t saturations_met(const Criteria *criteria, MetricId id, Summary summary, uint32_t *conditions);
 
 // Unscaled, and NaN at a step that does not count or is not finite.

@@ -7,7 +7,7 @@
 #include <string.h>
 
 // The original is run once for each group, so a group is large; the first is small, so that results show early.
-enum { GROUP = 64, FIRST_GROUP = 16, ATTEMPTS = 10, FIRST_WAVE = 6, KEYS_A_SEED = 10000000 };
+enum { GROUP = 128, FIRST_GROUP = 16, ATTEMPTS = 10, FIRST_WAVE = 6, KEYS_A_SEED = 10000000 };
 static const double KEPT_ACCURACY = 0.9;
 
 Analysis *analysis_new(const Engine *engine, const Oracle *oracle, const Member *tests, size_t count,

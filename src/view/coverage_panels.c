@@ -91,7 +91,7 @@ void draw_classes_panel(Grid *grid, Rect area, const Survey *survey, const Task 
 
 // The measure at every condition of the suite's inputs, or of a spread of them. The caller frees it.
 static float *gather_measures(const Survey *survey, size_t *count) {
-    enum { MOST_VALUES = 300000, MOST_CURVES = 4000 };
+    enum { MOST_VALUES = 150000, MOST_CURVES = 4000 };
     const Criteria *criteria = &survey->criteria;
     MetricId id = survey->metric;
     bool words = metrics[id].kind == BY_WORD;

@@ -117,6 +117,50 @@ static size_t covered_by(const Bench *bench, MetricId id, const size_t *inputs, 
     return covered;
 }
 
+TEST(a_tally_counts_the_saturations_that_each_input_lists) {
+    size_t in_runs = 0;
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        Bench *bench = bench_new(seed);
+        Tally tally = tally_new(&bench->criteria, METRIC_SATURATION),
+              plain = tally_new(&bench->criteria, METRIC_SATURATION);
+        for (uint32_t input = 0; input < INPUTS; input++) {
+            Summary summary = summary_of(&bench->summaries, input);
+            tally_add(&tally, &bench->criteria, METRIC_SATURATION, summary, input % 3);
+            for (size_t k = conditions_met(&bench->criteria, METRIC_SATURATION, summary, plain.scratch); k-- > 0;) {
+                uint32_t condition = plain.scratch[k];
+                plain.first[condition] = plain.hits[condition] ? plain.first[condition] : input;
+                plain.covered += plain.hits[condition]++ == 0;
+                plain.classes[condition] |= 1U << input % 3;
+            }
+        }
+        REQUIRE(tally.covered == plain.covered);
+        for (size_t k = 0; k < tally.total; k++)
+            REQUIRE(tally.hits[k] == plain.hits[k] && tally.first[k] == plain.first[k] &&
+                    tally.classes[k] == plain.classes[k]);
+        in_runs += tally.total % 16 == 0 ? tally.covered : 0;
+        tally_free(&tally);
+        tally_free(&plain);
+        bench_free(bench);
+    }
+    REQUIRE(in_runs > 0);
+}
+
+TEST(a_setting_changed_live_gives_what_it_gives_from_the_start) {
+    static const char *const asked[] = {"covered(cell)", "covered(gate)", "covered(stepwise)", "covered(boundary)",
+                                        "covered(temporal)"};
+    const char *line = "--sample sensor --range 0:200 --reference-range 0:200";
+    double fresh[COUNT_OF(asked)];
+    Explorer *explorer = open_explorer("%s --set profile.steps=3:9 --set cell.threshold=auto", line);
+    for (size_t k = 0; k < COUNT_OF(asked); k++)
+        fresh[k] = value_of(explorer, asked[k]);
+    explorer = open_explorer("%s", line);
+    enter(explorer, "view coverage; set cell.threshold auto; set cell.threshold 99; set profile.steps 3:9");
+    REQUIRE(value_of(explorer, "covered(cell)") == 0 && fresh[0] > 0);
+    enter(explorer, "set cell.threshold auto; set neuron.threshold 0.2");
+    for (size_t k = 0; k < COUNT_OF(asked); k++)
+        REQUIRE(value_of(explorer, asked[k]) == fresh[k]);
+}
+
 TEST(order_duplicates_subsets_and_minimal_suites) {
     size_t covered_in_all[METRICS] = {0};
     for (uint64_t seed = 0; seed < 60; seed++) {
@@ -270,7 +314,9 @@ TEST(the_view_follows_the_suite_and_the_threshold) {
     REQUIRE_CONTAINS(read_text(scratch_path("sheet.svg")), ">saturation<");
 }
 
-RUN_TESTS(CASE(each_metric_agrees_with_a_hand_calculation), CASE(the_preset_agrees_with_testrnn),
+RUN_TESTS(CASE(a_tally_counts_the_saturations_that_each_input_lists),
+          CASE(a_setting_changed_live_gives_what_it_gives_from_the_start),
+          CASE(each_metric_agrees_with_a_hand_calculation), CASE(the_preset_agrees_with_testrnn),
           CASE(order_duplicates_subsets_and_minimal_suites),
           CASE(margins_agree_with_hits_and_masked_or_non_finite_steps_meet_nothing),
           CASE(automatic_thresholds_let_the_reference_cover_three_quarters),

@@ -213,7 +213,8 @@ static bool draw_mutants(Running *running, Recipe *listed, size_t *listed_count)
     bool finished = true, accepted[GROUP] = {0};
     for (size_t next = 0; finished && next < queued;) {
         size_t count = 0, settled = 0;
-        for (size_t size = next ? GROUP : FIRST_GROUP; next < queued && count < size; next++) {
+        // A small first group gives early results, but mutants above the last cell cost less than another cache.
+        for (size_t size = GROUP, start = next; next < queued && count < size; next++) {
             Slot slot = queue[next];
             mutants[count] = mutant_new(running->model, recipe_for(options, slot), running->steps);
             while (mutant_is_inert(&mutants[count]) && !options->named && slot.attempts + 1 < ATTEMPTS) {
@@ -221,6 +222,8 @@ static bool draw_mutants(Running *running, Recipe *listed, size_t *listed_count)
                 slot.attempts++;
                 mutants[count] = mutant_new(running->model, recipe_for(options, slot), running->steps);
             }
+            if (start == 0 && mutants[count].first_layer <= running->model->cells[running->model->cell_count - 1].layer)
+                size = FIRST_GROUP;
             if (mutant_is_inert(&mutants[count]) && !options->named)
                 mutant_free(&mutants[count]);
             else

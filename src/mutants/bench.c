@@ -13,8 +13,7 @@ static void read_member(const Inputs *inputs, size_t index, float *x) {
 }
 
 static bool has_label(const Task *task, Member member) {
-    const Dataset *data = member.source;
-    return task->kind == TASK_CLASSIFY && data->labels && !isnan(data->labels[member.position * data->label_width]);
+    return task->kind == TASK_CLASSIFY && dataset_has_label(member.source, member.position);
 }
 
 bool tests_init(Tests *tests, const Engine *engine, const Member *members, size_t count, Workers workers,

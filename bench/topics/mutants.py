@@ -42,7 +42,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
         for ratio in (0.01, 0.03, 0.05):
             # Large patches take time to apply, so each is set against itself.
             case: Command = [*mutants, MANY, f"--ratio={ratio}", f"--spread={spread}"]
-            on, off = best_seconds([case, [*case, "--memo=off"]], 1)
+            on, off = best_seconds([case, [*case, "--memo=off"]], 3)
             name = f"model operators, {ratio:.0%}, by {spread}"
             yield Figure(f"time against --memo off: {name}", 100 * (on - start) / (off - start), "%")
     many: Command = [setting.program, "mutants", *files, "--layer=dense_1", "--count=1000", "--no-filter"]

@@ -80,9 +80,9 @@ void engine_set_weight(Engine *engine, size_t layer, size_t direction, WeightKin
     const Layer *described = &engine->model->layers[layer];
     const Tensor *tensor = &described->directions[direction].weights[kind];
     PackedWeights *packed = &engine->weights[2 * layer + direction];
-    size_t row = index / tensor->columns, gate = index % tensor->columns / described->units;
+    size_t row = index / tensor->columns, across = index - row * tensor->columns, gate = across / described->units;
     bool candidate = kind == WEIGHT_RECURRENT && described->kind == LAYER_GRU && gate == 2;
-    size_t column = (candidate ? 0 : gate * round_up(described->units, PANEL)) + index % described->units;
+    size_t column = (candidate ? 0 : gate * round_up(described->units, PANEL)) + across - gate * described->units;
     const Packed *matrix = kind == WEIGHT_KERNEL ? packed->kernel : candidate ? &packed->candidate : &packed->recurrent;
     float *weight = kind == WEIGHT_BIAS ? &packed->bias[column]
                     : kind == WEIGHT_CANDIDATE_BIAS

@@ -28,6 +28,11 @@ static inline Rows sheet_rows(const Sheet *sheet, size_t step) {
     return (Rows){sheet_row(sheet, step, 0), sheet->stride};
 }
 
+// Then a late change can reach an early row.
+static inline bool runs_against_time(const Layer *layer) {
+    return layer->direction_count > 1 || layer->directions[0].reads_backwards || layer->directions[0].writes_backwards;
+}
+
 bool sheet_init(Sheet *sheet, Shape shape, size_t count, Error *error);
 void sheet_free(Sheet *sheet);
 

@@ -79,7 +79,8 @@ static void dense(const Pass *pass, size_t first) {
     for (size_t row = first * pass->in->count; row < rows; row += ROWS_AT_ONCE) {
         Rows in = {pass->in->values + row * pass->in->stride, pass->in->stride},
              out = {out_row(pass, row), pass->out->stride};
-        pass->kernel->multiply(pass->packed->kernel, pass->packed->bias, in, out, MIN(ROWS_AT_ONCE, rows - row));
+        pass->kernel->multiply(pass->packed->kernel, repeated_row(pass->packed->bias), in, out,
+                               MIN(ROWS_AT_ONCE, rows - row));
     }
 }
 
@@ -96,8 +97,8 @@ static void convolve(const Pass *pass, size_t first) {
         for (size_t tap = 0; tap < pass->layer->window.size; tap++) {
             size_t from = tap_step(pass, step, tap);
             if (from < pass->in->shape.steps)
-                pass->kernel->multiply(&pass->packed->kernel[tap], NULL, sheet_rows(pass->in, from),
-                                       sheet_rows(pass->out, step), pass->in->count);
+                pass->kernel->multiply(&pass->packed->kernel[tap], sheet_rows(pass->out, step),
+                                       sheet_rows(pass->in, from), sheet_rows(pass->out, step), pass->in->count);
         }
     }
 }

@@ -36,18 +36,22 @@ static bool covers(size_t chosen, size_t actual) {
 }
 
 static void apply(const Step *step, const Intervention *change, const float *recalled, float *values) {
-    size_t units = step->layer->units, end = change->unit == EVERY ? units : MIN(change->unit + 1, units);
-    for (size_t unit = change->unit == EVERY ? 0 : change->unit; unit < end; unit++) {
-        if (change->change == CHANGE_SCALE)
-            values[unit] *= change->values ? change->values[step->step] : change->value;
-        else if (change->change == CHANGE_ROUND)
-            values[unit] = nearbyintf(values[unit] * change->value) / change->value;
-        else if (change->change == CHANGE_RECALL)
-            values[unit] = recalled ? recalled[unit] : values[unit];
-        else if (!change->values)
-            values[unit] = change->value;
-        else if (!isnan(change->values[step->step * units + unit]))
-            values[unit] = change->values[step->step * units + unit];
+    size_t units = step->layer->units, begin = change->unit == EVERY ? 0 : change->unit,
+           end = change->unit == EVERY ? units : MIN(change->unit + 1, units);
+    float value = change->change == CHANGE_SCALE && change->values ? change->values[step->step] : change->value;
+    if (change->change == CHANGE_SCALE) {
+        for (size_t unit = begin; unit < end; unit++)
+            values[unit] *= value;
+    } else if (change->change == CHANGE_ROUND) {
+        for (size_t unit = begin; unit < end; unit++)
+            values[unit] = rintf(values[unit] * value) / value;
+    } else {
+        const float *given = change->change == CHANGE_RECALL ? recalled
+                             : change->values                ? change->values + step->step * units
+                                                             : NULL;
+        for (size_t unit = begin; unit < end; unit++)
+            if (change->change == CHANGE_RECALL || !given || !isnan(given[unit]))
+                values[unit] = given ? given[unit] : value;
     }
 }
 
@@ -115,7 +119,8 @@ static void step_gru(const Step *step) {
     bool reset_after = step->layer->reset_after;
     Rows candidate = {gate_of(step, 0, 2), step->gates.stride}, extra = {gate_of(step, 0, 3), step->gates.stride};
     if (reset_after)
-        kernel->multiply(&step->weights->candidate, step->weights->candidate_bias, step->h_before, extra, count);
+        kernel->multiply(&step->weights->candidate, repeated_row(step->weights->candidate_bias), step->h_before, extra,
+                         count);
     for (size_t input = 0; input < count; input++) {
         const float *r = open_gate(step, input, SIGNAL_R);
         if (reset_after)
@@ -124,7 +129,7 @@ static void step_gru(const Step *step) {
             kernel->product(r, row_of(step->h_before, input), row_of(extra, input), step->lanes);
     }
     if (!reset_after)
-        kernel->multiply(&step->weights->candidate, NULL, extra, candidate, count);
+        kernel->multiply(&step->weights->candidate, candidate, extra, candidate, count);
     for (size_t input = 0; input < count; input++) {
         const float *z = open_gate(step, input, SIGNAL_Z), *n = open_gate(step, input, SIGNAL_N);
         kernel->blend(z, row_of(step->h_before, input), n, row_of(step->h, input), step->lanes);
@@ -190,28 +195,59 @@ static bool has_interventions(const Run *run, size_t cell) {
     return false;
 }
 
-// W·x + b for `rows` rows from step `first` on, with whatever the base run has already worked out.
+static bool borrows_projection(const Run *run, size_t cell) {
+    return run->base && run->model->cells[cell].layer == run->base_layer;
+}
+
+// The end of the panels from `column` on that are all changed, or all unchanged.
+static size_t end_of_like_panels(const PackedWeights *weights, size_t column) {
+    bool changed = weights->changed[column / PANEL];
+    while (column < weights->kernel->columns && (weights->changed[column / PANEL] != 0) == changed)
+        column += PANEL;
+    return column;
+}
+
+// W·x + b for `rows` rows from step `first` on. A replay works out only the panels whose weights have changed.
 static void project(Run *run, const Step *step, size_t first, Rows gates, size_t rows) {
-    const Cell *place = &run->model->cells[step->cell];
-    const Sheet *in = &run->sheets[place->layer];
-    const Packed *kernel = step->weights->kernel;
-    size_t offset = first * run->count * gates.stride, width = layer_gates(step->layer) * step->layer->units;
-    if (!run->base || place->layer != run->base_layer) {
-        step->kernel->multiply(kernel, step->weights->bias, sheet_rows(in, first), gates, rows);
-        run->multiply_adds += rows * kernel->depth * width;
-        if (run->traces[step->cell].projection)
-            memcpy(run->traces[step->cell].projection + offset, gates.first, rows * gates.stride * sizeof(float));
-        return;
-    }
-    memcpy(gates.first, run->base->traces[step->cell].projection + offset, rows * gates.stride * sizeof(float));
-    for (size_t column = 0; column < kernel->columns; column += PANEL) {
-        if (!step->weights->changed[column / PANEL])
+    const PackedWeights *weights = step->weights;
+    Rows in = sheet_rows(run_cell_input(run, step->cell), first), bias = repeated_row(weights->bias);
+    bool borrows = borrows_projection(run, step->cell);
+    for (size_t begin = 0, end; begin < weights->kernel->columns; begin = end) {
+        end = borrows ? end_of_like_panels(weights, begin) : weights->kernel->columns;
+        if (borrows && !weights->changed[begin / PANEL])
             continue;
-        Packed panel = {kernel->depth, PANEL, kernel->values + column * kernel->depth};
-        step->kernel->multiply(&panel, step->weights->bias + column, sheet_rows(in, first),
-                               (Rows){gates.first + column, gates.stride}, rows);
-        run->multiply_adds += rows * kernel->depth * MIN(PANEL, step->layer->units - column % step->lanes);
+        Packed part = packed_columns(weights->kernel, begin, end);
+        step->kernel->multiply(&part, skip_columns(bias, begin), in, skip_columns(gates, begin), rows);
+        for (size_t column = begin; column < end; column += PANEL)
+            run->multiply_adds += rows * part.depth * MIN(PANEL, step->layer->units - column % step->lanes);
     }
+    float *kept = run->traces[step->cell].projection;
+    if (kept)
+        memcpy(kept + first * run->count * gates.stride, gates.first, rows * gates.stride * sizeof(float));
+}
+
+// Adds U·h₋₁ to the projection, which a replay reads from where the base run left it. The first step adds nothing, and
+// a GRU's candidate has its own recurrence later.
+static void recur(Run *run, const Step *step, bool is_first) {
+    const PackedWeights *weights = step->weights;
+    size_t count = run->count, recurrent_end = is_first ? 0 : weights->recurrent.columns;
+    bool borrows = borrows_projection(run, step->cell);
+    for (size_t begin = 0, end; begin < weights->kernel->columns; begin = end) {
+        end = borrows ? end_of_like_panels(weights, begin) : weights->kernel->columns;
+        end = begin < recurrent_end ? MIN(end, recurrent_end) : end;
+        Rows out = skip_columns(step->gates, begin), start = out;
+        if (borrows && !weights->changed[begin / PANEL])
+            start.first = run->base->traces[step->cell].projection + step->step * count * out.stride + begin;
+        if (begin < recurrent_end) {
+            Packed part = packed_columns(&weights->recurrent, begin, end);
+            step->kernel->multiply(&part, start, step->h_before, out, count);
+        } else {
+            for (size_t input = 0; start.first != out.first && input < count; input++)
+                memcpy(row_of(out, input), row_of(start, input), (end - begin) * sizeof(float));
+        }
+    }
+    if (!is_first)
+        run->multiply_adds += count * layer_gates(step->layer) * step->layer->units * step->layer->units;
 }
 
 // `done` counts steps in the order that the cell reads them.
@@ -245,10 +281,7 @@ static void run_cell(Run *run, size_t cell, size_t done) {
             step.h_before = state_rows(run, trace, trace->h, before);
             if (done > 0 && step.intervenes)
                 hand_on(&step, before);
-            if (done > 0) {
-                step.kernel->multiply(&step.weights->recurrent, NULL, step.h_before, step.gates, count);
-                run->multiply_adds += count * layer_gates(step.layer) * step.layer->units * step.layer->units;
-            }
+            recur(run, &step, done == 0);
             steppers[step.layer->kind](&step);
             for (size_t input = 0; in->mask && input < count; input++)
                 if (sheet_masked(in, step.step, input))
@@ -263,11 +296,8 @@ size_t forward_recurrent(Run *run, size_t layer, size_t first) {
     while (run->model->cells[cell].layer != layer)
         cell++;
     const Layer *recurrent = &run->model->layers[layer];
-    const Direction *direction = &recurrent->directions[0];
-    // Anything that runs against time can carry a late change to an early row.
     const CellTrace *trace = &run->traces[cell];
-    if ((!trace->kept && !run->base) || recurrent->direction_count > 1 || direction->reads_backwards ||
-        direction->writes_backwards)
+    if ((!trace->kept && !run->base) || runs_against_time(recurrent))
         first = 0;
     for (Signal state = layer_memory(recurrent); run->base && first > 0 && state <= SIGNAL_H; state++)
         memcpy(state_rows(run, trace, state == SIGNAL_C ? trace->c : trace->h, first - 1).first,

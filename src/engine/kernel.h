@@ -17,11 +17,22 @@ typedef struct {
     size_t stride;
 } Rows;
 
+// The same row over and over, as a bias is.
+static inline Rows repeated_row(float *row) {
+    return (Rows){row, 0};
+}
+static inline Rows skip_columns(Rows rows, size_t count) {
+    return (Rows){rows.first + count, rows.stride};
+}
+static inline Packed packed_columns(const Packed *packed, size_t begin, size_t end) {
+    return (Packed){packed->depth, end - begin, packed->values + begin * packed->depth};
+}
+
 typedef struct {
     const char *name;
-    // out[r][j] = start + Σ in[r][k]·weights[k][j], added in the order of k whatever the number of rows.
-    // `start` is bias[j], or out[r][j] when bias is NULL.
-    void (*multiply)(const Packed *weights, const float *bias, Rows in, Rows out, size_t rows);
+    // out[r][j] = start[r][j] + Σ in[r][k]·weights[k][j], added in the order of k whatever the number of rows.
+    // `start` may be `out`.
+    void (*multiply)(const Packed *weights, Rows start, Rows in, Rows out, size_t rows);
     // Any kind that suits a cell. `out` may be `in`.
     void (*activate)(Activation activation, const float *in, float *out, size_t lanes);
     // out = a·b

@@ -23,13 +23,14 @@ INLINE void store(float *to, Vector vector) {
 }
 
 // `rows` × `vectors` sums from `column` on. Both are constants where this is inlined, so the sums stay in registers.
-INLINE void tile(const Packed *weights, size_t column, const float *bias, Rows in, Rows out, size_t rows,
-                 size_t vectors) {
+INLINE void tile(const Packed *weights, size_t column, Rows start, Rows in, Rows out, size_t rows, size_t vectors) {
     Vector sums[SUMS] = {0};
     const size_t depth = weights->depth;
     const float *panel = weights->values + column * depth;
     UNROLL for (size_t s = 0; s < rows * vectors; s++) sums[s] =
-        load((bias ? bias : out.first + s / vectors * out.stride) + column + s % vectors * LANES);
+        load(start.first + s / vectors * start.stride + column + s % vectors * LANES);
+    // The next panel's sums may have to come from far off: a replay reads them from the run that it follows.
+    UNROLL for (size_t r = 0; r < rows; r++) __builtin_prefetch(start.first + r * start.stride + column + PANEL);
     _Pragma("GCC unroll 4") for (size_t k = 0; k < depth; k++) {
         UNROLL for (size_t s = 0; s < rows * vectors; s++) {
             size_t v = s % vectors;
@@ -45,24 +46,25 @@ INLINE Rows skip_rows(Rows rows, size_t count) {
     return (Rows){rows.first + count * rows.stride, rows.stride};
 }
 
-INLINE void multiply_few(const Packed *weights, const float *bias, Rows in, Rows out, size_t rows) {
+INLINE void multiply_few(const Packed *weights, Rows start, Rows in, Rows out, size_t rows) {
     size_t column = 0, vectors = WIDE_SUMS / rows;
     for (; column + vectors * LANES <= weights->columns; column += vectors * LANES)
-        tile(weights, column, bias, in, out, rows, vectors);
+        tile(weights, column, start, in, out, rows, vectors);
     for (; column < weights->columns; column += PANEL)
-        tile(weights, column, bias, in, out, rows, VECTORS_PER_PANEL);
+        tile(weights, column, start, in, out, rows, VECTORS_PER_PANEL);
 }
 
-static TARGET void multiply(const Packed *weights, const float *bias, Rows in, Rows out, size_t rows) {
+static TARGET void multiply(const Packed *weights, Rows start, Rows in, Rows out, size_t rows) {
     size_t done = rows - rows % TILE_ROWS;
     // A panel stays in the first-level cache while the rows go by.
     for (size_t column = 0; done && column < weights->columns; column += PANEL)
         for (size_t row = 0; row < done; row += TILE_ROWS)
-            tile(weights, column, bias, skip_rows(in, row), skip_rows(out, row), TILE_ROWS, VECTORS_PER_PANEL);
+            tile(weights, column, skip_rows(start, row), skip_rows(in, row), skip_rows(out, row), TILE_ROWS,
+                 VECTORS_PER_PANEL);
     for (; done + 2 <= rows; done += 2)
-        multiply_few(weights, bias, skip_rows(in, done), skip_rows(out, done), 2);
+        multiply_few(weights, skip_rows(start, done), skip_rows(in, done), skip_rows(out, done), 2);
     if (done < rows)
-        multiply_few(weights, bias, skip_rows(in, done), skip_rows(out, done), 1);
+        multiply_few(weights, skip_rows(start, done), skip_rows(in, done), skip_rows(out, done), 1);
 }
 
 INLINE Vector clip(Vector x, float low, float high) {

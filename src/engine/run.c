@@ -110,6 +110,16 @@ void run_forward(Run *run) {
     run_resume(run, 0, 0);
 }
 
+// Whether, in a replay, anything reads the rows of this sheet that come before the first that was recomputed.
+static bool early_rows_are_read(const Model *model, size_t sheet) {
+    if (sheet == model->layer_count)
+        return true;
+    const Layer *reader = &model->layers[sheet];
+    if (layer_is_recurrent(reader))
+        return runs_against_time(reader);
+    return !layer_is_rowwise(reader) && (reader->kind != LAYER_REDUCE || reader->reduction != REDUCE_LAST);
+}
+
 void run_resume(Run *run, size_t layer, size_t step) {
     for (size_t l = layer; l < run->model->layer_count; l++) {
         const Layer *described = &run->model->layers[l];
@@ -122,7 +132,7 @@ void run_resume(Run *run, size_t layer, size_t step) {
         const Tensor *kernel = &described->directions[0].weights[WEIGHT_KERNEL];
         if (described->kind == LAYER_DENSE || described->kind == LAYER_CONV1D)
             run->multiply_adds += (out->shape.steps - step) * run->count * kernel->rows * kernel->columns;
-        if (run->base)
+        if (run->base && (step >= out->shape.steps || early_rows_are_read(run->model, l + 1)))
             memcpy(out->values, run->base->sheets[l + 1].values, step * out->count * out->stride * sizeof(float));
         if (run->base && out->mask)
             memcpy(out->mask, run->base->sheets[l + 1].mask, step * out->count);

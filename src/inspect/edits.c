@@ -78,21 +78,15 @@ Specimen edits_apply(const Edits *edits, Range dropped) {
     return specimen;
 }
 
-typedef struct {
-    const Edits *edits;
-    const Range *choices;
-} Choices;
-
-static void read_choice(const Inputs *inputs, size_t index, float *x) {
-    const Choices *choices = inputs->source;
-    Specimen specimen = edits_apply(choices->edits, choices->choices[index]);
+static void read_variant(const Inputs *inputs, size_t index, float *x) {
+    const Variants *variants = inputs->source;
+    Specimen specimen = variants->make(variants->context, index);
     memcpy(x, specimen.x, inputs->steps * inputs->features * sizeof(float));
     specimen_free(&specimen);
 }
 
-bool edits_predict(const Edits *edits, const Engine *engine, const Range *choices, size_t count, Workers workers,
-                   Predictions *predictions, Error *error) {
-    return predict(engine,
-                   (Inputs){count, edits->data->steps, edits->data->features, read_choice, &(Choices){edits, choices}},
-                   workers, predictions, error);
+bool predict_variants(const Engine *engine, Variants variants, Workers workers, Predictions *predictions,
+                      Error *error) {
+    Inputs inputs = {variants.count, variants.data->steps, variants.data->features, read_variant, &variants};
+    return predict(engine, inputs, workers, predictions, error);
 }

@@ -18,9 +18,16 @@ Edits edits_new(const Dataset *data, const Specimen *a, const Specimen *b);
 void edits_free(Edits *edits);
 // `a` with the edits that are not gone, less those whose rank is in `dropped`.
 Specimen edits_apply(const Edits *edits, Range dropped);
-// The model's output for each of these choices.
-bool edits_predict(const Edits *edits, const Engine *engine, const Range *choices, size_t count, Workers workers,
-                   Predictions *predictions, Error *error);
 
 // `like`, with these tokens in the place of its own. Ids keep to the same side of the padding.
 Specimen specimen_with_tokens(const Dataset *data, const Specimen *like, const Strings *tokens);
+
+// Inputs like those of `data` that are made one at a time, on any worker, since there may be too many to hold.
+typedef struct {
+    const Dataset *data;
+    size_t count;
+    Specimen (*make)(const void *context, size_t index);
+    const void *context;
+} Variants;
+
+bool predict_variants(const Engine *engine, Variants variants, Workers workers, Predictions *predictions, Error *error);

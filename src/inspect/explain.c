@@ -6,7 +6,6 @@
 #include "rnnscope/order.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MOST_FEATURES = 256, MEAN_INPUTS = 2000, NEAREST_TRIED = 96, MOST_PARTS = 1000 };
 
@@ -56,17 +55,15 @@ typedef struct {
     const Blank *blanks;
 } Blanks;
 
-static void read_blanked(const Inputs *inputs, size_t index, float *x) {
-    const Blanks *blanks = inputs->source;
-    Specimen specimen = blanked(blanks->work, blanks->blanks[index]);
-    memcpy(x, specimen.x, inputs->steps * inputs->features * sizeof(float));
-    specimen_free(&specimen);
+static Specimen make_blanked(const void *context, size_t index) {
+    const Blanks *blanks = context;
+    return blanked(blanks->work, blanks->blanks[index]);
 }
 
 static bool predict_blanked(const Explaining *work, const Blank *blanks, size_t count, Predictions *predictions,
                             Error *error) {
-    Inputs inputs = {count, work->data->steps, work->data->features, read_blanked, &(Blanks){work, blanks}};
-    return predict(work->engine, inputs, work->workers, predictions, error) &&
+    Variants variants = {work->data, count, make_blanked, &(Blanks){work, blanks}};
+    return predict_variants(work->engine, variants, work->workers, predictions, error) &&
            (predictions->count == count || FAIL(error, "cancelled"));
 }
 

@@ -29,17 +29,23 @@ static void rank_by(Shrinking *shrinking, double *keys) {
     free(order);
 }
 
+typedef struct {
+    const Edits *edits;
+    size_t size;
+    bool together;
+} Groups;
+
+static Specimen without_group(const void *context, size_t index) {
+    const Groups *groups = context;
+    return edits_apply(groups->edits, (Range){groups->together ? 0 : index * groups->size, (index + 1) * groups->size});
+}
+
 // Takes back each group of ranks alone, or together with all before it.
 static bool try_groups(const Shrinking *shrinking, size_t group, bool together, Predictions *predictions,
                        Error *error) {
-    size_t count = divide_up(shrinking->left, group);
-    Range *choices = NEW(Range, count);
-    for (size_t k = 0; k < count; k++)
-        choices[k] = (Range){together ? 0 : k * group, (k + 1) * group};
-    bool ok =
-        edits_predict(&shrinking->edits, shrinking->engine, choices, count, shrinking->workers, predictions, error);
-    free(choices);
-    return ok;
+    Variants variants = {shrinking->edits.data, divide_up(shrinking->left, group), without_group,
+                         &(Groups){&shrinking->edits, group, together}};
+    return predict_variants(shrinking->engine, variants, shrinking->workers, predictions, error);
 }
 
 // Takes back the longest run of first ranks that leaves the answer changed.

@@ -165,7 +165,36 @@ TEST(every_sample_can_be_explained_and_compared) {
     }
 }
 
-RUN_TESTS(CASE(compare_finds_the_step_the_gate_and_the_unit), CASE(a_backdoor_shrinks_to_its_trigger),
-          CASE(text_is_aligned_on_its_edits), CASE(an_alignment_keeps_every_token_in_order_with_the_fewest_edits),
+TEST(a_narrow_win_is_called_narrow) {
+    // The log-odds end at 0.375 x[0] + 1.25 x[3]: 3 for the first, and −0.075 for the second. Step 0 has 0.15 of the
+    // 3.075 between them.
+    const char *pair = save_inputs("narrow.npy", (const float[]){0, 0, 0, 2.4F, -0.4F, 0, 0, 0.06F}, 2, 4, 1);
+    Explorer *explorer = open_explorer("%s %s", hand_model(), pair);
+    enter(explorer, "compare 0 1; patch 0; undo");
+    REQUIRE_CONTAINS(screen_text(explorer, 120, 36), "▀○▀");
+    REQUIRE_CONTAINS(run_program("compare %s %s", hand_model(), pair).out,
+                     "a patch at step 0 undoes 5% and tips it back. Step 3 is the first to undo half.");
+}
+
+TEST(a_molecule_shrinks_to_a_nearer_spelling) {
+    // Of the four spellings of ethanol, OCC and C(C)O are two edits from CCO, and C(O)C is three.
+    const char *pair = "compare --sample molecules --text CCO --text C(O)C --shrink --set oracle.delta=";
+    const cJSON *result = run_json("%s1e-6", pair);
+    REQUIRE(json_number(result, "edit_count", 0) == 2);
+    REQUIRE_REFUSAL(run_program("%s1000", pair), 1, "set oracle.delta lower");
+}
+
+TEST(an_attack_opens_where_the_runs_part) {
+    Explorer *explorer = open_explorer("--sample reviews --range 0:2 --reference-range 0:20");
+    enter(explorer, "attack");
+    const Pair *pair = &explorer->workspace.comparison.pair;
+    REQUIRE(pair->edits == 1 && pair->columns[pair_column(pair, explorer->workspace.state.cursor.step)].difference > 0);
+    REQUIRE_CONTAINS(enter(explorer, "shrink"), "It stays at 1 edit");
+}
+
+RUN_TESTS(CASE(a_narrow_win_is_called_narrow), CASE(a_molecule_shrinks_to_a_nearer_spelling),
+          CASE(an_attack_opens_where_the_runs_part), CASE(compare_finds_the_step_the_gate_and_the_unit),
+          CASE(a_backdoor_shrinks_to_its_trigger), CASE(text_is_aligned_on_its_edits),
+          CASE(an_alignment_keeps_every_token_in_order_with_the_fewest_edits),
           CASE(inputs_of_different_lengths_are_aligned), CASE(a_case_is_patched_shrunk_written_and_reopened),
           CASE(explain_moves_each_step_to_the_mean), CASE(every_sample_can_be_explained_and_compared))

@@ -9,6 +9,13 @@
 
 typedef enum { NORM_L2, NORM_LINF, NORM_L0 } Norm;
 
+// What may be done to words. The fewest edits win, and among equals those that keep most of the meaning.
+typedef enum {
+    WORDS_MILD,     // synonyms, deletions and typos; any known word only where those fail
+    WORDS_SYNONYMS, //
+    WORDS_ANY,      // any known word too, from the start
+} WordEdits;
+
 typedef struct {
     Oracle oracle; // its radius is in `norm`; for tokens, a share of them
     Norm norm;     // for numbers
@@ -19,6 +26,7 @@ typedef struct {
     size_t steps;
     uint64_t seed;
     const char *stage; // for the progress bar; NULL leaves the bar to the caller
+    WordEdits word_edits;
 } AttackOptions;
 
 typedef struct {
@@ -46,4 +54,4 @@ bool attack_seeds(const Domain *domain, const AttackOptions *options, const Spec
 void attacks_free(Attacks *attacks);
 
 // What the search may change in this kind of data, as a clause.
-const char *attack_means(DataKind kind);
+const char *attack_means(DataKind kind, WordEdits word_edits);

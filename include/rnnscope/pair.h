@@ -45,6 +45,9 @@ typedef struct {
     bool restores; // the oracle no longer tells the answer from that of `a`
 } Effect;
 
+// A patch that restores the answer with less than this share says more about the margin than about the cause.
+#define NARROW_WIN 0.25F
+
 // The whole state, then each gate.
 enum { MOST_PATCH_KINDS = 5 };
 
@@ -70,6 +73,6 @@ void patches_free(Patches *patches);
 const char *patch_name(Signal signal);
 
 // Takes back as many of the edits from `a` to `b` as leave the answer changed, until none can go alone. Both are
-// inputs like those of `data`. The result is the caller's.
+// inputs like those of `data`, and their answers differ. For molecules see spelling.h. The result is the caller's.
 bool shrink(const Engine *engine, const Dataset *data, const Oracle *oracle, const Specimen *a, const Specimen *b,
             Workers workers, Specimen *shrunk, Error *error);

@@ -1,5 +1,6 @@
 // `attack` in the explorer: the input under the cursor, as a job whose find opens in Compare.
 #include "app/job.h"
+#include "app/pairs.h"
 #include "app/run_attack.h"
 #include "rnnscope/memory.h"
 
@@ -24,6 +25,8 @@ static void say_what_to_try(const AttackJob *job, Workspace *workspace) {
     const Attack *attack = job->assault.attacks.items;
     bool regresses = job->session->task.kind == TASK_REGRESS;
     const char *advice = regresses ? "a lower oracle.delta" : "another input, or another --seed";
+    if (options->word_edits == WORDS_SYNONYMS)
+        advice = "--edits mild";
     if (options->targeted)
         advice = "another --target, or none";
     if (isfinite(options->oracle.radius))
@@ -65,7 +68,7 @@ static bool open_in_compare(const AttackJob *job, const Specimen *changed, Works
     // The answer differs from that of the input attacked, which an earlier change may have altered already.
     workspace_set_original(workspace, job->input);
     workspace_record(workspace, before, "attack");
-    workspace_set_view(workspace, "compare");
+    workspace_show_comparison(workspace);
     return true;
 }
 

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { PARTS_LISTED = 5 };
+enum { PARTS_LISTED = 5, BAR_CELLS = 20 };
 
 static Phrase step_label(const Workspace *workspace, size_t step) {
     const char *time = series_time(workspace->state.source, workspace->state.position, step);
@@ -24,10 +24,15 @@ static void report_largest(const Workspace *workspace, const float *effects, siz
         sizes[k] = fabsf(effects[k]);
     order_descending(sizes, count, order);
     for (size_t k = 0; k < MIN(count, PARTS_LISTED) && sizes[order[k]] > 0; k++) {
-        report_row(report, "%s\t%+.3g",
+        Text bar = {0};
+        for (long cell = isfinite(sizes[order[0]]) ? lround(BAR_CELLS * sizes[order[k]] / sizes[order[0]]) : 0;
+             cell > 0; cell--)
+            text_add(&bar, "━");
+        report_row(report, "%s\t%+.3g\t%s",
                    steps ? step_label(workspace, order[k]).text
                          : session_feature_name(workspace->session, order[k]).text,
-                   effects[order[k]]);
+                   effects[order[k]], text_string(&bar));
+        text_free(&bar);
         if (steps)
             report_action(report, "goto %zu", order[k] * workspace_steps(workspace) / count);
     }
@@ -69,12 +74,12 @@ static void report_partner(const Workspace *workspace, Report *report) {
     cJSON *partner = cJSON_AddObjectToObject(report->json, "partner");
     if (explanation->partner_edits) {
         cJSON_AddNumberToObject(partner, "edits", (double)explanation->partner_edits);
-        report_row(report, "Making %s neutral gives %s: compare shows the two.",
+        report_row(report, "Making %s neutral gives %s; compare them.",
                    counted(explanation->partner_edits, "step").text, aim);
     } else {
         size_t index = (reference ? reference->first : 0) + explanation->partner_position;
         cJSON_AddNumberToObject(partner, "reference", (double)index);
-        report_row(report, "Reference input %zu is the nearest that gets %s: compare shows the two.", index,
+        report_row(report, "Reference input %zu is the nearest with %s; compare them.", index,
                    explanation->is_wrong ? "its true answer" : aim);
     }
     report_action(report, "compare");

@@ -1,4 +1,4 @@
-// Choosing a pair, patching and shrinking.
+// Choosing a pair, and patching.
 #include "app/job.h"
 #include "app/judging.h"
 #include "app/pairs.h"
@@ -6,12 +6,16 @@
 
 #include <math.h>
 
-void workspace_show_comparison(Workspace *workspace) {
-    workspace_set_view(workspace, "compare");
-    comparison_follow(workspace, true);
+void workspace_go_to_parting(Workspace *workspace) {
     const Pair *pair = &workspace->comparison.pair;
     if (pair->count && pair->parting != NOT_FOUND)
         workspace_set_step(workspace, pair_step(pair, pair->parting));
+}
+
+void workspace_show_comparison(Workspace *workspace) {
+    workspace_set_view(workspace, "compare");
+    comparison_follow(workspace, true);
+    workspace_go_to_parting(workspace);
 }
 
 bool workspace_compare(Workspace *workspace, Member original, Member other, Error *error) {
@@ -160,7 +164,6 @@ static bool parse_patch(const Workspace *workspace, const Strings *words, Patch 
 
 // A patch is pokes, so it shows in every view, and undo takes it back.
 static size_t add_pokes(Workspace *workspace, const Patch *patch) {
-
     const Comparison *comparison = &workspace->comparison;
     State *state = &workspace->state;
     size_t before = state->poke_count;
@@ -213,66 +216,6 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
                   session_answer(workspace->session, patched).text, back ? "as the original does" : "still",
                   100 * share_restored(&last_row, original, probe_answer(workspace->unpoked), patched));
     return true;
-}
-
-typedef struct {
-    const Engine *engine;
-    Dataset *like;
-    Oracle oracle;
-    Specimen original, other, shrunk;
-    size_t input_serial;
-} ShrinkJob;
-
-static bool shrink_work(void *data, Workers workers, Error *error) {
-    ShrinkJob *job = data;
-    return shrink(job->engine, job->like, &job->oracle, &job->original, &job->other, workers, &job->shrunk, error);
-}
-
-static bool shrink_finish(void *data, Workspace *workspace, Error *error) {
-    ShrinkJob *job = data;
-    if (workspace->input_serial != job->input_serial)
-        return FAIL(error, "the input changed while it was being shrunk; go back to it and shrink again");
-    size_t before = workspace->comparison.swept.edits;
-    State state = state_copy(&workspace->state);
-    bool ok = workspace_change_input(workspace, "shrunk", &job->shrunk, error);
-    if (ok)
-        workspace_set_original(workspace, state.original);
-    workspace_record(workspace, state, "shrink");
-    comparison_follow(workspace, true);
-    if (ok)
-        workspace_say(workspace, MESSAGE_INFO, "Shrunk from %s to %zu, and the answer is still %s.",
-                      counted(before, "edit").text, workspace->comparison.swept.edits,
-                      session_answer(workspace->session, probe_answer(workspace->probe)).text);
-    return ok;
-}
-
-static void shrink_free(void *data) {
-    ShrinkJob *job = data;
-    dataset_release(job->like);
-    specimen_free(&job->original);
-    specimen_free(&job->other);
-    specimen_free(&job->shrunk);
-    free(job);
-}
-
-static bool act_shrink(Workspace *workspace, const Call *call, Error *error) {
-    static const JobKind kind = {.work = shrink_work, .finish = shrink_finish, .free = shrink_free};
-    (void)call;
-    const State *state = &workspace->state;
-    if (!comparison_require(workspace, error))
-        return false;
-    Member original = workspace->comparison.original;
-    if (original.source->steps != state->source->steps ||
-        !corpus_text(original.source, original.position) != !corpus_text(state->source, state->position))
-        return FAIL(error, "the two inputs are not padded to one length, so edits cannot be taken back; give --length");
-    ShrinkJob *job = NEW(ShrinkJob, 1);
-    *job = (ShrinkJob){workspace->session->engine,
-                       dataset_retain(state->source),
-                       workspace->comparison.oracle,
-                       specimen_of(original.source, original.position),
-                       specimen_of(state->source, state->position),
-                       .input_serial = workspace->input_serial};
-    return job_start(workspace, "shrink", &kind, job, error);
 }
 
 const Command pair_commands[] = {

@@ -41,21 +41,28 @@ static void describe_parting(const Workspace *workspace, const Pair *pair, const
     else if (string_equal(first.text, second.text))
         strings_add(sentences, "%s, and the answer stays %s.", parts.text, first.text);
     else
-        strings_add(sentences, "%s; the answer moves from %s to %s, less than oracle.delta.", parts.text, first.text,
-                    second.text);
+        strings_add(sentences, "%s; the answer moves from %s to %s, less than oracle.delta (%.3g).", parts.text,
+                    first.text, second.text, workspace->comparison.oracle.delta);
 }
 
 static void describe_steps(const Patches *patches, bool backwards, Strings *sentences) {
-    size_t first = NOT_FOUND, best = NOT_FOUND;
+    size_t first = NOT_FOUND, half = NOT_FOUND, best = NOT_FOUND;
     for (size_t k = patches->steps; k-- > 0;) {
         size_t step = backwards ? patches->steps - 1 - k : k;
         first = patches->by_step[step].restores ? step : first;
+        half = patches->by_step[step].share >= 0.5F ? step : half;
         best = isfinite(patches->by_step[step].share) &&
                        (best == NOT_FOUND || patches->by_step[step].share > patches->by_step[best].share)
                    ? step
                    : best;
     }
-    if (first != NOT_FOUND)
+    // An attack stops just past the boundary, where nearly any nudge tips the answer back.
+    if (first != NOT_FOUND && patches->by_step[first].share < NARROW_WIN)
+        strings_add(sentences, "The win is narrow: a patch at step %zu undoes %.0f%% and tips it back. %s", first,
+                    100 * patches->by_step[first].share,
+                    half == NOT_FOUND ? "No step's state undoes half."
+                                      : phrase("Step %zu is the first to undo half.", half).text);
+    else if (first != NOT_FOUND)
         strings_add(sentences, "Patching the state at step %zu brings the answer back%s.", first,
                     first == (backwards ? patches->steps - 1 : 0) ? "" : "; no earlier step does");
     else if (best != NOT_FOUND)
@@ -63,10 +70,11 @@ static void describe_steps(const Patches *patches, bool backwards, Strings *sent
                     100 * patches->by_step[best].share);
 }
 
+// The gate that brings the output nearest to the original's, since a patch can overshoot.
 static void describe_gates(const Patches *patches, Strings *sentences) {
     size_t best = 1, step = 0;
     for (size_t kind = 2; kind < patches->kinds; kind++)
-        best = patches->by_kind[kind].share > patches->by_kind[best].share ? kind : best;
+        best = fabsf(1 - patches->by_kind[kind].share) < fabsf(1 - patches->by_kind[best].share) ? kind : best;
     if (patches->kinds < 2 || !isfinite(patches->by_kind[best].share))
         return;
     const Effect *effects = patches->by_step + best * patches->steps;
@@ -88,6 +96,9 @@ static void describe_units(const Patches *patches, Strings *sentences) {
     else if (needed > named)
         strings_add(sentences, "Patching %zu of the %zu units is enough, led by %s.", needed, patches->units,
                     text_string(&list));
+    else if (needed == 1 && patches->by_unit[patches->unit_order[0]].share < NARROW_WIN)
+        strings_add(sentences, "Unit %s undoes most, %.0f%%, and that is enough.", text_string(&list),
+                    100 * patches->by_unit[patches->unit_order[0]].share);
     else
         strings_add(sentences, "Patching unit%s %s alone is enough.", named > 1 ? "s" : "", text_string(&list));
     text_free(&list);
@@ -110,6 +121,9 @@ Strings comparison_findings(const Workspace *workspace) {
         describe_steps(&comparison->patches, backwards, &sentences);
         describe_gates(&comparison->patches, &sentences);
         describe_units(&comparison->patches, &sentences);
+    } else if (comparison->patches.kinds && workspace->session->task.kind == TASK_REGRESS &&
+               pair->parting != NOT_FOUND) {
+        describe_gates(&comparison->patches, &sentences);
     }
     return sentences;
 }

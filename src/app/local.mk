@@ -1,6 +1,7 @@
 librnnscope_a_SOURCES += \
 	src/app/act_attack.c \
 	src/app/act_rank.c \
+	src/app/act_shrink.c \
 	src/app/advice.c \
 	src/app/advice.h \
 	src/app/arguments.c \

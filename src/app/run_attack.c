@@ -10,12 +10,13 @@
 
 enum { INPUTS_LISTED = 20 };
 
-static const char NORMS[] = "l2|linf|l0";
+static const char NORMS[] = "l2|linf|l0", WORD_EDITS[] = "mild|synonyms|any";
 
 const Option attack_options[] = {
     {"target", OPTION_TEXT, "CLASS", "the class to reach, by name or number (default any other)"},
     {"norm", OPTION_CHOICE, NORMS, "how a change to numbers is measured (default l2)"},
     {"radius", OPTION_NUMBER, "R", "the largest change, in that norm; for text, a share of the tokens (default none)"},
+    {"edits", OPTION_CHOICE, WORD_EDITS, "what may be done to words (default mild: synonyms, deletions and typos)"},
     {0},
 };
 
@@ -38,12 +39,16 @@ static bool read_target(const Task *task, const char *name, size_t *target, Erro
 
 bool read_attack_options(const Session *session, const Dataset *data, const Arguments *arguments,
                          AttackOptions *options, Error *error) {
-    const char *target = argument(arguments, "target"), *norm = argument(arguments, "norm");
+    const char *target = argument(arguments, "target"), *norm = argument(arguments, "norm"),
+               *edits = argument(arguments, "edits");
     *options = (AttackOptions){.oracle = {&session->task, argument_number(arguments, "radius", INFINITY)},
                                .norm = norm ? (Norm)choice_index(NORMS, norm) : NORM_L2,
                                .targeted = target != NULL,
                                .seed = argument_size(arguments, "seed", 0),
-                               .stage = "attacking"};
+                               .stage = "attacking",
+                               .word_edits = edits ? (WordEdits)choice_index(WORD_EDITS, edits) : WORDS_MILD};
+    if (edits && data->kind != DATA_WORDS)
+        return FAIL_USAGE(error, "--edits is for words, and these inputs are not; leave it out");
     if (norm && options->norm != NORM_L0 && data->kind >= DATA_IDS)
         return FAIL_USAGE(error, "--norm %s is for numbers, and changes to tokens are counted; leave it out", norm);
     const char *out = argument(arguments, "out");
@@ -201,7 +206,7 @@ static void report_notes(const Assault *assault, const Dataset *data, Report *re
     for (size_t k = 0; k < assault->count; k++)
         already += assault->attacks.items[k].already;
     strings_add_all(&report->notes, &assault->notes);
-    strings_add(&report->notes, "%s", attack_means(data->kind));
+    strings_add(&report->notes, "%s", attack_means(data->kind, assault->options.word_edits));
     if (assault->options.targeted)
         report_number(report, "already_target", (double)already);
     if (assault->count > INPUTS_LISTED)

@@ -16,15 +16,19 @@ static const Method methods[] = {
     [DATA_NUMBERS] = {attack_numbers, "values stay within the range that each feature has in the data"},
     [DATA_IMAGE] = {attack_numbers, "pixels stay within the range of the data"},
     [DATA_IDS] = {attack_tokens, "any id may take the place of another, except that of padding"},
-    [DATA_WORDS] = {attack_tokens, "synonyms come first, on up to a fifth of the words; failing that, deletions and "
-                                   "typos too; failing that, any known word"},
+    [DATA_WORDS] = {attack_tokens},
     [DATA_CHARACTERS] = {attack_tokens, "a character may be deleted, or replaced by any known one"},
     [DATA_MOLECULES] = {attack_molecule, "a molecule is only respelled, and the spelling that moves the output most is "
                                          "kept"},
 };
 
-const char *attack_means(DataKind kind) {
-    return methods[kind].means;
+const char *attack_means(DataKind kind, WordEdits word_edits) {
+    static const char *const for_words[] = {
+        [WORDS_MILD] = "the fewest synonyms, deletions and typos; failing that, any known word (--edits changes it)",
+        [WORDS_SYNONYMS] = "only synonyms, on up to a fifth of the words",
+        [WORDS_ANY] = "a word may be deleted, mistyped, or replaced by any known one",
+    };
+    return kind == DATA_WORDS ? for_words[word_edits] : methods[kind].means;
 }
 
 typedef struct {

@@ -1,5 +1,5 @@
 // The fewest token edits: take the edit that lowers the margin most until the answer changes, then undo those that
-// turn out not to be needed. Each tier allows more kinds of edit, and is tried only if the one before fails.
+// turn out not to be needed. Each tier allows more kinds of edit, and has to do with fewer than the one before.
 #include "generate/attack_parts.h"
 #include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
@@ -243,18 +243,21 @@ static void keep(const Editing *editing, const Tier *tier) {
     Specimen specimen;
     build(editing, NOT_FOUND, NULL, &specimen);
     double distance = specimen_distance(editing->data, batch->seeds, &specimen);
-    if (distance > batch->options->oracle.radius) {
+    size_t edits = specimen_edits(editing->data, batch->seeds, &specimen);
+    if (distance > batch->options->oracle.radius || (batch->attacks->found && edits >= batch->attacks->edits)) {
         specimen_free(&specimen);
         return;
     }
     specimen_free(&batch->attacks->specimen);
-    *batch->attacks =
-        (Attack){true, false, specimen, distance, specimen_edits(editing->data, batch->seeds, &specimen), tier->means};
+    *batch->attacks = (Attack){true, false, specimen, distance, edits, tier->means};
 }
 
 static void try_tier(Editing *editing, const Tier *tier) {
     double count = (double)editing->tokens.count,
            most = MIN(fmax(tier->share * count, 1), editing->batch->options->oracle.radius * count);
+    // As many as the find so far, since one of them may then prove needless.
+    if (editing->batch->attacks->found)
+        most = MIN(most, (double)editing->batch->attacks->edits);
     offer_all(editing, tier->uses);
     if (choose_edits(editing, (size_t)(most + 1e-9))) {
         undo_needless(editing);
@@ -266,6 +269,13 @@ static void try_tier(Editing *editing, const Tier *tier) {
     editing->edits = NULL;
     editing->edit_count = 0;
     memset((void *)editing->chosen, 0, editing->tokens.count * sizeof(char *));
+}
+
+static bool is_worth_trying(const Tier *tier, WordEdits allowed, const Attack *so_far) {
+    if (allowed == WORDS_SYNONYMS && tier->kind == DATA_WORDS)
+        return tier->uses == USE_SYNONYMS;
+    // One word of the opposite meaning changes nearly any answer, and shows no fault.
+    return !so_far->found || (so_far->edits > 1 && (allowed == WORDS_ANY || !(tier->uses & USE_ANY)));
 }
 
 bool attack_tokens(Batch *batch, Error *error) {
@@ -287,8 +297,8 @@ bool attack_tokens(Batch *batch, Error *error) {
     Attack *attack = batch->attacks;
     attack->already = aim_is_there_already(&editing.aim);
     DataKind kind = batch->seeds->text ? data->kind : DATA_IDS;
-    for (const Tier *tier = tiers; tier < tiers + COUNT_OF(tiers) && !attack->found && !attack->already; tier++)
-        if (tier->kind == kind)
+    for (const Tier *tier = tiers; tier < tiers + COUNT_OF(tiers) && !attack->already; tier++)
+        if (tier->kind == kind && is_worth_trying(tier, batch->options->word_edits, attack))
             try_tier(&editing, tier);
     free((void *)editing.chosen);
     strings_free(&editing.tokens);

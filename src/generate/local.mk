@@ -28,9 +28,11 @@ check_PROGRAMS += tests/test_operators
 
 # Words and molecules.
 librnnscope_a_SOURCES += \
+	include/rnnscope/spelling.h \
 	src/generate/respell.c \
 	src/generate/sentence.c \
 	src/generate/sentence.h \
+	src/generate/spelling.c \
 	src/generate/synonyms.c \
 	src/generate/tokens.c \
 	src/generate/tokens.h \

@@ -102,20 +102,13 @@ static bool take_back(Shrinking *shrinking, Error *error) {
 
 bool shrink(const Engine *engine, const Dataset *data, const Oracle *oracle, const Specimen *a, const Specimen *b,
             Workers workers, Specimen *shrunk, Error *error) {
-    if (data->kind == DATA_MOLECULES)
-        return FAIL(error,
-                    "part of a respelling is no molecule, so it cannot be shrunk; look at where the two part instead");
     Predictions ends;
     if (!predict(engine, inputs_of_specimens(data, (const Specimen[]){*a, *b}, 2), (Workers){1}, &ends, error))
         return false;
     Shrinking shrinking = {
         engine, oracle, workers, edits_new(data, a, b), 0, prediction_of(&ends, 0), prediction_of(&ends, 1)};
     shrinking.left = shrinking.edits.count;
-    bool ok =
-        shrinking.left && oracle_differs(oracle, shrinking.a_output, shrinking.b_output)
-            ? take_back(&shrinking, error)
-            : FAIL(error,
-                   "the two inputs get the same answer, so there is nothing to shrink; attack finds one that differs");
+    bool ok = !shrinking.left || take_back(&shrinking, error);
     if (ok)
         *shrunk = shrinking.left == shrinking.edits.count ? specimen_copy(data, b)
                                                           : edits_apply(&shrinking.edits, (Range){0, 0});

@@ -18,12 +18,17 @@ static int flow_column(const Scene *scene, const Column *column, int width, int 
     return line + wraps;
 }
 
+static int flowed_lines(const Scene *scene, const Pair *pair, int width) {
+    int line = 0, x = 0, end = 0;
+    for (size_t k = 0; k < pair->count; k++)
+        line = flow_column(scene, &pair->columns[k], width, &x, &end, line);
+    return line + 1;
+}
+
 int compared_inputs_rows(const Scene *scene, const Pair *pair, int width, int most) {
     if (scene_has_tokens(scene)) {
-        int line = 0, x = 0, end = 0;
-        for (size_t k = 0; k < pair->count; k++)
-            line = flow_column(scene, &pair->columns[k], width - 4, &x, &end, line);
-        return MIN(3 * line + 4, most);
+        int rows = 3 * flowed_lines(scene, pair, width - 4) + 1;
+        return rows <= most ? rows : most - most % 2;
     }
     if (scene->source->kind == DATA_IMAGE)
         return MIN(2 + (int)(MIN(scene->probe->steps,
@@ -31,7 +36,8 @@ int compared_inputs_rows(const Scene *scene, const Pair *pair, int width, int mo
                              1) /
                            2,
                    most);
-    return (int)MIN(2 + 3 * scene->probe->features, (size_t)most);
+    size_t features = scene->probe->features, rows = (size_t)most - 2;
+    return 2 + (int)(features > rows ? rows : features * MIN(rows / features, 3));
 }
 
 static void write_answer(const Scene *scene, Pen *pen, Ink colour) {
@@ -54,15 +60,17 @@ static Ink verdict_ink(const Pair *pair) {
 static void draw_aligned_tokens(const Scene *scene, const Pair *pair, Rect area) {
     Grid *grid = scene->grid;
     size_t cursor = pair_column(pair, scene->cursor.step);
-    int lines = (area.height + 1) / 3, first = 0;
+    // A blank row parts the lines only if all of them then fit.
+    int total = flowed_lines(scene, pair, area.width), pitch = 3 * total - 1 <= area.height ? 3 : 2;
+    int lines = (area.height + pitch - 2) / pitch, first = 0;
     for (int pass = 0; pass < 2; pass++) {
         for (int k = 0, line = 0, x = 0, end = 0; (size_t)k < pair->count; k++) {
             const Column *column = &pair->columns[k];
             line = flow_column(scene, column, area.width, &x, &end, line);
-            first = pass == 0 && (size_t)k == cursor ? MAX(line + 1 - lines, 0) : first;
+            first = pass == 0 && (size_t)k == cursor ? CLAMP(line - lines / 2, 0, total - lines) : first;
             if (pass == 0 || line < first || line >= first + lines)
                 continue;
-            Rect place = {area.x + x, area.y + 3 * (line - first), MIN(column_width(column), area.width - x), 2};
+            Rect place = {area.x + x, area.y + pitch * (line - first), MIN(column_width(column), area.width - x), 2};
             Pen above = pen_at(grid, place, 0), below = pen_at(grid, place, 1);
             unsigned marks =
                 (column->difference > 0 ? BOLD | REVERSE : 0) | ((size_t)k == cursor ? UNDERLINE | BOLD : 0);
@@ -79,21 +87,38 @@ static void draw_aligned_tokens(const Scene *scene, const Pair *pair, Rect area)
     }
 }
 
+// A cell has one colour, so two lines cannot keep their own. It marks where they are a fiftieth of the lane apart.
+static void colour_changes(Grid *grid, Rect lane, Axis axis, Line a, Line b, Bounds bounds) {
+    for (int cell = 0; cell < axis.cells; cell++) {
+        Range steps = axis_items(axis, cell);
+        bool apart = false;
+        for (size_t step = steps.begin; step < steps.end; step++)
+            apart =
+                apart || 50 * fabsf(a.values[step * a.stride] - b.values[step * b.stride]) > bounds.high - bounds.low;
+        for (int y = lane.y; apart && y < lane.y + lane.height; y++)
+            grid_at(grid, lane.x + cell, y)->style = with(ink(grid, INK_BAD), BOLD);
+    }
+}
+
 static void draw_overlaid(const Scene *original, const Scene *other, Rect area) {
     Grid *grid = other->grid;
     size_t features = other->probe->features;
     int rows = (int)((size_t)area.height / MAX(features, 1));
-    Rect names = cut_left(&area, 6);
+    bool in_step = original->probe->steps == other->probe->steps;
+    Rect names = cut_left(&area, COMPARE_GUTTER);
     for (size_t feature = 0; feature < features; feature++) {
         Rect lane = cut_top(&area, rows);
         Pen name = pen_at(grid, cut_top(&names, rows), (rows - 1) / 2);
+        name.end--;
         Line a = {original->probe->x + feature, features}, b = {other->probe->x + feature, features};
         Bounds bounds = line_bounds(a, (Range){0, original->probe->steps},
                                     line_bounds(b, (Range){0, other->probe->steps}, NO_BOUNDS));
         pen_write(&name, ink(grid, INK_DIM), "%s", session_feature_name(other->session, feature).text);
-        // The original goes on top, so the other's colour shows only where they differ.
-        draw_line(grid, lane, (Axis){0, other->probe->steps, lane.width}, b, bounds, ink(grid, INK_BAD), SIZE_MAX);
+        draw_line(grid, lane, (Axis){0, other->probe->steps, lane.width}, b, bounds,
+                  ink(grid, in_step ? INK_GOOD : INK_BAD), SIZE_MAX);
         draw_line(grid, lane, (Axis){0, original->probe->steps, lane.width}, a, bounds, ink(grid, INK_GOOD), SIZE_MAX);
+        if (in_step)
+            colour_changes(grid, lane, (Axis){0, other->probe->steps, lane.width}, a, b, bounds);
         mark_steps(grid, lane, (Axis){0, probe_cell_steps(other->probe, other->cursor.cell), lane.width},
                    other->cursor.step);
     }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { WIDE_EQUATIONS = 68, LANE_LABEL = 10 };
+enum { WIDE_EQUATIONS = 68, LABELLED_EQUATIONS = 44, LANE_LABEL = 10 };
 
 // In `sum`, a letter stands for that signal's value, a capital for its value at the step before, and @ for the
 // activation.
@@ -46,7 +46,7 @@ static void draw_equation(const Scene *scene, Rect row, Equation equation) {
             if (*at == '@')
                 pen_write(&pen, ink(grid, INK_DIM), "%s", activation);
             else if (part == 1 && signal_lettered(*at) != SIGNALS)
-                write_term(scene, &pen, *at, !wide);
+                write_term(scene, &pen, *at, !wide && row.width >= LABELLED_EQUATIONS);
             else
                 pen_put(&pen, *at == '*' ? L'×' : *at == '-' ? L'−' : *at == '\'' ? L'′' : *at, ink(grid, INK_DIM));
         }

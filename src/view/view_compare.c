@@ -5,8 +5,6 @@
 #include "view/cases.h"
 #include "view/compare_inputs.h"
 
-enum { GUTTER = 10 };
-
 typedef struct {
     const Scene *original, *other;
     const Comparison *comparison;
@@ -15,7 +13,7 @@ typedef struct {
 
 static Rect strip(const Strips *strips, Rect *area, int rows, const char *label) {
     Rect row = cut_top(area, rows);
-    Pen pen = pen_at(strips->other->grid, cut_left(&row, GUTTER), (row.height - 1) / 2);
+    Pen pen = pen_at(strips->other->grid, cut_left(&row, COMPARE_GUTTER), (row.height - 1) / 2);
     pen_write(&pen, ink(strips->other->grid, INK_DIM), "%s", label);
     row.width = strips->axis.cells;
     for (int cell = 0; cell < row.width; cell++)
@@ -52,7 +50,7 @@ static void draw_patch_row(const Strips *strips, Rect row, const Effect *effects
         draw_halves(grid, row.x + cell, row.y, shade, best.share, best.share);
         Colour fill = shade_colour(grid, shade, best.share);
         if (best.restores && strips->comparison->swept.disagrees != NOT_FOUND && cell == span.x + (span.width - 1) / 2)
-            grid_put(grid, row.x + cell, row.y, L'✓',
+            grid_put(grid, row.x + cell, row.y, best.share < NARROW_WIN ? L'○' : L'✓',
                      grid->shaded ? ink(grid, INK_GOOD) : (Style){theme_text_on(grid->theme, fill), fill, BOLD});
     }
 }
@@ -63,8 +61,12 @@ static float h_apart(const Strips *strips, const Column *column, size_t unit) {
            run_signal(strips->original->probe->run, cell, SIGNAL_H, column->a_at, 0)[unit];
 }
 
-// The units whose patches undo most or, until that is known, that drift furthest by the end.
-static void draw_unit_rows(const Strips *strips, Rect area) {
+static const Column *last_column(const Strips *strips, int cell) {
+    return &strips->comparison->pair.columns[axis_items(strips->axis, cell).end - 1];
+}
+
+// The units whose patches undo most or, until that is known, that drift furthest by the end. Returns their shade.
+static Shade draw_unit_rows(const Strips *strips, Rect area) {
     Grid *grid = strips->other->grid;
     const Comparison *comparison = strips->comparison;
     const Pair *pair = &comparison->pair;
@@ -75,7 +77,11 @@ static void draw_unit_rows(const Strips *strips, Rect area) {
         keys[unit] = comparison->patches.kinds ? comparison->patches.by_unit[unit].share
                                                : fabsf(h_apart(strips, &pair->columns[pair->count - 1], unit));
     order_descending(keys, units, order);
-    Shade shade = {RAMP_SIGNED, scene_shade(strips->other, (Quantity){SIGNAL_H}).scale};
+    float largest = 0;
+    for (size_t k = 0; k < rows; k++)
+        for (int cell = 0; cell < strips->axis.cells; cell++)
+            largest = fmaxf(largest, fabsf(h_apart(strips, last_column(strips, cell), order[k])));
+    Shade shade = {RAMP_SIGNED, round_scale(largest)};
     for (size_t k = 0; k < rows; k++) {
         size_t unit = order[k];
         Pen label = pen_at(grid, area, 0);
@@ -83,13 +89,14 @@ static void draw_unit_rows(const Strips *strips, Rect area) {
         label.end = row.x - 1;
         pen_write(&label, ink(grid, unit == strips->other->cursor.unit ? INK_ACCENT : INK_DIM), "h[%zu]", unit);
         for (int cell = 0; cell < row.width; cell++) {
-            const Column *column = &pair->columns[axis_items(strips->axis, cell).end - 1];
+            const Column *column = last_column(strips, cell);
             draw_halves(grid, row.x + cell, row.y, shade, h_apart(strips, column, unit), h_apart(strips, column, unit));
             grid_target(grid, (Rect){row.x + cell, row.y, 1, 1}, (Target){"goto", (long)column->b_at, (long)unit});
         }
     }
     free(keys);
     free(order);
+    return shade;
 }
 
 static void draw_column_ruler(const Strips *strips, Rect row) {
@@ -101,6 +108,13 @@ static void draw_column_ruler(const Strips *strips, Rect row) {
     }
     grid_fill(scene->grid, row, L'─', ink(scene->grid, INK_BORDER));
     Rect at = axis_span(strips->axis, pair_column(pair, scene->cursor.step));
+    // Gaps make the steps uneven, so each label is read off its column.
+    int gap = (int)string_width(phrase("%zu", scene->steps.end).text) + 2;
+    for (int cell = 0; row.height && cell + gap < row.width; cell += 2 * gap) {
+        Pen label = {scene->grid, row.x + cell, row.y, row.x + row.width};
+        if (cell + gap <= at.x || cell > at.x + at.width + gap)
+            pen_write(&label, ink(scene->grid, INK_DIM), "%zu", pair_step(pair, axis_items(strips->axis, cell).begin));
+    }
     Pen pen = {scene->grid, row.x + at.x + (at.width - 1) / 2, row.y, row.height ? row.x + row.width + 1 : 0};
     pen_write(&pen, with(ink(scene->grid, INK_ACCENT), BOLD), pen_room(&pen) > 5 ? "▲%zu" : "▲", scene->cursor.step);
 }
@@ -120,9 +134,9 @@ static void draw_strips(Strips *strips, Rect area) {
     const char *title = workspace->session->model->cells[strips->comparison->pair.cell].name;
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
-    if (inside.width <= GUTTER)
+    if (inside.width <= COMPARE_GUTTER)
         return;
-    strips->axis = (Axis){0, strips->comparison->pair.count, inside.width - GUTTER};
+    strips->axis = (Axis){0, strips->comparison->pair.count, inside.width - COMPARE_GUTTER};
     int kinds = (int)patches->kinds, tall = inside.height > 16 ? 2 : 1;
     bool roomy = inside.height >= 4 * tall + kinds + 6,
          units = roomy || !kinds || setting_is(&workspace->state.settings, "compare.show", "units");
@@ -143,15 +157,16 @@ static void draw_strips(Strips *strips, Rect area) {
                        patches->by_step + (size_t)kind * patches->steps);
     if (units) {
         cut_top(&inside, roomy);
-        draw_unit_rows(strips, inside);
-        pen_write_right(&top, ink(grid, INK_DIM), " h: this one − original ");
+        Shade shade = draw_unit_rows(strips, inside);
+        pen_write_right(&top, ink(grid, INK_DIM), " h: this one − original, ±%g ", shade.scale);
+        if (!kinds || !roomy)
+            draw_legend(&bottom, shade);
     }
     if (kinds && (roomy || !units)) {
         pen_write(&bottom, ink(grid, INK_DIM), " undone");
         draw_legend(&bottom, (Shade){RAMP_SIGNED, 1});
-        pen_write(&bottom, ink(grid, INK_DIM), " ✓ answer returns ");
-    } else {
-        draw_legend(&bottom, scene_shade(strips->other, (Quantity){SIGNAL_H}));
+        pen_write(&bottom, ink(grid, INK_DIM),
+                  pen_room(&bottom) > 30 ? " ✓ answer returns  ○ narrowly " : " ✓ returns ○ narrowly ");
     }
 }
 
@@ -222,11 +237,11 @@ static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
     original.position = comparison->original.position;
     original.cursor.step = pair->columns[pair_column(pair, other.cursor.step)].a_at;
     original.marked = (Range){0};
-    Rect side = cut_right(&area, area.width < 80    ? 0
-                                 : area.width < 120 ? 27
-                                                    : area.width - MAX(96, area.width * 2 / 3));
+    // Three pictures abreast need the width more than the findings do.
+    int roomy = other.source->kind == DATA_IMAGE ? MIN(area.width - 96, area.width / 3) : area.width * 3 / 10;
+    Rect side = cut_right(&area, area.width < 80 ? 0 : MAX(roomy, 27));
     if (side.height >= 30)
-        draw_unit_panel(&other, cut_bottom(&side, side.width >= 44 ? side.height * 2 / 5 : 0));
+        draw_unit_panel(&other, cut_bottom(&side, side.width >= 42 ? side.height * 2 / 5 : 0));
     draw_findings(workspace, grid, side);
     draw_compared_inputs(&original, &other, pair,
                          cut_top(&area, compared_inputs_rows(&other, pair, area.width,
@@ -259,6 +274,7 @@ static const Binding compare_keys[] = {
     {"d", "set compare.show next", "units"},
     {"u", "undo", "undo"},
     {"Tab", "layer", "layer", "tab"},
+    {"X", "explain", "explain"},
     {"n", "next", "next find"},
     {0},
 };
@@ -268,12 +284,9 @@ const View compare_view = {
     "Compare",
     4,
     "Why this input gets another answer than its original. Under the two inputs are how far they differ at each step, "
-    "how "
-    "far the layer's h has drifted, and each one's answer so far. A patch row copies the original's state, or one "
-    "gate, "
-    "into this run at one step: its colour is the share of the damage undone, and a tick means that the answer "
-    "returns. The h "
-    "rows are the units whose patches undo most.",
+    "how far the layer's h has drifted, and each one's answer so far. A patch row copies the original's state, or one "
+    "gate, into this run at one step: its colour is the share of the damage undone. A tick means that the answer "
+    "returns, and a ring that it does with under a quarter undone. The h rows are the units whose patches undo most.",
     draw_compare,
     compare_keys,
     case_commands,

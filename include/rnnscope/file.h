@@ -27,16 +27,23 @@ bool blob_starts(const Blob *blob, const void *magic, size_t length);
 char *file_read_text(const char *path, size_t limit, Error *error);
 bool file_exists(const char *path);
 
-// A file being written under a temporary name. Write to `stream` without checking; the commit checks.
+// A file being written with no name yet. Write to `stream` without checking; the commit checks.
 typedef struct {
     FILE *stream;
-    char *path, *temporary;
+    char *path;
 } Output;
 
 bool output_open(Output *output, const char *path, Error *error);
-// Flushes, syncs and renames. On failure, what was at the path before is untouched.
+// Flushes, syncs and renames, while signals that would end the program wait. On failure, what was at the path before is
+// untouched.
 bool output_commit(Output *output, Error *error);
 void output_abandon(Output *output);
+// For files that belong together. Between these two, this thread's commits wait; the end makes them all if `ok`, and
+// says whether it did. Groups do not nest.
+void output_group_begin(void);
+bool output_group_end(bool ok, Error *error);
+// Flushes. The errno of why the stream could not be written, now or earlier, or else 0.
+int stream_failure(FILE *stream);
 bool file_write(const char *path, const void *bytes, size_t size, Error *error);
 // Says before long work, rather than after it, that a path cannot be written.
 bool file_check_writable(const char *path, Error *error);

@@ -135,8 +135,10 @@ static bool act_quit_anyway(Workspace *workspace, const Call *call, Error *error
 }
 
 static bool act_quit(Workspace *workspace, const Call *call, Error *error) {
-    return check_saved(workspace, "press q again, or quit!, to leave", error) &&
-           act_quit_anyway(workspace, call, error);
+    bool ok = check_saved(workspace, "press q again, or quit!, to leave", error) &&
+              (workspace->warned || workspace_check_labels(workspace, error));
+    workspace->warned = !ok;
+    return ok && act_quit_anyway(workspace, call, error);
 }
 
 const Command file_commands[] = {
@@ -145,6 +147,6 @@ const Command file_commands[] = {
     {"save", "FILE.json", "write a setup file that opens right here", NEEDS_MODEL, act_save},
     {"set", "[NAME [VALUE]]", "change or show a setting; alone, list them", UNDOABLE, act_set, complete_set},
     {"quit", "", "leave", 0, act_quit},
-    {"quit!", "", "leave, even if generated tests are not saved", 0, act_quit_anyway},
+    {"quit!", "", "leave, even if generated tests or labels are not saved", 0, act_quit_anyway},
     {0},
 };

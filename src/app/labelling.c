@@ -6,6 +6,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -52,6 +53,7 @@ bool labelling_init(Labelling *labelling, const Session *session, Error *error) 
 
 void labelling_free(Labelling *labelling) {
     free(labelling->path);
+    free(labelling->copy);
     free(labelling->unsaved);
     label_sheet_free(&labelling->typed);
     label_sheet_free(&labelling->known);
@@ -96,20 +98,50 @@ static bool save(Labelling *labelling, const Session *session, Error *error) {
     free(labelling->unsaved);
     labelling->unsaved = NULL;
     labelling->unsaved_count = 0;
+    if (labelling->copy && !string_equal(labelling->copy, labelling->path))
+        unlink(labelling->copy);
+    string_replace(&labelling->copy, NULL);
     return true;
 }
 
-// A copy among the user's state files outlives the explorer. Always false.
-static bool rescue(const Labelling *labelling, const Session *session, Error *error) {
-    Error cause = *error, ignored;
-    char *path = state_path(phrase("rescued-%ld.labels.csv", (long)getpid()).text);
-    if (path && file_make_parents(path, &ignored) &&
-        label_file_write(path, &labelling->typed, &session->task.class_names, &ignored))
-        FAIL(error, "%s. Save elsewhere with: labels FILE. Meanwhile a copy is in %s", cause.message, path);
-    else
-        FAIL(error, "%s. The labels are held until you quit; save them with: labels FILE", cause.message);
-    free(path);
-    return false;
+// Under a name of its own, since the folder may be shared. Takes over `pattern`, which may be NULL.
+static char *write_copy(const Labelling *labelling, const Session *session, char *pattern) {
+    Error ignored;
+    int descriptor = pattern && file_make_parents(pattern, &ignored) ? mkstemps(pattern, sizeof ".labels.csv" - 1) : -1;
+    if (descriptor >= 0) {
+        close(descriptor);
+        if (label_file_write(pattern, &labelling->typed, &session->task.class_names, &ignored))
+            return pattern;
+        unlink(pattern);
+    }
+    free(pattern);
+    return NULL;
+}
+
+// A copy outlives the explorer. The state folder is often on the disk that is full, so others are tried too.
+static void rescue(Labelling *labelling, const Session *session) {
+    const char *folders[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
+    char *copy = write_copy(labelling, session, state_path("rescued-XXXXXX.labels.csv"));
+    for (size_t k = 0; !copy && k < COUNT_OF(folders); k++)
+        if (folders[k] && *folders[k])
+            copy = write_copy(labelling, session, string_format("%s/rnnscope-rescued-XXXXXX.labels.csv", folders[k]));
+    labelling->copy_is_whole = copy != NULL;
+    if (copy && labelling->copy)
+        unlink(labelling->copy);
+    if (copy)
+        string_replace(&labelling->copy, copy);
+    free(copy);
+}
+
+// False when the file still lacks some labels. They are then in a copy, if one can be written.
+static bool store(Labelling *labelling, const Session *session, Error *error) {
+    bool ok = labelling->path
+                  ? read_beneath(labelling, session, labelling->path, error) && save(labelling, session, error)
+                  : labelling_open(labelling, session, NULL, error);
+    merge_known(labelling, session);
+    if (!ok)
+        rescue(labelling, session);
+    return ok;
 }
 
 bool labelling_open(Labelling *labelling, const Session *session, const char *path, Error *error) {
@@ -160,11 +192,37 @@ bool labelling_set(Labelling *labelling, const Session *session, size_t position
     size_t input = session->data->first + position;
     memcpy(label_sheet_row(&labelling->typed, input), label, labelling->typed.width * sizeof *label);
     APPEND(labelling->unsaved, labelling->unsaved_count, input);
-    bool ok = labelling->path
-                  ? read_beneath(labelling, session, labelling->path, error) && save(labelling, session, error)
-                  : labelling_open(labelling, session, NULL, error);
-    merge_known(labelling, session);
-    return ok || rescue(labelling, session, error);
+    Error cause;
+    if (store(labelling, session, &cause))
+        return true;
+    return labelling->copy_is_whole
+               ? FAIL(error, "%s. Save elsewhere with: labels FILE. Meanwhile a copy is in %s", cause.message,
+                      labelling->copy)
+               : FAIL(error, "%s. The labels are held until you quit; save them with: labels FILE", cause.message);
+}
+
+size_t labelling_at_risk(Labelling *labelling, const Session *session) {
+    bool safe = !labelling->unsaved_count || store(labelling, session, &(Error){0}) || labelling->copy_is_whole;
+    return safe ? 0 : labelling->unsaved_count;
+}
+
+bool labelling_finish(Labelling *labelling, const Session *session, Error *error) {
+    Error cause;
+    if (!labelling->unsaved_count || store(labelling, session, &cause))
+        return true;
+    if (labelling->copy_is_whole)
+        return FAIL(error, "%s. A copy of the labels is in %s", cause.message, labelling->copy);
+    Text rows = {0};
+    for (size_t k = 0; k < labelling->unsaved_count; k++) {
+        const float *label = label_sheet_row(&labelling->typed, labelling->unsaved[k]);
+        text_add(&rows, " %zu", labelling->unsaved[k]);
+        for (size_t column = 0; column < labelling->typed.width; column++)
+            text_add(&rows, ",%s", isnan(*label) ? "none" : phrase("%.9g", label[column]).text);
+    }
+    FAIL(error, "%s. No file holds %s, here as input,label:%s", cause.message,
+         counted(labelling->unsaved_count, "label").text, text_string(&rows));
+    text_free(&rows);
+    return false;
 }
 
 Phrase labelling_text(const Labelling *labelling, const Task *task, size_t position) {

@@ -9,8 +9,10 @@ typedef struct {
     LabelSheet typed; // what the file holds, and what is still to go into it
     size_t *unsaved;  // inputs whose change a failed write has kept out of the file
     size_t unsaved_count;
-    LabelSheet known;  // by position: the typed label, or else DATA's own for the last output row
-    bool replaces_own; // DATA's own labels came from the file, so one taken back is gone
+    char *copy;         // where the labels went instead, or NULL
+    bool copy_is_whole; // it has the latest of them too
+    LabelSheet known;   // by position: the typed label, or else DATA's own for the last output row
+    bool replaces_own;  // DATA's own labels came from the file, so one taken back is gone
 } Labelling;
 
 // The file that --labels named if it is of this kind, or else one named after DATA. The caller frees it.
@@ -25,5 +27,9 @@ void labelling_free(Labelling *labelling);
 bool labelling_parse(const Task *task, const char *word, float *label, Error *error);
 // After a failed write the label is still held, and is written with the next.
 bool labelling_set(Labelling *labelling, const Session *session, size_t position, const float *label, Error *error);
+// Each tries again to write the unsaved labels. This one says how many are then in neither the file nor a copy.
+size_t labelling_at_risk(Labelling *labelling, const Session *session);
+// Before the program ends. The error says where the unsaved labels are, or else spells them out.
+bool labelling_finish(Labelling *labelling, const Session *session, Error *error);
 // "" for an input without one.
 Phrase labelling_text(const Labelling *labelling, const Task *task, size_t position);

@@ -214,8 +214,10 @@ static bool run_estimate(const Request *request, Report *report, Error *error) {
     ok = ok && choose(&study, study.estimator, study.main, 1, error);
     if (ok)
         report_estimate(&study, report);
+    output_group_begin(); // comparing reuses the list of chosen inputs, and may yet be cancelled
     ok = ok && (!request->out || write_chosen(&study, error)) &&
          (!study.compares || compare_layers(&study, report, error));
+    ok = output_group_end(ok, error);
     census_free(&study.census);
     free(study.chosen);
     free(study.layers);

@@ -27,6 +27,7 @@ typedef struct {
     size_t *origins;
     double *distances;
     bool *altered, *changed;
+    bool is_partial;
 } Batch;
 
 static bool read_options(Batch *batch, Error *error) {
@@ -113,7 +114,8 @@ static bool make_and_judge(Batch *batch, Report *report, Error *error) {
         batch->changed[k] =
             oracle_differs(&batch->oracle, prediction_of(&batch->before, batch->origins[k]), prediction_of(&after, k));
     predictions_free(&after);
-    if (progress_cancelled(batch->request->workers.progress))
+    batch->is_partial = progress_cancelled(batch->request->workers.progress);
+    if (batch->is_partial)
         strings_add(&report->notes, "cancelled; this is the first %s", counted(batch->count, "test").text);
     return true;
 }
@@ -133,6 +135,7 @@ static void report_batch(const Batch *batch, Report *report) {
     report_number(report, "changed", (double)changed);
     report_number(report, "unaltered", (double)(batch->count - altered));
     report_number(report, "skipped", (double)batch->skipped);
+    cJSON_AddBoolToObject(report->json, "partial", batch->is_partial);
     report_number(report, "mean_distance", altered ? distance / (double)altered : 0);
     if (batch->oracle.task->kind == TASK_REGRESS)
         report_number(report, "delta", batch->oracle.delta);

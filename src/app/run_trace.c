@@ -56,12 +56,17 @@ static void keep_block(void *context, Run *run, size_t first, size_t worker) {
     }
 }
 
-static void write_csv(FILE *stream, const Traces *traces, size_t first) {
+// Text can take far longer to write than the traces took to make.
+static bool goes_on(FILE *stream, const Progress *progress) {
+    return !ferror(stream) && !progress_cancelled(progress);
+}
+
+static void write_csv(FILE *stream, const Traces *traces, size_t first, const Progress *progress) {
     const size_t *shape = traces->arrays[0].array.shape;
     fputs("input,step,unit", stream);
     for (size_t s = 0; s < traces->signal_count; s++)
         fprintf(stream, ",%s", traces->arrays[s].name);
-    for (size_t k = 0; k < shape[0] * shape[1] * shape[2]; k++) {
+    for (size_t k = 0; k < shape[0] * shape[1] * shape[2] && goes_on(stream, progress); k++) {
         fprintf(stream, "\n%zu,%zu,%zu", first + k / shape[2] / shape[1], k / shape[2] % shape[1], k % shape[2]);
         for (size_t s = 0; s < traces->signal_count; s++)
             fprintf(stream, ",%.7g", traces->values[s][k]);
@@ -70,11 +75,11 @@ static void write_csv(FILE *stream, const Traces *traces, size_t first) {
 }
 
 // By hand, because cJSON would need some 80 bytes a number.
-static void write_json(FILE *stream, const Traces *traces) {
+static void write_json(FILE *stream, const Traces *traces, const Progress *progress) {
     for (size_t s = 0; s <= traces->signal_count; s++) {
         const size_t *shape = traces->arrays[s].array.shape;
         fprintf(stream, "%s\"%s\":", s ? ",\n" : "{", traces->arrays[s].name);
-        for (size_t k = 0; k < shape[0] * shape[1] * shape[2]; k++) {
+        for (size_t k = 0; k < shape[0] * shape[1] * shape[2] && goes_on(stream, progress); k++) {
             fputs(k == 0                           ? "[[["
                   : k % (shape[1] * shape[2]) == 0 ? "]],\n[["
                   : k % shape[2] == 0              ? "],["
@@ -94,10 +99,13 @@ static bool write_traces(const Traces *traces, const Request *request, Error *er
     if (!output_open(&output, request->out, error))
         return false;
     if (path_has_extension(request->out, ".csv"))
-        write_csv(output.stream, traces, request->session->data->first);
+        write_csv(output.stream, traces, request->session->data->first, request->workers.progress);
     else
-        write_json(output.stream, traces);
-    return output_commit(&output, error);
+        write_json(output.stream, traces, request->workers.progress);
+    if (!progress_cancelled(request->workers.progress))
+        return output_commit(&output, error);
+    output_abandon(&output);
+    return FAIL(error, "cancelled; nothing was written");
 }
 
 // The first input, a row a step: each gate's mean over the units, and each other signal's mean size.

@@ -109,8 +109,10 @@ static bool save_vocabulary(const Training *training, const Request *request, Re
 }
 
 static bool save(const Training *training, const Request *request, Report *report, Error *error) {
-    return model_save(training->model, request->out, error) &&
-           (!training->made_vocabulary || save_vocabulary(training, request, report, error));
+    output_group_begin();
+    bool ok = model_save(training->model, request->out, error) &&
+              (!training->made_vocabulary || save_vocabulary(training, request, report, error));
+    return output_group_end(ok, error);
 }
 
 static bool train_and_save(Training *training, const Request *request, Report *report, Error *error) {

@@ -104,7 +104,15 @@ static bool start_session(Workspace *fresh, const Settings *old_settings, Error 
     return true;
 }
 
+bool workspace_check_labels(Workspace *workspace, Error *error) {
+    size_t at_risk = labelling_at_risk(&workspace->triage.labels, workspace->session);
+    return !at_risk || FAIL(error, "%s would be lost; save with: labels FILE, or leave with: quit!",
+                            counted(at_risk, "label").text);
+}
+
 bool workspace_open(Workspace *workspace, Session *session, Error *error) {
+    if (!workspace_check_labels(workspace, error))
+        return false;
     Workspace fresh = {session_retain(session), .view = string_copy("step"), .anchor = NOT_FOUND,
                        .input_serial = workspace->input_serial};
     if (!start_session(&fresh, &workspace->state.settings, error)) {

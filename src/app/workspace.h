@@ -103,7 +103,7 @@ struct Workspace {
 
     bool playing, quitting;
     bool unwatched;    // no screen, so nothing is measured unless it is asked for
-    bool warned;       // of unsaved tests, by the last command, so the next may drop them
+    bool warned;       // of unsaved work, by the last command, so the next may drop them
     bool handling_key; // so nothing may wait
     char *message;
     MessageKind message_kind;
@@ -130,6 +130,8 @@ bool workspace_open(Workspace *workspace, Session *session, Error *error);
 
 // The same from MODEL, DATA and options.
 bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Error *error);
+// Fails while some typed labels are in no file.
+bool workspace_check_labels(Workspace *workspace, Error *error);
 
 // Writes a setup file that opens right here.
 bool workspace_save(Workspace *workspace, const char *path, Error *error);

@@ -14,9 +14,11 @@ librnnscope_a_SOURCES += \
 	src/base/json.c \
 	src/base/memory.c \
 	src/base/order.c \
+	src/base/output.c \
 	src/base/parse.c \
 	src/base/path.c \
 	src/base/random.c \
 	src/base/strings.c \
 	src/base/text.c \
 	src/base/work.c
+check_PROGRAMS += tests/test_writing

@@ -48,9 +48,11 @@ static void draw_bar(Progress *shown_progress) {
     pthread_mutex_unlock(&bar_lock);
 }
 
+// Work that has begun no stage, such as render's, would never look at the flag.
 static void cancel(int signal_number) {
-    (void)signal_number;
     progress.cancelled = true;
+    if (!progress.stage)
+        raise(signal_number); // the handler has been reset
 }
 
 Progress *console_progress(void) {

@@ -6,7 +6,6 @@
 #include "tui/loop.h"
 #include "view/explorer.h"
 
-#include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <string.h>
@@ -99,7 +98,7 @@ static bool run(Strings *words, Error *error) {
 
 int main(int count, char **given) {
     setlocale(LC_CTYPE, "");  // and no more: numbers are read and written with a point
-    signal(SIGXFSZ, SIG_IGN); // so that the write fails, and the half-written file is removed
+    signal(SIGXFSZ, SIG_IGN); // so that the write fails, and says why
     blas_prepare();
     explorer_register_commands();
     Strings words = {0};
@@ -108,8 +107,9 @@ int main(int count, char **given) {
     Error error = {0};
     bool ok = run(&words, &error);
     strings_free(&words);
-    if (ok && (fflush(stdout) != 0 || ferror(stdout)))
-        ok = FAIL(&error, "standard output: cannot be written: %s", strerror(errno));
+    int cause = ok || error.status == STATUS_MISSED ? stream_failure(stdout) : 0;
+    if (cause)
+        ok = FAIL(&error, "standard output: cannot be written: %s", strerror(cause));
     if (ok)
         return STATUS_DONE;
     console_say("rnnscope", error.message);

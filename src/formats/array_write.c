@@ -2,6 +2,7 @@
 #include "rnnscope/array_file.h"
 #include "rnnscope/memory.h"
 
+#include <errno.h>
 #include <zip.h>
 
 // 1 January 1980, the first day that a zip can say: the same arrays always give the same file.
@@ -39,10 +40,37 @@ static bool add_entry(zip_t *zip, const NamedArray *named, const Text *header) {
            zip_file_set_dostime(zip, (zip_uint64_t)index, FIXED_TIME, FIXED_DATE, 0) == 0;
 }
 
-static bool write_archive(const char *path, const NamedArray *arrays, size_t count, Error *error) {
-    zip_t *zip = zip_open(path, ZIP_CREATE | ZIP_TRUNCATE, NULL);
-    if (!zip)
-        return FAIL(error, "cannot be written; choose another place");
+// An empty archive that libzip writes into our stream. Given a path, it would use a temporary file of its own. A failed
+// write is left in the stream for the commit to find.
+static zip_int64_t serve_stream(void *stream, void *data, zip_uint64_t size, zip_source_cmd_t command) {
+    const zip_source_args_seek_t *seek = data;
+    switch (command) {
+    case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    case ZIP_SOURCE_STAT:
+        zip_stat_init(data);
+        return sizeof(zip_stat_t);
+    case ZIP_SOURCE_WRITE:
+        fwrite(data, 1, size, stream);
+        return (zip_int64_t)size;
+    case ZIP_SOURCE_SEEK_WRITE:
+        return fseeko(stream, seek->offset, seek->whence);
+    case ZIP_SOURCE_TELL_WRITE:
+        return ftello(stream);
+    case ZIP_SOURCE_ERROR:
+        return zip_error_to_data(&(zip_error_t){.zip_err = ZIP_ER_WRITE, .sys_err = errno}, data, size);
+    default:
+        return 0;
+    }
+}
+
+static bool write_archive(FILE *stream, const NamedArray *arrays, size_t count, Error *error) {
+    zip_source_t *target = zip_source_function_create(serve_stream, stream, NULL);
+    zip_t *zip = target ? zip_open_from_source(target, ZIP_CREATE | ZIP_TRUNCATE, NULL) : NULL;
+    if (!zip) {
+        zip_source_free(target);
+        return FAIL(error, "there is no memory to write it");
+    }
     Text *headers = NEW(Text, count);
     bool described = true, added = true;
     for (size_t k = 0; k < count && described && added; k++) {
@@ -62,18 +90,12 @@ static bool write_archive(const char *path, const NamedArray *arrays, size_t cou
 
 bool npz_write(const char *path, const NamedArray *arrays, size_t count, Error *error) {
     Output output;
+    if (!count)
+        return FAIL(error, "%s: there are no arrays to write", path);
     if (!output_open(&output, path, error))
         return false;
-    // libzip puts a new file in the temporary one's place, and that is the one for the commit to sync.
-    bool ok = write_archive(output.temporary, arrays, count, error);
-    FILE *written = ok ? fopen(output.temporary, "rb") : NULL;
-    if (!written) {
-        if (ok)
-            FAIL(error, "there are no arrays to write");
-        output_abandon(&output);
-        return FAIL_WITHIN(error, "%s", path);
-    }
-    fclose(output.stream);
-    output.stream = written;
-    return output_commit(&output, error);
+    if (write_archive(output.stream, arrays, count, error) || ferror(output.stream))
+        return output_commit(&output, error);
+    output_abandon(&output);
+    return FAIL_WITHIN(error, "%s", path);
 }

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include <readline/history.h>
 #include <readline/readline.h>
@@ -92,14 +93,25 @@ void line_editor_close(void) {
     free(history_file);
 }
 
+// Not by write_history, which a kill can leave half done. A history is not worth an error.
+static void save_history(void) {
+    Output output;
+    Error ignored;
+    if (!file_make_parents(history_file, &ignored) || !output_open(&output, history_file, &ignored))
+        return;
+    fchmod(fileno(output.stream), 0600);
+    for (HIST_ENTRY **entry = history_list(); entry && *entry; entry++)
+        fprintf(output.stream, "%s\n", (*entry)->line);
+    output_commit(&output, &ignored);
+}
+
 static void remember_line(const char *line) {
     const HIST_ENTRY *last = history_get(history_base + history_length - 1);
-    Error ignored;
     if (!*line || (last && string_equal(last->line, line)))
         return;
     add_history(line);
-    if (history_file && file_make_parents(history_file, &ignored))
-        write_history(history_file);
+    if (history_file)
+        save_history();
 }
 
 // What an Emacs user would type for that key.

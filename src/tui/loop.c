@@ -37,7 +37,8 @@ static bool wait_for_news(int wake, double seconds) {
     return !(sources[0].revents & (POLLHUP | POLLERR | POLLNVAL));
 }
 
-static void run_loop(Explorer *explorer, ColourDepth depth, int wake) {
+// False when the terminal is gone.
+static bool run_loop(Explorer *explorer, ColourDepth depth, int wake) {
     double due = -1; // of the next step while playing
     while (!explorer->workspace.quitting) {
         int width, height;
@@ -48,7 +49,7 @@ static void run_loop(Explorer *explorer, ColourDepth depth, int wake) {
         double interval = explorer_interval(explorer), now = clock_seconds();
         due = interval < 0 ? -1 : due < 0 ? now + interval : due;
         if (!wait_for_news(wake, due < 0 ? -1 : MAX(due - now, 0)))
-            return;
+            return false;
         take_events(explorer);
         explorer_update(explorer);
         if (due >= 0 && clock_seconds() >= due) {
@@ -56,6 +57,7 @@ static void run_loop(Explorer *explorer, ColourDepth depth, int wake) {
             due = MAX(due + interval, clock_seconds());
         }
     }
+    return true;
 }
 
 static bool explore(Explorer *explorer, const char *script, Error *error) {
@@ -75,7 +77,7 @@ static bool explore(Explorer *explorer, const char *script, Error *error) {
         workspace_set_wake(&explorer->workspace, wake[1]);
         terminal_size(&explorer->screen.width, &explorer->screen.height);
         workspace_run(&explorer->workspace, script);
-        run_loop(explorer, depth, wake[0]);
+        ok = run_loop(explorer, depth, wake[0]) || FAIL(error, "the terminal was lost");
         terminal_close();
         job_discard(&explorer->workspace);
     }
@@ -102,6 +104,7 @@ bool tui_run(const Arguments *arguments, Error *error) {
         ok = FAIL_USAGE(
             error, "the explorer needs a terminal; without one, use rnnscope render, predict, trace, find or info");
     ok = ok && explore(explorer, script, error);
+    ok = labelling_finish(&explorer->workspace.triage.labels, explorer->workspace.session, error) && ok;
     free(script);
     explorer_free(explorer);
     return ok;

@@ -85,13 +85,14 @@ bool write_case_report(Explorer *explorer, const char *path, Error *error) {
     add_findings(workspace, &text, paired);
     workspace_dismiss_page(workspace);
     string_replace(&workspace->message, NULL);
+    output_group_begin();
     bool ok = workspace_save(workspace, setup, error) &&
               (!paired || add_picture(explorer, &text, stem, "compare", error)) &&
               add_picture(explorer, &text, stem, "step", error) && add_picture(explorer, &text, stem, "map", error);
     text_add(&text, "\nTo reopen it, run rnnscope on [its setup file](");
     add_link(&text, setup);
     text_add(&text, ").\n");
-    ok = ok && file_write(path, text.bytes, text.length, error);
+    ok = output_group_end(ok && file_write(path, text.bytes, text.length, error), error);
     string_replace(&workspace->view, view);
     text_free(&text);
     free(view);

@@ -15,7 +15,8 @@ bin_PROGRAMS =
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
 EXTRA_DIST = README.md COPYING .clang-format .clang-tidy bootstrap .ci
-CLEANFILES =
+EXTRA_PROGRAMS =
+CLEANFILES = $(EXTRA_PROGRAMS)
 
 # First, so that its long test runs beside the others.
 include lessons/local.mk

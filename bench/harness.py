@@ -1,6 +1,7 @@
 """What a topic is given, and what it gives back."""
 
 import json
+import math
 import os
 import subprocess
 import time
@@ -34,21 +35,23 @@ class Setting:
 
 @dataclass(frozen=True)
 class Figure:
-    """One measurement, and the most that it should be."""
+    """One measurement, and the most or the least that it should be."""
 
     name: str
     value: float
     unit: str
     limit: float | None = None
+    least: float | None = None
 
     @property
     def missed(self) -> bool:
-        """Whether it is over its limit."""
-        return self.limit is not None and self.value > self.limit
+        """Whether it is on the wrong side of its target."""
+        return (self.limit is not None and self.value > self.limit) or self.value < (self.least or -math.inf)
 
     def __str__(self) -> str:
-        verdict = "" if self.limit is None else f"target {self.limit:g}: {'MISSED' if self.missed else 'met'}"
-        return f"{self.name:<56}{self.value:8.1f} {self.unit:<3} {verdict}".rstrip()
+        target = self.limit if self.least is None else self.least
+        verdict = "" if target is None else f"target {target:g}: {'MISSED' if self.missed else 'met'}"
+        return f"{self.name:<60}{self.value:9.{2 if self.unit == 'x' else 1}f} {self.unit:<3} {verdict}".rstrip()
 
 
 Command = Sequence[str | Path]

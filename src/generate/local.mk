@@ -39,9 +39,8 @@ librnnscope_a_SOURCES += \
 	src/generate/wordnet.c \
 	src/generate/wordnet.h
 check_PROGRAMS += tests/test_tokens
-EXTRA_PROGRAMS = tests/respell_lines
+EXTRA_PROGRAMS += tests/respell_lines
 EXTRA_DIST += tests/check_respelling.py
-CLEANFILES += $(EXTRA_PROGRAMS)
 librnnscope_a_SOURCES += \
 	include/rnnscope/fuzz.h \
 	src/generate/fuzz.c \

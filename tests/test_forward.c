@@ -165,6 +165,55 @@ TEST(same_bits_alone_in_a_block_on_any_threads_kept_or_not) {
     for_each_trial(RANDOM_ANY, check_company);
 }
 
+// A lean run takes such inputs in windows, and a kept one whole.
+static void check_long_company(Trial *trial) {
+    trial->model->steps = 47 + random_below(&trial->random, 100);
+    trial->input_size = trial->model->steps * trial->model->features;
+    free(trial->x);
+    run_free(trial->run);
+    trial->x = random_inputs(trial->model, random_bits(&trial->random), trial->count);
+    trial->run = finished_run(trial->engine, trial->x, trial->count, KEEP_ALL);
+    check_company(trial);
+}
+
+TEST(same_bits_a_window_at_a_time) {
+    for_each_trial(RANDOM_CAUSAL, check_long_company);
+}
+
+// Deeper than the kernel's slab, for every number of rows that a tile can be left with.
+TEST(a_wide_cell_matches_the_reference_and_itself) {
+    enum { UNITS = 300, INPUTS = 12 };
+    Model *model = model_new("wide", "test");
+    Layer *layer = model_add(model, LAYER_LSTM, "cell");
+    Random random = random_stream(0, 0);
+    Error error;
+    for (WeightKind kind = WEIGHT_KERNEL; kind <= WEIGHT_RECURRENT; kind++) {
+        Tensor *tensor = &layer->directions[0].weights[kind];
+        REQUIRE_OK(tensor_allocate(tensor, kind == WEIGHT_KERNEL ? 2 * UNITS : UNITS, (size_t)4 * UNITS, &error),
+                   error);
+        for (size_t k = 0; k < tensor->rows * tensor->columns; k++)
+            tensor->values[k] = (float)random_between(&random, -0.1, 0.1);
+    }
+    model->steps = 3;
+    REQUIRE_OK(model_finish(model, &error), error);
+    Engine *engine = engine_new(model, KERNEL_BEST);
+    float *x = random_inputs(model, 0, INPUTS), want[3 * UNITS];
+    Run *whole = finished_run(engine, x, INPUTS, KEEP_ALL);
+    Reference *reference = reference_of(model, x, model->steps, NULL);
+    require_as_reference(whole, 0, reference);
+    for (size_t count = 1; count < INPUTS; count++) {
+        Run *run = finished_run(engine, x, count, KEEP_NONE);
+        run_output(whole, count - 1, want);
+        require_same_output(run, count - 1, want);
+        run_free(run);
+    }
+    reference_free(reference);
+    run_free(whole);
+    free(x);
+    engine_free(engine);
+    model_release(model);
+}
+
 static void check_resume(Trial *trial) {
     Intervention change = random_intervention(trial->run, &trial->random);
     Run *resumed = finished_run(trial->engine, trial->x, trial->count, random_bits(&trial->random));
@@ -269,6 +318,7 @@ TEST(nan_flows_through_its_own_input_only) {
 }
 
 RUN_TESTS(CASE(lstm_step_by_hand), CASE(gru_steps_by_hand), CASE(both_kernels_match_the_reference),
-          CASE(same_bits_alone_in_a_block_on_any_threads_kept_or_not), CASE(same_bits_after_a_resume),
+          CASE(same_bits_alone_in_a_block_on_any_threads_kept_or_not), CASE(same_bits_a_window_at_a_time),
+          CASE(a_wide_cell_matches_the_reference_and_itself), CASE(same_bits_after_a_resume),
           CASE(readout_is_the_answer_for_each_prefix), CASE(readout_ends_at_the_output),
           CASE(tanh_is_accurate_odd_and_keeps_its_sign_near_zero), CASE(nan_flows_through_its_own_input_only))

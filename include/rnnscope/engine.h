@@ -89,14 +89,19 @@ typedef struct Run {
     size_t intervention_count;
     const struct Run *base; // during run_replay
     size_t base_layer;
+    size_t streamed;        // in a lean run, the layers that see a window of steps at a time
+    bool continues;         // this window follows another
     uint64_t multiply_adds; // done so far, by the weights of the model
 } Run;
 
 // Fails when the model cannot take this many steps, or memory is short. The run starts with count = capacity.
 Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error);
+// One that is only given inputs, run forward and asked for outputs. On long inputs it needs far less memory.
+Run *run_new_lean(const Engine *engine, size_t capacity, size_t steps, Error *error);
 void run_free(Run *run);
 // The bytes that each input of a block needs.
 size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep);
+size_t run_lean_bytes_per_input(const Model *model, size_t steps);
 
 // Starts a block of up to `capacity` inputs; set each of them next.
 void run_begin(Run *run, size_t count);

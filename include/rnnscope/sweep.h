@@ -30,6 +30,7 @@ typedef struct {
     BlockVisitor visit;
     void *context;
     const char *stage; // for the progress bar; NULL leaves the bar to the caller
+    bool lean;         // the visitor reads only the outputs
 } Sweep;
 
 // *done is how many inputs, from the first, were visited: all of them unless the work was cancelled.

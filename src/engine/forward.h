@@ -41,7 +41,16 @@ void sheet_free(Sheet *sheet);
 size_t forward_layer(const Engine *engine, size_t layer, const Sheet *in, Sheet *out, size_t first);
 size_t forward_recurrent(Run *run, size_t layer, size_t first);
 
-// Takes one more step of an input into a reduction. `total` and `*seen` start at zero.
+// Layers `first` to before `end`, as run_resume does them.
+void run_layers(Run *run, size_t first, size_t end, size_t step);
+
+// Even, so that a window's last state lies where the next one's first step does not write.
+enum { WINDOW_STEPS = 48 };
+// How many layers could take inputs of this length in windows: those below a reduction, if none looks ahead. Else 0.
+size_t streamed_layers(const Model *model, size_t steps);
+void run_stream(Run *run);
+
+// Takes one more step of an input into a reduction. `*seen` starts at zero.
 void reduce_step(Reduction reduction, const Sheet *in, size_t step, size_t input, float *total, size_t *seen);
 void reduce_finish(Reduction reduction, const float *total, size_t seen, float *out, size_t width);
 

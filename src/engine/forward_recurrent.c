@@ -100,6 +100,13 @@ static float *open_gate(const Step *step, size_t input, Signal signal) {
 }
 
 static void step_lstm(const Step *step) {
+    Activation gate = step->layer->gate_activation;
+    if (!step->intervenes && step->layer->activation.kind == ACTIVATION_TANH &&
+        (gate.kind == ACTIVATION_SIGMOID || gate.kind == ACTIVATION_HARD_SIGMOID)) {
+        step->kernel->lstm(gate, (LstmRows){step->gates, step->c_before, step->c, step->h}, step->run->count,
+                           step->lanes);
+        return;
+    }
     for (size_t input = 0; input < step->run->count; input++) {
         const float *i = open_gate(step, input, SIGNAL_I), *f = open_gate(step, input, SIGNAL_F);
         const float *g = open_gate(step, input, SIGNAL_G), *o = open_gate(step, input, SIGNAL_O);
@@ -188,9 +195,11 @@ static Rows state_rows(const Run *run, const CellTrace *trace, float *state, siz
     return (Rows){state + (trace->kept ? step : step % 2) * run->count * trace->lanes, trace->lanes};
 }
 
-static bool has_interventions(const Run *run, size_t cell) {
-    for (size_t k = 0; k < run->intervention_count; k++)
-        if (run->interventions[k].cell == cell)
+// On the step's own signals; hand_on sees to the memory that it is handed.
+static bool has_interventions(const Run *run, size_t cell, size_t step) {
+    for (const Intervention *change = run->interventions; change < run->interventions + run->intervention_count;
+         change++)
+        if (change->cell == cell && !change->handed_on && covers(change->step, step))
             return true;
     return false;
 }
@@ -259,29 +268,30 @@ static void run_cell(Run *run, size_t cell, size_t done) {
     const CellTrace *trace = &run->traces[cell];
     const Sheet *in = &run->sheets[place->layer];
     size_t steps = in->shape.steps, count = run->count, step_size = count * trace->gate_stride;
+    size_t start = run->continues ? WINDOW_STEPS - 1 : NOT_FOUND;
     bool backwards = direction->reads_backwards;
     Step step = {run,
                  run->engine->kernel,
                  cell_layer(run->model, cell),
                  engine_weights(run->engine, place->layer, place->direction),
                  .cell = cell,
-                 .lanes = trace->lanes,
-                 .intervenes = has_interventions(run, cell)};
+                 .lanes = trace->lanes};
     while (done < steps) {
         size_t chunk = MIN(chunk_steps(count), steps - done), lowest = backwards ? steps - done - chunk : done;
         Rows gates = {trace->gates + (trace->kept ? lowest * step_size : 0), trace->gate_stride};
         project(run, &step, lowest, gates, chunk * count);
         for (size_t end = done + chunk; done < end; done++) {
             step.step = backwards ? steps - 1 - done : done;
-            size_t before = done == 0 ? NOT_FOUND : backwards ? step.step + 1 : step.step - 1;
+            size_t before = done == 0 ? start : backwards ? step.step + 1 : step.step - 1;
             step.gates = (Rows){gates.first + (step.step - lowest) * step_size, gates.stride};
             step.c = state_rows(run, trace, trace->c, step.step);
             step.h = state_rows(run, trace, trace->h, step.step);
             step.c_before = state_rows(run, trace, trace->c, before);
             step.h_before = state_rows(run, trace, trace->h, before);
-            if (done > 0 && step.intervenes)
+            step.intervenes = run->intervention_count && has_interventions(run, cell, step.step);
+            if (done > 0 && run->intervention_count)
                 hand_on(&step, before);
-            recur(run, &step, done == 0);
+            recur(run, &step, before == NOT_FOUND);
             steppers[step.layer->kind](&step);
             for (size_t input = 0; in->mask && input < count; input++)
                 if (sheet_masked(in, step.step, input))

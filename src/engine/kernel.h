@@ -29,6 +29,10 @@ static inline Packed packed_columns(const Packed *packed, size_t begin, size_t e
 }
 
 typedef struct {
+    Rows gates, c_before, c, h;
+} LstmRows;
+
+typedef struct {
     const char *name;
     // out[r][j] = start[r][j] + Σ in[r][k]·weights[k][j], added in the order of k whatever the number of rows.
     // `start` may be `out`.
@@ -41,6 +45,9 @@ typedef struct {
     void (*add_product)(const float *a, const float *b, float *out, size_t lanes);
     // out = share·a + (1 − share)·b
     void (*blend)(const float *share, const float *a, const float *b, float *out, size_t lanes);
+    // From the sums of i, f, g and o to those gates, c and h, with tanh and a plain or hard sigmoid. It gives the bits
+    // that the calls above would.
+    void (*lstm)(Activation gate, LstmRows at, size_t rows, size_t lanes);
 } Kernel;
 
 const Kernel *kernel_portable(void);

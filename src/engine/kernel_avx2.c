@@ -24,7 +24,7 @@ static inline TARGET Vector at_most(Vector x, Vector high) {
 #include "engine/kernel_body.h"
 
 const Kernel *kernel_avx2(void) {
-    static const Kernel kernel = {"avx2", multiply, activate, product, add_product, blend};
+    static const Kernel kernel = {"avx2", multiply, activate, product, add_product, blend, lstm};
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? &kernel : NULL;
 }
 #else

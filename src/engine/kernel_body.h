@@ -11,6 +11,9 @@
 enum { SUMS = 12, VECTORS_PER_PANEL = PANEL / LANES, TILE_ROWS = SUMS / VECTORS_PER_PANEL };
 // With one or two rows, eight sums across several panels keep the multipliers busy.
 enum { WIDE_SUMS = 8 };
+// A slab is as many rows of a panel as fill half the first-level cache. Each tile fetches a few floats of the next slab
+// for each row of this one, so that a block's eight tiles fetch it all.
+enum { SLAB = 256, FETCHED = PANEL / 8 };
 
 INLINE Vector load(const float *from) {
     Vector vector;
@@ -22,49 +25,83 @@ INLINE void store(float *to, Vector vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
-// `rows` × `vectors` sums from `column` on. Both are constants where this is inlined, so the sums stay in registers.
-INLINE void tile(const Packed *weights, size_t column, Rows start, Rows in, Rows out, size_t rows, size_t vectors) {
+// What a tile reads and writes, all from its own first row and column.
+typedef struct {
+    const float *weights;
+    size_t depth, panel_size;
+    Rows start, in, out;
+} Tile;
+
+// `rows` × `vectors` sums. Both are constants where this is inlined, so the sums stay in registers.
+INLINE void add_up(Tile tile, size_t rows, size_t vectors, const float *ahead) {
     Vector sums[SUMS] = {0};
-    const size_t depth = weights->depth;
-    const float *panel = weights->values + column * depth;
     UNROLL for (size_t s = 0; s < rows * vectors; s++) sums[s] =
-        load(start.first + s / vectors * start.stride + column + s % vectors * LANES);
+        load(tile.start.first + s / vectors * tile.start.stride + s % vectors * LANES);
     // The next panel's sums may have to come from far off: a replay reads them from the run that it follows.
-    UNROLL for (size_t r = 0; r < rows; r++) __builtin_prefetch(start.first + r * start.stride + column + PANEL);
-    _Pragma("GCC unroll 4") for (size_t k = 0; k < depth; k++) {
+    UNROLL for (size_t r = 0; r < rows; r++) __builtin_prefetch(tile.start.first + r * tile.start.stride + PANEL);
+    _Pragma("GCC unroll 4") for (size_t k = 0; k < tile.depth; k++) {
+        if (rows == TILE_ROWS)
+            __builtin_prefetch(ahead + k * FETCHED, 0, 2);
         UNROLL for (size_t s = 0; s < rows * vectors; s++) {
             size_t v = s % vectors;
-            Vector weight = load(panel + (v / VECTORS_PER_PANEL * depth + k) * PANEL + v % VECTORS_PER_PANEL * LANES);
-            sums[s] = multiply_add(splat(in.first[s / vectors * in.stride + k]), weight, sums[s]);
+            Vector weight = load(tile.weights + v / VECTORS_PER_PANEL * tile.panel_size + k * PANEL +
+                                 v % VECTORS_PER_PANEL * LANES);
+            sums[s] = multiply_add(splat(tile.in.first[s / vectors * tile.in.stride + k]), weight, sums[s]);
         }
     }
     UNROLL for (size_t s = 0; s < rows * vectors; s++)
-        store(out.first + s / vectors * out.stride + column + s % vectors * LANES, sums[s]);
+        store(tile.out.first + s / vectors * tile.out.stride + s % vectors * LANES, sums[s]);
 }
 
 INLINE Rows skip_rows(Rows rows, size_t count) {
     return (Rows){rows.first + count * rows.stride, rows.stride};
 }
 
-INLINE void multiply_few(const Packed *weights, Rows start, Rows in, Rows out, size_t rows) {
-    size_t column = 0, vectors = WIDE_SUMS / rows;
-    for (; column + vectors * LANES <= weights->columns; column += vectors * LANES)
-        tile(weights, column, start, in, out, rows, vectors);
-    for (; column < weights->columns; column += PANEL)
-        tile(weights, column, start, in, out, rows, VECTORS_PER_PANEL);
+INLINE Tile tile_at(Tile whole, size_t row, size_t column) {
+    return (Tile){whole.weights + column / PANEL * whole.panel_size,
+                  whole.depth,
+                  whole.panel_size,
+                  skip_columns(skip_rows(whole.start, row), column),
+                  skip_rows(whole.in, row),
+                  skip_columns(skip_rows(whole.out, row), column)};
+}
+
+INLINE void multiply_few(Tile whole, size_t columns, size_t first, size_t rows) {
+    size_t column = 0, vectors = rows > 2 ? VECTORS_PER_PANEL : WIDE_SUMS / rows;
+    for (; column + vectors * LANES <= columns; column += vectors * LANES)
+        add_up(tile_at(whole, first, column), rows, vectors, NULL);
+    for (; column < columns; column += PANEL)
+        add_up(tile_at(whole, first, column), rows, VECTORS_PER_PANEL, NULL);
+}
+
+// A slab of a panel stays in the first-level cache while the rows go by, and the next is fetched meanwhile.
+static TARGET void multiply_many(Tile whole, size_t columns, size_t rows) {
+    for (size_t column = 0; column < columns; column += PANEL) {
+        for (size_t k = 0; k < whole.depth; k += SLAB) {
+            Tile slab = whole;
+            slab.weights += k * PANEL;
+            slab.depth = whole.depth - k < SLAB ? whole.depth - k : SLAB;
+            slab.start = k ? whole.out : whole.start;
+            slab.in.first += k;
+            for (size_t row = 0; row < rows; row += TILE_ROWS) {
+                Tile tile = tile_at(slab, row, column);
+                const float *ahead = tile.weights + slab.depth * (PANEL + row / TILE_ROWS * FETCHED);
+                add_up(tile, TILE_ROWS, VECTORS_PER_PANEL, ahead);
+            }
+        }
+    }
 }
 
 static TARGET void multiply(const Packed *weights, Rows start, Rows in, Rows out, size_t rows) {
+    Tile whole = {weights->values, weights->depth, weights->depth * PANEL, start, in, out};
     size_t done = rows - rows % TILE_ROWS;
-    // A panel stays in the first-level cache while the rows go by.
-    for (size_t column = 0; done && column < weights->columns; column += PANEL)
-        for (size_t row = 0; row < done; row += TILE_ROWS)
-            tile(weights, column, skip_rows(start, row), skip_rows(in, row), skip_rows(out, row), TILE_ROWS,
-                 VECTORS_PER_PANEL);
-    for (; done + 2 <= rows; done += 2)
-        multiply_few(weights, skip_rows(start, done), skip_rows(in, done), skip_rows(out, done), 2);
-    if (done < rows)
-        multiply_few(weights, skip_rows(start, done), skip_rows(in, done), skip_rows(out, done), 1);
+    if (done)
+        multiply_many(whole, weights->columns, done);
+    // Unrolled, so that each call has a constant number of rows.
+    UNROLL for (size_t left = 1; left < TILE_ROWS; left++) {
+        if (rows - done == left)
+            multiply_few(whole, weights->columns, done, left);
+    }
 }
 
 INLINE Vector clip(Vector x, float low, float high) {
@@ -86,10 +123,17 @@ INLINE Vector vector_tanh(Vector x) {
     return clip(x * above / below, -1, 1);
 }
 
+INLINE Vector vector_sigmoid(Vector x) {
+    return multiply_add(vector_tanh(x * splat(0.5F)), splat(0.5F), splat(0.5F));
+}
+
+INLINE Vector vector_hard_sigmoid(Vector x, float slope) {
+    return clip(multiply_add(x, splat(slope), splat(0.5F)), 0, 1);
+}
+
 #define EACH_VECTOR(k) for (size_t k = 0; (k) < lanes; (k) += LANES)
 
 static TARGET void activate(Activation activation, const float *in, float *out, size_t lanes) {
-    const Vector half = splat(0.5F);
     switch (activation.kind) {
     case ACTIVATION_TANH:
         EACH_VECTOR(k) {
@@ -98,12 +142,12 @@ static TARGET void activate(Activation activation, const float *in, float *out, 
         break;
     case ACTIVATION_SIGMOID:
         EACH_VECTOR(k) {
-            store(out + k, multiply_add(vector_tanh(load(in + k) * half), half, half));
+            store(out + k, vector_sigmoid(load(in + k)));
         }
         break;
     case ACTIVATION_HARD_SIGMOID:
         EACH_VECTOR(k) {
-            store(out + k, clip(multiply_add(load(in + k), splat(activation.alpha), half), 0, 1));
+            store(out + k, vector_hard_sigmoid(load(in + k), activation.alpha));
         }
         break;
     case ACTIVATION_RELU:
@@ -114,6 +158,40 @@ static TARGET void activate(Activation activation, const float *in, float *out, 
     default:
         activation_apply(activation, in, out, lanes);
     }
+}
+
+INLINE Vector open_gate(float *sum, bool is_hard, float slope) {
+    Vector gate = is_hard ? vector_hard_sigmoid(load(sum), slope) : vector_sigmoid(load(sum));
+    store(sum, gate);
+    return gate;
+}
+
+// In two passes, since the processor could not overlap one chain as long as both.
+INLINE void lstm_rows(LstmRows at, size_t rows, size_t lanes, bool is_hard, float slope) {
+    for (size_t row = 0; row < rows; row++) {
+        float *gates = skip_rows(at.gates, row).first, *c = skip_rows(at.c, row).first;
+        const float *c_before = skip_rows(at.c_before, row).first;
+        EACH_VECTOR(k) {
+            Vector i = open_gate(gates + k, is_hard, slope), f = open_gate(gates + lanes + k, is_hard, slope);
+            Vector g = vector_tanh(load(gates + 2 * lanes + k));
+            store(gates + 2 * lanes + k, g);
+            store(c + k, multiply_add(i, g, f * load(c_before + k)));
+        }
+    }
+    for (size_t row = 0; row < rows; row++) {
+        float *o = skip_rows(at.gates, row).first + 3 * lanes, *h = skip_rows(at.h, row).first;
+        const float *c = skip_rows(at.c, row).first;
+        EACH_VECTOR(k) {
+            store(h + k, open_gate(o + k, is_hard, slope) * vector_tanh(load(c + k)));
+        }
+    }
+}
+
+static TARGET void lstm(Activation gate, LstmRows at, size_t rows, size_t lanes) {
+    if (gate.kind == ACTIVATION_HARD_SIGMOID)
+        lstm_rows(at, rows, lanes, true, gate.alpha);
+    else
+        lstm_rows(at, rows, lanes, false, 0);
 }
 
 static TARGET void product(const float *a, const float *b, float *out, size_t lanes) {

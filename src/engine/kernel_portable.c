@@ -25,6 +25,6 @@ static inline Vector at_most(Vector x, Vector high) {
 #include "engine/kernel_body.h"
 
 const Kernel *kernel_portable(void) {
-    static const Kernel kernel = {"portable", multiply, activate, product, add_product, blend};
+    static const Kernel kernel = {"portable", multiply, activate, product, add_product, blend, lstm};
     return &kernel;
 }

@@ -29,6 +29,7 @@ librnnscope_a_SOURCES += \
 	src/engine/reference.c \
 	src/engine/run.c \
 	src/engine/specimen.c \
+	src/engine/stream.c \
 	src/engine/sweep.c
 check_PROGRAMS += tests/test_backward
 check_PROGRAMS += tests/test_distance

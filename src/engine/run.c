@@ -35,14 +35,27 @@ static bool trace_init(CellTrace *trace, const Layer *layer, size_t steps, size_
            (layer->kind != LAYER_LSTM || (trace->c = aligned_floats(state_rows * lanes, error)));
 }
 
-Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error) {
+static bool held_shapes(const Model *model, size_t steps, size_t streamed, Shape *shapes, Error *error) {
+    bool ok = model_shapes(model, steps, shapes, error);
+    for (size_t l = 1; l <= streamed; l++)
+        shapes[l].steps = WINDOW_STEPS;
+    return ok;
+}
+
+static Run *allocate_run(const Engine *engine, size_t capacity, size_t steps, Keep keep, size_t streamed,
+                         Error *error) {
     const Model *model = engine->model;
     Shape shapes[MAX_LAYERS + 1];
-    if (!model_shapes(model, steps, shapes, error))
+    if (!held_shapes(model, steps, streamed, shapes, error))
         return NULL;
     Run *run = NEW(Run, 1);
-    *run =
-        (Run){engine, model, capacity, capacity, NEW(Sheet, model->layer_count + 1), NEW(CellTrace, model->cell_count)};
+    *run = (Run){engine,
+                 model,
+                 capacity,
+                 capacity,
+                 NEW(Sheet, model->layer_count + 1),
+                 NEW(CellTrace, model->cell_count),
+                 .streamed = streamed};
     bool ok = true;
     size_t widest = 0;
     for (size_t l = 0; ok && l <= model->layer_count; l++)
@@ -57,6 +70,14 @@ Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Err
         return run;
     run_free(run);
     return NULL;
+}
+
+Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error) {
+    return allocate_run(engine, capacity, steps, keep, 0, error);
+}
+
+Run *run_new_lean(const Engine *engine, size_t capacity, size_t steps, Error *error) {
+    return allocate_run(engine, capacity, steps, KEEP_NONE, streamed_layers(engine->model, steps), error);
 }
 
 void run_free(Run *run) {
@@ -78,11 +99,11 @@ void run_free(Run *run) {
     free(run);
 }
 
-size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep) {
+static size_t bytes_per_input(const Model *model, size_t steps, Keep keep, size_t streamed) {
     Shape shapes[MAX_LAYERS + 1];
     Error ignored;
     size_t floats = 1;
-    if (!model_shapes(model, steps, shapes, &ignored))
+    if (!held_shapes(model, steps, streamed, shapes, &ignored))
         return sizeof(float);
     for (size_t l = 0; l <= model->layer_count; l++)
         floats += shapes[l].steps * round_up(shapes[l].width, PANEL);
@@ -92,6 +113,14 @@ size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep) {
         floats += rows * (gate_slots(layer) + 2) * round_up(layer->units, PANEL);
     }
     return floats * sizeof(float);
+}
+
+size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep) {
+    return bytes_per_input(model, steps, keep, 0);
+}
+
+size_t run_lean_bytes_per_input(const Model *model, size_t steps) {
+    return bytes_per_input(model, steps, KEEP_NONE, streamed_layers(model, steps));
 }
 
 void run_begin(Run *run, size_t count) {
@@ -107,7 +136,10 @@ void run_set_input(Run *run, size_t input, const float *x) {
 }
 
 void run_forward(Run *run) {
-    run_resume(run, 0, 0);
+    if (run->streamed)
+        run_stream(run);
+    else
+        run_resume(run, 0, 0);
 }
 
 // Whether, in a replay, anything reads the rows of this sheet that come before the first that was recomputed.
@@ -120,8 +152,8 @@ static bool early_rows_are_read(const Model *model, size_t sheet) {
     return !layer_is_rowwise(reader) && (reader->kind != LAYER_REDUCE || reader->reduction != REDUCE_LAST);
 }
 
-void run_resume(Run *run, size_t layer, size_t step) {
-    for (size_t l = layer; l < run->model->layer_count; l++) {
+void run_layers(Run *run, size_t first, size_t end, size_t step) {
+    for (size_t l = first; l < end; l++) {
         const Layer *described = &run->model->layers[l];
         const Sheet *in = &run->sheets[l];
         Sheet *out = &run->sheets[l + 1];
@@ -137,6 +169,10 @@ void run_resume(Run *run, size_t layer, size_t step) {
         if (run->base && out->mask)
             memcpy(out->mask, run->base->sheets[l + 1].mask, step * out->count);
     }
+}
+
+void run_resume(Run *run, size_t layer, size_t step) {
+    run_layers(run, layer, run->model->layer_count, step);
 }
 
 bool run_keep_projections(Run *run, Error *error) {

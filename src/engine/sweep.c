@@ -54,8 +54,10 @@ static void run_block(void *context, size_t item, size_t worker) {
 
 bool sweep_run(const Sweep *sweep, Workers workers, size_t *done, Error *error) {
     const Inputs *inputs = &sweep->inputs;
-    size_t affordable =
-        MAX(BYTES_FOR_BLOCKS / run_bytes_per_input(engine_model(sweep->engine), inputs->steps, sweep->keep), 2);
+    const Model *model = engine_model(sweep->engine);
+    size_t bytes = sweep->lean ? run_lean_bytes_per_input(model, inputs->steps)
+                               : run_bytes_per_input(model, inputs->steps, sweep->keep);
+    size_t affordable = MAX(BYTES_FOR_BLOCKS / bytes, 2);
     workers.threads = CLAMP(workers.threads, 1, affordable);
     size_t block = MIN(MIN(affordable, inputs->count + workers.threads - 1) / workers.threads, BLOCK_INPUTS);
     block = block > TILE_INPUTS ? block - block % TILE_INPUTS : MAX(block, 1);
@@ -65,7 +67,8 @@ bool sweep_run(const Sweep *sweep, Workers workers, size_t *done, Error *error) 
     Sweeping sweeping = {sweep, workers.progress, block, NEW(Run *, workers.threads), NEW(float *, workers.threads)};
     bool ok = true;
     for (size_t w = 0; ok && w < workers.threads; w++) {
-        ok = (sweeping.runs[w] = run_new(sweep->engine, block, inputs->steps, sweep->keep, error));
+        ok = (sweeping.runs[w] = sweep->lean ? run_new_lean(sweep->engine, block, inputs->steps, error)
+                                             : run_new(sweep->engine, block, inputs->steps, sweep->keep, error));
         sweeping.inputs[w] = NEW(float, ok ? inputs->steps * inputs->features : 0);
     }
     progress_begin(sweep->stage ? workers.progress : NULL, sweep->stage, inputs->count);
@@ -95,7 +98,7 @@ bool predict(const Engine *engine, Inputs inputs, Workers workers, Predictions *
         return false;
     Shape shape = predictions->shape = shapes[model->layer_count];
     predictions->values = allocate_checked(inputs.count, shape.steps * shape.width * sizeof(float), error);
-    Sweep sweep = {engine, inputs, KEEP_NONE, keep_outputs, predictions, "predicting"};
+    Sweep sweep = {engine, inputs, KEEP_NONE, keep_outputs, predictions, "predicting", .lean = true};
     if (predictions->values && sweep_run(&sweep, workers, &predictions->count, error))
         return true;
     predictions_free(predictions);

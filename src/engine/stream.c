@@ -1,0 +1,38 @@
+// A long input, a window of steps at a time: memory does not grow with the steps, so blocks stay full.
+#include "engine/forward.h"
+#include "rnnscope/memory.h"
+
+size_t streamed_layers(const Model *model, size_t steps) {
+    for (size_t l = 0; steps > WINDOW_STEPS && l < model->layer_count; l++) {
+        const Layer *layer = &model->layers[l];
+        if (layer->kind == LAYER_REDUCE && layer->reduction != REDUCE_FLATTEN)
+            return l;
+        if (layer_is_recurrent(layer) ? runs_against_time(layer) : !layer_is_rowwise(layer))
+            break;
+    }
+    return 0;
+}
+
+void run_stream(Run *run) {
+    const Sheet whole = run->sheets[0], *top = &run->sheets[run->streamed], *totals = top + 1;
+    Reduction reduction = run->model->layers[run->streamed].reduction;
+    size_t *seen = NEW(size_t, run->count);
+    for (size_t first = 0; first < whole.shape.steps; first += WINDOW_STEPS) {
+        size_t steps = MIN(WINDOW_STEPS, whole.shape.steps - first);
+        for (size_t l = 0; l <= run->streamed; l++)
+            run->sheets[l].shape.steps = steps;
+        run->sheets[0].values = sheet_row(&whole, first, 0);
+        run->continues = first > 0;
+        run_layers(run, 0, run->streamed, 0);
+        for (size_t step = reduction == REDUCE_LAST ? steps - 1 : 0; step < steps; step++)
+            for (size_t input = 0; input < run->count; input++)
+                reduce_step(reduction, top, step, input, sheet_row(totals, 0, input), &seen[input]);
+    }
+    run->sheets[0] = whole;
+    run->continues = false;
+    for (size_t input = 0; input < run->count; input++)
+        reduce_finish(reduction, sheet_row(totals, 0, input), seen[input], sheet_row(totals, 0, input),
+                      top->shape.width);
+    free(seen);
+    run_resume(run, run->streamed + 1, 0);
+}

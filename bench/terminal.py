@@ -44,6 +44,13 @@ class Terminal:
                 raise Failed(f"the program ended, after writing {output[-300:]!r}")
             output, last = output + more, time.perf_counter()
 
+    def wait_until_idle(self) -> None:
+        """Read whatever comes until the program has stopped using the processor."""
+        before = -1.0
+        while before < (before := self.processor_seconds()):
+            while select.select([self.descriptor], [], [], 10 * QUIET)[0]:
+                self.wait_for()
+
     def press(self, key: bytes) -> float:
         """Send a key that changes the screen. Returns the seconds until the redraw is complete."""
         sent = time.perf_counter()

@@ -39,5 +39,6 @@ include tests/local.mk
 include samples/local.mk
 include themes/local.mk
 include bench/local.mk
+include completion/local.mk
 include man/local.mk
 include docs/local.mk

@@ -47,12 +47,17 @@ void settle_criteria(Criteria *criteria, const Session *session, const Settings 
     criteria_init(criteria, session->model, cell, steps, reference, &options);
 }
 
+Strings metric_names(void) {
+    Strings names = {0};
+    for (MetricId id = 0; id < METRICS; id++)
+        strings_add(&names, "%s", metrics[id].name);
+    return names;
+}
+
 bool find_metric(const char *name, MetricId *id, Error *error) {
     if ((*id = metric_named(name)) != METRICS)
         return true;
-    Strings names = {0};
-    for (MetricId each = 0; each < METRICS; each++)
-        strings_add(&names, "%s", metrics[each].name);
+    Strings names = metric_names();
     fail_unknown(error, "metric", name, &names, NULL);
     strings_free(&names);
     return false;

@@ -32,3 +32,4 @@ bool write_judged_suite(const char *path, const Member *members, size_t count, c
 // Adds `profile` and `metrics` to a report, with a row for each metric.
 void report_coverage(Report *report, const Criteria *criteria, const Tally tallies[METRICS],
                      const bool wanted[METRICS]);
+Strings metric_names(void);

@@ -110,6 +110,13 @@ static bool apply_assignments(Settings *settings, Strings assignments, Error *er
     return ok;
 }
 
+Strings preset_names(void) {
+    Strings names = {0};
+    for (size_t k = 0; k < COUNT_OF(presets); k++)
+        strings_add(&names, "%s", presets[k].name);
+    return names;
+}
+
 bool settings_apply_preset(Settings *settings, const char *name, Error *error) {
     for (size_t k = 0; k < COUNT_OF(presets); k++)
         if (string_equal(name, presets[k].name))

@@ -27,6 +27,7 @@ typedef struct {
 const Setting *setting_find(const char *name, Error *error);
 // "default" puts the initial value back.
 bool settings_set(Settings *settings, const char *name, const char *value, Error *error);
+Strings preset_names(void);
 bool settings_apply_preset(Settings *settings, const char *name, Error *error);
 // Applies --preset, then each --set KEY=VALUE.
 bool settings_apply_arguments(Settings *settings, const Arguments *arguments, Error *error);

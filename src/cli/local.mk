@@ -1,6 +1,7 @@
 bin_PROGRAMS += rnnscope
 rnnscope_LDADD = librnnscope.a $(DEPS_LIBS)
 rnnscope_SOURCES = \
+	src/cli/completion.c \
 	src/cli/console.c \
 	src/cli/console.h \
 	src/cli/main.c \

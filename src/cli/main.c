@@ -74,6 +74,10 @@ static bool run(Strings *words, Error *error) {
         print_manual();
         return true;
     }
+    if (string_equal(first, "--complete") && words->count == 2) {
+        print_completions(words->items[1]);
+        return true;
+    }
     if (string_equal(first, "help")) {
         const Command *topic = words->count > 1 ? command_find(words->items[1]) : NULL;
         print_usage(topic && topic->run ? topic : NULL);

@@ -1,7 +1,9 @@
 # One non-recursive build. Each room lists its own files in its local.mk.
 
 AM_CPPFLAGS = -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -I$(srcdir)/include -I$(srcdir)/src $(DEPS_CFLAGS) \
-	-DPACKAGE_DATA_FOLDER='"$(pkgdatadir)"' -DSOURCE_FOLDER='"$(abs_srcdir)"'
+	-DPACKAGE_DATA_FOLDER='"$(pkgdatadir)"' -DSOURCE_FOLDER='"$(SOURCE_FOLDER)"'
+# The last place where the program looks for its samples.
+SOURCE_FOLDER = $(abs_srcdir)
 # Contraction would let the compiler round the same sum differently in different loops.
 AM_CFLAGS = -std=c11 -ffp-contract=off -fno-math-errno $(WARNINGS)
 ARFLAGS = cr
@@ -14,7 +16,7 @@ LDADD = libtesting.a librnnscope.a $(DEPS_LIBS) $(CMOCKA_LIBS)
 bin_PROGRAMS =
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
-EXTRA_DIST = README.md COPYING .clang-format .clang-tidy bootstrap .ci
+EXTRA_DIST = README.md COPYING .clang-format .clang-tidy .gitignore bootstrap .ci
 EXTRA_PROGRAMS =
 CLEANFILES = $(EXTRA_PROGRAMS)
 
@@ -42,3 +44,4 @@ include bench/local.mk
 include completion/local.mk
 include man/local.mk
 include docs/local.mk
+include packaging/local.mk

@@ -1,4 +1,5 @@
-dist_doc_DATA = README.md \
+# nobase keeps the folders, so that the links between pages work where they are installed.
+nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/architecture.md \
 	docs/attack.md \
 	docs/audit.md \
@@ -7,6 +8,7 @@ dist_doc_DATA = README.md \
 	docs/explorer.md \
 	docs/figures.md \
 	docs/fuzz.md \
+	docs/install.md \
 	docs/keras.md \
 	docs/lessons.md \
 	docs/map.svg \

@@ -203,6 +203,17 @@ TEST(fatal_signals_restore_the_terminal) {
     }
 }
 
+TEST(an_explorer_whose_parent_is_killed_leaves) {
+    tmux_open();
+    type_line("sh -c \"echo \\$\\$ >~/parent; \\\"\\$RNNSCOPE_PROGRAM\\\" --sample latch; :\"; sleep 60");
+    wait_for("? help");
+    size_t parent = 0;
+    char *number = string_copy(read_text(kept(string_format("%s/parent", getenv("HOME")))));
+    REQUIRE(kept(number) && parse_size(string_trim(number), &parent) && kill((pid_t)parent, SIGKILL) == 0);
+    wait_for_state("#{pane_current_command}", "sleep");
+    press_for("x", "the terminal was lost");
+}
+
 TEST(no_color_and_an_ascii_locale_are_honoured) {
     open_latch();
     REQUIRE_CONTAINS(tmux("capture-pane -p -e"), "\033[38;5;");
@@ -235,5 +246,6 @@ RUN_TESTS(IN_TMUX(keys_move_the_cursor), IN_TMUX(keys_that_terminfo_lacks_are_no
           IN_TMUX(a_typo_gets_a_suggestion), IN_TMUX(the_mouse_clicks_scrolls_and_turns_off),
           IN_TMUX(a_resize_redraws_without_a_key), IN_TMUX(ctrl_z_gives_the_terminal_back_until_fg),
           IN_TMUX(a_suspended_explorer_can_be_killed), IN_TMUX(ctrl_c_restores_the_terminal),
-          IN_TMUX(fatal_signals_restore_the_terminal), IN_TMUX(no_color_and_an_ascii_locale_are_honoured),
-          IN_TMUX(a_terminal_that_cannot_draw_is_refused), CASE(without_a_terminal_it_names_the_commands))
+          IN_TMUX(fatal_signals_restore_the_terminal), IN_TMUX(an_explorer_whose_parent_is_killed_leaves),
+          IN_TMUX(no_color_and_an_ascii_locale_are_honoured), IN_TMUX(a_terminal_that_cannot_draw_is_refused),
+          CASE(without_a_terminal_it_names_the_commands))

@@ -22,12 +22,12 @@ static bool links_fail;
 static int signal_at_link;
 
 // Takes the C library's place, to act in the middle of a commit.
-int linkat(int from_folder, const char *from, int to_folder, const char *to, int flags) {
+int linkat(int fromfd, const char *from, int tofd, const char *to, int flags) {
     if (links_fail) {
         errno = EXDEV;
         return -1;
     }
-    int result = (int)syscall(SYS_linkat, from_folder, from, to_folder, to, flags);
+    int result = (int)syscall(SYS_linkat, fromfd, from, tofd, to, flags);
     if (signal_at_link)
         kill(getpid(), signal_at_link);
     return result;

@@ -139,7 +139,7 @@ void print_completions(const char *line) {
     const char *space = strrchr(line, ' ');
     char *start = string_format("%.*s", space ? (int)(space - line) : 0, line);
     Strings before = split_words(start);
-    if (before.count)
+    if (space && before.count)
         offer_after(&before, space + 1);
     strings_free(&before);
     free(start);

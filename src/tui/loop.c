@@ -12,6 +12,7 @@
 #include <math.h>
 #include <poll.h>
 #include <string.h>
+#include <termios.h>
 #include <unistd.h>
 
 // Every key that is waiting is taken before the next redraw, so that holding one down never builds a backlog.
@@ -34,7 +35,9 @@ static bool wait_for_news(int wake, double seconds) {
     char bytes[256];
     while (read(wake, bytes, sizeof bytes) > 0)
         continue;
-    return !(sources[0].revents & (POLLHUP | POLLERR | POLLNVAL));
+    // When our parent is killed the shell takes the terminal back. Its input then wakes us, and cannot be read.
+    bool orphaned = (sources[0].revents & POLLIN) && tcdrain(STDIN_FILENO) != 0 && errno == EIO;
+    return !orphaned && !(sources[0].revents & (POLLHUP | POLLERR | POLLNVAL));
 }
 
 // False when the terminal is gone.

@@ -144,6 +144,13 @@ static bool act_preset(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
+static bool act_recount(Workspace *workspace, const Call *call, Error *error) {
+    (void)call, (void)error;
+    workspace->survey.stopped = false;
+    workspace_set_view(workspace, "coverage");
+    return true;
+}
+
 const Command coverage_commands[] = {
     {"metric", "NAME|+N|-N", "show a coverage metric", NEEDS_MODEL, act_metric, complete_metric},
     {"condition", "N|+N|-N|up|down|open", "choose one of its conditions, or the next open one", NEEDS_MODEL,
@@ -151,6 +158,7 @@ const Command coverage_commands[] = {
     {"witness", "", "go to the input that meets it best, or misses it least", NEEDS_MODEL | UNDOABLE, act_witness},
     {"threshold", "X|up|down|auto", "move its threshold; for words, the number of symbols", NEEDS_MODEL | UNDOABLE,
      act_threshold},
+    {"recount", "", "start the coverage count again, after Esc stopped it", NEEDS_MODEL, act_recount},
     {"preset", "testrnn", "take a set of thresholds and spans", UNDOABLE, act_preset},
     {0},
 };

@@ -106,6 +106,11 @@ void job_cancel(Workspace *workspace) {
         workspace->job->progress.cancelled = true;
 }
 
+void job_cancel_chore(Workspace *workspace) {
+    if (workspace->chore)
+        workspace->chore->progress.cancelled = true;
+}
+
 static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
     Job *job = *slot;
     if (!job || (!wait && !job->ended))

@@ -26,6 +26,7 @@ const char *job_title(const Job *job);
 const Progress *job_progress(const Job *job);
 // Asks the job to stop and keep what it has.
 void job_cancel(Workspace *workspace);
+void job_cancel_chore(Workspace *workspace);
 // If the job has ended, or `wait` says to wait for that, hands its result to the workspace.
 bool job_collect(Workspace *workspace, bool wait, Error *error);
 // Waits for the chore, whose end may start another.

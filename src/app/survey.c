@@ -7,6 +7,7 @@
 
 // Multiply-adds that are done without being asked for: a fraction of a second.
 static const double UNASKED_WORK = 1.5e10;
+static const char CHORE_TITLE[] = "coverage";
 
 Suite *suite_new(void) {
     Suite *suite = NEW(Suite, 1);
@@ -45,7 +46,7 @@ size_t suite_find(const Suite *suite, Member member) {
     return NOT_FOUND;
 }
 
-static void forget_tallies(Survey *survey) {
+void survey_forget_tallies(Survey *survey) {
     for (MetricId id = 0; id < METRICS; id++)
         tally_free(&survey->tallies[id]);
     suite_release(survey->suite);
@@ -59,7 +60,7 @@ static void measured_free(Measured *measured) {
 }
 
 void survey_free(Survey *survey) {
-    forget_tallies(survey);
+    survey_forget_tallies(survey);
     for (size_t k = 0; k < survey->measured_count; k++)
         measured_free(&survey->measured[k]);
     free(survey->measured);
@@ -105,7 +106,8 @@ static bool keep_measured(void *data, Workspace *workspace, Error *error) {
     Measuring *job = data;
     Survey *survey = &workspace->survey;
     survey->failure = job->failure;
-    if (!*job->failure.message) {
+    // A count that was stopped has only some of the inputs.
+    if (!*job->failure.message && job->measured.summaries.count == job->measured.data->count) {
         APPEND(survey->measured, survey->measured_count, job->measured);
         job->measured = (Measured){0};
     }
@@ -138,7 +140,7 @@ static void start_measuring(Workspace *workspace, Dataset *data) {
     Measuring *job = NEW(Measuring, 1);
     *job = (Measuring){workspace->session->engine,
                        {dataset_retain(data), survey->cell, counts_padding(&survey->settings)}};
-    job_start(workspace, "coverage", &kind, job, &survey->failure);
+    job_start(workspace, CHORE_TITLE, &kind, job, &survey->failure);
 }
 
 // How many members the tallied suite and the new one begin with alike.
@@ -175,6 +177,7 @@ static void retally(Workspace *workspace, const Criteria *before) {
     suite_release(survey->suite);
     survey->suite = suite;
     survey->ready = true;
+    survey->stopped = false;
 }
 
 static void follow_input(Workspace *workspace) {
@@ -215,7 +218,7 @@ void survey_follow(Workspace *workspace) {
                  counts_padding(&survey->settings) != counts_padding(&state->settings);
     bool stale = moved || !survey->ready || !settings_equal(&survey->settings, &state->settings);
     if (moved) {
-        forget_tallies(survey);
+        survey_forget_tallies(survey);
         survey->current_version = 0;
     }
     if (stale) {
@@ -227,7 +230,9 @@ void survey_follow(Workspace *workspace) {
     follow_input(workspace);
     if (!stale && survey->suite == state->suite)
         return;
-    survey->wanted = survey->wanted || string_equal(workspace->view, "coverage");
+    bool in_sight = string_equal(workspace->view, "coverage");
+    survey->stopped = survey->stopped && in_sight;
+    survey->wanted = (survey->wanted || in_sight) && !survey->stopped;
     double work = 0;
     Dataset *missing = first_missing(workspace, &work);
     const Summaries *reference = find_measured(survey, profiled_data(workspace->session)),
@@ -241,14 +246,25 @@ void survey_follow(Workspace *workspace) {
     if (!missing)
         retally(workspace, &before);
     else if (stale && survey->suite && !criteria_all_agree(&before, &survey->criteria))
-        forget_tallies(survey);
-    if (missing && !workspace->chore && !*survey->failure.message &&
+        survey_forget_tallies(survey);
+    if (missing && !workspace->chore && !*survey->failure.message && !survey->stopped &&
         (survey->wanted || (work < UNASKED_WORK && !workspace->unwatched)))
         start_measuring(workspace, missing);
 }
 
+bool survey_stop(Workspace *workspace) {
+    Survey *survey = &workspace->survey;
+    if (survey->ready || survey->stopped || !workspace->chore || !string_equal(workspace->view, "coverage"))
+        return false;
+    survey->stopped = true;
+    if (string_equal(job_title(workspace->chore), CHORE_TITLE))
+        job_cancel_chore(workspace);
+    return true;
+}
+
 bool survey_require(Workspace *workspace, Error *error) {
     Survey *survey = &workspace->survey;
+    survey->stopped = false;
     survey->wanted = true;
     survey_follow(workspace);
     while (!survey->ready && workspace->chore && !workspace->handling_key)

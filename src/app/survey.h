@@ -32,6 +32,7 @@ typedef struct {
     Measured *measured; // every data set that has been run so far
     size_t measured_count;
     bool wanted;   // the user has asked, so it is measured however long that takes
+    bool stopped;  // by the user, until they leave the view or something needs the count
     Error failure; // why it could not be; the message is empty otherwise
 
     // Without `ready` only the criteria hold, and only those that need no reference.
@@ -60,6 +61,10 @@ void survey_free(Survey *survey);
 void survey_take_measured(Survey *survey, Survey *old);
 // Catches up with the workspace, and starts any measuring that is due in the background.
 void survey_follow(Workspace *workspace);
+// Stops the count that the Coverage view is waiting for. False if it is waiting for none.
+bool survey_stop(Workspace *workspace);
+// Has the suite tallied again, after its labels have changed.
+void survey_forget_tallies(Survey *survey);
 // Waits for the survey to be ready. A key does not wait, and gets an error instead.
 bool survey_require(Workspace *workspace, Error *error);
 

@@ -167,6 +167,10 @@ static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
     } else if (workspace->job || workspace->awaits_survey) {
         job_cancel(workspace);
         strings_free(&workspace->script);
+        if (!workspace->job)
+            survey_stop(workspace);
+    } else if (survey_stop(workspace)) {
+        workspace_say(workspace, MESSAGE_INFO, "Stopped counting coverage.");
     } else if (workspace->playing) {
         workspace->playing = false;
     } else if (workspace_span(workspace).end) {

@@ -100,6 +100,47 @@ TEST(labels_are_written_as_typed_corrected_and_resumed) {
     REQUIRE(string_equal(read_text(path), HEAD) && explorer->workspace.triage.labelled == 0);
 }
 
+// The first digits are 7 and 2, and the model reads both rightly.
+TEST(typed_labels_reach_the_other_views_at_once) {
+    Explorer *explorer = open_digits();
+    label_into(explorer, scratch_path("shared.csv"));
+    enter(explorer, "input 1; label 5");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "true 5 ✗ says 2");
+    enter(explorer, "errors; choose");
+    REQUIRE(value_of(explorer, "input") == 1);
+    enter(explorer, "suite clear; suite add 1; metric neuron");
+    const Tally *tally = &explorer->workspace.survey.tallies[METRIC_NEURON];
+    enter(explorer, "label 4");
+    for (size_t k = 0; k < tally->total; k++)
+        REQUIRE(tally->classes[k] == (tally->hits[k] ? 1U << 4 : 0));
+    enter(explorer, "label none");
+    REQUIRE(value_of(explorer, "label") == 2);
+
+    explorer = open_explorer("--sample sensor --range 0:5");
+    label_into(explorer, scratch_path("shared-values.csv"));
+    enter(explorer, "label -3.5");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "true -3.5");
+}
+
+TEST(data_without_labels_gains_them_and_a_scene_forgets_them) {
+    Explorer *explorer = open_explorer("--sample digits --range 0:9 --reference-range 0:20 --labels '%s'",
+                                       scratch_text("none.csv", HEAD));
+    Dataset *data = explorer->workspace.session->data;
+    enter(explorer, "label 7; label none");
+    REQUIRE(!data->labels);
+    REQUIRE_CONTAINS(refuse(explorer, "errors"), "needs the true answers");
+    enter(explorer, "label 7");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "true 7 ✓");
+    REQUIRE(dataset_labelled(data) == 1);
+
+    enter(explorer, "lesson 1");
+    label_into(explorer, scratch_path("scene.csv"));
+    enter(explorer, "label plus");
+    REQUIRE(value_of(explorer, "label") == 1);
+    enter(explorer, "scene reset");
+    REQUIRE(value_of(explorer, "label") == 0);
+}
+
 TEST(labels_take_names_and_values) {
     Explorer *explorer = open_explorer("--sample reviews --range 10:20 --reference-range 0:20");
     label_into(explorer, scratch_text("names.csv", HEAD "900,0\n"));
@@ -170,6 +211,7 @@ TEST(a_bad_labels_file_names_its_line) {
 
 RUN_TESTS(CASE(r_ranks_and_enter_steps_through), CASE(methods_stand_side_by_side_as_the_command_scores_them),
           CASE(deepvec_shows_its_turns_and_the_earlier_twin), CASE(every_sample_draws_at_every_size),
-          CASE(labels_are_written_as_typed_corrected_and_resumed), CASE(labels_take_names_and_values),
+          CASE(labels_are_written_as_typed_corrected_and_resumed), CASE(typed_labels_reach_the_other_views_at_once),
+          CASE(data_without_labels_gains_them_and_a_scene_forgets_them), CASE(labels_take_names_and_values),
           CASE(a_failed_write_loses_no_label_and_no_other_file), CASE(scores_count_only_the_inputs_of_a_version_1_file),
           CASE(a_bad_labels_file_names_its_line))

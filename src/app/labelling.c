@@ -26,29 +26,35 @@ char *labelling_default_path(const Session *session) {
 }
 
 static void merge_known(Labelling *labelling, const Session *session) {
-    const Task *task = &session->task;
-    const Dataset *data = session->data;
-    for (size_t position = 0; position < data->count; position++) {
-        float *known = label_sheet_row(&labelling->known, position);
-        memcpy(known, label_sheet_row(&labelling->typed, data->first + position), label_width(task) * sizeof *known);
+    for (size_t position = 0; position < session->data->count; position++) {
+        const float *typed = label_sheet_row(&labelling->typed, session->data->first + position);
         // A file that is being edited stands in the place of what --labels read from it.
-        if (!isnan(*known) || !dataset_has_label(data, position) || labelling->replaces_own)
-            continue;
-        for (size_t k = 0; k < label_width(task); k++)
-            known[k] = task->kind == TASK_CLASSIFY ? (float)task_true_class(task, data, position, task->rows - 1)
-                                                   : task_true_value(task, data, position, task->rows - 1, k);
+        memcpy(label_sheet_row(&labelling->known, position),
+               !isnan(*typed) || labelling->replaces_own ? typed : label_sheet_row(&labelling->own, position),
+               labelling->known.width * sizeof *typed);
     }
+    labelling->is_unshared = true;
+}
+
+static void read_own(LabelSheet *own, const Task *task, const Dataset *data) {
+    for (size_t position = 0; position < data->count; position++)
+        for (size_t k = 0; k < own->width && dataset_has_label(data, position); k++)
+            label_sheet_row(own, position)[k] = task->kind == TASK_CLASSIFY
+                                                    ? (float)task_true_class(task, data, position, task->rows - 1)
+                                                    : task_true_value(task, data, position, task->rows - 1, k);
 }
 
 bool labelling_init(Labelling *labelling, const Session *session, Error *error) {
     size_t width = label_width(&session->task);
-    bool ok = label_sheet_init(&labelling->typed, session->data->total, width, error) &&
-              label_sheet_init(&labelling->known, session->data->count, width, error);
-    if (ok)
-        merge_known(labelling, session);
-    else
+    if (!label_sheet_init(&labelling->typed, session->data->total, width, error) ||
+        !label_sheet_init(&labelling->own, session->data->count, width, error) ||
+        !label_sheet_init(&labelling->known, session->data->count, width, error)) {
         labelling_free(labelling);
-    return ok;
+        return false;
+    }
+    read_own(&labelling->own, &session->task, session->data);
+    merge_known(labelling, session);
+    return true;
 }
 
 void labelling_free(Labelling *labelling) {
@@ -56,6 +62,7 @@ void labelling_free(Labelling *labelling) {
     free(labelling->copy);
     free(labelling->unsaved);
     label_sheet_free(&labelling->typed);
+    label_sheet_free(&labelling->own);
     label_sheet_free(&labelling->known);
     *labelling = (Labelling){0};
 }

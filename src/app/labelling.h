@@ -11,7 +11,9 @@ typedef struct {
     size_t unsaved_count;
     char *copy;         // where the labels went instead, or NULL
     bool copy_is_whole; // it has the latest of them too
-    LabelSheet known;   // by position: the typed label, or else DATA's own for the last output row
+    LabelSheet own;     // by position: DATA's own labels for the last output row, as it was opened
+    LabelSheet known;   // by position: the typed label, or else its own
+    bool is_unshared;   // `known` may have changed since labelling_share
     bool replaces_own;  // DATA's own labels came from the file, so one taken back is gone
 } Labelling;
 
@@ -31,5 +33,9 @@ bool labelling_set(Labelling *labelling, const Session *session, size_t position
 size_t labelling_at_risk(Labelling *labelling, const Session *session);
 // Before the program ends. The error says where the unsaved labels are, or else spells them out.
 bool labelling_finish(Labelling *labelling, const Session *session, Error *error);
+// Puts the known labels into DATA, and says whether that changed it. No job may be running.
+bool labelling_share(Labelling *labelling, const Session *session);
+// Gives DATA its own labels back, since the session may be shown again.
+void labelling_withdraw(const Labelling *labelling, const Session *session);
 // "" for an input without one.
 Phrase labelling_text(const Labelling *labelling, const Task *task, size_t position);

@@ -33,6 +33,7 @@ librnnscope_a_SOURCES += \
 	src/app/job.h \
 	src/app/judging.c \
 	src/app/judging.h \
+	src/app/label_sharing.c \
 	src/app/labelling.c \
 	src/app/labelling.h \
 	src/app/lesson.c \

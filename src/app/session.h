@@ -1,4 +1,5 @@
 // A setup, opened: the model, its engine and its data. Immutable, so jobs share it by reference count.
+// The one exception is labelling_share, between jobs.
 #pragma once
 
 #include "app/setup.h"

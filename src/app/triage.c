@@ -54,6 +54,9 @@ void triage_judge(Triage *triage) {
 
 void triage_follow(Workspace *workspace) {
     Triage *triage = &workspace->triage;
+    // Other threads read DATA, so a label waits for them to end.
+    if (!workspace->job && !workspace->chore && labelling_share(&triage->labels, workspace->session))
+        survey_forget_tallies(&workspace->survey);
     if (!triage->count || !workspace_on_data(workspace))
         return;
     const Ranking *ranking = triage_entrant(triage)->ranking;

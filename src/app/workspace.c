@@ -27,6 +27,7 @@ static void close_session(Workspace *workspace) {
     survey_free(&workspace->survey);
     mutation_free(&workspace->mutation);
     comparison_free(&workspace->comparison);
+    labelling_withdraw(&workspace->triage.labels, workspace->session);
     triage_free(&workspace->triage);
     explanation_free(&workspace->explanation);
     free(workspace->earlier_view);

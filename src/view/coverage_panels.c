@@ -9,6 +9,10 @@ void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey) {
     pen_write(&top, ink(grid, INK_TEXT), "%s ", counted(survey->suite->count, "input").text);
     size_t first = 0;
     Range rows = scroll_to(&first, (size_t)MAX(inside.height, 1), (Range){0, METRICS}, survey->metric);
+    Pen edge = panel_bottom(grid, area);
+    if (rows.end - rows.begin < METRICS)
+        pen_write(&edge, ink(grid, INK_DIM), " %s %zu more ", rows.end < METRICS ? "↓" : "↑",
+                  rows.end < METRICS ? METRICS - rows.end : rows.begin);
     for (MetricId id = (MetricId)rows.begin; id < rows.end; id++) {
         const Tally *tally = &survey->tallies[id];
         Rect row = cut_top(&inside, 1);
@@ -26,7 +30,9 @@ void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey) {
         Phrase counts = phrase("%zu/%zu", tally->covered, tally->total);
         pen_write_right(&pen, ink(grid, INK_TEXT), "%*s", survey->criteria.totals[METRIC_KMNC] < 1000 ? 8 : 10,
                         counts.text);
-        draw_meter(&pen, pen_room(&pen), (double)tally->covered / (double)tally->total,
+        // Only full coverage fills the meter, and only none leaves it empty.
+        double cell = 1.0 / MAX(pen_room(&pen), 2), share = (double)tally->covered / (double)tally->total;
+        draw_meter(&pen, pen_room(&pen), share > 0 && share < 1 ? CLAMP(share, cell, 1 - cell) : share,
                    ink(grid, tally->covered == tally->total ? INK_GOOD : INK_TITLE));
     }
 }
@@ -35,6 +41,8 @@ void draw_growth_panel(Grid *grid, Rect area, const Survey *survey) {
     const Tally *tally = &survey->tallies[survey->metric];
     Rect inside = draw_panel(grid, area, "covered, by inputs");
     Pen bottom = panel_bottom(grid, area);
+    if (!tally->inputs)
+        grid_paragraph(grid, inside, ink(grid, INK_DIM), "A curve grows here as inputs are added.");
     if (is_empty(inside) || !tally->inputs || !tally->total)
         return;
     Rect labels = cut_left(&inside, (int)string_width(phrase("%zu ", tally->total).text));
@@ -56,8 +64,8 @@ void draw_growth_panel(Grid *grid, Rect area, const Survey *survey) {
     Pen high = pen_at(grid, labels, 0), low = pen_at(grid, labels, labels.height > 1 ? labels.height - 1 : -1);
     pen_write(&high, ink(grid, INK_DIM), "%zu", tally->total);
     pen_write_right(&low, ink(grid, INK_DIM), "0 ");
-    pen_write_right(&bottom, ink(grid, INK_DIM), " %s to %s ", logarithmic ? "log scale, 1" : "0",
-                    counted(tally->inputs, "input").text);
+    pen_write_right(&bottom, ink(grid, INK_DIM), logarithmic ? " 1 to %s, log scale " : " 0 to %s ",
+                    logarithmic ? with_commas(tally->inputs).text : counted(tally->inputs, "input").text);
 }
 
 void draw_classes_panel(Grid *grid, Rect area, const Survey *survey, const Task *task) {
@@ -130,46 +138,67 @@ static int bin_of(float value, Bounds bounds, int bins) {
     return span > 0 ? (int)CLAMP(((double)value - bounds.low) / span * bins, 0, bins - 1) : bins / 2;
 }
 
+static bool is_beyond(float value, const float *cuts, size_t cut_count) {
+    return cut_count && (value > cuts[cut_count - 1] || (cut_count > 1 && value < cuts[0]));
+}
+
+static Phrase edge_value(float value, Bounds bounds) {
+    return bounds.high - bounds.low < 0.2F ? phrase("%.3g", value) : short_number(value);
+}
+
+// A log scale keeps the rare values, which are the ones that matter, in sight.
+static void draw_histogram(Grid *grid, Rect area, const Survey *survey, const float *values, size_t count,
+                           Bounds bounds) {
+    const Metric *metric = &metrics[survey->metric];
+    float cuts[MOST_SYMBOLS], *bins = NEW(float, (size_t)area.width), tallest = 1;
+    bool *met = NEW(bool, (size_t)area.width);
+    size_t cut_count = list_cuts(&survey->criteria, survey->metric, cuts);
+    for (size_t k = 0; k < count; k++) {
+        if (!isfinite(values[k]))
+            continue;
+        int bin = bin_of(values[k], bounds, area.width);
+        tallest = fmaxf(tallest, ++bins[bin]);
+        met[bin] |= metric->has_threshold && is_beyond(values[k], cuts, cut_count);
+    }
+    for (size_t k = 0; k < cut_count; k++) { // behind the bars, so that it hides none
+        int x = area.x + bin_of(cuts[k], bounds, area.width);
+        grid_fill(grid, (Rect){x, area.y, 1, area.height}, L'│', with(ink(grid, INK_ACCENT), BOLD));
+        grid_put(grid, x, area.y + area.height, L'▲', with(ink(grid, INK_ACCENT), BOLD));
+    }
+    for (int bin = 0; bin < area.width; bin++) {
+        bool is_cut = grid_at(grid, area.x + bin, area.y)->code == L'│';
+        draw_column(grid, (Rect){area.x + bin, area.y, 1, area.height}, 0.85 * log1pf(bins[bin]) / log1pf(tallest),
+                    ink(grid, is_cut                  ? INK_ACCENT
+                              : met[bin]              ? INK_GOOD
+                              : metric->has_threshold ? INK_BORDER
+                                                      : INK_TITLE));
+    }
+    free(met);
+    free(bins);
+}
+
 void draw_distribution_panel(Grid *grid, Rect area, const Survey *survey) {
     MetricId id = survey->metric;
     Rect inside = draw_panel(grid, area, metrics[id].measure_name);
     if (is_empty(inside))
         return;
     size_t count;
-    float cuts[MOST_SYMBOLS], *values = gather_measures(survey, &count), *bins = NEW(float, (size_t)inside.width),
-                              tallest = 1;
+    float cuts[MOST_SYMBOLS], *values = gather_measures(survey, &count);
     size_t cut_count = list_cuts(&survey->criteria, id, cuts);
-    Bounds bounds = line_bounds((Line){cuts, 1}, (Range){0, cut_count},
-                                line_bounds((Line){values, 1}, (Range){0, count}, NO_BOUNDS));
-    for (size_t k = 0; k < count; k++) {
-        if (isfinite(values[k])) {
-            float *bin = &bins[bin_of(values[k], bounds, inside.width)];
-            tallest = fmaxf(tallest, ++*bin);
-        }
-    }
-    for (int bin = 0; bin < inside.width; bin++) {
-        // A log scale keeps the rare values, which are the ones that matter, in sight.
-        bool beyond = metrics[id].has_threshold && cut_count &&
-                      (bin > bin_of(cuts[cut_count - 1], bounds, inside.width) ||
-                       (cut_count > 1 && bin < bin_of(cuts[0], bounds, inside.width)));
-        draw_column(grid, (Rect){inside.x + bin, inside.y, 1, inside.height}, log1pf(bins[bin]) / log1pf(tallest),
-                    ink(grid, beyond                      ? INK_GOOD
-                              : metrics[id].has_threshold ? INK_DIM
-                                                          : INK_TITLE));
-    }
+    Bounds seen = line_bounds((Line){values, 1}, (Range){0, count}, NO_BOUNDS),
+           bounds = line_bounds((Line){cuts, 1}, (Range){0, cut_count}, seen);
     Pen top = panel_top(grid, area, metrics[id].measure_name), bottom = panel_bottom(grid, area);
-    if (bounds.low <= bounds.high) {
-        pen_write(&bottom, ink(grid, INK_DIM), " %.2g ", bounds.low);
-        pen_write_right(&bottom, ink(grid, INK_DIM), " %.3g ", bounds.high);
-    }
-    for (size_t k = 0; k < cut_count; k++)
-        grid_fill(grid, (Rect){inside.x + bin_of(cuts[k], bounds, inside.width), inside.y, 1, inside.height}, L'│',
-                  with(ink(grid, INK_ACCENT), BOLD));
     if (metrics[id].has_threshold && cut_count)
         pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " threshold %.4g ", survey->criteria.thresholds[id]);
-    pen_write_right(&top, ink(grid, INK_DIM), " log counts ");
+    if (seen.low <= seen.high) {
+        pen_write_right(&top, ink(grid, INK_DIM), " log counts ");
+        draw_histogram(grid, inside, survey, values, count, bounds);
+        pen_write(&bottom, ink(grid, INK_DIM), " %s ", edge_value(bounds.low, bounds).text);
+        pen_write_right(&bottom, ink(grid, INK_DIM), " %s ", edge_value(bounds.high, bounds).text);
+    } else {
+        grid_paragraph(grid, inside, ink(grid, INK_DIM), "The suite has no values to count.");
+    }
     free(values);
-    free(bins);
 }
 
 void draw_spelling_panel(Grid *grid, Rect area, const Survey *survey) {

@@ -75,8 +75,11 @@ void draw_step_hits(Grid *grid, Rect area, Axis axis, const Hits *hits) {
 
 void write_word_shape(Pen *pen, const Criteria *criteria, MetricId id, size_t word, Style style) {
     size_t top = word_symbols(criteria, id) - 1;
-    for (size_t place = 0; place < word_length(criteria, id); place++)
-        pen_put(pen, L'▁' + (int32_t)((top < 5 ? 4 : 7) * word_symbol(criteria, id, word, place) / top), style);
+    for (size_t place = 0; place < word_length(criteria, id); place++) {
+        size_t symbol = word_symbol(criteria, id, word, place);
+        pen_put(pen, pen->grid->ascii ? 'a' + (int32_t)symbol : L'▁' + (int32_t)((top < 5 ? 4 : 7) * symbol / top),
+                style);
+    }
 }
 
 // How the conditions are laid out: `columns` across, each `width` cells wide, in bands of `rows`.
@@ -119,7 +122,7 @@ static void draw_word(Grid *grid, Rect cell, const Hits *hits, size_t word, uint
     pen_put(&pen, chosen ? L'▶' : ' ', with(ink(grid, INK_ACCENT), BOLD));
     write_word_shape(&pen, hits->criteria, hits->id, word,
                      chosen ? ink(grid, INK_ACCENT)
-                     : open ? ink(grid, INK_BORDER)
+                     : open ? ink(grid, grid->ascii ? INK_DIM : INK_BORDER)
                             : style);
     if (open || look.code == '+')
         pen_put(&pen, look.code, look.style);
@@ -180,8 +183,8 @@ void write_hits_legend(Pen *pen, const Hits *hits) {
     pen_write(pen, ink(grid, INK_DIM), " open ");
     if (!hits->tally->covered)
         return;
-    pen_write(pen, ink(grid, INK_DIM), " 1 ");
-    for (int level = 0; level < 4; level++) {
+    pen_write(pen, ink(grid, INK_DIM), most > 1 ? " 1 " : " ");
+    for (int level = 0; level < (most > 1 ? 4 : 1); level++) {
         double share = most > 1 ? 0.25 * (level + 1) : heat_share(1, 1);
         pen_put(pen, grid->shaded ? (const int32_t[]){L'░', L'▒', L'▓', L'█'}[lround(4 * share) - 1] : L'█',
                 grid->shaded ? ink(grid, INK_GOOD) : coloured(grid, theme_ramp(grid->theme, RAMP_GATE, share)));

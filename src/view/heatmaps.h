@@ -19,5 +19,5 @@ size_t draw_hit_grid(Grid *grid, Rect area, const Hits *hits);
 // The rows that the whole of that grid takes at this width.
 int hit_grid_rows(const Hits *hits, int width);
 void write_hits_legend(Pen *pen, const Hits *hits);
-// A bar for each symbol.
+// A bar for each symbol, or in ASCII its letter.
 void write_word_shape(Pen *pen, const Criteria *criteria, MetricId id, size_t word, Style style);

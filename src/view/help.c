@@ -4,6 +4,21 @@
 
 #include <string.h>
 
+static bool needs_model(const Command *command, const Strings *words) {
+    if (string_equal(command->name, "view"))
+        return !view_find(words->items[1], &(Error){0})->needs_no_model;
+    return (command->flags & NEEDS_MODEL) ||
+           choice_index("set|scene|answer|results|next|previous", command->name) != NOT_FOUND;
+}
+
+// A view repeats a common binding to put it in its footer.
+static bool repeats(const Binding *own, const Binding *binding) {
+    for (; own && own->keys; own++)
+        if (own != binding && string_equal(own->keys, binding->keys) && string_equal(own->command, binding->command))
+            return true;
+    return false;
+}
+
 static void add_bindings(const Explorer *explorer, const Binding *table, Report *report) {
     const View *view = current_view(explorer);
     for (; table && table->keys; table++) {
@@ -18,7 +33,7 @@ static void add_bindings(const Explorer *explorer, const Binding *table, Report 
         Strings words = split_words(table->command);
         const Setting *row = string_equal(words.items[0], "set") ? setting_find(words.items[1], &(Error){0}) : NULL;
         const Command *command = command_find(words.items[words.count > 1 && string_equal(words.items[0], "prompt")]);
-        if (keys.count)
+        if (keys.count && !repeats(view->keys, table) && (explorer->workspace.session || !needs_model(command, &words)))
             report_row(report, "%s\t%s\t%s", spelled, table->command, row ? row->help : command->summary);
         strings_free(&words);
         free(spelled);
@@ -84,13 +99,21 @@ static void help_expressions(const Explorer *explorer, Report *report) {
         report_row(report, "%s", rows[k]);
 }
 
+static void help_metrics(const Explorer *explorer, Report *report) {
+    (void)explorer;
+    report_row(report, "#The coverage metrics, and what each asks of a suite");
+    for (MetricId id = 0; id < METRICS; id++)
+        report_row(report, "%s\t%s", metrics[id].name, metrics[id].question);
+}
+
 static const struct {
     const char *name;
     void (*write)(const Explorer *explorer, Report *report);
 } topics[] = {{"keys", help_keys},
               {"commands", help_commands_topic},
               {"settings", help_settings},
-              {"expressions", help_expressions}};
+              {"expressions", help_expressions},
+              {"metrics", help_metrics}};
 
 static void help_command(const Explorer *explorer, const Command *command, Report *report) {
     report_row(report, "#%s %s", command->name, command->operands);
@@ -107,6 +130,10 @@ static void help_command(const Explorer *explorer, const Command *command, Repor
 static void help_view(const Explorer *explorer, const View *view, Report *report) {
     report_row(report, "%s", view->about);
     report_end_table(report);
+    if (view == &coverage_view) {
+        help_metrics(explorer, report);
+        report_end_table(report);
+    }
     report_row(report, "More: help commands, help settings, help expressions, help COMMAND.");
     report_end_table(report);
     if (view == current_view(explorer))
@@ -151,7 +178,7 @@ static bool act_help(Workspace *workspace, const Call *call, Error *error) {
 }
 
 const Command help_commands[] = {
-    {"help", "[TOPIC]", "explain this view, a command, or keys, commands, settings or expressions", 0, act_help,
-     complete_help},
+    {"help", "[TOPIC]", "explain this view, a command, or keys, commands, settings, expressions or metrics", 0,
+     act_help, complete_help},
     {0},
 };

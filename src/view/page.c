@@ -2,6 +2,8 @@
 #include "rnnscope/memory.h"
 #include "view/view.h"
 
+#include <string.h>
+
 const Binding page_bindings[] = {
     {"Down j WheelDown", "scroll +1", "move", "↑↓"},
     {"Up k WheelUp", "scroll -1"},
@@ -39,6 +41,12 @@ void page_scroll(Page *page, long by) {
         page->top = by < 0 ? 0 : page->lines.count;
 }
 
+// Where the first column of a table's row ends, in bytes; 0 for a sentence.
+static int first_column(const char *line) {
+    const char *gap = strstr(line + strspn(line, " "), "  ");
+    return gap ? (int)(gap - line) : 0;
+}
+
 void draw_list(Grid *grid, Rect area, Page *page) {
     size_t rows = (size_t)MAX(area.height, 1), count = page->lines.count;
     page->top = MIN(page->top, count - MIN(rows, count));
@@ -58,7 +66,10 @@ void draw_list(Grid *grid, Rect area, Page *page) {
             grid_fill(grid, row, ' ', style);
             grid_put(grid, row.x, row.y, L'▸', style);
         }
-        pen_write(&pen, style, "%s", page->lines.items[line] + heading);
+        const char *text = page->lines.items[line] + heading;
+        int key = heading || choosable(page, page->selected) ? 0 : first_column(text);
+        pen_write(&pen, ink(grid, INK_ACCENT), "%.*s", key, text);
+        pen_write(&pen, style, "%s", text + key);
     }
 }
 
@@ -101,7 +112,9 @@ void draw_page(Grid *grid, Rect area, Page *page) {
     int width = (int)string_width(page->title) + 2;
     for (size_t line = 0; line < MIN(page->lines.count, MOST_WRAPPED); line++)
         width = MAX(width, (int)string_width(page->lines.items[line]));
-    width = CLAMP(width, 30, MIN(area.width - 6, 110));
+    // A page that would leave only slivers of the view takes the whole width.
+    width = CLAMP(width, 30, 110);
+    width = width > area.width - 10 ? area.width - 4 : width;
     bool is_text = !choosable(page, page->selected) && page->lines.count <= MOST_WRAPPED;
     Page text = {.lines = is_text ? wrap_lines(&page->lines, width) : (Strings){0}, .top = page->top},
          *shown_page = is_text ? &text : page;

@@ -23,7 +23,7 @@ static void draw_method_row(const Triage *triage, Grid *grid, Rect row, size_t i
     pen_write_right(&pen, ink(grid, INK_DIM), "%6.2f", ranking->seconds);
     if (triage->labelled) {
         Detection found = detection_of(&triage->faults, ranking->order, triage->budget);
-        pen_write_right(&pen, style, "%7zu%6s%6s%6zu", found.faults, share_or_dash(found.trc).text,
+        pen_write_right(&pen, style, "%6zu%7s%7s%6zu", found.faults, share_or_dash(found.trc).text,
                         share_or_dash(found.apfd).text, found.kinds);
     }
     pen_write(&pen, triage->count >= SERIES_COLOURS ? style : method_style(triage, grid, index), "%s",
@@ -41,7 +41,7 @@ void draw_methods_panel(const Triage *triage, Grid *grid, Rect area) {
     if (triage->labelled)
         pen_write_right(&top, ink(grid, INK_TEXT), " %s in %s labelled ", counted(triage->faults.total, "fault").text,
                         with_commas(triage->labelled).text);
-    pen_write_right(&heading, ink(grid, INK_DIM), "%s  secs", triage->labelled ? "faults   TRC  APFD kinds" : "");
+    pen_write_right(&heading, ink(grid, INK_DIM), "%s  secs", triage->labelled ? "faults    TRC   APFD kinds" : "");
     size_t rows = MIN((size_t)inside.height, triage->count), first = triage->chosen - MIN(triage->chosen, rows / 2);
     Range in_sight = scroll_to(&first, rows, (Range){0, triage->count}, triage->chosen);
     for (size_t index = in_sight.begin; index < in_sight.end; index++)

@@ -170,7 +170,7 @@ void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *
         draw_row(workspace, grid, cut_top(&inside, 1), widths, place);
 }
 
-static void draw_thumbnail(Grid *grid, Rect area, const Dataset *data, size_t position) {
+void draw_thumbnail(Grid *grid, Rect area, const Dataset *data, size_t position) {
     float *x = read_input(data, position), *pixels = NEW(float, (size_t)(2 * area.height * area.width));
     Bounds bounds = line_bounds((Line){x, 1}, (Range){0, data->steps * data->features}, NO_BOUNDS);
     Axis down = {0, data->steps, 2 * area.height}, across = {0, data->features, area.width};

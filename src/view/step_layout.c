@@ -6,6 +6,7 @@ enum {
     FRAME = 2,
     LEAST_READOUT = 5,
     LEAST_UNIT = 6,
+    EQUATIONS = 2,
     ROOMY_UNIT = 13,
     LEAST_NOTES = 4,
     SIDE_WIDTH = 28,
@@ -20,7 +21,9 @@ Rect step_input_room(Rect area, bool picture) {
 
 static Rect cut_gates(Rect *column, StepNeeds needs, int reserved) {
     int rows = needs.tall_signals ? CLAMP((column->height - FRAME - reserved) / needs.signals, 1, 4) : 1;
-    return cut_top(column, FRAME + needs.signals * (rows == 3 ? 2 : rows));
+    // The last signals are changes of the others, and matter less than the unit's arithmetic.
+    return cut_top(column, MIN(FRAME + needs.signals * (rows == 3 ? 2 : rows),
+                               MAX(column->height - FRAME - EQUATIONS, FRAME + needs.signals - 2)));
 }
 
 static StepLayout beside_picture(Rect area, StepNeeds needs) {

@@ -3,8 +3,9 @@
 #include "rnnscope/memory.h"
 #include "view/coverage_panels.h"
 #include "view/heatmaps.h"
+#include "view/rank_panels.h"
 
-enum { GUTTER = 6 };
+enum { GUTTER = 6, LEAST_THUMBNAIL = 8 };
 
 // This input's measure at each step, with the threshold across it.
 static void draw_own_measure(Grid *grid, Rect area, Axis axis, const Survey *survey) {
@@ -21,10 +22,14 @@ static void draw_own_measure(Grid *grid, Rect area, Axis axis, const Survey *sur
                            : NAN;
     float top = fmaxf(line_bounds((Line){values, 1}, steps, (Bounds){0, 1e-6F}).high, 1.15F * threshold);
     draw_level(grid, area, (Bounds){0, top}, threshold, ink(grid, INK_ACCENT));
+    int level = isnan(threshold) ? -1 : (int)lround((1.0 - CLAMP(threshold / top, 0, 1)) * (4 * area.height - 1)) / 4;
+    Pen label =
+        pen_at(grid, (Rect){area.x - GUTTER, area.y, GUTTER - 1, area.height}, level + 1 < area.height ? level : -1);
+    pen_write_right(&label, ink(grid, INK_ACCENT), "%s", short_number(threshold).text);
     for (int cell = 0; cell < axis.cells; cell++) {
         float value = line_bounds((Line){values, 1}, axis_items(axis, cell), (Bounds){0, 0}).high;
         draw_column(grid, (Rect){area.x + cell, area.y, 1, area.height}, value / top,
-                    ink(grid, value > threshold ? INK_GOOD : INK_DIM));
+                    ink(grid, value > threshold ? INK_GOOD : INK_BORDER));
     }
     free(values);
 }
@@ -34,32 +39,68 @@ static Rect labelled(Grid *grid, Rect row, const char *label) {
     return row;
 }
 
+// The input over its steps. Tokens too wide for their columns run as text instead, around the cursor.
+static void draw_input_over(const Scene *scene, Rect *area, Axis axis) {
+    bool flows = scene_has_tokens(scene) && (axis.count > (size_t)axis.cells || input_strip_rows(scene, axis, 2) > 1);
+    int rows = area->height < 3 ? 0
+               : flows          ? MIN(token_rows(scene, axis.cells) / 2, area->height / 3)
+                                : input_strip_rows(scene, axis, area->height / 2);
+    Rect input = labelled(scene->grid, cut_top(area, rows),
+                          scene->source->kind == DATA_IMAGE && rows > 2 ? "input, on its side" : "input");
+    if (!is_empty(input) && flows)
+        draw_tokens(scene, input, &(Tint){0});
+    else if (!is_empty(input))
+        draw_input_strip(scene, input, axis, &(Tint){0});
+}
+
+// Upright, in the room that the steps leave. False if there is too little.
+static bool draw_picture_beside(const Scene *scene, Rect room) {
+    const Dataset *data = scene->source;
+    int height = MIN(room.height, (int)((size_t)MAX(room.width - 1, 0) * data->steps / data->features / 2)),
+        width = (int)(2 * (size_t)height * data->features / data->steps);
+    if (data->kind != DATA_IMAGE || width < LEAST_THUMBNAIL)
+        return false;
+    room = cut_right(&room, width);
+    draw_thumbnail(scene->grid, cut_top(&room, height), data, scene->position);
+    return true;
+}
+
 static void draw_steps(Explorer *explorer, Grid *grid, Rect area, const Hits *hits) {
     Scene scene = scene_of(explorer, grid);
     const Survey *survey = &explorer->workspace.survey;
     Axis axis = axis_even((Range){0, survey->criteria.steps}, area.width - GUTTER, 8);
-    if (4 * axis.cells < 3 * (area.width - GUTTER))
+    if (5 * axis.cells < 3 * (area.width - GUTTER))
         axis.cells = MAX(area.width - GUTTER, 0);
-    area.width = axis.cells + GUTTER;
+    bool pictured = draw_picture_beside(&scene, cut_right(&area, area.width - axis.cells - GUTTER));
     size_t cursor = metric_steps(&survey->criteria, hits->id).begin + hits->chosen;
-    draw_ruler(grid, labelled(grid, cut_bottom(&area, 1), "step"), axis, cursor, (Range){0});
     draw_step_hits(grid,
                    labelled(grid,
-                            cut_bottom(&area, area.height > 10  ? 3
-                                              : area.height > 5 ? 2
+                            cut_bottom(&area, area.height > 12  ? 3
+                                              : area.height > 7 ? 2
                                                                 : 1),
                             "suite"),
                    axis, hits);
+    draw_ruler(grid, labelled(grid, cut_bottom(&area, 1), "step"), axis, cursor, (Range){0});
     if (workspace_steps(&explorer->workspace) != survey->criteria.steps)
         return;
-    cut_bottom(&area, area.height > 9);
-    Rect input =
-        labelled(grid, cut_top(&area, area.height < 3 ? 0 : input_strip_rows(&scene, axis, area.height / 2)), "input");
-    if (!is_empty(input))
-        draw_input_strip(&scene, input, axis, &(Tint){0});
-    area = labelled(grid, area, area.height > 1 ? "this one" : "this");
+    if (!pictured)
+        draw_input_over(&scene, &area, axis);
+    Rect gutter = cut_left(&area, GUTTER);
+    labelled(grid, cut_bottom(&gutter, 1), "value");
     draw_own_measure(grid, area, axis, survey);
     mark_steps(grid, area, axis, cursor);
+}
+
+// This input's measure at the chosen step.
+static void write_own_value(const Survey *survey, Pen *pen, const Hits *hits) {
+    Summary summary;
+    if (metrics[hits->id].kind != BY_STEP || !survey_current(survey, &summary))
+        return;
+    double value = metrics[hits->id].measure(hits->criteria, hits->id, summary, hits->chosen);
+    bool met = metrics[hits->id].margin(hits->criteria, hits->id, summary, hits->chosen) > 0;
+    if (isfinite(value))
+        pen_write_right(pen, ink(pen->grid, met ? INK_GOOD : INK_DIM), " this input %s%s", short_number(value).text,
+                        met ? " ✓" : "");
 }
 
 static void describe_condition(const Workspace *workspace, Grid *grid, Rect area, const Hits *hits) {
@@ -74,16 +115,17 @@ static void describe_condition(const Workspace *workspace, Grid *grid, Rect area
               condition_name(&survey->criteria, hits->id, hits->chosen).text);
     pen_write(&first, ink(grid, count ? INK_GOOD : INK_BAD), "%s%s", count ? "met by " : "is open",
               count ? counted(count, "input").text : "");
+    write_own_value(survey, &first, hits);
     double margin;
     size_t nearest = survey_nearest(survey, hits->id, hits->chosen, &margin);
     if (nearest == NOT_FOUND) {
         pen_write(&second, ink(grid, INK_DIM),
                   survey->suite->count ? "No input of the suite reaches it."
-                                       : "The suite is empty: press A to add this input.");
+                                       : "The suite is empty: A adds this input.");
         return;
     }
     pen_write(&second, ink(grid, INK_TEXT), "%s: input %s, %s by %.2g", count ? "witness" : "nearest",
-              member_name(workspace->session, survey->suite->members[nearest]).text, count ? "in" : "short",
+              member_name(workspace->session, survey->suite->members[nearest]).text, count ? "clear" : "short",
               fabs(margin) < 1e-200 ? 0 : fabs(margin));
     pen_write_right(&second, ink(grid, INK_DIM), " ← Enter");
     grid_target(grid, area, (Target){"witness", -1, -1});
@@ -104,7 +146,8 @@ static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hit
         grid_paragraph(grid, inside, ink(grid, INK_WARNING), survey->criteria.reasons[hits->id]);
         return;
     }
-    Pen question = pen_at(grid, cut_top(&inside, inside.height > 7 ? 1 + (inside.height > 16) : 0), 0);
+    bool asks = inside.height > 7 || (metric->kind != BY_STEP && inside.height > hit_grid_rows(hits, inside.width) + 2);
+    Pen question = pen_at(grid, cut_top(&inside, asks ? 1 + (inside.height > 16) : 0), 0);
     pen_write(&question, ink(grid, INK_DIM), "%s", metric->question);
     describe_condition(&explorer->workspace, grid,
                        cut_bottom(&inside, survey->criteria.verdicts[hits->id] == VERDICT_GIVEN ? 2 : 3), hits);
@@ -117,6 +160,12 @@ static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hit
 }
 
 static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
+    if (workspace->survey.stopped) {
+        draw_offers(grid, area, "coverage",
+                    "The count was stopped. For a quicker one, open the data with --range and --reference-range.",
+                    (const Offer[]){{"Enter", "count again"}, {"Esc", "go back"}, {0}});
+        return;
+    }
     Rect inside = draw_panel(grid, area, "coverage");
     cut_top(&inside, inside.height / 3);
     inside = inset(inside, MAX((inside.width - 56) / 2, 0), 0);
@@ -134,6 +183,8 @@ static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
     Pen pen = pen_at(grid, inside, 0);
     pen_write_right(&pen, ink(grid, INK_DIM), " %s of %s", with_commas(done).text, with_commas(total).text);
     draw_meter(&pen, pen_room(&pen), (double)done / (double)MAX(total, 1), ink(grid, INK_ACCENT));
+    Pen hint = pen_at(grid, inside, 2);
+    pen_write(&hint, ink(grid, INK_DIM), "Esc stops it. The other views work meanwhile.");
 }
 
 static void draw_side(const Workspace *workspace, Grid *grid, Rect side) {
@@ -212,21 +263,26 @@ static const Binding coverage_keys[] = {
     {0},
 };
 
+static const Binding stopped_keys[] = {
+    {"Enter", "recount", "count again", "enter"}, {"Escape", "cancel", "back", "esc"}, {0}};
+
+static const Binding *keys_now(const Explorer *explorer) {
+    return explorer->workspace.survey.stopped ? stopped_keys : coverage_keys;
+}
+
 const View coverage_view = {
     "coverage",
     "Coverage",
     3,
     "What the suite has never made this layer do. The suite starts as all of DATA; empty it and add inputs one at a "
-    "time "
-    "to see what each gains. A metric has a condition for each step, word or unit: a cross is open, and colour counts "
-    "the "
-    "inputs that meet it. pos and neg are the sums of the positive and of the negative entries of h. A word is a curve "
-    "cut "
-    "into low and high bands, drawn as its shape. Enter goes to the input that meets a condition best, or misses it "
-    "least.",
+    "time to see what each gains. A metric has a condition for each step, word or unit: a cross is open, and colour "
+    "counts the inputs that meet it. pos and neg are the sums of the positive and of the negative entries of h. A word "
+    "is a curve cut into low and high bands, drawn as its shape. Enter goes to the input that meets a condition best, "
+    "or misses it least. The lower chart counts every value measured in the suite, with ▲ at the threshold.",
     draw_coverage,
     coverage_keys,
     cover_commands,
     coverage_csv,
     .own_hints = true,
+    .keys_now = keys_now,
 };

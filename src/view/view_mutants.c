@@ -7,41 +7,56 @@ typedef struct {
     size_t first_row;
 } MutantsState;
 
-static void draw_score_row(Grid *grid, Rect row, const char *name, Scores scores) {
-    Pen label = pen_at(grid, cut_left(&row, row.width > 30 ? 10 : 8), 0), pen = pen_at(grid, row, 0);
+// What the name stands for takes the meter's place, where there is room for it.
+static void draw_score_row(Grid *grid, Rect row, const char *name, const char *meaning, Scores scores) {
+    bool explained = *meaning && row.width > 40;
+    Pen label = pen_at(grid, cut_left(&row, explained ? 5 : row.width > 30 ? 10 : 8), 0), pen = pen_at(grid, row, 0);
+    label.end--;
     pen_write(&label, ink(grid, INK_TEXT), "%s", name);
-    pen_write_right(&pen, ink(grid, INK_DIM), "%7s", phrase("%zu/%zu", scores.killed, scores.mutants).text);
-    pen_write_right(&pen, ink(grid, INK_TEXT), " %.2f", scores.score);
-    draw_meter(&pen, pen_room(&pen), scores.score, ink(grid, INK_GOOD));
+    pen_write_right(&pen, ink(grid, INK_DIM), " %5s", phrase("%zu/%zu", scores.killed, scores.mutants).text);
+    pen_write_right(&pen, ink(grid, scores.killed ? INK_TEXT : INK_BAD), " %.2f", scores.score);
+    if (explained)
+        pen_write(&pen, ink(grid, INK_DIM), "%s", meaning);
+    else
+        draw_meter(&pen, pen_room(&pen), scores.score, ink(grid, INK_GOOD));
 }
 
-static void draw_totals(Grid *grid, Rect area, const Analysis *analysis) {
+static void write_gauge(Pen pen, const char *name, double share, Ink colour) {
+    pen_write(&pen, ink(pen.grid, INK_DIM), "%-11s", name);
+    pen_write_right(&pen, ink(pen.grid, INK_TEXT), " %3.0f%%", 100 * share);
+    draw_meter(&pen, pen_room(&pen), share, ink(pen.grid, colour));
+}
+
+static void draw_totals(Grid *grid, Rect area, const Mutation *mutation) {
+    const Analysis *analysis = mutation->analysis;
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     bool approximate = analysis->options.approximation != APPROX_NONE;
     const char *title = approximate                                ? "approximate score"
                         : analysis->done < analysis->options.count ? "score so far"
                                                                    : "score";
     Rect inside = draw_panel(grid, area, title);
-    Pen top = panel_top(grid, area, title), first = pen_at(grid, inside, 0), second = pen_at(grid, inside, 1),
-        bottom = panel_bottom(grid, area);
+    Pen top = panel_top(grid, area, title), first = pen_at(grid, inside, 0), bottom = panel_bottom(grid, area);
     pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " %.3f ", scores.score);
     pen_write(&first, ink(grid, INK_TEXT), "%zu of %zu killed", scores.killed, scores.mutants);
-    if (analysis->rejected && pen_room(&first) > 11)
+    if (mutation->killers)
+        pen_write(&first, ink(grid, INK_GOOD), ", +%zu new", mutation->killers);
+    else if (analysis->rejected && pen_room(&first) > 11)
         pen_write(&first, ink(grid, INK_DIM), ", %zu redrawn", (size_t)analysis->rejected);
-    double saved = 1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds;
-    pen_write(&second, ink(grid, INK_DIM), "work saved ");
-    pen_write_right(&second, ink(grid, INK_TEXT), " %.0f%%", 100 * saved);
-    draw_meter(&second, pen_room(&second), saved, ink(grid, INK_TITLE));
+    // The score counts a mutant once for each class, which is why it is lower than the share killed.
+    write_gauge(pen_at(grid, inside, 1), "any kill", (double)scores.killed / (double)scores.mutants, INK_GOOD);
+    write_gauge(pen_at(grid, inside, 2), "per class", scores.score, INK_GOOD);
+    write_gauge(pen_at(grid, inside, 3), "work saved",
+                MAX(1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds, 0), INK_TITLE);
     pen_write_right(&bottom, ink(grid, analysis->labelled ? INK_DIM : INK_WARNING), " %s%s ",
                     counted(analysis->usable, "usable test").text, analysis->labelled ? "" : ", no labels");
 }
 
 static void draw_breakdown(Grid *grid, Rect area, const Analysis *analysis, const Model *model) {
-    Rect inside = draw_panel(grid, area, "by layer and operator");
+    Rect inside = draw_panel(grid, area, area.width < 28 ? "by layer, operator" : "by layer and operator");
     for (size_t k = 0; k < 2 * model->layer_count; k++) {
         Scores scores = analysis_scores(analysis, MUTATIONS, (Site){k / 2, k % 2});
         if (scores.mutants)
-            draw_score_row(grid, cut_top(&inside, 1), site_name(model, (Site){k / 2, k % 2}), scores);
+            draw_score_row(grid, cut_top(&inside, 1), site_name(model, (Site){k / 2, k % 2}), "", scores);
     }
     // The weakest first, since a small screen cannot show them all.
     double keys[MUTATIONS];
@@ -57,10 +72,10 @@ static void draw_breakdown(Grid *grid, Rect area, const Analysis *analysis, cons
         pen_write_right(&bottom, ink(grid, INK_DIM), " the %d weakest of %zu ", inside.height, used);
     for (size_t k = 0; k < used; k++)
         draw_score_row(grid, cut_top(&inside, 1), mutation_name((MutationId)order[k]),
-                       analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
+                       mutation_help((MutationId)order[k]), analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
 }
 
-static void draw_matrix_row(const Scene *scene, Rect row, Axis classes, size_t index, bool selected) {
+static void draw_matrix_row(const Scene *scene, Rect row, Axis classes, int site_width, size_t index, bool selected) {
     Grid *grid = scene->grid;
     const Mutation *mutation = &scene->explorer->workspace.mutation;
     const Finding *finding = &mutation->analysis->findings[index];
@@ -84,10 +99,15 @@ static void draw_matrix_row(const Scene *scene, Rect row, Axis classes, size_t i
     }
     Pen pen = pen_at(grid, row, 0);
     pen.end--;
-    pen_write(&pen, selected ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT), "%-4s %s ",
-              mutation_name(finding->recipe.id), site_name(scene->session->model, finding->recipe.site));
-    if (pen_room(&pen) > 14)
-        pen_write(&pen, ink(grid, INK_DIM), "%s", finding->description.text);
+    Style style = selected ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT);
+    // Short of room, what was done says more than the operator's letters.
+    if (pen_room(&pen) > 40 || pen_room(&pen) < site_width + 14)
+        pen_write(&pen, style, "%-4s ", mutation_name(finding->recipe.id));
+    int from = pen.x;
+    pen_write(&pen, style, "%s", site_name(scene->session->model, finding->recipe.site));
+    pen.x = MIN(from + site_width + 1, pen.end);
+    if (pen_room(&pen) >= 13)
+        pen_write(&pen, ink(grid, selected ? INK_ACCENT : INK_DIM), "%s", finding->description.text);
     if (selected)
         grid_put(grid, row.x - 1, row.y, L'▶', with(ink(grid, INK_ACCENT), BOLD));
 }
@@ -99,7 +119,14 @@ static void draw_matrix(const Scene *scene, Rect area) {
     size_t count, *order = mutation_order(analysis, &count), selected = MIN(mutation->selected, count - 1);
     Rect inside = draw_panel(grid, area, "kills, by class");
     Pen top = panel_top(grid, area, "kills, by class"), bottom = panel_bottom(grid, area);
-    Axis classes = axis_even((Range){0, analysis->classes}, MAX(inside.width - 26, 1), analysis->classes > 4 ? 2 : 4);
+    Axis classes = axis_even((Range){0, analysis->classes}, MAX(inside.width - 26, 1),
+                             analysis->classes <= 4 ? 4
+                             : inside.width < 64    ? 1
+                                                    : 2);
+    int site_width = 0;
+    for (size_t k = 0; k < count; k++)
+        site_width =
+            MAX(site_width, (int)string_width(site_name(scene->session->model, analysis->findings[k].recipe.site)));
     for (size_t class = 0; classes.count <= (size_t)classes.cells && analysis->oracle.task->kind == TASK_CLASSIFY &&
                            class < classes.count;
          class ++) {
@@ -121,7 +148,7 @@ static void draw_matrix(const Scene *scene, Rect area) {
     for (size_t row = rows.begin; row < rows.end && !is_empty(inside); row++) {
         Rect line = cut_top(&inside, 1);
         grid_target(grid, line, (Target){"mutant-row", (long)row, -1});
-        draw_matrix_row(scene, line, classes, order[row], row == selected);
+        draw_matrix_row(scene, line, classes, site_width, order[row], row == selected);
     }
     free(name);
     free(order);
@@ -144,6 +171,29 @@ static void write_fragile(const Scene *scene, Pen pen, const Analysis *analysis)
     free(shares);
 }
 
+// Words do not fit over their bars, so those at the tallest are spelled out.
+static void write_sensitive_tokens(const Scene *scene, Pen pen, const float *moves, size_t steps) {
+    double *keys = NEW(double, steps);
+    size_t *order = NEW(size_t, steps);
+    for (size_t step = 0; step < steps; step++)
+        keys[step] = moves[step];
+    order_descending(keys, steps, order);
+    for (size_t k = 0; k < steps && keys[order[k]] > 0; k++) {
+        Range real = scene->probe->real;
+        Phrase token =
+            order[k] >= real.begin && order[k] < real.end ? scene_token(scene, order[k]) : phrase("(padding)");
+        if (!k)
+            pen_write(&pen, ink(scene->grid, INK_DIM),
+                      "in input %s:", member_name(scene->session, (Member){scene->source, scene->position}).text);
+        if ((int)(string_width(token.text) + string_width(phrase("  %zu ", order[k]).text)) > pen_room(&pen))
+            break;
+        pen_write(&pen, ink(scene->grid, INK_DIM), "  %zu ", order[k]);
+        pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", token.text);
+    }
+    free(order);
+    free(keys);
+}
+
 static void draw_sensitivity(const Scene *scene, Rect area, const Analysis *analysis) {
     Grid *grid = scene->grid;
     Rect inside = draw_panel(grid, area, "sensitive steps");
@@ -164,11 +214,14 @@ static void draw_sensitivity(const Scene *scene, Rect area, const Analysis *anal
     Axis axis = {0, steps, inside.width};
     draw_ruler(grid, cut_bottom(&inside, 1), axis, NOT_FOUND, (Range){0});
     Axis own = {0, probe_cell_steps(scene->probe, scene->cursor.cell), inside.width};
-    if (scene->probe->steps == steps && inside.height > 2)
+    if (scene->probe->steps == steps && inside.height > 2 && scene_has_tokens(scene))
+        write_sensitive_tokens(scene, pen_at(grid, cut_top(&inside, 1), 0), moves, steps);
+    else if (scene->probe->steps == steps && inside.height > 5)
         draw_input_strip(scene, cut_top(&inside, input_strip_rows(scene, own, inside.height / 2)), own, &(Tint){0});
     for (int cell = 0; most > 0 && cell < axis.cells; cell++)
-        draw_bar(grid, (Rect){inside.x + cell, inside.y, 1, inside.height}, (Shade){RAMP_HEAT, most},
-                 line_bounds((Line){moves, 1}, axis_items(axis, cell), (Bounds){0, 0}).high);
+        draw_column(grid, (Rect){inside.x + cell, inside.y, 1, inside.height},
+                    0.95 * line_bounds((Line){moves, 1}, axis_items(axis, cell), (Bounds){0, 0}).high / most,
+                    coloured(grid, grid->theme->series[0]));
     free(moves);
 }
 
@@ -176,18 +229,23 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
     const Analysis *analysis = workspace->mutation.analysis;
     if (!analysis || !analysis->done) {
-        Rect inside = draw_panel(grid, area, "mutants");
-        cut_top(&inside, inside.height / 3);
-        grid_paragraph(grid, inset(inside, MAX((inside.width - 58) / 2, 0), 0), ink(grid, INK_TEXT),
-                       analysis && workspace->job
-                           ? "Running the first mutants…"
-                           : "A mutant is this model, slightly broken. A test kills it by getting another answer from "
-                             "it. Press M to run 100 of them against the suite, or type :mutants --op neb --count 20.");
+        static const Offer offers[] = {{"M", "run 100 against the suite"},
+                                       {":mutants --count 20", "or fewer"},
+                                       {":help mutants", "choose operators and layers"},
+                                       {0}};
+        if (analysis && workspace->job)
+            draw_offers(grid, area, "mutants", "Running the first mutants…",
+                        (const Offer[]){{"Esc", "stop, and keep those that have run"}, {0}});
+        else
+            draw_offers(grid, area, "mutants",
+                        "A mutant is this model, slightly broken. A test kills it by getting another answer from "
+                        "it, so one that survives is a fault that the suite would miss.",
+                        offers);
         return;
     }
     Scene scene = scene_of(explorer, grid);
-    Rect side = cut_left(&area, area.width < 80 ? 24 : area.width < 110 ? 30 : 40);
-    draw_totals(grid, cut_top(&side, 4), analysis);
+    Rect side = cut_left(&area, area.width < 80 ? 24 : area.width < 110 ? 28 : area.width < 130 ? 40 : 48);
+    draw_totals(grid, cut_top(&side, 6), &workspace->mutation);
     draw_breakdown(grid, side, analysis, workspace->session->model);
     draw_sensitivity(&scene, cut_bottom(&area, area.height < 18 ? 0 : area.height / 3), analysis);
     draw_matrix(&scene, area);

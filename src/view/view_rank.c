@@ -9,23 +9,18 @@ typedef struct {
 } RankState;
 
 static void draw_empty(const Workspace *workspace, Grid *grid, Rect area) {
-    Rect inside = draw_panel(grid, area, "rank");
-    cut_top(&inside, inside.height / 4);
-    inside = inset(inside, MAX((inside.width - 58) / 2, 0), 0);
-    if (!workspace->session->data) {
-        grid_paragraph(grid, inside, ink(grid, INK_TEXT), "There are no inputs to rank. Press o, and open MODEL DATA.");
-        return;
-    }
-    static const char *const offers[][2] = {
-        {"r", "rank by the default method"}, {"A", "rank by every method, side by side"}, {"M", "name a method"}};
-    cut_top(&inside, 1 + grid_paragraph(grid, inside, ink(grid, INK_TEXT),
-                                        "With time to label only a few inputs, start with those that the model is most "
-                                        "likely to get wrong. Nothing is ranked yet. Press:"));
-    for (size_t k = 0; k < COUNT_OF(offers); k++) {
-        Pen pen = pen_at(grid, inside, (int)k);
-        pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "  %s  ", offers[k][0]);
-        pen_write(&pen, ink(grid, INK_TEXT), "%s", offers[k][1]);
-    }
+    static const Offer methods[] = {
+        {"r", "rank by the default method"}, {"A", "rank by every method, side by side"}, {"M", "name a method"}, {0}};
+    if (!workspace->session->data)
+        draw_offers(grid, area, "rank",
+                    "There are no inputs to rank. Press:", (const Offer[]){{"o", "open MODEL DATA"}, {0}});
+    else
+        draw_offers(grid, area, "rank",
+                    workspace->job
+                        ? "Nothing is ranked yet, and work is under way."
+                        : "With time to label only a few inputs, start with those that the model is most likely to get "
+                          "wrong. Nothing is ranked yet. Press:",
+                    workspace->job ? (const Offer[]){{"Esc", "stop it"}, {0}} : methods);
 }
 
 static void draw_class_keys(const Scene *scene, Rect area) {

@@ -29,14 +29,13 @@ static void add_samples(Report *report) {
     strings_free(&names);
 }
 
-static void add_recent(Report *report) {
-    Strings files = recent_files();
+static void add_recent(const Strings *files, Report *report) {
     report_row(report, "#Your own");
-    for (size_t k = 0; k < files.count; k++) {
+    for (size_t k = 0; k < files->count; k++) {
         Error ignored;
         Setup setup;
-        if (setup_read(&setup, files.items[k], &ignored) && file_exists(setup.model)) {
-            char *quoted = quote_word(files.items[k]);
+        if (setup_read(&setup, files->items[k], &ignored) && file_exists(setup.model)) {
+            char *quoted = quote_word(files->items[k]);
             report_row(report, "%s\t%s", shown(path_name(setup.model)).text,
                        shown(setup.data ? path_name(setup.data) : "no data").text);
             report_action(report, "open %s", quoted);
@@ -47,18 +46,34 @@ static void add_recent(Report *report) {
     report_row(report, "open…\ta model and its data, or a setup file");
     report_action(report, "prompt open");
     report_end_table(report);
-    strings_free(&files);
+}
+
+// Here a heading is a rule across the frame, and needs no air above it.
+static void drop_blank_lines(Page *page) {
+    for (size_t line = page->lines.count; line-- > 0;) {
+        if (!*page->lines.items[line]) {
+            strings_remove(&page->lines, line);
+            strings_remove(&page->actions, line);
+        }
+    }
 }
 
 static Page *start_list(Explorer *explorer) {
     StartState *state = view_state(explorer, &start_view);
     if (!state->page.title || state->input_serial != explorer->workspace.input_serial) {
         Report report = report_new();
+        // Whoever has opened files of their own has probably come back for them.
+        Strings files = recent_files();
+        if (files.count)
+            add_recent(&files, &report);
         add_samples(&report);
         report_row(&report, "#Lessons");
         list_lessons(&report);
-        add_recent(&report);
+        if (!files.count)
+            add_recent(&files, &report);
         page_take(&state->page, "start", &report);
+        drop_blank_lines(&state->page);
+        strings_free(&files);
         report_free(&report);
         state->input_serial = explorer->workspace.input_serial;
     }
@@ -71,7 +86,10 @@ static void draw_logo(Grid *grid, Rect area) {
         "│   │ │ │ │ ╰─╮ │   │ │ ├─╯ ├─╯",
         "╵   ╵ ╵ ╵ ╵ ╰─╯ ╰─╯ ╰─╯ ╵   ╰─╯",
     };
-    int width = (int)string_width(rows[0]), left = area.x + (area.width - width) / 2;
+    enum { GAP = 3 };
+    bool beside = area.height == (int)COUNT_OF(rows); // the motto, that is
+    int width = (int)string_width(rows[0]),
+        left = area.x + (area.width - width - (beside ? GAP + (int)sizeof motto : 0)) / 2;
     for (int row = 0; row < (int)COUNT_OF(rows); row++) {
         Pen pen = {grid, left, area.y + row, left + width};
         pen_write(&pen, ink(grid, INK_TITLE), "%s",
@@ -79,28 +97,43 @@ static void draw_logo(Grid *grid, Rect area) {
         for (int x = 0; x < width; x++)
             grid_at(grid, left + x, pen.y)->style = with(coloured(grid, grid->theme->series[x / 4 < 3 ? 1 : 0]), BOLD);
     }
-    Pen pen = pen_at(grid, area, (int)COUNT_OF(rows));
-    pen.x += (area.width - (int)sizeof motto + 1) / 2;
+    Pen pen = pen_at(grid, area, beside ? 1 : (int)COUNT_OF(rows));
+    pen.x = beside ? left + width + GAP : area.x + (area.width - (int)sizeof motto + 1) / 2;
     pen_write(&pen, ink(grid, INK_DIM), "%s", motto);
 }
 
+// The list's first line lies on the frame's top edge.
+static void draw_sections(Grid *grid, Rect area, Page *page) {
+    Rect inside = draw_panel(grid, area, "");
+    page->top = MAX(page->top, 1);
+    draw_list(grid, inside, page);
+    for (size_t line = 0; line < MIN(page->lines.count, page->top + (size_t)inside.height); line++) {
+        const char *text = page->lines.items[line];
+        Rect row = {area.x, inside.y + MAX((int)line - (int)page->top, -1), area.width, 1};
+        if (*text != '#')
+            continue;
+        grid_fill(grid, inset(row, 1, 0), L'─', ink(grid, INK_BORDER));
+        if (row.y > area.y) {
+            grid_put(grid, row.x, row.y, L'├', ink(grid, INK_BORDER));
+            grid_put(grid, row.x + row.width - 1, row.y, L'┤', ink(grid, INK_BORDER));
+        }
+        Pen pen = pen_at(grid, inset(row, 1, 0), 0);
+        pen_write(&pen, with(ink(grid, INK_TITLE), BOLD), " %s ", text + 1);
+    }
+}
+
 static void draw_start(Explorer *explorer, Grid *grid, Rect area) {
-    enum { LETTER_ROWS = 3, LOGO_ROWS = 5, WIDEST = 88 };
-    static const char question[] = "what would you like to open?";
+    enum { LETTER_ROWS = 3, LOGO_ROWS = 5, LEAST_FOR_LOGO = 21, WIDEST = 80 };
     Page *page = start_list(explorer);
-    int height = (int)page->lines.count + 2;
-    // On a small screen the list matters more than the logo.
-    int spare = area.height - height;
+    int height = (int)page->lines.count + 1, spare = area.height - height;
     cut_top(&area, (spare - LOGO_ROWS) / 3);
-    if (spare >= LETTER_ROWS)
-        draw_logo(grid, cut_top(&area, MIN(spare, LOGO_ROWS)));
-    area = inset(area, MAX((area.width - WIDEST) / 2, 1), 0);
+    if (area.height >= LEAST_FOR_LOGO && area.width > 70)
+        draw_logo(grid, cut_top(&area, CLAMP(spare, LETTER_ROWS, LOGO_ROWS)));
+    area = inset(area, MAX((area.width - WIDEST) / 2, 0), 0);
     area = cut_top(&area, height);
-    draw_list(grid, draw_panel(grid, area, question), page);
-    Pen top = panel_top(grid, area, question), edge = panel_bottom(grid, area);
-    if (spare <= LETTER_ROWS)
-        pen_write_right(&top, ink(grid, INK_DIM), " %s ", motto);
-    if (page->top + (size_t)area.height < (size_t)height)
+    draw_sections(grid, area, page);
+    Pen edge = panel_bottom(grid, area);
+    if (page->top + (size_t)area.height - 2 < page->lines.count)
         pen_write_right(&edge, ink(grid, INK_DIM), " ↓ more ");
 }
 

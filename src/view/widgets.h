@@ -11,6 +11,14 @@ Rect draw_panel(Grid *grid, Rect area, const char *title);
 Pen panel_top(Grid *grid, Rect area, const char *title);
 Pen panel_bottom(Grid *grid, Rect area);
 
+// A key, and what it would do.
+typedef struct {
+    const char *key, *does;
+} Offer;
+
+// A view with nothing to show yet: a paragraph in the middle of a frame, over offers that end with {0}.
+void draw_offers(Grid *grid, Rect area, const char *title, const char *text, const Offer *offers);
+
 // Five columns or so, with a true minus sign: "0.12", "−1.80", "123", "1e+06".
 Phrase short_number(double value);
 

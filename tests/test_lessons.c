@@ -34,22 +34,38 @@ static void require_done(const Tutor *tutor, bool done, const char *after) {
                   tutor->done ? "done" : "not done", after);
 }
 
-static void play_task(Explorer *explorer) {
+// Plays the wrong attempts, which between them must bring up every hint. The last is left standing.
+static void play_wrong_turns(Explorer *explorer) {
     const Tutor *tutor = &explorer->tutor;
-    const Part *wrong;
-    require_shown(explorer, tutor->task);
+    const Part *wrong, *when;
+    bool *hinted = NEW(bool, tutor->lesson.count);
     REQUIRE(lesson_part(&tutor->lesson, tutor->scene, PART_WRONG, 0));
     for (size_t k = 0; (wrong = lesson_part(&tutor->lesson, tutor->scene, PART_WRONG, k)); k++) {
+        enter(explorer, "press R");
+        require_done(tutor, false, "a reset");
+        REQUIRE(!tutor->slip);
         enter(explorer, wrong->value);
         require_done(tutor, false, wrong->value);
-        enter(explorer, "press R");
+        if (tutor->slip) {
+            hinted[tutor->slip - tutor->lesson.parts] = true;
+            require_shown(explorer, tutor->hint);
+            require_shown(explorer, tutor->task);
+        }
     }
+    for (size_t k = 0; (when = lesson_part(&tutor->lesson, tutor->scene, PART_WHEN, k)); k++)
+        if (!hinted[when - tutor->lesson.parts])
+            test_fail(__FILE__, __LINE__, "%s:%zu: no wrong attempt leads here", tutor->lesson.path, when->line);
+    free(hinted);
+}
+
+static void play_task(Explorer *explorer) {
+    const Tutor *tutor = &explorer->tutor;
+    require_shown(explorer, tutor->task);
     enter(explorer, kept(tutor_answer(tutor)));
     require_done(tutor, true, "typing the answer");
     require_shown(explorer, tutor->result);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "✓ done");
-    enter(explorer, "press R");
-    require_done(tutor, false, "a reset");
+    play_wrong_turns(explorer);
     enter(explorer, "press !");
     require_done(tutor, true, "asking for the answer");
     require_shown(explorer, kept(tutor_answer(tutor)));
@@ -60,10 +76,11 @@ TEST(every_lesson_plays_to_its_end) {
     Strings names = {0};
     folder_names(source_path("lessons"), ".lesson", &names);
     REQUIRE(names.count >= 5);
+    Explorer *explorer = open_explorer("%s", "");
+    const Tutor *tutor = &explorer->tutor;
+    enter(explorer, "press 7");
     for (size_t k = 0; k < names.count; k++) {
-        Explorer *explorer = open_explorer("%s", "");
-        const Tutor *tutor = &explorer->tutor;
-        enter(explorer, phrase("lesson %zu", k + 1).text);
+        enter(explorer, "press Enter");
         REQUIRE_CONTAINS(tutor->lesson.path, names.items[k]);
         for (size_t scene = 1; tutor->session; scene++) {
             REQUIRE(tutor->scene == scene);
@@ -109,10 +126,21 @@ TEST(a_scene_is_the_same_however_it_is_reached) {
     assert_string_equal(screen_text(explorer, 80, 24), cold);
 }
 
+TEST(a_lesson_shares_the_open_sample_only_if_it_is_whole) {
+    Explorer *explorer = open_explorer("--sample latch --range 0:5");
+    enter(explorer, "lesson 1");
+    Session *first = session_retain(explorer->workspace.session);
+    enter(explorer, "lesson 2");
+    REQUIRE(first->data->count > 5 && explorer->workspace.session == first);
+    session_release(first);
+}
+
 TEST(a_key_does_not_wait_for_a_scene_that_needs_coverage) {
     Explorer *explorer = open_explorer("%s", "");
-    enter(explorer, "press 7 Down Down");
-    explorer_key(explorer, "Enter");
+    const char *text = "rnnscope-lesson: 1\ntitle: T\nopen: latch\nscene: S\ntext: {covered(cell)}\n"
+                       "scene: T\ndo: suite clear; suite add\ntext: {covered(cell)}\n";
+    enter(explorer, FORMATTED("bind w lesson %s", scratch_text("count.lesson", text)));
+    explorer_key(explorer, "w");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "Setting the scene");
     while (explorer->workspace.chore) {
         job_finish_chore(&explorer->workspace);
@@ -154,6 +182,10 @@ TEST(a_mistake_names_its_file_and_line) {
         {SCENE "text: again\n", ":6: 'text:' is already on line 5"},
         {SCENE "task:\n", ":6: 'task:' needs something"},
         {SCENE "task: t\ncheck: 1\n", ":7: this scene needs 'answer:'"},
+        {SCENE "task: t\nwhen: 1\n", ":7: 'when:' needs 'hint:'"},
+        {SCENE "task: t\nhint: h\n", ":7: 'hint:' needs 'when:'"},
+        {SCENE "task: t\nwhen: f[\nhint: h\n", ":7: a value is missing"},
+        {SCENE "task: t\nwhen: 1\nhint: {x}\n", ":8: {x} has 2 values"},
         {SCENE "do: stpe\n", "step"},
         {SCENE "do: step\ndo: goto 99\n", ":7: there is no step"},
         {SCENE "assume: step > 3\n", ":6: the scene assumes"},
@@ -293,7 +325,8 @@ TEST(twenty_inputs_of_a_sample_cover_some_steps_and_all_of_them_leave_some_open)
 }
 
 RUN_TESTS(CASE(every_lesson_plays_to_its_end), CASE(a_version_1_lesson_opens),
-          CASE(a_scene_is_the_same_however_it_is_reached), CASE(a_key_does_not_wait_for_a_scene_that_needs_coverage),
+          CASE(a_scene_is_the_same_however_it_is_reached), CASE(a_lesson_shares_the_open_sample_only_if_it_is_whole),
+          CASE(a_key_does_not_wait_for_a_scene_that_needs_coverage),
           CASE(a_scene_waits_for_its_jobs_and_playing_counts_where_it_stops), CASE(a_mistake_names_its_file_and_line),
           CASE(a_lesson_only_moves_about), CASE(a_lesson_opens_only_what_is_beside_it),
           CASE(a_long_text_says_where_to_read_the_rest), CASE(the_start_screen_holds_eight_lessons),

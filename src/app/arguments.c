@@ -138,6 +138,17 @@ void arguments_remove(Arguments *arguments, const char *name) {
     }
 }
 
+static bool same_strings(const Strings *a, const Strings *b) {
+    bool same = a->count == b->count;
+    for (size_t k = 0; same && k < a->count; k++)
+        same = string_equal(a->items[k], b->items[k]);
+    return same;
+}
+
+bool arguments_equal(const Arguments *a, const Arguments *b) {
+    return same_strings(&a->names, &b->names) && same_strings(&a->values, &b->values);
+}
+
 void arguments_free(Arguments *arguments) {
     strings_free(&arguments->operands);
     strings_free(&arguments->names);

@@ -52,6 +52,8 @@ bool arguments_parse(Arguments *arguments, const Strings *words, const Option *c
 void arguments_override(Arguments *arguments, const Arguments *more);
 void arguments_set(Arguments *arguments, const char *name, const char *value);
 void arguments_remove(Arguments *arguments, const char *name);
+// The same options in the same order, whatever the operands.
+bool arguments_equal(const Arguments *a, const Arguments *b);
 void arguments_free(Arguments *arguments);
 
 // The last value given, or NULL.

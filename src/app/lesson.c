@@ -27,6 +27,8 @@ static const struct {
     [PART_ANSWER] = {"answer", IN_SCENE | REPEATS | COMMANDS | NEEDS_TASK},
     [PART_WRONG] = {"wrong", IN_SCENE | REPEATS | COMMANDS | NEEDS_TASK},
     [PART_DONE] = {"done", IN_SCENE | NEEDS_TASK},
+    [PART_WHEN] = {"when", IN_SCENE | REPEATS | NEEDS_TASK},
+    [PART_HINT] = {"hint", IN_SCENE | REPEATS | NEEDS_TASK},
 };
 
 const Part *lesson_part(const Lesson *lesson, size_t scene, PartKind kind, size_t index) {
@@ -146,6 +148,10 @@ static bool read_entries(Lesson *lesson, const char *text, Error *error) {
 
 static bool check_company(const Lesson *lesson, const Part *part, Error *error) {
     static const PartKind needs[][2] = {{PART_SCENE, PART_TEXT}, {PART_CHECK, PART_ANSWER}, {PART_DONE, PART_CHECK}};
+    if (part->kind == PART_WHEN && (part + 1 == lesson->parts + lesson->count || part[1].kind != PART_HINT))
+        return FAIL(error, "'when:' needs 'hint:' on the next line");
+    if (part->kind == PART_HINT && part[-1].kind != PART_WHEN)
+        return FAIL(error, "'hint:' needs 'when:' on the line before");
     PartKind needed = keys[part->kind].rules & NEEDS_TASK ? PART_TASK : part->kind;
     for (size_t k = 0; k < COUNT_OF(needs); k++)
         if (needs[k][0] == part->kind && !lesson_part(lesson, part->scene, needs[k][1], 0))

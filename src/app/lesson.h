@@ -16,6 +16,8 @@ typedef enum {
     PART_ANSWER,
     PART_WRONG,
     PART_DONE,
+    PART_WHEN, // its hint is the next part
+    PART_HINT,
 } PartKind;
 
 // One "key: value" of the file. A line of several commands gives a part for each, except for a wrong answer.
@@ -46,8 +48,9 @@ Strings lesson_paths(void);
 
 // Refuses whatever does more than move about and change the workspace.
 bool lesson_may_run(const char *line, Error *error);
-// Opens a sample, or files in the lesson's own folder.
-Session *lesson_open_session(const Lesson *lesson, const char *operands, Error *error);
+// Opens a sample, or files in the lesson's own folder. If `open`, which may be NULL, is that very sample, it is shared,
+// and so is what has been measured of it.
+Session *lesson_open_session(const Lesson *lesson, const char *operands, Session *open, Error *error);
 
 // The text with each {EXPRESSION} or {EXPRESSION:FORM} replaced by its value under the cursor.
 char *fill_in_text(const Workspace *workspace, const char *text, Error *error);

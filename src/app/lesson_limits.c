@@ -79,7 +79,7 @@ static bool check_setup_beside(const Lesson *lesson, const Setup *setup, Error *
     return ok;
 }
 
-Session *lesson_open_session(const Lesson *lesson, const char *operands, Error *error) {
+Session *lesson_open_session(const Lesson *lesson, const char *operands, Session *open, Error *error) {
     Strings words = split_words(operands);
     Arguments arguments = {0};
     bool ok = true, sample = false;
@@ -95,9 +95,11 @@ Session *lesson_open_session(const Lesson *lesson, const char *operands, Error *
     }
     Setup setup = {0};
     ok = ok && setup_resolve(&setup, &arguments, false, error) && (sample || check_setup_beside(lesson, &setup, error));
-    if (!ok)
+    bool shared = ok && sample && open && string_equal(setup.file, open->setup.file) &&
+                  string_equal(setup.data, open->setup.data) && arguments_equal(&setup.options, &open->setup.options);
+    if (!ok || shared)
         setup_free(&setup);
     arguments_free(&arguments);
     strings_free(&words);
-    return ok ? session_open(&setup, error) : NULL;
+    return shared ? session_retain(open) : ok ? session_open(&setup, error) : NULL;
 }

@@ -182,15 +182,8 @@ Settings settings_copy(const Settings *settings) {
     return copy;
 }
 
-static bool same_strings(const Strings *a, const Strings *b) {
-    bool same = a->count == b->count;
-    for (size_t k = 0; same && k < a->count; k++)
-        same = string_equal(a->items[k], b->items[k]);
-    return same;
-}
-
 bool settings_equal(const Settings *a, const Settings *b) {
-    return same_strings(&a->changed.names, &b->changed.names) && same_strings(&a->changed.values, &b->changed.values);
+    return arguments_equal(&a->changed, &b->changed);
 }
 
 void settings_free(Settings *settings) {

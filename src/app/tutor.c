@@ -5,6 +5,7 @@
 static void forget_texts(Tutor *tutor) {
     string_replace(&tutor->text, NULL);
     string_replace(&tutor->task, NULL);
+    string_replace(&tutor->hint, NULL);
     string_replace(&tutor->result, NULL);
 }
 
@@ -36,6 +37,7 @@ static bool take_in(Tutor *tutor, const Workspace *workspace, const Part *part, 
     case PART_TASK:
         return fill_in(workspace, part, &tutor->task, error);
     case PART_CHECK:
+    case PART_WHEN:
         return test(workspace, part, &holds, error);
     case PART_ASSUME:
         return test(workspace, part, &holds, error) &&
@@ -68,6 +70,7 @@ static const Part *set_scene(Tutor *tutor, Workspace *workspace, Error *error) {
     revisions_clear(&workspace->done);
     string_replace(&workspace->earlier_view, NULL);
     string_replace(&workspace->message, NULL);
+    workspace->survey.gained_from = workspace->state.suite->count;
     tutor->stage = tutor->shows_answer ? STAGE_ANSWERING : STAGE_READY;
     tutor->next_part = 0;
     return NULL;
@@ -86,6 +89,19 @@ static const Part *try_check(Tutor *tutor, const Workspace *workspace, Error *er
     return NULL;
 }
 
+static const Part *find_hint(Tutor *tutor, const Workspace *workspace, Error *error) {
+    const Part *when;
+    tutor->slip = NULL;
+    for (size_t k = 0; !tutor->done && (when = lesson_part(&tutor->lesson, tutor->scene, PART_WHEN, k)); k++) {
+        bool holds = false;
+        if (test(workspace, when, &holds, error) && holds) {
+            tutor->slip = when;
+            return fill_in(workspace, when + 1, &tutor->hint, error) ? NULL : when + 1;
+        }
+    }
+    return NULL;
+}
+
 bool tutor_follow(Tutor *tutor, Workspace *workspace, Error *error) {
     if (!tutor->session || tutor->session != workspace->session)
         return true;
@@ -94,8 +110,10 @@ bool tutor_follow(Tutor *tutor, Workspace *workspace, Error *error) {
         failed = run_commands(tutor, workspace, PART_ANSWER, error);
         tutor->stage = failed || workspace->job ? STAGE_ANSWERING : STAGE_READY;
     }
-    if (tutor->stage == STAGE_READY && !tutor->done && !workspace->playing && !workspace->job)
+    if (tutor->stage == STAGE_READY && !tutor->done && !workspace->playing && !workspace->job) {
         failed = try_check(tutor, workspace, error);
+        failed = failed ? failed : find_hint(tutor, workspace, error);
+    }
     // A key does not wait for coverage to be measured. The part is tried again when it has been.
     if (!failed || (workspace->handling_key && workspace->chore))
         return true;
@@ -111,7 +129,7 @@ static bool begin_scene(Tutor *tutor, Workspace *workspace, size_t scene, Error 
     open = open ? open : lesson_part(&tutor->lesson, 0, PART_OPEN, 0);
     Session *session = string_equal(open->value, tutor->opened)
                            ? session_retain(tutor->session)
-                           : lesson_open_session(&tutor->lesson, open->value, error);
+                           : lesson_open_session(&tutor->lesson, open->value, workspace->session, error);
     if (!session || !workspace_open(workspace, session, error)) {
         session_release(session);
         return lesson_blame(&tutor->lesson, open, error);

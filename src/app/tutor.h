@@ -21,6 +21,8 @@ typedef struct {
     size_t next_part;
     bool shows_answer, done;
     char *text, *task; // filled in when the scene was set
+    const Part *slip;  // the first `when` that holds while the task is not done, or NULL
+    char *hint;        // its hint, filled in
     char *result;      // filled in when its check first held; or why it is broken
 } Tutor;
 

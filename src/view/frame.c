@@ -13,35 +13,43 @@ static Style on_band(const Grid *grid, Ink which) {
     return style;
 }
 
-static void draw_tabs(Explorer *explorer, Pen *pen, bool roomy) {
-    const View *view;
+// Space after every tab; only before the chosen one, whose highlight would touch it; or the others as bare numbers.
+typedef enum { TABS_ROOMY, TABS_CLOSE, TABS_NUMBERS } TabSpacing;
+
+static void draw_tabs(const Explorer *explorer, Pen *pen, TabSpacing spacing) {
+    const View *view, *chosen = current_view(explorer);
     for (size_t k = 0; (view = view_at(k)); k++) {
         if (!view->number)
             continue;
         int from = pen->x;
-        if (view == current_view(explorer)) {
-            pen_write(pen, with(ink(pen->grid, INK_ACCENT), REVERSE | BOLD), " %d %s ", view->number, view->title);
-        } else {
-            pen_write(pen, on_band(pen->grid, INK_ACCENT), " %d", view->number);
-            pen_write(pen, on_band(pen->grid, INK_DIM), " %s%s", view->title, roomy ? " " : "");
-        }
+        bool padded = spacing == TABS_ROOMY || view->number + 1 == chosen->number;
+        Phrase title = view == chosen ? phrase(" %s ", view->title)
+                                      : phrase("%s%s%s", spacing == TABS_NUMBERS ? "" : " ",
+                                               spacing == TABS_NUMBERS ? "" : view->title, padded ? " " : "");
+        Style lit = with(ink(pen->grid, INK_ACCENT), REVERSE | BOLD);
+        pen_write(pen, view == chosen ? lit : on_band(pen->grid, INK_ACCENT), " %d", view->number);
+        pen_write(pen, view == chosen ? lit : on_band(pen->grid, INK_DIM), "%s", title.text);
         grid_target(pen->grid, (Rect){from, pen->y, pen->x - from, 1}, (Target){"view", view->number, -1});
     }
 }
 
-static void draw_header(Explorer *explorer, Grid *grid, Rect area) {
+static void draw_header(const Explorer *explorer, Grid *grid, Rect area) {
+    enum { CLOSE = 76, ROOMY = 100 };
     const Session *session = explorer->workspace.session;
+    TabSpacing spacing = area.width >= ROOMY ? TABS_ROOMY : area.width >= CLOSE ? TABS_CLOSE : TABS_NUMBERS;
     grid_fill(grid, area, ' ', on_band(grid, INK_TEXT));
     Pen pen = pen_at(grid, area, 0);
-    pen_write(&pen, with(on_band(grid, INK_TITLE), BOLD), " rnnscope ");
+    pen_write(&pen, with(on_band(grid, INK_TITLE), BOLD), " rnnscope");
     grid_target(grid, (Rect){area.x, area.y, pen.x - area.x, 1}, (Target){"view", 0, -1});
     if (!session)
         return;
-    draw_tabs(explorer, &pen, area.width >= 100);
+    pen.x += spacing == TABS_ROOMY || current_view(explorer)->number == 1;
+    draw_tabs(explorer, &pen, spacing);
     pen.x++;
+    Style bold = with(on_band(grid, INK_TEXT), BOLD);
     if (pen_room(&pen) <= (int)string_width(session->setup.name))
-        pen_write(&pen, on_band(grid, INK_TEXT), "%s", pen_room(&pen) > 5 ? session->setup.name : "");
-    pen_write_right(&pen, with(on_band(grid, INK_TEXT), BOLD), "%s ", session->setup.name);
+        pen_write(&pen, bold, "%s", pen_room(&pen) > 5 ? session->setup.name : "");
+    pen_write_right(&pen, bold, "%s ", session->setup.name);
     if (session->data)
         pen_write_right(&pen, on_band(grid, INK_DIM), "%s · ", counted(session->data->count, "input").text);
 }
@@ -97,6 +105,11 @@ static void draw_status(Explorer *explorer, Grid *grid, Rect area) {
     } else if (workspace->playing) {
         pen_write(&pen, ink(grid, INK_GOOD), "▶ playing at %s steps a second; space pauses",
                   setting(&workspace->state.settings, "play.speed"));
+    } else if (workspace->session && workspace->session == explorer->tutor.session) {
+        write_lesson_progress(&explorer->tutor, &pen);
+        if (workspace->session->assumptions.count)
+            pen_write_right(&pen, ink(grid, INK_DIM), " i lists %s",
+                            counted(workspace->session->assumptions.count, "assumption").text);
     } else if (workspace->session) {
         draw_assumptions(&pen, &workspace->session->assumptions);
     }
@@ -140,12 +153,16 @@ static void draw_hints(const Explorer *explorer, Pen *pen, const Binding *table,
 }
 
 static void draw_footer(const Explorer *explorer, Grid *grid, Rect area) {
-    enum { ALWAYS_SHOWN = 19, KEPT_FOR_VIEW = 18 };
+    enum { ALWAYS_SHOWN = 19, KEPT_FOR_VIEW = 18, LONGEST_ECHO = 36 };
     grid_fill(grid, area, ' ', on_band(grid, INK_TEXT));
     Pen always = pen_at(grid, cut_right(&area, ALWAYS_SHOWN), 0), pen = pen_at(grid, area, 0);
     if (setting_is(&explorer->workspace.state.settings, "echo", "on") && *explorer->echo.text) {
-        pen_write_right(&pen, with(ink(grid, INK_ACCENT), REVERSE | BOLD), " %.36s ", explorer->echo.text);
-        area.width = pen_room(&pen);
+        Style lit = with(ink(grid, INK_ACCENT), REVERSE | BOLD);
+        Rect place = cut_right(&area, MIN((int)string_width(explorer->echo.text), LONGEST_ECHO) + 2);
+        Pen echo = pen_at(grid, inset(place, 1, 0), 0);
+        grid_fill(grid, place, ' ', lit);
+        pen_write(&echo, lit, "%s", explorer->echo.text);
+        pen.end = place.x;
     }
     draw_hint(&always, ":", "command", "prompt");
     draw_hint(&always, "?", "help", "help");

@@ -9,5 +9,7 @@ void list_lessons(Report *report);
 void draw_lesson_beside(Explorer *explorer, Grid *grid, Rect *area);
 // The scene's text and task, or what came of it, in a frame.
 void draw_lesson_panel(const Explorer *explorer, Grid *grid, Rect area);
+// The lesson's title, and a mark for each scene.
+void write_lesson_progress(const Tutor *tutor, Pen *pen);
 // For Workspace.after_command.
 bool follow_lesson(Workspace *workspace, Error *error);

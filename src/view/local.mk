@@ -64,6 +64,7 @@ librnnscope_a_SOURCES += \
 	src/view/widgets.c \
 	src/view/widgets.h
 check_PROGRAMS += tests/test_screen
+check_PROGRAMS += tests/test_views
 check_PROGRAMS += tests/test_rank_view
 check_PROGRAMS += tests/test_mutate
 check_PROGRAMS += tests/test_monkey

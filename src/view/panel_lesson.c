@@ -4,7 +4,15 @@
 
 #include <string.h>
 
-enum { VIEW_WIDTH = 80, LEAST_PANEL = 36, WIDEST_PANEL = 52, STRIP_ROWS = 5, TALLEST_STRIP = 8, MOST_PASSAGES = 4 };
+enum {
+    VIEW_WIDTH = 80,
+    LEAST_PANEL = 36,
+    WIDEST_PANEL = 52,
+    STRIP_ROWS = 5,
+    TALLEST_STRIP = 8,
+    LEAST_TEXT_ROWS = 22,
+    MOST_PASSAGES = 4
+};
 
 // Within its text, backquotes set off what to press or type.
 typedef struct {
@@ -28,10 +36,13 @@ static Passages passages_of(const Explorer *explorer, bool brief) {
     if (tutor->stage == STAGE_SETTING)
         return (Passages){{{INK_DIM, string_copy("Setting the scene…")}}, 1};
     Passages passages = {0};
-    if (!brief || !(tutor->result || tutor->shows_answer))
+    bool hinted = tutor->slip && tutor->hint && !tutor->shows_answer;
+    if (!brief || !(tutor->result || tutor->shows_answer || hinted))
         passages.items[passages.count++] = (Passage){INK_TEXT, string_copy(tutor->text)};
     if (tutor->task && !(brief && tutor->result))
         passages.items[passages.count++] = (Passage){INK_TITLE, string_format("▶ %s", tutor->task)};
+    if (hinted)
+        passages.items[passages.count++] = (Passage){INK_WARNING, string_format("Not yet. %s", tutor->hint)};
     if (tutor->shows_answer) {
         char *answer = tutor_answer(tutor);
         passages.items[passages.count++] = (Passage){INK_DIM, string_format("Answer: `%s`", answer)};
@@ -106,6 +117,34 @@ static void write_heading(const Tutor *tutor, Pen *pen, const char *margin) {
     pen_write(pen, with(ink(pen->grid, INK_TEXT), BOLD), "%s ", lesson_value(&tutor->lesson, tutor->scene, PART_SCENE));
 }
 
+static int32_t scene_mark(const Tutor *tutor, size_t scene) {
+    return tutor->solved[scene] ? L'✓' : scene == tutor->scene ? L'●' : L'○';
+}
+
+static Style scene_style(const Tutor *tutor, const Grid *grid, size_t scene) {
+    return scene == tutor->scene ? with(ink(grid, INK_ACCENT), BOLD)
+                                 : ink(grid, tutor->solved[scene] ? INK_GOOD : INK_DIM);
+}
+
+void write_lesson_progress(const Tutor *tutor, Pen *pen) {
+    pen_write(pen, ink(pen->grid, INK_TITLE), "%s ", lesson_value(&tutor->lesson, 0, PART_TITLE));
+    for (size_t scene = 1; scene <= tutor->lesson.scenes && pen_room(pen) > 1; scene++) {
+        grid_target(pen->grid, (Rect){pen->x++, pen->y, 2, 1}, (Target){"scene", (long)scene, -1});
+        pen_put(pen, scene_mark(tutor, scene), scene_style(tutor, pen->grid, scene));
+    }
+}
+
+static void draw_scenes(const Tutor *tutor, Grid *grid, Rect area) {
+    Rect inside = draw_panel(grid, area, "scenes");
+    for (size_t scene = 1; scene <= tutor->lesson.scenes && !is_empty(inside); scene++) {
+        Rect row = cut_top(&inside, 1);
+        Pen pen = pen_at(grid, row, 0);
+        pen_put(&pen, scene_mark(tutor, scene), scene_style(tutor, grid, scene));
+        pen_write(&pen, scene_style(tutor, grid, scene), " %s", lesson_value(&tutor->lesson, scene, PART_SCENE));
+        grid_target(grid, row, (Target){"scene", (long)scene, -1});
+    }
+}
+
 void draw_lesson_panel(const Explorer *explorer, Grid *grid, Rect area) {
     Rect inside = draw_panel(grid, area, lesson_value(&explorer->tutor.lesson, 0, PART_TITLE));
     Pen heading = pen_at(grid, cut_top(&inside, 2), 0), keys = panel_bottom(grid, area);
@@ -125,8 +164,13 @@ void draw_lesson_beside(Explorer *explorer, Grid *grid, Rect *area) {
     const View *view = current_view(explorer);
     if (!explorer->tutor.session || !view->number || view == &lessons_view)
         return;
-    if (area->width >= VIEW_WIDTH + LEAST_PANEL)
-        draw_lesson_panel(explorer, grid, cut_right(area, MIN(area->width - VIEW_WIDTH, WIDEST_PANEL)));
-    else
+    if (area->width < VIEW_WIDTH + LEAST_PANEL) {
         draw_strip(explorer, grid, cut_bottom(area, CLAMP(area->height / 4, STRIP_ROWS, TALLEST_STRIP)));
+        return;
+    }
+    Rect side = cut_right(area, MIN(area->width - VIEW_WIDTH, WIDEST_PANEL));
+    size_t list = explorer->tutor.lesson.scenes + 2;
+    if ((size_t)side.height >= list + LEAST_TEXT_ROWS)
+        draw_scenes(&explorer->tutor, grid, cut_bottom(&side, (int)list));
+    draw_lesson_panel(explorer, grid, side);
 }

@@ -6,6 +6,7 @@ typedef struct {
     Page page;
     size_t input_serial, scene; // the list is made again for another scene
     bool done;
+    size_t next; // the lesson to offer first, from 0
 } LessonsState;
 
 void list_lessons(Report *report) {
@@ -50,14 +51,13 @@ static Page *lessons_list(Explorer *explorer) {
     }
     page_take(&state->page, "lessons", &report);
     report_free(&report);
-    if (tutor->session)
-        state->page.selected = tutor->scene - 1;
-    *state = (LessonsState){state->page, explorer->workspace.input_serial, tutor->scene, tutor->done};
+    state->page.selected = tutor->session ? tutor->scene - 1 : state->next;
+    *state = (LessonsState){state->page, explorer->workspace.input_serial, tutor->scene, tutor->done, state->next};
     return &state->page;
 }
 
 static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
-    enum { WIDEST = 100, SCENES_WIDTH = 34 };
+    enum { WIDEST = 100, SCENES_WIDTH = 34, GUIDE_ROWS = 9 };
     Page *page = lessons_list(explorer);
     area = inset(area, MAX((area.width - WIDEST) / 2, 0), 0);
     if (explorer->tutor.session) {
@@ -65,9 +65,17 @@ static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
         draw_lesson_panel(explorer, grid, area);
         return;
     }
-    Rect inside = draw_panel(grid, area, "lessons");
-    cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_DIM), lessons_view.about) + 1);
-    draw_list(grid, inside, page);
+    static const Offer keys[] = {{"> <", "the next scene, or the one before"},
+                                 {"R", "set the scene afresh"},
+                                 {"!", "show the answer, and run it"},
+                                 {"7", "list the scenes"},
+                                 {0}};
+    int rows = (int)page->lines.count + 2;
+    area.height = MIN(area.height, rows + GUIDE_ROWS);
+    if (area.height >= rows + GUIDE_ROWS)
+        draw_offers(grid, cut_bottom(&area, GUIDE_ROWS), "in a lesson",
+                    "Each scene sets a task, and checks it on the real model.", keys);
+    draw_list(grid, draw_panel(grid, area, "lessons"), page);
 }
 
 static void free_lessons(void *state) {
@@ -124,8 +132,14 @@ static bool finish_lesson(Tutor *tutor, Workspace *workspace) {
         tasks += lesson_part(&tutor->lesson, scene, PART_CHECK, 0) != NULL;
         solved += tutor->solved[scene];
     }
-    workspace_say(workspace, MESSAGE_INFO, "That is the end of \"%s\": %zu of %s done.",
-                  lesson_value(&tutor->lesson, 0, PART_TITLE), solved, counted(tasks, "task").text);
+    Strings paths = lesson_paths();
+    size_t place = strings_find(&paths, tutor->lesson.path),
+           next = place != NOT_FOUND && place + 1 < paths.count ? place + 1 : 0;
+    strings_free(&paths);
+    ((LessonsState *)view_state(explorer_of(workspace), &lessons_view))->next = next;
+    workspace_say(workspace, MESSAGE_INFO, "That is the end of \"%s\": %zu of %s done.%s",
+                  lesson_value(&tutor->lesson, 0, PART_TITLE), solved, counted(tasks, "task").text,
+                  next ? " Enter goes on." : "");
     tutor_close(tutor);
     workspace_set_view(workspace, lessons_view.name);
     return true;

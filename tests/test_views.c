@@ -1,0 +1,116 @@
+// The frame, the start screen, help, and the Coverage and Mutants views, as a class sees them at 80×24.
+#include "app/job.h"
+#include "app/recent.h"
+#include "screen.h"
+#include "view/view.h"
+
+#define SMALL "--range 0:20 --reference-range 0:100"
+
+static const char *screen(Explorer *explorer) {
+    return screen_text(explorer, 80, 24);
+}
+
+TEST(the_chosen_tab_is_whole_and_touches_no_neighbour) {
+    static const int widths[] = {60, 75, 76, 80, 99, 100};
+    Explorer *explorer = open_explorer("--sample latch " SMALL);
+    for (size_t k = 0; view_at(k); k++) {
+        const View *view = view_at(k);
+        for (size_t w = 0; view->number && w < COUNT_OF(widths); w++) {
+            enter(explorer, phrase("view %s", view->name).text);
+            const char *text = screen_text(explorer, widths[w], 24);
+            REQUIRE_CONTAINS(text, phrase("  %d %s", view->number, view->title).text);
+            REQUIRE(widths[w] < 80 || strstr(text, "latch"));
+        }
+    }
+}
+
+TEST(the_start_screen_keeps_its_logo_and_puts_recent_files_first) {
+    Explorer *explorer = open_explorer("%s", "");
+    REQUIRE_CONTAINS(screen(explorer), "╭─╮ ╭─╮ ╭─╮");
+    REQUIRE_CONTAINS(screen(explorer), "open…");
+    REQUIRE(!strstr(screen(explorer), "…│") && !strstr(screen(explorer), "… │") && !strstr(screen(explorer), "more"));
+    enter(explorer, "help");
+    const Strings *lines = &explorer->workspace.page.lines;
+    for (size_t k = 0; k < lines->count; k++)
+        REQUIRE(!strstr(lines->items[k], "prompt poke") && !strstr(lines->items[k], "view map"));
+
+    recent_add(&open_explorer("--sample latch " SMALL)->workspace.session->setup);
+    explorer = open_explorer("%s", "");
+    REQUIRE_CONTAINS(screen(explorer), "╭─╮ ╭─╮ ╭─╮");
+    REQUIRE_CONTAINS(screen(explorer), "▸model.safetensors");
+    REQUIRE_CONTAINS(screen(explorer), "↓ more");
+    enter(explorer, "scroll end");
+    REQUIRE_CONTAINS(screen(explorer), "▸8  ");
+    REQUIRE(!strstr(screen(explorer), "↓ more"));
+}
+
+TEST(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next) {
+    Explorer *explorer = open_explorer("%s", "");
+    enter(explorer, "lesson 1; scene 5");
+    REQUIRE_CONTAINS(screen(explorer), "c = f ");
+    REQUIRE_CONTAINS(screen(explorer), "h = o ");
+    REQUIRE_CONTAINS(screen(explorer), "What gates do  ○ ○ ○ ○ ●");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "○ The forget gate");
+    enter(explorer, "press >; press Enter");
+    REQUIRE_CONTAINS(explorer->tutor.lesson.path, "02-memory");
+}
+
+TEST(every_metric_asks_its_whole_question) {
+    Explorer *explorer = open_explorer("--sample latch " SMALL);
+    for (MetricId id = 0; id < METRICS; id++) {
+        enter(explorer, phrase("metric %s", metrics[id].name).text);
+        REQUIRE_CONTAINS(screen(explorer), metrics[id].question);
+        enter(explorer, "help metrics");
+        REQUIRE_CONTAINS(screen(explorer), metrics[id].question);
+    }
+}
+
+TEST(coverage_shows_text_as_text_and_the_value_under_the_cursor) {
+    Explorer *explorer = open_explorer("--sample reviews " SMALL);
+    enter(explorer, "metric cell; step");
+    REQUIRE_CONTAINS(screen(explorer), "the sentimental cliches");
+    REQUIRE_CONTAINS(screen(explorer), phrase("this input %.2f", value_of(explorer, "cell")).text);
+    enter(explorer, "suite clear");
+    REQUIRE_CONTAINS(screen(explorer), "no values to count");
+    enter(explorer, "metric sequence-pos; set ascii on");
+    REQUIRE_CONTAINS(screen(explorer), "aaabax");
+}
+
+// The key goes in before the count is collected, so it is under way however fast it is.
+TEST(escape_stops_the_count_and_enter_starts_it_again) {
+    Explorer *explorer = open_explorer("--sample digits --range 0:100 --reference-range 0:100");
+    Workspace *workspace = &explorer->workspace;
+    explorer_key(explorer, "Tab");
+    explorer_key(explorer, "3");
+    explorer_key(explorer, "Escape");
+    job_finish_chore(workspace);
+    REQUIRE(!workspace->chore && !workspace->survey.ready);
+    REQUIRE_CONTAINS(screen(explorer), "The count was stopped");
+    enter(explorer, "press Enter");
+    const char *resumed = screen(explorer);
+    explorer = open_explorer("--sample digits --range 0:100 --reference-range 0:100");
+    enter(explorer, "press Tab 3");
+    assert_string_equal(resumed, screen(explorer));
+}
+
+TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
+    Explorer *explorer = open_explorer("--sample digits " SMALL);
+    enter(explorer, "mutants lstm_2 --op neb --count 2 --no-filter");
+    REQUIRE_CONTAINS(screen(explorer), "▶lstm_2 block a neuron");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "neb  block a neuron");
+
+    explorer = open_explorer("--sample reviews " SMALL);
+    enter(explorer, "mutants --op ssc --count 6");
+    const Analysis *analysis = explorer->workspace.mutation.analysis;
+    const Finding *most = analysis->findings;
+    for (size_t k = 0; k < analysis->done; k++)
+        most = analysis->findings[k].moved > most->moved ? &analysis->findings[k] : most;
+    REQUIRE_CONTAINS(screen(explorer), phrase("in input 0:  %zu ", most->step).text);
+}
+
+RUN_TESTS(CASE(the_chosen_tab_is_whole_and_touches_no_neighbour),
+          CASE(the_start_screen_keeps_its_logo_and_puts_recent_files_first),
+          CASE(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next),
+          CASE(every_metric_asks_its_whole_question), CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),
+          CASE(escape_stops_the_count_and_enter_starts_it_again),
+          CASE(mutants_say_what_was_done_and_spell_out_the_sensitive_words))

@@ -27,6 +27,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/step.svg \
 	docs/text.md \
 	docs/tokens.md \
+	docs/tour-teach.md \
 	docs/your-model.md
 
 .PHONY: pictures

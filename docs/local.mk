@@ -12,6 +12,8 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/keras.md \
 	docs/lessons.md \
 	docs/map.svg \
+	docs/memory.md \
+	docs/memory.svg \
 	docs/mutants.md \
 	docs/mutate.md \
 	docs/compare.md \
@@ -36,5 +38,6 @@ pictures: rnnscope$(EXEEXT)
 	./rnnscope render --sample digits --size 120x30 -e 'input 8; goto 17; view map' --out $(srcdir)/docs/map.svg
 	./rnnscope render --sample digits --size 120x32 -e 'suite clear; suite add 0:20; goto 9; metric cell' \
 		--out $(srcdir)/docs/coverage.svg
+	./rnnscope render --sample digits --size 120x32 -e 'memory; goto 19' --out $(srcdir)/docs/memory.svg
 	./rnnscope render --sample digits --size 140x40 -e 'input 247; explain; compare; unit 29' \
 		--out $(srcdir)/docs/compare.svg

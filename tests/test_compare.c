@@ -173,7 +173,7 @@ TEST(a_narrow_win_is_called_narrow) {
     enter(explorer, "compare 0 1; patch 0; undo");
     REQUIRE_CONTAINS(screen_text(explorer, 120, 36), "▀○▀");
     REQUIRE_CONTAINS(run_program("compare %s %s", hand_model(), pair).out,
-                     "a patch at step 0 undoes 5% and tips it back. Step 3 is the first to undo half.");
+                     "step 0 undoes 5% and tips it back; step 3 undoes half.");
 }
 
 TEST(a_molecule_shrinks_to_a_nearer_spelling) {

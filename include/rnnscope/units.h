@@ -8,6 +8,7 @@ typedef enum {
     ORDER_ACTIVITY,   // by how far h travels over the input
     ORDER_SIMILARITY, // each next to the one whose h moves most like its own
     ORDER_CHANGE,     // by the change of memory at this step
+    ORDER_AGE,        // the oldest final memory first
 } UnitOrder;
 
 // Fills `order` with every unit. Only ORDER_CHANGE reads `step`.

@@ -58,10 +58,10 @@ static void describe_steps(const Patches *patches, bool backwards, Strings *sent
     }
     // An attack stops just past the boundary, where nearly any nudge tips the answer back.
     if (first != NOT_FOUND && patches->by_step[first].share < NARROW_WIN)
-        strings_add(sentences, "The win is narrow: a patch at step %zu undoes %.0f%% and tips it back. %s", first,
+        strings_add(sentences, "A narrow win: step %zu undoes %.0f%% and tips it back%s.", first,
                     100 * patches->by_step[first].share,
-                    half == NOT_FOUND ? "No step's state undoes half."
-                                      : phrase("Step %zu is the first to undo half.", half).text);
+                    half == NOT_FOUND ? "; none undoes half"
+                                      : phrase("; step %zu undoes half", half).text);
     else if (first != NOT_FOUND)
         strings_add(sentences, "Patching the state at step %zu brings the answer back%s.", first,
                     first == (backwards ? patches->steps - 1 : 0) ? "" : "; no earlier step does");
@@ -97,7 +97,7 @@ static void describe_units(const Patches *patches, Strings *sentences) {
         strings_add(sentences, "Patching %zu of the %zu units is enough, led by %s.", needed, patches->units,
                     text_string(&list));
     else if (needed == 1 && patches->by_unit[patches->unit_order[0]].share < NARROW_WIN)
-        strings_add(sentences, "Unit %s undoes most, %.0f%%, and that is enough.", text_string(&list),
+        strings_add(sentences, "Unit %s is enough, but undoes only %.0f%%.", text_string(&list),
                     100 * patches->by_unit[patches->unit_order[0]].share);
     else
         strings_add(sentences, "Patching unit%s %s alone is enough.", named > 1 ? "s" : "", text_string(&list));
@@ -190,8 +190,7 @@ void comparison_report(const Workspace *workspace, Report *report) {
     add_step(report->json, "differs", pair_step(pair, pair->differs));
     add_step(report->json, "parting", pair_step(pair, pair->parting));
     add_step(report->json, "disagrees", pair_step(pair, pair->disagrees));
-    cJSON *divergence = cJSON_AddArrayToObject(report->json, "divergence"),
-          *findings = cJSON_AddArrayToObject(report->json, "findings");
+    cJSON *divergence = cJSON_AddArrayToObject(report->json, "divergence");
     for (size_t k = 0; k < pair->count; k++)
         cJSON_AddItemToArray(divergence, json_float(pair->columns[k].divergence));
     cJSON_AddItemToObject(report->json, "patches", patches_json(&comparison->patches));
@@ -201,9 +200,6 @@ void comparison_report(const Workspace *workspace, Report *report) {
     report_number(report, "edit_count", (double)pair->edits);
     report_end_table(report);
     Strings sentences = comparison_findings(workspace);
-    for (size_t k = 0; k < sentences.count; k++) {
-        cJSON_AddItemToArray(findings, cJSON_CreateString(sentences.items[k]));
-        report_row(report, "%s", sentences.items[k]);
-    }
+    report_sentences(report, &sentences);
     strings_free(&sentences);
 }

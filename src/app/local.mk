@@ -63,6 +63,8 @@ librnnscope_a_SOURCES += \
 	src/app/run_fuzz.c \
 	src/app/run_fuzz.h \
 	src/app/run_info.c \
+	src/app/run_memory.c \
+	src/app/run_memory.h \
 	src/app/run_mutants.c \
 	src/app/run_mutate.c \
 	src/app/run_predict.c \

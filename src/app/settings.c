@@ -5,7 +5,7 @@
 #include <math.h>
 
 // In the order of UnitOrder.
-#define ORDERS "index|activity|similarity|change"
+#define ORDERS "index|activity|similarity|change|age"
 
 const Setting setting_table[] = {
     {"theme", SETTING_TEXT, "dark", "the colours: a theme's name, or a file", .personal = true},
@@ -20,9 +20,12 @@ const Setting setting_table[] = {
     {"map.sort", SETTING_CHOICE, "similarity", "the order of units in the Map view", ORDERS},
     {"map.signal", SETTING_CHOICE, "h", "what the Map view shows", "f|i|g|o|z|r|n|c|h|dc|dh"},
     {"map.show", SETTING_CHOICE, "values", "the signal itself, or how far the pokes moved it", "values|moved"},
-    {"map.zoom", SETTING_WHOLE, "0", "0 fits the whole map; each level doubles it", .most = 20},
-    {"tint", SETTING_CHOICE, "unit", "colour the input by this unit, by gradient * input, or by what explain found",
-     "unit|saliency|effect|none"},
+    {"map.pool", SETTING_CHOICE, "auto",
+     "what the Map shows where values share a cell", "auto|peak|mean"},
+    {"map.zoom", SETTING_WHOLE, "0", "0 fits the whole input; each level doubles it", .most = 20},
+    {"tint", SETTING_CHOICE, "unit",
+     "colour the input by h, memory, gradient * input or explain",
+     "unit|memory|saliency|effect|none"},
     {"cell.threshold", SETTING_NUMBER, "auto",
      "for |change of pos| + |change of neg|; auto lets the reference cover three quarters", .most = 1e30},
     {"gate.threshold", SETTING_NUMBER, "auto", "for the mean forget gate; auto likewise", .most = 1e30},

@@ -4,6 +4,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/find.h \
 	include/rnnscope/pair.h \
 	include/rnnscope/probe.h \
+	include/rnnscope/recall.h \
 	include/rnnscope/units.h \
 	src/inspect/edits.c \
 	src/inspect/edits.h \
@@ -13,7 +14,11 @@ librnnscope_a_SOURCES += \
 	src/inspect/pair.c \
 	src/inspect/patch.c \
 	src/inspect/probe.c \
+	src/inspect/recall.c \
 	src/inspect/shrink.c \
+	src/inspect/trail.c \
+	src/inspect/trail.h \
 	src/inspect/unit_account.c \
 	src/inspect/units.c
 check_PROGRAMS += tests/test_compare
+check_PROGRAMS += tests/test_inspect

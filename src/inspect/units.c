@@ -3,6 +3,7 @@
 
 #include "rnnscope/memory.h"
 #include "rnnscope/order.h"
+#include "rnnscope/recall.h"
 
 #include <math.h>
 
@@ -25,6 +26,14 @@ static void order_by_change(const Probe *probe, size_t cell, Quantity quantity, 
     order_descending(travel, units, order);
     free(travel);
     free(values);
+}
+
+static void order_by_age(const Probe *probe, size_t cell, size_t *order) {
+    size_t units = cell_layer(probe->model, cell)->units;
+    double *ages = NEW(double, units);
+    memory_ages(probe, cell, ages);
+    order_descending(ages, units, order);
+    free(ages);
 }
 
 // [units][SKETCH_STEPS]: each unit's h over time, at length 1.
@@ -78,6 +87,8 @@ void units_order(const Probe *probe, size_t cell, size_t step, UnitOrder by, siz
     if (by == ORDER_INDEX)
         for (size_t unit = 0; unit < layer->units; unit++)
             order[unit] = unit;
+    else if (by == ORDER_AGE)
+        order_by_age(probe, cell, order);
     else if (by == ORDER_CHANGE)
         order_by_change(probe, cell, (Quantity){layer_memory(layer), true}, (Range){step, step + 1}, order);
     else

@@ -1,18 +1,17 @@
-// Inputs that are numbers: pictures, heatmaps of many features, and lines of a few.
+// Inputs that are numbers: pictures, and heatmaps of many features.
 #include "rnnscope/memory.h"
-#include "rnnscope/series.h"
 #include "view/panels.h"
 
 // A cell of a large input is judged on this many values along each side.
 enum { SAMPLES = 4 };
-enum { FEW_STEPS = 20 };
 
 // What to draw of the input: its values, or their saliency.
 typedef struct {
     const float *values;
     size_t features;
     Shade shade;
-    float floor; // taken off each value
+    float floor;  // taken off each value
+    float *means; // or NULL; else one for each feature, taken off too
 } Plane;
 
 static Plane plane_for(const Scene *scene, const Tint *tint) {
@@ -28,12 +27,43 @@ static Plane plane_for(const Scene *scene, const Tint *tint) {
                    {bounds.low < 0 ? RAMP_SIGNED : RAMP_HEAT, round_scale(MAX(-bounds.low, bounds.high))}};
 }
 
+// Features that differ from each other far more than they move, such as positions in a video, would draw as flat rows.
+// They are shown less their means. The caller frees `means`.
+static Plane heat_plane(const Scene *scene, const Tint *tint) {
+    enum { STEPS_READ = 64 };
+    Plane plane = plane_for(scene, tint);
+    if (tint->values || scene->source->kind == DATA_IMAGE)
+        return plane;
+    size_t stride = divide_up(scene->probe->steps, STEPS_READ), count = divide_up(scene->probe->steps, stride);
+    float *means = NEW(float, plane.features), furthest = 0;
+    double within = 0, sum = 0, squares = 0;
+    for (size_t feature = 0; feature < plane.features; feature++) {
+        Line line = {plane.values + feature, stride * plane.features};
+        for (size_t k = 0; k < count; k++)
+            means[feature] += line.values[k * line.stride] / (float)count;
+        for (size_t k = 0; k < count; k++) {
+            float move = line.values[k * line.stride] - means[feature];
+            within += (double)move * move / (double)count;
+            furthest = fmaxf(furthest, fabsf(move));
+        }
+        sum += means[feature];
+        squares += (double)means[feature] * means[feature];
+    }
+    double between = squares - sum * sum / (double)plane.features;
+    if (between > 4 * within && furthest > plane.shade.scale / 1e4F)
+        return (Plane){plane.values, plane.features, {RAMP_SIGNED, round_scale(furthest)}, .means = means};
+    free(means);
+    return plane;
+}
+
 static float pooled(const Plane *plane, Range steps, Range features) {
     float sum = 0, strongest = 0, count = 0;
+    // Outside a picture any one feature can be the only one that is on.
+    size_t stride = plane->shade.ramp == RAMP_PICTURE ? divide_up(features.end - features.begin, SAMPLES) : 1;
     for (size_t step = steps.begin; step < steps.end; step += divide_up(steps.end - steps.begin, SAMPLES)) {
-        for (size_t feature = features.begin; feature < features.end;
-             feature += divide_up(features.end - features.begin, SAMPLES)) {
-            float value = plane->values[step * plane->features + feature] - plane->floor;
+        for (size_t feature = features.begin; feature < features.end; feature += stride) {
+            float value =
+                plane->values[step * plane->features + feature] - (plane->means ? plane->means[feature] : plane->floor);
             strongest = stronger(strongest, value);
             sum += value;
             count++;
@@ -97,12 +127,12 @@ void draw_picture(const Scene *scene, Rect area, const Tint *tint) {
     }
 }
 
-void draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint *tint) {
-    Plane plane = plane_for(scene, tint);
-    Axis down = {0, plane.features, 2 * area.height};
+bool draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint *tint) {
     area.width = axis.cells;
     if (is_empty(area))
-        return;
+        return false;
+    Plane plane = heat_plane(scene, tint);
+    Axis down = {0, plane.features, 2 * area.height};
     float *values = NEW(float, (size_t)(down.cells * area.width));
     // The last feature is on top, which turns a picture on its side without mirroring it.
     for (int row = 0; row < down.cells; row++)
@@ -110,91 +140,8 @@ void draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint 
             values[row * area.width + column] =
                 pooled(&plane, axis_items(axis, column), axis_items(down, down.cells - 1 - row));
     draw_heat(scene->grid, area, plane.shade, values);
+    bool centred = plane.means != NULL;
     free(values);
-}
-
-static void draw_feature(const Scene *scene, Rect area, Axis axis, size_t feature) {
-    Line line = {scene->probe->x + feature, scene->probe->features};
-    Bounds bounds = line_bounds(line, (Range){axis.first, axis.first + axis.count}, NO_BOUNDS);
-    // A few steps are separate events, which a line would run together.
-    if (axis.count <= FEW_STEPS)
-        draw_bars(scene->grid, area, axis, line,
-                  (Shade){bounds.low < 0 ? RAMP_SIGNED : RAMP_GATE, MAX(MAX(-bounds.low, bounds.high), 1e-9F)});
-    else
-        draw_line(scene->grid, area, axis, line, bounds, class_style(scene, feature),
-                  scene_input_step(scene, scene->cursor.step));
-}
-
-// Each in a lane of its own where there are rows enough, else on top of each other.
-static Rect lane_of(Rect area, size_t feature, size_t features) {
-    int rows = area.height / (int)features;
-    return rows < 1 ? area : (Rect){area.x, area.y + (int)feature * rows, area.width, rows};
-}
-
-void draw_series_lines(const Scene *scene, Rect area, Axis axis) {
-    for (size_t feature = scene->probe->features; feature-- > 0;)
-        draw_feature(scene, lane_of(area, feature, scene->probe->features), axis, feature);
-}
-
-// Beside the lane of the feature that is forecast: the forecast and the truth, the higher on top.
-static void draw_forecast(const Scene *scene, Rect area, size_t feature) {
-    const Task *task = &scene->session->task;
-    Rect lane = lane_of(area, feature, scene->probe->features);
-    float forecast = task_value(task, probe_answer(scene->probe), 0),
-          truth = task_true_value(task, scene->source, scene->position, task->rows - 1, 0);
-    int row = MIN(MAX(lane.y - area.y + (lane.height - 2) / 2, 0), MAX(area.height - 2, 0));
-    Pen said = pen_at(scene->grid, area, row + (forecast < truth)),
-        real = pen_at(scene->grid, area, row + !(forecast < truth));
-    pen_write(&said, ink(scene->grid, INK_ACCENT), " ◆ says");
-    pen_write_right(&said, with(ink(scene->grid, INK_ACCENT), BOLD), "%s", short_number(forecast).text);
-    pen_write(&real, ink(scene->grid, INK_GOOD), " ● true");
-    pen_write_right(&real, ink(scene->grid, INK_GOOD), "%s", short_number(truth).text);
-}
-
-static void draw_feature_names(const Scene *scene, Rect area, bool as_lines) {
-    const Probe *probe = scene->probe;
-    const float *now = probe->x + scene_input_step(scene, scene->cursor.step) * probe->features;
-    if (!as_lines) {
-        grid_paragraph(scene->grid, area, ink(scene->grid, INK_DIM),
-                       phrase("%s, the last on top", counted(probe->features, "feature").text).text);
-        return;
-    }
-    int rows = MAX(area.height / (int)probe->features, 1);
-    for (size_t feature = 0; feature < probe->features; feature++) {
-        Pen pen = pen_at(scene->grid, area, (int)feature * rows + (rows - 1) / 2);
-        pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s ",
-                        short_number(session_own_units(scene->session, feature, now[feature])).text);
-        pen_write(&pen, class_style(scene, feature), "%s", session_feature_name(scene->session, feature).text);
-    }
-}
-
-void draw_series(const Scene *scene, Rect area, const Tint *tint) {
-    Grid *grid = scene->grid;
-    size_t features = scene->probe->features, longest = 4;
-    bool as_lines = features > 0 && features <= (size_t)MIN(area.height, SERIES_COLOURS);
-    for (size_t feature = 0; as_lines && feature < features; feature++)
-        longest = MAX(longest, string_width(session_feature_name(scene->session, feature).text));
-    Rect names = cut_left(&area, as_lines ? (int)MIN(longest, 14) + 8 : 14);
-    Rect band = cut_bottom(&area, tint->steps && area.height > (as_lines ? (int)features : 2));
-    Pen label = pen_at(grid, cut_bottom(&names, band.height), 0);
-    pen_write(&label, ink(grid, INK_DIM), "%s", tint->label.text);
-    draw_feature_names(scene, names, as_lines);
-    size_t target = series_target_feature(scene->source);
-    if (as_lines && target != NOT_FOUND && dataset_has_label(scene->source, scene->position) &&
-        scene->session->task.kind == TASK_REGRESS && area.width > 45)
-        draw_forecast(scene, cut_right(&area, 14), target);
-    Range steps = scene_input_steps(scene, scene->steps);
-    Axis axis = {steps.begin, steps.end - steps.begin, area.width},
-         own = {scene->steps.begin, scene->steps.end - scene->steps.begin, area.width};
-    if (as_lines)
-        draw_series_lines(scene, area, axis);
-    else
-        draw_features_as_heat(scene, area, axis, tint);
-    mark_steps(grid, area, own, as_lines ? scene->cursor.step : NOT_FOUND);
-    if (band.height)
-        draw_bars(grid, band, axis, (Line){tint->steps, 1}, tint->step_shade);
-    Rect at = axis_span(own, scene->cursor.step);
-    // On the frame, where it hides nothing.
-    grid_put(grid, area.x + at.x + (at.width - 1) / 2, area.y + area.height + band.height, L'▲',
-             with(ink(grid, INK_ACCENT), BOLD));
+    free(plane.means);
+    return centred;
 }

@@ -148,16 +148,17 @@ void draw_token_columns(const Scene *scene, Rect area, Axis axis, const Tint *ti
         pen_write(&pen, ink(scene->grid, INK_DIM), "zoom in with + to read the tokens");
         return;
     }
+    // Each starts over its column. They take the rows in turn, so one can run on until its row is needed again.
+    size_t rows = (size_t)MAX(area.height, 1);
     for (size_t step = axis.first; axis_has(axis, step); step++) {
-        Rect span = axis_span(axis, step);
-        // Down the column when it does not fit across.
-        Strings lines = wrap_text(scene_token(scene, step).text, area.height == 1 ? span.width : 1);
-        int rows = MIN((int)lines.count, area.height), indent = area.height == 1 ? 0 : (span.width - 1) / 2;
-        Rect column = {area.x + span.x + indent, area.y + area.height - rows, span.width - indent, rows};
-        for (int row = 0; row < rows; row++) {
-            Pen pen = pen_at(scene->grid, column, row);
-            pen_write(&pen, token_style(scene, tint, step), "%s", lines.items[row]);
-        }
+        int x = axis_span(axis, step).x,
+            end = axis_has(axis, step + rows) ? axis_span(axis, step + rows).x : axis.cells;
+        Phrase token = scene_token(scene, step);
+        Strings lines = wrap_text(token.text, MAX(end - x - (end - x > 1 && end < axis.cells), 1));
+        Pen pen = pen_at(scene->grid, (Rect){area.x + x, area.y, end - x, area.height}, (int)(step % rows));
+        pen_write(&pen, token_style(scene, tint, step), "%s", lines.count ? lines.items[0] : "");
+        grid_target(scene->grid, (Rect){area.x + x, pen.y, pen.x - area.x - x, 1},
+                    (Target){"goto", (long)scene_layer_step(scene, step), -1});
         strings_free(&lines);
     }
 }

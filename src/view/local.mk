@@ -25,12 +25,18 @@ librnnscope_a_SOURCES += \
 	src/view/heatmaps.h \
 	src/view/help.c \
 	src/view/input_numbers.c \
+	src/view/input_series.c \
 	src/view/input_tokens.c \
 	src/view/keys.c \
 	src/view/keys.h \
 	src/view/lessons.h \
+	src/view/map.h \
+	src/view/map_heat.c \
 	src/view/map_pool.c \
 	src/view/map_pool.h \
+	src/view/map_side.c \
+	src/view/memory_chart.c \
+	src/view/memory_chart.h \
 	src/view/page.c \
 	src/view/panel_gates.c \
 	src/view/panel_input.c \
@@ -54,6 +60,7 @@ librnnscope_a_SOURCES += \
 	src/view/view_coverage.c \
 	src/view/view_lessons.c \
 	src/view/view_map.c \
+	src/view/view_memory.c \
 	src/view/view_mutants.c \
 	src/view/view_paint.c \
 	src/view/view_preview.c \

@@ -6,16 +6,18 @@
 typedef struct {
     size_t version, cell; // of the probe
     Quantity quantity;
-    bool moved;      // the difference that the pokes made, rather than the values
-    size_t order_id; // tells one order of units from another
+    bool moved; // the difference that the pokes made, rather than the values
+    bool mean;  // of the values that share a cell, rather than the strongest
     Axis steps, units;
 } PoolKey;
 
-// Kept between draws, so that moving the cursor does not read the whole trace again.
+// The steps are pooled first, for every unit, and kept: moving the cursor, scrolling the units or sorting them then
+// does not read the trace again.
 typedef struct {
     PoolKey key;
-    float *values; // [units.cells][steps.cells]
+    float *columns; // [steps.cells][the layer's units]
+    float *values;  // [units.cells][steps.cells]
 } MapPool;
 
-// Where several values share a cell, a signed one shows the strongest, and a gate their mean.
 const float *pool_values(MapPool *pool, const Scene *scene, PoolKey key, const size_t *order);
+void map_pool_free(MapPool *pool);

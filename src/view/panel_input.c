@@ -53,8 +53,11 @@ void draw_input_panel(const Scene *scene, Rect area) {
     else
         draw_series(scene, inside, &tint);
     if (tint.steps) {
-        pen_write(&bottom, ink(scene->grid, INK_DIM), " %s", tint.label.text);
-        draw_legend(&bottom, is_picture && tint.values ? tint.value_shade : tint.step_shade);
+        // The bottom edge of a series carries the cursor's mark.
+        Pen *edge = is_picture || scene_has_tokens(scene) ? &bottom : &top;
+        edge->x += edge == &top ? 2 : 0;
+        pen_write(edge, ink(scene->grid, INK_DIM), " %s", tint.label.text);
+        draw_legend(edge, is_picture && tint.values ? tint.value_shade : tint.step_shade);
     }
     if (scene_has_tokens(scene))
         write_token_key(scene, &bottom);
@@ -69,7 +72,7 @@ int input_strip_rows(const Scene *scene, Axis axis, int most) {
         size_t width = (size_t)axis.cells / (steps.end - steps.begin), longest = 0;
         for (size_t step = steps.begin; width && step < steps.end; step++)
             longest = MAX(longest, string_width(scene_token(scene, step).text));
-        rows = longest < width ? 1 : longest;
+        rows = width ? divide_up(longest + (longest > 1), width) : 1;
     }
     return (int)CLAMP(rows, 1, (size_t)MAX(most, 1));
 }

@@ -125,34 +125,12 @@ static void note_coverage(Notes *notes, bool first_part) {
             text_add(&own, "%s%s %zu", own.length ? ", " : "", metrics[id].name, gain);
     }
     if (survey->ready)
-        note(notes, own.length ? INK_GOOD : INK_DIM, "alone it covers %s", own.length ? own.bytes : "nothing");
+        note(notes, own.length ? INK_GOOD : INK_DIM, "%s%s", own.length ? "only it covers " : "adds no coverage",
+             text_string(&own));
     text_free(&own);
     for (MetricId id = 0; id < METRICS; id++)
         if (metrics[id].kind == BY_STEP && id != first && id != second)
             note_measure(notes, id, summary);
-}
-
-// Ahead by enough to be more than a coin toss.
-static bool leads(const Scene *scene, size_t step, size_t class) {
-    const Task *task = &scene->session->task;
-    const float *row = probe_readout(scene->probe, scene->cursor.cell, step);
-    return task_class(task, row) == class && session_confidence(scene->session, row) > 1.2 / (double)task->classes;
-}
-
-static void note_decision(Notes *notes) {
-    const Scene *scene = notes->scene;
-    const Task *task = &scene->session->task;
-    if (task->kind != TASK_CLASSIFY || task->rows > 1)
-        return;
-    size_t answer = task_class(task, probe_answer(scene->probe)), step = scene->steps.end;
-    while (step > scene->steps.begin && leads(scene, step - 1, answer))
-        step--;
-    if (step == scene->steps.end)
-        note(notes, INK_TEXT, "ends undecided");
-    else
-        note(notes, step == scene->cursor.step ? INK_GOOD : INK_TEXT, "%s%s from step %zu",
-             notes->area.width > 26 || task->classes > 2 ? "says " : "", shown(task->class_names.items[answer]).text,
-             step);
 }
 
 // As many as there is room for, each a click away.
@@ -173,7 +151,10 @@ static void note_movers(Notes *notes) {
         grid_target(scene->grid, row, (Target){"unit", (long)order[k], -1});
         pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s", short_number(value).text);
         pen_write(&pen, ink(scene->grid, order[k] == scene->cursor.unit ? INK_ACCENT : INK_TEXT), "%s%s[%zu]",
-                  listed ? "" : "moved most: ", quantity_symbol(change).text, order[k]);
+                  listed           ? ""
+                  : row.width < 28 ? "most: "
+                                   : "moved most: ",
+                  quantity_symbol(change).text, order[k]);
         if (listed)
             draw_level_bar(scene->grid, (Rect){row.x + 9, row.y, row.width - 15, 1}, scene_shade(scene, change), value);
     }
@@ -190,7 +171,6 @@ void draw_notes_panel(const Scene *scene, Rect area) {
     note_pokes(&notes);
     note_breakpoints(&notes);
     note_coverage(&notes, true);
-    note_decision(&notes);
     note_coverage(&notes, false);
     note_padding(&notes);
 

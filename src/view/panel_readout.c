@@ -1,6 +1,7 @@
 // What the model would answer if the input ended here.
 #include "rnnscope/memory.h"
 #include "rnnscope/order.h"
+#include "rnnscope/recall.h"
 #include "view/panels.h"
 
 static const float *readout_at(const Scene *scene, const Probe *probe, size_t step) {
@@ -28,6 +29,17 @@ static void draw_value_strip(const Scene *scene, Rect area, Axis axis) {
     free(course);
 }
 
+// A word that does not fit leaves its initial. A number leaves nothing, since its first digit is another class.
+static void name_run(const Scene *scene, Rect run, const char *name, Style style) {
+    int width = (int)string_width(name);
+    bool is_number = parse_size(name, &(size_t){0}),
+         fits = run.width > width || (width == 1 && scene->session->task.classes <= 10);
+    Strings lines = wrap_text(fits || !is_number ? name : "·", fits ? run.width : 1);
+    Pen pen = pen_at(scene->grid, run, 0);
+    pen_write(&pen, with(style, BOLD), "%s", lines.count ? lines.items[0] : "");
+    strings_free(&lines);
+}
+
 void draw_readout_strip(const Scene *scene, Rect area, Axis axis) {
     const Task *task = &scene->session->task;
     area.width = axis.cells;
@@ -42,11 +54,7 @@ void draw_readout_strip(const Scene *scene, Rect area, Axis axis) {
             end++;
         Rect run = {area.x + cell, area.y, end - cell, 1};
         grid_fill(scene->grid, run, L'━', class_style(scene, class));
-        Strings name = wrap_text(isfinite(row[0]) ? task->class_names.items[class] : "!",
-                                 run.width > (int)string_width(task->class_names.items[class]) ? run.width : 1);
-        Pen pen = pen_at(scene->grid, run, 0);
-        pen_write(&pen, with(class_style(scene, class), BOLD), "%s", name.items[0]);
-        strings_free(&name);
+        name_run(scene, run, isfinite(row[0]) ? task->class_names.items[class] : "!", class_style(scene, class));
     }
     mark_steps(scene->grid, area, axis, scene->cursor.step);
 }
@@ -122,9 +130,10 @@ static void draw_course(const Scene *scene, Rect area) {
     float truth =
         !classes && labelled != NOT_FOUND ? task_true_value(task, scene->source, scene->position, labelled, 0) : NAN;
     float *course = course_of(scene, scene->probe, column),
-          *before = course_of(scene, scene->unpoked ? scene->unpoked : scene->probe, column);
+          *before = scene->unpoked ? course_of(scene, scene->unpoked, column) : NULL;
     Bounds bounds = classes ? (Bounds){0, 1} : line_bounds((Line){&truth, 1}, (Range){0, 1}, NO_BOUNDS);
-    bounds = line_bounds((Line){before, 1}, scene->steps, line_bounds((Line){course, 1}, scene->steps, bounds));
+    bounds = line_bounds((Line){before ? before : course, 1}, scene->steps,
+                         line_bounds((Line){course, 1}, scene->steps, bounds));
     Phrase high = phrase("%.3g", bounds.high), low = phrase("%.3g", bounds.low);
     Rect labels = cut_left(&area, area.height > 1 ? (int)MAX(string_width(high.text), string_width(low.text)) + 1 : 0);
     Axis axis = {scene->steps.begin, scene->steps.end - scene->steps.begin, area.width};
@@ -134,7 +143,7 @@ static void draw_course(const Scene *scene, Rect area) {
     pen_write(&top, ink(grid, INK_DIM), "%s", area.height > 1 ? high.text : "");
     pen_write(&bottom, ink(grid, INK_DIM), "%s", low.text);
     draw_level(grid, area, bounds, truth, ink(grid, INK_GOOD));
-    if (scene->unpoked)
+    if (before)
         draw_line(grid, area, axis, (Line){before, 1}, bounds, ink(grid, INK_WARNING), SIZE_MAX);
     draw_line(grid, area, axis, (Line){course, 1}, bounds, classes ? class_style(scene, column) : ink(grid, INK_ACCENT),
               scene->cursor.step);
@@ -143,10 +152,35 @@ static void draw_course(const Scene *scene, Rect area) {
     free(before);
 }
 
+// A model that answers at every step has no one answer to decide on.
+static void write_decision(const Scene *scene, Pen pen) {
+    const Task *task = &scene->session->task;
+    const Probe *probe = scene->probe;
+    if (task->rows > 1)
+        return;
+    size_t steps = probe_cell_steps(probe, scene->cursor.cell), rows = probe->readout_steps,
+           first = probe_cell_real(probe, scene->cursor.cell).begin,
+           row = deciding_row(task, probe->readout, (Range){first * rows / steps, rows}),
+           step = MAX(row * steps / rows, first);
+    if (row == rows) {
+        pen_write_right(&pen, ink(scene->grid, INK_WARNING), " ends undecided ");
+        return;
+    }
+    Phrase answer = task->kind == TASK_CLASSIFY
+                        ? phrase("says %.40s", shown(session_answer(scene->session, probe_answer(probe)).text).text)
+                        : phrase("settles"),
+           when = phrase("from step %zu", step);
+    int spare = pen_room(&pen) - (int)(string_width(answer.text) + string_width(when.text)) - 3, end = pen.end;
+    pen_write_right(&pen, ink(scene->grid, scene->cursor.step >= step ? INK_GOOD : INK_TEXT), " %s %s ",
+                    spare >= 0 ? answer.text : "holds", when.text);
+    grid_target(scene->grid, (Rect){pen.end, pen.y, end - pen.end, 1}, (Target){"goto", (long)step, -1});
+}
+
 void draw_readout_panel(const Scene *scene, Rect area) {
     Grid *grid = scene->grid;
     const Task *task = &scene->session->task;
-    Rect inside = draw_panel(grid, area, "read-out so far");
+    const char *title = "read-out so far";
+    Rect inside = draw_panel(grid, area, title);
     if (is_empty(inside))
         return;
     bool classes = task->kind == TASK_CLASSIFY;
@@ -154,14 +188,13 @@ void draw_readout_panel(const Scene *scene, Rect area) {
     int rows = wanted + 4 <= inside.height ? wanted : MIN(wanted, MAX((inside.height + 1) / 2, MIN(inside.height, 2)));
     (classes ? draw_classes : draw_values)(scene, cut_top(&inside, rows));
     cut_top(&inside, inside.height > 6);
+    write_decision(scene, panel_bottom(grid, area));
     if (is_empty(inside))
         return;
     draw_course(scene, inside);
-    Pen pen = panel_bottom(grid, area);
+    Pen top = panel_top(grid, area, title);
     if (classes && inside.height > 1)
         pen_write_right(
-            &pen, ink(grid, INK_DIM), " p(%.10s), and the leader ",
+            &top, ink(grid, INK_DIM), " line: p(%.10s) ",
             session_answer(scene->session, probe_answer(scene->unpoked ? scene->unpoked : scene->probe)).text);
-    else
-        pen_write_right(&pen, ink(grid, INK_DIM), classes ? " the leader at each step " : " at each step ");
 }

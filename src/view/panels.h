@@ -27,6 +27,10 @@ bool scene_has_tokens(const Scene *scene);
 size_t scene_input_step(const Scene *scene, size_t step);
 size_t scene_layer_step(const Scene *scene, size_t input_step);
 Range scene_input_steps(const Scene *scene, Range steps);
+// How many of `total` the zoom leaves in sight, and at least `least`.
+size_t scene_zoomed(const Scene *scene, size_t total, size_t least);
+// The steps that it leaves in sight. *window is those of the last draw, and follows the cursor.
+Range scene_window(const Scene *scene, Range *window, size_t least);
 Shade scene_shade(const Scene *scene, Quantity quantity);
 // One unit's values at every step. The caller frees them.
 float *scene_history(const Scene *scene, Quantity quantity, size_t unit);
@@ -56,7 +60,8 @@ int input_strip_rows(const Scene *scene, Axis axis, int most);
 
 // The parts of those, for each kind of data. Axes count the input's steps.
 void draw_picture(const Scene *scene, Rect area, const Tint *tint);
-void draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint *tint);
+// Returns whether it took each feature's mean off.
+bool draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint *tint);
 void draw_series(const Scene *scene, Rect area, const Tint *tint);
 void draw_series_lines(const Scene *scene, Rect area, Axis axis);
 int token_rows(const Scene *scene, int width);

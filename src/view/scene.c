@@ -1,5 +1,6 @@
 #include "rnnscope/backward.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/recall.h"
 #include "view/panels.h"
 
 Scene scene_of(Explorer *explorer, Grid *grid) {
@@ -35,6 +36,19 @@ size_t scene_layer_step(const Scene *scene, size_t input_step) {
 Range scene_input_steps(const Scene *scene, Range steps) {
     return (Range){steps.begin * scene->probe->steps / layer_steps(scene),
                    divide_up(steps.end * scene->probe->steps, layer_steps(scene))};
+}
+
+size_t scene_zoomed(const Scene *scene, size_t total, size_t least) {
+    return MAX(total >> (size_t)setting_number(&scene->explorer->workspace.state.settings, "map.zoom"),
+               MIN(total, least));
+}
+
+Range scene_window(const Scene *scene, Range *window, size_t least) {
+    size_t count = scene_zoomed(scene, scene->steps.end - scene->steps.begin, least), step = scene->cursor.step;
+    // Where steps share a cell, a shift by one would regroup them all at every key, so the window jumps.
+    if (count != window->end - window->begin || (count > 2 * least && (step < window->begin || step >= window->end)))
+        window->begin = step - MIN(step, count / 2);
+    return *window = scroll_to(&window->begin, count, scene->steps, step);
 }
 
 Shade scene_shade(const Scene *scene, Quantity quantity) {
@@ -107,6 +121,23 @@ static const float *cached_saliency(const Scene *scene, const float *answer) {
     return explorer->saliency.values = values;
 }
 
+// What each step wrote of the memory that the unit has at the cursor.
+static Tint memory_tint(const Scene *scene) {
+    Place at = scene->cursor;
+    size_t steps = scene->probe->steps;
+    float *terms = NEW(float, layer_steps(scene));
+    Trail trail = trail_new(scene->probe->run, at.cell, 0, at.step, (Range){at.unit, at.unit + 1});
+    while (trail_next(&trail))
+        terms[trail.step] = trail.terms[0];
+    trail_free(&trail);
+    Tint tint = {NEW(float, steps), .step_shade = shade_for(terms, layer_steps(scene)),
+                 .label = phrase("in %s[%zu]", signal_info(layer_memory(scene->layer))->name, at.unit)};
+    for (size_t step = 0; step < steps; step++)
+        tint.steps[step] = terms[scene_layer_step(scene, step)];
+    free(terms);
+    return tint;
+}
+
 Tint scene_tint(const Scene *scene) {
     const Workspace *workspace = &scene->explorer->workspace;
     const Settings *settings = &workspace->state.settings;
@@ -120,6 +151,8 @@ Tint scene_tint(const Scene *scene) {
             tint.steps[step] =
                 probe_value(probe, (Quantity){SIGNAL_H},
                             (Place){scene->cursor.cell, scene_layer_step(scene, step), scene->cursor.unit});
+    } else if (setting_is(settings, "tint", "memory")) {
+        tint = memory_tint(scene);
     } else if (setting_is(settings, "tint", "effect") && workspace->explained_serial == workspace->input_serial) {
         tint = (Tint){duplicate(workspace->explanation.step_effects, probe->steps, sizeof(float)),
                       .label = phrase("effect")};

@@ -20,7 +20,8 @@ typedef struct {
     const Binding *(*keys_now)(const Explorer *explorer); // for a view with modes, in the place of `keys`; may be NULL
 } View;
 
-extern const View start_view, step_view, map_view, coverage_view, compare_view, rank_view, mutants_view, lessons_view;
+extern const View start_view, step_view, map_view, coverage_view, compare_view, rank_view, mutants_view, lessons_view,
+    memory_view;
 
 // NULL past the last.
 const View *view_at(size_t index);

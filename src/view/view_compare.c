@@ -173,17 +173,7 @@ static void draw_strips(Strips *strips, Rect area) {
 static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
     Rect inside = draw_panel(grid, area, "findings");
     Strings sentences = comparison_findings(workspace);
-    int needed = 0;
-    for (size_t k = 0; k < sentences.count; k++) {
-        Strings lines = wrap_text(sentences.items[k], inside.width);
-        needed += (int)lines.count + 1;
-        strings_free(&lines);
-    }
-    bool airy = needed - 1 <= inside.height;
-    for (size_t k = 0; k < sentences.count; k++)
-        cut_top(&inside,
-                grid_paragraph(grid, inside, ink(grid, airy || k % 2 == 0 ? INK_TEXT : INK_TITLE), sentences.items[k]) +
-                    airy);
+    draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
     if (*workspace->comparison.failure.message)
         grid_paragraph(grid, inside, ink(grid, INK_BAD), workspace->comparison.failure.message);

@@ -3,22 +3,40 @@
 #include "view/panels.h"
 #include "view/step_layout.h"
 
+// Zooming stops at this many steps, so shorter inputs are always whole.
+enum { CLOSEST_STEPS = 100 };
+
 typedef struct {
     size_t first_unit_shown;
+    Range window; // of steps
 } StepState;
+
+// At the end of the edge that is further from the cursor's mark.
+static void label_window(const Scene *scene, Rect frame) {
+    Pen pen = panel_bottom(scene->grid, frame);
+    bool early = 2 * scene->cursor.step < scene->steps.begin + scene->steps.end;
+    (early ? pen_write_right : pen_write)(&pen, ink(scene->grid, INK_DIM), " steps %zu..%zu; + - zoom ",
+                                          scene->steps.begin, scene->steps.end - 1);
+}
 
 static void draw_step(Explorer *explorer, Grid *grid, Rect area) {
     Scene scene = scene_of(explorer, grid);
+    StepState *state = view_state(explorer, &step_view);
     Quantity quantities[MAX_QUANTITIES];
     bool picture = scene.source->kind == DATA_IMAGE;
     Rect wish = input_wish(&scene, step_input_room(area, picture));
     StepNeeds needs = {picture, wish.width + 2, wish.height + 2, (int)layer_quantities(scene.layer, quantities)};
     needs.tall_signals = !gates_show_numbers(scene.layer->units, step_layout(area, needs).gates.width);
     StepLayout layout = step_layout(area, needs);
-    draw_input_panel(&scene, layout.input);
-    draw_gates_panel(&scene, layout.gates, &((StepState *)view_state(explorer, &step_view))->first_unit_shown);
-    draw_unit_panel(&scene, layout.unit);
-    draw_readout_panel(&scene, layout.readout);
+    Scene zoomed = scene;
+    zoomed.steps = scene_window(&scene, &state->window, CLOSEST_STEPS);
+    // Text scrolls by itself.
+    draw_input_panel(scene_has_tokens(&scene) ? &scene : &zoomed, layout.input);
+    if (scene.steps.end - scene.steps.begin > 2 * (size_t)CLOSEST_STEPS && !picture && !scene_has_tokens(&scene))
+        label_window(&zoomed, layout.input);
+    draw_gates_panel(&scene, layout.gates, &state->first_unit_shown);
+    draw_unit_panel(&zoomed, layout.unit);
+    draw_readout_panel(&zoomed, layout.readout);
     draw_notes_panel(&scene, layout.notes);
 }
 
@@ -38,13 +56,16 @@ static void step_csv(Explorer *explorer, Text *csv) {
 }
 
 static const Binding step_keys[] = {
-    {"m", "preview", "mutate"},
+    {"w", "memory", "memory"},
     {"=", "prompt poke", "poke"},
+    {"m", "preview", "mutate"},
     {"b", "prompt break when", "break"},
     {"s", "set step.sort next", "sort"},
     {"c", "continue", "continue"},
     {"t", "set tint next", "tint"},
     {"u", "undo", "undo"},
+    {"+", "zoom in"},
+    {"-", "zoom out"},
     {0},
 };
 

@@ -2,8 +2,9 @@
 #include "view/editing.h"
 #include "view/view.h"
 
-static const View *const views[] = {&start_view,    &preview_view, &paint_view, &step_view,    &map_view,
-                                    &coverage_view, &compare_view, &rank_view,  &mutants_view, &lessons_view};
+static const View *const views[] = {&start_view,   &preview_view,  &paint_view,   &step_view,
+                                    &map_view,     &coverage_view, &compare_view, &rank_view,
+                                    &mutants_view, &lessons_view,  &memory_view};
 
 const View *view_at(size_t index) {
     return index < COUNT_OF(views) ? views[index] : NULL;

@@ -49,6 +49,20 @@ void draw_offers(Grid *grid, Rect area, const char *title, const char *text, con
     }
 }
 
+void draw_sentences(Grid *grid, Rect *area, const Strings *sentences) {
+    int needed = 0;
+    for (size_t k = 0; k < sentences->count; k++) {
+        Strings lines = wrap_text(sentences->items[k], area->width);
+        needed += (int)lines.count + 1;
+        strings_free(&lines);
+    }
+    bool airy = needed - 1 <= area->height;
+    for (size_t k = 0; k < sentences->count; k++)
+        cut_top(area,
+                grid_paragraph(grid, *area, ink(grid, airy || k % 2 == 0 ? INK_TEXT : INK_TITLE), sentences->items[k]) +
+                    airy);
+}
+
 Phrase short_number(double value) {
     double size = fabs(value);
     if (isnan(value))

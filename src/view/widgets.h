@@ -10,6 +10,8 @@ Rect draw_panel(Grid *grid, Rect area, const char *title);
 // For writing on a frame's top edge after its title, or on its bottom edge.
 Pen panel_top(Grid *grid, Rect area, const char *title);
 Pen panel_bottom(Grid *grid, Rect area);
+// Paragraphs off the top of an area: a blank row apart if they then fit, else in two inks by turns.
+void draw_sentences(Grid *grid, Rect *area, const Strings *sentences);
 
 // A key, and what it would do.
 typedef struct {

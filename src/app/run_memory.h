@@ -1,0 +1,13 @@
+// `memory`: what the model remembers and when it decides, over DATA.
+#pragma once
+
+#include "app/command.h"
+#include "rnnscope/recall.h"
+
+extern const Option memory_options[];
+
+bool measure_memory(const Request *request, Recall *recall, Error *error);
+// A few plain sentences, worked out from the measurements.
+Strings memory_findings(const Model *model, const Recall *recall);
+void memory_csv(const Recall *recall, Text *csv);
+bool run_memory(const Request *request, Report *report, Error *error);

@@ -1,0 +1,9 @@
+// What the measures of one input share with those of many.
+#pragma once
+
+#include "rnnscope/recall.h"
+
+// Adds the sizes of the terms of the final memory to sizes[parts][units], and each size times its age to aged[units].
+void weigh_final_memory(const Run *run, size_t cell, size_t input, size_t parts, float *sizes, float *aged);
+// From those sums, for one input. NaN for a unit that holds next to nothing.
+double mean_age(double size, double aged);

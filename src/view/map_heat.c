@@ -1,0 +1,213 @@
+// The Map's units × steps, between the input and the answer so far.
+#include "rnnscope/memory.h"
+#include "view/map.h"
+
+#include <string.h>
+
+// The peak of more values than MOST_PEAKED is nearly always at the end of the scale, and says nothing.
+enum { NUMBER_CELL = 3, MOST_PEAKED = 32 };
+
+// As many decimals as leave a space before a positive number; a leading zero is dropped.
+static Phrase number_within(float value, int width) {
+    for (int decimals = MIN(width - 2, 2); decimals >= 0; decimals--) {
+        Phrase digits = phrase("%.*f", decimals, fabsf(value));
+        const char *text = digits.text + string_starts(digits.text, "0.");
+        if (!text[strspn(text, "0.")])
+            return phrase("0");
+        if ((int)strlen(text) < width)
+            return phrase("%s%s", value < 0 ? "−" : "", text);
+    }
+    return phrase("…");
+}
+
+static void write_cell(const Scene *scene, Rect cell, Shade shade, float value, bool is_cursor) {
+    Grid *grid = scene->grid;
+    Colour fill = shade_colour(grid, shade, value);
+    Style style = grid->shaded ? ink(grid, INK_TEXT) : (Style){theme_text_on(grid->theme, fill), fill};
+    Pen pen = pen_at(grid, cell, (cell.height - 1) / 2);
+    if (cell.width >= NUMBER_CELL) {
+        grid_fill(grid, (Rect){pen.x, pen.y, cell.width, 1}, ' ', style);
+        pen_write_right(&pen, with(style, is_cursor ? BOLD | UNDERLINE : 0), "%s",
+                        number_within(value, cell.width).text);
+    } else if (is_cursor) {
+        grid_put(grid, cell.x + (cell.width - 1) / 2, pen.y, L'◆', with(style, BOLD));
+    }
+}
+
+// With very few units there is room for all of their signals at once.
+static void draw_all_signals(const Scene *scene, Rect area, Axis axis, const Quantity *quantities, int count) {
+    Grid *grid = scene->grid;
+    int units = (int)scene->layer->units, rows = MAX(area.height / (count * units), 1);
+    for (int lane = 0; lane < count * units; lane++) {
+        Quantity quantity = quantities[lane % count];
+        size_t unit = (size_t)(lane / count);
+        Rect row = cut_top(&area, rows);
+        Shade shade = scene_shade(scene, quantity);
+        Pen label = pen_at(grid, cut_left(&row, MAP_GUTTER), (rows - 1) / 2);
+        pen_write(&label, ink(grid, unit == scene->cursor.unit ? INK_TEXT : INK_DIM), "%s[%zu]",
+                  quantity_symbol(quantity).text, unit);
+        float *history = scene_history(scene, quantity, unit);
+        for (int cell = 0; cell < axis.cells; cell++) {
+            Range steps = axis_items(axis, cell);
+            float value = 0;
+            for (size_t step = steps.begin; step < steps.end; step++)
+                value = stronger(value, history[step]);
+            for (int y = row.y; y < row.y + row.height; y++)
+                draw_halves(grid, row.x + cell, y, shade, value, value);
+            grid_target(grid, (Rect){row.x + cell, row.y, 1, row.height},
+                        (Target){"goto", (long)steps.begin, (long)unit});
+        }
+        for (size_t step = axis.first; axis_has(axis, step); step++) {
+            Rect span = axis_span(axis, step);
+            // In narrow cells numbers run together, so one that only repeats the last is left out.
+            bool is_cursor = step == scene->cursor.step && unit == scene->cursor.unit;
+            if (is_cursor || span.width > NUMBER_CELL ||
+                (span.width == NUMBER_CELL &&
+                 (step == axis.first || !string_equal(number_within(history[step], span.width).text,
+                                                      number_within(history[step - 1], span.width).text))))
+                write_cell(scene, (Rect){row.x + span.x, row.y, span.width, row.height}, shade, history[step],
+                           is_cursor);
+        }
+        free(history);
+    }
+}
+
+static void label_units(const Scene *scene, Rect gutter, Axis units, const size_t *order, size_t cursor_rank) {
+    Grid *grid = scene->grid;
+    for (int row = 0; row < gutter.height; row++) {
+        Range ranks = {axis_items(units, 2 * row).begin, axis_items(units, 2 * row + 1).end};
+        bool repeated = row > 0 && axis_items(units, 2 * row - 2).begin == ranks.begin, picked = false;
+        for (size_t rank = ranks.begin; rank < ranks.end; rank++)
+            picked = picked || workspace_picked(&scene->explorer->workspace, order[rank]);
+        Pen pen = pen_at(grid, gutter, row);
+        pen_write(&pen, ink(grid, INK_WARNING), picked ? "•" : " ");
+        if (row == axis_span(units, cursor_rank).x / 2)
+            pen_write_right(&pen, with(ink(grid, INK_ACCENT), BOLD), "%zu▶", scene->cursor.unit);
+        else if (!repeated)
+            pen_write_right(&pen, ink(grid, INK_DIM), "%zu ", order[ranks.begin]);
+    }
+}
+
+// Changes are spikes, which a mean would lose.
+static bool takes_mean(const Scene *scene, const PoolKey *key) {
+    const Settings *settings = &scene->explorer->workspace.state.settings;
+    if (!setting_is(settings, "map.pool", "auto"))
+        return setting_is(settings, "map.pool", "mean");
+    size_t sharing =
+        divide_up(key->units.count, (size_t)key->units.cells) * divide_up(key->steps.count, (size_t)key->steps.cells);
+    return !key->moved && !key->quantity.change && (quantity_is_gate(key->quantity) || sharing > MOST_PEAKED);
+}
+
+// Returns the units in sight.
+static Axis draw_units(const Scene *scene, MapState *state, Rect area, Axis axis, PoolKey key, Shade shade) {
+    Grid *grid = scene->grid;
+    size_t total = scene->layer->units, cursor_rank = 0;
+    const size_t *order = workspace_order(&scene->explorer->workspace, &cursor_rank);
+    Range ranks =
+        scroll_to(&state->first_unit, scene_zoomed(scene, total, (size_t)area.height), (Range){0, total}, cursor_rank);
+    key.units = (Axis){ranks.begin, ranks.end - ranks.begin, 2 * area.height};
+    key.steps = axis;
+    key.mean = takes_mean(scene, &key);
+    label_units(scene, cut_left(&area, MAP_GUTTER), key.units, order, cursor_rank);
+    area.width = axis.cells;
+    const float *values = pool_values(&state->pool, scene, key, order);
+    draw_heat(grid, area, shade, values);
+    for (int row = 0; row < area.height; row++)
+        for (int cell = 0; cell < axis.cells; cell++)
+            grid_target(grid, (Rect){area.x + cell, area.y + row, 1, 1},
+                        (Target){"goto", (long)axis_items(axis, cell).begin,
+                                 (long)order[axis_items(key.units, 2 * row).begin]});
+    Rect across = axis_span(axis, scene->cursor.step), down = axis_span(key.units, cursor_rank);
+    write_cell(scene, (Rect){area.x + across.x + (across.width - 1) / 2, area.y + down.x / 2, 1, 1}, shade,
+               values[down.x * axis.cells + across.x], true);
+    return key.units;
+}
+
+// Folded padding is one column on its side of the map, which shows the state that it left.
+static void draw_fold(const Scene *scene, Rect column, size_t step, Axis units, Quantity quantity) {
+    const size_t *order = workspace_order(&scene->explorer->workspace, NULL);
+    for (int row = 0; row < column.height; row++) {
+        float halves[2];
+        for (int half = 0; half < 2; half++)
+            halves[half] =
+                probe_value(scene->probe, quantity,
+                            (Place){scene->cursor.cell, step, order[axis_items(units, 2 * row + half).begin]});
+        draw_halves(scene->grid, column.x, column.y + row, scene_shade(scene, quantity), halves[0], halves[1]);
+    }
+    grid_put(scene->grid, column.x, column.y + column.height, L'⋯', ink(scene->grid, INK_DIM));
+    column.height++;
+    grid_target(scene->grid, column, (Target){"set padding open", -1, -1});
+}
+
+static void label_row(const Scene *scene, Rect *row, const char *label) {
+    Pen pen = pen_at(scene->grid, cut_left(row, MAP_GUTTER), (row->height - 1) / 2);
+    pen_write(&pen, ink(scene->grid, INK_DIM), "%s", label);
+}
+
+static void draw_margins(const Scene *scene, Rect *inside, Axis axis) {
+    Tint tint = scene_tint(scene);
+    Rect input = cut_top(inside, input_strip_rows(scene, axis, inside->height / 4));
+    Rect band = cut_top(inside, tint.steps && !scene_has_tokens(scene));
+    Rect readout = cut_bottom(inside, scene->session->task.kind == TASK_REGRESS && inside->height > 14 ? 3 : 1),
+         ruler = cut_bottom(inside, 1);
+    label_row(scene, &input, "input");
+    draw_input_strip(scene, input, axis, &tint);
+    label_row(scene, &band, tint.values ? "grad" : string_starts(tint.label.text, "in ") ? "kept" : tint.label.text);
+    Range steps = scene_input_steps(scene, (Range){axis.first, axis.first + axis.count});
+    if (band.height)
+        draw_bars(scene->grid, band, (Axis){steps.begin, steps.end - steps.begin, axis.cells}, (Line){tint.steps, 1},
+                  tint.step_shade);
+    label_row(scene, &ruler, "step");
+    draw_ruler(scene->grid, ruler, axis, scene->cursor.step, scene->marked);
+    label_row(scene, &readout, "says");
+    draw_readout_strip(scene, readout, axis);
+    tint_free(&tint);
+}
+
+void draw_map_heat(const Scene *scene, MapState *state, Rect area, Axis axis) {
+    Grid *grid = scene->grid;
+    const Workspace *workspace = &scene->explorer->workspace;
+    const char *title = scene->probe->model->cells[scene->cursor.cell].name;
+    Rect inside = draw_panel(grid, area, title);
+    Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
+    draw_margins(scene, &inside, axis);
+    PoolKey key = {scene->probe->version, scene->cursor.cell, map_quantity(workspace),
+                   scene->unpoked && setting_is(&workspace->state.settings, "map.show", "moved")};
+    Shade shade = scene_shade(scene, key.quantity);
+    Quantity quantities[MAX_QUANTITIES];
+    int count = (int)layer_quantities(scene->layer, quantities) - (scene->layer->kind == LAYER_LSTM ? 2 : 1);
+    if (!key.moved && scene->layer->units <= (size_t)(inside.height / count)) {
+        draw_all_signals(scene, inside, axis, quantities, count);
+        pen_write(&top, ink(grid, INK_DIM), "every signal ");
+        draw_legend(&bottom, (Shade){RAMP_GATE, 1});
+        pen_write(&bottom, ink(grid, INK_DIM), " %s", signal_info(layer_memory(scene->layer))->name);
+        draw_legend(&bottom, scene_shade(scene, (Quantity){layer_memory(scene->layer)}));
+        return;
+    }
+    if (is_empty(inside))
+        return;
+    shade = key.moved ? (Shade){RAMP_SIGNED, round_scale(shade.scale / 4)} : shade;
+    Axis units = draw_units(scene, state, inside, axis, key, shade);
+    if (scene->steps.begin > 0)
+        draw_fold(scene, (Rect){inside.x - 1, inside.y, 1, inside.height}, scene->steps.begin - 1, units, key.quantity);
+    if (scene->steps.end < workspace_steps(workspace))
+        draw_fold(scene, (Rect){inside.x + inside.width, inside.y, 1, inside.height}, workspace_steps(workspace) - 1,
+                  units, key.quantity);
+    pen_write(&top, with(ink(grid, INK_ACCENT), BOLD), "%s ", quantity_symbol(key.quantity).text);
+    pen_write(&top, ink(grid, key.moved ? INK_WARNING : INK_DIM), "%s ",
+              key.moved             ? "moved by pokes"
+              : key.quantity.change ? "change"
+                                    : signal_info(key.quantity.signal)->title);
+    if (scene_has_tokens(scene) && scene->source->kind <= DATA_WORDS)
+        pen_write(&top, ink(grid, INK_TEXT), "at '%s' ",
+                  scene_token(scene, scene_input_step(scene, scene->cursor.step)).text);
+    if (scene->layer->units > FEW_UNITS)
+        pen_write_right(&top, ink(grid, INK_DIM), " by %s ", setting(&workspace->state.settings, "map.sort"));
+    draw_legend(&bottom, shade);
+    size_t per_row = divide_up(units.count, (size_t)(grid->shaded ? inside.height : units.cells));
+    if (units.count < scene->layer->units)
+        pen_write_right(&bottom, ink(grid, INK_DIM), " %zu of %zu units ", units.count, scene->layer->units);
+    if (per_row > 1 || axis.count > (size_t)axis.cells)
+        pen_write_right(&bottom, ink(grid, INK_DIM), " %s of %zu×%zu; + zooms ", state->pool.key.mean ? "mean" : "peak",
+                        per_row, divide_up(axis.count, (size_t)axis.cells));
+}

@@ -1,0 +1,117 @@
+#include "view/memory_chart.h"
+
+#include "rnnscope/memory.h"
+#include "rnnscope/order.h"
+
+enum { GUTTER = 7, SHARE_WIDTH = 5 };
+
+size_t age_rank(const Recall *recall, size_t unit) {
+    size_t rank = 0;
+    while (rank + 1 < recall->units && recall->order[rank] != unit)
+        rank++;
+    return rank;
+}
+
+typedef struct {
+    Grid *grid;
+    const Recall *recall;
+    Place cursor;
+    Axis axis; // of steps
+} Chart;
+
+// Inputs of another length can put the cursor past the end.
+static size_t part_of(const Recall *recall, size_t step) {
+    return MIN(((step + 1) * recall->parts - 1) / recall->steps, recall->parts - 1);
+}
+
+static float value_at(const Chart *chart, const float *values, int cell) {
+    Range steps = axis_items(chart->axis, cell);
+    float most = 0;
+    for (size_t part = part_of(chart->recall, steps.begin); part <= part_of(chart->recall, steps.end - 1); part++)
+        most = MAX(most, values[part]);
+    return most;
+}
+
+typedef struct {
+    const char *title, *meaning;
+    const float *values; // one for each part
+    Shade shade;
+    bool are_shares;
+} Curve;
+
+static Phrase curve_number(const Curve *curve, float value) {
+    return curve->are_shares ? phrase("%.0f%%", 100 * value) : short_number(value);
+}
+
+static void draw_curve(const Chart *chart, Rect area, Curve curve) {
+    Grid *grid = chart->grid;
+    Rect inside = draw_panel(grid, area, curve.title), labels = cut_left(&inside, GUTTER);
+    Pen top = panel_top(grid, area, curve.title), high = pen_at(grid, labels, 0), low = pen_at(grid, labels, labels.height - 1);
+    pen_write_right(&top, ink(grid, INK_DIM), " %s ", curve.meaning);
+    pen_write_right(&high, ink(grid, INK_DIM), "%s ", curve.are_shares ? "100%" : phrase("%g", curve.shade.scale).text);
+    pen_write_right(&low, ink(grid, INK_DIM), "%s", labels.height > 1 ? "0 " : "");
+    for (int cell = 0; cell < chart->axis.cells; cell++)
+        draw_bar(grid, (Rect){inside.x + cell, inside.y, 1, inside.height}, curve.shade, value_at(chart, curve.values, cell));
+    mark_steps(grid, inside, chart->axis, chart->cursor.step);
+    Pen now = pen_at(grid, inside, (inside.height - 1) / 2);
+    pen_write_right(&now, with(ink(grid, INK_ACCENT), BOLD), "%s", curve_number(&curve, curve.values[part_of(chart->recall, chart->cursor.step)]).text);
+}
+
+static Curve wipe_curve(const Recall *recall) {
+    if (!recall->moved)
+        return (Curve){"lost", "answers changed by a wipe here", recall->lost, {RAMP_HEAT, 1}, true};
+    float scale = round_scale(recall->moved[index_of_largest(recall->moved, recall->parts)]);
+    return (Curve){"moved", "the output, by a wipe here", recall->moved, {RAMP_HEAT, scale}};
+}
+
+// Each row is on its own scale, since a long memory is spread thin.
+static void draw_origins(const Chart *chart, Rect row, size_t unit) {
+    Grid *grid = chart->grid;
+    const Recall *recall = chart->recall;
+    const float *origins = recall->origins + unit * recall->parts;
+    bool chosen = unit == chart->cursor.unit;
+    Style style = chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_DIM);
+    Pen label = pen_at(grid, cut_left(&row, GUTTER), 0), age = pen_at(grid, row, 0);
+    pen_write_right(&label, style, "%zu%s", unit, chosen ? "▶" : " ");
+    pen_write_right(&age, style, "%s",
+                    isnan(recall->ages[unit]) ? "-" : phrase("%.*f", recall->ages[unit] < 99, recall->ages[unit]).text);
+    Shade shade = {RAMP_HEAT, line_bounds((Line){origins, 1}, (Range){0, recall->parts}, (Bounds){0, 1e-9F}).high};
+    for (int cell = 0; cell < chart->axis.cells; cell++) {
+        float share = value_at(chart, origins, cell);
+        draw_halves(grid, row.x + cell, row.y, shade, share, share);
+        grid_target(grid, (Rect){row.x + cell, row.y, 1, 1},
+                    (Target){"goto", (long)axis_items(chart->axis, cell).begin, (long)unit});
+    }
+}
+
+static void draw_units(const Chart *chart, Rect area, const char *title, size_t *first_rank) {
+    Grid *grid = chart->grid;
+    const Recall *recall = chart->recall;
+    Rect inside = draw_panel(grid, area, title), ruler = cut_bottom(&inside, 1);
+    Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area),
+        label = pen_at(grid, cut_left(&ruler, GUTTER), 0);
+    pen_write_right(&top, ink(grid, INK_DIM), " age ");
+    pen_write(&top, ink(grid, INK_DIM), "when each unit's memory was written ");
+    pen_write(&label, ink(grid, INK_DIM), "step");
+    ruler.width = chart->axis.cells;
+    draw_ruler(grid, ruler, chart->axis, chart->cursor.step, (Range){0});
+    Range ranks = scroll_to(first_rank, (size_t)MAX(inside.height, 1), (Range){0, recall->units},
+                            age_rank(recall, chart->cursor.unit));
+    for (size_t rank = ranks.begin; rank < ranks.end && !is_empty(inside); rank++)
+        draw_origins(chart, cut_top(&inside, 1), recall->order[rank]);
+    draw_legend(&bottom, (Shade){RAMP_HEAT, 1});
+    pen_write(&bottom, ink(grid, INK_DIM), "of its peak ");
+    if (ranks.end - ranks.begin < recall->units)
+        pen_write_right(&bottom, ink(grid, INK_DIM), " %zu–%zu of %zu by age ", ranks.begin + 1, ranks.end,
+                        recall->units);
+}
+
+void draw_memory_chart(Grid *grid, Rect area, const char *layer, const Recall *recall, Place cursor, size_t *first_rank) {
+    Chart chart = {
+        grid, recall, cursor, {0, recall->steps, area.width - 4 - GUTTER - SHARE_WIDTH}};
+    // With few units the curves get the rows that they leave.
+    int rows = MAX(area.height / 4, (area.height - 3 - (int)MIN(recall->units, 100)) / 2);
+    draw_curve(&chart, cut_top(&area, rows), (Curve){"decided", "answers that hold from here on", recall->decided, {RAMP_GATE, 1}, true});
+    draw_curve(&chart, cut_top(&area, rows), wipe_curve(recall));
+    draw_units(&chart, area, layer, first_rank);
+}

@@ -1,0 +1,159 @@
+// What does the model remember, and when does it decide?
+#include "app/job.h"
+#include "app/run_memory.h"
+#include "rnnscope/memory.h"
+#include "view/memory_chart.h"
+#include "view/view.h"
+
+typedef struct {
+    Session *session; // that it was measured on
+    Recall recall;
+    size_t first_rank;
+} MemoryState;
+
+// NULL unless it is of this model and this layer.
+static const Recall *current_recall(Explorer *explorer) {
+    const MemoryState *state = view_state(explorer, &memory_view);
+    const Workspace *workspace = &explorer->workspace;
+    return state->session == workspace->session && state->recall.cell == workspace->state.cursor.cell ? &state->recall
+                                                                                                      : NULL;
+}
+
+static void draw_findings(Grid *grid, Rect area, const Model *model, const Recall *recall) {
+    Rect inside = draw_panel(grid, area, phrase("over %s", counted(recall->inputs, "input").text).text);
+    Strings sentences = memory_findings(model, recall);
+    draw_sentences(grid, &inside, &sentences);
+    strings_free(&sentences);
+    if (inside.height >= 4)
+        grid_paragraph(grid, inside, ink(grid, INK_DIM),
+                       "Enter shows what this unit keeps of the input under the cursor.");
+}
+
+static void draw_memory(Explorer *explorer, Grid *grid, Rect area) {
+    const Recall *recall = current_recall(explorer);
+    if (!recall) {
+        grid_paragraph(grid, inset(draw_panel(grid, area, "memory"), 2, 2), ink(grid, INK_TEXT),
+                       explorer->workspace.job
+                           ? "Wiping the state at each step, to see which answers change…"
+                           : "Press w to measure what this layer remembers, and when the model decides.");
+        return;
+    }
+    const Model *model = explorer->workspace.session->model;
+    draw_findings(grid, cut_right(&area, area.width < 80 ? 0 : CLAMP(area.width / 4, 27, 44)), model, recall);
+    MemoryState *state = view_state(explorer, &memory_view);
+    draw_memory_chart(grid, area, model->cells[recall->cell].name, recall, explorer->workspace.state.cursor, &state->first_rank);
+}
+
+static void memory_view_csv(Explorer *explorer, Text *csv) {
+    const Recall *recall = current_recall(explorer);
+    memory_csv(recall ? recall : &(Recall){0}, csv);
+}
+
+typedef struct {
+    Request request;
+    Arguments options;
+    Settings settings;
+    Recall recall;
+} MemoryJob;
+
+static bool measure(void *data, Workers workers, Error *error) {
+    MemoryJob *job = data;
+    job->request.workers = workers;
+    return measure_memory(&job->request, &job->recall, error);
+}
+
+static void free_memory(void *data) {
+    MemoryState *state = data;
+    session_release(state->session);
+    recall_free(&state->recall);
+}
+
+static bool keep(void *data, Workspace *workspace, Error *error) {
+    (void)error;
+    MemoryJob *job = data;
+    MemoryState *state = view_state(explorer_of(workspace), &memory_view);
+    free_memory(state);
+    *state = (MemoryState){session_retain(job->request.session), job->recall};
+    job->recall = (Recall){0};
+    if (string_equal(workspace->view, memory_view.name) && current_recall(explorer_of(workspace)))
+        workspace->state.cursor.unit = state->recall.order[0];
+    return true;
+}
+
+static void memory_job_free(void *data) {
+    MemoryJob *job = data;
+    arguments_free(&job->options);
+    settings_free(&job->settings);
+    recall_free(&job->recall);
+    free(job);
+}
+
+static bool act_memory(Workspace *workspace, const Call *call, Error *error) {
+    static const JobKind kind = {measure, keep, memory_job_free};
+    const Command *command = command_find("memory");
+    Arguments options = {0};
+    if (!workspace->session->data)
+        return FAIL(error, "memory needs data; open the model with some, or see one input with: set tint memory");
+    if (!parse_prompt_options(command, call, &options, error))
+        return false;
+    if (argument(&options, "out")) {
+        arguments_free(&options);
+        return job_start_command(workspace, command, call, error);
+    }
+    MemoryJob *job = NEW(MemoryJob, 1);
+    *job = (MemoryJob){{workspace->session, .options = &job->options, .settings = &job->settings,
+                        .cell = workspace->state.cursor.cell},
+                       options,
+                       settings_copy(&workspace->state.settings)};
+    if (!job_start(workspace, "memory", &kind, job, error))
+        return false;
+    workspace_set_view(workspace, memory_view.name);
+    return true;
+}
+
+static bool act_younger(Workspace *workspace, const Call *call, Error *error) {
+    const Recall *recall = current_recall(explorer_of(workspace));
+    size_t rank;
+    if (!recall)
+        return FAIL(error, "this layer's memory has not been measured; run memory");
+    if (!parse_move(call->text, age_rank(recall, workspace->state.cursor.unit), recall->units, &rank))
+        return fail_operands(error, "younger");
+    workspace->state.cursor.unit = recall->order[rank];
+    return true;
+}
+
+static const Command memory_commands[] = {
+    {"memory", "", "measure what the model remembers, and when it decides", NEEDS_MODEL | NEEDS_DATA, act_memory,
+     .run = run_memory, .options = memory_options, .outputs = ".csv"},
+    {"younger", "+N|-N", "move through the units by the age of their memory", NEEDS_MODEL, act_younger},
+    {0},
+};
+
+static const Binding memory_keys[] = {
+    {"Right l WheelDown", "step", "step", "←→"},
+    {"Down j", "younger +1", "unit", "↑↓"},
+    {"Up k", "younger -1"},
+    {"PageDown S-Down J", "younger +10"},
+    {"PageUp S-Up K", "younger -10"},
+    {"Enter", "set tint memory; view step; goto end", "on this input", "enter"},
+    {"Tab", "layer", "layer", "tab"},
+    {"Escape", "cancel", "back", "esc"},
+    {0},
+};
+
+const View memory_view = {
+    "memory",
+    "Memory",
+    0,
+    "What the model remembers and when it decides, over a spread of the data. Decided is the share of inputs whose "
+    "answer holds from that step on. Lost is the share of answers that change when every layer's state is wiped just "
+    "before that step. A unit's last memory is a sum of what each step wrote, times the forget gates since: its row "
+    "shows those terms, and its age is their mean distance from the end, in steps.",
+    draw_memory,
+    memory_keys,
+    memory_commands,
+    memory_view_csv,
+    .own_hints = true,
+    .state_size = sizeof(MemoryState),
+    .free_state = free_memory,
+};

@@ -14,11 +14,14 @@ librnnscope_a_SOURCES += \
 	src/engine/backward_recurrent.c \
 	src/engine/backward_saliency.c \
 	src/engine/blas.c \
+	src/engine/cell_step.h \
 	src/engine/distance.c \
 	src/engine/engine.c \
 	src/engine/forward.h \
 	src/engine/forward_layers.c \
 	src/engine/forward_recurrent.c \
+	src/engine/forward_sums.c \
+	src/engine/intervene.c \
 	src/engine/kernel.h \
 	src/engine/kernel_avx2.c \
 	src/engine/kernel_body.h \

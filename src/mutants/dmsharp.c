@@ -1,0 +1,97 @@
+// DM#: runs one mutant of each cluster, and gives the others its result.
+#include "mutants/running.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/random.h"
+
+#include <string.h>
+
+// Runs listed mutants on some tests, and keeps either their last output rows or their findings.
+static bool run_listed(Running *running, const Recipe *recipes, size_t count, const size_t *sample, size_t sample_count,
+                       float *rows) {
+    size_t width = running->analysis->oracle.task->width;
+    bool finished = true;
+    for (size_t first = 0; finished && first < count; first += GROUP) {
+        Mutant mutants[GROUP];
+        size_t size = MIN(GROUP, count - first);
+        for (size_t k = 0; k < size; k++)
+            mutants[k] = mutant_new(running->model, recipes[first + k], running->steps);
+        Group group = group_new(mutants, size, &running->tests, rows);
+        finished = rows ? bench_run(running->bench, &running->tests, sample, sample_count, &group)
+                        : run_group(running, &group);
+        for (size_t k = 0; k < size; k++) {
+            for (size_t s = 0; rows && s < sample_count; s++)
+                memcpy(rows + ((first + k) * sample_count + s) * width,
+                       group.outputs + (k * running->tests.count + sample[s] + 1) * running->output_size - width,
+                       width * sizeof(float));
+            if (finished && !rows)
+                publish_finding(running, &group, k);
+        }
+        for (size_t k = 0; k < size; k++)
+            mutant_free(&mutants[k]);
+        group_free(&group);
+    }
+    return finished;
+}
+
+static void inherit(Running *running, Recipe recipe, const Finding *from) {
+    Analysis *analysis = running->analysis;
+    Mutant mutant = mutant_new(running->model, recipe, running->steps);
+    analysis->findings[analysis->done] = (Finding){recipe,
+                                                   mutant_describe(running->model, &mutant),
+                                                   NOT_FOUND,
+                                                   from->kills,
+                                                   from->classes_killed,
+                                                   duplicate(from->by_class, analysis->classes, sizeof(uint32_t)),
+                                                   duplicate(from->killers, divide_up(analysis->test_count, 8), 1),
+                                                   .inherited = true};
+    analysis->plain_multiply_adds += running->plain_cost * running->plain_tests;
+    analysis->done++;
+    mutant_free(&mutant);
+}
+
+// One usable test of each class, in the order of the classes.
+static size_t sample_classes(const Analysis *analysis, size_t *sample) {
+    size_t count = 0;
+    for (size_t class = 0; class < analysis->classes; class ++) {
+        Random random = random_stream(analysis->options.seed, class);
+        size_t seen = 0;
+        for (size_t test = 0; test < analysis->test_count; test++)
+            if (analysis->test_classes[test] == class && random_below(&random, ++seen) == 0)
+                sample[count] = test;
+        count += seen > 0;
+    }
+    return count;
+}
+
+bool run_dmsharp(Running *running) {
+    Analysis *analysis = running->analysis;
+    const Task *task = analysis->oracle.task;
+    size_t count = 0, *sample = NEW(size_t, analysis->classes), tests = sample_classes(analysis, sample), tested = 0;
+    Recipe *recipes = NEW(Recipe, 2 * analysis->options.count), *chosen = recipes + analysis->options.count;
+    bool finished = draw_mutants(running, recipes, &count);
+    float *rows = NEW(float, count *tests * task->width), *spectra = NEW(float, count *tests * task->classes),
+          *p = NEW(float, tests * task->classes);
+    size_t *representatives = NEW(size_t, 2 * count), *places = representatives + count;
+    finished = finished && run_listed(running, recipes, count, sample, tests, rows);
+    for (size_t k = 0; finished && k < count; k++) {
+        for (size_t s = 0; s < tests; s++)
+            task_probabilities(task, rows + (k * tests + s) * task->width, p + s * task->classes);
+        take_spectra(p, tests, task->classes, spectra + k * tests * task->classes);
+    }
+    choose_representatives(spectra, finished ? count : 0, tests, task->classes, analysis->options.seed,
+                           representatives);
+    for (size_t k = 0; finished && k < count; k++)
+        if (representatives[k] == k)
+            chosen[places[k] = tested++] = recipes[k];
+    finished = finished && run_listed(running, chosen, tested, NULL, 0, NULL);
+    for (size_t k = 0; finished && k < count; k++)
+        if (representatives[k] != k)
+            inherit(running, recipes[k], &analysis->findings[places[representatives[k]]]);
+    free(sample);
+    free(recipes);
+    free(rows);
+    free(spectra);
+    free(p);
+    free(representatives);
+    return finished;
+}

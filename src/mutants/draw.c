@@ -1,0 +1,122 @@
+// Draws mutants a group at a time, and draws again those that the filter rejects.
+#include "mutants/running.h"
+#include "rnnscope/memory.h"
+
+enum { FIRST_GROUP = 16, ATTEMPTS = 10, KEYS_A_SEED = 10000000 };
+static const double KEPT_ACCURACY = 0.9;
+
+static bool passes_filter(const Running *running, const Group *group, size_t index, const Tests *tests) {
+    size_t right = 0;
+    for (size_t test = 0; test < tests->count; test++)
+        right += (group->marks[index * tests->count + test] & IS_RIGHT) != 0;
+    return (double)right >= KEPT_ACCURACY * (double)running->filter_right;
+}
+
+static bool is_filtered(const Running *running, const Mutant *mutant) {
+    return running->analysis->options.filter_count && !mutation_is_dynamic(mutant->recipe.id);
+}
+
+// One of the `count` places, and how often it has been drawn.
+typedef struct {
+    size_t place, attempts;
+} Slot;
+
+static Recipe recipe_for(const AnalysisOptions *options, Slot slot) {
+    if (options->named)
+        return options->named[slot.place];
+    size_t kinds = 0;
+    for (MutationId id = 0; id < MUTATIONS; id++)
+        kinds += options->ops[id];
+    Recipe recipe = options->recipe;
+    recipe.id = 0;
+    for (size_t passed = slot.place % MAX(kinds, 1); !options->ops[recipe.id] || passed-- > 0;)
+        recipe.id++;
+    recipe.key = (options->seed % KEYS_A_SEED * KEYS_A_SEED + slot.place) * ATTEMPTS + slot.attempts;
+    return recipe;
+}
+
+// Sets `accepted` for each mutant, from a run on the filter's own tests.
+static bool filter_apart(Running *running, const Mutant *mutants, size_t count, bool *accepted) {
+    Mutant *filtered = NEW(Mutant, count);
+    size_t taken = 0;
+    for (size_t k = 0; k < count; k++)
+        if (is_filtered(running, &mutants[k]))
+            filtered[taken++] = mutants[k];
+    Group group = group_new(filtered, taken, &running->filter, false);
+    bool finished = !taken || bench_run(running->bench, &running->filter, NULL, running->filter.count, &group);
+    running->analysis->plain_multiply_adds += running->plain_cost * running->filter.count * taken;
+    for (size_t k = 0, index = 0; k < count; k++)
+        accepted[k] = !is_filtered(running, &mutants[k]) || passes_filter(running, &group, index++, &running->filter);
+    group_free(&group);
+    free(filtered);
+    return finished;
+}
+
+// Runs those that the filter takes, or for DM# only lists them.
+static bool try_group(Running *running, const Mutant *mutants, size_t count, bool *accepted, Recipe *listed,
+                      size_t *listed_count) {
+    if (!running->filters_on_tests && !filter_apart(running, mutants, count, accepted))
+        return false;
+    Mutant *kept = NEW(Mutant, count);
+    size_t kept_count = 0;
+    for (size_t k = 0; k < count; k++) {
+        if (listed && accepted[k])
+            listed[(*listed_count)++] = mutants[k].recipe;
+        else if (running->filters_on_tests || accepted[k])
+            kept[kept_count++] = mutants[k];
+    }
+    Group group = group_new(kept, kept_count, &running->tests, running->analysis->outputs);
+    bool finished = run_group(running, &group);
+    for (size_t k = 0; finished && k < kept_count; k++) {
+        if (running->filters_on_tests &&
+            !(accepted[k] = !is_filtered(running, &kept[k]) || passes_filter(running, &group, k, &running->tests)))
+            running->analysis->plain_multiply_adds += running->plain_cost * running->plain_tests;
+        else
+            publish_finding(running, &group, k);
+    }
+    group_free(&group);
+    free(kept);
+    return finished;
+}
+
+bool draw_mutants(Running *running, Recipe *listed, size_t *listed_count) {
+    Analysis *analysis = running->analysis;
+    const AnalysisOptions *options = &analysis->options;
+    Slot *queue = NULL, slots[GROUP];
+    Mutant mutants[GROUP];
+    size_t queued = 0;
+    for (size_t place = 0; place < options->count; place++)
+        APPEND(queue, queued, (Slot){place});
+    bool finished = true, accepted[GROUP] = {0};
+    for (size_t next = 0; finished && next < queued;) {
+        size_t count = 0, settled = 0;
+        // A small first group gives early results, but mutants above the last cell cost less than another cache.
+        for (size_t size = GROUP, start = next; next < queued && count < size; next++) {
+            Slot slot = queue[next];
+            mutants[count] = mutant_new(running->model, recipe_for(options, slot), running->steps);
+            while (mutant_is_inert(&mutants[count]) && !options->named && slot.attempts + 1 < ATTEMPTS) {
+                mutant_free(&mutants[count]);
+                slot.attempts++;
+                mutants[count] = mutant_new(running->model, recipe_for(options, slot), running->steps);
+            }
+            if (start == 0 && mutants[count].first_layer <= running->model->cells[running->model->cell_count - 1].layer)
+                size = FIRST_GROUP;
+            if (mutant_is_inert(&mutants[count]) && !options->named)
+                mutant_free(&mutants[count]);
+            else
+                slots[count++] = slot;
+        }
+        finished = try_group(running, mutants, count, accepted, listed, listed_count);
+        for (size_t k = 0; k < count; k++) {
+            analysis->rejected += finished && !accepted[k];
+            if (!accepted[k] && slots[k].attempts + 1 < ATTEMPTS)
+                APPEND(queue, queued, (Slot){slots[k].place, slots[k].attempts + 1});
+            else
+                settled++;
+            mutant_free(&mutants[k]);
+        }
+        progress_advance(running->progress, settled);
+    }
+    free(queue);
+    return finished;
+}

@@ -3,10 +3,19 @@
 #include "rnnscope/memory.h"
 #include "rnnscope/random.h"
 #include "screen.h"
+#include "view/editing.h"
+#include "view/view.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { EVENTS_PER_SAMPLE = 400, FEW_INPUTS = 8 };
+// Play comes in bouts, each from a fresh sample in one view, since the start screen and the lessons lead elsewhere.
+enum { USUAL_EVENTS = 2000, FEW_INPUTS = 8, MOST_VIEWS = 16 };
+static const char *const samples[] = {"latch", "sensor", "molecules", "reviews", "digits"};
+
+typedef struct {
+    size_t in_view[MOST_VIEWS], beside_a_job;
+} Reach;
 
 static void press_any_key(Explorer *explorer, Random *random) {
     static const char *const named[] = {"Enter", "Enter", "Escape", "Tab",  "Up",       "Down", "Left", "Right",
@@ -14,46 +23,50 @@ static void press_any_key(Explorer *explorer, Random *random) {
                                         "4",     "5",     "6",      "m",    "M",        "r",    "a",    "u"};
     Phrase key = random_below(random, 2) ? phrase("%s", named[random_below(random, COUNT_OF(named))])
                                          : phrase("%c", (int)('!' + random_below(random, '~' - '!' + 1)));
-    // Quitting ends the run, and the start screen and the lessons would soon leave the sample behind.
-    if (!string_equal(key.text, "q") && !string_equal(key.text, "0") && !string_equal(key.text, "7"))
-        explorer_key(explorer, key.text);
+    explorer_key(explorer, key.text);
     explorer->prompt.open = false;
 }
 
-// Half of the jobs run to their end, and the others are cancelled a few events later.
+// A third of the small jobs are waited for. The others run beside the events that follow, until one cancels them.
 static void tend_job(Explorer *explorer, Random *random, bool is_new) {
     Workspace *workspace = &explorer->workspace;
     Error ignored;
-    bool finishes = is_new && random_below(random, 2) && workspace->session->data->count <= FEW_INPUTS &&
-                    !string_equal(job_title(workspace->job), "fuzz");
-    if (!finishes && random_below(random, 3))
-        return;
-    if (!finishes)
+    size_t fate = random_below(random, 12);
+    const Dataset *data = workspace->session->data;
+    if (workspace->job && fate == 0)
         job_cancel(workspace);
+    else if (!workspace->job || !is_new || fate > 4 || !data || data->count > FEW_INPUTS ||
+             string_equal(job_title(workspace->job), "fuzz"))
+        return;
     job_collect(workspace, true, &ignored);
 }
 
-static void play_with(const char *sample, uint64_t seed, size_t events) {
+static void play_bout(const char *sample, const View *view, Random random, size_t events, Reach *reach) {
     Explorer *explorer = open_explorer("--sample %s --range 0:%d --reference-range 0:20", sample, FEW_INPUTS);
     Workspace *workspace = &explorer->workspace;
     enter(explorer, kept(string_format("labels '%s'", scratch_path(phrase("%s.csv", sample).text))));
-    Random random = random_stream(seed, 0);
+    // The two views without a number are entered by what they do, which not every kind of input allows.
+    Error ignored;
+    const char *opener = view == &preview_view || view == &paint_view ? "" : "view ";
+    workspace_run_to_end(workspace, phrase("%s%s", opener, view->name).text, &ignored);
     int width = 80, height = 24;
     for (size_t event = 0; event < events; event++) {
         bool was_idle = !workspace->job;
+        reach->beside_a_job += !was_idle;
+        for (size_t k = 0; view_at(k); k++)
+            reach->in_view[k] += view_at(k) == current_view(explorer);
         size_t kind = random_below(&random, 20);
         if (kind == 0) {
             width = 56 + (int)random_below(&random, 110);
             height = 18 + (int)random_below(&random, 32);
         } else if (kind < 4) {
             int x = (int)random_below(&random, (size_t)width);
-            explorer_click(explorer, x, 1 + (int)random_below(&random, (size_t)height - 1));
+            explorer_click(explorer, x, (int)random_below(&random, (size_t)height));
         } else {
             press_any_key(explorer, &random);
         }
         explorer_draw(explorer, width, height);
-        if (workspace->job)
-            tend_job(explorer, &random, was_idle);
+        tend_job(explorer, &random, was_idle);
         explorer_tick(explorer);
         explorer_update(explorer);
         explorer_draw(explorer, width, height);
@@ -65,10 +78,21 @@ static void play_with(const char *sample, uint64_t seed, size_t events) {
 }
 
 TEST(random_use_keeps_the_cursor_on_the_input) {
-    static const char *const samples[] = {"latch", "sensor", "molecules", "reviews", "digits"};
     const char *asked = getenv("MONKEY_EVENTS");
-    for (size_t k = 0; k < COUNT_OF(samples); k++)
-        play_with(samples[k], k, asked ? strtoul(asked, NULL, 10) / COUNT_OF(samples) : EVENTS_PER_SAMPLE);
+    size_t events = asked ? strtoul(asked, NULL, 10) : USUAL_EVENTS, views = 0;
+    while (view_at(views))
+        views++;
+    REQUIRE(views <= MOST_VIEWS && chdir(scratch_path("")) == 0);
+    size_t bouts = views * COUNT_OF(samples);
+    Reach reach = {0};
+    for (size_t k = 0; k < bouts; k++)
+        play_bout(samples[k / views], view_at(k % views), random_stream(events, k), divide_up(events, bouts), &reach);
+    for (size_t k = 0; k < views; k++) {
+        print_message("%zu events in %s\n", reach.in_view[k], view_at(k)->name);
+        REQUIRE(reach.in_view[k] > 0);
+    }
+    print_message("%zu beside a job\n", reach.beside_a_job);
+    REQUIRE(reach.beside_a_job > 0);
 }
 
 RUN_TESTS(CASE(random_use_keeps_the_cursor_on_the_input))

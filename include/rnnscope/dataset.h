@@ -74,6 +74,8 @@ Dataset *dataset_of_floats(const char *name, DataKind kind, const float *x, size
                            size_t features);
 // Whether a reference or a test set has its columns in the order of `data`'s, and numbers its classes alike.
 bool dataset_check_alike(const Dataset *data, const Dataset *other, Error *error);
+// A copy that borrows everything, to change a field of. Plain assignment would race with another thread's retain.
+Dataset dataset_borrow(const Dataset *data);
 Dataset *dataset_retain(Dataset *data);
 void dataset_release(Dataset *data);
 

@@ -58,7 +58,7 @@ static bool check_auditable(const Request *request, Error *error) {
 // A quadratic method that takes the clean pool may not take a larger one, which is better said before the work.
 static bool check_room(Audit *audit, bool skipping, Strings *notes, Error *error) {
     Contest *contest = &audit->contest;
-    Dataset larger = *contest->pool.data;
+    Dataset larger = dataset_borrow(contest->pool.data);
     larger.count += MIN(audit->wanted, larger.count);
     Pool pool = contest->pool;
     pool.data = &larger;

@@ -211,6 +211,13 @@ bool dataset_check_alike(const Dataset *data, const Dataset *other, Error *error
     return true;
 }
 
+Dataset dataset_borrow(const Dataset *data) {
+    Dataset copy = {.references = 1};
+    size_t first = offsetof(Dataset, path);
+    memcpy((char *)&copy + first, (const char *)data + first, sizeof copy - first);
+    return copy;
+}
+
 Dataset *dataset_retain(Dataset *data) {
     if (data)
         data->references++;

@@ -102,7 +102,7 @@ bool rank(Pool *pool, const Ranker *const *rankers, size_t count, Ranking *ranki
             return false;
     pool_free(pool);
     // A view that shares the data's memory. It holds a reference of its own, so no release frees it.
-    Dataset unlabelled = *pool->data;
+    Dataset unlabelled = dataset_borrow(pool->data);
     unlabelled.references = 1;
     unlabelled.labels = NULL;
     unlabelled.adversarial = NULL;

@@ -7,6 +7,7 @@
 #include "rnnscope/memory.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     MOST_IDS = 1 << 24,       // floats count exactly up to here

@@ -53,7 +53,8 @@ TEST(for_values_a_wipe_is_measured_by_its_move) {
     Array array = array_of(TYPE_F32, (const float[]){0, 4, 0, -2, 0}, 3, (const size_t[]){1, 5, 1});
     Error error;
     REQUIRE_OK(npy_write(scratch_path("one.npy"), &array, &error), error);
-    const cJSON *result = run_json("memory %s %s --task regress --set oracle.delta=1", hand_model(), scratch_path("one.npy"));
+    const cJSON *result =
+        run_json("memory %s %s --task regress --set oracle.delta=1", hand_model(), scratch_path("one.npy"));
     REQUIRE_NEAR(item(result, "moved", 2), 0.5 - 1 / (1 + exp(1.5)), 1e-6);
 }
 
@@ -70,7 +71,7 @@ TEST(the_latch_decides_at_its_cue_on_any_threads) {
 TEST(the_memory_view_leads_to_one_input) {
     Explorer *explorer = open_explorer("%s %s", hand_model(), hand_data());
     enter(explorer, "view memory");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "Press w");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "not been measured");
     enter(explorer, "memory");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "over 3 inputs");
     REQUIRE(explorer->workspace.state.cursor.unit == 1);
@@ -163,7 +164,8 @@ TEST(the_map_writes_words_across) {
     REQUIRE_CONTAINS(screen, "sentimental");
 }
 
-RUN_TESTS(CASE(for_values_a_wipe_is_measured_by_its_move), CASE(the_terms_of_a_memory_add_up_to_it), CASE(memory_gives_what_is_worked_out_by_hand),
-          CASE(the_latch_decides_at_its_cue_on_any_threads), CASE(the_memory_view_leads_to_one_input),
-          CASE(every_kind_of_model_has_its_memory_measured), CASE(features_that_barely_move_still_show_it),
-          CASE(every_hot_feature_shows), CASE(a_long_input_is_averaged_and_zooms), CASE(the_map_writes_words_across))
+RUN_TESTS(CASE(for_values_a_wipe_is_measured_by_its_move), CASE(the_terms_of_a_memory_add_up_to_it),
+          CASE(memory_gives_what_is_worked_out_by_hand), CASE(the_latch_decides_at_its_cue_on_any_threads),
+          CASE(the_memory_view_leads_to_one_input), CASE(every_kind_of_model_has_its_memory_measured),
+          CASE(features_that_barely_move_still_show_it), CASE(every_hot_feature_shows),
+          CASE(a_long_input_is_averaged_and_zooms), CASE(the_map_writes_words_across))

@@ -35,7 +35,10 @@ static void describe_parting(const Workspace *workspace, const Pair *pair, const
            second = session_answer(session, probe_answer(other));
     Phrase parts = pair->parting == NOT_FOUND ? phrase("The states never part")
                                               : phrase("The states part at step %zu", pair_step(pair, pair->parting));
-    if (pair->disagrees != NOT_FOUND)
+    if (pair->disagrees != NOT_FOUND && session->task.kind == TASK_REGRESS)
+        strings_add(sentences, "%s, and the read-outs from step %zu; it ends at %s, not %s.", parts.text,
+                    pair_step(pair, pair->disagrees), second.text, first.text);
+    else if (pair->disagrees != NOT_FOUND)
         strings_add(sentences, "%s, and from step %zu it says %s, not %s.", parts.text,
                     pair_step(pair, pair->disagrees), second.text, first.text);
     else if (string_equal(first.text, second.text))
@@ -60,8 +63,7 @@ static void describe_steps(const Patches *patches, bool backwards, Strings *sent
     if (first != NOT_FOUND && patches->by_step[first].share < NARROW_WIN)
         strings_add(sentences, "A narrow win: step %zu undoes %.0f%% and tips it back%s.", first,
                     100 * patches->by_step[first].share,
-                    half == NOT_FOUND ? "; none undoes half"
-                                      : phrase("; step %zu undoes half", half).text);
+                    half == NOT_FOUND ? "; none undoes half" : phrase("; step %zu undoes half", half).text);
     else if (first != NOT_FOUND)
         strings_add(sentences, "Patching the state at step %zu brings the answer back%s.", first,
                     first == (backwards ? patches->steps - 1 : 0) ? "" : "; no earlier step does");

@@ -19,9 +19,12 @@ static void add_markdown(Text *text, const char *untrusted) {
 
 static void add_input(Text *text, const Session *session, const char *role, Member member, const Probe *probe) {
     const char *written = corpus_text(member.source, member.position);
-    char *line =
-        string_format("%s: input %s, answered %s%s%s", role, member_name(session, member).text,
-                      session_answer(session, probe_answer(probe)).text, written ? ": " : "", written ? written : "");
+    Phrase truth = dataset_has_label(member.source, member.position)
+                       ? phrase(" (true %.50s)", member_truth(session, member).text)
+                       : (Phrase){{0}};
+    char *line = string_format("%s: input %s, answered %s%s%s%s", role, member_name(session, member).text,
+                               session_answer(session, probe_answer(probe)).text, truth.text, written ? ": " : "",
+                               written ? written : "");
     text_add(text, "- ");
     add_markdown(text, line);
     text_add(text, "\n");

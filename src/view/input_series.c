@@ -44,7 +44,7 @@ static void draw_forecast(const Scene *scene, Rect area, size_t feature) {
     pen_write_right(&real, ink(scene->grid, INK_GOOD), "%s", short_number(truth).text);
 }
 
-// Too many to name, so their count, and then the largest at this step.
+// Too many to name, so their count, and then the largest at this step unless the heatmap shows other numbers.
 static void draw_feature_count(const Scene *scene, Rect area, bool centred) {
     const Probe *probe = scene->probe;
     const float *now = probe->x + scene_input_step(scene, scene->cursor.step) * probe->features;
@@ -56,7 +56,7 @@ static void draw_feature_count(const Scene *scene, Rect area, bool centred) {
     for (size_t feature = 0; feature < probe->features; feature++)
         sizes[feature] = fabsf(now[feature]);
     order_descending(sizes, probe->features, order);
-    for (size_t k = 0; (int)k < area.height && k < probe->features && sizes[order[k]] > 0; k++) {
+    for (size_t k = 0; !centred && (int)k < area.height && k < probe->features && sizes[order[k]] > 0; k++) {
         Pen pen = pen_at(scene->grid, area, (int)k);
         pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s ",
                         short_number(session_own_units(scene->session, order[k], now[order[k]])).text);

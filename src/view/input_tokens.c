@@ -145,7 +145,11 @@ void draw_tokens(const Scene *scene, Rect area, const Tint *tint) {
 void draw_token_columns(const Scene *scene, Rect area, Axis axis, const Tint *tint) {
     if (axis.count > (size_t)axis.cells) {
         Pen pen = pen_at(scene->grid, area, area.height - 1);
-        pen_write(&pen, ink(scene->grid, INK_DIM), "zoom in with + to read the tokens");
+        size_t cursor = scene_input_step(scene, scene->cursor.step);
+        // Too many for their columns, so the text reads on from the cursor.
+        for (size_t step = cursor; step < scene->probe->real.end && pen_room(&pen) > 0; step++)
+            pen_write(&pen, step == cursor ? with(ink(scene->grid, INK_ACCENT), BOLD) : ink(scene->grid, INK_DIM),
+                      "%s%s", scene_token(scene, step).text, scene->source->kind <= DATA_WORDS ? " " : "");
         return;
     }
     // Each starts over its column. They take the rows in turn, so one can run on until its row is needed again.

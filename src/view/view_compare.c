@@ -185,33 +185,22 @@ static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
             "Enter patches the state at this step, s shrinks the edits, and :export case.md writes this up.");
 }
 
-static void draw_invitation(Grid *grid, Rect area) {
-    static const char *const rows[][2] = {
-        {"a", "find the smallest change that fools the model"},
-        {"m", "change this input yourself"},
-        {"X", "explain it, and find it a partner"},
-        {"=", "poke a value, and see what moves"},
-        {":compare 8 115", "two inputs of DATA"},
-        {":compare FILE", "a pair made elsewhere, or a suite"},
-    };
-    Rect inside = draw_panel(grid, area, "compare");
-    cut_top(&inside, (inside.height - 8) / 3);
-    inside = inset(inside, MAX((inside.width - 62) / 2, 0), 0);
-    cut_top(&inside,
-            grid_paragraph(grid, inside, ink(grid, INK_TEXT), "There is nothing to set this input against yet.") + 1);
-    for (size_t k = 0; k < COUNT_OF(rows); k++) {
-        Pen pen = pen_at(grid, inside, (int)k);
-        pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "%-16s", rows[k][0]);
-        pen_write(&pen, ink(grid, INK_DIM), "%s", rows[k][1]);
-    }
-}
+static const Offer ways_to_a_pair[] = {
+    {"a", "find the smallest change that fools the model"},
+    {"m", "change this input yourself"},
+    {"X", "explain it, and find it a partner"},
+    {"=", "poke a value, and see what moves"},
+    {":compare 8 115", "two inputs of DATA"},
+    {":compare FILE", "a pair made elsewhere, or a suite"},
+    {0},
+};
 
 static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
     const Comparison *comparison = &workspace->comparison;
     const Pair *pair = &comparison->pair;
     if (!pair->count) {
-        draw_invitation(grid, area);
+        draw_offers(grid, area, "compare", "There is nothing to set this input against yet.", ways_to_a_pair);
         return;
     }
     Scene other = scene_of(explorer, grid);

@@ -32,16 +32,19 @@ static void draw_findings(Grid *grid, Rect area, const Model *model, const Recal
 static void draw_memory(Explorer *explorer, Grid *grid, Rect area) {
     const Recall *recall = current_recall(explorer);
     if (!recall) {
-        grid_paragraph(grid, inset(draw_panel(grid, area, "memory"), 2, 2), ink(grid, INK_TEXT),
-                       explorer->workspace.job
-                           ? "Wiping the state at each step, to see which answers change…"
-                           : "Press w to measure what this layer remembers, and when the model decides.");
+        static const Offer offers[] = {{"w", "measure it"}, {0}};
+        bool busy = explorer->workspace.job != NULL;
+        draw_offers(grid, area, "memory",
+                    busy ? "Wiping the state at each step, to see which answers change…"
+                         : "What this layer remembers has not been measured yet.",
+                    offers + busy);
         return;
     }
     const Model *model = explorer->workspace.session->model;
     draw_findings(grid, cut_right(&area, area.width < 80 ? 0 : CLAMP(area.width / 4, 27, 44)), model, recall);
     MemoryState *state = view_state(explorer, &memory_view);
-    draw_memory_chart(grid, area, model->cells[recall->cell].name, recall, explorer->workspace.state.cursor, &state->first_rank);
+    draw_memory_chart(grid, area, model->cells[recall->cell].name, recall, explorer->workspace.state.cursor,
+                      &state->first_rank);
 }
 
 static void memory_view_csv(Explorer *explorer, Text *csv) {

@@ -29,6 +29,8 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/step.svg \
 	docs/text.md \
 	docs/tokens.md \
+	docs/tour-debug.md \
+	docs/tour-inspect.md \
 	docs/tour-teach.md \
 	docs/your-model.md
 

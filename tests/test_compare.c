@@ -130,6 +130,7 @@ TEST(a_case_is_patched_shrunk_written_and_reopened) {
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "nothing to set this input against");
     REQUIRE_CONTAINS(enter(explorer, "compare 0 1; patch 1"), "it says 1, still");
     REQUIRE_CONTAINS(enter(explorer, "undo; patch 2 g 0"), "it says 0, as the original does (67% undone)");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "input 1 + pokes says 0");
     REQUIRE_CONTAINS(enter(explorer, "undo; shrink"), "from 2 edits to 1");
     enter(explorer, kept(string_format("export %s; print 0", kept(quote_word(scratch_path("my case.md"))))));
     const char *before = strchr(screen_text(explorer, 120, 36), '\n');
@@ -192,9 +193,18 @@ TEST(an_attack_opens_where_the_runs_part) {
     REQUIRE_CONTAINS(enter(explorer, "shrink"), "It stays at 1 edit");
 }
 
-RUN_TESTS(CASE(a_narrow_win_is_called_narrow), CASE(a_molecule_shrinks_to_a_nearer_spelling),
-          CASE(an_attack_opens_where_the_runs_part), CASE(compare_finds_the_step_the_gate_and_the_unit),
-          CASE(a_backdoor_shrinks_to_its_trigger), CASE(text_is_aligned_on_its_edits),
-          CASE(an_alignment_keeps_every_token_in_order_with_the_fewest_edits),
+TEST(a_suite_lists_what_fools_the_model_first) {
+    // Of these three molecules only the second has a respelling that changes the answer.
+    const char *sample = "--sample molecules --range 0:3 --reference-range 0:9", *path = scratch_path("finds.npz");
+    run_json("attack %s --out %s", sample, path);
+    Explorer *explorer = open_explorer("%s", sample);
+    enter(explorer, kept(string_format("compare %s; press Enter", path)));
+    REQUIRE(explorer->workspace.comparison.original.position == 1);
+}
+
+RUN_TESTS(CASE(a_suite_lists_what_fools_the_model_first), CASE(a_narrow_win_is_called_narrow),
+          CASE(a_molecule_shrinks_to_a_nearer_spelling), CASE(an_attack_opens_where_the_runs_part),
+          CASE(compare_finds_the_step_the_gate_and_the_unit), CASE(a_backdoor_shrinks_to_its_trigger),
+          CASE(text_is_aligned_on_its_edits), CASE(an_alignment_keeps_every_token_in_order_with_the_fewest_edits),
           CASE(inputs_of_different_lengths_are_aligned), CASE(a_case_is_patched_shrunk_written_and_reopened),
           CASE(explain_moves_each_step_to_the_mean), CASE(every_sample_can_be_explained_and_compared))

@@ -1,4 +1,5 @@
 // What a model remembers and when it decides, and the inputs that are hard to draw.
+#include "app/job.h"
 #include "hand_model.h"
 #include "program.h"
 #include "random_model.h"
@@ -8,6 +9,7 @@
 #include "screen.h"
 
 #include <math.h>
+#include <unistd.h>
 
 static double item(const cJSON *result, const char *key, int index) {
     return cJSON_GetArrayItem(json_get(result, key), index)->valuedouble;
@@ -156,6 +158,22 @@ TEST(a_long_input_is_averaged_and_zooms) {
     REQUIRE_CONTAINS(screen_text(explorer, 80, 20), "peak of 1×58");
 }
 
+TEST(no_key_waits_for_a_long_saliency) {
+    int wake[2];
+    REQUIRE(pipe(wake) == 0);
+    Explorer *explorer = open_explorer("%s %s", hand_model(), hand_data());
+    explorer->workspace.probe->run->multiply_adds = UINT32_MAX; // as for a large model
+    job_finish_chore(&explorer->workspace);
+    workspace_set_wake(&explorer->workspace, wake[1]);
+    enter(explorer, "set tint saliency");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "working out saliency");
+    job_finish_chore(&explorer->workspace);
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "│ for ");
+    workspace_set_wake(&explorer->workspace, -1);
+    close(wake[0]);
+    close(wake[1]);
+}
+
 TEST(the_map_writes_words_across) {
     Explorer *explorer = open_explorer("--sample reviews --range 0:1 --reference-range 0:9");
     enter(explorer, "view map");
@@ -164,8 +182,8 @@ TEST(the_map_writes_words_across) {
     REQUIRE_CONTAINS(screen, "sentimental");
 }
 
-RUN_TESTS(CASE(for_values_a_wipe_is_measured_by_its_move), CASE(the_terms_of_a_memory_add_up_to_it),
-          CASE(memory_gives_what_is_worked_out_by_hand), CASE(the_latch_decides_at_its_cue_on_any_threads),
-          CASE(the_memory_view_leads_to_one_input), CASE(every_kind_of_model_has_its_memory_measured),
-          CASE(features_that_barely_move_still_show_it), CASE(every_hot_feature_shows),
-          CASE(a_long_input_is_averaged_and_zooms), CASE(the_map_writes_words_across))
+RUN_TESTS(CASE(no_key_waits_for_a_long_saliency), CASE(for_values_a_wipe_is_measured_by_its_move),
+          CASE(the_terms_of_a_memory_add_up_to_it), CASE(memory_gives_what_is_worked_out_by_hand),
+          CASE(the_latch_decides_at_its_cue_on_any_threads), CASE(the_memory_view_leads_to_one_input),
+          CASE(every_kind_of_model_has_its_memory_measured), CASE(features_that_barely_move_still_show_it),
+          CASE(every_hot_feature_shows), CASE(a_long_input_is_averaged_and_zooms), CASE(the_map_writes_words_across))

@@ -3,6 +3,7 @@
 #include "app/judging.h"
 #include "app/pairs.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/order.h"
 
 #include <math.h>
 
@@ -33,7 +34,14 @@ void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report) 
     dataset_release(workspace->finds);
     workspace->finds = finds;
     report_row(report, "test\tfrom input\tdistance\t\t");
-    for (size_t position = 0; position < MIN(finds->count, MOST_LISTED); position++) {
+    // A suite begins with its seeds, which would bury the tests that fool the model.
+    double *fools = NEW(double, finds->count);
+    size_t *order = NEW(size_t, finds->count);
+    for (size_t position = 0; position < finds->count; position++)
+        fools[position] = member_is_adversarial((Member){finds, position});
+    order_descending(fools, finds->count, order);
+    for (size_t k = 0; k < MIN(finds->count, MOST_LISTED); k++) {
+        size_t position = order[k];
         Member find = {finds, position}, original = session_original(session, find);
         double distance = NAN;
         if (original.source && original.source->steps == finds->steps) {
@@ -47,6 +55,8 @@ void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report) 
                    member_is_adversarial(find) ? "adversarial" : "", session_caption(finds, position).text);
         report_action(report, "pair %zu", position);
     }
+    free(fools);
+    free(order);
 }
 
 void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds) {
@@ -211,9 +221,11 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
     last_row.rows = 1;
     const float *original = probe_answer(comparison->probe), *patched = probe_answer(workspace->probe);
     bool back = !oracle_differs(&(Oracle){&last_row, .delta = comparison->oracle.delta}, original, patched);
-    workspace_say(workspace, back ? MESSAGE_INFO : MESSAGE_STOP,
-                  "Patched %s: it says %s, %s (%.0f%% undone). u takes it back.", patch_name(patch.signal),
-                  session_answer(workspace->session, patched).text, back ? "as the original does" : "still",
+    workspace_say(workspace, back ? MESSAGE_INFO : MESSAGE_STOP, "Patched %s: it says %s, %s (%.0f%% undone).",
+                  patch_name(patch.signal), session_answer(workspace->session, patched).text,
+                  !back                         ? "still"
+                  : task->kind == TASK_CLASSIFY ? "as the original does"
+                                                : "near the original",
                   100 * share_restored(&last_row, original, probe_answer(workspace->unpoked), patched));
     return true;
 }

@@ -20,7 +20,7 @@ static void add_markdown(Text *text, const char *untrusted) {
 static void add_input(Text *text, const Session *session, const char *role, Member member, const Probe *probe) {
     const char *written = corpus_text(member.source, member.position);
     Phrase truth = dataset_has_label(member.source, member.position)
-                       ? phrase(" (true %.50s)", member_truth(session, member).text)
+                       ? phrase(" (label %.50s)", member_truth(session, member).text)
                        : (Phrase){{0}};
     char *line = string_format("%s: input %s, answered %s%s%s%s", role, member_name(session, member).text,
                                session_answer(session, probe_answer(probe)).text, truth.text, written ? ": " : "",
@@ -83,8 +83,8 @@ bool write_case_report(Explorer *explorer, const char *path, Error *error) {
     text_add(&text, "\n\n");
     if (paired)
         add_input(&text, session, "The original", workspace->comparison.original, workspace->comparison.probe);
-    add_input(&text, session, "This one", (Member){workspace->state.source, workspace->state.position},
-              workspace->probe);
+    add_input(&text, session, workspace->state.poke_count ? "This one, with pokes or patches" : "This one",
+              (Member){workspace->state.source, workspace->state.position}, workspace->probe);
     add_findings(workspace, &text, paired);
     workspace_dismiss_page(workspace);
     string_replace(&workspace->message, NULL);

@@ -50,7 +50,8 @@ static void write_answer(const Scene *scene, Pen *pen, Ink colour) {
 static Phrase side_name(const Scene *scene) {
     if (scene->probe == scene->explorer->workspace.comparison.mutant_probe)
         return phrase("to the mutant");
-    return member_name(scene->session, (Member){scene->source, scene->position});
+    Phrase name = member_name(scene->session, (Member){scene->source, scene->position});
+    return scene->unpoked ? phrase("%.50s + pokes", name.text) : name;
 }
 
 static Ink verdict_ink(const Pair *pair) {

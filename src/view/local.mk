@@ -55,6 +55,7 @@ librnnscope_a_SOURCES += \
 	src/view/step_layout.h \
 	src/view/theme.c \
 	src/view/theme.h \
+	src/view/tint.c \
 	src/view/view.h \
 	src/view/view_compare.c \
 	src/view/view_coverage.c \

@@ -52,6 +52,8 @@ void draw_input_panel(const Scene *scene, Rect area) {
         draw_picture(scene, inset(area, 1, 1), &tint);
     else
         draw_series(scene, inside, &tint);
+    if (tint.pending)
+        pen_write_right(&top, ink(scene->grid, INK_DIM), " working out saliency… ");
     if (tint.steps) {
         // The bottom edge of a series carries the cursor's mark.
         Pen *edge = is_picture || scene_has_tokens(scene) ? &bottom : &top;

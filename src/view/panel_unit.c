@@ -82,6 +82,9 @@ static void write_pushes(const Scene *scene, Pen pen) {
     Push pushes[4];
     Signal gate = unit_deciding_gate(scene->probe, scene->cursor);
     size_t count = unit_pushes(scene->probe, scene->cursor, gate, pushes, COUNT_OF(pushes));
+    // Terms that would be written as 0.00 say nothing.
+    while (count && fabsf(pushes[count - 1].amount) < 0.005F)
+        count--;
     bool reads_input = scene->probe->model->cells[scene->cursor.cell].layer == 0 && !scene_has_tokens(scene);
     if (count)
         pen_write(&pen, ink(scene->grid, INK_DIM), " %s pushed by ", signal_info(gate)->name);
@@ -89,7 +92,7 @@ static void write_pushes(const Scene *scene, Pen pen) {
         Phrase name = pushes[k].recurrent ? phrase("h′[%zu]", pushes[k].index)
                       : reads_input       ? session_feature_name(scene->session, pushes[k].index)
                                           : phrase("x[%zu]", pushes[k].index);
-        Phrase amount = phrase(" %s%s ", pushes[k].amount >= 0.005F ? "+" : "", short_number(pushes[k].amount).text);
+        Phrase amount = phrase(" %s%s ", pushes[k].amount > 0 ? "+" : "", short_number(pushes[k].amount).text);
         if ((int)(string_width(name.text) + string_width(amount.text)) > pen_room(&pen))
             break;
         pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", name.text);

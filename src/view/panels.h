@@ -46,6 +46,7 @@ typedef struct {
     const float *values; // one for each value of the input, or NULL
     Shade step_shade, value_shade;
     Phrase label;
+    bool pending; // it is being worked out
 } Tint;
 
 Tint scene_tint(const Scene *scene);

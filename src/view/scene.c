@@ -1,6 +1,4 @@
-#include "rnnscope/backward.h"
 #include "rnnscope/memory.h"
-#include "rnnscope/recall.h"
 #include "view/panels.h"
 
 Scene scene_of(Explorer *explorer, Grid *grid) {
@@ -91,86 +89,4 @@ size_t scene_labelled_row(const Scene *scene) {
 
 Style class_style(const Scene *scene, size_t class) {
     return coloured(scene->grid, scene->grid->theme->series[class % SERIES_COLOURS]);
-}
-
-static Shade shade_for(const float *values, size_t count) {
-    Bounds bounds = line_bounds((Line){values, 1}, (Range){0, count}, (Bounds){0, 0});
-    return (Shade){RAMP_SIGNED, round_scale(MAX(-bounds.low, bounds.high))};
-}
-
-// Towards the final answer of the unpoked run. NULL, with a message, when it cannot be had.
-static const float *cached_saliency(const Scene *scene, const float *answer) {
-    Explorer *explorer = scene->explorer;
-    const Probe *probe = scene->probe;
-    const Task *task = &scene->session->task;
-    if (explorer->saliency.input_serial == explorer->workspace.input_serial)
-        return explorer->saliency.values;
-    size_t count = probe->steps * probe->features, class = task->kind == TASK_CLASSIFY ? task_class(task, answer) : 0;
-    float *values = NEW(float, count);
-    Error error;
-    if (!saliency(scene->session->engine, probe->x, probe->steps, task->width > 1 ? class : 0, values, &error)) {
-        workspace_say(&explorer->workspace, MESSAGE_ERROR, "%s", error.message);
-        free(values);
-        values = NULL;
-    }
-    // One sigmoid speaks for class 1.
-    for (size_t k = 0; values && task->kind == TASK_CLASSIFY && task->width == 1 && class == 0 && k < count; k++)
-        values[k] = -values[k];
-    free(explorer->saliency.values);
-    explorer->saliency.input_serial = explorer->workspace.input_serial;
-    return explorer->saliency.values = values;
-}
-
-// What each step wrote of the memory that the unit has at the cursor.
-static Tint memory_tint(const Scene *scene) {
-    Place at = scene->cursor;
-    size_t steps = scene->probe->steps;
-    float *terms = NEW(float, layer_steps(scene));
-    Trail trail = trail_new(scene->probe->run, at.cell, 0, at.step, (Range){at.unit, at.unit + 1});
-    while (trail_next(&trail))
-        terms[trail.step] = trail.terms[0];
-    trail_free(&trail);
-    Tint tint = {NEW(float, steps), .step_shade = shade_for(terms, layer_steps(scene)),
-                 .label = phrase("in %s[%zu]", signal_info(layer_memory(scene->layer))->name, at.unit)};
-    for (size_t step = 0; step < steps; step++)
-        tint.steps[step] = terms[scene_layer_step(scene, step)];
-    free(terms);
-    return tint;
-}
-
-Tint scene_tint(const Scene *scene) {
-    const Workspace *workspace = &scene->explorer->workspace;
-    const Settings *settings = &workspace->state.settings;
-    const Probe *probe = scene->probe;
-    const float *answer = probe_answer(scene->unpoked ? scene->unpoked : probe);
-    Tint tint = {0};
-    if (setting_is(settings, "tint", "unit")) {
-        tint = (Tint){NEW(float, probe->steps), .step_shade = scene_shade(scene, (Quantity){SIGNAL_H}),
-                      .label = phrase("h[%zu]", scene->cursor.unit)};
-        for (size_t step = 0; step < probe->steps; step++)
-            tint.steps[step] =
-                probe_value(probe, (Quantity){SIGNAL_H},
-                            (Place){scene->cursor.cell, scene_layer_step(scene, step), scene->cursor.unit});
-    } else if (setting_is(settings, "tint", "memory")) {
-        tint = memory_tint(scene);
-    } else if (setting_is(settings, "tint", "effect") && workspace->explained_serial == workspace->input_serial) {
-        tint = (Tint){duplicate(workspace->explanation.step_effects, probe->steps, sizeof(float)),
-                      .label = phrase("effect")};
-        tint.step_shade = shade_for(tint.steps, probe->steps);
-    } else if (setting_is(settings, "tint", "saliency") && (tint.values = cached_saliency(scene, answer))) {
-        tint.steps = NEW(float, probe->steps);
-        for (size_t k = 0; k < probe->steps * probe->features; k++)
-            tint.steps[k / probe->features] += tint.values[k];
-        tint.step_shade = shade_for(tint.steps, probe->steps);
-        tint.value_shade = shade_for(tint.values, probe->steps * probe->features);
-        tint.label = scene->session->task.kind == TASK_CLASSIFY
-                         ? phrase("for %.12s", session_answer(scene->session, answer).text)
-                         : phrase("saliency");
-    }
-    return tint;
-}
-
-void tint_free(Tint *tint) {
-    free(tint->steps);
-    *tint = (Tint){0};
 }

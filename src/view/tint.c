@@ -1,0 +1,147 @@
+// What the input is coloured by.
+#include "app/job.h"
+#include "rnnscope/backward.h"
+#include "rnnscope/memory.h"
+#include "rnnscope/recall.h"
+#include "view/panels.h"
+
+static Shade shade_for(const float *values, size_t count) {
+    Bounds bounds = line_bounds((Line){values, 1}, (Range){0, count}, (Bounds){0, 0});
+    return (Shade){RAMP_SIGNED, round_scale(MAX(-bounds.low, bounds.high))};
+}
+
+// Past this many multiply-adds in a pass, saliency would hold up a key, so it is worked out in the background.
+enum { MOST_WAITED_FOR = 50000000 };
+
+// Towards the final answer of the unpoked run.
+typedef struct {
+    const Session *session;
+    float *x, *values; // `values` is NULL after a failure
+    size_t steps, class, input_serial;
+    Error failure;
+} SaliencyJob;
+
+static bool find_saliency(void *data, Workers workers, Error *error) {
+    (void)workers;
+    (void)error; // a failure is kept too, or every draw would try again
+    SaliencyJob *job = data;
+    const Task *task = &job->session->task;
+    size_t count = job->steps * job->session->model->features;
+    job->values = NEW(float, count);
+    if (!saliency(job->session->engine, job->x, job->steps, task->width > 1 ? job->class : 0, job->values,
+                  &job->failure)) {
+        free(job->values);
+        job->values = NULL;
+    }
+    // One sigmoid speaks for class 1.
+    for (size_t k = 0; job->values && task->kind == TASK_CLASSIFY && task->width == 1 && job->class == 0 && k < count;
+         k++)
+        job->values[k] = -job->values[k];
+    return true;
+}
+
+static bool keep_saliency(void *data, Workspace *workspace, Error *error) {
+    (void)error;
+    SaliencyJob *job = data;
+    Explorer *explorer = explorer_of(workspace);
+    if (job->input_serial != workspace->input_serial)
+        return true;
+    if (!job->values)
+        workspace_say(workspace, MESSAGE_ERROR, "%s", job->failure.message);
+    free(explorer->saliency.values);
+    explorer->saliency.values = job->values;
+    explorer->saliency.input_serial = job->input_serial;
+    job->values = NULL;
+    return true;
+}
+
+static void saliency_job_free(void *data) {
+    SaliencyJob *job = data;
+    free(job->x);
+    free(job->values);
+    free(job);
+}
+
+// NULL while it is being worked out, and when it cannot be had.
+static const float *cached_saliency(const Scene *scene, const float *answer) {
+    static const JobKind kind = {find_saliency, keep_saliency, saliency_job_free, .is_chore = true};
+    Explorer *explorer = scene->explorer;
+    Workspace *workspace = &explorer->workspace;
+    const Probe *probe = scene->probe;
+    const Task *task = &scene->session->task;
+    // Only a terminal is woken to draw again.
+    bool waits = workspace->wake < 0 || probe->run->multiply_adds <= MOST_WAITED_FOR;
+    if (explorer->saliency.input_serial != workspace->input_serial && (waits || !workspace->chore)) {
+        SaliencyJob *job = NEW(SaliencyJob, 1);
+        *job = (SaliencyJob){scene->session,
+                             duplicate(probe->x, probe->steps * probe->features, sizeof(float)),
+                             NULL,
+                             probe->steps,
+                             task->kind == TASK_CLASSIFY ? task_class(task, answer) : 0,
+                             workspace->input_serial};
+        if (waits) {
+            find_saliency(job, (Workers){1}, NULL);
+            keep_saliency(job, workspace, NULL);
+            saliency_job_free(job);
+        } else {
+            job_start(workspace, "saliency", &kind, job, &(Error){0});
+        }
+    }
+    return explorer->saliency.input_serial == workspace->input_serial ? explorer->saliency.values : NULL;
+}
+
+// What each step wrote of the memory that the unit has at the cursor.
+static Tint memory_tint(const Scene *scene) {
+    Place at = scene->cursor;
+    size_t steps = scene->probe->steps;
+    float *terms = NEW(float, probe_cell_steps(scene->probe, at.cell));
+    Trail trail = trail_new(scene->probe->run, at.cell, 0, at.step, (Range){at.unit, at.unit + 1});
+    while (trail_next(&trail))
+        terms[trail.step] = trail.terms[0];
+    trail_free(&trail);
+    Tint tint = {NEW(float, steps), .step_shade = shade_for(terms, probe_cell_steps(scene->probe, at.cell)),
+                 .label = phrase("in %s[%zu]", signal_info(layer_memory(scene->layer))->name, at.unit)};
+    for (size_t step = 0; step < steps; step++)
+        tint.steps[step] = terms[scene_layer_step(scene, step)];
+    free(terms);
+    return tint;
+}
+
+Tint scene_tint(const Scene *scene) {
+    const Workspace *workspace = &scene->explorer->workspace;
+    const Settings *settings = &workspace->state.settings;
+    const Probe *probe = scene->probe;
+    const float *answer = probe_answer(scene->unpoked ? scene->unpoked : probe);
+    Tint tint = {0};
+    if (setting_is(settings, "tint", "unit")) {
+        tint = (Tint){NEW(float, probe->steps), .step_shade = scene_shade(scene, (Quantity){SIGNAL_H}),
+                      .label = phrase("h[%zu]", scene->cursor.unit)};
+        for (size_t step = 0; step < probe->steps; step++)
+            tint.steps[step] =
+                probe_value(probe, (Quantity){SIGNAL_H},
+                            (Place){scene->cursor.cell, scene_layer_step(scene, step), scene->cursor.unit});
+    } else if (setting_is(settings, "tint", "memory")) {
+        tint = memory_tint(scene);
+    } else if (setting_is(settings, "tint", "effect") && workspace->explained_serial == workspace->input_serial) {
+        tint = (Tint){duplicate(workspace->explanation.step_effects, probe->steps, sizeof(float)),
+                      .label = phrase("effect")};
+        tint.step_shade = shade_for(tint.steps, probe->steps);
+    } else if (setting_is(settings, "tint", "saliency") && (tint.values = cached_saliency(scene, answer))) {
+        tint.steps = NEW(float, probe->steps);
+        for (size_t k = 0; k < probe->steps * probe->features; k++)
+            tint.steps[k / probe->features] += tint.values[k];
+        tint.step_shade = shade_for(tint.steps, probe->steps);
+        tint.value_shade = shade_for(tint.values, probe->steps * probe->features);
+        tint.label = scene->session->task.kind == TASK_CLASSIFY
+                         ? phrase("for %.12s", session_answer(scene->session, answer).text)
+                         : phrase("saliency");
+    } else if (setting_is(settings, "tint", "saliency")) {
+        tint.pending = scene->explorer->saliency.input_serial != workspace->input_serial;
+    }
+    return tint;
+}
+
+void tint_free(Tint *tint) {
+    free(tint->steps);
+    *tint = (Tint){0};
+}

@@ -44,9 +44,9 @@ static void draw_totals(Grid *grid, Rect area, const Mutation *mutation) {
         pen_write(&first, ink(grid, INK_DIM), ", %zu redrawn", (size_t)analysis->rejected);
     // The score counts a mutant once for each class, which is why it is lower than the share killed.
     write_gauge(pen_at(grid, inside, 1), "any kill", (double)scores.killed / (double)scores.mutants, INK_GOOD);
-    write_gauge(pen_at(grid, inside, 2), "per class", scores.score, INK_GOOD);
-    write_gauge(pen_at(grid, inside, 3), "work saved",
-                MAX(1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds, 0), INK_TITLE);
+    write_gauge(pen_at(grid, inside, analysis->classes > 1 ? 2 : -1), "per class", scores.score, INK_GOOD);
+    write_gauge(pen_at(grid, inside, inside.height - 1), "work saved",
+                1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds, INK_TITLE);
     pen_write_right(&bottom, ink(grid, analysis->labelled ? INK_DIM : INK_WARNING), " %s%s ",
                     counted(analysis->usable, "usable test").text, analysis->labelled ? "" : ", no labels");
 }
@@ -117,8 +117,9 @@ static void draw_matrix(const Scene *scene, Rect area) {
     const Mutation *mutation = &scene->explorer->workspace.mutation;
     const Analysis *analysis = mutation->analysis;
     size_t count, *order = mutation_order(analysis, &count), selected = MIN(mutation->selected, count - 1);
-    Rect inside = draw_panel(grid, area, "kills, by class");
-    Pen top = panel_top(grid, area, "kills, by class"), bottom = panel_bottom(grid, area);
+    const char *title = analysis->classes > 1 ? "kills, by class" : "kills";
+    Rect inside = draw_panel(grid, area, title);
+    Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
     Axis classes = axis_even((Range){0, analysis->classes}, MAX(inside.width - 26, 1),
                              analysis->classes <= 4 ? 4
                              : inside.width < 64    ? 1
@@ -245,7 +246,7 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
     }
     Scene scene = scene_of(explorer, grid);
     Rect side = cut_left(&area, area.width < 80 ? 24 : area.width < 110 ? 28 : area.width < 130 ? 40 : 48);
-    draw_totals(grid, cut_top(&side, 6), &workspace->mutation);
+    draw_totals(grid, cut_top(&side, analysis->classes > 1 ? 6 : 5), &workspace->mutation);
     draw_breakdown(grid, side, analysis, workspace->session->model);
     draw_sensitivity(&scene, cut_bottom(&area, area.height < 18 ? 0 : area.height / 3), analysis);
     draw_matrix(&scene, area);

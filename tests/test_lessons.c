@@ -41,7 +41,8 @@ static void play_wrong_turns(Explorer *explorer) {
     bool *hinted = NEW(bool, tutor->lesson.count);
     REQUIRE(lesson_part(&tutor->lesson, tutor->scene, PART_WRONG, 0));
     for (size_t k = 0; (wrong = lesson_part(&tutor->lesson, tutor->scene, PART_WRONG, k)); k++) {
-        enter(explorer, "press R");
+        if (k || tutor->done)
+            enter(explorer, "press R");
         require_done(tutor, false, "a reset");
         REQUIRE(!tutor->slip);
         enter(explorer, wrong->value);
@@ -61,15 +62,17 @@ static void play_wrong_turns(Explorer *explorer) {
 static void play_task(Explorer *explorer) {
     const Tutor *tutor = &explorer->tutor;
     require_shown(explorer, tutor->task);
-    enter(explorer, kept(tutor_answer(tutor)));
-    require_done(tutor, true, "typing the answer");
-    require_shown(explorer, tutor->result);
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "✓ done");
+    // `!` runs the very same commands, so typing them too is tried once a lesson.
+    if (tutor->scene == 1) {
+        enter(explorer, kept(tutor_answer(tutor)));
+        require_done(tutor, true, "typing the answer");
+    }
     play_wrong_turns(explorer);
     enter(explorer, "press !");
     require_done(tutor, true, "asking for the answer");
     require_shown(explorer, kept(tutor_answer(tutor)));
     require_shown(explorer, tutor->result);
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "✓ done");
 }
 
 TEST(every_lesson_plays_to_its_end) {

@@ -66,7 +66,7 @@ static Dataset *generate_input(const Model *model) {
     return data;
 }
 
-static bool start_session(Workspace *fresh, const Settings *old_settings, Error *error) {
+static bool start_session(Workspace *fresh, const Settings *old_settings, bool is_new, Error *error) {
     const Session *session = fresh->session;
     const char *layer = argument(&session->setup.options, "layer");
     for (const Setting *row = setting_table; row->name; row++)
@@ -93,7 +93,7 @@ static bool start_session(Workspace *fresh, const Settings *old_settings, Error 
     }
     if (layer)
         workspace_set_cell(fresh, cell);
-    Standing standing = standing_at_a_glance(session);
+    Standing standing = is_new ? standing_at_a_glance(session) : (Standing){0};
     if (standing.poor)
         workspace_say(fresh, MESSAGE_STOP,
                       "Warning: on %s, %s. Type :predict to look for a head or a scale that does better.",
@@ -116,7 +116,7 @@ bool workspace_open(Workspace *workspace, Session *session, Error *error) {
         return false;
     Workspace fresh = {session_retain(session), .view = string_copy("step"), .anchor = NOT_FOUND,
                        .input_serial = workspace->input_serial};
-    if (!start_session(&fresh, &workspace->state.settings, error)) {
+    if (!start_session(&fresh, &workspace->state.settings, session != workspace->session, error)) {
         close_session(&fresh);
         return false;
     }

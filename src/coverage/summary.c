@@ -74,8 +74,9 @@ static Group group_choose(GroupMask mask, Group yes, Group no) {
 static void split_sums(const float *values, size_t count, float *pos, float *neg) {
     Group above = {0}, below = {0}, zero = {0};
     for (size_t k = 0; k < count; k += GROUP) {
-        GroupMask inside = (GroupMask){0, 1, 2, 3} < (int32_t)MIN(count - k, GROUP);
-        Group group = group_choose(inside, group_at(values + k), zero);
+        Group group = group_at(values + k);
+        if (count - k < GROUP)
+            group = group_choose((GroupMask){0, 1, 2, 3} < (int32_t)(count - k), group, zero);
         above += group_choose(group > 0, group, zero);
         below += group_choose(group > 0, zero, group);
     }
@@ -111,6 +112,17 @@ static void find_extremes(const Summaries *summaries, Summary summary, const Run
     free(least);
 }
 
+// One input's steps lie a whole block apart, further than the processor looks ahead by itself.
+static void fetch_step(const Summaries *summaries, const Run *run, size_t cell, size_t step, size_t input) {
+    enum { CACHE_LINE_FLOATS = 16 };
+    for (size_t k = 0; k <= summaries->gates; k++) {
+        Signal signal = k < summaries->gates ? summary_gate(summaries->gates, k) : SIGNAL_H;
+        const float *values = run_signal(run, cell, signal, step, input);
+        for (size_t unit = 0; unit < summaries->units; unit += CACHE_LINE_FLOATS)
+            __builtin_prefetch(values + unit);
+    }
+}
+
 void summarise(const Summaries *summaries, size_t index, const Run *run, size_t cell, size_t input, Range real) {
     Summary summary = summary_of(summaries, index);
     const Layer *layer = cell_layer(run->model, cell);
@@ -119,6 +131,7 @@ void summarise(const Summaries *summaries, size_t index, const Run *run, size_t 
     real = run_cell_real(run, cell, (Range){real.begin, MIN(real.end, run->sheets[0].shape.steps)});
     for (size_t step = 0; step < summaries->steps; step++) {
         StepSummary *at = &summary.steps[step];
+        fetch_step(summaries, run, cell, MIN(step + 1, summaries->steps - 1), input);
         at->counts = step >= real.begin && step < real.end && !sheet_masked(run_cell_input(run, cell), step, input);
         split_sums(run_signal(run, cell, SIGNAL_H, step, input), layer->units, &at->pos, &at->neg);
         float open = NAN, negative = 0;

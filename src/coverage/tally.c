@@ -11,12 +11,12 @@ Tally tally_new(const Criteria *criteria, MetricId id) {
 
 enum { RUN = 16 };
 
-// Of fixed length and without a branch, so that the compiler makes vectors of it. True if a condition had no hit
+// Without a branch, so that where its length is fixed the compiler makes vectors of it. True if a condition had no hit
 // before.
-static bool add_run(uint32_t *restrict hits, uint64_t *restrict classes, const uint8_t *restrict extremes,
-                    uint32_t limit, uint64_t bit) {
+static inline bool add_run(size_t length, uint32_t *restrict hits, uint64_t *restrict classes,
+                           const uint8_t *restrict extremes, uint32_t limit, uint64_t bit) {
     uint32_t fresh = 0;
-    for (size_t k = 0; k < RUN; k++) {
+    for (size_t k = 0; k < length; k++) {
         uint32_t met = extremes[k] < limit;
         fresh |= met & (hits[k] == 0);
         hits[k] += met;
@@ -28,9 +28,11 @@ static bool add_run(uint32_t *restrict hits, uint64_t *restrict classes, const u
 // An input meets hundreds of these, so listing them first would make a moving threshold lag.
 static void add_saturations(Tally *tally, const uint8_t *extremes, uint32_t limit, uint64_t bit) {
     for (size_t begin = 0; begin < tally->total; begin += RUN) {
-        if (!add_run(tally->hits + begin, tally->classes + begin, extremes + begin, limit, bit))
-            continue;
-        for (size_t k = begin; k < begin + RUN; k++) {
+        size_t length = MIN(RUN, tally->total - begin);
+        bool fresh = length == RUN
+                         ? add_run(RUN, tally->hits + begin, tally->classes + begin, extremes + begin, limit, bit)
+                         : add_run(length, tally->hits + begin, tally->classes + begin, extremes + begin, limit, bit);
+        for (size_t k = begin; fresh && k < begin + length; k++) {
             if (extremes[k] < limit && tally->hits[k] == 1) {
                 tally->first[k] = (uint32_t)tally->inputs;
                 tally->covered++;
@@ -42,7 +44,7 @@ static void add_saturations(Tally *tally, const uint8_t *extremes, uint32_t limi
 size_t tally_add(Tally *tally, const Criteria *criteria, MetricId id, Summary summary, size_t class) {
     size_t count = 0, before = tally->covered;
     uint64_t bit = class < 64 ? (uint64_t)1 << class : 0;
-    if (id == METRIC_SATURATION && criteria->verdicts[id] == VERDICT_GIVEN && tally->total % RUN == 0)
+    if (id == METRIC_SATURATION && criteria->verdicts[id] == VERDICT_GIVEN)
         add_saturations(tally, summary.extremes, saturated_below(criteria), bit);
     else
         count = conditions_met(criteria, id, summary, tally->scratch);

@@ -149,8 +149,11 @@ static void add_operands(const Workspace *workspace, const Command *command, con
     for (size_t t = 0; t < COUNT_OF(tables); t++)
         for (const Option *option = tables[t]; option && option->name; option++)
             strings_add(choices, "--%s", option->name);
+    Strings own = {0}; // a completer may replace the list that it is given
     if (command->complete && (workspace->session || !(command->flags & NEEDS_MODEL)))
-        command->complete(workspace, typed, choices);
+        command->complete(workspace, typed, &own);
+    strings_add_all(choices, &own);
+    strings_free(&own);
     if (strstr(command->operands, "FILE"))
         add_paths(partial, choices);
 }

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "rnnscope/file.h"
+#include "rnnscope/limits.h"
 #include "rnnscope/text.h"
-
-enum { MAX_RANK = 8 };
 
 typedef enum {
     TYPE_BOOL,

@@ -8,6 +8,8 @@
 
 // NaN and Infinity become null. The error gives the line and column.
 cJSON *json_parse(const char *text, size_t length, Error *error);
+// Whether its size, depth and number of values are ones that json_parse takes.
+bool json_within_limits(const char *text, size_t length, Error *error);
 // The error names the file.
 cJSON *json_read(const char *path, Error *error);
 bool json_write(const char *path, const cJSON *value, Error *error);

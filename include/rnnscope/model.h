@@ -5,9 +5,8 @@
 #pragma once
 
 #include "rnnscope/activation.h"
+#include "rnnscope/limits.h"
 #include "rnnscope/text.h"
-
-enum { MAX_LAYERS = 256, MAX_CELLS = 64, MAX_UNITS = 16384, MAX_STEPS = 1000000 };
 
 typedef enum {
     LAYER_LSTM,       // gates i, f, g, o
@@ -116,6 +115,9 @@ void model_add_activation(Model *model, Activation activation);
 void model_add_final_state(Model *model);
 // Gives a tensor its shape and zeroed values.
 bool tensor_allocate(Tensor *tensor, size_t rows, size_t columns, Error *error);
+// For a reader, before it copies weights: a layer's units or an embedding's ids, and the whole model's weights.
+bool layer_check_size(LayerKind kind, size_t size, Error *error);
+bool model_check_weights(size_t count, Error *error);
 // Checks shapes and limits, adds absent biases and lists the cells. The error names the layer but not the file.
 bool model_finish(Model *model, Error *error);
 

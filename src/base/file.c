@@ -74,7 +74,8 @@ char *file_read_text(const char *path, size_t limit, Error *error) {
     char *text = NULL;
     size_t mark = blob_starts(blob, "\xef\xbb\xbf", 3) ? 3 : 0;
     if (blob->size > limit)
-        FAIL(error, "%s: is over %s bytes, too large for this kind of file", path, with_commas(limit).text);
+        FAIL(error, "%s: is over %s bytes, the limit for this kind of file; check the path", path,
+             with_commas(limit).text);
     else if (memchr(blob->bytes, 0, blob->size))
         FAIL(error, "%s: is not plain text; save it as UTF-8", path);
     else

@@ -1,13 +1,12 @@
 #include "rnnscope/json.h"
 
 #include "rnnscope/file.h"
+#include "rnnscope/limits.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/text.h"
 
 #include <math.h>
 #include <string.h>
-
-enum { LARGEST_FILE = 64 << 20 };
 
 static size_t non_finite_length(const char *at, size_t left) {
     static const char *const words[] = {"NaN", "Infinity", "-Infinity"};
@@ -38,7 +37,32 @@ static Text without_non_finite(const char *text, size_t length) {
     return plain;
 }
 
+// Every value but the first follows a comma or opens a list or an object.
+bool json_within_limits(const char *text, size_t length, Error *error) {
+    static const char WAY_OUT[] = "save a smaller file, with any numbers as .npy";
+    if (!within_limit(length, MAX_JSON_BYTES, "bytes of JSON", WAY_OUT, error))
+        return false;
+    size_t values = 1, depth = 0;
+    bool quoted = false;
+    for (size_t at = 0; at < length && depth <= MAX_JSON_DEPTH; at++) {
+        char c = text[at];
+        quoted ^= c == '"';
+        if (quoted) {
+            at += c == '\\';
+        } else if (c == '[' || c == '{') {
+            values++, depth++;
+        } else {
+            values += c == ',';
+            depth -= depth && (c == ']' || c == '}');
+        }
+    }
+    return within_limit(depth, MAX_JSON_DEPTH, "levels of JSON", "nest it less deeply", error) &&
+           within_limit(values, MAX_JSON_VALUES, "JSON values", WAY_OUT, error);
+}
+
 cJSON *json_parse(const char *text, size_t length, Error *error) {
+    if (!json_within_limits(text, length, error))
+        return NULL;
     Text plain = without_non_finite(text, length);
     const char *end = NULL;
     cJSON *value = cJSON_ParseWithOpts(plain.bytes, &end, true);
@@ -55,7 +79,7 @@ cJSON *json_parse(const char *text, size_t length, Error *error) {
 }
 
 cJSON *json_read(const char *path, Error *error) {
-    char *text = file_read_text(path, LARGEST_FILE, error);
+    char *text = file_read_text(path, MAX_JSON_BYTES, error);
     if (!text)
         return NULL;
     cJSON *value = json_parse(text, strlen(text), error);

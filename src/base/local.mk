@@ -3,6 +3,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/error.h \
 	include/rnnscope/file.h \
 	include/rnnscope/json.h \
+	include/rnnscope/limits.h \
 	include/rnnscope/memory.h \
 	include/rnnscope/order.h \
 	include/rnnscope/random.h \
@@ -12,6 +13,7 @@ librnnscope_a_SOURCES += \
 	src/base/error.c \
 	src/base/file.c \
 	src/base/json.c \
+	src/base/limits.c \
 	src/base/memory.c \
 	src/base/order.c \
 	src/base/output.c \

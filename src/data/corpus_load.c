@@ -175,7 +175,11 @@ static bool encode_text(Dataset *data, size_t position, float *ids, Account *acc
 }
 
 static bool encode_texts(Dataset *data, const DataOptions *options, Error *error) {
-    float *ids = allocate_checked(size_product(data->total, data->steps), sizeof(float), error);
+    size_t count = size_product(data->total, data->steps);
+    float *ids =
+        within_limit(count, MAX_DATA_VALUES, "ids once padded", "give a smaller --length, or split the file", error)
+            ? allocate_checked(count, sizeof(float), error)
+            : NULL;
     if (!ids)
         return false;
     data->values = array_of(TYPE_F32, ids, 2, (size_t[]){data->total, data->steps});

@@ -10,7 +10,6 @@
 #include <string.h>
 
 enum {
-    MOST_IDS = 1 << 24,       // floats count exactly up to here
     VALUES_CHECKED = 1 << 24, // for NaN: reading more of a mapped file would delay the first screen
     VALUES_SAMPLED = 1 << 16, // to tell pictures from other numbers
     SMALLEST_PICTURE = 8,
@@ -30,7 +29,9 @@ bool dataset_select_range(Dataset *data, Range range, Error *error) {
                     counted(data->total, "input").text, data->total);
     data->first = range.begin;
     data->count = end - range.begin;
-    return true;
+    return within_limit(data->count, MAX_INPUTS, "inputs", "choose some with --range", error) &&
+           within_limit(size_product(data->steps, data->features), MAX_VALUES, "values in one input",
+                        "cut it into windows", error);
 }
 
 static bool holds_ids(const Dataset *data, const DataOptions *options, const Model *model) {
@@ -94,7 +95,7 @@ static bool interpret(Dataset *data, const DataOptions *options, const Model *mo
 }
 
 static bool check_ids(const Dataset *data, size_t position, const float *x, const Model *model, Error *error) {
-    size_t vocabulary = model ? model_vocabulary(model) : MOST_IDS;
+    size_t vocabulary = model ? model_vocabulary(model) : MAX_IDS;
     for (size_t step = 0; step < data->steps; step++)
         if (!(x[step] >= 0 && x[step] < (float)vocabulary && x[step] == floorf(x[step])))
             return FAIL(error, "input %zu, step %zu is %.9g, and ids are whole numbers from 0 to %zu; %s",

@@ -1,6 +1,7 @@
 #include "rnnscope/label_file.h"
 
 #include "rnnscope/file.h"
+#include "rnnscope/limits.h"
 #include "rnnscope/memory.h"
 
 #include <float.h>
@@ -10,7 +11,7 @@
 #define MARK "# rnnscope-labels:"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-enum { FORMAT_VERSION = 1, WIDEST = 4096, LARGEST_FILE = 1 << 30 };
+enum { FORMAT_VERSION = 1, WIDEST = 4096, LONGEST_LINE = 1000000 };
 
 bool label_sheet_init(LabelSheet *sheet, size_t total, size_t width, Error *error) {
     *sheet = (LabelSheet){total, width, allocate_checked(size_product(total, width), sizeof(float), error)};
@@ -52,7 +53,9 @@ static bool read_version(const Strings *cells, Error *error) {
 static bool read_heading(const Strings *cells, size_t total, LabelSheet *sheet, Error *error) {
     if (cells->count < 2 || cells->count > WIDEST + 1 || !string_equal(cells->items[0], "input"))
         return FAIL(error, "the heading is missing; put 'input,label' before the labels");
-    return label_sheet_init(sheet, total, cells->count - 1, error);
+    return within_limit(size_product(total, cells->count - 1), MAX_DATA_VALUES, "values once every input has a place",
+                        "give the labels that go with the data", error) &&
+           label_sheet_init(sheet, total, cells->count - 1, error);
 }
 
 static bool read_row(const Strings *cells, LabelSheet *sheet, Error *error) {
@@ -78,6 +81,8 @@ static bool read_row(const Strings *cells, LabelSheet *sheet, Error *error) {
 static bool read_line(const char *line, bool is_first, size_t total, LabelSheet *sheet, Error *error) {
     if (!is_first && (!*line || *line == '#'))
         return true;
+    if (!within_limit(strlen(line), LONGEST_LINE, "bytes", "put one input on each line", error))
+        return false;
     Strings cells = strings_split(line, ',');
     bool ok = is_first        ? read_version(&cells, error)
               : sheet->values ? read_row(&cells, sheet, error)
@@ -90,17 +95,20 @@ bool label_file_read(const char *path, size_t total, LabelSheet *sheet, Error *e
     *sheet = (LabelSheet){0};
     if (!is_label_file(path))
         return FAIL(error, "%s: does not begin with '" MARK " %d'; name another file", path, FORMAT_VERSION);
-    char *text = file_read_text(path, LARGEST_FILE, error);
+    char *text = file_read_text(path, MAX_LABEL_BYTES, error);
     if (!text)
         return false;
-    Strings lines = strings_split(text, '\n');
     bool ok = true;
-    for (size_t k = 0; ok && k < lines.count; k++)
-        ok = read_line(lines.items[k], k == 0, total, sheet, error) || FAIL_WITHIN(error, "%s:%zu", path, k + 1);
+    for (size_t number = 1, at = 0, length = strlen(text); ok && at < length; number++) {
+        char *line = text + at;
+        at += strcspn(line, "\n");
+        text[at++] = '\0';
+        ok = read_line(string_trim(line), number == 1, total, sheet, error) ||
+             FAIL_WITHIN(error, "%s:%zu", path, number);
+    }
     ok = ok && (sheet->values || FAIL(error, "%s: has no heading; add the line 'input,label'", path));
     if (!ok)
         label_sheet_free(sheet);
-    strings_free(&lines);
     free(text);
     return ok;
 }

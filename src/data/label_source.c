@@ -75,6 +75,9 @@ static bool take_array(LabelSource *source, Error *error) {
     source->rows = array->rank > array->is_text ? array->shape[0] : 1;
     source->width = array_size(array) / source->rows;
     if (array->is_text) {
+        if (!within_limit(array_size(array) / array->shape[array->rank - 1], MAX_LINES, "names",
+                          "save the labels as numbers", error))
+            return FAIL_WITHIN(error, "%s", source->path);
         source->names = array_strings(array);
         source->width = source->names.count / source->rows;
     }

@@ -89,7 +89,10 @@ static void renumber(Dataset *data, const Strings *classes) {
 bool labels_read(const LabelSource *source, Dataset *data, size_t shift, size_t span, const Strings *classes,
                  Error *error) {
     data->label_width = span * source->width;
-    float *label = data->labels = allocate_checked(size_product(data->count, data->label_width), sizeof(float), error);
+    size_t count = size_product(data->count, data->label_width);
+    if (!within_limit(count, MAX_DATA_VALUES, "values in its labels", "choose fewer inputs with --range", error))
+        return FAIL_WITHIN(error, "%s", source->path);
+    float *label = data->labels = allocate_checked(count, sizeof(float), error);
     if (!label || (source->names.count && !list_classes(source, data, classes, error)))
         return false;
     for (size_t start = data->first + shift; start < data->first + shift + data->count; start++)

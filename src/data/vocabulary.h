@@ -1,9 +1,8 @@
 // The inside of a tokenizer, for the files that read, fit and apply one.
 #pragma once
 
+#include "rnnscope/limits.h"
 #include "rnnscope/tokenizer.h"
-
-enum { MOST_TOKENS = 1 << 24 }; // floats count exactly up to here
 
 // What Keras's tokenizer leaves out unless told otherwise.
 #define USUAL_FILTERS "!\"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n"

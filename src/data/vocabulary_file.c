@@ -9,9 +9,9 @@
 enum { PICKLE_START = 0x80 };
 
 static bool sort_tokens(Tokenizer *tokenizer, Strings *assumptions, Error *error) {
-    if (!tokenizer->count || tokenizer->count > MOST_TOKENS)
+    if (!tokenizer->count || tokenizer->count > MAX_IDS)
         return FAIL(error, "has %s; a vocabulary needs from 1 to %s", counted(tokenizer->count, "token").text,
-                    with_commas(MOST_TOKENS).text);
+                    with_commas(MAX_IDS).text);
     size_t repeats = vocabulary_sort(tokenizer);
     if (repeats)
         strings_add(assumptions, "the vocabulary repeats %s; the lowest id counts", counted(repeats, "token").text);
@@ -54,9 +54,9 @@ static bool read_entries(Tokenizer *tokenizer, const cJSON *entries, size_t limi
         if (!item->string && !is_token)
             return FAIL(error, "item %zu of its list is not a string; list the tokens in the order of their ids",
                         place);
-        if (item->string && !((is_token ? parse_size(item->string, &id) : json_size(item, &id)) && id < MOST_TOKENS))
+        if (item->string && !((is_token ? parse_size(item->string, &id) : json_size(item, &id)) && id < MAX_IDS))
             return FAIL(error, "\"%s\" has no id from 0 to %s; save a map from token to id, as in {\"film\": 2}",
-                        item->string, with_commas(MOST_TOKENS - 1).text);
+                        item->string, with_commas(MAX_IDS - 1).text);
         if (id < limit)
             vocabulary_add(tokenizer, is_token ? item->valuestring : item->string, id);
     }

@@ -72,7 +72,7 @@ Tokenizer *tokenizer_fit(char *const *texts, size_t count, const char *tokens, s
         return NULL;
     Strings all = every_token(texts, count, splitting);
     Tokenizer *tokenizer = only_markers();
-    add_commonest(tokenizer, &all, MIN(size, MOST_TOKENS));
+    add_commonest(tokenizer, &all, MIN(size, MAX_IDS));
     strings_free(&all);
     vocabulary_sort(tokenizer);
     // The rules come from the tokens, as they will when the saved list is opened, so that the two agree.

@@ -14,6 +14,8 @@ struct Archive {
     zip_t *zip;
     Strings names;
     size_t position; // of libzip in the blob
+    size_t room;     // the bytes that libzip may still read
+    size_t unpacked; // what the packed entries claim to hold, all together
     zip_error_t error;
 };
 
@@ -29,6 +31,11 @@ static zip_int64_t serve(void *context, void *data, zip_uint64_t length, zip_sou
         return ZIP_SOURCE_SUPPORTS_SEEKABLE;
     case ZIP_SOURCE_READ:
         length = MIN(length, blob->size - archive->position);
+        if (length > archive->room) {
+            archive->room = 0;
+            return -1;
+        }
+        archive->room -= length;
         memcpy(data, blob->bytes + archive->position, length);
         archive->position += length;
         return (zip_int64_t)length;
@@ -57,17 +64,23 @@ static bool damaged(Error *error) {
 Archive *archive_open(Blob *blob, Error *error) {
     Archive *archive = NEW(Archive, 1);
     archive->blob = blob_retain(blob);
+    archive->room = MAX_ZIP_DIRECTORY_BYTES;
     zip_source_t *source = zip_source_function_create(serve, archive, NULL);
     archive->zip = zip_open_from_source(source, ZIP_RDONLY, NULL);
     if (!archive->zip) {
+        if (within_limit(archive->room ? 0 : SIZE_MAX, MAX_ZIP_DIRECTORY_BYTES, "bytes in its zip directory",
+                         "save it with fewer entries", error))
+            damaged(error);
         zip_source_free(source);
         archive_close(archive);
-        damaged(error);
         return NULL;
     }
+    archive->room = SIZE_MAX;
     for (zip_int64_t k = 0; k < zip_get_num_entries(archive->zip, 0); k++) {
-        const char *name = zip_get_name(archive->zip, (zip_uint64_t)k, 0);
-        strings_add(&archive->names, "%s", name ? name : "");
+        zip_stat_t about;
+        bool known = zip_stat_index(archive->zip, (zip_uint64_t)k, 0, &about) == 0;
+        strings_add(&archive->names, "%s", known && about.name ? about.name : "");
+        archive->unpacked += known && about.comp_method != ZIP_CM_STORE ? MIN(about.size, MAX_UNPACKED_BYTES + 1) : 0;
     }
     return archive;
 }
@@ -105,9 +118,14 @@ static bool map_entry(Archive *archive, const zip_stat_t *about, Slice *entry) {
     return found;
 }
 
-static bool unpack_entry(Archive *archive, const zip_stat_t *about, Slice *entry, Error *error) {
+static bool unpack_entry(Archive *archive, const zip_stat_t *about, size_t most, Slice *entry, Error *error) {
     if (about->size > size_product(MIN(about->comp_size, archive->blob->size), BEST_COMPRESSION))
         return damaged(error);
+    static const char THINGS[] = "bytes once unpacked", WAY_OUT[] = "save it without compression, or save less in it";
+    // The whole archive counts from the start, or its last entry would be refused with the others in memory.
+    if (!within_limit(archive->unpacked, unpacked_limit(archive->blob->size), THINGS, WAY_OUT, error) ||
+        !within_limit(about->size, most, THINGS, WAY_OUT, error))
+        return false;
     uint8_t *bytes = allocate_checked(about->size + 1, 1, error);
     if (!bytes)
         return false;
@@ -127,12 +145,16 @@ static bool unpack_entry(Archive *archive, const zip_stat_t *about, Slice *entry
     return true;
 }
 
-bool archive_entry(Archive *archive, size_t index, Slice *entry, Error *error) {
+bool archive_entry(Archive *archive, size_t index, size_t most, Slice *entry, Error *error) {
     zip_stat_t about;
     if (zip_stat_index(archive->zip, index, 0, &about) != 0)
         return damaged(error);
     if (about.encryption_method != ZIP_EM_NONE)
         return FAIL(error, "is encrypted; save it without a password");
-    return (about.comp_method == ZIP_CM_STORE && map_entry(archive, &about, entry)) ||
-           unpack_entry(archive, &about, entry, error);
+    if (about.comp_method != ZIP_CM_STORE)
+        return unpack_entry(archive, &about, most, entry, error);
+    if (about.size != about.comp_size || about.size > archive->blob->size)
+        return damaged(error);
+    return map_entry(archive, &about, entry) ||
+           unpack_entry(archive, &about, MIN(most, MAX_UNPACKED_FREELY), entry, error);
 }

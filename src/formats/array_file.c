@@ -36,12 +36,14 @@ static bool read_entry(Archive *archive, const char *name, bool optional, Array 
         return list_choices(entries, name, error);
     index = index == NOT_FOUND ? 0 : index;
     Slice entry = {0};
-    bool ok = archive_entry(archive, index, &entry, error) && npy_parse(entry, array, error);
+    bool ok = archive_entry(archive, index, MAX_ARRAY_BYTES, &entry, error) && npy_parse(entry, array, error);
     blob_release(entry.owner);
     return ok || FAIL_WITHIN(error, "%s", entries->items[index]);
 }
 
 static bool read_array(Blob *blob, const char *name, bool optional, Array *array, Error *error) {
+    if (!within_limit(blob->size, MAX_ARRAY_BYTES, "bytes", "save a part of the data", error))
+        return false;
     if (is_zip(blob)) {
         Archive *archive = archive_open(blob, error);
         bool ok = archive && read_entry(archive, name, optional, array, error);
@@ -63,7 +65,7 @@ static bool open_file(const char *path, const char *name, bool optional, Array *
     if (!blob)
         return false;
     if (is_gzip(blob) && (!optional || gzip_holds(blob, is_zip))) {
-        Blob *unpacked = gzip_unpack(blob, error);
+        Blob *unpacked = gzip_unpack(blob, MAX_ARRAY_BYTES, error);
         blob_release(blob);
         blob = unpacked;
     }

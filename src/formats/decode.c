@@ -1,7 +1,7 @@
 // From a file's bytes to UTF-8 with plain line ends.
 #include "formats/packed.h"
+#include "formats/table_cells.h"
 #include "rnnscope/memory.h"
-#include "rnnscope/table.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -100,12 +100,26 @@ static char *decode(const Blob *blob, const char *path, Strings *assumptions, Er
     return text;
 }
 
+// Before the text is copied: a line or a cell can take 40 times its bytes in memory.
+static bool check_limits(const Blob *blob, Error *error) {
+    static const char WAY_OUT[] = "split it, or save numbers as .npy";
+    if (!within_limit(blob->size, MAX_TEXT_BYTES, "bytes of text", WAY_OUT, error))
+        return false;
+    size_t counts[UINT8_MAX + 1] = {0}, separators = 0;
+    for (size_t at = 0; blob->size > MAX_LINES && at < blob->size; at++)
+        counts[blob->bytes[at]]++;
+    for (const char *separator = SEPARATORS; *separator; separator++)
+        separators = MAX(separators, counts[(uint8_t)*separator]);
+    return within_limit(MAX(counts['\n'], counts['\r']), MAX_LINES, "lines", WAY_OUT, error) &&
+           within_limit(separators, MAX_TABLE_CELLS, "cells or words", WAY_OUT, error);
+}
+
 char *decode_text_file(const char *path, Strings *assumptions, Error *error) {
     Blob *file = blob_open(path, error);
     if (!file)
         return NULL;
-    Blob *plain = is_gzip(file) ? gzip_unpack(file, error) : blob_retain(file);
-    char *text = plain ? decode(plain, path, assumptions, error) : NULL;
+    Blob *plain = is_gzip(file) ? gzip_unpack(file, MAX_TEXT_BYTES, error) : blob_retain(file);
+    char *text = plain && check_limits(plain, error) ? decode(plain, path, assumptions, error) : NULL;
     blob_release(plain);
     blob_release(file);
     if (!text)

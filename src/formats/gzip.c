@@ -4,7 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { GZIP_WINDOW = 16 + MAX_WBITS, LARGEST_STEP = 1 << 30, SPARE = 4096 };
+enum { GZIP_WINDOW = 16 + MAX_WBITS, LARGEST_STEP = 1 << 30, SPARE = 4096, SCRATCH = 1 << 18, UNMEASURED = 1 << 28 };
 
 typedef struct {
     uint8_t *bytes;
@@ -34,32 +34,63 @@ static bool reserve(Buffer *buffer, size_t capacity, Error *error) {
     return true;
 }
 
-static bool inflate_members(z_stream *stream, const Blob *packed, Buffer *out, Error *error) {
+// Inflates until `out` is full or the last member has ended.
+static bool fill(z_stream *stream, const Blob *packed, Buffer *out, bool *ended, Error *error) {
     const uint8_t *end = packed->bytes + packed->size;
-    stream->next_in = packed->bytes;
-    for (;;) {
-        if (out->size == out->capacity && !reserve(out, out->size + out->size / 2, error))
-            return false;
+    while (!*ended && out->size < out->capacity) {
         stream->avail_in = (uInt)MIN((size_t)(end - stream->next_in), LARGEST_STEP);
         stream->next_out = out->bytes + out->size;
         stream->avail_out = (uInt)MIN(out->capacity - out->size, LARGEST_STEP);
         int status = inflate(stream, Z_NO_FLUSH);
         out->size = (size_t)(stream->next_out - out->bytes);
-        if (status == Z_STREAM_END && (stream->next_in == end || *stream->next_in == 0)) // tapes pad with zeros
-            return true;
+        *ended = status == Z_STREAM_END && (stream->next_in == end || *stream->next_in == 0); // tapes pad with zeros
         if (status == Z_STREAM_END)
             status = inflateReset(stream);
         if (status != Z_OK)
             return FAIL(error, "its gzip data is %s; copy it again", status == Z_BUF_ERROR ? "cut short" : "damaged");
     }
+    return true;
 }
 
-Blob *gzip_unpack(const Blob *packed, Error *error) {
-    z_stream stream = {0};
-    Buffer out = {0};
-    bool ok = (inflateInit2(&stream, GZIP_WINDOW) == Z_OK || FAIL(error, "zlib cannot start")) &&
-              reserve(&out, likely_size(packed) + SPARE, error) && inflate_members(&stream, packed, &out, error);
+static bool check_size(size_t size, size_t most, Error *error) {
+    return within_limit(size, most, "bytes once unpacked", "unpack it with gunzip, or save less in it", error);
+}
+
+// Only inflating tells the size for sure, so what may be too large is first inflated into nothing.
+static bool measure(const Blob *packed, size_t most, size_t *size, Error *error) {
+    z_stream stream = {.next_in = packed->bytes};
+    Buffer scratch = {NEW(uint8_t, SCRATCH), 0, SCRATCH};
+    bool ended = false, ok = inflateInit2(&stream, GZIP_WINDOW) == Z_OK || FAIL(error, "zlib cannot start");
+    inflateValidate(&stream, false); // the checksum can wait for the real pass
+    for (*size = 0; ok && !ended; scratch.size = 0)
+        ok = fill(&stream, packed, &scratch, &ended, error) && check_size(*size += scratch.size, most, error);
     inflateEnd(&stream);
+    free(scratch.bytes);
+    return ok;
+}
+
+// Stops early, with `ended` false, once `out` holds more than `most` bytes.
+static bool unpack(const Blob *packed, size_t likely, size_t most, Buffer *out, bool *ended, Error *error) {
+    z_stream stream = {.next_in = packed->bytes};
+    bool ok = inflateInit2(&stream, GZIP_WINDOW) == Z_OK || FAIL(error, "zlib cannot start");
+    for (size_t capacity = likely + SPARE; ok && !*ended && out->size <= most; capacity += capacity / 2)
+        ok = reserve(out, MIN(capacity, most + 1), error) && fill(&stream, packed, out, ended, error);
+    inflateEnd(&stream);
+    return ok;
+}
+
+Blob *gzip_unpack(const Blob *packed, size_t most, Error *error) {
+    most = MIN(most, unpacked_limit(packed->size));
+    Buffer out = {0};
+    size_t size = 0;
+    bool ended = false, ok = check_size(packed->size, most, error) &&
+                             unpack(packed, likely_size(packed), MIN(most, UNMEASURED), &out, &ended, error) &&
+                             check_size(out.size, most, error);
+    if (ok && !ended) {
+        free(out.bytes);
+        out = (Buffer){0};
+        ok = measure(packed, most, &size, error) && unpack(packed, size, size, &out, &ended, error);
+    }
     if (ok)
         return blob_adopt(out.bytes, out.size);
     free(out.bytes);

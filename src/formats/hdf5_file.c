@@ -1,19 +1,31 @@
+// Asks the child process of hdf5_child.c about a file, and believes no more of its answers than of the file itself.
 #include "formats/hdf5_file.h"
 
-#include "formats/packed.h"
+#include "formats/hdf5_child.h"
 #include "rnnscope/memory.h"
 
-#include <hdf5.h>
-#include <pthread.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+extern char **environ;
+
+// The child's own limit ends a loop. This ends a child that waits for ever, and leaves time to inflate the largest
+// array.
+enum { LONGEST_SILENCE = 120 };
 
 struct Hdf5 {
-    Slice image;
-    hid_t file, links;
-    bool met_external_link;
+    int socket;
+    pid_t child;      // 0 once it has ended
+    bool out_of_time; // how it ended
+    size_t most_bytes, bytes_read;
 };
-
-static pthread_mutex_t library = PTHREAD_MUTEX_INITIALIZER;
 
 bool is_hdf5(const Blob *blob) {
     static const char signature[] = "\x89HDF\r\n\x1a\n";
@@ -24,45 +36,6 @@ bool is_hdf5(const Blob *blob) {
     return false;
 }
 
-// These lend libhdf5 the image, which it would otherwise copy twice.
-static void *lend_image(size_t size, H5FD_file_image_op_t operation, void *file) {
-    (void)size, (void)operation;
-    return (void *)((Hdf5 *)file)->image.bytes;
-}
-
-static void *skip_copy(void *to, const void *from, size_t size, H5FD_file_image_op_t operation, void *file) {
-    (void)size, (void)operation, (void)file;
-    return to == from ? to : NULL;
-}
-
-static herr_t keep_image(void *image, H5FD_file_image_op_t operation, void *file) {
-    (void)image, (void)operation, (void)file;
-    return 0;
-}
-
-static void *share_context(void *file) {
-    return file;
-}
-
-static herr_t keep_context(void *file) {
-    (void)file;
-    return 0;
-}
-
-// NOLINTBEGIN(readability-non-const-parameter): libhdf5 sets the signature
-static herr_t refuse_link(const char *from_file, const char *from_group, const char *to_file, const char *to_object,
-                          unsigned *flags, hid_t access, void *file) {
-    (void)from_file, (void)from_group, (void)to_file, (void)to_object, (void)flags, (void)access;
-    ((Hdf5 *)file)->met_external_link = true;
-    return -1;
-}
-// NOLINTEND(readability-non-const-parameter)
-
-static void release(hid_t id) {
-    if (id >= 0)
-        H5Idec_ref(id);
-}
-
 static bool damaged(const char *path, Error *error) {
     return FAIL(error, "its HDF5 object %s is missing or damaged; save or copy the file again", path);
 }
@@ -71,143 +44,167 @@ static bool kept_elsewhere(const char *path, Error *error) {
     return FAIL(error, "%s is kept in another file, which rnnscope does not follow; save the model as one file", path);
 }
 
-Hdf5 *hdf5_open(Slice image, Error *error) {
-    pthread_mutex_lock(&library);
-    H5dont_atexit(); // after a damaged file, the library's own clean-up prints
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    H5PLset_loading_state(0); // a file must not choose a plug-in to run
+static char **child_environment(void) {
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    char **variables = NEW(char *, count + 2);
+    variables[0] = (char *)HDF5_CHILD_VARIABLE "=1";
+    for (size_t k = 0; k < count; k++)
+        variables[k + 1] = environ[k];
+    return variables;
+}
+
+// Returns 0 or an error number. The child gets no terminal, where the last words of a crash would land on the screen.
+static int spawn(pid_t *child, int socket) {
+    char *arguments[] = {(char *)"rnnscope-hdf5", NULL}, **variables = child_environment();
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    int failure = posix_spawn(child, "/proc/self/exe", &actions, NULL, arguments, variables);
+    if (failure == ENOENT)
+        failure = posix_spawnp(child, PACKAGE_NAME, &actions, NULL, arguments, variables);
+    posix_spawn_file_actions_destroy(&actions);
+    free(variables);
+    return failure;
+}
+
+static bool start_child(Hdf5 *file, Error *error) {
+    int ends[2];
+    int failure = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
+    if (!failure) {
+        file->socket = ends[0];
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){LONGEST_SILENCE}, sizeof(struct timeval));
+        failure = spawn(&file->child, ends[1]);
+        close(ends[1]);
+    }
+    if (failure)
+        file->child = 0;
+    return !failure || FAIL(error, "the process that reads HDF5 cannot start: %s; close something and try again",
+                            strerror(failure));
+}
+
+static void end_child(Hdf5 *file) {
+    int status = 0;
+    if (!file->child)
+        return;
+    kill(file->child, SIGKILL);
+    while (waitpid(file->child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    file->child = 0;
+    file->out_of_time = WIFSIGNALED(status) && WTERMSIG(status) == SIGXCPU;
+}
+
+// For a child that has died, or whose answer makes no sense. Every later question fails in the same way.
+static bool give_up(Hdf5 *file, Error *error) {
+    end_child(file);
+    if (file->out_of_time)
+        return FAIL(error,
+                    "its HDF5 data is damaged: libhdf5 was stopped at its limit of %d seconds; save or copy it again",
+                    MAX_HDF5_SECONDS);
+    return FAIL(error, "its HDF5 data is damaged: libhdf5 crashed on it; save or copy it again");
+}
+
+bool hdf5_is_sound(Hdf5 *file, Error *error) {
+    return file->child || give_up(file, error);
+}
+
+static bool send_question(const Hdf5 *file, Hdf5Question question, const char *path, const char *attribute) {
+    question.path_length = strlen(path);
+    question.attribute_length = strlen(attribute);
+    return file->child && hdf5_send(file->socket, &question, sizeof question) &&
+           hdf5_send(file->socket, path, question.path_length) &&
+           hdf5_send(file->socket, attribute, question.attribute_length);
+}
+
+// True for a yes, whose body of at most `most` bytes is then still to be received.
+static bool ask(Hdf5 *file, Hdf5Request request, const char *path, const char *attribute, size_t most,
+                Hdf5Answer *answer, Error *error) {
+    if (!send_question(file, (Hdf5Question){request}, path, attribute) ||
+        !hdf5_receive(file->socket, answer, sizeof *answer) || answer->rank > MAX_RANK ||
+        answer->size > (answer->verdict == HDF5_YES ? most : 0))
+        return give_up(file, error);
+    if (answer->verdict == HDF5_ELSEWHERE)
+        return kept_elsewhere(path, error);
+    return answer->verdict == HDF5_YES || damaged(path, error);
+}
+
+static Blob *receive_body(Hdf5 *file, size_t size, Error *error) {
+    void *bytes = allocate_checked(size + 1, 1, error);
+    if (!bytes)
+        end_child(file);
+    else if (hdf5_receive(file->socket, bytes, size) || give_up(file, error))
+        return blob_adopt(bytes, size);
+    free(bytes);
+    return NULL;
+}
+
+static bool open_image(Hdf5 *file, Slice image, const char *path, Error *error) {
+    bool mapped = image.owner->mapped;
+    Hdf5Question question = {mapped ? HDF5_MAP : HDF5_RECEIVE, .size = image.size,
+                             .offset = mapped ? (size_t)(image.bytes - image.owner->bytes) : 0};
+    Hdf5Answer answer;
+    if (!send_question(file, question, path, "") || (!mapped && !hdf5_send(file->socket, image.bytes, image.size)) ||
+        !hdf5_receive(file->socket, &answer, sizeof answer))
+        return give_up(file, error);
+    return answer.verdict == HDF5_YES || FAIL(error, "its HDF5 data is damaged or cut short; save or copy it again");
+}
+
+Hdf5 *hdf5_open(Slice image, const char *path, Error *error) {
     Hdf5 *file = NEW(Hdf5, 1);
-    *file = (Hdf5){.image = image, .file = -1, .links = H5Pcreate(H5P_LINK_ACCESS)};
-    H5FD_file_image_callbacks_t lender = {lend_image, skip_copy, NULL, keep_image, share_context, keep_context, file};
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    if (H5Pset_elink_cb(file->links, refuse_link, file) >= 0 && H5Pset_fapl_core(access, 1, false) >= 0 &&
-        H5Pset_fclose_degree(access, H5F_CLOSE_STRONG) >= 0 && H5Pset_file_image_callbacks(access, &lender) >= 0 &&
-        H5Pset_file_image(access, (void *)image.bytes, image.size) >= 0)
-        file->file = H5Fopen("/dev/null/image", H5F_ACC_RDONLY, access); // an image needs a name that no file has
-    release(access);
-    if (file->file >= 0)
+    // Half-precision weights double. Links let a file give the same array any number of times.
+    *file = (Hdf5){.socket = -1,
+                   .most_bytes = MIN(MAX(2 * image.size, unpacked_limit(image.size)), MAX_WEIGHTS * sizeof(float))};
+    if (start_child(file, error) && open_image(file, image, path, error))
         return file;
     hdf5_close(file);
-    FAIL(error, "its HDF5 data is damaged or cut short; save or copy it again");
     return NULL;
 }
 
 void hdf5_close(Hdf5 *file) {
     if (!file)
         return;
-    release(file->links);
-    release(file->file);
-    H5Eclear2(H5E_DEFAULT);
+    end_child(file);
+    if (file->socket >= 0)
+        close(file->socket);
     free(file);
-    pthread_mutex_unlock(&library);
 }
 
 bool hdf5_has(Hdf5 *file, const char *path) {
-    return H5Lexists(file->file, path, file->links) > 0;
-}
-
-static hid_t open_object(Hdf5 *file, const char *path, Error *error) {
-    hid_t object = H5Oopen(file->file, path, file->links);
-    if (object < 0 && file->met_external_link)
-        kept_elsewhere(path, error);
-    else if (object < 0)
-        damaged(path, error);
-    return object;
-}
-
-static bool read_variable_strings(hid_t attribute, hid_t type, size_t count, Strings *strings) {
-    char **items = NEW(char *, count);
-    bool ok = H5Aread(attribute, type, items) >= 0;
-    for (size_t k = 0; ok && k < count; k++) {
-        strings_add(strings, "%s", items[k] ? items[k] : "");
-        H5free_memory(items[k]);
-    }
-    free(items);
-    return ok;
-}
-
-static bool read_fixed_strings(hid_t attribute, hid_t type, size_t count, Strings *strings) {
-    size_t size = H5Tget_size(type);
-    char *items = allocate(count, size);
-    bool ok = H5Aread(attribute, type, items) >= 0;
-    for (size_t k = 0; ok && k < count; k++)
-        strings_add(strings, "%.*s", (int)size, items + k * size);
-    free(items);
-    return ok;
-}
-
-static bool read_strings(const Hdf5 *file, hid_t attribute, Strings *strings) {
-    hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
-    hssize_t count = H5Sget_simple_extent_npoints(space);
-    bool ok = count == 0; // h5py writes an empty list as numbers
-    if (count > 0 && H5Tget_class(type) == H5T_STRING &&
-        size_product((size_t)count, MAX(H5Tget_size(type), 1)) <= MIN(file->image.size, INT32_MAX))
-        ok = (H5Tis_variable_str(type) > 0 ? read_variable_strings : read_fixed_strings)(attribute, type, (size_t)count,
-                                                                                         strings);
-    release(space);
-    release(type);
-    return ok;
+    Error ignored;
+    return ask(file, HDF5_HAS, path, "", 0, &(Hdf5Answer){0}, &ignored);
 }
 
 bool hdf5_strings(Hdf5 *file, const char *path, const char *attribute, Strings *strings, Error *error) {
-    hid_t object = open_object(file, path, error);
-    if (object < 0)
-        return false;
-    htri_t exists = H5Aexists(object, attribute);
-    hid_t opened = exists > 0 ? H5Aopen(object, attribute, H5P_DEFAULT) : -1;
-    bool ok = exists == 0 || (opened >= 0 && read_strings(file, opened, strings));
-    release(opened);
-    release(object);
-    return ok || damaged(attribute, error);
-}
-
-static bool is_stored_outside(hid_t dataset) {
-    hid_t creation = H5Dget_create_plist(dataset);
-    bool outside = H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0;
-    release(creation);
-    return outside;
-}
-
-static bool read_shape(hid_t dataset, Array *array) {
-    hsize_t shape[H5S_MAX_RANK];
-    hid_t space = H5Dget_space(dataset);
-    int rank = H5Sget_simple_extent_dims(space, shape, NULL);
-    release(space);
-    if (rank < 0 || rank > MAX_RANK)
-        return false;
-    *array = (Array){.type = TYPE_F32, .rank = (size_t)rank};
-    for (size_t axis = 0; axis < array->rank; axis++)
-        array->shape[axis] = shape[axis];
-    return true;
-}
-
-static bool read_dataset(const Hdf5 *file, hid_t dataset, const char *path, Array *array, Error *error) {
-    if (is_stored_outside(dataset))
-        return kept_elsewhere(path, error);
-    size_t stored = H5Dget_storage_size(dataset);
-    if (!read_shape(dataset, array) || stored > file->image.size ||
-        array_size(array) > size_product(stored, BEST_COMPRESSION))
-        return damaged(path, error);
-    float *values = allocate_checked(array_size(array), sizeof(float), error);
-    if (!values)
-        return false;
-    Blob *blob = blob_adopt(values, array_size(array) * sizeof(float));
-    // HDF5 has no bfloat16, so Keras writes opaque pairs of bytes.
-    hid_t type = H5Dget_type(dataset);
-    if (H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == element_size(TYPE_BF16))
-        array->type = TYPE_BF16;
-    hid_t wanted = array->type == TYPE_BF16 ? type : H5T_NATIVE_FLOAT;
-    bool ok = (H5Dread(dataset, wanted, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0 || damaged(path, error)) &&
-              array_attach(array, slice_of(blob), false, error);
-    release(type);
-    blob_release(blob);
+    Hdf5Answer answer;
+    Blob *body = ask(file, HDF5_STRINGS, path, attribute, MAX_JSON_BYTES, &answer, error)
+                     ? receive_body(file, answer.size, error)
+                     : NULL;
+    bool ok = body != NULL;
+    for (size_t at = 0; ok && at < body->size; at += strlen((const char *)body->bytes + at) + 1) {
+        strings_add(strings, "%s", (const char *)body->bytes + at);
+        ok = within_limit(strings->count, MAX_HDF5_STRINGS, "names in one attribute", "save the model again", error);
+    }
+    blob_release(body);
     return ok;
 }
 
 bool hdf5_array(Hdf5 *file, const char *path, Array *array, Error *error) {
+    Hdf5Answer answer;
     *array = (Array){0};
-    hid_t dataset = open_object(file, path, error);
-    bool ok = dataset >= 0 && read_dataset(file, dataset, path, array, error);
-    release(dataset);
+    if (!ask(file, HDF5_SHAPE, path, "", 0, &answer, error))
+        return false;
+    *array = array_of(answer.is_bfloat16 ? TYPE_BF16 : TYPE_F32, NULL, answer.rank, answer.shape);
+    size_t size = array_bytes(array);
+    file->bytes_read += MIN(size, file->most_bytes + 1);
+    if (!within_limit(file->bytes_read, file->most_bytes, "bytes of weights once unpacked",
+                      "save it without compression, or make it smaller", error) ||
+        !ask(file, HDF5_VALUES, path, "", size, &answer, error))
+        return false;
+    Blob *values = receive_body(file, answer.size, error);
+    bool ok = values && array_attach(array, slice_of(values), false, error);
+    blob_release(values);
     return ok;
 }

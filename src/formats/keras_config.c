@@ -4,8 +4,6 @@
 
 #include <ctype.h>
 
-enum { DEEPEST_NESTING = 16 };
-
 const char *keras_class(const cJSON *entry) {
     return json_string(entry, "class_name", "a layer with no class");
 }
@@ -93,8 +91,9 @@ static bool flatten_model(KerasChain *chain, const KerasLayer *model, int depth,
 
 // `layer` borrows its strings.
 static bool flatten_layer(KerasChain *chain, KerasLayer layer, int depth, Error *error) {
-    if (depth > DEEPEST_NESTING)
-        return FAIL(error, "is nested more than %d deep, the limit", DEEPEST_NESTING);
+    if (depth > MAX_NESTED_MODELS)
+        return FAIL(error, "is nested more than %d deep, the limit; save its layers as one Sequential model",
+                    MAX_NESTED_MODELS);
     if (!layer.per_step)
         note_input_shape(chain, layer.entry);
     if (keras_is(layer.entry, "InputLayer"))

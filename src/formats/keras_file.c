@@ -28,6 +28,22 @@ static bool identify_writer(const char *stated, const cJSON *architecture, const
     return true;
 }
 
+// From the config, so that the weights of a layer that is too large are never read.
+static bool check_sizes(const KerasChain *chain, Error *error) {
+    for (size_t k = 0; k < chain->count; k++) {
+        const KerasLayer *layer = &chain->layers[k];
+        const cJSON *wrapped = keras_option(layer->entry, "layer"), *entry = wrapped ? wrapped : layer->entry;
+        const cJSON *cell = keras_option(entry, "cell");
+        bool embeds = keras_is(entry, "Embedding");
+        size_t size = 0;
+        if ((embeds || keras_option(entry, "return_sequences")) &&
+            json_size(keras_option(cell ? cell : entry, embeds ? "input_dim" : "units"), &size) &&
+            !layer_check_size(embeds ? LAYER_EMBEDDING : LAYER_RNN, size, error))
+            return FAIL_WITHIN(error, "layer %s", layer->name);
+    }
+    return true;
+}
+
 static bool read_model(Hdf5 *file, const cJSON *architecture, const char *version, Model *model, Error *error) {
     KerasChain chain;
     KerasWriter writer = {0};
@@ -36,7 +52,8 @@ static bool read_model(Hdf5 *file, const cJSON *architecture, const char *versio
               identify_writer(version, architecture, &chain, model, &writer, error);
     writer.on_theano =
         string_equal(backend.count ? backend.items[0] : json_string(architecture, "backend", ""), "theano");
-    ok = ok && keras_load_weights(file, &chain, &writer, error) && keras_build(model, &chain, writer, error);
+    ok = ok && check_sizes(&chain, error) && keras_load_weights(file, &chain, &writer, error);
+    ok = hdf5_is_sound(file, error) && ok && keras_build(model, &chain, writer, error);
     strings_free(&backend);
     keras_chain_free(&chain);
     return ok;
@@ -98,7 +115,7 @@ static cJSON *read_architecture(Hdf5 *file, const ModelOptions *options, Model *
 }
 
 bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    Hdf5 *file = refuse_head(options, error) ? hdf5_open(slice_of(blob), error) : NULL;
+    Hdf5 *file = refuse_head(options, error) ? hdf5_open(slice_of(blob), options->path, error) : NULL;
     if (!file)
         return false;
     Strings version = {0};
@@ -120,16 +137,16 @@ bool is_keras_zip(const Blob *blob) {
     return found;
 }
 
-static bool open_entry(Archive *archive, const char *name, Slice *entry, Error *error) {
+static bool open_entry(Archive *archive, const char *name, size_t most, Slice *entry, Error *error) {
     size_t index = strings_find(archive_names(archive), name);
     if (index == NOT_FOUND)
         return FAIL(error, "has no %s inside; save it again with model.save(), in one shard", name);
-    return archive_entry(archive, index, entry, error);
+    return archive_entry(archive, index, most, entry, error);
 }
 
 static cJSON *read_json_entry(Archive *archive, const char *name, Error *error) {
     Slice entry;
-    if (!open_entry(archive, name, &entry, error))
+    if (!open_entry(archive, name, MAX_JSON_BYTES, &entry, error))
         return NULL;
     cJSON *value = json_parse((const char *)entry.bytes, entry.size, error);
     if (!value)
@@ -145,7 +162,9 @@ bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error
         architecture = options->architecture ? unquoted(json_read(options->architecture, error), error)
                                              : read_json_entry(archive, "config.json", error);
     Slice weights = {0};
-    Hdf5 *file = architecture && open_entry(archive, WEIGHTS_ENTRY, &weights, error) ? hdf5_open(weights, error) : NULL;
+    Hdf5 *file = architecture && open_entry(archive, WEIGHTS_ENTRY, MAX_MODEL_BYTES, &weights, error)
+                     ? hdf5_open(weights, options->path, error)
+                     : NULL;
     bool ok = file && read_model(file, architecture, json_string(metadata, "keras_version", NULL), model, error);
     hdf5_close(file);
     blob_release(weights.owner);

@@ -11,6 +11,8 @@ librnnscope_a_SOURCES += \
 	src/formats/arrays.h \
 	src/formats/decode.c \
 	src/formats/gzip.c \
+	src/formats/hdf5_child.c \
+	src/formats/hdf5_child.h \
 	src/formats/hdf5_file.c \
 	src/formats/hdf5_file.h \
 	src/formats/idx.c \
@@ -63,6 +65,7 @@ librnnscope_a_SOURCES += \
 	src/formats/torch_spec.c
 check_PROGRAMS += tests/test_arrays tests/test_model_file tests/test_table
 check_PROGRAMS += tests/test_pickle tests/test_torch
+check_PROGRAMS += tests/test_hdf5 tests/test_limits
 
 # The ONNX reader. protoc-c writes its parser into the build folder.
 onnx_sources = \

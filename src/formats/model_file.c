@@ -25,7 +25,9 @@ static const Format formats[] = {
     {"onnx", is_onnx, onnx_read},
 };
 
-static Model *read_model(Blob *blob, const ModelOptions *options, Error *error) {
+Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {
+    if (!within_limit(blob->size, MAX_MODEL_BYTES, "bytes", "save the weights alone, without the optimiser", error))
+        return NULL;
     for (const Format *format = formats; format < formats + COUNT_OF(formats); format++) {
         if (!format->recognise(blob))
             continue;
@@ -46,7 +48,7 @@ Model *model_open(const ModelOptions *options, Error *error) {
     Blob *blob = keras_check_not_folder(options->path, error) ? blob_open(options->path, error) : NULL;
     if (!blob)
         return NULL;
-    Model *model = read_model(blob, options, error);
+    Model *model = model_read(blob, options, error);
     if (!model)
         FAIL_WITHIN(error, "%s", options->path);
     blob_release(blob);

@@ -55,9 +55,20 @@ bool model_save(const Model *model, const char *path, Error *error) {
     return ok;
 }
 
+static bool check_weights(const Safetensors *file, Error *error) {
+    size_t weights = 0;
+    for (size_t k = 0; k < file->count; k++)
+        weights += array_size(&file->tensors[k].array);
+    return model_check_weights(weights, error);
+}
+
 static bool read_layer(const Safetensors *file, const cJSON *description, Model *model, size_t *used, Error *error) {
     Layer *layer = native_add_layer(model, description, error);
     if (!layer)
+        return false;
+    WeightKind by_rows = layer->kind == LAYER_EMBEDDING ? WEIGHT_KERNEL : WEIGHT_RECURRENT;
+    const Array *sized = safetensors_find(file, tensor_name(model->layer_count - 1, 0, by_rows).text);
+    if (sized && !layer_check_size(layer->kind, sized->shape[0], error))
         return false;
     for (size_t d = 0; d < layer->direction_count; d++) {
         for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
@@ -72,10 +83,11 @@ static bool read_layer(const Safetensors *file, const cJSON *description, Model 
 
 static bool read_architecture(const Safetensors *file, const cJSON *architecture, Model *model, Error *error) {
     const cJSON *layers = json_get(architecture, "layers"), *item = NULL;
-    if (!json_check_version(architecture, "version", FORMAT_VERSION, error))
+    if (!json_check_version(architecture, "version", FORMAT_VERSION, error) || !check_weights(file, error) ||
+        !within_limit((size_t)cJSON_GetArraySize(layers), MAX_LAYERS, "layers", "save a part of the model", error))
         return false;
     if (!json_size(json_get(architecture, "steps"), &model->steps) ||
-        !json_size(json_get(architecture, "features"), &model->features) || cJSON_GetArraySize(layers) > MAX_LAYERS)
+        !json_size(json_get(architecture, "features"), &model->features))
         return FAIL(error, "its architecture is damaged; save the model again");
     const cJSON *assumptions = json_get(architecture, "assumptions");
     cJSON_ArrayForEach(item, assumptions) {

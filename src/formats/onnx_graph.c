@@ -138,6 +138,18 @@ static bool choose_input(Graph *graph, Error *error) {
     return onnx_blame(first, error);
 }
 
+// Before any is loaded. Many tensors can name the same bytes of an external file.
+static bool check_weights(const Graph *graph, Error *error) {
+    size_t total = 0;
+    for (const Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++) {
+        size_t count = slot->needed && slot->initializer;
+        for (size_t axis = 0; count && axis < slot->initializer->n_dims; axis++)
+            count = size_product(count, (size_t)MAX(slot->initializer->dims[axis], 1));
+        total += count ? MIN(count, MAX_ONNX_WEIGHTS) + 1 : 0;
+    }
+    return within_limit(total, MAX_ONNX_WEIGHTS, "weights", "open the PyTorch or Keras file itself", error);
+}
+
 bool onnx_survey(Graph *graph, Strings *assumptions, Error *error) {
     if (!list_slots(graph, error))
         return false;
@@ -153,6 +165,8 @@ bool onnx_survey(Graph *graph, Strings *assumptions, Error *error) {
     for (size_t n = 0; n < body->n_nodes; n++)
         if (onnx_is_needed(graph, body->nodes[n]) && !onnx_check_node(body->nodes[n], error))
             return false;
+    if (!check_weights(graph, error))
+        return false;
     for (Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++)
         if (slot->needed && slot->initializer &&
             !onnx_load(slot->initializer, graph->path, &graph->weights, &slot->value, error))

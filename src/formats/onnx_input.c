@@ -157,8 +157,8 @@ static void keep_error(Search *search, size_t progress, const Error *error) {
 static Model *walk_once(Search *search, Layout layout, size_t steps, bool any_length) {
     Graph *graph = search->graph;
     Error error;
-    size_t weights = MAX_ELEMENTS - graph->weights.room;
-    Walk walk = {graph, &error, {.room = MAX_ELEMENTS / 2 + 4 * weights}, .batch = layout.batch, any_length};
+    size_t weights = MAX_ONNX_WEIGHTS - graph->weights.room;
+    Walk walk = {graph, &error, {.room = MAX_ONNX_ELEMENTS + 4 * weights}, .batch = layout.batch, any_length};
     APPEND(walk.stages, walk.stage_count, (Stage){0});
     for (Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++)
         if (!slot->initializer)

@@ -16,7 +16,7 @@ bool is_onnx(const Blob *blob) {
 }
 
 static bool read_file(const Onnx__File *file, Model *model, Error *error) {
-    Graph graph = {.path = model->path, .weights.room = MAX_ELEMENTS, .work = (size_t)4 * MAX_ELEMENTS};
+    Graph graph = {.path = model->path, .weights.room = MAX_ONNX_WEIGHTS, .work = MAX_VISITS};
     for (size_t k = 0; file && k < file->n_opsets; k++)
         if (!file->opsets[k]->domain[0] || string_equal(file->opsets[k]->domain, "ai.onnx"))
             graph.opset = file->opsets[k]->version;
@@ -32,11 +32,34 @@ static bool read_file(const Onnx__File *file, Model *model, Error *error) {
     return ok;
 }
 
+// Two bytes of a file can be a message of 200 in memory, so protobuf-c allocates from a budget.
+typedef struct {
+    size_t spent, most;
+} Budget;
+
+static void *spend(void *context, size_t size) {
+    enum { OVERHEAD = 32 };
+    Budget *budget = context;
+    budget->spent += MIN(size, budget->most) + OVERHEAD;
+    return budget->spent <= budget->most ? malloc(size) : NULL;
+}
+
+static void give_back(void *context, void *memory) {
+    (void)context;
+    free(memory);
+}
+
 bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
     if (options->head)
         return FAIL_USAGE(error, "an ONNX graph says what follows its recurrent layers; leave out --head");
-    Onnx__File *file = blob->size <= INT_MAX ? onnx__file__unpack(NULL, blob->size, blob->bytes) : NULL;
-    bool ok = read_file(file, model, error);
-    onnx__file__free_unpacked(file, NULL);
+    if (!within_limit(blob->size, INT_MAX, "bytes", "export it with its weights as external data", error))
+        return false;
+    Budget budget = {.most = blob->size + MAX_ONNX_GRAPH_BYTES};
+    ProtobufCAllocator allocator = {spend, give_back, &budget};
+    Onnx__File *file = onnx__file__unpack(&allocator, blob->size, blob->bytes);
+    bool ok =
+        within_limit(budget.spent, budget.most, "bytes once parsed", "export it without unrolling its steps", error) &&
+        read_file(file, model, error);
+    onnx__file__free_unpacked(file, &allocator);
     return ok;
 }

@@ -4,12 +4,18 @@
 #include <math.h>
 #include <string.h>
 
-#define TOO_LARGE "is larger than rnnscope follows; export the model with a batch of 1 and a length that varies"
+static bool too_large(size_t limit, const char *verb, Error *error) {
+    return FAIL(
+        error,
+        "is larger than rnnscope follows, since the graph %s more than %s elements, the limit; export the model with a "
+        "batch of 1 and a length that varies",
+        verb, with_commas(limit).text);
+}
 
 void *arena_take(Arena *arena, size_t count, size_t size, Error *error) {
     size_t elements = size_product(count, size) / sizeof(Element) + 1;
     if (elements > arena->room) {
-        FAIL(error, TOO_LARGE);
+        too_large(MAX_ONNX_ELEMENTS, "makes", error);
         return NULL;
     }
     void *block = allocate_checked(elements, sizeof(Element), error);
@@ -49,7 +55,7 @@ bool value_allocate(Value *value, Arena *arena, Error *error) {
 
 bool walk_spend(Walk *walk, size_t work) {
     if (work > walk->graph->work)
-        return FAIL(walk->error, TOO_LARGE);
+        return too_large(MAX_VISITS, "visits", walk->error);
     walk->graph->work -= work;
     return true;
 }

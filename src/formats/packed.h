@@ -7,7 +7,8 @@
 enum { BEST_COMPRESSION = 1032 };
 
 bool is_gzip(const Blob *blob);
-Blob *gzip_unpack(const Blob *packed, Error *error);
+// Refuses what unpacks to more than `most` bytes, or than unpacked_limit allows.
+Blob *gzip_unpack(const Blob *packed, size_t most, Error *error);
 // Unpacks only the first bytes, and tests them.
 bool gzip_holds(const Blob *packed, bool (*is_kind)(const Blob *));
 
@@ -17,5 +18,5 @@ bool is_zip(const Blob *blob);
 Archive *archive_open(Blob *blob, Error *error);
 void archive_close(Archive *archive);
 const Strings *archive_names(const Archive *archive);
-// A stored entry stays where it lies in the archive; others are unpacked. Release entry->owner.
-bool archive_entry(Archive *archive, size_t index, Slice *entry, Error *error);
+// A stored entry stays where it lies in the archive; others are unpacked, up to `most` bytes. Release entry->owner.
+bool archive_entry(Archive *archive, size_t index, size_t most, Slice *entry, Error *error);

@@ -6,15 +6,15 @@
 #include <math.h>
 #include <string.h>
 
-enum { PROTO = 0x80, STOP = '.', NEWEST_PROTOCOL = 5, MOST_WORK = 12000000, MOST_MARKS = 1000, LONGEST_GLOBAL = 512 };
+enum { PROTO = 0x80, STOP = '.', NEWEST_PROTOCOL = 5, LONGEST_GLOBAL = 512 };
 
 typedef struct {
     Slice input;
     Pickle *pickle;
     Pickled **stack, **memo;
     size_t depth, memo_count;
-    size_t marks[MOST_MARKS], mark_count;
-    size_t work;
+    size_t marks[MAX_PICKLE_DEPTH + 1], mark_count;
+    size_t work, text_bytes;
 } Machine;
 
 static const uint8_t *take(Machine *machine, size_t size) {
@@ -78,8 +78,6 @@ static bool do_protocol(Machine *machine, size_t version) {
 
 static bool do_mark(Machine *machine, size_t operand) {
     (void)operand;
-    if (machine->mark_count == MOST_MARKS)
-        return false;
     machine->marks[machine->mark_count++] = machine->depth;
     return true;
 }
@@ -126,6 +124,8 @@ static bool do_text(Machine *machine, size_t length) {
     const uint8_t *bytes = take(machine, length);
     if (!bytes)
         return false;
+    machine->text_bytes += length;
+    length = machine->text_bytes > MAX_PICKLE_TEXT ? 0 : length; // refused before the next step
     Pickled *value = push_new(machine, PICKLE_TEXT);
     value->text = memcpy(NEW(char, length + 1), bytes, length);
     value->length = length;
@@ -158,7 +158,7 @@ static bool do_global(Machine *machine, size_t lines) {
     const Pickled *name = pop(machine), *module = pop(machine);
     if (!pickled_text(name) || !pickled_text(module) || name->length + module->length > LONGEST_GLOBAL)
         return false;
-    machine->work += (name->length + module->length) / sizeof(Pickled);
+    machine->text_bytes += name->length + module->length;
     push_new(machine, PICKLE_GLOBAL)->text = string_format("%s.%s", module->text, name->text);
     return true;
 }
@@ -321,16 +321,21 @@ static bool step(Machine *machine, uint8_t code) {
 }
 
 static bool run(Machine *machine, Error *error) {
-    for (size_t size = machine->input.size; machine->work++ < MOST_WORK;) {
+    static const char WAY_OUT[] = "save model.state_dict() alone";
+    for (size_t size = machine->input.size; machine->work++ < MAX_PICKLE_STEPS;) {
         size_t place = size - machine->input.size;
         const uint8_t *code = take(machine, 1);
+        if (!within_limit(machine->pickle->count, MAX_PICKLE_VALUES, "values in its pickle", WAY_OUT, error) ||
+            !within_limit(machine->mark_count, MAX_PICKLE_DEPTH, "levels in its pickle", WAY_OUT, error) ||
+            !within_limit(machine->text_bytes, MAX_PICKLE_TEXT, "bytes of text in its pickle", WAY_OUT, error))
+            return false;
         if (code && *code == STOP && (machine->pickle->root = pop(machine)))
             return true;
         if (!code || !step(machine, *code))
             return FAIL(error, "its pickle is damaged or cut short at byte %zu; save or copy it again", place);
     }
-    return FAIL(error, "its pickle takes more than %s steps, the limit; save model.state_dict() alone",
-                with_commas(MOST_WORK).text);
+    return FAIL(error, "its pickle takes more than %s steps, the limit; %s", with_commas(MAX_PICKLE_STEPS).text,
+                WAY_OUT);
 }
 
 bool is_pickle(const Blob *blob) {

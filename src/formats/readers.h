@@ -6,6 +6,9 @@
 #include "rnnscope/array.h"
 #include "rnnscope/model_file.h"
 
+// A finished model, through the reader that recognises the bytes.
+Model *model_read(Blob *blob, const ModelOptions *options, Error *error);
+
 bool is_keras_zip(const Blob *blob);
 bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 bool is_tflite(const Blob *blob);

@@ -1,9 +1,11 @@
 // The stages of reading a table. Errors here leave it to the caller to name the file.
 #pragma once
 
+#include "rnnscope/limits.h"
 #include "rnnscope/table.h"
 
-enum { MOST_COLUMNS = 1 << 20 };
+// A comma or a space comes last, since either can lie inside the cells of the others.
+#define SEPARATORS "\t;|, "
 
 // A row of the file, which may have fewer cells than the table has columns.
 typedef struct {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { RECORDS_SAMPLED = 200, WIDTHS_COUNTED = 4096 };
+enum { RECORDS_SAMPLED = 200, BYTES_SAMPLED = 1 << 24, WIDTHS_COUNTED = 4096 };
 
 typedef enum {
     QUOTES_STRICT,
@@ -18,11 +18,15 @@ typedef enum {
 typedef struct {
     TableCells *cells;
     size_t line;        // where the open record began
+    size_t width;       // its cells so far
     bool open, skipped; // inside a record; a blank row came before it
 } Reader;
 
-static void take_cell(void *bytes, size_t length, void *reader) {
-    cells_add(((Reader *)reader)->cells, bytes, length);
+// One cell past the limit is enough to refuse a record by.
+static void take_cell(void *bytes, size_t length, void *context) {
+    Reader *reader = context;
+    if (reader->width++ <= MAX_COLUMNS)
+        cells_add(reader->cells, bytes, length);
 }
 
 static void take_record(int end, void *context) {
@@ -32,6 +36,7 @@ static void take_record(int end, void *context) {
     cells_end_record(cells, reader->line, reader->skipped);
     const Record *record = &cells->records[cells->count - 1];
     reader->open = false;
+    reader->width = 0;
     reader->skipped = !record_width(cells, record);
     if (reader->skipped) {
         cells->cell_count = record->first;
@@ -47,7 +52,7 @@ static int is_space(unsigned char c) {
 static void split_at_spaces(const char *line, size_t length, Reader *reader) {
     for (const char *at = line + strspn(line, " \t"); at < line + length; at += strspn(at, " \t")) {
         size_t size = strcspn(at, " \t\n");
-        cells_add(reader->cells, at, size);
+        take_cell((char *)at, size, reader);
         at += size;
     }
     take_record(0, reader);
@@ -99,7 +104,8 @@ static bool is_all_numbers(const TableCells *cells, const Record *record) {
 // The share of records that have the commonest number of cells above one. Titles before the first such do not count.
 static double regularity(const TableCells *cells) {
     size_t *counts = NEW(size_t, WIDTHS_COUNTED), best = 0, judged = 0, titles = 0;
-    for (const Record *record = cells->records; record < cells->records + cells->count; record++) {
+    for (size_t r = 0; r < cells->count; r++) {
+        const Record *record = &cells->records[r];
         bool splits = record->count > 1 && (cells->separator != ' ' || is_all_numbers(cells, record));
         size_t alike = splits ? ++counts[MIN(record->count, WIDTHS_COUNTED - 1)] : 0;
         best = MAX(best, alike);
@@ -113,9 +119,10 @@ static double regularity(const TableCells *cells) {
 // One name above lines such as 12,5 heads one column with decimal commas, not two columns.
 static bool is_one_column(const TableCells *cells) {
     size_t named = 0;
-    for (const Record *record = cells->records; record < cells->records + cells->count; record++) {
+    for (size_t r = 0; r < cells->count; r++) {
+        const Record *record = &cells->records[r];
         const char *first = record_cell(cells, record, 0), *second = record_cell(cells, record, 1);
-        if (!is_number(first) && record->count == 1 && record == cells->records + named)
+        if (!is_number(first) && record->count == 1 && r == named)
             named++;
         else if (!named || record->count > 2 || !is_number(phrase("%s%s%s", first, *second ? "," : "", second).text))
             return false;
@@ -123,18 +130,28 @@ static bool is_one_column(const TableCells *cells) {
     return named && *record_cell(cells, &cells->records[named - 1], 0) != '#';
 }
 
+// Whole lines, unless even the first is too long.
+static char *take_sample(const char *text) {
+    size_t length = strnlen(text, BYTES_SAMPLED);
+    char *sample = memcpy(NEW(char, length + 1), text, length), *last = strrchr(sample, '\n');
+    if (last && text[length])
+        *last = '\0';
+    return sample;
+}
+
 static char find_separator(TableCells *cells, const char *text) {
-    char best = 0;
+    char best = 0, *sample = take_sample(text);
     double most = 0.5;
-    // A comma or a space must do clearly better, since either can lie inside the cells of the others.
-    for (const char *candidate = "\t;|, "; *candidate; candidate++) {
-        split_any_quoting(cells, text, 1, *candidate, RECORDS_SAMPLED);
+    // A later one must do clearly better.
+    for (const char *candidate = SEPARATORS; *candidate; candidate++) {
+        split_any_quoting(cells, sample, 1, *candidate, RECORDS_SAMPLED);
         double score = regularity(cells);
         if (score > most + (best ? 0.2 : 0) && !(*candidate == ',' && is_one_column(cells))) {
             most = score;
             best = *candidate;
         }
     }
+    free(sample);
     return best;
 }
 
@@ -146,6 +163,9 @@ bool table_read_csv(Table *table, const char *text, Error *error) {
     if (wrong)
         return FAIL(error, "line %zu has a quote that is not closed; close it, and double any quote inside a cell",
                     wrong);
+    for (size_t r = 0; r < table->cells->count; r++)
+        if (!within_limit(table->cells->records[r].count, MAX_COLUMNS, "columns", "save it as .npy", error))
+            return FAIL_WITHIN(error, "line %zu", table_line(table, r));
     if (!stated && separator && !strchr(",\t", separator))
         strings_add(&table->assumptions, "the cells of %s are separated by '%c'", path_name(table->path), separator);
     return true;

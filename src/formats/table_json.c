@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { MOST_KEYS = 4096 };
-
 // The end of the object that starts here. cJSON keeps no places, and each row needs its line.
 static const char *object_end(const char *at) {
     size_t depth = 0;
@@ -30,25 +28,29 @@ static void add_value(TableCells *cells, const cJSON *value) {
     free(printed);
 }
 
-static bool add_row(Table *table, const cJSON *object, size_t line, Error *error) {
-    const cJSON *values[MOST_KEYS];
+static bool add_row(Table *table, const cJSON *object, size_t line, size_t *gaps, Error *error) {
+    const cJSON *values[MAX_JSON_KEYS];
     size_t width = 0;
     for (const cJSON *item = object->child; item; item = item->next) {
         bool in_order = width < table->header.count && string_equal(table->header.items[width], item->string);
         size_t column = in_order ? width : strings_find(&table->header, item->string);
         if (column == NOT_FOUND) {
-            if ((column = table->header.count) == MOST_KEYS)
-                return FAIL(error, "has more than %d keys by line %zu; save it as CSV or .npy", MOST_KEYS, line);
+            column = table->header.count;
+            if (!within_limit(column + 1, MAX_JSON_KEYS, "keys", "save it as CSV or .npy", error))
+                return false;
             strings_add(&table->header, "%s", item->string);
         }
         while (width <= column)
             values[width++] = NULL;
         values[column] = item;
     }
-    for (size_t column = 0; column < width; column++)
+    for (size_t column = 0; column < width; column++) {
         add_value(table->cells, values[column]);
+        *gaps += !values[column];
+    }
     cells_end_record(table->cells, line, false);
-    return true;
+    return within_limit(*gaps, MAX_JSON_GAPS, "keys left out of rows", "give every row the same keys", error) &&
+           within_limit(table->cells->count, MAX_LINES, "rows", "split it, or save numbers as .npy", error);
 }
 
 // Past white space, comment lines and Markdown's fences.
@@ -69,7 +71,7 @@ bool table_read_json(Table *table, const char *text, Error *error) {
     const char *at = skip_notes(text), *counted_to = text;
     bool in_array = *at == '[';
     at += in_array;
-    for (size_t line = 1;;) {
+    for (size_t line = 1, gaps = 0;;) {
         at = skip_notes(at + strspn(at, " \t\n,"));
         for (; counted_to < at; counted_to++)
             line += *counted_to == '\n';
@@ -77,8 +79,9 @@ bool table_read_json(Table *table, const char *text, Error *error) {
             break;
         const char *end = object_end(at);
         cJSON *object = *at == '{' ? json_parse(at, (size_t)(end - at), error) : NULL;
-        bool ok = object ? add_row(table, object, line, error)
-                         : FAIL(error, "line %zu does not start a valid JSON object; give one for each row", line);
+        if (!object && (*at != '{' || json_within_limits(at, (size_t)(end - at), error)))
+            return FAIL(error, "line %zu does not start a valid JSON object; give one for each row", line);
+        bool ok = (object && add_row(table, object, line, &gaps, error)) || FAIL_WITHIN(error, "line %zu", line);
         cJSON_Delete(object);
         if (!ok)
             return false;

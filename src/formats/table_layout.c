@@ -272,8 +272,6 @@ bool table_find_layout(Table *table, Error *error) {
     find_width(&layout);
     if (!layout.width)
         return true;
-    if (layout.width > MOST_COLUMNS)
-        return FAIL(error, "has more than %s columns; save it as .npy", with_commas(MOST_COLUMNS).text);
     find_kinds(&layout);
     size_t header, start = find_start(&layout, &header);
     if (header != NOT_FOUND)

@@ -60,7 +60,7 @@ static void explain_other_pickle(const Pickle *pickle, Error *error) {
 }
 
 static bool load_tensors(TorchFile *file, Net *net, Error *error) {
-    for (Module *module = net->modules; module < net->modules + net->count; module++)
+    for (Module *module = net->modules; module && module < net->modules + net->count; module++)
         for (size_t k = 0; k < module->parameter_count; k++)
             if (!torch_file_tensor(file, module->parameters[k].pickled, &module->parameters[k].array, error))
                 return FAIL_WITHIN(error, "%s.%s", module_label(module), module->parameters[k].name);

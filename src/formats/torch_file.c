@@ -57,13 +57,13 @@ static bool load_entry(TorchFile *file, size_t index, Slice *entry, Error *error
     if (index >= file->storage_count)
         return damaged(error);
     if (!file->storages[index].owner) {
-        if (!archive_entry(file->archive, index, &file->storages[index], error))
+        if (!archive_entry(file->archive, index, MAX_MODEL_BYTES, &file->storages[index], error))
             return false;
         file->stored += file->storages[index].size;
     }
     *entry = file->storages[index];
-    // Entries that overlap could otherwise unpack without end.
-    return file->stored <= size_product(file->blob->size, BEST_COMPRESSION) || damaged(error);
+    // Entries that overlap could otherwise make a small file stand for a large one.
+    return file->stored <= file->blob->size + unpacked_limit(file->blob->size) || damaged(error);
 }
 
 static bool open_zip(TorchFile *file, Error *error) {
@@ -154,7 +154,7 @@ static bool take_storages(TorchFile *file, const Pickled *keys, Slice input, Err
 
 // A legacy file is five pickles (magic, version, system, the object and its storages' keys), then the storages.
 static bool read_legacy_pickles(Slice *input, Pickle *object, Pickle *keys, Error *error) {
-    enum { BEFORE_OBJECT = 3 };
+    enum { BEFORE_OBJECT = 3, LONGEST_KEYS = 1 << 20 };
     for (size_t k = 0; k < BEFORE_OBJECT; k++) {
         Pickle skipped;
         bool ok = pickle_read(input, &skipped, error);
@@ -162,7 +162,12 @@ static bool read_legacy_pickles(Slice *input, Pickle *object, Pickle *keys, Erro
         if (!ok)
             return false;
     }
-    return pickle_read(input, object, error) && pickle_read(input, keys, error);
+    if (!pickle_read(input, object, error))
+        return false;
+    Slice start = {input->owner, input->bytes, MIN(input->size, LONGEST_KEYS)};
+    bool ok = pickle_read(&start, keys, error);
+    *input = slice_from(*input, (size_t)(start.bytes - input->bytes));
+    return ok;
 }
 
 bool torch_file_open(Blob *blob, TorchFile *file, Error *error) {

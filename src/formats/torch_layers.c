@@ -162,7 +162,27 @@ static bool add_step(const Plan *plan, const Module *step, Model *model, Error *
     }
 }
 
+// Before any weight is copied. A convolution in groups becomes one whole kernel, which is mostly zeros.
+static bool check_sizes(const Plan *plan, Error *error) {
+    size_t weights = 0;
+    for (const Module *step = plan->steps; step < plan->steps + plan->count; step++) {
+        if ((step->kind == MODULE_RECURRENT &&
+             !layer_check_size(step->cell, step->outputs / step->directions, error)) ||
+            (step->kind == MODULE_EMBEDDING &&
+             !layer_check_size(LAYER_EMBEDDING, module_tensor(step, "weight")->shape[0], error)))
+            return FAIL_WITHIN(error, "layer %s", module_label(step));
+        for (size_t k = 0; k < step->parameter_count; k++) {
+            const Array *array = &step->parameters[k].array;
+            weights +=
+                MIN(size_product(array_size(array), array->rank == 3 ? MAX(step->groups, 1) : 1), MAX_WEIGHTS + 1U);
+        }
+    }
+    return model_check_weights(weights, error);
+}
+
 bool torch_add_layers(const Plan *plan, Model *model, Error *error) {
+    if (!check_sizes(plan, error))
+        return false;
     bool keeps_steps = plan_find(plan, MODULE_CONV) == NOT_FOUND && plan_find(plan, MODULE_POOL) == NOT_FOUND;
     if (plan->packed && !keeps_steps)
         return FAIL_USAGE(error, "--head packed cannot follow the padding through a conv or a pool; leave packed out");

@@ -41,7 +41,19 @@ void model_add_final_state(Model *model) {
     add_implicit(model, LAYER_REDUCE)->reduction = REDUCE_LAST;
 }
 
+bool layer_check_size(LayerKind kind, size_t size, Error *error) {
+    if (kind == LAYER_EMBEDDING)
+        return within_limit(size, MAX_IDS, "ids", "use a smaller vocabulary", error);
+    return !layer_is_recurrent(&(Layer){kind}) || within_limit(size, MAX_UNITS, "units", "use a smaller layer", error);
+}
+
+bool model_check_weights(size_t count, Error *error) {
+    return within_limit(count, MAX_WEIGHTS, "weights", "use a smaller model", error);
+}
+
 bool tensor_allocate(Tensor *tensor, size_t rows, size_t columns, Error *error) {
+    if (!model_check_weights(size_product(rows, columns), error))
+        return false;
     free(tensor->values);
     *tensor = (Tensor){rows, columns, allocate_checked(size_product(rows, columns), sizeof(float), error)};
     return tensor->values != NULL;

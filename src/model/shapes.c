@@ -42,16 +42,30 @@ static bool advance(const Layer *layer, Shape *shape, Error *error) {
         break;
     }
     shape->width = width;
-    return shape->steps <= MAX_STEPS || FAIL(error, "gives more than %d steps, the limit", MAX_STEPS);
+    return within_limit(shape->steps, MAX_STEPS, "steps", "use shorter inputs, or fewer repeats", error);
+}
+
+// Adds what a layer holds for one input to `values`: its output, and a cell's gates and states.
+static bool count_values(const Layer *layer, Shape shape, size_t *values, Error *error) {
+    enum { LANES = 16, TRACED = 6 };
+    size_t traced = layer && layer_is_recurrent(layer) ? TRACED * layer->direction_count * MAX(layer->units, LANES) : 0;
+    *values += size_product(MAX(shape.steps, 1), CLAMP(shape.width, LANES, MAX_VALUES + 1U) + traced);
+    return within_limit(*values, MAX_VALUES, "values to keep for one input", "use fewer steps, or narrower layers",
+                        error);
 }
 
 bool model_shapes(const Model *model, size_t steps, Shape *shapes, Error *error) {
     if (steps == 0 || steps > MAX_STEPS)
-        return FAIL(error, "an input must have from 1 to %s steps, not %zu", with_commas(MAX_STEPS).text, steps);
+        return FAIL(error, "an input must have from 1 to %s steps, the limit, not %zu; give another length",
+                    with_commas(MAX_STEPS).text, steps);
     shapes[0] = (Shape){.steps = steps, .width = model->features, .is_sequence = true};
+    size_t values = 0;
+    if (!count_values(NULL, shapes[0], &values, error))
+        return false;
     for (size_t l = 0; l < model->layer_count; l++) {
         shapes[l + 1] = shapes[l];
-        if (!advance(&model->layers[l], &shapes[l + 1], error))
+        if (!advance(&model->layers[l], &shapes[l + 1], error) ||
+            !count_values(&model->layers[l], shapes[l + 1], &values, error))
             return FAIL_WITHIN(error, "layer %s", model->layers[l].name);
     }
     return true;
@@ -97,9 +111,9 @@ static bool check_weights(Layer *layer, size_t inputs, Error *error) {
         return FAIL(error, "its kernel is missing or empty");
     layer->units = is_norm(layer) ? inputs : kernel->columns / layer_gates(layer);
     if (layer->kind == LAYER_EMBEDDING)
-        return kernel->rows <= 1U << 24 || FAIL(error, "has more than 16,777,216 ids, the limit");
-    if (layer_is_recurrent(layer) && layer->units > MAX_UNITS)
-        return FAIL(error, "has more than %d units, the limit", MAX_UNITS);
+        return layer_check_size(layer->kind, kernel->rows, error);
+    if (!layer_check_size(layer->kind, layer->units, error))
+        return false;
     size_t rows = is_norm(layer) ? 1 : size_product(inputs, layer->window.size),
            columns = layer->units * layer_gates(layer);
     for (size_t d = 0; d < layer->direction_count; d++) {
@@ -119,7 +133,8 @@ static bool check_options(const Layer *layer, size_t position, Error *error) {
     if (!window->size || !window->stride || !window->dilation ||
         MAX(MAX(size_product(window->size, window->dilation), window->stride),
             MAX(window->pad_before, window->pad_after)) > MAX_STEPS)
-        return FAIL(error, "its window's size, stride, dilation or padding is out of range");
+        return FAIL(error, "its window's span, stride or padding is 0, or over %s steps, the limit; use a smaller one",
+                    with_commas(MAX_STEPS).text);
     if (layer->kind == LAYER_POOL && MAX(window->pad_before, window->pad_after) >= window->size)
         return FAIL(error, "its padding is as wide as its window");
     if (layer->direction_count < 1 || layer->direction_count > (layer_is_recurrent(layer) ? 2U : 1U))
@@ -168,12 +183,13 @@ static bool list_cells(Model *model, Error *error) {
             model->layers[mixer].name);
     if (!model->cell_count)
         return FAIL(error, "has no recurrent layer; rnnscope opens models with an LSTM, a GRU or a simple RNN");
-    return model->cell_count <= MAX_CELLS || FAIL(error, "has more than %d recurrent layers, the limit", MAX_CELLS);
+    return within_limit(model->cell_count, MAX_CELLS, "recurrent layers", "save a part of the model", error);
 }
 
 bool model_finish(Model *model, Error *error) {
-    if (model->layer_count > MAX_LAYERS || model->steps > MAX_STEPS)
-        return FAIL(error, "has more than %d layers or %d steps, the limits", MAX_LAYERS, MAX_STEPS);
+    if (!within_limit(model->layer_count, MAX_LAYERS, "layers", "save a part of the model", error) ||
+        !within_limit(model->steps, MAX_STEPS, "steps", "save it with an open length", error))
+        return false;
     for (size_t l = 0; l < model->layer_count; l++)
         if (!check_options(&model->layers[l], l, error))
             return FAIL_WITHIN(error, "layer %s", model->layers[l].name);
@@ -184,8 +200,11 @@ bool model_finish(Model *model, Error *error) {
     if (!model->features)
         return FAIL(error, "its first weights are missing or empty");
     Shape shape = {.steps = model->steps, .width = model->features, .is_sequence = true};
+    size_t values = 0;
+    if (!count_values(NULL, shape, &values, error))
+        return false;
     for (size_t l = 0; l < model->layer_count; l++)
-        if (!fit_layer(model, l, &shape, error))
+        if (!fit_layer(model, l, &shape, error) || !count_values(&model->layers[l], shape, &values, error))
             return FAIL_WITHIN(error, "layer %s", model->layers[l].name);
     return true;
 }

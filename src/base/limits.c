@@ -1,0 +1,13 @@
+#include "rnnscope/limits.h"
+
+#include "rnnscope/memory.h"
+#include "rnnscope/text.h"
+
+bool within_limit(size_t amount, size_t limit, const char *things, const char *way_out, Error *error) {
+    return amount <= limit ||
+           FAIL(error, "has more than %s %s, the limit; %s", with_commas(limit).text, things, way_out);
+}
+
+size_t unpacked_limit(size_t packed) {
+    return CLAMP(size_product(packed, MAX_RATIO), MAX_UNPACKED_FREELY, MAX_UNPACKED_BYTES);
+}

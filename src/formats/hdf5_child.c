@@ -1,0 +1,282 @@
+// The process that runs libhdf5, which can crash, loop or take all memory on a damaged file.
+//
+// It is this same program, run again. A constructor takes over before main, so that every program that can open a
+// model, tests and fuzzers too, is its own child wherever it is installed.
+#include "formats/hdf5_child.h"
+
+#include "formats/packed.h"
+#include "rnnscope/memory.h"
+
+#include <errno.h>
+#include <hdf5.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Several times slower than inflating and converting weights.
+#define BYTES_A_SECOND MEGABYTES(20)
+
+typedef struct {
+    Slice image;
+    hid_t file, links;
+    bool met_external_link;
+    size_t usual_memory; // the limit between arrays
+    size_t bytes_read;
+} Served;
+
+bool hdf5_send(int socket, const void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t sent = send(socket, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            return false;
+        done += (size_t)MAX(sent, 0);
+    }
+    return true;
+}
+
+bool hdf5_receive(int socket, void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t got = recv(socket, (char *)bytes + done, size - done, 0);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return false;
+        done += (size_t)MAX(got, 0);
+    }
+    return true;
+}
+
+static void set_limit(int resource, size_t amount) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0) {
+        limit.rlim_cur = MIN(amount, limit.rlim_max);
+        setrlimit(resource, &limit);
+    }
+}
+
+// Limits count from here, because a sanitizer starts with terabytes mapped. 0 where there is no /proc.
+static size_t memory_mapped(void) {
+    enum { DATA_FIELD = 5 };
+    char line[256] = "", *at = line;
+    FILE *stream = fopen("/proc/self/statm", "r");
+    size_t pages = 0;
+    if (!stream)
+        return 0;
+    for (int field = fgets(line, sizeof line, stream) ? 0 : DATA_FIELD + 1; field <= DATA_FIELD; field++)
+        pages = strtoul(at, &at, 10);
+    fclose(stream);
+    return pages * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+// The time is the processor's, so a busy machine or a suspended program does not run out of it.
+static void confine(Served *file) {
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGXCPU, SIG_DFL);
+    file->usual_memory = memory_mapped() + MAX_HDF5_MEMORY;
+    set_limit(RLIMIT_DATA, file->usual_memory);
+    set_limit(RLIMIT_CPU, MAX_HDF5_SECONDS);
+    set_limit(RLIMIT_CORE, 0);
+    set_limit(RLIMIT_NOFILE, 0);
+}
+
+// These lend libhdf5 the image, which it would otherwise copy twice.
+static void *lend_image(size_t size, H5FD_file_image_op_t operation, void *file) {
+    (void)size, (void)operation;
+    return (void *)((Served *)file)->image.bytes;
+}
+
+static void *skip_copy(void *to, const void *from, size_t size, H5FD_file_image_op_t operation, void *file) {
+    (void)size, (void)operation, (void)file;
+    return to == from ? to : NULL;
+}
+
+static herr_t keep_image(void *image, H5FD_file_image_op_t operation, void *file) {
+    (void)image, (void)operation, (void)file;
+    return 0;
+}
+
+static void *share_context(void *file) {
+    return file;
+}
+
+static herr_t keep_context(void *file) {
+    (void)file;
+    return 0;
+}
+
+// NOLINTBEGIN(readability-non-const-parameter): libhdf5 sets the signature
+static herr_t refuse_link(const char *from_file, const char *from_group, const char *to_file, const char *to_object,
+                          unsigned *flags, hid_t access, void *file) {
+    (void)from_file, (void)from_group, (void)to_file, (void)to_object, (void)flags, (void)access;
+    ((Served *)file)->met_external_link = true;
+    return -1;
+}
+// NOLINTEND(readability-non-const-parameter)
+
+static void release(hid_t id) {
+    if (id >= 0)
+        H5Idec_ref(id);
+}
+
+static bool open_image(Served *file) {
+    H5PLset_loading_state(0); // a file must not choose a plug-in to run
+    file->links = H5Pcreate(H5P_LINK_ACCESS);
+    H5FD_file_image_callbacks_t lender = {lend_image, skip_copy, NULL, keep_image, share_context, keep_context, file};
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    if (H5Pset_elink_cb(file->links, refuse_link, file) >= 0 && H5Pset_fapl_core(access, 1, false) >= 0 &&
+        H5Pset_file_image_callbacks(access, &lender) >= 0 &&
+        H5Pset_file_image(access, (void *)file->image.bytes, file->image.size) >= 0)
+        file->file = H5Fopen("/dev/null/image", H5F_ACC_RDONLY, access); // an image needs a name that no file has
+    release(access);
+    return file->file >= 0;
+}
+
+static bool take_image(Served *file, const Hdf5Question *question, const char *path) {
+    Error ignored;
+    Blob *blob = question->request == HDF5_MAP ? blob_open(path, &ignored)
+                                               : blob_adopt(allocate(question->size, 1), question->size);
+    if (!blob || question->offset + question->size > blob->size ||
+        (!blob->mapped && !hdf5_receive(STDIN_FILENO, (void *)blob->bytes, blob->size)))
+        return false;
+    file->image = (Slice){blob, blob->bytes + question->offset, question->size};
+    confine(file);
+    return open_image(file);
+}
+
+static void add_string(Text *strings, const char *string, size_t most) {
+    text_add_bytes(strings, string, strnlen(string, most));
+    text_add_bytes(strings, "", 1);
+}
+
+static bool read_variable_strings(hid_t attribute, hid_t type, size_t count, Text *strings) {
+    char **items = NEW(char *, count);
+    bool ok = H5Aread(attribute, type, items) >= 0;
+    for (size_t k = 0; ok && k < count; k++) {
+        add_string(strings, items[k] ? items[k] : "", MAX_JSON_BYTES);
+        H5free_memory(items[k]);
+    }
+    free(items);
+    return ok;
+}
+
+static bool read_fixed_strings(hid_t attribute, hid_t type, size_t count, Text *strings) {
+    size_t size = H5Tget_size(type);
+    char *items = allocate(count, size);
+    bool ok = H5Aread(attribute, type, items) >= 0;
+    for (size_t k = 0; ok && k < count; k++)
+        add_string(strings, items + k * size, size);
+    free(items);
+    return ok;
+}
+
+static bool read_strings(const Served *file, hid_t object, const char *name, Text *strings) {
+    if (H5Aexists(object, name) == 0)
+        return true;
+    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
+    hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
+    hssize_t count = H5Sget_simple_extent_npoints(space);
+    bool ok = count == 0; // h5py writes an empty list as numbers
+    if (count > 0 && H5Tget_class(type) == H5T_STRING &&
+        size_product((size_t)count, MAX(H5Tget_size(type), 1)) <= file->image.size)
+        ok = (H5Tis_variable_str(type) > 0 ? read_variable_strings : read_fixed_strings)(attribute, type, (size_t)count,
+                                                                                         strings);
+    release(space);
+    release(type);
+    release(attribute);
+    return ok;
+}
+
+static bool is_stored_outside(hid_t dataset) {
+    hid_t creation = H5Dget_create_plist(dataset);
+    bool outside = H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0;
+    release(creation);
+    return outside;
+}
+
+static bool read_shape(const Served *file, hid_t dataset, Hdf5Answer *answer) {
+    hsize_t shape[H5S_MAX_RANK];
+    hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
+    int rank = H5Sget_simple_extent_dims(space, shape, NULL);
+    // HDF5 has no bfloat16, so Keras writes opaque pairs of bytes.
+    answer->is_bfloat16 = H5Tget_class(type) == H5T_OPAQUE && H5Tget_size(type) == element_size(TYPE_BF16);
+    release(type);
+    release(space);
+    if (rank < 0 || rank > MAX_RANK)
+        return false;
+    size_t count = 1, stored = H5Dget_storage_size(dataset);
+    for (; answer->rank < (size_t)rank; answer->rank++)
+        count = size_product(count, answer->shape[answer->rank] = shape[answer->rank]);
+    return stored <= file->image.size && count <= size_product(stored, BEST_COMPRESSION);
+}
+
+// The parent asks for values only once it has found their size within its limits.
+static bool read_values(Served *file, hid_t dataset, const Hdf5Answer *answer, Text *values) {
+    enum { COPIES = 4 }; // the array, and one chunk of doubles as large as it while that is inflated
+    size_t size =
+        array_bytes((Array[]){array_of(answer->is_bfloat16 ? TYPE_BF16 : TYPE_F32, NULL, answer->rank, answer->shape)});
+    file->bytes_read += size;
+    set_limit(RLIMIT_CPU, MAX_HDF5_SECONDS + file->bytes_read / BYTES_A_SECOND);
+    set_limit(RLIMIT_DATA, file->usual_memory + COPIES * size);
+    *values = (Text){allocate(size, 1), size, size};
+    hid_t type = H5Dget_type(dataset);
+    bool ok = H5Dread(dataset, answer->is_bfloat16 ? type : H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                      values->bytes) >= 0;
+    release(type);
+    set_limit(RLIMIT_DATA, file->usual_memory + size);
+    return ok;
+}
+
+static Hdf5Verdict look_up(Served *file, const Hdf5Question *question, const char *path, const char *attribute,
+                           Hdf5Answer *answer, Text *body) {
+    if (question->request == HDF5_MAP || question->request == HDF5_RECEIVE)
+        return take_image(file, question, path) ? HDF5_YES : HDF5_NO;
+    if (question->request == HDF5_HAS)
+        return H5Lexists(file->file, path, file->links) > 0 ? HDF5_YES : HDF5_NO;
+    hid_t object = H5Oopen(file->file, path, file->links);
+    if (object < 0)
+        return file->met_external_link ? HDF5_ELSEWHERE : HDF5_NO;
+    Hdf5Verdict verdict = HDF5_NO;
+    if (question->request == HDF5_STRINGS)
+        verdict = read_strings(file, object, attribute, body) ? HDF5_YES : HDF5_NO;
+    else if (is_stored_outside(object))
+        verdict = HDF5_ELSEWHERE;
+    else if (read_shape(file, object, answer) &&
+             (question->request == HDF5_SHAPE || read_values(file, object, answer, body)))
+        verdict = HDF5_YES;
+    release(object);
+    return verdict;
+}
+
+static bool answer_one(Served *file) {
+    Hdf5Question question;
+    if (!hdf5_receive(STDIN_FILENO, &question, sizeof question))
+        return false;
+    char *path = NEW(char, question.path_length + 1), *attribute = NEW(char, question.attribute_length + 1);
+    Hdf5Answer answer = {0};
+    Text body = {0};
+    bool ok = hdf5_receive(STDIN_FILENO, path, question.path_length) &&
+              hdf5_receive(STDIN_FILENO, attribute, question.attribute_length);
+    if (ok) {
+        answer.verdict = look_up(file, &question, path, attribute, &answer, &body);
+        answer.size = answer.verdict == HDF5_YES ? body.length : 0;
+        ok = hdf5_send(STDIN_FILENO, &answer, sizeof answer) && hdf5_send(STDIN_FILENO, body.bytes, answer.size);
+    }
+    text_free(&body);
+    free(attribute);
+    free(path);
+    return ok;
+}
+
+__attribute__((constructor)) static void serve_if_child(void) {
+    struct stat input;
+    if (!getenv(HDF5_CHILD_VARIABLE) || fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode))
+        return;
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    Served file = {.file = -1};
+    while (answer_one(&file))
+        continue;
+    _exit(0);
+}

@@ -1,0 +1,145 @@
+// Files past each limit, and sizes that must stay within them. Large files here are holes, which take no disk.
+#include "formats/packed.h"
+#include "program.h"
+#include "rnnscope/model_file.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+// `head`, then `unit` that many times.
+static const char *repeated(const char *name, const char *head, const char *unit, size_t times) {
+    size_t start = strlen(head), length = strlen(unit), size = start + length * times;
+    char *bytes = memcpy(NEW(char, size + 1), head, start);
+    for (size_t at = start; at < size; at++)
+        bytes[at] = unit[(at - start) % length];
+    const char *path = scratch_file(name, bytes, size);
+    free(bytes);
+    return path;
+}
+
+static const char *lengthened(const char *path, size_t size) {
+    REQUIRE(truncate(path, (off_t)size) == 0);
+    return path;
+}
+
+static const char *zeros_npy(size_t inputs, size_t steps, size_t features) {
+    enum { HEADER = 128 };
+    char *bytes = string_format("\x93NUMPY\x01-v-%-117s\n",
+                                kept(string_format("{'descr': '|i1', 'fortran_order': False, 'shape': (%zu, %zu, %zu)}",
+                                                   inputs, steps, features)));
+    bytes[7] = bytes[9] = 0;
+    return lengthened(scratch_file("zeros.npy", kept(bytes), HEADER), HEADER + inputs * steps * features);
+}
+
+// A PyTorch state_dict of zeros: a simple RNN, after an embedding if `ids` is not 0.
+static const char *zeros_model(size_t ids, size_t width, size_t units) {
+    const char *names[] = {"rnn.weight_ih_l0", "rnn.weight_hh_l0", "embedding.weight"};
+    const size_t shapes[][2] = {{units, width}, {units, units}, {ids, width}};
+    Text header = {0};
+    size_t end = 0;
+    text_add_bytes(&header, &end, sizeof end);
+    for (size_t k = 0; k < (ids ? 3U : 2U); k++) {
+        size_t begin = end;
+        end += shapes[k][0] * shapes[k][1] * sizeof(float);
+        text_add(&header, "%s\"%s\": {\"dtype\": \"F32\", \"shape\": [%zu, %zu], \"data_offsets\": [%zu, %zu]}",
+                 k ? "," : "{", names[k], shapes[k][0], shapes[k][1], begin, end);
+    }
+    text_add(&header, "}");
+    memcpy(header.bytes, &(size_t){header.length - sizeof end}, sizeof end);
+    const char *path = lengthened(scratch_file("zeros.safetensors", header.bytes, header.length), header.length + end);
+    text_free(&header);
+    return path;
+}
+
+static void require_past(const char *command, const char *path, const char *limit) {
+    Outcome outcome = run_program("%s %s", command, path);
+    REQUIRE_REFUSAL(outcome, 1, limit);
+    REQUIRE_CONTAINS(outcome.err, path);
+    REQUIRE_CONTAINS(outcome.err, ", the limit; ");
+    struct rusage children;
+    REQUIRE(getrusage(RUSAGE_CHILDREN, &children) == 0 && children.ru_maxrss < 1000 * 1000); // kilobytes
+}
+
+static const char *with_latch(void) {
+    return kept(string_format("predict %s", source_path("samples/latch/model.safetensors")));
+}
+
+static const char *fixture(const char *name) {
+    return source_path(kept(string_format("tests/fixtures/limits/%s", name)));
+}
+
+TEST(large_files_are_refused_unread) {
+    require_past(with_latch(), lengthened(scratch_text("large.csv", "1,2\n"), 800000001), "800,000,000 bytes");
+    require_past("info", lengthened(scratch_text("large.pt", "\x80\x02"), 16000000001), "16,000,000,000 bytes");
+    require_past("info", lengthened(scratch_text("large.onnx", "\x08\x07\x12"), 3000000000), "2,147,483,647 bytes");
+    REQUIRE_REFUSAL(run_program("info /dev/zero"), 1, "is a pipe or a device");
+    REQUIRE_REFUSAL(run_program("%s /dev/zero", with_latch()), 1, "is a pipe or a device");
+}
+
+TEST(packed_data_may_not_grow_without_end) {
+    require_past(with_latch(), fixture("claims-800-mb.npz"), "700,000,000 bytes once unpacked");
+    require_past("info", fixture("claims-800-mb.h5"), "700,000,000 bytes of weights");
+    REQUIRE(unpacked_limit(1000) == 700000000 && unpacked_limit(5000000) == 1000000000 &&
+            unpacked_limit(SIZE_MAX) == 2000000000);
+    Error error;
+    Blob *packed = blob_open(fixture("zeros-100-kb.gz"), &error), *plain = NULL;
+    REQUIRE_OK(packed && (plain = gzip_unpack(packed, 100000, &error)), error);
+    REQUIRE(plain->size == 100000 && !gzip_unpack(packed, 99999, &error));
+    REQUIRE_CONTAINS(error.message, "99,999 bytes once unpacked");
+    blob_release(plain);
+    blob_release(packed);
+}
+
+TEST(json_and_pickles_are_bounded) {
+    require_past("info", repeated("deep.json", "{\"rnnscope-setup\": ", "[", 256), "256 levels");
+    require_past("info", repeated("long.json", "{\"rnnscope-setup\": [", "0,", 4000000), "4,000,000 JSON values");
+    require_past(with_latch(), repeated("deep.jsonl", "{\"a\": ", "[", 256), "256 levels");
+    require_past("info", repeated("deep.pt", "\x80\x02", "(", 1001), "1,000 levels");
+    require_past("info", lengthened(scratch_text("text.pt", "\x80\x02X\x01\x01\x01\x06"), 200000000),
+                 "100,000,000 bytes of text");
+    // Brackets and commas inside a string are not structure.
+    Error error;
+    const char *text = read_text(repeated("string.json", "\"\\\"", "[", 300));
+    text = kept(string_format("%s\"", text));
+    cJSON *string = json_parse(text, strlen(text), &error);
+    REQUIRE_OK(cJSON_IsString(string), error);
+    cJSON_Delete(string);
+}
+
+TEST(tables_are_bounded) {
+    require_past(with_latch(), repeated("wide.csv", "", "1,", 1048576), "1,048,576 columns");
+    require_past(with_latch(), repeated("long.csv", "1", "\n", 20000001), "20,000,000 lines");
+}
+
+TEST(models_are_refused_before_their_weights_are_copied) {
+    require_past("info", zeros_model(0, 1, 16385), "16,384 units");
+    require_past("info", zeros_model(16777217, 30, 2), "16,777,216 ids");
+    require_past("info", zeros_model(10000000, 300, 2), "2,000,000,000 weights");
+    require_past("info", source_path("tests/fixtures/onnx/huge.onnx"), "100,000,000 elements");
+}
+
+TEST(inputs_are_bounded) {
+    const char *predict = kept(string_format("predict %s", zeros_model(0, 1, 512)));
+    require_past(predict, zeros_npy(1, 1000001, 1), "1,000,000 steps");
+    require_past(predict, zeros_npy(1, 1000000, 1), "1,000,000,000 values");
+    require_past(predict, zeros_npy(100000001, 2, 1), "100,000,000 inputs");
+    REQUIRE_REFUSAL(run_program("predict --sample reviews --length 1000000"), 1, "500,000,000 ids");
+}
+
+TEST(real_use_is_well_within_them) {
+    const size_t sizes[][3] = {{0, 2, 512}, {100000, 8, 1024}};
+    for (size_t k = 0; k < COUNT_OF(sizes); k++) {
+        Error error;
+        Shape shapes[MAX_LAYERS + 1];
+        Model *model = model_open(&(ModelOptions){zeros_model(sizes[k][0], sizes[k][1], sizes[k][2])}, &error);
+        REQUIRE_OK(model && model_shapes(model, 100000, shapes, &error), error);
+        model_release(model);
+    }
+    const cJSON *result = run_json("%s %s --range 49999998:", with_latch(), zeros_npy(50000000, 20, 2));
+    REQUIRE(json_number(result, "count", 0) == 2);
+}
+
+RUN_TESTS(CASE(large_files_are_refused_unread), CASE(packed_data_may_not_grow_without_end),
+          CASE(json_and_pickles_are_bounded), CASE(tables_are_bounded),
+          CASE(models_are_refused_before_their_weights_are_copied), CASE(inputs_are_bounded),
+          CASE(real_use_is_well_within_them))

@@ -19,3 +19,4 @@ EXTRA_DIST += tests/fixtures
 AM_TESTS_ENVIRONMENT = export RNNSCOPE_SOURCE='$(abs_srcdir)' RNNSCOPE_PROGRAM='$(abs_builddir)/rnnscope' \
 	RNNSCOPE_DATA='$(abs_srcdir)' OPENBLAS_NUM_THREADS=1 RNNSCOPE_SHARED="$${RNNSCOPE_SHARED:-$(abs_srcdir)/../shared}";
 check_PROGRAMS += tests/test_zoo
+include tests/fuzz/local.mk

@@ -1,0 +1,124 @@
+// Targets for model files. A model that loads runs one small input.
+#include "../support.h"
+#include "formats/keras.h"
+#include "formats/readers.h"
+#include "rnnscope/engine.h"
+#include "targets.h"
+
+#include <glob.h>
+
+enum { USUAL_STEPS = 6, MOST_RUN_BYTES = 1 << 18, MOST_RUN_WORK = 2000000 };
+
+static void run_one_input(Model *model) {
+    size_t steps = model->steps ? model->steps : USUAL_STEPS, bytes = run_bytes_per_input(model, steps, KEEP_ALL);
+    double window = 1;
+    for (size_t l = 0; l < model->layer_count; l++)
+        window = MAX(window, (double)model->layers[l].window.size);
+    if (bytes > MOST_RUN_BYTES || model_work(model, steps) + window * (double)bytes > MOST_RUN_WORK)
+        return;
+    Error error;
+    Engine *engine = engine_new(model, KERNEL_BEST);
+    Run *run = run_new(engine, 1, steps, KEEP_ALL, &error);
+    if (run) {
+        float *x = NEW(float, steps * model->features), *out = NEW(float, run_output_size(run));
+        for (size_t k = 0; k < steps * model->features; k++)
+            x[k] = (float)(k % 3);
+        run_set_input(run, 0, x);
+        run_forward(run);
+        run_output(run, 0, out);
+        free(out);
+        out = NEW(float, run_readout_steps(run) * model_output_width(model));
+        if (run_readout_steps(run) <= USUAL_STEPS * USUAL_STEPS)
+            run_readout(run, 0, out);
+        free(out);
+        free(x);
+    }
+    run_free(run);
+    engine_free(engine);
+}
+
+bool fuzz_model(Blob *input, const char *path) {
+    (void)path;
+    Error error = {0};
+    Model *model = model_read(input, &(ModelOptions){STOCK "input"}, &error);
+    REQUIRE(model || *error.message);
+    if (model)
+        run_one_input(model);
+    model_release(model);
+    return model != NULL;
+}
+
+// A fixture whose weights are lent to every config that has as many layers, so that no input waits for libhdf5.
+typedef struct {
+    cJSON *config;
+    KerasChain chain;
+} Lender;
+
+static Lender *lenders;
+static size_t lender_count;
+
+static void add_lender(const char *path) {
+    Error error;
+    Strings config = {0};
+    Lender lender = {0};
+    Blob *blob = blob_open(path, &error);
+    Hdf5 *file = blob ? hdf5_open(slice_of(blob), path, &error) : NULL;
+    REQUIRE_OK(file && hdf5_strings(file, "/", "model_config", &config, &error), error);
+    if (config.count) {
+        lender.config = json_parse(config.items[0], strlen(config.items[0]), &error);
+        if (keras_flatten(lender.config, &lender.chain, &error))
+            REQUIRE_OK(keras_load_weights(file, &lender.chain, &(KerasWriter){0}, &error), error);
+        APPEND(lenders, lender_count, lender);
+    }
+    strings_free(&config);
+    hdf5_close(file);
+    blob_release(blob);
+}
+
+static void find_lenders(void) {
+    glob_t found;
+    REQUIRE(glob(source_path("tests/fixtures/zoo/keras*/model.h5"), 0, NULL, &found) == 0);
+    for (size_t k = 0; k < found.gl_pathc; k++)
+        add_lender(found.gl_pathv[k]);
+    globfree(&found);
+}
+
+static bool build_with(KerasChain *chain, const KerasChain *lender, KerasWriter writer) {
+    for (size_t k = 0; k < chain->count; k++) {
+        chain->layers[k].arrays = lender->layers[k].arrays;
+        chain->layers[k].array_count = lender->layers[k].array_count;
+    }
+    Error error;
+    Model *model = model_new("input", "keras");
+    bool ok = keras_build(model, chain, writer, &error) && model_finish(model, &error);
+    if (ok)
+        run_one_input(model);
+    model_release(model);
+    for (size_t k = 0; k < chain->count; k++) {
+        chain->layers[k].arrays = NULL;
+        chain->layers[k].array_count = 0;
+    }
+    return ok;
+}
+
+bool fuzz_keras(Blob *input, const char *path) {
+    static const KerasWriter writers[] = {{KERAS_RELEASE(1, 2), .on_theano = true},
+                                          {KERAS_RELEASE(2, 2)},
+                                          {KERAS_RELEASE(2, 15), .in_tensorflow = true},
+                                          {KERAS_RELEASE(3, 0)}};
+    (void)path;
+    if (!lenders)
+        find_lenders();
+    Error error;
+    KerasChain chain = {0};
+    cJSON *config = json_parse((const char *)input->bytes, input->size, &error);
+    bool flat = config && keras_flatten(config, &chain, &error), built = false;
+    for (size_t k = 0; flat && k < chain.count; k++)
+        keras_count_arrays(chain.layers[k].entry);
+    for (size_t k = 0; flat && !built && k < lender_count; k++)
+        built = lenders[k].chain.count == chain.count &&
+                build_with(&chain, &lenders[k].chain, writers[input->size % COUNT_OF(writers)]);
+    keras_chain_free(&chain);
+    cJSON_Delete(config);
+    return built;
+}

@@ -167,6 +167,9 @@ static const char *man_page_examples(void) {
 }
 
 TEST(examples_run) {
+#ifdef __SANITIZE_ADDRESS__
+    skip(); // they take ten times as long, and the plain build has checked the pages
+#endif
     Strings pages = manual_pages();
     Reading reading = {0};
     for (size_t k = 0; k < pages.count; k++)

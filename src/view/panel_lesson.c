@@ -122,8 +122,8 @@ static int32_t scene_mark(const Tutor *tutor, size_t scene) {
 }
 
 static Style scene_style(const Tutor *tutor, const Grid *grid, size_t scene) {
-    return scene == tutor->scene ? with(ink(grid, INK_ACCENT), BOLD)
-                                 : ink(grid, tutor->solved[scene] ? INK_GOOD : INK_DIM);
+    bool here = scene == tutor->scene;
+    return with(ink(grid, tutor->solved[scene] ? INK_GOOD : here ? INK_ACCENT : INK_DIM), here ? BOLD : 0);
 }
 
 void write_lesson_progress(const Tutor *tutor, Pen *pen) {

@@ -26,8 +26,10 @@ TEST(the_terms_of_a_memory_add_up_to_it) {
             size_t step = run_cell_steps(run, cell) / 2, unit = layer->units - 1;
             double sum = 0, size = 1;
             Trail trail = trail_new(run, cell, 1, step, (Range){unit, unit + 1});
-            for (; trail_next(&trail); size += fabsf(trail.terms[0]))
+            while (trail_next(&trail)) {
                 sum += trail.terms[0];
+                size += fabsf(trail.terms[0]);
+            }
             REQUIRE_NEAR(sum, run_signal(run, cell, layer_memory(layer), step, 1)[unit], 1e-4 * size);
             trail_free(&trail);
         }

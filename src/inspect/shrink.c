@@ -17,6 +17,10 @@ typedef struct {
     const float *a_output, *b_output;
 } Shrinking;
 
+static size_t group_size(const Shrinking *shrinking) {
+    return MAX(divide_up(shrinking->left, MOST_CHOICES), 1);
+}
+
 // Ranks the edits that are left, highest key first.
 static void rank_by(Shrinking *shrinking, double *keys) {
     Edits *edits = &shrinking->edits;
@@ -50,7 +54,7 @@ static bool try_groups(const Shrinking *shrinking, size_t group, bool together, 
 
 // Takes back the longest run of first ranks that leaves the answer changed.
 static bool drop_first(Shrinking *shrinking, Error *error) {
-    size_t group = divide_up(shrinking->left, MOST_CHOICES), dropped = 0;
+    size_t group = group_size(shrinking), dropped = 0;
     Predictions predictions;
     if (!try_groups(shrinking, group, true, &predictions, error))
         return false;
@@ -66,7 +70,7 @@ static bool drop_first(Shrinking *shrinking, Error *error) {
 
 // Those that can go alone come first, the least missed before the rest.
 static bool rank_by_need(Shrinking *shrinking, double *keys, Error *error) {
-    size_t group = divide_up(shrinking->left, MOST_CHOICES);
+    size_t group = group_size(shrinking);
     Predictions predictions;
     if (!try_groups(shrinking, group, false, &predictions, error))
         return false;

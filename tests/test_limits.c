@@ -2,6 +2,7 @@
 #include "formats/packed.h"
 #include "program.h"
 #include "rnnscope/model_file.h"
+#include "rnnscope/table.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -109,6 +110,21 @@ TEST(json_and_pickles_are_bounded) {
 TEST(tables_are_bounded) {
     require_past(with_latch(), repeated("wide.csv", "", "1,", 1048576), "1,048,576 columns");
     require_past(with_latch(), repeated("long.csv", "1", "\n", 20000001), "20,000,000 lines");
+    const char *row = read_text(repeated("row.csv", "", "1,", 50000));
+    require_past(with_latch(), repeated("ragged.csv", kept(string_format("%s\n", row)), "#\n", 4000),
+                 "200,000,000 cells");
+    require_past("predict --sample reviews", repeated("book.txt", "", "film ", 2000001), "10,000,000 bytes");
+    require_past("predict --sample reviews --vocab", repeated("words.txt", "a", "\n", 16777217), "16,777,216 tokens");
+}
+
+// Counting each row's empty cells again for every column would take minutes.
+TEST(a_row_may_end_in_many_empty_cells) {
+    Error error;
+    const char *row = read_text(repeated("row.csv", "", "1,", 100000));
+    Table *table = table_open(repeated("trailing.csv", row, ",", 900000), &error);
+    REQUIRE_OK(table, error);
+    REQUIRE(table->rows == 1 && table->columns == 100000);
+    table_free(table);
 }
 
 TEST(models_are_refused_before_their_weights_are_copied) {
@@ -140,6 +156,6 @@ TEST(real_use_is_well_within_them) {
 }
 
 RUN_TESTS(CASE(large_files_are_refused_unread), CASE(packed_data_may_not_grow_without_end),
-          CASE(json_and_pickles_are_bounded), CASE(tables_are_bounded),
+          CASE(json_and_pickles_are_bounded), CASE(tables_are_bounded), CASE(a_row_may_end_in_many_empty_cells),
           CASE(models_are_refused_before_their_weights_are_copied), CASE(inputs_are_bounded),
           CASE(real_use_is_well_within_them))

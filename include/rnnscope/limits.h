@@ -13,6 +13,7 @@
 #define MAX_ARRAY_BYTES MEGABYTES(1000000) // mapped, and read a block at a time
 #define MAX_TEXT_BYTES MEGABYTES(800)      // tables, texts and vocabularies
 #define MAX_LABEL_BYTES MEGABYTES(400)
+#define MAX_ONE_TEXT_BYTES MEGABYTES(10) // an input's; a token takes about 70 bytes
 #define MAX_JSON_BYTES MEGABYTES(200)
 #define MAX_ZIP_DIRECTORY_BYTES MEGABYTES(8)
 
@@ -42,9 +43,15 @@ enum {
     MAX_IDS = 1 << 24, // floats count exactly up to here
     MAX_WEIGHTS = 2000000000,
     MAX_ONNX_WEIGHTS = 1 << 28,
-    MAX_ONNX_ELEMENTS = 100000000, // that one run of the graph may make, besides four for each weight
 };
 #define MAX_ONNX_GRAPH_BYTES MEGABYTES(400) // once parsed, beyond the size of its file
+// What one run of an ONNX graph may make, besides four elements for each weight. A fuzzer is 50 times slower.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { MAX_ONNX_ELEMENTS = 200000 };
+#else
+enum { MAX_ONNX_ELEMENTS = 100000000 };
+#endif
+enum { MAX_ONNX_VISITS = 4 * MAX_ONNX_ELEMENTS }; // by all runs together, besides 16 for each weight
 
 // Data.
 enum {

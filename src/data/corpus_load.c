@@ -5,6 +5,8 @@
 #include "rnnscope/array_file.h"
 #include "rnnscope/memory.h"
 
+#include <string.h>
+
 // Rows of ids, perhaps with names for labels.
 static bool is_table_of_numbers(const DataOptions *options) {
     Error ignored;
@@ -205,6 +207,9 @@ bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, 
     if (!begin_corpus(data, options, error) || !read_texts(data, options, &data->corpus->texts, error))
         return false;
     Corpus *corpus = data->corpus;
+    for (size_t k = 0; k < corpus->texts.count; k++)
+        if (!within_limit(strlen(corpus->texts.items[k]), MAX_ONE_TEXT_BYTES, "bytes", "split it into several", error))
+            return FAIL_WITHIN(error, "%s: input %zu", name, k);
     if (!corpus->tokenizer &&
         !(corpus->tokenizer = tokenizer_fit(corpus->texts.items + data->first, data->count, options->tokens,
                                             options->vocabulary_size, &data->assumptions, error)))

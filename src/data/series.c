@@ -16,7 +16,7 @@ static bool choose_window(const DataOptions *options, const Model *model, size_t
         return FAIL_USAGE(error, "--window is %zu, and the model reads %s; leave it out", *window,
                           counted(own, "step").text);
     if (*window > MAX_STEPS)
-        return FAIL_USAGE(error, "--window is over %s, the limit", with_commas(MAX_STEPS).text);
+        return FAIL_USAGE(error, "--window is over %s, the limit; give a shorter one", with_commas(MAX_STEPS).text);
     Shape shapes[MAX_LAYERS + 1];
     return !model || model_shapes(model, *window, shapes, error);
 }

@@ -28,6 +28,11 @@ static bool has_number_beside(const char *line) {
 }
 
 static bool read_lines(Tokenizer *tokenizer, const char *content, Strings *assumptions, Error *error) {
+    size_t breaks = 0;
+    for (const char *at = content; *at; at++)
+        breaks += *at == '\n';
+    if (!within_limit(breaks, MAX_IDS, "tokens", "keep only those that the model knows", error))
+        return false;
     Strings lines = split_lines(content);
     size_t numbered = 0, empty = 0;
     for (size_t k = 0; k < lines.count; k++) {

@@ -70,6 +70,11 @@ static size_t memory_mapped(void) {
 }
 
 // The time is the processor's, so a busy machine or a suspended program does not run out of it.
+static void allow_time(Served *file, size_t more_bytes) {
+    file->bytes_read += more_bytes;
+    set_limit(RLIMIT_CPU, MAX_HDF5_SECONDS + file->bytes_read / BYTES_A_SECOND);
+}
+
 static void confine(Served *file) {
     sigset_t none;
     sigemptyset(&none);
@@ -77,7 +82,7 @@ static void confine(Served *file) {
     signal(SIGXCPU, SIG_DFL);
     file->usual_memory = memory_mapped() + MAX_HDF5_MEMORY;
     set_limit(RLIMIT_DATA, file->usual_memory);
-    set_limit(RLIMIT_CPU, MAX_HDF5_SECONDS);
+    allow_time(file, file->image.owner->mapped ? 0 : file->image.size);
     set_limit(RLIMIT_CORE, 0);
     set_limit(RLIMIT_NOFILE, 0);
 }
@@ -217,8 +222,7 @@ static bool read_values(Served *file, hid_t dataset, const Hdf5Answer *answer, T
     enum { COPIES = 4 }; // the array, and one chunk of doubles as large as it while that is inflated
     size_t size =
         array_bytes((Array[]){array_of(answer->is_bfloat16 ? TYPE_BF16 : TYPE_F32, NULL, answer->rank, answer->shape)});
-    file->bytes_read += size;
-    set_limit(RLIMIT_CPU, MAX_HDF5_SECONDS + file->bytes_read / BYTES_A_SECOND);
+    allow_time(file, size);
     set_limit(RLIMIT_DATA, file->usual_memory + COPIES * size);
     *values = (Text){allocate(size, 1), size, size};
     hid_t type = H5Dget_type(dataset);

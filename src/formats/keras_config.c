@@ -76,7 +76,7 @@ static void note_input_shape(KerasChain *chain, const cJSON *entry) {
 
 static bool append_layer(KerasChain *chain, KerasLayer layer, Error *error) {
     if (chain->count == MAX_LAYERS)
-        return FAIL(error, "makes more than %d layers, the limit", MAX_LAYERS);
+        return FAIL(error, "makes more than %d layers, the limit; save a part of the model", MAX_LAYERS);
     // Two nested models may each have a layer of one name.
     bool taken = false;
     for (size_t k = 0; k < chain->count; k++)
@@ -118,7 +118,7 @@ static bool list_calls(const cJSON *model, const cJSON *entries, KerasCall *call
                     "model and save that",
                     json_string(model, "class_name", "no class"));
     if (cJSON_GetArraySize(entries) > MAX_LAYERS)
-        return FAIL(error, "has more than %d layers, the limit", MAX_LAYERS);
+        return FAIL(error, "has more than %d layers, the limit; save a part of the model", MAX_LAYERS);
     if (!keras_is(model, "Sequential"))
         return keras_order_calls(json_get(model, "config"), calls, count, error);
     for (const cJSON *entry = entries->child; entry; entry = entry->next) {

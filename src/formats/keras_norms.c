@@ -69,7 +69,7 @@ static bool add_scaling(Import *import, LayerKind kind, const Scaling *scaling, 
     if (!width)
         return FAIL(error, "the width of its input is unknown; save the model with an Input layer");
     if (width > WIDEST)
-        return FAIL(error, "has more than %s features, the limit", with_commas(WIDEST).text);
+        return FAIL(error, "has more than %s features, the limit; use a narrower layer", with_commas(WIDEST).text);
     Tensor *weights = import_add(import, kind)->directions[0].weights, rows = {0};
     bool ok = check_feature_axis(import, import->entry, error) &&
               tensor_allocate(&rows, COUNT_OF(parts), width, error) &&

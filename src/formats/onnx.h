@@ -11,7 +11,7 @@
 #include "rnnscope/memory.h"
 #include "rnnscope/model.h"
 
-enum { MAX_STAGES = 1 << 12, MAX_BATCH = 1 << 10, MAX_WIDTH = 1 << 22, MAX_VISITS = 1 << 30 };
+enum { MAX_STAGES = 1 << 12, MAX_BATCH = 1 << 10, MAX_WIDTH = 1 << 22 };
 // A label of STAGE_PADDING has the bits of the number 0, and stands for it.
 enum { STAGE_PADDING, STAGE_INPUT };
 

@@ -54,7 +54,7 @@ bool onnx_range(Walk *walk) {
     if (in[0].count != 1 || in[1].count != 1 || in[2].count != 1)
         return FAIL(walk->error, "its bounds are not single numbers; export the model again");
     double start = in[0].elements->number, step = in[2].elements->number;
-    double count = fmin(fmax(ceil((in[1].elements->number - start) / step), 0), MAX_VISITS);
+    double count = fmin(fmax(ceil((in[1].elements->number - start) / step), 0), MAX_VALUES);
     Value *out = &walk->out[0];
     *out = (Value){.whole = in[0].whole, .rank = 1, .shape = {(size_t)count}};
     if (!walk_allocate(walk, out))

@@ -16,7 +16,7 @@ bool is_onnx(const Blob *blob) {
 }
 
 static bool read_file(const Onnx__File *file, Model *model, Error *error) {
-    Graph graph = {.path = model->path, .weights.room = MAX_ONNX_WEIGHTS, .work = MAX_VISITS};
+    Graph graph = {.path = model->path, .weights.room = MAX_ONNX_WEIGHTS};
     for (size_t k = 0; file && k < file->n_opsets; k++)
         if (!file->opsets[k]->domain[0] || string_equal(file->opsets[k]->domain, "ai.onnx"))
             graph.opset = file->opsets[k]->version;
@@ -26,7 +26,9 @@ static bool read_file(const Onnx__File *file, Model *model, Error *error) {
         return FAIL(error, "uses ONNX opset %lld; export it again with opset %d or later", (long long)graph.opset,
                     FIRST_OPSET);
     graph.body = file->graph;
-    bool ok = onnx_survey(&graph, &model->assumptions, error) && onnx_follow(&graph, model, error);
+    bool ok = onnx_survey(&graph, &model->assumptions, error);
+    graph.work = MAX_ONNX_VISITS + 16 * (MAX_ONNX_WEIGHTS - graph.weights.room);
+    ok = ok && onnx_follow(&graph, model, error);
     arena_free(&graph.weights);
     free(graph.slots);
     return ok;

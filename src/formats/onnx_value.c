@@ -55,7 +55,7 @@ bool value_allocate(Value *value, Arena *arena, Error *error) {
 
 bool walk_spend(Walk *walk, size_t work) {
     if (work > walk->graph->work)
-        return too_large(MAX_VISITS, "visits", walk->error);
+        return too_large(MAX_ONNX_VISITS, "visits", walk->error);
     walk->graph->work -= work;
     return true;
 }

@@ -53,6 +53,11 @@ size_t record_width(const TableCells *cells, const Record *record) {
     return width;
 }
 
+bool table_check_size(size_t rows, size_t columns, Error *error) {
+    return within_limit(size_product(rows, columns), MAX_TABLE_CELLS, "cells", "split it, or save numbers as .npy",
+                        error);
+}
+
 Table *table_open(const char *path, Error *error) {
     Table *table = NEW(Table, 1);
     table->path = string_copy(path);

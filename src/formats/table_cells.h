@@ -34,6 +34,9 @@ const char *record_cell(const TableCells *cells, const Record *record, size_t co
 // Up to its last cell that is not empty.
 size_t record_width(const TableCells *cells, const Record *record);
 
+// Cells that short rows leave out count too, since a walk down each column passes them.
+bool table_check_size(size_t rows, size_t columns, Error *error);
+
 // Splits the text into records, finding the separator.
 bool table_read_csv(Table *table, const char *text, Error *error);
 // Takes the header, titles, comments and totals out of the records, and sets the table's size.

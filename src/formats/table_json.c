@@ -50,6 +50,7 @@ static bool add_row(Table *table, const cJSON *object, size_t line, size_t *gaps
     }
     cells_end_record(table->cells, line, false);
     return within_limit(*gaps, MAX_JSON_GAPS, "keys left out of rows", "give every row the same keys", error) &&
+           table_check_size(table->cells->count, table->header.count, error) &&
            within_limit(table->cells->count, MAX_LINES, "rows", "split it, or save numbers as .npy", error);
 }
 

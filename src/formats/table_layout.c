@@ -59,10 +59,13 @@ static void find_width(Layout *layout) {
 
 static void find_kinds(Layout *layout) {
     layout->kinds = NEW(CellKind, layout->width);
+    bool full[RECORDS_SAMPLED];
+    for (size_t r = 0; r < layout->sampled; r++)
+        full[r] = width_at(layout, r) >= layout->width && !is_comment(layout, r);
     for (size_t column = 0; column < layout->width; column++) {
         size_t counts[CELL_KINDS] = {0};
         for (size_t r = 0; r < layout->sampled; r++)
-            if (width_at(layout, r) >= layout->width && !is_comment(layout, r))
+            if (full[r])
                 counts[kind_of(cell_at(layout, r, column))] += r + 1; // titles come first
         CellKind value = counts[CELL_TIME] > counts[CELL_NUMBER] ? CELL_TIME : CELL_NUMBER;
         layout->kinds[column] = counts[value] && counts[value] >= counts[CELL_TEXT] ? value : CELL_TEXT;
@@ -272,6 +275,8 @@ bool table_find_layout(Table *table, Error *error) {
     find_width(&layout);
     if (!layout.width)
         return true;
+    if (!table_check_size(table->cells->count, layout.width, error))
+        return false;
     find_kinds(&layout);
     size_t header, start = find_start(&layout, &header);
     if (header != NOT_FOUND)
@@ -280,7 +285,7 @@ bool table_find_layout(Table *table, Error *error) {
         strings_add(&table->assumptions, "line %zu of %s is taken for the header", table->cells->records[header].line,
                     path_name(table->path));
     table->columns = MAX(layout.width, table->header.count);
-    bool ok = keep_data(&layout, start, header, error);
+    bool ok = table_check_size(table->cells->count, table->columns, error) && keep_data(&layout, start, header, error);
     free(layout.kinds);
     return ok;
 }

@@ -7,7 +7,9 @@
 enum { MOST_MODULES = 2048, MOST_TENSORS = 8192, LONGEST_NAME = 400, LONGEST_LIST = 480 };
 
 static bool too_large(Error *error) {
-    return FAIL(error, "is not a chain: it has more than %d modules or %d tensors, or a name of more than %d bytes",
+    return FAIL(error,
+                "is not a chain: it has more than %d modules or %d tensors, or a name of more than %d bytes, the "
+                "limits; save only the recurrent network",
                 MOST_MODULES, MOST_TENSORS, LONGEST_NAME);
 }
 

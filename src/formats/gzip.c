@@ -62,8 +62,12 @@ static bool measure(const Blob *packed, size_t most, size_t *size, Error *error)
     Buffer scratch = {NEW(uint8_t, SCRATCH), 0, SCRATCH};
     bool ended = false, ok = inflateInit2(&stream, GZIP_WINDOW) == Z_OK || FAIL(error, "zlib cannot start");
     inflateValidate(&stream, false); // the checksum can wait for the real pass
-    for (*size = 0; ok && !ended; scratch.size = 0)
-        ok = fill(&stream, packed, &scratch, &ended, error) && check_size(*size += scratch.size, most, error);
+    for (*size = 0; ok && !ended; scratch.size = 0) {
+        ok = fill(&stream, packed, &scratch, &ended, error);
+        *size += scratch.size;
+        // By the bytes read so far, so that the rest of a long bomb does not buy its start more room.
+        ok = ok && check_size(*size, MIN(most, unpacked_limit((size_t)(stream.next_in - packed->bytes))), error);
+    }
     inflateEnd(&stream);
     free(scratch.bytes);
     return ok;

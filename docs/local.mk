@@ -11,6 +11,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/install.md \
 	docs/keras.md \
 	docs/lessons.md \
+	docs/limits.md \
 	docs/map.svg \
 	docs/memory.md \
 	docs/memory.svg \

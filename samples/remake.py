@@ -86,11 +86,12 @@ Rows = list[tuple[str, str]]
 
 def reviews(data: Path) -> tuple[Rows, Rows]:
     """Sentences from film reviews, and their polarity: the rest, then 1,000 test rows."""
+    # The files are UTF-8, but a few dashes and quotation marks in them still have their Windows codes.
+    windows = {code: bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
     rows = [
-        (line.strip(), label)
+        (line.strip().translate(windows), label)
         for suffix, label in (("neg", "negative"), ("pos", "positive"))
-        # Latin-1, but for a few dashes and quotation marks from Windows.
-        for line in (data / "polarity" / f"rt-polarity.{suffix}").read_text("cp1252").splitlines()
+        for line in (data / "polarity" / f"rt-polarity.{suffix}").read_text("utf-8").strip().split("\n")
     ]
     return hold_out(rows, 1000)
 

@@ -141,6 +141,13 @@ size_t model_default_cell(const Model *model);
 // A bidirectional layer's bare name means its first direction. The error lists the names.
 bool model_find_cell(const Model *model, const char *name, size_t *cell, Error *error);
 
+// The cell of one direction of a recurrent layer.
+static inline size_t model_cell_at(const Model *model, size_t layer, size_t direction) {
+    size_t cell = 0;
+    while (model->cells[cell].layer != layer)
+        cell++;
+    return cell + direction;
+}
 static inline const Layer *cell_layer(const Model *model, size_t cell) {
     return &model->layers[model->cells[cell].layer];
 }

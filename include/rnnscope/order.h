@@ -1,6 +1,8 @@
-// Sorting indices by a key.
+// Sorting indices by a key, and finding one.
 #pragma once
 
+#include <math.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 // Fills `order` with 0..count-1, highest key first. Ties go to the lower index, and NaN comes last.
@@ -12,4 +14,15 @@ static inline size_t index_of_largest(const float *values, size_t count) {
     for (size_t k = 1; k < count; k++)
         best = values[k] > values[best] ? k : best;
     return best;
+}
+
+// `count` when all are finite.
+static inline size_t first_not_finite(const float *values, size_t count) {
+    size_t k = 0;
+    while (k < count && isfinite(values[k]))
+        k++;
+    return k;
+}
+static inline bool all_finite(const float *values, size_t count) {
+    return first_not_finite(values, count) == count;
 }

@@ -3,6 +3,7 @@
 #include "rnnscope/array_file.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/model_file.h"
+#include "rnnscope/order.h"
 #include "rnnscope/probe.h"
 
 #include <math.h>
@@ -136,10 +137,8 @@ void note_overflow(const Session *session, size_t position, Report *report) {
 
 size_t first_bad_output(const Predictions *predictions) {
     size_t size = predictions->shape.steps * predictions->shape.width;
-    for (size_t k = 0; k < predictions->count * size; k++)
-        if (!isfinite(predictions->values[k]))
-            return k / size;
-    return NOT_FOUND;
+    size_t input = first_not_finite(predictions->values, predictions->count * size) / size;
+    return input < predictions->count ? input : NOT_FOUND;
 }
 
 static void report_standing(const Request *request, const Predictions *predictions, Report *report) {

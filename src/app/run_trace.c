@@ -1,6 +1,7 @@
 #include "app/runs.h"
 #include "rnnscope/array_file.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/order.h"
 #include "rnnscope/probe.h"
 
 #include <math.h>
@@ -140,10 +141,8 @@ static void report_summary(const Traces *traces, const Session *session, Report 
 static size_t first_overflow(const Traces *traces) {
     size_t last = traces->signal_count - 1; // h
     const size_t *shape = traces->arrays[last].array.shape;
-    for (size_t k = 0; k < shape[0] * shape[1] * shape[2]; k++)
-        if (!isfinite(traces->values[last][k]))
-            return k / (shape[1] * shape[2]);
-    return NOT_FOUND;
+    size_t input = first_not_finite(traces->values[last], shape[0] * shape[1] * shape[2]) / (shape[1] * shape[2]);
+    return input < shape[0] ? input : NOT_FOUND;
 }
 
 bool run_trace(const Request *request, Report *report, Error *error) {

@@ -168,9 +168,7 @@ static void run_cell(Run *run, size_t cell, size_t done) {
 }
 
 size_t forward_recurrent(Run *run, size_t layer, size_t first) {
-    size_t cell = 0;
-    while (run->model->cells[cell].layer != layer)
-        cell++;
+    size_t cell = model_cell_at(run->model, layer, 0);
     const Layer *recurrent = &run->model->layers[layer];
     const CellTrace *trace = &run->traces[cell];
     if ((!trace->kept && !run->base) || runs_against_time(recurrent))

@@ -87,9 +87,8 @@ double specimen_distance(const Dataset *data, const Specimen *seed, const Specim
 
 bool oracle_differs(const Oracle *oracle, const float *seed_output, const float *test_output) {
     const Task *task = oracle->task;
-    for (size_t k = 0; k < task->rows * task->width; k++)
-        if (!isfinite(seed_output[k]) || !isfinite(test_output[k]))
-            return false;
+    if (!all_finite(seed_output, task->rows * task->width) || !all_finite(test_output, task->rows * task->width))
+        return false;
     for (size_t row = 0; row < task->rows; row++) {
         const float *a = seed_output + row * task->width, *b = test_output + row * task->width;
         if (task->kind == TASK_CLASSIFY && task_class(task, a) != task_class(task, b))

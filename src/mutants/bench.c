@@ -1,6 +1,7 @@
 #include "mutants/bench.h"
 
 #include "rnnscope/memory.h"
+#include "rnnscope/order.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,10 +41,7 @@ size_t tests_class(const Tests *tests, const Task *task, size_t test) {
 }
 
 static bool is_finite(const Task *task, const float *output) {
-    bool finite = true;
-    for (size_t k = 0; k < task->rows * task->width; k++)
-        finite = finite && isfinite(output[k]);
-    return finite;
+    return all_finite(output, task->rows * task->width);
 }
 
 bool tests_is_right(const Tests *tests, const Oracle *oracle, size_t test, const float *output) {

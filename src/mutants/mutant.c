@@ -13,10 +13,11 @@ void mutant_free(Mutant *mutant) {
 }
 
 const char *site_name(const Model *model, Site site) {
-    for (size_t cell = 0; cell < model->cell_count; cell++)
-        if (model->cells[cell].layer == site.layer && model->cells[cell].direction == site.direction)
-            return model->cells[cell].name;
-    return site.layer == NOT_FOUND ? "*" : model->layers[site.layer].name;
+    if (site.layer == NOT_FOUND)
+        return "*";
+    const Layer *layer = &model->layers[site.layer];
+    return layer_is_recurrent(layer) ? model->cells[model_cell_at(model, site.layer, site.direction)].name
+                                     : layer->name;
 }
 
 bool site_named(const Model *model, const char *name, Site *site, Error *error) {

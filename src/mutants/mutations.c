@@ -155,10 +155,7 @@ static void change_gate_weights(Making *making) {
 }
 
 static size_t cell_of(const Model *model, Site site) {
-    size_t cell = 0;
-    while (model->cells[cell].layer != site.layer || model->cells[cell].direction != site.direction)
-        cell++;
-    return cell;
+    return model_cell_at(model, site.layer, site.direction);
 }
 
 // The k-th step that the site reads.

@@ -1,6 +1,7 @@
 // DeepStellar's coverage: the reference's states are projected on three axes and cut into a grid of regions. An input
 // scores the regions, or the moves between them, that it shares with the reference.
 #include "rnnscope/memory.h"
+#include "rnnscope/order.h"
 #include "rnnscope/pca.h"
 #include "select/greedy.h"
 #include "select/rankers.h"
@@ -66,19 +67,12 @@ static bool paths_follow(Paths *paths, const Pool *pool, const Dataset *data, co
     return paths->values && sweep_whole(&sweep, pool->workers, error);
 }
 
-static bool is_point(const float *point, size_t width) {
-    for (size_t k = 0; k < width; k++)
-        if (!isfinite(point[k]))
-            return false;
-    return true;
-}
-
 static bool fit_axes(Pca *pca, const Pool *pool, Error *error) {
     Paths sample;
     bool ok = paths_follow(&sample, pool, pool->reference, NULL, error);
     Matrix points = {sample.values, 0, sample.width, sample.width};
     for (size_t row = 0; ok && row < sample.count * sample.steps; row++)
-        if (is_point(matrix_row(points, row), sample.width))
+        if (all_finite(matrix_row(points, row), sample.width))
             memmove(matrix_row(points, points.rows++), matrix_row(points, row), sample.width * sizeof(float));
     ok = ok && (points.rows || FAIL(error, "%s: no step gives a finite state; check --scale", pool->reference->path)) &&
          pca_fit(pca, points, AXES, error);
@@ -95,7 +89,7 @@ static Lattice lattice_around(const Paths *paths, bool counts_moves) {
     Lattice lattice = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, counts_moves};
     for (size_t row = 0; row < paths->count * paths->steps; row++) {
         const float *point = paths->values + row * AXES;
-        for (size_t axis = 0; axis < AXES && is_point(point, AXES); axis++) {
+        for (size_t axis = 0; axis < AXES && all_finite(point, AXES); axis++) {
             lattice.low[axis] = fminf(lattice.low[axis], point[axis]);
             lattice.high[axis] = fmaxf(lattice.high[axis], point[axis]);
         }

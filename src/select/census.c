@@ -1,6 +1,7 @@
 // The features of any layer, and each input's score, from one pass of the model.
 #include "rnnscope/estimate.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/order.h"
 #include "select/rankers.h"
 
 #include <math.h>
@@ -95,11 +96,10 @@ static void count_block(void *context, Run *run, size_t first, size_t worker) {
 }
 
 static bool check_finite(Matrix features, const char *layer, const Dataset *data, Error *error) {
-    for (size_t k = 0; k < features.rows * features.columns; k++)
-        if (!isfinite(features.values[k]))
-            return FAIL(error, "%s: input %zu is not finite in layer %s; check --scale, or use --method random",
-                        data->path, data->first + k / features.columns, layer);
-    return true;
+    size_t input = first_not_finite(features.values, features.rows * features.columns) / features.columns;
+    return input == features.rows ||
+           FAIL(error, "%s: input %zu is not finite in layer %s; check --scale, or use --method random", data->path,
+                data->first + input, layer);
 }
 
 bool census_take(Census *census, const Engine *engine, const Task *task, const Dataset *data,

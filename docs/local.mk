@@ -7,6 +7,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/estimate.md \
 	docs/explorer.md \
 	docs/figures.md \
+	docs/formats.md \
 	docs/fuzz.md \
 	docs/install.md \
 	docs/keras.md \
@@ -15,6 +16,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/map.svg \
 	docs/memory.md \
 	docs/memory.svg \
+	docs/methods.md \
 	docs/mutants.md \
 	docs/mutate.md \
 	docs/compare.md \

@@ -36,7 +36,8 @@ def faults(rooms: dict[Path, str]) -> Iterator[str]:
             if LEVEL[room] < len(ROWS) - 1 and TOP_ROW_ONLY.search(line.partition("//")[0]):
                 yield f"{path}:{number}: only src/tui and src/cli may reach the terminal, print or exit"
             for name in re.findall(r'^\s*#\s*include "(.+)"', line):
-                found = (Path(folder, name).resolve().relative_to(Path.cwd()) for folder in (path.parent, "include", "src"))
+                folders = (path.parent, Path("include"), Path("src"))
+                found = ((folder / name).resolve().relative_to(Path.cwd()) for folder in folders)
                 other = next((rooms[place] for place in found if place in rooms), room)
                 if LEVEL.get(other, 0) > LEVEL[room]:
                     yield f"{path}:{number}: {room} may not include {name} from {other}, which is above it"

@@ -129,7 +129,9 @@ def with_pytorch(race: Race, x: Any, y: Any) -> Callable[[int], Any]:
 
         return in_batches(update, len(x), batch).mean()
 
-    return train if race.job == "train" else partial(in_batches, gradient if race.job == "gradient" else predict, len(x))
+    if race.job == "train":
+        return train
+    return partial(in_batches, gradient if race.job == "gradient" else predict, len(x))
 
 
 def ask(*command: object) -> float:

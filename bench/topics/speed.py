@@ -17,7 +17,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
     """Each race's speed as a multiple of each peer's, and the share of the processor's limit."""
     python = Path(os.environ.get("PEERS", ""))
     if not python.is_file():
-        raise Skipped("run make bench-peers, or run make bench PEERS=PYTHON with one that has onnxruntime, onnx and torch")
+        raise Skipped("run make bench-peers first, or give PEERS=PYTHON, one with onnxruntime, onnx and torch")
     command = [python, Path(__file__).parent.parent / "peers.py", setting.program.parent / "bench/stopwatch"]
     fastest = 0.0
     with subprocess.Popen([*command, setting.shared or Path()], stdout=subprocess.PIPE, text=True) as races:
@@ -25,7 +25,8 @@ def measure(setting: Setting) -> Iterator[Figure]:
             ours = race["rates"].pop("rnnscope")
             yield Figure(race["name"], ours, "/s")
             for peer, rate in race["rates"].items():
-                yield Figure(f"    against {peer}, {rate:,.0f} /s", ours / rate, "x", least=TARGETS.get((race["job"], peer)))
+                least = TARGETS.get((race["job"], peer))
+                yield Figure(f"    against {peer}, {rate:,.0f} /s", ours / rate, "x", least=least)
             if race["share"]:
                 yield Figure("    share of the limit of multiply-adds", 100 * race["share"], "%")
             fastest = max(fastest, race["limit"])

@@ -106,9 +106,10 @@ TEST(each_generated_input_opens_in_compare) {
     REQUIRE_CONTAINS(screen, "from input");
     enter(explorer, "press Enter");
     assert_string_equal(explorer->workspace.view, "compare");
-    REQUIRE(value_of(explorer, "final(prediction) == label") == 1);
-    enter(explorer, "pair 3");
+    // Those that fool the model are listed first.
     REQUIRE(value_of(explorer, "final(prediction) != label and final(max(p)) > 0.99") == 1);
+    enter(explorer, "pair 0");
+    REQUIRE(value_of(explorer, "final(prediction) == label") == 1);
 }
 
 RUN_TESTS(CASE(numbers_meet_their_type_within_the_limit), CASE(words_meet_their_type_within_the_limit),

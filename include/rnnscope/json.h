@@ -8,6 +8,8 @@
 
 // NaN and Infinity become null. The error gives the line and column.
 cJSON *json_parse(const char *text, size_t length, Error *error);
+// Takes `value`, and if it is a string gives the JSON inside, as json.dump(model.to_json()) leaves it.
+cJSON *json_unquoted(cJSON *value, Error *error);
 // Whether its size, depth and number of values are ones that json_parse takes.
 bool json_within_limits(const char *text, size_t length, Error *error);
 // The error names the file.

@@ -32,6 +32,8 @@ char *string_copy(const char *string);
 void string_replace(char **slot, const char *string);
 // False when either is NULL.
 bool string_equal(const char *a, const char *b);
+// Whether it is one of the words, in any case.
+bool string_among(const char *string, const char *const *words, size_t count);
 bool string_starts(const char *string, const char *prefix);
 bool string_ends(const char *string, const char *suffix);
 // Cuts outer white space in place.

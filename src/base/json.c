@@ -78,6 +78,17 @@ cJSON *json_parse(const char *text, size_t length, Error *error) {
     return value;
 }
 
+cJSON *json_unquoted(cJSON *value, Error *error) {
+    const char *text = cJSON_GetStringValue(value);
+    if (!text)
+        return value;
+    cJSON *inner = json_parse(text, strlen(text), error);
+    if (!inner)
+        FAIL_WITHIN(error, "the JSON inside a string");
+    cJSON_Delete(value);
+    return inner;
+}
+
 cJSON *json_read(const char *path, Error *error) {
     char *text = file_read_text(path, MAX_JSON_BYTES, error);
     if (!text)

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 static void reserve(Text *text, size_t more) {
@@ -116,6 +117,13 @@ void string_replace(char **slot, const char *string) {
 
 bool string_equal(const char *a, const char *b) {
     return a && b && strcmp(a, b) == 0;
+}
+
+bool string_among(const char *string, const char *const *words, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        if (strcasecmp(string, words[k]) == 0)
+            return true;
+    return false;
 }
 
 bool string_starts(const char *string, const char *prefix) {

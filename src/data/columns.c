@@ -1,8 +1,6 @@
 #include "data/labels.h"
 #include "rnnscope/memory.h"
 
-#include <strings.h>
-
 bool columns_find(const Table *table, const char *list, Columns *columns, Error *error) {
     *columns = (Columns){0};
     size_t column;
@@ -29,8 +27,5 @@ size_t columns_position(const Columns *columns, size_t column) {
 bool column_is_index(const Table *table, size_t column) {
     static const char *const names[] = {"",   "#",    "Unnamed: 0", "index",    "idx",      "row",
                                         "id", "date", "time",       "datetime", "timestamp"};
-    for (size_t k = 0; column < table->header.count && k < COUNT_OF(names); k++)
-        if (strcasecmp(table->header.items[column], names[k]) == 0)
-            return true;
-    return false;
+    return column < table->header.count && string_among(table->header.items[column], names, COUNT_OF(names));
 }

@@ -5,14 +5,9 @@
 #include "rnnscope/label_file.h"
 #include "rnnscope/memory.h"
 
-#include <strings.h>
-
 static bool is_label_heading(const char *name) {
     static const char *const headings[] = {"label", "labels", "class", "target", "y", "category"};
-    for (size_t k = 0; k < COUNT_OF(headings); k++)
-        if (strcasecmp(name, headings[k]) == 0)
-            return true;
-    return false;
+    return string_among(name, headings, COUNT_OF(headings));
 }
 
 static bool take_columns(LabelSource *source, const Table *table, Error *error) {

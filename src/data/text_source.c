@@ -109,10 +109,7 @@ static bool labels_are_column(const DataOptions *options) {
 
 static bool has_table_extension(const char *path) {
     static const char *const extensions[] = {".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json"};
-    for (size_t k = 0; k < COUNT_OF(extensions); k++)
-        if (path_has_extension(path, extensions[k]))
-            return true;
-    return false;
+    return string_among(path_extension(path), extensions, COUNT_OF(extensions));
 }
 
 // Commas prove nothing, since sentences have them.

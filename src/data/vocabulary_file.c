@@ -68,21 +68,12 @@ static bool read_entries(Tokenizer *tokenizer, const cJSON *entries, size_t limi
     return true;
 }
 
-// Takes `value`. Keras keeps JSON inside strings, and json.dump(tokenizer.to_json()) adds another level.
-static cJSON *unquoted(cJSON *value, Error *error) {
-    if (!cJSON_IsString(value))
-        return value;
-    cJSON *inner = json_parse(value->valuestring, strlen(value->valuestring), error);
-    cJSON_Delete(value);
-    return inner;
-}
-
 static bool read_word_index(Tokenizer *tokenizer, const cJSON *config, Error *error) {
     const cJSON *num_words = json_get(config, "num_words");
     size_t limit = 0;
     if (num_words && !cJSON_IsNull(num_words) && !json_size(num_words, &limit))
         return FAIL(error, "\"num_words\" must be a whole number or null");
-    cJSON *index = unquoted(cJSON_Duplicate(json_get(config, "word_index"), true), error);
+    cJSON *index = json_unquoted(cJSON_Duplicate(json_get(config, "word_index"), true), error);
     bool ok = cJSON_IsObject(index) ? read_entries(tokenizer, index, limit ? limit : SIZE_MAX, error)
                                     : FAIL(error, "has no usable \"word_index\"; save tokenizer.to_json() again");
     cJSON_Delete(index);
@@ -134,7 +125,7 @@ static bool is_meant_as_json(const char *path, const char *content) {
 
 static bool read_content(Tokenizer *tokenizer, const char *path, const char *content, const char *tokens,
                          Strings *assumptions, Error *error) {
-    cJSON *root = unquoted(json_parse(content, strlen(content), error), error);
+    cJSON *root = json_unquoted(json_parse(content, strlen(content), error), error);
     bool ok = cJSON_IsObject(root) || cJSON_IsArray(root) || is_meant_as_json(path, content)
                   ? root && read_json(tokenizer, root, tokens, assumptions, error)
                   : read_lines(tokenizer, content, assumptions, error) && sort_tokens(tokenizer, assumptions, error) &&

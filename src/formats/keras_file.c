@@ -88,18 +88,6 @@ static cJSON *read_json_beside(const char *path, Model *model, Error *error) {
     return architecture;
 }
 
-// json.dump(model.to_json()) leaves the JSON inside a string.
-static cJSON *unquoted(cJSON *architecture, Error *error) {
-    const char *text = cJSON_GetStringValue(architecture);
-    if (!text)
-        return architecture;
-    cJSON *inner = json_parse(text, strlen(text), error);
-    if (!inner)
-        FAIL_WITHIN(error, "its architecture");
-    cJSON_Delete(architecture);
-    return inner;
-}
-
 static cJSON *read_architecture(Hdf5 *file, const ModelOptions *options, Model *model, Error *error) {
     if (options->architecture)
         return json_read(options->architecture, error);
@@ -119,7 +107,7 @@ bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error 
     if (!file)
         return false;
     Strings version = {0};
-    cJSON *architecture = unquoted(read_architecture(file, options, model, error), error);
+    cJSON *architecture = json_unquoted(read_architecture(file, options, model, error), error);
     bool ok = architecture && hdf5_strings(file, "/", "keras_version", &version, error) &&
               read_model(file, architecture, version.count ? version.items[0] : NULL, model, error);
     strings_free(&version);
@@ -159,7 +147,7 @@ bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error
     Archive *archive = refuse_head(options, error) ? archive_open(blob, error) : NULL;
     cJSON *metadata = archive ? read_json_entry(archive, "metadata.json", error) : NULL, *architecture = NULL;
     if (metadata)
-        architecture = options->architecture ? unquoted(json_read(options->architecture, error), error)
+        architecture = options->architecture ? json_unquoted(json_read(options->architecture, error), error)
                                              : read_json_entry(archive, "config.json", error);
     Slice weights = {0};
     Hdf5 *file = architecture && open_entry(archive, WEIGHTS_ENTRY, MAX_MODEL_BYTES, &weights, error)

@@ -62,10 +62,7 @@ bool table_is_numeric(const Table *table, size_t column) {
 
 bool cell_is_missing(const char *cell) {
     static const char *const words[] = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"};
-    for (size_t k = 0; k < COUNT_OF(words); k++)
-        if (strcasecmp(cell, words[k]) == 0)
-            return true;
-    return false;
+    return string_among(cell, words, COUNT_OF(words));
 }
 
 // Cells that only one mark can read, and cells such as 1.234 or 1,234 that both can.

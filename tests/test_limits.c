@@ -109,12 +109,33 @@ TEST(json_and_pickles_are_bounded) {
 
 TEST(tables_are_bounded) {
     require_past(with_latch(), repeated("wide.csv", "", "1,", 1048576), "1,048,576 columns");
+    require_past(with_latch(), repeated("cell.csv", "", "1234567890", 5000001), "50,000,000 bytes");
     require_past(with_latch(), repeated("long.csv", "1", "\n", 20000001), "20,000,000 lines");
     const char *row = read_text(repeated("row.csv", "", "1,", 50000));
     require_past(with_latch(), repeated("ragged.csv", kept(string_format("%s\n", row)), "#\n", 4000),
                  "200,000,000 cells");
     require_past("predict --sample reviews", repeated("book.txt", "", "film ", 2000001), "10,000,000 bytes");
     require_past("predict --sample reviews --vocab", repeated("words.txt", "a", "\n", 16777217), "16,777,216 tokens");
+}
+
+// Text is converted a mebibyte at a time, and these characters lie across the joins.
+TEST(large_text_is_decoded_whole) {
+    static const char *const cases[][3] = {
+        {"a", "€", "€"}, {"a", "\xe9\x81", "é\xc2\x81"}, {"\xff\xfe", "\x3d\xd8\x01\xde", "\xf0\x9f\x98\x81"}};
+    enum { TIMES = 1200000 };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Strings notes = {0};
+        Error error;
+        char *text = decode_text_file(repeated("large.txt", cases[k][0], cases[k][1], TIMES), &notes, &error);
+        REQUIRE_OK(text, error);
+        size_t size = strlen(cases[k][2]), same = 0;
+        const char *at = text + (*cases[k][0] == 'a');
+        for (; strncmp(at, cases[k][2], size) == 0; at += size)
+            same++;
+        REQUIRE(same == TIMES && !*at);
+        free(text);
+        strings_free(&notes);
+    }
 }
 
 // Counting each row's empty cells again for every column would take minutes.
@@ -156,6 +177,6 @@ TEST(real_use_is_well_within_them) {
 }
 
 RUN_TESTS(CASE(large_files_are_refused_unread), CASE(packed_data_may_not_grow_without_end),
-          CASE(json_and_pickles_are_bounded), CASE(tables_are_bounded), CASE(a_row_may_end_in_many_empty_cells),
-          CASE(models_are_refused_before_their_weights_are_copied), CASE(inputs_are_bounded),
-          CASE(real_use_is_well_within_them))
+          CASE(json_and_pickles_are_bounded), CASE(tables_are_bounded), CASE(large_text_is_decoded_whole),
+          CASE(a_row_may_end_in_many_empty_cells), CASE(models_are_refused_before_their_weights_are_copied),
+          CASE(inputs_are_bounded), CASE(real_use_is_well_within_them))

@@ -14,6 +14,7 @@
 #define MAX_TEXT_BYTES MEGABYTES(800)      // tables, texts and vocabularies
 #define MAX_LABEL_BYTES MEGABYTES(400)
 #define MAX_ONE_TEXT_BYTES MEGABYTES(10) // an input's; a token takes about 70 bytes
+#define MAX_ROW_BYTES MEGABYTES(50)      // a line of CSV
 #define MAX_JSON_BYTES MEGABYTES(200)
 #define MAX_ZIP_DIRECTORY_BYTES MEGABYTES(8)
 

@@ -36,3 +36,5 @@ bool cell_is_missing(const char *cell);
 // A text file as UTF-8 with \n for line ends, whatever its byte-order mark or Windows encoding, gzipped or not. A guess
 // is added to `assumptions`.
 char *decode_text_file(const char *path, Strings *assumptions, Error *error);
+// For a reader to call before it copies the lines. The error leaves it to the caller to name the file.
+bool check_line_lengths(const char *text, size_t limit, Error *error);

@@ -148,6 +148,11 @@ static bool read_unknown_file(Dataset *data, const DataOptions *options, Strings
     char *content = decode_text_file(data->path, &notes, error);
     if (!content)
         return false;
+    if (!check_line_lengths(content, MAX_ONE_TEXT_BYTES, error)) {
+        free(content);
+        strings_free(&notes);
+        return FAIL_WITHIN(error, "%s", data->path);
+    }
     Strings lines = split_lines(content);
     free(content);
     bool rows = lines_are_rows(&lines), ok;

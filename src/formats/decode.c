@@ -8,7 +8,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-enum { MOST_GROWTH = 3, DOS_END = 0x1a, BYTES_SAMPLED = 512 };
+enum { MOST_GROWTH = 3, DOS_END = 0x1a, BYTES_SAMPLED = 512, BYTES_AT_ONCE = 1 << 20 };
 
 typedef struct {
     const char *name, *mark;
@@ -51,15 +51,31 @@ static bool convert(const Blob *blob, Encoding encoding, char *text, size_t *len
         return FAIL(error, "is %s text, which this system cannot convert; save it as UTF-8", encoding.name);
     char *in = (char *)blob->bytes + encoding.mark_size, *out = text;
     size_t left = blob->size - encoding.mark_size, room = *length;
-    // Windows leaves five bytes undefined, and reads them as Latin-1 does.
-    while (iconv(converter, &in, &left, &out, &room) == (size_t)-1 && errno == EILSEQ && *encoding.name == 'W') {
-        size_t added = (size_t)utf8proc_encode_char((uint8_t)*in++, (uint8_t *)out);
-        out += added;
-        room -= added;
-        left--;
+    // A piece at a time, so that a large file and its text are never both in memory.
+    if (blob->mapped)
+        blob_forget(blob, blob->size);
+    int fault = 0;
+    while (left && !fault) {
+        size_t rest = left - MIN(left, BYTES_AT_ONCE), piece = left - rest;
+        fault = iconv(converter, &in, &piece, &out, &room) == (size_t)-1 ? errno : 0;
+        if (fault == EILSEQ && *encoding.name == 'W' && room >= MOST_GROWTH) {
+            // Windows leaves five bytes undefined, and reads them as Latin-1 does.
+            size_t added = (size_t)utf8proc_encode_char((uint8_t)*in++, (uint8_t *)out);
+            out += added;
+            room -= added;
+            piece--;
+            fault = 0;
+        } else if (fault == EINVAL && rest) {
+            fault = 0; // the piece ended inside a character
+        }
+        if ((rest + piece) / BYTES_AT_ONCE != left / BYTES_AT_ONCE)
+            blob_forget(blob, blob->size - rest - piece);
+        left = rest + piece;
     }
     iconv_close(converter);
     *length = (size_t)(out - text);
+    if (fault == E2BIG)
+        return within_limit(SIZE_MAX, MAX_TEXT_BYTES, "bytes of text as UTF-8", "split it", error);
     return !left ||
            FAIL(error, "is not valid %s at byte %zu; save it again as UTF-8", encoding.name, blob->size - left);
 }
@@ -88,7 +104,7 @@ static char *decode(const Blob *blob, const char *path, Strings *assumptions, Er
         FAIL(error, NOT_TEXT);
         return NULL;
     }
-    size_t length = size_product(blob->size, string_equal(encoding.name, "UTF-8") ? 1 : MOST_GROWTH);
+    size_t length = string_equal(encoding.name, "UTF-8") ? blob->size : MIN(blob->size * MOST_GROWTH, MAX_TEXT_BYTES);
     char *text = allocate_checked(length + 1, 1, error);
     if (!text || !convert(blob, encoding, text, &length, error) || (strlen(text) != length && !FAIL(error, NOT_TEXT))) {
         free(text);
@@ -112,6 +128,16 @@ static bool check_limits(const Blob *blob, Error *error) {
         separators = MAX(separators, counts[(uint8_t)*separator]);
     return within_limit(MAX(counts['\n'], counts['\r']), MAX_LINES, "lines", WAY_OUT, error) &&
            within_limit(separators, MAX_TABLE_CELLS, "cells or words", WAY_OUT, error);
+}
+
+bool check_line_lengths(const char *text, size_t limit, Error *error) {
+    for (size_t line = 1; *text; line++) {
+        size_t length = strcspn(text, "\n");
+        if (!within_limit(length, limit, "bytes", "split it into several", error))
+            return FAIL_WITHIN(error, "line %zu", line);
+        text += length + (text[length] == '\n');
+    }
+    return true;
 }
 
 char *decode_text_file(const char *path, Strings *assumptions, Error *error) {

@@ -20,6 +20,7 @@ typedef struct {
     size_t line;        // where the open record began
     size_t width;       // its cells so far
     bool open, skipped; // inside a record; a blank row came before it
+    bool too_wide;
 } Reader;
 
 // One cell past the limit is enough to refuse a record by.
@@ -36,8 +37,9 @@ static void take_record(int end, void *context) {
     cells_end_record(cells, reader->line, reader->skipped);
     const Record *record = &cells->records[cells->count - 1];
     reader->open = false;
-    reader->width = 0;
     reader->skipped = !record_width(cells, record);
+    reader->too_wide = !reader->skipped && reader->width > MAX_COLUMNS;
+    reader->width = 0;
     if (reader->skipped) {
         cells->cell_count = record->first;
         cells->count--;
@@ -71,7 +73,7 @@ static size_t split(TableCells *cells, const char *text, size_t line, char separ
         csv_set_quote(&parser, 0xff); // no byte of UTF-8
     Reader reader = {cells};
     bool ok = true;
-    for (const char *at = text; ok && *at && cells->count < most; line++) {
+    for (const char *at = text; ok && *at && cells->count < most && !reader.too_wide; line++) {
         size_t length = strcspn(at, "\n");
         reader.line = reader.open ? reader.line : line;
         reader.open = true;
@@ -156,6 +158,8 @@ static char find_separator(TableCells *cells, const char *text) {
 }
 
 bool table_read_csv(Table *table, const char *text, Error *error) {
+    if (!check_line_lengths(text, MAX_ROW_BYTES, error))
+        return false;
     const char *hint = text + (*text == '"');
     bool stated = strncasecmp(hint, "sep=", 4) == 0 && hint[4] && hint[4] != '\n';
     char separator = stated ? hint[4] : find_separator(table->cells, text);

@@ -36,7 +36,7 @@ typedef struct {
     float *decided; // [parts]: the share of inputs whose answer holds from this part's last step on, or from earlier
     // [parts]: the share of answers that change when every layer's state is set to 0 just before the part
     float *lost;
-    float *moved; // [parts]: for values, the mean over the inputs of the largest move from that wipe; else NULL
+    float *moved;   // [parts]: for values, the mean over the inputs of the largest move from that wipe; else NULL
     float *origins; // [units][parts]: the share of the unit's final memory that was written there
     double *ages;   // [units], as memory_ages gives them
     size_t *order;  // of the units, oldest memory first

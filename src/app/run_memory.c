@@ -66,7 +66,8 @@ static void describe_forgetting(const Model *model, const Recall *recall, String
     for (size_t cell = 0; cell < model->cell_count; cell++)
         forwards = forwards && !cell_direction(model, cell)->reads_backwards;
     if (costs[worst] <= bearable) {
-        strings_add(sentences, "No wipe of the state that was tried %s.", recall->moved ? "moves the output" : "changes more than 5%");
+        strings_add(sentences, "No wipe of the state that was tried %s.",
+                    recall->moved ? "moves the output" : "changes more than 5%");
         return;
     }
     if (forwards && first)
@@ -75,7 +76,8 @@ static void describe_forgetting(const Model *model, const Recall *recall, String
     else if (forwards)
         strings_add(sentences, "It needs the very start: forgetting all before step %zu %s.",
                     recall_steps(recall, 1).begin, wipe_cost(recall, costs[1]).text);
-    strings_add(sentences, "A wipe costs most at step %zu, where it %s.", recall_steps(recall, worst).begin, wipe_cost(recall, costs[worst]).text);
+    strings_add(sentences, "A wipe costs most at step %zu, where it %s.", recall_steps(recall, worst).begin,
+                wipe_cost(recall, costs[worst]).text);
 }
 
 static void describe_units(const Model *model, const Recall *recall, Strings *sentences) {
@@ -130,7 +132,10 @@ static void report_curves(const Recall *recall, Report *report) {
         size_t step = recall_steps(recall, part).begin;
         cJSON_AddItemToArray(steps, cJSON_CreateNumber((double)step));
         if ((recall->parts - 1 - part) % divide_up(recall->parts, ROWS_LISTED) == 0)
-            report_row(report, "%zu\t%.0f%%\t%s", step, 100 * recall->decided[part], (recall->moved ? phrase("%.3g", recall->moved[part]) : phrase("%.0f%%", 100 * recall->lost[part])).text);
+            report_row(
+                report, "%zu\t%.0f%%\t%s", step, 100 * recall->decided[part],
+                (recall->moved ? phrase("%.3g", recall->moved[part]) : phrase("%.0f%%", 100 * recall->lost[part]))
+                    .text);
     }
     report_end_table(report);
 }

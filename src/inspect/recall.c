@@ -18,7 +18,7 @@ typedef struct {
     Progress *progress;
     size_t *decisions; // [inputs]: a step of the cell
     bool *lost;        // [inputs][parts]
-    float *moves; // [inputs][parts]
+    float *moves;      // [inputs][parts]
     float *sizes;      // [inputs][parts][units]
     float *aged;       // [inputs][units]
 } Recalling;
@@ -65,7 +65,8 @@ static void try_forgetting(const Recalling *work, Run *run, size_t first) {
             const float *own = outputs + input * size + last;
             work->lost[at] = oracle_differs(&work->oracle, own, changed + last);
             for (size_t column = 0; task->kind == TASK_REGRESS && column < task->width; column++)
-                work->moves[at] = fmaxf(work->moves[at], fabsf(task_value(task, changed + last, column) - task_value(task, own, column)));
+                work->moves[at] = fmaxf(
+                    work->moves[at], fabsf(task_value(task, changed + last, column) - task_value(task, own, column)));
         }
         progress_advance(work->progress, run->count);
     }

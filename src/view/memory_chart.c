@@ -46,15 +46,18 @@ static Phrase curve_number(const Curve *curve, float value) {
 static void draw_curve(const Chart *chart, Rect area, Curve curve) {
     Grid *grid = chart->grid;
     Rect inside = draw_panel(grid, area, curve.title), labels = cut_left(&inside, GUTTER);
-    Pen top = panel_top(grid, area, curve.title), high = pen_at(grid, labels, 0), low = pen_at(grid, labels, labels.height - 1);
+    Pen top = panel_top(grid, area, curve.title), high = pen_at(grid, labels, 0),
+        low = pen_at(grid, labels, labels.height - 1);
     pen_write_right(&top, ink(grid, INK_DIM), " %s ", curve.meaning);
     pen_write_right(&high, ink(grid, INK_DIM), "%s ", curve.are_shares ? "100%" : phrase("%g", curve.shade.scale).text);
     pen_write_right(&low, ink(grid, INK_DIM), "%s", labels.height > 1 ? "0 " : "");
     for (int cell = 0; cell < chart->axis.cells; cell++)
-        draw_bar(grid, (Rect){inside.x + cell, inside.y, 1, inside.height}, curve.shade, value_at(chart, curve.values, cell));
+        draw_bar(grid, (Rect){inside.x + cell, inside.y, 1, inside.height}, curve.shade,
+                 value_at(chart, curve.values, cell));
     mark_steps(grid, inside, chart->axis, chart->cursor.step);
     Pen now = pen_at(grid, inside, (inside.height - 1) / 2);
-    pen_write_right(&now, with(ink(grid, INK_ACCENT), BOLD), "%s", curve_number(&curve, curve.values[part_of(chart->recall, chart->cursor.step)]).text);
+    pen_write_right(&now, with(ink(grid, INK_ACCENT), BOLD), "%s",
+                    curve_number(&curve, curve.values[part_of(chart->recall, chart->cursor.step)]).text);
 }
 
 static Curve wipe_curve(const Recall *recall) {
@@ -106,12 +109,13 @@ static void draw_units(const Chart *chart, Rect area, const char *title, size_t 
                         recall->units);
 }
 
-void draw_memory_chart(Grid *grid, Rect area, const char *layer, const Recall *recall, Place cursor, size_t *first_rank) {
-    Chart chart = {
-        grid, recall, cursor, {0, recall->steps, area.width - 4 - GUTTER - SHARE_WIDTH}};
+void draw_memory_chart(Grid *grid, Rect area, const char *layer, const Recall *recall, Place cursor,
+                       size_t *first_rank) {
+    Chart chart = {grid, recall, cursor, {0, recall->steps, area.width - 4 - GUTTER - SHARE_WIDTH}};
     // With few units the curves get the rows that they leave.
     int rows = MAX(area.height / 4, (area.height - 3 - (int)MIN(recall->units, 100)) / 2);
-    draw_curve(&chart, cut_top(&area, rows), (Curve){"decided", "answers that hold from here on", recall->decided, {RAMP_GATE, 1}, true});
+    draw_curve(&chart, cut_top(&area, rows),
+               (Curve){"decided", "answers that hold from here on", recall->decided, {RAMP_GATE, 1}, true});
     draw_curve(&chart, cut_top(&area, rows), wipe_curve(recall));
     draw_units(&chart, area, layer, first_rank);
 }

@@ -128,9 +128,9 @@ static void report_parts(const Analysis *analysis, const Model *model, Report *r
                analysis->options.approximation == APPROX_NONE ? "" : "approximate ");
     for (MutationId id = 0; id < MUTATIONS; id++)
         report_part(report, operators, mutation_name(id), analysis_scores(analysis, id, ANY_SITE));
-    for (size_t k = 0; k < 2 * model->layer_count; k++)
-        report_part(report, layers, site_name(model, (Site){k / 2, k % 2}),
-                    analysis_scores(analysis, MUTATIONS, (Site){k / 2, k % 2}));
+    for (Site site = {0}; site.layer < model->layer_count; site.layer++)
+        for (site.direction = 0; site.direction < model->layers[site.layer].direction_count; site.direction++)
+            report_part(report, layers, site_name(model, site), analysis_scores(analysis, MUTATIONS, site));
     report_end_table(report);
 }
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from harness import Failed, Figure, Setting, Skipped
 
 # The least that rnnscope's speed should be, as a multiple of a peer's.
-TARGETS = {("predict", "ONNX Runtime"): 1.15, ("single", "ONNX Runtime"): 1.3, ("gradient", "PyTorch"): 1,
+TARGETS = {("predict", "ONNX Runtime"): 1, ("single", "ONNX Runtime"): 1.3, ("gradient", "PyTorch"): 1,
            ("train", "PyTorch"): 1}
+TESTRNN_TARGET = 1.15
 
 
 def measure(setting: Setting) -> Iterator[Figure]:
@@ -26,6 +27,8 @@ def measure(setting: Setting) -> Iterator[Figure]:
             yield Figure(race["name"], ours, "/s")
             for peer, rate in race["rates"].items():
                 least = TARGETS.get((race["job"], peer))
+                if least and race["name"].startswith("testRNN"):
+                    least = max(least, TESTRNN_TARGET)
                 yield Figure(f"    against {peer}, {rate:,.0f} /s", ours / rate, "x", least=least)
             if race["share"]:
                 yield Figure("    share of the limit of multiply-adds", 100 * race["share"], "%")

@@ -257,12 +257,22 @@ size_t dataset_labelled(const Dataset *data) {
     return count;
 }
 
+// In groups of a fixed size, which the compiler turns into vectors.
+static void scale_row(float *restrict row, const float *restrict scale, const float *restrict offset, size_t count) {
+    enum { GROUP = 4 };
+    size_t first = 0;
+    for (; first + GROUP <= count; first += GROUP)
+        for (size_t k = 0; k < GROUP; k++)
+            row[first + k] = row[first + k] * scale[first + k] + offset[first + k];
+    for (size_t k = first; k < count; k++)
+        row[k] = row[k] * scale[k] + offset[k];
+}
+
 void dataset_read(const Dataset *data, size_t position, float *x) {
     if (corpus_read_one_hot(data, position, x))
         return;
     size_t features = data->features, size = data->steps * features;
     array_read(&data->values, (data->first + position) * size, size, x);
     for (float *row = x; row < x + size; row += features)
-        for (size_t f = 0; f < features; f++)
-            row[f] = row[f] * data->scale[f] + data->offset[f];
+        scale_row(row, data->scale, data->offset, features);
 }

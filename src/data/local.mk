@@ -6,9 +6,6 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/suite.h \
 	include/rnnscope/task.h \
 	src/data/columns.c \
-	src/data/corpus.c \
-	src/data/corpus_load.c \
-	src/data/corpus_parts.h \
 	src/data/dataset.c \
 	src/data/from_array.c \
 	src/data/from_table.c \
@@ -28,15 +25,7 @@ librnnscope_a_SOURCES += \
 	src/data/suite_read.c \
 	src/data/suite_write.c \
 	src/data/task.c \
-	src/data/text_source.c \
-	src/data/text_source.h \
-	src/data/times.c \
-	src/data/token_split.c \
-	src/data/tokenizer.c \
-	src/data/vocabulary.h \
-	src/data/vocabulary_file.c \
-	src/data/vocabulary_fit.c \
-	src/data/vocabulary_rules.c
+	src/data/times.c
 check_PROGRAMS += tests/test_dataset tests/test_series
 
 # Text.

@@ -1,4 +1,4 @@
-EXTRA_DIST += bench/harness.py bench/peers.py bench/run.py bench/terminal.py bench/topics
+EXTRA_DIST += bench/crafted.py bench/harness.py bench/peers.py bench/run.py bench/terminal.py bench/topics
 
 EXTRA_PROGRAMS += bench/stopwatch
 bench_stopwatch_LDADD = librnnscope.a $(DEPS_LIBS)

@@ -1,11 +1,15 @@
 // Files past each limit, and sizes that must stay within them. Large files here are holes, which take no disk.
 #include "formats/packed.h"
+#include "formats/readers.h"
 #include "program.h"
 #include "rnnscope/model_file.h"
 #include "rnnscope/table.h"
+#include "rnnscope/text_file.h"
 
+#include <glob.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <zlib.h>
 
 // `head`, then `unit` that many times.
 static const char *repeated(const char *name, const char *head, const char *unit, size_t times) {
@@ -32,18 +36,17 @@ static const char *zeros_npy(size_t inputs, size_t steps, size_t features) {
     return lengthened(scratch_file("zeros.npy", kept(bytes), HEADER), HEADER + inputs * steps * features);
 }
 
-// A PyTorch state_dict of zeros: a simple RNN, after an embedding if `ids` is not 0.
-static const char *zeros_model(size_t ids, size_t width, size_t units) {
-    const char *names[] = {"rnn.weight_ih_l0", "rnn.weight_hh_l0", "embedding.weight"};
-    const size_t shapes[][2] = {{units, width}, {units, units}, {ids, width}};
+// A PyTorch state_dict of zeros: a stack of simple RNNs, after an embedding if `ids` is not 0, which comes last in it.
+static const char *zeros_stack(size_t ids, size_t width, size_t units, size_t depth) {
     Text header = {0};
     size_t end = 0;
     text_add_bytes(&header, &end, sizeof end);
-    for (size_t k = 0; k < (ids ? 3U : 2U); k++) {
-        size_t begin = end;
-        end += shapes[k][0] * shapes[k][1] * sizeof(float);
+    for (size_t k = 0; k < 2 * depth + (ids > 0); k++) {
+        Phrase name = k == 2 * depth ? phrase("embedding.weight") : phrase("rnn.weight_%ch_l%zu", "ih"[k % 2], k / 2);
+        size_t rows = k == 2 * depth ? ids : units, columns = k % (2 * depth) ? units : width, begin = end;
+        end += rows * columns * sizeof(float);
         text_add(&header, "%s\"%s\": {\"dtype\": \"F32\", \"shape\": [%zu, %zu], \"data_offsets\": [%zu, %zu]}",
-                 k ? "," : "{", names[k], shapes[k][0], shapes[k][1], begin, end);
+                 k ? "," : "{", name.text, rows, columns, begin, end);
     }
     text_add(&header, "}");
     memcpy(header.bytes, &(size_t){header.length - sizeof end}, sizeof end);
@@ -52,13 +55,21 @@ static const char *zeros_model(size_t ids, size_t width, size_t units) {
     return path;
 }
 
+static const char *zeros_model(size_t ids, size_t width, size_t units) {
+    return zeros_stack(ids, width, units, 1);
+}
+
+static void require_children_small(void) {
+    struct rusage children;
+    REQUIRE(getrusage(RUSAGE_CHILDREN, &children) == 0 && children.ru_maxrss < 1000 * 1000); // kilobytes
+}
+
 static void require_past(const char *command, const char *path, const char *limit) {
     Outcome outcome = run_program("%s %s", command, path);
     REQUIRE_REFUSAL(outcome, 1, limit);
     REQUIRE_CONTAINS(outcome.err, path);
     REQUIRE_CONTAINS(outcome.err, ", the limit; ");
-    struct rusage children;
-    REQUIRE(getrusage(RUSAGE_CHILDREN, &children) == 0 && children.ru_maxrss < 1000 * 1000); // kilobytes
+    require_children_small();
 }
 
 static const char *with_latch(void) {
@@ -70,7 +81,7 @@ static const char *fixture(const char *name) {
 }
 
 TEST(large_files_are_refused_unread) {
-    require_past(with_latch(), lengthened(scratch_text("large.csv", "1,2\n"), 800000001), "800,000,000 bytes");
+    require_past(with_latch(), lengthened(scratch_text("large.csv", "1,2\n"), 500000001), "500,000,000 bytes");
     require_past("info", lengthened(scratch_text("large.pt", "\x80\x02"), 16000000001), "16,000,000,000 bytes");
     require_past("info", lengthened(scratch_text("large.onnx", "\x08\x07\x12"), 3000000000), "2,147,483,647 bytes");
     REQUIRE_REFUSAL(run_program("info /dev/zero"), 1, "is a pipe or a device");
@@ -126,7 +137,7 @@ TEST(large_text_is_decoded_whole) {
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
         Strings notes = {0};
         Error error;
-        char *text = decode_text_file(repeated("large.txt", cases[k][0], cases[k][1], TIMES), &notes, &error);
+        char *text = text_file_read(repeated("large.txt", cases[k][0], cases[k][1], TIMES), &notes, &error);
         REQUIRE_OK(text, error);
         size_t size = strlen(cases[k][2]), same = 0;
         const char *at = text + (*cases[k][0] == 'a');
@@ -152,7 +163,97 @@ TEST(models_are_refused_before_their_weights_are_copied) {
     require_past("info", zeros_model(0, 1, 16385), "16,384 units");
     require_past("info", zeros_model(16777217, 30, 2), "16,777,216 ids");
     require_past("info", zeros_model(10000000, 300, 2), "2,000,000,000 weights");
+    require_past("info", zeros_stack(5000000, 100, 2, 65), "64 recurrent layers");
     require_past("info", source_path("tests/fixtures/onnx/huge.onnx"), "100,000,000 elements");
+}
+
+TEST(a_large_model_gets_all_its_weights) {
+    enum { IDS = 1000000, WIDTH = 26 }; // 104 MB
+    const char *path = zeros_model(IDS, WIDTH, 2);
+    FILE *file = fopen(path, "r+");
+    REQUIRE(file && fseek(file, -(long)sizeof(float), SEEK_END) == 0 && fwrite(&(float){7}, sizeof(float), 1, file) &&
+            !fclose(file));
+    Error error;
+    Model *model = model_open(&(ModelOptions){path}, &error);
+    REQUIRE_OK(model, error);
+    REQUIRE(model->layers[0].directions[0].weights[WEIGHT_KERNEL].values[IDS * WIDTH - 1] == 7);
+    model_release(model);
+}
+
+static void require_same_shapes(const Model *outline, const Model *whole) {
+    REQUIRE(outline->steps == whole->steps && outline->features == whole->features);
+    REQUIRE(outline->cell_count == whole->cell_count && model_output_width(outline) == model_output_width(whole));
+    for (size_t c = 0; c < whole->cell_count; c++)
+        REQUIRE(outline->layers[outline->cells[c].layer].units == whole->layers[whole->cells[c].layer].units);
+}
+
+// Otherwise a large model of that kind would be read whole before its limits were checked.
+TEST(every_model_has_an_outline) {
+    glob_t found;
+    size_t outlines = 0;
+    REQUIRE(glob(source_path("tests/fixtures/zoo/*/model.*"), 0, NULL, &found) == 0);
+    for (size_t k = 0; k < found.gl_pathc; k++) {
+        Error error;
+        bool is_outline;
+        ModelOptions options = {found.gl_pathv[k]};
+        Blob *blob = blob_open(options.path, &error);
+        Model *whole = model_open(&options, &error), *outline = NULL;
+        if (whole && !(outline = model_read_within(blob, &options, 0, &is_outline, &error)))
+            test_fail(__FILE__, __LINE__, "%s: %s", options.path, error.message);
+        if (whole)
+            require_same_shapes(outline, whole);
+        outlines += whole && is_outline;
+        model_release(outline);
+        model_release(whole);
+        blob_release(blob);
+    }
+    globfree(&found);
+    REQUIRE(outlines > 50);
+}
+
+// Protobuf joins a second graph to the first: here one with a tensor of 2^30 bytes, which no node reads.
+TEST(unused_onnx_weights_are_never_read) {
+    static const char more[] = "\x3a\x8c\x80\x80\x80\x04"
+                               "\x2a\x86\x80\x80\x80\x04"
+                               "\x4a\x80\x80\x80\x80\x04";
+    Error error;
+    Blob *blob = blob_open(source_path("tests/fixtures/zoo/onnx-gru/model.onnx"), &error);
+    REQUIRE_OK(blob, error);
+    Text bytes = {0};
+    text_add_bytes(&bytes, blob->bytes, blob->size);
+    text_add_bytes(&bytes, more, strlen(more));
+    const char *path = lengthened(scratch_file("padded.onnx", bytes.bytes, bytes.length), bytes.length + (1 << 30));
+    REQUIRE(json_number(run_json("info %s", path), "parameters", 0) > 0);
+    require_children_small();
+    REQUIRE_REFUSAL(run_program("info %s", lengthened(path, bytes.length + (1 << 30) - 1)), 1, "damaged or incomplete");
+    text_free(&bytes);
+    blob_release(blob);
+}
+
+// Only the header is there, so a reader that unpacked it first would call it cut short.
+TEST(a_compressed_array_is_refused_by_its_header) {
+    static const struct {
+        size_t inputs, steps;
+        const char *limit;
+    } cases[] = {{1, 1000001, "1,000,000 steps"}, {1000, 800000, "700,000,000 bytes once unpacked"}};
+    const char *predict = kept(string_format("predict %s", zeros_model(0, 1, 2))), *path = scratch_path("zeros.gz");
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Error error;
+        Blob *plain = blob_open(zeros_npy(cases[k].inputs, cases[k].steps, 1), &error);
+        gzFile file = gzopen(path, "wb");
+        REQUIRE(plain && file && gzwrite(file, plain->bytes, 128) == 128 && gzclose(file) == Z_OK);
+        blob_release(plain);
+        require_past(predict, path, cases[k].limit);
+    }
+}
+
+// 10,001 texts of 50,000 steps. The words are unknown, and count all the same.
+TEST(texts_are_measured_before_they_are_cut_into_tokens) {
+    const char *book = read_text(repeated("book.txt", "", "zzyzx, ", 25000));
+    const char *path = repeated("many.txt", kept(string_format("a\n%s\n", book)), "a\n", 9999);
+    const char *vocabulary = scratch_text("a.txt", "<pad>\na\n");
+    require_past(kept(string_format("predict %s --vocab %s --tokens word", zeros_model(2, 1, 2), vocabulary)), path,
+                 "input 1 has 50,000 words and marks: has more than 500,000,000 ids");
 }
 
 TEST(inputs_are_bounded) {
@@ -179,4 +280,7 @@ TEST(real_use_is_well_within_them) {
 RUN_TESTS(CASE(large_files_are_refused_unread), CASE(packed_data_may_not_grow_without_end),
           CASE(json_and_pickles_are_bounded), CASE(tables_are_bounded), CASE(large_text_is_decoded_whole),
           CASE(a_row_may_end_in_many_empty_cells), CASE(models_are_refused_before_their_weights_are_copied),
-          CASE(inputs_are_bounded), CASE(real_use_is_well_within_them))
+          CASE(a_large_model_gets_all_its_weights), CASE(every_model_has_an_outline),
+          CASE(unused_onnx_weights_are_never_read), CASE(a_compressed_array_is_refused_by_its_header),
+          CASE(texts_are_measured_before_they_are_cut_into_tokens), CASE(inputs_are_bounded),
+          CASE(real_use_is_well_within_them))

@@ -1,8 +1,12 @@
 // Tables as people save them, and dates as people spell them.
+#include "rnnscope/json.h"
 #include "rnnscope/moment.h"
 #include "rnnscope/random.h"
 #include "rnnscope/table.h"
+#include "rnnscope/text_file.h"
 #include "support.h"
+
+#include <csv.h>
 
 static Table *opened(const char *text) {
     Error error;
@@ -142,9 +146,15 @@ TEST(decodes_windows_text) {
     for (size_t k = 0; k < COUNT_OF(paths); k++) {
         Strings assumptions = {0};
         Error error;
-        REQUIRE(string_equal(kept(decode_text_file(paths[k], &assumptions, &error)), "é\n") && assumptions.count == k);
+        REQUIRE(string_equal(kept(text_file_read(paths[k], &assumptions, &error)), "é\n") && assumptions.count == k);
         strings_free(&assumptions);
     }
+}
+
+TEST(a_nul_byte_is_refused_by_its_line) {
+    Error error;
+    REQUIRE(!table_open(scratch_file("table", "a,b\n1,2\n3,\0\n", 12), &error));
+    REQUIRE_CONTAINS(error.message, "NUL byte out of line 3");
 }
 
 TEST(reads_dates_in_their_usual_spellings) {
@@ -157,6 +167,104 @@ TEST(reads_dates_in_their_usual_spellings) {
         REQUIRE_NEAR(moment.clock - moment.zone, 1709647200, 0); // date -u -d '2024-03-05 14:00' +%s
     }
     REQUIRE(!moment_parse("2023-02-29", true, &moment) && !moment_parse("12.5", true, &moment));
+}
+
+static const char *random_text(Random *random) {
+    static const char *const pieces[] = {"a", "b c", "\"", ",", "\n", "\\", "é", "😁", "}", "\x01", "/"};
+    Text text = {0};
+    text_add(&text, "x");
+    for (size_t k = random_below(random, 5); k; k--)
+        text_add(&text, "%s", pieces[random_below(random, COUNT_OF(pieces))]);
+    text_add(&text, "y");
+    return kept(text_take(&text));
+}
+
+// cJSON writes the JSON and libcsv the CSV. Rows are wider than the distance between a row's anchors.
+TEST(gives_back_the_cells_that_were_written) {
+    enum { ROWS = 5, MOST_COLUMNS = 20 };
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        Random random = random_stream(seed, 0);
+        size_t columns = 2 + seed % (MOST_COLUMNS - 1);
+        const char *cells[ROWS][MOST_COLUMNS];
+        Text files[2] = {0};
+        for (size_t column = 0; column < columns; column++)
+            text_add(&files[0], "c%zu%c", column, column + 1 < columns ? ',' : '\n');
+        for (size_t row = 0; row < ROWS; row++) {
+            cJSON *object = cJSON_CreateObject();
+            for (size_t column = 0; column < columns; column++) {
+                const char *cell = cells[row][column] = column ? random_text(&random) : "1.5";
+                char quoted[64];
+                int length = (int)csv_write(quoted, sizeof quoted, cell, strlen(cell));
+                text_add(&files[0], "%.*s%c", length, quoted, column + 1 < columns ? ',' : '\n');
+                cJSON_AddStringToObject(object, phrase("c%zu", column).text, cell);
+            }
+            text_add(&files[1], "%s\n", kept(seed % 2 ? cJSON_Print(object) : cJSON_PrintUnformatted(object)));
+            cJSON_Delete(object);
+        }
+        for (size_t k = 0; k < COUNT_OF(files); k++) {
+            Table *table = opened(files[k].bytes);
+            REQUIRE(table->rows == ROWS && table->columns == columns);
+            for (size_t at = 0; at < ROWS * columns; at++)
+                REQUIRE(string_equal(table_cell(table, at / columns, at % columns), cells[at / columns][at % columns]));
+            table_free(table);
+            text_free(&files[k]);
+        }
+    }
+}
+
+TEST(reads_json_values_as_they_are_written) {
+    static const char *const cases[][2] = {{"\"\\u00e9\\ud83d\\ude01\\/\"", "é😁/"},
+                                           {"-1.50E+3", "-1.50E+3"},
+                                           {"null", ""},
+                                           {"NaN", ""},
+                                           {"-Infinity", ""},
+                                           {"true", "true"},
+                                           {"[1, {\"b\": \"]\"}, []]", "[1, {\"b\": \"]\"}, []]"},
+                                           {"\"a\\u0000b\"", "a"},
+                                           {"\"\\u00g9\""},
+                                           {"\"\\ud83d\""},
+                                           {"\"\\ude01\""},
+                                           {"\"\\x\""},
+                                           {"[1,]"},
+                                           {"[1}"},
+                                           {"{\"b\"}"},
+                                           {"1 2"},
+                                           {"1e"},
+                                           {"-"},
+                                           {"nul"},
+                                           {"1,"},
+                                           {""}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Error error;
+        Table *table = table_open(scratch_text("table", phrase("{}\n{\"a\": %s}", cases[k][0]).text), &error);
+        if (cases[k][1] ? !table || !string_equal(table_cell(table, 1, 0), cases[k][1])
+                        : table || !strstr(error.message, "line 2 does not start a valid JSON object"))
+            test_fail(__FILE__, __LINE__, "misread %s", cases[k][0]);
+        table_free(table);
+    }
+}
+
+// The text is given back 4 MB at a time as it becomes cells, and a peek ends at 16 MB, here inside a quoted cell.
+TEST(a_long_table_is_whole_to_its_last_row) {
+    enum { ROWS = 4000, LENGTH = 2500 };
+    char *half = memset(NEW(char, LENGTH + 1), 'a', LENGTH);
+    for (int json = 0; json < 2; json++) {
+        Text text = {0};
+        text_add(&text, "%s", json ? "" : "n,text\n");
+        for (int row = 0; row < ROWS; row++)
+            text_add(&text, json ? "{\"n\": %d,\n\"text\": \"%s\\n%s\"}\n" : "%d,\"%s\n%s\"\n", row, half, half);
+        Error error;
+        Table *table = opened(text.bytes), *start = table_peek(scratch_path("table"), &error);
+        REQUIRE_OK(start, error);
+        REQUIRE(start->columns == 2 && start->rows > ROWS / 2 && start->rows < ROWS && table->rows == ROWS);
+        for (size_t row = 0; row < ROWS; row++)
+            REQUIRE(number_in(table, row, "n") == (double)row && strlen(table_cell(table, row, 1)) == 2 * LENGTH + 1 &&
+                    table_line(table, row) == 2 * row + 2 - (size_t)json);
+        table_free(table);
+        table_free(start);
+        text_free(&text);
+    }
+    free(half);
 }
 
 TEST(opens_or_refuses_any_text) {
@@ -181,4 +289,7 @@ TEST(opens_or_refuses_any_text) {
 RUN_TESTS(CASE(reads_the_same_values_from_every_spelling), CASE(tells_a_header_from_data),
           CASE(names_the_line_and_the_column_of_a_bad_cell), CASE(a_bad_number_in_the_first_row_keeps_the_header),
           CASE(a_title_as_wide_as_a_table_of_text_is_not_its_header), CASE(a_total_below_texts_is_left_out_and_said),
-          CASE(decodes_windows_text), CASE(reads_dates_in_their_usual_spellings), CASE(opens_or_refuses_any_text))
+          CASE(decodes_windows_text), CASE(a_nul_byte_is_refused_by_its_line),
+          CASE(reads_dates_in_their_usual_spellings), CASE(gives_back_the_cells_that_were_written),
+          CASE(reads_json_values_as_they_are_written), CASE(a_long_table_is_whole_to_its_last_row),
+          CASE(opens_or_refuses_any_text))

@@ -1,4 +1,5 @@
 // Vocabularies, splitting and framing. The ids in fixtures/tokenizers are Keras's own.
+#include "data/vocabulary.h"
 #include "program.h"
 #include "rnnscope/corpus.h"
 #include "rnnscope/random.h"
@@ -147,6 +148,19 @@ TEST(a_fitted_vocabulary_opens_again_with_the_same_ids) {
     }
 }
 
-RUN_TESTS(CASE(ids_equal_those_of_keras), CASE(reads_vocabularies_as_people_save_them),
-          CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
+TEST(the_quick_count_is_of_words_and_marks_or_of_characters) {
+    static const struct {
+        const char *text;
+        size_t words, characters, smiles;
+    } cases[] = {{"", 0, 0, 0}, {"(fine), don't", 7, 13, 7}, {"café “é”\u00a0x2", 5, 11, 4}, {"C#N name", 4, 8, 3}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        const char *text = cases[k].text;
+        REQUIRE(most_tokens(text, strlen(text), SPLIT_WORDS) == cases[k].words);
+        REQUIRE(most_tokens(text, strlen(text), SPLIT_CHARACTERS) == cases[k].characters);
+        REQUIRE(most_tokens(text, strlen(text), SPLIT_SMILES) == cases[k].smiles);
+    }
+}
+
+RUN_TESTS(CASE(the_quick_count_is_of_words_and_marks_or_of_characters), CASE(ids_equal_those_of_keras),
+          CASE(reads_vocabularies_as_people_save_them), CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
           CASE(a_fitted_vocabulary_opens_again_with_the_same_ids))

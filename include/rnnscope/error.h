@@ -11,6 +11,7 @@ typedef enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE, STATUS_MISSED } Status;
 typedef struct {
     Status status;
     char message[1024];
+    bool past_limit; // one in limits.h
 } Error;
 
 // Each of these is false, so that a function can end with `return FAIL(error, ...)`.

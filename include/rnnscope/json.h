@@ -10,8 +10,8 @@
 cJSON *json_parse(const char *text, size_t length, Error *error);
 // Takes `value`, and if it is a string gives the JSON inside, as json.dump(model.to_json()) leaves it.
 cJSON *json_unquoted(cJSON *value, Error *error);
-// Whether its size, depth and number of values are ones that json_parse takes.
-bool json_within_limits(const char *text, size_t length, Error *error);
+// For a reader that counts the levels itself.
+bool json_check_depth(size_t depth, Error *error);
 // The error names the file.
 cJSON *json_read(const char *path, Error *error);
 bool json_write(const char *path, const cJSON *value, Error *error);

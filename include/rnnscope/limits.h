@@ -11,10 +11,12 @@
 // Files, in bytes.
 #define MAX_MODEL_BYTES MEGABYTES(16000)
 #define MAX_ARRAY_BYTES MEGABYTES(1000000) // mapped, and read a block at a time
-#define MAX_TEXT_BYTES MEGABYTES(800)      // tables, texts and vocabularies
+// Tables, texts and vocabularies. A fault can be in the last row, so these are what can be read in a few seconds.
+#define MAX_TEXT_BYTES MEGABYTES(500)
+#define MAX_GZIP_TEXT_BYTES MEGABYTES(400)
 #define MAX_LABEL_BYTES MEGABYTES(400)
 #define MAX_ONE_TEXT_BYTES MEGABYTES(10) // an input's; a token takes about 70 bytes
-#define MAX_ROW_BYTES MEGABYTES(50)      // a line of CSV
+#define MAX_ROW_BYTES MEGABYTES(50)      // of a table
 #define MAX_JSON_BYTES MEGABYTES(200)
 #define MAX_ZIP_DIRECTORY_BYTES MEGABYTES(8)
 
@@ -44,8 +46,14 @@ enum {
     MAX_IDS = 1 << 24, // floats count exactly up to here
     MAX_WEIGHTS = 2000000000,
     MAX_ONNX_WEIGHTS = 1 << 28,
+    MAX_ONNX_FIELDS = 50000000,
 };
-#define MAX_ONNX_GRAPH_BYTES MEGABYTES(400) // once parsed, beyond the size of its file
+// What is spent on a model's weights before the whole of it is known to be within these limits.
+#define UNCHECKED_WEIGHT_BYTES MEGABYTES(100)
+
+// An ONNX file without its weights: as it is written, and once parsed.
+#define MAX_ONNX_SKELETON_BYTES MEGABYTES(200)
+#define MAX_ONNX_GRAPH_BYTES MEGABYTES(400)
 // What one run of an ONNX graph may make, besides four elements for each weight. A fuzzer is 50 times slower.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 enum { MAX_ONNX_ELEMENTS = 200000 };
@@ -64,13 +72,17 @@ enum {
     MAX_COLUMNS = 1 << 20,
     MAX_TABLE_CELLS = 200000000,
     MAX_JSON_KEYS = 4096,
-    MAX_JSON_GAPS = 40000000, // cells that rows of JSON leave out
+    MAX_JSON_KEY_BYTES = 10000000, // all together
+    MAX_JSON_GAPS = 40000000,      // cells that rows of JSON leave out
 };
 
 // The process that reads HDF5. It also gets memory for the array that it is reading, and time for large files.
 #define MAX_HDF5_MEMORY MEGABYTES(400)
 enum { MAX_HDF5_SECONDS = 4, MAX_HDF5_STRINGS = 100000 };
 
+// FAIL, for a message about one of these limits.
+#define FAIL_PAST_LIMIT(error, ...)                                                                                    \
+    (error_set(error, STATUS_FAILED, __VA_ARGS__), (error)->past_limit = true, error_result())
 // Fails with "has more than LIMIT THINGS, the limit; WAY OUT".
 bool within_limit(size_t amount, size_t limit, const char *things, const char *way_out, Error *error);
 // The most that this many packed bytes may unpack to.

@@ -104,6 +104,9 @@ typedef struct {
     size_t cell_count;
     Strings assumptions; // what the file could not say, and what we took instead
     Strings other_heads; // see model_other_heads
+    // While it is read: the bytes that may still be spent on weights, and whether any were left as zeros instead.
+    size_t allowance;
+    bool is_outline;
 } Model;
 
 Model *model_new(const char *path, const char *format);

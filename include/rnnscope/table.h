@@ -12,6 +12,8 @@ typedef struct {
 } Table;
 
 Table *table_open(const char *path, Error *error);
+// Only its first rows, to tell what kind of table it is.
+Table *table_peek(const char *path, Error *error);
 void table_free(Table *table);
 
 // By name, without regard to case or outer spaces, or by number from 0. The error lists the columns.
@@ -30,11 +32,7 @@ bool table_number(const Table *table, size_t row, size_t column, double *value, 
 bool table_is_numeric(const Table *table, size_t column);
 // Puts the file, the line and the column in front of an error, and is false.
 bool table_blame(const Table *table, size_t row, size_t column, Error *error);
+// `most`, or fewer where a table is so wide that a look at that many rows would be slow.
+size_t rows_to_sample(size_t most, size_t columns);
 // Empty, or a word such as NA or NaN.
 bool cell_is_missing(const char *cell);
-
-// A text file as UTF-8 with \n for line ends, whatever its byte-order mark or Windows encoding, gzipped or not. A guess
-// is added to `assumptions`.
-char *decode_text_file(const char *path, Strings *assumptions, Error *error);
-// For a reader to call before it copies the lines. The error leaves it to the caller to name the file.
-bool check_line_lengths(const char *text, size_t limit, Error *error);

@@ -11,6 +11,7 @@ void error_set(Error *error, Status status, const char *format, ...) {
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     error->status = status;
+    error->past_limit = false;
     memcpy(error->message, message, sizeof message);
 }
 
@@ -20,5 +21,7 @@ void error_prefix(Error *error, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(place, sizeof place, format, arguments);
     va_end(arguments);
+    bool past_limit = error->past_limit;
     error_set(error, error->status, "%s: %s", place, error->message);
+    error->past_limit = past_limit;
 }

@@ -37,8 +37,12 @@ static Text without_non_finite(const char *text, size_t length) {
     return plain;
 }
 
+bool json_check_depth(size_t depth, Error *error) {
+    return within_limit(depth, MAX_JSON_DEPTH, "levels of JSON", "nest it less deeply", error);
+}
+
 // Every value but the first follows a comma or opens a list or an object.
-bool json_within_limits(const char *text, size_t length, Error *error) {
+static bool json_within_limits(const char *text, size_t length, Error *error) {
     static const char WAY_OUT[] = "save a smaller file, with any numbers as .npy";
     if (!within_limit(length, MAX_JSON_BYTES, "bytes of JSON", WAY_OUT, error))
         return false;
@@ -56,8 +60,7 @@ bool json_within_limits(const char *text, size_t length, Error *error) {
             depth -= depth && (c == ']' || c == '}');
         }
     }
-    return within_limit(depth, MAX_JSON_DEPTH, "levels of JSON", "nest it less deeply", error) &&
-           within_limit(values, MAX_JSON_VALUES, "JSON values", WAY_OUT, error);
+    return json_check_depth(depth, error) && within_limit(values, MAX_JSON_VALUES, "JSON values", WAY_OUT, error);
 }
 
 cJSON *json_parse(const char *text, size_t length, Error *error) {

@@ -5,7 +5,7 @@
 
 bool within_limit(size_t amount, size_t limit, const char *things, const char *way_out, Error *error) {
     return amount <= limit ||
-           FAIL(error, "has more than %s %s, the limit; %s", with_commas(limit).text, things, way_out);
+           FAIL_PAST_LIMIT(error, "has more than %s %s, the limit; %s", with_commas(limit).text, things, way_out);
 }
 
 size_t unpacked_limit(size_t packed) {

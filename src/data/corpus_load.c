@@ -2,6 +2,7 @@
 #include "data/corpus_parts.h"
 #include "data/parts.h"
 #include "data/text_source.h"
+#include "data/vocabulary.h"
 #include "rnnscope/array_file.h"
 #include "rnnscope/memory.h"
 
@@ -9,10 +10,10 @@
 
 // Rows of ids, perhaps with names for labels.
 static bool is_table_of_numbers(const DataOptions *options) {
-    Error ignored;
-    Table *table = table_open(options->path, &ignored);
+    Error error, ignored;
+    Table *table = table_peek(options->path, &error);
     if (!table)
-        return false;
+        return error.past_limit; // which is then reported
     size_t numeric = 0, column;
     for (column = 0; column < table->columns; column++)
         numeric += table_is_numeric(table, column);
@@ -107,19 +108,17 @@ static size_t longest_text(const Corpus *corpus) {
     return longest;
 }
 
+static size_t stated_length(const DataOptions *options, const Model *model) {
+    return options->length ? options->length : model ? model->steps : 0;
+}
+
 static bool choose_length(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
-    size_t stated = model ? model->steps : 0;
-    data->steps = options->length ? options->length : stated ? stated : longest_text(data->corpus);
-    data->corpus->framing.length = data->steps;
-    if (data->steps > MAX_STEPS)
-        return FAIL(error, "would have more than %s steps, the limit; give a smaller --length",
-                    with_commas(MAX_STEPS).text);
+    size_t stated = stated_length(options, model);
+    data->steps = data->corpus->framing.length = stated ? stated : longest_text(data->corpus);
     if (!options->length)
         strings_add(&data->assumptions, "the length is %s, %s (--length changes it)",
                     counted(data->steps, "token").text, stated ? "the model's own" : "that of the longest text");
-    Shape shapes[MAX_LAYERS + 1];
-    return !model || model_shapes(model, data->steps, shapes, error) ||
-           FAIL_WITHIN(error, "at length %zu", data->steps);
+    return check_padded_size(data->total, data->steps, model, error);
 }
 
 // What became of the tokens of the inputs in range.
@@ -177,11 +176,7 @@ static bool encode_text(Dataset *data, size_t position, float *ids, Account *acc
 }
 
 static bool encode_texts(Dataset *data, const DataOptions *options, Error *error) {
-    size_t count = size_product(data->total, data->steps);
-    float *ids =
-        within_limit(count, MAX_DATA_VALUES, "ids once padded", "give a smaller --length, or split the file", error)
-            ? allocate_checked(count, sizeof(float), error)
-            : NULL;
+    float *ids = allocate_checked(data->total * data->steps, sizeof(float), error);
     if (!ids)
         return false;
     data->values = array_of(TYPE_F32, ids, 2, (size_t[]){data->total, data->steps});
@@ -204,12 +199,14 @@ bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, 
     const char *name = options->texts ? "the typed input" : data->path;
     if (!check_options(options, model, error))
         return FAIL_WITHIN(error, "%s", name);
-    if (!begin_corpus(data, options, error) || !read_texts(data, options, &data->corpus->texts, error))
+    if (!begin_corpus(data, options, error))
         return false;
     Corpus *corpus = data->corpus;
-    for (size_t k = 0; k < corpus->texts.count; k++)
-        if (!within_limit(strlen(corpus->texts.items[k]), MAX_ONE_TEXT_BYTES, "bytes", "split it into several", error))
-            return FAIL_WITHIN(error, "%s: input %zu", name, k);
+    TextSize size = {model, corpus->tokenizer ? tokenizer_splitting(corpus->tokenizer) : SPLIT_WORDS,
+                     stated_length(options, model)};
+    if ((!corpus->tokenizer && !parse_splitting(options->tokens, &size.splitting, error)) ||
+        !read_texts(data, options, size, error))
+        return false;
     if (!corpus->tokenizer &&
         !(corpus->tokenizer = tokenizer_fit(corpus->texts.items + data->first, data->count, options->tokens,
                                             options->vocabulary_size, &data->assumptions, error)))

@@ -160,13 +160,14 @@ static bool load_series(const Loading *loading, float *values, Error *error) {
     add_keys(&data->series->numeric, table, &loading->numeric);
     if (table->header.count)
         strings_add_all(&data->feature_names, &data->series->inputs);
+    if (!series_load_labels(data, table, &loading->inputs, loading->options, loading->model, error))
+        return false;
     if (loading->time != NOT_FOUND && !loading->options->time)
         strings_add(&data->assumptions, "the times are in column %s (--time changes it)",
                     table_column_name(table, loading->time).text);
     if (loading->time != NOT_FOUND)
         series_take_times(data, table, loading->time);
-    return series_load_labels(data, table, &loading->inputs, loading->options, loading->model, error) &&
-           fill_rows(loading, values, data->count + data->steps - 1, error);
+    return fill_rows(loading, values, data->count + data->steps - 1, error);
 }
 
 static bool load_values(const Loading *loading, Error *error) {

@@ -34,6 +34,8 @@ librnnscope_a_SOURCES += \
 	src/data/corpus.c \
 	src/data/corpus_load.c \
 	src/data/corpus_parts.h \
+	src/data/text_size.c \
+	src/data/text_size.h \
 	src/data/text_source.c \
 	src/data/text_source.h \
 	src/data/token_split.c \

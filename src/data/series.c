@@ -15,8 +15,7 @@ static bool choose_window(const DataOptions *options, const Model *model, size_t
     if (own && own != *window)
         return FAIL_USAGE(error, "--window is %zu, and the model reads %s; leave it out", *window,
                           counted(own, "step").text);
-    if (*window > MAX_STEPS)
-        return FAIL_USAGE(error, "--window is over %s, the limit; give a shorter one", with_commas(MAX_STEPS).text);
+
     Shape shapes[MAX_LAYERS + 1];
     return !model || model_shapes(model, *window, shapes, error);
 }

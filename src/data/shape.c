@@ -59,8 +59,8 @@ bool dataset_fit_shape(Dataset *data, const Model *model, Error *error) {
                     array_shape_text(array).text);
     if (!choose_axes(data, model))
         return model && refuse_shape(array, model, error);
-    if (data->steps > MAX_STEPS)
-        return FAIL(error, "has more than %s steps, the limit; cut it into windows", with_commas(MAX_STEPS).text);
+    if (!within_limit(data->steps, MAX_STEPS, "steps", "cut it into windows", error))
+        return false;
     data->total = array_size(array) / (data->steps * data->features);
     bool as_saved =
         (array->rank == 2 || array->rank == 3) && array->shape[0] == data->total && array->shape[1] == data->steps;

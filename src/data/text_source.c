@@ -1,7 +1,9 @@
 #include "data/text_source.h"
 
+#include "data/corpus_parts.h"
 #include "data/parts.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/text_file.h"
 
 #include <string.h>
 
@@ -13,10 +15,12 @@ bool is_blank(const char *text) {
 
 Strings split_lines(const char *content) {
     Strings lines = {0};
-    while (content[strspn(content, "\n")]) {
-        size_t length = strcspn(content, "\n");
+    const char *end = content + strlen(content);
+    while (end > content && end[-1] == '\n')
+        end--;
+    for (size_t length; content < end; content += length + 1) {
+        length = strcspn(content, "\n");
         APPEND(lines.items, lines.count, memcpy(NEW(char, length + 1), content, length));
-        content += length + (content[length] == '\n');
     }
     return lines;
 }
@@ -33,7 +37,7 @@ static bool label_texts(Dataset *data, const DataOptions *options, const Table *
 // The bytes in a column's first rows, or 0 if they are mostly numbers.
 static size_t text_in_column(const Table *table, size_t column) {
     size_t bytes = 0;
-    for (size_t row = 0; row < MIN(table->rows, ROWS_SAMPLED); row++)
+    for (size_t row = 0; row < MIN(table->rows, rows_to_sample(ROWS_SAMPLED, table->columns)); row++)
         bytes += strlen(table_cell(table, row, column));
     return table_is_numeric(table, column) ? 0 : bytes;
 }
@@ -65,13 +69,21 @@ static bool guess_text_column(Dataset *data, const Table *table, const char *lab
     return true;
 }
 
-static bool read_column(Dataset *data, const DataOptions *options, const Table *table, Strings *texts, Error *error) {
+static bool read_column(Dataset *data, const DataOptions *options, const Table *table, TextSize size, Error *error) {
+    Strings *texts = &data->corpus->texts;
     size_t column;
     if (options->input && !table_find_column(table, options->input, &column, error))
         return strchr(options->input, ',') &&
                FAIL_USAGE(error, "%s: text comes from one column; give --input only that", data->path);
     if (!options->input && !guess_text_column(data, table, options->labels, &column, error))
         return false;
+    bool ok = true;
+    for (size_t row = 0; ok && row < table->rows; row++) {
+        const char *text = table_cell(table, row, column);
+        ok = text_size_add(&size, text, strlen(text), error);
+    }
+    if (!ok || !text_size_check(&size, error))
+        return FAIL_WITHIN(error, "%s", data->path);
     strings_add_all(&data->assumptions, &table->assumptions);
     for (size_t row = 0; row < table->rows; row++)
         APPEND(texts->items, texts->count, string_copy(table_cell(table, row, column)));
@@ -79,7 +91,8 @@ static bool read_column(Dataset *data, const DataOptions *options, const Table *
 }
 
 // Blank lines are not inputs, unless only that makes the labels fit.
-static bool read_lines(Dataset *data, const DataOptions *options, const Strings *lines, Strings *texts, Error *error) {
+static bool read_lines(Dataset *data, const DataOptions *options, const Strings *lines, Error *error) {
+    Strings *texts = &data->corpus->texts;
     size_t first_blank = 0;
     for (size_t k = 0; k < lines->count; k++) {
         if (!is_blank(lines->items[k]))
@@ -113,71 +126,71 @@ static bool has_table_extension(const char *path) {
 }
 
 // Commas prove nothing, since sentences have them.
-static bool lines_are_rows(const Strings *lines) {
-    size_t rows = 0;
-    for (size_t k = 0; k < lines->count; k++) {
-        const char *line = lines->items[k], *tab = strchr(line + strspn(line, " \t"), '\t');
-        if (string_starts(line, "{\"") || (tab && !is_blank(tab)))
-            rows++;
-        else if (!is_blank(line))
-            return false;
+static bool lines_are_rows(const char *path) {
+    Error ignored;
+    char *start = text_file_peek(path, &ignored), *rest;
+    bool rows = false;
+    for (const char *line = start ? strtok_r(start, "\n", &rest) : NULL; line; line = strtok_r(NULL, "\n", &rest)) {
+        const char *tab = strchr(line + strspn(line, " \t"), '\t');
+        if (!is_blank(line) && !(rows = string_starts(line, "{\"") || (tab && !is_blank(tab))))
+            break;
     }
-    return rows > 0;
+    free(start);
+    return rows;
 }
 
-static bool has_column(const Table *table, const char *name) {
+static bool has_named_column(const char *path, const DataOptions *options) {
     size_t column;
     Error ignored;
-    return table && name && table_find_column(table, name, &column, &ignored);
+    Table *table = options->input || labels_are_column(options) ? table_peek(path, &ignored) : NULL;
+    bool has = table && ((options->input && table_find_column(table, options->input, &column, &ignored)) ||
+                         (options->labels && table_find_column(table, options->labels, &column, &ignored)));
+    table_free(table);
+    return has;
+}
+
+static bool check_lines(const char *content, TextSize size, Error *error) {
+    for (size_t length; *(content += strspn(content, "\n")); content += length) {
+        length = strcspn(content, "\n");
+        if (strspn(content, " \t") < length && !text_size_add(&size, content, length, error))
+            return false;
+    }
+    return text_size_check(&size, error);
 }
 
 // A setup file names the columns of its own table, and may be given plain lines in its place.
-static bool read_plain_file(Dataset *data, const DataOptions *options, const Strings *lines, Strings *texts,
-                            Error *error) {
+static bool read_plain_file(Dataset *data, const DataOptions *options, TextSize size, Error *error) {
+    char *content = text_file_read(data->path, &data->assumptions, error);
+    bool ok = content && (check_lines(content, size, error) || FAIL_WITHIN(error, "%s", data->path));
+    Strings lines = ok ? split_lines(content) : (Strings){0};
+    free(content);
     DataOptions plain = *options;
     if (labels_are_column(options))
         plain.labels = NULL;
     if (options->input || plain.labels != options->labels)
         strings_add(&data->assumptions, "%s has no column '%s', so each line is one text%s", path_name(data->path),
                     options->input ? options->input : options->labels, plain.labels ? "" : ", with no label");
-    return read_lines(data, &plain, lines, texts, error);
-}
-
-static bool read_unknown_file(Dataset *data, const DataOptions *options, Strings *texts, Error *error) {
-    Strings notes = {0};
-    char *content = decode_text_file(data->path, &notes, error);
-    if (!content)
-        return false;
-    if (!check_line_lengths(content, MAX_ONE_TEXT_BYTES, error)) {
-        free(content);
-        strings_free(&notes);
-        return FAIL_WITHIN(error, "%s", data->path);
-    }
-    Strings lines = split_lines(content);
-    free(content);
-    bool rows = lines_are_rows(&lines), ok;
-    Table *table = rows || options->input || labels_are_column(options) ? table_open(data->path, error) : NULL;
-    if (rows || has_column(table, options->input) || has_column(table, options->labels)) {
-        ok = table && read_column(data, options, table, texts, error);
-    } else {
-        strings_add_all(&data->assumptions, &notes);
-        ok = read_plain_file(data, options, &lines, texts, error);
-    }
-    table_free(table);
+    ok = ok && read_lines(data, &plain, &lines, error);
     strings_free(&lines);
-    strings_free(&notes);
     return ok;
 }
 
-bool read_texts(Dataset *data, const DataOptions *options, Strings *texts, Error *error) {
-    if (options->texts) {
-        strings_add_all(texts, options->texts);
-        return label_texts(data, options, NULL, texts->count, error);
-    }
-    if (!has_table_extension(data->path))
-        return read_unknown_file(data, options, texts, error);
+static bool take_typed(Dataset *data, const DataOptions *options, TextSize size, Error *error) {
+    const Strings *texts = options->texts;
+    for (size_t k = 0; k < texts->count; k++)
+        if (!text_size_add(&size, texts->items[k], strlen(texts->items[k]), error))
+            return FAIL_WITHIN(error, "the typed input");
+    strings_add_all(&data->corpus->texts, texts);
+    return label_texts(data, options, NULL, texts->count, error);
+}
+
+bool read_texts(Dataset *data, const DataOptions *options, TextSize size, Error *error) {
+    if (options->texts)
+        return take_typed(data, options, size, error);
+    if (!has_table_extension(data->path) && !lines_are_rows(data->path) && !has_named_column(data->path, options))
+        return read_plain_file(data, options, size, error);
     Table *table = table_open(data->path, error);
-    bool ok = table && read_column(data, options, table, texts, error);
+    bool ok = table && read_column(data, options, table, size, error);
     table_free(table);
     return ok;
 }

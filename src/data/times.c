@@ -17,7 +17,7 @@ static bool is_moment(const char *cell) {
 }
 
 size_t table_time_column(const Table *table) {
-    size_t sampled = MIN(table->rows, ROWS_SAMPLED);
+    size_t sampled = MIN(table->rows, rows_to_sample(ROWS_SAMPLED, table->columns));
     for (size_t column = 0; column < table->columns; column++) {
         size_t moments = 0;
         for (size_t row = 0; row < sampled; row++)

@@ -180,6 +180,26 @@ Strings tokenizer_split(const Tokenizer *tokenizer, const char *text) {
     return tokens;
 }
 
+size_t most_tokens(const char *text, size_t bytes, Splitting splitting) {
+    const char *end = text + bytes;
+    size_t tokens = 0;
+    if (splitting != SPLIT_WORDS) {
+        for (; text < end && !(splitting == SPLIT_SMILES && tokens && (*text == ' ' || *text == '\t')); text++)
+            tokens += ((uint8_t)*text & 0xC0) != 0x80;
+        return tokens;
+    }
+    for (bool in_word = false; text < end;) {
+        Character here = (uint8_t)*text < 0x80 ? (Character){*text, 1} : character_at(text);
+        bool is_ascii = here.size == 1, letter = (unsigned)((*text | 0x20) - 'a') < 26 || (unsigned)(*text - '0') < 10;
+        bool mark = is_ascii ? !letter & (*text > ' ') : is_mark(here);
+        letter = is_ascii ? letter : !mark && !is_space(here);
+        tokens += mark | (letter & !in_word);
+        in_word = letter;
+        text += here.size;
+    }
+    return tokens;
+}
+
 char *tokenizer_join(const Tokenizer *tokenizer, const Strings *tokens) {
     const char *between = tokenizer->separator ? tokenizer->separator : " ";
     return strings_join(tokens, tokenizer->splitting == SPLIT_WORDS ? between : "");

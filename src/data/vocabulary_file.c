@@ -3,6 +3,7 @@
 #include "data/vocabulary.h"
 #include "rnnscope/json.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/text_file.h"
 
 #include <string.h>
 
@@ -147,7 +148,7 @@ static bool check_not_pickled(const char *path, Error *error) {
 }
 
 Tokenizer *tokenizer_open(const char *path, const char *tokens, Strings *assumptions, Error *error) {
-    char *content = check_not_pickled(path, error) ? decode_text_file(path, assumptions, error) : NULL;
+    char *content = check_not_pickled(path, error) ? text_file_read(path, assumptions, error) : NULL;
     Tokenizer *tokenizer = tokenizer_new();
     bool ok = content && read_content(tokenizer, path, content, tokens, assumptions, error);
     free(content);

@@ -37,7 +37,10 @@ static zip_int64_t serve(void *context, void *data, zip_uint64_t length, zip_sou
         }
         archive->room -= length;
         memcpy(data, blob->bytes + archive->position, length);
+        if (blob->mapped && (archive->position + length) / LARGEST_CHECKED != archive->position / LARGEST_CHECKED)
+            blob_forget(blob, archive->position); // its pages count as our memory
         archive->position += length;
+
         return (zip_int64_t)length;
     case ZIP_SOURCE_SEEK: {
         zip_int64_t to = zip_source_seek_compute_offset(archive->position, blob->size, data, length, &archive->error);
@@ -123,7 +126,8 @@ static bool unpack_entry(Archive *archive, const zip_stat_t *about, size_t most,
         return damaged(error);
     static const char THINGS[] = "bytes once unpacked", WAY_OUT[] = "save it without compression, or save less in it";
     // The whole archive counts from the start, or its last entry would be refused with the others in memory.
-    if (!within_limit(archive->unpacked, unpacked_limit(archive->blob->size), THINGS, WAY_OUT, error) ||
+    if (!within_limit(archive->unpacked, MIN(unpacked_limit(archive->blob->size), MAX(most, MAX_UNPACKED_FREELY)),
+                      THINGS, WAY_OUT, error) ||
         !within_limit(about->size, most, THINGS, WAY_OUT, error))
         return false;
     uint8_t *bytes = allocate_checked(about->size + 1, 1, error);
@@ -157,4 +161,15 @@ bool archive_entry(Archive *archive, size_t index, size_t most, Slice *entry, Er
         return damaged(error);
     return map_entry(archive, &about, entry) ||
            unpack_entry(archive, &about, MIN(most, MAX_UNPACKED_FREELY), entry, error);
+}
+
+Blob *archive_entry_start(Archive *archive, size_t index, size_t size) {
+    zip_stat_t about;
+    bool packed = zip_stat_index(archive->zip, index, 0, &about) == 0 && about.comp_method != ZIP_CM_STORE;
+    zip_file_t *file = packed ? zip_fopen_index(archive->zip, index, 0) : NULL;
+    uint8_t *bytes = NEW(uint8_t, size);
+    zip_int64_t got = file ? zip_fread(file, bytes, size) : 0;
+    if (file)
+        zip_fclose(file);
+    return blob_adopt(bytes, (size_t)MAX(got, 0));
 }

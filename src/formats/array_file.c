@@ -7,6 +7,33 @@
 #include <string.h>
 
 static const char ENTRY_SUFFIX[] = ".npy";
+enum { MAGIC_SIZE = 8, HEADER_SIZE = 1 << 12 }; // NumPy's own headers are 128 bytes or a little more
+
+// The type and shape from the first bytes of an array, which are then released.
+static bool read_outline(Blob *start, Array *outline) {
+    Error ignored;
+    *outline = (Array){0};
+    bool ok = is_npy(start) ? npy_parse_header(slice_of(start), outline, &ignored)
+                            : is_idx(start) && idx_parse_header(slice_of(start), outline, &ignored);
+    blob_release(start);
+    return ok;
+}
+
+static bool gzip_holds(const Blob *packed, bool (*is_kind)(const Blob *)) {
+    Blob *start = gzip_start(packed, MAGIC_SIZE);
+    bool holds = is_kind(start);
+    blob_release(start);
+    return holds;
+}
+
+// Only an array that says it is large may unpack to more than anything else.
+static Blob *unpack_array(const Blob *packed, Error *error) {
+    Array outline;
+    size_t claimed = read_outline(gzip_start(packed, HEADER_SIZE), &outline) ? array_bytes(&outline) : 0;
+    if (!gzip_check_size(claimed, unpacked_limit(packed->size), error))
+        return NULL;
+    return gzip_unpack(packed, MAX(claimed + HEADER_SIZE, MAX_UNPACKED_FREELY), error);
+}
 
 static bool list_choices(const Strings *entries, const char *name, Error *error) {
     Text names = {0};
@@ -27,14 +54,19 @@ static bool list_choices(const Strings *entries, const char *name, Error *error)
     return false;
 }
 
+// The one of that name, or else the only one.
+static size_t find_entry(const Strings *entries, const char *name) {
+    size_t index = name ? strings_find(entries, phrase("%s%s", name, ENTRY_SUFFIX).text) : NOT_FOUND;
+    return index == NOT_FOUND && entries->count == 1 && string_ends(entries->items[0], ENTRY_SUFFIX) ? 0 : index;
+}
+
 static bool read_entry(Archive *archive, const char *name, bool optional, Array *array, Error *error) {
     const Strings *entries = archive_names(archive);
-    size_t index = name ? strings_find(entries, phrase("%s%s", name, ENTRY_SUFFIX).text) : NOT_FOUND;
+    size_t index = find_entry(entries, name);
     if (optional && (index == NOT_FOUND || entries->count == 1))
         return true;
-    if (index == NOT_FOUND && (entries->count != 1 || !string_ends(entries->items[0], ENTRY_SUFFIX)))
+    if (index == NOT_FOUND)
         return list_choices(entries, name, error);
-    index = index == NOT_FOUND ? 0 : index;
     Slice entry = {0};
     bool ok = archive_entry(archive, index, MAX_ARRAY_BYTES, &entry, error) && npy_parse(entry, array, error);
     blob_release(entry.owner);
@@ -65,7 +97,7 @@ static bool open_file(const char *path, const char *name, bool optional, Array *
     if (!blob)
         return false;
     if (is_gzip(blob) && (!optional || gzip_holds(blob, is_zip))) {
-        Blob *unpacked = gzip_unpack(blob, MAX_ARRAY_BYTES, error);
+        Blob *unpacked = unpack_array(blob, error);
         blob_release(blob);
         blob = unpacked;
     }
@@ -88,6 +120,18 @@ bool is_array_file(const char *path) {
     bool is = blob && (is_gzip(blob) ? gzip_holds(blob, holds_arrays) : holds_arrays(blob));
     blob_release(blob);
     return is;
+}
+
+bool array_outline(const char *path, const char *name, Array *outline) {
+    Error ignored;
+    Blob *blob = blob_open(path, &ignored);
+    Archive *archive = blob && is_zip(blob) ? archive_open(blob, &ignored) : NULL;
+    size_t index = archive ? find_entry(archive_names(archive), name) : NOT_FOUND;
+    bool found = index != NOT_FOUND ? read_outline(archive_entry_start(archive, index, HEADER_SIZE), outline)
+                                    : blob && is_gzip(blob) && read_outline(gzip_start(blob, HEADER_SIZE), outline);
+    archive_close(archive);
+    blob_release(blob);
+    return found;
 }
 
 bool array_open(const char *path, const char *name, Array *array, Error *error) {

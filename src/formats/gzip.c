@@ -4,7 +4,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { GZIP_WINDOW = 16 + MAX_WBITS, LARGEST_STEP = 1 << 30, SPARE = 4096, SCRATCH = 1 << 18, UNMEASURED = 1 << 28 };
+enum { GZIP_WINDOW = 16 + MAX_WBITS, LARGEST_STEP = 1 << 24, SPARE = 4096, SCRATCH = 1 << 18 };
 
 typedef struct {
     uint8_t *bytes;
@@ -38,6 +38,10 @@ static bool reserve(Buffer *buffer, size_t capacity, Error *error) {
 static bool fill(z_stream *stream, const Blob *packed, Buffer *out, bool *ended, Error *error) {
     const uint8_t *end = packed->bytes + packed->size;
     while (!*ended && out->size < out->capacity) {
+        // Its pages count as our memory until they are given back.
+        size_t passed = (size_t)(stream->next_in - packed->bytes);
+        if (packed->mapped && passed > LARGEST_STEP)
+            blob_forget(packed, passed);
         stream->avail_in = (uInt)MIN((size_t)(end - stream->next_in), LARGEST_STEP);
         stream->next_out = out->bytes + out->size;
         stream->avail_out = (uInt)MIN(out->capacity - out->size, LARGEST_STEP);
@@ -52,11 +56,11 @@ static bool fill(z_stream *stream, const Blob *packed, Buffer *out, bool *ended,
     return true;
 }
 
-static bool check_size(size_t size, size_t most, Error *error) {
+bool gzip_check_size(size_t size, size_t most, Error *error) {
     return within_limit(size, most, "bytes once unpacked", "unpack it with gunzip, or save less in it", error);
 }
 
-// Only inflating tells the size for sure, so what may be too large is first inflated into nothing.
+// Only inflating tells the size for sure, so what may be too large to hold on trial is first inflated into nothing.
 static bool measure(const Blob *packed, size_t most, size_t *size, Error *error) {
     z_stream stream = {.next_in = packed->bytes};
     Buffer scratch = {NEW(uint8_t, SCRATCH), 0, SCRATCH};
@@ -66,19 +70,19 @@ static bool measure(const Blob *packed, size_t most, size_t *size, Error *error)
         ok = fill(&stream, packed, &scratch, &ended, error);
         *size += scratch.size;
         // By the bytes read so far, so that the rest of a long bomb does not buy its start more room.
-        ok = ok && check_size(*size, MIN(most, unpacked_limit((size_t)(stream.next_in - packed->bytes))), error);
+        ok = ok && gzip_check_size(*size, MIN(most, unpacked_limit((size_t)(stream.next_in - packed->bytes))), error);
     }
     inflateEnd(&stream);
     free(scratch.bytes);
     return ok;
 }
 
-// Stops early, with `ended` false, once `out` holds more than `most` bytes.
-static bool unpack(const Blob *packed, size_t likely, size_t most, Buffer *out, bool *ended, Error *error) {
+// Stops early once `out` holds more than `most` bytes.
+static bool unpack(const Blob *packed, size_t likely, size_t most, Buffer *out, Error *error) {
     z_stream stream = {.next_in = packed->bytes};
-    bool ok = inflateInit2(&stream, GZIP_WINDOW) == Z_OK || FAIL(error, "zlib cannot start");
-    for (size_t capacity = likely + SPARE; ok && !*ended && out->size <= most; capacity += capacity / 2)
-        ok = reserve(out, MIN(capacity, most + 1), error) && fill(&stream, packed, out, ended, error);
+    bool ended = false, ok = inflateInit2(&stream, GZIP_WINDOW) == Z_OK || FAIL(error, "zlib cannot start");
+    for (size_t capacity = likely + SPARE; ok && !ended && out->size <= most; capacity += capacity / 2)
+        ok = reserve(out, MIN(capacity, most + 1), error) && fill(&stream, packed, out, &ended, error);
     inflateEnd(&stream);
     return ok;
 }
@@ -86,29 +90,18 @@ static bool unpack(const Blob *packed, size_t likely, size_t most, Buffer *out, 
 Blob *gzip_unpack(const Blob *packed, size_t most, Error *error) {
     most = MIN(most, unpacked_limit(packed->size));
     Buffer out = {0};
-    size_t size = 0;
-    bool ended = false, ok = check_size(packed->size, most, error) &&
-                             unpack(packed, likely_size(packed), MIN(most, UNMEASURED), &out, &ended, error) &&
-                             check_size(out.size, most, error);
-    if (ok && !ended) {
-        free(out.bytes);
-        out = (Buffer){0};
-        ok = measure(packed, most, &size, error) && unpack(packed, size, size, &out, &ended, error);
-    }
-    if (ok)
+    size_t likely = likely_size(packed);
+    if (gzip_check_size(packed->size, most, error) &&
+        (most <= MAX_UNPACKED_FREELY || measure(packed, most, &likely, error)) &&
+        unpack(packed, likely, most, &out, error) && gzip_check_size(out.size, most, error))
         return blob_adopt(out.bytes, out.size);
     free(out.bytes);
     return NULL;
 }
 
-bool gzip_holds(const Blob *packed, bool (*is_kind)(const Blob *)) {
-    uint8_t start[8] = {0};
-    z_stream stream = {.next_in = packed->bytes,
-                       .avail_in = (uInt)MIN(packed->size, LARGEST_STEP),
-                       .next_out = start,
-                       .avail_out = sizeof start};
-    if (inflateInit2(&stream, GZIP_WINDOW) == Z_OK)
-        inflate(&stream, Z_NO_FLUSH);
-    inflateEnd(&stream);
-    return is_kind(&(Blob){.bytes = start, .size = sizeof start - stream.avail_out});
+Blob *gzip_start(const Blob *packed, size_t size) {
+    Buffer out = {0};
+    Error ignored;
+    unpack(packed, MIN(likely_size(packed), size), size - 1, &out, &ignored);
+    return blob_adopt(out.bytes ? out.bytes : NEW(uint8_t, 1), out.size);
 }

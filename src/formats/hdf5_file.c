@@ -2,6 +2,7 @@
 #include "formats/hdf5_file.h"
 
 #include "formats/hdf5_child.h"
+#include "formats/readers.h"
 #include "rnnscope/memory.h"
 
 #include <errno.h>
@@ -191,7 +192,7 @@ bool hdf5_strings(Hdf5 *file, const char *path, const char *attribute, Strings *
     return ok;
 }
 
-bool hdf5_array(Hdf5 *file, const char *path, Array *array, Error *error) {
+bool hdf5_array(Hdf5 *file, const char *path, Model *model, Array *array, Error *error) {
     Hdf5Answer answer;
     *array = (Array){0};
     if (!ask(file, HDF5_SHAPE, path, "", 0, &answer, error))
@@ -200,8 +201,11 @@ bool hdf5_array(Hdf5 *file, const char *path, Array *array, Error *error) {
     size_t size = array_bytes(array);
     file->bytes_read += MIN(size, file->most_bytes + 1);
     if (!within_limit(file->bytes_read, file->most_bytes, "bytes of weights once unpacked",
-                      "save it without compression, or make it smaller", error) ||
-        !ask(file, HDF5_VALUES, path, "", size, &answer, error))
+                      "save it without compression, or make it smaller", error))
+        return false;
+    if (!may_copy_weights(model, size))
+        return true;
+    if (!ask(file, HDF5_VALUES, path, "", size, &answer, error))
         return false;
     Blob *values = receive_body(file, answer.size, error);
     bool ok = values && array_attach(array, slice_of(values), false, error);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rnnscope/array.h"
+#include "rnnscope/model.h"
 
 typedef struct Hdf5 Hdf5;
 
@@ -16,5 +17,6 @@ bool hdf5_is_sound(Hdf5 *file, Error *error);
 bool hdf5_has(Hdf5 *file, const char *path);
 // Adds the strings of an attribute, of fixed or variable length. A missing or empty attribute adds none.
 bool hdf5_strings(Hdf5 *file, const char *path, const char *attribute, Strings *strings, Error *error);
-// A dataset of numbers, as float32 or bfloat16. Free it with array_free.
-bool hdf5_array(Hdf5 *file, const char *path, Array *array, Error *error);
+// A dataset of numbers, as float32 or bfloat16. Only its shape, once the model may copy no more weights.
+// Free it with array_free.
+bool hdf5_array(Hdf5 *file, const char *path, Model *model, Array *array, Error *error);

@@ -24,12 +24,17 @@ bool is_idx(const Blob *blob) {
            blob->bytes[3] >= 1 && blob->bytes[3] <= MAX_RANK;
 }
 
-bool idx_parse(Slice slice, Array *array, Error *error) {
+bool idx_parse_header(Slice slice, Array *array, Error *error) {
     *array = (Array){.big_endian = true, .rank = slice.bytes[3]};
     size_t start = SHAPE_AT + AXIS_SIZE * array->rank;
     if (!type_of(slice.bytes[2], &array->type) || slice.size < start)
         return FAIL(error, "its IDX header is cut short; copy it again");
     for (size_t axis = 0; axis < array->rank; axis++)
         array->shape[axis] = unsigned_at(slice.bytes + SHAPE_AT + AXIS_SIZE * axis, AXIS_SIZE, true);
-    return array_attach(array, slice_from(slice, start), false, error);
+    return true;
+}
+
+bool idx_parse(Slice slice, Array *array, Error *error) {
+    return idx_parse_header(slice, array, error) &&
+           array_attach(array, slice_from(slice, SHAPE_AT + AXIS_SIZE * array->rank), false, error);
 }

@@ -52,7 +52,7 @@ static bool read_model(Hdf5 *file, const cJSON *architecture, const char *versio
               identify_writer(version, architecture, &chain, model, &writer, error);
     writer.on_theano =
         string_equal(backend.count ? backend.items[0] : json_string(architecture, "backend", ""), "theano");
-    ok = ok && check_sizes(&chain, error) && keras_load_weights(file, &chain, &writer, error);
+    ok = ok && check_sizes(&chain, error) && keras_load_weights(file, &chain, &writer, model, error);
     ok = hdf5_is_sound(file, error) && ok && keras_build(model, &chain, writer, error);
     strings_free(&backend);
     keras_chain_free(&chain);
@@ -150,12 +150,12 @@ bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error
         architecture = options->architecture ? json_unquoted(json_read(options->architecture, error), error)
                                              : read_json_entry(archive, "config.json", error);
     Slice weights = {0};
-    Hdf5 *file = architecture && open_entry(archive, WEIGHTS_ENTRY, MAX_MODEL_BYTES, &weights, error)
+    Hdf5 *file = architecture && open_entry(archive, WEIGHTS_ENTRY, MAX_UNPACKED_FREELY, &weights, error)
                      ? hdf5_open(weights, options->path, error)
                      : NULL;
+    blob_release(weights.owner); // the child has its own
     bool ok = file && read_model(file, architecture, json_string(metadata, "keras_version", NULL), model, error);
     hdf5_close(file);
-    blob_release(weights.owner);
     cJSON_Delete(architecture);
     cJSON_Delete(metadata);
     archive_close(archive);

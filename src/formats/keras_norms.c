@@ -41,7 +41,7 @@ static bool spread(Numbers numbers, size_t width, float *out, Error *error) {
     bool ok = count == 1 || count == width;
     const cJSON *item = cJSON_IsArray(numbers.json) ? numbers.json->child : numbers.json;
     out[0] = (float)numbers.constant;
-    if (ok && numbers.array)
+    if (ok && numbers.array && numbers.array->bytes)
         array_read(numbers.array, 0, count, out);
     for (size_t k = 0; ok && item && k < count; k++, item = item->next) {
         ok = cJSON_IsNumber(item);
@@ -69,7 +69,8 @@ static bool add_scaling(Import *import, LayerKind kind, const Scaling *scaling, 
     if (!width)
         return FAIL(error, "the width of its input is unknown; save the model with an Input layer");
     if (width > WIDEST)
-        return FAIL(error, "has more than %s features, the limit; use a narrower layer", with_commas(WIDEST).text);
+        return FAIL_PAST_LIMIT(error, "has more than %s features, the limit; use a narrower layer",
+                               with_commas(WIDEST).text);
     Tensor *weights = import_add(import, kind)->directions[0].weights, rows = {0};
     bool ok = check_feature_axis(import, import->entry, error) &&
               tensor_allocate(&rows, COUNT_OF(parts), width, error) &&

@@ -4,18 +4,20 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/model_file.h \
 	include/rnnscope/moment.h \
 	include/rnnscope/table.h \
+	include/rnnscope/text_file.h \
 	src/formats/archive.c \
 	src/formats/array.c \
 	src/formats/array_file.c \
 	src/formats/array_write.c \
 	src/formats/arrays.h \
-	src/formats/decode.c \
 	src/formats/gzip.c \
 	src/formats/hdf5_child.c \
 	src/formats/hdf5_child.h \
 	src/formats/hdf5_file.c \
 	src/formats/hdf5_file.h \
 	src/formats/idx.c \
+	src/formats/json_scan.c \
+	src/formats/json_scan.h \
 	src/formats/keras.h \
 	src/formats/keras_config.c \
 	src/formats/keras_file.c \
@@ -41,12 +43,14 @@ librnnscope_a_SOURCES += \
 	src/formats/safetensors.c \
 	src/formats/safetensors.h \
 	src/formats/table.c \
+	src/formats/table_cells.c \
 	src/formats/table_cells.h \
 	src/formats/table_csv.c \
 	src/formats/table_json.c \
 	src/formats/table_layout.c \
 	src/formats/table_number.c \
 	src/formats/tensor.c \
+	src/formats/text_file.c \
 	src/formats/torch.c \
 	src/formats/torch.h \
 	src/formats/torch_assumptions.c \
@@ -81,6 +85,7 @@ onnx_sources = \
 	src/formats/onnx_read.c \
 	src/formats/onnx_recurrent.c \
 	src/formats/onnx_rows.c \
+	src/formats/onnx_skeleton.c \
 	src/formats/onnx_steps.c \
 	src/formats/onnx_tensor.c \
 	src/formats/onnx_value.c \

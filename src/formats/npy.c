@@ -76,7 +76,9 @@ static bool add_characters(Array *array, size_t length, bool column_major, Error
     return true;
 }
 
-bool npy_parse(Slice slice, Array *array, Error *error) {
+// Moves the slice to the values.
+static bool parse_header(Slice *whole, Array *array, bool *column_major, Error *error) {
+    Slice slice = *whole;
     if (slice.size < LENGTH_AT + 4 || memcmp(slice.bytes, MAGIC, MAGIC_SIZE) != 0)
         return damaged(error);
     int version = slice.bytes[MAGIC_SIZE];
@@ -88,15 +90,24 @@ bool npy_parse(Slice slice, Array *array, Error *error) {
         return damaged(error);
     char *header = string_format("%.*s", (int)length, (const char *)slice.bytes + start);
     const char *order = value_of(header, "fortran_order");
-    bool column_major = string_starts(order, "True");
+    *column_major = string_starts(order, "True");
+    *whole = slice_from(slice, start + length);
     size_t characters = 0;
-    bool ok = (column_major || string_starts(order, "False") || damaged(error)) &&
+    bool ok = (*column_major || string_starts(order, "False") || damaged(error)) &&
               parse_type(value_of(header, "descr"), array, &characters, error) &&
               parse_shape(value_of(header, "shape"), array, error) &&
-              (!array->is_text || add_characters(array, characters, column_major, error)) &&
-              array_attach(array, slice_from(slice, start + length), column_major, error);
+              (!array->is_text || add_characters(array, characters, *column_major, error));
     free(header);
     return ok;
+}
+
+bool npy_parse_header(Slice slice, Array *array, Error *error) {
+    return parse_header(&slice, array, &(bool){false}, error);
+}
+
+bool npy_parse(Slice slice, Array *array, Error *error) {
+    bool column_major = false;
+    return parse_header(&slice, array, &column_major, error) && array_attach(array, slice, column_major, error);
 }
 
 bool npy_header(const Array *array, Text *header, Error *error) {

@@ -61,7 +61,8 @@ typedef struct {
 } Slot;
 
 typedef struct {
-    const char *path;
+    const Blob *file;
+    Model *model;
     const Onnx__Graph *body;
     int64_t opset;
     Slot *slots; // sorted by name
@@ -69,7 +70,10 @@ typedef struct {
     const Onnx__Port *input, *output;
     bool takes_state;
     Arena weights;
-    size_t work; // elements that may still be visited, over all walks
+    size_t room;         // elements that one walk may make, besides those for weights
+    size_t work;         // elements that may still be visited, over all walks
+    size_t other_visits; // so far, of elements that cannot be weights
+
 } Graph;
 
 typedef enum {
@@ -100,6 +104,7 @@ typedef struct {
     Graph *graph;
     Error *error;
     Arena arena;
+    size_t others_made; // elements that cannot be weights
     Stage *stages;
     size_t stage_count;
     size_t batch;
@@ -116,6 +121,12 @@ enum { MIN_PORTS = 8 };
 #define EXPORT_WITHOUT "export the model without it"
 #define NOT_A_CHAIN "joins two branches, and rnnscope reads one chain of layers; export one branch alone"
 
+#define ONNX_DAMAGED "is a damaged or incomplete ONNX file; export or copy it again"
+#define ONNX_UNROLLED "export it without unrolling its steps"
+
+// onnx_skeleton.c: the file's fields that onnx.proto knows, with each large tensor's place instead of its values.
+bool onnx_skeleton(const Blob *file, Text *skeleton, Error *error);
+
 // onnx_graph.c: names, and which nodes matter.
 bool onnx_survey(Graph *graph, Strings *assumptions, Error *error);
 // NULL for an unknown name.
@@ -129,7 +140,7 @@ bool onnx_follow(Graph *graph, Model *model, Error *error);
 
 // onnx_tensor.c
 bool onnx_element_type(int64_t code, ElementType *type);
-bool onnx_load(const Onnx__Tensor *tensor, const char *model_path, Arena *arena, Value *value, Error *error);
+bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Value *value, Error *error);
 
 // onnx_node.c
 bool onnx_check_node(const Onnx__Node *node, Error *error);
@@ -160,7 +171,11 @@ void arena_free(Arena *arena);
 // Gives zeroed elements to a value whose rank and shape are set.
 bool value_allocate(Value *value, Arena *arena, Error *error);
 bool walk_spend(Walk *walk, size_t work);
+// Spends the work of reading it.
+bool walk_visit(Walk *walk, const Value *value);
 bool walk_allocate(Walk *walk, Value *value);
+// Its count, or 0 for a large constant while the model is only an outline, which is left as zeros.
+size_t walk_count(const Walk *walk, const Value *value);
 // The product of the sizes of axes begin..end.
 size_t value_span(const Value *value, size_t begin, size_t end);
 bool value_is_all(const Value *value, double number);

@@ -56,9 +56,12 @@ bool layers_equal(const Layer *a, const Layer *b) {
 }
 
 bool stage_add(Walk *walk, Stage stage, size_t *index) {
-    if (!stage.shape.steps || !stage.shape.width || stage.shape.steps > MAX_STEPS || stage.shape.width >= MAX_WIDTH)
-        return FAIL(walk->error, "has %zu steps of %zu features, which is out of range; export a smaller model",
+    if (!stage.shape.steps || !stage.shape.width)
+        return FAIL(walk->error, "has %zu steps of %zu features, which is none; export the model again",
                     stage.shape.steps, stage.shape.width);
+    if (!within_limit(stage.shape.steps, MAX_STEPS, "steps", "export it with a length that varies", walk->error) ||
+        !within_limit(stage.shape.width, MAX_WIDTH - 1, "features", "export a smaller model", walk->error))
+        return false;
     const Tensor *kernel = &stage.layer.directions[0].weights[WEIGHT_KERNEL];
     for (*index = STAGE_INPUT + 1; *index < walk->stage_count; ++*index) {
         const Stage *known = &walk->stages[*index];
@@ -71,7 +74,8 @@ bool stage_add(Walk *walk, Stage stage, size_t *index) {
     }
     *index = walk->stage_count;
     if (*index == MAX_STAGES)
-        return FAIL(walk->error, "comes after more than %d layers, the limit; export a smaller model", MAX_STAGES);
+        return FAIL_PAST_LIMIT(walk->error, "comes after more than %d layers, the limit; export a smaller model",
+                               MAX_STAGES);
     APPEND(walk->stages, walk->stage_count, stage);
     return true;
 }
@@ -97,7 +101,9 @@ static void add_layer(Model *model, const Layer *source) {
         for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
             Tensor *tensor = &layer->directions[d].weights[w];
             if (tensor->values)
-                tensor->values = duplicate(tensor->values, tensor->rows * tensor->columns, sizeof(float));
+                tensor->values = model->is_outline
+                                     ? NEW(float, tensor->rows * tensor->columns)
+                                     : duplicate(tensor->values, tensor->rows * tensor->columns, sizeof(float));
         }
     }
 }

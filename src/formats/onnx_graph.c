@@ -169,7 +169,7 @@ bool onnx_survey(Graph *graph, Strings *assumptions, Error *error) {
         return false;
     for (Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++)
         if (slot->needed && slot->initializer &&
-            !onnx_load(slot->initializer, graph->path, &graph->weights, &slot->value, error))
+            !onnx_load(slot->initializer, graph, &graph->weights, &slot->value, error))
             return FAIL_WITHIN(error, "tensor '%.200s'", slot->name);
     return true;
 }

@@ -158,14 +158,15 @@ static Model *walk_once(Search *search, Layout layout, size_t steps, bool any_le
     Graph *graph = search->graph;
     Error error;
     size_t weights = MAX_ONNX_WEIGHTS - graph->weights.room;
-    Walk walk = {graph, &error, {.room = MAX_ONNX_ELEMENTS + 4 * weights}, .batch = layout.batch, any_length};
+    Walk walk = {graph, &error, {.room = graph->room + 4 * weights}, .batch = layout.batch, any_length};
     APPEND(walk.stages, walk.stage_count, (Stage){0});
     for (Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++)
         if (!slot->initializer)
             slot->value = (Value){0};
     Model *model = model_new(search->model->path, search->model->format);
-    if (!feed_data(&walk, &search->stated, layout, steps) || !feed_states(&walk) || !run_nodes(&walk) ||
-        !build(&walk, search->stated.whole, model)) {
+    bool ran = feed_data(&walk, &search->stated, layout, steps) && feed_states(&walk) && run_nodes(&walk);
+    model->is_outline = search->model->is_outline;
+    if (!ran || !build(&walk, search->stated.whole, model)) {
         keep_error(search, walk.nodes_done + 1, &error);
         model_release(model);
         model = NULL;
@@ -246,7 +247,9 @@ bool onnx_follow(Graph *graph, Model *model, Error *error) {
         if (fits && stated->shape[layout->time_axis] != 1 && try_batches(&search, *layout))
             return true;
     }
-    // What is left is an input whose steps lie end to end, or a single step.
+    if (error->past_limit)
+        return false; // read as a single step, a very long input would fit
+                      // What is left is an input whose steps lie end to end, or a single step.
     size_t size = value_span(stated, 1, stated->rank), features = search.first_inputs;
     if (features && size > features && size % features == 0 &&
         try_batches(&search, (Layout){0, NOT_FOUND, .features = features}))

@@ -38,7 +38,7 @@ bool onnx_embedding(Walk *walk) {
     Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_EMBEDDING);
     stage.shape.width = table->shape[1];
     float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, table->shape[0], table->shape[1]);
-    for (size_t k = 0; kernel && k < table->count; k++)
+    for (size_t k = 0, count = walk_count(walk, table); kernel && k < count; k++)
         kernel[k] = (float)table->elements[k].number;
     return kernel && rows_advance(walk, &rows, stage) && rows_write(walk, &rows, &walk->out[0]);
 }
@@ -60,7 +60,7 @@ bool onnx_dense(Walk *walk) {
     float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, stage.shape.width, units);
     double alpha = onnx_real(walk, "alpha", 1);
     // The kernel's rows follow the features wherever the graph has moved them.
-    for (size_t k = 0; kernel && k < rows.width; k++)
+    for (size_t k = 0; kernel && k < rows.width && walk_count(walk, matrix); k++)
         for (size_t u = 0; u < units; u++)
             kernel[(rows.columns ? rows.columns[k] : k) * units + u] +=
                 (float)(alpha * matrix->elements[transposed ? u * rows.width + k : k * units + u].number);

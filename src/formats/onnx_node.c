@@ -147,7 +147,7 @@ static bool gather_inputs(Walk *walk, const Operator *row) {
             return FAIL(walk->error, "its input '%.200s' is missing or not supported; export the model again", name);
         walk->in[k] = slot->value;
         bool reads_all = row->habit > MEASURES || k > 0;
-        if (!check_input(walk, row->habit, k) || !walk_spend(walk, reads_all ? slot->value.count : 1))
+        if (!check_input(walk, row->habit, k) || !(reads_all ? walk_visit(walk, &slot->value) : walk_spend(walk, 1)))
             return false;
     }
     return true;

@@ -15,13 +15,15 @@ bool is_onnx(const Blob *blob) {
            memchr(tags, blob->bytes[2], sizeof tags);
 }
 
-static bool read_file(const Onnx__File *file, Model *model, Error *error) {
-    Graph graph = {.path = model->path, .weights.room = MAX_ONNX_WEIGHTS};
+// `spent` is the memory that the parsed file takes.
+static bool read_file(const Blob *blob, const Onnx__File *file, size_t spent, Model *model, Error *error) {
+    Graph graph = {blob, model, .weights.room = MAX_ONNX_WEIGHTS,
+                   .room = MAX_ONNX_ELEMENTS - MIN(spent / sizeof(Element), MAX_ONNX_ELEMENTS / 2)};
     for (size_t k = 0; file && k < file->n_opsets; k++)
         if (!file->opsets[k]->domain[0] || string_equal(file->opsets[k]->domain, "ai.onnx"))
             graph.opset = file->opsets[k]->version;
     if (!graph.opset || !file->graph)
-        return FAIL(error, "is a damaged or incomplete ONNX file; export or copy it again");
+        return FAIL(error, ONNX_DAMAGED);
     if (graph.opset < FIRST_OPSET)
         return FAIL(error, "uses ONNX opset %lld; export it again with opset %d or later", (long long)graph.opset,
                     FIRST_OPSET);
@@ -56,12 +58,15 @@ bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *err
         return FAIL_USAGE(error, "an ONNX graph says what follows its recurrent layers; leave out --head");
     if (!within_limit(blob->size, INT_MAX, "bytes", "export it with its weights as external data", error))
         return false;
-    Budget budget = {.most = blob->size + MAX_ONNX_GRAPH_BYTES};
+    Text skeleton = {0};
+    Budget budget = {.most = MAX_ONNX_GRAPH_BYTES};
     ProtobufCAllocator allocator = {spend, give_back, &budget};
-    Onnx__File *file = onnx__file__unpack(&allocator, blob->size, blob->bytes);
-    bool ok =
-        within_limit(budget.spent, budget.most, "bytes once parsed", "export it without unrolling its steps", error) &&
-        read_file(file, model, error);
+    bool ok = onnx_skeleton(blob, &skeleton, error);
+    Onnx__File *file =
+        ok ? onnx__file__unpack(&allocator, skeleton.length, (const uint8_t *)text_string(&skeleton)) : NULL;
+    text_free(&skeleton);
+    ok = ok && within_limit(budget.spent, budget.most, "bytes once parsed", ONNX_UNROLLED, error) &&
+         read_file(blob, file, budget.spent, model, error);
     onnx__file__free_unpacked(file, &allocator);
     return ok;
 }

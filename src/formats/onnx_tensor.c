@@ -1,9 +1,12 @@
 // Reads a stored tensor: raw bytes, a typed field, or a file in the model's folder.
 #include "formats/onnx.h"
+#include "formats/readers.h"
 
 #include <string.h>
 
 enum { LOCATION_EXTERNAL = 1 };
+// A short tensor may be a shape or a list of axes. A weight is kept as an element, and a walk makes up to four more.
+enum { LONGEST_SETTING = 64, BYTES_A_WEIGHT = 5 * sizeof(Element) };
 
 bool onnx_element_type(int64_t code, ElementType *type) {
     static const struct {
@@ -102,7 +105,7 @@ static void convert(const Array *array, Value *value) {
     }
 }
 
-bool onnx_load(const Onnx__Tensor *tensor, const char *model_path, Arena *arena, Value *value, Error *error) {
+bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Value *value, Error *error) {
     ElementType type;
     if (!onnx_element_type(tensor->data_type, &type) || tensor->n_dims > MAX_RANK)
         return FAIL(error, "has data type %d and rank %zu, which rnnscope does not read; export the model in float32",
@@ -114,7 +117,9 @@ bool onnx_load(const Onnx__Tensor *tensor, const char *model_path, Arena *arena,
     Slice slice = {NULL, tensor->raw_data.data, tensor->raw_data.len};
     bool ok = true;
     if (tensor->data_location == LOCATION_EXTERNAL)
-        ok = find_external(tensor, model_path, &slice, error);
+        ok = find_external(tensor, graph->model->path, &slice, error);
+    else if (tensor->bulk_size)
+        slice = (Slice){NULL, graph->file->bytes + tensor->bulk_offset, tensor->bulk_size};
     else if (!slice.size)
         slice = typed_field(tensor, type, &stride);
     size_t size = size_product(count, stride);
@@ -122,7 +127,7 @@ bool onnx_load(const Onnx__Tensor *tensor, const char *model_path, Arena *arena,
         ok = FAIL(error, "its %s do not fit its shape; export or copy the model again",
                   counted(slice.size, "byte").text);
     ok = ok && value_allocate(value, arena, error);
-    if (ok)
+    if (ok && (count <= LONGEST_SETTING || may_copy_weights(graph->model, count * BYTES_A_WEIGHT)))
         convert(&(Array){type, .rank = 1, .shape = {count}, .strides = {stride}, .bytes = slice.bytes}, value);
     blob_release(slice.owner);
     return ok;

@@ -9,8 +9,9 @@ enum { BEST_COMPRESSION = 1032 };
 bool is_gzip(const Blob *blob);
 // Refuses what unpacks to more than `most` bytes, or than unpacked_limit allows.
 Blob *gzip_unpack(const Blob *packed, size_t most, Error *error);
-// Unpacks only the first bytes, and tests them.
-bool gzip_holds(const Blob *packed, bool (*is_kind)(const Blob *));
+bool gzip_check_size(size_t size, size_t most, Error *error);
+// Its first bytes: `size` of them, or as many as come before its end or any damage.
+Blob *gzip_start(const Blob *packed, size_t size);
 
 typedef struct Archive Archive;
 
@@ -18,5 +19,8 @@ bool is_zip(const Blob *blob);
 Archive *archive_open(Blob *blob, Error *error);
 void archive_close(Archive *archive);
 const Strings *archive_names(const Archive *archive);
-// A stored entry stays where it lies in the archive; others are unpacked, up to `most` bytes. Release entry->owner.
+// A stored entry stays where it lies in the archive; others are unpacked, up to `most` bytes. The archive's compressed
+// entries together may pass MAX_UNPACKED_FREELY only as far as `most` does. Release entry->owner.
 bool archive_entry(Archive *archive, size_t index, size_t most, Slice *entry, Error *error);
+// As gzip_start, and empty for an entry that is not compressed.
+Blob *archive_entry_start(Archive *archive, size_t index, size_t size);

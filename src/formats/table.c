@@ -1,82 +1,43 @@
 #include "formats/table_cells.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/text_file.h"
 
 #include <string.h>
 #include <utf8proc.h>
 
-enum { COLUMNS_LISTED = 20 };
+enum { COLUMNS_LISTED = 20, ROWS_PEEKED = 10000 };
 
-// The size of the space that starts, or that ends, some bytes.
-static size_t space_size(const char *bytes, size_t length, bool at_end) {
-    static const char *const spaces[] = {" ", "\t", "\u00a0", "\u200b", "\ufeff"};
-    uint8_t edge = length ? (uint8_t)bytes[at_end ? length - 1 : 0] : 0;
-    for (size_t k = 0; (edge <= ' ' || edge >= 0x80) && k < COUNT_OF(spaces); k++) {
-        size_t size = strlen(spaces[k]);
-        if (size <= length && memcmp(at_end ? bytes + length - size : bytes, spaces[k], size) == 0)
-            return size;
-    }
-    return 0;
+static bool read_cells(Table *table, const Blob *text, size_t most, Error *error) {
+    bool is_json = table_is_json((const char *)text->bytes);
+    bool ok = (is_json ? table_read_json : table_read_csv)(table, text, most, error);
+    // A peek may end inside a row, and any true fault is for the whole reading to report.
+    ok = ok || (most < SIZE_MAX && table->cells->count);
+    return ok && (is_json || table_find_layout(table, error)) &&
+           ((table->rows && table->columns) || FAIL(error, "has no rows of data; save it again"));
 }
 
-void cells_add(TableCells *cells, const char *bytes, size_t length) {
-    for (size_t size; (size = space_size(bytes, length, false)); bytes += size)
-        length -= size;
-    for (size_t size; (size = space_size(bytes, length, true));)
-        length -= size;
-    APPEND(cells->starts, cells->cell_count, cells->text.length);
-    text_add_bytes(&cells->text, length ? bytes : "", length);
-    text_add_bytes(&cells->text, "", 1);
-}
-
-void cells_end_record(TableCells *cells, size_t line, bool after_blank) {
-    const Record *last = cells->count ? &cells->records[cells->count - 1] : NULL;
-    size_t first = last ? last->first + last->count : 0;
-    APPEND(cells->records, cells->count, (Record){first, cells->cell_count - first, line, after_blank});
-}
-
-void cells_clear(TableCells *cells) {
-    text_free(&cells->text);
-    free(cells->starts);
-    free(cells->records);
-    free(cells->marks);
-    *cells = (TableCells){0};
-}
-
-const char *record_cell(const TableCells *cells, const Record *record, size_t column) {
-    return column < record->count ? cells->text.bytes + cells->starts[record->first + column] : "";
-}
-
-size_t record_width(const TableCells *cells, const Record *record) {
-    size_t width = record->count;
-    while (width && !*record_cell(cells, record, width - 1))
-        width--;
-    return width;
-}
-
-bool table_check_size(size_t rows, size_t columns, Error *error) {
-    return within_limit(size_product(rows, columns), MAX_TABLE_CELLS, "cells", "split it, or save numbers as .npy",
-                        error);
-}
-
-Table *table_open(const char *path, Error *error) {
+static Table *read_table(const char *path, size_t most, Error *error) {
     Table *table = NEW(Table, 1);
     table->path = string_copy(path);
     table->cells = NEW(TableCells, 1);
-    char *text = decode_text_file(path, &table->assumptions, error);
-    bool ok = text != NULL;
-    if (ok) {
-        ok = table_is_json(text) ? table_read_json(table, text, error)
-                                 : table_read_csv(table, text, error) && table_find_layout(table, error);
-        ok = ok && ((table->rows && table->columns) || FAIL(error, "has no rows of data; save it again"));
-        ok = ok || FAIL_WITHIN(error, "%s", path);
-    }
-    free(text);
+    char *bytes = most < SIZE_MAX ? text_file_peek(path, error) : text_file_read(path, &table->assumptions, error);
+    Blob *text = bytes ? blob_adopt(bytes, strlen(bytes)) : NULL;
+    bool ok = text && (read_cells(table, text, most, error) || FAIL_WITHIN(error, "%s", path));
+    blob_release(text);
     if (!ok) {
         table_free(table);
         return NULL;
     }
     table_settle_marks(table);
     return table;
+}
+
+Table *table_open(const char *path, Error *error) {
+    return read_table(path, SIZE_MAX, error);
+}
+
+Table *table_peek(const char *path, Error *error) {
+    return read_table(path, ROWS_PEEKED, error);
 }
 
 void table_free(Table *table) {

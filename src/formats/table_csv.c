@@ -1,13 +1,13 @@
 // Splitting text into records with libcsv, and finding the separator that it was written with.
 #include "formats/table_cells.h"
-#include "rnnscope/file.h"
+
 #include "rnnscope/memory.h"
 
 #include <csv.h>
 #include <string.h>
 #include <strings.h>
 
-enum { RECORDS_SAMPLED = 200, BYTES_SAMPLED = 1 << 24, WIDTHS_COUNTED = 4096 };
+enum { RECORDS_SAMPLED = 200, BYTES_SAMPLED = 1 << 23, WIDTHS_COUNTED = 4096 };
 
 typedef enum {
     QUOTES_STRICT,
@@ -18,32 +18,30 @@ typedef enum {
 typedef struct {
     TableCells *cells;
     size_t line;        // where the open record began
-    size_t width;       // its cells so far
     bool open, skipped; // inside a record; a blank row came before it
+    bool filled;        // the open record has a cell that is not empty
     bool too_wide;
 } Reader;
 
 // One cell past the limit is enough to refuse a record by.
 static void take_cell(void *bytes, size_t length, void *context) {
     Reader *reader = context;
-    if (reader->width++ <= MAX_COLUMNS)
+    size_t before = reader->cells->size;
+    if (reader->cells->open <= MAX_COLUMNS)
         cells_add(reader->cells, bytes, length);
+    reader->filled |= reader->cells->size > before + 1;
 }
 
 static void take_record(int end, void *context) {
     (void)end;
     Reader *reader = context;
-    TableCells *cells = reader->cells;
-    cells_end_record(cells, reader->line, reader->skipped);
-    const Record *record = &cells->records[cells->count - 1];
-    reader->open = false;
-    reader->skipped = !record_width(cells, record);
-    reader->too_wide = !reader->skipped && reader->width > MAX_COLUMNS;
-    reader->width = 0;
-    if (reader->skipped) {
-        cells->cell_count = record->first;
-        cells->count--;
-    }
+    reader->too_wide = reader->filled && reader->cells->open > MAX_COLUMNS;
+    if (reader->filled)
+        cells_end_record(reader->cells, reader->line, reader->skipped);
+    else
+        cells_drop_record(reader->cells);
+    reader->skipped = !reader->filled;
+    reader->open = reader->filled = false;
 }
 
 // libcsv would otherwise trim the tabs that separate empty cells.
@@ -51,49 +49,100 @@ static int is_space(unsigned char c) {
     return c == ' ';
 }
 
-static void split_at_spaces(const char *line, size_t length, Reader *reader) {
-    for (const char *at = line + strspn(line, " \t"); at < line + length; at += strspn(at, " \t")) {
-        size_t size = strcspn(at, " \t\n");
-        take_cell((char *)at, size, reader);
-        at += size;
+// A line with no quoting needs no parser. Any run of spaces and tabs is one separator, if a space is.
+static void split_plainly(const char *line, size_t length, Reader *reader) {
+    char separator = reader->cells->separator, other = separator == ' ' ? '\t' : separator;
+    for (const char *at = line, *end = line + length; at <= end; at++) {
+        const char *cell = at;
+        while (at < end && *at != separator && *at != other)
+            at++;
+        if (at > cell || separator != ' ')
+            take_cell((char *)cell, (size_t)(at - cell), reader);
     }
     take_record(0, reader);
 }
 
-// Reads up to `most` records. Returns 0, or the line of the record whose quotes are wrong.
-static size_t split(TableCells *cells, const char *text, size_t line, char separator, Quoting quoting, size_t most) {
-    cells_clear(cells);
+// The end of a quoted cell, with any spaces after it, or NULL if it is never closed.
+static const char *skip_quoted(const char *at) {
+    do
+        at = strchr(at + 1, '"');
+    while (at && *++at == '"');
+    while (at && *at == ' ')
+        at++;
+    return at;
+}
+
+// Whether each quote in the first `most` rows is around a whole cell, or doubled inside one. This is asked before
+// splitting, because splitting uses the text up.
+static bool quotes_are_strict(const char *text, char separator, size_t most) {
+    bool is_sample = most < SIZE_MAX;
+    for (const char *at = text; most && *(at += *at == '"' ? 0 : strcspn(at, "\"\n")); at += *at != '\0') {
+        if (*at == '"') {
+            const char *before = at;
+            while (before > text && before[-1] == ' ')
+                before--;
+            if (before > text && before[-1] != separator && before[-1] != '\n')
+                return false;
+            if (!(at = skip_quoted(at)))
+                return is_sample && before - text > BYTES_SAMPLED / 2; // it was cut inside this cell
+            if (*at && *at != separator && *at != '\n')
+                return false;
+        }
+        most -= *at == '\n';
+    }
+    return true;
+}
+
+// Tab-separated text is often written with no quoting at all.
+static Quoting find_quoting(const char *text, char separator, size_t most) {
+    if (separator != ' ' && quotes_are_strict(text, separator, most))
+        return QUOTES_STRICT;
+    return separator == ' ' || separator == '\t' || !separator ? QUOTES_ORDINARY : QUOTES_LOOSE;
+}
+
+static bool refuse_quote(const Reader *reader, Error *error) {
+    return FAIL(error, "line %zu has a quote that is not closed; close it, and double any quote inside a cell",
+                reader->line);
+}
+
+static bool split_line(Reader *reader, struct csv_parser *parser, Quoting quoting, const char *at, size_t length,
+                       Error *error) {
+    bool plain = quoting == QUOTES_ORDINARY || (!reader->open && !memchr(at, '"', length));
+    reader->open = true;
+    if (plain)
+        split_plainly(at, length, reader);
+    else if (csv_parse(parser, at, length, take_cell, take_record, reader) != length ||
+             csv_parse(parser, "\n", 1, take_cell, take_record, reader) != 1 ||
+             (quoting == QUOTES_LOOSE && reader->open))
+        return refuse_quote(reader, error);
+    return within_limit(reader->too_wide ? SIZE_MAX : 0, MAX_COLUMNS, "columns", "save it as .npy", error) ||
+           FAIL_WITHIN(error, "line %zu", reader->line);
+}
+
+// Reads up to `most` records, and on failure keeps those before the fault. `owner` is the text's if it may be used up.
+static bool split(TableCells *cells, const char *text, const Blob *owner, char separator, size_t most, Error *error) {
+    if (!cells_begin(cells, strlen(text), error))
+        return false;
     cells->separator = separator;
+    Quoting quoting = find_quoting(text, separator, most);
     struct csv_parser parser;
     csv_init(&parser, CSV_REPALL_NL | (quoting == QUOTES_STRICT ? CSV_STRICT | CSV_STRICT_FINI : 0));
     csv_set_delim(&parser, (unsigned char)separator);
     csv_set_space_func(&parser, is_space);
     csv_set_blk_size(&parser, 1 << 16);
-    if (quoting == QUOTES_ORDINARY)
-        csv_set_quote(&parser, 0xff); // no byte of UTF-8
     Reader reader = {cells};
     bool ok = true;
-    for (const char *at = text; ok && *at && cells->count < most && !reader.too_wide; line++) {
-        size_t length = strcspn(at, "\n");
+    for (size_t line = 1, row_bytes = 0; ok && *text && cells->count < most; line++) {
+        size_t length = strcspn(text, "\n");
         reader.line = reader.open ? reader.line : line;
-        reader.open = true;
-        if (separator == ' ')
-            split_at_spaces(at, length, &reader);
-        else
-            ok = csv_parse(&parser, at, length, take_cell, take_record, &reader) == length &&
-                 csv_parse(&parser, "\n", 1, take_cell, take_record, &reader) == 1 &&
-                 (quoting == QUOTES_STRICT || !reader.open);
-        at += length + (at[length] == '\n');
+        row_bytes = reader.open ? row_bytes + 1 + length : length;
+        ok = table_check_row(row_bytes, reader.line, error) &&
+             split_line(&reader, &parser, quoting, text, length, error);
+        text += length + (text[length] == '\n');
+        ok = ok && (!owner || cells_pass_text(cells, owner, text, error));
     }
     csv_free(&parser);
-    return ok && !reader.open ? 0 : reader.line;
-}
-
-// Tab-separated text is often written with no quoting at all.
-static size_t split_any_quoting(TableCells *cells, const char *text, size_t line, char separator, size_t most) {
-    if (!split(cells, text, line, separator, QUOTES_STRICT, most))
-        return 0;
-    return split(cells, text, line, separator, separator == '\t' || !separator ? QUOTES_ORDINARY : QUOTES_LOOSE, most);
+    return ok && (!reader.open || refuse_quote(&reader, error));
 }
 
 static bool is_all_numbers(const TableCells *cells, const Record *record) {
@@ -146,7 +195,8 @@ static char find_separator(TableCells *cells, const char *text) {
     double most = 0.5;
     // A later one must do clearly better.
     for (const char *candidate = SEPARATORS; *candidate; candidate++) {
-        split_any_quoting(cells, sample, 1, *candidate, RECORDS_SAMPLED);
+        Error ignored;
+        split(cells, sample, NULL, *candidate, RECORDS_SAMPLED, &ignored);
         double score = regularity(cells);
         if (score > most + (best ? 0.2 : 0) && !(*candidate == ',' && is_one_column(cells))) {
             most = score;
@@ -157,19 +207,12 @@ static char find_separator(TableCells *cells, const char *text) {
     return best;
 }
 
-bool table_read_csv(Table *table, const char *text, Error *error) {
-    if (!check_line_lengths(text, MAX_ROW_BYTES, error))
-        return false;
-    const char *hint = text + (*text == '"');
+bool table_read_csv(Table *table, const Blob *whole, size_t most, Error *error) {
+    const char *text = (const char *)whole->bytes, *hint = text + (*text == '"');
     bool stated = strncasecmp(hint, "sep=", 4) == 0 && hint[4] && hint[4] != '\n';
     char separator = stated ? hint[4] : find_separator(table->cells, text);
-    size_t wrong = split_any_quoting(table->cells, text + (stated ? strcspn(text, "\n") : 0), 1, separator, SIZE_MAX);
-    if (wrong)
-        return FAIL(error, "line %zu has a quote that is not closed; close it, and double any quote inside a cell",
-                    wrong);
-    for (size_t r = 0; r < table->cells->count; r++)
-        if (!within_limit(table->cells->records[r].count, MAX_COLUMNS, "columns", "save it as .npy", error))
-            return FAIL_WITHIN(error, "line %zu", table_line(table, r));
+    if (!split(table->cells, text + (stated ? strcspn(text, "\n") : 0), whole, separator, most, error))
+        return false;
     if (!stated && separator && !strchr(",\t", separator))
         strings_add(&table->assumptions, "the cells of %s are separated by '%c'", path_name(table->path), separator);
     return true;

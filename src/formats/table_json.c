@@ -1,62 +1,84 @@
 // JSON Lines, or an array of objects: each object is a row, and the keys are the columns.
+#include "formats/json_scan.h"
 #include "formats/table_cells.h"
 #include "rnnscope/json.h"
 #include "rnnscope/memory.h"
 
 #include <string.h>
 
-// The end of the object that starts here. cJSON keeps no places, and each row needs its line.
-static const char *object_end(const char *at) {
-    size_t depth = 0;
-    for (bool quoted = false; *at; at++) {
-        if (*at == '"')
-            quoted = !quoted;
-        else if (quoted)
-            at += *at == '\\' && at[1];
-        else if (*at == '{')
-            depth++;
-        else if (*at == '}' && --depth == 0)
-            return at + 1;
-    }
-    return at;
+enum { SLOTS = 2 * MAX_JSON_KEYS };
+
+typedef struct {
+    Table *table;
+    uint16_t slots[SLOTS]; // a hash table of the keys: one more than the column, or 0
+    JsonSpan values[MAX_JSON_KEYS];
+    char *room; // for a string without its escapes
+    size_t key_bytes, gaps;
+} Reader;
+
+static bool is_named(const char *name, JsonSpan key) {
+    return strncmp(name, key.at, key.length) == 0 && !name[key.length];
 }
 
-static void add_value(TableCells *cells, const cJSON *value) {
-    char *printed = !value || cJSON_IsNull(value) || cJSON_IsString(value) ? NULL : cJSON_PrintUnformatted(value);
-    const char *text = printed ? printed : value && cJSON_IsString(value) ? value->valuestring : "";
-    cells_add(cells, text, strlen(text));
-    free(printed);
+static uint16_t *find_slot(Reader *reader, JsonSpan key) {
+    uint32_t hash = 2166136261U; // FNV-1a
+    for (size_t k = 0; k < key.length; k++)
+        hash = (hash ^ (uint8_t)key.at[k]) * 16777619U;
+    while (reader->slots[hash % SLOTS] && !is_named(reader->table->header.items[reader->slots[hash % SLOTS] - 1], key))
+        hash++;
+    return &reader->slots[hash % SLOTS];
 }
 
-static bool add_row(Table *table, const cJSON *object, size_t line, size_t *gaps, Error *error) {
-    const cJSON *values[MAX_JSON_KEYS];
-    size_t width = 0;
-    for (const cJSON *item = object->child; item; item = item->next) {
-        bool in_order = width < table->header.count && string_equal(table->header.items[width], item->string);
-        size_t column = in_order ? width : strings_find(&table->header, item->string);
-        if (column == NOT_FOUND) {
-            column = table->header.count;
-            if (!within_limit(column + 1, MAX_JSON_KEYS, "keys", "save it as CSV or .npy", error))
-                return false;
-            strings_add(&table->header, "%s", item->string);
-        }
-        while (width <= column)
-            values[width++] = NULL;
-        values[column] = item;
+static bool find_column(Reader *reader, JsonSpan key, size_t *column, Error *error) {
+    static const char WAY_OUT[] = "save it as CSV or .npy";
+    Strings *header = &reader->table->header;
+    uint16_t *slot = find_slot(reader, key);
+    if (!*slot) {
+        if (!within_limit(header->count + 1, MAX_JSON_KEYS, "keys", WAY_OUT, error) ||
+            !within_limit(reader->key_bytes += key.length, MAX_JSON_KEY_BYTES, "bytes of keys", WAY_OUT, error))
+            return false;
+        strings_add(header, "%.*s", (int)key.length, key.at);
+        *slot = (uint16_t)header->count;
     }
+    *column = *slot - 1U;
+    return true;
+}
+
+static bool add_row(Reader *reader, size_t width, size_t line, Error *error) {
+    TableCells *cells = reader->table->cells;
     for (size_t column = 0; column < width; column++) {
-        add_value(table->cells, values[column]);
-        *gaps += !values[column];
+        JsonSpan text =
+            reader->values[column].at ? json_span_text(reader->values[column], reader->room) : (JsonSpan){0};
+        cells_add(cells, text.at, text.length);
+        reader->gaps += !text.at;
     }
-    cells_end_record(table->cells, line, false);
-    return within_limit(*gaps, MAX_JSON_GAPS, "keys left out of rows", "give every row the same keys", error) &&
-           table_check_size(table->cells->count, table->header.count, error) &&
-           within_limit(table->cells->count, MAX_LINES, "rows", "split it, or save numbers as .npy", error);
+    cells_end_record(cells, line, false);
+    return within_limit(reader->gaps, MAX_JSON_GAPS, "keys left out of rows", "give every row the same keys", error) &&
+           table_check_size(cells->count, reader->table->header.count, error);
+}
+
+// Moves `at` past the object.
+static bool read_row(Reader *reader, const char **at, size_t line, Error *error) {
+    JsonScan scan = {*at, .invalid = **at != '{'};
+    size_t width = 0, column;
+    for (JsonSpan key, value; !scan.invalid && json_next_member(&scan, &key, &value);) {
+        if (!table_check_row((size_t)(scan.at - *at), line, error))
+            return false;
+        if (!find_column(reader, json_span_text(key, reader->room), &column, error))
+            return FAIL_WITHIN(error, "line %zu", line);
+        while (width <= column)
+            reader->values[width++].at = NULL;
+        reader->values[column] = value;
+    }
+    if (scan.invalid && json_check_depth(scan.depth, error))
+        return FAIL(error, "line %zu does not start a valid JSON object; give one for each row", line);
+    *at = scan.at;
+    return (!scan.invalid && add_row(reader, width, line, error)) || FAIL_WITHIN(error, "line %zu", line);
 }
 
 // Past white space, comment lines and Markdown's fences.
 static const char *skip_notes(const char *at) {
-    for (at += strspn(at, " \t\n"); *at == '#' || string_starts(at, "//") || string_starts(at, "```");
+    for (at += strspn(at, " \t\n"); *at == '#' || (*at != '{' && (string_starts(at, "//") || string_starts(at, "```")));
          at += strspn(at, " \t\n"))
         at += strcspn(at, "\n");
     return at;
@@ -68,27 +90,35 @@ bool table_is_json(const char *text) {
     return *skip_notes(at + (*at == '[')) == '{';
 }
 
-bool table_read_json(Table *table, const char *text, Error *error) {
-    const char *at = skip_notes(text), *counted_to = text;
+static bool read_rows(Reader *reader, const Blob *text, size_t most, Error *error) {
+    TableCells *cells = reader->table->cells;
+    const char *counted_to = (const char *)text->bytes, *at = skip_notes(counted_to);
     bool in_array = *at == '[';
     at += in_array;
-    for (size_t line = 1, gaps = 0;;) {
+    for (size_t line = 1; cells->count < most;) {
         at = skip_notes(at + strspn(at, " \t\n,"));
-        for (; counted_to < at; counted_to++)
-            line += *counted_to == '\n';
+        for (; (counted_to = memchr(counted_to, '\n', (size_t)(at - counted_to))); counted_to++)
+            line++;
+        if (!cells_pass_text(cells, text, counted_to = at, error))
+            return false;
         if (in_array ? *at == ']' && !*skip_notes(at + 1) : !*at)
             break;
-        const char *end = object_end(at);
-        cJSON *object = *at == '{' ? json_parse(at, (size_t)(end - at), error) : NULL;
-        if (!object && (*at != '{' || json_within_limits(at, (size_t)(end - at), error)))
-            return FAIL(error, "line %zu does not start a valid JSON object; give one for each row", line);
-        bool ok = (object && add_row(table, object, line, &gaps, error)) || FAIL_WITHIN(error, "line %zu", line);
-        cJSON_Delete(object);
-        if (!ok)
+        if (!read_row(reader, &at, line, error))
             return false;
-        at = end;
     }
+    return true;
+}
+
+bool table_read_json(Table *table, const Blob *text, size_t most, Error *error) {
+    if (!cells_begin(table->cells, text->size + MAX_JSON_GAPS + MAX_JSON_KEYS, error))
+        return false;
+    Reader *reader = NEW(Reader, 1);
+    reader->table = table;
+    reader->room = NEW(char, MIN(text->size, MAX_ROW_BYTES));
+    bool ok = read_rows(reader, text, most, error);
+    free(reader->room);
+    free(reader);
     table->rows = table->cells->count;
     table->columns = table->header.count;
-    return true;
+    return ok;
 }

@@ -1,6 +1,6 @@
 // Which records are the header and the data, and which are titles, comments, units or totals.
 #include "formats/table_cells.h"
-#include "rnnscope/file.h"
+
 #include "rnnscope/memory.h"
 #include "rnnscope/moment.h"
 
@@ -240,27 +240,27 @@ static bool keep_data(Layout *layout, size_t start, size_t header, Error *error)
     size_t end = cells->count;
     while (end > start + 1 && is_footer(layout, end - 1))
         footers = (Omitted){footers.count + 1, cells->records[--end].line};
-    Record *kept = NULL;
+    Record *kept = cells->records + start; // the header stays where it is until the end
+
     for (size_t r = start; r < end; r++) {
         Record record = cells->records[r];
         size_t width = width_at(layout, r);
         if (record.after_blank && r > start)
-            omit(&blanks, record.line - 1);
+            omit(&blanks, record.line - 1U);
         if (is_comment(layout, r) && (width != layout->width || layout->kinds[0] != CELL_TEXT)) {
             omit(&comments, record.line);
-        } else if (header != NOT_FOUND && kind_of(cell_at(layout, r, layout->width - 1)) == CELL_TEXT &&
-                   repeats_record(layout, r, header)) {
+        } else if (header != NOT_FOUND && repeats_record(layout, r, header) &&
+                   kind_of(cell_at(layout, r, layout->width - 1)) == CELL_TEXT) {
             omit(&headers, record.line);
         } else if (width > table->columns) {
-            free(kept);
+
             return FAIL(error, "line %zu has %zu cells, and the table has %s; put quotes around a cell that holds '%c'",
-                        record.line, width, counted(table->columns, "column").text, cells->separator);
+                        table_line(table, r), width, counted(table->columns, "column").text, cells->separator);
         } else {
-            APPEND(kept, table->rows, record);
+            kept[table->rows++] = record;
         }
     }
-    free(cells->records);
-    cells->records = kept;
+    memmove(cells->records, kept, table->rows * sizeof *kept);
     cells->count = table->rows;
     note(table, titles, "line", " above the data");
     note(table, comments, "comment", "");
@@ -277,12 +277,13 @@ bool table_find_layout(Table *table, Error *error) {
         return true;
     if (!table_check_size(table->cells->count, layout.width, error))
         return false;
+    layout.sampled = rows_to_sample(layout.sampled, layout.width);
     find_kinds(&layout);
     size_t header, start = find_start(&layout, &header);
     if (header != NOT_FOUND)
         take_header(&layout, header);
     if (header != NOT_FOUND && is_number(cell_at(&layout, header, layout.width - 1)))
-        strings_add(&table->assumptions, "line %zu of %s is taken for the header", table->cells->records[header].line,
+        strings_add(&table->assumptions, "line %zu of %s is taken for the header", table_line(table, header),
                     path_name(table->path));
     table->columns = MAX(layout.width, table->header.count);
     bool ok = table_check_size(table->cells->count, table->columns, error) && keep_data(&layout, start, header, error);

@@ -1,8 +1,9 @@
 // Numbers with either decimal mark and with thousands separators. Each column settles which mark it uses.
 #include "formats/table_cells.h"
-#include "rnnscope/file.h"
+
 #include "rnnscope/memory.h"
 
+#include <ctype.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -51,11 +52,12 @@ bool is_number(const char *cell) {
 }
 
 bool table_is_numeric(const Table *table, size_t column) {
-    size_t numbers = 0, filled = 0;
-    for (size_t row = 0; row < table->rows && filled < ROWS_SAMPLED; row++) {
+    size_t numbers = 0, filled = 0, sampled = rows_to_sample(ROWS_SAMPLED, table->columns);
+    for (size_t row = 0; row < table->rows && filled < sampled; row++) {
         const char *cell = table_cell(table, row, column);
-        filled += !cell_is_missing(cell);
-        numbers += is_number(cell);
+        bool is_filled = *cell && !cell_is_missing(cell);
+        filled += is_filled;
+        numbers += is_filled && is_number(cell);
     }
     return numbers && 2 * numbers >= filled;
 }
@@ -70,8 +72,32 @@ typedef struct {
     size_t points, commas, open_points, open_commas;
 } Evidence;
 
+static const char *skip_digits(const char *at) {
+    while (*at >= '0' && *at <= '9')
+        at++;
+    return at;
+}
+
+// Whole numbers, -12.5 and 1,5e-03 are most of any table, and are told by their shape without being read.
+static bool weigh_by_shape(Evidence *evidence, const char *cell) {
+    enum { GROUP = 3, SURELY_FINITE = 100 };
+    const char *start = cell + (*cell == '-'), *mark = skip_digits(start);
+    if (mark == start || (*mark != '.' && *mark != ','))
+        return !*mark;
+    const char *decimals_end = skip_digits(mark + 1), *end = decimals_end;
+    if (*end == 'e' && (end[1] == '+' || end[1] == '-') && skip_digits(end + 2) == end + 4)
+        end += 4;
+    if (*end || end - start > SURELY_FINITE)
+        return false;
+    bool open = *start != '0' && mark - start <= GROUP && decimals_end - mark == 1 + GROUP;
+    ++*(*mark == '.' ? open ? &evidence->open_points : &evidence->points
+        : open       ? &evidence->open_commas
+                     : &evidence->commas);
+    return true;
+}
+
 static void weigh(Evidence *evidence, const char *cell) {
-    if (!strpbrk(cell, ".,"))
+    if (isalpha((unsigned char)*cell) || weigh_by_shape(evidence, cell) || !strpbrk(cell, ".,"))
         return;
     double value;
     bool point = read_number(cell, MARK_POINT, &value), comma = read_number(cell, MARK_COMMA, &value);
@@ -93,9 +119,11 @@ static DecimalMark choose_mark(Evidence own, Evidence all, char separator) {
 void table_settle_marks(Table *table) {
     TableCells *cells = table->cells;
     Evidence *columns = NEW(Evidence, table->columns), all = {0};
-    for (const Record *record = cells->records; record < cells->records + table->rows; record++)
-        for (size_t k = 0; k < MIN(record->count, table->columns); k++)
-            weigh(&columns[k], record_cell(cells, record, k));
+    for (const Record *record = cells->records; record < cells->records + table->rows; record++) {
+        const char *cell = record_cell(cells, record, 0);
+        for (size_t k = 0; k < MIN(record->count, table->columns); k++, cell += strlen(cell) + 1)
+            weigh(&columns[k], cell);
+    }
     for (size_t k = 0; k < table->columns; k++) {
         all.points += columns[k].points;
         all.commas += columns[k].commas;

@@ -57,13 +57,13 @@ static bool load_entry(TorchFile *file, size_t index, Slice *entry, Error *error
     if (index >= file->storage_count)
         return damaged(error);
     if (!file->storages[index].owner) {
-        if (!archive_entry(file->archive, index, MAX_MODEL_BYTES, &file->storages[index], error))
+        if (!archive_entry(file->archive, index, MAX_UNPACKED_FREELY, &file->storages[index], error))
             return false;
         file->stored += file->storages[index].size;
     }
     *entry = file->storages[index];
     // Entries that overlap could otherwise make a small file stand for a large one.
-    return file->stored <= file->blob->size + unpacked_limit(file->blob->size) || damaged(error);
+    return file->stored <= file->blob->size + MAX_UNPACKED_FREELY || damaged(error);
 }
 
 static bool open_zip(TorchFile *file, Error *error) {

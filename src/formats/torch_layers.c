@@ -18,10 +18,13 @@ static float value_at(const Array *array, size_t index, float fallback) {
 }
 
 // The weight is [outputs, inputs / groups] or [outputs, inputs / groups, size].
-static bool read_kernel(const Layer *layer, const Array *weight, size_t groups, Tensor *kernel, Error *error) {
+static bool read_kernel(Model *model, const Layer *layer, const Array *weight, size_t groups, Tensor *kernel,
+                        Error *error) {
     size_t outputs = weight->shape[0], inputs = weight->shape[1], size = weight->rank == 3 ? weight->shape[2] : 1;
     if (!tensor_allocate(kernel, size_product(size * inputs, groups), outputs, error))
         return false;
+    if (!may_copy_weights(model, kernel->rows * kernel->columns * sizeof(float)))
+        return true;
     float *row = NEW(float, inputs *size);
     for (size_t output = 0; output < outputs; output++) {
         size_t first = output / (outputs / groups) * inputs, column = column_of(layer, output, outputs);
@@ -63,8 +66,9 @@ static bool add_recurrent(const Module *step, size_t index, bool zero_masked, Mo
     for (size_t d = 0; d < step->directions; d++) {
         Tensor *weights = layer->directions[d].weights;
         layer->directions[d].reads_backwards = layer->directions[d].writes_backwards = d == 1;
-        if (!read_kernel(layer, module_cell_tensor(step, "weight_ih", index, d), 1, &weights[WEIGHT_KERNEL], error) ||
-            !read_kernel(layer, module_cell_tensor(step, "weight_hh", index, d), 1, &weights[WEIGHT_RECURRENT],
+        if (!read_kernel(model, layer, module_cell_tensor(step, "weight_ih", index, d), 1, &weights[WEIGHT_KERNEL],
+                         error) ||
+            !read_kernel(model, layer, module_cell_tensor(step, "weight_hh", index, d), 1, &weights[WEIGHT_RECURRENT],
                          error) ||
             !read_cell_biases(layer, module_cell_tensor(step, "bias_ih", index, d),
                               module_cell_tensor(step, "bias_hh", index, d), weights, error))
@@ -81,8 +85,8 @@ static bool add_linear_or_conv(const Module *step, Model *model, Error *error) {
     if (step->window.pad_same && step->window.stride != 1)
         return FAIL_USAGE(error, "%s: PyTorch has no padding=same with a stride; give the padding as a number",
                           step->name);
-    return read_kernel(layer, module_tensor(step, "weight"), step->groups, &weights[WEIGHT_KERNEL], error) &&
-           (!bias || tensor_from_array(&weights[WEIGHT_BIAS], bias, error));
+    return read_kernel(model, layer, module_tensor(step, "weight"), step->groups, &weights[WEIGHT_KERNEL], error) &&
+           (!bias || tensor_from_array(model, &weights[WEIGHT_BIAS], bias, error));
 }
 
 static bool add_norm(const Module *step, Model *model, Error *error) {
@@ -108,7 +112,7 @@ static bool add_embedding(const Module *step, bool packed, Model *model, Error *
     if (packed && pickled_number(pickled_attribute(step->object, "padding_idx"), 0) != 0)
         return FAIL_USAGE(error, "--head packed skips id 0, and %s has another padding_idx; leave packed out",
                           step->name);
-    return tensor_from_array(&layer->directions[0].weights[WEIGHT_KERNEL], module_tensor(step, "weight"), error);
+    return tensor_from_array(model, &layer->directions[0].weights[WEIGHT_KERNEL], module_tensor(step, "weight"), error);
 }
 
 static void add_head(HeadKind head, Model *model) {

@@ -8,6 +8,7 @@ Model *model_new(const char *path, const char *format) {
     model->references = 1;
     model->path = string_copy(path);
     model->format = string_copy(format);
+    model->allowance = SIZE_MAX;
     return model;
 }
 

@@ -56,8 +56,8 @@ static bool count_values(const Layer *layer, Shape shape, size_t *values, Error 
 
 bool model_shapes(const Model *model, size_t steps, Shape *shapes, Error *error) {
     if (steps == 0 || steps > MAX_STEPS)
-        return FAIL(error, "an input must have from 1 to %s steps, the limit, not %zu; give another length",
-                    with_commas(MAX_STEPS).text, steps);
+        return FAIL_PAST_LIMIT(error, "an input must have from 1 to %s steps, the limit, not %zu; give another length",
+                               with_commas(MAX_STEPS).text, steps);
     shapes[0] = (Shape){.steps = steps, .width = model->features, .is_sequence = true};
     size_t values = 0;
     if (!count_values(NULL, shapes[0], &values, error))
@@ -133,8 +133,9 @@ static bool check_options(const Layer *layer, size_t position, Error *error) {
     if (!window->size || !window->stride || !window->dilation ||
         MAX(MAX(size_product(window->size, window->dilation), window->stride),
             MAX(window->pad_before, window->pad_after)) > MAX_STEPS)
-        return FAIL(error, "its window's span, stride or padding is 0, or over %s steps, the limit; use a smaller one",
-                    with_commas(MAX_STEPS).text);
+        return FAIL_PAST_LIMIT(
+            error, "its window's span, stride or padding is 0, or over %s steps, the limit; use a smaller one",
+            with_commas(MAX_STEPS).text);
     if (layer->kind == LAYER_POOL && MAX(window->pad_before, window->pad_after) >= window->size)
         return FAIL(error, "its padding is as wide as its window");
     if (layer->direction_count < 1 || layer->direction_count > (layer_is_recurrent(layer) ? 2U : 1U))

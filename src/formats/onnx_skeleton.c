@@ -1,0 +1,110 @@
+// protobuf-c copies all that it parses, so it is given the file without its weights. They are read where they lie, and
+// only once the graph is known to be within the limits.
+#include "formats/onnx.h"
+
+enum { WIRE_VARINT = 0, WIRE_64 = 1, WIRE_SIZED = 2, WIRE_32 = 5, WIRE_BITS = 3 };
+enum { FLOAT_DATA = 4, RAW_DATA = 9, DOUBLE_DATA = 10, BULK_OFFSET = 1000, BULK_SIZE = 1001 }; // fields of a Tensor
+enum { MORE = 0x80, DIGIT_BITS = 7, PADDED_SIZE = 5, SMALLEST_BULK = 256, FORGOTTEN_AT_ONCE = 1 << 24 };
+
+typedef struct {
+    const Blob *file;
+    Text *out;
+    size_t fields, forgotten;
+    Error *error;
+} Copy;
+
+typedef struct {
+    uint64_t number, wire;
+    const uint8_t *start, *payload, *end;
+} Field;
+
+static bool read_varint(const uint8_t **at, const uint8_t *end, uint64_t *value) {
+    *value = 0;
+    for (unsigned shift = 0; *at < end && shift < 64; shift += DIGIT_BITS) {
+        *value |= (uint64_t)(**at & (MORE - 1)) << shift;
+        if (!(*(*at)++ & MORE))
+            return true;
+    }
+    return false;
+}
+
+static bool read_field(const uint8_t *at, const uint8_t *end, Field *field) {
+    uint64_t tag, value = 0;
+    field->start = at;
+    if (!read_varint(&at, end, &tag))
+        return false;
+    field->number = tag >> WIRE_BITS;
+    field->wire = tag & ((1 << WIRE_BITS) - 1);
+    bool is_fixed = field->wire == WIRE_64 || field->wire == WIRE_32;
+    if (!is_fixed && ((field->wire != WIRE_VARINT && field->wire != WIRE_SIZED) || !read_varint(&at, end, &value)))
+        return false;
+    uint64_t size = field->wire == WIRE_SIZED ? value : field->wire == WIRE_64 ? 8 : field->wire == WIRE_32 ? 4 : 0;
+    field->payload = at;
+    field->end = at + MIN(size, (size_t)(end - at));
+    return size <= (size_t)(end - at) && field->number && field->number <= INT32_MAX;
+}
+
+// Always in five bytes, so that a length can be filled in once it is known.
+static void put_varint(char *to, size_t value) {
+    for (size_t k = 0; k < PADDED_SIZE; k++, value >>= DIGIT_BITS)
+        to[k] = (char)((value & (MORE - 1)) | (k + 1 < PADDED_SIZE ? MORE : 0));
+}
+
+static void add_field(Text *out, uint64_t number, uint64_t wire, size_t value) {
+    char bytes[2 * PADDED_SIZE];
+    put_varint(bytes, number << WIRE_BITS | wire);
+    put_varint(bytes + PADDED_SIZE, value);
+    text_add_bytes(out, bytes, sizeof bytes);
+}
+
+static bool is_bulk(const ProtobufCMessageDescriptor *type, Field field) {
+    return type == &onnx__tensor__descriptor && field.wire == WIRE_SIZED &&
+           field.end - field.payload >= SMALLEST_BULK &&
+           (field.number == FLOAT_DATA || field.number == RAW_DATA || field.number == DOUBLE_DATA);
+}
+
+static bool pass_field(Copy *copy, Field field) {
+    size_t passed = (size_t)(field.start - copy->file->bytes);
+    if (copy->file->mapped && passed - copy->forgotten >= FORGOTTEN_AT_ONCE)
+        blob_forget(copy->file, copy->forgotten = passed);
+    return within_limit(++copy->fields, MAX_ONNX_FIELDS, "fields", ONNX_UNROLLED, copy->error);
+}
+
+static bool check_room(const Copy *copy, size_t more) {
+    return within_limit(copy->out->length + more, MAX_ONNX_SKELETON_BYTES, "bytes besides its weights", ONNX_UNROLLED,
+                        copy->error);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): no message of onnx.proto contains itself
+static bool copy_message(Copy *copy, const ProtobufCMessageDescriptor *type, const uint8_t *at, const uint8_t *end) {
+    Text *out = copy->out;
+    for (Field field; at < end; at = field.end) {
+        if (!read_field(at, end, &field))
+            return FAIL(copy->error, ONNX_DAMAGED);
+        if (!pass_field(copy, field) || !check_room(copy, 0))
+            return false;
+        const ProtobufCFieldDescriptor *known = protobuf_c_message_descriptor_get_field(type, (unsigned)field.number);
+        if (!known || field.number >= BULK_OFFSET)
+            continue;
+        if (is_bulk(type, field)) {
+            add_field(out, BULK_OFFSET, WIRE_VARINT, (size_t)(field.payload - copy->file->bytes));
+            add_field(out, BULK_SIZE, WIRE_VARINT, (size_t)(field.end - field.payload));
+        } else if (known->type == PROTOBUF_C_TYPE_MESSAGE && field.wire == WIRE_SIZED) {
+            add_field(out, field.number, WIRE_SIZED, 0);
+            size_t begin = out->length;
+            if (!copy_message(copy, known->descriptor, field.payload, field.end))
+                return false;
+            put_varint(out->bytes + begin - PADDED_SIZE, out->length - begin);
+        } else if (check_room(copy, (size_t)(field.end - field.start))) {
+            text_add_bytes(out, field.start, (size_t)(field.end - field.start));
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool onnx_skeleton(const Blob *file, Text *skeleton, Error *error) {
+    return copy_message(&(Copy){file, skeleton, .error = error}, &onnx__file__descriptor, file->bytes,
+                        file->bytes + file->size);
+}

@@ -22,7 +22,7 @@ TEST(r_ranks_and_enter_steps_through) {
     REQUIRE_CONTAINS(refuse(explorer, "press Down"), "press r");
     enter(explorer, "press 1 r");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), phrase("ranked by %s", ranker_default()->name).text);
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "7 Lessons");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "7Lessons");
     enter(explorer, "press Down Down Enter");
     REQUIRE(string_equal(explorer->workspace.view, "step") && value_of(explorer, "step") == 0);
     enter(explorer, "press Escape");

@@ -10,18 +10,25 @@ static const char *screen(Explorer *explorer) {
     return screen_text(explorer, 80, 24);
 }
 
-TEST(the_chosen_tab_is_whole_and_touches_no_neighbour) {
-    static const int widths[] = {60, 75, 76, 80, 99, 100};
-    Explorer *explorer = open_explorer("--sample latch " SMALL);
+TEST(the_header_keeps_the_chosen_tab_and_the_name_whole) {
+    static const int widths[] = {60, 74, 75, 80, 81, 89, 99, 100};
+    Explorer *explorer = open_explorer("--sample molecules " SMALL);
     for (size_t k = 0; view_at(k); k++) {
         const View *view = view_at(k);
         for (size_t w = 0; view->number && w < COUNT_OF(widths); w++) {
-            enter(explorer, phrase("view %s", view->name).text);
+            enter(explorer, phrase("press %d", view->number).text);
             const char *text = screen_text(explorer, widths[w], 24);
-            REQUIRE_CONTAINS(text, phrase("  %d %s", view->number, view->title).text);
-            REQUIRE(widths[w] < 80 || strstr(text, "latch"));
+            const char *gap = widths[w] >= 75 && widths[w] < 89 ? "" : " ", *margin = view->number > 1 ? "  " : " ";
+            REQUIRE_CONTAINS(text, phrase("%s%d%s%s  ", margin, view->number, gap, view->title).text);
+            REQUIRE_CONTAINS(text, " molecules\n");
         }
     }
+    int x, y;
+    enter(explorer, "view step");
+    screen(explorer);
+    find_text(explorer, "8Memory", &x, &y);
+    explorer_click(explorer, x, y);
+    REQUIRE_CONTAINS(screen(explorer), "w  measure this layer");
 }
 
 TEST(the_start_screen_keeps_its_logo_and_puts_recent_files_first) {
@@ -108,7 +115,7 @@ TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
     REQUIRE_CONTAINS(screen(explorer), phrase("in input 0:  %zu ", most->step).text);
 }
 
-RUN_TESTS(CASE(the_chosen_tab_is_whole_and_touches_no_neighbour),
+RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
           CASE(the_start_screen_keeps_its_logo_and_puts_recent_files_first),
           CASE(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next),
           CASE(every_metric_asks_its_whole_question), CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),

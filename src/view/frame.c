@@ -13,43 +13,70 @@ static Style on_band(const Grid *grid, Ink which) {
     return style;
 }
 
-// Space after every tab; only before the chosen one, whose highlight would touch it; or the others as bare numbers.
-typedef enum { TABS_ROOMY, TABS_CLOSE, TABS_NUMBERS } TabSpacing;
+// How much the header says. The first that leaves room for the model's name is used.
+typedef struct {
+    bool brand, titles;
+    bool spaced; // between a tab's number and its title
+    bool padded; // after every tab; otherwise only where the chosen one's highlight would touch it
+} Header;
 
-static void draw_tabs(const Explorer *explorer, Pen *pen, TabSpacing spacing) {
+static const Header headers[] = {{true, true, true, true},
+                                 {false, true, true, true},
+                                 {false, true, false, true},
+                                 {false, true, false, false},
+                                 {true, false, false, false}};
+static const char BRAND[] = " rnnscope ";
+
+// What follows a tab's number.
+static Phrase tab_title(const View *view, const View *chosen, Header header) {
+    bool titled = header.titles || view == chosen, padded = header.padded || view == chosen;
+    return phrase("%s%s%s", titled && (header.spaced || !header.titles) ? " " : "", titled ? view->title : "",
+                  padded || view->number + 1 == chosen->number ? " " : "");
+}
+
+// With the widest tab chosen, so that the header keeps its form from view to view.
+static int header_width(Header header) {
+    const View *view;
+    size_t width = header.brand ? strlen(BRAND) : 0;
+    for (size_t k = 0; (view = view_at(k)); k++)
+        width += view->number ? strlen(" 1") + string_width(tab_title(view, &coverage_view, header).text) : 0;
+    return (int)width;
+}
+
+static void draw_tabs(const Explorer *explorer, Pen *pen, Header header) {
     const View *view, *chosen = current_view(explorer);
+    Style lit = with(ink(pen->grid, INK_ACCENT), REVERSE | BOLD);
     for (size_t k = 0; (view = view_at(k)); k++) {
         if (!view->number)
             continue;
         int from = pen->x;
-        bool padded = spacing == TABS_ROOMY || view->number + 1 == chosen->number;
-        Phrase title = view == chosen ? phrase(" %s ", view->title)
-                                      : phrase("%s%s%s", spacing == TABS_NUMBERS ? "" : " ",
-                                               spacing == TABS_NUMBERS ? "" : view->title, padded ? " " : "");
-        Style lit = with(ink(pen->grid, INK_ACCENT), REVERSE | BOLD);
         pen_write(pen, view == chosen ? lit : on_band(pen->grid, INK_ACCENT), " %d", view->number);
-        pen_write(pen, view == chosen ? lit : on_band(pen->grid, INK_DIM), "%s", title.text);
+        pen_write(pen, view == chosen ? lit : on_band(pen->grid, INK_DIM), "%s", tab_title(view, chosen, header).text);
         grid_target(pen->grid, (Rect){from, pen->y, pen->x - from, 1}, (Target){"view", view->number, -1});
     }
 }
 
 static void draw_header(const Explorer *explorer, Grid *grid, Rect area) {
-    enum { CLOSE = 76, ROOMY = 100 };
+    enum { LONGEST_NAME = 14 };
     const Session *session = explorer->workspace.session;
-    TabSpacing spacing = area.width >= ROOMY ? TABS_ROOMY : area.width >= CLOSE ? TABS_CLOSE : TABS_NUMBERS;
+    int name = session ? (int)string_width(session->setup.name) : 0;
+    const Header *header = headers;
+    while (session && header + 1 < headers + COUNT_OF(headers) &&
+           header_width(*header) + MIN(name, LONGEST_NAME) + 2 > area.width)
+        header++;
     grid_fill(grid, area, ' ', on_band(grid, INK_TEXT));
+    grid_target(grid, area, (Target){"view", 0, -1});
     Pen pen = pen_at(grid, area, 0);
-    pen_write(&pen, with(on_band(grid, INK_TITLE), BOLD), " rnnscope");
-    grid_target(grid, (Rect){area.x, area.y, pen.x - area.x, 1}, (Target){"view", 0, -1});
+    pen_write(&pen, with(on_band(grid, INK_TITLE), BOLD), "%s", header->brand ? BRAND : "");
     if (!session)
         return;
-    pen.x += spacing == TABS_ROOMY || current_view(explorer)->number == 1;
-    draw_tabs(explorer, &pen, spacing);
+    draw_tabs(explorer, &pen, *header);
     pen.x++;
-    Style bold = with(on_band(grid, INK_TEXT), BOLD);
-    if (pen_room(&pen) <= (int)string_width(session->setup.name))
-        pen_write(&pen, bold, "%s", pen_room(&pen) > 5 ? session->setup.name : "");
-    pen_write_right(&pen, bold, "%s ", session->setup.name);
+    pen.end--;
+    Pen right = {grid, MAX(pen.x, pen.end - name), pen.y, pen.end};
+    pen.end = right.x;
+    grid_target(grid, (Rect){pen.x, pen.y, pen_room(&pen), 1}, (Target){0});
+    pen_write(&right, with(on_band(grid, INK_TEXT), BOLD), "%s", session->setup.name);
     if (session->data)
         pen_write_right(&pen, on_band(grid, INK_DIM), "%s · ", counted(session->data->count, "input").text);
 }

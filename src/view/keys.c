@@ -60,6 +60,7 @@ const Binding common_bindings[] = {
     {"B", "block"},
     {"I", "invert"},
     {"X", "explain"},
+    {"8", "view memory"},
     {"w", "memory"},
     {":", "prompt"},
     {"? F1", "help"},

@@ -32,11 +32,12 @@ static void draw_findings(Grid *grid, Rect area, const Model *model, const Recal
 static void draw_memory(Explorer *explorer, Grid *grid, Rect area) {
     const Recall *recall = current_recall(explorer);
     if (!recall) {
-        static const Offer offers[] = {{"w", "measure it"}, {0}};
+        static const Offer offers[] = {{"w", "measure this layer, on a spread of the data"}, {0}};
         bool busy = explorer->workspace.job != NULL;
         draw_offers(grid, area, "memory",
                     busy ? "Wiping the state at each step, to see which answers change…"
-                         : "What this layer remembers has not been measured yet.",
+                         : "When does the model make up its mind, and how far back does each unit remember? To find "
+                           "out, its state is wiped at each step in turn, and the answers that change are counted.",
                     offers + busy);
         return;
     }
@@ -140,14 +141,14 @@ static const Binding memory_keys[] = {
     {"PageUp S-Up K", "younger -10"},
     {"Enter", "set tint memory; view step; goto end", "on this input", "enter"},
     {"Tab", "layer", "layer", "tab"},
-    {"Escape", "cancel", "back", "esc"},
+    {"w", "memory", "measure"},
     {0},
 };
 
 const View memory_view = {
     "memory",
     "Memory",
-    0,
+    8,
     "What the model remembers and when it decides, over a spread of the data. Decided is the share of inputs whose "
     "answer holds from that step on. Lost is the share of answers that change when every layer's state is wiped just "
     "before that step. A unit's last memory is a sum of what each step wrote, times the forget gates since: its row "

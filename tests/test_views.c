@@ -103,8 +103,13 @@ TEST(escape_stops_the_count_and_enter_starts_it_again) {
 TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
     Explorer *explorer = open_explorer("--sample digits " SMALL);
     enter(explorer, "mutants lstm_2 --op neb --count 2 --no-filter");
-    REQUIRE_CONTAINS(screen(explorer), "▶lstm_2 block a neuron");
+    REQUIRE_CONTAINS(screen(explorer), "▶neb  lstm_2 block a neuron");
     REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "neb  block a neuron");
+    enter(explorer, "mutants --op wq,sr --count 6 --no-filter");
+    for (int width = 80; width <= 140; width += 10)
+        for (size_t k = 0; k < 6; k++)
+            REQUIRE_CONTAINS(screen_text(explorer, width, 24),
+                             explorer->workspace.mutation.analysis->findings[k].description.text);
 
     explorer = open_explorer("--sample reviews " SMALL);
     enter(explorer, "mutants --op ssc --count 6");

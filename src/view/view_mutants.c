@@ -3,6 +3,8 @@
 #include "rnnscope/order.h"
 #include "view/panels.h"
 
+enum { VERDICT_WIDTH = 10 };
+
 typedef struct {
     size_t first_row;
 } MutantsState;
@@ -27,15 +29,25 @@ static void write_gauge(Pen pen, const char *name, double share, Ink colour) {
     draw_meter(&pen, pen_room(&pen), share, ink(pen.grid, colour));
 }
 
-static void draw_totals(Grid *grid, Rect area, const Mutation *mutation) {
+// A wide panel has its four lines in two columns.
+static Pen totals_line(Grid *grid, Rect inside, int line) {
+    if (inside.height > 2)
+        return pen_at(grid, inside, line);
+    Rect column = line < 2 ? cut_left(&inside, inside.width / 2 - 1) : cut_right(&inside, inside.width / 2 - 1);
+    return pen_at(grid, column, line % 2);
+}
+
+static void draw_totals(Grid *grid, Rect area, const Workspace *workspace) {
+    const Mutation *mutation = &workspace->mutation;
     const Analysis *analysis = mutation->analysis;
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
-    bool approximate = analysis->options.approximation != APPROX_NONE;
-    const char *title = approximate                                ? "approximate score"
-                        : analysis->done < analysis->options.count ? "score so far"
-                                                                   : "score";
+    // A small model may have fewer mutants than were asked for.
+    bool unfinished = analysis->done < analysis->options.count && (workspace->job || analysis->cancelled);
+    const char *title = analysis->options.approximation != APPROX_NONE ? "approximate score"
+                        : unfinished                                   ? "score so far"
+                                                                       : "score";
     Rect inside = draw_panel(grid, area, title);
-    Pen top = panel_top(grid, area, title), first = pen_at(grid, inside, 0), bottom = panel_bottom(grid, area);
+    Pen top = panel_top(grid, area, title), first = totals_line(grid, inside, 0), bottom = panel_bottom(grid, area);
     pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " %.3f ", scores.score);
     pen_write(&first, ink(grid, INK_TEXT), "%zu of %zu killed", scores.killed, scores.mutants);
     if (mutation->killers)
@@ -43,9 +55,10 @@ static void draw_totals(Grid *grid, Rect area, const Mutation *mutation) {
     else if (analysis->rejected && pen_room(&first) > 11)
         pen_write(&first, ink(grid, INK_DIM), ", %zu redrawn", (size_t)analysis->rejected);
     // The score counts a mutant once for each class, which is why it is lower than the share killed.
-    write_gauge(pen_at(grid, inside, 1), "any kill", (double)scores.killed / (double)scores.mutants, INK_GOOD);
-    write_gauge(pen_at(grid, inside, analysis->classes > 1 ? 2 : -1), "per class", scores.score, INK_GOOD);
-    write_gauge(pen_at(grid, inside, inside.height - 1), "work saved",
+    write_gauge(totals_line(grid, inside, 1), "any kill", (double)scores.killed / (double)scores.mutants, INK_GOOD);
+    if (analysis->classes > 1)
+        write_gauge(totals_line(grid, inside, 2), "per class", scores.score, INK_GOOD);
+    write_gauge(totals_line(grid, inside, analysis->classes > 1 ? 3 : 2), "work saved",
                 1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds, INK_TITLE);
     pen_write_right(&bottom, ink(grid, analysis->labelled ? INK_DIM : INK_WARNING), " %s%s ",
                     counted(analysis->usable, "usable test").text, analysis->labelled ? "" : ", no labels");
@@ -75,11 +88,34 @@ static void draw_breakdown(Grid *grid, Rect area, const Analysis *analysis, cons
                        mutation_help((MutationId)order[k]), analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
 }
 
-static void draw_matrix_row(const Scene *scene, Rect row, Axis classes, int site_width, size_t index, bool selected) {
+// The matrix's columns. The classes get what the words leave.
+typedef struct {
+    int operator_width, site_width;
+    Axis classes;
+    bool cuts; // some descriptions
+} Columns;
+
+static Columns matrix_columns(const Scene *scene, const Analysis *analysis, size_t count, int width) {
+    enum { OPERATOR_WIDTH = 5, LEAST_WORDS = 16, WIDEST_CLASS = 9 };
+    int site = 0, description = 0, classes = (int)analysis->classes;
+    for (const Finding *finding = analysis->findings; finding < analysis->findings + count; finding++) {
+        site = MAX(site, (int)string_width(site_name(scene->session->model, finding->recipe.site)) + 1);
+        description = MAX(description, (int)string_width(finding->description.text) + 1);
+    }
+    int room = width - VERDICT_WIDTH - site - description;
+    // Short of room, what was done says more than the operator's letters.
+    int letters = room - OPERATOR_WIDTH >= classes ? OPERATOR_WIDTH : 0;
+    int cells = MAX(room - letters, MIN(classes, MAX(width - VERDICT_WIDTH - LEAST_WORDS, 1)));
+    Axis axis = axis_even((Range){0, analysis->classes}, cells, classes <= 4 ? WIDEST_CLASS : 2);
+    return (Columns){letters, site, axis, axis.cells > room};
+}
+
+static void draw_matrix_row(const Scene *scene, Rect row, const Columns *columns, size_t index, bool selected) {
+    Axis classes = columns->classes;
     Grid *grid = scene->grid;
     const Mutation *mutation = &scene->explorer->workspace.mutation;
     const Finding *finding = &mutation->analysis->findings[index];
-    Pen tail = pen_at(grid, cut_right(&row, 10), 0);
+    Pen tail = pen_at(grid, cut_right(&row, VERDICT_WIDTH), 0);
     if (finding->kills)
         pen_write_right(&tail, ink(grid, INK_DIM), "%s",
                         finding->inherited                     ? "inherited"
@@ -100,13 +136,12 @@ static void draw_matrix_row(const Scene *scene, Rect row, Axis classes, int site
     Pen pen = pen_at(grid, row, 0);
     pen.end--;
     Style style = selected ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT);
-    // Short of room, what was done says more than the operator's letters.
-    if (pen_room(&pen) > 40 || pen_room(&pen) < site_width + 14)
-        pen_write(&pen, style, "%-4s ", mutation_name(finding->recipe.id));
+    if (columns->operator_width)
+        pen_write(&pen, style, "%-*s", columns->operator_width, mutation_name(finding->recipe.id));
     int from = pen.x;
     pen_write(&pen, style, "%s", site_name(scene->session->model, finding->recipe.site));
-    pen.x = MIN(from + site_width + 1, pen.end);
-    if (pen_room(&pen) >= 13)
+    pen.x = MIN(from + columns->site_width, pen.end);
+    if (pen_room(&pen) >= MIN((int)string_width(finding->description.text), 13))
         pen_write(&pen, ink(grid, selected ? INK_ACCENT : INK_DIM), "%s", finding->description.text);
     if (selected)
         grid_put(grid, row.x - 1, row.y, L'▶', with(ink(grid, INK_ACCENT), BOLD));
@@ -120,26 +155,20 @@ static void draw_matrix(const Scene *scene, Rect area) {
     const char *title = analysis->classes > 1 ? "kills, by class" : "kills";
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
-    Axis classes = axis_even((Range){0, analysis->classes}, MAX(inside.width - 26, 1),
-                             analysis->classes <= 4 ? 4
-                             : inside.width < 64    ? 1
-                                                    : 2);
-    int site_width = 0;
-    for (size_t k = 0; k < count; k++)
-        site_width =
-            MAX(site_width, (int)string_width(site_name(scene->session->model, analysis->findings[k].recipe.site)));
+    Columns columns = matrix_columns(scene, analysis, count, inside.width);
+    Axis classes = columns.classes;
     for (size_t class = 0; classes.count <= (size_t)classes.cells && analysis->oracle.task->kind == TASK_CLASSIFY &&
                            class < classes.count;
          class ++) {
         Rect span = axis_span(classes, class);
-        Pen pen = {grid, inside.x + inside.width - 10 - classes.cells + span.x, area.y};
+        Pen pen = {grid, inside.x + inside.width - VERDICT_WIDTH - classes.cells + span.x, area.y};
         pen.end = pen.x >= top.x ? pen.x + span.width : 0;
         Strings name = wrap_text(analysis->oracle.task->class_names.items[class], MAX(span.width - 1, 1));
         pen_write(&pen, class_style(scene, class), "%s", name.items[0]);
         strings_free(&name);
     }
     const Finding *chosen = &analysis->findings[order[selected]];
-    Pen about = pen_at(grid, cut_bottom(&inside, 1), 0);
+    Pen about = pen_at(grid, cut_bottom(&inside, columns.cuts), 0);
     pen_write(&about, ink(grid, INK_ACCENT), "%s", chosen->description.text);
     char *name = recipe_name(scene->session->model, chosen->recipe);
     pen_write(&bottom, ink(grid, INK_DIM), " %s ", name);
@@ -149,7 +178,7 @@ static void draw_matrix(const Scene *scene, Rect area) {
     for (size_t row = rows.begin; row < rows.end && !is_empty(inside); row++) {
         Rect line = cut_top(&inside, 1);
         grid_target(grid, line, (Target){"mutant-row", (long)row, -1});
-        draw_matrix_row(scene, line, classes, site_width, order[row], row == selected);
+        draw_matrix_row(scene, line, &columns, order[row], row == selected);
     }
     free(name);
     free(order);
@@ -245,10 +274,22 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
         return;
     }
     Scene scene = scene_of(explorer, grid);
-    Rect side = cut_left(&area, area.width < 80 ? 24 : area.width < 110 ? 28 : area.width < 130 ? 40 : 48);
-    draw_totals(grid, cut_top(&side, analysis->classes > 1 ? 6 : 5), &workspace->mutation);
-    draw_breakdown(grid, side, analysis, workspace->session->model);
-    draw_sensitivity(&scene, cut_bottom(&area, area.height < 18 ? 0 : area.height / 3), analysis);
+    int totals = analysis->classes > 1 ? 6 : 5;
+    if (area.width >= 130) {
+        Rect side = cut_left(&area, 48);
+        draw_totals(grid, cut_top(&side, totals), workspace);
+        draw_breakdown(grid, side, analysis, workspace->session->model);
+        draw_sensitivity(&scene, cut_bottom(&area, area.height < 18 ? 0 : area.height / 3), analysis);
+    } else if (area.height >= 20 && area.width >= 80) { // the matrix takes the whole width, for its descriptions
+        Rect below = cut_bottom(&area, (area.height + 1) / 2);
+        draw_breakdown(grid, cut_left(&below, area.width < 100 ? 28 : 48), analysis, workspace->session->model);
+        draw_totals(grid, cut_top(&below, 4), workspace);
+        draw_sensitivity(&scene, below, analysis);
+    } else {
+        Rect below = cut_bottom(&area, MAX(totals, area.height * 2 / 5));
+        draw_totals(grid, cut_left(&below, 28), workspace);
+        draw_breakdown(grid, below, analysis, workspace->session->model);
+    }
     draw_matrix(&scene, area);
 }
 
@@ -286,8 +327,8 @@ const View mutants_view = {
     6,
     "Whether the suite would notice a slightly broken model. Each row is a mutant, survivors first, and each column a "
     "class: a block means that tests of that class, which the original gets right, get another answer from the mutant. "
-    "The "
-    "score is the share of blocks filled. Work is saved by never recomputing what a mutant shares with the original. "
+    "The score is the share of blocks filled. Work is saved by never recomputing what a mutant shares with the "
+    "original. "
     "Sensitive steps are those where changing a state or a gate moves the output most.",
     draw_mutants,
     mutants_keys,

@@ -62,6 +62,7 @@ static void play_wrong_turns(Explorer *explorer) {
 static void play_task(Explorer *explorer) {
     const Tutor *tutor = &explorer->tutor;
     require_shown(explorer, tutor->task);
+    REQUIRE_CONTAINS(without(screen_text(explorer, 60, 20), " \n"), without(tutor->task, " `"));
     // `!` runs the very same commands, so typing them too is tried once a lesson.
     if (tutor->scene == 1) {
         enter(explorer, kept(tutor_answer(tutor)));

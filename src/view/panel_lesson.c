@@ -62,22 +62,40 @@ static void write_marked(Pen *pen, Style style, const char *line, bool *quoted) 
     }
 }
 
-// Returns the rows that they need, with `gap` between them.
+static int passage_rows(const Passage *passage, int width) {
+    Strings lines = wrap_text(passage->text, width);
+    int rows = (int)lines.count;
+    strings_free(&lines);
+    return rows;
+}
+
+// Ends with an ellipsis if the area is too short for it.
+static void draw_passage(Grid *grid, Rect area, const Passage *passage) {
+    Strings lines = wrap_text(passage->text, area.width);
+    bool quoted = false;
+    for (int row = 0; row < MIN((int)lines.count, area.height); row++) {
+        Pen pen = pen_at(grid, area, row);
+        write_marked(&pen, ink(grid, passage->ink), lines.items[row], &quoted);
+        if (row + 1 == area.height && row + 1 < (int)lines.count)
+            grid_put(grid, MIN(pen.x, pen.end - 1), pen.y, L'…', ink(grid, passage->ink));
+    }
+    strings_free(&lines);
+}
+
+// Returns the rows that they need, with `gap` between them. The scene's text gives way to its task.
 static int draw_passages(const Explorer *explorer, Grid *grid, Rect area, bool brief, int gap) {
     Passages passages = passages_of(explorer, brief);
-    int row = 0;
-    for (size_t k = 0; k < passages.count; k++) {
-        Strings lines = wrap_text(passages.items[k].text, area.width);
-        bool quoted = false;
-        row += k ? gap : 0;
-        for (size_t line = 0; line < lines.count; line++) {
-            Pen pen = pen_at(grid, area, row++);
-            write_marked(&pen, ink(grid, passages.items[k].ink), lines.items[line], &quoted);
-        }
-        strings_free(&lines);
-        free(passages.items[k].text);
+    int needed = -gap;
+    for (size_t k = 0; k < passages.count; k++)
+        needed += passage_rows(&passages.items[k], area.width) + gap;
+    int excess = MAX(needed - area.height, 0);
+    for (Passage *passage = passages.items; passage < passages.items + passages.count; passage++) {
+        int rows = passage_rows(passage, area.width) - (passage->ink == INK_TEXT ? excess : 0);
+        draw_passage(grid, cut_top(&area, MAX(rows, 0)), passage);
+        cut_top(&area, gap);
+        free(passage->text);
     }
-    return row;
+    return needed;
 }
 
 // As much as fits: all of it with gaps, without them, or only what matters now. False if even that is cut.

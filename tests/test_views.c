@@ -100,6 +100,35 @@ TEST(escape_stops_the_count_and_enter_starts_it_again) {
     assert_string_equal(resumed, screen(explorer));
 }
 
+// How far a real count gets is up to the threads, so this one is cut back by hand.
+TEST(a_stopped_count_shows_its_part_and_goes_on_from_there) {
+    Explorer *explorer = open_explorer("--sample digits --range 0:30 --reference-range 0:100");
+    Survey *survey = &explorer->workspace.survey;
+    enter(explorer, "metric cell");
+    const char *whole = screen(explorer);
+    enter(explorer, "suite clear; suite add 0:7");
+    size_t covered[METRICS];
+    for (MetricId id = 0; id < METRICS; id++)
+        covered[id] = survey->tallies[id].covered;
+    enter(explorer, "suite all");
+    Summaries *summaries = &survey->measured[survey->measured_count - 1].summaries;
+    REQUIRE(summaries->count == 30);
+    const StepSummary *kept_steps = summaries->all.steps;
+    memset(summary_of(summaries, 7).steps, 0, 23 * summaries->steps * sizeof(StepSummary));
+    summaries->count = 7;
+    survey_forget_tallies(survey);
+    survey->stopped = true;
+
+    enter(explorer, "press Down Right Left Up");
+    REQUIRE_CONTAINS(screen(explorer), "partial 7 of 30");
+    REQUIRE_CONTAINS(screen(explorer), "The count was stopped");
+    for (MetricId id = 0; id < METRICS; id++)
+        assert_int_equal(survey->tallies[id].covered, covered[id]);
+    enter(explorer, "press Enter; goto 0");
+    assert_string_equal(whole, screen(explorer));
+    assert_ptr_equal(survey->inputs[0].steps, kept_steps);
+}
+
 TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
     Explorer *explorer = open_explorer("--sample digits " SMALL);
     enter(explorer, "mutants lstm_2 --op neb --count 2 --no-filter");
@@ -125,4 +154,5 @@ RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
           CASE(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next),
           CASE(every_metric_asks_its_whole_question), CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),
           CASE(escape_stops_the_count_and_enter_starts_it_again),
+          CASE(a_stopped_count_shows_its_part_and_goes_on_from_there),
           CASE(mutants_say_what_was_done_and_spell_out_the_sensitive_words))

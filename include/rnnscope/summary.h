@@ -37,6 +37,9 @@ void summarise(const Summaries *summaries, size_t index, const Run *run, size_t 
 // Of a whole data set. After a cancellation the count is of those done.
 bool summarise_dataset(Summaries *summaries, const Engine *engine, const Dataset *data, size_t cell, bool count_padding,
                        Workers workers, Error *error);
+// Goes on from where a cancellation left it. Frees the summaries when it fails.
+bool summarise_rest(Summaries *summaries, const Engine *engine, const Dataset *data, size_t cell, bool count_padding,
+                    Workers workers, Error *error);
 
 // The k-th gate of `extremes`, in a layer with this many.
 Signal summary_gate(size_t gates, size_t k);

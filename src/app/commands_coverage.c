@@ -25,7 +25,7 @@ static void complete_metric(const Workspace *workspace, const Strings *typed, St
 
 bool workspace_chosen_condition(Workspace *workspace, size_t *condition, Error *error) {
     const Survey *survey = &workspace->survey;
-    if (!survey_require(workspace, error))
+    if (!survey->partial && !survey_require(workspace, error))
         return false;
     *condition = survey_condition(workspace);
     return *condition != NOT_FOUND ||
@@ -87,7 +87,7 @@ static bool act_witness(Workspace *workspace, const Call *call, Error *error) {
     MetricId id = survey->metric;
     size_t condition;
     double margin;
-    if (!workspace_chosen_condition(workspace, &condition, error))
+    if (!survey_require(workspace, error) || !workspace_chosen_condition(workspace, &condition, error))
         return false;
     size_t nearest = survey_nearest(survey, id, condition, &margin);
     if (survey->criteria.verdicts[id] != VERDICT_GIVEN)
@@ -158,7 +158,7 @@ const Command coverage_commands[] = {
     {"witness", "", "go to the input that meets it best, or misses it least", NEEDS_MODEL | UNDOABLE, act_witness},
     {"threshold", "X|up|down|auto", "move its threshold; for words, the number of symbols", NEEDS_MODEL | UNDOABLE,
      act_threshold},
-    {"recount", "", "start the coverage count again, after Esc stopped it", NEEDS_MODEL, act_recount},
+    {"recount", "", "go on with the coverage count, after Esc stopped it", NEEDS_MODEL, act_recount},
     {"preset", "testrnn", "take a set of thresholds and spans", UNDOABLE, act_preset},
     {0},
 };

@@ -248,7 +248,7 @@ static bool act_generate(Workspace *workspace, const Call *call, Error *error) {
     static const JobKind kind = {work, finish_generate, fuzz_job_free};
     const Survey *survey = &workspace->survey;
     Condition only = {survey->metric};
-    if (!workspace_chosen_condition(workspace, &only.index, error))
+    if (!survey_require(workspace, error) || !workspace_chosen_condition(workspace, &only.index, error))
         return false;
     if (survey->criteria.verdicts[only.metric] != VERDICT_GIVEN)
         return FAIL(error, "%s: %s", metrics[only.metric].name, survey->criteria.reasons[only.metric]);

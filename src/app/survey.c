@@ -50,7 +50,8 @@ void survey_forget_tallies(Survey *survey) {
     for (MetricId id = 0; id < METRICS; id++)
         tally_free(&survey->tallies[id]);
     suite_release(survey->suite);
-    survey->suite = NULL;
+    suite_release(survey->partial);
+    survey->suite = survey->partial = NULL;
     survey->ready = false;
 }
 
@@ -76,14 +77,19 @@ void survey_take_measured(Survey *survey, Survey *old) {
     old->measured_count = 0;
 }
 
-static const Summaries *find_measured(const Survey *survey, const Dataset *data) {
+static Measured *find_measured(const Survey *survey, const Dataset *data) {
     bool count_padding = counts_padding(&survey->settings);
     for (size_t k = survey->measured_count; k-- > 0;) {
-        const Measured *measured = &survey->measured[k];
+        Measured *measured = &survey->measured[k];
         if (measured->data == data && measured->cell == survey->cell && measured->count_padding == count_padding)
-            return &measured->summaries;
+            return measured;
     }
     return NULL;
+}
+
+size_t survey_measured(const Survey *survey, const Dataset *data) {
+    const Measured *measured = find_measured(survey, data);
+    return measured ? measured->summaries.count : 0;
 }
 
 typedef struct {
@@ -96,8 +102,9 @@ static bool measure(void *data, Workers workers, Error *error) {
     (void)error; // the view explains a failure, for as long as it lasts
     Measuring *job = data;
     Measured *measured = &job->measured;
-    summarise_dataset(&measured->summaries, job->engine, measured->data, measured->cell, measured->count_padding,
-                      workers, &job->failure);
+    (measured->summaries.count ? summarise_rest : summarise_dataset)(&measured->summaries, job->engine, measured->data,
+                                                                     measured->cell, measured->count_padding, workers,
+                                                                     &job->failure);
     return true;
 }
 
@@ -106,8 +113,7 @@ static bool keep_measured(void *data, Workspace *workspace, Error *error) {
     Measuring *job = data;
     Survey *survey = &workspace->survey;
     survey->failure = job->failure;
-    // A count that was stopped has only some of the inputs.
-    if (!*job->failure.message && job->measured.summaries.count == job->measured.data->count) {
+    if (job->measured.summaries.count) {
         APPEND(survey->measured, survey->measured_count, job->measured);
         job->measured = (Measured){0};
     }
@@ -125,7 +131,7 @@ static Dataset *first_missing(const Workspace *workspace, double *work) {
     Dataset *first = NULL, *last = NULL;
     for (size_t k = 0; k <= suite->count; k++) {
         Dataset *data = k ? suite->members[k - 1].source : profiled_data(workspace->session);
-        if (data && data != last && !find_measured(&workspace->survey, data)) {
+        if (data && data != last && survey_measured(&workspace->survey, data) < data->count) {
             first = first ? first : data;
             *work += (double)data->count * model_work(workspace->session->model, data->steps);
         }
@@ -138,8 +144,14 @@ static void start_measuring(Workspace *workspace, Dataset *data) {
     static const JobKind kind = {measure, keep_measured, measuring_free, .is_chore = true};
     Survey *survey = &workspace->survey;
     Measuring *job = NEW(Measuring, 1);
-    *job = (Measuring){workspace->session->engine,
-                       {dataset_retain(data), survey->cell, counts_padding(&survey->settings)}};
+    Measured *begun = find_measured(survey, data);
+    job->engine = workspace->session->engine;
+    if (begun) {
+        job->measured = *begun;
+        *begun = survey->measured[--survey->measured_count];
+    } else {
+        job->measured = (Measured){dataset_retain(data), survey->cell, counts_padding(&survey->settings)};
+    }
     job_start(workspace, CHORE_TITLE, &kind, job, &survey->failure);
 }
 
@@ -152,16 +164,16 @@ static size_t shared_members(const Suite *before, const Suite *after) {
     return shared;
 }
 
-static void retally(Workspace *workspace, const Criteria *before) {
+static void retally(Workspace *workspace, Suite *suite, const Criteria *before) {
     Survey *survey = &workspace->survey;
-    Suite *suite = workspace->state.suite;
     bool grew = survey->suite && shared_members(survey->suite, suite) == survey->suite->count;
     if (suite != survey->suite) {
         survey->gained_from = grew ? survey->suite->count : suite->count;
         free(survey->inputs);
         survey->inputs = NEW(Summary, suite->count);
         for (size_t k = 0; k < suite->count; k++)
-            survey->inputs[k] = summary_of(find_measured(survey, suite->members[k].source), suite->members[k].position);
+            survey->inputs[k] =
+                summary_of(&find_measured(survey, suite->members[k].source)->summaries, suite->members[k].position);
     }
     for (MetricId id = 0; id < METRICS; id++) {
         Tally *tally = &survey->tallies[id];
@@ -176,8 +188,31 @@ static void retally(Workspace *workspace, const Criteria *before) {
     suite_retain(suite);
     suite_release(survey->suite);
     survey->suite = suite;
-    survey->ready = true;
-    survey->stopped = false;
+}
+
+// Of the members that were run before the stop, if there are any.
+static void tally_part(Workspace *workspace) {
+    Survey *survey = &workspace->survey;
+    Suite *whole = workspace->state.suite, *part = suite_new();
+    for (size_t k = 0; k < whole->count; k++)
+        if (whole->members[k].position < survey_measured(survey, whole->members[k].source))
+            suite_append(part, whole->members[k]);
+    survey_forget_tallies(survey);
+    if (part->count) {
+        retally(workspace, part, NULL);
+        survey->partial = suite_retain(whole);
+    }
+    suite_release(part);
+}
+
+// Until all of the reference has been run, its part is used only for a stopped count.
+static void settle(Workspace *workspace, const Criteria *earlier) {
+    Survey *survey = &workspace->survey;
+    const Measured *reference = find_measured(survey, profiled_data(workspace->session));
+    const Summaries none = {0, survey->steps, survey->current.units, survey->current.gates};
+    bool usable = reference && (survey->stopped || reference->summaries.count == reference->data->count);
+    settle_criteria(&survey->criteria, workspace->session, &survey->settings, survey->cell, survey->steps,
+                    usable ? &reference->summaries : &none, earlier);
 }
 
 static void follow_input(Workspace *workspace) {
@@ -216,7 +251,11 @@ void survey_follow(Workspace *workspace) {
     size_t steps = suite_steps(workspace);
     bool moved = survey->cell != state->cursor.cell || survey->steps != steps ||
                  counts_padding(&survey->settings) != counts_padding(&state->settings);
-    bool stale = moved || !survey->ready || !settings_equal(&survey->settings, &state->settings);
+    bool in_sight = string_equal(workspace->view, "coverage");
+    survey->stopped = survey->stopped && in_sight;
+    if (survey->partial && (!survey->stopped || survey->partial != state->suite))
+        survey_forget_tallies(survey);
+    bool stale = moved || !(survey->ready || survey->partial) || !settings_equal(&survey->settings, &state->settings);
     if (moved) {
         survey_forget_tallies(survey);
         survey->current_version = 0;
@@ -228,23 +267,21 @@ void survey_follow(Workspace *workspace) {
         survey->steps = steps;
     }
     follow_input(workspace);
-    if (!stale && survey->suite == state->suite)
+    if (!stale && (survey->partial || survey->suite == state->suite))
         return;
-    bool in_sight = string_equal(workspace->view, "coverage");
-    survey->stopped = survey->stopped && in_sight;
     survey->wanted = (survey->wanted || in_sight) && !survey->stopped;
     double work = 0;
     Dataset *missing = first_missing(workspace, &work);
-    const Summaries *reference = find_measured(survey, profiled_data(workspace->session)),
-                    none = {0, steps, survey->current.units, survey->current.gates};
     Criteria before = survey->criteria;
     if (stale)
-        settle_criteria(&survey->criteria, workspace->session, &state->settings, survey->cell, steps,
-                        reference ? reference : &none, survey->ready ? &before : NULL);
+        settle(workspace, survey->ready ? &before : NULL);
     survey->version++;
-    survey->ready = false;
+    survey->ready = !missing;
+    survey->stopped = survey->stopped && missing;
     if (!missing)
-        retally(workspace, &before);
+        retally(workspace, state->suite, &before);
+    else if (survey->stopped)
+        tally_part(workspace);
     else if (stale && survey->suite && !criteria_all_agree(&before, &survey->criteria))
         survey_forget_tallies(survey);
     if (missing && !workspace->chore && !*survey->failure.message && !survey->stopped &&

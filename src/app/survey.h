@@ -29,7 +29,7 @@ typedef struct {
 } Measured;
 
 typedef struct {
-    Measured *measured; // every data set that has been run so far
+    Measured *measured; // every data set that has been run so far, or the part of it before a stop
     size_t measured_count;
     bool wanted;   // the user has asked, so it is measured however long that takes
     bool stopped;  // by the user, until they leave the view or something needs the count
@@ -37,6 +37,7 @@ typedef struct {
 
     // Without `ready` only the criteria hold, and only those that need no reference.
     bool ready;
+    Suite *partial; // after a stop, and in the place of `ready`: the suite whose measured part is tallied; or NULL
     Criteria criteria;
     Tally tallies[METRICS];
     Suite *suite;       // the one tallied
@@ -63,6 +64,8 @@ void survey_take_measured(Survey *survey, Survey *old);
 void survey_follow(Workspace *workspace);
 // Stops the count that the Coverage view is waiting for. False if it is waiting for none.
 bool survey_stop(Workspace *workspace);
+// How many of a data set's inputs have been run.
+size_t survey_measured(const Survey *survey, const Dataset *data);
 // Has the suite tallied again, after its labels have changed.
 void survey_forget_tallies(Survey *survey);
 // Waits for the survey to be ready. A key does not wait, and gets an error instead.

@@ -161,6 +161,8 @@ bool survey_term(void *context, Place place, const char **text, Value *value, Er
     if (id == METRICS)
         return true;
     survey_follow(workspace);
+    if (workspace->survey.stopped && !survey_require(workspace, error)) // its thresholds may be of a part
+        return false;
     if (place.cell != workspace->survey.cell)
         return FAIL(error, "coverage is measured on the layer under the cursor");
     if (take(text, ".threshold"))

@@ -153,27 +153,41 @@ typedef struct {
     const Dataset *data;
     size_t cell;
     bool count_padding;
+    size_t skipped; // inputs that were done before
 } Summarising;
+
+static void read_rest(const Inputs *inputs, size_t index, float *x) {
+    const Summarising *work = inputs->source;
+    dataset_read(work->data, work->skipped + index, x);
+}
 
 static void summarise_block(void *context, Run *run, size_t first, size_t worker) {
     (void)worker;
     const Summarising *work = context;
+    first += work->skipped;
     for (size_t input = 0; input < run->count; input++)
         summarise(work->summaries, first + input, run, work->cell, input,
                   work->count_padding ? WHOLE_RANGE : corpus_real_steps(work->data, first + input));
 }
 
-bool summarise_dataset(Summaries *summaries, const Engine *engine, const Dataset *data, size_t cell, bool count_padding,
-                       Workers workers, Error *error) {
-    Summarising work = {summaries, data, cell, count_padding};
-    Sweep sweep = {engine, inputs_of_dataset(data), KEEP_CELL(cell), summarise_block, &work, "measuring"};
+bool summarise_rest(Summaries *summaries, const Engine *engine, const Dataset *data, size_t cell, bool count_padding,
+                    Workers workers, Error *error) {
+    Summarising work = {summaries, data, cell, count_padding, summaries->count};
+    Inputs rest = {data->count - work.skipped, data->steps, data->features, read_rest, &work};
+    Sweep sweep = {engine, rest, KEEP_CELL(cell), summarise_block, &work, "measuring"};
     size_t done = 0;
-    if (!summaries_init(summaries, engine_model(engine), cell, data->steps, data->count, error))
-        return false;
     if (!sweep_run(&sweep, workers, &done, error)) {
         summaries_free(summaries);
         return false;
     }
-    summaries->count = done;
+    summaries->count += done;
     return true;
+}
+
+bool summarise_dataset(Summaries *summaries, const Engine *engine, const Dataset *data, size_t cell, bool count_padding,
+                       Workers workers, Error *error) {
+    if (!summaries_init(summaries, engine_model(engine), cell, data->steps, data->count, error))
+        return false;
+    summaries->count = 0;
+    return summarise_rest(summaries, engine, data, cell, count_padding, workers, error);
 }

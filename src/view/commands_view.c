@@ -170,7 +170,7 @@ static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
         if (!workspace->job)
             survey_stop(workspace);
     } else if (survey_stop(workspace)) {
-        workspace_say(workspace, MESSAGE_INFO, "Stopped counting coverage.");
+        workspace_say(workspace, MESSAGE_INFO, "Stopped counting coverage. Enter counts the rest.");
     } else if (workspace->playing) {
         workspace->playing = false;
     } else if (workspace_span(workspace).end) {

@@ -4,9 +4,14 @@
 #include "view/heatmaps.h"
 
 void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey) {
-    Rect inside = draw_panel(grid, area, "suite");
-    Pen top = panel_top(grid, area, "suite");
-    pen_write(&top, ink(grid, INK_TEXT), "%s ", counted(survey->suite->count, "input").text);
+    const char *title = survey->partial ? "partial" : "suite";
+    Rect inside = draw_panel(grid, area, title);
+    Pen top = panel_top(grid, area, title);
+    if (survey->partial)
+        pen_write(&top, with(ink(grid, INK_WARNING), BOLD), "%s of %s ", with_commas(survey->suite->count).text,
+                  with_commas(survey->partial->count).text);
+    else
+        pen_write(&top, ink(grid, INK_TEXT), "%s ", counted(survey->suite->count, "input").text);
     size_t first = 0;
     Range rows = scroll_to(&first, (size_t)MAX(inside.height, 1), (Range){0, METRICS}, survey->metric);
     Pen edge = panel_bottom(grid, area);

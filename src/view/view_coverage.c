@@ -127,7 +127,7 @@ static void describe_condition(const Workspace *workspace, Grid *grid, Rect area
     pen_write(&second, ink(grid, INK_TEXT), "%s: input %s, %s by %.2g", count ? "witness" : "nearest",
               member_name(workspace->session, survey->suite->members[nearest]).text, count ? "clear" : "short",
               fabs(margin) < 1e-200 ? 0 : fabs(margin));
-    pen_write_right(&second, ink(grid, INK_DIM), " ← Enter");
+    pen_write_right(&second, ink(grid, INK_DIM), survey->partial ? "" : " ← Enter");
     grid_target(grid, area, (Target){"witness", -1, -1});
 }
 
@@ -159,11 +159,25 @@ static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hit
     write_hits_legend(&bottom, hits);
 }
 
+// What a stopped count lacks. The caller frees it.
+static char *describe_stop(const Workspace *workspace) {
+    const Survey *survey = &workspace->survey;
+    const Dataset *reference = profiled_data(workspace->session);
+    size_t profiled = survey_measured(survey, reference);
+    if (!survey->partial)
+        return string_format("The count was stopped before it reached the suite, with %s of the reference kept. For a "
+                             "quicker one, open the data with --range and --reference-range.",
+                             counted(profiled, "input").text);
+    return string_format("The count was stopped: the inputs not run may cover more%s.",
+                         reference && profiled < reference->count ? ", and move thresholds" : "");
+}
+
 static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
     if (workspace->survey.stopped) {
-        draw_offers(grid, area, "coverage",
-                    "The count was stopped. For a quicker one, open the data with --range and --reference-range.",
-                    (const Offer[]){{"Enter", "count again"}, {"Esc", "go back"}, {0}});
+        char *text = describe_stop(workspace);
+        draw_offers(grid, area, "coverage", text,
+                    (const Offer[]){{"Enter", "count the rest"}, {"Esc", "go back"}, {0}});
+        free(text);
         return;
     }
     Rect inside = draw_panel(grid, area, "coverage");
@@ -184,7 +198,7 @@ static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
     pen_write_right(&pen, ink(grid, INK_DIM), " %s of %s", with_commas(done).text, with_commas(total).text);
     draw_meter(&pen, pen_room(&pen), (double)done / (double)MAX(total, 1), ink(grid, INK_ACCENT));
     Pen hint = pen_at(grid, inside, 2);
-    pen_write(&hint, ink(grid, INK_DIM), "Esc stops it. The other views work meanwhile.");
+    pen_write(&hint, ink(grid, INK_DIM), "Esc stops it, and keeps what was counted.");
 }
 
 static void draw_side(const Workspace *workspace, Grid *grid, Rect side) {
@@ -208,9 +222,14 @@ static void draw_side(const Workspace *workspace, Grid *grid, Rect side) {
 static void draw_coverage(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
     const Survey *survey = &workspace->survey;
-    if (!survey->ready) {
+    if (!survey->ready && !survey->partial) {
         draw_waiting(workspace, grid, area);
         return;
+    }
+    if (survey->partial) {
+        char *text = describe_stop(workspace);
+        grid_paragraph(grid, inset(cut_bottom(&area, area.width < 80 ? 2 : 1), 1, 0), ink(grid, INK_WARNING), text);
+        free(text);
     }
     draw_side(workspace, grid, cut_left(&area, area.width < 80 ? 27 : area.width < 110 ? 31 : 40));
     Hits hits = {&survey->criteria, survey->metric, &survey->tallies[survey->metric], survey_condition(workspace),
@@ -230,8 +249,8 @@ static void draw_coverage(Explorer *explorer, Grid *grid, Rect area) {
 
 static void coverage_csv(Explorer *explorer, Text *csv) {
     const Survey *survey = &explorer->workspace.survey;
-    text_add(csv, "metric,index,condition,hits\n");
-    for (MetricId id = 0; survey->ready && id < METRICS; id++) {
+    text_add(csv, "metric,index,condition,%shits\n", survey->partial ? "partial_" : "");
+    for (MetricId id = 0; (survey->ready || survey->partial) && id < METRICS; id++) {
         for (size_t k = 0; survey->criteria.verdicts[id] == VERDICT_GIVEN && k < survey->tallies[id].total; k++) {
             text_add(csv, "%s,%zu,", metrics[id].name, k);
             text_add_csv(csv, condition_name(&survey->criteria, id, k).text);
@@ -264,10 +283,26 @@ static const Binding coverage_keys[] = {
 };
 
 static const Binding stopped_keys[] = {
-    {"Enter", "recount", "count again", "enter"}, {"Escape", "cancel", "back", "esc"}, {0}};
+    {"Enter", "recount", "count the rest", "enter"}, {"Escape", "cancel", "back", "esc"}, {0}};
+
+static const Binding partial_keys[] = {
+    {"Enter", "recount", "count the rest", "enter"},
+    {"Down j WheelDown", "metric +1", "metric", "↑↓"},
+    {"Up k WheelUp", "metric -1"},
+    {"Right l", "condition +1", "condition", "←→"},
+    {"Left h", "condition -1"},
+    {"S-Down J PageDown", "condition down"},
+    {"S-Up K PageUp", "condition up"},
+    {"+ =", "threshold up", "threshold", "+ -"},
+    {"-", "threshold down"},
+    {"x", "condition open", "next open"},
+    {"y", "set coverage.side next"},
+    {0},
+};
 
 static const Binding *keys_now(const Explorer *explorer) {
-    return explorer->workspace.survey.stopped ? stopped_keys : coverage_keys;
+    const Survey *survey = &explorer->workspace.survey;
+    return survey->partial ? partial_keys : survey->stopped ? stopped_keys : coverage_keys;
 }
 
 const View coverage_view = {

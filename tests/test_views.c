@@ -62,6 +62,18 @@ TEST(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next) {
     REQUIRE_CONTAINS(explorer->tutor.lesson.path, "02-memory");
 }
 
+TEST(a_lesson_holds_back_the_findings_until_its_tasks_are_over) {
+    Explorer *explorer = open_explorer("%s", "");
+    enter(explorer, "lesson 6; scene 5; answer");
+    for (int scene = 5; scene <= 8; scene++) {
+        const char *text = screen_text(explorer, 200, 50);
+        REQUIRE_CONTAINS(text, "Δ state");
+        REQUIRE(!strstr(text, "part at step") == (scene < 8) && !strstr(text, "carries most") == (scene < 8));
+        REQUIRE(!strstr(text, "patch g") == (scene < 8));
+        enter(explorer, "scene +1");
+    }
+}
+
 TEST(every_metric_asks_its_whole_question) {
     Explorer *explorer = open_explorer("--sample latch " SMALL);
     for (MetricId id = 0; id < METRICS; id++) {
@@ -152,7 +164,8 @@ TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
 RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
           CASE(the_start_screen_keeps_its_logo_and_puts_recent_files_first),
           CASE(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next),
-          CASE(every_metric_asks_its_whole_question), CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),
+          CASE(a_lesson_holds_back_the_findings_until_its_tasks_are_over), CASE(every_metric_asks_its_whole_question),
+          CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),
           CASE(escape_stops_the_count_and_enter_starts_it_again),
           CASE(a_stopped_count_shows_its_part_and_goes_on_from_there),
           CASE(mutants_say_what_was_done_and_spell_out_the_sensitive_words))

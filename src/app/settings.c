@@ -46,6 +46,8 @@ const Setting setting_table[] = {
     {"oracle.delta", SETTING_NUMBER, "auto", "how far a regression output must move; auto is half their deviation",
      .most = 1e30},
     {"compare.show", SETTING_CHOICE, "patches", "what a small Compare view shows under the answers", "patches|units"},
+    {"compare.findings", SETTING_CHOICE, "on", "off hides the findings and the patch rows, for a learner to work out",
+     "on|off"},
     {"rank.side", SETTING_CHOICE, "auto", "in a narrow Rank view, the fault curves or the input's detail",
      "auto|other"},
     {"coverage.side", SETTING_CHOICE, "curve", "what a small Coverage view shows under the metrics", "curve|classes"},

@@ -11,6 +11,10 @@ typedef struct {
     Axis axis; // of columns
 } Strips;
 
+static bool shows_findings(const Workspace *workspace) {
+    return setting_is(&workspace->state.settings, "compare.findings", "on");
+}
+
 static Rect strip(const Strips *strips, Rect *area, int rows, const char *label) {
     Rect row = cut_top(area, rows);
     Pen pen = pen_at(strips->other->grid, cut_left(&row, COMPARE_GUTTER), (row.height - 1) / 2);
@@ -137,7 +141,7 @@ static void draw_strips(Strips *strips, Rect area) {
     if (inside.width <= COMPARE_GUTTER)
         return;
     strips->axis = (Axis){0, strips->comparison->pair.count, inside.width - COMPARE_GUTTER};
-    int kinds = (int)patches->kinds, tall = inside.height > 16 ? 2 : 1;
+    int kinds = shows_findings(workspace) ? (int)patches->kinds : 0, tall = inside.height > 16 ? 2 : 1;
     bool roomy = inside.height >= 4 * tall + kinds + 6,
          units = roomy || !kinds || setting_is(&workspace->state.settings, "compare.show", "units");
     Rect ruler = cut_bottom(&inside, 1);
@@ -155,13 +159,15 @@ static void draw_strips(Strips *strips, Rect area) {
                              : strips->other->layer->kind == LAYER_LSTM ? "patch c,h"
                                                                         : "patch h"),
                        patches->by_step + (size_t)kind * patches->steps);
-    if (units) {
+    if (units && !is_empty(inside)) {
         cut_top(&inside, roomy);
         Shade shade = draw_unit_rows(strips, inside);
         pen_write_right(&top, ink(grid, INK_DIM), " h: this one − original, ±%g ", shade.scale);
         if (!kinds || !roomy)
             draw_legend(&bottom, shade);
     }
+    if (!shows_findings(workspace))
+        pen_write_right(&bottom, ink(grid, INK_DIM), " compare.findings is off ");
     if (kinds && (roomy || !units)) {
         pen_write(&bottom, ink(grid, INK_DIM), " undone");
         draw_legend(&bottom, (Shade){RAMP_SIGNED, 1});
@@ -218,13 +224,15 @@ static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
     original.marked = (Range){0};
     // Three pictures abreast need the width more than the findings do.
     int roomy = other.source->kind == DATA_IMAGE ? MIN(area.width - 96, area.width / 3) : area.width * 3 / 10;
-    Rect side = cut_right(&area, area.width < 80 ? 0 : MAX(roomy, 27));
+    Rect side = cut_right(&area, area.width < 80 || !shows_findings(workspace) ? 0 : MAX(roomy, 27));
     if (side.height >= 30)
         draw_unit_panel(&other, cut_bottom(&side, side.width >= 42 ? side.height * 2 / 5 : 0));
     draw_findings(workspace, grid, side);
-    draw_compared_inputs(&original, &other, pair,
-                         cut_top(&area, compared_inputs_rows(&other, pair, area.width,
-                                                             CLAMP(area.height - 12, 5, MAX(area.height * 4 / 9, 9)))));
+    int kept = shows_findings(workspace) ? 12 : 7; // rows, for the strips
+    draw_compared_inputs(
+        &original, &other, pair,
+        cut_top(&area, compared_inputs_rows(&other, pair, area.width,
+                                            CLAMP(area.height - kept, 5, MAX(area.height * 4 / 9, 9)))));
     draw_strips(&(Strips){&original, &other, comparison}, area);
 }
 

@@ -74,6 +74,17 @@ TEST(a_lesson_holds_back_the_findings_until_its_tasks_are_over) {
     }
 }
 
+TEST(help_explains_each_command_of_a_binding) {
+    Explorer *explorer = open_explorer("--sample latch " SMALL);
+    assert_string_equal(kept(binding_summary("undo; prompt poke;set echo on")),
+                        kept(string_format("%s; then %s; then show each key and its command, for an audience",
+                                           command_find("undo")->summary, command_find("poke")->summary)));
+    enter(explorer, "view coverage; help keys");
+    REQUIRE_CONTAINS(
+        kept(strings_join(&explorer->workspace.page.lines, "\n")),
+        kept(string_format("%s; then %s", command_find("input")->summary, command_find("suite")->summary)));
+}
+
 TEST(every_metric_asks_its_whole_question) {
     Explorer *explorer = open_explorer("--sample latch " SMALL);
     for (MetricId id = 0; id < METRICS; id++) {
@@ -164,7 +175,8 @@ TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
 RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
           CASE(the_start_screen_keeps_its_logo_and_puts_recent_files_first),
           CASE(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next),
-          CASE(a_lesson_holds_back_the_findings_until_its_tasks_are_over), CASE(every_metric_asks_its_whole_question),
+          CASE(a_lesson_holds_back_the_findings_until_its_tasks_are_over),
+          CASE(help_explains_each_command_of_a_binding), CASE(every_metric_asks_its_whole_question),
           CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),
           CASE(escape_stops_the_count_and_enter_starts_it_again),
           CASE(a_stopped_count_shows_its_part_and_goes_on_from_there),

@@ -4,11 +4,18 @@
 
 #include <string.h>
 
-static bool needs_model(const Command *command, const Strings *words) {
-    if (string_equal(command->name, "view"))
-        return !view_find(words->items[1], &(Error){0})->needs_no_model;
-    return (command->flags & NEEDS_MODEL) ||
-           choice_index("set|scene|answer|results|next|previous", command->name) != NOT_FOUND;
+// Goes by the binding's first command.
+static bool needs_model(const char *script) {
+    Strings lines = script_commands(script), words = split_words(lines.items[0]);
+    const char *name = words.items[words.count > 1 && string_equal(words.items[0], "prompt")];
+    const Command *command = command_find(name);
+    const View *view = words.count > 1 && string_equal(name, "view") ? view_find(words.items[1], &(Error){0}) : NULL;
+    bool needs = view ? !view->needs_no_model
+                      : (command && command->flags & NEEDS_MODEL) ||
+                            choice_index("set|scene|answer|results|next|previous", name) != NOT_FOUND;
+    strings_free(&words);
+    strings_free(&lines);
+    return needs;
 }
 
 // A view repeats a common binding to put it in its footer.
@@ -29,13 +36,10 @@ static void add_bindings(const Explorer *explorer, const Binding *table, Report 
                 strings_remove(&keys, k);
         while (keys.count > 2)
             strings_remove(&keys, 1); // the man page has them all
-        char *spelled = strings_join(&keys, " ");
-        Strings words = split_words(table->command);
-        const Setting *row = string_equal(words.items[0], "set") ? setting_find(words.items[1], &(Error){0}) : NULL;
-        const Command *command = command_find(words.items[words.count > 1 && string_equal(words.items[0], "prompt")]);
-        if (keys.count && !repeats(view->keys, table) && (explorer->workspace.session || !needs_model(command, &words)))
-            report_row(report, "%s\t%s\t%s", spelled, table->command, row ? row->help : command->summary);
-        strings_free(&words);
+        char *spelled = strings_join(&keys, " "), *summary = binding_summary(table->command);
+        if (keys.count && !repeats(view->keys, table) && (explorer->workspace.session || !needs_model(table->command)))
+            report_row(report, "%s\t%s\t%s", spelled, table->command, summary);
+        free(summary);
         free(spelled);
         strings_free(&keys);
     }

@@ -1,5 +1,6 @@
 #include "view/keys.h"
 
+#include "app/settings.h"
 #include "rnnscope/memory.h"
 
 #include <string.h>
@@ -90,6 +91,25 @@ const char *keymap_lookup(const KeyChanges *keymap, const char *view, const Bind
     command = command ? command : table_lookup(own, key);
     command = command ? command : table_lookup(common_bindings, key);
     return command && *command ? command : NULL;
+}
+
+// Of the setting that it sets, or the command that it begins to type, or else its own.
+static const char *line_summary(const char *line) {
+    Strings words = split_words(line);
+    const char *name = words.items[0], *operand = words.count > 1 ? words.items[1] : "";
+    const Setting *row = string_equal(name, "set") ? setting_find(operand, &(Error){0}) : NULL;
+    const Command *command = command_find(*operand && string_equal(name, "prompt") ? operand : name);
+    strings_free(&words);
+    return row ? row->help : command ? command->summary : line;
+}
+
+char *binding_summary(const char *script) {
+    Strings lines = script_commands(script);
+    Text summary = {0};
+    for (size_t k = 0; k < lines.count; k++)
+        text_add(&summary, "%s%s", k ? "; then " : "", line_summary(lines.items[k]));
+    strings_free(&lines);
+    return text_take(&summary);
 }
 
 static bool check_key(const char *key, Error *error) {

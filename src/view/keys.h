@@ -20,5 +20,7 @@ extern const Binding common_bindings[];
 
 // The user's binding for this view, the user's for all, the view's own, then the common one. NULL when there is none.
 const char *keymap_lookup(const KeyChanges *keymap, const char *view, const Binding *own, const char *key);
+// What each command of a binding does, in order. The caller frees it.
+char *binding_summary(const char *script);
 // `view` may be NULL for all. The command is checked.
 bool keymap_bind(KeyChanges *keymap, const char *view, const char *key, const char *command, Error *error);

@@ -3,6 +3,7 @@
 #include "rnnscope/model_file.h"
 #include "select/estimators.h"
 #include "select/learner.h"
+#include "select/prima.h"
 #include "select/rankers.h"
 
 #include <math.h>
@@ -170,7 +171,23 @@ TEST(a_reference_without_faults_teaches_nothing) {
     REQUIRE_CONTAINS(outcome.err, "nothing to learn");
 }
 
-RUN_TESTS(CASE(dsa_is_the_gap_over_the_way_to_another_class), CASE(lsa_agrees_with_scipy),
-          CASE(the_learner_balances_the_classes), CASE(testrank_weighs_neighbours_by_their_cosine),
-          CASE(prototypes_spread_over_the_groups), CASE(medoids_move_to_the_middle_of_their_groups),
-          CASE(each_orders_the_whole_pool_alike_on_any_threads), CASE(a_reference_without_faults_teaches_nothing))
+// Against p = (0.6, 0.4, 0), whose length is 0.72111, the cosines are 1, 0.92308, 0.55470 and 0.
+TEST(prima_features_are_as_worked_by_hand) {
+    static const float p[] = {0.6F, 0.4F, 0}, q[][3] = {{0.6F, 0.4F, 0}, {0.4F, 0.6F, 0}, {0, 1, 0}, {0, 0, 1}};
+    static const size_t answers[] = {0, 1, 1, 2};
+    static const float want[PRIMA_FEATURES] = {
+        3, 2, 2, 0.2F + 0.6F + 0.6F, 0.07692F + 0.44530F + 1, 2, 0, 0, 0, 1, 0, 0, 0, 0, 1};
+    float features[PRIMA_FEATURES] = {0};
+    REQUIRE_OK(blas_load(&error), error);
+    for (size_t k = 0; k < COUNT_OF(answers); k++) {
+        prima_add_answer(features, 0, answers, k + 1);
+        prima_add_move(features, p, 0, q[k], COUNT_OF(p));
+    }
+    REQUIRE_ALL_NEAR(features, want, PRIMA_FEATURES, 1e-4);
+}
+
+RUN_TESTS(CASE(prima_features_are_as_worked_by_hand), CASE(dsa_is_the_gap_over_the_way_to_another_class),
+          CASE(lsa_agrees_with_scipy), CASE(the_learner_balances_the_classes),
+          CASE(testrank_weighs_neighbours_by_their_cosine), CASE(prototypes_spread_over_the_groups),
+          CASE(medoids_move_to_the_middle_of_their_groups), CASE(each_orders_the_whole_pool_alike_on_any_threads),
+          CASE(a_reference_without_faults_teaches_nothing))

@@ -22,6 +22,7 @@ librnnscope_a_SOURCES += \
 	src/select/pace.c \
 	src/select/points.c \
 	src/select/prima.c \
+	src/select/prima.h \
 	src/select/rank.c \
 	src/select/rankers.c \
 	src/select/rankers.h \

@@ -1,4 +1,6 @@
 // A small PRIMA (Wang et al. 2021): learns from how an input's answer moves under mutants of the model and of itself.
+#include "select/prima.h"
+
 #include "rnnscope/corpus.h"
 #include "rnnscope/memory.h"
 #include "rnnscope/mutant.h"
@@ -8,9 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MUTANTS = 20, BINS = 10, MOST_EXAMPLES = 1000 };
-// The columns of one operator's features.
-enum { CHANGED, NEW_CLASSES, COMMONEST, TOP_MOVE, COSINE_SUM, HISTOGRAM, FEATURES = HISTOGRAM + BINS };
+enum { MOST_EXAMPLES = 1000 };
 // The model's operators come first.
 enum { MODEL_OPERATORS = 4, REPLACE = MODEL_OPERATORS, REPEAT, SWAP, OPERATORS };
 static const MutationId model_operators[MODEL_OPERATORS] = {MUTATE_GF, MUTATE_WS, MUTATE_NEB, MUTATE_NAI};
@@ -24,7 +24,7 @@ typedef struct {
     const size_t *positions; // of each row of the features; NULL for every input in turn
     Matrix features;
     const ValueRange *range; // for numbers
-    size_t *answers;         // [inputs][MUTANTS], under the current operator
+    size_t *answers;         // [inputs][PRIMA_MUTANTS], under the current operator
     size_t kind, mutant;     // the operator, and which of its mutants
 } Trial;
 
@@ -47,7 +47,8 @@ static void read_mutated(const Inputs *inputs, size_t row, float *x) {
     Range real = corpus_real_steps(trial->data, position);
     if (trial->kind < MODEL_OPERATORS || real.begin >= real.end)
         return;
-    Random random = random_stream(trial->pool->seed, (position * OPERATORS + trial->kind) * MUTANTS + trial->mutant);
+    Random random =
+        random_stream(trial->pool->seed, (position * OPERATORS + trial->kind) * PRIMA_MUTANTS + trial->mutant);
     size_t width = inputs->features, length = real.end - real.begin;
     float *steps = x + real.begin * width;
     if (trial->kind == REPLACE) {
@@ -65,16 +66,24 @@ static void read_mutated(const Inputs *inputs, size_t row, float *x) {
     }
 }
 
-static void count_answer(const Trial *trial, size_t row, size_t answer, float *features) {
-    size_t *answers = trial->answers + row * MUTANTS, times = 1;
-    answers[trial->mutant] = answer;
-    if (answer == trial->readings->predicted[position_of(trial, row)])
+void prima_add_answer(float *features, size_t original, const size_t *answers, size_t count) {
+    if (answers[count - 1] == original)
         return;
-    for (size_t k = 0; k < trial->mutant; k++)
-        times += answers[k] == answer;
-    features[CHANGED]++;
-    features[NEW_CLASSES] += times == 1 ? 1.0F : 0.0F;
-    features[COMMONEST] = fmaxf(features[COMMONEST], (float)times);
+    size_t times = 0;
+    for (size_t k = 0; k < count; k++)
+        times += answers[k] == answers[count - 1];
+    features[PRIMA_CHANGED]++;
+    features[PRIMA_NEW_CLASSES] += times == 1 ? 1.0F : 0.0F;
+    features[PRIMA_COMMONEST] = fmaxf(features[PRIMA_COMMONEST], (float)times);
+}
+
+void prima_add_move(float *features, const float *p, size_t top, const float *q, size_t classes) {
+    // A mutant that overflows is as far away as any can be.
+    double cosine = blas_dot(p, q, classes) / sqrt(blas_dot(p, p, classes) * blas_dot(q, q, classes));
+    double distance = fmax(fmin(1 - cosine, 1), 0);
+    features[PRIMA_TOP_MOVE] += fminf(fabsf(q[top] - p[top]), 1);
+    features[PRIMA_COSINE_SUM] += (float)distance;
+    features[PRIMA_HISTOGRAM + MIN((size_t)(distance * PRIMA_BINS), PRIMA_BINS - 1)]++;
 }
 
 static void observe(void *context, Run *run, size_t first, size_t worker) {
@@ -87,17 +96,14 @@ static void observe(void *context, Run *run, size_t first, size_t worker) {
     for (size_t row = first; row < first + run->count; row++) {
         size_t position = position_of(trial, row);
         const float *p = trial->readings->probabilities + position * classes;
-        float *features = matrix_row(trial->features, row) + trial->kind * FEATURES;
+        float *features = matrix_row(trial->features, row) + trial->kind * PRIMA_FEATURES;
         size_t top = trial->readings->predicted[position];
         run_output(run, row - first, output);
         task_probabilities(task, last, q);
-        count_answer(trial, row, task_class(task, last), features);
-        // A mutant that overflows is as far away as any can be.
-        double cosine = blas_dot(p, q, classes) / sqrt(blas_dot(p, p, classes) * blas_dot(q, q, classes));
-        double distance = fmax(fmin(1 - cosine, 1), 0);
-        features[TOP_MOVE] += fminf(fabsf(q[top] - p[top]), 1);
-        features[COSINE_SUM] += (float)distance;
-        features[HISTOGRAM + MIN((size_t)(distance * BINS), BINS - 1)]++;
+        size_t *answers = trial->answers + row * PRIMA_MUTANTS;
+        answers[trial->mutant] = task_class(task, last);
+        prima_add_answer(features, top, answers, trial->mutant + 1);
+        prima_add_move(features, p, top, q, classes);
     }
     progress_advance(trial->pool->workers.progress, run->count);
     free(q);
@@ -121,14 +127,14 @@ static bool try_model_mutants(const Pool *pool, Trial *trials, Error *error) {
     Engine *engine = engine_new(copy, KERNEL_BEST);
     Random keys = random_stream(pool->seed, UINT64_MAX);
     bool ok = true;
-    for (size_t k = 0; ok && k < (size_t)MODEL_OPERATORS * MUTANTS; k++) {
-        MutationId id = model_operators[k / MUTANTS];
+    for (size_t k = 0; ok && k < (size_t)MODEL_OPERATORS * PRIMA_MUTANTS; k++) {
+        MutationId id = model_operators[k / PRIMA_MUTANTS];
         if (!mutation_suits(id, model, ANY_SITE, pool->data->steps))
             continue;
         Mutant mutant =
             mutant_new(model, (Recipe){id, ANY_SITE, true, RATIO, random_bits(&keys), NOT_FOUND}, pool->data->steps);
         mutant_apply(&mutant, engine);
-        ok = try_on_both(trials, engine, k / MUTANTS, k % MUTANTS, error);
+        ok = try_on_both(trials, engine, k / PRIMA_MUTANTS, k % PRIMA_MUTANTS, error);
         mutant_remove(&mutant, engine);
         mutant_free(&mutant);
     }
@@ -146,20 +152,21 @@ static bool describe(const Pool *pool, const Examples *examples, Matrix of_pool,
                      Error *error) {
     ValueRange range = value_range(pool->data, pool->reference);
     Trial trials[] = {
-        {pool, pool->data, &pool->readings, NULL, of_pool, &range, NEW(size_t, ranking->count * MUTANTS)},
+        {pool, pool->data, &pool->readings, NULL, of_pool, &range, NEW(size_t, ranking->count * PRIMA_MUTANTS)},
         {pool, pool->reference, &pool->reference_readings, examples->positions, of_examples, &range,
-         NEW(size_t, of_examples.rows * MUTANTS)},
+         NEW(size_t, of_examples.rows * PRIMA_MUTANTS)},
     };
-    progress_begin(pool->workers.progress, "trying mutants", (ranking->count + of_examples.rows) * OPERATORS * MUTANTS);
+    progress_begin(pool->workers.progress, "trying mutants",
+                   (ranking->count + of_examples.rows) * OPERATORS * PRIMA_MUTANTS);
     bool ok = try_model_mutants(pool, trials, error);
     for (size_t kind = MODEL_OPERATORS; kind < OPERATORS; kind++)
-        for (size_t mutant = 0; ok && mutant < MUTANTS; mutant++)
+        for (size_t mutant = 0; ok && mutant < PRIMA_MUTANTS; mutant++)
             ok = try_on_both(trials, pool->engine, kind, mutant, error);
     Changes *changes = ranking->details = NEW(Changes, ranking->count);
     for (size_t position = 0; position < ranking->count; position++)
         for (size_t kind = 0; kind < OPERATORS; kind++)
             *(kind < MODEL_OPERATORS ? &changes[position].of_model : &changes[position].of_input) +=
-                (size_t)matrix_row(of_pool, position)[kind * FEATURES + CHANGED];
+                (size_t)matrix_row(of_pool, position)[kind * PRIMA_FEATURES + PRIMA_CHANGED];
     free(trials[0].answers);
     free(trials[1].answers);
     value_range_free(&range);
@@ -167,7 +174,7 @@ static bool describe(const Pool *pool, const Examples *examples, Matrix of_pool,
 }
 
 static bool rank_prima(const Pool *pool, Ranking *ranking, Error *error) {
-    return rank_learned(pool, ranking, (size_t)OPERATORS * FEATURES, MOST_EXAMPLES, describe, error);
+    return rank_learned(pool, ranking, (size_t)OPERATORS * PRIMA_FEATURES, MOST_EXAMPLES, describe, error);
 }
 
 static char *explain_prima(const Pool *pool, const Ranking *ranking, size_t position) {
@@ -176,8 +183,8 @@ static char *explain_prima(const Pool *pool, const Ranking *ranking, size_t posi
         return explain_unlearned(ranking, position);
     const Changes *changes = (const Changes *)ranking->details + position;
     return string_format("the answer changes under %zu of %d mutants of the model, and %zu of %d of the input",
-                         changes->of_model, MODEL_OPERATORS * MUTANTS, changes->of_input,
-                         (OPERATORS - MODEL_OPERATORS) * MUTANTS);
+                         changes->of_model, MODEL_OPERATORS * PRIMA_MUTANTS, changes->of_input,
+                         (OPERATORS - MODEL_OPERATORS) * PRIMA_MUTANTS);
 }
 
 const Ranker prima_rankers[] = {

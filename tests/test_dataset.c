@@ -1,5 +1,6 @@
 #include "rnnscope/array_file.h"
 #include "rnnscope/model_file.h"
+#include "rnnscope/random.h"
 #include "rnnscope/task.h"
 #include "support.h"
 
@@ -64,6 +65,29 @@ TEST(scales_bytes_and_keeps_labels_with_their_inputs) {
     REQUIRE_CONTAINS(error.message, "[3], and labelled.npz has 2 inputs");
 }
 
+TEST(tells_pictures_from_sensors_of_the_same_shape_and_range) {
+    enum { INPUTS = 20, SIDE = 12 };
+    static float x[INPUTS][SIDE][SIDE];
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        Random random = random_stream(seed, 0);
+        bool is_picture = seed % 2;
+        for (size_t k = 0; k < (size_t)INPUTS * SIDE; k++) {
+            // A soft spot in each picture; a slow wave of its own for each sensor.
+            double middle = random_between(&random, 2, SIDE - 2);
+            for (size_t at = 0; at < SIDE; at++)
+                *(is_picture ? &x[k / SIDE][k % SIDE][at] : &x[k / SIDE][at][k % SIDE]) =
+                    (float)(is_picture ? exp(-pow((double)at - middle, 2) / 4)
+                                       : 0.5 + 0.5 * sin(middle + 0.2 * (double)at));
+        }
+        Error error;
+        const char *path = saved("x.npy", array_of(TYPE_F32, x, 3, (size_t[]){INPUTS, SIDE, SIDE}));
+        Dataset *data = dataset_open(&(DataOptions){path, .range = WHOLE_RANGE}, NULL, &error);
+        REQUIRE_OK(data, error);
+        REQUIRE(data->kind == (is_picture ? DATA_IMAGE : DATA_NUMBERS));
+        dataset_release(data);
+    }
+}
+
 TEST(names_the_place_of_a_bad_value) {
     Error error;
     const char *path = saved("x.npy", array_of(TYPE_F32, (float[]){0, 0, NAN, 0}, 3, (size_t[]){2, 1, 2}));
@@ -110,4 +134,5 @@ TEST(labels_choose_the_task_and_score_it) {
 }
 
 RUN_TESTS(CASE(fits_shapes_to_the_model), CASE(scales_bytes_and_keeps_labels_with_their_inputs),
-          CASE(names_the_place_of_a_bad_value), CASE(labels_choose_the_task_and_score_it))
+          CASE(tells_pictures_from_sensors_of_the_same_shape_and_range), CASE(names_the_place_of_a_bad_value),
+          CASE(labels_choose_the_task_and_score_it))

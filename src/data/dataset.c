@@ -14,6 +14,7 @@ enum {
     VALUES_SAMPLED = 1 << 16, // to tell pictures from other numbers
     SMALLEST_PICTURE = 8,
 };
+static const double NEIGHBOURS_DIFFER = 0.8;
 
 static Dataset *dataset_new(const char *path) {
     Dataset *data = NEW(Dataset, 1);
@@ -53,6 +54,18 @@ static bool set_scaling(Dataset *data, const DataOptions *options, Error *error)
     return data->offset != NULL;
 }
 
+// A pixel is more like the next than like one half a row away. Sensors scaled to 0..1 come in no such order.
+static bool neighbours_are_alike(const float *rows, size_t count, size_t features) {
+    double near = 0, far = 0;
+    for (const float *row = rows; row + features <= rows + count; row += features) {
+        for (size_t k = 0; k + 1 < features; k++) {
+            near += fabsf(row[k] - row[k + 1]);
+            far += fabsf(row[k] - row[(k + features / 2) % features]);
+        }
+    }
+    return near <= NEIGHBOURS_DIFFER * far;
+}
+
 static bool looks_like_pictures(const Dataset *data) {
     size_t shorter = MIN(data->steps, data->features), longer = MAX(data->steps, data->features);
     if (data->series)
@@ -66,11 +79,12 @@ static bool looks_like_pictures(const Dataset *data) {
     array_read(&data->values, 0, count, sample);
     bool within = true;
     for (size_t k = 0; k < count && within; k++) {
-        float value = sample[k] * data->scale[k % data->features] + data->offset[k % data->features];
-        within = value >= 0 && value <= 1 + 1e-6F;
+        sample[k] = sample[k] * data->scale[k % data->features] + data->offset[k % data->features];
+        within = sample[k] >= 0 && sample[k] <= 1 + 1e-6F;
     }
+    bool pictures = within && neighbours_are_alike(sample, count, data->features);
     free(sample);
-    return within;
+    return pictures;
 }
 
 static bool interpret(Dataset *data, const DataOptions *options, const Model *model, Error *error) {

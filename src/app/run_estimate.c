@@ -139,6 +139,9 @@ static void report_estimate(const Study *study, Report *report) {
         cJSON_AddItemToObject(report->json, "interval",
                               cJSON_CreateDoubleArray((double[]){estimate.low, estimate.high}, 2));
         report_row(report, "95%% interval\t%.4g to %.4g", estimate.low, estimate.high);
+        if (study->request->session->task.kind != TASK_CLASSIFY && estimate.labelled < study->census.count)
+            strings_add(&report->notes,
+                        "a rare large error outside the sample can put the RMSE well above this interval");
     }
     if (knows_truth(study))
         report_number(report, "truth", study->truth.value);

@@ -273,6 +273,26 @@ TEST(labels_in_no_file_are_not_dropped) {
     assert_string_equal(read_text(path), LABELS "0,1\n");
 }
 
+TEST(two_programs_labelling_one_file_keep_each_others_labels) {
+    enum { EACH = 40 };
+    const char *path = scratch_path("both.csv");
+    int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+    pid_t children[2];
+    for (int k = 0; k < 2; k++) {
+        Text script = {0};
+        for (int input = k; input < 2 * EACH; input += 2)
+            text_add(&script, "; input %d; label plus", input);
+        children[k] = start_on(nowhere, nowhere, -1,
+                               kept(string_format("render --sample latch -e \"labels '%s'%s\"", path, script.bytes)));
+        text_free(&script);
+    }
+    close(nowhere);
+    REQUIRE(status_of(children[0]) == STATUS_DONE && status_of(children[1]) == STATUS_DONE);
+    const char *labels = read_text(path);
+    for (int input = 0; input < 2 * EACH; input++)
+        REQUIRE_CONTAINS(labels, phrase("\n%d,1\n", input).text);
+}
+
 TEST(a_copy_of_the_labels_goes_where_there_is_room) {
     const char *path = scratch_text("gone/labels.csv", LABELS), *neighbour = old_file("a");
     Explorer *explorer = open_explorer("--sample latch");
@@ -317,5 +337,6 @@ RUN_TESTS(CASE(a_full_disk_leaves_the_old_file), CASE(files_that_belong_together
           CASE(a_full_or_closed_standard_output_is_a_failure),
           CASE(a_lost_terminal_ends_the_explorer_with_its_labels_saved),
           CASE(labels_that_no_disk_takes_are_spelled_out_at_the_end), CASE(labels_in_no_file_are_not_dropped),
+          CASE(two_programs_labelling_one_file_keep_each_others_labels),
           CASE(a_copy_of_the_labels_goes_where_there_is_room),
           CASE(ctrl_c_in_mutate_leaves_a_whole_suite_of_the_first_tests))

@@ -49,6 +49,10 @@ int stream_failure(FILE *stream);
 bool file_write(const char *path, const void *bytes, size_t size, Error *error);
 // Says before long work, rather than after it, that a path cannot be written.
 bool file_check_writable(const char *path, Error *error);
+// Holds the folder of `path` against other processes, from reading a file there to replacing it. It waits two seconds
+// at most, and a folder that cannot be locked is not. Pass the result to folder_unlock.
+int folder_lock(const char *path);
+void folder_unlock(int lock);
 // Creates the folders that lead to `path`.
 bool file_make_parents(const char *path, Error *error);
 

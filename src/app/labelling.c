@@ -140,11 +140,16 @@ static void rescue(Labelling *labelling, const Session *session) {
     free(copy);
 }
 
+static bool update(Labelling *labelling, const Session *session, Error *error) {
+    int lock = folder_lock(labelling->path);
+    bool ok = read_beneath(labelling, session, labelling->path, error) && save(labelling, session, error);
+    folder_unlock(lock);
+    return ok;
+}
+
 // False when the file still lacks some labels. They are then in a copy, if one can be written.
 static bool store(Labelling *labelling, const Session *session, Error *error) {
-    bool ok = labelling->path
-                  ? read_beneath(labelling, session, labelling->path, error) && save(labelling, session, error)
-                  : labelling_open(labelling, session, NULL, error);
+    bool ok = labelling->path ? update(labelling, session, error) : labelling_open(labelling, session, NULL, error);
     merge_known(labelling, session);
     if (!ok)
         rescue(labelling, session);
@@ -163,7 +168,7 @@ bool labelling_open(Labelling *labelling, const Session *session, const char *pa
     labelling->replaces_own |= string_equal(chosen, argument(&session->setup.options, "labels"));
     merge_known(labelling, session);
     bool has_more = labelling->unsaved_count || (is_new && label_sheet_count(&labelling->typed));
-    return !has_more || save(labelling, session, error);
+    return !has_more || update(labelling, session, error);
 }
 
 static bool parse_class(const Task *task, const char *word, float *label, Error *error) {

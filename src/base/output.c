@@ -10,7 +10,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -229,6 +231,23 @@ bool file_check_writable(const char *path, Error *error) {
     bool ok = output_open(&output, path, error);
     output_abandon(&output);
     return ok;
+}
+
+// The folder, because replacing a file leaves a lock on it behind.
+int folder_lock(const char *path) {
+    enum { TRIES = 2000, PAUSE_NANOSECONDS = 1000000 };
+    char *target = realpath(path, NULL), *folder = path_beside(target ? target : path, ".");
+    int lock = open(folder, O_RDONLY | O_CLOEXEC);
+    for (int k = 0; k < TRIES && lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; k++)
+        nanosleep(&(struct timespec){0, PAUSE_NANOSECONDS}, NULL);
+    free(folder);
+    free(target);
+    return lock;
+}
+
+void folder_unlock(int lock) {
+    if (lock >= 0)
+        close(lock);
 }
 
 bool file_make_parents(const char *path, Error *error) {

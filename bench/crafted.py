@@ -93,7 +93,7 @@ def field(number: int, *parts: bytes | int) -> list[bytes | int]:
 
 
 def onnx_model(ids: int, width: int, steps: int, cells: int = 1, copies: int = 0, padding: Pieces = ()) -> Pieces:
-    """Zeros: an embedding, transposed twice for each of `copies`, and a stack of simple recurrent layers of one unit."""
+    """Zeros: an embedding, transposed twice for each of `copies`, and a stack of recurrent layers of one unit."""
     def tensor(name: str, *shape: int, kind: int = 1, size: int = 4) -> list[bytes | int]:
         for length in shape:
             size *= length

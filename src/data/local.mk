@@ -15,6 +15,7 @@ librnnscope_a_SOURCES += \
 	src/data/labels.h \
 	src/data/numbers.c \
 	src/data/parts.h \
+	src/data/pictures.c \
 	src/data/scaling.c \
 	src/data/scaling.h \
 	src/data/scaling_fit.c \

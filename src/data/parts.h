@@ -25,6 +25,8 @@ typedef struct Series {
 
 // Sets total, steps and features from the array's shape. `model` may be NULL.
 bool dataset_fit_shape(Dataset *data, const Model *model, Error *error);
+// For data whose scaling is set.
+bool looks_like_pictures(const Dataset *data);
 // Sets first and count, once total is known.
 bool dataset_select_range(Dataset *data, Range range, Error *error);
 

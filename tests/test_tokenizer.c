@@ -161,6 +161,27 @@ TEST(the_quick_count_is_of_words_and_marks_or_of_characters) {
     }
 }
 
-RUN_TESTS(CASE(the_quick_count_is_of_words_and_marks_or_of_characters), CASE(ids_equal_those_of_keras),
-          CASE(reads_vocabularies_as_people_save_them), CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
+// Short keys of two letters, so that many repeat and many begin one another. A plain search is the reference.
+TEST(the_index_finds_what_a_search_does) {
+    Random random = random_stream(1, 0);
+    Strings keys = {0};
+    StringIndex index = {0};
+    for (size_t k = 0; k < 1000; k++) {
+        char key[12] = {0};
+        size_t length = random_below(&random, sizeof key - 1);
+        for (size_t at = 0; at <= length; at++)
+            key[at] = "ab"[random_below(&random, 2)];
+        size_t found = string_index_find(&index, key, length);
+        key[length] = '\0';
+        REQUIRE(found == strings_find(&keys, key));
+        strings_add(&keys, "%s", key);
+        string_index_add(&index, keys.items[k], k);
+    }
+    string_index_free(&index);
+    strings_free(&keys);
+}
+
+RUN_TESTS(CASE(the_index_finds_what_a_search_does), CASE(the_quick_count_is_of_words_and_marks_or_of_characters),
+          CASE(ids_equal_those_of_keras), CASE(reads_vocabularies_as_people_save_them),
+          CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
           CASE(a_fitted_vocabulary_opens_again_with_the_same_ids))

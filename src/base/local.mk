@@ -7,6 +7,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/memory.h \
 	include/rnnscope/order.h \
 	include/rnnscope/random.h \
+	include/rnnscope/string_index.h \
 	include/rnnscope/text.h \
 	include/rnnscope/work.h \
 	src/base/align.c \
@@ -20,6 +21,7 @@ librnnscope_a_SOURCES += \
 	src/base/parse.c \
 	src/base/path.c \
 	src/base/random.c \
+	src/base/string_index.c \
 	src/base/strings.c \
 	src/base/text.c \
 	src/base/work.c

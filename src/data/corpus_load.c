@@ -98,6 +98,8 @@ static bool choose_encoding(Dataset *data, const Model *model, Error *error) {
 static size_t longest_text(const Corpus *corpus) {
     size_t longest = 1;
     for (size_t k = 0; k < corpus->texts.count; k++) {
+        if (strlen(corpus->texts.items[k]) <= longest)
+            continue; // no text has more tokens than bytes
         Tokens tokens = tokenizer_encode(corpus->tokenizer, corpus->texts.items[k], (Framing){0});
         size_t length = 0;
         for (size_t t = 0; t < tokens.count; t++)

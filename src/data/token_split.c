@@ -5,14 +5,16 @@
 #include <string.h>
 #include <utf8proc.h>
 
-enum { DOTTED_CAPITAL_I = 0x130, CAPITAL_SIGMA = 0x3A3, LONGEST_CHARACTER = 4 };
+enum { DOTTED_CAPITAL_I = 0x130, CAPITAL_SIGMA = 0x3A3, LONGEST_CHARACTER = 4, FIRST_NON_ASCII = 0x80 };
 
 typedef struct {
     int32_t code; // −1 for a byte that is not UTF-8
     size_t size;
 } Character;
 
-static Character character_at(const char *text) {
+static inline Character character_at(const char *text) {
+    if (*text && (uint8_t)*text < FIRST_NON_ASCII)
+        return (Character){*text, 1};
     int32_t code = -1;
     utf8proc_ssize_t size =
         utf8proc_iterate((const uint8_t *)text, (utf8proc_ssize_t)strnlen(text, LONGEST_CHARACTER), &code);
@@ -33,8 +35,14 @@ static bool is_cased(Character character) {
 }
 
 static bool is_space(Character character) {
-    return (character.code >= '\t' && character.code <= '\r') ||
-           in_categories(character, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
+    if (character.code < FIRST_NON_ASCII)
+        return character.code == ' ' || (character.code >= '\t' && character.code <= '\r');
+    return in_categories(character, UTF8PROC_CATEGORY_ZS, UTF8PROC_CATEGORY_ZP);
+}
+
+// An ASCII letter or digit.
+static bool is_plain(char byte) {
+    return (unsigned)((byte | 0x20) - 'a') <= 'z' - 'a' || (unsigned)(byte - '0') <= 9;
 }
 
 // Punctuation and symbols.
@@ -42,7 +50,22 @@ static bool is_mark(Character character) {
     return in_categories(character, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_SO);
 }
 
+// Most text is, and needs none of Unicode's tables.
+static bool is_ascii(const char *text) {
+    while (*text && (uint8_t)*text < FIRST_NON_ASCII)
+        text++;
+    return !*text;
+}
+
+static char *lower_ascii(char *text) {
+    for (char *at = text; *at; at++)
+        *at = *at >= 'A' && *at <= 'Z' ? (char)(*at - 'A' + 'a') : *at;
+    return text;
+}
+
 char *lower_case(const char *text) {
+    if (is_ascii(text))
+        return lower_ascii(string_copy(text));
     Text lower = {0};
     Character before = {-1}, here;
     for (; *text; text += here.size, before = here) {
@@ -61,10 +84,14 @@ char *lower_case(const char *text) {
 }
 
 char *plain_spelling(const char *text) {
+    if (is_ascii(text))
+        return string_copy(text);
     char *composed = (char *)utf8proc_NFC((const uint8_t *)text);
     Text plain = {0};
     for (const char *at = composed ? composed : text; *at; at += character_size(at)) {
-        if (string_starts(at, "‘") || string_starts(at, "’"))
+        if ((uint8_t)*at < FIRST_NON_ASCII)
+            text_add_bytes(&plain, at, 1);
+        else if (string_starts(at, "‘") || string_starts(at, "’"))
             text_add(&plain, "'");
         else if (string_starts(at, "“") || string_starts(at, "”"))
             text_add(&plain, "\"");
@@ -90,16 +117,14 @@ static void add_characters(Strings *tokens, const char *begin, const char *end) 
 }
 
 static bool is_known(const Tokenizer *tokenizer, const char *begin, const char *end) {
-    char *piece = copy_piece(begin, end);
-    bool known = tokenizer_id(tokenizer, piece) != NOT_FOUND;
-    free(piece);
-    return known;
+    return string_index_find(&tokenizer->ids, begin, (size_t)(end - begin)) != NOT_FOUND;
 }
 
 // "(fine)," is four tokens, unless the vocabulary has it whole.
 static void add_word(const Tokenizer *tokenizer, Strings *tokens, const char *begin, const char *end) {
     const char *core = begin, *core_end = end;
-    if (tokenizer->peels && !is_known(tokenizer, begin, end)) {
+    bool is_bare = begin == end || (is_plain(*begin) && is_plain(end[-1]));
+    if (tokenizer->peels && !is_bare && !is_known(tokenizer, begin, end)) {
         while (core < end && is_mark(character_at(core)))
             core += character_size(core);
         core_end = core;
@@ -121,7 +146,9 @@ static bool is_filtered(const Tokenizer *tokenizer, const char *at) {
 static size_t gap_at(const Tokenizer *tokenizer, const char *at) {
     if (is_filtered(tokenizer, at) || (!tokenizer->separator && is_space(character_at(at))))
         return character_size(at);
-    return tokenizer->separator && string_starts(at, tokenizer->separator) ? strlen(tokenizer->separator) : 0;
+    return tokenizer->separator && *at == *tokenizer->separator && string_starts(at, tokenizer->separator)
+               ? strlen(tokenizer->separator)
+               : 0;
 }
 
 // The end of a marker such as <unk> or [SEP] that starts here and that the filters would take apart, or else `at`.
@@ -152,7 +179,7 @@ static char *lower_around_markers(const Tokenizer *tokenizer, const char *text) 
         if (!is_marker)
             end = text + 1 + strcspn(text + 1, "<[");
         char *piece = copy_piece(text, end), *lower = lower_case(piece);
-        text_add(&cased, "%s", is_marker ? piece : lower);
+        text_add_bytes(&cased, is_marker ? piece : lower, strlen(is_marker ? piece : lower));
         free(piece);
         free(lower);
         text = end;
@@ -189,10 +216,10 @@ size_t most_tokens(const char *text, size_t bytes, Splitting splitting) {
         return tokens;
     }
     for (bool in_word = false; text < end;) {
-        Character here = (uint8_t)*text < 0x80 ? (Character){*text, 1} : character_at(text);
-        bool is_ascii = here.size == 1, letter = (unsigned)((*text | 0x20) - 'a') < 26 || (unsigned)(*text - '0') < 10;
-        bool mark = is_ascii ? !letter & (*text > ' ') : is_mark(here);
-        letter = is_ascii ? letter : !mark && !is_space(here);
+        Character here = character_at(text);
+        bool narrow = here.size == 1, letter = is_plain(*text);
+        bool mark = narrow ? !letter & (*text > ' ') : is_mark(here);
+        letter = narrow ? letter : !mark && !is_space(here);
         tokens += mark | (letter & !in_word);
         in_word = letter;
         text += here.size;

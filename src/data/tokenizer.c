@@ -21,8 +21,8 @@ void tokenizer_release(Tokenizer *tokenizer) {
     if (!tokenizer || --tokenizer->references > 0)
         return;
     for (size_t k = 0; k < tokenizer->count; k++)
-        free(tokenizer->by_token[k].token);
-    free(tokenizer->by_token);
+        free(tokenizer->by_id[k].token);
+    string_index_free(&tokenizer->ids);
     free(tokenizer->by_id);
     free(tokenizer->separator);
     free(tokenizer->filters);
@@ -30,7 +30,7 @@ void tokenizer_release(Tokenizer *tokenizer) {
 }
 
 void vocabulary_add(Tokenizer *tokenizer, const char *token, size_t id) {
-    APPEND(tokenizer->by_token, tokenizer->count, (Entry){string_copy(token), id});
+    APPEND(tokenizer->by_id, tokenizer->count, (Entry){string_copy(token), id});
 }
 
 static int compare_ids(const void *a, const void *b) {
@@ -38,33 +38,20 @@ static int compare_ids(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static int compare_tokens(const void *a, const void *b) {
-    return strcmp(((const Entry *)a)->token, ((const Entry *)b)->token);
-}
-
 static int compare_entries(const void *a, const void *b) {
-    int order = compare_tokens(a, b);
-    return order ? order : compare_ids(a, b);
+    int order = compare_ids(a, b);
+    return order ? order : strcmp(((const Entry *)a)->token, ((const Entry *)b)->token);
 }
 
 size_t vocabulary_sort(Tokenizer *tokenizer) {
-    size_t repeats = 0;
-    qsort(tokenizer->by_token, tokenizer->count, sizeof(Entry), compare_entries);
-    tokenizer->by_id = duplicate(tokenizer->by_token, tokenizer->count, sizeof(Entry));
-    qsort(tokenizer->by_id, tokenizer->count, sizeof(Entry), compare_ids);
-    for (Entry *entry = tokenizer->by_token + 1; entry < tokenizer->by_token + tokenizer->count; entry++) {
-        if (compare_tokens(entry - 1, entry) == 0) {
-            entry->id = entry[-1].id;
-            repeats++;
-        }
-    }
-    return repeats;
+    qsort(tokenizer->by_id, tokenizer->count, sizeof(Entry), compare_entries);
+    for (const Entry *entry = tokenizer->by_id; entry < tokenizer->by_id + tokenizer->count; entry++)
+        string_index_add(&tokenizer->ids, entry->token, entry->id);
+    return tokenizer->count - tokenizer->ids.count;
 }
 
 size_t tokenizer_id(const Tokenizer *tokenizer, const char *token) {
-    Entry key = {(char *)token};
-    const Entry *found = bsearch(&key, tokenizer->by_token, tokenizer->count, sizeof key, compare_tokens);
-    return found ? found->id : NOT_FOUND;
+    return string_index_find(&tokenizer->ids, token, strlen(token));
 }
 
 const char *tokenizer_token(const Tokenizer *tokenizer, size_t id) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rnnscope/limits.h"
+#include "rnnscope/string_index.h"
 #include "rnnscope/tokenizer.h"
 
 // What Keras's tokenizer leaves out unless told otherwise.
@@ -14,7 +15,8 @@ typedef struct {
 
 struct Tokenizer {
     _Atomic int references;
-    Entry *by_token, *by_id; // the same entries in two orders; by_token owns the strings
+    Entry *by_id;
+    StringIndex ids; // of the tokens in by_id
     size_t count;
     size_t pad_id, unknown_id;
     bool reserves_pad;

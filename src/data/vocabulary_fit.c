@@ -8,9 +8,14 @@
 static const char *const markers[] = {"<pad>", "<unk>"};
 
 typedef struct {
-    const char *token;
+    char *token;
     size_t uses;
 } Tally;
+
+typedef struct {
+    Tally *items;
+    size_t count;
+} Tallies;
 
 static Tokenizer *only_markers(void) {
     Tokenizer *tokenizer = tokenizer_new();
@@ -19,23 +24,32 @@ static Tokenizer *only_markers(void) {
     return tokenizer;
 }
 
-// Sorted, with repeats. Line breaks stay unknown, since a file of a token a line cannot hold them.
-static Strings every_token(char *const *texts, size_t count, Splitting splitting) {
+// Line breaks stay unknown, since a file of a token a line cannot hold them.
+static Tallies count_tokens(char *const *texts, size_t count, Splitting splitting) {
     Tokenizer *splitter = only_markers();
     vocabulary_sort(splitter);
     splitter->splitting = splitting;
     splitter->lower = splitter->peels = splitting == SPLIT_WORDS;
-    Strings all = {0};
+    Tallies tallies = {0};
+    StringIndex places = {0};
     for (size_t k = 0; k < count; k++) {
         Strings tokens = tokenizer_split(splitter, texts[k]);
-        for (size_t t = 0; t < tokens.count; t++)
-            if (tokenizer_id(splitter, tokens.items[t]) == NOT_FOUND && !strpbrk(tokens.items[t], "\r\n"))
-                APPEND(all.items, all.count, string_copy(tokens.items[t]));
+        for (size_t t = 0; t < tokens.count; t++) {
+            const char *token = tokens.items[t];
+            size_t place = string_index_find(&places, token, strlen(token));
+            if (place < tallies.count) {
+                tallies.items[place].uses++;
+            } else if (tokenizer_id(splitter, token) == NOT_FOUND && !strpbrk(token, "\r\n")) {
+                char *copy = string_copy(token);
+                string_index_add(&places, copy, tallies.count);
+                APPEND(tallies.items, tallies.count, (Tally){copy, 1});
+            }
+        }
         strings_free(&tokens);
     }
+    string_index_free(&places);
     tokenizer_release(splitter);
-    strings_sort(&all);
-    return all;
+    return tallies;
 }
 
 static int compare_tallies(const void *a, const void *b) {
@@ -45,20 +59,17 @@ static int compare_tallies(const void *a, const void *b) {
     return left->uses > right->uses ? -1 : 1;
 }
 
-static void add_commonest(Tokenizer *tokenizer, const Strings *sorted, size_t size) {
-    Tally *tallies = NEW(Tally, sorted->count);
-    size_t count = 0;
-    for (size_t k = 0; k < sorted->count; k++) {
-        if (!count || !string_equal(tallies[count - 1].token, sorted->items[k]))
-            tallies[count++].token = sorted->items[k];
-        tallies[count - 1].uses++;
-    }
-    qsort(tallies, count, sizeof *tallies, compare_tallies);
-    for (size_t k = 0; k < count && tokenizer->count < size; k++) {
+// Frees the tallies.
+static void add_commonest(Tokenizer *tokenizer, Tallies tallies, size_t size) {
+    if (tallies.count)
+        qsort(tallies.items, tallies.count, sizeof(Tally), compare_tallies);
+    for (size_t k = 0; k < tallies.count; k++) {
         size_t id = tokenizer->count;
-        vocabulary_add(tokenizer, tallies[k].token, id);
+        if (id < size)
+            vocabulary_add(tokenizer, tallies.items[k].token, id);
+        free(tallies.items[k].token);
     }
-    free(tallies);
+    free(tallies.items);
 }
 
 Tokenizer *tokenizer_fit(char *const *texts, size_t count, const char *tokens, size_t size, Strings *assumptions,
@@ -70,10 +81,9 @@ Tokenizer *tokenizer_fit(char *const *texts, size_t count, const char *tokens, s
     }
     if (!parse_splitting(tokens, &splitting, error))
         return NULL;
-    Strings all = every_token(texts, count, splitting);
+
     Tokenizer *tokenizer = only_markers();
-    add_commonest(tokenizer, &all, MIN(size, MAX_IDS));
-    strings_free(&all);
+    add_commonest(tokenizer, count_tokens(texts, count, splitting), MIN(size, MAX_IDS));
     vocabulary_sort(tokenizer);
     // The rules come from the tokens, as they will when the saved list is opened, so that the two agree.
     vocabulary_infer_rules(tokenizer, tokens ? tokens : "word", assumptions, error);

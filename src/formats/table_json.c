@@ -3,44 +3,29 @@
 #include "formats/table_cells.h"
 #include "rnnscope/json.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/string_index.h"
 
 #include <string.h>
 
-enum { SLOTS = 2 * MAX_JSON_KEYS };
-
 typedef struct {
     Table *table;
-    uint16_t slots[SLOTS]; // a hash table of the keys: one more than the column, or 0
+    StringIndex columns;
     JsonSpan values[MAX_JSON_KEYS];
     char *room; // for a string without its escapes
     size_t key_bytes, gaps;
 } Reader;
 
-static bool is_named(const char *name, JsonSpan key) {
-    return strncmp(name, key.at, key.length) == 0 && !name[key.length];
-}
-
-static uint16_t *find_slot(Reader *reader, JsonSpan key) {
-    uint32_t hash = 2166136261U; // FNV-1a
-    for (size_t k = 0; k < key.length; k++)
-        hash = (hash ^ (uint8_t)key.at[k]) * 16777619U;
-    while (reader->slots[hash % SLOTS] && !is_named(reader->table->header.items[reader->slots[hash % SLOTS] - 1], key))
-        hash++;
-    return &reader->slots[hash % SLOTS];
-}
-
 static bool find_column(Reader *reader, JsonSpan key, size_t *column, Error *error) {
     static const char WAY_OUT[] = "save it as CSV or .npy";
     Strings *header = &reader->table->header;
-    uint16_t *slot = find_slot(reader, key);
-    if (!*slot) {
-        if (!within_limit(header->count + 1, MAX_JSON_KEYS, "keys", WAY_OUT, error) ||
-            !within_limit(reader->key_bytes += key.length, MAX_JSON_KEY_BYTES, "bytes of keys", WAY_OUT, error))
-            return false;
-        strings_add(header, "%.*s", (int)key.length, key.at);
-        *slot = (uint16_t)header->count;
-    }
-    *column = *slot - 1U;
+    if ((*column = string_index_find(&reader->columns, key.at, key.length)) != NOT_FOUND)
+        return true;
+    *column = header->count;
+    if (!within_limit(header->count + 1, MAX_JSON_KEYS, "keys", WAY_OUT, error) ||
+        !within_limit(reader->key_bytes += key.length, MAX_JSON_KEY_BYTES, "bytes of keys", WAY_OUT, error))
+        return false;
+    strings_add(header, "%.*s", (int)key.length, key.at);
+    string_index_add(&reader->columns, header->items[*column], *column);
     return true;
 }
 
@@ -116,6 +101,7 @@ bool table_read_json(Table *table, const Blob *text, size_t most, Error *error) 
     reader->table = table;
     reader->room = NEW(char, MIN(text->size, MAX_ROW_BYTES));
     bool ok = read_rows(reader, text, most, error);
+    string_index_free(&reader->columns);
     free(reader->room);
     free(reader);
     table->rows = table->cells->count;

@@ -85,6 +85,31 @@ TEST(help_explains_each_command_of_a_binding) {
         kept(string_format("%s; then %s", command_find("input")->summary, command_find("suite")->summary)));
 }
 
+TEST(a_measure_near_its_threshold_gets_the_digits_that_tell_them_apart) {
+    Explorer *explorer = open_explorer("--sample digits " SMALL);
+    enter(explorer, "goto 10");
+    double gate = value_of(explorer, "gate"), below = round(gate * 100) / 100 - 0.0049;
+    REQUIRE(gate - below > 0.001);
+    enter(explorer, phrase("set gate.threshold %.6f", below).text);
+    REQUIRE_CONTAINS(screen(explorer), phrase("%.3f > %.3f", gate, below).text);
+}
+
+TEST(an_assumption_that_is_too_long_says_where_the_rest_is) {
+    Explorer *explorer = open_explorer("--sample latch " SMALL);
+    REQUIRE_CONTAINS(screen(explorer), "ends in one sigmoid\n");
+    REQUIRE_CONTAINS(screen_text(explorer, 60, 20), "…  press i\n");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "ends in one sigmoid (--task changes it)\n");
+}
+
+TEST(the_memory_view_spells_out_the_step_under_the_cursor) {
+    Explorer *explorer = open_explorer("--sample latch " SMALL);
+    enter(explorer, "memory; goto 0");
+    REQUIRE_CONTAINS(screen_text(explorer, 200, 40), "before changes 0%"); // the state is zero already
+    enter(explorer, "goto end");
+    REQUIRE_CONTAINS(screen_text(explorer, 200, 40), "at step 19");
+    REQUIRE_CONTAINS(screen_text(explorer, 200, 40), "By now 100% of the inputs");
+}
+
 TEST(every_metric_asks_its_whole_question) {
     Explorer *explorer = open_explorer("--sample latch " SMALL);
     for (MetricId id = 0; id < METRICS; id++) {
@@ -176,7 +201,10 @@ RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
           CASE(the_start_screen_keeps_its_logo_and_puts_recent_files_first),
           CASE(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next),
           CASE(a_lesson_holds_back_the_findings_until_its_tasks_are_over),
-          CASE(help_explains_each_command_of_a_binding), CASE(every_metric_asks_its_whole_question),
+          CASE(help_explains_each_command_of_a_binding),
+          CASE(a_measure_near_its_threshold_gets_the_digits_that_tell_them_apart),
+          CASE(an_assumption_that_is_too_long_says_where_the_rest_is),
+          CASE(the_memory_view_spells_out_the_step_under_the_cursor), CASE(every_metric_asks_its_whole_question),
           CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),
           CASE(escape_stops_the_count_and_enter_starts_it_again),
           CASE(a_stopped_count_shows_its_part_and_goes_on_from_there),

@@ -61,8 +61,9 @@ static void describe_steps(const Patches *patches, bool backwards, Strings *sent
     }
     // An attack stops just past the boundary, where nearly any nudge tips the answer back.
     if (first != NOT_FOUND && patches->by_step[first].share < NARROW_WIN)
-        strings_add(sentences, "A narrow win: step %zu undoes %.0f%% and tips it back%s.", first,
-                    100 * patches->by_step[first].share,
+        strings_add(sentences, "A narrow win: patching step %zu undoes %s and tips it back%s.", first,
+                    patches->by_step[first].share < 0.01F ? "under 1%"
+                                                          : phrase("%.0f%%", 100 * patches->by_step[first].share).text,
                     half == NOT_FOUND ? "; none undoes half" : phrase("; step %zu undoes half", half).text);
     else if (first != NOT_FOUND)
         strings_add(sentences, "Patching the state at step %zu brings the answer back%s.", first,

@@ -142,7 +142,9 @@ static void draw_three(const Scene *original, const Scene *other, const Pair *pa
     int width = area.width / (differ ? 3 : 2);
     for (int side = 0; side < 2; side++) {
         Rect frame = cut_left(&area, side && !differ ? area.width : width);
-        draw_panel(grid, frame, side_name(sides[side]).text);
+        // A bare number over a picture of a digit reads as its class.
+        Phrase name = side_name(sides[side]), title = phrase("input %.60s", name.text);
+        draw_panel(grid, frame, (int)string_width(title.text) + 4 <= frame.width || side == 0 ? title.text : name.text);
         draw_plane(sides[side], frame, &(Tint){0});
         Pen pen = panel_bottom(grid, frame);
         pen_write(&pen, ink(grid, INK_DIM), " says");

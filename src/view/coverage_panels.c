@@ -46,9 +46,11 @@ void draw_growth_panel(Grid *grid, Rect area, const Survey *survey) {
     const Tally *tally = &survey->tallies[survey->metric];
     Rect inside = draw_panel(grid, area, "covered, by inputs");
     Pen bottom = panel_bottom(grid, area);
-    if (!tally->inputs)
-        grid_paragraph(grid, inside, ink(grid, INK_DIM), "A curve grows here as inputs are added.");
-    if (is_empty(inside) || !tally->inputs || !tally->total)
+    bool judged = survey->criteria.verdicts[survey->metric] == VERDICT_GIVEN;
+    if (!tally->inputs || !judged)
+        grid_paragraph(grid, inside, ink(grid, INK_DIM),
+                       judged ? "A curve grows here as inputs are added." : "This metric has no verdict to draw.");
+    if (is_empty(inside) || !tally->inputs || !judged || !tally->total)
         return;
     Rect labels = cut_left(&inside, (int)string_width(phrase("%zu ", tally->total).text));
     // Most of the growth is in the first few inputs, so a large suite is on a log scale.

@@ -78,7 +78,7 @@ static void draw_header(const Explorer *explorer, Grid *grid, Rect area) {
     grid_target(grid, (Rect){pen.x, pen.y, pen_room(&pen), 1}, (Target){0});
     pen_write(&right, with(on_band(grid, INK_TEXT), BOLD), "%s", session->setup.name);
     if (session->data)
-        pen_write_right(&pen, on_band(grid, INK_DIM), "%s · ", counted(session->data->count, "input").text);
+        pen_write_right(&pen, on_band(grid, INK_DIM), " %s · ", counted(session->data->count, "input").text);
 }
 
 static void draw_job(Pen *pen, const Job *job) {
@@ -96,10 +96,17 @@ static void draw_assumptions(Pen *pen, const Strings *assumptions) {
     if (!assumptions->count)
         return;
     grid_target(pen->grid, (Rect){pen->x, pen->y, pen_room(pen), 1}, (Target){"info", -1, -1});
-    if (assumptions->count > 1)
-        pen_write_right(pen, ink(pen->grid, INK_DIM), " +%zu more: press i", assumptions->count - 1);
+    char *text = string_copy(assumptions->items[0]), *aside = strstr(text, " (--");
     pen_write(pen, ink(pen->grid, INK_WARNING), "assumed ");
-    pen_write(pen, ink(pen->grid, INK_DIM), "%s", assumptions->items[0]);
+    if (assumptions->count > 1)
+        pen_write_right(pen, ink(pen->grid, INK_DIM), "  +%zu more: press i", assumptions->count - 1);
+    // Short of room, the option that changes it is left to the full list.
+    if (aside && (int)string_width(text) > pen_room(pen))
+        *aside = '\0';
+    if (assumptions->count == 1 && (int)string_width(text) > pen_room(pen))
+        pen_write_right(pen, ink(pen->grid, INK_DIM), "  press i");
+    pen_write(pen, ink(pen->grid, INK_DIM), "%s", text);
+    free(text);
 }
 
 // Long text grows upward, over the view.

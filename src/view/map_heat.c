@@ -37,8 +37,9 @@ static void write_cell(const Scene *scene, Rect cell, Shade shade, float value, 
 // With very few units there is room for all of their signals at once.
 static void draw_all_signals(const Scene *scene, Rect area, Axis axis, const Quantity *quantities, int count) {
     Grid *grid = scene->grid;
-    int units = (int)scene->layer->units, rows = MAX(area.height / (count * units), 1);
-    for (int lane = 0; lane < count * units; lane++) {
+    int lanes = count * (int)scene->layer->units;
+    for (int lane = 0; lane < lanes; lane++) {
+        int rows = MAX(area.height / (lanes - lane), 1);
         Quantity quantity = quantities[lane % count];
         size_t unit = (size_t)(lane / count);
         Rect row = cut_top(&area, rows);
@@ -61,8 +62,8 @@ static void draw_all_signals(const Scene *scene, Rect area, Axis axis, const Qua
             Rect span = axis_span(axis, step);
             // In narrow cells numbers run together, so one that only repeats the last is left out.
             bool is_cursor = step == scene->cursor.step && unit == scene->cursor.unit;
-            if (is_cursor || span.width > NUMBER_CELL ||
-                (span.width == NUMBER_CELL &&
+            if (is_cursor || span.width > NUMBER_CELL + 1 ||
+                (span.width >= NUMBER_CELL &&
                  (step == axis.first || !string_equal(number_within(history[step], span.width).text,
                                                       number_within(history[step - 1], span.width).text))))
                 write_cell(scene, (Rect){row.x + span.x, row.y, span.width, row.height}, shade, history[step],
@@ -150,7 +151,10 @@ static void draw_margins(const Scene *scene, Rect *inside, Axis axis) {
     Rect band = cut_top(inside, tint.steps && !scene_has_tokens(scene));
     Rect readout = cut_bottom(inside, scene->session->task.kind == TASK_REGRESS && inside->height > 14 ? 3 : 1),
          ruler = cut_bottom(inside, 1);
-    label_row(scene, &input, "input");
+    if (scene->source->kind == DATA_IMAGE && input.height > 2)
+        grid_paragraph(scene->grid, cut_left(&input, MAP_GUTTER), ink(scene->grid, INK_DIM), "input, on its side");
+    else
+        label_row(scene, &input, "input");
     draw_input_strip(scene, input, axis, &tint);
     label_row(scene, &band, tint.values ? "grad" : string_starts(tint.label.text, "in ") ? "kept" : tint.label.text);
     Range steps = scene_input_steps(scene, (Range){axis.first, axis.first + axis.count});

@@ -64,7 +64,7 @@ static Curve wipe_curve(const Recall *recall) {
     if (!recall->moved)
         return (Curve){"lost", "answers changed by a wipe here", recall->lost, {RAMP_HEAT, 1}, true};
     float scale = round_scale(recall->moved[index_of_largest(recall->moved, recall->parts)]);
-    return (Curve){"moved", "the output, by a wipe here", recall->moved, {RAMP_HEAT, scale}};
+    return (Curve){"moved", "how far a wipe here moves the output", recall->moved, {RAMP_HEAT, scale}};
 }
 
 // Each row is on its own scale, since a long memory is spread thin.
@@ -103,10 +103,27 @@ static void draw_units(const Chart *chart, Rect area, const char *title, size_t 
     for (size_t rank = ranks.begin; rank < ranks.end && !is_empty(inside); rank++)
         draw_origins(chart, cut_top(&inside, 1), recall->order[rank]);
     draw_legend(&bottom, (Shade){RAMP_HEAT, 1});
-    pen_write(&bottom, ink(grid, INK_DIM), "of its peak ");
+    pen_write(&bottom, ink(grid, INK_DIM), "× the row's peak ");
     if (ranks.end - ranks.begin < recall->units)
         pen_write_right(&bottom, ink(grid, INK_DIM), " %zu–%zu of %zu by age ", ranks.begin + 1, ranks.end,
                         recall->units);
+}
+
+Strings memory_at_cursor(const Recall *recall, Place cursor) {
+    size_t part = part_of(recall, cursor.step);
+    Strings sentences = {0};
+    strings_add(&sentences, "By now %.0f%% of the inputs have the answer that they keep.", 100 * recall->decided[part]);
+    if (recall->moved)
+        strings_add(&sentences, "Wiping the state just before moves the output by %s.",
+                    short_number(recall->moved[part]).text);
+    else
+        strings_add(&sentences, "Wiping the state just before changes %.0f%% of the answers.",
+                    100 * recall->lost[part]);
+    if (!isnan(recall->ages[cursor.unit]))
+        strings_add(&sentences, "Unit %zu got %.0f%% of its last memory %s.", cursor.unit,
+                    100 * recall->origins[cursor.unit * recall->parts + part],
+                    recall->parts < recall->steps ? "about here" : "here");
+    return sentences;
 }
 
 void draw_memory_chart(Grid *grid, Rect area, const char *layer, const Recall *recall, Place cursor,

@@ -3,7 +3,7 @@
 #include "rnnscope/series.h"
 #include "view/panels.h"
 
-enum { MOST_LINES = 8, PICTURE_GUTTERS = 2 };
+enum { MOST_LINES = 8, PICTURE_GUTTERS = 2, LEGEND_WIDTH = 16 };
 
 Rect input_wish(const Scene *scene, Rect room) {
     int steps = (int)scene->probe->steps, features = (int)MIN(scene->probe->features, MAX_STEPS);
@@ -58,7 +58,9 @@ void draw_input_panel(const Scene *scene, Rect area) {
         // The bottom edge of a series carries the cursor's mark.
         Pen *edge = is_picture || scene_has_tokens(scene) ? &bottom : &top;
         edge->x += edge == &top ? 2 : 0;
-        pen_write(edge, ink(scene->grid, INK_DIM), " %s", tint.label.text);
+        bool fits = pen_room(edge) > (int)string_width(tint.label.text) + (edge == &top ? LEGEND_WIDTH : 0);
+        pen_write(edge, ink(scene->grid, INK_DIM), "%s%s", fits ? " " : "", fits ? tint.label.text : "");
+        edge->end = fits ? edge->end : edge->x;
         draw_legend(edge, is_picture && tint.values ? tint.value_shade : tint.step_shade);
     }
     if (scene_has_tokens(scene))

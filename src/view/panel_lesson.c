@@ -8,6 +8,7 @@ enum {
     VIEW_WIDTH = 80,
     LEAST_PANEL = 36,
     WIDEST_PANEL = 52,
+    LEAST_HEADING = 20,
     STRIP_ROWS = 5,
     TALLEST_STRIP = 8,
     LEAST_TEXT_ROWS = 22,
@@ -174,7 +175,10 @@ static void draw_strip(const Explorer *explorer, Grid *grid, Rect area) {
     Rect rule = cut_top(&area, 1);
     grid_fill(grid, rule, L'━', ink(grid, explorer->tutor.done ? INK_GOOD : INK_TITLE));
     Pen pen = pen_at(grid, inset(rule, 1, 0), 0);
+    // The keys that matter least give way to the start of the heading.
+    pen.x += LEAST_HEADING;
     write_keys(explorer, &pen, draw_fitting(explorer, grid, inset(area, 1, 0)));
+    pen.x -= LEAST_HEADING;
     write_heading(&explorer->tutor, &pen, " ");
 }
 

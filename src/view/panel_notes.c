@@ -44,11 +44,14 @@ static void note_padding(Notes *notes) {
     Range real = probe_cell_real(scene->probe, cell);
     const Range moves[] = {{0, real.begin - 1}, {real.end - 1, steps - 1}};
     const size_t counts[] = {real.begin, steps - real.end};
-    for (size_t side = 0; side < 2; side++)
-        if (counts[side])
-            note(notes, INK_DIM, "%zu padding %s moved the read-out by %.2g", counts[side], side ? "after" : "before",
-                 readout_move(&scene->session->task, probe_readout(scene->probe, cell, moves[side].begin),
-                              probe_readout(scene->probe, cell, moves[side].end)));
+    for (size_t side = 0; side < 2; side++) {
+        if (!counts[side])
+            continue;
+        float move = readout_move(&scene->session->task, probe_readout(scene->probe, cell, moves[side].begin),
+                                  probe_readout(scene->probe, cell, moves[side].end));
+        note(notes, INK_DIM, "%s of padding %s %s", counted(counts[side], "step").text, side ? "after" : "before",
+             move == 0 ? "left the read-out as it was" : phrase("moved the read-out by %.2g", move).text);
+    }
 }
 
 static void note_pokes(Notes *notes) {
@@ -71,6 +74,17 @@ static void note_breakpoints(Notes *notes) {
     }
 }
 
+// With more decimals where the usual ones would make it look equal to the other.
+static Phrase told_apart(double value, double other, int most_decimals) {
+    Phrase own = short_number(value), others = short_number(other);
+    for (int decimals = 3; decimals <= most_decimals && value > 0 && value < 9 && string_equal(own.text, others.text);
+         decimals++) {
+        own = phrase("%.*f", decimals, value);
+        others = phrase("%.*f", decimals, other);
+    }
+    return own;
+}
+
 // "cell 7.20 > 6.00 met", on one row.
 static void note_measure(Notes *notes, MetricId id, Summary summary) {
     const Scene *scene = notes->scene;
@@ -84,27 +98,52 @@ static void note_measure(Notes *notes, MetricId id, Summary summary) {
     Rect row = cut_top(&notes->area, 1);
     Pen pen = pen_at(scene->grid, row, 0);
     grid_target(scene->grid, row, (Target){"metric", id, -1});
-    bool roomy = row.width >= 24;
-    pen_write(&pen, ink(scene->grid, INK_DIM), roomy ? "%-8s " : "%-4.4s ", metrics[id].name);
-    pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", short_number(measure).text);
+    int decimals = row.width >= 30 ? 4 : row.width >= 22 ? 3 : 2;
+    pen_write(&pen, ink(scene->grid, INK_DIM),
+              row.width >= 28   ? "%-8s "
+              : row.width >= 24 ? "%s "
+                                : "%-4.4s ",
+              metrics[id].name);
+    pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", told_apart(measure, criteria->thresholds[id], decimals).text);
     if (criteria->verdicts[id] != VERDICT_GIVEN) {
         pen_write_right(&pen, ink(scene->grid, INK_DIM), survey->ready ? " no threshold" : " 3 judges it");
         return;
     }
     double margin = metrics[id].margin(criteria, id, summary, condition);
     bool alone = margin > 0 && survey->ready && survey->tallies[id].hits[condition] <= survey_own_hits(workspace);
-    pen_write(&pen, ink(scene->grid, INK_DIM), " %c %s ", margin > 0 ? '>' : '<',
-              short_number(criteria->thresholds[id]).text);
+    pen_write(&pen, ink(scene->grid, INK_DIM), row.width < 20 ? "%c%s " : " %c %s ", margin > 0 ? '>' : '<',
+              told_apart(criteria->thresholds[id], measure, decimals).text);
     if (margin > 0)
         pen_write(&pen, with(ink(scene->grid, INK_GOOD), BOLD), "%s",
-                  !alone                ? "met"
-                  : pen_room(&pen) > 16 ? "met by this alone"
-                                        : "alone");
-    else if (pen_room(&pen) > 13)
+                  pen_room(&pen) < 3 + 2 * alone ? "✓"
+                  : !alone                       ? "met"
+                  : pen_room(&pen) > 16          ? "met by this alone"
+                                                 : "alone");
+    else if (pen_room(&pen) > 13 && -margin >= 0.005)
         pen_write(&pen, ink(scene->grid, INK_DIM), "missed by %s", short_number(-margin).text);
 }
 
-static void note_coverage(Notes *notes, bool first_part) {
+static void note_own_coverage(Notes *notes, Summary summary) {
+    const Workspace *workspace = &notes->scene->explorer->workspace;
+    const Survey *survey = &workspace->survey;
+    Text own = {0};
+    size_t total = 0;
+    for (MetricId id = 0; id < METRICS; id++) {
+        size_t gain = tally_gain(&survey->tallies[id], &survey->criteria, id, summary, survey_own_hits(workspace));
+        if (gain)
+            text_add(&own, "%s%s %zu", own.length ? ", " : "", metrics[id].name, gain);
+        total += gain;
+    }
+    if (total)
+        note(notes, INK_GOOD, "only this input meets %s%s%s", counted(total, "condition").text,
+             notes->area.height > 2 ? ": " : "", notes->area.height > 2 ? own.bytes : "");
+    else
+        note(notes, INK_DIM, "input adds no coverage");
+    text_free(&own);
+}
+
+static void note_coverage(Notes *notes) {
+    enum { ROWS_FOR_ALL = 4 };
     const Workspace *workspace = &notes->scene->explorer->workspace;
     const Survey *survey = &workspace->survey;
     Summary summary;
@@ -113,24 +152,14 @@ static void note_coverage(Notes *notes, bool first_part) {
     // The metric last looked at comes first, since a small screen has room for only two.
     MetricId first = metrics[survey->metric].kind == BY_STEP ? survey->metric : METRIC_CELL,
              second = first == METRIC_CELL ? METRIC_GATE : METRIC_CELL;
-    if (first_part) {
-        note_measure(notes, first, summary);
-        note_measure(notes, second, summary);
-        return;
-    }
-    Text own = {0};
-    for (MetricId id = 0; survey->ready && id < METRICS; id++) {
-        size_t gain = tally_gain(&survey->tallies[id], &survey->criteria, id, summary, survey_own_hits(workspace));
-        if (gain)
-            text_add(&own, "%s%s %zu", own.length ? ", " : "", metrics[id].name, gain);
-    }
-    if (survey->ready)
-        note(notes, own.length ? INK_GOOD : INK_DIM, "%s%s", own.length ? "only it covers " : "adds no coverage",
-             text_string(&own));
-    text_free(&own);
-    for (MetricId id = 0; id < METRICS; id++)
+    note_measure(notes, first, summary);
+    note_measure(notes, second, summary);
+    bool all = notes->area.height >= ROWS_FOR_ALL || !survey->ready;
+    for (MetricId id = 0; all && id < METRICS; id++)
         if (metrics[id].kind == BY_STEP && id != first && id != second)
             note_measure(notes, id, summary);
+    if (survey->ready)
+        note_own_coverage(notes, summary);
 }
 
 // As many as there is room for, each a click away.
@@ -152,6 +181,7 @@ static void note_movers(Notes *notes) {
         pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s", short_number(value).text);
         pen_write(&pen, ink(scene->grid, order[k] == scene->cursor.unit ? INK_ACCENT : INK_TEXT), "%s%s[%zu]",
                   listed           ? ""
+                  : row.width < 20 ? ""
                   : row.width < 28 ? "most: "
                                    : "moved most: ",
                   quantity_symbol(change).text, order[k]);
@@ -170,8 +200,7 @@ void draw_notes_panel(const Scene *scene, Rect area) {
         note(&notes, INK_BAD, "%s", overflow_text(probe).text);
     note_pokes(&notes);
     note_breakpoints(&notes);
-    note_coverage(&notes, true);
-    note_coverage(&notes, false);
+    note_coverage(&notes);
     note_padding(&notes);
 
     if (scene->layer->units > 1)

@@ -33,6 +33,10 @@ static void draw_method_row(const Triage *triage, Grid *grid, Rect row, size_t i
 }
 
 void draw_methods_panel(const Triage *triage, Grid *grid, Rect area) {
+    static const char *const terms[][2] = {{"faults", "wrong answers within the budget"},
+                                           {"TRC", "their share of the most it could hold"},
+                                           {"APFD", "near 1 if all faults come early"},
+                                           {"kinds", "different mistakes among those found"}};
     Rect inside = draw_panel(grid, area, "methods");
     if (inside.height < 2)
         return;
@@ -49,13 +53,19 @@ void draw_methods_panel(const Triage *triage, Grid *grid, Rect area) {
     if (rows < triage->count)
         pen_write_right(&bottom, ink(grid, INK_DIM), " %zu–%zu of %zu ", in_sight.begin + 1, in_sight.end,
                         triage->count);
-    cut_top(&inside, inside.height > 2);
+    cut_top(&inside, inside.height > (triage->labelled ? 2 : 3));
     char *advice = string_format("%s: %s. %s", triage_entrant(triage)->ranking->ranker->name,
                                  triage_entrant(triage)->ranking->ranker->summary,
-                                 triage->labelled ? "" : "Press L to label, and the faults are counted here.");
+                                 triage->labelled ? "" : "Label with L to count faults.");
     if (inside.height > 1)
-        grid_paragraph(grid, inside, ink(grid, INK_DIM), advice);
+        cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_DIM), advice) + 1);
     free(advice);
+    if (triage->labelled && inside.height >= (int)COUNT_OF(terms))
+        for (size_t k = 0; k < COUNT_OF(terms); k++) {
+            Pen pen = pen_at(grid, inside, (int)k);
+            pen_write(&pen, ink(grid, INK_TEXT), "%-7s", terms[k][0]);
+            pen_write(&pen, ink(grid, INK_DIM), "%s", terms[k][1]);
+        }
 }
 
 static void draw_curve(const Triage *triage, Grid *grid, Rect area, Axis axis, size_t index) {

@@ -73,7 +73,7 @@ static Widths widths_for(const Workspace *workspace, int room) {
                      MAX((int)string_width(phrase("%zu", data->total).text), 5) + 2, answer + 1, answer + 3};
     room = MAX(room - widths.place - widths.input - widths.answer - widths.label, 0);
     widths.preview = room < LEAST_FOR_REASONS + 12 ? room
-                     : data->kind >= DATA_IDS      ? MAX(room / 2, room - 50)
+                     : data->kind >= DATA_IDS      ? room - CLAMP(room / 2, LEAST_FOR_REASONS, 50)
                                                    : MAX(12, room - 50);
     widths.reason = room - widths.preview;
     return widths;

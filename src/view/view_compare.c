@@ -144,10 +144,13 @@ static void draw_strips(Strips *strips, Rect area) {
     int kinds = shows_findings(workspace) ? (int)patches->kinds : 0, tall = inside.height > 16 ? 2 : 1;
     bool roomy = inside.height >= 4 * tall + kinds + 6,
          units = roomy || !kinds || setting_is(&workspace->state.settings, "compare.show", "units");
+    // The rows that a layer of few units leaves go to the distances.
+    int spare = inside.height - 4 * tall - kinds - 2 - (int)MIN(strips->other->layer->units, (size_t)inside.height),
+        distances = tall + MAX(spare / 2, 0);
     Rect ruler = cut_bottom(&inside, 1);
     draw_column_ruler(strips, strip(strips, &ruler, 1, "step"));
-    draw_distances(strips, strip(strips, &inside, tall, "Δ input"), false);
-    draw_distances(strips, strip(strips, &inside, tall, "Δ state"), true);
+    draw_distances(strips, strip(strips, &inside, distances, "Δ input"), false);
+    draw_distances(strips, strip(strips, &inside, distances, "Δ state"), true);
     tall = workspace->session->task.kind == TASK_REGRESS ? tall : 1;
     draw_says(strips, strips->original, strip(strips, &inside, tall, "original"));
     draw_says(strips, strips->other,

@@ -156,7 +156,8 @@ static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hit
         draw_steps(explorer, grid, inside, hits);
     else
         survey->columns = draw_hit_grid(grid, inside, hits);
-    write_hits_legend(&bottom, hits);
+    if (survey->criteria.verdicts[hits->id] == VERDICT_GIVEN)
+        write_hits_legend(&bottom, hits);
 }
 
 // What a stopped count lacks. The caller frees it.

@@ -29,6 +29,13 @@ static void draw_findings(Grid *grid, Rect area, const Model *model, const Recal
                        "Enter shows what this unit keeps of the input under the cursor.");
 }
 
+static void draw_cursor_panel(Grid *grid, Rect area, const Recall *recall, Place cursor) {
+    Rect inside = draw_panel(grid, area, phrase("at step %zu", cursor.step).text);
+    Strings sentences = memory_at_cursor(recall, cursor);
+    draw_sentences(grid, &inside, &sentences);
+    strings_free(&sentences);
+}
+
 static void draw_memory(Explorer *explorer, Grid *grid, Rect area) {
     const Recall *recall = current_recall(explorer);
     if (!recall) {
@@ -42,7 +49,10 @@ static void draw_memory(Explorer *explorer, Grid *grid, Rect area) {
         return;
     }
     const Model *model = explorer->workspace.session->model;
-    draw_findings(grid, cut_right(&area, area.width < 80 ? 0 : CLAMP(area.width / 4, 27, 44)), model, recall);
+    Rect side = cut_right(&area, area.width < 80 ? 0 : CLAMP(area.width / 4, 27, 44));
+    if (side.height >= 32)
+        draw_cursor_panel(grid, cut_bottom(&side, side.height * 2 / 5), recall, explorer->workspace.state.cursor);
+    draw_findings(grid, side, model, recall);
     MemoryState *state = view_state(explorer, &memory_view);
     draw_memory_chart(grid, area, model->cells[recall->cell].name, recall, explorer->workspace.state.cursor,
                       &state->first_rank);

@@ -212,8 +212,9 @@ static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {
     Menu *menu = menu_of(workspace);
     detour_origin(workspace)->draw(explorer, grid, area);
     draw_veil(grid, area, "preview close");
-    int width = MIN(area.width, WIDEST),
-        height = MIN(area.height, data->kind == DATA_IMAGE ? PICTURE_ROWS : OTHER_ROWS);
+    int rows = data->kind == DATA_IMAGE ? PICTURE_ROWS : OTHER_ROWS;
+    // A menu that would leave only slivers of the view covers them too.
+    int width = area.width < WIDEST + 10 ? area.width : WIDEST, height = area.height < rows + 6 ? area.height : rows;
     Rect frame = {area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height};
     Range span = workspace_span(workspace);
     Phrase title = span.end ? phrase("mutate steps %zu:%zu", span.begin, span.end) : phrase("mutate");

@@ -110,6 +110,23 @@ TEST(the_memory_view_spells_out_the_step_under_the_cursor) {
     REQUIRE_CONTAINS(screen_text(explorer, 200, 40), "By now 100% of the inputs");
 }
 
+TEST(findings_say_when_they_leave_out_a_patch) {
+    Explorer *explorer = open_explorer("--sample digits " SMALL);
+    enter(explorer, "compare 0 1");
+    REQUIRE_CONTAINS(screen(explorer), "╭ input 0 ─");
+    REQUIRE_CONTAINS(screen(explorer), "╭ findings ─");
+    enter(explorer, "patch 20");
+    REQUIRE_CONTAINS(screen(explorer), "findings, before pokes");
+}
+
+TEST(only_a_list_offers_to_choose) {
+    Explorer *explorer = open_explorer("--sample latch " SMALL);
+    enter(explorer, "help keys");
+    REQUIRE(!strstr(screen(explorer), "enter choose"));
+    enter(explorer, "help commands");
+    REQUIRE_CONTAINS(screen(explorer), "enter choose");
+}
+
 TEST(every_metric_asks_its_whole_question) {
     Explorer *explorer = open_explorer("--sample latch " SMALL);
     for (MetricId id = 0; id < METRICS; id++) {
@@ -204,7 +221,8 @@ RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
           CASE(help_explains_each_command_of_a_binding),
           CASE(a_measure_near_its_threshold_gets_the_digits_that_tell_them_apart),
           CASE(an_assumption_that_is_too_long_says_where_the_rest_is),
-          CASE(the_memory_view_spells_out_the_step_under_the_cursor), CASE(every_metric_asks_its_whole_question),
+          CASE(the_memory_view_spells_out_the_step_under_the_cursor), CASE(findings_say_when_they_leave_out_a_patch),
+          CASE(only_a_list_offers_to_choose), CASE(every_metric_asks_its_whole_question),
           CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),
           CASE(escape_stops_the_count_and_enter_starts_it_again),
           CASE(a_stopped_count_shows_its_part_and_goes_on_from_there),

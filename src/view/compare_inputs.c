@@ -54,6 +54,14 @@ static Phrase side_name(const Scene *scene) {
     return scene->unpoked ? phrase("%.50s + pokes", name.text) : name;
 }
 
+// A bare number over a picture of a digit would read as its class, so the original always says "input".
+static Phrase side_title(const Scene *scene, bool is_original, int room) {
+    Phrase name = side_name(scene), whole = phrase("input %.60s", name.text);
+    if (is_original || (int)string_width(whole.text) <= room)
+        return whole;
+    return scene->unpoked && (int)string_width(name.text) > room ? phrase("with pokes") : name;
+}
+
 static Ink verdict_ink(const Pair *pair) {
     return pair->disagrees == NOT_FOUND ? INK_GOOD : INK_BAD;
 }
@@ -142,9 +150,7 @@ static void draw_three(const Scene *original, const Scene *other, const Pair *pa
     int width = area.width / (differ ? 3 : 2);
     for (int side = 0; side < 2; side++) {
         Rect frame = cut_left(&area, side && !differ ? area.width : width);
-        // A bare number over a picture of a digit reads as its class.
-        Phrase name = side_name(sides[side]), title = phrase("input %.60s", name.text);
-        draw_panel(grid, frame, (int)string_width(title.text) + 4 <= frame.width || side == 0 ? title.text : name.text);
+        draw_panel(grid, frame, side_title(sides[side], side == 0, frame.width - 4).text);
         draw_plane(sides[side], frame, &(Tint){0});
         Pen pen = panel_bottom(grid, frame);
         pen_write(&pen, ink(grid, INK_DIM), " says");

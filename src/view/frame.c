@@ -178,7 +178,10 @@ static void draw_hint(Pen *pen, const char *keys, const char *hint, const char *
 static void draw_hints(const Explorer *explorer, Pen *pen, const Binding *table, int room) {
     Pen part = *pen;
     part.end = MIN(pen->end, pen->x + room);
+    const Page *page = &explorer->workspace.page;
     for (; table && table->keys; table++) {
+        if (page->title && string_equal(table->command, "choose") && !page_choosable(page, page->selected))
+            continue;
         Phrase key = phrase("%.*s", (int)strcspn(table->keys, " "), table->keys);
         if (table->hint && explorer_binding(explorer, key.text) == table->command)
             draw_hint(&part, table->hint_keys ? table->hint_keys : key.text, table->hint, table->command);

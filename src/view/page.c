@@ -19,19 +19,19 @@ const Binding page_bindings[] = {
 // Past this many lines a page is a table, whose lines are cut rather than wrapped.
 enum { MOST_WRAPPED = 400 };
 
-static bool choosable(const Page *page, size_t line) {
+bool page_choosable(const Page *page, size_t line) {
     return line < page->actions.count && *page->actions.items[line];
 }
 
 void page_scroll(Page *page, long by) {
     size_t distance = (size_t)labs(by);
-    if (!choosable(page, page->selected)) {
+    if (!page_choosable(page, page->selected)) {
         page->top = by < 0 ? page->top - MIN(distance, page->top) : page->top + distance; // drawing limits it
         return;
     }
     for (size_t line = page->selected; distance && line < page->lines.count;) {
         line = by < 0 ? line - 1 : line + 1;
-        if (choosable(page, line)) {
+        if (page_choosable(page, line)) {
             page->selected = line;
             distance--;
         }
@@ -50,24 +50,25 @@ static int first_column(const char *line) {
 void draw_list(Grid *grid, Rect area, Page *page) {
     size_t rows = (size_t)MAX(area.height, 1), count = page->lines.count;
     page->top = MIN(page->top, count - MIN(rows, count));
-    if (choosable(page, page->selected))
+    if (page_choosable(page, page->selected))
         scroll_to(&page->top, rows, (Range){0, count}, page->selected);
     for (size_t line = page->top; line < MIN(count, page->top + rows); line++) {
         Pen pen = pen_at(grid, area, (int)(line - page->top));
         Rect row = {pen.x - 1, pen.y, pen_room(&pen) + 2, 1};
         bool heading = page->lines.items[line][0] == '#';
-        Style style = heading
-                          ? with(ink(grid, INK_TITLE), BOLD)
-                          : ink(grid, !choosable(page, line) && choosable(page, page->selected) ? INK_DIM : INK_TEXT);
-        if (choosable(page, line))
+        Style style =
+            heading
+                ? with(ink(grid, INK_TITLE), BOLD)
+                : ink(grid, !page_choosable(page, line) && page_choosable(page, page->selected) ? INK_DIM : INK_TEXT);
+        if (page_choosable(page, line))
             grid_target(grid, row, (Target){"choose", (long)line, -1});
-        if (line == page->selected && choosable(page, line)) {
+        if (line == page->selected && page_choosable(page, line)) {
             style = with(ink(grid, INK_ACCENT), REVERSE | BOLD);
             grid_fill(grid, row, ' ', style);
             grid_put(grid, row.x, row.y, L'▸', style);
         }
         const char *text = page->lines.items[line] + heading;
-        int key = heading || choosable(page, page->selected) ? 0 : first_column(text);
+        int key = heading || page_choosable(page, page->selected) ? 0 : first_column(text);
         pen_write(&pen, ink(grid, INK_ACCENT), "%.*s", key, text);
         pen_write(&pen, style, "%s", text + key);
     }
@@ -115,7 +116,7 @@ void draw_page(Grid *grid, Rect area, Page *page) {
     // A page that would leave only slivers of the view takes the whole width.
     width = CLAMP(width, 30, 110);
     width = width > area.width - 10 ? area.width - 4 : width;
-    bool is_text = !choosable(page, page->selected) && page->lines.count <= MOST_WRAPPED;
+    bool is_text = !page_choosable(page, page->selected) && page->lines.count <= MOST_WRAPPED;
     Page text = {.lines = is_text ? wrap_lines(&page->lines, width) : (Strings){0}, .top = page->top},
          *shown_page = is_text ? &text : page;
     size_t count = shown_page->lines.count;

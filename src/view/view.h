@@ -39,6 +39,7 @@ void draw_list(Grid *grid, Rect area, Page *page);
 // Dims what lies behind a page or a menu. A click there runs the command.
 void draw_veil(Grid *grid, Rect area, const char *command);
 void draw_page(Grid *grid, Rect area, Page *page);
+bool page_choosable(const Page *page, size_t line);
 void page_scroll(Page *page, long by);
 
 extern const Command view_commands[], help_commands[], export_commands[], config_commands[];

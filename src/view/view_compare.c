@@ -180,7 +180,9 @@ static void draw_strips(Strips *strips, Rect area) {
 }
 
 static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
-    Rect inside = draw_panel(grid, area, "findings");
+    // They are of the pair as it came, while the panels beside them follow the pokes.
+    bool poked = workspace->unpoked && workspace->comparison.swept.edits;
+    Rect inside = draw_panel(grid, area, poked ? "findings, before pokes" : "findings");
     Strings sentences = comparison_findings(workspace);
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);

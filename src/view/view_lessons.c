@@ -71,6 +71,7 @@ static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
                                  {"7", "list the scenes"},
                                  {0}};
     int rows = (int)page->lines.count + 2;
+    cut_top(&area, MAX(area.height - rows - GUIDE_ROWS, 0) / 3);
     area.height = MIN(area.height, rows + GUIDE_ROWS);
     if (area.height >= rows + GUIDE_ROWS)
         draw_offers(grid, cut_bottom(&area, GUIDE_ROWS), "in a lesson",

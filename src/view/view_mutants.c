@@ -96,7 +96,7 @@ typedef struct {
 } Columns;
 
 static Columns matrix_columns(const Scene *scene, const Analysis *analysis, size_t count, int width) {
-    enum { OPERATOR_WIDTH = 5, LEAST_WORDS = 16, FEW_CLASSES = 4, WIDEST_CLASS = 9 };
+    enum { OPERATOR_WIDTH = 5, LEAST_CELLS = 10, FEW_CLASSES = 4, WIDEST_CLASS = 9 };
     int site = 0, description = 0, classes = (int)analysis->classes;
     for (const Finding *finding = analysis->findings; finding < analysis->findings + count; finding++) {
         site = MAX(site, (int)string_width(site_name(scene->session->model, finding->recipe.site)) + 1);
@@ -108,7 +108,7 @@ static Columns matrix_columns(const Scene *scene, const Analysis *analysis, size
         name = CLAMP((int)string_width(names->items[k]) + 1, name, WIDEST_CLASS);
     // Short of room, what was done says more than the operator's letters.
     int letters = room - OPERATOR_WIDTH >= classes * name ? OPERATOR_WIDTH : 0;
-    int cells = MAX(room - letters, MIN(classes, MAX(width - VERDICT_WIDTH - LEAST_WORDS, 1)));
+    int cells = MAX(room - letters, MIN(classes, LEAST_CELLS)); // many classes share cells
     Axis axis = axis_even((Range){0, analysis->classes}, cells, classes <= FEW_CLASSES ? MAX(name, 4) : 2);
     return (Columns){letters, site, axis, axis.cells > room};
 }

@@ -34,7 +34,12 @@ TEST(refusals_name_the_node_and_the_reason) {
         {"lengths", "LSTM node 'lstm1': sequence_lens"},
         {"activations", "LSTM node 'lstm1': its activations differ"},
         {"loop", "Loop node 'loop0'"},
+        {"deep-loops", "levels of nesting"},
         {"unrolled", "no recurrent node"},
+        {"unrolled-weights", "joins two branches"},
+        {"unrolled-input", "joins two branches"},
+        {"unrolled-state", "joins two branches"},
+        {"unrolled-start", "an initial state that is not zero"},
         {"operator", "Sin node 'sin4'"},
         {"attribute", "Relu node 'relu4': its attribute 'slope'"},
         {"branch", "Add node 'add5': joins two branches"},
@@ -47,6 +52,16 @@ TEST(refusals_name_the_node_and_the_reason) {
     };
     for (size_t k = 0; k < COUNT_OF(cases); k++)
         require_refused(fixture(phrase("onnx/%s.onnx", cases[k][0]).text), cases[k][1]);
+}
+
+// The refused unrolled-* graphs each differ from this one in a single step.
+TEST(regular_steps_are_one_layer) {
+    Error error;
+    REQUIRE_OK(opens(fixture("onnx/unrolled-regular.onnx"), &error), error);
+}
+
+TEST(a_loop_without_end_meets_a_limit) {
+    require_refused(fixture("onnx/endless-loop.onnx"), "the limit");
 }
 
 TEST(a_head_is_a_usage_error) {
@@ -73,6 +88,11 @@ TEST(a_graph_becomes_the_layers_that_its_author_wrote) {
     require_chain("onnx-built-unrolled-head", 6, "lstm dense activation");
     require_chain("onnx-built-two-nodes-both-ways", 0, "gru reduce dense");
     require_chain("onnx-built-reverse-repeat", 0, "rnn reduce repeat lstm dense");
+    require_chain("onnx-built-loops-on-ids", 0, "embedding gru gru reduce dense");
+    require_chain("onnx-export-loop", 0, "lstm reduce dense");
+    require_chain("onnx-export-cells", 4, "lstm rnn dense");
+    require_chain("onnx-export-keras-text", 4, "embedding lstm reduce dense activation");
+    require_chain("onnx-export-keras-autoencoder", 4, "gru reduce repeat lstm dense");
 }
 
 // Copies the external data, less its last `cut` bytes.
@@ -121,8 +141,9 @@ TEST(external_data_comes_only_from_the_folder_of_the_model) {
 }
 
 TEST(damaged_copies_are_survived) {
-    static const char *const names[] = {"built-unrolled-head", "built-unit-axis-conv", "built-reverse-repeat",
-                                        "built-two-nodes-both-ways", "torch-norms"};
+    static const char *const names[] = {
+        "built-unrolled-head", "built-unit-axis-conv", "built-reverse-repeat", "built-two-nodes-both-ways",
+        "torch-norms",         "export-cells",         "export-loop",          "export-fused"};
     for (size_t k = 0; k < COUNT_OF(names); k++)
         require_survives_damage(fixture(phrase("zoo/onnx-%s/model.onnx", names[k]).text), opens);
 }
@@ -136,7 +157,8 @@ TEST(a_streaming_model_takes_any_length_from_a_zero_state) {
     model_release(model);
 }
 
-RUN_TESTS(CASE(refusals_name_the_node_and_the_reason), CASE(a_head_is_a_usage_error),
+RUN_TESTS(CASE(refusals_name_the_node_and_the_reason), CASE(regular_steps_are_one_layer),
+          CASE(a_loop_without_end_meets_a_limit), CASE(a_head_is_a_usage_error),
           CASE(a_graph_becomes_the_layers_that_its_author_wrote),
           CASE(external_data_comes_only_from_the_folder_of_the_model), CASE(damaged_copies_are_survived),
           CASE(a_streaming_model_takes_any_length_from_a_zero_state))

@@ -74,8 +74,11 @@ check_PROGRAMS += tests/test_hdf5 tests/test_limits
 # The ONNX reader. protoc-c writes its parser into the build folder.
 onnx_sources = \
 	src/formats/onnx_arithmetic.c \
+	src/formats/onnx_cell.c \
 	src/formats/onnx_chain.c \
+	src/formats/onnx_control.c \
 	src/formats/onnx_fold.c \
+	src/formats/onnx_fused.c \
 	src/formats/onnx_graph.c \
 	src/formats/onnx_input.c \
 	src/formats/onnx_layers.c \
@@ -88,9 +91,10 @@ onnx_sources = \
 	src/formats/onnx_skeleton.c \
 	src/formats/onnx_steps.c \
 	src/formats/onnx_tensor.c \
+	src/formats/onnx_unrolled.c \
 	src/formats/onnx_value.c \
 	src/formats/onnx_window.c
-librnnscope_a_SOURCES += $(onnx_sources) src/formats/onnx.h
+librnnscope_a_SOURCES += $(onnx_sources) src/formats/onnx.h src/formats/onnx_cell.h
 nodist_librnnscope_a_SOURCES = generated/onnx.pb-c.c generated/onnx.pb-c.h
 check_PROGRAMS += tests/test_onnx
 EXTRA_DIST += src/formats/onnx.proto

@@ -66,9 +66,12 @@ typedef struct {
     const Onnx__Graph *body;
     int64_t opset;
     Slot *slots; // sorted by name
-    size_t slot_count;
+    // The initializers of the graphs inside nodes, one graph after another. Two such graphs may use the same names.
+    Slot *locals;
+    size_t slot_count, local_count;
     const Onnx__Port *input, *output;
     bool takes_state;
+    bool has_cell; // a recurrent node, or the spelled-out steps that some walk has found
     Arena weights;
     size_t room;         // elements that one walk may make, besides those for weights
     size_t work;         // elements that may still be visited, over all walks
@@ -78,16 +81,18 @@ typedef struct {
 
 typedef enum {
     ROLE_LAYER,
-    ROLE_SCALE, // a product and a sum with constants, which the layer before may absorb
-    ROLE_FLIP,  // reverses the steps that the last recurrent layer writes
-    ROLE_MERGE, // merges the directions of the last recurrent layer
-    ROLE_FINAL, // takes each direction's final state
+    ROLE_SCALE,   // a product and a sum with constants, which the layer before may absorb
+    ROLE_COLUMNS, // some of the features, or all in another order
+    ROLE_FLIP,    // reverses the steps that the last recurrent layer writes
+    ROLE_MERGE,   // merges the directions of the last recurrent layer
+    ROLE_FINAL,   // takes each direction's final state
     // Parts of a layer normalisation or a GELU that is spelled out. They mean nothing alone.
     ROLE_MEAN,
     ROLE_CENTRED,
     ROLE_SQUARE,
     ROLE_ROOT,
     ROLE_ERF,
+    ROLE_TERM, // see onnx_cell.h
 } Role;
 
 // Stages form a tree whose root is the input. The layer has no name, and its weights belong to the walk.
@@ -97,7 +102,11 @@ typedef struct {
     Layer layer;
     Shape shape;
     const Onnx__Node *node;
+    const size_t *columns; // ROLE_COLUMNS: the parent's feature at each place
 } Stage;
+
+typedef struct Term Term;
+typedef struct SpelledCell SpelledCell;
 
 // One run through the graph.
 typedef struct {
@@ -112,16 +121,27 @@ typedef struct {
     bool input_is_cast;  // to an integer type
     size_t first_inputs; // the features that the first recurrent node reads
     size_t nodes_done;   //
+    bool needs_ids;      // the input is taken never to be negative
+    Term *terms;
+    SpelledCell *cells;
+    size_t term_count, cell_count;
+    Label go_back_to; // the first step of a cell that has just been found
     const Onnx__Node *node;
-    Value *in, *out; // of the node; at least MIN_PORTS of each
+    const char *op_type; // the node's, or that of the part of it that is running
+    Value *in, *out;     // of the node; at least MIN_PORTS of each
 } Walk;
 
 enum { MIN_PORTS = 8 };
+enum { WORK_OF_A_NODE = 1000 }; // in visits, where nodes run more than once
 
 #define EXPORT_WITHOUT "export the model without it"
+#define SOME_STEPS "reads some of the steps; export a model that reads them all, or the last alone"
+#define TOO_MANY_AXES "gives more axes than rnnscope follows; " EXPORT_WITHOUT
 #define NOT_A_CHAIN "joins two branches, and rnnscope reads one chain of layers; export one branch alone"
 
 #define ONNX_DAMAGED "is a damaged or incomplete ONNX file; export or copy it again"
+#define ONNX_BY_LENGTH "may choose by the number of steps; export the model with a fixed length"
+#define ONNX_UNOPTIMISED "open the file from before ONNX Runtime optimised it"
 #define ONNX_UNROLLED "export it without unrolling its steps"
 
 // onnx_skeleton.c: the file's fields that onnx.proto knows, with each large tensor's place instead of its values.
@@ -132,6 +152,9 @@ bool onnx_survey(Graph *graph, Strings *assumptions, Error *error);
 // NULL for an unknown name.
 Slot *onnx_slot(const Graph *graph, const char *name);
 bool onnx_is_needed(const Graph *graph, const Onnx__Node *node);
+// Lets the name, or those that the node writes, take a value again.
+void onnx_forget(const Graph *graph, const char *name);
+void onnx_forget_outputs(const Graph *graph, const Onnx__Node *node);
 // Puts the operator and the node's name in front of the error. Always false.
 bool onnx_blame(const Onnx__Node *node, Error *error);
 
@@ -143,10 +166,14 @@ bool onnx_element_type(int64_t code, ElementType *type);
 bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Value *value, Error *error);
 
 // onnx_node.c
+// Whether the word is among those that spaces part.
+bool onnx_lists(const char *words, const char *word);
 bool onnx_check_node(const Onnx__Node *node, Error *error);
 bool onnx_only_moves(const Onnx__Node *node);
 bool onnx_is_recurrent(const Onnx__Node *node);
 bool onnx_run_node(Walk *walk, const Onnx__Node *node);
+// Runs an Add that the node holds within it.
+bool onnx_add_as_part(Walk *walk, const Value *first, const Value *second, Value *out);
 bool onnx_is(const Walk *walk, const char *op_type);
 const Onnx__Attribute *onnx_attribute(const Onnx__Node *node, const char *name);
 int64_t onnx_whole(const Walk *walk, const char *name, int64_t otherwise);
@@ -167,6 +194,8 @@ bool onnx_axes(Walk *walk, const Wholes *axes, size_t rank, bool *chosen);
 
 // onnx_value.c. A result may be the same variable as an argument.
 void *arena_take(Arena *arena, size_t count, size_t size, Error *error);
+// Frees what has been taken since the arena was as `mark`.
+void arena_return(Arena *arena, Arena mark);
 void arena_free(Arena *arena);
 // Gives zeroed elements to a value whose rank and shape are set.
 bool value_allocate(Value *value, Arena *arena, Error *error);
@@ -179,6 +208,8 @@ size_t walk_count(const Walk *walk, const Value *value);
 // The product of the sizes of axes begin..end.
 size_t value_span(const Value *value, size_t begin, size_t end);
 bool value_is_all(const Value *value, double number);
+// Whether it holds the graph's input, however rearranged.
+bool value_is_input(const Value *value);
 bool value_is_scalar(const Value *value);
 // Clamped far inside the type, so that sums of a few cannot overflow.
 int64_t value_whole(const Value *value, size_t index);
@@ -200,6 +231,7 @@ float *stage_weights(Walk *walk, Stage *stage, WeightKind kind, size_t rows, siz
 bool walk_tensor(Walk *walk, Tensor *tensor, size_t rows, size_t columns);
 // The nearest stage at or before this one that looks across steps, or else STAGE_INPUT.
 size_t stage_mixer(const Walk *walk, size_t stage);
+bool tensors_equal(const Tensor *a, const Tensor *b);
 bool activations_equal(Activation a, Activation b);
 bool layers_equal(const Layer *a, const Layer *b);
 bool onnx_emit(Walk *walk, size_t stage, Model *model);
@@ -221,6 +253,14 @@ bool rows_read(Walk *walk, const Value *value, size_t axis, RowsRule rule, Rows 
 bool rows_advance(Walk *walk, Rows *rows, Stage stage);
 bool rows_write(Walk *walk, const Rows *rows, Value *out);
 
+// onnx_unrolled.c: cells whose steps are spelled out.
+// Whether there is one row for each input, all of the same step.
+bool rows_are_one_step(const Walk *walk, const Rows *rows);
+// Moves rows of one step to their sum, difference or product with others.
+bool rows_combine(Walk *walk, Rows *rows, char sign, const Rows *other);
+// Moves the rows to a recurrent stage if they are one of its steps. False with go_back_to set is no error.
+bool rows_notice_cell(Walk *walk, Rows *rows);
+
 // onnx_steps.c: reads rows as each input's steps.
 typedef struct {
     bool batch_first;     // the rows of one input are together
@@ -231,6 +271,8 @@ typedef struct {
 } Steps;
 
 bool steps_read(Walk *walk, const Rows *rows, Steps *steps);
+// Moves to a stage that has one of this one's steps `count` times.
+bool steps_repeat(Walk *walk, size_t step, size_t count, size_t *stage);
 // For rows whose order no operator dictates.
 bool rows_are_batch_first(const Rows *rows);
 // The stage that the graph's output shows.
@@ -244,19 +286,26 @@ Operation onnx_identity, onnx_dropout, onnx_cast, onnx_reshape, onnx_flatten, on
 // onnx_pick.c
 Operation onnx_gather, onnx_slice, onnx_split, onnx_tile, onnx_pad, onnx_reverse_sequence;
 // onnx_fold.c
-Operation onnx_constant, onnx_constant_of_shape, onnx_shape, onnx_range, onnx_where, onnx_fold_unary, onnx_fold_binary,
-    onnx_fold_reduce;
+Operation onnx_constant, onnx_constant_of_shape, onnx_shape, onnx_range, onnx_where, onnx_compare, onnx_fold_unary,
+    onnx_fold_binary, onnx_fold_reduce;
 // onnx_arithmetic.c
 Operation onnx_binary, onnx_unary, onnx_activation, onnx_softmax, onnx_clip;
 // onnx_layers.c
-Operation onnx_embedding, onnx_dense, onnx_batch_norm, onnx_layer_norm;
+Operation onnx_embedding, onnx_one_hot, onnx_dense, onnx_batch_norm, onnx_layer_norm;
 // onnx_window.c
 Operation onnx_conv, onnx_pool, onnx_reduce;
+// onnx_fused.c
+Operation onnx_fused_layer, onnx_fused_product, onnx_bias_gelu, onnx_quick_gelu, onnx_root_mean_square;
+// onnx_control.c
+Operation onnx_if, onnx_loop;
 // onnx_recurrent.c
 Operation onnx_recurrent;
 
 // The activation that an operator, or a recurrent node, calls by this name, with its default alpha.
 bool onnx_activation_named(const char *name, Activation *activation);
+// Sets its alpha, or says that our form of it cannot have these parameters. NAN stands for the default.
+bool onnx_activation_takes(Activation *activation, float alpha, float beta, float gamma);
+bool onnx_activate(Walk *walk, Activation activation, const Value *in, Value *out);
 // A value with no elements whose shape is listed by an input of the node.
 bool onnx_listed_shape(Walk *walk, size_t input, Value *shape);
 // Merges two values that are the two directions of one recurrent layer.

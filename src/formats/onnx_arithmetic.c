@@ -68,26 +68,35 @@ bool onnx_activation_named(const char *name, Activation *activation) {
     return false;
 }
 
-bool onnx_activation(Walk *walk) {
+bool onnx_activate(Walk *walk, Activation activation, const Value *in, Value *out) {
+    Rows rows;
+    return read_rows(walk, in, &rows) && add_activation(walk, &rows, activation) && rows_notice_cell(walk, &rows) &&
+           rows_write(walk, &rows, out);
+}
+
+bool onnx_activation_takes(Activation *activation, float alpha, float beta, float gamma) {
     const float selu_alpha = 1.6732632F, selu_gamma = 1.050701F;
+    // A comparison with NAN is false.
+    if (activation->kind == ACTIVATION_SELU)
+        return !(fabsf(alpha - selu_alpha) > 1e-5F) && !(fabsf(gamma - selu_gamma) > 1e-5F);
+    activation->alpha = isnan(alpha) || activation->alpha == 0 ? activation->alpha : alpha;
+    return isnan(beta) || beta == 0.5F;
+}
+
+bool onnx_activation(Walk *walk) {
     Activation activation;
-    bool usual = onnx_activation_named(walk->node->op_type, &activation) && onnx_real(walk, "beta", 0.5F) == 0.5F &&
+    bool usual = onnx_activation_named(walk->op_type, &activation) &&
+                 onnx_activation_takes(&activation, onnx_real(walk, "alpha", NAN), onnx_real(walk, "beta", NAN),
+                                       onnx_real(walk, "gamma", NAN)) &&
                  string_equal(onnx_text(walk, "approximate", "none"), "none");
     if (onnx_is(walk, "PRelu")) {
         usual = value_is_scalar(&walk->in[1]);
         activation.alpha = usual ? (float)walk->in[1].elements[0].number : 0;
-    } else if (activation.kind == ACTIVATION_SELU) {
-        usual = fabsf(onnx_real(walk, "alpha", selu_alpha) - selu_alpha) < 1e-5F &&
-                fabsf(onnx_real(walk, "gamma", selu_gamma) - selu_gamma) < 1e-5F;
-    } else {
-        activation.alpha = onnx_real(walk, "alpha", activation.alpha);
     }
     if (!usual)
         return FAIL(walk->error, "its beta, gamma, slopes or approximation are not supported; export the model with "
                                  "the operator's defaults");
-    Rows rows;
-    return read_rows(walk, &walk->in[0], &rows) && add_activation(walk, &rows, activation) &&
-           rows_write(walk, &rows, &walk->out[0]);
+    return onnx_activate(walk, activation, &walk->in[0], &walk->out[0]);
 }
 
 bool onnx_softmax(Walk *walk) {
@@ -272,7 +281,7 @@ static bool recognise(Walk *walk, Rows *rows, size_t other, bool *found) {
 
 // Whether the rows of both lie at the same places, so that broadcasting pairs each step with itself.
 static bool are_aligned(const Rows *a, const Rows *b) {
-    bool same = a->count == b->count && a->value.rank == b->value.rank;
+    bool same = a->count == b->count;
     for (size_t axis = 0; same && axis < a->value.rank; axis++)
         same = axis == MIN(a->axis, b->axis) || a->value.shape[axis] == b->value.shape[axis];
     for (size_t r = 0; same && r < a->count; r++)
@@ -280,9 +289,22 @@ static bool are_aligned(const Rows *a, const Rows *b) {
     return same;
 }
 
+// Whether each is one step of every input, and the two have one shape.
+static bool are_steps_alike(const Walk *walk, const Rows *a, const Rows *b) {
+    bool same = a->width == b->width;
+    for (size_t axis = 0; same && axis < a->value.rank; axis++)
+        same = a->value.shape[axis] == b->value.shape[axis];
+    return same && rows_are_one_step(walk, a) && rows_are_one_step(walk, b);
+}
+
 static bool with_live(Walk *walk) {
     Rows rows[2];
-    if (!read_rows(walk, &walk->in[0], &rows[0]) || !read_rows(walk, &walk->in[1], &rows[1]))
+    Value *lower = &walk->in[walk->in[1].rank < walk->in[0].rank],
+          ones = {.rank = MAX(walk->in[0].rank, walk->in[1].rank)};
+    for (size_t axis = 0; axis < ones.rank; axis++)
+        ones.shape[axis] = 1;
+    if (!value_expand(walk, lower, &ones, lower) || !read_rows(walk, &walk->in[0], &rows[0]) ||
+        !read_rows(walk, &walk->in[1], &rows[1]))
         return FAIL(walk->error, NOT_A_CHAIN);
     bool multiplies = onnx_is(walk, "Mul"), found;
     for (size_t k = 0; k <= multiplies && are_aligned(&rows[0], &rows[1]); k++) {
@@ -291,14 +313,32 @@ static bool with_live(Walk *walk) {
         if (found)
             return rows_write(walk, &rows[k], &walk->out[0]);
     }
-    if (!multiplies && !onnx_is(walk, "Add"))
+    bool subtracts = onnx_is(walk, "Sub");
+    if (!multiplies && !subtracts && !onnx_is(walk, "Add"))
         return FAIL(walk->error, NOT_A_CHAIN);
     Merge merge = multiplies ? MERGE_PRODUCT : MERGE_SUM;
-    return onnx_merge(walk, &walk->in[0], &walk->in[1], merge, &walk->out[0]) ||
-           onnx_merge(walk, &walk->in[1], &walk->in[0], merge, &walk->out[0]);
+    for (size_t k = 0; k < 2 && !subtracts; k++)
+        if (onnx_merge(walk, &walk->in[k], &walk->in[1 - k], merge, &walk->out[0]))
+            return true;
+    if (!are_steps_alike(walk, &rows[0], &rows[1]))
+        return FAIL(walk->error, NOT_A_CHAIN);
+    return rows_combine(walk, &rows[0], "+-*"[subtracts + 2 * multiplies], &rows[1]) &&
+           rows_write(walk, &rows[0], &walk->out[0]);
+}
+
+// tf2onnx writes a choice between ids as 0·a + 1·b. Gives the operand that the result equals, or NULL.
+static const Value *chosen_ids(const Walk *walk, const Value *data, const Value *constant) {
+    bool multiplies = onnx_is(walk, "Mul");
+    if (!walk->needs_ids || !constant->whole || !(multiplies || onnx_is(walk, "Add")))
+        return NULL;
+    return value_is_all(constant, multiplies) ? data : multiplies && value_is_all(constant, 0) ? constant : NULL;
 }
 
 bool onnx_binary(Walk *walk) {
-    bool first = walk->in[0].kind == VALUE_LIVE, second = walk->in[1].kind == VALUE_LIVE;
+    const Value *in = walk->in;
+    bool first = in[0].kind == VALUE_LIVE, second = in[1].kind == VALUE_LIVE;
+    const Value *chosen = first != second ? chosen_ids(walk, &in[second], &in[first]) : NULL;
+    if (chosen)
+        return value_expand(walk, chosen, &in[chosen == in], &walk->out[0]);
     return first && second ? with_live(walk) : first || second ? with_constant(walk, second) : onnx_fold_binary(walk);
 }

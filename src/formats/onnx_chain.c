@@ -25,14 +25,16 @@ float *stage_weights(Walk *walk, Stage *stage, WeightKind kind, size_t rows, siz
     return walk_tensor(walk, tensor, rows, columns) ? tensor->values : NULL;
 }
 
+bool tensors_equal(const Tensor *a, const Tensor *b) {
+    return a->rows == b->rows && a->columns == b->columns &&
+           (!a->values ||
+            memcmp((const void *)a->values, (const void *)b->values, a->rows * a->columns * sizeof(float)) == 0);
+}
+
 static bool directions_equal(const Direction *a, const Direction *b) {
-    for (WeightKind kind = 0; kind < WEIGHT_KINDS; kind++) {
-        const Tensor *x = &a->weights[kind], *y = &b->weights[kind];
-        if (x->rows != y->rows || x->columns != y->columns ||
-            (x->values &&
-             memcmp((const void *)x->values, (const void *)y->values, x->rows * x->columns * sizeof(float)) != 0))
+    for (WeightKind kind = 0; kind < WEIGHT_KINDS; kind++)
+        if (!tensors_equal(&a->weights[kind], &b->weights[kind]))
             return false;
-    }
     return a->reads_backwards == b->reads_backwards && a->writes_backwards == b->writes_backwards;
 }
 
@@ -65,11 +67,12 @@ bool stage_add(Walk *walk, Stage stage, size_t *index) {
     const Tensor *kernel = &stage.layer.directions[0].weights[WEIGHT_KERNEL];
     for (*index = STAGE_INPUT + 1; *index < walk->stage_count; ++*index) {
         const Stage *known = &walk->stages[*index];
-        if (known->parent != stage.parent || known->role != stage.role)
+        if (known->parent != stage.parent || known->role != stage.role || known->shape.width != stage.shape.width)
             continue;
         if (!walk_spend(walk, kernel->rows * kernel->columns / 4))
             return false;
-        if (layers_equal(&known->layer, &stage.layer))
+        if (layers_equal(&known->layer, &stage.layer) &&
+            (!stage.columns || memcmp(known->columns, stage.columns, stage.shape.width * sizeof(size_t)) == 0))
             return true;
     }
     *index = walk->stage_count;
@@ -188,12 +191,27 @@ static void add_stage(Model *model, const Stage *stage) {
         add_layer(model, layer);
 }
 
+// A choice of features is a dense layer of zeros and ones.
+static bool spell_columns(Walk *walk, Stage *stage) {
+    size_t width = stage->shape.width;
+    float *kernel = stage_weights(walk, stage, WEIGHT_KERNEL, walk->stages[stage->parent].shape.width, width);
+    for (size_t k = 0; kernel && k < width; k++)
+        kernel[stage->columns[k] * width + k] = 1;
+    stage->role = ROLE_LAYER;
+    return kernel != NULL;
+}
+
 bool onnx_emit(Walk *walk, size_t stage, Model *model) {
     uint16_t path[MAX_STAGES];
     size_t count = 0;
     for (; stage > STAGE_INPUT; stage = walk->stages[stage].parent) {
-        if (walk->stages[stage].role >= ROLE_MEAN) {
-            FAIL(walk->error, "is supported only inside a layer normalisation or a GELU; " EXPORT_WITHOUT);
+        Role role = walk->stages[stage].role;
+        if (role == ROLE_COLUMNS && !spell_columns(walk, &walk->stages[stage]))
+            return false;
+        if (role >= ROLE_MEAN) {
+            FAIL(walk->error, role == ROLE_TERM
+                                  ? NOT_A_CHAIN
+                                  : "is supported only inside a layer normalisation or a GELU; " EXPORT_WITHOUT);
             return onnx_blame(walk->stages[stage].node, walk->error);
         }
         path[count++] = (uint16_t)stage;

@@ -66,7 +66,7 @@ bool onnx_range(Walk *walk) {
 
 // Brings the first inputs to one shape, and gives the output that shape and the type of the last of them.
 static bool broadcast(Walk *walk, size_t count) {
-    if (walk->node->n_inputs != count)
+    if (walk->op_type == walk->node->op_type && walk->node->n_inputs != count)
         return FAIL(walk->error, "has %zu inputs, and rnnscope reads %zu; " EXPORT_WITHOUT, walk->node->n_inputs,
                     count);
     for (size_t a = 0; a < count; a++)
@@ -77,7 +77,21 @@ static bool broadcast(Walk *walk, size_t count) {
     return walk_allocate(walk, &walk->out[0]);
 }
 
+// Between values that are not both constants, the choice must be the same for every element.
+static bool choose_whole(Walk *walk) {
+    const Value *in = walk->in;
+    if (!value_is_scalar(&in[0]))
+        return FAIL(walk->error, "keeps some of the data and not the rest; " EXPORT_WITHOUT);
+    size_t chosen = in[0].elements[0].number != 0 ? 1 : 2;
+    if (walk->any_length && !(walk->needs_ids && value_is_input(&in[chosen])))
+        return FAIL(walk->error, ONNX_BY_LENGTH);
+    return value_expand(walk, &in[chosen], &in[3 - chosen], &walk->out[0]) &&
+           value_expand(walk, &walk->out[0], &in[0], &walk->out[0]);
+}
+
 bool onnx_where(Walk *walk) {
+    if (walk->in[1].kind != VALUE_CONSTANT || walk->in[2].kind != VALUE_CONSTANT)
+        return choose_whole(walk);
     if (!broadcast(walk, 3))
         return false;
     for (size_t k = 0; k < walk_count(walk, &walk->out[0]); k++)
@@ -90,12 +104,35 @@ static const struct {
     char sign;
     double (*function)(double);
 } formulas[] = {
-    {"Add", '+'},        {"Sub", '-'},       {"Mul", '*'},       {"Div", '/'},        {"Pow", '^'},
-    {"Mod", '%'},        {"Equal", '='},     {"Less", '<'},      {"Greater", '>'},    {"And", 'm'},
-    {"Or", 'M'},         {"Min", 'm'},       {"Max", 'M'},       {"ReduceSum", '+'},  {"ReduceMean", '+'},
-    {"ReduceProd", '*'}, {"ReduceMin", 'm'}, {"ReduceMax", 'M'}, {"Neg", '-'},        {"Not", '='},
-    {"Reciprocal", '/'}, {"Abs", 0, fabs},   {"Sqrt", 0, sqrt},  {"Floor", 0, floor}, {"Ceil", 0, ceil},
-    {"Erf", 0, erf},     {"Log", 0, log},
+    {"Add", '+'},
+    {"Sub", '-'},
+    {"Mul", '*'},
+    {"Div", '/'},
+    {"Pow", '^'},
+    {"Mod", '%'},
+    {"Equal", '='},
+    {"Less", '<'},
+    {"Greater", '>'},
+    {"And", 'm'},
+    {"Or", 'M'},
+    {"Min", 'm'},
+    {"Max", 'M'},
+    {"ReduceSum", '+'},
+    {"ReduceMean", '+'},
+    {"ReduceProd", '*'},
+    {"ReduceMin", 'm'},
+    {"ReduceMax", 'M'},
+    {"Neg", '-'},
+    {"Not", '='},
+    {"Reciprocal", '/'},
+    {"Abs", 0, fabs},
+    {"Sqrt", 0, sqrt},
+    {"Floor", 0, floor},
+    {"Ceil", 0, ceil},
+    {"Erf", 0, erf},
+    {"Log", 0, log},
+    {"LessOrEqual", '['},
+    {"GreaterOrEqual", ']'},
 };
 
 static size_t formula_of(const Walk *walk) {
@@ -125,6 +162,10 @@ static double combine(char sign, double a, double b) {
         return a < b;
     case '>':
         return a > b;
+    case '[':
+        return a <= b;
+    case ']':
+        return a >= b;
     default:
         return sign == 'm' ? fmin(a, b) : fmax(a, b);
     }
@@ -141,6 +182,20 @@ bool onnx_fold_binary(Walk *walk) {
         out->elements[k].number = out->whole ? trunc(result) : result;
     }
     return true;
+}
+
+// Before an embedding, exporters ask whether an id is negative, to count it from the end. Any other test is a mask.
+bool onnx_compare(Walk *walk) {
+    Value *in = walk->in;
+    if (in[0].kind == VALUE_CONSTANT && in[1].kind == VALUE_CONSTANT)
+        return onnx_fold_binary(walk);
+    if (!in[0].whole || !value_is_input(&in[0]) || !value_is_all(&in[1], 0) ||
+        (!onnx_is(walk, "Less") && !onnx_is(walk, "GreaterOrEqual")))
+        return FAIL(walk->error, "tests the data, as a mask does; open the Keras or PyTorch file itself, or export "
+                                 "the model without masking");
+    walk->needs_ids = true;
+    in[0].kind = VALUE_CONSTANT;
+    return walk_allocate(walk, &in[0]) && onnx_fold_binary(walk);
 }
 
 // Those with a sign are 0 − x, 0 = x and 1 / x.
@@ -160,9 +215,9 @@ bool onnx_fold_unary(Walk *walk) {
 bool onnx_fold_reduce(Walk *walk) {
     const Value *in = &walk->in[0];
     Value *out = &walk->out[0];
-    if (in->rank != 1 || !in->count || onnx_whole(walk, "noop_with_empty_axes", 0))
+    if (in->rank > 1 || !in->count || onnx_whole(walk, "noop_with_empty_axes", 0))
         return FAIL(walk->error, "reduces a constant that is not a list; export the model with constant folding");
-    *out = (Value){.whole = in->whole, .rank = onnx_whole(walk, "keepdims", 1) != 0, .shape = {1}};
+    *out = (Value){.whole = in->whole, .rank = in->rank && onnx_whole(walk, "keepdims", 1), .shape = {1}};
     if (!walk_allocate(walk, out))
         return false;
     char sign = formulas[formula_of(walk)].sign;

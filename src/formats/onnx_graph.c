@@ -21,15 +21,28 @@ static void add_slot(Graph *graph, const char *name) {
         APPEND(graph->slots, graph->slot_count, (Slot){.name = name});
 }
 
-static bool list_slots(Graph *graph, Error *error) {
-    const Onnx__Graph *body = graph->body;
+// NOLINTNEXTLINE(misc-no-recursion): onnx_skeleton.c limits how deep graphs nest
+static void add_slots(Graph *graph, const Onnx__Graph *body) {
     for (size_t k = 0; k < body->n_inputs; k++)
         add_slot(graph, body->inputs[k]->name);
-    for (size_t k = 0; k < body->n_initializers; k++)
+    for (size_t k = 0; k < body->n_initializers; k++) {
         add_slot(graph, body->initializers[k]->name);
-    for (size_t n = 0; n < body->n_nodes; n++)
-        for (size_t k = 0; k < body->nodes[n]->n_outputs; k++)
-            add_slot(graph, body->nodes[n]->outputs[k]);
+        if (body != graph->body)
+            APPEND(graph->locals, graph->local_count, (Slot){body->initializers[k]->name, body->initializers[k], true});
+    }
+    for (size_t n = 0; n < body->n_nodes; n++) {
+        const Onnx__Node *node = body->nodes[n];
+        for (size_t k = 0; k < node->n_outputs; k++)
+            add_slot(graph, node->outputs[k]);
+        for (size_t k = 0; k < node->n_attributes; k++)
+            if (node->attributes[k]->graph)
+                add_slots(graph, node->attributes[k]->graph);
+    }
+}
+
+static bool list_slots(Graph *graph, Error *error) {
+    const Onnx__Graph *body = graph->body;
+    add_slots(graph, body);
     if (!graph->slot_count || !body->n_outputs)
         return FAIL(error, "its graph has no output; export it again");
     qsort(graph->slots, graph->slot_count, sizeof(Slot), by_name);
@@ -56,10 +69,35 @@ bool onnx_is_needed(const Graph *graph, const Onnx__Node *node) {
     return false;
 }
 
+void onnx_forget(const Graph *graph, const char *name) {
+    Slot *slot = onnx_slot(graph, name);
+    if (slot && !slot->initializer)
+        slot->value = (Value){0};
+}
+
+void onnx_forget_outputs(const Graph *graph, const Onnx__Node *node) {
+    for (size_t k = 0; k < node->n_outputs; k++)
+        onnx_forget(graph, node->outputs[k]);
+}
+
 static void need(const Graph *graph, const char *name) {
     Slot *slot = onnx_slot(graph, name);
     if (slot)
         slot->needed = true;
+}
+
+// A graph inside the node needs all that it names.
+// NOLINTNEXTLINE(misc-no-recursion): onnx_skeleton.c limits how deep graphs nest
+static void need_inputs(const Graph *graph, const Onnx__Node *node) {
+    for (size_t k = 0; k < node->n_inputs; k++)
+        need(graph, node->inputs[k]);
+    for (size_t a = 0; a < node->n_attributes; a++) {
+        const Onnx__Graph *inner = node->attributes[a]->graph;
+        for (size_t k = 0; inner && k < inner->n_outputs; k++)
+            need(graph, inner->outputs[k]->name);
+        for (size_t n = 0; inner && n < inner->n_nodes; n++)
+            need_inputs(graph, inner->nodes[n]);
+    }
 }
 
 // Marks just what `name` is computed from. The format lists nodes in an order that they can run in.
@@ -70,8 +108,7 @@ static void mark_sources(const Graph *graph, const char *name, bool through_shap
     for (size_t n = graph->body->n_nodes; n-- > 0;) {
         const Onnx__Node *node = graph->body->nodes[n];
         if (onnx_is_needed(graph, node) && (through_shapes || !string_equal(node->op_type, "Shape")))
-            for (size_t k = 0; k < node->n_inputs; k++)
-                need(graph, node->inputs[k]);
+            need_inputs(graph, node);
     }
 }
 
@@ -106,19 +143,8 @@ static void choose_output(Graph *graph, Strings *assumptions) {
                     graph->output->name);
 }
 
-static bool refuse_without_recurrence(const Graph *graph, Error *error) {
-    for (size_t n = 0; n < graph->body->n_nodes; n++) {
-        const Onnx__Node *node = graph->body->nodes[n];
-        for (size_t k = 0; k < node->n_attributes; k++)
-            if (node->attributes[k]->graph.len && !onnx_check_node(node, error))
-                return false;
-    }
-    return FAIL(error, "has no recurrent node (LSTM, GRU or RNN) on the way to its output; if the exporter unrolled "
-                       "the steps, export again with torch.onnx.export(..., dynamo=False), or open the PyTorch or "
-                       "Keras file itself");
-}
-
-// The data is the input that the first recurrent node reads. Any other input can only be a state.
+// The data is the input that the first recurrent node reads, or with none the first input. Any other input can only be
+// a state.
 static bool choose_input(Graph *graph, Error *error) {
     const Onnx__Graph *body = graph->body;
     const Onnx__Node *first = NULL;
@@ -126,28 +152,35 @@ static bool choose_input(Graph *graph, Error *error) {
     for (size_t n = body->n_nodes; n-- > 0;)
         if (onnx_is_recurrent(body->nodes[n]) && body->nodes[n]->n_inputs && onnx_is_needed(graph, body->nodes[n]))
             first = body->nodes[n];
-    if (!first)
-        return refuse_without_recurrence(graph, error);
-    mark_sources(graph, first->inputs[0], false);
+    graph->has_cell = first != NULL;
+    mark_sources(graph, first ? first->inputs[0] : graph->output->name, false);
     for (size_t k = 0; k < body->n_inputs && !graph->input; k++)
         if (is_fed(graph, body->inputs[k]))
             graph->input = body->inputs[k];
     if (graph->input)
         return true;
     FAIL(error, "reads none of the graph's inputs; export the model with the sequence as an input");
-    return onnx_blame(first, error);
+    return first ? onnx_blame(first, error) : FAIL_WITHIN(error, "output '%.200s'", graph->output->name);
 }
 
-// Before any is loaded. Many tensors can name the same bytes of an external file.
-static bool check_weights(const Graph *graph, Error *error) {
+static size_t count_weights(const Slot *slots, size_t slot_count) {
     size_t total = 0;
-    for (const Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++) {
-        size_t count = slot->needed && slot->initializer;
-        for (size_t axis = 0; count && axis < slot->initializer->n_dims; axis++)
-            count = size_product(count, (size_t)MAX(slot->initializer->dims[axis], 1));
+    for (size_t k = 0; k < slot_count; k++) {
+        const Onnx__Tensor *tensor = slots[k].initializer;
+        size_t count = slots[k].needed && tensor;
+        for (size_t axis = 0; count && axis < tensor->n_dims; axis++)
+            count = size_product(count, (size_t)MAX(tensor->dims[axis], 1));
         total += count ? MIN(count, MAX_ONNX_WEIGHTS) + 1 : 0;
     }
-    return within_limit(total, MAX_ONNX_WEIGHTS, "weights", "open the PyTorch or Keras file itself", error);
+    return total;
+}
+
+static bool load_weights(Graph *graph, Slot *slots, size_t count, Error *error) {
+    for (size_t k = 0; k < count; k++)
+        if (slots[k].needed && slots[k].initializer &&
+            !onnx_load(slots[k].initializer, graph, &graph->weights, &slots[k].value, error))
+            return FAIL_WITHIN(error, "tensor '%.200s'", slots[k].name);
+    return true;
 }
 
 bool onnx_survey(Graph *graph, Strings *assumptions, Error *error) {
@@ -165,11 +198,9 @@ bool onnx_survey(Graph *graph, Strings *assumptions, Error *error) {
     for (size_t n = 0; n < body->n_nodes; n++)
         if (onnx_is_needed(graph, body->nodes[n]) && !onnx_check_node(body->nodes[n], error))
             return false;
-    if (!check_weights(graph, error))
-        return false;
-    for (Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++)
-        if (slot->needed && slot->initializer &&
-            !onnx_load(slot->initializer, graph, &graph->weights, &slot->value, error))
-            return FAIL_WITHIN(error, "tensor '%.200s'", slot->name);
-    return true;
+    // Counted before any is loaded, since many tensors can name the same bytes of an external file.
+    size_t weights = count_weights(graph->slots, graph->slot_count) + count_weights(graph->locals, graph->local_count);
+    return within_limit(weights, MAX_ONNX_WEIGHTS, "weights", "open the PyTorch or Keras file itself", error) &&
+           load_weights(graph, graph->slots, graph->slot_count, error) &&
+           load_weights(graph, graph->locals, graph->local_count, error);
 }

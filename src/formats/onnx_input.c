@@ -1,6 +1,6 @@
 // A graph does not say which axis of its input is the batch and which is time. Each layout is tried, the usual ones
 // first, and the recurrent nodes accept only the one that gives them each input's steps in order.
-#include "formats/onnx.h"
+#include "formats/onnx_cell.h"
 
 // Where the length varies, the graph must give the same chain at two lengths. This many steps reach the last layer.
 enum { TRIAL_STEPS = 37, OTHER_TRIAL_STEPS = 50, LONGEST_TRIAL = 1 << 17 };
@@ -107,11 +107,32 @@ static bool feed_states(Walk *walk) {
     return true;
 }
 
+static bool made_row(const Walk *walk, const Onnx__Node *node, Label row) {
+    const Slot *slot = node->n_outputs ? onnx_slot(walk->graph, node->outputs[0]) : NULL;
+    return slot && slot->value.kind == VALUE_LIVE && slot->value.count &&
+           labels_equal(onnx_label(slot->value.elements[0]), row);
+}
+
+// Forgets all from the node that made a cell's first step on, or just the present node if it is a loop that did.
+static bool go_back(Walk *walk) {
+    Onnx__Node **nodes = walk->graph->body->nodes;
+    size_t stopped = walk->nodes_done, first = 0;
+    while (first < stopped && !made_row(walk, nodes[first], walk->go_back_to))
+        first++;
+    for (size_t n = first; n <= stopped; n++)
+        onnx_forget_outputs(walk->graph, nodes[n]);
+    walk->nodes_done = first;
+    walk->go_back_to = (Label){0};
+    return walk_spend(walk, (stopped - first + stopped / 20) * WORK_OF_A_NODE);
+}
+
 static bool run_nodes(Walk *walk) {
     const Onnx__Graph *body = walk->graph->body;
-    for (; walk->nodes_done < body->n_nodes; walk->nodes_done++) {
+    while (walk->nodes_done < body->n_nodes) {
         const Onnx__Node *node = body->nodes[walk->nodes_done];
-        if (onnx_is_needed(walk->graph, node) && !onnx_run_node(walk, node))
+        if (!onnx_is_needed(walk->graph, node) || onnx_run_node(walk, node))
+            walk->nodes_done++;
+        else if (!walk->go_back_to.stage || !go_back(walk))
             return onnx_blame(node, walk->error);
     }
     return true;
@@ -138,7 +159,17 @@ static bool build(Walk *walk, bool input_is_whole, Model *model) {
         return FAIL_WITHIN(walk->error, "output '%.200s'", output->name);
     if (!onnx_emit(walk, stage, model))
         return false;
-    if (walk->input_is_cast && !input_is_whole && !(model->layer_count && model->layers[0].kind == LAYER_EMBEDDING))
+    bool recurs = false, reads_ids = model->layer_count && model->layers[0].kind == LAYER_EMBEDDING;
+    for (size_t l = 0; l < model->layer_count; l++)
+        recurs = recurs || layer_is_recurrent(&model->layers[l]);
+    if (!recurs)
+        return FAIL(walk->error,
+                    "output '%.200s': no state is carried from step to step; if the model has a recurrent "
+                    "layer, export it with more than one step, or open the PyTorch or Keras file itself",
+                    output->name);
+    if (walk->needs_ids && !reads_ids)
+        return FAIL(walk->error, "a node tests the sign of the input; " EXPORT_WITHOUT);
+    if (walk->input_is_cast && !input_is_whole && !reads_ids)
         return FAIL(walk->error, "a Cast node rounds the input to whole numbers; " EXPORT_WITHOUT);
     Shape input = walk->stages[STAGE_INPUT].shape;
     model->features = input.width;
@@ -174,6 +205,8 @@ static Model *walk_once(Search *search, Layout layout, size_t steps, bool any_le
     search->first_inputs = MAX(search->first_inputs, walk.first_inputs);
     arena_free(&walk.arena);
     free(walk.stages);
+    free(walk.terms);
+    free(walk.cells);
     return model;
 }
 

@@ -21,13 +21,10 @@ static bool read_row(Walk *walk, Stage *stage, WeightKind kind, const Value *sto
     return values != NULL;
 }
 
-bool onnx_embedding(Walk *walk) {
-    const Value *table = &walk->in[0];
-    Value ids = walk->in[1];
-    if (table->kind != VALUE_CONSTANT || ids.kind != VALUE_LIVE || table->rank != 2 || ids.rank == MAX_RANK ||
-        onnx_whole(walk, "axis", 0) != 0)
-        return FAIL(walk->error, "picks by a computed position or a second input, and is not an embedding; export a "
-                                 "model with one input that reads its last step");
+// Adds an embedding of the ids in the input, as a new last axis. The table is a matrix of constants.
+static bool embed(Walk *walk, const Value *table, Value ids) {
+    if (ids.rank == MAX_RANK)
+        return FAIL(walk->error, TOO_MANY_AXES);
     ids.shape[ids.rank++] = 1;
     Rows rows;
     if (!rows_read(walk, &ids, ids.rank - 1, ROWS_ANY_COLUMNS, &rows))
@@ -43,20 +40,40 @@ bool onnx_embedding(Walk *walk) {
     return kernel && rows_advance(walk, &rows, stage) && rows_write(walk, &rows, &walk->out[0]);
 }
 
-bool onnx_dense(Walk *walk) {
-    const Value *data = &walk->in[0], *matrix = &walk->in[1];
-    if (onnx_whole(walk, "transA", 0))
-        return FAIL(walk->error, "transA is not supported; " EXPORT_WITHOUT);
+bool onnx_embedding(Walk *walk) {
+    const Value *table = &walk->in[0];
+    if (table->kind != VALUE_CONSTANT || walk->in[1].kind != VALUE_LIVE || table->rank != 2 ||
+        onnx_whole(walk, "axis", 0) != 0)
+        return FAIL(walk->error, "picks by a computed position or a second input, and is not an embedding; export a "
+                                 "model with one input that reads its last step");
+    return embed(walk, table, walk->in[1]);
+}
+
+// An embedding whose table is the identity.
+bool onnx_one_hot(Walk *walk) {
+    const Value *ids = &walk->in[0], *depth = &walk->in[1], *off_and_on = &walk->in[2];
+    int64_t axis = onnx_whole(walk, "axis", -1);
+    if (depth->count != 1 || value_whole(depth, 0) < 1 || off_and_on->count != 2 ||
+        (axis != -1 && axis != (int64_t)ids->rank))
+        return FAIL(walk->error, "does not put one row of classes last; export the model with axis=-1");
+    size_t classes = (size_t)value_whole(depth, 0);
+    Value table = {.rank = 2, .shape = {classes, classes}};
+    if (!walk_allocate(walk, &table))
+        return false;
+    for (size_t k = 0; k < walk_count(walk, &table); k++)
+        table.elements[k] = off_and_on->elements[k % (classes + 1) == 0];
+    return embed(walk, &table, *ids);
+}
+
+// The data times the matrix, plus the bias if there is one.
+static bool multiply(Walk *walk, const Value *matrix, bool transposed, const Value *bias, Value *out) {
+    const Value *data = &walk->in[0];
     Rows rows;
-    if (!data->rank || !matrix->rank || matrix->rank > 2)
-        return FAIL(walk->error, "its weights are not one matrix; " EXPORT_WITHOUT);
     if (!rows_read(walk, data, data->rank - 1, ROWS_ANY_COLUMNS, &rows))
         return false;
-    bool transposed = matrix->rank == 2 && onnx_whole(walk, "transB", 0);
-    if (matrix->shape[transposed] != rows.width)
-        return refuse_weights(walk, rows.width);
     Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_DENSE);
-    size_t units = matrix->count / rows.width;
+    Arena mark = walk->arena;
+    size_t units = matrix->count / rows.width, known = walk->stage_count;
     float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, stage.shape.width, units);
     double alpha = onnx_real(walk, "alpha", 1);
     // The kernel's rows follow the features wherever the graph has moved them.
@@ -65,11 +82,48 @@ bool onnx_dense(Walk *walk) {
             kernel[(rows.columns ? rows.columns[k] : k) * units + u] +=
                 (float)(alpha * matrix->elements[transposed ? u * rows.width + k : k * units + u].number);
     stage.shape.width = units;
-    if (!kernel || !read_row(walk, &stage, WEIGHT_BIAS, &walk->in[2], onnx_real(walk, "beta", 1)) ||
-        !rows_advance(walk, &rows, stage) || !rows_write(walk, &rows, &walk->out[0]))
+    if (!kernel || !read_row(walk, &stage, WEIGHT_BIAS, bias, onnx_real(walk, "beta", 1)) ||
+        !rows_advance(walk, &rows, stage))
         return false;
-    walk->out[0].rank -= matrix->rank == 1;
-    return true;
+    // An unrolled graph has the same layer at every step.
+    if (walk->stage_count == known)
+        arena_return(&walk->arena, mark);
+    return rows_write(walk, &rows, out);
+}
+
+// The state that the first of a cell's spelled-out steps multiplies.
+static bool multiply_zeros(Walk *walk, size_t units, Value *out) {
+    *out = walk->in[0];
+    if (!value_is_all(out, 0))
+        return FAIL(walk->error, "multiplies a constant, such as an initial state that is not zero; export the model "
+                                 "with a zero state and with constant folding");
+    out->shape[out->rank - 1] = units;
+    return walk_allocate(walk, out);
+}
+
+bool onnx_dense(Walk *walk) {
+    const Value *data = &walk->in[0], *matrix = &walk->in[1], *addend = &walk->in[2];
+    Value *out = &walk->out[0];
+    if (matrix->kind != VALUE_CONSTANT)
+        return FAIL(walk->error, NOT_A_CHAIN);
+    if (onnx_whole(walk, "transA", 0))
+        return FAIL(walk->error, "transA is not supported; " EXPORT_WITHOUT);
+    if (!data->rank || !matrix->count || !matrix->rank || matrix->rank > 2)
+        return FAIL(walk->error, "its weights are not one matrix; " EXPORT_WITHOUT);
+    bool transposed = matrix->rank == 2 && onnx_whole(walk, "transB", 0), is_live = data->kind == VALUE_LIVE;
+    size_t width = data->shape[data->rank - 1];
+    if (matrix->shape[transposed] != width)
+        return refuse_weights(walk, width);
+    // An optimiser makes a Gemm of any product and sum, whatever is added.
+    bool is_bias = is_live && addend->kind == VALUE_CONSTANT && (addend->rank < 2 || addend->shape[0] == 1);
+    if (is_live ? !multiply(walk, matrix, transposed, is_bias ? addend : &(Value){0}, out)
+                : !multiply_zeros(walk, matrix->count / width, out))
+        return false;
+    out->rank -= matrix->rank == 1;
+    if (is_bias || !addend->elements)
+        return true;
+    return onnx_real(walk, "beta", 1) == 1 ? onnx_add_as_part(walk, out, addend, out)
+                                           : FAIL(walk->error, "its beta is not supported here; " EXPORT_WITHOUT);
 }
 
 bool onnx_batch_norm(Walk *walk) {

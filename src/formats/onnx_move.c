@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-#define TOO_MANY_AXES "gives more axes than rnnscope follows; " EXPORT_WITHOUT
-
 bool onnx_identity(Walk *walk) {
     walk->out[0] = walk->in[0];
     return true;
@@ -29,9 +27,7 @@ bool onnx_cast(Walk *walk) {
         return true;
     if (in->kind == VALUE_LIVE) {
         walk->input_is_cast = true;
-        bool is_input = element_size(type) >= sizeof(int32_t) && walk_spend(walk, in->count);
-        for (size_t k = 0; is_input && k < in->count; k++)
-            is_input = onnx_label(in->elements[k]).stage == STAGE_INPUT;
+        bool is_input = element_size(type) >= sizeof(int32_t) && walk_spend(walk, in->count) && value_is_input(in);
         return is_input || FAIL(walk->error, "rounds the data to whole numbers; " EXPORT_WITHOUT);
     }
     if (!walk_allocate(walk, out))

@@ -4,13 +4,14 @@
 #include <string.h>
 
 typedef enum {
-    MOVES,     // rearranges input 0, whatever it holds
-    JOINS,     // as MOVES, for every input
-    MEASURES,  // reads only the shape of input 0
-    FOLDS,     // takes constants alone
-    LAYER,     // takes the data as input 0, and constants
-    COMPUTES,  // takes the data or constants anywhere
-    RECURRENT, // checks its inputs itself
+    MOVES,    // rearranges input 0, whatever it holds
+    JOINS,    // as MOVES, for every input
+    MEASURES, // reads only the shape of input 0
+    FOLDS,    // takes constants alone
+    CHOOSES,  // takes a constant as input 0, and anything after it
+    LAYER,    // takes the data as input 0, and constants
+    COMPUTES, // takes the data or constants anywhere
+    CHECKS,   // checks its inputs itself
 } Habit;
 
 typedef struct {
@@ -45,8 +46,9 @@ static const Operator operators[] = {
     {"Constant", FOLDS, 0, onnx_constant, "value value_float value_floats value_int value_ints"},
     {"ConstantOfShape", FOLDS, 1, onnx_constant_of_shape, "value"},
     {"Range", FOLDS, 3, onnx_range, ""},
-    {"Where", FOLDS, 3, onnx_where, ""},
-    {"Equal Less Greater And Or Min Max Mod", FOLDS, 2, onnx_fold_binary, ""},
+    {"Where", CHOOSES, 3, onnx_where, ""},
+    {"Equal Less Greater LessOrEqual GreaterOrEqual", COMPUTES, 2, onnx_compare, ""},
+    {"And Or Min Max Mod", FOLDS, 2, onnx_fold_binary, ""},
     {"Not Abs Floor Ceil Reciprocal", FOLDS, 1, onnx_fold_unary, ""},
     {"ReduceProd ReduceMin", FOLDS, 1, onnx_fold_reduce, "axes keepdims"},
     {"Add Sub Mul Div Pow", COMPUTES, 2, onnx_binary, ""},
@@ -57,27 +59,41 @@ static const Operator operators[] = {
     {"LeakyRelu Elu HardSigmoid Selu Gelu", LAYER, 1, onnx_activation, "alpha beta gamma approximate"},
     {"Clip", LAYER, 1, onnx_clip, "min max"},
     {"Softmax LogSoftmax", LAYER, 1, onnx_softmax, "axis"},
-    {"Gemm MatMul", LAYER, 2, onnx_dense, "alpha beta transA transB"},
+    {"OneHot", LAYER, 3, onnx_one_hot, "axis"},
+    {"Gemm MatMul", COMPUTES, 2, onnx_dense, "alpha beta transA transB"},
     {"BatchNormalization", LAYER, 5, onnx_batch_norm, "epsilon momentum spatial training_mode"},
     {"LayerNormalization", LAYER, 2, onnx_layer_norm, "axis epsilon stash_type"},
     {"Conv", LAYER, 2, onnx_conv, WINDOW "group"},
     {"MaxPool AveragePool", LAYER, 1, onnx_pool, WINDOW "ceil_mode count_include_pad storage_order"},
-    {"LSTM", RECURRENT, 3, onnx_recurrent, CELL "input_forget"},
-    {"GRU", RECURRENT, 3, onnx_recurrent, CELL "linear_before_reset"},
-    {"RNN", RECURRENT, 3, onnx_recurrent, CELL},
+    {"SimplifiedLayerNormalization", LAYER, 2, onnx_root_mean_square, "axis epsilon stash_type"},
+    {"If", CHECKS, 1, onnx_if, "then_branch else_branch"},
+    {"Loop", CHECKS, 0, onnx_loop, "body"},
+    {"LSTM", CHECKS, 3, onnx_recurrent, CELL "input_forget"},
+    {"GRU", CHECKS, 3, onnx_recurrent, CELL "linear_before_reset"},
+    {"RNN", CHECKS, 3, onnx_recurrent, CELL},
+};
+
+// Of the domain com.microsoft.
+static const Operator runtime_operators[] = {
+    {"FusedGemm", COMPUTES, 2, onnx_fused_layer,
+     "alpha beta transA transB activation activation_alpha activation_beta activation_gamma"},
+    {"FusedConv", LAYER, 2, onnx_fused_layer, WINDOW "group activation activation_params"},
+    {"FusedMatMul", COMPUTES, 2, onnx_fused_product, "alpha transA transB transBatchA transBatchB"},
+    {"Gelu", LAYER, 1, onnx_activation, ""},
+    {"BiasGelu", LAYER, 2, onnx_bias_gelu, ""},
+    {"QuickGelu", LAYER, 1, onnx_quick_gelu, "alpha"},
 };
 
 static const struct {
     const char *names, *advice;
 } ways_out[] = {
-    {"Loop Scan", "a recurrent layer written as a loop hides its gates; open the Keras or PyTorch file itself"},
-    {"If", "export the model with fixed sizes, or with reshape in place of squeeze"},
+    {"Scan SequenceEmpty SequenceConstruct SequenceInsert SplitToSequence", "open the Keras or PyTorch file itself"},
     {"ArgMax TopK", "export the model with its scores as the output"},
     {"DynamicQuantizeLinear DynamicQuantizeLSTM QuantizeLinear DequantizeLinear MatMulInteger",
      "export the model before it is quantised"},
 };
 
-static bool lists(const char *words, const char *word) {
+bool onnx_lists(const char *words, const char *word) {
     for (size_t length; *words; words += length + (words[length] == ' ')) {
         length = strcspn(words, " ");
         if (strncmp(words, word, length) == 0 && !word[length])
@@ -86,13 +102,18 @@ static bool lists(const char *words, const char *word) {
     return false;
 }
 
-static const Operator *operator_of(const Onnx__Node *node) {
-    if (node->domain[0] && !string_equal(node->domain, "ai.onnx"))
-        return NULL;
-    for (const Operator *row = operators; row < operators + COUNT_OF(operators); row++)
-        if (lists(row->names, node->op_type))
+static const Operator *find_operator(const Operator *table, size_t count, const char *op_type) {
+    for (const Operator *row = table; row < table + count; row++)
+        if (onnx_lists(row->names, op_type))
             return row;
     return NULL;
+}
+
+static const Operator *operator_of(const Onnx__Node *node) {
+    if (string_equal(node->domain, "com.microsoft"))
+        return find_operator(runtime_operators, COUNT_OF(runtime_operators), node->op_type);
+    bool is_standard = !node->domain[0] || string_equal(node->domain, "ai.onnx");
+    return is_standard ? find_operator(operators, COUNT_OF(operators), node->op_type) : NULL;
 }
 
 bool onnx_only_moves(const Onnx__Node *node) {
@@ -101,20 +122,20 @@ bool onnx_only_moves(const Onnx__Node *node) {
 }
 
 bool onnx_is_recurrent(const Onnx__Node *node) {
-    return lists("LSTM GRU RNN DynamicQuantizeLSTM", node->op_type);
+    return onnx_lists("LSTM GRU RNN DynamicQuantizeLSTM", node->op_type);
 }
 
 bool onnx_check_node(const Onnx__Node *node, Error *error) {
     const Operator *row = operator_of(node);
     if (!row) {
-        const char *advice = EXPORT_WITHOUT;
+        const char *advice = string_starts(node->domain, "com.microsoft") ? ONNX_UNOPTIMISED : EXPORT_WITHOUT;
         for (size_t k = 0; k < COUNT_OF(ways_out); k++)
-            advice = lists(ways_out[k].names, node->op_type) ? ways_out[k].advice : advice;
+            advice = onnx_lists(ways_out[k].names, node->op_type) ? ways_out[k].advice : advice;
         FAIL(error, "this operator is not supported; %s", advice);
         return onnx_blame(node, error);
     }
     for (size_t k = 0; k < node->n_attributes; k++) {
-        if (!lists(row->attributes, node->attributes[k]->name)) {
+        if (!onnx_lists(row->attributes, node->attributes[k]->name)) {
             FAIL(error, "its attribute '%.60s' is not supported; " EXPORT_WITHOUT, node->attributes[k]->name);
             return onnx_blame(node, error);
         }
@@ -124,7 +145,8 @@ bool onnx_check_node(const Onnx__Node *node, Error *error) {
 
 static bool check_input(Walk *walk, Habit habit, size_t index) {
     ValueKind kind = walk->in[index].kind;
-    bool takes_any = habit == JOINS || habit == RECURRENT || (index == 0 && (habit == MOVES || habit == MEASURES));
+    bool takes_any =
+        habit == JOINS || habit == CHECKS || (index == 0 ? habit == MOVES || habit == MEASURES : habit == CHOOSES);
     if (takes_any || (index == 1 && onnx_is(walk, "CastLike")))
         return true;
     if (kind == VALUE_STATE)
@@ -153,9 +175,19 @@ static bool gather_inputs(Walk *walk, const Operator *row) {
     return true;
 }
 
+// After a node, or a part of one, that ran inside another.
+static void return_to(Walk *walk, const Walk *outer) {
+    walk->node = outer->node;
+    walk->op_type = outer->op_type;
+    walk->in = outer->in;
+    walk->out = outer->out;
+}
+
 bool onnx_run_node(Walk *walk, const Onnx__Node *node) {
     const Operator *row = operator_of(node);
+    const Walk outer = *walk;
     walk->node = node;
+    walk->op_type = node->op_type;
     walk->in = NEW(Value, MAX(node->n_inputs, MIN_PORTS));
     walk->out = NEW(Value, MAX(node->n_outputs, MIN_PORTS));
     // A damaged file can give two nodes one output name, and so hide one from the survey.
@@ -169,12 +201,24 @@ bool onnx_run_node(Walk *walk, const Onnx__Node *node) {
     }
     free(walk->in);
     free(walk->out);
-    walk->in = walk->out = NULL;
+    return_to(walk, &outer);
+    return ok;
+}
+
+bool onnx_add_as_part(Walk *walk, const Value *first, const Value *second, Value *out) {
+    const Walk whole = *walk;
+    Value in[MIN_PORTS] = {*first, *second}, results[MIN_PORTS] = {0};
+    walk->op_type = "Add";
+    walk->in = in;
+    walk->out = results;
+    bool ok = onnx_binary(walk);
+    return_to(walk, &whole);
+    *out = results[0];
     return ok;
 }
 
 bool onnx_is(const Walk *walk, const char *op_type) {
-    return string_equal(walk->node->op_type, op_type);
+    return string_equal(walk->op_type, op_type);
 }
 
 const Onnx__Attribute *onnx_attribute(const Onnx__Node *node, const char *name) {

@@ -12,7 +12,7 @@ bool onnx_gather(Walk *walk) {
     if (!indices || !onnx_axis(walk, onnx_whole(walk, "axis", 0), in->rank, &axis))
         return false;
     if (in->rank - 1 + picks->rank > MAX_RANK)
-        return FAIL(walk->error, "gives more axes than rnnscope follows; " EXPORT_WITHOUT);
+        return FAIL(walk->error, TOO_MANY_AXES);
     for (size_t k = 0; k < picks->count; k++) {
         int64_t index = value_whole(picks, k);
         indices[k] = (size_t)(index < 0 ? index + (int64_t)in->shape[axis] : index);

@@ -31,8 +31,11 @@ static bool read_file(const Blob *blob, const Onnx__File *file, size_t spent, Mo
     bool ok = onnx_survey(&graph, &model->assumptions, error);
     graph.work = MAX_ONNX_VISITS + 16 * (MAX_ONNX_WEIGHTS - graph.weights.room);
     ok = ok && onnx_follow(&graph, model, error);
+    if (!ok && graph.input && !graph.has_cell && !error->past_limit)
+        FAIL_WITHIN(error, "has no recurrent node (LSTM, GRU or RNN), and no steps were found that spell one out");
     arena_free(&graph.weights);
     free(graph.slots);
+    free(graph.locals);
     return ok;
 }
 

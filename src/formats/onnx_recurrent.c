@@ -191,6 +191,7 @@ bool onnx_recurrent(Walk *walk) {
     Layer *layer = &stage.layer;
     layer->direction_count = both ? 2 : 1;
     layer->reset_after = onnx_whole(walk, "linear_before_reset", 0) != 0;
+    walk->graph->has_cell = true;
     Steps steps;
     if (!check_options(walk) || !read_activations(walk, cell, layer) || !read_input(walk, &steps))
         return false;

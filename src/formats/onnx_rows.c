@@ -118,14 +118,11 @@ static bool gather_steps(Walk *walk, Rows *rows, Row pattern) {
     return stage_add(walk, vector, &rows->stage);
 }
 
-// Some of the features, or all in another order, are a dense layer of zeros and ones.
 static bool select_columns(Walk *walk, Rows *rows) {
-    Stage selection = stage_after(walk, rows->stage, ROLE_LAYER, LAYER_DENSE);
-    float *kernel = stage_weights(walk, &selection, WEIGHT_KERNEL, selection.shape.width, rows->width);
-    for (size_t k = 0; kernel && k < rows->width; k++)
-        kernel[rows->columns[k] * rows->width + k] = 1;
+    Stage selection = stage_after(walk, rows->stage, ROLE_COLUMNS, LAYER_DENSE);
+    selection.columns = rows->columns;
     selection.shape.width = rows->width;
-    return kernel && rows_advance(walk, rows, selection);
+    return rows_advance(walk, rows, selection);
 }
 
 bool rows_read(Walk *walk, const Value *value, size_t axis, RowsRule rule, Rows *rows) {

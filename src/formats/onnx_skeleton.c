@@ -5,11 +5,12 @@
 enum { WIRE_VARINT = 0, WIRE_64 = 1, WIRE_SIZED = 2, WIRE_32 = 5, WIRE_BITS = 3 };
 enum { FLOAT_DATA = 4, RAW_DATA = 9, DOUBLE_DATA = 10, BULK_OFFSET = 1000, BULK_SIZE = 1001 }; // fields of a Tensor
 enum { MORE = 0x80, DIGIT_BITS = 7, PADDED_SIZE = 5, SMALLEST_BULK = 256, FORGOTTEN_AT_ONCE = 1 << 24 };
+enum { DEEPEST_MESSAGE = 32 }; // a graph inside a node's attribute takes three
 
 typedef struct {
     const Blob *file;
     Text *out;
-    size_t fields, forgotten;
+    size_t fields, forgotten, depth;
     Error *error;
 } Copy;
 
@@ -75,9 +76,12 @@ static bool check_room(const Copy *copy, size_t more) {
                         copy->error);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no message of onnx.proto contains itself
+// NOLINTNEXTLINE(misc-no-recursion): DEEPEST_MESSAGE bounds it
 static bool copy_message(Copy *copy, const ProtobufCMessageDescriptor *type, const uint8_t *at, const uint8_t *end) {
     Text *out = copy->out;
+    if (!within_limit(++copy->depth, DEEPEST_MESSAGE, "levels of nesting", "export it with fewer loops and branches",
+                      copy->error))
+        return false;
     for (Field field; at < end; at = field.end) {
         if (!read_field(at, end, &field))
             return FAIL(copy->error, ONNX_DAMAGED);
@@ -101,6 +105,7 @@ static bool copy_message(Copy *copy, const ProtobufCMessageDescriptor *type, con
             return false;
         }
     }
+    copy->depth--;
     return true;
 }
 

@@ -1,8 +1,6 @@
 // Reads from the labels of rows which steps they are: all in order, all reversed, or the last, once or repeated.
 #include "formats/onnx.h"
 
-#define SOME_STEPS "reads some of the steps; export a model that reads them all, or the last alone"
-
 bool rows_are_batch_first(const Rows *rows) {
     return rows->count < 2 || rows->places[0].batch == rows->places[1].batch;
 }
@@ -31,7 +29,7 @@ static bool pick_step(Walk *walk, size_t step, size_t *stage) {
     return stage_add(walk, last, stage);
 }
 
-static bool repeat_step(Walk *walk, size_t step, size_t count, size_t *stage) {
+bool steps_repeat(Walk *walk, size_t step, size_t count, size_t *stage) {
     if (!pick_step(walk, step, stage))
         return false;
     Stage repeat = stage_after(walk, *stage, ROLE_LAYER, LAYER_REPEAT);
@@ -79,12 +77,27 @@ bool steps_read(Walk *walk, const Rows *rows, Steps *steps) {
         return true;
     if (backward)
         return flip(walk, &steps->stage);
-    return repeated ? repeat_step(walk, first, count, &steps->stage) : FAIL(walk->error, SOME_STEPS);
+    return repeated ? steps_repeat(walk, first, count, &steps->stage) : FAIL(walk->error, SOME_STEPS);
+}
+
+// A final Reshape that splits the features over several axes, as for a forecast's horizon, leaves the output flat.
+static Value join_feature_axes(Value value) {
+    size_t last = onnx_feature_axis(&value);
+    while (last > 0 && last + 1 == value.rank) {
+        Label a = onnx_label(value.elements[0]);
+        Label b = onnx_label(value.elements[(value.shape[last - 1] - 1) * value.shape[last]]);
+        if (a.feature == b.feature || a.step != b.step || a.batch != b.batch)
+            break;
+        value.shape[last - 1] *= value.shape[last];
+        value.rank = last--;
+    }
+    return value;
 }
 
 bool steps_of_output(Walk *walk, const Value *value, bool per_frame, size_t *stage) {
     Rows rows;
-    if (!rows_read(walk, value, onnx_feature_axis(value), ROWS_WHOLE, &rows))
+    Value joined = join_feature_axes(*value);
+    if (!rows_read(walk, &joined, onnx_feature_axis(&joined), ROWS_WHOLE, &rows))
         return false;
     Steps steps = {.batch_first = rows_are_batch_first(&rows), .stage = rows.stage};
     bool ok = rows.count == walk->batch && !per_frame

@@ -26,6 +26,12 @@ void *arena_take(Arena *arena, size_t count, size_t size, Error *error) {
     return block;
 }
 
+void arena_return(Arena *arena, Arena mark) {
+    while (arena->count > mark.count)
+        free(arena->blocks[--arena->count]);
+    arena->room = mark.room;
+}
+
 void arena_free(Arena *arena) {
     for (size_t k = 0; k < arena->count; k++)
         free(arena->blocks[k]);
@@ -87,6 +93,13 @@ bool value_is_all(const Value *value, double number) {
         if (value->kind == VALUE_LIVE || value->elements[k].number != number)
             return false;
     return true;
+}
+
+bool value_is_input(const Value *value) {
+    bool is_input = value->kind == VALUE_LIVE;
+    for (size_t k = 0; is_input && k < value->count; k++)
+        is_input = onnx_label(value->elements[k]).stage == STAGE_INPUT;
+    return is_input;
 }
 
 bool value_is_scalar(const Value *value) {

@@ -1,0 +1,65 @@
+// Some exporters write no recurrent node: they spell out each step's arithmetic, unrolled or in a loop.
+//
+// A sum or a product of two live values at one step is kept as a term. Terms are labelled as the steps of a ROLE_TERM
+// stage, so the stages after them are shared by all steps. When a value turns out to be one step of a cell, it is
+// labelled as a recurrent node would have labelled it, and the rest of the reader sees no difference.
+//
+// The first step cannot be told from other arithmetic, since its state is zero and may have been folded away. So a
+// cell is found at its second step, and the walk then goes back to the first.
+#pragma once
+
+#include "formats/onnx.h"
+
+// A Label here stands for one row of every input, so it has a stage and a step alone. STAGE_PADDING means none.
+static inline bool labels_equal(Label a, Label b) {
+    return a.stage == b.stage && a.step == b.step;
+}
+
+struct Term {
+    char sign; // +, - or *
+    Label operands[2];
+    Label shown; // for an LSTM's c, the h of the same step
+};
+
+// A row times the columns of a dense stage's kernel from `column` on.
+typedef struct {
+    Label from;
+    size_t dense, column;
+} Product;
+
+enum { FROM_INPUT, FROM_STATE, MAX_BIASES = 6 };
+
+// An activation of a sum of products and biases.
+typedef struct {
+    bool present;
+    Activation activation;
+    Product products[2]; // in any order, until the state is known
+    const float *biases[MAX_BIASES];
+    size_t bias_count;
+} Gate;
+
+// A layer's gates in its own order. A GRU with reset_after has the sum that r multiplies as a fourth.
+enum { LSTM_I, LSTM_F, LSTM_G, LSTM_O, STEP_GATES };
+enum { GRU_Z, GRU_R, GRU_N, GRU_INNER };
+
+// The arithmetic of one step. A first step carries nothing, and lacks the gates that would multiply zeros.
+typedef struct {
+    LayerKind kind;
+    size_t units;
+    Gate gates[STEP_GATES];
+    bool resets_before; // GRU: r multiplies the state on its way into n
+    Label carried;      // what a gate keeps a share of: an LSTM's c or a GRU's h, from the step before
+    Label memory;       // an LSTM's new c
+} CellStep;
+
+struct SpelledCell {
+    size_t stage;
+    CellStep step;   // the latest, sorted
+    size_t repeater; // the stage that repeats its input, if every step reads the same row
+};
+
+// onnx_cell.c
+// Whether the stage is a gate times a zero state.
+bool stage_is_shut_gate(const Walk *walk, size_t stage);
+// Whether the row has the form of a step of some cell.
+bool cell_step_read(const Walk *walk, Label row, CellStep *step);

@@ -95,6 +95,12 @@ typedef enum {
     ROLE_TERM, // see onnx_cell.h
 } Role;
 
+// The constants that a dense stage was made of, so that an unrolled graph's other steps need not copy them again.
+typedef struct {
+    const Element *matrix, *bias;
+    bool transposed;
+} Origin;
+
 // Stages form a tree whose root is the input. The layer has no name, and its weights belong to the walk.
 typedef struct {
     Role role;
@@ -103,6 +109,7 @@ typedef struct {
     Shape shape;
     const Onnx__Node *node;
     const size_t *columns; // ROLE_COLUMNS: the parent's feature at each place
+    Origin origin;
 } Stage;
 
 typedef struct Term Term;

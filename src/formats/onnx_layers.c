@@ -65,30 +65,47 @@ bool onnx_one_hot(Walk *walk) {
     return embed(walk, &table, *ids);
 }
 
-// The data times the matrix, plus the bias if there is one.
-static bool multiply(Walk *walk, const Value *matrix, bool transposed, const Value *bias, Value *out) {
-    const Value *data = &walk->in[0];
-    Rows rows;
-    if (!rows_read(walk, data, data->rank - 1, ROWS_ANY_COLUMNS, &rows))
-        return false;
-    Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_DENSE);
+static bool add_dense(Walk *walk, Rows *rows, const Value *bias, Origin origin, bool is_plain) {
+    const Value *matrix = &walk->in[1];
+    Stage stage = stage_after(walk, rows->stage, ROLE_LAYER, LAYER_DENSE);
     Arena mark = walk->arena;
-    size_t units = matrix->count / rows.width, known = walk->stage_count;
+    size_t inputs = rows->width, units = matrix->count / inputs, known = walk->stage_count;
     float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, stage.shape.width, units);
     double alpha = onnx_real(walk, "alpha", 1);
-    // The kernel's rows follow the features wherever the graph has moved them.
-    for (size_t k = 0; kernel && k < rows.width && walk_count(walk, matrix); k++)
-        for (size_t u = 0; u < units; u++)
-            kernel[(rows.columns ? rows.columns[k] : k) * units + u] +=
-                (float)(alpha * matrix->elements[transposed ? u * rows.width + k : k * units + u].number);
-    stage.shape.width = units;
-    if (!kernel || !read_row(walk, &stage, WEIGHT_BIAS, bias, onnx_real(walk, "beta", 1)) ||
-        !rows_advance(walk, &rows, stage))
+    if (!kernel || !walk_visit(walk, matrix))
         return false;
-    // An unrolled graph has the same layer at every step.
+    // The kernel's rows follow the features wherever the graph has moved them.
+    for (size_t k = 0; k < inputs && walk_count(walk, matrix); k++)
+        for (size_t u = 0; u < units; u++)
+            kernel[(rows->columns ? rows->columns[k] : k) * units + u] +=
+                (float)(alpha * matrix->elements[origin.transposed ? u * inputs + k : k * units + u].number);
+    stage.shape.width = units;
+    if (!read_row(walk, &stage, WEIGHT_BIAS, bias, onnx_real(walk, "beta", 1)) || !rows_advance(walk, rows, stage))
+        return false;
+    if (is_plain)
+        walk->stages[rows->stage].origin = origin;
     if (walk->stage_count == known)
         arena_return(&walk->arena, mark);
-    return rows_write(walk, &rows, out);
+    return true;
+}
+
+// The data times the matrix, plus the bias if there is one.
+static bool multiply(Walk *walk, bool transposed, const Value *bias, Value *out) {
+    Rows rows;
+    if (!rows_read(walk, &walk->in[0], walk->in[0].rank - 1, ROWS_ANY_COLUMNS, &rows))
+        return false;
+    Origin origin = {walk->in[1].elements, bias->elements, transposed};
+    bool is_plain = !rows.columns && onnx_real(walk, "alpha", 1) == 1 && onnx_real(walk, "beta", 1) == 1;
+    for (size_t k = 0; is_plain && k < walk->stage_count; k++) {
+        const Stage *known = &walk->stages[k];
+        if (known->parent == rows.stage && known->origin.matrix == origin.matrix && known->origin.bias == origin.bias &&
+            known->origin.transposed == transposed) {
+            rows.stage = k;
+            rows.width = known->shape.width;
+            return rows_write(walk, &rows, out);
+        }
+    }
+    return add_dense(walk, &rows, bias, origin, is_plain) && rows_write(walk, &rows, out);
 }
 
 // The state that the first of a cell's spelled-out steps multiplies.
@@ -116,7 +133,7 @@ bool onnx_dense(Walk *walk) {
         return refuse_weights(walk, width);
     // An optimiser makes a Gemm of any product and sum, whatever is added.
     bool is_bias = is_live && addend->kind == VALUE_CONSTANT && (addend->rank < 2 || addend->shape[0] == 1);
-    if (is_live ? !multiply(walk, matrix, transposed, is_bias ? addend : &(Value){0}, out)
+    if (is_live ? !multiply(walk, transposed, is_bias ? addend : &(Value){0}, out)
                 : !multiply_zeros(walk, matrix->count / width, out))
         return false;
     out->rank -= matrix->rank == 1;

@@ -4,14 +4,15 @@
 #include <string.h>
 
 typedef enum {
-    MOVES,    // rearranges input 0, whatever it holds
-    JOINS,    // as MOVES, for every input
-    MEASURES, // reads only the shape of input 0
-    FOLDS,    // takes constants alone
-    CHOOSES,  // takes a constant as input 0, and anything after it
-    LAYER,    // takes the data as input 0, and constants
-    COMPUTES, // takes the data or constants anywhere
-    CHECKS,   // checks its inputs itself
+    MOVES,      // rearranges input 0, whatever it holds
+    JOINS,      // as MOVES, for every input
+    MEASURES,   // reads only the shape of input 0
+    FOLDS,      // takes constants alone
+    CHOOSES,    // takes a constant as input 0, and anything after it
+    LAYER,      // takes the data as input 0, and constants
+    COMPUTES,   // takes the data or constants anywhere
+    MULTIPLIES, // as COMPUTES, and may have no need to read input 1
+    CHECKS,     // checks its inputs itself
 } Habit;
 
 typedef struct {
@@ -60,7 +61,7 @@ static const Operator operators[] = {
     {"Clip", LAYER, 1, onnx_clip, "min max"},
     {"Softmax LogSoftmax", LAYER, 1, onnx_softmax, "axis"},
     {"OneHot", LAYER, 3, onnx_one_hot, "axis"},
-    {"Gemm MatMul", COMPUTES, 2, onnx_dense, "alpha beta transA transB"},
+    {"Gemm MatMul", MULTIPLIES, 2, onnx_dense, "alpha beta transA transB"},
     {"BatchNormalization", LAYER, 5, onnx_batch_norm, "epsilon momentum spatial training_mode"},
     {"LayerNormalization", LAYER, 2, onnx_layer_norm, "axis epsilon stash_type"},
     {"Conv", LAYER, 2, onnx_conv, WINDOW "group"},
@@ -75,10 +76,10 @@ static const Operator operators[] = {
 
 // Of the domain com.microsoft.
 static const Operator runtime_operators[] = {
-    {"FusedGemm", COMPUTES, 2, onnx_fused_layer,
+    {"FusedGemm", MULTIPLIES, 2, onnx_fused_layer,
      "alpha beta transA transB activation activation_alpha activation_beta activation_gamma"},
     {"FusedConv", LAYER, 2, onnx_fused_layer, WINDOW "group activation activation_params"},
-    {"FusedMatMul", COMPUTES, 2, onnx_fused_product, "alpha transA transB transBatchA transBatchB"},
+    {"FusedMatMul", MULTIPLIES, 2, onnx_fused_product, "alpha transA transB transBatchA transBatchB"},
     {"Gelu", LAYER, 1, onnx_activation, ""},
     {"BiasGelu", LAYER, 2, onnx_bias_gelu, ""},
     {"QuickGelu", LAYER, 1, onnx_quick_gelu, "alpha"},
@@ -153,7 +154,7 @@ static bool check_input(Walk *walk, Habit habit, size_t index) {
         return FAIL(walk->error, "reads a second input that is not an initial state; export a model with one input");
     if (habit == LAYER && index == 0)
         return kind == VALUE_LIVE || FAIL(walk->error, "works on a constant; export the model with constant folding");
-    if (kind == VALUE_LIVE && habit != COMPUTES)
+    if (kind == VALUE_LIVE && habit != COMPUTES && habit != MULTIPLIES)
         return FAIL(walk->error, habit == LAYER ? NOT_A_CHAIN : "is supported only on constants; " EXPORT_WITHOUT);
     return true;
 }
@@ -168,7 +169,7 @@ static bool gather_inputs(Walk *walk, const Operator *row) {
         if (!slot || !slot->value.elements)
             return FAIL(walk->error, "its input '%.200s' is missing or not supported; export the model again", name);
         walk->in[k] = slot->value;
-        bool reads_all = row->habit > MEASURES || k > 0;
+        bool reads_all = row->habit == MULTIPLIES ? k != 1 : row->habit > MEASURES || k > 0;
         if (!check_input(walk, row->habit, k) || !(reads_all ? walk_visit(walk, &slot->value) : walk_spend(walk, 1)))
             return false;
     }

@@ -156,6 +156,14 @@ TEST(ctrl_c_saves_what_was_found) {
     REQUIRE(count >= 5);
 }
 
+// The digits sample reads its first input as a 7.
+TEST(the_list_of_finds_gives_each_change_of_answer) {
+    Explorer *explorer = open_explorer(DIGITS);
+    enter(explorer, "suite clear; suite add 0; fuzz --tests 200 --radius 6");
+    const char *change = strstr(screen_text(explorer, 80, 24), "7 → ");
+    REQUIRE(change && change[strlen("7 → ")] != '7');
+}
+
 TEST(the_explorer_fills_as_it_goes_and_esc_keeps_the_finds) {
     Explorer *explorer = open_explorer(DIGITS);
     Workspace *workspace = &explorer->workspace;
@@ -207,5 +215,6 @@ RUN_TESTS(CASE(a_saved_suite_gives_what_was_reported), CASE(threads_do_not_chang
           CASE(the_gradient_guide_gains_on_every_metric), CASE(a_condition_is_met_only_when_the_radius_allows),
           CASE(text_molecules_and_series_reload_alike), CASE(limits_and_refusals),
           cmocka_unit_test_teardown(ctrl_c_saves_what_was_found, tmux_close),
+          CASE(the_list_of_finds_gives_each_change_of_answer),
           CASE(the_explorer_fills_as_it_goes_and_esc_keeps_the_finds),
           CASE(unsaved_tests_are_not_dropped_without_asking), CASE(the_key_works_before_coverage_is_measured))

@@ -129,9 +129,9 @@ static bool finish_fuzz(void *data, Workspace *workspace, Error *error) {
         return false;
     show_finds(job, workspace);
     Text message = {0};
-    text_add(&message, "%s within %.3g: %s kept, %zu of %s fooled. %s %s.", counted(result->tests, "test").text,
-             job->fuzzing.plan.oracle.radius, with_commas(result->kept_count).text, result->seeds_fooled,
-             counted(job->fuzzing.seed_count, "seed").text,
+    text_add(&message, "%s within %.3g: %s kept, %s of %s fooled. %s %s.", counted(result->tests, "test").text,
+             job->fuzzing.plan.oracle.radius, with_commas(result->kept_count).text,
+             with_commas(result->seeds_fooled).text, counted(job->fuzzing.seed_count, "seed").text,
              out ? "Wrote" : "To keep them:", out ? out : "suite save FILE.npz");
     for (size_t k = 0; k < job->notes.count; k++)
         text_add(&message, " Note: %s.", job->notes.items[k]);

@@ -27,34 +27,53 @@ bool workspace_compare(Workspace *workspace, Member original, Member other, Erro
     return true;
 }
 
+// "7 → 2", of the last output row. The explorer waits for these, so they stop after about a tenth of a second's work.
+static Phrase answer_change(const Session *session, Run *run, const Specimen *seed, const Specimen *test) {
+    static const uint64_t MOST_WORK = 3000000000;
+    if (!run || run->multiply_adds > MOST_WORK)
+        return (Phrase){""};
+    run_set_input(run, 0, seed->x);
+    run_set_input(run, 1, test->x);
+    run_forward(run);
+    const Sheet *output = run_output_sheet(run);
+    return phrase("%.28s → %.28s", session_answer(session, sheet_row(output, output->shape.steps - 1, 0)).text,
+                  session_answer(session, sheet_row(output, output->shape.steps - 1, 1)).text);
+}
+
 void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report) {
     enum { MOST_LISTED = 2000 };
     const Session *session = workspace->session;
     dataset_retain(finds);
     dataset_release(workspace->finds);
     workspace->finds = finds;
-    report_row(report, "test\tfrom input\tdistance\t\t");
+    report_row(report, "test\tfrom input\tdistance\tanswer\t\t");
+    Run *run = run_new_lean(session->engine, 2, finds->steps, &(Error){0});
     // A suite begins with its seeds, which would bury the tests that fool the model.
     double *fools = NEW(double, finds->count);
     size_t *order = NEW(size_t, finds->count);
     for (size_t position = 0; position < finds->count; position++)
         fools[position] = member_is_adversarial((Member){finds, position});
     order_descending(fools, finds->count, order);
+    bool all_fool = finds->count && fools[order[finds->count - 1]] > 0;
     for (size_t k = 0; k < MIN(finds->count, MOST_LISTED); k++) {
         size_t position = order[k];
         Member find = {finds, position}, original = session_original(session, find);
         double distance = NAN;
+        Phrase answers = {""};
         if (original.source && original.source->steps == finds->steps) {
             Specimen seed = specimen_of(original.source, original.position), test = specimen_of(finds, position);
             distance = specimen_distance(finds, &seed, &test);
+            answers = answer_change(session, run, &seed, &test);
             specimen_free(&seed);
             specimen_free(&test);
         }
-        report_row(report, "%zu\t%s\t%.3f\t%s\t%s", position,
-                   original.source ? member_name(session, original).text : "-", distance,
-                   member_is_adversarial(find) ? "adversarial" : "", session_caption(finds, position).text);
+        report_row(report, "%zu\t%s\t%.3f\t%s\t%s\t%s", position,
+                   original.source ? member_name(session, original).text : "-", distance, answers.text,
+                   member_is_adversarial(find) && !all_fool ? "adversarial" : "",
+                   session_caption(finds, position).text);
         report_action(report, "pair %zu", position);
     }
+    run_free(run);
     free(fools);
     free(order);
 }

@@ -109,12 +109,21 @@ static void colour_changes(Grid *grid, Rect lane, Axis axis, Line a, Line b, Bou
     }
 }
 
+int compare_gutter(const Scene *scene) {
+    enum { NARROWEST = 10, WIDEST = 16 };
+    const Strings *names = &scene->session->data->feature_names;
+    size_t widest = 0;
+    for (size_t k = 0; !scene->session->data->corpus && k < MIN(names->count, (size_t)scene->grid->height); k++)
+        widest = MAX(widest, string_width(names->items[k]));
+    return (int)CLAMP(widest + 1, NARROWEST, WIDEST);
+}
+
 static void draw_overlaid(const Scene *original, const Scene *other, Rect area) {
     Grid *grid = other->grid;
     size_t features = other->probe->features;
     int rows = (int)((size_t)area.height / MAX(features, 1));
     bool in_step = original->probe->steps == other->probe->steps;
-    Rect names = cut_left(&area, COMPARE_GUTTER);
+    Rect names = cut_left(&area, compare_gutter(other));
     for (size_t feature = 0; feature < features; feature++) {
         Rect lane = cut_top(&area, rows);
         Pen name = pen_at(grid, cut_top(&names, rows), (rows - 1) / 2);

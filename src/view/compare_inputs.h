@@ -4,7 +4,7 @@
 #include "view/panels.h"
 
 // The columns of labels, the same over both panels so that their steps line up.
-enum { COMPARE_GUTTER = 10 };
+int compare_gutter(const Scene *scene);
 
 // The rows that they would like at this width, out of `most`.
 int compared_inputs_rows(const Scene *scene, const Pair *pair, int width, int most);

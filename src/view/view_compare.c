@@ -17,7 +17,7 @@ static bool shows_findings(const Workspace *workspace) {
 
 static Rect strip(const Strips *strips, Rect *area, int rows, const char *label) {
     Rect row = cut_top(area, rows);
-    Pen pen = pen_at(strips->other->grid, cut_left(&row, COMPARE_GUTTER), (row.height - 1) / 2);
+    Pen pen = pen_at(strips->other->grid, cut_left(&row, compare_gutter(strips->other)), (row.height - 1) / 2);
     pen_write(&pen, ink(strips->other->grid, INK_DIM), "%s", label);
     row.width = strips->axis.cells;
     for (int cell = 0; cell < row.width; cell++)
@@ -138,9 +138,9 @@ static void draw_strips(Strips *strips, Rect area) {
     const char *title = workspace->session->model->cells[strips->comparison->pair.cell].name;
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
-    if (inside.width <= COMPARE_GUTTER)
+    if (inside.width <= compare_gutter(strips->other))
         return;
-    strips->axis = (Axis){0, strips->comparison->pair.count, inside.width - COMPARE_GUTTER};
+    strips->axis = (Axis){0, strips->comparison->pair.count, inside.width - compare_gutter(strips->other)};
     int kinds = shows_findings(workspace) ? (int)patches->kinds : 0, tall = inside.height > 16 ? 2 : 1;
     bool roomy = inside.height >= 4 * tall + kinds + 6,
          units = roomy || !kinds || setting_is(&workspace->state.settings, "compare.show", "units");

@@ -127,6 +127,7 @@ TEST(tables_are_bounded) {
                  "200,000,000 cells");
     require_past("predict --sample reviews", repeated("book.txt", "", "film ", 2000001), "10,000,000 bytes");
     require_past("predict --sample reviews --vocab", repeated("words.txt", "a", "\n", 16777217), "16,777,216 tokens");
+    require_past("predict --sample reviews --vocab", repeated("words.txt", "a", "\na", 16777216), "16,777,216 tokens");
 }
 
 // Text is converted a mebibyte at a time, and these characters lie across the joins.
@@ -234,8 +235,10 @@ TEST(unused_onnx_weights_are_never_read) {
 TEST(a_compressed_array_is_refused_by_its_header) {
     static const struct {
         size_t inputs, steps;
-        const char *limit;
-    } cases[] = {{1, 1000001, "1,000,000 steps"}, {1000, 800000, "700,000,000 bytes once unpacked"}};
+        const char *option, *limit;
+    } cases[] = {{1, 1000001, "", "1,000,000 steps"},
+                 {1000, 800000, "", "700,000,000 bytes once unpacked"},
+                 {1000, 500001, "absent.npy --labels", "500,000,000 values in its labels"}};
     const char *predict = kept(string_format("predict %s", zeros_model(0, 1, 2))), *path = scratch_path("zeros.gz");
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
         Error error;
@@ -243,7 +246,7 @@ TEST(a_compressed_array_is_refused_by_its_header) {
         gzFile file = gzopen(path, "wb");
         REQUIRE(plain && file && gzwrite(file, plain->bytes, 128) == 128 && gzclose(file) == Z_OK);
         blob_release(plain);
-        require_past(predict, path, cases[k].limit);
+        require_past(kept(string_format("%s %s", predict, cases[k].option)), path, cases[k].limit);
     }
 }
 
@@ -261,6 +264,8 @@ TEST(inputs_are_bounded) {
     require_past(predict, zeros_npy(1, 1000001, 1), "1,000,000 steps");
     require_past(predict, zeros_npy(1, 1000000, 1), "1,000,000,000 values");
     require_past(predict, zeros_npy(100000001, 2, 1), "100,000,000 inputs");
+    REQUIRE_REFUSAL(run_program("train absent.npy --layers lstm:16385,dense:2 --out %s", scratch_path("m.safetensors")),
+                    2, "from 1 to 16384");
     REQUIRE_REFUSAL(run_program("predict --sample reviews --length 1000000"), 1, "500,000,000 ids");
 }
 

@@ -10,6 +10,8 @@
 // "regress" or NULL to tell from the labels. An embedding has a row for each id of the data's vocabulary, and masks
 // the padding of text, id 0, unless it is written "embedding:16:unmasked".
 Model *train_new_model(const char *layers, const Dataset *data, const char *task, uint64_t seed, Error *error);
+// What can be told of the list before there is data.
+bool train_check_layers(const char *layers, Error *error);
 // Draws new weights in the same way for a model of any layers, which nobody else may be using. Normalisation layers
 // get a scale of 1 and no shift.
 bool train_start_afresh(Model *model, uint64_t seed, Error *error);

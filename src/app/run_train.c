@@ -57,7 +57,7 @@ static bool open_training(Training *training, const Request *request, Error *err
     if (layers && setup->model && !setup->file && !request->session)
         return FAIL_USAGE(error, "--layers makes a new model; leave it out to fine-tune %s, or give DATA alone",
                           setup->model);
-    if (!layers && !(training->model = setup_open_model(setup, error)))
+    if (layers ? !train_check_layers(layers, error) : !(training->model = setup_open_model(setup, error)))
         return false;
     if (!open_training_data(training, request, error))
         return false;

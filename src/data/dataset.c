@@ -130,6 +130,8 @@ static bool check_window(const DataOptions *options, const Model *model, Error *
 }
 
 static bool load(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    if (!labels_check_outline(options, error))
+        return false;
     if (corpus_is_text(options, model))
         return corpus_load(data, options, model, error);
     if (!check_options(options, error) || !check_window(options, model, error) ||

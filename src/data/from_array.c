@@ -28,7 +28,7 @@ static bool check_options(const Dataset *data, const DataOptions *options, Error
 // A compressed array's shape is tried first, so that one past a limit is never unpacked.
 static bool check_outline(const DataOptions *options, const Model *model, Error *error) {
     Dataset trial = {.path = (char *)options->path};
-    if (!array_outline(options->path, "x", &trial.values) || array_bytes(&trial.values) > MAX_UNPACKED_BYTES)
+    if (!array_outline(options->path, "x", false, &trial.values) || array_bytes(&trial.values) > MAX_UNPACKED_BYTES)
         return true;
     bool series = is_series(&trial.values, options, model);
     bool fits = series ? series_make_windows(&trial, options, model, error)

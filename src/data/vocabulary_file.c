@@ -29,10 +29,10 @@ static bool has_number_beside(const char *line) {
 }
 
 static bool read_lines(Tokenizer *tokenizer, const char *content, Strings *assumptions, Error *error) {
-    size_t breaks = 0;
+    size_t count = 0;
     for (const char *at = content; *at; at++)
-        breaks += *at == '\n';
-    if (!within_limit(breaks, MAX_IDS, "tokens", "keep only those that the model knows", error))
+        count += *at == '\n' || !at[1];
+    if (!within_limit(count, MAX_IDS, "tokens", "keep only those that the model knows", error))
         return false;
     Strings lines = split_lines(content);
     size_t numbered = 0, empty = 0;
@@ -74,10 +74,15 @@ static bool read_word_index(Tokenizer *tokenizer, const cJSON *config, Error *er
     size_t limit = 0;
     if (num_words && !cJSON_IsNull(num_words) && !json_size(num_words, &limit))
         return FAIL(error, "\"num_words\" must be a whole number or null");
-    cJSON *index = json_unquoted(cJSON_Duplicate(json_get(config, "word_index"), true), error);
+    // Keras writes it as a string of JSON.
+    const char *quoted = json_string(config, "word_index", NULL);
+    cJSON *parsed = quoted ? json_parse(quoted, strlen(quoted), error) : NULL;
+    if (quoted && !parsed && error->past_limit)
+        return FAIL_WITHIN(error, "\"word_index\"");
+    const cJSON *index = quoted ? parsed : json_get(config, "word_index");
     bool ok = cJSON_IsObject(index) ? read_entries(tokenizer, index, limit ? limit : SIZE_MAX, error)
                                     : FAIL(error, "has no usable \"word_index\"; save tokenizer.to_json() again");
-    cJSON_Delete(index);
+    cJSON_Delete(parsed);
     return ok;
 }
 
@@ -124,14 +129,20 @@ static bool is_meant_as_json(const char *path, const char *content) {
     return path_has_extension(path, ".json") || string_starts(content, "{\"") || string_starts(content, "[\"");
 }
 
-static bool read_content(Tokenizer *tokenizer, const char *path, const char *content, const char *tokens,
+// Frees the content, which a tree of JSON no longer needs.
+static bool read_content(Tokenizer *tokenizer, const char *path, char *content, const char *tokens,
                          Strings *assumptions, Error *error) {
-    cJSON *root = json_unquoted(json_parse(content, strlen(content), error), error);
-    bool ok = cJSON_IsObject(root) || cJSON_IsArray(root) || is_meant_as_json(path, content)
+    cJSON *root = json_parse(content, strlen(content), error);
+    bool is_json = cJSON_IsObject(root) || cJSON_IsArray(root) || is_meant_as_json(path, content);
+    if (is_json)
+        string_replace(&content, NULL);
+    root = json_unquoted(root, error);
+    bool ok = is_json || cJSON_IsObject(root) || cJSON_IsArray(root)
                   ? root && read_json(tokenizer, root, tokens, assumptions, error)
                   : read_lines(tokenizer, content, assumptions, error) && sort_tokens(tokenizer, assumptions, error) &&
                         vocabulary_infer_rules(tokenizer, tokens, assumptions, error);
     cJSON_Delete(root);
+    free(content);
     return ok || FAIL_WITHIN(error, "%s", path);
 }
 
@@ -151,7 +162,6 @@ Tokenizer *tokenizer_open(const char *path, const char *tokens, Strings *assumpt
     char *content = check_not_pickled(path, error) ? text_file_read(path, assumptions, error) : NULL;
     Tokenizer *tokenizer = tokenizer_new();
     bool ok = content && read_content(tokenizer, path, content, tokens, assumptions, error);
-    free(content);
     if (ok)
         return tokenizer;
     tokenizer_release(tokenizer);

@@ -122,13 +122,15 @@ bool is_array_file(const char *path) {
     return is;
 }
 
-bool array_outline(const char *path, const char *name, Array *outline) {
+bool array_outline(const char *path, const char *name, bool beside_others, Array *outline) {
     Error ignored;
     Blob *blob = blob_open(path, &ignored);
     Archive *archive = blob && is_zip(blob) ? archive_open(blob, &ignored) : NULL;
-    size_t index = archive ? find_entry(archive_names(archive), name) : NOT_FOUND;
-    bool found = index != NOT_FOUND ? read_outline(archive_entry_start(archive, index, HEADER_SIZE), outline)
-                                    : blob && is_gzip(blob) && read_outline(gzip_start(blob, HEADER_SIZE), outline);
+    bool may_have = !beside_others || (archive && archive_names(archive)->count > 1);
+    size_t index = archive && may_have ? find_entry(archive_names(archive), name) : NOT_FOUND;
+    bool found = index != NOT_FOUND
+                     ? read_outline(archive_entry_start(archive, index, HEADER_SIZE), outline)
+                     : blob && may_have && is_gzip(blob) && read_outline(gzip_start(blob, HEADER_SIZE), outline);
     archive_close(archive);
     blob_release(blob);
     return found;

@@ -142,12 +142,23 @@ static Blob *receive_body(Hdf5 *file, size_t size, Error *error) {
     return NULL;
 }
 
+// Each piece is given back, so that the two processes never both hold the whole.
+static bool send_image(const Hdf5 *file, Slice image) {
+    enum { PIECE = 1 << 24 };
+    for (size_t sent = 0; sent < image.size; sent += PIECE) {
+        blob_forget(image.owner, (size_t)(image.bytes - image.owner->bytes) + sent);
+        if (!hdf5_send(file->socket, image.bytes + sent, MIN(PIECE, image.size - sent)))
+            return false;
+    }
+    return true;
+}
+
 static bool open_image(Hdf5 *file, Slice image, const char *path, Error *error) {
     bool mapped = image.owner->mapped;
     Hdf5Question question = {mapped ? HDF5_MAP : HDF5_RECEIVE, .size = image.size,
                              .offset = mapped ? (size_t)(image.bytes - image.owner->bytes) : 0};
     Hdf5Answer answer;
-    if (!send_question(file, question, path, "") || (!mapped && !hdf5_send(file->socket, image.bytes, image.size)) ||
+    if (!send_question(file, question, path, "") || (!mapped && !send_image(file, image)) ||
         !hdf5_receive(file->socket, &answer, sizeof answer))
         return give_up(file, error);
     return answer.verdict == HDF5_YES || FAIL(error, "its HDF5 data is damaged or cut short; save or copy it again");

@@ -8,7 +8,7 @@
 typedef struct Hdf5 Hdf5;
 
 bool is_hdf5(const Blob *blob);
-// `path` is the file that the image lies in, or was unpacked from.
+// `path` is the file that the image lies in, or was unpacked from. An image that is not mapped is used up.
 Hdf5 *hdf5_open(Slice image, const char *path, Error *error);
 void hdf5_close(Hdf5 *file);
 

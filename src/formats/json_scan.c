@@ -110,8 +110,29 @@ bool json_next_member(JsonScan *scan, JsonSpan *key, JsonSpan *value) {
     return next_item(scan, '}', key, value);
 }
 
+// As cJSON would print it: with no spaces between its parts, and with only the escapes that are needed.
+static JsonSpan compact(JsonSpan value, char *room) {
+    char *out = room;
+    bool quoted = false;
+    for (const char *at = value.at; at < value.at + value.length;) {
+        int32_t code = 0;
+        size_t size = *at == '\\' ? read_escape(at, &code) : 1;
+        quoted ^= *at == '"';
+        if (code >= ' ' && code != '"' && code != '\\')
+            out += utf8proc_encode_char(code, (uint8_t *)out);
+        else if (size > 1)
+            out = (char *)memcpy(out, at, size) + size;
+        else if (quoted || (uint8_t)*at > ' ')
+            *out++ = *at;
+        at += size;
+    }
+    return (JsonSpan){room, (size_t)(out - room)};
+}
+
 JsonSpan json_span_text(JsonSpan value, char *room) {
     char first = value.at[*value.at == '-'];
+    if (first == '[' || first == '{')
+        return compact(value, room);
     if (*value.at != '"')
         return (JsonSpan){value.at, first == 'n' || first == 'N' || first == 'I' ? 0 : value.length};
     const char *at = value.at + 1, *end = value.at + value.length - 1;

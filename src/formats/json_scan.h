@@ -20,6 +20,6 @@ typedef struct {
 // The next member of the object at whose '{' the scan began. False past its '}', or once it is invalid. NaN and
 // Infinity are valid, since Python writes them.
 bool json_next_member(JsonScan *scan, JsonSpan *key, JsonSpan *value);
-// A string without its quotes and escapes, nothing for null, NaN or Infinity, and any other value as it is written.
-// `room` has as many bytes as the value, and is used only if needed.
+// A string without its quotes and escapes, nothing for null, NaN or Infinity, a list or an object in its shortest
+// form, and any other value as it is written. `room` has as many bytes as the value, and is used only if needed.
 JsonSpan json_span_text(JsonSpan value, char *room);

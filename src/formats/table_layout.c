@@ -253,7 +253,6 @@ static bool keep_data(Layout *layout, size_t start, size_t header, Error *error)
                    kind_of(cell_at(layout, r, layout->width - 1)) == CELL_TEXT) {
             omit(&headers, record.line);
         } else if (width > table->columns) {
-
             return FAIL(error, "line %zu has %zu cells, and the table has %s; put quotes around a cell that holds '%c'",
                         table_line(table, r), width, counted(table->columns, "column").text, cells->separator);
         } else {

@@ -46,7 +46,16 @@ static bool read_number(const char *at, DecimalMark mark, double *value) {
     return !strchr(at, '.') && parse_number(plain, value);
 }
 
+static const char *skip_digits(const char *at) {
+    while (*at >= '0' && *at <= '9')
+        at++;
+    return at;
+}
+
 bool is_number(const char *cell) {
+    const char *end = skip_digits(cell);
+    if (!*end && end > cell && end - cell < FLT_MAX_10_EXP)
+        return true;
     double value;
     return read_number(cell, MARK_POINT, &value) || read_number(cell, MARK_COMMA, &value);
 }
@@ -64,19 +73,13 @@ bool table_is_numeric(const Table *table, size_t column) {
 
 bool cell_is_missing(const char *cell) {
     static const char *const words[] = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"};
-    return string_among(cell, words, COUNT_OF(words));
+    return !isdigit((unsigned char)*cell) && string_among(cell, words, COUNT_OF(words));
 }
 
 // Cells that only one mark can read, and cells such as 1.234 or 1,234 that both can.
 typedef struct {
     size_t points, commas, open_points, open_commas;
 } Evidence;
-
-static const char *skip_digits(const char *at) {
-    while (*at >= '0' && *at <= '9')
-        at++;
-    return at;
-}
 
 // Whole numbers, -12.5 and 1,5e-03 are most of any table, and are told by their shape without being read.
 static bool weigh_by_shape(Evidence *evidence, const char *cell) {
@@ -119,7 +122,8 @@ static DecimalMark choose_mark(Evidence own, Evidence all, char separator) {
 void table_settle_marks(Table *table) {
     TableCells *cells = table->cells;
     Evidence *columns = NEW(Evidence, table->columns), all = {0};
-    for (const Record *record = cells->records; record < cells->records + table->rows; record++) {
+    bool has_marks = memchr(cells->bytes, '.', cells->size) || memchr(cells->bytes, ',', cells->size);
+    for (const Record *record = cells->records; has_marks && record < cells->records + table->rows; record++) {
         const char *cell = record_cell(cells, record, 0);
         for (size_t k = 0; k < MIN(record->count, table->columns); k++, cell += strlen(cell) + 1)
             weigh(&columns[k], cell);

@@ -205,24 +205,35 @@ static ActivationKind dense_activation(const Plan *plan, size_t position) {
 }
 
 static bool build(Model *model, const Plan *plan, size_t inputs, uint64_t seed, Error *error) {
-    size_t seen[LAYER_KINDS] = {0};
+    size_t seen[LAYER_KINDS] = {0}, places[MAX_CELLS];
     for (size_t k = 0; k < plan->count; k++) {
         Item item = plan->items[k];
-        // Training's shuffles take the streams from 0 up.
-        Random random = random_stream(seed, UINT64_MAX - k);
+        places[k] = model->layer_count;
         Phrase name = phrase("%s_%zu", layer_kind_name(item.kind), ++seen[item.kind]);
         Layer *layer = model_add(model, item.kind, name.text);
         layer->mask_zero = item.kind == LAYER_EMBEDDING && plan->masks;
         if (!allocate_weights(layer, inputs, item.units, error))
             return false;
-        draw_weights(layer, layer->directions[0].weights, &random);
+
         inputs = item.units;
         if (k == plan->last_recurrent && !plan->per_step)
             model_add_final_state(model);
         if (item.kind == LAYER_DENSE)
             model_add_activation(model, (Activation){dense_activation(plan, k)});
     }
-    return model_finish(model, error);
+    if (!model_finish(model, error))
+        return false;
+    for (size_t k = 0; k < plan->count; k++) {
+        // Training's shuffles take the streams from 0 up.
+        Random random = random_stream(seed, UINT64_MAX - k);
+        Layer *layer = &model->layers[places[k]];
+        draw_weights(layer, layer->directions[0].weights, &random);
+    }
+    return true;
+}
+
+bool train_check_layers(const char *layers, Error *error) {
+    return parse_plan(layers, &(Plan){0}, error) || FAIL_WITHIN(error, "--layers");
 }
 
 Model *train_new_model(const char *layers, const Dataset *data, const char *task, uint64_t seed, Error *error) {

@@ -67,7 +67,7 @@ def models() -> Iterator[Case]:
     stack: dict[str, tuple[int, ...]] = {"embedding.weight": (5 * MB, 100)}
     for cell in range(65):
         stack |= {f"rnn.weight_ih_l{cell}": (2, 2 if cell else 100), f"rnn.weight_hh_l{cell}": (2, 2)}
-    yield "2 GB of PyTorch weights, too many layers", MODEL, "a.safetensors", state_dict(stack), "recurrent layers"
+    yield "2 GB of safetensors, too many layers", MODEL, "a.safetensors", state_dict(stack), "recurrent layers"
     yield "ONNX, too many weights", MODEL, "a.onnx", onnx_model(5 * MB, 100, 10), "weights"
     yield "1 GB of ONNX, too many ids", MODEL, "a.onnx", onnx_model(17 * MB, 15, 10), "ids"
     yield "1 GB of ONNX, too many layers", MODEL, "a.onnx", onnx_model(2500000, 100, 10, 65), "recurrent layers"

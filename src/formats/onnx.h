@@ -76,7 +76,6 @@ typedef struct {
     size_t room;         // elements that one walk may make, besides those for weights
     size_t work;         // elements that may still be visited, over all walks
     size_t other_visits; // so far, of elements that cannot be weights
-
 } Graph;
 
 typedef enum {

@@ -280,9 +280,10 @@ bool onnx_follow(Graph *graph, Model *model, Error *error) {
         if (fits && stated->shape[layout->time_axis] != 1 && try_batches(&search, *layout))
             return true;
     }
+    // Read as a single step, an input with too many would fit.
     if (error->past_limit)
-        return false; // read as a single step, a very long input would fit
-                      // What is left is an input whose steps lie end to end, or a single step.
+        return false;
+    // What is left is an input whose steps lie end to end, or a single step.
     size_t size = value_span(stated, 1, stated->rank), features = search.first_inputs;
     if (features && size > features && size % features == 0 &&
         try_batches(&search, (Layout){0, NOT_FOUND, .features = features}))

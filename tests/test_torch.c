@@ -41,6 +41,8 @@ TEST(states_what_the_file_cannot_say) {
     REQUIRE_CONTAINS(assumptions("cells", NULL), "starts from zeros");
     REQUIRE_CONTAINS(assumptions("ema-protocol-5", NULL), "under 'run.weights', not 'ema'");
     REQUIRE_CONTAINS(assumptions("lightning", NULL), "model_ema.rnn belongs to an averaged copy");
+    REQUIRE_CONTAINS(assumptions("norm-before-mean", "mean,linear"), "norm runs after the mean over the steps");
+    REQUIRE(!strstr(assumptions("norm-before-mean", "mean,norm,linear"), "runs after"));
     assert_string_equal(assumptions("gru", "mean,linear"), "");
     REQUIRE(!strstr(assumptions("rnn-relu-module", NULL), "tanh"));
 }
@@ -68,6 +70,8 @@ TEST(refuses_heads_that_do_not_fit) {
         {"gru", "relu:2", "does not know"},
         {"safetensors", "last,linear", "leaves out classifier"},
         {"flatten", "mean", "needs flatten"},
+        {"autoencoder", "rnn,repeat,rnn,all", "takes the number of steps"},
+        {"autoencoder", "rnn,rnn,repeat:3", "straight after one rnn"},
         {"packed-final", "packed,last", "takes final"},
         {"conv-words", "packed", "cannot follow the padding"},
     };
@@ -97,6 +101,7 @@ TEST(every_other_head_opens) {
     require_offers("flatten", NULL, "flatten,norm,linear,softmax", "last,norm,linear");
     require_offers("packed-final", NULL, "packed,final,linear", "final,linear,softmax");
     require_offers("rnn-relu-words", NULL, "rnn:relu,last,linear", "last,linear");
+    require_offers("autoencoder", "rnn,repeat:3,rnn,all", "rnn,repeat:3,rnn,last,linear", "last,linear");
     require_offers("linear-first", NULL, "linear,relu,rnn,last,linear", "last,linear");
     require_offers("conv-words", NULL, "conv:padding=same,norm,relu,rnn,last,linear,relu,linear", "last,linear");
     Model *model = opened(source_path("samples/latch/model.safetensors"), NULL);

@@ -20,7 +20,8 @@ typedef enum {
     // These take theirs from a Sequential or from --head.
     MODULE_ACTIVATION,
     MODULE_POOL,
-    MODULE_HEAD, // what turns the recurrent outputs into the rows that follow
+    MODULE_REPEAT, // the final states, as the input of window.size steps
+    MODULE_HEAD,   // what turns the recurrent outputs into the rows that follow
 } ModuleKind;
 
 typedef enum { HEAD_LAST, HEAD_FINAL, HEAD_MEAN, HEAD_MAX, HEAD_FLATTEN, HEAD_ALL, HEAD_KINDS } HeadKind;
@@ -46,7 +47,7 @@ typedef struct {
     size_t depth, directions; // recurrent
     Activation activation;    // an activation's, or a plain RNN's
     bool softmax_on_axis_1;
-    Window window; // conv, pool
+    Window window; // conv, pool, repeat
     size_t groups;
     Reduction reduction; // pool
     float epsilon;

@@ -33,6 +33,19 @@ static void state_head(const Spec *spec, const Plan *plan, Strings *notes) {
     free(words);
 }
 
+// A norm gives the same before or after one step is picked, but not before or after the steps are pooled.
+static void state_pooled_norm(const Spec *spec, const Plan *plan, Strings *notes) {
+    size_t at = plan_find(plan, MODULE_HEAD);
+    HeadKind head = plan->steps[at].head;
+    if (at + 1 == plan->count || (head != HEAD_MEAN && head != HEAD_MAX) || !module_is_norm(&plan->steps[at + 1]))
+        return;
+    for (size_t k = spec->front; k < spec->count; k++)
+        if (module_is_norm(&spec->words[k].module))
+            return;
+    strings_add(notes, "%s runs after the %s over the steps (--head changes it, as in norm,%s,linear)",
+                module_label(&plan->steps[at + 1]), head_name(head), head_name(head));
+}
+
 static void state_front(const Plan *plan, Strings *notes) {
     size_t after = plan_find(plan, MODULE_RECURRENT) + 1, stacks = 0;
     bool has_layers = false, has_bare_conv = false;
@@ -50,7 +63,7 @@ static void state_front(const Plan *plan, Strings *notes) {
                     plan_find(plan, MODULE_CONV) == NOT_FOUND ? "linear" : "conv:padding=1");
     if (stacks > 1)
         strings_add(notes, "each recurrent module starts from zeros and reads every step of the one before it "
-                           "(--head adds activations, as in rnn,relu,rnn,last)");
+                           "(--head changes it, as in rnn,relu,rnn,last, or rnn,repeat:30,rnn,all for an autoencoder)");
     free(words);
 }
 
@@ -98,6 +111,7 @@ static void state_unused(const Net *net, const Plan *plan, Strings *notes) {
 void torch_state_assumptions(const Net *net, const Spec *spec, const Plan *plan, Model *model) {
     Strings *notes = &model->assumptions;
     state_head(spec, plan, notes);
+    state_pooled_norm(spec, plan, notes);
     if (!spec->front)
         state_front(plan, notes);
     if (plan->ambiguous)

@@ -158,6 +158,10 @@ static bool add_step(const Plan *plan, const Module *step, Model *model, Error *
         layer->reduction = step->reduction;
         return true;
     }
+    case MODULE_REPEAT:
+        model_add_final_state(model);
+        model_add(model, LAYER_REPEAT, "repeat")->repeats = step->window.size;
+        return true;
     case MODULE_HEAD:
         add_head(head, model);
         return true;
@@ -192,7 +196,7 @@ bool torch_add_layers(const Plan *plan, Model *model, Error *error) {
         return FAIL_USAGE(error, "--head packed cannot follow the padding through a conv or a pool; leave packed out");
     if (plan->packed && plan_find(plan, MODULE_EMBEDDING) == NOT_FOUND)
         model_add(model, LAYER_MASKING, "packed");
-    if (keeps_steps && plan_flattened_steps(plan) > 1)
+    if (keeps_steps && plan_find(plan, MODULE_REPEAT) == NOT_FOUND && plan_flattened_steps(plan) > 1)
         model->steps = plan_flattened_steps(plan);
     for (size_t k = 0; k < plan->count; k++)
         if (!add_step(plan, &plan->steps[k], model, error))

@@ -154,7 +154,7 @@ static bool take_module(Match *match, const Word *word, Error *error) {
 static bool match_words(Match match, const Word *words, size_t count, Error *error) {
     match.places_norms = has_word(words, count, MODULE_LAYER_NORM);
     for (size_t k = 0; k < count; k++) {
-        if (words[k].module.kind != MODULE_HEAD)
+        if (words[k].module.kind != MODULE_HEAD && words[k].module.kind != MODULE_REPEAT)
             take_adjacent(&match);
         if (!module_is_chained(&words[k].module))
             add(match.plan, weightless_step(match.net, &words[k]));

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define REPEAT_EXAMPLE "rnn,repeat:30,rnn,all"
+
 static const char *const head_names[HEAD_KINDS] = {"last", "final", "mean", "max", "flatten", "all"};
 
 static const struct {
@@ -17,6 +19,7 @@ static const struct {
     {"norm", MODULE_LAYER_NORM},
     {"maxpool", MODULE_POOL, REDUCE_MAX},
     {"avgpool", MODULE_POOL, REDUCE_MEAN},
+    {"repeat", MODULE_REPEAT},
 };
 
 const char *head_name(HeadKind head) {
@@ -67,6 +70,8 @@ static bool parse_window(const char *detail, Word *word) {
 // What follows a colon.
 static bool parse_detail(const char *detail, Word *word) {
     Module *module = &word->module;
+    if (module->kind == MODULE_REPEAT)
+        return parse_setting(detail, "", 1, &module->window.size) && module->window.size <= MAX_STEPS;
     if (module->kind == MODULE_POOL || (module->kind == MODULE_CONV && strchr(detail, '=')))
         return parse_window(detail, word);
     if (module->kind == MODULE_RECURRENT && (string_equal(detail, "relu") || string_equal(detail, "tanh")))
@@ -90,6 +95,8 @@ static bool parse_word(const char *text, Word *word, Error *error) {
         window->stride = word->sets_stride ? window->stride : window->size;
         ok = ok && window->size;
     }
+    if (word->module.kind == MODULE_REPEAT && (!ok || !window->size))
+        return FAIL_USAGE(error, "in --head, repeat takes the number of steps, as in " REPEAT_EXAMPLE);
     return ok || FAIL_USAGE(error,
                             "--head does not know '%s'; give last, final, mean, max, flatten or all, then linear and "
                             "activations in order, as in last,linear,relu,linear",
@@ -104,6 +111,10 @@ static bool check_places(const Spec *spec, Error *error) {
             return FAIL_USAGE(error, "--head takes one of last, final, mean, max, flatten and all, after any rnn");
         if ((module->kind == MODULE_CONV || module->kind == MODULE_POOL) && k >= spec->front)
             return FAIL_USAGE(error, "in --head, conv and pools go before rnn, as in conv,relu,maxpool:2,rnn,last");
+        if (module->kind == MODULE_REPEAT &&
+            (!k || k >= spec->front || spec->words[k - 1].module.kind != MODULE_RECURRENT))
+            return FAIL_USAGE(
+                error, "in --head, repeat goes straight after one rnn and before another, as in " REPEAT_EXAMPLE);
     }
     return spec->count <= MAX_LAYERS || FAIL_USAGE(error, "--head has more than %d words, the limit", MAX_LAYERS);
 }
@@ -157,6 +168,8 @@ void spec_add_word(Strings *words, const Module *step) {
             text_add(&word, "%s", layer_words[k].name);
     if (step->kind == MODULE_CONV || step->kind == MODULE_POOL)
         add_window(&word, step);
+    if (step->kind == MODULE_REPEAT)
+        text_add(&word, ":%zu", step->window.size);
     if (step->kind == MODULE_RECURRENT && step->activation.kind == ACTIVATION_RELU)
         text_add(&word, ":relu");
     if (step->kind == MODULE_HEAD)

@@ -73,6 +73,7 @@ check_PROGRAMS += tests/test_hdf5 tests/test_limits
 
 # The ONNX reader. protoc-c writes its parser into the build folder.
 onnx_sources = \
+	src/formats/onnx_activation.c \
 	src/formats/onnx_arithmetic.c \
 	src/formats/onnx_cell.c \
 	src/formats/onnx_chain.c \

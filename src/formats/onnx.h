@@ -3,7 +3,8 @@
 // A label says which stage of the chain made an element, and for which input, step and feature. Operators that only
 // move elements treat labels and constants alike, so constants fold, Shape has an answer, and every exporter's way to
 // write "the last step" ends as the same labels. An operator that computes reads the labels it gets, adds a stage,
-// and labels its result. The stages that lead to the output become the model's layers.
+// and labels its result. The stages that lead to the output become the model's layers. onnx_cell.h adds the cells that
+// have no recurrent node.
 #pragma once
 
 #include "generated/onnx.pb-c.h"
@@ -91,7 +92,7 @@ typedef enum {
     ROLE_SQUARE,
     ROLE_ROOT,
     ROLE_ERF,
-    ROLE_TERM, // see onnx_cell.h
+    ROLE_TERM, // a part of a cell that is spelled out: see onnx_cell.h
 } Role;
 
 // The constants that a dense stage was made of, so that an unrolled graph's other steps need not copy them again.
@@ -294,8 +295,10 @@ Operation onnx_gather, onnx_slice, onnx_split, onnx_tile, onnx_pad, onnx_reverse
 // onnx_fold.c
 Operation onnx_constant, onnx_constant_of_shape, onnx_shape, onnx_range, onnx_where, onnx_compare, onnx_fold_unary,
     onnx_fold_binary, onnx_fold_reduce;
+// onnx_activation.c
+Operation onnx_activation;
 // onnx_arithmetic.c
-Operation onnx_binary, onnx_unary, onnx_activation, onnx_softmax, onnx_clip;
+Operation onnx_binary, onnx_unary, onnx_softmax, onnx_clip;
 // onnx_layers.c
 Operation onnx_embedding, onnx_one_hot, onnx_dense, onnx_batch_norm, onnx_layer_norm;
 // onnx_window.c

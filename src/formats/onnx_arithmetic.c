@@ -4,7 +4,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <strings.h>
 
 static bool is_near(double value, double want) {
     return fabs(value - want) <= 1e-6 * fabs(want);
@@ -41,62 +40,10 @@ static bool add_scale(Walk *walk, Rows *rows, double factor, double offset) {
     return make_scale(walk, rows, factor, offset, &stage) && rows_advance(walk, rows, stage);
 }
 
-bool onnx_activation_named(const char *name, Activation *activation) {
-    static const struct {
-        const char *name;
-        Activation activation;
-    } rows[] = {
-        {"Tanh", {ACTIVATION_TANH}},
-        {"Sigmoid", {ACTIVATION_SIGMOID}},
-        {"HardSigmoid", {ACTIVATION_HARD_SIGMOID, 0.2F}},
-        {"Relu", {ACTIVATION_RELU}},
-        {"LeakyRelu", {ACTIVATION_LEAKY_RELU, 0.01F}},
-        {"PRelu", {ACTIVATION_LEAKY_RELU}},
-        {"Elu", {ACTIVATION_ELU, 1}},
-        {"Selu", {ACTIVATION_SELU}},
-        {"Softsign", {ACTIVATION_SOFTSIGN}},
-        {"Softplus", {ACTIVATION_SOFTPLUS}},
-        {"Exp", {ACTIVATION_EXPONENTIAL}},
-        {"Gelu", {ACTIVATION_GELU}},
-        {"Affine", {ACTIVATION_LINEAR}},
-    };
-    for (size_t k = 0; k < COUNT_OF(rows); k++) {
-        *activation = rows[k].activation;
-        if (strcasecmp(rows[k].name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 bool onnx_activate(Walk *walk, Activation activation, const Value *in, Value *out) {
     Rows rows;
     return read_rows(walk, in, &rows) && add_activation(walk, &rows, activation) && rows_notice_cell(walk, &rows) &&
            rows_write(walk, &rows, out);
-}
-
-bool onnx_activation_takes(Activation *activation, float alpha, float beta, float gamma) {
-    const float selu_alpha = 1.6732632F, selu_gamma = 1.050701F;
-    // A comparison with NAN is false.
-    if (activation->kind == ACTIVATION_SELU)
-        return !(fabsf(alpha - selu_alpha) > 1e-5F) && !(fabsf(gamma - selu_gamma) > 1e-5F);
-    activation->alpha = isnan(alpha) || activation->alpha == 0 ? activation->alpha : alpha;
-    return isnan(beta) || beta == 0.5F;
-}
-
-bool onnx_activation(Walk *walk) {
-    Activation activation;
-    bool usual = onnx_activation_named(walk->op_type, &activation) &&
-                 onnx_activation_takes(&activation, onnx_real(walk, "alpha", NAN), onnx_real(walk, "beta", NAN),
-                                       onnx_real(walk, "gamma", NAN)) &&
-                 string_equal(onnx_text(walk, "approximate", "none"), "none");
-    if (onnx_is(walk, "PRelu")) {
-        usual = value_is_scalar(&walk->in[1]);
-        activation.alpha = usual ? (float)walk->in[1].elements[0].number : 0;
-    }
-    if (!usual)
-        return FAIL(walk->error, "its beta, gamma, slopes or approximation are not supported; export the model with "
-                                 "the operator's defaults");
-    return onnx_activate(walk, activation, &walk->in[0], &walk->out[0]);
 }
 
 bool onnx_softmax(Walk *walk) {

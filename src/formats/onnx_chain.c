@@ -201,6 +201,17 @@ static bool spell_columns(Walk *walk, Stage *stage) {
     return kernel != NULL;
 }
 
+static bool refuse_part(Walk *walk, const Stage *stage) {
+    if (stage->role != ROLE_TERM)
+        FAIL(walk->error, "is supported only inside a layer normalisation or a GELU; " EXPORT_WITHOUT);
+    else if (walk->graph->has_cell)
+        FAIL(walk->error, NOT_A_CHAIN);
+    else
+        FAIL(walk->error, "is no part of a standard cell that runs for two steps or more; open the PyTorch or Keras "
+                          "file itself");
+    return onnx_blame(stage->node, walk->error);
+}
+
 bool onnx_emit(Walk *walk, size_t stage, Model *model) {
     uint16_t path[MAX_STAGES];
     size_t count = 0;
@@ -208,12 +219,8 @@ bool onnx_emit(Walk *walk, size_t stage, Model *model) {
         Role role = walk->stages[stage].role;
         if (role == ROLE_COLUMNS && !spell_columns(walk, &walk->stages[stage]))
             return false;
-        if (role >= ROLE_MEAN) {
-            FAIL(walk->error, role == ROLE_TERM
-                                  ? NOT_A_CHAIN
-                                  : "is supported only inside a layer normalisation or a GELU; " EXPORT_WITHOUT);
-            return onnx_blame(walk->stages[stage].node, walk->error);
-        }
+        if (role >= ROLE_MEAN)
+            return refuse_part(walk, &walk->stages[stage]);
         path[count++] = (uint16_t)stage;
     }
     while (count-- > 0)

@@ -207,6 +207,8 @@ void arena_free(Arena *arena);
 // Gives zeroed elements to a value whose rank and shape are set.
 bool value_allocate(Value *value, Arena *arena, Error *error);
 bool walk_spend(Walk *walk, size_t work);
+// For work that is not on weights, and so cannot use what they add to the limit.
+bool walk_spend_other(Walk *walk, size_t work);
 // Spends the work of reading it.
 bool walk_visit(Walk *walk, const Value *value);
 bool walk_allocate(Walk *walk, Value *value);

@@ -123,7 +123,7 @@ static bool go_back(Walk *walk) {
         onnx_forget_outputs(walk->graph, nodes[n]);
     walk->nodes_done = first;
     walk->go_back_to = (Label){0};
-    return walk_spend(walk, (stopped - first + stopped / 20) * WORK_OF_A_NODE);
+    return walk_spend_other(walk, (stopped - first + stopped / 20) * WORK_OF_A_NODE);
 }
 
 static bool run_nodes(Walk *walk) {

@@ -76,10 +76,13 @@ size_t walk_count(const Walk *walk, const Value *value) {
 }
 
 // The room and the work that weights add are not for other values.
+bool walk_spend_other(Walk *walk, size_t work) {
+    return walk_spend(walk, work) && ((walk->graph->other_visits += work) <= MAX_ONNX_VISITS ||
+                                      too_large(MAX_ONNX_VISITS, "visits", walk->error));
+}
+
 bool walk_visit(Walk *walk, const Value *value) {
-    if (!may_be_weights(value) && (walk->graph->other_visits += extent(value)) > MAX_ONNX_VISITS)
-        return too_large(MAX_ONNX_VISITS, "visits", walk->error);
-    return walk_spend(walk, extent(value));
+    return (may_be_weights(value) ? walk_spend : walk_spend_other)(walk, extent(value));
 }
 
 bool walk_allocate(Walk *walk, Value *value) {

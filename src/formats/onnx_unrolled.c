@@ -201,7 +201,8 @@ static void move_rows(const Walk *walk, Rows *rows, Label to) {
 
 // Moves the rows to a known cell if they are one of its steps.
 static bool place_step(Walk *walk, CellStep *step, bool is_first, Rows *rows) {
-    for (SpelledCell *cell = walk->cells; cell < walk->cells + walk->cell_count; cell++) {
+    for (size_t k = 0; k < walk->cell_count; k++) {
+        SpelledCell *cell = &walk->cells[k];
         Label place = {cell->stage};
         if (!find_step(walk, cell, step, is_first, &place.step))
             continue;

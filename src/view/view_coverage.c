@@ -260,13 +260,18 @@ static void coverage_csv(Explorer *explorer, Text *csv) {
     }
 }
 
+// clang-format off
+#define MOVING_KEYS                                       \
+    {"Down j WheelDown", "metric +1", "metric", "↑↓"},    \
+    {"Up k WheelUp", "metric -1"},                        \
+    {"Right l", "condition +1", "condition", "←→"},       \
+    {"Left h", "condition -1"},                           \
+    {"S-Down J PageDown", "condition down"},              \
+    {"S-Up K PageUp", "condition up"}
+// clang-format on
+
 static const Binding coverage_keys[] = {
-    {"Down j WheelDown", "metric +1", "metric", "↑↓"},
-    {"Up k WheelUp", "metric -1"},
-    {"Right l", "condition +1", "condition", "←→"},
-    {"Left h", "condition -1"},
-    {"S-Down J PageDown", "condition down"},
-    {"S-Up K PageUp", "condition up"},
+    MOVING_KEYS,
     {"Enter", "witness"},
     {"Z", "fuzz", "fuzz"},
     {"g", "generate", "generate"},
@@ -288,12 +293,7 @@ static const Binding stopped_keys[] = {
 
 static const Binding partial_keys[] = {
     {"Enter", "recount", "count the rest", "enter"},
-    {"Down j WheelDown", "metric +1", "metric", "↑↓"},
-    {"Up k WheelUp", "metric -1"},
-    {"Right l", "condition +1", "condition", "←→"},
-    {"Left h", "condition -1"},
-    {"S-Down J PageDown", "condition down"},
-    {"S-Up K PageUp", "condition up"},
+    MOVING_KEYS,
     {"+ =", "threshold up", "threshold", "+ -"},
     {"-", "threshold down"},
     {"x", "condition open", "next open"},

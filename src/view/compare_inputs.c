@@ -111,10 +111,10 @@ static void colour_changes(Grid *grid, Rect lane, Axis axis, Line a, Line b, Bou
 
 int compare_gutter(const Scene *scene) {
     enum { NARROWEST = 10, WIDEST = 16 };
-    const Strings *names = &scene->session->data->feature_names;
-    size_t widest = 0;
-    for (size_t k = 0; !scene->session->data->corpus && k < MIN(names->count, (size_t)scene->grid->height); k++)
-        widest = MAX(widest, string_width(names->items[k]));
+    const Dataset *data = scene->session->data;
+    size_t named = data && !data->corpus ? MIN(data->feature_names.count, (size_t)scene->grid->height) : 0, widest = 0;
+    for (size_t k = 0; k < named; k++)
+        widest = MAX(widest, string_width(data->feature_names.items[k]));
     return (int)CLAMP(widest + 1, NARROWEST, WIDEST);
 }
 

@@ -5,6 +5,7 @@ A topic is a module in topics/ with a function `measure(setting: Setting) -> Ite
 
 import argparse
 import importlib
+import multiprocessing
 import os
 import pkgutil
 import platform
@@ -24,11 +25,17 @@ def run_topic(name: str, setting: Setting) -> bool:
             print(figure, flush=True)
             well = well and not figure.missed
     except Skipped as reason:
-        print(f"skipped: {reason}")
+        print(f"skipped: {reason}", flush=True)
     except (Failed, OSError) as reason:
-        print(f"failed: {reason}")
+        print(f"failed: {reason}", flush=True)
         return False
     return well
+
+
+def run_apart(name: str, setting: Setting) -> bool:
+    """In a process of its own, since the program's peak memory is counted from the peak of whatever starts it."""
+    with multiprocessing.Pool(1) as pool:
+        return pool.apply(run_topic, (name, setting))
 
 
 def main() -> int:
@@ -43,8 +50,8 @@ def main() -> int:
             parser.error(f"no topic is called {name}; choose from {', '.join(known)}")
     shared = os.environ.get("RNNSCOPE_SHARED")
     setting = Setting(arguments.program.resolve(), Path(shared).resolve() if shared else None)
-    print(f"{platform.machine()}, {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
-    results = [run_topic(name, setting) for name in arguments.topics or known]
+    print(f"{platform.machine()}, {os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}", flush=True)
+    results = [run_apart(name, setting) for name in arguments.topics or known]
     return 0 if all(results) else 1
 
 

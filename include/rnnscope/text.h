@@ -36,6 +36,12 @@ bool string_equal(const char *a, const char *b);
 bool string_among(const char *string, const char *const *words, size_t count);
 bool string_starts(const char *string, const char *prefix);
 bool string_ends(const char *string, const char *suffix);
+// Inline, since a table's every cell goes through it.
+static inline const char *skip_digits(const char *at) {
+    while (*at >= '0' && *at <= '9')
+        at++;
+    return at;
+}
 // Cuts outer white space in place.
 char *string_trim(char *string);
 // Edits from one short word to another, ignoring case, with a swap of neighbours as one edit.

@@ -2,6 +2,7 @@
 
 #include "rnnscope/limits.h"
 #include "rnnscope/memory.h"
+#include "rnnscope/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -45,22 +46,20 @@ static const char *skip_string(const char *at) {
     return at + 1;
 }
 
-static const char *skip_digits(const char *at) {
-    const char *start = at;
-    while (*at >= '0' && *at <= '9')
-        at++;
-    return at > start ? at : NULL;
+static const char *skip_some_digits(const char *at) {
+    const char *end = skip_digits(at);
+    return end > at ? end : NULL;
 }
 
 static const char *skip_scalar(const char *at) {
     static const char *const words[] = {"true", "false", "null", "NaN", "Infinity", "-Infinity"};
-    const char *end = skip_digits(at + (*at == '-'));
+    const char *end = skip_some_digits(at + (*at == '-'));
     for (size_t k = 0; !end && k < COUNT_OF(words); k++)
         if (*at == *words[k] && strncmp(at, words[k], strlen(words[k])) == 0)
             return at + strlen(words[k]);
-    if (end && *end == '.' && !(end = skip_digits(at = end + 1)))
-        end = at; // as in "1.", which people write
-    return end && (*end == 'e' || *end == 'E') ? skip_digits(end + 1 + (end[1] == '+' || end[1] == '-')) : end;
+    if (end && *end == '.')
+        end = skip_digits(end + 1); // there may be none, as in "1.", which people write
+    return end && (*end == 'e' || *end == 'E') ? skip_some_digits(end + 1 + (end[1] == '+' || end[1] == '-')) : end;
 }
 
 static const char *skip_space(const char *at) {

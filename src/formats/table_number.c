@@ -46,12 +46,6 @@ static bool read_number(const char *at, DecimalMark mark, double *value) {
     return !strchr(at, '.') && parse_number(plain, value);
 }
 
-static const char *skip_digits(const char *at) {
-    while (*at >= '0' && *at <= '9')
-        at++;
-    return at;
-}
-
 bool is_number(const char *cell) {
     const char *end = skip_digits(cell);
     if (!*end && end > cell && end - cell < FLT_MAX_10_EXP)

@@ -15,7 +15,7 @@ libtesting_a_SOURCES = \
 	tests/support.h \
 	tests/tmux.c \
 	tests/tmux.h
-EXTRA_DIST += tests/fixtures
+EXTRA_DIST += tests/fixtures tests/pin.py
 AM_TESTS_ENVIRONMENT = export RNNSCOPE_SOURCE='$(abs_srcdir)' RNNSCOPE_PROGRAM='$(abs_builddir)/rnnscope' \
 	RNNSCOPE_DATA='$(abs_srcdir)' OPENBLAS_NUM_THREADS=1 RNNSCOPE_SHARED="$${RNNSCOPE_SHARED:-$(abs_srcdir)/../shared}";
 check_PROGRAMS += tests/test_zoo

@@ -18,9 +18,9 @@ TOP_ROW_ONLY = re.compile(r"#include <(\w*curses\w*[./]|readline/|term\.h)|(?<![
 
 def rooms_of_files() -> dict[Path, str]:
     """A public header belongs to the room whose local.mk lists it."""
-    rooms = {path: path.parts[1] for path in Path("src").glob("*/*.[ch]")}
-    rooms |= {path: "" for path in Path("include/rnnscope").glob("*.h")}
-    for listing in Path("src").glob("*/local.mk"):
+    rooms = {path: path.parts[1] for path in Path("src").rglob("*.[ch]")}
+    rooms |= {path: "" for path in Path("include/rnnscope").rglob("*.h")}
+    for listing in Path("src").rglob("local.mk"):
         rooms |= {Path(header): listing.parts[1] for header in re.findall(r"include/\S+\.h", listing.read_text())}
     return rooms
 

@@ -1,4 +1,4 @@
-# One non-recursive build. Each room lists its own files in its local.mk.
+# One non-recursive build. Each folder under src lists its own files in its local.mk.
 
 AM_CPPFLAGS = -D_XOPEN_SOURCE=700 -D_DEFAULT_SOURCE -I$(srcdir)/include -I$(srcdir)/src $(DEPS_CFLAGS) \
 	-DPACKAGE_DATA_FOLDER='"$(pkgdatadir)"' -DSOURCE_FOLDER='"$(SOURCE_FOLDER)"'
@@ -20,23 +20,20 @@ EXTRA_DIST = README.md COPYING .clang-format .clang-tidy .gitignore bootstrap .c
 EXTRA_PROGRAMS =
 CLEANFILES = $(EXTRA_PROGRAMS)
 
-# First, so that its long test runs beside the others.
-include lessons/local.mk
+# Features first, so that their long tests run beside the others.
+include src/features/local.mk
 include src/base/local.mk
 include src/model/local.mk
+include src/linalg/local.mk
 include src/formats/local.mk
 include src/data/local.mk
 include src/engine/local.mk
-include src/train/local.mk
-include src/inspect/local.mk
-include src/coverage/local.mk
-include src/generate/local.mk
-include src/select/local.mk
-include src/mutants/local.mk
+include src/methods/local.mk
 include src/app/local.mk
-include src/view/local.mk
+include src/ui/local.mk
 include src/tui/local.mk
 include src/cli/local.mk
+include lessons/local.mk
 include tests/local.mk
 include samples/local.mk
 include themes/local.mk

@@ -1,5 +1,5 @@
 AC_INIT([rnnscope], [0.1.0])
-AC_CONFIG_SRCDIR([include/rnnscope/model.h])
+AC_CONFIG_SRCDIR([include/rnnscope/model/model.h])
 AC_CONFIG_AUX_DIR([build-aux])
 # No config.h: with one, `all` runs a second make, which races the first in `make -j all tests/test_x`.
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])

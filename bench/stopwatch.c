@@ -2,13 +2,13 @@
 //
 //     stopwatch predict|single|gradient|train MODEL DATA THREADS OUT.npy    prints seconds, and writes what it computed
 //     stopwatch limit                                                       prints one core's multiply-adds a second
-#include "rnnscope/array_file.h"
-#include "rnnscope/backward.h"
-#include "rnnscope/blas.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/sweep.h"
-#include "rnnscope/train.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/engine/backward.h"
+#include "rnnscope/engine/batch.h"
+#include "rnnscope/formats/array_file.h"
+#include "rnnscope/formats/model_file.h"
+#include "rnnscope/linalg/blas.h"
+#include "rnnscope/methods/train.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -3,4 +3,3 @@ bashcompletiondir = $(datadir)/bash-completion/completions
 zshcompletiondir = $(datadir)/zsh/site-functions
 dist_bashcompletion_DATA = completion/rnnscope
 dist_zshcompletion_DATA = completion/_rnnscope
-check_PROGRAMS += tests/test_completion

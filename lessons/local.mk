@@ -8,4 +8,3 @@ dist_lesson_DATA = \
 	lessons/06-fooling.lesson \
 	lessons/07-ranking.lesson \
 	lessons/08-mutants.lesson
-check_PROGRAMS += tests/test_lessons

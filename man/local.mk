@@ -8,5 +8,3 @@ man/rnnscope.1: $(srcdir)/man/rnnscope.1.in rnnscope$(EXEEXT)
 	$(AM_V_GEN)$(MKDIR_P) man && ./rnnscope$(EXEEXT) --roff > $@.reference && \
 		sed -e '/^@REFERENCE@$$/{r $@.reference' -e 'd;}' $(srcdir)/man/rnnscope.1.in > $@ && rm $@.reference
 
-check_PROGRAMS += tests/test_manual
-tests_test_manual_SOURCES = tests/test_manual.c tests/stand_ins.c tests/stand_ins.h

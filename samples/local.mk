@@ -26,7 +26,6 @@ nobase_dist_sampleroot_DATA = \
 	samples/sensor/setup.json \
 	samples/sensor/test.csv
 EXTRA_DIST += samples/remake.py
-check_PROGRAMS += tests/test_samples
 
 # `make samples SAMPLES=latch` remakes one.
 PYTHON3 = /usr/bin/python3

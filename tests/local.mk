@@ -1,22 +1,21 @@
-# Each tests/test_*.c is a program, listed in the local.mk of the room that it tests.
+# Each tests/NAME/test_*.c is a program, listed in src/NAME/local.mk.
 check_LIBRARIES = libtesting.a
 libtesting_a_SOURCES = \
-	tests/damage.c \
-	tests/damage.h \
-	tests/hand_model.c \
-	tests/hand_model.h \
-	tests/program.c \
-	tests/program.h \
-	tests/screen.c \
-	tests/screen.h \
-	tests/random_model.c \
-	tests/random_model.h \
-	tests/support.c \
-	tests/support.h \
-	tests/tmux.c \
-	tests/tmux.h
+	tests/support/damage.c \
+	tests/support/damage.h \
+	tests/support/hand_model.c \
+	tests/support/hand_model.h \
+	tests/support/program.c \
+	tests/support/program.h \
+	tests/support/screen.c \
+	tests/support/screen.h \
+	tests/support/random_model.c \
+	tests/support/random_model.h \
+	tests/support/support.c \
+	tests/support/support.h \
+	tests/support/tmux.c \
+	tests/support/tmux.h
 EXTRA_DIST += tests/fixtures tests/pin.py
 AM_TESTS_ENVIRONMENT = export RNNSCOPE_SOURCE='$(abs_srcdir)' RNNSCOPE_PROGRAM='$(abs_builddir)/rnnscope' \
 	RNNSCOPE_DATA='$(abs_srcdir)' OPENBLAS_NUM_THREADS=1 RNNSCOPE_SHARED="$${RNNSCOPE_SHARED:-$(abs_srcdir)/../shared}";
-check_PROGRAMS += tests/test_zoo
 include tests/fuzz/local.mk

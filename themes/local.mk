@@ -6,4 +6,3 @@ dist_theme_DATA = \
 	themes/light.json \
 	themes/monochrome.json \
 	themes/projector.json
-check_PROGRAMS += tests/test_theme

@@ -1,6 +1,6 @@
 #include "app/arguments.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

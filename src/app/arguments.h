@@ -1,7 +1,7 @@
 // Options, whether they come from the command line, a setup file or the prompt.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 typedef enum {
     OPTION_FLAG,

@@ -1,7 +1,7 @@
 // Where the user was, as data in a setup file. It holds no commands, so opening a file can only move the cursor.
 #include "app/workspace.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 

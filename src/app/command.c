@@ -1,6 +1,6 @@
 #include "app/command.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 #include <sys/stat.h>

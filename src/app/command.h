@@ -3,7 +3,7 @@
 
 #include "app/report.h"
 #include "app/session.h"
-#include "rnnscope/work.h"
+#include "rnnscope/base/work.h"
 
 typedef struct Workspace Workspace;
 

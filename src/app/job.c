@@ -1,6 +1,6 @@
 #include "app/job.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
-#include "view/keys.h"
+#include "app/keys.h"
 
 #include "app/settings.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

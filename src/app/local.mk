@@ -1,94 +1,33 @@
 librnnscope_a_SOURCES += \
-	src/app/act_attack.c \
-	src/app/act_rank.c \
-	src/app/act_shrink.c \
-	src/app/advice.c \
-	src/app/advice.h \
 	src/app/arguments.c \
 	src/app/arguments.h \
 	src/app/bookmark.c \
 	src/app/command.c \
 	src/app/command.h \
-	src/app/commands_coverage.c \
-	src/app/commands_debug.c \
-	src/app/commands_explain.c \
-	src/app/commands_files.c \
-	src/app/commands_fuzz.c \
-	src/app/commands_model.c \
-	src/app/commands_move.c \
-	src/app/commands_mutants.c \
-	src/app/commands_mutate.c \
-	src/app/commands_pair.c \
-	src/app/commands_rank.c \
-	src/app/commands_suite.c \
-	src/app/comparison.c \
-	src/app/comparison.h \
-	src/app/contest.c \
-	src/app/cover_settings.c \
-	src/app/cover_settings.h \
-	src/app/edit_input.c \
-	src/app/findings.c \
-	src/app/history.c \
 	src/app/job.c \
 	src/app/job.h \
-	src/app/judging.c \
-	src/app/judging.h \
-	src/app/label_sharing.c \
-	src/app/labelling.c \
-	src/app/labelling.h \
-	src/app/lesson.c \
-	src/app/lesson.h \
-	src/app/lesson_limits.c \
-	src/app/lesson_text.c \
-	src/app/mutate.h \
-	src/app/mutation.h \
+	src/app/keys.c \
+	src/app/keys.h \
 	src/app/options.c \
-	src/app/pairs.h \
-	src/app/places.c \
-	src/app/places.h \
+	src/app/oracle.c \
+	src/app/oracle.h \
+	src/app/paths.c \
+	src/app/paths.h \
 	src/app/prompt.c \
 	src/app/recent.c \
 	src/app/recent.h \
 	src/app/report.c \
 	src/app/report.h \
-	src/app/run_attack.c \
-	src/app/run_attack.h \
-	src/app/run_audit.c \
 	src/app/run_audit.h \
-	src/app/run_cover.c \
-	src/app/run_cover.h \
-	src/app/run_errors.c \
-	src/app/run_estimate.c \
-	src/app/run_find.c \
-	src/app/run_fuzz.c \
-	src/app/run_fuzz.h \
-	src/app/run_info.c \
-	src/app/run_memory.c \
-	src/app/run_memory.h \
-	src/app/run_mutants.c \
-	src/app/run_mutate.c \
-	src/app/run_predict.c \
-	src/app/run_rank.c \
-	src/app/run_rank.h \
-	src/app/run_retrain.c \
-	src/app/run_trace.c \
-	src/app/run_train.c \
-	src/app/runs.h \
 	src/app/session.c \
 	src/app/session.h \
 	src/app/settings.c \
 	src/app/settings.h \
 	src/app/setup.c \
 	src/app/setup.h \
-	src/app/survey.c \
-	src/app/survey.h \
-	src/app/survey_terms.c \
-	src/app/triage.c \
-	src/app/triage.h \
-	src/app/treatment.c \
-	src/app/tutor.c \
-	src/app/tutor.h \
+	src/app/undo.c \
 	src/app/workspace.c \
 	src/app/workspace.h
-check_PROGRAMS += tests/test_prompt
-check_PROGRAMS += tests/test_advice
+check_PROGRAMS += \
+	tests/app/test_prompt \
+	tests/app/test_writing

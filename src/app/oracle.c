@@ -1,7 +1,7 @@
-#include "app/judging.h"
+#include "app/oracle.h"
 
-#include "app/cover_settings.h"
-#include "rnnscope/memory.h"
+#include "features/coverage/criteria.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/session.h"
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 // With no radius. `oracle.delta`, unless set, comes from a spread of the reference, or else of DATA.
 bool session_oracle(const Session *session, const Settings *settings, Oracle *oracle, Error *error);

@@ -1,8 +1,8 @@
-#include "app/places.h"
+#include "app/paths.h"
 
 #include "app/arguments.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
 
 #include <dirent.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Where rnnscope's own files and the user's are. Every path returned is the caller's to free.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 // Under the folder of samples and themes: $RNNSCOPE_DATA, else the one installed with this program, else its source.
 char *data_path(const char *relative);

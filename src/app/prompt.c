@@ -1,7 +1,7 @@
 // Runs and completes what is typed at the prompt.
 #include "app/job.h"
-#include "app/places.h"
-#include "rnnscope/memory.h"
+#include "app/paths.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
 #include "app/recent.h"
 
-#include "app/places.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "app/paths.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <sys/stat.h>
 #include <zlib.h>

@@ -1,6 +1,6 @@
 #include "app/report.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

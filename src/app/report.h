@@ -1,9 +1,9 @@
 // The result of a command, as JSON and as aligned text, for whoever prints or shows it.
 #pragma once
 
-#include "rnnscope/dataset.h"
-#include "rnnscope/json.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/base/text.h"
+#include "rnnscope/data/dataset.h"
 
 typedef struct {
     cJSON *json;

@@ -1,10 +1,10 @@
 #include "app/session.h"
 
 #include "app/report.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/series.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/data/series.h"
+#include "rnnscope/formats/model_file.h"
 
 Model *setup_open_model(const Setup *setup, Error *error) {
     ModelOptions options = {.path = setup->model,

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "app/setup.h"
-#include "rnnscope/engine.h"
-#include "rnnscope/suite.h"
+#include "rnnscope/data/suite.h"
+#include "rnnscope/engine/engine.h"
 
 typedef struct {
     _Atomic int references;

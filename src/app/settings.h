@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/arguments.h"
-#include "rnnscope/json.h"
+#include "rnnscope/base/json.h"
 
 typedef enum { SETTING_TEXT, SETTING_CHOICE, SETTING_NUMBER, SETTING_WHOLE, SETTING_RANGE } SettingType;
 

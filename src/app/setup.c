@@ -1,8 +1,8 @@
 #include "app/setup.h"
 
-#include "app/places.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
+#include "app/paths.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // Undo and redo. A revision holds pokes and a reference to the input, never a trace.
 #include "app/workspace.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 // Opening a session, and moving about in it.
 #include "app/workspace.h"
 
-#include "app/advice.h"
 #include "app/job.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/random.h"
+#include "features/predict/suggest_options.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 

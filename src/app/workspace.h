@@ -3,17 +3,17 @@
 #pragma once
 
 #include "app/command.h"
-#include "app/comparison.h"
-#include "app/mutation.h"
-#include "app/survey.h"
-#include "app/triage.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/explain.h"
-#include "rnnscope/expression.h"
-#include "rnnscope/find.h"
-#include "rnnscope/operators.h"
-#include "rnnscope/specimen.h"
-#include "rnnscope/units.h"
+#include "features/compare/state.h"
+#include "features/coverage/state.h"
+#include "features/mutants/mutants.h"
+#include "features/rank/state.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/engine/sample.h"
+#include "rnnscope/methods/explain.h"
+#include "rnnscope/methods/expression.h"
+#include "rnnscope/methods/find.h"
+#include "rnnscope/methods/operators.h"
+#include "rnnscope/methods/units.h"
 
 typedef struct {
     size_t cell;

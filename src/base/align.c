@@ -1,6 +1,6 @@
-#include "rnnscope/align.h"
+#include "rnnscope/base/align.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "rnnscope/error.h"
+#include "rnnscope/base/error.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
-#include "rnnscope/file.h"
+#include "rnnscope/base/file.h"
 
-#include "rnnscope/memory.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

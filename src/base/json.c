@@ -1,9 +1,9 @@
-#include "rnnscope/json.h"
+#include "rnnscope/base/json.h"
 
-#include "rnnscope/file.h"
-#include "rnnscope/limits.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/limits.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/text.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "rnnscope/limits.h"
+#include "rnnscope/base/limits.h"
 
-#include "rnnscope/memory.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/text.h"
 
 bool within_limit(size_t amount, size_t limit, const char *things, const char *way_out, Error *error) {
     return amount <= limit ||

@@ -1,15 +1,15 @@
 librnnscope_a_SOURCES += \
-	include/rnnscope/align.h \
-	include/rnnscope/error.h \
-	include/rnnscope/file.h \
-	include/rnnscope/json.h \
-	include/rnnscope/limits.h \
-	include/rnnscope/memory.h \
-	include/rnnscope/order.h \
-	include/rnnscope/random.h \
-	include/rnnscope/string_index.h \
-	include/rnnscope/text.h \
-	include/rnnscope/work.h \
+	include/rnnscope/base/align.h \
+	include/rnnscope/base/error.h \
+	include/rnnscope/base/file.h \
+	include/rnnscope/base/json.h \
+	include/rnnscope/base/limits.h \
+	include/rnnscope/base/memory.h \
+	include/rnnscope/base/order.h \
+	include/rnnscope/base/random.h \
+	include/rnnscope/base/string_index.h \
+	include/rnnscope/base/text.h \
+	include/rnnscope/base/work.h \
 	src/base/align.c \
 	src/base/error.c \
 	src/base/file.c \
@@ -25,4 +25,3 @@ librnnscope_a_SOURCES += \
 	src/base/strings.c \
 	src/base/text.c \
 	src/base/work.c
-check_PROGRAMS += tests/test_writing

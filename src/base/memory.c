@@ -1,4 +1,4 @@
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <stdint.h>
 #include <string.h>

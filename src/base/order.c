@@ -1,6 +1,6 @@
-#include "rnnscope/order.h"
+#include "rnnscope/base/order.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 // A file has no name while it is written, so no kind of death leaves a part of it behind. When it is whole it gets a
 // temporary name, and at once its real one.
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for O_TMPFILE
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 #include <errno.h>
 #include <math.h>

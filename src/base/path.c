@@ -1,5 +1,5 @@
-#include "rnnscope/file.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

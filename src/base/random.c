@@ -1,4 +1,4 @@
-#include "rnnscope/random.h"
+#include "rnnscope/base/random.h"
 
 #include <math.h>
 

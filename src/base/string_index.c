@@ -1,6 +1,6 @@
-#include "rnnscope/string_index.h"
+#include "rnnscope/base/string_index.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
-#include "rnnscope/memory.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/text.h"
 
 #include <ctype.h>
 #include <string.h>

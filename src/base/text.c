@@ -1,6 +1,6 @@
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "rnnscope/work.h"
+#include "rnnscope/base/work.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <pthread.h>
 #include <time.h>

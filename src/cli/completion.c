@@ -1,12 +1,12 @@
 // What the shells' completion asks the program, so that it always agrees with the tables.
-#include "app/cover_settings.h"
-#include "app/places.h"
+#include "app/paths.h"
 #include "cli/usage.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/mutant.h"
-#include "rnnscope/operators.h"
-#include "rnnscope/rank.h"
-#include "view/theme.h"
+#include "features/coverage/criteria.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/mutant.h"
+#include "rnnscope/methods/operators.h"
+#include "rnnscope/methods/rank.h"
+#include "ui/theme.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "cli/console.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/report.h"
-#include "rnnscope/work.h"
+#include "rnnscope/base/work.h"
 
 // One line, with any control characters in it escaped.
 void console_say(const char *prefix, const char *message);

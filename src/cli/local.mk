@@ -8,4 +8,9 @@ rnnscope_SOURCES = \
 	src/cli/manual.c \
 	src/cli/usage.c \
 	src/cli/usage.h
-check_PROGRAMS += tests/test_commands
+check_PROGRAMS += \
+	tests/cli/test_commands \
+	tests/cli/test_completion \
+	tests/cli/test_manual \
+	tests/cli/test_samples
+tests_cli_test_manual_SOURCES = tests/cli/test_manual.c tests/support/stand_ins.c tests/support/stand_ins.h

@@ -1,10 +1,10 @@
 #include "cli/console.h"
 #include "cli/usage.h"
-#include "rnnscope/blas.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/blas.h"
 #include "tui/loop.h"
-#include "view/explorer.h"
+#include "ui/explorer.h"
 
 #include <locale.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 // The reference part of rnnscope(1), from the tables.
 #include "cli/usage.h"
-#include "view/view.h"
+#include "ui/view.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "cli/usage.h"
 
-#include "app/places.h"
-#include "rnnscope/memory.h"
+#include "app/paths.h"
+#include "rnnscope/base/memory.h"
 
 #include <stdio.h>
 

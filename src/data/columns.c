@@ -1,5 +1,5 @@
 #include "data/labels.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 bool columns_find(const Table *table, const char *list, Columns *columns, Error *error) {
     *columns = (Columns){0};

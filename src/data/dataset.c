@@ -1,10 +1,10 @@
-#include "rnnscope/dataset.h"
+#include "rnnscope/data/dataset.h"
 
-#include "data/corpus_parts.h"
 #include "data/parts.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/json.h"
-#include "rnnscope/memory.h"
+#include "data/text/corpus_parts.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/array_file.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "rnnscope/label_file.h"
+#include "rnnscope/data/label_file.h"
 
-#include "rnnscope/file.h"
-#include "rnnscope/limits.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/limits.h"
+#include "rnnscope/base/memory.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 // Finding what --labels names.
 #include "data/labels.h"
 #include "data/parts.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/label_file.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/label_file.h"
+#include "rnnscope/formats/array_file.h"
 
 static bool is_label_heading(const char *name) {
     static const char *const headings[] = {"label", "labels", "class", "target", "y", "category"};

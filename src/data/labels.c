@@ -2,8 +2,8 @@
 #include "data/labels.h"
 
 #include "data/parts.h"
-#include "rnnscope/label_file.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/label_file.h"
 
 #include <math.h>
 #include <string.h>

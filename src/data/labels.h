@@ -1,8 +1,8 @@
 // Where labels come from: an array, columns of the data's table, or a table of their own.
 #pragma once
 
-#include "rnnscope/dataset.h"
-#include "rnnscope/table.h"
+#include "rnnscope/data/dataset.h"
+#include "rnnscope/formats/table.h"
 
 typedef struct {
     size_t *items, count;

@@ -1,57 +1,54 @@
 librnnscope_a_SOURCES += \
-	include/rnnscope/corpus.h \
-	include/rnnscope/dataset.h \
-	include/rnnscope/label_file.h \
-	include/rnnscope/series.h \
-	include/rnnscope/suite.h \
-	include/rnnscope/task.h \
+	include/rnnscope/data/corpus.h \
+	include/rnnscope/data/dataset.h \
+	include/rnnscope/data/label_file.h \
+	include/rnnscope/data/series.h \
+	include/rnnscope/data/smiles.h \
+	include/rnnscope/data/suite.h \
+	include/rnnscope/data/task.h \
+	include/rnnscope/data/tokenizer.h \
 	src/data/columns.c \
 	src/data/dataset.c \
-	src/data/from_array.c \
-	src/data/from_table.c \
 	src/data/label_file.c \
 	src/data/label_source.c \
 	src/data/labels.c \
 	src/data/labels.h \
-	src/data/numbers.c \
+	src/data/numeric/from_array.c \
+	src/data/numeric/from_table.c \
+	src/data/numeric/numbers.c \
+	src/data/numeric/pictures.c \
+	src/data/numeric/scaling.c \
+	src/data/numeric/scaling.h \
+	src/data/numeric/scaling_fit.c \
+	src/data/numeric/scaling_read.c \
+	src/data/numeric/series.c \
+	src/data/numeric/shape.c \
+	src/data/numeric/times.c \
 	src/data/parts.h \
-	src/data/pictures.c \
-	src/data/scaling.c \
-	src/data/scaling.h \
-	src/data/scaling_fit.c \
-	src/data/scaling_read.c \
 	src/data/score.c \
-	src/data/series.c \
-	src/data/shape.c \
+	src/data/smiles/atom.c \
+	src/data/smiles/molecule.h \
+	src/data/smiles/parse.c \
+	src/data/smiles/write.c \
 	src/data/suite_read.c \
 	src/data/suite_write.c \
 	src/data/task.c \
-	src/data/times.c
-check_PROGRAMS += tests/test_dataset tests/test_series
-
-# Text.
-librnnscope_a_SOURCES += \
-	include/rnnscope/tokenizer.h \
-	src/data/corpus.c \
-	src/data/corpus_load.c \
-	src/data/corpus_parts.h \
-	src/data/text_size.c \
-	src/data/text_size.h \
-	src/data/text_source.c \
-	src/data/text_source.h \
-	src/data/token_split.c \
-	src/data/tokenizer.c \
-	src/data/vocabulary.h \
-	src/data/vocabulary_file.c \
-	src/data/vocabulary_fit.c \
-	src/data/vocabulary_rules.c
-check_PROGRAMS += tests/test_text tests/test_tokenizer
-
-# Molecules.
-librnnscope_a_SOURCES += \
-	include/rnnscope/smiles.h \
-	src/data/molecule.h \
-	src/data/smiles_atom.c \
-	src/data/smiles_parse.c \
-	src/data/smiles_write.c
-check_PROGRAMS += tests/test_smiles
+	src/data/text/corpus.c \
+	src/data/text/corpus_load.c \
+	src/data/text/corpus_parts.h \
+	src/data/text/size.c \
+	src/data/text/size.h \
+	src/data/text/source.c \
+	src/data/text/source.h \
+	src/data/text/split.c \
+	src/data/text/tokenizer.c \
+	src/data/text/vocabulary.h \
+	src/data/text/vocabulary_file.c \
+	src/data/text/vocabulary_fit.c \
+	src/data/text/vocabulary_rules.c
+check_PROGRAMS += \
+	tests/data/test_dataset \
+	tests/data/test_series \
+	tests/data/test_smiles \
+	tests/data/test_text \
+	tests/data/test_tokenizer

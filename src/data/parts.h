@@ -2,8 +2,8 @@
 #pragma once
 
 #include "data/labels.h"
-#include "rnnscope/dataset.h"
-#include "rnnscope/order.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/data/dataset.h"
 
 // A column whose later rows are the labels.
 typedef struct {

@@ -1,7 +1,7 @@
 // Reading outputs as classes or values, and comparing them with labels.
 #include "data/parts.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/task.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/task.h"
 
 #include <math.h>
 

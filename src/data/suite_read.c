@@ -1,9 +1,9 @@
 // What a suite adds to the plain arrays that it is read as, and data sets made from others.
-#include "data/corpus_parts.h"
 #include "data/parts.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/suite.h"
+#include "data/text/corpus_parts.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/suite.h"
+#include "rnnscope/formats/array_file.h"
 
 #include <string.h>
 

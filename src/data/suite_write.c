@@ -1,8 +1,8 @@
-#include "data/corpus_parts.h"
 #include "data/parts.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/suite.h"
+#include "data/text/corpus_parts.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/suite.h"
+#include "rnnscope/formats/array_file.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // Choosing between classes and values, and reading labels accordingly.
-#include "rnnscope/task.h"
+#include "rnnscope/data/task.h"
 
 #include "data/parts.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

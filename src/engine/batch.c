@@ -1,6 +1,6 @@
-#include "rnnscope/sweep.h"
+#include "rnnscope/engine/batch.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 // Whole tiles of the kernel, whose states fit the first-level cache beside a panel of weights.
 enum { BLOCK_INPUTS = 48, TILE_INPUTS = 6, BYTES_FOR_BLOCKS = 96 << 20 };

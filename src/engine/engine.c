@@ -1,6 +1,6 @@
 // Packs a model's weights.
-#include "engine/forward.h"
-#include "rnnscope/memory.h"
+#include "engine/forward/forward.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

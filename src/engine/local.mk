@@ -1,39 +1,33 @@
 librnnscope_a_SOURCES += \
-	include/rnnscope/backward.h \
-	include/rnnscope/blas.h \
-	include/rnnscope/distance.h \
-	include/rnnscope/engine.h \
-	include/rnnscope/pca.h \
-	include/rnnscope/reference.h \
-	include/rnnscope/specimen.h \
-	include/rnnscope/sweep.h \
-	src/engine/backward.c \
-	src/engine/backward_layers.c \
-	src/engine/backward_math.c \
-	src/engine/backward_pass.h \
-	src/engine/backward_recurrent.c \
-	src/engine/backward_saliency.c \
-	src/engine/blas.c \
-	src/engine/cell_step.h \
-	src/engine/distance.c \
+	include/rnnscope/engine/backward.h \
+	include/rnnscope/engine/batch.h \
+	include/rnnscope/engine/engine.h \
+	include/rnnscope/engine/reference.h \
+	include/rnnscope/engine/sample.h \
+	src/engine/backward/backward.c \
+	src/engine/backward/layers.c \
+	src/engine/backward/math.c \
+	src/engine/backward/pass.h \
+	src/engine/backward/recurrent.c \
+	src/engine/backward/saliency.c \
+	src/engine/batch.c \
 	src/engine/engine.c \
-	src/engine/forward.h \
-	src/engine/forward_layers.c \
-	src/engine/forward_recurrent.c \
-	src/engine/forward_sums.c \
-	src/engine/intervene.c \
-	src/engine/kernel.h \
-	src/engine/kernel_avx2.c \
-	src/engine/kernel_body.h \
-	src/engine/kernel_portable.c \
+	src/engine/forward/cell_step.h \
+	src/engine/forward/forward.h \
+	src/engine/forward/intervene.c \
+	src/engine/forward/layers.c \
+	src/engine/forward/readout.c \
+	src/engine/forward/recurrent.c \
+	src/engine/forward/run.c \
+	src/engine/forward/stream.c \
+	src/engine/forward/sums.c \
+	src/engine/kernels/avx2.c \
+	src/engine/kernels/body.h \
+	src/engine/kernels/kernel.h \
+	src/engine/kernels/portable.c \
 	src/engine/oracle.c \
-	src/engine/pca.c \
-	src/engine/readout.c \
 	src/engine/reference.c \
-	src/engine/run.c \
-	src/engine/specimen.c \
-	src/engine/stream.c \
-	src/engine/sweep.c
-check_PROGRAMS += tests/test_backward
-check_PROGRAMS += tests/test_distance
-check_PROGRAMS += tests/test_forward
+	src/engine/sample.c
+check_PROGRAMS += \
+	tests/engine/test_backward \
+	tests/engine/test_forward

@@ -1,9 +1,9 @@
 // How far a test is from its seed, and whether its answer differs.
-#include "rnnscope/align.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/specimen.h"
+#include "rnnscope/base/align.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/engine/sample.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "rnnscope/reference.h"
+#include "rnnscope/engine/reference.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "rnnscope/specimen.h"
+#include "rnnscope/engine/sample.h"
 
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <string.h>
 

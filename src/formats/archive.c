@@ -1,6 +1,6 @@
 // Zip archives through libzip, which reads from the blob through a source of our own.
 #include "formats/packed.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 #include <zip.h>

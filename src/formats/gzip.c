@@ -1,5 +1,5 @@
 #include "formats/packed.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #define ZLIB_CONST
 #include <zlib.h>

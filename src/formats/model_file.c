@@ -1,12 +1,12 @@
-#include "rnnscope/model_file.h"
+#include "rnnscope/formats/model_file.h"
 
-#include "formats/arrays.h"
-#include "formats/hdf5_file.h"
+#include "formats/array/arrays.h"
+#include "formats/keras/hdf5_file.h"
+#include "formats/native/safetensors.h"
 #include "formats/packed.h"
-#include "formats/pickle.h"
 #include "formats/readers.h"
-#include "formats/safetensors.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/pickle.h"
+#include "rnnscope/base/memory.h"
 
 typedef struct {
     const char *name;

@@ -1,7 +1,7 @@
 // Compressed files and archives. Errors here leave it to the caller to name the file.
 #pragma once
 
-#include "rnnscope/array.h"
+#include "rnnscope/formats/array.h"
 
 // Deflate cannot do better, so a larger claim is false.
 enum { BEST_COMPRESSION = 1032 };

@@ -2,9 +2,9 @@
 // the model and names the file in errors.
 #pragma once
 
-#include "formats/safetensors.h"
-#include "rnnscope/array.h"
-#include "rnnscope/model_file.h"
+#include "formats/native/safetensors.h"
+#include "rnnscope/formats/array.h"
+#include "rnnscope/formats/model_file.h"
 
 // A finished model, through the reader that recognises the bytes. Weights past the first `allowance` bytes are left as
 // zeros, and the model, or the error, is then that of an outline.

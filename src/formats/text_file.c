@@ -1,8 +1,8 @@
-#include "rnnscope/text_file.h"
+#include "rnnscope/formats/text_file.h"
 
 #include "formats/packed.h"
-#include "formats/table_cells.h"
-#include "rnnscope/memory.h"
+#include "formats/table/cells.h"
+#include "rnnscope/base/memory.h"
 
 #include <iconv.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "rnnscope/blas.h"
+#include "rnnscope/linalg/blas.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <cblas.h>
 #include <dlfcn.h>

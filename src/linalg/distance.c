@@ -1,7 +1,7 @@
-#include "rnnscope/distance.h"
+#include "rnnscope/linalg/distance.h"
 
-#include "rnnscope/memory.h"
-#include "rnnscope/pca.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/pca.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "rnnscope/pca.h"
+#include "rnnscope/linalg/pca.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "rnnscope/activation.h"
+#include "rnnscope/model/activation.h"
 
 #include <math.h>
 #include <string.h>

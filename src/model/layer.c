@@ -1,6 +1,6 @@
 // What each kind of layer and signal is.
-#include "rnnscope/memory.h"
-#include "rnnscope/model.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/model/model.h"
 
 #define HAS(signal) (1U << SIGNAL_##signal)
 

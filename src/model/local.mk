@@ -1,6 +1,6 @@
 librnnscope_a_SOURCES += \
-	include/rnnscope/activation.h \
-	include/rnnscope/model.h \
+	include/rnnscope/model/activation.h \
+	include/rnnscope/model/model.h \
 	src/model/activation.c \
 	src/model/layer.c \
 	src/model/model.c \

@@ -1,7 +1,7 @@
 // Building, copying and asking about a model.
-#include "rnnscope/model.h"
+#include "rnnscope/model/model.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 Model *model_new(const char *path, const char *format) {
     Model *model = NEW(Model, 1);

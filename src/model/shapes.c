@@ -1,6 +1,6 @@
 // Checks that a chain of layers fits together, and works out what flows between them.
-#include "rnnscope/memory.h"
-#include "rnnscope/model.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/model/model.h"
 
 static const char *const weight_names[WEIGHT_KINDS] = {"kernel", "recurrent kernel", "bias", "candidate bias"};
 

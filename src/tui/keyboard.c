@@ -1,6 +1,6 @@
 #include "tui/keyboard.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 #include "tui/terminal.h"
 
 #include <curses.h>

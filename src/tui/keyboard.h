@@ -1,7 +1,7 @@
 // Keys and clicks from the open terminal, by name.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 // Call once ncurses has started.
 void keyboard_open(void);

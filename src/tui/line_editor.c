@@ -1,7 +1,7 @@
 #include "tui/line_editor.h"
 
-#include "app/places.h"
-#include "rnnscope/memory.h"
+#include "app/paths.h"
+#include "rnnscope/base/memory.h"
 
 #include <stdio.h>
 #include <string.h>

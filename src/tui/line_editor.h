@@ -1,7 +1,7 @@
 // GNU readline behind the explorer's prompt. It edits the line, and the explorer draws it.
 #pragma once
 
-#include "view/explorer.h"
+#include "ui/explorer.h"
 
 void line_editor_open(Explorer *owner);
 void line_editor_close(void);

@@ -9,4 +9,5 @@ librnnscope_a_SOURCES += \
 	src/tui/paint.h \
 	src/tui/terminal.c \
 	src/tui/terminal.h
-check_PROGRAMS += tests/test_terminal
+check_PROGRAMS += \
+	tests/tui/test_terminal

@@ -1,7 +1,7 @@
 #include "tui/loop.h"
 
 #include "app/job.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 #include "tui/keyboard.h"
 #include "tui/line_editor.h"
 #include "tui/paint.h"

@@ -1,6 +1,6 @@
 #include "tui/paint.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <curses.h>
 

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "tui/terminal.h"
-#include "view/grid.h"
+#include "ui/grid.h"
 
 void paint(const Grid *grid, ColourDepth depth);

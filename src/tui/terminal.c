@@ -1,6 +1,6 @@
 #include "tui/terminal.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 #include "tui/keyboard.h"
 
 #include <curses.h>

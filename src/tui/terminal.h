@@ -1,7 +1,7 @@
 // The real terminal: taking it, and giving it back.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 typedef enum { DEPTH_NONE, DEPTH_BASIC, DEPTH_INDEXED, DEPTH_TRUE } ColourDepth;
 

@@ -1,6 +1,6 @@
 // Line charts in braille, two dots across and four down in each cell.
-#include "rnnscope/memory.h"
-#include "view/widgets.h"
+#include "rnnscope/base/memory.h"
+#include "ui/widgets.h"
 
 #include <math.h>
 

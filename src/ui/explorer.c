@@ -1,7 +1,7 @@
 // The explorer's life, and what keys and clicks do to it.
 #include "app/job.h"
-#include "rnnscope/memory.h"
-#include "view/lessons.h"
+#include "features/lessons/lessons.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 // The explorer without a terminal: keys and clicks go in, and a grid comes out.
 #pragma once
 
-#include "app/tutor.h"
-#include "view/grid.h"
-#include "view/keys.h"
+#include "app/keys.h"
+#include "features/lessons/state.h"
+#include "ui/grid.h"
 
 enum { LEAST_WIDTH = 60, LEAST_HEIGHT = 20 };
 

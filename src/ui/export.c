@@ -1,6 +1,6 @@
-#include "view/export.h"
+#include "ui/export.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <utf8proc.h>
 

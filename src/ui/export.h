@@ -1,7 +1,7 @@
 // A grid as a file.
 #pragma once
 
-#include "view/grid.h"
+#include "ui/grid.h"
 
 // A line a row, without trailing spaces.
 void grid_to_text(const Grid *grid, Text *text);

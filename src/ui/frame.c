@@ -1,7 +1,7 @@
 // What surrounds every view: the header, the status line, and the keys or the prompt.
 #include "app/job.h"
-#include "rnnscope/memory.h"
-#include "view/lessons.h"
+#include "features/lessons/lessons.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

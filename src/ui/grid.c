@@ -1,6 +1,6 @@
-#include "view/grid.h"
+#include "ui/grid.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 #include <utf8proc.h>

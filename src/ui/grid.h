@@ -1,7 +1,7 @@
 // The screen as a grid of cells. Views draw into it; back ends show it in a terminal, or write it as text or SVG.
 #pragma once
 
-#include "view/theme.h"
+#include "ui/theme.h"
 
 typedef struct {
     int x, y, width, height;

@@ -1,6 +1,6 @@
 // Lists and text that scroll.
-#include "rnnscope/memory.h"
-#include "view/view.h"
+#include "rnnscope/base/memory.h"
+#include "ui/view.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // Text on the grid.
-#include "rnnscope/memory.h"
-#include "view/grid.h"
+#include "rnnscope/base/memory.h"
+#include "ui/grid.h"
 
 #include <string.h>
 #include <utf8proc.h>

@@ -1,6 +1,6 @@
 // Values as colours and bars.
-#include "rnnscope/memory.h"
-#include "view/widgets.h"
+#include "rnnscope/base/memory.h"
+#include "ui/widgets.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
-#include "view/theme.h"
+#include "ui/theme.h"
 
 #include "app/arguments.h"
-#include "app/places.h"
-#include "rnnscope/file.h"
-#include "rnnscope/json.h"
-#include "rnnscope/memory.h"
+#include "app/paths.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

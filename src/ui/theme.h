@@ -1,7 +1,7 @@
 // Colours, read from JSON files.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 // A true colour, and the nearest look among the 256 of xterm.
 typedef struct {

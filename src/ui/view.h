@@ -1,8 +1,8 @@
 // A view is a function of the workspace and a rectangle. To add one, write its file and add its row in views.c.
 #pragma once
 
-#include "view/explorer.h"
-#include "view/widgets.h"
+#include "ui/explorer.h"
+#include "ui/widgets.h"
 
 typedef struct {
     const char *name, *title;

@@ -1,6 +1,6 @@
-#include "rnnscope/memory.h"
-#include "view/editing.h"
-#include "view/view.h"
+#include "features/perturb/overlay.h"
+#include "rnnscope/base/memory.h"
+#include "ui/view.h"
 
 static const View *const views[] = {&start_view,   &preview_view,  &paint_view,   &step_view,
                                     &map_view,     &coverage_view, &compare_view, &rank_view,

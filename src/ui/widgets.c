@@ -1,7 +1,7 @@
 // Frames, numbers and axes.
-#include "view/widgets.h"
+#include "ui/widgets.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

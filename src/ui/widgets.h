@@ -1,7 +1,7 @@
 // The pieces that views are made of.
 #pragma once
 
-#include "view/grid.h"
+#include "ui/grid.h"
 
 #include <math.h>
 

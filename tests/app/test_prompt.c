@@ -1,8 +1,8 @@
 // What is typed at the prompt, on a model whose values are worked out by hand.
-#include "hand_model.h"
-#include "program.h"
-#include "rnnscope/random.h"
-#include "screen.h"
+#include "rnnscope/base/random.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
 
 static Explorer *open_hand(void) {
     return open_explorer("%s %s", hand_model(), hand_data());

@@ -1,8 +1,8 @@
 // A full disk, a read-only place, a closed pipe, a lost terminal or a kill leaves no part of a file, and loses no
 // label.
 #include "app/command.h"
-#include "program.h"
-#include "screen.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 // The command line, through the real program.
-#include "hand_model.h"
-#include "program.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
 
 static void require_same_array(const char *got_path, const char *want_path, const char *name, size_t at_least) {
     size_t got_count, want_count;

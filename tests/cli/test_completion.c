@@ -1,8 +1,8 @@
 // Tab in real shells, and what the program tells them.
 #include "app/command.h"
-#include "program.h"
-#include "tmux.h"
-#include "view/explorer.h"
+#include "tests/support/program.h"
+#include "tests/support/tmux.h"
+#include "ui/explorer.h"
 
 #include <unistd.h>
 

@@ -8,10 +8,10 @@
 // - The commands in `shortcuts` take too long as written. All their arguments are parsed, and then the shortcut's take
 //   the place of any of the same name. Every other command is run whole. No output is compared with the page.
 #include "app/command.h"
-#include "app/places.h"
-#include "program.h"
-#include "stand_ins.h"
-#include "view/explorer.h"
+#include "app/paths.h"
+#include "tests/support/program.h"
+#include "tests/support/stand_ins.h"
+#include "ui/explorer.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -179,7 +179,7 @@ TEST(examples_run) {
     print_message("%zu commands run whole, %zu shortened, and %zu prompt scripts\n", reading.whole, reading.shortened,
                   reading.scripts);
     if (reading.faults.length)
-        test_fail(__FILE__, __LINE__, "%sA file of the reader's needs a row in tests/stand_ins.c.",
+        test_fail(__FILE__, __LINE__, "%sA file of the reader's needs a row in tests/support/stand_ins.c.",
                   kept(text_take(&reading.faults)));
     REQUIRE(reading.whole && reading.shortened && reading.scripts);
 }

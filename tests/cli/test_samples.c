@@ -1,9 +1,9 @@
 // The shipped samples open, and do what samples/README.md says.
-#include "random_model.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/sweep.h"
-#include "rnnscope/task.h"
-#include "support.h"
+#include "rnnscope/data/task.h"
+#include "rnnscope/engine/batch.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/random_model.h"
+#include "tests/support/support.h"
 
 typedef struct {
     Engine *engine;

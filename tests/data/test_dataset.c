@@ -1,8 +1,8 @@
-#include "rnnscope/array_file.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/random.h"
-#include "rnnscope/task.h"
-#include "support.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/data/task.h"
+#include "rnnscope/formats/array_file.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/support.h"
 
 #include <math.h>
 

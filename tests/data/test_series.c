@@ -1,8 +1,8 @@
 // Windows, targets, scaling and labels, with values worked by hand.
-#include "program.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/series.h"
-#include "rnnscope/task.h"
+#include "rnnscope/data/series.h"
+#include "rnnscope/data/task.h"
+#include "rnnscope/formats/array_file.h"
+#include "tests/support/program.h"
 
 static const char TABLE[] = "when,load,flat,price,state\n"
                             "2024-03-05 10:00,2,7,10,low\n"

@@ -1,6 +1,6 @@
 // SMILES against spellings worked by hand. check_respelling.py checks thousands more with RDKit.
-#include "rnnscope/smiles.h"
-#include "support.h"
+#include "rnnscope/data/smiles.h"
+#include "tests/support/support.h"
 
 static Molecule *parsed(const char *smiles) {
     Error error;

@@ -1,9 +1,9 @@
 // Text as data: where it comes from, how it meets a model, and training on it.
-#include "program.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/random.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/formats/array_file.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/program.h"
 
 static const char VOCABULARY[] = "<pad>\n<unk>\nfine\ndull\nfilm\n";
 

@@ -1,8 +1,8 @@
 // Vocabularies, splitting and framing. The ids in fixtures/tokenizers are Keras's own.
-#include "data/vocabulary.h"
-#include "program.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/random.h"
+#include "data/text/vocabulary.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/data/corpus.h"
+#include "tests/support/program.h"
 
 static Tokenizer *try_open(const char *content, const char *tokens, Error *error) {
     Strings assumptions = {0};

@@ -1,7 +1,7 @@
 // The backward pass against finite differences of the double-precision reference.
-#include "random_model.h"
-#include "rnnscope/backward.h"
-#include "support.h"
+#include "rnnscope/engine/backward.h"
+#include "tests/support/random_model.h"
+#include "tests/support/support.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // The forward pass against steps worked by hand, against the plain reference, and against itself to the bit.
-#include "random_model.h"
-#include "rnnscope/sweep.h"
-#include "support.h"
+#include "rnnscope/engine/batch.h"
+#include "tests/support/random_model.h"
+#include "tests/support/support.h"
 
 #include <math.h>
 

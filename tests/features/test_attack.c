@@ -1,8 +1,8 @@
-#include "hand_model.h"
-#include "program.h"
-#include "random_model.h"
-#include "rnnscope/attack.h"
-#include "screen.h"
+#include "rnnscope/methods/attack.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/random_model.h"
+#include "tests/support/screen.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "hand_model.h"
-#include "program.h"
-#include "screen.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 // Comparing, patching, shrinking and explaining, on a model worked out by hand and on testRNN's backdoor.
-#include "hand_model.h"
-#include "program.h"
-#include "rnnscope/align.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/random.h"
-#include "screen.h"
+#include "rnnscope/base/align.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/formats/array_file.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
 
 #include <math.h>
 

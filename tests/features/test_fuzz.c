@@ -1,10 +1,10 @@
 // `fuzz` and `generate`. What a run reports is checked against its saved suite, by `cover`, `predict` and arithmetic.
 #include "app/job.h"
-#include "hand_model.h"
-#include "program.h"
-#include "rnnscope/coverage.h"
-#include "screen.h"
-#include "tmux.h"
+#include "rnnscope/methods/coverage.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
+#include "tests/support/tmux.h"
 
 #include <math.h>
 #include <poll.h>

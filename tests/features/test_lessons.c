@@ -1,7 +1,7 @@
 // Every installed lesson is played to its end, and lesson files are held to their format and their limits.
 #include "app/job.h"
-#include "app/places.h"
-#include "screen.h"
+#include "app/paths.h"
+#include "tests/support/screen.h"
 
 #include <unistd.h>
 

@@ -1,10 +1,10 @@
 // Seeded keys, clicks and resizes over every view and sample, with jobs running. MONKEY_EVENTS asks for a longer run.
 #include "app/job.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/random.h"
-#include "screen.h"
-#include "view/editing.h"
-#include "view/view.h"
+#include "features/perturb/overlay.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/random.h"
+#include "tests/support/screen.h"
+#include "ui/view.h"
 
 #include <stdlib.h>
 #include <unistd.h>

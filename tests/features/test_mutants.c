@@ -1,10 +1,10 @@
 // Mutants: each operator against values worked out apart, and memoisation against running in full.
-#include "hand_model.h"
-#include "program.h"
-#include "random_model.h"
-#include "rnnscope/analysis.h"
-#include "rnnscope/model_file.h"
-#include "screen.h"
+#include "rnnscope/formats/model_file.h"
+#include "rnnscope/methods/mutation_analysis.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/random_model.h"
+#include "tests/support/screen.h"
 
 #include <math.h>
 

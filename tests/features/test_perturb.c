@@ -1,9 +1,9 @@
 // `mutate` on the command line, and changing the input in the explorer.
-#include "hand_model.h"
-#include "program.h"
-#include "screen.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
 
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 static double number(const cJSON *json, const char *key) {
     return cJSON_GetNumberValue(cJSON_GetObjectItem(json, key));

@@ -1,8 +1,8 @@
 // Checking a model against labels and against the user's own outputs, and reading text in the explorer.
-#include "hand_model.h"
-#include "program.h"
-#include "rnnscope/array_file.h"
-#include "screen.h"
+#include "rnnscope/formats/array_file.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
 
 static const char *zoo(const char *file) {
     return source_path(phrase("tests/fixtures/zoo/%s", file).text);

@@ -1,8 +1,8 @@
 // `rank` on the command line.
-#include "hand_model.h"
-#include "program.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
 
-#include "rnnscope/array_file.h"
+#include "rnnscope/formats/array_file.h"
 
 static size_t input_at(const cJSON *order, size_t place) {
     return (size_t)cJSON_GetArrayItem(order, (int)place)->valuedouble;

@@ -1,6 +1,6 @@
 // The Rank view, labelling in it, and the file that the labels go to.
-#include "program.h"
-#include "screen.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
 
 #include <stdlib.h>
 #include <unistd.h>

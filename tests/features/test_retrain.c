@@ -1,6 +1,6 @@
 // `retrain` on the command line.
-#include "hand_model.h"
-#include "program.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
 
 static const char *const LATCH = "--sample latch --range 0:40 --reference-range 0:64 --method gini --epochs 1";
 

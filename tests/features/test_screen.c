@@ -1,12 +1,12 @@
 // The views, on the cell grid.
-#include "app/places.h"
-#include "hand_model.h"
-#include "program.h"
-#include "random_model.h"
-#include "rnnscope/model_file.h"
-#include "screen.h"
-#include "view/step_layout.h"
-#include "view/view.h"
+#include "app/paths.h"
+#include "features/step/layout.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/random_model.h"
+#include "tests/support/screen.h"
+#include "ui/view.h"
 
 static Explorer *open_hand(const char *options) {
     return open_explorer("%s %s %s", hand_model(), hand_data(), options);

@@ -1,8 +1,8 @@
 // The frame, the start screen, help, and the Coverage and Mutants views, as a class sees them at 80×24.
 #include "app/job.h"
 #include "app/recent.h"
-#include "screen.h"
-#include "view/view.h"
+#include "tests/support/screen.h"
+#include "ui/view.h"
 
 #define SMALL "--range 0:20 --reference-range 0:100"
 

@@ -1,7 +1,7 @@
 // The fixtures hold 0..23 as [2, 3, 4]; those in types.npz hold 5 less.
-#include "damage.h"
-#include "rnnscope/array_file.h"
-#include "support.h"
+#include "rnnscope/formats/array_file.h"
+#include "tests/support/damage.h"
+#include "tests/support/support.h"
 
 static const char *fixture(const char *name) {
     return source_path(phrase("tests/fixtures/arrays/%s", name).text);

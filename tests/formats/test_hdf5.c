@@ -1,9 +1,9 @@
 // Damaged HDF5 files, among them some that libhdf5 itself does not survive.
-#include "formats/hdf5_file.h"
-#include "program.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/random.h"
-#include "screen.h"
+#include "formats/keras/hdf5_file.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
 
 #include <errno.h>
 #include <hdf5.h>

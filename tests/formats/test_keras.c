@@ -1,8 +1,8 @@
 // What the Keras reader refuses and assumes. test_zoo compares what it reads with Keras's outputs.
-#include "program.h"
-#include "rnnscope/file.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/random.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/program.h"
 
 static const char *fixture(const char *folder, const char *name) {
     return source_path(kept(string_format("tests/fixtures/zoo/%s/%s", folder, name)));

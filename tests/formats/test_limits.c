@@ -1,10 +1,10 @@
 // Files past each limit, and sizes that must stay within them. Large files here are holes, which take no disk.
 #include "formats/packed.h"
 #include "formats/readers.h"
-#include "program.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/table.h"
-#include "rnnscope/text_file.h"
+#include "rnnscope/formats/model_file.h"
+#include "rnnscope/formats/table.h"
+#include "rnnscope/formats/text_file.h"
+#include "tests/support/program.h"
 
 #include <glob.h>
 #include <sys/resource.h>

@@ -1,8 +1,8 @@
-#include "damage.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/sweep.h"
-#include "support.h"
+#include "rnnscope/engine/batch.h"
+#include "rnnscope/formats/array_file.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/damage.h"
+#include "tests/support/support.h"
 
 static const char *fixture(const char *folder, const char *name) {
     return source_path(kept(string_format("tests/fixtures/%s/%s", folder, name)));

@@ -1,8 +1,8 @@
 // What the ONNX reader refuses, guards and assumes. test_zoo.c checks its arithmetic.
-#include "damage.h"
-#include "rnnscope/file.h"
-#include "rnnscope/model_file.h"
-#include "support.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/damage.h"
+#include "tests/support/support.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 // The pickle reader, on pickles written out by hand from Python's pickletools notation.
-#include "formats/pickle.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/random.h"
-#include "support.h"
+#include "formats/torch/pickle.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/support.h"
 
 #define BYTES(literal) (const uint8_t *)(literal), sizeof(literal) - 1
 

@@ -1,10 +1,10 @@
 // Tables as people save them, and dates as people spell them.
-#include "rnnscope/json.h"
-#include "rnnscope/moment.h"
-#include "rnnscope/random.h"
-#include "rnnscope/table.h"
-#include "rnnscope/text_file.h"
-#include "support.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/formats/datetime.h"
+#include "rnnscope/formats/table.h"
+#include "rnnscope/formats/text_file.h"
+#include "tests/support/support.h"
 
 #include <csv.h>
 

@@ -1,8 +1,8 @@
 // What the PyTorch reader assumes, offers and refuses. test_zoo.c compares its outputs with PyTorch's.
-#include "damage.h"
-#include "rnnscope/file.h"
-#include "rnnscope/model_file.h"
-#include "support.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/damage.h"
+#include "tests/support/support.h"
 
 static const char *fixture(const char *name) {
     const char *folder = source_path(phrase("tests/fixtures/zoo/pytorch-%s", name).text);

@@ -1,8 +1,8 @@
 // Runs the program on every folder of tests/fixtures/zoo. A folder holds model.*, x.npy and its framework's y.npy, and
 // perhaps h.npy and c.npy (the states of its one recurrent layer), `options` (more arguments) and `refusal` (words, one
 // of which an error must hold).
-#include "program.h"
-#include "rnnscope/array_file.h"
+#include "rnnscope/formats/array_file.h"
+#include "tests/support/program.h"
 
 #include <ctype.h>
 #include <glob.h>

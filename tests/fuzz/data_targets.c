@@ -1,13 +1,13 @@
 // Targets for data files. What opens is read to its last input.
-#include "../support.h"
-#include "formats/arrays.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/label_file.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/smiles.h"
-#include "rnnscope/table.h"
-#include "rnnscope/task.h"
-#include "targets.h"
+#include "formats/array/arrays.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/data/label_file.h"
+#include "rnnscope/data/smiles.h"
+#include "rnnscope/data/task.h"
+#include "rnnscope/formats/model_file.h"
+#include "rnnscope/formats/table.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/support.h"
 
 enum { MOST_READ = 1 << 16, MOST_LISTED = 64, LATCH_INPUTS = 200 };
 

@@ -1,8 +1,8 @@
 // Targets that drive the explorer. Jobs are cancelled as soon as they start, and no path leaves the scratch folder.
-#include "../support.h"
 #include "app/job.h"
-#include "targets.h"
-#include "view/explorer.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/support.h"
+#include "ui/explorer.h"
 
 enum { MOST_COMMANDS = 12, MOST_SCENES = 3 };
 

@@ -1,7 +1,7 @@
 // libFuzzer's entry point. FUZZ_TARGET names the target; tests/fuzz/run builds this and sets it.
-#include "../support.h"
-#include "rnnscope/blas.h"
-#include "targets.h"
+#include "rnnscope/linalg/blas.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -5,8 +5,8 @@ fuzz_targets = \
 	tests/fuzz/model_targets.c \
 	tests/fuzz/targets.c \
 	tests/fuzz/targets.h
-check_PROGRAMS += tests/test_fuzz_inputs
-tests_test_fuzz_inputs_SOURCES = tests/test_fuzz_inputs.c $(fuzz_targets)
+check_PROGRAMS += tests/fuzz/test_inputs
+tests_fuzz_test_inputs_SOURCES = tests/fuzz/test_inputs.c $(fuzz_targets)
 EXTRA_PROGRAMS += tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = tests/fuzz/fuzzer.c $(fuzz_targets)
 tests_fuzz_fuzzer_LDFLAGS = -fsanitize=fuzzer

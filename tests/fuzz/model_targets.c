@@ -1,9 +1,9 @@
 // Targets for model files. A model that loads runs one small input.
-#include "../support.h"
-#include "formats/keras.h"
+#include "formats/keras/keras.h"
 #include "formats/readers.h"
-#include "rnnscope/engine.h"
-#include "targets.h"
+#include "rnnscope/engine/engine.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/support.h"
 
 #include <glob.h>
 

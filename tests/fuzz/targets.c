@@ -1,8 +1,8 @@
 // The table of targets, and the scratch folder that they run in.
-#include "targets.h"
+#include "tests/fuzz/targets.h"
 
-#include "../support.h"
-#include "rnnscope/array.h"
+#include "rnnscope/formats/array.h"
+#include "tests/support/support.h"
 
 #include <dirent.h>
 #include <unistd.h>

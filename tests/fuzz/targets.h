@@ -1,7 +1,7 @@
 // One fuzz target for each parser. libFuzzer drives them in fuzzer.c, and test_fuzz_inputs replays saved inputs.
 #pragma once
 
-#include "rnnscope/file.h"
+#include "rnnscope/base/file.h"
 
 typedef struct {
     const char *name;

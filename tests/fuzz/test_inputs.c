@@ -1,9 +1,9 @@
 // Replays the inputs under tests/fuzz/inputs through the fuzz targets. Those named find-* once broke something. The
 // others are seeds, which must stay acceptable to be of use.
-#include "app/places.h"
-#include "fuzz/targets.h"
-#include "rnnscope/blas.h"
-#include "support.h"
+#include "app/paths.h"
+#include "rnnscope/linalg/blas.h"
+#include "tests/fuzz/targets.h"
+#include "tests/support/support.h"
 
 static void replay(const FuzzTarget *target, const char *folder) {
     Strings names = {0};

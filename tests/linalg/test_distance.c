@@ -1,8 +1,8 @@
 // Distances, PCA and Cholesky factors, against values worked by hand and plain loops.
-#include "rnnscope/distance.h"
-#include "rnnscope/pca.h"
-#include "rnnscope/random.h"
-#include "support.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/linalg/distance.h"
+#include "rnnscope/linalg/pca.h"
+#include "tests/support/support.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // For check_respelling.py. Usage: respell_lines FILE VOCABULARY LENGTH COPIES
 // Prints a line for each molecule of FILE: what `respell` made of it, with tabs between.
-#include "generate/tokens.h"
+#include "methods/generate/tokens.h"
 
 #include <stdio.h>
 

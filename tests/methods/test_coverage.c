@@ -1,9 +1,9 @@
 // The metrics: against values worked by hand, against testRNN, and their properties on random models.
-#include "hand_model.h"
-#include "program.h"
-#include "random_model.h"
-#include "rnnscope/coverage.h"
-#include "screen.h"
+#include "rnnscope/methods/coverage.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/random_model.h"
+#include "tests/support/screen.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // Choosing a sample, and what its labels say of the pool.
-#include "program.h"
-#include "select/estimators.h"
+#include "methods/select/estimators.h"
+#include "tests/support/program.h"
 
 #include <math.h>
 

@@ -1,12 +1,12 @@
 // What a model remembers and when it decides, and the inputs that are hard to draw.
 #include "app/job.h"
-#include "hand_model.h"
-#include "program.h"
-#include "random_model.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/recall.h"
-#include "screen.h"
+#include "rnnscope/formats/array_file.h"
+#include "rnnscope/formats/model_file.h"
+#include "rnnscope/methods/memory_profile.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
+#include "tests/support/random_model.h"
+#include "tests/support/screen.h"
 
 #include <math.h>
 #include <unistd.h>

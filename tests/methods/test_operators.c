@@ -1,8 +1,8 @@
 // The operators for numbers and images.
-#include "hand_model.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/operators.h"
-#include "support.h"
+#include "rnnscope/formats/model_file.h"
+#include "rnnscope/methods/operators.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/support.h"
 
 #include <math.h>
 

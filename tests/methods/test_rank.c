@@ -1,8 +1,8 @@
 // Ranking methods on inputs whose orders are worked out by hand, and properties that every method has.
-#include "random_model.h"
-#include "support.h"
+#include "tests/support/random_model.h"
+#include "tests/support/support.h"
 
-#include "rnnscope/rank.h"
+#include "rnnscope/methods/rank.h"
 
 #include <math.h>
 

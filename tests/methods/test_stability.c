@@ -1,9 +1,9 @@
 // Undoing drift, and the ranking that rests on it.
-#include "hand_model.h"
-#include "program.h"
+#include "tests/support/hand_model.h"
+#include "tests/support/program.h"
 
-#include "rnnscope/drift.h"
-#include "rnnscope/train.h"
+#include "rnnscope/methods/drift.h"
+#include "rnnscope/methods/train.h"
 
 enum { SIDE = 12, AREA = SIDE * SIDE };
 

@@ -1,10 +1,10 @@
 // The methods that compare inputs with a reference, or with each other.
-#include "program.h"
-#include "rnnscope/model_file.h"
-#include "select/estimators.h"
-#include "select/learner.h"
-#include "select/prima.h"
-#include "select/rankers.h"
+#include "methods/select/estimators.h"
+#include "methods/select/learner.h"
+#include "methods/select/prima.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/program.h"
 
 #include <math.h>
 

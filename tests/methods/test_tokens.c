@@ -1,8 +1,8 @@
 // The operators for words, characters, ids and molecules, and where synonyms come from.
-#include "rnnscope/corpus.h"
-#include "rnnscope/file.h"
-#include "rnnscope/operators.h"
-#include "support.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/methods/operators.h"
+#include "tests/support/support.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
-#include "rnnscope/random.h"
-#include "rnnscope/sweep.h"
-#include "rnnscope/train.h"
-#include "support.h"
-#include "train/adam.h"
+#include "methods/train/adam.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/engine/batch.h"
+#include "rnnscope/methods/train.h"
+#include "tests/support/support.h"
 
 #include <math.h>
 

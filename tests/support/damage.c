@@ -1,8 +1,8 @@
-#include "damage.h"
+#include "tests/support/damage.h"
 
-#include "rnnscope/file.h"
-#include "rnnscope/random.h"
-#include "support.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/random.h"
+#include "tests/support/support.h"
 
 enum { TRIALS = 400 };
 

@@ -1,8 +1,8 @@
-#include "hand_model.h"
+#include "tests/support/hand_model.h"
 
-#include "rnnscope/array_file.h"
-#include "rnnscope/model_file.h"
-#include "support.h"
+#include "rnnscope/formats/array_file.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/support.h"
 
 static void fill(Tensor *tensor, size_t rows, size_t columns, const float *values) {
     Error error;

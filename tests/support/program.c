@@ -1,7 +1,7 @@
-#include "program.h"
+#include "tests/support/program.h"
 
 #include "app/command.h"
-#include "rnnscope/array_file.h"
+#include "rnnscope/formats/array_file.h"
 
 #include <fcntl.h>
 #include <spawn.h>

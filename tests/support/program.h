@@ -1,9 +1,9 @@
 // Runs the real program, as a script would.
 #pragma once
 
-#include "rnnscope/array.h"
-#include "rnnscope/json.h"
-#include "support.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/formats/array.h"
+#include "tests/support/support.h"
 
 // The strings last until the test program ends.
 typedef struct {

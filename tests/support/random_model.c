@@ -1,6 +1,6 @@
-#include "random_model.h"
+#include "tests/support/random_model.h"
 
-#include "support.h"
+#include "tests/support/support.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 // Seeded random models and inputs for property tests. A few hundred seeds reach every layer kind and option.
 #pragma once
 
-#include "rnnscope/random.h"
-#include "rnnscope/reference.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/engine/reference.h"
 
 typedef enum {
     RANDOM_ANY,

@@ -1,7 +1,7 @@
-#include "screen.h"
+#include "tests/support/screen.h"
 
 #include "app/job.h"
-#include "view/export.h"
+#include "ui/export.h"
 
 Explorer *open_explorer(const char *format, ...) {
     static Explorer *explorer;

@@ -1,8 +1,8 @@
 // Drives the explorer on its cell grid, without a terminal.
 #pragma once
 
-#include "support.h"
-#include "view/explorer.h"
+#include "tests/support/support.h"
+#include "ui/explorer.h"
 
 // `line` is a command line without the program's name. The explorer lasts until the next call, and starts at 80×24.
 Explorer *open_explorer(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -1,8 +1,8 @@
-#include "stand_ins.h"
+#include "tests/support/stand_ins.h"
 
 #include "app/arguments.h"
-#include "program.h"
-#include "rnnscope/array_file.h"
+#include "rnnscope/formats/array_file.h"
+#include "tests/support/program.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "support.h"
+#include "tests/support/support.h"
 
-#include "rnnscope/file.h"
+#include "rnnscope/base/file.h"
 
 #include <ftw.h>
 #include <math.h>

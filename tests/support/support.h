@@ -1,9 +1,9 @@
 // What every test program shares. Paths returned here last until the program ends.
 #pragma once
 
-#include "rnnscope/error.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/error.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/text.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
-#include "tmux.h"
+#include "tests/support/tmux.h"
 
-#include "program.h"
-#include "rnnscope/file.h"
-#include "rnnscope/work.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/work.h"
+#include "tests/support/program.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 // Drives the real program from a shell in a tmux server of its own. Every wait polls, and fails after a minute.
 #pragma once
 
-#include "support.h"
+#include "tests/support/support.h"
 
 // A fresh server with an 80×24 pane and empty XDG folders. Skips the test when there is no tmux.
 void tmux_open(void);

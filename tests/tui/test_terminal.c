@@ -1,6 +1,6 @@
 // The real program in a real terminal. What the views show is tested on the grid; this is about getting there.
-#include "program.h"
-#include "tmux.h"
+#include "tests/support/program.h"
+#include "tests/support/tmux.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 // Theme files, the contrast of the themes that ship, and the SVG that a grid becomes.
-#include "program.h"
-#include "view/export.h"
+#include "tests/support/program.h"
+#include "ui/export.h"
 
 #include <math.h>
 

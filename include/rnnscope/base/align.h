@@ -1,7 +1,7 @@
 // Lines two sequences up by edit distance.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 // An item of each, or NOT_FOUND on the side that has a gap.
 typedef struct {

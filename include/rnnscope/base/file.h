@@ -1,7 +1,7 @@
 // Reading whole files, writing them all or not at all, and paths.
 #pragma once
 
-#include "rnnscope/error.h"
+#include "rnnscope/base/error.h"
 
 #include <stddef.h>
 #include <stdint.h>

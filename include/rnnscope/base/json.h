@@ -1,7 +1,7 @@
 // cJSON with its traps covered: case-sensitive keys, the whole input, a place in errors, and NaN as Python writes it.
 #pragma once
 
-#include "rnnscope/error.h"
+#include "rnnscope/base/error.h"
 
 #include <cJSON.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
 // users.
 #pragma once
 
-#include "rnnscope/error.h"
+#include "rnnscope/base/error.h"
 
 #include <stddef.h>
 

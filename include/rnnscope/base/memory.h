@@ -1,7 +1,7 @@
 // Allocation and checked sizes. All memory comes zeroed and goes back through free().
 #pragma once
 
-#include "rnnscope/error.h"
+#include "rnnscope/base/error.h"
 
 #include <stddef.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // A hash table from strings to numbers. It borrows its keys. {0} is empty.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 typedef struct {
     struct IndexSlot *slots;

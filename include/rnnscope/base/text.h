@@ -1,7 +1,7 @@
 // Strings: building, listing, parsing and making safe to show.
 #pragma once
 
-#include "rnnscope/error.h"
+#include "rnnscope/base/error.h"
 
 #include <stdarg.h>
 #include <stddef.h>

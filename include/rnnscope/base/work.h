@@ -1,7 +1,7 @@
 // Worker threads, and the handle through which long work shows its progress and is cancelled.
 #pragma once
 
-#include "rnnscope/error.h"
+#include "rnnscope/base/error.h"
 
 #include <stddef.h>
 

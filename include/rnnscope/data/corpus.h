@@ -3,8 +3,8 @@
 // Text gives one id a step, or a one-hot row a step (features > 1) to a model that has no embedding.
 #pragma once
 
-#include "rnnscope/dataset.h"
-#include "rnnscope/tokenizer.h"
+#include "rnnscope/data/dataset.h"
+#include "rnnscope/data/tokenizer.h"
 
 // Every token of an input in the order written, without padding. None when the data did not come from text.
 Tokens corpus_tokens(const Dataset *data, size_t position);

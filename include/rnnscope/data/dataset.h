@@ -1,8 +1,8 @@
 // A set of inputs for one model, with their labels where known. Immutable, and shared by reference count.
 #pragma once
 
-#include "rnnscope/array.h"
-#include "rnnscope/model.h"
+#include "rnnscope/formats/array.h"
+#include "rnnscope/model/model.h"
 
 typedef enum {
     DATA_NUMBERS,    // a line for each feature

@@ -1,7 +1,7 @@
 // Labels for some of a data set's inputs, as the Rank view writes them and --labels reads them. See rnnscope(5).
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 typedef struct {
     size_t total, width; // inputs in the data's file, and values in a label

@@ -1,7 +1,7 @@
 // What is known of inputs that are windows on a table. Each takes any data set.
 #pragma once
 
-#include "rnnscope/dataset.h"
+#include "rnnscope/data/dataset.h"
 
 // The time column's cell at a step of an input, as written; step data->steps − 1 + horizon is its target's. NULL
 // without a time column, or past the table's end.

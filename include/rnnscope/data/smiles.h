@@ -1,8 +1,8 @@
 // SMILES to a graph of atoms and bonds, and back in another order. Only the grammar is checked, not valences.
 #pragma once
 
-#include "rnnscope/error.h"
-#include "rnnscope/random.h"
+#include "rnnscope/base/error.h"
+#include "rnnscope/base/random.h"
 
 typedef struct Molecule Molecule;
 

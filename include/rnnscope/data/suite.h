@@ -4,8 +4,8 @@
 // padding), and `rnnscope`, which is JSON as bytes with the format version and whatever else is stored.
 #pragma once
 
-#include "rnnscope/json.h"
-#include "rnnscope/task.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/data/task.h"
 
 typedef struct {
     Dataset *source;

@@ -1,7 +1,7 @@
 // What a model's outputs mean: classes or values, and how they compare with labels.
 #pragma once
 
-#include "rnnscope/dataset.h"
+#include "rnnscope/data/dataset.h"
 
 typedef enum { TASK_CLASSIFY, TASK_REGRESS } TaskKind;
 

@@ -1,7 +1,7 @@
 // Text to token ids and back. A tokenizer is immutable, and shared by reference count.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 typedef struct Tokenizer Tokenizer;
 

@@ -11,7 +11,7 @@
 // A seed is the derivative of the caller's objective with respect to one value. Seeds add up.
 #pragma once
 
-#include "rnnscope/engine.h"
+#include "rnnscope/engine/engine.h"
 
 // The working memory for one run's gradients, good for any number of its blocks. One thread at a time.
 typedef struct Backward Backward;

@@ -1,9 +1,9 @@
 // Runs many inputs through the engine, a block to a worker, in bounded memory.
 #pragma once
 
-#include "rnnscope/dataset.h"
-#include "rnnscope/engine.h"
-#include "rnnscope/work.h"
+#include "rnnscope/base/work.h"
+#include "rnnscope/data/dataset.h"
+#include "rnnscope/engine/engine.h"
 
 // Where inputs come from. `read` fills [steps][features] and is called from any worker.
 typedef struct Inputs {

@@ -2,7 +2,7 @@
 // result is the same to the bit alone, in any block, on any thread and after a resume.
 #pragma once
 
-#include "rnnscope/model.h"
+#include "rnnscope/model/model.h"
 
 // A model's weights packed for the fastest kernel that the processor has. Immutable, and shared between threads.
 typedef struct Engine Engine;

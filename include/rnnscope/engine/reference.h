@@ -2,7 +2,7 @@
 // against it, and the backward pass against its finite differences.
 #pragma once
 
-#include "rnnscope/engine.h"
+#include "rnnscope/engine/engine.h"
 
 typedef struct {
     Shape shape;

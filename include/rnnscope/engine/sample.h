@@ -1,8 +1,8 @@
 // One input that can be changed, and the oracle that judges the change.
 #pragma once
 
-#include "rnnscope/suite.h"
-#include "rnnscope/sweep.h"
+#include "rnnscope/data/suite.h"
+#include "rnnscope/engine/batch.h"
 
 typedef struct {
     float *x;   // [steps][features], as the model receives it

@@ -1,9 +1,9 @@
 // An array as it lies in a file: in its own type, byte order and memory order, and converted only when read.
 #pragma once
 
-#include "rnnscope/file.h"
-#include "rnnscope/limits.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/limits.h"
+#include "rnnscope/base/text.h"
 
 typedef enum {
     TYPE_BOOL,

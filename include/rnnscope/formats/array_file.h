@@ -1,7 +1,7 @@
 // Files of arrays: .npy, .npz and IDX, gzipped or not, told apart by content.
 #pragma once
 
-#include "rnnscope/array.h"
+#include "rnnscope/formats/array.h"
 
 typedef struct {
     const char *name;

@@ -1,7 +1,7 @@
 // Opens a model file of any known format, told apart by content, and saves our own.
 #pragma once
 
-#include "rnnscope/model.h"
+#include "rnnscope/model/model.h"
 
 typedef struct {
     const char *path;

@@ -1,7 +1,7 @@
 // CSV, TSV and JSON Lines as people save them, as rows of UTF-8 cells.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 typedef struct {
     char *path;

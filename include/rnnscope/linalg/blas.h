@@ -2,7 +2,7 @@
 // thread. Its last bits depend on the shapes, so it stays off the forward path.
 #pragma once
 
-#include "rnnscope/error.h"
+#include "rnnscope/base/error.h"
 
 #include <stddef.h>
 

@@ -2,8 +2,8 @@
 // fixed size, so memory does not grow with the number of pairs and no result depends on the threads.
 #pragma once
 
-#include "rnnscope/blas.h"
-#include "rnnscope/work.h"
+#include "rnnscope/base/work.h"
+#include "rnnscope/linalg/blas.h"
 
 // One pair, term by term.
 float squared_distance(const float *a, const float *b, size_t width);

@@ -1,7 +1,7 @@
 // The mean, the covariance and the principal axes of a set of points, which are the rows of a matrix.
 #pragma once
 
-#include "rnnscope/blas.h"
+#include "rnnscope/linalg/blas.h"
 
 // [columns], for the caller to free.
 double *points_mean(Matrix points);

@@ -5,7 +5,7 @@
 // Molecules are respelled. Padding and masked steps never change.
 #pragma once
 
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 typedef enum { NORM_L2, NORM_LINF, NORM_L0 } Norm;
 

@@ -1,7 +1,7 @@
 // Coverage metrics, after testRNN. docs/coverage.md defines them.
 #pragma once
 
-#include "rnnscope/summary.h"
+#include "rnnscope/methods/summary.h"
 
 typedef enum {
     METRIC_CELL,

@@ -5,7 +5,7 @@
 // Tokens have no traits. No label is read.
 #pragma once
 
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 typedef struct {
     size_t count, inputs;

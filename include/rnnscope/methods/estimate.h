@@ -2,9 +2,9 @@
 // labels: it sees one layer's features.
 #pragma once
 
-#include "rnnscope/blas.h"
-#include "rnnscope/sweep.h"
-#include "rnnscope/task.h"
+#include "rnnscope/data/task.h"
+#include "rnnscope/engine/batch.h"
+#include "rnnscope/linalg/blas.h"
 
 // Where features are read. A cell gives its final state. Any other layer gives its output, after its activation and
 // averaged over the steps that are not masked.

@@ -1,7 +1,7 @@
 // For one input and no pair: which parts of it move the output, and what to compare it with.
 #pragma once
 
-#include "rnnscope/specimen.h"
+#include "rnnscope/engine/sample.h"
 
 typedef struct {
     size_t step, feature;

@@ -8,8 +8,8 @@
 // Arithmetic and comparisons go unit by unit. A list is true when any of it is, so `f < 0.1` means any forget gate.
 #pragma once
 
-#include "rnnscope/probe.h"
-#include "rnnscope/task.h"
+#include "rnnscope/data/task.h"
+#include "rnnscope/methods/trace.h"
 
 typedef struct {
     size_t count;

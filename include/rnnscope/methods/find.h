@@ -1,8 +1,8 @@
 // Searches a data set for where some units fire most, or behave as they do in a span of one input.
 #pragma once
 
-#include "rnnscope/probe.h"
-#include "rnnscope/sweep.h"
+#include "rnnscope/engine/batch.h"
+#include "rnnscope/methods/trace.h"
 
 typedef struct {
     size_t cell;

@@ -4,8 +4,8 @@
 // nearest adversarial tests of each seed. It gives the same result on any number of threads, unless time ends it.
 #pragma once
 
-#include "rnnscope/coverage.h"
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/coverage.h"
+#include "rnnscope/methods/operators.h"
 
 enum { ADVERSARIAL_KEPT = 10 };
 

@@ -1,8 +1,8 @@
 // What a model remembers, and when it makes up its mind.
 #pragma once
 
-#include "rnnscope/probe.h"
-#include "rnnscope/specimen.h"
+#include "rnnscope/engine/sample.h"
+#include "rnnscope/methods/trace.h"
 
 // A gated unit's memory is a sum, exactly: what each step wrote, times the forget gates since. A trail goes back
 // through those terms. What one unit copies from another counts as written at the step of the copy.

@@ -5,7 +5,7 @@
 // one, are replaced. A molecule is only respelled. Padding and masked steps never change.
 #pragma once
 
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 typedef enum {
     DECOY_UNCERTAIN = 1, // still right, by less than 0.01 in probability: it takes up the budget

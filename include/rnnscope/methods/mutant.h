@@ -1,7 +1,7 @@
 // A mutant is a small seeded patch to a model: some new weights, or a change to a signal as the model runs.
 #pragma once
 
-#include "rnnscope/engine.h"
+#include "rnnscope/engine/engine.h"
 
 // DeepMutation's five, then DeepMutation++'s twelve for recurrent layers.
 typedef enum {

@@ -1,8 +1,8 @@
 // Mutation testing: would these tests notice a slightly broken model? docs/mutants.md defines the scores.
 #pragma once
 
-#include "rnnscope/mutant.h"
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/mutant.h"
+#include "rnnscope/methods/operators.h"
 
 typedef enum { APPROX_NONE, APPROX_BSS, APPROX_DMSHARP } Approximation;
 

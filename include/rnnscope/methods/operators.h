@@ -1,8 +1,8 @@
 // Input operators: small changes that should not change the answer. Each is a row of one table.
 #pragma once
 
-#include "rnnscope/random.h"
-#include "rnnscope/specimen.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/engine/sample.h"
 
 typedef struct Synonyms Synonyms;
 

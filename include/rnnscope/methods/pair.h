@@ -2,8 +2,8 @@
 // `a` is the original, and `b` the one that went wrong.
 #pragma once
 
-#include "rnnscope/probe.h"
-#include "rnnscope/specimen.h"
+#include "rnnscope/engine/sample.h"
+#include "rnnscope/methods/trace.h"
 
 // One place in the two inputs.
 typedef struct {

@@ -4,7 +4,7 @@
 // positions in the pool's data; the user sees data->first + position.
 #pragma once
 
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 // What one pass of the model says of a set of inputs. Where the output has a row a step, the last row is the answer.
 typedef struct {

@@ -1,7 +1,7 @@
 // A training set with some newly labelled inputs added.
 #pragma once
 
-#include "rnnscope/task.h"
+#include "rnnscope/data/task.h"
 
 // Whether inputs of `pool` can join `base`. Both have labels that fit the task.
 bool training_set_check(const Task *task, const Dataset *base, const Dataset *pool, Error *error);

@@ -2,7 +2,7 @@
 // No label is read.
 #pragma once
 
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 // The changed copies of each input. With the input itself, that is one more pass through the model.
 enum { STABILITY_COPIES = 8 };

@@ -1,7 +1,7 @@
 // What coverage needs of a trace. No threshold enters a summary, so thresholds move without running the model again.
 #pragma once
 
-#include "rnnscope/sweep.h"
+#include "rnnscope/engine/batch.h"
 
 typedef struct {
     float pos, neg; // the sums of the positive and of the negative entries of h

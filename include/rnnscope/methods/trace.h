@@ -1,8 +1,8 @@
 // One input with its whole trace, to look at and to poke.
 #pragma once
 
-#include "rnnscope/dataset.h"
-#include "rnnscope/engine.h"
+#include "rnnscope/data/dataset.h"
+#include "rnnscope/engine/engine.h"
 
 // A signal, or its change from the step before.
 typedef struct {

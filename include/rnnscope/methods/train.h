@@ -1,8 +1,8 @@
 // Training with Adam and gradient clipping. The same seed gives the same weights on any number of threads.
 #pragma once
 
-#include "rnnscope/task.h"
-#include "rnnscope/work.h"
+#include "rnnscope/base/work.h"
+#include "rnnscope/data/task.h"
 
 // A model with fresh weights for this data, from a list such as "lstm:64,dense:10". A recurrent layer that no other
 // follows hands on its final state, or every step if the labels are one a step. Dense layers before the last get a

@@ -1,7 +1,7 @@
 // What can be said about a cell's units on one input.
 #pragma once
 
-#include "rnnscope/probe.h"
+#include "rnnscope/methods/trace.h"
 
 typedef enum {
     ORDER_INDEX,

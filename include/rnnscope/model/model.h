@@ -4,9 +4,9 @@
 // From then on the model is immutable and shared by reference count.
 #pragma once
 
-#include "rnnscope/activation.h"
-#include "rnnscope/limits.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/limits.h"
+#include "rnnscope/base/text.h"
+#include "rnnscope/model/activation.h"
 
 typedef enum {
     LAYER_LSTM,       // gates i, f, g, o

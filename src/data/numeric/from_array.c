@@ -1,6 +1,6 @@
 // Numbers from an array file: inputs as they were saved, or windows on one long series.
 #include "data/parts.h"
-#include "rnnscope/array_file.h"
+#include "rnnscope/formats/array_file.h"
 
 static bool is_series(const Array *array, const DataOptions *options, const Model *model) {
     if (array->rank < 1 || array->rank > 2 || !array_size(array))

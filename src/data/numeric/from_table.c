@@ -1,7 +1,7 @@
 // Numbers from a table: a series with a row for each step, or a row for each whole input.
 #include "data/labels.h"
 #include "data/parts.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

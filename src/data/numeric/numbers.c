@@ -1,5 +1,5 @@
 #include "data/parts.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 // Whether inputs of numbers are pictures, when no option says.
 #include "data/parts.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // Folds --normalise or --scaler into a data set's scale and offset, and records how its targets are scaled.
-#include "data/scaling.h"
+#include "data/numeric/scaling.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <float.h>
 #include <math.h>

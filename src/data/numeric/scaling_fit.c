@@ -1,7 +1,7 @@
 // --normalise, fitted as scikit-learn's MinMaxScaler and StandardScaler fit.
-#include "data/scaling.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/memory.h"
+#include "data/numeric/scaling.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/array_file.h"
 
 #include <float.h>
 #include <math.h>

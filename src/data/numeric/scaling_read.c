@@ -1,7 +1,7 @@
 // --scaler: the attributes of a fitted scikit-learn scaler, as JSON.
-#include "data/scaling.h"
-#include "rnnscope/json.h"
-#include "rnnscope/memory.h"
+#include "data/numeric/scaling.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,10 +1,10 @@
 // Windows on rows, and the later rows that are their targets.
-#include "rnnscope/series.h"
+#include "rnnscope/data/series.h"
 
 #include "data/labels.h"
 #include "data/parts.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/task.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/task.h"
 
 static bool choose_window(const DataOptions *options, const Model *model, size_t *window, Error *error) {
     size_t own = model ? model->steps : 0;

@@ -1,6 +1,6 @@
 // How the axes of a file's array become inputs, steps and features.
 #include "data/parts.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 // The product of the axes from `first` on.
 static size_t size_from(const Array *array, size_t first) {

@@ -1,8 +1,8 @@
 // A series' time column: which it is, whether its rows are in step, and finding a time in it.
 #include "data/parts.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/moment.h"
-#include "rnnscope/series.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/series.h"
+#include "rnnscope/formats/datetime.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // One atom of SMILES: bare, or as [isotope, element, chirality, hydrogens, charge, class].
-#include "data/molecule.h"
-#include "rnnscope/memory.h"
+#include "data/smiles/molecule.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 // on order: ring numbers, @ against @@, and / against \.
 #pragma once
 
-#include "rnnscope/smiles.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
+#include "rnnscope/data/smiles.h"
 
 typedef struct {
     Range written;   // in the molecule's text

@@ -1,6 +1,6 @@
 // SMILES to a graph: chains, branches, ring bonds and dots.
-#include "data/molecule.h"
-#include "rnnscope/memory.h"
+#include "data/smiles/molecule.h"
+#include "rnnscope/base/memory.h"
 
 #include <ctype.h>
 #include <string.h>

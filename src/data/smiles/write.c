@@ -1,6 +1,6 @@
 // A graph to SMILES in two passes: a random depth-first walk picks the tree, and the bonds it leaves out get numbers.
-#include "data/molecule.h"
-#include "rnnscope/memory.h"
+#include "data/smiles/molecule.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

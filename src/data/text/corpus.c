@@ -1,5 +1,5 @@
-#include "data/corpus_parts.h"
-#include "rnnscope/memory.h"
+#include "data/text/corpus_parts.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 // From texts to rows of ids that fit the model, with an account of what was lost on the way.
-#include "data/corpus_parts.h"
 #include "data/parts.h"
-#include "data/text_source.h"
-#include "data/vocabulary.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/memory.h"
+#include "data/text/corpus_parts.h"
+#include "data/text/source.h"
+#include "data/text/vocabulary.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/array_file.h"
 
 #include <string.h>
 

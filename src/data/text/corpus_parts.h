@@ -1,7 +1,7 @@
 // How text becomes a data set. Errors name the file.
 #pragma once
 
-#include "rnnscope/corpus.h"
+#include "rnnscope/data/corpus.h"
 
 typedef struct Corpus {
     Tokenizer *tokenizer;

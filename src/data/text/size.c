@@ -1,7 +1,7 @@
-#include "data/text_size.h"
+#include "data/text/size.h"
 
-#include "data/vocabulary.h"
-#include "rnnscope/memory.h"
+#include "data/text/vocabulary.h"
+#include "rnnscope/base/memory.h"
 
 bool text_size_add(TextSize *size, const char *text, size_t bytes, Error *error) {
     if (!within_limit(bytes, MAX_ONE_TEXT_BYTES, "bytes", "split it into several", error))

@@ -1,7 +1,7 @@
 // The limits on a file of texts, checked before the texts are copied or cut into tokens.
 #pragma once
 
-#include "rnnscope/corpus.h"
+#include "rnnscope/data/corpus.h"
 
 typedef struct {
     const Model *model; // or NULL

@@ -1,9 +1,9 @@
-#include "data/text_source.h"
+#include "data/text/source.h"
 
-#include "data/corpus_parts.h"
 #include "data/parts.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/text_file.h"
+#include "data/text/corpus_parts.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/text_file.h"
 
 #include <string.h>
 

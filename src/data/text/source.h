@@ -1,8 +1,8 @@
 // Where texts come from: the keyboard, the lines of a file, or a column of a table.
 #pragma once
 
-#include "data/text_size.h"
-#include "rnnscope/table.h"
+#include "data/text/size.h"
+#include "rnnscope/formats/table.h"
 
 // Fills the corpus with a text for each input of the whole file, and sets the data's range and labels. `size` has
 // counted none yet. Errors name the file.

@@ -1,6 +1,6 @@
 // Cutting text into words or characters.
-#include "data/vocabulary.h"
-#include "rnnscope/memory.h"
+#include "data/text/vocabulary.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 #include <utf8proc.h>

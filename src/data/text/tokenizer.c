@@ -1,6 +1,6 @@
 // Looking tokens up, and fitting a text's ids into a row.
-#include "data/vocabulary.h"
-#include "rnnscope/memory.h"
+#include "data/text/vocabulary.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

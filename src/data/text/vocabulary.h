@@ -1,9 +1,9 @@
 // The inside of a tokenizer, for the files that read, fit and apply one.
 #pragma once
 
-#include "rnnscope/limits.h"
-#include "rnnscope/string_index.h"
-#include "rnnscope/tokenizer.h"
+#include "rnnscope/base/limits.h"
+#include "rnnscope/base/string_index.h"
+#include "rnnscope/data/tokenizer.h"
 
 // What Keras's tokenizer leaves out unless told otherwise.
 #define USUAL_FILTERS "!\"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n"

@@ -1,9 +1,9 @@
 // Vocabularies as people save them: a token a line, a JSON map or list, or a Keras tokenizer's JSON.
-#include "data/text_source.h"
-#include "data/vocabulary.h"
-#include "rnnscope/json.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/text_file.h"
+#include "data/text/source.h"
+#include "data/text/vocabulary.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/text_file.h"
 
 #include <string.h>
 

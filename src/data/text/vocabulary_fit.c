@@ -1,7 +1,7 @@
 // Making a vocabulary from training text, and writing it out.
-#include "data/vocabulary.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
+#include "data/text/vocabulary.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

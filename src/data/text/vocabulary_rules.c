@@ -1,6 +1,6 @@
 // A list of tokens does not say how text was split. Its own tokens are the evidence, and each choice is recorded.
-#include "data/vocabulary.h"
-#include "rnnscope/memory.h"
+#include "data/text/vocabulary.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 #include <strings.h>

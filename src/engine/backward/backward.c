@@ -1,6 +1,6 @@
 // The backward pass's memory and seeds, and the walk back through the layers.
-#include "engine/backward_pass.h"
-#include "rnnscope/memory.h"
+#include "engine/backward/pass.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // The gradients of the layers that have no state.
-#include "engine/backward_pass.h"
-#include "rnnscope/memory.h"
+#include "engine/backward/pass.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

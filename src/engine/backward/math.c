@@ -1,5 +1,5 @@
 // The arithmetic that the gradients of cells and of other layers share.
-#include "engine/backward_pass.h"
+#include "engine/backward/pass.h"
 
 // The compiler's own vectors. Beside the matrix products, wider ones would gain little.
 typedef float Floats __attribute__((vector_size(16), may_alias));

@@ -1,9 +1,9 @@
 // What the files of the backward pass share. A name that starts with d_ is the gradient at what follows it.
 #pragma once
 
-#include "engine/forward.h"
-#include "rnnscope/backward.h"
-#include "rnnscope/blas.h"
+#include "engine/forward/forward.h"
+#include "rnnscope/engine/backward.h"
+#include "rnnscope/linalg/blas.h"
 
 // One cell's seeds, each [steps][count][lanes] and allocated when first used.
 typedef struct {

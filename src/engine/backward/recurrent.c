@@ -2,8 +2,8 @@
 //
 // d_h and d_c are carried from each step to the one read before it. Each step leaves the gradient at its gates' sums
 // in d_sums, from which a few large products at the end give the gradients of the input and the weights.
-#include "engine/backward_pass.h"
-#include "rnnscope/memory.h"
+#include "engine/backward/pass.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // Gradient × input.
-#include "rnnscope/backward.h"
-#include "rnnscope/blas.h"
+#include "rnnscope/engine/backward.h"
+#include "rnnscope/linalg/blas.h"
 
 static void weigh_by_input(const Run *run, const Backward *backward, float *out) {
     size_t sheet = model_vocabulary(run->model) ? 1 : 0;

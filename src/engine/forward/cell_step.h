@@ -1,7 +1,7 @@
 // What the files of the recurrence share.
 #pragma once
 
-#include "engine/forward.h"
+#include "engine/forward/forward.h"
 
 // One cell at one step. Rows hold one input each.
 typedef struct {

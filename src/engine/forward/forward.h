@@ -1,8 +1,8 @@
 // What the files of the forward pass share.
 #pragma once
 
-#include "engine/kernel.h"
-#include "rnnscope/engine.h"
+#include "engine/kernels/kernel.h"
+#include "rnnscope/engine/engine.h"
 
 // One direction's weights, with each gate padded to whole panels.
 typedef struct {

@@ -1,6 +1,6 @@
 // Changes to a cell's signals as it runs.
-#include "engine/cell_step.h"
-#include "rnnscope/memory.h"
+#include "engine/forward/cell_step.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // The layers that have no state.
-#include "engine/forward.h"
-#include "rnnscope/memory.h"
+#include "engine/forward/forward.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

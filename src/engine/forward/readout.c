@@ -1,6 +1,6 @@
 // What the model would answer if the sequence ended at each step.
-#include "engine/forward.h"
-#include "rnnscope/memory.h"
+#include "engine/forward/forward.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // The recurrence: LSTM, GRU and simple RNN cells over a block of inputs.
-#include "engine/cell_step.h"
-#include "rnnscope/memory.h"
+#include "engine/forward/cell_step.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

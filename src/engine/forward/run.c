@@ -1,6 +1,6 @@
 // A run's memory, and the walk through its layers.
-#include "engine/forward.h"
-#include "rnnscope/memory.h"
+#include "engine/forward/forward.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // A long input, a window of steps at a time: memory does not grow with the steps, so blocks stay full.
-#include "engine/forward.h"
-#include "rnnscope/memory.h"
+#include "engine/forward/forward.h"
+#include "rnnscope/base/memory.h"
 
 size_t streamed_layers(const Model *model, size_t steps) {
     for (size_t l = 0; steps > WINDOW_STEPS && l < model->layer_count; l++) {

@@ -1,6 +1,6 @@
 // The sums that enter a cell's gates, with whatever a base run has already worked out.
-#include "engine/cell_step.h"
-#include "rnnscope/memory.h"
+#include "engine/forward/cell_step.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "engine/kernel.h"
+#include "engine/kernels/kernel.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -21,7 +21,7 @@ static inline TARGET Vector at_most(Vector x, Vector high) {
     return _mm256_min_ps(high, x);
 }
 
-#include "engine/kernel_body.h"
+#include "engine/kernels/body.h"
 
 const Kernel *kernel_avx2(void) {
     static const Kernel kernel = {"avx2", multiply, activate, product, add_product, blend, lstm};

@@ -1,6 +1,6 @@
 // A kernel in terms of its vector type. The including file defines Vector, LANES, TARGET, and splat, multiply_add,
 // at_least and at_most. The last two must let a NaN in their first argument through.
-#include "engine/kernel.h"
+#include "engine/kernels/kernel.h"
 
 #include <string.h>
 

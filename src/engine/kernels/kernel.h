@@ -1,7 +1,7 @@
 // The arithmetic that decides speed, once for each instruction set.
 #pragma once
 
-#include "rnnscope/model.h"
+#include "rnnscope/model/model.h"
 
 // Columns in a panel of packed weights. Every row that a kernel touches is padded to a multiple of it.
 enum { PANEL = 16 };

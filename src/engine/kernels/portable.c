@@ -1,5 +1,5 @@
 // The compiler's own vectors, which become SSE2, NEON or plain arithmetic.
-#include "engine/kernel.h"
+#include "engine/kernels/kernel.h"
 
 #define TARGET
 typedef float Vector __attribute__((vector_size(16)));
@@ -22,7 +22,7 @@ static inline Vector at_most(Vector x, Vector high) {
     return choose(x > high, high, x);
 }
 
-#include "engine/kernel_body.h"
+#include "engine/kernels/body.h"
 
 const Kernel *kernel_portable(void) {
     static const Kernel kernel = {"portable", multiply, activate, product, add_product, blend, lstm};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/command.h"
-#include "rnnscope/attack.h"
+#include "rnnscope/methods/attack.h"
 
 // A search on some inputs, from its options to its results. It owns all that it points to.
 typedef struct {

@@ -1,10 +1,10 @@
 // `attack` on the command line: every input of DATA.
-#include "app/run_attack.h"
+#include "features/attack/attack.h"
 
-#include "app/judging.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "app/oracle.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

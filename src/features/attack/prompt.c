@@ -1,8 +1,8 @@
 // `attack` in the explorer: the input under the cursor, as a job whose find opens in Compare.
 #include "app/job.h"
-#include "app/pairs.h"
-#include "app/run_attack.h"
-#include "rnnscope/memory.h"
+#include "features/attack/attack.h"
+#include "features/compare/compare.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,11 +1,11 @@
 #include "app/run_audit.h"
 
-#include "app/judging.h"
-#include "app/run_rank.h"
-#include "rnnscope/decoy.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "app/oracle.h"
+#include "features/rank/run.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/methods/misleading.h"
 
 #include <math.h>
 

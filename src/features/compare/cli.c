@@ -1,8 +1,8 @@
 // Each command drives an explorer of its own, so that it gives what the screen would show.
-#include "view/cases.h"
+#include "features/compare/cli.h"
 
-#include "app/pairs.h"
-#include "rnnscope/memory.h"
+#include "features/compare/compare.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // `compare` and `explain` without a screen, and written-up cases.
 #pragma once
 
-#include "view/view.h"
+#include "ui/view.h"
 
 extern const Command case_commands[];
 

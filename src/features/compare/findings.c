@@ -1,6 +1,6 @@
 // A comparison in words, and as a report.
 #include "app/workspace.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

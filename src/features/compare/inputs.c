@@ -1,6 +1,6 @@
-#include "view/compare_inputs.h"
+#include "features/compare/inputs.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 static Phrase token_shown(const char *token) {
     return !token ? phrase("·") : shown(token);

@@ -1,9 +1,9 @@
 // Choosing a pair, and patching.
 #include "app/job.h"
-#include "app/judging.h"
-#include "app/pairs.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "app/oracle.h"
+#include "features/compare/compare.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

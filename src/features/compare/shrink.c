@@ -1,8 +1,8 @@
 // `shrink` in the explorer: a job whose result takes the place of the input under the cursor.
 #include "app/job.h"
-#include "app/pairs.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/spelling.h"
+#include "features/compare/compare.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/spelling.h"
 
 typedef struct {
     const Engine *engine;

@@ -1,8 +1,8 @@
-#include "app/comparison.h"
+#include "features/compare/state.h"
 
 #include "app/job.h"
-#include "app/judging.h"
-#include "rnnscope/memory.h"
+#include "app/oracle.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

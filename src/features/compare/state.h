@@ -3,8 +3,8 @@
 #pragma once
 
 #include "app/report.h"
-#include "rnnscope/mutant.h"
-#include "rnnscope/pair.h"
+#include "rnnscope/methods/mutant.h"
+#include "rnnscope/methods/pair.h"
 
 typedef struct Workspace Workspace;
 

@@ -1,9 +1,9 @@
 // Why does this input fool the model?
 #include "app/job.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "view/cases.h"
-#include "view/compare_inputs.h"
+#include "features/compare/cli.h"
+#include "features/compare/inputs.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 typedef struct {
     const Scene *original, *other;

@@ -1,7 +1,7 @@
-#include "app/run_cover.h"
+#include "features/coverage/cli.h"
 
-#include "rnnscope/memory.h"
-#include "rnnscope/suite.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/suite.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/command.h"
-#include "app/cover_settings.h"
+#include "features/coverage/criteria.h"
 
 extern const Option cover_options[];
 

@@ -1,6 +1,6 @@
-#include "app/cover_settings.h"
+#include "features/coverage/criteria.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

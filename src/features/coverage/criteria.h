@@ -3,8 +3,8 @@
 
 #include "app/report.h"
 #include "app/session.h"
-#include "rnnscope/coverage.h"
-#include "rnnscope/suite.h"
+#include "rnnscope/data/suite.h"
+#include "rnnscope/methods/coverage.h"
 
 // "cell.threshold".
 Phrase threshold_setting(MetricId id);

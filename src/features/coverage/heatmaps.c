@@ -1,6 +1,6 @@
-#include "view/heatmaps.h"
+#include "features/coverage/heatmaps.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 enum { UNIT_LABEL = 11 };
 

@@ -1,8 +1,8 @@
 // One metric's hits, drawn as suits its kind of condition.
 #pragma once
 
-#include "rnnscope/coverage.h"
-#include "view/widgets.h"
+#include "rnnscope/methods/coverage.h"
+#include "ui/widgets.h"
 
 typedef struct {
     const Criteria *criteria;

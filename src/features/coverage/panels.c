@@ -1,7 +1,7 @@
-#include "view/coverage_panels.h"
+#include "features/coverage/panels.h"
 
-#include "rnnscope/memory.h"
-#include "view/heatmaps.h"
+#include "features/coverage/heatmaps.h"
+#include "rnnscope/base/memory.h"
 
 void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey) {
     const char *title = survey->partial ? "partial" : "suite";

@@ -1,7 +1,7 @@
 // The smaller panels of the Coverage view, each for the chosen metric.
 #pragma once
 
-#include "view/panels.h"
+#include "ui/input/panels.h"
 
 void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey);
 void draw_growth_panel(Grid *grid, Rect area, const Survey *survey);

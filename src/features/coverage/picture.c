@@ -1,9 +1,9 @@
 // `cover --out FILE.svg`: every heatmap on one sheet.
-#include "app/run_cover.h"
-#include "rnnscope/memory.h"
-#include "view/coverage_panels.h"
-#include "view/export.h"
-#include "view/heatmaps.h"
+#include "features/coverage/cli.h"
+#include "features/coverage/heatmaps.h"
+#include "features/coverage/panels.h"
+#include "rnnscope/base/memory.h"
+#include "ui/export.h"
 
 enum { SHEET_WIDTH = 144, MOST_ROWS = 120 };
 

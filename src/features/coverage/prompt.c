@@ -1,6 +1,6 @@
 // Choosing metrics and conditions, and moving thresholds.
 #include "app/workspace.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
-#include "app/survey.h"
+#include "features/coverage/state.h"
 
 #include "app/job.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 // The explorer's coverage: of the working suite, on the layer under the cursor. It follows the workspace by itself.
 #pragma once
 
-#include "app/cover_settings.h"
-#include "rnnscope/expression.h"
-#include "rnnscope/suite.h"
+#include "features/coverage/criteria.h"
+#include "rnnscope/data/suite.h"
+#include "rnnscope/methods/expression.h"
 
 typedef struct Workspace Workspace;
 

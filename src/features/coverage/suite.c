@@ -1,6 +1,6 @@
 // The working suite.
 #include "app/workspace.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 void workspace_set_suite(Workspace *workspace, Suite *suite) {
     suite_release(workspace->state.suite);

@@ -1,6 +1,6 @@
 // The metrics as terms of an expression.
 #include "app/workspace.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <ctype.h>
 #include <math.h>

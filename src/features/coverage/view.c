@@ -1,9 +1,9 @@
 // What has my test set never made the model do?
 #include "app/job.h"
-#include "rnnscope/memory.h"
-#include "view/coverage_panels.h"
-#include "view/heatmaps.h"
-#include "view/rank_panels.h"
+#include "features/coverage/heatmaps.h"
+#include "features/coverage/panels.h"
+#include "features/rank/panels.h"
+#include "rnnscope/base/memory.h"
 
 enum { GUTTER = 6, LEAST_THUMBNAIL = 8 };
 

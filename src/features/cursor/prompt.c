@@ -1,6 +1,6 @@
 // Commands that move the cursor, and mark steps and units.
 #include "app/workspace.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // Breakpoints, playing, print, poke and undo.
 #include "app/workspace.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

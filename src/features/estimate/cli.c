@@ -1,9 +1,9 @@
 // `estimate`: which inputs to label, and what their labels say of the whole pool.
 #include "app/command.h"
-#include "rnnscope/estimate.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/rank.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/estimate.h"
+#include "rnnscope/methods/rank.h"
 
 #include <math.h>
 

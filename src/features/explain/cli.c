@@ -1,9 +1,9 @@
 #include "app/job.h"
-#include "app/judging.h"
-#include "app/pairs.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/series.h"
+#include "app/oracle.h"
+#include "features/compare/compare.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/data/series.h"
 
 #include <math.h>
 

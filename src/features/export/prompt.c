@@ -1,9 +1,9 @@
 // The screen as a file, from the explorer or without a terminal.
 #include "app/job.h"
-#include "rnnscope/memory.h"
-#include "view/cases.h"
-#include "view/export.h"
-#include "view/view.h"
+#include "features/compare/cli.h"
+#include "rnnscope/base/memory.h"
+#include "ui/export.h"
+#include "ui/view.h"
 
 #include <string.h>
 

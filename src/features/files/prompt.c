@@ -1,8 +1,8 @@
 // Opening, saving, settings and quitting.
-#include "app/places.h"
+#include "app/paths.h"
 #include "app/recent.h"
 #include "app/workspace.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "app/job.h"
-#include "app/runs.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "features/predict/predict.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <string.h>
 

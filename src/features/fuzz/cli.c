@@ -1,8 +1,8 @@
-#include "app/run_fuzz.h"
+#include "features/fuzz/fuzz.h"
 
-#include "app/judging.h"
-#include "app/run_cover.h"
-#include "rnnscope/memory.h"
+#include "app/oracle.h"
+#include "features/coverage/cli.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "app/command.h"
-#include "app/cover_settings.h"
-#include "rnnscope/fuzz.h"
+#include "features/coverage/criteria.h"
+#include "rnnscope/methods/fuzz.h"
 
 // A run with all that its plan points to.
 typedef struct {

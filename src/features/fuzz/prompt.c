@@ -1,8 +1,8 @@
 // Fuzzing in the explorer: the tests join the working suite as they are found.
 #include "app/job.h"
-#include "app/run_fuzz.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "features/fuzz/fuzz.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 // Reads lesson files.
-#include "app/lesson.h"
+#include "features/lessons/lesson.h"
 
-#include "app/places.h"
-#include "rnnscope/memory.h"
+#include "app/paths.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // What the rest of the explorer needs of lessons.
 #pragma once
 
-#include "view/view.h"
+#include "ui/view.h"
 
 // A row for each installed lesson, which opens it.
 void list_lessons(Report *report);

@@ -1,6 +1,6 @@
 // A lesson is data from someone else. These are the commands that it may run, and the files that it may open.
-#include "app/lesson.h"
-#include "rnnscope/memory.h"
+#include "features/lessons/lesson.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

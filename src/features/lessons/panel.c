@@ -1,6 +1,6 @@
 // A lesson's scene: a panel beside the view where there is room, and else a strip under it.
-#include "rnnscope/memory.h"
-#include "view/lessons.h"
+#include "features/lessons/lessons.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

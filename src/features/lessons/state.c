@@ -1,6 +1,6 @@
-#include "app/tutor.h"
+#include "features/lessons/state.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 static void forget_texts(Tutor *tutor) {
     string_replace(&tutor->text, NULL);

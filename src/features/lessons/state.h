@@ -1,7 +1,7 @@
 // Plays a lesson on a workspace. Every scene starts from a fresh workspace, so none depends on what came before.
 #pragma once
 
-#include "app/lesson.h"
+#include "features/lessons/lesson.h"
 
 typedef enum {
     STAGE_SETTING,   // the scene's commands are waiting for work to end

@@ -1,6 +1,6 @@
 // Puts the running model's numbers into a lesson's text.
-#include "app/lesson.h"
-#include "rnnscope/memory.h"
+#include "features/lessons/lesson.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // What does all this mean? The list of lessons, or the open one's scenes, and the commands that move through them.
-#include "rnnscope/memory.h"
-#include "view/lessons.h"
+#include "features/lessons/lessons.h"
+#include "rnnscope/base/memory.h"
 
 typedef struct {
     Page page;

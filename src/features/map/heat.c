@@ -1,6 +1,6 @@
 // The Map's units × steps, between the input and the answer so far.
-#include "rnnscope/memory.h"
-#include "view/map.h"
+#include "features/map/map.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

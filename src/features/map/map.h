@@ -1,7 +1,7 @@
 // What the parts of the Map view share.
 #pragma once
 
-#include "view/map_pool.h"
+#include "features/map/pool.h"
 
 enum { MAP_GUTTER = 6 };
 

@@ -1,6 +1,6 @@
-#include "view/map_pool.h"
+#include "features/map/pool.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 static bool same_columns(const PoolKey *a, const PoolKey *b) {
     return a->version == b->version && a->cell == b->cell && a->quantity.signal == b->quantity.signal &&

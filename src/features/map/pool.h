@@ -1,7 +1,7 @@
 // A layer's units × steps, brought down to the cells of a screen.
 #pragma once
 
-#include "view/panels.h"
+#include "ui/input/panels.h"
 
 typedef struct {
     size_t version, cell; // of the probe

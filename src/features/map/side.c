@@ -1,8 +1,8 @@
 // Beside the Map: the chosen unit's values, and the units that stand out.
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/recall.h"
-#include "view/map.h"
+#include "features/map/map.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/methods/memory_profile.h"
 
 static void list_units(const Scene *scene, Rect *area, const UnitHealth *health, UnitHealth which, const char *name) {
     enum { MOST_NAMED = 40 };

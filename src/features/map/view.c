@@ -1,6 +1,6 @@
 // What happens over the whole sequence?
-#include "rnnscope/memory.h"
-#include "view/map.h"
+#include "features/map/map.h"
+#include "rnnscope/base/memory.h"
 
 enum { WIDEST_STEP = 8 };
 

@@ -1,7 +1,7 @@
-#include "view/memory_chart.h"
+#include "features/memory/chart.h"
 
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 enum { GUTTER = 7, SHARE_WIDTH = 5 };
 

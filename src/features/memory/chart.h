@@ -1,8 +1,8 @@
 // The Memory view's panels, which share one axis of steps.
 #pragma once
 
-#include "rnnscope/recall.h"
-#include "view/widgets.h"
+#include "rnnscope/methods/memory_profile.h"
+#include "ui/widgets.h"
 
 // The unit's place when the oldest memory comes first.
 size_t age_rank(const Recall *recall, size_t unit);

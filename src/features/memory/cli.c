@@ -1,9 +1,9 @@
-#include "app/run_memory.h"
+#include "features/memory/memory.h"
 
-#include "app/judging.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "app/oracle.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

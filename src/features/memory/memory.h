@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/command.h"
-#include "rnnscope/recall.h"
+#include "rnnscope/methods/memory_profile.h"
 
 extern const Option memory_options[];
 

@@ -1,9 +1,9 @@
 // What does the model remember, and when does it decide?
+#include "ui/view.h"
 #include "app/job.h"
-#include "app/run_memory.h"
-#include "rnnscope/memory.h"
-#include "view/memory_chart.h"
-#include "view/view.h"
+#include "features/memory/chart.h"
+#include "features/memory/memory.h"
+#include "rnnscope/base/memory.h"
 
 typedef struct {
     Session *session; // that it was measured on

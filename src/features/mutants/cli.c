@@ -1,7 +1,7 @@
-#include "app/judging.h"
-#include "app/mutation.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/memory.h"
+#include "app/oracle.h"
+#include "features/mutants/mutants.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/array_file.h"
 
 #include <math.h>
 

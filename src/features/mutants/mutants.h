@@ -2,8 +2,8 @@
 #pragma once
 
 #include "app/command.h"
-#include "app/survey.h"
-#include "rnnscope/analysis.h"
+#include "features/coverage/state.h"
+#include "rnnscope/methods/mutation_analysis.h"
 
 // The explorer's latest analysis, which may still be filling.
 typedef struct {

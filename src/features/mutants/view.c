@@ -1,7 +1,7 @@
 // Would my tests notice a broken model?
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "view/panels.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "ui/input/panels.h"
 
 enum { VERDICT_WIDTH = 10 };
 

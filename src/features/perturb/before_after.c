@@ -1,8 +1,8 @@
-#include "view/before_after.h"
+#include "features/perturb/before_after.h"
 
-#include "rnnscope/align.h"
-#include "rnnscope/memory.h"
-#include "view/editing.h"
+#include "features/perturb/overlay.h"
+#include "rnnscope/base/align.h"
+#include "rnnscope/base/memory.h"
 
 static Strings tokens_of(const Scene *scene, size_t *first_step) {
     Specimen specimen = specimen_of(scene->source, scene->position);

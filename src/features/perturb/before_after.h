@@ -1,7 +1,7 @@
 // An input and a changed copy of it, drawn on the same scales.
 #pragma once
 
-#include "view/panels.h"
+#include "ui/input/panels.h"
 
 // Pictures go side by side, and everything else one above the other. `after` may be NULL; then `why_not` is shown.
 void draw_before_after(const Scene *before, const Scene *after, const char *why_not, Rect area, ValueRange range);

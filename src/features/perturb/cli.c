@@ -1,8 +1,8 @@
 // `mutate` for a whole data set.
-#include "app/judging.h"
-#include "app/mutate.h"
-#include "app/runs.h"
-#include "rnnscope/memory.h"
+#include "app/oracle.h"
+#include "features/perturb/perturb.h"
+#include "features/predict/predict.h"
+#include "rnnscope/base/memory.h"
 
 const Option mutate_options[] = {
     {"op", OPTION_NAMES, "NAME,...", "the operators, applied in turn (default the first that suits the data)"},

@@ -1,6 +1,6 @@
 // Editing one value, or one token, under the cursor.
-#include "app/mutate.h"
-#include "rnnscope/memory.h"
+#include "features/perturb/perturb.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

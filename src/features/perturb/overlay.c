@@ -1,6 +1,6 @@
-#include "view/editing.h"
+#include "features/perturb/overlay.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 void detour_begin(Detour *detour, Workspace *workspace, const View *view) {
     if (!string_equal(workspace->view, view->name))

@@ -1,8 +1,8 @@
 // What the views that change the input share. Each opens over another view, and closes back to it.
 #pragma once
 
-#include "app/mutate.h"
-#include "view/panels.h"
+#include "features/perturb/perturb.h"
+#include "ui/input/panels.h"
 
 extern const View preview_view, paint_view;
 

@@ -1,6 +1,6 @@
 // Painting on a picture, while the model reads it.
-#include "rnnscope/memory.h"
-#include "view/editing.h"
+#include "features/perturb/overlay.h"
+#include "rnnscope/base/memory.h"
 
 enum { LARGEST_BRUSH = 4, SIDE_WIDTH = 30 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/workspace.h"
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 enum { MOST_OPERATORS = 16 };
 

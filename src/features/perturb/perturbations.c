@@ -1,7 +1,7 @@
 // Operators as the user names them.
-#include "app/mutate.h"
-#include "rnnscope/blas.h"
-#include "rnnscope/memory.h"
+#include "features/perturb/perturb.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/blas.h"
 
 static bool treatment_add(Treatment *treatment, const Dataset *data, const char *name, const char *text, Error *error) {
     const InputOperator *row = operator_find(data, name, error);

@@ -1,7 +1,7 @@
 // The menu of input operators, with what the chosen one would do.
-#include "rnnscope/memory.h"
-#include "view/before_after.h"
-#include "view/editing.h"
+#include "features/perturb/before_after.h"
+#include "features/perturb/overlay.h"
+#include "rnnscope/base/memory.h"
 
 // What a preview depends on.
 typedef struct {

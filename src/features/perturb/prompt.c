@@ -1,8 +1,8 @@
 // `mutate` at the prompt, and what every change to the input under the cursor shares.
 #include "app/job.h"
-#include "app/judging.h"
-#include "app/mutate.h"
-#include "rnnscope/memory.h"
+#include "app/oracle.h"
+#include "features/perturb/perturb.h"
+#include "rnnscope/base/memory.h"
 
 void editing_free(Editing *editing) {
     domain_free(&editing->domain);

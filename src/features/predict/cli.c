@@ -1,10 +1,10 @@
-#include "app/advice.h"
-#include "app/runs.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/order.h"
-#include "rnnscope/probe.h"
+#include "features/predict/predict.h"
+#include "features/predict/suggest_options.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/formats/array_file.h"
+#include "rnnscope/formats/model_file.h"
+#include "rnnscope/methods/trace.h"
 
 #include <math.h>
 

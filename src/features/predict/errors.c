@@ -1,6 +1,6 @@
-#include "app/runs.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "features/predict/predict.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

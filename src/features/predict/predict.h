@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/command.h"
-#include "rnnscope/sweep.h"
+#include "rnnscope/engine/batch.h"
 
 extern const Option predict_options[], errors_options[], find_options[], train_options[], retrain_options[];
 

@@ -1,8 +1,8 @@
-#include "app/run_attack.h"
 #include "app/run_audit.h"
-#include "app/run_rank.h"
-#include "app/runs.h"
-#include "app/triage.h"
+#include "features/attack/attack.h"
+#include "features/predict/predict.h"
+#include "features/rank/run.h"
+#include "features/rank/state.h"
 
 const Command model_commands[] = {
     {"info", "", "list the layers, and what was assumed", NEEDS_MODEL, .run = run_info},

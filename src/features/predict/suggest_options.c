@@ -1,8 +1,8 @@
-#include "app/advice.h"
+#include "features/predict/suggest_options.h"
 
 #include "app/command.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/model_file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/model_file.h"
 
 #include <math.h>
 

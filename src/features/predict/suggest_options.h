@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/session.h"
-#include "rnnscope/sweep.h"
+#include "rnnscope/engine/batch.h"
 
 // How the model does on labelled inputs, beside doing nothing clever.
 typedef struct {

@@ -1,8 +1,8 @@
-#include "app/runs.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/probe.h"
+#include "rnnscope/methods/trace.h"
+#include "features/predict/predict.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/formats/array_file.h"
 
 #include <math.h>
 #include <string.h>

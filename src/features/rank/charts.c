@@ -1,6 +1,6 @@
 // What each method finds, and what DeepVec sees in one input.
-#include "rnnscope/memory.h"
-#include "view/rank_panels.h"
+#include "features/rank/panels.h"
+#include "rnnscope/base/memory.h"
 
 enum { CURVE_BUDGETS = 3 };
 

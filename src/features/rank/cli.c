@@ -1,8 +1,8 @@
-#include "app/run_rank.h"
+#include "features/rank/run.h"
 
-#include "app/runs.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
+#include "features/predict/predict.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Typed labels go into DATA itself, where every view and command looks for them.
-#include "app/labelling.h"
-#include "rnnscope/memory.h"
+#include "features/rank/labelling.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
-#include "app/labelling.h"
+#include "features/rank/labelling.h"
 
-#include "app/places.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
+#include "app/paths.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
 
 #include <float.h>
 #include <math.h>

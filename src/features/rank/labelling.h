@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/session.h"
-#include "rnnscope/label_file.h"
+#include "rnnscope/data/label_file.h"
 
 typedef struct {
     char *path;       // NULL until labelling_open

@@ -1,7 +1,7 @@
 // The panels of the Rank view. Those that take a workspace or a triage need something ranked.
 #pragma once
 
-#include "view/panels.h"
+#include "ui/input/panels.h"
 
 // `top` is the first place in sight.
 void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *top);

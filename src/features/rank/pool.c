@@ -1,8 +1,8 @@
 // The pool in the chosen order, with a glimpse of each input.
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/series.h"
-#include "view/rank_panels.h"
+#include "features/rank/panels.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/series.h"
 
 enum { LEAST_FOR_REASONS = 34, WIDEST_ANSWER = 10, THUMBNAIL = 14 };
 

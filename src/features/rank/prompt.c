@@ -1,7 +1,7 @@
 // Moving through a ranking, and labelling it.
 #include "app/workspace.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "app/judging.h"
-#include "app/run_rank.h"
-#include "rnnscope/memory.h"
+#include "features/rank/run.h"
+#include "app/oracle.h"
+#include "rnnscope/base/memory.h"
 
 static void choose_all(Contest *contest, Strings *notes) {
     for (size_t index = 0; ranker_at(index); index++) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/command.h"
-#include "rnnscope/rank.h"
+#include "rnnscope/methods/rank.h"
 
 extern const Option rank_options[];
 bool run_rank(const Request *request, Report *report, Error *error);

@@ -1,7 +1,7 @@
 // `rank` in the explorer: a job whose orders open in the Rank view.
 #include "app/job.h"
-#include "app/judging.h"
-#include "rnnscope/memory.h"
+#include "app/oracle.h"
+#include "rnnscope/base/memory.h"
 
 typedef struct {
     Request request;

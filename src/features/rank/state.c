@@ -1,5 +1,5 @@
 #include "app/workspace.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 static void release_unused(const Triage *triage, Contest *contest) {
     for (size_t k = 0; k < triage->count; k++)

@@ -1,8 +1,8 @@
 // The rankings that the explorer holds, and the labels that judge them.
 #pragma once
 
-#include "app/labelling.h"
-#include "app/run_rank.h"
+#include "features/rank/labelling.h"
+#include "features/rank/run.h"
 
 // One method's order, and the run that it came from.
 typedef struct {

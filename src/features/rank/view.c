@@ -1,6 +1,6 @@
 // Which inputs should I label or read first?
-#include "rnnscope/memory.h"
-#include "view/rank_panels.h"
+#include "features/rank/panels.h"
+#include "rnnscope/base/memory.h"
 
 enum { METHODS_WIDTH = 48, PICTURE_WIDTH = 34, THUMBNAILS_HEIGHT = 10, WIDE = 110, DIGITS = 10 };
 

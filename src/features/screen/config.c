@@ -1,7 +1,7 @@
 // The user's own settings and keys.
-#include "app/places.h"
-#include "rnnscope/memory.h"
-#include "view/view.h"
+#include "app/paths.h"
+#include "rnnscope/base/memory.h"
+#include "ui/view.h"
 
 #include <string.h>
 

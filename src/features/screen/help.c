@@ -1,6 +1,6 @@
 // Help, from the tables.
-#include "rnnscope/memory.h"
-#include "view/view.h"
+#include "rnnscope/base/memory.h"
+#include "ui/view.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // Commands about the screen itself.
 #include "app/job.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "view/view.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
+#include "ui/view.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // The start screen: samples, lessons and recent files.
-#include "app/places.h"
+#include "app/paths.h"
 #include "app/recent.h"
-#include "rnnscope/memory.h"
-#include "view/lessons.h"
+#include "features/lessons/lessons.h"
+#include "rnnscope/base/memory.h"
 
 static const char motto[] = "a debugger for recurrent networks";
 

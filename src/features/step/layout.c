@@ -1,6 +1,6 @@
-#include "view/step_layout.h"
+#include "features/step/layout.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 enum {
     FRAME = 2,

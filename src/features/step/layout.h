@@ -1,7 +1,7 @@
 // Where the Step view's panels go, as a pure function of the room.
 #pragma once
 
-#include "view/grid.h"
+#include "ui/grid.h"
 
 typedef struct {
     bool picture;                  // the input stands beside the gates rather than over them

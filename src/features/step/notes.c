@@ -1,6 +1,6 @@
 // What is worth knowing about this step, most urgent first.
-#include "rnnscope/memory.h"
-#include "view/panels.h"
+#include "rnnscope/base/memory.h"
+#include "ui/input/panels.h"
 
 typedef struct {
     const Scene *scene;

@@ -1,7 +1,7 @@
 // What happens in this step?
-#include "rnnscope/memory.h"
-#include "view/panels.h"
-#include "view/step_layout.h"
+#include "features/step/layout.h"
+#include "rnnscope/base/memory.h"
+#include "ui/input/panels.h"
 
 // Zooming stops at this many steps, so shorter inputs are always whole.
 enum { CLOSEST_STEPS = 100 };

@@ -1,8 +1,8 @@
-#include "app/runs.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/train.h"
+#include "features/predict/predict.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/formats/model_file.h"
+#include "rnnscope/methods/train.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 // `retrain`: does labelling what a method chooses help more than labelling at random, or than training alone?
-#include "app/run_rank.h"
-#include "app/runs.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/model_file.h"
-#include "rnnscope/retrain.h"
-#include "rnnscope/train.h"
+#include "rnnscope/methods/retrain.h"
+#include "features/predict/predict.h"
+#include "features/rank/run.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/model_file.h"
+#include "rnnscope/methods/train.h"
 
 #include <string.h>
 

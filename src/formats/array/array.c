@@ -1,6 +1,6 @@
-#include "rnnscope/array.h"
+#include "rnnscope/formats/array.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

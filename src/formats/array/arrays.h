@@ -1,7 +1,7 @@
 // The encodings of one array. Errors here leave it to the caller to name the file.
 #pragma once
 
-#include "rnnscope/array.h"
+#include "rnnscope/formats/array.h"
 
 bool is_npy(const Blob *blob);
 // The type and shape alone.

@@ -1,8 +1,8 @@
-#include "rnnscope/array_file.h"
+#include "rnnscope/formats/array_file.h"
 
-#include "formats/arrays.h"
+#include "formats/array/arrays.h"
 #include "formats/packed.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

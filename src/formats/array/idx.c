@@ -1,6 +1,6 @@
 // IDX, as MNIST uses it: two zero bytes, a type, a rank, then the shape and the values, all big-endian.
-#include "formats/arrays.h"
-#include "rnnscope/memory.h"
+#include "formats/array/arrays.h"
+#include "rnnscope/base/memory.h"
 
 enum { SHAPE_AT = 4, AXIS_SIZE = 4 };
 

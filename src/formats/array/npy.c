@@ -1,6 +1,6 @@
 // NumPy's .npy: a magic string, a version, and a Python dict that describes the values after it.
-#include "formats/arrays.h"
-#include "rnnscope/memory.h"
+#include "formats/array/arrays.h"
+#include "rnnscope/base/memory.h"
 
 #include <ctype.h>
 #include <string.h>

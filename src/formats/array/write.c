@@ -1,6 +1,6 @@
-#include "formats/arrays.h"
-#include "rnnscope/array_file.h"
-#include "rnnscope/memory.h"
+#include "formats/array/arrays.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/array_file.h"
 
 #include <errno.h>
 #include <zip.h>

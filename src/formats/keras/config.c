@@ -1,6 +1,6 @@
 // Reads the entries of a Keras config, and flattens nested models and TimeDistributed into one list of layers.
-#include "formats/keras.h"
-#include "rnnscope/memory.h"
+#include "formats/keras/keras.h"
+#include "rnnscope/base/memory.h"
 
 #include <ctype.h>
 

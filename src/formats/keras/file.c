@@ -1,8 +1,8 @@
 // The containers of a Keras model: an .h5, with its config inside or in a JSON file, and a .keras zip.
-#include "formats/keras.h"
+#include "formats/keras/keras.h"
 #include "formats/packed.h"
 #include "formats/readers.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // Follows a Functional model back from its output to its input, and refuses one that is not a chain.
-#include "formats/keras.h"
-#include "rnnscope/memory.h"
+#include "formats/keras/keras.h"
+#include "rnnscope/base/memory.h"
 
 // One output of one call of a layer.
 typedef struct {

@@ -2,10 +2,10 @@
 //
 // It is this same program, run again. A constructor takes over before main, so that every program that can open a
 // model, tests and fuzzers too, is its own child wherever it is installed.
-#include "formats/hdf5_child.h"
+#include "formats/keras/hdf5_child.h"
 
 #include "formats/packed.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <errno.h>
 #include <hdf5.h>

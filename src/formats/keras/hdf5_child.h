@@ -2,7 +2,7 @@
 // question with an Hdf5Answer, followed by `size` bytes.
 #pragma once
 
-#include "rnnscope/array.h"
+#include "rnnscope/formats/array.h"
 
 // A program that starts with this variable set, and a socket as its standard input, is the child.
 #define HDF5_CHILD_VARIABLE "RNNSCOPE_HDF5_CHILD"

@@ -1,9 +1,9 @@
 // Asks the child process of hdf5_child.c about a file, and believes no more of its answers than of the file itself.
-#include "formats/hdf5_file.h"
+#include "formats/keras/hdf5_file.h"
 
-#include "formats/hdf5_child.h"
+#include "formats/keras/hdf5_child.h"
 #include "formats/readers.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>

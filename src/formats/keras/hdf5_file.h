@@ -2,8 +2,8 @@
 // Errors here leave it to the caller to name the file.
 #pragma once
 
-#include "rnnscope/array.h"
-#include "rnnscope/model.h"
+#include "rnnscope/formats/array.h"
+#include "rnnscope/model/model.h"
 
 typedef struct Hdf5 Hdf5;
 

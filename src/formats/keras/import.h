@@ -1,7 +1,7 @@
 // What the functions that turn Keras layers into ours share.
 #pragma once
 
-#include "formats/keras.h"
+#include "formats/keras/keras.h"
 
 // What flows into the next layer, as Keras sees it.
 typedef enum {

@@ -2,9 +2,9 @@
 // of layers, keras_weights.c gives each its arrays, and keras_layers.c turns them into ours.
 #pragma once
 
-#include "formats/hdf5_file.h"
-#include "rnnscope/json.h"
-#include "rnnscope/model.h"
+#include "formats/keras/hdf5_file.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/model/model.h"
 
 #define KERAS_RELEASE(major, minor) ((major)*100 + (minor))
 

@@ -1,7 +1,7 @@
 // The table of Keras layer classes, the simplest of them, and the loop that adds them to a model.
-#include "formats/keras_import.h"
+#include "formats/keras/import.h"
 #include "formats/readers.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

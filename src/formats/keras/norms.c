@@ -1,6 +1,6 @@
 // Keras's normalisation layers. All but LayerNormalization come to a scale and a shift for each feature.
-#include "formats/keras_import.h"
-#include "rnnscope/memory.h"
+#include "formats/keras/import.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // Reads a Keras layer's options. One of the wrong type is refused rather than taken for its default.
-#include "formats/keras_import.h"
-#include "rnnscope/memory.h"
+#include "formats/keras/import.h"
+#include "rnnscope/base/memory.h"
 
 const char *option_key(const cJSON *entry, const char *key, const char *old_key) {
     return json_get(json_get(entry, "config"), old_key) ? old_key : key;

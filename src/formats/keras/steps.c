@@ -1,7 +1,7 @@
 // The Keras layers that change the steps: convolution, pooling, Flatten, RepeatVector and Reshape.
-#include "formats/keras_import.h"
+#include "formats/keras/import.h"
 #include "formats/readers.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Finds each layer's arrays. An .h5 lists them in attributes, one group for each layer of the top model; a .keras or
 // .weights.h5 numbers them, in groups named after classes.
-#include "formats/keras.h"
-#include "rnnscope/memory.h"
+#include "formats/keras/keras.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

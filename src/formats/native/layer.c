@@ -1,6 +1,6 @@
-#include "formats/native_layer.h"
+#include "formats/native/layer.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 // A layer's options as JSON, for our own model files. One table of fields serves both directions.
 #pragma once
 
-#include "rnnscope/json.h"
-#include "rnnscope/model.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/model/model.h"
 
 void native_describe_layer(const Layer *layer, cJSON *description);
 // Adds the layer, without its weights.

@@ -1,9 +1,9 @@
 // Our own model files: safetensors, with the architecture as JSON under "rnnscope" in the metadata. A tensor is named
 // layers.LAYER.DIRECTION.WEIGHT and laid out as in model.h. A bias that the model lacks is left out.
-#include "formats/native_layer.h"
+#include "formats/native/layer.h"
+#include "formats/native/safetensors.h"
 #include "formats/readers.h"
-#include "formats/safetensors.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

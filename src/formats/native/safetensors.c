@@ -1,6 +1,6 @@
-#include "formats/safetensors.h"
+#include "formats/native/safetensors.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

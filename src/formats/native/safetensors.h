@@ -1,8 +1,8 @@
 // safetensors: a length, a JSON header, then the values. Read errors leave it to the caller to name the file.
 #pragma once
 
-#include "rnnscope/array_file.h"
-#include "rnnscope/json.h"
+#include "rnnscope/base/json.h"
+#include "rnnscope/formats/array_file.h"
 
 typedef struct {
     cJSON *header; // owns the names

@@ -1,5 +1,5 @@
 // The names and parameters of activations, as operators, recurrent nodes and fused nodes give them.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <math.h>
 #include <strings.h>

@@ -1,6 +1,6 @@
 // Operators that work on each element: activations, arithmetic with constants, and the few sums and products of two
 // live values that are one layer.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 // Reads from terms and stages the equations of one step of an LSTM, a GRU or a plain RNN. See onnx_cell.h.
-#include "formats/onnx_cell.h"
+#include "formats/onnx/cell.h"
 
 enum { DEEPEST_SUM = 6 };
 

@@ -8,7 +8,7 @@
 // cell is found at its second step, and the walk then goes back to the first.
 #pragma once
 
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 // A Label here stands for one row of every input, so it has a stage and a step alone. STAGE_PADDING means none.
 static inline bool labels_equal(Label a, Label b) {

@@ -1,5 +1,5 @@
 // The tree of stages, and the model's layers from one path through it.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <string.h>
 

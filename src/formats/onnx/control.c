@@ -1,5 +1,5 @@
 // If and Loop, whose conditions must be constants. A loop simply runs, and onnx_cell.h says how its cell is found.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 // Arithmetic on constants and shapes, done as the file is read.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 // The operators that ONNX Runtime's optimiser writes in place of two or more others.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <math.h>
 

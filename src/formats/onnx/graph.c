@@ -1,5 +1,5 @@
 // What can be told without running the graph: its data input, its output, and the nodes and weights between them.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <string.h>
 

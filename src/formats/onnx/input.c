@@ -1,6 +1,6 @@
 // A graph does not say which axis of its input is the batch and which is time. Each layout is tried, the usual ones
 // first, and the recurrent nodes accept only the one that gives them each input's steps in order.
-#include "formats/onnx_cell.h"
+#include "formats/onnx/cell.h"
 
 // Where the length varies, the graph must give the same chain at two lengths. This many steps reach the last layer.
 enum { TRIAL_STEPS = 37, OTHER_TRIAL_STEPS = 50, LONGEST_TRIAL = 1 << 17 };

@@ -1,5 +1,5 @@
 // Layers with weights that work on each row: embedding, dense, and the two normalisations.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 // Operators that keep every element and change its place or type.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 // The table of operators, and a node's inputs and attributes.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <string.h>
 

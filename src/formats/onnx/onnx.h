@@ -8,9 +8,9 @@
 #pragma once
 
 #include "generated/onnx.pb-c.h"
-#include "rnnscope/array.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/model.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/array.h"
+#include "rnnscope/model/model.h"
 
 enum { MAX_STAGES = 1 << 12, MAX_BATCH = 1 << 10, MAX_WIDTH = 1 << 22 };
 // A label of STAGE_PADDING has the bits of the number 0, and stands for it.

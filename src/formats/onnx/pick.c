@@ -1,5 +1,5 @@
 // Operators that pick, repeat or pad positions along an axis.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #define UNEVEN_LISTS "its lists do not match its input's axes; export the model again"
 

@@ -1,5 +1,5 @@
 // Opens an ONNX file. onnx.h says how its graph becomes a chain.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 #include "formats/readers.h"
 
 #include <limits.h>

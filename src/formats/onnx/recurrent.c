@@ -1,5 +1,5 @@
 // LSTM, GRU and RNN nodes.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 enum { IN_DATA, IN_KERNEL, IN_RECURRENT, IN_BIAS, IN_LENGTHS, IN_HIDDEN, IN_CELL, IN_PEEPHOLES };
 enum { OUT_STEPS, OUT_HIDDEN, OUT_CELL };

@@ -1,5 +1,5 @@
 // Reads from a value's labels what its rows are: one step's features, the final states, or all steps flattened.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #define MIXED_ROWS "works across steps or inputs in a way that no layer does; " EXPORT_WITHOUT
 

@@ -1,6 +1,6 @@
 // protobuf-c copies all that it parses, so it is given the file without its weights. They are read where they lie, and
 // only once the graph is known to be within the limits.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 enum { WIRE_VARINT = 0, WIRE_64 = 1, WIRE_SIZED = 2, WIRE_32 = 5, WIRE_BITS = 3 };
 enum { FLOAT_DATA = 4, RAW_DATA = 9, DOUBLE_DATA = 10, BULK_OFFSET = 1000, BULK_SIZE = 1001 }; // fields of a Tensor

@@ -1,5 +1,5 @@
 // Reads from the labels of rows which steps they are: all in order, all reversed, or the last, once or repeated.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 bool rows_are_batch_first(const Rows *rows) {
     return rows->count < 2 || rows->places[0].batch == rows->places[1].batch;

@@ -1,5 +1,5 @@
 // Makes one recurrent layer of the steps that a graph spells out, and checks every step against it. See onnx_cell.h.
-#include "formats/onnx_cell.h"
+#include "formats/onnx/cell.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // Tensors of constants or labels, the few ways to rearrange them, and the limits on doing so.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 // Operators that look along the steps: convolution, pooling and reductions.
-#include "formats/onnx.h"
+#include "formats/onnx/onnx.h"
 
 // The input is [batch, features, steps], or has a second spatial axis of size 1 on either side of the steps.
 typedef struct {

@@ -1,7 +1,7 @@
 // Where a table's cells are kept, and the limits on them.
-#include "formats/table_cells.h"
+#include "formats/table/cells.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 // The stages of reading a table. Errors here leave it to the caller to name the file.
 #pragma once
 
-#include "rnnscope/file.h"
-#include "rnnscope/limits.h"
-#include "rnnscope/table.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/limits.h"
+#include "rnnscope/formats/table.h"
 
 // A comma or a space comes last, since either can lie inside the cells of the others.
 #define SEPARATORS "\t;|, "

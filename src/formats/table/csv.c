@@ -1,7 +1,7 @@
 // Splitting text into records with libcsv, and finding the separator that it was written with.
-#include "formats/table_cells.h"
+#include "formats/table/cells.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <csv.h>
 #include <string.h>

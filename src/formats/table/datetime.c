@@ -1,6 +1,6 @@
-#include "rnnscope/moment.h"
+#include "rnnscope/formats/datetime.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <ctype.h>
 #include <string.h>

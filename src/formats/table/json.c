@@ -1,9 +1,9 @@
 // JSON Lines, or an array of objects: each object is a row, and the keys are the columns.
-#include "formats/json_scan.h"
-#include "formats/table_cells.h"
-#include "rnnscope/json.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/string_index.h"
+#include "rnnscope/base/json.h"
+#include "formats/table/cells.h"
+#include "formats/table/json_scan.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/string_index.h"
 
 #include <string.h>
 

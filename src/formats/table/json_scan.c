@@ -1,8 +1,8 @@
-#include "formats/json_scan.h"
+#include "formats/table/json_scan.h"
 
-#include "rnnscope/limits.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/text.h"
+#include "rnnscope/base/limits.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/text.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // Which records are the header and the data, and which are titles, comments, units or totals.
-#include "formats/table_cells.h"
+#include "formats/table/cells.h"
 
-#include "rnnscope/memory.h"
-#include "rnnscope/moment.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/datetime.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Numbers with either decimal mark and with thousands separators. Each column settles which mark it uses.
-#include "formats/table_cells.h"
+#include "formats/table/cells.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <ctype.h>
 #include <float.h>

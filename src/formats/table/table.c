@@ -1,6 +1,6 @@
-#include "formats/table_cells.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/text_file.h"
+#include "formats/table/cells.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/formats/text_file.h"
 
 #include <string.h>
 #include <utf8proc.h>

@@ -1,6 +1,6 @@
 // Says what the file could not, and what was taken instead.
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 static void state_head(const Spec *spec, const Plan *plan, Strings *notes) {
     static const char *const meanings[HEAD_KINDS] = {

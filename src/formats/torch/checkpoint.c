@@ -1,7 +1,7 @@
 // Finds the network in whatever was saved: a state_dict, a module, or a checkpoint that holds several of either.
-#include "formats/torch.h"
-#include "formats/torch_file.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/file.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // What the class and the attributes of a saved module add to its tensors.
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

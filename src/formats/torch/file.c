@@ -1,7 +1,7 @@
-#include "formats/torch_file.h"
+#include "formats/torch/file.h"
 
 #include "formats/readers.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/packed.h"
-#include "formats/pickle.h"
+#include "formats/torch/pickle.h"
 
 typedef struct {
     Pickle pickle;

@@ -1,6 +1,6 @@
 // The other ways in which the same weights might be run, as --head would give them.
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 enum { MOST_HEADS = 60, LEAST_LIKELY = 24 };
 

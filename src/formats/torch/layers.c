@@ -1,7 +1,7 @@
 // Turns a plan into layers. PyTorch keeps weights as [outputs, inputs], and a GRU's gates as r, z, n.
 #include "formats/readers.h"
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

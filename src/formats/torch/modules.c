@@ -1,6 +1,6 @@
 // Tells what each module is from the names and shapes of its tensors.
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

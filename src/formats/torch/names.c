@@ -1,5 +1,5 @@
 // What the names of modules hint at.
-#include "formats/torch.h"
+#include "formats/torch/torch.h"
 
 #include <ctype.h>
 #include <string.h>

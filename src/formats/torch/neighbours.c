@@ -1,6 +1,6 @@
 // What the modules' names and storages say about how they stand to each other.
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // The modules of one network, and their tensors.
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

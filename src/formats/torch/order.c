@@ -1,7 +1,7 @@
 // Puts the modules in order. Shapes decide which orders are possible; among those, the one that least contradicts the
 // names and the order of definition wins.
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 #include <limits.h>
 #include <string.h>

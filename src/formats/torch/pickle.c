@@ -1,7 +1,7 @@
 // The pickle stack machine. It never recurses, and every step is paid for from one budget.
-#include "formats/pickle.h"
+#include "formats/torch/pickle.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // a call is only a record of what would be called with what. Values may share parts and form cycles.
 #pragma once
 
-#include "rnnscope/array.h"
+#include "rnnscope/formats/array.h"
 
 typedef enum {
     PICKLE_NONE,

@@ -1,5 +1,5 @@
 // Questions about what a pickle held.
-#include "formats/pickle.h"
+#include "formats/torch/pickle.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // Fills in the steps without weights around the ordered modules: from the file where it says, and then from --head.
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 // The words of --head.
-#include "formats/torch.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/torch.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 // The readers of PyTorch's files, and of safetensors that hold a state_dict.
-#include "formats/torch.h"
+#include "formats/torch/torch.h"
 
 #include "formats/readers.h"
-#include "formats/torch_file.h"
-#include "rnnscope/memory.h"
+#include "formats/torch/file.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

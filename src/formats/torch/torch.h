@@ -3,8 +3,8 @@
 // out (torch_plan.c, torch_spec.c), say so (torch_assumptions.c) and convert the weights (torch_layers.c).
 #pragma once
 
-#include "formats/pickle.h"
-#include "rnnscope/model.h"
+#include "formats/torch/pickle.h"
+#include "rnnscope/model/model.h"
 
 enum { MOST_CHAINED = 64 };
 

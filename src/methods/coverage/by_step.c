@@ -1,5 +1,5 @@
 // Metrics with a condition for each step.
-#include "coverage/kinds.h"
+#include "methods/coverage/kinds.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // Metrics with conditions for each unit.
-#include "coverage/kinds.h"
-#include "rnnscope/memory.h"
+#include "methods/coverage/kinds.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

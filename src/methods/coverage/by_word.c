@@ -1,6 +1,6 @@
 // Metrics that spell a curve as a word, with a condition for each word.
-#include "coverage/kinds.h"
-#include "rnnscope/memory.h"
+#include "methods/coverage/kinds.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

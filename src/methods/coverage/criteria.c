@@ -1,7 +1,7 @@
 // Settles the profile and the thresholds, and which metrics can give a verdict.
-#include "coverage/kinds.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/coverage/kinds.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 // The functions behind the rows of the metric table, three for each kind of condition.
 #pragma once
 
-#include "rnnscope/coverage.h"
+#include "rnnscope/methods/coverage.h"
 
 size_t steps_met(const Criteria *criteria, MetricId id, Summary summary, uint32_t *conditions);
 double step_margin(const Criteria *criteria, MetricId id, Summary summary, size_t condition);

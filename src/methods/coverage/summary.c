@@ -1,7 +1,7 @@
-#include "rnnscope/summary.h"
+#include "rnnscope/methods/summary.h"
 
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 #include <string.h>

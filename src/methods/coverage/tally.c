@@ -1,7 +1,7 @@
 // Counts hits over a suite, and finds a small suite that covers as much.
-#include "coverage/kinds.h"
-#include "rnnscope/coverage.h"
-#include "rnnscope/memory.h"
+#include "methods/coverage/kinds.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/coverage.h"
 
 Tally tally_new(const Criteria *criteria, MetricId id) {
     size_t total = criteria->totals[id];

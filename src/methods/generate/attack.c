@@ -1,6 +1,6 @@
 // Hands the seeds, in batches, to the search that suits their kind.
-#include "generate/attack_parts.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/attack_parts.h"
+#include "rnnscope/base/memory.h"
 
 #include <stdatomic.h>
 

@@ -1,6 +1,6 @@
 // How far an input is from another answer, as a number that has a gradient.
-#include "generate/attack_parts.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/attack_parts.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // The respelling of a molecule that moves the output most, out of many drawn at random.
-#include "generate/attack_parts.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/attack_parts.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

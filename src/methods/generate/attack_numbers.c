@@ -1,7 +1,7 @@
 // The search over numbers: rounds of gradient steps, each from its own start or towards its own rival.
-#include "generate/attack_parts.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/generate/attack_parts.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // What the searches behind attack.h share.
 #pragma once
 
-#include "rnnscope/attack.h"
-#include "rnnscope/backward.h"
+#include "rnnscope/engine/backward.h"
+#include "rnnscope/methods/attack.h"
 
 // Some seeds that one worker searches together.
 typedef struct {

@@ -1,7 +1,7 @@
 // One step of the search over numbers, from the margin and its slope at one point.
-#include "generate/attack_parts.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/generate/attack_parts.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 // The fewest token edits: take the edit that lowers the margin most until the answer changes, then undo those that
 // turn out not to be needed. Each tier allows more kinds of edit, and has to do with fewer than the one before.
-#include "generate/attack_parts.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/generate/attack_parts.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/data/corpus.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "generate/canvas.h"
+#include "methods/generate/canvas.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

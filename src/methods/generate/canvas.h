@@ -1,7 +1,7 @@
 // What the operators for numbers and images share: the steps that may change, gathered into one block.
 #pragma once
 
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 typedef struct {
     const Domain *domain;

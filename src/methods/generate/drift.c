@@ -1,8 +1,8 @@
-#include "rnnscope/drift.h"
+#include "rnnscope/methods/drift.h"
 
-#include "generate/traits.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/generate/traits.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // The rounds of a fuzzing run, and when they end.
-#include "generate/fuzzer.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/fuzzer.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 // Changing a lane's test without leaving the radius.
-#include "generate/fuzzer.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/fuzzer.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

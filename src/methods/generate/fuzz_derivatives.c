@@ -1,6 +1,6 @@
 // The derivative of each goal's own measure with respect to the signals that it is made of.
-#include "generate/fuzzer.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/fuzzer.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

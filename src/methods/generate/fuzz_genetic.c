@@ -1,6 +1,6 @@
 // The guides that use operators: `random`, and testRNN's `genetic`, which breeds from the nearest misses.
-#include "generate/fuzzer.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/fuzzer.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -3,9 +3,9 @@
 // Each metric's open conditions are a queue, as are the seeds that are still to be fooled. A try costs its queue more
 // on each lap, so every goal gets an early try, small metrics are not crowded out by large ones, and the time that
 // conditions out of reach would waste goes to smaller adversarial changes.
-#include "generate/fuzzer.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/generate/fuzzer.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // The `gradient` guide. Each lane climbs towards a goal of its own for as long as it gains, and every step is a test.
-#include "generate/fuzzer.h"
-#include "rnnscope/blas.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/fuzzer.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/blas.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // Which tests a run keeps, and what they cover.
-#include "generate/fuzzer.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/fuzzer.h"
+#include "rnnscope/base/memory.h"
 
 static size_t tally_wanted(Tally tallies[METRICS], const FuzzPlan *plan, Summary summary) {
     size_t gain = 0;

@@ -2,8 +2,8 @@
 // run them in fixed blocks, and the tests are judged in lane order. So nothing depends on the number of threads.
 #pragma once
 
-#include "generate/attack_parts.h"
-#include "rnnscope/fuzz.h"
+#include "methods/generate/attack_parts.h"
+#include "rnnscope/methods/fuzz.h"
 
 // Lanes come in groups of this many: whole tiles of the forward kernel, and one generation of a brood.
 enum { LANE_GROUP = 12, MOST_LANES = 8 * LANE_GROUP };

@@ -1,7 +1,7 @@
 // Operators for pictures. The rows of the span are the picture, and beyond its edges lies its background.
-#include "generate/canvas.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/generate/canvas.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // What counts as a decoy, and trying one seed after another until there are enough.
-#include "generate/attack_parts.h"
-#include "generate/decoy_parts.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/attack_parts.h"
+#include "methods/generate/misleading_parts.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 // Decoys from numbers: sign steps with momentum. An uncertain one is found by halving the step that crossed the
 // decision boundary.
-#include "generate/attack_parts.h"
-#include "generate/decoy_parts.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/attack_parts.h"
+#include "methods/generate/misleading_parts.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // What the searches behind decoy.h share.
 #pragma once
 
-#include "rnnscope/decoy.h"
+#include "rnnscope/methods/misleading.h"
 
 // The share of a feature's range, or of the tokens, that may change.
 #define DECOY_SHARE 0.1

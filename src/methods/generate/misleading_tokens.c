@@ -1,9 +1,9 @@
 // Decoys from tokens: a genetic search over replacements, drawn from the operators and from the pool's own tokens. A
 // molecule is respelled afresh each time, since halves of two spellings make another molecule.
-#include "generate/decoy_parts.h"
-#include "generate/sentence.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/misleading_parts.h"
+#include "methods/generate/sentence.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 #include <string.h>

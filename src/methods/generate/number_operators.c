@@ -1,6 +1,6 @@
 // Operators for series, and for anything else that is numbers. Sizes are shares of each feature's range.
-#include "generate/canvas.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/canvas.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The list of operator tables, and what operators know of the data.
-#include "generate/canvas.h"
-#include "generate/tokens.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/canvas.h"
+#include "methods/generate/tokens.h"
+#include "rnnscope/base/memory.h"
 
 // Two operators may share a name if they suit different data.
 static const InputOperator *const tables[] = {number_operators, image_operators, token_operators};

@@ -1,8 +1,8 @@
 // The one operator for molecules, and the check that they are SMILES.
-#include "generate/tokens.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/smiles.h"
+#include "methods/generate/tokens.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/data/smiles.h"
 
 enum { TRIES = 100 };
 

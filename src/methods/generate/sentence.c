@@ -1,7 +1,7 @@
-#include "generate/sentence.h"
+#include "methods/generate/sentence.h"
 
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <string.h>
 #include <utf8proc.h>

@@ -1,7 +1,7 @@
 // A specimen as a list of tokens to edit, whether it is text or bare ids. An id is spelled as its number.
 #pragma once
 
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 typedef struct {
     const Domain *domain;

@@ -1,7 +1,7 @@
 // The `gradient` operator: the fast gradient sign method (Goodfellow, Shlens and Szegedy 2015), a few times over.
-#include "generate/canvas.h"
-#include "rnnscope/backward.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/canvas.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/engine/backward.h"
 
 enum { MOST_STEPS = 5 };
 

@@ -1,8 +1,8 @@
-#include "rnnscope/spelling.h"
+#include "rnnscope/methods/spelling.h"
 
-#include "generate/tokens.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/generate/tokens.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 enum { WALKS = 6000, BLOCK = 192 };
 

@@ -1,10 +1,10 @@
 // Synonyms from a user's list, WordNet or the model's embeddings. Each source is sifted down to ids that the model has.
-#include "generate/sentence.h"
-#include "generate/tokens.h"
-#include "generate/wordnet.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/sentence.h"
+#include "methods/generate/tokens.h"
+#include "methods/generate/wordnet.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 // Operators that edit a list of tokens.
-#include "generate/tokens.h"
+#include "methods/generate/tokens.h"
 
-#include "generate/sentence.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "methods/generate/sentence.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The operators for words, characters, ids and molecules, and what they need of a domain.
 #pragma once
 
-#include "rnnscope/operators.h"
+#include "rnnscope/methods/operators.h"
 
 // Ends with {0}.
 extern const InputOperator token_operators[];

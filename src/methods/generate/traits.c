@@ -1,6 +1,6 @@
-#include "generate/traits.h"
+#include "methods/generate/traits.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

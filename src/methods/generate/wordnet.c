@@ -1,9 +1,9 @@
 // The files are laid out in wndb(5). An index has a sorted line a word, ending in the offsets of its senses in the data
 // file, commonest first.
-#include "generate/wordnet.h"
+#include "methods/generate/wordnet.h"
 
-#include "rnnscope/file.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // WordNet's database files, mapped and searched in place.
 #pragma once
 
-#include "rnnscope/text.h"
+#include "rnnscope/base/text.h"
 
 typedef struct WordNet WordNet;
 

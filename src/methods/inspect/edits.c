@@ -1,7 +1,7 @@
-#include "inspect/edits.h"
+#include "methods/inspect/edits.h"
 
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // The edits between two inputs, any of which can be kept or taken back.
 #pragma once
 
-#include "rnnscope/align.h"
-#include "rnnscope/specimen.h"
+#include "rnnscope/base/align.h"
+#include "rnnscope/engine/sample.h"
 
 typedef struct {
     const Dataset *data;

@@ -1,9 +1,9 @@
-#include "rnnscope/explain.h"
+#include "rnnscope/methods/explain.h"
 
-#include "inspect/edits.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/inspect/edits.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 

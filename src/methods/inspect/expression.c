@@ -1,7 +1,7 @@
 // A recursive descent that evaluates as it reads. After an error, every rule still returns a value to free.
-#include "rnnscope/expression.h"
+#include "rnnscope/methods/expression.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <ctype.h>
 #include <math.h>

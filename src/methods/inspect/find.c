@@ -1,8 +1,8 @@
-#include "rnnscope/find.h"
+#include "rnnscope/methods/find.h"
 
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 

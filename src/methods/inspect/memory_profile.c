@@ -1,8 +1,8 @@
 // Over many inputs: when answers settle, what forgetting costs, and where each unit's memory came from.
-#include "inspect/trail.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/inspect/memory_terms.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 // Where one input's memory came from, and where its answer settled.
-#include "inspect/trail.h"
+#include "methods/inspect/memory_terms.h"
 
-#include "rnnscope/distance.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/distance.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // What the measures of one input share with those of many.
 #pragma once
 
-#include "rnnscope/recall.h"
+#include "rnnscope/methods/memory_profile.h"
 
 // Adds the sizes of the terms of the final memory to sizes[parts][units], and each size times its age to aged[units].
 void weigh_final_memory(const Run *run, size_t cell, size_t input, size_t parts, float *sizes, float *aged);

@@ -1,8 +1,8 @@
-#include "rnnscope/pair.h"
+#include "rnnscope/methods/pair.h"
 
-#include "rnnscope/align.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/align.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 #include <zlib.h>

@@ -1,7 +1,7 @@
 // Copies values from one run into the other, many patches to a block.
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/pair.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/methods/pair.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "inspect/edits.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/pair.h"
+#include "methods/inspect/edits.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/methods/pair.h"
 
 #include <math.h>
 

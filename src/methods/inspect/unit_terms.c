@@ -1,6 +1,6 @@
 // Accounts for what one unit did at one step.
-#include "rnnscope/memory.h"
-#include "rnnscope/units.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/units.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 // Orders units, and finds those that do nothing.
-#include "rnnscope/units.h"
+#include "rnnscope/methods/units.h"
 
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/recall.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/methods/memory_profile.h"
 
 #include <math.h>
 

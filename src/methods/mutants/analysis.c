@@ -1,7 +1,7 @@
 // Sets an analysis up: what the original gets right, and which tests to run.
-#include "mutants/running.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/mutants/running.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

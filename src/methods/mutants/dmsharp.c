@@ -1,7 +1,7 @@
 // DM#: runs one mutant of each cluster, and gives the others its result.
-#include "mutants/running.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/random.h"
+#include "methods/mutants/running.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/random.h"
 
 #include <string.h>
 

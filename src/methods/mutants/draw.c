@@ -1,6 +1,6 @@
 // Draws mutants a group at a time, and draws again those that the filter rejects.
-#include "mutants/running.h"
-#include "rnnscope/memory.h"
+#include "methods/mutants/running.h"
+#include "rnnscope/base/memory.h"
 
 enum { FIRST_GROUP = 16, ATTEMPTS = 10, KEYS_A_SEED = 10000000 };
 static const double KEPT_ACCURACY = 0.9;

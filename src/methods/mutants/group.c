@@ -1,6 +1,6 @@
 // Runs a group of mutants, in full or in waves, and turns its marks into findings.
-#include "mutants/running.h"
-#include "rnnscope/memory.h"
+#include "methods/mutants/running.h"
+#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

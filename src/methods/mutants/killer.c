@@ -1,8 +1,8 @@
 // Two models that differ a little disagree beside the original's decision boundary, so that is where to look.
-#include "mutants/bench.h"
-#include "rnnscope/attack.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "methods/mutants/runner.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/methods/attack.h"
 
 #include <math.h>
 

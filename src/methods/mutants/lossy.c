@@ -1,6 +1,6 @@
 // The two approximations: fewer tests (BSS), or fewer mutants (DM#).
-#include "mutants/bench.h"
-#include "rnnscope/memory.h"
+#include "methods/mutants/runner.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 // Naming mutants, and applying them.
-#include "rnnscope/mutant.h"
+#include "rnnscope/methods/mutant.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // The operators: each turns a recipe into new weights or an intervention.
-#include "rnnscope/memory.h"
-#include "rnnscope/mutant.h"
-#include "rnnscope/random.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/methods/mutant.h"
 
 #include <math.h>
 

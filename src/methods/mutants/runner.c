@@ -1,7 +1,7 @@
-#include "mutants/bench.h"
+#include "methods/mutants/runner.h"
 
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 // serves them all.
 #pragma once
 
-#include "rnnscope/analysis.h"
+#include "rnnscope/methods/mutation_analysis.h"
 
 enum { KILLS = 1 << 0, IS_RIGHT = 1 << 1 };
 

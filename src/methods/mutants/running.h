@@ -1,7 +1,7 @@
 // What the files of an analysis share while it runs.
 #pragma once
 
-#include "mutants/bench.h"
+#include "methods/mutants/runner.h"
 
 // The original is run once for each group of mutants, so a group is large.
 enum { GROUP = 128 };

@@ -1,5 +1,5 @@
-#include "rnnscope/analysis.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/mutation_analysis.h"
 
 #include <math.h>
 

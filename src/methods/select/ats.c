@@ -2,10 +2,10 @@
 //
 // With each pair of other classes, an input covers an interval of [0, 1]. Its ends have five decimals, so a union of
 // intervals is a set of bits and every length is a whole number.
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "select/greedy.h"
-#include "select/rankers.h"
+#include "methods/select/greedy.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // Orders by what an input covers in the pool's cell: the most items first (CTM), or the most new ones (CAM).
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "select/greedy.h"
-#include "select/rankers.h"
+#include "methods/select/greedy.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

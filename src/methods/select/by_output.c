@@ -1,7 +1,7 @@
 // Methods that read the final probabilities alone, and the random order that every method has to beat.
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 // DeepStellar's coverage: the reference's states are projected on three axes and cut into a grid of regions. An input
 // scores the regions, or the moves between them, that it shares with the reference.
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/pca.h"
-#include "select/greedy.h"
-#include "select/rankers.h"
+#include "methods/select/greedy.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/linalg/pca.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // CES (Li et al. 2019): grows a sample whose histogram, unit by unit, stays close to the pool's.
-#include "rnnscope/memory.h"
-#include "select/estimators.h"
+#include "methods/select/estimators.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // DeepState: inputs whose confident read-out keeps changing class, but only one of each trend among equals.
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "select/greedy.h"
-#include "select/rankers.h"
+#include "methods/select/greedy.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 // The value is the changing rate, and the words are the trend: the distinct pairs of one class and the next.
 static Digest digest_deepstate(const Pool *pool, const Passing *passing) {

@@ -1,6 +1,6 @@
 // DeepVec: uncertain read-outs first, but only one of each pattern of turns before the rest.
-#include "rnnscope/memory.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // Clusters by density, for PACE.
-#include "rnnscope/distance.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "select/estimators.h"
+#include "methods/select/estimators.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/linalg/distance.h"
 
 enum { NEIGHBOURS = 4 };
 static const double CORE_SHARE = 0.8;

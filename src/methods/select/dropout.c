@@ -1,6 +1,6 @@
 // MC-dropout: the entropy of the mean answer, when units are dropped from what the head reads.
-#include "rnnscope/memory.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
 
 enum { DRAWS = 100 };
 static const float DROP_RATE = 0.2F;

@@ -1,6 +1,6 @@
 // The table of estimators, random sampling, and the estimate with its interval.
-#include "rnnscope/memory.h"
-#include "select/estimators.h"
+#include "methods/select/estimators.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 // What the estimators and the methods that pick representatives share.
 #pragma once
 
-#include "rnnscope/estimate.h"
-#include "rnnscope/random.h"
-#include "rnnscope/specimen.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/engine/sample.h"
+#include "rnnscope/methods/estimate.h"
 
 bool choose_ces(const Sampling *sampling, size_t *chosen, Error *error);
 bool choose_pace(const Sampling *sampling, size_t *chosen, Error *error);

@@ -1,7 +1,7 @@
 // What an order finds, once the labels are known.
-#include "rnnscope/memory.h"
-#include "rnnscope/rank.h"
-#include "select/greedy.h"
+#include "methods/select/greedy.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/rank.h"
 
 #include <math.h>
 

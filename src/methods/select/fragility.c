@@ -1,7 +1,7 @@
 // KScore1 as a ranking: the inputs whose answers most mutants of the model change come first.
-#include "rnnscope/analysis.h"
-#include "rnnscope/memory.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/mutation_analysis.h"
 
 enum { MUTANTS = 40 };
 

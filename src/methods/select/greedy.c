@@ -1,6 +1,6 @@
-#include "select/greedy.h"
+#include "methods/select/greedy.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 static int compare_items(const void *left, const void *right) {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;

@@ -1,7 +1,7 @@
 // Sets of items, and the greedy order that covers the most of them soonest.
 #pragma once
 
-#include "rnnscope/work.h"
+#include "rnnscope/base/work.h"
 
 #include <stdint.h>
 

@@ -1,8 +1,8 @@
-#include "select/learner.h"
+#include "methods/select/learner.h"
 
-#include "rnnscope/memory.h"
-#include "rnnscope/pca.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/pca.h"
 
 #include <math.h>
 

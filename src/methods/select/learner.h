@@ -1,8 +1,8 @@
 // What the methods that learn from a labelled reference share.
 #pragma once
 
-#include "rnnscope/blas.h"
-#include "rnnscope/rank.h"
+#include "rnnscope/linalg/blas.h"
+#include "rnnscope/methods/rank.h"
 
 // The reference inputs that are learned from.
 typedef struct {

@@ -1,8 +1,8 @@
 // PACE (Chen et al. 2020): prototypes of each cluster in proportion to its size, and a spread of the outliers.
-#include "rnnscope/distance.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/pca.h"
-#include "select/estimators.h"
+#include "methods/select/estimators.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/distance.h"
+#include "rnnscope/linalg/pca.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Inputs and features as points.
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "select/estimators.h"
+#include "methods/select/estimators.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 ValueRange column_range(Matrix points) {
     ValueRange range = {duplicate(points.values, points.columns, sizeof(float)),

@@ -1,8 +1,8 @@
 // The features of any layer, and each input's score, from one pass of the model.
-#include "rnnscope/estimate.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/methods/estimate.h"
 
 #include <math.h>
 #include <string.h>

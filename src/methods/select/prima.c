@@ -1,11 +1,11 @@
 // A small PRIMA (Wang et al. 2021): learns from how an input's answer moves under mutants of the model and of itself.
-#include "select/prima.h"
+#include "methods/select/prima.h"
 
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/mutant.h"
-#include "select/learner.h"
-#include "select/rankers.h"
+#include "methods/select/learner.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/methods/mutant.h"
 
 #include <math.h>
 #include <string.h>

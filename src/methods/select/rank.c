@@ -1,6 +1,6 @@
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 #include <string.h>

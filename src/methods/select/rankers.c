@@ -1,6 +1,6 @@
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 // The first method of the first table is the default.
 static const Ranker *const tables[] = {

@@ -1,7 +1,7 @@
 // The tables of methods, and what their files share.
 #pragma once
 
-#include "rnnscope/rank.h"
+#include "rnnscope/methods/rank.h"
 
 extern const Ranker stability_rankers[];
 extern const Ranker deepvec_rankers[], fragility_rankers[];

@@ -1,10 +1,10 @@
 // Methods that pick inputs to stand for the pool, whatever the model makes of them: k-medoids and MMD-critic.
-#include "rnnscope/distance.h"
-#include "rnnscope/memory.h"
-#include "select/estimators.h"
-#include "select/rankers.h"
+#include "methods/select/estimators.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/distance.h"
 
-#include "rnnscope/order.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 

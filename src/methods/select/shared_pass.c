@@ -1,7 +1,7 @@
 // The one pass of the model that all methods share.
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/corpus.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-#include "rnnscope/stability.h"
+#include "rnnscope/methods/stability.h"
 
-#include "rnnscope/drift.h"
-#include "rnnscope/memory.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/drift.h"
 
 #include <math.h>
 

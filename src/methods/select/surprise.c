@@ -1,9 +1,9 @@
 // Surprise adequacy (Kim et al. 2019): how unlike the reference's an input's final state is, within its predicted
 // class.
-#include "rnnscope/distance.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/pca.h"
-#include "select/rankers.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/distance.h"
+#include "rnnscope/linalg/pca.h"
 
 #include <float.h>
 #include <math.h>

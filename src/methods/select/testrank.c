@@ -1,9 +1,9 @@
 // A small TestRank (Li et al. 2021): learns from an input's probabilities, and from how its labelled neighbours fare.
-#include "rnnscope/distance.h"
-#include "rnnscope/memory.h"
-#include "select/estimators.h"
-#include "select/learner.h"
-#include "select/rankers.h"
+#include "methods/select/estimators.h"
+#include "methods/select/learner.h"
+#include "methods/select/rankers.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/linalg/distance.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "train/adam.h"
+#include "methods/train/adam.h"
 
-#include "rnnscope/backward.h"
-#include "rnnscope/blas.h"
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/engine/backward.h"
+#include "rnnscope/linalg/blas.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // Adam, with clipping by norm and decoupled weight decay.
 #pragma once
 
-#include "rnnscope/train.h"
+#include "rnnscope/methods/train.h"
 
 // The moments are laid out as a weight gradient is.
 typedef struct {

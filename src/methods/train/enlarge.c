@@ -1,5 +1,5 @@
-#include "rnnscope/memory.h"
-#include "rnnscope/retrain.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/retrain.h"
 
 bool training_set_check(const Task *task, const Dataset *base, const Dataset *pool, Error *error) {
     if (base->steps != pool->steps || base->features != pool->features)

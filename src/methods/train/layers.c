@@ -1,10 +1,10 @@
 // From a list such as "lstm:64,dense:10" to a model with fresh weights, drawn as Keras draws them.
-#include "rnnscope/blas.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/random.h"
-#include "rnnscope/train.h"
-#include "train/loss.h"
+#include "methods/train/loss.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/linalg/blas.h"
+#include "rnnscope/methods/train.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "train/loss.h"
+#include "methods/train/loss.h"
 
 #include <math.h>
 

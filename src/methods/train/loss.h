@@ -1,8 +1,8 @@
 // What training minimises: cross-entropy for classes, and squared error, in the model's own units, for values.
 #pragma once
 
-#include "rnnscope/backward.h"
-#include "rnnscope/train.h"
+#include "rnnscope/engine/backward.h"
+#include "rnnscope/methods/train.h"
 
 // The loss of one input of a finished run, averaged over its labelled rows that are not masked. `weight` × its
 // gradient is seeded.

@@ -1,6 +1,6 @@
-#include "train/standard.h"
+#include "methods/train/standard.h"
 
-#include "rnnscope/memory.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

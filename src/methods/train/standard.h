@@ -2,7 +2,7 @@
 // units.
 #pragma once
 
-#include "rnnscope/task.h"
+#include "rnnscope/data/task.h"
 
 // Makes `standard`: the task with each output scaled to its targets' mean and spread. False, with nothing to end, if
 // the targets are near enough already or the model does not end in a plain dense layer.

@@ -1,14 +1,14 @@
 // The training loop. A batch is cut into shards whose size does not depend on the number of threads, and their
 // gradients are added in index order.
-#include "rnnscope/train.h"
+#include "rnnscope/methods/train.h"
 
-#include "rnnscope/blas.h"
-#include "rnnscope/corpus.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/random.h"
-#include "train/adam.h"
-#include "train/loss.h"
-#include "train/standard.h"
+#include "methods/train/adam.h"
+#include "methods/train/loss.h"
+#include "methods/train/standard.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/random.h"
+#include "rnnscope/data/corpus.h"
+#include "rnnscope/linalg/blas.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "rnnscope/memory.h"
-#include "view/panels.h"
+#include "rnnscope/base/memory.h"
+#include "ui/input/panels.h"
 
 Scene scene_of(Explorer *explorer, Grid *grid) {
     const Workspace *workspace = &explorer->workspace;

@@ -1,7 +1,7 @@
 // The input, in whatever way suits its kind.
-#include "rnnscope/memory.h"
-#include "rnnscope/series.h"
-#include "view/panels.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/data/series.h"
+#include "ui/input/panels.h"
 
 enum { MOST_LINES = 8, PICTURE_GUTTERS = 2, LEGEND_WIDTH = 16 };
 

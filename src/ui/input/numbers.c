@@ -1,6 +1,6 @@
 // Inputs that are numbers: pictures, and heatmaps of many features.
-#include "rnnscope/memory.h"
-#include "view/panels.h"
+#include "rnnscope/base/memory.h"
+#include "ui/input/panels.h"
 
 // A cell of a large input is judged on this many values along each side.
 enum { SAMPLES = 4 };

@@ -1,8 +1,8 @@
 // The panels that show one input being read.
 #pragma once
 
-#include "rnnscope/corpus.h"
-#include "view/view.h"
+#include "rnnscope/data/corpus.h"
+#include "ui/view.h"
 
 // One traced input and a place in it.
 typedef struct {

@@ -1,8 +1,8 @@
 // What the model would answer if the input ended here.
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/recall.h"
-#include "view/panels.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/methods/memory_profile.h"
+#include "ui/input/panels.h"
 
 static const float *readout_at(const Scene *scene, const Probe *probe, size_t step) {
     return probe_readout(probe, scene->cursor.cell, step);

@@ -1,8 +1,8 @@
 // Inputs that are series: a line for each of a few features, or a heatmap of many, with their names.
-#include "rnnscope/memory.h"
-#include "rnnscope/order.h"
-#include "rnnscope/series.h"
-#include "view/panels.h"
+#include "rnnscope/data/series.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "ui/input/panels.h"
 
 enum { FEW_STEPS = 20 };
 

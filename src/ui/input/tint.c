@@ -1,9 +1,9 @@
 // What the input is coloured by.
 #include "app/job.h"
-#include "rnnscope/backward.h"
-#include "rnnscope/memory.h"
-#include "rnnscope/recall.h"
-#include "view/panels.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/engine/backward.h"
+#include "rnnscope/methods/memory_profile.h"
+#include "ui/input/panels.h"
 
 static Shade shade_for(const float *values, size_t count) {
     Bounds bounds = line_bounds((Line){values, 1}, (Range){0, count}, (Bounds){0, 0});

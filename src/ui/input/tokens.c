@@ -1,6 +1,6 @@
 // Inputs that are tokens, flowed like text and tinted.
-#include "rnnscope/memory.h"
-#include "view/panels.h"
+#include "rnnscope/base/memory.h"
+#include "ui/input/panels.h"
 
 // A token, or something that stands in the text without being a step.
 typedef struct {

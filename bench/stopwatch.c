@@ -95,11 +95,11 @@ static bool take_gradients(Timed *timed, Error *error) {
         run_forward(run);
         backward_begin(backward);
         for (size_t input = 0; input < run->count; input++)
-            backward_seed(backward, timed->model->layer_count, 0, input)[0] = 1;
+            backward_gradient(backward, timed->model->layer_count, 0, input)[0] = 1;
         backward_run(backward, true, NULL);
         for (size_t row = 0; row < run->count * data->steps; row++)
             memcpy(rows + row * data->features,
-                   sheet_row(backward_sheet(backward, 0), row % data->steps, row / data->steps),
+                   activations_row(backward_activations(backward, 0), row % data->steps, row / data->steps),
                    data->features * sizeof(float));
     }
     timed->result_size = data->count * size;

@@ -97,6 +97,9 @@ def pin(program: str, folder: Path, line: str, case: Path | None) -> None:
         done = subprocess.run([program, *shlex.split(line.replace("SCRATCH", scratch))], cwd=case or scratch,
                               env=environment, capture_output=True, text=True, errors="replace", check=False)
         written = [f"{path.name} {digest(path)}" for path in sorted(Path(scratch).iterdir()) if path.is_file()]
+    if re.search(r"\brank\b|lesson 7", line):  # its table of methods has a column of seconds
+        done.stdout = re.sub(r"\b\d\.\d\d\b", "TIME", done.stdout)
+        written = [entry for entry in written if not entry.startswith("screen.svg")]
     title = f"{case.name if case else ''} {line}"
     text = "\n".join([title, f"status {done.returncode}", done.stdout, done.stderr, *written, ""])
     name = re.sub(r"\W+", "-", title.replace(FEW, ""))[:150] + hashlib.sha256(title.encode()).hexdigest()[:6]

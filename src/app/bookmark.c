@@ -6,46 +6,46 @@
 #include <math.h>
 
 // An input of DATA by its index. Any other is written out, so that a case reopens exactly.
-static void add_input(cJSON *object, const Session *session, Member member) {
+static void add_input(cJSON *object, const Session *session, SampleRef member) {
     const Dataset *data = member.source;
     if (data == session->data) {
         cJSON_AddNumberToObject(object, "input", (double)(data->first + member.position));
         return;
     }
-    Specimen specimen = specimen_of(data, member.position);
+    Sample sample = sample_of(data, member.position);
     cJSON_AddStringToObject(object, "name", data->path);
-    if (member_seed(member) != NOT_FOUND)
-        cJSON_AddNumberToObject(object, "seed", (double)member_seed(member));
-    if (specimen.text)
-        cJSON_AddStringToObject(object, "text", specimen.text);
+    if (sample_seed(member) != NOT_FOUND)
+        cJSON_AddNumberToObject(object, "seed", (double)sample_seed(member));
+    if (sample.text)
+        cJSON_AddStringToObject(object, "text", sample.text);
     else
-        cJSON_AddItemToObject(object, "x", json_floats(specimen.x, data->steps * data->features));
-    specimen_free(&specimen);
+        cJSON_AddItemToObject(object, "x", json_floats(sample.x, data->steps * data->features));
+    sample_free(&sample);
 }
 
 cJSON *workspace_bookmark(const Workspace *workspace) {
     const State *state = &workspace->state;
-    const Cell *cells = workspace->session->model->cells;
+    const RecurrentLayer *rnns = workspace->session->model->rnns;
     cJSON *bookmark = cJSON_CreateObject();
     cJSON_AddStringToObject(bookmark, "view", workspace->view);
-    add_input(bookmark, workspace->session, (Member){state->source, state->position});
+    add_input(bookmark, workspace->session, (SampleRef){state->source, state->position});
     if (state->original.source)
         add_input(cJSON_AddObjectToObject(bookmark, "original"), workspace->session, state->original);
     if (state->mutant)
         cJSON_AddStringToObject(bookmark, "mutant", state->mutant);
-    cJSON_AddStringToObject(bookmark, "layer", cells[state->cursor.cell].name);
+    cJSON_AddStringToObject(bookmark, "layer", rnns[state->cursor.rnn].name);
     cJSON_AddNumberToObject(bookmark, "step", (double)state->cursor.step);
     cJSON_AddNumberToObject(bookmark, "unit", (double)state->cursor.unit);
     cJSON *breakpoints = cJSON_AddArrayToObject(bookmark, "breakpoints"),
           *pokes = cJSON_AddArrayToObject(bookmark, "pokes");
     for (size_t k = 0; k < state->breakpoint_count; k++) {
         cJSON *entry = json_append_object(breakpoints);
-        cJSON_AddStringToObject(entry, "layer", cells[state->breakpoints[k].cell].name);
+        cJSON_AddStringToObject(entry, "layer", rnns[state->breakpoints[k].rnn].name);
         cJSON_AddStringToObject(entry, "when", state->breakpoints[k].condition);
     }
     for (size_t k = 0; k < state->poke_count; k++) {
         cJSON *entry = json_append_object(pokes);
-        cJSON_AddStringToObject(entry, "layer", cells[state->pokes[k].cell].name);
+        cJSON_AddStringToObject(entry, "layer", rnns[state->pokes[k].rnn].name);
         cJSON_AddNumberToObject(entry, "step", (double)state->pokes[k].step);
         cJSON_AddStringToObject(entry, "target", poke_target(&state->pokes[k]).text);
         cJSON_AddItemToObject(entry, "value", json_float(state->pokes[k].value));
@@ -65,9 +65,9 @@ static bool read_index(const cJSON *entry, const char *key, size_t count, size_t
 static bool read_place(const Workspace *workspace, const cJSON *entry, Place *place, Error *error) {
     const Model *model = workspace->session->model;
     const char *layer = json_string(entry, "layer", NULL);
-    return (!layer || model_find_cell(model, layer, &place->cell, error)) &&
-           read_index(entry, "step", probe_cell_steps(workspace->probe, place->cell), &place->step, error) &&
-           read_index(entry, "unit", cell_layer(model, place->cell)->units, &place->unit, error);
+    return (!layer || model_find_rnn(model, layer, &place->rnn, error)) &&
+           read_index(entry, "step", trace_rnn_steps(workspace->trace, place->rnn), &place->step, error) &&
+           read_index(entry, "unit", rnn_layer(model, place->rnn)->units, &place->unit, error);
 }
 
 static Dataset *read_values(const Session *session, const cJSON *list, const char *name, Error *error) {
@@ -88,11 +88,11 @@ static Dataset *read_values(const Session *session, const cJSON *list, const cha
 }
 
 // The caller releases member->source, which is NULL when the object names no input.
-static bool read_input(const Session *session, const cJSON *object, Member *member, Error *error) {
+static bool read_input(const Session *session, const cJSON *object, SampleRef *member, Error *error) {
     Dataset *data = session->data;
     const char *text = json_string(object, "text", NULL), *name = json_string(object, "name", "typed");
     size_t index;
-    *member = (Member){0};
+    *member = (SampleRef){0};
     if (text || json_get(object, "x")) {
         Dataset *own =
             text ? session_type_text(session, text, error) : read_values(session, json_get(object, "x"), name, error);
@@ -100,9 +100,9 @@ static bool read_input(const Session *session, const cJSON *object, Member *memb
         // As a child of its seed, it gets that one's label and way of being shown.
         if (own && data && own->steps == data->steps && (text || data->kind <= DATA_IDS) &&
             json_size(json_get(object, "seed"), &index) && index - data->first < data->count) {
-            Specimen specimen = specimen_of(own, 0);
-            member->source = dataset_of_specimens(name, data, &specimen, &(size_t){index - data->first}, NULL, 1);
-            specimen_free(&specimen);
+            Sample sample = sample_of(own, 0);
+            member->source = dataset_of_samples(name, data, &sample, &(size_t){index - data->first}, NULL, 1);
+            sample_free(&sample);
             dataset_release(own);
         } else if (own) {
             string_replace(&own->path, name);
@@ -118,7 +118,7 @@ static bool read_input(const Session *session, const cJSON *object, Member *memb
 }
 
 static bool restore_input(Workspace *workspace, const cJSON *bookmark, Error *error) {
-    Member input = {0}, original = {0};
+    SampleRef input = {0}, original = {0};
     bool ok = read_input(workspace->session, bookmark, &input, error) &&
               read_input(workspace->session, json_get(bookmark, "original"), &original, error) &&
               (!input.source || workspace_set_input(workspace, input.source, input.position, error));
@@ -134,7 +134,8 @@ bool workspace_restore_bookmark(Workspace *workspace, const cJSON *bookmark, Err
     if (!restore_input(workspace, bookmark, error) || !read_place(workspace, bookmark, &state->cursor, error))
         return false;
     const char *mutant = json_string(bookmark, "mutant", NULL);
-    if (mutant && !recipe_named(workspace->session->model, mutant, workspace->probe->steps, &(Recipe){0}, error))
+    if (mutant &&
+        !mutant_spec_named(workspace->session->model, mutant, workspace->trace->steps, &(MutantSpec){0}, error))
         return false;
     string_replace(&state->mutant, mutant);
     workspace_set_step(workspace, state->cursor.step);
@@ -146,7 +147,7 @@ bool workspace_restore_bookmark(Workspace *workspace, const cJSON *bookmark, Err
         bool holds;
         if (!read_place(workspace, entry, &scope.place, error) || !expression_test(condition, &scope, &holds, error))
             return FAIL_WITHIN(error, "breakpoint %zu", state->breakpoint_count);
-        APPEND(state->breakpoints, state->breakpoint_count, (Breakpoint){scope.place.cell, string_copy(condition)});
+        APPEND(state->breakpoints, state->breakpoint_count, (Breakpoint){scope.place.rnn, string_copy(condition)});
     }
     cJSON_ArrayForEach(entry, json_get(bookmark, "pokes")) {
         Place place = state->cursor;

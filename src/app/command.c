@@ -92,8 +92,8 @@ bool command_run(const Command *command, Request *request, Report *report, Error
     if (session) {
         if ((command->flags & NEEDS_DATA) && !session->data)
             return FAIL_USAGE(error, "%s needs data: rnnscope %s MODEL DATA", command->name, command->name);
-        request->cell = model_default_cell(session->model);
-        if (layer && !model_find_cell(session->model, layer, &request->cell, error))
+        request->rnn = model_default_rnn(session->model);
+        if (layer && !model_find_rnn(session->model, layer, &request->rnn, error))
             return false;
     }
     bool ok = command->run(request, report, error);

@@ -20,7 +20,7 @@ typedef struct {
     const Arguments *options;
     const Settings *settings;
     Workers workers;
-    size_t cell; // the layer under study
+    size_t rnn; // the layer under study
     uint64_t seed;
     const char *out;
 } Request;
@@ -33,7 +33,7 @@ typedef enum {
     UNDOABLE = 1 << 4,    // `undo` takes it back
     KEEPS_PAGE = 1 << 5,  // others close the page that is over the view
     ON_CURSOR = 1 << 6,   // at the prompt, the input under the cursor stands for DATA
-    OWN_LAYER = 1 << 7,   // it looks --layer up itself, and `cell` stays the default
+    OWN_LAYER = 1 << 7,   // it looks --layer up itself, and `rnn` stays the default
 } CommandFlag;
 
 // Tables of commands end with a row of {0}.

@@ -72,7 +72,7 @@ bool job_start(Workspace *workspace, const char *title, const JobKind *kind, voi
                  {.changed = progressed, .context = job},
                  argument_size(&workspace->options, "threads", processor_count()),
                  workspace->wake};
-    Job **slot = kind->is_chore ? &workspace->chore : &workspace->job;
+    Job **slot = kind->in_background ? &workspace->background : &workspace->job;
     if (*slot)
         FAIL(error, "%s is still running; wait for it, or press Esc to stop it", (*slot)->title);
     else if (!start_thread(job))
@@ -87,10 +87,10 @@ bool job_start(Workspace *workspace, const char *title, const JobKind *kind, voi
 
 void workspace_set_wake(Workspace *workspace, int wake) {
     workspace->wake = wake;
-    if (!workspace->chore)
+    if (!workspace->background)
         return;
-    workspace->chore->wake = wake;
-    wake_explorer(workspace->chore); // it may have ended with nobody to tell
+    workspace->background->wake = wake;
+    wake_explorer(workspace->background); // it may have ended with nobody to tell
 }
 
 const char *job_title(const Job *job) {
@@ -106,9 +106,9 @@ void job_cancel(Workspace *workspace) {
         workspace->job->progress.cancelled = true;
 }
 
-void job_cancel_chore(Workspace *workspace) {
-    if (workspace->chore)
-        workspace->chore->progress.cancelled = true;
+void job_cancel_background(Workspace *workspace) {
+    if (workspace->background)
+        workspace->background->progress.cancelled = true;
 }
 
 static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
@@ -124,22 +124,22 @@ static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
 }
 
 bool job_collect(Workspace *workspace, bool wait, Error *error) {
-    collect(workspace, &workspace->chore, false, error);
+    collect(workspace, &workspace->background, false, error);
     bool ok = collect(workspace, &workspace->job, wait, error);
     if (workspace->job && workspace->job->kind->poll)
         workspace->job->kind->poll(workspace->job->data, workspace);
-    workspace_follow(workspace);
+    workspace_refresh(workspace);
     return ok;
 }
 
-void job_finish_chore(Workspace *workspace) {
+void job_finish_background(Workspace *workspace) {
     Error ignored;
-    collect(workspace, &workspace->chore, true, &ignored);
-    workspace_follow(workspace);
+    collect(workspace, &workspace->background, true, &ignored);
+    workspace_refresh(workspace);
 }
 
 void job_discard(Workspace *workspace) {
-    Job *jobs[] = {workspace->job, workspace->chore};
+    Job *jobs[] = {workspace->job, workspace->background};
     for (size_t k = 0; k < COUNT_OF(jobs); k++) {
         if (!jobs[k])
             continue;
@@ -147,7 +147,7 @@ void job_discard(Workspace *workspace) {
         pthread_join(jobs[k]->thread, NULL);
         job_free(jobs[k]);
     }
-    workspace->job = workspace->chore = NULL;
+    workspace->job = workspace->background = NULL;
 }
 
 typedef struct {
@@ -202,7 +202,7 @@ bool job_start_command(Workspace *workspace, const Command *command, const Call 
     arguments_override(options, &session->setup.options);
     arguments_remove(options, "out"); // that of `render`
     arguments_override(options, &workspace->options);
-    arguments_set(options, "layer", session->model->cells[workspace->state.cursor.cell].name);
+    arguments_set(options, "layer", session->model->rnns[workspace->state.cursor.rnn].name);
     arguments_override(options, &typed);
     arguments_free(&typed);
     return job_start(workspace, command->name, &kind, job, error);

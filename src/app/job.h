@@ -9,7 +9,7 @@ typedef struct {
     // On the explorer's thread, after work that succeeded.
     bool (*finish)(void *data, Workspace *workspace, Error *error);
     void (*free)(void *data);
-    bool is_chore; // runs beside a job, and no script waits for it
+    bool in_background; // runs beside a job, and no script waits for it
     // On the explorer's thread while the work goes on, to take in what it has so far. May be NULL.
     void (*poll)(void *data, Workspace *workspace);
 } JobKind;
@@ -26,10 +26,10 @@ const char *job_title(const Job *job);
 const Progress *job_progress(const Job *job);
 // Asks the job to stop and keep what it has.
 void job_cancel(Workspace *workspace);
-void job_cancel_chore(Workspace *workspace);
+void job_cancel_background(Workspace *workspace);
 // If the job has ended, or `wait` says to wait for that, hands its result to the workspace.
 bool job_collect(Workspace *workspace, bool wait, Error *error);
 // Waits for the chore, whose end may start another.
-void job_finish_chore(Workspace *workspace);
+void job_finish_background(Workspace *workspace);
 // Stops the job and the chore, and drops their results.
 void job_discard(Workspace *workspace);

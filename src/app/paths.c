@@ -61,7 +61,7 @@ static char *setup_of_sample(const char *name) {
     return data_path(phrase("samples/%s/setup.json", name).text);
 }
 
-Strings sample_names(void) {
+Strings bundled_samples(void) {
     Strings names = {0};
     char *folder = data_path("samples");
     folder_names(folder, "", &names);
@@ -75,8 +75,8 @@ Strings sample_names(void) {
     return names;
 }
 
-char *sample_path(const char *name, Error *error) {
-    Strings names = sample_names();
+char *bundled_sample_path(const char *name, Error *error) {
+    Strings names = bundled_samples();
     char *path = strings_find(&names, name) == NOT_FOUND ? NULL : setup_of_sample(name);
     if (!names.count)
         FAIL(error, "no samples are installed; set RNNSCOPE_DATA to the folder that holds samples and themes");

@@ -12,6 +12,6 @@ char *state_path(const char *relative);
 // Adds the names in a folder that end with `suffix`, without it, unless already listed. Takes NULL for no folder.
 void folder_names(const char *folder, const char *suffix, Strings *names);
 
-Strings sample_names(void);
+Strings bundled_samples(void);
 // The sample's setup file. The error lists the samples.
-char *sample_path(const char *name, Error *error);
+char *bundled_sample_path(const char *name, Error *error);

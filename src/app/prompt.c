@@ -58,7 +58,7 @@ bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
         state_free(&before);
     workspace->warned = workspace->warned && (!ok || (command->flags & KEEPS_PAGE));
     strings_free(&call.words);
-    workspace_follow(workspace);
+    workspace_refresh(workspace);
     return ok;
 }
 
@@ -74,9 +74,9 @@ static bool run_commands(Workspace *workspace, Strings commands, Error *error) {
             strings_add(&workspace->script, "%s", commands.items[k]);
             continue;
         }
-        bool idle = !workspace->job && !workspace->awaits_survey;
+        bool idle = !workspace->job && !workspace->script_waits;
         ok = workspace_execute(workspace, commands.items[k], error) && settle(workspace, error);
-        waiting = idle && (workspace->job || workspace->awaits_survey);
+        waiting = idle && (workspace->job || workspace->script_waits);
     }
     strings_free(&commands);
     return ok;
@@ -93,9 +93,9 @@ static bool carry_on(Workspace *workspace, bool wait, Error *error) {
     workspace->handling_key = !wait;
     ok = ok && settle(workspace, error);
     workspace->handling_key = false;
-    if (workspace->job || (workspace->awaits_survey && workspace->chore && !wait))
+    if (workspace->job || (workspace->script_waits && workspace->background && !wait))
         return ok;
-    workspace->awaits_survey = false;
+    workspace->script_waits = false;
     Strings rest = workspace->script;
     workspace->script = (Strings){0};
     if (ok)
@@ -110,10 +110,10 @@ bool workspace_update(Workspace *workspace, Error *error) {
 
 bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error) {
     bool ok = run_commands(workspace, script_commands(script), error);
-    while (ok && (workspace->job || workspace->awaits_survey))
+    while (ok && (workspace->job || workspace->script_waits))
         ok = carry_on(workspace, true, error);
-    while (workspace->chore)
-        job_finish_chore(workspace);
+    while (workspace->background)
+        job_finish_background(workspace);
     while (ok && workspace->playing)
         workspace->playing = workspace_advance(workspace);
     return ok && settle(workspace, error);

@@ -106,10 +106,10 @@ static void adopt_stored(Setup *setup, const Model *model, const cJSON *stored) 
     }
     const cJSON *coverage = json_get(stored, "coverage");
     const char *layer = json_string(coverage, "layer", ""), *asked = argument(&setup->options, "layer");
-    size_t cell, asked_cell;
+    size_t rnn, asked_rnn;
     Error ignored;
-    if (!model_find_cell(model, layer, &cell, &ignored) ||
-        (asked && (!model_find_cell(model, asked, &asked_cell, &ignored) || asked_cell != cell)))
+    if (!model_find_rnn(model, layer, &rnn, &ignored) ||
+        (asked && (!model_find_rnn(model, asked, &asked_rnn, &ignored) || asked_rnn != rnn)))
         return;
     arguments_set(&setup->options, "layer", layer);
     setup->suite_settings = cJSON_Duplicate(json_get(coverage, "settings"), true);
@@ -200,17 +200,17 @@ bool session_find_input(const Session *session, const char *name, size_t *positi
     return true;
 }
 
-Member session_original(const Session *session, Member member) {
+SampleRef session_original(const Session *session, SampleRef member) {
     Dataset *data = session->data;
-    size_t seed = member.source->seeds ? member_seed(member) : NOT_FOUND;
+    size_t seed = member.source->seeds ? sample_seed(member) : NOT_FOUND;
     if (!data || seed == NOT_FOUND)
-        return (Member){0};
+        return (SampleRef){0};
     if (member.source != data)
-        return seed - data->first < data->count ? (Member){data, seed - data->first} : (Member){0};
+        return seed - data->first < data->count ? (SampleRef){data, seed - data->first} : (SampleRef){0};
     for (size_t position = 0; position < member.position; position++)
         if (data->seeds[position] == seed && !data->adversarial[position])
-            return (Member){data, position};
-    return (Member){0};
+            return (SampleRef){data, position};
+    return (SampleRef){0};
 }
 
 Phrase session_feature_name(const Session *session, size_t feature) {
@@ -239,13 +239,13 @@ Dataset *session_type_text(const Session *session, const char *text, Error *erro
     return typed;
 }
 
-Phrase member_name(const Session *session, Member member) {
+Phrase sample_name(const Session *session, SampleRef member) {
     if (member.source == session->data)
         return phrase("%zu", member.source->first + member.position);
-    if (!member.source->seeds || member_seed(member) == NOT_FOUND)
+    if (!member.source->seeds || sample_seed(member) == NOT_FOUND)
         return member.source->count > 1 ? phrase("%.40s %zu", member.source->path, member.position)
                                         : phrase("%s", member.source->path);
-    return phrase("%zu %s", member_seed(member), member.source->path);
+    return phrase("%zu %s", sample_seed(member), member.source->path);
 }
 
 Phrase session_caption(const Dataset *data, size_t position) {
@@ -260,7 +260,7 @@ Phrase session_answer(const Session *session, const float *row) {
     return phrase("%s", task->class_names.items[task_class(task, row)]);
 }
 
-Phrase member_truth(const Session *session, Member member) {
+Phrase sample_truth(const Session *session, SampleRef member) {
     const Task *task = &session->task;
     if (!dataset_has_label(member.source, member.position))
         return (Phrase){""};

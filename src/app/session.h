@@ -37,20 +37,20 @@ Dataset *session_type_text(const Session *session, const char *text, Error *erro
 // The position of the input that the user calls `name`.
 bool session_find_input(const Session *session, const char *name, size_t *position, Error *error);
 // The input of DATA that a test came from; its source is NULL for none. A suite that is DATA may begin with its seeds.
-Member session_original(const Session *session, Member member);
+SampleRef session_original(const Session *session, SampleRef member);
 Phrase session_feature_name(const Session *session, size_t feature);
 // A value as the model receives it, back in the units of DATA.
 float session_own_units(const Session *session, size_t feature, float value);
 // "8" for an input of DATA; otherwise how it came about, as in "typed" or "8 mutated".
-Phrase member_name(const Session *session, Member member);
+Phrase sample_name(const Session *session, SampleRef member);
 // An input's text, or the time of its last step, safe to show; or "".
 Phrase session_caption(const Dataset *data, size_t position);
 // The class's name or the first value, for one output row.
 Phrase session_answer(const Session *session, const float *row);
 // The same for the label of an input's last row.
-Phrase member_truth(const Session *session, Member member);
+Phrase sample_truth(const Session *session, SampleRef member);
 static inline Phrase session_truth(const Session *session, size_t position) {
-    return member_truth(session, (Member){session->data, position});
+    return sample_truth(session, (SampleRef){session->data, position});
 }
 // The probability of the class that the row picks.
 float session_confidence(const Session *session, const float *row);

@@ -106,7 +106,7 @@ bool setup_resolve(Setup *setup, const Arguments *arguments, bool data_alone, Er
                           operands->items[data_at + 1]);
     if (!sample && !operands->count)
         return FAIL_USAGE(error, "name a model or a setup file, or try --sample digits");
-    char *first = sample ? sample_path(sample, error) : string_copy(operands->items[0]);
+    char *first = sample ? bundled_sample_path(sample, error) : string_copy(operands->items[0]);
     bool ok = first != NULL;
     if (ok && (sample || is_setup_file(first)))
         ok = setup_read(setup, first, error);

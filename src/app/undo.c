@@ -18,7 +18,7 @@ State state_copy(const State *state) {
         APPEND(copy.pokes, copy.poke_count, state->pokes[k]);
     for (size_t k = 0; k < state->breakpoint_count; k++)
         APPEND(copy.breakpoints, copy.breakpoint_count,
-               (Breakpoint){state->breakpoints[k].cell, string_copy(state->breakpoints[k].condition)});
+               (Breakpoint){state->breakpoints[k].rnn, string_copy(state->breakpoints[k].condition)});
     return copy;
 }
 
@@ -82,7 +82,7 @@ bool workspace_step_through_history(Workspace *workspace, bool back, Error *erro
             state_free(&current);
             return false;
         }
-        workspace_set_cell(workspace, target.state.cursor.cell);
+        workspace_set_rnn(workspace, target.state.cursor.rnn);
     }
     from->count--;
     state_free(&workspace->state);

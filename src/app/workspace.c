@@ -18,17 +18,17 @@ void workspace_init(Workspace *workspace) {
 static void close_session(Workspace *workspace) {
     job_discard(workspace);
     state_free(&workspace->state);
-    probe_free(workspace->probe);
-    probe_free(workspace->unpoked);
+    trace_free(workspace->trace);
+    trace_free(workspace->unpoked);
     revisions_clear(&workspace->done);
     revisions_clear(&workspace->undone);
     tokens_free(&workspace->tokens);
     editing_free(&workspace->editing);
-    survey_free(&workspace->survey);
+    coverage_free(&workspace->coverage);
     mutation_free(&workspace->mutation);
     comparison_free(&workspace->comparison);
-    labelling_withdraw(&workspace->triage.labels, workspace->session);
-    triage_free(&workspace->triage);
+    labelling_withdraw(&workspace->ranked.labels, workspace->session);
+    ranked_free(&workspace->ranked);
     explanation_free(&workspace->explanation);
     free(workspace->earlier_view);
     free(workspace->view);
@@ -72,32 +72,32 @@ static bool start_session(Workspace *fresh, const Settings *old_settings, bool i
     for (const Setting *row = setting_table; row->name; row++)
         if (row->personal)
             settings_set(&fresh->state.settings, row->name, setting(old_settings, row->name), error);
-    size_t cell = model_default_cell(session->model);
+    size_t rnn = model_default_rnn(session->model);
     if (!setup_apply_settings(&session->setup, &fresh->state.settings, error) ||
-        (layer && !model_find_cell(session->model, layer, &cell, error)))
+        (layer && !model_find_rnn(session->model, layer, &rnn, error)))
         return false;
-    fresh->state.cursor.cell = cell;
+    fresh->state.cursor.rnn = rnn;
     fresh->state.suite = suite_new();
     for (size_t position = 0; session->data && position < session->data->count; position++)
-        suite_append(fresh->state.suite, (Member){session->data, position});
+        suite_append(fresh->state.suite, (SampleRef){session->data, position});
     Dataset *source = session->data ? dataset_retain(session->data) : generate_input(session->model);
     bool ok = workspace_set_input(fresh, source, 0, error);
     dataset_release(source);
     if (!ok)
         return false;
-    fresh->state.cursor.step = probe_cell_real(fresh->probe, cell).begin;
+    fresh->state.cursor.step = trace_rnn_real(fresh->trace, rnn).begin;
     fresh->state.cursor.unit = workspace_order(fresh, NULL)[0];
     if (session->setup.explorer && !workspace_restore_bookmark(fresh, session->setup.explorer, error)) {
         error->status = STATUS_FAILED;
         return FAIL_WITHIN(error, "%s: in \"explorer\"", session->setup.file);
     }
     if (layer)
-        workspace_set_cell(fresh, cell);
-    Standing standing = is_new ? standing_at_a_glance(session) : (Standing){0};
-    if (standing.poor)
+        workspace_set_rnn(fresh, rnn);
+    BaselineScore scored = is_new ? quick_baseline_score(session) : (BaselineScore){0};
+    if (scored.poor)
         workspace_say(fresh, MESSAGE_STOP,
                       "Warning: on %s, %s. Type :predict to look for a head or a scale that does better.",
-                      counted(standing.count, "input").text, standing_text(&standing, &session->task).text);
+                      counted(scored.count, "input").text, baseline_text(&scored, &session->task).text);
     if (!session->data)
         workspace_say(fresh, MESSAGE_INFO,
                       "No data was given, so this input is generated. To use yours: %sopen MODEL DATA",
@@ -106,7 +106,7 @@ static bool start_session(Workspace *fresh, const Settings *old_settings, bool i
 }
 
 bool workspace_check_labels(Workspace *workspace, Error *error) {
-    size_t at_risk = labelling_at_risk(&workspace->triage.labels, workspace->session);
+    size_t at_risk = labelling_at_risk(&workspace->ranked.labels, workspace->session);
     return !at_risk || FAIL(error, "%s would be lost; save with: labels FILE, or leave with: quit!",
                             counted(at_risk, "label").text);
 }
@@ -121,7 +121,7 @@ bool workspace_open(Workspace *workspace, Session *session, Error *error) {
         return false;
     }
     if (session == workspace->session)
-        survey_take_measured(&fresh.survey, &workspace->survey);
+        coverage_take_measured(&fresh.coverage, &workspace->coverage);
     close_session(workspace);
     fresh.script = workspace->script;
     fresh.wake = workspace->wake;
@@ -132,7 +132,7 @@ bool workspace_open(Workspace *workspace, Session *session, Error *error) {
     fresh.after_command = workspace->after_command;
     fresh.handling_key = workspace->handling_key;
     *workspace = fresh;
-    workspace_follow(workspace);
+    workspace_refresh(workspace);
     return true;
 }
 
@@ -184,13 +184,13 @@ void page_take(Page *page, const char *title, Report *report) {
         page->selected++;
 }
 
-void workspace_follow(Workspace *workspace) {
-    comparison_follow(workspace, false);
-    triage_follow(workspace);
-    survey_follow(workspace);
+void workspace_refresh(Workspace *workspace) {
+    comparison_refresh(workspace, false);
+    ranked_refresh(workspace);
+    coverage_refresh(workspace);
 }
 
-void workspace_set_original(Workspace *workspace, Member original) {
+void workspace_set_original(Workspace *workspace, SampleRef original) {
     dataset_retain(original.source);
     dataset_release(workspace->state.original.source);
     workspace->state.original = original;
@@ -198,14 +198,14 @@ void workspace_set_original(Workspace *workspace, Member original) {
         string_replace(&workspace->state.mutant, NULL);
 }
 
-bool workspace_change_input(Workspace *workspace, const char *name, const Specimen *changed, Error *error) {
+bool workspace_change_input(Workspace *workspace, const char *name, const Sample *changed, Error *error) {
     const State *state = &workspace->state;
     // A typed text has no seed: it starts a run of changes, whatever it was being compared with.
     bool continues = state->original.source && state->source->is_derived && state->source->seeds;
-    Member original = continues ? state->original : (Member){state->source, state->position};
+    SampleRef original = continues ? state->original : (SampleRef){state->source, state->position};
     size_t step = state->cursor.step;
     Range marked = workspace_span(workspace);
-    Dataset *data = dataset_of_specimens(name, state->source, changed, &state->position, NULL, 1);
+    Dataset *data = dataset_of_samples(name, state->source, changed, &state->position, NULL, 1);
     dataset_retain(original.source);
     bool ok = workspace_set_input(workspace, data, 0, error);
     if (ok) {
@@ -220,8 +220,8 @@ bool workspace_change_input(Workspace *workspace, const char *name, const Specim
 }
 
 bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position, Error *error) {
-    Probe *probe = probe_of_input(workspace->session->engine, source, position, error);
-    if (!probe)
+    Trace *trace = trace_of_input(workspace->session->engine, source, position, error);
+    if (!trace)
         return false;
     State *state = &workspace->state;
     dataset_retain(source);
@@ -229,10 +229,10 @@ bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position,
     state->source = source;
     state->position = position;
     state->poke_count = 0;
-    workspace_set_original(workspace, session_original(workspace->session, (Member){source, position}));
-    probe_free(workspace->probe);
-    probe_free(workspace->unpoked);
-    workspace->probe = probe;
+    workspace_set_original(workspace, session_original(workspace->session, (SampleRef){source, position}));
+    trace_free(workspace->trace);
+    trace_free(workspace->unpoked);
+    workspace->trace = trace;
     workspace->unpoked = NULL;
     tokens_free(&workspace->tokens);
     workspace->tokens = corpus_tokens(source, position);
@@ -241,26 +241,26 @@ bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position,
     workspace->marked = (Range){0};
     Range visible = workspace_visible_steps(workspace);
     // Texts differ in length, so the same step of another would be anywhere in it.
-    state->cursor.step = corpus_text(source, position) ? probe_cell_real(probe, state->cursor.cell).begin
+    state->cursor.step = corpus_text(source, position) ? trace_rnn_real(trace, state->cursor.rnn).begin
                                                        : CLAMP(state->cursor.step, visible.begin, visible.end - 1);
     return true;
 }
 
 bool workspace_apply_pokes(Workspace *workspace, Error *error) {
-    Probe *probe = workspace->probe;
+    Trace *trace = workspace->trace;
     if (workspace->state.poke_count && !workspace->unpoked &&
-        !(workspace->unpoked = probe_new(workspace->session->engine, probe->x, probe->steps, probe->real, error)))
+        !(workspace->unpoked = trace_new(workspace->session->engine, trace->x, trace->steps, trace->real, error)))
         return false;
-    probe_poke(probe, workspace->state.pokes, workspace->state.poke_count);
+    trace_poke(trace, workspace->state.pokes, workspace->state.poke_count);
     return true;
 }
 
-void workspace_set_cell(Workspace *workspace, size_t cell) {
+void workspace_set_rnn(Workspace *workspace, size_t rnn) {
     Place *cursor = &workspace->state.cursor;
-    if (cell == cursor->cell)
+    if (rnn == cursor->rnn)
         return;
-    size_t step = step_scaled(cursor->step, workspace_steps(workspace), probe_cell_steps(workspace->probe, cell));
-    cursor->cell = cell;
+    size_t step = step_scaled(cursor->step, workspace_steps(workspace), trace_rnn_steps(workspace->trace, rnn));
+    cursor->rnn = rnn;
     Range visible = workspace_visible_steps(workspace);
     cursor->step = CLAMP(step, visible.begin, visible.end - 1);
     cursor->unit = MIN(cursor->unit, workspace_layer(workspace)->units - 1);
@@ -289,7 +289,7 @@ void workspace_set_step(Workspace *workspace, size_t step) {
 Range workspace_visible_steps(const Workspace *workspace) {
     if (setting_is(&workspace->state.settings, "padding", "open"))
         return (Range){0, workspace_steps(workspace)};
-    return probe_cell_real(workspace->probe, workspace->state.cursor.cell);
+    return trace_rnn_real(workspace->trace, workspace->state.cursor.rnn);
 }
 
 Range workspace_span(const Workspace *workspace) {
@@ -306,7 +306,7 @@ bool workspace_picked(const Workspace *workspace, size_t unit) {
 
 Scope workspace_scope(const Workspace *workspace, Place place) {
     // A metric may have to be measured first, which changes nothing that the user has set.
-    return (Scope){workspace->probe, &workspace->session->task, place, survey_term, (void *)workspace};
+    return (Scope){workspace->trace, &workspace->session->task, place, coverage_term, (void *)workspace};
 }
 
 const char *workspace_sort_setting(const Workspace *workspace) {
@@ -320,12 +320,12 @@ const size_t *workspace_order(Workspace *workspace, size_t *cursor_rank) {
                        ? ORDER_INDEX
                        : (UnitOrder)setting_choice(&workspace->state.settings, workspace_sort_setting(workspace));
     CachedOrder *cached = &workspace->order;
-    if (!cached->units || cached->input_serial != workspace->input_serial || cached->cell != cursor.cell ||
+    if (!cached->units || cached->input_serial != workspace->input_serial || cached->rnn != cursor.rnn ||
         cached->by != by || (by == ORDER_CHANGE && cached->step != cursor.step)) {
         free(cached->units);
-        *cached = (CachedOrder){NEW(size_t, units), workspace->input_serial, cursor.cell, cursor.step, by};
+        *cached = (CachedOrder){NEW(size_t, units), workspace->input_serial, cursor.rnn, cursor.step, by};
         // Of the unpoked run, so that a poke does not shuffle the picture.
-        units_order(workspace->unpoked ? workspace->unpoked : workspace->probe, cursor.cell, cursor.step, by,
+        units_order(workspace->unpoked ? workspace->unpoked : workspace->trace, cursor.rnn, cursor.step, by,
                     cached->units);
     }
     for (size_t rank = 0; cursor_rank && rank < units; rank++)

@@ -16,7 +16,7 @@
 #include "rnnscope/methods/units.h"
 
 typedef struct {
-    size_t cell;
+    size_t rnn;
     char *condition;
 } Breakpoint;
 
@@ -24,8 +24,8 @@ typedef struct {
 typedef struct {
     Dataset *source; // the session's data, or a set of one that was typed or generated
     size_t position;
-    Member original; // what Compare sets this input against; its source is NULL when there is none
-    char *mutant;    // or the name of the mutant that Compare sets the model against; else NULL
+    SampleRef original; // what Compare sets this input against; its source is NULL when there is none
+    char *mutant;       // or the name of the mutant that Compare sets the model against; else NULL
     Place cursor;
     Intervention *pokes;
     size_t poke_count;
@@ -57,7 +57,7 @@ typedef struct {
 
 typedef struct {
     size_t *units;
-    size_t input_serial, cell, step;
+    size_t input_serial, rnn, step;
     UnitOrder by;
 } CachedOrder;
 
@@ -67,9 +67,9 @@ typedef struct {
     Domain domain;
     Strings notes;
     size_t draw; // which random stream the next mutation takes
-} Editing;
+} PerturbState;
 
-void editing_free(Editing *editing);
+void editing_free(PerturbState *editing);
 
 // Up to this many, every unit is in sight, and sorting them would only confuse.
 enum { FEW_UNITS = 8 };
@@ -79,8 +79,8 @@ typedef struct Job Job;
 struct Workspace {
     Session *session; // NULL on the start screen; then only `state.settings` means anything
     State state;
-    Probe *probe;
-    Probe *unpoked;      // the same input without pokes; NULL until there is one
+    Trace *trace;
+    Trace *unpoked;      // the same input without pokes; NULL until there is one
     Tokens tokens;       // of the input, if it came from text
     size_t input_serial; // changes with the input, but not with pokes
     Revisions undone, done;
@@ -93,11 +93,11 @@ struct Workspace {
     Match *matches;
     size_t match_count, match_at, match_span;
     CachedOrder order;
-    Editing editing;
-    Survey survey;
-    Comparison comparison;
-    Triage triage;
-    Mutation mutation;
+    PerturbState editing;
+    CoverageState coverage;
+    CompareState comparison;
+    RankState ranked;
+    MutantsState mutation;
     Explanation explanation;
     size_t explained_serial; // the input that it is of
 
@@ -108,12 +108,12 @@ struct Workspace {
     char *message;
     MessageKind message_kind;
     Page page;
-    Page results;       // the last page that listed inputs, for `next` and `results`
-    Strings script;     // commands that wait for the job before them
-    bool awaits_survey; // and for the chore too
+    Page results;      // the last page that listed inputs, for `next` and `results`
+    Strings script;    // commands that wait for the job before them
+    bool script_waits; // and for the chore too
 
     Job *job;
-    Job *chore;         // work that nobody asked for by name, which runs beside a job
+    Job *background;    // work that nobody asked for by name, which runs beside a job
     int wake;           // a job writes a byte here when there is something new to show; -1 for none
     Arguments options;  // from the command line, for every job: --threads
     bool keeps_history; // of the files opened
@@ -135,8 +135,8 @@ bool workspace_check_labels(Workspace *workspace, Error *error);
 
 // Writes a setup file that opens right here.
 bool workspace_save(Workspace *workspace, const char *path, Error *error);
-// Brings the survey and the comparison up to date.
-void workspace_follow(Workspace *workspace);
+// Brings the coverage and the comparison up to date.
+void workspace_refresh(Workspace *workspace);
 
 // Runs one command. An error is left in `error`, and not shown.
 bool workspace_execute(Workspace *workspace, const char *line, Error *error);
@@ -163,17 +163,17 @@ void page_close(Page *page);
 bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position, Error *error);
 // Puts a changed copy of this input under the cursor, named as in "mutated". The first of a run of changes is its
 // original.
-bool workspace_change_input(Workspace *workspace, const char *name, const Specimen *changed, Error *error);
-void workspace_set_original(Workspace *workspace, Member original);
-void workspace_set_mutant(Workspace *workspace, Recipe recipe);
+bool workspace_change_input(Workspace *workspace, const char *name, const Sample *changed, Error *error);
+void workspace_set_original(Workspace *workspace, SampleRef original);
+void workspace_set_mutant(Workspace *workspace, MutantSpec spec);
 // Lists the inputs of a data set that was generated from DATA, as a page whose lines open them in Compare.
 void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds);
 // The same lines, added to a report.
 void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report);
 
-// Makes the probe agree with `state.pokes`.
+// Makes the trace agree with `state.pokes`.
 bool workspace_apply_pokes(Workspace *workspace, Error *error);
-void workspace_set_cell(Workspace *workspace, size_t cell);
+void workspace_set_rnn(Workspace *workspace, size_t rnn);
 // Opens folded padding if the step is inside it.
 void workspace_set_step(Workspace *workspace, size_t step);
 bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint);
@@ -181,10 +181,10 @@ bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *br
 bool workspace_advance(Workspace *workspace);
 
 static inline const Layer *workspace_layer(const Workspace *workspace) {
-    return cell_layer(workspace->session->model, workspace->state.cursor.cell);
+    return rnn_layer(workspace->session->model, workspace->state.cursor.rnn);
 }
 static inline size_t workspace_steps(const Workspace *workspace) {
-    return probe_cell_steps(workspace->probe, workspace->state.cursor.cell);
+    return trace_rnn_steps(workspace->trace, workspace->state.cursor.rnn);
 }
 // The steps that the cursor moves over: all of them, or the real ones while padding is folded.
 Range workspace_visible_steps(const Workspace *workspace);
@@ -197,11 +197,11 @@ static inline bool workspace_on_data(const Workspace *workspace) {
 Scope workspace_scope(const Workspace *workspace, Place place);
 // Takes over the suite.
 void workspace_set_suite(Workspace *workspace, Suite *suite);
-// Once the survey is ready.
+// Once the coverage is ready.
 bool workspace_save_suite(Workspace *workspace, const char *path, Error *error);
 // The generated tests in the suite that have not been saved.
 size_t workspace_unsaved_tests(const Workspace *workspace);
-// Once the survey is ready. Fails when the chosen metric has no conditions.
+// Once the coverage is ready. Fails when the chosen metric has no conditions.
 bool workspace_chosen_condition(Workspace *workspace, size_t *condition, Error *error);
 // Remembers the one before, for Esc.
 void workspace_set_view(Workspace *workspace, const char *view);

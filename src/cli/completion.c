@@ -41,8 +41,8 @@ static const struct {
     const char *option, *command; // NULL for any command
     Strings (*names)(void);
 } named_values[] = {
-    {"sample", NULL, sample_names}, {"set", NULL, assignments},        {"preset", NULL, preset_names},
-    {"metric", NULL, metric_names}, {"op", "mutants", mutation_names}, {"op", "mutate", input_operator_names},
+    {"sample", NULL, bundled_samples}, {"set", NULL, assignments},        {"preset", NULL, preset_names},
+    {"metric", NULL, metric_names},    {"op", "mutants", mutation_names}, {"op", "mutate", input_operator_names},
     {"method", NULL, ranker_names},
 };
 

@@ -22,7 +22,7 @@ static void print_overview(void) {
     for (size_t k = 0; (command = command_at(k)); k++)
         if (command->run)
             printf("  %-10s %s\n", command->name, command->summary);
-    Strings samples = sample_names();
+    Strings samples = bundled_samples();
     char *names = strings_join(&samples, ", ");
     printf("\nsamples: %s\n", names);
     free(names);

@@ -106,18 +106,18 @@ bool labels_read(const LabelSource *source, Dataset *data, size_t shift, size_t 
 
 // Data of which no input is labelled has no labels at all.
 static bool read_sparse(const char *path, Dataset *data, Error *error) {
-    LabelSheet sheet;
-    if (!label_file_read(path, data->total, &sheet, error))
+    LabelTable table;
+    if (!label_file_read(path, data->total, &table, error))
         return false;
-    size_t count = label_sheet_count(&(LabelSheet){data->count, sheet.width, label_sheet_row(&sheet, data->first)});
+    size_t count = label_table_count(&(LabelTable){data->count, table.width, label_table_row(&table, data->first)});
     if (count) {
-        data->label_width = sheet.width;
-        data->labels = duplicate(label_sheet_row(&sheet, data->first), data->count * sheet.width, sizeof(float));
+        data->label_width = table.width;
+        data->labels = duplicate(label_table_row(&table, data->first), data->count * table.width, sizeof(float));
     }
     if (count < data->count)
         strings_add(&data->assumptions, "%s labels %s of the %s, and scores count only those", path_name(path),
                     with_commas(count).text, counted(data->count, "input").text);
-    label_sheet_free(&sheet);
+    label_table_free(&table);
     return true;
 }
 

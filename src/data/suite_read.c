@@ -48,8 +48,8 @@ static void take_texts(Dataset *data) {
     Corpus *corpus = data->corpus;
     size_t size = data->steps * data->features;
     take_names(json_get(data->stored, "texts"), &corpus->texts);
-    corpus->framing = (Framing){data->steps, json_bool(data->stored, "pad-after", false),
-                                json_bool(data->stored, "cut-after", false)};
+    corpus->framing = (PadOptions){data->steps, json_bool(data->stored, "pad-after", false),
+                                   json_bool(data->stored, "cut-after", false)};
     float *stored = NEW(float, 2 * size), *encoded = stored + size;
     bool same = corpus->texts.count == data->total;
     for (size_t position = 0; same && position < data->count; position++) {

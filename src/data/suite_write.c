@@ -6,12 +6,12 @@
 
 #include <string.h>
 
-size_t member_seed(Member member) {
+size_t sample_seed(SampleRef member) {
     const Dataset *data = member.source;
     return data->seeds ? data->seeds[member.position] : data->is_derived ? NOT_FOUND : data->first + member.position;
 }
 
-static bool all_have(const Member *members, size_t count, bool texts) {
+static bool all_have(const SampleRef *members, size_t count, bool texts) {
     for (size_t k = 0; k < count; k++)
         if (texts ? !corpus_text(members[k].source, members[k].position)
                   : !dataset_has_label(members[k].source, members[k].position) ||
@@ -20,15 +20,15 @@ static bool all_have(const Member *members, size_t count, bool texts) {
     return true;
 }
 
-static bool write_texts(const char *path, const Member *members, size_t count, const int32_t *types, Error *error) {
+static bool write_texts(const char *path, const SampleRef *members, size_t count, const int32_t *types, Error *error) {
     if (!all_have(members, count, true))
         return FAIL_USAGE(error, "%s: only text and molecules can go to .csv; end the name with .npz", path);
     Text csv = {0};
     text_add(&csv, "seed,text,adversarial%s\n", types ? ",type" : "");
     for (size_t k = 0; k < count; k++) {
-        text_add(&csv, "%ld,", (long)member_seed(members[k]));
+        text_add(&csv, "%ld,", (long)sample_seed(members[k]));
         text_add_csv(&csv, corpus_text(members[k].source, members[k].position));
-        text_add(&csv, ",%d%s\n", member_is_adversarial(members[k]), types ? phrase(",%d", (int)types[k]).text : "");
+        text_add(&csv, ",%d%s\n", sample_is_adversarial(members[k]), types ? phrase(",%d", (int)types[k]).text : "");
     }
     bool ok = file_write(path, csv.bytes, csv.length, error);
     text_free(&csv);
@@ -41,7 +41,7 @@ static void add_names(cJSON *object, const char *key, const Strings *names) {
                               cJSON_CreateStringArray((const char *const *)names->items, (int)names->count));
 }
 
-static char *describe(const Member *members, size_t count, const Task *task, const cJSON *coverage) {
+static char *describe(const SampleRef *members, size_t count, const Task *task, const cJSON *coverage) {
     const Dataset *first = members[0].source;
     cJSON *root = cJSON_CreateObject();
     cJSON_AddNumberToObject(root, SUITE_VERSION_KEY, SUITE_VERSION);
@@ -76,13 +76,13 @@ static void to_integers(float *values, size_t count) {
     }
 }
 
-bool suite_write(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
+bool suite_write(const char *path, const SampleRef *members, size_t count, const Task *task, const cJSON *coverage,
                  Error *error) {
     return suite_write_typed(path, members, count, task, coverage, NULL, error);
 }
 
-bool suite_write_typed(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
-                       const int32_t *types, Error *error) {
+bool suite_write_typed(const char *path, const SampleRef *members, size_t count, const Task *task,
+                       const cJSON *coverage, const int32_t *types, Error *error) {
     if (!count)
         return FAIL(error, "%s: the suite is empty, so nothing was written", path);
     if (path_has_extension(path, ".csv"))
@@ -96,13 +96,13 @@ bool suite_write_typed(const char *path, const Member *members, size_t count, co
     int64_t *seeds = NEW(int64_t, count), *real = NEW(int64_t, 2 * count);
     uint8_t *adversarial = NEW(uint8_t, count);
     for (size_t k = 0; k < count; k++) {
-        Member member = members[k];
+        SampleRef member = members[k];
         Range steps = corpus_real_steps(member.source, member.position);
         dataset_read(member.source, member.position, x + k * size);
         if (width)
             memcpy(y + k * width, member.source->labels + member.position * width, width * sizeof(float));
-        seeds[k] = (int64_t)member_seed(member);
-        adversarial[k] = member_is_adversarial(member);
+        seeds[k] = (int64_t)sample_seed(member);
+        adversarial[k] = sample_is_adversarial(member);
         real[2 * k] = (int64_t)steps.begin;
         real[2 * k + 1] = (int64_t)steps.end;
     }

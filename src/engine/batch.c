@@ -29,7 +29,7 @@ Inputs inputs_of_floats(const float *x, size_t count, size_t steps, size_t featu
 }
 
 typedef struct {
-    const Sweep *sweep;
+    const BatchPass *sweep;
     Progress *progress;
     size_t block;
     Run **runs; // one for each worker
@@ -38,7 +38,7 @@ typedef struct {
 
 static void run_block(void *context, size_t item, size_t worker) {
     const Sweeping *sweeping = context;
-    const Sweep *sweep = sweeping->sweep;
+    const BatchPass *sweep = sweeping->sweep;
     Run *run = sweeping->runs[worker];
     size_t first = item * sweeping->block;
     run_begin(run, MIN(sweeping->block, sweep->inputs.count - first));
@@ -52,7 +52,7 @@ static void run_block(void *context, size_t item, size_t worker) {
     progress_advance(sweep->stage ? sweeping->progress : NULL, count);
 }
 
-bool sweep_run(const Sweep *sweep, Workers workers, size_t *done, Error *error) {
+bool batch_pass_run(const BatchPass *sweep, Workers workers, size_t *done, Error *error) {
     const Inputs *inputs = &sweep->inputs;
     const Model *model = engine_model(sweep->engine);
     size_t bytes = sweep->lean ? run_lean_bytes_per_input(model, inputs->steps)
@@ -98,8 +98,8 @@ bool predict(const Engine *engine, Inputs inputs, Workers workers, Predictions *
         return false;
     Shape shape = predictions->shape = shapes[model->layer_count];
     predictions->values = allocate_checked(inputs.count, shape.steps * shape.width * sizeof(float), error);
-    Sweep sweep = {engine, inputs, KEEP_NONE, keep_outputs, predictions, "predicting", .lean = true};
-    if (predictions->values && sweep_run(&sweep, workers, &predictions->count, error))
+    BatchPass sweep = {engine, inputs, KEEP_NONE, keep_outputs, predictions, "predicting", .lean = true};
+    if (predictions->values && batch_pass_run(&sweep, workers, &predictions->count, error))
         return true;
     predictions_free(predictions);
     return false;

@@ -52,17 +52,17 @@ void value_range_free(ValueRange *range) {
     *range = (ValueRange){0};
 }
 
-Strings specimen_tokens(const Dataset *data, const Specimen *specimen) {
-    if (specimen->text)
-        return tokenizer_split(corpus_tokenizer(data), specimen->text);
+Strings sample_tokens(const Dataset *data, const Sample *sample) {
+    if (sample->text)
+        return tokenizer_split(corpus_tokenizer(data), sample->text);
     Strings ids = {0};
-    for (size_t step = specimen->real.begin; step < specimen->real.end; step++)
-        strings_add(&ids, "%.0f", specimen->x[step]);
+    for (size_t step = sample->real.begin; step < sample->real.end; step++)
+        strings_add(&ids, "%.0f", sample->x[step]);
     return ids;
 }
 
-size_t specimen_edits(const Dataset *data, const Specimen *seed, const Specimen *test) {
-    Strings a = specimen_tokens(data, seed), b = specimen_tokens(data, test);
+size_t sample_edits(const Dataset *data, const Sample *seed, const Sample *test) {
+    Strings a = sample_tokens(data, seed), b = sample_tokens(data, test);
     Alignment alignment = align_tokens(&a, &b);
     free(alignment.pairs);
     strings_free(&a);
@@ -70,14 +70,14 @@ size_t specimen_edits(const Dataset *data, const Specimen *seed, const Specimen 
     return alignment.edits;
 }
 
-double specimen_distance(const Dataset *data, const Specimen *seed, const Specimen *test) {
+double sample_distance(const Dataset *data, const Sample *seed, const Sample *test) {
     if (data->kind == DATA_MOLECULES)
         return 0;
     if (data->kind >= DATA_IDS) {
-        Strings tokens = specimen_tokens(data, seed);
+        Strings tokens = sample_tokens(data, seed);
         size_t count = MAX(tokens.count, 1);
         strings_free(&tokens);
-        return (double)specimen_edits(data, seed, test) / (double)count;
+        return (double)sample_edits(data, seed, test) / (double)count;
     }
     double squares = 0;
     for (size_t k = 0; k < data->steps * data->features; k++)

@@ -97,25 +97,24 @@ static void merge_into(double *out, const Layer *layer, size_t direction, const 
     }
 }
 
-static void run_cell(const Reference *reference, size_t cell, const Intervention *change) {
+static void run_cell(const Reference *reference, size_t rnn, const Intervention *change) {
     static void (*const steppers[])(const Moment *) = {
         [LAYER_LSTM] = lstm_step, [LAYER_GRU] = gru_step, [LAYER_RNN] = rnn_step};
-    const Cell *place = &reference->model->cells[cell];
-    const Layer *layer = cell_layer(reference->model, cell);
-    const Direction *direction = cell_direction(reference->model, cell);
-    const ReferenceSheet *in = &reference->sheets[place->layer];
+    const RecurrentLayer *place = &reference->model->rnns[rnn];
+    const Layer *layer = rnn_layer(reference->model, rnn);
+    const Direction *direction = rnn_direction(reference->model, rnn);
+    const ReferenceActivations *in = &reference->activations[place->layer];
     size_t steps = in->shape.steps;
     for (Signal signal = 0; signal < SIGNALS; signal++)
-        reference->traces[cell].signals[signal] = NEW(double, steps * layer->units);
+        reference->traces[rnn].signals[signal] = NEW(double, steps * layer->units);
     double *zeros = NEW(double, layer->units);
     Moment at = {layer, direction->weights, .h_before = zeros, .c_before = zeros};
     for (size_t k = 0; k < steps; k++) {
         size_t t = direction->reads_backwards ? steps - 1 - k : k;
         at.x = reference_row(in, t);
-        at.intervention =
-            change && change->cell == cell && (change->step == EVERY || change->step == t) ? change : NULL;
+        at.intervention = change && change->rnn == rnn && (change->step == EVERY || change->step == t) ? change : NULL;
         for (Signal signal = 0; signal < SIGNALS; signal++)
-            at.now[signal] = reference_signal(reference, cell, signal, t);
+            at.now[signal] = reference_signal(reference, rnn, signal, t);
         (in->mask[t] ? masked_step : steppers[layer->kind])(&at);
         at.h_before = at.now[SIGNAL_H];
         at.c_before = at.now[SIGNAL_C];
@@ -130,7 +129,7 @@ typedef struct {
     const Layer *layer;
     const Tensor *kernel;
     const float *bias;
-    const ReferenceSheet *in;
+    const ReferenceActivations *in;
     size_t step, width; // the width is the input's
     const double *x;    // the input's row at this step, or its last
     bool *masked;
@@ -244,7 +243,7 @@ static double (*const formulas[LAYER_KINDS])(const Place *at, size_t k) = {
     [LAYER_REPEAT] = copied,   [LAYER_IDENTITY] = copied,
 };
 
-static void run_stateless(const Layer *layer, const ReferenceSheet *in, const ReferenceSheet *out) {
+static void run_stateless(const Layer *layer, const ReferenceActivations *in, const ReferenceActivations *out) {
     const Tensor *weights = layer->directions[0].weights;
     for (size_t t = 0; t < out->shape.steps; t++) {
         Place at = {layer, &weights[WEIGHT_KERNEL], weights[WEIGHT_BIAS].values, in, t, in->shape.width};
@@ -262,19 +261,19 @@ Reference *reference_run(const Model *model, const double *x, size_t steps, cons
         return NULL;
     Reference *reference = NEW(Reference, 1);
     *reference =
-        (Reference){model, NEW(ReferenceSheet, model->layer_count + 1), NEW(ReferenceTrace, model->cell_count)};
-    ReferenceSheet *sheets = reference->sheets;
+        (Reference){model, NEW(ReferenceActivations, model->layer_count + 1), NEW(ReferenceTrace, model->rnn_count)};
+    ReferenceActivations *activations = reference->activations;
     for (size_t l = 0; l <= model->layer_count; l++)
-        sheets[l] =
-            (ReferenceSheet){shapes[l], NEW(double, shapes[l].steps *shapes[l].width), NEW(bool, shapes[l].steps)};
-    memcpy(sheets[0].values, x, steps * model->features * sizeof(double));
+        activations[l] = (ReferenceActivations){shapes[l], NEW(double, shapes[l].steps *shapes[l].width),
+                                                NEW(bool, shapes[l].steps)};
+    memcpy(activations[0].values, x, steps * model->features * sizeof(double));
     for (size_t l = 0; l < model->layer_count; l++) {
         if (shapes[l + 1].is_masked)
-            memcpy(sheets[l + 1].mask, sheets[l].mask, shapes[l].steps * sizeof(bool));
+            memcpy(activations[l + 1].mask, activations[l].mask, shapes[l].steps * sizeof(bool));
         if (!layer_is_recurrent(&model->layers[l]))
-            run_stateless(&model->layers[l], &sheets[l], &sheets[l + 1]);
-        for (size_t c = 0; c < model->cell_count; c++)
-            if (model->cells[c].layer == l)
+            run_stateless(&model->layers[l], &activations[l], &activations[l + 1]);
+        for (size_t c = 0; c < model->rnn_count; c++)
+            if (model->rnns[c].layer == l)
                 run_cell(reference, c, intervention);
     }
     return reference;
@@ -284,13 +283,13 @@ void reference_free(Reference *reference) {
     if (!reference)
         return;
     for (size_t l = 0; l <= reference->model->layer_count; l++) {
-        free(reference->sheets[l].values);
-        free(reference->sheets[l].mask);
+        free(reference->activations[l].values);
+        free(reference->activations[l].mask);
     }
-    for (size_t c = 0; c < reference->model->cell_count; c++)
+    for (size_t c = 0; c < reference->model->rnn_count; c++)
         for (Signal signal = 0; signal < SIGNALS; signal++)
             free(reference->traces[c].signals[signal]);
-    free(reference->sheets);
+    free(reference->activations);
     free(reference->traces);
     free(reference);
 }

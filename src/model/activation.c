@@ -83,7 +83,7 @@ double activation_value(Activation activation, double x) {
     }
 }
 
-double activation_slope(Activation activation, double x, double y) {
+double activation_derivative(Activation activation, double x, double y) {
     switch (activation.kind) {
     case ACTIVATION_TANH:
         return 1 - y * y;

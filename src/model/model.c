@@ -78,10 +78,10 @@ Model *model_copy(const Model *model) {
         }
         APPEND(copy->layers, copy->layer_count, layer);
     }
-    for (size_t c = 0; c < model->cell_count; c++) {
-        Cell cell = model->cells[c];
-        cell.name = string_copy(cell.name);
-        APPEND(copy->cells, copy->cell_count, cell);
+    for (size_t c = 0; c < model->rnn_count; c++) {
+        RecurrentLayer rnn = model->rnns[c];
+        rnn.name = string_copy(rnn.name);
+        APPEND(copy->rnns, copy->rnn_count, rnn);
     }
     return copy;
 }
@@ -102,12 +102,12 @@ void model_release(Model *model) {
                 free(layer->directions[d].weights[w].values);
         free(layer->name);
     }
-    for (size_t c = 0; c < model->cell_count; c++)
-        free(model->cells[c].name);
+    for (size_t c = 0; c < model->rnn_count; c++)
+        free(model->rnns[c].name);
     strings_free(&model->assumptions);
     strings_free(&model->other_heads);
     free(model->layers);
-    free(model->cells);
+    free(model->rnns);
     free(model->path);
     free(model->format);
     free(model);
@@ -147,18 +147,18 @@ double model_work(const Model *model, size_t steps) {
     return (double)(model_parameters(model) - looked_up) * (double)steps;
 }
 
-size_t model_default_cell(const Model *model) {
-    size_t last = model->cell_count - 1;
-    return last - model->cells[last].direction;
+size_t model_default_rnn(const Model *model) {
+    size_t last = model->rnn_count - 1;
+    return last - model->rnns[last].direction;
 }
 
-bool model_find_cell(const Model *model, const char *name, size_t *cell, Error *error) {
-    for (*cell = 0; *cell < model->cell_count; ++*cell)
-        if (string_equal(model->cells[*cell].name, name) || string_equal(cell_layer(model, *cell)->name, name))
+bool model_find_rnn(const Model *model, const char *name, size_t *rnn, Error *error) {
+    for (*rnn = 0; *rnn < model->rnn_count; ++*rnn)
+        if (string_equal(model->rnns[*rnn].name, name) || string_equal(rnn_layer(model, *rnn)->name, name))
             return true;
     Text names = {0};
-    for (size_t c = 0; c < model->cell_count; c++)
-        text_add(&names, "%s%s", c ? ", " : "", model->cells[c].name);
+    for (size_t c = 0; c < model->rnn_count; c++)
+        text_add(&names, "%s%s", c ? ", " : "", model->rnns[c].name);
     FAIL_USAGE(error, "no recurrent layer is named '%s'; choose from %s", name, text_string(&names));
     text_free(&names);
     return false;

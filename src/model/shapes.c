@@ -162,7 +162,7 @@ static bool fit_layer(Model *model, size_t position, Shape *shape, Error *error)
     return (!has_kernel(layer) || check_weights(layer, shape->width, error)) && advance(layer, shape, error);
 }
 
-static bool list_cells(Model *model, Error *error) {
+static bool list_rnns(Model *model, Error *error) {
     size_t repeat = NOT_FOUND, mixer = NOT_FOUND;
     for (size_t l = 0; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
@@ -174,7 +174,7 @@ static bool list_cells(Model *model, Error *error) {
         repeat = mixer = NOT_FOUND;
         for (size_t d = 0; d < layer->direction_count; d++) {
             const char *suffix = layer->direction_count == 1 ? "" : d ? "/backward" : "/forward";
-            APPEND(model->cells, model->cell_count, (Cell){string_format("%s%s", layer->name, suffix), l, d});
+            APPEND(model->rnns, model->rnn_count, (RecurrentLayer){string_format("%s%s", layer->name, suffix), l, d});
         }
     }
     if (mixer != NOT_FOUND)
@@ -182,9 +182,9 @@ static bool list_cells(Model *model, Error *error) {
             error,
             "layer %s: mixes steps that only repeat one vector, which has no read-out; save the model without it",
             model->layers[mixer].name);
-    if (!model->cell_count)
+    if (!model->rnn_count)
         return FAIL(error, "has no recurrent layer; rnnscope opens models with an LSTM, a GRU or a simple RNN");
-    return within_limit(model->cell_count, MAX_CELLS, "recurrent layers", "save a part of the model", error);
+    return within_limit(model->rnn_count, MAX_RNNS, "recurrent layers", "save a part of the model", error);
 }
 
 bool model_finish(Model *model, Error *error) {
@@ -194,7 +194,7 @@ bool model_finish(Model *model, Error *error) {
     for (size_t l = 0; l < model->layer_count; l++)
         if (!check_options(&model->layers[l], l, error))
             return FAIL_WITHIN(error, "layer %s", model->layers[l].name);
-    if (!list_cells(model, error))
+    if (!list_rnns(model, error))
         return false;
     if (!model->features || model->layers[0].kind == LAYER_EMBEDDING)
         model->features = width_expected(model, 0);

@@ -107,7 +107,7 @@ bool tui_run(const Arguments *arguments, Error *error) {
         ok = FAIL_USAGE(
             error, "the explorer needs a terminal; without one, use rnnscope render, predict, trace, find or info");
     ok = ok && explore(explorer, script, error);
-    ok = labelling_finish(&explorer->workspace.triage.labels, explorer->workspace.session, error) && ok;
+    ok = labelling_finish(&explorer->workspace.ranked.labels, explorer->workspace.session, error) && ok;
     free(script);
     explorer_free(explorer);
     return ok;

@@ -27,7 +27,7 @@ void explorer_free(Explorer *explorer) {
     if (!explorer)
         return;
     workspace_free(&explorer->workspace);
-    tutor_close(&explorer->tutor);
+    lesson_state_close(&explorer->lesson_state);
     for (size_t k = 0; explorer->view_states && view_at(k); k++) {
         if (explorer->view_states[k] && view_at(k)->free_state)
             view_at(k)->free_state(explorer->view_states[k]);

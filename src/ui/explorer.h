@@ -21,7 +21,7 @@ typedef struct Explorer {
     char *theme_name; // of the one loaded
     KeyChanges keymap;
     Prompt prompt;
-    Tutor tutor;
+    LessonState lesson_state;
     Phrase echo;      // the last key and its command, or the last line typed
     Grid screen;      // as last drawn
     bool few_colours; // the terminal has fewer than 256, or the user wants none

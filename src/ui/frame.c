@@ -130,7 +130,7 @@ static void draw_status(Explorer *explorer, Grid *grid, Rect area) {
         static const Ink inks[] = {[MESSAGE_INFO] = INK_TEXT, [MESSAGE_STOP] = INK_WARNING, [MESSAGE_ERROR] = INK_BAD};
         char *text = string_format("%s%s", workspace->message_kind == MESSAGE_ERROR ? "✗ " : "", workspace->message);
         // A lesson has left the view few rows, and points at them.
-        bool brief = explorer->tutor.session && workspace->message_kind == MESSAGE_INFO;
+        bool brief = explorer->lesson_state.session && workspace->message_kind == MESSAGE_INFO;
         draw_rising(grid, area, with(ink(grid, inks[workspace->message_kind]), BOLD), text,
                     brief ? 1 : MOST_MESSAGE_ROWS);
         free(text);
@@ -139,8 +139,8 @@ static void draw_status(Explorer *explorer, Grid *grid, Rect area) {
     } else if (workspace->playing) {
         pen_write(&pen, ink(grid, INK_GOOD), "▶ playing at %s steps a second; space pauses",
                   setting(&workspace->state.settings, "play.speed"));
-    } else if (workspace->session && workspace->session == explorer->tutor.session) {
-        write_lesson_progress(&explorer->tutor, &pen);
+    } else if (workspace->session && workspace->session == explorer->lesson_state.session) {
+        write_lesson_progress(&explorer->lesson_state, &pen);
         if (workspace->session->assumptions.count)
             pen_write_right(&pen, ink(grid, INK_DIM), " i lists %s",
                             counted(workspace->session->assumptions.count, "assumption").text);

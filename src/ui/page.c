@@ -99,7 +99,7 @@ static Strings wrap_lines(const Strings *lines, int width) {
     return wrapped;
 }
 
-void draw_veil(Grid *grid, Rect area, const char *command) {
+void draw_backdrop(Grid *grid, Rect area, const char *command) {
     for (int y = area.y; y < area.y + area.height; y++) {
         for (int x = area.x; x < area.x + area.width; x++) {
             Glyph *glyph = grid_at(grid, x, y);
@@ -122,7 +122,7 @@ void draw_page(Grid *grid, Rect area, Page *page) {
     size_t count = shown_page->lines.count;
     int height = (int)MIN(count + 2, (size_t)area.height);
     Rect frame = {area.x + (area.width - width - 4) / 2, area.y + (area.height - height) / 2, width + 4, height};
-    draw_veil(grid, area, "cancel");
+    draw_backdrop(grid, area, "cancel");
     Rect inside = draw_panel(grid, frame, page->title);
     draw_list(grid, inside, shown_page);
     page->top = shown_page->top;

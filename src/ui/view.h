@@ -37,7 +37,7 @@ extern const Binding page_bindings[];
 // The lines of a list, scrolled to its selection.
 void draw_list(Grid *grid, Rect area, Page *page);
 // Dims what lies behind a page or a menu. A click there runs the command.
-void draw_veil(Grid *grid, Rect area, const char *command);
+void draw_backdrop(Grid *grid, Rect area, const char *command);
 void draw_page(Grid *grid, Rect area, Page *page);
 bool page_choosable(const Page *page, size_t line);
 void page_scroll(Page *page, long by);

@@ -33,16 +33,16 @@ Pen panel_bottom(Grid *grid, Rect area) {
     return pen_at(grid, inset(area, 1, 0), area.height < 2 ? -1 : area.height - 1);
 }
 
-void draw_offers(Grid *grid, Rect area, const char *title, const char *text, const Offer *offers) {
+void draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints) {
     enum { TEXT_WIDTH = 58 };
     Rect inside = draw_panel(grid, area, title);
     cut_top(&inside, inside.height / 4);
     inside = inset(inside, MAX((inside.width - TEXT_WIDTH) / 2, 0), 0);
     cut_top(&inside, 1 + grid_paragraph(grid, inside, ink(grid, INK_TEXT), text));
     int widest = 0;
-    for (const Offer *offer = offers; offer->key; offer++)
+    for (const KeyHint *offer = hints; offer->key; offer++)
         widest = MAX(widest, (int)string_width(offer->key));
-    for (const Offer *offer = offers; offer->key; offer++) {
+    for (const KeyHint *offer = hints; offer->key; offer++) {
         Pen pen = pen_at(grid, cut_top(&inside, 1), 0);
         pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "  %-*s  ", widest, offer->key);
         pen_write(&pen, ink(grid, INK_TEXT), "%s", offer->does);

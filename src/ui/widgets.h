@@ -16,10 +16,10 @@ void draw_sentences(Grid *grid, Rect *area, const Strings *sentences);
 // A key, and what it would do.
 typedef struct {
     const char *key, *does;
-} Offer;
+} KeyHint;
 
 // A view with nothing to show yet: a paragraph in the middle of a frame, over offers that end with {0}.
-void draw_offers(Grid *grid, Rect area, const char *title, const char *text, const Offer *offers);
+void draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints);
 
 // Five columns or so, with a true minus sign: "0.12", "−1.80", "123", "1e+06".
 Phrase short_number(double value);

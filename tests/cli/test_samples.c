@@ -53,7 +53,7 @@ TEST(samples_are_accurate_on_their_own_data) {
 
 static void require_latching(const Run *run, const float *x) {
     bool holding = false;
-    for (size_t step = 0; step < run_cell_steps(run, 0); step++) {
+    for (size_t step = 0; step < run_rnn_steps(run, 0); step++) {
         bool marked = x[2 * step + 1] == 1;
         REQUIRE_NEAR(*run_signal(run, 0, SIGNAL_I, step, 0), marked, 0.3);
         REQUIRE(!holding || *run_signal(run, 0, SIGNAL_F, step, 0) > 0.98);

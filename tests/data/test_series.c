@@ -17,9 +17,9 @@ static Model *model_of(size_t features, size_t outputs) {
     Model *model = model_new("model", "rnnscope");
     model->steps = 2;
     model->features = features;
-    Tensor *cell = model_add(model, LAYER_RNN, "rnn")->directions[0].weights;
-    REQUIRE(tensor_allocate(&cell[WEIGHT_KERNEL], features, 1, &error) &&
-            tensor_allocate(&cell[WEIGHT_RECURRENT], 1, 1, &error));
+    Tensor *rnn = model_add(model, LAYER_RNN, "rnn")->directions[0].weights;
+    REQUIRE(tensor_allocate(&rnn[WEIGHT_KERNEL], features, 1, &error) &&
+            tensor_allocate(&rnn[WEIGHT_RECURRENT], 1, 1, &error));
     model_add_final_state(model);
     REQUIRE(tensor_allocate(&model_add(model, LAYER_DENSE, "dense")->directions[0].weights[WEIGHT_KERNEL], 1, outputs,
                             &error));

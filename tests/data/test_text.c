@@ -86,7 +86,7 @@ TEST(reports_what_was_lost) {
     REQUIRE_CONTAINS(assumed(data), "1 token cut from the start of 1 text");
     REQUIRE_CONTAINS(assumed(data), "no known token kept, the first being input 2");
     Tokens tokens = corpus_tokens(data, 0);
-    REQUIRE(tokens.count == 3 && tokens.items[0].fate == TOKEN_CUT && tokens.items[2].step == 1);
+    REQUIRE(tokens.count == 3 && tokens.items[0].status == TOKEN_CUT && tokens.items[2].step == 1);
     tokens_free(&tokens);
     dataset_release(data);
 }

@@ -20,7 +20,7 @@ static Tokenizer *opened(const char *content, const char *tokens) {
 
 // "film=2 zzz=-", for a token with an id and one that is dropped.
 static const char *spelled(const Tokenizer *tokenizer, const char *text) {
-    Tokens tokens = tokenizer_encode(tokenizer, text, (Framing){100});
+    Tokens tokens = tokenizer_encode(tokenizer, text, (PadOptions){100});
     Text out = {0};
     for (size_t k = 0; k < tokens.count; k++)
         text_add(&out, "%s%s=%s", k ? " " : "", tokens.items[k].text,
@@ -108,7 +108,7 @@ TEST(refuses_what_is_no_vocabulary) {
 TEST(drops_before_it_cuts) {
     Tokenizer *tokenizer = opened("<pad>\na\nb\nc\n", NULL);
     static const struct {
-        Framing framing;
+        PadOptions framing;
         size_t steps[4];
     } cases[] = {{{2}, {NOT_FOUND, 0, NOT_FOUND, 1}},
                  {{2, .cut_after = true}, {0, 1, NOT_FOUND, NOT_FOUND}},
@@ -117,8 +117,8 @@ TEST(drops_before_it_cuts) {
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
         Tokens tokens = tokenizer_encode(tokenizer, "ab?c", cases[k].framing);
         for (size_t t = 0; t < 4; t++) {
-            TokenFate fate = t == 2 ? TOKEN_DROPPED : cases[k].steps[t] == NOT_FOUND ? TOKEN_CUT : TOKEN_KEPT;
-            REQUIRE(tokens.items[t].step == cases[k].steps[t] && tokens.items[t].fate == fate);
+            TokenStatus status = t == 2 ? TOKEN_DROPPED : cases[k].steps[t] == NOT_FOUND ? TOKEN_CUT : TOKEN_KEPT;
+            REQUIRE(tokens.items[t].step == cases[k].steps[t] && tokens.items[t].status == status);
         }
         tokens_free(&tokens);
     }

@@ -31,7 +31,7 @@ static double objective_value(const Objective *objective) {
             reference_of(model, objective->x + input * model->steps * model->features, model->steps, NULL);
         for (const Term *term = objective->terms; term < objective->terms + TERMS; term++) {
             const double *row = term->in_cell ? reference_signal(reference, term->place, term->signal, term->step)
-                                              : reference_row(&reference->sheets[term->place], term->step);
+                                              : reference_row(&reference->activations[term->place], term->step);
             sum += term->input == input ? term->weight * row[term->column] : 0;
         }
         reference_free(reference);
@@ -47,13 +47,13 @@ static void seed_at_random(Objective *objective, const Run *run, Backward *backw
         Term term = {k % 4 == 1, .input = random_below(random, run->count), .weight = (float)random_normal(random)};
         if (term.in_cell) {
             Intervention at = random_intervention(run, random);
-            term = (Term){true, at.cell, at.signal, at.step, at.unit, term.input, term.weight};
-            backward_seed_signal(backward, at.cell, at.signal, at.step, term.input)[at.unit] += term.weight;
+            term = (Term){true, at.rnn, at.signal, at.step, at.unit, term.input, term.weight};
+            backward_signal_gradient(backward, at.rnn, at.signal, at.step, term.input)[at.unit] += term.weight;
         } else {
             term.place = k % 2 ? 1 + random_below(random, layers) : layers;
-            term.step = random_below(random, run->sheets[term.place].shape.steps);
-            term.column = random_below(random, run->sheets[term.place].shape.width);
-            backward_seed(backward, term.place, term.step, term.input)[term.column] += term.weight;
+            term.step = random_below(random, run->activations[term.place].shape.steps);
+            term.column = random_below(random, run->activations[term.place].shape.width);
+            backward_gradient(backward, term.place, term.step, term.input)[term.column] += term.weight;
         }
         objective->terms[k] = term;
     }
@@ -93,9 +93,10 @@ static void check_inputs(const Objective *objective, const Run *run, const Backw
     const Model *model = objective->model;
     for (size_t k = 0; k < 3 && !model_vocabulary(model); k++) {
         size_t step = random_below(random, model->steps), input = random_below(random, run->count);
-        if (model->layers[0].kind != LAYER_MASKING || !sheet_masked(&run->sheets[1], step, input))
+        if (model->layers[0].kind != LAYER_MASKING || !activations_masked(&run->activations[1], step, input))
             check_slope(objective, objective->x + (input * model->steps + step) * model->features,
-                        sheet_row(backward_sheet(backward, 0), step, input), model->features, random, tally);
+                        activations_row(backward_activations(backward, 0), step, input), model->features, random,
+                        tally);
     }
 }
 
@@ -150,7 +151,7 @@ TEST(gradients_match_finite_differences) {
 
 static double last_logit(const Model *model, const float *x) {
     Reference *reference = reference_of(model, x, model->steps, NULL);
-    const ReferenceSheet *logits = &reference->sheets[logits_sheet(model)];
+    const ReferenceActivations *logits = &reference->activations[logits_index(model)];
     double value = reference_row(logits, logits->shape.steps - 1)[0];
     reference_free(reference);
     return value;

@@ -80,17 +80,18 @@ static void require_row(const Model *model, const float *got, const double *want
 static void require_as_reference(const Run *run, size_t input, const Reference *reference) {
     const Model *model = run->model;
     for (size_t l = 0; l <= model->layer_count; l++) {
-        const Sheet *sheet = &run->sheets[l];
+        const Activations *sheet = &run->activations[l];
         for (size_t t = 0; t < sheet->shape.steps; t++) {
-            require_row(model, sheet_row(sheet, t, input), reference_row(&reference->sheets[l], t), sheet->shape.width);
-            REQUIRE(sheet_masked(sheet, t, input) == reference->sheets[l].mask[t]);
+            require_row(model, activations_row(sheet, t, input), reference_row(&reference->activations[l], t),
+                        sheet->shape.width);
+            REQUIRE(activations_masked(sheet, t, input) == reference->activations[l].mask[t]);
         }
     }
-    for (size_t c = 0; c < model->cell_count; c++)
+    for (size_t c = 0; c < model->rnn_count; c++)
         for (Signal signal = 0; signal < SIGNALS; signal++)
-            for (size_t t = 0; layer_has_signal(cell_layer(model, c), signal) && t < run_cell_steps(run, c); t++)
+            for (size_t t = 0; layer_has_signal(rnn_layer(model, c), signal) && t < run_rnn_steps(run, c); t++)
                 require_row(model, run_signal(run, c, signal, t, input), reference_signal(reference, c, signal, t),
-                            cell_layer(model, c)->units);
+                            rnn_layer(model, c)->units);
 }
 
 // A random model on one of the kernels, with a kept run of a few inputs.
@@ -223,7 +224,7 @@ static void check_resume(Trial *trial) {
         trial->run->interventions = resumed->interventions = &change;
         trial->run->intervention_count = resumed->intervention_count = changes;
         run_forward(trial->run);
-        run_resume(resumed, trial->model->cells[change.cell].layer, change.step);
+        run_resume(resumed, trial->model->rnns[change.rnn].layer, change.step);
         for (size_t input = 0; input < trial->count; input++) {
             run_output(trial->run, input, want);
             require_same_output(resumed, input, want);
@@ -248,7 +249,7 @@ static void check_prefixes(Trial *trial) {
     size_t width = model_output_width(trial->model), steps = trial->model->steps;
     for (size_t t = random_below(&trial->random, 3); t < steps; t += 1 + steps / 5) {
         Reference *prefix = reference_of(trial->model, trial->x + (trial->count - 1) * trial->input_size, t + 1, NULL);
-        const ReferenceSheet *output = &prefix->sheets[trial->model->layer_count];
+        const ReferenceActivations *output = &prefix->activations[trial->model->layer_count];
         require_row(trial->model, readout + t * width, reference_row(output, output->shape.steps - 1), width);
         reference_free(prefix);
     }
@@ -261,9 +262,9 @@ TEST(readout_is_the_answer_for_each_prefix) {
 
 static void check_last_readout(Trial *trial) {
     float *readout = readout_of_last(trial);
-    const Sheet *output = run_output_sheet(trial->run);
+    const Activations *output = run_output_activations(trial->run);
     assert_memory_equal(readout + (run_readout_steps(trial->run) - 1) * output->shape.width,
-                        sheet_row(output, output->shape.steps - 1, trial->count - 1),
+                        activations_row(output, output->shape.steps - 1, trial->count - 1),
                         output->shape.width * sizeof(float));
     free(readout);
 }
@@ -303,7 +304,7 @@ static void check_nan(Trial *trial) {
     Reference *reference = reference_of(trial->model, poisoned, trial->model->steps, NULL);
     run_output(run, last, want);
     for (size_t k = 0; k < trial->output_size; k++)
-        REQUIRE(!isnan(want[k]) == !isnan(reference->sheets[trial->model->layer_count].values[k]));
+        REQUIRE(!isnan(want[k]) == !isnan(reference->activations[trial->model->layer_count].values[k]));
     for (size_t input = 0; input < last; input++) {
         run_output(trial->run, input, want);
         require_same_output(run, input, want);

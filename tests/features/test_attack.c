@@ -35,8 +35,8 @@ TEST(finds_the_distances_worked_by_hand) {
 static Model *flat_model(void) {
     Error error;
     Model *model = model_new("flat", "test");
-    Layer *rnn = model_add(model, LAYER_RNN, "rnn");
-    rnn->activation = (Activation){ACTIVATION_RELU};
+    Layer *simple = model_add(model, LAYER_RNN, "rnn");
+    simple->activation = (Activation){ACTIVATION_RELU};
     model_add_final_state(model);
     model_add(model, LAYER_DENSE, "answer");
     Tensor *first = model->layers[0].directions[0].weights,
@@ -56,7 +56,7 @@ typedef struct {
     Engine *engine;
     Task task;
     Domain domain;
-    Specimen seeds[SEEDS];
+    Sample seeds[SEEDS];
 } Bench;
 
 static void bench_init(Bench *bench, Model *model, const float *x, size_t count, size_t steps, const char *task) {
@@ -66,12 +66,12 @@ static void bench_init(Bench *bench, Model *model, const float *x, size_t count,
     REQUIRE_OK(task_init(&bench->task, &(TaskOptions){task}, model, bench->data, &error), error);
     bench->domain = (Domain){bench->engine, &bench->task, bench->data, value_range(bench->data, NULL)};
     for (size_t k = 0; k < count; k++)
-        bench->seeds[k] = specimen_of(bench->data, k);
+        bench->seeds[k] = sample_of(bench->data, k);
 }
 
 static void bench_free(Bench *bench) {
     for (size_t k = 0; k < bench->data->count; k++)
-        specimen_free(&bench->seeds[k]);
+        sample_free(&bench->seeds[k]);
     value_range_free(&bench->domain.range);
     task_free(&bench->task);
     engine_free(bench->engine);
@@ -100,7 +100,7 @@ TEST(crosses_a_flat_gradient) {
         }
         Progress cancelled = {.cancelled = true};
         Attacks none = attack_all(&bench, &(AttackOptions){{&bench.task, INFINITY, 2}}, (Workers){1, &cancelled});
-        REQUIRE(none.count == 2 && none.found == 0 && none.items[1].specimen.x[0] == 10);
+        REQUIRE(none.count == 2 && none.found == 0 && none.items[1].sample.x[0] == 10);
         attacks_free(&none);
         bench_free(&bench);
     }
@@ -109,7 +109,7 @@ TEST(crosses_a_flat_gradient) {
 
 static void require_sound(const Bench *bench, const AttackOptions *options, const float *seed, const Attack *attack) {
     const Dataset *data = bench->data;
-    const float *x = attack->specimen.x;
+    const float *x = attack->sample.x;
     Run *before = finished_run(bench->engine, seed, 1, KEEP_NONE),
         *after = finished_run(bench->engine, x, 1, KEEP_NONE);
     double norms[3] = {0};
@@ -118,7 +118,7 @@ static void require_sound(const Bench *bench, const AttackOptions *options, cons
         norms[NORM_L2] = hypot(norms[NORM_L2], change);
         norms[NORM_LINF] = fmax(norms[NORM_LINF], change);
         norms[NORM_L0] += change > 0;
-        REQUIRE(change == 0 || (attack->found && !sheet_masked(&before->sheets[1], k / data->features, 0)));
+        REQUIRE(change == 0 || (attack->found && !activations_masked(&before->activations[1], k / data->features, 0)));
         REQUIRE(data->kind == DATA_IDS || (x[k] >= bench->domain.range.low[k % data->features] &&
                                            x[k] <= bench->domain.range.high[k % data->features]));
     }
@@ -146,7 +146,7 @@ TEST(finds_on_random_models_are_sound_on_any_threads) {
         REQUIRE(one.passes == three.passes);
         for (size_t k = 0; k < SEEDS; k++) {
             require_sound(&bench, &options, bench.seeds[k].x, &one.items[k]);
-            REQUIRE_ALL_NEAR(one.items[k].specimen.x, three.items[k].specimen.x, model->steps * model->features, 0);
+            REQUIRE_ALL_NEAR(one.items[k].sample.x, three.items[k].sample.x, model->steps * model->features, 0);
         }
         found += one.found;
         attacks_free(&one);

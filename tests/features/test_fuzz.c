@@ -101,7 +101,7 @@ TEST(the_gradient_guide_gains_on_every_metric) {
     }
 }
 
-// In the hand model h[0] = x + c/2 and h[1] = (c − x/2)/2, so from zeros `cell` at step 0 measures 1.25·|x|.
+// In the hand model h[0] = x + c/2 and h[1] = (c − x/2)/2, so from zeros `rnn` at step 0 measures 1.25·|x|.
 TEST(a_condition_is_met_only_when_the_radius_allows) {
     const char *open = kept(string_format("%s %s --set cell.threshold=4", hand_model(), hand_data()));
     Explorer *explorer = open_explorer("%s", open);
@@ -175,7 +175,7 @@ TEST(the_explorer_fills_as_it_goes_and_esc_keeps_the_finds) {
         batches += workspace->state.suite->count > count;
         count = workspace->state.suite->count;
     }
-    REQUIRE(workspace->job && workspace->survey.ready && !workspace->chore);
+    REQUIRE(workspace->job && workspace->coverage.ready && !workspace->background);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "Z fuzz");
     REQUIRE_CONTAINS(enter(explorer, "cancel"), "of 5 seeds fooled");
     double after = value_of(explorer, "covered(temporal)");

@@ -24,55 +24,55 @@ static void require_shown(Explorer *explorer, const char *text) {
     const char *screen = screen_text(explorer, 80, 24);
     if (strstr(screen, "read it all") || !strstr(without(screen, " \n"), without(text, " `")))
         test_fail(__FILE__, __LINE__, "cut off: %s\n%s", text, screen);
-    REQUIRE_CONTAINS(screen, lesson_value(&explorer->tutor.lesson, explorer->tutor.scene, PART_SCENE));
+    REQUIRE_CONTAINS(screen, lesson_value(&explorer->lesson_state.lesson, explorer->lesson_state.scene, PART_SCENE));
     REQUIRE(!strstr(screen_text(explorer, 116, 24), "read it all"));
 }
 
-static void require_done(const Tutor *tutor, bool done, const char *after) {
-    if (tutor->stage != STAGE_READY || tutor->done != done)
-        test_fail(__FILE__, __LINE__, "%s, scene %zu: %s after %s", tutor->lesson.path, tutor->scene,
-                  tutor->done ? "done" : "not done", after);
+static void require_done(const LessonState *lesson_state, bool done, const char *after) {
+    if (lesson_state->stage != STAGE_READY || lesson_state->done != done)
+        test_fail(__FILE__, __LINE__, "%s, scene %zu: %s after %s", lesson_state->lesson.path, lesson_state->scene,
+                  lesson_state->done ? "done" : "not done", after);
 }
 
 // Plays the wrong attempts, which between them must bring up every hint. The last is left standing.
 static void play_wrong_turns(Explorer *explorer) {
-    const Tutor *tutor = &explorer->tutor;
+    const LessonState *lesson_state = &explorer->lesson_state;
     const Part *wrong, *when;
-    bool *hinted = NEW(bool, tutor->lesson.count);
-    REQUIRE(lesson_part(&tutor->lesson, tutor->scene, PART_WRONG, 0));
-    for (size_t k = 0; (wrong = lesson_part(&tutor->lesson, tutor->scene, PART_WRONG, k)); k++) {
-        if (k || tutor->done)
+    bool *hinted = NEW(bool, lesson_state->lesson.count);
+    REQUIRE(lesson_part(&lesson_state->lesson, lesson_state->scene, PART_WRONG, 0));
+    for (size_t k = 0; (wrong = lesson_part(&lesson_state->lesson, lesson_state->scene, PART_WRONG, k)); k++) {
+        if (k || lesson_state->done)
             enter(explorer, "press R");
-        require_done(tutor, false, "a reset");
-        REQUIRE(!tutor->slip);
+        require_done(lesson_state, false, "a reset");
+        REQUIRE(!lesson_state->mistake);
         enter(explorer, wrong->value);
-        require_done(tutor, false, wrong->value);
-        if (tutor->slip) {
-            hinted[tutor->slip - tutor->lesson.parts] = true;
-            require_shown(explorer, tutor->hint);
-            require_shown(explorer, tutor->task);
+        require_done(lesson_state, false, wrong->value);
+        if (lesson_state->mistake) {
+            hinted[lesson_state->mistake - lesson_state->lesson.parts] = true;
+            require_shown(explorer, lesson_state->hint);
+            require_shown(explorer, lesson_state->task);
         }
     }
-    for (size_t k = 0; (when = lesson_part(&tutor->lesson, tutor->scene, PART_WHEN, k)); k++)
-        if (!hinted[when - tutor->lesson.parts])
-            test_fail(__FILE__, __LINE__, "%s:%zu: no wrong attempt leads here", tutor->lesson.path, when->line);
+    for (size_t k = 0; (when = lesson_part(&lesson_state->lesson, lesson_state->scene, PART_WHEN, k)); k++)
+        if (!hinted[when - lesson_state->lesson.parts])
+            test_fail(__FILE__, __LINE__, "%s:%zu: no wrong attempt leads here", lesson_state->lesson.path, when->line);
     free(hinted);
 }
 
 static void play_task(Explorer *explorer) {
-    const Tutor *tutor = &explorer->tutor;
-    require_shown(explorer, tutor->task);
-    REQUIRE_CONTAINS(without(screen_text(explorer, 60, 20), " \n"), without(tutor->task, " `"));
+    const LessonState *lesson_state = &explorer->lesson_state;
+    require_shown(explorer, lesson_state->task);
+    REQUIRE_CONTAINS(without(screen_text(explorer, 60, 20), " \n"), without(lesson_state->task, " `"));
     // `!` runs the very same commands, so typing them too is tried once a lesson.
-    if (tutor->scene == 1) {
-        enter(explorer, kept(tutor_answer(tutor)));
-        require_done(tutor, true, "typing the answer");
+    if (lesson_state->scene == 1) {
+        enter(explorer, kept(lesson_state_answer(lesson_state)));
+        require_done(lesson_state, true, "typing the answer");
     }
     play_wrong_turns(explorer);
     enter(explorer, "press !");
-    require_done(tutor, true, "asking for the answer");
-    require_shown(explorer, kept(tutor_answer(tutor)));
-    require_shown(explorer, tutor->result);
+    require_done(lesson_state, true, "asking for the answer");
+    require_shown(explorer, kept(lesson_state_answer(lesson_state)));
+    require_shown(explorer, lesson_state->result);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "✓ done");
 }
 
@@ -81,16 +81,16 @@ TEST(every_lesson_plays_to_its_end) {
     folder_names(source_path("lessons"), ".lesson", &names);
     REQUIRE(names.count >= 5);
     Explorer *explorer = open_explorer("%s", "");
-    const Tutor *tutor = &explorer->tutor;
+    const LessonState *lesson_state = &explorer->lesson_state;
     enter(explorer, "press 7");
     for (size_t k = 0; k < names.count; k++) {
         enter(explorer, "press Enter");
-        REQUIRE_CONTAINS(tutor->lesson.path, names.items[k]);
-        for (size_t scene = 1; tutor->session; scene++) {
-            REQUIRE(tutor->scene == scene);
-            require_done(tutor, false, "nothing");
-            require_shown(explorer, tutor->text);
-            if (lesson_part(&tutor->lesson, scene, PART_CHECK, 0))
+        REQUIRE_CONTAINS(lesson_state->lesson.path, names.items[k]);
+        for (size_t scene = 1; lesson_state->session; scene++) {
+            REQUIRE(lesson_state->scene == scene);
+            require_done(lesson_state, false, "nothing");
+            require_shown(explorer, lesson_state->text);
+            if (lesson_part(&lesson_state->lesson, scene, PART_CHECK, 0))
                 play_task(explorer);
             enter(explorer, "press >");
         }
@@ -102,11 +102,11 @@ TEST(every_lesson_plays_to_its_end) {
 TEST(a_version_1_lesson_opens) {
     Explorer *explorer = open_explorer("%s", "");
     enter(explorer, FORMATTED("lesson '%s'", fixture()));
-    assert_string_equal(explorer->tutor.text,
+    assert_string_equal(explorer->lesson_state.text,
                         "Step 2 of 19 has {no} mark; the cue is −1.0, a third is 0.33, and the class is minus.");
     assert_string_equal(explorer->workspace.view, "map");
     enter(explorer, "answer");
-    assert_string_equal(explorer->tutor.result, "That is step 5.");
+    assert_string_equal(explorer->lesson_state.result, "That is step 5.");
     enter(explorer, "scene +1");
     assert_string_equal(explorer->workspace.session->setup.name, "sensor");
     REQUIRE_CONTAINS(refuse(explorer, "answer"), "no answer");
@@ -146,24 +146,24 @@ TEST(a_key_does_not_wait_for_a_scene_that_needs_coverage) {
     enter(explorer, FORMATTED("bind w lesson %s", scratch_text("count.lesson", text)));
     explorer_key(explorer, "w");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "Setting the scene");
-    while (explorer->workspace.chore) {
-        job_finish_chore(&explorer->workspace);
+    while (explorer->workspace.background) {
+        job_finish_background(&explorer->workspace);
         explorer_update(explorer);
     }
-    require_done(&explorer->tutor, false, "measuring");
+    require_done(&explorer->lesson_state, false, "measuring");
     explorer_key(explorer, ">");
-    REQUIRE(explorer->tutor.stage == STAGE_READY && value_of(explorer, "suite") == 1);
+    REQUIRE(explorer->lesson_state.stage == STAGE_READY && value_of(explorer, "suite") == 1);
 }
 
 TEST(a_scene_waits_for_its_jobs_and_playing_counts_where_it_stops) {
     Explorer *explorer = open_explorer("%s", "");
     const char *text = "rnnscope-lesson: 1\ntitle: T\nopen: latch\nscene: S\ndo: find; goto 7\ntext: at {step}\n";
     enter(explorer, FORMATTED("lesson '%s'", scratch_text("job.lesson", text)));
-    assert_string_equal(explorer->tutor.text, "at 7");
+    assert_string_equal(explorer->lesson_state.text, "at 7");
     enter(explorer, "lesson 1; play");
-    require_done(&explorer->tutor, false, "playing past the cue");
+    require_done(&explorer->lesson_state, false, "playing past the cue");
     enter(explorer, "break 5; play");
-    require_done(&explorer->tutor, true, "playing to the cue");
+    require_done(&explorer->lesson_state, true, "playing to the cue");
 }
 
 static const char *error_of(Explorer *explorer, const char *text) {
@@ -241,7 +241,7 @@ TEST(a_lesson_only_moves_about) {
         const char *text =
             FORMATTED(SCENE "task: t\n%s: %s\n", places[k % COUNT_OF(places)], commands[k / COUNT_OF(places)]);
         REQUIRE_CONTAINS(error_of(explorer, text), "bad.lesson:7: ");
-        REQUIRE(!explorer->workspace.session && !explorer->tutor.session);
+        REQUIRE(!explorer->workspace.session && !explorer->lesson_state.session);
     }
 }
 
@@ -290,7 +290,7 @@ TEST(the_start_screen_holds_eight_lessons) {
     REQUIRE_CONTAINS(screen, "8  T");
     REQUIRE_CONTAINS(screen, "open…");
     REQUIRE_CONTAINS(small, "↓ more");
-    REQUIRE_CONTAINS(explorer->tutor.lesson.path, "7.lesson");
+    REQUIRE_CONTAINS(explorer->lesson_state.lesson.path, "7.lesson");
 }
 
 TEST(presenting_is_black_on_white_and_echoes_keys) {
@@ -312,7 +312,7 @@ TEST(presenting_is_black_on_white_and_echoes_keys) {
 // samples/README.md says why the exceptions cannot do it.
 TEST(twenty_inputs_of_a_sample_cover_some_steps_and_all_of_them_leave_some_open) {
     static const char *const names[] = {"cell", "gate", "stepwise", "boundary"};
-    Strings samples = sample_names();
+    Strings samples = bundled_samples();
     for (size_t k = 0; k < samples.count; k++) {
         Explorer *explorer = open_explorer("--sample %s", samples.items[k]);
         for (size_t m = 0; m < COUNT_OF(names); m++) {

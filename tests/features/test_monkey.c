@@ -31,11 +31,11 @@ static void press_any_key(Explorer *explorer, Random *random) {
 static void tend_job(Explorer *explorer, Random *random, bool is_new) {
     Workspace *workspace = &explorer->workspace;
     Error ignored;
-    size_t fate = random_below(random, 12);
+    size_t status = random_below(random, 12);
     const Dataset *data = workspace->session->data;
-    if (workspace->job && fate == 0)
+    if (workspace->job && status == 0)
         job_cancel(workspace);
-    else if (!workspace->job || !is_new || fate > 4 || !data || data->count > FEW_INPUTS ||
+    else if (!workspace->job || !is_new || status > 4 || !data || data->count > FEW_INPUTS ||
              string_equal(job_title(workspace->job), "fuzz"))
         return;
     job_collect(workspace, true, &ignored);
@@ -72,7 +72,7 @@ static void play_bout(const char *sample, const View *view, Random random, size_
         explorer_draw(explorer, width, height);
         const State *state = &workspace->state;
         REQUIRE(state->position < state->source->count && state->cursor.step < state->source->steps);
-        REQUIRE(state->cursor.cell < workspace->session->model->cell_count);
+        REQUIRE(state->cursor.rnn < workspace->session->model->rnn_count);
     }
     job_discard(workspace);
 }

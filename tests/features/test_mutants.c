@@ -27,8 +27,8 @@ static Model *model_of(LayerKind kind, size_t units) {
     return model;
 }
 
-static Recipe recipe_of(MutationId id, uint64_t key, double ratio) {
-    return (Recipe){id, ANY_SITE, false, ratio, key, NOT_FOUND};
+static MutantSpec mutant_spec_of(MutationId id, uint64_t key, double ratio) {
+    return (MutantSpec){id, ANY_SITE, false, ratio, key, NOT_FOUND};
 }
 
 static float weight_of(const Model *model, WeightKind kind, size_t index) {
@@ -59,7 +59,7 @@ TEST(neuron_operators_change_one_neurons_columns) {
     for (LayerKind kind = LAYER_LSTM; kind <= LAYER_GRU; kind++) {
         Model *model = model_of(kind, 5);
         for (MutationId id = MUTATE_WS; id <= MUTATE_NS; id++) {
-            Mutant mutant = mutant_new(model, (Recipe){id, {0, 0}, .unit = 2}, 6);
+            Mutant mutant = mutant_new(model, (MutantSpec){id, {0, 0}, .unit = 2}, 6);
             Model *changed = mutant_model(model, &mutant);
             size_t other = 0;
             while (other < 4 && weight_of(changed, WEIGHT_KERNEL, 2) != weight_of(model, WEIGHT_KERNEL, other))
@@ -79,7 +79,7 @@ TEST(weight_operators_change_the_ratio_by_their_formula) {
     Model *model = model_of(LAYER_LSTM, 40);
     static const MutationId ids[] = {MUTATE_GF, MUTATE_WGF, MUTATE_WPR, MUTATE_WQ};
     for (size_t k = 0; k < COUNT_OF(ids); k++) {
-        Mutant mutant = mutant_new(model, recipe_of(ids[k], 7, 0.5), 6);
+        Mutant mutant = mutant_new(model, mutant_spec_of(ids[k], 7, 0.5), 6);
         // All of W and U is 43 × 160 weights. One gate's W, U and b are 120, 1,600 and 40.
         REQUIRE(mutant.change_count == (ids[k] == MUTATE_GF ? 43 * 80 : 60 + 800 + 20));
         double squares = 0;
@@ -102,7 +102,7 @@ TEST(weight_operators_change_the_ratio_by_their_formula) {
 // The hand model's unit 0 (i = 1, f = 0.5, g = x, o = 1) under a mutant, from the definitions alone.
 static double hand_h(const Mutant *mutant, const float *x, size_t steps) {
     const Intervention *change = &mutant->intervention;
-    MutationId id = mutant->recipe.id;
+    MutationId id = mutant->spec.id;
     double c = 0, h = 0, history[8] = {0};
     for (size_t t = 0; t < steps; t++) {
         double gates[] = {1, 0.5, x[t], 1};
@@ -133,16 +133,16 @@ TEST(gate_and_state_operators_follow_their_definitions) {
     REQUIRE_OK(run, error);
     run_set_input(run, 0, x);
     run_forward(run);
-    float plain = sheet_row(&run->sheets[1], 5, 0)[0];
+    float plain = activations_row(&run->activations[1], 5, 0)[0];
     for (MutationId id = MUTATE_SGGF; id < MUTATIONS; id++) {
         size_t moved = 0;
         for (uint64_t key = 0; key < 40; key++) {
-            Mutant mutant = mutant_new(model, recipe_of(id, key, 0), COUNT_OF(x));
+            Mutant mutant = mutant_new(model, mutant_spec_of(id, key, 0), COUNT_OF(x));
             run->interventions = &mutant.intervention;
             run->intervention_count = 1;
             run_forward(run);
-            REQUIRE_NEAR(sheet_row(&run->sheets[1], 5, 0)[0], hand_h(&mutant, x, COUNT_OF(x)), 1e-4);
-            moved += sheet_row(&run->sheets[1], 5, 0)[0] != plain;
+            REQUIRE_NEAR(activations_row(&run->activations[1], 5, 0)[0], hand_h(&mutant, x, COUNT_OF(x)), 1e-4);
+            moved += activations_row(&run->activations[1], 5, 0)[0] != plain;
             mutant_free(&mutant);
         }
         REQUIRE(moved > 0);
@@ -154,27 +154,27 @@ TEST(gate_and_state_operators_follow_their_definitions) {
 
 enum { TESTS = 11 };
 
-static Analysis *analysed(const Engine *engine, const Oracle *oracle, const Member *tests, AnalysisOptions options,
-                          size_t threads) {
-    Analysis *analysis = analysis_new(engine, oracle, tests, TESTS, &options);
+static MutationAnalysis *analysed(const Engine *engine, const Oracle *oracle, const SampleRef *tests,
+                                  AnalysisOptions options, size_t threads) {
+    MutationAnalysis *analysis = analysis_new(engine, oracle, tests, TESTS, &options);
     Error error;
     REQUIRE_OK(analysis_run(analysis, (Workers){threads}, &error), error);
     return analysis;
 }
 
 // Its name makes it again, and a model that really has those weights gives the same outputs.
-static void require_recreated(const Analysis *analysis, size_t index, const float *x) {
+static void require_recreated(const MutationAnalysis *analysis, size_t index, const float *x) {
     const Model *model = engine_model(analysis->engine);
-    char *name = recipe_name(model, analysis->findings[index].recipe);
-    Recipe recipe;
+    char *name = mutant_spec_name(model, analysis->results[index].spec);
+    MutantSpec spec;
     Error error;
-    REQUIRE_OK(recipe_named(model, name, model->steps, &recipe, &error), error);
-    Mutant mutant = mutant_new(model, recipe, model->steps);
+    REQUIRE_OK(mutant_spec_named(model, name, model->steps, &spec, &error), error);
+    Mutant mutant = mutant_new(model, spec, model->steps);
     Model *changed = mutant_model(model, &mutant);
     Engine *engine = engine_new(changed, KERNEL_BEST);
     Run *run = finished_run(engine, x, 1, KEEP_ALL);
     run->interventions = &mutant.intervention;
-    run->intervention_count = mutant.intervention.cell != NOT_FOUND;
+    run->intervention_count = mutant.intervention.rnn != NOT_FOUND;
     run_forward(run);
     float *output = NEW(float, run_output_size(run));
     run_output(run, 0, output);
@@ -194,27 +194,27 @@ TEST(memoisation_changes_no_bit) {
         Model *model = random_model(seed, RANDOM_ANY);
         for (size_t l = 0; l < model->layer_count; l++)
             string_replace(&model->layers[l].name, phrase("layer%zu", l).text);
-        for (size_t c = 0; c < model->cell_count; c++)
-            string_replace(&model->cells[c].name, phrase("cell%zu", c).text);
+        for (size_t c = 0; c < model->rnn_count; c++)
+            string_replace(&model->rnns[c].name, phrase("cell%zu", c).text);
         Engine *engine = engine_new(model, KERNEL_BEST);
         float *x = random_inputs(model, seed, TESTS);
         Dataset *data = dataset_of_floats("random", DATA_NUMBERS, x, TESTS, model->steps, model->features);
         Task task;
         Error error;
         REQUIRE_OK(task_init(&task, &(TaskOptions){"regress"}, model, data, &error), error);
-        Member tests[TESTS];
+        SampleRef tests[TESTS];
         for (size_t k = 0; k < TESTS; k++)
-            tests[k] = (Member){data, k};
+            tests[k] = (SampleRef){data, k};
         AnalysisOptions options = {.count = 2 * MUTATIONS,
-                                   .recipe = {.site = ANY_SITE, seed % 3 == 0, 0.2, .unit = NOT_FOUND},
+                                   .spec = {.site = ANY_SITE, seed % 3 == 0, 0.2, .unit = NOT_FOUND},
                                    .seed = seed,
                                    .keep_outputs = true};
         for (MutationId id = 0; id < MUTATIONS; id++)
             options.ops[id] = mutation_suits(id, model, ANY_SITE, model->steps);
         Oracle oracle = {&task, .delta = 0.01};
-        Analysis *full = analysed(engine, &oracle, tests, options, 1);
+        MutationAnalysis *full = analysed(engine, &oracle, tests, options, 1);
         options.memo = true;
-        Analysis *memoised = analysed(engine, &oracle, tests, options, 1 + seed % 4);
+        MutationAnalysis *memoised = analysed(engine, &oracle, tests, options, 1 + seed % 4);
         REQUIRE(full->done == memoised->done && full->done >= MUTATIONS);
         assert_memory_equal(full->outputs, memoised->outputs,
                             full->done * TESTS * task.rows * task.width * sizeof(float));
@@ -279,8 +279,8 @@ static void cancel_after_a_group(Progress *progress) {
 TEST(a_cancelled_run_keeps_the_mutants_that_it_finished) {
     const Workspace *workspace = &open_explorer("%s %s", hand_model(), hand_data())->workspace;
     Error error;
-    Analysis *analysis = plan_analysis(workspace->session, &(Arguments){0}, NULL, &workspace->state.settings,
-                                       workspace->state.suite->members, 3, &error);
+    MutationAnalysis *analysis = plan_analysis(workspace->session, &(Arguments){0}, NULL, &workspace->state.settings,
+                                               workspace->state.suite->members, 3, &error);
     REQUIRE_OK(analysis && analysis_run(analysis, (Workers){2, &(Progress){.changed = cancel_after_a_group}}, &error),
                error);
     REQUIRE(analysis->cancelled && analysis->done > 0 && analysis->done <= 16);

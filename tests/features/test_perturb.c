@@ -67,10 +67,10 @@ TEST(mutations_stack_on_the_marked_span_and_undo) {
     REQUIRE_CONTAINS(message, "spike 1 on steps 4:5: L2 distance 10 from the original. The answer changed: up");
     REQUIRE_CONTAINS(message, "4 compares");
     REQUIRE_CONTAINS(enter(explorer, "mutate spike 0.5"), "L2 distance 5 from");
-    REQUIRE_ALL_NEAR(workspace->probe->x, ((const float[]){4, 0, -2, 0, 3}), 5, 0);
+    REQUIRE_ALL_NEAR(workspace->trace->x, ((const float[]){4, 0, -2, 0, 3}), 5, 0);
     REQUIRE(workspace->state.original.source == workspace->session->data);
     enter(explorer, "undo");
-    REQUIRE(workspace->probe->x[4] == -2);
+    REQUIRE(workspace->trace->x[4] == -2);
     enter(explorer, "undo");
     REQUIRE(workspace_on_data(workspace));
     REQUIRE_CONTAINS(refuse(explorer, "input 2; mutate swap"), "changed nothing");
@@ -120,15 +120,15 @@ TEST(pixels_are_painted_by_command_key_and_click) {
     const Workspace *workspace = &explorer->workspace;
     REQUIRE_CONTAINS(enter(explorer, "paint 0 1 0.5"), "L2 distance 0.5 from");
     enter(explorer, "press P Right d Right Escape");
-    REQUIRE_ALL_NEAR(workspace->probe->x, ((const float[]){0, 0.5F, 1, 1, 1, 0}), 6, 1e-6);
-    REQUIRE_ALL_NEAR(workspace->probe->x + SIDE, ((const float[]){0, 0, 1, 1, 1, 0}), 6, 1e-6);
+    REQUIRE_ALL_NEAR(workspace->trace->x, ((const float[]){0, 0.5F, 1, 1, 1, 0}), 6, 1e-6);
+    REQUIRE_ALL_NEAR(workspace->trace->x + SIDE, ((const float[]){0, 0, 1, 1, 1, 0}), 6, 1e-6);
     enter(explorer, "undo; undo; undo; paint");
     REQUIRE(workspace_on_data(workspace));
     explorer_draw(explorer, 80, 24);
     for (int k = 0; k < 80 * 24; k++)
         if (explorer->screen.glyphs[k].target.first == 26 && explorer->screen.glyphs[k].target.second == 27)
             explorer_click(explorer, k % 80, k / 80);
-    REQUIRE_NEAR(workspace->probe->x[SIDE * SIDE - 1], 1, 1e-6);
+    REQUIRE_NEAR(workspace->trace->x[SIDE * SIDE - 1], 1, 1e-6);
     REQUIRE_CONTAINS(refuse(explorer, "paint 28 0 1"), "rows 0 to 27");
     REQUIRE_CONTAINS(refuse(open_hand(""), "paint"), "value FEATURE X");
 }
@@ -136,9 +136,9 @@ TEST(pixels_are_painted_by_command_key_and_click) {
 TEST(values_are_edited_in_the_datas_units) {
     Explorer *explorer = open_hand("--features push --scale 0.5 --offset 1");
     enter(explorer, "goto 1; value PUSH 6");
-    REQUIRE_ALL_NEAR(explorer->workspace.probe->x, ((const float[]){3, 4, 0, 1, 5}), 5, 0);
+    REQUIRE_ALL_NEAR(explorer->workspace.trace->x, ((const float[]){3, 4, 0, 1, 5}), 5, 0);
     enter(explorer, "value 0 -4");
-    REQUIRE(explorer->workspace.probe->x[1] == -1);
+    REQUIRE(explorer->workspace.trace->x[1] == -1);
     REQUIRE_CONTAINS(refuse(explorer, "value puhs 1"), "push");
     REQUIRE_CONTAINS(refuse(explorer, "value 0 1e300"), "too large");
     REQUIRE_CONTAINS(refuse(explorer, "token good"), "value FEATURE X");
@@ -162,9 +162,9 @@ TEST(ids_without_text_are_edited_too) {
     Explorer *explorer = open_explorer("%s", source_path("samples/reviews/model.safetensors"));
     const Workspace *workspace = &explorer->workspace;
     enter(explorer, "goto 0; token 5; goto 1; token 6; goto 2; token 7; token insert 8");
-    REQUIRE_ALL_NEAR(workspace->probe->x, ((const float[]){6, 8, 7}), 3, 0);
+    REQUIRE_ALL_NEAR(workspace->trace->x, ((const float[]){6, 8, 7}), 3, 0);
     enter(explorer, "token delete");
-    REQUIRE_ALL_NEAR(workspace->probe->x, ((const float[]){0, 6, 8}), 3, 0);
+    REQUIRE_ALL_NEAR(workspace->trace->x, ((const float[]){0, 6, 8}), 3, 0);
     REQUIRE_CONTAINS(refuse(explorer, "token good"), "is not an id from 0 to");
 }
 

@@ -165,7 +165,7 @@ static void sweep_sizes(Explorer *explorer, Random *random, int rounds) {
 }
 
 TEST(every_sample_draws_at_any_size) {
-    Strings samples = sample_names();
+    Strings samples = bundled_samples();
     Random random = random_stream(2, 0);
     REQUIRE(samples.count >= 2);
     for (size_t k = 0; k < samples.count; k++)

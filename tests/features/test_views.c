@@ -59,7 +59,7 @@ TEST(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next) {
     REQUIRE_CONTAINS(screen(explorer), "What gates do  ○ ○ ○ ○ ●");
     REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "○ The forget gate");
     enter(explorer, "press >; press Enter");
-    REQUIRE_CONTAINS(explorer->tutor.lesson.path, "02-memory");
+    REQUIRE_CONTAINS(explorer->lesson_state.lesson.path, "02-memory");
 }
 
 TEST(a_lesson_holds_back_the_findings_until_its_tasks_are_over) {
@@ -155,8 +155,8 @@ TEST(escape_stops_the_count_and_enter_starts_it_again) {
     explorer_key(explorer, "Tab");
     explorer_key(explorer, "3");
     explorer_key(explorer, "Escape");
-    job_finish_chore(workspace);
-    REQUIRE(!workspace->chore && !workspace->survey.ready);
+    job_finish_background(workspace);
+    REQUIRE(!workspace->background && !workspace->coverage.ready);
     REQUIRE_CONTAINS(screen(explorer), "The count was stopped");
     enter(explorer, "press Enter");
     const char *resumed = screen(explorer);
@@ -168,30 +168,30 @@ TEST(escape_stops_the_count_and_enter_starts_it_again) {
 // How far a real count gets is up to the threads, so this one is cut back by hand.
 TEST(a_stopped_count_shows_its_part_and_goes_on_from_there) {
     Explorer *explorer = open_explorer("--sample digits --range 0:30 --reference-range 0:100");
-    Survey *survey = &explorer->workspace.survey;
+    CoverageState *coverage = &explorer->workspace.coverage;
     enter(explorer, "metric cell");
     const char *whole = screen(explorer);
     enter(explorer, "suite clear; suite add 0:7");
     size_t covered[METRICS];
     for (MetricId id = 0; id < METRICS; id++)
-        covered[id] = survey->tallies[id].covered;
+        covered[id] = coverage->tallies[id].covered;
     enter(explorer, "suite all");
-    Summaries *summaries = &survey->measured[survey->measured_count - 1].summaries;
+    Summaries *summaries = &coverage->measured[coverage->measured_count - 1].summaries;
     REQUIRE(summaries->count == 30);
     const StepSummary *kept_steps = summaries->all.steps;
     memset(summary_of(summaries, 7).steps, 0, 23 * summaries->steps * sizeof(StepSummary));
     summaries->count = 7;
-    survey_forget_tallies(survey);
-    survey->stopped = true;
+    coverage_forget_tallies(coverage);
+    coverage->stopped = true;
 
     enter(explorer, "press Down Right Left Up");
     REQUIRE_CONTAINS(screen(explorer), "partial 7 of 30");
     REQUIRE_CONTAINS(screen(explorer), "The count was stopped");
     for (MetricId id = 0; id < METRICS; id++)
-        assert_int_equal(survey->tallies[id].covered, covered[id]);
+        assert_int_equal(coverage->tallies[id].covered, covered[id]);
     enter(explorer, "press Enter; goto 0");
     assert_string_equal(whole, screen(explorer));
-    assert_ptr_equal(survey->inputs[0].steps, kept_steps);
+    assert_ptr_equal(coverage->inputs[0].steps, kept_steps);
 }
 
 TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
@@ -203,14 +203,14 @@ TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
     for (int width = 80; width <= 140; width += 10)
         for (size_t k = 0; k < 6; k++)
             REQUIRE_CONTAINS(screen_text(explorer, width, 24),
-                             explorer->workspace.mutation.analysis->findings[k].description.text);
+                             explorer->workspace.mutation.analysis->results[k].description.text);
 
     explorer = open_explorer("--sample reviews " SMALL);
     enter(explorer, "mutants --op ssc --count 6");
-    const Analysis *analysis = explorer->workspace.mutation.analysis;
-    const Finding *most = analysis->findings;
+    const MutationAnalysis *analysis = explorer->workspace.mutation.analysis;
+    const MutantResult *most = analysis->results;
     for (size_t k = 0; k < analysis->done; k++)
-        most = analysis->findings[k].moved > most->moved ? &analysis->findings[k] : most;
+        most = analysis->results[k].moved > most->moved ? &analysis->results[k] : most;
     REQUIRE_CONTAINS(screen(explorer), phrase("in input 0:  %zu ", most->step).text);
 }
 

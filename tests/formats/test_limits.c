@@ -183,9 +183,9 @@ TEST(a_large_model_gets_all_its_weights) {
 
 static void require_same_shapes(const Model *outline, const Model *whole) {
     REQUIRE(outline->steps == whole->steps && outline->features == whole->features);
-    REQUIRE(outline->cell_count == whole->cell_count && model_output_width(outline) == model_output_width(whole));
-    for (size_t c = 0; c < whole->cell_count; c++)
-        REQUIRE(outline->layers[outline->cells[c].layer].units == whole->layers[whole->cells[c].layer].units);
+    REQUIRE(outline->rnn_count == whole->rnn_count && model_output_width(outline) == model_output_width(whole));
+    for (size_t c = 0; c < whole->rnn_count; c++)
+        REQUIRE(outline->layers[outline->rnns[c].layer].units == whole->layers[whole->rnns[c].layer].units);
 }
 
 // Otherwise a large model of that kind would be read whole before its limits were checked.

@@ -152,7 +152,7 @@ TEST(a_streaming_model_takes_any_length_from_a_zero_state) {
     Error error;
     Model *model = model_open(&(ModelOptions){.path = shared_path("wild/dtln_stream/model.onnx")}, &error);
     REQUIRE_OK(model, error);
-    REQUIRE(model->steps == 0 && model->cell_count == 2);
+    REQUIRE(model->steps == 0 && model->rnn_count == 2);
     REQUIRE_CONTAINS(kept(strings_join(&model->assumptions, "\n")), "each input starts from a zero state");
     model_release(model);
 }

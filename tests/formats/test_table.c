@@ -161,12 +161,12 @@ TEST(reads_dates_in_their_usual_spellings) {
     static const char *const spellings[] = {"2024-03-05T14:00", "2024-03-05 14:00:00.000Z", "2024/3/5 14:00",
                                             "20240305T1400",    "05.03.2024 14:00",         "3/5/24 2:00 PM",
                                             "5-Mar-2024 14:00", "Tue, March 5, 2024 14:00", "2024-03-05T15:30+01:30"};
-    Moment moment;
+    DateTime datetime;
     for (size_t k = 0; k < COUNT_OF(spellings); k++) {
-        REQUIRE(moment_parse(spellings[k], false, &moment));
-        REQUIRE_NEAR(moment.clock - moment.zone, 1709647200, 0); // date -u -d '2024-03-05 14:00' +%s
+        REQUIRE(datetime_parse(spellings[k], false, &datetime));
+        REQUIRE_NEAR(datetime.clock - datetime.zone, 1709647200, 0); // date -u -d '2024-03-05 14:00' +%s
     }
-    REQUIRE(!moment_parse("2023-02-29", true, &moment) && !moment_parse("12.5", true, &moment));
+    REQUIRE(!datetime_parse("2023-02-29", true, &datetime) && !datetime_parse("12.5", true, &datetime));
 }
 
 static const char *random_text(Random *random) {

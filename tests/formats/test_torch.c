@@ -49,7 +49,7 @@ TEST(states_what_the_file_cannot_say) {
 
 TEST(drops_the_prefixes_of_wrappers) {
     Model *model = opened(fixture("lightning"), NULL);
-    assert_string_equal(model->cells[0].name, "rnn");
+    assert_string_equal(model->rnns[0].name, "rnn");
     assert_string_equal(model->format, "pytorch-zip");
     model_release(model);
     model = opened(fixture("safetensors"), NULL);

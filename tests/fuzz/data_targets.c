@@ -107,7 +107,7 @@ bool fuzz_vocabulary(Blob *input, const char *path) {
     Tokenizer *tokenizer = tokenizer_open(path, splittings[input->size % COUNT_OF(splittings)], &notes, &error);
     if (tokenizer) {
         char *text = fuzz_text(input);
-        Tokens tokens = tokenizer_encode(tokenizer, text, (Framing){8});
+        Tokens tokens = tokenizer_encode(tokenizer, text, (PadOptions){8});
         for (size_t k = 0; k < tokens.count; k++)
             REQUIRE(tokens.items[k].id == NOT_FOUND || tokens.items[k].id < tokenizer_size(tokenizer));
         Strings pieces = tokenizer_split(tokenizer, text);
@@ -132,8 +132,8 @@ bool fuzz_labels(Blob *input, const char *path) {
     (void)input;
     use_data((DataOptions){STOCK "test.npz", .labels = path}, LATCH);
     Error error;
-    LabelSheet sheet;
+    LabelTable sheet;
     bool ok = label_file_read(path, LATCH_INPUTS, &sheet, &error);
-    label_sheet_free(&sheet);
+    label_table_free(&sheet);
     return ok;
 }

@@ -68,10 +68,10 @@ bool fuzz_lesson(Blob *input, const char *path) {
     lesson_free(&lesson);
     Explorer *explorer = explorer_new();
     REQUIRE(start(explorer, NULL));
-    tutor_open(&explorer->tutor, &explorer->workspace, path, &error);
-    for (size_t scene = 1; explorer->tutor.session && scene <= scenes; scene++) {
+    lesson_state_open(&explorer->lesson_state, &explorer->workspace, path, &error);
+    for (size_t scene = 1; explorer->lesson_state.session && scene <= scenes; scene++) {
         job_discard(&explorer->workspace);
-        tutor_go(&explorer->tutor, &explorer->workspace, scene, true, &error);
+        lesson_state_go(&explorer->lesson_state, &explorer->workspace, scene, true, &error);
     }
     finish(explorer);
     return true;
@@ -92,8 +92,8 @@ bool fuzz_prompt(Blob *input, const char *path) {
     Strings commands = script_commands(script);
     bool ok = true;
     for (size_t k = 0; k < MIN(commands.count, MOST_COMMANDS); k++) {
-        while (workspace->chore) // or the result would depend on how far the coverage survey has come
-            job_finish_chore(workspace);
+        while (workspace->background) // or the result would depend on how far the coverage coverage has come
+            job_finish_background(workspace);
         if (!is_confined(commands.items[k]))
             continue;
         Strings choices = workspace_complete(workspace, commands.items[k]);

@@ -7,10 +7,10 @@
 static void print_respellings(const Dataset *data, size_t position, size_t copies) {
     Random random = random_stream(1, position);
     for (size_t copy = 0; copy < copies; copy++) {
-        Specimen specimen = specimen_of(data, position);
-        if (respell(&(Domain){.data = data}, (Dose){1, WHOLE_RANGE, &random}, &specimen))
-            printf("%s\t", specimen.text);
-        specimen_free(&specimen);
+        Sample sample = sample_of(data, position);
+        if (respell(&(Domain){.data = data}, (Strength){1, WHOLE_RANGE, &random}, &sample))
+            printf("%s\t", sample.text);
+        sample_free(&sample);
     }
     putchar('\n');
 }

@@ -82,21 +82,21 @@ static Bench *bench_new(uint64_t seed) {
     Bench *bench = NEW(Bench, 1);
     Model *model = bench->model = random_model(seed, RANDOM_ANY);
     float *x = random_inputs(model, seed, INPUTS);
-    size_t cell = seed % model->cell_count;
+    size_t rnn = seed % model->rnn_count;
     for (size_t k = 0; k < model->steps * model->features; k++)
         x[k] = NAN; // input 0
     bench->data = dataset_of_floats("random", DATA_NUMBERS, x, INPUTS, model->steps, model->features);
     free(x);
     bench->engine = engine_new(model, KERNEL_BEST);
     Error error;
-    REQUIRE_OK(summarise_dataset(&bench->summaries, bench->engine, bench->data, cell, false, (Workers){2}, &error),
+    REQUIRE_OK(summarise_dataset(&bench->summaries, bench->engine, bench->data, rnn, false, (Workers){2}, &error),
                error);
     CoverageOptions options = {{0.3, 0.5, NAN, NAN, 0.4, 0.5, NAN, 0, 0.3, NAN, 0.3, 0.3},
                                WHOLE_RANGE,
                                .sequence_symbols = 2,
                                .temporal_symbols = 3,
                                .temporal_segments = 3};
-    criteria_init(&bench->criteria, model, cell, bench->summaries.steps, &bench->summaries, &options);
+    criteria_init(&bench->criteria, model, rnn, bench->summaries.steps, &bench->summaries, &options);
     return bench;
 }
 
@@ -199,16 +199,16 @@ TEST(margins_agree_with_hits_and_masked_or_non_finite_steps_meet_nothing) {
             dataset_read(bench->data, input, x);
             Run *run = finished_run(bench->engine, x, 1, KEEP_ALL);
             Summary summary = summary_of(&bench->summaries, input);
-            size_t cell = seed % bench->model->cell_count, finite_steps = 0;
+            size_t rnn = seed % bench->model->rnn_count, finite_steps = 0;
             for (size_t step = 0; step < criteria->steps; step++)
-                finite_steps += isfinite(run_signal(run, cell, SIGNAL_H, step, 0)[0]) != 0;
+                finite_steps += isfinite(run_signal(run, rnn, SIGNAL_H, step, 0)[0]) != 0;
             not_finite += finite_steps == 0;
             for (MetricId id = 0; id < METRICS; id++) {
                 Tally tally = tally_new(criteria, id);
                 tally_add(&tally, criteria, id, summary, NOT_FOUND);
                 REQUIRE(finite_steps > 0 || tally.covered == 0);
                 for (size_t k = 0; criteria->verdicts[id] == VERDICT_GIVEN && k < tally.total; k++) {
-                    bool skipped = metrics[id].kind == BY_STEP && sheet_masked(run_cell_input(run, cell), k, 0);
+                    bool skipped = metrics[id].kind == BY_STEP && activations_masked(run_rnn_input(run, rnn), k, 0);
                     REQUIRE((metrics[id].margin(criteria, id, summary, k) > 0) == tally.hits[k] &&
                             !(skipped && tally.hits[k]));
                     masked += skipped;

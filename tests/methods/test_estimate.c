@@ -12,25 +12,25 @@ TEST(intervals_agree_with_scipy) {
         scores[k] = (Score){1, k < 8, (double)((k + 1) * (k + 1))};
     Task classes = {TASK_CLASSIFY}, values = {TASK_REGRESS};
     // binomtest(8, 10).proportion_ci(method="wilson")
-    Estimate estimate = estimate_from(&(Census){1000000000, .scores = scores}, &classes, NULL, 10);
+    Estimate estimate = estimate_from(&(PoolOutputs){1000000000, .scores = scores}, &classes, NULL, 10);
     REQUIRE_NEAR(estimate.value, 0.8, 1e-12);
     REQUIRE_NEAR(estimate.low, 0.49016247, 1e-6);
     REQUIRE_NEAR(estimate.high, 0.94331785, 1e-6);
-    estimate = estimate_from(&(Census){10, .scores = scores}, &classes, NULL, 10);
+    estimate = estimate_from(&(PoolOutputs){10, .scores = scores}, &classes, NULL, 10);
     REQUIRE_NEAR(estimate.high - estimate.low, 0, 1e-12);
     // Errors of 1 to 5 out of 100, with t.ppf(0.975, 4).
-    estimate = estimate_from(&(Census){100, .scores = scores}, &values, NULL, 5);
+    estimate = estimate_from(&(PoolOutputs){100, .scores = scores}, &values, NULL, 5);
     REQUIRE_NEAR(estimate.value, sqrt(11), 1e-12);
     REQUIRE_NEAR(estimate.low, 1.94321652, 0.01);
     REQUIRE_NEAR(estimate.high, 5.66071761, 0.02);
 }
 
 TEST(inputs_without_labels_are_passed_over) {
-    Census census = {4, .scores = (Score[]){{1, 1}, {0}, {1, 0}, {1, 1}}};
+    PoolOutputs outputs = {4, .scores = (Score[]){{1, 1}, {0}, {1, 0}, {1, 1}}};
     Task task = {TASK_CLASSIFY};
-    Estimate estimate = estimate_from(&census, &task, (size_t[]){1, 2, 3}, 3);
+    Estimate estimate = estimate_from(&outputs, &task, (size_t[]){1, 2, 3}, 3);
     REQUIRE(estimate.labelled == 2 && estimate.value == 0.5);
-    REQUIRE(isnan(estimate_from(&census, &task, (size_t[]){1}, 1).value));
+    REQUIRE(isnan(estimate_from(&outputs, &task, (size_t[]){1}, 1).value));
 }
 
 // The 80th percentile of the distance to the fourth neighbour is 3. 0 and 11.5 are border points; 50.5 is noise.

@@ -21,17 +21,17 @@ TEST(the_terms_of_a_memory_add_up_to_it) {
         Engine *engine = engine_new(model, KERNEL_BEST);
         float *x = random_inputs(model, seed, 2);
         Run *run = finished_run(engine, x, 2, KEEP_ALL);
-        for (size_t cell = 0; cell < model->cell_count; cell++) {
-            const Layer *layer = cell_layer(model, cell);
-            size_t step = run_cell_steps(run, cell) / 2, unit = layer->units - 1;
+        for (size_t rnn = 0; rnn < model->rnn_count; rnn++) {
+            const Layer *layer = rnn_layer(model, rnn);
+            size_t step = run_rnn_steps(run, rnn) / 2, unit = layer->units - 1;
             double sum = 0, size = 1;
-            Trail trail = trail_new(run, cell, 1, step, (Range){unit, unit + 1});
-            while (trail_next(&trail)) {
-                sum += trail.terms[0];
-                size += fabsf(trail.terms[0]);
+            MemoryTerms walk = memory_terms_new(run, rnn, 1, step, (Range){unit, unit + 1});
+            while (memory_terms_next(&walk)) {
+                sum += walk.terms[0];
+                size += fabsf(walk.terms[0]);
             }
-            REQUIRE_NEAR(sum, run_signal(run, cell, layer_memory(layer), step, 1)[unit], 1e-4 * size);
-            trail_free(&trail);
+            REQUIRE_NEAR(sum, run_signal(run, rnn, layer_memory(layer), step, 1)[unit], 1e-4 * size);
+            memory_terms_free(&walk);
         }
         run_free(run);
         free(x);
@@ -164,12 +164,12 @@ TEST(no_key_waits_for_a_long_saliency) {
     int wake[2];
     REQUIRE(pipe(wake) == 0);
     Explorer *explorer = open_explorer("%s %s", hand_model(), hand_data());
-    explorer->workspace.probe->run->multiply_adds = UINT32_MAX; // as for a large model
-    job_finish_chore(&explorer->workspace);
+    explorer->workspace.trace->run->multiply_adds = UINT32_MAX; // as for a large model
+    job_finish_background(&explorer->workspace);
     workspace_set_wake(&explorer->workspace, wake[1]);
     enter(explorer, "set tint saliency");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "working out saliency");
-    job_finish_chore(&explorer->workspace);
+    job_finish_background(&explorer->workspace);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "│ for ");
     workspace_set_wake(&explorer->workspace, -1);
     close(wake[0]);

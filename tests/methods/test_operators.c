@@ -54,16 +54,16 @@ static Model *masking_model(size_t features) {
 }
 
 // Of input 0.
-static Specimen mutated(const Bench *bench, const char *name, double strength, Range span, uint64_t seed) {
+static Sample mutated(const Bench *bench, const char *name, double strength, Range span, uint64_t seed) {
     Error error;
     const InputOperator *row = operator_find(bench->data, name, &error);
     REQUIRE_OK(row, error);
-    Specimen specimen = specimen_of(bench->data, 0), was = specimen_of(bench->data, 0);
+    Sample sample = sample_of(bench->data, 0), was = sample_of(bench->data, 0);
     Random random = random_stream(seed, 0);
-    bool changed = row->apply(&bench->domain, (Dose){strength, span, &random}, &specimen);
-    REQUIRE(changed == (specimen_distance(bench->data, &was, &specimen) > 0));
-    specimen_free(&was);
-    return specimen;
+    bool changed = row->apply(&bench->domain, (Strength){strength, span, &random}, &sample);
+    REQUIRE(changed == (sample_distance(bench->data, &was, &sample) > 0));
+    sample_free(&was);
+    return sample;
 }
 
 // Every seed gives one of these results, and each of them comes up.
@@ -71,12 +71,12 @@ static void require_outcomes(const Bench *bench, const char *name, double streng
                              size_t count) {
     size_t size = STEPS * bench->data->features, seen = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        Specimen got = mutated(bench, name, strength, span, seed);
+        Sample got = mutated(bench, name, strength, span, seed);
         size_t found = NOT_FOUND;
         for (size_t k = 0; k < count; k++)
-            if (specimen_distance(bench->data, &got, &(Specimen){(float *)outcomes + k * size}) < 1e-4)
+            if (sample_distance(bench->data, &got, &(Sample){(float *)outcomes + k * size}) < 1e-4)
                 found = k;
-        specimen_free(&got);
+        sample_free(&got);
         if (found == NOT_FOUND)
             test_fail(__FILE__, __LINE__, "%s gave something else with seed %d", name, (int)seed);
         seen |= (size_t)1 << found;
@@ -113,10 +113,10 @@ TEST(noise_follows_each_features_range) {
     open_bench(&bench, masking_model(3), DATA_NUMBERS, &x[0][0][0], 2, 3);
     double squares[3] = {0};
     for (uint64_t seed = 0; seed < DRAWS; seed++) {
-        Specimen got = mutated(&bench, "noise", 0.05, WHOLE_RANGE, seed);
+        Sample got = mutated(&bench, "noise", 0.05, WHOLE_RANGE, seed);
         for (size_t k = 0; k < COUNT_OF(x[0]) * 3; k++)
             squares[k % 3] += pow(got.x[k] - x[0][k / 3][k % 3], 2) / (DRAWS * STEPS);
-        specimen_free(&got);
+        sample_free(&got);
     }
     REQUIRE_NEAR(sqrt(squares[0]), 0.1, 0.006);
     REQUIRE_NEAR(sqrt(squares[1]), 50, 3);
@@ -141,10 +141,10 @@ TEST(gradient_steps_go_against_the_answer) {
 static unsigned lit_pixels(const Bench *bench, const char *name, double strength) {
     unsigned lit = 0;
     for (uint64_t seed = 0; seed < 2 * (uint64_t)SEEDS; seed++) {
-        Specimen got = mutated(bench, name, strength, WHOLE_RANGE, seed);
+        Sample got = mutated(bench, name, strength, WHOLE_RANGE, seed);
         for (unsigned k = 0; k < STEPS * STEPS; k++)
             lit |= (unsigned)(got.x[k] > 0.999F) << k;
-        specimen_free(&got);
+        sample_free(&got);
     }
     return lit;
 }
@@ -178,8 +178,8 @@ TEST(every_operator_keeps_to_the_range_the_span_and_the_seed) {
         for (size_t index = 0; (row = operator_at(bench.data, index)); index++) {
             Range span = {random_below(&random, STEPS), random_below(&random, STEPS + 3)};
             double strength = random_between(&random, row->least, row->most);
-            Specimen got = mutated(&bench, row->name, strength, span, seed),
-                     again = mutated(&bench, row->name, strength, span, seed);
+            Sample got = mutated(&bench, row->name, strength, span, seed),
+                   again = mutated(&bench, row->name, strength, span, seed);
             assert_memory_equal(got.x, again.x, SIZE * sizeof(float));
             for (size_t k = 0; k < SIZE; k++) {
                 size_t step = k / FEATURES;
@@ -187,8 +187,8 @@ TEST(every_operator_keeps_to_the_range_the_span_and_the_seed) {
                 REQUIRE(got.x[k] <= bench.domain.range.high[k % FEATURES]);
                 REQUIRE(got.x[k] == x[k] || (step >= span.begin && step < span.end && step != MASKED));
             }
-            specimen_free(&got);
-            specimen_free(&again);
+            sample_free(&got);
+            sample_free(&again);
         }
         close_bench(&bench);
     }

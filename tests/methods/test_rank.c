@@ -21,8 +21,8 @@ static Bench *bench_new(Model *model, const float *x, size_t count, size_t steps
     bench->engine = engine_new(model, KERNEL_BEST);
     bench->data = dataset_of_floats("pool", DATA_NUMBERS, x, count, steps, model->features);
     REQUIRE_OK(task_init(&bench->task, &(TaskOptions){task}, model, bench->data, &error), error);
-    bench->pool = (Pool){bench->engine, &bench->task,  bench->data, .cell = model_default_cell(model),
-                         .budget = 1,   .workers = {1}};
+    bench->pool =
+        (Pool){bench->engine, &bench->task, bench->data, .rnn = model_default_rnn(model), .budget = 1, .workers = {1}};
     model_release(model);
     return bench;
 }

@@ -21,10 +21,10 @@ static const char *restore_last(DataKind kind, float *x, size_t count, size_t st
     REQUIRE_OK(domain_init(&domain, engine, NULL, data, NULL, NULL, &notes, &error), error);
     Drift drift = drift_measure(&domain, data);
     drift_set_share(&drift, 0.5);
-    Specimen specimen = specimen_of(data, count - 1);
-    const char *trait = drift_undo(&drift, &domain, &specimen);
-    memcpy(x + (count - 1) * steps * features, specimen.x, steps * features * sizeof(float));
-    specimen_free(&specimen);
+    Sample sample = sample_of(data, count - 1);
+    const char *trait = drift_undo(&drift, &domain, &sample);
+    memcpy(x + (count - 1) * steps * features, sample.x, steps * features * sizeof(float));
+    sample_free(&sample);
     drift_free(&drift);
     domain_free(&domain);
     engine_free(engine);

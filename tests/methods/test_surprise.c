@@ -63,8 +63,8 @@ TEST(lsa_agrees_with_scipy) {
         known[2 * k + 1] = (float)(cos(3 * (double)k) + sin((double)k));
     }
     pool.task = &(Task){TASK_REGRESS};
-    pool.readings = (Readings){2, .units = 2, .last_h = (float[]){0.5F, 0.25F, 3, -3}};
-    pool.reference_readings = (Readings){600, .units = 2, .last_h = known};
+    pool.readings = (ModelOutputs){2, .units = 2, .last_h = (float[]){0.5F, 0.25F, 3, -3}};
+    pool.reference_readings = (ModelOutputs){600, .units = 2, .last_h = known};
     ranking = ranked("lsa", &pool, 2);
     REQUIRE_NEAR(ranking.scores[0], 1.6978132, 1e-4);
     REQUIRE_NEAR(ranking.scores[1], 251.50499372, 2e-2);
@@ -110,8 +110,8 @@ TEST(testrank_weighs_neighbours_by_their_cosine) {
     Dataset *reference = dataset_of_floats("known", DATA_NUMBERS, (float[]){1, 0, 0, 3, -1, 0, 1, 0}, 4, 1, 2);
     reference->labels = duplicate((float[]){1, 0, 0, NAN}, 4, sizeof(float));
     reference->label_width = 1;
-    Readings readings = {4, .probabilities = (float[]){1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0},
-                         .predicted = (size_t[4]){0}};
+    ModelOutputs readings = {4, .probabilities = (float[]){1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0},
+                             .predicted = (size_t[4]){0}};
     Pool pool = {engine, &three_classes, data, reference, .workers = {1}, readings, readings};
     Ranking ranking = ranked("testrank", &pool, 2);
     REQUIRE_CONTAINS(kept(ranking_reason(&pool, &ranking, 0)), "and 67% of its neighbours");

@@ -58,19 +58,19 @@ static void bench_free(Bench *bench) {
     strings_free(&bench->notes);
 }
 
-static bool apply(Bench *bench, const char *name, Range span, uint64_t seed, Specimen *specimen) {
+static bool apply(Bench *bench, const char *name, Range span, uint64_t seed, Sample *sample) {
     const InputOperator *found = operator_find(bench->data, name, &bench->error);
     REQUIRE_OK(found, bench->error);
     Random random = random_stream(seed, 0);
-    return found->apply(&bench->domain, (Dose){found->most, span, &random}, specimen);
+    return found->apply(&bench->domain, (Strength){found->most, span, &random}, sample);
 }
 
 // NULL if nothing changed.
 static const char *mutant(Bench *bench, size_t position, const char *name, Range span, uint64_t seed) {
-    Specimen specimen = specimen_of(bench->data, position);
-    const char *text = apply(bench, name, span, seed, &specimen) ? kept(string_copy(specimen.text)) : NULL;
-    REQUIRE(text || string_equal(specimen.text, corpus_text(bench->data, position)));
-    specimen_free(&specimen);
+    Sample sample = sample_of(bench->data, position);
+    const char *text = apply(bench, name, span, seed, &sample) ? kept(string_copy(sample.text)) : NULL;
+    REQUIRE(text || string_equal(sample.text, corpus_text(bench->data, position)));
+    sample_free(&sample);
     return text;
 }
 
@@ -103,16 +103,16 @@ TEST(at_most_a_fifth_of_the_tokens_change) {
                        bench_of("acgtéacgta\n", "<pad>\na\nc\ng\nt\né\n", "char", 16)};
     for (Bench *bench = benches; bench < benches + COUNT_OF(benches); bench++) {
         REQUIRE_OK(open_domain(bench, NULL), bench->error);
-        Specimen original = specimen_of(bench->data, 0);
+        Sample original = sample_of(bench->data, 0);
         for (size_t k = 0; operator_at(bench->data, k); k++) {
             for (uint64_t seed = 0; seed < 200; seed++) {
-                Specimen changed = specimen_copy(bench->data, &original);
+                Sample changed = sample_copy(bench->data, &original);
                 REQUIRE(apply(bench, operator_at(bench->data, k)->name, WHOLE_RANGE, seed, &changed));
-                assert_in_range(specimen_edits(bench->data, &original, &changed), 1, 2);
-                specimen_free(&changed);
+                assert_in_range(sample_edits(bench->data, &original, &changed), 1, 2);
+                sample_free(&changed);
             }
         }
-        specimen_free(&original);
+        sample_free(&original);
         bench_free(bench);
     }
 }
@@ -128,13 +128,13 @@ TEST(ids_keep_their_padding_on_its_side) {
     REQUIRE_OK(open_domain(&bench, NULL), bench.error);
     REQUIRE(string_starts(synonyms(&bench, "5"), "4 6 3 ") && !*synonyms(&bench, "0") && !*synonyms(&bench, "99"));
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
-        Specimen specimen = specimen_of(bench.data, cases[k].position);
-        REQUIRE(apply(&bench, cases[k].name, (Range){1, k == 2 ? 3 : 2}, 1, &specimen));
+        Sample sample = sample_of(bench.data, cases[k].position);
+        REQUIRE(apply(&bench, cases[k].name, (Range){1, k == 2 ? 3 : 2}, 1, &sample));
         if (k == 0)
-            REQUIRE(apply(&bench, "delete", (Range){2, 3}, 1, &specimen) &&
-                    !apply(&bench, "delete", WHOLE_RANGE, 1, &specimen));
-        REQUIRE_ALL_NEAR(specimen.x, cases[k].want, 4, 0);
-        specimen_free(&specimen);
+            REQUIRE(apply(&bench, "delete", (Range){2, 3}, 1, &sample) &&
+                    !apply(&bench, "delete", WHOLE_RANGE, 1, &sample));
+        REQUIRE_ALL_NEAR(sample.x, cases[k].want, 4, 0);
+        sample_free(&sample);
     }
     bench_free(&bench);
 }

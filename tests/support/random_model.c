@@ -187,12 +187,12 @@ float *random_inputs(const Model *model, uint64_t seed, size_t count) {
 }
 
 Intervention random_intervention(const Run *run, Random *random) {
-    Intervention change = {.cell = random_below(random, run->model->cell_count), .input = EVERY};
-    const Layer *layer = cell_layer(run->model, change.cell);
+    Intervention change = {.rnn = random_below(random, run->model->rnn_count), .input = EVERY};
+    const Layer *layer = rnn_layer(run->model, change.rnn);
     do
         change.signal = (Signal)random_below(random, SIGNALS);
     while (!layer_has_signal(layer, change.signal));
-    change.step = random_below(random, run_cell_steps(run, change.cell));
+    change.step = random_below(random, run_rnn_steps(run, change.rnn));
     change.unit = random_below(random, layer->units);
     change.value = (float)random_between(random, 0, 1);
     return change;

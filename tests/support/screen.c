@@ -22,8 +22,8 @@ Explorer *open_explorer(const char *format, ...) {
     arguments_free(&arguments);
     strings_free(&words);
     REQUIRE_OK(ok, error);
-    while (explorer->workspace.chore) // or a screen would depend on how far the coverage survey has come
-        job_finish_chore(&explorer->workspace);
+    while (explorer->workspace.background) // or a screen would depend on how far the coverage coverage has come
+        job_finish_background(&explorer->workspace);
     explorer_draw(explorer, 80, 24);
     return explorer;
 }

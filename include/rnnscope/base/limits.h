@@ -41,7 +41,7 @@ enum {
 // Models.
 enum {
     MAX_LAYERS = 256,
-    MAX_CELLS = 64,
+    MAX_RNNS = 64,
     MAX_UNITS = 16384,
     MAX_IDS = 1 << 24, // floats count exactly up to here
     MAX_WEIGHTS = 2000000000,

@@ -10,20 +10,20 @@
 typedef struct {
     Dataset *source;
     size_t position;
-} Member;
+} SampleRef;
 
 // The index, in the file that it was first read from, of the input that this one is or came from.
-size_t member_seed(Member member);
-static inline bool member_is_adversarial(Member member) {
+size_t sample_seed(SampleRef member);
+static inline bool sample_is_adversarial(SampleRef member) {
     return member.source->adversarial && member.source->adversarial[member.position];
 }
 
 // As .npz, or text as .csv. The members have one shape. `coverage` is stored as it is, and may be NULL.
-bool suite_write(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
+bool suite_write(const char *path, const SampleRef *members, size_t count, const Task *task, const cJSON *coverage,
                  Error *error);
 // The same, with a number for each member as the array or column `type`, unless `types` is NULL.
-bool suite_write_typed(const char *path, const Member *members, size_t count, const Task *task, const cJSON *coverage,
-                       const int32_t *types, Error *error);
+bool suite_write_typed(const char *path, const SampleRef *members, size_t count, const Task *task,
+                       const cJSON *coverage, const int32_t *types, Error *error);
 
 // New inputs that came from those of `like`, and are read and shown as it is.
 typedef struct {

@@ -13,11 +13,11 @@ typedef enum {
     TOKEN_UNKNOWN, // given the id for unknown words
     TOKEN_DROPPED, // unknown, and there is no such id
     TOKEN_CUT,     // past the length
-} TokenFate;
+} TokenStatus;
 
 typedef struct {
     char *text;
-    TokenFate fate;
+    TokenStatus status;
     size_t step; // NOT_FOUND when dropped or cut
     size_t id;   // NOT_FOUND when dropped
 } Token;
@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     size_t length;
     bool pad_after, cut_after; // "post"; otherwise in front
-} Framing;
+} PadOptions;
 
 // Reads a token a line, a JSON map or list, or a Keras tokenizer's JSON. `tokens` is "word", "char", "smiles", or NULL
 // to tell from the file. What the file does not say is added to `assumptions`.
@@ -62,5 +62,5 @@ Strings tokenizer_split(const Tokenizer *tokenizer, const char *text);
 // A text with these tokens, for the caller to free.
 char *tokenizer_join(const Tokenizer *tokenizer, const Strings *tokens);
 // Every token of a text, with its id and its step. The steps that no token has are padding.
-Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, Framing framing);
+Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, PadOptions framing);
 void tokens_free(Tokens *tokens);

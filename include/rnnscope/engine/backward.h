@@ -3,10 +3,10 @@
 //
 //     run_forward(run);
 //     backward_begin(backward);
-//     backward_seed(backward, logits_sheet(model), 0, input)[target] = 1;
-//     backward_seed_signal(backward, cell, SIGNAL_F, step, input)[unit] = -1;
+//     backward_gradient(backward, logits_index(model), 0, input)[target] = 1;
+//     backward_signal_gradient(backward, cell, SIGNAL_F, step, input)[unit] = -1;
 //     backward_run(backward, true, NULL);
-//     const float *slopes = sheet_row(backward_sheet(backward, 0), step, input);
+//     const float *slopes = activations_row(backward_activations(backward, 0), step, input);
 //
 // A seed is the derivative of the caller's objective with respect to one value. Seeds add up.
 #pragma once
@@ -23,14 +23,14 @@ void backward_free(Backward *backward);
 // Clears all seeds and gradients, for the block that the run now holds.
 void backward_begin(Backward *backward);
 // The seeds for one row of run->sheets[sheet], to add to.
-float *backward_seed(Backward *backward, size_t sheet, size_t step, size_t input);
+float *backward_gradient(Backward *backward, size_t sheet, size_t step, size_t input);
 // The seeds for what run_signal gives, one a unit, to add to. A masked step's gates are constants.
-float *backward_seed_signal(Backward *backward, size_t cell, Signal signal, size_t step, size_t input);
+float *backward_signal_gradient(Backward *backward, size_t rnn, Signal signal, size_t step, size_t input);
 // Once after each backward_begin. Without `to_inputs`, the gradient at sheet 0 means nothing. The gradient of the
 // weights, summed over the block, is added to `weight_gradient` unless that is NULL.
 void backward_run(Backward *backward, bool to_inputs, float *weight_gradient);
 // The gradient at run->sheets[sheet]. Ids have none: for an embedding, read sheet 1.
-const Sheet *backward_sheet(const Backward *backward, size_t sheet);
+const Activations *backward_activations(const Backward *backward, size_t sheet);
 
 // A weight gradient holds every tensor of the model end to end: by layer, then direction, then WeightKind.
 size_t weight_gradient_size(const Model *model);
@@ -38,7 +38,7 @@ size_t weight_gradient_offset(const Model *model, size_t layer, size_t direction
 
 // The sheet that enters a final softmax, log-softmax or sigmoid; without one, the output. Its last rows are the
 // output's rows.
-size_t logits_sheet(const Model *model);
+size_t logits_index(const Model *model);
 
 // For one input, x as [steps][features]: gradient × input of one column of the last output row, taken before a final
 // softmax or sigmoid, which would flatten it. For ids it is summed over each step's embedding. `out` is shaped like x.

@@ -31,10 +31,10 @@ typedef struct {
     void *context;
     const char *stage; // for the progress bar; NULL leaves the bar to the caller
     bool lean;         // the visitor reads only the outputs
-} Sweep;
+} BatchPass;
 
 // *done is how many inputs, from the first, were visited: all of them unless the work was cancelled.
-bool sweep_run(const Sweep *sweep, Workers workers, size_t *done, Error *error);
+bool batch_pass_run(const BatchPass *sweep, Workers workers, size_t *done, Error *error);
 
 // The model's raw outputs.
 typedef struct {

@@ -27,12 +27,12 @@ typedef struct {
     size_t count, stride;
     float *values; // [steps][count][stride]
     uint8_t *mask; // [steps][count], 1 where the step is skipped; NULL unless shape.is_masked
-} Sheet;
+} Activations;
 
-static inline float *sheet_row(const Sheet *sheet, size_t step, size_t input) {
+static inline float *activations_row(const Activations *sheet, size_t step, size_t input) {
     return sheet->values + (step * sheet->count + input) * sheet->stride;
 }
-static inline bool sheet_masked(const Sheet *sheet, size_t step, size_t input) {
+static inline bool activations_masked(const Activations *sheet, size_t step, size_t input) {
     return sheet->mask && sheet->mask[step * sheet->count + input];
 }
 
@@ -48,7 +48,7 @@ typedef struct {
     float *c, *h;             // [steps][count][lanes]
     float *handed, *recalled; // [count][lanes]: the memory that an intervention changes on its way to the next step
     float *projection;        // W·x + b, laid out as the kept gates, in a run that others replay; else NULL
-} CellTrace;
+} LayerTrace;
 
 #define EVERY SIZE_MAX
 
@@ -61,7 +61,7 @@ typedef enum {
 
 // Changes a signal as soon as it is computed, so that the rest of that step, and all that follows, sees the new value.
 typedef struct {
-    size_t cell;
+    size_t rnn;
     Signal signal;
     size_t step, unit, input; // each may be EVERY; `input` counts within the block
     float value;
@@ -75,15 +75,15 @@ typedef struct {
 typedef uint64_t Keep;
 #define KEEP_NONE ((Keep)0)
 #define KEEP_ALL (~(Keep)0)
-#define KEEP_CELL(cell) ((Keep)1 << (cell))
+#define KEEP_RNN(rnn) ((Keep)1 << (rnn))
 
 // The working memory for one block of inputs, and its results. One thread at a time.
 typedef struct Run {
     const Engine *engine;
     const Model *model;
     size_t capacity, count;
-    Sheet *sheets;                     // sheets[k] enters layer k; sheets[layer_count] is the output
-    CellTrace *traces;                 // one for each cell
+    Activations *activations;          // sheets[k] enters layer k; sheets[layer_count] is the output
+    LayerTrace *traces;                // one for each cell
     float *zeros;                      // the state before the first step
     const Intervention *interventions; // the caller's; set them before run_forward or run_resume
     size_t intervention_count;
@@ -118,25 +118,25 @@ bool run_keep_projections(Run *run, Error *error);
 // the steps before, and those panels of the layer's input projection whose weights engine_set_weight has not changed.
 void run_replay(Run *run, const Run *base, size_t layer, size_t step);
 
-static inline const Sheet *run_output_sheet(const Run *run) {
-    return &run->sheets[run->model->layer_count];
+static inline const Activations *run_output_activations(const Run *run) {
+    return &run->activations[run->model->layer_count];
 }
-static inline const Sheet *run_cell_input(const Run *run, size_t cell) {
-    return &run->sheets[run->model->cells[cell].layer];
+static inline const Activations *run_rnn_input(const Run *run, size_t rnn) {
+    return &run->activations[run->model->rnns[rnn].layer];
 }
-static inline size_t run_cell_steps(const Run *run, size_t cell) {
-    return run_cell_input(run, cell)->shape.steps;
+static inline size_t run_rnn_steps(const Run *run, size_t rnn) {
+    return run_rnn_input(run, rnn)->shape.steps;
 }
 // Some steps of the input, as that cell counts them.
-Range run_cell_real(const Run *run, size_t cell, Range real);
+Range run_rnn_real(const Run *run, size_t rnn, Range real);
 // The values in one input's output: its steps × its width.
 size_t run_output_size(const Run *run);
 void run_output(const Run *run, size_t input, float *out);
 
 // One value a unit. The cell must be kept, and have that signal.
-const float *run_signal(const Run *run, size_t cell, Signal signal, size_t step, size_t input);
+const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, size_t input);
 // The same at the step that the cell read just before this one; zeros where there is none.
-const float *run_signal_before(const Run *run, size_t cell, Signal signal, size_t step, size_t input);
+const float *run_signal_before(const Run *run, size_t rnn, Signal signal, size_t step, size_t input);
 
 // The read-out: at each step t of the last recurrent layer, the head applied to rows 0..t. At the last step it is the
 // model's output, or that output's last row. `out` is [run_readout_steps][model_output_width].

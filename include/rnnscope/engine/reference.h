@@ -8,7 +8,7 @@ typedef struct {
     Shape shape;
     double *values; // [steps][width]
     bool *mask;     // [steps], true where the step is skipped
-} ReferenceSheet;
+} ReferenceActivations;
 
 // Each is [steps][units], by step of the cell's input whichever way it reads, as run_signal has them.
 typedef struct {
@@ -17,8 +17,8 @@ typedef struct {
 
 typedef struct {
     const Model *model;
-    ReferenceSheet *sheets; // sheets[k] enters layer k; sheets[layer_count] is the output
-    ReferenceTrace *traces; // one for each cell
+    ReferenceActivations *activations; // sheets[k] enters layer k; sheets[layer_count] is the output
+    ReferenceTrace *traces;            // one for each cell
 } Reference;
 
 // x is [steps][features]. `intervention` may be NULL, and its `input` is not read.
@@ -26,9 +26,9 @@ Reference *reference_run(const Model *model, const double *x, size_t steps, cons
                          Error *error);
 void reference_free(Reference *reference);
 
-static inline double *reference_row(const ReferenceSheet *sheet, size_t step) {
+static inline double *reference_row(const ReferenceActivations *sheet, size_t step) {
     return sheet->values + step * sheet->shape.width;
 }
-static inline double *reference_signal(const Reference *reference, size_t cell, Signal signal, size_t step) {
-    return reference->traces[cell].signals[signal] + step * cell_layer(reference->model, cell)->units;
+static inline double *reference_signal(const Reference *reference, size_t rnn, Signal signal, size_t step) {
+    return reference->traces[rnn].signals[signal] + step * rnn_layer(reference->model, rnn)->units;
 }

@@ -8,17 +8,17 @@ typedef struct {
     float *x;   // [steps][features], as the model receives it
     char *text; // NULL unless it came from text; then x is what the text encodes to
     Range real; // the steps between the padding
-} Specimen;
+} Sample;
 
-Specimen specimen_of(const Dataset *data, size_t position);
-Specimen specimen_copy(const Dataset *data, const Specimen *specimen);
+Sample sample_of(const Dataset *data, size_t position);
+Sample sample_copy(const Dataset *data, const Sample *sample);
 // Makes this the text, and x and `real` follow. False, with nothing changed, if the model has no id for a token.
-bool specimen_set_text(const Dataset *data, Specimen *specimen, const char *text);
-void specimen_free(Specimen *specimen);
+bool sample_set_text(const Dataset *data, Sample *sample, const char *text);
+void sample_free(Sample *sample);
 // `origins` are positions in `like`; `adversarial` may be NULL.
-Dataset *dataset_of_specimens(const char *name, const Dataset *like, const Specimen *specimens, const size_t *origins,
-                              const bool *adversarial, size_t count);
-Inputs inputs_of_specimens(const Dataset *data, const Specimen *specimens, size_t count);
+Dataset *dataset_of_samples(const char *name, const Dataset *like, const Sample *samples, const size_t *origins,
+                            const bool *adversarial, size_t count);
+Inputs inputs_of_samples(const Dataset *data, const Sample *samples, size_t count);
 
 // The least and the most of each feature, which changed inputs are clipped to. Pictures have one range for all.
 typedef struct {
@@ -37,11 +37,11 @@ typedef struct {
 
 // L2 for numbers; for ids and text, token edits as a share of the seed's tokens. 0 for a molecule, which is only ever
 // respelled.
-double specimen_distance(const Dataset *data, const Specimen *seed, const Specimen *test);
+double sample_distance(const Dataset *data, const Sample *seed, const Sample *test);
 // Its tokens as written, or its ids as text.
-Strings specimen_tokens(const Dataset *data, const Specimen *specimen);
+Strings sample_tokens(const Dataset *data, const Sample *sample);
 // Token edits: insertions, deletions and replacements.
-size_t specimen_edits(const Dataset *data, const Specimen *seed, const Specimen *test);
+size_t sample_edits(const Dataset *data, const Sample *seed, const Sample *test);
 // For whole outputs: another class in any row, or any value moved by `delta`. A value that is not finite is no answer.
 bool oracle_differs(const Oracle *oracle, const float *seed_output, const float *test_output);
 // A fifth of the median norm of the inputs, or for tokens a fifth of them.

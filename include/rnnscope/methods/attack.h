@@ -33,8 +33,8 @@ typedef struct {
     // The forward pass gave another answer, by enough to outlast another framework's rounding.
     bool found;
     bool already;      // the seed gives the target class as it is, so nothing was tried
-    Specimen specimen; // the seed itself unless found
-    double distance;   // in the norm; for tokens, as specimen_distance gives it
+    Sample sample;     // the seed itself unless found
+    double distance;   // in the norm; for tokens, as sample_distance gives it
     size_t edits;      // tokens changed
     const char *means; // for tokens, what the search that found it could use; a literal
     // For a molecule, found or not: the respelling that moved an output furthest, or NULL if none did, and how far.
@@ -49,7 +49,7 @@ typedef struct {
 } Attacks;
 
 // The seeds are like the inputs of domain->data. The result is the same on any number of threads.
-bool attack_seeds(const Domain *domain, const AttackOptions *options, const Specimen *seeds, size_t count,
+bool attack_seeds(const Domain *domain, const AttackOptions *options, const Sample *seeds, size_t count,
                   Workers workers, Attacks *attacks, Error *error);
 void attacks_free(Attacks *attacks);
 

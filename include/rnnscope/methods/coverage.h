@@ -63,7 +63,7 @@ typedef struct Criteria {
 } Criteria;
 
 // `steps` are the cell's, on the inputs to be judged. `reference` may hold no inputs.
-void criteria_init(Criteria *criteria, const Model *model, size_t cell, size_t steps, const Summaries *reference,
+void criteria_init(Criteria *criteria, const Model *model, size_t rnn, size_t steps, const Summaries *reference,
                    const CoverageOptions *options);
 // Whether a metric judges every input alike under both.
 bool criteria_agree(const Criteria *a, const Criteria *b, MetricId metric);
@@ -97,7 +97,7 @@ Phrase condition_name(const Criteria *criteria, MetricId id, size_t condition);
 size_t condition_step(const Criteria *criteria, MetricId id, Summary summary, size_t condition);
 
 // A summary does not keep when a gate was at its extreme; the input's run does.
-size_t saturating_step(const Run *run, size_t cell, size_t input, Summary summary, const Criteria *criteria,
+size_t saturating_step(const Run *run, size_t rnn, size_t input, Summary summary, const Criteria *criteria,
                        size_t condition);
 
 // Steps: condition k is step metric_steps().begin + k.

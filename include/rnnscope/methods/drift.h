@@ -19,5 +19,5 @@ Drift drift_measure(const Domain *domain, const Dataset *typical);
 // rest have all drifted to one side.
 void drift_set_share(Drift *drift, double share);
 void drift_free(Drift *drift);
-// The name of the trait that was furthest from usual, such as "position"; NULL if the specimen is left as it was.
-const char *drift_undo(const Drift *drift, const Domain *domain, Specimen *specimen);
+// The name of the trait that was furthest from usual, such as "position"; NULL if the sample is left as it was.
+const char *drift_undo(const Drift *drift, const Domain *domain, Sample *sample);

@@ -10,12 +10,12 @@
 // averaged over the steps that are not masked.
 typedef struct {
     const char *name; // the model's
-    size_t cell;      // or NOT_FOUND, and then:
+    size_t rnn;       // or NOT_FOUND, and then:
     size_t sheet;
 } FeatureLayer;
 
-static inline FeatureLayer feature_layer_of_cell(const Model *model, size_t cell) {
-    return (FeatureLayer){model->cells[cell].name, cell};
+static inline FeatureLayer feature_layer_of_rnn(const Model *model, size_t rnn) {
+    return (FeatureLayer){model->rnns[rnn].name, rnn};
 }
 // In the model's order, without those that only hand their input on. The caller frees the list.
 FeatureLayer *feature_layers(const Model *model, size_t *count);
@@ -27,12 +27,12 @@ typedef struct {
     size_t count, layer_count;
     Matrix *features; // for each layer, a row an input
     Score *scores;    // by position; nothing is judged for an input without a label
-} Census;
+} PoolOutputs;
 
 // Fails if a feature is not finite. Free the census either way.
-bool census_take(Census *census, const Engine *engine, const Task *task, const Dataset *data,
-                 const FeatureLayer *layers, size_t layer_count, Workers workers, Error *error);
-void census_free(Census *census);
+bool pool_outputs_measure(PoolOutputs *outputs, const Engine *engine, const Task *task, const Dataset *data,
+                          const FeatureLayer *layers, size_t layer_count, Workers workers, Error *error);
+void pool_outputs_free(PoolOutputs *outputs);
 
 typedef struct {
     Matrix features; // `random` reads only the number of rows
@@ -61,4 +61,4 @@ typedef struct {
 } Estimate;
 
 // With NULL for `chosen`, the first `count` inputs.
-Estimate estimate_from(const Census *census, const Task *task, const size_t *chosen, size_t count);
+Estimate estimate_from(const PoolOutputs *outputs, const Task *task, const size_t *chosen, size_t count);

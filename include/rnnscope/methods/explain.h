@@ -18,12 +18,12 @@ typedef struct {
 
     bool is_wrong; // false without a label
     // An input that gets the true answer or, when this one is not wrong, another answer. x is NULL if none was found.
-    Specimen partner;
+    Sample partner;
     size_t partner_edits;    // the steps made neutral to get it; 0 if it is an input of the reference
     size_t partner_position; // in the reference, if so
 } Explanation;
 
 // `reference` may be the input's own data set.
-bool explain(const Engine *engine, const Oracle *oracle, Member input, const Dataset *reference, Workers workers,
+bool explain(const Engine *engine, const Oracle *oracle, SampleRef input, const Dataset *reference, Workers workers,
              Explanation *explanation, Error *error);
 void explanation_free(Explanation *explanation);

@@ -19,7 +19,7 @@ typedef struct {
 } Value;
 
 typedef struct {
-    const Probe *probe;
+    const Trace *trace;
     const Task *task;
     Place place;
     // More terms, or NULL. If *text begins with one, this moves *text past it and fills in *value.

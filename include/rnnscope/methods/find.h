@@ -5,15 +5,15 @@
 #include "rnnscope/methods/trace.h"
 
 typedef struct {
-    size_t cell;
+    size_t rnn;
     Signal signal;
     size_t *units, unit_count;
     float *pattern; // [span][unit_count], or NULL for the highest mean over the units
     size_t span;
 } Query;
 
-// Takes the query's pattern from these steps of a probe.
-void query_like(Query *query, const Probe *probe, Range steps);
+// Takes the query's pattern from these steps of a trace.
+void query_like(Query *query, const Trace *trace, Range steps);
 void query_free(Query *query);
 
 typedef struct {

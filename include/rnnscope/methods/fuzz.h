@@ -12,7 +12,7 @@ enum { ADVERSARIAL_KEPT = 10 };
 #define GUIDE_NAMES "random|genetic|gradient"
 
 typedef struct {
-    Specimen specimen;
+    Sample sample;
     size_t seed;   // its place in FuzzPlan.seeds
     size_t origin; // that seed's position in the data
     double distance;
@@ -40,7 +40,7 @@ typedef struct {
     size_t seed_count;
     Oracle oracle;
     const Criteria *criteria;
-    size_t cell;
+    size_t rnn;
     bool count_padding;
     bool wanted[METRICS];
     const char *guide; // NULL for gradient on numbers, and genetic on the rest

@@ -8,23 +8,23 @@
 // through those terms. What one unit copies from another counts as written at the step of the copy.
 typedef struct {
     const Run *run;
-    size_t cell, input;
+    size_t rnn, input;
     Range units;
     size_t step, age; // of the terms; the age counts the steps read since, masked ones aside
     float *terms;     // one for each of `units`
     float *kept;      // the product of the gates since
     size_t next, read;
-} Trail;
+} MemoryTerms;
 
 // From the memory as it is after `step`. The run must keep the cell.
-Trail trail_new(const Run *run, size_t cell, size_t input, size_t step, Range units);
+MemoryTerms memory_terms_new(const Run *run, size_t rnn, size_t input, size_t step, Range units);
 // False once the input's start is reached, or nothing older is left.
-bool trail_next(Trail *trail);
-void trail_free(Trail *trail);
+bool memory_terms_next(MemoryTerms *walk);
+void memory_terms_free(MemoryTerms *walk);
 
 // For each unit, how many steps old its final memory is: the mean age of the terms, weighted by their sizes. NaN for
 // one that holds next to nothing.
-void memory_ages(const Probe *probe, size_t cell, double *ages);
+void memory_ages(const Trace *trace, size_t rnn, double *ages);
 
 // The first of some rows of a read-out from which it holds its last answer: the class leads by more than a coin toss,
 // or the values stay within a tenth of their furthest from the last. rows.end if the last row is a toss-up.
@@ -32,7 +32,7 @@ size_t deciding_row(const Task *task, const float *readout, Range rows);
 
 // The same questions over many inputs. Long inputs go by parts of several steps.
 typedef struct {
-    size_t cell, inputs, steps, parts, units;
+    size_t rnn, inputs, steps, parts, units;
     float *decided; // [parts]: the share of inputs whose answer holds from this part's last step on, or from earlier
     // [parts]: the share of answers that change when every layer's state is set to 0 just before the part
     float *lost;
@@ -40,13 +40,13 @@ typedef struct {
     float *origins; // [units][parts]: the share of the unit's final memory that was written there
     double *ages;   // [units], as memory_ages gives them
     size_t *order;  // of the units, oldest memory first
-} Recall;
+} MemoryProfile;
 
 // On a spread of at most `most` inputs; with 0, as many as take a few seconds. The same on any number of threads.
-bool recall_measure(const Engine *engine, const Dataset *data, const Oracle *oracle, size_t cell, size_t most,
-                    Workers workers, Recall *recall, Error *error);
-void recall_free(Recall *recall);
+bool memory_profile_measure(const Engine *engine, const Dataset *data, const Oracle *oracle, size_t rnn, size_t most,
+                            Workers workers, MemoryProfile *profile, Error *error);
+void memory_profile_free(MemoryProfile *profile);
 
-static inline Range recall_steps(const Recall *recall, size_t part) {
-    return (Range){part * recall->steps / recall->parts, (part + 1) * recall->steps / recall->parts};
+static inline Range memory_profile_steps(const MemoryProfile *profile, size_t part) {
+    return (Range){part * profile->steps / profile->parts, (part + 1) * profile->steps / profile->parts};
 }

@@ -8,12 +8,12 @@
 #include "rnnscope/methods/operators.h"
 
 typedef enum {
-    DECOY_UNCERTAIN = 1, // still right, by less than 0.01 in probability: it takes up the budget
-    DECOY_CONFIDENT = 2, // wrong, with a probability above 0.99: a fault that ranks late
-} DecoyType;
+    MISLEADING_UNCERTAIN = 1, // still right, by less than 0.01 in probability: it takes up the budget
+    MISLEADING_CONFIDENT = 2, // wrong, with a probability above 0.99: a fault that ranks late
+} MisleadingType;
 
 typedef struct {
-    DecoyType type;
+    MisleadingType type;
     size_t wanted;
     // Positions in domain->data, which has labels, of inputs that the model gets right.
     const size_t *candidates;
@@ -22,19 +22,20 @@ typedef struct {
     // other classes together have no more probability than this.
     double doubt;
     uint64_t seed;
-} DecoyOptions;
+} MisleadingOptions;
 
 typedef struct {
-    Specimen *specimens;
+    Sample *samples;
     size_t *origins; // positions in domain->data
     size_t count;    // fewer than wanted if the candidates ran out, or nearly all failed
     size_t tried;
-} Decoys;
+} MisleadingInputs;
 
 // For a classifier. Tries the candidates in a seeded order, with the same result on any number of threads. A
 // cancellation is a failure. Free the decoys either way.
-bool decoys_make(const Domain *domain, const DecoyOptions *options, Workers workers, Decoys *decoys, Error *error);
-void decoys_free(Decoys *decoys);
+bool misleading_make(const Domain *domain, const MisleadingOptions *options, Workers workers,
+                     MisleadingInputs *misleading, Error *error);
+void misleading_free(MisleadingInputs *misleading);
 
 // The probability of all classes but one, which keeps its precision where 1 − p would not.
 double doubt_of(const float *probabilities, size_t classes, size_t class);

@@ -54,7 +54,7 @@ typedef struct {
     double ratio;
     uint64_t key;
     size_t unit; // for the neuron operators, just this one; else NOT_FOUND
-} Recipe;
+} MutantSpec;
 
 typedef struct {
     Site site;
@@ -64,7 +64,7 @@ typedef struct {
 } WeightChange;
 
 typedef struct {
-    Recipe recipe;         // with the site that was drawn
+    MutantSpec spec;       // with the site that was drawn
     WeightChange *changes; // only those that differ from the model's; none for the other kind of mutant
     size_t change_count;
     Intervention intervention;      // its cell is NOT_FOUND for a mutant of weights
@@ -73,15 +73,15 @@ typedef struct {
 } Mutant;
 
 // The operator must suit the site.
-Mutant mutant_new(const Model *model, Recipe recipe, size_t steps);
+Mutant mutant_new(const Model *model, MutantSpec spec, size_t steps);
 void mutant_free(Mutant *mutant);
 static inline bool mutant_is_inert(const Mutant *mutant) {
-    return !mutant->change_count && mutant->intervention.cell == NOT_FOUND;
+    return !mutant->change_count && mutant->intervention.rnn == NOT_FOUND;
 }
 
 // "gf:lstm_2:17:0.01", "neb:*:3:0.01" when spread, or "neb:lstm_2:u42". The caller frees it.
-char *recipe_name(const Model *model, Recipe recipe);
-bool recipe_named(const Model *model, const char *name, size_t steps, Recipe *recipe, Error *error);
+char *mutant_spec_name(const Model *model, MutantSpec spec);
+bool mutant_spec_named(const Model *model, const char *name, size_t steps, MutantSpec *spec, Error *error);
 // What it does, in a few words.
 Phrase mutant_describe(const Model *model, const Mutant *mutant);
 

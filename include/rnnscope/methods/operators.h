@@ -25,15 +25,15 @@ typedef struct {
     double strength;
     Range span; // of the input's steps; WHOLE_RANGE for all. Padding and masked steps are never changed.
     Random *random;
-} Dose;
+} Strength;
 
 typedef struct {
     const char *name, *help;
     unsigned kinds; // a bit for each DataKind that it suits
     const char *strength_means;
     double usual, least, most; // strengths
-    // False, with the specimen as it was, when there is nothing that it can change.
-    bool (*apply)(const Domain *domain, Dose dose, Specimen *specimen);
+    // False, with the sample as it was, when there is nothing that it can change.
+    bool (*apply)(const Domain *domain, Strength dose, Sample *sample);
 } InputOperator;
 
 // Those that suit this data, in turn; NULL past the last.

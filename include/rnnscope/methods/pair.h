@@ -15,7 +15,7 @@ typedef struct {
 } Column;
 
 typedef struct {
-    size_t cell;
+    size_t rnn;
     Column *columns;
     size_t count;
     bool in_step; // column k is step k of both
@@ -27,7 +27,7 @@ typedef struct {
 } Pair;
 
 // Tokens are aligned by edit distance, and so are the rows of inputs of different lengths.
-Pair pair_new(const Probe *a, Member a_input, const Probe *b, Member b_input, size_t cell, const Oracle *oracle);
+Pair pair_new(const Trace *a, SampleRef a_input, const Trace *b, SampleRef b_input, size_t rnn, const Oracle *oracle);
 void pair_free(Pair *pair);
 // A column as a step of `b`; NOT_FOUND stays so.
 static inline size_t pair_step(const Pair *pair, size_t column) {
@@ -64,7 +64,7 @@ typedef struct {
 
 // All that a sweep needs, copied, so that it can run on any thread.
 typedef struct PatchPlan PatchPlan;
-PatchPlan *patch_plan(const Probe *a, const Probe *b, const Pair *pair, const Oracle *oracle);
+PatchPlan *patch_plan(const Trace *a, const Trace *b, const Pair *pair, const Oracle *oracle);
 void patch_plan_free(PatchPlan *plan);
 // Steps go from coarse to fine, and those of a long input that the budget does not reach are left untried.
 bool patch_sweep(const PatchPlan *plan, Workers workers, Patches *patches, Error *error);
@@ -74,5 +74,5 @@ const char *patch_name(Signal signal);
 
 // Takes back as many of the edits from `a` to `b` as leave the answer changed, until none can go alone. Both are
 // inputs like those of `data`, and their answers differ. For molecules see spelling.h. The result is the caller's.
-bool shrink(const Engine *engine, const Dataset *data, const Oracle *oracle, const Specimen *a, const Specimen *b,
-            Workers workers, Specimen *shrunk, Error *error);
+bool shrink(const Engine *engine, const Dataset *data, const Oracle *oracle, const Sample *a, const Sample *b,
+            Workers workers, Sample *shrunk, Error *error);

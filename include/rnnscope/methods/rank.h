@@ -14,7 +14,7 @@ typedef struct {
     size_t *predicted;    // [count]; NULL for regression
     size_t units;
     float *last_h; // [count][units]: the final state of the pool's cell; NULL unless a method asked for it
-} Readings;
+} ModelOutputs;
 
 typedef struct {
     const Engine *engine;
@@ -22,11 +22,11 @@ typedef struct {
     const Dataset *data;      // a method is handed a pool whose data has no labels, here and in the domain
     const Dataset *reference; // or NULL
     const Domain *domain;     // of `data`; may be NULL unless a method has RANK_NEEDS_DOMAIN
-    size_t cell, budget;
+    size_t rnn, budget;
     uint64_t seed;
     double delta; // for regression: an error of this much, in the data's units, is a fault
     Workers workers;
-    Readings readings, reference_readings; // `rank` fills these; the second only for RANK_NEEDS_REFERENCE
+    ModelOutputs readings, reference_readings; // `rank` fills these; the second only for RANK_NEEDS_REFERENCE
 } Pool;
 
 // Frees the readings. The rest is borrowed.
@@ -44,25 +44,25 @@ typedef struct {
     Range real;                 // the steps of the pool's cell that are neither padding nor masked at either end
     const float *probabilities; // with RANK_READS_STEPS: [steps][classes], the read-out at each real step
     size_t steps;
-} Passing;
+} PoolInput;
 
 // What a method keeps of one input's trace: a number, and a list or a set of bits.
 typedef struct {
     double value;
     size_t count;
     uint64_t *words; // from NEW, or NULL
-} Digest;
+} TraceSummary;
 
 typedef struct Ranker Ranker;
 
 typedef struct {
     const Ranker *ranker;
     size_t count;
-    size_t *order;   // positions, the first to label first
-    double *scores;  // by position: the method's own measure. The order need not follow it
-    size_t *related; // by position: the input that this one was held back for, or NOT_FOUND
-    Digest *digests; // by position, for a method with `digest`
-    void *details;   // the method's own, for its reasons: one block from NEW
+    size_t *order;         // positions, the first to label first
+    double *scores;        // by position: the method's own measure. The order need not follow it
+    size_t *related;       // by position: the input that this one was held back for, or NOT_FOUND
+    TraceSummary *digests; // by position, for a method with `digest`
+    void *details;         // the method's own, for its reasons: one block from NEW
     Strings notes;
     double seconds; // the shared pass included
 } Ranking;
@@ -93,7 +93,7 @@ struct Ranker {
     bool (*rank)(const Pool *pool, Ranking *ranking, Error *error);
     char *(*reason)(const Pool *pool, const Ranking *ranking, size_t position);
     // Optional. Called from any worker during the shared pass.
-    Digest (*digest)(const Pool *pool, const Passing *passing);
+    TraceSummary (*digest)(const Pool *pool, const PoolInput *input);
     size_t most_classes; // 0 for any
 };
 
@@ -124,7 +124,7 @@ typedef struct {
 } Faults;
 
 // `data` has labels, and `readings` are of it: the pool's own, or the reference's.
-Faults faults_find(const Pool *pool, const Dataset *data, const Readings *readings);
+Faults faults_find(const Pool *pool, const Dataset *data, const ModelOutputs *readings);
 void faults_free(Faults *faults);
 static inline bool is_fault(const Faults *faults, size_t position) {
     return faults->kinds[position] != NOT_FOUND;

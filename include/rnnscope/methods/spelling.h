@@ -5,5 +5,5 @@
 
 // Of some thousands of spellings of `b`, the one with the fewest edits from `a` whose answer still differs from that of
 // `a`; a copy of `b` if none is nearer. The result is the caller's.
-bool shrink_spelling(const Engine *engine, const Dataset *data, const Oracle *oracle, const Specimen *a,
-                     const Specimen *b, Workers workers, Specimen *shrunk, Error *error);
+bool shrink_spelling(const Engine *engine, const Dataset *data, const Oracle *oracle, const Sample *a, const Sample *b,
+                     Workers workers, Sample *shrunk, Error *error);

@@ -12,7 +12,7 @@ typedef enum {
 } UnitOrder;
 
 // Fills `order` with every unit. Only ORDER_CHANGE reads `step`.
-void units_order(const Probe *probe, size_t cell, size_t step, UnitOrder by, size_t *order);
+void units_order(const Trace *trace, size_t rnn, size_t step, UnitOrder by, size_t *order);
 
 typedef enum {
     UNIT_ACTIVE,
@@ -20,18 +20,18 @@ typedef enum {
     UNIT_SATURATED, // its squashed memory is past ±0.99 at three quarters of the steps
 } UnitHealth;
 
-void units_health(const Probe *probe, size_t cell, UnitHealth *health);
+void units_health(const Trace *trace, size_t rnn, UnitHealth *health);
 
 // One term of the sum behind a gate.
 typedef struct {
     bool recurrent; // from h at the step before, rather than from the layer's input
     size_t index;
     float amount;
-} Push;
+} GateTerm;
 
 // The largest terms of that gate's sum (h for a simple RNN), largest first. Returns how many are not zero.
-size_t unit_pushes(const Probe *probe, Place place, Signal gate, Push *pushes, size_t most);
+size_t unit_gate_terms(const Trace *trace, Place place, Signal gate, GateTerm *pushes, size_t most);
 // The gate that has most to do with how the unit's memory changed at this step.
-Signal unit_deciding_gate(const Probe *probe, Place place);
+Signal unit_deciding_gate(const Trace *trace, Place place);
 // What the unit did at this step, in a plain sentence.
-void unit_describe(const Probe *probe, Place place, Text *sentence);
+void unit_describe(const Trace *trace, Place place, Text *sentence);

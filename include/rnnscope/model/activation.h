@@ -43,6 +43,6 @@ static inline bool activation_is_sigmoid(ActivationKind kind) {
 // Of one value; not for the two softmaxes.
 double activation_value(Activation activation, double x);
 // dy/dx at x, where y is the value there. Where activation_suits_cell, x is not read.
-double activation_slope(Activation activation, double x, double y);
+double activation_derivative(Activation activation, double x, double y);
 // Of a whole row, any kind. `out` may be `in`.
 void activation_apply(Activation activation, const float *in, float *out, size_t width);

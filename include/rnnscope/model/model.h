@@ -91,7 +91,7 @@ typedef struct {
 typedef struct {
     char *name; // NAME, or NAME/forward and NAME/backward
     size_t layer, direction;
-} Cell;
+} RecurrentLayer;
 
 typedef struct {
     _Atomic int references;
@@ -100,8 +100,8 @@ typedef struct {
     size_t features; // 1 for ids; model_finish fills in a 0 from the first weights
     Layer *layers;
     size_t layer_count;
-    Cell *cells;
-    size_t cell_count;
+    RecurrentLayer *rnns;
+    size_t rnn_count;
     Strings assumptions; // what the file could not say, and what we took instead
     Strings other_heads; // see model_other_heads
     // While it is read: the bytes that may still be spent on weights, and whether any were left as zeros instead.
@@ -140,22 +140,22 @@ size_t model_parameters(const Model *model);
 // Roughly, the multiply-adds for one input.
 double model_work(const Model *model, size_t steps);
 // The first direction of the last recurrent layer.
-size_t model_default_cell(const Model *model);
+size_t model_default_rnn(const Model *model);
 // A bidirectional layer's bare name means its first direction. The error lists the names.
-bool model_find_cell(const Model *model, const char *name, size_t *cell, Error *error);
+bool model_find_rnn(const Model *model, const char *name, size_t *rnn, Error *error);
 
 // The cell of one direction of a recurrent layer.
-static inline size_t model_cell_at(const Model *model, size_t layer, size_t direction) {
-    size_t cell = 0;
-    while (model->cells[cell].layer != layer)
-        cell++;
-    return cell + direction;
+static inline size_t model_rnn_at(const Model *model, size_t layer, size_t direction) {
+    size_t rnn = 0;
+    while (model->rnns[rnn].layer != layer)
+        rnn++;
+    return rnn + direction;
 }
-static inline const Layer *cell_layer(const Model *model, size_t cell) {
-    return &model->layers[model->cells[cell].layer];
+static inline const Layer *rnn_layer(const Model *model, size_t rnn) {
+    return &model->layers[model->rnns[rnn].layer];
 }
-static inline const Direction *cell_direction(const Model *model, size_t cell) {
-    return &cell_layer(model, cell)->directions[model->cells[cell].direction];
+static inline const Direction *rnn_direction(const Model *model, size_t rnn) {
+    return &rnn_layer(model, rnn)->directions[model->rnns[rnn].direction];
 }
 
 // "lstm", "dense" and so on.

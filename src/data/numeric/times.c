@@ -11,19 +11,19 @@ enum { ROWS_SAMPLED = 20 };
 // Months differ in length by less than this.
 static const double GAP = 1.5;
 
-static bool is_moment(const char *cell) {
-    Moment moment;
-    return moment_parse(cell, true, &moment) || moment_parse(cell, false, &moment);
+static bool is_datetime(const char *cell) {
+    DateTime datetime;
+    return datetime_parse(cell, true, &datetime) || datetime_parse(cell, false, &datetime);
 }
 
 size_t table_time_column(const Table *table) {
     size_t sampled = MIN(table->rows, rows_to_sample(ROWS_SAMPLED, table->columns));
     for (size_t column = 0; column < table->columns; column++) {
-        size_t moments = 0;
+        size_t datetimes = 0;
         for (size_t row = 0; row < sampled; row++)
-            moments += is_moment(table_cell(table, row, column));
+            datetimes += is_datetime(table_cell(table, row, column));
         // Eight digits are a date only if all of them can be.
-        if (table_is_numeric(table, column) ? moments == sampled : 2 * moments > sampled)
+        if (table_is_numeric(table, column) ? datetimes == sampled : 2 * datetimes > sampled)
             return column;
     }
     return NOT_FOUND;
@@ -63,12 +63,12 @@ static Survey survey_times(const Table *table, size_t column, bool dates, bool d
     Survey survey = {0};
     double *times = NEW(double, table->rows);
     for (size_t row = 0; row < table->rows; row++) {
-        Moment moment = {0};
+        DateTime datetime = {0};
         Error ignored;
-        bool read = dates ? moment_parse(table_cell(table, row, column), day_first, &moment)
-                          : table_number(table, row, column, &moment.clock, &ignored);
-        times[row] = read ? moment.clock - moment.zone : NAN;
-        survey.needs_order |= moment.needs_order;
+        bool read = dates ? datetime_parse(table_cell(table, row, column), day_first, &datetime)
+                          : table_number(table, row, column, &datetime.clock, &ignored);
+        times[row] = read ? datetime.clock - datetime.zone : NAN;
+        survey.needs_order |= datetime.needs_order;
         count_flaw(&survey.unread, !read, row);
     }
     double usual = usual_step(times, table->rows);
@@ -126,9 +126,9 @@ const char *series_time(const Dataset *data, size_t position, size_t step) {
 
 // A time without a zone is compared as the clock shows it.
 static bool is_same_time(const char *a, const char *b, bool day_first) {
-    Moment x, y;
+    DateTime x, y;
     double p, q;
-    if (moment_parse(a, day_first, &x) && moment_parse(b, day_first, &y))
+    if (datetime_parse(a, day_first, &x) && datetime_parse(b, day_first, &y))
         return x.has_zone && y.has_zone ? x.clock - x.zone == y.clock - y.zone : x.clock == y.clock;
     return string_equal(a, b) || (parse_number(a, &p) && parse_number(b, &q) && p == q);
 }

@@ -33,7 +33,7 @@ const char *corpus_token_name(const Dataset *data, size_t id) {
     return data->corpus ? tokenizer_token(data->corpus->tokenizer, id) : NULL;
 }
 
-static Range steps_filled(Framing framing, size_t tokens) {
+static Range steps_filled(PadOptions framing, size_t tokens) {
     return framing.pad_after ? (Range){0, tokens} : (Range){framing.length - tokens, framing.length};
 }
 

@@ -100,10 +100,10 @@ static size_t longest_text(const Corpus *corpus) {
     for (size_t k = 0; k < corpus->texts.count; k++) {
         if (strlen(corpus->texts.items[k]) <= longest)
             continue; // no text has more tokens than bytes
-        Tokens tokens = tokenizer_encode(corpus->tokenizer, corpus->texts.items[k], (Framing){0});
+        Tokens tokens = tokenizer_encode(corpus->tokenizer, corpus->texts.items[k], (PadOptions){0});
         size_t length = 0;
         for (size_t t = 0; t < tokens.count; t++)
-            length += tokens.items[t].fate != TOKEN_DROPPED;
+            length += tokens.items[t].status != TOKEN_DROPPED;
         longest = MAX(longest, length);
         tokens_free(&tokens);
     }
@@ -133,8 +133,8 @@ typedef struct {
 static void account_for(Account *account, const Tokens *tokens, size_t index, bool padded) {
     size_t kept = account->fates[TOKEN_KEPT], cut = account->fates[TOKEN_CUT];
     for (const Token *token = tokens->items; token < tokens->items + tokens->count; token++) {
-        account->fates[token->fate]++;
-        if (!account->first_unknown && (token->fate == TOKEN_UNKNOWN || token->fate == TOKEN_DROPPED))
+        account->fates[token->status]++;
+        if (!account->first_unknown && (token->status == TOKEN_UNKNOWN || token->status == TOKEN_DROPPED))
             account->first_unknown = string_copy(token->text);
     }
     account->tokens += tokens->count;

@@ -5,7 +5,7 @@
 
 typedef struct Corpus {
     Tokenizer *tokenizer;
-    Framing framing;
+    PadOptions framing;
     size_t id_limit; // the model's
     bool one_hot;
     // For each input of the whole file; none when the file held an array.

@@ -81,23 +81,23 @@ size_t tokenizer_unknown_id(const Tokenizer *tokenizer) {
 }
 
 // As Keras does it: tokens are dropped first, and what is left is cut or padded.
-static void assign_steps(Tokens *tokens, size_t with_ids, Framing framing) {
+static void assign_steps(Tokens *tokens, size_t with_ids, PadOptions framing) {
     size_t fitting = MIN(with_ids, framing.length);
     size_t first_kept = framing.cut_after ? 0 : with_ids - fitting;
     size_t first_step = framing.pad_after ? 0 : framing.length - fitting;
     for (size_t k = 0, seen = 0; k < tokens->count; k++) {
         Token *token = &tokens->items[k];
-        if (token->fate == TOKEN_DROPPED)
+        if (token->status == TOKEN_DROPPED)
             continue;
         if (seen >= first_kept && seen < first_kept + fitting)
             token->step = first_step + (seen - first_kept);
         else
-            token->fate = TOKEN_CUT;
+            token->status = TOKEN_CUT;
         seen++;
     }
 }
 
-Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, Framing framing) {
+Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, PadOptions framing) {
     Strings pieces = tokenizer_split(tokenizer, text);
     Tokens tokens = {NEW(Token, pieces.count), pieces.count};
     size_t with_ids = 0;
@@ -105,9 +105,9 @@ Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, Framing fr
         Token token = {pieces.items[k], TOKEN_KEPT, NOT_FOUND, tokenizer_id(tokenizer, pieces.items[k])};
         if (token.id == NOT_FOUND) {
             token.id = tokenizer->unknown_id;
-            token.fate = token.id == NOT_FOUND ? TOKEN_DROPPED : TOKEN_UNKNOWN;
+            token.status = token.id == NOT_FOUND ? TOKEN_DROPPED : TOKEN_UNKNOWN;
         }
-        with_ids += token.fate != TOKEN_DROPPED;
+        with_ids += token.status != TOKEN_DROPPED;
         tokens.items[k] = token;
     }
     free(pieces.items); // the tokens have taken the strings

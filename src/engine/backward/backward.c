@@ -7,12 +7,12 @@
 static bool allocate_scratch(Backward *backward, Error *error) {
     const Run *run = backward->run;
     size_t sums = 0, lanes = 0, widest = 0;
-    for (size_t c = 0; c < run->model->cell_count; c++) {
-        sums = MAX(sums, run_cell_steps(run, c) * run->traces[c].gate_stride);
+    for (size_t c = 0; c < run->model->rnn_count; c++) {
+        sums = MAX(sums, run_rnn_steps(run, c) * run->traces[c].gate_stride);
         lanes = MAX(lanes, run->traces[c].lanes);
     }
     for (size_t l = 0; l <= run->model->layer_count; l++)
-        widest = MAX(widest, run->sheets[l].stride);
+        widest = MAX(widest, run->activations[l].stride);
     return (backward->d_sums = aligned_floats(size_product(run->capacity, sums), error)) &&
            (backward->d_h = aligned_floats(run->capacity * lanes, error)) &&
            (backward->d_c = aligned_floats(run->capacity * lanes, error)) &&
@@ -24,12 +24,13 @@ Backward *backward_new(const Run *run, Error *error) {
     if (!blas_load(error))
         return NULL;
     Backward *backward = NEW(Backward, 1);
-    *backward = (Backward){run, NEW(Sheet, run->model->layer_count + 1), NEW(CellSeeds, run->model->cell_count)};
+    *backward =
+        (Backward){run, NEW(Activations, run->model->layer_count + 1), NEW(SignalGradients, run->model->rnn_count)};
     bool ok = allocate_scratch(backward, error);
     for (size_t l = 0; ok && l <= run->model->layer_count; l++) {
-        Shape shape = run->sheets[l].shape;
+        Shape shape = run->activations[l].shape;
         shape.is_masked = false;
-        ok = sheet_init(&backward->sheets[l], shape, run->capacity, error);
+        ok = activations_init(&backward->activations[l], shape, run->capacity, error);
     }
     if (ok)
         return backward;
@@ -42,15 +43,15 @@ void backward_free(Backward *backward) {
         return;
     const Model *model = backward->run->model;
     for (size_t l = 0; l <= model->layer_count; l++)
-        sheet_free(&backward->sheets[l]);
-    for (size_t c = 0; c < model->cell_count; c++)
+        activations_free(&backward->activations[l]);
+    for (size_t c = 0; c < model->rnn_count; c++)
         for (Signal signal = 0; signal < SIGNALS; signal++)
             aligned_floats_free(backward->seeds[c].values[signal]);
     float *scratch[] = {backward->d_sums,    backward->d_h,      backward->d_c,
                         backward->d_reset_h, backward->spare[0], backward->spare[1]};
     for (size_t k = 0; k < COUNT_OF(scratch); k++)
         aligned_floats_free(scratch[k]);
-    free(backward->sheets);
+    free(backward->activations);
     free(backward->seeds);
     free(backward);
 }
@@ -58,30 +59,30 @@ void backward_free(Backward *backward) {
 void backward_begin(Backward *backward) {
     const Run *run = backward->run;
     for (size_t l = 0; l <= run->model->layer_count; l++) {
-        Sheet *sheet = &backward->sheets[l];
+        Activations *sheet = &backward->activations[l];
         sheet->count = run->count;
         memset(sheet->values, 0, sheet->shape.steps * sheet->count * sheet->stride * sizeof(float));
     }
-    for (size_t c = 0; c < run->model->cell_count; c++)
+    for (size_t c = 0; c < run->model->rnn_count; c++)
         memset(backward->seeds[c].used, 0, sizeof backward->seeds[c].used);
     backward->top = 0;
 }
 
-float *backward_seed(Backward *backward, size_t sheet, size_t step, size_t input) {
+float *backward_gradient(Backward *backward, size_t sheet, size_t step, size_t input) {
     backward->top = MAX(backward->top, sheet);
-    return sheet_row(&backward->sheets[sheet], step, input);
+    return activations_row(&backward->activations[sheet], step, input);
 }
 
-float *backward_seed_signal(Backward *backward, size_t cell, Signal signal, size_t step, size_t input) {
+float *backward_signal_gradient(Backward *backward, size_t rnn, Signal signal, size_t step, size_t input) {
     const Run *run = backward->run;
-    CellSeeds *seeds = &backward->seeds[cell];
-    size_t lanes = run->traces[cell].lanes, per_input = run_cell_steps(run, cell) * lanes;
+    SignalGradients *seeds = &backward->seeds[rnn];
+    size_t lanes = run->traces[rnn].lanes, per_input = run_rnn_steps(run, rnn) * lanes;
     if (!seeds->values[signal])
         seeds->values[signal] = aligned_floats(run->capacity * per_input, NULL);
     if (!seeds->used[signal])
         memset(seeds->values[signal], 0, run->count * per_input * sizeof(float));
     seeds->used[signal] = true;
-    backward->top = MAX(backward->top, run->model->cells[cell].layer + 1);
+    backward->top = MAX(backward->top, run->model->rnns[rnn].layer + 1);
     return seeds->values[signal] + (step * run->count + input) * lanes;
 }
 
@@ -92,14 +93,14 @@ void backward_run(Backward *backward, bool to_inputs, float *weight_gradient) {
     for (size_t l = backward->top; l-- > 0;) {
         if (!layer_is_recurrent(&model->layers[l]))
             backward_layer(backward, l);
-        for (size_t c = 0; c < model->cell_count; c++)
-            if (model->cells[c].layer == l)
-                backward_cell(backward, c);
+        for (size_t c = 0; c < model->rnn_count; c++)
+            if (model->rnns[c].layer == l)
+                backward_rnn(backward, c);
     }
 }
 
-const Sheet *backward_sheet(const Backward *backward, size_t sheet) {
-    return &backward->sheets[sheet];
+const Activations *backward_activations(const Backward *backward, size_t sheet) {
+    return &backward->activations[sheet];
 }
 
 size_t weight_gradient_offset(const Model *model, size_t layer, size_t direction, WeightKind kind) {
@@ -123,7 +124,7 @@ Matrix d_weights(const Backward *backward, size_t layer, size_t direction, Weigh
     return matrix;
 }
 
-size_t logits_sheet(const Model *model) {
+size_t logits_index(const Model *model) {
     ActivationKind last = model_output_activation(model);
     if (last != ACTIVATION_SOFTMAX && last != ACTIVATION_LOG_SOFTMAX && !activation_is_sigmoid(last))
         return model->layer_count;

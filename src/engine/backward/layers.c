@@ -9,7 +9,7 @@ typedef struct {
     const Backward *backward;
     size_t position;
     const Layer *layer;
-    const Sheet *in, *out, *d_in, *d_out;
+    const Activations *in, *out, *d_in, *d_out;
     Matrix kernel;
     Matrix d_kernel, d_bias; // without values when they are not wanted
 } Pass;
@@ -47,7 +47,7 @@ static void activation_row(const Pass *pass, Row row) {
         blas_add(row.d_in, 1, chained, row.width);
     } else {
         for (size_t k = 0; k < row.width; k++)
-            row.d_in[k] += row.d_out[k] * (float)activation_slope(activation, row.in[k], row.out[k]);
+            row.d_in[k] += row.d_out[k] * (float)activation_derivative(activation, row.in[k], row.out[k]);
     }
 }
 
@@ -92,11 +92,11 @@ static void layer_norm_row(const Pass *pass, Row row) {
 }
 
 static void dense(const Pass *pass) {
-    backward_affine(pass->backward, pass->position, 0, sheet_matrix(pass->d_out));
+    backward_affine(pass->backward, pass->position, 0, activations_matrix(pass->d_out));
 }
 
-static Matrix step_matrix(const Sheet *sheet, size_t step) {
-    return matrix_rows(sheet_matrix(sheet), step * sheet->count, sheet->count);
+static Matrix step_matrix(const Activations *sheet, size_t step) {
+    return matrix_rows(activations_matrix(sheet), step * sheet->count, sheet->count);
 }
 
 // The input steps that one output row is made from: `count` of them, `gap` apart, the first under tap `first_tap`.
@@ -130,17 +130,17 @@ static void convolve(const Pass *pass) {
         }
     }
     if (pass->d_bias.values)
-        add_rows(pass->d_bias.values, sheet_matrix(pass->d_out));
+        add_rows(pass->d_bias.values, activations_matrix(pass->d_out));
 }
 
 // Of several steps that tie, the first takes the whole gradient.
 static void spread_maximum(const Pass *pass, Span span, size_t step, size_t input) {
-    const float *largest = sheet_row(pass->out, step, input), *d_out = sheet_row(pass->d_out, step, input);
+    const float *largest = activations_row(pass->out, step, input), *d_out = activations_row(pass->d_out, step, input);
     for (size_t column = 0; column < pass->in->shape.width; column++) {
         for (size_t k = 0; k < span.count; k++) {
             size_t from = span.first + k * span.gap;
-            if (sheet_row(pass->in, from, input)[column] == largest[column]) {
-                sheet_row(pass->d_in, from, input)[column] += d_out[column];
+            if (activations_row(pass->in, from, input)[column] == largest[column]) {
+                activations_row(pass->d_in, from, input)[column] += d_out[column];
                 break;
             }
         }
@@ -150,7 +150,7 @@ static void spread_maximum(const Pass *pass, Span span, size_t step, size_t inpu
 static bool is_left_out(const Pass *pass, size_t step, size_t input) {
     Reduction reduction = pass->layer->reduction;
     return pass->layer->kind == LAYER_REDUCE && (reduction == REDUCE_MEAN || reduction == REDUCE_SUM) &&
-           sheet_masked(pass->in, step, input);
+           activations_masked(pass->in, step, input);
 }
 
 static void spread_evenly(const Pass *pass, Span span, size_t step, size_t input) {
@@ -162,7 +162,8 @@ static void spread_evenly(const Pass *pass, Span span, size_t step, size_t input
     for (size_t k = 0; k < span.count; k++) {
         size_t from = span.first + k * span.gap, column = reduction == REDUCE_FLATTEN ? k * width : 0;
         if (!is_left_out(pass, from, input))
-            blas_add(sheet_row(pass->d_in, from, input), share, sheet_row(pass->d_out, step, input) + column, width);
+            blas_add(activations_row(pass->d_in, from, input), share,
+                     activations_row(pass->d_out, step, input) + column, width);
     }
 }
 
@@ -183,7 +184,7 @@ static void reduce(const Pass *pass) {
 
 static void repeat(const Pass *pass) {
     for (size_t step = 0; step < pass->out->shape.steps; step++)
-        blas_add(pass->d_in->values, 1, sheet_row(pass->d_out, step, 0), pass->in->count * pass->in->stride);
+        blas_add(pass->d_in->values, 1, activations_row(pass->d_out, step, 0), pass->in->count * pass->in->stride);
 }
 
 static const struct {
@@ -205,7 +206,7 @@ static const struct {
 
 void backward_layer(const Backward *backward, size_t layer) {
     const Layer *described = &backward->run->model->layers[layer];
-    const Sheet *in = &backward->run->sheets[layer], *d_in = &backward->sheets[layer];
+    const Activations *in = &backward->run->activations[layer], *d_in = &backward->activations[layer];
     Pass pass = {backward, layer, described, in,
                  in + 1,   d_in,  d_in + 1,  tensor_matrix(&described->directions[0].weights[WEIGHT_KERNEL])};
     if (backward->weight_gradient) {
@@ -218,12 +219,12 @@ void backward_layer(const Backward *backward, size_t layer) {
     }
     for (size_t step = 0; step < in->shape.steps; step++) {
         for (size_t input = 0; input < in->count; input++) {
-            Row row = {sheet_row(in, step, input),
-                       sheet_row(pass.out, step, input),
-                       sheet_row(pass.d_out, step, input),
-                       sheet_row(d_in, step, input),
+            Row row = {activations_row(in, step, input),
+                       activations_row(pass.out, step, input),
+                       activations_row(pass.d_out, step, input),
+                       activations_row(d_in, step, input),
                        described->units,
-                       sheet_masked(pass.out, step, input)};
+                       activations_masked(pass.out, step, input)};
             passes[described->kind].row(&pass, row);
         }
     }

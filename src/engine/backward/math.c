@@ -32,7 +32,7 @@ void chain_activation(Activation activation, const float *y, float *gradient, si
         break;
     default:
         for (size_t k = 0; k < lanes; k++)
-            gradient[k] *= (float)activation_slope(activation, 0, y[k]);
+            gradient[k] *= (float)activation_derivative(activation, 0, y[k]);
     }
 }
 
@@ -45,9 +45,10 @@ void backward_affine(const Backward *backward, size_t layer, size_t direction, M
     const Run *run = backward->run;
     const Tensor *kernel = &run->model->layers[layer].directions[direction].weights[WEIGHT_KERNEL];
     if (wants_input_gradient(backward, layer))
-        blas_add_a_bt(sheet_matrix(&backward->sheets[layer]), d_sums, tensor_matrix(kernel));
+        blas_add_a_bt(activations_matrix(&backward->activations[layer]), d_sums, tensor_matrix(kernel));
     if (!backward->weight_gradient)
         return;
-    blas_add_at_b(d_weights(backward, layer, direction, WEIGHT_KERNEL), sheet_matrix(&run->sheets[layer]), d_sums);
+    blas_add_at_b(d_weights(backward, layer, direction, WEIGHT_KERNEL), activations_matrix(&run->activations[layer]),
+                  d_sums);
     add_rows(d_weights(backward, layer, direction, WEIGHT_BIAS).values, d_sums);
 }

@@ -9,13 +9,13 @@
 typedef struct {
     float *values[SIGNALS];
     bool used[SIGNALS];
-} CellSeeds;
+} SignalGradients;
 
 struct Backward {
     const Run *run;
-    Sheet *sheets;    // the gradient at each of the run's sheets
-    CellSeeds *seeds; // one for each cell
-    size_t top;       // no seed reaches this layer or a later one
+    Activations *activations; // the gradient at each of the run's sheets
+    SignalGradients *seeds;   // one for each cell
+    size_t top;               // no seed reaches this layer or a later one
     bool to_inputs;
     float *weight_gradient;
     // Shared by the cells, and sized for the largest.
@@ -25,7 +25,7 @@ struct Backward {
 };
 
 // All of a sheet's rows, [steps·count][width].
-static inline Matrix sheet_matrix(const Sheet *sheet) {
+static inline Matrix activations_matrix(const Activations *sheet) {
     return (Matrix){sheet->values, sheet->shape.steps * sheet->count, sheet->shape.width, sheet->stride};
 }
 
@@ -48,4 +48,4 @@ void chain_activation(Activation activation, const float *y, float *gradient, si
 
 // Each adds to the gradient at a layer's input, from that at its output.
 void backward_layer(const Backward *backward, size_t layer);
-void backward_cell(const Backward *backward, size_t cell);
+void backward_rnn(const Backward *backward, size_t rnn);

@@ -16,24 +16,24 @@ typedef struct {
     const Run *run;
     const Kernel *kernel;
     const Layer *layer;
-    size_t cell, step, units, lanes;
+    size_t rnn, step, units, lanes;
     Matrix recurrent, d_h, d_c, d_sums;
 } Step;
 
 static const float *value_of(const Step *step, Signal signal, size_t input) {
-    return run_signal(step->run, step->cell, signal, step->step, input);
+    return run_signal(step->run, step->rnn, signal, step->step, input);
 }
 
 static const float *value_before(const Step *step, Signal signal, size_t input) {
-    return run_signal_before(step->run, step->cell, signal, step->step, input);
+    return run_signal_before(step->run, step->rnn, signal, step->step, input);
 }
 
 static bool is_masked(const Step *step, size_t input) {
-    return sheet_masked(run_cell_input(step->run, step->cell), step->step, input);
+    return activations_masked(run_rnn_input(step->run, step->rnn), step->step, input);
 }
 
 static void add_seed(const Step *step, Signal signal, size_t input, float *gradient) {
-    const CellSeeds *seeds = &step->backward->seeds[step->cell];
+    const SignalGradients *seeds = &step->backward->seeds[step->rnn];
     if (seeds->used[signal])
         blas_add(gradient, 1, seeds->values[signal] + (step->step * step->run->count + input) * step->lanes,
                  step->units);
@@ -130,22 +130,22 @@ static void through_candidate(const Step *step) {
 }
 
 // Between a cell's input steps and its output rows, either way.
-static size_t across(const Run *run, size_t cell, size_t step) {
-    const Direction *direction = cell_direction(run->model, cell);
-    return direction->reads_backwards == direction->writes_backwards ? step : run_cell_steps(run, cell) - 1 - step;
+static size_t across(const Run *run, size_t rnn, size_t step) {
+    const Direction *direction = rnn_direction(run->model, rnn);
+    return direction->reads_backwards == direction->writes_backwards ? step : run_rnn_steps(run, rnn) - 1 - step;
 }
 
-static bool is_silent(const Run *run, size_t cell, size_t step, size_t input) {
-    return cell_layer(run->model, cell)->zero_masked && sheet_masked(run_cell_input(run, cell), step, input);
+static bool is_silent(const Run *run, size_t rnn, size_t step, size_t input) {
+    return rnn_layer(run->model, rnn)->zero_masked && activations_masked(run_rnn_input(run, rnn), step, input);
 }
 
 static void add_from_output(const Step *step, size_t input) {
     const Run *run = step->run;
-    const Cell *place = &run->model->cells[step->cell];
-    if (is_silent(run, step->cell, step->step, input))
+    const RecurrentLayer *place = &run->model->rnns[step->rnn];
+    if (is_silent(run, step->rnn, step->step, input))
         return;
-    size_t out_step = across(run, step->cell, step->step);
-    const float *d_out = sheet_row(&step->backward->sheets[place->layer + 1], out_step, input);
+    size_t out_step = across(run, step->rnn, step->step);
+    const float *d_out = activations_row(&step->backward->activations[place->layer + 1], out_step, input);
     float *d_h = matrix_row(step->d_h, input);
     Merge merge = step->layer->direction_count == 1 ? MERGE_CONCAT : step->layer->merge;
     if (merge != MERGE_PRODUCT) {
@@ -153,7 +153,7 @@ static void add_from_output(const Step *step, size_t input) {
         blas_add(d_h, merge == MERGE_MEAN ? 0.5F : 1, d_out + column, step->units);
         return;
     }
-    size_t other = place->direction ? step->cell - 1 : step->cell + 1, other_step = across(run, other, out_step);
+    size_t other = place->direction ? step->rnn - 1 : step->rnn + 1, other_step = across(run, other, out_step);
     if (!is_silent(run, other, other_step, input))
         step->kernel->add_product(d_out, run_signal(run, other, SIGNAL_H, other_step, input), d_h, step->lanes);
 }
@@ -177,12 +177,12 @@ static void step_back(const Step *step) {
 
 // `d_sums` holds every step. The step read first is left out of the products, since its h₋₁ is zero.
 static void add_recurrent_weights(const Step *step, Matrix d_sums) {
-    const Cell *place = &step->run->model->cells[step->cell];
-    const CellTrace *trace = &step->run->traces[step->cell];
+    const RecurrentLayer *place = &step->run->model->rnns[step->rnn];
+    const LayerTrace *signals = &step->run->traces[step->rnn];
     size_t count = step->run->count, rows = d_sums.rows - count;
-    size_t first = cell_direction(step->run->model, step->cell)->reads_backwards ? 0 : count;
+    size_t first = rnn_direction(step->run->model, step->rnn)->reads_backwards ? 0 : count;
     Matrix d_recurrent = d_weights(step->backward, place->layer, place->direction, WEIGHT_RECURRENT);
-    Matrix h_before = {trace->h + (count - first) * step->lanes, rows, step->units, step->lanes};
+    Matrix h_before = {signals->h + (count - first) * step->lanes, rows, step->units, step->lanes};
     Matrix d_later = matrix_rows(d_sums, first, rows);
     blas_add_at_b(plain_slots(step, d_recurrent), h_before, plain_slots(step, d_later));
     if (step->layer->kind != LAYER_GRU)
@@ -192,20 +192,20 @@ static void add_recurrent_weights(const Step *step, Matrix d_sums) {
         add_rows(d_weights(step->backward, place->layer, place->direction, WEIGHT_CANDIDATE_BIAS).values,
                  slot_of(step, d_sums, SLOT_EXTRA));
     } else {
-        Matrix reset_h = {trace->gates + SLOT_EXTRA * step->lanes, d_sums.rows, step->units, trace->gate_stride};
+        Matrix reset_h = {signals->gates + SLOT_EXTRA * step->lanes, d_sums.rows, step->units, signals->gate_stride};
         blas_add_at_b(slot_of(step, d_recurrent, SLOT_N), reset_h, slot_of(step, d_sums, SLOT_N));
     }
 }
 
-void backward_cell(const Backward *backward, size_t cell) {
+void backward_rnn(const Backward *backward, size_t rnn) {
     const Run *run = backward->run;
-    const Layer *layer = cell_layer(run->model, cell);
-    const Direction *direction = cell_direction(run->model, cell);
-    const CellTrace *trace = &run->traces[cell];
-    size_t steps = run_cell_steps(run, cell), count = run->count, units = layer->units, lanes = trace->lanes;
+    const Layer *layer = rnn_layer(run->model, rnn);
+    const Direction *direction = rnn_direction(run->model, rnn);
+    const LayerTrace *signals = &run->traces[rnn];
+    size_t steps = run_rnn_steps(run, rnn), count = run->count, units = layer->units, lanes = signals->lanes;
     size_t slots = layer->kind == LAYER_GRU ? SLOT_EXTRA + 1 : layer_gates(layer);
-    Matrix d_sums = {backward->d_sums, steps * count, slots * units, trace->gate_stride};
-    Step step = {backward, run, run->engine->kernel, layer, cell, .units = units, .lanes = lanes};
+    Matrix d_sums = {backward->d_sums, steps * count, slots * units, signals->gate_stride};
+    Step step = {backward, run, run->engine->kernel, layer, rnn, .units = units, .lanes = lanes};
     step.recurrent = tensor_matrix(&direction->weights[WEIGHT_RECURRENT]);
     step.d_h = (Matrix){memset(backward->d_h, 0, count * lanes * sizeof(float)), count, units, lanes};
     step.d_c = (Matrix){memset(backward->d_c, 0, count * lanes * sizeof(float)), count, units, lanes};
@@ -214,7 +214,7 @@ void backward_cell(const Backward *backward, size_t cell) {
         step.d_sums = matrix_rows(d_sums, step.step * count, count);
         step_back(&step);
     }
-    const Cell *place = &run->model->cells[cell];
+    const RecurrentLayer *place = &run->model->rnns[rnn];
     backward_affine(backward, place->layer, place->direction, matrix_columns(d_sums, 0, layer_gates(layer) * units));
     if (backward->weight_gradient)
         add_recurrent_weights(&step, d_sums);

@@ -4,10 +4,11 @@
 
 static void weigh_by_input(const Run *run, const Backward *backward, float *out) {
     size_t sheet = model_vocabulary(run->model) ? 1 : 0;
-    const Sheet *values = &run->sheets[sheet];
+    const Activations *values = &run->activations[sheet];
     size_t width = values->shape.width;
     for (size_t step = 0; step < values->shape.steps; step++) {
-        const float *x = sheet_row(values, step, 0), *slope = sheet_row(backward_sheet(backward, sheet), step, 0);
+        const float *x = activations_row(values, step, 0),
+                    *slope = activations_row(backward_activations(backward, sheet), step, 0);
         if (sheet > 0)
             out[step] = (float)blas_dot(x, slope, width);
         else
@@ -24,11 +25,11 @@ bool saliency(const Engine *engine, const float *x, size_t steps, size_t column,
     Backward *backward = run ? backward_new(run, error) : NULL;
     bool ok = backward != NULL;
     if (ok) {
-        size_t logits = logits_sheet(model);
+        size_t logits = logits_index(model);
         run_set_input(run, 0, x);
         run_forward(run);
         backward_begin(backward);
-        backward_seed(backward, logits, run->sheets[logits].shape.steps - 1, 0)[column] = 1;
+        backward_gradient(backward, logits, run->activations[logits].shape.steps - 1, 0)[column] = 1;
         backward_run(backward, true, NULL);
         weigh_by_input(run, backward, out);
     }

@@ -9,7 +9,7 @@ typedef struct {
     const Kernel *kernel;
     const Layer *layer;
     const PackedWeights *weights;
-    size_t cell, step, lanes;
+    size_t rnn, step, lanes;
     bool intervenes;
     Rows gates, c, h, c_before, h_before;
 } Step;

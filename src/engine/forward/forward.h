@@ -24,8 +24,8 @@ static inline const PackedWeights *engine_weights(const Engine *engine, size_t l
     return &engine->weights[2 * layer + direction];
 }
 
-static inline Rows sheet_rows(const Sheet *sheet, size_t step) {
-    return (Rows){sheet_row(sheet, step, 0), sheet->stride};
+static inline Rows activations_rows(const Activations *sheet, size_t step) {
+    return (Rows){activations_row(sheet, step, 0), sheet->stride};
 }
 
 // Then a late change can reach an early row.
@@ -33,12 +33,12 @@ static inline bool runs_against_time(const Layer *layer) {
     return layer->direction_count > 1 || layer->directions[0].reads_backwards || layer->directions[0].writes_backwards;
 }
 
-bool sheet_init(Sheet *sheet, Shape shape, size_t count, Error *error);
-void sheet_free(Sheet *sheet);
+bool activations_init(Activations *sheet, Shape shape, size_t count, Error *error);
+void activations_free(Activations *sheet);
 
 // Each computes a layer's output again, given that its input is new from step `first` on, and returns the first
 // output step that may have changed.
-size_t forward_layer(const Engine *engine, size_t layer, const Sheet *in, Sheet *out, size_t first);
+size_t forward_layer(const Engine *engine, size_t layer, const Activations *in, Activations *out, size_t first);
 size_t forward_recurrent(Run *run, size_t layer, size_t first);
 
 // Layers `first` to before `end`, as run_resume does them.
@@ -51,7 +51,7 @@ size_t streamed_layers(const Model *model, size_t steps);
 void run_stream(Run *run);
 
 // Takes one more step of an input into a reduction. `*seen` starts at zero.
-void reduce_step(Reduction reduction, const Sheet *in, size_t step, size_t input, float *total, size_t *seen);
+void reduce_step(Reduction reduction, const Activations *in, size_t step, size_t input, float *total, size_t *seen);
 void reduce_finish(Reduction reduction, const float *total, size_t seen, float *out, size_t width);
 
 // How many steps of W·x are computed ahead of the recurrence, and so how many a cell that is not kept holds.

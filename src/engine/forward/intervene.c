@@ -32,7 +32,7 @@ static void apply(const Step *step, const Intervention *change, const float *rec
 void step_intervene(const Step *step, Signal signal, size_t input, float *values) {
     for (size_t k = 0; k < step->run->intervention_count; k++) {
         const Intervention *change = &step->run->interventions[k];
-        if (change->cell == step->cell && change->signal == signal && !change->handed_on &&
+        if (change->rnn == step->rnn && change->signal == signal && !change->handed_on &&
             covers(change->step, step->step) && covers(change->input, input))
             apply(step, change, NULL, values);
     }
@@ -40,23 +40,23 @@ void step_intervene(const Step *step, Signal signal, size_t input, float *values
 
 void step_hand_on(Step *step, size_t before) {
     const Run *run = step->run;
-    const CellTrace *trace = &run->traces[step->cell];
+    const LayerTrace *signals = &run->traces[step->rnn];
     Rows *memory = step->layer->kind == LAYER_LSTM ? &step->c_before : &step->h_before;
     size_t bytes = run->count * step->lanes * sizeof(float);
     for (const Intervention *change = run->interventions; change < run->interventions + run->intervention_count;
          change++) {
-        if (change->cell != step->cell || !change->handed_on)
+        if (change->rnn != step->rnn || !change->handed_on)
             continue;
         if (change->change == CHANGE_RECALL && change->source_step == before)
-            memcpy(trace->recalled, memory->first, bytes);
+            memcpy(signals->recalled, memory->first, bytes);
         if (change->step != before)
             continue;
         // A run that resumed after the step to recall has not seen it go by, but has a trace of it.
-        const Run *keeper = trace->kept ? run : run->base;
+        const Run *keeper = signals->kept ? run : run->base;
         const float *recalled = keeper && change->change == CHANGE_RECALL
-                                    ? run_signal(keeper, step->cell, change->signal, change->source_step, 0)
-                                    : trace->recalled;
-        *memory = (Rows){memmove(trace->handed, memory->first, bytes), step->lanes};
+                                    ? run_signal(keeper, step->rnn, change->signal, change->source_step, 0)
+                                    : signals->recalled;
+        *memory = (Rows){memmove(signals->handed, memory->first, bytes), step->lanes};
         for (size_t input = 0; input < run->count; input++)
             if (covers(change->input, input))
                 apply(step, change, recalled + input * step->lanes, row_of(*memory, input));
@@ -66,7 +66,7 @@ void step_hand_on(Step *step, size_t before) {
 bool step_has_interventions(const Step *step) {
     for (size_t k = 0; k < step->run->intervention_count; k++) {
         const Intervention *change = &step->run->interventions[k];
-        if (change->cell == step->cell && !change->handed_on && covers(change->step, step->step))
+        if (change->rnn == step->rnn && !change->handed_on && covers(change->step, step->step))
             return true;
     }
     return false;

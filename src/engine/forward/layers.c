@@ -10,8 +10,8 @@ typedef struct {
     const Layer *layer;
     const PackedWeights *packed;
     const Tensor *weights;
-    const Sheet *in;
-    Sheet *out;
+    const Activations *in;
+    Activations *out;
 } Pass;
 
 // For a layer that works row by row: `row` counts [step][input].
@@ -93,12 +93,13 @@ static size_t tap_step(const Pass *pass, size_t step, size_t tap) {
 static void convolve(const Pass *pass, size_t first) {
     for (size_t step = first; step < pass->out->shape.steps; step++) {
         for (size_t input = 0; input < pass->in->count; input++)
-            memcpy(sheet_row(pass->out, step, input), pass->packed->bias, pass->out->stride * sizeof(float));
+            memcpy(activations_row(pass->out, step, input), pass->packed->bias, pass->out->stride * sizeof(float));
         for (size_t tap = 0; tap < pass->layer->window.size; tap++) {
             size_t from = tap_step(pass, step, tap);
             if (from < pass->in->shape.steps)
-                pass->kernel->multiply(&pass->packed->kernel[tap], sheet_rows(pass->out, step),
-                                       sheet_rows(pass->in, from), sheet_rows(pass->out, step), pass->in->count);
+                pass->kernel->multiply(&pass->packed->kernel[tap], activations_rows(pass->out, step),
+                                       activations_rows(pass->in, from), activations_rows(pass->out, step),
+                                       pass->in->count);
         }
     }
 }
@@ -115,9 +116,9 @@ static void accumulate(Reduction reduction, const float *row, size_t width, floa
     ++*seen;
 }
 
-void reduce_step(Reduction reduction, const Sheet *in, size_t step, size_t input, float *total, size_t *seen) {
-    if (!sheet_masked(in, step, input) || (reduction != REDUCE_MEAN && reduction != REDUCE_SUM))
-        accumulate(reduction, sheet_row(in, step, input), in->shape.width, total, seen);
+void reduce_step(Reduction reduction, const Activations *in, size_t step, size_t input, float *total, size_t *seen) {
+    if (!activations_masked(in, step, input) || (reduction != REDUCE_MEAN && reduction != REDUCE_SUM))
+        accumulate(reduction, activations_row(in, step, input), in->shape.width, total, seen);
 }
 
 void reduce_finish(Reduction reduction, const float *total, size_t seen, float *out, size_t width) {
@@ -129,13 +130,13 @@ void reduce_finish(Reduction reduction, const float *total, size_t seen, float *
 static void pool(const Pass *pass, size_t first) {
     for (size_t step = first; step < pass->out->shape.steps; step++) {
         for (size_t input = 0; input < pass->in->count; input++) {
-            float *total = sheet_row(pass->out, step, input);
+            float *total = activations_row(pass->out, step, input);
             size_t seen = 0;
             for (size_t tap = 0; tap < pass->layer->window.size; tap++) {
                 size_t from = tap_step(pass, step, tap);
                 if (from < pass->in->shape.steps)
-                    accumulate(pass->layer->reduction, sheet_row(pass->in, from, input), pass->layer->units, total,
-                               &seen);
+                    accumulate(pass->layer->reduction, activations_row(pass->in, from, input), pass->layer->units,
+                               total, &seen);
             }
             reduce_finish(pass->layer->reduction, total, seen, total, pass->layer->units);
         }
@@ -146,7 +147,7 @@ static void reduce(const Pass *pass, size_t first) {
     Reduction reduction = pass->layer->reduction;
     size_t steps = pass->in->shape.steps;
     for (size_t input = 0; input < pass->in->count; input++) {
-        float *total = sheet_row(pass->out, 0, input);
+        float *total = activations_row(pass->out, 0, input);
         size_t seen = 0;
         for (size_t step = reduction == REDUCE_LAST ? steps - 1 : first; step < steps; step++)
             reduce_step(reduction, pass->in, step, input, total, &seen);
@@ -156,7 +157,8 @@ static void reduce(const Pass *pass, size_t first) {
 
 static void repeat(const Pass *pass, size_t first) {
     for (size_t step = first; step < pass->out->shape.steps; step++)
-        memcpy(sheet_row(pass->out, step, 0), pass->in->values, pass->in->count * pass->in->stride * sizeof(float));
+        memcpy(activations_row(pass->out, step, 0), pass->in->values,
+               pass->in->count * pass->in->stride * sizeof(float));
 }
 
 static const struct {
@@ -171,7 +173,7 @@ static const struct {
     [LAYER_IDENTITY] = {.row = identity_row},
 };
 
-size_t forward_layer(const Engine *engine, size_t layer, const Sheet *in, Sheet *out, size_t first) {
+size_t forward_layer(const Engine *engine, size_t layer, const Activations *in, Activations *out, size_t first) {
     const Layer *described = &engine->model->layers[layer];
     Pass pass = {
         engine->kernel, described, engine_weights(engine, layer, 0), described->directions[0].weights, in, out};

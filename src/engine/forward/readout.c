@@ -7,63 +7,64 @@
 enum { PREFIXES_AT_ONCE = 24 };
 
 static size_t last_recurrent(const Model *model) {
-    return model->cells[model->cell_count - 1].layer;
+    return model->rnns[model->rnn_count - 1].layer;
 }
 
 size_t run_readout_steps(const Run *run) {
-    return run->sheets[last_recurrent(run->model)].shape.steps;
+    return run->activations[last_recurrent(run->model)].shape.steps;
 }
 
 // How many rows of a sheet steps 0..step account for, where a convolution or a pool has changed their number.
-static size_t rows_so_far(const Run *run, const Sheet *sheet, size_t step) {
+static size_t rows_so_far(const Run *run, const Activations *sheet, size_t step) {
     return MAX((step + 1) * sheet->shape.steps / run_readout_steps(run), 1);
 }
 
 // The head after a reduction, with a prefix of the sequence in the place of each input of a block.
 typedef struct {
-    Sheet *sheets;
+    Activations *activations;
     size_t *layers, count;
 } Head;
 
 static Head *head_new(const Run *run, size_t reducer) {
     Head *head = NEW(Head, 1);
-    *head = (Head){NEW(Sheet, run->model->layer_count), NEW(size_t, run->model->layer_count)};
-    sheet_init(&head->sheets[0], run->sheets[reducer + 1].shape, PREFIXES_AT_ONCE, NULL);
+    *head = (Head){NEW(Activations, run->model->layer_count), NEW(size_t, run->model->layer_count)};
+    activations_init(&head->activations[0], run->activations[reducer + 1].shape, PREFIXES_AT_ONCE, NULL);
     for (size_t l = reducer + 1; l < run->model->layer_count; l++) {
         if (run->model->layers[l].kind == LAYER_REPEAT)
             continue; // every row would be the same
-        Shape shape = run->sheets[l + 1].shape;
+        Shape shape = run->activations[l + 1].shape;
         shape.steps = 1;
         head->layers[head->count++] = l;
-        sheet_init(&head->sheets[head->count], shape, PREFIXES_AT_ONCE, NULL);
+        activations_init(&head->activations[head->count], shape, PREFIXES_AT_ONCE, NULL);
     }
     return head;
 }
 
 static void read_reduced(const Run *run, size_t reducer, size_t input, float *out) {
     const Layer *layer = &run->model->layers[reducer];
-    const Sheet *in = &run->sheets[reducer];
+    const Activations *in = &run->activations[reducer];
     Head *head = head_new(run, reducer);
     float *total = NEW(float, layer->units);
     size_t steps = run_readout_steps(run), width = model_output_width(run->model), taken = 0, seen = 0;
     for (size_t first = 0; first < steps; first += PREFIXES_AT_ONCE) {
         size_t count = MIN(PREFIXES_AT_ONCE, steps - first);
         for (size_t k = 0; k <= head->count; k++)
-            head->sheets[k].count = count;
+            head->activations[k].count = count;
         for (size_t prefix = 0; prefix < count; prefix++) {
             for (; taken < rows_so_far(run, in, first + prefix); taken++)
                 reduce_step(layer->reduction, in, taken, input, total, &seen);
-            reduce_finish(layer->reduction, total, seen, sheet_row(&head->sheets[0], 0, prefix), layer->units);
+            reduce_finish(layer->reduction, total, seen, activations_row(&head->activations[0], 0, prefix),
+                          layer->units);
         }
         for (size_t k = 0; k < head->count; k++)
-            forward_layer(run->engine, head->layers[k], &head->sheets[k], &head->sheets[k + 1], 0);
+            forward_layer(run->engine, head->layers[k], &head->activations[k], &head->activations[k + 1], 0);
         for (size_t prefix = 0; prefix < count; prefix++)
-            memcpy(out + (first + prefix) * width, sheet_row(&head->sheets[head->count], 0, prefix),
+            memcpy(out + (first + prefix) * width, activations_row(&head->activations[head->count], 0, prefix),
                    width * sizeof(float));
     }
     for (size_t k = 0; k <= head->count; k++)
-        sheet_free(&head->sheets[k]);
-    free(head->sheets);
+        activations_free(&head->activations[k]);
+    free(head->activations);
     free(head->layers);
     free(head);
     free(total);
@@ -76,8 +77,9 @@ void run_readout(const Run *run, size_t input, float *out) {
             return;
         }
     }
-    const Sheet *output = run_output_sheet(run);
+    const Activations *output = run_output_activations(run);
     size_t width = output->shape.width;
     for (size_t step = 0; step < run_readout_steps(run); step++)
-        memcpy(out + step * width, sheet_row(output, rows_so_far(run, output, step) - 1, input), width * sizeof(float));
+        memcpy(out + step * width, activations_row(output, rows_so_far(run, output, step) - 1, input),
+               width * sizeof(float));
 }

@@ -103,13 +103,13 @@ static float merged(Merge merge, float first, float second) {
     return merge == MERGE_PRODUCT ? first * second : merge == MERGE_SUM ? first + second : (first + second) / 2;
 }
 
-static void emit(const Step *step, const Sheet *in, Sheet *out, size_t out_step) {
+static void emit(const Step *step, const Activations *in, Activations *out, size_t out_step) {
     const Layer *layer = step->layer;
-    size_t direction = step->run->model->cells[step->cell].direction;
+    size_t direction = step->run->model->rnns[step->rnn].direction;
     for (size_t input = 0; input < in->count; input++) {
-        bool silent = layer->zero_masked && sheet_masked(in, step->step, input);
+        bool silent = layer->zero_masked && activations_masked(in, step->step, input);
         const float *h = silent ? step->run->zeros : row_of(step->h, input);
-        float *row = sheet_row(out, out_step, input);
+        float *row = activations_row(out, out_step, input);
         if (direction == 0 || layer->merge == MERGE_CONCAT)
             memcpy(row + direction * layer->units, h, layer->units * sizeof(float));
         else
@@ -119,64 +119,64 @@ static void emit(const Step *step, const Sheet *in, Sheet *out, size_t out_step)
 }
 
 // A cell that is not kept holds two steps of state, in turn.
-static Rows state_rows(const Run *run, const CellTrace *trace, float *state, size_t step) {
+static Rows state_rows(const Run *run, const LayerTrace *signals, float *state, size_t step) {
     if (!state || step == NOT_FOUND)
         return (Rows){run->zeros, 0};
-    return (Rows){state + (trace->kept ? step : step % 2) * run->count * trace->lanes, trace->lanes};
+    return (Rows){state + (signals->kept ? step : step % 2) * run->count * signals->lanes, signals->lanes};
 }
 
 // `done` counts steps in the order that the cell reads them.
-static void run_cell(Run *run, size_t cell, size_t done) {
+static void run_cell(Run *run, size_t rnn, size_t done) {
     static void (*const steppers[])(const Step *) = {
         [LAYER_LSTM] = step_lstm, [LAYER_GRU] = step_gru, [LAYER_RNN] = step_rnn};
-    const Cell *place = &run->model->cells[cell];
-    const Direction *direction = cell_direction(run->model, cell);
-    const CellTrace *trace = &run->traces[cell];
-    const Sheet *in = &run->sheets[place->layer];
-    size_t steps = in->shape.steps, count = run->count, step_size = count * trace->gate_stride;
+    const RecurrentLayer *place = &run->model->rnns[rnn];
+    const Direction *direction = rnn_direction(run->model, rnn);
+    const LayerTrace *signals = &run->traces[rnn];
+    const Activations *in = &run->activations[place->layer];
+    size_t steps = in->shape.steps, count = run->count, step_size = count * signals->gate_stride;
     size_t start = run->continues ? WINDOW_STEPS - 1 : NOT_FOUND;
     bool backwards = direction->reads_backwards;
     Step step = {run,
                  run->engine->kernel,
-                 cell_layer(run->model, cell),
+                 rnn_layer(run->model, rnn),
                  engine_weights(run->engine, place->layer, place->direction),
-                 .cell = cell,
-                 .lanes = trace->lanes};
+                 .rnn = rnn,
+                 .lanes = signals->lanes};
     while (done < steps) {
         size_t chunk = MIN(chunk_steps(count), steps - done), lowest = backwards ? steps - done - chunk : done;
-        Rows gates = {trace->gates + (trace->kept ? lowest * step_size : 0), trace->gate_stride};
+        Rows gates = {signals->gates + (signals->kept ? lowest * step_size : 0), signals->gate_stride};
         step_project(run, &step, lowest, gates, chunk * count);
         for (size_t end = done + chunk; done < end; done++) {
             step.step = backwards ? steps - 1 - done : done;
             size_t before = done == 0 ? start : backwards ? step.step + 1 : step.step - 1;
             step.gates = (Rows){gates.first + (step.step - lowest) * step_size, gates.stride};
-            step.c = state_rows(run, trace, trace->c, step.step);
-            step.h = state_rows(run, trace, trace->h, step.step);
-            step.c_before = state_rows(run, trace, trace->c, before);
-            step.h_before = state_rows(run, trace, trace->h, before);
+            step.c = state_rows(run, signals, signals->c, step.step);
+            step.h = state_rows(run, signals, signals->h, step.step);
+            step.c_before = state_rows(run, signals, signals->c, before);
+            step.h_before = state_rows(run, signals, signals->h, before);
             step.intervenes = step_has_interventions(&step);
             if (done > 0 && run->intervention_count)
                 step_hand_on(&step, before);
             step_recur(run, &step, before == NOT_FOUND);
             steppers[step.layer->kind](&step);
             for (size_t input = 0; in->mask && input < count; input++)
-                if (sheet_masked(in, step.step, input))
+                if (activations_masked(in, step.step, input))
                     keep_state(&step, input);
-            emit(&step, in, &run->sheets[place->layer + 1], direction->writes_backwards ? steps - 1 - done : done);
+            emit(&step, in, &run->activations[place->layer + 1], direction->writes_backwards ? steps - 1 - done : done);
         }
     }
 }
 
 size_t forward_recurrent(Run *run, size_t layer, size_t first) {
-    size_t cell = model_cell_at(run->model, layer, 0);
+    size_t rnn = model_rnn_at(run->model, layer, 0);
     const Layer *recurrent = &run->model->layers[layer];
-    const CellTrace *trace = &run->traces[cell];
-    if ((!trace->kept && !run->base) || runs_against_time(recurrent))
+    const LayerTrace *signals = &run->traces[rnn];
+    if ((!signals->kept && !run->base) || runs_against_time(recurrent))
         first = 0;
     for (Signal state = layer_memory(recurrent); run->base && first > 0 && state <= SIGNAL_H; state++)
-        memcpy(state_rows(run, trace, state == SIGNAL_C ? trace->c : trace->h, first - 1).first,
-               run_signal(run->base, cell, state, first - 1, 0), run->count * trace->lanes * sizeof(float));
+        memcpy(state_rows(run, signals, state == SIGNAL_C ? signals->c : signals->h, first - 1).first,
+               run_signal(run->base, rnn, state, first - 1, 0), run->count * signals->lanes * sizeof(float));
     for (size_t d = 0; d < recurrent->direction_count; d++)
-        run_cell(run, cell + d, first);
+        run_cell(run, rnn + d, first);
     return first;
 }

@@ -4,35 +4,36 @@
 
 #include <string.h>
 
-bool sheet_init(Sheet *sheet, Shape shape, size_t count, Error *error) {
-    *sheet = (Sheet){shape, count, round_up(shape.width, PANEL)};
+bool activations_init(Activations *sheet, Shape shape, size_t count, Error *error) {
+    *sheet = (Activations){shape, count, round_up(shape.width, PANEL)};
     sheet->values = aligned_floats(size_product(shape.steps * count, sheet->stride), error);
     if (sheet->values && shape.is_masked)
         sheet->mask = NEW(uint8_t, shape.steps * count);
     return sheet->values != NULL;
 }
 
-void sheet_free(Sheet *sheet) {
+void activations_free(Activations *sheet) {
     aligned_floats_free(sheet->values);
     free(sheet->mask);
-    *sheet = (Sheet){0};
+    *sheet = (Activations){0};
 }
 
 static size_t gate_slots(const Layer *layer) {
     return layer->kind == LAYER_RNN ? 1 : 4;
 }
 
-static bool trace_init(CellTrace *trace, const Layer *layer, size_t steps, size_t capacity, bool kept, Error *error) {
+static bool trace_init(LayerTrace *signals, const Layer *layer, size_t steps, size_t capacity, bool kept,
+                       Error *error) {
     size_t lanes = round_up(layer->units, PANEL);
     // The extra panel keeps rows from falling into the same few sets of the cache.
-    *trace = (CellTrace){.kept = kept, .lanes = lanes, .gate_stride = gate_slots(layer) * lanes + PANEL};
+    *signals = (LayerTrace){.kept = kept, .lanes = lanes, .gate_stride = gate_slots(layer) * lanes + PANEL};
     size_t gate_rows = kept ? steps * capacity : MAX(capacity, chunk_steps(1)),
            state_rows = (kept ? steps : 2) * capacity;
-    return (trace->gates = aligned_floats(gate_rows * trace->gate_stride, error)) &&
-           (trace->h = aligned_floats(state_rows * lanes, error)) &&
-           (trace->handed = aligned_floats(capacity * lanes, error)) &&
-           (trace->recalled = aligned_floats(capacity * lanes, error)) &&
-           (layer->kind != LAYER_LSTM || (trace->c = aligned_floats(state_rows * lanes, error)));
+    return (signals->gates = aligned_floats(gate_rows * signals->gate_stride, error)) &&
+           (signals->h = aligned_floats(state_rows * lanes, error)) &&
+           (signals->handed = aligned_floats(capacity * lanes, error)) &&
+           (signals->recalled = aligned_floats(capacity * lanes, error)) &&
+           (layer->kind != LAYER_LSTM || (signals->c = aligned_floats(state_rows * lanes, error)));
 }
 
 static bool held_shapes(const Model *model, size_t steps, size_t streamed, Shape *shapes, Error *error) {
@@ -53,15 +54,15 @@ static Run *allocate_run(const Engine *engine, size_t capacity, size_t steps, Ke
                  model,
                  capacity,
                  capacity,
-                 NEW(Sheet, model->layer_count + 1),
-                 NEW(CellTrace, model->cell_count),
+                 NEW(Activations, model->layer_count + 1),
+                 NEW(LayerTrace, model->rnn_count),
                  .streamed = streamed};
     bool ok = true;
     size_t widest = 0;
     for (size_t l = 0; ok && l <= model->layer_count; l++)
-        ok = sheet_init(&run->sheets[l], shapes[l], capacity, error);
-    for (size_t c = 0; ok && c < model->cell_count; c++) {
-        ok = trace_init(&run->traces[c], cell_layer(model, c), run_cell_steps(run, c), capacity, keep & KEEP_CELL(c),
+        ok = activations_init(&run->activations[l], shapes[l], capacity, error);
+    for (size_t c = 0; ok && c < model->rnn_count; c++) {
+        ok = trace_init(&run->traces[c], rnn_layer(model, c), run_rnn_steps(run, c), capacity, keep & KEEP_RNN(c),
                         error);
         widest = MAX(widest, run->traces[c].lanes);
     }
@@ -84,8 +85,8 @@ void run_free(Run *run) {
     if (!run)
         return;
     for (size_t l = 0; l <= run->model->layer_count; l++)
-        sheet_free(&run->sheets[l]);
-    for (size_t c = 0; c < run->model->cell_count; c++) {
+        activations_free(&run->activations[l]);
+    for (size_t c = 0; c < run->model->rnn_count; c++) {
         aligned_floats_free(run->traces[c].gates);
         aligned_floats_free(run->traces[c].c);
         aligned_floats_free(run->traces[c].h);
@@ -94,7 +95,7 @@ void run_free(Run *run) {
         aligned_floats_free(run->traces[c].projection);
     }
     aligned_floats_free(run->zeros);
-    free(run->sheets);
+    free(run->activations);
     free(run->traces);
     free(run);
 }
@@ -107,9 +108,9 @@ static size_t bytes_per_input(const Model *model, size_t steps, Keep keep, size_
         return sizeof(float);
     for (size_t l = 0; l <= model->layer_count; l++)
         floats += shapes[l].steps * round_up(shapes[l].width, PANEL);
-    for (size_t c = 0; c < model->cell_count; c++) {
-        const Layer *layer = cell_layer(model, c);
-        size_t rows = keep & KEEP_CELL(c) ? shapes[model->cells[c].layer].steps : 2;
+    for (size_t c = 0; c < model->rnn_count; c++) {
+        const Layer *layer = rnn_layer(model, c);
+        size_t rows = keep & KEEP_RNN(c) ? shapes[model->rnns[c].layer].steps : 2;
         floats += rows * (gate_slots(layer) + 2) * round_up(layer->units, PANEL);
     }
     return floats * sizeof(float);
@@ -126,13 +127,13 @@ size_t run_lean_bytes_per_input(const Model *model, size_t steps) {
 void run_begin(Run *run, size_t count) {
     run->count = count;
     for (size_t l = 0; l <= run->model->layer_count; l++)
-        run->sheets[l].count = count;
+        run->activations[l].count = count;
 }
 
 void run_set_input(Run *run, size_t input, const float *x) {
-    const Sheet *sheet = &run->sheets[0];
+    const Activations *sheet = &run->activations[0];
     for (size_t step = 0; step < sheet->shape.steps; step++)
-        memcpy(sheet_row(sheet, step, input), x + step * sheet->shape.width, sheet->shape.width * sizeof(float));
+        memcpy(activations_row(sheet, step, input), x + step * sheet->shape.width, sheet->shape.width * sizeof(float));
 }
 
 void run_forward(Run *run) {
@@ -155,8 +156,8 @@ static bool early_rows_are_read(const Model *model, size_t sheet) {
 void run_layers(Run *run, size_t first, size_t end, size_t step) {
     for (size_t l = first; l < end; l++) {
         const Layer *described = &run->model->layers[l];
-        const Sheet *in = &run->sheets[l];
-        Sheet *out = &run->sheets[l + 1];
+        const Activations *in = &run->activations[l];
+        Activations *out = &run->activations[l + 1];
         if (in->mask && out->mask && described->kind != LAYER_MASKING)
             memcpy(out->mask, in->mask, in->shape.steps * in->count);
         step = layer_is_recurrent(described) ? forward_recurrent(run, l, step)
@@ -165,9 +166,9 @@ void run_layers(Run *run, size_t first, size_t end, size_t step) {
         if (described->kind == LAYER_DENSE || described->kind == LAYER_CONV1D)
             run->multiply_adds += (out->shape.steps - step) * run->count * kernel->rows * kernel->columns;
         if (run->base && (step >= out->shape.steps || early_rows_are_read(run->model, l + 1)))
-            memcpy(out->values, run->base->sheets[l + 1].values, step * out->count * out->stride * sizeof(float));
+            memcpy(out->values, run->base->activations[l + 1].values, step * out->count * out->stride * sizeof(float));
         if (run->base && out->mask)
-            memcpy(out->mask, run->base->sheets[l + 1].mask, step * out->count);
+            memcpy(out->mask, run->base->activations[l + 1].mask, step * out->count);
     }
 }
 
@@ -176,30 +177,30 @@ void run_resume(Run *run, size_t layer, size_t step) {
 }
 
 bool run_keep_projections(Run *run, Error *error) {
-    for (size_t c = 0; c < run->model->cell_count; c++)
+    for (size_t c = 0; c < run->model->rnn_count; c++)
         if (!(run->traces[c].projection =
-                  aligned_floats(run_cell_steps(run, c) * run->capacity * run->traces[c].gate_stride, error)))
+                  aligned_floats(run_rnn_steps(run, c) * run->capacity * run->traces[c].gate_stride, error)))
             return false;
     return true;
 }
 
 void run_replay(Run *run, const Run *base, size_t layer, size_t step) {
     run_begin(run, base->count);
-    Sheet own = run->sheets[layer];
-    run->sheets[layer] = base->sheets[layer];
+    Activations own = run->activations[layer];
+    run->activations[layer] = base->activations[layer];
     run->base = base;
     run->base_layer = layer;
     run_resume(run, layer, step);
     run->base = NULL;
-    run->sheets[layer] = own;
+    run->activations[layer] = own;
 }
 
-Range run_cell_real(const Run *run, size_t cell, Range real) {
-    size_t steps = run_cell_steps(run, cell), given = run->sheets[0].shape.steps;
+Range run_rnn_real(const Run *run, size_t rnn, Range real) {
+    size_t steps = run_rnn_steps(run, rnn), given = run->activations[0].shape.steps;
     if (real.begin >= real.end)
         return (Range){0, 0};
     // After a reduction, a layer's steps are no longer those of the input; after a reversal, they run the other way.
-    for (size_t l = 0; l < run->model->cells[cell].layer; l++) {
+    for (size_t l = 0; l < run->model->rnns[rnn].layer; l++) {
         const Direction *direction = &run->model->layers[l].directions[0];
         if (run->model->layers[l].kind == LAYER_REDUCE)
             return (Range){0, steps};
@@ -210,25 +211,26 @@ Range run_cell_real(const Run *run, size_t cell, Range real) {
 }
 
 size_t run_output_size(const Run *run) {
-    return run_output_sheet(run)->shape.steps * run_output_sheet(run)->shape.width;
+    return run_output_activations(run)->shape.steps * run_output_activations(run)->shape.width;
 }
 
 void run_output(const Run *run, size_t input, float *out) {
-    const Sheet *sheet = run_output_sheet(run);
+    const Activations *sheet = run_output_activations(run);
     for (size_t step = 0; step < sheet->shape.steps; step++)
-        memcpy(out + step * sheet->shape.width, sheet_row(sheet, step, input), sheet->shape.width * sizeof(float));
+        memcpy(out + step * sheet->shape.width, activations_row(sheet, step, input),
+               sheet->shape.width * sizeof(float));
 }
 
-const float *run_signal(const Run *run, size_t cell, Signal signal, size_t step, size_t input) {
-    const CellTrace *trace = &run->traces[cell];
+const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, size_t input) {
+    const LayerTrace *signals = &run->traces[rnn];
     size_t row = step * run->count + input;
     int slot = signal_info(signal)->slot;
     if (slot >= 0)
-        return trace->gates + row * trace->gate_stride + (size_t)slot * trace->lanes;
-    return (signal == SIGNAL_C ? trace->c : trace->h) + row * trace->lanes;
+        return signals->gates + row * signals->gate_stride + (size_t)slot * signals->lanes;
+    return (signal == SIGNAL_C ? signals->c : signals->h) + row * signals->lanes;
 }
 
-const float *run_signal_before(const Run *run, size_t cell, Signal signal, size_t step, size_t input) {
-    size_t before = cell_direction(run->model, cell)->reads_backwards ? step + 1 : step - 1;
-    return before < run_cell_steps(run, cell) ? run_signal(run, cell, signal, before, input) : run->zeros;
+const float *run_signal_before(const Run *run, size_t rnn, Signal signal, size_t step, size_t input) {
+    size_t before = rnn_direction(run->model, rnn)->reads_backwards ? step + 1 : step - 1;
+    return before < run_rnn_steps(run, rnn) ? run_signal(run, rnn, signal, before, input) : run->zeros;
 }

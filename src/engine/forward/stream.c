@@ -14,24 +14,24 @@ size_t streamed_layers(const Model *model, size_t steps) {
 }
 
 void run_stream(Run *run) {
-    const Sheet whole = run->sheets[0], *top = &run->sheets[run->streamed], *totals = top + 1;
+    const Activations whole = run->activations[0], *top = &run->activations[run->streamed], *totals = top + 1;
     Reduction reduction = run->model->layers[run->streamed].reduction;
     size_t *seen = NEW(size_t, run->count);
     for (size_t first = 0; first < whole.shape.steps; first += WINDOW_STEPS) {
         size_t steps = MIN(WINDOW_STEPS, whole.shape.steps - first);
         for (size_t l = 0; l <= run->streamed; l++)
-            run->sheets[l].shape.steps = steps;
-        run->sheets[0].values = sheet_row(&whole, first, 0);
+            run->activations[l].shape.steps = steps;
+        run->activations[0].values = activations_row(&whole, first, 0);
         run->continues = first > 0;
         run_layers(run, 0, run->streamed, 0);
         for (size_t step = reduction == REDUCE_LAST ? steps - 1 : 0; step < steps; step++)
             for (size_t input = 0; input < run->count; input++)
-                reduce_step(reduction, top, step, input, sheet_row(totals, 0, input), &seen[input]);
+                reduce_step(reduction, top, step, input, activations_row(totals, 0, input), &seen[input]);
     }
-    run->sheets[0] = whole;
+    run->activations[0] = whole;
     run->continues = false;
     for (size_t input = 0; input < run->count; input++)
-        reduce_finish(reduction, sheet_row(totals, 0, input), seen[input], sheet_row(totals, 0, input),
+        reduce_finish(reduction, activations_row(totals, 0, input), seen[input], activations_row(totals, 0, input),
                       top->shape.width);
     free(seen);
     run_resume(run, run->streamed + 1, 0);

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-static bool borrows_projection(const Run *run, size_t cell) {
-    return run->base && run->model->cells[cell].layer == run->base_layer;
+static bool borrows_projection(const Run *run, size_t rnn) {
+    return run->base && run->model->rnns[rnn].layer == run->base_layer;
 }
 
 // The end of the panels from `column` on that are all changed, or all unchanged.
@@ -18,8 +18,8 @@ static size_t end_of_like_panels(const PackedWeights *weights, size_t column) {
 
 void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t rows) {
     const PackedWeights *weights = step->weights;
-    Rows in = sheet_rows(run_cell_input(run, step->cell), first), bias = repeated_row(weights->bias);
-    bool borrows = borrows_projection(run, step->cell);
+    Rows in = activations_rows(run_rnn_input(run, step->rnn), first), bias = repeated_row(weights->bias);
+    bool borrows = borrows_projection(run, step->rnn);
     for (size_t begin = 0, end; begin < weights->kernel->columns; begin = end) {
         end = borrows ? end_of_like_panels(weights, begin) : weights->kernel->columns;
         if (borrows && !weights->changed[begin / PANEL])
@@ -29,7 +29,7 @@ void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t r
         for (size_t column = begin; column < end; column += PANEL)
             run->multiply_adds += rows * part.depth * MIN(PANEL, step->layer->units - column % step->lanes);
     }
-    float *kept = run->traces[step->cell].projection;
+    float *kept = run->traces[step->rnn].projection;
     if (kept)
         memcpy(kept + first * run->count * gates.stride, gates.first, rows * gates.stride * sizeof(float));
 }
@@ -37,13 +37,13 @@ void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t r
 void step_recur(Run *run, const Step *step, bool is_first) {
     const PackedWeights *weights = step->weights;
     size_t count = run->count, recurrent_end = is_first ? 0 : weights->recurrent.columns;
-    bool borrows = borrows_projection(run, step->cell);
+    bool borrows = borrows_projection(run, step->rnn);
     for (size_t begin = 0, end; begin < weights->kernel->columns; begin = end) {
         end = borrows ? end_of_like_panels(weights, begin) : weights->kernel->columns;
         end = begin < recurrent_end ? MIN(end, recurrent_end) : end;
         Rows out = skip_columns(step->gates, begin), start = out;
         if (borrows && !weights->changed[begin / PANEL])
-            start.first = run->base->traces[step->cell].projection + step->step * count * out.stride + begin;
+            start.first = run->base->traces[step->rnn].projection + step->step * count * out.stride + begin;
         if (begin < recurrent_end) {
             Packed part = packed_columns(&weights->recurrent, begin, end);
             step->kernel->multiply(&part, start, step->h_before, out, count);

@@ -57,27 +57,25 @@ bool read_attack_options(const Session *session, const Dataset *data, const Argu
     return !target || read_target(&session->task, target, &options->target, error);
 }
 
-bool assault_run(Assault *assault, const Session *session, const Settings *settings, const Dataset *data,
-                 Workers workers, Error *error) {
+bool attack_run_execute(AttackRun *run, const Session *session, const Settings *settings, const Dataset *data,
+                        Workers workers, Error *error) {
     Oracle oracle;
     Domain domain;
     if (!session_oracle(session, settings, &oracle, error) ||
-        !session_domain(session, data, &domain, &assault->notes, error))
+        !session_domain(session, data, &domain, &run->notes, error))
         return false;
-    assault->options.oracle.delta = oracle.delta;
-    Attacks *attacks = &assault->attacks;
-    bool ok = attack_seeds(&domain, &assault->options, assault->seeds, assault->count, workers, attacks, error);
+    run->options.oracle.delta = oracle.delta;
+    Attacks *attacks = &run->attacks;
+    bool ok = attack_seeds(&domain, &run->options, run->seeds, run->count, workers, attacks, error);
     domain_free(&domain);
-    assault->cancelled = progress_cancelled(workers.progress);
-    Specimen *results = NEW(Specimen, attacks->count);
+    run->cancelled = progress_cancelled(workers.progress);
+    Sample *results = NEW(Sample, attacks->count);
     for (size_t k = 0; k < attacks->count; k++)
-        results[k] = attacks->items[k].specimen;
+        results[k] = attacks->items[k].sample;
     // Not to be cancelled: what was found is still reported.
     Workers quiet = {workers.threads};
-    ok = ok &&
-         predict(session->engine, inputs_of_specimens(data, assault->seeds, assault->count), quiet, &assault->before,
-                 error) &&
-         predict(session->engine, inputs_of_specimens(data, results, assault->count), quiet, &assault->after, error);
+    ok = ok && predict(session->engine, inputs_of_samples(data, run->seeds, run->count), quiet, &run->before, error) &&
+         predict(session->engine, inputs_of_samples(data, results, run->count), quiet, &run->after, error);
     free(results);
     return ok;
 }
@@ -98,9 +96,9 @@ static size_t telling_value(const Task *task, const float *before, const float *
     return telling;
 }
 
-Phrase assault_answers(const Assault *assault, size_t index) {
-    const Task *task = assault->options.oracle.task;
-    const float *before = prediction_of(&assault->before, index), *after = prediction_of(&assault->after, index);
+Phrase attack_run_answers(const AttackRun *run, size_t index) {
+    const Task *task = run->options.oracle.task;
+    const float *before = prediction_of(&run->before, index), *after = prediction_of(&run->after, index);
     size_t at = telling_value(task, before, after), row = at / task->width, column = at % task->width;
     Phrase step = task->rows > 1 ? phrase(" at step %zu", row) : phrase("%s", "");
     before += row * task->width;
@@ -111,20 +109,20 @@ Phrase assault_answers(const Assault *assault, size_t index) {
                   shown(task->class_names.items[task_class(task, after)]).text, step.text);
 }
 
-bool assault_write(const Assault *assault, Member first, const char *path, Error *error) {
-    size_t count = assault->count, *origins = NEW(size_t, count);
-    Specimen *results = NEW(Specimen, count);
+bool attack_run_write(const AttackRun *run, SampleRef first, const char *path, Error *error) {
+    size_t count = run->count, *origins = NEW(size_t, count);
+    Sample *results = NEW(Sample, count);
     bool *found = NEW(bool, count);
     for (size_t k = 0; k < count; k++) {
-        results[k] = assault->attacks.items[k].specimen;
-        found[k] = assault->attacks.items[k].found;
+        results[k] = run->attacks.items[k].sample;
+        found[k] = run->attacks.items[k].found;
         origins[k] = first.position + k;
     }
-    Dataset *rows = dataset_of_specimens("attacked", first.source, results, origins, found, count);
-    Member *members = NEW(Member, count);
+    Dataset *rows = dataset_of_samples("attacked", first.source, results, origins, found, count);
+    SampleRef *members = NEW(SampleRef, count);
     for (size_t k = 0; k < count; k++)
-        members[k] = (Member){rows, k};
-    bool ok = suite_write(path, members, count, assault->options.oracle.task, NULL, error);
+        members[k] = (SampleRef){rows, k};
+    bool ok = suite_write(path, members, count, run->options.oracle.task, NULL, error);
     dataset_release(rows);
     free(members);
     free(found);
@@ -133,14 +131,14 @@ bool assault_write(const Assault *assault, Member first, const char *path, Error
     return ok;
 }
 
-void assault_free(Assault *assault) {
-    for (size_t k = 0; k < assault->count; k++)
-        specimen_free(&assault->seeds[k]);
-    free(assault->seeds);
-    attacks_free(&assault->attacks);
-    predictions_free(&assault->before);
-    predictions_free(&assault->after);
-    strings_free(&assault->notes);
+void attack_run_free(AttackRun *run) {
+    for (size_t k = 0; k < run->count; k++)
+        sample_free(&run->seeds[k]);
+    free(run->seeds);
+    attacks_free(&run->attacks);
+    predictions_free(&run->before);
+    predictions_free(&run->after);
+    strings_free(&run->notes);
 }
 
 static double distance_of(const Attack *attack) {
@@ -182,17 +180,17 @@ static void report_spellings(const Attacks *attacks, Report *report) {
         cJSON_AddItemToArray(list, attack->spelling ? cJSON_CreateString(attack->spelling) : cJSON_CreateNull());
 }
 
-static void report_inputs(const Assault *assault, const Dataset *data, Report *report) {
+static void report_inputs(const AttackRun *run, const Dataset *data, Report *report) {
     bool respells = data->kind == DATA_MOLECULES, edits = data->kind >= DATA_IDS && !respells;
-    const char *measure = edits ? "edits" : norm_title(assault->options.norm);
+    const char *measure = edits ? "edits" : norm_title(run->options.norm);
     report_row(report, "input\t%s\tanswer\t\t", respells ? "move" : measure);
-    for (size_t k = 0; k < MIN(assault->count, INPUTS_LISTED); k++) {
-        const Attack *attack = &assault->attacks.items[k];
+    for (size_t k = 0; k < MIN(run->count, INPUTS_LISTED); k++) {
+        const Attack *attack = &run->attacks.items[k];
         double size = edits ? (double)attack->edits : attack->distance;
         if (attack->found)
             report_row(report, "%zu\t%.4g\t%s\t%s\t%s", data->first + k, respells ? attack->move : size,
-                       assault_answers(assault, k).text, attack->means ? attack->means : "",
-                       attack->specimen.text ? shown(attack->specimen.text).text : "");
+                       attack_run_answers(run, k).text, attack->means ? attack->means : "",
+                       attack->sample.text ? shown(attack->sample.text).text : "");
         else
             report_row(report, "%zu\t%s\t%s\t\t%s", data->first + k, respells ? phrase("%.4g", attack->move).text : "",
                        attack->already ? "the target already" : "unchanged",
@@ -201,23 +199,23 @@ static void report_inputs(const Assault *assault, const Dataset *data, Report *r
     report_end_table(report);
 }
 
-static void report_notes(const Assault *assault, const Dataset *data, Report *report) {
+static void report_notes(const AttackRun *run, const Dataset *data, Report *report) {
     size_t already = 0;
-    for (size_t k = 0; k < assault->count; k++)
-        already += assault->attacks.items[k].already;
-    strings_add_all(&report->notes, &assault->notes);
-    strings_add(&report->notes, "%s", attack_means(data->kind, assault->options.word_edits));
-    if (assault->options.targeted)
+    for (size_t k = 0; k < run->count; k++)
+        already += run->attacks.items[k].already;
+    strings_add_all(&report->notes, &run->notes);
+    strings_add(&report->notes, "%s", attack_means(data->kind, run->options.word_edits));
+    if (run->options.targeted)
         report_number(report, "already_target", (double)already);
-    if (assault->count > INPUTS_LISTED)
+    if (run->count > INPUTS_LISTED)
         strings_add(&report->notes, "the table lists the first %d inputs; --json and --out have all", INPUTS_LISTED);
-    if (assault->cancelled)
+    if (run->cancelled)
         strings_add(&report->notes, "cancelled; these are the smallest changes found so far");
 }
 
-static void report_assault(const Assault *assault, const Dataset *data, Report *report) {
-    const Attacks *attacks = &assault->attacks;
-    report_inputs(assault, data, report);
+static void report_run(const AttackRun *run, const Dataset *data, Report *report) {
+    const Attacks *attacks = &run->attacks;
+    report_inputs(run, data, report);
     report_number(report, "count", (double)attacks->count);
     report_number(report, "found", (double)attacks->found);
     report_measure(attacks, distance_of, "distances", "median_distance", report);
@@ -226,26 +224,26 @@ static void report_assault(const Assault *assault, const Dataset *data, Report *
     else if (data->kind >= DATA_IDS)
         report_measure(attacks, edits_of, "edits", "median_edits", report);
     else
-        report_string(report, "norm", (const char *const[]){"l2", "linf", "l0"}[assault->options.norm]);
-    if (assault->options.oracle.task->kind == TASK_REGRESS)
-        report_number(report, "delta", assault->options.oracle.delta);
+        report_string(report, "norm", (const char *const[]){"l2", "linf", "l0"}[run->options.norm]);
+    if (run->options.oracle.task->kind == TASK_REGRESS)
+        report_number(report, "delta", run->options.oracle.delta);
     report_number(report, "passes", (double)attacks->passes);
-    report_notes(assault, data, report);
+    report_notes(run, data, report);
 }
 
 bool run_attack(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     Dataset *data = session->data;
-    Assault assault = {0};
-    if (!read_attack_options(session, data, request->options, &assault.options, error))
+    AttackRun run = {0};
+    if (!read_attack_options(session, data, request->options, &run.options, error))
         return false;
-    assault.seeds = NEW(Specimen, data->count);
-    for (; assault.count < data->count; assault.count++)
-        assault.seeds[assault.count] = specimen_of(data, assault.count);
-    bool ok = assault_run(&assault, session, request->settings, data, request->workers, error) &&
-              (!request->out || assault_write(&assault, (Member){data, 0}, request->out, error));
+    run.seeds = NEW(Sample, data->count);
+    for (; run.count < data->count; run.count++)
+        run.seeds[run.count] = sample_of(data, run.count);
+    bool ok = attack_run_execute(&run, session, request->settings, data, request->workers, error) &&
+              (!request->out || attack_run_write(&run, (SampleRef){data, 0}, request->out, error));
     if (ok)
-        report_assault(&assault, data, report);
-    assault_free(&assault);
+        report_run(&run, data, report);
+    attack_run_free(&run);
     return ok;
 }

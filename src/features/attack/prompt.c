@@ -7,22 +7,22 @@
 #include <math.h>
 
 typedef struct {
-    Assault assault;
+    AttackRun run;
     const Session *session;
     Settings settings;
-    Member input;
+    SampleRef input;
     char *out;
 } AttackJob;
 
 static bool search(void *data, Workers workers, Error *error) {
     AttackJob *job = data;
-    return assault_run(&job->assault, job->session, &job->settings, job->input.source, workers, error) &&
-           (!job->out || assault_write(&job->assault, job->input, job->out, error));
+    return attack_run_execute(&job->run, job->session, &job->settings, job->input.source, workers, error) &&
+           (!job->out || attack_run_write(&job->run, job->input, job->out, error));
 }
 
 static void say_what_to_try(const AttackJob *job, Workspace *workspace) {
-    const AttackOptions *options = &job->assault.options;
-    const Attack *attack = job->assault.attacks.items;
+    const AttackOptions *options = &job->run.options;
+    const Attack *attack = job->run.attacks.items;
     bool regresses = job->session->task.kind == TASK_REGRESS;
     const char *advice = regresses ? "a lower oracle.delta" : "another input, or another --seed";
     if (options->word_edits == WORDS_SYNONYMS)
@@ -33,7 +33,7 @@ static void say_what_to_try(const AttackJob *job, Workspace *workspace) {
         advice = "a larger --radius, or none";
     if (attack->already)
         workspace_say(workspace, MESSAGE_INFO, "the answer is that class already; try another --target, or none");
-    else if (job->assault.cancelled)
+    else if (job->run.cancelled)
         workspace_say(workspace, MESSAGE_INFO, "cancelled before any change altered the answer");
     else if (job->input.source->kind == DATA_MOLECULES)
         workspace_say(workspace, MESSAGE_INFO, "no respelling moves the output; try another molecule");
@@ -42,9 +42,9 @@ static void say_what_to_try(const AttackJob *job, Workspace *workspace) {
 }
 
 static void say_what_it_took(const AttackJob *job, Workspace *workspace) {
-    const Attack *attack = job->assault.attacks.items;
+    const Attack *attack = job->run.attacks.items;
     DataKind kind = job->input.source->kind;
-    Norm norm = job->assault.options.norm;
+    Norm norm = job->run.options.norm;
     Phrase change = phrase("a change of %.3g in %s", attack->distance, norm_title(norm));
     if (kind == DATA_MOLECULES)
         change = phrase("respelling");
@@ -52,11 +52,10 @@ static void say_what_it_took(const AttackJob *job, Workspace *workspace) {
         change = phrase("%s (%s)", counted(attack->edits, "edit").text, attack->means);
     else if (norm == NORM_L0)
         change = phrase("changing %s", counted((size_t)attack->distance, kind == DATA_IMAGE ? "pixel" : "value").text);
-    workspace_say(workspace, MESSAGE_INFO, "%s by %s; u undoes it", assault_answers(&job->assault, 0).text,
-                  change.text);
+    workspace_say(workspace, MESSAGE_INFO, "%s by %s; u undoes it", attack_run_answers(&job->run, 0).text, change.text);
 }
 
-static bool open_in_compare(const AttackJob *job, const Specimen *changed, Workspace *workspace, Error *error) {
+static bool open_in_compare(const AttackJob *job, const Sample *changed, Workspace *workspace, Error *error) {
     State before = state_copy(&workspace->state);
     // The cursor may have gone to another input while the job ran.
     bool stayed = before.source == job->input.source && before.position == job->input.position;
@@ -74,13 +73,13 @@ static bool open_in_compare(const AttackJob *job, const Specimen *changed, Works
 
 // The respelling that moves the output most is worth a look even when it leaves the answer as it was.
 static bool show_spelling(const AttackJob *job, Workspace *workspace, Error *error) {
-    const Attack *attack = job->assault.attacks.items;
-    Specimen spelled = specimen_copy(job->input.source, job->assault.seeds);
-    specimen_set_text(job->input.source, &spelled, attack->spelling);
+    const Attack *attack = job->run.attacks.items;
+    Sample spelled = sample_copy(job->input.source, job->run.seeds);
+    sample_set_text(job->input.source, &spelled, attack->spelling);
     bool ok = open_in_compare(job, &spelled, workspace, error);
-    specimen_free(&spelled);
+    sample_free(&spelled);
     Phrase verdict = job->session->task.kind == TASK_REGRESS
-                         ? phrase("under oracle.delta, %.3g", job->assault.options.oracle.delta)
+                         ? phrase("under oracle.delta, %.3g", job->run.options.oracle.delta)
                          : phrase("not enough for the class sought");
     if (ok)
         workspace_say(workspace, MESSAGE_INFO, "this respelling moves the output most, by %.3g: %s", attack->move,
@@ -90,10 +89,10 @@ static bool show_spelling(const AttackJob *job, Workspace *workspace, Error *err
 
 static bool show_find(void *data, Workspace *workspace, Error *error) {
     const AttackJob *job = data;
-    const Attack *attack = job->assault.attacks.items;
+    const Attack *attack = job->run.attacks.items;
     if (!attack->found && attack->spelling)
         return show_spelling(job, workspace, error);
-    if (attack->found && !open_in_compare(job, &attack->specimen, workspace, error))
+    if (attack->found && !open_in_compare(job, &attack->sample, workspace, error))
         return false;
     (attack->found ? say_what_it_took : say_what_to_try)(job, workspace);
     return true;
@@ -101,7 +100,7 @@ static bool show_find(void *data, Workspace *workspace, Error *error) {
 
 static void attack_job_free(void *data) {
     AttackJob *job = data;
-    assault_free(&job->assault);
+    attack_run_free(&job->run);
     settings_free(&job->settings);
     dataset_release(job->input.source);
     free(job->out);
@@ -116,13 +115,13 @@ bool act_attack(Workspace *workspace, const Call *call, Error *error) {
     if (!parse_prompt_options(command, call, &arguments, error))
         return false;
     AttackJob *job = NEW(AttackJob, 1);
-    *job = (AttackJob){{.seeds = NEW(Specimen, 1), .count = 1},
+    *job = (AttackJob){{.seeds = NEW(Sample, 1), .count = 1},
                        workspace->session,
                        settings_copy(&state->settings),
                        {dataset_retain(state->source), state->position},
                        string_copy(argument(&arguments, "out"))};
-    job->assault.seeds[0] = specimen_of(state->source, state->position);
-    bool ok = read_attack_options(job->session, state->source, &arguments, &job->assault.options, error) &&
+    job->run.seeds[0] = sample_of(state->source, state->position);
+    bool ok = read_attack_options(job->session, state->source, &arguments, &job->run.options, error) &&
               (!job->out || check_out(command, &job->session->setup, job->out, error));
     arguments_free(&arguments);
     if (!ok)

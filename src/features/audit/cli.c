@@ -20,21 +20,21 @@ const Option audit_options[] = {
 };
 
 // The pools are indexed by the type of decoy that they hold.
-enum { CLEAN, POOLS = DECOY_CONFIDENT + 1 };
+enum { CLEAN, POOLS = MISLEADING_CONFIDENT + 1 };
 
 static const struct {
     const char *key, *title;
 } pools[POOLS] = {{"clean", "clean"}, {"type1", "type 1: right but unsure"}, {"type2", "type 2: wrong but sure"}};
 
 typedef struct {
-    Decoys decoys;
+    MisleadingInputs misleading;
     size_t faults;
     double *trc; // by method; NULL if the pool was not ranked
 } Outcome;
 
 typedef struct {
     const Request *request;
-    Contest contest;
+    RankRun run;
     size_t wanted;
     Outcome outcomes[POOLS];
 } Audit;
@@ -57,30 +57,30 @@ static bool check_auditable(const Request *request, Error *error) {
 
 // A quadratic method that takes the clean pool may not take a larger one, which is better said before the work.
 static bool check_room(Audit *audit, bool skipping, Strings *notes, Error *error) {
-    Contest *contest = &audit->contest;
-    Dataset larger = dataset_borrow(contest->pool.data);
+    RankRun *run = &audit->run;
+    Dataset larger = dataset_borrow(run->pool.data);
     larger.count += MIN(audit->wanted, larger.count);
-    Pool pool = contest->pool;
+    Pool pool = run->pool;
     pool.data = &larger;
     size_t kept = 0;
-    for (size_t k = 0; k < contest->count; k++)
-        if (ranker_suits(contest->rankers[k], &pool, error))
-            contest->rankers[kept++] = contest->rankers[k];
+    for (size_t k = 0; k < run->count; k++)
+        if (ranker_suits(run->rankers[k], &pool, error))
+            run->rankers[kept++] = run->rankers[k];
         else if (skipping)
             strings_add(notes, "skipped: %s", error->message);
         else
             return false;
-    contest->count = kept;
+    run->count = kept;
     return true;
 }
 
 // Scores the rankings that the contest holds, which are of `pool`, and frees them.
-static void score(Contest *contest, const Pool *pool, const Faults *faults, Outcome *outcome) {
+static void score(RankRun *run, const Pool *pool, const Faults *faults, Outcome *outcome) {
     outcome->faults = faults->total;
-    outcome->trc = NEW(double, contest->count);
-    for (size_t k = 0; k < contest->count; k++) {
-        outcome->trc[k] = detection_of(faults, contest->rankings[k].order, pool->budget).trc;
-        ranking_free(&contest->rankings[k]);
+    outcome->trc = NEW(double, run->count);
+    for (size_t k = 0; k < run->count; k++) {
+        outcome->trc[k] = detection_of(faults, run->rankings[k].order, pool->budget).trc;
+        ranking_free(&run->rankings[k]);
     }
 }
 
@@ -98,65 +98,66 @@ static double usual_doubt(const Pool *pool) {
     return median;
 }
 
-static bool make_decoys(Audit *audit, const Faults *faults, Strings *notes, Error *error) {
-    Contest *contest = &audit->contest;
-    const Pool *pool = &contest->pool;
+static bool make_misleading(Audit *audit, const Faults *faults, Strings *notes, Error *error) {
+    RankRun *run = &audit->run;
+    const Pool *pool = &run->pool;
     if (faults->total == faults->count)
         return FAIL(error, "the model gets no input right, so there is none to start from; check --labels and --scale");
-    if (!pool->domain && !session_domain(audit->request->session, pool->data, &contest->domain, notes, error))
+    if (!pool->domain && !session_domain(audit->request->session, pool->data, &run->domain, notes, error))
         return false;
     size_t *right = NEW(size_t, faults->count);
-    DecoyOptions options = {DECOY_UNCERTAIN, audit->wanted, right, 0, usual_doubt(pool), pool->seed};
+    MisleadingOptions options = {MISLEADING_UNCERTAIN, audit->wanted, right, 0, usual_doubt(pool), pool->seed};
     for (size_t position = 0; position < faults->count; position++)
         if (!is_fault(faults, position))
             right[options.candidate_count++] = position;
-    bool ok = decoys_make(&contest->domain, &options, pool->workers, &audit->outcomes[options.type].decoys, error);
-    options.type = DECOY_CONFIDENT;
-    ok = ok && decoys_make(&contest->domain, &options, pool->workers, &audit->outcomes[options.type].decoys, error);
+    bool ok = misleading_make(&run->domain, &options, pool->workers, &audit->outcomes[options.type].misleading, error);
+    options.type = MISLEADING_CONFIDENT;
+    ok = ok && misleading_make(&run->domain, &options, pool->workers, &audit->outcomes[options.type].misleading, error);
     free(right);
     return ok;
 }
 
 // The first `clean` inputs of the data, then the decoys of the types from `first` to `last`.
 static Dataset *gather(const Audit *audit, size_t clean, size_t first, size_t last) {
-    const Dataset *data = audit->contest.pool.data;
-    size_t most = clean + audit->outcomes[DECOY_UNCERTAIN].decoys.count + audit->outcomes[DECOY_CONFIDENT].decoys.count;
+    const Dataset *data = audit->run.pool.data;
+    size_t most = clean + audit->outcomes[MISLEADING_UNCERTAIN].misleading.count +
+                  audit->outcomes[MISLEADING_CONFIDENT].misleading.count;
     size_t *origins = NEW(size_t, most), count = 0;
-    Specimen *specimens = NEW(Specimen, most);
+    Sample *samples = NEW(Sample, most);
     bool *wrong = NEW(bool, most);
     for (; count < clean; count++) {
-        specimens[count] = specimen_of(data, count);
+        samples[count] = sample_of(data, count);
         origins[count] = count;
     }
     for (size_t type = first; type <= last; type++) {
-        const Decoys *decoys = &audit->outcomes[type].decoys;
-        for (size_t k = 0; k < decoys->count; k++, count++) {
-            specimens[count] = decoys->specimens[k];
-            origins[count] = decoys->origins[k];
-            wrong[count] = type == DECOY_CONFIDENT;
+        const MisleadingInputs *misleading = &audit->outcomes[type].misleading;
+        for (size_t k = 0; k < misleading->count; k++, count++) {
+            samples[count] = misleading->samples[k];
+            origins[count] = misleading->origins[k];
+            wrong[count] = type == MISLEADING_CONFIDENT;
         }
     }
-    Dataset *gathered = count ? dataset_of_specimens("audited", data, specimens, origins, wrong, count) : NULL;
+    Dataset *gathered = count ? dataset_of_samples("audited", data, samples, origins, wrong, count) : NULL;
     for (size_t k = 0; k < clean; k++)
-        specimen_free(&specimens[k]);
-    free(specimens);
+        sample_free(&samples[k]);
+    free(samples);
     free(origins);
     free(wrong);
     return gathered;
 }
 
-static bool rank_with(Audit *audit, DecoyType type, Error *error) {
-    Contest *contest = &audit->contest;
-    if (!audit->outcomes[type].decoys.count)
+static bool rank_with(Audit *audit, MisleadingType type, Error *error) {
+    RankRun *run = &audit->run;
+    if (!audit->outcomes[type].misleading.count)
         return true;
-    Dataset *mixed = gather(audit, contest->pool.data->count, type, type);
-    Pool pool = contest->pool;
+    Dataset *mixed = gather(audit, run->pool.data->count, type, type);
+    Pool pool = run->pool;
     pool.data = mixed;
-    pool.readings = pool.reference_readings = (Readings){0};
-    bool ok = rank(&pool, contest->rankers, contest->count, contest->rankings, error);
+    pool.readings = pool.reference_readings = (ModelOutputs){0};
+    bool ok = rank(&pool, run->rankers, run->count, run->rankings, error);
     if (ok) {
         Faults faults = faults_find(&pool, mixed, &pool.readings);
-        score(contest, &pool, &faults, &audit->outcomes[type]);
+        score(run, &pool, &faults, &audit->outcomes[type]);
         faults_free(&faults);
     }
     pool_free(&pool);
@@ -165,25 +166,25 @@ static bool rank_with(Audit *audit, DecoyType type, Error *error) {
 }
 
 static bool audit_run(Audit *audit, Strings *notes, Error *error) {
-    Contest *contest = &audit->contest;
-    if (!contest_run(contest, notes, error))
+    RankRun *run = &audit->run;
+    if (!rank_run_execute(run, notes, error))
         return false;
-    Faults faults = faults_find(&contest->pool, contest->pool.data, &contest->pool.readings);
-    score(contest, &contest->pool, &faults, &audit->outcomes[CLEAN]);
-    bool ok = make_decoys(audit, &faults, notes, error) && rank_with(audit, DECOY_UNCERTAIN, error) &&
-              rank_with(audit, DECOY_CONFIDENT, error);
+    Faults faults = faults_find(&run->pool, run->pool.data, &run->pool.readings);
+    score(run, &run->pool, &faults, &audit->outcomes[CLEAN]);
+    bool ok = make_misleading(audit, &faults, notes, error) && rank_with(audit, MISLEADING_UNCERTAIN, error) &&
+              rank_with(audit, MISLEADING_CONFIDENT, error);
     faults_free(&faults);
     return ok;
 }
 
-static bool write_decoys(const char *path, Dataset *finds, const Task *task, Error *error) {
+static bool write_misleading(const char *path, Dataset *finds, const Task *task, Error *error) {
     if (!finds)
         return FAIL(error, "%s: no input of either type was found, so nothing was written; try more data", path);
-    Member *members = NEW(Member, finds->count);
+    SampleRef *members = NEW(SampleRef, finds->count);
     int32_t *types = NEW(int32_t, finds->count);
     for (size_t k = 0; k < finds->count; k++) {
-        members[k] = (Member){finds, k};
-        types[k] = finds->adversarial[k] ? DECOY_CONFIDENT : DECOY_UNCERTAIN;
+        members[k] = (SampleRef){finds, k};
+        types[k] = finds->adversarial[k] ? MISLEADING_CONFIDENT : MISLEADING_UNCERTAIN;
     }
     bool ok = suite_write_typed(path, members, finds->count, task, NULL, types, error);
     free(members);
@@ -201,8 +202,8 @@ static void add_cells(Text *row, double trc, double clean, bool is_clean) {
 static void report_methods(const Audit *audit, Report *report) {
     cJSON *methods = cJSON_AddObjectToObject(report->json, "methods");
     report_row(report, "TRC\tclean\ttype 1\tchange\ttype 2\tchange");
-    for (size_t k = 0; k < audit->contest.count; k++) {
-        const char *name = audit->contest.rankers[k]->name;
+    for (size_t k = 0; k < audit->run.count; k++) {
+        const char *name = audit->run.rankers[k]->name;
         cJSON *method = cJSON_AddObjectToObject(methods, name);
         Text row = {0};
         for (size_t pool = 0; pool < POOLS; pool++) {
@@ -217,9 +218,9 @@ static void report_methods(const Audit *audit, Report *report) {
 }
 
 static void report_generated(const Audit *audit, size_t type, Report *report) {
-    const Pool *pool = &audit->contest.pool;
+    const Pool *pool = &audit->run.pool;
     const Outcome *outcome = &audit->outcomes[type];
-    size_t made = outcome->decoys.count, tried = outcome->decoys.tried,
+    size_t made = outcome->misleading.count, tried = outcome->misleading.tried,
            faults = made ? outcome->faults : audit->outcomes[CLEAN].faults;
     double rate = (double)made / (double)tried;
     cJSON *json = cJSON_AddObjectToObject(report->json, pools[type].key);
@@ -235,15 +236,15 @@ static void report_generated(const Audit *audit, size_t type, Report *report) {
 }
 
 static void report_pools(const Audit *audit, Report *report) {
-    const Pool *pool = &audit->contest.pool;
+    const Pool *pool = &audit->run.pool;
     size_t faults = audit->outcomes[CLEAN].faults;
     cJSON_AddNumberToObject(report->json, "count", (double)pool->data->count);
     cJSON_AddNumberToObject(report->json, "budget", (double)pool->budget);
     cJSON_AddNumberToObject(report->json, "pool_faults", (double)faults);
     report_row(report, "pool\tinputs\tfaults\tbudget\tmade\ttried\tsuccess");
     report_row(report, "%s\t%zu\t%zu\t%zu\t\t\t", pools[CLEAN].title, pool->data->count, faults, pool->budget);
-    report_generated(audit, DECOY_UNCERTAIN, report);
-    report_generated(audit, DECOY_CONFIDENT, report);
+    report_generated(audit, MISLEADING_UNCERTAIN, report);
+    report_generated(audit, MISLEADING_CONFIDENT, report);
     report_end_table(report);
     if (!faults)
         strings_add(&report->notes, "the pool has no faults, so only type 2 has a TRC; try more data, or harder");
@@ -255,20 +256,20 @@ bool run_audit(const Request *request, Report *report, Error *error) {
     const char *methods = argument(request->options, "method");
     Audit audit = {request,
                    .wanted = argument_size(request->options, "count", MAX(request->session->data->count / 10, 1))};
-    bool ok = contest_open(&audit.contest, request, methods ? methods : USUAL_METHODS,
-                           argument(request->options, "budget"), &report->notes, error) &&
+    bool ok = rank_run_open(&audit.run, request, methods ? methods : USUAL_METHODS,
+                            argument(request->options, "budget"), &report->notes, error) &&
               check_room(&audit, string_equal(methods, "all"), &report->notes, error) &&
               audit_run(&audit, &report->notes, error);
-    report->finds = ok ? gather(&audit, 0, DECOY_UNCERTAIN, DECOY_CONFIDENT) : NULL;
-    ok = ok && (!request->out || write_decoys(request->out, report->finds, &request->session->task, error));
+    report->finds = ok ? gather(&audit, 0, MISLEADING_UNCERTAIN, MISLEADING_CONFIDENT) : NULL;
+    ok = ok && (!request->out || write_misleading(request->out, report->finds, &request->session->task, error));
     if (ok) {
         report_methods(&audit, report);
         report_pools(&audit, report);
     }
     for (size_t pool = 0; pool < POOLS; pool++) {
-        decoys_free(&audit.outcomes[pool].decoys);
+        misleading_free(&audit.outcomes[pool].misleading);
         free(audit.outcomes[pool].trc);
     }
-    contest_free(&audit.contest);
+    rank_run_free(&audit.run);
     return ok;
 }

@@ -17,13 +17,13 @@ static void add_markdown(Text *text, const char *untrusted) {
     text_free(&safe);
 }
 
-static void add_input(Text *text, const Session *session, const char *role, Member member, const Probe *probe) {
+static void add_input(Text *text, const Session *session, const char *role, SampleRef member, const Trace *trace) {
     const char *written = corpus_text(member.source, member.position);
     Phrase truth = dataset_has_label(member.source, member.position)
-                       ? phrase(" (label %.50s)", member_truth(session, member).text)
+                       ? phrase(" (label %.50s)", sample_truth(session, member).text)
                        : (Phrase){{0}};
-    char *line = string_format("%s: input %s, answered %s%s%s%s", role, member_name(session, member).text,
-                               session_answer(session, probe_answer(probe)).text, truth.text, written ? ": " : "",
+    char *line = string_format("%s: input %s, answered %s%s%s%s", role, sample_name(session, member).text,
+                               session_answer(session, trace_answer(trace)).text, truth.text, written ? ": " : "",
                                written ? written : "");
     text_add(text, "- ");
     add_markdown(text, line);
@@ -79,12 +79,12 @@ bool write_case_report(Explorer *explorer, const char *path, Error *error) {
     text_add(&text, "# A case on ");
     add_markdown(&text, path_name(session->model->path));
     text_add(&text, ", layer ");
-    add_markdown(&text, session->model->cells[workspace->state.cursor.cell].name);
+    add_markdown(&text, session->model->rnns[workspace->state.cursor.rnn].name);
     text_add(&text, "\n\n");
     if (paired)
-        add_input(&text, session, "The original", workspace->comparison.original, workspace->comparison.probe);
+        add_input(&text, session, "The original", workspace->comparison.original, workspace->comparison.trace);
     add_input(&text, session, workspace->state.poke_count ? "This one, with pokes or patches" : "This one",
-              (Member){workspace->state.source, workspace->state.position}, workspace->probe);
+              (SampleRef){workspace->state.source, workspace->state.position}, workspace->trace);
     add_findings(workspace, &text, paired);
     workspace_dismiss_page(workspace);
     string_replace(&workspace->message, NULL);
@@ -120,13 +120,13 @@ static bool write_out(Explorer *explorer, const char *path, Error *error) {
 }
 
 // I is of DATA, and J of --with if that is given. A test of a suite needs no I.
-static bool choose_pair(const Request *request, Dataset *others, Member *original, Member *other, Error *error) {
+static bool choose_pair(const Request *request, Dataset *others, SampleRef *original, SampleRef *other, Error *error) {
     const Session *session = request->session;
     const char *given = argument(request->options, "pair");
     bool apart = others != session->data;
     Strings names = strings_split(given ? given : apart ? (others->count == 1 ? "0" : "") : "", ',');
-    *original = (Member){session->data};
-    *other = (Member){others, !apart};
+    *original = (SampleRef){session->data};
+    *other = (SampleRef){others, !apart};
     bool ok = names.count == 2 || (names.count == 1 && (apart || others->seeds)) ||
               (!names.count && !apart && others->count == 2) ||
               FAIL_USAGE(error, "say which two inputs with --pair I,J, or give DATA that holds just two");
@@ -149,7 +149,7 @@ static bool run_compare(const Request *request, Report *report, Error *error) {
     const char *beside = argument(request->options, "with");
     Dataset *others =
         beside ? session_open_beside(request->session, beside, error) : dataset_retain(request->session->data);
-    Member original, other;
+    SampleRef original, other;
     Explorer *explorer =
         others && choose_pair(request, others, &original, &other, error) ? open_explorer(request, error) : NULL;
     Workspace *workspace = explorer ? &explorer->workspace : NULL;

@@ -8,7 +8,7 @@ void workspace_go_to_parting(Workspace *workspace);
 // Goes to Compare, with the cursor where the two part.
 void workspace_show_comparison(Workspace *workspace);
 // The same for this pair. `original.source` may be NULL.
-bool workspace_compare(Workspace *workspace, Member original, Member other, Error *error);
+bool workspace_compare(Workspace *workspace, SampleRef original, SampleRef other, Error *error);
 // Another file, read as DATA is.
 Dataset *session_open_beside(const Session *session, const char *path, Error *error);
 

@@ -29,10 +29,10 @@ static void describe_inputs(const Pair *pair, bool backwards, Strings *sentences
     text_free(&text);
 }
 
-static void describe_parting(const Workspace *workspace, const Pair *pair, const Probe *other, Strings *sentences) {
+static void describe_parting(const Workspace *workspace, const Pair *pair, const Trace *other, Strings *sentences) {
     const Session *session = workspace->session;
-    Phrase first = session_answer(session, probe_answer(workspace->comparison.probe)),
-           second = session_answer(session, probe_answer(other));
+    Phrase first = session_answer(session, trace_answer(workspace->comparison.trace)),
+           second = session_answer(session, trace_answer(other));
     Phrase parts = pair->parting == NOT_FOUND ? phrase("The states never part")
                                               : phrase("The states part at step %zu", pair_step(pair, pair->parting));
     if (pair->disagrees != NOT_FOUND && session->task.kind == TASK_REGRESS)
@@ -108,12 +108,12 @@ static void describe_units(const Patches *patches, Strings *sentences) {
 }
 
 Strings comparison_findings(const Workspace *workspace) {
-    const Comparison *comparison = &workspace->comparison;
+    const CompareState *comparison = &workspace->comparison;
     // Pokes on one input are the difference itself; on a pair they are experiments, and the findings stand.
-    const Pair *pair = comparison->swept.edits ? &comparison->swept : &comparison->pair;
-    bool backwards = cell_direction(workspace->session->model, pair->cell)->reads_backwards;
+    const Pair *pair = comparison->unpoked_pair.edits ? &comparison->unpoked_pair : &comparison->pair;
+    bool backwards = rnn_direction(workspace->session->model, pair->rnn)->reads_backwards;
     Strings sentences = {0};
-    if (comparison->mutant_probe)
+    if (comparison->mutant_trace)
         strings_add(&sentences, "The same input, read by %s: %s.", comparison->mutant_name,
                     mutant_describe(workspace->session->model, &comparison->mutant).text);
     else
@@ -139,7 +139,7 @@ static void add_token(cJSON *object, const char *key, const char *token) {
     cJSON_AddItemToObject(object, key, token ? cJSON_CreateString(token) : cJSON_CreateNull());
 }
 
-static cJSON *edits_json(const Pair *pair, const Probe *a, const Probe *b) {
+static cJSON *edits_json(const Pair *pair, const Trace *a, const Trace *b) {
     cJSON *edits = cJSON_CreateArray();
     for (size_t k = 0, listed = 0; pair->in_step && k < b->steps * b->features && listed < EDITS_LISTED; k++) {
         if (a->x[k] == b->x[k])
@@ -188,7 +188,7 @@ static cJSON *patches_json(const Patches *patches) {
 }
 
 void comparison_report(const Workspace *workspace, Report *report) {
-    const Comparison *comparison = &workspace->comparison;
+    const CompareState *comparison = &workspace->comparison;
     const Pair *pair = &comparison->pair;
     add_step(report->json, "differs", pair_step(pair, pair->differs));
     add_step(report->json, "parting", pair_step(pair, pair->parting));
@@ -197,9 +197,9 @@ void comparison_report(const Workspace *workspace, Report *report) {
     for (size_t k = 0; k < pair->count; k++)
         cJSON_AddItemToArray(divergence, json_float(pair->columns[k].divergence));
     cJSON_AddItemToObject(report->json, "patches", patches_json(&comparison->patches));
-    cJSON_AddItemToObject(report->json, "edits", edits_json(pair, comparison->probe, workspace->probe));
-    report_string(report, "original", session_answer(workspace->session, probe_answer(comparison->probe)).text);
-    report_string(report, "other", session_answer(workspace->session, probe_answer(workspace->probe)).text);
+    cJSON_AddItemToObject(report->json, "edits", edits_json(pair, comparison->trace, workspace->trace));
+    report_string(report, "original", session_answer(workspace->session, trace_answer(comparison->trace)).text);
+    report_string(report, "other", session_answer(workspace->session, trace_answer(workspace->trace)).text);
     report_number(report, "edit_count", (double)pair->edits);
     report_end_table(report);
     Strings sentences = comparison_findings(workspace);

@@ -11,71 +11,71 @@ static int column_width(const Column *column) {
 }
 
 // The line that each column falls on when they are flowed; `x` gets its place in the line.
-static int flow_column(const Scene *scene, const Column *column, int width, int *x, int *end, int line) {
+static int flow_column(const DrawContext *context, const Column *column, int width, int *x, int *end, int line) {
     bool wraps = *end > 0 && *end + column_width(column) > width;
     *x = wraps ? 0 : *end;
-    *end = *x + column_width(column) + (scene->source->kind <= DATA_WORDS);
+    *end = *x + column_width(column) + (context->source->kind <= DATA_WORDS);
     return line + wraps;
 }
 
-static int flowed_lines(const Scene *scene, const Pair *pair, int width) {
+static int flowed_lines(const DrawContext *context, const Pair *pair, int width) {
     int line = 0, x = 0, end = 0;
     for (size_t k = 0; k < pair->count; k++)
-        line = flow_column(scene, &pair->columns[k], width, &x, &end, line);
+        line = flow_column(context, &pair->columns[k], width, &x, &end, line);
     return line + 1;
 }
 
-int compared_inputs_rows(const Scene *scene, const Pair *pair, int width, int most) {
-    if (scene_has_tokens(scene)) {
-        int rows = 3 * flowed_lines(scene, pair, width - 4) + 1;
+int compared_inputs_rows(const DrawContext *context, const Pair *pair, int width, int most) {
+    if (context_has_tokens(context)) {
+        int rows = 3 * flowed_lines(context, pair, width - 4) + 1;
         return rows <= most ? rows : most - most % 2;
     }
-    if (scene->source->kind == DATA_IMAGE)
-        return MIN(2 + (int)(MIN(scene->probe->steps,
-                                 scene->probe->steps * (size_t)MAX(width / 3 - 4, 1) / scene->probe->features) +
+    if (context->source->kind == DATA_IMAGE)
+        return MIN(2 + (int)(MIN(context->trace->steps,
+                                 context->trace->steps * (size_t)MAX(width / 3 - 4, 1) / context->trace->features) +
                              1) /
                            2,
                    most);
-    size_t features = scene->probe->features, rows = (size_t)most - 2;
+    size_t features = context->trace->features, rows = (size_t)most - 2;
     return 2 + (int)(features > rows ? rows : features * MIN(rows / features, 3));
 }
 
-static void write_answer(const Scene *scene, Pen *pen, Ink colour) {
-    const float *answer = probe_answer(scene->probe);
-    pen_write(pen, with(ink(scene->grid, colour), BOLD), " %s ", session_answer(scene->session, answer).text);
-    if (scene->session->task.kind == TASK_CLASSIFY && pen_room(pen) > 4)
-        pen_write(pen, ink(scene->grid, INK_DIM), "%.2f ", session_confidence(scene->session, answer));
+static void write_answer(const DrawContext *context, Pen *pen, Ink colour) {
+    const float *answer = trace_answer(context->trace);
+    pen_write(pen, with(ink(context->grid, colour), BOLD), " %s ", session_answer(context->session, answer).text);
+    if (context->session->task.kind == TASK_CLASSIFY && pen_room(pen) > 4)
+        pen_write(pen, ink(context->grid, INK_DIM), "%.2f ", session_confidence(context->session, answer));
 }
 
-static Phrase side_name(const Scene *scene) {
-    if (scene->probe == scene->explorer->workspace.comparison.mutant_probe)
+static Phrase side_name(const DrawContext *context) {
+    if (context->trace == context->explorer->workspace.comparison.mutant_trace)
         return phrase("to the mutant");
-    Phrase name = member_name(scene->session, (Member){scene->source, scene->position});
-    return scene->unpoked ? phrase("%.50s + pokes", name.text) : name;
+    Phrase name = sample_name(context->session, (SampleRef){context->source, context->position});
+    return context->unpoked ? phrase("%.50s + pokes", name.text) : name;
 }
 
 // A bare number over a picture of a digit would read as its class, so the original always says "input".
-static Phrase side_title(const Scene *scene, bool is_original, int room) {
-    Phrase name = side_name(scene), whole = phrase("input %.60s", name.text);
+static Phrase side_title(const DrawContext *context, bool is_original, int room) {
+    Phrase name = side_name(context), whole = phrase("input %.60s", name.text);
     if (is_original || (int)string_width(whole.text) <= room)
         return whole;
-    return scene->unpoked && (int)string_width(name.text) > room ? phrase("with pokes") : name;
+    return context->unpoked && (int)string_width(name.text) > room ? phrase("with pokes") : name;
 }
 
 static Ink verdict_ink(const Pair *pair) {
     return pair->disagrees == NOT_FOUND ? INK_GOOD : INK_BAD;
 }
 
-static void draw_aligned_tokens(const Scene *scene, const Pair *pair, Rect area) {
-    Grid *grid = scene->grid;
-    size_t cursor = pair_column(pair, scene->cursor.step);
+static void draw_aligned_tokens(const DrawContext *context, const Pair *pair, Rect area) {
+    Grid *grid = context->grid;
+    size_t cursor = pair_column(pair, context->cursor.step);
     // A blank row parts the lines only if all of them then fit.
-    int total = flowed_lines(scene, pair, area.width), pitch = 3 * total - 1 <= area.height ? 3 : 2;
+    int total = flowed_lines(context, pair, area.width), pitch = 3 * total - 1 <= area.height ? 3 : 2;
     int lines = (area.height + pitch - 2) / pitch, first = 0;
     for (int pass = 0; pass < 2; pass++) {
         for (int k = 0, line = 0, x = 0, end = 0; (size_t)k < pair->count; k++) {
             const Column *column = &pair->columns[k];
-            line = flow_column(scene, column, area.width, &x, &end, line);
+            line = flow_column(context, column, area.width, &x, &end, line);
             first = pass == 0 && (size_t)k == cursor ? CLAMP(line - lines / 2, 0, total - lines) : first;
             if (pass == 0 || line < first || line >= first + lines)
                 continue;
@@ -109,52 +109,53 @@ static void colour_changes(Grid *grid, Rect lane, Axis axis, Line a, Line b, Bou
     }
 }
 
-int compare_gutter(const Scene *scene) {
+int compare_gutter(const DrawContext *context) {
     enum { NARROWEST = 10, WIDEST = 16 };
-    const Dataset *data = scene->session->data;
-    size_t named = data && !data->corpus ? MIN(data->feature_names.count, (size_t)scene->grid->height) : 0, widest = 0;
+    const Dataset *data = context->session->data;
+    size_t named = data && !data->corpus ? MIN(data->feature_names.count, (size_t)context->grid->height) : 0,
+           widest = 0;
     for (size_t k = 0; k < named; k++)
         widest = MAX(widest, string_width(data->feature_names.items[k]));
     return (int)CLAMP(widest + 1, NARROWEST, WIDEST);
 }
 
-static void draw_overlaid(const Scene *original, const Scene *other, Rect area) {
+static void draw_overlaid(const DrawContext *original, const DrawContext *other, Rect area) {
     Grid *grid = other->grid;
-    size_t features = other->probe->features;
+    size_t features = other->trace->features;
     int rows = (int)((size_t)area.height / MAX(features, 1));
-    bool in_step = original->probe->steps == other->probe->steps;
+    bool in_step = original->trace->steps == other->trace->steps;
     Rect names = cut_left(&area, compare_gutter(other));
     for (size_t feature = 0; feature < features; feature++) {
         Rect lane = cut_top(&area, rows);
         Pen name = pen_at(grid, cut_top(&names, rows), (rows - 1) / 2);
         name.end--;
-        Line a = {original->probe->x + feature, features}, b = {other->probe->x + feature, features};
-        Bounds bounds = line_bounds(a, (Range){0, original->probe->steps},
-                                    line_bounds(b, (Range){0, other->probe->steps}, NO_BOUNDS));
+        Line a = {original->trace->x + feature, features}, b = {other->trace->x + feature, features};
+        Bounds bounds = line_bounds(a, (Range){0, original->trace->steps},
+                                    line_bounds(b, (Range){0, other->trace->steps}, NO_BOUNDS));
         pen_write(&name, ink(grid, INK_DIM), "%s", session_feature_name(other->session, feature).text);
-        draw_line(grid, lane, (Axis){0, other->probe->steps, lane.width}, b, bounds,
+        draw_line(grid, lane, (Axis){0, other->trace->steps, lane.width}, b, bounds,
                   ink(grid, in_step ? INK_GOOD : INK_BAD), SIZE_MAX);
-        draw_line(grid, lane, (Axis){0, original->probe->steps, lane.width}, a, bounds, ink(grid, INK_GOOD), SIZE_MAX);
+        draw_line(grid, lane, (Axis){0, original->trace->steps, lane.width}, a, bounds, ink(grid, INK_GOOD), SIZE_MAX);
         if (in_step)
-            colour_changes(grid, lane, (Axis){0, other->probe->steps, lane.width}, a, b, bounds);
-        mark_steps(grid, lane, (Axis){0, probe_cell_steps(other->probe, other->cursor.cell), lane.width},
+            colour_changes(grid, lane, (Axis){0, other->trace->steps, lane.width}, a, b, bounds);
+        mark_steps(grid, lane, (Axis){0, trace_rnn_steps(other->trace, other->cursor.rnn), lane.width},
                    other->cursor.step);
     }
 }
 
-static void draw_plane(const Scene *scene, Rect frame, const Tint *tint) {
+static void draw_plane(const DrawContext *context, Rect frame, const Tint *tint) {
     Rect inside = inset(frame, 1, 1);
     if (is_empty(inside))
         return;
-    if (scene->source->kind == DATA_IMAGE)
-        draw_picture(scene, inside, tint);
+    if (context->source->kind == DATA_IMAGE)
+        draw_picture(context, inside, tint);
     else
-        draw_features_as_heat(scene, inside, (Axis){0, scene->probe->steps, inside.width}, tint);
+        draw_features_as_heat(context, inside, (Axis){0, context->trace->steps, inside.width}, tint);
 }
 
-static void draw_three(const Scene *original, const Scene *other, const Pair *pair, Rect area) {
+static void draw_three(const DrawContext *original, const DrawContext *other, const Pair *pair, Rect area) {
     Grid *grid = other->grid;
-    const Scene *sides[] = {original, other};
+    const DrawContext *sides[] = {original, other};
     bool differ = pair->in_step && pair->edits;
     int width = area.width / (differ ? 3 : 2);
     for (int side = 0; side < 2; side++) {
@@ -167,10 +168,10 @@ static void draw_three(const Scene *original, const Scene *other, const Pair *pa
     }
     if (!differ)
         return;
-    size_t size = other->probe->steps * other->probe->features;
+    size_t size = other->trace->steps * other->trace->features;
     float *change = NEW(float, size), largest = 0;
     for (size_t k = 0; k < size; k++)
-        largest = stronger(largest, change[k] = other->probe->x[k] - original->probe->x[k]);
+        largest = stronger(largest, change[k] = other->trace->x[k] - original->trace->x[k]);
     Tint tint = {.values = change, .value_shade = {RAMP_SIGNED, round_scale(fabsf(largest))}};
     draw_panel(grid, area, "difference");
     draw_plane(original, area, &tint);
@@ -182,14 +183,14 @@ static void draw_three(const Scene *original, const Scene *other, const Pair *pa
     free(change);
 }
 
-void draw_compared_inputs(const Scene *original, const Scene *other, const Pair *pair, Rect area) {
-    bool tokens = scene_has_tokens(other);
-    if (!tokens && (other->source->kind == DATA_IMAGE || other->probe->features > (size_t)MAX(area.height - 2, 0))) {
+void draw_compared_inputs(const DrawContext *original, const DrawContext *other, const Pair *pair, Rect area) {
+    bool tokens = context_has_tokens(other);
+    if (!tokens && (other->source->kind == DATA_IMAGE || other->trace->features > (size_t)MAX(area.height - 2, 0))) {
         draw_three(original, other, pair, area);
         return;
     }
     Phrase title =
-        phrase("input %.50s", member_name(other->session, (Member){original->source, original->position}).text);
+        phrase("input %.50s", sample_name(other->session, (SampleRef){original->source, original->position}).text);
     Rect inside = draw_panel(other->grid, area, title.text);
     Pen top = panel_top(other->grid, area, title.text), bottom = panel_bottom(other->grid, area);
     pen_write(&top, ink(other->grid, INK_DIM), "says");

@@ -4,8 +4,8 @@
 #include "ui/input/panels.h"
 
 // The columns of labels, the same over both panels so that their steps line up.
-int compare_gutter(const Scene *scene);
+int compare_gutter(const DrawContext *context);
 
 // The rows that they would like at this width, out of `most`.
-int compared_inputs_rows(const Scene *scene, const Pair *pair, int width, int most);
-void draw_compared_inputs(const Scene *original, const Scene *other, const Pair *pair, Rect area);
+int compared_inputs_rows(const DrawContext *context, const Pair *pair, int width, int most);
+void draw_compared_inputs(const DrawContext *original, const DrawContext *other, const Pair *pair, Rect area);

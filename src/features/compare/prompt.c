@@ -15,11 +15,11 @@ void workspace_go_to_parting(Workspace *workspace) {
 
 void workspace_show_comparison(Workspace *workspace) {
     workspace_set_view(workspace, "compare");
-    comparison_follow(workspace, true);
+    comparison_refresh(workspace, true);
     workspace_go_to_parting(workspace);
 }
 
-bool workspace_compare(Workspace *workspace, Member original, Member other, Error *error) {
+bool workspace_compare(Workspace *workspace, SampleRef original, SampleRef other, Error *error) {
     if (!workspace_set_input(workspace, other.source, other.position, error))
         return false;
     workspace_set_original(workspace, original);
@@ -28,16 +28,16 @@ bool workspace_compare(Workspace *workspace, Member original, Member other, Erro
 }
 
 // "7 → 2", of the last output row. The explorer waits for these, so they stop after about a tenth of a second's work.
-static Phrase answer_change(const Session *session, Run *run, const Specimen *seed, const Specimen *test) {
+static Phrase answer_change(const Session *session, Run *run, const Sample *seed, const Sample *test) {
     static const uint64_t MOST_WORK = 3000000000;
     if (!run || run->multiply_adds > MOST_WORK)
         return (Phrase){""};
     run_set_input(run, 0, seed->x);
     run_set_input(run, 1, test->x);
     run_forward(run);
-    const Sheet *output = run_output_sheet(run);
-    return phrase("%.28s → %.28s", session_answer(session, sheet_row(output, output->shape.steps - 1, 0)).text,
-                  session_answer(session, sheet_row(output, output->shape.steps - 1, 1)).text);
+    const Activations *output = run_output_activations(run);
+    return phrase("%.28s → %.28s", session_answer(session, activations_row(output, output->shape.steps - 1, 0)).text,
+                  session_answer(session, activations_row(output, output->shape.steps - 1, 1)).text);
 }
 
 void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report) {
@@ -52,24 +52,24 @@ void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report) 
     double *fools = NEW(double, finds->count);
     size_t *order = NEW(size_t, finds->count);
     for (size_t position = 0; position < finds->count; position++)
-        fools[position] = member_is_adversarial((Member){finds, position});
+        fools[position] = sample_is_adversarial((SampleRef){finds, position});
     order_descending(fools, finds->count, order);
     bool all_fool = finds->count && fools[order[finds->count - 1]] > 0;
     for (size_t k = 0; k < MIN(finds->count, MOST_LISTED); k++) {
         size_t position = order[k];
-        Member find = {finds, position}, original = session_original(session, find);
+        SampleRef find = {finds, position}, original = session_original(session, find);
         double distance = NAN;
         Phrase answers = {""};
         if (original.source && original.source->steps == finds->steps) {
-            Specimen seed = specimen_of(original.source, original.position), test = specimen_of(finds, position);
-            distance = specimen_distance(finds, &seed, &test);
+            Sample seed = sample_of(original.source, original.position), test = sample_of(finds, position);
+            distance = sample_distance(finds, &seed, &test);
             answers = answer_change(session, run, &seed, &test);
-            specimen_free(&seed);
-            specimen_free(&test);
+            sample_free(&seed);
+            sample_free(&test);
         }
         report_row(report, "%zu\t%s\t%.3f\t%s\t%s\t%s", position,
-                   original.source ? member_name(session, original).text : "-", distance, answers.text,
-                   member_is_adversarial(find) && !all_fool ? "adversarial" : "",
+                   original.source ? sample_name(session, original).text : "-", distance, answers.text,
+                   sample_is_adversarial(find) && !all_fool ? "adversarial" : "",
                    session_caption(finds, position).text);
         report_action(report, "pair %zu", position);
     }
@@ -92,7 +92,7 @@ static bool act_pair(Workspace *workspace, const Call *call, Error *error) {
     if (!parse_size(call->text, &position) || position >= workspace->finds->count)
         return FAIL_USAGE(error, "there are %s; give one's place, from 0",
                           counted(workspace->finds->count, "find").text);
-    Member find = {workspace->finds, position};
+    SampleRef find = {workspace->finds, position};
     return workspace_compare(workspace, session_original(workspace->session, find), find, error);
 }
 
@@ -121,13 +121,13 @@ static bool compare_file(Workspace *workspace, const char *path, Error *error) {
     Dataset *data = session_open_beside(workspace->session, path, error);
     if (!data)
         return false;
-    Member current = {dataset_retain(workspace->state.source), workspace->state.position};
+    SampleRef current = {dataset_retain(workspace->state.source), workspace->state.position};
     bool ok = true;
     if (data->seeds && workspace->session->data)
         workspace_show_finds(workspace, data->path, data);
     else if (data->count <= 2)
-        ok = workspace_compare(workspace, data->count == 2 ? (Member){data, 0} : current,
-                               (Member){data, data->count - 1}, error);
+        ok = workspace_compare(workspace, data->count == 2 ? (SampleRef){data, 0} : current,
+                               (SampleRef){data, data->count - 1}, error);
     else
         ok = FAIL(error, "%s: has %s; give a file of one or two, or open it as DATA and: compare I J", path,
                   counted(data->count, "input").text);
@@ -136,8 +136,8 @@ static bool compare_file(Workspace *workspace, const char *path, Error *error) {
     return ok;
 }
 
-static bool find_member(const Session *session, const char *name, Member *member, Error *error) {
-    *member = (Member){session->data};
+static bool find_member(const Session *session, const char *name, SampleRef *member, Error *error) {
+    *member = (SampleRef){session->data};
     return session->data ? session_find_input(session, name, &member->position, error)
                          : FAIL(error, "there is no data to take input %s from; open some, or give a file", name);
 }
@@ -153,7 +153,7 @@ bool act_compare(Workspace *workspace, const Call *call, Error *error) {
         workspace_show_comparison(workspace);
         return true;
     }
-    Member original = {workspace->state.source, workspace->state.position}, other;
+    SampleRef original = {workspace->state.source, workspace->state.position}, other;
     if ((words->count == 2 && !find_member(workspace->session, words->items[0], &original, error)) ||
         !find_member(workspace->session, words->items[words->count - 1], &other, error))
         return false;
@@ -193,7 +193,7 @@ static bool parse_patch(const Workspace *workspace, const Strings *words, Patch 
 
 // A patch is pokes, so it shows in every view, and undo takes it back.
 static size_t add_pokes(Workspace *workspace, const Patch *patch) {
-    const Comparison *comparison = &workspace->comparison;
+    const CompareState *comparison = &workspace->comparison;
     State *state = &workspace->state;
     size_t before = state->poke_count;
     for (const Column *column = comparison->pair.columns; column < comparison->pair.columns + comparison->pair.count;
@@ -205,10 +205,10 @@ static size_t add_pokes(Workspace *workspace, const Patch *patch) {
             if (!wanted || !layer_has_signal(workspace_layer(workspace), signal) ||
                 (column->a == NOT_FOUND && signal < SIGNAL_C))
                 continue;
-            const float *values = run_signal(comparison->probe->run, state->cursor.cell, signal, column->a_at, 0);
+            const float *values = run_signal(comparison->trace->run, state->cursor.rnn, signal, column->a_at, 0);
             for (size_t k = 0; k < patch->unit_count; k++)
                 APPEND(state->pokes, state->poke_count,
-                       (Intervention){state->cursor.cell, signal, column->b, patch->units[k], EVERY,
+                       (Intervention){state->cursor.rnn, signal, column->b, patch->units[k], EVERY,
                                       values[patch->units[k]]});
         }
     }
@@ -216,7 +216,7 @@ static size_t add_pokes(Workspace *workspace, const Patch *patch) {
 }
 
 static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
-    const Comparison *comparison = &workspace->comparison;
+    const CompareState *comparison = &workspace->comparison;
     const Task *task = &workspace->session->task;
     Patch patch = {workspace->state.cursor.step, SIGNALS};
     if (workspace->state.mutant)
@@ -238,14 +238,14 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
         workspace_set_step(workspace, patch.step);
     Task last_row = *task;
     last_row.rows = 1;
-    const float *original = probe_answer(comparison->probe), *patched = probe_answer(workspace->probe);
+    const float *original = trace_answer(comparison->trace), *patched = trace_answer(workspace->trace);
     bool back = !oracle_differs(&(Oracle){&last_row, .delta = comparison->oracle.delta}, original, patched);
     workspace_say(workspace, back ? MESSAGE_INFO : MESSAGE_STOP, "Patched %s: it says %s, %s (%.0f%% undone).",
                   patch_name(patch.signal), session_answer(workspace->session, patched).text,
                   !back                         ? "still"
                   : task->kind == TASK_CLASSIFY ? "as the original does"
                                                 : "near the original",
-                  100 * share_restored(&last_row, original, probe_answer(workspace->unpoked), patched));
+                  100 * share_restored(&last_row, original, trace_answer(workspace->unpoked), patched));
     return true;
 }
 

@@ -8,7 +8,7 @@ typedef struct {
     const Engine *engine;
     Dataset *like;
     Oracle oracle;
-    Specimen original, other, shrunk;
+    Sample original, other, shrunk;
     size_t input_serial;
 } ShrinkJob;
 
@@ -19,9 +19,9 @@ static bool shrink_work(void *data, Workers workers, Error *error) {
 }
 
 static void say_how_it_shrank(Workspace *workspace, size_t before) {
-    size_t after = workspace->comparison.swept.edits;
+    size_t after = workspace->comparison.unpoked_pair.edits;
     bool respelled = workspace->state.source->kind == DATA_MOLECULES;
-    Phrase answer = session_answer(workspace->session, probe_answer(workspace->probe));
+    Phrase answer = session_answer(workspace->session, trace_answer(workspace->trace));
     if (after >= before)
         workspace_say(workspace, MESSAGE_INFO, "It stays at %s: %s.", counted(after, "edit").text,
                       respelled ? "no nearer spelling that was tried changes the answer" : "none can go alone");
@@ -37,13 +37,13 @@ static bool shrink_finish(void *data, Workspace *workspace, Error *error) {
     ShrinkJob *job = data;
     if (workspace->input_serial != job->input_serial)
         return FAIL(error, "the input changed while it was being shrunk; go back to it and shrink again");
-    size_t before = workspace->comparison.swept.edits;
+    size_t before = workspace->comparison.unpoked_pair.edits;
     State state = state_copy(&workspace->state);
     bool ok = workspace_change_input(workspace, "shrunk", &job->shrunk, error);
     if (ok)
         workspace_set_original(workspace, state.original);
     workspace_record(workspace, state, "shrink");
-    comparison_follow(workspace, true);
+    comparison_refresh(workspace, true);
     if (ok) {
         workspace_go_to_parting(workspace);
         say_how_it_shrank(workspace, before);
@@ -54,15 +54,15 @@ static bool shrink_finish(void *data, Workspace *workspace, Error *error) {
 static void shrink_free(void *data) {
     ShrinkJob *job = data;
     dataset_release(job->like);
-    specimen_free(&job->original);
-    specimen_free(&job->other);
-    specimen_free(&job->shrunk);
+    sample_free(&job->original);
+    sample_free(&job->other);
+    sample_free(&job->shrunk);
     free(job);
 }
 
 static bool require_changed_answer(const Workspace *workspace, Error *error) {
-    const Comparison *comparison = &workspace->comparison;
-    const Run *a = comparison->probe->run, *b = (workspace->unpoked ? workspace->unpoked : workspace->probe)->run;
+    const CompareState *comparison = &workspace->comparison;
+    const Run *a = comparison->trace->run, *b = (workspace->unpoked ? workspace->unpoked : workspace->trace)->run;
     size_t size = run_output_size(a);
     float *outputs = NEW(float, size + run_output_size(b));
     run_output(a, 0, outputs);
@@ -87,7 +87,7 @@ bool act_shrink(Workspace *workspace, const Call *call, Error *error) {
     const State *state = &workspace->state;
     if (!comparison_require(workspace, error))
         return false;
-    Member original = workspace->comparison.original;
+    SampleRef original = workspace->comparison.original;
     if (original.source->steps != state->source->steps ||
         !corpus_text(original.source, original.position) != !corpus_text(state->source, state->position))
         return FAIL(error, "the two inputs are not padded to one length, so edits cannot be taken back; give --length");
@@ -97,8 +97,8 @@ bool act_shrink(Workspace *workspace, const Call *call, Error *error) {
     *job = (ShrinkJob){workspace->session->engine,
                        dataset_retain(state->source),
                        workspace->comparison.oracle,
-                       specimen_of(original.source, original.position),
-                       specimen_of(state->source, state->position),
+                       sample_of(original.source, original.position),
+                       sample_of(state->source, state->position),
                        .input_serial = workspace->input_serial};
     return job_start(workspace, "shrink", &kind, job, error);
 }

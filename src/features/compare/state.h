@@ -9,30 +9,30 @@
 typedef struct Workspace Workspace;
 
 typedef struct {
-    Member original; // the one that `probe` traces
-    Probe *probe;
+    SampleRef original; // the one that `trace` traces
+    Trace *trace;
     // Against a mutant, both sides read the same input, and the other side is the mutant's run.
     char *mutant_name;
     Mutant mutant;
     Engine *mutant_engine;
-    Probe *mutant_probe;
+    Trace *mutant_trace;
     Oracle oracle;
     Pair pair; // with the run as it is poked; no columns when there is nothing to compare
     size_t pair_version;
 
     // Of the unpoked input, from a sweep in the background. No kinds until it ends.
     Patches patches;
-    Pair swept;
+    Pair unpoked_pair;
     size_t serial, input_serial; // `serial` changes with either input, the layer or the oracle
-    size_t swept_serial;
+    size_t patched_serial;
     Error failure;
-} Comparison;
+} CompareState;
 
-void comparison_free(Comparison *comparison);
+void comparison_free(CompareState *comparison);
 // The run that is set against the original.
-Probe *comparison_other(const Workspace *workspace);
+Trace *comparison_other(const Workspace *workspace);
 // With `wanted`, whatever the view.
-void comparison_follow(Workspace *workspace, bool wanted);
+void comparison_refresh(Workspace *workspace, bool wanted);
 // Fails when there is nothing to compare. Unless a key is being handled, also waits for the sweep.
 bool comparison_require(Workspace *workspace, Error *error);
 

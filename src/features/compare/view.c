@@ -6,8 +6,8 @@
 #include "rnnscope/base/order.h"
 
 typedef struct {
-    const Scene *original, *other;
-    const Comparison *comparison;
+    const DrawContext *original, *other;
+    const CompareState *comparison;
     Axis axis; // of columns
 } Strips;
 
@@ -53,16 +53,17 @@ static void draw_patch_row(const Strips *strips, Rect row, const Effect *effects
         Shade shade = {RAMP_SIGNED, 1};
         draw_halves(grid, row.x + cell, row.y, shade, best.share, best.share);
         Colour fill = shade_colour(grid, shade, best.share);
-        if (best.restores && strips->comparison->swept.disagrees != NOT_FOUND && cell == span.x + (span.width - 1) / 2)
+        if (best.restores && strips->comparison->unpoked_pair.disagrees != NOT_FOUND &&
+            cell == span.x + (span.width - 1) / 2)
             grid_put(grid, row.x + cell, row.y, best.share < NARROW_WIN ? L'○' : L'✓',
                      grid->shaded ? ink(grid, INK_GOOD) : (Style){theme_text_on(grid->theme, fill), fill, BOLD});
     }
 }
 
 static float h_apart(const Strips *strips, const Column *column, size_t unit) {
-    size_t cell = strips->comparison->pair.cell;
-    return run_signal(strips->other->probe->run, cell, SIGNAL_H, column->b_at, 0)[unit] -
-           run_signal(strips->original->probe->run, cell, SIGNAL_H, column->a_at, 0)[unit];
+    size_t rnn = strips->comparison->pair.rnn;
+    return run_signal(strips->other->trace->run, rnn, SIGNAL_H, column->b_at, 0)[unit] -
+           run_signal(strips->original->trace->run, rnn, SIGNAL_H, column->a_at, 0)[unit];
 }
 
 static const Column *last_column(const Strips *strips, int cell) {
@@ -72,7 +73,7 @@ static const Column *last_column(const Strips *strips, int cell) {
 // The units whose patches undo most or, until that is known, that drift furthest by the end. Returns their shade.
 static Shade draw_unit_rows(const Strips *strips, Rect area) {
     Grid *grid = strips->other->grid;
-    const Comparison *comparison = strips->comparison;
+    const CompareState *comparison = strips->comparison;
     const Pair *pair = &comparison->pair;
     size_t units = strips->other->layer->units, *order = NEW(size_t, units),
            rows = MIN(units, (size_t)MAX(area.height, 0));
@@ -104,29 +105,31 @@ static Shade draw_unit_rows(const Strips *strips, Rect area) {
 }
 
 static void draw_column_ruler(const Strips *strips, Rect row) {
-    const Scene *scene = strips->other;
+    const DrawContext *context = strips->other;
     const Pair *pair = &strips->comparison->pair;
     if (pair->in_step) {
-        draw_ruler(scene->grid, row, strips->axis, scene->cursor.step, (Range){0});
+        draw_ruler(context->grid, row, strips->axis, context->cursor.step, (Range){0});
         return;
     }
-    grid_fill(scene->grid, row, L'─', ink(scene->grid, INK_BORDER));
-    Rect at = axis_span(strips->axis, pair_column(pair, scene->cursor.step));
+    grid_fill(context->grid, row, L'─', ink(context->grid, INK_BORDER));
+    Rect at = axis_span(strips->axis, pair_column(pair, context->cursor.step));
     // Gaps make the steps uneven, so each label is read off its column.
-    int gap = (int)string_width(phrase("%zu", scene->steps.end).text) + 2;
+    int gap = (int)string_width(phrase("%zu", context->steps.end).text) + 2;
     for (int cell = 0; row.height && cell + gap < row.width; cell += 2 * gap) {
-        Pen label = {scene->grid, row.x + cell, row.y, row.x + row.width};
+        Pen label = {context->grid, row.x + cell, row.y, row.x + row.width};
         if (cell + gap <= at.x || cell > at.x + at.width + gap)
-            pen_write(&label, ink(scene->grid, INK_DIM), "%zu", pair_step(pair, axis_items(strips->axis, cell).begin));
+            pen_write(&label, ink(context->grid, INK_DIM), "%zu",
+                      pair_step(pair, axis_items(strips->axis, cell).begin));
     }
-    Pen pen = {scene->grid, row.x + at.x + (at.width - 1) / 2, row.y, row.height ? row.x + row.width + 1 : 0};
-    pen_write(&pen, with(ink(scene->grid, INK_ACCENT), BOLD), pen_room(&pen) > 5 ? "▲%zu" : "▲", scene->cursor.step);
+    Pen pen = {context->grid, row.x + at.x + (at.width - 1) / 2, row.y, row.height ? row.x + row.width + 1 : 0};
+    pen_write(&pen, with(ink(context->grid, INK_ACCENT), BOLD), pen_room(&pen) > 5 ? "▲%zu" : "▲",
+              context->cursor.step);
 }
 
-static void draw_says(const Strips *strips, const Scene *scene, Rect row) {
+static void draw_says(const Strips *strips, const DrawContext *context, Rect row) {
     Range steps = strips->comparison->pair.in_step ? (Range){0, strips->axis.count}
-                                                   : probe_cell_real(scene->probe, scene->cursor.cell);
-    Scene whole = *scene;
+                                                   : trace_rnn_real(context->trace, context->cursor.rnn);
+    DrawContext whole = *context;
     whole.steps = steps;
     draw_readout_strip(&whole, row, (Axis){steps.begin, steps.end - steps.begin, row.width});
 }
@@ -135,7 +138,7 @@ static void draw_strips(Strips *strips, Rect area) {
     Grid *grid = strips->other->grid;
     const Workspace *workspace = &strips->other->explorer->workspace;
     const Patches *patches = &strips->comparison->patches;
-    const char *title = workspace->session->model->cells[strips->comparison->pair.cell].name;
+    const char *title = workspace->session->model->rnns[strips->comparison->pair.rnn].name;
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
     if (inside.width <= compare_gutter(strips->other))
@@ -154,7 +157,7 @@ static void draw_strips(Strips *strips, Rect area) {
     tall = workspace->session->task.kind == TASK_REGRESS ? tall : 1;
     draw_says(strips, strips->original, strip(strips, &inside, tall, "original"));
     draw_says(strips, strips->other,
-              strip(strips, &inside, tall, strips->comparison->mutant_probe ? "mutant" : "this one"));
+              strip(strips, &inside, tall, strips->comparison->mutant_trace ? "mutant" : "this one"));
     for (int kind = 0; (roomy || !units) && kind < kinds; kind++)
         draw_patch_row(strips,
                        strip(strips, &inside, 1,
@@ -181,22 +184,22 @@ static void draw_strips(Strips *strips, Rect area) {
 
 static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
     // They are of the pair as it came, while the panels beside them follow the pokes.
-    bool poked = workspace->unpoked && workspace->comparison.swept.edits;
+    bool poked = workspace->unpoked && workspace->comparison.unpoked_pair.edits;
     Rect inside = draw_panel(grid, area, poked ? "findings, before pokes" : "findings");
     Strings sentences = comparison_findings(workspace);
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
     if (*workspace->comparison.failure.message)
         grid_paragraph(grid, inside, ink(grid, INK_BAD), workspace->comparison.failure.message);
-    else if (workspace->chore && !workspace->comparison.patches.kinds)
+    else if (workspace->background && !workspace->comparison.patches.kinds)
         grid_paragraph(grid, inside, ink(grid, INK_DIM), "Patching each step, gate and unit…");
-    else if (inside.height > 4 && !workspace->comparison.mutant_probe)
+    else if (inside.height > 4 && !workspace->comparison.mutant_trace)
         grid_paragraph(
             grid, inside, ink(grid, INK_DIM),
             "Enter patches the state at this step, s shrinks the edits, and :export case.md writes this up.");
 }
 
-static const Offer ways_to_a_pair[] = {
+static const KeyHint ways_to_a_pair[] = {
     {"a", "find the smallest change that fools the model"},
     {"m", "change this input yourself"},
     {"X", "explain it, and find it a partner"},
@@ -208,20 +211,20 @@ static const Offer ways_to_a_pair[] = {
 
 static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
-    const Comparison *comparison = &workspace->comparison;
+    const CompareState *comparison = &workspace->comparison;
     const Pair *pair = &comparison->pair;
     if (!pair->count) {
-        draw_offers(grid, area, "compare", "There is nothing to set this input against yet.", ways_to_a_pair);
+        draw_key_hints(grid, area, "compare", "There is nothing to set this input against yet.", ways_to_a_pair);
         return;
     }
-    Scene other = scene_of(explorer, grid);
+    DrawContext other = draw_context(explorer, grid);
     other.all_read = true;
-    if (comparison->mutant_probe) {
-        other.probe = comparison->mutant_probe;
+    if (comparison->mutant_trace) {
+        other.trace = comparison->mutant_trace;
         other.unpoked = NULL;
     }
-    Scene original = other;
-    original.probe = comparison->probe;
+    DrawContext original = other;
+    original.trace = comparison->trace;
     original.unpoked = NULL;
     original.source = comparison->original.source;
     original.position = comparison->original.position;
@@ -242,7 +245,7 @@ static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
 }
 
 static void compare_csv(Explorer *explorer, Text *csv) {
-    const Comparison *comparison = &explorer->workspace.comparison;
+    const CompareState *comparison = &explorer->workspace.comparison;
     const Patches *patches = &comparison->patches;
     text_add(csv, "original_step,step,difference,divergence");
     for (size_t kind = 0; kind < patches->kinds; kind++)

@@ -13,8 +13,8 @@ const Option cover_options[] = {
 };
 
 static bool summarise_all(Summaries *summaries, const Request *request, const Dataset *data, Error *error) {
-    return summarise_dataset(summaries, request->session->engine, data, request->cell,
-                             counts_padding(request->settings), request->workers, error) &&
+    return summarise_dataset(summaries, request->session->engine, data, request->rnn, counts_padding(request->settings),
+                             request->workers, error) &&
            (summaries->count == data->count ||
             FAIL(error, "cancelled after %zu of %zu inputs", summaries->count, data->count));
 }
@@ -59,16 +59,16 @@ static bool minimise(const Cover *cover, const Request *request, const Summaries
     for (size_t index = 0; index < summaries->count; index++)
         inputs[index] = summary_of(summaries, index);
     size_t count = minimal_suite(&cover->criteria, cover->wanted, inputs, summaries->count, chosen);
-    Member *members = NEW(Member, count);
+    SampleRef *members = NEW(SampleRef, count);
     cJSON *list = cJSON_AddArrayToObject(report->json, "minimal");
     for (size_t k = 0; k < count; k++) {
-        members[k] = (Member){session->data, chosen[k]};
+        members[k] = (SampleRef){session->data, chosen[k]};
         cJSON_AddItemToArray(list, cJSON_CreateNumber((double)(session->data->first + chosen[k])));
     }
     report_row(report, "minimal suite\t%s", counted(count, "input").text);
     bool ok = !request->out || path_has_extension(request->out, ".svg") ||
               write_judged_suite(request->out, members, count, &cover->criteria, session, request->settings,
-                                 request->cell, error);
+                                 request->rnn, error);
     free(members);
     free(chosen);
     free(inputs);
@@ -95,10 +95,10 @@ bool request_criteria(const Request *request, const bool wanted[METRICS], Criter
     const Session *session = request->session;
     Summaries reference = {0};
     // On no inputs first, so that options that do not fit are refused before the work.
-    if (!summaries_init(&reference, session->model, request->cell, session->data->steps, 0, error))
+    if (!summaries_init(&reference, session->model, request->rnn, session->data->steps, 0, error))
         return false;
     size_t steps = reference.steps;
-    settle_criteria(criteria, session, request->settings, request->cell, steps, &reference, NULL);
+    settle_criteria(criteria, session, request->settings, request->rnn, steps, &reference, NULL);
     summaries_free(&reference);
     for (MetricId id = 0; id < METRICS; id++)
         if (wanted[id] && criteria->verdicts[id] == VERDICT_REFUSED)
@@ -106,7 +106,7 @@ bool request_criteria(const Request *request, const bool wanted[METRICS], Criter
     Summaries *profiled = of_data && !session->reference ? of_data : &reference;
     bool ok = summarise_all(profiled, request, profiled_data(session), error);
     if (ok)
-        settle_criteria(criteria, session, request->settings, request->cell, steps, profiled, NULL);
+        settle_criteria(criteria, session, request->settings, request->rnn, steps, profiled, NULL);
     summaries_free(&reference);
     if (!ok || (of_data && session->reference && !summarise_all(of_data, request, session->data, error)))
         return false;
@@ -141,7 +141,7 @@ bool run_cover(const Request *request, CoverPainter paint, Report *report, Error
         report_coverage(report, &cover->criteria, cover->tallies, cover->wanted);
         report_measures(cover, &summaries, METRIC_CELL, report);
         report_measures(cover, &summaries, METRIC_GATE, report);
-        report_string(report, "layer", request->session->model->cells[request->cell].name);
+        report_string(report, "layer", request->session->model->rnns[request->rnn].name);
         report_number(report, "count", (double)summaries.count);
         ok = ((!argument(request->options, "minimise") && (!request->out || pictured)) ||
               minimise(cover, request, &summaries, report, error)) &&

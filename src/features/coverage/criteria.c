@@ -13,13 +13,13 @@ static Range span_setting(const Settings *settings, const char *name) {
     return parse_range(setting(settings, name), &span) ? span : WHOLE_RANGE;
 }
 
-static bool stored_profile(const Session *session, const Settings *settings, size_t cell, Profile *profile) {
+static bool stored_profile(const Session *session, const Settings *settings, size_t rnn, Profile *profile) {
     const cJSON *stored = session->data ? json_get(session->data->stored, "coverage") : NULL,
                 *saved = json_get(stored, "profile");
     const cJSON *magnitude = json_get(saved, "magnitude"), *change = json_get(saved, "change"),
                 *last = json_get(saved, "last");
     if (!saved || session->setup.names_reference ||
-        !string_equal(json_string(stored, "layer", NULL), session->model->cells[cell].name) ||
+        !string_equal(json_string(stored, "layer", NULL), session->model->rnns[rnn].name) ||
         !setting_is(settings, "profile.steps", json_string(json_get(stored, "settings"), "profile.steps", "auto")))
         return false;
     *profile = (Profile){json_number(magnitude, "min", NAN),  json_number(magnitude, "max", NAN),
@@ -29,7 +29,7 @@ static bool stored_profile(const Session *session, const Settings *settings, siz
     return true;
 }
 
-void settle_criteria(Criteria *criteria, const Session *session, const Settings *settings, size_t cell, size_t steps,
+void settle_criteria(Criteria *criteria, const Session *session, const Settings *settings, size_t rnn, size_t steps,
                      const Summaries *reference, const Criteria *earlier) {
     Profile stored;
     CoverageOptions options = {
@@ -39,12 +39,12 @@ void settle_criteria(Criteria *criteria, const Session *session, const Settings 
         .sequence_symbols = (size_t)setting_number(settings, "sequence.symbols"),
         .temporal_symbols = (size_t)setting_number(settings, "temporal.symbols"),
         .temporal_segments = (size_t)setting_number(settings, "temporal.segments"),
-        .profile = stored_profile(session, settings, cell, &stored) ? &stored : NULL,
+        .profile = stored_profile(session, settings, rnn, &stored) ? &stored : NULL,
         .earlier = earlier,
     };
     for (MetricId id = 0; id < METRICS; id++)
         options.thresholds[id] = metrics[id].has_threshold ? setting_number(settings, threshold_setting(id).text) : NAN;
-    criteria_init(criteria, session->model, cell, steps, reference, &options);
+    criteria_init(criteria, session->model, rnn, steps, reference, &options);
 }
 
 Strings metric_names(void) {
@@ -104,11 +104,11 @@ static Phrase exactly(double value) {
     return strtod(brief.text, NULL) == value ? brief : phrase("%.17g", value);
 }
 
-static cJSON *criteria_json(const Criteria *criteria, const Session *session, const Settings *settings, size_t cell) {
+static cJSON *criteria_json(const Criteria *criteria, const Session *session, const Settings *settings, size_t rnn) {
     static const char *const shared[] = {"profile.steps",    "sequence.steps",    "sequence.symbols",
                                          "temporal.symbols", "temporal.segments", "coverage.padding"};
     cJSON *object = cJSON_CreateObject(), *profile = profile_json(&criteria->profile);
-    cJSON_AddStringToObject(object, "layer", session->model->cells[cell].name);
+    cJSON_AddStringToObject(object, "layer", session->model->rnns[rnn].name);
     add_bounds(profile, "last", criteria->profile.low, criteria->profile.high);
     cJSON_AddItemToObject(object, "profile", profile);
     cJSON *used = cJSON_AddObjectToObject(object, "settings");
@@ -120,9 +120,9 @@ static cJSON *criteria_json(const Criteria *criteria, const Session *session, co
     return object;
 }
 
-bool write_judged_suite(const char *path, const Member *members, size_t count, const Criteria *criteria,
-                        const Session *session, const Settings *settings, size_t cell, Error *error) {
-    cJSON *coverage = criteria_json(criteria, session, settings, cell);
+bool write_judged_suite(const char *path, const SampleRef *members, size_t count, const Criteria *criteria,
+                        const Session *session, const Settings *settings, size_t rnn, Error *error) {
+    cJSON *coverage = criteria_json(criteria, session, settings, rnn);
     bool ok = suite_write(path, members, count, &session->task, coverage, error);
     cJSON_Delete(coverage);
     return ok;

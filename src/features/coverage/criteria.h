@@ -17,7 +17,7 @@ static inline Dataset *profiled_data(const Session *session) {
 }
 
 // `steps` are the cell's. A suite's stored profile applies unless a reference, another layer or another span is given.
-void settle_criteria(Criteria *criteria, const Session *session, const Settings *settings, size_t cell, size_t steps,
+void settle_criteria(Criteria *criteria, const Session *session, const Settings *settings, size_t rnn, size_t steps,
                      const Summaries *reference, const Criteria *earlier);
 // "cell,gate", or NULL for all.
 bool parse_metrics(const char *list, bool wanted[METRICS], Error *error);
@@ -27,8 +27,8 @@ size_t class_for_tally(const Session *session, const Dataset *data, size_t posit
 
 cJSON *profile_json(const Profile *profile);
 // Writes a suite with the layer, profile and settings in use.
-bool write_judged_suite(const char *path, const Member *members, size_t count, const Criteria *criteria,
-                        const Session *session, const Settings *settings, size_t cell, Error *error);
+bool write_judged_suite(const char *path, const SampleRef *members, size_t count, const Criteria *criteria,
+                        const Session *session, const Settings *settings, size_t rnn, Error *error);
 // Adds `profile` and `metrics` to a report, with a row for each metric.
 void report_coverage(Report *report, const Criteria *criteria, const Tally tallies[METRICS],
                      const bool wanted[METRICS]);

@@ -3,25 +3,25 @@
 #include "features/coverage/heatmaps.h"
 #include "rnnscope/base/memory.h"
 
-void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey) {
-    const char *title = survey->partial ? "partial" : "suite";
+void draw_metrics_panel(Grid *grid, Rect area, const CoverageState *coverage) {
+    const char *title = coverage->partial ? "partial" : "suite";
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title);
-    if (survey->partial)
-        pen_write(&top, with(ink(grid, INK_WARNING), BOLD), "%s of %s ", with_commas(survey->suite->count).text,
-                  with_commas(survey->partial->count).text);
+    if (coverage->partial)
+        pen_write(&top, with(ink(grid, INK_WARNING), BOLD), "%s of %s ", with_commas(coverage->suite->count).text,
+                  with_commas(coverage->partial->count).text);
     else
-        pen_write(&top, ink(grid, INK_TEXT), "%s ", counted(survey->suite->count, "input").text);
+        pen_write(&top, ink(grid, INK_TEXT), "%s ", counted(coverage->suite->count, "input").text);
     size_t first = 0;
-    Range rows = scroll_to(&first, (size_t)MAX(inside.height, 1), (Range){0, METRICS}, survey->metric);
+    Range rows = scroll_to(&first, (size_t)MAX(inside.height, 1), (Range){0, METRICS}, coverage->metric);
     Pen edge = panel_bottom(grid, area);
     if (rows.end - rows.begin < METRICS)
         pen_write(&edge, ink(grid, INK_DIM), " %s %zu more ", rows.end < METRICS ? "↓" : "↑",
                   rows.end < METRICS ? METRICS - rows.end : rows.begin);
     for (MetricId id = (MetricId)rows.begin; id < rows.end; id++) {
-        const Tally *tally = &survey->tallies[id];
+        const Tally *tally = &coverage->tallies[id];
         Rect row = cut_top(&inside, 1);
-        bool chosen = id == survey->metric, judged = survey->criteria.verdicts[id] == VERDICT_GIVEN;
+        bool chosen = id == coverage->metric, judged = coverage->criteria.verdicts[id] == VERDICT_GIVEN;
         grid_target(grid, row, (Target){"metric", id, -1});
         if (chosen && row.height)
             grid_put(grid, row.x - 1, row.y, L'▶', with(ink(grid, INK_ACCENT), BOLD));
@@ -33,20 +33,20 @@ void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey) {
             continue;
         }
         Phrase counts = phrase("%zu/%zu", tally->covered, tally->total);
-        pen_write_right(&pen, ink(grid, INK_TEXT), "%*s", survey->criteria.totals[METRIC_KMNC] < 1000 ? 8 : 10,
+        pen_write_right(&pen, ink(grid, INK_TEXT), "%*s", coverage->criteria.totals[METRIC_KMNC] < 1000 ? 8 : 10,
                         counts.text);
         // Only full coverage fills the meter, and only none leaves it empty.
-        double cell = 1.0 / MAX(pen_room(&pen), 2), share = (double)tally->covered / (double)tally->total;
-        draw_meter(&pen, pen_room(&pen), share > 0 && share < 1 ? CLAMP(share, cell, 1 - cell) : share,
+        double rnn = 1.0 / MAX(pen_room(&pen), 2), share = (double)tally->covered / (double)tally->total;
+        draw_meter(&pen, pen_room(&pen), share > 0 && share < 1 ? CLAMP(share, rnn, 1 - rnn) : share,
                    ink(grid, tally->covered == tally->total ? INK_GOOD : INK_TITLE));
     }
 }
 
-void draw_growth_panel(Grid *grid, Rect area, const Survey *survey) {
-    const Tally *tally = &survey->tallies[survey->metric];
+void draw_growth_panel(Grid *grid, Rect area, const CoverageState *coverage) {
+    const Tally *tally = &coverage->tallies[coverage->metric];
     Rect inside = draw_panel(grid, area, "covered, by inputs");
     Pen bottom = panel_bottom(grid, area);
-    bool judged = survey->criteria.verdicts[survey->metric] == VERDICT_GIVEN;
+    bool judged = coverage->criteria.verdicts[coverage->metric] == VERDICT_GIVEN;
     if (!tally->inputs || !judged)
         grid_paragraph(grid, inside, ink(grid, INK_DIM),
                        judged ? "A curve grows here as inputs are added." : "This metric has no verdict to draw.");
@@ -75,13 +75,13 @@ void draw_growth_panel(Grid *grid, Rect area, const Survey *survey) {
                     logarithmic ? with_commas(tally->inputs).text : counted(tally->inputs, "input").text);
 }
 
-void draw_classes_panel(Grid *grid, Rect area, const Survey *survey, const Task *task) {
+void draw_classes_panel(Grid *grid, Rect area, const CoverageState *coverage, const Task *task) {
     enum { LEAST_COLUMN = 8, MOST_CLASSES = 64 };
-    const Tally *tally = &survey->tallies[survey->metric];
+    const Tally *tally = &coverage->tallies[coverage->metric];
     Rect inside = draw_panel(grid, area, "covered, by true class");
     if (is_empty(inside))
         return;
-    if (task->kind != TASK_CLASSIFY || !survey->suite->count || !survey->suite->members[0].source->labels) {
+    if (task->kind != TASK_CLASSIFY || !coverage->suite->count || !coverage->suite->members[0].source->labels) {
         grid_paragraph(grid, inside, ink(grid, INK_DIM), "This needs inputs that are labelled with classes.");
         return;
     }
@@ -105,23 +105,23 @@ void draw_classes_panel(Grid *grid, Rect area, const Survey *survey, const Task 
 }
 
 // The measure at every condition of the suite's inputs, or of a spread of them. The caller frees it.
-static float *gather_measures(const Survey *survey, size_t *count) {
+static float *gather_measures(const CoverageState *coverage, size_t *count) {
     enum { MOST_VALUES = 150000, MOST_CURVES = 4000 };
-    const Criteria *criteria = &survey->criteria;
-    MetricId id = survey->metric;
+    const Criteria *criteria = &coverage->criteria;
+    MetricId id = coverage->metric;
     bool words = metrics[id].kind == BY_WORD;
     size_t skip = metrics[id].kind == BY_UNIT && id != METRIC_SATURATION ? conditions_per_unit(criteria, id) : 1;
     size_t each = words ? word_length(criteria, id) : criteria->totals[id] / skip;
-    size_t stride = MAX(divide_up(survey->suite->count, words ? MOST_CURVES : MAX(MOST_VALUES / MAX(each, 1), 1)), 1);
-    float *values = NEW(float, criteria->totals[id] ? divide_up(survey->suite->count, stride) * each : 0);
+    size_t stride = MAX(divide_up(coverage->suite->count, words ? MOST_CURVES : MAX(MOST_VALUES / MAX(each, 1), 1)), 1);
+    float *values = NEW(float, criteria->totals[id] ? divide_up(coverage->suite->count, stride) * each : 0);
     *count = 0;
-    for (size_t member = 0; criteria->totals[id] && member < survey->suite->count; member += stride) {
+    for (size_t member = 0; criteria->totals[id] && member < coverage->suite->count; member += stride) {
         double curve[LONGEST_WORD] = {0};
-        if (words && !word_curve(criteria, id, survey->inputs[member], curve))
+        if (words && !word_curve(criteria, id, coverage->inputs[member], curve))
             continue;
         for (size_t k = 0; k < each; k++)
             values[(*count)++] =
-                (float)(words ? curve[k] : metrics[id].measure(criteria, id, survey->inputs[member], k * skip));
+                (float)(words ? curve[k] : metrics[id].measure(criteria, id, coverage->inputs[member], k * skip));
     }
     return values;
 }
@@ -154,12 +154,12 @@ static Phrase edge_value(float value, Bounds bounds) {
 }
 
 // A log scale keeps the rare values, which are the ones that matter, in sight.
-static void draw_histogram(Grid *grid, Rect area, const Survey *survey, const float *values, size_t count,
+static void draw_histogram(Grid *grid, Rect area, const CoverageState *coverage, const float *values, size_t count,
                            Bounds bounds) {
-    const Metric *metric = &metrics[survey->metric];
+    const Metric *metric = &metrics[coverage->metric];
     float cuts[MOST_SYMBOLS], *bins = NEW(float, (size_t)area.width), tallest = 1;
     bool *met = NEW(bool, (size_t)area.width);
-    size_t cut_count = list_cuts(&survey->criteria, survey->metric, cuts);
+    size_t cut_count = list_cuts(&coverage->criteria, coverage->metric, cuts);
     for (size_t k = 0; k < count; k++) {
         if (!isfinite(values[k]))
             continue;
@@ -184,22 +184,22 @@ static void draw_histogram(Grid *grid, Rect area, const Survey *survey, const fl
     free(bins);
 }
 
-void draw_distribution_panel(Grid *grid, Rect area, const Survey *survey) {
-    MetricId id = survey->metric;
+void draw_distribution_panel(Grid *grid, Rect area, const CoverageState *coverage) {
+    MetricId id = coverage->metric;
     Rect inside = draw_panel(grid, area, metrics[id].measure_name);
     if (is_empty(inside))
         return;
     size_t count;
-    float cuts[MOST_SYMBOLS], *values = gather_measures(survey, &count);
-    size_t cut_count = list_cuts(&survey->criteria, id, cuts);
+    float cuts[MOST_SYMBOLS], *values = gather_measures(coverage, &count);
+    size_t cut_count = list_cuts(&coverage->criteria, id, cuts);
     Bounds seen = line_bounds((Line){values, 1}, (Range){0, count}, NO_BOUNDS),
            bounds = line_bounds((Line){cuts, 1}, (Range){0, cut_count}, seen);
     Pen top = panel_top(grid, area, metrics[id].measure_name), bottom = panel_bottom(grid, area);
     if (metrics[id].has_threshold && cut_count)
-        pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " threshold %.4g ", survey->criteria.thresholds[id]);
+        pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " threshold %.4g ", coverage->criteria.thresholds[id]);
     if (seen.low <= seen.high) {
         pen_write_right(&top, ink(grid, INK_DIM), " log counts ");
-        draw_histogram(grid, inside, survey, values, count, bounds);
+        draw_histogram(grid, inside, coverage, values, count, bounds);
         pen_write(&bottom, ink(grid, INK_DIM), " %s ", edge_value(bounds.low, bounds).text);
         pen_write_right(&bottom, ink(grid, INK_DIM), " %s ", edge_value(bounds.high, bounds).text);
     } else {
@@ -208,14 +208,14 @@ void draw_distribution_panel(Grid *grid, Rect area, const Survey *survey) {
     free(values);
 }
 
-void draw_spelling_panel(Grid *grid, Rect area, const Survey *survey) {
-    const Criteria *criteria = &survey->criteria;
-    MetricId id = survey->metric;
+void draw_spelling_panel(Grid *grid, Rect area, const CoverageState *coverage) {
+    const Criteria *criteria = &coverage->criteria;
+    MetricId id = coverage->metric;
     Rect inside = draw_panel(grid, area, "this input");
     Summary summary;
     double curve[LONGEST_WORD] = {0};
     uint32_t word = 0;
-    if (!survey_current(survey, &summary) || !word_curve(criteria, id, summary, curve) ||
+    if (!coverage_current(coverage, &summary) || !word_curve(criteria, id, summary, curve) ||
         !conditions_met(criteria, id, summary, &word)) {
         grid_paragraph(grid, inside, ink(grid, INK_DIM), "spells no word");
         return;

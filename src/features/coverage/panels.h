@@ -3,12 +3,12 @@
 
 #include "ui/input/panels.h"
 
-void draw_metrics_panel(Grid *grid, Rect area, const Survey *survey);
-void draw_growth_panel(Grid *grid, Rect area, const Survey *survey);
-void draw_classes_panel(Grid *grid, Rect area, const Survey *survey, const Task *task);
-void draw_distribution_panel(Grid *grid, Rect area, const Survey *survey);
+void draw_metrics_panel(Grid *grid, Rect area, const CoverageState *coverage);
+void draw_growth_panel(Grid *grid, Rect area, const CoverageState *coverage);
+void draw_classes_panel(Grid *grid, Rect area, const CoverageState *coverage, const Task *task);
+void draw_distribution_panel(Grid *grid, Rect area, const CoverageState *coverage);
 // How the input under the cursor comes to spell its word.
-void draw_spelling_panel(Grid *grid, Rect area, const Survey *survey);
+void draw_spelling_panel(Grid *grid, Rect area, const CoverageState *coverage);
 
 // `cover`, with the painter that it needs for SVG.
 extern const Command cover_commands[];

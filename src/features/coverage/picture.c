@@ -1,11 +1,11 @@
-// `cover --out FILE.svg`: every heatmap on one sheet.
+// `cover --out FILE.svg`: every heatmap on one picture.
 #include "features/coverage/cli.h"
 #include "features/coverage/heatmaps.h"
 #include "features/coverage/panels.h"
 #include "rnnscope/base/memory.h"
 #include "ui/export.h"
 
-enum { SHEET_WIDTH = 144, MOST_ROWS = 120 };
+enum { PICTURE_WIDTH = 144, MOST_ROWS = 120 };
 
 static Hits hits_of(const Cover *cover, MetricId id) {
     return (Hits){&cover->criteria, id, &cover->tallies[id], NOT_FOUND, NOT_FOUND};
@@ -17,10 +17,10 @@ static int panel_rows(const Cover *cover, MetricId id) {
         return 0;
     if (cover->criteria.verdicts[id] != VERDICT_GIVEN)
         return 4;
-    return 2 + (metrics[id].kind == BY_STEP ? 3 : MIN(hit_grid_rows(&hits, SHEET_WIDTH - 4), MOST_ROWS));
+    return 2 + (metrics[id].kind == BY_STEP ? 3 : MIN(hit_grid_rows(&hits, PICTURE_WIDTH - 4), MOST_ROWS));
 }
 
-static void draw_sheet_panel(Grid *grid, Rect area, const Hits *hits) {
+static void draw_picture_panel(Grid *grid, Rect area, const Hits *hits) {
     const Metric *metric = &metrics[hits->id];
     Rect inside = draw_panel(grid, area, metric->name);
     Pen top = panel_top(grid, area, metric->name), bottom = panel_bottom(grid, area);
@@ -42,11 +42,11 @@ static void draw_sheet_panel(Grid *grid, Rect area, const Hits *hits) {
     }
 }
 
-static bool paint_sheet(const Request *request, const Cover *cover, Error *error) {
+static bool paint_picture(const Request *request, const Cover *cover, Error *error) {
     Theme theme;
     if (!theme_load(&theme, setting(request->settings, "theme"), error))
         return false;
-    Rect area = {0, 0, SHEET_WIDTH, 0};
+    Rect area = {0, 0, PICTURE_WIDTH, 0};
     for (MetricId id = 0; id < METRICS; id++)
         area.height += panel_rows(cover, id);
     Grid grid = {.theme = &theme, .shaded = theme.monochrome};
@@ -54,7 +54,7 @@ static bool paint_sheet(const Request *request, const Cover *cover, Error *error
     for (MetricId id = 0; id < METRICS; id++) {
         Hits hits = hits_of(cover, id);
         if (cover->wanted[id])
-            draw_sheet_panel(&grid, cut_top(&area, panel_rows(cover, id)), &hits);
+            draw_picture_panel(&grid, cut_top(&area, panel_rows(cover, id)), &hits);
     }
     Text svg = {0};
     grid_to_svg(&grid, &svg);
@@ -65,7 +65,7 @@ static bool paint_sheet(const Request *request, const Cover *cover, Error *error
 }
 
 static bool run_and_paint(const Request *request, Report *report, Error *error) {
-    return run_cover(request, paint_sheet, report, error);
+    return run_cover(request, paint_picture, report, error);
 }
 
 const Command cover_commands[] = {

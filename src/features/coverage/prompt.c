@@ -7,12 +7,12 @@
 static bool act_metric(Workspace *workspace, const Call *call, Error *error) {
     size_t moved;
     MetricId id;
-    if (parse_move(call->text, workspace->survey.metric, METRICS, &moved) ||
+    if (parse_move(call->text, workspace->coverage.metric, METRICS, &moved) ||
         (parse_size(call->text, &moved) && moved < METRICS))
         id = (MetricId)moved;
     else if (!find_metric(call->text, &id, error))
         return false;
-    workspace->survey.metric = id;
+    workspace->coverage.metric = id;
     workspace_set_view(workspace, "coverage");
     return true;
 }
@@ -24,25 +24,25 @@ static void complete_metric(const Workspace *workspace, const Strings *typed, St
 }
 
 bool workspace_chosen_condition(Workspace *workspace, size_t *condition, Error *error) {
-    const Survey *survey = &workspace->survey;
-    if (!survey->partial && !survey_require(workspace, error))
+    const CoverageState *coverage = &workspace->coverage;
+    if (!coverage->partial && !coverage_require(workspace, error))
         return false;
-    *condition = survey_condition(workspace);
+    *condition = coverage_condition(workspace);
     return *condition != NOT_FOUND ||
-           FAIL(error, "%s: %s", metrics[survey->metric].name, survey->criteria.reasons[survey->metric]);
+           FAIL(error, "%s: %s", metrics[coverage->metric].name, coverage->criteria.reasons[coverage->metric]);
 }
 
 static void choose_condition(Workspace *workspace, size_t condition) {
-    Survey *survey = &workspace->survey;
-    size_t each = conditions_per_unit(&survey->criteria, survey->metric);
-    if (metrics[survey->metric].kind == BY_STEP) {
-        workspace_set_step(workspace, MIN(metric_steps(&survey->criteria, survey->metric).begin + condition,
+    CoverageState *coverage = &workspace->coverage;
+    size_t each = conditions_per_unit(&coverage->criteria, coverage->metric);
+    if (metrics[coverage->metric].kind == BY_STEP) {
+        workspace_set_step(workspace, MIN(metric_steps(&coverage->criteria, coverage->metric).begin + condition,
                                           workspace_steps(workspace) - 1));
-    } else if (metrics[survey->metric].kind == BY_WORD) {
-        survey->word = condition;
+    } else if (metrics[coverage->metric].kind == BY_WORD) {
+        coverage->word = condition;
     } else {
         workspace->state.cursor.unit = condition / each;
-        survey->facet = condition % each;
+        coverage->facet = condition % each;
     }
 }
 
@@ -57,19 +57,20 @@ static bool next_open(const Tally *tally, size_t *condition) {
 }
 
 static bool act_condition(Workspace *workspace, const Call *call, Error *error) {
-    const Survey *survey = &workspace->survey;
+    const CoverageState *coverage = &workspace->coverage;
     size_t condition, column;
     if (!workspace_chosen_condition(workspace, &condition, error))
         return false;
-    const Tally *tally = &survey->tallies[survey->metric];
-    size_t each = metrics[survey->metric].kind == BY_UNIT ? conditions_per_unit(&survey->criteria, survey->metric) : 1;
+    const Tally *tally = &coverage->tallies[coverage->metric];
+    size_t each =
+        metrics[coverage->metric].kind == BY_UNIT ? conditions_per_unit(&coverage->criteria, coverage->metric) : 1;
     bool vertical = choice_index("up|down", call->text) != NOT_FOUND, down = call->text[0] == 'd';
     if (string_equal(call->text, "open")) {
         if (!next_open(tally, &condition))
-            return FAIL(error, "every condition of %s is covered", metrics[survey->metric].name);
+            return FAIL(error, "every condition of %s is covered", metrics[coverage->metric].name);
     } else if (vertical) {
         // Through a unit's conditions, then on to the row of the screen above or below.
-        size_t row = MAX(survey->columns, 1) * each, facet = condition % each;
+        size_t row = MAX(coverage->columns, 1) * each, facet = condition % each;
         size_t to = down ? condition + (facet + 1 < each ? 1 : row - facet) : condition - (facet ? 1 : row - each + 1);
         condition = to < tally->total ? to : condition;
     } else if (parse_move(call->text, condition / each, tally->total / each, &column)) {
@@ -83,36 +84,36 @@ static bool act_condition(Workspace *workspace, const Call *call, Error *error) 
 
 static bool act_witness(Workspace *workspace, const Call *call, Error *error) {
     (void)call;
-    const Survey *survey = &workspace->survey;
-    MetricId id = survey->metric;
+    const CoverageState *coverage = &workspace->coverage;
+    MetricId id = coverage->metric;
     size_t condition;
     double margin;
-    if (!survey_require(workspace, error) || !workspace_chosen_condition(workspace, &condition, error))
+    if (!coverage_require(workspace, error) || !workspace_chosen_condition(workspace, &condition, error))
         return false;
-    size_t nearest = survey_nearest(survey, id, condition, &margin);
-    if (survey->criteria.verdicts[id] != VERDICT_GIVEN)
-        return FAIL(error, "%s: %s", metrics[id].name, survey->criteria.reasons[id]);
+    size_t nearest = coverage_nearest(coverage, id, condition, &margin);
+    if (coverage->criteria.verdicts[id] != VERDICT_GIVEN)
+        return FAIL(error, "%s: %s", metrics[id].name, coverage->criteria.reasons[id]);
     if (nearest == NOT_FOUND)
         return FAIL(error, "no input of the suite can be judged there; add some with: suite add A:B");
-    Member member = survey->suite->members[nearest];
+    SampleRef member = coverage->suite->members[nearest];
     if (!workspace_set_input(workspace, member.source, member.position, error))
         return false;
-    workspace_set_step(workspace, condition_step(&survey->criteria, id, survey->inputs[nearest], condition));
+    workspace_set_step(workspace, condition_step(&coverage->criteria, id, coverage->inputs[nearest], condition));
     if (id == METRIC_SATURATION)
-        workspace_set_step(workspace, saturating_step(workspace->probe->run, survey->cell, 0, survey->inputs[nearest],
-                                                      &survey->criteria, condition));
+        workspace_set_step(workspace, saturating_step(workspace->trace->run, coverage->rnn, 0,
+                                                      coverage->inputs[nearest], &coverage->criteria, condition));
     workspace_set_view(workspace, "step");
     workspace_say(workspace, margin > 0 ? MESSAGE_INFO : MESSAGE_STOP,
                   "%s of %s, %s: input %s %s by %.3g. Esc goes back.", margin > 0 ? "Witness" : "Nearest miss",
-                  metrics[id].name, condition_name(&survey->criteria, id, condition).text,
-                  member_name(workspace->session, member).text, margin > 0 ? "meets it" : "falls short",
+                  metrics[id].name, condition_name(&coverage->criteria, id, condition).text,
+                  sample_name(workspace->session, member).text, margin > 0 ? "meets it" : "falls short",
                   fabs(margin) < 1e-200 ? 0 : fabs(margin));
     return true;
 }
 
 static bool act_threshold(Workspace *workspace, const Call *call, Error *error) {
-    const Survey *survey = &workspace->survey;
-    MetricId id = survey->metric;
+    const CoverageState *coverage = &workspace->coverage;
+    MetricId id = coverage->metric;
     Settings *settings = &workspace->state.settings;
     bool up = string_equal(call->text, "up"), nudged = up || string_equal(call->text, "down");
     if (call->words.count != 1)
@@ -127,9 +128,9 @@ static bool act_threshold(Workspace *workspace, const Call *call, Error *error) 
     }
     if (!nudged)
         return settings_set(settings, threshold_setting(id).text, call->text, error);
-    if (isnan(survey->criteria.thresholds[id]) && !survey_require(workspace, error))
+    if (isnan(coverage->criteria.thresholds[id]) && !coverage_require(workspace, error))
         return false;
-    double now = survey->criteria.thresholds[id],
+    double now = coverage->criteria.thresholds[id],
            by = id == METRIC_CELL ? pow(10, floor(log10(MAX(now, 1e-3) * (up ? 1.001 : 0.999))) - 1) : 0.01;
     if (isnan(now))
         return FAIL(error, "there is no threshold to move yet; type one, as in: threshold 0.5");
@@ -146,7 +147,7 @@ static bool act_preset(Workspace *workspace, const Call *call, Error *error) {
 
 static bool act_recount(Workspace *workspace, const Call *call, Error *error) {
     (void)call, (void)error;
-    workspace->survey.stopped = false;
+    workspace->coverage.stopped = false;
     workspace_set_view(workspace, "coverage");
     return true;
 }

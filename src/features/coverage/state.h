@@ -10,20 +10,20 @@ typedef struct Workspace Workspace;
 // Immutable once shared, so that undo only has to hold a reference.
 typedef struct {
     int references;
-    Member *members;
+    SampleRef *members;
     size_t count;
 } Suite;
 
 Suite *suite_new(void);
-void suite_append(Suite *suite, Member member);
+void suite_append(Suite *suite, SampleRef member);
 Suite *suite_retain(Suite *suite);
 void suite_release(Suite *suite);
 // Its place in the suite, or NOT_FOUND.
-size_t suite_find(const Suite *suite, Member member);
+size_t suite_find(const Suite *suite, SampleRef member);
 
 typedef struct {
     Dataset *data;
-    size_t cell;
+    size_t rnn;
     bool count_padding;
     Summaries summaries;
 } Measured;
@@ -43,7 +43,7 @@ typedef struct {
     Suite *suite;       // the one tallied
     Summary *inputs;    // one for each member
     size_t gained_from; // members from here on are the latest added
-    size_t cell, steps;
+    size_t rnn, steps;
     Settings settings;
     size_t version;
 
@@ -55,33 +55,33 @@ typedef struct {
     MetricId metric;
     size_t columns;     // of words or units on the screen, for moving up and down
     size_t word, facet; // the chosen word, and which of a unit's conditions; the cursor gives the step and the unit
-} Survey;
+} CoverageState;
 
-void survey_free(Survey *survey);
-// Spares a new survey of the same session from running the data again.
-void survey_take_measured(Survey *survey, Survey *old);
+void coverage_free(CoverageState *coverage);
+// Spares a new coverage of the same session from running the data again.
+void coverage_take_measured(CoverageState *coverage, CoverageState *old);
 // Catches up with the workspace, and starts any measuring that is due in the background.
-void survey_follow(Workspace *workspace);
+void coverage_refresh(Workspace *workspace);
 // Stops the count that the Coverage view is waiting for. False if it is waiting for none.
-bool survey_stop(Workspace *workspace);
+bool coverage_stop(Workspace *workspace);
 // How many of a data set's inputs have been run.
-size_t survey_measured(const Survey *survey, const Dataset *data);
+size_t coverage_measured(const CoverageState *coverage, const Dataset *data);
 // Has the suite tallied again, after its labels have changed.
-void survey_forget_tallies(Survey *survey);
-// Waits for the survey to be ready. A key does not wait, and gets an error instead.
-bool survey_require(Workspace *workspace, Error *error);
+void coverage_forget_tallies(CoverageState *coverage);
+// Waits for the coverage to be ready. A key does not wait, and gets an error instead.
+bool coverage_require(Workspace *workspace, Error *error);
 
 // False when the input under the cursor has another length than the suite's.
-bool survey_current(const Survey *survey, Summary *summary);
+bool coverage_current(const CoverageState *coverage, Summary *summary);
 // 1 if the input under the cursor is in the suite as it stands, else 0.
-uint32_t survey_own_hits(const Workspace *workspace);
+uint32_t coverage_own_hits(const Workspace *workspace);
 // The chosen condition of the chosen metric, or NOT_FOUND when the metric has none.
-size_t survey_condition(const Workspace *workspace);
+size_t coverage_condition(const Workspace *workspace);
 // The member that meets a condition best, or misses it least; NOT_FOUND when none can be judged.
-size_t survey_nearest(const Survey *survey, MetricId id, size_t condition, double *margin);
+size_t coverage_nearest(const CoverageState *coverage, MetricId id, size_t condition, double *margin);
 
-// Gives expressions the metrics: `cell`, `covered(cell)`, `total(cell)`, `new(cell)`, `cell.threshold`, `suite`,
+// Gives expressions the metrics: `rnn`, `covered(cell)`, `total(cell)`, `new(cell)`, `rnn.threshold`, `suite`,
 // `input`, `label`, `pokes`, `breakpoints`, `word(temporal)`, and of the chosen condition, `condition(cell)`,
 // `hits(cell)` and `margin(cell)`.
-bool survey_term(void *workspace, Place place, const char **text, Value *value, Error *error);
-void survey_words(Strings *words);
+bool coverage_term(void *workspace, Place place, const char **text, Value *value, Error *error);
+void coverage_words(Strings *words);

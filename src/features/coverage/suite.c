@@ -22,7 +22,7 @@ static bool parse_positions(const Workspace *workspace, const char *word, Range 
     return true;
 }
 
-static bool is_within(Member member, const Dataset *source, Range positions) {
+static bool is_within(SampleRef member, const Dataset *source, Range positions) {
     return member.source == source && member.position >= positions.begin && member.position < positions.end;
 }
 
@@ -36,7 +36,7 @@ static Suite *with_added(const Suite *old, Dataset *source, Range positions) {
     }
     for (size_t position = positions.begin; position < positions.end; position++)
         if (!present[position])
-            suite_append(suite, (Member){source, position});
+            suite_append(suite, (SampleRef){source, position});
     free(present);
     return suite;
 }
@@ -49,15 +49,15 @@ static Suite *with_dropped(const Suite *old, const Dataset *source, Range positi
     return suite;
 }
 
-static Suite *minimised(const Survey *survey) {
+static Suite *minimised(const CoverageState *coverage) {
     bool wanted[METRICS];
     Error unused;
     parse_metrics(NULL, wanted, &unused);
     Suite *suite = suite_new();
-    size_t *chosen = NEW(size_t, survey->suite->count),
-           count = minimal_suite(&survey->criteria, wanted, survey->inputs, survey->suite->count, chosen);
+    size_t *chosen = NEW(size_t, coverage->suite->count),
+           count = minimal_suite(&coverage->criteria, wanted, coverage->inputs, coverage->suite->count, chosen);
     for (size_t k = 0; k < count; k++)
-        suite_append(suite, survey->suite->members[chosen[k]]);
+        suite_append(suite, coverage->suite->members[chosen[k]]);
     free(chosen);
     return suite;
 }
@@ -65,7 +65,7 @@ static Suite *minimised(const Survey *survey) {
 static Suite *changed_suite(Workspace *workspace, const char *verb, const char *operand, Error *error) {
     const State *state = &workspace->state;
     const Suite *old = state->suite;
-    Member member = {state->source, state->position};
+    SampleRef member = {state->source, state->position};
     Range positions = {member.position, member.position + 1};
     bool all = string_equal(verb, "all");
     if ((operand || all) && !parse_positions(workspace, all ? ":" : operand, &positions, error))
@@ -74,7 +74,7 @@ static Suite *changed_suite(Workspace *workspace, const char *verb, const char *
     if (string_equal(verb, "clear"))
         return suite_new();
     if (string_equal(verb, "minimise"))
-        return minimised(&workspace->survey);
+        return minimised(&workspace->coverage);
     if (string_equal(verb, "drop")) {
         if (!operand && old->count && suite_find(old, member) == NOT_FOUND) {
             member = old->members[old->count - 1];
@@ -83,7 +83,7 @@ static Suite *changed_suite(Workspace *workspace, const char *verb, const char *
         return with_dropped(old, member.source, positions);
     }
     Summary unused;
-    if (!operand && !all && !survey_current(&workspace->survey, &unused)) {
+    if (!operand && !all && !coverage_current(&workspace->coverage, &unused)) {
         FAIL(error, "this input has another length than those of the suite; give --length");
         return NULL;
     }
@@ -91,12 +91,12 @@ static Suite *changed_suite(Workspace *workspace, const char *verb, const char *
 }
 
 static void say_change(Workspace *workspace, const size_t before[METRICS]) {
-    const Survey *survey = &workspace->survey;
+    const CoverageState *coverage = &workspace->coverage;
     Text changes = {0};
-    for (MetricId id = 0; survey->ready && id < METRICS; id++)
-        if (survey->tallies[id].covered != before[id])
+    for (MetricId id = 0; coverage->ready && id < METRICS; id++)
+        if (coverage->tallies[id].covered != before[id])
             text_add(&changes, "%s%s %+ld", changes.length ? ", " : "", metrics[id].name,
-                     (long)survey->tallies[id].covered - (long)before[id]);
+                     (long)coverage->tallies[id].covered - (long)before[id]);
     if (!workspace->state.suite->count)
         workspace_say(workspace, MESSAGE_INFO, "The suite is empty. suite add puts this input in it.");
     else
@@ -107,27 +107,27 @@ static void say_change(Workspace *workspace, const size_t before[METRICS]) {
 
 static void list_members(Workspace *workspace) {
     enum { MOST_LISTED = 1000 };
-    const Survey *survey = &workspace->survey;
+    const CoverageState *coverage = &workspace->coverage;
     Report report = report_new();
     report_row(&report, "input\tcovers alone\t");
-    for (size_t k = 0; k < MIN(survey->suite->count, MOST_LISTED); k++) {
-        Member member = survey->suite->members[k];
+    for (size_t k = 0; k < MIN(coverage->suite->count, MOST_LISTED); k++) {
+        SampleRef member = coverage->suite->members[k];
         size_t alone = 0;
         for (MetricId id = 0; id < METRICS; id++)
-            alone += tally_gain(&survey->tallies[id], &survey->criteria, id, survey->inputs[k], 1);
-        report_row(&report, "%s\t%zu\t%s", member_name(workspace->session, member).text, alone,
+            alone += tally_gain(&coverage->tallies[id], &coverage->criteria, id, coverage->inputs[k], 1);
+        report_row(&report, "%s\t%zu\t%s", sample_name(workspace->session, member).text, alone,
                    session_caption(member.source, member.position).text);
         report_action(&report, "member %zu", k);
     }
-    workspace_show(workspace, phrase("the suite: %s", counted(survey->suite->count, "input").text).text, &report);
+    workspace_show(workspace, phrase("the suite: %s", counted(coverage->suite->count, "input").text).text, &report);
     report_free(&report);
 }
 
 size_t workspace_unsaved_tests(const Workspace *workspace) {
-    const Suite *suite = workspace->state.suite, *saved = workspace->survey.saved;
+    const Suite *suite = workspace->state.suite, *saved = workspace->coverage.saved;
     size_t count = 0;
     for (size_t k = 0; suite && suite != saved && k < suite->count; k++) {
-        Member member = suite->members[k];
+        SampleRef member = suite->members[k];
         bool generated = member.source->is_derived && member.source->adversarial;
         count += generated && (!saved || suite_find(saved, member) == NOT_FOUND);
     }
@@ -136,14 +136,14 @@ size_t workspace_unsaved_tests(const Workspace *workspace) {
 
 bool workspace_save_suite(Workspace *workspace, const char *path, Error *error) {
     const Session *session = workspace->session;
-    Survey *survey = &workspace->survey;
+    CoverageState *coverage = &workspace->coverage;
     if (!check_out(&(Command){"suite save", .outputs = ".npz|.csv"}, &session->setup, path, error) ||
-        !write_judged_suite(path, survey->suite->members, survey->suite->count, &survey->criteria, session,
-                            &survey->settings, survey->cell, error))
+        !write_judged_suite(path, coverage->suite->members, coverage->suite->count, &coverage->criteria, session,
+                            &coverage->settings, coverage->rnn, error))
         return false;
-    suite_release(survey->saved);
-    survey->saved = suite_retain(survey->suite);
-    workspace_say(workspace, MESSAGE_INFO, "Wrote %s to %s", counted(survey->suite->count, "input").text, path);
+    suite_release(coverage->saved);
+    coverage->saved = suite_retain(coverage->suite);
+    workspace_say(workspace, MESSAGE_INFO, "Wrote %s to %s", counted(coverage->suite->count, "input").text, path);
     return true;
 }
 
@@ -153,7 +153,7 @@ static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
     if (call->words.count > 2 ||
         (verb && choice_index(operand ? "add|drop|save" : "add|drop|clear|all|minimise", verb) == NOT_FOUND))
         return fail_operands(error, "suite");
-    if (!survey_require(workspace, error))
+    if (!coverage_require(workspace, error))
         return false;
     if (!verb) {
         list_members(workspace);
@@ -163,13 +163,13 @@ static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
         return workspace_save_suite(workspace, operand, error);
     size_t before[METRICS];
     for (MetricId id = 0; id < METRICS; id++)
-        before[id] = workspace->survey.tallies[id].covered;
+        before[id] = workspace->coverage.tallies[id].covered;
     Suite *suite = changed_suite(workspace, verb, operand, error);
     if (!suite)
         return false;
     workspace_set_suite(workspace, suite);
     Error ignored; // a typed input is measured next, and the view shows the result
-    survey_require(workspace, &ignored);
+    coverage_require(workspace, &ignored);
     say_change(workspace, before);
     return true;
 }

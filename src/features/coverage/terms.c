@@ -11,7 +11,7 @@ static const char *const counters[COUNTERS] = {"covered", "total", "new", "word"
 static const char *const facts[] = {"suite", "input",  "pokes",   "breakpoints", "label",
                                     "place", "budget", "mutants", "killed",      "killers"};
 
-void survey_words(Strings *words) {
+void coverage_words(Strings *words) {
     for (MetricId id = 0; id < METRICS; id++)
         strings_add(words, "%s", metrics[id].name);
     for (size_t k = 0; k < COUNT_OF(counters); k++)
@@ -47,15 +47,15 @@ static bool give(Value *value, double number) {
 
 // A step's measure, or how many of the other kinds of condition are decided here. Alone, it holds if any is met.
 static bool at_step(Workspace *workspace, MetricId id, size_t step, Value *value, Error *error) {
-    const Survey *survey = &workspace->survey;
-    const Criteria *criteria = &survey->criteria;
+    const CoverageState *coverage = &workspace->coverage;
+    const Criteria *criteria = &coverage->criteria;
     Summary summary;
     bool self_sufficient = id <= METRIC_GATE && criteria->verdicts[id] == VERDICT_GIVEN;
-    if (!self_sufficient && !survey_require(workspace, error))
+    if (!self_sufficient && !coverage_require(workspace, error))
         return false;
     if (criteria->verdicts[id] != VERDICT_GIVEN && !(id <= METRIC_GATE && criteria->verdicts[id] == VERDICT_PENDING))
         return FAIL(error, "%s: %s", metrics[id].name, criteria->reasons[id]);
-    if (!survey_current(survey, &summary))
+    if (!coverage_current(coverage, &summary))
         return FAIL(error, "this input has another length than the data, so coverage cannot judge it");
     size_t met = 0, condition = step - metric_steps(criteria, id).begin;
     if (metrics[id].kind == BY_STEP) {
@@ -64,35 +64,35 @@ static bool at_step(Workspace *workspace, MetricId id, size_t step, Value *value
         give(value, inside ? metrics[id].measure(criteria, id, summary, condition) : NAN);
     } else {
         if (condition_step(criteria, id, summary, 0) == step)
-            met = conditions_met(criteria, id, summary, survey->tallies[id].scratch);
+            met = conditions_met(criteria, id, summary, coverage->tallies[id].scratch);
         give(value, (double)met);
     }
     value->verdict = met ? HOLDS : FAILS;
     return true;
 }
 
-static double spelled_word(const Survey *survey, MetricId id, Summary summary) {
-    uint32_t *met = survey->tallies[id].scratch;
-    return metrics[id].kind == BY_WORD && conditions_met(&survey->criteria, id, summary, met) ? (double)met[0] : NAN;
+static double spelled_word(const CoverageState *coverage, MetricId id, Summary summary) {
+    uint32_t *met = coverage->tallies[id].scratch;
+    return metrics[id].kind == BY_WORD && conditions_met(&coverage->criteria, id, summary, met) ? (double)met[0] : NAN;
 }
 
 // What is about the chosen condition is NaN for any metric but the chosen one.
 static double counter_value(const Workspace *workspace, Counter counter, MetricId id) {
-    const Survey *survey = &workspace->survey;
-    const Tally *tally = &survey->tallies[id];
-    size_t chosen = id == survey->metric ? survey_condition(workspace) : NOT_FOUND;
+    const CoverageState *coverage = &workspace->coverage;
+    const Tally *tally = &coverage->tallies[id];
+    size_t chosen = id == coverage->metric ? coverage_condition(workspace) : NOT_FOUND;
     Summary summary;
-    bool fits = survey_current(survey, &summary);
+    bool fits = coverage_current(coverage, &summary);
     if (counter == COVERED || counter == TOTAL)
         return (double)(counter == TOTAL ? tally->total : tally->covered);
     if (counter == GAIN)
-        return fits ? (double)tally_gain(tally, &survey->criteria, id, summary, survey_own_hits(workspace)) : 0;
+        return fits ? (double)tally_gain(tally, &coverage->criteria, id, summary, coverage_own_hits(workspace)) : 0;
     if (counter == WORD)
-        return fits ? spelled_word(survey, id, summary) : NAN;
-    if (chosen == NOT_FOUND || survey->criteria.verdicts[id] != VERDICT_GIVEN)
+        return fits ? spelled_word(coverage, id, summary) : NAN;
+    if (chosen == NOT_FOUND || coverage->criteria.verdicts[id] != VERDICT_GIVEN)
         return NAN;
     if (counter == MARGIN)
-        return fits ? metrics[id].margin(&survey->criteria, id, summary, chosen) : NAN;
+        return fits ? metrics[id].margin(&coverage->criteria, id, summary, chosen) : NAN;
     return counter == HITS ? tally->hits[chosen] : (double)chosen;
 }
 
@@ -100,20 +100,20 @@ static bool count(Workspace *workspace, Counter counter, const char **text, Valu
     MetricId id = take(text, "(") ? take_metric(text) : METRICS;
     if (id == METRICS || !take(text, ")"))
         return FAIL_USAGE(error, "%s takes a metric, as in %s(cell)", counters[counter], counters[counter]);
-    return survey_require(workspace, error) && give(value, counter_value(workspace, counter, id));
+    return coverage_require(workspace, error) && give(value, counter_value(workspace, counter, id));
 }
 
 // NaN when there is nothing to compare, or the two runs never part.
 static double parting_step(Workspace *workspace) {
-    comparison_follow(workspace, true);
+    comparison_refresh(workspace, true);
     const Pair *pair = &workspace->comparison.pair;
     return pair->count && pair->parting != NOT_FOUND ? (double)pair_step(pair, pair->parting) : NAN;
 }
 
 // Those that a method finds within the budget, or NaN before it has ranked. Alone, all that are known.
-static bool count_faults(const Triage *triage, const char **text, Value *value, Error *error) {
+static bool count_faults(const RankState *ranked, const char **text, Value *value, Error *error) {
     if (!take(text, "("))
-        return give(value, triage->count ? (double)triage->faults.total : NAN);
+        return give(value, ranked->count ? (double)ranked->faults.total : NAN);
     *text += strspn(*text, " ");
     size_t length = strcspn(*text, " )");
     Phrase name = phrase("%.*s", (int)length, *text);
@@ -122,17 +122,17 @@ static bool count_faults(const Triage *triage, const char **text, Value *value, 
         return false;
     if (!take(text, ")"))
         return FAIL_USAGE(error, "faults takes one method, as in faults(gini)");
-    size_t index = triage_find(triage, name.text);
+    size_t index = ranked_find(ranked, name.text);
     if (index == NOT_FOUND)
         return give(value, NAN);
     return give(value,
-                (double)detection_of(&triage->faults, triage->entrants[index].ranking->order, triage->budget).faults);
+                (double)detection_of(&ranked->faults, ranked->orders[index].ranking->order, ranked->budget).faults);
 }
 
-bool survey_term(void *context, Place place, const char **text, Value *value, Error *error) {
+bool coverage_term(void *context, Place place, const char **text, Value *value, Error *error) {
     Workspace *workspace = context;
     const State *state = &workspace->state;
-    const Triage *triage = &workspace->triage;
+    const RankState *ranked = &workspace->ranked;
     size_t label = class_for_tally(workspace->session, state->source, state->position);
     Scores scores =
         workspace->mutation.analysis ? analysis_scores(workspace->mutation.analysis, MUTATIONS, ANY_SITE) : (Scores){0};
@@ -142,8 +142,8 @@ bool survey_term(void *context, Place place, const char **text, Value *value, Er
                               (double)state->poke_count,
                               (double)state->breakpoint_count,
                               label == NOT_FOUND ? NAN : (double)label,
-                              triage->count ? (double)triage->place + 1 : NAN,
-                              triage->count ? (double)triage->budget : NAN,
+                              ranked->count ? (double)ranked->place + 1 : NAN,
+                              ranked->count ? (double)ranked->budget : NAN,
                               (double)scores.mutants,
                               (double)scores.killed,
                               (double)workspace->mutation.killers};
@@ -153,20 +153,20 @@ bool survey_term(void *context, Place place, const char **text, Value *value, Er
     if (take(text, "parting"))
         return give(value, parting_step(workspace));
     if (take(text, "faults"))
-        return count_faults(triage, text, value, error);
+        return count_faults(ranked, text, value, error);
     for (Counter counter = 0; counter < COUNTERS; counter++)
         if (take(text, counters[counter]))
             return count(workspace, counter, text, value, error);
     MetricId id = take_metric(text);
     if (id == METRICS)
         return true;
-    survey_follow(workspace);
-    if (workspace->survey.stopped && !survey_require(workspace, error)) // its thresholds may be of a part
+    coverage_refresh(workspace);
+    if (workspace->coverage.stopped && !coverage_require(workspace, error)) // its thresholds may be of a part
         return false;
-    if (place.cell != workspace->survey.cell)
+    if (place.rnn != workspace->coverage.rnn)
         return FAIL(error, "coverage is measured on the layer under the cursor");
     if (take(text, ".threshold"))
-        return (!isnan(workspace->survey.criteria.thresholds[id]) || survey_require(workspace, error)) &&
-               give(value, workspace->survey.criteria.thresholds[id]);
+        return (!isnan(workspace->coverage.criteria.thresholds[id]) || coverage_require(workspace, error)) &&
+               give(value, workspace->coverage.criteria.thresholds[id]);
     return at_step(workspace, id, place.step, value, error);
 }

@@ -8,12 +8,12 @@
 enum { GUTTER = 6, LEAST_THUMBNAIL = 8 };
 
 // This input's measure at each step, with the threshold across it.
-static void draw_own_measure(Grid *grid, Rect area, Axis axis, const Survey *survey) {
-    const Criteria *criteria = &survey->criteria;
-    MetricId id = survey->metric;
+static void draw_own_measure(Grid *grid, Rect area, Axis axis, const CoverageState *coverage) {
+    const Criteria *criteria = &coverage->criteria;
+    MetricId id = coverage->metric;
     Range steps = metric_steps(criteria, id);
     Summary summary;
-    if (is_empty(area) || !survey_current(survey, &summary))
+    if (is_empty(area) || !coverage_current(coverage, &summary))
         return;
     float *values = NEW(float, criteria->steps), threshold = (float)criteria->thresholds[id];
     for (size_t step = 0; step < criteria->steps; step++)
@@ -40,39 +40,40 @@ static Rect labelled(Grid *grid, Rect row, const char *label) {
 }
 
 // The input over its steps. Tokens too wide for their columns run as text instead, around the cursor.
-static void draw_input_over(const Scene *scene, Rect *area, Axis axis) {
-    bool flows = scene_has_tokens(scene) && (axis.count > (size_t)axis.cells || input_strip_rows(scene, axis, 2) > 1);
+static void draw_input_over(const DrawContext *context, Rect *area, Axis axis) {
+    bool flows =
+        context_has_tokens(context) && (axis.count > (size_t)axis.cells || input_strip_rows(context, axis, 2) > 1);
     int rows = area->height < 3 ? 0
-               : flows          ? MIN(token_rows(scene, axis.cells) / 2, area->height / 3)
-                                : input_strip_rows(scene, axis, area->height / 2);
-    Rect input = labelled(scene->grid, cut_top(area, rows),
-                          scene->source->kind == DATA_IMAGE && rows > 2 ? "input, on its side" : "input");
+               : flows          ? MIN(token_rows(context, axis.cells) / 2, area->height / 3)
+                                : input_strip_rows(context, axis, area->height / 2);
+    Rect input = labelled(context->grid, cut_top(area, rows),
+                          context->source->kind == DATA_IMAGE && rows > 2 ? "input, on its side" : "input");
     if (!is_empty(input) && flows)
-        draw_tokens(scene, input, &(Tint){0});
+        draw_tokens(context, input, &(Tint){0});
     else if (!is_empty(input))
-        draw_input_strip(scene, input, axis, &(Tint){0});
+        draw_input_strip(context, input, axis, &(Tint){0});
 }
 
 // Upright, in the room that the steps leave. False if there is too little.
-static bool draw_picture_beside(const Scene *scene, Rect room) {
-    const Dataset *data = scene->source;
+static bool draw_picture_beside(const DrawContext *context, Rect room) {
+    const Dataset *data = context->source;
     int height = MIN(room.height, (int)((size_t)MAX(room.width - 1, 0) * data->steps / data->features / 2)),
         width = (int)(2 * (size_t)height * data->features / data->steps);
     if (data->kind != DATA_IMAGE || width < LEAST_THUMBNAIL)
         return false;
     room = cut_right(&room, width);
-    draw_thumbnail(scene->grid, cut_top(&room, height), data, scene->position);
+    draw_thumbnail(context->grid, cut_top(&room, height), data, context->position);
     return true;
 }
 
 static void draw_steps(Explorer *explorer, Grid *grid, Rect area, const Hits *hits) {
-    Scene scene = scene_of(explorer, grid);
-    const Survey *survey = &explorer->workspace.survey;
-    Axis axis = axis_even((Range){0, survey->criteria.steps}, area.width - GUTTER, 8);
+    DrawContext context = draw_context(explorer, grid);
+    const CoverageState *coverage = &explorer->workspace.coverage;
+    Axis axis = axis_even((Range){0, coverage->criteria.steps}, area.width - GUTTER, 8);
     if (5 * axis.cells < 3 * (area.width - GUTTER))
         axis.cells = MAX(area.width - GUTTER, 0);
-    bool pictured = draw_picture_beside(&scene, cut_right(&area, area.width - axis.cells - GUTTER));
-    size_t cursor = metric_steps(&survey->criteria, hits->id).begin + hits->chosen;
+    bool pictured = draw_picture_beside(&context, cut_right(&area, area.width - axis.cells - GUTTER));
+    size_t cursor = metric_steps(&coverage->criteria, hits->id).begin + hits->chosen;
     draw_step_hits(grid,
                    labelled(grid,
                             cut_bottom(&area, area.height > 12  ? 3
@@ -81,20 +82,20 @@ static void draw_steps(Explorer *explorer, Grid *grid, Rect area, const Hits *hi
                             "suite"),
                    axis, hits);
     draw_ruler(grid, labelled(grid, cut_bottom(&area, 1), "step"), axis, cursor, (Range){0});
-    if (workspace_steps(&explorer->workspace) != survey->criteria.steps)
+    if (workspace_steps(&explorer->workspace) != coverage->criteria.steps)
         return;
     if (!pictured)
-        draw_input_over(&scene, &area, axis);
+        draw_input_over(&context, &area, axis);
     Rect gutter = cut_left(&area, GUTTER);
     labelled(grid, cut_bottom(&gutter, 1), "value");
-    draw_own_measure(grid, area, axis, survey);
+    draw_own_measure(grid, area, axis, coverage);
     mark_steps(grid, area, axis, cursor);
 }
 
 // This input's measure at the chosen step.
-static void write_own_value(const Survey *survey, Pen *pen, const Hits *hits) {
+static void write_own_value(const CoverageState *coverage, Pen *pen, const Hits *hits) {
     Summary summary;
-    if (metrics[hits->id].kind != BY_STEP || !survey_current(survey, &summary))
+    if (metrics[hits->id].kind != BY_STEP || !coverage_current(coverage, &summary))
         return;
     double value = metrics[hits->id].measure(hits->criteria, hits->id, summary, hits->chosen);
     bool met = metrics[hits->id].margin(hits->criteria, hits->id, summary, hits->chosen) > 0;
@@ -104,68 +105,68 @@ static void write_own_value(const Survey *survey, Pen *pen, const Hits *hits) {
 }
 
 static void describe_condition(const Workspace *workspace, Grid *grid, Rect area, const Hits *hits) {
-    const Survey *survey = &workspace->survey;
-    if (survey->criteria.verdicts[hits->id] != VERDICT_GIVEN) {
-        grid_paragraph(grid, area, ink(grid, INK_WARNING), survey->criteria.reasons[hits->id]);
+    const CoverageState *coverage = &workspace->coverage;
+    if (coverage->criteria.verdicts[hits->id] != VERDICT_GIVEN) {
+        grid_paragraph(grid, area, ink(grid, INK_WARNING), coverage->criteria.reasons[hits->id]);
         return;
     }
     Pen first = pen_at(grid, area, 0), second = pen_at(grid, area, 1);
     uint32_t count = hits->tally->hits[hits->chosen];
     pen_write(&first, with(ink(grid, INK_ACCENT), BOLD), "%s ",
-              condition_name(&survey->criteria, hits->id, hits->chosen).text);
+              condition_name(&coverage->criteria, hits->id, hits->chosen).text);
     pen_write(&first, ink(grid, count ? INK_GOOD : INK_BAD), "%s%s", count ? "met by " : "is open",
               count ? counted(count, "input").text : "");
-    write_own_value(survey, &first, hits);
+    write_own_value(coverage, &first, hits);
     double margin;
-    size_t nearest = survey_nearest(survey, hits->id, hits->chosen, &margin);
+    size_t nearest = coverage_nearest(coverage, hits->id, hits->chosen, &margin);
     if (nearest == NOT_FOUND) {
         pen_write(&second, ink(grid, INK_DIM),
-                  survey->suite->count ? "No input of the suite reaches it."
-                                       : "The suite is empty: A adds this input.");
+                  coverage->suite->count ? "No input of the suite reaches it."
+                                         : "The suite is empty: A adds this input.");
         return;
     }
     pen_write(&second, ink(grid, INK_TEXT), "%s: input %s, %s by %.2g", count ? "witness" : "nearest",
-              member_name(workspace->session, survey->suite->members[nearest]).text, count ? "clear" : "short",
+              sample_name(workspace->session, coverage->suite->members[nearest]).text, count ? "clear" : "short",
               fabs(margin) < 1e-200 ? 0 : fabs(margin));
-    pen_write_right(&second, ink(grid, INK_DIM), survey->partial ? "" : " ← Enter");
+    pen_write_right(&second, ink(grid, INK_DIM), coverage->partial ? "" : " ← Enter");
     grid_target(grid, area, (Target){"witness", -1, -1});
 }
 
 static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hits *hits) {
-    Survey *survey = &explorer->workspace.survey;
+    CoverageState *coverage = &explorer->workspace.coverage;
     const State *state = &explorer->workspace.state;
     const Metric *metric = &metrics[hits->id];
     Rect inside = draw_panel(grid, area, metric->name);
     Pen top = panel_top(grid, area, metric->name), bottom = panel_bottom(grid, area);
     if (is_empty(inside))
         return;
-    pen_write_right(&top, ink(grid, INK_DIM), " %s ", explorer->workspace.session->model->cells[survey->cell].name);
+    pen_write_right(&top, ink(grid, INK_DIM), " %s ", explorer->workspace.session->model->rnns[coverage->rnn].name);
     pen_write_right(&top, ink(grid, INK_TEXT), " input %s ",
-                    member_name(explorer->workspace.session, (Member){state->source, state->position}).text);
+                    sample_name(explorer->workspace.session, (SampleRef){state->source, state->position}).text);
     if (hits->chosen == NOT_FOUND) {
-        grid_paragraph(grid, inside, ink(grid, INK_WARNING), survey->criteria.reasons[hits->id]);
+        grid_paragraph(grid, inside, ink(grid, INK_WARNING), coverage->criteria.reasons[hits->id]);
         return;
     }
     bool asks = inside.height > 7 || (metric->kind != BY_STEP && inside.height > hit_grid_rows(hits, inside.width) + 2);
     Pen question = pen_at(grid, cut_top(&inside, asks ? 1 + (inside.height > 16) : 0), 0);
     pen_write(&question, ink(grid, INK_DIM), "%s", metric->question);
     describe_condition(&explorer->workspace, grid,
-                       cut_bottom(&inside, survey->criteria.verdicts[hits->id] == VERDICT_GIVEN ? 2 : 3), hits);
+                       cut_bottom(&inside, coverage->criteria.verdicts[hits->id] == VERDICT_GIVEN ? 2 : 3), hits);
     cut_bottom(&inside, inside.height > 14);
     if (metric->kind == BY_STEP)
         draw_steps(explorer, grid, inside, hits);
     else
-        survey->columns = draw_hit_grid(grid, inside, hits);
-    if (survey->criteria.verdicts[hits->id] == VERDICT_GIVEN)
+        coverage->columns = draw_hit_grid(grid, inside, hits);
+    if (coverage->criteria.verdicts[hits->id] == VERDICT_GIVEN)
         write_hits_legend(&bottom, hits);
 }
 
 // What a stopped count lacks. The caller frees it.
 static char *describe_stop(const Workspace *workspace) {
-    const Survey *survey = &workspace->survey;
+    const CoverageState *coverage = &workspace->coverage;
     const Dataset *reference = profiled_data(workspace->session);
-    size_t profiled = survey_measured(survey, reference);
-    if (!survey->partial)
+    size_t profiled = coverage_measured(coverage, reference);
+    if (!coverage->partial)
         return string_format("The count was stopped before it reached the suite, with %s of the reference kept. For a "
                              "quicker one, open the data with --range and --reference-range.",
                              counted(profiled, "input").text);
@@ -174,21 +175,21 @@ static char *describe_stop(const Workspace *workspace) {
 }
 
 static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
-    if (workspace->survey.stopped) {
+    if (workspace->coverage.stopped) {
         char *text = describe_stop(workspace);
-        draw_offers(grid, area, "coverage", text,
-                    (const Offer[]){{"Enter", "count the rest"}, {"Esc", "go back"}, {0}});
+        draw_key_hints(grid, area, "coverage", text,
+                       (const KeyHint[]){{"Enter", "count the rest"}, {"Esc", "go back"}, {0}});
         free(text);
         return;
     }
     Rect inside = draw_panel(grid, area, "coverage");
     cut_top(&inside, inside.height / 3);
     inside = inset(inside, MAX((inside.width - 56) / 2, 0), 0);
-    if (!workspace->chore) {
-        grid_paragraph(grid, inside, ink(grid, INK_BAD), workspace->survey.failure.message);
+    if (!workspace->background) {
+        grid_paragraph(grid, inside, ink(grid, INK_BAD), workspace->coverage.failure.message);
         return;
     }
-    const Progress *progress = job_progress(workspace->chore);
+    const Progress *progress = job_progress(workspace->background);
     size_t done = progress->done, total = progress->total;
     cut_top(&inside,
             grid_paragraph(
@@ -203,38 +204,38 @@ static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
 }
 
 static void draw_side(const Workspace *workspace, Grid *grid, Rect side) {
-    const Survey *survey = &workspace->survey;
+    const CoverageState *coverage = &workspace->coverage;
     const Task *task = &workspace->session->task;
     bool has_classes = task->kind == TASK_CLASSIFY && workspace->session->data && workspace->session->data->labels;
     Rect list =
         cut_top(&side, side.height < METRICS + 2 + 4 ? side.height - (side.height > METRICS + 2 ? 5 : 0) : METRICS + 2);
-    draw_metrics_panel(grid, list, survey);
+    draw_metrics_panel(grid, list, coverage);
     Pen edge = panel_bottom(grid, list);
-    if (!workspace->session->reference && !survey->criteria.profile_is_stored)
+    if (!workspace->session->reference && !coverage->criteria.profile_is_stored)
         pen_write_right(&edge, ink(grid, INK_WARNING), " profiled on DATA itself ");
     if (has_classes && side.height >= 14)
-        draw_classes_panel(grid, cut_bottom(&side, MIN((int)MIN(task->classes, 64) + 2, side.height - 7)), survey,
+        draw_classes_panel(grid, cut_bottom(&side, MIN((int)MIN(task->classes, 64) + 2, side.height - 7)), coverage,
                            task);
     else if (setting_is(&workspace->state.settings, "coverage.side", "classes"))
-        draw_classes_panel(grid, cut_bottom(&side, side.height), survey, task);
-    draw_growth_panel(grid, side, survey);
+        draw_classes_panel(grid, cut_bottom(&side, side.height), coverage, task);
+    draw_growth_panel(grid, side, coverage);
 }
 
 static void draw_coverage(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
-    const Survey *survey = &workspace->survey;
-    if (!survey->ready && !survey->partial) {
+    const CoverageState *coverage = &workspace->coverage;
+    if (!coverage->ready && !coverage->partial) {
         draw_waiting(workspace, grid, area);
         return;
     }
-    if (survey->partial) {
+    if (coverage->partial) {
         char *text = describe_stop(workspace);
         grid_paragraph(grid, inset(cut_bottom(&area, area.width < 80 ? 2 : 1), 1, 0), ink(grid, INK_WARNING), text);
         free(text);
     }
     draw_side(workspace, grid, cut_left(&area, area.width < 80 ? 27 : area.width < 110 ? 31 : 40));
-    Hits hits = {&survey->criteria, survey->metric, &survey->tallies[survey->metric], survey_condition(workspace),
-                 survey->gained_from};
+    Hits hits = {&coverage->criteria, coverage->metric, &coverage->tallies[coverage->metric],
+                 coverage_condition(workspace), coverage->gained_from};
     int rows = area.height < 17 ? 4 : area.height / 4 + 1;
     // A grid that needs few rows leaves the rest to the charts.
     if (metrics[hits.id].kind != BY_STEP && hits.chosen != NOT_FOUND)
@@ -244,18 +245,18 @@ static void draw_coverage(Explorer *explorer, Grid *grid, Rect area) {
     Rect charts = cut_bottom(&area, rows);
     draw_hits_panel(explorer, grid, area, &hits);
     if (metrics[hits.id].kind == BY_WORD)
-        draw_spelling_panel(grid, cut_right(&charts, charts.width / 2), survey);
-    draw_distribution_panel(grid, charts, survey);
+        draw_spelling_panel(grid, cut_right(&charts, charts.width / 2), coverage);
+    draw_distribution_panel(grid, charts, coverage);
 }
 
 static void coverage_csv(Explorer *explorer, Text *csv) {
-    const Survey *survey = &explorer->workspace.survey;
-    text_add(csv, "metric,index,condition,%shits\n", survey->partial ? "partial_" : "");
-    for (MetricId id = 0; (survey->ready || survey->partial) && id < METRICS; id++) {
-        for (size_t k = 0; survey->criteria.verdicts[id] == VERDICT_GIVEN && k < survey->tallies[id].total; k++) {
+    const CoverageState *coverage = &explorer->workspace.coverage;
+    text_add(csv, "metric,index,condition,%shits\n", coverage->partial ? "partial_" : "");
+    for (MetricId id = 0; (coverage->ready || coverage->partial) && id < METRICS; id++) {
+        for (size_t k = 0; coverage->criteria.verdicts[id] == VERDICT_GIVEN && k < coverage->tallies[id].total; k++) {
             text_add(csv, "%s,%zu,", metrics[id].name, k);
-            text_add_csv(csv, condition_name(&survey->criteria, id, k).text);
-            text_add(csv, ",%u\n", survey->tallies[id].hits[k]);
+            text_add_csv(csv, condition_name(&coverage->criteria, id, k).text);
+            text_add(csv, ",%u\n", coverage->tallies[id].hits[k]);
         }
     }
 }
@@ -302,8 +303,8 @@ static const Binding partial_keys[] = {
 };
 
 static const Binding *keys_now(const Explorer *explorer) {
-    const Survey *survey = &explorer->workspace.survey;
-    return survey->partial ? partial_keys : survey->stopped ? stopped_keys : coverage_keys;
+    const CoverageState *coverage = &explorer->workspace.coverage;
+    return coverage->partial ? partial_keys : coverage->stopped ? stopped_keys : coverage_keys;
 }
 
 const View coverage_view = {

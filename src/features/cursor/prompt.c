@@ -38,7 +38,7 @@ static bool act_text(Workspace *workspace, const Call *call, Error *error) {
     Dataset *typed =
         session_type_text(workspace->session, call->words.count == 1 ? call->words.items[0] : call->text, error);
     // What it was typed over becomes its original, so that a retyped sentence can be compared at once.
-    Member before = {dataset_retain(workspace->state.source), workspace->state.position};
+    SampleRef before = {dataset_retain(workspace->state.source), workspace->state.position};
     bool ok = typed && workspace_set_input(workspace, typed, 0, error);
     if (ok && corpus_text(before.source, before.position))
         workspace_set_original(workspace, before);
@@ -47,25 +47,25 @@ static bool act_text(Workspace *workspace, const Call *call, Error *error) {
     if (!ok)
         return false;
     workspace_say(workspace, MESSAGE_INFO, "The answer is %s. Step or play to see how it gets there.",
-                  session_answer(workspace->session, probe_answer(workspace->probe)).text);
+                  session_answer(workspace->session, trace_answer(workspace->trace)).text);
     return true;
 }
 
 static bool act_layer(Workspace *workspace, const Call *call, Error *error) {
     const Model *model = workspace->session->model;
-    size_t cell = (workspace->state.cursor.cell + 1) % model->cell_count;
+    size_t rnn = (workspace->state.cursor.rnn + 1) % model->rnn_count;
     const char *name = call->words.count == 1 ? call->words.items[0] : call->text;
-    if (*name && !model_find_cell(model, name, &cell, error))
+    if (*name && !model_find_rnn(model, name, &rnn, error))
         return false;
-    if (model->cell_count == 1)
-        workspace_say(workspace, MESSAGE_INFO, "%s is the only recurrent layer.", model->cells[0].name);
-    workspace_set_cell(workspace, cell);
+    if (model->rnn_count == 1)
+        workspace_say(workspace, MESSAGE_INFO, "%s is the only recurrent layer.", model->rnns[0].name);
+    workspace_set_rnn(workspace, rnn);
     return true;
 }
 
 static void complete_layer(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    for (size_t cell = 0; !typed->count && cell < workspace->session->model->cell_count; cell++)
-        strings_add(choices, "%s", workspace->session->model->cells[cell].name);
+    for (size_t rnn = 0; !typed->count && rnn < workspace->session->model->rnn_count; rnn++)
+        strings_add(choices, "%s", workspace->session->model->rnns[rnn].name);
 }
 
 static bool move_steps(Workspace *workspace, const Call *call, bool forward, Error *error) {

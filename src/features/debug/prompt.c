@@ -8,9 +8,9 @@
 bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint) {
     Place cursor = workspace->state.cursor;
     size_t step =
-        step_scaled(cursor.step, workspace_steps(workspace), probe_cell_steps(workspace->probe, breakpoint->cell));
-    size_t unit = MIN(cursor.unit, cell_layer(workspace->probe->model, breakpoint->cell)->units - 1);
-    Scope scope = workspace_scope(workspace, (Place){breakpoint->cell, step, unit});
+        step_scaled(cursor.step, workspace_steps(workspace), trace_rnn_steps(workspace->trace, breakpoint->rnn));
+    size_t unit = MIN(cursor.unit, rnn_layer(workspace->trace->model, breakpoint->rnn)->units - 1);
+    Scope scope = workspace_scope(workspace, (Place){breakpoint->rnn, step, unit});
     Error ignored;
     bool holds = false;
     return expression_test(breakpoint->condition, &scope, &holds, &ignored) && holds;
@@ -21,7 +21,7 @@ bool workspace_advance(Workspace *workspace) {
     if (state->cursor.step + 1 >= workspace_visible_steps(workspace).end) {
         workspace_say(workspace, MESSAGE_INFO, "Reached the last step%s. The answer is %s.",
                       state->breakpoint_count ? " with no breakpoint met" : "",
-                      session_answer(workspace->session, probe_answer(workspace->probe)).text);
+                      session_answer(workspace->session, trace_answer(workspace->trace)).text);
         return false;
     }
     state->cursor.step++;
@@ -42,7 +42,7 @@ static bool list_breakpoints(Workspace *workspace, Error *error) {
     Report report = report_new();
     for (size_t k = 0; k < state->breakpoint_count; k++) {
         report_row(&report, "%zu\t%s\t%s", k,
-                   shown(workspace->session->model->cells[state->breakpoints[k].cell].name).text,
+                   shown(workspace->session->model->rnns[state->breakpoints[k].rnn].name).text,
                    state->breakpoints[k].condition);
         report_action(&report, "delete %zu", k);
     }
@@ -65,7 +65,7 @@ static bool act_break(Workspace *workspace, const Call *call, Error *error) {
     bool holds;
     if (!expression_test(condition, &scope, &holds, error))
         return false;
-    APPEND(state->breakpoints, state->breakpoint_count, (Breakpoint){state->cursor.cell, string_copy(condition)});
+    APPEND(state->breakpoints, state->breakpoint_count, (Breakpoint){state->cursor.rnn, string_copy(condition)});
     workspace_say(workspace, MESSAGE_INFO, "Breakpoint %zu: %s. continue runs to it.", state->breakpoint_count - 1,
                   condition);
     return true;
@@ -74,7 +74,7 @@ static bool act_break(Workspace *workspace, const Call *call, Error *error) {
 static void complete_expression(const Workspace *workspace, const Strings *typed, Strings *choices) {
     (void)typed;
     expression_words(workspace_layer(workspace), choices);
-    survey_words(choices);
+    coverage_words(choices);
 }
 
 static void complete_break(const Workspace *workspace, const Strings *typed, Strings *choices) {
@@ -177,14 +177,14 @@ bool workspace_parse_poke(const Workspace *workspace, const char *target, Place 
                           Error *error) {
     size_t length = strcspn(target, "[ ");
     Quantity quantity;
-    if (!quantity_named(cell_layer(workspace->probe->model, place.cell), phrase("%.*s", (int)length, target).text,
+    if (!quantity_named(rnn_layer(workspace->trace->model, place.rnn), phrase("%.*s", (int)length, target).text,
                         &quantity, error))
         return false;
     if (quantity.change)
         return FAIL_USAGE(error, "a change cannot be poked; poke %s itself", signal_info(quantity.signal)->name);
-    if (quantity.signal < SIGNAL_C && probe_masked(workspace->probe, place.cell, place.step))
+    if (quantity.signal < SIGNAL_C && trace_masked(workspace->trace, place.rnn, place.step))
         return FAIL(error, "step %zu is masked, so its gates do nothing; poke a state, or another step", place.step);
-    *poke = (Intervention){place.cell, quantity.signal, place.step, EVERY, EVERY};
+    *poke = (Intervention){place.rnn, quantity.signal, place.step, EVERY, EVERY};
     if (!target[length])
         return true;
     const char *index = strchr(target, '[');
@@ -221,7 +221,7 @@ static bool act_poke(Workspace *workspace, const Call *call, Error *error) {
     if (!workspace_parse_poke(workspace, string_trim(target.text), state->cursor, &poke, error) ||
         !evaluate_number(workspace, equals + 1, state->cursor, &poke.value, error))
         return false;
-    Phrase before = answer_in_full(workspace->session, probe_answer(workspace->probe));
+    Phrase before = answer_in_full(workspace->session, trace_answer(workspace->trace));
     APPEND(state->pokes, state->poke_count, poke);
     if (!workspace_apply_pokes(workspace, error)) {
         state->poke_count--;
@@ -230,7 +230,7 @@ static bool act_poke(Workspace *workspace, const Call *call, Error *error) {
     if (poke.unit != EVERY)
         state->cursor.unit = poke.unit;
     workspace_say(workspace, MESSAGE_INFO, "Poked %s = %g. Final answer: %s → %s", poke_target(&poke).text, poke.value,
-                  before.text, answer_in_full(workspace->session, probe_answer(workspace->probe)).text);
+                  before.text, answer_in_full(workspace->session, trace_answer(workspace->trace)).text);
     return true;
 }
 

@@ -24,13 +24,13 @@ typedef struct {
     FeatureLayer *layers;
     size_t layer_count, main; // the answer comes from layers[main]
     size_t budget, runs;
-    Census census;
+    PoolOutputs outputs;
     Estimate truth; // of every input that has a label
     size_t *chosen; // [runs][budget]
 } Study;
 
 static bool knows_truth(const Study *study) {
-    return study->truth.labelled == study->census.count;
+    return study->truth.labelled == study->outputs.count;
 }
 
 static bool plan_layers(Study *study, Report *report, Error *error) {
@@ -39,12 +39,12 @@ static bool plan_layers(Study *study, Report *report, Error *error) {
     const char *name = argument(request->options, "layer");
     if (!study->compares) {
         study->layers = NEW(FeatureLayer, 1);
-        study->layers[0] = feature_layer_of_cell(model, request->cell);
+        study->layers[0] = feature_layer_of_rnn(model, request->rnn);
         study->layer_count = study->estimator->reads_features;
         return !name || feature_layer_find(model, name, study->layers, error);
     }
     study->layers = feature_layers(model, &study->layer_count);
-    while (study->layers[study->main].cell != request->cell)
+    while (study->layers[study->main].rnn != request->rnn)
         study->main++;
     if (!study->estimator->reads_features)
         strings_add(&report->notes, "random reads no layer, so every layer gets the same inputs");
@@ -75,13 +75,14 @@ static size_t runs_needed(const Study *study) {
 }
 
 static bool choose(const Study *study, const Estimator *estimator, size_t layer, size_t runs, Error *error) {
-    Matrix features = estimator->reads_features ? study->census.features[layer] : (Matrix){.rows = study->census.count};
+    Matrix features =
+        estimator->reads_features ? study->outputs.features[layer] : (Matrix){.rows = study->outputs.count};
     Sampling sampling = {features, study->budget, runs, study->request->seed, study->request->workers};
     return estimator->choose(&sampling, study->chosen, error);
 }
 
 static Estimate estimate_of_run(const Study *study, size_t run) {
-    return estimate_from(&study->census, &study->request->session->task, study->chosen + run * study->budget,
+    return estimate_from(&study->outputs, &study->request->session->task, study->chosen + run * study->budget,
                          study->budget);
 }
 
@@ -105,7 +106,7 @@ static void report_inputs(const Study *study, Report *report) {
     report_row(report, "to label\t");
     for (size_t k = 0, listed = 0; k < study->budget; k++) {
         size_t position = study->chosen[k], index = session->data->first + position;
-        if (study->census.scores[position].judged)
+        if (study->outputs.scores[position].judged)
             continue;
         if (listed++ == ROWS_SHOWN) {
             report_row(report, "… and more; --out FILE.csv writes them all");
@@ -125,7 +126,7 @@ static void report_estimate(const Study *study, Report *report) {
     report_string(report, "method", study->estimator->name);
     if (study->estimator->reads_features)
         report_string(report, "layer", study->layers[study->main].name);
-    report_number(report, "count", (double)study->census.count);
+    report_number(report, "count", (double)study->outputs.count);
     report_number(report, "budget", (double)study->budget);
     report_number(report, "labelled", (double)estimate.labelled);
     if (estimate.labelled < study->budget)
@@ -139,7 +140,7 @@ static void report_estimate(const Study *study, Report *report) {
         cJSON_AddItemToObject(report->json, "interval",
                               cJSON_CreateDoubleArray((double[]){estimate.low, estimate.high}, 2));
         report_row(report, "95%% interval\t%.4g to %.4g", estimate.low, estimate.high);
-        if (study->request->session->task.kind != TASK_CLASSIFY && estimate.labelled < study->census.count)
+        if (study->request->session->task.kind != TASK_CLASSIFY && estimate.labelled < study->outputs.count)
             strings_add(&report->notes,
                         "a rare large error outside the sample can put the RMSE well above this interval");
     }
@@ -155,7 +156,7 @@ static bool write_chosen(const Study *study, Error *error) {
         return false;
     fprintf(output.stream, "input,label,%s\n", score_name(&session->task));
     for (size_t k = 0; k < study->budget; k++) {
-        const Score *score = &study->census.scores[study->chosen[k]];
+        const Score *score = &study->outputs.scores[study->chosen[k]];
         Text label = {0};
         if (score->judged)
             text_add_csv(&label, session_truth(session, study->chosen[k]).text);
@@ -210,10 +211,11 @@ static bool compare_layers(const Study *study, Report *report, Error *error) {
 static bool run_estimate(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     Study study = {request};
-    bool ok = plan(&study, report, error) && census_take(&study.census, session->engine, &session->task, session->data,
-                                                         study.layers, study.layer_count, request->workers, error);
+    bool ok = plan(&study, report, error) &&
+              pool_outputs_measure(&study.outputs, session->engine, &session->task, session->data, study.layers,
+                                   study.layer_count, request->workers, error);
     if (ok)
-        study.truth = estimate_from(&study.census, &session->task, NULL, study.census.count);
+        study.truth = estimate_from(&study.outputs, &session->task, NULL, study.outputs.count);
     ok = ok && choose(&study, study.estimator, study.main, 1, error);
     if (ok)
         report_estimate(&study, report);
@@ -221,7 +223,7 @@ static bool run_estimate(const Request *request, Report *report, Error *error) {
     ok = ok && (!request->out || write_chosen(&study, error)) &&
          (!study.compares || compare_layers(&study, report, error));
     ok = output_group_end(ok, error);
-    census_free(&study.census);
+    pool_outputs_free(&study.outputs);
     free(study.chosen);
     free(study.layers);
     return ok;

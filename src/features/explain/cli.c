@@ -90,12 +90,12 @@ void explanation_report(const Workspace *workspace, Report *report) {
     const Session *session = workspace->session;
     const Dataset *data = workspace->state.source;
     Phrase answer =
-        shown(session_answer(session, probe_answer(workspace->unpoked ? workspace->unpoked : workspace->probe)).text);
+        shown(session_answer(session, trace_answer(workspace->unpoked ? workspace->unpoked : workspace->trace)).text);
     cJSON_AddItemToObject(report->json, "effects", json_floats(explanation->step_effects, data->steps));
     report_string(report, "prediction", answer.text);
     if (dataset_has_label(data, workspace->state.position))
         report_string(report, "label",
-                      member_truth(session, (Member){workspace->state.source, workspace->state.position}).text);
+                      sample_truth(session, (SampleRef){workspace->state.source, workspace->state.position}).text);
     report_end_table(report);
     report_row(report, "How %s moves when one part is %s:",
                session->task.kind == TASK_CLASSIFY ? phrase("p(%.50s)", answer.text).text : "the output",
@@ -115,7 +115,7 @@ void explanation_report(const Workspace *workspace, Report *report) {
 
 typedef struct {
     const Session *session;
-    Member input;
+    SampleRef input;
     Oracle oracle;
     size_t input_serial;
     Explanation explanation;
@@ -140,16 +140,16 @@ static bool explain_finish(void *data, Workspace *workspace, Error *error) {
     const Explanation *explanation = &workspace->explanation;
     if (explanation->partner.x) {
         size_t origin = explanation->partner_edits ? job->input.position : NOT_FOUND;
-        Dataset *partner = dataset_of_specimens(explanation->partner_edits ? "made neutral" : "from the reference",
-                                                job->input.source, &explanation->partner, &origin, NULL, 1);
-        workspace_set_original(workspace, (Member){partner, 0});
+        Dataset *partner = dataset_of_samples(explanation->partner_edits ? "made neutral" : "from the reference",
+                                              job->input.source, &explanation->partner, &origin, NULL, 1);
+        workspace_set_original(workspace, (SampleRef){partner, 0});
         dataset_release(partner);
     }
     settings_set(&workspace->state.settings, "tint", "effect", error);
     workspace_record(workspace, before, "explain");
     Report report = report_new();
     explanation_report(workspace, &report);
-    workspace_show(workspace, phrase("explain input %.40s", member_name(job->session, job->input).text).text, &report);
+    workspace_show(workspace, phrase("explain input %.40s", sample_name(job->session, job->input).text).text, &report);
     report_free(&report);
     return true;
 }

@@ -37,8 +37,8 @@ static bool act_export(Workspace *workspace, const Call *call, Error *error) {
         return false;
     if (path_has_extension(path, ".csv") && !current_view(explorer)->csv)
         return FAIL(error, "this view has no table; export it as .svg or .txt");
-    while (workspace->chore && !workspace->handling_key)
-        job_finish_chore(workspace);
+    while (workspace->background && !workspace->handling_key)
+        job_finish_background(workspace);
     if (path_has_extension(path, ".json") && workspace->session ? !workspace_save(workspace, path, error)
         : path_has_extension(path, ".md") || path_has_extension(path, ".json")
             ? !write_case_report(explorer, path, error)

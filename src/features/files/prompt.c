@@ -28,7 +28,7 @@ static bool check_saved(Workspace *workspace, const char *again, Error *error) {
 static bool act_open(Workspace *workspace, const Call *call, Error *error) {
     const Option *tables[] = {setup_options, run_options, NULL};
     Arguments arguments = {0};
-    Strings samples = sample_names();
+    Strings samples = bundled_samples();
     bool ok =
         call->words.count ? arguments_parse(&arguments, &call->words, tables, error) : fail_operands(error, "open");
     if (ok && arguments.operands.count && !file_exists(arguments.operands.items[0]) &&
@@ -45,7 +45,7 @@ static bool act_open(Workspace *workspace, const Call *call, Error *error) {
 
 static void complete_open(const Workspace *workspace, const Strings *typed, Strings *choices) {
     (void)workspace;
-    Strings samples = typed->count ? (Strings){0} : sample_names();
+    Strings samples = typed->count ? (Strings){0} : bundled_samples();
     strings_add_all(choices, &samples);
     strings_free(&samples);
 }

@@ -48,21 +48,21 @@ static bool take_pattern(Query *query, const Session *session, const char *like,
         return FAIL_USAGE(error, "--like takes INPUT:A:B, with A below B, not '%s'", like);
     if (!session_find_input(session, phrase("%.*s", (int)name_length, like).text, &position, error))
         return false;
-    Probe *probe = probe_of_input(session->engine, data, position, error);
-    if (!probe)
+    Trace *trace = trace_of_input(session->engine, data, position, error);
+    if (!trace)
         return false;
-    size_t steps = probe_cell_steps(probe, query->cell);
+    size_t steps = trace_rnn_steps(trace, query->rnn);
     span.end = span.end == SIZE_MAX ? steps : span.end;
     bool ok = (span.begin < span.end && span.end <= steps) ||
               FAIL_USAGE(error, "--like %s is outside the steps, 0:%zu", like, steps);
     if (ok)
-        query_like(query, probe, span);
-    probe_free(probe);
+        query_like(query, trace, span);
+    trace_free(trace);
     return ok;
 }
 
 static bool read_query(Query *query, const Session *session, const Arguments *options, Error *error) {
-    const Layer *layer = cell_layer(session->model, query->cell);
+    const Layer *layer = rnn_layer(session->model, query->rnn);
     const char *units = argument(options, "units"), *signal = argument(options, "signal"),
                *like = argument(options, "like");
     Quantity quantity;
@@ -104,7 +104,7 @@ static bool run_search(void *data, Workers workers, Error *error) {
     Shape shapes[MAX_LAYERS + 1];
     const Model *model = search->session->model;
     search->same_steps = model_shapes(model, search->session->data->steps, shapes, error) &&
-                         shapes[model->cells[search->query.cell].layer].steps == shapes[0].steps;
+                         shapes[model->rnns[search->query.rnn].layer].steps == shapes[0].steps;
     search->cancelled = progress_cancelled(workers.progress);
     return !search->out || write_matches(search, error);
 }
@@ -154,15 +154,15 @@ static void search_free(void *data) {
     free(search);
 }
 
-static Search *search_new(const Session *session, size_t cell, const Arguments *options) {
+static Search *search_new(const Session *session, size_t rnn, const Arguments *options) {
     Search *search = NEW(Search, 1);
     *search =
-        (Search){session, {.cell = cell}, argument_size(options, "count", 20), string_copy(argument(options, "out"))};
+        (Search){session, {.rnn = rnn}, argument_size(options, "count", 20), string_copy(argument(options, "out"))};
     return search;
 }
 
 bool run_find(const Request *request, Report *report, Error *error) {
-    Search *search = search_new(request->session, request->cell, request->options);
+    Search *search = search_new(request->session, request->rnn, request->options);
     bool ok = read_query(&search->query, request->session, request->options, error) &&
               run_search(search, request->workers, error);
     if (ok)
@@ -184,7 +184,7 @@ static bool show_matches(void *data, Workspace *workspace, Error *error) {
                        .text,
                    &report);
     report_free(&report);
-    workspace_set_cell(workspace, query->cell);
+    workspace_set_rnn(workspace, query->rnn);
     free(workspace->matches);
     workspace->matches = search->matches;
     workspace->match_count = search->count;
@@ -199,7 +199,7 @@ bool act_find(Workspace *workspace, const Call *call, Error *error) {
     Arguments options = {0};
     if (!parse_prompt_options(command_find("find"), call, &options, error))
         return false;
-    Search *search = search_new(workspace->session, workspace->state.cursor.cell, &options);
+    Search *search = search_new(workspace->session, workspace->state.cursor.rnn, &options);
     Query *query = &search->query;
     if (!argument(&options, "units")) {
         query->unit_count = MAX(workspace->picked_count, 1);
@@ -210,7 +210,7 @@ bool act_find(Workspace *workspace, const Call *call, Error *error) {
               (!search->out || check_out(command_find("find"), &workspace->session->setup, search->out, error));
     Range span = workspace_span(workspace);
     if (ok && !query->pattern && span.begin < span.end)
-        query_like(query, workspace->probe, span);
+        query_like(query, workspace->trace, span);
     arguments_free(&options);
     if (!ok)
         search_free(search);

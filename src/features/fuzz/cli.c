@@ -29,13 +29,13 @@ static bool parse_until(const char *text, FuzzLimits *limits, Error *error) {
     return ok;
 }
 
-bool fuzzing_read_options(Fuzzing *fuzzing, const Session *session, const Settings *settings, const Arguments *options,
-                          Error *error) {
-    FuzzPlan *plan = &fuzzing->plan;
+bool fuzz_run_read_options(FuzzRun *run, const Session *session, const Settings *settings, const Arguments *options,
+                           Error *error) {
+    FuzzPlan *plan = &run->plan;
     const char *until = argument(options, "until"), *seconds = argument(options, "seconds");
-    *plan = (FuzzPlan){&fuzzing->domain,
+    *plan = (FuzzPlan){&run->domain,
                        .oracle = {.radius = argument_number(options, "radius", NAN)},
-                       .criteria = &fuzzing->criteria,
+                       .criteria = &run->criteria,
                        .count_padding = counts_padding(settings),
                        .guide = argument(options, "guide"),
                        .limits = {argument_size(options, "tests", until || seconds ? 0 : USUAL_TESTS),
@@ -52,89 +52,89 @@ bool fuzzing_read_options(Fuzzing *fuzzing, const Session *session, const Settin
     return true;
 }
 
-static double radius_of_seeds(const Fuzzing *fuzzing, const Dataset *data) {
-    if (fuzzing->seed_count == data->count)
+static double radius_of_seeds(const FuzzRun *run, const Dataset *data) {
+    if (run->seed_count == data->count)
         return usual_radius(data);
     size_t size = data->steps * data->features;
-    float *x = NEW(float, fuzzing->seed_count *size);
-    for (size_t k = 0; k < fuzzing->seed_count; k++)
-        dataset_read(data, fuzzing->seeds[k], x + k * size);
-    Dataset *seeds = dataset_of_floats("seeds", data->kind, x, fuzzing->seed_count, data->steps, data->features);
+    float *x = NEW(float, run->seed_count *size);
+    for (size_t k = 0; k < run->seed_count; k++)
+        dataset_read(data, run->seeds[k], x + k * size);
+    Dataset *seeds = dataset_of_floats("seeds", data->kind, x, run->seed_count, data->steps, data->features);
     double radius = usual_radius(seeds);
     dataset_release(seeds);
     free(x);
     return radius;
 }
 
-bool fuzzing_run(Fuzzing *fuzzing, const Session *session, const Settings *settings, Workers workers, Strings *notes,
-                 Error *error) {
-    FuzzPlan *plan = &fuzzing->plan;
+bool fuzz_run_execute(FuzzRun *run, const Session *session, const Settings *settings, Workers workers, Strings *notes,
+                      Error *error) {
+    FuzzPlan *plan = &run->plan;
     MetricId until = plan->limits.until;
-    double radius = isnan(plan->oracle.radius) ? radius_of_seeds(fuzzing, session->data) : plan->oracle.radius;
-    if (plan->limits.share && fuzzing->criteria.verdicts[until] != VERDICT_GIVEN)
-        return FAIL(error, "--until %s: %s", metrics[until].name, fuzzing->criteria.reasons[until]);
+    double radius = isnan(plan->oracle.radius) ? radius_of_seeds(run, session->data) : plan->oracle.radius;
+    if (plan->limits.share && run->criteria.verdicts[until] != VERDICT_GIVEN)
+        return FAIL(error, "--until %s: %s", metrics[until].name, run->criteria.reasons[until]);
     if (isnan(plan->oracle.radius) && !(radius > 0 && isfinite(radius)))
         return FAIL_USAGE(error, "the seeds' median norm is %g, which sets no radius; give --radius", 5 * radius);
     if (!session_oracle(session, settings, &plan->oracle, error) ||
-        !session_domain(session, session->data, &fuzzing->domain, notes, error))
+        !session_domain(session, session->data, &run->domain, notes, error))
         return false;
     plan->oracle.radius = radius;
-    plan->seeds = fuzzing->seeds;
-    plan->seed_count = fuzzing->seed_count;
-    return fuzz(plan, workers, &fuzzing->result, error);
+    plan->seeds = run->seeds;
+    plan->seed_count = run->seed_count;
+    return fuzz(plan, workers, &run->result, error);
 }
 
-void fuzzing_free(Fuzzing *fuzzing) {
-    fuzz_result_free(&fuzzing->result);
-    domain_free(&fuzzing->domain);
-    free(fuzzing->seeds);
+void fuzz_run_free(FuzzRun *run) {
+    fuzz_result_free(&run->result);
+    domain_free(&run->domain);
+    free(run->seeds);
 }
 
 // When DATA is a suite, its rows are seeds now, whatever they came from before.
 static Dataset *seeds_as_such(Dataset *data, const size_t *positions) {
     if (!data->seeds)
         return dataset_retain(data);
-    Specimen *specimens = NEW(Specimen, data->count);
+    Sample *samples = NEW(Sample, data->count);
     for (size_t k = 0; k < data->count; k++)
-        specimens[k] = specimen_of(data, k);
-    Dataset *seeds = dataset_of_specimens("seeds", data, specimens, positions, NULL, data->count);
+        samples[k] = sample_of(data, k);
+    Dataset *seeds = dataset_of_samples("seeds", data, samples, positions, NULL, data->count);
     for (size_t k = 0; k < data->count; k++)
-        specimen_free(&specimens[k]);
-    free(specimens);
+        sample_free(&samples[k]);
+    free(samples);
     return seeds;
 }
 
-static bool write_suite(const Fuzzing *fuzzing, const Request *request, Error *error) {
-    const FuzzResult *result = &fuzzing->result;
-    Dataset *data = request->session->data, *seeds = seeds_as_such(data, fuzzing->seeds),
+static bool write_suite(const FuzzRun *run, const Request *request, Error *error) {
+    const FuzzResult *result = &run->result;
+    Dataset *data = request->session->data, *seeds = seeds_as_such(data, run->seeds),
             *tests = dataset_of_tests("fuzzed", data, (const FuzzTest *const *)result->kept, result->kept_count);
     size_t count = seeds->count + result->kept_count;
-    Member *members = NEW(Member, count);
+    SampleRef *members = NEW(SampleRef, count);
     for (size_t k = 0; k < count; k++)
-        members[k] = k < seeds->count ? (Member){seeds, k} : (Member){tests, k - seeds->count};
-    bool ok = write_judged_suite(request->out, members, count, &fuzzing->criteria, request->session, request->settings,
-                                 request->cell, error);
+        members[k] = k < seeds->count ? (SampleRef){seeds, k} : (SampleRef){tests, k - seeds->count};
+    bool ok = write_judged_suite(request->out, members, count, &run->criteria, request->session, request->settings,
+                                 request->rnn, error);
     free(members);
     dataset_release(seeds);
     dataset_release(tests);
     return ok;
 }
 
-static void report_fuzzing(const Fuzzing *fuzzing, const Request *request, Report *report) {
+static void report_run(const FuzzRun *run, const Request *request, Report *report) {
     static const char *const ends[] = {[FUZZ_TESTS] = "tests",
                                        [FUZZ_SECONDS] = "seconds",
                                        [FUZZ_REACHED] = "until",
                                        [FUZZ_STALLED] = "stalled",
                                        [FUZZ_CANCELLED] = "cancelled"};
-    const FuzzResult *result = &fuzzing->result;
-    const FuzzPlan *plan = &fuzzing->plan;
+    const FuzzResult *result = &run->result;
+    const FuzzPlan *plan = &run->plan;
     double adversarial = 0, distances = 0;
     for (size_t k = 0; k < result->kept_count; k++) {
         adversarial += result->kept[k]->adversarial;
         distances += result->kept[k]->adversarial ? result->kept[k]->distance : 0;
     }
-    report_coverage(report, &fuzzing->criteria, result->tallies, plan->wanted);
-    report_string(report, "layer", request->session->model->cells[request->cell].name);
+    report_coverage(report, &run->criteria, result->tallies, plan->wanted);
+    report_string(report, "layer", request->session->model->rnns[request->rnn].name);
     report_string(report, "guide", result->guide);
     report_number(report, "radius", plan->oracle.radius);
     if (request->session->task.kind == TASK_REGRESS)
@@ -161,17 +161,17 @@ bool run_fuzz(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     if (request->out && path_has_extension(request->out, ".csv") && session->data->kind <= DATA_IDS)
         return FAIL_USAGE(error, "%s: only text and molecules can go to .csv; end the name with .npz", request->out);
-    Fuzzing *fuzzing = NEW(Fuzzing, 1);
+    FuzzRun *run = NEW(FuzzRun, 1);
     for (size_t position = 0; position < session->data->count; position++)
-        APPEND(fuzzing->seeds, fuzzing->seed_count, position);
-    bool ok = fuzzing_read_options(fuzzing, session, request->settings, request->options, error) &&
-              request_criteria(request, fuzzing->plan.wanted, &fuzzing->criteria, NULL, report, error);
-    fuzzing->plan.cell = request->cell;
-    ok = ok && fuzzing_run(fuzzing, session, request->settings, request->workers, &report->notes, error) &&
-         (!request->out || write_suite(fuzzing, request, error));
+        APPEND(run->seeds, run->seed_count, position);
+    bool ok = fuzz_run_read_options(run, session, request->settings, request->options, error) &&
+              request_criteria(request, run->plan.wanted, &run->criteria, NULL, report, error);
+    run->plan.rnn = request->rnn;
+    ok = ok && fuzz_run_execute(run, session, request->settings, request->workers, &report->notes, error) &&
+         (!request->out || write_suite(run, request, error));
     if (ok)
-        report_fuzzing(fuzzing, request, report);
-    fuzzing_free(fuzzing);
-    free(fuzzing);
+        report_run(run, request, report);
+    fuzz_run_free(run);
+    free(run);
     return ok;
 }

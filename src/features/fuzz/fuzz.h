@@ -13,16 +13,16 @@ typedef struct {
     size_t *seeds;
     size_t seed_count;
     FuzzResult result;
-} Fuzzing;
+} FuzzRun;
 
 extern const Option fuzz_options[];
 
 // Reads the guide, the limits, the metrics and the radius. The plan points into `options`.
-bool fuzzing_read_options(Fuzzing *fuzzing, const Session *session, const Settings *settings, const Arguments *options,
-                          Error *error);
+bool fuzz_run_read_options(FuzzRun *run, const Session *session, const Settings *settings, const Arguments *options,
+                           Error *error);
 // Once the seeds, the criteria and the plan's cell are filled in. What was assumed is added to `notes`.
-bool fuzzing_run(Fuzzing *fuzzing, const Session *session, const Settings *settings, Workers workers, Strings *notes,
-                 Error *error);
-void fuzzing_free(Fuzzing *fuzzing);
+bool fuzz_run_execute(FuzzRun *run, const Session *session, const Settings *settings, Workers workers, Strings *notes,
+                      Error *error);
+void fuzz_run_free(FuzzRun *run);
 
 bool run_fuzz(const Request *request, Report *report, Error *error);

@@ -10,11 +10,11 @@
 // For one condition: its nearest misses, and the tests that are spent on it.
 enum { GENERATE_SEEDS = 48, GENERATE_TESTS = 1400 };
 
-// Each batch becomes a data set that the survey looks through, so they are not made at every redraw.
+// Each batch becomes a data set that the coverage looks through, so they are not made at every redraw.
 static const double SECONDS_BETWEEN_BATCHES = 0.15;
 
 typedef struct {
-    Fuzzing fuzzing;
+    FuzzRun run;
     Session *session;
     Settings settings;
     Arguments options;
@@ -40,24 +40,24 @@ static void hand_over(void *context, const FuzzTest *test) {
 
 static bool work(void *data, Workers workers, Error *error) {
     FuzzJob *job = data;
-    return fuzzing_run(&job->fuzzing, job->session, &job->settings, workers, &job->notes, error);
+    return fuzz_run_execute(&job->run, job->session, &job->settings, workers, &job->notes, error);
 }
 
 // Returns them as a data set, which the suite holds.
 static Dataset *add_tests(FuzzJob *job, Workspace *workspace, const FuzzTest *const *tests, size_t count) {
-    const FuzzPlan *plan = &job->fuzzing.plan;
+    const FuzzPlan *plan = &job->run.plan;
     Dataset *data = dataset_of_tests(plan->only ? "generated" : "fuzzed", job->session->data, tests, count);
     Summary *summaries = NEW(Summary, count);
     Suite *suite = suite_new(), *old = workspace->state.suite;
     for (size_t k = 0; k < old->count; k++)
         suite_append(suite, old->members[k]);
     for (size_t k = 0; k < count; k++) {
-        suite_append(suite, (Member){data, k});
+        suite_append(suite, (SampleRef){data, k});
         summaries[k] = tests[k]->summary.all;
     }
-    Survey *survey = &workspace->survey;
-    APPEND(survey->measured, survey->measured_count,
-           (Measured){data, plan->cell, plan->count_padding, summaries_gather(&tests[0]->summary, summaries, count)});
+    CoverageState *coverage = &workspace->coverage;
+    APPEND(coverage->measured, coverage->measured_count,
+           (Measured){data, plan->rnn, plan->count_padding, summaries_gather(&tests[0]->summary, summaries, count)});
     free(summaries);
 
     // A run is one step to undo, unless the user has changed the suite in the middle of it.
@@ -93,10 +93,10 @@ static void take_batch(void *data, Workspace *workspace) {
 
 // Each seed's nearest comes first, nearest of all at the top; the rest of them follow.
 static void show_finds(const FuzzJob *job, Workspace *workspace) {
-    const FuzzResult *result = &job->fuzzing.result;
+    const FuzzResult *result = &job->run.result;
     size_t *order = NEW(size_t, result->kept_count), count = 0, firsts = 0;
     double *keys = NEW(double, result->kept_count);
-    bool *seen = NEW(bool, job->fuzzing.seed_count);
+    bool *seen = NEW(bool, job->run.seed_count);
     const FuzzTest **finds = NEW(const FuzzTest *, result->kept_count);
     for (size_t k = 0; k < result->kept_count; k++) {
         keys[k] = result->kept[k]->adversarial ? -result->kept[k]->distance : NAN;
@@ -121,17 +121,17 @@ static void show_finds(const FuzzJob *job, Workspace *workspace) {
 
 static bool finish_fuzz(void *data, Workspace *workspace, Error *error) {
     FuzzJob *job = data;
-    const FuzzResult *result = &job->fuzzing.result;
+    const FuzzResult *result = &job->run.result;
     const char *out = argument(&job->options, "out");
     if (job->added < result->kept_count)
         add_tests(job, workspace, (const FuzzTest *const *)result->kept + job->added, result->kept_count - job->added);
-    if (out && !(survey_require(workspace, error) && workspace_save_suite(workspace, out, error)))
+    if (out && !(coverage_require(workspace, error) && workspace_save_suite(workspace, out, error)))
         return false;
     show_finds(job, workspace);
     Text message = {0};
     text_add(&message, "%s within %.3g: %s kept, %s of %s fooled. %s %s.", counted(result->tests, "test").text,
-             job->fuzzing.plan.oracle.radius, with_commas(result->kept_count).text,
-             with_commas(result->seeds_fooled).text, counted(job->fuzzing.seed_count, "seed").text,
+             job->run.plan.oracle.radius, with_commas(result->kept_count).text, with_commas(result->seeds_fooled).text,
+             counted(job->run.seed_count, "seed").text,
              out ? "Wrote" : "To keep them:", out ? out : "suite save FILE.npz");
     for (size_t k = 0; k < job->notes.count; k++)
         text_add(&message, " Note: %s.", job->notes.items[k]);
@@ -142,20 +142,20 @@ static bool finish_fuzz(void *data, Workspace *workspace, Error *error) {
 
 static bool finish_generate(void *data, Workspace *workspace, Error *error) {
     FuzzJob *job = data;
-    const FuzzResult *result = &job->fuzzing.result;
-    const Criteria *criteria = &job->fuzzing.criteria;
+    const FuzzResult *result = &job->run.result;
+    const Criteria *criteria = &job->run.criteria;
     MetricId id = job->only.metric;
     Phrase name = condition_name(criteria, id, job->only.index);
     if (!result->kept_count) {
         workspace_say(workspace, MESSAGE_STOP, "No test met %s, %s: the nearest of %s fell short by %.3g. %s",
                       metrics[id].name, name.text, with_commas(result->tests).text, fabs(result->nearest_margin),
-                      phrase("Try generate --radius %.3g", 2 * job->fuzzing.plan.oracle.radius).text);
+                      phrase("Try generate --radius %.3g", 2 * job->run.plan.oracle.radius).text);
         return true;
     }
     const FuzzTest *test = result->kept[0];
     if (!workspace_set_input(workspace, add_tests(job, workspace, &test, 1), 0, error))
         return false;
-    if (workspace->state.cursor.cell == job->fuzzing.plan.cell)
+    if (workspace->state.cursor.rnn == job->run.plan.rnn)
         workspace_set_step(workspace, condition_step(criteria, id, test->summary.all, job->only.index));
     workspace_say(workspace, MESSAGE_INFO, "Covered %s, %s: input %zu changed by %.3g%s. It is in the suite.",
                   metrics[id].name, name.text, job->session->data->first + test->origin, test->distance,
@@ -165,7 +165,7 @@ static bool finish_generate(void *data, Workspace *workspace, Error *error) {
 
 static void fuzz_job_free(void *data) {
     FuzzJob *job = data;
-    fuzzing_free(&job->fuzzing);
+    fuzz_run_free(&job->run);
     settings_free(&job->settings);
     arguments_free(&job->options);
     for (MetricId id = 0; id < METRICS; id++)
@@ -178,20 +178,21 @@ static void fuzz_job_free(void *data) {
 }
 
 // The suite's inputs of DATA; for one condition, those that miss it least.
-static bool choose_seeds(FuzzJob *job, const Survey *survey, const Condition *only, Error *error) {
-    const Suite *suite = survey->suite;
-    Fuzzing *fuzzing = &job->fuzzing;
+static bool choose_seeds(FuzzJob *job, const CoverageState *coverage, const Condition *only, Error *error) {
+    const Suite *suite = coverage->suite;
+    FuzzRun *run = &job->run;
     double *keys = NEW(double, suite->count);
     size_t *order = NEW(size_t, suite->count), count = 0;
     for (size_t k = 0; k < suite->count; k++) {
-        keys[k] = suite->members[k].source != job->session->data ? NAN
-                  : only ? metrics[only->metric].margin(&survey->criteria, only->metric, survey->inputs[k], only->index)
-                         : 0;
+        keys[k] =
+            suite->members[k].source != job->session->data ? NAN
+            : only ? metrics[only->metric].margin(&coverage->criteria, only->metric, coverage->inputs[k], only->index)
+                   : 0;
         count += isnan(keys[k]) ? 0 : 1;
     }
     order_descending(keys, suite->count, order);
     for (size_t k = 0; k < (only ? MIN(count, GENERATE_SEEDS) : count); k++)
-        APPEND(fuzzing->seeds, fuzzing->seed_count, suite->members[order[k]].position);
+        APPEND(run->seeds, run->seed_count, suite->members[order[k]].position);
     free(keys);
     free(order);
     return count || FAIL(error, "the suite has no input of DATA%s to start from; add some with: suite add A:B",
@@ -201,7 +202,7 @@ static bool choose_seeds(FuzzJob *job, const Survey *survey, const Condition *on
 static FuzzJob *fuzz_job_new(Workspace *workspace, const char *name, const Call *call, const Condition *only,
                              Error *error) {
     const Command *command = command_find(name);
-    const Survey *survey = &workspace->survey;
+    const CoverageState *coverage = &workspace->coverage;
     FuzzJob *job = NEW(FuzzJob, 1);
     job->session = workspace->session;
     job->settings = settings_copy(&workspace->state.settings);
@@ -212,26 +213,26 @@ static FuzzJob *fuzz_job_new(Workspace *workspace, const char *name, const Call 
         arguments_set(&job->options, "seed", seed);
     if (!ok || (job->options.operands.count && !fail_operands(error, name)) ||
         (out && !check_out(command, &job->session->setup, out, error)) ||
-        !fuzzing_read_options(&job->fuzzing, job->session, &job->settings, &job->options, error) ||
-        !survey_require(workspace, error) || !choose_seeds(job, survey, only, error)) {
+        !fuzz_run_read_options(&job->run, job->session, &job->settings, &job->options, error) ||
+        !coverage_require(workspace, error) || !choose_seeds(job, coverage, only, error)) {
         fuzz_job_free(job);
         return NULL;
     }
     for (MetricId id = 0; id < METRICS; id++)
-        job->known[id].hits = duplicate(survey->tallies[id].hits, survey->tallies[id].total, sizeof(uint32_t));
-    job->fuzzing.criteria = survey->criteria;
-    job->fuzzing.plan.cell = survey->cell;
-    job->fuzzing.plan.known = job->known;
+        job->known[id].hits = duplicate(coverage->tallies[id].hits, coverage->tallies[id].total, sizeof(uint32_t));
+    job->run.criteria = coverage->criteria;
+    job->run.plan.rnn = coverage->rnn;
+    job->run.plan.known = job->known;
     return job;
 }
 
 static bool act_fuzz(Workspace *workspace, const Call *call, Error *error) {
     static const JobKind kind = {work, finish_fuzz, fuzz_job_free, .poll = take_batch};
-    // A key may not wait for the survey, so the command is put off until that is ready.
-    if (workspace->handling_key && !workspace->job && !survey_require(workspace, error) && workspace->chore) {
-        if (!workspace->awaits_survey)
+    // A key may not wait for the coverage, so the command is put off until that is ready.
+    if (workspace->handling_key && !workspace->job && !coverage_require(workspace, error) && workspace->background) {
+        if (!workspace->script_waits)
             strings_add(&workspace->script, "fuzz %s", call->text);
-        workspace->awaits_survey = true;
+        workspace->script_waits = true;
         workspace_set_view(workspace, "coverage");
         return true;
     }
@@ -239,28 +240,28 @@ static bool act_fuzz(Workspace *workspace, const Call *call, Error *error) {
     if (!job)
         return false;
     workspace_set_view(workspace, "coverage");
-    job->fuzzing.plan.covered = hand_over;
-    job->fuzzing.plan.context = job;
+    job->run.plan.covered = hand_over;
+    job->run.plan.context = job;
     return job_start(workspace, "fuzz", &kind, job, error);
 }
 
 static bool act_generate(Workspace *workspace, const Call *call, Error *error) {
     static const JobKind kind = {work, finish_generate, fuzz_job_free};
-    const Survey *survey = &workspace->survey;
-    Condition only = {survey->metric};
-    if (!survey_require(workspace, error) || !workspace_chosen_condition(workspace, &only.index, error))
+    const CoverageState *coverage = &workspace->coverage;
+    Condition only = {coverage->metric};
+    if (!coverage_require(workspace, error) || !workspace_chosen_condition(workspace, &only.index, error))
         return false;
-    if (survey->criteria.verdicts[only.metric] != VERDICT_GIVEN)
-        return FAIL(error, "%s: %s", metrics[only.metric].name, survey->criteria.reasons[only.metric]);
-    if (survey->tallies[only.metric].hits[only.index])
+    if (coverage->criteria.verdicts[only.metric] != VERDICT_GIVEN)
+        return FAIL(error, "%s: %s", metrics[only.metric].name, coverage->criteria.reasons[only.metric]);
+    if (coverage->tallies[only.metric].hits[only.index])
         return FAIL(error, "%s is covered already; x goes to the next open condition",
-                    condition_name(&survey->criteria, only.metric, only.index).text);
+                    condition_name(&coverage->criteria, only.metric, only.index).text);
     FuzzJob *job = fuzz_job_new(workspace, "generate", call, &only, error);
     if (!job)
         return false;
     job->only = only;
-    job->fuzzing.plan.only = &job->only;
-    job->fuzzing.plan.limits.tests = argument_size(&job->options, "tests", GENERATE_TESTS);
+    job->run.plan.only = &job->only;
+    job->run.plan.limits.tests = argument_size(&job->options, "tests", GENERATE_TESTS);
     return job_start(workspace, "generate", &kind, job, error);
 }
 

@@ -10,6 +10,6 @@ void draw_lesson_beside(Explorer *explorer, Grid *grid, Rect *area);
 // The scene's text and task, or what came of it, in a frame.
 void draw_lesson_panel(const Explorer *explorer, Grid *grid, Rect area);
 // The lesson's title, and a mark for each scene.
-void write_lesson_progress(const Tutor *tutor, Pen *pen);
+void write_lesson_progress(const LessonState *lesson_state, Pen *pen);
 // For Workspace.after_command.
 bool follow_lesson(Workspace *workspace, Error *error);

@@ -28,29 +28,29 @@ typedef struct {
 } Passages;
 
 static Passages passages_of(const Explorer *explorer, bool brief) {
-    const Tutor *tutor = &explorer->tutor;
-    if (tutor->session != explorer->workspace.session)
+    const LessonState *lesson_state = &explorer->lesson_state;
+    if (lesson_state->session != explorer->workspace.session)
         return (Passages){{{INK_WARNING, string_copy("Another model is open. `scene reset` returns to this scene.")}},
                           1};
-    if (tutor->stage == STAGE_BROKEN)
-        return (Passages){{{INK_BAD, string_format("✗ %s", tutor->result)}}, 1};
-    if (tutor->stage == STAGE_SETTING)
+    if (lesson_state->stage == STAGE_BROKEN)
+        return (Passages){{{INK_BAD, string_format("✗ %s", lesson_state->result)}}, 1};
+    if (lesson_state->stage == STAGE_SETTING)
         return (Passages){{{INK_DIM, string_copy("Setting the scene…")}}, 1};
     Passages passages = {0};
-    bool hinted = tutor->slip && tutor->hint && !tutor->shows_answer;
-    if (!brief || !(tutor->result || tutor->shows_answer || hinted))
-        passages.items[passages.count++] = (Passage){INK_TEXT, string_copy(tutor->text)};
-    if (tutor->task && !(brief && tutor->result))
-        passages.items[passages.count++] = (Passage){INK_TITLE, string_format("▶ %s", tutor->task)};
+    bool hinted = lesson_state->mistake && lesson_state->hint && !lesson_state->shows_answer;
+    if (!brief || !(lesson_state->result || lesson_state->shows_answer || hinted))
+        passages.items[passages.count++] = (Passage){INK_TEXT, string_copy(lesson_state->text)};
+    if (lesson_state->task && !(brief && lesson_state->result))
+        passages.items[passages.count++] = (Passage){INK_TITLE, string_format("▶ %s", lesson_state->task)};
     if (hinted)
-        passages.items[passages.count++] = (Passage){INK_WARNING, string_format("Not yet. %s", tutor->hint)};
-    if (tutor->shows_answer) {
-        char *answer = tutor_answer(tutor);
+        passages.items[passages.count++] = (Passage){INK_WARNING, string_format("Not yet. %s", lesson_state->hint)};
+    if (lesson_state->shows_answer) {
+        char *answer = lesson_state_answer(lesson_state);
         passages.items[passages.count++] = (Passage){INK_DIM, string_format("Answer: `%s`", answer)};
         free(answer);
     }
-    if (tutor->result)
-        passages.items[passages.count++] = (Passage){INK_GOOD, string_format("✓ %s", tutor->result)};
+    if (lesson_state->result)
+        passages.items[passages.count++] = (Passage){INK_GOOD, string_format("✓ %s", lesson_state->result)};
     return passages;
 }
 
@@ -118,81 +118,83 @@ static void write_key(const Explorer *explorer, Pen *pen, const char *key, const
 }
 
 static void write_keys(const Explorer *explorer, Pen *pen, bool all_shown) {
-    const Tutor *tutor = &explorer->tutor;
+    const LessonState *lesson_state = &explorer->lesson_state;
     if (!all_shown)
         write_key(explorer, pen, "7", "view lessons", "read it all");
-    write_key(explorer, pen, ">", "scene +1", tutor->scene == tutor->lesson.scenes ? "finish" : "next");
-    if (!tutor->done && lesson_part(&tutor->lesson, tutor->scene, PART_ANSWER, 0))
+    write_key(explorer, pen, ">", "scene +1", lesson_state->scene == lesson_state->lesson.scenes ? "finish" : "next");
+    if (!lesson_state->done && lesson_part(&lesson_state->lesson, lesson_state->scene, PART_ANSWER, 0))
         write_key(explorer, pen, "!", "answer", "answer");
     write_key(explorer, pen, "R", "scene reset", "reset");
-    if (tutor->scene > 1)
+    if (lesson_state->scene > 1)
         write_key(explorer, pen, "<", "scene -1", "back");
 }
 
-static void write_heading(const Tutor *tutor, Pen *pen, const char *margin) {
-    pen_write(pen, ink(pen->grid, INK_DIM), "%s%zu/%zu ", margin, tutor->scene, tutor->lesson.scenes);
-    if (tutor->done)
+static void write_heading(const LessonState *lesson_state, Pen *pen, const char *margin) {
+    pen_write(pen, ink(pen->grid, INK_DIM), "%s%zu/%zu ", margin, lesson_state->scene, lesson_state->lesson.scenes);
+    if (lesson_state->done)
         pen_write(pen, with(ink(pen->grid, INK_GOOD), BOLD), "✓ done ");
-    pen_write(pen, with(ink(pen->grid, INK_TEXT), BOLD), "%s ", lesson_value(&tutor->lesson, tutor->scene, PART_SCENE));
+    pen_write(pen, with(ink(pen->grid, INK_TEXT), BOLD), "%s ",
+              lesson_value(&lesson_state->lesson, lesson_state->scene, PART_SCENE));
 }
 
-static int32_t scene_mark(const Tutor *tutor, size_t scene) {
-    return tutor->solved[scene] ? L'✓' : scene == tutor->scene ? L'●' : L'○';
+static int32_t scene_mark(const LessonState *lesson_state, size_t scene) {
+    return lesson_state->solved[scene] ? L'✓' : scene == lesson_state->scene ? L'●' : L'○';
 }
 
-static Style scene_style(const Tutor *tutor, const Grid *grid, size_t scene) {
-    bool here = scene == tutor->scene;
-    return with(ink(grid, tutor->solved[scene] ? INK_GOOD : here ? INK_ACCENT : INK_DIM), here ? BOLD : 0);
+static Style scene_style(const LessonState *lesson_state, const Grid *grid, size_t scene) {
+    bool here = scene == lesson_state->scene;
+    return with(ink(grid, lesson_state->solved[scene] ? INK_GOOD : here ? INK_ACCENT : INK_DIM), here ? BOLD : 0);
 }
 
-void write_lesson_progress(const Tutor *tutor, Pen *pen) {
-    pen_write(pen, ink(pen->grid, INK_TITLE), "%s ", lesson_value(&tutor->lesson, 0, PART_TITLE));
-    for (size_t scene = 1; scene <= tutor->lesson.scenes && pen_room(pen) > 1; scene++) {
+void write_lesson_progress(const LessonState *lesson_state, Pen *pen) {
+    pen_write(pen, ink(pen->grid, INK_TITLE), "%s ", lesson_value(&lesson_state->lesson, 0, PART_TITLE));
+    for (size_t scene = 1; scene <= lesson_state->lesson.scenes && pen_room(pen) > 1; scene++) {
         grid_target(pen->grid, (Rect){pen->x++, pen->y, 2, 1}, (Target){"scene", (long)scene, -1});
-        pen_put(pen, scene_mark(tutor, scene), scene_style(tutor, pen->grid, scene));
+        pen_put(pen, scene_mark(lesson_state, scene), scene_style(lesson_state, pen->grid, scene));
     }
 }
 
-static void draw_scenes(const Tutor *tutor, Grid *grid, Rect area) {
+static void draw_scenes(const LessonState *lesson_state, Grid *grid, Rect area) {
     Rect inside = draw_panel(grid, area, "scenes");
-    for (size_t scene = 1; scene <= tutor->lesson.scenes && !is_empty(inside); scene++) {
+    for (size_t scene = 1; scene <= lesson_state->lesson.scenes && !is_empty(inside); scene++) {
         Rect row = cut_top(&inside, 1);
         Pen pen = pen_at(grid, row, 0);
-        pen_put(&pen, scene_mark(tutor, scene), scene_style(tutor, grid, scene));
-        pen_write(&pen, scene_style(tutor, grid, scene), " %s", lesson_value(&tutor->lesson, scene, PART_SCENE));
+        pen_put(&pen, scene_mark(lesson_state, scene), scene_style(lesson_state, grid, scene));
+        pen_write(&pen, scene_style(lesson_state, grid, scene), " %s",
+                  lesson_value(&lesson_state->lesson, scene, PART_SCENE));
         grid_target(grid, row, (Target){"scene", (long)scene, -1});
     }
 }
 
 void draw_lesson_panel(const Explorer *explorer, Grid *grid, Rect area) {
-    Rect inside = draw_panel(grid, area, lesson_value(&explorer->tutor.lesson, 0, PART_TITLE));
+    Rect inside = draw_panel(grid, area, lesson_value(&explorer->lesson_state.lesson, 0, PART_TITLE));
     Pen heading = pen_at(grid, cut_top(&inside, 2), 0), keys = panel_bottom(grid, area);
-    write_heading(&explorer->tutor, &heading, "");
+    write_heading(&explorer->lesson_state, &heading, "");
     write_keys(explorer, &keys, draw_fitting(explorer, grid, inside) || current_view(explorer) == &lessons_view);
 }
 
 static void draw_strip(const Explorer *explorer, Grid *grid, Rect area) {
     Rect rule = cut_top(&area, 1);
-    grid_fill(grid, rule, L'━', ink(grid, explorer->tutor.done ? INK_GOOD : INK_TITLE));
+    grid_fill(grid, rule, L'━', ink(grid, explorer->lesson_state.done ? INK_GOOD : INK_TITLE));
     Pen pen = pen_at(grid, inset(rule, 1, 0), 0);
     // The keys that matter least give way to the start of the heading.
     pen.x += LEAST_HEADING;
     write_keys(explorer, &pen, draw_fitting(explorer, grid, inset(area, 1, 0)));
     pen.x -= LEAST_HEADING;
-    write_heading(&explorer->tutor, &pen, " ");
+    write_heading(&explorer->lesson_state, &pen, " ");
 }
 
 void draw_lesson_beside(Explorer *explorer, Grid *grid, Rect *area) {
     const View *view = current_view(explorer);
-    if (!explorer->tutor.session || !view->number || view == &lessons_view)
+    if (!explorer->lesson_state.session || !view->number || view == &lessons_view)
         return;
     if (area->width < VIEW_WIDTH + LEAST_PANEL) {
         draw_strip(explorer, grid, cut_bottom(area, CLAMP(area->height / 4, STRIP_ROWS, TALLEST_STRIP)));
         return;
     }
     Rect side = cut_right(area, MIN(area->width - VIEW_WIDTH, WIDEST_PANEL));
-    size_t list = explorer->tutor.lesson.scenes + 2;
+    size_t list = explorer->lesson_state.lesson.scenes + 2;
     if ((size_t)side.height >= list + LEAST_TEXT_ROWS)
-        draw_scenes(&explorer->tutor, grid, cut_bottom(&side, (int)list));
+        draw_scenes(&explorer->lesson_state, grid, cut_bottom(&side, (int)list));
     draw_lesson_panel(explorer, grid, side);
 }

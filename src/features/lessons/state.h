@@ -20,18 +20,18 @@ typedef struct {
     Stage stage;
     size_t next_part;
     bool shows_answer, done;
-    char *text, *task; // filled in when the scene was set
-    const Part *slip;  // the first `when` that holds while the task is not done, or NULL
-    char *hint;        // its hint, filled in
-    char *result;      // filled in when its check first held; or why it is broken
-} Tutor;
+    char *text, *task;   // filled in when the scene was set
+    const Part *mistake; // the first `when` that holds while the task is not done, or NULL
+    char *hint;          // its hint, filled in
+    char *result;        // filled in when its check first held; or why it is broken
+} LessonState;
 
 // Opens the lesson at its first scene. A file or a model that cannot be read changes nothing.
-bool tutor_open(Tutor *tutor, Workspace *workspace, const char *path, Error *error);
-void tutor_close(Tutor *tutor);
+bool lesson_state_open(LessonState *state, Workspace *workspace, const char *path, Error *error);
+void lesson_state_close(LessonState *state);
 // Sets a scene afresh, from 1, and then runs its answer if asked.
-bool tutor_go(Tutor *tutor, Workspace *workspace, size_t scene, bool with_answer, Error *error);
+bool lesson_state_go(LessonState *state, Workspace *workspace, size_t scene, bool with_answer, Error *error);
 // After every command and job: goes on setting the scene, or tries its check.
-bool tutor_follow(Tutor *tutor, Workspace *workspace, Error *error);
+bool lesson_state_follow(LessonState *state, Workspace *workspace, Error *error);
 // The scene's answer as it would be typed. The caller frees it.
-char *tutor_answer(const Tutor *tutor);
+char *lesson_state_answer(const LessonState *state);

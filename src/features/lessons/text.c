@@ -13,7 +13,7 @@ static bool is_index(float value, size_t count) {
 
 static bool add_name(Text *text, const Workspace *workspace, float value, const char *form, Error *error) {
     const Strings *classes = &workspace->session->task.class_names;
-    const Criteria *criteria = &workspace->survey.criteria;
+    const Criteria *criteria = &workspace->coverage.criteria;
     MetricId id = metric_named(form);
     if (id == METRICS && !string_equal(form, "class"))
         return FAIL(error, "after ':' in braces comes a number of decimals, class, or a metric, not '%s'", form);

@@ -20,8 +20,8 @@ static Phrase number_within(float value, int width) {
     return phrase("…");
 }
 
-static void write_cell(const Scene *scene, Rect cell, Shade shade, float value, bool is_cursor) {
-    Grid *grid = scene->grid;
+static void write_cell(const DrawContext *context, Rect cell, Shade shade, float value, bool is_cursor) {
+    Grid *grid = context->grid;
     Colour fill = shade_colour(grid, shade, value);
     Style style = grid->shaded ? ink(grid, INK_TEXT) : (Style){theme_text_on(grid->theme, fill), fill};
     Pen pen = pen_at(grid, cell, (cell.height - 1) / 2);
@@ -35,19 +35,19 @@ static void write_cell(const Scene *scene, Rect cell, Shade shade, float value, 
 }
 
 // With very few units there is room for all of their signals at once.
-static void draw_all_signals(const Scene *scene, Rect area, Axis axis, const Quantity *quantities, int count) {
-    Grid *grid = scene->grid;
-    int lanes = count * (int)scene->layer->units;
+static void draw_all_signals(const DrawContext *context, Rect area, Axis axis, const Quantity *quantities, int count) {
+    Grid *grid = context->grid;
+    int lanes = count * (int)context->layer->units;
     for (int lane = 0; lane < lanes; lane++) {
         int rows = MAX(area.height / (lanes - lane), 1);
         Quantity quantity = quantities[lane % count];
         size_t unit = (size_t)(lane / count);
         Rect row = cut_top(&area, rows);
-        Shade shade = scene_shade(scene, quantity);
+        Shade shade = context_shade(context, quantity);
         Pen label = pen_at(grid, cut_left(&row, MAP_GUTTER), (rows - 1) / 2);
-        pen_write(&label, ink(grid, unit == scene->cursor.unit ? INK_TEXT : INK_DIM), "%s[%zu]",
+        pen_write(&label, ink(grid, unit == context->cursor.unit ? INK_TEXT : INK_DIM), "%s[%zu]",
                   quantity_symbol(quantity).text, unit);
-        float *history = scene_history(scene, quantity, unit);
+        float *history = context_history(context, quantity, unit);
         for (int cell = 0; cell < axis.cells; cell++) {
             Range steps = axis_items(axis, cell);
             float value = 0;
@@ -61,37 +61,37 @@ static void draw_all_signals(const Scene *scene, Rect area, Axis axis, const Qua
         for (size_t step = axis.first; axis_has(axis, step); step++) {
             Rect span = axis_span(axis, step);
             // In narrow cells numbers run together, so one that only repeats the last is left out.
-            bool is_cursor = step == scene->cursor.step && unit == scene->cursor.unit;
+            bool is_cursor = step == context->cursor.step && unit == context->cursor.unit;
             if (is_cursor || span.width > NUMBER_CELL + 1 ||
                 (span.width >= NUMBER_CELL &&
                  (step == axis.first || !string_equal(number_within(history[step], span.width).text,
                                                       number_within(history[step - 1], span.width).text))))
-                write_cell(scene, (Rect){row.x + span.x, row.y, span.width, row.height}, shade, history[step],
+                write_cell(context, (Rect){row.x + span.x, row.y, span.width, row.height}, shade, history[step],
                            is_cursor);
         }
         free(history);
     }
 }
 
-static void label_units(const Scene *scene, Rect gutter, Axis units, const size_t *order, size_t cursor_rank) {
-    Grid *grid = scene->grid;
+static void label_units(const DrawContext *context, Rect gutter, Axis units, const size_t *order, size_t cursor_rank) {
+    Grid *grid = context->grid;
     for (int row = 0; row < gutter.height; row++) {
         Range ranks = {axis_items(units, 2 * row).begin, axis_items(units, 2 * row + 1).end};
         bool repeated = row > 0 && axis_items(units, 2 * row - 2).begin == ranks.begin, picked = false;
         for (size_t rank = ranks.begin; rank < ranks.end; rank++)
-            picked = picked || workspace_picked(&scene->explorer->workspace, order[rank]);
+            picked = picked || workspace_picked(&context->explorer->workspace, order[rank]);
         Pen pen = pen_at(grid, gutter, row);
         pen_write(&pen, ink(grid, INK_WARNING), picked ? "•" : " ");
         if (row == axis_span(units, cursor_rank).x / 2)
-            pen_write_right(&pen, with(ink(grid, INK_ACCENT), BOLD), "%zu▶", scene->cursor.unit);
+            pen_write_right(&pen, with(ink(grid, INK_ACCENT), BOLD), "%zu▶", context->cursor.unit);
         else if (!repeated)
             pen_write_right(&pen, ink(grid, INK_DIM), "%zu ", order[ranks.begin]);
     }
 }
 
 // Changes are spikes, which a mean would lose.
-static bool takes_mean(const Scene *scene, const PoolKey *key) {
-    const Settings *settings = &scene->explorer->workspace.state.settings;
+static bool takes_mean(const DrawContext *context, const PoolKey *key) {
+    const Settings *settings = &context->explorer->workspace.state.settings;
     if (!setting_is(settings, "map.pool", "auto"))
         return setting_is(settings, "map.pool", "mean");
     size_t sharing =
@@ -100,117 +100,118 @@ static bool takes_mean(const Scene *scene, const PoolKey *key) {
 }
 
 // Returns the units in sight.
-static Axis draw_units(const Scene *scene, MapState *state, Rect area, Axis axis, PoolKey key, Shade shade) {
-    Grid *grid = scene->grid;
-    size_t total = scene->layer->units, cursor_rank = 0;
-    const size_t *order = workspace_order(&scene->explorer->workspace, &cursor_rank);
-    Range ranks =
-        scroll_to(&state->first_unit, scene_zoomed(scene, total, (size_t)area.height), (Range){0, total}, cursor_rank);
+static Axis draw_units(const DrawContext *context, MapState *state, Rect area, Axis axis, PoolKey key, Shade shade) {
+    Grid *grid = context->grid;
+    size_t total = context->layer->units, cursor_rank = 0;
+    const size_t *order = workspace_order(&context->explorer->workspace, &cursor_rank);
+    Range ranks = scroll_to(&state->first_unit, context_zoomed(context, total, (size_t)area.height), (Range){0, total},
+                            cursor_rank);
     key.units = (Axis){ranks.begin, ranks.end - ranks.begin, 2 * area.height};
     key.steps = axis;
-    key.mean = takes_mean(scene, &key);
-    label_units(scene, cut_left(&area, MAP_GUTTER), key.units, order, cursor_rank);
+    key.mean = takes_mean(context, &key);
+    label_units(context, cut_left(&area, MAP_GUTTER), key.units, order, cursor_rank);
     area.width = axis.cells;
-    const float *values = pool_values(&state->pool, scene, key, order);
+    const float *values = pool_values(&state->pool, context, key, order);
     draw_heat(grid, area, shade, values);
     for (int row = 0; row < area.height; row++)
         for (int cell = 0; cell < axis.cells; cell++)
             grid_target(grid, (Rect){area.x + cell, area.y + row, 1, 1},
                         (Target){"goto", (long)axis_items(axis, cell).begin,
                                  (long)order[axis_items(key.units, 2 * row).begin]});
-    Rect across = axis_span(axis, scene->cursor.step), down = axis_span(key.units, cursor_rank);
-    write_cell(scene, (Rect){area.x + across.x + (across.width - 1) / 2, area.y + down.x / 2, 1, 1}, shade,
+    Rect across = axis_span(axis, context->cursor.step), down = axis_span(key.units, cursor_rank);
+    write_cell(context, (Rect){area.x + across.x + (across.width - 1) / 2, area.y + down.x / 2, 1, 1}, shade,
                values[down.x * axis.cells + across.x], true);
     return key.units;
 }
 
 // Folded padding is one column on its side of the map, which shows the state that it left.
-static void draw_fold(const Scene *scene, Rect column, size_t step, Axis units, Quantity quantity) {
-    const size_t *order = workspace_order(&scene->explorer->workspace, NULL);
+static void draw_fold(const DrawContext *context, Rect column, size_t step, Axis units, Quantity quantity) {
+    const size_t *order = workspace_order(&context->explorer->workspace, NULL);
     for (int row = 0; row < column.height; row++) {
         float halves[2];
         for (int half = 0; half < 2; half++)
             halves[half] =
-                probe_value(scene->probe, quantity,
-                            (Place){scene->cursor.cell, step, order[axis_items(units, 2 * row + half).begin]});
-        draw_halves(scene->grid, column.x, column.y + row, scene_shade(scene, quantity), halves[0], halves[1]);
+                trace_value(context->trace, quantity,
+                            (Place){context->cursor.rnn, step, order[axis_items(units, 2 * row + half).begin]});
+        draw_halves(context->grid, column.x, column.y + row, context_shade(context, quantity), halves[0], halves[1]);
     }
-    grid_put(scene->grid, column.x, column.y + column.height, L'⋯', ink(scene->grid, INK_DIM));
+    grid_put(context->grid, column.x, column.y + column.height, L'⋯', ink(context->grid, INK_DIM));
     column.height++;
-    grid_target(scene->grid, column, (Target){"set padding open", -1, -1});
+    grid_target(context->grid, column, (Target){"set padding open", -1, -1});
 }
 
-static void label_row(const Scene *scene, Rect *row, const char *label) {
-    Pen pen = pen_at(scene->grid, cut_left(row, MAP_GUTTER), (row->height - 1) / 2);
-    pen_write(&pen, ink(scene->grid, INK_DIM), "%s", label);
+static void label_row(const DrawContext *context, Rect *row, const char *label) {
+    Pen pen = pen_at(context->grid, cut_left(row, MAP_GUTTER), (row->height - 1) / 2);
+    pen_write(&pen, ink(context->grid, INK_DIM), "%s", label);
 }
 
-static void draw_margins(const Scene *scene, Rect *inside, Axis axis) {
-    Tint tint = scene_tint(scene);
-    Rect input = cut_top(inside, input_strip_rows(scene, axis, inside->height / 4));
-    Rect band = cut_top(inside, tint.steps && !scene_has_tokens(scene));
-    Rect readout = cut_bottom(inside, scene->session->task.kind == TASK_REGRESS && inside->height > 14 ? 3 : 1),
+static void draw_margins(const DrawContext *context, Rect *inside, Axis axis) {
+    Tint tint = context_tint(context);
+    Rect input = cut_top(inside, input_strip_rows(context, axis, inside->height / 4));
+    Rect band = cut_top(inside, tint.steps && !context_has_tokens(context));
+    Rect readout = cut_bottom(inside, context->session->task.kind == TASK_REGRESS && inside->height > 14 ? 3 : 1),
          ruler = cut_bottom(inside, 1);
-    if (scene->source->kind == DATA_IMAGE && input.height > 2)
-        grid_paragraph(scene->grid, cut_left(&input, MAP_GUTTER), ink(scene->grid, INK_DIM), "input, on its side");
+    if (context->source->kind == DATA_IMAGE && input.height > 2)
+        grid_paragraph(context->grid, cut_left(&input, MAP_GUTTER), ink(context->grid, INK_DIM), "input, on its side");
     else
-        label_row(scene, &input, "input");
-    draw_input_strip(scene, input, axis, &tint);
-    label_row(scene, &band, tint.values ? "grad" : string_starts(tint.label.text, "in ") ? "kept" : tint.label.text);
-    Range steps = scene_input_steps(scene, (Range){axis.first, axis.first + axis.count});
+        label_row(context, &input, "input");
+    draw_input_strip(context, input, axis, &tint);
+    label_row(context, &band, tint.values ? "grad" : string_starts(tint.label.text, "in ") ? "kept" : tint.label.text);
+    Range steps = context_input_steps(context, (Range){axis.first, axis.first + axis.count});
     if (band.height)
-        draw_bars(scene->grid, band, (Axis){steps.begin, steps.end - steps.begin, axis.cells}, (Line){tint.steps, 1},
+        draw_bars(context->grid, band, (Axis){steps.begin, steps.end - steps.begin, axis.cells}, (Line){tint.steps, 1},
                   tint.step_shade);
-    label_row(scene, &ruler, "step");
-    draw_ruler(scene->grid, ruler, axis, scene->cursor.step, scene->marked);
-    label_row(scene, &readout, "says");
-    draw_readout_strip(scene, readout, axis);
+    label_row(context, &ruler, "step");
+    draw_ruler(context->grid, ruler, axis, context->cursor.step, context->marked);
+    label_row(context, &readout, "says");
+    draw_readout_strip(context, readout, axis);
     tint_free(&tint);
 }
 
-void draw_map_heat(const Scene *scene, MapState *state, Rect area, Axis axis) {
-    Grid *grid = scene->grid;
-    const Workspace *workspace = &scene->explorer->workspace;
-    const char *title = scene->probe->model->cells[scene->cursor.cell].name;
+void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis axis) {
+    Grid *grid = context->grid;
+    const Workspace *workspace = &context->explorer->workspace;
+    const char *title = context->trace->model->rnns[context->cursor.rnn].name;
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
-    draw_margins(scene, &inside, axis);
-    PoolKey key = {scene->probe->version, scene->cursor.cell, map_quantity(workspace),
-                   scene->unpoked && setting_is(&workspace->state.settings, "map.show", "moved")};
-    Shade shade = scene_shade(scene, key.quantity);
+    draw_margins(context, &inside, axis);
+    PoolKey key = {context->trace->version, context->cursor.rnn, map_quantity(workspace),
+                   context->unpoked && setting_is(&workspace->state.settings, "map.show", "moved")};
+    Shade shade = context_shade(context, key.quantity);
     Quantity quantities[MAX_QUANTITIES];
-    int count = (int)layer_quantities(scene->layer, quantities) - (scene->layer->kind == LAYER_LSTM ? 2 : 1);
-    if (!key.moved && scene->layer->units <= (size_t)(inside.height / count)) {
-        draw_all_signals(scene, inside, axis, quantities, count);
+    int count = (int)layer_quantities(context->layer, quantities) - (context->layer->kind == LAYER_LSTM ? 2 : 1);
+    if (!key.moved && context->layer->units <= (size_t)(inside.height / count)) {
+        draw_all_signals(context, inside, axis, quantities, count);
         pen_write(&top, ink(grid, INK_DIM), "every signal ");
         draw_legend(&bottom, (Shade){RAMP_GATE, 1});
-        pen_write(&bottom, ink(grid, INK_DIM), " %s", signal_info(layer_memory(scene->layer))->name);
-        draw_legend(&bottom, scene_shade(scene, (Quantity){layer_memory(scene->layer)}));
+        pen_write(&bottom, ink(grid, INK_DIM), " %s", signal_info(layer_memory(context->layer))->name);
+        draw_legend(&bottom, context_shade(context, (Quantity){layer_memory(context->layer)}));
         return;
     }
     if (is_empty(inside))
         return;
     shade = key.moved ? (Shade){RAMP_SIGNED, round_scale(shade.scale / 4)} : shade;
-    Axis units = draw_units(scene, state, inside, axis, key, shade);
-    if (scene->steps.begin > 0)
-        draw_fold(scene, (Rect){inside.x - 1, inside.y, 1, inside.height}, scene->steps.begin - 1, units, key.quantity);
-    if (scene->steps.end < workspace_steps(workspace))
-        draw_fold(scene, (Rect){inside.x + inside.width, inside.y, 1, inside.height}, workspace_steps(workspace) - 1,
+    Axis units = draw_units(context, state, inside, axis, key, shade);
+    if (context->steps.begin > 0)
+        draw_fold(context, (Rect){inside.x - 1, inside.y, 1, inside.height}, context->steps.begin - 1, units,
+                  key.quantity);
+    if (context->steps.end < workspace_steps(workspace))
+        draw_fold(context, (Rect){inside.x + inside.width, inside.y, 1, inside.height}, workspace_steps(workspace) - 1,
                   units, key.quantity);
     pen_write(&top, with(ink(grid, INK_ACCENT), BOLD), "%s ", quantity_symbol(key.quantity).text);
     pen_write(&top, ink(grid, key.moved ? INK_WARNING : INK_DIM), "%s ",
               key.moved             ? "moved by pokes"
               : key.quantity.change ? "change"
                                     : signal_info(key.quantity.signal)->title);
-    if (scene_has_tokens(scene) && scene->source->kind <= DATA_WORDS)
+    if (context_has_tokens(context) && context->source->kind <= DATA_WORDS)
         pen_write(&top, ink(grid, INK_TEXT), "at '%s' ",
-                  scene_token(scene, scene_input_step(scene, scene->cursor.step)).text);
-    if (scene->layer->units > FEW_UNITS)
+                  context_token(context, context_input_step(context, context->cursor.step)).text);
+    if (context->layer->units > FEW_UNITS)
         pen_write_right(&top, ink(grid, INK_DIM), " by %s ", setting(&workspace->state.settings, "map.sort"));
     draw_legend(&bottom, shade);
     size_t per_row = divide_up(units.count, (size_t)(grid->shaded ? inside.height : units.cells));
-    if (units.count < scene->layer->units)
-        pen_write_right(&bottom, ink(grid, INK_DIM), " %zu of %zu units ", units.count, scene->layer->units);
+    if (units.count < context->layer->units)
+        pen_write_right(&bottom, ink(grid, INK_DIM), " %zu of %zu units ", units.count, context->layer->units);
     if (per_row > 1 || axis.count > (size_t)axis.cells)
         pen_write_right(&bottom, ink(grid, INK_DIM), " %s of %zu×%zu; + zooms ", state->pool.key.mean ? "mean" : "peak",
                         per_row, divide_up(axis.count, (size_t)axis.cells));

@@ -9,13 +9,13 @@ typedef struct {
     MapPool pool;
     Range window; // of steps
     size_t first_unit;
-    // For each unit, of one version of the probe and one cell.
+    // For each unit, of one version of the trace and one cell.
     UnitHealth *health;
     double *ages;
-    size_t version, cell;
+    size_t version, rnn;
 } MapState;
 
 // The chosen signal, or h in a layer that has no such signal.
 Quantity map_quantity(const Workspace *workspace);
-void draw_map_heat(const Scene *scene, MapState *state, Rect area, Axis axis);
-void draw_map_side(const Scene *scene, MapState *state, Rect area);
+void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis axis);
+void draw_map_side(const DrawContext *context, MapState *state, Rect area);

@@ -3,19 +3,19 @@
 #include "rnnscope/base/memory.h"
 
 static bool same_columns(const PoolKey *a, const PoolKey *b) {
-    return a->version == b->version && a->cell == b->cell && a->quantity.signal == b->quantity.signal &&
+    return a->version == b->version && a->rnn == b->rnn && a->quantity.signal == b->quantity.signal &&
            a->quantity.change == b->quantity.change && a->moved == b->moved && a->mean == b->mean &&
            a->steps.first == b->steps.first && a->steps.count == b->steps.count && a->steps.cells == b->steps.cells;
 }
 
 // Over some steps, for every unit. `scratch` holds two rows of units.
-static void pool_steps(const Scene *scene, const PoolKey *key, Range steps, float *column, float *scratch) {
-    size_t units = scene->layer->units;
+static void pool_steps(const DrawContext *context, const PoolKey *key, Range steps, float *column, float *scratch) {
+    size_t units = context->layer->units;
     float *values = scratch, *before = scratch + units, share = 1.0F / (float)(steps.end - steps.begin);
     for (size_t step = steps.begin; step < steps.end; step++) {
-        probe_values(scene->probe, key->cell, key->quantity, step, values);
+        trace_values(context->trace, key->rnn, key->quantity, step, values);
         if (key->moved)
-            probe_values(scene->unpoked, key->cell, key->quantity, step, before);
+            trace_values(context->unpoked, key->rnn, key->quantity, step, before);
         for (size_t unit = 0; key->moved && unit < units; unit++)
             values[unit] -= before[unit];
         for (size_t unit = 0; key->mean && unit < units; unit++)
@@ -25,19 +25,19 @@ static void pool_steps(const Scene *scene, const PoolKey *key, Range steps, floa
     }
 }
 
-static float *pool_columns(const Scene *scene, const PoolKey *key) {
-    size_t units = scene->layer->units;
+static float *pool_columns(const DrawContext *context, const PoolKey *key) {
+    size_t units = context->layer->units;
     float *columns = NEW(float, (size_t)key->steps.cells *units), *scratch = NEW(float, 2 * units);
     for (int x = 0; x < key->steps.cells; x++)
-        pool_steps(scene, key, axis_items(key->steps, x), columns + (size_t)x * units, scratch);
+        pool_steps(context, key, axis_items(key->steps, x), columns + (size_t)x * units, scratch);
     free(scratch);
     return columns;
 }
 
-const float *pool_values(MapPool *pool, const Scene *scene, PoolKey key, const size_t *order) {
+const float *pool_values(MapPool *pool, const DrawContext *context, PoolKey key, const size_t *order) {
     if (!pool->columns || !same_columns(&pool->key, &key)) {
         free(pool->columns);
-        pool->columns = pool_columns(scene, &key);
+        pool->columns = pool_columns(context, &key);
     }
     pool->key = key;
     free(pool->values);
@@ -45,7 +45,7 @@ const float *pool_values(MapPool *pool, const Scene *scene, PoolKey key, const s
     for (int y = 0; y < key.units.cells; y++) {
         Range ranks = axis_items(key.units, y);
         for (int x = 0; x < key.steps.cells; x++) {
-            const float *column = pool->columns + (size_t)x * scene->layer->units;
+            const float *column = pool->columns + (size_t)x * context->layer->units;
             float *value = &pool->values[y * key.steps.cells + x];
             for (size_t rank = ranks.begin; rank < ranks.end; rank++)
                 *value = key.mean ? *value + column[order[rank]] / (float)(ranks.end - ranks.begin)

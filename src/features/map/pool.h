@@ -4,7 +4,7 @@
 #include "ui/input/panels.h"
 
 typedef struct {
-    size_t version, cell; // of the probe
+    size_t version, rnn; // of the trace
     Quantity quantity;
     bool moved; // the difference that the pokes made, rather than the values
     bool mean;  // of the values that share a cell, rather than the strongest
@@ -19,5 +19,5 @@ typedef struct {
     float *values;  // [units.cells][steps.cells]
 } MapPool;
 
-const float *pool_values(MapPool *pool, const Scene *scene, PoolKey key, const size_t *order);
+const float *pool_values(MapPool *pool, const DrawContext *context, PoolKey key, const size_t *order);
 void map_pool_free(MapPool *pool);

@@ -14,35 +14,36 @@ Quantity map_quantity(const Workspace *workspace) {
 }
 
 // Even columns where they fill most of the room; otherwise stretched.
-static Axis step_axis(const Scene *scene, MapState *state, int room) {
-    Axis axis = axis_even(scene_window(scene, &state->window, (size_t)MAX(room / 2, 1)), room, WIDEST_STEP);
+static Axis step_axis(const DrawContext *context, MapState *state, int room) {
+    Axis axis = axis_even(context_window(context, &state->window, (size_t)MAX(room / 2, 1)), room, WIDEST_STEP);
     if (4 * axis.cells < 3 * room && (size_t)axis.cells < WIDEST_STEP * axis.count)
         axis.cells = room;
     return axis;
 }
 
 static void draw_map(Explorer *explorer, Grid *grid, Rect area) {
-    Scene scene = scene_of(explorer, grid);
+    DrawContext context = draw_context(explorer, grid);
     MapState *state = view_state(explorer, &map_view);
-    int margins = MAP_GUTTER + 4, side = area.width < (scene.layer->units > 2 ? 80 : 120) ? 0
-                                         : area.width < 120                               ? 16
-                                                                                          : 32;
-    Axis axis = step_axis(&scene, state, area.width - side - margins);
-    draw_map_heat(&scene, state, cut_left(&area, side ? MAX(axis.cells + margins, area.width / 2) : area.width), axis);
+    int margins = MAP_GUTTER + 4, side = area.width < (context.layer->units > 2 ? 80 : 120) ? 0
+                                         : area.width < 120                                 ? 16
+                                                                                            : 32;
+    Axis axis = step_axis(&context, state, area.width - side - margins);
+    draw_map_heat(&context, state, cut_left(&area, side ? MAX(axis.cells + margins, area.width / 2) : area.width),
+                  axis);
     if (side)
-        draw_map_side(&scene, state, area);
+        draw_map_side(&context, state, area);
 }
 
 static void map_csv(Explorer *explorer, Text *csv) {
-    Scene scene = scene_of(explorer, NULL);
+    DrawContext context = draw_context(explorer, NULL);
     Quantity quantity = map_quantity(&explorer->workspace);
     text_add(csv, "step");
-    for (size_t unit = 0; unit < scene.layer->units; unit++)
+    for (size_t unit = 0; unit < context.layer->units; unit++)
         text_add(csv, ",%s[%zu]", quantity_name(quantity).text, unit);
     for (size_t step = 0; step < workspace_steps(&explorer->workspace); step++) {
         text_add(csv, "\n%zu", step);
-        for (size_t unit = 0; unit < scene.layer->units; unit++)
-            text_add(csv, ",%.7g", probe_value(scene.probe, quantity, (Place){scene.cursor.cell, step, unit}));
+        for (size_t unit = 0; unit < context.layer->units; unit++)
+            text_add(csv, ",%.7g", trace_value(context.trace, quantity, (Place){context.cursor.rnn, step, unit}));
     }
     text_add(csv, "\n");
 }

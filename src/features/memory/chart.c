@@ -5,29 +5,29 @@
 
 enum { GUTTER = 7, SHARE_WIDTH = 5 };
 
-size_t age_rank(const Recall *recall, size_t unit) {
+size_t age_rank(const MemoryProfile *profile, size_t unit) {
     size_t rank = 0;
-    while (rank + 1 < recall->units && recall->order[rank] != unit)
+    while (rank + 1 < profile->units && profile->order[rank] != unit)
         rank++;
     return rank;
 }
 
 typedef struct {
     Grid *grid;
-    const Recall *recall;
+    const MemoryProfile *profile;
     Place cursor;
     Axis axis; // of steps
 } Chart;
 
 // Inputs of another length can put the cursor past the end.
-static size_t part_of(const Recall *recall, size_t step) {
-    return MIN(((step + 1) * recall->parts - 1) / recall->steps, recall->parts - 1);
+static size_t part_of(const MemoryProfile *profile, size_t step) {
+    return MIN(((step + 1) * profile->parts - 1) / profile->steps, profile->parts - 1);
 }
 
 static float value_at(const Chart *chart, const float *values, int cell) {
     Range steps = axis_items(chart->axis, cell);
     float most = 0;
-    for (size_t part = part_of(chart->recall, steps.begin); part <= part_of(chart->recall, steps.end - 1); part++)
+    for (size_t part = part_of(chart->profile, steps.begin); part <= part_of(chart->profile, steps.end - 1); part++)
         most = MAX(most, values[part]);
     return most;
 }
@@ -57,28 +57,29 @@ static void draw_curve(const Chart *chart, Rect area, Curve curve) {
     mark_steps(grid, inside, chart->axis, chart->cursor.step);
     Pen now = pen_at(grid, inside, (inside.height - 1) / 2);
     pen_write_right(&now, with(ink(grid, INK_ACCENT), BOLD), "%s",
-                    curve_number(&curve, curve.values[part_of(chart->recall, chart->cursor.step)]).text);
+                    curve_number(&curve, curve.values[part_of(chart->profile, chart->cursor.step)]).text);
 }
 
-static Curve wipe_curve(const Recall *recall) {
-    if (!recall->moved)
-        return (Curve){"lost", "answers changed by a wipe here", recall->lost, {RAMP_HEAT, 1}, true};
-    float scale = round_scale(recall->moved[index_of_largest(recall->moved, recall->parts)]);
-    return (Curve){"moved", "how far a wipe here moves the output", recall->moved, {RAMP_HEAT, scale}};
+static Curve wipe_curve(const MemoryProfile *profile) {
+    if (!profile->moved)
+        return (Curve){"lost", "answers changed by a wipe here", profile->lost, {RAMP_HEAT, 1}, true};
+    float scale = round_scale(profile->moved[index_of_largest(profile->moved, profile->parts)]);
+    return (Curve){"moved", "how far a wipe here moves the output", profile->moved, {RAMP_HEAT, scale}};
 }
 
 // Each row is on its own scale, since a long memory is spread thin.
 static void draw_origins(const Chart *chart, Rect row, size_t unit) {
     Grid *grid = chart->grid;
-    const Recall *recall = chart->recall;
-    const float *origins = recall->origins + unit * recall->parts;
+    const MemoryProfile *profile = chart->profile;
+    const float *origins = profile->origins + unit * profile->parts;
     bool chosen = unit == chart->cursor.unit;
     Style style = chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_DIM);
     Pen label = pen_at(grid, cut_left(&row, GUTTER), 0), age = pen_at(grid, row, 0);
     pen_write_right(&label, style, "%zu%s", unit, chosen ? "▶" : " ");
     pen_write_right(&age, style, "%s",
-                    isnan(recall->ages[unit]) ? "-" : phrase("%.*f", recall->ages[unit] < 99, recall->ages[unit]).text);
-    Shade shade = {RAMP_HEAT, line_bounds((Line){origins, 1}, (Range){0, recall->parts}, (Bounds){0, 1e-9F}).high};
+                    isnan(profile->ages[unit]) ? "-"
+                                               : phrase("%.*f", profile->ages[unit] < 99, profile->ages[unit]).text);
+    Shade shade = {RAMP_HEAT, line_bounds((Line){origins, 1}, (Range){0, profile->parts}, (Bounds){0, 1e-9F}).high};
     for (int cell = 0; cell < chart->axis.cells; cell++) {
         float share = value_at(chart, origins, cell);
         draw_halves(grid, row.x + cell, row.y, shade, share, share);
@@ -89,7 +90,7 @@ static void draw_origins(const Chart *chart, Rect row, size_t unit) {
 
 static void draw_units(const Chart *chart, Rect area, const char *title, size_t *first_rank) {
     Grid *grid = chart->grid;
-    const Recall *recall = chart->recall;
+    const MemoryProfile *profile = chart->profile;
     Rect inside = draw_panel(grid, area, title), ruler = cut_bottom(&inside, 1);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area),
         label = pen_at(grid, cut_left(&ruler, GUTTER), 0);
@@ -98,41 +99,42 @@ static void draw_units(const Chart *chart, Rect area, const char *title, size_t 
     pen_write(&label, ink(grid, INK_DIM), "step");
     ruler.width = chart->axis.cells;
     draw_ruler(grid, ruler, chart->axis, chart->cursor.step, (Range){0});
-    Range ranks = scroll_to(first_rank, (size_t)MAX(inside.height, 1), (Range){0, recall->units},
-                            age_rank(recall, chart->cursor.unit));
+    Range ranks = scroll_to(first_rank, (size_t)MAX(inside.height, 1), (Range){0, profile->units},
+                            age_rank(profile, chart->cursor.unit));
     for (size_t rank = ranks.begin; rank < ranks.end && !is_empty(inside); rank++)
-        draw_origins(chart, cut_top(&inside, 1), recall->order[rank]);
+        draw_origins(chart, cut_top(&inside, 1), profile->order[rank]);
     draw_legend(&bottom, (Shade){RAMP_HEAT, 1});
     pen_write(&bottom, ink(grid, INK_DIM), "× the row's peak ");
-    if (ranks.end - ranks.begin < recall->units)
+    if (ranks.end - ranks.begin < profile->units)
         pen_write_right(&bottom, ink(grid, INK_DIM), " %zu–%zu of %zu by age ", ranks.begin + 1, ranks.end,
-                        recall->units);
+                        profile->units);
 }
 
-Strings memory_at_cursor(const Recall *recall, Place cursor) {
-    size_t part = part_of(recall, cursor.step);
+Strings memory_at_cursor(const MemoryProfile *profile, Place cursor) {
+    size_t part = part_of(profile, cursor.step);
     Strings sentences = {0};
-    strings_add(&sentences, "By now %.0f%% of the inputs have the answer that they keep.", 100 * recall->decided[part]);
-    if (recall->moved)
+    strings_add(&sentences, "By now %.0f%% of the inputs have the answer that they keep.",
+                100 * profile->decided[part]);
+    if (profile->moved)
         strings_add(&sentences, "Wiping the state just before moves the output by %s.",
-                    short_number(recall->moved[part]).text);
+                    short_number(profile->moved[part]).text);
     else
         strings_add(&sentences, "Wiping the state just before changes %.0f%% of the answers.",
-                    100 * recall->lost[part]);
-    if (!isnan(recall->ages[cursor.unit]))
+                    100 * profile->lost[part]);
+    if (!isnan(profile->ages[cursor.unit]))
         strings_add(&sentences, "Unit %zu got %.0f%% of its last memory %s.", cursor.unit,
-                    100 * recall->origins[cursor.unit * recall->parts + part],
-                    recall->parts < recall->steps ? "about here" : "here");
+                    100 * profile->origins[cursor.unit * profile->parts + part],
+                    profile->parts < profile->steps ? "about here" : "here");
     return sentences;
 }
 
-void draw_memory_chart(Grid *grid, Rect area, const char *layer, const Recall *recall, Place cursor,
+void draw_memory_chart(Grid *grid, Rect area, const char *layer, const MemoryProfile *profile, Place cursor,
                        size_t *first_rank) {
-    Chart chart = {grid, recall, cursor, {0, recall->steps, area.width - 4 - GUTTER - SHARE_WIDTH}};
+    Chart chart = {grid, profile, cursor, {0, profile->steps, area.width - 4 - GUTTER - SHARE_WIDTH}};
     // With few units the curves get the rows that they leave.
-    int rows = MAX(area.height / 4, (area.height - 3 - (int)MIN(recall->units, 100)) / 2);
+    int rows = MAX(area.height / 4, (area.height - 3 - (int)MIN(profile->units, 100)) / 2);
     draw_curve(&chart, cut_top(&area, rows),
-               (Curve){"decided", "answers that hold from here on", recall->decided, {RAMP_GATE, 1}, true});
-    draw_curve(&chart, cut_top(&area, rows), wipe_curve(recall));
+               (Curve){"decided", "answers that hold from here on", profile->decided, {RAMP_GATE, 1}, true});
+    draw_curve(&chart, cut_top(&area, rows), wipe_curve(profile));
     draw_units(&chart, area, layer, first_rank);
 }

@@ -5,9 +5,9 @@
 #include "ui/widgets.h"
 
 // The unit's place when the oldest memory comes first.
-size_t age_rank(const Recall *recall, size_t unit);
+size_t age_rank(const MemoryProfile *profile, size_t unit);
 // What the charts show under the cursor, in words.
-Strings memory_at_cursor(const Recall *recall, Place cursor);
+Strings memory_at_cursor(const MemoryProfile *profile, Place cursor);
 // *first_rank is the first unit in sight, and follows the cursor.
-void draw_memory_chart(Grid *grid, Rect area, const char *layer, const Recall *recall, Place cursor,
+void draw_memory_chart(Grid *grid, Rect area, const char *layer, const MemoryProfile *profile, Place cursor,
                        size_t *first_rank);

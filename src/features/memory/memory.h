@@ -6,8 +6,8 @@
 
 extern const Option memory_options[];
 
-bool measure_memory(const Request *request, Recall *recall, Error *error);
+bool measure_memory(const Request *request, MemoryProfile *profile, Error *error);
 // A few plain sentences, worked out from the measurements.
-Strings memory_findings(const Model *model, const Recall *recall);
-void memory_csv(const Recall *recall, Text *csv);
+Strings memory_findings(const Model *model, const MemoryProfile *profile);
+void memory_csv(const MemoryProfile *profile, Text *csv);
 bool run_memory(const Request *request, Report *report, Error *error);

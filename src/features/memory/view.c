@@ -7,21 +7,21 @@
 
 typedef struct {
     Session *session; // that it was measured on
-    Recall recall;
+    MemoryProfile profile;
     size_t first_rank;
 } MemoryState;
 
 // NULL unless it is of this model and this layer.
-static const Recall *current_recall(Explorer *explorer) {
+static const MemoryProfile *current_profile(Explorer *explorer) {
     const MemoryState *state = view_state(explorer, &memory_view);
     const Workspace *workspace = &explorer->workspace;
-    return state->session == workspace->session && state->recall.cell == workspace->state.cursor.cell ? &state->recall
-                                                                                                      : NULL;
+    return state->session == workspace->session && state->profile.rnn == workspace->state.cursor.rnn ? &state->profile
+                                                                                                     : NULL;
 }
 
-static void draw_findings(Grid *grid, Rect area, const Model *model, const Recall *recall) {
-    Rect inside = draw_panel(grid, area, phrase("over %s", counted(recall->inputs, "input").text).text);
-    Strings sentences = memory_findings(model, recall);
+static void draw_findings(Grid *grid, Rect area, const Model *model, const MemoryProfile *profile) {
+    Rect inside = draw_panel(grid, area, phrase("over %s", counted(profile->inputs, "input").text).text);
+    Strings sentences = memory_findings(model, profile);
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
     if (inside.height >= 4)
@@ -29,57 +29,57 @@ static void draw_findings(Grid *grid, Rect area, const Model *model, const Recal
                        "Enter shows what this unit keeps of the input under the cursor.");
 }
 
-static void draw_cursor_panel(Grid *grid, Rect area, const Recall *recall, Place cursor) {
+static void draw_cursor_panel(Grid *grid, Rect area, const MemoryProfile *profile, Place cursor) {
     Rect inside = draw_panel(grid, area, phrase("at step %zu", cursor.step).text);
-    Strings sentences = memory_at_cursor(recall, cursor);
+    Strings sentences = memory_at_cursor(profile, cursor);
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
 }
 
 static void draw_memory(Explorer *explorer, Grid *grid, Rect area) {
-    const Recall *recall = current_recall(explorer);
-    if (!recall) {
-        static const Offer offers[] = {{"w", "measure this layer, on a spread of the data"}, {0}};
+    const MemoryProfile *profile = current_profile(explorer);
+    if (!profile) {
+        static const KeyHint hints[] = {{"w", "measure this layer, on a spread of the data"}, {0}};
         bool busy = explorer->workspace.job != NULL;
-        draw_offers(grid, area, "memory",
-                    busy ? "Wiping the state at each step, to see which answers change…"
-                         : "When does the model make up its mind, and how far back does each unit remember? To find "
-                           "out, its state is wiped at each step in turn, and the answers that change are counted.",
-                    offers + busy);
+        draw_key_hints(grid, area, "memory",
+                       busy ? "Wiping the state at each step, to see which answers change…"
+                            : "When does the model make up its mind, and how far back does each unit remember? To find "
+                              "out, its state is wiped at each step in turn, and the answers that change are counted.",
+                       hints + busy);
         return;
     }
     const Model *model = explorer->workspace.session->model;
     Rect side = cut_right(&area, area.width < 80 ? 0 : CLAMP(area.width / 4, 27, 44));
     if (side.height >= 32)
-        draw_cursor_panel(grid, cut_bottom(&side, side.height * 2 / 5), recall, explorer->workspace.state.cursor);
-    draw_findings(grid, side, model, recall);
+        draw_cursor_panel(grid, cut_bottom(&side, side.height * 2 / 5), profile, explorer->workspace.state.cursor);
+    draw_findings(grid, side, model, profile);
     MemoryState *state = view_state(explorer, &memory_view);
-    draw_memory_chart(grid, area, model->cells[recall->cell].name, recall, explorer->workspace.state.cursor,
+    draw_memory_chart(grid, area, model->rnns[profile->rnn].name, profile, explorer->workspace.state.cursor,
                       &state->first_rank);
 }
 
 static void memory_view_csv(Explorer *explorer, Text *csv) {
-    const Recall *recall = current_recall(explorer);
-    memory_csv(recall ? recall : &(Recall){0}, csv);
+    const MemoryProfile *profile = current_profile(explorer);
+    memory_csv(profile ? profile : &(MemoryProfile){0}, csv);
 }
 
 typedef struct {
     Request request;
     Arguments options;
     Settings settings;
-    Recall recall;
+    MemoryProfile profile;
 } MemoryJob;
 
 static bool measure(void *data, Workers workers, Error *error) {
     MemoryJob *job = data;
     job->request.workers = workers;
-    return measure_memory(&job->request, &job->recall, error);
+    return measure_memory(&job->request, &job->profile, error);
 }
 
 static void free_memory(void *data) {
     MemoryState *state = data;
     session_release(state->session);
-    recall_free(&state->recall);
+    memory_profile_free(&state->profile);
 }
 
 static bool keep(void *data, Workspace *workspace, Error *error) {
@@ -87,10 +87,10 @@ static bool keep(void *data, Workspace *workspace, Error *error) {
     MemoryJob *job = data;
     MemoryState *state = view_state(explorer_of(workspace), &memory_view);
     free_memory(state);
-    *state = (MemoryState){session_retain(job->request.session), job->recall};
-    job->recall = (Recall){0};
-    if (string_equal(workspace->view, memory_view.name) && current_recall(explorer_of(workspace)))
-        workspace->state.cursor.unit = state->recall.order[0];
+    *state = (MemoryState){session_retain(job->request.session), job->profile};
+    job->profile = (MemoryProfile){0};
+    if (string_equal(workspace->view, memory_view.name) && current_profile(explorer_of(workspace)))
+        workspace->state.cursor.unit = state->profile.order[0];
     return true;
 }
 
@@ -98,7 +98,7 @@ static void memory_job_free(void *data) {
     MemoryJob *job = data;
     arguments_free(&job->options);
     settings_free(&job->settings);
-    recall_free(&job->recall);
+    memory_profile_free(&job->profile);
     free(job);
 }
 
@@ -115,10 +115,10 @@ static bool act_memory(Workspace *workspace, const Call *call, Error *error) {
         return job_start_command(workspace, command, call, error);
     }
     MemoryJob *job = NEW(MemoryJob, 1);
-    *job = (MemoryJob){{workspace->session, .options = &job->options, .settings = &job->settings,
-                        .cell = workspace->state.cursor.cell},
-                       options,
-                       settings_copy(&workspace->state.settings)};
+    *job = (MemoryJob){
+        {workspace->session, .options = &job->options, .settings = &job->settings, .rnn = workspace->state.cursor.rnn},
+        options,
+        settings_copy(&workspace->state.settings)};
     if (!job_start(workspace, "memory", &kind, job, error))
         return false;
     workspace_set_view(workspace, memory_view.name);
@@ -126,13 +126,13 @@ static bool act_memory(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static bool act_younger(Workspace *workspace, const Call *call, Error *error) {
-    const Recall *recall = current_recall(explorer_of(workspace));
+    const MemoryProfile *profile = current_profile(explorer_of(workspace));
     size_t rank;
-    if (!recall)
+    if (!profile)
         return FAIL(error, "this layer's memory has not been measured; run memory");
-    if (!parse_move(call->text, age_rank(recall, workspace->state.cursor.unit), recall->units, &rank))
+    if (!parse_move(call->text, age_rank(profile, workspace->state.cursor.unit), profile->units, &rank))
         return fail_operands(error, "younger");
-    workspace->state.cursor.unit = recall->order[rank];
+    workspace->state.cursor.unit = profile->order[rank];
     return true;
 }
 

@@ -25,8 +25,8 @@ static bool choose_operators(AnalysisOptions *options, const Model *model, const
                              Error *error) {
     Strings names = strings_split(list && !string_equal(list, "all") ? list : "", ','), suitable = {0};
     for (MutationId id = 0; id < MUTATIONS; id++) {
-        options->ops[id] = !names.count && mutation_suits(id, model, options->recipe.site, steps);
-        if (mutation_suits(id, model, options->recipe.site, steps))
+        options->ops[id] = !names.count && mutation_suits(id, model, options->spec.site, steps);
+        if (mutation_suits(id, model, options->spec.site, steps))
             strings_add(&suitable, "%s", mutation_name(id));
     }
     bool ok = true;
@@ -47,7 +47,7 @@ static bool choose_operators(AnalysisOptions *options, const Model *model, const
 }
 
 static bool check_choices(const AnalysisOptions *options, const Task *task, Error *error) {
-    if (options->recipe.ratio > 1 || options->count > MOST_MUTANTS)
+    if (options->spec.ratio > 1 || options->count > MOST_MUTANTS)
         return FAIL_USAGE(error, "--ratio goes up to 1, and --count up to %s", with_commas(MOST_MUTANTS).text);
     if (options->approximation != APPROX_NONE && (task->kind != TASK_CLASSIFY || options->score_only))
         return FAIL_USAGE(error, "--approx needs a classifier, and does not go with --score-only");
@@ -62,29 +62,29 @@ static bool check_choices(const AnalysisOptions *options, const Task *task, Erro
 }
 
 // The same whatever the mode, so that all modes score the same mutants.
-static Member *filter_set(const Session *session, const Member *tests, size_t count, size_t *chosen) {
+static SampleRef *filter_set(const Session *session, const SampleRef *tests, size_t count, size_t *chosen) {
     Dataset *reference = session->reference;
     bool apart =
         reference && reference->steps == tests[0].source->steps && (reference->labels || !tests[0].source->labels);
     size_t total = apart ? reference->count : count, stride = divide_up(total, FILTER_INPUTS);
-    Member *members = NEW(Member, *chosen = divide_up(total, stride));
+    SampleRef *members = NEW(SampleRef, *chosen = divide_up(total, stride));
     for (size_t k = 0; k < *chosen; k++)
-        members[k] = apart ? (Member){reference, k * stride} : tests[k * stride];
+        members[k] = apart ? (SampleRef){reference, k * stride} : tests[k * stride];
     return members;
 }
 
-Analysis *plan_analysis(const Session *session, const Arguments *given, const char *layer, const Settings *settings,
-                        const Member *tests, size_t count, Error *error) {
+MutationAnalysis *plan_analysis(const Session *session, const Arguments *given, const char *layer,
+                                const Settings *settings, const SampleRef *tests, size_t count, Error *error) {
     const char *approximation = argument(given, "approx"), *named = argument(given, "name");
     Strings names = strings_split(named ? named : "", ',');
-    Recipe *recipes = NEW(Recipe, names.count);
+    MutantSpec *specs = NEW(MutantSpec, names.count);
     AnalysisOptions options = {
         .count = named ? names.count : argument_size(given, "count", USUAL_COUNT),
-        .recipe = {.site = ANY_SITE,
-                   string_equal(argument(given, "spread"), "model"),
-                   argument_number(given, "ratio", 0.01),
-                   .unit = NOT_FOUND},
-        .named = named ? recipes : NULL,
+        .spec = {.site = ANY_SITE,
+                 string_equal(argument(given, "spread"), "model"),
+                 argument_number(given, "ratio", 0.01),
+                 .unit = NOT_FOUND},
+        .named = named ? specs : NULL,
         .seed = argument_size(given, "seed", 0),
         .memo = !string_equal(argument(given, "memo"), "off"),
         .score_only = argument(given, "score-only") != NULL,
@@ -96,17 +96,17 @@ Analysis *plan_analysis(const Session *session, const Arguments *given, const ch
     Oracle oracle;
     bool ok = (count || FAIL(error, "the suite is empty; add tests with: suite add A:B")) &&
               check_choices(&options, &session->task, error) &&
-              (!layer || site_named(session->model, layer, &options.recipe.site, error)) &&
+              (!layer || site_named(session->model, layer, &options.spec.site, error)) &&
               choose_operators(&options, session->model, argument(given, "op"), tests[0].source->steps, error) &&
               session_oracle(session, settings, &oracle, error);
     for (size_t k = 0; ok && k < names.count; k++)
-        ok = recipe_named(session->model, names.items[k], tests[0].source->steps, &recipes[k], error);
-    Member *filter =
+        ok = mutant_spec_named(session->model, names.items[k], tests[0].source->steps, &specs[k], error);
+    SampleRef *filter =
         ok && !named && !argument(given, "no-filter") ? filter_set(session, tests, count, &options.filter_count) : NULL;
     options.filter = filter;
-    Analysis *analysis = ok ? analysis_new(session->engine, &oracle, tests, count, &options) : NULL;
+    MutationAnalysis *analysis = ok ? analysis_new(session->engine, &oracle, tests, count, &options) : NULL;
     free(filter);
-    free(recipes);
+    free(specs);
     strings_free(&names);
     return analysis;
 }
@@ -121,7 +121,7 @@ static void report_part(Report *report, cJSON *object, const char *name, Scores 
     report_row(report, "%s\t%zu\t%zu\t%.3f", shown(name).text, scores.mutants, scores.killed, scores.score);
 }
 
-static void report_parts(const Analysis *analysis, const Model *model, Report *report) {
+static void report_parts(const MutationAnalysis *analysis, const Model *model, Report *report) {
     cJSON *operators = cJSON_AddObjectToObject(report->json, "operators"),
           *layers = cJSON_AddObjectToObject(report->json, "layers");
     report_row(report, "by\tmutants\tkilled\t%sscore",
@@ -134,17 +134,17 @@ static void report_parts(const Analysis *analysis, const Model *model, Report *r
     report_end_table(report);
 }
 
-static void report_findings(const Analysis *analysis, const Model *model, Report *report) {
+static void report_results(const MutationAnalysis *analysis, const Model *model, Report *report) {
     cJSON *list = cJSON_AddArrayToObject(report->json, "list");
     for (size_t k = 0, survivors = 0; k < analysis->done; k++) {
-        const Finding *finding = &analysis->findings[k];
-        char *name = recipe_name(model, finding->recipe);
+        const MutantResult *result = &analysis->results[k];
+        char *name = mutant_spec_name(model, result->spec);
         cJSON *entry = json_append_object(list);
         cJSON_AddStringToObject(entry, "name", name);
-        cJSON_AddNumberToObject(entry, "classes", (double)finding->classes_killed);
-        cJSON_AddNumberToObject(entry, "kills", analysis_is_full(analysis) ? (double)finding->kills : NAN);
-        if (!finding->kills && survivors++ < SURVIVORS_SHOWN)
-            report_row(report, "survived\t%s\t%s", shown(name).text, finding->description.text);
+        cJSON_AddNumberToObject(entry, "classes", (double)result->classes_killed);
+        cJSON_AddNumberToObject(entry, "kills", analysis_is_full(analysis) ? (double)result->kills : NAN);
+        if (!result->kills && survivors++ < SURVIVORS_SHOWN)
+            report_row(report, "survived\t%s\t%s", shown(name).text, result->description.text);
         free(name);
     }
     report_end_table(report);
@@ -161,11 +161,11 @@ static void report_findings(const Analysis *analysis, const Model *model, Report
     free(moves);
 }
 
-static void report_analysis(const Analysis *analysis, const Session *session, Report *report) {
+static void report_analysis(const MutationAnalysis *analysis, const Session *session, Report *report) {
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     bool approximate = analysis->options.approximation != APPROX_NONE;
     report_parts(analysis, session->model, report);
-    report_findings(analysis, session->model, report);
+    report_results(analysis, session->model, report);
     report_number(report, "mutants", (double)scores.mutants);
     report_number(report, "killed", (double)scores.killed);
     report_number(report, "rejected", (double)analysis->rejected);
@@ -193,7 +193,7 @@ static void report_analysis(const Analysis *analysis, const Session *session, Re
                     analysis->options.count - scores.mutants);
 }
 
-static bool write_outputs(const Analysis *analysis, const char *path, Error *error) {
+static bool write_outputs(const MutationAnalysis *analysis, const char *path, Error *error) {
     const Task *task = analysis->oracle.task;
     size_t shape[] = {analysis->done, analysis->test_count, task->rows > 1 ? task->rows : task->width, task->width};
     Array array = array_of(TYPE_F32, analysis->outputs, task->rows > 1 ? 4 : 3, shape);
@@ -205,11 +205,11 @@ bool run_mutants(const Request *request, Report *report, Error *error) {
     double bar = argument_number(request->options, "fail-under", 0);
     if (bar > 1)
         return FAIL_USAGE(error, "--fail-under takes a score from 0 to 1, such as 0.5");
-    Member *tests = NEW(Member, session->data->count);
+    SampleRef *tests = NEW(SampleRef, session->data->count);
     for (size_t position = 0; position < session->data->count; position++)
-        tests[position] = (Member){session->data, position};
+        tests[position] = (SampleRef){session->data, position};
     const char *layer = session->setup.names_layer ? argument(request->options, "layer") : NULL;
-    Analysis *analysis =
+    MutationAnalysis *analysis =
         plan_analysis(session, request->options, layer, request->settings, tests, session->data->count, error);
     bool ok = analysis && analysis_run(analysis, request->workers, error) &&
               (!request->out || write_outputs(analysis, request->out, error));

@@ -7,19 +7,19 @@
 
 // The explorer's latest analysis, which may still be filling.
 typedef struct {
-    Analysis *analysis;
+    MutationAnalysis *analysis;
     Suite *suite;       // that it is of; this keeps its tests alive
     size_t selected;    // a place in mutation_order
     bool *since_killed; // for each finding: a test that kills it has been added to the suite
     size_t killers;     // how many of those there are
-} Mutation;
+} MutantsState;
 
-void mutation_free(Mutation *mutation);
+void mutation_free(MutantsState *mutation);
 // The findings so far, survivors first and then by how few classes kill them. The caller frees the order.
-size_t *mutation_order(const Analysis *analysis, size_t *count);
+size_t *mutation_order(const MutationAnalysis *analysis, size_t *count);
 
 extern const Option mutants_options[];
 // `layer` confines the mutants, and may be NULL.
-Analysis *plan_analysis(const Session *session, const Arguments *given, const char *layer, const Settings *settings,
-                        const Member *tests, size_t count, Error *error);
+MutationAnalysis *plan_analysis(const Session *session, const Arguments *given, const char *layer,
+                                const Settings *settings, const SampleRef *tests, size_t count, Error *error);
 bool run_mutants(const Request *request, Report *report, Error *error);

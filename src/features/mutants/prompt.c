@@ -5,23 +5,23 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 
-void mutation_free(Mutation *mutation) {
+void mutation_free(MutantsState *mutation) {
     analysis_free(mutation->analysis);
     suite_release(mutation->suite);
     free(mutation->since_killed);
-    *mutation = (Mutation){0};
+    *mutation = (MutantsState){0};
 }
 
-size_t *mutation_order(const Analysis *analysis, size_t *count) {
+size_t *mutation_order(const MutationAnalysis *analysis, size_t *count) {
     *count = analysis ? analysis->done : 0;
     double *keys = NEW(double, *count);
     size_t *order = NEW(size_t, *count);
     // Among survivors, those that move the output most come first: they are the ones to worry about.
     for (size_t k = 0; k < *count; k++) {
-        const Finding *finding = &analysis->findings[k];
-        keys[k] = finding->kills
-                      ? -(double)finding->classes_killed - (double)finding->kills / (double)(analysis->usable + 1)
-                      : finding->moved;
+        const MutantResult *result = &analysis->results[k];
+        keys[k] = result->kills
+                      ? -(double)result->classes_killed - (double)result->kills / (double)(analysis->usable + 1)
+                      : result->moved;
     }
     order_descending(keys, *count, order);
     free(keys);
@@ -34,7 +34,7 @@ static bool analyse(void *analysis, Workers workers, Error *error) {
 
 static bool say_scores(void *data, Workspace *workspace, Error *error) {
     (void)error;
-    const Analysis *analysis = data;
+    const MutationAnalysis *analysis = data;
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     workspace_say(workspace, MESSAGE_INFO, "%sThe suite kills %zu of %s.", analysis->cancelled ? "Stopped early. " : "",
                   scores.killed, counted(scores.mutants, "mutant").text);
@@ -58,19 +58,20 @@ static bool act_mutants(Workspace *workspace, const Call *call, Error *error) {
         return FAIL_USAGE(
             error, "here mutants takes at most a layer and its own options; export FILE.csv writes the kill matrix");
     }
-    Analysis *analysis =
+    MutationAnalysis *analysis =
         plan_analysis(workspace->session, &options, options.operands.count ? options.operands.items[0] : NULL,
                       &workspace->state.settings, suite->members, suite->count, error);
     arguments_free(&options);
     if (!analysis)
         return false;
     mutation_free(&workspace->mutation);
-    workspace->mutation = (Mutation){analysis, suite_retain(suite), .since_killed = NEW(bool, analysis->options.count)};
+    workspace->mutation =
+        (MutantsState){analysis, suite_retain(suite), .since_killed = NEW(bool, analysis->options.count)};
     workspace_set_view(workspace, "mutants");
     return job_start(workspace, "mutants", &kind, analysis, error);
 }
 
-static bool selected_finding(const Workspace *workspace, size_t *index, Error *error) {
+static bool selected_result(const Workspace *workspace, size_t *index, Error *error) {
     size_t count, *order = mutation_order(workspace->mutation.analysis, &count);
     *index = count ? order[MIN(workspace->mutation.selected, count - 1)] : 0;
     free(order);
@@ -78,9 +79,9 @@ static bool selected_finding(const Workspace *workspace, size_t *index, Error *e
 }
 
 static bool act_row(Workspace *workspace, const Call *call, Error *error) {
-    Mutation *mutation = &workspace->mutation;
+    MutantsState *mutation = &workspace->mutation;
     size_t index, row;
-    if (!selected_finding(workspace, &index, error))
+    if (!selected_result(workspace, &index, error))
         return false;
     if (!parse_move(call->text, mutation->selected, mutation->analysis->done, &row) &&
         (!parse_size(call->text, &row) || row >= mutation->analysis->done))
@@ -90,41 +91,42 @@ static bool act_row(Workspace *workspace, const Call *call, Error *error) {
 }
 
 // Beside the first test that kills it, if any does.
-static bool compare_with_finding(Workspace *workspace, const Analysis *analysis, const Finding *finding, Error *error) {
+static bool compare_with_result(Workspace *workspace, const MutationAnalysis *analysis, const MutantResult *result,
+                                Error *error) {
     size_t test = 0;
-    while (finding->kills && !finding_killed_by(finding, test))
+    while (result->kills && !mutant_killed_by(result, test))
         test++;
-    if (finding->kills &&
+    if (result->kills &&
         !workspace_set_input(workspace, analysis->tests[test].source, analysis->tests[test].position, error))
         return false;
-    workspace_set_mutant(workspace, finding->recipe);
+    workspace_set_mutant(workspace, result->spec);
     return true;
 }
 
-void workspace_set_mutant(Workspace *workspace, Recipe recipe) {
+void workspace_set_mutant(Workspace *workspace, MutantSpec spec) {
     const Model *model = workspace->session->model;
-    workspace_set_original(workspace, (Member){0});
+    workspace_set_original(workspace, (SampleRef){0});
     free(workspace->state.mutant);
-    workspace->state.mutant = recipe_name(model, recipe);
-    size_t cell;
-    if (model_find_cell(model, site_name(model, recipe.site), &cell, &(Error){0}))
-        workspace_set_cell(workspace, cell);
+    workspace->state.mutant = mutant_spec_name(model, spec);
+    size_t rnn;
+    if (model_find_rnn(model, site_name(model, spec.site), &rnn, &(Error){0}))
+        workspace_set_rnn(workspace, rnn);
 }
 
 static bool act_mutant(Workspace *workspace, const Call *call, Error *error) {
-    Recipe recipe;
+    MutantSpec spec;
     size_t index;
     if (string_equal(call->text, "off")) {
         string_replace(&workspace->state.mutant, NULL);
         return true;
     }
     if (call->words.count) {
-        if (!recipe_named(workspace->session->model, call->text, workspace->probe->steps, &recipe, error))
+        if (!mutant_spec_named(workspace->session->model, call->text, workspace->trace->steps, &spec, error))
             return false;
-        workspace_set_mutant(workspace, recipe);
-    } else if (!selected_finding(workspace, &index, error) ||
-               !compare_with_finding(workspace, workspace->mutation.analysis,
-                                     &workspace->mutation.analysis->findings[index], error)) {
+        workspace_set_mutant(workspace, spec);
+    } else if (!selected_result(workspace, &index, error) ||
+               !compare_with_result(workspace, workspace->mutation.analysis,
+                                    &workspace->mutation.analysis->results[index], error)) {
         return false;
     }
     workspace_show_comparison(workspace);
@@ -132,7 +134,7 @@ static bool act_mutant(Workspace *workspace, const Call *call, Error *error) {
 }
 
 typedef struct {
-    Analysis *analysis;
+    MutationAnalysis *analysis;
     Suite *suite;
 } UnitJob;
 
@@ -142,16 +144,15 @@ static bool try_unit(void *data, Workers workers, Error *error) {
 
 static bool say_unit(void *data, Workspace *workspace, Error *error) {
     (void)error;
-    const Analysis *analysis = ((UnitJob *)data)->analysis;
-    const Finding *finding = &analysis->findings[0];
+    const MutationAnalysis *analysis = ((UnitJob *)data)->analysis;
+    const MutantResult *result = &analysis->results[0];
     double count = (double)analysis->test_count;
-    Phrase accuracy =
-        phrase(": accuracy %.3f → %.3f", (double)analysis->usable / count, (double)finding->right / count);
+    Phrase accuracy = phrase(": accuracy %.3f → %.3f", (double)analysis->usable / count, (double)result->right / count);
     State before = state_copy(&workspace->state);
-    workspace_set_mutant(workspace, finding->recipe);
-    workspace_record(workspace, before, finding->recipe.id == MUTATE_NEB ? "block" : "invert");
+    workspace_set_mutant(workspace, result->spec);
+    workspace_record(workspace, before, result->spec.id == MUTATE_NEB ? "block" : "invert");
     workspace_say(workspace, MESSAGE_INFO, "%s unit %zu changes %zu of %s%s. 4 compares.",
-                  finding->recipe.id == MUTATE_NEB ? "Blocking" : "Inverting", finding->recipe.unit, finding->kills,
+                  result->spec.id == MUTATE_NEB ? "Blocking" : "Inverting", result->spec.unit, result->kills,
                   counted(analysis->usable, "answer").text,
                   analysis->labelled && analysis->oracle.task->kind == TASK_CLASSIFY ? accuracy.text : "");
     return true;
@@ -166,13 +167,13 @@ static void unit_job_free(void *data) {
 static bool mutate_unit(Workspace *workspace, MutationId id, Error *error) {
     static const JobKind kind = {.work = try_unit, .finish = say_unit, .free = unit_job_free};
     const State *state = &workspace->state;
-    const Cell *cell = &workspace->session->model->cells[state->cursor.cell];
-    char *name = recipe_name(workspace->session->model,
-                             (Recipe){id, {cell->layer, cell->direction}, .unit = state->cursor.unit});
+    const RecurrentLayer *rnn = &workspace->session->model->rnns[state->cursor.rnn];
+    char *name = mutant_spec_name(workspace->session->model,
+                                  (MutantSpec){id, {rnn->layer, rnn->direction}, .unit = state->cursor.unit});
     Arguments options = {0};
     arguments_set(&options, "name", name);
-    Analysis *analysis = plan_analysis(workspace->session, &options, NULL, &state->settings, state->suite->members,
-                                       state->suite->count, error);
+    MutationAnalysis *analysis = plan_analysis(workspace->session, &options, NULL, &state->settings,
+                                               state->suite->members, state->suite->count, error);
     arguments_free(&options);
     free(name);
     if (!analysis)
@@ -193,38 +194,38 @@ static bool act_invert(Workspace *workspace, const Call *call, Error *error) {
 }
 
 typedef struct {
-    const Analysis *analysis;
-    size_t finding, origin;
+    const MutationAnalysis *analysis;
+    size_t result, origin;
     Domain domain;
-    Specimen killer;
+    Sample killer;
 } KillJob;
 
 static bool hunt(void *data, Workers workers, Error *error) {
     KillJob *job = data;
-    const Analysis *analysis = job->analysis;
+    const MutationAnalysis *analysis = job->analysis;
     return find_killer(&job->domain, &analysis->oracle, analysis->tests, analysis->test_count,
-                       analysis->findings[job->finding].recipe, workers, &job->killer, &job->origin, error) &&
+                       analysis->results[job->result].spec, workers, &job->killer, &job->origin, error) &&
            (job->killer.x ||
             FAIL(error, "no input near the suite's was found to kill it; it may hardly differ from the original"));
 }
 
 static bool add_killer(void *data, Workspace *workspace, Error *error) {
     KillJob *job = data;
-    Member origin = job->analysis->tests[job->origin];
-    Dataset *killer = dataset_of_specimens("killer", origin.source, &job->killer, &origin.position, NULL, 1);
+    SampleRef origin = job->analysis->tests[job->origin];
+    Dataset *killer = dataset_of_samples("killer", origin.source, &job->killer, &origin.position, NULL, 1);
     State before = state_copy(&workspace->state);
     bool ok = workspace_set_input(workspace, killer, 0, error);
     if (ok) {
         Suite *suite = suite_new();
         for (size_t k = 0; k < before.suite->count; k++)
             suite_append(suite, before.suite->members[k]);
-        suite_append(suite, (Member){killer, 0});
+        suite_append(suite, (SampleRef){killer, 0});
         workspace_set_suite(workspace, suite);
-        workspace_set_mutant(workspace, job->analysis->findings[job->finding].recipe);
-        workspace->mutation.since_killed[job->finding] = true;
+        workspace_set_mutant(workspace, job->analysis->results[job->result].spec);
+        workspace->mutation.since_killed[job->result] = true;
         workspace->mutation.killers++;
         workspace_say(workspace, MESSAGE_INFO, "A change to input %s kills it, and is now in the suite. 4 compares.",
-                      member_name(workspace->session, origin).text);
+                      sample_name(workspace->session, origin).text);
     }
     workspace_record(workspace, before, "kill");
     dataset_release(killer);
@@ -234,18 +235,18 @@ static bool add_killer(void *data, Workspace *workspace, Error *error) {
 static void kill_job_free(void *data) {
     KillJob *job = data;
     domain_free(&job->domain);
-    specimen_free(&job->killer);
+    sample_free(&job->killer);
     free(job);
 }
 
 static bool act_kill(Workspace *workspace, const Call *call, Error *error) {
     static const JobKind kind = {.work = hunt, .finish = add_killer, .free = kill_job_free};
     (void)call;
-    const Analysis *analysis = workspace->mutation.analysis;
+    const MutationAnalysis *analysis = workspace->mutation.analysis;
     size_t index;
-    if (!selected_finding(workspace, &index, error))
+    if (!selected_result(workspace, &index, error))
         return false;
-    if (analysis->findings[index].kills || workspace->mutation.since_killed[index])
+    if (analysis->results[index].kills || workspace->mutation.since_killed[index])
         return FAIL(error, "this mutant is killed already; the survivors are at the top");
     KillJob *job = NEW(KillJob, 1);
     Strings notes = {0};

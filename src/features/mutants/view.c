@@ -7,7 +7,7 @@ enum { VERDICT_WIDTH = 10 };
 
 typedef struct {
     size_t first_row;
-} MutantsState;
+} MutantsViewState;
 
 // What the name stands for takes the meter's place, where there is room for it.
 static void draw_score_row(Grid *grid, Rect row, const char *name, const char *meaning, Scores scores) {
@@ -38,8 +38,8 @@ static Pen totals_line(Grid *grid, Rect inside, int line) {
 }
 
 static void draw_totals(Grid *grid, Rect area, const Workspace *workspace) {
-    const Mutation *mutation = &workspace->mutation;
-    const Analysis *analysis = mutation->analysis;
+    const MutantsState *mutation = &workspace->mutation;
+    const MutationAnalysis *analysis = mutation->analysis;
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     // A small model may have fewer mutants than were asked for.
     bool unfinished = analysis->done < analysis->options.count && (workspace->job || analysis->cancelled);
@@ -64,7 +64,7 @@ static void draw_totals(Grid *grid, Rect area, const Workspace *workspace) {
                     counted(analysis->usable, "usable test").text, analysis->labelled ? "" : ", no labels");
 }
 
-static void draw_breakdown(Grid *grid, Rect area, const Analysis *analysis, const Model *model) {
+static void draw_breakdown(Grid *grid, Rect area, const MutationAnalysis *analysis, const Model *model) {
     Rect inside = draw_panel(grid, area, area.width < 28 ? "by layer, operator" : "by layer and operator");
     for (size_t k = 0; k < 2 * model->layer_count; k++) {
         Scores scores = analysis_scores(analysis, MUTATIONS, (Site){k / 2, k % 2});
@@ -95,12 +95,12 @@ typedef struct {
     bool cuts; // some descriptions
 } Columns;
 
-static Columns matrix_columns(const Scene *scene, const Analysis *analysis, size_t count, int width) {
+static Columns matrix_columns(const DrawContext *context, const MutationAnalysis *analysis, size_t count, int width) {
     enum { OPERATOR_WIDTH = 5, LEAST_CELLS = 10, FEW_CLASSES = 4, WIDEST_CLASS = 9 };
     int site = 0, description = 0, classes = (int)analysis->classes;
-    for (const Finding *finding = analysis->findings; finding < analysis->findings + count; finding++) {
-        site = MAX(site, (int)string_width(site_name(scene->session->model, finding->recipe.site)) + 1);
-        description = MAX(description, (int)string_width(finding->description.text) + 1);
+    for (const MutantResult *result = analysis->results; result < analysis->results + count; result++) {
+        site = MAX(site, (int)string_width(site_name(context->session->model, result->spec.site)) + 1);
+        description = MAX(description, (int)string_width(result->description.text) + 1);
     }
     int room = width - VERDICT_WIDTH - site - description, name = 1;
     const Strings *names = &analysis->oracle.task->class_names;
@@ -113,16 +113,16 @@ static Columns matrix_columns(const Scene *scene, const Analysis *analysis, size
     return (Columns){letters, site, axis, axis.cells > room};
 }
 
-static void draw_matrix_row(const Scene *scene, Rect row, const Columns *columns, size_t index, bool selected) {
+static void draw_matrix_row(const DrawContext *context, Rect row, const Columns *columns, size_t index, bool selected) {
     Axis classes = columns->classes;
-    Grid *grid = scene->grid;
-    const Mutation *mutation = &scene->explorer->workspace.mutation;
-    const Finding *finding = &mutation->analysis->findings[index];
+    Grid *grid = context->grid;
+    const MutantsState *mutation = &context->explorer->workspace.mutation;
+    const MutantResult *result = &mutation->analysis->results[index];
     Pen tail = pen_at(grid, cut_right(&row, VERDICT_WIDTH), 0);
-    if (finding->kills)
+    if (result->kills)
         pen_write_right(&tail, ink(grid, INK_DIM), "%s",
-                        finding->inherited                     ? "inherited"
-                        : analysis_is_full(mutation->analysis) ? counted(finding->kills, "kill").text
+                        result->inherited                      ? "inherited"
+                        : analysis_is_full(mutation->analysis) ? counted(result->kills, "kill").text
                                                                : "killed");
     else
         pen_write_right(&tail, ink(grid, mutation->since_killed[index] ? INK_GOOD : INK_BAD),
@@ -131,7 +131,7 @@ static void draw_matrix_row(const Scene *scene, Rect row, const Columns *columns
     for (int cell = 0; cell < classes.cells; cell++) {
         uint32_t kills = 0;
         for (size_t class = axis_items(classes, cell).begin; class < axis_items(classes, cell).end; class ++)
-            kills += finding->by_class[class];
+            kills += result->by_class[class];
         Colour fill = theme_ramp(grid->theme, RAMP_GATE, 0.35 + 0.65 * log(MAX(kills, 1)) / log(30));
         grid_put(grid, cells.x + cell, cells.y, kills ? L'▆' : L'·',
                  kills ? coloured(grid, fill) : ink(grid, INK_BORDER));
@@ -140,25 +140,25 @@ static void draw_matrix_row(const Scene *scene, Rect row, const Columns *columns
     pen.end--;
     Style style = selected ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT);
     if (columns->operator_width)
-        pen_write(&pen, style, "%-*s", columns->operator_width, mutation_name(finding->recipe.id));
+        pen_write(&pen, style, "%-*s", columns->operator_width, mutation_name(result->spec.id));
     int from = pen.x;
-    pen_write(&pen, style, "%s", site_name(scene->session->model, finding->recipe.site));
+    pen_write(&pen, style, "%s", site_name(context->session->model, result->spec.site));
     pen.x = MIN(from + columns->site_width, pen.end);
-    if (pen_room(&pen) >= MIN((int)string_width(finding->description.text), 13))
-        pen_write(&pen, ink(grid, selected ? INK_ACCENT : INK_DIM), "%s", finding->description.text);
+    if (pen_room(&pen) >= MIN((int)string_width(result->description.text), 13))
+        pen_write(&pen, ink(grid, selected ? INK_ACCENT : INK_DIM), "%s", result->description.text);
     if (selected)
         grid_put(grid, row.x - 1, row.y, L'▶', with(ink(grid, INK_ACCENT), BOLD));
 }
 
-static void draw_matrix(const Scene *scene, Rect area) {
-    Grid *grid = scene->grid;
-    const Mutation *mutation = &scene->explorer->workspace.mutation;
-    const Analysis *analysis = mutation->analysis;
+static void draw_matrix(const DrawContext *context, Rect area) {
+    Grid *grid = context->grid;
+    const MutantsState *mutation = &context->explorer->workspace.mutation;
+    const MutationAnalysis *analysis = mutation->analysis;
     size_t count, *order = mutation_order(analysis, &count), selected = MIN(mutation->selected, count - 1);
     const char *title = analysis->classes > 1 ? "kills, by class" : "kills";
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
-    Columns columns = matrix_columns(scene, analysis, count, inside.width);
+    Columns columns = matrix_columns(context, analysis, count, inside.width);
     Axis classes = columns.classes;
     for (size_t class = 0; classes.count <= (size_t)classes.cells && analysis->oracle.task->kind == TASK_CLASSIFY &&
                            class < classes.count;
@@ -167,68 +167,68 @@ static void draw_matrix(const Scene *scene, Rect area) {
         Pen pen = {grid, inside.x + inside.width - VERDICT_WIDTH - classes.cells + span.x, area.y};
         pen.end = pen.x >= top.x ? pen.x + span.width : 0;
         Strings name = wrap_text(analysis->oracle.task->class_names.items[class], MAX(span.width - 1, 1));
-        pen_write(&pen, class_style(scene, class), "%s", name.items[0]);
+        pen_write(&pen, class_style(context, class), "%s", name.items[0]);
         strings_free(&name);
     }
-    const Finding *chosen = &analysis->findings[order[selected]];
+    const MutantResult *chosen = &analysis->results[order[selected]];
     Pen about = pen_at(grid, cut_bottom(&inside, columns.cuts), 0);
     pen_write(&about, ink(grid, INK_ACCENT), "%s", chosen->description.text);
-    char *name = recipe_name(scene->session->model, chosen->recipe);
+    char *name = mutant_spec_name(context->session->model, chosen->spec);
     pen_write(&bottom, ink(grid, INK_DIM), " %s ", name);
     pen_write_right(&bottom, ink(grid, INK_DIM), " %zu of %zu ", selected + 1, count);
-    Range rows = scroll_to(&((MutantsState *)view_state(scene->explorer, &mutants_view))->first_row,
+    Range rows = scroll_to(&((MutantsViewState *)view_state(context->explorer, &mutants_view))->first_row,
                            (size_t)MAX(inside.height, 1), (Range){0, count}, selected);
     for (size_t row = rows.begin; row < rows.end && !is_empty(inside); row++) {
         Rect line = cut_top(&inside, 1);
         grid_target(grid, line, (Target){"mutant-row", (long)row, -1});
-        draw_matrix_row(scene, line, &columns, order[row], row == selected);
+        draw_matrix_row(context, line, &columns, order[row], row == selected);
     }
     free(name);
     free(order);
 }
 
-static void write_fragile(const Scene *scene, Pen pen, const Analysis *analysis) {
+static void write_fragile(const DrawContext *context, Pen pen, const MutationAnalysis *analysis) {
     double *shares = NEW(double, analysis->test_count);
     analysis_fragility(analysis, shares);
-    pen_write(&pen, ink(scene->grid, INK_DIM), " most fragile ");
+    pen_write(&pen, ink(context->grid, INK_DIM), " most fragile ");
     while (pen_room(&pen) > 14) {
         size_t most = 0;
         for (size_t test = 0; test < analysis->test_count; test++)
             most = shares[test] > shares[most] ? test : most;
         if (shares[most] == 0)
             break;
-        pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", member_name(scene->session, analysis->tests[most]).text);
-        pen_write(&pen, ink(scene->grid, INK_DIM), " (%.0f%%) ", 100 * shares[most]);
+        pen_write(&pen, ink(context->grid, INK_TEXT), "%s", sample_name(context->session, analysis->tests[most]).text);
+        pen_write(&pen, ink(context->grid, INK_DIM), " (%.0f%%) ", 100 * shares[most]);
         shares[most] = 0;
     }
     free(shares);
 }
 
 // Words do not fit over their bars, so those at the tallest are spelled out.
-static void write_sensitive_tokens(const Scene *scene, Pen pen, const float *moves, size_t steps) {
+static void write_sensitive_tokens(const DrawContext *context, Pen pen, const float *moves, size_t steps) {
     double *keys = NEW(double, steps);
     size_t *order = NEW(size_t, steps);
     for (size_t step = 0; step < steps; step++)
         keys[step] = moves[step];
     order_descending(keys, steps, order);
     for (size_t k = 0; k < steps && keys[order[k]] > 0; k++) {
-        Range real = scene->probe->real;
+        Range real = context->trace->real;
         Phrase token =
-            order[k] >= real.begin && order[k] < real.end ? scene_token(scene, order[k]) : phrase("(padding)");
+            order[k] >= real.begin && order[k] < real.end ? context_token(context, order[k]) : phrase("(padding)");
         if (!k)
-            pen_write(&pen, ink(scene->grid, INK_DIM),
-                      "in input %s:", member_name(scene->session, (Member){scene->source, scene->position}).text);
+            pen_write(&pen, ink(context->grid, INK_DIM), "in input %s:",
+                      sample_name(context->session, (SampleRef){context->source, context->position}).text);
         if ((int)(string_width(token.text) + string_width(phrase("  %zu ", order[k]).text)) > pen_room(&pen))
             break;
-        pen_write(&pen, ink(scene->grid, INK_DIM), "  %zu ", order[k]);
-        pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", token.text);
+        pen_write(&pen, ink(context->grid, INK_DIM), "  %zu ", order[k]);
+        pen_write(&pen, ink(context->grid, INK_TEXT), "%s", token.text);
     }
     free(order);
     free(keys);
 }
 
-static void draw_sensitivity(const Scene *scene, Rect area, const Analysis *analysis) {
-    Grid *grid = scene->grid;
+static void draw_sensitivity(const DrawContext *context, Rect area, const MutationAnalysis *analysis) {
+    Grid *grid = context->grid;
     Rect inside = draw_panel(grid, area, "sensitive steps");
     size_t steps = analysis->tests[0].source->steps;
     if (is_empty(inside))
@@ -237,7 +237,7 @@ static void draw_sensitivity(const Scene *scene, Rect area, const Analysis *anal
         grid_paragraph(grid, inside, ink(grid, INK_DIM), "These need every test run on every mutant.");
         return;
     }
-    write_fragile(scene, panel_bottom(grid, area), analysis);
+    write_fragile(context, panel_bottom(grid, area), analysis);
     float *moves = NEW(float, steps);
     analysis_sensitivity(analysis, moves);
     float most = line_bounds((Line){moves, 1}, (Range){0, steps}, (Bounds){0, 0}).high;
@@ -246,11 +246,11 @@ static void draw_sensitivity(const Scene *scene, Rect area, const Analysis *anal
                     most > 0 ? " output moves by up to %.2g " : " no dynamic mutant moved it ", most);
     Axis axis = {0, steps, inside.width};
     draw_ruler(grid, cut_bottom(&inside, 1), axis, NOT_FOUND, (Range){0});
-    Axis own = {0, probe_cell_steps(scene->probe, scene->cursor.cell), inside.width};
-    if (scene->probe->steps == steps && inside.height > 2 && scene_has_tokens(scene))
-        write_sensitive_tokens(scene, pen_at(grid, cut_top(&inside, 1), 0), moves, steps);
-    else if (scene->probe->steps == steps && inside.height > 5)
-        draw_input_strip(scene, cut_top(&inside, input_strip_rows(scene, own, inside.height / 2)), own, &(Tint){0});
+    Axis own = {0, trace_rnn_steps(context->trace, context->cursor.rnn), inside.width};
+    if (context->trace->steps == steps && inside.height > 2 && context_has_tokens(context))
+        write_sensitive_tokens(context, pen_at(grid, cut_top(&inside, 1), 0), moves, steps);
+    else if (context->trace->steps == steps && inside.height > 5)
+        draw_input_strip(context, cut_top(&inside, input_strip_rows(context, own, inside.height / 2)), own, &(Tint){0});
     for (int cell = 0; most > 0 && cell < axis.cells; cell++)
         draw_column(grid, (Rect){inside.x + cell, inside.y, 1, inside.height},
                     0.95 * line_bounds((Line){moves, 1}, axis_items(axis, cell), (Bounds){0, 0}).high / most,
@@ -260,54 +260,54 @@ static void draw_sensitivity(const Scene *scene, Rect area, const Analysis *anal
 
 static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
-    const Analysis *analysis = workspace->mutation.analysis;
+    const MutationAnalysis *analysis = workspace->mutation.analysis;
     if (!analysis || !analysis->done) {
-        static const Offer offers[] = {{"M", "run 100 against the suite"},
-                                       {":mutants --count 20", "or fewer"},
-                                       {":help mutants", "choose operators and layers"},
-                                       {0}};
+        static const KeyHint hints[] = {{"M", "run 100 against the suite"},
+                                        {":mutants --count 20", "or fewer"},
+                                        {":help mutants", "choose operators and layers"},
+                                        {0}};
         if (analysis && workspace->job)
-            draw_offers(grid, area, "mutants", "Running the first mutants…",
-                        (const Offer[]){{"Esc", "stop, and keep those that have run"}, {0}});
+            draw_key_hints(grid, area, "mutants", "Running the first mutants…",
+                           (const KeyHint[]){{"Esc", "stop, and keep those that have run"}, {0}});
         else
-            draw_offers(grid, area, "mutants",
-                        "A mutant is this model, slightly broken. A test kills it by getting another answer from "
-                        "it, so one that survives is a fault that the suite would miss.",
-                        offers);
+            draw_key_hints(grid, area, "mutants",
+                           "A mutant is this model, slightly broken. A test kills it by getting another answer from "
+                           "it, so one that survives is a fault that the suite would miss.",
+                           hints);
         return;
     }
-    Scene scene = scene_of(explorer, grid);
+    DrawContext context = draw_context(explorer, grid);
     int totals = analysis->classes > 1 ? 6 : 5;
     if (area.width >= 130) {
         Rect side = cut_left(&area, 48);
         draw_totals(grid, cut_top(&side, totals), workspace);
         draw_breakdown(grid, side, analysis, workspace->session->model);
-        draw_sensitivity(&scene, cut_bottom(&area, area.height < 18 ? 0 : area.height / 3), analysis);
+        draw_sensitivity(&context, cut_bottom(&area, area.height < 18 ? 0 : area.height / 3), analysis);
     } else if (area.height >= 20 && area.width >= 80) { // the matrix takes the whole width, for its descriptions
         Rect below = cut_bottom(&area, (area.height + 1) / 2);
         draw_breakdown(grid, cut_left(&below, area.width < 100 ? 28 : 48), analysis, workspace->session->model);
         draw_totals(grid, cut_top(&below, 4), workspace);
-        draw_sensitivity(&scene, below, analysis);
+        draw_sensitivity(&context, below, analysis);
     } else {
         Rect below = cut_bottom(&area, MAX(totals, area.height * 2 / 5));
         draw_totals(grid, cut_left(&below, 28), workspace);
         draw_breakdown(grid, below, analysis, workspace->session->model);
     }
-    draw_matrix(&scene, area);
+    draw_matrix(&context, area);
 }
 
 static void mutants_csv(Explorer *explorer, Text *csv) {
-    const Analysis *analysis = explorer->workspace.mutation.analysis;
+    const MutationAnalysis *analysis = explorer->workspace.mutation.analysis;
     text_add(csv, "mutant,classes_killed");
     for (size_t class = 0; analysis && class < analysis->classes; class ++)
         text_add(csv, ",%sclass_%zu", analysis_is_full(analysis) ? "" : "partial_", class);
     for (size_t k = 0, done = analysis ? analysis->done : 0; k < done; k++) {
-        char *name = recipe_name(explorer->workspace.session->model, analysis->findings[k].recipe);
+        char *name = mutant_spec_name(explorer->workspace.session->model, analysis->results[k].spec);
         text_add(csv, "\n");
         text_add_csv(csv, name);
-        text_add(csv, ",%zu", analysis->findings[k].classes_killed);
+        text_add(csv, ",%zu", analysis->results[k].classes_killed);
         for (size_t class = 0; class < analysis->classes; class ++)
-            text_add(csv, ",%u", analysis->findings[k].by_class[class]);
+            text_add(csv, ",%u", analysis->results[k].by_class[class]);
         free(name);
     }
     text_add(csv, "\n");
@@ -337,5 +337,5 @@ const View mutants_view = {
     mutants_keys,
     .csv = mutants_csv,
     .own_hints = true,
-    .state_size = sizeof(MutantsState),
+    .state_size = sizeof(MutantsViewState),
 };

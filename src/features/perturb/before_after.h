@@ -4,4 +4,5 @@
 #include "ui/input/panels.h"
 
 // Pictures go side by side, and everything else one above the other. `after` may be NULL; then `why_not` is shown.
-void draw_before_after(const Scene *before, const Scene *after, const char *why_not, Rect area, ValueRange range);
+void draw_before_after(const DrawContext *before, const DrawContext *after, const char *why_not, Rect area,
+                       ValueRange range);

@@ -15,7 +15,7 @@ const Option mutate_options[] = {
 typedef struct {
     const Request *request;
     const Dataset *data;
-    Treatment treatment;
+    Perturbations perturbations;
     Domain domain;
     Oracle oracle;
     Range span;
@@ -23,7 +23,7 @@ typedef struct {
     Predictions before;
 
     size_t count, skipped;
-    Specimen *tests;
+    Sample *tests;
     size_t *origins;
     double *distances;
     bool *altered, *changed;
@@ -39,7 +39,8 @@ static bool read_options(Batch *batch, Error *error) {
     if (batch->span.begin >= MIN(batch->span.end, batch->data->steps))
         return FAIL_USAGE(error, "--span %s holds no step; the inputs have steps 0:%zu", argument(options, "span"),
                           batch->data->steps);
-    return treatment_parse(&batch->treatment, batch->data, names ? names : usual, argument(options, "strength"), error);
+    return perturbations_parse(&batch->perturbations, batch->data, names ? names : usual, argument(options, "strength"),
+                               error);
 }
 
 static bool make_room(Batch *batch, Error *error) {
@@ -52,7 +53,7 @@ static bool make_room(Batch *batch, Error *error) {
         return FAIL(error, "that many tests do not fit in memory; lower --count, or use --range");
     free(trial);
     batch->count = count;
-    batch->tests = NEW(Specimen, count);
+    batch->tests = NEW(Sample, count);
     batch->origins = NEW(size_t, count);
     batch->distances = NEW(double, count);
     batch->altered = NEW(bool, count);
@@ -66,13 +67,13 @@ static void make_test(void *context, size_t item, size_t worker) {
     Batch *batch = context;
     size_t position = item / batch->copies;
     Random of_input = random_stream(batch->request->seed, batch->data->first + position);
-    Specimen seed = specimen_of(batch->data, position), *test = &batch->tests[item];
-    *test = specimen_copy(batch->data, &seed);
+    Sample seed = sample_of(batch->data, position), *test = &batch->tests[item];
+    *test = sample_copy(batch->data, &seed);
     batch->origins[item] = position;
-    batch->altered[item] = treatment_apply(&batch->treatment, &batch->domain, batch->span,
-                                           random_stream(random_bits(&of_input), item % batch->copies), test);
-    batch->distances[item] = specimen_distance(batch->data, &seed, test);
-    specimen_free(&seed);
+    batch->altered[item] = perturbations_apply(&batch->perturbations, &batch->domain, batch->span,
+                                               random_stream(random_bits(&of_input), item % batch->copies), test);
+    batch->distances[item] = sample_distance(batch->data, &seed, test);
+    sample_free(&seed);
     progress_advance(batch->request->workers.progress, 1);
 }
 
@@ -81,7 +82,7 @@ static void keep_tests(Batch *batch, size_t done) {
     size_t kept = 0;
     for (size_t k = 0; k < done; k++) {
         if (!batch->altered[k] && batch->data->kind == DATA_MOLECULES) {
-            specimen_free(&batch->tests[k]);
+            sample_free(&batch->tests[k]);
             batch->skipped++;
             continue;
         }
@@ -95,7 +96,7 @@ static void keep_tests(Batch *batch, size_t done) {
 
 static void drop_tests_from(Batch *batch, size_t first) {
     while (batch->count > first)
-        specimen_free(&batch->tests[--batch->count]);
+        sample_free(&batch->tests[--batch->count]);
 }
 
 static bool make_and_judge(Batch *batch, Report *report, Error *error) {
@@ -106,7 +107,7 @@ static bool make_and_judge(Batch *batch, Report *report, Error *error) {
     if (progress_cancelled(workers.progress))
         workers.progress = NULL;
     Predictions after = {0};
-    if (batch->count && !predict(batch->domain.engine, inputs_of_specimens(batch->data, batch->tests, batch->count),
+    if (batch->count && !predict(batch->domain.engine, inputs_of_samples(batch->data, batch->tests, batch->count),
                                  workers, &after, error))
         return false;
     drop_tests_from(batch, after.count);
@@ -128,7 +129,7 @@ static void report_batch(const Batch *batch, Report *report) {
         altered += batch->altered[k];
         distance += batch->distances[k];
     }
-    char *operators = treatment_text(&batch->treatment);
+    char *operators = perturbations_text(&batch->perturbations);
     report_string(report, "operators", operators);
     free(operators);
     report_number(report, "count", (double)batch->count);
@@ -145,11 +146,11 @@ static bool write_batch(Batch *batch, Error *error) {
     size_t count = batch->count;
     if (!count)
         return FAIL(error, "%s: not written, because no test could be made", batch->request->out);
-    Dataset *tests = dataset_of_specimens("mutated", batch->data, batch->tests, batch->origins, batch->changed, count);
+    Dataset *tests = dataset_of_samples("mutated", batch->data, batch->tests, batch->origins, batch->changed, count);
     drop_tests_from(batch, 0);
-    Member *members = NEW(Member, count);
+    SampleRef *members = NEW(SampleRef, count);
     for (size_t k = 0; k < count; k++)
-        members[k] = (Member){tests, k};
+        members[k] = (SampleRef){tests, k};
     bool ok = suite_write(batch->request->out, members, count, batch->oracle.task, NULL, error);
     free(members);
     dataset_release(tests);

@@ -1,4 +1,4 @@
-// Editing one value, or one token, under the cursor.
+// PerturbState one value, or one token, under the cursor.
 #include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 
@@ -8,7 +8,7 @@
 
 static bool find_feature(const Workspace *workspace, const char *name, size_t *feature, Error *error) {
     const Strings *names = &workspace->session->feature_names;
-    size_t features = workspace->probe->features;
+    size_t features = workspace->trace->features;
     for (*feature = 0; *feature < MIN(names->count, features); ++*feature)
         if (strcasecmp(names->items[*feature], name) == 0)
             return true;
@@ -29,11 +29,11 @@ bool act_value(Workspace *workspace, const Call *call, Error *error) {
     float value = (float)(data ? typed * data->scale[feature] + data->offset[feature] : typed);
     if (!isfinite(value))
         return FAIL_USAGE(error, "%g is too large for the model's numbers", typed);
-    Specimen specimen = specimen_of(source, workspace->state.position);
-    specimen.x[step * source->features + feature] = value;
+    Sample sample = sample_of(source, workspace->state.position);
+    sample.x[step * source->features + feature] = value;
     Phrase what = phrase("%.24s = %g at step %zu", shown(call->words.items[0]).text, typed, step);
-    bool ok = workspace_edit(workspace, "edited", &specimen, what.text, error);
-    specimen_free(&specimen);
+    bool ok = workspace_edit(workspace, "edited", &sample, what.text, error);
+    sample_free(&sample);
     return ok;
 }
 
@@ -48,7 +48,7 @@ typedef struct {
     const char *adds; // or NULL
 } TokenEdit;
 
-static bool edit_text(const Workspace *workspace, TokenEdit edit, size_t step, Specimen *specimen, Error *error) {
+static bool edit_text(const Workspace *workspace, TokenEdit edit, size_t step, Sample *sample, Error *error) {
     const Dataset *source = workspace->state.source;
     Strings tokens = {0};
     for (const Token *token = workspace->tokens.items; token < workspace->tokens.items + workspace->tokens.count;
@@ -59,12 +59,11 @@ static bool edit_text(const Workspace *workspace, TokenEdit edit, size_t step, S
             strings_add(&tokens, "%s", token->text);
     }
     char *text = tokenizer_join(corpus_tokenizer(source), &tokens);
-    bool ok = specimen_set_text(source, specimen, text) ||
+    bool ok = sample_set_text(source, sample, text) ||
               FAIL(error, "the model has no id for '%s'; try another token", shown(edit.adds ? edit.adds : "").text);
     free(text);
     strings_free(&tokens);
-    return ok &&
-           (specimen->real.begin < specimen->real.end || FAIL(error, "that would leave the model nothing to read"));
+    return ok && (sample->real.begin < sample->real.end || FAIL(error, "that would leave the model nothing to read"));
 }
 
 static bool parse_id(const Workspace *workspace, const char *text, size_t *id, Error *error) {
@@ -77,14 +76,14 @@ static bool parse_id(const Workspace *workspace, const char *text, size_t *id, E
 }
 
 // The length is fixed, so the ids on the side of the padding give way.
-static bool edit_ids(const Workspace *workspace, TokenEdit edit, size_t step, Specimen *specimen, Error *error) {
+static bool edit_ids(const Workspace *workspace, TokenEdit edit, size_t step, Sample *sample, Error *error) {
     const Tokenizer *tokenizer = corpus_tokenizer(workspace->state.source);
-    size_t id = 0, last = workspace->probe->steps - 1;
+    size_t id = 0, last = workspace->trace->steps - 1;
     if (edit.adds && !parse_id(workspace, edit.adds, &id, error))
         return false;
-    float *x = specimen->x, pad = tokenizer ? (float)tokenizer_pad_id(tokenizer) : 0;
+    float *x = sample->x, pad = tokenizer ? (float)tokenizer_pad_id(tokenizer) : 0;
     bool pads_after = x[last] == pad && x[0] != pad;
-    Range *real = &specimen->real;
+    Range *real = &sample->real;
     if (edit.adds && edit.removes) {
         x[step] = (float)id;
     } else if (edit.adds && (pads_after || step == 0)) {
@@ -121,12 +120,12 @@ bool act_token(Workspace *workspace, const Call *call, Error *error) {
     if (words->count != 1U + inserts || string_equal(call->text, "insert"))
         return fail_operands(error, "token");
     TokenEdit edit = {!inserts, deletes ? NULL : words->items[inserts]};
-    Specimen specimen = specimen_of(source, workspace->state.position);
+    Sample sample = sample_of(source, workspace->state.position);
     Phrase what = phrase("%s step %zu", deletes ? "Deleted" : inserts ? "Inserted before" : "Replaced", step);
-    bool ok = ((step >= specimen.real.begin && step < specimen.real.end) ||
+    bool ok = ((step >= sample.real.begin && step < sample.real.end) ||
                FAIL(error, "step %zu is padding; move to a token", step)) &&
-              (specimen.text ? edit_text : edit_ids)(workspace, edit, step, &specimen, error) &&
-              workspace_edit(workspace, "edited", &specimen, what.text, error);
-    specimen_free(&specimen);
+              (sample.text ? edit_text : edit_ids)(workspace, edit, step, &sample, error) &&
+              workspace_edit(workspace, "edited", &sample, what.text, error);
+    sample_free(&sample);
     return ok;
 }

@@ -9,20 +9,20 @@ extern const View preview_view, paint_view;
 // Where Esc led before the view opened.
 typedef struct {
     Phrase earlier_view;
-} Detour;
+} Overlay;
 
-void detour_begin(Detour *detour, Workspace *workspace, const View *view);
+void overlay_begin(Overlay *overlay, Workspace *workspace, const View *view);
 // The numbered view that it opened over.
-const View *detour_origin(const Workspace *workspace);
-void detour_end(const Detour *detour, Workspace *workspace, const View *view);
+const View *overlay_origin(const Workspace *workspace);
+void overlay_end(const Overlay *overlay, Workspace *workspace, const View *view);
 
 // Part of a picture on the screen. `down` counts half rows.
 typedef struct {
     int x, y;
     Axis down, across;
-} Easel;
+} PictureArea;
 
 // Centred, and at a whole zoom if it fits at all.
-Easel easel_fit(Rect area, Range rows, Range columns);
+PictureArea picture_area_fit(Rect area, Range rows, Range columns);
 // Every pixel on one scale, the data's, so that two pictures can be set side by side.
-void draw_pixels(Grid *grid, Easel easel, const Probe *probe, ValueRange range);
+void draw_pixels(Grid *grid, PictureArea picture, const Trace *trace, ValueRange range);

@@ -5,7 +5,7 @@
 enum { LARGEST_BRUSH = 4, SIDE_WIDTH = 30 };
 
 typedef struct {
-    Detour detour;
+    Overlay overlay;
     size_t row, column; // of the brush's top left corner
     size_t size;        // 0 until it is first used
     double ink;         // from 0 to 1
@@ -15,12 +15,12 @@ typedef struct {
 
 static Brush *brush_of(Workspace *workspace) {
     Brush *brush = view_state(explorer_of(workspace), &paint_view);
-    const Probe *probe = workspace->probe;
+    const Trace *trace = workspace->trace;
     // Two pixels tall, as a cell of the screen is.
     if (!brush->size)
-        *brush = (Brush){.row = probe->steps / 2, .column = probe->features / 2, .size = 2, .ink = 1};
-    brush->row = MIN(brush->row, probe->steps - 1);
-    brush->column = MIN(brush->column, probe->features - 1);
+        *brush = (Brush){.row = trace->steps / 2, .column = trace->features / 2, .size = 2, .ink = 1};
+    brush->row = MIN(brush->row, trace->steps - 1);
+    brush->column = MIN(brush->column, trace->features - 1);
     return brush;
 }
 
@@ -36,16 +36,16 @@ static bool paint_square(Workspace *workspace, const Brush *brush, Error *error)
         return false;
     const Dataset *source = workspace->state.source;
     float low = domain->range.low[0], value = low + (float)brush->ink * (domain->range.high[0] - low);
-    Specimen specimen = specimen_of(source, workspace->state.position);
+    Sample sample = sample_of(source, workspace->state.position);
     bool altered = false;
     for (size_t row = brush->row; row < MIN(brush->row + brush->size, source->steps); row++) {
         for (size_t column = brush->column; column < MIN(brush->column + brush->size, source->features); column++) {
-            altered = altered || specimen.x[row * source->features + column] != value;
-            specimen.x[row * source->features + column] = value;
+            altered = altered || sample.x[row * source->features + column] != value;
+            sample.x[row * source->features + column] = value;
         }
     }
-    bool ok = !altered || workspace_edit(workspace, "painted", &specimen, "Painted", error);
-    specimen_free(&specimen);
+    bool ok = !altered || workspace_edit(workspace, "painted", &sample, "Painted", error);
+    sample_free(&sample);
     return ok;
 }
 
@@ -56,15 +56,15 @@ static bool act_paint(Workspace *workspace, const Call *call, Error *error) {
     char *const *words = call->words.items;
     if (!call->words.count) {
         brush->is_down = false;
-        detour_begin(&brush->detour, workspace, &paint_view);
+        overlay_begin(&brush->overlay, workspace, &paint_view);
         return true;
     }
     if (call->words.count < 2 || call->words.count > 3 || !parse_size(words[0], &dab.row) ||
         !parse_size(words[1], &dab.column))
         return fail_operands(error, "paint");
-    if (dab.row >= workspace->probe->steps || dab.column >= workspace->probe->features)
-        return FAIL_USAGE(error, "the picture has rows 0 to %zu and columns 0 to %zu", workspace->probe->steps - 1,
-                          workspace->probe->features - 1);
+    if (dab.row >= workspace->trace->steps || dab.column >= workspace->trace->features)
+        return FAIL_USAGE(error, "the picture has rows 0 to %zu and columns 0 to %zu", workspace->trace->steps - 1,
+                          workspace->trace->features - 1);
     if (call->words.count == 3) {
         dab.size = 1;
         if (!parse_number(words[2], &dab.ink) || dab.ink < 0 || dab.ink > 1)
@@ -85,9 +85,9 @@ static bool act_brush(Workspace *workspace, const Call *call, Error *error) {
     if (action != CLOSE && !check_picture(workspace, error))
         return false;
     Brush *brush = brush_of(workspace);
-    brush->row += (action == DOWN && brush->row + 1 < workspace->probe->steps);
+    brush->row += (action == DOWN && brush->row + 1 < workspace->trace->steps);
     brush->row -= (action == UP && brush->row > 0);
-    brush->column += (action == RIGHT && brush->column + 1 < workspace->probe->features);
+    brush->column += (action == RIGHT && brush->column + 1 < workspace->trace->features);
     brush->column -= (action == LEFT && brush->column > 0);
     if (action == HOLD)
         brush->is_down = !brush->is_down;
@@ -96,7 +96,7 @@ static bool act_brush(Workspace *workspace, const Call *call, Error *error) {
     else if (action == SIZE)
         brush->size = brush->size % LARGEST_BRUSH + 1;
     else if (action == CLOSE)
-        detour_end(&brush->detour, workspace, &paint_view);
+        overlay_end(&brush->overlay, workspace, &paint_view);
     bool paints = action == DAB || (action <= HOLD && brush->is_down);
     return !paints || paint_square(workspace, brush, error);
 }
@@ -112,14 +112,14 @@ static bool under_brush(const Brush *brush, size_t row, size_t column) {
 }
 
 // Also makes a click on any pixel paint there.
-static void draw_brush(Grid *grid, Easel easel, const Brush *brush) {
+static void draw_brush(Grid *grid, PictureArea picture, const Brush *brush) {
     Style style = ink(grid, brush->is_down ? INK_WARNING : INK_ACCENT);
-    for (int half = 0; half < easel.down.cells; half += 2) {
-        size_t upper = axis_items(easel.down, half).begin,
-               lower = axis_items(easel.down, MIN(half + 1, easel.down.cells - 1)).begin;
-        for (int cell = 0; cell < easel.across.cells; cell++) {
-            Rect place = {easel.x + cell, easel.y + half / 2, 1, 1};
-            size_t column = axis_items(easel.across, cell).begin;
+    for (int half = 0; half < picture.down.cells; half += 2) {
+        size_t upper = axis_items(picture.down, half).begin,
+               lower = axis_items(picture.down, MIN(half + 1, picture.down.cells - 1)).begin;
+        for (int cell = 0; cell < picture.across.cells; cell++) {
+            Rect place = {picture.x + cell, picture.y + half / 2, 1, 1};
+            size_t column = axis_items(picture.across, cell).begin;
             bool top = under_brush(brush, upper, column), bottom = under_brush(brush, lower, column);
             const Glyph *was = grid_at(grid, place.x, place.y);
             if (was && (top || bottom) && grid->shaded)
@@ -133,20 +133,21 @@ static void draw_brush(Grid *grid, Easel easel, const Brush *brush) {
 }
 
 // A picture that is too large scrolls with the brush, so that every pixel can be reached.
-static void draw_canvas(const Scene *scene, Rect area, Brush *brush, ValueRange range) {
-    const Probe *probe = scene->probe;
-    Phrase title = phrase("input %s", member_name(scene->session, (Member){scene->source, scene->position}).text);
-    Rect inside = draw_panel(scene->grid, area, title.text);
-    Range rows = scroll_to(&brush->first_row, MIN(probe->steps, 2 * (size_t)inside.height), (Range){0, probe->steps},
+static void draw_canvas(const DrawContext *context, Rect area, Brush *brush, ValueRange range) {
+    const Trace *trace = context->trace;
+    Phrase title =
+        phrase("input %s", sample_name(context->session, (SampleRef){context->source, context->position}).text);
+    Rect inside = draw_panel(context->grid, area, title.text);
+    Range rows = scroll_to(&brush->first_row, MIN(trace->steps, 2 * (size_t)inside.height), (Range){0, trace->steps},
                            brush->row);
-    Range columns = scroll_to(&brush->first_column, MIN(probe->features, (size_t)inside.width),
-                              (Range){0, probe->features}, brush->column);
-    Easel easel = easel_fit(inside, rows, columns);
-    draw_pixels(scene->grid, easel, probe, range);
-    draw_brush(scene->grid, easel, brush);
+    Range columns = scroll_to(&brush->first_column, MIN(trace->features, (size_t)inside.width),
+                              (Range){0, trace->features}, brush->column);
+    PictureArea picture = picture_area_fit(inside, rows, columns);
+    draw_pixels(context->grid, picture, trace, range);
+    draw_brush(context->grid, picture, brush);
     // On top, because a message of two lines covers the bottom edge.
-    Pen pen = panel_top(scene->grid, area, title.text);
-    pen_write_right(&pen, ink(scene->grid, INK_DIM), " %zu,%zu ink %g size %zu%s ", brush->row, brush->column,
+    Pen pen = panel_top(context->grid, area, title.text);
+    pen_write_right(&pen, ink(context->grid, INK_DIM), " %zu,%zu ink %g size %zu%s ", brush->row, brush->column,
                     brush->ink, brush->size, brush->is_down ? " held" : "");
 }
 
@@ -158,10 +159,10 @@ static void draw_paint(Explorer *explorer, Grid *grid, Rect area) {
         grid_paragraph(grid, draw_panel(grid, area, "paint"), ink(grid, INK_TEXT), error.message);
         return;
     }
-    Scene scene = scene_of(explorer, grid);
-    scene.cursor.step = scene.steps.end - 1;
-    draw_readout_panel(&scene, cut_right(&area, MAX(SIDE_WIDTH, area.width / 3)));
-    draw_canvas(&scene, area, brush_of(workspace), domain->range);
+    DrawContext context = draw_context(explorer, grid);
+    context.cursor.step = context.steps.end - 1;
+    draw_readout_panel(&context, cut_right(&area, MAX(SIDE_WIDTH, area.width / 3)));
+    draw_canvas(&context, area, brush_of(workspace), domain->range);
 }
 
 static const Binding paint_keys[] = {

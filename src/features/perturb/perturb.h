@@ -11,14 +11,16 @@ typedef struct {
     const InputOperator *operators[MOST_OPERATORS];
     double strengths[MOST_OPERATORS];
     size_t count;
-} Treatment;
+} Perturbations;
 
 // Both have commas between. `strengths` is NULL for the usual ones, or one for all, or one for each.
-bool treatment_parse(Treatment *treatment, const Dataset *data, const char *names, const char *strengths, Error *error);
+bool perturbations_parse(Perturbations *perturbations, const Dataset *data, const char *names, const char *strengths,
+                         Error *error);
 // False when none of them could change anything.
-bool treatment_apply(const Treatment *treatment, const Domain *domain, Range span, Random random, Specimen *specimen);
+bool perturbations_apply(const Perturbations *perturbations, const Domain *domain, Range span, Random random,
+                         Sample *sample);
 // "noise 0.1, shift 0.07", for the caller to free.
-char *treatment_text(const Treatment *treatment);
+char *perturbations_text(const Perturbations *perturbations);
 
 extern const Option mutate_options[];
 bool run_mutate(const Request *request, Report *report, Error *error);
@@ -26,18 +28,18 @@ bool run_mutate(const Request *request, Report *report, Error *error);
 // For the input under the cursor. It is made on first use, and lasts until an input of another length needs one.
 const Domain *workspace_domain(Workspace *workspace, Error *error);
 // What `mutate` would make of that input now. The caller frees it, unless this fails.
-bool workspace_mutant(Workspace *workspace, const Treatment *treatment, Specimen *mutant, Error *error);
+bool workspace_mutant(Workspace *workspace, const Perturbations *perturbations, Sample *mutant, Error *error);
 // The step of the input that the cursor is on, whichever layer that is in.
 size_t workspace_input_step(const Workspace *workspace);
 // workspace_change_input, and a message that begins with `what` and says what came of it.
-bool workspace_edit(Workspace *workspace, const char *name, const Specimen *changed, const char *what, Error *error);
+bool workspace_edit(Workspace *workspace, const char *name, const Sample *changed, const char *what, Error *error);
 
 // "L2 distance 1.20", or "2 token edits".
-Phrase distance_text(const Dataset *data, const Specimen *from, const Specimen *to);
+Phrase distance_text(const Dataset *data, const Sample *from, const Sample *to);
 // "5 (98%)", or a value.
-Phrase answer_text(const Session *session, const Probe *probe);
+Phrase answer_text(const Session *session, const Trace *trace);
 // Whether the last output rows pick different classes. Never, for regression.
-bool class_differs(const Session *session, const Probe *a, const Probe *b);
+bool class_differs(const Session *session, const Trace *a, const Trace *b);
 
 bool act_value(Workspace *workspace, const Call *call, Error *error);
 void complete_value(const Workspace *workspace, const Strings *typed, Strings *choices);

@@ -3,7 +3,8 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/linalg/blas.h"
 
-static bool treatment_add(Treatment *treatment, const Dataset *data, const char *name, const char *text, Error *error) {
+static bool perturbations_add(Perturbations *perturbations, const Dataset *data, const char *name, const char *text,
+                              Error *error) {
     const InputOperator *row = operator_find(data, name, error);
     // An operator cannot say why it changed nothing, so what this one needs is checked here.
     if (!row || (string_equal(name, "gradient") && !blas_load(error)))
@@ -12,15 +13,15 @@ static bool treatment_add(Treatment *treatment, const Dataset *data, const char 
     if (text && (!parse_number(text, &strength) || strength < row->least || strength > row->most))
         return FAIL_USAGE(error, "the strength of %s is from %g to %g (%s), not '%s'", name, row->least, row->most,
                           row->strength_means, shown(text).text);
-    treatment->operators[treatment->count] = row;
-    treatment->strengths[treatment->count++] = strength;
+    perturbations->operators[perturbations->count] = row;
+    perturbations->strengths[perturbations->count++] = strength;
     return true;
 }
 
-bool treatment_parse(Treatment *treatment, const Dataset *data, const char *names, const char *strengths,
-                     Error *error) {
+bool perturbations_parse(Perturbations *perturbations, const Dataset *data, const char *names, const char *strengths,
+                         Error *error) {
     Strings list = strings_split(names, ','), amounts = strings_split(strengths ? strengths : "", ',');
-    *treatment = (Treatment){0};
+    *perturbations = (Perturbations){0};
     bool ok = true;
     if (!list.count || list.count > MOST_OPERATORS)
         ok = FAIL_USAGE(error, "name from 1 to %d operators, with commas between", MOST_OPERATORS);
@@ -28,28 +29,30 @@ bool treatment_parse(Treatment *treatment, const Dataset *data, const char *name
         ok = FAIL_USAGE(error, "%zu strengths for %s; give one for all, or one for each", amounts.count,
                         counted(list.count, "operator").text);
     for (size_t k = 0; ok && k < list.count; k++)
-        ok = treatment_add(treatment, data, list.items[k], amounts.count ? amounts.items[k % amounts.count] : NULL,
-                           error);
+        ok = perturbations_add(perturbations, data, list.items[k],
+                               amounts.count ? amounts.items[k % amounts.count] : NULL, error);
     strings_free(&list);
     strings_free(&amounts);
     return ok;
 }
 
-bool treatment_apply(const Treatment *treatment, const Domain *domain, Range span, Random random, Specimen *specimen) {
+bool perturbations_apply(const Perturbations *perturbations, const Domain *domain, Range span, Random random,
+                         Sample *sample) {
     bool altered = false;
-    for (size_t k = 0; k < treatment->count; k++)
-        altered =
-            treatment->operators[k]->apply(domain, (Dose){treatment->strengths[k], span, &random}, specimen) || altered;
+    for (size_t k = 0; k < perturbations->count; k++)
+        altered = perturbations->operators[k]->apply(domain, (Strength){perturbations->strengths[k], span, &random},
+                                                     sample) ||
+                  altered;
     return altered;
 }
 
-char *treatment_text(const Treatment *treatment) {
+char *perturbations_text(const Perturbations *perturbations) {
     Text text = {0};
-    for (size_t k = 0; k < treatment->count; k++) {
-        const InputOperator *row = treatment->operators[k];
+    for (size_t k = 0; k < perturbations->count; k++) {
+        const InputOperator *row = perturbations->operators[k];
         text_add(&text, "%s%s", k ? ", " : "", row->name);
         if (row->least < row->most)
-            text_add(&text, " %g", treatment->strengths[k]);
+            text_add(&text, " %g", perturbations->strengths[k]);
     }
     return text_take(&text);
 }

@@ -12,15 +12,15 @@ typedef struct {
 } Choice;
 
 typedef struct {
-    Detour detour;
+    Overlay overlay;
     const InputOperator *row;
     double strength;
     size_t first_shown;
 
     Choice made;      // which the rest is for
     Dataset *mutant;  // NULL, with `error`, when nothing came of it
-    Session *session; // held for the probe, which may still be here when another is opened
-    Probe *probe;
+    Session *session; // held for the trace, which may still be here when another is opened
+    Trace *trace;
     Tokens tokens;
     Phrase distance;
     Error error;
@@ -28,12 +28,12 @@ typedef struct {
 
 static void forget_mutant(void *state) {
     Menu *menu = state;
-    probe_free(menu->probe);
+    trace_free(menu->trace);
     dataset_release(menu->mutant);
     tokens_free(&menu->tokens);
     session_release(menu->session);
     menu->session = NULL;
-    menu->probe = NULL;
+    menu->trace = NULL;
     menu->mutant = NULL;
 }
 
@@ -67,17 +67,17 @@ static void follow_choice(Menu *menu, Workspace *workspace) {
     menu->made = now;
     forget_mutant(menu);
     const State *state = &workspace->state;
-    Specimen mutant;
-    if (!workspace_mutant(workspace, &(Treatment){{menu->row}, {menu->strength}, 1}, &mutant, &menu->error))
+    Sample mutant;
+    if (!workspace_mutant(workspace, &(Perturbations){{menu->row}, {menu->strength}, 1}, &mutant, &menu->error))
         return;
-    Specimen seed = specimen_of(state->source, state->position);
+    Sample seed = sample_of(state->source, state->position);
     menu->distance = distance_text(state->source, &seed, &mutant);
-    menu->mutant = dataset_of_specimens("mutated", state->source, &mutant, &state->position, NULL, 1);
+    menu->mutant = dataset_of_samples("mutated", state->source, &mutant, &state->position, NULL, 1);
     menu->session = session_retain(workspace->session);
-    menu->probe = probe_of_input(workspace->session->engine, menu->mutant, 0, &menu->error);
+    menu->trace = trace_of_input(workspace->session->engine, menu->mutant, 0, &menu->error);
     menu->tokens = corpus_tokens(menu->mutant, 0);
-    specimen_free(&seed);
-    specimen_free(&mutant);
+    sample_free(&seed);
+    sample_free(&mutant);
 }
 
 // The next round number up or down, within the operator's limits.
@@ -101,7 +101,7 @@ static bool apply_choice(Workspace *workspace, Menu *menu, Error *error) {
                                                      : phrase("mutate %s", menu->row->name);
     if (!workspace_execute(workspace, line.text, error))
         return false;
-    detour_end(&menu->detour, workspace, &preview_view);
+    overlay_end(&menu->overlay, workspace, &preview_view);
     return true;
 }
 
@@ -109,16 +109,16 @@ static bool apply_choice(Workspace *workspace, Menu *menu, Error *error) {
 static bool choose_named(Menu *menu, const Dataset *data, const Strings *words, Error *error) {
     size_t index;
     const InputOperator *row = parse_size(words->items[0], &index) ? operator_at(data, index) : NULL;
-    Treatment treatment;
+    Perturbations perturbations;
     if (words->count > 2)
         return fail_operands(error, "preview");
-    if (!treatment_parse(&treatment, data, row ? row->name : words->items[0], words->count > 1 ? words->items[1] : NULL,
-                         error))
+    if (!perturbations_parse(&perturbations, data, row ? row->name : words->items[0],
+                             words->count > 1 ? words->items[1] : NULL, error))
         return false;
-    if (treatment.count > 1)
+    if (perturbations.count > 1)
         return FAIL_USAGE(error, "preview shows one operator at a time");
-    menu->row = treatment.operators[0];
-    menu->strength = treatment.strengths[0];
+    menu->row = perturbations.operators[0];
+    menu->strength = perturbations.strengths[0];
     return true;
 }
 
@@ -130,7 +130,7 @@ static bool act_preview(Workspace *workspace, const Call *call, Error *error) {
     Menu *menu = menu_of(workspace);
     size_t action = choice_index(PREVIEW_ACTIONS, call->text), index = index_of(data, menu->row);
     if (action == CLOSE) {
-        detour_end(&menu->detour, workspace, &preview_view);
+        overlay_end(&menu->overlay, workspace, &preview_view);
         return true;
     }
     if (!menu->row)
@@ -148,7 +148,7 @@ static bool act_preview(Workspace *workspace, const Call *call, Error *error) {
         workspace->editing.draw++;
     else if (action == NOT_FOUND && call->words.count && !choose_named(menu, data, &call->words, error))
         return false;
-    detour_begin(&menu->detour, workspace, &preview_view);
+    overlay_begin(&menu->overlay, workspace, &preview_view);
     return true;
 }
 
@@ -174,7 +174,7 @@ static void draw_operators(Grid *grid, Rect area, Menu *menu, const Dataset *dat
 static void draw_details(Grid *grid, Rect area, const Menu *menu, const Strings *notes) {
     const InputOperator *row = menu->row;
     Pen about = pen_at(grid, area, 0), dial = pen_at(grid, area, 1), note = pen_at(grid, area, 2);
-    if (menu->probe)
+    if (menu->trace)
         pen_write_right(&about, ink(grid, INK_ACCENT), " %s", menu->distance.text);
     pen_write(&about, with(ink(grid, INK_TITLE), BOLD), "%s ", row->name);
     pen_write(&about, ink(grid, INK_TEXT), "%s", row->help);
@@ -190,18 +190,18 @@ static void draw_details(Grid *grid, Rect area, const Menu *menu, const Strings 
 }
 
 static void draw_sides(Explorer *explorer, Grid *grid, Rect area, const Menu *menu) {
-    Scene before = scene_of(explorer, grid), after = before;
+    DrawContext before = draw_context(explorer, grid), after = before;
     if (before.unpoked)
-        before.probe = explorer->workspace.unpoked;
-    if (menu->probe) {
-        after.probe = menu->probe;
+        before.trace = explorer->workspace.unpoked;
+    if (menu->trace) {
+        after.trace = menu->trace;
         after.source = menu->mutant;
         after.position = 0;
         after.tokens = menu->tokens;
-        after.steps = probe_cell_real(menu->probe, after.cursor.cell);
+        after.steps = trace_rnn_real(menu->trace, after.cursor.rnn);
         after.marked = (Range){0};
     }
-    draw_before_after(&before, menu->probe ? &after : NULL, menu->error.message, area,
+    draw_before_after(&before, menu->trace ? &after : NULL, menu->error.message, area,
                       explorer->workspace.editing.domain.range);
 }
 
@@ -210,8 +210,8 @@ static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {
     Workspace *workspace = &explorer->workspace;
     const Dataset *data = workspace->state.source;
     Menu *menu = menu_of(workspace);
-    detour_origin(workspace)->draw(explorer, grid, area);
-    draw_veil(grid, area, "preview close");
+    overlay_origin(workspace)->draw(explorer, grid, area);
+    draw_backdrop(grid, area, "preview close");
     int rows = data->kind == DATA_IMAGE ? PICTURE_ROWS : OTHER_ROWS;
     // A menu that would leave only slivers of the view covers them too.
     int width = area.width < WIDEST + 10 ? area.width : WIDEST, height = area.height < rows + 6 ? area.height : rows;

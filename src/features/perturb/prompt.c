@@ -4,7 +4,7 @@
 #include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 
-void editing_free(Editing *editing) {
+void editing_free(PerturbState *editing) {
     domain_free(&editing->domain);
     dataset_release(editing->data);
     strings_free(&editing->notes);
@@ -16,7 +16,7 @@ static bool same_shape(const Dataset *a, const Dataset *b) {
 }
 
 const Domain *workspace_domain(Workspace *workspace, Error *error) {
-    Editing *editing = &workspace->editing;
+    PerturbState *editing = &workspace->editing;
     Dataset *source = workspace->state.source, *data = workspace->session->data;
     if (same_shape(editing->data, source))
         return &editing->domain;
@@ -29,85 +29,85 @@ const Domain *workspace_domain(Workspace *workspace, Error *error) {
 }
 
 size_t workspace_input_step(const Workspace *workspace) {
-    return step_scaled(workspace->state.cursor.step, workspace_steps(workspace), workspace->probe->steps);
+    return step_scaled(workspace->state.cursor.step, workspace_steps(workspace), workspace->trace->steps);
 }
 
 static Range marked_input_steps(const Workspace *workspace) {
     Range span = workspace_span(workspace);
-    size_t own = workspace_steps(workspace), steps = workspace->probe->steps;
+    size_t own = workspace_steps(workspace), steps = workspace->trace->steps;
     return span.begin < span.end ? (Range){span.begin * steps / own, divide_up(span.end * steps, own)} : WHOLE_RANGE;
 }
 
-bool workspace_mutant(Workspace *workspace, const Treatment *treatment, Specimen *mutant, Error *error) {
+bool workspace_mutant(Workspace *workspace, const Perturbations *perturbations, Sample *mutant, Error *error) {
     const Domain *domain = workspace_domain(workspace, error);
     if (!domain)
         return false;
     Range span = marked_input_steps(workspace);
     Random random =
         random_stream(argument_size(&workspace->session->setup.options, "seed", 0), workspace->editing.draw);
-    *mutant = specimen_of(workspace->state.source, workspace->state.position);
-    if (treatment_apply(treatment, domain, span, random, mutant))
+    *mutant = sample_of(workspace->state.source, workspace->state.position);
+    if (perturbations_apply(perturbations, domain, span, random, mutant))
         return true;
-    specimen_free(mutant);
-    return FAIL(error, "%s changed nothing in %s; try again, or another operator", treatment->operators[0]->name,
+    sample_free(mutant);
+    return FAIL(error, "%s changed nothing in %s; try again, or another operator", perturbations->operators[0]->name,
                 span.end == SIZE_MAX ? "this input" : "the marked steps");
 }
 
-Phrase distance_text(const Dataset *data, const Specimen *from, const Specimen *to) {
-    return data->kind >= DATA_IDS ? counted(specimen_edits(data, from, to), "token edit")
-                                  : phrase("L2 distance %.3g", specimen_distance(data, from, to));
+Phrase distance_text(const Dataset *data, const Sample *from, const Sample *to) {
+    return data->kind >= DATA_IDS ? counted(sample_edits(data, from, to), "token edit")
+                                  : phrase("L2 distance %.3g", sample_distance(data, from, to));
 }
 
-Phrase answer_text(const Session *session, const Probe *probe) {
-    Phrase answer = shown(session_answer(session, probe_answer(probe)).text);
+Phrase answer_text(const Session *session, const Trace *trace) {
+    Phrase answer = shown(session_answer(session, trace_answer(trace)).text);
     if (session->task.kind == TASK_REGRESS)
         return answer;
-    return phrase("%.50s (%.0f%%)", answer.text, 100 * session_confidence(session, probe_answer(probe)));
+    return phrase("%.50s (%.0f%%)", answer.text, 100 * session_confidence(session, trace_answer(trace)));
 }
 
-bool class_differs(const Session *session, const Probe *a, const Probe *b) {
+bool class_differs(const Session *session, const Trace *a, const Trace *b) {
     const Task *task = &session->task;
-    return task->kind == TASK_CLASSIFY && task_class(task, probe_answer(a)) != task_class(task, probe_answer(b));
+    return task->kind == TASK_CLASSIFY && task_class(task, trace_answer(a)) != task_class(task, trace_answer(b));
 }
 
-bool workspace_edit(Workspace *workspace, const char *name, const Specimen *changed, const char *what, Error *error) {
+bool workspace_edit(Workspace *workspace, const char *name, const Sample *changed, const char *what, Error *error) {
     if (!workspace_change_input(workspace, name, changed, error))
         return false;
     const Session *session = workspace->session;
-    Member original = workspace->state.original;
-    Probe *before = probe_of_input(session->engine, original.source, original.position, error);
+    SampleRef original = workspace->state.original;
+    Trace *before = trace_of_input(session->engine, original.source, original.position, error);
     if (!before)
         return true; // the change is made, and only the message is lost
-    Specimen seed = specimen_of(original.source, original.position);
-    bool flipped = class_differs(session, before, workspace->probe);
+    Sample seed = sample_of(original.source, original.position);
+    bool flipped = class_differs(session, before, workspace->trace);
     workspace_say(workspace, flipped ? MESSAGE_STOP : MESSAGE_INFO,
                   "%s: %s from the original. The answer%s: %s → %s. 4 compares them, u undoes.", what,
                   distance_text(original.source, &seed, changed).text,
                   flipped                              ? " changed"
                   : session->task.kind == TASK_REGRESS ? ""
                                                        : " holds",
-                  answer_text(session, before).text, answer_text(session, workspace->probe).text);
-    specimen_free(&seed);
-    probe_free(before);
+                  answer_text(session, before).text, answer_text(session, workspace->trace).text);
+    sample_free(&seed);
+    trace_free(before);
     return true;
 }
 
 static bool mutate_input(Workspace *workspace, const char *names, const char *strengths, Error *error) {
-    Treatment treatment;
-    Specimen mutant;
-    if (!treatment_parse(&treatment, workspace->state.source, names, strengths, error))
+    Perturbations perturbations;
+    Sample mutant;
+    if (!perturbations_parse(&perturbations, workspace->state.source, names, strengths, error))
         return false;
-    bool made = workspace_mutant(workspace, &treatment, &mutant, error);
+    bool made = workspace_mutant(workspace, &perturbations, &mutant, error);
     workspace->editing.draw++;
     if (!made)
         return false;
     Range span = workspace_span(workspace);
-    char *text = treatment_text(&treatment);
+    char *text = perturbations_text(&perturbations);
     char *what = span.end ? string_format("%s on steps %zu:%zu", text, span.begin, span.end) : string_copy(text);
     bool ok = workspace_edit(workspace, "mutated", &mutant, what, error);
     free(what);
     free(text);
-    specimen_free(&mutant);
+    sample_free(&mutant);
     return ok;
 }
 

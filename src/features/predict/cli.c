@@ -116,23 +116,23 @@ void note_overflow(const Session *session, size_t position, Report *report) {
     if (position == NOT_FOUND)
         return;
     Error ignored;
-    Probe *probe = probe_of_input(session->engine, session->data, position, &ignored);
+    Trace *trace = trace_of_input(session->engine, session->data, position, &ignored);
     size_t index = session->data->first + position;
     cJSON *entry = cJSON_AddObjectToObject(report->json, "not_finite");
     cJSON_AddNumberToObject(entry, "input", (double)index);
-    if (probe && probe->overflows) {
-        const char *layer = session->model->cells[probe->overflow.cell].name;
+    if (trace && trace->overflows) {
+        const char *layer = session->model->rnns[trace->overflow.rnn].name;
         cJSON_AddStringToObject(entry, "layer", layer);
-        cJSON_AddNumberToObject(entry, "step", (double)probe->overflow.step);
-        cJSON_AddNumberToObject(entry, "unit", (double)probe->overflow.unit);
+        cJSON_AddNumberToObject(entry, "step", (double)trace->overflow.step);
+        cJSON_AddNumberToObject(entry, "unit", (double)trace->overflow.unit);
         strings_add(
             &report->notes,
             "warning: input %zu overflows, and is first not finite in layer %s, step %zu, unit %zu; check --scale",
-            index, layer, probe->overflow.step, probe->overflow.unit);
+            index, layer, trace->overflow.step, trace->overflow.unit);
     } else {
         strings_add(&report->notes, "warning: the output for input %zu is not finite; check --scale", index);
     }
-    probe_free(probe);
+    trace_free(trace);
 }
 
 size_t first_bad_output(const Predictions *predictions) {
@@ -141,25 +141,25 @@ size_t first_bad_output(const Predictions *predictions) {
     return input < predictions->count ? input : NOT_FOUND;
 }
 
-static void report_standing(const Request *request, const Predictions *predictions, Report *report) {
+static void report_score(const Request *request, const Predictions *predictions, Report *report) {
     const Session *session = request->session;
     const Task *task = &session->task;
-    Standing standing = standing_of(predictions, task, session->data);
-    if (standing.count < predictions->count)
-        report_number(report, "labelled", (double)standing.count);
-    report_number(report, score_name(task), standing.score);
+    BaselineScore scored = baseline_score(predictions, task, session->data);
+    if (scored.count < predictions->count)
+        report_number(report, "labelled", (double)scored.count);
+    report_number(report, score_name(task), scored.score);
     // A guessed head can be wrong and still beat chance.
     Strings heads = argument(request->options, "head") ? (Strings){0} : model_other_heads(session->model);
-    bool middling = task->kind == TASK_CLASSIFY ? standing.score < 0.9 : standing.score > 0.3 * standing.baseline;
+    bool middling = task->kind == TASK_CLASSIFY ? scored.score < 0.9 : scored.score > 0.3 * scored.baseline;
     double better = 0;
     char *advice =
-        standing.poor || (heads.count && middling) ? advise_better(session, request->workers, &better) : NULL;
+        scored.poor || (heads.count && middling) ? suggest_better_options(session, request->workers, &better) : NULL;
     Text warning = {0};
-    if (standing.poor)
-        text_add(&warning, "%s; ", standing_text(&standing, task).text);
+    if (scored.poor)
+        text_add(&warning, "%s; ", baseline_text(&scored, task).text);
     if (advice)
         text_add(&warning, "%s does better: %s %.3g on a sample of the inputs", advice, score_name(task), better);
-    else if (standing.poor)
+    else if (scored.poor)
         text_add(&warning,
                  "no other head, scale or padding does better, so check the labels and how the inputs were prepared");
     if (warning.length) {
@@ -179,7 +179,7 @@ static bool report_expected(const Request *request, const Predictions *predictio
         return false;
     double absolute = 0, difference = expected_difference(predictions, 1, session->data, &expected, &absolute);
     bool same = difference <= EXPECTED_TOLERANCE;
-    char *advice = same ? NULL : advise_matching(session, &expected, request->workers);
+    char *advice = same ? NULL : suggest_matching_options(session, &expected, request->workers);
     bool ok =
         !isnan(difference) || advice ||
         FAIL(error, "%s: is %s, and the outputs are [%zu, %s%zu]; save the model's raw outputs for the same inputs",
@@ -214,7 +214,7 @@ bool run_predict(const Request *request, Report *report, Error *error) {
         ok = path_has_extension(request->out, ".npy") ? write_npy(&predictions, request->out, error)
                                                       : write_csv(session, &predictions, request->out, error);
     if (ok && session->data->labels)
-        report_standing(request, &predictions, report);
+        report_score(request, &predictions, report);
     note_overflow(session, first_bad_output(&predictions), report);
     predictions_free(&predictions);
     return ok;

@@ -20,10 +20,10 @@ static Phrase layer_detail(const Model *model, size_t index, size_t direction) {
 static void report_layers(const Model *model, Report *report) {
     cJSON *list = cJSON_AddArrayToObject(report->json, "layers");
     report_row(report, "layer\ttype\tunits\tweights\t");
-    for (size_t l = 0, cell = 0; l < model->layer_count; l++) {
+    for (size_t l = 0, rnn = 0; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
         for (size_t d = 0; !layer->implicit && d < layer->direction_count; d++) {
-            const char *name = layer_is_recurrent(layer) ? model->cells[cell++].name : layer->name;
+            const char *name = layer_is_recurrent(layer) ? model->rnns[rnn++].name : layer->name;
             size_t parameters = layer_parameters(layer) / layer->direction_count;
             cJSON *entry = json_append_object(list);
             cJSON_AddStringToObject(entry, "name", name);

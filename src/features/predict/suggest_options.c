@@ -41,8 +41,8 @@ static double spread_of_labels(const Task *task, const Dataset *data, size_t cou
     return sqrt(variance);
 }
 
-static Standing standing_of_spread(const Predictions *predictions, const Task *task, const Dataset *data,
-                                   size_t stride) {
+static BaselineScore baseline_of_spread(const Predictions *predictions, const Task *task, const Dataset *data,
+                                        size_t stride) {
     Score score = {0};
     size_t labelled = 0;
     for (size_t k = 0; k < predictions->count; k++) {
@@ -50,39 +50,39 @@ static Standing standing_of_spread(const Predictions *predictions, const Task *t
         labelled += dataset_has_label(data, k * stride);
     }
     bool classes = task->kind == TASK_CLASSIFY;
-    Standing standing = {labelled, score_value(&score, task),
-                         classes ? 1 / (double)task->classes
-                                 : spread_of_labels(task, data, predictions->count, stride)};
-    standing.poor =
-        standing.count >= FEWEST_JUDGED && (classes ? standing.score < standing.baseline + 0.2 * (1 - standing.baseline)
-                                                    : !(standing.score < standing.baseline));
-    return standing;
+    BaselineScore scored = {labelled, score_value(&score, task),
+                            classes ? 1 / (double)task->classes
+                                    : spread_of_labels(task, data, predictions->count, stride)};
+    scored.poor =
+        scored.count >= FEWEST_JUDGED &&
+        (classes ? scored.score < scored.baseline + 0.2 * (1 - scored.baseline) : !(scored.score < scored.baseline));
+    return scored;
 }
 
-Standing standing_of(const Predictions *predictions, const Task *task, const Dataset *data) {
-    return standing_of_spread(predictions, task, data, 1);
+BaselineScore baseline_score(const Predictions *predictions, const Task *task, const Dataset *data) {
+    return baseline_of_spread(predictions, task, data, 1);
 }
 
-Standing standing_at_a_glance(const Session *session) {
+BaselineScore quick_baseline_score(const Session *session) {
     const Dataset *data = session->data;
-    Standing standing = {0};
+    BaselineScore scored = {0};
     size_t affordable = data && data->labels ? (size_t)MIN(GLANCE_WORK / work_per_input(session), GLANCE_INPUTS) : 0;
     Predictions predictions;
     // Fewer than a third of a glance would be judged on luck.
     if (!data || affordable < MIN(data->count, GLANCE_INPUTS / 3))
-        return standing;
+        return scored;
     size_t stride = divide_up(data->count, MAX(affordable, 1));
     if (predict_spread(session->engine, data, stride, 1, &predictions)) {
-        standing = standing_of_spread(&predictions, &session->task, data, stride);
+        scored = baseline_of_spread(&predictions, &session->task, data, stride);
         predictions_free(&predictions);
     }
-    return standing;
+    return scored;
 }
 
-Phrase standing_text(const Standing *standing, const Task *task) {
+Phrase baseline_text(const BaselineScore *scored, const Task *task) {
     if (task->kind == TASK_CLASSIFY)
-        return phrase("accuracy %.3g is near chance (%.3g)", standing->score, standing->baseline);
-    return phrase("RMSE %.3g is no better than the mean (%.3g)", standing->score, standing->baseline);
+        return phrase("accuracy %.3g is near chance (%.3g)", scored->score, scored->baseline);
+    return phrase("RMSE %.3g is no better than the mean (%.3g)", scored->score, scored->baseline);
 }
 
 // Each list of other options starts with "", for none.
@@ -200,11 +200,11 @@ static void run_trials(Trials *trials) {
 static double label_loss(const Trials *trials, const Predictions *predictions, const Task *task, const Dataset *data) {
     if (task->kind != trials->session->task.kind)
         return NAN;
-    Standing standing = standing_of_spread(predictions, task, data, trials->stride);
-    return task->kind == TASK_CLASSIFY ? 1 - standing.score : standing.score;
+    BaselineScore scored = baseline_of_spread(predictions, task, data, trials->stride);
+    return task->kind == TASK_CLASSIFY ? 1 - scored.score : scored.score;
 }
 
-char *advise_better(const Session *session, Workers workers, double *score) {
+char *suggest_better_options(const Session *session, Workers workers, double *score) {
     Trials trials = {session, workers, divide_up(session->data->count, SCORED_INPUTS), .loss = label_loss};
     run_trials(&trials);
     *score = session->task.kind == TASK_CLASSIFY ? 1 - trials.least_loss : trials.least_loss;
@@ -243,7 +243,7 @@ static double expected_loss(const Trials *trials, const Predictions *predictions
     return expected_difference(predictions, trials->stride, data, trials->expected, &absolute);
 }
 
-char *advise_matching(const Session *session, const Array *expected, Workers workers) {
+char *suggest_matching_options(const Session *session, const Array *expected, Workers workers) {
     // Cutting shows only on the long texts, so those get a wider look.
     size_t inputs = session->data->kind > DATA_IDS ? SCORED_INPUTS : MATCHED_INPUTS;
     Trials trials = {session, workers, divide_up(session->data->count, inputs), true, expected_loss, expected};

@@ -9,7 +9,7 @@
 
 // Each signal as [inputs][steps][units], then the read-out.
 typedef struct {
-    size_t cell, signal_count;
+    size_t rnn, signal_count;
     Signal signals[SIGNALS];
     NamedArray arrays[SIGNALS + 1];
     float *values[SIGNALS + 1];
@@ -25,8 +25,8 @@ static bool traces_init(Traces *traces, const Model *model, Inputs inputs, Error
     Shape shapes[MAX_LAYERS + 1];
     if (!model_shapes(model, inputs.steps, shapes, error))
         return false;
-    const Layer *layer = cell_layer(model, traces->cell);
-    size_t shape[] = {inputs.count, shapes[model->cells[traces->cell].layer].steps, layer->units};
+    const Layer *layer = rnn_layer(model, traces->rnn);
+    size_t shape[] = {inputs.count, shapes[model->rnns[traces->rnn].layer].steps, layer->units};
     for (Signal signal = 0; signal < SIGNALS; signal++) {
         if (!layer_has_signal(layer, signal))
             continue;
@@ -34,7 +34,7 @@ static bool traces_init(Traces *traces, const Model *model, Inputs inputs, Error
         if (!add_array(traces, traces->signal_count++, signal_info(signal)->name, shape, error))
             return false;
     }
-    shape[1] = shapes[model->cells[model->cell_count - 1].layer].steps;
+    shape[1] = shapes[model->rnns[model->rnn_count - 1].layer].steps;
     shape[2] = model_output_width(model);
     return add_array(traces, traces->signal_count, "readout", shape, error);
 }
@@ -47,12 +47,12 @@ static float *trace_row(const Traces *traces, size_t slot, size_t position, size
 static void keep_block(void *context, Run *run, size_t first, size_t worker) {
     (void)worker;
     Traces *traces = context;
-    size_t bytes = cell_layer(run->model, traces->cell)->units * sizeof(float);
+    size_t bytes = rnn_layer(run->model, traces->rnn)->units * sizeof(float);
     for (size_t input = 0; input < run->count; input++) {
         for (size_t s = 0; s < traces->signal_count; s++)
-            for (size_t step = 0; step < run_cell_steps(run, traces->cell); step++)
+            for (size_t step = 0; step < run_rnn_steps(run, traces->rnn); step++)
                 memcpy(trace_row(traces, s, first + input, step),
-                       run_signal(run, traces->cell, traces->signals[s], step, input), bytes);
+                       run_signal(run, traces->rnn, traces->signals[s], step, input), bytes);
         run_readout(run, input, trace_row(traces, traces->signal_count, first + input, 0));
     }
 }
@@ -147,21 +147,21 @@ static size_t first_overflow(const Traces *traces) {
 
 bool run_trace(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
-    Traces traces = {request->cell};
-    Sweep sweep = {session->engine, inputs_of_dataset(session->data), KEEP_CELL(request->cell), keep_block, &traces,
-                   "tracing"};
+    Traces traces = {request->rnn};
+    BatchPass sweep = {session->engine, inputs_of_dataset(session->data), KEEP_RNN(request->rnn), keep_block, &traces,
+                       "tracing"};
     if (!request->out)
         sweep.inputs.count = 1;
     size_t done = 0;
     bool ok = traces_init(&traces, session->model, sweep.inputs, error) &&
-              sweep_run(&sweep, request->workers, &done, error) &&
+              batch_pass_run(&sweep, request->workers, &done, error) &&
               (done == sweep.inputs.count || FAIL(error, "cancelled; nothing was written")) &&
               (!request->out || write_traces(&traces, request, error));
     if (ok) {
         note_overflow(session, first_overflow(&traces), report);
         if (!request->out)
             report_summary(&traces, session, report);
-        report_string(report, "layer", session->model->cells[request->cell].name);
+        report_string(report, "layer", session->model->rnns[request->rnn].name);
         report_number(report, "count", (double)done);
         report_number(report, "steps", (double)traces.arrays[0].array.shape[1]);
         report_number(report, "units", (double)traces.arrays[0].array.shape[2]);

@@ -4,11 +4,11 @@
 
 enum { CURVE_BUDGETS = 3 };
 
-static Style method_style(const Triage *triage, const Grid *grid, size_t index) {
-    if (index == triage->chosen)
+static Style method_style(const RankState *ranked, const Grid *grid, size_t index) {
+    if (index == ranked->chosen)
         return with(ink(grid, INK_ACCENT), BOLD);
     // The second colour of the series is too like the accent.
-    return triage->count >= SERIES_COLOURS ? ink(grid, INK_DIM)
+    return ranked->count >= SERIES_COLOURS ? ink(grid, INK_DIM)
                                            : coloured(grid, grid->theme->series[index + (index > 0)]);
 }
 
@@ -16,23 +16,23 @@ static Phrase share_or_dash(double share) {
     return isnan(share) ? phrase("-") : phrase("%.3f", share);
 }
 
-static void draw_method_row(const Triage *triage, Grid *grid, Rect row, size_t index) {
-    const Ranking *ranking = triage->entrants[index].ranking;
+static void draw_method_row(const RankState *ranked, Grid *grid, Rect row, size_t index) {
+    const Ranking *ranking = ranked->orders[index].ranking;
     Pen pen = pen_at(grid, row, 0);
-    Style style = index == triage->chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT);
+    Style style = index == ranked->chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT);
     pen_write_right(&pen, ink(grid, INK_DIM), "%6.2f", ranking->seconds);
-    if (triage->labelled) {
-        Detection found = detection_of(&triage->faults, ranking->order, triage->budget);
+    if (ranked->labelled) {
+        Detection found = detection_of(&ranked->faults, ranking->order, ranked->budget);
         pen_write_right(&pen, style, "%6zu%7s%7s%6zu", found.faults, share_or_dash(found.trc).text,
                         share_or_dash(found.apfd).text, found.kinds);
     }
-    pen_write(&pen, triage->count >= SERIES_COLOURS ? style : method_style(triage, grid, index), "%s",
+    pen_write(&pen, ranked->count >= SERIES_COLOURS ? style : method_style(ranked, grid, index), "%s",
               ranking->ranker->name);
-    if (index == triage->chosen)
+    if (index == ranked->chosen)
         grid_put(grid, row.x - 1, row.y, L'▸', style);
 }
 
-void draw_methods_panel(const Triage *triage, Grid *grid, Rect area) {
+void draw_methods_panel(const RankState *ranked, Grid *grid, Rect area) {
     static const char *const terms[][2] = {{"faults", "wrong answers within the budget"},
                                            {"TRC", "their share of the most it could hold"},
                                            {"APFD", "near 1 if all faults come early"},
@@ -42,25 +42,25 @@ void draw_methods_panel(const Triage *triage, Grid *grid, Rect area) {
         return;
     Pen top = panel_top(grid, area, "methods"), bottom = panel_bottom(grid, area),
         heading = pen_at(grid, cut_top(&inside, 1), 0);
-    if (triage->labelled)
-        pen_write_right(&top, ink(grid, INK_TEXT), " %s in %s labelled ", counted(triage->faults.total, "fault").text,
-                        with_commas(triage->labelled).text);
-    pen_write_right(&heading, ink(grid, INK_DIM), "%s  secs", triage->labelled ? "faults    TRC   APFD kinds" : "");
-    size_t rows = MIN((size_t)inside.height, triage->count), first = triage->chosen - MIN(triage->chosen, rows / 2);
-    Range in_sight = scroll_to(&first, rows, (Range){0, triage->count}, triage->chosen);
+    if (ranked->labelled)
+        pen_write_right(&top, ink(grid, INK_TEXT), " %s in %s labelled ", counted(ranked->faults.total, "fault").text,
+                        with_commas(ranked->labelled).text);
+    pen_write_right(&heading, ink(grid, INK_DIM), "%s  secs", ranked->labelled ? "faults    TRC   APFD kinds" : "");
+    size_t rows = MIN((size_t)inside.height, ranked->count), first = ranked->chosen - MIN(ranked->chosen, rows / 2);
+    Range in_sight = scroll_to(&first, rows, (Range){0, ranked->count}, ranked->chosen);
     for (size_t index = in_sight.begin; index < in_sight.end; index++)
-        draw_method_row(triage, grid, cut_top(&inside, 1), index);
-    if (rows < triage->count)
+        draw_method_row(ranked, grid, cut_top(&inside, 1), index);
+    if (rows < ranked->count)
         pen_write_right(&bottom, ink(grid, INK_DIM), " %zu–%zu of %zu ", in_sight.begin + 1, in_sight.end,
-                        triage->count);
-    cut_top(&inside, inside.height > (triage->labelled ? 2 : 3));
-    char *advice = string_format("%s: %s. %s", triage_entrant(triage)->ranking->ranker->name,
-                                 triage_entrant(triage)->ranking->ranker->summary,
-                                 triage->labelled ? "" : "Label with L to count faults.");
+                        ranked->count);
+    cut_top(&inside, inside.height > (ranked->labelled ? 2 : 3));
+    char *advice = string_format("%s: %s. %s", chosen_order(ranked)->ranking->ranker->name,
+                                 chosen_order(ranked)->ranking->ranker->summary,
+                                 ranked->labelled ? "" : "Label with L to count faults.");
     if (inside.height > 1)
         cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_DIM), advice) + 1);
     free(advice);
-    if (triage->labelled && inside.height >= (int)COUNT_OF(terms))
+    if (ranked->labelled && inside.height >= (int)COUNT_OF(terms))
         for (size_t k = 0; k < COUNT_OF(terms); k++) {
             Pen pen = pen_at(grid, inside, (int)k);
             pen_write(&pen, ink(grid, INK_TEXT), "%-7s", terms[k][0]);
@@ -68,14 +68,14 @@ void draw_methods_panel(const Triage *triage, Grid *grid, Rect area) {
         }
 }
 
-static void draw_curve(const Triage *triage, Grid *grid, Rect area, Axis axis, size_t index) {
-    size_t *curve = NEW(size_t, triage->faults.count);
+static void draw_curve(const RankState *ranked, Grid *grid, Rect area, Axis axis, size_t index) {
+    size_t *curve = NEW(size_t, ranked->faults.count);
     float *values = NEW(float, axis.count);
-    fault_curve(&triage->faults, triage->entrants[index].ranking->order, curve);
+    fault_curve(&ranked->faults, ranked->orders[index].ranking->order, curve);
     for (size_t k = 0; k < axis.count; k++)
         values[k] = (float)curve[k];
-    draw_line(grid, area, axis, (Line){values, 1}, (Bounds){0, (float)MIN(triage->faults.total, axis.count)},
-              method_style(triage, grid, index), NOT_FOUND);
+    draw_line(grid, area, axis, (Line){values, 1}, (Bounds){0, (float)MIN(ranked->faults.total, axis.count)},
+              method_style(ranked, grid, index), NOT_FOUND);
     free(values);
     free(curve);
 }
@@ -88,36 +88,36 @@ static void draw_scale(Grid *grid, Rect *area, const char *high, const char *low
     pen_write_right(&top, ink(grid, INK_DIM), "%s", high);
 }
 
-void draw_curves_panel(const Triage *triage, Grid *grid, Rect area) {
+void draw_curves_panel(const RankState *ranked, Grid *grid, Rect area) {
     Rect inside = draw_panel(grid, area, "faults found");
-    const Pool *pool = &triage_entrant(triage)->contest->pool;
-    if (!triage->faults.total && triage->labelled && pool->task->kind == TASK_REGRESS) {
+    const Pool *pool = &chosen_order(ranked)->run->pool;
+    if (!ranked->faults.total && ranked->labelled && pool->task->kind == TASK_REGRESS) {
         char *text =
             string_format("No error reaches %.3g. For a finer margin, set oracle.delta and rank again.", pool->delta);
         grid_paragraph(grid, inside, ink(grid, INK_DIM), text);
         free(text);
         return;
     }
-    if (!triage->faults.total) {
+    if (!ranked->faults.total) {
         grid_paragraph(grid, inside, ink(grid, INK_DIM),
-                       triage->labelled ? "The model is right on every labelled input."
+                       ranked->labelled ? "The model is right on every labelled input."
                                         : "The curves need labels: press L.");
         return;
     }
-    size_t count = MIN(CURVE_BUDGETS * triage->budget, triage->faults.count);
-    draw_scale(grid, &inside, with_commas(MIN(triage->faults.total, count)).text, "0");
+    size_t count = MIN(CURVE_BUDGETS * ranked->budget, ranked->faults.count);
+    draw_scale(grid, &inside, with_commas(MIN(ranked->faults.total, count)).text, "0");
     Pen foot = pen_at(grid, cut_bottom(&inside, 1), 0);
     if (is_empty(inside))
         return;
     Axis axis = {0, count, inside.width};
-    int at = axis_span(axis, triage->budget - 1).x;
+    int at = axis_span(axis, ranked->budget - 1).x;
     grid_fill(grid, (Rect){inside.x + at, inside.y, 1, inside.height}, L'│', ink(grid, INK_BORDER));
-    for (size_t k = 1; k <= triage->count; k++) // the chosen one last, over the others
-        draw_curve(triage, grid, inside, axis, (triage->chosen + k) % triage->count);
+    for (size_t k = 1; k <= ranked->count; k++) // the chosen one last, over the others
+        draw_curve(ranked, grid, inside, axis, (ranked->chosen + k) % ranked->count);
     pen_write_right(&foot, ink(grid, INK_DIM), " %s", with_commas(count).text);
     foot.x += at;
-    if (pen_room(&foot) > (int)string_width(with_commas(triage->budget).text))
-        pen_write(&foot, ink(grid, INK_TEXT), "▲%s", with_commas(triage->budget).text);
+    if (pen_room(&foot) > (int)string_width(with_commas(ranked->budget).text))
+        pen_write(&foot, ink(grid, INK_TEXT), "▲%s", with_commas(ranked->budget).text);
 }
 
 // By step of the cell, with NaN where it is padding or masked.
@@ -127,18 +127,18 @@ typedef struct {
     size_t turn_count;
 } StateVector;
 
-static StateVector state_vector(const Probe *probe, const Task *task, size_t cell) {
-    const Direction *direction = cell_direction(probe->model, cell);
-    size_t steps = probe_cell_steps(probe, cell), count = 0, *kept = NEW(size_t, steps);
+static StateVector state_vector(const Trace *trace, const Task *task, size_t rnn) {
+    const Direction *direction = rnn_direction(trace->model, rnn);
+    size_t steps = trace_rnn_steps(trace, rnn), count = 0, *kept = NEW(size_t, steps);
     StateVector vector = {NEW(float, steps), NEW(bool, steps)};
-    Range real = probe_cell_real(probe, cell);
+    Range real = trace_rnn_real(trace, rnn);
     float *p = NEW(float, steps * task->classes);
     for (size_t row = 0; row < steps; row++) {
         size_t step = direction->reads_backwards != direction->writes_backwards ? steps - 1 - row : row;
         vector.norms[step] = NAN;
-        if (step < real.begin || step >= real.end || probe_masked(probe, cell, step))
+        if (step < real.begin || step >= real.end || trace_masked(trace, rnn, step))
             continue;
-        task_probabilities(task, probe_readout(probe, cell, step), p + count * task->classes);
+        task_probabilities(task, trace_readout(trace, rnn, step), p + count * task->classes);
         kept[count++] = step;
     }
     double *norms = NEW(double, steps);
@@ -172,31 +172,32 @@ static void draw_norms(Grid *grid, Rect area, Axis axis, const StateVector *vect
     }
 }
 
-void draw_deepvec_panel(const Scene *scene, const Triage *triage, Rect area) {
-    Grid *grid = scene->grid;
-    const Task *task = &scene->session->task;
-    const Ranking *ranking = triage_entrant(triage)->ranking;
+void draw_deepvec_panel(const DrawContext *context, const RankState *ranked, Rect area) {
+    Grid *grid = context->grid;
+    const Task *task = &context->session->task;
+    const Ranking *ranking = chosen_order(ranked)->ranking;
     Rect inside = draw_panel(grid, area, "norm by step");
     if (inside.height < 3 || inside.width < 10)
         return;
-    size_t cell = model_default_cell(scene->probe->model), steps = probe_cell_steps(scene->probe, cell);
-    StateVector vector = state_vector(scene->probe, task, cell);
+    size_t rnn = model_default_rnn(context->trace->model), steps = trace_rnn_steps(context->trace, rnn);
+    StateVector vector = state_vector(context->trace, task, rnn);
     Pen top = panel_top(grid, area, "norm by step"), bottom = panel_bottom(grid, area);
     pen_write_right(&top, ink(grid, INK_WARNING), " ▼ %s ", counted(vector.turn_count, "turn").text);
-    size_t twin = scene->source == scene->session->data ? ranking->related[scene->position] : NOT_FOUND;
+    size_t twin = context->source == context->session->data ? ranking->related[context->position] : NOT_FOUND;
     if (twin != NOT_FOUND) {
         grid_target(grid, (Rect){bottom.x, bottom.y, pen_room(&bottom), 1}, (Target){"place twin", -1, -1});
-        pen_write(&bottom, ink(grid, INK_TEXT), " duplicate of %zu ← d ", scene->source->first + twin);
+        pen_write(&bottom, ink(grid, INK_TEXT), " duplicate of %zu ← d ", context->source->first + twin);
     }
     // Equal probabilities have the least norm that there is.
     float least = 1 / sqrtf((float)task->classes);
     Rect chart = {inside.x, inside.y + 1, inside.width, inside.height - 1};
     draw_scale(grid, &chart, "1", phrase("%.2f", least).text + 1);
     cut_left(&inside, inside.width - chart.width);
-    Range real = probe_cell_real(scene->probe, cell);
+    Range real = trace_rnn_real(context->trace, rnn);
     Axis axis = {real.begin, real.end - real.begin, inside.width};
     draw_ruler(grid, cut_bottom(&inside, 1), axis,
-               step_scaled(scene->cursor.step, probe_cell_steps(scene->probe, scene->cursor.cell), steps), (Range){0});
+               step_scaled(context->cursor.step, trace_rnn_steps(context->trace, context->cursor.rnn), steps),
+               (Range){0});
     draw_norms(grid, inside, axis, &vector, least);
     free(vector.norms);
     free(vector.turns);

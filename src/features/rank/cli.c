@@ -62,10 +62,10 @@ static void report_first(const Session *session, const Pool *pool, const Ranking
     report_end_table(report);
 }
 
-static void report_methods(const Contest *contest, const Faults *faults, Report *report) {
-    const Pool *pool = &contest->pool;
+static void report_methods(const RankRun *run, const Faults *faults, Report *report) {
+    const Pool *pool = &run->pool;
     report_row(report, "method\t%s\tseconds", faults->kinds ? "faults\ttrc\tapfd\tkinds" : "first input");
-    for (const Ranking *ranking = contest->rankings; ranking < contest->rankings + contest->count; ranking++) {
+    for (const Ranking *ranking = run->rankings; ranking < run->rankings + run->count; ranking++) {
         const char *name = ranking->ranker->name;
         if (!faults->kinds) {
             report_row(report, "%s\t%zu\t%.2f", name, pool->data->first + ranking->order[0], ranking->seconds);
@@ -110,41 +110,41 @@ static void write_row(FILE *stream, const Session *session, const Pool *pool, co
     free(reason);
 }
 
-static bool write_table(const char *path, const Session *session, const Contest *contest, Error *error) {
+static bool write_table(const char *path, const Session *session, const RankRun *run, Error *error) {
     Output output;
     if (!output_open(&output, path, error))
         return false;
     fprintf(output.stream, "input,rank,method,score,prediction%s,reason\n", session->data->labels ? ",label" : "");
-    for (size_t k = 0; k < contest->count; k++)
-        for (size_t place = 0; place < contest->pool.budget; place++)
-            write_row(output.stream, session, &contest->pool, &contest->rankings[k], place);
+    for (size_t k = 0; k < run->count; k++)
+        for (size_t place = 0; place < run->pool.budget; place++)
+            write_row(output.stream, session, &run->pool, &run->rankings[k], place);
     return output_commit(&output, error);
 }
 
-static bool write_chosen(const char *path, const Session *session, const Contest *contest, Error *error) {
-    size_t budget = contest->pool.budget;
-    Member *members = NEW(Member, budget);
+static bool write_chosen(const char *path, const Session *session, const RankRun *run, Error *error) {
+    size_t budget = run->pool.budget;
+    SampleRef *members = NEW(SampleRef, budget);
     for (size_t place = 0; place < budget; place++)
-        members[place] = (Member){session->data, contest->rankings->order[place]};
+        members[place] = (SampleRef){session->data, run->rankings->order[place]};
     bool ok = suite_write(path, members, budget, &session->task, NULL, error);
     free(members);
     return ok;
 }
 
-static void report_contest(const Request *request, const Contest *contest, bool several, Report *report) {
-    const Pool *pool = &contest->pool;
+static void report_run(const Request *request, const RankRun *run, bool several, Report *report) {
+    const Pool *pool = &run->pool;
     Faults faults = pool->data->labels ? faults_find(pool, pool->data, &pool->readings) : (Faults){0};
     if (several) {
         cJSON *methods = cJSON_AddObjectToObject(report->json, "methods");
-        for (const Ranking *ranking = contest->rankings; ranking < contest->rankings + contest->count; ranking++)
+        for (const Ranking *ranking = run->rankings; ranking < run->rankings + run->count; ranking++)
             add_json(cJSON_AddObjectToObject(methods, ranking->ranker->name), pool, ranking, &faults);
     } else {
-        cJSON_AddStringToObject(report->json, "method", contest->rankings->ranker->name);
-        add_json(report->json, pool, contest->rankings, &faults);
+        cJSON_AddStringToObject(report->json, "method", run->rankings->ranker->name);
+        add_json(report->json, pool, run->rankings, &faults);
         if (!request->out)
-            report_first(request->session, pool, contest->rankings, report);
+            report_first(request->session, pool, run->rankings, report);
     }
-    report_methods(contest, &faults, report);
+    report_methods(run, &faults, report);
     report_pool(pool, &faults, report);
     note_overflow(request->session, first_bad_output(&pool->readings.outputs), report);
     faults_free(&faults);
@@ -156,12 +156,12 @@ bool run_rank(const Request *request, Report *report, Error *error) {
     bool as_suite = out && path_has_extension(out, ".npz");
     if (several && as_suite)
         return FAIL_USAGE(error, "an .npz holds the choice of one method; name one, or write a .csv");
-    Contest contest;
-    bool ok = contest_open(&contest, request, methods, argument(request->options, "budget"), &report->notes, error) &&
-              contest_run(&contest, &report->notes, error) &&
-              (!out || (as_suite ? write_chosen : write_table)(out, request->session, &contest, error));
+    RankRun run;
+    bool ok = rank_run_open(&run, request, methods, argument(request->options, "budget"), &report->notes, error) &&
+              rank_run_execute(&run, &report->notes, error) &&
+              (!out || (as_suite ? write_chosen : write_table)(out, request->session, &run, error));
     if (ok)
-        report_contest(request, &contest, several, report);
-    contest_free(&contest);
+        report_run(request, &run, several, report);
+    rank_run_free(&run);
     return ok;
 }

@@ -28,19 +28,19 @@ static bool has_this_label(const Dataset *data, const Task *task, size_t positio
     return true;
 }
 
-static bool put_labels(const Session *session, const LabelSheet *sheet) {
+static bool put_labels(const Session *session, const LabelTable *table) {
     Dataset *data = session->data;
     bool changed = false;
-    for (size_t position = 0; position < sheet->total; position++) {
-        if (has_this_label(data, &session->task, position, label_sheet_row(sheet, position)))
+    for (size_t position = 0; position < table->total; position++) {
+        if (has_this_label(data, &session->task, position, label_table_row(table, position)))
             continue;
         if (!data->labels) {
-            data->label_width = sheet->width;
-            data->labels = NEW(float, data->count * sheet->width);
-            for (size_t k = 0; k < data->count * sheet->width; k++)
+            data->label_width = table->width;
+            data->labels = NEW(float, data->count * table->width);
+            for (size_t k = 0; k < data->count * table->width; k++)
                 data->labels[k] = NAN;
         }
-        put_label(data, &session->task, position, label_sheet_row(sheet, position));
+        put_label(data, &session->task, position, label_table_row(table, position));
         changed = true;
     }
     if (changed && !dataset_labelled(data)) {

@@ -27,28 +27,28 @@ char *labelling_default_path(const Session *session) {
 
 static void merge_known(Labelling *labelling, const Session *session) {
     for (size_t position = 0; position < session->data->count; position++) {
-        const float *typed = label_sheet_row(&labelling->typed, session->data->first + position);
+        const float *typed = label_table_row(&labelling->typed, session->data->first + position);
         // A file that is being edited stands in the place of what --labels read from it.
-        memcpy(label_sheet_row(&labelling->known, position),
-               !isnan(*typed) || labelling->replaces_own ? typed : label_sheet_row(&labelling->own, position),
+        memcpy(label_table_row(&labelling->known, position),
+               !isnan(*typed) || labelling->replaces_own ? typed : label_table_row(&labelling->own, position),
                labelling->known.width * sizeof *typed);
     }
     labelling->is_unshared = true;
 }
 
-static void read_own(LabelSheet *own, const Task *task, const Dataset *data) {
+static void read_own(LabelTable *own, const Task *task, const Dataset *data) {
     for (size_t position = 0; position < data->count; position++)
         for (size_t k = 0; k < own->width && dataset_has_label(data, position); k++)
-            label_sheet_row(own, position)[k] = task->kind == TASK_CLASSIFY
+            label_table_row(own, position)[k] = task->kind == TASK_CLASSIFY
                                                     ? (float)task_true_class(task, data, position, task->rows - 1)
                                                     : task_true_value(task, data, position, task->rows - 1, k);
 }
 
 bool labelling_init(Labelling *labelling, const Session *session, Error *error) {
     size_t width = label_width(&session->task);
-    if (!label_sheet_init(&labelling->typed, session->data->total, width, error) ||
-        !label_sheet_init(&labelling->own, session->data->count, width, error) ||
-        !label_sheet_init(&labelling->known, session->data->count, width, error)) {
+    if (!label_table_init(&labelling->typed, session->data->total, width, error) ||
+        !label_table_init(&labelling->own, session->data->count, width, error) ||
+        !label_table_init(&labelling->known, session->data->count, width, error)) {
         labelling_free(labelling);
         return false;
     }
@@ -61,18 +61,18 @@ void labelling_free(Labelling *labelling) {
     free(labelling->path);
     free(labelling->copy);
     free(labelling->unsaved);
-    label_sheet_free(&labelling->typed);
-    label_sheet_free(&labelling->own);
-    label_sheet_free(&labelling->known);
+    label_table_free(&labelling->typed);
+    label_table_free(&labelling->own);
+    label_table_free(&labelling->known);
     *labelling = (Labelling){0};
 }
 
-static bool check_sheet(const LabelSheet *sheet, const Task *task, const char *path, Error *error) {
-    if (sheet->width != label_width(task))
+static bool check_table(const LabelTable *table, const Task *task, const char *path, Error *error) {
+    if (table->width != label_width(task))
         return FAIL(error, "%s: has %s for an input, and this model needs %zu; name another with: labels FILE", path,
-                    counted(sheet->width, "label").text, label_width(task));
-    for (size_t input = 0; task->kind == TASK_CLASSIFY && input < sheet->total; input++) {
-        float label = sheet->values[input];
+                    counted(table->width, "label").text, label_width(task));
+    for (size_t input = 0; task->kind == TASK_CLASSIFY && input < table->total; input++) {
+        float label = table->values[input];
         if (label < 0 || label >= (float)task->classes || !are_whole(&label, 1))
             return FAIL(error, "%s: input %zu has the label %g, and the classes are 0 to %zu; correct it", path, input,
                         label, task->classes - 1);
@@ -82,20 +82,20 @@ static bool check_sheet(const LabelSheet *sheet, const Task *task, const char *p
 
 // The file as it is now, with the unsaved changes over it. So what another explorer has added is kept.
 static bool read_beneath(Labelling *labelling, const Session *session, const char *path, Error *error) {
-    LabelSheet sheet;
+    LabelTable table;
     if (!file_exists(path))
         return true;
-    if (!label_file_read(path, session->data->total, &sheet, error) ||
-        !check_sheet(&sheet, &session->task, path, error)) {
-        label_sheet_free(&sheet);
+    if (!label_file_read(path, session->data->total, &table, error) ||
+        !check_table(&table, &session->task, path, error)) {
+        label_table_free(&table);
         return false;
     }
     for (const size_t *input = labelling->unsaved; input && input < labelling->unsaved + labelling->unsaved_count;
          input++)
-        memcpy(label_sheet_row(&sheet, *input), label_sheet_row(&labelling->typed, *input),
-               sheet.width * sizeof(float));
-    label_sheet_free(&labelling->typed);
-    labelling->typed = sheet;
+        memcpy(label_table_row(&table, *input), label_table_row(&labelling->typed, *input),
+               table.width * sizeof(float));
+    label_table_free(&labelling->typed);
+    labelling->typed = table;
     return true;
 }
 
@@ -167,7 +167,7 @@ bool labelling_open(Labelling *labelling, const Session *session, const char *pa
     labelling->path = chosen;
     labelling->replaces_own |= string_equal(chosen, argument(&session->setup.options, "labels"));
     merge_known(labelling, session);
-    bool has_more = labelling->unsaved_count || (is_new && label_sheet_count(&labelling->typed));
+    bool has_more = labelling->unsaved_count || (is_new && label_table_count(&labelling->typed));
     return !has_more || update(labelling, session, error);
 }
 
@@ -202,7 +202,7 @@ bool labelling_parse(const Task *task, const char *word, float *label, Error *er
 
 bool labelling_set(Labelling *labelling, const Session *session, size_t position, const float *label, Error *error) {
     size_t input = session->data->first + position;
-    memcpy(label_sheet_row(&labelling->typed, input), label, labelling->typed.width * sizeof *label);
+    memcpy(label_table_row(&labelling->typed, input), label, labelling->typed.width * sizeof *label);
     APPEND(labelling->unsaved, labelling->unsaved_count, input);
     Error cause;
     if (store(labelling, session, &cause))
@@ -226,7 +226,7 @@ bool labelling_finish(Labelling *labelling, const Session *session, Error *error
         return FAIL(error, "%s. A copy of the labels is in %s", cause.message, labelling->copy);
     Text rows = {0};
     for (size_t k = 0; k < labelling->unsaved_count; k++) {
-        const float *label = label_sheet_row(&labelling->typed, labelling->unsaved[k]);
+        const float *label = label_table_row(&labelling->typed, labelling->unsaved[k]);
         text_add(&rows, " %zu", labelling->unsaved[k]);
         for (size_t column = 0; column < labelling->typed.width; column++)
             text_add(&rows, ",%s", isnan(*label) ? "none" : phrase("%.9g", label[column]).text);
@@ -238,7 +238,7 @@ bool labelling_finish(Labelling *labelling, const Session *session, Error *error
 }
 
 Phrase labelling_text(const Labelling *labelling, const Task *task, size_t position) {
-    float label = *label_sheet_row(&labelling->known, position);
+    float label = *label_table_row(&labelling->known, position);
     if (isnan(label))
         return (Phrase){""};
     return task->kind == TASK_CLASSIFY ? phrase("%s", task->class_names.items[(size_t)label]) : phrase("%.5g", label);

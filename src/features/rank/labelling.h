@@ -6,13 +6,13 @@
 
 typedef struct {
     char *path;       // NULL until labelling_open
-    LabelSheet typed; // what the file holds, and what is still to go into it
+    LabelTable typed; // what the file holds, and what is still to go into it
     size_t *unsaved;  // inputs whose change a failed write has kept out of the file
     size_t unsaved_count;
     char *copy;         // where the labels went instead, or NULL
     bool copy_is_whole; // it has the latest of them too
-    LabelSheet own;     // by position: DATA's own labels for the last output row, as it was opened
-    LabelSheet known;   // by position: the typed label, or else its own
+    LabelTable own;     // by position: DATA's own labels for the last output row, as it was opened
+    LabelTable known;   // by position: the typed label, or else its own
     bool is_unshared;   // `known` may have changed since labelling_share
     bool replaces_own;  // DATA's own labels came from the file, so one taken back is gone
 } Labelling;

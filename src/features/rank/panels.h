@@ -9,7 +9,7 @@ void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *
 void draw_thumbnail(Grid *grid, Rect area, const Dataset *data, size_t position);
 // Small pictures of the inputs from the cursor's place on.
 void draw_thumbnails(const Workspace *workspace, Grid *grid, Rect area);
-void draw_methods_panel(const Triage *triage, Grid *grid, Rect area);
-void draw_curves_panel(const Triage *triage, Grid *grid, Rect area);
+void draw_methods_panel(const RankState *ranked, Grid *grid, Rect area);
+void draw_curves_panel(const RankState *ranked, Grid *grid, Rect area);
 // The norm of DeepVec's state vector at each step, and where the vector turns.
-void draw_deepvec_panel(const Scene *scene, const Triage *triage, Rect area);
+void draw_deepvec_panel(const DrawContext *context, const RankState *ranked, Rect area);

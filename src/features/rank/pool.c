@@ -96,27 +96,27 @@ static void draw_headings(Grid *grid, Rect row, Widths widths, const Dataset *da
 }
 
 static void draw_row(const Workspace *workspace, Grid *grid, Rect row, Widths widths, size_t place) {
-    const Triage *triage = &workspace->triage;
+    const RankState *ranked = &workspace->ranked;
     const Session *session = workspace->session;
-    const Entrant *entrant = triage_entrant(triage);
-    size_t position = entrant->ranking->order[place];
-    bool chosen = place == triage->place, fault = is_fault(&triage->faults, position);
+    const RankedOrder *order = chosen_order(ranked);
+    size_t position = order->ranking->order[place];
+    bool chosen = place == ranked->place, fault = is_fault(&ranked->faults, position);
     Rect whole = inset(row, -1, 0);
-    Style style = chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, place < triage->budget ? INK_TEXT : INK_DIM);
+    Style style = chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, place < ranked->budget ? INK_TEXT : INK_DIM);
     write_cell(grid, &row, widths.place, chosen ? style : ink(grid, INK_DIM),
                phrase("%*zu", widths.place - 1, place + 1).text);
     write_cell(grid, &row, widths.input, style, phrase("%*zu", widths.input - 2, session->data->first + position).text);
-    write_cell(grid, &row, widths.answer, style, session_answer(session, triage_answer(triage, position)).text);
-    if (triage->faults.unlabelled[position])
+    write_cell(grid, &row, widths.answer, style, session_answer(session, ranked_answer(ranked, position)).text);
+    if (ranked->faults.unlabelled[position])
         write_cell(grid, &row, widths.label, ink(grid, INK_DIM), "·");
     else
         write_cell(
             grid, &row, widths.label, ink(grid, fault ? INK_BAD : INK_GOOD),
-            phrase("%s %.40s", fault ? "✗" : "✓", labelling_text(&triage->labels, &session->task, position).text).text);
+            phrase("%s %.40s", fault ? "✗" : "✓", labelling_text(&ranked->labels, &session->task, position).text).text);
     Rect preview = cut_left(&row, widths.preview);
     preview.width -= widths.reason > 0;
     draw_preview(grid, preview, session->data, position);
-    char *reason = ranking_reason(&entrant->contest->pool, entrant->ranking, position);
+    char *reason = ranking_reason(&order->run->pool, order->ranking, position);
     write_cell(grid, &row, widths.reason + 1, ink(grid, chosen ? INK_TEXT : INK_DIM), reason);
     free(reason);
     if (chosen) {
@@ -127,45 +127,45 @@ static void draw_row(const Workspace *workspace, Grid *grid, Rect row, Widths wi
 }
 
 // The whole reason, for which a row may have no room.
-static void draw_own_reason(const Triage *triage, Grid *grid, Rect area) {
-    const Entrant *entrant = triage_entrant(triage);
-    char *reason = ranking_reason(&entrant->contest->pool, entrant->ranking, entrant->ranking->order[triage->place]);
+static void draw_own_reason(const RankState *ranked, Grid *grid, Rect area) {
+    const RankedOrder *order = chosen_order(ranked);
+    char *reason = ranking_reason(&order->run->pool, order->ranking, order->ranking->order[ranked->place]);
     grid_paragraph(grid, cut_left(&area, 4), ink(grid, INK_DIM), "why");
     grid_paragraph(grid, area, ink(grid, INK_ACCENT), reason);
     free(reason);
 }
 
 static void write_labels_state(const Workspace *workspace, Pen *pen) {
-    const Triage *triage = &workspace->triage;
-    const Labelling *labels = &triage->labels;
-    size_t typed = label_sheet_count(&labels->typed);
+    const RankState *ranked = &workspace->ranked;
+    const Labelling *labels = &ranked->labels;
+    size_t typed = label_table_count(&labels->typed);
     if (labels->unsaved_count)
         pen_write(pen, with(ink(pen->grid, INK_BAD), BOLD), " %s not saved ",
                   counted(labels->unsaved_count, "label").text);
-    else if (labels->path && (typed || triage->is_labelling))
+    else if (labels->path && (typed || ranked->is_labelling))
         pen_write(pen, ink(pen->grid, INK_GOOD), " %s in %s ", with_commas(typed).text, path_name(labels->path));
-    pen_write_right(pen, ink(pen->grid, INK_DIM), " %s of %s ", with_commas(triage->place + 1).text,
+    pen_write_right(pen, ink(pen->grid, INK_DIM), " %s of %s ", with_commas(ranked->place + 1).text,
                     with_commas(workspace->session->data->count).text);
 }
 
 void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *top) {
-    const Triage *triage = &workspace->triage;
-    const Ranking *ranking = triage_entrant(triage)->ranking;
-    Phrase title = phrase("%s by %s", triage->is_labelling ? "labelling" : "ranked", ranking->ranker->name);
+    const RankState *ranked = &workspace->ranked;
+    const Ranking *ranking = chosen_order(ranked)->ranking;
+    Phrase title = phrase("%s by %s", ranked->is_labelling ? "labelling" : "ranked", ranking->ranker->name);
     Rect inside = draw_panel(grid, area, title.text);
     if (is_empty(inside))
         return;
     Pen edge = panel_top(grid, area, title.text), bottom = panel_bottom(grid, area);
-    pen_write_right(&edge, ink(grid, INK_TEXT), " budget %s ", with_commas(triage->budget).text);
+    pen_write_right(&edge, ink(grid, INK_TEXT), " budget %s ", with_commas(ranked->budget).text);
     write_labels_state(workspace, &bottom);
     Widths widths = widths_for(workspace, inside.width);
     draw_headings(grid, cut_top(&inside, 1), widths, workspace->session->data);
     if (widths.reason < 50)
-        draw_own_reason(triage, grid, cut_bottom(&inside, inside.width < 60 && inside.height > 7 ? 2 : 1));
+        draw_own_reason(ranked, grid, cut_bottom(&inside, inside.width < 60 && inside.height > 7 ? 2 : 1));
     if (is_empty(inside))
         return;
     Range shown_places =
-        scroll_to(top, MIN((size_t)inside.height, ranking->count), (Range){0, ranking->count}, triage->place);
+        scroll_to(top, MIN((size_t)inside.height, ranking->count), (Range){0, ranking->count}, ranked->place);
     for (size_t place = shown_places.begin; place < shown_places.end; place++)
         draw_row(workspace, grid, cut_top(&inside, 1), widths, place);
 }
@@ -183,10 +183,10 @@ void draw_thumbnail(Grid *grid, Rect area, const Dataset *data, size_t position)
 }
 
 void draw_thumbnails(const Workspace *workspace, Grid *grid, Rect area) {
-    const Triage *triage = &workspace->triage;
-    const Ranking *ranking = triage_entrant(triage)->ranking;
+    const RankState *ranked = &workspace->ranked;
+    const Ranking *ranking = chosen_order(ranked)->ranking;
     Rect inside = draw_panel(grid, area, "next");
-    for (size_t place = triage->place + 1; place < ranking->count && inside.width >= THUMBNAIL && inside.height > 1;
+    for (size_t place = ranked->place + 1; place < ranking->count && inside.width >= THUMBNAIL && inside.height > 1;
          place++) {
         size_t position = ranking->order[place];
         Rect cell = cut_left(&inside, THUMBNAIL), picture = cell;
@@ -194,8 +194,8 @@ void draw_thumbnails(const Workspace *workspace, Grid *grid, Rect area) {
         draw_thumbnail(grid, picture, workspace->session->data, position);
         pen_write(&pen, ink(grid, INK_DIM), " #%zu says ", place + 1);
         pen_write(&pen, ink(grid, INK_TEXT), "%s",
-                  session_answer(workspace->session, triage_answer(triage, position)).text);
-        if (is_fault(&triage->faults, position))
+                  session_answer(workspace->session, ranked_answer(ranked, position)).text);
+        if (is_fault(&ranked->faults, position))
             pen_write(&pen, ink(grid, INK_BAD), " ✗");
         grid_target(grid, cell, (Target){"place", (long)place + 1, -1});
     }

@@ -2,69 +2,69 @@
 #include "app/oracle.h"
 #include "rnnscope/base/memory.h"
 
-static void choose_all(Contest *contest, Strings *notes) {
+static void choose_all(RankRun *run, Strings *notes) {
     for (size_t index = 0; ranker_at(index); index++) {
         Error reason;
-        if (ranker_suits(ranker_at(index), &contest->pool, &reason))
-            APPEND(contest->rankers, contest->count, ranker_at(index));
+        if (ranker_suits(ranker_at(index), &run->pool, &reason))
+            APPEND(run->rankers, run->count, ranker_at(index));
         else
             strings_add(notes, "skipped: %s", reason.message);
     }
 }
 
-static bool choose_named(Contest *contest, const char *methods, Error *error) {
+static bool choose_named(RankRun *run, const char *methods, Error *error) {
     Strings names = strings_split(methods, ',');
     bool ok = names.count || FAIL_USAGE(error, "name a method, or all");
     for (size_t k = 0; ok && k < names.count; k++) {
         const Ranker *ranker = ranker_find(names.items[k], error);
-        ok = ranker && ranker_suits(ranker, &contest->pool, error);
+        ok = ranker && ranker_suits(ranker, &run->pool, error);
         if (ok && strings_find(&names, names.items[k]) == k)
-            APPEND(contest->rankers, contest->count, ranker);
+            APPEND(run->rankers, run->count, ranker);
     }
     strings_free(&names);
     return ok;
 }
 
-bool contest_open(Contest *contest, const Request *request, const char *methods, const char *budget, Strings *notes,
-                  Error *error) {
+bool rank_run_open(RankRun *run, const Request *request, const char *methods, const char *budget, Strings *notes,
+                   Error *error) {
     const Session *session = request->session;
-    *contest = (Contest){{session->engine, &session->task, session->data, session->reference, .cell = request->cell,
-                          .seed = request->seed, .workers = request->workers}};
-    Pool *pool = &contest->pool;
+    *run = (RankRun){{session->engine, &session->task, session->data, session->reference, .rnn = request->rnn,
+                      .seed = request->seed, .workers = request->workers}};
+    Pool *pool = &run->pool;
     if (!parse_budget(budget ? budget : "10%", session->data->count, &pool->budget, notes, error))
         return false;
     if (string_equal(methods, "all"))
-        choose_all(contest, notes);
-    else if (!choose_named(contest, methods ? methods : ranker_default()->name, error))
+        choose_all(run, notes);
+    else if (!choose_named(run, methods ? methods : ranker_default()->name, error))
         return false;
-    contest->rankings = NEW(Ranking, contest->count);
+    run->rankings = NEW(Ranking, run->count);
     bool needs_domain = false, finds_faults = session->data->labels;
-    for (size_t k = 0; k < contest->count; k++) {
-        needs_domain |= ranker_needs(contest->rankers[k], RANK_NEEDS_DOMAIN);
-        finds_faults |= ranker_needs(contest->rankers[k], RANK_NEEDS_LABELLED_REFERENCE);
+    for (size_t k = 0; k < run->count; k++) {
+        needs_domain |= ranker_needs(run->rankers[k], RANK_NEEDS_DOMAIN);
+        finds_faults |= ranker_needs(run->rankers[k], RANK_NEEDS_LABELLED_REFERENCE);
     }
     Oracle oracle = {0};
     if (finds_faults && !session_oracle(session, request->settings, &oracle, error))
         return false;
     pool->delta = oracle.delta;
-    pool->domain = needs_domain ? &contest->domain : NULL;
-    return !needs_domain || session_domain(session, session->data, &contest->domain, notes, error);
+    pool->domain = needs_domain ? &run->domain : NULL;
+    return !needs_domain || session_domain(session, session->data, &run->domain, notes, error);
 }
 
-bool contest_run(Contest *contest, Strings *notes, Error *error) {
-    if (!rank(&contest->pool, contest->rankers, contest->count, contest->rankings, error))
+bool rank_run_execute(RankRun *run, Strings *notes, Error *error) {
+    if (!rank(&run->pool, run->rankers, run->count, run->rankings, error))
         return false;
-    for (size_t k = 0; k < contest->count; k++)
-        strings_add_all(notes, &contest->rankings[k].notes);
+    for (size_t k = 0; k < run->count; k++)
+        strings_add_all(notes, &run->rankings[k].notes);
     return true;
 }
 
-void contest_free(Contest *contest) {
-    for (size_t k = 0; contest->rankings && k < contest->count; k++)
-        ranking_free(&contest->rankings[k]);
-    free(contest->rankings);
-    free((void *)contest->rankers);
-    domain_free(&contest->domain);
-    pool_free(&contest->pool);
-    *contest = (Contest){0};
+void rank_run_free(RankRun *run) {
+    for (size_t k = 0; run->rankings && k < run->count; k++)
+        ranking_free(&run->rankings[k]);
+    free(run->rankings);
+    free((void *)run->rankers);
+    domain_free(&run->domain);
+    pool_free(&run->pool);
+    *run = (RankRun){0};
 }

@@ -14,12 +14,12 @@ typedef struct {
     const Ranker **rankers;
     Ranking *rankings; // empty until `rank` fills them
     size_t count;
-} Contest;
+} RankRun;
 
 // `methods` is "A,B", "all", or NULL for the default; `all` leaves out, with a note, those that do not suit. A NULL
 // budget is 10%. The model is not run on the pool yet. Free the contest even after a failure.
-bool contest_open(Contest *contest, const Request *request, const char *methods, const char *budget, Strings *notes,
-                  Error *error);
+bool rank_run_open(RankRun *run, const Request *request, const char *methods, const char *budget, Strings *notes,
+                   Error *error);
 // Ranks, and adds the methods' notes.
-bool contest_run(Contest *contest, Strings *notes, Error *error);
-void contest_free(Contest *contest);
+bool rank_run_execute(RankRun *run, Strings *notes, Error *error);
+void rank_run_free(RankRun *run);

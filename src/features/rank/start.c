@@ -7,17 +7,17 @@ typedef struct {
     Request request;
     Arguments options;
     Settings settings;
-    Contest *contest;
+    RankRun *run;
     Strings notes;
 } RankJob;
 
 static bool rank_work(void *data, Workers workers, Error *error) {
     RankJob *job = data;
     const Session *session = job->request.session;
-    Pool *pool = &job->contest->pool;
+    Pool *pool = &job->run->pool;
     job->request.workers = workers;
-    if (!contest_open(job->contest, &job->request, argument(&job->options, "method"), argument(&job->options, "budget"),
-                      &job->notes, error))
+    if (!rank_run_open(job->run, &job->request, argument(&job->options, "method"), argument(&job->options, "budget"),
+                       &job->notes, error))
         return false;
     // Labels may be typed later, and then a value needs a margin to be a fault.
     if (session->task.kind == TASK_REGRESS && !session->data->labels) {
@@ -26,36 +26,36 @@ static bool rank_work(void *data, Workers workers, Error *error) {
             return false;
         pool->delta = oracle.delta;
     }
-    bool ok = contest_run(job->contest, &job->notes, error);
+    bool ok = rank_run_execute(job->run, &job->notes, error);
     pool->workers.progress = NULL; // it ends with the job
     return ok;
 }
 
 static bool rank_finish(void *data, Workspace *workspace, Error *error) {
     RankJob *job = data;
-    Triage *triage = &workspace->triage;
-    Labelling *labels = &triage->labels;
+    RankState *ranked = &workspace->ranked;
+    Labelling *labels = &ranked->labels;
     if (!labels->known.values && !labelling_init(labels, workspace->session, error))
         return false;
     Error unread;
     if (!labels->path && !labelling_open(labels, workspace->session, NULL, &unread))
         strings_add(&job->notes, "%s", unread.message);
-    triage_add(triage, job->contest);
-    job->contest = NULL;
-    triage_judge(triage);
+    ranked_add(ranked, job->run);
+    job->run = NULL;
+    ranked_find_faults(ranked);
     workspace_set_view(workspace, "rank");
     char *notes = strings_join(&job->notes, "; ");
     if (*notes)
         workspace_say(workspace, MESSAGE_INFO, "%s", notes);
     free(notes);
-    return triage_go(workspace, 0, error);
+    return ranked_go(workspace, 0, error);
 }
 
 static void rank_job_free(void *data) {
     RankJob *job = data;
-    if (job->contest)
-        contest_free(job->contest);
-    free(job->contest);
+    if (job->run)
+        rank_run_free(job->run);
+    free(job->run);
     arguments_free(&job->options);
     settings_free(&job->settings);
     strings_free(&job->notes);
@@ -75,21 +75,21 @@ static const char *first_that_suits(const Session *session) {
 static bool start_ranking(Workspace *workspace, const Arguments *typed, Error *error) {
     static const JobKind kind = {rank_work, rank_finish, rank_job_free};
     Session *session = workspace->session;
-    size_t cell = workspace->state.cursor.cell;
-    if (argument(typed, "layer") && !model_find_cell(session->model, argument(typed, "layer"), &cell, error))
+    size_t rnn = workspace->state.cursor.rnn;
+    if (argument(typed, "layer") && !model_find_rnn(session->model, argument(typed, "layer"), &rnn, error))
         return false;
     RankJob *job = NEW(RankJob, 1);
-    *job = (RankJob){.settings = settings_copy(&workspace->state.settings), .contest = NEW(Contest, 1)};
+    *job = (RankJob){.settings = settings_copy(&workspace->state.settings), .run = NEW(RankRun, 1)};
     arguments_override(&job->options, &session->setup.options);
-    if (workspace->triage.count)
-        arguments_set(&job->options, "budget", phrase("%zu", workspace->triage.budget).text);
+    if (workspace->ranked.count)
+        arguments_set(&job->options, "budget", phrase("%zu", workspace->ranked.budget).text);
     arguments_override(&job->options, typed);
     if (typed->operands.count)
         arguments_set(&job->options, "method", typed->operands.items[0]);
     else if (!argument(&job->options, "method"))
         arguments_set(&job->options, "method", first_that_suits(session));
     job->request = (Request){session,        &session->setup, &job->options,
-                             &job->settings, .cell = cell,    .seed = argument_size(&job->options, "seed", 0)};
+                             &job->settings, .rnn = rnn,      .seed = argument_size(&job->options, "seed", 0)};
     return job_start(workspace, "rank", &kind, job, error);
 }
 
@@ -107,7 +107,7 @@ static bool start_writing(Workspace *workspace, const Call *call, const Argument
 }
 
 bool act_rank(Workspace *workspace, const Call *call, Error *error) {
-    if (!call->words.count && workspace->triage.count) {
+    if (!call->words.count && workspace->ranked.count) {
         workspace_set_view(workspace, "rank");
         return true;
     }

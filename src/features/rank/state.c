@@ -1,80 +1,80 @@
 #include "app/workspace.h"
 #include "rnnscope/base/memory.h"
 
-static void release_unused(const Triage *triage, Contest *contest) {
-    for (size_t k = 0; k < triage->count; k++)
-        if (triage->entrants[k].contest == contest)
+static void release_unused(const RankState *ranked, RankRun *run) {
+    for (size_t k = 0; k < ranked->count; k++)
+        if (ranked->orders[k].run == run)
             return;
-    contest_free(contest);
-    free(contest);
+    rank_run_free(run);
+    free(run);
 }
 
-void triage_free(Triage *triage) {
-    while (triage->count)
-        release_unused(triage, triage->entrants[--triage->count].contest);
-    free(triage->entrants);
-    labelling_free(&triage->labels);
-    faults_free(&triage->faults);
-    *triage = (Triage){0};
+void ranked_free(RankState *ranked) {
+    while (ranked->count)
+        release_unused(ranked, ranked->orders[--ranked->count].run);
+    free(ranked->orders);
+    labelling_free(&ranked->labels);
+    faults_free(&ranked->faults);
+    *ranked = (RankState){0};
 }
 
-size_t triage_find(const Triage *triage, const char *method) {
-    for (size_t k = 0; k < triage->count; k++)
-        if (string_equal(triage->entrants[k].ranking->ranker->name, method))
+size_t ranked_find(const RankState *ranked, const char *method) {
+    for (size_t k = 0; k < ranked->count; k++)
+        if (string_equal(ranked->orders[k].ranking->ranker->name, method))
             return k;
     return NOT_FOUND;
 }
 
-void triage_add(Triage *triage, Contest *contest) {
-    for (size_t k = 0; k < contest->count; k++) {
-        Entrant entrant = {contest, &contest->rankings[k]};
-        size_t at = triage_find(triage, contest->rankers[k]->name);
+void ranked_add(RankState *ranked, RankRun *run) {
+    for (size_t k = 0; k < run->count; k++) {
+        RankedOrder order = {run, &run->rankings[k]};
+        size_t at = ranked_find(ranked, run->rankers[k]->name);
         if (at == NOT_FOUND) {
-            APPEND(triage->entrants, triage->count, entrant);
+            APPEND(ranked->orders, ranked->count, order);
             continue;
         }
-        Contest *earlier = triage->entrants[at].contest;
-        triage->entrants[at] = entrant;
-        release_unused(triage, earlier);
+        RankRun *earlier = ranked->orders[at].run;
+        ranked->orders[at] = order;
+        release_unused(ranked, earlier);
     }
-    triage->chosen = triage_find(triage, contest->rankers[0]->name);
-    triage->budget = contest->pool.budget;
+    ranked->chosen = ranked_find(ranked, run->rankers[0]->name);
+    ranked->budget = run->pool.budget;
 }
 
-void triage_judge(Triage *triage) {
-    if (!triage->count)
+void ranked_find_faults(RankState *ranked) {
+    if (!ranked->count)
         return;
-    const Pool *pool = &triage_entrant(triage)->contest->pool;
-    const LabelSheet *known = &triage->labels.known;
+    const Pool *pool = &chosen_order(ranked)->run->pool;
+    const LabelTable *known = &ranked->labels.known;
     Dataset labelled = {.count = known->total, .labels = known->values, .label_width = known->width};
-    faults_free(&triage->faults);
-    triage->faults = faults_find(pool, &labelled, &pool->readings);
-    triage->labelled = label_sheet_count(known);
+    faults_free(&ranked->faults);
+    ranked->faults = faults_find(pool, &labelled, &pool->readings);
+    ranked->labelled = label_table_count(known);
 }
 
-void triage_follow(Workspace *workspace) {
-    Triage *triage = &workspace->triage;
+void ranked_refresh(Workspace *workspace) {
+    RankState *ranked = &workspace->ranked;
     // Other threads read DATA, so a label waits for them to end.
-    if (!workspace->job && !workspace->chore && labelling_share(&triage->labels, workspace->session))
-        survey_forget_tallies(&workspace->survey);
-    if (!triage->count || !workspace_on_data(workspace))
+    if (!workspace->job && !workspace->background && labelling_share(&ranked->labels, workspace->session))
+        coverage_forget_tallies(&workspace->coverage);
+    if (!ranked->count || !workspace_on_data(workspace))
         return;
-    const Ranking *ranking = triage_entrant(triage)->ranking;
-    for (size_t place = 0; place < ranking->count && ranking->order[triage->place] != workspace->state.position;
+    const Ranking *ranking = chosen_order(ranked)->ranking;
+    for (size_t place = 0; place < ranking->count && ranking->order[ranked->place] != workspace->state.position;
          place++)
-        triage->place = place;
+        ranked->place = place;
 }
 
-bool triage_go(Workspace *workspace, size_t place, Error *error) {
-    Triage *triage = &workspace->triage;
-    if (!workspace_set_input(workspace, workspace->session->data, triage_entrant(triage)->ranking->order[place], error))
+bool ranked_go(Workspace *workspace, size_t place, Error *error) {
+    RankState *ranked = &workspace->ranked;
+    if (!workspace_set_input(workspace, workspace->session->data, chosen_order(ranked)->ranking->order[place], error))
         return false;
-    triage->place = place;
+    ranked->place = place;
     workspace->state.cursor.step = workspace_visible_steps(workspace).end - 1;
     return true;
 }
 
-const float *triage_answer(const Triage *triage, size_t position) {
-    const Predictions *outputs = &triage_entrant(triage)->contest->pool.readings.outputs;
+const float *ranked_answer(const RankState *ranked, size_t position) {
+    const Predictions *outputs = &chosen_order(ranked)->run->pool.readings.outputs;
     return prediction_of(outputs, position) + (outputs->shape.steps - 1) * outputs->shape.width;
 }

@@ -6,12 +6,12 @@
 
 // One method's order, and the run that it came from.
 typedef struct {
-    Contest *contest; // shared by the methods that ranked together
+    RankRun *run; // shared by the methods that ranked together
     const Ranking *ranking;
-} Entrant;
+} RankedOrder;
 
 typedef struct {
-    Entrant *entrants; // none until something is ranked
+    RankedOrder *orders; // none until something is ranked
     size_t count, chosen;
     size_t budget;
     size_t place; // in the chosen order; it follows the cursor while that is on DATA
@@ -19,24 +19,24 @@ typedef struct {
     Faults faults; // by the labels known so far
     size_t labelled;
     bool is_labelling; // the digits are classes
-} Triage;
+} RankState;
 
-void triage_free(Triage *triage);
-static inline const Entrant *triage_entrant(const Triage *triage) {
-    return &triage->entrants[triage->chosen];
+void ranked_free(RankState *ranked);
+static inline const RankedOrder *chosen_order(const RankState *ranked) {
+    return &ranked->orders[ranked->chosen];
 }
 // The place of a method among the entrants, or NOT_FOUND.
-size_t triage_find(const Triage *triage, const char *method);
+size_t ranked_find(const RankState *ranked, const char *method);
 // Takes over a contest that has run. Its methods replace those of the same names, and its first is chosen.
-void triage_add(Triage *triage, Contest *contest);
+void ranked_add(RankState *ranked, RankRun *run);
 // After the labels or the entrants have changed.
-void triage_judge(Triage *triage);
-void triage_follow(Workspace *workspace);
+void ranked_find_faults(RankState *ranked);
+void ranked_refresh(Workspace *workspace);
 // Puts the cursor on the last step of the input at that place.
-bool triage_go(Workspace *workspace, size_t place, Error *error);
+bool ranked_go(Workspace *workspace, size_t place, Error *error);
 // The model's answer for an input.
-const float *triage_answer(const Triage *triage, size_t position);
+const float *ranked_answer(const RankState *ranked, size_t position);
 
 bool act_rank(Workspace *workspace, const Call *call, Error *error);
 void complete_rank(const Workspace *workspace, const Strings *typed, Strings *choices);
-extern const Command triage_commands[];
+extern const Command rank_commands[];

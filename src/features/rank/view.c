@@ -6,26 +6,27 @@ enum { METHODS_WIDTH = 48, PICTURE_WIDTH = 34, THUMBNAILS_HEIGHT = 10, WIDE = 11
 
 typedef struct {
     size_t top;
-} RankState;
+} RankViewState;
 
 static void draw_empty(const Workspace *workspace, Grid *grid, Rect area) {
-    static const Offer methods[] = {
+    static const KeyHint methods[] = {
         {"r", "rank by the default method"}, {"A", "rank by every method, side by side"}, {"M", "name a method"}, {0}};
     if (!workspace->session->data)
-        draw_offers(grid, area, "rank",
-                    "There are no inputs to rank. Press:", (const Offer[]){{"o", "open MODEL DATA"}, {0}});
+        draw_key_hints(grid, area, "rank",
+                       "There are no inputs to rank. Press:", (const KeyHint[]){{"o", "open MODEL DATA"}, {0}});
     else
-        draw_offers(grid, area, "rank",
-                    workspace->job
-                        ? "Nothing is ranked yet, and work is under way."
-                        : "With time to label only a few inputs, start with those that the model is most likely to get "
-                          "wrong. Nothing is ranked yet. Press:",
-                    workspace->job ? (const Offer[]){{"Esc", "stop it"}, {0}} : methods);
+        draw_key_hints(
+            grid, area, "rank",
+            workspace->job
+                ? "Nothing is ranked yet, and work is under way."
+                : "With time to label only a few inputs, start with those that the model is most likely to get "
+                  "wrong. Nothing is ranked yet. Press:",
+            workspace->job ? (const KeyHint[]){{"Esc", "stop it"}, {0}} : methods);
 }
 
-static void draw_class_keys(const Scene *scene, Rect area) {
-    const Task *task = &scene->session->task;
-    Grid *grid = scene->grid;
+static void draw_class_keys(const DrawContext *context, Rect area) {
+    const Task *task = &context->session->task;
+    Grid *grid = context->grid;
     Rect inside = draw_panel(grid, area, "what is it?");
     if (task->kind != TASK_CLASSIFY || is_empty(inside)) {
         grid_paragraph(grid, inside, ink(grid, INK_TEXT), "Press = and type the true value. Each is saved at once.");
@@ -37,7 +38,7 @@ static void draw_class_keys(const Scene *scene, Rect area) {
         Pen pen = pen_at(grid, (Rect){inside.x + class / rows * width, inside.y, width - 1, rows}, class % rows);
         grid_target(grid, (Rect){pen.x, pen.y, width, 1}, (Target){"press", class, -1});
         pen_write(&pen, with(ink(grid, INK_ACCENT), REVERSE | BOLD), " %d ", class);
-        pen_write(&pen, class_style(scene, (size_t) class), " %s", task->class_names.items[class]);
+        pen_write(&pen, class_style(context, (size_t) class), " %s", task->class_names.items[class]);
     }
     Pen bottom = panel_bottom(grid, area);
     if (task->classes > DIGITS)
@@ -45,67 +46,67 @@ static void draw_class_keys(const Scene *scene, Rect area) {
 }
 
 // What the method saw in this input, or the keys while it is being labelled.
-static void draw_detail(const Scene *scene, const Triage *triage, Rect area) {
-    if (triage->is_labelling)
-        draw_class_keys(scene, area);
-    else if (string_equal(triage_entrant(triage)->ranking->ranker->name, "deepvec"))
-        draw_deepvec_panel(scene, triage, area);
+static void draw_detail(const DrawContext *context, const RankState *ranked, Rect area) {
+    if (ranked->is_labelling)
+        draw_class_keys(context, area);
+    else if (string_equal(chosen_order(ranked)->ranking->ranker->name, "deepvec"))
+        draw_deepvec_panel(context, ranked, area);
     else
-        draw_readout_panel(scene, area);
+        draw_readout_panel(context, area);
 }
 
-static void draw_lower(const Scene *scene, const Workspace *workspace, Rect area, int side) {
-    const Triage *triage = &workspace->triage;
+static void draw_lower(const DrawContext *context, const Workspace *workspace, Rect area, int side) {
+    const RankState *ranked = &workspace->ranked;
     const Settings *settings = &workspace->state.settings;
     if (area.width >= WIDE) {
-        draw_methods_panel(triage, scene->grid, cut_left(&area, METHODS_WIDTH));
-        draw_detail(scene, triage, cut_right(&area, MIN(side, area.width / 2)));
-        draw_curves_panel(triage, scene->grid, area);
+        draw_methods_panel(ranked, context->grid, cut_left(&area, METHODS_WIDTH));
+        draw_detail(context, ranked, cut_right(&area, MIN(side, area.width / 2)));
+        draw_curves_panel(ranked, context->grid, area);
         return;
     }
-    draw_methods_panel(triage, scene->grid,
+    draw_methods_panel(ranked, context->grid,
                        cut_left(&area, CLAMP(area.width - side, METHODS_WIDTH - 4, METHODS_WIDTH)));
-    bool compares = triage->count > 1 && triage->faults.total;
-    if (!triage->is_labelling && compares != setting_is(settings, "rank.side", "other"))
-        draw_curves_panel(triage, scene->grid, area);
+    bool compares = ranked->count > 1 && ranked->faults.total;
+    if (!ranked->is_labelling && compares != setting_is(settings, "rank.side", "other"))
+        draw_curves_panel(ranked, context->grid, area);
     else
-        draw_detail(scene, triage, area);
+        draw_detail(context, ranked, area);
 }
 
 static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
-    if (!workspace->triage.count) {
+    if (!workspace->ranked.count) {
         draw_empty(workspace, grid, area);
         return;
     }
-    RankState *state = view_state(explorer, &rank_view);
-    Scene scene = scene_of(explorer, grid);
-    scene.all_read = true;
+    RankViewState *state = view_state(explorer, &rank_view);
+    DrawContext context = draw_context(explorer, grid);
+    context.all_read = true;
     bool pictures = workspace->session->data->kind == DATA_IMAGE, roomy = area.height >= 34;
     int side = area.width < WIDE ? MAX(area.width - METHODS_WIDTH - MAX(area.width - 80, 0) / 2, 20)
                : pictures        ? PICTURE_WIDTH + 4
                                  : area.width / 3;
-    draw_lower(&scene, workspace, cut_bottom(&area, CLAMP(area.height * 3 / 10 + 1, 6, 14)), side);
+    draw_lower(&context, workspace, cut_bottom(&area, CLAMP(area.height * 3 / 10 + 1, 6, 14)), side);
     if (pictures && roomy)
         draw_thumbnails(workspace, grid, cut_bottom(&area, THUMBNAILS_HEIGHT - 1));
-    draw_input_panel(&scene, cut_right(&area, side));
+    draw_input_panel(&context, cut_right(&area, side));
     draw_pool_panel(workspace, grid, area, &state->top);
 }
 
 static void rank_csv(Explorer *explorer, Text *csv) {
-    const Triage *triage = &explorer->workspace.triage;
+    const RankState *ranked = &explorer->workspace.ranked;
     const Session *session = explorer->workspace.session;
     text_add(csv, "input,rank,method,score,prediction,label,reason\n");
-    for (size_t place = 0; triage->count && place < session->data->count; place++) {
-        const Entrant *entrant = triage_entrant(triage);
-        const Ranking *ranking = entrant->ranking;
+    for (size_t place = 0; ranked->count && place < session->data->count; place++) {
+        const RankedOrder *order = chosen_order(ranked);
+        const Ranking *ranking = order->ranking;
         size_t position = ranking->order[place];
-        char *reason = ranking_reason(&entrant->contest->pool, ranking, position);
+        char *reason = ranking_reason(&order->run->pool, ranking, position);
         text_add(csv, "%zu,%zu,%s,%.7g,", session->data->first + position, place + 1, ranking->ranker->name,
                  ranking->scores[position]);
-        text_add_csv(csv, session_answer(session, triage_answer(triage, position)).text);
+        text_add_csv(csv, session_answer(session, ranked_answer(ranked, position)).text);
         text_add(csv, ",");
-        text_add_csv(csv, labelling_text(&triage->labels, &session->task, position).text);
+        text_add_csv(csv, labelling_text(&ranked->labels, &session->task, position).text);
         text_add(csv, ",");
         text_add_csv(csv, reason);
         text_add(csv, "\n");
@@ -159,7 +160,7 @@ static const Binding labelling_keys[] = {
 };
 
 static const Binding *keys_now(const Explorer *explorer) {
-    return explorer->workspace.triage.is_labelling ? labelling_keys : rank_keys;
+    return explorer->workspace.ranked.is_labelling ? labelling_keys : rank_keys;
 }
 
 const View rank_view = {
@@ -174,9 +175,9 @@ const View rank_view = {
     "that class, = takes any name or value, and each label is written to the labels file at once.",
     draw_rank,
     rank_keys,
-    triage_commands,
+    rank_commands,
     rank_csv,
     .own_hints = true,
-    .state_size = sizeof(RankState),
+    .state_size = sizeof(RankViewState),
     .keys_now = keys_now,
 };

@@ -164,12 +164,12 @@ static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
     (void)call, (void)error;
     if (workspace->page.title) {
         workspace_dismiss_page(workspace);
-    } else if (workspace->job || workspace->awaits_survey) {
+    } else if (workspace->job || workspace->script_waits) {
         job_cancel(workspace);
         strings_free(&workspace->script);
         if (!workspace->job)
-            survey_stop(workspace);
-    } else if (survey_stop(workspace)) {
+            coverage_stop(workspace);
+    } else if (coverage_stop(workspace)) {
         workspace_say(workspace, MESSAGE_INFO, "Stopped counting coverage. Enter counts the rest.");
     } else if (workspace->playing) {
         workspace->playing = false;

@@ -12,12 +12,12 @@ typedef struct {
 } StartState;
 
 static void add_samples(Report *report) {
-    Strings names = sample_names();
+    Strings names = bundled_samples();
     report_row(report, "#Samples");
     for (size_t k = 0; k < names.count; k++) {
         Error error;
         Setup setup = {0};
-        char *path = sample_path(names.items[k], &error);
+        char *path = bundled_sample_path(names.items[k], &error);
         if (path && setup_read(&setup, path, &error)) {
             report_row(report, "%s\t%s", shown(names.items[k]).text, setup.about ? setup.about : "");
             report_action(report, "open --sample %s", names.items[k]);

@@ -3,7 +3,7 @@
 #include "ui/input/panels.h"
 
 typedef struct {
-    const Scene *scene;
+    const DrawContext *context;
     Rect area;
 } Notes;
 
@@ -17,8 +17,8 @@ static void note(Notes *notes, Ink colour, const char *format, ...) {
     Strings lines = wrap_text(text_string(&text), notes->area.width);
     // Only trouble is worth showing in part.
     if ((int)lines.count <= notes->area.height || colour == INK_BAD)
-        cut_top(&notes->area,
-                grid_paragraph(notes->scene->grid, notes->area, ink(notes->scene->grid, colour), text_string(&text)));
+        cut_top(&notes->area, grid_paragraph(notes->context->grid, notes->area, ink(notes->context->grid, colour),
+                                             text_string(&text)));
     strings_free(&lines);
     text_free(&text);
 }
@@ -39,34 +39,34 @@ static float readout_move(const Task *task, const float *from, const float *to) 
 }
 
 static void note_padding(Notes *notes) {
-    const Scene *scene = notes->scene;
-    size_t cell = scene->cursor.cell, steps = probe_cell_steps(scene->probe, cell);
-    Range real = probe_cell_real(scene->probe, cell);
+    const DrawContext *context = notes->context;
+    size_t rnn = context->cursor.rnn, steps = trace_rnn_steps(context->trace, rnn);
+    Range real = trace_rnn_real(context->trace, rnn);
     const Range moves[] = {{0, real.begin - 1}, {real.end - 1, steps - 1}};
     const size_t counts[] = {real.begin, steps - real.end};
     for (size_t side = 0; side < 2; side++) {
         if (!counts[side])
             continue;
-        float move = readout_move(&scene->session->task, probe_readout(scene->probe, cell, moves[side].begin),
-                                  probe_readout(scene->probe, cell, moves[side].end));
+        float move = readout_move(&context->session->task, trace_readout(context->trace, rnn, moves[side].begin),
+                                  trace_readout(context->trace, rnn, moves[side].end));
         note(notes, INK_DIM, "%s of padding %s %s", counted(counts[side], "step").text, side ? "after" : "before",
              move == 0 ? "left the read-out as it was" : phrase("moved the read-out by %.2g", move).text);
     }
 }
 
 static void note_pokes(Notes *notes) {
-    const Scene *scene = notes->scene;
-    if (!scene->unpoked)
+    const DrawContext *context = notes->context;
+    if (!context->unpoked)
         return;
-    const Intervention *last = &scene->probe->pokes[scene->probe->poke_count - 1];
+    const Intervention *last = &context->trace->pokes[context->trace->poke_count - 1];
     note(notes, INK_WARNING, "* %s = %.3g at step %zu%s", poke_target(last).text, last->value, last->step,
-         scene->probe->poke_count > 1 ? phrase(", +%zu more", scene->probe->poke_count - 1).text : "");
+         context->trace->poke_count > 1 ? phrase(", +%zu more", context->trace->poke_count - 1).text : "");
     note(notes, INK_WARNING, "the answer moved by %.3g",
-         readout_move(&scene->session->task, probe_answer(scene->unpoked), probe_answer(scene->probe)));
+         readout_move(&context->session->task, trace_answer(context->unpoked), trace_answer(context->trace)));
 }
 
 static void note_breakpoints(Notes *notes) {
-    const Workspace *workspace = &notes->scene->explorer->workspace;
+    const Workspace *workspace = &notes->context->explorer->workspace;
     for (size_t k = 0; k < workspace->state.breakpoint_count; k++) {
         bool holds = workspace_breakpoint_holds(workspace, &workspace->state.breakpoints[k]);
         note(notes, holds ? INK_WARNING : INK_DIM, "%s %s", holds ? "●" : "○",
@@ -87,49 +87,50 @@ static Phrase told_apart(double value, double other, int most_decimals) {
 
 // "cell 7.20 > 6.00 met", on one row.
 static void note_measure(Notes *notes, MetricId id, Summary summary) {
-    const Scene *scene = notes->scene;
-    const Workspace *workspace = &scene->explorer->workspace;
-    const Survey *survey = &workspace->survey;
-    const Criteria *criteria = &survey->criteria;
-    size_t condition = scene->cursor.step - metric_steps(criteria, id).begin;
+    const DrawContext *context = notes->context;
+    const Workspace *workspace = &context->explorer->workspace;
+    const CoverageState *coverage = &workspace->coverage;
+    const Criteria *criteria = &coverage->criteria;
+    size_t condition = context->cursor.step - metric_steps(criteria, id).begin;
     double measure = condition < criteria->totals[id] ? metrics[id].measure(criteria, id, summary, condition) : NAN;
     if (isnan(measure) || notes->area.height < 1)
         return;
     Rect row = cut_top(&notes->area, 1);
-    Pen pen = pen_at(scene->grid, row, 0);
-    grid_target(scene->grid, row, (Target){"metric", id, -1});
+    Pen pen = pen_at(context->grid, row, 0);
+    grid_target(context->grid, row, (Target){"metric", id, -1});
     int decimals = row.width >= 30 ? 4 : row.width >= 22 ? 3 : 2;
-    pen_write(&pen, ink(scene->grid, INK_DIM),
+    pen_write(&pen, ink(context->grid, INK_DIM),
               row.width >= 28   ? "%-8s "
               : row.width >= 24 ? "%s "
                                 : "%-4.4s ",
               metrics[id].name);
-    pen_write(&pen, ink(scene->grid, INK_TEXT), "%s", told_apart(measure, criteria->thresholds[id], decimals).text);
+    pen_write(&pen, ink(context->grid, INK_TEXT), "%s", told_apart(measure, criteria->thresholds[id], decimals).text);
     if (criteria->verdicts[id] != VERDICT_GIVEN) {
-        pen_write_right(&pen, ink(scene->grid, INK_DIM), survey->ready ? " no threshold" : " 3 judges it");
+        pen_write_right(&pen, ink(context->grid, INK_DIM), coverage->ready ? " no threshold" : " 3 judges it");
         return;
     }
     double margin = metrics[id].margin(criteria, id, summary, condition);
-    bool alone = margin > 0 && survey->ready && survey->tallies[id].hits[condition] <= survey_own_hits(workspace);
-    pen_write(&pen, ink(scene->grid, INK_DIM), row.width < 20 ? "%c%s " : " %c %s ", margin > 0 ? '>' : '<',
+    bool alone = margin > 0 && coverage->ready && coverage->tallies[id].hits[condition] <= coverage_own_hits(workspace);
+    pen_write(&pen, ink(context->grid, INK_DIM), row.width < 20 ? "%c%s " : " %c %s ", margin > 0 ? '>' : '<',
               told_apart(criteria->thresholds[id], measure, decimals).text);
     if (margin > 0)
-        pen_write(&pen, with(ink(scene->grid, INK_GOOD), BOLD), "%s",
+        pen_write(&pen, with(ink(context->grid, INK_GOOD), BOLD), "%s",
                   pen_room(&pen) < 3 + 2 * alone ? "✓"
                   : !alone                       ? "met"
                   : pen_room(&pen) > 16          ? "met by this alone"
                                                  : "alone");
     else if (pen_room(&pen) > 13 && -margin >= 0.005)
-        pen_write(&pen, ink(scene->grid, INK_DIM), "missed by %s", short_number(-margin).text);
+        pen_write(&pen, ink(context->grid, INK_DIM), "missed by %s", short_number(-margin).text);
 }
 
 static void note_own_coverage(Notes *notes, Summary summary) {
-    const Workspace *workspace = &notes->scene->explorer->workspace;
-    const Survey *survey = &workspace->survey;
+    const Workspace *workspace = &notes->context->explorer->workspace;
+    const CoverageState *coverage = &workspace->coverage;
     Text own = {0};
     size_t total = 0;
     for (MetricId id = 0; id < METRICS; id++) {
-        size_t gain = tally_gain(&survey->tallies[id], &survey->criteria, id, summary, survey_own_hits(workspace));
+        size_t gain =
+            tally_gain(&coverage->tallies[id], &coverage->criteria, id, summary, coverage_own_hits(workspace));
         if (gain)
             text_add(&own, "%s%s %zu", own.length ? ", " : "", metrics[id].name, gain);
         total += gain;
@@ -144,67 +145,68 @@ static void note_own_coverage(Notes *notes, Summary summary) {
 
 static void note_coverage(Notes *notes) {
     enum { ROWS_FOR_ALL = 4 };
-    const Workspace *workspace = &notes->scene->explorer->workspace;
-    const Survey *survey = &workspace->survey;
+    const Workspace *workspace = &notes->context->explorer->workspace;
+    const CoverageState *coverage = &workspace->coverage;
     Summary summary;
-    if (notes->scene->probe != workspace->probe || !survey_current(survey, &summary))
+    if (notes->context->trace != workspace->trace || !coverage_current(coverage, &summary))
         return;
     // The metric last looked at comes first, since a small screen has room for only two.
-    MetricId first = metrics[survey->metric].kind == BY_STEP ? survey->metric : METRIC_CELL,
+    MetricId first = metrics[coverage->metric].kind == BY_STEP ? coverage->metric : METRIC_CELL,
              second = first == METRIC_CELL ? METRIC_GATE : METRIC_CELL;
     note_measure(notes, first, summary);
     note_measure(notes, second, summary);
-    bool all = notes->area.height >= ROWS_FOR_ALL || !survey->ready;
+    bool all = notes->area.height >= ROWS_FOR_ALL || !coverage->ready;
     for (MetricId id = 0; all && id < METRICS; id++)
         if (metrics[id].kind == BY_STEP && id != first && id != second)
             note_measure(notes, id, summary);
-    if (survey->ready)
+    if (coverage->ready)
         note_own_coverage(notes, summary);
 }
 
 // As many as there is room for, each a click away.
 static void note_movers(Notes *notes) {
-    const Scene *scene = notes->scene;
-    Quantity change = {layer_memory(scene->layer), true};
-    size_t units = scene->layer->units, *order = NEW(size_t, units);
-    units_order(scene->probe, scene->cursor.cell, scene->cursor.step, ORDER_CHANGE, order);
+    const DrawContext *context = notes->context;
+    Quantity change = {layer_memory(context->layer), true};
+    size_t units = context->layer->units, *order = NEW(size_t, units);
+    units_order(context->trace, context->cursor.rnn, context->cursor.step, ORDER_CHANGE, order);
     bool listed = notes->area.height > 3;
     if (listed) {
         cut_top(&notes->area, notes->area.height > 5);
         note(notes, INK_DIM, "moved most");
     }
     for (size_t k = 0; k < (listed ? units : 1) && notes->area.height > 0; k++) {
-        float value = probe_value(scene->probe, change, (Place){scene->cursor.cell, scene->cursor.step, order[k]});
+        float value = trace_value(context->trace, change, (Place){context->cursor.rnn, context->cursor.step, order[k]});
         Rect row = cut_top(&notes->area, 1);
-        Pen pen = pen_at(scene->grid, row, 0);
-        grid_target(scene->grid, row, (Target){"unit", (long)order[k], -1});
-        pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s", short_number(value).text);
-        pen_write(&pen, ink(scene->grid, order[k] == scene->cursor.unit ? INK_ACCENT : INK_TEXT), "%s%s[%zu]",
+        Pen pen = pen_at(context->grid, row, 0);
+        grid_target(context->grid, row, (Target){"unit", (long)order[k], -1});
+        pen_write_right(&pen, ink(context->grid, INK_TEXT), " %s", short_number(value).text);
+        pen_write(&pen, ink(context->grid, order[k] == context->cursor.unit ? INK_ACCENT : INK_TEXT), "%s%s[%zu]",
                   listed           ? ""
                   : row.width < 20 ? ""
                   : row.width < 28 ? "most: "
                                    : "moved most: ",
                   quantity_symbol(change).text, order[k]);
         if (listed)
-            draw_level_bar(scene->grid, (Rect){row.x + 9, row.y, row.width - 15, 1}, scene_shade(scene, change), value);
+            draw_level_bar(context->grid, (Rect){row.x + 9, row.y, row.width - 15, 1}, context_shade(context, change),
+                           value);
     }
     free(order);
 }
 
-void draw_notes_panel(const Scene *scene, Rect area) {
-    Notes notes = {scene, draw_panel(scene->grid, area, "this step")};
+void draw_notes_panel(const DrawContext *context, Rect area) {
+    Notes notes = {context, draw_panel(context->grid, area, "this step")};
     if (is_empty(notes.area))
         return;
-    const Probe *probe = scene->probe;
-    if (probe->overflows)
-        note(&notes, INK_BAD, "%s", overflow_text(probe).text);
+    const Trace *trace = context->trace;
+    if (trace->overflows)
+        note(&notes, INK_BAD, "%s", overflow_text(trace).text);
     note_pokes(&notes);
     note_breakpoints(&notes);
     note_coverage(&notes);
     note_padding(&notes);
 
-    if (scene->layer->units > 1)
+    if (context->layer->units > 1)
         note_movers(&notes);
-    if (!scene->unpoked)
+    if (!context->unpoked)
         note(&notes, INK_DIM, "= pokes a value, and b sets a breakpoint");
 }

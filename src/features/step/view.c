@@ -12,45 +12,46 @@ typedef struct {
 } StepState;
 
 // At the end of the edge that is further from the cursor's mark.
-static void label_window(const Scene *scene, Rect frame) {
-    Pen pen = panel_bottom(scene->grid, frame);
-    bool early = 2 * scene->cursor.step < scene->steps.begin + scene->steps.end;
-    (early ? pen_write_right : pen_write)(&pen, ink(scene->grid, INK_DIM), " steps %zu..%zu; + - zoom ",
-                                          scene->steps.begin, scene->steps.end - 1);
+static void label_window(const DrawContext *context, Rect frame) {
+    Pen pen = panel_bottom(context->grid, frame);
+    bool early = 2 * context->cursor.step < context->steps.begin + context->steps.end;
+    (early ? pen_write_right : pen_write)(&pen, ink(context->grid, INK_DIM), " steps %zu..%zu; + - zoom ",
+                                          context->steps.begin, context->steps.end - 1);
 }
 
 static void draw_step(Explorer *explorer, Grid *grid, Rect area) {
-    Scene scene = scene_of(explorer, grid);
+    DrawContext context = draw_context(explorer, grid);
     StepState *state = view_state(explorer, &step_view);
     Quantity quantities[MAX_QUANTITIES];
-    bool picture = scene.source->kind == DATA_IMAGE;
-    Rect wish = input_wish(&scene, step_input_room(area, picture));
-    StepNeeds needs = {picture, wish.width + 2, wish.height + 2, (int)layer_quantities(scene.layer, quantities)};
-    needs.tall_signals = !gates_show_numbers(scene.layer->units, step_layout(area, needs).gates.width);
+    bool picture = context.source->kind == DATA_IMAGE;
+    Rect wish = input_wish(&context, step_input_room(area, picture));
+    StepNeeds needs = {picture, wish.width + 2, wish.height + 2, (int)layer_quantities(context.layer, quantities)};
+    needs.tall_signals = !gates_show_numbers(context.layer->units, step_layout(area, needs).gates.width);
     StepLayout layout = step_layout(area, needs);
-    Scene zoomed = scene;
-    zoomed.steps = scene_window(&scene, &state->window, CLOSEST_STEPS);
+    DrawContext zoomed = context;
+    zoomed.steps = context_window(&context, &state->window, CLOSEST_STEPS);
     // Text scrolls by itself.
-    draw_input_panel(scene_has_tokens(&scene) ? &scene : &zoomed, layout.input);
-    if (scene.steps.end - scene.steps.begin > 2 * (size_t)CLOSEST_STEPS && !picture && !scene_has_tokens(&scene))
+    draw_input_panel(context_has_tokens(&context) ? &context : &zoomed, layout.input);
+    if (context.steps.end - context.steps.begin > 2 * (size_t)CLOSEST_STEPS && !picture &&
+        !context_has_tokens(&context))
         label_window(&zoomed, layout.input);
-    draw_gates_panel(&scene, layout.gates, &state->first_unit_shown);
+    draw_gates_panel(&context, layout.gates, &state->first_unit_shown);
     draw_unit_panel(&zoomed, layout.unit);
     draw_readout_panel(&zoomed, layout.readout);
-    draw_notes_panel(&scene, layout.notes);
+    draw_notes_panel(&context, layout.notes);
 }
 
 static void step_csv(Explorer *explorer, Text *csv) {
-    Scene scene = scene_of(explorer, NULL);
+    DrawContext context = draw_context(explorer, NULL);
     Quantity quantities[MAX_QUANTITIES];
-    size_t count = layer_quantities(scene.layer, quantities);
+    size_t count = layer_quantities(context.layer, quantities);
     text_add(csv, "step,unit");
     for (size_t k = 0; k < count; k++)
         text_add(csv, ",%s", quantity_name(quantities[k]).text);
-    for (Place place = {scene.cursor.cell, scene.cursor.step}; place.unit < scene.layer->units; place.unit++) {
+    for (Place place = {context.cursor.rnn, context.cursor.step}; place.unit < context.layer->units; place.unit++) {
         text_add(csv, "\n%zu,%zu", place.step, place.unit);
         for (size_t k = 0; k < count; k++)
-            text_add(csv, ",%.7g", probe_value(scene.probe, quantities[k], place));
+            text_add(csv, ",%.7g", trace_value(context.trace, quantities[k], place));
     }
     text_add(csv, "\n");
 }

@@ -26,7 +26,7 @@ enum { CHOSEN, RANDOM, NOTHING, ARMS };
 typedef struct {
     const Request *request;
     const Session *session;
-    Contest contest; // the method, then random; one ranking if the method is random
+    RankRun run; // the method, then random; one ranking if the method is random
     Dataset *test;
     bool *left_out; // by position in the test set
     size_t tested;
@@ -71,14 +71,14 @@ static bool choose(Retraining *retraining, Strings *notes, Error *error) {
     if (string_equal(method, "all") || strchr(method, ','))
         return FAIL_USAGE(error, "retrain takes one method; rank --method all compares them");
     char *methods = string_format("%s,random", method);
-    bool ok = contest_open(&retraining->contest, retraining->request, methods, argument(given, "budget"), notes, error);
+    bool ok = rank_run_open(&retraining->run, retraining->request, methods, argument(given, "budget"), notes, error);
     free(methods);
-    return ok && contest_run(&retraining->contest, notes, error);
+    return ok && rank_run_execute(&retraining->run, notes, error);
 }
 
 // The positions that an arm adds, of which it takes the budget's worth.
 static const size_t *order_of(const Retraining *retraining, size_t arm) {
-    return retraining->contest.rankings[MIN(arm, retraining->contest.count - 1)].order;
+    return retraining->run.rankings[MIN(arm, retraining->run.count - 1)].order;
 }
 
 static bool hold_out(Retraining *retraining, Strings *notes, Error *error) {
@@ -87,7 +87,7 @@ static bool hold_out(Retraining *retraining, Strings *notes, Error *error) {
     if (retraining->test != retraining->session->data)
         return true;
     for (size_t arm = CHOSEN; arm <= RANDOM; arm++) {
-        for (size_t k = 0; k < retraining->contest.pool.budget; k++) {
+        for (size_t k = 0; k < retraining->run.pool.budget; k++) {
             bool *left_out = &retraining->left_out[order_of(retraining, arm)[k]];
             retraining->tested -= !*left_out;
             *left_out = true;
@@ -129,7 +129,7 @@ static bool train_arm(Retraining *retraining, size_t arm, Model *model, Error *e
     const Session *session = retraining->session;
     const Request *request = retraining->request;
     Dataset *data = training_set_enlarge(&session->task, session->reference, session->data, order_of(retraining, arm),
-                                         arm == NOTHING ? 0 : retraining->contest.pool.budget, error);
+                                         arm == NOTHING ? 0 : retraining->run.pool.budget, error);
     TrainResult result = {0};
     bool ok = data && (!argument(request->options, "fresh") || train_start_afresh(model, request->seed, error)) &&
               train(model, &session->task, data, &retraining->options, request->workers, &result, error) &&
@@ -168,8 +168,8 @@ static void report_retraining(const Retraining *retraining, Report *report) {
     for (size_t arm = 0; arm < ARMS; arm++)
         report_number(report, keys[arm], retraining->scores[arm]);
     report_string(report, "score", score_name(&session->task));
-    report_string(report, "method", retraining->contest.rankers[0]->name);
-    report_number(report, "budget", (double)retraining->contest.pool.budget);
+    report_string(report, "method", retraining->run.rankers[0]->name);
+    report_number(report, "budget", (double)retraining->run.pool.budget);
     report_number(report, "epochs", (double)retraining->options.epochs);
     report_string(report, "measured_on", retraining->test == session->data ? "unchosen" : "test");
     report_number(report, "tested", (double)retraining->tested);
@@ -187,7 +187,7 @@ bool run_retrain(const Request *request, Report *report, Error *error) {
               train_arms(&retraining, error);
     if (ok)
         report_retraining(&retraining, report);
-    contest_free(&retraining.contest);
+    rank_run_free(&retraining.run);
     dataset_release(retraining.test);
     free(retraining.left_out);
     return ok;

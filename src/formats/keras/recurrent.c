@@ -183,10 +183,10 @@ static void end_recurrent(Import *import, const cJSON *entry, bool zero_masked) 
 static bool add_stack(Import *import, const cJSON *first, Error *error) {
     size_t count = 0;
     for (const cJSON *cell = first; cell; cell = cell->next) {
-        if (count == MAX_CELLS || import->layer->gives_state)
+        if (count == MAX_RNNS || import->layer->gives_state)
             return FAIL(error,
                         "StackedRNNCells is not supported with return_state or over %d cells; use one layer each",
-                        MAX_CELLS);
+                        MAX_RNNS);
         Layer *layer = add_cell(import, import->entry, cell, error);
         if (!layer)
             return false;

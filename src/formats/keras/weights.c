@@ -60,7 +60,7 @@ static bool load_numbered(Store store, KerasLayer *layer, Error *error) {
     for (size_t k = 0; ok && k < COUNT_OF(parts); k++)
         ok = load_variables(store, parts[k], layer, error);
     const cJSON *cells = keras_option(keras_option(layer->entry, "cell"), "cells");
-    size_t left = MAX_CELLS;
+    size_t left = MAX_RNNS;
     for (const cJSON *cell = cells ? cells->child : NULL; ok && cell && left--; cell = cell->next) {
         char *name = keras_group_name(cells, cell), *part = string_format("/cell/cells/%s", name);
         ok = load_variables(store, part, layer, error);

@@ -48,7 +48,7 @@ static bool at_clock(const char *at) {
     return digits >= 1 && digits <= 2 && at[digits] == ':';
 }
 
-static bool set_day(Part year, Part month, Part day, Moment *moment) {
+static bool set_day(Part year, Part month, Part day, DateTime *datetime) {
     static const int lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
     if ((year.digits != 2 && year.digits != 4) || month.value < 1 || month.value > 12 || !day.digits)
         return false;
@@ -59,14 +59,14 @@ static bool set_day(Part year, Part month, Part day, Moment *moment) {
     int days = (y - 1970) * 365 + (y - 1) / 4 - (y - 1) / 100 + (y - 1) / 400 - 477; // 477 leap days precede 1970
     for (int m = 1; m < month.value; m++)
         days += lengths[m - 1] + (leap && m == 2);
-    moment->clock = (double)(days + day.value - 1) * DAY;
+    datetime->clock = (double)(days + day.value - 1) * DAY;
     return true;
 }
 
-static bool take_date(const char **at, bool day_first, Moment *moment) {
+static bool take_date(const char **at, bool day_first, DateTime *datetime) {
     if (strspn(*at, "0123456789") == 8) {
         Part year = take_digits(at, 4), month = take_digits(at, 2);
-        return set_day(year, month, take_digits(at, 2), moment);
+        return set_day(year, month, take_digits(at, 2), datetime);
     }
     Part parts[3];
     size_t count = 0;
@@ -83,18 +83,18 @@ static bool take_date(const char **at, bool day_first, Moment *moment) {
     if (count == 2 && (mark == '-' || mark == '/' || !parts[0].digits)) {
         bool year_first = parts[0].digits == 4;
         return (year_first || parts[1].digits == 4 || !parts[0].digits) &&
-               set_day(parts[!year_first], parts[year_first], (Part){1, 1}, moment);
+               set_day(parts[!year_first], parts[year_first], (Part){1, 1}, datetime);
     }
     if (count < 3)
         return false;
     if (parts[0].digits == 4)
-        return set_day(parts[0], parts[1], parts[2], moment);
-    moment->needs_order = parts[0].digits && parts[1].digits && mark != '.';
-    bool month_first = !parts[0].digits || (moment->needs_order && !day_first);
-    return set_day(parts[2], parts[!month_first], parts[month_first], moment);
+        return set_day(parts[0], parts[1], parts[2], datetime);
+    datetime->needs_order = parts[0].digits && parts[1].digits && mark != '.';
+    bool month_first = !parts[0].digits || (datetime->needs_order && !day_first);
+    return set_day(parts[2], parts[!month_first], parts[month_first], datetime);
 }
 
-static bool take_clock(const char **at, Moment *moment) {
+static bool take_clock(const char **at, DateTime *datetime) {
     Part hour = take_digits(at, 2);
     take_word(at, ":");
     Part minute = take_digits(at, 2);
@@ -108,37 +108,37 @@ static bool take_clock(const char **at, Moment *moment) {
     bool afternoon = take_word(at, "pm");
     if (afternoon || take_word(at, "am"))
         hour.value = hour.value % 12 + (afternoon ? 12 : 0);
-    moment->clock += hour.value * HOUR + minute.value * MINUTE + seconds;
+    datetime->clock += hour.value * HOUR + minute.value * MINUTE + seconds;
     return hour.digits && minute.digits == 2 && hour.value <= 24 && minute.value < 60 && seconds < 61;
 }
 
-static void take_zone(const char **at, Moment *moment) {
+static void take_zone(const char **at, DateTime *datetime) {
     *at += strspn(*at, " ");
-    moment->has_zone = take_word(at, "z") || take_word(at, "utc") || take_word(at, "gmt");
+    datetime->has_zone = take_word(at, "z") || take_word(at, "utc") || take_word(at, "gmt");
     bool behind = take_word(at, "-");
     if (!behind && !take_word(at, "+"))
         return;
     int ahead = take_digits(at, 2).value * HOUR;
     take_word(at, ":");
     ahead += take_digits(at, 2).value * MINUTE;
-    moment->zone = behind ? -ahead : ahead;
-    moment->has_zone = true;
+    datetime->zone = behind ? -ahead : ahead;
+    datetime->has_zone = true;
 }
 
-bool moment_parse(const char *text, bool day_first, Moment *moment) {
-    *moment = (Moment){0};
+bool datetime_parse(const char *text, bool day_first, DateTime *datetime) {
+    *datetime = (DateTime){0};
     const char *at = text + strspn(text, " ");
     if (take_name(&at, weekdays, COUNT_OF(weekdays)))
         at += strspn(at, ", ");
     if (!at_clock(at)) {
-        if (!take_date(&at, day_first, moment))
+        if (!take_date(&at, day_first, datetime))
             return false;
         at += strspn(at, "Tt_, ");
         if (!*at)
             return true;
     }
-    if (!take_clock(&at, moment))
+    if (!take_clock(&at, datetime))
         return false;
-    take_zone(&at, moment);
+    take_zone(&at, datetime);
     return !*at;
 }

@@ -21,12 +21,12 @@ typedef struct {
 } Layout;
 
 static CellKind kind_of(const char *cell) {
-    Moment moment;
+    DateTime datetime;
     if (cell_is_missing(cell))
         return CELL_MISSING;
     if (is_number(cell))
         return CELL_NUMBER;
-    return moment_parse(cell, true, &moment) || moment_parse(cell, false, &moment) ? CELL_TIME : CELL_TEXT;
+    return datetime_parse(cell, true, &datetime) || datetime_parse(cell, false, &datetime) ? CELL_TIME : CELL_TEXT;
 }
 
 static const char *cell_at(const Layout *layout, size_t record, size_t column) {

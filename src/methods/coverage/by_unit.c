@@ -84,13 +84,13 @@ Phrase unit_condition_name(const Criteria *criteria, MetricId id, size_t k) {
                   id == METRIC_NEURON ? threshold : middle + reach * (low ? -threshold : threshold));
 }
 
-size_t saturating_step(const Run *run, size_t cell, size_t input, Summary summary, const Criteria *criteria,
+size_t saturating_step(const Run *run, size_t rnn, size_t input, Summary summary, const Criteria *criteria,
                        size_t condition) {
     size_t each = conditions_per_unit(criteria, METRIC_SATURATION), best = 0;
     Signal gate = summary_gate(criteria->gates, condition % each / 2);
     float furthest = -INFINITY;
     for (size_t step = 0; step < criteria->steps; step++) {
-        float value = (condition % 2 ? 1.0F : -1.0F) * run_signal(run, cell, gate, step, input)[condition / each];
+        float value = (condition % 2 ? 1.0F : -1.0F) * run_signal(run, rnn, gate, step, input)[condition / each];
         if (summary.steps[step].counts && value > furthest) {
             furthest = value;
             best = step;

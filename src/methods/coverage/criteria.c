@@ -136,13 +136,13 @@ static void check_scales(Criteria *criteria) {
                      "that varies");
 }
 
-void criteria_init(Criteria *criteria, const Model *model, size_t cell, size_t steps, const Summaries *reference,
+void criteria_init(Criteria *criteria, const Model *model, size_t rnn, size_t steps, const Summaries *reference,
                    const CoverageOptions *options) {
-    const Layer *layer = cell_layer(model, cell);
+    const Layer *layer = rnn_layer(model, rnn);
     *criteria = (Criteria){steps,
                            reference->units,
                            reference->gates,
-                           cell_direction(model, cell)->reads_backwards,
+                           rnn_direction(model, rnn)->reads_backwards,
                            .profile_steps = options->profile_steps,
                            .sequence_length = MIN(USUAL_WORD, steps),
                            .sequence_symbols = options->sequence_symbols,

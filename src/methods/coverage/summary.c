@@ -14,13 +14,13 @@ Signal summary_gate(size_t gates, size_t k) {
     return (gates == COUNT_OF(lstm) ? lstm : gru)[k];
 }
 
-bool summaries_init(Summaries *summaries, const Model *model, size_t cell, size_t steps, size_t count, Error *error) {
+bool summaries_init(Summaries *summaries, const Model *model, size_t rnn, size_t steps, size_t count, Error *error) {
     Shape shapes[MAX_LAYERS + 1];
     *summaries = (Summaries){0};
     if (!model_shapes(model, steps, shapes, error))
         return false;
-    const Layer *layer = cell_layer(model, cell);
-    *summaries = (Summaries){count, shapes[model->cells[cell].layer].steps, layer->units, layer_gates(layer) - 1};
+    const Layer *layer = rnn_layer(model, rnn);
+    *summaries = (Summaries){count, shapes[model->rnns[rnn].layer].steps, layer->units, layer_gates(layer) - 1};
     if ((summaries->all.steps = allocate_checked(count, summaries->steps * sizeof(StepSummary), error)) &&
         (summaries->all.last = allocate_checked(count, layer->units * sizeof(float), error)) &&
         (summaries->all.extremes = allocate_checked(count, 2 * layer->units * summaries->gates, error)))
@@ -88,7 +88,7 @@ static uint8_t level_of(double nearness) {
     return isfinite(nearness) ? (uint8_t)floor(CLAMP(nearness, 0, 1) * GATE_LEVELS) : GATE_UNSEEN;
 }
 
-static void find_extremes(const Summaries *summaries, Summary summary, const Run *run, size_t cell, size_t input) {
+static void find_extremes(const Summaries *summaries, Summary summary, const Run *run, size_t rnn, size_t input) {
     size_t groups = divide_up(summaries->units, GROUP);
     Group *least = NEW(Group, 2 * groups), *most = least + groups;
     for (size_t gate = 0; gate < summaries->gates; gate++) {
@@ -96,7 +96,7 @@ static void find_extremes(const Summaries *summaries, Summary summary, const Run
             most[k] = -(least[k] = (Group){INFINITY, INFINITY, INFINITY, INFINITY});
         for (size_t step = 0; step < summaries->steps; step++) {
             const StepSummary *at = &summary.steps[step];
-            const float *values = run_signal(run, cell, summary_gate(summaries->gates, gate), step, input);
+            const float *values = run_signal(run, rnn, summary_gate(summaries->gates, gate), step, input);
             for (size_t k = 0, end = at->counts && isfinite(at->pos + at->neg) ? groups : 0; k < end; k++) {
                 Group group = group_at(values + k * GROUP);
                 least[k] = group_choose(group < least[k], group, least[k]);
@@ -113,45 +113,45 @@ static void find_extremes(const Summaries *summaries, Summary summary, const Run
 }
 
 // One input's steps lie a whole block apart, further than the processor looks ahead by itself.
-static void fetch_step(const Summaries *summaries, const Run *run, size_t cell, size_t step, size_t input) {
+static void fetch_step(const Summaries *summaries, const Run *run, size_t rnn, size_t step, size_t input) {
     enum { CACHE_LINE_FLOATS = 16 };
     for (size_t k = 0; k <= summaries->gates; k++) {
         Signal signal = k < summaries->gates ? summary_gate(summaries->gates, k) : SIGNAL_H;
-        const float *values = run_signal(run, cell, signal, step, input);
+        const float *values = run_signal(run, rnn, signal, step, input);
         for (size_t unit = 0; unit < summaries->units; unit += CACHE_LINE_FLOATS)
             __builtin_prefetch(values + unit);
     }
 }
 
-void summarise(const Summaries *summaries, size_t index, const Run *run, size_t cell, size_t input, Range real) {
+void summarise(const Summaries *summaries, size_t index, const Run *run, size_t rnn, size_t input, Range real) {
     Summary summary = summary_of(summaries, index);
-    const Layer *layer = cell_layer(run->model, cell);
-    bool backwards = cell_direction(run->model, cell)->reads_backwards;
+    const Layer *layer = rnn_layer(run->model, rnn);
+    bool backwards = rnn_direction(run->model, rnn)->reads_backwards;
     size_t last = NOT_FOUND;
-    real = run_cell_real(run, cell, (Range){real.begin, MIN(real.end, run->sheets[0].shape.steps)});
+    real = run_rnn_real(run, rnn, (Range){real.begin, MIN(real.end, run->activations[0].shape.steps)});
     for (size_t step = 0; step < summaries->steps; step++) {
         StepSummary *at = &summary.steps[step];
-        fetch_step(summaries, run, cell, MIN(step + 1, summaries->steps - 1), input);
-        at->counts = step >= real.begin && step < real.end && !sheet_masked(run_cell_input(run, cell), step, input);
-        split_sums(run_signal(run, cell, SIGNAL_H, step, input), layer->units, &at->pos, &at->neg);
+        fetch_step(summaries, run, rnn, MIN(step + 1, summaries->steps - 1), input);
+        at->counts = step >= real.begin && step < real.end && !activations_masked(run_rnn_input(run, rnn), step, input);
+        split_sums(run_signal(run, rnn, SIGNAL_H, step, input), layer->units, &at->pos, &at->neg);
         float open = NAN, negative = 0;
         if (layer->kind != LAYER_RNN)
-            split_sums(run_signal(run, cell, layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z, step, input),
-                       layer->units, &open, &negative);
+            split_sums(run_signal(run, rnn, layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z, step, input), layer->units,
+                       &open, &negative);
         at->gate = (open + negative) / (float)layer->units;
         last = at->counts && (!backwards || last == NOT_FOUND) ? step : last;
     }
     for (size_t unit = 0; unit < layer->units; unit++)
         summary.last[unit] = NAN;
     if (last != NOT_FOUND)
-        memcpy(summary.last, run_signal(run, cell, SIGNAL_H, last, input), layer->units * sizeof(float));
-    find_extremes(summaries, summary, run, cell, input);
+        memcpy(summary.last, run_signal(run, rnn, SIGNAL_H, last, input), layer->units * sizeof(float));
+    find_extremes(summaries, summary, run, rnn, input);
 }
 
 typedef struct {
     const Summaries *summaries;
     const Dataset *data;
-    size_t cell;
+    size_t rnn;
     bool count_padding;
     size_t skipped; // inputs that were done before
 } Summarising;
@@ -166,17 +166,17 @@ static void summarise_block(void *context, Run *run, size_t first, size_t worker
     const Summarising *work = context;
     first += work->skipped;
     for (size_t input = 0; input < run->count; input++)
-        summarise(work->summaries, first + input, run, work->cell, input,
+        summarise(work->summaries, first + input, run, work->rnn, input,
                   work->count_padding ? WHOLE_RANGE : corpus_real_steps(work->data, first + input));
 }
 
-bool summarise_rest(Summaries *summaries, const Engine *engine, const Dataset *data, size_t cell, bool count_padding,
+bool summarise_rest(Summaries *summaries, const Engine *engine, const Dataset *data, size_t rnn, bool count_padding,
                     Workers workers, Error *error) {
-    Summarising work = {summaries, data, cell, count_padding, summaries->count};
+    Summarising work = {summaries, data, rnn, count_padding, summaries->count};
     Inputs rest = {data->count - work.skipped, data->steps, data->features, read_rest, &work};
-    Sweep sweep = {engine, rest, KEEP_CELL(cell), summarise_block, &work, "measuring"};
+    BatchPass sweep = {engine, rest, KEEP_RNN(rnn), summarise_block, &work, "measuring"};
     size_t done = 0;
-    if (!sweep_run(&sweep, workers, &done, error)) {
+    if (!batch_pass_run(&sweep, workers, &done, error)) {
         summaries_free(summaries);
         return false;
     }
@@ -184,10 +184,10 @@ bool summarise_rest(Summaries *summaries, const Engine *engine, const Dataset *d
     return true;
 }
 
-bool summarise_dataset(Summaries *summaries, const Engine *engine, const Dataset *data, size_t cell, bool count_padding,
+bool summarise_dataset(Summaries *summaries, const Engine *engine, const Dataset *data, size_t rnn, bool count_padding,
                        Workers workers, Error *error) {
-    if (!summaries_init(summaries, engine_model(engine), cell, data->steps, data->count, error))
+    if (!summaries_init(summaries, engine_model(engine), rnn, data->steps, data->count, error))
         return false;
     summaries->count = 0;
-    return summarise_rest(summaries, engine, data, cell, count_padding, workers, error);
+    return summarise_rest(summaries, engine, data, rnn, count_padding, workers, error);
 }

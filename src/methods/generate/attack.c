@@ -62,14 +62,14 @@ size_t seeds_in_batch(const Domain *domain) {
     return CLAMP(fitting, 1, BATCH_SEEDS);
 }
 
-bool attack_seeds(const Domain *domain, const AttackOptions *options, const Specimen *seeds, size_t count,
+bool attack_seeds(const Domain *domain, const AttackOptions *options, const Sample *seeds, size_t count,
                   Workers workers, Attacks *attacks, Error *error) {
     *attacks = (Attacks){0};
     if (options->targeted && options->target >= options->oracle.task->classes)
         return FAIL_USAGE(error, "the model has no class %zu to aim for", options->target);
     *attacks = (Attacks){NEW(Attack, count), count};
     for (size_t k = 0; k < count; k++)
-        attacks->items[k].specimen = specimen_copy(domain->data, &seeds[k]);
+        attacks->items[k].sample = sample_copy(domain->data, &seeds[k]);
     Campaign campaign = {
         {domain, options, seeds, attacks->items, 0, count, workers.progress}, seeds_in_batch(domain), .error = error};
     progress_begin(options->stage ? workers.progress : NULL, options->stage, count);
@@ -84,7 +84,7 @@ bool attack_seeds(const Domain *domain, const AttackOptions *options, const Spec
 
 void attacks_free(Attacks *attacks) {
     for (size_t k = 0; k < attacks->count; k++) {
-        specimen_free(&attacks->items[k].specimen);
+        sample_free(&attacks->items[k].sample);
         free(attacks->items[k].spelling);
     }
     free(attacks->items);

@@ -24,12 +24,12 @@ static size_t class_column(const Task *task, size_t class) {
     return class ? 0 : NOT_FOUND;
 }
 
-static Contest contest_of(const Aim *aim, const Run *run, size_t rival) {
+static Contest contest_of(const AttackGoal *aim, const Run *run, size_t rival) {
     const AttackOptions *options = aim->options;
     const Task *task = options->oracle.task;
     size_t in_row = task->kind == TASK_CLASSIFY ? task->classes : 2 * task->width, which = rival % in_row,
            row = options->targeted ? task->rows - 1 : rival / in_row,
-           step = run->sheets[aim->sheet].shape.steps - task->rows + row;
+           step = run->activations[aim->sheet].shape.steps - task->rows + row;
     if (options->targeted)
         return (Contest){step, class_column(task, which), class_column(task, options->target)};
     if (task->kind == TASK_CLASSIFY)
@@ -40,16 +40,16 @@ static Contest contest_of(const Aim *aim, const Run *run, size_t rival) {
                      : (Contest){step, NOT_FOUND, column, delta + start};
 }
 
-Aim aim_new(const AttackOptions *options, const Run *run, size_t input) {
+AttackGoal aim_new(const AttackOptions *options, const Run *run, size_t input) {
     const Task *task = options->oracle.task;
     bool classifies = task->kind == TASK_CLASSIFY;
     size_t size = task->rows * task->width;
-    Aim aim = {options,
-               classifies ? logits_sheet(run->model) : run->model->layer_count,
-               classifies ? task->classes * (options->targeted ? 1 : task->rows) : 2 * size,
-               NEW(float, size),
-               NEW(float, size),
-               NEW(size_t, task->rows)};
+    AttackGoal aim = {options,
+                      classifies ? logits_index(run->model) : run->model->layer_count,
+                      classifies ? task->classes * (options->targeted ? 1 : task->rows) : 2 * size,
+                      NEW(float, size),
+                      NEW(float, size),
+                      NEW(size_t, task->rows)};
     run_output(run, input, aim.output);
     for (size_t row = 0; classifies && row < task->rows; row++)
         aim.classes[row] = task_class(task, aim.output + row * task->width);
@@ -62,30 +62,30 @@ Aim aim_new(const AttackOptions *options, const Run *run, size_t input) {
     return aim;
 }
 
-void aim_free(Aim *aim) {
+void aim_free(AttackGoal *aim) {
     free(aim->output);
     free(aim->scratch);
     free(aim->classes);
 }
 
-bool aim_is_there_already(const Aim *aim) {
+bool aim_is_there_already(const AttackGoal *aim) {
     return aim->options->targeted && aim->classes[aim->options->oracle.task->rows - 1] == aim->options->target;
 }
 
-double aim_margin(const Aim *aim, const Run *run, size_t input, size_t rival) {
+double aim_margin(const AttackGoal *aim, const Run *run, size_t input, size_t rival) {
     Contest contest = contest_of(aim, run, rival);
-    const Sheet *sheet = &run->sheets[aim->sheet];
+    const Activations *sheet = &run->activations[aim->sheet];
     // A masked row repeats an earlier one, or cannot be moved.
     bool skipped = aim->options->oracle.task->rows > 1 && !aim->options->targeted;
-    if (contest.holder == contest.gainer || (skipped && sheet_masked(sheet, contest.step, input)))
+    if (contest.holder == contest.gainer || (skipped && activations_masked(sheet, contest.step, input)))
         return INFINITY;
-    const float *row = sheet_row(sheet, contest.step, input);
+    const float *row = activations_row(sheet, contest.step, input);
     double margin = contest.offset + (contest.holder == NOT_FOUND ? 0 : row[contest.holder]) -
                     (contest.gainer == NOT_FOUND ? 0 : row[contest.gainer]);
     return isfinite(margin) ? margin : INFINITY;
 }
 
-size_t aim_leader(const Aim *aim, const Run *run, size_t input) {
+size_t aim_leader(const AttackGoal *aim, const Run *run, size_t input) {
     size_t leader = 0;
     double least = INFINITY, sign = aim->options->targeted ? -1 : 1;
     for (size_t rival = 0; rival < aim->rivals; rival++) {
@@ -98,16 +98,16 @@ size_t aim_leader(const Aim *aim, const Run *run, size_t input) {
     return leader;
 }
 
-void aim_seed(const Aim *aim, const Run *run, Backward *backward, size_t input, size_t rival) {
+void aim_seed(const AttackGoal *aim, const Run *run, Backward *backward, size_t input, size_t rival) {
     Contest contest = contest_of(aim, run, rival);
-    float *seeds = backward_seed(backward, aim->sheet, contest.step, input);
+    float *seeds = backward_gradient(backward, aim->sheet, contest.step, input);
     if (contest.holder != NOT_FOUND)
         seeds[contest.holder] += 1;
     if (contest.gainer != NOT_FOUND)
         seeds[contest.gainer] -= 1;
 }
 
-bool aim_met(const Aim *aim, const Run *run, size_t input) {
+bool aim_met(const AttackGoal *aim, const Run *run, size_t input) {
     const AttackOptions *options = aim->options;
     const Task *task = options->oracle.task;
     if (aim_margin(aim, run, input, aim_leader(aim, run, input)) >= -aim->safety)

@@ -7,7 +7,7 @@
 enum { USUAL_SPELLINGS = 200 };
 
 // In the data's units, or for classes in probability.
-static double largest_move(const Aim *aim, const Run *run) {
+static double largest_move(const AttackGoal *aim, const Run *run) {
     const Task *task = aim->options->oracle.task;
     size_t count = task->kind == TASK_CLASSIFY ? task->classes : task->width;
     float *before = NEW(float, count), *after = NEW(float, count);
@@ -28,14 +28,14 @@ static double largest_move(const Aim *aim, const Run *run) {
     return move;
 }
 
-static void try_spellings(Batch *batch, const InputOperator *respell, const Aim *aim, Run *run) {
+static void try_spellings(Batch *batch, const InputOperator *respell, const AttackGoal *aim, Run *run) {
     Attack *attack = batch->attacks;
     Random random = random_stream(batch->options->seed, batch->first);
     size_t tries = batch->options->steps ? batch->options->steps : USUAL_SPELLINGS;
     double kept_move = -1;
     for (bool spelled = true; spelled && tries > 0 && !progress_cancelled(batch->progress); tries--) {
-        Specimen spelling = specimen_copy(batch->domain->data, batch->seeds);
-        spelled = respell->apply(batch->domain, (Dose){respell->usual, WHOLE_RANGE, &random}, &spelling);
+        Sample spelling = sample_copy(batch->domain->data, batch->seeds);
+        spelled = respell->apply(batch->domain, (Strength){respell->usual, WHOLE_RANGE, &random}, &spelling);
         run_set_input(run, 0, spelling.x);
         run_forward(run);
         batch->passes++;
@@ -47,10 +47,10 @@ static void try_spellings(Batch *batch, const InputOperator *respell, const Aim 
         if (move > kept_move && aim_met(aim, run, 0)) {
             kept_move = move;
             attack->found = true;
-            specimen_free(&attack->specimen);
-            attack->specimen = spelling;
+            sample_free(&attack->sample);
+            attack->sample = spelling;
         } else {
-            specimen_free(&spelling);
+            sample_free(&spelling);
         }
     }
 }
@@ -63,7 +63,7 @@ bool attack_molecule(Batch *batch, Error *error) {
     run_set_input(run, 0, batch->seeds->x);
     run_forward(run);
     batch->passes++;
-    Aim aim = aim_new(batch->options, run, 0);
+    AttackGoal aim = aim_new(batch->options, run, 0);
     batch->attacks->already = aim_is_there_already(&aim);
     if (!batch->attacks->already)
         try_spellings(batch, respell, &aim, run);

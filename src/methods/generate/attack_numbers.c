@@ -14,9 +14,9 @@ static const double INSIDE = 0.9999;
 static const double LEEWAY = 1.25;
 
 typedef struct {
-    const Specimen *seed;
+    const Sample *seed;
     Attack *attack;
-    Aim aim;
+    AttackGoal aim;
     Walker walker;
     size_t *ranking, ranked; // the rivals that can win, nearest first
     size_t rival;            // of this round; NOT_FOUND for whichever leads
@@ -35,14 +35,15 @@ typedef struct {
 
 static bool step_is_masked(const Run *run, size_t step, size_t input) {
     for (size_t k = 0; k < run->model->layer_count; k++)
-        if (run->model->layers[k].kind == LAYER_MASKING && run->sheets[k].shape.steps == run->sheets[0].shape.steps &&
-            sheet_masked(&run->sheets[k + 1], step, input))
+        if (run->model->layers[k].kind == LAYER_MASKING &&
+            run->activations[k].shape.steps == run->activations[0].shape.steps &&
+            activations_masked(&run->activations[k + 1], step, input))
             return true;
     return false;
 }
 
 // A value that lies outside the range may stay where it is.
-void walker_set_bounds(Walker *walker, const Domain *domain, const Specimen *seed, const Run *run, size_t input) {
+void walker_set_bounds(Walker *walker, const Domain *domain, const Sample *seed, const Run *run, size_t input) {
     size_t features = domain->data->features;
     for (size_t step = seed->real.begin; step < seed->real.end; step++) {
         if (step_is_masked(run, step, input))
@@ -128,7 +129,7 @@ static void begin_round(Search *search, const Dataset *data, size_t round) {
     search->polished = search->attack->found && round >= POLISHING_ROUND;
     search->rival = round && choices > 1 && !search->polished ? search->ranking[round % choices] : NOT_FOUND;
     walker->expected = NAN;
-    start_at(search, search->polished ? search->attack->specimen.x : search->seed->x);
+    start_at(search, search->polished ? search->attack->sample.x : search->seed->x);
     if (!search->polished && walker->norm != NORM_L0 && round >= MIN(choices, POLISHING_ROUND))
         start_afresh(search, data, round);
 }
@@ -152,13 +153,13 @@ static void keep_if_better(Search *search, const Run *run, size_t input) {
         return;
     attack->found = true;
     attack->distance = distance;
-    memcpy(attack->specimen.x, search->x, walker->size * sizeof(float));
+    memcpy(attack->sample.x, search->x, walker->size * sizeof(float));
 }
 
-void walker_read_slope(Walker *walker, const Sheet *sheet, size_t input) {
+void walker_read_slope(Walker *walker, const Activations *sheet, size_t input) {
     size_t features = sheet->shape.width;
     for (size_t step = 0; step < sheet->shape.steps; step++) {
-        const float *row = sheet_row(sheet, step, input);
+        const float *row = activations_row(sheet, step, input);
         for (size_t feature = 0, k = step * features; feature < features; feature++, k++)
             walker->slope[k] = isfinite(row[feature]) && walker->low[k] < walker->high[k] ? row[feature] : 0;
     }
@@ -189,9 +190,9 @@ static void step_all(Group *group, double pace) {
         Search *search = group->active[k];
         Walker *walker = &search->walker;
         Stride stride = {search->margin, search->aim.safety, limit_of(search), pace};
-        walker_read_slope(walker, backward_sheet(group->backward, 0), k);
+        walker_read_slope(walker, backward_activations(group->backward, 0), k);
         if (!isfinite(stride.margin)) // the model overflowed here
-            start_at(search, search->attack->specimen.x);
+            start_at(search, search->attack->sample.x);
         else if (walker->norm == NORM_L0)
             walker_step_sparse(walker, stride);
         else

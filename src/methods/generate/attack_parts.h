@@ -8,7 +8,7 @@
 typedef struct {
     const Domain *domain;
     const AttackOptions *options;
-    const Specimen *seeds;
+    const Sample *seeds;
     Attack *attacks;
     size_t first, count; // `first` keys the random streams
     Progress *progress;
@@ -31,20 +31,20 @@ typedef struct {
     float *output, *scratch;
     size_t *classes; // [rows]
     double safety;   // a find's margin is below minus this
-} Aim;
+} AttackGoal;
 
 // From the seed's own pass.
-Aim aim_new(const AttackOptions *options, const Run *run, size_t input);
-void aim_free(Aim *aim);
-bool aim_is_there_already(const Aim *aim);
+AttackGoal aim_new(const AttackOptions *options, const Run *run, size_t input);
+void aim_free(AttackGoal *aim);
+bool aim_is_there_already(const AttackGoal *aim);
 // INFINITY for one that cannot win.
-double aim_margin(const Aim *aim, const Run *run, size_t input, size_t rival);
+double aim_margin(const AttackGoal *aim, const Run *run, size_t input, size_t rival);
 // The rival to work on now: the nearest to winning, or for a target the class that stands most in its way.
-size_t aim_leader(const Aim *aim, const Run *run, size_t input);
+size_t aim_leader(const AttackGoal *aim, const Run *run, size_t input);
 // Seeds the backward pass with the rival's margin.
-void aim_seed(const Aim *aim, const Run *run, Backward *backward, size_t input, size_t rival);
+void aim_seed(const AttackGoal *aim, const Run *run, Backward *backward, size_t input, size_t rival);
 // Whether this input is a find, the radius aside.
-bool aim_met(const Aim *aim, const Run *run, size_t input);
+bool aim_met(const AttackGoal *aim, const Run *run, size_t input);
 
 // A point on its way from a seed to the other side of the decision boundary. Arrays are [size].
 typedef struct {
@@ -66,11 +66,11 @@ typedef struct {
 
 double norm_of(Norm norm, const float *values, size_t size);
 // Fills low and high, which start as 0, from the domain's range and the seed's own pass.
-void walker_set_bounds(Walker *walker, const Domain *domain, const Specimen *seed, const Run *run, size_t input);
+void walker_set_bounds(Walker *walker, const Domain *domain, const Sample *seed, const Run *run, size_t input);
 // x = seed + change, within the range.
 void walker_place(const Walker *walker, const Domain *domain, const float *seed, float *x);
 // From the gradient at the inputs.
-void walker_read_slope(Walker *walker, const Sheet *sheet, size_t input);
+void walker_read_slope(Walker *walker, const Activations *sheet, size_t input);
 // Clips the change to its bounds, and scales it into the limit. For L2 and L∞.
 void walker_confine(Walker *walker, double limit);
 // One step in L2 or L∞.

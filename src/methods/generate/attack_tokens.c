@@ -44,7 +44,7 @@ typedef struct {
     Batch *batch;
     const Dataset *data;
     Run *run;
-    Aim aim;
+    AttackGoal aim;
     Random random;
     Strings tokens;
     const char **chosen; // for each token, what stands in its place, or NULL
@@ -53,21 +53,21 @@ typedef struct {
 } Editing;
 
 // The seed with the chosen edits, and `token` at `place` whatever was chosen there. False if the model cannot take it.
-static bool build(const Editing *editing, size_t place, const char *token, Specimen *specimen) {
-    *specimen = specimen_copy(editing->data, editing->batch->seeds);
+static bool build(const Editing *editing, size_t place, const char *token, Sample *sample) {
+    *sample = sample_copy(editing->data, editing->batch->seeds);
     Strings tokens = {0};
     for (size_t k = 0; k < editing->tokens.count; k++) {
         const char *edit = k == place ? token : editing->chosen[k];
         size_t id;
-        if (specimen->text && (!edit || *edit))
+        if (sample->text && (!edit || *edit))
             strings_add(&tokens, "%s", edit ? edit : editing->tokens.items[k]);
         else if (edit && parse_size(edit, &id))
-            specimen->x[specimen->real.begin + k] = (float)id;
+            sample->x[sample->real.begin + k] = (float)id;
     }
-    if (!specimen->text)
+    if (!sample->text)
         return true;
     char *text = tokenizer_join(corpus_tokenizer(editing->data), &tokens);
-    bool ok = specimen_set_text(editing->data, specimen, text) && specimen->real.begin < specimen->real.end;
+    bool ok = sample_set_text(editing->data, sample, text) && sample->real.begin < sample->real.end;
     free(text);
     strings_free(&tokens);
     return ok;
@@ -79,10 +79,10 @@ static void measure_block(Editing *editing, Edit *edits, size_t count) {
     bool usable[BLOCK];
     run_begin(run, count);
     for (size_t k = 0; k < count; k++) {
-        Specimen specimen;
-        usable[k] = build(editing, edits[k].place, edits[k].token, &specimen);
-        run_set_input(run, k, specimen.x);
-        specimen_free(&specimen);
+        Sample sample;
+        usable[k] = build(editing, edits[k].place, edits[k].token, &sample);
+        run_set_input(run, k, sample.x);
+        sample_free(&sample);
     }
     run_forward(run);
     editing->batch->passes += count;
@@ -160,10 +160,10 @@ static void offer_any(Editing *editing, size_t place) {
 
 // Among bare ids, 0 is padding where the model masks it, or where only zeros lie between it and an end.
 static bool is_padding(const Editing *editing, size_t place) {
-    const Specimen *seed = editing->batch->seeds;
+    const Sample *seed = editing->batch->seeds;
     size_t step = seed->real.begin + place, steps = editing->data->steps;
     return seed->x[step] == 0 &&
-           (sheet_masked(&editing->run->sheets[1], step, 0) || norm_of(NORM_L0, seed->x, step) == 0 ||
+           (activations_masked(&editing->run->activations[1], step, 0) || norm_of(NORM_L0, seed->x, step) == 0 ||
             norm_of(NORM_L0, seed->x + step, steps - step) == 0);
 }
 
@@ -171,11 +171,11 @@ static bool is_padding(const Editing *editing, size_t place) {
 static bool is_unread(const Editing *editing, size_t place) {
     if (editing->tokens.count <= editing->data->steps)
         return false;
-    Specimen without;
+    Sample without;
     bool same =
         build(editing, place, "", &without) &&
         !memcmp(without.x, editing->batch->seeds->x, editing->data->steps * editing->data->features * sizeof(float));
-    specimen_free(&without);
+    sample_free(&without);
     return same;
 }
 
@@ -240,16 +240,16 @@ static void undo_needless(Editing *editing) {
 
 static void keep(const Editing *editing, const Tier *tier) {
     const Batch *batch = editing->batch;
-    Specimen specimen;
-    build(editing, NOT_FOUND, NULL, &specimen);
-    double distance = specimen_distance(editing->data, batch->seeds, &specimen);
-    size_t edits = specimen_edits(editing->data, batch->seeds, &specimen);
+    Sample sample;
+    build(editing, NOT_FOUND, NULL, &sample);
+    double distance = sample_distance(editing->data, batch->seeds, &sample);
+    size_t edits = sample_edits(editing->data, batch->seeds, &sample);
     if (distance > batch->options->oracle.radius || (batch->attacks->found && edits >= batch->attacks->edits)) {
-        specimen_free(&specimen);
+        sample_free(&sample);
         return;
     }
-    specimen_free(&batch->attacks->specimen);
-    *batch->attacks = (Attack){true, false, specimen, distance, edits, tier->means};
+    sample_free(&batch->attacks->sample);
+    *batch->attacks = (Attack){true, false, sample, distance, edits, tier->means};
 }
 
 static void try_tier(Editing *editing, const Tier *tier) {
@@ -292,7 +292,7 @@ bool attack_tokens(Batch *batch, Error *error) {
                        run,
                        aim_new(batch->options, run, 0),
                        random_stream(batch->options->seed, batch->first),
-                       specimen_tokens(data, batch->seeds)};
+                       sample_tokens(data, batch->seeds)};
     editing.chosen = NEW(const char *, editing.tokens.count);
     Attack *attack = batch->attacks;
     attack->already = aim_is_there_already(&editing.aim);

@@ -46,13 +46,13 @@ static bool canvas_differs(const Canvas *canvas, const float *x) {
     return false;
 }
 
-Canvas canvas_of(const Domain *domain, Dose dose, const Specimen *specimen) {
+Canvas canvas_of(const Domain *domain, Strength dose, const Sample *sample) {
     size_t steps = domain->data->steps, features = domain->data->features;
-    Canvas canvas = {domain, specimen, dose.strength, dose.random, 0, features, NEW(size_t, steps)};
+    Canvas canvas = {domain, sample, dose.strength, dose.random, 0, features, NEW(size_t, steps)};
     canvas.from = NEW(float, steps *features);
-    size_t end = MIN(dose.span.end, specimen->real.end);
-    for (size_t step = MAX(dose.span.begin, specimen->real.begin); step < end; step++) {
-        const float *row = specimen->x + step * features;
+    size_t end = MIN(dose.span.end, sample->real.end);
+    for (size_t step = MAX(dose.span.begin, sample->real.begin); step < end; step++) {
+        const float *row = sample->x + step * features;
         if (is_masked(engine_model(domain->engine), row, features))
             continue;
         memcpy(canvas.from + canvas.rows * features, row, features * sizeof(float));
@@ -68,13 +68,13 @@ void canvas_free(Canvas *canvas) {
     free(canvas->to);
 }
 
-bool canvas_apply(const Domain *domain, Dose dose, Specimen *specimen, void (*draw)(const Canvas *canvas)) {
-    Canvas canvas = canvas_of(domain, dose, specimen);
+bool canvas_apply(const Domain *domain, Strength dose, Sample *sample, void (*draw)(const Canvas *canvas)) {
+    Canvas canvas = canvas_of(domain, dose, sample);
     if (canvas.rows) {
         draw(&canvas);
-        canvas_store(&canvas, specimen->x);
+        canvas_store(&canvas, sample->x);
     }
-    bool changed = canvas_differs(&canvas, specimen->x);
+    bool changed = canvas_differs(&canvas, sample->x);
     canvas_free(&canvas);
     return changed;
 }

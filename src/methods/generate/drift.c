@@ -64,14 +64,14 @@ Drift drift_measure(const Domain *domain, const Dataset *typical) {
     size_t inputs = divide_up(typical->count, stride);
     double *values = NEW(double, count *inputs);
     for (size_t input = 0; input < inputs; input++) {
-        Specimen specimen = specimen_of(typical, input * stride);
-        Canvas canvas = canvas_of(&alike, (Dose){.span = WHOLE_RANGE}, &specimen);
+        Sample sample = sample_of(typical, input * stride);
+        Canvas canvas = canvas_of(&alike, (Strength){.span = WHOLE_RANGE}, &sample);
         double *traits = traits_of(&canvas, count);
         for (size_t trait = 0; trait < count; trait++)
             values[trait * inputs + input] = traits[trait];
         free(traits);
         canvas_free(&canvas);
-        specimen_free(&specimen);
+        sample_free(&sample);
     }
     for (size_t trait = 0; trait < count; trait++)
         sort_descending(values + trait * inputs, inputs);
@@ -102,18 +102,18 @@ static size_t nearest_usual(const Drift *drift, const double *traits, double *wa
     return furthest;
 }
 
-const char *drift_undo(const Drift *drift, const Domain *domain, Specimen *specimen) {
+const char *drift_undo(const Drift *drift, const Domain *domain, Sample *sample) {
     if (!drift->count)
         return NULL;
     const Traits *kind = traits_for(domain->data);
-    Canvas canvas = canvas_of(domain, (Dose){.span = WHOLE_RANGE}, specimen);
+    Canvas canvas = canvas_of(domain, (Strength){.span = WHOLE_RANGE}, sample);
     double *traits = traits_of(&canvas, drift->count), *wanted = NEW(double, drift->count);
     size_t furthest = nearest_usual(drift, traits, wanted);
     if (furthest != NOT_FOUND) {
         Canvas scratch = canvas;
         scratch.from = duplicate(canvas.from, canvas.rows * canvas.columns, sizeof(float));
         kind->impose(&scratch, traits, wanted);
-        canvas_store(&canvas, specimen->x);
+        canvas_store(&canvas, sample->x);
         free(scratch.from);
     }
     free(traits);

@@ -52,7 +52,7 @@ static const Guide *choose_guide(const FuzzPlan *plan, Error *error) {
 
 static void summarise_input(const Fuzzer *fuzzer, const Summaries *summaries, size_t index, const Run *run,
                             size_t input, Range real) {
-    summarise(summaries, index, run, fuzzer->plan->cell, input, fuzzer->plan->count_padding ? WHOLE_RANGE : real);
+    summarise(summaries, index, run, fuzzer->plan->rnn, input, fuzzer->plan->count_padding ? WHOLE_RANGE : real);
 }
 
 static void read_seed(const Inputs *inputs, size_t index, float *x) {
@@ -74,11 +74,11 @@ static bool measure_seeds(Fuzzer *fuzzer, Workers workers, Error *error) {
     const FuzzPlan *plan = fuzzer->plan;
     const Dataset *data = fuzzer->data;
     Inputs inputs = {plan->seed_count, data->steps, data->features, read_seed, plan};
-    Sweep sweep = {plan->domain->engine, inputs, KEEP_CELL(plan->cell), measure_seed_block, fuzzer, "seeds"};
+    BatchPass sweep = {plan->domain->engine, inputs, KEEP_RNN(plan->rnn), measure_seed_block, fuzzer, "seeds"};
     size_t done = 0;
-    return summaries_init(&fuzzer->seed_summaries, engine_model(sweep.engine), plan->cell, data->steps, inputs.count,
+    return summaries_init(&fuzzer->seed_summaries, engine_model(sweep.engine), plan->rnn, data->steps, inputs.count,
                           error) &&
-           sweep_run(&sweep, workers, &done, error) &&
+           batch_pass_run(&sweep, workers, &done, error) &&
            (done == inputs.count || FAIL(error, "cancelled after %zu of %zu seeds", done, inputs.count));
 }
 
@@ -87,7 +87,7 @@ static bool open_lanes(Rounds *rounds, Error *error) {
     const FuzzPlan *plan = fuzzer->plan;
     const Model *model = engine_model(plan->domain->engine);
     size_t steps = fuzzer->data->steps, tests = plan->limits.tests ? plan->limits.tests : SIZE_MAX;
-    Keep keep = rounds->guide->steer ? KEEP_ALL : KEEP_CELL(plan->cell);
+    Keep keep = rounds->guide->steer ? KEEP_ALL : KEEP_RNN(plan->rnn);
     size_t affordable = MAX(BYTES_FOR_RUNS / 2 / run_bytes_per_input(model, steps, keep), 1);
     size_t prompt = (size_t)(BLOCK_WORK / model_work(model, steps)), block = MIN(prompt, affordable / 2);
     rounds->block = block < LANE_GROUP ? MAX(block, 1) : LANE_GROUP;
@@ -102,7 +102,7 @@ static bool open_lanes(Rounds *rounds, Error *error) {
             return false;
         bench->output = NEW(float, run_output_size(bench->run));
     }
-    if (!summaries_init(&rounds->summaries, model, plan->cell, steps, fuzzer->lane_count, error))
+    if (!summaries_init(&rounds->summaries, model, plan->rnn, steps, fuzzer->lane_count, error))
         return false;
     for (size_t k = 0; k < fuzzer->lane_count; k++)
         fuzzer->lanes[k] =
@@ -111,7 +111,7 @@ static bool open_lanes(Rounds *rounds, Error *error) {
 }
 
 static void judge_answer(const Fuzzer *fuzzer, Lane *lane, Bench bench, size_t input) {
-    const Aim *aim = &fuzzer->aims[lane->seed];
+    const AttackGoal *aim = &fuzzer->aims[lane->seed];
     run_output(bench.run, input, bench.output);
     bool differs = oracle_differs(&fuzzer->plan->oracle, aim->output, bench.output);
     lane->margin = aim_margin(aim, bench.run, input, aim_leader(aim, bench.run, input));
@@ -127,7 +127,7 @@ static void run_lanes(void *context, size_t item, size_t worker) {
     for (size_t k = item * rounds->block; k < MIN((item + 1) * rounds->block, fuzzer->lane_count); k++) {
         Lane *lane = &fuzzer->lanes[k];
         lane->active = lane->active && rounds->guide->make(fuzzer, k);
-        lane->distance = lane->active ? specimen_distance(fuzzer->data, &lane->original, &lane->test) : NAN;
+        lane->distance = lane->active ? sample_distance(fuzzer->data, &lane->original, &lane->test) : NAN;
         lane->active = lane->distance <= fuzzer->plan->oracle.radius;
         if (lane->active)
             lanes[count++] = k;
@@ -207,8 +207,8 @@ static void rounds_free(Rounds *rounds) {
         free(rounds->benches[k].output);
     }
     for (size_t k = 0; k < fuzzer->lane_count; k++) {
-        specimen_free(&fuzzer->lanes[k].original);
-        specimen_free(&fuzzer->lanes[k].test);
+        sample_free(&fuzzer->lanes[k].original);
+        sample_free(&fuzzer->lanes[k].test);
     }
     summaries_free(&fuzzer->seed_summaries);
     summaries_free(&rounds->summaries);
@@ -225,7 +225,7 @@ bool fuzz(const FuzzPlan *plan, Workers workers, FuzzResult *result, Error *erro
     if (!guide)
         return false;
     *result = (FuzzResult){guide->name, .passes = plan->seed_count, .nearest_margin = -INFINITY};
-    Rounds rounds = {{plan, plan->domain->data, result, .aiming = {plan->oracle}, NEW(Aim, plan->seed_count),
+    Rounds rounds = {{plan, plan->domain->data, result, .aiming = {plan->oracle}, NEW(AttackGoal, plan->seed_count),
                       .random = random_stream(plan->random_seed, 0), .state = allocate(1, guide->state_size)},
                      guide,
                      workers,

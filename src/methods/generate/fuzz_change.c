@@ -10,17 +10,17 @@ enum { MUTATION_TRIES = 4 };
 // So that a test is within the radius also when the distance is worked out in single precision.
 static const double INSIDE = 1 - 1e-5;
 
-bool same_input(const Dataset *data, const Specimen *a, const Specimen *b) {
+bool same_input(const Dataset *data, const Sample *a, const Sample *b) {
     return memcmp(a->x, b->x, data->steps * data->features * sizeof(float)) == 0;
 }
 
 void lane_start(const Fuzzer *fuzzer, Lane *lane, Start start) {
     if (!lane->original.x || lane->seed != start.seed) {
-        specimen_free(&lane->original);
-        lane->original = specimen_of(fuzzer->data, fuzzer->plan->seeds[start.seed]);
+        sample_free(&lane->original);
+        lane->original = sample_of(fuzzer->data, fuzzer->plan->seeds[start.seed]);
     }
-    specimen_free(&lane->test);
-    lane->test = specimen_copy(fuzzer->data, start.specimen ? start.specimen : &lane->original);
+    sample_free(&lane->test);
+    lane->test = sample_copy(fuzzer->data, start.sample ? start.sample : &lane->original);
     lane->seed = start.seed;
     lane->active = true;
 }
@@ -37,7 +37,7 @@ void lane_confine(const Fuzzer *fuzzer, Lane *lane, double radius) {
             x[k] = CLAMP(x[k], MIN(range.low[feature], seed[k]), MAX(range.high[feature], seed[k]));
     // Rounding to float can undo a small pull, so each is firmer than the last.
     double distance, spare = 1e-6;
-    while ((distance = specimen_distance(data, &lane->original, &lane->test)) > radius * INSIDE) {
+    while ((distance = sample_distance(data, &lane->original, &lane->test)) > radius * INSIDE) {
         double pull = isfinite(distance) ? radius * INSIDE / distance * MAX(1 - spare, 0) : 0;
         for (size_t k = 0; k < size; k++)
             x[k] = pull > 0 ? (float)(seed[k] + ((double)x[k] - seed[k]) * pull) : seed[k];
@@ -57,22 +57,22 @@ static const InputOperator *random_operator(const Dataset *data, Random *random)
 bool lane_mutate(const Fuzzer *fuzzer, Lane *lane) {
     const Dataset *data = fuzzer->data;
     double radius = fuzzer->plan->oracle.radius;
-    Specimen parent = lane->test;
+    Sample parent = lane->test;
     for (int try = 0; try < MUTATION_TRIES; try++) {
         const InputOperator *chosen = random_operator(data, &lane->random);
         double strength = chosen->usual * exp2(random_between(&lane->random, -2, 1));
-        lane->test = specimen_copy(data, &parent);
-        bool changed = chosen->apply(fuzzer->plan->domain,
-                                     (Dose){CLAMP(strength, chosen->least, chosen->most), WHOLE_RANGE, &lane->random},
-                                     &lane->test);
+        lane->test = sample_copy(data, &parent);
+        bool changed = chosen->apply(
+            fuzzer->plan->domain, (Strength){CLAMP(strength, chosen->least, chosen->most), WHOLE_RANGE, &lane->random},
+            &lane->test);
         if (changed && data->kind < DATA_IDS)
             lane_confine(fuzzer, lane, radius);
         if (changed && !same_input(data, &parent, &lane->test) && !same_input(data, &lane->original, &lane->test) &&
-            specimen_distance(data, &lane->original, &lane->test) <= radius) {
-            specimen_free(&parent);
+            sample_distance(data, &lane->original, &lane->test) <= radius) {
+            sample_free(&parent);
             return true;
         }
-        specimen_free(&lane->test);
+        sample_free(&lane->test);
     }
     lane->test = parent;
     return false;

@@ -11,7 +11,7 @@ typedef struct {
     const Criteria *criteria;
     const Run *run;
     Backward *backward;
-    size_t cell, input;
+    size_t rnn, input;
     Summary summary;
     MetricId id;
     size_t condition;
@@ -22,11 +22,11 @@ static double sign_of(double value) {
 }
 
 static float *slopes_of(const Sight *sight, Signal signal, size_t step) {
-    return backward_seed_signal(sight->backward, sight->cell, signal, step, sight->input);
+    return backward_signal_gradient(sight->backward, sight->rnn, signal, step, sight->input);
 }
 
 static void push_sums(const Sight *sight, size_t step, double pos, double neg) {
-    const float *h = run_signal(sight->run, sight->cell, SIGNAL_H, step, sight->input);
+    const float *h = run_signal(sight->run, sight->rnn, SIGNAL_H, step, sight->input);
     float *slopes = slopes_of(sight, SIGNAL_H, step);
     for (size_t unit = 0; unit < sight->criteria->units; unit++)
         slopes[unit] += (float)(h[unit] > 0 ? pos : neg);
@@ -61,7 +61,7 @@ static double aim_at_change(const Sight *sight) {
 }
 
 static double aim_at_gate(const Sight *sight) {
-    Signal gate = cell_layer(sight->run->model, sight->cell)->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z;
+    Signal gate = rnn_layer(sight->run->model, sight->rnn)->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z;
     float *slopes = slopes_of(sight, gate, step_of(sight));
     for (size_t unit = 0; unit < sight->criteria->units; unit++)
         slopes[unit] += 1 / (float)sight->criteria->units;
@@ -151,10 +151,10 @@ static double aim_at_last(const Sight *sight) {
 // A summary rounds the gate, which would hide slow progress, so this reads the trace.
 static double aim_at_saturation(const Sight *sight) {
     size_t each = conditions_per_unit(sight->criteria, sight->id), unit = sight->condition / each,
-           step = saturating_step(sight->run, sight->cell, sight->input, sight->summary, sight->criteria,
-                                  sight->condition);
+           step =
+               saturating_step(sight->run, sight->rnn, sight->input, sight->summary, sight->criteria, sight->condition);
     Signal gate = summary_gate(sight->criteria->gates, sight->condition % each / 2);
-    double value = run_signal(sight->run, sight->cell, gate, step, sight->input)[unit];
+    double value = run_signal(sight->run, sight->rnn, gate, step, sight->input)[unit];
     bool up = sight->condition % 2;
     slopes_of(sight, gate, step)[unit] += up ? 1 : -1;
     return (up ? 1 - value : value) - sight->criteria->thresholds[sight->id];
@@ -176,7 +176,7 @@ static double (*const aims[METRICS])(const Sight *sight) = {
 };
 
 // Towards the answer that is nearest to winning. Odd laps each take one rival, to get out of a dead end.
-static double aim_at_answer(const Aim *aim, size_t lap, const Run *run, Backward *backward, size_t input) {
+static double aim_at_answer(const AttackGoal *aim, size_t lap, const Run *run, Backward *backward, size_t input) {
     size_t rival = aim->rivals - 1 - lap / 2 % aim->rivals;
     if (lap % 2 == 0 || isinf(aim_margin(aim, run, input, rival)))
         rival = aim_leader(aim, run, input);
@@ -184,12 +184,12 @@ static double aim_at_answer(const Aim *aim, size_t lap, const Run *run, Backward
     return aim_margin(aim, run, input, rival) + 2 * aim->safety;
 }
 
-double goal_seed_slopes(const Fuzzer *fuzzer, Goal goal, const Lane *lane, const Run *run, Backward *backward,
-                        size_t input) {
+double goal_set_gradient(const Fuzzer *fuzzer, Goal goal, const Lane *lane, const Run *run, Backward *backward,
+                         size_t input) {
     const FuzzPlan *plan = fuzzer->plan;
     if (goal.kind != GOAL_COVER)
         return aim_at_answer(&fuzzer->aims[lane->seed], goal.lap, run, backward, input);
-    Sight sight = {plan->criteria,      run, backward, plan->cell, input, lane->summary, goal.condition.metric,
+    Sight sight = {plan->criteria,      run, backward, plan->rnn, input, lane->summary, goal.condition.metric,
                    goal.condition.index};
     return isnan(shortfall_of(&sight)) ? NAN : aims[sight.id](&sight);
 }

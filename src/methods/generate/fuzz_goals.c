@@ -73,7 +73,7 @@ static size_t list_misses(Fuzzer *fuzzer, Condition condition, Start *misses) {
             (Start){seed, NULL, condition_margin(fuzzer, condition, summary_of(&fuzzer->seed_summaries, seed))};
     for (size_t k = result->kept_count - MIN(result->kept_count, MOST_SCANNED); k < result->kept_count; k++) {
         const FuzzTest *test = result->kept[k];
-        misses[count++] = (Start){test->seed, &test->specimen, condition_margin(fuzzer, condition, test->summary.all)};
+        misses[count++] = (Start){test->seed, &test->sample, condition_margin(fuzzer, condition, test->summary.all)};
     }
     return count;
 }

@@ -58,7 +58,7 @@ static void begin_climb(Fuzzer *fuzzer, Lane *lane, Climber *climber) {
     set_reach(climber, full_reach(fuzzer), FIRST_STEP);
     if (climber->goal.kind == GOAL_REFINE) {
         const FuzzTest *nearest = fuzzer->nearest[start.seed].tests[0];
-        start.specimen = climber->goal.lap % 2 ? NULL : &nearest->specimen;
+        start.sample = climber->goal.lap % 2 ? NULL : &nearest->sample;
         set_reach(climber, SHRINK * nearest->distance, FIRST_STEP);
     }
     lane_start(fuzzer, lane, start);
@@ -97,14 +97,14 @@ static void note_progress(Climber *climber, const Lane *lane, double shortfall) 
 }
 
 // The way to the goal, without the parts that would change padding or leave the data's range. Returns its length.
-static double usable_slopes(const Fuzzer *fuzzer, Goal goal, const Lane *lane, const Sheet *sheet, size_t input,
+static double usable_slopes(const Fuzzer *fuzzer, Goal goal, const Lane *lane, const Activations *sheet, size_t input,
                             float *slopes) {
     float sign = goal.kind == GOAL_COVER ? 1 : -1;
     ValueRange range = fuzzer->plan->domain->range;
     size_t features = fuzzer->data->features;
     memset(slopes, 0, input_size(fuzzer) * sizeof(float));
     for (size_t step = lane->test.real.begin; step < lane->test.real.end; step++) {
-        const float *row = sheet_row(sheet, step, input), *x = lane->test.x + step * features;
+        const float *row = activations_row(sheet, step, input), *x = lane->test.x + step * features;
         for (size_t k = 0; k < features; k++)
             slopes[step * features + k] =
                 (sign * row[k] > 0 ? x[k] < range.high[k] : x[k] > range.low[k]) ? sign * row[k] : 0;
@@ -133,12 +133,12 @@ static void steer_climbs(Fuzzer *fuzzer, const Run *run, Backward *backward, con
     backward_begin(backward);
     for (size_t input = 0; input < run->count; input++)
         shortfalls[input] =
-            goal_seed_slopes(fuzzer, climbers[lanes[input]].goal, &fuzzer->lanes[lanes[input]], run, backward, input);
+            goal_set_gradient(fuzzer, climbers[lanes[input]].goal, &fuzzer->lanes[lanes[input]], run, backward, input);
     backward_run(backward, true, NULL);
     for (size_t input = 0; input < run->count; input++) {
         const Lane *lane = &fuzzer->lanes[lanes[input]];
         Climber *climber = &climbers[lanes[input]];
-        double steepness = usable_slopes(fuzzer, climber->goal, lane, backward_sheet(backward, 0), input, slopes);
+        double steepness = usable_slopes(fuzzer, climber->goal, lane, backward_activations(backward, 0), input, slopes);
         note_progress(climber, lane, shortfalls[input]);
         plan_step(climber, lane, slopes, input_size(fuzzer), steepness, shortfalls[input]);
     }

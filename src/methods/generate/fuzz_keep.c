@@ -37,7 +37,7 @@ void keeping_begin(Fuzzer *fuzzer) {
 
 static FuzzTest *test_of(const Fuzzer *fuzzer, const Lane *lane, bool covers) {
     FuzzTest *test = NEW(FuzzTest, 1);
-    *test = (FuzzTest){specimen_copy(fuzzer->data, &lane->test),
+    *test = (FuzzTest){sample_copy(fuzzer->data, &lane->test),
                        lane->seed,
                        fuzzer->plan->seeds[lane->seed],
                        lane->distance,
@@ -48,7 +48,7 @@ static FuzzTest *test_of(const Fuzzer *fuzzer, const Lane *lane, bool covers) {
 }
 
 static void test_free(FuzzTest *test) {
-    specimen_free(&test->specimen);
+    sample_free(&test->sample);
     summaries_free(&test->summary);
     free(test);
 }
@@ -58,7 +58,7 @@ static size_t rank_of(const Fuzzer *fuzzer, const Lane *lane) {
     const Nearest *nearest = &fuzzer->nearest[lane->seed];
     size_t rank = 0;
     for (; rank < nearest->count && nearest->tests[rank]->distance <= lane->distance; rank++)
-        if (same_input(fuzzer->data, &nearest->tests[rank]->specimen, &lane->test))
+        if (same_input(fuzzer->data, &nearest->tests[rank]->sample, &lane->test))
             return ADVERSARIAL_KEPT;
     return rank;
 }
@@ -117,16 +117,16 @@ void fuzz_result_free(FuzzResult *result) {
 }
 
 Dataset *dataset_of_tests(const char *name, const Dataset *like, const FuzzTest *const *tests, size_t count) {
-    Specimen *specimens = NEW(Specimen, count);
+    Sample *samples = NEW(Sample, count);
     size_t *origins = NEW(size_t, count);
     bool *adversarial = NEW(bool, count);
     for (size_t k = 0; k < count; k++) {
-        specimens[k] = tests[k]->specimen;
+        samples[k] = tests[k]->sample;
         origins[k] = tests[k]->origin;
         adversarial[k] = tests[k]->adversarial;
     }
-    Dataset *data = dataset_of_specimens(name, like, specimens, origins, adversarial, count);
-    free(specimens);
+    Dataset *data = dataset_of_samples(name, like, samples, origins, adversarial, count);
+    free(samples);
     free(origins);
     free(adversarial);
     return data;

@@ -5,7 +5,7 @@
 #include "methods/generate/attack_parts.h"
 #include "rnnscope/methods/fuzz.h"
 
-// Lanes come in groups of this many: whole tiles of the forward kernel, and one generation of a brood.
+// Lanes come in groups of this many: whole tiles of the forward kernel, and one generation of a population.
 enum { LANE_GROUP = 12, MOST_LANES = 8 * LANE_GROUP };
 
 typedef enum {
@@ -32,7 +32,7 @@ enum { QUEUE_FOOL = METRICS, QUEUE_REFINE, GOAL_QUEUES };
 typedef struct {
     bool active; // whether it holds a test this round
     size_t seed;
-    Specimen original, test;
+    Sample original, test;
     Random random;
     // What the round found.
     Summary summary;
@@ -53,7 +53,7 @@ typedef struct {
     FuzzResult *result;
     Summaries seed_summaries;
     AttackOptions aiming;
-    Aim *aims;              // [seeds]
+    AttackGoal *aims;       // [seeds]
     Tally reached[METRICS]; // a condition without hits is open
     Nearest *nearest;       // [seeds]
     GoalQueue queues[GOAL_QUEUES];
@@ -89,7 +89,7 @@ static inline double condition_margin(const Fuzzer *fuzzer, Condition condition,
 // Somewhere to start from.
 typedef struct {
     size_t seed;
-    const Specimen *specimen; // NULL for the seed itself
+    const Sample *sample; // NULL for the seed itself
     double fitness;
 } Start;
 
@@ -103,8 +103,8 @@ double goal_fitness(const Fuzzer *fuzzer, Goal goal, const Lane *lane);
 
 // Seeds the backward pass with a condition's measure, which has to rise, or an answer's margin, which has to fall.
 // Returns by how much; that is not finite when there is no way.
-double goal_seed_slopes(const Fuzzer *fuzzer, Goal goal, const Lane *lane, const Run *run, Backward *backward,
-                        size_t input);
+double goal_set_gradient(const Fuzzer *fuzzer, Goal goal, const Lane *lane, const Run *run, Backward *backward,
+                         size_t input);
 
 // fuzz_change.c
 
@@ -114,7 +114,7 @@ void lane_start(const Fuzzer *fuzzer, Lane *lane, Start start);
 void lane_confine(const Fuzzer *fuzzer, Lane *lane, double radius);
 // Applies an operator at random. False, with the test as it was, when none gave a change within the radius.
 bool lane_mutate(const Fuzzer *fuzzer, Lane *lane);
-bool same_input(const Dataset *data, const Specimen *a, const Specimen *b);
+bool same_input(const Dataset *data, const Sample *a, const Sample *b);
 
 // fuzz_keep.c
 

@@ -18,10 +18,10 @@ double doubt_of(const float *probabilities, size_t classes, size_t class) {
     return doubt;
 }
 
-Standing trial_judge(const Trials *trials, Trial *trial, const Specimen *specimen, const Run *run, size_t input) {
+Standing trial_judge(const Trials *trials, Trial *trial, const Sample *sample, const Run *run, size_t input) {
     const Task *task = trials->domain->task;
-    const Sheet *output = run_output_sheet(run);
-    task_probabilities(task, sheet_row(output, output->shape.steps - 1, input), trial->p);
+    const Activations *output = run_output_activations(run);
+    task_probabilities(task, activations_row(output, output->shape.steps - 1, input), trial->p);
     size_t rival = trial->label == 0;
     for (size_t k = 0; k < task->classes; k++)
         if (k != trial->label && trial->p[k] > trial->p[rival])
@@ -29,12 +29,12 @@ Standing trial_judge(const Trials *trials, Trial *trial, const Specimen *specime
     double margin = trial->p[trial->label] - trial->p[rival], doubt = doubt_of(trial->p, task->classes, rival);
     if (!isfinite(margin + doubt))
         return (Standing){rival, NAN, -INFINITY};
-    bool uncertain = trials->options->type == DECOY_UNCERTAIN,
+    bool uncertain = trials->options->type == MISLEADING_UNCERTAIN,
          met = uncertain ? margin > LEAST_MARGIN && margin < MOST_MARGIN - LEAST_MARGIN : doubt < MOST_DOUBT;
     double fitness = !uncertain ? -doubt : margin > LEAST_MARGIN ? -margin : margin - 1;
     if (met && (!trial->found || fitness > trial->fitness)) {
-        specimen_free(&trial->best);
-        trial->best = specimen_copy(trials->domain->data, specimen);
+        sample_free(&trial->best);
+        trial->best = sample_copy(trials->domain->data, sample);
         trial->fitness = fitness;
         trial->found = true;
         trial->done = uncertain || doubt <= trials->options->doubt;
@@ -56,66 +56,68 @@ static void try_batch(void *context, size_t item, size_t worker) {
     batch.trials += item * wave->batch_size;
     batch.count = MIN(wave->batch_size, batch.count - item * wave->batch_size);
     Error error;
-    if (!wave->failed && !(batch.domain->data->kind >= DATA_IDS ? decoy_tokens : decoy_numbers)(&batch, &error) &&
+    if (!wave->failed &&
+        !(batch.domain->data->kind >= DATA_IDS ? misleading_tokens : misleading_numbers)(&batch, &error) &&
         !atomic_exchange(&wave->failed, true))
         *wave->error = error;
 }
 
-static Trial trial_new(const Domain *domain, const DecoyOptions *options, size_t position) {
+static Trial trial_new(const Domain *domain, const MisleadingOptions *options, size_t position) {
     return (Trial){position, task_true_class(domain->task, domain->data, position, domain->task->rows - 1),
-                   specimen_of(domain->data, position), .random = random_stream(options->seed, position),
+                   sample_of(domain->data, position), .random = random_stream(options->seed, position),
                    .p = NEW(float, domain->task->classes)};
 }
 
-static void trial_end(Trial *trial, size_t wanted, Decoys *decoys) {
-    decoys->tried += decoys->count < wanted;
-    if (trial->found && decoys->count < wanted) {
-        decoys->origins[decoys->count] = trial->position;
-        decoys->specimens[decoys->count++] = trial->best;
+static void trial_end(Trial *trial, size_t wanted, MisleadingInputs *misleading) {
+    misleading->tried += misleading->count < wanted;
+    if (trial->found && misleading->count < wanted) {
+        misleading->origins[misleading->count] = trial->position;
+        misleading->samples[misleading->count++] = trial->best;
     } else {
-        specimen_free(&trial->best);
+        sample_free(&trial->best);
     }
-    specimen_free(&trial->seed);
+    sample_free(&trial->seed);
     free(trial->p);
 }
 
 // `order` is of the candidates.
-static bool try_wave(const Domain *domain, const DecoyOptions *options, const size_t *order, Workers workers,
-                     Decoys *decoys, Error *error) {
-    size_t before = decoys->count, count = MIN(CLAMP(options->wanted - before, LEAST_WAVE, MOST_WAVE),
-                                               options->candidate_count - decoys->tried);
+static bool try_wave(const Domain *domain, const MisleadingOptions *options, const size_t *order, Workers workers,
+                     MisleadingInputs *misleading, Error *error) {
+    size_t before = misleading->count, count = MIN(CLAMP(options->wanted - before, LEAST_WAVE, MOST_WAVE),
+                                                   options->candidate_count - misleading->tried);
     Trial *trials = NEW(Trial, count);
     for (size_t k = 0; k < count; k++)
-        trials[k] = trial_new(domain, options, options->candidates[order[decoys->tried + k]]);
+        trials[k] = trial_new(domain, options, options->candidates[order[misleading->tried + k]]);
     Wave wave = {{domain, options, trials, count, workers.progress}, seeds_in_batch(domain), .error = error};
     parallel_for(workers, divide_up(count, wave.batch_size), try_batch, &wave);
     for (size_t k = 0; k < count; k++)
-        trial_end(&trials[k], options->wanted, decoys);
+        trial_end(&trials[k], options->wanted, misleading);
     free(trials);
-    progress_advance(workers.progress, decoys->count - before);
+    progress_advance(workers.progress, misleading->count - before);
     return !wave.failed &&
            (!progress_cancelled(workers.progress) || FAIL(error, "cancelled after %zu of %zu inputs of type %d",
-                                                          decoys->count, options->wanted, (int)options->type));
+                                                          misleading->count, options->wanted, (int)options->type));
 }
 
-bool decoys_make(const Domain *domain, const DecoyOptions *options, Workers workers, Decoys *decoys, Error *error) {
+bool misleading_make(const Domain *domain, const MisleadingOptions *options, Workers workers,
+                     MisleadingInputs *misleading, Error *error) {
     size_t most = MIN(options->wanted, options->candidate_count), *order = NEW(size_t, options->candidate_count);
-    *decoys = (Decoys){NEW(Specimen, most), NEW(size_t, most)};
+    *misleading = (MisleadingInputs){NEW(Sample, most), NEW(size_t, most)};
     Random random = random_stream(options->seed, domain->data->count + options->type);
     random_permutation(&random, order, options->candidate_count);
-    progress_begin(workers.progress, options->type == DECOY_UNCERTAIN ? "making type 1" : "making type 2", most);
+    progress_begin(workers.progress, options->type == MISLEADING_UNCERTAIN ? "making type 1" : "making type 2", most);
     bool ok = true;
-    while (ok && decoys->count < most && decoys->tried < options->candidate_count &&
-           decoys->tried - decoys->count < FAILURES_EACH * (decoys->count + 1))
-        ok = try_wave(domain, options, order, workers, decoys, error);
+    while (ok && misleading->count < most && misleading->tried < options->candidate_count &&
+           misleading->tried - misleading->count < FAILURES_EACH * (misleading->count + 1))
+        ok = try_wave(domain, options, order, workers, misleading, error);
     free(order);
     return ok;
 }
 
-void decoys_free(Decoys *decoys) {
-    for (size_t k = 0; k < decoys->count; k++)
-        specimen_free(&decoys->specimens[k]);
-    free(decoys->specimens);
-    free(decoys->origins);
-    *decoys = (Decoys){0};
+void misleading_free(MisleadingInputs *misleading) {
+    for (size_t k = 0; k < misleading->count; k++)
+        sample_free(&misleading->samples[k]);
+    free(misleading->samples);
+    free(misleading->origins);
+    *misleading = (MisleadingInputs){0};
 }

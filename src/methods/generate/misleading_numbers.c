@@ -16,7 +16,7 @@ static const double INSIDE = 0.9999;
 typedef struct {
     Trial *trial;
     Walker walker;
-    Specimen at;
+    Sample at;
     float *heading;
     float *right, *wrong; // the latest changes on either side of the boundary
     bool halving;
@@ -25,14 +25,14 @@ typedef struct {
 
 static float reach_of(const Domain *domain, size_t k) {
     size_t feature = k % domain->data->features;
-    return (float)(DECOY_SHARE * INSIDE) * (domain->range.high[feature] - domain->range.low[feature]);
+    return (float)(MISLEADING_SHARE * INSIDE) * (domain->range.high[feature] - domain->range.low[feature]);
 }
 
 static Climb climb_new(const Domain *domain, Trial *trial, const Run *run, size_t input) {
     size_t size = domain->data->steps * domain->data->features;
     Climb climb = {trial,
                    {NORM_LINF, size, NEW(float, size), NEW(float, size), NEW(float, size), NEW(float, size)},
-                   specimen_copy(domain->data, &trial->seed),
+                   sample_copy(domain->data, &trial->seed),
                    NEW(float, size),
                    NEW(float, size),
                    NEW(float, size)};
@@ -50,22 +50,22 @@ static void climb_free(Climb *climb) {
                        climb->heading, climb->right, climb->wrong};
     for (size_t k = 0; k < COUNT_OF(arrays); k++)
         free(arrays[k]);
-    specimen_free(&climb->at);
+    sample_free(&climb->at);
 }
 
 // What has to fall: the label's lead over the rival, or for a confident decoy the log-odds against the rival.
 static void seed_objective(const Trials *trials, const Climb *climb, const Run *run, Backward *backward, size_t input) {
     const Task *task = trials->domain->task;
     const Trial *trial = climb->trial;
-    size_t sheet = logits_sheet(run->model), rival = climb->standing.rival;
-    float *seeds = backward_seed(backward, sheet, run->sheets[sheet].shape.steps - 1, input);
+    size_t sheet = logits_index(run->model), rival = climb->standing.rival;
+    float *seeds = backward_gradient(backward, sheet, run->activations[sheet].shape.steps - 1, input);
     if (task->width == 1) {
         seeds[0] = trial->label ? 1 : -1;
         return;
     }
     double doubt = doubt_of(trial->p, task->classes, rival);
     seeds[trial->label] = 1;
-    for (size_t k = 0; trials->options->type == DECOY_CONFIDENT && doubt > 0 && k < task->classes; k++)
+    for (size_t k = 0; trials->options->type == MISLEADING_CONFIDENT && doubt > 0 && k < task->classes; k++)
         seeds[k] = (float)(trial->p[k] / doubt);
     seeds[rival] = -1;
 }
@@ -103,7 +103,7 @@ static bool judge_climbs(const Trials *trials, Climb **active, size_t count, Run
     for (size_t k = 0; k < count; k++) {
         Climb *climb = active[k];
         climb->standing = trial_judge(trials, climb->trial, &climb->at, run, k);
-        if (trials->options->type == DECOY_UNCERTAIN)
+        if (trials->options->type == MISLEADING_UNCERTAIN)
             halve_if_crossed(climb);
         climbing |= !climb->halving && !climb->trial->done;
     }
@@ -118,7 +118,7 @@ static void step_climbs(const Trials *trials, Climb **active, Run *run, Backward
     for (size_t k = 0; k < run->count; k++) {
         if (active[k]->halving)
             continue;
-        walker_read_slope(&active[k]->walker, backward_sheet(backward, 0), k);
+        walker_read_slope(&active[k]->walker, backward_activations(backward, 0), k);
         step_downhill(active[k], trials->domain, stride);
     }
 }
@@ -137,7 +137,7 @@ static void run_climbs(const Trials *trials, Climb *climbs, Run *run, Backward *
     free((void *)active);
 }
 
-bool decoy_numbers(const Trials *trials, Error *error) {
+bool misleading_numbers(const Trials *trials, Error *error) {
     Run *run = run_new(trials->domain->engine, trials->count, trials->domain->data->steps, KEEP_ALL, error);
     Backward *backward = run ? backward_new(run, error) : NULL;
     if (backward) {

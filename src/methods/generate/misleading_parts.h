@@ -4,12 +4,12 @@
 #include "rnnscope/methods/misleading.h"
 
 // The share of a feature's range, or of the tokens, that may change.
-#define DECOY_SHARE 0.1
+#define MISLEADING_SHARE 0.1
 
 // One seed on its way to being a decoy.
 typedef struct {
     size_t position, label;
-    Specimen seed, best;
+    Sample seed, best;
     double fitness; // of `best`
     bool found;     // `best` is a decoy
     bool done;      // and nothing is to be gained by going on
@@ -20,7 +20,7 @@ typedef struct {
 // Some trials that one worker runs together.
 typedef struct {
     const Domain *domain;
-    const DecoyOptions *options;
+    const MisleadingOptions *options;
     Trial *trials;
     size_t count;
     Progress *progress;
@@ -32,9 +32,9 @@ typedef struct {
     double fitness; // higher is nearer to a decoy; −INFINITY where the model overflowed
 } Standing;
 
-// Reads the answer that `run` gave for a specimen, and keeps a copy of it if it is the trial's best decoy yet.
-Standing trial_judge(const Trials *trials, Trial *trial, const Specimen *specimen, const Run *run, size_t input);
+// Reads the answer that `run` gave for a sample, and keeps a copy of it if it is the trial's best decoy yet.
+Standing trial_judge(const Trials *trials, Trial *trial, const Sample *sample, const Run *run, size_t input);
 
-bool decoy_numbers(const Trials *trials, Error *error);
+bool misleading_numbers(const Trials *trials, Error *error);
 // Takes one trial.
-bool decoy_tokens(const Trials *trials, Error *error);
+bool misleading_tokens(const Trials *trials, Error *error);

@@ -39,7 +39,7 @@ typedef struct {
 
 // Returns how many tokens can be replaced.
 static size_t find_steps(Breeding *breeding) {
-    const Specimen *seed = &breeding->trial->seed;
+    const Sample *seed = &breeding->trial->seed;
     Tokens framed = seed->text ? corpus_frame(breeding->data, seed->text) : (Tokens){0};
     size_t open = 0;
     breeding->steps = NEW(size_t, breeding->tokens.count);
@@ -68,26 +68,27 @@ static void draw_from_operator(Breeding *breeding, const char *name) {
     Error unsuited;
     const InputOperator *change = operator_find(breeding->data, name, &unsuited);
     for (size_t draw = 0; change && draw < OPERATOR_DRAWS; draw++) {
-        Specimen changed = specimen_copy(breeding->data, &breeding->trial->seed);
-        change->apply(breeding->trials->domain, (Dose){change->most, WHOLE_RANGE, &breeding->trial->random}, &changed);
-        Strings tokens = specimen_tokens(breeding->data, &changed);
+        Sample changed = sample_copy(breeding->data, &breeding->trial->seed);
+        change->apply(breeding->trials->domain, (Strength){change->most, WHOLE_RANGE, &breeding->trial->random},
+                      &changed);
+        Strings tokens = sample_tokens(breeding->data, &changed);
         for (size_t place = 0; tokens.count == breeding->tokens.count && place < tokens.count; place++)
             if (!string_equal(tokens.items[place], breeding->tokens.items[place]))
                 add_gene(breeding, &breeding->from_operators, tokens.items[place], place);
         strings_free(&tokens);
-        specimen_free(&changed);
+        sample_free(&changed);
     }
 }
 
 static void draw_from_pool(Breeding *breeding) {
     Random *random = &breeding->trial->random;
     for (size_t draw = 0; draw < POOL_DRAWS; draw++) {
-        Specimen other = specimen_of(breeding->data, random_below(random, breeding->data->count));
-        Strings tokens = specimen_tokens(breeding->data, &other);
+        Sample other = sample_of(breeding->data, random_below(random, breeding->data->count));
+        Strings tokens = sample_tokens(breeding->data, &other);
         for (size_t k = 0; k < MIN(tokens.count, TOKENS_A_DRAW); k++)
             add_gene(breeding, &breeding->from_pool, tokens.items[random_below(random, tokens.count)], NOT_FOUND);
         strings_free(&tokens);
-        specimen_free(&other);
+        sample_free(&other);
     }
 }
 
@@ -139,12 +140,12 @@ static void breed(Breeding *breeding, const Gene **child) {
 }
 
 // Only x shows the replacements.
-static Specimen express(const Breeding *breeding, const Gene **genome) {
-    Specimen specimen = specimen_copy(breeding->data, &breeding->trial->seed);
+static Sample express(const Breeding *breeding, const Gene **genome) {
+    Sample sample = sample_copy(breeding->data, &breeding->trial->seed);
     for (size_t place = 0; place < breeding->tokens.count; place++)
         if (genome[place])
-            specimen.x[breeding->steps[place]] = (float)genome[place]->id;
-    return specimen;
+            sample.x[breeding->steps[place]] = (float)genome[place]->id;
+    return sample;
 }
 
 // A text may read back as other tokens than it was joined from, so it is judged afresh.
@@ -154,28 +155,28 @@ static void write_out(Breeding *breeding, const Gene **genome) {
     for (size_t place = 0; place < breeding->tokens.count; place++)
         strings_add(&tokens, "%s", genome[place] ? genome[place]->token : breeding->tokens.items[place]);
     char *text = tokenizer_join(corpus_tokenizer(breeding->data), &tokens);
-    Specimen specimen = specimen_copy(breeding->data, &trial->seed);
+    Sample sample = sample_copy(breeding->data, &trial->seed);
     trial->found = false;
-    if (specimen_set_text(breeding->data, &specimen, text) &&
-        specimen_edits(breeding->data, &trial->seed, &specimen) <= breeding->most) {
+    if (sample_set_text(breeding->data, &sample, text) &&
+        sample_edits(breeding->data, &trial->seed, &sample) <= breeding->most) {
         run_begin(breeding->run, 1);
-        run_set_input(breeding->run, 0, specimen.x);
+        run_set_input(breeding->run, 0, sample.x);
         run_forward(breeding->run);
-        trial_judge(breeding->trials, trial, &specimen, breeding->run, 0);
+        trial_judge(breeding->trials, trial, &sample, breeding->run, 0);
     }
-    specimen_free(&specimen);
+    sample_free(&sample);
     free(text);
     strings_free(&tokens);
 }
 
 // The first child is the best parent as it is.
-static Specimen next_child(Breeding *breeding, size_t index, size_t best) {
+static Sample next_child(Breeding *breeding, size_t index, size_t best) {
     size_t count = breeding->tokens.count;
     const Gene **child = breeding->children + index * count;
     if (breeding->data->kind == DATA_MOLECULES) {
-        Specimen spelling = specimen_copy(breeding->data, &breeding->trial->seed);
+        Sample spelling = sample_copy(breeding->data, &breeding->trial->seed);
         const InputOperator *respell = operator_at(breeding->data, 0);
-        respell->apply(breeding->trials->domain, (Dose){respell->usual, WHOLE_RANGE, &breeding->trial->random},
+        respell->apply(breeding->trials->domain, (Strength){respell->usual, WHOLE_RANGE, &breeding->trial->random},
                        &spelling);
         return spelling;
     }
@@ -188,17 +189,17 @@ static Specimen next_child(Breeding *breeding, size_t index, size_t best) {
 
 // Returns the best of the new generation.
 static size_t next_generation(Breeding *breeding, size_t best) {
-    Specimen specimens[POPULATION];
+    Sample samples[POPULATION];
     for (size_t k = 0; k < POPULATION; k++) {
-        specimens[k] = next_child(breeding, k, best);
-        run_set_input(breeding->run, k, specimens[k].x);
+        samples[k] = next_child(breeding, k, best);
+        run_set_input(breeding->run, k, samples[k].x);
     }
     run_forward(breeding->run);
     best = 0;
     for (size_t k = 0; k < POPULATION; k++) {
-        breeding->fitness[k] = trial_judge(breeding->trials, breeding->trial, &specimens[k], breeding->run, k).fitness;
+        breeding->fitness[k] = trial_judge(breeding->trials, breeding->trial, &samples[k], breeding->run, k).fitness;
         best = breeding->fitness[k] > breeding->fitness[best] ? k : best;
-        specimen_free(&specimens[k]);
+        sample_free(&samples[k]);
     }
     const Gene **grown = breeding->children;
     breeding->children = breeding->parents;
@@ -231,14 +232,14 @@ static void replace_tokens(Breeding *breeding) {
     genes_free(&breeding->from_pool);
 }
 
-bool decoy_tokens(const Trials *trials, Error *error) {
+bool misleading_tokens(const Trials *trials, Error *error) {
     const Dataset *data = trials->domain->data;
     Run *run = run_new(trials->domain->engine, POPULATION, data->steps, KEEP_NONE, error);
     if (!run)
         return false;
-    Breeding breeding = {trials, data, trials->trials, run, specimen_tokens(data, &trials->trials->seed)};
+    Breeding breeding = {trials, data, trials->trials, run, sample_tokens(data, &trials->trials->seed)};
     size_t open = find_steps(&breeding);
-    breeding.most = MAX((size_t)(DECOY_SHARE * (double)open), 1);
+    breeding.most = MAX((size_t)(MISLEADING_SHARE * (double)open), 1);
     breeding.parents = NEW(const Gene *, POPULATION *breeding.tokens.count);
     breeding.children = NEW(const Gene *, POPULATION *breeding.tokens.count);
     if (open && data->kind == DATA_MOLECULES)

@@ -31,26 +31,26 @@ bool molecules_check(const Dataset *data, Strings *assumptions, Error *error) {
 static bool fits(const Dataset *data, const char *smiles) {
     Tokens tokens = corpus_frame(data, smiles);
     size_t kept = 0;
-    while (kept < tokens.count && tokens.items[kept].fate == TOKEN_KEPT)
+    while (kept < tokens.count && tokens.items[kept].status == TOKEN_KEPT)
         kept++;
     bool whole = kept == tokens.count;
     tokens_free(&tokens);
     return whole;
 }
 
-bool respell(const Domain *domain, Dose dose, Specimen *specimen) {
+bool respell(const Domain *domain, Strength dose, Sample *sample) {
     // A walk rewrites the whole string, so it cannot keep to a part.
-    if (!specimen->text || dose.span.begin > specimen->real.begin || dose.span.end < specimen->real.end)
+    if (!sample->text || dose.span.begin > sample->real.begin || dose.span.end < sample->real.end)
         return false;
     Error error;
-    Molecule *molecule = smiles_parse(specimen->text, &error);
-    char *padded = string_copy(specimen->text);
+    Molecule *molecule = smiles_parse(sample->text, &error);
+    char *padded = string_copy(sample->text);
     const char *original = string_trim(padded);
     bool changed = false;
     for (size_t attempt = 0; molecule && !changed && attempt < TRIES; attempt++) {
         char *smiles = smiles_write(molecule, dose.random);
         changed = smiles && !string_equal(string_trim(smiles), original) && fits(domain->data, smiles) &&
-                  specimen_set_text(domain->data, specimen, smiles);
+                  sample_set_text(domain->data, sample, smiles);
         free(smiles);
     }
     free(padded);

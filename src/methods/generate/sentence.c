@@ -56,8 +56,8 @@ static void offer(Sentence *sentence, Range span, size_t step, size_t id) {
         APPEND(sentence->open, sentence->open_count, sentence->tokens.count - 1);
 }
 
-static void read_text(Sentence *sentence, Range span, const Specimen *specimen) {
-    Tokens tokens = corpus_frame(sentence->domain->data, specimen->text);
+static void read_text(Sentence *sentence, Range span, const Sample *sample) {
+    Tokens tokens = corpus_frame(sentence->domain->data, sample->text);
     for (const Token *token = tokens.items; token < tokens.items + tokens.count; token++) {
         strings_add(&sentence->tokens, "%s", token->text);
         offer(sentence, span, token->step, token->id);
@@ -65,20 +65,20 @@ static void read_text(Sentence *sentence, Range span, const Specimen *specimen) 
     tokens_free(&tokens);
 }
 
-static void read_ids(Sentence *sentence, Range span, const Specimen *specimen) {
-    Range filled = filled_steps(sentence->domain->data, specimen->x);
+static void read_ids(Sentence *sentence, Range span, const Sample *sample) {
+    Range filled = filled_steps(sentence->domain->data, sample->x);
     for (size_t step = filled.begin; step < filled.end; step++) {
-        strings_add(&sentence->tokens, "%zu", (size_t)specimen->x[step]);
-        offer(sentence, span, step, (size_t)specimen->x[step]);
+        strings_add(&sentence->tokens, "%zu", (size_t)sample->x[step]);
+        offer(sentence, span, step, (size_t)sample->x[step]);
     }
 }
 
-Sentence sentence_of(const Domain *domain, Dose dose, const Specimen *specimen) {
+Sentence sentence_of(const Domain *domain, Strength dose, const Sample *sample) {
     Sentence sentence = {domain, dose.random};
-    if (specimen->text)
-        read_text(&sentence, dose.span, specimen);
+    if (sample->text)
+        read_text(&sentence, dose.span, sample);
     else if (domain->data->kind == DATA_IDS)
-        read_ids(&sentence, dose.span, specimen);
+        read_ids(&sentence, dose.span, sample);
     size_t count = sentence.open_count, *shuffled = NEW(size_t, count);
     random_permutation(dose.random, shuffled, count);
     for (size_t k = 0; k < count; k++)
@@ -90,37 +90,37 @@ Sentence sentence_of(const Domain *domain, Dose dose, const Specimen *specimen) 
     return sentence;
 }
 
-static bool store_text(const Sentence *sentence, Specimen *specimen) {
+static bool store_text(const Sentence *sentence, Sample *sample) {
     const Dataset *data = sentence->domain->data;
     char *text = tokenizer_join(corpus_tokenizer(data), &sentence->tokens);
-    bool stored = specimen_set_text(data, specimen, text);
+    bool stored = sample_set_text(data, sample, text);
     free(text);
     return stored;
 }
 
 // Padding takes the place of deleted ids.
-static bool store_ids(const Sentence *sentence, Specimen *specimen) {
+static bool store_ids(const Sentence *sentence, Sample *sample) {
     const Dataset *data = sentence->domain->data;
-    Range filled = filled_steps(data, specimen->x);
-    size_t count = sentence->tokens.count, first = pads_after(data, specimen->x) ? filled.begin : filled.end - count;
+    Range filled = filled_steps(data, sample->x);
+    size_t count = sentence->tokens.count, first = pads_after(data, sample->x) ? filled.begin : filled.end - count;
     if (count < filled.end - filled.begin && padding_id(data) == NOT_FOUND)
         return false;
     for (size_t step = filled.begin; step < filled.end; step++) {
         bool is_token = step >= first && step < first + count;
-        specimen->x[step] = is_token ? strtof(sentence->tokens.items[step - first], NULL) : (float)padding_id(data);
+        sample->x[step] = is_token ? strtof(sentence->tokens.items[step - first], NULL) : (float)padding_id(data);
     }
     return true;
 }
 
-bool sentence_store(const Sentence *sentence, Specimen *specimen) {
+bool sentence_store(const Sentence *sentence, Sample *sample) {
     const Dataset *data = sentence->domain->data;
-    Specimen changed = specimen_copy(data, specimen);
-    bool differs = (specimen->text ? store_text : store_ids)(sentence, &changed) &&
+    Sample changed = sample_copy(data, sample);
+    bool differs = (sample->text ? store_text : store_ids)(sentence, &changed) &&
                    changed.real.end > changed.real.begin &&
-                   memcmp(changed.x, specimen->x, data->steps * data->features * sizeof(float)) != 0;
-    specimen_free(differs ? specimen : &changed);
+                   memcmp(changed.x, sample->x, data->steps * data->features * sizeof(float)) != 0;
+    sample_free(differs ? sample : &changed);
     if (differs)
-        *specimen = changed;
+        *sample = changed;
     return differs;
 }
 

@@ -1,4 +1,4 @@
-// A specimen as a list of tokens to edit, whether it is text or bare ids. An id is spelled as its number.
+// A sample as a list of tokens to edit, whether it is text or bare ids. An id is spelled as its number.
 #pragma once
 
 #include "rnnscope/methods/operators.h"
@@ -12,9 +12,9 @@ typedef struct {
     size_t quota; // how many to change: the dose's share of them, from one to a fifth
 } Sentence;
 
-Sentence sentence_of(const Domain *domain, Dose dose, const Specimen *specimen);
-// False, with the specimen as it was, unless the model would receive something else.
-bool sentence_store(const Sentence *sentence, Specimen *specimen);
+Sentence sentence_of(const Domain *domain, Strength dose, const Sample *sample);
+// False, with the sample as it was, unless the model would receive something else.
+bool sentence_store(const Sentence *sentence, Sample *sample);
 void sentence_free(Sentence *sentence);
 
 // The id that pads rows of ids: the vocabulary's, or 0. NOT_FOUND if the vocabulary keeps none.

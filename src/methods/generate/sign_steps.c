@@ -16,12 +16,12 @@ static size_t best_class(const float *scores, size_t width, size_t except) {
 
 // What climbs is the runner-up's lead over the class that each row began with, or every value in one direction.
 static void seed_outputs(const Task *task, const Run *run, Backward *backward, const float *answer, float direction) {
-    size_t index = task->kind == TASK_CLASSIFY ? logits_sheet(run->model) : run->model->layer_count;
-    const Sheet *sheet = &run->sheets[index];
-    size_t rows = MIN(sheet->shape.steps, run_output_sheet(run)->shape.steps);
+    size_t index = task->kind == TASK_CLASSIFY ? logits_index(run->model) : run->model->layer_count;
+    const Activations *sheet = &run->activations[index];
+    size_t rows = MIN(sheet->shape.steps, run_output_activations(run)->shape.steps);
     for (size_t row = 0; row < rows; row++) {
         size_t step = sheet->shape.steps - 1 - row;
-        float *seed = backward_seed(backward, index, step, 0);
+        float *seed = backward_gradient(backward, index, step, 0);
         if (task->kind == TASK_REGRESS) {
             for (size_t column = 0; column < sheet->shape.width; column++)
                 seed[column] = direction;
@@ -32,14 +32,14 @@ static void seed_outputs(const Task *task, const Run *run, Backward *backward, c
             seed[0] = class ? -1 : 1;
         } else {
             seed[class] = -1;
-            seed[best_class(sheet_row(sheet, step, 0), task->width, class)] = 1;
+            seed[best_class(activations_row(sheet, step, 0), task->width, class)] = 1;
         }
     }
 }
 
-static void step_by_sign(const Canvas *canvas, const Sheet *slopes) {
+static void step_by_sign(const Canvas *canvas, const Activations *slopes) {
     for (size_t row = 0; row < canvas->rows; row++) {
-        const float *slope = sheet_row(slopes, canvas->steps[row], 0);
+        const float *slope = activations_row(slopes, canvas->steps[row], 0);
         for (size_t column = 0; column < canvas->columns; column++)
             canvas->to[row * canvas->columns + column] +=
                 (float)(((slope[column] > 0) - (slope[column] < 0)) * canvas->strength * canvas_extent(canvas, column));
@@ -55,7 +55,7 @@ void draw_gradient(const Canvas *canvas) {
         run_free(run);
         return;
     }
-    float *x = duplicate(canvas->specimen->x, domain->data->steps * canvas->columns, sizeof(float));
+    float *x = duplicate(canvas->sample->x, domain->data->steps * canvas->columns, sizeof(float));
     float *answer = NEW(float, run_output_size(run)), direction = (float)canvas_sign(canvas);
     size_t steps = 1 + random_below(canvas->random, MOST_STEPS);
     for (size_t step = 0; step < steps; step++) {
@@ -66,7 +66,7 @@ void draw_gradient(const Canvas *canvas) {
         backward_begin(backward);
         seed_outputs(domain->task, run, backward, answer, direction);
         backward_run(backward, true, NULL);
-        step_by_sign(canvas, backward_sheet(backward, 0));
+        step_by_sign(canvas, backward_activations(backward, 0));
         canvas_store(canvas, x);
         // The next step starts from the clipped values.
         for (size_t k = 0; k < canvas->rows * canvas->columns; k++)

@@ -64,17 +64,17 @@ static char *misspell(const Sentence *sentence, const char *word) {
         at--;
     const char *next = next_character(at), *after = next_character(next);
     int before = (int)(at - word), size = (int)(next - at);
-    size_t slip = random_below(sentence->random, SLIPS);
+    size_t mistake = random_below(sentence->random, SLIPS);
     char key = neighbouring_key(*at, sentence->random);
     // A slip in an apostrophe or a hyphen, or one that brings it to an end, could split the word.
     for (const char *near = at > word ? at - 1 : at; near < after; near++)
         if (ispunct((unsigned char)*near))
             return NULL;
-    if (slip == WRONG_KEY && key)
+    if (mistake == WRONG_KEY && key)
         return string_format("%.*s%c%s", before, word, key, next);
-    if (slip == SWAPPED && *next && strncmp(at, next, (size_t)size) != 0)
+    if (mistake == SWAPPED && *next && strncmp(at, next, (size_t)size) != 0)
         return string_format("%.*s%.*s%.*s%s", before, word, (int)(after - next), next, size, at, after);
-    if (slip == LEFT_OUT && (before || *next))
+    if (mistake == LEFT_OUT && (before || *next))
         return string_format("%.*s%s", before, word, next);
     return string_format("%.*s%s", before + size, word, at);
 }
@@ -149,14 +149,14 @@ static void edit_swap(Sentence *sentence) {
     }
 }
 
-static bool apply_edit(void (*edit)(Sentence *sentence), const Domain *domain, Dose dose, Specimen *specimen) {
+static bool apply_edit(void (*edit)(Sentence *sentence), const Domain *domain, Strength dose, Sample *sample) {
     bool changed = false, possible = true;
     for (size_t attempt = 0; possible && !changed && attempt < TRIES; attempt++) {
-        Sentence sentence = sentence_of(domain, dose, specimen);
+        Sentence sentence = sentence_of(domain, dose, sample);
         possible = sentence.open_count > 0;
         if (possible) {
             edit(&sentence);
-            changed = sentence_store(&sentence, specimen);
+            changed = sentence_store(&sentence, sample);
         }
         sentence_free(&sentence);
     }
@@ -164,8 +164,8 @@ static bool apply_edit(void (*edit)(Sentence *sentence), const Domain *domain, D
 }
 
 #define OPERATOR_OF(edit)                                                                                              \
-    static bool apply_##edit(const Domain *domain, Dose dose, Specimen *specimen) {                                    \
-        return apply_edit(edit_##edit, domain, dose, specimen);                                                        \
+    static bool apply_##edit(const Domain *domain, Strength dose, Sample *sample) {                                    \
+        return apply_edit(edit_##edit, domain, dose, sample);                                                          \
     }
 OPERATOR_OF(synonym)
 OPERATOR_OF(insert)

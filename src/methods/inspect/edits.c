@@ -9,11 +9,11 @@ static const char *token_at(const Strings *tokens, size_t index) {
     return index < tokens->count ? tokens->items[index] : NULL;
 }
 
-Edits edits_new(const Dataset *data, const Specimen *a, const Specimen *b) {
+Edits edits_new(const Dataset *data, const Sample *a, const Sample *b) {
     Edits edits = {data, a, b};
     if (data->kind >= DATA_IDS) {
-        edits.a_tokens = specimen_tokens(data, a);
-        edits.b_tokens = specimen_tokens(data, b);
+        edits.a_tokens = sample_tokens(data, a);
+        edits.b_tokens = sample_tokens(data, b);
         edits.alignment = align_tokens(&edits.a_tokens, &edits.b_tokens);
     }
     for (size_t k = 0; k < edits.alignment.count; k++)
@@ -37,19 +37,19 @@ void edits_free(Edits *edits) {
     strings_free(&edits->b_tokens);
 }
 
-Specimen specimen_with_tokens(const Dataset *data, const Specimen *like, const Strings *tokens) {
-    Specimen specimen = specimen_copy(data, like);
+Sample sample_with_tokens(const Dataset *data, const Sample *like, const Strings *tokens) {
+    Sample sample = sample_copy(data, like);
     if (like->text) {
         char *text = tokenizer_join(corpus_tokenizer(data), tokens);
-        specimen_set_text(data, &specimen, text);
+        sample_set_text(data, &sample, text);
         free(text);
-        return specimen;
+        return sample;
     }
     size_t count = MIN(tokens->count, data->steps), first = like->real.end < data->steps ? 0 : data->steps - count;
-    memset(specimen.x, 0, data->steps * sizeof(float));
+    memset(sample.x, 0, data->steps * sizeof(float));
     for (size_t k = 0; k < count; k++)
-        specimen.x[first + k] = strtof(tokens->items[tokens->count - count + k], NULL);
-    return specimen;
+        sample.x[first + k] = strtof(tokens->items[tokens->count - count + k], NULL);
+    return sample;
 }
 
 static bool is_kept(const Edits *edits, size_t edit, Range dropped) {
@@ -57,13 +57,13 @@ static bool is_kept(const Edits *edits, size_t edit, Range dropped) {
     return rank != NOT_FOUND && (rank < dropped.begin || rank >= dropped.end);
 }
 
-Specimen edits_apply(const Edits *edits, Range dropped) {
+Sample edits_apply(const Edits *edits, Range dropped) {
     if (edits->data->kind < DATA_IDS) {
-        Specimen specimen = specimen_copy(edits->data, edits->a);
+        Sample sample = sample_copy(edits->data, edits->a);
         for (size_t k = 0; k < edits->count; k++)
             if (is_kept(edits, k, dropped))
-                specimen.x[edits->places[k]] = edits->b->x[edits->places[k]];
-        return specimen;
+                sample.x[edits->places[k]] = edits->b->x[edits->places[k]];
+        return sample;
     }
     Strings tokens = {0};
     for (size_t column = 0, edit = 0; column < edits->alignment.count; column++) {
@@ -73,16 +73,16 @@ Specimen edits_apply(const Edits *edits, Range dropped) {
         if (token)
             strings_add(&tokens, "%s", token);
     }
-    Specimen specimen = specimen_with_tokens(edits->data, edits->a, &tokens);
+    Sample sample = sample_with_tokens(edits->data, edits->a, &tokens);
     strings_free(&tokens);
-    return specimen;
+    return sample;
 }
 
 static void read_variant(const Inputs *inputs, size_t index, float *x) {
     const Variants *variants = inputs->source;
-    Specimen specimen = variants->make(variants->context, index);
-    memcpy(x, specimen.x, inputs->steps * inputs->features * sizeof(float));
-    specimen_free(&specimen);
+    Sample sample = variants->make(variants->context, index);
+    memcpy(x, sample.x, inputs->steps * inputs->features * sizeof(float));
+    sample_free(&sample);
 }
 
 bool predict_variants(const Engine *engine, Variants variants, Workers workers, Predictions *predictions,

@@ -6,7 +6,7 @@
 
 typedef struct {
     const Dataset *data;
-    const Specimen *a, *b;
+    const Sample *a, *b;
     size_t count;
     size_t *places; // of each edit: a value of x, or a column of the alignment
     size_t *rank;   // of each edit, for taking them back in an order; edits that are gone have NOT_FOUND
@@ -14,19 +14,19 @@ typedef struct {
     Alignment alignment;
 } Edits;
 
-Edits edits_new(const Dataset *data, const Specimen *a, const Specimen *b);
+Edits edits_new(const Dataset *data, const Sample *a, const Sample *b);
 void edits_free(Edits *edits);
 // `a` with the edits that are not gone, less those whose rank is in `dropped`.
-Specimen edits_apply(const Edits *edits, Range dropped);
+Sample edits_apply(const Edits *edits, Range dropped);
 
 // `like`, with these tokens in the place of its own. Ids keep to the same side of the padding.
-Specimen specimen_with_tokens(const Dataset *data, const Specimen *like, const Strings *tokens);
+Sample sample_with_tokens(const Dataset *data, const Sample *like, const Strings *tokens);
 
 // Inputs like those of `data` that are made one at a time, on any worker, since there may be too many to hold.
 typedef struct {
     const Dataset *data;
     size_t count;
-    Specimen (*make)(const void *context, size_t index);
+    Sample (*make)(const void *context, size_t index);
     const void *context;
 } Variants;
 

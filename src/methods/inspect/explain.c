@@ -12,10 +12,10 @@ enum { MOST_FEATURES = 256, MEAN_INPUTS = 2000, NEAREST_TRIED = 96, MOST_PARTS =
 typedef struct {
     const Engine *engine;
     const Oracle *oracle;
-    Member input;
+    SampleRef input;
     const Dataset *data, *reference;
     Workers workers;
-    Specimen own;
+    Sample own;
     float *output, *neutral; // [steps][features]
     Strings tokens;
     size_t *token_steps;
@@ -32,22 +32,22 @@ static bool is_blanked(const Explaining *work, Blank blank, size_t step) {
     return step != NOT_FOUND && work->rank[step] >= blank.ranks.begin && work->rank[step] < blank.ranks.end;
 }
 
-static Specimen blanked(const Explaining *work, Blank blank) {
+static Sample blanked(const Explaining *work, Blank blank) {
     const Dataset *data = work->data;
     if (data->kind >= DATA_IDS) {
         Strings left = {0};
         for (size_t k = 0; k < work->tokens.count; k++)
             if (!is_blanked(work, blank, work->token_steps[k]))
                 strings_add(&left, "%s", work->tokens.items[k]);
-        Specimen specimen = specimen_with_tokens(data, &work->own, &left);
+        Sample sample = sample_with_tokens(data, &work->own, &left);
         strings_free(&left);
-        return specimen;
+        return sample;
     }
-    Specimen specimen = specimen_copy(data, &work->own);
+    Sample sample = sample_copy(data, &work->own);
     for (size_t k = 0; k < data->steps * data->features; k++)
         if (is_blanked(work, blank, k / data->features) || k % data->features == blank.feature)
-            specimen.x[k] = work->neutral[k];
-    return specimen;
+            sample.x[k] = work->neutral[k];
+    return sample;
 }
 
 typedef struct {
@@ -55,7 +55,7 @@ typedef struct {
     const Blank *blanks;
 } Blanks;
 
-static Specimen make_blanked(const void *context, size_t index) {
+static Sample make_blanked(const void *context, size_t index) {
     const Blanks *blanks = context;
     return blanked(blanks->work, blanks->blanks[index]);
 }
@@ -198,31 +198,30 @@ static bool partner_from_reference(const Explaining *work, Explanation *explanat
                            dataset_has_label(reference, position) &&
                            task_true_class(task, reference, position, task->rows - 1) !=
                                task_true_class(task, work->data, work->input.position, task->rows - 1);
-        Specimen candidate = other_class ? (Specimen){0} : specimen_of(reference, position);
-        nearness[position] = other_class ? NAN
-                             : work->data->kind >= DATA_IDS
-                                 ? -(double)specimen_edits(work->data, &work->own, &candidate)
-                                 : -specimen_distance(work->data, &work->own, &candidate);
-        specimen_free(&candidate);
+        Sample candidate = other_class ? (Sample){0} : sample_of(reference, position);
+        nearness[position] = other_class                    ? NAN
+                             : work->data->kind >= DATA_IDS ? -(double)sample_edits(work->data, &work->own, &candidate)
+                                                            : -sample_distance(work->data, &work->own, &candidate);
+        sample_free(&candidate);
     }
     order_descending(nearness, reference->count, order);
-    Specimen nearest[NEAREST_TRIED] = {{0}};
+    Sample nearest[NEAREST_TRIED] = {{0}};
     for (; count < MIN(reference->count, NEAREST_TRIED) && !isnan(nearness[order[count]]); count++)
-        nearest[count] = specimen_of(reference, order[count]);
+        nearest[count] = sample_of(reference, order[count]);
     Predictions predictions = {0};
-    bool ok = predict(work->engine, inputs_of_specimens(reference, nearest, count), work->workers, &predictions, error);
+    bool ok = predict(work->engine, inputs_of_samples(reference, nearest, count), work->workers, &predictions, error);
     for (size_t k = 0; k < predictions.count && !explanation->partner.x; k++) {
         const float *output = prediction_of(&predictions, k);
         bool right = dataset_has_label(reference, order[k])
                          ? is_right(work, reference, order[k], output)
                          : !explanation->is_wrong || is_right(work, work->data, work->input.position, output);
         if (right && (explanation->is_wrong || oracle_differs(work->oracle, work->output, output))) {
-            explanation->partner = specimen_copy(reference, &nearest[k]);
+            explanation->partner = sample_copy(reference, &nearest[k]);
             explanation->partner_position = order[k];
         }
     }
     for (size_t k = 0; k < count; k++)
-        specimen_free(&nearest[k]);
+        sample_free(&nearest[k]);
     predictions_free(&predictions);
     free(nearness);
     free(order);
@@ -231,7 +230,7 @@ static bool partner_from_reference(const Explaining *work, Explanation *explanat
 
 static void list_tokens(Explaining *work) {
     Tokens tokens = corpus_tokens(work->data, work->input.position);
-    work->tokens = specimen_tokens(work->data, &work->own);
+    work->tokens = sample_tokens(work->data, &work->own);
     work->token_steps = NEW(size_t, work->tokens.count);
     for (size_t k = 0; k < work->tokens.count; k++)
         work->token_steps[k] = !work->own.text    ? work->own.real.begin + k
@@ -240,7 +239,7 @@ static void list_tokens(Explaining *work) {
     tokens_free(&tokens);
 }
 
-bool explain(const Engine *engine, const Oracle *oracle, Member input, const Dataset *reference, Workers workers,
+bool explain(const Engine *engine, const Oracle *oracle, SampleRef input, const Dataset *reference, Workers workers,
              Explanation *explanation, Error *error) {
     const Dataset *data = input.source;
     Explaining work = {engine,
@@ -249,14 +248,14 @@ bool explain(const Engine *engine, const Oracle *oracle, Member input, const Dat
                        data,
                        reference,
                        workers,
-                       specimen_of(data, input.position),
+                       sample_of(data, input.position),
                        .rank = NEW(size_t, data->steps)};
     double *help = NEW(double, data->steps);
     Predictions own = {0};
     *explanation = (Explanation){0};
     for (size_t step = 0; step < data->steps; step++)
         work.rank[step] = step;
-    bool ok = predict(engine, inputs_of_specimens(data, &work.own, 1), (Workers){1}, &own, error);
+    bool ok = predict(engine, inputs_of_samples(data, &work.own, 1), (Workers){1}, &own, error);
     if (ok) {
         work.output = own.values;
         explanation->is_wrong =
@@ -273,7 +272,7 @@ bool explain(const Engine *engine, const Oracle *oracle, Member input, const Dat
               partner_from_reference(&work, explanation, error));
     }
     predictions_free(&own);
-    specimen_free(&work.own);
+    sample_free(&work.own);
     strings_free(&work.tokens);
     free(work.token_steps);
     free(work.neutral);
@@ -288,6 +287,6 @@ void explanation_free(Explanation *explanation) {
     free(explanation->step_effects);
     free(explanation->feature_effects);
     free(explanation->outliers);
-    specimen_free(&explanation->partner);
+    sample_free(&explanation->partner);
     *explanation = (Explanation){0};
 }

@@ -84,7 +84,7 @@ static Value apply_function(const char *name, Value list) {
 }
 
 static Value unknown_word(Reader *reader, const char *name) {
-    const Layer *layer = cell_layer(reader->scope.probe->model, reader->scope.place.cell);
+    const Layer *layer = rnn_layer(reader->scope.trace->model, reader->scope.place.rnn);
     Strings words = {0};
     expression_words(layer, &words);
     const char *nearest = strlen(name) > 2 ? strings_nearest(&words, name) : NULL;
@@ -99,7 +99,7 @@ static Value unknown_word(Reader *reader, const char *name) {
 
 static Value readout_variable(Reader *reader, const char *name) {
     const Task *task = reader->scope.task;
-    const float *row = probe_readout(reader->scope.probe, reader->scope.place.cell, reader->scope.place.step);
+    const float *row = trace_readout(reader->scope.trace, reader->scope.place.rnn, reader->scope.place.step);
     if (string_equal(name, "prediction"))
         return single(task->kind == TASK_CLASSIFY ? (float)task_class(task, row) : task_value(task, row, 0));
     bool probabilities = string_equal(name, "p");
@@ -116,19 +116,19 @@ static Value readout_variable(Reader *reader, const char *name) {
 }
 
 static Value variable(Reader *reader, const char *name) {
-    const Probe *probe = reader->scope.probe;
+    const Trace *trace = reader->scope.trace;
     Place place = reader->scope.place;
-    const Layer *layer = cell_layer(probe->model, place.cell);
+    const Layer *layer = rnn_layer(trace->model, place.rnn);
     Quantity quantity;
     Error ignored;
     if (quantity_named(layer, name, &quantity, &ignored)) {
         Value value = list_of(layer->units);
-        probe_values(probe, place.cell, quantity, place.step, value.items);
+        trace_values(trace, place.rnn, quantity, place.step, value.items);
         return value;
     }
     if (string_equal(name, "x")) {
-        const Sheet *in = run_cell_input(probe->run, place.cell);
-        return (Value){in->shape.width, duplicate(sheet_row(in, place.step, 0), in->shape.width, sizeof(float))};
+        const Activations *in = run_rnn_input(trace->run, place.rnn);
+        return (Value){in->shape.width, duplicate(activations_row(in, place.step, 0), in->shape.width, sizeof(float))};
     }
     if (string_equal(name, "step") || string_equal(name, "unit"))
         return single((double)(name[0] == 's' ? place.step : place.unit));
@@ -174,7 +174,7 @@ static size_t read_step(Reader *reader, size_t steps) {
 
 static Value read_elsewhere(Reader *reader, bool last) {
     Place *place = &reader->scope.place;
-    size_t here = place->step, steps = probe_cell_steps(reader->scope.probe, place->cell);
+    size_t here = place->step, steps = trace_rnn_steps(reader->scope.trace, place->rnn);
     expect(reader, "(");
     place->step = last ? steps - 1 : read_step(reader, steps);
     Value value = read_enclosed(reader);

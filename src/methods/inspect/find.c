@@ -6,13 +6,13 @@
 
 #include <math.h>
 
-void query_like(Query *query, const Probe *probe, Range steps) {
+void query_like(Query *query, const Trace *trace, Range steps) {
     query->span = steps.end - steps.begin;
     query->pattern = NEW(float, query->span * query->unit_count);
     for (size_t t = 0; t < query->span; t++)
         for (size_t k = 0; k < query->unit_count; k++)
             query->pattern[t * query->unit_count + k] =
-                run_signal(probe->run, query->cell, query->signal, steps.begin + t, 0)[query->units[k]];
+                run_signal(trace->run, query->rnn, query->signal, steps.begin + t, 0)[query->units[k]];
 }
 
 void query_free(Query *query) {
@@ -29,7 +29,7 @@ typedef struct {
 } Search;
 
 static double mean_at(const Query *query, const Run *run, size_t input, size_t step) {
-    const float *values = run_signal(run, query->cell, query->signal, step, input);
+    const float *values = run_signal(run, query->rnn, query->signal, step, input);
     double sum = 0;
     for (size_t k = 0; k < query->unit_count; k++)
         sum += values[query->units[k]];
@@ -40,7 +40,7 @@ static double likeness_at(const Query *query, const Run *run, size_t input, size
     double apart = 0, own = 0, other = 0;
     const float *pattern = query->pattern;
     for (size_t t = 0; t < query->span; t++) {
-        const float *values = run_signal(run, query->cell, query->signal, step + t, input);
+        const float *values = run_signal(run, query->rnn, query->signal, step + t, input);
         for (size_t k = 0; k < query->unit_count; k++) {
             double a = *pattern++, b = values[query->units[k]];
             apart += (a - b) * (a - b);
@@ -58,9 +58,9 @@ static void search_block(void *context, Run *run, size_t first, size_t worker) {
     size_t span = query->pattern ? query->span : 1;
     for (size_t input = 0; input < run->count; input++) {
         double best = NAN;
-        Range real = run_cell_real(run, query->cell, corpus_real_steps(search->data, first + input));
+        Range real = run_rnn_real(run, query->rnn, corpus_real_steps(search->data, first + input));
         for (size_t step = real.begin; step + span <= real.end; step++) {
-            if (sheet_masked(run_cell_input(run, query->cell), step, input))
+            if (activations_masked(run_rnn_input(run, query->rnn), step, input))
                 continue;
             double score = query->pattern ? likeness_at(query, run, input, step) : mean_at(query, run, input, step);
             if (isfinite(score) && !(score <= best)) {
@@ -75,9 +75,9 @@ static void search_block(void *context, Run *run, size_t first, size_t worker) {
 bool find_matches(const Engine *engine, const Dataset *data, const Query *query, Workers workers, Match **matches,
                   size_t *count, Error *error) {
     Search search = {query, data, NEW(double, data->count), NEW(size_t, data->count)};
-    Sweep sweep = {engine, inputs_of_dataset(data), KEEP_CELL(query->cell), search_block, &search, "searching"};
+    BatchPass sweep = {engine, inputs_of_dataset(data), KEEP_RNN(query->rnn), search_block, &search, "searching"};
     size_t done = 0, *order = NEW(size_t, data->count);
-    bool ok = sweep_run(&sweep, workers, &done, error);
+    bool ok = batch_pass_run(&sweep, workers, &done, error);
     order_descending(search.scores, done, order);
     *matches = ok ? NEW(Match, done) : NULL;
     for (*count = 0; ok && *count < done && !isnan(search.scores[order[*count]]); ++*count) {

@@ -11,7 +11,7 @@ static const double USUAL_MULTIPLY_ADDS = 6e10;
 
 // Each input has results of its own, which are summed in order afterwards.
 typedef struct {
-    const Recall *recall;
+    const MemoryProfile *profile;
     const Dataset *data;
     Inputs inputs;
     Oracle oracle;
@@ -21,11 +21,11 @@ typedef struct {
     float *moves;      // [inputs][parts]
     float *sizes;      // [inputs][parts][units]
     float *aged;       // [inputs][units]
-} Recalling;
+} Measuring;
 
-static size_t decision_of(const Recalling *work, const Run *run, size_t input, size_t index) {
-    size_t rows = run_readout_steps(run), steps = work->recall->steps;
-    Range real = run_cell_real(run, work->recall->cell, corpus_real_steps(work->data, index * work->inputs.stride));
+static size_t decision_of(const Measuring *work, const Run *run, size_t input, size_t index) {
+    size_t rows = run_readout_steps(run), steps = work->profile->steps;
+    Range real = run_rnn_real(run, work->profile->rnn, corpus_real_steps(work->data, index * work->inputs.stride));
     float *readout = NEW(float, rows * work->oracle.task->width);
     run_readout(run, input, readout);
     size_t row = deciding_row(work->oracle.task, readout, (Range){MIN(real.begin * rows / steps, rows - 1), rows});
@@ -34,34 +34,34 @@ static size_t decision_of(const Recalling *work, const Run *run, size_t input, s
 }
 
 // Every state that would cross into `step` of the cell under study, whichever way it is going.
-static size_t forget_before(const Run *run, const Recall *recall, size_t step, Intervention *wipes) {
+static size_t forget_before(const Run *run, const MemoryProfile *profile, size_t step, Intervention *wipes) {
     size_t count = 0;
-    for (size_t cell = 0; cell < run->model->cell_count; cell++) {
-        size_t at = step * run_cell_steps(run, cell) / recall->steps;
+    for (size_t rnn = 0; rnn < run->model->rnn_count; rnn++) {
+        size_t at = step * run_rnn_steps(run, rnn) / profile->steps;
         for (Signal signal = SIGNAL_C; at > 0 && signal < SIGNALS; signal++)
-            if (layer_has_signal(cell_layer(run->model, cell), signal))
+            if (layer_has_signal(rnn_layer(run->model, rnn), signal))
                 wipes[count++] =
-                    (Intervention){cell, signal, at - !cell_direction(run->model, cell)->reads_backwards, EVERY, EVERY};
+                    (Intervention){rnn, signal, at - !rnn_direction(run->model, rnn)->reads_backwards, EVERY, EVERY};
     }
     return count;
 }
 
-static void try_forgetting(const Recalling *work, Run *run, size_t first) {
-    const Recall *recall = work->recall;
+static void try_forgetting(const Measuring *work, Run *run, size_t first) {
+    const MemoryProfile *profile = work->profile;
     const Task *task = work->oracle.task;
     // Only the last row is judged: in any other, the state just wiped would be the answer.
     size_t size = run_output_size(run), last = size - task->width;
     float *outputs = NEW(float, (run->count + 1) * size), *changed = outputs + run->count * size;
     for (size_t input = 0; input < run->count; input++)
         run_output(run, input, outputs + input * size);
-    Intervention wipes[2 * MAX_CELLS];
+    Intervention wipes[2 * MAX_RNNS];
     run->interventions = wipes;
-    for (size_t part = 1; part < recall->parts && !progress_cancelled(work->progress); part++) {
-        run->intervention_count = forget_before(run, recall, recall_steps(recall, part).begin, wipes);
+    for (size_t part = 1; part < profile->parts && !progress_cancelled(work->progress); part++) {
+        run->intervention_count = forget_before(run, profile, memory_profile_steps(profile, part).begin, wipes);
         run_forward(run);
         for (size_t input = 0; input < run->count; input++) {
             run_output(run, input, changed);
-            size_t at = (first + input) * recall->parts + part;
+            size_t at = (first + input) * profile->parts + part;
             const float *own = outputs + input * size + last;
             work->lost[at] = oracle_differs(&work->oracle, own, changed + last);
             for (size_t column = 0; task->kind == TASK_REGRESS && column < task->width; column++)
@@ -77,59 +77,59 @@ static void try_forgetting(const Recalling *work, Run *run, size_t first) {
 
 static void visit(void *context, Run *run, size_t first, size_t worker) {
     (void)worker;
-    const Recalling *work = context;
-    const Recall *recall = work->recall;
+    const Measuring *work = context;
+    const MemoryProfile *profile = work->profile;
     for (size_t input = 0, index = first; input < run->count; input++, index++) {
         work->decisions[index] = decision_of(work, run, input, index);
-        weigh_final_memory(run, recall->cell, input, recall->parts, work->sizes + index * recall->parts * recall->units,
-                           work->aged + index * recall->units);
+        weigh_final_memory(run, profile->rnn, input, profile->parts,
+                           work->sizes + index * profile->parts * profile->units, work->aged + index * profile->units);
     }
     try_forgetting(work, run, first);
 }
 
-static void sum_unit(const Recalling *work, Recall *recall, size_t unit) {
-    float *origins = recall->origins + unit * recall->parts;
+static void sum_unit(const Measuring *work, MemoryProfile *profile, size_t unit) {
+    float *origins = profile->origins + unit * profile->parts;
     double size = 0, aged = 0;
-    for (size_t input = 0; input < recall->inputs; input++) {
+    for (size_t input = 0; input < profile->inputs; input++) {
         // One input that overflows must not blank the unit for all.
-        if (!isfinite(work->aged[input * recall->units + unit]))
+        if (!isfinite(work->aged[input * profile->units + unit]))
             continue;
-        aged += work->aged[input * recall->units + unit];
-        for (size_t part = 0; part < recall->parts; part++)
-            origins[part] += work->sizes[(input * recall->parts + part) * recall->units + unit];
+        aged += work->aged[input * profile->units + unit];
+        for (size_t part = 0; part < profile->parts; part++)
+            origins[part] += work->sizes[(input * profile->parts + part) * profile->units + unit];
     }
-    for (size_t part = 0; part < recall->parts; part++)
+    for (size_t part = 0; part < profile->parts; part++)
         size += origins[part];
-    recall->ages[unit] = mean_age(size / (double)recall->inputs, aged / (double)recall->inputs);
-    for (size_t part = 0; part < recall->parts; part++)
-        origins[part] = isnan(recall->ages[unit]) ? 0 : (float)(origins[part] / size);
+    profile->ages[unit] = mean_age(size / (double)profile->inputs, aged / (double)profile->inputs);
+    for (size_t part = 0; part < profile->parts; part++)
+        origins[part] = isnan(profile->ages[unit]) ? 0 : (float)(origins[part] / size);
 }
 
-static void sum_up(const Recalling *work, Recall *recall) {
-    recall->decided = NEW(float, recall->parts);
-    recall->lost = NEW(float, recall->parts);
-    recall->moved = work->oracle.task->kind == TASK_REGRESS ? NEW(float, recall->parts) : NULL;
-    recall->origins = NEW(float, recall->units * recall->parts);
-    recall->ages = NEW(double, recall->units);
-    recall->order = NEW(size_t, recall->units);
-    for (size_t part = 0; part < recall->parts; part++) {
+static void sum_up(const Measuring *work, MemoryProfile *profile) {
+    profile->decided = NEW(float, profile->parts);
+    profile->lost = NEW(float, profile->parts);
+    profile->moved = work->oracle.task->kind == TASK_REGRESS ? NEW(float, profile->parts) : NULL;
+    profile->origins = NEW(float, profile->units * profile->parts);
+    profile->ages = NEW(double, profile->units);
+    profile->order = NEW(size_t, profile->units);
+    for (size_t part = 0; part < profile->parts; part++) {
         size_t decided = 0, lost = 0;
-        for (size_t input = 0; input < recall->inputs; input++) {
-            decided += work->decisions[input] < recall_steps(recall, part).end;
-            lost += work->lost[input * recall->parts + part];
-            if (recall->moved)
-                recall->moved[part] += work->moves[input * recall->parts + part] / (float)recall->inputs;
+        for (size_t input = 0; input < profile->inputs; input++) {
+            decided += work->decisions[input] < memory_profile_steps(profile, part).end;
+            lost += work->lost[input * profile->parts + part];
+            if (profile->moved)
+                profile->moved[part] += work->moves[input * profile->parts + part] / (float)profile->inputs;
         }
-        recall->decided[part] = (float)decided / (float)recall->inputs;
-        recall->lost[part] = (float)lost / (float)recall->inputs;
+        profile->decided[part] = (float)decided / (float)profile->inputs;
+        profile->lost[part] = (float)lost / (float)profile->inputs;
     }
-    for (size_t unit = 0; unit < recall->units; unit++)
-        sum_unit(work, recall, unit);
-    order_descending(recall->ages, recall->units, recall->order);
+    for (size_t unit = 0; unit < profile->units; unit++)
+        sum_unit(work, profile, unit);
+    order_descending(profile->ages, profile->units, profile->order);
 }
 
 // One pass tells the steps of the cell, and what a pass costs.
-static bool plan(const Engine *engine, const Dataset *data, Recall *recall, size_t *affordable, Error *error) {
+static bool plan(const Engine *engine, const Dataset *data, MemoryProfile *profile, size_t *affordable, Error *error) {
     Run *run = run_new(engine, 1, data->steps, KEEP_NONE, error);
     if (!run)
         return false;
@@ -137,38 +137,38 @@ static bool plan(const Engine *engine, const Dataset *data, Recall *recall, size
     dataset_read(data, 0, x);
     run_set_input(run, 0, x);
     run_forward(run);
-    recall->steps = run_cell_steps(run, recall->cell);
-    recall->parts = MIN(recall->steps, MOST_PARTS);
+    profile->steps = run_rnn_steps(run, profile->rnn);
+    profile->parts = MIN(profile->steps, MOST_PARTS);
     *affordable =
-        (size_t)CLAMP(USUAL_MULTIPLY_ADDS / (double)(run->multiply_adds * recall->parts + 1), 1, USUAL_INPUTS);
+        (size_t)CLAMP(USUAL_MULTIPLY_ADDS / (double)(run->multiply_adds * profile->parts + 1), 1, USUAL_INPUTS);
     free(x);
     run_free(run);
     return true;
 }
 
-bool recall_measure(const Engine *engine, const Dataset *data, const Oracle *oracle, size_t cell, size_t most,
-                    Workers workers, Recall *recall, Error *error) {
-    *recall = (Recall){cell, .units = cell_layer(engine_model(engine), cell)->units};
+bool memory_profile_measure(const Engine *engine, const Dataset *data, const Oracle *oracle, size_t rnn, size_t most,
+                            Workers workers, MemoryProfile *profile, Error *error) {
+    *profile = (MemoryProfile){rnn, .units = rnn_layer(engine_model(engine), rnn)->units};
     size_t affordable, done;
-    if (!plan(engine, data, recall, &affordable, error))
+    if (!plan(engine, data, profile, &affordable, error))
         return false;
     Task last_row = *oracle->task;
     last_row.rows = 1;
     Inputs inputs = inputs_spread(data, divide_up(data->count, MIN(most ? most : affordable, data->count)));
-    recall->inputs = inputs.count;
-    Recalling work = {recall, data, inputs, {&last_row, .delta = oracle->delta}, workers.progress};
-    work.sizes = allocate_checked(inputs.count, recall->parts * recall->units * sizeof(float), error);
+    profile->inputs = inputs.count;
+    Measuring work = {profile, data, inputs, {&last_row, .delta = oracle->delta}, workers.progress};
+    work.sizes = allocate_checked(inputs.count, profile->parts * profile->units * sizeof(float), error);
     if (!work.sizes)
         return false;
     work.decisions = NEW(size_t, inputs.count);
-    work.lost = NEW(bool, inputs.count * recall->parts);
-    work.moves = NEW(float, inputs.count * recall->parts);
-    work.aged = NEW(float, inputs.count * recall->units);
-    progress_begin(workers.progress, "forgetting", inputs.count * (recall->parts - 1));
-    bool ok = sweep_run(&(Sweep){engine, inputs, KEEP_CELL(cell), visit, &work}, workers, &done, error) &&
+    work.lost = NEW(bool, inputs.count * profile->parts);
+    work.moves = NEW(float, inputs.count * profile->parts);
+    work.aged = NEW(float, inputs.count * profile->units);
+    progress_begin(workers.progress, "forgetting", inputs.count * (profile->parts - 1));
+    bool ok = batch_pass_run(&(BatchPass){engine, inputs, KEEP_RNN(rnn), visit, &work}, workers, &done, error) &&
               (!progress_cancelled(workers.progress) || FAIL(error, "cancelled; --count takes fewer inputs"));
     if (ok)
-        sum_up(&work, recall);
+        sum_up(&work, profile);
     free(work.decisions);
     free(work.lost);
     free(work.moves);
@@ -177,12 +177,12 @@ bool recall_measure(const Engine *engine, const Dataset *data, const Oracle *ora
     return ok;
 }
 
-void recall_free(Recall *recall) {
-    free(recall->decided);
-    free(recall->lost);
-    free(recall->moved);
-    free(recall->origins);
-    free(recall->ages);
-    free(recall->order);
-    *recall = (Recall){0};
+void memory_profile_free(MemoryProfile *profile) {
+    free(profile->decided);
+    free(profile->lost);
+    free(profile->moved);
+    free(profile->origins);
+    free(profile->ages);
+    free(profile->order);
+    *profile = (MemoryProfile){0};
 }

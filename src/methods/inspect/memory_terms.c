@@ -8,68 +8,68 @@
 
 static const float NEGLIGIBLE_SHARE = 1e-7F;
 
-Trail trail_new(const Run *run, size_t cell, size_t input, size_t step, Range units) {
+MemoryTerms memory_terms_new(const Run *run, size_t rnn, size_t input, size_t step, Range units) {
     size_t count = units.end - units.begin;
-    Trail trail = {run, cell, input, units, .terms = NEW(float, count), .kept = NEW(float, count), .next = step};
+    MemoryTerms walk = {run, rnn, input, units, .terms = NEW(float, count), .kept = NEW(float, count), .next = step};
     for (size_t k = 0; k < count; k++)
-        trail.kept[k] = 1;
-    return trail;
+        walk.kept[k] = 1;
+    return walk;
 }
 
-bool trail_next(Trail *trail) {
-    const Run *run = trail->run;
-    const Layer *layer = cell_layer(run->model, trail->cell);
-    size_t cell = trail->cell, step = trail->next, first = trail->units.begin, alive = 0;
-    if (step >= run_cell_steps(run, cell))
+bool memory_terms_next(MemoryTerms *walk) {
+    const Run *run = walk->run;
+    const Layer *layer = rnn_layer(run->model, walk->rnn);
+    size_t rnn = walk->rnn, step = walk->next, first = walk->units.begin, alive = 0;
+    if (step >= run_rnn_steps(run, rnn))
         return false;
-    const float *now = run_signal(run, cell, layer_memory(layer), step, trail->input) + first,
-                *before = run_signal_before(run, cell, layer_memory(layer), step, trail->input) + first;
-    bool masked = sheet_masked(run_cell_input(run, cell), step, trail->input);
+    const float *now = run_signal(run, rnn, layer_memory(layer), step, walk->input) + first,
+                *before = run_signal_before(run, rnn, layer_memory(layer), step, walk->input) + first;
+    bool masked = activations_masked(run_rnn_input(run, rnn), step, walk->input);
     const float *gate =
         layer->kind == LAYER_RNN
             ? run->zeros
-            : run_signal(run, cell, layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z, step, trail->input) + first;
-    for (size_t k = 0; k < trail->units.end - first; k++) {
-        float keep = masked ? 1 : gate[k], kept = trail->kept[k] * keep;
-        trail->terms[k] = trail->kept[k] * (now[k] - keep * before[k]);
-        trail->kept[k] = fabsf(kept) > NEGLIGIBLE_SHARE ? kept : 0;
-        alive += trail->kept[k] != 0;
+            : run_signal(run, rnn, layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z, step, walk->input) + first;
+    for (size_t k = 0; k < walk->units.end - first; k++) {
+        float keep = masked ? 1 : gate[k], kept = walk->kept[k] * keep;
+        walk->terms[k] = walk->kept[k] * (now[k] - keep * before[k]);
+        walk->kept[k] = fabsf(kept) > NEGLIGIBLE_SHARE ? kept : 0;
+        alive += walk->kept[k] != 0;
     }
-    trail->step = step;
-    trail->age = trail->read;
-    trail->read += !masked;
+    walk->step = step;
+    walk->age = walk->read;
+    walk->read += !masked;
     // Going back from step 0 wraps round, which ends the trail too.
-    trail->next = !alive ? NOT_FOUND : cell_direction(run->model, cell)->reads_backwards ? step + 1 : step - 1;
+    walk->next = !alive ? NOT_FOUND : rnn_direction(run->model, rnn)->reads_backwards ? step + 1 : step - 1;
     return true;
 }
 
-void trail_free(Trail *trail) {
-    free(trail->terms);
-    free(trail->kept);
+void memory_terms_free(MemoryTerms *walk) {
+    free(walk->terms);
+    free(walk->kept);
 }
 
-void weigh_final_memory(const Run *run, size_t cell, size_t input, size_t parts, float *sizes, float *aged) {
-    size_t units = cell_layer(run->model, cell)->units, steps = run_cell_steps(run, cell);
-    Trail trail = trail_new(run, cell, input, cell_direction(run->model, cell)->reads_backwards ? 0 : steps - 1,
-                            (Range){0, units});
-    while (trail_next(&trail)) {
-        float *part = sizes + ((trail.step + 1) * parts - 1) / steps * units;
+void weigh_final_memory(const Run *run, size_t rnn, size_t input, size_t parts, float *sizes, float *aged) {
+    size_t units = rnn_layer(run->model, rnn)->units, steps = run_rnn_steps(run, rnn);
+    MemoryTerms walk = memory_terms_new(
+        run, rnn, input, rnn_direction(run->model, rnn)->reads_backwards ? 0 : steps - 1, (Range){0, units});
+    while (memory_terms_next(&walk)) {
+        float *part = sizes + ((walk.step + 1) * parts - 1) / steps * units;
         for (size_t unit = 0; unit < units; unit++) {
-            part[unit] += fabsf(trail.terms[unit]);
-            aged[unit] += fabsf(trail.terms[unit]) * (float)trail.age;
+            part[unit] += fabsf(walk.terms[unit]);
+            aged[unit] += fabsf(walk.terms[unit]) * (float)walk.age;
         }
     }
-    trail_free(&trail);
+    memory_terms_free(&walk);
 }
 
 double mean_age(double size, double aged) {
     return size >= 0.01 ? aged / size : NAN;
 }
 
-void memory_ages(const Probe *probe, size_t cell, double *ages) {
-    size_t units = cell_layer(probe->model, cell)->units;
+void memory_ages(const Trace *trace, size_t rnn, double *ages) {
+    size_t units = rnn_layer(trace->model, rnn)->units;
     float *sizes = NEW(float, 2 * units), *aged = sizes + units;
-    weigh_final_memory(probe->run, cell, 0, 1, sizes, aged);
+    weigh_final_memory(trace->run, rnn, 0, 1, sizes, aged);
     for (size_t unit = 0; unit < units; unit++)
         ages[unit] = mean_age(sizes[unit], aged[unit]);
     free(sizes);

@@ -13,20 +13,20 @@ typedef struct {
     size_t *steps, count;
 } Items;
 
-static Items items_of(const Probe *probe, Member input) {
+static Items items_of(const Trace *trace, SampleRef input) {
     Items items = {0};
     Tokens tokens = corpus_tokens(input.source, input.position);
     for (size_t k = 0; k < tokens.count; k++) {
         strings_add(&items.names, "%s", tokens.items[k].text);
         APPEND(items.steps, items.count, tokens.items[k].step);
     }
-    for (size_t step = probe->real.begin; !tokens.count && step < probe->real.end; step++) {
-        const float *row = probe->x + step * probe->features;
+    for (size_t step = trace->real.begin; !tokens.count && step < trace->real.end; step++) {
+        const float *row = trace->x + step * trace->features;
         const char *name = input.source->kind == DATA_IDS ? corpus_token_name(input.source, (size_t)*row) : NULL;
         if (input.source->kind == DATA_IDS)
             strings_add(&items.names, "%s", name ? name : phrase("%.0f", *row).text);
         else
-            strings_add(&items.names, "%08lx", crc32(0, (const Bytef *)row, (uInt)(probe->features * sizeof(float))));
+            strings_add(&items.names, "%08lx", crc32(0, (const Bytef *)row, (uInt)(trace->features * sizeof(float))));
         APPEND(items.steps, items.count, step);
     }
     tokens_free(&tokens);
@@ -40,23 +40,22 @@ static float distance_between(const float *a, const float *b, size_t count) {
     return (float)sqrt(squares);
 }
 
-static size_t cell_step(const Probe *probe, size_t cell, const Items *items, size_t item) {
+static size_t cell_step(const Trace *trace, size_t rnn, const Items *items, size_t item) {
     size_t step = item < items->count ? items->steps[item] : NOT_FOUND;
-    return step == NOT_FOUND ? NOT_FOUND : step * probe_cell_steps(probe, cell) / probe->steps;
+    return step == NOT_FOUND ? NOT_FOUND : step * trace_rnn_steps(trace, rnn) / trace->steps;
 }
 
-static void align_columns(Pair *pair, const Probe *a, Member a_input, const Probe *b, Member b_input) {
+static void align_columns(Pair *pair, const Trace *a, SampleRef a_input, const Trace *b, SampleRef b_input) {
     Items left = items_of(a, a_input), right = items_of(b, b_input);
     Alignment alignment = align_tokens(&left.names, &right.names);
     bool tokens = b_input.source->kind >= DATA_IDS;
-    *pair =
-        (Pair){pair->cell, NEW(Column, alignment.count), alignment.count, .edits = alignment.edits, .distance = NAN};
+    *pair = (Pair){pair->rnn, NEW(Column, alignment.count), alignment.count, .edits = alignment.edits, .distance = NAN};
     for (size_t k = 0; k < alignment.count; k++) {
         Pairing both = alignment.pairs[k];
         const char *a_name = both.a < left.count ? left.names.items[both.a] : NULL,
                    *b_name = both.b < right.count ? right.names.items[both.b] : NULL;
         pair->columns[k] =
-            (Column){cell_step(a, pair->cell, &left, both.a), cell_step(b, pair->cell, &right, both.b),
+            (Column){cell_step(a, pair->rnn, &left, both.a), cell_step(b, pair->rnn, &right, both.b),
                      .a_token = tokens ? string_copy(a_name) : NULL, .b_token = tokens ? string_copy(b_name) : NULL,
                      .difference = !string_equal(a_name, b_name)};
     }
@@ -67,9 +66,9 @@ static void align_columns(Pair *pair, const Probe *a, Member a_input, const Prob
     free(right.steps);
 }
 
-static void step_columns(Pair *pair, const Probe *a, const Probe *b) {
-    size_t steps = probe_cell_steps(b, pair->cell), size = b->steps * b->features;
-    *pair = (Pair){pair->cell, NEW(Column, steps), steps, true, .distance = distance_between(a->x, b->x, size)};
+static void step_columns(Pair *pair, const Trace *a, const Trace *b) {
+    size_t steps = trace_rnn_steps(b, pair->rnn), size = b->steps * b->features;
+    *pair = (Pair){pair->rnn, NEW(Column, steps), steps, true, .distance = distance_between(a->x, b->x, size)};
     for (size_t step = 0; step < steps; step++) {
         size_t begin = step * b->steps / steps * b->features,
                end = divide_up((step + 1) * b->steps, steps) * b->features;
@@ -80,22 +79,22 @@ static void step_columns(Pair *pair, const Probe *a, const Probe *b) {
         pair->edits += a->x[k] != b->x[k];
 }
 
-static bool readouts_differ(const Probe *a, const Probe *b, const Pair *pair, const Column *column,
+static bool readouts_differ(const Trace *a, const Trace *b, const Pair *pair, const Column *column,
                             const Oracle *oracle) {
     Task one_row = *oracle->task;
     one_row.rows = 1;
-    return oracle_differs(&(Oracle){&one_row, .delta = oracle->delta}, probe_readout(a, pair->cell, column->a_at),
-                          probe_readout(b, pair->cell, column->b_at));
+    return oracle_differs(&(Oracle){&one_row, .delta = oracle->delta}, trace_readout(a, pair->rnn, column->a_at),
+                          trace_readout(b, pair->rnn, column->b_at));
 }
 
-Pair pair_new(const Probe *a, Member a_input, const Probe *b, Member b_input, size_t cell, const Oracle *oracle) {
-    Pair pair = {cell};
+Pair pair_new(const Trace *a, SampleRef a_input, const Trace *b, SampleRef b_input, size_t rnn, const Oracle *oracle) {
+    Pair pair = {rnn};
     if (b_input.source->kind < DATA_IDS && a->steps == b->steps)
         step_columns(&pair, a, b);
     else
         align_columns(&pair, a, a_input, b, b_input);
-    bool backwards = cell_direction(b->model, cell)->reads_backwards;
-    Range a_real = probe_cell_real(a, cell), b_real = probe_cell_real(b, cell);
+    bool backwards = rnn_direction(b->model, rnn)->reads_backwards;
+    Range a_real = trace_rnn_real(a, rnn), b_real = trace_rnn_real(b, rnn);
     size_t a_at = backwards ? a_real.end - 1 : a_real.begin, b_at = backwards ? b_real.end - 1 : b_real.begin;
     float largest = 0;
     for (size_t k = 0; k < pair.count; k++) {
@@ -103,8 +102,8 @@ Pair pair_new(const Probe *a, Member a_input, const Probe *b, Member b_input, si
         column->a_at = a_at = column->a == NOT_FOUND ? a_at : column->a;
         column->b_at = b_at = column->b == NOT_FOUND ? b_at : column->b;
         column->divergence =
-            distance_between(run_signal(a->run, cell, SIGNAL_H, a_at, 0), run_signal(b->run, cell, SIGNAL_H, b_at, 0),
-                             cell_layer(b->model, cell)->units);
+            distance_between(run_signal(a->run, rnn, SIGNAL_H, a_at, 0), run_signal(b->run, rnn, SIGNAL_H, b_at, 0),
+                             rnn_layer(b->model, rnn)->units);
         largest = isfinite(column->divergence) ? MAX(largest, column->divergence) : largest;
     }
     pair.differs = pair.parting = pair.disagrees = NOT_FOUND;

@@ -13,7 +13,7 @@ static const double STEP_WORK = 4e11;
 struct PatchPlan {
     const Engine *engine;
     Oracle oracle;
-    size_t cell, input_steps, steps, units;
+    size_t rnn, input_steps, steps, units;
     float *x, *a_output, *b_output;
     float *donors[SIGNALS]; // [steps of b][units]: what `a` had there, or NaN at a gap
 };
@@ -22,14 +22,14 @@ const char *patch_name(Signal signal) {
     return signal == SIGNALS ? "state" : signal_info(signal)->name;
 }
 
-PatchPlan *patch_plan(const Probe *a, const Probe *b, const Pair *pair, const Oracle *oracle) {
-    const Layer *layer = cell_layer(b->model, pair->cell);
+PatchPlan *patch_plan(const Trace *a, const Trace *b, const Pair *pair, const Oracle *oracle) {
+    const Layer *layer = rnn_layer(b->model, pair->rnn);
     PatchPlan *plan = NEW(PatchPlan, 1);
     *plan = (PatchPlan){b->run->engine,
                         *oracle,
-                        pair->cell,
+                        pair->rnn,
                         b->steps,
-                        probe_cell_steps(b, pair->cell),
+                        trace_rnn_steps(b, pair->rnn),
                         layer->units,
                         duplicate(b->x, b->steps * b->features, sizeof(float)),
                         NEW(float, run_output_size(a->run) + run_output_size(b->run)),
@@ -45,7 +45,7 @@ PatchPlan *patch_plan(const Probe *a, const Probe *b, const Pair *pair, const Or
         // Across a gap in `a`, its state still stands, but it has no gates to give.
         for (const Column *column = pair->columns; column < pair->columns + pair->count; column++)
             if (column->b != NOT_FOUND && (column->a != NOT_FOUND || signal >= SIGNAL_C))
-                memcpy(donor + column->b * plan->units, run_signal(a->run, pair->cell, signal, column->a_at, 0),
+                memcpy(donor + column->b * plan->units, run_signal(a->run, pair->rnn, signal, column->a_at, 0),
                        plan->units * sizeof(float));
     }
     return plan;
@@ -85,7 +85,7 @@ static void add_changes(const PatchPlan *plan, const Trial *trial, size_t input,
             continue;
         for (size_t k = 0; k < (trial->units ? trial->unit_count : 1); k++)
             APPEND(*changes, *count,
-                   (Intervention){plan->cell, signal, trial->step, trial->units ? trial->units[k] : EVERY, input,
+                   (Intervention){plan->rnn, signal, trial->step, trial->units ? trial->units[k] : EVERY, input,
                                   .values = plan->donors[signal]});
     }
 }
@@ -190,7 +190,7 @@ bool patch_sweep(const PatchPlan *plan, Workers workers, Patches *patches, Error
                          .by_unit = untried(plan->units),
                          NEW(size_t, plan->units)};
     Quantity quantities[MAX_QUANTITIES];
-    for (size_t k = 0, count = layer_quantities(cell_layer(engine_model(plan->engine), plan->cell), quantities);
+    for (size_t k = 0, count = layer_quantities(rnn_layer(engine_model(plan->engine), plan->rnn), quantities);
          k < count; k++)
         if (quantities[k].signal < SIGNAL_C)
             patches->signals[patches->kinds++] = quantities[k].signal;

@@ -39,7 +39,7 @@ typedef struct {
     bool together;
 } Groups;
 
-static Specimen without_group(const void *context, size_t index) {
+static Sample without_group(const void *context, size_t index) {
     const Groups *groups = context;
     return edits_apply(groups->edits, (Range){groups->together ? 0 : index * groups->size, (index + 1) * groups->size});
 }
@@ -104,17 +104,17 @@ static bool take_back(Shrinking *shrinking, Error *error) {
     return ok;
 }
 
-bool shrink(const Engine *engine, const Dataset *data, const Oracle *oracle, const Specimen *a, const Specimen *b,
-            Workers workers, Specimen *shrunk, Error *error) {
+bool shrink(const Engine *engine, const Dataset *data, const Oracle *oracle, const Sample *a, const Sample *b,
+            Workers workers, Sample *shrunk, Error *error) {
     Predictions ends;
-    if (!predict(engine, inputs_of_specimens(data, (const Specimen[]){*a, *b}, 2), (Workers){1}, &ends, error))
+    if (!predict(engine, inputs_of_samples(data, (const Sample[]){*a, *b}, 2), (Workers){1}, &ends, error))
         return false;
     Shrinking shrinking = {
         engine, oracle, workers, edits_new(data, a, b), 0, prediction_of(&ends, 0), prediction_of(&ends, 1)};
     shrinking.left = shrinking.edits.count;
     bool ok = !shrinking.left || take_back(&shrinking, error);
     if (ok)
-        *shrunk = shrinking.left == shrinking.edits.count ? specimen_copy(data, b)
+        *shrunk = shrinking.left == shrinking.edits.count ? sample_copy(data, b)
                                                           : edits_apply(&shrinking.edits, (Range){0, 0});
     edits_free(&shrinking.edits);
     predictions_free(&ends);

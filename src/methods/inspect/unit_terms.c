@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static void offer(Push push, Push *pushes, size_t *count, size_t most) {
+static void offer(GateTerm push, GateTerm *pushes, size_t *count, size_t most) {
     if (!(fabsf(push.amount) > 0) || (*count == most && fabsf(push.amount) <= fabsf(pushes[most - 1].amount)))
         return;
     size_t at = *count < most ? (*count)++ : most - 1;
@@ -13,21 +13,22 @@ static void offer(Push push, Push *pushes, size_t *count, size_t most) {
     pushes[at] = push;
 }
 
-size_t unit_pushes(const Probe *probe, Place place, Signal gate, Push *pushes, size_t most) {
-    const Layer *layer = cell_layer(probe->model, place.cell);
-    const Tensor *weights = cell_direction(probe->model, place.cell)->weights;
+size_t unit_gate_terms(const Trace *trace, Place place, Signal gate, GateTerm *pushes, size_t most) {
+    const Layer *layer = rnn_layer(trace->model, place.rnn);
+    const Tensor *weights = rnn_direction(trace->model, place.rnn)->weights;
     const Tensor *kernel = &weights[WEIGHT_KERNEL], *recurrent = &weights[WEIGHT_RECURRENT];
     size_t column = (size_t)MAX(signal_info(gate)->slot, 0) * layer->units + place.unit, count = 0;
-    if (probe_masked(probe, place.cell, place.step))
+    if (trace_masked(trace, place.rnn, place.step))
         return 0;
-    const float *x = sheet_row(run_cell_input(probe->run, place.cell), place.step, 0);
+    const float *x = activations_row(run_rnn_input(trace->run, place.rnn), place.step, 0);
     for (size_t k = 0; k < kernel->rows; k++)
-        offer((Push){false, k, x[k] * kernel->values[k * kernel->columns + column]}, pushes, &count, most);
-    const float *h = run_signal_before(probe->run, place.cell, SIGNAL_H, place.step, 0);
-    const float *reset = gate == SIGNAL_N ? run_signal(probe->run, place.cell, SIGNAL_R, place.step, 0) : NULL;
+        offer((GateTerm){false, k, x[k] * kernel->values[k * kernel->columns + column]}, pushes, &count, most);
+    const float *h = run_signal_before(trace->run, place.rnn, SIGNAL_H, place.step, 0);
+    const float *reset = gate == SIGNAL_N ? run_signal(trace->run, place.rnn, SIGNAL_R, place.step, 0) : NULL;
     for (size_t k = 0; k < recurrent->rows; k++) {
         float share = reset ? reset[layer->reset_after ? place.unit : k] : 1;
-        offer((Push){true, k, share * h[k] * recurrent->values[k * recurrent->columns + column]}, pushes, &count, most);
+        offer((GateTerm){true, k, share * h[k] * recurrent->values[k * recurrent->columns + column]}, pushes, &count,
+              most);
     }
     return count;
 }
@@ -37,20 +38,20 @@ typedef struct {
     float before, kept, written;
 } Update;
 
-static Update update_of(const Probe *probe, Place place) {
-    const Layer *layer = cell_layer(probe->model, place.cell);
+static Update update_of(const Trace *trace, Place place) {
+    const Layer *layer = rnn_layer(trace->model, place.rnn);
     bool lstm = layer->kind == LAYER_LSTM;
-    float kept = probe_value(probe, (Quantity){lstm ? SIGNAL_F : SIGNAL_Z}, place);
-    float candidate = probe_value(probe, (Quantity){lstm ? SIGNAL_G : SIGNAL_N}, place);
-    return (Update){run_signal_before(probe->run, place.cell, layer_memory(layer), place.step, 0)[place.unit], kept,
-                    candidate * (lstm ? probe_value(probe, (Quantity){SIGNAL_I}, place) : 1 - kept)};
+    float kept = trace_value(trace, (Quantity){lstm ? SIGNAL_F : SIGNAL_Z}, place);
+    float candidate = trace_value(trace, (Quantity){lstm ? SIGNAL_G : SIGNAL_N}, place);
+    return (Update){run_signal_before(trace->run, place.rnn, layer_memory(layer), place.step, 0)[place.unit], kept,
+                    candidate * (lstm ? trace_value(trace, (Quantity){SIGNAL_I}, place) : 1 - kept)};
 }
 
-Signal unit_deciding_gate(const Probe *probe, Place place) {
-    LayerKind kind = cell_layer(probe->model, place.cell)->kind;
+Signal unit_deciding_gate(const Trace *trace, Place place) {
+    LayerKind kind = rnn_layer(trace->model, place.rnn)->kind;
     if (kind == LAYER_RNN)
         return SIGNAL_H;
-    Update update = update_of(probe, place);
+    Update update = update_of(trace, place);
     if (fabsf((1 - update.kept) * update.before) > fabsf(update.written))
         return kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z;
     return kind == LAYER_LSTM ? SIGNAL_G : SIGNAL_N;
@@ -74,20 +75,20 @@ static void describe_gated(Update update, Text *sentence) {
                  update.written > 0 ? "positive" : "negative");
 }
 
-void unit_describe(const Probe *probe, Place place, Text *sentence) {
-    const Layer *layer = cell_layer(probe->model, place.cell);
-    float memory = probe_value(probe, (Quantity){layer_memory(layer)}, place);
-    if (probe_masked(probe, place.cell, place.step)) {
+void unit_describe(const Trace *trace, Place place, Text *sentence) {
+    const Layer *layer = rnn_layer(trace->model, place.rnn);
+    float memory = trace_value(trace, (Quantity){layer_memory(layer)}, place);
+    if (trace_masked(trace, place.rnn, place.step)) {
         text_add(sentence, "This step is masked, so the unit stays as it was.");
     } else if (!isfinite(memory)) {
         text_add(sentence, "Its state has overflowed and is no longer a number.");
     } else if (layer->kind == LAYER_RNN) {
         text_add(sentence, "It has no gates: each step writes over it. It moved by %.3g.",
-                 probe_value(probe, (Quantity){SIGNAL_H, true}, place));
+                 trace_value(trace, (Quantity){SIGNAL_H, true}, place));
     } else {
-        describe_gated(update_of(probe, place), sentence);
+        describe_gated(update_of(trace, place), sentence);
         if (layer->kind == LAYER_LSTM && fabsf(memory) > 0.2F &&
-            probe_value(probe, (Quantity){SIGNAL_O}, place) < 0.15F)
+            trace_value(trace, (Quantity){SIGNAL_O}, place) < 0.15F)
             text_add(sentence, " The output gate hides it.");
     }
 }

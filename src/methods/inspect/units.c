@@ -14,12 +14,12 @@ static size_t spread_step(Range real, size_t k, size_t count) {
     return real.begin + k * (real.end - real.begin) / count;
 }
 
-static void order_by_change(const Probe *probe, size_t cell, Quantity quantity, Range steps, size_t *order) {
-    size_t units = cell_layer(probe->model, cell)->units, count = MIN(steps.end - steps.begin, TRAVEL_STEPS);
+static void order_by_change(const Trace *trace, size_t rnn, Quantity quantity, Range steps, size_t *order) {
+    size_t units = rnn_layer(trace->model, rnn)->units, count = MIN(steps.end - steps.begin, TRAVEL_STEPS);
     double *travel = NEW(double, units);
     float *values = NEW(float, units);
     for (size_t k = 0; k < count; k++) {
-        probe_values(probe, cell, quantity, spread_step(steps, k, count), values);
+        trace_values(trace, rnn, quantity, spread_step(steps, k, count), values);
         for (size_t unit = 0; unit < units; unit++)
             travel[unit] += fabsf(values[unit]);
     }
@@ -28,24 +28,24 @@ static void order_by_change(const Probe *probe, size_t cell, Quantity quantity, 
     free(values);
 }
 
-static void order_by_age(const Probe *probe, size_t cell, size_t *order) {
-    size_t units = cell_layer(probe->model, cell)->units;
+static void order_by_age(const Trace *trace, size_t rnn, size_t *order) {
+    size_t units = rnn_layer(trace->model, rnn)->units;
     double *ages = NEW(double, units);
-    memory_ages(probe, cell, ages);
+    memory_ages(trace, rnn, ages);
     order_descending(ages, units, order);
     free(ages);
 }
 
 // [units][SKETCH_STEPS]: each unit's h over time, at length 1.
-static float *sketch_units(const Probe *probe, size_t cell) {
-    size_t units = cell_layer(probe->model, cell)->units;
+static float *sketch_units(const Trace *trace, size_t rnn) {
+    size_t units = rnn_layer(trace->model, rnn)->units;
     float *sketches = NEW(float, units *SKETCH_STEPS);
     for (size_t unit = 0; unit < units; unit++) {
         float *sketch = sketches + unit * SKETCH_STEPS;
         double squares = 1e-30;
         for (size_t k = 0; k < SKETCH_STEPS; k++) {
-            size_t step = spread_step(probe_cell_real(probe, cell), k, SKETCH_STEPS);
-            float h = run_signal(probe->run, cell, SIGNAL_H, step, 0)[unit];
+            size_t step = spread_step(trace_rnn_real(trace, rnn), k, SKETCH_STEPS);
+            float h = run_signal(trace->run, rnn, SIGNAL_H, step, 0)[unit];
             sketch[k] = isfinite(h) ? h : 0;
             squares += (double)sketch[k] * sketch[k];
         }
@@ -56,9 +56,9 @@ static float *sketch_units(const Probe *probe, size_t cell) {
 }
 
 // From the most active unit, follows each with the most alike of those left.
-static void chain_by_similarity(const Probe *probe, size_t cell, size_t *order) {
-    size_t units = MIN(cell_layer(probe->model, cell)->units, MOST_CHAINED);
-    float *sketches = sketch_units(probe, cell);
+static void chain_by_similarity(const Trace *trace, size_t rnn, size_t *order) {
+    size_t units = MIN(rnn_layer(trace->model, rnn)->units, MOST_CHAINED);
+    float *sketches = sketch_units(trace, rnn);
     for (size_t placed = 1; placed < units; placed++) {
         const float *last = sketches + order[placed - 1] * SKETCH_STEPS;
         size_t best = placed;
@@ -82,29 +82,29 @@ static void chain_by_similarity(const Probe *probe, size_t cell, size_t *order) 
     free(sketches);
 }
 
-void units_order(const Probe *probe, size_t cell, size_t step, UnitOrder by, size_t *order) {
-    const Layer *layer = cell_layer(probe->model, cell);
+void units_order(const Trace *trace, size_t rnn, size_t step, UnitOrder by, size_t *order) {
+    const Layer *layer = rnn_layer(trace->model, rnn);
     if (by == ORDER_INDEX)
         for (size_t unit = 0; unit < layer->units; unit++)
             order[unit] = unit;
     else if (by == ORDER_AGE)
-        order_by_age(probe, cell, order);
+        order_by_age(trace, rnn, order);
     else if (by == ORDER_CHANGE)
-        order_by_change(probe, cell, (Quantity){layer_memory(layer), true}, (Range){step, step + 1}, order);
+        order_by_change(trace, rnn, (Quantity){layer_memory(layer), true}, (Range){step, step + 1}, order);
     else
-        order_by_change(probe, cell, (Quantity){SIGNAL_H, true}, probe_cell_real(probe, cell), order);
+        order_by_change(trace, rnn, (Quantity){SIGNAL_H, true}, trace_rnn_real(trace, rnn), order);
     if (by == ORDER_SIMILARITY)
-        chain_by_similarity(probe, cell, order);
+        chain_by_similarity(trace, rnn, order);
 }
 
-void units_health(const Probe *probe, size_t cell, UnitHealth *health) {
-    const Layer *layer = cell_layer(probe->model, cell);
+void units_health(const Trace *trace, size_t rnn, UnitHealth *health) {
+    const Layer *layer = rnn_layer(trace->model, rnn);
     const float limit = layer->kind == LAYER_LSTM ? atanhf(0.99F) : 0.99F;
-    Range real = probe_cell_real(probe, cell);
+    Range real = trace_rnn_real(trace, rnn);
     size_t *alive = NEW(size_t, layer->units), *pinned = NEW(size_t, layer->units);
     for (size_t step = real.begin; step < real.end; step++) {
-        const float *h = run_signal(probe->run, cell, SIGNAL_H, step, 0);
-        const float *memory = run_signal(probe->run, cell, layer_memory(layer), step, 0);
+        const float *h = run_signal(trace->run, rnn, SIGNAL_H, step, 0);
+        const float *memory = run_signal(trace->run, rnn, layer_memory(layer), step, 0);
         for (size_t unit = 0; unit < layer->units; unit++) {
             alive[unit] += !(fabsf(h[unit]) < 0.01F);
             pinned[unit] += fabsf(memory[unit]) > limit;

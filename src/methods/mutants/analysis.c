@@ -5,32 +5,32 @@
 
 #include <math.h>
 
-Analysis *analysis_new(const Engine *engine, const Oracle *oracle, const Member *tests, size_t count,
-                       const AnalysisOptions *options) {
-    Analysis *analysis = NEW(Analysis, 1);
-    *analysis = (Analysis){engine,
-                           *oracle,
-                           *options,
-                           duplicate(tests, count, sizeof *tests),
-                           count,
-                           MAX(oracle->task->classes, 1),
-                           NEW(size_t, count),
-                           .findings = NEW(Finding, options->count)};
-    analysis->options.named = options->named ? duplicate(options->named, options->count, sizeof(Recipe)) : NULL;
-    analysis->options.filter = duplicate(options->filter, options->filter_count, sizeof(Member));
+MutationAnalysis *analysis_new(const Engine *engine, const Oracle *oracle, const SampleRef *tests, size_t count,
+                               const AnalysisOptions *options) {
+    MutationAnalysis *analysis = NEW(MutationAnalysis, 1);
+    *analysis = (MutationAnalysis){engine,
+                                   *oracle,
+                                   *options,
+                                   duplicate(tests, count, sizeof *tests),
+                                   count,
+                                   MAX(oracle->task->classes, 1),
+                                   NEW(size_t, count),
+                                   .results = NEW(MutantResult, options->count)};
+    analysis->options.named = options->named ? duplicate(options->named, options->count, sizeof(MutantSpec)) : NULL;
+    analysis->options.filter = duplicate(options->filter, options->filter_count, sizeof(SampleRef));
     return analysis;
 }
 
-void analysis_free(Analysis *analysis) {
+void analysis_free(MutationAnalysis *analysis) {
     if (!analysis)
         return;
     for (size_t k = 0; k < analysis->options.count; k++) {
-        free(analysis->findings[k].by_class);
-        free(analysis->findings[k].killers);
+        free(analysis->results[k].by_class);
+        free(analysis->results[k].killers);
     }
     free((void *)analysis->options.named);
     free((void *)analysis->options.filter);
-    free(analysis->findings);
+    free(analysis->results);
     free(analysis->tests);
     free(analysis->test_classes);
     free(analysis->outputs);
@@ -38,7 +38,7 @@ void analysis_free(Analysis *analysis) {
 }
 
 static void choose_tests(Running *running) {
-    Analysis *analysis = running->analysis;
+    MutationAnalysis *analysis = running->analysis;
     const AnalysisOptions *options = &analysis->options;
     size_t count = analysis->test_count;
     running->chosen = NEW(size_t, count);
@@ -59,7 +59,7 @@ static void choose_tests(Running *running) {
 }
 
 static bool prepare_filter(Running *running, Workers workers, Error *error) {
-    const Analysis *analysis = running->analysis;
+    const MutationAnalysis *analysis = running->analysis;
     const AnalysisOptions *options = &analysis->options;
     running->filters_on_tests = analysis_is_full(analysis) && options->filter_count == analysis->test_count;
     for (size_t k = 0; running->filters_on_tests && k < options->filter_count; k++)
@@ -75,7 +75,7 @@ static bool prepare_filter(Running *running, Workers workers, Error *error) {
 }
 
 static bool prepare(Running *running, Workers workers, Error *error) {
-    Analysis *analysis = running->analysis;
+    MutationAnalysis *analysis = running->analysis;
     if (!tests_init(&running->tests, analysis->engine, analysis->tests, analysis->test_count, workers, error) ||
         !prepare_filter(running, workers, error))
         return false;
@@ -102,10 +102,10 @@ static bool prepare(Running *running, Workers workers, Error *error) {
     return (!analysis->options.keep_outputs ||
             (analysis->outputs = allocate_checked(size_product(analysis->options.count, analysis->test_count),
                                                   running->output_size * sizeof(float), error))) &&
-           (running->bench = bench_new(analysis, workers, error));
+           (running->runner = runner_new(analysis, workers, error));
 }
 
-bool analysis_run(Analysis *analysis, Workers workers, Error *error) {
+bool analysis_run(MutationAnalysis *analysis, Workers workers, Error *error) {
     Running running = {analysis, engine_model(analysis->engine), .progress = workers.progress,
                        .steps = analysis->tests[0].source->steps};
     bool ok = prepare(&running, workers, error);
@@ -125,7 +125,7 @@ bool analysis_run(Analysis *analysis, Workers workers, Error *error) {
                         "--no-filter",
                         (size_t)analysis->rejected)
                  : FAIL(error, "these operators leave the weights as they are; choose others, or raise --ratio");
-    bench_free(running.bench);
+    runner_free(running.runner);
     tests_free(&running.tests);
     tests_free(&running.filter);
     free(running.chosen);

@@ -6,17 +6,17 @@
 #include <string.h>
 
 // Runs listed mutants on some tests, and keeps either their last output rows or their findings.
-static bool run_listed(Running *running, const Recipe *recipes, size_t count, const size_t *sample, size_t sample_count,
-                       float *rows) {
+static bool run_listed(Running *running, const MutantSpec *specs, size_t count, const size_t *sample,
+                       size_t sample_count, float *rows) {
     size_t width = running->analysis->oracle.task->width;
     bool finished = true;
     for (size_t first = 0; finished && first < count; first += GROUP) {
         Mutant mutants[GROUP];
         size_t size = MIN(GROUP, count - first);
         for (size_t k = 0; k < size; k++)
-            mutants[k] = mutant_new(running->model, recipes[first + k], running->steps);
+            mutants[k] = mutant_new(running->model, specs[first + k], running->steps);
         Group group = group_new(mutants, size, &running->tests, rows);
-        finished = rows ? bench_run(running->bench, &running->tests, sample, sample_count, &group)
+        finished = rows ? runner_run(running->runner, &running->tests, sample, sample_count, &group)
                         : run_group(running, &group);
         for (size_t k = 0; k < size; k++) {
             for (size_t s = 0; rows && s < sample_count; s++)
@@ -24,7 +24,7 @@ static bool run_listed(Running *running, const Recipe *recipes, size_t count, co
                        group.outputs + (k * running->tests.count + sample[s] + 1) * running->output_size - width,
                        width * sizeof(float));
             if (finished && !rows)
-                publish_finding(running, &group, k);
+                publish_result(running, &group, k);
         }
         for (size_t k = 0; k < size; k++)
             mutant_free(&mutants[k]);
@@ -33,24 +33,24 @@ static bool run_listed(Running *running, const Recipe *recipes, size_t count, co
     return finished;
 }
 
-static void inherit(Running *running, Recipe recipe, const Finding *from) {
-    Analysis *analysis = running->analysis;
-    Mutant mutant = mutant_new(running->model, recipe, running->steps);
-    analysis->findings[analysis->done] = (Finding){recipe,
-                                                   mutant_describe(running->model, &mutant),
-                                                   NOT_FOUND,
-                                                   from->kills,
-                                                   from->classes_killed,
-                                                   duplicate(from->by_class, analysis->classes, sizeof(uint32_t)),
-                                                   duplicate(from->killers, divide_up(analysis->test_count, 8), 1),
-                                                   .inherited = true};
+static void inherit(Running *running, MutantSpec spec, const MutantResult *from) {
+    MutationAnalysis *analysis = running->analysis;
+    Mutant mutant = mutant_new(running->model, spec, running->steps);
+    analysis->results[analysis->done] = (MutantResult){spec,
+                                                       mutant_describe(running->model, &mutant),
+                                                       NOT_FOUND,
+                                                       from->kills,
+                                                       from->classes_killed,
+                                                       duplicate(from->by_class, analysis->classes, sizeof(uint32_t)),
+                                                       duplicate(from->killers, divide_up(analysis->test_count, 8), 1),
+                                                       .inherited = true};
     analysis->plain_multiply_adds += running->plain_cost * running->plain_tests;
     analysis->done++;
     mutant_free(&mutant);
 }
 
 // One usable test of each class, in the order of the classes.
-static size_t sample_classes(const Analysis *analysis, size_t *sample) {
+static size_t sample_classes(const MutationAnalysis *analysis, size_t *sample) {
     size_t count = 0;
     for (size_t class = 0; class < analysis->classes; class ++) {
         Random random = random_stream(analysis->options.seed, class);
@@ -64,15 +64,15 @@ static size_t sample_classes(const Analysis *analysis, size_t *sample) {
 }
 
 bool run_dmsharp(Running *running) {
-    Analysis *analysis = running->analysis;
+    MutationAnalysis *analysis = running->analysis;
     const Task *task = analysis->oracle.task;
     size_t count = 0, *sample = NEW(size_t, analysis->classes), tests = sample_classes(analysis, sample), tested = 0;
-    Recipe *recipes = NEW(Recipe, 2 * analysis->options.count), *chosen = recipes + analysis->options.count;
-    bool finished = draw_mutants(running, recipes, &count);
+    MutantSpec *specs = NEW(MutantSpec, 2 * analysis->options.count), *chosen = specs + analysis->options.count;
+    bool finished = draw_mutants(running, specs, &count);
     float *rows = NEW(float, count *tests * task->width), *spectra = NEW(float, count *tests * task->classes),
           *p = NEW(float, tests * task->classes);
     size_t *representatives = NEW(size_t, 2 * count), *places = representatives + count;
-    finished = finished && run_listed(running, recipes, count, sample, tests, rows);
+    finished = finished && run_listed(running, specs, count, sample, tests, rows);
     for (size_t k = 0; finished && k < count; k++) {
         for (size_t s = 0; s < tests; s++)
             task_probabilities(task, rows + (k * tests + s) * task->width, p + s * task->classes);
@@ -82,13 +82,13 @@ bool run_dmsharp(Running *running) {
                            representatives);
     for (size_t k = 0; finished && k < count; k++)
         if (representatives[k] == k)
-            chosen[places[k] = tested++] = recipes[k];
+            chosen[places[k] = tested++] = specs[k];
     finished = finished && run_listed(running, chosen, tested, NULL, 0, NULL);
     for (size_t k = 0; finished && k < count; k++)
         if (representatives[k] != k)
-            inherit(running, recipes[k], &analysis->findings[places[representatives[k]]]);
+            inherit(running, specs[k], &analysis->results[places[representatives[k]]]);
     free(sample);
-    free(recipes);
+    free(specs);
     free(rows);
     free(spectra);
     free(p);

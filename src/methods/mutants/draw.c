@@ -13,7 +13,7 @@ static bool passes_filter(const Running *running, const Group *group, size_t ind
 }
 
 static bool is_filtered(const Running *running, const Mutant *mutant) {
-    return running->analysis->options.filter_count && !mutation_is_dynamic(mutant->recipe.id);
+    return running->analysis->options.filter_count && !mutation_is_dynamic(mutant->spec.id);
 }
 
 // One of the `count` places, and how often it has been drawn.
@@ -21,18 +21,18 @@ typedef struct {
     size_t place, attempts;
 } Slot;
 
-static Recipe recipe_for(const AnalysisOptions *options, Slot slot) {
+static MutantSpec mutant_spec_for(const AnalysisOptions *options, Slot slot) {
     if (options->named)
         return options->named[slot.place];
     size_t kinds = 0;
     for (MutationId id = 0; id < MUTATIONS; id++)
         kinds += options->ops[id];
-    Recipe recipe = options->recipe;
-    recipe.id = 0;
-    for (size_t passed = slot.place % MAX(kinds, 1); !options->ops[recipe.id] || passed-- > 0;)
-        recipe.id++;
-    recipe.key = (options->seed % KEYS_A_SEED * KEYS_A_SEED + slot.place) * ATTEMPTS + slot.attempts;
-    return recipe;
+    MutantSpec spec = options->spec;
+    spec.id = 0;
+    for (size_t passed = slot.place % MAX(kinds, 1); !options->ops[spec.id] || passed-- > 0;)
+        spec.id++;
+    spec.key = (options->seed % KEYS_A_SEED * KEYS_A_SEED + slot.place) * ATTEMPTS + slot.attempts;
+    return spec;
 }
 
 // Sets `accepted` for each mutant, from a run on the filter's own tests.
@@ -43,7 +43,7 @@ static bool filter_apart(Running *running, const Mutant *mutants, size_t count, 
         if (is_filtered(running, &mutants[k]))
             filtered[taken++] = mutants[k];
     Group group = group_new(filtered, taken, &running->filter, false);
-    bool finished = !taken || bench_run(running->bench, &running->filter, NULL, running->filter.count, &group);
+    bool finished = !taken || runner_run(running->runner, &running->filter, NULL, running->filter.count, &group);
     running->analysis->plain_multiply_adds += running->plain_cost * running->filter.count * taken;
     for (size_t k = 0, index = 0; k < count; k++)
         accepted[k] = !is_filtered(running, &mutants[k]) || passes_filter(running, &group, index++, &running->filter);
@@ -53,7 +53,7 @@ static bool filter_apart(Running *running, const Mutant *mutants, size_t count, 
 }
 
 // Runs those that the filter takes, or for DM# only lists them.
-static bool try_group(Running *running, const Mutant *mutants, size_t count, bool *accepted, Recipe *listed,
+static bool try_group(Running *running, const Mutant *mutants, size_t count, bool *accepted, MutantSpec *listed,
                       size_t *listed_count) {
     if (!running->filters_on_tests && !filter_apart(running, mutants, count, accepted))
         return false;
@@ -61,7 +61,7 @@ static bool try_group(Running *running, const Mutant *mutants, size_t count, boo
     size_t kept_count = 0;
     for (size_t k = 0; k < count; k++) {
         if (listed && accepted[k])
-            listed[(*listed_count)++] = mutants[k].recipe;
+            listed[(*listed_count)++] = mutants[k].spec;
         else if (running->filters_on_tests || accepted[k])
             kept[kept_count++] = mutants[k];
     }
@@ -72,15 +72,15 @@ static bool try_group(Running *running, const Mutant *mutants, size_t count, boo
             !(accepted[k] = !is_filtered(running, &kept[k]) || passes_filter(running, &group, k, &running->tests)))
             running->analysis->plain_multiply_adds += running->plain_cost * running->plain_tests;
         else
-            publish_finding(running, &group, k);
+            publish_result(running, &group, k);
     }
     group_free(&group);
     free(kept);
     return finished;
 }
 
-bool draw_mutants(Running *running, Recipe *listed, size_t *listed_count) {
-    Analysis *analysis = running->analysis;
+bool draw_mutants(Running *running, MutantSpec *listed, size_t *listed_count) {
+    MutationAnalysis *analysis = running->analysis;
     const AnalysisOptions *options = &analysis->options;
     Slot *queue = NULL, slots[GROUP];
     Mutant mutants[GROUP];
@@ -93,13 +93,13 @@ bool draw_mutants(Running *running, Recipe *listed, size_t *listed_count) {
         // A small first group gives early results, but mutants above the last cell cost less than another cache.
         for (size_t size = GROUP, start = next; next < queued && count < size; next++) {
             Slot slot = queue[next];
-            mutants[count] = mutant_new(running->model, recipe_for(options, slot), running->steps);
+            mutants[count] = mutant_new(running->model, mutant_spec_for(options, slot), running->steps);
             while (mutant_is_inert(&mutants[count]) && !options->named && slot.attempts + 1 < ATTEMPTS) {
                 mutant_free(&mutants[count]);
                 slot.attempts++;
-                mutants[count] = mutant_new(running->model, recipe_for(options, slot), running->steps);
+                mutants[count] = mutant_new(running->model, mutant_spec_for(options, slot), running->steps);
             }
-            if (start == 0 && mutants[count].first_layer <= running->model->cells[running->model->cell_count - 1].layer)
+            if (start == 0 && mutants[count].first_layer <= running->model->rnns[running->model->rnn_count - 1].layer)
                 size = FIRST_GROUP;
             if (mutant_is_inert(&mutants[count]) && !options->named)
                 mutant_free(&mutants[count]);

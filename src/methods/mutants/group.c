@@ -6,32 +6,32 @@
 
 enum { FIRST_WAVE = 6 };
 
-static void fill_finding(const Running *running, const Group *group, size_t index, Finding *finding) {
-    const Analysis *analysis = running->analysis;
+static void fill_result(const Running *running, const Group *group, size_t index, MutantResult *result) {
+    const MutationAnalysis *analysis = running->analysis;
     const Mutant *mutant = &group->mutants[index];
     Shape shapes[MAX_LAYERS + 1];
     Error unused;
-    *finding =
-        (Finding){mutant->recipe, mutant_describe(running->model, mutant), NOT_FOUND,
-                  .by_class = NEW(uint32_t, analysis->classes), NEW(uint8_t, divide_up(analysis->test_count, 8))};
-    if (mutation_is_dynamic(mutant->recipe.id) && model_shapes(running->model, running->steps, shapes, &unused))
-        finding->step = mutant->intervention.step * running->steps / shapes[mutant->first_layer].steps;
+    *result =
+        (MutantResult){mutant->spec, mutant_describe(running->model, mutant), NOT_FOUND,
+                       .by_class = NEW(uint32_t, analysis->classes), NEW(uint8_t, divide_up(analysis->test_count, 8))};
+    if (mutation_is_dynamic(mutant->spec.id) && model_shapes(running->model, running->steps, shapes, &unused))
+        result->step = mutant->intervention.step * running->steps / shapes[mutant->first_layer].steps;
     for (size_t test = 0; test < analysis->test_count; test++) {
         size_t at = index * analysis->test_count + test, class = analysis->test_classes[test];
-        finding->right += (group->marks[at] & IS_RIGHT) != 0;
-        finding->moved += class == NOT_FOUND ? 0 : group->moved[at] / (double)analysis->usable;
+        result->right += (group->marks[at] & IS_RIGHT) != 0;
+        result->moved += class == NOT_FOUND ? 0 : group->moved[at] / (double)analysis->usable;
         if (class == NOT_FOUND || !(group->marks[at] & KILLS))
             continue;
-        finding->kills++;
-        finding->classes_killed += finding->by_class[class]++ == 0;
-        finding->killers[test / 8] |= (uint8_t)(1U << test % 8);
+        result->kills++;
+        result->classes_killed += result->by_class[class]++ == 0;
+        result->killers[test / 8] |= (uint8_t)(1U << test % 8);
     }
 }
 
-void publish_finding(Running *running, const Group *group, size_t index) {
-    Analysis *analysis = running->analysis;
+void publish_result(Running *running, const Group *group, size_t index) {
+    MutationAnalysis *analysis = running->analysis;
     size_t done = analysis->done, size = analysis->test_count * running->output_size;
-    fill_finding(running, group, index, &analysis->findings[done]);
+    fill_result(running, group, index, &analysis->results[done]);
     if (analysis->outputs)
         memcpy(analysis->outputs + done * size, group->outputs + index * size, size * sizeof(float));
     analysis->plain_multiply_adds += running->plain_cost * running->plain_tests;
@@ -41,7 +41,7 @@ void publish_finding(Running *running, const Group *group, size_t index) {
 // A wave is the next block of each class, for the mutants that the class has not killed yet. Waves end together, so the
 // work done does not depend on the threads.
 static bool run_in_waves(Running *running, Group *group) {
-    const Analysis *analysis = running->analysis;
+    const MutationAnalysis *analysis = running->analysis;
     bool *killed = NEW(bool, analysis->classes * group->count), finished = true;
     size_t *next = NEW(size_t, analysis->classes + 1), *ends = NEW(size_t, analysis->classes), count = 1;
     Block *blocks = NEW(Block, analysis->classes);
@@ -51,7 +51,7 @@ static bool run_in_waves(Running *running, Group *group) {
         next[class] = k;
     }
     for (size_t size = FIRST_WAVE; finished && count; size *= 2) {
-        size = MIN(size, bench_block_size(running->bench));
+        size = MIN(size, runner_block_size(running->runner));
         count = 0;
         for (size_t class = 0; class < analysis->classes; class ++) {
             const bool *own = killed + class * group->count;
@@ -59,7 +59,7 @@ static bool run_in_waves(Running *running, Group *group) {
                 blocks[count++] = (Block){running->chosen + next[class], MIN(size, ends[class] - next[class]), own};
             next[class] += size;
         }
-        finished = bench_run_blocks(running->bench, &running->tests, blocks, count, group);
+        finished = runner_run_blocks(running->runner, &running->tests, blocks, count, group);
         for (const Block *block = blocks; block < blocks + count; block++)
             for (size_t k = 0; k < block->count * group->count; k++)
                 if (group->marks[k / block->count * analysis->test_count + block->tests[k % block->count]] & KILLS)
@@ -75,5 +75,5 @@ static bool run_in_waves(Running *running, Group *group) {
 bool run_group(Running *running, Group *group) {
     return running->analysis->options.score_only
                ? run_in_waves(running, group)
-               : bench_run(running->bench, &running->tests, running->chosen, running->chosen_count, group);
+               : runner_run(running->runner, &running->tests, running->chosen, running->chosen_count, group);
 }

@@ -9,39 +9,39 @@
 enum { SEEDS = 12, SEEDS_WEIGHED = 2000, POINTS_ON_THE_WAY = 32, OPERATOR_TRIES = 48, ATTACK_STEPS = 40 };
 
 typedef struct {
-    Specimen *items;
+    Sample *items;
     size_t *seeds, count, seed_count;
 } Candidates;
 
-static void offer(Candidates *candidates, Specimen specimen, size_t seed) {
-    APPEND(candidates->items, candidates->count, specimen);
+static void offer(Candidates *candidates, Sample sample, size_t seed) {
+    APPEND(candidates->items, candidates->count, sample);
     APPEND(candidates->seeds, candidates->seed_count, seed);
 }
 
 // From the seed towards an input that is just past the boundary, ever closer to it.
-static void offer_the_way(Candidates *candidates, const Dataset *data, const Specimen *from, const Specimen *to,
+static void offer_the_way(Candidates *candidates, const Dataset *data, const Sample *from, const Sample *to,
                           size_t seed) {
     for (int point = 1; point <= POINTS_ON_THE_WAY; point++) {
-        Specimen specimen = specimen_copy(data, from);
+        Sample sample = sample_copy(data, from);
         float share = 1 - powf(0.75F, (float)point);
         for (size_t k = 0; k < data->steps * data->features; k++)
-            specimen.x[k] += share * (to->x[k] - from->x[k]);
-        offer(candidates, specimen, seed);
+            sample.x[k] += share * (to->x[k] - from->x[k]);
+        offer(candidates, sample, seed);
     }
 }
 
-static void offer_mutations(Candidates *candidates, const Domain *domain, const Specimen *from, size_t seed) {
+static void offer_mutations(Candidates *candidates, const Domain *domain, const Sample *from, size_t seed) {
     size_t kinds = 0;
     while (operator_at(domain->data, kinds))
         kinds++;
     Random random = random_stream(0, seed);
     for (size_t k = 0; kinds && k < OPERATOR_TRIES; k++) {
         const InputOperator *change = operator_at(domain->data, k % kinds);
-        Specimen specimen = specimen_copy(domain->data, from);
-        if (change->apply(domain, (Dose){change->usual, WHOLE_RANGE, &random}, &specimen))
-            offer(candidates, specimen, seed);
+        Sample sample = sample_copy(domain->data, from);
+        if (change->apply(domain, (Strength){change->usual, WHOLE_RANGE, &random}, &sample))
+            offer(candidates, sample, seed);
         else
-            specimen_free(&specimen);
+            sample_free(&sample);
     }
 }
 
@@ -64,18 +64,18 @@ static size_t choose_seeds(const Tests *tests, const Oracle *oracle, size_t chos
 static bool gather(Candidates *candidates, const Domain *domain, const Oracle *oracle, const Tests *tests,
                    Workers workers, Error *error) {
     size_t chosen[SEEDS] = {0}, count = choose_seeds(tests, oracle, chosen);
-    Specimen seeds[SEEDS] = {{0}};
+    Sample seeds[SEEDS] = {{0}};
     for (size_t k = 0; k < count; k++)
-        seeds[k] = specimen_of(tests->members[chosen[k]].source, tests->members[chosen[k]].position);
+        seeds[k] = sample_of(tests->members[chosen[k]].source, tests->members[chosen[k]].position);
     Attacks attacks = {0};
     bool ok = !count || domain->data->kind >= DATA_IDS ||
               attack_seeds(domain, &(AttackOptions){*oracle, .steps = ATTACK_STEPS, .stage = "finding the boundary"},
                            seeds, count, workers, &attacks, error);
     for (size_t k = 0; k < count; k++) {
         if (k < attacks.count && attacks.items[k].found)
-            offer_the_way(candidates, domain->data, &seeds[k], &attacks.items[k].specimen, chosen[k]);
+            offer_the_way(candidates, domain->data, &seeds[k], &attacks.items[k].sample, chosen[k]);
         offer_mutations(candidates, domain, &seeds[k], chosen[k]);
-        specimen_free(&seeds[k]);
+        sample_free(&seeds[k]);
     }
     attacks_free(&attacks);
     return ok;
@@ -83,22 +83,21 @@ static bool gather(Candidates *candidates, const Domain *domain, const Oracle *o
 
 // The first candidate that keeps its seed's answer and kills the mutant.
 static bool try_candidates(const Candidates *candidates, const Domain *domain, const Oracle *oracle, const Tests *seeds,
-                           Recipe recipe, Workers workers, size_t *found, Error *error) {
+                           MutantSpec spec, Workers workers, size_t *found, Error *error) {
     size_t *origins = NEW(size_t, candidates->count);
     for (size_t k = 0; k < candidates->count; k++)
         origins[k] = NOT_FOUND;
-    Dataset *data =
-        dataset_of_specimens("candidates", domain->data, candidates->items, origins, NULL, candidates->count);
-    Member *members = NEW(Member, candidates->count);
+    Dataset *data = dataset_of_samples("candidates", domain->data, candidates->items, origins, NULL, candidates->count);
+    SampleRef *members = NEW(SampleRef, candidates->count);
     for (size_t k = 0; k < candidates->count; k++)
-        members[k] = (Member){data, k};
-    Analysis *analysis = analysis_new(domain->engine, oracle, members, candidates->count,
-                                      &(AnalysisOptions){.count = 1, .named = &recipe});
+        members[k] = (SampleRef){data, k};
+    MutationAnalysis *analysis = analysis_new(domain->engine, oracle, members, candidates->count,
+                                              &(AnalysisOptions){.count = 1, .named = &spec});
     Tests own = {0};
     bool ok = tests_init(&own, domain->engine, members, candidates->count, workers, error) &&
               analysis_run(analysis, workers, error);
     for (size_t k = candidates->count; ok && k-- > 0;)
-        if (finding_killed_by(&analysis->findings[0], k) &&
+        if (mutant_killed_by(&analysis->results[0], k) &&
             !oracle_differs(oracle, prediction_of(&seeds->outputs, candidates->seeds[k]),
                             prediction_of(&own.outputs, k)))
             *found = k;
@@ -110,22 +109,21 @@ static bool try_candidates(const Candidates *candidates, const Domain *domain, c
     return ok;
 }
 
-bool find_killer(const Domain *domain, const Oracle *oracle, const Member *tests, size_t count, Recipe recipe,
-                 Workers workers, Specimen *killer, size_t *origin, Error *error) {
+bool find_killer(const Domain *domain, const Oracle *oracle, const SampleRef *tests, size_t count, MutantSpec spec,
+                 Workers workers, Sample *killer, size_t *origin, Error *error) {
     Tests seeds = {0};
     Candidates candidates = {0};
     size_t found = NOT_FOUND;
-    bool ok =
-        tests_init(&seeds, domain->engine, tests, MIN(count, SEEDS_WEIGHED), workers, error) &&
-        gather(&candidates, domain, oracle, &seeds, workers, error) &&
-        (!candidates.count || try_candidates(&candidates, domain, oracle, &seeds, recipe, workers, &found, error));
-    *killer = (Specimen){0};
+    bool ok = tests_init(&seeds, domain->engine, tests, MIN(count, SEEDS_WEIGHED), workers, error) &&
+              gather(&candidates, domain, oracle, &seeds, workers, error) &&
+              (!candidates.count || try_candidates(&candidates, domain, oracle, &seeds, spec, workers, &found, error));
+    *killer = (Sample){0};
     for (size_t k = 0; k < candidates.count; k++) {
         if (k == found) {
             *killer = candidates.items[k];
             *origin = candidates.seeds[k];
         } else {
-            specimen_free(&candidates.items[k]);
+            sample_free(&candidates.items[k]);
         }
     }
     free(candidates.items);

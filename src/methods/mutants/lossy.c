@@ -17,7 +17,7 @@ double closeness(const Task *task, const float *output) {
     return (double)second / first;
 }
 
-size_t boundary_tests(const Analysis *analysis, const Tests *tests, size_t *chosen) {
+size_t boundary_tests(const MutationAnalysis *analysis, const Tests *tests, size_t *chosen) {
     size_t count = 0, closest = 0;
     double most = -1;
     for (size_t test = 0; test < tests->count; test++) {

@@ -16,8 +16,7 @@ const char *site_name(const Model *model, Site site) {
     if (site.layer == NOT_FOUND)
         return "*";
     const Layer *layer = &model->layers[site.layer];
-    return layer_is_recurrent(layer) ? model->cells[model_cell_at(model, site.layer, site.direction)].name
-                                     : layer->name;
+    return layer_is_recurrent(layer) ? model->rnns[model_rnn_at(model, site.layer, site.direction)].name : layer->name;
 }
 
 bool site_named(const Model *model, const char *name, Site *site, Error *error) {
@@ -38,34 +37,34 @@ bool site_named(const Model *model, const char *name, Site *site, Error *error) 
     return found;
 }
 
-char *recipe_name(const Model *model, Recipe recipe) {
-    Phrase rest = recipe.unit != NOT_FOUND ? phrase("u%zu", recipe.unit)
-                  : recipe.id <= MUTATE_WQ ? phrase("%" PRIu64 ":%.15g", recipe.key, recipe.ratio)
-                                           : phrase("%" PRIu64, recipe.key);
-    return string_format("%s:%s:%s", mutation_name(recipe.id), site_name(model, recipe.site), rest.text);
+char *mutant_spec_name(const Model *model, MutantSpec spec) {
+    Phrase rest = spec.unit != NOT_FOUND ? phrase("u%zu", spec.unit)
+                  : spec.id <= MUTATE_WQ ? phrase("%" PRIu64 ":%.15g", spec.key, spec.ratio)
+                                         : phrase("%" PRIu64, spec.key);
+    return string_format("%s:%s:%s", mutation_name(spec.id), site_name(model, spec.site), rest.text);
 }
 
 // From both ends, since a layer's name may hold colons.
-bool recipe_named(const Model *model, const char *name, size_t steps, Recipe *recipe, Error *error) {
+bool mutant_spec_named(const Model *model, const char *name, size_t steps, MutantSpec *spec, Error *error) {
     Strings parts = strings_split(name, ':');
-    *recipe = (Recipe){parts.count ? mutation_named(parts.items[0]) : MUTATIONS, ANY_SITE, .unit = NOT_FOUND};
+    *spec = (MutantSpec){parts.count ? mutation_named(parts.items[0]) : MUTATIONS, ANY_SITE, .unit = NOT_FOUND};
     size_t end = parts.count, key = 0;
-    bool ok = end >= 3 && recipe->id != MUTATIONS;
+    bool ok = end >= 3 && spec->id != MUTATIONS;
     if (ok && parts.items[end - 1][0] == 'u')
-        ok = recipe->id >= MUTATE_WS && recipe->id <= MUTATE_NS && parse_size(parts.items[--end] + 1, &recipe->unit);
+        ok = spec->id >= MUTATE_WS && spec->id <= MUTATE_NS && parse_size(parts.items[--end] + 1, &spec->unit);
     else if (ok)
-        ok = (recipe->id > MUTATE_WQ ||
-              (parse_number(parts.items[--end], &recipe->ratio) && recipe->ratio >= 0 && recipe->ratio <= 1)) &&
+        ok = (spec->id > MUTATE_WQ ||
+              (parse_number(parts.items[--end], &spec->ratio) && spec->ratio >= 0 && spec->ratio <= 1)) &&
              end >= 3 && parse_size(parts.items[--end], &key);
-    recipe->key = key;
+    spec->key = key;
     char *layer = ok ? strings_join(&(Strings){parts.items + 1, end - 1}, ":") : NULL;
-    recipe->spread = string_equal(layer, "*") && recipe->unit == NOT_FOUND;
+    spec->spread = string_equal(layer, "*") && spec->unit == NOT_FOUND;
     ok =
         (ok || FAIL_USAGE(error, "'%s' is not a mutant's name, such as gf:LAYER:17:0.01, ssc:LAYER:17 or neb:LAYER:u42",
                           name)) &&
-        (recipe->spread || site_named(model, layer, &recipe->site, error));
-    if (ok && (!mutation_suits(recipe->id, model, recipe->site, steps) ||
-               (recipe->unit != NOT_FOUND && recipe->unit >= model->layers[recipe->site.layer].units)))
+        (spec->spread || site_named(model, layer, &spec->site, error));
+    if (ok && (!mutation_suits(spec->id, model, spec->site, steps) ||
+               (spec->unit != NOT_FOUND && spec->unit >= model->layers[spec->site.layer].units)))
         ok = FAIL_USAGE(error, "%s does not fit layer %s", name, layer);
     free(layer);
     strings_free(&parts);
@@ -74,8 +73,8 @@ bool recipe_named(const Model *model, const char *name, size_t steps, Recipe *re
 
 Phrase mutant_describe(const Model *model, const Mutant *mutant) {
     const Intervention *change = &mutant->intervention;
-    const char *help = mutation_help(mutant->recipe.id);
-    if (change->cell != NOT_FOUND)
+    const char *help = mutation_help(mutant->spec.id);
+    if (change->rnn != NOT_FOUND)
         return phrase(
             "%s (%s)%s", help, signal_info(change->signal)->name,
             change->step == EVERY ? "" : phrase(" %s step %zu", change->handed_on ? "after" : "at", change->step).text);

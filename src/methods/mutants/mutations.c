@@ -1,4 +1,4 @@
-// The operators: each turns a recipe into new weights or an intervention.
+// The operators: each turns a spec into new weights or an intervention.
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/random.h"
 #include "rnnscope/methods/mutant.h"
@@ -33,7 +33,7 @@ static void change(Making *making, Site site, WeightKind kind, size_t index, flo
 
 // The ratio of 0..count, and at least one, in increasing order (Floyd's sampling). The caller frees them.
 static size_t *pick(Making *making, size_t count, size_t *picked) {
-    *picked = CLAMP((size_t)(making->mutant->recipe.ratio * (double)count), MIN(count, 1), count);
+    *picked = CLAMP((size_t)(making->mutant->spec.ratio * (double)count), MIN(count, 1), count);
     bool *taken = NEW(bool, count);
     for (size_t top = count - *picked; top < count; top++) {
         size_t drawn = random_below(&making->random, top + 1);
@@ -75,7 +75,7 @@ static bool is_candidate(const Layer *layer, WeightKind kind, size_t gate) {
 static void change_column(Making *making, Site site, WeightKind kind, size_t gate, size_t unit, size_t from) {
     const Layer *layer = layer_of(making, site);
     const Tensor *tensor = tensor_of(making->model, site, kind);
-    MutationId id = making->mutant->recipe.id;
+    MutationId id = making->mutant->spec.id;
     size_t *order = NEW(size_t, tensor->rows);
     if (id == MUTATE_WS)
         random_permutation(&making->random, order, tensor->rows);
@@ -97,7 +97,7 @@ static void change_neuron(Making *making, Site site, size_t unit, size_t from) {
 
 static void change_neurons_of(Making *making, Site site, const size_t *units, size_t count) {
     size_t width = layer_of(making, site)->units, *from = NEW(size_t, width);
-    bool switching = making->mutant->recipe.id == MUTATE_NS && width > 1;
+    bool switching = making->mutant->spec.id == MUTATE_NS && width > 1;
     for (size_t unit = 0; unit < width; unit++)
         from[unit] = unit;
     for (size_t k = 0; k < count; k++) {
@@ -115,9 +115,9 @@ static void change_neurons_of(Making *making, Site site, const size_t *units, si
 }
 
 static void change_neurons(Making *making) {
-    Recipe *recipe = &making->mutant->recipe;
-    if (recipe->unit != NOT_FOUND) {
-        change_neurons_of(making, recipe->site, &recipe->unit, 1);
+    MutantSpec *spec = &making->mutant->spec;
+    if (spec->unit != NOT_FOUND) {
+        change_neurons_of(making, spec->site, &spec->unit, 1);
         return;
     }
     size_t total = 0, count;
@@ -136,42 +136,42 @@ static void change_neurons(Making *making) {
 
 // The ratio of one gate's W, of its U and of its b.
 static void change_gate_weights(Making *making) {
-    Recipe recipe = making->mutant->recipe;
-    const Layer *layer = layer_of(making, recipe.site);
+    MutantSpec spec = making->mutant->spec;
+    const Layer *layer = layer_of(making, spec.site);
     size_t gate = random_below(&making->random, layer_gates(layer)), count;
     for (WeightKind kind = 0; kind <= WEIGHT_BIAS; kind++) {
-        const Tensor *tensor = tensor_of(making->model, recipe.site, kind);
+        const Tensor *tensor = tensor_of(making->model, spec.site, kind);
         size_t *picks = pick(making, size_of(tensor) / layer_gates(layer), &count);
         for (size_t k = 0; k < count; k++) {
             size_t index = picks[k] / layer->units * tensor->columns + gate * layer->units + picks[k] % layer->units;
             float weight = tensor->values[index];
-            change(making, recipe.site, kind, index,
-                   recipe.id == MUTATE_WGF   ? fuzzed(making, weight, 0.1)
-                   : recipe.id == MUTATE_WPR ? nearbyintf(weight * 10) / 10
-                                             : (float)((weight > 0) - (weight < 0)));
+            change(making, spec.site, kind, index,
+                   spec.id == MUTATE_WGF   ? fuzzed(making, weight, 0.1)
+                   : spec.id == MUTATE_WPR ? nearbyintf(weight * 10) / 10
+                                           : (float)((weight > 0) - (weight < 0)));
         }
         free(picks);
     }
 }
 
 static size_t cell_of(const Model *model, Site site) {
-    return model_cell_at(model, site.layer, site.direction);
+    return model_rnn_at(model, site.layer, site.direction);
 }
 
 // The k-th step that the site reads.
 static size_t step_read(const Making *making, size_t k) {
-    Site site = making->mutant->recipe.site;
+    Site site = making->mutant->spec.site;
     return layer_of(making, site)->directions[site.direction].reads_backwards ? making->steps - 1 - k : k;
 }
 
 static void change_gate(Making *making) {
     Mutant *mutant = making->mutant;
-    MutationId id = mutant->recipe.id;
-    const Layer *layer = layer_of(making, mutant->recipe.site);
+    MutationId id = mutant->spec.id;
+    const Layer *layer = layer_of(making, mutant->spec.site);
     Signal gate =
         (layer->kind == LAYER_LSTM ? SIGNAL_I : SIGNAL_Z) + (Signal)random_below(&making->random, layer_gates(layer));
     size_t step = mutation_is_dynamic(id) ? random_below(&making->random, making->steps) : EVERY;
-    mutant->intervention = (Intervention){cell_of(making->model, mutant->recipe.site), gate, step, EVERY, EVERY};
+    mutant->intervention = (Intervention){cell_of(making->model, mutant->spec.site), gate, step, EVERY, EVERY};
     if (id == MUTATE_SGPR || id == MUTATE_DGPR) {
         mutant->intervention.change = CHANGE_ROUND;
         mutant->intervention.value = 2;
@@ -188,11 +188,11 @@ static void change_gate(Making *making) {
 // After `done` steps, from 1 to T − 1; sr puts back the state as it was after half as many.
 static void change_state(Making *making) {
     Mutant *mutant = making->mutant;
-    MutationId id = mutant->recipe.id;
+    MutationId id = mutant->spec.id;
     size_t done = 1 + random_below(&making->random, making->steps - 1);
     Intervention *change = &mutant->intervention;
-    *change = (Intervention){cell_of(making->model, mutant->recipe.site),
-                             layer_memory(layer_of(making, mutant->recipe.site)),
+    *change = (Intervention){cell_of(making->model, mutant->spec.site),
+                             layer_memory(layer_of(making, mutant->spec.site)),
                              step_read(making, done - 1),
                              EVERY,
                              EVERY,
@@ -269,7 +269,7 @@ bool mutation_suits(MutationId id, const Model *model, Site site, size_t steps) 
 
 // With a stream of its own, so that naming the site that was drawn gives the same mutant.
 static Site draw_site(const Making *making) {
-    Random random = random_stream(making->mutant->recipe.key, MUTATIONS + (uint64_t)making->mutant->recipe.id);
+    Random random = random_stream(making->mutant->spec.key, MUTATIONS + (uint64_t)making->mutant->spec.id);
     size_t neurons = 0, k = 0;
     for (size_t each = 0; each < making->site_count; each++)
         neurons += layer_of(making, making->sites[each])->units;
@@ -279,19 +279,19 @@ static Site draw_site(const Making *making) {
     return making->sites[k];
 }
 
-Mutant mutant_new(const Model *model, Recipe recipe, size_t steps) {
-    recipe.spread = recipe.spread && recipe.id <= MUTATE_NS && recipe.site.layer == NOT_FOUND;
-    Mutant mutant = {recipe, .intervention = {.cell = NOT_FOUND}};
-    Making making = {model, &mutant, random_stream(recipe.key, recipe.id), .sites = NEW(Site, 2 * model->layer_count)};
+Mutant mutant_new(const Model *model, MutantSpec spec, size_t steps) {
+    spec.spread = spec.spread && spec.id <= MUTATE_NS && spec.site.layer == NOT_FOUND;
+    Mutant mutant = {spec, .intervention = {.rnn = NOT_FOUND}};
+    Making making = {model, &mutant, random_stream(spec.key, spec.id), .sites = NEW(Site, 2 * model->layer_count)};
     for (size_t layer = 0; layer < model->layer_count; layer++)
-        for (size_t d = 0; suits_layer(recipe.id, model, layer, steps) && d < model->layers[layer].direction_count; d++)
+        for (size_t d = 0; suits_layer(spec.id, model, layer, steps) && d < model->layers[layer].direction_count; d++)
             making.sites[making.site_count++] = (Site){layer, d};
-    if (!recipe.spread) {
-        making.sites[0] = mutant.recipe.site = recipe.site.layer == NOT_FOUND ? draw_site(&making) : recipe.site;
+    if (!spec.spread) {
+        making.sites[0] = mutant.spec.site = spec.site.layer == NOT_FOUND ? draw_site(&making) : spec.site;
         making.site_count = 1;
     }
     making.steps = steps_at(model, making.sites[0].layer, steps);
-    mutations[recipe.id].make(&making);
+    mutations[spec.id].make(&making);
     mutant.first_layer = mutant.change_count ? mutant.changes[0].site.layer : making.sites[0].layer;
     free(making.sites);
     return mutant;

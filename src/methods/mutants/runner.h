@@ -8,13 +8,14 @@ enum { KILLS = 1 << 0, IS_RIGHT = 1 << 1 };
 
 // Tests, with what the original makes of them.
 typedef struct {
-    const Member *members;
+    const SampleRef *members;
     size_t count;
     Predictions outputs;
     bool labelled;
 } Tests;
 
-bool tests_init(Tests *tests, const Engine *engine, const Member *members, size_t count, Workers workers, Error *error);
+bool tests_init(Tests *tests, const Engine *engine, const SampleRef *members, size_t count, Workers workers,
+                Error *error);
 void tests_free(Tests *tests);
 // The true class of the last row, or else the one predicted; 0 for regression.
 size_t tests_class(const Tests *tests, const Task *task, size_t test);
@@ -36,21 +37,21 @@ typedef struct {
     float *outputs; // × the output's size; or NULL
 } Group;
 
-typedef struct Bench Bench;
+typedef struct MutantRunner MutantRunner;
 
-Bench *bench_new(Analysis *analysis, Workers workers, Error *error);
-void bench_free(Bench *bench);
-size_t bench_block_size(const Bench *bench);
+MutantRunner *runner_new(MutationAnalysis *analysis, Workers workers, Error *error);
+void runner_free(MutantRunner *runner);
+size_t runner_block_size(const MutantRunner *runner);
 // False when cancelled.
-bool bench_run_blocks(Bench *bench, const Tests *tests, const Block *blocks, size_t count, Group *group);
+bool runner_run_blocks(MutantRunner *runner, const Tests *tests, const Block *blocks, size_t count, Group *group);
 // On these tests, or with NULL on the first `count`.
-bool bench_run(Bench *bench, const Tests *tests, const size_t *chosen, size_t count, Group *group);
+bool runner_run(MutantRunner *runner, const Tests *tests, const size_t *chosen, size_t count, Group *group);
 
 Group group_new(const Mutant *mutants, size_t count, const Tests *tests, bool with_outputs);
 void group_free(Group *group);
 
 // In lossy.c. The tests near the original's decision boundary; returns how many.
-size_t boundary_tests(const Analysis *analysis, const Tests *tests, size_t *chosen);
+size_t boundary_tests(const MutationAnalysis *analysis, const Tests *tests, size_t *chosen);
 // p2 / p1: the nearer to 1, the likelier a test is to kill.
 double closeness(const Task *task, const float *output);
 // The size of each output's spectrum over a few tests. `outputs` is [tests][width], and so is `spectra`.

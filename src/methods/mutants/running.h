@@ -7,9 +7,9 @@
 enum { GROUP = 128 };
 
 typedef struct {
-    Analysis *analysis;
+    MutationAnalysis *analysis;
     const Model *model;
-    Bench *bench;
+    MutantRunner *runner;
     Progress *progress;
     Tests tests, filter;
     size_t filter_right;          // by the original
@@ -23,8 +23,8 @@ typedef struct {
 // Each is false when cancelled.
 bool run_group(Running *running, Group *group);
 // Draws and filters all the mutants. Runs those that pass, or if `listed` is given only lists them.
-bool draw_mutants(Running *running, Recipe *listed, size_t *listed_count);
+bool draw_mutants(Running *running, MutantSpec *listed, size_t *listed_count);
 bool run_dmsharp(Running *running);
 
 // Adds the finding of a mutant that has been run to the analysis.
-void publish_finding(Running *running, const Group *group, size_t index);
+void publish_result(Running *running, const Group *group, size_t index);

@@ -10,51 +10,51 @@ enum { CAM_LIMIT = 200000 };
 static const double SHIFT_THRESHOLD = 0.6;
 
 static size_t units_of(const Pool *pool) {
-    return cell_layer(engine_model(pool->engine), pool->cell)->units;
+    return rnn_layer(engine_model(pool->engine), pool->rnn)->units;
 }
 
 // NULL at a masked step.
-static const float *state_at(const Pool *pool, const Passing *passing, size_t step) {
-    if (sheet_masked(run_cell_input(passing->run, pool->cell), step, passing->input))
+static const float *state_at(const Pool *pool, const PoolInput *input, size_t step) {
+    if (activations_masked(run_rnn_input(input->run, pool->rnn), step, input->input))
         return NULL;
-    return run_signal(passing->run, pool->cell, SIGNAL_H, step, passing->input);
+    return run_signal(input->run, pool->rnn, SIGNAL_H, step, input->input);
 }
 
 // A set of bits whose value is how many are set.
-static Digest empty_set(size_t bits) {
-    return (Digest){0, divide_up(bits, 64), NEW(uint64_t, divide_up(bits, 64))};
+static TraceSummary empty_set(size_t bits) {
+    return (TraceSummary){0, divide_up(bits, 64), NEW(uint64_t, divide_up(bits, 64))};
 }
 
-static void set_if(Digest *set, size_t bit, bool holds) {
+static void set_if(TraceSummary *set, size_t bit, bool holds) {
     set->words[bit / 64] |= (uint64_t)holds << bit % 64;
     set->value += holds;
 }
 
-static Digest digest_active(const Pool *pool, const Passing *passing) {
+static TraceSummary digest_active(const Pool *pool, const PoolInput *input) {
     size_t units = units_of(pool);
-    Digest set = empty_set(run_cell_steps(passing->run, pool->cell) * units);
-    for (size_t step = passing->real.begin; step < passing->real.end; step++) {
-        const float *h = state_at(pool, passing, step);
+    TraceSummary set = empty_set(run_rnn_steps(input->run, pool->rnn) * units);
+    for (size_t step = input->real.begin; step < input->real.end; step++) {
+        const float *h = state_at(pool, input, step);
         for (size_t unit = 0; h && unit < units; unit++)
             set_if(&set, step * units + unit, h[unit] > 0);
     }
     return set;
 }
 
-static Digest digest_active_count(const Pool *pool, const Passing *passing) {
-    Digest set = digest_active(pool, passing);
+static TraceSummary digest_active_count(const Pool *pool, const PoolInput *input) {
+    TraceSummary set = digest_active(pool, input);
     free(set.words);
-    return (Digest){set.value};
+    return (TraceSummary){set.value};
 }
 
-static Digest digest_shifts(const Pool *pool, const Passing *passing) {
+static TraceSummary digest_shifts(const Pool *pool, const PoolInput *input) {
     size_t units = units_of(pool);
-    Digest set = empty_set(run_cell_steps(passing->run, pool->cell));
-    bool backwards = cell_direction(passing->run->model, pool->cell)->reads_backwards;
-    for (size_t k = passing->real.begin + 1; k < passing->real.end; k++) {
+    TraceSummary set = empty_set(run_rnn_steps(input->run, pool->rnn));
+    bool backwards = rnn_direction(input->run->model, pool->rnn)->reads_backwards;
+    for (size_t k = input->real.begin + 1; k < input->real.end; k++) {
         size_t step = backwards ? k - 1 : k;
-        const float *h = run_signal(passing->run, pool->cell, SIGNAL_H, step, passing->input);
-        const float *before = run_signal_before(passing->run, pool->cell, SIGNAL_H, step, passing->input);
+        const float *h = run_signal(input->run, pool->rnn, SIGNAL_H, step, input->input);
+        const float *before = run_signal_before(input->run, pool->rnn, SIGNAL_H, step, input->input);
         double positive = 0, negative = 0;
         for (size_t unit = 0; unit < units; unit++) {
             positive += (double)MAX(h[unit], 0) - MAX(before[unit], 0);
@@ -66,12 +66,12 @@ static Digest digest_shifts(const Pool *pool, const Passing *passing) {
 }
 
 // The value is the item, step × units + unit, or NaN where no step is real.
-static Digest digest_peak(const Pool *pool, const Passing *passing) {
+static TraceSummary digest_peak(const Pool *pool, const PoolInput *input) {
     size_t units = units_of(pool);
-    Digest peak = {NAN};
+    TraceSummary peak = {NAN};
     float highest = -INFINITY;
-    for (size_t step = passing->real.begin; step < passing->real.end; step++) {
-        const float *h = state_at(pool, passing, step);
+    for (size_t step = input->real.begin; step < input->real.end; step++) {
+        const float *h = state_at(pool, input, step);
         size_t unit = h ? index_of_largest(h, units) : 0;
         if (h && h[unit] > highest) {
             highest = h[unit];
@@ -88,7 +88,7 @@ static bool rank_total(const Pool *pool, Ranking *ranking, Error *error) {
 }
 
 typedef struct {
-    const Digest *sets;
+    const TraceSummary *sets;
     uint64_t *covered;
 } Union;
 

@@ -29,16 +29,16 @@ static float *path_point(const Paths *paths, size_t index, size_t step) {
 static void follow_block(void *context, Run *run, size_t first, size_t worker) {
     (void)worker;
     const Paths *paths = context;
-    size_t cell = paths->pool->cell;
-    bool backwards = cell_direction(run->model, cell)->reads_backwards;
+    size_t rnn = paths->pool->rnn;
+    bool backwards = rnn_direction(run->model, rnn)->reads_backwards;
     for (size_t input = 0; input < run->count; input++) {
-        Range real = real_cell_steps(run, cell, input, paths->data, (first + input) * paths->stride);
+        Range real = real_rnn_steps(run, rnn, input, paths->data, (first + input) * paths->stride);
         size_t kept = 0;
         for (size_t k = 0; real.begin + k < real.end; k++) {
             size_t step = backwards ? real.end - 1 - k : real.begin + k;
-            if (sheet_masked(run_cell_input(run, cell), step, input))
+            if (activations_masked(run_rnn_input(run, rnn), step, input))
                 continue;
-            const float *h = run_signal(run, cell, SIGNAL_H, step, input);
+            const float *h = run_signal(run, rnn, SIGNAL_H, step, input);
             float *point = path_point(paths, first + input, kept++);
             if (paths->pca)
                 pca_project(paths->pca, h, point);
@@ -54,14 +54,14 @@ static void follow_block(void *context, Run *run, size_t first, size_t worker) {
 static bool paths_follow(Paths *paths, const Pool *pool, const Dataset *data, const Pca *pca, Error *error) {
     const Model *model = engine_model(pool->engine);
     Shape shapes[MAX_LAYERS + 1];
-    *paths = (Paths){pool, data, 1, pca, .width = pca ? AXES : cell_layer(model, pool->cell)->units};
+    *paths = (Paths){pool, data, 1, pca, .width = pca ? AXES : rnn_layer(model, pool->rnn)->units};
     if (!model_shapes(model, data->steps, shapes, error))
         return false;
-    paths->steps = shapes[model->cells[pool->cell].layer].steps;
+    paths->steps = shapes[model->rnns[pool->rnn].layer].steps;
     if (!pca)
         paths->stride = divide_up(data->count * paths->steps, MIN(STATES_FOR_AXES, VALUES_FOR_AXES / paths->width));
-    Sweep sweep = {pool->engine,      inputs_spread(data, paths->stride), KEEP_CELL(pool->cell), follow_block, paths,
-                   "following states"};
+    BatchPass sweep = {pool->engine,      inputs_spread(data, paths->stride), KEEP_RNN(pool->rnn), follow_block, paths,
+                       "following states"};
     paths->count = sweep.inputs.count;
     paths->values = allocate_checked(paths->count, paths->steps * paths->width * sizeof(float), error);
     return paths->values && sweep_whole(&sweep, pool->workers, error);

@@ -31,9 +31,9 @@ static void cut_into_bins(Histograms *pool) {
 }
 
 // Counts the sample's inputs from `first` on, with 1, or takes them out again, with −1.
-static void tally(const Histograms *pool, const Urn *urn, size_t first, int change, int *counts) {
-    for (size_t place = first; place < urn->size; place++) {
-        const uint8_t *bins = pool->bins + urn->order[place] * pool->units;
+static void tally(const Histograms *pool, const Sampler *sampler, size_t first, int change, int *counts) {
+    for (size_t place = first; place < sampler->size; place++) {
+        const uint8_t *bins = pool->bins + sampler->order[place] * pool->units;
         for (size_t unit = 0; unit < pool->units; unit++)
             counts[unit * BINS + bins[unit]] += change;
     }
@@ -48,26 +48,26 @@ static double cross_entropy(const Histograms *pool, const int *counts, size_t si
     return sum / (double)pool->units;
 }
 
-static void add_best_group(const Histograms *pool, Urn *urn, Random *random, int *counts) {
-    size_t first = urn->size, more = MIN(GROUP_SIZE, pool->sampling->budget - first), best[GROUP_SIZE] = {0};
+static void add_best_group(const Histograms *pool, Sampler *sampler, Random *random, int *counts) {
+    size_t first = sampler->size, more = MIN(GROUP_SIZE, pool->sampling->budget - first), best[GROUP_SIZE] = {0};
     double least = cross_entropy(pool, counts, first);
     bool improved = false;
     for (size_t group = 0; group < GROUPS; group++) {
-        urn_draw(urn, random, more);
-        tally(pool, urn, first, 1, counts);
-        double entropy = cross_entropy(pool, counts, urn->size);
+        sampler_draw(sampler, random, more);
+        tally(pool, sampler, first, 1, counts);
+        double entropy = cross_entropy(pool, counts, sampler->size);
         if (entropy < least) {
             least = entropy;
             improved = true;
-            memcpy(best, urn->order + first, more * sizeof(size_t));
+            memcpy(best, sampler->order + first, more * sizeof(size_t));
         }
-        tally(pool, urn, first, -1, counts);
-        urn->size = first;
+        tally(pool, sampler, first, -1, counts);
+        sampler->size = first;
     }
     for (size_t k = 0; improved && k < more; k++)
-        urn_take(urn, best[k]);
-    urn_draw(urn, random, first + more - urn->size);
-    tally(pool, urn, first, 1, counts);
+        sampler_take(sampler, best[k]);
+    sampler_draw(sampler, random, first + more - sampler->size);
+    tally(pool, sampler, first, 1, counts);
 }
 
 static void choose_once(void *context, size_t run, size_t worker) {
@@ -75,15 +75,15 @@ static void choose_once(void *context, size_t run, size_t worker) {
     const Histograms *pool = context;
     const Sampling *sampling = pool->sampling;
     Random random = random_stream(sampling->seed, run);
-    Urn urn = urn_new(sampling->features.rows);
+    Sampler sampler = sampler_new(sampling->features.rows);
     int *counts = NEW(int, pool->units *BINS);
-    urn_draw(&urn, &random, MIN(CES_START, sampling->budget));
-    tally(pool, &urn, 0, 1, counts);
-    while (urn.size < sampling->budget && !progress_cancelled(sampling->workers.progress))
-        add_best_group(pool, &urn, &random, counts);
-    memcpy(pool->chosen + run * sampling->budget, urn.order, sampling->budget * sizeof(size_t));
+    sampler_draw(&sampler, &random, MIN(CES_START, sampling->budget));
+    tally(pool, &sampler, 0, 1, counts);
+    while (sampler.size < sampling->budget && !progress_cancelled(sampling->workers.progress))
+        add_best_group(pool, &sampler, &random, counts);
+    memcpy(pool->chosen + run * sampling->budget, sampler.order, sampling->budget * sizeof(size_t));
     free(counts);
-    urn_free(&urn);
+    sampler_free(&sampler);
     progress_advance(sampling->workers.progress, 1);
 }
 

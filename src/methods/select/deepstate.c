@@ -5,14 +5,14 @@
 #include "rnnscope/base/order.h"
 
 // The value is the changing rate, and the words are the trend: the distinct pairs of one class and the next.
-static Digest digest_deepstate(const Pool *pool, const Passing *passing) {
+static TraceSummary digest_deepstate(const Pool *pool, const PoolInput *input) {
     size_t classes = pool->task->classes, before = NOT_FOUND, pairs = 0;
-    uint64_t *trend = NEW(uint64_t, passing->steps);
+    uint64_t *trend = NEW(uint64_t, input->steps);
     double changed = 0, weights = 0;
-    for (size_t step = 0; step < passing->steps; step++) {
-        const float *p = passing->probabilities + step * classes;
+    for (size_t step = 0; step < input->steps; step++) {
+        const float *p = input->probabilities + step * classes;
         size_t said = index_of_largest(p, classes);
-        if (!(p[said] >= 0.5F) && step + 1 < passing->steps)
+        if (!(p[said] >= 0.5F) && step + 1 < input->steps)
             continue;
         if (before != NOT_FOUND) {
             trend[pairs++] = before * classes + said;
@@ -22,14 +22,14 @@ static Digest digest_deepstate(const Pool *pool, const Passing *passing) {
         }
         before = said;
     }
-    Digest digest = {pairs ? changed / weights : 0, sort_distinct(trend, pairs)};
+    TraceSummary digest = {pairs ? changed / weights : 0, sort_distinct(trend, pairs)};
     digest.words = duplicate(trend, digest.count, sizeof *trend);
     free(trend);
     return digest;
 }
 
 // Whether their Jaccard index is over a half.
-static bool trends_alike(const Digest *a, const Digest *b) {
+static bool trends_alike(const TraceSummary *a, const TraceSummary *b) {
     size_t shared = 0;
     for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
         uint64_t left = a->words[i], right = b->words[j];
@@ -42,7 +42,7 @@ static bool trends_alike(const Digest *a, const Digest *b) {
 
 static bool rank_deepstate(const Pool *pool, Ranking *ranking, Error *error) {
     (void)error;
-    const Digest *digests = ranking->digests;
+    const TraceSummary *digests = ranking->digests;
     ranking_sort_digests(ranking, true);
     size_t *peers = NEW(size_t, ranking->count); // those taken at the present rate that have a trend
     size_t peer_count = 0, taken = 0;

@@ -26,11 +26,11 @@ double deepvec_steps(const float *probabilities, size_t steps, size_t classes, d
 }
 
 // The signature has bit k set for a turn k steps before the last, and ends with its highest word that is not zero.
-static Digest digest_deepvec(const Pool *pool, const Passing *passing) {
-    size_t steps = passing->steps;
+static TraceSummary digest_deepvec(const Pool *pool, const PoolInput *input) {
+    size_t steps = input->steps;
     double *norms = NEW(double, steps);
     bool *turns = NEW(bool, steps);
-    Digest digest = {deepvec_steps(passing->probabilities, steps, pool->task->classes, norms, turns)};
+    TraceSummary digest = {deepvec_steps(input->probabilities, steps, pool->task->classes, norms, turns)};
     for (size_t step = 1; step < steps; step++) {
         size_t bit = steps - 1 - step;
         if (!turns[step])
@@ -47,11 +47,11 @@ static Digest digest_deepvec(const Pool *pool, const Passing *passing) {
 }
 
 typedef struct {
-    const Digest *digest;
+    const TraceSummary *digest;
     size_t place; // in the order by score
 } Signed;
 
-static int compare_signatures(const Digest *a, const Digest *b) {
+static int compare_signatures(const TraceSummary *a, const TraceSummary *b) {
     if (a->count != b->count)
         return a->count < b->count ? -1 : 1;
     return memcmp(a->words, b->words, a->count * sizeof *a->words);
@@ -100,7 +100,7 @@ static bool rank_deepvec(const Pool *pool, Ranking *ranking, Error *error) {
 }
 
 static char *explain_deepvec(const Pool *pool, const Ranking *ranking, size_t position) {
-    const Digest *digest = &ranking->digests[position];
+    const TraceSummary *digest = &ranking->digests[position];
     size_t turns = 0, twin = ranking->related[position];
     for (size_t word = 0; word < digest->count; word++)
         turns += (size_t)__builtin_popcountll(digest->words[word]);

@@ -12,7 +12,7 @@ typedef struct {
 
 // Where the head's work starts. Dropping a unit at every step commutes with a reduction, so that is done only once.
 static size_t head_layer(const Model *model) {
-    size_t layer = model->cells[model->cell_count - 1].layer + 1;
+    size_t layer = model->rnns[model->rnn_count - 1].layer + 1;
     while (layer < model->layer_count &&
            (model->layers[layer].kind == LAYER_REDUCE || model->layers[layer].kind == LAYER_IDENTITY))
         layer++;
@@ -24,14 +24,15 @@ static size_t first_row_read(const Run *run, size_t head) {
     for (size_t layer = head; layer < run->model->layer_count; layer++)
         if (!layer_is_rowwise(&run->model->layers[layer]))
             return 0;
-    return run->sheets[head].shape.steps - 1;
+    return run->activations[head].shape.steps - 1;
 }
 
-static void drop_units(const Sheet *sheet, const Sheet *whole, size_t first_row, size_t input, Random *random) {
+static void drop_units(const Activations *sheet, const Activations *whole, size_t first_row, size_t input,
+                       Random *random) {
     for (size_t unit = 0; unit < sheet->shape.width; unit++) {
         float scale = random_between(random, 0, 1) < DROP_RATE ? 0 : 1 / (1 - DROP_RATE);
         for (size_t row = first_row; row < sheet->shape.steps; row++)
-            sheet_row(sheet, row, input)[unit] = scale * sheet_row(whole, row, input)[unit];
+            activations_row(sheet, row, input)[unit] = scale * activations_row(whole, row, input)[unit];
     }
 }
 
@@ -40,8 +41,8 @@ static void drop_block(void *context, Run *run, size_t first, size_t worker) {
     const Dropping *dropping = context;
     const Task *task = dropping->pool->task;
     size_t head = head_layer(run->model), first_row = first_row_read(run, head), classes = task->classes;
-    const Sheet *sheet = &run->sheets[head], *output = run_output_sheet(run);
-    Sheet whole = *sheet;
+    const Activations *sheet = &run->activations[head], *output = run_output_activations(run);
+    Activations whole = *sheet;
     whole.values = duplicate(sheet->values, sheet->shape.steps * sheet->count * sheet->stride, sizeof(float));
     float *means = NEW(float, run->count *classes), *p = NEW(float, classes);
     Random *streams = NEW(Random, run->count);
@@ -52,7 +53,7 @@ static void drop_block(void *context, Run *run, size_t first, size_t worker) {
             drop_units(sheet, &whole, first_row, input, &streams[input]);
         run_resume(run, head, first_row);
         for (size_t input = 0; input < run->count; input++) {
-            task_probabilities(task, sheet_row(output, output->shape.steps - 1, input), p);
+            task_probabilities(task, activations_row(output, output->shape.steps - 1, input), p);
             for (size_t k = 0; k < classes; k++)
                 means[input * classes + k] += p[k] / DRAWS;
         }
@@ -67,7 +68,7 @@ static void drop_block(void *context, Run *run, size_t first, size_t worker) {
 
 static bool rank_dropout(const Pool *pool, Ranking *ranking, Error *error) {
     Dropping dropping = {pool, ranking->scores};
-    Sweep sweep = {pool->engine, inputs_of_dataset(pool->data), KEEP_NONE, drop_block, &dropping, "dropping units"};
+    BatchPass sweep = {pool->engine, inputs_of_dataset(pool->data), KEEP_NONE, drop_block, &dropping, "dropping units"};
     if (!sweep_whole(&sweep, pool->workers, error))
         return false;
     ranking_sort(ranking, true);

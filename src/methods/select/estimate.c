@@ -8,39 +8,39 @@
 enum { PACE_LIMIT = 50000 };
 static const double Z_95 = 1.959963984540054;
 
-Urn urn_new(size_t count) {
-    Urn urn = {count, 0, NEW(size_t, count), NEW(size_t, count)};
+Sampler sampler_new(size_t count) {
+    Sampler sampler = {count, 0, NEW(size_t, count), NEW(size_t, count)};
     for (size_t k = 0; k < count; k++)
-        urn.order[k] = urn.places[k] = k;
-    return urn;
+        sampler.order[k] = sampler.places[k] = k;
+    return sampler;
 }
 
-void urn_free(Urn *urn) {
-    free(urn->order);
-    free(urn->places);
+void sampler_free(Sampler *sampler) {
+    free(sampler->order);
+    free(sampler->places);
 }
 
-void urn_take(Urn *urn, size_t position) {
-    size_t displaced = urn->order[urn->size], place = urn->places[position];
-    urn->order[place] = displaced;
-    urn->places[displaced] = place;
-    urn->order[urn->size] = position;
-    urn->places[position] = urn->size++;
+void sampler_take(Sampler *sampler, size_t position) {
+    size_t displaced = sampler->order[sampler->size], place = sampler->places[position];
+    sampler->order[place] = displaced;
+    sampler->places[displaced] = place;
+    sampler->order[sampler->size] = position;
+    sampler->places[position] = sampler->size++;
 }
 
-void urn_draw(Urn *urn, Random *random, size_t more) {
+void sampler_draw(Sampler *sampler, Random *random, size_t more) {
     for (size_t k = 0; k < more; k++)
-        urn_take(urn, urn->order[urn->size + random_below(random, urn->count - urn->size)]);
+        sampler_take(sampler, sampler->order[sampler->size + random_below(random, sampler->count - sampler->size)]);
 }
 
 static bool choose_random(const Sampling *sampling, size_t *chosen, Error *error) {
     (void)error;
     for (size_t run = 0; run < sampling->runs; run++) {
         Random random = random_stream(sampling->seed, run);
-        Urn urn = urn_new(sampling->features.rows);
-        urn_draw(&urn, &random, sampling->budget);
-        memcpy(chosen + run * sampling->budget, urn.order, sampling->budget * sizeof(size_t));
-        urn_free(&urn);
+        Sampler sampler = sampler_new(sampling->features.rows);
+        sampler_draw(&sampler, &random, sampling->budget);
+        memcpy(chosen + run * sampling->budget, sampler.order, sampling->budget * sizeof(size_t));
+        sampler_free(&sampler);
     }
     return true;
 }
@@ -88,12 +88,12 @@ static void bound_rmse(Estimate *estimate, double mean_fourth, double correction
     estimate->high = estimate->value * factor;
 }
 
-Estimate estimate_from(const Census *census, const Task *task, const size_t *chosen, size_t count) {
+Estimate estimate_from(const PoolOutputs *outputs, const Task *task, const size_t *chosen, size_t count) {
     Estimate estimate = {0, NAN, NAN, NAN};
     Score total = {0};
     double fourths = 0;
     for (size_t k = 0; k < count; k++) {
-        const Score *score = &census->scores[chosen ? chosen[k] : k];
+        const Score *score = &outputs->scores[chosen ? chosen[k] : k];
         if (!score->judged)
             continue;
         estimate.labelled++;
@@ -106,7 +106,7 @@ Estimate estimate_from(const Census *census, const Task *task, const size_t *cho
         return estimate;
     estimate.value = score_value(&total, task);
     // The more of the pool is labelled, the less is left to doubt.
-    double correction = (double)(census->count - estimate.labelled) / (double)MAX(census->count - 1, 1);
+    double correction = (double)(outputs->count - estimate.labelled) / (double)MAX(outputs->count - 1, 1);
     if (task->kind == TASK_CLASSIFY)
         bound_accuracy(&estimate, correction);
     else

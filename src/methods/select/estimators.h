@@ -12,13 +12,13 @@ bool choose_pace(const Sampling *sampling, size_t *chosen, Error *error);
 typedef struct {
     size_t count, size;
     size_t *order, *places; // each is the other's inverse
-} Urn;
+} Sampler;
 
-Urn urn_new(size_t count);
-void urn_free(Urn *urn);
+Sampler sampler_new(size_t count);
+void sampler_free(Sampler *sampler);
 // `position` must not be in the sample yet. Lowering `size` puts the latest back.
-void urn_take(Urn *urn, size_t position);
-void urn_draw(Urn *urn, Random *random, size_t more);
+void sampler_take(Sampler *sampler, size_t position);
+void sampler_draw(Sampler *sampler, Random *random, size_t more);
 
 // MMD-critic's greedy prototypes under the kernel exp(−gamma·distance²). Fills `chosen`, [count], and `merits`, [rows]:
 // each point's objective when it was picked, or at the last pick. Advances the progress bar by rows + count.

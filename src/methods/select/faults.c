@@ -21,7 +21,7 @@ static size_t regression_kind(const Pool *pool, const Dataset *data, size_t posi
     return kind;
 }
 
-Faults faults_find(const Pool *pool, const Dataset *data, const Readings *readings) {
+Faults faults_find(const Pool *pool, const Dataset *data, const ModelOutputs *readings) {
     const Task *task = pool->task;
     Faults faults = {readings->count, 0, NEW(size_t, readings->count), NEW(bool, readings->count)};
     for (size_t position = 0; position < faults.count; position++) {

@@ -7,15 +7,15 @@ enum { MUTANTS = 40 };
 
 static bool rank_fragility(const Pool *pool, Ranking *ranking, Error *error) {
     AnalysisOptions options = {.count = MUTANTS,
-                               .recipe = {.site = ANY_SITE, .ratio = 0.03, .unit = NOT_FOUND},
+                               .spec = {.site = ANY_SITE, .ratio = 0.03, .unit = NOT_FOUND},
                                .seed = pool->seed,
                                .memo = true};
     for (MutationId id = 0; id <= MUTATE_NS; id++)
         options.ops[id] = mutation_suits(id, engine_model(pool->engine), ANY_SITE, pool->data->steps);
-    Member *members = NEW(Member, pool->data->count);
+    SampleRef *members = NEW(SampleRef, pool->data->count);
     for (size_t position = 0; position < pool->data->count; position++)
-        members[position] = (Member){(Dataset *)pool->data, position};
-    Analysis *analysis =
+        members[position] = (SampleRef){(Dataset *)pool->data, position};
+    MutationAnalysis *analysis =
         analysis_new(pool->engine, &(Oracle){pool->task, .delta = pool->delta}, members, pool->data->count, &options);
     bool ok = analysis_run(analysis, pool->workers, error);
     if (ok) {

@@ -18,14 +18,14 @@ size_t sort_distinct(uint64_t *items, size_t count) {
 
 typedef struct {
     size_t gain, candidate;
-} Offer;
+} KeyHint;
 
-static bool is_better(Offer a, Offer b) {
+static bool is_better(KeyHint a, KeyHint b) {
     return a.gain != b.gain ? a.gain > b.gain : a.candidate < b.candidate;
 }
 
-static void sift_down(Offer *heap, size_t count, size_t at) {
-    Offer offer = heap[at];
+static void sift_down(KeyHint *heap, size_t count, size_t at) {
+    KeyHint offer = heap[at];
     for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
         child += child + 1 < count && is_better(heap[child + 1], heap[child]);
         if (!is_better(heap[child], offer))
@@ -37,9 +37,9 @@ static void sift_down(Offer *heap, size_t count, size_t at) {
 
 // An old gain bounds the new one, so only the top of the heap is ever worked out again.
 size_t greedy_take(const Greedy *greedy, const size_t *candidates, size_t count, size_t *gains, size_t *taken) {
-    Offer *heap = NEW(Offer, count);
+    KeyHint *heap = NEW(KeyHint, count);
     for (size_t k = 0; k < count; k++)
-        heap[k] = (Offer){greedy->gain(greedy->context, candidates[k]), candidates[k]};
+        heap[k] = (KeyHint){greedy->gain(greedy->context, candidates[k]), candidates[k]};
     for (size_t k = count / 2; k-- > 0;)
         sift_down(heap, count, k);
     size_t picks = 0;

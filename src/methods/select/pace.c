@@ -16,7 +16,7 @@ typedef struct {
     size_t *clusters; // by position: the cluster's lowest core point, or NOT_FOUND for noise
     size_t *sizes;    // by that point
     double *reach;
-    Urn picks;
+    Sampler picks;
 } Pace;
 
 static bool project(Matrix features, Matrix *places, Error *error) {
@@ -65,7 +65,7 @@ static bool pick_prototypes(Pace *pace, size_t cluster, double per_input, Error 
     progress_begin(pace->sampling->workers.progress, "picking prototypes", size + quota);
     bool ok = mmd_prototypes(points, GAMMA, quota, chosen, merits, pace->sampling->workers, error);
     for (size_t k = 0; ok && k < quota; k++)
-        urn_take(&pace->picks, members[chosen[k]]);
+        sampler_take(&pace->picks, members[chosen[k]]);
     free(points.values);
     free(merits);
     free(chosen);
@@ -84,7 +84,7 @@ static void pick_outliers(Pace *pace, size_t quota) {
         for (size_t k = 1; k < left; k++)
             best = pace->reach[noise[k]] > pace->reach[noise[best]] ? k : best;
         const float *pick = matrix_row(pace->places, noise[best]);
-        urn_take(&pace->picks, noise[best]);
+        sampler_take(&pace->picks, noise[best]);
         memmove(noise + best, noise + best + 1, (--left - best) * sizeof(size_t));
         for (size_t k = 0; k < left; k++) {
             double square = squared_distance(pick, matrix_row(pace->places, noise[k]), AXES);
@@ -111,26 +111,26 @@ static bool pick(Pace *pace, Error *error) {
 }
 
 // Rounding, and too few outliers, leave the picks a little off the budget. Only this step is random.
-static void fit_to_budget(const Urn *picks, size_t budget, Random random, size_t *chosen) {
-    Urn sample = urn_new(picks->count), kept = urn_new(picks->size);
-    urn_draw(&kept, &random, MIN(budget, picks->size));
+static void fit_to_budget(const Sampler *picks, size_t budget, Random random, size_t *chosen) {
+    Sampler sample = sampler_new(picks->count), kept = sampler_new(picks->size);
+    sampler_draw(&kept, &random, MIN(budget, picks->size));
     for (size_t k = 0; k < picks->size; k++)
         if (kept.places[k] < kept.size)
-            urn_take(&sample, picks->order[k]);
-    urn_draw(&sample, &random, budget - sample.size);
+            sampler_take(&sample, picks->order[k]);
+    sampler_draw(&sample, &random, budget - sample.size);
     memcpy(chosen, sample.order, budget * sizeof(size_t));
-    urn_free(&kept);
-    urn_free(&sample);
+    sampler_free(&kept);
+    sampler_free(&sample);
 }
 
 bool choose_pace(const Sampling *sampling, size_t *chosen, Error *error) {
     size_t count = sampling->features.rows;
-    Pace pace = {sampling, {0}, NEW(size_t, count), NEW(size_t, count), NEW(double, count), urn_new(count)};
+    Pace pace = {sampling, {0}, NEW(size_t, count), NEW(size_t, count), NEW(double, count), sampler_new(count)};
     bool ok = sampling->budget == count || pick(&pace, error);
     for (size_t run = 0; ok && run < sampling->runs; run++)
         fit_to_budget(&pace.picks, sampling->budget, random_stream(sampling->seed, run),
                       chosen + run * sampling->budget);
-    urn_free(&pace.picks);
+    sampler_free(&pace.picks);
     free(pace.places.values);
     free(pace.clusters);
     free(pace.sizes);

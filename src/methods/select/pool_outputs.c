@@ -20,11 +20,11 @@ static bool hands_on(const Layer *layer) {
 }
 
 FeatureLayer *feature_layers(const Model *model, size_t *count) {
-    FeatureLayer *layers = NEW(FeatureLayer, model->layer_count + model->cell_count);
+    FeatureLayer *layers = NEW(FeatureLayer, model->layer_count + model->rnn_count);
     *count = 0;
-    for (size_t layer = 0, cell = 0; layer < model->layer_count; layer++) {
-        for (; cell < model->cell_count && model->cells[cell].layer == layer; cell++)
-            layers[(*count)++] = feature_layer_of_cell(model, cell);
+    for (size_t layer = 0, rnn = 0; layer < model->layer_count; layer++) {
+        for (; rnn < model->rnn_count && model->rnns[rnn].layer == layer; rnn++)
+            layers[(*count)++] = feature_layer_of_rnn(model, rnn);
         if (!layer_is_recurrent(&model->layers[layer]) && !hands_on(&model->layers[layer]))
             layers[(*count)++] = output_of(model, layer);
     }
@@ -32,9 +32,9 @@ FeatureLayer *feature_layers(const Model *model, size_t *count) {
 }
 
 bool feature_layer_find(const Model *model, const char *name, FeatureLayer *layer, Error *error) {
-    size_t cell, count;
-    if (model_find_cell(model, name, &cell, &(Error){0})) {
-        *layer = feature_layer_of_cell(model, cell);
+    size_t rnn, count;
+    if (model_find_rnn(model, name, &rnn, &(Error){0})) {
+        *layer = feature_layer_of_rnn(model, rnn);
         return true;
     }
     for (size_t k = 0; k < model->layer_count; k++)
@@ -53,26 +53,26 @@ bool feature_layer_find(const Model *model, const char *name, FeatureLayer *laye
 }
 
 static void read_features(const Run *run, FeatureLayer layer, size_t input, float *features, size_t width) {
-    if (layer.cell != NOT_FOUND) {
-        size_t step = cell_direction(run->model, layer.cell)->reads_backwards ? 0 : run_cell_steps(run, layer.cell) - 1;
-        memcpy(features, run_signal(run, layer.cell, SIGNAL_H, step, input), width * sizeof(float));
+    if (layer.rnn != NOT_FOUND) {
+        size_t step = rnn_direction(run->model, layer.rnn)->reads_backwards ? 0 : run_rnn_steps(run, layer.rnn) - 1;
+        memcpy(features, run_signal(run, layer.rnn, SIGNAL_H, step, input), width * sizeof(float));
         return;
     }
-    const Sheet *sheet = &run->sheets[layer.sheet];
+    const Activations *sheet = &run->activations[layer.sheet];
     size_t seen = 0;
     for (size_t step = 0; step < sheet->shape.steps; step++) {
-        if (sheet_masked(sheet, step, input))
+        if (activations_masked(sheet, step, input))
             continue;
         seen++;
         for (size_t k = 0; k < width; k++)
-            features[k] += sheet_row(sheet, step, input)[k];
+            features[k] += activations_row(sheet, step, input)[k];
     }
     for (size_t k = 0; k < width; k++)
         features[k] /= (float)MAX(seen, 1);
 }
 
 typedef struct {
-    Census *census;
+    PoolOutputs *outputs;
     const Task *task;
     const Dataset *data;
     const FeatureLayer *layers;
@@ -81,16 +81,16 @@ typedef struct {
 static void count_block(void *context, Run *run, size_t first, size_t worker) {
     (void)worker;
     const Counting *counting = context;
-    const Census *census = counting->census;
+    const PoolOutputs *outputs = counting->outputs;
     float *output = NEW(float, run_output_size(run));
     for (size_t input = 0; input < run->count; input++) {
         size_t position = first + input;
-        for (size_t k = 0; k < census->layer_count; k++)
-            read_features(run, counting->layers[k], input, matrix_row(census->features[k], position),
-                          census->features[k].columns);
+        for (size_t k = 0; k < outputs->layer_count; k++)
+            read_features(run, counting->layers[k], input, matrix_row(outputs->features[k], position),
+                          outputs->features[k].columns);
         run_output(run, input, output);
         if (dataset_has_label(counting->data, position))
-            score_add(&census->scores[position], counting->task, counting->data, position, output);
+            score_add(&outputs->scores[position], counting->task, counting->data, position, output);
     }
     free(output);
 }
@@ -102,31 +102,31 @@ static bool check_finite(Matrix features, const char *layer, const Dataset *data
                 data->first + input, layer);
 }
 
-bool census_take(Census *census, const Engine *engine, const Task *task, const Dataset *data,
-                 const FeatureLayer *layers, size_t layer_count, Workers workers, Error *error) {
+bool pool_outputs_measure(PoolOutputs *outputs, const Engine *engine, const Task *task, const Dataset *data,
+                          const FeatureLayer *layers, size_t layer_count, Workers workers, Error *error) {
     const Model *model = engine_model(engine);
     Shape shapes[MAX_LAYERS + 1];
     Keep keep = KEEP_NONE;
-    *census = (Census){data->count, layer_count, NEW(Matrix, layer_count), NEW(Score, data->count)};
+    *outputs = (PoolOutputs){data->count, layer_count, NEW(Matrix, layer_count), NEW(Score, data->count)};
     bool ok = model_shapes(model, data->steps, shapes, error);
     for (size_t k = 0; ok && k < layer_count; k++) {
-        size_t cell = layers[k].cell;
-        size_t width = cell == NOT_FOUND ? shapes[layers[k].sheet].width : cell_layer(model, cell)->units;
-        keep |= cell == NOT_FOUND ? KEEP_NONE : KEEP_CELL(cell);
-        ok = matrix_allocate(&census->features[k], data->count, width, error);
+        size_t rnn = layers[k].rnn;
+        size_t width = rnn == NOT_FOUND ? shapes[layers[k].sheet].width : rnn_layer(model, rnn)->units;
+        keep |= rnn == NOT_FOUND ? KEEP_NONE : KEEP_RNN(rnn);
+        ok = matrix_allocate(&outputs->features[k], data->count, width, error);
     }
-    Counting counting = {census, task, data, layers};
-    Sweep sweep = {engine, inputs_of_dataset(data), keep, count_block, &counting, "reading the pool"};
+    Counting counting = {outputs, task, data, layers};
+    BatchPass sweep = {engine, inputs_of_dataset(data), keep, count_block, &counting, "reading the pool"};
     ok = ok && sweep_whole(&sweep, workers, error);
     for (size_t k = 0; ok && k < layer_count; k++)
-        ok = check_finite(census->features[k], layers[k].name, data, error);
+        ok = check_finite(outputs->features[k], layers[k].name, data, error);
     return ok;
 }
 
-void census_free(Census *census) {
-    for (size_t k = 0; k < census->layer_count; k++)
-        free(census->features[k].values);
-    free(census->features);
-    free(census->scores);
-    *census = (Census){0};
+void pool_outputs_free(PoolOutputs *outputs) {
+    for (size_t k = 0; k < outputs->layer_count; k++)
+        free(outputs->features[k].values);
+    free(outputs->features);
+    free(outputs->scores);
+    *outputs = (PoolOutputs){0};
 }

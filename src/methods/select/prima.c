@@ -20,7 +20,7 @@ static const double RATIO = 0.05;
 typedef struct {
     const Pool *pool;
     const Dataset *data;
-    const Readings *readings;
+    const ModelOutputs *readings;
     const size_t *positions; // of each row of the features; NULL for every input in turn
     Matrix features;
     const ValueRange *range; // for numbers
@@ -115,7 +115,7 @@ static bool try_on_both(Trial *trials, const Engine *engine, size_t kind, size_t
         trial->kind = kind;
         trial->mutant = mutant;
         Inputs inputs = {trial->features.rows, trial->data->steps, trial->data->features, read_mutated, trial};
-        if (!sweep_whole(&(Sweep){engine, inputs, KEEP_NONE, observe, trial}, trial->pool->workers, error))
+        if (!sweep_whole(&(BatchPass){engine, inputs, KEEP_NONE, observe, trial}, trial->pool->workers, error))
             return false;
     }
     return true;
@@ -131,8 +131,8 @@ static bool try_model_mutants(const Pool *pool, Trial *trials, Error *error) {
         MutationId id = model_operators[k / PRIMA_MUTANTS];
         if (!mutation_suits(id, model, ANY_SITE, pool->data->steps))
             continue;
-        Mutant mutant =
-            mutant_new(model, (Recipe){id, ANY_SITE, true, RATIO, random_bits(&keys), NOT_FOUND}, pool->data->steps);
+        Mutant mutant = mutant_new(model, (MutantSpec){id, ANY_SITE, true, RATIO, random_bits(&keys), NOT_FOUND},
+                                   pool->data->steps);
         mutant_apply(&mutant, engine);
         ok = try_on_both(trials, engine, k / PRIMA_MUTANTS, k % PRIMA_MUTANTS, error);
         mutant_remove(&mutant, engine);

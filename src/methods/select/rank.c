@@ -31,7 +31,7 @@ bool parse_budget(const char *text, size_t count, size_t *budget, Strings *notes
 
 static Ranking ranking_new(const Ranker *ranker, size_t count) {
     Ranking ranking = {ranker, count, NEW(size_t, count), NEW(double, count), NEW(size_t, count)};
-    ranking.digests = ranker->digest ? NEW(Digest, count) : NULL;
+    ranking.digests = ranker->digest ? NEW(TraceSummary, count) : NULL;
     for (size_t position = 0; position < count; position++)
         ranking.related[position] = NOT_FOUND;
     return ranking;

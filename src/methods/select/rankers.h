@@ -13,13 +13,13 @@ extern const Ranker testrank_rankers[];
 extern const Ranker representative_rankers[];
 
 // Runs `data` through the model once, for what `needs` asks. Each ranking with digests gets them filled.
-bool readings_take(Readings *readings, const Pool *pool, const Dataset *data, unsigned needs, Ranking *rankings,
+bool readings_take(ModelOutputs *readings, const Pool *pool, const Dataset *data, unsigned needs, Ranking *rankings,
                    size_t count, Error *error);
-void readings_free(Readings *readings);
+void readings_free(ModelOutputs *readings);
 // The steps of a cell that are real for this input of `data`, without the masked ones at either end.
-Range real_cell_steps(const Run *run, size_t cell, size_t input, const Dataset *data, size_t position);
+Range real_rnn_steps(const Run *run, size_t rnn, size_t input, const Dataset *data, size_t position);
 // A sweep that fails if it is cancelled.
-bool sweep_whole(const Sweep *sweep, Workers workers, Error *error);
+bool sweep_whole(const BatchPass *sweep, Workers workers, Error *error);
 
 // Makes the digests' values the scores, and sorts by them.
 void ranking_sort_digests(Ranking *ranking, bool highest_first);

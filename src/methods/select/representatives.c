@@ -76,16 +76,16 @@ static bool input_points(const Pool *pool, Matrix *points, Ranking *ranking, Err
 
 // The chosen come first, then the rest by falling score. `details` gets each position's place.
 static void order_after(const size_t *chosen, size_t count, Ranking *ranking) {
-    Urn urn = urn_new(ranking->count);
+    Sampler sampler = sampler_new(ranking->count);
     ranking_sort(ranking, true);
     for (size_t k = 0; k < count; k++)
-        urn_take(&urn, chosen[k]);
+        sampler_take(&sampler, chosen[k]);
     for (size_t k = 0; k < ranking->count; k++)
-        if (urn.places[ranking->order[k]] >= urn.size)
-            urn_take(&urn, ranking->order[k]);
+        if (sampler.places[ranking->order[k]] >= sampler.size)
+            sampler_take(&sampler, ranking->order[k]);
     free(ranking->order);
-    ranking->order = urn.order;
-    ranking->details = urn.places;
+    ranking->order = sampler.order;
+    ranking->details = sampler.places;
 }
 
 static bool rank_mmd(const Pool *pool, Ranking *ranking, Error *error) {

@@ -74,7 +74,7 @@ typedef struct {
     uint64_t seed;
     Stability *results;
     size_t first;
-    Specimen *versions; // [inputs][VERSIONS], the original first
+    Sample *versions; // [inputs][VERSIONS], the original first
 } Batch;
 
 static void make_versions(void *context, size_t item, size_t worker) {
@@ -82,18 +82,18 @@ static void make_versions(void *context, size_t item, size_t worker) {
     const Batch *batch = context;
     const Dataset *data = batch->domain->data;
     size_t position = batch->first + item;
-    Specimen *versions = batch->versions + item * VERSIONS;
-    versions[0] = specimen_of(data, position);
-    Specimen restored = specimen_copy(data, &versions[0]);
+    Sample *versions = batch->versions + item * VERSIONS;
+    versions[0] = sample_of(data, position);
+    Sample restored = sample_copy(data, &versions[0]);
     batch->results[position] = (Stability){.drift = drift_undo(&batch->drift, batch->domain, &restored)};
     Random random = random_stream(batch->seed, data->first + position);
     for (size_t k = 0; k < STABILITY_COPIES; k++) {
-        versions[1 + k] = specimen_copy(data, &restored);
-        Dose dose = {variations[data->kind][k].strength, WHOLE_RANGE, &random};
+        versions[1 + k] = sample_copy(data, &restored);
+        Strength dose = {variations[data->kind][k].strength, WHOLE_RANGE, &random};
         if (batch->operators[k])
             batch->operators[k]->apply(batch->domain, dose, &versions[1 + k]);
     }
-    specimen_free(&restored);
+    sample_free(&restored);
 }
 
 // The copy that is only restored counts as much as the others together.
@@ -134,7 +134,7 @@ static bool measure_batch(Batch *batch, size_t count, Workers workers, Error *er
     const Domain *domain = batch->domain;
     parallel_for(workers, count, make_versions, batch);
     Predictions outputs;
-    bool ok = predict(domain->engine, inputs_of_specimens(domain->data, batch->versions, count * VERSIONS), workers,
+    bool ok = predict(domain->engine, inputs_of_samples(domain->data, batch->versions, count * VERSIONS), workers,
                       &outputs, error);
     for (size_t input = 0; ok && input < count; input++) {
         Stability *result = &batch->results[batch->first + input];
@@ -143,7 +143,7 @@ static bool measure_batch(Batch *batch, size_t count, Workers workers, Error *er
         result->doubt = isnan(result->doubt) ? INFINITY : result->doubt;
     }
     for (size_t k = 0; k < count * VERSIONS; k++)
-        specimen_free(&batch->versions[k]);
+        sample_free(&batch->versions[k]);
     predictions_free(&outputs);
     return ok;
 }
@@ -175,15 +175,15 @@ static bool restored_information(const Batch *batch, size_t most, Workers worker
     for (size_t k = 0; k < count; k++) {
         // Anywhere in its stretch of the file: a fixed stride could fall in step with how the file is arranged.
         size_t begin = k * domain->data->count / count, end = (k + 1) * domain->data->count / count;
-        batch->versions[k] = specimen_of(domain->data, begin + random_below(&random, end - begin));
+        batch->versions[k] = sample_of(domain->data, begin + random_below(&random, end - begin));
         drift_undo(&batch->drift, domain, &batch->versions[k]);
     }
     Predictions outputs;
     bool ok =
-        predict(domain->engine, inputs_of_specimens(domain->data, batch->versions, count), workers, &outputs, error);
+        predict(domain->engine, inputs_of_samples(domain->data, batch->versions, count), workers, &outputs, error);
     *information = information_of(domain->task, &outputs);
     for (size_t k = 0; k < count; k++)
-        specimen_free(&batch->versions[k]);
+        sample_free(&batch->versions[k]);
     predictions_free(&outputs);
     return ok;
 }
@@ -215,7 +215,7 @@ bool stability_measure(const Domain *domain, const Dataset *reference, uint64_t 
     }
     size_t size = CLAMP(BYTES_AT_ONCE / (VERSIONS * data->steps * data->features * sizeof(float)), 1, MOST_AT_ONCE);
     batch.drift = drift_measure(domain, reference ? reference : data);
-    batch.versions = NEW(Specimen, size * VERSIONS);
+    batch.versions = NEW(Sample, size * VERSIONS);
     progress_begin(workers.progress, "changing inputs", data->count);
     bool ok = choose_share(&batch, size * VERSIONS, (Workers){workers.threads}, error);
     for (; ok && batch.first < data->count; batch.first += size) {

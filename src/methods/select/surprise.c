@@ -21,12 +21,12 @@ static size_t class_count(const Pool *pool) {
     return MAX(pool->task->classes, 1);
 }
 
-static Matrix states_of(const Readings *readings) {
+static Matrix states_of(const ModelOutputs *readings) {
     return (Matrix){readings->last_h, readings->count, readings->units, readings->units};
 }
 
 // Those predicted as `class`, or as any other. A state that is not finite is in no group.
-static Group group_of(const Readings *readings, size_t class, bool others) {
+static Group group_of(const ModelOutputs *readings, size_t class, bool others) {
     Matrix states = states_of(readings);
     size_t *positions = NEW(size_t, readings->count), count = 0;
     for (size_t position = 0; position < readings->count; position++) {

@@ -65,7 +65,7 @@ static bool average_all(const Graph *graph, Matrix points, Matrix features, Erro
 }
 
 // With NULL for `positions`, every input in turn.
-static void add_probabilities(const Readings *readings, const size_t *positions, size_t classes, Matrix features) {
+static void add_probabilities(const ModelOutputs *readings, const size_t *positions, size_t classes, Matrix features) {
     for (size_t row = 0; row < features.rows; row++) {
         const float *p = readings->probabilities + (positions ? positions[row] : row) * classes;
         matrix_row(features, row)[PURITY] = (float)(1 - gini_impurity(p, classes));

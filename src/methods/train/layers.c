@@ -19,7 +19,7 @@ typedef struct {
 } Item;
 
 typedef struct {
-    Item items[MAX_CELLS];
+    Item items[MAX_RNNS];
     size_t count, last_recurrent;
     bool classifies, per_step, masks;
 } Plan;
@@ -49,7 +49,7 @@ static bool parse_item(const char *text, Item *item, Error *error) {
 
 static bool parse_plan(const char *layers, Plan *plan, Error *error) {
     Strings texts = strings_split(layers, ',');
-    bool ok = texts.count <= MAX_CELLS || FAIL_USAGE(error, "lists more than %d layers, the limit", MAX_CELLS);
+    bool ok = texts.count <= MAX_RNNS || FAIL_USAGE(error, "lists more than %d layers, the limit", MAX_RNNS);
     plan->last_recurrent = NOT_FOUND;
     for (; ok && plan->count < texts.count; plan->count++) {
         Item *item = &plan->items[plan->count];
@@ -205,7 +205,7 @@ static ActivationKind dense_activation(const Plan *plan, size_t position) {
 }
 
 static bool build(Model *model, const Plan *plan, size_t inputs, uint64_t seed, Error *error) {
-    size_t seen[LAYER_KINDS] = {0}, places[MAX_CELLS];
+    size_t seen[LAYER_KINDS] = {0}, places[MAX_RNNS];
     for (size_t k = 0; k < plan->count; k++) {
         Item item = plan->items[k];
         places[k] = model->layer_count;

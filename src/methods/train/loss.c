@@ -67,25 +67,25 @@ double loss_seed(const Task *task, const Dataset *data, size_t position, const R
     double (*loss_of)(const Judged *) = regresses   ? squared_error
                                         : yes_or_no ? sigmoid_cross_entropy
                                                     : softmax_cross_entropy;
-    size_t place = regresses ? run->model->layer_count : logits_sheet(run->model);
-    const Sheet *sheet = &run->sheets[place], *output = run_output_sheet(run);
+    size_t place = regresses ? run->model->layer_count : logits_index(run->model);
+    const Activations *sheet = &run->activations[place], *output = run_output_activations(run);
     size_t rows = output->shape.steps, first = task_labels_every_row(task, data) ? 0 : rows - 1;
     // A label for the whole input counts even when the last step is padding.
     bool skips_masked = first + 1 < rows;
     size_t judged = 0;
     for (size_t row = first; row < rows; row++)
-        judged += !(skips_masked && sheet_masked(output, row, input));
+        judged += !(skips_masked && activations_masked(output, row, input));
     double loss = 0;
     for (size_t row = first; row < rows; row++) {
-        if (skips_masked && sheet_masked(output, row, input))
+        if (skips_masked && activations_masked(output, row, input))
             continue;
         size_t step = sheet->shape.steps - rows + row;
         Judged at = {task,
                      data,
                      position,
                      row,
-                     sheet_row(sheet, step, input),
-                     backward_seed(backward, place, step, input),
+                     activations_row(sheet, step, input),
+                     backward_gradient(backward, place, step, input),
                      weight / (double)judged};
         loss += loss_of(&at) / (double)judged;
     }

@@ -23,7 +23,7 @@ typedef struct {
     Backward *backward;
     float *x, *gradient;
     double loss;
-} Desk;
+} ShardScratch;
 
 typedef struct {
     Model *model;
@@ -34,19 +34,19 @@ typedef struct {
     Engine *engine;
     Adam adam;
     size_t shard, gradient_size;
-    Desk *desks;
-    size_t desk_count;
+    ShardScratch *scratches;
+    size_t scratch_count;
     float *gradient;
     const size_t *batch; // positions in the data
     size_t batch_size, first_shard;
 } Trainer;
 
-static bool desk_init(Desk *desk, const Trainer *trainer, Error *error) {
+static bool scratch_init(ShardScratch *scratch, const Trainer *trainer, Error *error) {
     const Dataset *data = trainer->data;
-    return (desk->run = run_new(trainer->engine, trainer->shard, data->steps, KEEP_ALL, error)) &&
-           (desk->backward = backward_new(desk->run, error)) &&
-           (desk->x = allocate_checked(data->steps * data->features, sizeof(float), error)) &&
-           (desk->gradient = allocate_checked(trainer->gradient_size, sizeof(float), error));
+    return (scratch->run = run_new(trainer->engine, trainer->shard, data->steps, KEEP_ALL, error)) &&
+           (scratch->backward = backward_new(scratch->run, error)) &&
+           (scratch->x = allocate_checked(data->steps * data->features, sizeof(float), error)) &&
+           (scratch->gradient = allocate_checked(trainer->gradient_size, sizeof(float), error));
 }
 
 static bool trainer_init(Trainer *trainer, size_t batch, size_t threads, Error *error) {
@@ -56,24 +56,24 @@ static bool trainer_init(Trainer *trainer, size_t batch, size_t threads, Error *
     trainer->shard = MIN(MIN(shard, batch), MAX(BYTES_FOR_A_SHARD / per_input, 1));
     trainer->gradient_size = weight_gradient_size(trainer->model);
     size_t affordable = BYTES_FOR_ALL_SHARDS / (trainer->shard * per_input + trainer->gradient_size * sizeof(float));
-    trainer->desk_count = MAX(MIN(MIN(threads, affordable), divide_up(batch, trainer->shard)), 1);
-    trainer->desks = NEW(Desk, trainer->desk_count);
+    trainer->scratch_count = MAX(MIN(MIN(threads, affordable), divide_up(batch, trainer->shard)), 1);
+    trainer->scratches = NEW(ShardScratch, trainer->scratch_count);
     trainer->engine = engine_new(trainer->model, KERNEL_BEST);
-    for (size_t k = 0; k < trainer->desk_count; k++)
-        if (!desk_init(&trainer->desks[k], trainer, error))
+    for (size_t k = 0; k < trainer->scratch_count; k++)
+        if (!scratch_init(&trainer->scratches[k], trainer, error))
             return false;
     return (trainer->gradient = allocate_checked(trainer->gradient_size, sizeof(float), error)) &&
            adam_init(&trainer->adam, trainer->model, error);
 }
 
 static void trainer_free(Trainer *trainer) {
-    for (Desk *desk = trainer->desks; desk < trainer->desks + trainer->desk_count; desk++) {
-        backward_free(desk->backward);
-        run_free(desk->run);
-        free(desk->x);
-        free(desk->gradient);
+    for (ShardScratch *scratch = trainer->scratches; scratch < trainer->scratches + trainer->scratch_count; scratch++) {
+        backward_free(scratch->backward);
+        run_free(scratch->run);
+        free(scratch->x);
+        free(scratch->gradient);
     }
-    free(trainer->desks);
+    free(trainer->scratches);
     free(trainer->gradient);
     adam_free(&trainer->adam);
     engine_free(trainer->engine);
@@ -93,38 +93,38 @@ static void drop_at_random(const Trainer *trainer, size_t position, float *x) {
 static void work_on_shard(void *context, size_t item, size_t worker) {
     (void)worker;
     const Trainer *trainer = context;
-    Desk *desk = &trainer->desks[item];
-    Run *run = desk->run;
+    ShardScratch *scratch = &trainer->scratches[item];
+    Run *run = scratch->run;
     size_t first = (trainer->first_shard + item) * trainer->shard;
     const size_t *positions = trainer->batch + first;
     run_begin(run, MIN(trainer->shard, trainer->batch_size - first));
     for (size_t input = 0; input < run->count; input++) {
-        dataset_read(trainer->data, positions[input], desk->x);
+        dataset_read(trainer->data, positions[input], scratch->x);
         if (trainer->dropout > 0)
-            drop_at_random(trainer, positions[input], desk->x);
-        run_set_input(run, input, desk->x);
+            drop_at_random(trainer, positions[input], scratch->x);
+        run_set_input(run, input, scratch->x);
     }
     run_forward(run);
-    backward_begin(desk->backward);
-    desk->loss = 0;
+    backward_begin(scratch->backward);
+    scratch->loss = 0;
     for (size_t input = 0; input < run->count; input++)
-        desk->loss += loss_seed(trainer->task, trainer->data, positions[input], run, input,
-                                1 / (double)trainer->batch_size, desk->backward);
-    memset(desk->gradient, 0, trainer->gradient_size * sizeof(float));
-    backward_run(desk->backward, false, desk->gradient);
+        scratch->loss += loss_seed(trainer->task, trainer->data, positions[input], run, input,
+                                   1 / (double)trainer->batch_size, scratch->backward);
+    memset(scratch->gradient, 0, trainer->gradient_size * sizeof(float));
+    backward_run(scratch->backward, false, scratch->gradient);
 }
 
 // Leaves the gradient of the batch's mean loss in the trainer, and gives the summed loss. False if cancelled.
 static bool measure_batch(Trainer *trainer, Workers workers, double *loss) {
     size_t shards = divide_up(trainer->batch_size, trainer->shard);
     memset(trainer->gradient, 0, trainer->gradient_size * sizeof(float));
-    for (trainer->first_shard = 0; trainer->first_shard < shards; trainer->first_shard += trainer->desk_count) {
-        size_t count = MIN(trainer->desk_count, shards - trainer->first_shard);
+    for (trainer->first_shard = 0; trainer->first_shard < shards; trainer->first_shard += trainer->scratch_count) {
+        size_t count = MIN(trainer->scratch_count, shards - trainer->first_shard);
         if (parallel_for(workers, count, work_on_shard, trainer) < count)
             return false;
         for (size_t k = 0; k < count; k++) {
-            blas_add(trainer->gradient, 1, trainer->desks[k].gradient, trainer->gradient_size);
-            *loss += trainer->desks[k].loss;
+            blas_add(trainer->gradient, 1, trainer->scratches[k].gradient, trainer->gradient_size);
+            *loss += trainer->scratches[k].loss;
         }
     }
     return true;

@@ -14,27 +14,27 @@ typedef struct {
     float *means; // or NULL; else one for each feature, taken off too
 } Plane;
 
-static Plane plane_for(const Scene *scene, const Tint *tint) {
-    const Probe *probe = scene->probe;
+static Plane plane_for(const DrawContext *context, const Tint *tint) {
+    const Trace *trace = context->trace;
     if (tint->values)
-        return (Plane){tint->values, probe->features, tint->value_shade};
-    size_t count = probe->steps * probe->features, stride = divide_up(count, 1 << 16) | 1U;
-    Bounds bounds = line_bounds((Line){probe->x, stride}, (Range){0, divide_up(count, stride)}, (Bounds){0, 0});
-    if (scene->source->kind == DATA_IMAGE)
-        return (Plane){probe->x, probe->features, {RAMP_PICTURE, MAX(bounds.high - bounds.low, 1e-6F)}, bounds.low};
-    return (Plane){probe->x,
-                   probe->features,
+        return (Plane){tint->values, trace->features, tint->value_shade};
+    size_t count = trace->steps * trace->features, stride = divide_up(count, 1 << 16) | 1U;
+    Bounds bounds = line_bounds((Line){trace->x, stride}, (Range){0, divide_up(count, stride)}, (Bounds){0, 0});
+    if (context->source->kind == DATA_IMAGE)
+        return (Plane){trace->x, trace->features, {RAMP_PICTURE, MAX(bounds.high - bounds.low, 1e-6F)}, bounds.low};
+    return (Plane){trace->x,
+                   trace->features,
                    {bounds.low < 0 ? RAMP_SIGNED : RAMP_HEAT, round_scale(MAX(-bounds.low, bounds.high))}};
 }
 
 // Features that differ from each other far more than they move, such as positions in a video, would draw as flat rows.
 // They are shown less their means. The caller frees `means`.
-static Plane heat_plane(const Scene *scene, const Tint *tint) {
+static Plane heat_plane(const DrawContext *context, const Tint *tint) {
     enum { STEPS_READ = 64 };
-    Plane plane = plane_for(scene, tint);
-    if (tint->values || scene->source->kind == DATA_IMAGE)
+    Plane plane = plane_for(context, tint);
+    if (tint->values || context->source->kind == DATA_IMAGE)
         return plane;
-    size_t stride = divide_up(scene->probe->steps, STEPS_READ), count = divide_up(scene->probe->steps, stride);
+    size_t stride = divide_up(context->trace->steps, STEPS_READ), count = divide_up(context->trace->steps, stride);
     float *means = NEW(float, plane.features), furthest = 0;
     double within = 0, sum = 0, squares = 0;
     for (size_t feature = 0; feature < plane.features; feature++) {
@@ -73,50 +73,52 @@ static float pooled(const Plane *plane, Range steps, Range features) {
 }
 
 // Under saliency, the picture shows faintly wherever nothing matters.
-static Colour pixel_colour(const Scene *scene, const Plane *plane, const Plane *plain, Range steps, Range features) {
+static Colour pixel_colour(const DrawContext *context, const Plane *plane, const Plane *plain, Range steps,
+                           Range features) {
     float value = pooled(plane, steps, features);
     if (plane->shade.ramp == RAMP_SIGNED && fabsf(value) > 0.08F * plane->shade.scale)
-        return shade_colour(scene->grid, plane->shade, value);
-    bool backwards = cell_direction(scene->probe->model, scene->cursor.cell)->reads_backwards;
-    size_t cursor = scene_input_step(scene, scene->cursor.step);
+        return shade_colour(context->grid, plane->shade, value);
+    bool backwards = rnn_direction(context->trace->model, context->cursor.rnn)->reads_backwards;
+    size_t cursor = context_input_step(context, context->cursor.step);
     bool faint = plane->shade.ramp == RAMP_SIGNED ||
-                 (!scene->all_read && (backwards ? steps.end <= cursor : steps.begin > cursor));
+                 (!context->all_read && (backwards ? steps.end <= cursor : steps.begin > cursor));
     float share = pooled(plain, steps, features) / plain->shade.scale;
     if (steps.begin <= cursor && cursor < steps.end && plane->shade.ramp != RAMP_SIGNED)
-        return share > 0.35F ? scene->grid->theme->inks[INK_ACCENT] : scene->grid->theme->inks[INK_BAND];
-    return theme_ramp(scene->grid->theme, RAMP_PICTURE, faint ? 0.33F * share : share);
+        return share > 0.35F ? context->grid->theme->inks[INK_ACCENT] : context->grid->theme->inks[INK_BAND];
+    return theme_ramp(context->grid->theme, RAMP_PICTURE, faint ? 0.33F * share : share);
 }
 
-static void draw_picture_row(const Scene *scene, Rect row, const Plane planes[2], Axis across, const Range halves[2]) {
+static void draw_picture_row(const DrawContext *context, Rect row, const Plane planes[2], Axis across,
+                             const Range halves[2]) {
     for (int column = 0; column < across.cells; column++) {
         Range features = axis_items(across, column);
-        if (scene->grid->shaded)
-            draw_halves(scene->grid, row.x + column, row.y, planes[0].shade, pooled(planes, halves[0], features),
+        if (context->grid->shaded)
+            draw_halves(context->grid, row.x + column, row.y, planes[0].shade, pooled(planes, halves[0], features),
                         pooled(planes, halves[1], features));
         else
-            grid_put(scene->grid, row.x + column, row.y, L'▀',
-                     (Style){pixel_colour(scene, planes, planes + 1, halves[0], features),
-                             pixel_colour(scene, planes, planes + 1, halves[1], features)});
+            grid_put(context->grid, row.x + column, row.y, L'▀',
+                     (Style){pixel_colour(context, planes, planes + 1, halves[0], features),
+                             pixel_colour(context, planes, planes + 1, halves[1], features)});
     }
 }
 
-void draw_picture(const Scene *scene, Rect area, const Tint *tint) {
-    Grid *grid = scene->grid;
-    const Probe *probe = scene->probe;
-    double fit = MIN((area.width - 2.0) / (double)probe->features, 2.0 * area.height / (double)probe->steps);
+void draw_picture(const DrawContext *context, Rect area, const Tint *tint) {
+    Grid *grid = context->grid;
+    const Trace *trace = context->trace;
+    double fit = MIN((area.width - 2.0) / (double)trace->features, 2.0 * area.height / (double)trace->steps);
     fit = fit >= 1 ? floor(fit) : fit;
-    Axis across = {0, probe->features, MAX((int)lround(fit * (double)probe->features), 1)},
-         down = {0, probe->steps, MAX((int)lround(fit * (double)probe->steps), 1)};
+    Axis across = {0, trace->features, MAX((int)lround(fit * (double)trace->features), 1)},
+         down = {0, trace->steps, MAX((int)lround(fit * (double)trace->steps), 1)};
     int rows = MIN((down.cells + 1) / 2, area.height), left = area.x + (area.width - across.cells) / 2,
         top = area.y + (area.height - rows) / 2;
-    const Plane planes[] = {plane_for(scene, tint), plane_for(scene, &(Tint){0})};
-    size_t cursor = scene_input_step(scene, scene->cursor.step);
-    Range marked = scene_input_steps(scene, scene->marked);
+    const Plane planes[] = {plane_for(context, tint), plane_for(context, &(Tint){0})};
+    size_t cursor = context_input_step(context, context->cursor.step);
+    Range marked = context_input_steps(context, context->marked);
     for (int row = 0; row < rows; row++) {
         const Range halves[] = {axis_items(down, 2 * row), axis_items(down, MIN(2 * row + 1, down.cells - 1))};
         Rect line = {left, top + row, across.cells, 1};
-        draw_picture_row(scene, line, planes, across, halves);
-        grid_target(grid, line, (Target){"goto", (long)scene_layer_step(scene, halves[0].begin), -1});
+        draw_picture_row(context, line, planes, across, halves);
+        grid_target(grid, line, (Target){"goto", (long)context_layer_step(context, halves[0].begin), -1});
         if (halves[0].begin <= cursor && cursor < halves[1].end)
             grid_put(grid, left - 1, line.y, L'▶', with(ink(grid, INK_ACCENT), BOLD));
         else if (halves[0].begin < marked.end && halves[1].end > marked.begin)
@@ -127,11 +129,11 @@ void draw_picture(const Scene *scene, Rect area, const Tint *tint) {
     }
 }
 
-bool draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint *tint) {
+bool draw_features_as_heat(const DrawContext *context, Rect area, Axis axis, const Tint *tint) {
     area.width = axis.cells;
     if (is_empty(area))
         return false;
-    Plane plane = heat_plane(scene, tint);
+    Plane plane = heat_plane(context, tint);
     Axis down = {0, plane.features, 2 * area.height};
     float *values = NEW(float, (size_t)(down.cells * area.width));
     // The last feature is on top, which turns a picture on its side without mirroring it.
@@ -139,7 +141,7 @@ bool draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint 
         for (int column = 0; column < area.width; column++)
             values[row * area.width + column] =
                 pooled(&plane, axis_items(axis, column), axis_items(down, down.cells - 1 - row));
-    draw_heat(scene->grid, area, plane.shade, values);
+    draw_heat(context->grid, area, plane.shade, values);
     bool centred = plane.means != NULL;
     free(values);
     free(plane.means);

@@ -10,35 +10,35 @@ typedef struct {
     Grid *grid;
     const Session *session;
     const Layer *layer;
-    Probe *probe;
-    const Probe *unpoked; // NULL without pokes
+    Trace *trace;
+    const Trace *unpoked; // NULL without pokes
     Dataset *source;
     size_t position;
     Place cursor;
     Tokens tokens;       // none unless the input came from text
     bool all_read;       // a picture is not dimmed after the cursor
     Range steps, marked; // of the cursor's layer: those in sight, and the marked span
-} Scene;
+} DrawContext;
 
-Scene scene_of(Explorer *explorer, Grid *grid);
+DrawContext draw_context(Explorer *explorer, Grid *grid);
 // Whether the input is drawn as tokens: ids, or text that the model gets as one-hot rows.
-bool scene_has_tokens(const Scene *scene);
+bool context_has_tokens(const DrawContext *context);
 // Between the cursor's layer and the input, which a convolution or a pool may set apart.
-size_t scene_input_step(const Scene *scene, size_t step);
-size_t scene_layer_step(const Scene *scene, size_t input_step);
-Range scene_input_steps(const Scene *scene, Range steps);
+size_t context_input_step(const DrawContext *context, size_t step);
+size_t context_layer_step(const DrawContext *context, size_t input_step);
+Range context_input_steps(const DrawContext *context, Range steps);
 // How many of `total` the zoom leaves in sight, and at least `least`.
-size_t scene_zoomed(const Scene *scene, size_t total, size_t least);
+size_t context_zoomed(const DrawContext *context, size_t total, size_t least);
 // The steps that it leaves in sight. *window is those of the last draw, and follows the cursor.
-Range scene_window(const Scene *scene, Range *window, size_t least);
-Shade scene_shade(const Scene *scene, Quantity quantity);
+Range context_window(const DrawContext *context, Range *window, size_t least);
+Shade context_shade(const DrawContext *context, Quantity quantity);
 // One unit's values at every step. The caller frees them.
-float *scene_history(const Scene *scene, Quantity quantity, size_t unit);
+float *context_history(const DrawContext *context, Quantity quantity, size_t unit);
 
-Phrase scene_token(const Scene *scene, size_t input_step);
+Phrase context_token(const DrawContext *context, size_t input_step);
 // The output row whose label is the truth at the cursor, or NOT_FOUND where there is none.
-size_t scene_labelled_row(const Scene *scene);
-Style class_style(const Scene *scene, size_t class);
+size_t context_labelled_row(const DrawContext *context);
+Style class_style(const DrawContext *context, size_t class);
 
 // What the input is coloured by. `steps` is NULL when it is not.
 typedef struct {
@@ -49,33 +49,33 @@ typedef struct {
     bool pending; // it is being worked out
 } Tint;
 
-Tint scene_tint(const Scene *scene);
+Tint context_tint(const DrawContext *context);
 void tint_free(Tint *tint);
 
 // Columns and rows inside its frame that the input would like, given this much room.
-Rect input_wish(const Scene *scene, Rect room);
-void draw_input_panel(const Scene *scene, Rect area);
+Rect input_wish(const DrawContext *context, Rect room);
+void draw_input_panel(const DrawContext *context, Rect area);
 // The input along a Map's axis of steps.
-void draw_input_strip(const Scene *scene, Rect area, Axis axis, const Tint *tint);
-int input_strip_rows(const Scene *scene, Axis axis, int most);
+void draw_input_strip(const DrawContext *context, Rect area, Axis axis, const Tint *tint);
+int input_strip_rows(const DrawContext *context, Axis axis, int most);
 
 // The parts of those, for each kind of data. Axes count the input's steps.
-void draw_picture(const Scene *scene, Rect area, const Tint *tint);
+void draw_picture(const DrawContext *context, Rect area, const Tint *tint);
 // Returns whether it took each feature's mean off.
-bool draw_features_as_heat(const Scene *scene, Rect area, Axis axis, const Tint *tint);
-void draw_series(const Scene *scene, Rect area, const Tint *tint);
-void draw_series_lines(const Scene *scene, Rect area, Axis axis);
-int token_rows(const Scene *scene, int width);
-void draw_tokens(const Scene *scene, Rect area, const Tint *tint);
+bool draw_features_as_heat(const DrawContext *context, Rect area, Axis axis, const Tint *tint);
+void draw_series(const DrawContext *context, Rect area, const Tint *tint);
+void draw_series_lines(const DrawContext *context, Rect area, Axis axis);
+int token_rows(const DrawContext *context, int width);
+void draw_tokens(const DrawContext *context, Rect area, const Tint *tint);
 // Explains the marks on tokens that the model does not get as written.
-void write_token_key(const Scene *scene, Pen *pen);
-void draw_token_columns(const Scene *scene, Rect area, Axis axis, const Tint *tint);
+void write_token_key(const DrawContext *context, Pen *pen);
+void draw_token_columns(const DrawContext *context, Rect area, Axis axis, const Tint *tint);
 
-void draw_gates_panel(const Scene *scene, Rect area, size_t *first_shown);
+void draw_gates_panel(const DrawContext *context, Rect area, size_t *first_shown);
 // Whether every unit gets its own number at this width of panel.
 bool gates_show_numbers(size_t units, int width);
-void draw_unit_panel(const Scene *scene, Rect area);
-void draw_readout_panel(const Scene *scene, Rect area);
+void draw_unit_panel(const DrawContext *context, Rect area);
+void draw_readout_panel(const DrawContext *context, Rect area);
 // One row: the answer so far at each step.
-void draw_readout_strip(const Scene *scene, Rect area, Axis axis);
-void draw_notes_panel(const Scene *scene, Rect area);
+void draw_readout_strip(const DrawContext *context, Rect area, Axis axis);
+void draw_notes_panel(const DrawContext *context, Rect area);

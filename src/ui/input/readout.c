@@ -4,16 +4,16 @@
 #include "rnnscope/methods/memory_profile.h"
 #include "ui/input/panels.h"
 
-static const float *readout_at(const Scene *scene, const Probe *probe, size_t step) {
-    return probe_readout(probe, scene->cursor.cell, step);
+static const float *readout_at(const DrawContext *context, const Trace *trace, size_t step) {
+    return trace_readout(trace, context->cursor.rnn, step);
 }
 
 // One class's probability, or one output's value, at every step.
-static float *course_of(const Scene *scene, const Probe *probe, size_t column) {
-    const Task *task = &scene->session->task;
-    float *course = NEW(float, scene->steps.end), *p = NEW(float, task->classes);
-    for (size_t step = scene->steps.begin; step < scene->steps.end; step++) {
-        const float *row = readout_at(scene, probe, step);
+static float *course_of(const DrawContext *context, const Trace *trace, size_t column) {
+    const Task *task = &context->session->task;
+    float *course = NEW(float, context->steps.end), *p = NEW(float, task->classes);
+    for (size_t step = context->steps.begin; step < context->steps.end; step++) {
+        const float *row = readout_at(context, trace, step);
         if (task->kind == TASK_CLASSIFY)
             task_probabilities(task, row, p);
         course[step] = task->kind == TASK_CLASSIFY ? p[column] : task_value(task, row, column);
@@ -22,41 +22,41 @@ static float *course_of(const Scene *scene, const Probe *probe, size_t column) {
     return course;
 }
 
-static void draw_value_strip(const Scene *scene, Rect area, Axis axis) {
-    float *course = course_of(scene, scene->probe, 0);
-    draw_line(scene->grid, area, axis, (Line){course, 1}, line_bounds((Line){course, 1}, scene->steps, NO_BOUNDS),
-              ink(scene->grid, INK_ACCENT), SIZE_MAX);
+static void draw_value_strip(const DrawContext *context, Rect area, Axis axis) {
+    float *course = course_of(context, context->trace, 0);
+    draw_line(context->grid, area, axis, (Line){course, 1}, line_bounds((Line){course, 1}, context->steps, NO_BOUNDS),
+              ink(context->grid, INK_ACCENT), SIZE_MAX);
     free(course);
 }
 
 // A word that does not fit leaves its initial. A number leaves nothing, since its first digit is another class.
-static void name_run(const Scene *scene, Rect run, const char *name, Style style) {
+static void name_run(const DrawContext *context, Rect run, const char *name, Style style) {
     int width = (int)string_width(name);
     bool is_number = parse_size(name, &(size_t){0}),
-         fits = run.width > width || (width == 1 && scene->session->task.classes <= 10);
+         fits = run.width > width || (width == 1 && context->session->task.classes <= 10);
     Strings lines = wrap_text(fits || !is_number ? name : "·", fits ? run.width : 1);
-    Pen pen = pen_at(scene->grid, run, 0);
+    Pen pen = pen_at(context->grid, run, 0);
     pen_write(&pen, with(style, BOLD), "%s", lines.count ? lines.items[0] : "");
     strings_free(&lines);
 }
 
-void draw_readout_strip(const Scene *scene, Rect area, Axis axis) {
-    const Task *task = &scene->session->task;
+void draw_readout_strip(const DrawContext *context, Rect area, Axis axis) {
+    const Task *task = &context->session->task;
     area.width = axis.cells;
     if (task->kind == TASK_REGRESS)
-        draw_value_strip(scene, area, axis);
+        draw_value_strip(context, area, axis);
     // Each run of one answer is its name, then a rule.
     for (int cell = 0, end; task->kind == TASK_CLASSIFY && area.height && cell < axis.cells; cell = end) {
-        const float *row = readout_at(scene, scene->probe, axis_items(axis, cell).end - 1);
+        const float *row = readout_at(context, context->trace, axis_items(axis, cell).end - 1);
         size_t class = task_class(task, row);
-        for (end = cell + 1; end < axis.cells &&
-                             task_class(task, readout_at(scene, scene->probe, axis_items(axis, end).end - 1)) == class;)
+        for (end = cell + 1; end < axis.cells && task_class(task, readout_at(context, context->trace,
+                                                                             axis_items(axis, end).end - 1)) == class;)
             end++;
         Rect run = {area.x + cell, area.y, end - cell, 1};
-        grid_fill(scene->grid, run, L'━', class_style(scene, class));
-        name_run(scene, run, isfinite(row[0]) ? task->class_names.items[class] : "!", class_style(scene, class));
+        grid_fill(context->grid, run, L'━', class_style(context, class));
+        name_run(context, run, isfinite(row[0]) ? task->class_names.items[class] : "!", class_style(context, class));
     }
-    mark_steps(scene->grid, area, axis, scene->cursor.step);
+    mark_steps(context->grid, area, axis, context->cursor.step);
 }
 
 // The likeliest classes, with the true one kept in sight. All of them stay in order, so that rows hold still.
@@ -71,17 +71,18 @@ static void choose_classes(const Task *task, const float *p, size_t truth, size_
     free(keys);
 }
 
-static void draw_classes(const Scene *scene, Rect area) {
-    Grid *grid = scene->grid;
-    const Task *task = &scene->session->task;
-    const float *row = readout_at(scene, scene->probe, scene->cursor.step);
-    size_t count = (size_t)area.height, labelled = scene_labelled_row(scene), *order = NEW(size_t, task->classes);
-    size_t truth = labelled == NOT_FOUND ? NOT_FOUND : task_true_class(task, scene->source, scene->position, labelled),
+static void draw_classes(const DrawContext *context, Rect area) {
+    Grid *grid = context->grid;
+    const Task *task = &context->session->task;
+    const float *row = readout_at(context, context->trace, context->cursor.step);
+    size_t count = (size_t)area.height, labelled = context_labelled_row(context), *order = NEW(size_t, task->classes);
+    size_t truth =
+               labelled == NOT_FOUND ? NOT_FOUND : task_true_class(task, context->source, context->position, labelled),
            longest = 1;
     float *p = NEW(float, 2 * task->classes), *was = p + task->classes;
     task_probabilities(task, row, p);
-    task_probabilities(task, readout_at(scene, scene->unpoked ? scene->unpoked : scene->probe, scene->cursor.step),
-                       was);
+    task_probabilities(
+        task, readout_at(context, context->unpoked ? context->unpoked : context->trace, context->cursor.step), was);
     choose_classes(task, p, truth, count, order);
     for (size_t class = 0; class < MIN(task->classes, 1000); class ++)
         longest = MAX(longest, string_width(task->class_names.items[class]));
@@ -90,95 +91,96 @@ static void draw_classes(const Scene *scene, Rect area) {
         Rect line = cut_top(&area, 1);
         unsigned weight = class == task_class(task, row) ? BOLD : 0;
         Pen name = pen_at(grid, cut_left(&line, MIN((int)longest, line.width / 3)), 0), pen = pen_at(grid, line, 0);
-        pen_write(&name, with(class_style(scene, class), weight), "%s", task->class_names.items[class]);
+        pen_write(&name, with(class_style(context, class), weight), "%s", task->class_names.items[class]);
         pen_write(&pen, ink(grid, INK_GOOD), class == truth ? "✓" : " ");
         pen_write_right(&pen, with(ink(grid, weight ? INK_TEXT : INK_DIM), weight), " %s", short_number(p[class]).text);
-        if (scene->unpoked)
+        if (context->unpoked)
             pen_write_right(&pen, ink(grid, INK_WARNING), " %s →", short_number(was[class]).text);
-        draw_meter(&pen, pen_room(&pen), p[class], class_style(scene, class));
+        draw_meter(&pen, pen_room(&pen), p[class], class_style(context, class));
     }
     free(p);
     free(order);
 }
 
-static void draw_values(const Scene *scene, Rect area) {
-    Grid *grid = scene->grid;
-    const Task *task = &scene->session->task;
-    size_t labelled = scene_labelled_row(scene);
+static void draw_values(const DrawContext *context, Rect area) {
+    Grid *grid = context->grid;
+    const Task *task = &context->session->task;
+    size_t labelled = context_labelled_row(context);
     for (size_t column = 0; column < (size_t)area.height; column++) {
         Pen pen = pen_at(grid, area, (int)column);
         if (task->width > 1)
             pen_write(&pen, ink(grid, INK_DIM), "y[%zu] ", column);
-        if (scene->unpoked)
+        if (context->unpoked)
             pen_write(&pen, ink(grid, INK_WARNING), "%.4g → ",
-                      task_value(task, readout_at(scene, scene->unpoked, scene->cursor.step), column));
+                      task_value(task, readout_at(context, context->unpoked, context->cursor.step), column));
         pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "%.4g",
-                  task_value(task, readout_at(scene, scene->probe, scene->cursor.step), column));
+                  task_value(task, readout_at(context, context->trace, context->cursor.step), column));
         if (labelled != NOT_FOUND)
             pen_write_right(&pen, ink(grid, INK_GOOD), " true %.4g",
-                            task_true_value(task, scene->source, scene->position, labelled, column));
+                            task_true_value(task, context->source, context->position, labelled, column));
     }
 }
 
 // The final answer's probability, or the first output against the truth.
-static void draw_course(const Scene *scene, Rect area) {
-    Grid *grid = scene->grid;
-    const Task *task = &scene->session->task;
+static void draw_course(const DrawContext *context, Rect area) {
+    Grid *grid = context->grid;
+    const Task *task = &context->session->task;
     bool classes = task->kind == TASK_CLASSIFY;
-    size_t column = classes ? task_class(task, probe_answer(scene->unpoked ? scene->unpoked : scene->probe)) : 0,
-           labelled = scene_labelled_row(scene);
-    float truth =
-        !classes && labelled != NOT_FOUND ? task_true_value(task, scene->source, scene->position, labelled, 0) : NAN;
-    float *course = course_of(scene, scene->probe, column),
-          *before = scene->unpoked ? course_of(scene, scene->unpoked, column) : NULL;
+    size_t column = classes ? task_class(task, trace_answer(context->unpoked ? context->unpoked : context->trace)) : 0,
+           labelled = context_labelled_row(context);
+    float truth = !classes && labelled != NOT_FOUND
+                      ? task_true_value(task, context->source, context->position, labelled, 0)
+                      : NAN;
+    float *course = course_of(context, context->trace, column),
+          *before = context->unpoked ? course_of(context, context->unpoked, column) : NULL;
     Bounds bounds = classes ? (Bounds){0, 1} : line_bounds((Line){&truth, 1}, (Range){0, 1}, NO_BOUNDS);
-    bounds = line_bounds((Line){before ? before : course, 1}, scene->steps,
-                         line_bounds((Line){course, 1}, scene->steps, bounds));
+    bounds = line_bounds((Line){before ? before : course, 1}, context->steps,
+                         line_bounds((Line){course, 1}, context->steps, bounds));
     Phrase high = phrase("%.3g", bounds.high), low = phrase("%.3g", bounds.low);
     Rect labels = cut_left(&area, area.height > 1 ? (int)MAX(string_width(high.text), string_width(low.text)) + 1 : 0);
-    Axis axis = {scene->steps.begin, scene->steps.end - scene->steps.begin, area.width};
+    Axis axis = {context->steps.begin, context->steps.end - context->steps.begin, area.width};
     if (classes)
-        draw_readout_strip(scene, cut_bottom(&area, 1), axis);
+        draw_readout_strip(context, cut_bottom(&area, 1), axis);
     Pen top = pen_at(grid, labels, 0), bottom = pen_at(grid, labels, area.height > 1 ? area.height - 1 : -1);
     pen_write(&top, ink(grid, INK_DIM), "%s", area.height > 1 ? high.text : "");
     pen_write(&bottom, ink(grid, INK_DIM), "%s", low.text);
     draw_level(grid, area, bounds, truth, ink(grid, INK_GOOD));
     if (before)
         draw_line(grid, area, axis, (Line){before, 1}, bounds, ink(grid, INK_WARNING), SIZE_MAX);
-    draw_line(grid, area, axis, (Line){course, 1}, bounds, classes ? class_style(scene, column) : ink(grid, INK_ACCENT),
-              scene->cursor.step);
-    mark_steps(grid, area, axis, scene->cursor.step);
+    draw_line(grid, area, axis, (Line){course, 1}, bounds,
+              classes ? class_style(context, column) : ink(grid, INK_ACCENT), context->cursor.step);
+    mark_steps(grid, area, axis, context->cursor.step);
     free(course);
     free(before);
 }
 
 // A model that answers at every step has no one answer to decide on.
-static void write_decision(const Scene *scene, Pen pen) {
-    const Task *task = &scene->session->task;
-    const Probe *probe = scene->probe;
+static void write_decision(const DrawContext *context, Pen pen) {
+    const Task *task = &context->session->task;
+    const Trace *trace = context->trace;
     if (task->rows > 1)
         return;
-    size_t steps = probe_cell_steps(probe, scene->cursor.cell), rows = probe->readout_steps,
-           first = probe_cell_real(probe, scene->cursor.cell).begin,
-           row = deciding_row(task, probe->readout, (Range){first * rows / steps, rows}),
+    size_t steps = trace_rnn_steps(trace, context->cursor.rnn), rows = trace->readout_steps,
+           first = trace_rnn_real(trace, context->cursor.rnn).begin,
+           row = deciding_row(task, trace->readout, (Range){first * rows / steps, rows}),
            step = MAX(row * steps / rows, first);
     if (row == rows) {
-        pen_write_right(&pen, ink(scene->grid, INK_WARNING), " ends undecided ");
+        pen_write_right(&pen, ink(context->grid, INK_WARNING), " ends undecided ");
         return;
     }
     Phrase answer = task->kind == TASK_CLASSIFY
-                        ? phrase("says %.40s", shown(session_answer(scene->session, probe_answer(probe)).text).text)
+                        ? phrase("says %.40s", shown(session_answer(context->session, trace_answer(trace)).text).text)
                         : phrase("settles"),
            when = phrase("from step %zu", step);
     int spare = pen_room(&pen) - (int)(string_width(answer.text) + string_width(when.text)) - 3, end = pen.end;
-    pen_write_right(&pen, ink(scene->grid, scene->cursor.step >= step ? INK_GOOD : INK_TEXT), " %s %s ",
+    pen_write_right(&pen, ink(context->grid, context->cursor.step >= step ? INK_GOOD : INK_TEXT), " %s %s ",
                     spare >= 0 ? answer.text : "holds", when.text);
-    grid_target(scene->grid, (Rect){pen.end, pen.y, end - pen.end, 1}, (Target){"goto", (long)step, -1});
+    grid_target(context->grid, (Rect){pen.end, pen.y, end - pen.end, 1}, (Target){"goto", (long)step, -1});
 }
 
-void draw_readout_panel(const Scene *scene, Rect area) {
-    Grid *grid = scene->grid;
-    const Task *task = &scene->session->task;
+void draw_readout_panel(const DrawContext *context, Rect area) {
+    Grid *grid = context->grid;
+    const Task *task = &context->session->task;
     const char *title = "read-out so far";
     Rect inside = draw_panel(grid, area, title);
     if (is_empty(inside))
@@ -186,15 +188,15 @@ void draw_readout_panel(const Scene *scene, Rect area) {
     bool classes = task->kind == TASK_CLASSIFY;
     int wanted = (int)MIN(classes ? task->classes : task->width, 1000);
     int rows = wanted + 4 <= inside.height ? wanted : MIN(wanted, MAX((inside.height + 1) / 2, MIN(inside.height, 2)));
-    (classes ? draw_classes : draw_values)(scene, cut_top(&inside, rows));
+    (classes ? draw_classes : draw_values)(context, cut_top(&inside, rows));
     cut_top(&inside, inside.height > 6);
-    write_decision(scene, panel_bottom(grid, area));
+    write_decision(context, panel_bottom(grid, area));
     if (is_empty(inside))
         return;
-    draw_course(scene, inside);
+    draw_course(context, inside);
     Pen top = panel_top(grid, area, title);
     if (classes && inside.height > 1)
         pen_write_right(
             &top, ink(grid, INK_DIM), " line: p(%.10s) ",
-            session_answer(scene->session, probe_answer(scene->unpoked ? scene->unpoked : scene->probe)).text);
+            session_answer(context->session, trace_answer(context->unpoked ? context->unpoked : context->trace)).text);
 }

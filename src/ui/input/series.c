@@ -6,16 +6,16 @@
 
 enum { FEW_STEPS = 20 };
 
-static void draw_feature(const Scene *scene, Rect area, Axis axis, size_t feature) {
-    Line line = {scene->probe->x + feature, scene->probe->features};
+static void draw_feature(const DrawContext *context, Rect area, Axis axis, size_t feature) {
+    Line line = {context->trace->x + feature, context->trace->features};
     Bounds bounds = line_bounds(line, (Range){axis.first, axis.first + axis.count}, NO_BOUNDS);
     // A few steps are separate events, which a line would run together.
     if (axis.count <= FEW_STEPS)
-        draw_bars(scene->grid, area, axis, line,
+        draw_bars(context->grid, area, axis, line,
                   (Shade){bounds.low < 0 ? RAMP_SIGNED : RAMP_GATE, MAX(MAX(-bounds.low, bounds.high), 1e-9F)});
     else
-        draw_line(scene->grid, area, axis, line, bounds, class_style(scene, feature),
-                  scene_input_step(scene, scene->cursor.step));
+        draw_line(context->grid, area, axis, line, bounds, class_style(context, feature),
+                  context_input_step(context, context->cursor.step));
 }
 
 // Each in a lane of its own where there are rows enough, else on top of each other.
@@ -24,87 +24,87 @@ static Rect lane_of(Rect area, size_t feature, size_t features) {
     return rows < 1 ? area : (Rect){area.x, area.y + (int)feature * rows, area.width, rows};
 }
 
-void draw_series_lines(const Scene *scene, Rect area, Axis axis) {
-    for (size_t feature = scene->probe->features; feature-- > 0;)
-        draw_feature(scene, lane_of(area, feature, scene->probe->features), axis, feature);
+void draw_series_lines(const DrawContext *context, Rect area, Axis axis) {
+    for (size_t feature = context->trace->features; feature-- > 0;)
+        draw_feature(context, lane_of(area, feature, context->trace->features), axis, feature);
 }
 
 // Beside the lane of the feature that is forecast: the forecast and the truth, the higher on top.
-static void draw_forecast(const Scene *scene, Rect area, size_t feature) {
-    const Task *task = &scene->session->task;
-    Rect lane = lane_of(area, feature, scene->probe->features);
-    float forecast = task_value(task, probe_answer(scene->probe), 0),
-          truth = task_true_value(task, scene->source, scene->position, task->rows - 1, 0);
+static void draw_forecast(const DrawContext *context, Rect area, size_t feature) {
+    const Task *task = &context->session->task;
+    Rect lane = lane_of(area, feature, context->trace->features);
+    float forecast = task_value(task, trace_answer(context->trace), 0),
+          truth = task_true_value(task, context->source, context->position, task->rows - 1, 0);
     int row = MIN(MAX(lane.y - area.y + (lane.height - 2) / 2, 0), MAX(area.height - 2, 0));
-    Pen said = pen_at(scene->grid, area, row + (forecast < truth)),
-        real = pen_at(scene->grid, area, row + !(forecast < truth));
-    pen_write(&said, ink(scene->grid, INK_ACCENT), " ◆ says");
-    pen_write_right(&said, with(ink(scene->grid, INK_ACCENT), BOLD), "%s", short_number(forecast).text);
-    pen_write(&real, ink(scene->grid, INK_GOOD), " ● true");
-    pen_write_right(&real, ink(scene->grid, INK_GOOD), "%s", short_number(truth).text);
+    Pen said = pen_at(context->grid, area, row + (forecast < truth)),
+        real = pen_at(context->grid, area, row + !(forecast < truth));
+    pen_write(&said, ink(context->grid, INK_ACCENT), " ◆ says");
+    pen_write_right(&said, with(ink(context->grid, INK_ACCENT), BOLD), "%s", short_number(forecast).text);
+    pen_write(&real, ink(context->grid, INK_GOOD), " ● true");
+    pen_write_right(&real, ink(context->grid, INK_GOOD), "%s", short_number(truth).text);
 }
 
 // Too many to name, so their count, and then the largest at this step unless the heatmap shows other numbers.
-static void draw_feature_count(const Scene *scene, Rect area, bool centred) {
-    const Probe *probe = scene->probe;
-    const float *now = probe->x + scene_input_step(scene, scene->cursor.step) * probe->features;
-    Pen count = pen_at(scene->grid, cut_top(&area, 1), 0), note = pen_at(scene->grid, cut_top(&area, centred), 0);
-    pen_write(&count, ink(scene->grid, INK_DIM), "%s", counted(probe->features, "feature").text);
-    pen_write(&note, ink(scene->grid, INK_DIM), "Δ from mean");
-    double *sizes = NEW(double, probe->features);
-    size_t *order = NEW(size_t, probe->features);
-    for (size_t feature = 0; feature < probe->features; feature++)
+static void draw_feature_count(const DrawContext *context, Rect area, bool centred) {
+    const Trace *trace = context->trace;
+    const float *now = trace->x + context_input_step(context, context->cursor.step) * trace->features;
+    Pen count = pen_at(context->grid, cut_top(&area, 1), 0), note = pen_at(context->grid, cut_top(&area, centred), 0);
+    pen_write(&count, ink(context->grid, INK_DIM), "%s", counted(trace->features, "feature").text);
+    pen_write(&note, ink(context->grid, INK_DIM), "Δ from mean");
+    double *sizes = NEW(double, trace->features);
+    size_t *order = NEW(size_t, trace->features);
+    for (size_t feature = 0; feature < trace->features; feature++)
         sizes[feature] = fabsf(now[feature]);
-    order_descending(sizes, probe->features, order);
-    for (size_t k = 0; !centred && (int)k < area.height && k < probe->features && sizes[order[k]] > 0; k++) {
-        Pen pen = pen_at(scene->grid, area, (int)k);
-        pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s ",
-                        short_number(session_own_units(scene->session, order[k], now[order[k]])).text);
-        pen_write(&pen, ink(scene->grid, INK_TITLE), "%s", session_feature_name(scene->session, order[k]).text);
+    order_descending(sizes, trace->features, order);
+    for (size_t k = 0; !centred && (int)k < area.height && k < trace->features && sizes[order[k]] > 0; k++) {
+        Pen pen = pen_at(context->grid, area, (int)k);
+        pen_write_right(&pen, ink(context->grid, INK_TEXT), " %s ",
+                        short_number(session_own_units(context->session, order[k], now[order[k]])).text);
+        pen_write(&pen, ink(context->grid, INK_TITLE), "%s", session_feature_name(context->session, order[k]).text);
     }
     free(sizes);
     free(order);
 }
 
-static void draw_feature_names(const Scene *scene, Rect area) {
-    const Probe *probe = scene->probe;
-    const float *now = probe->x + scene_input_step(scene, scene->cursor.step) * probe->features;
-    int rows = MAX(area.height / (int)probe->features, 1);
-    for (size_t feature = 0; feature < probe->features; feature++) {
-        Pen pen = pen_at(scene->grid, area, (int)feature * rows + (rows - 1) / 2);
-        pen_write_right(&pen, ink(scene->grid, INK_TEXT), " %s ",
-                        short_number(session_own_units(scene->session, feature, now[feature])).text);
-        pen_write(&pen, class_style(scene, feature), "%s", session_feature_name(scene->session, feature).text);
+static void draw_feature_names(const DrawContext *context, Rect area) {
+    const Trace *trace = context->trace;
+    const float *now = trace->x + context_input_step(context, context->cursor.step) * trace->features;
+    int rows = MAX(area.height / (int)trace->features, 1);
+    for (size_t feature = 0; feature < trace->features; feature++) {
+        Pen pen = pen_at(context->grid, area, (int)feature * rows + (rows - 1) / 2);
+        pen_write_right(&pen, ink(context->grid, INK_TEXT), " %s ",
+                        short_number(session_own_units(context->session, feature, now[feature])).text);
+        pen_write(&pen, class_style(context, feature), "%s", session_feature_name(context->session, feature).text);
     }
 }
 
-void draw_series(const Scene *scene, Rect area, const Tint *tint) {
-    Grid *grid = scene->grid;
-    size_t features = scene->probe->features, longest = 4;
+void draw_series(const DrawContext *context, Rect area, const Tint *tint) {
+    Grid *grid = context->grid;
+    size_t features = context->trace->features, longest = 4;
     bool as_lines = features > 0 && features <= (size_t)MIN(area.height, SERIES_COLOURS);
     for (size_t feature = 0; as_lines && feature < features; feature++)
-        longest = MAX(longest, string_width(session_feature_name(scene->session, feature).text));
+        longest = MAX(longest, string_width(session_feature_name(context->session, feature).text));
     Rect names = cut_left(&area, as_lines ? (int)MIN(longest, 14) + 8 : 14);
     Rect band = cut_bottom(&area, tint->steps && area.height > (as_lines ? (int)features : 2));
     Pen label = pen_at(grid, cut_bottom(&names, band.height), 0);
     pen_write(&label, ink(grid, INK_DIM), "%s", tint->label.text);
-    size_t target = series_target_feature(scene->source);
-    if (as_lines && target != NOT_FOUND && dataset_has_label(scene->source, scene->position) &&
-        scene->session->task.kind == TASK_REGRESS && area.width > 45)
-        draw_forecast(scene, cut_right(&area, 14), target);
-    Range steps = scene_input_steps(scene, scene->steps);
+    size_t target = series_target_feature(context->source);
+    if (as_lines && target != NOT_FOUND && dataset_has_label(context->source, context->position) &&
+        context->session->task.kind == TASK_REGRESS && area.width > 45)
+        draw_forecast(context, cut_right(&area, 14), target);
+    Range steps = context_input_steps(context, context->steps);
     Axis axis = {steps.begin, steps.end - steps.begin, area.width},
-         own = {scene->steps.begin, scene->steps.end - scene->steps.begin, area.width};
+         own = {context->steps.begin, context->steps.end - context->steps.begin, area.width};
     if (as_lines) {
-        draw_feature_names(scene, names);
-        draw_series_lines(scene, area, axis);
+        draw_feature_names(context, names);
+        draw_series_lines(context, area, axis);
     } else {
-        draw_feature_count(scene, names, draw_features_as_heat(scene, area, axis, tint));
+        draw_feature_count(context, names, draw_features_as_heat(context, area, axis, tint));
     }
-    mark_steps(grid, area, own, as_lines ? scene->cursor.step : NOT_FOUND);
+    mark_steps(grid, area, own, as_lines ? context->cursor.step : NOT_FOUND);
     if (band.height)
         draw_bars(grid, band, axis, (Line){tint->steps, 1}, tint->step_shade);
-    Rect at = axis_span(own, scene->cursor.step);
+    Rect at = axis_span(own, context->cursor.step);
     // On the frame, where it hides nothing.
     grid_put(grid, area.x + at.x + (at.width - 1) / 2, area.y + area.height + band.height, L'▲',
              with(ink(grid, INK_ACCENT), BOLD));

@@ -63,20 +63,20 @@ static void saliency_job_free(void *data) {
 }
 
 // NULL while it is being worked out, and when it cannot be had.
-static const float *cached_saliency(const Scene *scene, const float *answer) {
-    static const JobKind kind = {find_saliency, keep_saliency, saliency_job_free, .is_chore = true};
-    Explorer *explorer = scene->explorer;
+static const float *cached_saliency(const DrawContext *context, const float *answer) {
+    static const JobKind kind = {find_saliency, keep_saliency, saliency_job_free, .in_background = true};
+    Explorer *explorer = context->explorer;
     Workspace *workspace = &explorer->workspace;
-    const Probe *probe = scene->probe;
-    const Task *task = &scene->session->task;
+    const Trace *trace = context->trace;
+    const Task *task = &context->session->task;
     // Only a terminal is woken to draw again.
-    bool waits = workspace->wake < 0 || probe->run->multiply_adds <= MOST_WAITED_FOR;
-    if (explorer->saliency.input_serial != workspace->input_serial && (waits || !workspace->chore)) {
+    bool waits = workspace->wake < 0 || trace->run->multiply_adds <= MOST_WAITED_FOR;
+    if (explorer->saliency.input_serial != workspace->input_serial && (waits || !workspace->background)) {
         SaliencyJob *job = NEW(SaliencyJob, 1);
-        *job = (SaliencyJob){scene->session,
-                             duplicate(probe->x, probe->steps * probe->features, sizeof(float)),
+        *job = (SaliencyJob){context->session,
+                             duplicate(trace->x, trace->steps * trace->features, sizeof(float)),
                              NULL,
-                             probe->steps,
+                             trace->steps,
                              task->kind == TASK_CLASSIFY ? task_class(task, answer) : 0,
                              workspace->input_serial};
         if (waits) {
@@ -91,52 +91,52 @@ static const float *cached_saliency(const Scene *scene, const float *answer) {
 }
 
 // What each step wrote of the memory that the unit has at the cursor.
-static Tint memory_tint(const Scene *scene) {
-    Place at = scene->cursor;
-    size_t steps = scene->probe->steps;
-    float *terms = NEW(float, probe_cell_steps(scene->probe, at.cell));
-    Trail trail = trail_new(scene->probe->run, at.cell, 0, at.step, (Range){at.unit, at.unit + 1});
-    while (trail_next(&trail))
-        terms[trail.step] = trail.terms[0];
-    trail_free(&trail);
-    Tint tint = {NEW(float, steps), .step_shade = shade_for(terms, probe_cell_steps(scene->probe, at.cell)),
-                 .label = phrase("in %s[%zu]", signal_info(layer_memory(scene->layer))->name, at.unit)};
+static Tint memory_tint(const DrawContext *context) {
+    Place at = context->cursor;
+    size_t steps = context->trace->steps;
+    float *terms = NEW(float, trace_rnn_steps(context->trace, at.rnn));
+    MemoryTerms walk = memory_terms_new(context->trace->run, at.rnn, 0, at.step, (Range){at.unit, at.unit + 1});
+    while (memory_terms_next(&walk))
+        terms[walk.step] = walk.terms[0];
+    memory_terms_free(&walk);
+    Tint tint = {NEW(float, steps), .step_shade = shade_for(terms, trace_rnn_steps(context->trace, at.rnn)),
+                 .label = phrase("in %s[%zu]", signal_info(layer_memory(context->layer))->name, at.unit)};
     for (size_t step = 0; step < steps; step++)
-        tint.steps[step] = terms[scene_layer_step(scene, step)];
+        tint.steps[step] = terms[context_layer_step(context, step)];
     free(terms);
     return tint;
 }
 
-Tint scene_tint(const Scene *scene) {
-    const Workspace *workspace = &scene->explorer->workspace;
+Tint context_tint(const DrawContext *context) {
+    const Workspace *workspace = &context->explorer->workspace;
     const Settings *settings = &workspace->state.settings;
-    const Probe *probe = scene->probe;
-    const float *answer = probe_answer(scene->unpoked ? scene->unpoked : probe);
+    const Trace *trace = context->trace;
+    const float *answer = trace_answer(context->unpoked ? context->unpoked : trace);
     Tint tint = {0};
     if (setting_is(settings, "tint", "unit")) {
-        tint = (Tint){NEW(float, probe->steps), .step_shade = scene_shade(scene, (Quantity){SIGNAL_H}),
-                      .label = phrase("h[%zu]", scene->cursor.unit)};
-        for (size_t step = 0; step < probe->steps; step++)
+        tint = (Tint){NEW(float, trace->steps), .step_shade = context_shade(context, (Quantity){SIGNAL_H}),
+                      .label = phrase("h[%zu]", context->cursor.unit)};
+        for (size_t step = 0; step < trace->steps; step++)
             tint.steps[step] =
-                probe_value(probe, (Quantity){SIGNAL_H},
-                            (Place){scene->cursor.cell, scene_layer_step(scene, step), scene->cursor.unit});
+                trace_value(trace, (Quantity){SIGNAL_H},
+                            (Place){context->cursor.rnn, context_layer_step(context, step), context->cursor.unit});
     } else if (setting_is(settings, "tint", "memory")) {
-        tint = memory_tint(scene);
+        tint = memory_tint(context);
     } else if (setting_is(settings, "tint", "effect") && workspace->explained_serial == workspace->input_serial) {
-        tint = (Tint){duplicate(workspace->explanation.step_effects, probe->steps, sizeof(float)),
+        tint = (Tint){duplicate(workspace->explanation.step_effects, trace->steps, sizeof(float)),
                       .label = phrase("effect")};
-        tint.step_shade = shade_for(tint.steps, probe->steps);
-    } else if (setting_is(settings, "tint", "saliency") && (tint.values = cached_saliency(scene, answer))) {
-        tint.steps = NEW(float, probe->steps);
-        for (size_t k = 0; k < probe->steps * probe->features; k++)
-            tint.steps[k / probe->features] += tint.values[k];
-        tint.step_shade = shade_for(tint.steps, probe->steps);
-        tint.value_shade = shade_for(tint.values, probe->steps * probe->features);
-        tint.label = scene->session->task.kind == TASK_CLASSIFY
-                         ? phrase("for %.12s", session_answer(scene->session, answer).text)
+        tint.step_shade = shade_for(tint.steps, trace->steps);
+    } else if (setting_is(settings, "tint", "saliency") && (tint.values = cached_saliency(context, answer))) {
+        tint.steps = NEW(float, trace->steps);
+        for (size_t k = 0; k < trace->steps * trace->features; k++)
+            tint.steps[k / trace->features] += tint.values[k];
+        tint.step_shade = shade_for(tint.steps, trace->steps);
+        tint.value_shade = shade_for(tint.values, trace->steps * trace->features);
+        tint.label = context->session->task.kind == TASK_CLASSIFY
+                         ? phrase("for %.12s", session_answer(context->session, answer).text)
                          : phrase("saliency");
     } else if (setting_is(settings, "tint", "saliency")) {
-        tint.pending = scene->explorer->saliency.input_serial != workspace->input_serial;
+        tint.pending = context->explorer->saliency.input_serial != workspace->input_serial;
     }
     return tint;
 }

@@ -6,7 +6,7 @@
 typedef struct {
     Phrase text;
     size_t step; // NOT_FOUND for folded padding, and for what the model never sees
-    TokenFate fate;
+    TokenStatus status;
     int x, row, width;
 } Chip;
 
@@ -16,24 +16,24 @@ typedef struct {
     int x, row, width;
 } Flow;
 
-static void flow_add(Flow *flow, Phrase text, size_t step, TokenFate fate, int gap) {
+static void flow_add(Flow *flow, Phrase text, size_t step, TokenStatus status, int gap) {
     int width = MIN((int)string_width(text.text), flow->width);
     if (flow->x + width > flow->width) {
         flow->x = 0;
         flow->row++;
     }
-    APPEND(flow->chips, flow->count, (Chip){text, step, fate, flow->x, flow->row, width});
+    APPEND(flow->chips, flow->count, (Chip){text, step, status, flow->x, flow->row, width});
     flow->x += width + gap;
 }
 
 // Characters have no room for marks, so a run of them is marked as a whole.
-static void flow_unseen(Flow *flow, const Scene *scene, size_t *next, int gap) {
-    const Tokens *tokens = &scene->tokens;
+static void flow_unseen(Flow *flow, const DrawContext *context, size_t *next, int gap) {
+    const Tokens *tokens = &context->tokens;
     for (; *next < tokens->count && tokens->items[*next].step == NOT_FOUND; ++*next) {
         const Token *token = &tokens->items[*next];
-        bool opens = *next == 0 || token[-1].fate != token->fate,
-             closes = *next + 1 == tokens->count || token[1].fate != token->fate;
-        bool cut = token->fate == TOKEN_CUT;
+        bool opens = *next == 0 || token[-1].status != token->status,
+             closes = *next + 1 == tokens->count || token[1].status != token->status;
+        bool cut = token->status == TOKEN_CUT;
         flow_add(flow,
                  phrase("%s%.50s%s",
                         !opens ? ""
@@ -43,113 +43,114 @@ static void flow_unseen(Flow *flow, const Scene *scene, size_t *next, int gap) {
                         !closes ? ""
                         : cut   ? "»"
                                 : "}"),
-                 NOT_FOUND, token->fate, gap);
+                 NOT_FOUND, token->status, gap);
     }
 }
 
-static Flow flow_tokens(const Scene *scene, int width) {
+static Flow flow_tokens(const DrawContext *context, int width) {
     Flow flow = {.width = MAX(width, 1)};
-    const Tokens *tokens = &scene->tokens;
-    Range steps = scene_input_steps(scene, scene->steps);
-    int gap = scene->source->kind == DATA_CHARACTERS || scene->source->kind == DATA_MOLECULES ? 0 : 1;
+    const Tokens *tokens = &context->tokens;
+    Range steps = context_input_steps(context, context->steps);
+    int gap = context->source->kind == DATA_CHARACTERS || context->source->kind == DATA_MOLECULES ? 0 : 1;
     size_t next = 0;
     if (steps.begin)
         flow_add(&flow, phrase("[%zu padding]", steps.begin), NOT_FOUND, TOKEN_KEPT, 1);
     for (size_t step = steps.begin; step < steps.end; step++) {
-        if (step >= scene->probe->real.begin)
-            flow_unseen(&flow, scene, &next, gap);
+        if (step >= context->trace->real.begin)
+            flow_unseen(&flow, context, &next, gap);
         while (next < tokens->count && tokens->items[next].step < step)
             next++;
-        TokenFate fate =
-            next < tokens->count && tokens->items[next].step == step ? tokens->items[next++].fate : TOKEN_KEPT;
-        flow_add(&flow, phrase("%.60s%s", scene_token(scene, step).text, fate == TOKEN_UNKNOWN ? "?" : ""), step, fate,
-                 gap);
+        TokenStatus status =
+            next < tokens->count && tokens->items[next].step == step ? tokens->items[next++].status : TOKEN_KEPT;
+        flow_add(&flow, phrase("%.60s%s", context_token(context, step).text, status == TOKEN_UNKNOWN ? "?" : ""), step,
+                 status, gap);
     }
-    flow_unseen(&flow, scene, &next, gap);
+    flow_unseen(&flow, context, &next, gap);
     flow.x += !gap;
-    if (steps.end < scene->probe->steps)
-        flow_add(&flow, phrase("[%zu padding]", scene->probe->steps - steps.end), NOT_FOUND, TOKEN_KEPT, 1);
+    if (steps.end < context->trace->steps)
+        flow_add(&flow, phrase("[%zu padding]", context->trace->steps - steps.end), NOT_FOUND, TOKEN_KEPT, 1);
     return flow;
 }
 
-void write_token_key(const Scene *scene, Pen *pen) {
+void write_token_key(const DrawContext *context, Pen *pen) {
     static const char *const keys[] = {
         [TOKEN_UNKNOWN] = "word? unknown", [TOKEN_DROPPED] = "{dropped}", [TOKEN_CUT] = "«cut»"};
     bool present[COUNT_OF(keys)] = {0};
-    for (size_t k = 0; k < scene->tokens.count; k++)
-        present[scene->tokens.items[k].fate] = true;
-    for (TokenFate fate = TOKEN_UNKNOWN; fate <= TOKEN_CUT; fate++)
-        if (present[fate])
-            pen_write_right(pen, ink(scene->grid, INK_WARNING), " %s ", keys[fate]);
-    if (corpus_text(scene->source, scene->position))
-        pen_write_right(pen, ink(scene->grid, INK_DIM), " / types your own ");
+    for (size_t k = 0; k < context->tokens.count; k++)
+        present[context->tokens.items[k].status] = true;
+    for (TokenStatus status = TOKEN_UNKNOWN; status <= TOKEN_CUT; status++)
+        if (present[status])
+            pen_write_right(pen, ink(context->grid, INK_WARNING), " %s ", keys[status]);
+    if (corpus_text(context->source, context->position))
+        pen_write_right(pen, ink(context->grid, INK_DIM), " / types your own ");
 }
 
-int token_rows(const Scene *scene, int width) {
-    Flow flow = flow_tokens(scene, width);
+int token_rows(const DrawContext *context, int width) {
+    Flow flow = flow_tokens(context, width);
     free(flow.chips);
     return 2 * (flow.row + 1);
 }
 
-static Style token_style(const Scene *scene, const Tint *tint, size_t step) {
-    Style style = ink(scene->grid, INK_TEXT);
-    if (tint->steps && !scene->grid->shaded) {
-        style.back = shade_colour(scene->grid, tint->step_shade, tint->steps[step]);
-        style.fore = theme_text_on(scene->grid->theme, style.back);
+static Style token_style(const DrawContext *context, const Tint *tint, size_t step) {
+    Style style = ink(context->grid, INK_TEXT);
+    if (tint->steps && !context->grid->shaded) {
+        style.back = shade_colour(context->grid, tint->step_shade, tint->steps[step]);
+        style.fore = theme_text_on(context->grid->theme, style.back);
     }
-    return scene_layer_step(scene, step) == scene->cursor.step ? with(style, BOLD | UNDERLINE) : style;
+    return context_layer_step(context, step) == context->cursor.step ? with(style, BOLD | UNDERLINE) : style;
 }
 
 // Under each token: the cursor, the marked span, or without colours its tint.
-static void draw_underline(const Scene *scene, Rect under, const Tint *tint, size_t step) {
-    Grid *grid = scene->grid;
-    size_t own = scene_layer_step(scene, step);
-    if (own == scene->cursor.step)
+static void draw_underline(const DrawContext *context, Rect under, const Tint *tint, size_t step) {
+    Grid *grid = context->grid;
+    size_t own = context_layer_step(context, step);
+    if (own == context->cursor.step)
         grid_fill(grid, under, L'▲', with(ink(grid, INK_ACCENT), BOLD));
-    else if (own >= scene->marked.begin && own < scene->marked.end)
+    else if (own >= context->marked.begin && own < context->marked.end)
         grid_fill(grid, under, L'▔', ink(grid, INK_WARNING));
     else if (tint->steps && grid->shaded)
         for (int x = under.x; under.height && x < under.x + under.width; x++)
             draw_halves(grid, x, under.y, tint->step_shade, tint->steps[step], tint->steps[step]);
 }
 
-void draw_tokens(const Scene *scene, Rect area, const Tint *tint) {
-    Flow flow = flow_tokens(scene, area.width);
-    int pitch = area.height >= 2 * (flow.row + 1) || (scene->grid->shaded && area.height > 1) ? 2 : 1,
+void draw_tokens(const DrawContext *context, Rect area, const Tint *tint) {
+    Flow flow = flow_tokens(context, area.width);
+    int pitch = area.height >= 2 * (flow.row + 1) || (context->grid->shaded && area.height > 1) ? 2 : 1,
         rows = area.height / pitch, cursor_row = 0;
     for (size_t k = 0; k < flow.count; k++)
-        if (flow.chips[k].step == scene_input_step(scene, scene->cursor.step))
+        if (flow.chips[k].step == context_input_step(context, context->cursor.step))
             cursor_row = flow.chips[k].row;
     int first = CLAMP(cursor_row - rows / 2, 0, flow.row + 1 - rows);
     for (const Chip *chip = flow.chips; chip < flow.chips + flow.count; chip++) {
         if (chip->row < first || chip->row >= first + rows)
             continue;
         Rect place = {area.x + chip->x, area.y + (chip->row - first) * pitch, chip->width, 1};
-        Pen pen = pen_at(scene->grid, place, 0);
+        Pen pen = pen_at(context->grid, place, 0);
         if (chip->step == NOT_FOUND) {
-            pen_write(&pen, ink(scene->grid, chip->fate == TOKEN_KEPT ? INK_DIM : INK_WARNING), "%s", chip->text.text);
-            grid_target(scene->grid, place, (Target){chip->fate == TOKEN_KEPT ? "set padding open" : NULL, -1, -1});
+            pen_write(&pen, ink(context->grid, chip->status == TOKEN_KEPT ? INK_DIM : INK_WARNING), "%s",
+                      chip->text.text);
+            grid_target(context->grid, place, (Target){chip->status == TOKEN_KEPT ? "set padding open" : NULL, -1, -1});
             continue;
         }
-        bool is_cursor = scene_layer_step(scene, chip->step) == scene->cursor.step;
+        bool is_cursor = context_layer_step(context, chip->step) == context->cursor.step;
         pen_write(&pen,
-                  is_cursor && pitch == 1 ? with(ink(scene->grid, INK_ACCENT), BOLD | REVERSE)
-                                          : token_style(scene, tint, chip->step),
+                  is_cursor && pitch == 1 ? with(ink(context->grid, INK_ACCENT), BOLD | REVERSE)
+                                          : token_style(context, tint, chip->step),
                   "%s", chip->text.text);
-        grid_target(scene->grid, place, (Target){"goto", (long)scene_layer_step(scene, chip->step), -1});
-        draw_underline(scene, (Rect){place.x, place.y + 1, place.width, pitch - 1}, tint, chip->step);
+        grid_target(context->grid, place, (Target){"goto", (long)context_layer_step(context, chip->step), -1});
+        draw_underline(context, (Rect){place.x, place.y + 1, place.width, pitch - 1}, tint, chip->step);
     }
     free(flow.chips);
 }
 
-void draw_token_columns(const Scene *scene, Rect area, Axis axis, const Tint *tint) {
+void draw_token_columns(const DrawContext *context, Rect area, Axis axis, const Tint *tint) {
     if (axis.count > (size_t)axis.cells) {
-        Pen pen = pen_at(scene->grid, area, area.height - 1);
-        size_t cursor = scene_input_step(scene, scene->cursor.step);
+        Pen pen = pen_at(context->grid, area, area.height - 1);
+        size_t cursor = context_input_step(context, context->cursor.step);
         // Too many for their columns, so the text reads on from the cursor.
-        for (size_t step = cursor; step < scene->probe->real.end && pen_room(&pen) > 0; step++)
-            pen_write(&pen, step == cursor ? with(ink(scene->grid, INK_ACCENT), BOLD) : ink(scene->grid, INK_DIM),
-                      "%s%s", scene_token(scene, step).text, scene->source->kind <= DATA_WORDS ? " " : "");
+        for (size_t step = cursor; step < context->trace->real.end && pen_room(&pen) > 0; step++)
+            pen_write(&pen, step == cursor ? with(ink(context->grid, INK_ACCENT), BOLD) : ink(context->grid, INK_DIM),
+                      "%s%s", context_token(context, step).text, context->source->kind <= DATA_WORDS ? " " : "");
         return;
     }
     // Each starts over its column. They take the rows in turn, so one can run on until its row is needed again.
@@ -157,12 +158,12 @@ void draw_token_columns(const Scene *scene, Rect area, Axis axis, const Tint *ti
     for (size_t step = axis.first; axis_has(axis, step); step++) {
         int x = axis_span(axis, step).x,
             end = axis_has(axis, step + rows) ? axis_span(axis, step + rows).x : axis.cells;
-        Phrase token = scene_token(scene, step);
+        Phrase token = context_token(context, step);
         Strings lines = wrap_text(token.text, MAX(end - x - (end - x > 1 && end < axis.cells), 1));
-        Pen pen = pen_at(scene->grid, (Rect){area.x + x, area.y, end - x, area.height}, (int)(step % rows));
-        pen_write(&pen, token_style(scene, tint, step), "%s", lines.count ? lines.items[0] : "");
-        grid_target(scene->grid, (Rect){area.x + x, pen.y, pen.x - area.x - x, 1},
-                    (Target){"goto", (long)scene_layer_step(scene, step), -1});
+        Pen pen = pen_at(context->grid, (Rect){area.x + x, area.y, end - x, area.height}, (int)(step % rows));
+        pen_write(&pen, token_style(context, tint, step), "%s", lines.count ? lines.items[0] : "");
+        grid_target(context->grid, (Rect){area.x + x, pen.y, pen.x - area.x - x, 1},
+                    (Target){"goto", (long)context_layer_step(context, step), -1});
         strings_free(&lines);
     }
 }

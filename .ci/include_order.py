@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# From the bottom up, as docs/architecture.md draws them.
+# From the bottom up, as docs/internals/architecture.md draws them.
 ROWS = ["base", "model", "formats data", "engine", "inspect coverage generate select mutants train", "app", "view",
         "tui cli"]
 LEVEL = {room: level for level, row in enumerate(ROWS) for room in row.split()}

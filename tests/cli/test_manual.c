@@ -42,13 +42,15 @@ typedef struct {
 } Reading;
 
 static Strings manual_pages(void) {
-    Strings names = {0}, pages = {0};
-    folder_names(source_path("docs"), ".md", &names);
-    strings_add(&pages, "README.md");
-    strings_add(&pages, "samples/README.md");
-    for (size_t k = 0; k < names.count; k++)
-        strings_add(&pages, "docs/%s.md", names.items[k]);
-    strings_free(&names);
+    static const char *const folders[] = {"docs", "docs/guide", "docs/methods", "docs/reference", "docs/internals"};
+    Strings pages = strings_split("README.md samples/README.md", ' ');
+    for (size_t f = 0; f < COUNT_OF(folders); f++) {
+        Strings names = {0};
+        folder_names(source_path(folders[f]), ".md", &names);
+        for (size_t k = 0; k < names.count; k++)
+            strings_add(&pages, "%s/%s.md", folders[f], names.items[k]);
+        strings_free(&names);
+    }
     return pages;
 }
 

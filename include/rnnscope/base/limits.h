@@ -1,5 +1,5 @@
-// How much a file may ask for. A reader checks a limit before it spends the memory. docs/limits.md lists them for
-// users.
+// How much a file may ask for. A reader checks a limit before it spends the memory. docs/reference/limits.md lists them
+// for users.
 #pragma once
 
 #include "rnnscope/base/error.h"

@@ -1,4 +1,4 @@
-// Coverage metrics, after testRNN. docs/coverage.md defines them.
+// Coverage metrics, after testRNN. docs/methods/coverage.md defines them.
 #pragma once
 
 #include "rnnscope/methods/summary.h"

@@ -1,4 +1,4 @@
-// Coverage-guided test generation, after testRNN. docs/fuzz.md describes the guides.
+// Coverage-guided test generation, after testRNN. docs/methods/fuzz.md describes the guides.
 //
 // A test is a changed seed, within the oracle's radius of it. A run keeps each test that covers something new, and the
 // nearest adversarial tests of each seed. It gives the same result on any number of threads, unless time ends it.

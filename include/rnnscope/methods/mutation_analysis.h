@@ -1,4 +1,4 @@
-// Mutation testing: would these tests notice a slightly broken model? docs/mutants.md defines the scores.
+// Mutation testing: would these tests notice a slightly broken model? docs/methods/mutants.md defines the scores.
 #pragma once
 
 #include "rnnscope/methods/mutant.h"

@@ -1,4 +1,4 @@
-"""Large files that break a limit as late as they can. They are written in pieces, so that this process stays small."""
+"""Large files for the benchmarks. They are written in pieces, so that this process stays small."""
 
 import gzip
 import json
@@ -92,27 +92,23 @@ def field(number: int, *parts: bytes | int) -> list[bytes | int]:
     return [varint(number << 3 | 2) + varint(size), *parts]
 
 
-def onnx_model(ids: int, width: int, steps: int, cells: int = 1, copies: int = 0, padding: Pieces = ()) -> Pieces:
-    """Zeros: an embedding, transposed twice for each of `copies`, and a stack of recurrent layers of one unit."""
-    def tensor(name: str, *shape: int, kind: int = 1, size: int = 4) -> list[bytes | int]:
+def onnx_model(ids: int, width: int) -> Pieces:
+    """Zeros: an embedding, and a recurrent layer of one unit."""
+    def tensor(name: str, *shape: int) -> list[bytes | int]:
+        size = 4
         for length in shape:
             size *= length
-        return field(5, *(whole(1, length) for length in shape), whole(2, kind), *field(8, name.encode()),
-                     *(field(9, size) if kind == 1 else [whole(7, 1)]))
+        return field(5, *(whole(1, length) for length in shape), whole(2, 1), *field(8, name.encode()),
+                     *field(9, size))
 
     def node(operator: str, output: str, *inputs: str) -> list[bytes | int]:
         names = [part for name in inputs for part in field(1, name.encode())]
         return field(1, *names, *field(2, output.encode()), *field(4, operator.encode()))
 
-    shape = field(2, *field(1, whole(1, steps)), *field(1, whole(1, 1)))
+    shape = field(2, *field(1, whole(1, 10)), *field(1, whole(1, 1)))
     graph = [*tensor("table", ids, width), *tensor("wide", 1, 1, width), *tensor("one", 1, 1, 1),
-             *tensor("axes", 1, kind=7), *node("Gather", "t0", "table", "ids")]
-    for copy in range(2 * copies):
-        graph += node("Transpose", f"t{copy + 1}", f"t{copy}")
-    graph += node("Identity", "h0", f"t{2 * copies}")
-    for cell in range(cells):
-        graph += node("RNN", f"y{cell}", f"h{cell}", "one" if cell else "wide", "one")
-        graph += node("Squeeze", f"h{cell + 1}", f"y{cell}", "axes")
+             *node("Gather", "x", "table", "ids")]
+    graph += node("RNN", "y", "x", "wide", "one")
     graph += field(11, *field(1, b"ids"), *field(2, *field(1, whole(1, 7), *shape)))
-    graph += field(12, *field(1, f"h{cells}".encode()))
-    return [whole(1, 8), *field(7, *graph, *padding), *field(8, whole(2, 13))]
+    graph += field(12, *field(1, b"y"))
+    return [whole(1, 8), *field(7, *graph), *field(8, whole(2, 13))]

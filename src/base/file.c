@@ -63,12 +63,6 @@ void blob_release(Blob *blob) {
     free(blob);
 }
 
-void blob_forget(const Blob *blob, size_t end) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), first = (page - (uintptr_t)blob->bytes % page) % page;
-    if (end > first)
-        madvise((void *)(blob->bytes + first), (end - first) / page * page, MADV_DONTNEED);
-}
-
 bool blob_starts(const Blob *blob, const void *magic, size_t length) {
     return blob->size >= length && memcmp(blob->bytes, magic, length) == 0;
 }

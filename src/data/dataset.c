@@ -116,25 +116,17 @@ static bool check_options(const DataOptions *options, Error *error) {
         return FAIL_USAGE(error, "--normalise, --scaler and --scale with --offset each set the scaling; give one");
     if (!options->secondary && !options->vocabulary && (options->pad || options->truncate || options->length))
         return FAIL_USAGE(error, "--length, --pad and --truncate are for text; give --vocab, or leave them out");
-    return true;
-}
-
-// Before the file is read, since that can take long.
-static bool check_window(const DataOptions *options, const Model *model, Error *error) {
-    Shape shapes[MAX_LAYERS + 1];
     if (options->window > MAX_STEPS)
         return FAIL_USAGE(error, "%s: --window is over %s, the limit; give a shorter one", options->path,
                           with_commas(MAX_STEPS).text);
-    return !options->window || !model || model->steps || model_shapes(model, options->window, shapes, error) ||
-           !error->past_limit || FAIL_WITHIN(error, "%s", options->path);
+    return true;
 }
 
 static bool load(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
-    if (!labels_check_outline(options, error))
-        return false;
+
     if (corpus_is_text(options, model))
         return corpus_load(data, options, model, error);
-    if (!check_options(options, error) || !check_window(options, model, error) ||
+    if (!check_options(options, error) ||
         !(is_array_file(options->path) ? dataset_load_array : dataset_load_table)(data, options, model, error))
         return false;
     if (!interpret(data, options, model, error) || !check_values(data, model, error))

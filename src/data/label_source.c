@@ -60,22 +60,6 @@ static bool open_table(LabelSource *source, Dataset *data, Error *error) {
     return true;
 }
 
-static bool check_names(const Array *array, Error *error) {
-    return !array->is_text || within_limit(array_size(array) / MAX(array->shape[array->rank - 1], 1), MAX_LINES,
-                                           "names", "save the labels as numbers", error);
-}
-
-// Compressed labels are unpacked whole, whatever the range.
-bool labels_check_outline(const DataOptions *options, Error *error) {
-    const char *path = options->labels ? options->labels : options->path;
-    Array outline;
-    return !path || !array_outline(path, "y", !options->labels, &outline) ||
-           (check_names(&outline, error) &&
-            (outline.is_text || within_limit(array_size(&outline), MAX_DATA_VALUES, "values in its labels",
-                                             "save them without compression", error))) ||
-           FAIL_WITHIN(error, "%s", path);
-}
-
 static bool take_array(LabelSource *source, Error *error) {
     const Array *array = &source->array;
     if (!array->bytes)
@@ -86,7 +70,8 @@ static bool take_array(LabelSource *source, Error *error) {
     source->rows = array->rank > array->is_text ? array->shape[0] : 1;
     source->width = array_size(array) / source->rows;
     if (array->is_text) {
-        if (!check_names(array, error))
+        if (!within_limit(array_size(array) / array->shape[array->rank - 1], MAX_LINES, "names",
+                          "save the labels as numbers", error))
             return FAIL_WITHIN(error, "%s", source->path);
         source->names = array_strings(array);
         source->width = source->names.count / source->rows;

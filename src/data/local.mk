@@ -36,8 +36,6 @@ librnnscope_a_SOURCES += \
 	src/data/text/corpus.c \
 	src/data/text/corpus_load.c \
 	src/data/text/corpus_parts.h \
-	src/data/text/size.c \
-	src/data/text/size.h \
 	src/data/text/source.c \
 	src/data/text/source.h \
 	src/data/text/split.c \

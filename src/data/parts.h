@@ -1,4 +1,4 @@
-// What the files of this room share. Errors about the inputs leave it to the caller to name the file.
+// What the files of this folder share. Errors about the inputs leave it to the caller to name the file.
 #pragma once
 
 #include "data/labels.h"
@@ -25,8 +25,6 @@ typedef struct Series {
 
 // Sets total, steps and features from the array's shape. `model` may be NULL.
 bool dataset_fit_shape(Dataset *data, const Model *model, Error *error);
-// The limits on an array of labels, where its header tells before anything is unpacked.
-bool labels_check_outline(const DataOptions *options, Error *error);
 // For data whose scaling is set.
 bool looks_like_pictures(const Dataset *data);
 // Sets first and count, once total is known.

@@ -8,7 +8,6 @@
 
 // Checking a larger stored entry, or more of them, would take as long as the loading that mapping them saves.
 enum { LARGEST_CHECKED = 16 << 20, MOST_CHECKED = 1000000000 };
-enum { FORGOTTEN_AT_ONCE = 1 << 24 };
 
 struct Archive {
     Blob *blob;
@@ -18,20 +17,11 @@ struct Archive {
     size_t room;     // the bytes that libzip may still read
     size_t unpacked; // what the packed entries claim to hold, all together
     size_t checked;  // bytes of stored entries
-    size_t touched;  // bytes read since the blob's pages were last given back
     zip_error_t error;
 };
 
 bool is_zip(const Blob *blob) {
     return blob_starts(blob, "PK\3\4", 4) || blob_starts(blob, "PK\5\6", 4);
-}
-
-// A mapped file's pages count as our memory.
-static void note_read(Archive *archive, size_t bytes) {
-    if (archive->blob->mapped && (archive->touched += bytes) >= FORGOTTEN_AT_ONCE) {
-        blob_forget(archive->blob, archive->blob->size);
-        archive->touched = 0;
-    }
 }
 
 static zip_int64_t serve(void *context, void *data, zip_uint64_t length, zip_source_cmd_t command) {
@@ -49,7 +39,6 @@ static zip_int64_t serve(void *context, void *data, zip_uint64_t length, zip_sou
         archive->room -= length;
         memcpy(data, blob->bytes + archive->position, length);
         archive->position += length;
-        note_read(archive, length);
         return (zip_int64_t)length;
     case ZIP_SOURCE_SEEK: {
         zip_int64_t to = zip_source_seek_compute_offset(archive->position, blob->size, data, length, &archive->error);
@@ -111,12 +100,9 @@ const Strings *archive_names(const Archive *archive) {
     return &archive->names;
 }
 
-static bool is_sound(Archive *archive, const zip_stat_t *about, const uint8_t *bytes) {
-    if (about->size > LARGEST_CHECKED || (archive->checked += about->size) > MOST_CHECKED)
-        return true;
-    bool sound = crc32_z(0, bytes, about->size) == about->crc;
-    note_read(archive, about->size);
-    return sound;
+static bool passes_checksum(Archive *archive, const zip_stat_t *about, const uint8_t *bytes) {
+    return about->size > LARGEST_CHECKED || (archive->checked += about->size) > MOST_CHECKED ||
+           crc32_z(0, bytes, about->size) == about->crc;
 }
 
 // libzip does not say where an entry lies, so it reads one byte and we see where it looked. Should it ever read
@@ -130,7 +116,7 @@ static bool map_entry(Archive *archive, const zip_stat_t *about, Slice *entry) {
     bool found = length && zip_fread(file, start, 1) == 1;
     Slice rest = slice_from(slice_of(archive->blob), found ? archive->position - 1 : 0);
     found = found && about->size <= rest.size && zip_fread(file, start + 1, length - 1) == (zip_int64_t)length - 1 &&
-            memcmp(start, rest.bytes, length) == 0 && is_sound(archive, about, rest.bytes);
+            memcmp(start, rest.bytes, length) == 0 && passes_checksum(archive, about, rest.bytes);
     zip_fclose(file);
     if (found)
         *entry = (Slice){blob_retain(rest.owner), rest.bytes, about->size};
@@ -177,15 +163,4 @@ bool archive_entry(Archive *archive, size_t index, size_t most, Slice *entry, Er
         return damaged(error);
     return map_entry(archive, &about, entry) ||
            unpack_entry(archive, &about, MIN(most, MAX_UNPACKED_FREELY), entry, error);
-}
-
-Blob *archive_entry_start(Archive *archive, size_t index, size_t size) {
-    zip_stat_t about;
-    bool packed = zip_stat_index(archive->zip, index, 0, &about) == 0 && about.comp_method != ZIP_CM_STORE;
-    zip_file_t *file = packed ? zip_fopen_index(archive->zip, index, 0) : NULL;
-    uint8_t *bytes = NEW(uint8_t, size);
-    zip_int64_t got = file ? zip_fread(file, bytes, size) : 0;
-    if (file)
-        zip_fclose(file);
-    return blob_adopt(bytes, (size_t)MAX(got, 0));
 }

@@ -25,18 +25,14 @@ static const Format formats[] = {
     {"onnx", is_onnx, onnx_read},
 };
 
-Model *model_read_within(Blob *blob, const ModelOptions *options, size_t allowance, bool *is_outline, Error *error) {
-    *is_outline = false;
+Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {
     if (!within_limit(blob->size, MAX_MODEL_BYTES, "bytes", "save the weights alone, without the optimiser", error))
         return NULL;
     for (const Format *format = formats; format < formats + COUNT_OF(formats); format++) {
         if (!format->recognise(blob))
             continue;
         Model *model = model_new(options->path, format->name);
-        model->allowance = allowance;
-        bool ok = format->read(blob, options, model, error) && model_finish(model, error);
-        *is_outline = model->is_outline;
-        if (ok)
+        if (format->read(blob, options, model, error) && model_finish(model, error))
             return model;
         model_release(model);
         return NULL;
@@ -46,17 +42,6 @@ Model *model_read_within(Blob *blob, const ModelOptions *options, size_t allowan
     else
         FAIL(error, "is not a model that rnnscope reads; give a Keras, PyTorch, safetensors or ONNX file");
     return NULL;
-}
-
-// A large model is first read in outline, so that one past a limit is refused before its weights are in memory. Any
-// other fault in an outline may come from its zeros.
-static Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {
-    bool is_outline;
-    Model *model = model_read_within(blob, options, UNCHECKED_WEIGHT_BYTES, &is_outline, error);
-    if (!is_outline || (!model && error->past_limit))
-        return model;
-    model_release(model);
-    return model_read_within(blob, options, SIZE_MAX, &is_outline, error);
 }
 
 Model *model_open(const ModelOptions *options, Error *error) {

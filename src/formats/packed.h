@@ -22,5 +22,3 @@ const Strings *archive_names(const Archive *archive);
 // A stored entry stays where it lies in the archive; others are unpacked, up to `most` bytes. The archive's compressed
 // entries together may pass MAX_UNPACKED_FREELY only as far as `most` does. Release entry->owner.
 bool archive_entry(Archive *archive, size_t index, size_t most, Slice *entry, Error *error);
-// As gzip_start, and empty for an entry that is not compressed.
-Blob *archive_entry_start(Archive *archive, size_t index, size_t size);

@@ -6,9 +6,8 @@
 #include "rnnscope/formats/array.h"
 #include "rnnscope/formats/model_file.h"
 
-// A finished model, through the reader that recognises the bytes. Weights past the first `allowance` bytes are left as
-// zeros, and the model, or the error, is then that of an outline.
-Model *model_read_within(Blob *blob, const ModelOptions *options, size_t allowance, bool *is_outline, Error *error);
+// A finished model, through the reader that recognises the bytes.
+Model *model_read(Blob *blob, const ModelOptions *options, Error *error);
 
 bool is_keras_zip(const Blob *blob);
 bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
@@ -28,8 +27,5 @@ bool torch_read_safetensors(const Safetensors *file, const ModelOptions *options
 bool is_onnx(const Blob *blob);
 bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 
-// Whether to spend that many more bytes on weights. Once it is not, the reader goes on with shapes alone, and must not
-// write to their memory.
-bool may_copy_weights(Model *model, size_t bytes);
 // Copies a vector as one row, or a matrix as it is.
-bool tensor_from_array(Model *model, Tensor *tensor, const Array *array, Error *error);
+bool tensor_from_array(Tensor *tensor, const Array *array, Error *error);

@@ -1,17 +1,10 @@
 #include "formats/readers.h"
 
-bool may_copy_weights(Model *model, size_t bytes) {
-    model->is_outline |= bytes > model->allowance;
-    model->allowance -= model->is_outline ? 0 : bytes;
-    return !model->is_outline;
-}
-
-bool tensor_from_array(Model *model, Tensor *tensor, const Array *array, Error *error) {
+bool tensor_from_array(Tensor *tensor, const Array *array, Error *error) {
     if (array->rank < 1 || array->rank > 2 || !array_size(array))
         return FAIL(error, "has weights of shape %s, where a vector or a matrix belongs", array_shape_text(array).text);
     if (!tensor_allocate(tensor, array->rank == 2 ? array->shape[0] : 1, array->shape[array->rank - 1], error))
         return false;
-    if (may_copy_weights(model, array_size(array) * sizeof(float)))
-        array_read(array, 0, array_size(array), tensor->values);
+    array_read(array, 0, array_size(array), tensor->values);
     return true;
 }

@@ -8,7 +8,6 @@ Model *model_new(const char *path, const char *format) {
     model->references = 1;
     model->path = string_copy(path);
     model->format = string_copy(format);
-    model->allowance = SIZE_MAX;
     return model;
 }
 

@@ -187,9 +187,13 @@ static bool list_rnns(Model *model, Error *error) {
     return within_limit(model->rnn_count, MAX_RNNS, "recurrent layers", "save a part of the model", error);
 }
 
+bool model_check_steps(size_t steps, Error *error) {
+    return within_limit(steps, MAX_STEPS, "steps", "save it with an open length", error);
+}
+
 bool model_finish(Model *model, Error *error) {
     if (!within_limit(model->layer_count, MAX_LAYERS, "layers", "save a part of the model", error) ||
-        !within_limit(model->steps, MAX_STEPS, "steps", "save it with an open length", error))
+        !model_check_steps(model->steps, error))
         return false;
     for (size_t l = 0; l < model->layer_count; l++)
         if (!check_options(&model->layers[l], l, error))

@@ -148,19 +148,6 @@ TEST(a_fitted_vocabulary_opens_again_with_the_same_ids) {
     }
 }
 
-TEST(the_quick_count_is_of_words_and_marks_or_of_characters) {
-    static const struct {
-        const char *text;
-        size_t words, characters, smiles;
-    } cases[] = {{"", 0, 0, 0}, {"(fine), don't", 7, 13, 7}, {"café “é”\u00a0x2", 5, 11, 4}, {"C#N name", 4, 8, 3}};
-    for (size_t k = 0; k < COUNT_OF(cases); k++) {
-        const char *text = cases[k].text;
-        REQUIRE(most_tokens(text, strlen(text), SPLIT_WORDS) == cases[k].words);
-        REQUIRE(most_tokens(text, strlen(text), SPLIT_CHARACTERS) == cases[k].characters);
-        REQUIRE(most_tokens(text, strlen(text), SPLIT_SMILES) == cases[k].smiles);
-    }
-}
-
 // Short keys of two letters, so that many repeat and many begin one another. A plain search is the reference.
 TEST(the_index_finds_what_a_search_does) {
     Random random = random_stream(1, 0);
@@ -181,7 +168,6 @@ TEST(the_index_finds_what_a_search_does) {
     strings_free(&keys);
 }
 
-RUN_TESTS(CASE(the_index_finds_what_a_search_does), CASE(the_quick_count_is_of_words_and_marks_or_of_characters),
-          CASE(ids_equal_those_of_keras), CASE(reads_vocabularies_as_people_save_them),
-          CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
+RUN_TESTS(CASE(the_index_finds_what_a_search_does), CASE(ids_equal_those_of_keras),
+          CASE(reads_vocabularies_as_people_save_them), CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
           CASE(a_fitted_vocabulary_opens_again_with_the_same_ids))

@@ -1,13 +1,11 @@
 // Files past each limit, and sizes that must stay within them. Large files here are holes, which take no disk.
 #include "formats/packed.h"
-#include "formats/readers.h"
 #include "rnnscope/formats/model_file.h"
 #include "rnnscope/formats/table.h"
-#include "rnnscope/formats/text_file.h"
 #include "tests/support/program.h"
 
-#include <glob.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -72,6 +70,22 @@ static void require_past(const char *command, const char *path, const char *limi
     require_children_small();
 }
 
+// With 5 s of processor time and 400 MB to allocate, which is less than reading any of these files takes. The cap is on
+// data, since a mapped file counts as address space, and a sanitizer's shadow memory fits under neither.
+static void require_past_at_once(const char *command, const char *path, const char *limit) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    const char *caps = "ulimit -t 5";
+#else
+    const char *caps = "ulimit -t 5 && ulimit -d 400000";
+#endif
+    const char *given = getenv("RNNSCOPE_PROGRAM"), *program = kept(string_copy(given ? given : "build/rnnscope"));
+    const char *capped = scratch_text(
+        "capped", kept(string_format("#!/bin/sh\n%s && OPENBLAS_NUM_THREADS=1 exec '%s' \"$@\"\n", caps, program)));
+    REQUIRE(chmod(capped, S_IRWXU) == 0 && setenv("RNNSCOPE_PROGRAM", capped, true) == 0);
+    require_past(command, path, limit);
+    REQUIRE(setenv("RNNSCOPE_PROGRAM", program, true) == 0);
+}
+
 static const char *with_latch(void) {
     return kept(string_format("predict %s", source_path("samples/latch/model.safetensors")));
 }
@@ -81,16 +95,17 @@ static const char *fixture(const char *name) {
 }
 
 TEST(large_files_are_refused_unread) {
-    require_past(with_latch(), lengthened(scratch_text("large.csv", "1,2\n"), 500000001), "500,000,000 bytes");
-    require_past("info", lengthened(scratch_text("large.pt", "\x80\x02"), 16000000001), "16,000,000,000 bytes");
-    require_past("info", lengthened(scratch_text("large.onnx", "\x08\x07\x12"), 3000000000), "2,147,483,647 bytes");
+    require_past_at_once(with_latch(), lengthened(scratch_text("large.csv", "1,2\n"), 500000001), "500,000,000 bytes");
+    require_past_at_once("info", lengthened(scratch_text("large.pt", "\x80\x02"), 16000000001), "16,000,000,000 bytes");
+    require_past_at_once("info", lengthened(scratch_text("large.onnx", "\x08\x07\x12"), 3000000000),
+                         "2,147,483,647 bytes");
     REQUIRE_REFUSAL(run_program("info /dev/zero"), 1, "is a pipe or a device");
     REQUIRE_REFUSAL(run_program("%s /dev/zero", with_latch()), 1, "is a pipe or a device");
 }
 
 TEST(packed_data_may_not_grow_without_end) {
-    require_past(with_latch(), fixture("claims-800-mb.npz"), "700,000,000 bytes once unpacked");
-    require_past("info", fixture("claims-800-mb.h5"), "700,000,000 bytes of weights");
+    require_past_at_once(with_latch(), fixture("claims-800-mb.npz"), "700,000,000 bytes once unpacked");
+    require_past_at_once("info", fixture("claims-800-mb.h5"), "700,000,000 bytes of weights");
     REQUIRE(unpacked_limit(1000) == 700000000 && unpacked_limit(5000000) == 1000000000 &&
             unpacked_limit(SIZE_MAX) == 2000000000);
     Error error;
@@ -130,26 +145,6 @@ TEST(tables_are_bounded) {
     require_past("predict --sample reviews --vocab", repeated("words.txt", "a", "\na", 16777216), "16,777,216 tokens");
 }
 
-// Text is converted a mebibyte at a time, and these characters lie across the joins.
-TEST(large_text_is_decoded_whole) {
-    static const char *const cases[][3] = {
-        {"a", "€", "€"}, {"a", "\xe9\x81", "é\xc2\x81"}, {"\xff\xfe", "\x3d\xd8\x01\xde", "\xf0\x9f\x98\x81"}};
-    enum { TIMES = 1200000 };
-    for (size_t k = 0; k < COUNT_OF(cases); k++) {
-        Strings notes = {0};
-        Error error;
-        char *text = text_file_read(repeated("large.txt", cases[k][0], cases[k][1], TIMES), &notes, &error);
-        REQUIRE_OK(text, error);
-        size_t size = strlen(cases[k][2]), same = 0;
-        const char *at = text + (*cases[k][0] == 'a');
-        for (; strncmp(at, cases[k][2], size) == 0; at += size)
-            same++;
-        REQUIRE(same == TIMES && !*at);
-        free(text);
-        strings_free(&notes);
-    }
-}
-
 // Counting each row's empty cells again for every column would take minutes.
 TEST(a_row_may_end_in_many_empty_cells) {
     Error error;
@@ -161,55 +156,11 @@ TEST(a_row_may_end_in_many_empty_cells) {
 }
 
 TEST(models_are_refused_before_their_weights_are_copied) {
-    require_past("info", zeros_model(0, 1, 16385), "16,384 units");
-    require_past("info", zeros_model(16777217, 30, 2), "16,777,216 ids");
-    require_past("info", zeros_model(10000000, 300, 2), "2,000,000,000 weights");
-    require_past("info", zeros_stack(5000000, 100, 2, 65), "64 recurrent layers");
+    require_past_at_once("info", zeros_model(0, 1, 16385), "16,384 units");
+    require_past_at_once("info", zeros_model(16777217, 30, 2), "16,777,216 ids");
+    require_past_at_once("info", zeros_model(10000000, 300, 2), "2,000,000,000 weights");
+    require_past_at_once("info", zeros_stack(5000000, 100, 2, 65), "64 recurrent layers");
     require_past("info", source_path("tests/fixtures/onnx/huge.onnx"), "100,000,000 elements");
-}
-
-TEST(a_large_model_gets_all_its_weights) {
-    enum { IDS = 1000000, WIDTH = 26 }; // 104 MB
-    const char *path = zeros_model(IDS, WIDTH, 2);
-    FILE *file = fopen(path, "r+");
-    REQUIRE(file && fseek(file, -(long)sizeof(float), SEEK_END) == 0 && fwrite(&(float){7}, sizeof(float), 1, file) &&
-            !fclose(file));
-    Error error;
-    Model *model = model_open(&(ModelOptions){path}, &error);
-    REQUIRE_OK(model, error);
-    REQUIRE(model->layers[0].directions[0].weights[WEIGHT_KERNEL].values[IDS * WIDTH - 1] == 7);
-    model_release(model);
-}
-
-static void require_same_shapes(const Model *outline, const Model *whole) {
-    REQUIRE(outline->steps == whole->steps && outline->features == whole->features);
-    REQUIRE(outline->rnn_count == whole->rnn_count && model_output_width(outline) == model_output_width(whole));
-    for (size_t c = 0; c < whole->rnn_count; c++)
-        REQUIRE(outline->layers[outline->rnns[c].layer].units == whole->layers[whole->rnns[c].layer].units);
-}
-
-// Otherwise a large model of that kind would be read whole before its limits were checked.
-TEST(every_model_has_an_outline) {
-    glob_t found;
-    size_t outlines = 0;
-    REQUIRE(glob(source_path("tests/fixtures/zoo/*/model.*"), 0, NULL, &found) == 0);
-    for (size_t k = 0; k < found.gl_pathc; k++) {
-        Error error;
-        bool is_outline;
-        ModelOptions options = {found.gl_pathv[k]};
-        Blob *blob = blob_open(options.path, &error);
-        Model *whole = model_open(&options, &error), *outline = NULL;
-        if (whole && !(outline = model_read_within(blob, &options, 0, &is_outline, &error)))
-            test_fail(__FILE__, __LINE__, "%s: %s", options.path, error.message);
-        if (whole)
-            require_same_shapes(outline, whole);
-        outlines += whole && is_outline;
-        model_release(outline);
-        model_release(whole);
-        blob_release(blob);
-    }
-    globfree(&found);
-    REQUIRE(outlines > 50);
 }
 
 // Protobuf joins a second graph to the first: here one with a tensor of 2^30 bytes, which no node reads.
@@ -233,37 +184,29 @@ TEST(unused_onnx_weights_are_never_read) {
 
 // Only the header is there, so a reader that unpacked it first would call it cut short.
 TEST(a_compressed_array_is_refused_by_its_header) {
-    static const struct {
-        size_t inputs, steps;
-        const char *option, *limit;
-    } cases[] = {{1, 1000001, "", "1,000,000 steps"},
-                 {1000, 800000, "", "700,000,000 bytes once unpacked"},
-                 {1000, 500001, "absent.npy --labels", "500,000,000 values in its labels"}};
-    const char *predict = kept(string_format("predict %s", zeros_model(0, 1, 2))), *path = scratch_path("zeros.gz");
-    for (size_t k = 0; k < COUNT_OF(cases); k++) {
-        Error error;
-        Blob *plain = blob_open(zeros_npy(cases[k].inputs, cases[k].steps, 1), &error);
-        gzFile file = gzopen(path, "wb");
-        REQUIRE(plain && file && gzwrite(file, plain->bytes, 128) == 128 && gzclose(file) == Z_OK);
-        blob_release(plain);
-        require_past(kept(string_format("%s %s", predict, cases[k].option)), path, cases[k].limit);
-    }
+    Error error;
+    const char *path = scratch_path("zeros.gz");
+    Blob *plain = blob_open(zeros_npy(1000, 800000, 1), &error);
+    gzFile file = gzopen(path, "wb");
+    REQUIRE(plain && file && gzwrite(file, plain->bytes, 128) == 128 && gzclose(file) == Z_OK);
+    blob_release(plain);
+    require_past_at_once(with_latch(), path, "700,000,000 bytes once unpacked");
 }
 
-// 10,001 texts of 50,000 steps. The words are unknown, and count all the same.
-TEST(texts_are_measured_before_they_are_cut_into_tokens) {
-    const char *book = read_text(repeated("book.txt", "", "zzyzx, ", 25000));
+// 10,001 texts of 50,001 steps.
+TEST(the_text_that_sets_too_great_a_length_is_named) {
+    const char *book = read_text(repeated("book.txt", "", "a ", 50001));
     const char *path = repeated("many.txt", kept(string_format("a\n%s\n", book)), "a\n", 9999);
     const char *vocabulary = scratch_text("a.txt", "<pad>\na\n");
     require_past(kept(string_format("predict %s --vocab %s --tokens word", zeros_model(2, 1, 2), vocabulary)), path,
-                 "input 1 has 50,000 words and marks: has more than 500,000,000 ids");
+                 "input 1 has 50,001 tokens: has more than 500,000,000 ids");
 }
 
 TEST(inputs_are_bounded) {
     const char *predict = kept(string_format("predict %s", zeros_model(0, 1, 512)));
-    require_past(predict, zeros_npy(1, 1000001, 1), "1,000,000 steps");
-    require_past(predict, zeros_npy(1, 1000000, 1), "1,000,000,000 values");
-    require_past(predict, zeros_npy(100000001, 2, 1), "100,000,000 inputs");
+    require_past_at_once(predict, zeros_npy(1, 1000001, 1), "1,000,000 steps");
+    require_past_at_once(predict, zeros_npy(1, 1000000, 1), "1,000,000,000 values");
+    require_past_at_once(predict, zeros_npy(100000001, 2, 1), "100,000,000 inputs");
     REQUIRE_REFUSAL(run_program("train absent.npy --layers lstm:16385,dense:2 --out %s", scratch_path("m.safetensors")),
                     2, "from 1 to 16384");
     REQUIRE_REFUSAL(run_program("predict --sample reviews --length 1000000"), 1, "500,000,000 ids");
@@ -283,9 +226,9 @@ TEST(real_use_is_well_within_them) {
 }
 
 RUN_TESTS(CASE(large_files_are_refused_unread), CASE(packed_data_may_not_grow_without_end),
-          CASE(json_and_pickles_are_bounded), CASE(tables_are_bounded), CASE(large_text_is_decoded_whole),
-          CASE(a_row_may_end_in_many_empty_cells), CASE(models_are_refused_before_their_weights_are_copied),
-          CASE(a_large_model_gets_all_its_weights), CASE(every_model_has_an_outline),
+          CASE(json_and_pickles_are_bounded), CASE(tables_are_bounded), CASE(a_row_may_end_in_many_empty_cells),
+          CASE(models_are_refused_before_their_weights_are_copied),
+
           CASE(unused_onnx_weights_are_never_read), CASE(a_compressed_array_is_refused_by_its_header),
-          CASE(texts_are_measured_before_they_are_cut_into_tokens), CASE(inputs_are_bounded),
+          CASE(the_text_that_sets_too_great_a_length_is_named), CASE(inputs_are_bounded),
           CASE(real_use_is_well_within_them))

@@ -140,15 +140,32 @@ TEST(a_total_below_texts_is_left_out_and_said) {
     }
 }
 
+#define BYTES(literal) literal, sizeof(literal) - 1
+
+// The bytes are those of Python's str.encode, but for 0x81, which Windows-1252 leaves undefined.
 TEST(decodes_windows_text) {
-    static const char wide[] = "\xff\xfe\xe9\0\r\0\n\0";
-    const char *paths[] = {scratch_file("wide", wide, sizeof wide - 1), scratch_text("narrow", "\xe9\r\n")};
-    for (size_t k = 0; k < COUNT_OF(paths); k++) {
+    static const struct {
+        const char *bytes;
+        size_t size;
+        const char *text;
+        bool is_guess;
+    } cases[] = {{BYTES("\xef\xbb\xbfé\r\n"), "é\n"},
+                 {BYTES("\xff\xfe\xe9\0\r\0\n\0"), "é\n"},
+                 {BYTES("\xfe\xff\xd8\x3d\xde\x01\0\r"), "😁\n"},
+                 {BYTES("\xe9\0\n\0"), "é\n", true},
+                 {BYTES("\0\xe9\0\n"), "é\n", true},
+                 {BYTES("\xe9\x80\r\n\x81\x1a"), "é€\n\xc2\x81", true}};
+    Error error;
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
         Strings assumptions = {0};
-        Error error;
-        REQUIRE(string_equal(kept(text_file_read(paths[k], &assumptions, &error)), "é\n") && assumptions.count == k);
+        char *text = text_file_read(scratch_file("text", cases[k].bytes, cases[k].size), &assumptions, &error);
+        REQUIRE(string_equal(kept(text), cases[k].text) && assumptions.count == cases[k].is_guess);
         strings_free(&assumptions);
     }
+    REQUIRE(!text_file_read(scratch_file("text", BYTES("\xff\xfez\0\x3d\xd8")), NULL, &error));
+    REQUIRE_CONTAINS(error.message, "not valid UTF-16LE at byte 4");
+    REQUIRE(!text_file_read(scratch_file("text", BYTES("\xef\xbb\xbfz\xe9z")), NULL, &error));
+    REQUIRE_CONTAINS(error.message, "not valid UTF-8 at byte 4");
 }
 
 TEST(a_nul_byte_is_refused_by_its_line) {
@@ -244,7 +261,7 @@ TEST(reads_json_values_as_they_are_written) {
     }
 }
 
-// The text is given back 4 MB at a time as it becomes cells, and a peek ends at 16 MB, here inside a quoted cell.
+// A peek ends at 16 MB, here inside a quoted cell.
 TEST(a_long_table_is_whole_to_its_last_row) {
     enum { ROWS = 4000, LENGTH = 2500 };
     char *half = memset(NEW(char, LENGTH + 1), 'a', LENGTH);

@@ -40,9 +40,7 @@ static void run_one_input(Model *model) {
 bool fuzz_model(Blob *input, const char *path) {
     (void)path;
     Error error = {0};
-    bool is_outline;
-    size_t allowance = input->size % 4 ? SIZE_MAX : input->size / 4;
-    Model *model = model_read_within(input, &(ModelOptions){STOCK "input"}, allowance, &is_outline, &error);
+    Model *model = model_read(input, &(ModelOptions){STOCK "input"}, &error);
     REQUIRE(model || *error.message);
     if (model)
         run_one_input(model);
@@ -69,9 +67,7 @@ static void add_lender(const char *path) {
     if (config.count) {
         lender.config = json_parse(config.items[0], strlen(config.items[0]), &error);
         if (keras_flatten(lender.config, &lender.chain, &error))
-            REQUIRE_OK(
-                keras_load_weights(file, &lender.chain, &(KerasWriter){0}, &(Model){.allowance = SIZE_MAX}, &error),
-                error);
+            REQUIRE_OK(keras_load_weights(file, &lender.chain, &(KerasWriter){0}, &error), error);
         APPEND(lenders, lender_count, lender);
     }
     strings_free(&config);

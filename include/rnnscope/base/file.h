@@ -21,8 +21,6 @@ Blob *blob_open(const char *path, Error *error);
 Blob *blob_adopt(void *bytes, size_t size);
 Blob *blob_retain(Blob *blob);
 void blob_release(Blob *blob);
-// Gives back the memory of the bytes before `end`, which may be read again only if they are mapped.
-void blob_forget(const Blob *blob, size_t end);
 bool blob_starts(const Blob *blob, const void *magic, size_t length);
 
 // A small text file as a string; files over `limit` bytes and files with a NUL byte are refused.

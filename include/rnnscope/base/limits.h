@@ -11,7 +11,7 @@
 // Files, in bytes.
 #define MAX_MODEL_BYTES MEGABYTES(16000)
 #define MAX_ARRAY_BYTES MEGABYTES(1000000) // mapped, and read a block at a time
-// Tables, texts and vocabularies. A fault can be in the last row, so these are what can be read in a few seconds.
+// Tables, texts and vocabularies, which are read whole.
 #define MAX_TEXT_BYTES MEGABYTES(500)
 #define MAX_GZIP_TEXT_BYTES MEGABYTES(400)
 #define MAX_LABEL_BYTES MEGABYTES(400)
@@ -48,8 +48,6 @@ enum {
     MAX_ONNX_WEIGHTS = 1 << 28,
     MAX_ONNX_FIELDS = 50000000,
 };
-// What is spent on a model's weights before the whole of it is known to be within these limits.
-#define UNCHECKED_WEIGHT_BYTES MEGABYTES(100)
 
 // An ONNX file without its weights: as it is written, and once parsed.
 #define MAX_ONNX_SKELETON_BYTES MEGABYTES(200)

@@ -12,9 +12,6 @@ typedef struct {
 bool is_array_file(const char *path);
 // The file's only array, or the one called `name` in an .npz. Only "y" may be strings. Free it with array_free.
 bool array_open(const char *path, const char *name, Array *array, Error *error);
-// The type and shape of a compressed array, with no bytes, before it is unpacked. False for any other. It is
-// the one that array_open finds, or with `beside_others` array_open_optional.
-bool array_outline(const char *path, const char *name, bool beside_others, Array *outline);
 // The array called `name` if the file is an .npz that has it beside others; otherwise true, with array->bytes NULL.
 bool array_open_optional(const char *path, const char *name, Array *array, Error *error);
 

@@ -104,9 +104,6 @@ typedef struct {
     size_t rnn_count;
     Strings assumptions; // what the file could not say, and what we took instead
     Strings other_heads; // see model_other_heads
-    // While it is read: the bytes that may still be spent on weights, and whether any were left as zeros instead.
-    size_t allowance;
-    bool is_outline;
 } Model;
 
 Model *model_new(const char *path, const char *format);
@@ -121,6 +118,7 @@ bool tensor_allocate(Tensor *tensor, size_t rows, size_t columns, Error *error);
 // For a reader, before it copies weights: a layer's units or an embedding's ids, and the whole model's weights.
 bool layer_check_size(LayerKind kind, size_t size, Error *error);
 bool model_check_weights(size_t count, Error *error);
+bool model_check_steps(size_t steps, Error *error);
 // Checks shapes and limits, adds absent biases and lists the cells. The error names the layer but not the file.
 bool model_finish(Model *model, Error *error);
 

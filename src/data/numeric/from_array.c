@@ -25,22 +25,8 @@ static bool check_options(const Dataset *data, const DataOptions *options, Error
     return true;
 }
 
-// A compressed array's shape is tried first, so that one past a limit is never unpacked.
-static bool check_outline(const DataOptions *options, const Model *model, Error *error) {
-    Dataset trial = {.path = (char *)options->path};
-    if (!array_outline(options->path, "x", false, &trial.values) || array_bytes(&trial.values) > MAX_UNPACKED_BYTES)
-        return true;
-    bool series = is_series(&trial.values, options, model);
-    bool fits = series ? series_make_windows(&trial, options, model, error)
-                       : dataset_fit_shape(&trial, model, error) || FAIL_WITHIN(error, "%s", options->path);
-    fits = fits && (dataset_select_range(&trial, options->range, error) || FAIL_WITHIN(error, "%s", options->path));
-    series_free(trial.series);
-    strings_free(&trial.assumptions);
-    return fits || !error->past_limit;
-}
-
 bool dataset_load_array(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
-    if (!check_outline(options, model, error) || !array_open(options->path, "x", &data->values, error))
+    if (!array_open(options->path, "x", &data->values, error))
         return false;
     if (is_series(&data->values, options, model)) {
         if (!series_make_windows(data, options, model, error) || !check_options(data, options, error))

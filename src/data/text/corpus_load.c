@@ -2,7 +2,6 @@
 #include "data/parts.h"
 #include "data/text/corpus_parts.h"
 #include "data/text/source.h"
-#include "data/text/vocabulary.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/array_file.h"
 
@@ -95,7 +94,7 @@ static bool choose_encoding(Dataset *data, const Model *model, Error *error) {
     return true;
 }
 
-static size_t longest_text(const Corpus *corpus) {
+static size_t longest_text(const Corpus *corpus, size_t *index) {
     size_t longest = 1;
     for (size_t k = 0; k < corpus->texts.count; k++) {
         if (strlen(corpus->texts.items[k]) <= longest)
@@ -104,23 +103,31 @@ static size_t longest_text(const Corpus *corpus) {
         size_t length = 0;
         for (size_t t = 0; t < tokens.count; t++)
             length += tokens.items[t].status != TOKEN_DROPPED;
+        *index = length > longest ? k : *index;
         longest = MAX(longest, length);
         tokens_free(&tokens);
     }
     return longest;
 }
 
-static size_t stated_length(const DataOptions *options, const Model *model) {
-    return options->length ? options->length : model ? model->steps : 0;
+static bool check_length(const Dataset *data, const Model *model, Error *error) {
+    Shape shapes[MAX_LAYERS + 1];
+    return within_limit(data->steps, MAX_STEPS, "steps", "give a smaller --length", error) &&
+           (!model || model_shapes(model, data->steps, shapes, error) ||
+            FAIL_WITHIN(error, "at length %zu", data->steps)) &&
+           within_limit(size_product(data->total, data->steps), MAX_DATA_VALUES, "ids once padded",
+                        "give a smaller --length, or split the file", error);
 }
 
 static bool choose_length(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
-    size_t stated = stated_length(options, model);
-    data->steps = data->corpus->framing.length = stated ? stated : longest_text(data->corpus);
+    size_t stated = options->length ? options->length : model ? model->steps : 0, longest = 0;
+    data->steps = data->corpus->framing.length = stated ? stated : longest_text(data->corpus, &longest);
     if (!options->length)
         strings_add(&data->assumptions, "the length is %s, %s (--length changes it)",
                     counted(data->steps, "token").text, stated ? "the model's own" : "that of the longest text");
-    return check_padded_size(data->total, data->steps, model, error);
+    return check_length(data, model, error) ||
+           (!stated && error->past_limit &&
+            FAIL_WITHIN(error, "input %zu has %s tokens", longest, with_commas(data->steps).text));
 }
 
 // What became of the tokens of the inputs in range.
@@ -201,14 +208,12 @@ bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, 
     const char *name = options->texts ? "the typed input" : data->path;
     if (!check_options(options, model, error))
         return FAIL_WITHIN(error, "%s", name);
-    if (!begin_corpus(data, options, error))
+    if (!begin_corpus(data, options, error) || !read_texts(data, options, error))
         return false;
     Corpus *corpus = data->corpus;
-    TextSize size = {model, corpus->tokenizer ? tokenizer_splitting(corpus->tokenizer) : SPLIT_WORDS,
-                     stated_length(options, model)};
-    if ((!corpus->tokenizer && !parse_splitting(options->tokens, &size.splitting, error)) ||
-        !read_texts(data, options, size, error))
-        return false;
+    for (size_t k = 0; k < corpus->texts.count; k++)
+        if (!within_limit(strlen(corpus->texts.items[k]), MAX_ONE_TEXT_BYTES, "bytes", "split it into several", error))
+            return FAIL_WITHIN(error, "%s: input %zu", name, k);
     if (!corpus->tokenizer &&
         !(corpus->tokenizer = tokenizer_fit(corpus->texts.items + data->first, data->count, options->tokens,
                                             options->vocabulary_size, &data->assumptions, error)))

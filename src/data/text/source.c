@@ -69,7 +69,7 @@ static bool guess_text_column(Dataset *data, const Table *table, const char *lab
     return true;
 }
 
-static bool read_column(Dataset *data, const DataOptions *options, const Table *table, TextSize size, Error *error) {
+static bool read_column(Dataset *data, const DataOptions *options, const Table *table, Error *error) {
     Strings *texts = &data->corpus->texts;
     size_t column;
     if (options->input && !table_find_column(table, options->input, &column, error))
@@ -77,13 +77,7 @@ static bool read_column(Dataset *data, const DataOptions *options, const Table *
                FAIL_USAGE(error, "%s: text comes from one column; give --input only that", data->path);
     if (!options->input && !guess_text_column(data, table, options->labels, &column, error))
         return false;
-    bool ok = true;
-    for (size_t row = 0; ok && row < table->rows; row++) {
-        const char *text = table_cell(table, row, column);
-        ok = text_size_add(&size, text, strlen(text), error);
-    }
-    if (!ok || !text_size_check(&size, error))
-        return FAIL_WITHIN(error, "%s", data->path);
+
     strings_add_all(&data->assumptions, &table->assumptions);
     for (size_t row = 0; row < table->rows; row++)
         APPEND(texts->items, texts->count, string_copy(table_cell(table, row, column)));
@@ -149,20 +143,12 @@ static bool has_named_column(const char *path, const DataOptions *options) {
     return has;
 }
 
-static bool check_lines(const char *content, TextSize size, Error *error) {
-    for (size_t length; *(content += strspn(content, "\n")); content += length) {
-        length = strcspn(content, "\n");
-        if (strspn(content, " \t") < length && !text_size_add(&size, content, length, error))
-            return false;
-    }
-    return text_size_check(&size, error);
-}
-
 // A setup file names the columns of its own table, and may be given plain lines in its place.
-static bool read_plain_file(Dataset *data, const DataOptions *options, TextSize size, Error *error) {
+static bool read_plain_file(Dataset *data, const DataOptions *options, Error *error) {
     char *content = text_file_read(data->path, &data->assumptions, error);
-    bool ok = content && (check_lines(content, size, error) || FAIL_WITHIN(error, "%s", data->path));
-    Strings lines = ok ? split_lines(content) : (Strings){0};
+    if (!content)
+        return false;
+    Strings lines = split_lines(content);
     free(content);
     DataOptions plain = *options;
     if (labels_are_column(options))
@@ -170,27 +156,20 @@ static bool read_plain_file(Dataset *data, const DataOptions *options, TextSize 
     if (options->input || plain.labels != options->labels)
         strings_add(&data->assumptions, "%s has no column '%s', so each line is one text%s", path_name(data->path),
                     options->input ? options->input : options->labels, plain.labels ? "" : ", with no label");
-    ok = ok && read_lines(data, &plain, &lines, error);
+    bool ok = read_lines(data, &plain, &lines, error);
     strings_free(&lines);
     return ok;
 }
 
-static bool take_typed(Dataset *data, const DataOptions *options, TextSize size, Error *error) {
-    const Strings *texts = options->texts;
-    for (size_t k = 0; k < texts->count; k++)
-        if (!text_size_add(&size, texts->items[k], strlen(texts->items[k]), error))
-            return FAIL_WITHIN(error, "the typed input");
-    strings_add_all(&data->corpus->texts, texts);
-    return label_texts(data, options, NULL, texts->count, error);
-}
-
-bool read_texts(Dataset *data, const DataOptions *options, TextSize size, Error *error) {
-    if (options->texts)
-        return take_typed(data, options, size, error);
+bool read_texts(Dataset *data, const DataOptions *options, Error *error) {
+    if (options->texts) {
+        strings_add_all(&data->corpus->texts, options->texts);
+        return label_texts(data, options, NULL, options->texts->count, error);
+    }
     if (!has_table_extension(data->path) && !lines_are_rows(data->path) && !has_named_column(data->path, options))
-        return read_plain_file(data, options, size, error);
+        return read_plain_file(data, options, error);
     Table *table = table_open(data->path, error);
-    bool ok = table && read_column(data, options, table, size, error);
+    bool ok = table && read_column(data, options, table, error);
     table_free(table);
     return ok;
 }

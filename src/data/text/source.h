@@ -1,12 +1,12 @@
 // Where texts come from: the keyboard, the lines of a file, or a column of a table.
 #pragma once
 
-#include "data/text/size.h"
+#include "rnnscope/data/corpus.h"
 #include "rnnscope/formats/table.h"
 
-// Fills the corpus with a text for each input of the whole file, and sets the data's range and labels. `size` has
-// counted none yet. Errors name the file.
-bool read_texts(Dataset *data, const DataOptions *options, TextSize size, Error *error);
+// Fills the corpus with a text for each input of the whole file, and sets the data's range and labels.
+// Errors name the file.
+bool read_texts(Dataset *data, const DataOptions *options, Error *error);
 
 // The lines of what text_file_read gives, without the empty lines at the end.
 Strings split_lines(const char *content);

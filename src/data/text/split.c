@@ -207,26 +207,6 @@ Strings tokenizer_split(const Tokenizer *tokenizer, const char *text) {
     return tokens;
 }
 
-size_t most_tokens(const char *text, size_t bytes, Splitting splitting) {
-    const char *end = text + bytes;
-    size_t tokens = 0;
-    if (splitting != SPLIT_WORDS) {
-        for (; text < end && !(splitting == SPLIT_SMILES && tokens && (*text == ' ' || *text == '\t')); text++)
-            tokens += ((uint8_t)*text & 0xC0) != 0x80;
-        return tokens;
-    }
-    for (bool in_word = false; text < end;) {
-        Character here = character_at(text);
-        bool narrow = here.size == 1, letter = is_plain(*text);
-        bool mark = narrow ? !letter & (*text > ' ') : is_mark(here);
-        letter = narrow ? letter : !mark && !is_space(here);
-        tokens += mark | (letter & !in_word);
-        in_word = letter;
-        text += here.size;
-    }
-    return tokens;
-}
-
 char *tokenizer_join(const Tokenizer *tokenizer, const Strings *tokens) {
     const char *between = tokenizer->separator ? tokenizer->separator : " ";
     return strings_join(tokens, tokenizer->splitting == SPLIT_WORDS ? between : "");

@@ -39,8 +39,6 @@ bool parse_splitting(const char *tokens, Splitting *splitting, Error *error);
 // For a sorted vocabulary that is only tokens and ids: chooses how to split, what pads and what is unknown.
 bool vocabulary_infer_rules(Tokenizer *tokenizer, const char *tokens, Strings *assumptions, Error *error);
 
-// Its characters, or its words and marks, counted in one quick pass. A vocabulary's own rules mostly find fewer.
-size_t most_tokens(const char *text, size_t bytes, Splitting splitting);
 // Python's str.lower(), which is what made the vocabulary.
 char *lower_case(const char *text);
 // With accents composed and curly quotation marks straight, as phones and some systems do not write them.

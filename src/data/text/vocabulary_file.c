@@ -129,20 +129,15 @@ static bool is_meant_as_json(const char *path, const char *content) {
     return path_has_extension(path, ".json") || string_starts(content, "{\"") || string_starts(content, "[\"");
 }
 
-// Frees the content, which a tree of JSON no longer needs.
-static bool read_content(Tokenizer *tokenizer, const char *path, char *content, const char *tokens,
+static bool read_content(Tokenizer *tokenizer, const char *path, const char *content, const char *tokens,
                          Strings *assumptions, Error *error) {
-    cJSON *root = json_parse(content, strlen(content), error);
-    bool is_json = cJSON_IsObject(root) || cJSON_IsArray(root) || is_meant_as_json(path, content);
-    if (is_json)
-        string_replace(&content, NULL);
-    root = json_unquoted(root, error);
-    bool ok = is_json || cJSON_IsObject(root) || cJSON_IsArray(root)
+    cJSON *root = json_unquoted(json_parse(content, strlen(content), error), error);
+    bool ok = cJSON_IsObject(root) || cJSON_IsArray(root) || is_meant_as_json(path, content)
                   ? root && read_json(tokenizer, root, tokens, assumptions, error)
                   : read_lines(tokenizer, content, assumptions, error) && sort_tokens(tokenizer, assumptions, error) &&
                         vocabulary_infer_rules(tokenizer, tokens, assumptions, error);
     cJSON_Delete(root);
-    free(content);
+
     return ok || FAIL_WITHIN(error, "%s", path);
 }
 
@@ -162,6 +157,7 @@ Tokenizer *tokenizer_open(const char *path, const char *tokens, Strings *assumpt
     char *content = check_not_pickled(path, error) ? text_file_read(path, assumptions, error) : NULL;
     Tokenizer *tokenizer = tokenizer_new();
     bool ok = content && read_content(tokenizer, path, content, tokens, assumptions, error);
+    free(content);
     if (ok)
         return tokenizer;
     tokenizer_release(tokenizer);

@@ -9,16 +9,6 @@
 static const char ENTRY_SUFFIX[] = ".npy";
 enum { MAGIC_SIZE = 8, HEADER_SIZE = 1 << 12 }; // NumPy's own headers are 128 bytes or a little more
 
-// The type and shape from the first bytes of an array, which are then released.
-static bool read_outline(Blob *start, Array *outline) {
-    Error ignored;
-    *outline = (Array){0};
-    bool ok = is_npy(start) ? npy_parse_header(slice_of(start), outline, &ignored)
-                            : is_idx(start) && idx_parse_header(slice_of(start), outline, &ignored);
-    blob_release(start);
-    return ok;
-}
-
 static bool gzip_holds(const Blob *packed, bool (*is_kind)(const Blob *)) {
     Blob *start = gzip_start(packed, MAGIC_SIZE);
     bool holds = is_kind(start);
@@ -28,8 +18,12 @@ static bool gzip_holds(const Blob *packed, bool (*is_kind)(const Blob *)) {
 
 // Only an array that says it is large may unpack to more than anything else.
 static Blob *unpack_array(const Blob *packed, Error *error) {
-    Array outline;
-    size_t claimed = read_outline(gzip_start(packed, HEADER_SIZE), &outline) ? array_bytes(&outline) : 0;
+    Array header = {0};
+    Blob *start = gzip_start(packed, HEADER_SIZE);
+    bool known = is_npy(start) ? npy_parse_header(slice_of(start), &header, error)
+                               : is_idx(start) && idx_parse_header(slice_of(start), &header, error);
+    blob_release(start);
+    size_t claimed = known ? array_bytes(&header) : 0;
     if (!gzip_check_size(claimed, unpacked_limit(packed->size), error))
         return NULL;
     return gzip_unpack(packed, MAX(claimed + HEADER_SIZE, MAX_UNPACKED_FREELY), error);
@@ -120,20 +114,6 @@ bool is_array_file(const char *path) {
     bool is = blob && (is_gzip(blob) ? gzip_holds(blob, holds_arrays) : holds_arrays(blob));
     blob_release(blob);
     return is;
-}
-
-bool array_outline(const char *path, const char *name, bool beside_others, Array *outline) {
-    Error ignored;
-    Blob *blob = blob_open(path, &ignored);
-    Archive *archive = blob && is_zip(blob) ? archive_open(blob, &ignored) : NULL;
-    bool may_have = !beside_others || (archive && archive_names(archive)->count > 1);
-    size_t index = archive && may_have ? find_entry(archive_names(archive), name) : NOT_FOUND;
-    bool found = index != NOT_FOUND
-                     ? read_outline(archive_entry_start(archive, index, HEADER_SIZE), outline)
-                     : blob && may_have && is_gzip(blob) && read_outline(gzip_start(blob, HEADER_SIZE), outline);
-    archive_close(archive);
-    blob_release(blob);
-    return found;
 }
 
 bool array_open(const char *path, const char *name, Array *array, Error *error) {

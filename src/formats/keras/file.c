@@ -30,6 +30,10 @@ static bool identify_writer(const char *stated, const cJSON *architecture, const
 
 // From the config, so that the weights of a layer that is too large are never read.
 static bool check_sizes(const KerasChain *chain, Error *error) {
+    size_t steps = 0;
+    if (cJSON_GetArraySize(chain->input_shape) == 3 && json_size(cJSON_GetArrayItem(chain->input_shape, 1), &steps) &&
+        !model_check_steps(steps, error))
+        return false;
     for (size_t k = 0; k < chain->count; k++) {
         const KerasLayer *layer = &chain->layers[k];
         const cJSON *wrapped = keras_option(layer->entry, "layer"), *entry = wrapped ? wrapped : layer->entry;
@@ -52,7 +56,7 @@ static bool read_model(Hdf5 *file, const cJSON *architecture, const char *versio
               identify_writer(version, architecture, &chain, model, &writer, error);
     writer.on_theano =
         string_equal(backend.count ? backend.items[0] : json_string(architecture, "backend", ""), "theano");
-    ok = ok && check_sizes(&chain, error) && keras_load_weights(file, &chain, &writer, model, error);
+    ok = ok && check_sizes(&chain, error) && keras_load_weights(file, &chain, &writer, error);
     ok = hdf5_is_sound(file, error) && ok && keras_build(model, &chain, writer, error);
     strings_free(&backend);
     keras_chain_free(&chain);

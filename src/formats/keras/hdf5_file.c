@@ -2,7 +2,6 @@
 #include "formats/keras/hdf5_file.h"
 
 #include "formats/keras/hdf5_child.h"
-#include "formats/readers.h"
 #include "rnnscope/base/memory.h"
 
 #include <errno.h>
@@ -142,23 +141,12 @@ static Blob *receive_body(Hdf5 *file, size_t size, Error *error) {
     return NULL;
 }
 
-// Each piece is given back, so that the two processes never both hold the whole.
-static bool send_image(const Hdf5 *file, Slice image) {
-    enum { PIECE = 1 << 24 };
-    for (size_t sent = 0; sent < image.size; sent += PIECE) {
-        blob_forget(image.owner, (size_t)(image.bytes - image.owner->bytes) + sent);
-        if (!hdf5_send(file->socket, image.bytes + sent, MIN(PIECE, image.size - sent)))
-            return false;
-    }
-    return true;
-}
-
 static bool open_image(Hdf5 *file, Slice image, const char *path, Error *error) {
     bool mapped = image.owner->mapped;
     Hdf5Question question = {mapped ? HDF5_MAP : HDF5_RECEIVE, .size = image.size,
                              .offset = mapped ? (size_t)(image.bytes - image.owner->bytes) : 0};
     Hdf5Answer answer;
-    if (!send_question(file, question, path, "") || (!mapped && !send_image(file, image)) ||
+    if (!send_question(file, question, path, "") || (!mapped && !hdf5_send(file->socket, image.bytes, image.size)) ||
         !hdf5_receive(file->socket, &answer, sizeof answer))
         return give_up(file, error);
     return answer.verdict == HDF5_YES || FAIL(error, "its HDF5 data is damaged or cut short; save or copy it again");
@@ -203,7 +191,7 @@ bool hdf5_strings(Hdf5 *file, const char *path, const char *attribute, Strings *
     return ok;
 }
 
-bool hdf5_array(Hdf5 *file, const char *path, Model *model, Array *array, Error *error) {
+bool hdf5_array(Hdf5 *file, const char *path, Array *array, Error *error) {
     Hdf5Answer answer;
     *array = (Array){0};
     if (!ask(file, HDF5_SHAPE, path, "", 0, &answer, error))
@@ -212,11 +200,8 @@ bool hdf5_array(Hdf5 *file, const char *path, Model *model, Array *array, Error 
     size_t size = array_bytes(array);
     file->bytes_read += MIN(size, file->most_bytes + 1);
     if (!within_limit(file->bytes_read, file->most_bytes, "bytes of weights once unpacked",
-                      "save it without compression, or make it smaller", error))
-        return false;
-    if (!may_copy_weights(model, size))
-        return true;
-    if (!ask(file, HDF5_VALUES, path, "", size, &answer, error))
+                      "save it without compression, or make it smaller", error) ||
+        !ask(file, HDF5_VALUES, path, "", size, &answer, error))
         return false;
     Blob *values = receive_body(file, answer.size, error);
     bool ok = values && array_attach(array, slice_of(values), false, error);

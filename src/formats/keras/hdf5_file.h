@@ -3,12 +3,11 @@
 #pragma once
 
 #include "rnnscope/formats/array.h"
-#include "rnnscope/model/model.h"
 
 typedef struct Hdf5 Hdf5;
 
 bool is_hdf5(const Blob *blob);
-// `path` is the file that the image lies in, or was unpacked from. An image that is not mapped is used up.
+// `path` is the file that the image lies in, or was unpacked from.
 Hdf5 *hdf5_open(Slice image, const char *path, Error *error);
 void hdf5_close(Hdf5 *file);
 
@@ -17,6 +16,5 @@ bool hdf5_is_sound(Hdf5 *file, Error *error);
 bool hdf5_has(Hdf5 *file, const char *path);
 // Adds the strings of an attribute, of fixed or variable length. A missing or empty attribute adds none.
 bool hdf5_strings(Hdf5 *file, const char *path, const char *attribute, Strings *strings, Error *error);
-// A dataset of numbers, as float32 or bfloat16. Only its shape, once the model may copy no more weights.
-// Free it with array_free.
-bool hdf5_array(Hdf5 *file, const char *path, Model *model, Array *array, Error *error);
+// A dataset of numbers, as float32 or bfloat16. Free it with array_free.
+bool hdf5_array(Hdf5 *file, const char *path, Array *array, Error *error);

@@ -39,7 +39,6 @@ bool has_bias(const cJSON *entry);
 
 // keras_layers.c
 Layer *import_add(Import *import, LayerKind kind);
-// It has no bytes if the model is an outline.
 const Array *take_array(Import *import, Error *error);
 bool take_tensor(Import *import, Tensor *tensor, Error *error);
 // Checks a kernel against the width that the config gives under `key`, and makes that the width that flows on.

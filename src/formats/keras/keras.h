@@ -40,7 +40,7 @@ typedef struct {
 bool keras_flatten(const cJSON *architecture, KerasChain *chain, Error *error);
 void keras_chain_free(KerasChain *chain);
 // Reads either layout of weights, and may learn from their names that they are Theano's.
-bool keras_load_weights(Hdf5 *file, KerasChain *chain, KerasWriter *writer, Model *model, Error *error);
+bool keras_load_weights(Hdf5 *file, KerasChain *chain, KerasWriter *writer, Error *error);
 bool keras_build(Model *model, const KerasChain *chain, KerasWriter writer, Error *error);
 
 // One call of a layer in a model.

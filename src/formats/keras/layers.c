@@ -19,7 +19,7 @@ const Array *take_array(Import *import, Error *error) {
 
 bool take_tensor(Import *import, Tensor *tensor, Error *error) {
     const Array *array = take_array(import, error);
-    return array && tensor_from_array(import->model, tensor, array, error);
+    return array && tensor_from_array(tensor, array, error);
 }
 
 bool check_kernel(Import *import, const cJSON *entry, const char *key, const Tensor *kernel, size_t gates,

@@ -41,7 +41,7 @@ static bool spread(Numbers numbers, size_t width, float *out, Error *error) {
     bool ok = count == 1 || count == width;
     const cJSON *item = cJSON_IsArray(numbers.json) ? numbers.json->child : numbers.json;
     out[0] = (float)numbers.constant;
-    if (ok && numbers.array && numbers.array->bytes)
+    if (ok && numbers.array)
         array_read(numbers.array, 0, count, out);
     for (size_t k = 0; ok && item && k < count; k++, item = item->next) {
         ok = cJSON_IsNumber(item);

@@ -68,7 +68,7 @@ static bool take_gate(Import *import, Tensor *whole, size_t gate, size_t gates, 
               (whole->values || tensor_allocate(whole, part.rows, part.columns * gates, error));
     if (ok && (whole->rows != part.rows || whole->columns != part.columns * gates))
         ok = FAIL(error, "its gates have weights of different shapes; save the model again");
-    for (size_t row = 0; ok && !import->model->is_outline && row < part.rows; row++)
+    for (size_t row = 0; ok && row < part.rows; row++)
         memcpy(whole->values + row * whole->columns + gate * part.columns, part.values + row * part.columns,
                part.columns * sizeof(float));
     free(part.values);
@@ -113,7 +113,7 @@ static bool merge_biases(const Layer *layer, Tensor *weights, size_t units, Erro
 }
 
 // As in Keras, the shape of the bias tells whether the weights are cuDNN's, whatever the class.
-static bool convert_layout(const Model *model, const Layer *layer, Tensor *weights, size_t units, Error *error) {
+static bool convert_layout(const Layer *layer, Tensor *weights, size_t units, Error *error) {
     const Tensor *bias = &weights[WEIGHT_BIAS];
     size_t columns = units * layer_gates(layer);
     if (!bias->values || layer->kind == LAYER_RNN)
@@ -122,7 +122,7 @@ static bool convert_layout(const Model *model, const Layer *layer, Tensor *weigh
     if (layer->kind == LAYER_GRU && is_double != layer->reset_after)
         return FAIL(error, "its bias does not suit reset_after=%s; give the architecture that it was saved from",
                     layer->reset_after ? "True" : "False");
-    if (!model->is_outline && is_double && bias->rows == 1 && weights[WEIGHT_RECURRENT].columns == columns) {
+    if (is_double && bias->rows == 1 && weights[WEIGHT_RECURRENT].columns == columns) {
         undo_cudnn_layout(&weights[WEIGHT_KERNEL], units);
         undo_cudnn_layout(&weights[WEIGHT_RECURRENT], units);
     }
@@ -138,7 +138,7 @@ static bool take_direction(Import *import, const cJSON *cell, Layer *layer, size
     return ok &&
            check_kernel(import, cell, option_key(cell, "units", "output_dim"), &weights[WEIGHT_KERNEL],
                         layer_gates(layer), error) &&
-           convert_layout(import->model, layer, weights, import->width, error);
+           convert_layout(layer, weights, import->width, error);
 }
 
 static bool read_cell(const Import *import, const cJSON *cell, Layer *layer, Error *error) {

@@ -1,6 +1,5 @@
 // The Keras layers that change the steps: convolution, pooling, Flatten, RepeatVector and Reshape.
 #include "formats/keras/import.h"
-#include "formats/readers.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -51,8 +50,7 @@ static bool take_filters(Import *import, size_t size, Tensor *kernel, Error *err
     size_t filters = array->shape[array->rank - 1], per_tap = array_size(array) / size;
     if (!tensor_allocate(kernel, array_size(array) / filters, filters, error))
         return false;
-    bool copies = may_copy_weights(import->model, array_size(array) * sizeof(float));
-    for (size_t tap = 0; copies && tap < size; tap++)
+    for (size_t tap = 0; tap < size; tap++)
         array_read(array, (import->writer.on_theano ? size - 1 - tap : tap) * per_tap, per_tap,
                    kernel->values + tap * per_tap);
     return true;

@@ -7,15 +7,10 @@
 
 enum { MOST_ARRAYS = 24 * MAX_LAYERS };
 
-typedef struct {
-    Hdf5 *file;
-    Model *model;
-} Store;
-
-static bool load_array(Store store, const char *group, const char *name, KerasLayer *layer, Error *error) {
+static bool load_array(Hdf5 *file, const char *group, const char *name, KerasLayer *layer, Error *error) {
     char *path = string_format("%s/%s", group, name);
     Array array;
-    bool ok = hdf5_array(store.file, path, store.model, &array, error);
+    bool ok = hdf5_array(file, path, &array, error);
     if (ok)
         APPEND(layer->arrays, layer->array_count, array);
     free(path);
@@ -40,13 +35,13 @@ static char *find_variables(Hdf5 *file, const char *group) {
     return found;
 }
 
-static bool load_variables(Store store, const char *part, KerasLayer *layer, Error *error) {
-    char *group = string_format("%s%s", layer->group, part), *variables = find_variables(store.file, group);
+static bool load_variables(Hdf5 *file, const char *part, KerasLayer *layer, Error *error) {
+    char *group = string_format("%s%s", layer->group, part), *variables = find_variables(file, group);
     bool ok = true, more = variables != NULL;
     for (size_t k = 0; ok && more && layer->array_count < MOST_ARRAYS; k++) {
         char *path = string_format("%s/%zu", variables, k);
-        more = hdf5_has(store.file, path);
-        ok = !more || load_array(store, variables, path_name(path), layer, error);
+        more = hdf5_has(file, path);
+        ok = !more || load_array(file, variables, path_name(path), layer, error);
         free(path);
     }
     free(variables);
@@ -54,16 +49,16 @@ static bool load_variables(Store store, const char *part, KerasLayer *layer, Err
     return ok;
 }
 
-static bool load_numbered(Store store, KerasLayer *layer, Error *error) {
+static bool load_numbered(Hdf5 *file, KerasLayer *layer, Error *error) {
     static const char *const parts[] = {"", "/cell", "/forward_layer/cell", "/backward_layer/cell"};
     bool ok = true;
     for (size_t k = 0; ok && k < COUNT_OF(parts); k++)
-        ok = load_variables(store, parts[k], layer, error);
+        ok = load_variables(file, parts[k], layer, error);
     const cJSON *cells = keras_option(keras_option(layer->entry, "cell"), "cells");
     size_t left = MAX_RNNS;
     for (const cJSON *cell = cells ? cells->child : NULL; ok && cell && left--; cell = cell->next) {
         char *name = keras_group_name(cells, cell), *part = string_format("/cell/cells/%s", name);
-        ok = load_variables(store, part, layer, error);
+        ok = load_variables(file, part, layer, error);
         free(part);
         free(name);
     }
@@ -72,7 +67,7 @@ static bool load_numbered(Store store, KerasLayer *layer, Error *error) {
 
 // The groups of an .h5 that hold weights. As in Keras, their order pairs them with layers, whatever their names.
 typedef struct {
-    Store store;
+    Hdf5 *file;
     Strings groups;
     size_t taken;
     bool has_tensorflow_names;
@@ -80,13 +75,13 @@ typedef struct {
 
 static bool list_groups(Listing *listing, const char *root, const KerasChain *chain, Error *error) {
     Strings layers = {0};
-    bool ok = hdf5_strings(listing->store.file, *root ? root : "/", "layer_names", &layers, error);
+    bool ok = hdf5_strings(listing->file, *root ? root : "/", "layer_names", &layers, error);
     for (size_t k = 0, listed = layers.count; !listed && k < chain->count; k++)
         strings_add(&layers, "%s", chain->layers[k].name);
     for (size_t k = 0; ok && k < layers.count && listing->groups.count <= MAX_LAYERS; k++) {
         char *group = string_format("%s/%s", root, layers.items[k]);
         Strings names = {0};
-        ok = hdf5_strings(listing->store.file, group, "weight_names", &names, error);
+        ok = hdf5_strings(listing->file, group, "weight_names", &names, error);
         if (names.count) {
             strings_add(&listing->groups, "%s", group);
             listing->has_tensorflow_names = listing->has_tensorflow_names || strchr(names.items[0], ':');
@@ -116,7 +111,7 @@ static bool load_group(Listing *listing, KerasLayer *layers, size_t count, Error
         return FAIL(error, "has no weights in the file; give the architecture that they were saved from");
     const char *group = listing->groups.items[listing->taken++];
     Strings names = {0};
-    bool ok = hdf5_strings(listing->store.file, group, "weight_names", &names, error);
+    bool ok = hdf5_strings(listing->file, group, "weight_names", &names, error);
     if (ok && (count > 1 ? names.count != total_arrays(layers, count) : names.count > MOST_ARRAYS))
         ok = FAIL(error,
                   "has %zu arrays of weights, and its config calls for %zu; save it without adapters or quantisation",
@@ -128,7 +123,7 @@ static bool load_group(Listing *listing, KerasLayer *layers, size_t count, Error
         // A lone layer takes all there is, and says for itself what is wrong with it.
         size_t end = count == 1 ? names.count : next + share;
         while (ok && next < end)
-            ok = load_array(listing->store, group, names.items[next++], layer, error);
+            ok = load_array(listing->file, group, names.items[next++], layer, error);
     }
     strings_free(&names);
     return ok;
@@ -148,15 +143,15 @@ static bool load_listed(Listing *listing, KerasChain *chain, Error *error) {
                 path_name(listing->groups.items[listing->taken]));
 }
 
-bool keras_load_weights(Hdf5 *file, KerasChain *chain, KerasWriter *writer, Model *model, Error *error) {
-    Store store = {file, model};
+bool keras_load_weights(Hdf5 *file, KerasChain *chain, KerasWriter *writer, Error *error) {
+
     bool ok = true;
     if (hdf5_has(file, "vars")) {
         for (size_t k = 0; ok && k < chain->count; k++)
-            ok = load_numbered(store, &chain->layers[k], error);
+            ok = load_numbered(file, &chain->layers[k], error);
         return ok;
     }
-    Listing listing = {store};
+    Listing listing = {file};
     ok = list_groups(&listing, hdf5_has(file, "model_weights") ? "/model_weights" : "", chain, error) &&
          load_listed(&listing, chain, error);
     // Keras 1 does not record its backend.

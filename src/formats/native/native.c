@@ -73,7 +73,7 @@ static bool read_layer(const Safetensors *file, const cJSON *description, Model 
     for (size_t d = 0; d < layer->direction_count; d++) {
         for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
             const Array *array = safetensors_find(file, tensor_name(model->layer_count - 1, d, w).text);
-            if (array && !tensor_from_array(model, &layer->directions[d].weights[w], array, error))
+            if (array && !tensor_from_array(&layer->directions[d].weights[w], array, error))
                 return false;
             *used += array != NULL;
         }
@@ -89,6 +89,8 @@ static bool read_architecture(const Safetensors *file, const cJSON *architecture
     if (!json_size(json_get(architecture, "steps"), &model->steps) ||
         !json_size(json_get(architecture, "features"), &model->features))
         return FAIL(error, "its architecture is damaged; save the model again");
+    if (!model_check_steps(model->steps, error))
+        return false;
     const cJSON *assumptions = json_get(architecture, "assumptions");
     cJSON_ArrayForEach(item, assumptions) {
         if (cJSON_IsString(item))

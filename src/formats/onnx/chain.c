@@ -104,9 +104,7 @@ static void add_layer(Model *model, const Layer *source) {
         for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
             Tensor *tensor = &layer->directions[d].weights[w];
             if (tensor->values)
-                tensor->values = model->is_outline
-                                     ? NEW(float, tensor->rows * tensor->columns)
-                                     : duplicate(tensor->values, tensor->rows * tensor->columns, sizeof(float));
+                tensor->values = duplicate(tensor->values, tensor->rows * tensor->columns, sizeof(float));
         }
     }
 }

@@ -46,7 +46,7 @@ static bool run_body(Walk *walk, const Onnx__Graph *body, const Value *inputs, V
     size_t names = body->n_inputs + body->n_outputs + body->n_initializers + 1;
     for (size_t n = 0; n < body->n_nodes; n++)
         names += body->nodes[n]->n_inputs + body->nodes[n]->n_outputs + body->nodes[n]->n_attributes + 1;
-    bool ok = walk_spend_other(walk, names * (WORK_OF_A_NODE / 4) + walk->graph->local_count) &&
+    bool ok = walk_spend(walk, names * (WORK_OF_A_NODE / 4) + walk->graph->local_count) &&
               bind_all(walk, body, inputs) && run_body_nodes(walk, body, outputs);
     for (size_t n = 0; n < body->n_nodes; n++)
         onnx_forget_outputs(walk->graph, body->nodes[n]);

@@ -14,7 +14,7 @@ bool onnx_constant(Walk *walk) {
     *out = (Value){.whole = whole, .rank = is_list, .shape = {whole ? stated->n_wholes : stated->n_reals}};
     if (!walk_allocate(walk, out))
         return false;
-    for (size_t k = 0; k < walk_count(walk, out); k++)
+    for (size_t k = 0; k < out->count; k++)
         out->elements[k].number =
             whole ? (double)(is_list ? stated->wholes[k] : stated->whole) : (is_list ? stated->reals[k] : stated->real);
     return true;
@@ -28,7 +28,7 @@ bool onnx_constant_of_shape(Walk *walk) {
     if (!onnx_listed_shape(walk, 0, out) || !walk_allocate(walk, out))
         return false;
     out->whole = fill.whole;
-    for (size_t k = 0; fill.count && k < walk_count(walk, out); k++)
+    for (size_t k = 0; fill.count && k < out->count; k++)
         out->elements[k] = fill.elements[0];
     return true;
 }
@@ -44,7 +44,7 @@ bool onnx_shape(Walk *walk) {
     *out = (Value){.whole = true, .rank = onnx_is(walk, "Shape"), .shape = {MAX(start, end) - start}};
     if (!walk_allocate(walk, out))
         return false;
-    for (size_t k = 0; k < walk_count(walk, out); k++)
+    for (size_t k = 0; k < out->count; k++)
         out->elements[k].number = (double)(out->rank ? walk->in[0].shape[start + k] : walk->in[0].count);
     return true;
 }
@@ -59,7 +59,7 @@ bool onnx_range(Walk *walk) {
     *out = (Value){.whole = in[0].whole, .rank = 1, .shape = {(size_t)count}};
     if (!walk_allocate(walk, out))
         return false;
-    for (size_t k = 0; k < walk_count(walk, out); k++)
+    for (size_t k = 0; k < out->count; k++)
         out->elements[k].number = start + (double)k * step;
     return true;
 }
@@ -94,7 +94,7 @@ bool onnx_where(Walk *walk) {
         return choose_whole(walk);
     if (!broadcast(walk, 3))
         return false;
-    for (size_t k = 0; k < walk_count(walk, &walk->out[0]); k++)
+    for (size_t k = 0; k < walk->out[0].count; k++)
         walk->out[0].elements[k] = walk->in[walk->in[0].elements[k].number != 0 ? 1 : 2].elements[k];
     return true;
 }
@@ -177,7 +177,7 @@ bool onnx_fold_binary(Walk *walk) {
     if (!broadcast(walk, 2))
         return false;
     out->whole = walk->in[0].whole;
-    for (size_t k = 0; k < walk_count(walk, out); k++) {
+    for (size_t k = 0; k < out->count; k++) {
         double result = combine(sign, walk->in[0].elements[k].number, walk->in[1].elements[k].number);
         out->elements[k].number = out->whole ? trunc(result) : result;
     }
@@ -204,7 +204,7 @@ bool onnx_fold_unary(Walk *walk) {
     char sign = formulas[row].sign;
     if (!broadcast(walk, 1))
         return false;
-    for (size_t k = 0; k < walk_count(walk, &walk->out[0]); k++) {
+    for (size_t k = 0; k < walk->out[0].count; k++) {
         double x = walk->in[0].elements[k].number;
         walk->out[0].elements[k].number = sign ? combine(sign, sign == '/', x) : formulas[row].function(x);
     }

@@ -123,7 +123,7 @@ static bool go_back(Walk *walk) {
         onnx_forget_outputs(walk->graph, nodes[n]);
     walk->nodes_done = first;
     walk->go_back_to = (Label){0};
-    return walk_spend_other(walk, (stopped - first + stopped / 20) * WORK_OF_A_NODE);
+    return walk_spend(walk, (stopped - first + stopped / 20) * WORK_OF_A_NODE);
 }
 
 static bool run_nodes(Walk *walk) {
@@ -189,15 +189,14 @@ static Model *walk_once(Search *search, Layout layout, size_t steps, bool any_le
     Graph *graph = search->graph;
     Error error;
     size_t weights = MAX_ONNX_WEIGHTS - graph->weights.room;
-    Walk walk = {graph, &error, {.room = graph->room + 4 * weights}, .batch = layout.batch, any_length};
+    Walk walk = {graph, &error, {.room = MAX_ONNX_ELEMENTS + 4 * weights}, .batch = layout.batch, any_length};
     APPEND(walk.stages, walk.stage_count, (Stage){0});
     for (Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++)
         if (!slot->initializer)
             slot->value = (Value){0};
     Model *model = model_new(search->model->path, search->model->format);
-    bool ran = feed_data(&walk, &search->stated, layout, steps) && feed_states(&walk) && run_nodes(&walk);
-    model->is_outline = search->model->is_outline;
-    if (!ran || !build(&walk, search->stated.whole, model)) {
+    if (!feed_data(&walk, &search->stated, layout, steps) || !feed_states(&walk) || !run_nodes(&walk) ||
+        !build(&walk, search->stated.whole, model)) {
         keep_error(search, walk.nodes_done + 1, &error);
         model_release(model);
         model = NULL;

@@ -35,7 +35,7 @@ static bool embed(Walk *walk, const Value *table, Value ids) {
     Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_EMBEDDING);
     stage.shape.width = table->shape[1];
     float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, table->shape[0], table->shape[1]);
-    for (size_t k = 0, count = walk_count(walk, table); kernel && k < count; k++)
+    for (size_t k = 0; kernel && k < table->count; k++)
         kernel[k] = (float)table->elements[k].number;
     return kernel && rows_advance(walk, &rows, stage) && rows_write(walk, &rows, &walk->out[0]);
 }
@@ -60,7 +60,7 @@ bool onnx_one_hot(Walk *walk) {
     Value table = {.rank = 2, .shape = {classes, classes}};
     if (!walk_allocate(walk, &table))
         return false;
-    for (size_t k = 0; k < walk_count(walk, &table); k++)
+    for (size_t k = 0; k < table.count; k++)
         table.elements[k] = off_and_on->elements[k % (classes + 1) == 0];
     return embed(walk, &table, *ids);
 }
@@ -75,7 +75,7 @@ static bool add_dense(Walk *walk, Rows *rows, const Value *bias, Origin origin, 
     if (!kernel || !walk_visit(walk, matrix))
         return false;
     // The kernel's rows follow the features wherever the graph has moved them.
-    for (size_t k = 0; k < inputs && walk_count(walk, matrix); k++)
+    for (size_t k = 0; k < inputs; k++)
         for (size_t u = 0; u < units; u++)
             kernel[(rows->columns ? rows->columns[k] : k) * units + u] +=
                 (float)(alpha * matrix->elements[origin.transposed ? u * inputs + k : k * units + u].number);

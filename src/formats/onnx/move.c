@@ -32,7 +32,7 @@ bool onnx_cast(Walk *walk) {
     }
     if (!walk_allocate(walk, out))
         return false;
-    for (size_t k = 0; k < walk_count(walk, in); k++)
+    for (size_t k = 0; k < in->count; k++)
         out->elements[k].number = type == TYPE_BOOL ? in->elements[k].number != 0 : trunc(in->elements[k].number);
     return true;
 }
@@ -139,7 +139,7 @@ bool onnx_transpose(Walk *walk) {
     }
     if (!walk_allocate(walk, out))
         return false;
-    for (size_t k = 0, from = 0, count = walk_count(walk, out); k < count; k++) {
+    for (size_t k = 0, from = 0; k < out->count; k++) {
         out->elements[k] = in->elements[from];
         for (size_t axis = out->rank; axis-- > 0;) {
             from += strides[axis];

@@ -74,9 +74,7 @@ typedef struct {
     bool takes_state;
     bool has_cell; // a recurrent node, or the spelled-out steps that some walk has found
     Arena weights;
-    size_t room;         // elements that one walk may make, besides those for weights
-    size_t work;         // elements that may still be visited, over all walks
-    size_t other_visits; // so far, of elements that cannot be weights
+    size_t work; // elements that may still be visited, over all walks
 } Graph;
 
 typedef enum {
@@ -120,7 +118,6 @@ typedef struct {
     Graph *graph;
     Error *error;
     Arena arena;
-    size_t others_made; // elements that cannot be weights
     Stage *stages;
     size_t stage_count;
     size_t batch;
@@ -207,13 +204,9 @@ void arena_free(Arena *arena);
 // Gives zeroed elements to a value whose rank and shape are set.
 bool value_allocate(Value *value, Arena *arena, Error *error);
 bool walk_spend(Walk *walk, size_t work);
-// For work that is not on weights, and so cannot use what they add to the limit.
-bool walk_spend_other(Walk *walk, size_t work);
 // Spends the work of reading it.
 bool walk_visit(Walk *walk, const Value *value);
 bool walk_allocate(Walk *walk, Value *value);
-// Its count, or 0 for a large constant while the model is only an outline, which is left as zeros.
-size_t walk_count(const Walk *walk, const Value *value);
 // The product of the sizes of axes begin..end.
 size_t value_span(const Value *value, size_t begin, size_t end);
 bool value_is_all(const Value *value, double number);

@@ -15,10 +15,8 @@ bool is_onnx(const Blob *blob) {
            memchr(tags, blob->bytes[2], sizeof tags);
 }
 
-// `spent` is the memory that the parsed file takes.
-static bool read_file(const Blob *blob, const Onnx__File *file, size_t spent, Model *model, Error *error) {
-    Graph graph = {blob, model, .weights.room = MAX_ONNX_WEIGHTS,
-                   .room = MAX_ONNX_ELEMENTS - MIN(spent / sizeof(Element), MAX_ONNX_ELEMENTS / 2)};
+static bool read_file(const Blob *blob, const Onnx__File *file, Model *model, Error *error) {
+    Graph graph = {blob, model, .weights.room = MAX_ONNX_WEIGHTS};
     for (size_t k = 0; file && k < file->n_opsets; k++)
         if (!file->opsets[k]->domain[0] || string_equal(file->opsets[k]->domain, "ai.onnx"))
             graph.opset = file->opsets[k]->version;
@@ -69,7 +67,7 @@ bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *err
         ok ? onnx__file__unpack(&allocator, skeleton.length, (const uint8_t *)text_string(&skeleton)) : NULL;
     text_free(&skeleton);
     ok = ok && within_limit(budget.spent, budget.most, "bytes once parsed", ONNX_UNROLLED, error) &&
-         read_file(blob, file, budget.spent, model, error);
+         read_file(blob, file, model, error);
     onnx__file__free_unpacked(file, &allocator);
     return ok;
 }

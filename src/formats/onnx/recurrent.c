@@ -86,7 +86,7 @@ static bool read_matrix(Walk *walk, const CellKind *cell, const Value *stored, s
     size_t columns = stored->shape[1], inputs = stored->shape[2];
     if (!walk_tensor(walk, tensor, inputs, columns))
         return false;
-    for (size_t column = 0; column < columns && walk_count(walk, stored); column++) {
+    for (size_t column = 0; column < columns; column++) {
         size_t from = d * columns + cell->file_gate[column / units] * units + column % units;
         for (size_t k = 0; k < inputs; k++)
             tensor->values[k * columns + column] = (float)stored->elements[from * inputs + k].number;

@@ -1,16 +1,15 @@
-// protobuf-c copies all that it parses, so it is given the file without its weights. They are read where they lie, and
-// only once the graph is known to be within the limits.
+// protobuf-c copies all that it parses, so it is given the file without its weights. They are read where they lie.
 #include "formats/onnx/onnx.h"
 
 enum { WIRE_VARINT = 0, WIRE_64 = 1, WIRE_SIZED = 2, WIRE_32 = 5, WIRE_BITS = 3 };
 enum { FLOAT_DATA = 4, RAW_DATA = 9, DOUBLE_DATA = 10, BULK_OFFSET = 1000, BULK_SIZE = 1001 }; // fields of a Tensor
-enum { MORE = 0x80, DIGIT_BITS = 7, PADDED_SIZE = 5, SMALLEST_BULK = 256, FORGOTTEN_AT_ONCE = 1 << 24 };
+enum { MORE = 0x80, DIGIT_BITS = 7, PADDED_SIZE = 5, SMALLEST_BULK = 256 };
 enum { DEEPEST_MESSAGE = 32 }; // a graph inside a node's attribute takes three
 
 typedef struct {
     const Blob *file;
     Text *out;
-    size_t fields, forgotten, depth;
+    size_t fields, depth;
     Error *error;
 } Copy;
 
@@ -64,13 +63,6 @@ static bool is_bulk(const ProtobufCMessageDescriptor *type, Field field) {
            (field.number == FLOAT_DATA || field.number == RAW_DATA || field.number == DOUBLE_DATA);
 }
 
-static bool pass_field(Copy *copy, Field field) {
-    size_t passed = (size_t)(field.start - copy->file->bytes);
-    if (copy->file->mapped && passed - copy->forgotten >= FORGOTTEN_AT_ONCE)
-        blob_forget(copy->file, copy->forgotten = passed);
-    return within_limit(++copy->fields, MAX_ONNX_FIELDS, "fields", ONNX_UNROLLED, copy->error);
-}
-
 static bool check_room(const Copy *copy, size_t more) {
     return within_limit(copy->out->length + more, MAX_ONNX_SKELETON_BYTES, "bytes besides its weights", ONNX_UNROLLED,
                         copy->error);
@@ -85,7 +77,8 @@ static bool copy_message(Copy *copy, const ProtobufCMessageDescriptor *type, con
     for (Field field; at < end; at = field.end) {
         if (!read_field(at, end, &field))
             return FAIL(copy->error, ONNX_DAMAGED);
-        if (!pass_field(copy, field) || !check_room(copy, 0))
+        if (!within_limit(++copy->fields, MAX_ONNX_FIELDS, "fields", ONNX_UNROLLED, copy->error) ||
+            !check_room(copy, 0))
             return false;
         const ProtobufCFieldDescriptor *known = protobuf_c_message_descriptor_get_field(type, (unsigned)field.number);
         if (!known || field.number >= BULK_OFFSET)

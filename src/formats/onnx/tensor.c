@@ -1,12 +1,9 @@
 // Reads a stored tensor: raw bytes, a typed field, or a file in the model's folder.
 #include "formats/onnx/onnx.h"
-#include "formats/readers.h"
 
 #include <string.h>
 
 enum { LOCATION_EXTERNAL = 1 };
-// A short tensor may be a shape or a list of axes. A weight is kept as an element, and a walk makes up to four more.
-enum { LONGEST_SETTING = 64, BYTES_A_WEIGHT = 5 * sizeof(Element) };
 
 bool onnx_element_type(int64_t code, ElementType *type) {
     static const struct {
@@ -127,7 +124,7 @@ bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Val
         ok = FAIL(error, "its %s do not fit its shape; export or copy the model again",
                   counted(slice.size, "byte").text);
     ok = ok && value_allocate(value, arena, error);
-    if (ok && (count <= LONGEST_SETTING || may_copy_weights(graph->model, count * BYTES_A_WEIGHT)))
+    if (ok)
         convert(&(Array){type, .rank = 1, .shape = {count}, .strides = {stride}, .bytes = slice.bytes}, value);
     blob_release(slice.owner);
     return ok;

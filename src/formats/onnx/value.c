@@ -66,28 +66,12 @@ bool walk_spend(Walk *walk, size_t work) {
     return true;
 }
 
-static bool may_be_weights(const Value *value) {
-    enum { LARGEST_OTHER = 4096 };
-    return value->kind == VALUE_CONSTANT && extent(value) > LARGEST_OTHER;
-}
-
-size_t walk_count(const Walk *walk, const Value *value) {
-    return walk->graph->model->is_outline && may_be_weights(value) ? 0 : value->count;
-}
-
-// The room and the work that weights add are not for other values.
-bool walk_spend_other(Walk *walk, size_t work) {
-    return walk_spend(walk, work) && ((walk->graph->other_visits += work) <= MAX_ONNX_VISITS ||
-                                      too_large(MAX_ONNX_VISITS, "visits", walk->error));
-}
-
 bool walk_visit(Walk *walk, const Value *value) {
-    return (may_be_weights(value) ? walk_spend : walk_spend_other)(walk, extent(value));
+    return walk_spend(walk, extent(value));
 }
 
 bool walk_allocate(Walk *walk, Value *value) {
-    if (!may_be_weights(value) && (walk->others_made += MIN(extent(value), MAX_ONNX_ELEMENTS + 1U)) > walk->graph->room)
-        return too_large(MAX_ONNX_ELEMENTS, "makes", walk->error);
+
     return value_allocate(value, &walk->arena, walk->error) && walk_visit(walk, value);
 }
 
@@ -119,7 +103,7 @@ bool value_take(Walk *walk, const Value *in, size_t axis, const size_t *indices,
     if (!walk_allocate(walk, &result))
         return false;
     size_t outer = value_span(in, 0, axis), inner = value_span(in, axis + 1, in->rank);
-    for (size_t o = 0; o < outer && walk_count(walk, &result); o++)
+    for (size_t o = 0; o < outer; o++)
         for (size_t k = 0; k < count; k++)
             if (indices[k] != NOT_FOUND)
                 memcpy(result.elements + (o * count + k) * inner,
@@ -157,7 +141,7 @@ bool value_concat(Walk *walk, const Value *parts, size_t count, size_t axis, Val
         if (part->kind != result.kind && (part->kind == VALUE_STATE || !value_is_all(part, 0)))
             return FAIL(walk->error, "joins the data to a constant or a second input; " EXPORT_WITHOUT);
     Element *to = result.elements;
-    for (size_t o = 0; o < value_span(&result, 0, axis) && walk_count(walk, &result); o++) {
+    for (size_t o = 0; o < value_span(&result, 0, axis); o++) {
         for (const Value *part = parts; part < parts + count; part++) {
             size_t run = value_span(part, axis, part->rank);
             if (part->kind == result.kind)

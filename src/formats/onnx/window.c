@@ -112,7 +112,7 @@ bool onnx_conv(Walk *walk) {
     float *bias = stored_bias->elements ? stage_weights(walk, &stage, WEIGHT_BIAS, 1, units) : NULL;
     if (!kernel || (stored_bias->elements && !bias))
         return false;
-    for (size_t k = 0; k < walk_count(walk, stored); k++) {
+    for (size_t k = 0; k < stored->count; k++) {
         size_t unit = k / size / seen, input = unit / (units / groups) * seen + k / size % seen;
         kernel[(k % size * inputs + input) * units + unit] = (float)stored->elements[k].number;
     }

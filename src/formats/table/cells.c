@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { CELLS_AN_ANCHOR = 8, FORGOTTEN_AT_ONCE = 1 << 22, CELLS_SAMPLED = 2000000, FEWEST_SAMPLED = 4 };
+enum { CELLS_SAMPLED = 2000000, FEWEST_SAMPLED = 4 };
 static const char WAY_OUT[] = "split it, or save numbers as .npy";
 
 // The size of the space that starts, or that ends, some bytes.
@@ -37,8 +37,8 @@ void cells_add(TableCells *cells, const char *bytes, size_t length) {
         for (size_t size; (size = space_size(bytes, length, true));)
             length -= size;
     }
-    if (cells->open++ % CELLS_AN_ANCHOR == 0)
-        APPEND(cells->anchors, cells->anchor_count, (uint32_t)cells->size);
+    APPEND(cells->starts, cells->total, (uint32_t)cells->size);
+    cells->open++;
     if (length)
         memcpy(cells->bytes + cells->size, bytes, length);
     cells->bytes[cells->size + length] = '\0';
@@ -46,56 +46,40 @@ void cells_add(TableCells *cells, const char *bytes, size_t length) {
 }
 
 void cells_end_record(TableCells *cells, size_t line, bool after_blank) {
-    size_t first = cells->anchor_count - divide_up(cells->open, CELLS_AN_ANCHOR);
+
     APPEND(cells->records, cells->count,
-           (Record){(uint32_t)first, (uint32_t)cells->open, line & INT32_MAX, after_blank});
-    cells->total += cells->open;
+           (Record){(uint32_t)(cells->total - cells->open), (uint32_t)cells->open, line & INT32_MAX, after_blank});
+
     cells->open = 0;
 }
 
 void cells_drop_record(TableCells *cells) {
-    cells->anchor_count -= divide_up(cells->open, CELLS_AN_ANCHOR);
-    cells->size = cells->open ? cells->anchors[cells->anchor_count] : cells->size;
+    cells->total -= cells->open;
+    cells->size = cells->open ? cells->starts[cells->total] : cells->size;
     cells->open = 0;
 }
 
-bool cells_pass_text(TableCells *cells, const Blob *text, const char *at, Error *error) {
-    size_t passed = (size_t)((const uint8_t *)at - text->bytes);
-    if (passed - cells->forgotten >= FORGOTTEN_AT_ONCE)
-        blob_forget(text, cells->forgotten = passed);
+bool cells_check(const TableCells *cells, Error *error) {
     return within_limit(cells->count, MAX_LINES, "rows", WAY_OUT, error) && table_check_size(1, cells->total, error);
 }
 
 void cells_clear(TableCells *cells) {
     free(cells->bytes);
-    free(cells->anchors);
+    free(cells->starts);
     free(cells->records);
     free(cells->marks);
     *cells = (TableCells){0};
 }
 
 const char *record_cell(const TableCells *cells, const Record *record, size_t column) {
-    if (column >= record->count)
-        return "";
-    const char *cell = cells->bytes + cells->anchors[record->first_anchor + column / CELLS_AN_ANCHOR];
-    for (size_t k = column % CELLS_AN_ANCHOR; k; k--)
-        cell += strlen(cell) + 1;
-    return cell;
+    return column < record->count ? cells->bytes + cells->starts[record->first + column] : "";
 }
 
 size_t record_width(const TableCells *cells, const Record *record) {
-    for (size_t end = record->count; end;) {
-        size_t first = (end - 1) / CELLS_AN_ANCHOR * CELLS_AN_ANCHOR, width = 0;
-        const char *cell = record_cell(cells, record, first);
-        for (size_t column = first; column < end; column++) {
-            width = *cell ? column + 1 : width;
-            cell += *cell ? strlen(cell) + 1 : 1;
-        }
-        if (width)
-            return width;
-        end = first;
-    }
-    return 0;
+    size_t width = record->count;
+    while (width && !*record_cell(cells, record, width - 1))
+        width--;
+    return width;
 }
 
 bool table_check_size(size_t rows, size_t columns, Error *error) {

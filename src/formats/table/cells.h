@@ -5,27 +5,21 @@
 #include "rnnscope/base/limits.h"
 #include "rnnscope/formats/table.h"
 
-// A comma or a space comes last, since either can lie inside the cells of the others.
-#define SEPARATORS "\t;|, "
-
 // A row of the file, which may have fewer cells than the table has columns.
 typedef struct {
-    uint32_t first_anchor, count; // of its cells
+    uint32_t first, count; // of its cells
     uint32_t line : 31, after_blank : 1;
 } Record;
 
 typedef enum { MARK_UNKNOWN, MARK_POINT, MARK_COMMA } DecimalMark;
 
-// A table takes little more memory than its text, which is given back as it becomes cells.
 typedef struct TableCells {
     char *bytes; // every cell, each ended by NUL
     size_t size;
-    uint32_t *anchors; // where each record's first cell is in `bytes`, and every few after it
-    size_t anchor_count;
+    uint32_t *starts; // of each cell in `bytes`
     Record *records;
     size_t count;
-    size_t open, total; // the cells of the record being read, and of those before it
-    size_t forgotten;   // bytes of the text
+    size_t open, total; // the cells of the record being read, and of all records
     char separator;     // 0 for JSON, and for one column
     DecimalMark *marks; // for each column
 } TableCells;
@@ -36,8 +30,8 @@ bool cells_begin(TableCells *cells, size_t room, Error *error);
 void cells_add(TableCells *cells, const char *bytes, size_t length);
 void cells_end_record(TableCells *cells, size_t line, bool after_blank);
 void cells_drop_record(TableCells *cells);
-// Gives back the memory of the text before `at`, and checks the number of rows and cells so far.
-bool cells_pass_text(TableCells *cells, const Blob *text, const char *at, Error *error);
+// The limits on the rows and cells so far.
+bool cells_check(const TableCells *cells, Error *error);
 void cells_clear(TableCells *cells);
 const char *record_cell(const TableCells *cells, const Record *record, size_t column);
 // Up to its last cell that is not empty.
@@ -47,13 +41,13 @@ size_t record_width(const TableCells *cells, const Record *record);
 bool table_check_size(size_t rows, size_t columns, Error *error);
 bool table_check_row(size_t bytes, size_t line, Error *error);
 
-// Splits up to `most` records from the text, which ends in NUL and is used up. Finds the separator.
-bool table_read_csv(Table *table, const Blob *text, size_t most, Error *error);
+// Splits up to `most` records from the text. Finds the separator.
+bool table_read_csv(Table *table, const char *text, size_t most, Error *error);
 // Takes the header, titles, comments and totals out of the records, and sets the table's size.
 bool table_find_layout(Table *table, Error *error);
 bool table_is_json(const char *text);
 // As table_read_csv, but it fills the whole table.
-bool table_read_json(Table *table, const Blob *text, size_t most, Error *error);
+bool table_read_json(Table *table, const char *text, size_t most, Error *error);
 
 // Under either decimal mark.
 bool is_number(const char *cell);

@@ -9,6 +9,9 @@
 
 enum { RECORDS_SAMPLED = 200, BYTES_SAMPLED = 1 << 23, WIDTHS_COUNTED = 4096 };
 
+// A comma or a space comes last, since either can lie inside the cells of the others.
+static const char SEPARATORS[] = "\t;|, ";
+
 typedef enum {
     QUOTES_STRICT,
     QUOTES_LOOSE,    // a stray quote is text, so long as no cell runs over its line
@@ -72,8 +75,7 @@ static const char *skip_quoted(const char *at) {
     return at;
 }
 
-// Whether each quote in the first `most` rows is around a whole cell, or doubled inside one. This is asked before
-// splitting, because splitting uses the text up.
+// Whether each quote in the first `most` rows is around a whole cell, or doubled inside one.
 static bool quotes_are_strict(const char *text, char separator, size_t most) {
     bool is_sample = most < SIZE_MAX;
     for (const char *at = text; most && *(at += *at == '"' ? 0 : strcspn(at, "\"\n")); at += *at != '\0') {
@@ -119,8 +121,8 @@ static bool split_line(Reader *reader, struct csv_parser *parser, Quoting quotin
            FAIL_WITHIN(error, "line %zu", reader->line);
 }
 
-// Reads up to `most` records, and on failure keeps those before the fault. `owner` is the text's if it may be used up.
-static bool split(TableCells *cells, const char *text, const Blob *owner, char separator, size_t most, Error *error) {
+// Reads up to `most` records, and on failure keeps those before the fault.
+static bool split(TableCells *cells, const char *text, char separator, size_t most, Error *error) {
     if (!cells_begin(cells, strlen(text), error))
         return false;
     cells->separator = separator;
@@ -137,9 +139,8 @@ static bool split(TableCells *cells, const char *text, const Blob *owner, char s
         reader.line = reader.open ? reader.line : line;
         row_bytes = reader.open ? row_bytes + 1 + length : length;
         ok = table_check_row(row_bytes, reader.line, error) &&
-             split_line(&reader, &parser, quoting, text, length, error);
+             split_line(&reader, &parser, quoting, text, length, error) && cells_check(cells, error);
         text += length + (text[length] == '\n');
-        ok = ok && (!owner || cells_pass_text(cells, owner, text, error));
     }
     csv_free(&parser);
     return ok && (!reader.open || refuse_quote(&reader, error));
@@ -196,7 +197,7 @@ static char find_separator(TableCells *cells, const char *text) {
     // A later one must do clearly better.
     for (const char *candidate = SEPARATORS; *candidate; candidate++) {
         Error ignored;
-        split(cells, sample, NULL, *candidate, RECORDS_SAMPLED, &ignored);
+        split(cells, sample, *candidate, RECORDS_SAMPLED, &ignored);
         double score = regularity(cells);
         if (score > most + (best ? 0.2 : 0) && !(*candidate == ',' && is_one_column(cells))) {
             most = score;
@@ -207,11 +208,11 @@ static char find_separator(TableCells *cells, const char *text) {
     return best;
 }
 
-bool table_read_csv(Table *table, const Blob *whole, size_t most, Error *error) {
-    const char *text = (const char *)whole->bytes, *hint = text + (*text == '"');
+bool table_read_csv(Table *table, const char *text, size_t most, Error *error) {
+    const char *hint = text + (*text == '"');
     bool stated = strncasecmp(hint, "sep=", 4) == 0 && hint[4] && hint[4] != '\n';
     char separator = stated ? hint[4] : find_separator(table->cells, text);
-    if (!split(table->cells, text + (stated ? strcspn(text, "\n") : 0), whole, separator, most, error))
+    if (!split(table->cells, text + (stated ? strcspn(text, "\n") : 0), separator, most, error))
         return false;
     if (!stated && separator && !strchr(",\t", separator))
         strings_add(&table->assumptions, "the cells of %s are separated by '%c'", path_name(table->path), separator);

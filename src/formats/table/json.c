@@ -75,16 +75,17 @@ bool table_is_json(const char *text) {
     return *skip_notes(at + (*at == '[')) == '{';
 }
 
-static bool read_rows(Reader *reader, const Blob *text, size_t most, Error *error) {
+static bool read_rows(Reader *reader, const char *text, size_t most, Error *error) {
     TableCells *cells = reader->table->cells;
-    const char *counted_to = (const char *)text->bytes, *at = skip_notes(counted_to);
+    const char *counted_to = text, *at = skip_notes(counted_to);
     bool in_array = *at == '[';
     at += in_array;
     for (size_t line = 1; cells->count < most;) {
         at = skip_notes(at + strspn(at, " \t\n,"));
         for (; (counted_to = memchr(counted_to, '\n', (size_t)(at - counted_to))); counted_to++)
             line++;
-        if (!cells_pass_text(cells, text, counted_to = at, error))
+        counted_to = at;
+        if (!cells_check(cells, error))
             return false;
         if (in_array ? *at == ']' && !*skip_notes(at + 1) : !*at)
             break;
@@ -94,12 +95,13 @@ static bool read_rows(Reader *reader, const Blob *text, size_t most, Error *erro
     return true;
 }
 
-bool table_read_json(Table *table, const Blob *text, size_t most, Error *error) {
-    if (!cells_begin(table->cells, text->size + MAX_JSON_GAPS + MAX_JSON_KEYS, error))
+bool table_read_json(Table *table, const char *text, size_t most, Error *error) {
+    size_t size = strlen(text);
+    if (!cells_begin(table->cells, size + MAX_JSON_GAPS + MAX_JSON_KEYS, error))
         return false;
     Reader *reader = NEW(Reader, 1);
     reader->table = table;
-    reader->room = NEW(char, MIN(text->size, MAX_ROW_BYTES));
+    reader->room = NEW(char, MIN(size, MAX_ROW_BYTES));
     bool ok = read_rows(reader, text, most, error);
     string_index_free(&reader->columns);
     free(reader->room);

@@ -7,8 +7,8 @@
 
 enum { COLUMNS_LISTED = 20, ROWS_PEEKED = 10000 };
 
-static bool read_cells(Table *table, const Blob *text, size_t most, Error *error) {
-    bool is_json = table_is_json((const char *)text->bytes);
+static bool read_cells(Table *table, const char *text, size_t most, Error *error) {
+    bool is_json = table_is_json(text);
     bool ok = (is_json ? table_read_json : table_read_csv)(table, text, most, error);
     // A peek may end inside a row, and any true fault is for the whole reading to report.
     ok = ok || (most < SIZE_MAX && table->cells->count);
@@ -20,10 +20,10 @@ static Table *read_table(const char *path, size_t most, Error *error) {
     Table *table = NEW(Table, 1);
     table->path = string_copy(path);
     table->cells = NEW(TableCells, 1);
-    char *bytes = most < SIZE_MAX ? text_file_peek(path, error) : text_file_read(path, &table->assumptions, error);
-    Blob *text = bytes ? blob_adopt(bytes, strlen(bytes)) : NULL;
+    char *text = most < SIZE_MAX ? text_file_peek(path, error) : text_file_read(path, &table->assumptions, error);
+
     bool ok = text && (read_cells(table, text, most, error) || FAIL_WITHIN(error, "%s", path));
-    blob_release(text);
+    free(text);
     if (!ok) {
         table_free(table);
         return NULL;

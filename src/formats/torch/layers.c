@@ -18,13 +18,11 @@ static float value_at(const Array *array, size_t index, float fallback) {
 }
 
 // The weight is [outputs, inputs / groups] or [outputs, inputs / groups, size].
-static bool read_kernel(Model *model, const Layer *layer, const Array *weight, size_t groups, Tensor *kernel,
-                        Error *error) {
+static bool read_kernel(const Layer *layer, const Array *weight, size_t groups, Tensor *kernel, Error *error) {
     size_t outputs = weight->shape[0], inputs = weight->shape[1], size = weight->rank == 3 ? weight->shape[2] : 1;
     if (!tensor_allocate(kernel, size_product(size * inputs, groups), outputs, error))
         return false;
-    if (!may_copy_weights(model, kernel->rows * kernel->columns * sizeof(float)))
-        return true;
+
     float *row = NEW(float, inputs *size);
     for (size_t output = 0; output < outputs; output++) {
         size_t first = output / (outputs / groups) * inputs, column = column_of(layer, output, outputs);
@@ -66,9 +64,8 @@ static bool add_recurrent(const Module *step, size_t index, bool zero_masked, Mo
     for (size_t d = 0; d < step->directions; d++) {
         Tensor *weights = layer->directions[d].weights;
         layer->directions[d].reads_backwards = layer->directions[d].writes_backwards = d == 1;
-        if (!read_kernel(model, layer, module_cell_tensor(step, "weight_ih", index, d), 1, &weights[WEIGHT_KERNEL],
-                         error) ||
-            !read_kernel(model, layer, module_cell_tensor(step, "weight_hh", index, d), 1, &weights[WEIGHT_RECURRENT],
+        if (!read_kernel(layer, module_cell_tensor(step, "weight_ih", index, d), 1, &weights[WEIGHT_KERNEL], error) ||
+            !read_kernel(layer, module_cell_tensor(step, "weight_hh", index, d), 1, &weights[WEIGHT_RECURRENT],
                          error) ||
             !read_cell_biases(layer, module_cell_tensor(step, "bias_ih", index, d),
                               module_cell_tensor(step, "bias_hh", index, d), weights, error))
@@ -85,8 +82,8 @@ static bool add_linear_or_conv(const Module *step, Model *model, Error *error) {
     if (step->window.pad_same && step->window.stride != 1)
         return FAIL_USAGE(error, "%s: PyTorch has no padding=same with a stride; give the padding as a number",
                           step->name);
-    return read_kernel(model, layer, module_tensor(step, "weight"), step->groups, &weights[WEIGHT_KERNEL], error) &&
-           (!bias || tensor_from_array(model, &weights[WEIGHT_BIAS], bias, error));
+    return read_kernel(layer, module_tensor(step, "weight"), step->groups, &weights[WEIGHT_KERNEL], error) &&
+           (!bias || tensor_from_array(&weights[WEIGHT_BIAS], bias, error));
 }
 
 static bool add_norm(const Module *step, Model *model, Error *error) {
@@ -112,7 +109,7 @@ static bool add_embedding(const Module *step, bool packed, Model *model, Error *
     if (packed && pickled_number(pickled_attribute(step->object, "padding_idx"), 0) != 0)
         return FAIL_USAGE(error, "--head packed skips id 0, and %s has another padding_idx; leave packed out",
                           step->name);
-    return tensor_from_array(model, &layer->directions[0].weights[WEIGHT_KERNEL], module_tensor(step, "weight"), error);
+    return tensor_from_array(&layer->directions[0].weights[WEIGHT_KERNEL], module_tensor(step, "weight"), error);
 }
 
 static void add_head(HeadKind head, Model *model) {
@@ -172,20 +169,22 @@ static bool add_step(const Plan *plan, const Module *step, Model *model, Error *
 
 // Before any weight is copied. A convolution in groups becomes one whole kernel, which is mostly zeros.
 static bool check_sizes(const Plan *plan, Error *error) {
-    size_t weights = 0;
+    size_t weights = 0, rnns = 0;
     for (const Module *step = plan->steps; step < plan->steps + plan->count; step++) {
         if ((step->kind == MODULE_RECURRENT &&
              !layer_check_size(step->cell, step->outputs / step->directions, error)) ||
             (step->kind == MODULE_EMBEDDING &&
              !layer_check_size(LAYER_EMBEDDING, module_tensor(step, "weight")->shape[0], error)))
             return FAIL_WITHIN(error, "layer %s", module_label(step));
+        rnns += step->kind == MODULE_RECURRENT ? step->depth * step->directions : 0;
         for (size_t k = 0; k < step->parameter_count; k++) {
             const Array *array = &step->parameters[k].array;
             weights +=
                 MIN(size_product(array_size(array), array->rank == 3 ? MAX(step->groups, 1) : 1), MAX_WEIGHTS + 1U);
         }
     }
-    return model_check_weights(weights, error);
+    return model_check_weights(weights, error) &&
+           within_limit(rnns, MAX_RNNS, "recurrent layers", "save a part of the model", error);
 }
 
 bool torch_add_layers(const Plan *plan, Model *model, Error *error) {

@@ -1,5 +1,5 @@
 // Zip archives through libzip, which reads from the blob through a source of our own.
-#include "formats/packed.h"
+#include "formats/compressed.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>

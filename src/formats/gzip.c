@@ -1,4 +1,4 @@
-#include "formats/packed.h"
+#include "formats/compressed.h"
 #include "rnnscope/base/memory.h"
 
 #define ZLIB_CONST

@@ -12,6 +12,7 @@ librnnscope_a_SOURCES += \
 	src/formats/array/idx.c \
 	src/formats/array/npy.c \
 	src/formats/array/write.c \
+	src/formats/compressed.h \
 	src/formats/gzip.c \
 	src/formats/keras/config.c \
 	src/formats/keras/file.c \
@@ -36,7 +37,6 @@ librnnscope_a_SOURCES += \
 	src/formats/native/safetensors.h \
 	src/formats/onnx/cell.h \
 	src/formats/onnx/onnx.h \
-	src/formats/packed.h \
 	src/formats/readers.h \
 	src/formats/table/cells.c \
 	src/formats/table/cells.h \
@@ -99,8 +99,8 @@ onnx_sources = \
 	src/formats/onnx/read.c \
 	src/formats/onnx/recurrent.c \
 	src/formats/onnx/rows.c \
-	src/formats/onnx/skeleton.c \
 	src/formats/onnx/steps.c \
+	src/formats/onnx/strip_weights.c \
 	src/formats/onnx/tensor.c \
 	src/formats/onnx/unrolled.c \
 	src/formats/onnx/value.c \

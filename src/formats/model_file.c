@@ -3,7 +3,7 @@
 #include "formats/array/arrays.h"
 #include "formats/keras/hdf5_file.h"
 #include "formats/native/safetensors.h"
-#include "formats/packed.h"
+#include "formats/compressed.h"
 #include "formats/readers.h"
 #include "formats/torch/pickle.h"
 #include "rnnscope/base/memory.h"

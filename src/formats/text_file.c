@@ -1,6 +1,6 @@
 #include "rnnscope/formats/text_file.h"
 
-#include "formats/packed.h"
+#include "formats/compressed.h"
 #include "rnnscope/base/memory.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 // Files past each limit, and sizes that must stay within them. Large files here are holes, which take no disk.
-#include "formats/packed.h"
+#include "formats/compressed.h"
 #include "rnnscope/formats/model_file.h"
 #include "rnnscope/formats/table.h"
 #include "tests/support/program.h"

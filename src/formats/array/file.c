@@ -1,7 +1,7 @@
 #include "rnnscope/formats/array_file.h"
 
 #include "formats/array/arrays.h"
-#include "formats/packed.h"
+#include "formats/compressed.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 // The containers of a Keras model: an .h5, with its config inside or in a JSON file, and a .keras zip.
 #include "formats/keras/keras.h"
-#include "formats/packed.h"
+#include "formats/compressed.h"
 #include "formats/readers.h"
 #include "rnnscope/base/memory.h"
 

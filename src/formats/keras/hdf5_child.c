@@ -4,7 +4,7 @@
 // model, tests and fuzzers too, is its own child wherever it is installed.
 #include "formats/keras/hdf5_child.h"
 
-#include "formats/packed.h"
+#include "formats/compressed.h"
 #include "rnnscope/base/memory.h"
 
 #include <errno.h>

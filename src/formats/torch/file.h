@@ -1,7 +1,7 @@
 // What torch.save writes: a pickle, and the storages that its tensors are views of.
 #pragma once
 
-#include "formats/packed.h"
+#include "formats/compressed.h"
 #include "formats/torch/pickle.h"
 
 typedef struct {

@@ -40,7 +40,7 @@ typedef struct {
     _Atomic size_t next_item, next_worker;
 } Queue;
 
-static void *drain(void *argument) {
+static void *run_queue(void *argument) {
     Queue *queue = argument;
     size_t worker = queue->next_worker++;
     while (!progress_cancelled(queue->progress)) {
@@ -58,9 +58,9 @@ size_t parallel_for(Workers workers, size_t count, void (*task)(void *context, s
     size_t wanted = MIN(workers.threads, count), started = 0;
     pthread_t *threads = NEW(pthread_t, wanted);
     // The caller is a worker too, so the work gets done even if no thread starts.
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, drain, &queue) == 0)
+    while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_queue, &queue) == 0)
         started++;
-    drain(&queue);
+    run_queue(&queue);
     for (size_t k = 0; k < started; k++)
         pthread_join(threads[k], NULL);
     free(threads);

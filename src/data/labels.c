@@ -10,9 +10,9 @@
 
 enum { MOST_CLASSES = 10000 };
 
-static bool blame(const LabelSource *source, size_t row, size_t part, Error *error) {
+static bool fail_at(const LabelSource *source, size_t row, size_t part, Error *error) {
     if (source->table)
-        return table_blame(source->table, row, source->columns.items[part], error);
+        return table_fail_at(source->table, row, source->columns.items[part], error);
     return FAIL_WITHIN(error, "%s: label %zu", source->path, row);
 }
 
@@ -49,7 +49,7 @@ static bool read_label(const LabelSource *source, const Dataset *data, size_t ro
                        Error *error) {
     if (source->names.count)
         return read_name(data, source->names.items[row * source->width + part], label, error) ||
-               blame(source, row, part, error);
+               fail_at(source, row, part, error);
     if (source->table) {
         double value = 0;
         bool ok = table_number(source->table, row, source->columns.items[part], &value, error);

@@ -48,7 +48,7 @@ static void take_texts(Dataset *data) {
     Corpus *corpus = data->corpus;
     size_t size = data->steps * data->features;
     take_names(json_get(data->stored, "texts"), &corpus->texts);
-    corpus->framing = (PadOptions){data->steps, json_bool(data->stored, "pad-after", false),
+    corpus->padding = (PadOptions){data->steps, json_bool(data->stored, "pad-after", false),
                                    json_bool(data->stored, "cut-after", false)};
     float *stored = NEW(float, 2 * size), *encoded = stored + size;
     bool same = corpus->texts.count == data->total;
@@ -96,7 +96,7 @@ bool suite_attach(Dataset *data, Error *error) {
 
 static void copy_corpus(Dataset *data, const Dataset *like, const Derived *derived) {
     Corpus *corpus = data->corpus = NEW(Corpus, 1);
-    *corpus = (Corpus){tokenizer_retain(like->corpus->tokenizer), like->corpus->framing, like->corpus->id_limit};
+    *corpus = (Corpus){tokenizer_retain(like->corpus->tokenizer), like->corpus->padding, like->corpus->id_limit};
     for (size_t k = 0; derived->texts && k < derived->count; k++)
         strings_add(&corpus->texts, "%s", derived->texts[k]);
 }

@@ -55,8 +55,8 @@ static char *describe(const SampleRef *members, size_t count, const Task *task, 
         cJSON_AddItemToObject(root, "output-offset", json_floats(task->offset, task->width));
     }
     if (all_have(members, count, true)) {
-        cJSON_AddBoolToObject(root, "pad-after", first->corpus->framing.pad_after);
-        cJSON_AddBoolToObject(root, "cut-after", first->corpus->framing.cut_after);
+        cJSON_AddBoolToObject(root, "pad-after", first->corpus->padding.pad_after);
+        cJSON_AddBoolToObject(root, "cut-after", first->corpus->padding.cut_after);
         cJSON *texts = cJSON_AddArrayToObject(root, "texts");
         for (size_t k = 0; k < count; k++)
             cJSON_AddItemToArray(texts, cJSON_CreateString(corpus_text(members[k].source, members[k].position)));

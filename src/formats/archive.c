@@ -24,7 +24,7 @@ bool is_zip(const Blob *blob) {
     return blob_starts(blob, "PK\3\4", 4) || blob_starts(blob, "PK\5\6", 4);
 }
 
-static zip_int64_t serve(void *context, void *data, zip_uint64_t length, zip_source_cmd_t command) {
+static zip_int64_t read_source(void *context, void *data, zip_uint64_t length, zip_source_cmd_t command) {
     Archive *archive = context;
     const Blob *blob = archive->blob;
     switch (command) {
@@ -66,7 +66,7 @@ Archive *archive_open(Blob *blob, Error *error) {
     Archive *archive = NEW(Archive, 1);
     archive->blob = blob_retain(blob);
     archive->room = MAX_ZIP_DIRECTORY_BYTES;
-    zip_source_t *source = zip_source_function_create(serve, archive, NULL);
+    zip_source_t *source = zip_source_function_create(read_source, archive, NULL);
     archive->zip = zip_open_from_source(source, ZIP_RDONLY, NULL);
     if (!archive->zip) {
         if (within_limit(archive->room ? 0 : SIZE_MAX, MAX_ZIP_DIRECTORY_BYTES, "bytes in its zip directory",

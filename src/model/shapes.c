@@ -163,25 +163,25 @@ static bool fit_layer(Model *model, size_t position, Shape *shape, Error *error)
 }
 
 static bool list_rnns(Model *model, Error *error) {
-    size_t repeat = NOT_FOUND, mixer = NOT_FOUND;
+    size_t repeat = NOT_FOUND, across_steps = NOT_FOUND;
     for (size_t l = 0; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
         if (!layer_is_recurrent(layer)) {
-            mixer = repeat != NOT_FOUND && !layer_is_rowwise(layer) ? l : mixer;
+            across_steps = repeat != NOT_FOUND && !layer_is_rowwise(layer) ? l : across_steps;
             repeat = layer->kind == LAYER_REPEAT ? l : repeat;
             continue;
         }
-        repeat = mixer = NOT_FOUND;
+        repeat = across_steps = NOT_FOUND;
         for (size_t d = 0; d < layer->direction_count; d++) {
             const char *suffix = layer->direction_count == 1 ? "" : d ? "/backward" : "/forward";
             APPEND(model->rnns, model->rnn_count, (RecurrentLayer){string_format("%s%s", layer->name, suffix), l, d});
         }
     }
-    if (mixer != NOT_FOUND)
+    if (across_steps != NOT_FOUND)
         return FAIL(
             error,
             "layer %s: mixes steps that only repeat one vector, which has no read-out; save the model without it",
-            model->layers[mixer].name);
+            model->layers[across_steps].name);
     if (!model->rnn_count)
         return FAIL(error, "has no recurrent layer; rnnscope opens models with an LSTM, a GRU or a simple RNN");
     return within_limit(model->rnn_count, MAX_RNNS, "recurrent layers", "save a part of the model", error);

@@ -132,8 +132,8 @@ bool fuzz_labels(Blob *input, const char *path) {
     (void)input;
     use_data((DataOptions){STOCK "test.npz", .labels = path}, LATCH);
     Error error;
-    LabelTable sheet;
-    bool ok = label_file_read(path, LATCH_INPUTS, &sheet, &error);
-    label_table_free(&sheet);
+    LabelTable labels;
+    bool ok = label_file_read(path, LATCH_INPUTS, &labels, &error);
+    label_table_free(&labels);
     return ok;
 }

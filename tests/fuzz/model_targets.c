@@ -52,41 +52,41 @@ bool fuzz_model(Blob *input, const char *path) {
 typedef struct {
     cJSON *config;
     KerasChain chain;
-} Lender;
+} WeightSource;
 
-static Lender *lenders;
-static size_t lender_count;
+static WeightSource *sources;
+static size_t source_count;
 
-static void add_lender(const char *path) {
+static void add_source(const char *path) {
     Error error;
     Strings config = {0};
-    Lender lender = {0};
+    WeightSource source = {0};
     Blob *blob = blob_open(path, &error);
     Hdf5 *file = blob ? hdf5_open(slice_of(blob), path, &error) : NULL;
     REQUIRE_OK(file && hdf5_strings(file, "/", "model_config", &config, &error), error);
     if (config.count) {
-        lender.config = json_parse(config.items[0], strlen(config.items[0]), &error);
-        if (keras_flatten(lender.config, &lender.chain, &error))
-            REQUIRE_OK(keras_load_weights(file, &lender.chain, &(KerasWriter){0}, &error), error);
-        APPEND(lenders, lender_count, lender);
+        source.config = json_parse(config.items[0], strlen(config.items[0]), &error);
+        if (keras_flatten(source.config, &source.chain, &error))
+            REQUIRE_OK(keras_load_weights(file, &source.chain, &(KerasWriter){0}, &error), error);
+        APPEND(sources, source_count, source);
     }
     strings_free(&config);
     hdf5_close(file);
     blob_release(blob);
 }
 
-static void find_lenders(void) {
+static void find_sources(void) {
     glob_t found;
     REQUIRE(glob(source_path("tests/fixtures/zoo/keras*/model.h5"), 0, NULL, &found) == 0);
     for (size_t k = 0; k < found.gl_pathc; k++)
-        add_lender(found.gl_pathv[k]);
+        add_source(found.gl_pathv[k]);
     globfree(&found);
 }
 
-static bool build_with(KerasChain *chain, const KerasChain *lender, KerasWriter writer) {
+static bool build_with(KerasChain *chain, const KerasChain *source, KerasWriter writer) {
     for (size_t k = 0; k < chain->count; k++) {
-        chain->layers[k].arrays = lender->layers[k].arrays;
-        chain->layers[k].array_count = lender->layers[k].array_count;
+        chain->layers[k].arrays = source->layers[k].arrays;
+        chain->layers[k].array_count = source->layers[k].array_count;
     }
     Error error;
     Model *model = model_new("input", "keras");
@@ -107,17 +107,17 @@ bool fuzz_keras(Blob *input, const char *path) {
                                           {KERAS_RELEASE(2, 15), .in_tensorflow = true},
                                           {KERAS_RELEASE(3, 0)}};
     (void)path;
-    if (!lenders)
-        find_lenders();
+    if (!sources)
+        find_sources();
     Error error;
     KerasChain chain = {0};
     cJSON *config = json_parse((const char *)input->bytes, input->size, &error);
     bool flat = config && keras_flatten(config, &chain, &error), built = false;
     for (size_t k = 0; flat && k < chain.count; k++)
         keras_count_arrays(chain.layers[k].entry);
-    for (size_t k = 0; flat && !built && k < lender_count; k++)
-        built = lenders[k].chain.count == chain.count &&
-                build_with(&chain, &lenders[k].chain, writers[input->size % COUNT_OF(writers)]);
+    for (size_t k = 0; flat && !built && k < source_count; k++)
+        built = sources[k].chain.count == chain.count &&
+                build_with(&chain, &sources[k].chain, writers[input->size % COUNT_OF(writers)]);
     keras_chain_free(&chain);
     cJSON_Delete(config);
     return built;

@@ -50,7 +50,7 @@ enum {
 };
 
 // An ONNX file without its weights: as it is written, and once parsed.
-#define MAX_ONNX_SKELETON_BYTES MEGABYTES(200)
+#define MAX_ONNX_STRIPPED_BYTES MEGABYTES(200)
 #define MAX_ONNX_GRAPH_BYTES MEGABYTES(400)
 // What one run of an ONNX graph may make, besides four elements for each weight. A fuzzer is 50 times slower.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION

@@ -62,5 +62,5 @@ Strings tokenizer_split(const Tokenizer *tokenizer, const char *text);
 // A text with these tokens, for the caller to free.
 char *tokenizer_join(const Tokenizer *tokenizer, const Strings *tokens);
 // Every token of a text, with its id and its step. The steps that no token has are padding.
-Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, PadOptions framing);
+Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, PadOptions padding);
 void tokens_free(Tokens *tokens);

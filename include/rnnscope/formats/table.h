@@ -31,7 +31,7 @@ bool table_number(const Table *table, size_t row, size_t column, double *value, 
 // Whether most of a column's cells are numbers. True and False count as 1 and 0.
 bool table_is_numeric(const Table *table, size_t column);
 // Puts the file, the line and the column in front of an error, and is false.
-bool table_blame(const Table *table, size_t row, size_t column, Error *error);
+bool table_fail_at(const Table *table, size_t row, size_t column, Error *error);
 // `most`, or fewer where a table is so wide that a look at that many rows would be slow.
 size_t rows_to_sample(size_t most, size_t columns);
 // Empty, or a word such as NA or NaN.

@@ -17,7 +17,7 @@ typedef enum {
     ACTIVATION_SOFTSIGN,
     ACTIVATION_SOFTPLUS,
     ACTIVATION_EXPONENTIAL,
-    // From here on the slope cannot be told from the output, so a cell cannot use them.
+    // From here on the derivative cannot be told from the output, so a cell cannot use them.
     ACTIVATION_SILU,
     ACTIVATION_GELU,
     ACTIVATION_SOFTMAX,

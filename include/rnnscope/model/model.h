@@ -119,7 +119,8 @@ bool tensor_allocate(Tensor *tensor, size_t rows, size_t columns, Error *error);
 bool layer_check_size(LayerKind kind, size_t size, Error *error);
 bool model_check_weights(size_t count, Error *error);
 bool model_check_steps(size_t steps, Error *error);
-// Checks shapes and limits, adds absent biases and lists the cells. The error names the layer but not the file.
+// Checks shapes and limits, adds absent biases and lists the recurrent layers. The error names the layer but not the
+// file.
 bool model_finish(Model *model, Error *error);
 
 // A deep copy that the caller may change the values of, as training does.
@@ -142,7 +143,7 @@ size_t model_default_rnn(const Model *model);
 // A bidirectional layer's bare name means its first direction. The error lists the names.
 bool model_find_rnn(const Model *model, const char *name, size_t *rnn, Error *error);
 
-// The cell of one direction of a recurrent layer.
+// The index in `rnns` of one direction of a recurrent layer.
 static inline size_t model_rnn_at(const Model *model, size_t layer, size_t direction) {
     size_t rnn = 0;
     while (model->rnns[rnn].layer != layer)
@@ -168,7 +169,7 @@ size_t layer_parameters(const Layer *layer);
 // The rows of padding in front of an input of this many steps.
 size_t window_pad_before(const Window *window, size_t steps);
 
-// What a cell holds at each step, per unit.
+// What a recurrent layer holds at each step, per unit.
 typedef enum {
     SIGNAL_I,
     SIGNAL_F,
@@ -190,5 +191,5 @@ typedef struct {
 
 const SignalInfo *signal_info(Signal signal);
 bool layer_has_signal(const Layer *layer, Signal signal);
-// The state that holds a cell's memory: c for an LSTM, else h.
+// The state that holds a layer's memory: c for an LSTM, else h.
 Signal layer_memory(const Layer *layer);

@@ -15,7 +15,7 @@ typedef struct {
     Columns inputs, labels, numeric;
     size_t time;
     size_t flat_steps; // 0 for a series
-} Loading;
+} TableLoader;
 
 char *column_key(const Table *table, size_t column) {
     bool named = column < table->header.count && *table->header.items[column];
@@ -23,16 +23,16 @@ char *column_key(const Table *table, size_t column) {
 }
 
 // Whether that many columns suit the model, as features or else as whole inputs.
-static bool fits(Loading *loading, size_t count) {
-    const Model *model = loading->model;
-    loading->flat_steps = 0;
+static bool fits(TableLoader *loader, size_t count) {
+    const Model *model = loader->model;
+    loader->flat_steps = 0;
     if (!count || !model || count == model->features)
         return count > 0;
-    size_t steps = model->steps ? model->steps : loading->options->window;
+    size_t steps = model->steps ? model->steps : loader->options->window;
     if (!steps && model_vocabulary(model))
         steps = count;
-    loading->flat_steps = count == size_product(steps, model->features) ? steps : 0;
-    return loading->flat_steps > 0;
+    loader->flat_steps = count == size_product(steps, model->features) ? steps : 0;
+    return loader->flat_steps > 0;
 }
 
 static bool counts_rows(const Table *table, size_t column) {
@@ -43,83 +43,83 @@ static bool counts_rows(const Table *table, size_t column) {
     return counts;
 }
 
-static bool try_numeric(Loading *loading, bool with_labels, bool with_counter) {
-    Columns *inputs = &loading->inputs;
+static bool try_numeric(TableLoader *loader, bool with_labels, bool with_counter) {
+    Columns *inputs = &loader->inputs;
     free(inputs->items);
     *inputs = (Columns){0};
-    for (size_t k = 0; k < loading->numeric.count; k++) {
-        size_t column = loading->numeric.items[k];
-        if ((with_labels || columns_position(&loading->labels, column) == NOT_FOUND) &&
-            (with_counter || column > 0 || !counts_rows(loading->table, column)))
+    for (size_t k = 0; k < loader->numeric.count; k++) {
+        size_t column = loader->numeric.items[k];
+        if ((with_labels || columns_position(&loader->labels, column) == NOT_FOUND) &&
+            (with_counter || column > 0 || !counts_rows(loader->table, column)))
             APPEND(inputs->items, inputs->count, column);
     }
     // A whole input never holds its own label.
-    return fits(loading, inputs->count) && !(loading->flat_steps && with_labels && loading->labels.count);
+    return fits(loader, inputs->count) && !(loader->flat_steps && with_labels && loader->labels.count);
 }
 
-static void note_inputs(const Loading *loading) {
+static void note_inputs(const TableLoader *loader) {
     Text list = {0};
-    for (size_t k = 0; k < loading->inputs.count; k++)
-        if (k < NAMES_LISTED || k + 1 == loading->inputs.count)
+    for (size_t k = 0; k < loader->inputs.count; k++)
+        if (k < NAMES_LISTED || k + 1 == loader->inputs.count)
             text_add(&list, "%s%s",
                      !k                 ? ""
                      : k > NAMES_LISTED ? " ... "
                                         : ", ",
-                     table_column_name(loading->table, loading->inputs.items[k]).text);
-    strings_add(&loading->data->assumptions, "the model reads the numeric %s %s (--input changes it)",
-                loading->inputs.count > 1 ? "columns" : "column", text_string(&list));
+                     table_column_name(loader->table, loader->inputs.items[k]).text);
+    strings_add(&loader->data->assumptions, "the model reads the numeric %s %s (--input changes it)",
+                loader->inputs.count > 1 ? "columns" : "column", text_string(&list));
     text_free(&list);
 }
 
-static bool choose_inputs(Loading *loading, Error *error) {
-    const Table *table = loading->table;
-    const DataOptions *options = loading->options;
-    size_t features = loading->model ? loading->model->features : 0;
+static bool choose_inputs(TableLoader *loader, Error *error) {
+    const Table *table = loader->table;
+    const DataOptions *options = loader->options;
+    size_t features = loader->model ? loader->model->features : 0;
     if (options->input)
-        return columns_find(table, options->input, &loading->inputs, error) &&
-               (fits(loading, loading->inputs.count) ||
+        return columns_find(table, options->input, &loader->inputs, error) &&
+               (fits(loader, loader->inputs.count) ||
                 FAIL_USAGE(error, "--input names %s, and the model reads %s",
-                           counted(loading->inputs.count, "column").text, counted(features, "feature").text));
+                           counted(loader->inputs.count, "column").text, counted(features, "feature").text));
     bool with_labels = !string_equal(options->task, "classify");
-    if (try_numeric(loading, with_labels, false) || try_numeric(loading, false, false) ||
-        try_numeric(loading, with_labels, true) || try_numeric(loading, false, true)) {
-        note_inputs(loading);
+    if (try_numeric(loader, with_labels, false) || try_numeric(loader, false, false) ||
+        try_numeric(loader, with_labels, true) || try_numeric(loader, false, true)) {
+        note_inputs(loader);
         return true;
     }
     char *list = table_list_columns(table);
     FAIL(error, "%s: has %s%s; name the inputs with --input, or for text give --vocab; %s", table->path,
-         counted(loading->numeric.count, "numeric column").text,
+         counted(loader->numeric.count, "numeric column").text,
          features ? phrase(", and the model reads %s", counted(features, "feature").text).text : "", list);
     free(list);
     return false;
 }
 
-static bool find_columns(Loading *loading, Error *error) {
-    const Table *table = loading->table;
-    const DataOptions *options = loading->options;
-    if (options->time && !table_find_column(table, options->time, &loading->time, error))
+static bool find_columns(TableLoader *loader, Error *error) {
+    const Table *table = loader->table;
+    const DataOptions *options = loader->options;
+    if (options->time && !table_find_column(table, options->time, &loader->time, error))
         return false;
     if (!options->time)
-        loading->time = table_time_column(table);
+        loader->time = table_time_column(table);
     // Labels that are no column may be a file. If they are neither, that error explains the most.
-    if (options->labels && !columns_find(table, options->labels, &loading->labels, error)) {
+    if (options->labels && !columns_find(table, options->labels, &loader->labels, error)) {
         if (!file_exists(options->labels) && !*path_extension(options->labels))
             return false;
-        loading->labels.count = 0;
+        loader->labels.count = 0;
     }
     for (size_t column = 0; column < table->columns; column++)
-        if (column != loading->time && !column_is_index(table, column) && table_is_numeric(table, column))
-            APPEND(loading->numeric.items, loading->numeric.count, column);
-    return choose_inputs(loading, error);
+        if (column != loader->time && !column_is_index(table, column) && table_is_numeric(table, column))
+            APPEND(loader->numeric.items, loader->numeric.count, column);
+    return choose_inputs(loader, error);
 }
 
 // Only the rows that the inputs in range use are read, so that --range can step around a hole.
-static bool fill_rows(const Loading *loading, float *values, size_t rows, Error *error) {
-    const Columns *inputs = &loading->inputs;
-    for (size_t row = loading->data->first; row < loading->data->first + rows; row++) {
+static bool fill_rows(const TableLoader *loader, float *values, size_t rows, Error *error) {
+    const Columns *inputs = &loader->inputs;
+    for (size_t row = loader->data->first; row < loader->data->first + rows; row++) {
         for (size_t k = 0; k < inputs->count; k++) {
             double value;
-            if (!table_number(loading->table, row, inputs->items[k], &value, error))
+            if (!table_number(loader->table, row, inputs->items[k], &value, error))
                 return false;
             values[row * inputs->count + k] = (float)value;
         }
@@ -127,12 +127,12 @@ static bool fill_rows(const Loading *loading, float *values, size_t rows, Error 
     return true;
 }
 
-static bool load_flat(const Loading *loading, float *values, Error *error) {
-    Dataset *data = loading->data;
-    const DataOptions *options = loading->options;
-    data->total = loading->table->rows;
-    data->steps = loading->flat_steps;
-    data->features = loading->model->features;
+static bool load_flat(const TableLoader *loader, float *values, Error *error) {
+    Dataset *data = loader->data;
+    const DataOptions *options = loader->options;
+    data->total = loader->table->rows;
+    data->steps = loader->flat_steps;
+    data->features = loader->model->features;
     if (!options->secondary &&
         (options->horizon || options->time || (options->window && options->window != data->steps)))
         return FAIL_USAGE(error, "%s: each row is a whole input, so leave out --window, --horizon and --time",
@@ -140,10 +140,10 @@ static bool load_flat(const Loading *loading, float *values, Error *error) {
     strings_add(&data->assumptions, "each row of %s is one input of %s and %s, a step after a step",
                 path_name(data->path), counted(data->steps, "step").text, counted(data->features, "feature").text);
     Shape shapes[MAX_LAYERS + 1];
-    if (!model_shapes(loading->model, data->steps, shapes, error) || !dataset_select_range(data, options->range, error))
+    if (!model_shapes(loader->model, data->steps, shapes, error) || !dataset_select_range(data, options->range, error))
         return FAIL_WITHIN(error, "%s", data->path);
-    return fill_rows(loading, values, data->count, error) &&
-           dataset_load_table_labels(data, loading->table, options, error);
+    return fill_rows(loader, values, data->count, error) &&
+           dataset_load_table_labels(data, loader->table, options, error);
 }
 
 static void add_keys(Strings *keys, const Table *table, const Columns *columns) {
@@ -151,34 +151,34 @@ static void add_keys(Strings *keys, const Table *table, const Columns *columns) 
         APPEND(keys->items, keys->count, column_key(table, columns->items[k]));
 }
 
-static bool load_series(const Loading *loading, float *values, Error *error) {
-    Dataset *data = loading->data;
-    const Table *table = loading->table;
-    if (!series_make_windows(data, loading->options, loading->model, error))
+static bool load_series(const TableLoader *loader, float *values, Error *error) {
+    Dataset *data = loader->data;
+    const Table *table = loader->table;
+    if (!series_make_windows(data, loader->options, loader->model, error))
         return false;
-    add_keys(&data->series->inputs, table, &loading->inputs);
-    add_keys(&data->series->numeric, table, &loading->numeric);
+    add_keys(&data->series->inputs, table, &loader->inputs);
+    add_keys(&data->series->numeric, table, &loader->numeric);
     if (table->header.count)
         strings_add_all(&data->feature_names, &data->series->inputs);
-    if (!series_load_labels(data, table, &loading->inputs, loading->options, loading->model, error))
+    if (!series_load_labels(data, table, &loader->inputs, loader->options, loader->model, error))
         return false;
-    if (loading->time != NOT_FOUND && !loading->options->time)
+    if (loader->time != NOT_FOUND && !loader->options->time)
         strings_add(&data->assumptions, "the times are in column %s (--time changes it)",
-                    table_column_name(table, loading->time).text);
-    if (loading->time != NOT_FOUND)
-        series_take_times(data, table, loading->time);
-    return fill_rows(loading, values, data->count + data->steps - 1, error);
+                    table_column_name(table, loader->time).text);
+    if (loader->time != NOT_FOUND)
+        series_take_times(data, table, loader->time);
+    return fill_rows(loader, values, data->count + data->steps - 1, error);
 }
 
-static bool load_values(const Loading *loading, Error *error) {
-    Dataset *data = loading->data;
-    size_t shape[] = {loading->table->rows, loading->inputs.count};
+static bool load_values(const TableLoader *loader, Error *error) {
+    Dataset *data = loader->data;
+    size_t shape[] = {loader->table->rows, loader->inputs.count};
     float *values = allocate_checked(size_product(shape[0], shape[1]), sizeof(float), error);
     if (!values)
         return FAIL_WITHIN(error, "%s", data->path);
     data->values = array_of(TYPE_F32, values, 2, shape);
     data->values.owner = blob_adopt(values, array_bytes(&data->values));
-    return loading->flat_steps ? load_flat(loading, values, error) : load_series(loading, values, error);
+    return loader->flat_steps ? load_flat(loader, values, error) : load_series(loader, values, error);
 }
 
 bool dataset_load_table(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
@@ -186,11 +186,11 @@ bool dataset_load_table(Dataset *data, const DataOptions *options, const Model *
     if (!table)
         return false;
     strings_add_all(&data->assumptions, &table->assumptions);
-    Loading loading = {data, table, options, model};
-    bool ok = find_columns(&loading, error) && load_values(&loading, error);
-    free(loading.inputs.items);
-    free(loading.labels.items);
-    free(loading.numeric.items);
+    TableLoader loader = {data, table, options, model};
+    bool ok = find_columns(&loader, error) && load_values(&loader, error);
+    free(loader.inputs.items);
+    free(loader.labels.items);
+    free(loader.numeric.items);
     table_free(table);
     return ok;
 }

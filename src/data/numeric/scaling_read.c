@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-static const char RECIPE[] = "json.dump({k: v.tolist() for k, v in vars(scaler).items() if hasattr(v, 'tolist')}, "
-                             "open('scaler.json', 'w'))";
+static const char EXPORT_CODE[] = "json.dump({k: v.tolist() for k, v in vars(scaler).items() if hasattr(v, 'tolist')}, "
+                                  "open('scaler.json', 'w'))";
 
 typedef struct {
     const cJSON *scale, *shift; // either may be NULL
@@ -38,7 +38,7 @@ static bool parse_scaler(const cJSON *root, Scaler *scaler, Error *error) {
     for (size_t k = 0; !scaler->shift && k < COUNT_OF(shifts); k++)
         scaler->is_minmax = (scaler->shift = attribute(root, shifts[k])) && k == 0;
     if (!scaler->scale || !scaler->shift)
-        return FAIL(error, "needs scale_, with min_ or mean_; write it with %s", RECIPE);
+        return FAIL(error, "needs scale_, with min_ or mean_; write it with %s", EXPORT_CODE);
     scaler->size = size_of(scaler->scale);
     if (size_of(scaler->shift) != scaler->size)
         return FAIL(error, "has %s in scale_, and %zu in %s; write it again", counted(scaler->size, "number").text,
@@ -92,7 +92,7 @@ static bool check_is_json(const char *path, Error *error) {
     bool is_json = blob->bytes[0] && strchr("{[ \t\r\n\xef", (char)blob->bytes[0]);
     blob_release(blob);
     return is_json || FAIL(error, "%s: is not JSON, and a pickled scaler would run code; in Python, write it with %s",
-                           path, RECIPE);
+                           path, EXPORT_CODE);
 }
 
 bool scaling_read(Scaling *scaling, Dataset *data, const char *path, Error *error) {

@@ -31,16 +31,16 @@ size_t table_time_column(const Table *table) {
 
 typedef struct {
     size_t count, row; // and the first of them
-} Flaw;
+} RowCount;
 
 typedef struct {
-    Flaw unread, backward, repeated, gaps;
+    RowCount unread, backward, repeated, gaps;
     bool needs_order;
-} Survey;
+} TimeChecks;
 
-static void count_flaw(Flaw *flaw, bool present, size_t row) {
-    if (present && !flaw->count++)
-        flaw->row = row;
+static void count_row(RowCount *found, bool present, size_t row) {
+    if (present && !found->count++)
+        found->row = row;
 }
 
 static int compare_doubles(const void *a, const void *b) {
@@ -59,8 +59,8 @@ static double usual_step(const double *times, size_t rows) {
     return median;
 }
 
-static Survey survey_times(const Table *table, size_t column, bool dates, bool day_first) {
-    Survey survey = {0};
+static TimeChecks check_times(const Table *table, size_t column, bool dates, bool day_first) {
+    TimeChecks checks = {0};
     double *times = NEW(double, table->rows);
     for (size_t row = 0; row < table->rows; row++) {
         DateTime datetime = {0};
@@ -68,25 +68,25 @@ static Survey survey_times(const Table *table, size_t column, bool dates, bool d
         bool read = dates ? datetime_parse(table_cell(table, row, column), day_first, &datetime)
                           : table_number(table, row, column, &datetime.clock, &ignored);
         times[row] = read ? datetime.clock - datetime.zone : NAN;
-        survey.needs_order |= datetime.needs_order;
-        count_flaw(&survey.unread, !read, row);
+        checks.needs_order |= datetime.needs_order;
+        count_row(&checks.unread, !read, row);
     }
     double usual = usual_step(times, table->rows);
     for (size_t row = 1; row < table->rows; row++) {
-        count_flaw(&survey.backward, times[row] < times[row - 1], row);
-        count_flaw(&survey.repeated, times[row] == times[row - 1], row);
-        count_flaw(&survey.gaps, times[row] - times[row - 1] > GAP * usual, row);
+        count_row(&checks.backward, times[row] < times[row - 1], row);
+        count_row(&checks.repeated, times[row] == times[row - 1], row);
+        count_row(&checks.gaps, times[row] - times[row - 1] > GAP * usual, row);
     }
     free(times);
-    return survey;
+    return checks;
 }
 
-static Survey settle_order(Dataset *data, const Table *table, size_t column) {
-    Survey by_day = survey_times(table, column, true, true);
+static TimeChecks choose_date_order(Dataset *data, const Table *table, size_t column) {
+    TimeChecks by_day = check_times(table, column, true, true);
     data->series->day_first = true;
     if (!by_day.needs_order)
         return by_day;
-    Survey by_month = survey_times(table, column, true, false);
+    TimeChecks by_month = check_times(table, column, true, false);
     bool open = by_day.unread.count == by_month.unread.count;
     bool day_first = data->series->day_first =
         open ? by_day.backward.count + by_day.gaps.count <= by_month.backward.count + by_month.gaps.count
@@ -97,26 +97,26 @@ static Survey settle_order(Dataset *data, const Table *table, size_t column) {
     return day_first ? by_day : by_month;
 }
 
-static void note(Dataset *data, const Table *table, size_t column, Flaw flaw, const char *what) {
-    if (flaw.count)
+static void note(Dataset *data, const Table *table, size_t column, RowCount found, const char *what) {
+    if (found.count)
         strings_add(&data->assumptions, "%s: the time %s in %s, first at line %zu (%.40s); rows are used as they stand",
-                    path_name(table->path), what, counted(flaw.count, "place").text, table_line(table, flaw.row),
-                    table_cell(table, flaw.row, column));
+                    path_name(table->path), what, counted(found.count, "place").text, table_line(table, found.row),
+                    table_cell(table, found.row, column));
 }
 
 void series_take_times(Dataset *data, const Table *table, size_t column) {
     for (size_t row = 0; row < table->rows; row++)
         strings_add(&data->series->times, "%s", table_cell(table, row, column));
-    Survey survey = settle_order(data, table, column);
-    if (survey.unread.count && table_is_numeric(table, column))
-        survey = survey_times(table, column, false, false);
-    if (survey.unread.count == table->rows) // names, with no order to check
+    TimeChecks checks = choose_date_order(data, table, column);
+    if (checks.unread.count && table_is_numeric(table, column))
+        checks = check_times(table, column, false, false);
+    if (checks.unread.count == table->rows) // names, with no order to check
         return;
-    note(data, table, column, survey.unread, "cannot be read");
-    note(data, table, column, survey.backward,
-         2 * survey.backward.count > table->rows ? "runs newest first" : "goes back");
-    note(data, table, column, survey.repeated, "repeats");
-    note(data, table, column, survey.gaps, "has a gap");
+    note(data, table, column, checks.unread, "cannot be read");
+    note(data, table, column, checks.backward,
+         2 * checks.backward.count > table->rows ? "runs newest first" : "goes back");
+    note(data, table, column, checks.repeated, "repeats");
+    note(data, table, column, checks.gaps, "has a gap");
 }
 
 const char *series_time(const Dataset *data, size_t position, size_t step) {

@@ -46,7 +46,7 @@ static size_t read_chirality(Molecule *molecule, size_t at, Atom *atom) {
     const char *here = molecule->text + at;
     for (size_t k = 0; k < COUNT_OF(other_shapes); k++) {
         if (string_starts(here, other_shapes[k])) {
-            molecule->obstacle = "chirality that is not tetrahedral";
+            molecule->unsupported = "chirality that is not tetrahedral";
             at += strlen(other_shapes[k]);
             return at + digits_at(molecule->text + at);
         }

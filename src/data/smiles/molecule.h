@@ -27,7 +27,7 @@ struct Molecule {
     Atom *atoms;
     Bond *bonds;
     size_t atom_count, bond_count;
-    const char *obstacle;
+    const char *unsupported;
 };
 
 // Reads the atom at *at, and moves past it.

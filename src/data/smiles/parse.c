@@ -47,7 +47,7 @@ static void end_bond(Molecule *molecule, size_t bond, size_t atom) {
 static char read_bond(Parser *parser) {
     const char *here = parser->molecule->text + parser->at;
     if (string_starts(here, "->") || string_starts(here, "<-")) {
-        parser->molecule->obstacle = "a dative bond";
+        parser->molecule->unsupported = "a dative bond";
         parser->at += 2;
         return '-';
     }
@@ -106,7 +106,7 @@ static bool close_ring(Parser *parser, Ring ring, char symbol, size_t position) 
     if (!bond->symbol)
         bond->symbol = bond_reversed(symbol);
     else if (symbol && bond->symbol != bond_reversed(symbol))
-        molecule->obstacle = "a ring bond whose two ends disagree";
+        molecule->unsupported = "a ring bond whose two ends disagree";
     end_bond(molecule, ring.bond, parser->previous);
     return true;
 }
@@ -118,7 +118,7 @@ static bool add_ring_bond(Parser *parser, char symbol) {
     Atom *atom = &parser->molecule->atoms[parser->previous];
     atom->ring_bonds++;
     if (atom_is_chiral(atom) && atom->has_child)
-        parser->molecule->obstacle = "a ring number after a branch of a chiral atom";
+        parser->molecule->unsupported = "a ring number after a branch of a chiral atom";
     for (size_t k = 0; k < parser->ring_count; k++) {
         Ring ring = parser->rings[k];
         if (ring.number == number) {
@@ -144,7 +144,7 @@ static bool read_next(Parser *parser) {
     if (next == '>' || (next == '.' && parser->previous != NOT_FOUND)) {
         // Any side of a reaction may be empty.
         if (next == '>')
-            parser->molecule->obstacle = "a reaction";
+            parser->molecule->unsupported = "a reaction";
         parser->previous = NOT_FOUND;
         parser->needs_atom = true;
         parser->at++;
@@ -191,17 +191,17 @@ static bool is_tetrahedral(const Atom *atom) {
     return (atom->degree == 4 && atom->hydrogens == 0) || (atom->degree == 3 && atom->hydrogens <= 1);
 }
 
-static void find_obstacles(Molecule *molecule) {
+static void find_unsupported(Molecule *molecule) {
     const char *name = molecule->text + molecule->length;
     if (name[strspn(name, " \t")] == '|')
-        molecule->obstacle = "an extension that refers to atoms by their order";
+        molecule->unsupported = "an extension that refers to atoms by their order";
     if (!molecule->atom_count)
-        molecule->obstacle = "no atoms";
+        molecule->unsupported = "no atoms";
     if (molecule->atom_count > MOST_ATOMS)
-        molecule->obstacle = "over 2,000 atoms";
+        molecule->unsupported = "over 2,000 atoms";
     for (size_t k = 0; k < molecule->atom_count; k++)
         if (atom_is_chiral(&molecule->atoms[k]) && !is_tetrahedral(&molecule->atoms[k]))
-            molecule->obstacle = "chirality that is not tetrahedral";
+            molecule->unsupported = "chirality that is not tetrahedral";
 }
 
 Molecule *smiles_parse(const char *smiles, Error *error) {
@@ -221,12 +221,12 @@ Molecule *smiles_parse(const char *smiles, Error *error) {
         molecule_free(molecule);
         return NULL;
     }
-    find_obstacles(molecule);
+    find_unsupported(molecule);
     return molecule;
 }
 
 const char *smiles_obstacle(const Molecule *molecule) {
-    return molecule->obstacle;
+    return molecule->unsupported;
 }
 
 void molecule_free(Molecule *molecule) {

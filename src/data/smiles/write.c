@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { RING_NUMBERS = 100, CORNERS = 4 };
+enum { RING_NUMBERS = 100, CHIRAL_NEIGHBOURS = 4 };
 
 typedef struct {
     size_t *bonds;  // the atom's, shuffled; NULL until the walk gets here
@@ -53,12 +53,12 @@ static bool is_mirrored(const Walk *walk, size_t index) {
     const Atom *atom = &walk->molecule->atoms[index];
     const Visit *visit = &walk->visits[index];
     // Each neighbour's new place: the one before it, then ring bonds, then branches.
-    size_t places[CORNERS] = {0}, swaps = 0;
+    size_t places[CHIRAL_NEIGHBOURS] = {0}, swaps = 0;
     for (size_t old = 0; old < atom->degree; old++) {
         size_t bond = atom->bonds[old];
         for (size_t k = 0; k < atom->degree; k++)
             if (visit->bonds[k] == bond && bond != visit->arrival)
-                places[old] = 1 + k + (walk->in_tree[bond] ? CORNERS : 0);
+                places[old] = 1 + k + (walk->in_tree[bond] ? CHIRAL_NEIGHBOURS : 0);
         for (size_t earlier = 0; earlier < old; earlier++)
             swaps += places[earlier] > places[old];
     }
@@ -71,7 +71,7 @@ static bool is_mirrored(const Walk *walk, size_t index) {
 // read a respelling as they read the original if neither of those changes.
 static bool is_ambiguous(const Walk *walk, size_t index) {
     const Atom *atom = &walk->molecule->atoms[index];
-    if (!atom_is_chiral(atom) || atom->degree + atom->hydrogens == CORNERS)
+    if (!atom_is_chiral(atom) || atom->degree + atom->hydrogens == CHIRAL_NEIGHBOURS)
         return false;
     return atom->starts != (walk->visits[index].arrival == NOT_FOUND) ||
            (atom->ring_bonds == 1) != (count_ring_bonds(walk, index) == 1);
@@ -144,7 +144,7 @@ static bool write_tree(Walk *walk, size_t index) {
 }
 
 char *smiles_write(const Molecule *molecule, Random *random) {
-    if (molecule->obstacle)
+    if (molecule->unsupported)
         return NULL;
     Walk walk = {molecule, random, NEW(Visit, molecule->atom_count), NEW(bool, molecule->bond_count),
                  NEW(size_t, molecule->bond_count)};

@@ -21,7 +21,7 @@ const char *corpus_text(const Dataset *data, size_t position) {
 }
 
 Tokens corpus_frame(const Dataset *data, const char *text) {
-    return tokenizer_encode(data->corpus->tokenizer, text, data->corpus->framing);
+    return tokenizer_encode(data->corpus->tokenizer, text, data->corpus->padding);
 }
 
 Tokens corpus_tokens(const Dataset *data, size_t position) {
@@ -33,8 +33,8 @@ const char *corpus_token_name(const Dataset *data, size_t id) {
     return data->corpus ? tokenizer_token(data->corpus->tokenizer, id) : NULL;
 }
 
-static Range steps_filled(PadOptions framing, size_t tokens) {
-    return framing.pad_after ? (Range){0, tokens} : (Range){framing.length - tokens, framing.length};
+static Range steps_filled(PadOptions padding, size_t tokens) {
+    return padding.pad_after ? (Range){0, tokens} : (Range){padding.length - tokens, padding.length};
 }
 
 Range corpus_real_steps(const Dataset *data, size_t position) {
@@ -42,12 +42,12 @@ Range corpus_real_steps(const Dataset *data, size_t position) {
         return data->real[position];
     if (!corpus_text(data, position))
         return (Range){0, data->steps};
-    return steps_filled(data->corpus->framing, data->corpus->lengths[data->first + position]);
+    return steps_filled(data->corpus->padding, data->corpus->lengths[data->first + position]);
 }
 
 size_t corpus_write_ids(const Corpus *corpus, const Tokens *tokens, float *ids) {
     size_t real = 0;
-    for (size_t step = 0; step < corpus->framing.length; step++)
+    for (size_t step = 0; step < corpus->padding.length; step++)
         ids[step] = (float)tokenizer_pad_id(corpus->tokenizer);
     for (const Token *token = tokens->items; token < tokens->items + tokens->count; token++) {
         if (token->step != NOT_FOUND) {
@@ -58,7 +58,7 @@ size_t corpus_write_ids(const Corpus *corpus, const Tokens *tokens, float *ids) 
     return real;
 }
 
-const Token *corpus_find_stranger(const Corpus *corpus, const Tokens *tokens) {
+const Token *corpus_find_out_of_range(const Corpus *corpus, const Tokens *tokens) {
     for (const Token *token = tokens->items; token < tokens->items + tokens->count; token++)
         if (token->step != NOT_FOUND && token->id >= corpus->id_limit)
             return token;
@@ -86,10 +86,10 @@ bool corpus_read_one_hot(const Dataset *data, size_t position, float *x) {
 
 bool corpus_encode(const Dataset *data, const char *text, float *x, Range *real_steps) {
     const Corpus *corpus = data->corpus;
-    Tokens tokens = tokenizer_encode(corpus->tokenizer, text, corpus->framing);
-    bool fits = !corpus_find_stranger(corpus, &tokens);
+    Tokens tokens = tokenizer_encode(corpus->tokenizer, text, corpus->padding);
+    bool fits = !corpus_find_out_of_range(corpus, &tokens);
     size_t real = corpus_write_ids(corpus, &tokens, x);
-    *real_steps = steps_filled(corpus->framing, real);
+    *real_steps = steps_filled(corpus->padding, real);
     if (fits && data->features > 1)
         spread_one_hot(data, *real_steps, x);
     tokens_free(&tokens);

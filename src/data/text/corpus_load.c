@@ -1,4 +1,4 @@
-// From texts to rows of ids that fit the model, with an account of what was lost on the way.
+// From texts to rows of ids that fit the model, with counts of what was lost on the way.
 #include "data/parts.h"
 #include "data/text/corpus_parts.h"
 #include "data/text/source.h"
@@ -39,8 +39,8 @@ static bool parse_side(const char *side, const char *option, bool *after, Error 
 
 static bool begin_corpus(Dataset *data, const DataOptions *options, Error *error) {
     Corpus *corpus = data->corpus = NEW(Corpus, 1);
-    if (!parse_side(options->pad, "pad", &corpus->framing.pad_after, error) ||
-        !parse_side(options->truncate, "truncate", &corpus->framing.cut_after, error))
+    if (!parse_side(options->pad, "pad", &corpus->padding.pad_after, error) ||
+        !parse_side(options->truncate, "truncate", &corpus->padding.cut_after, error))
         return false;
     if (!options->vocabulary) {
         corpus->tokenizer = tokenizer_retain(options->tokenizer);
@@ -121,7 +121,7 @@ static bool check_length(const Dataset *data, const Model *model, Error *error) 
 
 static bool choose_length(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
     size_t stated = options->length ? options->length : model ? model->steps : 0, longest = 0;
-    data->steps = data->corpus->framing.length = stated ? stated : longest_text(data->corpus, &longest);
+    data->steps = data->corpus->padding.length = stated ? stated : longest_text(data->corpus, &longest);
     if (!options->length)
         strings_add(&data->assumptions, "the length is %s, %s (--length changes it)",
                     counted(data->steps, "token").text, stated ? "the model's own" : "that of the longest text");
@@ -132,54 +132,55 @@ static bool choose_length(Dataset *data, const DataOptions *options, const Model
 
 // What became of the tokens of the inputs in range.
 typedef struct {
-    size_t tokens, fates[TOKEN_CUT + 1];
-    size_t padded, cut, senseless, first_senseless; // inputs
+    size_t tokens, by_status[TOKEN_CUT + 1];
+    size_t padded, cut, all_unknown, first_all_unknown; // inputs
     char *first_unknown;
-} Account;
+} TokenCounts;
 
-static void account_for(Account *account, const Tokens *tokens, size_t index, bool padded) {
-    size_t kept = account->fates[TOKEN_KEPT], cut = account->fates[TOKEN_CUT];
+static void count_tokens(TokenCounts *counts, const Tokens *tokens, size_t index, bool padded) {
+    size_t kept = counts->by_status[TOKEN_KEPT], cut = counts->by_status[TOKEN_CUT];
     for (const Token *token = tokens->items; token < tokens->items + tokens->count; token++) {
-        account->fates[token->status]++;
-        if (!account->first_unknown && (token->status == TOKEN_UNKNOWN || token->status == TOKEN_DROPPED))
-            account->first_unknown = string_copy(token->text);
+        counts->by_status[token->status]++;
+        if (!counts->first_unknown && (token->status == TOKEN_UNKNOWN || token->status == TOKEN_DROPPED))
+            counts->first_unknown = string_copy(token->text);
     }
-    account->tokens += tokens->count;
-    account->padded += padded;
-    account->cut += account->fates[TOKEN_CUT] > cut;
-    if (account->fates[TOKEN_KEPT] == kept && !account->senseless++)
-        account->first_senseless = index;
+    counts->tokens += tokens->count;
+    counts->padded += padded;
+    counts->cut += counts->by_status[TOKEN_CUT] > cut;
+    if (counts->by_status[TOKEN_KEPT] == kept && !counts->all_unknown++)
+        counts->first_all_unknown = index;
 }
 
-static void report_account(Dataset *data, const Account *account, const DataOptions *options) {
+static void report_counts(Dataset *data, const TokenCounts *counts, const DataOptions *options) {
     Strings *notes = &data->assumptions;
-    size_t dropped = account->fates[TOKEN_DROPPED], unknown = account->fates[TOKEN_UNKNOWN];
-    if (account->padded && !options->pad)
+    size_t dropped = counts->by_status[TOKEN_DROPPED], unknown = counts->by_status[TOKEN_UNKNOWN];
+    if (counts->padded && !options->pad)
         strings_add(notes, "short texts are padded in front (--pad post changes it)");
-    if (account->first_unknown)
-        strings_add(notes, "unknown tokens, such as '%s', %s: %s of %s", account->first_unknown,
+    if (counts->first_unknown)
+        strings_add(notes, "unknown tokens, such as '%s', %s: %s of %s", counts->first_unknown,
                     dropped ? "are dropped" : "get the unknown id", with_commas(dropped + unknown).text,
-                    with_commas(account->tokens).text);
-    if (account->cut)
+                    with_commas(counts->tokens).text);
+    if (counts->cut)
         strings_add(notes, "%s cut from the %s of %s longer than %zu (--truncate changes the end)",
-                    counted(account->fates[TOKEN_CUT], "token").text, data->corpus->framing.cut_after ? "end" : "start",
-                    counted(account->cut, "text").text, data->steps);
-    if (account->senseless)
+                    counted(counts->by_status[TOKEN_CUT], "token").text,
+                    data->corpus->padding.cut_after ? "end" : "start", counted(counts->cut, "text").text, data->steps);
+    if (counts->all_unknown)
         strings_add(notes, "%s with no known token kept, the first being input %zu",
-                    counted(account->senseless, "text").text, account->first_senseless);
+                    counted(counts->all_unknown, "text").text, counts->first_all_unknown);
 }
 
-static bool encode_text(Dataset *data, size_t position, float *ids, Account *account, Error *error) {
+static bool encode_text(Dataset *data, size_t position, float *ids, TokenCounts *counts, Error *error) {
     Corpus *corpus = data->corpus;
     size_t index = data->first + position;
     Tokens tokens = corpus_tokens(data, position);
     corpus->lengths[index] = corpus_write_ids(corpus, &tokens, ids + index * data->steps);
-    account_for(account, &tokens, index, corpus->lengths[index] < data->steps);
-    const Token *stranger = corpus_find_stranger(corpus, &tokens);
-    bool ok = !stranger || FAIL(error,
-                                "input %zu has '%s', id %zu, and the model's embedding ends at id %zu; use the "
-                                "vocabulary that the model was trained with, or only its ids below %zu",
-                                index, stranger->text, stranger->id, corpus->id_limit - 1, corpus->id_limit);
+    count_tokens(counts, &tokens, index, corpus->lengths[index] < data->steps);
+    const Token *out_of_range = corpus_find_out_of_range(corpus, &tokens);
+    bool ok =
+        !out_of_range || FAIL(error,
+                              "input %zu has '%s', id %zu, and the model's embedding ends at id %zu; use the "
+                              "vocabulary that the model was trained with, or only its ids below %zu",
+                              index, out_of_range->text, out_of_range->id, corpus->id_limit - 1, corpus->id_limit);
     tokens_free(&tokens);
     return ok;
 }
@@ -193,12 +194,12 @@ static bool encode_texts(Dataset *data, const DataOptions *options, Error *error
     data->scale = numbers_for_each(NULL, 1, data->features, "--scale", "feature", error);
     data->offset = NEW(float, data->features);
     data->corpus->lengths = NEW(size_t, data->total);
-    Account account = {0};
+    TokenCounts counts = {0};
     bool ok = true;
     for (size_t position = 0; ok && position < data->count; position++)
-        ok = encode_text(data, position, ids, &account, error);
-    report_account(data, &account, options);
-    free(account.first_unknown);
+        ok = encode_text(data, position, ids, &counts, error);
+    report_counts(data, &counts, options);
+    free(counts.first_unknown);
     return ok;
 }
 
@@ -236,7 +237,7 @@ bool corpus_name_ids(Dataset *data, const DataOptions *options, const Model *mod
         return false;
     while (data->assumptions.count > before)
         strings_remove(&data->assumptions, data->assumptions.count - 1);
-    data->corpus->framing.length = data->steps;
+    data->corpus->padding.length = data->steps;
     size_t size = tokenizer_size(data->corpus->tokenizer);
     data->corpus->id_limit = model && model_vocabulary(model) ? model_vocabulary(model) : size;
     if (data->kind == DATA_IDS)

@@ -5,7 +5,7 @@
 
 typedef struct Corpus {
     Tokenizer *tokenizer;
-    PadOptions framing;
+    PadOptions padding;
     size_t id_limit; // the model's
     bool one_hot;
     // For each input of the whole file; none when the file held an array.
@@ -26,4 +26,4 @@ bool corpus_read_one_hot(const Dataset *data, size_t position, float *x);
 // Fills [steps] with the ids, and gives the number that are not padding.
 size_t corpus_write_ids(const Corpus *corpus, const Tokens *tokens, float *ids);
 // The first token with a step whose id the model lacks, or NULL.
-const Token *corpus_find_stranger(const Corpus *corpus, const Tokens *tokens);
+const Token *corpus_find_out_of_range(const Corpus *corpus, const Tokens *tokens);

@@ -124,7 +124,7 @@ static bool is_known(const Tokenizer *tokenizer, const char *begin, const char *
 static void add_word(const Tokenizer *tokenizer, Strings *tokens, const char *begin, const char *end) {
     const char *core = begin, *core_end = end;
     bool is_bare = begin == end || (is_plain(*begin) && is_plain(end[-1]));
-    if (tokenizer->peels && !is_bare && !is_known(tokenizer, begin, end)) {
+    if (tokenizer->splits_marks && !is_bare && !is_known(tokenizer, begin, end)) {
         while (core < end && is_mark(character_at(core)))
             core += character_size(core);
         core_end = core;

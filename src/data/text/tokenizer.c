@@ -81,10 +81,10 @@ size_t tokenizer_unknown_id(const Tokenizer *tokenizer) {
 }
 
 // As Keras does it: tokens are dropped first, and what is left is cut or padded.
-static void assign_steps(Tokens *tokens, size_t with_ids, PadOptions framing) {
-    size_t fitting = MIN(with_ids, framing.length);
-    size_t first_kept = framing.cut_after ? 0 : with_ids - fitting;
-    size_t first_step = framing.pad_after ? 0 : framing.length - fitting;
+static void assign_steps(Tokens *tokens, size_t with_ids, PadOptions padding) {
+    size_t fitting = MIN(with_ids, padding.length);
+    size_t first_kept = padding.cut_after ? 0 : with_ids - fitting;
+    size_t first_step = padding.pad_after ? 0 : padding.length - fitting;
     for (size_t k = 0, seen = 0; k < tokens->count; k++) {
         Token *token = &tokens->items[k];
         if (token->status == TOKEN_DROPPED)
@@ -97,7 +97,7 @@ static void assign_steps(Tokens *tokens, size_t with_ids, PadOptions framing) {
     }
 }
 
-Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, PadOptions framing) {
+Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, PadOptions padding) {
     Strings pieces = tokenizer_split(tokenizer, text);
     Tokens tokens = {NEW(Token, pieces.count), pieces.count};
     size_t with_ids = 0;
@@ -111,7 +111,7 @@ Tokens tokenizer_encode(const Tokenizer *tokenizer, const char *text, PadOptions
         tokens.items[k] = token;
     }
     free(pieces.items); // the tokens have taken the strings
-    assign_steps(&tokens, with_ids, framing);
+    assign_steps(&tokens, with_ids, padding);
     return tokens;
 }
 

@@ -26,7 +26,7 @@ struct Tokenizer {
     bool plain; // text goes through plain_spelling first
     // Words end at `separator`, or at any white space if it is NULL, and at each character of `filters`.
     char *separator, *filters;
-    bool peels; // marks at the ends of an unknown word are tokens of their own
+    bool splits_marks; // marks at the ends of an unknown word are tokens of their own
 };
 
 Tokenizer *tokenizer_new(void);

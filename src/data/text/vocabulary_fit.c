@@ -10,12 +10,12 @@ static const char *const markers[] = {"<pad>", "<unk>"};
 typedef struct {
     char *token;
     size_t uses;
-} Tally;
+} TokenUses;
 
 typedef struct {
-    Tally *items;
+    TokenUses *items;
     size_t count;
-} Tallies;
+} UseCounts;
 
 static Tokenizer *only_markers(void) {
     Tokenizer *tokenizer = tokenizer_new();
@@ -25,12 +25,12 @@ static Tokenizer *only_markers(void) {
 }
 
 // Line breaks stay unknown, since a file of a token a line cannot hold them.
-static Tallies count_tokens(char *const *texts, size_t count, Splitting splitting) {
+static UseCounts count_tokens(char *const *texts, size_t count, Splitting splitting) {
     Tokenizer *splitter = only_markers();
     vocabulary_sort(splitter);
     splitter->splitting = splitting;
-    splitter->lower = splitter->peels = splitting == SPLIT_WORDS;
-    Tallies tallies = {0};
+    splitter->lower = splitter->splits_marks = splitting == SPLIT_WORDS;
+    UseCounts tallies = {0};
     StringIndex places = {0};
     for (size_t k = 0; k < count; k++) {
         Strings tokens = tokenizer_split(splitter, texts[k]);
@@ -42,7 +42,7 @@ static Tallies count_tokens(char *const *texts, size_t count, Splitting splittin
             } else if (tokenizer_id(splitter, token) == NOT_FOUND && !strpbrk(token, "\r\n")) {
                 char *copy = string_copy(token);
                 string_index_add(&places, copy, tallies.count);
-                APPEND(tallies.items, tallies.count, (Tally){copy, 1});
+                APPEND(tallies.items, tallies.count, (TokenUses){copy, 1});
             }
         }
         strings_free(&tokens);
@@ -53,16 +53,16 @@ static Tallies count_tokens(char *const *texts, size_t count, Splitting splittin
 }
 
 static int compare_tallies(const void *a, const void *b) {
-    const Tally *left = a, *right = b;
+    const TokenUses *left = a, *right = b;
     if (left->uses == right->uses)
         return strcmp(left->token, right->token);
     return left->uses > right->uses ? -1 : 1;
 }
 
 // Frees the tallies.
-static void add_commonest(Tokenizer *tokenizer, Tallies tallies, size_t size) {
+static void add_commonest(Tokenizer *tokenizer, UseCounts tallies, size_t size) {
     if (tallies.count)
-        qsort(tallies.items, tallies.count, sizeof(Tally), compare_tallies);
+        qsort(tallies.items, tallies.count, sizeof(TokenUses), compare_tallies);
     for (size_t k = 0; k < tallies.count; k++) {
         size_t id = tokenizer->count;
         if (id < size)

@@ -40,26 +40,26 @@ static size_t find_marker(const Tokenizer *tokenizer, const char *const *names) 
 
 typedef struct {
     bool has_capitals, has_marks;
-    bool has_fancy;      // curly quotation marks or separate accents
-    const char *several; // a token of several characters, or NULL
-} Evidence;
+    bool has_typographic; // curly quotation marks or separate accents
+    const char *several;  // a token of several characters, or NULL
+} TokenTraits;
 
-static Evidence gather_evidence(const Tokenizer *tokenizer) {
-    Evidence evidence = {0};
+static TokenTraits gather_evidence(const Tokenizer *tokenizer) {
+    TokenTraits traits = {0};
     for (size_t k = 0; k < tokenizer->count; k++) {
         const char *token = tokenizer->by_id[k].token;
         if (is_marker(token))
             continue;
         char *lower = lower_case(token), *plain = plain_spelling(token);
-        evidence.has_fancy |= !string_equal(plain, token);
-        evidence.has_capitals |= !string_equal(lower, token);
-        evidence.has_marks |= strpbrk(token, USUAL_FILTERS) != NULL;
-        if (token[character_size(token)] && !evidence.several)
-            evidence.several = token;
+        traits.has_typographic |= !string_equal(plain, token);
+        traits.has_capitals |= !string_equal(lower, token);
+        traits.has_marks |= strpbrk(token, USUAL_FILTERS) != NULL;
+        if (token[character_size(token)] && !traits.several)
+            traits.several = token;
         free(lower);
         free(plain);
     }
-    return evidence;
+    return traits;
 }
 
 bool parse_splitting(const char *tokens, Splitting *splitting, Error *error) {
@@ -73,18 +73,18 @@ bool parse_splitting(const char *tokens, Splitting *splitting, Error *error) {
     return !tokens || FAIL_USAGE(error, "--tokens is word, char or smiles, not '%s'", tokens);
 }
 
-static void choose_splitting(Tokenizer *tokenizer, Evidence evidence, bool stated, Strings *assumptions) {
-    tokenizer->lower = tokenizer->splitting != SPLIT_SMILES && !evidence.has_capitals;
-    tokenizer->plain = tokenizer->splitting != SPLIT_SMILES && !evidence.has_fancy;
+static void choose_splitting(Tokenizer *tokenizer, TokenTraits traits, bool stated, Strings *assumptions) {
+    tokenizer->lower = tokenizer->splitting != SPLIT_SMILES && !traits.has_capitals;
+    tokenizer->plain = tokenizer->splitting != SPLIT_SMILES && !traits.has_typographic;
     const char *casing = tokenizer->lower ? "is lower-cased" : "keeps its case";
     if (tokenizer->plain)
         strings_add(assumptions, "curly quotation marks count as straight, and accents are joined to their letters");
     if (tokenizer->splitting == SPLIT_WORDS) {
-        tokenizer->peels = evidence.has_marks;
-        tokenizer->filters = evidence.has_marks ? NULL : string_copy(USUAL_FILTERS);
+        tokenizer->splits_marks = traits.has_marks;
+        tokenizer->filters = traits.has_marks ? NULL : string_copy(USUAL_FILTERS);
         strings_add(assumptions, "to match the vocabulary, text %s and is split at %s", casing,
-                    evidence.has_marks ? "spaces, and punctuation at the ends of an unknown word is split off"
-                                       : "spaces and punctuation, which is left out");
+                    traits.has_marks ? "spaces, and punctuation at the ends of an unknown word is split off"
+                                     : "spaces and punctuation, which is left out");
         return;
     }
     if (!stated)
@@ -92,9 +92,9 @@ static void choose_splitting(Tokenizer *tokenizer, Evidence evidence, bool state
                     "the vocabulary is of single characters, so text is split into them (--tokens changes it)");
     if (tokenizer->lower)
         strings_add(assumptions, "to match the vocabulary, text is lower-cased");
-    if (evidence.several)
+    if (traits.several)
         strings_add(assumptions, "text is split into single characters, so tokens such as '%s' are never used",
-                    evidence.several);
+                    traits.several);
 }
 
 static void choose_markers(Tokenizer *tokenizer, Strings *assumptions) {
@@ -116,11 +116,11 @@ static void choose_markers(Tokenizer *tokenizer, Strings *assumptions) {
 }
 
 bool vocabulary_infer_rules(Tokenizer *tokenizer, const char *tokens, Strings *assumptions, Error *error) {
-    Evidence evidence = gather_evidence(tokenizer);
-    tokenizer->splitting = evidence.several ? SPLIT_WORDS : SPLIT_CHARACTERS;
+    TokenTraits traits = gather_evidence(tokenizer);
+    tokenizer->splitting = traits.several ? SPLIT_WORDS : SPLIT_CHARACTERS;
     if (!parse_splitting(tokens, &tokenizer->splitting, error))
         return false;
-    choose_splitting(tokenizer, evidence, tokens != NULL, assumptions);
+    choose_splitting(tokenizer, traits, tokens != NULL, assumptions);
     choose_markers(tokenizer, assumptions);
     return true;
 }

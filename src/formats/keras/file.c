@@ -1,6 +1,6 @@
 // The containers of a Keras model: an .h5, with its config inside or in a JSON file, and a .keras zip.
-#include "formats/keras/keras.h"
 #include "formats/compressed.h"
+#include "formats/keras/keras.h"
 #include "formats/readers.h"
 #include "rnnscope/base/memory.h"
 
@@ -57,7 +57,7 @@ static bool read_model(Hdf5 *file, const cJSON *architecture, const char *versio
     writer.on_theano =
         string_equal(backend.count ? backend.items[0] : json_string(architecture, "backend", ""), "theano");
     ok = ok && check_sizes(&chain, error) && keras_load_weights(file, &chain, &writer, error);
-    ok = hdf5_is_sound(file, error) && ok && keras_build(model, &chain, writer, error);
+    ok = hdf5_check_child(file, error) && ok && keras_build(model, &chain, writer, error);
     strings_free(&backend);
     keras_chain_free(&chain);
     return ok;

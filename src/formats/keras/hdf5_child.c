@@ -25,7 +25,7 @@ typedef struct {
     bool met_external_link;
     size_t usual_memory; // the limit between arrays
     size_t bytes_read;
-} Served;
+} OpenFile;
 
 bool hdf5_send(int socket, const void *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
@@ -70,12 +70,12 @@ static size_t memory_mapped(void) {
 }
 
 // The time is the processor's, so a busy machine or a suspended program does not run out of it.
-static void allow_time(Served *file, size_t more_bytes) {
+static void allow_time(OpenFile *file, size_t more_bytes) {
     file->bytes_read += more_bytes;
     set_limit(RLIMIT_CPU, MAX_HDF5_SECONDS + file->bytes_read / BYTES_A_SECOND);
 }
 
-static void confine(Served *file) {
+static void limit_resources(OpenFile *file) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -88,9 +88,9 @@ static void confine(Served *file) {
 }
 
 // These lend libhdf5 the image, which it would otherwise copy twice.
-static void *lend_image(size_t size, H5FD_file_image_op_t operation, void *file) {
+static void *use_image(size_t size, H5FD_file_image_op_t operation, void *file) {
     (void)size, (void)operation;
-    return (void *)((Served *)file)->image.bytes;
+    return (void *)((OpenFile *)file)->image.bytes;
 }
 
 static void *skip_copy(void *to, const void *from, size_t size, H5FD_file_image_op_t operation, void *file) {
@@ -116,7 +116,7 @@ static herr_t keep_context(void *file) {
 static herr_t refuse_link(const char *from_file, const char *from_group, const char *to_file, const char *to_object,
                           unsigned *flags, hid_t access, void *file) {
     (void)from_file, (void)from_group, (void)to_file, (void)to_object, (void)flags, (void)access;
-    ((Served *)file)->met_external_link = true;
+    ((OpenFile *)file)->met_external_link = true;
     return -1;
 }
 // NOLINTEND(readability-non-const-parameter)
@@ -126,28 +126,28 @@ static void release(hid_t id) {
         H5Idec_ref(id);
 }
 
-static bool open_image(Served *file) {
+static bool open_image(OpenFile *file) {
     H5PLset_loading_state(0); // a file must not choose a plug-in to run
     file->links = H5Pcreate(H5P_LINK_ACCESS);
-    H5FD_file_image_callbacks_t lender = {lend_image, skip_copy, NULL, keep_image, share_context, keep_context, file};
+    H5FD_file_image_callbacks_t callbacks = {use_image, skip_copy, NULL, keep_image, share_context, keep_context, file};
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     if (H5Pset_elink_cb(file->links, refuse_link, file) >= 0 && H5Pset_fapl_core(access, 1, false) >= 0 &&
-        H5Pset_file_image_callbacks(access, &lender) >= 0 &&
+        H5Pset_file_image_callbacks(access, &callbacks) >= 0 &&
         H5Pset_file_image(access, (void *)file->image.bytes, file->image.size) >= 0)
         file->file = H5Fopen("/dev/null/image", H5F_ACC_RDONLY, access); // an image needs a name that no file has
     release(access);
     return file->file >= 0;
 }
 
-static bool take_image(Served *file, const Hdf5Question *question, const char *path) {
+static bool take_image(OpenFile *file, const Hdf5Request *request, const char *path) {
     Error ignored;
-    Blob *blob = question->request == HDF5_MAP ? blob_open(path, &ignored)
-                                               : blob_adopt(allocate(question->size, 1), question->size);
-    if (!blob || question->offset + question->size > blob->size ||
+    Blob *blob = request->operation == HDF5_MAP ? blob_open(path, &ignored)
+                                                : blob_adopt(allocate(request->size, 1), request->size);
+    if (!blob || request->offset + request->size > blob->size ||
         (!blob->mapped && !hdf5_receive(STDIN_FILENO, (void *)blob->bytes, blob->size)))
         return false;
-    file->image = (Slice){blob, blob->bytes + question->offset, question->size};
-    confine(file);
+    file->image = (Slice){blob, blob->bytes + request->offset, request->size};
+    limit_resources(file);
     return open_image(file);
 }
 
@@ -177,7 +177,7 @@ static bool read_fixed_strings(hid_t attribute, hid_t type, size_t count, Text *
     return ok;
 }
 
-static bool read_strings(const Served *file, hid_t object, const char *name, Text *strings) {
+static bool read_strings(const OpenFile *file, hid_t object, const char *name, Text *strings) {
     if (H5Aexists(object, name) == 0)
         return true;
     hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
@@ -201,7 +201,7 @@ static bool is_stored_outside(hid_t dataset) {
     return outside;
 }
 
-static bool read_shape(const Served *file, hid_t dataset, Hdf5Answer *answer) {
+static bool read_shape(const OpenFile *file, hid_t dataset, Hdf5Reply *answer) {
     hsize_t shape[H5S_MAX_RANK];
     hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
     int rank = H5Sget_simple_extent_dims(space, shape, NULL);
@@ -218,7 +218,7 @@ static bool read_shape(const Served *file, hid_t dataset, Hdf5Answer *answer) {
 }
 
 // The parent asks for values only once it has found their size within its limits.
-static bool read_values(Served *file, hid_t dataset, const Hdf5Answer *answer, Text *values) {
+static bool read_values(OpenFile *file, hid_t dataset, const Hdf5Reply *answer, Text *values) {
     enum { COPIES = 4 }; // the array, and one chunk of doubles as large as it while that is inflated
     size_t size =
         array_bytes((Array[]){array_of(answer->is_bfloat16 ? TYPE_BF16 : TYPE_F32, NULL, answer->rank, answer->shape)});
@@ -233,39 +233,39 @@ static bool read_values(Served *file, hid_t dataset, const Hdf5Answer *answer, T
     return ok;
 }
 
-static Hdf5Verdict look_up(Served *file, const Hdf5Question *question, const char *path, const char *attribute,
-                           Hdf5Answer *answer, Text *body) {
-    if (question->request == HDF5_MAP || question->request == HDF5_RECEIVE)
-        return take_image(file, question, path) ? HDF5_YES : HDF5_NO;
-    if (question->request == HDF5_HAS)
+static Hdf5Status look_up(OpenFile *file, const Hdf5Request *request, const char *path, const char *attribute,
+                          Hdf5Reply *answer, Text *body) {
+    if (request->operation == HDF5_MAP || request->operation == HDF5_RECEIVE)
+        return take_image(file, request, path) ? HDF5_YES : HDF5_NO;
+    if (request->operation == HDF5_HAS)
         return H5Lexists(file->file, path, file->links) > 0 ? HDF5_YES : HDF5_NO;
     hid_t object = H5Oopen(file->file, path, file->links);
     if (object < 0)
-        return file->met_external_link ? HDF5_ELSEWHERE : HDF5_NO;
-    Hdf5Verdict verdict = HDF5_NO;
-    if (question->request == HDF5_STRINGS)
-        verdict = read_strings(file, object, attribute, body) ? HDF5_YES : HDF5_NO;
+        return file->met_external_link ? HDF5_EXTERNAL_LINK : HDF5_NO;
+    Hdf5Status outcome = HDF5_NO;
+    if (request->operation == HDF5_STRINGS)
+        outcome = read_strings(file, object, attribute, body) ? HDF5_YES : HDF5_NO;
     else if (is_stored_outside(object))
-        verdict = HDF5_ELSEWHERE;
+        outcome = HDF5_EXTERNAL_LINK;
     else if (read_shape(file, object, answer) &&
-             (question->request == HDF5_SHAPE || read_values(file, object, answer, body)))
-        verdict = HDF5_YES;
+             (request->operation == HDF5_SHAPE || read_values(file, object, answer, body)))
+        outcome = HDF5_YES;
     release(object);
-    return verdict;
+    return outcome;
 }
 
-static bool answer_one(Served *file) {
-    Hdf5Question question;
-    if (!hdf5_receive(STDIN_FILENO, &question, sizeof question))
+static bool answer_one(OpenFile *file) {
+    Hdf5Request request;
+    if (!hdf5_receive(STDIN_FILENO, &request, sizeof request))
         return false;
-    char *path = NEW(char, question.path_length + 1), *attribute = NEW(char, question.attribute_length + 1);
-    Hdf5Answer answer = {0};
+    char *path = NEW(char, request.path_length + 1), *attribute = NEW(char, request.attribute_length + 1);
+    Hdf5Reply answer = {0};
     Text body = {0};
-    bool ok = hdf5_receive(STDIN_FILENO, path, question.path_length) &&
-              hdf5_receive(STDIN_FILENO, attribute, question.attribute_length);
+    bool ok = hdf5_receive(STDIN_FILENO, path, request.path_length) &&
+              hdf5_receive(STDIN_FILENO, attribute, request.attribute_length);
     if (ok) {
-        answer.verdict = look_up(file, &question, path, attribute, &answer, &body);
-        answer.size = answer.verdict == HDF5_YES ? body.length : 0;
+        answer.outcome = look_up(file, &request, path, attribute, &answer, &body);
+        answer.size = answer.outcome == HDF5_YES ? body.length : 0;
         ok = hdf5_send(STDIN_FILENO, &answer, sizeof answer) && hdf5_send(STDIN_FILENO, body.bytes, answer.size);
     }
     text_free(&body);
@@ -279,7 +279,7 @@ __attribute__((constructor)) static void serve_if_child(void) {
     if (!getenv(HDF5_CHILD_VARIABLE) || fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode))
         return;
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    Served file = {.file = -1};
+    OpenFile file = {.file = -1};
     while (answer_one(&file))
         continue;
     _exit(0);

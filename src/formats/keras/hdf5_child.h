@@ -1,5 +1,5 @@
 // What passes between hdf5_file.c and the child process that runs libhdf5 for it, over a socket. The child answers each
-// question with an Hdf5Answer, followed by `size` bytes.
+// request with an Hdf5Reply, followed by `size` bytes.
 #pragma once
 
 #include "rnnscope/formats/array.h"
@@ -14,19 +14,19 @@ typedef enum {
     HDF5_STRINGS, // gives those of an attribute, each ended by NUL
     HDF5_SHAPE,
     HDF5_VALUES,
-} Hdf5Request;
+} Hdf5Operation;
 
 // Followed by the path and the attribute's name.
 typedef struct {
-    size_t request, path_length, attribute_length, offset, size;
-} Hdf5Question;
+    size_t operation, path_length, attribute_length, offset, size;
+} Hdf5Request;
 
-typedef enum { HDF5_YES, HDF5_NO, HDF5_ELSEWHERE } Hdf5Verdict;
+typedef enum { HDF5_YES, HDF5_NO, HDF5_EXTERNAL_LINK } Hdf5Status;
 
 typedef struct {
-    size_t verdict, size;
+    size_t outcome, size;
     size_t is_bfloat16, rank, shape[MAX_RANK];
-} Hdf5Answer;
+} Hdf5Reply;
 
 // Each moves all the bytes, or is false.
 bool hdf5_send(int socket, const void *bytes, size_t size);

@@ -18,7 +18,7 @@ extern char **environ;
 
 // The child's own limit ends a loop. This ends a child that waits for ever, and leaves time to inflate the largest
 // array.
-enum { LONGEST_SILENCE = 120 };
+enum { REPLY_TIMEOUT_SECONDS = 120 };
 
 struct Hdf5 {
     int socket;
@@ -76,7 +76,7 @@ static bool start_child(Hdf5 *file, Error *error) {
     int failure = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
     if (!failure) {
         file->socket = ends[0];
-        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){LONGEST_SILENCE}, sizeof(struct timeval));
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){REPLY_TIMEOUT_SECONDS}, sizeof(struct timeval));
         failure = spawn(&file->child, ends[1]);
         close(ends[1]);
     }
@@ -98,7 +98,7 @@ static void end_child(Hdf5 *file) {
 }
 
 // For a child that has died, or whose answer makes no sense. Every later question fails in the same way.
-static bool give_up(Hdf5 *file, Error *error) {
+static bool fail_child(Hdf5 *file, Error *error) {
     end_child(file);
     if (file->out_of_time)
         return FAIL(error,
@@ -107,35 +107,35 @@ static bool give_up(Hdf5 *file, Error *error) {
     return FAIL(error, "its HDF5 data is damaged: libhdf5 crashed on it; save or copy it again");
 }
 
-bool hdf5_is_sound(Hdf5 *file, Error *error) {
-    return file->child || give_up(file, error);
+bool hdf5_check_child(Hdf5 *file, Error *error) {
+    return file->child || fail_child(file, error);
 }
 
-static bool send_question(const Hdf5 *file, Hdf5Question question, const char *path, const char *attribute) {
-    question.path_length = strlen(path);
-    question.attribute_length = strlen(attribute);
-    return file->child && hdf5_send(file->socket, &question, sizeof question) &&
-           hdf5_send(file->socket, path, question.path_length) &&
-           hdf5_send(file->socket, attribute, question.attribute_length);
+static bool send_request(const Hdf5 *file, Hdf5Request request, const char *path, const char *attribute) {
+    request.path_length = strlen(path);
+    request.attribute_length = strlen(attribute);
+    return file->child && hdf5_send(file->socket, &request, sizeof request) &&
+           hdf5_send(file->socket, path, request.path_length) &&
+           hdf5_send(file->socket, attribute, request.attribute_length);
 }
 
 // True for a yes, whose body of at most `most` bytes is then still to be received.
-static bool ask(Hdf5 *file, Hdf5Request request, const char *path, const char *attribute, size_t most,
-                Hdf5Answer *answer, Error *error) {
-    if (!send_question(file, (Hdf5Question){request}, path, attribute) ||
+static bool ask(Hdf5 *file, Hdf5Operation operation, const char *path, const char *attribute, size_t most,
+                Hdf5Reply *answer, Error *error) {
+    if (!send_request(file, (Hdf5Request){operation}, path, attribute) ||
         !hdf5_receive(file->socket, answer, sizeof *answer) || answer->rank > MAX_RANK ||
-        answer->size > (answer->verdict == HDF5_YES ? most : 0))
-        return give_up(file, error);
-    if (answer->verdict == HDF5_ELSEWHERE)
+        answer->size > (answer->outcome == HDF5_YES ? most : 0))
+        return fail_child(file, error);
+    if (answer->outcome == HDF5_EXTERNAL_LINK)
         return kept_elsewhere(path, error);
-    return answer->verdict == HDF5_YES || damaged(path, error);
+    return answer->outcome == HDF5_YES || damaged(path, error);
 }
 
 static Blob *receive_body(Hdf5 *file, size_t size, Error *error) {
     void *bytes = allocate_checked(size + 1, 1, error);
     if (!bytes)
         end_child(file);
-    else if (hdf5_receive(file->socket, bytes, size) || give_up(file, error))
+    else if (hdf5_receive(file->socket, bytes, size) || fail_child(file, error))
         return blob_adopt(bytes, size);
     free(bytes);
     return NULL;
@@ -143,13 +143,13 @@ static Blob *receive_body(Hdf5 *file, size_t size, Error *error) {
 
 static bool open_image(Hdf5 *file, Slice image, const char *path, Error *error) {
     bool mapped = image.owner->mapped;
-    Hdf5Question question = {mapped ? HDF5_MAP : HDF5_RECEIVE, .size = image.size,
-                             .offset = mapped ? (size_t)(image.bytes - image.owner->bytes) : 0};
-    Hdf5Answer answer;
-    if (!send_question(file, question, path, "") || (!mapped && !hdf5_send(file->socket, image.bytes, image.size)) ||
+    Hdf5Request request = {mapped ? HDF5_MAP : HDF5_RECEIVE, .size = image.size,
+                           .offset = mapped ? (size_t)(image.bytes - image.owner->bytes) : 0};
+    Hdf5Reply answer;
+    if (!send_request(file, request, path, "") || (!mapped && !hdf5_send(file->socket, image.bytes, image.size)) ||
         !hdf5_receive(file->socket, &answer, sizeof answer))
-        return give_up(file, error);
-    return answer.verdict == HDF5_YES || FAIL(error, "its HDF5 data is damaged or cut short; save or copy it again");
+        return fail_child(file, error);
+    return answer.outcome == HDF5_YES || FAIL(error, "its HDF5 data is damaged or cut short; save or copy it again");
 }
 
 Hdf5 *hdf5_open(Slice image, const char *path, Error *error) {
@@ -174,11 +174,11 @@ void hdf5_close(Hdf5 *file) {
 
 bool hdf5_has(Hdf5 *file, const char *path) {
     Error ignored;
-    return ask(file, HDF5_HAS, path, "", 0, &(Hdf5Answer){0}, &ignored);
+    return ask(file, HDF5_HAS, path, "", 0, &(Hdf5Reply){0}, &ignored);
 }
 
 bool hdf5_strings(Hdf5 *file, const char *path, const char *attribute, Strings *strings, Error *error) {
-    Hdf5Answer answer;
+    Hdf5Reply answer;
     Blob *body = ask(file, HDF5_STRINGS, path, attribute, MAX_JSON_BYTES, &answer, error)
                      ? receive_body(file, answer.size, error)
                      : NULL;
@@ -192,7 +192,7 @@ bool hdf5_strings(Hdf5 *file, const char *path, const char *attribute, Strings *
 }
 
 bool hdf5_array(Hdf5 *file, const char *path, Array *array, Error *error) {
-    Hdf5Answer answer;
+    Hdf5Reply answer;
     *array = (Array){0};
     if (!ask(file, HDF5_SHAPE, path, "", 0, &answer, error))
         return false;

@@ -12,7 +12,7 @@ Hdf5 *hdf5_open(Slice image, const char *path, Error *error);
 void hdf5_close(Hdf5 *file);
 
 // False once libhdf5 has crashed or run out of time, after which hdf5_has denies everything.
-bool hdf5_is_sound(Hdf5 *file, Error *error);
+bool hdf5_check_child(Hdf5 *file, Error *error);
 bool hdf5_has(Hdf5 *file, const char *path);
 // Adds the strings of an attribute, of fixed or variable length. A missing or empty attribute adds none.
 bool hdf5_strings(Hdf5 *file, const char *path, const char *attribute, Strings *strings, Error *error);

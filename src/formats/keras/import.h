@@ -10,14 +10,14 @@ typedef enum {
     FORM_VECTOR,   //
     FORM_ONE_ROW,  // [1, width], which we keep as a vector
     FORM_FOLDED,   // a vector that a Reshape has cut into rows, which we keep flat
-} Form;
+} InputForm;
 
-typedef enum { MASK_NONE, MASK_LIVE, MASK_STALE } MaskState; // stale: Keras has dropped it, and our layers have not
+typedef enum { MASK_NONE, MASK_ACTIVE, MASK_STALE } MaskState; // stale: Keras has dropped it, and our layers have not
 
 typedef struct {
     Model *model;
     KerasWriter writer;
-    Form form;
+    InputForm form;
     MaskState mask;
     size_t steps, width; // 0 when unknown. Of a raw input: its first axis, and the product of the others
     size_t input_axes;   // without the batch; 0 when unknown
@@ -26,7 +26,7 @@ typedef struct {
     size_t arrays_taken;
 } Import;
 
-// keras_options.c. Each reader leaves its result as it is when the config lacks the key. `old_key` is Keras 1's.
+// options.c. Each reader leaves its result as it is when the config lacks the key. `old_key` is Keras 1's.
 const char *option_key(const cJSON *entry, const char *key, const char *old_key);
 bool option_number(const cJSON *entry, const char *key, double *number, Error *error);
 // From 1 up, alone or in a list of one.
@@ -37,7 +37,7 @@ bool activation_of_layer(const Import *import, const cJSON *entry, Activation *a
 bool check_feature_axis(const Import *import, const cJSON *entry, Error *error);
 bool has_bias(const cJSON *entry);
 
-// keras_layers.c
+// layers.c
 Layer *import_add(Import *import, LayerKind kind);
 const Array *take_array(Import *import, Error *error);
 bool take_tensor(Import *import, Tensor *tensor, Error *error);
@@ -47,13 +47,13 @@ bool check_kernel(Import *import, const cJSON *entry, const char *key, const Ten
 // For a layer that would heed a mask.
 void drop_stale_mask(Import *import);
 
-// keras_recurrent.c
+// recurrent.c
 bool add_recurrent(Import *import, Error *error);
 bool add_bidirectional(Import *import, Error *error);
 KerasCounts count_recurrent(const cJSON *entry);
 KerasCounts count_bidirectional(const cJSON *entry);
 
-// keras_norms.c
+// norms.c
 bool add_batch_norm(Import *import, Error *error);
 bool add_layer_norm(Import *import, Error *error);
 bool add_normalization(Import *import, Error *error);
@@ -62,7 +62,7 @@ KerasCounts count_batch_norm(const cJSON *entry);
 KerasCounts count_layer_norm(const cJSON *entry);
 KerasCounts count_normalization(const cJSON *entry);
 
-// keras_steps.c
+// steps.c
 bool add_convolution(Import *import, Error *error);
 bool add_pooling(Import *import, Error *error);
 bool add_global_pooling(Import *import, Error *error);

@@ -1,5 +1,5 @@
-// Keras models. keras_file.c opens the container, keras_config.c and keras_graph.c flatten the architecture into a list
-// of layers, keras_weights.c gives each its arrays, and keras_layers.c turns them into ours.
+// Keras models. file.c opens the container, config.c and graph.c flatten the architecture into a list
+// of layers, weights.c gives each its arrays, and layers.c turns them into ours.
 #pragma once
 
 #include "formats/keras/hdf5_file.h"

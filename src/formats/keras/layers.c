@@ -50,7 +50,7 @@ static bool add_embedding(Import *import, Error *error) {
     Layer *layer = import_add(import, LAYER_EMBEDDING);
     Tensor *kernel = &layer->directions[0].weights[WEIGHT_KERNEL];
     layer->mask_zero = keras_flag(import->entry, "mask_zero", false);
-    import->mask = layer->mask_zero ? MASK_LIVE : MASK_NONE;
+    import->mask = layer->mask_zero ? MASK_ACTIVE : MASK_NONE;
     return take_tensor(import, kernel, error) && check_kernel(import, import->entry, "output_dim", kernel, 1, error);
 }
 
@@ -69,7 +69,8 @@ static bool add_dense(Import *import, Error *error) {
 
 static bool add_activation(Import *import, Error *error) {
     // This layer would lay a mask of steps over its features.
-    if (keras_is(import->entry, "Softmax") && import->mask == MASK_LIVE && import->writer.release > KERAS_RELEASE(2, 4))
+    if (keras_is(import->entry, "Softmax") && import->mask == MASK_ACTIVE &&
+        import->writer.release > KERAS_RELEASE(2, 4))
         return FAIL(error, "a Softmax layer on a masked sequence is not supported; use Activation(\"softmax\")");
     return activation_of_layer(import, import->entry, &import_add(import, LAYER_ACTIVATION)->activation, error);
 }
@@ -83,7 +84,7 @@ static bool add_masking(Import *import, Error *error) {
         return (value == 0 && import->form != FORM_ONE_ROW && (import->form != FORM_RAW || import->input_axes == 1)) ||
                FAIL(error, "needs [batch, steps, features]; put it there, or use mask_zero on an Embedding");
     import_add(import, LAYER_MASKING)->mask_value = (float)value;
-    import->mask = MASK_LIVE;
+    import->mask = MASK_ACTIVE;
     return true;
 }
 
@@ -107,12 +108,12 @@ typedef enum {
     TAKES_ANYTHING, // and sees to the form itself
     TAKES_ROWS,
     TAKES_SEQUENCE,
-} Intake;
+} InputRule;
 
 typedef struct {
     const char *names; // each between spaces
     bool (*add)(Import *import, Error *error);
-    Intake intake;
+    InputRule input_rule;
     bool suits_one_step;                      // so TimeDistributed may hold it
     KerasCounts (*count)(const cJSON *entry); // NULL without weights
 } LayerClass;
@@ -152,7 +153,7 @@ static const LayerClass *find_class(const cJSON *entry) {
 }
 
 bool keras_check_class(const cJSON *entry, Error *error) {
-    static const char *const advice[][2] = {
+    static const char *const ways_out[][2] = {
         {" TextVectorization StringLookup IntegerLookup ",
          "save the model from its Embedding on, and give the vocabulary as --vocab"},
         {" Lambda TFOpLambda TensorFlowOpLayer SlicingOpLambda ",
@@ -166,8 +167,8 @@ bool keras_check_class(const cJSON *entry, Error *error) {
     if (find_class(entry))
         return true;
     const char *way_out = "save the recurrent layers as a model without it, and give what reaches them as the data";
-    for (size_t k = 0; k < COUNT_OF(advice); k++)
-        way_out = is_named_in(advice[k][0], entry) ? advice[k][1] : way_out;
+    for (size_t k = 0; k < COUNT_OF(ways_out); k++)
+        way_out = is_named_in(ways_out[k][0], entry) ? ways_out[k][1] : way_out;
     return FAIL(error, "%s%s is not supported; %s", keras_is_built_in(entry) ? "" : "the custom class ",
                 keras_class(entry), way_out);
 }
@@ -178,13 +179,13 @@ KerasCounts keras_count_arrays(const cJSON *entry) {
 }
 
 // Brings what flows in to a form that the layer takes.
-static bool prepare_input(Import *import, Intake intake, Error *error) {
-    if (intake == TAKES_ANYTHING)
+static bool prepare_input(Import *import, InputRule input_rule, Error *error) {
+    if (input_rule == TAKES_ANYTHING)
         return true;
     if (import->form == FORM_FOLDED)
         return FAIL(error,
                     "follows a Reshape that cuts a vector into steps, which is supported only as the last layer");
-    if (import->form == FORM_RAW && (import->input_axes > 1 || intake == TAKES_SEQUENCE || !import->steps))
+    if (import->form == FORM_RAW && (import->input_axes > 1 || input_rule == TAKES_SEQUENCE || !import->steps))
         return FAIL(error, "its input has %zu axes; rnnscope needs [batch, steps, features], or [batch, steps] of ids",
                     import->input_axes + 1);
     if (import->form == FORM_RAW) {
@@ -192,7 +193,7 @@ static bool prepare_input(Import *import, Intake intake, Error *error) {
         model_add(import->model, LAYER_REDUCE, "input")->reduction = REDUCE_FLATTEN;
         end_sequence(import, import->width);
     }
-    if (import->form == FORM_ONE_ROW && intake == TAKES_SEQUENCE) {
+    if (import->form == FORM_ONE_ROW && input_rule == TAKES_SEQUENCE) {
         Layer *repeat = model_add(import->model, LAYER_REPEAT, import->layer[-1].name);
         repeat->repeats = 1;
         repeat->implicit = true;
@@ -224,13 +225,14 @@ static bool add_layer(Import *import, const KerasLayer *layer, Error *error) {
     if (layer->per_step && (!class->suits_one_step || import->form == FORM_VECTOR))
         return FAIL(error, "TimeDistributed(%s) is not supported here; give each step's features as the data",
                     keras_class(layer->entry));
-    if (layer->is_given_mask && import->mask != MASK_LIVE)
+    if (layer->is_given_mask && import->mask != MASK_ACTIVE)
         return FAIL(error,
                     "is called with a mask that does not reach it by itself; put a Masking layer just before it");
-    if (!check_precision(import, error) || !prepare_input(import, class->intake, error) || !class->add(import, error))
+    if (!check_precision(import, error) || !prepare_input(import, class->input_rule, error) ||
+        !class->add(import, error))
         return false;
     // These pass a mask on only since Keras 3.
-    if (import->mask == MASK_LIVE && import->writer.release < KERAS_RELEASE(3, 0) && !layer->per_step &&
+    if (import->mask == MASK_ACTIVE && import->writer.release < KERAS_RELEASE(3, 0) && !layer->per_step &&
         is_named_in(" Normalization Rescaling Identity ", layer->entry))
         import->mask = MASK_STALE;
     return import->arrays_taken == layer->array_count ||

@@ -71,9 +71,9 @@ typedef struct {
     Strings groups;
     size_t taken;
     bool has_tensorflow_names;
-} Listing;
+} WeightGroups;
 
-static bool list_groups(Listing *listing, const char *root, const KerasChain *chain, Error *error) {
+static bool list_groups(WeightGroups *listing, const char *root, const KerasChain *chain, Error *error) {
     Strings layers = {0};
     bool ok = hdf5_strings(listing->file, *root ? root : "/", "layer_names", &layers, error);
     for (size_t k = 0, listed = layers.count; !listed && k < chain->count; k++)
@@ -106,7 +106,7 @@ static size_t total_arrays(const KerasLayer *layers, size_t count) {
 }
 
 // A nested model lists all its trainable arrays, then all the others.
-static bool load_group(Listing *listing, KerasLayer *layers, size_t count, Error *error) {
+static bool load_group(WeightGroups *listing, KerasLayer *layers, size_t count, Error *error) {
     if (listing->taken == listing->groups.count)
         return FAIL(error, "has no weights in the file; give the architecture that they were saved from");
     const char *group = listing->groups.items[listing->taken++];
@@ -129,7 +129,7 @@ static bool load_group(Listing *listing, KerasLayer *layers, size_t count, Error
     return ok;
 }
 
-static bool load_listed(Listing *listing, KerasChain *chain, Error *error) {
+static bool load_listed(WeightGroups *listing, KerasChain *chain, Error *error) {
     for (size_t first = 0, end = 0; first < chain->count; first = end) {
         const cJSON *outermost = chain->layers[first].outermost;
         for (end = first + 1; end < chain->count && chain->layers[end].outermost == outermost;)
@@ -151,7 +151,7 @@ bool keras_load_weights(Hdf5 *file, KerasChain *chain, KerasWriter *writer, Erro
             ok = load_numbered(file, &chain->layers[k], error);
         return ok;
     }
-    Listing listing = {file};
+    WeightGroups listing = {file};
     ok = list_groups(&listing, hdf5_has(file, "model_weights") ? "/model_weights" : "", chain, error) &&
          load_listed(&listing, chain, error);
     // Keras 1 does not record its backend.

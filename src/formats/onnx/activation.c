@@ -43,8 +43,8 @@ bool onnx_activation_takes(Activation *activation, float alpha, float beta, floa
 bool onnx_activation(Walk *walk) {
     Activation activation;
     bool usual = onnx_activation_named(walk->op_type, &activation) &&
-                 onnx_activation_takes(&activation, onnx_real(walk, "alpha", NAN), onnx_real(walk, "beta", NAN),
-                                       onnx_real(walk, "gamma", NAN)) &&
+                 onnx_activation_takes(&activation, onnx_float(walk, "alpha", NAN), onnx_float(walk, "beta", NAN),
+                                       onnx_float(walk, "gamma", NAN)) &&
                  string_equal(onnx_text(walk, "approximate", "none"), "none");
     if (onnx_is(walk, "PRelu")) {
         usual = value_is_scalar(&walk->in[1]);

@@ -42,7 +42,7 @@ static bool add_scale(Walk *walk, Rows *rows, double factor, double offset) {
 
 bool onnx_activate(Walk *walk, Activation activation, const Value *in, Value *out) {
     Rows rows;
-    return read_rows(walk, in, &rows) && add_activation(walk, &rows, activation) && rows_notice_cell(walk, &rows) &&
+    return read_rows(walk, in, &rows) && add_activation(walk, &rows, activation) && rows_detect_cell(walk, &rows) &&
            rows_write(walk, &rows, out);
 }
 
@@ -50,7 +50,7 @@ bool onnx_softmax(Walk *walk) {
     Value data = walk->in[0];
     bool joins_axes = walk->graph->opset < 13; // all those from `axis` on
     size_t axis;
-    if (!onnx_axis(walk, onnx_whole(walk, "axis", joins_axes ? 1 : -1), data.rank, &axis))
+    if (!onnx_axis(walk, onnx_int(walk, "axis", joins_axes ? 1 : -1), data.rank, &axis))
         return false;
     if (joins_axes) {
         data.shape[axis] = value_span(&data, axis, data.rank);
@@ -67,7 +67,7 @@ bool onnx_softmax(Walk *walk) {
 }
 
 static double clip_bound(const Walk *walk, const char *name, size_t input, float otherwise) {
-    return walk->in[input].count ? walk->in[input].elements[0].number : onnx_real(walk, name, otherwise);
+    return walk->in[input].count ? walk->in[input].elements[0].number : onnx_float(walk, name, otherwise);
 }
 
 // Any bounds are those of a ReLU or a ReLU6, moved and stretched.
@@ -244,7 +244,7 @@ static bool are_steps_alike(const Walk *walk, const Rows *a, const Rows *b) {
     return same && rows_are_one_step(walk, a) && rows_are_one_step(walk, b);
 }
 
-static bool with_live(Walk *walk) {
+static bool with_data(Walk *walk) {
     Rows rows[2];
     Value *lower = &walk->in[walk->in[1].rank < walk->in[0].rank],
           ones = {.rank = MAX(walk->in[0].rank, walk->in[1].rank)};
@@ -283,9 +283,9 @@ static const Value *chosen_ids(const Walk *walk, const Value *data, const Value 
 
 bool onnx_binary(Walk *walk) {
     const Value *in = walk->in;
-    bool first = in[0].kind == VALUE_LIVE, second = in[1].kind == VALUE_LIVE;
+    bool first = in[0].kind == VALUE_DATA, second = in[1].kind == VALUE_DATA;
     const Value *chosen = first != second ? chosen_ids(walk, &in[second], &in[first]) : NULL;
     if (chosen)
         return value_expand(walk, chosen, &in[chosen == in], &walk->out[0]);
-    return first && second ? with_live(walk) : first || second ? with_constant(walk, second) : onnx_fold_binary(walk);
+    return first && second ? with_data(walk) : first || second ? with_constant(walk, second) : onnx_fold_binary(walk);
 }

@@ -1,4 +1,4 @@
-// Reads from terms and stages the equations of one step of an LSTM, a GRU or a plain RNN. See onnx_cell.h.
+// Reads from terms and stages the equations of one step of an LSTM, a GRU or a plain RNN. See cell.h.
 #include "formats/onnx/cell.h"
 
 enum { DEEPEST_SUM = 6 };
@@ -165,11 +165,11 @@ static bool read_kept(const Walk *walk, Label row, CellStep *step) {
 }
 
 // o·tanh(f·c + i·g)
-static bool read_lstm(const Walk *walk, Label gate, Label squashed, CellStep *step) {
-    if (!is_activation(walk, squashed) || !read_gate(walk, gate, step, LSTM_O))
+static bool read_lstm(const Walk *walk, Label gate, Label activated, CellStep *step) {
+    if (!is_activation(walk, activated) || !read_gate(walk, gate, step, LSTM_O))
         return false;
-    Activation output = stage_of(walk, squashed)->layer.activation;
-    step->memory = before(walk, squashed);
+    Activation output = stage_of(walk, activated)->layer.activation;
+    step->memory = before(walk, activated);
     const Label *parts = operands(walk, step->memory, '+');
     for (size_t k = 0; parts && k < 2; k++)
         if (read_written(walk, parts[k], output, step) && read_kept(walk, parts[1 - k], step))
@@ -184,7 +184,7 @@ static bool read_gru_gates(const Walk *walk, Label z, Label n, CellStep *step) {
 }
 
 // Whether the row is (1 − z)·n.
-static bool read_renewed(const Walk *walk, Label row, Label *z, Label *n) {
+static bool read_gated_candidate(const Walk *walk, Label row, Label *z, Label *n) {
     const Label *factors = operands(walk, row, '*');
     for (size_t k = 0; factors && k < 2; k++) {
         *z = before(walk, factors[k]);
@@ -206,7 +206,7 @@ static bool read_difference(const Walk *walk, Label row, Label n, Label *h) {
 // z·h + (1 − z)·n as Keras has it, or (h − n)·z + n as PyTorch has.
 static bool read_gru(const Walk *walk, Label share, Label rest, CellStep *step) {
     Label z, n;
-    if (read_renewed(walk, rest, &z, &n))
+    if (read_gated_candidate(walk, rest, &z, &n))
         return other_factor(walk, share, z, &step->carried) && read_gru_gates(walk, z, n, step);
     const Label *factors = operands(walk, share, '*');
     for (size_t k = 0; factors && k < 2; k++)
@@ -226,6 +226,6 @@ bool cell_step_read(const Walk *walk, Label row, CellStep *step) {
     }
     Label z, n;
     *step = (CellStep){factors ? LAYER_GRU : LAYER_RNN, units};
-    return factors ? read_renewed(walk, row, &z, &n) && read_gru_gates(walk, z, n, step)
+    return factors ? read_gated_candidate(walk, row, &z, &n) && read_gru_gates(walk, z, n, step)
                    : read_gate(walk, row, step, 0);
 }

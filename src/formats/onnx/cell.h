@@ -52,13 +52,13 @@ typedef struct {
     Label memory;       // an LSTM's new c
 } CellStep;
 
-struct SpelledCell {
+struct UnrolledCell {
     size_t stage;
     CellStep step;   // the latest, sorted
     size_t repeater; // the stage that repeats its input, if every step reads the same row
 };
 
-// onnx_cell.c
+// cell.c
 // Whether the stage is a gate times a zero state.
 bool stage_is_shut_gate(const Walk *walk, size_t stage);
 // Whether the row has the form of a step of some cell.

@@ -16,8 +16,8 @@ Stage stage_after(const Walk *walk, size_t parent, Role role, LayerKind kind) {
 
 bool walk_tensor(Walk *walk, Tensor *tensor, size_t rows, size_t columns) {
     size_t count = size_product(rows, columns);
-    *tensor = (Tensor){rows, columns, arena_take(&walk->arena, count, sizeof(float), walk->error)};
-    return tensor->values && walk_spend(walk, count);
+    *tensor = (Tensor){rows, columns, arena_allocate(&walk->arena, count, sizeof(float), walk->error)};
+    return tensor->values && walk_count_work(walk, count);
 }
 
 float *stage_weights(Walk *walk, Stage *stage, WeightKind kind, size_t rows, size_t columns) {
@@ -69,7 +69,7 @@ bool stage_add(Walk *walk, Stage stage, size_t *index) {
         const Stage *known = &walk->stages[*index];
         if (known->parent != stage.parent || known->role != stage.role || known->shape.width != stage.shape.width)
             continue;
-        if (!walk_spend(walk, kernel->rows * kernel->columns / 4))
+        if (!walk_count_work(walk, kernel->rows * kernel->columns / 4))
             return false;
         if (layers_equal(&known->layer, &stage.layer) &&
             (!stage.columns || memcmp(known->columns, stage.columns, stage.shape.width * sizeof(size_t)) == 0))
@@ -83,7 +83,7 @@ bool stage_add(Walk *walk, Stage stage, size_t *index) {
     return true;
 }
 
-size_t stage_mixer(const Walk *walk, size_t stage) {
+size_t stage_across_steps(const Walk *walk, size_t stage) {
     while (stage > STAGE_INPUT && layer_is_rowwise(&walk->stages[stage].layer))
         stage = walk->stages[stage].parent;
     return stage;
@@ -207,7 +207,7 @@ static bool refuse_part(Walk *walk, const Stage *stage) {
     else
         FAIL(walk->error, "is no part of a standard cell that runs for two steps or more; open the PyTorch or Keras "
                           "file itself");
-    return onnx_blame(stage->node, walk->error);
+    return onnx_fail_at(stage->node, walk->error);
 }
 
 bool onnx_emit(Walk *walk, size_t stage, Model *model) {

@@ -1,4 +1,4 @@
-// If and Loop, whose conditions must be constants. A loop simply runs, and onnx_cell.h says how its cell is found.
+// If and Loop, whose conditions must be constants. A loop simply runs, and cell.h says how its cell is found.
 #include "formats/onnx/onnx.h"
 
 #include <math.h>
@@ -17,7 +17,7 @@ static bool run_body_nodes(Walk *walk, const Onnx__Graph *body, Value *outputs) 
         if (!onnx_check_node(node, walk->error))
             return false;
         if (!onnx_run_node(walk, node))
-            return onnx_blame(node, walk->error);
+            return onnx_fail_at(node, walk->error);
     }
     for (size_t k = 0; k < body->n_outputs; k++) {
         const Slot *slot = onnx_slot(walk->graph, body->outputs[k]->name);
@@ -46,14 +46,14 @@ static bool run_body(Walk *walk, const Onnx__Graph *body, const Value *inputs, V
     size_t names = body->n_inputs + body->n_outputs + body->n_initializers + 1;
     for (size_t n = 0; n < body->n_nodes; n++)
         names += body->nodes[n]->n_inputs + body->nodes[n]->n_outputs + body->nodes[n]->n_attributes + 1;
-    bool ok = walk_spend(walk, names * (WORK_OF_A_NODE / 4) + walk->graph->local_count) &&
+    bool ok = walk_count_work(walk, names * (WORK_OF_A_NODE / 4) + walk->graph->local_count) &&
               bind_all(walk, body, inputs) && run_body_nodes(walk, body, outputs);
     for (size_t n = 0; n < body->n_nodes; n++)
-        onnx_forget_outputs(walk->graph, body->nodes[n]);
+        onnx_clear_outputs(walk->graph, body->nodes[n]);
     for (size_t k = 0; k < body->n_inputs; k++)
-        onnx_forget(walk->graph, body->inputs[k]->name);
+        onnx_clear_value(walk->graph, body->inputs[k]->name);
     for (size_t k = 0; k < body->n_initializers; k++)
-        onnx_forget(walk->graph, body->initializers[k]->name);
+        onnx_clear_value(walk->graph, body->initializers[k]->name);
     return ok;
 }
 

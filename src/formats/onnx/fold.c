@@ -34,7 +34,7 @@ bool onnx_constant_of_shape(Walk *walk) {
 }
 
 static size_t shape_bound(const Walk *walk, const char *name, int64_t otherwise) {
-    int64_t rank = (int64_t)walk->in[0].rank, bound = onnx_whole(walk, name, otherwise);
+    int64_t rank = (int64_t)walk->in[0].rank, bound = onnx_int(walk, name, otherwise);
     return (size_t)CLAMP(bound < 0 ? bound + rank : bound, 0, rank);
 }
 
@@ -215,9 +215,9 @@ bool onnx_fold_unary(Walk *walk) {
 bool onnx_fold_reduce(Walk *walk) {
     const Value *in = &walk->in[0];
     Value *out = &walk->out[0];
-    if (in->rank > 1 || !in->count || onnx_whole(walk, "noop_with_empty_axes", 0))
+    if (in->rank > 1 || !in->count || onnx_int(walk, "noop_with_empty_axes", 0))
         return FAIL(walk->error, "reduces a constant that is not a list; export the model with constant folding");
-    *out = (Value){.whole = in->whole, .rank = in->rank && onnx_whole(walk, "keepdims", 1), .shape = {1}};
+    *out = (Value){.whole = in->whole, .rank = in->rank && onnx_int(walk, "keepdims", 1), .shape = {1}};
     if (!walk_allocate(walk, out))
         return false;
     char sign = formulas[formula_of(walk)].sign;

@@ -6,7 +6,7 @@
 // Gemm lists its activation's parameters by name, and Conv in a row.
 static float parameter(const Walk *walk, const char *name, size_t index) {
     const Onnx__Attribute *list = onnx_attribute(walk->node, "activation_params");
-    return list && index < list->n_reals ? list->reals[index] : onnx_real(walk, name, NAN);
+    return list && index < list->n_reals ? list->reals[index] : onnx_float(walk, name, NAN);
 }
 
 bool onnx_fused_layer(Walk *walk) {
@@ -21,7 +21,7 @@ bool onnx_fused_layer(Walk *walk) {
 }
 
 bool onnx_fused_product(Walk *walk) {
-    if (onnx_whole(walk, "transBatchA", 0) || onnx_whole(walk, "transBatchB", 0))
+    if (onnx_int(walk, "transBatchA", 0) || onnx_int(walk, "transBatchB", 0))
         return FAIL(walk->error, "moves its batch axes; " ONNX_UNOPTIMISED);
     return onnx_dense(walk);
 }
@@ -34,7 +34,7 @@ bool onnx_bias_gelu(Walk *walk) {
 
 // x·sigmoid(alpha·x)
 bool onnx_quick_gelu(Walk *walk) {
-    if (onnx_real(walk, "alpha", 0) != 1)
+    if (onnx_float(walk, "alpha", 0) != 1)
         return FAIL(walk->error, "approximates a GELU; export the model with the exact one");
     return onnx_activate(walk, (Activation){ACTIVATION_SILU}, &walk->in[0], &walk->out[0]);
 }

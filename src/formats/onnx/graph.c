@@ -11,7 +11,7 @@ Slot *onnx_slot(const Graph *graph, const char *name) {
     return bsearch(&(Slot){.name = name}, graph->slots, graph->slot_count, sizeof(Slot), by_name);
 }
 
-bool onnx_blame(const Onnx__Node *node, Error *error) {
+bool onnx_fail_at(const Onnx__Node *node, Error *error) {
     const char *name = node->name[0] || !node->n_outputs ? node->name : node->outputs[0];
     return FAIL_WITHIN(error, "%.60s node '%.200s'", node->op_type, name);
 }
@@ -21,7 +21,7 @@ static void add_slot(Graph *graph, const char *name) {
         APPEND(graph->slots, graph->slot_count, (Slot){.name = name});
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): onnx_skeleton.c limits how deep graphs nest
+// NOLINTNEXTLINE(misc-no-recursion): strip_weights.c limits how deep graphs nest
 static void add_slots(Graph *graph, const Onnx__Graph *body) {
     for (size_t k = 0; k < body->n_inputs; k++)
         add_slot(graph, body->inputs[k]->name);
@@ -69,15 +69,15 @@ bool onnx_is_needed(const Graph *graph, const Onnx__Node *node) {
     return false;
 }
 
-void onnx_forget(const Graph *graph, const char *name) {
+void onnx_clear_value(const Graph *graph, const char *name) {
     Slot *slot = onnx_slot(graph, name);
     if (slot && !slot->initializer)
         slot->value = (Value){0};
 }
 
-void onnx_forget_outputs(const Graph *graph, const Onnx__Node *node) {
+void onnx_clear_outputs(const Graph *graph, const Onnx__Node *node) {
     for (size_t k = 0; k < node->n_outputs; k++)
-        onnx_forget(graph, node->outputs[k]);
+        onnx_clear_value(graph, node->outputs[k]);
 }
 
 static void need(const Graph *graph, const char *name) {
@@ -87,7 +87,7 @@ static void need(const Graph *graph, const char *name) {
 }
 
 // A graph inside the node needs all that it names.
-// NOLINTNEXTLINE(misc-no-recursion): onnx_skeleton.c limits how deep graphs nest
+// NOLINTNEXTLINE(misc-no-recursion): strip_weights.c limits how deep graphs nest
 static void need_inputs(const Graph *graph, const Onnx__Node *node) {
     for (size_t k = 0; k < node->n_inputs; k++)
         need(graph, node->inputs[k]);
@@ -160,7 +160,7 @@ static bool choose_input(Graph *graph, Error *error) {
     if (graph->input)
         return true;
     FAIL(error, "reads none of the graph's inputs; export the model with the sequence as an input");
-    return first ? onnx_blame(first, error) : FAIL_WITHIN(error, "output '%.200s'", graph->output->name);
+    return first ? onnx_fail_at(first, error) : FAIL_WITHIN(error, "output '%.200s'", graph->output->name);
 }
 
 static size_t count_weights(const Slot *slots, size_t slot_count) {
@@ -183,7 +183,7 @@ static bool load_weights(Graph *graph, Slot *slots, size_t count, Error *error) 
     return true;
 }
 
-bool onnx_survey(Graph *graph, Strings *assumptions, Error *error) {
+bool onnx_prepare_graph(Graph *graph, Strings *assumptions, Error *error) {
     if (!list_slots(graph, error))
         return false;
     choose_output(graph, assumptions);

@@ -64,7 +64,7 @@ static bool feed_data(Walk *walk, const Value *stated, Layout layout, size_t ste
     size_t features = layout.features ? layout.features : width;
     Stage input = {.shape = {layout.features ? width / features : steps, features, true}};
     size_t stage;
-    value.kind = VALUE_LIVE;
+    value.kind = VALUE_DATA;
     if (!stage_add(walk, input, &stage) || !walk_allocate(walk, &value))
         return FAIL_WITHIN(walk->error, "input '%.200s'", walk->graph->input->name);
     for (size_t k = 0; k < value.count; k++) {
@@ -109,7 +109,7 @@ static bool feed_states(Walk *walk) {
 
 static bool made_row(const Walk *walk, const Onnx__Node *node, Label row) {
     const Slot *slot = node->n_outputs ? onnx_slot(walk->graph, node->outputs[0]) : NULL;
-    return slot && slot->value.kind == VALUE_LIVE && slot->value.count &&
+    return slot && slot->value.kind == VALUE_DATA && slot->value.count &&
            labels_equal(onnx_label(slot->value.elements[0]), row);
 }
 
@@ -120,10 +120,10 @@ static bool go_back(Walk *walk) {
     while (first < stopped && !made_row(walk, nodes[first], walk->go_back_to))
         first++;
     for (size_t n = first; n <= stopped; n++)
-        onnx_forget_outputs(walk->graph, nodes[n]);
+        onnx_clear_outputs(walk->graph, nodes[n]);
     walk->nodes_done = first;
     walk->go_back_to = (Label){0};
-    return walk_spend(walk, (stopped - first + stopped / 20) * WORK_OF_A_NODE);
+    return walk_count_work(walk, (stopped - first + stopped / 20) * WORK_OF_A_NODE);
 }
 
 static bool run_nodes(Walk *walk) {
@@ -133,7 +133,7 @@ static bool run_nodes(Walk *walk) {
         if (!onnx_is_needed(walk->graph, node) || onnx_run_node(walk, node))
             walk->nodes_done++;
         else if (!walk->go_back_to.stage || !go_back(walk))
-            return onnx_blame(node, walk->error);
+            return onnx_fail_at(node, walk->error);
     }
     return true;
 }

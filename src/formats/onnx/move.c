@@ -19,15 +19,15 @@ bool onnx_cast(Walk *walk) {
     const Value *in = &walk->in[0];
     Value *out = &walk->out[0];
     ElementType type = walk->in[1].whole ? TYPE_I64 : TYPE_F32;
-    if (onnx_is(walk, "Cast") && !onnx_element_type(onnx_whole(walk, "to", 0), &type))
+    if (onnx_is(walk, "Cast") && !onnx_element_type(onnx_int(walk, "to", 0), &type))
         return FAIL(walk->error, "casts to a type that rnnscope does not read; export the model in float32");
     *out = *in;
     out->whole = !element_is_float(type);
     if (!out->whole || in->kind == VALUE_STATE)
         return true;
-    if (in->kind == VALUE_LIVE) {
+    if (in->kind == VALUE_DATA) {
         walk->input_is_cast = true;
-        bool is_input = element_size(type) >= sizeof(int32_t) && walk_spend(walk, in->count) && value_is_input(in);
+        bool is_input = element_size(type) >= sizeof(int32_t) && walk_count_work(walk, in->count) && value_is_input(in);
         return is_input || FAIL(walk->error, "rounds the data to whole numbers; " EXPORT_WITHOUT);
     }
     if (!walk_allocate(walk, out))
@@ -43,7 +43,7 @@ bool onnx_listed_shape(Walk *walk, size_t input, Value *shape) {
         return FAIL(walk->error, TOO_MANY_AXES);
     *shape = (Value){.rank = list->count};
     for (size_t axis = 0; axis < list->count; axis++)
-        shape->shape[axis] = (size_t)value_whole(list, axis);
+        shape->shape[axis] = (size_t)value_int(list, axis);
     return true;
 }
 
@@ -54,7 +54,7 @@ bool onnx_reshape(Walk *walk) {
         return false;
     size_t open = NOT_FOUND;
     for (size_t axis = 0; axis < out->rank; axis++) {
-        if (!out->shape[axis] && axis < in->rank && !onnx_whole(walk, "allowzero", 0))
+        if (!out->shape[axis] && axis < in->rank && !onnx_int(walk, "allowzero", 0))
             out->shape[axis] = in->shape[axis];
         if (out->shape[axis] == (size_t)-1 && open == NOT_FOUND)
             out->shape[open = axis] = 1;
@@ -74,7 +74,7 @@ bool onnx_reshape(Walk *walk) {
 bool onnx_flatten(Walk *walk) {
     const Value *in = &walk->in[0];
     Value *out = &walk->out[0];
-    int64_t stated = onnx_whole(walk, "axis", 1);
+    int64_t stated = onnx_int(walk, "axis", 1);
     size_t axis;
     if (!onnx_axis(walk, stated, in->rank + (stated >= 0), &axis))
         return false;
@@ -88,9 +88,9 @@ bool onnx_flatten(Walk *walk) {
 bool onnx_squeeze(Walk *walk) {
     const Value *in = &walk->in[0];
     Value *out = &walk->out[0];
-    Wholes axes;
+    IntList axes;
     bool chosen[MAX_RANK] = {0};
-    if (!onnx_wholes(walk, "axes", 1, &axes) || !onnx_axes(walk, &axes, in->rank, chosen))
+    if (!onnx_ints(walk, "axes", 1, &axes) || !onnx_axes(walk, &axes, in->rank, chosen))
         return false;
     *out = *in;
     out->rank = 0;
@@ -106,9 +106,9 @@ bool onnx_squeeze(Walk *walk) {
 bool onnx_unsqueeze(Walk *walk) {
     const Value *in = &walk->in[0];
     Value *out = &walk->out[0];
-    Wholes axes;
+    IntList axes;
     bool chosen[MAX_RANK] = {0};
-    if (!onnx_wholes(walk, "axes", 1, &axes))
+    if (!onnx_ints(walk, "axes", 1, &axes))
         return false;
     *out = *in;
     out->rank += axes.count;
@@ -124,9 +124,9 @@ bool onnx_unsqueeze(Walk *walk) {
 bool onnx_transpose(Walk *walk) {
     const Value *in = &walk->in[0];
     Value *out = &walk->out[0];
-    Wholes order;
+    IntList order;
     bool chosen[MAX_RANK] = {0};
-    if (!onnx_wholes(walk, "perm", NOT_FOUND, &order) || !onnx_axes(walk, &order, in->rank, chosen))
+    if (!onnx_ints(walk, "perm", NOT_FOUND, &order) || !onnx_axes(walk, &order, in->rank, chosen))
         return false;
     if (order.count && order.count != in->rank)
         return FAIL(walk->error, "orders %zu axes of %zu; export the model again", order.count, in->rank);
@@ -154,7 +154,7 @@ bool onnx_transpose(Walk *walk) {
 
 bool onnx_concat(Walk *walk) {
     size_t axis;
-    return onnx_axis(walk, onnx_whole(walk, "axis", 0), walk->in[0].rank, &axis) &&
+    return onnx_axis(walk, onnx_int(walk, "axis", 0), walk->in[0].rank, &axis) &&
            value_concat(walk, walk->in, walk->node->n_inputs, axis, &walk->out[0]);
 }
 

@@ -13,11 +13,11 @@ typedef enum {
     COMPUTES,   // takes the data or constants anywhere
     MULTIPLIES, // as COMPUTES, and may have no need to read input 1
     CHECKS,     // checks its inputs itself
-} Habit;
+} InputRule;
 
 typedef struct {
     const char *names;
-    Habit habit;
+    InputRule input_rule;
     size_t inputs; // that cannot be left out
     Operation *run;
     const char *attributes; // that it honours; any other is refused
@@ -86,7 +86,7 @@ static const Operator runtime_operators[] = {
 };
 
 static const struct {
-    const char *names, *advice;
+    const char *names, *way_out;
 } ways_out[] = {
     {"Scan SequenceEmpty SequenceConstruct SequenceInsert SplitToSequence", "open the Keras or PyTorch file itself"},
     {"ArgMax TopK", "export the model with its scores as the output"},
@@ -119,7 +119,7 @@ static const Operator *operator_of(const Onnx__Node *node) {
 
 bool onnx_only_moves(const Onnx__Node *node) {
     const Operator *row = operator_of(node);
-    return row && row->habit <= JOINS;
+    return row && row->input_rule <= JOINS;
 }
 
 bool onnx_is_recurrent(const Onnx__Node *node) {
@@ -129,33 +129,33 @@ bool onnx_is_recurrent(const Onnx__Node *node) {
 bool onnx_check_node(const Onnx__Node *node, Error *error) {
     const Operator *row = operator_of(node);
     if (!row) {
-        const char *advice = string_starts(node->domain, "com.microsoft") ? ONNX_UNOPTIMISED : EXPORT_WITHOUT;
+        const char *way_out = string_starts(node->domain, "com.microsoft") ? ONNX_UNOPTIMISED : EXPORT_WITHOUT;
         for (size_t k = 0; k < COUNT_OF(ways_out); k++)
-            advice = onnx_lists(ways_out[k].names, node->op_type) ? ways_out[k].advice : advice;
-        FAIL(error, "this operator is not supported; %s", advice);
-        return onnx_blame(node, error);
+            way_out = onnx_lists(ways_out[k].names, node->op_type) ? ways_out[k].way_out : way_out;
+        FAIL(error, "this operator is not supported; %s", way_out);
+        return onnx_fail_at(node, error);
     }
     for (size_t k = 0; k < node->n_attributes; k++) {
         if (!onnx_lists(row->attributes, node->attributes[k]->name)) {
             FAIL(error, "its attribute '%.60s' is not supported; " EXPORT_WITHOUT, node->attributes[k]->name);
-            return onnx_blame(node, error);
+            return onnx_fail_at(node, error);
         }
     }
     return true;
 }
 
-static bool check_input(Walk *walk, Habit habit, size_t index) {
+static bool check_input(Walk *walk, InputRule input_rule, size_t index) {
     ValueKind kind = walk->in[index].kind;
-    bool takes_any =
-        habit == JOINS || habit == CHECKS || (index == 0 ? habit == MOVES || habit == MEASURES : habit == CHOOSES);
+    bool takes_any = input_rule == JOINS || input_rule == CHECKS ||
+                     (index == 0 ? input_rule == MOVES || input_rule == MEASURES : input_rule == CHOOSES);
     if (takes_any || (index == 1 && onnx_is(walk, "CastLike")))
         return true;
     if (kind == VALUE_STATE)
         return FAIL(walk->error, "reads a second input that is not an initial state; export a model with one input");
-    if (habit == LAYER && index == 0)
-        return kind == VALUE_LIVE || FAIL(walk->error, "works on a constant; export the model with constant folding");
-    if (kind == VALUE_LIVE && habit != COMPUTES && habit != MULTIPLIES)
-        return FAIL(walk->error, habit == LAYER ? NOT_A_CHAIN : "is supported only on constants; " EXPORT_WITHOUT);
+    if (input_rule == LAYER && index == 0)
+        return kind == VALUE_DATA || FAIL(walk->error, "works on a constant; export the model with constant folding");
+    if (kind == VALUE_DATA && input_rule != COMPUTES && input_rule != MULTIPLIES)
+        return FAIL(walk->error, input_rule == LAYER ? NOT_A_CHAIN : "is supported only on constants; " EXPORT_WITHOUT);
     return true;
 }
 
@@ -169,8 +169,9 @@ static bool gather_inputs(Walk *walk, const Operator *row) {
         if (!slot || !slot->value.elements)
             return FAIL(walk->error, "its input '%.200s' is missing or not supported; export the model again", name);
         walk->in[k] = slot->value;
-        bool reads_all = row->habit == MULTIPLIES ? k != 1 : row->habit > MEASURES || k > 0;
-        if (!check_input(walk, row->habit, k) || !(reads_all ? walk_visit(walk, &slot->value) : walk_spend(walk, 1)))
+        bool reads_all = row->input_rule == MULTIPLIES ? k != 1 : row->input_rule > MEASURES || k > 0;
+        if (!check_input(walk, row->input_rule, k) ||
+            !(reads_all ? walk_visit(walk, &slot->value) : walk_count_work(walk, 1)))
             return false;
     }
     return true;
@@ -229,12 +230,12 @@ const Onnx__Attribute *onnx_attribute(const Onnx__Node *node, const char *name) 
     return NULL;
 }
 
-int64_t onnx_whole(const Walk *walk, const char *name, int64_t otherwise) {
+int64_t onnx_int(const Walk *walk, const char *name, int64_t otherwise) {
     const Onnx__Attribute *attribute = onnx_attribute(walk->node, name);
     return attribute ? CLAMP(attribute->whole, INT32_MIN, INT32_MAX) : otherwise;
 }
 
-float onnx_real(const Walk *walk, const char *name, float otherwise) {
+float onnx_float(const Walk *walk, const char *name, float otherwise) {
     const Onnx__Attribute *attribute = onnx_attribute(walk->node, name);
     return attribute ? attribute->real : otherwise;
 }
@@ -244,14 +245,13 @@ const char *onnx_text(const Walk *walk, const char *name, const char *otherwise)
     return attribute ? attribute->text : otherwise;
 }
 
-bool onnx_wholes(Walk *walk, const char *name, size_t input, Wholes *list) {
+bool onnx_ints(Walk *walk, const char *name, size_t input, IntList *list) {
     const Onnx__Attribute *attribute = name ? onnx_attribute(walk->node, name) : NULL;
-    *list = (Wholes){attribute ? attribute->n_wholes : input == NOT_FOUND ? 0 : walk->in[input].count};
+    *list = (IntList){attribute ? attribute->n_wholes : input == NOT_FOUND ? 0 : walk->in[input].count};
     if (list->count > COUNT_OF(list->items))
         return FAIL(walk->error, "lists more axes than the %d that rnnscope follows; " EXPORT_WITHOUT, MAX_RANK);
     for (size_t k = 0; k < list->count; k++)
-        list->items[k] =
-            attribute ? CLAMP(attribute->wholes[k], INT32_MIN, INT32_MAX) : value_whole(&walk->in[input], k);
+        list->items[k] = attribute ? CLAMP(attribute->wholes[k], INT32_MIN, INT32_MAX) : value_int(&walk->in[input], k);
     return true;
 }
 
@@ -261,7 +261,7 @@ bool onnx_axis(Walk *walk, int64_t axis, size_t rank, size_t *result) {
            FAIL(walk->error, "names axis %lld of a tensor that lacks it; export the model again", (long long)axis);
 }
 
-bool onnx_axes(Walk *walk, const Wholes *axes, size_t rank, bool *chosen) {
+bool onnx_axes(Walk *walk, const IntList *axes, size_t rank, bool *chosen) {
     for (size_t k = 0, axis; k < axes->count; k++) {
         if (!onnx_axis(walk, axes->items[k], rank, &axis))
             return false;

@@ -3,7 +3,7 @@
 // A label says which stage of the chain made an element, and for which input, step and feature. Operators that only
 // move elements treat labels and constants alike, so constants fold, Shape has an answer, and every exporter's way to
 // write "the last step" ends as the same labels. An operator that computes reads the labels it gets, adds a stage,
-// and labels its result. The stages that lead to the output become the model's layers. onnx_cell.h adds the cells that
+// and labels its result. The stages that lead to the output become the model's layers. cell.h adds the cells that
 // have no recurrent node.
 #pragma once
 
@@ -36,7 +36,7 @@ static inline Label onnx_label(Element element) {
 typedef enum {
     VALUE_CONSTANT,
     VALUE_STATE, // zeros in place of one of the graph's other inputs
-    VALUE_LIVE,  // labels
+    VALUE_DATA,  // labels
 } ValueKind;
 
 // Row-major and immutable once made. An input that a node leaves out has no elements.
@@ -90,14 +90,14 @@ typedef enum {
     ROLE_SQUARE,
     ROLE_ROOT,
     ROLE_ERF,
-    ROLE_TERM, // a part of a cell that is spelled out: see onnx_cell.h
+    ROLE_TERM, // a part of a cell that is spelled out: see cell.h
 } Role;
 
 // The constants that a dense stage was made of, so that an unrolled graph's other steps need not copy them again.
 typedef struct {
     const Element *matrix, *bias;
     bool transposed;
-} Origin;
+} DenseSource;
 
 // Stages form a tree whose root is the input. The layer has no name, and its weights belong to the walk.
 typedef struct {
@@ -107,11 +107,11 @@ typedef struct {
     Shape shape;
     const Onnx__Node *node;
     const size_t *columns; // ROLE_COLUMNS: the parent's feature at each place
-    Origin origin;
+    DenseSource origin;
 } Stage;
 
 typedef struct Term Term;
-typedef struct SpelledCell SpelledCell;
+typedef struct UnrolledCell UnrolledCell;
 
 // One run through the graph.
 typedef struct {
@@ -127,7 +127,7 @@ typedef struct {
     size_t nodes_done;   //
     bool needs_ids;      // the input is taken never to be negative
     Term *terms;
-    SpelledCell *cells;
+    UnrolledCell *cells;
     size_t term_count, cell_count;
     Label go_back_to; // the first step of a cell that has just been found
     const Onnx__Node *node;
@@ -148,28 +148,28 @@ enum { WORK_OF_A_NODE = 1000 }; // in visits, where nodes run more than once
 #define ONNX_UNOPTIMISED "open the file from before ONNX Runtime optimised it"
 #define ONNX_UNROLLED "export it without unrolling its steps"
 
-// onnx_skeleton.c: the file's fields that onnx.proto knows, with each large tensor's place instead of its values.
-bool onnx_skeleton(const Blob *file, Text *skeleton, Error *error);
+// strip_weights.c: the file's fields that onnx.proto knows, with each large tensor's place instead of its values.
+bool onnx_strip_weights(const Blob *file, Text *stripped, Error *error);
 
-// onnx_graph.c: names, and which nodes matter.
-bool onnx_survey(Graph *graph, Strings *assumptions, Error *error);
+// graph.c: names, and which nodes matter.
+bool onnx_prepare_graph(Graph *graph, Strings *assumptions, Error *error);
 // NULL for an unknown name.
 Slot *onnx_slot(const Graph *graph, const char *name);
 bool onnx_is_needed(const Graph *graph, const Onnx__Node *node);
 // Lets the name, or those that the node writes, take a value again.
-void onnx_forget(const Graph *graph, const char *name);
-void onnx_forget_outputs(const Graph *graph, const Onnx__Node *node);
+void onnx_clear_value(const Graph *graph, const char *name);
+void onnx_clear_outputs(const Graph *graph, const Onnx__Node *node);
 // Puts the operator and the node's name in front of the error. Always false.
-bool onnx_blame(const Onnx__Node *node, Error *error);
+bool onnx_fail_at(const Onnx__Node *node, Error *error);
 
-// onnx_input.c: finds the layout of the input under which the graph is a chain, and adds that chain to the model.
+// input.c: finds the layout of the input under which the graph is a chain, and adds that chain to the model.
 bool onnx_follow(Graph *graph, Model *model, Error *error);
 
-// onnx_tensor.c
+// tensor.c
 bool onnx_element_type(int64_t code, ElementType *type);
 bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Value *value, Error *error);
 
-// onnx_node.c
+// node.c
 // Whether the word is among those that spaces part.
 bool onnx_lists(const char *words, const char *word);
 bool onnx_check_node(const Onnx__Node *node, Error *error);
@@ -180,30 +180,30 @@ bool onnx_run_node(Walk *walk, const Onnx__Node *node);
 bool onnx_add_as_part(Walk *walk, const Value *first, const Value *second, Value *out);
 bool onnx_is(const Walk *walk, const char *op_type);
 const Onnx__Attribute *onnx_attribute(const Onnx__Node *node, const char *name);
-int64_t onnx_whole(const Walk *walk, const char *name, int64_t otherwise);
-float onnx_real(const Walk *walk, const char *name, float otherwise);
+int64_t onnx_int(const Walk *walk, const char *name, int64_t otherwise);
+float onnx_float(const Walk *walk, const char *name, float otherwise);
 const char *onnx_text(const Walk *walk, const char *name, const char *otherwise);
 
 typedef struct {
     size_t count;
     int64_t items[2 * MAX_RANK];
-} Wholes;
+} IntList;
 
 // A list that older opsets give as an attribute and newer ones as an input; empty when it is neither.
-bool onnx_wholes(Walk *walk, const char *name, size_t input, Wholes *list);
+bool onnx_ints(Walk *walk, const char *name, size_t input, IntList *list);
 // Counts a negative axis from the end.
 bool onnx_axis(Walk *walk, int64_t axis, size_t rank, size_t *result);
 // Sets the flag of each axis in the list.
-bool onnx_axes(Walk *walk, const Wholes *axes, size_t rank, bool *chosen);
+bool onnx_axes(Walk *walk, const IntList *axes, size_t rank, bool *chosen);
 
-// onnx_value.c. A result may be the same variable as an argument.
-void *arena_take(Arena *arena, size_t count, size_t size, Error *error);
+// value.c. A result may be the same variable as an argument.
+void *arena_allocate(Arena *arena, size_t count, size_t size, Error *error);
 // Frees what has been taken since the arena was as `mark`.
-void arena_return(Arena *arena, Arena mark);
+void arena_rewind(Arena *arena, Arena mark);
 void arena_free(Arena *arena);
 // Gives zeroed elements to a value whose rank and shape are set.
 bool value_allocate(Value *value, Arena *arena, Error *error);
-bool walk_spend(Walk *walk, size_t work);
+bool walk_count_work(Walk *walk, size_t work);
 // Spends the work of reading it.
 bool walk_visit(Walk *walk, const Value *value);
 bool walk_allocate(Walk *walk, Value *value);
@@ -214,7 +214,7 @@ bool value_is_all(const Value *value, double number);
 bool value_is_input(const Value *value);
 bool value_is_scalar(const Value *value);
 // Clamped far inside the type, so that sums of a few cannot overflow.
-int64_t value_whole(const Value *value, size_t index);
+int64_t value_int(const Value *value, size_t index);
 // Position k of the result along the axis is position first + k·stride of the source, or zeros outside it.
 bool value_slice(Walk *walk, const Value *in, size_t axis, int64_t first, int64_t stride, size_t count, Value *out);
 // Position k is position indices[k], or zeros for NOT_FOUND.
@@ -223,7 +223,7 @@ bool value_concat(Walk *walk, const Value *parts, size_t count, size_t axis, Val
 // Broadcasts against the shape of `other`.
 bool value_expand(Walk *walk, const Value *in, const Value *other, Value *out);
 
-// onnx_chain.c
+// chain.c
 // A stage after `parent` with that one's shape and a layer with model_add's defaults.
 Stage stage_after(const Walk *walk, size_t parent, Role role, LayerKind kind);
 // Equal stages get one index, so that a layer written once for each step is one layer.
@@ -232,13 +232,13 @@ bool stage_add(Walk *walk, Stage stage, size_t *index);
 float *stage_weights(Walk *walk, Stage *stage, WeightKind kind, size_t rows, size_t columns);
 bool walk_tensor(Walk *walk, Tensor *tensor, size_t rows, size_t columns);
 // The nearest stage at or before this one that looks across steps, or else STAGE_INPUT.
-size_t stage_mixer(const Walk *walk, size_t stage);
+size_t stage_across_steps(const Walk *walk, size_t stage);
 bool tensors_equal(const Tensor *a, const Tensor *b);
 bool activations_equal(Activation a, Activation b);
 bool layers_equal(const Layer *a, const Layer *b);
 bool onnx_emit(Walk *walk, size_t stage, Model *model);
 
-// onnx_rows.c: reads labels. A live value, seen along one axis, is rows that each hold the features of one step.
+// rows.c: reads labels. A value of labels, seen along one axis, is rows that each hold the features of one step.
 typedef struct {
     Value value;
     size_t axis; // the value's rank when rows are single elements
@@ -255,15 +255,15 @@ bool rows_read(Walk *walk, const Value *value, size_t axis, RowsRule rule, Rows 
 bool rows_advance(Walk *walk, Rows *rows, Stage stage);
 bool rows_write(Walk *walk, const Rows *rows, Value *out);
 
-// onnx_unrolled.c: cells whose steps are spelled out.
+// unrolled.c: cells whose steps are spelled out.
 // Whether there is one row for each input, all of the same step.
 bool rows_are_one_step(const Walk *walk, const Rows *rows);
 // Moves rows of one step to their sum, difference or product with others.
 bool rows_combine(Walk *walk, Rows *rows, char sign, const Rows *other);
 // Moves the rows to a recurrent stage if they are one of its steps. False with go_back_to set is no error.
-bool rows_notice_cell(Walk *walk, Rows *rows);
+bool rows_detect_cell(Walk *walk, Rows *rows);
 
-// onnx_steps.c: reads rows as each input's steps.
+// steps.c: reads rows as each input's steps.
 typedef struct {
     bool batch_first;     // the rows of one input are together
     bool may_reverse;     // the reader can run backwards
@@ -282,27 +282,27 @@ bool steps_of_output(Walk *walk, const Value *value, bool per_frame, size_t *sta
 
 // The operators, each of which sets walk->out from walk->in.
 typedef bool Operation(Walk *walk);
-// onnx_move.c
+// move.c
 Operation onnx_identity, onnx_dropout, onnx_cast, onnx_reshape, onnx_flatten, onnx_squeeze, onnx_unsqueeze,
     onnx_transpose, onnx_concat, onnx_expand;
-// onnx_pick.c
+// pick.c
 Operation onnx_gather, onnx_slice, onnx_split, onnx_tile, onnx_pad, onnx_reverse_sequence;
-// onnx_fold.c
+// fold.c
 Operation onnx_constant, onnx_constant_of_shape, onnx_shape, onnx_range, onnx_where, onnx_compare, onnx_fold_unary,
     onnx_fold_binary, onnx_fold_reduce;
-// onnx_activation.c
+// activation.c
 Operation onnx_activation;
-// onnx_arithmetic.c
+// arithmetic.c
 Operation onnx_binary, onnx_unary, onnx_softmax, onnx_clip;
-// onnx_layers.c
+// layers.c
 Operation onnx_embedding, onnx_one_hot, onnx_dense, onnx_batch_norm, onnx_layer_norm;
-// onnx_window.c
+// window.c
 Operation onnx_conv, onnx_pool, onnx_reduce;
-// onnx_fused.c
+// fused.c
 Operation onnx_fused_layer, onnx_fused_product, onnx_bias_gelu, onnx_quick_gelu, onnx_root_mean_square;
-// onnx_control.c
+// control.c
 Operation onnx_if, onnx_loop;
-// onnx_recurrent.c
+// recurrent.c
 Operation onnx_recurrent;
 
 // The activation that an operator, or a recurrent node, calls by this name, with its default alpha.

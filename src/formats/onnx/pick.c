@@ -8,13 +8,13 @@ bool onnx_gather(Walk *walk) {
     Value *out = &walk->out[0];
     if (picks->kind != VALUE_CONSTANT)
         return onnx_embedding(walk);
-    size_t axis, *indices = arena_take(&walk->arena, picks->count, sizeof(size_t), walk->error);
-    if (!indices || !onnx_axis(walk, onnx_whole(walk, "axis", 0), in->rank, &axis))
+    size_t axis, *indices = arena_allocate(&walk->arena, picks->count, sizeof(size_t), walk->error);
+    if (!indices || !onnx_axis(walk, onnx_int(walk, "axis", 0), in->rank, &axis))
         return false;
     if (in->rank - 1 + picks->rank > MAX_RANK)
         return FAIL(walk->error, TOO_MANY_AXES);
     for (size_t k = 0; k < picks->count; k++) {
-        int64_t index = value_whole(picks, k);
+        int64_t index = value_int(picks, k);
         indices[k] = (size_t)(index < 0 ? index + (int64_t)in->shape[axis] : index);
         if (indices[k] >= in->shape[axis])
             return FAIL(walk->error, "picks position %lld, which an input may lack; export the model with fixed sizes",
@@ -32,7 +32,7 @@ bool onnx_gather(Walk *walk) {
 
 // A bound past the trial length would cut longer inputs, and the labels would not show it.
 static bool cuts_longer_inputs(const Walk *walk, const Value *value, size_t axis, int64_t bound) {
-    if (!walk->any_length || value->kind != VALUE_LIVE || !value->count || value->shape[axis] < 2)
+    if (!walk->any_length || value->kind != VALUE_DATA || !value->count || value->shape[axis] < 2)
         return false;
     size_t reach = (size_t)llabs(bound), next = value_span(value, axis + 1, value->rank);
     Label first = onnx_label(value->elements[0]), second = onnx_label(value->elements[next]);
@@ -53,9 +53,9 @@ static bool slice_axis(Walk *walk, Value *value, size_t axis, int64_t start, int
 }
 
 bool onnx_slice(Walk *walk) {
-    Wholes starts, ends, axes, steps;
-    if (!onnx_wholes(walk, "starts", 1, &starts) || !onnx_wholes(walk, "ends", 2, &ends) ||
-        !onnx_wholes(walk, "axes", 3, &axes) || !onnx_wholes(walk, NULL, 4, &steps))
+    IntList starts, ends, axes, steps;
+    if (!onnx_ints(walk, "starts", 1, &starts) || !onnx_ints(walk, "ends", 2, &ends) ||
+        !onnx_ints(walk, "axes", 3, &axes) || !onnx_ints(walk, NULL, 4, &steps))
         return false;
     if (ends.count != starts.count || (axes.count && axes.count != starts.count) ||
         (steps.count && steps.count != starts.count))
@@ -73,14 +73,14 @@ bool onnx_split(Walk *walk) {
     const Value *in = &walk->in[0], *sizes = &walk->in[1];
     const Onnx__Attribute *listed = onnx_attribute(walk->node, "split");
     size_t axis, parts = walk->node->n_outputs, first = 0;
-    if (!onnx_axis(walk, onnx_whole(walk, "axis", 0), in->rank, &axis))
+    if (!onnx_axis(walk, onnx_int(walk, "axis", 0), in->rank, &axis))
         return false;
     if (listed ? listed->n_wholes != parts : sizes->elements && sizes->count != parts)
         return FAIL(walk->error, UNEVEN_LISTS);
     for (size_t k = 0; k < parts; k++) {
         size_t left = in->shape[axis] - first;
         size_t size = listed            ? (size_t)listed->wholes[k]
-                      : sizes->elements ? (size_t)value_whole(sizes, k)
+                      : sizes->elements ? (size_t)value_int(sizes, k)
                                         : MIN(divide_up(in->shape[axis], parts), left);
         if (size > left || (k + 1 == parts && size != left))
             return FAIL(walk->error, "its parts do not add up to its input; export the model with fixed sizes");
@@ -102,7 +102,7 @@ bool onnx_tile(Walk *walk) {
         size_t size = out->shape[axis], count = size_product(size, repeats.shape[axis]);
         if (count == size)
             continue;
-        size_t *indices = arena_take(&walk->arena, count, sizeof(size_t), walk->error);
+        size_t *indices = arena_allocate(&walk->arena, count, sizeof(size_t), walk->error);
         for (size_t k = 0; indices && k < count; k++)
             indices[k] = k % size;
         if (!indices || !value_take(walk, out, axis, indices, count, out))
@@ -114,14 +114,14 @@ bool onnx_tile(Walk *walk) {
 bool onnx_pad(Walk *walk) {
     Value *out = &walk->out[0];
     *out = walk->in[0];
-    Wholes pads, axes;
-    if (!onnx_wholes(walk, "pads", 1, &pads) || !onnx_wholes(walk, NULL, 3, &axes))
+    IntList pads, axes;
+    if (!onnx_ints(walk, "pads", 1, &pads) || !onnx_ints(walk, NULL, 3, &axes))
         return false;
     size_t count = axes.count ? axes.count : out->rank;
     if (pads.count != 2 * count)
         return FAIL(walk->error, UNEVEN_LISTS);
     bool with_zeros = string_equal(onnx_text(walk, "mode", "constant"), "constant") &&
-                      onnx_real(walk, "value", 0) == 0 && value_is_all(&walk->in[2], 0);
+                      onnx_float(walk, "value", 0) == 0 && value_is_all(&walk->in[2], 0);
     for (size_t k = 0, axis; k < count; k++) {
         int64_t before = pads.items[k], after = pads.items[count + k];
         if (!with_zeros && (before > 0 || after > 0))
@@ -136,7 +136,7 @@ bool onnx_pad(Walk *walk) {
 bool onnx_reverse_sequence(Walk *walk) {
     const Value *in = &walk->in[0];
     size_t axis;
-    if (!onnx_axis(walk, onnx_whole(walk, "time_axis", 0), in->rank, &axis))
+    if (!onnx_axis(walk, onnx_int(walk, "time_axis", 0), in->rank, &axis))
         return false;
     if (!value_is_all(&walk->in[1], (double)in->shape[axis]))
         return FAIL(walk->error, "reverses only some of the steps; export the model without sequence lengths");

@@ -26,7 +26,7 @@ static bool read_file(const Blob *blob, const Onnx__File *file, Model *model, Er
         return FAIL(error, "uses ONNX opset %lld; export it again with opset %d or later", (long long)graph.opset,
                     FIRST_OPSET);
     graph.body = file->graph;
-    bool ok = onnx_survey(&graph, &model->assumptions, error);
+    bool ok = onnx_prepare_graph(&graph, &model->assumptions, error);
     graph.work = MAX_ONNX_VISITS + 16 * (MAX_ONNX_WEIGHTS - graph.weights.room);
     ok = ok && onnx_follow(&graph, model, error);
     if (!ok && graph.input && !graph.has_cell && !error->past_limit)
@@ -42,14 +42,14 @@ typedef struct {
     size_t spent, most;
 } Budget;
 
-static void *spend(void *context, size_t size) {
+static void *budget_allocate(void *context, size_t size) {
     enum { OVERHEAD = 32 };
     Budget *budget = context;
     budget->spent += MIN(size, budget->most) + OVERHEAD;
     return budget->spent <= budget->most ? malloc(size) : NULL;
 }
 
-static void give_back(void *context, void *memory) {
+static void budget_free(void *context, void *memory) {
     (void)context;
     free(memory);
 }
@@ -59,13 +59,13 @@ bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *err
         return FAIL_USAGE(error, "an ONNX graph says what follows its recurrent layers; leave out --head");
     if (!within_limit(blob->size, INT_MAX, "bytes", "export it with its weights as external data", error))
         return false;
-    Text skeleton = {0};
+    Text stripped = {0};
     Budget budget = {.most = MAX_ONNX_GRAPH_BYTES};
-    ProtobufCAllocator allocator = {spend, give_back, &budget};
-    bool ok = onnx_skeleton(blob, &skeleton, error);
+    ProtobufCAllocator allocator = {budget_allocate, budget_free, &budget};
+    bool ok = onnx_strip_weights(blob, &stripped, error);
     Onnx__File *file =
-        ok ? onnx__file__unpack(&allocator, skeleton.length, (const uint8_t *)text_string(&skeleton)) : NULL;
-    text_free(&skeleton);
+        ok ? onnx__file__unpack(&allocator, stripped.length, (const uint8_t *)text_string(&stripped)) : NULL;
+    text_free(&stripped);
     ok = ok && within_limit(budget.spent, budget.most, "bytes once parsed", ONNX_UNROLLED, error) &&
          read_file(blob, file, model, error);
     onnx__file__free_unpacked(file, &allocator);

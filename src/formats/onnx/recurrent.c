@@ -20,7 +20,7 @@ static bool check_options(Walk *walk) {
     const Value *in = walk->in;
     if (onnx_attribute(walk->node, "clip"))
         return FAIL(walk->error, "its clip attribute is not supported; " EXPORT_WITHOUT);
-    if (onnx_whole(walk, "input_forget", 0))
+    if (onnx_int(walk, "input_forget", 0))
         return FAIL(walk->error, "input_forget is not supported; " EXPORT_WITHOUT);
     if (in[IN_PEEPHOLES].kind != VALUE_CONSTANT || !value_is_all(&in[IN_PEEPHOLES], 0))
         return FAIL(walk->error, "peepholes are not supported; export the model without them");
@@ -119,8 +119,7 @@ static bool read_weights(Walk *walk, const CellKind *cell, Stage *stage) {
     if (kernel->rank != 3 || recurrent->rank != 3 || !recurrent->count || kernel->shape[1] != columns ||
         recurrent->shape[1] != columns || kernel->shape[2] != stage->shape.width ||
         kernel->shape[0] != layer->direction_count || recurrent->shape[0] != layer->direction_count ||
-        (bias->elements && bias->count != 2 * rows) ||
-        onnx_whole(walk, "hidden_size", (int64_t)units) != (int64_t)units)
+        (bias->elements && bias->count != 2 * rows) || onnx_int(walk, "hidden_size", (int64_t)units) != (int64_t)units)
         return FAIL(walk->error, "its weights do not fit its %s and its attributes; export the model again",
                     counted(stage->shape.width, "input feature").text);
     stage->shape.width = layer->direction_count * units;
@@ -142,9 +141,9 @@ static bool write_outputs(Walk *walk, size_t index, const Steps *order) {
     size_t units = stage->shape.width / directions;
     Value *all = &walk->out[OUT_STEPS], *final = &walk->out[OUT_HIDDEN];
     bool batch_first = order->batch_first;
-    *all = batch_first ? (Value){VALUE_LIVE, .rank = 4, .shape = {batch, steps, directions, units}}
-                       : (Value){VALUE_LIVE, .rank = 4, .shape = {steps, directions, batch, units}};
-    *final = (Value){VALUE_LIVE, .rank = 3,
+    *all = batch_first ? (Value){VALUE_DATA, .rank = 4, .shape = {batch, steps, directions, units}}
+                       : (Value){VALUE_DATA, .rank = 4, .shape = {steps, directions, batch, units}};
+    *final = (Value){VALUE_DATA, .rank = 3,
                      .shape = {batch_first ? batch : directions, batch_first ? directions : batch, units}};
     if (!walk_allocate(walk, all) || !walk_allocate(walk, final))
         return false;
@@ -165,7 +164,7 @@ static bool write_outputs(Walk *walk, size_t index, const Steps *order) {
 
 static bool read_input(Walk *walk, Steps *steps) {
     const Value *data = &walk->in[IN_DATA], *lengths = &walk->in[IN_LENGTHS];
-    *steps = (Steps){.batch_first = onnx_whole(walk, "layout", 0) != 0, .may_reverse = true};
+    *steps = (Steps){.batch_first = onnx_int(walk, "layout", 0) != 0, .may_reverse = true};
     if (data->kind == VALUE_STATE)
         return FAIL(walk->error, "reads a second input; export a model with one input");
     if (data->rank != 3)
@@ -190,7 +189,7 @@ bool onnx_recurrent(Walk *walk) {
     Stage stage = stage_after(walk, STAGE_INPUT, ROLE_LAYER, cell->kind);
     Layer *layer = &stage.layer;
     layer->direction_count = both ? 2 : 1;
-    layer->reset_after = onnx_whole(walk, "linear_before_reset", 0) != 0;
+    layer->reset_after = onnx_int(walk, "linear_before_reset", 0) != 0;
     walk->graph->has_cell = true;
     Steps steps;
     if (!check_options(walk) || !read_activations(walk, cell, layer) || !read_input(walk, &steps))

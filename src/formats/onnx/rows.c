@@ -105,7 +105,7 @@ static bool gather_steps(Walk *walk, Rows *rows, Row pattern) {
         vector.role = ROLE_LAYER;
         vector.layer.reduction = REDUCE_FLATTEN;
         vector.shape.width *= from->shape.steps;
-        if (rows->width != vector.shape.width || stage_mixer(walk, rows->stage) == STAGE_INPUT)
+        if (rows->width != vector.shape.width || stage_across_steps(walk, rows->stage) == STAGE_INPUT)
             return FAIL(walk->error, MIXED_ROWS);
         for (size_t k = 0; k < rows->width; k++)
             rows->columns[k] += label_at(pattern, k).step * from->shape.width;
@@ -126,13 +126,13 @@ static bool select_columns(Walk *walk, Rows *rows) {
 }
 
 bool rows_read(Walk *walk, const Value *value, size_t axis, RowsRule rule, Rows *rows) {
-    if (value->kind != VALUE_LIVE || !value->count)
+    if (value->kind != VALUE_DATA || !value->count)
         return FAIL(walk->error, "gets none of the data; export the model again");
     *rows = (Rows){*value, axis, .width = value_span(value, axis, axis + 1)};
     rows->count = value->count / rows->width;
     Row pattern;
-    if (!(rows->places = arena_take(&walk->arena, rows->count, sizeof(Label), walk->error)) ||
-        !(rows->columns = arena_take(&walk->arena, rows->width, sizeof(size_t), walk->error)) ||
+    if (!(rows->places = arena_allocate(&walk->arena, rows->count, sizeof(Label), walk->error)) ||
+        !(rows->columns = arena_allocate(&walk->arena, rows->width, sizeof(size_t), walk->error)) ||
         !read_places(walk, rows, rule, &pattern) || !read_columns(walk, rows, pattern))
         return false;
     bool one_step = true;

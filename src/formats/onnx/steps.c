@@ -7,8 +7,8 @@ bool rows_are_batch_first(const Rows *rows) {
 
 // Only a recurrent layer can write its steps in the other order.
 static bool flip(Walk *walk, size_t *stage) {
-    size_t mixer = stage_mixer(walk, *stage);
-    if (mixer == STAGE_INPUT || !layer_is_recurrent(&walk->stages[mixer].layer))
+    size_t across_steps = stage_across_steps(walk, *stage);
+    if (across_steps == STAGE_INPUT || !layer_is_recurrent(&walk->stages[across_steps].layer))
         return FAIL(walk->error, "reads the first step, or the steps reversed, with no recurrent layer just before; "
                                  "reverse the data instead");
     return stage_add(walk, stage_after(walk, *stage, ROLE_FLIP, LAYER_IDENTITY), stage);

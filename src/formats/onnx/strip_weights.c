@@ -2,8 +2,8 @@
 #include "formats/onnx/onnx.h"
 
 enum { WIRE_VARINT = 0, WIRE_64 = 1, WIRE_SIZED = 2, WIRE_32 = 5, WIRE_BITS = 3 };
-enum { FLOAT_DATA = 4, RAW_DATA = 9, DOUBLE_DATA = 10, BULK_OFFSET = 1000, BULK_SIZE = 1001 }; // fields of a Tensor
-enum { MORE = 0x80, DIGIT_BITS = 7, PADDED_SIZE = 5, SMALLEST_BULK = 256 };
+enum { FLOAT_DATA = 4, RAW_DATA = 9, DOUBLE_DATA = 10, DATA_OFFSET = 1000, DATA_SIZE = 1001 }; // fields of a Tensor
+enum { MORE = 0x80, DIGIT_BITS = 7, PADDED_SIZE = 5, SMALLEST_STRIPPED = 256 };
 enum { DEEPEST_MESSAGE = 32 }; // a graph inside a node's attribute takes three
 
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
     Text *out;
     size_t fields, depth;
     Error *error;
-} Copy;
+} Stripper;
 
 typedef struct {
     uint64_t number, wire;
@@ -57,19 +57,20 @@ static void add_field(Text *out, uint64_t number, uint64_t wire, size_t value) {
     text_add_bytes(out, bytes, sizeof bytes);
 }
 
-static bool is_bulk(const ProtobufCMessageDescriptor *type, Field field) {
+static bool is_weight_data(const ProtobufCMessageDescriptor *type, Field field) {
     return type == &onnx__tensor__descriptor && field.wire == WIRE_SIZED &&
-           field.end - field.payload >= SMALLEST_BULK &&
+           field.end - field.payload >= SMALLEST_STRIPPED &&
            (field.number == FLOAT_DATA || field.number == RAW_DATA || field.number == DOUBLE_DATA);
 }
 
-static bool check_room(const Copy *copy, size_t more) {
-    return within_limit(copy->out->length + more, MAX_ONNX_SKELETON_BYTES, "bytes besides its weights", ONNX_UNROLLED,
+static bool check_room(const Stripper *copy, size_t more) {
+    return within_limit(copy->out->length + more, MAX_ONNX_STRIPPED_BYTES, "bytes besides its weights", ONNX_UNROLLED,
                         copy->error);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): DEEPEST_MESSAGE bounds it
-static bool copy_message(Copy *copy, const ProtobufCMessageDescriptor *type, const uint8_t *at, const uint8_t *end) {
+static bool copy_message(Stripper *copy, const ProtobufCMessageDescriptor *type, const uint8_t *at,
+                         const uint8_t *end) {
     Text *out = copy->out;
     if (!within_limit(++copy->depth, DEEPEST_MESSAGE, "levels of nesting", "export it with fewer loops and branches",
                       copy->error))
@@ -81,11 +82,11 @@ static bool copy_message(Copy *copy, const ProtobufCMessageDescriptor *type, con
             !check_room(copy, 0))
             return false;
         const ProtobufCFieldDescriptor *known = protobuf_c_message_descriptor_get_field(type, (unsigned)field.number);
-        if (!known || field.number >= BULK_OFFSET)
+        if (!known || field.number >= DATA_OFFSET)
             continue;
-        if (is_bulk(type, field)) {
-            add_field(out, BULK_OFFSET, WIRE_VARINT, (size_t)(field.payload - copy->file->bytes));
-            add_field(out, BULK_SIZE, WIRE_VARINT, (size_t)(field.end - field.payload));
+        if (is_weight_data(type, field)) {
+            add_field(out, DATA_OFFSET, WIRE_VARINT, (size_t)(field.payload - copy->file->bytes));
+            add_field(out, DATA_SIZE, WIRE_VARINT, (size_t)(field.end - field.payload));
         } else if (known->type == PROTOBUF_C_TYPE_MESSAGE && field.wire == WIRE_SIZED) {
             add_field(out, field.number, WIRE_SIZED, 0);
             size_t begin = out->length;
@@ -102,7 +103,7 @@ static bool copy_message(Copy *copy, const ProtobufCMessageDescriptor *type, con
     return true;
 }
 
-bool onnx_skeleton(const Blob *file, Text *skeleton, Error *error) {
-    return copy_message(&(Copy){file, skeleton, .error = error}, &onnx__file__descriptor, file->bytes,
+bool onnx_strip_weights(const Blob *file, Text *stripped, Error *error) {
+    return copy_message(&(Stripper){file, stripped, .error = error}, &onnx__file__descriptor, file->bytes,
                         file->bytes + file->size);
 }

@@ -27,7 +27,7 @@ static const char *external_entry(const Onnx__Tensor *tensor, const char *key, c
     return otherwise;
 }
 
-static bool climbs(const char *location) {
+static bool goes_to_parent(const char *location) {
     char *framed = string_format("/%s/", location);
     bool found = strstr(framed, "/../") != NULL;
     free(framed);
@@ -45,7 +45,7 @@ static bool is_beside(const char *model_path, const char *resolved) {
 
 // A model from a stranger must not show us another file's bytes as its weights.
 static Blob *open_external(const char *model_path, const char *location, Error *error) {
-    bool is_relative = location[0] && location[0] != '/' && !climbs(location);
+    bool is_relative = location[0] && location[0] != '/' && !goes_to_parent(location);
     char *path = path_beside(model_path, location);
     char *resolved = is_relative ? realpath(path, NULL) : NULL;
     Blob *blob = NULL;
@@ -115,8 +115,8 @@ bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Val
     bool ok = true;
     if (tensor->data_location == LOCATION_EXTERNAL)
         ok = find_external(tensor, graph->model->path, &slice, error);
-    else if (tensor->bulk_size)
-        slice = (Slice){NULL, graph->file->bytes + tensor->bulk_offset, tensor->bulk_size};
+    else if (tensor->data_size)
+        slice = (Slice){NULL, graph->file->bytes + tensor->data_offset, tensor->data_size};
     else if (!slice.size)
         slice = typed_field(tensor, type, &stride);
     size_t size = size_product(count, stride);

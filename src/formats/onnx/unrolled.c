@@ -1,4 +1,4 @@
-// Makes one recurrent layer of the steps that a graph spells out, and checks every step against it. See onnx_cell.h.
+// Makes one recurrent layer of the steps that a graph spells out, and checks every step against it. See cell.h.
 #include "formats/onnx/cell.h"
 
 #include <math.h>
@@ -139,7 +139,7 @@ static bool look_for_cell(Walk *walk, const CellStep *step) {
     bool repeats = start == input.step, backwards = start == shape.steps - 1 && input.step + 1 == start;
     if (!repeats && !(shape.is_sequence && (backwards || (start == 0 && input.step == 1))))
         return true;
-    SpelledCell cell = {.step = *step};
+    UnrolledCell cell = {.step = *step};
     if (repeats && !steps_repeat(walk, start, 2, &parent))
         return false;
     cell.repeater = repeats ? parent : STAGE_PADDING;
@@ -157,7 +157,7 @@ static bool look_for_cell(Walk *walk, const CellStep *step) {
 }
 
 // Whether the step is one of the cell's, and which. `step` is sorted unless it is a first.
-static bool find_step(const Walk *walk, const SpelledCell *cell, CellStep *step, bool is_first, size_t *index) {
+static bool find_step(const Walk *walk, const UnrolledCell *cell, CellStep *step, bool is_first, size_t *index) {
     const Stage *stage = &walk->stages[cell->stage];
     bool backwards = stage->layer.directions[0].reads_backwards;
     Label state = source_of(step, FROM_STATE), input = source_of(step, FROM_INPUT);
@@ -201,7 +201,7 @@ static void move_rows(const Walk *walk, Rows *rows, Label to) {
 // Moves the rows to a known cell if they are one of its steps.
 static bool place_step(Walk *walk, CellStep *step, bool is_first, Rows *rows) {
     for (size_t k = 0; k < walk->cell_count; k++) {
-        SpelledCell *cell = &walk->cells[k];
+        UnrolledCell *cell = &walk->cells[k];
         Label place = {cell->stage};
         if (!find_step(walk, cell, step, is_first, &place.step))
             continue;
@@ -222,12 +222,12 @@ bool rows_are_one_step(const Walk *walk, const Rows *rows) {
     return ok;
 }
 
-bool rows_notice_cell(Walk *walk, Rows *rows) {
+bool rows_detect_cell(Walk *walk, Rows *rows) {
     Label row = {rows->stage, .step = rows->places[0].step};
     CellStep step;
     if (!rows_are_one_step(walk, rows) || !cell_step_read(walk, row, &step) || !source_of(&step, 0).stage)
         return true;
-    if (!walk_spend(walk, size_product(step.units, walk->cell_count)))
+    if (!walk_count_work(walk, size_product(step.units, walk->cell_count)))
         return false;
     if (!source_of(&step, 1).stage)
         return place_step(walk, &step, true, rows);
@@ -255,5 +255,5 @@ bool rows_combine(Walk *walk, Rows *rows, char sign, const Rows *other) {
         return false;
     APPEND(walk->terms, walk->term_count, term);
     move_rows(walk, rows, place);
-    return rows_notice_cell(walk, rows);
+    return rows_detect_cell(walk, rows);
 }

@@ -12,7 +12,7 @@ static bool too_large(size_t limit, const char *verb, Error *error) {
         verb, with_commas(limit).text);
 }
 
-void *arena_take(Arena *arena, size_t count, size_t size, Error *error) {
+void *arena_allocate(Arena *arena, size_t count, size_t size, Error *error) {
     size_t elements = size_product(count, size) / sizeof(Element) + 1;
     if (elements > arena->room) {
         too_large(MAX_ONNX_ELEMENTS, "makes", error);
@@ -26,7 +26,7 @@ void *arena_take(Arena *arena, size_t count, size_t size, Error *error) {
     return block;
 }
 
-void arena_return(Arena *arena, Arena mark) {
+void arena_rewind(Arena *arena, Arena mark) {
     while (arena->count > mark.count)
         free(arena->blocks[--arena->count]);
     arena->room = mark.room;
@@ -55,11 +55,11 @@ static size_t extent(const Value *value) {
 
 bool value_allocate(Value *value, Arena *arena, Error *error) {
     value->count = value_span(value, 0, value->rank);
-    value->elements = arena_take(arena, extent(value), sizeof(Element), error);
+    value->elements = arena_allocate(arena, extent(value), sizeof(Element), error);
     return value->elements != NULL;
 }
 
-bool walk_spend(Walk *walk, size_t work) {
+bool walk_count_work(Walk *walk, size_t work) {
     if (work > walk->graph->work)
         return too_large(MAX_ONNX_VISITS, "visits", walk->error);
     walk->graph->work -= work;
@@ -67,7 +67,7 @@ bool walk_spend(Walk *walk, size_t work) {
 }
 
 bool walk_visit(Walk *walk, const Value *value) {
-    return walk_spend(walk, extent(value));
+    return walk_count_work(walk, extent(value));
 }
 
 bool walk_allocate(Walk *walk, Value *value) {
@@ -77,13 +77,13 @@ bool walk_allocate(Walk *walk, Value *value) {
 
 bool value_is_all(const Value *value, double number) {
     for (size_t k = 0; k < value->count; k++)
-        if (value->kind == VALUE_LIVE || value->elements[k].number != number)
+        if (value->kind == VALUE_DATA || value->elements[k].number != number)
             return false;
     return true;
 }
 
 bool value_is_input(const Value *value) {
-    bool is_input = value->kind == VALUE_LIVE;
+    bool is_input = value->kind == VALUE_DATA;
     for (size_t k = 0; is_input && k < value->count; k++)
         is_input = onnx_label(value->elements[k]).stage == STAGE_INPUT;
     return is_input;
@@ -93,7 +93,7 @@ bool value_is_scalar(const Value *value) {
     return value->kind == VALUE_CONSTANT && value->count > 0 && value_is_all(value, value->elements[0].number);
 }
 
-int64_t value_whole(const Value *value, size_t index) {
+int64_t value_int(const Value *value, size_t index) {
     return (int64_t)fmax(-0x1p40, fmin(value->elements[index].number, 0x1p40));
 }
 
@@ -117,7 +117,7 @@ bool value_slice(Walk *walk, const Value *in, size_t axis, int64_t first, int64_
         *out = *in;
         return true;
     }
-    size_t *indices = arena_take(&walk->arena, count, sizeof(size_t), walk->error);
+    size_t *indices = arena_allocate(&walk->arena, count, sizeof(size_t), walk->error);
     for (size_t k = 0; indices && k < count; k++, first += stride)
         indices[k] = first >= 0 && (size_t)first < in->shape[axis] ? (size_t)first : NOT_FOUND;
     return indices && value_take(walk, in, axis, indices, count, out);
@@ -135,7 +135,7 @@ bool value_concat(Walk *walk, const Value *parts, size_t count, size_t axis, Val
         result.shape[axis] += part->shape[axis];
         result.kind = MAX(result.kind, part->kind);
     }
-    if (!walk_allocate(walk, &result) || !walk_spend(walk, size_product(count, value_span(&result, 0, axis))))
+    if (!walk_allocate(walk, &result) || !walk_count_work(walk, size_product(count, value_span(&result, 0, axis))))
         return false;
     for (const Value *part = parts; part < parts + count; part++)
         if (part->kind != result.kind && (part->kind == VALUE_STATE || !value_is_all(part, 0)))

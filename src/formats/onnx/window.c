@@ -7,17 +7,17 @@ typedef struct {
     Window window;
     Rows rows;
     Steps steps;
-} Sliding;
+} WindowInput;
 
-static size_t listed(const Wholes *list, size_t index, size_t otherwise) {
+static size_t listed(const IntList *list, size_t index, size_t otherwise) {
     return index < list->count ? (size_t)CLAMP(list->items[index], -1, MAX_STEPS + 1) : otherwise;
 }
 
-static bool read_window(Walk *walk, const Wholes *sizes, Sliding *sliding) {
+static bool read_window(Walk *walk, const IntList *sizes, WindowInput *sliding) {
     const Value *data = &walk->in[0];
-    Wholes strides, dilations, pads;
-    if (!onnx_wholes(walk, "strides", NOT_FOUND, &strides) || !onnx_wholes(walk, "dilations", NOT_FOUND, &dilations) ||
-        !onnx_wholes(walk, "pads", NOT_FOUND, &pads))
+    IntList strides, dilations, pads;
+    if (!onnx_ints(walk, "strides", NOT_FOUND, &strides) || !onnx_ints(walk, "dilations", NOT_FOUND, &dilations) ||
+        !onnx_ints(walk, "pads", NOT_FOUND, &pads))
         return false;
     size_t spatial = sizes->count;
     size_t along = spatial == 2 && data->shape[2] == 1 && (data->shape[3] > 1 || sizes->items[1] > 1), across = !along;
@@ -51,9 +51,9 @@ static bool read_auto_pad(Walk *walk, size_t steps, Window *window) {
     return true;
 }
 
-static bool read_sliding(Walk *walk, const Wholes *sizes, RowsRule rule, Sliding *sliding) {
+static bool read_sliding(Walk *walk, const IntList *sizes, RowsRule rule, WindowInput *sliding) {
     const Value *data = &walk->in[0];
-    *sliding = (Sliding){.steps.batch_first = true};
+    *sliding = (WindowInput){.steps.batch_first = true};
     if (!read_window(walk, sizes, sliding))
         return false;
     if (data->shape[0] != walk->batch)
@@ -70,7 +70,7 @@ static bool read_sliding(Walk *walk, const Wholes *sizes, RowsRule rule, Sliding
 }
 
 // Adds the stage, whose shape still has the steps that enter it.
-static bool write_sliding(Walk *walk, const Sliding *sliding, Stage stage) {
+static bool write_sliding(Walk *walk, const WindowInput *sliding, Stage stage) {
     const Window *window = &sliding->window;
     size_t span = (window->size - 1) * window->dilation + 1;
     size_t padded = stage.shape.steps + window->pad_before + window->pad_after;
@@ -95,15 +95,15 @@ static bool write_sliding(Walk *walk, const Sliding *sliding, Stage stage) {
 // The weights are [units, inputs / groups, size]. A unit has zeros for the inputs outside its group.
 bool onnx_conv(Walk *walk) {
     const Value *stored = &walk->in[1], *stored_bias = &walk->in[2];
-    Wholes sizes = {0};
+    IntList sizes = {0};
     for (size_t axis = 2; axis < stored->rank; axis++)
         sizes.items[sizes.count++] = (int64_t)stored->shape[axis];
-    Sliding sliding;
+    WindowInput sliding;
     if (!read_sliding(walk, &sizes, ROWS_PADDED, &sliding))
         return false;
     Stage stage = stage_after(walk, sliding.steps.stage, ROLE_LAYER, LAYER_CONV1D);
     size_t inputs = stage.shape.width, units = stored->shape[0], seen = stored->shape[1], size = sliding.window.size;
-    size_t groups = (size_t)onnx_whole(walk, "group", 1);
+    size_t groups = (size_t)onnx_int(walk, "group", 1);
     if (!stored->count || size_product(seen, groups) != inputs || units % groups ||
         (stored_bias->elements && stored_bias->count != units))
         return FAIL(walk->error, "its weights do not fit its %s; export the model again",
@@ -123,13 +123,13 @@ bool onnx_conv(Walk *walk) {
 }
 
 bool onnx_pool(Walk *walk) {
-    Wholes sizes;
-    Sliding sliding;
-    if (!onnx_wholes(walk, "kernel_shape", NOT_FOUND, &sizes) || !read_sliding(walk, &sizes, ROWS_WHOLE, &sliding))
+    IntList sizes;
+    WindowInput sliding;
+    if (!onnx_ints(walk, "kernel_shape", NOT_FOUND, &sizes) || !read_sliding(walk, &sizes, ROWS_WHOLE, &sliding))
         return false;
     Window *window = &sliding.window;
     bool padded = window->pad_same || window->pad_before || window->pad_after;
-    if (padded && onnx_whole(walk, "count_include_pad", 0))
+    if (padded && onnx_int(walk, "count_include_pad", 0))
         return FAIL(walk->error, "counts its padding in the mean; export the model with count_include_pad=False");
     if (window->dilation > 1)
         return FAIL(walk->error, "dilated pooling is not supported; " EXPORT_WITHOUT);
@@ -138,7 +138,7 @@ bool onnx_pool(Walk *walk) {
     if (!padded && window->size == stage.shape.steps) {
         stage.layer.kind = LAYER_REDUCE;
         stage.shape.is_sequence = false;
-    } else if (onnx_whole(walk, "ceil_mode", 0) && !window->pad_same) {
+    } else if (onnx_int(walk, "ceil_mode", 0) && !window->pad_same) {
         // A last, partial window counts if it starts inside the input.
         window->pad_after = MIN(window->pad_after + window->stride, window->size) - 1;
     }
@@ -187,25 +187,25 @@ bool onnx_reduce(Walk *walk) {
     Value value = walk->in[0], *out = &walk->out[0];
     if (value.kind == VALUE_CONSTANT)
         return onnx_fold_reduce(walk);
-    Wholes axes;
+    IntList axes;
     bool chosen[MAX_RANK] = {0}, is_global = string_starts(walk->node->op_type, "Global");
     if (!value.count || walk->in[1].kind != VALUE_CONSTANT)
         return FAIL(walk->error, "has no data or no constant axes; export the model again");
-    if (!onnx_wholes(walk, "axes", 1, &axes) || !onnx_axes(walk, &axes, value.rank, chosen))
+    if (!onnx_ints(walk, "axes", 1, &axes) || !onnx_axes(walk, &axes, value.rank, chosen))
         return false;
     Reduction reduction = onnx_is(walk, "ReduceMax") || onnx_is(walk, "GlobalMaxPool") ? REDUCE_MAX
                           : onnx_is(walk, "ReduceSum")                                 ? REDUCE_SUM
                                                                                        : REDUCE_MEAN;
     for (size_t axis = 0; axis < value.rank; axis++) {
         if (!axes.count)
-            chosen[axis] = is_global ? axis >= 2 : !onnx_whole(walk, "noop_with_empty_axes", 0);
+            chosen[axis] = is_global ? axis >= 2 : !onnx_int(walk, "noop_with_empty_axes", 0);
         if (chosen[axis] && value.shape[axis] > 1 && !reduce_axis(walk, &value, axis, reduction))
             return false;
     }
     *out = value;
     out->rank = 0;
     for (size_t axis = 0; axis < value.rank; axis++)
-        if (!chosen[axis] || onnx_whole(walk, "keepdims", 1))
+        if (!chosen[axis] || onnx_int(walk, "keepdims", 1))
             out->shape[out->rank++] = value.shape[axis];
     return true;
 }

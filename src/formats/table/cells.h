@@ -51,4 +51,4 @@ bool table_read_json(Table *table, const char *text, size_t most, Error *error);
 
 // Under either decimal mark.
 bool is_number(const char *cell);
-void table_settle_marks(Table *table);
+void table_choose_decimal_marks(Table *table);

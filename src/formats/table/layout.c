@@ -127,7 +127,7 @@ static bool is_units(const Layout *layout, size_t record) {
 }
 
 // Whether the row straight below a header is data with a bad cell, rather than the true header below a title.
-static bool is_flawed_data(const Layout *layout, size_t record) {
+static bool is_data_with_bad_cell(const Layout *layout, size_t record) {
     const Record *records = layout->cells->records;
     if (records[record].after_blank || is_comment(layout, record) || is_units(layout, record))
         return false;
@@ -165,7 +165,7 @@ static size_t find_start(const Layout *layout, size_t *header) {
         if (is_data(layout, start) && !is_comment(layout, start))
             break;
         bool below = *header != NOT_FOUND && *header + 1 == start && !is_comment(layout, *header);
-        if (wide && below && is_flawed_data(layout, start))
+        if (wide && below && is_data_with_bad_cell(layout, start))
             break;
         if (wide && !(below && (is_units(layout, start) || is_comment(layout, start))))
             *header = start;

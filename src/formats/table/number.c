@@ -73,10 +73,10 @@ bool cell_is_missing(const char *cell) {
 // Cells that only one mark can read, and cells such as 1.234 or 1,234 that both can.
 typedef struct {
     size_t points, commas, open_points, open_commas;
-} Evidence;
+} MarkCounts;
 
 // Whole numbers, -12.5 and 1,5e-03 are most of any table, and are told by their shape without being read.
-static bool weigh_by_shape(Evidence *evidence, const char *cell) {
+static bool count_mark_by_shape(MarkCounts *counts, const char *cell) {
     enum { GROUP = 3, SURELY_FINITE = 100 };
     const char *start = cell + (*cell == '-'), *mark = skip_digits(start);
     if (mark == start || (*mark != '.' && *mark != ','))
@@ -87,40 +87,38 @@ static bool weigh_by_shape(Evidence *evidence, const char *cell) {
     if (*end || end - start > SURELY_FINITE)
         return false;
     bool open = *start != '0' && mark - start <= GROUP && decimals_end - mark == 1 + GROUP;
-    ++*(*mark == '.' ? open ? &evidence->open_points : &evidence->points
-        : open       ? &evidence->open_commas
-                     : &evidence->commas);
+    ++*(*mark == '.' ? open ? &counts->open_points : &counts->points : open ? &counts->open_commas : &counts->commas);
     return true;
 }
 
-static void weigh(Evidence *evidence, const char *cell) {
-    if (isalpha((unsigned char)*cell) || weigh_by_shape(evidence, cell) || !strpbrk(cell, ".,"))
+static void count_mark(MarkCounts *counts, const char *cell) {
+    if (isalpha((unsigned char)*cell) || count_mark_by_shape(counts, cell) || !strpbrk(cell, ".,"))
         return;
     double value;
     bool point = read_number(cell, MARK_POINT, &value), comma = read_number(cell, MARK_COMMA, &value);
     if (point && comma)
-        ++*(strchr(cell, '.') ? &evidence->open_points : &evidence->open_commas);
+        ++*(strchr(cell, '.') ? &counts->open_points : &counts->open_commas);
     else if (point || comma)
-        ++*(point ? &evidence->points : &evidence->commas);
+        ++*(point ? &counts->points : &counts->commas);
 }
 
-static DecimalMark choose_mark(Evidence own, Evidence all, char separator) {
+static DecimalMark choose_mark(MarkCounts own, MarkCounts all, char separator) {
     if (own.points || own.commas)
         return own.commas > own.points ? MARK_COMMA : MARK_POINT;
     if (!all.points != !all.commas)
         return all.commas ? MARK_COMMA : MARK_POINT;
-    bool doubtful = own.open_commas || (own.open_points && (all.commas || separator == ';'));
-    return doubtful ? MARK_UNKNOWN : MARK_POINT;
+    bool ambiguous = own.open_commas || (own.open_points && (all.commas || separator == ';'));
+    return ambiguous ? MARK_UNKNOWN : MARK_POINT;
 }
 
-void table_settle_marks(Table *table) {
+void table_choose_decimal_marks(Table *table) {
     TableCells *cells = table->cells;
-    Evidence *columns = NEW(Evidence, table->columns), all = {0};
+    MarkCounts *columns = NEW(MarkCounts, table->columns), all = {0};
     bool has_marks = memchr(cells->bytes, '.', cells->size) || memchr(cells->bytes, ',', cells->size);
     for (const Record *record = cells->records; has_marks && record < cells->records + table->rows; record++) {
         const char *cell = record_cell(cells, record, 0);
         for (size_t k = 0; k < MIN(record->count, table->columns); k++, cell += strlen(cell) + 1)
-            weigh(&columns[k], cell);
+            count_mark(&columns[k], cell);
     }
     for (size_t k = 0; k < table->columns; k++) {
         all.points += columns[k].points;
@@ -165,10 +163,10 @@ bool table_number(const Table *table, size_t row, size_t column, double *value, 
         FAIL(error, "'%.40s' has another decimal mark than the rest of its column; use one throughout", cell);
     else
         FAIL(error, "'%.40s' is not a number; correct it, or leave it out with --range", cell);
-    return table_blame(table, row, column, error);
+    return table_fail_at(table, row, column, error);
 }
 
-bool table_blame(const Table *table, size_t row, size_t column, Error *error) {
+bool table_fail_at(const Table *table, size_t row, size_t column, Error *error) {
     return FAIL_WITHIN(error, "%s: line %zu, column %s", table->path, table_line(table, row),
                        table_column_name(table, column).text);
 }

@@ -28,7 +28,7 @@ static Table *read_table(const char *path, size_t most, Error *error) {
         table_free(table);
         return NULL;
     }
-    table_settle_marks(table);
+    table_choose_decimal_marks(table);
     return table;
 }
 

@@ -2,7 +2,7 @@
 #include "formats/torch/torch.h"
 #include "rnnscope/base/memory.h"
 
-static void state_head(const Spec *spec, const Plan *plan, Strings *notes) {
+static void state_head(const HeadSpec *spec, const Plan *plan, Strings *notes) {
     static const char *const meanings[HEAD_KINDS] = {
         [HEAD_LAST] = "the last step's output",
         [HEAD_MEAN] = "the mean over the steps",
@@ -12,7 +12,7 @@ static void state_head(const Spec *spec, const Plan *plan, Strings *notes) {
     const Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)];
     size_t after = plan_find(plan, MODULE_RECURRENT) + 1, linears = 0, bare = 0;
     bool spelled = false;
-    for (size_t k = spec->front; k < spec->count; k++)
+    for (size_t k = spec->encoder_words; k < spec->count; k++)
         spelled = spelled || spec->words[k].module.kind == MODULE_LINEAR;
     for (size_t k = after; k < plan->count; k++) {
         linears += plan->steps[k].kind == MODULE_LINEAR;
@@ -34,19 +34,19 @@ static void state_head(const Spec *spec, const Plan *plan, Strings *notes) {
 }
 
 // A norm gives the same before or after one step is picked, but not before or after the steps are pooled.
-static void state_pooled_norm(const Spec *spec, const Plan *plan, Strings *notes) {
+static void state_pooled_norm(const HeadSpec *spec, const Plan *plan, Strings *notes) {
     size_t at = plan_find(plan, MODULE_HEAD);
     HeadKind head = plan->steps[at].head;
     if (at + 1 == plan->count || (head != HEAD_MEAN && head != HEAD_MAX) || !module_is_norm(&plan->steps[at + 1]))
         return;
-    for (size_t k = spec->front; k < spec->count; k++)
+    for (size_t k = spec->encoder_words; k < spec->count; k++)
         if (module_is_norm(&spec->words[k].module))
             return;
     strings_add(notes, "%s runs after the %s over the steps (--head changes it, as in norm,%s,linear)",
                 module_label(&plan->steps[at + 1]), head_name(head), head_name(head));
 }
 
-static void state_front(const Plan *plan, Strings *notes) {
+static void note_encoder_assumptions(const Plan *plan, Strings *notes) {
     size_t after = plan_find(plan, MODULE_RECURRENT) + 1, stacks = 0;
     bool has_layers = false, has_bare_conv = false;
     for (const Module *step = plan->steps; step < plan->steps + after; step++) {
@@ -108,12 +108,12 @@ static void state_unused(const Net *net, const Plan *plan, Strings *notes) {
     }
 }
 
-void torch_state_assumptions(const Net *net, const Spec *spec, const Plan *plan, Model *model) {
+void torch_state_assumptions(const Net *net, const HeadSpec *spec, const Plan *plan, Model *model) {
     Strings *notes = &model->assumptions;
     state_head(spec, plan, notes);
     state_pooled_norm(spec, plan, notes);
-    if (!spec->front)
-        state_front(plan, notes);
+    if (!spec->encoder_words)
+        note_encoder_assumptions(plan, notes);
     if (plan->ambiguous)
         state_order(plan, notes);
     if (!spec->count)

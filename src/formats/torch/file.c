@@ -234,21 +234,21 @@ static bool find_storage(TorchFile *file, const Pickled *storage, ElementType *t
 }
 
 bool torch_is_tensor(const Pickled *value) {
-    const char *maker = pickled_class(value);
+    const char *callable = pickled_class(value);
     return pickled_is(value, PICKLE_OBJECT) &&
-           (string_starts(maker, "torch._utils._rebuild_") || string_starts(maker, "torch._tensor._rebuild_") ||
-            string_equal(maker, "torch.nn.parameter.Parameter") ||
-            string_equal(maker, "torch.autograd.variable.Variable"));
+           (string_starts(callable, "torch._utils._rebuild_") || string_starts(callable, "torch._tensor._rebuild_") ||
+            string_equal(callable, "torch.nn.parameter.Parameter") ||
+            string_equal(callable, "torch.autograd.variable.Variable"));
 }
 
 // The arguments that describe the view, from under the wrappers of parameters and subclasses.
 static const Pickled *view_arguments(const Pickled *tensor) {
     enum { MOST_WRAPPERS = 4 };
     for (size_t k = 0; k < MOST_WRAPPERS && torch_is_tensor(tensor); k++) {
-        const char *maker = pickled_class(tensor);
-        if (string_starts(maker, "torch._utils._rebuild_tensor"))
+        const char *callable = pickled_class(tensor);
+        if (string_starts(callable, "torch._utils._rebuild_tensor"))
             return tensor->arguments;
-        if (string_starts(maker, "torch._tensor._rebuild_from_type"))
+        if (string_starts(callable, "torch._tensor._rebuild_from_type"))
             return pickled_item(tensor->arguments, 2);
         const Pickled *inner = pickled_item(tensor->arguments, 0);
         tensor = inner ? inner : pickled_item(tensor->state, 0);

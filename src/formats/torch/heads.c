@@ -14,45 +14,51 @@ static const Choice inner_choices[] = {{NULL, 0}, {"relu", 0}, {"", 1}, {"tanh",
 static const Choice last_choices[] = {{NULL, 0}, {"", 1}, {"softmax", 4}, {"sigmoid", 4}, {"log_softmax", 5}};
 static const int head_costs[HEAD_KINDS] = {[HEAD_FINAL] = 1, [HEAD_MEAN] = 1, [HEAD_MAX] = 2, [HEAD_ALL] = 3};
 
-typedef enum { FRONT_RELU = 1, FRONT_SAME = 2, FRONT_RELU_CELL = 4, FRONT_PACKED = 8, FRONTS = 16 } Front;
+typedef enum {
+    ENCODER_RELU = 1,
+    ENCODER_SAME = 2,
+    ENCODER_RELU_CELL = 4,
+    ENCODER_PACKED = 8,
+    ENCODER_VARIANTS = 16
+} EncoderOption;
 
 typedef struct {
-    unsigned front;
+    unsigned encoder;
     HeadKind head;
     const char *inner, *last;
-} Variant;
+} HeadVariant;
 
 // Says whether every change that was asked for found a step to change.
-static bool add_front(const Plan *plan, unsigned front, bool spell_out, Strings *words) {
+static bool add_encoder(const Plan *plan, unsigned encoder, bool spell_out, Strings *words) {
     size_t after = plan_find(plan, MODULE_RECURRENT) + 1;
     unsigned changed = 0;
     if (plan_find(plan, MODULE_EMBEDDING) != NOT_FOUND && plan_find(plan, MODULE_CONV) == NOT_FOUND)
-        changed |= FRONT_PACKED;
-    if (plan->packed != ((front & FRONT_PACKED) != 0))
+        changed |= ENCODER_PACKED;
+    if (plan->packed != ((encoder & ENCODER_PACKED) != 0))
         strings_add(words, "packed");
-    for (size_t k = 0; (spell_out || front & ~(unsigned)FRONT_PACKED) && k < after; k++) {
+    for (size_t k = 0; (spell_out || encoder & ~(unsigned)ENCODER_PACKED) && k < after; k++) {
         Module step = plan->steps[k];
-        if (front & FRONT_SAME && step.kind == MODULE_CONV && !step.object && step.window.size > 1 &&
+        if (encoder & ENCODER_SAME && step.kind == MODULE_CONV && !step.object && step.window.size > 1 &&
             step.window.stride == 1) {
             step.window.pad_same = true;
-            changed |= FRONT_SAME;
+            changed |= ENCODER_SAME;
         }
-        if (front & FRONT_RELU_CELL && step.kind == MODULE_RECURRENT && step.cell == LAYER_RNN && !step.object) {
+        if (encoder & ENCODER_RELU_CELL && step.kind == MODULE_RECURRENT && step.cell == LAYER_RNN && !step.object) {
             step.activation.kind = step.activation.kind == ACTIVATION_RELU ? ACTIVATION_TANH : ACTIVATION_RELU;
-            changed |= FRONT_RELU_CELL;
+            changed |= ENCODER_RELU_CELL;
         }
         spec_add_word(words, &step);
         const Module *next = &plan->steps[k + 1];
         bool ends_layer = step.kind == MODULE_LINEAR || step.kind == MODULE_CONV || (k && module_is_norm(&step));
-        if (front & FRONT_RELU && ends_layer && !module_is_norm(next) && next->kind != MODULE_ACTIVATION) {
+        if (encoder & ENCODER_RELU && ends_layer && !module_is_norm(next) && next->kind != MODULE_ACTIVATION) {
             strings_add(words, "relu");
-            changed |= FRONT_RELU;
+            changed |= ENCODER_RELU;
         }
     }
-    return !(front & ~changed);
+    return !(encoder & ~changed);
 }
 
-static void add_tail(const Plan *plan, Variant variant, Strings *words) {
+static void add_tail(const Plan *plan, HeadVariant variant, Strings *words) {
     size_t after = plan_find(plan, MODULE_RECURRENT) + 1, end = plan->count;
     while (variant.last && plan->steps[end - 1].kind == MODULE_ACTIVATION)
         end--;
@@ -71,10 +77,10 @@ static void add_tail(const Plan *plan, Variant variant, Strings *words) {
         strings_add(words, "%s", variant.last);
 }
 
-static bool is_plausible(const Plan *plan, Variant variant) {
+static bool is_plausible(const Plan *plan, HeadVariant variant) {
     const Module *recurrent = &plan->steps[plan_find(plan, MODULE_RECURRENT)];
     size_t linear = plan_find(plan, MODULE_LINEAR);
-    bool packed = plan->packed != ((variant.front & FRONT_PACKED) != 0), two_ways = recurrent->directions == 2;
+    bool packed = plan->packed != ((variant.encoder & ENCODER_PACKED) != 0), two_ways = recurrent->directions == 2;
     bool one_output = linear != NOT_FOUND && plan->steps[linear].outputs == 1;
     if (variant.last && string_ends(variant.last, "softmax") && one_output)
         return false;
@@ -84,9 +90,9 @@ static bool is_plausible(const Plan *plan, Variant variant) {
     return (variant.head == HEAD_FLATTEN) == (plan_flattened_steps(plan) > 1);
 }
 
-static void offer(const Plan *plan, Variant variant, bool spell_out, Strings *heads) {
+static void offer(const Plan *plan, HeadVariant variant, bool spell_out, Strings *heads) {
     Strings words = {0};
-    if (heads->count <= MOST_HEADS && add_front(plan, variant.front, spell_out, &words)) {
+    if (heads->count <= MOST_HEADS && add_encoder(plan, variant.encoder, spell_out, &words)) {
         add_tail(plan, variant, &words);
         char *spec = strings_join(&words, ",");
         if (strings_find(heads, spec) == NOT_FOUND)
@@ -96,7 +102,7 @@ static void offer(const Plan *plan, Variant variant, bool spell_out, Strings *he
     strings_free(&words);
 }
 
-static void offer_at_cost(const Plan *plan, Variant variant, int cost, bool spell_out, Strings *heads) {
+static void offer_at_cost(const Plan *plan, HeadVariant variant, int cost, bool spell_out, Strings *heads) {
     for (size_t inner = 0; inner < COUNT_OF(inner_choices); inner++) {
         for (size_t last = 0; last < COUNT_OF(last_choices); last++) {
             variant.inner = inner_choices[inner].word;
@@ -107,15 +113,15 @@ static void offer_at_cost(const Plan *plan, Variant variant, int cost, bool spel
     }
 }
 
-Strings torch_other_heads(const Plan *plan, const Spec *spec) {
+Strings torch_other_heads(const Plan *plan, const HeadSpec *spec) {
     Strings heads = {0};
     // The plan's own words go first, so that no other variant repeats them.
-    offer(plan, (Variant){.head = plan->steps[plan_find(plan, MODULE_HEAD)].head}, spec->front > 0, &heads);
+    offer(plan, (HeadVariant){.head = plan->steps[plan_find(plan, MODULE_HEAD)].head}, spec->encoder_words > 0, &heads);
     for (int cost = 0; cost < LEAST_LIKELY; cost++)
-        for (unsigned front = 0; front < FRONTS; front++)
+        for (unsigned encoder = 0; encoder < ENCODER_VARIANTS; encoder++)
             for (HeadKind head = 0; head < HEAD_KINDS; head++)
-                offer_at_cost(plan, (Variant){front, head}, cost - head_costs[head] - __builtin_popcount(front),
-                              spec->front > 0, &heads);
+                offer_at_cost(plan, (HeadVariant){encoder, head}, cost - head_costs[head] - __builtin_popcount(encoder),
+                              spec->encoder_words > 0, &heads);
     strings_remove(&heads, 0);
     return heads;
 }

@@ -69,19 +69,19 @@ static void number_sequences(Net *net) {
 // A state_dict gives at most the name of a module without weights. In a Sequential, the first after a Linear or a
 // Conv1d is most often a ReLU.
 static void guess_activations(Net *net) {
-    bool awaited = false;
+    bool needs_activation = false;
     for (size_t k = 0; k < net->count; k++) {
         Module *module = &net->modules[k];
-        awaited = awaited && module->sequence && module->sequence == module[-1].sequence;
+        needs_activation = needs_activation && module->sequence && module->sequence == module[-1].sequence;
         if (!module->object && !module->parameter_count && !is_container(net, k)) {
             Phrase leaf = phrase("%s", name_leaf(module->name));
             leaf.text[strcspn(leaf.text, DIGITS)] = '\0';
-            module->guessed = activation_named(awaited ? "relu" : leaf.text, &module->activation) &&
+            module->guessed = activation_named(needs_activation ? "relu" : leaf.text, &module->activation) &&
                               module->activation.kind != ACTIVATION_LINEAR;
             module->kind = module->guessed ? MODULE_ACTIVATION : MODULE_NOTHING;
         }
         if (module->kind != MODULE_NOTHING && !module_is_norm(module))
-            awaited = module->kind == MODULE_LINEAR || module->kind == MODULE_CONV;
+            needs_activation = module->kind == MODULE_LINEAR || module->kind == MODULE_CONV;
     }
 }
 

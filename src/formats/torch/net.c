@@ -125,7 +125,7 @@ static size_t shared_prefix(const Net *net, const char **name) {
     return length;
 }
 
-void net_tidy(Net *net) {
+void net_infer_structure(Net *net) {
     leave_out(net, "ema swa shadow teacher", "an averaged copy of the model");
     leave_out(net, "loss criterion", "the loss");
     const char *name = NULL;

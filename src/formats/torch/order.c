@@ -25,12 +25,12 @@ typedef struct {
     long number; // at the end of its name, or -1
     bool named_embedding, named_linear;
     bool is_tied, looks_like_branch;
-} Link;
+} OrderedModule;
 
 typedef struct {
     const Net *net;
-    const Spec *spec; // the order must suit this, unless it is NULL
-    Link links[MOST_CHAINED];
+    const HeadSpec *spec; // the order must suit this, unless it is NULL
+    OrderedModule links[MOST_CHAINED];
     size_t count;
     int inversions[MOST_CHAINED][MOST_CHAINED]; // the cost of running one link anywhere before another
     bool used[MOST_CHAINED];
@@ -46,11 +46,11 @@ typedef struct {
     bool may_flatten;
 } Progress;
 
-static Link link_of(const Module *module) {
+static OrderedModule link_of(const Module *module) {
     const char *name = module->name, *digits = name + strlen(name);
     while (digits > name && strchr(DIGITS, digits[-1]))
         digits--;
-    Link link = {module, .number = *digits && digits != name_leaf(name) ? strtol(digits, NULL, 10) : -1};
+    OrderedModule link = {module, .number = *digits && digits != name_leaf(name) ? strtol(digits, NULL, 10) : -1};
     link.named_embedding = name_has(name, EMBEDDING_WORDS);
     link.named_linear = name_has(name, "fc linear dense proj projection");
     if (module->kind != MODULE_RECURRENT)
@@ -61,7 +61,7 @@ static Link link_of(const Module *module) {
 }
 
 static int inversion_cost(const Search *search, size_t first, size_t second) {
-    const Link *a = &search->links[first], *b = &search->links[second];
+    const OrderedModule *a = &search->links[first], *b = &search->links[second];
     const Module *x = a->module, *y = b->module;
     if (x->sequence && x->sequence == y->sequence)
         return first > second ? IMPLAUSIBLE : 0;
@@ -79,7 +79,7 @@ static bool share_weight(const Module *a, const Module *b) {
 
 static void compare_links(Search *search) {
     for (size_t a = 0; a < search->count; a++) {
-        Link *link = &search->links[a];
+        OrderedModule *link = &search->links[a];
         for (size_t b = 0; b < search->count; b++) {
             const Module *other = search->links[b].module;
             search->inversions[a][b] = inversion_cost(search, a, b);
@@ -92,7 +92,7 @@ static void compare_links(Search *search) {
     }
 }
 
-static int linear_cost(const Link *link, Progress at) {
+static int linear_cost(const OrderedModule *link, Progress at) {
     int cost = 0;
     if (link->module->may_embed && link->named_embedding && !link->is_tied)
         cost += at.length ? IMPLAUSIBLE : AGAINST_NUMBERS;
@@ -102,14 +102,14 @@ static int linear_cost(const Link *link, Progress at) {
 }
 
 // With nothing else to go by, a norm follows the recurrent stack.
-static int norm_cost(const Search *search, const Link *link, const Module *previous, Progress at) {
+static int norm_cost(const Search *search, const OrderedModule *link, const Module *previous, Progress at) {
     if (!previous || module_is_norm(previous) || at.length + 1 == search->count)
         return 2 * SLIGHT;
     return link->number < 0 && (at.recurrent_left || previous->kind != MODULE_RECURRENT) ? SLIGHT : 0;
 }
 
 // The cost of `step` coming next, or -1 if it cannot.
-static int step_cost(const Search *search, const Link *link, const Module *step, Progress at) {
+static int step_cost(const Search *search, const OrderedModule *link, const Module *step, Progress at) {
     const Module *previous = at.length ? &search->order[at.length - 1] : NULL;
     if (step->kind == MODULE_EMBEDDING)
         return previous ? -1 : link->named_linear && link->module->may_embed ? AGAINST_NUMBERS : 0;
@@ -181,7 +181,7 @@ static void extend(Search *search, Progress at) {
 }
 
 // Leaves search->best as it was when no order is found.
-static bool find_order(Search *search, const Spec *spec, int limit) {
+static bool find_order(Search *search, const HeadSpec *spec, int limit) {
     Progress start = {0};
     for (size_t k = 0; k < search->count; k++)
         start.recurrent_left += search->links[k].module->kind == MODULE_RECURRENT;
@@ -193,7 +193,7 @@ static bool find_order(Search *search, const Spec *spec, int limit) {
     return search->best_cost < INT_MAX;
 }
 
-static bool order_links(Search *search, const Spec *spec, Plan *plan, Error *error) {
+static bool order_links(Search *search, const HeadSpec *spec, Plan *plan, Error *error) {
     compare_links(search);
     bool found = find_order(search, NULL, IMPLAUSIBLE - 1);
     if (spec->gives_order || (found && spec->count))
@@ -208,7 +208,7 @@ static bool order_links(Search *search, const Spec *spec, Plan *plan, Error *err
     return true;
 }
 
-bool torch_order(const Net *net, const Spec *spec, Plan *plan, Error *error) {
+bool torch_order(const Net *net, const HeadSpec *spec, Plan *plan, Error *error) {
     *plan = (Plan){0};
     Search *search = NEW(Search, 1);
     search->net = net;

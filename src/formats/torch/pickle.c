@@ -15,179 +15,179 @@ typedef struct {
     size_t depth, memo_count;
     size_t marks[MAX_PICKLE_DEPTH + 1], mark_count;
     size_t work, text_bytes;
-} Machine;
+} Unpickler;
 
-static const uint8_t *take(Machine *machine, size_t size) {
-    const uint8_t *bytes = machine->input.bytes;
-    if (size > machine->input.size)
+static const uint8_t *take(Unpickler *unpickler, size_t size) {
+    const uint8_t *bytes = unpickler->input.bytes;
+    if (size > unpickler->input.size)
         return NULL;
-    machine->input = slice_from(machine->input, size);
+    unpickler->input = slice_from(unpickler->input, size);
     return bytes;
 }
 
-static bool push(Machine *machine, Pickled *value) {
-    APPEND(machine->stack, machine->depth, value);
+static bool push(Unpickler *unpickler, Pickled *value) {
+    APPEND(unpickler->stack, unpickler->depth, value);
     return true;
 }
 
-static Pickled *push_new(Machine *machine, PickleKind kind) {
+static Pickled *push_new(Unpickler *unpickler, PickleKind kind) {
     Pickled *value = NEW(Pickled, 1);
-    *value = (Pickled){.kind = kind, .index = (uint32_t)machine->pickle->count};
-    APPEND(machine->pickle->values, machine->pickle->count, value);
-    push(machine, value);
+    *value = (Pickled){.kind = kind, .index = (uint32_t)unpickler->pickle->count};
+    APPEND(unpickler->pickle->values, unpickler->pickle->count, value);
+    push(unpickler, value);
     return value;
 }
 
 // How many values lie above the last mark.
-static size_t available(const Machine *machine) {
-    return machine->depth - (machine->mark_count ? machine->marks[machine->mark_count - 1] : 0);
+static size_t available(const Unpickler *unpickler) {
+    return unpickler->depth - (unpickler->mark_count ? unpickler->marks[unpickler->mark_count - 1] : 0);
 }
 
-static Pickled *top(const Machine *machine) {
-    return available(machine) ? machine->stack[machine->depth - 1] : NULL;
+static Pickled *top(const Unpickler *unpickler) {
+    return available(unpickler) ? unpickler->stack[unpickler->depth - 1] : NULL;
 }
 
-static Pickled *pop(Machine *machine) {
-    return available(machine) ? machine->stack[--machine->depth] : NULL;
+static Pickled *pop(Unpickler *unpickler) {
+    return available(unpickler) ? unpickler->stack[--unpickler->depth] : NULL;
 }
 
 // An operand that stands for all the values above the last mark.
 #define TO_MARK SIZE_MAX
 
 // Takes values off the stack. They stay readable above its top until the next push.
-static bool pop_many(Machine *machine, size_t *count) {
-    if (*count == TO_MARK && machine->mark_count) {
-        *count = available(machine);
-        machine->mark_count--;
+static bool pop_many(Unpickler *unpickler, size_t *count) {
+    if (*count == TO_MARK && unpickler->mark_count) {
+        *count = available(unpickler);
+        unpickler->mark_count--;
     }
-    if (*count > available(machine))
+    if (*count > available(unpickler))
         return false;
-    machine->depth -= *count;
+    unpickler->depth -= *count;
     return true;
 }
 
-static bool do_nothing(Machine *machine, size_t operand) {
-    (void)machine, (void)operand;
+static bool do_nothing(Unpickler *unpickler, size_t operand) {
+    (void)unpickler, (void)operand;
     return true;
 }
 
-static bool do_protocol(Machine *machine, size_t version) {
-    (void)machine;
+static bool do_protocol(Unpickler *unpickler, size_t version) {
+    (void)unpickler;
     return version <= NEWEST_PROTOCOL;
 }
 
-static bool do_mark(Machine *machine, size_t operand) {
+static bool do_mark(Unpickler *unpickler, size_t operand) {
     (void)operand;
-    machine->marks[machine->mark_count++] = machine->depth;
+    unpickler->marks[unpickler->mark_count++] = unpickler->depth;
     return true;
 }
 
-static bool do_drop(Machine *machine, size_t count) {
-    return pop_many(machine, &count);
+static bool do_drop(Unpickler *unpickler, size_t count) {
+    return pop_many(unpickler, &count);
 }
 
-static bool do_duplicate(Machine *machine, size_t operand) {
+static bool do_duplicate(Unpickler *unpickler, size_t operand) {
     (void)operand;
-    return top(machine) && push(machine, top(machine));
+    return top(unpickler) && push(unpickler, top(unpickler));
 }
 
-static bool do_empty(Machine *machine, size_t kind) {
-    return push_new(machine, (PickleKind)kind);
+static bool do_empty(Unpickler *unpickler, size_t kind) {
+    return push_new(unpickler, (PickleKind)kind);
 }
 
-static bool do_unsigned(Machine *machine, size_t number) {
-    push_new(machine, PICKLE_NUMBER)->number = (double)number;
+static bool do_unsigned(Unpickler *unpickler, size_t number) {
+    push_new(unpickler, PICKLE_NUMBER)->number = (double)number;
     return true;
 }
 
-static bool do_signed(Machine *machine, size_t size) {
-    const uint8_t *bytes = take(machine, size);
+static bool do_signed(Unpickler *unpickler, size_t size) {
+    const uint8_t *bytes = take(unpickler, size);
     if (!bytes)
         return false;
     double number = size > sizeof(uint64_t) ? NAN : (double)unsigned_at(bytes, size, false);
     if (size && size <= sizeof(uint64_t) && bytes[size - 1] >> 7)
         number -= ldexp(1, 8 * (int)size);
-    push_new(machine, PICKLE_NUMBER)->number = number;
+    push_new(unpickler, PICKLE_NUMBER)->number = number;
     return true;
 }
 
-static bool do_float(Machine *machine, size_t size) {
-    const uint8_t *bytes = take(machine, size);
+static bool do_float(Unpickler *unpickler, size_t size) {
+    const uint8_t *bytes = take(unpickler, size);
     if (!bytes)
         return false;
     uint64_t bits = unsigned_at(bytes, size, true);
-    memcpy(&push_new(machine, PICKLE_NUMBER)->number, &bits, sizeof bits);
+    memcpy(&push_new(unpickler, PICKLE_NUMBER)->number, &bits, sizeof bits);
     return true;
 }
 
-static bool do_text(Machine *machine, size_t length) {
-    const uint8_t *bytes = take(machine, length);
+static bool do_text(Unpickler *unpickler, size_t length) {
+    const uint8_t *bytes = take(unpickler, length);
     if (!bytes)
         return false;
-    machine->text_bytes += length;
-    length = machine->text_bytes > MAX_PICKLE_TEXT ? 0 : length; // refused before the next step
-    Pickled *value = push_new(machine, PICKLE_TEXT);
+    unpickler->text_bytes += length;
+    length = unpickler->text_bytes > MAX_PICKLE_TEXT ? 0 : length; // refused before the next step
+    Pickled *value = push_new(unpickler, PICKLE_TEXT);
     value->text = memcpy(NEW(char, length + 1), bytes, length);
     value->length = length;
     return true;
 }
 
-static bool do_bytes(Machine *machine, size_t length) {
-    Pickled *value = push_new(machine, PICKLE_BYTES);
-    value->bytes = take(machine, length);
+static bool do_bytes(Unpickler *unpickler, size_t length) {
+    Pickled *value = push_new(unpickler, PICKLE_BYTES);
+    value->bytes = take(unpickler, length);
     value->length = length;
     return value->bytes;
 }
 
-static bool push_line(Machine *machine) {
-    const uint8_t *end = memchr(machine->input.bytes, '\n', MIN(machine->input.size, LONGEST_GLOBAL));
-    return end && do_text(machine, (size_t)(end - machine->input.bytes)) && take(machine, 1);
+static bool push_line(Unpickler *unpickler) {
+    const uint8_t *end = memchr(unpickler->input.bytes, '\n', MIN(unpickler->input.size, LONGEST_GLOBAL));
+    return end && do_text(unpickler, (size_t)(end - unpickler->input.bytes)) && take(unpickler, 1);
 }
 
 // Python 2 writes an integer past 32 bits as a line of digits.
-static bool do_digits(Machine *machine, size_t operand) {
+static bool do_digits(Unpickler *unpickler, size_t operand) {
     (void)operand;
-    const char *digits = push_line(machine) ? pickled_text(pop(machine)) : NULL;
-    return digits && parse_number(digits, &push_new(machine, PICKLE_NUMBER)->number);
+    const char *digits = push_line(unpickler) ? pickled_text(pop(unpickler)) : NULL;
+    return digits && parse_number(digits, &push_new(unpickler, PICKLE_NUMBER)->number);
 }
 
-static bool do_global(Machine *machine, size_t lines) {
+static bool do_global(Unpickler *unpickler, size_t lines) {
     for (size_t k = 0; k < lines; k++)
-        if (!push_line(machine))
+        if (!push_line(unpickler))
             return false;
-    const Pickled *name = pop(machine), *module = pop(machine);
+    const Pickled *name = pop(unpickler), *module = pop(unpickler);
     if (!pickled_text(name) || !pickled_text(module) || name->length + module->length > LONGEST_GLOBAL)
         return false;
-    machine->text_bytes += name->length + module->length;
-    push_new(machine, PICKLE_GLOBAL)->text = string_format("%s.%s", module->text, name->text);
+    unpickler->text_bytes += name->length + module->length;
+    push_new(unpickler, PICKLE_GLOBAL)->text = string_format("%s.%s", module->text, name->text);
     return true;
 }
 
-static bool do_tuple(Machine *machine, size_t count) {
-    if (!pop_many(machine, &count))
+static bool do_tuple(Unpickler *unpickler, size_t count) {
+    if (!pop_many(unpickler, &count))
         return false;
     Pickled **items = NULL;
     for (size_t k = 0; k < count;)
-        APPEND(items, k, machine->stack[machine->depth + k]);
-    Pickled *tuple = push_new(machine, PICKLE_LIST);
+        APPEND(items, k, unpickler->stack[unpickler->depth + k]);
+    Pickled *tuple = push_new(unpickler, PICKLE_LIST);
     tuple->items = items;
     tuple->count = count;
     return true;
 }
 
-static bool do_append(Machine *machine, size_t count) {
-    Pickled *target = pop_many(machine, &count) ? top(machine) : NULL;
+static bool do_append(Unpickler *unpickler, size_t count) {
+    Pickled *target = pop_many(unpickler, &count) ? top(unpickler) : NULL;
     if (!target || (target->kind != PICKLE_LIST && target->kind != PICKLE_DICT && target->kind != PICKLE_OBJECT))
         return false;
     for (size_t k = 0; k < count; k++)
-        APPEND(target->items, target->count, machine->stack[machine->depth + k]);
+        APPEND(target->items, target->count, unpickler->stack[unpickler->depth + k]);
     return true;
 }
 
 // Python 2 passes an OrderedDict its pairs; Python 3 sets them afterwards.
-static bool push_ordered_dict(Machine *machine, const Pickled *pairs) {
-    Pickled *dict = push_new(machine, PICKLE_DICT);
-    for (size_t k = 0; pickled_item(pairs, k); k++, machine->work++) {
+static bool push_ordered_dict(Unpickler *unpickler, const Pickled *pairs) {
+    Pickled *dict = push_new(unpickler, PICKLE_DICT);
+    for (size_t k = 0; pickled_item(pairs, k); k++, unpickler->work++) {
         const Pickled *pair = pickled_item(pairs, k);
         if (!pickled_item(pair, 1))
             return false;
@@ -198,65 +198,65 @@ static bool push_ordered_dict(Machine *machine, const Pickled *pairs) {
 }
 
 // Records the call, and does not make it.
-static bool do_call(Machine *machine, size_t keyword_dicts) {
-    if (!pop_many(machine, &keyword_dicts))
+static bool do_call(Unpickler *unpickler, size_t keyword_dicts) {
+    if (!pop_many(unpickler, &keyword_dicts))
         return false;
-    const Pickled *arguments = pop(machine), *maker = pop(machine);
-    if (!maker)
+    const Pickled *arguments = pop(unpickler), *callable = pop(unpickler);
+    if (!callable)
         return false;
-    if (string_equal(pickled_class(maker), "collections.OrderedDict"))
-        return push_ordered_dict(machine, pickled_item(arguments, 0));
-    Pickled *object = push_new(machine, PICKLE_OBJECT);
-    object->maker = maker;
+    if (string_equal(pickled_class(callable), "collections.OrderedDict"))
+        return push_ordered_dict(unpickler, pickled_item(arguments, 0));
+    Pickled *object = push_new(unpickler, PICKLE_OBJECT);
+    object->callable = callable;
     object->arguments = arguments;
     return true;
 }
 
 // An instance of a Python 2 class of the old kind.
-static bool do_instance(Machine *machine, size_t count) {
-    const Pickled *parts = do_tuple(machine, count) ? pop(machine) : NULL;
-    push_new(machine, PICKLE_OBJECT)->maker = pickled_item(parts, 0);
+static bool do_instance(Unpickler *unpickler, size_t count) {
+    const Pickled *parts = do_tuple(unpickler, count) ? pop(unpickler) : NULL;
+    push_new(unpickler, PICKLE_OBJECT)->callable = pickled_item(parts, 0);
     return parts;
 }
 
-static bool do_build(Machine *machine, size_t operand) {
+static bool do_build(Unpickler *unpickler, size_t operand) {
     (void)operand;
-    const Pickled *state = pop(machine);
-    Pickled *target = top(machine);
+    const Pickled *state = pop(unpickler);
+    Pickled *target = top(unpickler);
     if (target)
         target->state = state;
     return target;
 }
 
-static bool do_persistent(Machine *machine, size_t operand) {
+static bool do_persistent(Unpickler *unpickler, size_t operand) {
     (void)operand;
-    const Pickled *id = pop(machine);
-    push_new(machine, PICKLE_PERSISTENT)->arguments = id;
+    const Pickled *id = pop(unpickler);
+    push_new(unpickler, PICKLE_PERSISTENT)->arguments = id;
     return id;
 }
 
 // Python numbers the memo from 0 or 1 without gaps, so a slot cannot be past the steps taken.
-static bool do_put(Machine *machine, size_t slot) {
-    if (!top(machine) || slot > machine->work)
+static bool do_put(Unpickler *unpickler, size_t slot) {
+    if (!top(unpickler) || slot > unpickler->work)
         return false;
-    while (machine->memo_count <= slot)
-        APPEND(machine->memo, machine->memo_count, NULL);
-    machine->memo[slot] = top(machine);
+    while (unpickler->memo_count <= slot)
+        APPEND(unpickler->memo, unpickler->memo_count, NULL);
+    unpickler->memo[slot] = top(unpickler);
     return true;
 }
 
-static bool do_memoize(Machine *machine, size_t operand) {
+static bool do_memoize(Unpickler *unpickler, size_t operand) {
     (void)operand;
-    return do_put(machine, machine->memo_count);
+    return do_put(unpickler, unpickler->memo_count);
 }
 
-static bool do_get(Machine *machine, size_t slot) {
-    return slot < machine->memo_count && machine->memo[slot] && push(machine, machine->memo[slot]);
+static bool do_get(Unpickler *unpickler, size_t slot) {
+    return slot < unpickler->memo_count && unpickler->memo[slot] && push(unpickler, unpickler->memo[slot]);
 }
 
 // The operand is read from the `width` bytes after the opcode, or else is the one in the row.
 static const struct {
-    bool (*run)(Machine *machine, size_t operand);
+    bool (*run)(Unpickler *unpickler, size_t operand);
     size_t width, operand;
 } opcodes[UINT8_MAX + 1] = {
     [PROTO] = {do_protocol, 1},
@@ -313,25 +313,25 @@ static const struct {
     ['j'] = {do_get, 4},                 // LONG_BINGET
 };
 
-static bool step(Machine *machine, uint8_t code) {
+static bool step(Unpickler *unpickler, uint8_t code) {
     size_t width = opcodes[code].width;
-    const uint8_t *operand = take(machine, width);
+    const uint8_t *operand = take(unpickler, width);
     return operand && opcodes[code].run &&
-           opcodes[code].run(machine, width ? unsigned_at(operand, width, false) : opcodes[code].operand);
+           opcodes[code].run(unpickler, width ? unsigned_at(operand, width, false) : opcodes[code].operand);
 }
 
-static bool run(Machine *machine, Error *error) {
+static bool run(Unpickler *unpickler, Error *error) {
     static const char WAY_OUT[] = "save model.state_dict() alone";
-    for (size_t size = machine->input.size; machine->work++ < MAX_PICKLE_STEPS;) {
-        size_t place = size - machine->input.size;
-        const uint8_t *code = take(machine, 1);
-        if (!within_limit(machine->pickle->count, MAX_PICKLE_VALUES, "values in its pickle", WAY_OUT, error) ||
-            !within_limit(machine->mark_count, MAX_PICKLE_DEPTH, "levels in its pickle", WAY_OUT, error) ||
-            !within_limit(machine->text_bytes, MAX_PICKLE_TEXT, "bytes of text in its pickle", WAY_OUT, error))
+    for (size_t size = unpickler->input.size; unpickler->work++ < MAX_PICKLE_STEPS;) {
+        size_t place = size - unpickler->input.size;
+        const uint8_t *code = take(unpickler, 1);
+        if (!within_limit(unpickler->pickle->count, MAX_PICKLE_VALUES, "values in its pickle", WAY_OUT, error) ||
+            !within_limit(unpickler->mark_count, MAX_PICKLE_DEPTH, "levels in its pickle", WAY_OUT, error) ||
+            !within_limit(unpickler->text_bytes, MAX_PICKLE_TEXT, "bytes of text in its pickle", WAY_OUT, error))
             return false;
-        if (code && *code == STOP && (machine->pickle->root = pop(machine)))
+        if (code && *code == STOP && (unpickler->pickle->root = pop(unpickler)))
             return true;
-        if (!code || !step(machine, *code))
+        if (!code || !step(unpickler, *code))
             return FAIL(error, "its pickle is damaged or cut short at byte %zu; save or copy it again", place);
     }
     return FAIL(error, "its pickle takes more than %s steps, the limit; %s", with_commas(MAX_PICKLE_STEPS).text,
@@ -344,11 +344,11 @@ bool is_pickle(const Blob *blob) {
 
 bool pickle_read(Slice *input, Pickle *pickle, Error *error) {
     *pickle = (Pickle){0};
-    Machine machine = {.input = *input, .pickle = pickle};
-    bool ok = run(&machine, error);
-    *input = machine.input;
-    free(machine.stack);
-    free(machine.memo);
+    Unpickler unpickler = {.input = *input, .pickle = pickle};
+    bool ok = run(&unpickler, error);
+    *input = unpickler.input;
+    free(unpickler.stack);
+    free(unpickler.memo);
     return ok;
 }
 

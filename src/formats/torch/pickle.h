@@ -22,9 +22,9 @@ struct Pickled {
     uint32_t index; // in Pickle.values
     union {
         double number;
-        char *text;           // text, or a global as "module.name"
-        const uint8_t *bytes; // inside the input
-        const Pickled *maker; // what an object's call names
+        char *text;              // text, or a global as "module.name"
+        const uint8_t *bytes;    // inside the input
+        const Pickled *callable; // what an object's call names
     };
     size_t length;            // of text or bytes
     const Pickled *arguments; // an object's, or a persistent id

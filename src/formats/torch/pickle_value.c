@@ -47,7 +47,7 @@ bool pickled_size(const Pickled *value, size_t *size) {
 
 const char *pickled_class(const Pickled *value) {
     if (pickled_is(value, PICKLE_OBJECT))
-        value = value->maker;
+        value = value->callable;
     if (pickled_is(value, PICKLE_PERSISTENT)) // old PyTorch saves a class as ("module", class, file, source)
         value = pickled_item(value->arguments, 1);
     return pickled_is(value, PICKLE_GLOBAL) ? value->text : "";

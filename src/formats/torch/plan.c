@@ -90,7 +90,7 @@ static Plan plan_from_file(const Net *net, const Plan *order) {
     return plan;
 }
 
-static bool has_word(const Word *words, size_t count, ModuleKind kind) {
+static bool has_word(const HeadWord *words, size_t count, ModuleKind kind) {
     for (size_t k = 0; k < count; k++)
         if (words[k].module.kind == kind)
             return true;
@@ -121,7 +121,7 @@ static bool reach_next(Match *match) {
     return match->at < match->end;
 }
 
-static Module weightless_step(const Net *net, const Word *word) {
+static Module weightless_step(const Net *net, const HeadWord *word) {
     Module step = word->module;
     for (size_t k = 0; step.kind == MODULE_ACTIVATION && !word->sets_activation && k < net->count; k++)
         if (net->modules[k].kind == MODULE_ACTIVATION && net->modules[k].activation.kind == step.activation.kind)
@@ -129,7 +129,7 @@ static Module weightless_step(const Net *net, const Word *word) {
     return step;
 }
 
-static bool take_module(Match *match, const Word *word, Error *error) {
+static bool take_module(Match *match, const HeadWord *word, Error *error) {
     const Module *wanted = &word->module;
     if (!reach_next(match))
         return FAIL_USAGE(error, "it names more layers than there are");
@@ -151,7 +151,7 @@ static bool take_module(Match *match, const Word *word, Error *error) {
     return true;
 }
 
-static bool match_words(Match match, const Word *words, size_t count, Error *error) {
+static bool match_words(Match match, const HeadWord *words, size_t count, Error *error) {
     match.places_norms = has_word(words, count, MODULE_LAYER_NORM);
     for (size_t k = 0; k < count; k++) {
         if (words[k].module.kind != MODULE_HEAD && words[k].module.kind != MODULE_REPEAT)
@@ -176,7 +176,7 @@ static void add_all(Plan *plan, const Module *first, const Module *end) {
 }
 
 // With no linear among the words, the file's layers go after the head and before the activations that follow it.
-static void add_tail_around(const Match *tail, const Word *words, size_t count) {
+static void add_tail_around(const Match *tail, const HeadWord *words, size_t count) {
     size_t k = 0;
     for (; has_word(words + k, count - k, MODULE_HEAD); k++)
         add(tail->plan, weightless_step(tail->net, &words[k]));
@@ -247,16 +247,16 @@ static bool check_head(const Net *net, const Plan *plan, Error *error) {
     return true;
 }
 
-static bool apply_spec(const Net *net, const Plan *known, const Spec *spec, Plan *plan, Error *error) {
+static bool apply_spec(const Net *net, const Plan *known, const HeadSpec *spec, Plan *plan, Error *error) {
     const Module *after = &known->steps[plan_find(known, MODULE_RECURRENT) + 1];
-    Match front = {net, known->steps, after, .plan = plan},
+    Match encoder = {net, known->steps, after, .plan = plan},
           tail = {net, after, known->steps + known->count, .plan = plan};
-    static const Word no_words[1];
-    size_t count = spec->count - spec->front;
-    const Word *words = count ? spec->words + spec->front : no_words;
-    if (!spec->front)
-        add_all(plan, front.at, front.end);
-    else if (!match_words(front, spec->words, spec->front, error))
+    static const HeadWord no_words[1];
+    size_t count = spec->count - spec->encoder_words;
+    const HeadWord *words = count ? spec->words + spec->encoder_words : no_words;
+    if (!spec->encoder_words)
+        add_all(plan, encoder.at, encoder.end);
+    else if (!match_words(encoder, spec->words, spec->encoder_words, error))
         return false;
     if (!has_word(words, count, MODULE_HEAD))
         add(plan, default_head(net, known));
@@ -272,21 +272,22 @@ static bool apply_spec(const Net *net, const Plan *known, const Spec *spec, Plan
     return check_head(net, plan, error);
 }
 
-static void explain_misfit(const Net *net, const Plan *known, const Spec *spec, Error *error) {
+static void explain_mismatch(const Net *net, const Plan *known, const HeadSpec *spec, Error *error) {
     size_t after = plan_find(known, MODULE_RECURRENT) + 1;
-    char *front = plan_words(known, 0, spec->front ? after : 0), *tail = plan_words(known, after, known->count);
-    FAIL_USAGE(error, "--head does not fit the weights: %s; one that fits is %s%s%s%s%s", error->message, front,
-               *front ? "," : "", head_name(default_head(net, known).head), *tail ? "," : "", tail);
-    free(front);
+    char *encoder = plan_words(known, 0, spec->encoder_words ? after : 0),
+         *tail = plan_words(known, after, known->count);
+    FAIL_USAGE(error, "--head does not fit the weights: %s; one that fits is %s%s%s%s%s", error->message, encoder,
+               *encoder ? "," : "", head_name(default_head(net, known).head), *tail ? "," : "", tail);
+    free(encoder);
     free(tail);
 }
 
-bool plan_make(const Net *net, const Plan *order, const Spec *spec, Plan *plan, Error *error) {
+bool plan_make(const Net *net, const Plan *order, const HeadSpec *spec, Plan *plan, Error *error) {
     *plan = (Plan){.packed = spec->packed};
     Plan known = plan_from_file(net, order);
     bool ok = apply_spec(net, &known, spec, plan, error);
     if (!ok && error->status == STATUS_USAGE)
-        explain_misfit(net, &known, spec, error);
+        explain_mismatch(net, &known, spec, error);
     free(known.steps);
     return ok;
 }

@@ -51,7 +51,7 @@ static bool parse_setting(const char *detail, const char *key, size_t least, siz
     return string_starts(detail, key) && parse_size(detail + strlen(key), value) && *value >= least;
 }
 
-static bool parse_window(const char *detail, Word *word) {
+static bool parse_window(const char *detail, HeadWord *word) {
     Window *window = &word->module.window;
     bool is_conv = word->module.kind == MODULE_CONV;
     if (is_conv && string_equal(detail, "padding=same"))
@@ -68,7 +68,7 @@ static bool parse_window(const char *detail, Word *word) {
 }
 
 // What follows a colon.
-static bool parse_detail(const char *detail, Word *word) {
+static bool parse_detail(const char *detail, HeadWord *word) {
     Module *module = &word->module;
     if (module->kind == MODULE_REPEAT)
         return parse_setting(detail, "", 1, &module->window.size) && module->window.size <= MAX_STEPS;
@@ -84,7 +84,7 @@ static bool parse_detail(const char *detail, Word *word) {
     return word->sets_activation;
 }
 
-static bool parse_word(const char *text, Word *word, Error *error) {
+static bool parse_word(const char *text, HeadWord *word, Error *error) {
     Strings parts = strings_split(text, ':');
     Window *window = &word->module.window;
     bool ok = parts.count && parse_stem(parts.items[0], &word->module);
@@ -103,24 +103,24 @@ static bool parse_word(const char *text, Word *word, Error *error) {
                             text);
 }
 
-static bool check_places(const Spec *spec, Error *error) {
+static bool check_places(const HeadSpec *spec, Error *error) {
     size_t heads = 0;
     for (size_t k = 0; k < spec->count; k++) {
         const Module *module = &spec->words[k].module;
-        if (module->kind == MODULE_HEAD && (heads++ || k < spec->front))
+        if (module->kind == MODULE_HEAD && (heads++ || k < spec->encoder_words))
             return FAIL_USAGE(error, "--head takes one of last, final, mean, max, flatten and all, after any rnn");
-        if ((module->kind == MODULE_CONV || module->kind == MODULE_POOL) && k >= spec->front)
+        if ((module->kind == MODULE_CONV || module->kind == MODULE_POOL) && k >= spec->encoder_words)
             return FAIL_USAGE(error, "in --head, conv and pools go before rnn, as in conv,relu,maxpool:2,rnn,last");
         if (module->kind == MODULE_REPEAT &&
-            (!k || k >= spec->front || spec->words[k - 1].module.kind != MODULE_RECURRENT))
+            (!k || k >= spec->encoder_words || spec->words[k - 1].module.kind != MODULE_RECURRENT))
             return FAIL_USAGE(
                 error, "in --head, repeat goes straight after one rnn and before another, as in " REPEAT_EXAMPLE);
     }
     return spec->count <= MAX_LAYERS || FAIL_USAGE(error, "--head has more than %d words, the limit", MAX_LAYERS);
 }
 
-bool spec_parse(const char *text, Spec *spec, Error *error) {
-    *spec = (Spec){0};
+bool spec_parse(const char *text, HeadSpec *spec, Error *error) {
+    *spec = (HeadSpec){0};
     Strings pieces = strings_split(text ? text : "", ',');
     bool ok = true;
     for (size_t k = 0; ok && k < pieces.count; k++) {
@@ -128,21 +128,21 @@ bool spec_parse(const char *text, Spec *spec, Error *error) {
             spec->packed = true;
             continue;
         }
-        Word word = {0};
+        HeadWord word = {0};
         ok = parse_word(pieces.items[k], &word, error);
         APPEND(spec->words, spec->count, word);
-        spec->front = word.module.kind == MODULE_RECURRENT ? spec->count : spec->front;
-        spec->gives_order = spec->gives_order || spec->front || word.module.name;
+        spec->encoder_words = word.module.kind == MODULE_RECURRENT ? spec->count : spec->encoder_words;
+        spec->gives_order = spec->gives_order || spec->encoder_words || word.module.name;
     }
     strings_free(&pieces);
     return ok && check_places(spec, error);
 }
 
-void spec_free(Spec *spec) {
+void spec_free(HeadSpec *spec) {
     for (size_t k = 0; k < spec->count; k++)
         free(spec->words[k].module.name);
     free(spec->words);
-    *spec = (Spec){0};
+    *spec = (HeadSpec){0};
 }
 
 static void add_window(Text *word, const Module *step) {

@@ -10,7 +10,7 @@
 static bool build(Net *net, const ModelOptions *options, Model *model, Error *error) {
     if (options->architecture)
         return FAIL_USAGE(error, "--architecture is for Keras weights; describe a PyTorch model with --head");
-    Spec spec;
+    HeadSpec spec;
     Plan plan = {0};
     bool ok = spec_parse(options->head, &spec, error) && torch_identify(net, error) &&
               torch_order(net, &spec, &plan, error) && torch_add_layers(&plan, model, error);
@@ -24,7 +24,7 @@ static bool build(Net *net, const ModelOptions *options, Model *model, Error *er
 }
 
 // The first name or text in the pickle that holds `part`.
-static const char *find_mention(const Pickle *pickle, PickleKind kind, const char *part) {
+static const char *find_text(const Pickle *pickle, PickleKind kind, const char *part) {
     for (size_t k = 0; k < pickle->count; k++)
         if (pickle->values[k]->kind == kind && strstr(pickle->values[k]->text, part))
             return pickle->values[k]->text;
@@ -33,9 +33,9 @@ static const char *find_mention(const Pickle *pickle, PickleKind kind, const cha
 
 static bool check_not_quantised(const Pickle *pickle, Error *error) {
     static const char *const marks[] = {"_packed_params", "_all_weight_values", "weight_fake_quant"};
-    bool quantised = find_mention(pickle, PICKLE_GLOBAL, "_rebuild_qtensor");
+    bool quantised = find_text(pickle, PICKLE_GLOBAL, "_rebuild_qtensor");
     for (size_t k = 0; k < COUNT_OF(marks); k++)
-        quantised = quantised || find_mention(pickle, PICKLE_TEXT, marks[k]);
+        quantised = quantised || find_text(pickle, PICKLE_TEXT, marks[k]);
     return !quantised ||
            FAIL(error,
                 "is quantised (torch quantization), which is not supported; save the float model that it came from");
@@ -43,9 +43,9 @@ static bool check_not_quantised(const Pickle *pickle, Error *error) {
 
 // Says what a pickle is when it is no PyTorch model. The names read so far are enough, even of one that joblib wrote.
 static void explain_other_pickle(const Pickle *pickle, Error *error) {
-    const char *scaler = find_mention(pickle, PICKLE_GLOBAL, "Scaler");
-    const char *estimator = find_mention(pickle, PICKLE_GLOBAL, "sklearn.");
-    if (find_mention(pickle, PICKLE_GLOBAL, "torch."))
+    const char *scaler = find_text(pickle, PICKLE_GLOBAL, "Scaler");
+    const char *estimator = find_text(pickle, PICKLE_GLOBAL, "sklearn.");
+    if (find_text(pickle, PICKLE_GLOBAL, "torch."))
         return;
     if (scaler)
         FAIL(error,
@@ -54,7 +54,7 @@ static void explain_other_pickle(const Pickle *pickle, Error *error) {
              name_leaf(scaler));
     else if (estimator)
         FAIL(error, "is a pickled scikit-learn object (%s), not a recurrent network", name_leaf(estimator));
-    else if (find_mention(pickle, PICKLE_GLOBAL, "keras"))
+    else if (find_text(pickle, PICKLE_GLOBAL, "keras"))
         FAIL(error, "is a pickled Keras object; save a model with model.save('model.keras'), and a tokenizer with "
                     "to_json() for --vocab");
 }
@@ -73,7 +73,7 @@ bool torch_read(Blob *blob, const ModelOptions *options, Model *model, Error *er
     bool ok = torch_file_open(blob, &file, error) && check_not_quantised(&file.pickle, error) &&
               torch_gather(&file.pickle, &net, error);
     if (ok)
-        net_tidy(&net);
+        net_infer_structure(&net);
     else
         explain_other_pickle(&file.pickle, error);
     ok = ok && load_tensors(&file, &net, error) && build(&net, options, model, error);
@@ -101,7 +101,7 @@ bool torch_read_safetensors(const Safetensors *file, const ModelOptions *options
     for (size_t k = 0; ok && k < file->count; k++)
         ok = net_add_tensor(&net, file->tensors[k].name, NULL, &file->tensors[k].array, error);
     ok = ok && add_tied_tensors(file, &net, error);
-    net_tidy(&net);
+    net_infer_structure(&net);
     net_sort(&net);
     ok = ok && build(&net, options, model, error);
     net_free(&net);

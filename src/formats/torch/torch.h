@@ -1,6 +1,6 @@
-// From PyTorch weights to a model, in stages: gather tensors into modules (torch_checkpoint.c, torch_net.c), say what
-// each module is (torch_modules.c, torch_classes.c), put them in order (torch_order.c), fill in what the file leaves
-// out (torch_plan.c, torch_spec.c), say so (torch_assumptions.c) and convert the weights (torch_layers.c).
+// From PyTorch weights to a model, in stages: gather tensors into modules (checkpoint.c, net.c), say what
+// each module is (modules.c, classes.c), put them in order (order.c), fill in what the file leaves
+// out (plan.c, spec.c), say so (assumptions.c) and convert the weights (layers.c).
 #pragma once
 
 #include "formats/torch/pickle.h"
@@ -73,15 +73,15 @@ typedef struct {
 typedef struct {
     Module module; // `name` is NULL unless the word picks a module
     bool sets_activation, sets_padding, sets_stride, sets_dilation;
-} Word;
+} HeadWord;
 
 typedef struct {
-    Word *words;
+    HeadWord *words;
     size_t count;
-    size_t front; // how many words there are up to the last `rnn`
+    size_t encoder_words; // how many words there are up to the last `rnn`
     bool packed;
     bool gives_order; // by `rnn` or by names
-} Spec;
+} HeadSpec;
 
 static inline bool module_is_chained(const Module *module) {
     return module->kind >= MODULE_EMBEDDING && module->kind <= MODULE_LAYER_NORM;
@@ -90,12 +90,12 @@ static inline bool module_is_norm(const Module *module) {
     return module->kind == MODULE_BATCH_NORM || module->kind == MODULE_LAYER_NORM;
 }
 
-// torch_net.c
+// net.c
 // Finds or adds the module, less the parts of its name that wrappers add. NULL past the limits.
 Module *net_module(Net *net, const char *name, Error *error);
 bool net_add_tensor(Net *net, const char *key, const Pickled *pickled, const Array *array, Error *error);
 // Leaves out losses and averaged copies, and drops the prefix that all names share.
-void net_tidy(Net *net);
+void net_infer_structure(Net *net);
 void net_sort(Net *net);
 bool net_is_recurrent(const Net *net);
 void net_free(Net *net);
@@ -106,7 +106,7 @@ const Array *module_tensor(const Module *module, const char *name);
 const Array *module_cell_tensor(const Module *module, const char *stem, size_t layer, size_t direction);
 const char *module_label(const Module *module);
 
-// torch_names.c
+// names.c
 #define DIGITS "0123456789"
 // What follows the last dot.
 const char *name_leaf(const char *name);
@@ -125,25 +125,25 @@ void torch_relate(Net *net);
 // Applies what a saved module's class and attributes say.
 bool torch_read_class(Net *net, Module *module, Error *error);
 
-// torch_spec.c. Call spec_free whatever the result.
-bool spec_parse(const char *text, Spec *spec, Error *error);
-void spec_free(Spec *spec);
+// spec.c. Call spec_free whatever the result.
+bool spec_parse(const char *text, HeadSpec *spec, Error *error);
+void spec_free(HeadSpec *spec);
 const char *head_name(HeadKind head);
 // Adds the word of --head that stands for this step, if it has one.
 void spec_add_word(Strings *words, const Module *step);
 
 // Orders the modules and plans the steps. Free plan->steps whatever the result.
-bool torch_order(const Net *net, const Spec *spec, Plan *plan, Error *error);
+bool torch_order(const Net *net, const HeadSpec *spec, Plan *plan, Error *error);
 
-// torch_plan.c
-bool plan_make(const Net *net, const Plan *order, const Spec *spec, Plan *plan, Error *error);
+// plan.c
+bool plan_make(const Net *net, const Plan *order, const HeadSpec *spec, Plan *plan, Error *error);
 // The last step of a kind, or NOT_FOUND.
 size_t plan_find(const Plan *plan, ModuleKind kind);
 // How many steps the head must flatten for the next layer to fit; 1 where it needs none.
 size_t plan_flattened_steps(const Plan *plan);
 
 bool torch_add_layers(const Plan *plan, Model *model, Error *error);
-void torch_state_assumptions(const Net *net, const Spec *spec, const Plan *plan, Model *model);
-Strings torch_other_heads(const Plan *plan, const Spec *spec);
+void torch_state_assumptions(const Net *net, const HeadSpec *spec, const Plan *plan, Model *model);
+Strings torch_other_heads(const Plan *plan, const HeadSpec *spec);
 // The steps from `first` up to `end` as --head would give them.
 char *plan_words(const Plan *plan, size_t first, size_t end);

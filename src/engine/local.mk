@@ -12,12 +12,12 @@ librnnscope_a_SOURCES += \
 	src/engine/backward/saliency.c \
 	src/engine/batch.c \
 	src/engine/engine.c \
-	src/engine/forward/cell_step.h \
 	src/engine/forward/forward.h \
 	src/engine/forward/intervene.c \
 	src/engine/forward/layers.c \
 	src/engine/forward/readout.c \
 	src/engine/forward/recurrent.c \
+	src/engine/forward/rnn_step.h \
 	src/engine/forward/run.c \
 	src/engine/forward/stream.c \
 	src/engine/forward/sums.c \

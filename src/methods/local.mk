@@ -36,8 +36,6 @@ librnnscope_a_SOURCES += \
 	src/methods/generate/attack_parts.h \
 	src/methods/generate/attack_step.c \
 	src/methods/generate/attack_tokens.c \
-	src/methods/generate/canvas.c \
-	src/methods/generate/canvas.h \
 	src/methods/generate/drift.c \
 	src/methods/generate/fuzz.c \
 	src/methods/generate/fuzz_change.c \
@@ -64,6 +62,8 @@ librnnscope_a_SOURCES += \
 	src/methods/generate/tokens.h \
 	src/methods/generate/traits.c \
 	src/methods/generate/traits.h \
+	src/methods/generate/value_block.c \
+	src/methods/generate/value_block.h \
 	src/methods/generate/wordnet.c \
 	src/methods/generate/wordnet.h \
 	src/methods/inspect/edits.c \

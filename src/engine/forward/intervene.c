@@ -1,5 +1,5 @@
 // Changes to a cell's signals as it runs.
-#include "engine/forward/cell_step.h"
+#include "engine/forward/rnn_step.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>

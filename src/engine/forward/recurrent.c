@@ -1,5 +1,5 @@
 // The recurrence: LSTM, GRU and simple RNN cells over a block of inputs.
-#include "engine/forward/cell_step.h"
+#include "engine/forward/rnn_step.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>

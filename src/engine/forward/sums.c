@@ -1,5 +1,5 @@
 // The sums that enter a cell's gates, with whatever a base run has already worked out.
-#include "engine/forward/cell_step.h"
+#include "engine/forward/rnn_step.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>

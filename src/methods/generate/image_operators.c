@@ -1,5 +1,5 @@
 // Operators for pictures. The rows of the span are the picture, and beyond its edges lies its background.
-#include "methods/generate/canvas.h"
+#include "methods/generate/value_block.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 

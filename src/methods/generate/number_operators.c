@@ -1,5 +1,5 @@
 // Operators for series, and for anything else that is numbers. Sizes are shares of each feature's range.
-#include "methods/generate/canvas.h"
+#include "methods/generate/value_block.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>

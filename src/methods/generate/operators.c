@@ -1,5 +1,5 @@
 // The list of operator tables, and what operators know of the data.
-#include "methods/generate/canvas.h"
+#include "methods/generate/value_block.h"
 #include "methods/generate/tokens.h"
 #include "rnnscope/base/memory.h"
 

@@ -1,5 +1,5 @@
 // The `gradient` operator: the fast gradient sign method (Goodfellow, Shlens and Szegedy 2015), a few times over.
-#include "methods/generate/canvas.h"
+#include "methods/generate/value_block.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/engine/backward.h"
 

@@ -1,7 +1,7 @@
 // The traits of each kind of numeric input: how to measure them, and how to give an input others.
 #pragma once
 
-#include "methods/generate/canvas.h"
+#include "methods/generate/value_block.h"
 
 typedef struct {
     size_t (*count)(size_t features);

@@ -1,4 +1,4 @@
-#include "methods/generate/canvas.h"
+#include "methods/generate/value_block.h"
 
 #include "rnnscope/base/memory.h"
 

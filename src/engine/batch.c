@@ -29,34 +29,33 @@ Inputs inputs_of_floats(const float *x, size_t count, size_t steps, size_t featu
 }
 
 typedef struct {
-    const BatchPass *sweep;
+    const BatchPass *pass;
     Progress *progress;
     size_t block;
     Run **runs; // one for each worker
     float **inputs;
-} Sweeping;
+} BatchWork;
 
 static void run_block(void *context, size_t item, size_t worker) {
-    const Sweeping *sweeping = context;
-    const BatchPass *sweep = sweeping->sweep;
-    Run *run = sweeping->runs[worker];
-    size_t first = item * sweeping->block;
-    run_begin(run, MIN(sweeping->block, sweep->inputs.count - first));
+    const BatchWork *work = context;
+    const BatchPass *pass = work->pass;
+    Run *run = work->runs[worker];
+    size_t first = item * work->block;
+    run_begin(run, MIN(work->block, pass->inputs.count - first));
     for (size_t input = 0; input < run->count; input++) {
-        sweep->inputs.read(&sweep->inputs, first + input, sweeping->inputs[worker]);
-        run_set_input(run, input, sweeping->inputs[worker]);
+        pass->inputs.read(&pass->inputs, first + input, work->inputs[worker]);
+        run_set_input(run, input, work->inputs[worker]);
     }
     run_forward(run);
     size_t count = run->count;
-    sweep->visit(sweep->context, run, first, worker);
-    progress_advance(sweep->stage ? sweeping->progress : NULL, count);
+    pass->visit(pass->context, run, first, worker);
+    progress_advance(pass->stage ? work->progress : NULL, count);
 }
 
-bool batch_pass_run(const BatchPass *sweep, Workers workers, size_t *done, Error *error) {
-    const Inputs *inputs = &sweep->inputs;
-    const Model *model = engine_model(sweep->engine);
-    size_t bytes = sweep->lean ? run_lean_bytes_per_input(model, inputs->steps)
-                               : run_bytes_per_input(model, inputs->steps, sweep->keep);
+bool batch_pass_run(const BatchPass *pass, Workers workers, size_t *done, Error *error) {
+    const Inputs *inputs = &pass->inputs;
+    const Model *model = engine_model(pass->engine);
+    size_t bytes = run_bytes_per_input(model, inputs->steps, pass->keep);
     size_t affordable = MAX(BYTES_FOR_BLOCKS / bytes, 2);
     workers.threads = CLAMP(workers.threads, 1, affordable);
     size_t block = MIN(MIN(affordable, inputs->count + workers.threads - 1) / workers.threads, BLOCK_INPUTS);
@@ -64,22 +63,21 @@ bool batch_pass_run(const BatchPass *sweep, Workers workers, size_t *done, Error
     size_t blocks = divide_up(inputs->count, block);
     workers.threads = MIN(workers.threads, blocks);
 
-    Sweeping sweeping = {sweep, workers.progress, block, NEW(Run *, workers.threads), NEW(float *, workers.threads)};
+    BatchWork work = {pass, workers.progress, block, NEW(Run *, workers.threads), NEW(float *, workers.threads)};
     bool ok = true;
     for (size_t w = 0; ok && w < workers.threads; w++) {
-        ok = (sweeping.runs[w] = sweep->lean ? run_new_lean(sweep->engine, block, inputs->steps, error)
-                                             : run_new(sweep->engine, block, inputs->steps, sweep->keep, error));
-        sweeping.inputs[w] = NEW(float, ok ? inputs->steps * inputs->features : 0);
+        ok = (work.runs[w] = run_new(pass->engine, block, inputs->steps, pass->keep, error));
+        work.inputs[w] = NEW(float, ok ? inputs->steps * inputs->features : 0);
     }
-    progress_begin(sweep->stage ? workers.progress : NULL, sweep->stage, inputs->count);
-    size_t finished = ok ? parallel_for(workers, blocks, run_block, &sweeping) : 0;
+    progress_begin(pass->stage ? workers.progress : NULL, pass->stage, inputs->count);
+    size_t finished = ok ? parallel_for(workers, blocks, run_block, &work) : 0;
     *done = MIN(finished * block, inputs->count);
     for (size_t w = 0; w < workers.threads; w++) {
-        run_free(sweeping.runs[w]);
-        free(sweeping.inputs[w]);
+        run_free(work.runs[w]);
+        free(work.inputs[w]);
     }
-    free(sweeping.runs);
-    free(sweeping.inputs);
+    free(work.runs);
+    free(work.inputs);
     return ok;
 }
 
@@ -98,8 +96,8 @@ bool predict(const Engine *engine, Inputs inputs, Workers workers, Predictions *
         return false;
     Shape shape = predictions->shape = shapes[model->layer_count];
     predictions->values = allocate_checked(inputs.count, shape.steps * shape.width * sizeof(float), error);
-    BatchPass sweep = {engine, inputs, KEEP_NONE, keep_outputs, predictions, "predicting", .lean = true};
-    if (predictions->values && batch_pass_run(&sweep, workers, &predictions->count, error))
+    BatchPass pass = {engine, inputs, KEEP_OUTPUTS, keep_outputs, predictions, "predicting"};
+    if (predictions->values && batch_pass_run(&pass, workers, &predictions->count, error))
         return true;
     predictions_free(predictions);
     return false;

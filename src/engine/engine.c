@@ -25,16 +25,16 @@ void aligned_floats_free(float *floats) {
 
 // Packs `gates` gates of `units` columns each, from `depth` rows that are `stride` apart.
 static void pack(Packed *packed, const float *values, size_t stride, size_t depth, size_t gates, size_t units) {
-    size_t lanes = round_up(units, PANEL);
+    size_t padded = round_up(units, PANEL);
     if (!packed->values) {
         packed->depth = depth;
-        packed->columns = gates * lanes;
-        packed->values = aligned_floats(depth * gates * lanes, NULL);
+        packed->columns = gates * padded;
+        packed->values = aligned_floats(depth * gates * padded, NULL);
     }
     for (size_t gate = 0; gate < gates; gate++)
         for (size_t unit = 0; unit < units; unit += PANEL)
             for (size_t k = 0; k < depth; k++)
-                memcpy(packed->values + (gate * lanes + unit) * depth + k * PANEL,
+                memcpy(packed->values + (gate * padded + unit) * depth + k * PANEL,
                        values + k * stride + gate * units + unit, MIN(PANEL, units - unit) * sizeof(float));
 }
 
@@ -80,9 +80,10 @@ void engine_set_weight(Engine *engine, size_t layer, size_t direction, WeightKin
     const Layer *described = &engine->model->layers[layer];
     const Tensor *tensor = &described->directions[direction].weights[kind];
     PackedWeights *packed = &engine->weights[2 * layer + direction];
-    size_t row = index / tensor->columns, across = index - row * tensor->columns, gate = across / described->units;
+    size_t row = index / tensor->columns, output_step = index - row * tensor->columns,
+           gate = output_step / described->units;
     bool candidate = kind == WEIGHT_RECURRENT && described->kind == LAYER_GRU && gate == 2;
-    size_t column = (candidate ? 0 : gate * round_up(described->units, PANEL)) + across - gate * described->units;
+    size_t column = (candidate ? 0 : gate * round_up(described->units, PANEL)) + output_step - gate * described->units;
     const Packed *matrix = kind == WEIGHT_KERNEL ? packed->kernel : candidate ? &packed->candidate : &packed->recurrent;
     float *weight = kind == WEIGHT_BIAS ? &packed->bias[column]
                     : kind == WEIGHT_CANDIDATE_BIAS

@@ -13,38 +13,38 @@ static double times(const double *x, const Tensor *weights, size_t first, size_t
     return sum;
 }
 
-// One cell at one step.
+// One recurrent layer at one step.
 typedef struct {
     const Layer *layer;
     const Tensor *weights;
-    const Intervention *intervention; // NULL unless it applies to this cell and step
+    const Intervention *intervention; // NULL unless it applies to this layer and step
     const double *x, *h_before, *c_before;
     double *now[SIGNALS];
-} Moment;
+} RnnStep;
 
-static double set(const Moment *at, Signal signal, size_t unit, double value) {
+static double set(const RnnStep *at, Signal signal, size_t unit, double value) {
     const Intervention *change = at->intervention;
     bool changed = change && change->signal == signal && (change->unit == EVERY || change->unit == unit);
     return at->now[signal][unit] = changed ? change->value : value;
 }
 
 // W·x + b
-static double from_input(const Moment *at, size_t gate, size_t unit) {
+static double from_input(const RnnStep *at, size_t gate, size_t unit) {
     const Tensor *kernel = &at->weights[WEIGHT_KERNEL];
     size_t column = gate * at->layer->units + unit;
     return times(at->x, kernel, 0, kernel->rows, column) + at->weights[WEIGHT_BIAS].values[column];
 }
 
 // U·h
-static double from_state(const Moment *at, const double *h, size_t gate, size_t unit) {
+static double from_state(const RnnStep *at, const double *h, size_t gate, size_t unit) {
     return times(h, &at->weights[WEIGHT_RECURRENT], 0, at->layer->units, gate * at->layer->units + unit);
 }
 
-static double sum_of(const Moment *at, size_t gate, size_t unit) {
+static double sum_of(const RnnStep *at, size_t gate, size_t unit) {
     return from_input(at, gate, unit) + from_state(at, at->h_before, gate, unit);
 }
 
-static void lstm_step(const Moment *at) {
+static void lstm_step(const RnnStep *at) {
     Activation sigma = at->layer->gate_activation, phi = at->layer->activation;
     for (size_t u = 0; u < at->layer->units; u++) {
         double i = set(at, SIGNAL_I, u, activation_value(sigma, sum_of(at, 0, u)));
@@ -56,29 +56,30 @@ static void lstm_step(const Moment *at) {
     }
 }
 
-static void gru_step(const Moment *at) {
+static void gru_step(const RnnStep *at) {
     Activation sigma = at->layer->gate_activation, phi = at->layer->activation;
     double *reset_h = NEW(double, at->layer->units);
     for (size_t u = 0; u < at->layer->units; u++)
         reset_h[u] = set(at, SIGNAL_R, u, activation_value(sigma, sum_of(at, 1, u))) * at->h_before[u];
     for (size_t u = 0; u < at->layer->units; u++) {
         double r = at->now[SIGNAL_R][u];
-        double recalled = at->layer->reset_after
-                              ? r * (from_state(at, at->h_before, 2, u) + at->weights[WEIGHT_CANDIDATE_BIAS].values[u])
-                              : from_state(at, reset_h, 2, u);
+        double saved_state =
+            at->layer->reset_after
+                ? r * (from_state(at, at->h_before, 2, u) + at->weights[WEIGHT_CANDIDATE_BIAS].values[u])
+                : from_state(at, reset_h, 2, u);
         double z = set(at, SIGNAL_Z, u, activation_value(sigma, sum_of(at, 0, u)));
-        double n = set(at, SIGNAL_N, u, activation_value(phi, from_input(at, 2, u) + recalled));
+        double n = set(at, SIGNAL_N, u, activation_value(phi, from_input(at, 2, u) + saved_state));
         set(at, SIGNAL_H, u, z * at->h_before[u] + (1 - z) * n);
     }
     free(reset_h);
 }
 
-static void rnn_step(const Moment *at) {
+static void rnn_step(const RnnStep *at) {
     for (size_t u = 0; u < at->layer->units; u++)
         set(at, SIGNAL_H, u, activation_value(at->layer->activation, sum_of(at, 0, u)));
 }
 
-static void masked_step(const Moment *at) {
+static void masked_step(const RnnStep *at) {
     for (size_t u = 0; u < at->layer->units; u++) {
         at->now[SIGNAL_F][u] = at->now[SIGNAL_Z][u] = 1;
         set(at, SIGNAL_C, u, at->c_before[u]);
@@ -97,8 +98,8 @@ static void merge_into(double *out, const Layer *layer, size_t direction, const 
     }
 }
 
-static void run_cell(const Reference *reference, size_t rnn, const Intervention *change) {
-    static void (*const steppers[])(const Moment *) = {
+static void run_rnn(const Reference *reference, size_t rnn, const Intervention *change) {
+    static void (*const steppers[])(const RnnStep *) = {
         [LAYER_LSTM] = lstm_step, [LAYER_GRU] = gru_step, [LAYER_RNN] = rnn_step};
     const RecurrentLayer *place = &reference->model->rnns[rnn];
     const Layer *layer = rnn_layer(reference->model, rnn);
@@ -108,7 +109,7 @@ static void run_cell(const Reference *reference, size_t rnn, const Intervention 
     for (Signal signal = 0; signal < SIGNALS; signal++)
         reference->traces[rnn].signals[signal] = NEW(double, steps * layer->units);
     double *zeros = NEW(double, layer->units);
-    Moment at = {layer, direction->weights, .h_before = zeros, .c_before = zeros};
+    RnnStep at = {layer, direction->weights, .h_before = zeros, .c_before = zeros};
     for (size_t k = 0; k < steps; k++) {
         size_t t = direction->reads_backwards ? steps - 1 - k : k;
         at.x = reference_row(in, t);
@@ -274,7 +275,7 @@ Reference *reference_run(const Model *model, const double *x, size_t steps, cons
             run_stateless(&model->layers[l], &activations[l], &activations[l + 1]);
         for (size_t c = 0; c < model->rnn_count; c++)
             if (model->rnns[c].layer == l)
-                run_cell(reference, c, intervention);
+                run_rnn(reference, c, intervention);
     }
     return reference;
 }

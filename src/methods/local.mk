@@ -90,8 +90,8 @@ librnnscope_a_SOURCES += \
 	src/methods/mutants/mutations.c \
 	src/methods/mutants/runner.c \
 	src/methods/mutants/runner.h \
-	src/methods/mutants/running.h \
 	src/methods/mutants/scores.c \
+	src/methods/mutants/work.h \
 	src/methods/select/ats.c \
 	src/methods/select/by_coverage.c \
 	src/methods/select/by_output.c \

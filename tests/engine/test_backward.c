@@ -9,8 +9,8 @@ enum { MODELS = 600, MOST_INPUTS = 3, TERMS = 8 };
 
 // One value that a run computes, and its weight in the objective.
 typedef struct {
-    bool in_cell;
-    size_t place; // a cell or a sheet
+    bool in_rnn;
+    size_t place; // a recurrent layer, or an index of activations
     Signal signal;
     size_t step, column, input;
     float weight;
@@ -30,8 +30,8 @@ static double objective_value(const Objective *objective) {
         Reference *reference =
             reference_of(model, objective->x + input * model->steps * model->features, model->steps, NULL);
         for (const Term *term = objective->terms; term < objective->terms + TERMS; term++) {
-            const double *row = term->in_cell ? reference_signal(reference, term->place, term->signal, term->step)
-                                              : reference_row(&reference->activations[term->place], term->step);
+            const double *row = term->in_rnn ? reference_signal(reference, term->place, term->signal, term->step)
+                                             : reference_row(&reference->activations[term->place], term->step);
             sum += term->input == input ? term->weight * row[term->column] : 0;
         }
         reference_free(reference);
@@ -39,13 +39,13 @@ static double objective_value(const Objective *objective) {
     return sum;
 }
 
-// Half of the terms are outputs; the rest are anywhere in a cell or between layers.
-static void seed_at_random(Objective *objective, const Run *run, Backward *backward, Random *random) {
+// Half of the terms are outputs; the rest are anywhere in a recurrent layer or between layers.
+static void set_random_gradients(Objective *objective, const Run *run, Backward *backward, Random *random) {
     size_t layers = run->model->layer_count;
     backward_begin(backward);
     for (size_t k = 0; k < TERMS; k++) {
         Term term = {k % 4 == 1, .input = random_below(random, run->count), .weight = (float)random_normal(random)};
-        if (term.in_cell) {
+        if (term.in_rnn) {
             Intervention at = random_intervention(run, random);
             term = (Term){true, at.rnn, at.signal, at.step, at.unit, term.input, term.weight};
             backward_signal_gradient(backward, at.rnn, at.signal, at.step, term.input)[at.unit] += term.weight;
@@ -63,9 +63,10 @@ typedef struct {
     size_t compared, kinks;
 } Tally;
 
-// The slope along a random direction checks every value at once. At a kink the two sides differ, and neither is right.
-static void check_slope(const Objective *objective, float *values, const float *gradient, size_t count, Random *random,
-                        Tally *tally) {
+// The derivative along a random direction checks every value at once. At a kink the two sides differ, and neither is
+// right.
+static void check_derivative(const Objective *objective, float *values, const float *gradient, size_t count,
+                             Random *random, Tally *tally) {
     float *original = duplicate(values, count, sizeof(float));
     double centre = objective_value(objective), rise[2], claimed[2] = {0}, size = 0, nudge = 0x1p-20;
     uint64_t seed = random_bits(random);
@@ -94,9 +95,9 @@ static void check_inputs(const Objective *objective, const Run *run, const Backw
     for (size_t k = 0; k < 3 && !model_vocabulary(model); k++) {
         size_t step = random_below(random, model->steps), input = random_below(random, run->count);
         if (model->layers[0].kind != LAYER_MASKING || !activations_masked(&run->activations[1], step, input))
-            check_slope(objective, objective->x + (input * model->steps + step) * model->features,
-                        activations_row(backward_activations(backward, 0), step, input), model->features, random,
-                        tally);
+            check_derivative(objective, objective->x + (input * model->steps + step) * model->features,
+                             activations_row(backward_activations(backward, 0), step, input), model->features, random,
+                             tally);
     }
 }
 
@@ -108,8 +109,9 @@ static void check_weights(const Objective *objective, const float *gradient, Ran
             WeightKind kind = (WeightKind)(k % WEIGHT_KINDS);
             const Tensor *tensor = &model->layers[l].directions[direction].weights[kind];
             if (tensor->values)
-                check_slope(objective, tensor->values, gradient + weight_gradient_offset(model, l, direction, kind),
-                            tensor->rows * tensor->columns, random, tally);
+                check_derivative(objective, tensor->values,
+                                 gradient + weight_gradient_offset(model, l, direction, kind),
+                                 tensor->rows * tensor->columns, random, tally);
         }
     }
 }
@@ -126,14 +128,14 @@ TEST(gradients_match_finite_differences) {
         Backward *backward = backward_new(run, &error);
         REQUIRE_OK(backward, error);
         // A larger block goes first, and must leave nothing behind.
-        seed_at_random(&objective, run, backward, &random);
+        set_random_gradients(&objective, run, backward, &random);
         backward_run(backward, true, NULL);
 
         run_begin(run, objective.count);
         for (size_t input = 0; input < objective.count; input++)
             run_set_input(run, input, objective.x + input * model->steps * model->features);
         run_forward(run);
-        seed_at_random(&objective, run, backward, &random);
+        set_random_gradients(&objective, run, backward, &random);
         float *gradient = NEW(float, weight_gradient_size(model));
         backward_run(backward, true, gradient);
         check_inputs(&objective, run, backward, &random, &tally);
@@ -158,8 +160,8 @@ static double last_logit(const Model *model, const float *x) {
 }
 
 // Gradient × input, summed, is the rate at which the logit grows as the inputs, or their embeddings, are stretched.
-TEST(saliency_adds_up_to_the_slope_of_a_stretch) {
-    const float stretch = 0x1p-10F;
+TEST(saliency_adds_up_to_the_derivative_by_scale) {
+    const float scale = 0x1p-10F;
     for (uint64_t seed = 0; seed < 40; seed++) {
         Model *model = random_model(seed, RANDOM_CAUSAL);
         Engine *engine = engine_new(model, KERNEL_BEST);
@@ -172,11 +174,11 @@ TEST(saliency_adds_up_to_the_slope_of_a_stretch) {
         for (size_t k = 0; k < size; k++)
             total += effects[k];
         Tensor inputs = {1, size, x};
-        const Tensor *stretched = model_vocabulary(model) ? model->layers[0].directions[0].weights : &inputs;
-        for (size_t k = 0; k < stretched->rows * stretched->columns; k++)
-            if (stretched->values[k] != model->layers[0].mask_value)
-                stretched->values[k] *= 1 + stretch;
-        REQUIRE_NEAR(total, (last_logit(model, x) - before) / stretch, 2e-3 + 0.01 * fabs(total));
+        const Tensor *scaled = model_vocabulary(model) ? model->layers[0].directions[0].weights : &inputs;
+        for (size_t k = 0; k < scaled->rows * scaled->columns; k++)
+            if (scaled->values[k] != model->layers[0].mask_value)
+                scaled->values[k] *= 1 + scale;
+        REQUIRE_NEAR(total, (last_logit(model, x) - before) / scale, 2e-3 + 0.01 * fabs(total));
         free(x);
         free(effects);
         engine_free(engine);
@@ -184,4 +186,4 @@ TEST(saliency_adds_up_to_the_slope_of_a_stretch) {
     }
 }
 
-RUN_TESTS(CASE(gradients_match_finite_differences), CASE(saliency_adds_up_to_the_slope_of_a_stretch))
+RUN_TESTS(CASE(gradients_match_finite_differences), CASE(saliency_adds_up_to_the_derivative_by_scale))

@@ -80,11 +80,11 @@ static void require_row(const Model *model, const float *got, const double *want
 static void require_as_reference(const Run *run, size_t input, const Reference *reference) {
     const Model *model = run->model;
     for (size_t l = 0; l <= model->layer_count; l++) {
-        const Activations *sheet = &run->activations[l];
-        for (size_t t = 0; t < sheet->shape.steps; t++) {
-            require_row(model, activations_row(sheet, t, input), reference_row(&reference->activations[l], t),
-                        sheet->shape.width);
-            REQUIRE(activations_masked(sheet, t, input) == reference->activations[l].mask[t]);
+        const Activations *activations = &run->activations[l];
+        for (size_t t = 0; t < activations->shape.steps; t++) {
+            require_row(model, activations_row(activations, t, input), reference_row(&reference->activations[l], t),
+                        activations->shape.width);
+            REQUIRE(activations_masked(activations, t, input) == reference->activations[l].mask[t]);
         }
     }
     for (size_t c = 0; c < model->rnn_count; c++)
@@ -155,7 +155,8 @@ static void check_company(Trial *trial) {
         for (size_t input = 0; input < trial->count; input++)
             require_same_output(trial->run, input, prediction_of(&predictions, input));
         size_t chosen = random_below(&trial->random, trial->count);
-        Run *alone = finished_run(trial->engine, trial->x + chosen * trial->input_size, 1, random_bits(&trial->random));
+        Run *alone =
+            finished_run(trial->engine, trial->x + chosen * trial->input_size, 1, (Keep){random_bits(&trial->random)});
         require_same_output(alone, 0, prediction_of(&predictions, chosen));
         run_free(alone);
         predictions_free(&predictions);
@@ -166,7 +167,7 @@ TEST(same_bits_alone_in_a_block_on_any_threads_kept_or_not) {
     for_each_trial(RANDOM_ANY, check_company);
 }
 
-// A lean run takes such inputs in windows, and a kept one whole.
+// A run that keeps only outputs takes such inputs in windows, and a kept one whole.
 static void check_long_company(Trial *trial) {
     trial->model->steps = 47 + random_below(&trial->random, 100);
     trial->input_size = trial->model->steps * trial->model->features;
@@ -182,7 +183,7 @@ TEST(same_bits_a_window_at_a_time) {
 }
 
 // Deeper than the kernel's slab, for every number of rows that a tile can be left with.
-TEST(a_wide_cell_matches_the_reference_and_itself) {
+TEST(a_wide_layer_matches_the_reference_and_itself) {
     enum { UNITS = 300, INPUTS = 12 };
     Model *model = model_new("wide", "test");
     Layer *layer = model_add(model, LAYER_LSTM, "cell");
@@ -217,7 +218,7 @@ TEST(a_wide_cell_matches_the_reference_and_itself) {
 
 static void check_resume(Trial *trial) {
     Intervention change = random_intervention(trial->run, &trial->random);
-    Run *resumed = finished_run(trial->engine, trial->x, trial->count, random_bits(&trial->random));
+    Run *resumed = finished_run(trial->engine, trial->x, trial->count, (Keep){random_bits(&trial->random)});
     float *want = NEW(float, trial->output_size);
     // The second round takes the change away again.
     for (size_t changes = 2; changes-- > 0;) {
@@ -320,6 +321,6 @@ TEST(nan_flows_through_its_own_input_only) {
 
 RUN_TESTS(CASE(lstm_step_by_hand), CASE(gru_steps_by_hand), CASE(both_kernels_match_the_reference),
           CASE(same_bits_alone_in_a_block_on_any_threads_kept_or_not), CASE(same_bits_a_window_at_a_time),
-          CASE(a_wide_cell_matches_the_reference_and_itself), CASE(same_bits_after_a_resume),
+          CASE(a_wide_layer_matches_the_reference_and_itself), CASE(same_bits_after_a_resume),
           CASE(readout_is_the_answer_for_each_prefix), CASE(readout_ends_at_the_output),
           CASE(tanh_is_accurate_odd_and_keeps_its_sign_near_zero), CASE(nan_flows_through_its_own_input_only))

@@ -79,7 +79,7 @@ def passes(program: Path, trial: Trial) -> bool:
 def main() -> None:
     """Run the trials whose data is at hand."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the build's tests/respell_lines")
+    parser.add_argument("program", type=Path, help="the build's tests/methods/respell_lines")
     program = parser.parse_args().program.resolve()
     RDLogger.DisableLog("rdApp.*")
     sample, shared = ROOT / "samples/molecules", Path(os.environ.get("RNNSCOPE_SHARED", ROOT.parent / "shared"))

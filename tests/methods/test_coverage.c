@@ -34,7 +34,7 @@ TEST(each_metric_agrees_with_a_hand_calculation) {
     assert_string_equal(hits_of(result, "temporal"), "[0,0,0,0,1,0,0,0,0]");
     // pos is above its mean at steps 0 and 4, which spells 10001; neg spells 11010.
     REQUIRE(hits_of(result, "sequence-pos")[1 + 2 * 17] == '1' && hits_of(result, "sequence-neg")[1 + 2 * 26] == '1');
-    // The cell is linear, so the range of the last h is the reference's: −2.5 to 7.75.
+    // The layer is linear, so the range of the last h is the reference's: −2.5 to 7.75.
     assert_string_equal(hits_of(result, "neuron"), "[1,0]");
     assert_string_equal(hits_of(result, "snac"), "[1,0]");
     assert_string_equal(hits_of(result, "nbc"), "[0,1,1,0]");
@@ -76,42 +76,42 @@ typedef struct {
     Dataset *data;
     Summaries summaries;
     Criteria criteria;
-} Bench;
+} Fixture;
 
-static Bench *bench_new(uint64_t seed) {
-    Bench *bench = NEW(Bench, 1);
-    Model *model = bench->model = random_model(seed, RANDOM_ANY);
+static Fixture *fixture_new(uint64_t seed) {
+    Fixture *fixture = NEW(Fixture, 1);
+    Model *model = fixture->model = random_model(seed, RANDOM_ANY);
     float *x = random_inputs(model, seed, INPUTS);
     size_t rnn = seed % model->rnn_count;
     for (size_t k = 0; k < model->steps * model->features; k++)
         x[k] = NAN; // input 0
-    bench->data = dataset_of_floats("random", DATA_NUMBERS, x, INPUTS, model->steps, model->features);
+    fixture->data = dataset_of_floats("random", DATA_NUMBERS, x, INPUTS, model->steps, model->features);
     free(x);
-    bench->engine = engine_new(model, KERNEL_BEST);
+    fixture->engine = engine_new(model, KERNEL_BEST);
     Error error;
-    REQUIRE_OK(summarise_dataset(&bench->summaries, bench->engine, bench->data, rnn, false, (Workers){2}, &error),
+    REQUIRE_OK(summarise_dataset(&fixture->summaries, fixture->engine, fixture->data, rnn, false, (Workers){2}, &error),
                error);
     CoverageOptions options = {{0.3, 0.5, NAN, NAN, 0.4, 0.5, NAN, 0, 0.3, NAN, 0.3, 0.3},
                                WHOLE_RANGE,
                                .sequence_symbols = 2,
                                .temporal_symbols = 3,
                                .temporal_segments = 3};
-    criteria_init(&bench->criteria, model, rnn, bench->summaries.steps, &bench->summaries, &options);
-    return bench;
+    criteria_init(&fixture->criteria, model, rnn, fixture->summaries.steps, &fixture->summaries, &options);
+    return fixture;
 }
 
-static void bench_free(Bench *bench) {
-    summaries_free(&bench->summaries);
-    dataset_release(bench->data);
-    engine_free(bench->engine);
-    model_release(bench->model);
-    free(bench);
+static void fixture_free(Fixture *fixture) {
+    summaries_free(&fixture->summaries);
+    dataset_release(fixture->data);
+    engine_free(fixture->engine);
+    model_release(fixture->model);
+    free(fixture);
 }
 
-static size_t covered_by(const Bench *bench, MetricId id, const size_t *inputs, size_t count) {
-    Tally tally = tally_new(&bench->criteria, id);
+static size_t covered_by(const Fixture *fixture, MetricId id, const size_t *inputs, size_t count) {
+    Tally tally = tally_new(&fixture->criteria, id);
     for (size_t k = 0; k < count; k++)
-        tally_add(&tally, &bench->criteria, id, summary_of(&bench->summaries, inputs[k]), NOT_FOUND);
+        tally_add(&tally, &fixture->criteria, id, summary_of(&fixture->summaries, inputs[k]), NOT_FOUND);
     size_t covered = tally.covered;
     tally_free(&tally);
     return covered;
@@ -120,13 +120,13 @@ static size_t covered_by(const Bench *bench, MetricId id, const size_t *inputs, 
 TEST(a_tally_counts_the_saturations_that_each_input_lists) {
     size_t in_runs = 0;
     for (uint64_t seed = 0; seed < 60; seed++) {
-        Bench *bench = bench_new(seed);
-        Tally tally = tally_new(&bench->criteria, METRIC_SATURATION),
-              plain = tally_new(&bench->criteria, METRIC_SATURATION);
+        Fixture *fixture = fixture_new(seed);
+        Tally tally = tally_new(&fixture->criteria, METRIC_SATURATION),
+              plain = tally_new(&fixture->criteria, METRIC_SATURATION);
         for (uint32_t input = 0; input < INPUTS; input++) {
-            Summary summary = summary_of(&bench->summaries, input);
-            tally_add(&tally, &bench->criteria, METRIC_SATURATION, summary, input % 3);
-            for (size_t k = conditions_met(&bench->criteria, METRIC_SATURATION, summary, plain.scratch); k-- > 0;) {
+            Summary summary = summary_of(&fixture->summaries, input);
+            tally_add(&tally, &fixture->criteria, METRIC_SATURATION, summary, input % 3);
+            for (size_t k = conditions_met(&fixture->criteria, METRIC_SATURATION, summary, plain.scratch); k-- > 0;) {
                 uint32_t condition = plain.scratch[k];
                 plain.first[condition] = plain.hits[condition] ? plain.first[condition] : input;
                 plain.covered += plain.hits[condition]++ == 0;
@@ -140,7 +140,7 @@ TEST(a_tally_counts_the_saturations_that_each_input_lists) {
         in_runs += tally.total % 16 == 0 ? tally.covered : 0;
         tally_free(&tally);
         tally_free(&plain);
-        bench_free(bench);
+        fixture_free(fixture);
     }
     REQUIRE(in_runs > 0);
 }
@@ -164,7 +164,7 @@ TEST(a_setting_changed_live_gives_what_it_gives_from_the_start) {
 TEST(order_duplicates_subsets_and_minimal_suites) {
     size_t covered_in_all[METRICS] = {0};
     for (uint64_t seed = 0; seed < 60; seed++) {
-        Bench *bench = bench_new(seed);
+        Fixture *fixture = fixture_new(seed);
         Random random = random_stream(seed, 9);
         size_t order[2 * INPUTS], minimal[INPUTS];
         random_permutation(&random, order, INPUTS);
@@ -172,18 +172,18 @@ TEST(order_duplicates_subsets_and_minimal_suites) {
         Summary inputs[INPUTS];
         bool wanted[METRICS];
         for (size_t k = 0; k < INPUTS; k++)
-            inputs[k] = summary_of(&bench->summaries, k);
+            inputs[k] = summary_of(&fixture->summaries, k);
         memset(wanted, true, sizeof wanted);
-        size_t size = minimal_suite(&bench->criteria, wanted, inputs, INPUTS, minimal);
+        size_t size = minimal_suite(&fixture->criteria, wanted, inputs, INPUTS, minimal);
         for (MetricId id = 0; id < METRICS; id++) {
-            size_t whole = covered_by(bench, id, order, INPUTS);
-            REQUIRE(covered_by(bench, id, order + INPUTS, INPUTS) == whole &&
-                    covered_by(bench, id, order, COUNT_OF(order)) == whole);
-            REQUIRE(covered_by(bench, id, order, random_below(&random, INPUTS)) <= whole &&
-                    covered_by(bench, id, minimal, size) == whole);
+            size_t whole = covered_by(fixture, id, order, INPUTS);
+            REQUIRE(covered_by(fixture, id, order + INPUTS, INPUTS) == whole &&
+                    covered_by(fixture, id, order, COUNT_OF(order)) == whole);
+            REQUIRE(covered_by(fixture, id, order, random_below(&random, INPUTS)) <= whole &&
+                    covered_by(fixture, id, minimal, size) == whole);
             covered_in_all[id] += whole;
         }
-        bench_free(bench);
+        fixture_free(fixture);
     }
     for (MetricId id = 0; id < METRICS; id++)
         REQUIRE(covered_in_all[id] > 0);
@@ -192,14 +192,14 @@ TEST(order_duplicates_subsets_and_minimal_suites) {
 TEST(margins_agree_with_hits_and_masked_or_non_finite_steps_meet_nothing) {
     size_t masked = 0, not_finite = 0;
     for (uint64_t seed = 0; seed < 60; seed++) {
-        Bench *bench = bench_new(seed);
-        const Criteria *criteria = &bench->criteria;
-        float *x = NEW(float, bench->data->steps * bench->data->features);
+        Fixture *fixture = fixture_new(seed);
+        const Criteria *criteria = &fixture->criteria;
+        float *x = NEW(float, fixture->data->steps * fixture->data->features);
         for (size_t input = 0; input < INPUTS; input++) {
-            dataset_read(bench->data, input, x);
-            Run *run = finished_run(bench->engine, x, 1, KEEP_ALL);
-            Summary summary = summary_of(&bench->summaries, input);
-            size_t rnn = seed % bench->model->rnn_count, finite_steps = 0;
+            dataset_read(fixture->data, input, x);
+            Run *run = finished_run(fixture->engine, x, 1, KEEP_ALL);
+            Summary summary = summary_of(&fixture->summaries, input);
+            size_t rnn = seed % fixture->model->rnn_count, finite_steps = 0;
             for (size_t step = 0; step < criteria->steps; step++)
                 finite_steps += isfinite(run_signal(run, rnn, SIGNAL_H, step, 0)[0]) != 0;
             not_finite += finite_steps == 0;
@@ -218,7 +218,7 @@ TEST(margins_agree_with_hits_and_masked_or_non_finite_steps_meet_nothing) {
             run_free(run);
         }
         free(x);
-        bench_free(bench);
+        fixture_free(fixture);
     }
     REQUIRE(masked > 100 && not_finite > 40);
 }

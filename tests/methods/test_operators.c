@@ -14,25 +14,27 @@ typedef struct {
     Dataset *data;
     Task task;
     Domain domain;
-} Bench;
+} Fixture;
 
 // Takes over the model.
-static void open_bench(Bench *bench, Model *model, DataKind kind, const float *x, size_t count, size_t features) {
+static void open_fixture(Fixture *fixture, Model *model, DataKind kind, const float *x, size_t count, size_t features) {
     Error error;
     Strings notes = {0};
-    *bench = (Bench){model, engine_new(model, KERNEL_BEST), dataset_of_floats("x", kind, x, count, STEPS, features)};
-    REQUIRE_OK(task_init(&bench->task, &(TaskOptions){0}, model, bench->data, &error) &&
-                   domain_init(&bench->domain, bench->engine, &bench->task, bench->data, NULL, NULL, &notes, &error),
-               error);
+    *fixture =
+        (Fixture){model, engine_new(model, KERNEL_BEST), dataset_of_floats("x", kind, x, count, STEPS, features)};
+    REQUIRE_OK(
+        task_init(&fixture->task, &(TaskOptions){0}, model, fixture->data, &error) &&
+            domain_init(&fixture->domain, fixture->engine, &fixture->task, fixture->data, NULL, NULL, &notes, &error),
+        error);
     strings_free(&notes);
 }
 
-static void close_bench(Bench *bench) {
-    domain_free(&bench->domain);
-    task_free(&bench->task);
-    dataset_release(bench->data);
-    engine_free(bench->engine);
-    model_release(bench->model);
+static void close_fixture(Fixture *fixture) {
+    domain_free(&fixture->domain);
+    task_free(&fixture->task);
+    dataset_release(fixture->data);
+    engine_free(fixture->engine);
+    model_release(fixture->model);
 }
 
 // A simple RNN that skips the steps that are all −1.
@@ -54,27 +56,27 @@ static Model *masking_model(size_t features) {
 }
 
 // Of input 0.
-static Sample mutated(const Bench *bench, const char *name, double strength, Range span, uint64_t seed) {
+static Sample perturbed(const Fixture *fixture, const char *name, double strength, Range span, uint64_t seed) {
     Error error;
-    const InputOperator *row = operator_find(bench->data, name, &error);
+    const InputOperator *row = operator_find(fixture->data, name, &error);
     REQUIRE_OK(row, error);
-    Sample sample = sample_of(bench->data, 0), was = sample_of(bench->data, 0);
+    Sample sample = sample_of(fixture->data, 0), was = sample_of(fixture->data, 0);
     Random random = random_stream(seed, 0);
-    bool changed = row->apply(&bench->domain, (Strength){strength, span, &random}, &sample);
-    REQUIRE(changed == (sample_distance(bench->data, &was, &sample) > 0));
+    bool changed = row->apply(&fixture->domain, (Strength){strength, span, &random}, &sample);
+    REQUIRE(changed == (sample_distance(fixture->data, &was, &sample) > 0));
     sample_free(&was);
     return sample;
 }
 
 // Every seed gives one of these results, and each of them comes up.
-static void require_outcomes(const Bench *bench, const char *name, double strength, Range span, const float *outcomes,
-                             size_t count) {
-    size_t size = STEPS * bench->data->features, seen = 0;
+static void require_outcomes(const Fixture *fixture, const char *name, double strength, Range span,
+                             const float *outcomes, size_t count) {
+    size_t size = STEPS * fixture->data->features, seen = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        Sample got = mutated(bench, name, strength, span, seed);
+        Sample got = perturbed(fixture, name, strength, span, seed);
         size_t found = NOT_FOUND;
         for (size_t k = 0; k < count; k++)
-            if (sample_distance(bench->data, &got, &(Sample){(float *)outcomes + k * size}) < 1e-4)
+            if (sample_distance(fixture->data, &got, &(Sample){(float *)outcomes + k * size}) < 1e-4)
                 found = k;
         sample_free(&got);
         if (found == NOT_FOUND)
@@ -85,14 +87,14 @@ static void require_outcomes(const Bench *bench, const char *name, double streng
 }
 
 #define OUTCOMES(name, strength, span, ...)                                                                            \
-    require_outcomes(&bench, name, strength, span, (const float[]){__VA_ARGS__},                                       \
-                     COUNT_OF(((const float[]){__VA_ARGS__})) / (STEPS * bench.data->features))
+    require_outcomes(&fixture, name, strength, span, (const float[]){__VA_ARGS__},                                     \
+                     COUNT_OF(((const float[]){__VA_ARGS__})) / (STEPS * fixture.data->features))
 
 TEST(series_change_as_worked_by_hand) {
     // The range is 0 to 10.
     static const float x[] = {1, 2, 3, 4, 8, 0, 10, 0, 0, 0};
-    Bench bench;
-    open_bench(&bench, masking_model(1), DATA_NUMBERS, x, 2, 1);
+    Fixture fixture;
+    open_fixture(&fixture, masking_model(1), DATA_NUMBERS, x, 2, 1);
     OUTCOMES("scale", 0.5, WHOLE_RANGE, 1.5F, 3, 4.5F, 6, 10, /**/ 0.5F, 1, 1.5F, 2, 4);
     OUTCOMES("drift", 0.2, ((Range){1, 3}), 1, 3, 5, 4, 8, /**/ 1, 1, 1, 4, 8);
     OUTCOMES("spike", 0.5, ((Range){3, 5}), 1, 2, 3, 9, 8, /**/ 1, 2, 3, 4, 3);
@@ -102,18 +104,18 @@ TEST(series_change_as_worked_by_hand) {
     OUTCOMES("repeat", 0.1, ((Range){2, 5}), 1, 2, 3, 3, 4, /**/ 1, 2, 3, 4, 4);
     OUTCOMES("swap", 0.1, ((Range){2, 5}), 1, 2, 4, 3, 8, /**/ 1, 2, 3, 8, 4);
     OUTCOMES("swap", 0.1, ((Range){2, 3}), 1, 2, 3, 4, 8);
-    close_bench(&bench);
+    close_fixture(&fixture);
 }
 
 TEST(noise_follows_each_features_range) {
     static const float x[2][STEPS][3] = {{{0, 0, 7}, {0, 0, 7}, {0, 0, 7}, {0, 0, 7}, {0, 0, 7}},
                                          {{1, 500, 7}, {-1, -500, 7}, {0, 0, 7}, {0, 0, 7}, {0, 0, 7}}};
     enum { DRAWS = 400 };
-    Bench bench;
-    open_bench(&bench, masking_model(3), DATA_NUMBERS, &x[0][0][0], 2, 3);
+    Fixture fixture;
+    open_fixture(&fixture, masking_model(3), DATA_NUMBERS, &x[0][0][0], 2, 3);
     double squares[3] = {0};
     for (uint64_t seed = 0; seed < DRAWS; seed++) {
-        Sample got = mutated(&bench, "noise", 0.05, WHOLE_RANGE, seed);
+        Sample got = perturbed(&fixture, "noise", 0.05, WHOLE_RANGE, seed);
         for (size_t k = 0; k < COUNT_OF(x[0]) * 3; k++)
             squares[k % 3] += pow(got.x[k] - x[0][k / 3][k % 3], 2) / (DRAWS * STEPS);
         sample_free(&got);
@@ -121,7 +123,7 @@ TEST(noise_follows_each_features_range) {
     REQUIRE_NEAR(sqrt(squares[0]), 0.1, 0.006);
     REQUIRE_NEAR(sqrt(squares[1]), 50, 3);
     REQUIRE(squares[2] == 0);
-    close_bench(&bench);
+    close_fixture(&fixture);
 }
 
 TEST(gradient_steps_go_against_the_answer) {
@@ -130,18 +132,18 @@ TEST(gradient_steps_go_against_the_answer) {
     Error error;
     Model *model = model_open(&(ModelOptions){hand_model()}, &error);
     REQUIRE_OK(model, error);
-    Bench bench;
-    open_bench(&bench, model, DATA_NUMBERS, x, 1, 1);
+    Fixture fixture;
+    open_fixture(&fixture, model, DATA_NUMBERS, x, 1, 1);
     OUTCOMES("gradient", 0.1, ((Range){2, 5}), 4, 0, -2, -1, 7, /**/ 4, 0, -2, -2, 6, /**/ 4, 0, -2, -2, 5, /**/ 4, 0,
              -2, -2, 4, /**/ 4, 0, -2, -2, 3);
-    close_bench(&bench);
+    close_fixture(&fixture);
 }
 
 // Where the ink of a 5×5 picture ends up, over many seeds: a bit for each pixel that is ever fully lit.
-static unsigned lit_pixels(const Bench *bench, const char *name, double strength) {
+static unsigned lit_pixels(const Fixture *fixture, const char *name, double strength) {
     unsigned lit = 0;
     for (uint64_t seed = 0; seed < 2 * (uint64_t)SEEDS; seed++) {
-        Sample got = mutated(bench, name, strength, WHOLE_RANGE, seed);
+        Sample got = perturbed(fixture, name, strength, WHOLE_RANGE, seed);
         for (unsigned k = 0; k < STEPS * STEPS; k++)
             lit |= (unsigned)(got.x[k] > 0.999F) << k;
         sample_free(&got);
@@ -153,16 +155,16 @@ static unsigned lit_pixels(const Bench *bench, const char *name, double strength
 
 TEST(pictures_change_as_worked_by_hand) {
     static const float x[STEPS * STEPS] = {[1 * STEPS + 2] = 1};
-    Bench bench;
-    open_bench(&bench, masking_model(STEPS), DATA_IMAGE, x, 1, STEPS);
-    assert_int_equal(lit_pixels(&bench, "shift", 0.2), PIXEL(0, 1) | PIXEL(0, 2) | PIXEL(0, 3) | PIXEL(1, 1) |
-                                                           PIXEL(1, 3) | PIXEL(2, 1) | PIXEL(2, 2) | PIXEL(2, 3));
-    assert_int_equal(lit_pixels(&bench, "rotate", 90), PIXEL(2, 1) | PIXEL(2, 3));
-    assert_int_equal(lit_pixels(&bench, "rotate", 180), PIXEL(3, 2));
-    assert_int_equal(lit_pixels(&bench, "zoom", 1), PIXEL(0, 2));
-    assert_int_equal(lit_pixels(&bench, "occlude", 0.2), 0);
+    Fixture fixture;
+    open_fixture(&fixture, masking_model(STEPS), DATA_IMAGE, x, 1, STEPS);
+    assert_int_equal(lit_pixels(&fixture, "shift", 0.2), PIXEL(0, 1) | PIXEL(0, 2) | PIXEL(0, 3) | PIXEL(1, 1) |
+                                                             PIXEL(1, 3) | PIXEL(2, 1) | PIXEL(2, 2) | PIXEL(2, 3));
+    assert_int_equal(lit_pixels(&fixture, "rotate", 90), PIXEL(2, 1) | PIXEL(2, 3));
+    assert_int_equal(lit_pixels(&fixture, "rotate", 180), PIXEL(3, 2));
+    assert_int_equal(lit_pixels(&fixture, "zoom", 1), PIXEL(0, 2));
+    assert_int_equal(lit_pixels(&fixture, "occlude", 0.2), 0);
     OUTCOMES("brightness", 0.25, ((Range){1, 2}), [5] = 0.25F, 0.25F, 1, 0.25F, 0.25F, [32] = 0.75F, [49] = 0);
-    close_bench(&bench);
+    close_fixture(&fixture);
 }
 
 TEST(every_operator_keeps_to_the_range_the_span_and_the_seed) {
@@ -172,25 +174,25 @@ TEST(every_operator_keeps_to_the_range_the_span_and_the_seed) {
         float x[2 * SIZE];
         for (size_t k = 0; k < COUNT_OF(x); k++)
             x[k] = k / FEATURES == MASKED ? -1 : (float)random_between(&random, -2, 1 + (double)(k % FEATURES));
-        Bench bench;
-        open_bench(&bench, masking_model(FEATURES), seed % 2 ? DATA_IMAGE : DATA_NUMBERS, x, 2, FEATURES);
+        Fixture fixture;
+        open_fixture(&fixture, masking_model(FEATURES), seed % 2 ? DATA_IMAGE : DATA_NUMBERS, x, 2, FEATURES);
         const InputOperator *row;
-        for (size_t index = 0; (row = operator_at(bench.data, index)); index++) {
+        for (size_t index = 0; (row = operator_at(fixture.data, index)); index++) {
             Range span = {random_below(&random, STEPS), random_below(&random, STEPS + 3)};
             double strength = random_between(&random, row->least, row->most);
-            Sample got = mutated(&bench, row->name, strength, span, seed),
-                   again = mutated(&bench, row->name, strength, span, seed);
+            Sample got = perturbed(&fixture, row->name, strength, span, seed),
+                   again = perturbed(&fixture, row->name, strength, span, seed);
             assert_memory_equal(got.x, again.x, SIZE * sizeof(float));
             for (size_t k = 0; k < SIZE; k++) {
                 size_t step = k / FEATURES;
-                REQUIRE(got.x[k] >= bench.domain.range.low[k % FEATURES]);
-                REQUIRE(got.x[k] <= bench.domain.range.high[k % FEATURES]);
+                REQUIRE(got.x[k] >= fixture.domain.range.low[k % FEATURES]);
+                REQUIRE(got.x[k] <= fixture.domain.range.high[k % FEATURES]);
                 REQUIRE(got.x[k] == x[k] || (step >= span.begin && step < span.end && step != MASKED));
             }
             sample_free(&got);
             sample_free(&again);
         }
-        close_bench(&bench);
+        close_fixture(&fixture);
     }
 }
 

@@ -12,32 +12,32 @@ typedef struct {
     Task task;
     Pool pool;
     Ranking ranking;
-} Bench;
+} Fixture;
 
 // Takes over the model.
-static Bench *bench_new(Model *model, const float *x, size_t count, size_t steps, const char *task) {
+static Fixture *fixture_new(Model *model, const float *x, size_t count, size_t steps, const char *task) {
     Error error;
-    Bench *bench = NEW(Bench, 1);
-    bench->engine = engine_new(model, KERNEL_BEST);
-    bench->data = dataset_of_floats("pool", DATA_NUMBERS, x, count, steps, model->features);
-    REQUIRE_OK(task_init(&bench->task, &(TaskOptions){task}, model, bench->data, &error), error);
-    bench->pool =
-        (Pool){bench->engine, &bench->task, bench->data, .rnn = model_default_rnn(model), .budget = 1, .workers = {1}};
+    Fixture *fixture = NEW(Fixture, 1);
+    fixture->engine = engine_new(model, KERNEL_BEST);
+    fixture->data = dataset_of_floats("pool", DATA_NUMBERS, x, count, steps, model->features);
+    REQUIRE_OK(task_init(&fixture->task, &(TaskOptions){task}, model, fixture->data, &error), error);
+    fixture->pool = (Pool){fixture->engine, &fixture->task, fixture->data, .rnn = model_default_rnn(model),
+                           .budget = 1,     .workers = {1}};
     model_release(model);
-    return bench;
+    return fixture;
 }
 
-static void bench_free(Bench *bench) {
-    ranking_free(&bench->ranking);
-    pool_free(&bench->pool);
-    task_free(&bench->task);
-    dataset_release(bench->data);
-    engine_free(bench->engine);
-    free(bench);
+static void fixture_free(Fixture *fixture) {
+    ranking_free(&fixture->ranking);
+    pool_free(&fixture->pool);
+    task_free(&fixture->task);
+    dataset_release(fixture->data);
+    engine_free(fixture->engine);
+    free(fixture);
 }
 
 // h is the step's three features, and the read-out is their softmax.
-static Bench *echo_states(const float *x, size_t count, size_t steps) {
+static Fixture *echo_states(const float *x, size_t count, size_t steps) {
     Error error;
     Model *model = model_new("echo", "test");
     Layer *layer = model_add(model, LAYER_RNN, "echo");
@@ -50,29 +50,29 @@ static Bench *echo_states(const float *x, size_t count, size_t steps) {
     model_add_final_state(model);
     model_add_activation(model, (Activation){ACTIVATION_SOFTMAX});
     REQUIRE_OK(model_finish(model, &error), error);
-    return bench_new(model, x, count, steps, "classify");
+    return fixture_new(model, x, count, steps, "classify");
 }
 
 // Inputs whose read-outs are these.
-static Bench *echo_probabilities(const float *p, size_t count, size_t steps) {
+static Fixture *echo_probabilities(const float *p, size_t count, size_t steps) {
     float *x = NEW(float, count *steps * 3);
     for (size_t k = 0; k < count * steps * 3; k++)
         x[k] = logf(p[k]);
-    Bench *bench = echo_states(x, count, steps);
+    Fixture *fixture = echo_states(x, count, steps);
     free(x);
-    return bench;
+    return fixture;
 }
 
-static const Ranking *ranked(Bench *bench, const char *method) {
+static const Ranking *ranked(Fixture *fixture, const char *method) {
     Error error;
     const Ranker *ranker = ranker_find(method, &error);
-    ranking_free(&bench->ranking);
-    REQUIRE_OK(ranker && rank(&bench->pool, &ranker, 1, &bench->ranking, &error), error);
-    return &bench->ranking;
+    ranking_free(&fixture->ranking);
+    REQUIRE_OK(ranker && rank(&fixture->pool, &ranker, 1, &fixture->ranking, &error), error);
+    return &fixture->ranking;
 }
 
-static const char *order_by(Bench *bench, const char *method) {
-    const Ranking *ranking = ranked(bench, method);
+static const char *order_by(Fixture *fixture, const char *method) {
+    const Ranking *ranking = ranked(fixture, method);
     Text text = {0};
     for (size_t k = 0; k < ranking->count; k++)
         text_add(&text, "%zu", ranking->order[k]);
@@ -93,23 +93,23 @@ static const float traces[][9] = {{SURE_0, SURE_0, SURE_1},
                                   {LIKELY_0, LIKELY_0, LIKELY_0}};
 
 TEST(deepvec_takes_each_pattern_of_turns_once) {
-    Bench *bench = echo_probabilities((const float *)traces, 5, 3);
-    assert_string_equal(order_by(bench, "deepvec"), "13240");
-    REQUIRE_CONTAINS(kept(ranking_reason(&bench->pool, &bench->ranking, 0)), "as input 1 does");
+    Fixture *fixture = echo_probabilities((const float *)traces, 5, 3);
+    assert_string_equal(order_by(fixture, "deepvec"), "13240");
+    REQUIRE_CONTAINS(kept(ranking_reason(&fixture->pool, &fixture->ranking, 0)), "as input 1 does");
     double norms[3];
     bool turns[3];
     REQUIRE_NEAR(deepvec_steps((const float[]){UNSURE, LIKELY_0, SURE_1}, 3, 3, norms, turns),
                  (sqrt(.34) + 4 * sqrt(.66) + 9 * sqrt(.9606)) / 14, 1e-6);
     REQUIRE(!turns[0] && !turns[1] && turns[2]);
-    bench_free(bench);
+    fixture_free(fixture);
 }
 
 TEST(deepvec_leaves_padding_out) {
     // Without its first step, input 3 never turns.
-    Bench *bench = echo_probabilities((const float *)traces, 5, 3);
-    bench->data->real = duplicate((const Range[]){{0, 3}, {0, 3}, {0, 0}, {1, 3}, {0, 3}}, 5, sizeof(Range));
-    REQUIRE(string_starts(order_by(bench, "deepvec"), "124"));
-    bench_free(bench);
+    Fixture *fixture = echo_probabilities((const float *)traces, 5, 3);
+    fixture->data->real = duplicate((const Range[]){{0, 3}, {0, 3}, {0, 0}, {1, 3}, {0, 3}}, 5, sizeof(Range));
+    REQUIRE(string_starts(order_by(fixture, "deepvec"), "124"));
+    fixture_free(fixture);
 }
 
 TEST(deepvec_tells_early_turns_apart_after_5000_steps) {
@@ -121,44 +121,44 @@ TEST(deepvec_tells_early_turns_apart_after_5000_steps) {
         bool first_class = step < (row / steps == 1 ? 2U : 1U) || step == steps - 1;
         memcpy(p + 3 * row, first_class ? (const float[]){SURE_0} : (const float[]){SURE_1}, 3 * sizeof(float));
     }
-    Bench *bench = echo_probabilities(p, 3, steps);
-    const size_t *related = ranked(bench, "deepvec")->related;
+    Fixture *fixture = echo_probabilities(p, 3, steps);
+    const size_t *related = ranked(fixture, "deepvec")->related;
     REQUIRE(related[0] == NOT_FOUND && related[1] == NOT_FOUND && related[2] == 0);
-    bench_free(bench);
+    fixture_free(fixture);
     free(p);
 }
 
 TEST(deepstate_defers_a_repeated_trend) {
     // Rates of 4/5, 4/5, 0, 1/5 and 0.
-    Bench *bench = echo_probabilities((const float *)traces, 5, 3);
-    assert_string_equal(order_by(bench, "deepstate"), "03241");
-    REQUIRE_NEAR(bench->ranking.scores[0], 0.8, 1e-12);
-    REQUIRE_NEAR(bench->ranking.scores[3], 0.2, 1e-12);
-    bench_free(bench);
+    Fixture *fixture = echo_probabilities((const float *)traces, 5, 3);
+    assert_string_equal(order_by(fixture, "deepstate"), "03241");
+    REQUIRE_NEAR(fixture->ranking.scores[0], 0.8, 1e-12);
+    REQUIRE_NEAR(fixture->ranking.scores[3], 0.2, 1e-12);
+    fixture_free(fixture);
 }
 
 static const float answers[][3] = {{.5F, .49F, .01F},  {.4F, .31F, .29F},    {.7F, .2F, .1F},      {.1F, .6F, .3F},
                                    {.62F, .37F, .01F}, {.46F, .279F, .261F}, {.995F, .003F, .002F}};
 
 TEST(output_methods_on_one_step) {
-    Bench *bench = echo_probabilities((const float *)answers, 5, 1);
-    assert_string_equal(order_by(bench, "gini"), "13042");    // .51 .66 .46 .54 .48
-    assert_string_equal(order_by(bench, "maxp"), "10342");    // .5 .4 .7 .6 .62
-    assert_string_equal(order_by(bench, "margin"), "01432");  // .01 .09 .5 .3 .25
-    assert_string_equal(order_by(bench, "entropy"), "13204"); // .74 1.09 .80 .90 .71
-    assert_string_equal(order_by(bench, "mcp"), "03142");     // input 3 is alone in its bucket
-    assert_string_equal(order_by(bench, "deepvec"), "13042"); // with no turns, the norm orders as gini does
-    assert_string_equal(order_by(bench, "deepstate"), "01234");
-    bench_free(bench);
+    Fixture *fixture = echo_probabilities((const float *)answers, 5, 1);
+    assert_string_equal(order_by(fixture, "gini"), "13042");    // .51 .66 .46 .54 .48
+    assert_string_equal(order_by(fixture, "maxp"), "10342");    // .5 .4 .7 .6 .62
+    assert_string_equal(order_by(fixture, "margin"), "01432");  // .01 .09 .5 .3 .25
+    assert_string_equal(order_by(fixture, "entropy"), "13204"); // .74 1.09 .80 .90 .71
+    assert_string_equal(order_by(fixture, "mcp"), "03142");     // input 3 is alone in its bucket
+    assert_string_equal(order_by(fixture, "deepvec"), "13042"); // with no turns, the norm orders as gini does
+    assert_string_equal(order_by(fixture, "deepstate"), "01234");
+    fixture_free(fixture);
 }
 
 TEST(ats_passes_over_a_direction_that_is_covered) {
     // With three classes an interval is (0.99 − p₁)/100 long. Input 5's lies within input 1's, and input 6 is sure.
-    Bench *bench = echo_probabilities((const float *)answers, 7, 1);
-    assert_string_equal(order_by(bench, "ats"), "1034256");
-    REQUIRE_NEAR(bench->ranking.scores[1], 0.0059, 1.1e-5);
-    REQUIRE_NEAR(bench->ranking.scores[5], 0.0053, 1.1e-5);
-    bench_free(bench);
+    Fixture *fixture = echo_probabilities((const float *)answers, 7, 1);
+    assert_string_equal(order_by(fixture, "ats"), "1034256");
+    REQUIRE_NEAR(fixture->ranking.scores[1], 0.0059, 1.1e-5);
+    REQUIRE_NEAR(fixture->ranking.scores[5], 0.0053, 1.1e-5);
+    fixture_free(fixture);
 }
 
 TEST(dropout_mixes_the_answers) {
@@ -167,36 +167,36 @@ TEST(dropout_mixes_the_answers) {
     float x[COPIES][3] = {0};
     for (size_t k = 0; k < COPIES; k++)
         x[k][0] = 20;
-    Bench *bench = echo_states((const float *)x, COPIES, 1);
-    const double *scores = ranked(bench, "mc-dropout")->scores;
+    Fixture *fixture = echo_states((const float *)x, COPIES, 1);
+    const double *scores = ranked(fixture, "mc-dropout")->scores;
     double mean = 0;
     for (size_t k = 0; k < COPIES; k++)
         mean += scores[k] / COPIES;
     REQUIRE_NEAR(mean, 0.485, 0.025);
-    bench_free(bench);
+    fixture_free(fixture);
 }
 
 TEST(coverage_orders) {
     // Active: {0, 1, 3, 4}, {0, 1, 3} and {8}. Shifts at steps {2}, {1, 2} and none. Peaks at 0, 0 and 8.
     const float x[][9] = {{1, 1, 0, 1, 1, 0, 0, 0, 0}, {2, 1, 0, 1, 0, 0, 0, 0, 0}, {0, 0, 0, 0, 0, 0, 0, 0, .5F}};
-    Bench *bench = echo_states((const float *)x, 3, 3);
-    assert_string_equal(order_by(bench, "nc-ctm"), "012");
-    assert_string_equal(order_by(bench, "nc-cam"), "021");
-    assert_string_equal(order_by(bench, "sc-ctm"), "102");
-    assert_string_equal(order_by(bench, "sc-cam"), "102");
-    assert_string_equal(order_by(bench, "hscov"), "021");
-    bench_free(bench);
+    Fixture *fixture = echo_states((const float *)x, 3, 3);
+    assert_string_equal(order_by(fixture, "nc-ctm"), "012");
+    assert_string_equal(order_by(fixture, "nc-cam"), "021");
+    assert_string_equal(order_by(fixture, "sc-ctm"), "102");
+    assert_string_equal(order_by(fixture, "sc-cam"), "102");
+    assert_string_equal(order_by(fixture, "hscov"), "021");
+    fixture_free(fixture);
 }
 
 TEST(regions_count_what_the_reference_reached) {
     // On one axis, the reference goes through bins 0, 5, 9; the pool through 0, 2, outside; 9, 5, 9; and 0, 5, 9.
     const float x[][9] = {{.5F, 0, 0, 2.5F, 0, 0, 20}, {9.5F, 0, 0, 5.5F, 0, 0, 9.5F}, {.5F, 0, 0, 5.2F, 0, 0, 9.9F}};
     Dataset *reference = dataset_of_floats("known", DATA_NUMBERS, (const float[9]){0, 0, 0, 5.5F, 0, 0, 10}, 1, 3, 3);
-    Bench *bench = echo_states((const float *)x, 3, 3);
-    bench->pool.reference = reference;
-    assert_string_equal(order_by(bench, "bscov"), "120");
-    assert_string_equal(order_by(bench, "btcov"), "210");
-    bench_free(bench);
+    Fixture *fixture = echo_states((const float *)x, 3, 3);
+    fixture->pool.reference = reference;
+    assert_string_equal(order_by(fixture, "bscov"), "120");
+    assert_string_equal(order_by(fixture, "btcov"), "210");
+    fixture_free(fixture);
     dataset_release(reference);
 }
 
@@ -221,26 +221,27 @@ static bool check_blind(const Pool *pool, Ranking *ranking, Error *error) {
 
 TEST(a_method_gets_no_labels_and_no_pool_past_its_limit) {
     Error error;
-    Bench *bench = echo_probabilities((const float *)answers, 5, 1);
-    bench->data->labels = NEW(float, 5);
-    Domain domain = {.data = bench->data};
-    bench->pool.domain = &domain;
+    Fixture *fixture = echo_probabilities((const float *)answers, 5, 1);
+    fixture->data->labels = NEW(float, 5);
+    Domain domain = {.data = fixture->data};
+    fixture->pool.domain = &domain;
     Ranker nosy = {"nosy", .limit = 4, .rank = check_blind};
-    REQUIRE(!rank(&bench->pool, (const Ranker *[]){&nosy}, 1, &bench->ranking, &error) && !bench->pool.readings.count);
+    REQUIRE(!rank(&fixture->pool, (const Ranker *[]){&nosy}, 1, &fixture->ranking, &error) &&
+            !fixture->pool.readings.count);
     REQUIRE_CONTAINS(error.message, ranker_default()->name);
     nosy.limit = 5;
-    REQUIRE_OK(rank(&bench->pool, (const Ranker *[]){&nosy}, 1, &bench->ranking, &error), error);
-    bench_free(bench);
+    REQUIRE_OK(rank(&fixture->pool, (const Ranker *[]){&nosy}, 1, &fixture->ranking, &error), error);
+    fixture_free(fixture);
 }
 
-static void check_order(Bench *bench, const char *method) {
-    bench->pool.workers.threads = 1;
-    const char *alone = order_by(bench, method);
-    bench->pool.workers.threads = 3;
-    assert_string_equal(order_by(bench, method), alone);
-    for (size_t position = 0; position < bench->data->count; position++) {
+static void check_order(Fixture *fixture, const char *method) {
+    fixture->pool.workers.threads = 1;
+    const char *alone = order_by(fixture, method);
+    fixture->pool.workers.threads = 3;
+    assert_string_equal(order_by(fixture, method), alone);
+    for (size_t position = 0; position < fixture->data->count; position++) {
         REQUIRE(strchr(alone, '0' + (int)position));
-        REQUIRE(*kept(ranking_reason(&bench->pool, &bench->ranking, position)));
+        REQUIRE(*kept(ranking_reason(&fixture->pool, &fixture->ranking, position)));
     }
 }
 
@@ -248,15 +249,15 @@ TEST(any_model_gives_a_permutation_whatever_the_threads) {
     for (uint64_t seed = 0; seed < 40; seed++) {
         Model *model = random_model(seed, RANDOM_ANY);
         float *x = random_inputs(model, seed, 9);
-        Bench *bench = bench_new(model, x, 9, model->steps, seed % 4 ? "classify" : "regress");
-        bench->pool.reference = bench->data;
+        Fixture *fixture = fixture_new(model, x, 9, model->steps, seed % 4 ? "classify" : "regress");
+        fixture->pool.reference = fixture->data;
         for (size_t index = 0; ranker_at(index); index++) {
             Error error;
             const Ranker *ranker = ranker_at(index);
-            if (ranker_suits(ranker, &bench->pool, &error) && !ranker_needs(ranker, RANK_NEEDS_DOMAIN))
-                check_order(bench, ranker->name);
+            if (ranker_suits(ranker, &fixture->pool, &error) && !ranker_needs(ranker, RANK_NEEDS_DOMAIN))
+                check_order(fixture, ranker->name);
         }
-        bench_free(bench);
+        fixture_free(fixture);
         free(x);
     }
 }

@@ -127,7 +127,7 @@ TEST(adam_steps_by_hand) {
     REQUIRE_OK(model && adam_init(&adam, model, &error), error);
     float *weight = model->layers[0].directions[0].weights[WEIGHT_KERNEL].values;
     *weight = 2;
-    // The norm is 5, so clipping to 1 leaves 0.6; a first step moves by the rate whatever the slope.
+    // The norm is 5, so clipping to 1 leaves 0.6; a first step moves by the rate whatever the gradient.
     REQUIRE(adam_step(&adam, model, (float[5]){3, -4}, 0.1, &(TrainOptions){.clip = 1, .decay = 0.5}));
     REQUIRE_NEAR(*weight, 2 * 0.95 - 0.1, 1e-6);
     REQUIRE(!adam_step(&adam, model, (float[5]){NAN}, 0.1, &USUAL));

@@ -4,11 +4,11 @@
 //     run_forward(run);
 //     backward_begin(backward);
 //     backward_gradient(backward, logits_index(model), 0, input)[target] = 1;
-//     backward_signal_gradient(backward, cell, SIGNAL_F, step, input)[unit] = -1;
+//     backward_signal_gradient(backward, rnn, SIGNAL_F, step, input)[unit] = -1;
 //     backward_run(backward, true, NULL);
-//     const float *slopes = activations_row(backward_activations(backward, 0), step, input);
+//     const float *gradient = activations_row(backward_activations(backward, 0), step, input);
 //
-// A seed is the derivative of the caller's objective with respect to one value. Seeds add up.
+// The caller writes the derivatives of its objective with respect to any of the values, and they add up.
 #pragma once
 
 #include "rnnscope/engine/engine.h"
@@ -20,24 +20,24 @@ typedef struct Backward Backward;
 Backward *backward_new(const Run *run, Error *error);
 void backward_free(Backward *backward);
 
-// Clears all seeds and gradients, for the block that the run now holds.
+// Clears all gradients, for the block that the run now holds.
 void backward_begin(Backward *backward);
-// The seeds for one row of run->sheets[sheet], to add to.
-float *backward_gradient(Backward *backward, size_t sheet, size_t step, size_t input);
-// The seeds for what run_signal gives, one a unit, to add to. A masked step's gates are constants.
+// The gradient at one row of run->activations[index], to add to.
+float *backward_gradient(Backward *backward, size_t index, size_t step, size_t input);
+// The gradient at what run_signal gives, one a unit, to add to. A masked step's gates are constants.
 float *backward_signal_gradient(Backward *backward, size_t rnn, Signal signal, size_t step, size_t input);
-// Once after each backward_begin. Without `to_inputs`, the gradient at sheet 0 means nothing. The gradient of the
+// Once after each backward_begin. Without `to_inputs`, the gradient at index 0 means nothing. The gradient of the
 // weights, summed over the block, is added to `weight_gradient` unless that is NULL.
 void backward_run(Backward *backward, bool to_inputs, float *weight_gradient);
-// The gradient at run->sheets[sheet]. Ids have none: for an embedding, read sheet 1.
-const Activations *backward_activations(const Backward *backward, size_t sheet);
+// The gradient at run->activations[index]. Ids have none: for an embedding, read index 1.
+const Activations *backward_activations(const Backward *backward, size_t index);
 
 // A weight gradient holds every tensor of the model end to end: by layer, then direction, then WeightKind.
 size_t weight_gradient_size(const Model *model);
 size_t weight_gradient_offset(const Model *model, size_t layer, size_t direction, WeightKind kind);
 
-// The sheet that enters a final softmax, log-softmax or sigmoid; without one, the output. Its last rows are the
-// output's rows.
+// The index of the activations that enter a final softmax, log-softmax or sigmoid; without one, the output. Its last
+// rows are the output's rows.
 size_t logits_index(const Model *model);
 
 // For one input, x as [steps][features]: gradient × input of one column of the last output row, taken before a final

@@ -30,11 +30,10 @@ typedef struct {
     BlockVisitor visit;
     void *context;
     const char *stage; // for the progress bar; NULL leaves the bar to the caller
-    bool lean;         // the visitor reads only the outputs
 } BatchPass;
 
 // *done is how many inputs, from the first, were visited: all of them unless the work was cancelled.
-bool batch_pass_run(const BatchPass *sweep, Workers workers, size_t *done, Error *error);
+bool batch_pass_run(const BatchPass *pass, Workers workers, size_t *done, Error *error);
 
 // The model's raw outputs.
 typedef struct {

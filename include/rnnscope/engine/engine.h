@@ -29,34 +29,34 @@ typedef struct {
     uint8_t *mask; // [steps][count], 1 where the step is skipped; NULL unless shape.is_masked
 } Activations;
 
-static inline float *activations_row(const Activations *sheet, size_t step, size_t input) {
-    return sheet->values + (step * sheet->count + input) * sheet->stride;
+static inline float *activations_row(const Activations *activations, size_t step, size_t input) {
+    return activations->values + (step * activations->count + input) * activations->stride;
 }
-static inline bool activations_masked(const Activations *sheet, size_t step, size_t input) {
-    return sheet->mask && sheet->mask[step * sheet->count + input];
+static inline bool activations_masked(const Activations *activations, size_t step, size_t input) {
+    return activations->mask && activations->mask[step * activations->count + input];
 }
 
-// One cell's signals, by step of its input whichever way it reads. `lanes` is the units, padded.
+// One recurrent layer's signals, by step of its input whichever way it reads. `padded`: the units, rounded up.
 // A masked step shows the state that it kept, with f = 1 or z = 1 and the other gates 0.
 typedef struct {
     bool kept;
-    size_t lanes;
-    // [steps][count][gate_stride], each row in slots of `lanes`. LSTM: i, f, g, o. GRU: z, r, n, then U·h₋₁ + candidate
-    // bias with reset_after, else r·h₋₁. A simple RNN has one slot, which repeats h.
+    size_t padded;
+    // [steps][count][gate_stride], each row in slots of `padded`. LSTM: i, f, g, o. GRU: z, r, n, then U·h₋₁ +
+    // candidate bias with reset_after, else r·h₋₁. A simple RNN has one slot, which repeats h.
     float *gates;
     size_t gate_stride;
-    float *c, *h;             // [steps][count][lanes]
-    float *handed, *recalled; // [count][lanes]: the memory that an intervention changes on its way to the next step
-    float *projection;        // W·x + b, laid out as the kept gates, in a run that others replay; else NULL
+    float *c, *h;                       // [steps][count][padded]
+    float *changed_state, *saved_state; // [count][padded]: for `next_step_only`, and CHANGE_RESTORE
+    float *projection;                  // W·x + b, laid out as the kept gates, in a run that others replay; else NULL
 } LayerTrace;
 
 #define EVERY SIZE_MAX
 
 typedef enum {
     CHANGE_SET,
-    CHANGE_SCALE,  // by `value`, or by values[step]
-    CHANGE_ROUND,  // to multiples of 1 / `value`, halves to even
-    CHANGE_RECALL, // to what it was at `source_step`; only for a state that is handed on, and one to a run
+    CHANGE_SCALE,   // by `value`, or by values[step]
+    CHANGE_ROUND,   // to multiples of 1 / `value`, halves to even
+    CHANGE_RESTORE, // to what it was at `source_step`; only for `next_step_only`, and one to a run
 } Change;
 
 // Changes a signal as soon as it is computed, so that the rest of that step, and all that follows, sees the new value.
@@ -67,41 +67,43 @@ typedef struct {
     float value;
     const float *values; // if not NULL, [steps][units] to set in the place of `value`; a NaN leaves the signal alone
     Change change;
-    bool handed_on; // only the next step sees the change; the signal is the cell's memory
+    bool next_step_only; // only the next step sees the change; the signal is the layer's memory
     size_t source_step;
 } Intervention;
 
-// Which cells keep their whole trace, a bit for each.
-typedef uint64_t Keep;
-#define KEEP_NONE ((Keep)0)
-#define KEEP_ALL (~(Keep)0)
-#define KEEP_RNN(rnn) ((Keep)1 << (rnn))
+// What a run can be asked for afterwards.
+typedef struct {
+    uint64_t rnns;     // a bit for each recurrent layer whose whole trace is kept
+    bool outputs_only; // not even the activations between layers, so long inputs need far less memory
+} Keep;
+#define KEEP_OUTPUTS ((Keep){.outputs_only = true})
+#define KEEP_NONE ((Keep){0})
+#define KEEP_ALL ((Keep){.rnns = UINT64_MAX})
+#define KEEP_RNN(rnn) ((Keep){.rnns = (uint64_t)1 << (rnn)})
 
 // The working memory for one block of inputs, and its results. One thread at a time.
 typedef struct Run {
     const Engine *engine;
     const Model *model;
     size_t capacity, count;
-    Activations *activations;          // sheets[k] enters layer k; sheets[layer_count] is the output
-    LayerTrace *traces;                // one for each cell
+    Activations *activations;          // activations[k] enters layer k; activations[layer_count] is the output
+    LayerTrace *traces;                // one for each recurrent layer
     float *zeros;                      // the state before the first step
     const Intervention *interventions; // the caller's; set them before run_forward or run_resume
     size_t intervention_count;
     const struct Run *base; // during run_replay
     size_t base_layer;
-    size_t streamed;        // in a lean run, the layers that see a window of steps at a time
+    size_t streamed;        // with KEEP_OUTPUTS, the layers that see a window of steps at a time
     bool continues;         // this window follows another
     uint64_t multiply_adds; // done so far, by the weights of the model
 } Run;
 
 // Fails when the model cannot take this many steps, or memory is short. The run starts with count = capacity.
 Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error);
-// One that is only given inputs, run forward and asked for outputs. On long inputs it needs far less memory.
-Run *run_new_lean(const Engine *engine, size_t capacity, size_t steps, Error *error);
+#define run_new_lean(engine, capacity, steps, error) run_new(engine, capacity, steps, KEEP_OUTPUTS, error)
 void run_free(Run *run);
 // The bytes that each input of a block needs.
 size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep);
-size_t run_lean_bytes_per_input(const Model *model, size_t steps);
 
 // Starts a block of up to `capacity` inputs; set each of them next.
 void run_begin(Run *run, size_t count);
@@ -111,7 +113,7 @@ void run_forward(Run *run);
 // Recomputes only what can differ once `layer` has a changed input or intervention at `step` or later.
 void run_resume(Run *run, size_t layer, size_t step);
 
-// Makes a run that keeps all its cells keep their input projections too, so that it can be replayed.
+// Makes a run that keeps all its recurrent layers keep their input projections too, so that it can be replayed.
 bool run_keep_projections(Run *run, Error *error);
 // Gives the outputs that run_forward would on the inputs of `base`, to the bit, for a run whose engine and
 // interventions differ from those of `base` only from that layer and step on. It takes from `base` the layers below,
@@ -127,15 +129,15 @@ static inline const Activations *run_rnn_input(const Run *run, size_t rnn) {
 static inline size_t run_rnn_steps(const Run *run, size_t rnn) {
     return run_rnn_input(run, rnn)->shape.steps;
 }
-// Some steps of the input, as that cell counts them.
+// Some steps of the input, as that layer counts them.
 Range run_rnn_real(const Run *run, size_t rnn, Range real);
 // The values in one input's output: its steps × its width.
 size_t run_output_size(const Run *run);
 void run_output(const Run *run, size_t input, float *out);
 
-// One value a unit. The cell must be kept, and have that signal.
+// One value a unit. The layer must be kept, and have that signal.
 const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, size_t input);
-// The same at the step that the cell read just before this one; zeros where there is none.
+// The same at the step that the layer read just before this one; zeros where there is none.
 const float *run_signal_before(const Run *run, size_t rnn, Signal signal, size_t step, size_t input);
 
 // The read-out: at each step t of the last recurrent layer, the head applied to rows 0..t. At the last step it is the

@@ -10,15 +10,15 @@ typedef struct {
     bool *mask;     // [steps], true where the step is skipped
 } ReferenceActivations;
 
-// Each is [steps][units], by step of the cell's input whichever way it reads, as run_signal has them.
+// Each is [steps][units], by step of the layer's input whichever way it reads, as run_signal has them.
 typedef struct {
     double *signals[SIGNALS];
 } ReferenceTrace;
 
 typedef struct {
     const Model *model;
-    ReferenceActivations *activations; // sheets[k] enters layer k; sheets[layer_count] is the output
-    ReferenceTrace *traces;            // one for each cell
+    ReferenceActivations *activations; // activations[k] enters layer k; activations[layer_count] is the output
+    ReferenceTrace *traces;            // one for each recurrent layer
 } Reference;
 
 // x is [steps][features]. `intervention` may be NULL, and its `input` is not read.
@@ -26,8 +26,8 @@ Reference *reference_run(const Model *model, const double *x, size_t steps, cons
                          Error *error);
 void reference_free(Reference *reference);
 
-static inline double *reference_row(const ReferenceActivations *sheet, size_t step) {
-    return sheet->values + step * sheet->shape.width;
+static inline double *reference_row(const ReferenceActivations *activations, size_t step) {
+    return activations->values + step * activations->shape.width;
 }
 static inline double *reference_signal(const Reference *reference, size_t rnn, Signal signal, size_t step) {
     return reference->traces[rnn].signals[signal] + step * rnn_layer(reference->model, rnn)->units;

@@ -62,7 +62,7 @@ typedef struct Criteria {
     char reasons[METRICS][200]; // why there is no verdict, and the way out
 } Criteria;
 
-// `steps` are the cell's, on the inputs to be judged. `reference` may hold no inputs.
+// `steps` are the layer's, on the inputs to be judged. `reference` may hold no inputs.
 void criteria_init(Criteria *criteria, const Model *model, size_t rnn, size_t steps, const Summaries *reference,
                    const CoverageOptions *options);
 // Whether a metric judges every input alike under both.

@@ -6,12 +6,12 @@
 #include "rnnscope/engine/batch.h"
 #include "rnnscope/linalg/blas.h"
 
-// Where features are read. A cell gives its final state. Any other layer gives its output, after its activation and
-// averaged over the steps that are not masked.
+// Where features are read. A recurrent layer gives its final state. Any other layer gives its output, after its
+// activation and averaged over the steps that are not masked.
 typedef struct {
     const char *name; // the model's
     size_t rnn;       // or NOT_FOUND, and then:
-    size_t sheet;
+    size_t activations_index;
 } FeatureLayer;
 
 static inline FeatureLayer feature_layer_of_rnn(const Model *model, size_t rnn) {
@@ -29,7 +29,7 @@ typedef struct {
     Score *scores;    // by position; nothing is judged for an input without a label
 } PoolOutputs;
 
-// Fails if a feature is not finite. Free the census either way.
+// Fails if a feature is not finite. Free the outputs either way.
 bool pool_outputs_measure(PoolOutputs *outputs, const Engine *engine, const Task *task, const Dataset *data,
                           const FeatureLayer *layers, size_t layer_count, Workers workers, Error *error);
 void pool_outputs_free(PoolOutputs *outputs);

@@ -47,7 +47,7 @@ typedef struct {
     FuzzLimits limits;
     uint64_t random_seed;
     const Tally *known;    // [METRICS]: what other inputs cover already; or NULL
-    const Condition *only; // aim at this alone, keep only a test that meets it, and stop there; or NULL
+    const Condition *only; // target this alone, keep only a test that meets it, and stop there; or NULL
     // Sees each test that covers something new, on the caller's thread. The test lasts as long as the result.
     void (*covered)(void *context, const FuzzTest *test);
     void *context;

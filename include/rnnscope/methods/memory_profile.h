@@ -4,7 +4,7 @@
 #include "rnnscope/engine/sample.h"
 #include "rnnscope/methods/trace.h"
 
-// A gated unit's memory is a sum, exactly: what each step wrote, times the forget gates since. A trail goes back
+// A gated unit's memory is a sum, exactly: what each step wrote, times the forget gates since. This iterator goes back
 // through those terms. What one unit copies from another counts as written at the step of the copy.
 typedef struct {
     const Run *run;
@@ -16,11 +16,11 @@ typedef struct {
     size_t next, read;
 } MemoryTerms;
 
-// From the memory as it is after `step`. The run must keep the cell.
+// From the memory as it is after `step`. The run must keep the layer.
 MemoryTerms memory_terms_new(const Run *run, size_t rnn, size_t input, size_t step, Range units);
 // False once the input's start is reached, or nothing older is left.
-bool memory_terms_next(MemoryTerms *walk);
-void memory_terms_free(MemoryTerms *walk);
+bool memory_terms_next(MemoryTerms *terms);
+void memory_terms_free(MemoryTerms *terms);
 
 // For each unit, how many steps old its final memory is: the mean age of the terms, weighted by their sizes. NaN for
 // one that holds next to nothing.

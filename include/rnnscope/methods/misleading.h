@@ -1,4 +1,4 @@
-// Decoys: inputs made to mislead a ranking (Hu et al. 2025). Each comes from an input that the model gets right, and
+// Inputs made to mislead a ranking (Hu et al. 2025). Each comes from an input that the model gets right, and
 // keeps its label. Where the output has a row a step, the last row is the answer.
 //
 // A number moves by at most a tenth of its feature's range, and stays in that range. At most a tenth of the tokens, or
@@ -18,8 +18,8 @@ typedef struct {
     // Positions in domain->data, which has labels, of inputs that the model gets right.
     const size_t *candidates;
     size_t candidate_count;
-    // To hide, a confident decoy has to be as sure as the inputs around it. Its search goes on past 0.99, until the
-    // other classes together have no more probability than this.
+    // To hide, a confident one has to be as sure as the inputs around it. Its search goes on past 0.99, until
+    // the other classes together have no more probability than this.
     double doubt;
     uint64_t seed;
 } MisleadingOptions;
@@ -32,7 +32,7 @@ typedef struct {
 } MisleadingInputs;
 
 // For a classifier. Tries the candidates in a seeded order, with the same result on any number of threads. A
-// cancellation is a failure. Free the decoys either way.
+// cancellation is a failure. Free the result either way.
 bool misleading_make(const Domain *domain, const MisleadingOptions *options, Workers workers,
                      MisleadingInputs *misleading, Error *error);
 void misleading_free(MisleadingInputs *misleading);

@@ -67,7 +67,7 @@ typedef struct {
     MutantSpec spec;       // with the site that was drawn
     WeightChange *changes; // only those that differ from the model's; none for the other kind of mutant
     size_t change_count;
-    Intervention intervention;      // its cell is NOT_FOUND for a mutant of weights
+    Intervention intervention;      // its `rnn` is NOT_FOUND for a mutant of weights
     float *factors;                 // the intervention's values
     size_t first_layer, first_step; // nothing before these differs from the original
 } Mutant;

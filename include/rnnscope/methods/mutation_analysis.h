@@ -31,7 +31,7 @@ typedef struct {
     bool inherited;     // not run: it takes the result of one like it
 } MutantResult;
 
-// Made on one thread and filled on another: findings below `done` no longer change, and may be read at any time.
+// Made on one thread and filled on another: results below `done` no longer change, and may be read at any time.
 typedef struct {
     const Engine *engine;
     Oracle oracle;
@@ -50,7 +50,7 @@ typedef struct {
 
 MutationAnalysis *analysis_new(const Engine *engine, const Oracle *oracle, const SampleRef *tests, size_t count,
                                const AnalysisOptions *options);
-// Fails when the original gets no test right, or no mutant passes the filter. A cancelled run keeps its findings.
+// Fails when the original gets no test right, or no mutant passes the filter. A cancelled run keeps its results.
 bool analysis_run(MutationAnalysis *analysis, Workers workers, Error *error);
 void analysis_free(MutationAnalysis *analysis);
 
@@ -68,7 +68,7 @@ typedef struct {
     double error_rate; // the mean share of usable tests that kill a mutant
 } Scores;
 
-// Of the findings so far with that operator and site; MUTATIONS and ANY_SITE for all.
+// Of the results so far with that operator and site; MUTATIONS and ANY_SITE for all.
 Scores analysis_scores(const MutationAnalysis *analysis, MutationId id, Site site);
 // KScore1: for each test, the share of mutants that it kills.
 void analysis_fragility(const MutationAnalysis *analysis, double *shares);

@@ -22,7 +22,7 @@ bool domain_init(Domain *domain, const Engine *engine, const Task *task, const D
 void domain_free(Domain *domain);
 
 typedef struct {
-    double strength;
+    double amount;
     Range span; // of the input's steps; WHOLE_RANGE for all. Padding and masked steps are never changed.
     Random *random;
 } Strength;
@@ -33,7 +33,7 @@ typedef struct {
     const char *strength_means;
     double usual, least, most; // strengths
     // False, with the sample as it was, when there is nothing that it can change.
-    bool (*apply)(const Domain *domain, Strength dose, Sample *sample);
+    bool (*apply)(const Domain *domain, Strength strength, Sample *sample);
 } InputOperator;
 
 // Those that suit this data, in turn; NULL past the last.

@@ -7,7 +7,7 @@
 
 // One place in the two inputs.
 typedef struct {
-    size_t a, b;             // steps of the cell; NOT_FOUND at a gap, or for a token that the model never gets
+    size_t a, b;             // steps of the layer; NOT_FOUND at a gap, or for a token that the model never gets
     size_t a_at, b_at;       // the step whose state holds there: its own, or else the one before it
     char *a_token, *b_token; // NULL at a gap, and for numbers
     float difference;        // of the inputs: the L2 distance, or 1 for an edit
@@ -20,7 +20,7 @@ typedef struct {
     size_t count;
     bool in_step; // column k is step k of both
     // Columns, or NOT_FOUND: where the inputs first differ, where the divergence first passes a tenth of its largest,
-    // and from where the read-outs disagree for good. "First" is in the order that the cell reads.
+    // and from where the read-outs disagree for good. "First" is in the order that the layer reads.
     size_t differs, parting, disagrees;
     size_t edits;    // values or tokens that differ
     double distance; // L2; NaN for tokens, or for inputs of different lengths
@@ -62,7 +62,7 @@ typedef struct {
     size_t units_needed;              // of those, how many together restore the answer; 0 if all of them do not
 } Patches;
 
-// All that a sweep needs, copied, so that it can run on any thread.
+// All that patching needs, copied, so that it can run on any thread.
 typedef struct PatchPlan PatchPlan;
 PatchPlan *patch_plan(const Trace *a, const Trace *b, const Pair *pair, const Oracle *oracle);
 void patch_plan_free(PatchPlan *plan);

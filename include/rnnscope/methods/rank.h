@@ -13,7 +13,7 @@ typedef struct {
     float *probabilities; // [count][task->classes]; NULL for regression
     size_t *predicted;    // [count]; NULL for regression
     size_t units;
-    float *last_h; // [count][units]: the final state of the pool's cell; NULL unless a method asked for it
+    float *last_h; // [count][units]: the final state of the pool's layer; NULL unless a method asked for it
 } ModelOutputs;
 
 typedef struct {
@@ -41,7 +41,7 @@ bool parse_budget(const char *text, size_t count, size_t *budget, Strings *notes
 typedef struct {
     const Run *run;
     size_t input;               // within the run
-    Range real;                 // the steps of the pool's cell that are neither padding nor masked at either end
+    Range real;                 // the steps of the pool's layer that are neither padding nor masked at either end
     const float *probabilities; // with RANK_READS_STEPS: [steps][classes], the read-out at each real step
     size_t steps;
 } PoolInput;
@@ -58,11 +58,11 @@ typedef struct Ranker Ranker;
 typedef struct {
     const Ranker *ranker;
     size_t count;
-    size_t *order;         // positions, the first to label first
-    double *scores;        // by position: the method's own measure. The order need not follow it
-    size_t *related;       // by position: the input that this one was held back for, or NOT_FOUND
-    TraceSummary *digests; // by position, for a method with `digest`
-    void *details;         // the method's own, for its reasons: one block from NEW
+    size_t *order;                 // positions, the first to label first
+    double *scores;                // by position: the method's own measure. The order need not follow it
+    size_t *related;               // by position: the input that this one was held back for, or NOT_FOUND
+    TraceSummary *trace_summaries; // by position, for a method with `summarise_trace`
+    void *details;                 // the method's own, for its reasons: one block from NEW
     Strings notes;
     double seconds; // the shared pass included
 } Ranking;
@@ -79,11 +79,11 @@ typedef enum {
     RANK_NEEDS_LABELLED_REFERENCE = 1 << 2 | RANK_NEEDS_REFERENCE,
     RANK_NEEDS_DOMAIN = 1 << 3,
     RANK_READS_LAST_H = 1 << 4, // of the pool, and of the reference if that is needed
-    RANK_READS_STEPS = 1 << 5,  // its digest reads Passing.probabilities
-    RANK_READS_TRACE = 1 << 6,  // its digest reads the signals of the pool's cell
+    RANK_READS_STEPS = 1 << 5,  // it reads PoolInput.probabilities
+    RANK_READS_TRACE = 1 << 6,  // it reads the signals of the pool's layer
 } RankNeed;
 
-// Tables of methods end with a row of {0}, and are listed in src/select/rankers.c.
+// Tables of methods end with a row of {0}, and are listed in src/methods/select/rankers.c.
 struct Ranker {
     const char *name, *summary;
     unsigned needs;
@@ -93,7 +93,7 @@ struct Ranker {
     bool (*rank)(const Pool *pool, Ranking *ranking, Error *error);
     char *(*reason)(const Pool *pool, const Ranking *ranking, size_t position);
     // Optional. Called from any worker during the shared pass.
-    TraceSummary (*digest)(const Pool *pool, const PoolInput *input);
+    TraceSummary (*summarise_trace)(const Pool *pool, const PoolInput *input);
     size_t most_classes; // 0 for any
 };
 

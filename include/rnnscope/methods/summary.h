@@ -25,14 +25,14 @@ typedef struct {
     Summary all;
 } Summaries;
 
-// With room for `count` inputs of a model's cell, each `steps` long as the model gets them.
+// With room for `count` inputs of a recurrent layer, each `steps` long as the model gets them.
 bool summaries_init(Summaries *summaries, const Model *model, size_t rnn, size_t steps, size_t count, Error *error);
 void summaries_free(Summaries *summaries);
 Summary summary_of(const Summaries *summaries, size_t index);
 // Copies of some summaries, which have the shape of those of `like`.
 Summaries summaries_gather(const Summaries *like, const Summary *items, size_t count);
 
-// Fills in one from a run that keeps the cell. Only the input's steps within `real` count.
+// Fills in one from a run that keeps the layer. Only the input's steps within `real` count.
 void summarise(const Summaries *summaries, size_t index, const Run *run, size_t rnn, size_t input, Range real);
 // Of a whole data set. After a cancellation the count is of those done.
 bool summarise_dataset(Summaries *summaries, const Engine *engine, const Dataset *data, size_t rnn, bool count_padding,

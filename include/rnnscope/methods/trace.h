@@ -40,7 +40,7 @@ typedef struct {
     size_t version; // differs between any two traces, and after any change: a key for caches
     bool overflows;
     Place overflow; // the first state, in the order computed, that is infinite or NaN
-    float *scales;  // of each cell's quantities, once asked for
+    float *scales;  // of each recurrent layer's quantities, once asked for
 } Trace;
 
 // `real` is cut down further by the model's own mask. The engine must outlive the trace.
@@ -53,7 +53,7 @@ void trace_poke(Trace *trace, const Intervention *pokes, size_t count);
 static inline size_t trace_rnn_steps(const Trace *trace, size_t rnn) {
     return run_rnn_steps(trace->run, rnn);
 }
-// The real steps, as that cell counts them.
+// The real steps, as that layer counts them.
 Range trace_rnn_real(const Trace *trace, size_t rnn);
 bool trace_is_poked(const Trace *trace, Signal signal, Place place);
 bool trace_masked(const Trace *trace, size_t rnn, size_t step);
@@ -63,7 +63,7 @@ size_t step_scaled(size_t step, size_t from, size_t to);
 float trace_value(const Trace *trace, Quantity quantity, Place place);
 // One value a unit.
 void trace_values(const Trace *trace, size_t rnn, Quantity quantity, size_t step, float *values);
-// The read-out at a step of a cell.
+// The read-out at a step of a recurrent layer.
 const float *trace_readout(const Trace *trace, size_t rnn, size_t step);
 // The read-out at the end, which is the model's output.
 static inline const float *trace_answer(const Trace *trace) {

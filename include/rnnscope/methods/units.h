@@ -1,4 +1,4 @@
-// What can be said about a cell's units on one input.
+// What can be said about a recurrent layer's units on one input.
 #pragma once
 
 #include "rnnscope/methods/trace.h"
@@ -30,7 +30,7 @@ typedef struct {
 } GateTerm;
 
 // The largest terms of that gate's sum (h for a simple RNN), largest first. Returns how many are not zero.
-size_t unit_gate_terms(const Trace *trace, Place place, Signal gate, GateTerm *pushes, size_t most);
+size_t unit_gate_terms(const Trace *trace, Place place, Signal gate, GateTerm *terms, size_t most);
 // The gate that has most to do with how the unit's memory changed at this step.
 Signal unit_deciding_gate(const Trace *trace, Place place);
 // What the unit did at this step, in a plain sentence.

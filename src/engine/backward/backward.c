@@ -1,4 +1,4 @@
-// The backward pass's memory and seeds, and the walk back through the layers.
+// The backward pass's memory, and the walk back through the layers.
 #include "engine/backward/pass.h"
 #include "rnnscope/base/memory.h"
 
@@ -6,17 +6,17 @@
 
 static bool allocate_scratch(Backward *backward, Error *error) {
     const Run *run = backward->run;
-    size_t sums = 0, lanes = 0, widest = 0;
+    size_t sums = 0, padded = 0, widest = 0;
     for (size_t c = 0; c < run->model->rnn_count; c++) {
         sums = MAX(sums, run_rnn_steps(run, c) * run->traces[c].gate_stride);
-        lanes = MAX(lanes, run->traces[c].lanes);
+        padded = MAX(padded, run->traces[c].padded);
     }
     for (size_t l = 0; l <= run->model->layer_count; l++)
         widest = MAX(widest, run->activations[l].stride);
     return (backward->d_sums = aligned_floats(size_product(run->capacity, sums), error)) &&
-           (backward->d_h = aligned_floats(run->capacity * lanes, error)) &&
-           (backward->d_c = aligned_floats(run->capacity * lanes, error)) &&
-           (backward->d_reset_h = aligned_floats(run->capacity * lanes, error)) &&
+           (backward->d_h = aligned_floats(run->capacity * padded, error)) &&
+           (backward->d_c = aligned_floats(run->capacity * padded, error)) &&
+           (backward->d_reset_h = aligned_floats(run->capacity * padded, error)) &&
            (backward->spare[0] = aligned_floats(widest, error)) && (backward->spare[1] = aligned_floats(widest, error));
 }
 
@@ -46,44 +46,45 @@ void backward_free(Backward *backward) {
         activations_free(&backward->activations[l]);
     for (size_t c = 0; c < model->rnn_count; c++)
         for (Signal signal = 0; signal < SIGNALS; signal++)
-            aligned_floats_free(backward->seeds[c].values[signal]);
+            aligned_floats_free(backward->signal_gradients[c].values[signal]);
     float *scratch[] = {backward->d_sums,    backward->d_h,      backward->d_c,
                         backward->d_reset_h, backward->spare[0], backward->spare[1]};
     for (size_t k = 0; k < COUNT_OF(scratch); k++)
         aligned_floats_free(scratch[k]);
     free(backward->activations);
-    free(backward->seeds);
+    free(backward->signal_gradients);
     free(backward);
 }
 
 void backward_begin(Backward *backward) {
     const Run *run = backward->run;
     for (size_t l = 0; l <= run->model->layer_count; l++) {
-        Activations *sheet = &backward->activations[l];
-        sheet->count = run->count;
-        memset(sheet->values, 0, sheet->shape.steps * sheet->count * sheet->stride * sizeof(float));
+        Activations *activations = &backward->activations[l];
+        activations->count = run->count;
+        memset(activations->values, 0,
+               activations->shape.steps * activations->count * activations->stride * sizeof(float));
     }
     for (size_t c = 0; c < run->model->rnn_count; c++)
-        memset(backward->seeds[c].used, 0, sizeof backward->seeds[c].used);
+        memset(backward->signal_gradients[c].used, 0, sizeof backward->signal_gradients[c].used);
     backward->top = 0;
 }
 
-float *backward_gradient(Backward *backward, size_t sheet, size_t step, size_t input) {
-    backward->top = MAX(backward->top, sheet);
-    return activations_row(&backward->activations[sheet], step, input);
+float *backward_gradient(Backward *backward, size_t index, size_t step, size_t input) {
+    backward->top = MAX(backward->top, index);
+    return activations_row(&backward->activations[index], step, input);
 }
 
 float *backward_signal_gradient(Backward *backward, size_t rnn, Signal signal, size_t step, size_t input) {
     const Run *run = backward->run;
-    SignalGradients *seeds = &backward->seeds[rnn];
-    size_t lanes = run->traces[rnn].lanes, per_input = run_rnn_steps(run, rnn) * lanes;
-    if (!seeds->values[signal])
-        seeds->values[signal] = aligned_floats(run->capacity * per_input, NULL);
-    if (!seeds->used[signal])
-        memset(seeds->values[signal], 0, run->count * per_input * sizeof(float));
-    seeds->used[signal] = true;
+    SignalGradients *signal_gradients = &backward->signal_gradients[rnn];
+    size_t padded = run->traces[rnn].padded, per_input = run_rnn_steps(run, rnn) * padded;
+    if (!signal_gradients->values[signal])
+        signal_gradients->values[signal] = aligned_floats(run->capacity * per_input, NULL);
+    if (!signal_gradients->used[signal])
+        memset(signal_gradients->values[signal], 0, run->count * per_input * sizeof(float));
+    signal_gradients->used[signal] = true;
     backward->top = MAX(backward->top, run->model->rnns[rnn].layer + 1);
-    return seeds->values[signal] + (step * run->count + input) * lanes;
+    return signal_gradients->values[signal] + (step * run->count + input) * padded;
 }
 
 void backward_run(Backward *backward, bool to_inputs, float *weight_gradient) {
@@ -99,8 +100,8 @@ void backward_run(Backward *backward, bool to_inputs, float *weight_gradient) {
     }
 }
 
-const Activations *backward_activations(const Backward *backward, size_t sheet) {
-    return &backward->activations[sheet];
+const Activations *backward_activations(const Backward *backward, size_t index) {
+    return &backward->activations[index];
 }
 
 size_t weight_gradient_offset(const Model *model, size_t layer, size_t direction, WeightKind kind) {

@@ -85,9 +85,9 @@ static void layer_norm_row(const Pass *pass, Row row) {
         d_mean += d_normal[k] / width;
     }
     // Shifting or stretching the row changes nothing, so those two parts of the gradient go.
-    double d_stretch = blas_dot(d_normal, normal, row.width) / width;
+    double d_scale = blas_dot(d_normal, normal, row.width) / width;
     for (size_t k = 0; k < row.width; k++)
-        row.d_in[k] += (float)(scale * (d_normal[k] - d_mean - normal[k] * d_stretch));
+        row.d_in[k] += (float)(scale * (d_normal[k] - d_mean - normal[k] * d_scale));
     add_gain_and_shift(pass, row, normal);
 }
 
@@ -95,8 +95,8 @@ static void dense(const Pass *pass) {
     backward_affine(pass->backward, pass->position, 0, activations_matrix(pass->d_out));
 }
 
-static Matrix step_matrix(const Activations *sheet, size_t step) {
-    return matrix_rows(activations_matrix(sheet), step * sheet->count, sheet->count);
+static Matrix step_matrix(const Activations *activations, size_t step) {
+    return matrix_rows(activations_matrix(activations), step * activations->count, activations->count);
 }
 
 // The input steps that one output row is made from: `count` of them, `gap` apart, the first under tap `first_tap`.

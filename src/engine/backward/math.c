@@ -1,4 +1,4 @@
-// The arithmetic that the gradients of cells and of other layers share.
+// The arithmetic that the gradients of recurrent and other layers share.
 #include "engine/backward/pass.h"
 
 // The compiler's own vectors. Beside the matrix products, wider ones would gain little.
@@ -9,10 +9,10 @@ static Floats only_where(Truths truths, Floats values) {
     return (Floats)(truths & (Truths)values);
 }
 
-void chain_activation(Activation activation, const float *y, float *gradient, size_t lanes) {
+void chain_activation(Activation activation, const float *y, float *gradient, size_t padded) {
     const Floats *value = (const Floats *)(const void *)y;
     Floats *d = (Floats *)(void *)gradient;
-    size_t vectors = lanes * sizeof(float) / sizeof(Floats);
+    size_t vectors = padded * sizeof(float) / sizeof(Floats);
     switch (activation.kind) {
     case ACTIVATION_TANH:
         for (size_t k = 0; k < vectors; k++)
@@ -31,7 +31,7 @@ void chain_activation(Activation activation, const float *y, float *gradient, si
             d[k] = only_where(value[k] > 0.0F, d[k]);
         break;
     default:
-        for (size_t k = 0; k < lanes; k++)
+        for (size_t k = 0; k < padded; k++)
             gradient[k] *= (float)activation_derivative(activation, 0, y[k]);
     }
 }

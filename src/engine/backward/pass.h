@@ -5,7 +5,7 @@
 #include "rnnscope/engine/backward.h"
 #include "rnnscope/linalg/blas.h"
 
-// One cell's seeds, each [steps][count][lanes] and allocated when first used.
+// The caller's gradients at one recurrent layer's signals, each [steps][count][padded] and allocated when first used.
 typedef struct {
     float *values[SIGNALS];
     bool used[SIGNALS];
@@ -13,20 +13,21 @@ typedef struct {
 
 struct Backward {
     const Run *run;
-    Activations *activations; // the gradient at each of the run's sheets
-    SignalGradients *seeds;   // one for each cell
-    size_t top;               // no seed reaches this layer or a later one
+    Activations *activations;          // the gradient at each of the run's activations
+    SignalGradients *signal_gradients; // one for each recurrent layer
+    size_t top;                        // no gradient reaches this layer or a later one
     bool to_inputs;
     float *weight_gradient;
-    // Shared by the cells, and sized for the largest.
+    // Shared by the recurrent layers, and sized for the largest.
     float *d_sums; // [steps][count][slots·units]: at the gates before their activation, unpadded like the weights
-    float *d_h, *d_c, *d_reset_h; // [count][lanes]
-    float *spare[2];              // rows as wide as any sheet or cell
+    float *d_h, *d_c, *d_reset_h; // [count][padded]
+    float *spare[2];              // rows as wide as any layer
 };
 
-// All of a sheet's rows, [steps·count][width].
-static inline Matrix activations_matrix(const Activations *sheet) {
-    return (Matrix){sheet->values, sheet->shape.steps * sheet->count, sheet->shape.width, sheet->stride};
+// All the rows, [steps·count][width].
+static inline Matrix activations_matrix(const Activations *activations) {
+    return (Matrix){activations->values, activations->shape.steps * activations->count, activations->shape.width,
+                    activations->stride};
 }
 
 static inline Matrix tensor_matrix(const Tensor *tensor) {
@@ -43,8 +44,8 @@ Matrix d_weights(const Backward *backward, size_t layer, size_t direction, Weigh
 void add_rows(float *sum, Matrix rows);
 // Takes `d_sums`, the gradient at in·kernel + bias for every row of a layer's input, to all three.
 void backward_affine(const Backward *backward, size_t layer, size_t direction, Matrix d_sums);
-// gradient ×= the slope of an activation that suits a cell, where its value is y. `lanes` is whole panels.
-void chain_activation(Activation activation, const float *y, float *gradient, size_t lanes);
+// gradient ×= the derivative of an activation (a recurrent layer's), where its value is y. `padded` is whole panels.
+void chain_activation(Activation activation, const float *y, float *gradient, size_t padded);
 
 // Each adds to the gradient at a layer's input, from that at its output.
 void backward_layer(const Backward *backward, size_t layer);

@@ -3,17 +3,17 @@
 #include "rnnscope/linalg/blas.h"
 
 static void weigh_by_input(const Run *run, const Backward *backward, float *out) {
-    size_t sheet = model_vocabulary(run->model) ? 1 : 0;
-    const Activations *values = &run->activations[sheet];
+    size_t index = model_vocabulary(run->model) ? 1 : 0;
+    const Activations *values = &run->activations[index];
     size_t width = values->shape.width;
     for (size_t step = 0; step < values->shape.steps; step++) {
         const float *x = activations_row(values, step, 0),
-                    *slope = activations_row(backward_activations(backward, sheet), step, 0);
-        if (sheet > 0)
-            out[step] = (float)blas_dot(x, slope, width);
+                    *gradient = activations_row(backward_activations(backward, index), step, 0);
+        if (index > 0)
+            out[step] = (float)blas_dot(x, gradient, width);
         else
             for (size_t k = 0; k < width; k++)
-                out[step * width + k] = x[k] * slope[k];
+                out[step * width + k] = x[k] * gradient[k];
     }
 }
 

@@ -24,8 +24,8 @@ static inline const PackedWeights *engine_weights(const Engine *engine, size_t l
     return &engine->weights[2 * layer + direction];
 }
 
-static inline Rows activations_rows(const Activations *sheet, size_t step) {
-    return (Rows){activations_row(sheet, step, 0), sheet->stride};
+static inline Rows activations_rows(const Activations *activations, size_t step) {
+    return (Rows){activations_row(activations, step, 0), activations->stride};
 }
 
 // Then a late change can reach an early row.
@@ -33,8 +33,8 @@ static inline bool runs_against_time(const Layer *layer) {
     return layer->direction_count > 1 || layer->directions[0].reads_backwards || layer->directions[0].writes_backwards;
 }
 
-bool activations_init(Activations *sheet, Shape shape, size_t count, Error *error);
-void activations_free(Activations *sheet);
+bool activations_init(Activations *activations, Shape shape, size_t count, Error *error);
+void activations_free(Activations *activations);
 
 // Each computes a layer's output again, given that its input is new from step `first` on, and returns the first
 // output step that may have changed.
@@ -54,5 +54,5 @@ void run_stream(Run *run);
 void reduce_step(Reduction reduction, const Activations *in, size_t step, size_t input, float *total, size_t *seen);
 void reduce_finish(Reduction reduction, const float *total, size_t seen, float *out, size_t width);
 
-// How many steps of W·x are computed ahead of the recurrence, and so how many a cell that is not kept holds.
+// How many steps of W·x are computed ahead of the recurrence, and so how many a recurrent layer that is not kept holds.
 size_t chunk_steps(size_t count);

@@ -14,9 +14,9 @@ size_t run_readout_steps(const Run *run) {
     return run->activations[last_recurrent(run->model)].shape.steps;
 }
 
-// How many rows of a sheet steps 0..step account for, where a convolution or a pool has changed their number.
-static size_t rows_so_far(const Run *run, const Activations *sheet, size_t step) {
-    return MAX((step + 1) * sheet->shape.steps / run_readout_steps(run), 1);
+// How many rows of activations steps 0..step account for, where a convolution or a pool has changed their number.
+static size_t rows_so_far(const Run *run, const Activations *activations, size_t step) {
+    return MAX((step + 1) * activations->shape.steps / run_readout_steps(run), 1);
 }
 
 // The head after a reduction, with a prefix of the sequence in the place of each input of a block.

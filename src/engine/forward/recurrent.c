@@ -1,4 +1,4 @@
-// The recurrence: LSTM, GRU and simple RNN cells over a block of inputs.
+// The recurrence: LSTM, GRU and simple RNN layers over a block of inputs.
 #include "engine/forward/rnn_step.h"
 #include "rnnscope/base/memory.h"
 
@@ -12,7 +12,7 @@ size_t chunk_steps(size_t count) {
 }
 
 static float *gate_of(const Step *step, size_t input, size_t slot) {
-    return row_of(step->gates, input) + slot * step->lanes;
+    return row_of(step->gates, input) + slot * step->padded;
 }
 
 static void intervene(const Step *step, Signal signal, size_t input, float *values) {
@@ -20,11 +20,11 @@ static void intervene(const Step *step, Signal signal, size_t input, float *valu
         step_intervene(step, signal, input, values);
 }
 
-static float *open_gate(const Step *step, size_t input, Signal signal) {
+static float *activate_gate(const Step *step, size_t input, Signal signal) {
     const SignalInfo *info = signal_info(signal);
     float *values = gate_of(step, input, (size_t)info->slot);
     step->kernel->activate(info->is_gate ? step->layer->gate_activation : step->layer->activation, values, values,
-                           step->lanes);
+                           step->padded);
     intervene(step, signal, input, values);
     return values;
 }
@@ -34,18 +34,18 @@ static void step_lstm(const Step *step) {
     if (!step->intervenes && step->layer->activation.kind == ACTIVATION_TANH &&
         (gate.kind == ACTIVATION_SIGMOID || gate.kind == ACTIVATION_HARD_SIGMOID)) {
         step->kernel->lstm(gate, (LstmRows){step->gates, step->c_before, step->c, step->h}, step->run->count,
-                           step->lanes);
+                           step->padded);
         return;
     }
     for (size_t input = 0; input < step->run->count; input++) {
-        const float *i = open_gate(step, input, SIGNAL_I), *f = open_gate(step, input, SIGNAL_F);
-        const float *g = open_gate(step, input, SIGNAL_G), *o = open_gate(step, input, SIGNAL_O);
+        const float *i = activate_gate(step, input, SIGNAL_I), *f = activate_gate(step, input, SIGNAL_F);
+        const float *g = activate_gate(step, input, SIGNAL_G), *o = activate_gate(step, input, SIGNAL_O);
         float *c = row_of(step->c, input), *h = row_of(step->h, input);
-        step->kernel->product(f, row_of(step->c_before, input), c, step->lanes);
-        step->kernel->add_product(i, g, c, step->lanes);
+        step->kernel->product(f, row_of(step->c_before, input), c, step->padded);
+        step->kernel->add_product(i, g, c, step->padded);
         intervene(step, SIGNAL_C, input, c);
-        step->kernel->activate(step->layer->activation, c, h, step->lanes);
-        step->kernel->product(o, h, h, step->lanes);
+        step->kernel->activate(step->layer->activation, c, h, step->padded);
+        step->kernel->product(o, h, h, step->padded);
         intervene(step, SIGNAL_H, input, h);
     }
 }
@@ -59,17 +59,17 @@ static void step_gru(const Step *step) {
         kernel->multiply(&step->weights->candidate, repeated_row(step->weights->candidate_bias), step->h_before, extra,
                          count);
     for (size_t input = 0; input < count; input++) {
-        const float *r = open_gate(step, input, SIGNAL_R);
+        const float *r = activate_gate(step, input, SIGNAL_R);
         if (reset_after)
-            kernel->add_product(r, row_of(extra, input), row_of(candidate, input), step->lanes);
+            kernel->add_product(r, row_of(extra, input), row_of(candidate, input), step->padded);
         else
-            kernel->product(r, row_of(step->h_before, input), row_of(extra, input), step->lanes);
+            kernel->product(r, row_of(step->h_before, input), row_of(extra, input), step->padded);
     }
     if (!reset_after)
         kernel->multiply(&step->weights->candidate, candidate, extra, candidate, count);
     for (size_t input = 0; input < count; input++) {
-        const float *z = open_gate(step, input, SIGNAL_Z), *n = open_gate(step, input, SIGNAL_N);
-        kernel->blend(z, row_of(step->h_before, input), n, row_of(step->h, input), step->lanes);
+        const float *z = activate_gate(step, input, SIGNAL_Z), *n = activate_gate(step, input, SIGNAL_N);
+        kernel->blend(z, row_of(step->h_before, input), n, row_of(step->h, input), step->padded);
         intervene(step, SIGNAL_H, input, row_of(step->h, input));
     }
 }
@@ -77,9 +77,9 @@ static void step_gru(const Step *step) {
 static void step_rnn(const Step *step) {
     for (size_t input = 0; input < step->run->count; input++) {
         float *sum = gate_of(step, input, 0);
-        step->kernel->activate(step->layer->activation, sum, sum, step->lanes);
+        step->kernel->activate(step->layer->activation, sum, sum, step->padded);
         intervene(step, SIGNAL_H, input, sum);
-        memcpy(row_of(step->h, input), sum, step->lanes * sizeof(float));
+        memcpy(row_of(step->h, input), sum, step->padded * sizeof(float));
     }
 }
 
@@ -88,14 +88,14 @@ static void keep_state(const Step *step, size_t input) {
     memset(row_of(step->gates, input), 0, step->gates.stride * sizeof(float));
     if (kind != LAYER_RNN) {
         float *keeper = gate_of(step, input, (size_t)signal_info(kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z)->slot);
-        for (size_t unit = 0; unit < step->lanes; unit++)
+        for (size_t unit = 0; unit < step->padded; unit++)
             keeper[unit] = 1;
     }
     if (kind == LAYER_LSTM) {
-        memcpy(row_of(step->c, input), row_of(step->c_before, input), step->lanes * sizeof(float));
+        memcpy(row_of(step->c, input), row_of(step->c_before, input), step->padded * sizeof(float));
         intervene(step, SIGNAL_C, input, row_of(step->c, input));
     }
-    memcpy(row_of(step->h, input), row_of(step->h_before, input), step->lanes * sizeof(float));
+    memcpy(row_of(step->h, input), row_of(step->h_before, input), step->padded * sizeof(float));
     intervene(step, SIGNAL_H, input, row_of(step->h, input));
 }
 
@@ -118,15 +118,15 @@ static void emit(const Step *step, const Activations *in, Activations *out, size
     }
 }
 
-// A cell that is not kept holds two steps of state, in turn.
+// A recurrent layer that is not kept holds two steps of state, in turn.
 static Rows state_rows(const Run *run, const LayerTrace *signals, float *state, size_t step) {
     if (!state || step == NOT_FOUND)
         return (Rows){run->zeros, 0};
-    return (Rows){state + (signals->kept ? step : step % 2) * run->count * signals->lanes, signals->lanes};
+    return (Rows){state + (signals->kept ? step : step % 2) * run->count * signals->padded, signals->padded};
 }
 
-// `done` counts steps in the order that the cell reads them.
-static void run_cell(Run *run, size_t rnn, size_t done) {
+// `done` counts steps in the order that the layer reads them.
+static void run_rnn(Run *run, size_t rnn, size_t done) {
     static void (*const steppers[])(const Step *) = {
         [LAYER_LSTM] = step_lstm, [LAYER_GRU] = step_gru, [LAYER_RNN] = step_rnn};
     const RecurrentLayer *place = &run->model->rnns[rnn];
@@ -141,7 +141,7 @@ static void run_cell(Run *run, size_t rnn, size_t done) {
                  rnn_layer(run->model, rnn),
                  engine_weights(run->engine, place->layer, place->direction),
                  .rnn = rnn,
-                 .lanes = signals->lanes};
+                 .padded = signals->padded};
     while (done < steps) {
         size_t chunk = MIN(chunk_steps(count), steps - done), lowest = backwards ? steps - done - chunk : done;
         Rows gates = {signals->gates + (signals->kept ? lowest * step_size : 0), signals->gate_stride};
@@ -156,7 +156,7 @@ static void run_cell(Run *run, size_t rnn, size_t done) {
             step.h_before = state_rows(run, signals, signals->h, before);
             step.intervenes = step_has_interventions(&step);
             if (done > 0 && run->intervention_count)
-                step_hand_on(&step, before);
+                step_change_incoming_state(&step, before);
             step_recur(run, &step, before == NOT_FOUND);
             steppers[step.layer->kind](&step);
             for (size_t input = 0; in->mask && input < count; input++)
@@ -175,8 +175,8 @@ size_t forward_recurrent(Run *run, size_t layer, size_t first) {
         first = 0;
     for (Signal state = layer_memory(recurrent); run->base && first > 0 && state <= SIGNAL_H; state++)
         memcpy(state_rows(run, signals, state == SIGNAL_C ? signals->c : signals->h, first - 1).first,
-               run_signal(run->base, rnn, state, first - 1, 0), run->count * signals->lanes * sizeof(float));
+               run_signal(run->base, rnn, state, first - 1, 0), run->count * signals->padded * sizeof(float));
     for (size_t d = 0; d < recurrent->direction_count; d++)
-        run_cell(run, rnn + d, first);
+        run_rnn(run, rnn + d, first);
     return first;
 }

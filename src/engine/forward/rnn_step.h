@@ -3,13 +3,13 @@
 
 #include "engine/forward/forward.h"
 
-// One cell at one step. Rows hold one input each.
+// One recurrent layer at one step. Rows hold one input each.
 typedef struct {
     const Run *run;
     const Kernel *kernel;
     const Layer *layer;
     const PackedWeights *weights;
-    size_t rnn, step, lanes;
+    size_t rnn, step, padded;
     bool intervenes;
     Rows gates, c, h, c_before, h_before;
 } Step;
@@ -24,8 +24,8 @@ void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t r
 // a GRU's candidate has its own recurrence later.
 void step_recur(Run *run, const Step *step, bool is_first);
 
-// On the step's own signals, rather than on the memory that it is handed.
+// On the step's own signals, rather than on the state that it receives.
 bool step_has_interventions(const Step *step);
 void step_intervene(const Step *step, Signal signal, size_t input, float *values);
 // Gives this step a changed copy of the memory that step `before` left.
-void step_hand_on(Step *step, size_t before);
+void step_change_incoming_state(Step *step, size_t before);

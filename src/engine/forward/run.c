@@ -4,18 +4,18 @@
 
 #include <string.h>
 
-bool activations_init(Activations *sheet, Shape shape, size_t count, Error *error) {
-    *sheet = (Activations){shape, count, round_up(shape.width, PANEL)};
-    sheet->values = aligned_floats(size_product(shape.steps * count, sheet->stride), error);
-    if (sheet->values && shape.is_masked)
-        sheet->mask = NEW(uint8_t, shape.steps * count);
-    return sheet->values != NULL;
+bool activations_init(Activations *activations, Shape shape, size_t count, Error *error) {
+    *activations = (Activations){shape, count, round_up(shape.width, PANEL)};
+    activations->values = aligned_floats(size_product(shape.steps * count, activations->stride), error);
+    if (activations->values && shape.is_masked)
+        activations->mask = NEW(uint8_t, shape.steps * count);
+    return activations->values != NULL;
 }
 
-void activations_free(Activations *sheet) {
-    aligned_floats_free(sheet->values);
-    free(sheet->mask);
-    *sheet = (Activations){0};
+void activations_free(Activations *activations) {
+    aligned_floats_free(activations->values);
+    free(activations->mask);
+    *activations = (Activations){0};
 }
 
 static size_t gate_slots(const Layer *layer) {
@@ -24,16 +24,16 @@ static size_t gate_slots(const Layer *layer) {
 
 static bool trace_init(LayerTrace *signals, const Layer *layer, size_t steps, size_t capacity, bool kept,
                        Error *error) {
-    size_t lanes = round_up(layer->units, PANEL);
+    size_t padded = round_up(layer->units, PANEL);
     // The extra panel keeps rows from falling into the same few sets of the cache.
-    *signals = (LayerTrace){.kept = kept, .lanes = lanes, .gate_stride = gate_slots(layer) * lanes + PANEL};
+    *signals = (LayerTrace){.kept = kept, .padded = padded, .gate_stride = gate_slots(layer) * padded + PANEL};
     size_t gate_rows = kept ? steps * capacity : MAX(capacity, chunk_steps(1)),
            state_rows = (kept ? steps : 2) * capacity;
     return (signals->gates = aligned_floats(gate_rows * signals->gate_stride, error)) &&
-           (signals->h = aligned_floats(state_rows * lanes, error)) &&
-           (signals->handed = aligned_floats(capacity * lanes, error)) &&
-           (signals->recalled = aligned_floats(capacity * lanes, error)) &&
-           (layer->kind != LAYER_LSTM || (signals->c = aligned_floats(state_rows * lanes, error)));
+           (signals->h = aligned_floats(state_rows * padded, error)) &&
+           (signals->changed_state = aligned_floats(capacity * padded, error)) &&
+           (signals->saved_state = aligned_floats(capacity * padded, error)) &&
+           (layer->kind != LAYER_LSTM || (signals->c = aligned_floats(state_rows * padded, error)));
 }
 
 static bool held_shapes(const Model *model, size_t steps, size_t streamed, Shape *shapes, Error *error) {
@@ -43,9 +43,9 @@ static bool held_shapes(const Model *model, size_t steps, size_t streamed, Shape
     return ok;
 }
 
-static Run *allocate_run(const Engine *engine, size_t capacity, size_t steps, Keep keep, size_t streamed,
-                         Error *error) {
+Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error) {
     const Model *model = engine->model;
+    size_t streamed = keep.outputs_only ? streamed_layers(model, steps) : 0;
     Shape shapes[MAX_LAYERS + 1];
     if (!held_shapes(model, steps, streamed, shapes, error))
         return NULL;
@@ -62,23 +62,15 @@ static Run *allocate_run(const Engine *engine, size_t capacity, size_t steps, Ke
     for (size_t l = 0; ok && l <= model->layer_count; l++)
         ok = activations_init(&run->activations[l], shapes[l], capacity, error);
     for (size_t c = 0; ok && c < model->rnn_count; c++) {
-        ok = trace_init(&run->traces[c], rnn_layer(model, c), run_rnn_steps(run, c), capacity, keep & KEEP_RNN(c),
-                        error);
-        widest = MAX(widest, run->traces[c].lanes);
+        ok = trace_init(&run->traces[c], rnn_layer(model, c), run_rnn_steps(run, c), capacity,
+                        keep.rnns & KEEP_RNN(c).rnns, error);
+        widest = MAX(widest, run->traces[c].padded);
     }
     run->zeros = aligned_floats(widest, NULL);
     if (ok)
         return run;
     run_free(run);
     return NULL;
-}
-
-Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error) {
-    return allocate_run(engine, capacity, steps, keep, 0, error);
-}
-
-Run *run_new_lean(const Engine *engine, size_t capacity, size_t steps, Error *error) {
-    return allocate_run(engine, capacity, steps, KEEP_NONE, streamed_layers(engine->model, steps), error);
 }
 
 void run_free(Run *run) {
@@ -90,8 +82,8 @@ void run_free(Run *run) {
         aligned_floats_free(run->traces[c].gates);
         aligned_floats_free(run->traces[c].c);
         aligned_floats_free(run->traces[c].h);
-        aligned_floats_free(run->traces[c].handed);
-        aligned_floats_free(run->traces[c].recalled);
+        aligned_floats_free(run->traces[c].changed_state);
+        aligned_floats_free(run->traces[c].saved_state);
         aligned_floats_free(run->traces[c].projection);
     }
     aligned_floats_free(run->zeros);
@@ -100,28 +92,20 @@ void run_free(Run *run) {
     free(run);
 }
 
-static size_t bytes_per_input(const Model *model, size_t steps, Keep keep, size_t streamed) {
+size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep) {
     Shape shapes[MAX_LAYERS + 1];
     Error ignored;
     size_t floats = 1;
-    if (!held_shapes(model, steps, streamed, shapes, &ignored))
+    if (!held_shapes(model, steps, keep.outputs_only ? streamed_layers(model, steps) : 0, shapes, &ignored))
         return sizeof(float);
     for (size_t l = 0; l <= model->layer_count; l++)
         floats += shapes[l].steps * round_up(shapes[l].width, PANEL);
     for (size_t c = 0; c < model->rnn_count; c++) {
         const Layer *layer = rnn_layer(model, c);
-        size_t rows = keep & KEEP_RNN(c) ? shapes[model->rnns[c].layer].steps : 2;
+        size_t rows = keep.rnns & KEEP_RNN(c).rnns ? shapes[model->rnns[c].layer].steps : 2;
         floats += rows * (gate_slots(layer) + 2) * round_up(layer->units, PANEL);
     }
     return floats * sizeof(float);
-}
-
-size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep) {
-    return bytes_per_input(model, steps, keep, 0);
-}
-
-size_t run_lean_bytes_per_input(const Model *model, size_t steps) {
-    return bytes_per_input(model, steps, KEEP_NONE, streamed_layers(model, steps));
 }
 
 void run_begin(Run *run, size_t count) {
@@ -131,9 +115,10 @@ void run_begin(Run *run, size_t count) {
 }
 
 void run_set_input(Run *run, size_t input, const float *x) {
-    const Activations *sheet = &run->activations[0];
-    for (size_t step = 0; step < sheet->shape.steps; step++)
-        memcpy(activations_row(sheet, step, input), x + step * sheet->shape.width, sheet->shape.width * sizeof(float));
+    const Activations *activations = &run->activations[0];
+    for (size_t step = 0; step < activations->shape.steps; step++)
+        memcpy(activations_row(activations, step, input), x + step * activations->shape.width,
+               activations->shape.width * sizeof(float));
 }
 
 void run_forward(Run *run) {
@@ -143,11 +128,11 @@ void run_forward(Run *run) {
         run_resume(run, 0, 0);
 }
 
-// Whether, in a replay, anything reads the rows of this sheet that come before the first that was recomputed.
-static bool early_rows_are_read(const Model *model, size_t sheet) {
-    if (sheet == model->layer_count)
+// Whether, in a replay, anything reads the rows of these activations that come before the first that was recomputed.
+static bool early_rows_are_read(const Model *model, size_t index) {
+    if (index == model->layer_count)
         return true;
-    const Layer *reader = &model->layers[sheet];
+    const Layer *reader = &model->layers[index];
     if (layer_is_recurrent(reader))
         return runs_against_time(reader);
     return !layer_is_rowwise(reader) && (reader->kind != LAYER_REDUCE || reader->reduction != REDUCE_LAST);
@@ -215,10 +200,10 @@ size_t run_output_size(const Run *run) {
 }
 
 void run_output(const Run *run, size_t input, float *out) {
-    const Activations *sheet = run_output_activations(run);
-    for (size_t step = 0; step < sheet->shape.steps; step++)
-        memcpy(out + step * sheet->shape.width, activations_row(sheet, step, input),
-               sheet->shape.width * sizeof(float));
+    const Activations *activations = run_output_activations(run);
+    for (size_t step = 0; step < activations->shape.steps; step++)
+        memcpy(out + step * activations->shape.width, activations_row(activations, step, input),
+               activations->shape.width * sizeof(float));
 }
 
 const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, size_t input) {
@@ -226,8 +211,8 @@ const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, 
     size_t row = step * run->count + input;
     int slot = signal_info(signal)->slot;
     if (slot >= 0)
-        return signals->gates + row * signals->gate_stride + (size_t)slot * signals->lanes;
-    return (signal == SIGNAL_C ? signals->c : signals->h) + row * signals->lanes;
+        return signals->gates + row * signals->gate_stride + (size_t)slot * signals->padded;
+    return (signal == SIGNAL_C ? signals->c : signals->h) + row * signals->padded;
 }
 
 const float *run_signal_before(const Run *run, size_t rnn, Signal signal, size_t step, size_t input) {

@@ -1,4 +1,4 @@
-// The sums that enter a cell's gates, with whatever a base run has already worked out.
+// The sums that enter a recurrent layer's gates, with whatever a base run has already worked out.
 #include "engine/forward/rnn_step.h"
 #include "rnnscope/base/memory.h"
 
@@ -27,7 +27,7 @@ void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t r
         Packed part = packed_columns(weights->kernel, begin, end);
         step->kernel->multiply(&part, skip_columns(bias, begin), in, skip_columns(gates, begin), rows);
         for (size_t column = begin; column < end; column += PANEL)
-            run->multiply_adds += rows * part.depth * MIN(PANEL, step->layer->units - column % step->lanes);
+            run->multiply_adds += rows * part.depth * MIN(PANEL, step->layer->units - column % step->padded);
     }
     float *kept = run->traces[step->rnn].projection;
     if (kept)

@@ -131,9 +131,9 @@ INLINE Vector vector_hard_sigmoid(Vector x, float slope) {
     return clip(multiply_add(x, splat(slope), splat(0.5F)), 0, 1);
 }
 
-#define EACH_VECTOR(k) for (size_t k = 0; (k) < lanes; (k) += LANES)
+#define EACH_VECTOR(k) for (size_t k = 0; (k) < width; (k) += LANES)
 
-static TARGET void activate(Activation activation, const float *in, float *out, size_t lanes) {
+static TARGET void activate(Activation activation, const float *in, float *out, size_t width) {
     switch (activation.kind) {
     case ACTIVATION_TANH:
         EACH_VECTOR(k) {
@@ -156,57 +156,57 @@ static TARGET void activate(Activation activation, const float *in, float *out, 
         }
         break;
     default:
-        activation_apply(activation, in, out, lanes);
+        activation_apply(activation, in, out, width);
     }
 }
 
-INLINE Vector open_gate(float *sum, bool is_hard, float slope) {
+INLINE Vector activate_gate(float *sum, bool is_hard, float slope) {
     Vector gate = is_hard ? vector_hard_sigmoid(load(sum), slope) : vector_sigmoid(load(sum));
     store(sum, gate);
     return gate;
 }
 
 // In two passes, since the processor could not overlap one chain as long as both.
-INLINE void lstm_rows(LstmRows at, size_t rows, size_t lanes, bool is_hard, float slope) {
+INLINE void lstm_rows(LstmRows at, size_t rows, size_t width, bool is_hard, float slope) {
     for (size_t row = 0; row < rows; row++) {
         float *gates = skip_rows(at.gates, row).first, *c = skip_rows(at.c, row).first;
         const float *c_before = skip_rows(at.c_before, row).first;
         EACH_VECTOR(k) {
-            Vector i = open_gate(gates + k, is_hard, slope), f = open_gate(gates + lanes + k, is_hard, slope);
-            Vector g = vector_tanh(load(gates + 2 * lanes + k));
-            store(gates + 2 * lanes + k, g);
+            Vector i = activate_gate(gates + k, is_hard, slope), f = activate_gate(gates + width + k, is_hard, slope);
+            Vector g = vector_tanh(load(gates + 2 * width + k));
+            store(gates + 2 * width + k, g);
             store(c + k, multiply_add(i, g, f * load(c_before + k)));
         }
     }
     for (size_t row = 0; row < rows; row++) {
-        float *o = skip_rows(at.gates, row).first + 3 * lanes, *h = skip_rows(at.h, row).first;
+        float *o = skip_rows(at.gates, row).first + 3 * width, *h = skip_rows(at.h, row).first;
         const float *c = skip_rows(at.c, row).first;
         EACH_VECTOR(k) {
-            store(h + k, open_gate(o + k, is_hard, slope) * vector_tanh(load(c + k)));
+            store(h + k, activate_gate(o + k, is_hard, slope) * vector_tanh(load(c + k)));
         }
     }
 }
 
-static TARGET void lstm(Activation gate, LstmRows at, size_t rows, size_t lanes) {
+static TARGET void lstm(Activation gate, LstmRows at, size_t rows, size_t width) {
     if (gate.kind == ACTIVATION_HARD_SIGMOID)
-        lstm_rows(at, rows, lanes, true, gate.alpha);
+        lstm_rows(at, rows, width, true, gate.alpha);
     else
-        lstm_rows(at, rows, lanes, false, 0);
+        lstm_rows(at, rows, width, false, 0);
 }
 
-static TARGET void product(const float *a, const float *b, float *out, size_t lanes) {
+static TARGET void product(const float *a, const float *b, float *out, size_t width) {
     EACH_VECTOR(k) {
         store(out + k, load(a + k) * load(b + k));
     }
 }
 
-static TARGET void add_product(const float *a, const float *b, float *out, size_t lanes) {
+static TARGET void add_product(const float *a, const float *b, float *out, size_t width) {
     EACH_VECTOR(k) {
         store(out + k, multiply_add(load(a + k), load(b + k), load(out + k)));
     }
 }
 
-static TARGET void blend(const float *share, const float *a, const float *b, float *out, size_t lanes) {
+static TARGET void blend(const float *share, const float *a, const float *b, float *out, size_t width) {
     EACH_VECTOR(k) {
         Vector part = load(share + k);
         store(out + k, multiply_add(part, load(a + k), (splat(1) - part) * load(b + k)));

@@ -37,17 +37,17 @@ typedef struct {
     // out[r][j] = start[r][j] + Σ in[r][k]·weights[k][j], added in the order of k whatever the number of rows.
     // `start` may be `out`.
     void (*multiply)(const Packed *weights, Rows start, Rows in, Rows out, size_t rows);
-    // Any kind that suits a cell. `out` may be `in`.
-    void (*activate)(Activation activation, const float *in, float *out, size_t lanes);
+    // Any kind that suits a recurrent layer. `out` may be `in`.
+    void (*activate)(Activation activation, const float *in, float *out, size_t width);
     // out = a·b
-    void (*product)(const float *a, const float *b, float *out, size_t lanes);
+    void (*product)(const float *a, const float *b, float *out, size_t width);
     // out += a·b
-    void (*add_product)(const float *a, const float *b, float *out, size_t lanes);
+    void (*add_product)(const float *a, const float *b, float *out, size_t width);
     // out = share·a + (1 − share)·b
-    void (*blend)(const float *share, const float *a, const float *b, float *out, size_t lanes);
+    void (*blend)(const float *share, const float *a, const float *b, float *out, size_t width);
     // From the sums of i, f, g and o to those gates, c and h, with tanh and a plain or hard sigmoid. It gives the bits
     // that the calls above would.
-    void (*lstm)(Activation gate, LstmRows at, size_t rows, size_t lanes);
+    void (*lstm)(Activation gate, LstmRows at, size_t rows, size_t width);
 } Kernel;
 
 const Kernel *kernel_portable(void);

@@ -174,9 +174,9 @@ bool summarise_rest(Summaries *summaries, const Engine *engine, const Dataset *d
                     Workers workers, Error *error) {
     Summarising work = {summaries, data, rnn, count_padding, summaries->count};
     Inputs rest = {data->count - work.skipped, data->steps, data->features, read_rest, &work};
-    BatchPass sweep = {engine, rest, KEEP_RNN(rnn), summarise_block, &work, "measuring"};
+    BatchPass pass = {engine, rest, KEEP_RNN(rnn), summarise_block, &work, "measuring"};
     size_t done = 0;
-    if (!batch_pass_run(&sweep, workers, &done, error)) {
+    if (!batch_pass_run(&pass, workers, &done, error)) {
         summaries_free(summaries);
         return false;
     }

@@ -37,21 +37,21 @@ typedef struct {
     _Atomic size_t passes;
     _Atomic bool failed;
     Error *error;
-} Campaign;
+} AttackWork;
 
 static void search_batch(void *context, size_t item, size_t worker) {
     (void)worker;
-    Campaign *campaign = context;
-    Batch batch = campaign->whole;
-    batch.first = item * campaign->batch_size;
-    batch.count = MIN(campaign->batch_size, batch.count - batch.first);
+    AttackWork *work = context;
+    Batch batch = work->whole;
+    batch.first = item * work->batch_size;
+    batch.count = MIN(work->batch_size, batch.count - batch.first);
     batch.seeds += batch.first;
     batch.attacks += batch.first;
     Error error;
-    if (!campaign->failed && !methods[batch.domain->data->kind].search(&batch, &error) &&
-        !atomic_exchange(&campaign->failed, true))
-        *campaign->error = error;
-    campaign->passes += batch.passes;
+    if (!work->failed && !methods[batch.domain->data->kind].search(&batch, &error) &&
+        !atomic_exchange(&work->failed, true))
+        *work->error = error;
+    work->passes += batch.passes;
     progress_advance(batch.options->stage ? batch.progress : NULL, batch.count);
 }
 
@@ -70,16 +70,16 @@ bool attack_seeds(const Domain *domain, const AttackOptions *options, const Samp
     *attacks = (Attacks){NEW(Attack, count), count};
     for (size_t k = 0; k < count; k++)
         attacks->items[k].sample = sample_copy(domain->data, &seeds[k]);
-    Campaign campaign = {
+    AttackWork work = {
         {domain, options, seeds, attacks->items, 0, count, workers.progress}, seeds_in_batch(domain), .error = error};
     progress_begin(options->stage ? workers.progress : NULL, options->stage, count);
-    parallel_for(workers, divide_up(count, campaign.batch_size), search_batch, &campaign);
-    attacks->passes = campaign.passes;
+    parallel_for(workers, divide_up(count, work.batch_size), search_batch, &work);
+    attacks->passes = work.passes;
     for (size_t k = 0; k < count; k++)
         attacks->found += attacks->items[k].found;
-    if (campaign.failed)
+    if (work.failed)
         attacks_free(attacks);
-    return !campaign.failed;
+    return !work.failed;
 }
 
 void attacks_free(Attacks *attacks) {

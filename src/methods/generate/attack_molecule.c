@@ -7,28 +7,28 @@
 enum { USUAL_SPELLINGS = 200 };
 
 // In the data's units, or for classes in probability.
-static double largest_move(const AttackGoal *aim, const Run *run) {
-    const Task *task = aim->options->oracle.task;
+static double largest_move(const AttackGoal *goal, const Run *run) {
+    const Task *task = goal->options->oracle.task;
     size_t count = task->kind == TASK_CLASSIFY ? task->classes : task->width;
     float *before = NEW(float, count), *after = NEW(float, count);
     double move = 0;
-    run_output(run, 0, aim->scratch);
+    run_output(run, 0, goal->scratch);
     for (size_t first = 0; first < task->rows * task->width; first += task->width) {
         if (task->kind == TASK_CLASSIFY) {
-            task_probabilities(task, aim->output + first, before);
-            task_probabilities(task, aim->scratch + first, after);
+            task_probabilities(task, goal->output + first, before);
+            task_probabilities(task, goal->scratch + first, after);
         }
         for (size_t k = 0; k < count; k++)
             move = fmax(move, task->kind == TASK_CLASSIFY ? fabsf(after[k] - before[k])
-                                                          : fabsf(task_value(task, aim->scratch + first, k) -
-                                                                  task_value(task, aim->output + first, k)));
+                                                          : fabsf(task_value(task, goal->scratch + first, k) -
+                                                                  task_value(task, goal->output + first, k)));
     }
     free(before);
     free(after);
     return move;
 }
 
-static void try_spellings(Batch *batch, const InputOperator *respell, const AttackGoal *aim, Run *run) {
+static void try_spellings(Batch *batch, const InputOperator *respell, const AttackGoal *goal, Run *run) {
     Attack *attack = batch->attacks;
     Random random = random_stream(batch->options->seed, batch->first);
     size_t tries = batch->options->steps ? batch->options->steps : USUAL_SPELLINGS;
@@ -39,12 +39,12 @@ static void try_spellings(Batch *batch, const InputOperator *respell, const Atta
         run_set_input(run, 0, spelling.x);
         run_forward(run);
         batch->passes++;
-        double move = largest_move(aim, run);
+        double move = largest_move(goal, run);
         if (move > attack->move) {
             attack->move = move;
             string_replace(&attack->spelling, spelling.text);
         }
-        if (move > kept_move && aim_met(aim, run, 0)) {
+        if (move > kept_move && attack_goal_met(goal, run, 0)) {
             kept_move = move;
             attack->found = true;
             sample_free(&attack->sample);
@@ -63,11 +63,11 @@ bool attack_molecule(Batch *batch, Error *error) {
     run_set_input(run, 0, batch->seeds->x);
     run_forward(run);
     batch->passes++;
-    AttackGoal aim = aim_new(batch->options, run, 0);
-    batch->attacks->already = aim_is_there_already(&aim);
+    AttackGoal goal = attack_goal_new(batch->options, run, 0);
+    batch->attacks->already = attack_goal_met_by_seed(&goal);
     if (!batch->attacks->already)
-        try_spellings(batch, respell, &aim, run);
-    aim_free(&aim);
+        try_spellings(batch, respell, &goal, run);
+    attack_goal_free(&goal);
     run_free(run);
     return true;
 }

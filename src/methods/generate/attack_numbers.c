@@ -16,8 +16,8 @@ static const double LEEWAY = 1.25;
 typedef struct {
     const Sample *seed;
     Attack *attack;
-    AttackGoal aim;
-    Walker walker;
+    AttackGoal goal;
+    Perturbation perturbation;
     size_t *ranking, ranked; // the rivals that can win, nearest first
     size_t rival;            // of this round; NOT_FOUND for whichever leads
     double margin;
@@ -43,34 +43,35 @@ static bool step_is_masked(const Run *run, size_t step, size_t input) {
 }
 
 // A value that lies outside the range may stay where it is.
-void walker_set_bounds(Walker *walker, const Domain *domain, const Sample *seed, const Run *run, size_t input) {
+void perturbation_set_bounds(Perturbation *perturbation, const Domain *domain, const Sample *seed, const Run *run,
+                             size_t input) {
     size_t features = domain->data->features;
     for (size_t step = seed->real.begin; step < seed->real.end; step++) {
         if (step_is_masked(run, step, input))
             continue;
         for (size_t feature = 0, k = step * features; feature < features; feature++, k++) {
-            walker->low[k] = fminf(domain->range.low[feature] - seed->x[k], 0);
-            walker->high[k] = fmaxf(domain->range.high[feature] - seed->x[k], 0);
+            perturbation->low[k] = fminf(domain->range.low[feature] - seed->x[k], 0);
+            perturbation->high[k] = fmaxf(domain->range.high[feature] - seed->x[k], 0);
         }
     }
 }
 
 static void set_bounds(Search *search, const Domain *domain, const Run *run, size_t input) {
-    Walker *walker = &search->walker;
-    walker_set_bounds(walker, domain, search->seed, run, input);
-    for (size_t k = 0; k < walker->size; k++)
-        search->x[k] = walker->high[k] - walker->low[k];
-    walker->span = norm_of(walker->norm, search->x, walker->size);
+    Perturbation *perturbation = &search->perturbation;
+    perturbation_set_bounds(perturbation, domain, search->seed, run, input);
+    for (size_t k = 0; k < perturbation->size; k++)
+        search->x[k] = perturbation->high[k] - perturbation->low[k];
+    perturbation->span = norm_of(perturbation->norm, search->x, perturbation->size);
 }
 
 static void rank_rivals(Search *search, const Run *run, size_t input) {
-    double *nearness = NEW(double, search->aim.rivals);
-    search->ranking = NEW(size_t, search->aim.rivals);
-    for (size_t rival = 0; rival < search->aim.rivals; rival++) {
-        nearness[rival] = -aim_margin(&search->aim, run, input, rival);
+    double *nearness = NEW(double, search->goal.rivals);
+    search->ranking = NEW(size_t, search->goal.rivals);
+    for (size_t rival = 0; rival < search->goal.rivals; rival++) {
+        nearness[rival] = -attack_goal_margin(&search->goal, run, input, rival);
         search->ranked += isfinite(nearness[rival]) != 0;
     }
-    order_descending(nearness, search->aim.rivals, search->ranking);
+    order_descending(nearness, search->goal.rivals, search->ranking);
     free(nearness);
 }
 
@@ -79,96 +80,100 @@ static Search search_new(const Batch *batch, const Run *run, size_t input) {
     size_t size = batch->domain->data->steps * batch->domain->data->features;
     Search search = {&batch->seeds[input],
                      &batch->attacks[input],
-                     aim_new(options, run, input),
+                     attack_goal_new(options, run, input),
                      {options->norm, size, NEW(float, size), NEW(float, size), NEW(float, size), NEW(float, size),
                       .random = random_stream(options->seed, batch->first + input)},
                      .x = NEW(float, size)};
     set_bounds(&search, batch->domain, run, input);
     rank_rivals(&search, run, input);
-    search.attack->already = aim_is_there_already(&search.aim);
+    search.attack->already = attack_goal_met_by_seed(&search.goal);
     return search;
 }
 
 static void search_free(Search *search) {
-    aim_free(&search->aim);
-    float *arrays[] = {search->walker.change, search->walker.low, search->walker.high, search->walker.slope, search->x};
+    attack_goal_free(&search->goal);
+    float *arrays[] = {search->perturbation.change, search->perturbation.low, search->perturbation.high,
+                       search->perturbation.gradient, search->x};
     for (size_t k = 0; k < COUNT_OF(arrays); k++)
         free(arrays[k]);
     free(search->ranking);
 }
 
 static double limit_of(const Search *search) {
-    double radius = search->aim.options->oracle.radius,
+    double radius = search->goal.options->oracle.radius,
            best = search->attack->found ? search->attack->distance : INFINITY;
-    return search->walker.norm == NORM_L0 ? MIN(radius, fmax(best - 1, 1)) : MIN(radius * INSIDE, best * LEEWAY);
+    return search->perturbation.norm == NORM_L0 ? MIN(radius, fmax(best - 1, 1)) : MIN(radius * INSIDE, best * LEEWAY);
 }
 
 static void start_at(Search *search, const float *x) {
-    for (size_t k = 0; k < search->walker.size; k++)
-        search->walker.change[k] = x[k] - search->seed->x[k];
+    for (size_t k = 0; k < search->perturbation.size; k++)
+        search->perturbation.change[k] = x[k] - search->seed->x[k];
 }
 
 // Another input of the data often has another answer already. Noise reaches where no input does.
 static void start_afresh(Search *search, const Dataset *data, size_t round) {
-    Walker *walker = &search->walker;
+    Perturbation *perturbation = &search->perturbation;
     if (round % 2) {
-        dataset_read(data, random_below(&walker->random, data->count), search->x);
+        dataset_read(data, random_below(&perturbation->random, data->count), search->x);
         start_at(search, search->x);
     } else {
-        double share = random_between(&walker->random, 0, 2);
-        for (size_t k = 0; k < walker->size; k++)
-            walker->change[k] = (float)(share * random_between(&walker->random, walker->low[k], walker->high[k]));
+        double share = random_between(&perturbation->random, 0, 2);
+        for (size_t k = 0; k < perturbation->size; k++)
+            perturbation->change[k] =
+                (float)(share * random_between(&perturbation->random, perturbation->low[k], perturbation->high[k]));
     }
-    walker_confine(walker,
-                   search->attack->found ? MIN(limit_of(search), search->attack->distance / 2) : limit_of(search));
+    perturbation_project(perturbation, search->attack->found ? MIN(limit_of(search), search->attack->distance / 2)
+                                                             : limit_of(search));
 }
 
 static void begin_round(Search *search, const Dataset *data, size_t round) {
-    Walker *walker = &search->walker;
-    size_t choices = search->aim.options->targeted ? 1 : search->ranked;
+    Perturbation *perturbation = &search->perturbation;
+    size_t choices = search->goal.options->targeted ? 1 : search->ranked;
     search->polished = search->attack->found && round >= POLISHING_ROUND;
     search->rival = round && choices > 1 && !search->polished ? search->ranking[round % choices] : NOT_FOUND;
-    walker->expected = NAN;
+    perturbation->expected = NAN;
     start_at(search, search->polished ? search->attack->sample.x : search->seed->x);
-    if (!search->polished && walker->norm != NORM_L0 && round >= MIN(choices, POLISHING_ROUND))
+    if (!search->polished && perturbation->norm != NORM_L0 && round >= MIN(choices, POLISHING_ROUND))
         start_afresh(search, data, round);
 }
 
-void walker_place(const Walker *walker, const Domain *domain, const float *seed, float *x) {
+void perturbation_apply(const Perturbation *perturbation, const Domain *domain, const float *seed, float *x) {
     size_t features = domain->data->features;
-    for (size_t first = 0; first < walker->size; first += features)
+    for (size_t first = 0; first < perturbation->size; first += features)
         for (size_t feature = 0, k = first; feature < features; feature++, k++)
-            x[k] = CLAMP(seed[k] + walker->change[k], MIN(domain->range.low[feature], seed[k]),
+            x[k] = CLAMP(seed[k] + perturbation->change[k], MIN(domain->range.low[feature], seed[k]),
                          MAX(domain->range.high[feature], seed[k]));
 }
 
 static void keep_if_better(Search *search, const Run *run, size_t input) {
     Attack *attack = search->attack;
-    Walker *walker = &search->walker;
-    if (!aim_met(&search->aim, run, input))
+    Perturbation *perturbation = &search->perturbation;
+    if (!attack_goal_met(&search->goal, run, input))
         return;
     start_at(search, search->x);
-    double distance = norm_of(walker->norm, walker->change, walker->size);
-    if (distance > search->aim.options->oracle.radius || (attack->found && distance >= attack->distance))
+    double distance = norm_of(perturbation->norm, perturbation->change, perturbation->size);
+    if (distance > search->goal.options->oracle.radius || (attack->found && distance >= attack->distance))
         return;
     attack->found = true;
     attack->distance = distance;
-    memcpy(attack->sample.x, search->x, walker->size * sizeof(float));
+    memcpy(attack->sample.x, search->x, perturbation->size * sizeof(float));
 }
 
-void walker_read_slope(Walker *walker, const Activations *sheet, size_t input) {
-    size_t features = sheet->shape.width;
-    for (size_t step = 0; step < sheet->shape.steps; step++) {
-        const float *row = activations_row(sheet, step, input);
+void perturbation_read_gradient(Perturbation *perturbation, const Activations *activations, size_t input) {
+    size_t features = activations->shape.width;
+    for (size_t step = 0; step < activations->shape.steps; step++) {
+        const float *row = activations_row(activations, step, input);
         for (size_t feature = 0, k = step * features; feature < features; feature++, k++)
-            walker->slope[k] = isfinite(row[feature]) && walker->low[k] < walker->high[k] ? row[feature] : 0;
+            perturbation->gradient[k] =
+                isfinite(row[feature]) && perturbation->low[k] < perturbation->high[k] ? row[feature] : 0;
     }
 }
 
 static void judge_all(Group *group) {
     run_begin(group->run, group->active_count);
     for (size_t k = 0; k < group->active_count; k++) {
-        walker_place(&group->active[k]->walker, group->batch->domain, group->active[k]->seed->x, group->active[k]->x);
+        perturbation_apply(&group->active[k]->perturbation, group->batch->domain, group->active[k]->seed->x,
+                           group->active[k]->x);
         run_set_input(group->run, k, group->active[k]->x);
     }
     run_forward(group->run);
@@ -181,27 +186,28 @@ static void step_all(Group *group, double pace) {
     backward_begin(group->backward);
     for (size_t k = 0; k < group->active_count; k++) {
         Search *search = group->active[k];
-        size_t rival = search->rival == NOT_FOUND ? aim_leader(&search->aim, group->run, k) : search->rival;
-        search->margin = aim_margin(&search->aim, group->run, k, rival);
-        aim_seed(&search->aim, group->run, group->backward, k, rival);
+        size_t rival =
+            search->rival == NOT_FOUND ? attack_goal_next_rival(&search->goal, group->run, k) : search->rival;
+        search->margin = attack_goal_margin(&search->goal, group->run, k, rival);
+        attack_goal_set_gradient(&search->goal, group->run, group->backward, k, rival);
     }
     backward_run(group->backward, true, NULL);
     for (size_t k = 0; k < group->active_count; k++) {
         Search *search = group->active[k];
-        Walker *walker = &search->walker;
-        Stride stride = {search->margin, search->aim.safety, limit_of(search), pace};
-        walker_read_slope(walker, backward_activations(group->backward, 0), k);
+        Perturbation *perturbation = &search->perturbation;
+        StepSettings stride = {search->margin, search->goal.safety, limit_of(search), pace};
+        perturbation_read_gradient(perturbation, backward_activations(group->backward, 0), k);
         if (!isfinite(stride.margin)) // the model overflowed here
             start_at(search, search->attack->sample.x);
-        else if (walker->norm == NORM_L0)
-            walker_step_sparse(walker, stride);
+        else if (perturbation->norm == NORM_L0)
+            perturbation_step_sparse(perturbation, stride);
         else
-            walker_step(walker, stride);
+            perturbation_step(perturbation, stride);
     }
 }
 
 static bool has_work(const Search *search) {
-    return !search->polished && !search->attack->already && search->ranked && search->walker.span > 0;
+    return !search->polished && !search->attack->already && search->ranked && search->perturbation.span > 0;
 }
 
 static void run_rounds(Group *group, Search *searches) {

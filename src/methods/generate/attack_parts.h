@@ -26,7 +26,7 @@ bool attack_molecule(Batch *batch, Error *error);
 // value going up or down. A rival's margin is how far it has to go, before any softmax, and is below 0 once it has won.
 typedef struct {
     const AttackOptions *options;
-    size_t sheet; // that margins are read from
+    size_t activations_index; // that margins are read from
     size_t rivals;
     float *output, *scratch;
     size_t *classes; // [rows]
@@ -34,17 +34,17 @@ typedef struct {
 } AttackGoal;
 
 // From the seed's own pass.
-AttackGoal aim_new(const AttackOptions *options, const Run *run, size_t input);
-void aim_free(AttackGoal *aim);
-bool aim_is_there_already(const AttackGoal *aim);
+AttackGoal attack_goal_new(const AttackOptions *options, const Run *run, size_t input);
+void attack_goal_free(AttackGoal *goal);
+bool attack_goal_met_by_seed(const AttackGoal *goal);
 // INFINITY for one that cannot win.
-double aim_margin(const AttackGoal *aim, const Run *run, size_t input, size_t rival);
+double attack_goal_margin(const AttackGoal *goal, const Run *run, size_t input, size_t rival);
 // The rival to work on now: the nearest to winning, or for a target the class that stands most in its way.
-size_t aim_leader(const AttackGoal *aim, const Run *run, size_t input);
-// Seeds the backward pass with the rival's margin.
-void aim_seed(const AttackGoal *aim, const Run *run, Backward *backward, size_t input, size_t rival);
+size_t attack_goal_next_rival(const AttackGoal *goal, const Run *run, size_t input);
+// Starts the backward pass from the rival's margin.
+void attack_goal_set_gradient(const AttackGoal *goal, const Run *run, Backward *backward, size_t input, size_t rival);
 // Whether this input is a find, the radius aside.
-bool aim_met(const AttackGoal *aim, const Run *run, size_t input);
+bool attack_goal_met(const AttackGoal *goal, const Run *run, size_t input);
 
 // A point on its way from a seed to the other side of the decision boundary. Arrays are [size].
 typedef struct {
@@ -52,28 +52,29 @@ typedef struct {
     size_t size;
     float *change;     // from the seed
     float *low, *high; // the bounds of `change`; both 0 where nothing may move
-    float *slope;      // of the margin
+    float *gradient;   // of the margin
     double span;       // the norm of high − low
     double expected;   // the margin that the last step aimed for; NAN if it could not get there
     Random random;
-} Walker;
+} Perturbation;
 
 typedef struct {
     double margin, safety;
     double limit; // the norm to stay within
     double pace;  // falls from 1 towards 0 over a round
-} Stride;
+} StepSettings;
 
 double norm_of(Norm norm, const float *values, size_t size);
 // Fills low and high, which start as 0, from the domain's range and the seed's own pass.
-void walker_set_bounds(Walker *walker, const Domain *domain, const Sample *seed, const Run *run, size_t input);
+void perturbation_set_bounds(Perturbation *perturbation, const Domain *domain, const Sample *seed, const Run *run,
+                             size_t input);
 // x = seed + change, within the range.
-void walker_place(const Walker *walker, const Domain *domain, const float *seed, float *x);
+void perturbation_apply(const Perturbation *perturbation, const Domain *domain, const float *seed, float *x);
 // From the gradient at the inputs.
-void walker_read_slope(Walker *walker, const Activations *sheet, size_t input);
+void perturbation_read_gradient(Perturbation *perturbation, const Activations *activations, size_t input);
 // Clips the change to its bounds, and scales it into the limit. For L2 and L∞.
-void walker_confine(Walker *walker, double limit);
+void perturbation_project(Perturbation *perturbation, double limit);
 // One step in L2 or L∞.
-void walker_step(Walker *walker, Stride stride);
+void perturbation_step(Perturbation *perturbation, StepSettings settings);
 // One step in L0.
-void walker_step_sparse(Walker *walker, Stride stride);
+void perturbation_step_sparse(Perturbation *perturbation, StepSettings settings);

@@ -1,4 +1,4 @@
-// One step of the search over numbers, from the margin and its slope at one point.
+// One step of the search over numbers, from the margin and its gradient at one point.
 #include "methods/generate/attack_parts.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
@@ -24,124 +24,134 @@ double norm_of(Norm norm, const float *values, size_t size) {
     return norm == NORM_L2 ? sqrt(total) : total;
 }
 
-void walker_confine(Walker *walker, double limit) {
-    float *change = walker->change, most = walker->norm == NORM_LINF ? (float)limit : INFINITY;
-    for (size_t k = 0; k < walker->size; k++)
-        change[k] = CLAMP(change[k], MAX(walker->low[k], -most), MIN(walker->high[k], most));
-    double size = norm_of(walker->norm, change, walker->size);
-    for (size_t k = 0; size > limit && k < walker->size; k++)
+void perturbation_project(Perturbation *perturbation, double limit) {
+    float *change = perturbation->change, most = perturbation->norm == NORM_LINF ? (float)limit : INFINITY;
+    for (size_t k = 0; k < perturbation->size; k++)
+        change[k] = CLAMP(change[k], MAX(perturbation->low[k], -most), MIN(perturbation->high[k], most));
+    double size = norm_of(perturbation->norm, change, perturbation->size);
+    for (size_t k = 0; size > limit && k < perturbation->size; k++)
         change[k] *= (float)(limit / size);
 }
 
 // The bound that lowers the margin.
-static float downhill_end(const Walker *walker, size_t k) {
-    return walker->slope[k] > 0 ? walker->low[k] : walker->high[k];
+static float downhill_end(const Perturbation *perturbation, size_t k) {
+    return perturbation->gradient[k] > 0 ? perturbation->low[k] : perturbation->high[k];
 }
 
 // Goes downhill, at most `reach` far, until the margin would have fallen by `fall` if it were linear. Values that meet
 // a bound stop there and the others go on. Returns what is left of the fall.
-static double descend(Walker *walker, double fall, double reach) {
-    bool by_sign = walker->norm == NORM_LINF;
+static double descend(Perturbation *perturbation, double fall, double reach) {
+    bool by_sign = perturbation->norm == NORM_LINF;
     double enough = fall * 1e-4;
     for (int bend = 0; bend < MOST_BENDS && fall > enough && reach > 0; bend++) {
         double rate = 0;
-        for (size_t k = 0; k < walker->size; k++) {
-            double slope = walker->change[k] == downhill_end(walker, k) ? 0 : walker->slope[k];
-            rate += by_sign ? fabs(slope) : slope * slope;
+        for (size_t k = 0; k < perturbation->size; k++) {
+            double gradient = perturbation->change[k] == downhill_end(perturbation, k) ? 0 : perturbation->gradient[k];
+            rate += by_sign ? fabs(gradient) : gradient * gradient;
         }
         if (rate == 0)
             break;
         rate = by_sign ? rate : sqrt(rate);
         double length = MIN(fall / rate, reach);
-        for (size_t k = 0; k < walker->size; k++) {
-            double slope = walker->slope[k], direction = by_sign ? (slope > 0) - (slope < 0) : slope / rate;
-            float moved = (float)CLAMP(walker->change[k] - length * direction, walker->low[k], walker->high[k]);
-            fall -= slope * (walker->change[k] - moved);
-            walker->change[k] = moved;
+        for (size_t k = 0; k < perturbation->size; k++) {
+            double gradient = perturbation->gradient[k],
+                   direction = by_sign ? (gradient > 0) - (gradient < 0) : gradient / rate;
+            float moved =
+                (float)CLAMP(perturbation->change[k] - length * direction, perturbation->low[k], perturbation->high[k]);
+            fall -= gradient * (perturbation->change[k] - moved);
+            perturbation->change[k] = moved;
         }
         reach -= length;
     }
     return fall > enough ? fall : 0;
 }
 
-static void jolt(Walker *walker, double reach) {
-    double deviation = walker->norm == NORM_L2 ? reach / sqrt((double)walker->size) : reach;
-    for (size_t k = 0; k < walker->size; k++)
-        walker->change[k] += (float)(deviation * random_normal(&walker->random));
+static void add_noise(Perturbation *perturbation, double reach) {
+    double deviation = perturbation->norm == NORM_L2 ? reach / sqrt((double)perturbation->size) : reach;
+    for (size_t k = 0; k < perturbation->size; k++)
+        perturbation->change[k] += (float)(deviation * random_normal(&perturbation->random));
 }
 
 // Shrinking the change and then returning to the boundary by the shortest way slides along it, towards the seed.
-void walker_step(Walker *walker, Stride stride) {
-    double size = norm_of(walker->norm, walker->change, walker->size),
-           reach = REACH * (0.1 + 0.9 * stride.pace) * MAX(size, MIN(LEAST_SIZE * walker->span, stride.limit));
+void perturbation_step(Perturbation *perturbation, StepSettings settings) {
+    double size = norm_of(perturbation->norm, perturbation->change, perturbation->size),
+           reach =
+               REACH * (0.1 + 0.9 * settings.pace) * MAX(size, MIN(LEAST_SIZE * perturbation->span, settings.limit));
     // The boundary curves, so aim past it by as much as the last step fell short.
-    double goal = -2 * stride.safety - fmax(stride.margin - walker->expected, 0) * stride.pace;
-    double shrink = stride.margin < 0 || !isnan(walker->expected) ? SHRINK * stride.pace : 0, margin = stride.margin;
-    for (size_t k = 0; k < walker->size; k++) {
-        margin -= shrink * walker->change[k] * walker->slope[k];
-        walker->change[k] *= (float)(1 - shrink);
+    double goal = -2 * settings.safety - fmax(settings.margin - perturbation->expected, 0) * settings.pace;
+    double shrink = settings.margin < 0 || !isnan(perturbation->expected) ? SHRINK * settings.pace : 0,
+           margin = settings.margin;
+    for (size_t k = 0; k < perturbation->size; k++) {
+        margin -= shrink * perturbation->change[k] * perturbation->gradient[k];
+        perturbation->change[k] *= (float)(1 - shrink);
     }
-    double fall = margin - goal, left = fall > 0 ? descend(walker, fall, reach) : 0;
-    // Where the slope is flat, or leads only out of bounds, any move may find a better one.
-    if (left > 0 && left == fall && stride.margin >= -stride.safety)
-        jolt(walker, 2 * reach);
-    walker->expected = left > 0 ? NAN : MIN(goal, margin);
-    walker_confine(walker, stride.limit);
+    double fall = margin - goal, left = fall > 0 ? descend(perturbation, fall, reach) : 0;
+    // Where the gradient is flat, or leads only out of bounds, any move may find a better one.
+    if (left > 0 && left == fall && settings.margin >= -settings.safety)
+        add_noise(perturbation, 2 * reach);
+    perturbation->expected = left > 0 ? NAN : MIN(goal, margin);
+    perturbation_project(perturbation, settings.limit);
 }
 
 // Estimates of what one value is worth are rough, so chance keeps a search from trying the same swap for ever.
-static double blur(Walker *walker, double pace) {
-    return exp(0.5 * pace * random_normal(&walker->random));
+static double blur(Perturbation *perturbation, double pace) {
+    return exp(0.5 * pace * random_normal(&perturbation->random));
 }
 
 // Puts back the changed values that do least, and returns the margin to expect then.
-static double drop_values(Walker *walker, size_t count, Stride stride, double *worth, size_t *order) {
-    for (size_t k = 0; k < walker->size; k++)
-        worth[k] = walker->change[k] == 0 ? NAN : walker->change[k] * walker->slope[k] * blur(walker, 2 * stride.pace);
-    order_descending(worth, walker->size, order);
+static double drop_values(Perturbation *perturbation, size_t count, StepSettings settings, double *worth,
+                          size_t *order) {
+    for (size_t k = 0; k < perturbation->size; k++)
+        worth[k] = perturbation->change[k] == 0
+                       ? NAN
+                       : perturbation->change[k] * perturbation->gradient[k] * blur(perturbation, 2 * settings.pace);
+    order_descending(worth, perturbation->size, order);
     for (size_t k = 0; k < count; k++) {
-        stride.margin -= walker->change[order[k]] * walker->slope[order[k]];
-        walker->change[order[k]] = 0;
+        settings.margin -= perturbation->change[order[k]] * perturbation->gradient[order[k]];
+        perturbation->change[order[k]] = 0;
     }
-    return stride.margin;
+    return settings.margin;
 }
 
 // Sends the values that do most to a bound: no more than `room`, and no more than it takes to pass the boundary.
-static void add_values(Walker *walker, size_t room, Stride stride, double *worth, size_t *order) {
-    bool flat = norm_of(NORM_LINF, walker->slope, walker->size) == 0;
-    for (size_t k = 0; k < walker->size; k++) {
+static void add_values(Perturbation *perturbation, size_t room, StepSettings settings, double *worth, size_t *order) {
+    bool flat = norm_of(NORM_LINF, perturbation->gradient, perturbation->size) == 0;
+    for (size_t k = 0; k < perturbation->size; k++) {
         if (flat)
-            walker->slope[k] = (float)(stride.safety * random_normal(&walker->random));
-        double gain = walker->change[k] == 0 ? -walker->slope[k] * downhill_end(walker, k) : 0;
-        worth[k] = gain > 0 ? gain * blur(walker, stride.pace) : NAN;
+            perturbation->gradient[k] = (float)(settings.safety * random_normal(&perturbation->random));
+        double gain = perturbation->change[k] == 0 ? -perturbation->gradient[k] * downhill_end(perturbation, k) : 0;
+        worth[k] = gain > 0 ? gain * blur(perturbation, settings.pace) : NAN;
     }
-    order_descending(worth, walker->size, order);
-    for (size_t k = 0; k < MIN(room, walker->size) && worth[order[k]] > 0 && stride.margin >= -stride.safety; k++) {
-        walker->change[order[k]] = downhill_end(walker, order[k]);
-        stride.margin -= worth[order[k]];
+    order_descending(worth, perturbation->size, order);
+    for (size_t k = 0; k < MIN(room, perturbation->size) && worth[order[k]] > 0 && settings.margin >= -settings.safety;
+         k++) {
+        perturbation->change[order[k]] = downhill_end(perturbation, order[k]);
+        settings.margin -= worth[order[k]];
     }
 }
 
-// A bound is not always the best place for a value, so those already changed follow the slope too.
-static void adjust_values(Walker *walker, Stride stride) {
-    for (size_t k = 0; k < walker->size; k++)
-        if (walker->change[k] != 0 && walker->slope[k] != 0)
-            walker->change[k] += (float)(SHRINK * stride.pace) * (downhill_end(walker, k) - walker->change[k]);
+// A bound is not always the best place for a value, so those already changed follow the gradient too.
+static void adjust_values(Perturbation *perturbation, StepSettings settings) {
+    for (size_t k = 0; k < perturbation->size; k++)
+        if (perturbation->change[k] != 0 && perturbation->gradient[k] != 0)
+            perturbation->change[k] +=
+                (float)(SHRINK * settings.pace) * (downhill_end(perturbation, k) - perturbation->change[k]);
 }
 
 // Adds values until the answer changes or the limit is reached, and from there swaps the weakest for the strongest.
-void walker_step_sparse(Walker *walker, Stride stride) {
-    double *worth = NEW(double, walker->size);
-    size_t *order = NEW(size_t, walker->size), count = (size_t)norm_of(NORM_L0, walker->change, walker->size),
-           limit = (size_t)MIN(stride.limit, (double)walker->size),
-           at_once = 1 + (size_t)(stride.pace * (double)count / 3);
-    adjust_values(walker, stride);
-    if (count >= limit || stride.margin < -stride.safety) {
+void perturbation_step_sparse(Perturbation *perturbation, StepSettings settings) {
+    double *worth = NEW(double, perturbation->size);
+    size_t *order = NEW(size_t, perturbation->size),
+           count = (size_t)norm_of(NORM_L0, perturbation->change, perturbation->size),
+           limit = (size_t)MIN(settings.limit, (double)perturbation->size),
+           at_once = 1 + (size_t)(settings.pace * (double)count / 3);
+    adjust_values(perturbation, settings);
+    if (count >= limit || settings.margin < -settings.safety) {
         size_t dropped = MIN(count, MAX(count - MIN(count, limit), 1 + at_once / 2));
-        stride.margin = drop_values(walker, dropped, stride, worth, order);
+        settings.margin = drop_values(perturbation, dropped, settings, worth, order);
         count -= dropped;
     }
-    add_values(walker, MIN(at_once, limit - count), stride, worth, order);
+    add_values(perturbation, MIN(at_once, limit - count), settings, worth, order);
     free(worth);
     free(order);
 }

@@ -44,7 +44,7 @@ typedef struct {
     Batch *batch;
     const Dataset *data;
     Run *run;
-    AttackGoal aim;
+    AttackGoal goal;
     Random random;
     Strings tokens;
     const char **chosen; // for each token, what stands in its place, or NULL
@@ -87,8 +87,10 @@ static void measure_block(Editing *editing, Edit *edits, size_t count) {
     run_forward(run);
     editing->batch->passes += count;
     for (size_t k = 0; k < count; k++) {
-        edits[k].margin = usable[k] ? aim_margin(&editing->aim, run, k, aim_leader(&editing->aim, run, k)) : INFINITY;
-        edits[k].met = usable[k] && aim_met(&editing->aim, run, k);
+        edits[k].margin =
+            usable[k] ? attack_goal_margin(&editing->goal, run, k, attack_goal_next_rival(&editing->goal, run, k))
+                      : INFINITY;
+        edits[k].met = usable[k] && attack_goal_met(&editing->goal, run, k);
     }
 }
 
@@ -109,31 +111,31 @@ static void measure(Editing *editing, size_t count) {
     free(order);
 }
 
-static void offer(Editing *editing, size_t place, const char *token) {
+static void add_edit(Editing *editing, size_t place, const char *token) {
     if (!string_equal(token, editing->tokens.items[place]))
         APPEND(editing->edits, editing->edit_count, (Edit){place, string_copy(token), INFINITY});
 }
 
-static void offer_synonyms(Editing *editing, size_t place) {
+static void add_synonym_edits(Editing *editing, size_t place) {
     Strings synonyms = synonyms_of(editing->batch->domain->synonyms, editing->tokens.items[place]);
     for (size_t k = 0; k < MIN(synonyms.count, SYNONYMS_EACH); k++)
-        offer(editing, place, synonyms.items[k]);
+        add_edit(editing, place, synonyms.items[k]);
     strings_free(&synonyms);
 }
 
 // Nearly every typo makes an unknown word, so one is enough: the middle two letters change places.
-static void offer_typo(Editing *editing, size_t place) {
+static void add_typo_edit(Editing *editing, size_t place) {
     const char *word = editing->tokens.items[place];
     size_t middle = strlen(word) / 2;
     if (!middle || (unsigned char)(word[middle - 1] | word[middle]) > 127 || !isalpha((unsigned char)word[middle]))
         return;
     char *typo = string_format("%.*s%c%c%s", (int)middle - 1, word, word[middle], word[middle - 1], word + middle + 1);
-    offer(editing, place, typo);
+    add_edit(editing, place, typo);
     free(typo);
 }
 
 // Markers such as <unk> are left out: they are not text that someone would write.
-static void offer_known(Editing *editing, size_t place, size_t id) {
+static void add_known_token(Editing *editing, size_t place, size_t id) {
     const Tokenizer *tokenizer = corpus_tokenizer(editing->data);
     const char *token = tokenizer ? tokenizer_token(tokenizer, id) : NULL;
     if (!token || id == tokenizer_unknown_id(tokenizer) ||
@@ -141,21 +143,21 @@ static void offer_known(Editing *editing, size_t place, size_t id) {
         return;
     Strings read_back = tokenizer_split(tokenizer, token);
     if (read_back.count == 1 && string_equal(read_back.items[0], token))
-        offer(editing, place, token);
+        add_edit(editing, place, token);
     strings_free(&read_back);
 }
 
 // The whole vocabulary if it is small, else an even spread of it that differs from place to place.
-static void offer_any(Editing *editing, size_t place) {
+static void add_vocabulary_edits(Editing *editing, size_t place) {
     bool is_text = editing->batch->seeds->text != NULL;
     size_t size = is_text ? tokenizer_size(corpus_tokenizer(editing->data)) : model_vocabulary(editing->run->model),
            places = MIN(editing->tokens.count, editing->data->steps),
            stride = MAX(divide_up(size, MAX(REPLACEMENTS / places, LEAST_REPLACEMENTS)), 1);
     for (size_t id = random_below(&editing->random, stride); id < size; id += stride)
         if (is_text)
-            offer_known(editing, place, id);
+            add_known_token(editing, place, id);
         else if (id)
-            offer(editing, place, phrase("%zu", id).text);
+            add_edit(editing, place, phrase("%zu", id).text);
 }
 
 // Among bare ids, 0 is padding where the model masks it, or where only zeros lie between it and an end.
@@ -179,18 +181,18 @@ static bool is_unread(const Editing *editing, size_t place) {
     return same;
 }
 
-static void offer_all(Editing *editing, unsigned uses) {
+static void list_edits(Editing *editing, unsigned uses) {
     for (size_t place = 0; place < editing->tokens.count; place++) {
         if (editing->batch->seeds->text ? is_unread(editing, place) : is_padding(editing, place))
             continue;
         if (uses & USE_SYNONYMS && editing->batch->domain->synonyms)
-            offer_synonyms(editing, place);
+            add_synonym_edits(editing, place);
         if (uses & USE_DELETIONS)
-            offer(editing, place, "");
+            add_edit(editing, place, "");
         if (uses & USE_TYPOS)
-            offer_typo(editing, place);
+            add_typo_edit(editing, place);
         if (uses & USE_ANY)
-            offer_any(editing, place);
+            add_vocabulary_edits(editing, place);
     }
 }
 
@@ -258,7 +260,7 @@ static void try_tier(Editing *editing, const Tier *tier) {
     // As many as the find so far, since one of them may then prove needless.
     if (editing->batch->attacks->found)
         most = MIN(most, (double)editing->batch->attacks->edits);
-    offer_all(editing, tier->uses);
+    list_edits(editing, tier->uses);
     if (choose_edits(editing, (size_t)(most + 1e-9))) {
         undo_needless(editing);
         keep(editing, tier);
@@ -290,19 +292,19 @@ bool attack_tokens(Batch *batch, Error *error) {
     Editing editing = {batch,
                        data,
                        run,
-                       aim_new(batch->options, run, 0),
+                       attack_goal_new(batch->options, run, 0),
                        random_stream(batch->options->seed, batch->first),
                        sample_tokens(data, batch->seeds)};
     editing.chosen = NEW(const char *, editing.tokens.count);
     Attack *attack = batch->attacks;
-    attack->already = aim_is_there_already(&editing.aim);
+    attack->already = attack_goal_met_by_seed(&editing.goal);
     DataKind kind = batch->seeds->text ? data->kind : DATA_IDS;
     for (const Tier *tier = tiers; tier < tiers + COUNT_OF(tiers) && !attack->already; tier++)
         if (tier->kind == kind && is_worth_trying(tier, batch->options->word_edits, attack))
             try_tier(&editing, tier);
     free((void *)editing.chosen);
     strings_free(&editing.tokens);
-    aim_free(&editing.aim);
+    attack_goal_free(&editing.goal);
     run_free(run);
     return true;
 }

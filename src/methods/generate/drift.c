@@ -14,12 +14,12 @@ static const Traits *traits_for(const Dataset *data) {
 }
 
 // All NaN for an input that is nothing but padding.
-static double *traits_of(const Canvas *canvas, size_t count) {
+static double *traits_of(const ValueBlock *block, size_t count) {
     double *traits = NEW(double, count);
-    if (canvas->rows)
-        traits_for(canvas->domain->data)->measure(canvas, traits);
+    if (block->rows)
+        traits_for(block->domain->data)->measure(block, traits);
     for (size_t trait = 0; trait < count; trait++)
-        traits[trait] = canvas->rows && isfinite(traits[trait]) ? traits[trait] : NAN;
+        traits[trait] = block->rows && isfinite(traits[trait]) ? traits[trait] : NAN;
     return traits;
 }
 
@@ -65,12 +65,12 @@ Drift drift_measure(const Domain *domain, const Dataset *typical) {
     double *values = NEW(double, count *inputs);
     for (size_t input = 0; input < inputs; input++) {
         Sample sample = sample_of(typical, input * stride);
-        Canvas canvas = canvas_of(&alike, (Strength){.span = WHOLE_RANGE}, &sample);
-        double *traits = traits_of(&canvas, count);
+        ValueBlock block = value_block_of(&alike, (Strength){.span = WHOLE_RANGE}, &sample);
+        double *traits = traits_of(&block, count);
         for (size_t trait = 0; trait < count; trait++)
             values[trait * inputs + input] = traits[trait];
         free(traits);
-        canvas_free(&canvas);
+        value_block_free(&block);
         sample_free(&sample);
     }
     for (size_t trait = 0; trait < count; trait++)
@@ -106,18 +106,18 @@ const char *drift_undo(const Drift *drift, const Domain *domain, Sample *sample)
     if (!drift->count)
         return NULL;
     const Traits *kind = traits_for(domain->data);
-    Canvas canvas = canvas_of(domain, (Strength){.span = WHOLE_RANGE}, sample);
-    double *traits = traits_of(&canvas, drift->count), *wanted = NEW(double, drift->count);
+    ValueBlock block = value_block_of(domain, (Strength){.span = WHOLE_RANGE}, sample);
+    double *traits = traits_of(&block, drift->count), *wanted = NEW(double, drift->count);
     size_t furthest = nearest_usual(drift, traits, wanted);
     if (furthest != NOT_FOUND) {
-        Canvas scratch = canvas;
-        scratch.from = duplicate(canvas.from, canvas.rows * canvas.columns, sizeof(float));
+        ValueBlock scratch = block;
+        scratch.from = duplicate(block.from, block.rows * block.columns, sizeof(float));
         kind->impose(&scratch, traits, wanted);
-        canvas_store(&canvas, sample->x);
+        value_block_store(&block, sample->x);
         free(scratch.from);
     }
     free(traits);
     free(wanted);
-    canvas_free(&canvas);
+    value_block_free(&block);
     return furthest == NOT_FOUND ? NULL : kind->name(furthest);
 }

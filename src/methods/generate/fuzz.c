@@ -6,7 +6,7 @@
 #include <math.h>
 
 enum {
-    FEWEST_ROUNDS = 60,       // a small budget gets few lanes, so that each can go far
+    FEWEST_ROUNDS = 60,       // a small budget gets few slots, so that each can go far
     IDLE_ROUNDS = 200,        // in a row without a test, after which none is expected
     STALLED_TESTS = 50000,    // without a gain, after which a share is given up
     BLOCK_WORK = 500000000,   // multiply-adds, so that a large model still stops promptly
@@ -20,15 +20,15 @@ typedef struct {
     Run *run;
     Backward *backward;
     float *output;
-} Bench;
+} WorkerScratch;
 
 typedef struct {
     Fuzzer fuzzer;
     const Guide *guide;
     Workers workers;
-    Bench *benches; // one for each worker
+    WorkerScratch *scratches; // one for each worker
     size_t block;
-    Summaries summaries; // the lanes'
+    Summaries summaries; // the slots'
     double began;
     size_t idle_rounds, last_covered, last_gain;
 } Rounds;
@@ -41,7 +41,7 @@ static const Guide *choose_guide(const FuzzPlan *plan, Error *error) {
         guide = string_equal(guides[k]->name, plan->guide) ? guides[k] : guide;
     if (!guide)
         FAIL_USAGE(error, "there is no guide '%s'; use %s", plan->guide, GUIDE_NAMES);
-    else if (guide->steer && !numbers)
+    else if (guide->use_gradient && !numbers)
         FAIL_USAGE(error, "the %s guide needs inputs that are numbers; for tokens use genetic or random", guide->name);
     else if (!operator_at(data, 0))
         FAIL_USAGE(error, "no operator can change these inputs; give them as text, with --vocab FILE");
@@ -66,7 +66,7 @@ static void measure_seed_block(void *context, Run *run, size_t first, size_t wor
     for (size_t input = 0, seed = first; input < run->count; input++, seed++) {
         summarise_input(fuzzer, &fuzzer->seed_summaries, seed, run, input,
                         corpus_real_steps(fuzzer->data, fuzzer->plan->seeds[seed]));
-        fuzzer->aims[seed] = aim_new(&fuzzer->aiming, run, input);
+        fuzzer->attack_goals[seed] = attack_goal_new(&fuzzer->attack_options, run, input);
     }
 }
 
@@ -74,98 +74,99 @@ static bool measure_seeds(Fuzzer *fuzzer, Workers workers, Error *error) {
     const FuzzPlan *plan = fuzzer->plan;
     const Dataset *data = fuzzer->data;
     Inputs inputs = {plan->seed_count, data->steps, data->features, read_seed, plan};
-    BatchPass sweep = {plan->domain->engine, inputs, KEEP_RNN(plan->rnn), measure_seed_block, fuzzer, "seeds"};
+    BatchPass pass = {plan->domain->engine, inputs, KEEP_RNN(plan->rnn), measure_seed_block, fuzzer, "seeds"};
     size_t done = 0;
-    return summaries_init(&fuzzer->seed_summaries, engine_model(sweep.engine), plan->rnn, data->steps, inputs.count,
+    return summaries_init(&fuzzer->seed_summaries, engine_model(pass.engine), plan->rnn, data->steps, inputs.count,
                           error) &&
-           batch_pass_run(&sweep, workers, &done, error) &&
+           batch_pass_run(&pass, workers, &done, error) &&
            (done == inputs.count || FAIL(error, "cancelled after %zu of %zu seeds", done, inputs.count));
 }
 
-static bool open_lanes(Rounds *rounds, Error *error) {
+static bool allocate_slots(Rounds *rounds, Error *error) {
     Fuzzer *fuzzer = &rounds->fuzzer;
     const FuzzPlan *plan = fuzzer->plan;
     const Model *model = engine_model(plan->domain->engine);
     size_t steps = fuzzer->data->steps, tests = plan->limits.tests ? plan->limits.tests : SIZE_MAX;
-    Keep keep = rounds->guide->steer ? KEEP_ALL : KEEP_RNN(plan->rnn);
+    Keep keep = rounds->guide->use_gradient ? KEEP_ALL : KEEP_RNN(plan->rnn);
     size_t affordable = MAX(BYTES_FOR_RUNS / 2 / run_bytes_per_input(model, steps, keep), 1);
     size_t prompt = (size_t)(BLOCK_WORK / model_work(model, steps)), block = MIN(prompt, affordable / 2);
-    rounds->block = block < LANE_GROUP ? MAX(block, 1) : LANE_GROUP;
-    fuzzer->lane_count =
-        round_up(CLAMP(tests / FEWEST_ROUNDS, 1, rounds->block * (MOST_LANES / LANE_GROUP)), LANE_GROUP);
-    size_t useful = MIN(divide_up(fuzzer->lane_count, rounds->block), affordable / rounds->block);
+    rounds->block = block < SLOT_GROUP ? MAX(block, 1) : SLOT_GROUP;
+    fuzzer->slot_count =
+        round_up(CLAMP(tests / FEWEST_ROUNDS, 1, rounds->block * (MOST_SLOTS / SLOT_GROUP)), SLOT_GROUP);
+    size_t useful = MIN(divide_up(fuzzer->slot_count, rounds->block), affordable / rounds->block);
     rounds->workers.threads = CLAMP(rounds->workers.threads, 1, useful);
-    rounds->benches = NEW(Bench, rounds->workers.threads);
-    for (Bench *bench = rounds->benches; bench < rounds->benches + rounds->workers.threads; bench++) {
-        if (!(bench->run = run_new(plan->domain->engine, rounds->block, steps, keep, error)) ||
-            (rounds->guide->steer && !(bench->backward = backward_new(bench->run, error))))
+    rounds->scratches = NEW(WorkerScratch, rounds->workers.threads);
+    for (WorkerScratch *scratch = rounds->scratches; scratch < rounds->scratches + rounds->workers.threads; scratch++) {
+        if (!(scratch->run = run_new(plan->domain->engine, rounds->block, steps, keep, error)) ||
+            (rounds->guide->use_gradient && !(scratch->backward = backward_new(scratch->run, error))))
             return false;
-        bench->output = NEW(float, run_output_size(bench->run));
+        scratch->output = NEW(float, run_output_size(scratch->run));
     }
-    if (!summaries_init(&rounds->summaries, model, plan->rnn, steps, fuzzer->lane_count, error))
+    if (!summaries_init(&rounds->summaries, model, plan->rnn, steps, fuzzer->slot_count, error))
         return false;
-    for (size_t k = 0; k < fuzzer->lane_count; k++)
-        fuzzer->lanes[k] =
-            (Lane){.random = random_stream(plan->random_seed, k + 1), .summary = summary_of(&rounds->summaries, k)};
+    for (size_t k = 0; k < fuzzer->slot_count; k++)
+        fuzzer->slots[k] =
+            (Slot){.random = random_stream(plan->random_seed, k + 1), .summary = summary_of(&rounds->summaries, k)};
     return true;
 }
 
-static void judge_answer(const Fuzzer *fuzzer, Lane *lane, Bench bench, size_t input) {
-    const AttackGoal *aim = &fuzzer->aims[lane->seed];
-    run_output(bench.run, input, bench.output);
-    bool differs = oracle_differs(&fuzzer->plan->oracle, aim->output, bench.output);
-    lane->margin = aim_margin(aim, bench.run, input, aim_leader(aim, bench.run, input));
-    lane->adversarial = differs && lane->margin < -aim->safety;
-    lane->doubtful = differs && !lane->adversarial;
+static void judge_answer(const Fuzzer *fuzzer, Slot *slot, WorkerScratch scratch, size_t input) {
+    const AttackGoal *attack_goal = &fuzzer->attack_goals[slot->seed];
+    run_output(scratch.run, input, scratch.output);
+    bool differs = oracle_differs(&fuzzer->plan->oracle, attack_goal->output, scratch.output);
+    slot->margin =
+        attack_goal_margin(attack_goal, scratch.run, input, attack_goal_next_rival(attack_goal, scratch.run, input));
+    slot->adversarial = differs && slot->margin < -attack_goal->safety;
+    slot->borderline = differs && !slot->adversarial;
 }
 
-static void run_lanes(void *context, size_t item, size_t worker) {
+static void run_slots(void *context, size_t item, size_t worker) {
     Rounds *rounds = context;
     Fuzzer *fuzzer = &rounds->fuzzer;
-    Bench bench = rounds->benches[worker];
-    size_t lanes[LANE_GROUP], count = 0;
-    for (size_t k = item * rounds->block; k < MIN((item + 1) * rounds->block, fuzzer->lane_count); k++) {
-        Lane *lane = &fuzzer->lanes[k];
-        lane->active = lane->active && rounds->guide->make(fuzzer, k);
-        lane->distance = lane->active ? sample_distance(fuzzer->data, &lane->original, &lane->test) : NAN;
-        lane->active = lane->distance <= fuzzer->plan->oracle.radius;
-        if (lane->active)
-            lanes[count++] = k;
+    WorkerScratch scratch = rounds->scratches[worker];
+    size_t slots[SLOT_GROUP], count = 0;
+    for (size_t k = item * rounds->block; k < MIN((item + 1) * rounds->block, fuzzer->slot_count); k++) {
+        Slot *slot = &fuzzer->slots[k];
+        slot->active = slot->active && rounds->guide->make(fuzzer, k);
+        slot->distance = slot->active ? sample_distance(fuzzer->data, &slot->original, &slot->test) : NAN;
+        slot->active = slot->distance <= fuzzer->plan->oracle.radius;
+        if (slot->active)
+            slots[count++] = k;
     }
     if (!count)
         return;
-    run_begin(bench.run, count);
+    run_begin(scratch.run, count);
     for (size_t input = 0; input < count; input++)
-        run_set_input(bench.run, input, fuzzer->lanes[lanes[input]].test.x);
-    run_forward(bench.run);
+        run_set_input(scratch.run, input, fuzzer->slots[slots[input]].test.x);
+    run_forward(scratch.run);
     for (size_t input = 0; input < count; input++) {
-        Lane *lane = &fuzzer->lanes[lanes[input]];
-        summarise_input(fuzzer, &rounds->summaries, lanes[input], bench.run, input, lane->test.real);
-        judge_answer(fuzzer, lane, bench, input);
+        Slot *slot = &fuzzer->slots[slots[input]];
+        summarise_input(fuzzer, &rounds->summaries, slots[input], scratch.run, input, slot->test.real);
+        judge_answer(fuzzer, slot, scratch, input);
     }
-    if (rounds->guide->steer)
-        rounds->guide->steer(fuzzer, bench.run, bench.backward, lanes);
+    if (rounds->guide->use_gradient)
+        rounds->guide->use_gradient(fuzzer, scratch.run, scratch.backward, slots);
 }
 
-static void play_round(Rounds *rounds) {
+static void run_round(Rounds *rounds) {
     Fuzzer *fuzzer = &rounds->fuzzer;
     FuzzResult *result = fuzzer->result;
     size_t before = result->tests, room = fuzzer->plan->limits.tests ? fuzzer->plan->limits.tests - before : SIZE_MAX;
     rounds->guide->assign(fuzzer);
-    for (Lane *lane = fuzzer->lanes; lane < fuzzer->lanes + fuzzer->lane_count; lane++) {
-        lane->active = lane->active && room;
-        room -= lane->active;
+    for (Slot *slot = fuzzer->slots; slot < fuzzer->slots + fuzzer->slot_count; slot++) {
+        slot->active = slot->active && room;
+        room -= slot->active;
     }
-    size_t blocks = parallel_for(rounds->workers, divide_up(fuzzer->lane_count, rounds->block), run_lanes, rounds);
-    for (size_t k = 0; k < fuzzer->lane_count; k++) {
-        Lane *lane = &fuzzer->lanes[k];
-        lane->active = lane->active && k < blocks * rounds->block;
-        if (lane->active)
-            keeping_judge(fuzzer, lane);
+    size_t blocks = parallel_for(rounds->workers, divide_up(fuzzer->slot_count, rounds->block), run_slots, rounds);
+    for (size_t k = 0; k < fuzzer->slot_count; k++) {
+        Slot *slot = &fuzzer->slots[k];
+        slot->active = slot->active && k < blocks * rounds->block;
+        if (slot->active)
+            results_add(fuzzer, slot);
     }
     if (rounds->guide->learn)
         rounds->guide->learn(fuzzer);
-    result->passes += (result->tests - before) * (rounds->guide->steer ? 2 : 1);
+    result->passes += (result->tests - before) * (rounds->guide->use_gradient ? 2 : 1);
     rounds->idle_rounds = result->tests == before ? rounds->idle_rounds + 1 : 0;
 }
 
@@ -201,22 +202,22 @@ static void rounds_free(Rounds *rounds) {
     Fuzzer *fuzzer = &rounds->fuzzer;
     if (rounds->guide->free)
         rounds->guide->free(fuzzer);
-    for (size_t k = 0; rounds->benches && k < rounds->workers.threads; k++) {
-        backward_free(rounds->benches[k].backward);
-        run_free(rounds->benches[k].run);
-        free(rounds->benches[k].output);
+    for (size_t k = 0; rounds->scratches && k < rounds->workers.threads; k++) {
+        backward_free(rounds->scratches[k].backward);
+        run_free(rounds->scratches[k].run);
+        free(rounds->scratches[k].output);
     }
-    for (size_t k = 0; k < fuzzer->lane_count; k++) {
-        sample_free(&fuzzer->lanes[k].original);
-        sample_free(&fuzzer->lanes[k].test);
+    for (size_t k = 0; k < fuzzer->slot_count; k++) {
+        sample_free(&fuzzer->slots[k].original);
+        sample_free(&fuzzer->slots[k].test);
     }
     summaries_free(&fuzzer->seed_summaries);
     summaries_free(&rounds->summaries);
     for (size_t seed = 0; seed < fuzzer->plan->seed_count; seed++)
-        aim_free(&fuzzer->aims[seed]);
-    free(fuzzer->aims);
+        attack_goal_free(&fuzzer->attack_goals[seed]);
+    free(fuzzer->attack_goals);
     free(fuzzer->state);
-    free(rounds->benches);
+    free(rounds->scratches);
 }
 
 bool fuzz(const FuzzPlan *plan, Workers workers, FuzzResult *result, Error *error) {
@@ -225,18 +226,19 @@ bool fuzz(const FuzzPlan *plan, Workers workers, FuzzResult *result, Error *erro
     if (!guide)
         return false;
     *result = (FuzzResult){guide->name, .passes = plan->seed_count, .nearest_margin = -INFINITY};
-    Rounds rounds = {{plan, plan->domain->data, result, .aiming = {plan->oracle}, NEW(AttackGoal, plan->seed_count),
-                      .random = random_stream(plan->random_seed, 0), .state = allocate(1, guide->state_size)},
+    Rounds rounds = {{plan, plan->domain->data, result, .attack_options = {plan->oracle},
+                      NEW(AttackGoal, plan->seed_count), .random = random_stream(plan->random_seed, 0),
+                      .state = allocate(1, guide->state_size)},
                      guide,
                      workers,
                      .began = clock_seconds()};
-    bool ok = measure_seeds(&rounds.fuzzer, workers, error) && open_lanes(&rounds, error);
+    bool ok = measure_seeds(&rounds.fuzzer, workers, error) && allocate_slots(&rounds, error);
     if (ok) {
-        keeping_begin(&rounds.fuzzer);
+        results_begin(&rounds.fuzzer);
         progress_begin(workers.progress, "fuzzing", PROGRESS_PARTS);
         while (!has_ended(&rounds, &result->end))
-            play_round(&rounds);
-        keeping_end(&rounds.fuzzer);
+            run_round(&rounds);
+        results_end(&rounds.fuzzer);
     }
     rounds_free(&rounds);
     return ok;

@@ -1,4 +1,4 @@
-// Changing a lane's test without leaving the radius.
+// Changing a slot's test without leaving the radius.
 #include "methods/generate/fuzzer.h"
 #include "rnnscope/base/memory.h"
 
@@ -14,22 +14,22 @@ bool same_input(const Dataset *data, const Sample *a, const Sample *b) {
     return memcmp(a->x, b->x, data->steps * data->features * sizeof(float)) == 0;
 }
 
-void lane_start(const Fuzzer *fuzzer, Lane *lane, Start start) {
-    if (!lane->original.x || lane->seed != start.seed) {
-        sample_free(&lane->original);
-        lane->original = sample_of(fuzzer->data, fuzzer->plan->seeds[start.seed]);
+void slot_start(const Fuzzer *fuzzer, Slot *slot, Start start) {
+    if (!slot->original.x || slot->seed != start.seed) {
+        sample_free(&slot->original);
+        slot->original = sample_of(fuzzer->data, fuzzer->plan->seeds[start.seed]);
     }
-    sample_free(&lane->test);
-    lane->test = sample_copy(fuzzer->data, start.sample ? start.sample : &lane->original);
-    lane->seed = start.seed;
-    lane->active = true;
+    sample_free(&slot->test);
+    slot->test = sample_copy(fuzzer->data, start.sample ? start.sample : &slot->original);
+    slot->seed = start.seed;
+    slot->active = true;
 }
 
-void lane_confine(const Fuzzer *fuzzer, Lane *lane, double radius) {
+void slot_project(const Fuzzer *fuzzer, Slot *slot, double radius) {
     const Dataset *data = fuzzer->data;
     ValueRange range = fuzzer->plan->domain->range;
-    const float *seed = lane->original.x;
-    float *x = lane->test.x;
+    const float *seed = slot->original.x;
+    float *x = slot->test.x;
     size_t size = data->steps * data->features;
     // The range may have come from a spread of the data, so a seed's own value is always allowed.
     for (size_t row = 0; row < size; row += data->features)
@@ -37,7 +37,7 @@ void lane_confine(const Fuzzer *fuzzer, Lane *lane, double radius) {
             x[k] = CLAMP(x[k], MIN(range.low[feature], seed[k]), MAX(range.high[feature], seed[k]));
     // Rounding to float can undo a small pull, so each is firmer than the last.
     double distance, spare = 1e-6;
-    while ((distance = sample_distance(data, &lane->original, &lane->test)) > radius * INSIDE) {
+    while ((distance = sample_distance(data, &slot->original, &slot->test)) > radius * INSIDE) {
         double pull = isfinite(distance) ? radius * INSIDE / distance * MAX(1 - spare, 0) : 0;
         for (size_t k = 0; k < size; k++)
             x[k] = pull > 0 ? (float)(seed[k] + ((double)x[k] - seed[k]) * pull) : seed[k];
@@ -54,26 +54,26 @@ static const InputOperator *random_operator(const Dataset *data, Random *random)
     return chosen;
 }
 
-bool lane_mutate(const Fuzzer *fuzzer, Lane *lane) {
+bool slot_perturb(const Fuzzer *fuzzer, Slot *slot) {
     const Dataset *data = fuzzer->data;
     double radius = fuzzer->plan->oracle.radius;
-    Sample parent = lane->test;
+    Sample parent = slot->test;
     for (int try = 0; try < MUTATION_TRIES; try++) {
-        const InputOperator *chosen = random_operator(data, &lane->random);
-        double strength = chosen->usual * exp2(random_between(&lane->random, -2, 1));
-        lane->test = sample_copy(data, &parent);
+        const InputOperator *chosen = random_operator(data, &slot->random);
+        double strength = chosen->usual * exp2(random_between(&slot->random, -2, 1));
+        slot->test = sample_copy(data, &parent);
         bool changed = chosen->apply(
-            fuzzer->plan->domain, (Strength){CLAMP(strength, chosen->least, chosen->most), WHOLE_RANGE, &lane->random},
-            &lane->test);
+            fuzzer->plan->domain, (Strength){CLAMP(strength, chosen->least, chosen->most), WHOLE_RANGE, &slot->random},
+            &slot->test);
         if (changed && data->kind < DATA_IDS)
-            lane_confine(fuzzer, lane, radius);
-        if (changed && !same_input(data, &parent, &lane->test) && !same_input(data, &lane->original, &lane->test) &&
-            sample_distance(data, &lane->original, &lane->test) <= radius) {
+            slot_project(fuzzer, slot, radius);
+        if (changed && !same_input(data, &parent, &slot->test) && !same_input(data, &slot->original, &slot->test) &&
+            sample_distance(data, &slot->original, &slot->test) <= radius) {
             sample_free(&parent);
             return true;
         }
-        sample_free(&lane->test);
+        sample_free(&slot->test);
     }
-    lane->test = parent;
+    slot->test = parent;
     return false;
 }

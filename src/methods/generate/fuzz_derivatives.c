@@ -15,72 +15,74 @@ typedef struct {
     Summary summary;
     MetricId id;
     size_t condition;
-} Sight;
+} Objective;
 
 static double sign_of(double value) {
     return value < 0 ? -1 : 1;
 }
 
-static float *slopes_of(const Sight *sight, Signal signal, size_t step) {
-    return backward_signal_gradient(sight->backward, sight->rnn, signal, step, sight->input);
+static float *signal_gradient(const Objective *objective, Signal signal, size_t step) {
+    return backward_signal_gradient(objective->backward, objective->rnn, signal, step, objective->input);
 }
 
-static void push_sums(const Sight *sight, size_t step, double pos, double neg) {
-    const float *h = run_signal(sight->run, sight->rnn, SIGNAL_H, step, sight->input);
-    float *slopes = slopes_of(sight, SIGNAL_H, step);
-    for (size_t unit = 0; unit < sight->criteria->units; unit++)
-        slopes[unit] += (float)(h[unit] > 0 ? pos : neg);
+static void add_sums_gradient(const Objective *objective, size_t step, double pos, double neg) {
+    const float *h = run_signal(objective->run, objective->rnn, SIGNAL_H, step, objective->input);
+    float *gradient = signal_gradient(objective, SIGNAL_H, step);
+    for (size_t unit = 0; unit < objective->criteria->units; unit++)
+        gradient[unit] += (float)(h[unit] > 0 ? pos : neg);
 }
 
-static void push_magnitude(const Sight *sight, size_t step, double slope) {
-    slope *= sign_of(sight->summary.steps[step].pos + sight->summary.steps[step].neg);
-    push_sums(sight, step, slope, slope);
+static void add_magnitude_gradient(const Objective *objective, size_t step, double gradient) {
+    gradient *= sign_of(objective->summary.steps[step].pos + objective->summary.steps[step].neg);
+    add_sums_gradient(objective, step, gradient, gradient);
 }
 
-static size_t step_of(const Sight *sight) {
-    return condition_step(sight->criteria, sight->id, sight->summary, sight->condition);
+static size_t step_of(const Objective *objective) {
+    return condition_step(objective->criteria, objective->id, objective->summary, objective->condition);
 }
 
-static double shortfall_of(const Sight *sight) {
-    return -metrics[sight->id].margin(sight->criteria, sight->id, sight->summary, sight->condition);
+static double shortfall_of(const Objective *objective) {
+    return -metrics[objective->id].margin(objective->criteria, objective->id, objective->summary, objective->condition);
 }
 
-static double aim_at_change(const Sight *sight) {
-    const Criteria *criteria = sight->criteria;
-    size_t step = step_of(sight), earlier = criteria->backwards ? step + 1 : step - 1;
-    StepSummary now = sight->summary.steps[step],
-                then = earlier < criteria->steps ? sight->summary.steps[earlier] : (StepSummary){0};
+static double gradient_of_change(const Objective *objective) {
+    const Criteria *criteria = objective->criteria;
+    size_t step = step_of(objective), earlier = criteria->backwards ? step + 1 : step - 1;
+    StepSummary now = objective->summary.steps[step],
+                then = earlier < criteria->steps ? objective->summary.steps[earlier] : (StepSummary){0};
     double pos = sign_of(now.pos - then.pos), neg = sign_of(now.neg - then.neg);
-    if (sight->id == METRIC_STEPWISE)
+    if (objective->id == METRIC_STEPWISE)
         pos = neg = sign_of(now.pos + now.neg - then.pos - then.neg) /
                     (criteria->profile.most_change - criteria->profile.least_change);
-    push_sums(sight, step, pos, neg);
+    add_sums_gradient(objective, step, pos, neg);
     if (earlier < criteria->steps)
-        push_sums(sight, earlier, -pos, -neg);
-    return shortfall_of(sight);
+        add_sums_gradient(objective, earlier, -pos, -neg);
+    return shortfall_of(objective);
 }
 
-static double aim_at_gate(const Sight *sight) {
-    Signal gate = rnn_layer(sight->run->model, sight->rnn)->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z;
-    float *slopes = slopes_of(sight, gate, step_of(sight));
-    for (size_t unit = 0; unit < sight->criteria->units; unit++)
-        slopes[unit] += 1 / (float)sight->criteria->units;
-    return shortfall_of(sight);
+static double gradient_of_gate(const Objective *objective) {
+    Signal gate = rnn_layer(objective->run->model, objective->rnn)->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z;
+    float *gradient = signal_gradient(objective, gate, step_of(objective));
+    for (size_t unit = 0; unit < objective->criteria->units; unit++)
+        gradient[unit] += 1 / (float)objective->criteria->units;
+    return shortfall_of(objective);
 }
 
-static double aim_at_boundary(const Sight *sight) {
-    push_magnitude(sight, step_of(sight), 1 / (sight->criteria->profile.most - sight->criteria->profile.least));
-    return shortfall_of(sight);
+static double gradient_of_boundary(const Objective *objective) {
+    add_magnitude_gradient(objective, step_of(objective),
+                           1 / (objective->criteria->profile.most - objective->criteria->profile.least));
+    return shortfall_of(objective);
 }
 
 // The move that takes each place of the curve into its band, as a unit vector. Returns its length.
-static double word_moves(const Sight *sight, double *curve, double *moves) {
-    size_t symbols = word_symbols(sight->criteria, sight->id), length = word_length(sight->criteria, sight->id);
-    const double *cuts = sight->criteria->cuts[symbols];
+static double word_moves(const Objective *objective, double *curve, double *moves) {
+    size_t symbols = word_symbols(objective->criteria, objective->id),
+           length = word_length(objective->criteria, objective->id);
+    const double *cuts = objective->criteria->cuts[symbols];
     double norm = 0;
-    word_curve(sight->criteria, sight->id, sight->summary, curve);
+    word_curve(objective->criteria, objective->id, objective->summary, curve);
     for (size_t place = 0; place < length; place++) {
-        size_t symbol = word_symbol(sight->criteria, sight->id, sight->condition, place);
+        size_t symbol = word_symbol(objective->criteria, objective->id, objective->condition, place);
         double low = symbol ? cuts[symbol - 1] : -INFINITY, high = symbol + 1 < symbols ? cuts[symbol] : INFINITY;
         double slack = MIN(WORD_SLACK, (high - low) / 4);
         moves[place] = CLAMP(curve[place], low + slack, high - slack) - curve[place];
@@ -92,14 +94,14 @@ static double word_moves(const Sight *sight, double *curve, double *moves) {
 }
 
 // Through z = (v − mean) / deviation, over the word's own steps.
-static double aim_at_sequence(const Sight *sight) {
-    double curve[LONGEST_WORD] = {0}, moves[LONGEST_WORD] = {0}, shortfall = word_moves(sight, curve, moves);
-    double length = (double)word_length(sight->criteria, sight->id), mean = 0, along = 0, sum = 0, squares = 0;
-    Range span = word_steps(sight->criteria, sight->id, sight->summary);
-    bool pos = sight->id == METRIC_SEQUENCE_POS;
+static double gradient_of_sequence(const Objective *objective) {
+    double curve[LONGEST_WORD] = {0}, moves[LONGEST_WORD] = {0}, shortfall = word_moves(objective, curve, moves);
+    double length = (double)word_length(objective->criteria, objective->id), mean = 0, along = 0, sum = 0, squares = 0;
+    Range span = word_steps(objective->criteria, objective->id, objective->summary);
+    bool pos = objective->id == METRIC_SEQUENCE_POS;
     size_t steps[LONGEST_WORD], count = 0;
     for (size_t step = span.begin; step < span.end; step++) {
-        const StepSummary *at = &sight->summary.steps[step];
+        const StepSummary *at = &objective->summary.steps[step];
         if (!at->counts)
             continue;
         double value = pos ? at->pos : at->neg;
@@ -111,85 +113,88 @@ static double aim_at_sequence(const Sight *sight) {
     }
     double deviation = sqrt(MAX(squares - sum * sum, 1e-4));
     for (size_t place = 0; place < count; place++) {
-        double slope = (moves[place] - mean - along * curve[place]) / deviation;
-        push_sums(sight, steps[place], pos ? slope : 0, pos ? 0 : slope);
+        double gradient = (moves[place] - mean - along * curve[place]) / deviation;
+        add_sums_gradient(objective, steps[place], pos ? gradient : 0, pos ? 0 : gradient);
     }
     return shortfall;
 }
 
 // Of n steps that count, the k-th covers [k/n, (k+1)/n) of the span, which the segments share equally.
-static double aim_at_temporal(const Sight *sight) {
-    double curve[LONGEST_WORD] = {0}, moves[LONGEST_WORD] = {0}, shortfall = word_moves(sight, curve, moves);
-    Range span = sight->criteria->profile_steps;
-    size_t segments = sight->criteria->temporal_segments;
+static double gradient_of_temporal(const Objective *objective) {
+    double curve[LONGEST_WORD] = {0}, moves[LONGEST_WORD] = {0}, shortfall = word_moves(objective, curve, moves);
+    Range span = objective->criteria->profile_steps;
+    size_t segments = objective->criteria->temporal_segments;
     double count = 0, done = 0;
     for (size_t step = span.begin; step < span.end; step++)
-        count += sight->summary.steps[step].counts;
+        count += objective->summary.steps[step].counts;
     for (size_t step = span.begin; step < span.end; step++) {
-        if (!sight->summary.steps[step].counts)
+        if (!objective->summary.steps[step].counts)
             continue;
-        double from = done++ * (double)segments / count, to = done * (double)segments / count, slope = 0;
+        double from = done++ * (double)segments / count, to = done * (double)segments / count, gradient = 0;
         for (size_t segment = 0; segment < segments; segment++)
-            slope += moves[segment] * fmax(fmin(to, (double)segment + 1) - fmax(from, (double)segment), 0);
-        push_magnitude(sight, step, slope / sight->criteria->profile.deviation);
+            gradient += moves[segment] * fmax(fmin(to, (double)segment + 1) - fmax(from, (double)segment), 0);
+        add_magnitude_gradient(objective, step, gradient / objective->criteria->profile.deviation);
     }
     return shortfall;
 }
 
-static double aim_at_last(const Sight *sight) {
-    const Profile *profile = &sight->criteria->profile;
-    size_t each = conditions_per_unit(sight->criteria, sight->id), facet = sight->condition % each;
-    double slope = sight->id == METRIC_NEURON ? 1 : 2 / (profile->high - profile->low), shortfall = shortfall_of(sight);
-    bool down = sight->id == METRIC_NBC && facet == 0;
-    if (sight->id == METRIC_KMNC)
-        down = metrics[sight->id].measure(sight->criteria, sight->id, sight->summary, sight->condition) >
-               (2 * (double)facet + 1) / KMNC_SECTIONS - 1;
-    slopes_of(sight, SIGNAL_H, step_of(sight))[sight->condition / each] += (float)(down ? -slope : slope);
+static double gradient_of_last(const Objective *objective) {
+    const Profile *profile = &objective->criteria->profile;
+    size_t each = conditions_per_unit(objective->criteria, objective->id), facet = objective->condition % each;
+    double gradient = objective->id == METRIC_NEURON ? 1 : 2 / (profile->high - profile->low),
+           shortfall = shortfall_of(objective);
+    bool down = objective->id == METRIC_NBC && facet == 0;
+    if (objective->id == METRIC_KMNC)
+        down = metrics[objective->id].measure(objective->criteria, objective->id, objective->summary,
+                                              objective->condition) > (2 * (double)facet + 1) / KMNC_SECTIONS - 1;
+    signal_gradient(objective, SIGNAL_H, step_of(objective))[objective->condition / each] +=
+        (float)(down ? -gradient : gradient);
     return shortfall;
 }
 
 // A summary rounds the gate, which would hide slow progress, so this reads the trace.
-static double aim_at_saturation(const Sight *sight) {
-    size_t each = conditions_per_unit(sight->criteria, sight->id), unit = sight->condition / each,
-           step =
-               saturating_step(sight->run, sight->rnn, sight->input, sight->summary, sight->criteria, sight->condition);
-    Signal gate = summary_gate(sight->criteria->gates, sight->condition % each / 2);
-    double value = run_signal(sight->run, sight->rnn, gate, step, sight->input)[unit];
-    bool up = sight->condition % 2;
-    slopes_of(sight, gate, step)[unit] += up ? 1 : -1;
-    return (up ? 1 - value : value) - sight->criteria->thresholds[sight->id];
+static double gradient_of_saturation(const Objective *objective) {
+    size_t each = conditions_per_unit(objective->criteria, objective->id), unit = objective->condition / each,
+           step = saturating_step(objective->run, objective->rnn, objective->input, objective->summary,
+                                  objective->criteria, objective->condition);
+    Signal gate = summary_gate(objective->criteria->gates, objective->condition % each / 2);
+    double value = run_signal(objective->run, objective->rnn, gate, step, objective->input)[unit];
+    bool up = objective->condition % 2;
+    signal_gradient(objective, gate, step)[unit] += up ? 1 : -1;
+    return (up ? 1 - value : value) - objective->criteria->thresholds[objective->id];
 }
 
-static double (*const aims[METRICS])(const Sight *sight) = {
-    [METRIC_CELL] = aim_at_change,
-    [METRIC_GATE] = aim_at_gate,
-    [METRIC_SEQUENCE_POS] = aim_at_sequence,
-    [METRIC_SEQUENCE_NEG] = aim_at_sequence,
-    [METRIC_STEPWISE] = aim_at_change,
-    [METRIC_BOUNDARY] = aim_at_boundary,
-    [METRIC_TEMPORAL] = aim_at_temporal,
-    [METRIC_NEURON] = aim_at_last,
-    [METRIC_SNAC] = aim_at_last,
-    [METRIC_KMNC] = aim_at_last,
-    [METRIC_NBC] = aim_at_last,
-    [METRIC_SATURATION] = aim_at_saturation,
+static double (*const attack_goals[METRICS])(const Objective *objective) = {
+    [METRIC_CELL] = gradient_of_change,
+    [METRIC_GATE] = gradient_of_gate,
+    [METRIC_SEQUENCE_POS] = gradient_of_sequence,
+    [METRIC_SEQUENCE_NEG] = gradient_of_sequence,
+    [METRIC_STEPWISE] = gradient_of_change,
+    [METRIC_BOUNDARY] = gradient_of_boundary,
+    [METRIC_TEMPORAL] = gradient_of_temporal,
+    [METRIC_NEURON] = gradient_of_last,
+    [METRIC_SNAC] = gradient_of_last,
+    [METRIC_KMNC] = gradient_of_last,
+    [METRIC_NBC] = gradient_of_last,
+    [METRIC_SATURATION] = gradient_of_saturation,
 };
 
 // Towards the answer that is nearest to winning. Odd laps each take one rival, to get out of a dead end.
-static double aim_at_answer(const AttackGoal *aim, size_t lap, const Run *run, Backward *backward, size_t input) {
-    size_t rival = aim->rivals - 1 - lap / 2 % aim->rivals;
-    if (lap % 2 == 0 || isinf(aim_margin(aim, run, input, rival)))
-        rival = aim_leader(aim, run, input);
-    aim_seed(aim, run, backward, input, rival);
-    return aim_margin(aim, run, input, rival) + 2 * aim->safety;
+static double gradient_of_answer(const AttackGoal *attack_goal, size_t tries, const Run *run, Backward *backward,
+                                 size_t input) {
+    size_t rival = attack_goal->rivals - 1 - tries / 2 % attack_goal->rivals;
+    if (tries % 2 == 0 || isinf(attack_goal_margin(attack_goal, run, input, rival)))
+        rival = attack_goal_next_rival(attack_goal, run, input);
+    attack_goal_set_gradient(attack_goal, run, backward, input, rival);
+    return attack_goal_margin(attack_goal, run, input, rival) + 2 * attack_goal->safety;
 }
 
-double goal_set_gradient(const Fuzzer *fuzzer, Goal goal, const Lane *lane, const Run *run, Backward *backward,
+double goal_set_gradient(const Fuzzer *fuzzer, Goal goal, const Slot *slot, const Run *run, Backward *backward,
                          size_t input) {
     const FuzzPlan *plan = fuzzer->plan;
     if (goal.kind != GOAL_COVER)
-        return aim_at_answer(&fuzzer->aims[lane->seed], goal.lap, run, backward, input);
-    Sight sight = {plan->criteria,      run, backward, plan->rnn, input, lane->summary, goal.condition.metric,
-                   goal.condition.index};
-    return isnan(shortfall_of(&sight)) ? NAN : aims[sight.id](&sight);
+        return gradient_of_answer(&fuzzer->attack_goals[slot->seed], goal.tries, run, backward, input);
+    Objective objective = {plan->criteria,      run, backward, plan->rnn, input, slot->summary, goal.condition.metric,
+                           goal.condition.index};
+    return isnan(shortfall_of(&objective)) ? NAN : attack_goals[objective.id](&objective);
 }

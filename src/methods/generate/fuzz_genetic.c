@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { PARENTS = 4, GENERATIONS = 10, BROODS = MOST_LANES / LANE_GROUP };
+enum { PARENTS = 4, GENERATIONS = 10, POPULATIONS = MOST_SLOTS / SLOT_GROUP };
 
 typedef struct {
     size_t seed;
@@ -12,7 +12,7 @@ typedef struct {
     double fitness;
 } Parent;
 
-// A group of lanes that work on one goal.
+// A group of slots that work on one goal.
 typedef struct {
     Goal goal;
     Parent parents[PARENTS];
@@ -24,30 +24,30 @@ static Start random_seed(Fuzzer *fuzzer) {
 }
 
 static void assign_at_random(Fuzzer *fuzzer) {
-    for (size_t k = 0; k < fuzzer->lane_count; k++)
-        lane_start(fuzzer, &fuzzer->lanes[k], random_seed(fuzzer));
+    for (size_t k = 0; k < fuzzer->slot_count; k++)
+        slot_start(fuzzer, &fuzzer->slots[k], random_seed(fuzzer));
 }
 
 // A parent at the edge of the radius may have no room left, and then its seed stands in.
 static bool make_child(Fuzzer *fuzzer, size_t index) {
-    Lane *lane = &fuzzer->lanes[index];
-    if (lane_mutate(fuzzer, lane))
+    Slot *slot = &fuzzer->slots[index];
+    if (slot_perturb(fuzzer, slot))
         return true;
-    lane_start(fuzzer, lane, (Start){lane->seed});
-    return lane_mutate(fuzzer, lane);
+    slot_start(fuzzer, slot, (Start){slot->seed});
+    return slot_perturb(fuzzer, slot);
 }
 
 const Guide random_guide = {"random", 0, assign_at_random, make_child};
 
-static void brood_clear(Population *population) {
+static void population_clear(Population *population) {
     for (size_t k = 0; k < population->parent_count; k++)
         sample_free(&population->parents[k].sample);
     *population = (Population){0};
 }
 
-static void brood_found(Fuzzer *fuzzer, Population *population) {
+static void population_start(Fuzzer *fuzzer, Population *population) {
     Start starts[PARENTS];
-    brood_clear(population);
+    population_clear(population);
     population->parent_count = goal_next(fuzzer, &population->goal, starts, PARENTS);
     for (size_t k = 0; k < population->parent_count; k++)
         population->parents[k] =
@@ -55,26 +55,26 @@ static void brood_found(Fuzzer *fuzzer, Population *population) {
                      starts[k].fitness};
 }
 
-static void assign_broods(Fuzzer *fuzzer) {
-    for (size_t first = 0; first < fuzzer->lane_count; first += LANE_GROUP) {
-        Population *population = (Population *)fuzzer->state + first / LANE_GROUP;
+static void assign_populations(Fuzzer *fuzzer) {
+    for (size_t first = 0; first < fuzzer->slot_count; first += SLOT_GROUP) {
+        Population *population = (Population *)fuzzer->state + first / SLOT_GROUP;
         if (!population->parent_count || population->generation == GENERATIONS ||
             !goal_is_open(fuzzer, population->goal))
-            brood_found(fuzzer, population);
+            population_start(fuzzer, population);
         population->generation++;
-        for (size_t k = 0; k < LANE_GROUP; k++) {
+        for (size_t k = 0; k < SLOT_GROUP; k++) {
             const Parent *parent = population->parent_count ? &population->parents[k % population->parent_count] : NULL;
-            lane_start(fuzzer, &fuzzer->lanes[first + k],
+            slot_start(fuzzer, &fuzzer->slots[first + k],
                        parent ? (Start){parent->seed, parent->sample.x ? &parent->sample : NULL} : random_seed(fuzzer));
         }
     }
 }
 
 // A child takes a free place, or that of the weakest parent if it is fitter. When refining, only nearer ones breed.
-static void consider_child(const Fuzzer *fuzzer, Population *population, const Lane *lane) {
-    double fitness = goal_fitness(fuzzer, population->goal, lane);
+static void consider_child(const Fuzzer *fuzzer, Population *population, const Slot *slot) {
+    double fitness = goal_fitness(fuzzer, population->goal, slot);
     if (isnan(fitness) ||
-        (population->goal.kind == GOAL_REFINE && lane->distance >= fuzzer->nearest[lane->seed].tests[0]->distance))
+        (population->goal.kind == GOAL_REFINE && slot->distance >= fuzzer->nearest[slot->seed].tests[0]->distance))
         return;
     Parent *weakest = population->parents;
     for (Parent *parent = population->parents; parent < population->parents + population->parent_count; parent++)
@@ -84,21 +84,21 @@ static void consider_child(const Fuzzer *fuzzer, Population *population, const L
     else if (fitness <= weakest->fitness)
         return;
     sample_free(&weakest->sample);
-    *weakest = (Parent){lane->seed, sample_copy(fuzzer->data, &lane->test), fitness};
+    *weakest = (Parent){slot->seed, sample_copy(fuzzer->data, &slot->test), fitness};
 }
 
 static void select_parents(Fuzzer *fuzzer) {
-    for (size_t k = 0; k < fuzzer->lane_count; k++) {
-        Population *population = (Population *)fuzzer->state + k / LANE_GROUP;
-        if (fuzzer->lanes[k].active && population->parent_count)
-            consider_child(fuzzer, population, &fuzzer->lanes[k]);
+    for (size_t k = 0; k < fuzzer->slot_count; k++) {
+        Population *population = (Population *)fuzzer->state + k / SLOT_GROUP;
+        if (fuzzer->slots[k].active && population->parent_count)
+            consider_child(fuzzer, population, &fuzzer->slots[k]);
     }
 }
 
-static void free_broods(Fuzzer *fuzzer) {
-    for (size_t k = 0; k < BROODS; k++)
-        brood_clear((Population *)fuzzer->state + k);
+static void free_populations(Fuzzer *fuzzer) {
+    for (size_t k = 0; k < POPULATIONS; k++)
+        population_clear((Population *)fuzzer->state + k);
 }
 
-const Guide genetic_guide = {"genetic",  BROODS * sizeof(Population), assign_broods,
-                             make_child, .learn = select_parents,     free_broods};
+const Guide genetic_guide = {"genetic",  POPULATIONS * sizeof(Population), assign_populations,
+                             make_child, .learn = select_parents,          free_populations};

@@ -30,8 +30,8 @@ static size_t open_in_queue(const Fuzzer *fuzzer, size_t queue) {
         return plan->seed_count - fooled;
     if (queue == QUEUE_REFINE) // every respelling is as near as any other
         return fuzzer->data->kind == DATA_MOLECULES ? 0 : fooled;
-    bool aimed_at = plan->wanted[queue] && plan->criteria->verdicts[queue] == VERDICT_GIVEN;
-    return aimed_at ? fuzzer->reached[queue].total - fuzzer->reached[queue].covered : 0;
+    bool is_wanted = plan->wanted[queue] && plan->criteria->verdicts[queue] == VERDICT_GIVEN;
+    return is_wanted ? fuzzer->reached[queue].total - fuzzer->reached[queue].covered : 0;
 }
 
 static size_t cheapest_queue(const Fuzzer *fuzzer) {
@@ -53,15 +53,15 @@ static Goal take_goal(Fuzzer *fuzzer, size_t which) {
     size_t length = which < METRICS ? fuzzer->reached[which].total : fuzzer->plan->seed_count;
     Goal goal;
     do {
-        goal = which < METRICS ? (Goal){GOAL_COVER, {(MetricId)which, queue->next}, .lap = queue->lap}
-                               : (Goal){which == QUEUE_FOOL ? GOAL_FOOL : GOAL_REFINE, {0}, queue->next, queue->lap};
+        goal = which < METRICS ? (Goal){GOAL_COVER, {(MetricId)which, queue->next}, .tries = queue->tries}
+                               : (Goal){which == QUEUE_FOOL ? GOAL_FOOL : GOAL_REFINE, {0}, queue->next, queue->tries};
         queue->next = (queue->next + 1) % length;
-        queue->lap += !queue->next;
+        queue->tries += !queue->next;
     } while (!goal_is_open(fuzzer, goal));
     double price = which == QUEUE_FOOL ? FOOL_COST : limits->share && which == limits->until ? UNTIL_COST : 1;
     queue->cost += which == QUEUE_REFINE
                        ? REFINE_COST
-                       : price * (double)(goal.lap + 1) / pow((double)open_in_queue(fuzzer, which), 0.25);
+                       : price * (double)(goal.tries + 1) / pow((double)open_in_queue(fuzzer, which), 0.25);
     return goal;
 }
 
@@ -94,7 +94,7 @@ static size_t nearest_misses(Fuzzer *fuzzer, Goal goal, Start *starts, size_t mo
         seen[seed] = true;
     }
     for (size_t k = 0; k < MIN(most, distinct); k++)
-        starts[k] = misses[order[(goal.lap * most + k) % distinct]];
+        starts[k] = misses[order[(goal.tries * most + k) % distinct]];
     free(misses);
     free(order);
     free(margins);
@@ -107,13 +107,13 @@ size_t goal_next(Fuzzer *fuzzer, Goal *goal, Start *starts, size_t most) {
     size_t queue = only ? only->metric : cheapest_queue(fuzzer);
     if (queue == NOT_FOUND)
         return 0;
-    *goal = only ? (Goal){GOAL_COVER, *only, .lap = fuzzer->queues[queue].lap++} : take_goal(fuzzer, queue);
+    *goal = only ? (Goal){GOAL_COVER, *only, .tries = fuzzer->queues[queue].tries++} : take_goal(fuzzer, queue);
     if (goal->kind == GOAL_COVER)
         return nearest_misses(fuzzer, *goal, starts, most);
     starts[0] = (Start){goal->seed, NULL, -DBL_MAX};
     return 1;
 }
 
-double goal_fitness(const Fuzzer *fuzzer, Goal goal, const Lane *lane) {
-    return goal.kind == GOAL_COVER ? condition_margin(fuzzer, goal.condition, lane->summary) : -lane->margin;
+double goal_fitness(const Fuzzer *fuzzer, Goal goal, const Slot *slot) {
+    return goal.kind == GOAL_COVER ? condition_margin(fuzzer, goal.condition, slot->summary) : -slot->margin;
 }

@@ -1,4 +1,5 @@
-// The `gradient` guide. Each lane climbs towards a goal of its own for as long as it gains, and every step is a test.
+// The `gradient` guide. Each slot follows the gradient towards a goal of its own for as long as it gains, and every
+// step is a test.
 #include "methods/generate/fuzzer.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/linalg/blas.h"
@@ -23,10 +24,10 @@ typedef struct {
     double reach;        // how far from the seed it may go
     double longest;      // step
     double last, best;   // shortfalls
-    double length;       // of the next step, along `heading`
-    float *heading;      // [steps][features], of unit length
+    double length;       // of the next step, along `direction`
+    float *direction;    // [steps][features], of unit length
     size_t steps, stale; // taken, and since the last gain
-} Climber;
+} Ascent;
 
 static size_t input_size(const Fuzzer *fuzzer) {
     return fuzzer->data->steps * fuzzer->data->features;
@@ -41,114 +42,115 @@ static double full_reach(const Fuzzer *fuzzer) {
     return fmin(fuzzer->plan->oracle.radius, diagonal * sqrt((double)fuzzer->data->steps));
 }
 
-static void set_reach(Climber *climber, double reach, double longest) {
-    climber->reach = reach;
-    climber->longest = longest * reach;
-    climber->last = climber->best = INFINITY;
-    climber->stale = 0;
+static void set_reach(Ascent *ascent, double reach, double longest) {
+    ascent->reach = reach;
+    ascent->longest = longest * reach;
+    ascent->last = ascent->best = INFINITY;
+    ascent->stale = 0;
 }
 
-static void begin_climb(Fuzzer *fuzzer, Lane *lane, Climber *climber) {
+static void begin_ascent(Fuzzer *fuzzer, Slot *slot, Ascent *ascent) {
     Start start;
-    free(climber->heading);
-    *climber = (Climber){.heading = NEW(float, input_size(fuzzer))};
-    lane->active = false;
-    if (!goal_next(fuzzer, &climber->goal, &start, 1))
+    free(ascent->direction);
+    *ascent = (Ascent){.direction = NEW(float, input_size(fuzzer))};
+    slot->active = false;
+    if (!goal_next(fuzzer, &ascent->goal, &start, 1))
         return;
-    set_reach(climber, full_reach(fuzzer), FIRST_STEP);
-    if (climber->goal.kind == GOAL_REFINE) {
+    set_reach(ascent, full_reach(fuzzer), FIRST_STEP);
+    if (ascent->goal.kind == GOAL_REFINE) {
         const FuzzTest *nearest = fuzzer->nearest[start.seed].tests[0];
-        start.sample = climber->goal.lap % 2 ? NULL : &nearest->sample;
-        set_reach(climber, SHRINK * nearest->distance, FIRST_STEP);
+        start.sample = ascent->goal.tries % 2 ? NULL : &nearest->sample;
+        set_reach(ascent, SHRINK * nearest->distance, FIRST_STEP);
     }
-    lane_start(fuzzer, lane, start);
+    slot_start(fuzzer, slot, start);
 }
 
-static void assign_climbs(Fuzzer *fuzzer) {
-    for (size_t k = 0; k < fuzzer->lane_count; k++) {
-        Climber *climber = (Climber *)fuzzer->state + k;
-        if (!fuzzer->lanes[k].active || !(climber->length > 0) || climber->stale >= PATIENCE ||
-            climber->steps >= MOST_STEPS || !goal_is_open(fuzzer, climber->goal))
-            begin_climb(fuzzer, &fuzzer->lanes[k], climber);
+static void assign_ascents(Fuzzer *fuzzer) {
+    for (size_t k = 0; k < fuzzer->slot_count; k++) {
+        Ascent *ascent = (Ascent *)fuzzer->state + k;
+        if (!fuzzer->slots[k].active || !(ascent->length > 0) || ascent->stale >= PATIENCE ||
+            ascent->steps >= MOST_STEPS || !goal_is_open(fuzzer, ascent->goal))
+            begin_ascent(fuzzer, &fuzzer->slots[k], ascent);
     }
 }
 
-// Later laps start a random change away, so that they do not repeat a climb or stay where the slope is nil.
+// Later tries start a random change away, so that they do not repeat an ascent or stay where the gradient is nil.
 static bool take_step(Fuzzer *fuzzer, size_t index) {
-    Lane *lane = &fuzzer->lanes[index];
-    Climber *climber = (Climber *)fuzzer->state + index;
-    if (!climber->steps++ && climber->goal.lap % 3 == 2)
-        lane_mutate(fuzzer, lane);
-    blas_add(lane->test.x, (float)climber->length, climber->heading, input_size(fuzzer));
-    lane_confine(fuzzer, lane, climber->reach);
+    Slot *slot = &fuzzer->slots[index];
+    Ascent *ascent = (Ascent *)fuzzer->state + index;
+    if (!ascent->steps++ && ascent->goal.tries % 3 == 2)
+        slot_perturb(fuzzer, slot);
+    blas_add(slot->test.x, (float)ascent->length, ascent->direction, input_size(fuzzer));
+    slot_project(fuzzer, slot, ascent->reach);
     return true;
 }
 
-static void note_progress(Climber *climber, const Lane *lane, double shortfall) {
-    if (climber->goal.kind == GOAL_REFINE && lane->adversarial) {
-        set_reach(climber, SHRINK * lane->distance, LEAST_STEP_AT_EDGE);
+static void note_progress(Ascent *ascent, const Slot *slot, double shortfall) {
+    if (ascent->goal.kind == GOAL_REFINE && slot->adversarial) {
+        set_reach(ascent, SHRINK * slot->distance, LEAST_STEP_AT_EDGE);
         return;
     }
-    bool gained = isinf(climber->best) || shortfall < climber->best - LEAST_GAIN * fabs(climber->best);
-    climber->stale = gained ? 0 : climber->stale + 1;
-    climber->best = gained ? shortfall : climber->best;
-    climber->longest *= shortfall > climber->last ? 0.5 : 1;
-    climber->last = shortfall;
+    bool gained = isinf(ascent->best) || shortfall < ascent->best - LEAST_GAIN * fabs(ascent->best);
+    ascent->stale = gained ? 0 : ascent->stale + 1;
+    ascent->best = gained ? shortfall : ascent->best;
+    ascent->longest *= shortfall > ascent->last ? 0.5 : 1;
+    ascent->last = shortfall;
 }
 
 // The way to the goal, without the parts that would change padding or leave the data's range. Returns its length.
-static double usable_slopes(const Fuzzer *fuzzer, Goal goal, const Lane *lane, const Activations *sheet, size_t input,
-                            float *slopes) {
+static double usable_gradient(const Fuzzer *fuzzer, Goal goal, const Slot *slot, const Activations *activations,
+                              size_t input, float *gradient) {
     float sign = goal.kind == GOAL_COVER ? 1 : -1;
     ValueRange range = fuzzer->plan->domain->range;
     size_t features = fuzzer->data->features;
-    memset(slopes, 0, input_size(fuzzer) * sizeof(float));
-    for (size_t step = lane->test.real.begin; step < lane->test.real.end; step++) {
-        const float *row = activations_row(sheet, step, input), *x = lane->test.x + step * features;
+    memset(gradient, 0, input_size(fuzzer) * sizeof(float));
+    for (size_t step = slot->test.real.begin; step < slot->test.real.end; step++) {
+        const float *row = activations_row(activations, step, input), *x = slot->test.x + step * features;
         for (size_t k = 0; k < features; k++)
-            slopes[step * features + k] =
+            gradient[step * features + k] =
                 (sign * row[k] > 0 ? x[k] < range.high[k] : x[k] > range.low[k]) ? sign * row[k] : 0;
     }
-    return sqrt(blas_dot(slopes, slopes, input_size(fuzzer)));
+    return sqrt(blas_dot(gradient, gradient, input_size(fuzzer)));
 }
 
-static void plan_step(Climber *climber, const Lane *lane, const float *slopes, size_t size, double steepness,
+static void plan_step(Ascent *ascent, const Slot *slot, const float *gradient, size_t size, double steepness,
                       double shortfall) {
-    climber->length = 0;
+    ascent->length = 0;
     if (!(steepness > 1e-30) || !isfinite(steepness) || !isfinite(shortfall))
         return;
     for (size_t k = 0; k < size; k++)
-        climber->heading[k] = (float)(MOMENTUM * climber->heading[k] + slopes[k] / steepness);
-    float norm = (float)sqrt(blas_dot(climber->heading, climber->heading, size));
+        ascent->direction[k] = (float)(MOMENTUM * ascent->direction[k] + gradient[k] / steepness);
+    float norm = (float)sqrt(blas_dot(ascent->direction, ascent->direction, size));
     for (size_t k = 0; k < size; k++)
-        climber->heading[k] /= norm;
-    double least = climber->reach * (lane->distance > 0.99 * climber->reach ? LEAST_STEP_AT_EDGE : LEAST_STEP);
-    climber->length = fmin(fmax(OVERSHOOT * shortfall / steepness, least), climber->longest);
+        ascent->direction[k] /= norm;
+    double least = ascent->reach * (slot->distance > 0.99 * ascent->reach ? LEAST_STEP_AT_EDGE : LEAST_STEP);
+    ascent->length = fmin(fmax(OVERSHOOT * shortfall / steepness, least), ascent->longest);
 }
 
-static void steer_climbs(Fuzzer *fuzzer, const Run *run, Backward *backward, const size_t *lanes) {
-    Climber *climbers = fuzzer->state;
-    double shortfalls[LANE_GROUP] = {0};
-    float *slopes = NEW(float, input_size(fuzzer));
+static void plan_ascents(Fuzzer *fuzzer, const Run *run, Backward *backward, const size_t *slots) {
+    Ascent *ascents = fuzzer->state;
+    double shortfalls[SLOT_GROUP] = {0};
+    float *gradient = NEW(float, input_size(fuzzer));
     backward_begin(backward);
     for (size_t input = 0; input < run->count; input++)
         shortfalls[input] =
-            goal_set_gradient(fuzzer, climbers[lanes[input]].goal, &fuzzer->lanes[lanes[input]], run, backward, input);
+            goal_set_gradient(fuzzer, ascents[slots[input]].goal, &fuzzer->slots[slots[input]], run, backward, input);
     backward_run(backward, true, NULL);
     for (size_t input = 0; input < run->count; input++) {
-        const Lane *lane = &fuzzer->lanes[lanes[input]];
-        Climber *climber = &climbers[lanes[input]];
-        double steepness = usable_slopes(fuzzer, climber->goal, lane, backward_activations(backward, 0), input, slopes);
-        note_progress(climber, lane, shortfalls[input]);
-        plan_step(climber, lane, slopes, input_size(fuzzer), steepness, shortfalls[input]);
+        const Slot *slot = &fuzzer->slots[slots[input]];
+        Ascent *ascent = &ascents[slots[input]];
+        double steepness =
+            usable_gradient(fuzzer, ascent->goal, slot, backward_activations(backward, 0), input, gradient);
+        note_progress(ascent, slot, shortfalls[input]);
+        plan_step(ascent, slot, gradient, input_size(fuzzer), steepness, shortfalls[input]);
     }
-    free(slopes);
+    free(gradient);
 }
 
-static void free_climbers(Fuzzer *fuzzer) {
-    for (size_t k = 0; k < MOST_LANES; k++)
-        free(((Climber *)fuzzer->state)[k].heading);
+static void free_ascents(Fuzzer *fuzzer) {
+    for (size_t k = 0; k < MOST_SLOTS; k++)
+        free(((Ascent *)fuzzer->state)[k].direction);
 }
 
-const Guide gradient_guide = {"gradient",   MOST_LANES * sizeof(Climber), assign_climbs, take_step,
-                              steer_climbs, .free = free_climbers};
+const Guide gradient_guide = {"gradient",   MOST_SLOTS * sizeof(Ascent), assign_ascents, take_step,
+                              plan_ascents, .free = free_ascents};

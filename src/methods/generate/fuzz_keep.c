@@ -16,7 +16,7 @@ static bool meets_only(const Fuzzer *fuzzer, Summary summary) {
     return margin > 0;
 }
 
-void keeping_begin(Fuzzer *fuzzer) {
+void results_begin(Fuzzer *fuzzer) {
     const FuzzPlan *plan = fuzzer->plan;
     Tally *tallies = fuzzer->result->tallies;
     fuzzer->nearest = NEW(Nearest, plan->seed_count);
@@ -35,15 +35,15 @@ void keeping_begin(Fuzzer *fuzzer) {
     }
 }
 
-static FuzzTest *test_of(const Fuzzer *fuzzer, const Lane *lane, bool covers) {
+static FuzzTest *test_of(const Fuzzer *fuzzer, const Slot *slot, bool covers) {
     FuzzTest *test = NEW(FuzzTest, 1);
-    *test = (FuzzTest){sample_copy(fuzzer->data, &lane->test),
-                       lane->seed,
-                       fuzzer->plan->seeds[lane->seed],
-                       lane->distance,
-                       lane->adversarial,
+    *test = (FuzzTest){sample_copy(fuzzer->data, &slot->test),
+                       slot->seed,
+                       fuzzer->plan->seeds[slot->seed],
+                       slot->distance,
+                       slot->adversarial,
                        covers,
-                       summaries_gather(&fuzzer->seed_summaries, &lane->summary, 1)};
+                       summaries_gather(&fuzzer->seed_summaries, &slot->summary, 1)};
     return test;
 }
 
@@ -54,11 +54,11 @@ static void test_free(FuzzTest *test) {
 }
 
 // Its place among its seed's nearest adversarial tests; ADVERSARIAL_KEPT when it is too far, or is one of them.
-static size_t rank_of(const Fuzzer *fuzzer, const Lane *lane) {
-    const Nearest *nearest = &fuzzer->nearest[lane->seed];
+static size_t rank_of(const Fuzzer *fuzzer, const Slot *slot) {
+    const Nearest *nearest = &fuzzer->nearest[slot->seed];
     size_t rank = 0;
-    for (; rank < nearest->count && nearest->tests[rank]->distance <= lane->distance; rank++)
-        if (same_input(fuzzer->data, &nearest->tests[rank]->sample, &lane->test))
+    for (; rank < nearest->count && nearest->tests[rank]->distance <= slot->distance; rank++)
+        if (same_input(fuzzer->data, &nearest->tests[rank]->sample, &slot->test))
             return ADVERSARIAL_KEPT;
     return rank;
 }
@@ -71,22 +71,22 @@ static void insert_nearest(Nearest *nearest, size_t rank, FuzzTest *test) {
     nearest->tests[rank] = test;
 }
 
-void keeping_judge(Fuzzer *fuzzer, const Lane *lane) {
+void results_add(Fuzzer *fuzzer, const Slot *slot) {
     const FuzzPlan *plan = fuzzer->plan;
     FuzzResult *result = fuzzer->result;
     result->tests++;
-    result->adversarial += lane->adversarial;
-    if (lane->doubtful)
+    result->adversarial += slot->adversarial;
+    if (slot->borderline)
         return;
-    bool covers = plan->only ? meets_only(fuzzer, lane->summary) && !result->kept_count
-                             : tally_wanted(fuzzer->reached, plan, lane->summary) > 0;
-    size_t rank = lane->adversarial && !plan->only ? rank_of(fuzzer, lane) : ADVERSARIAL_KEPT;
+    bool covers = plan->only ? meets_only(fuzzer, slot->summary) && !result->kept_count
+                             : tally_wanted(fuzzer->reached, plan, slot->summary) > 0;
+    size_t rank = slot->adversarial && !plan->only ? rank_of(fuzzer, slot) : ADVERSARIAL_KEPT;
     if (!covers && rank == ADVERSARIAL_KEPT)
         return;
-    FuzzTest *test = test_of(fuzzer, lane, covers);
+    FuzzTest *test = test_of(fuzzer, slot, covers);
     if (rank < ADVERSARIAL_KEPT) {
-        result->seeds_fooled += !fuzzer->nearest[lane->seed].count;
-        insert_nearest(&fuzzer->nearest[lane->seed], rank, test);
+        result->seeds_fooled += !fuzzer->nearest[slot->seed].count;
+        insert_nearest(&fuzzer->nearest[slot->seed], rank, test);
     }
     if (covers)
         APPEND(result->kept, result->kept_count, test);
@@ -94,7 +94,7 @@ void keeping_judge(Fuzzer *fuzzer, const Lane *lane) {
         plan->covered(plan->context, test);
 }
 
-void keeping_end(Fuzzer *fuzzer) {
+void results_end(Fuzzer *fuzzer) {
     FuzzResult *result = fuzzer->result;
     for (const Nearest *nearest = fuzzer->nearest; nearest < fuzzer->nearest + fuzzer->plan->seed_count; nearest++)
         for (size_t rank = 0; rank < nearest->count; rank++)

@@ -1,5 +1,5 @@
-// Decoys from tokens: a genetic search over replacements, drawn from the operators and from the pool's own tokens. A
-// molecule is respelled afresh each time, since halves of two spellings make another molecule.
+// Misleading inputs from tokens: a genetic search over replacements, drawn from the operators and from the pool's own
+// tokens. A molecule is respelled afresh each time, since halves of two spellings make another molecule.
 #include "methods/generate/misleading_parts.h"
 #include "methods/generate/sentence.h"
 #include "rnnscope/base/memory.h"
@@ -24,9 +24,9 @@ typedef struct {
 
 // A genome has, for each token of the seed, what stands in its place, or NULL.
 typedef struct {
-    const Trials *trials;
+    const Attempts *attempts;
     const Dataset *data;
-    Trial *trial;
+    Attempt *attempt;
     Run *run;
     Strings tokens;
     size_t *steps; // where each token reaches the model; NOT_FOUND for padding, and for one that is cut off
@@ -39,7 +39,7 @@ typedef struct {
 
 // Returns how many tokens can be replaced.
 static size_t find_steps(Breeding *breeding) {
-    const Sample *seed = &breeding->trial->seed;
+    const Sample *seed = &breeding->attempt->seed;
     Tokens framed = seed->text ? corpus_frame(breeding->data, seed->text) : (Tokens){0};
     size_t open = 0;
     breeding->steps = NEW(size_t, breeding->tokens.count);
@@ -56,7 +56,7 @@ static size_t find_steps(Breeding *breeding) {
 static void add_gene(const Breeding *breeding, Genes *genes, const char *token, size_t place) {
     const Tokenizer *tokenizer = corpus_tokenizer(breeding->data);
     size_t id = NOT_FOUND;
-    if (!breeding->trial->seed.text)
+    if (!breeding->attempt->seed.text)
         parse_size(token, &id);
     else if ((id = tokenizer_id(tokenizer, token)) == NOT_FOUND)
         id = tokenizer_unknown_id(tokenizer);
@@ -68,8 +68,8 @@ static void draw_from_operator(Breeding *breeding, const char *name) {
     Error unsuited;
     const InputOperator *change = operator_find(breeding->data, name, &unsuited);
     for (size_t draw = 0; change && draw < OPERATOR_DRAWS; draw++) {
-        Sample changed = sample_copy(breeding->data, &breeding->trial->seed);
-        change->apply(breeding->trials->domain, (Strength){change->most, WHOLE_RANGE, &breeding->trial->random},
+        Sample changed = sample_copy(breeding->data, &breeding->attempt->seed);
+        change->apply(breeding->attempts->domain, (Strength){change->most, WHOLE_RANGE, &breeding->attempt->random},
                       &changed);
         Strings tokens = sample_tokens(breeding->data, &changed);
         for (size_t place = 0; tokens.count == breeding->tokens.count && place < tokens.count; place++)
@@ -81,7 +81,7 @@ static void draw_from_operator(Breeding *breeding, const char *name) {
 }
 
 static void draw_from_pool(Breeding *breeding) {
-    Random *random = &breeding->trial->random;
+    Random *random = &breeding->attempt->random;
     for (size_t draw = 0; draw < POOL_DRAWS; draw++) {
         Sample other = sample_of(breeding->data, random_below(random, breeding->data->count));
         Strings tokens = sample_tokens(breeding->data, &other);
@@ -99,7 +99,7 @@ static void genes_free(Genes *genes) {
 }
 
 static void mutate(const Breeding *breeding, const Gene **genome) {
-    Random *random = &breeding->trial->random;
+    Random *random = &breeding->attempt->random;
     const Genes *genes =
         breeding->from_operators.count && !random_below(random, 4) ? &breeding->from_operators : &breeding->from_pool;
     if (!genes->count)
@@ -116,16 +116,16 @@ static void trim(const Breeding *breeding, const Gene **genome) {
     for (size_t place = 0; place < breeding->tokens.count; place++)
         left += genome[place] != NULL;
     for (size_t place = 0; place < breeding->tokens.count; place++) {
-        if (genome[place] && random_below(&breeding->trial->random, left--) >= room)
+        if (genome[place] && random_below(&breeding->attempt->random, left--) >= room)
             genome[place] = NULL;
         room -= genome[place] != NULL;
     }
 }
 
 static const Gene **choose_parent(const Breeding *breeding) {
-    size_t best = random_below(&breeding->trial->random, POPULATION);
+    size_t best = random_below(&breeding->attempt->random, POPULATION);
     for (size_t round = 1; round < TOURNAMENT; round++) {
-        size_t other = random_below(&breeding->trial->random, POPULATION);
+        size_t other = random_below(&breeding->attempt->random, POPULATION);
         best = breeding->fitness[other] > breeding->fitness[best] ? other : best;
     }
     return breeding->parents + best * breeding->tokens.count;
@@ -134,14 +134,14 @@ static const Gene **choose_parent(const Breeding *breeding) {
 static void breed(Breeding *breeding, const Gene **child) {
     const Gene **mother = choose_parent(breeding), **father = choose_parent(breeding);
     for (size_t place = 0; place < breeding->tokens.count; place++)
-        child[place] = (random_below(&breeding->trial->random, 2) ? mother : father)[place];
+        child[place] = (random_below(&breeding->attempt->random, 2) ? mother : father)[place];
     mutate(breeding, child);
     trim(breeding, child);
 }
 
 // Only x shows the replacements.
 static Sample express(const Breeding *breeding, const Gene **genome) {
-    Sample sample = sample_copy(breeding->data, &breeding->trial->seed);
+    Sample sample = sample_copy(breeding->data, &breeding->attempt->seed);
     for (size_t place = 0; place < breeding->tokens.count; place++)
         if (genome[place])
             sample.x[breeding->steps[place]] = (float)genome[place]->id;
@@ -150,19 +150,19 @@ static Sample express(const Breeding *breeding, const Gene **genome) {
 
 // A text may read back as other tokens than it was joined from, so it is judged afresh.
 static void write_out(Breeding *breeding, const Gene **genome) {
-    Trial *trial = breeding->trial;
+    Attempt *attempt = breeding->attempt;
     Strings tokens = {0};
     for (size_t place = 0; place < breeding->tokens.count; place++)
         strings_add(&tokens, "%s", genome[place] ? genome[place]->token : breeding->tokens.items[place]);
     char *text = tokenizer_join(corpus_tokenizer(breeding->data), &tokens);
-    Sample sample = sample_copy(breeding->data, &trial->seed);
-    trial->found = false;
+    Sample sample = sample_copy(breeding->data, &attempt->seed);
+    attempt->found = false;
     if (sample_set_text(breeding->data, &sample, text) &&
-        sample_edits(breeding->data, &trial->seed, &sample) <= breeding->most) {
+        sample_edits(breeding->data, &attempt->seed, &sample) <= breeding->most) {
         run_begin(breeding->run, 1);
         run_set_input(breeding->run, 0, sample.x);
         run_forward(breeding->run);
-        trial_judge(breeding->trials, trial, &sample, breeding->run, 0);
+        attempt_evaluate(breeding->attempts, attempt, &sample, breeding->run, 0);
     }
     sample_free(&sample);
     free(text);
@@ -174,9 +174,9 @@ static Sample next_child(Breeding *breeding, size_t index, size_t best) {
     size_t count = breeding->tokens.count;
     const Gene **child = breeding->children + index * count;
     if (breeding->data->kind == DATA_MOLECULES) {
-        Sample spelling = sample_copy(breeding->data, &breeding->trial->seed);
+        Sample spelling = sample_copy(breeding->data, &breeding->attempt->seed);
         const InputOperator *respell = operator_at(breeding->data, 0);
-        respell->apply(breeding->trials->domain, (Strength){respell->usual, WHOLE_RANGE, &breeding->trial->random},
+        respell->apply(breeding->attempts->domain, (Strength){respell->usual, WHOLE_RANGE, &breeding->attempt->random},
                        &spelling);
         return spelling;
     }
@@ -197,7 +197,8 @@ static size_t next_generation(Breeding *breeding, size_t best) {
     run_forward(breeding->run);
     best = 0;
     for (size_t k = 0; k < POPULATION; k++) {
-        breeding->fitness[k] = trial_judge(breeding->trials, breeding->trial, &samples[k], breeding->run, k).fitness;
+        breeding->fitness[k] =
+            attempt_evaluate(breeding->attempts, breeding->attempt, &samples[k], breeding->run, k).fitness;
         best = breeding->fitness[k] > breeding->fitness[best] ? k : best;
         sample_free(&samples[k]);
     }
@@ -211,8 +212,8 @@ static size_t next_generation(Breeding *breeding, size_t best) {
 static size_t evolve(Breeding *breeding) {
     double record = -INFINITY;
     size_t best = 0, stalled = 0;
-    for (size_t generation = 0; generation < GENERATIONS && stalled < PATIENCE && !breeding->trial->done &&
-                                !progress_cancelled(breeding->trials->progress);
+    for (size_t generation = 0; generation < GENERATIONS && stalled < PATIENCE && !breeding->attempt->done &&
+                                !progress_cancelled(breeding->attempts->progress);
          generation++) {
         best = next_generation(breeding, best);
         stalled = breeding->fitness[best] > record ? 0 : stalled + 1;
@@ -226,18 +227,18 @@ static void replace_tokens(Breeding *breeding) {
     draw_from_operator(breeding, "typo");
     draw_from_pool(breeding);
     size_t best = evolve(breeding);
-    if (breeding->trial->found && breeding->trial->seed.text)
+    if (breeding->attempt->found && breeding->attempt->seed.text)
         write_out(breeding, breeding->parents + best * breeding->tokens.count);
     genes_free(&breeding->from_operators);
     genes_free(&breeding->from_pool);
 }
 
-bool misleading_tokens(const Trials *trials, Error *error) {
-    const Dataset *data = trials->domain->data;
-    Run *run = run_new(trials->domain->engine, POPULATION, data->steps, KEEP_NONE, error);
+bool misleading_tokens(const Attempts *attempts, Error *error) {
+    const Dataset *data = attempts->domain->data;
+    Run *run = run_new(attempts->domain->engine, POPULATION, data->steps, KEEP_NONE, error);
     if (!run)
         return false;
-    Breeding breeding = {trials, data, trials->trials, run, sample_tokens(data, &trials->trials->seed)};
+    Breeding breeding = {attempts, data, attempts->attempts, run, sample_tokens(data, &attempts->attempts->seed)};
     size_t open = find_steps(&breeding);
     breeding.most = MAX((size_t)(MISLEADING_SHARE * (double)open), 1);
     breeding.parents = NEW(const Gene *, POPULATION *breeding.tokens.count);

@@ -5,111 +5,111 @@
 #include <math.h>
 #include <string.h>
 
-static void draw_noise(const Canvas *canvas) {
-    for (size_t k = 0; k < canvas->rows * canvas->columns; k++)
-        canvas->to[k] +=
-            (float)(random_normal(canvas->random) * canvas->strength * canvas_extent(canvas, k % canvas->columns));
+static void draw_noise(const ValueBlock *block) {
+    for (size_t k = 0; k < block->rows * block->columns; k++)
+        block->to[k] +=
+            (float)(random_normal(block->random) * block->strength * value_block_extent(block, k % block->columns));
 }
 
 // About zero, or the end of the range that is nearest to it.
-static void draw_scale(const Canvas *canvas) {
-    double factor = 1 + canvas_sign(canvas) * canvas->strength;
-    ValueRange range = canvas->domain->range;
-    for (size_t k = 0; k < canvas->rows * canvas->columns; k++) {
-        double pivot = fmax(range.low[k % canvas->columns], fmin(0, range.high[k % canvas->columns]));
-        canvas->to[k] = (float)(pivot + (canvas->from[k] - pivot) * factor);
+static void draw_scale(const ValueBlock *block) {
+    double factor = 1 + value_block_sign(block) * block->strength;
+    ValueRange range = block->domain->range;
+    for (size_t k = 0; k < block->rows * block->columns; k++) {
+        double pivot = fmax(range.low[k % block->columns], fmin(0, range.high[k % block->columns]));
+        block->to[k] = (float)(pivot + (block->from[k] - pivot) * factor);
     }
 }
 
-static void draw_drift(const Canvas *canvas) {
-    double slope = canvas_sign(canvas) * canvas->strength / (double)canvas->rows;
-    for (size_t row = 0; row < canvas->rows; row++)
-        for (size_t column = 0; column < canvas->columns; column++)
-            canvas->to[row * canvas->columns + column] +=
-                (float)(slope * (double)(row + 1) * canvas_extent(canvas, column));
+static void draw_drift(const ValueBlock *block) {
+    double gradient = value_block_sign(block) * block->strength / (double)block->rows;
+    for (size_t row = 0; row < block->rows; row++)
+        for (size_t column = 0; column < block->columns; column++)
+            block->to[row * block->columns + column] +=
+                (float)(gradient * (double)(row + 1) * value_block_extent(block, column));
 }
 
 // Towards the further end of the range, so that clipping leaves most of it.
-static void draw_spike(const Canvas *canvas) {
+static void draw_spike(const ValueBlock *block) {
     size_t column = 0, varying = 0;
-    for (size_t other = 0; other < canvas->columns; other++)
-        if (canvas_extent(canvas, other) > 0 && random_below(canvas->random, ++varying) == 0)
+    for (size_t other = 0; other < block->columns; other++)
+        if (value_block_extent(block, other) > 0 && random_below(block->random, ++varying) == 0)
             column = other;
-    float *value = &canvas->to[random_below(canvas->random, canvas->rows) * canvas->columns + column];
-    double extent = canvas_extent(canvas, column), middle = canvas->domain->range.low[column] + extent / 2;
-    *value += (float)((*value > middle ? -extent : extent) * canvas->strength);
+    float *value = &block->to[random_below(block->random, block->rows) * block->columns + column];
+    double extent = value_block_extent(block, column), middle = block->domain->range.low[column] + extent / 2;
+    *value += (float)((*value > middle ? -extent : extent) * block->strength);
 }
 
 // Time t reads t ± strength·L/π·sin(πt/L): the ends stay, and up to a strength of 1 time never runs backwards.
-static void draw_warp(const Canvas *canvas) {
-    double length = (double)(canvas->rows - 1), bend = canvas_sign(canvas) * canvas->strength * length / M_PI;
-    for (size_t row = 1; row + 1 < canvas->rows; row++) {
+static void draw_warp(const ValueBlock *block) {
+    double length = (double)(block->rows - 1), bend = value_block_sign(block) * block->strength * length / M_PI;
+    for (size_t row = 1; row + 1 < block->rows; row++) {
         double time = fmax(0, fmin(length, (double)row + bend * sin(M_PI * (double)row / length)));
-        size_t before = MIN((size_t)time, canvas->rows - 2);
-        const float *a = canvas->from + before * canvas->columns, *b = a + canvas->columns;
-        for (size_t column = 0; column < canvas->columns; column++)
-            canvas->to[row * canvas->columns + column] =
+        size_t before = MIN((size_t)time, block->rows - 2);
+        const float *a = block->from + before * block->columns, *b = a + block->columns;
+        for (size_t column = 0; column < block->columns; column++)
+            block->to[row * block->columns + column] =
                 (float)(a[column] + (time - (double)before) * (b[column] - a[column]));
     }
 }
 
 // Chooses the strength's share of the rows, and at least one. Never the last: nothing follows it to take its place.
-static bool *choose_rows(const Canvas *canvas) {
-    size_t choices = canvas->rows - 1, *order = NEW(size_t, canvas->rows);
-    size_t count = (size_t)fmax(1, round(canvas->strength * (double)canvas->rows));
-    bool *chosen = NEW(bool, canvas->rows);
-    random_permutation(canvas->random, order, choices);
+static bool *choose_rows(const ValueBlock *block) {
+    size_t choices = block->rows - 1, *order = NEW(size_t, block->rows);
+    size_t count = (size_t)fmax(1, round(block->strength * (double)block->rows));
+    bool *chosen = NEW(bool, block->rows);
+    random_permutation(block->random, order, choices);
     for (size_t k = 0; k < MIN(count, choices); k++)
         chosen[order[k]] = true;
     free(order);
     return chosen;
 }
 
-static void copy_row(const Canvas *canvas, size_t to, size_t from) {
-    memcpy(canvas->to + to * canvas->columns, canvas->from + from * canvas->columns, canvas->columns * sizeof(float));
+static void copy_row(const ValueBlock *block, size_t to, size_t from) {
+    memcpy(block->to + to * block->columns, block->from + from * block->columns, block->columns * sizeof(float));
 }
 
 // The length is fixed, so the last row is held for as long as it takes, and what does not fit is lost.
-static void copy_chosen_rows(const Canvas *canvas, size_t times) {
-    bool *chosen = choose_rows(canvas);
+static void copy_chosen_rows(const ValueBlock *block, size_t times) {
+    bool *chosen = choose_rows(block);
     size_t filled = 0;
-    for (size_t row = 0; row < canvas->rows; row++)
-        for (size_t copy = 0; copy < (chosen[row] ? times : 1) && filled < canvas->rows; copy++)
-            copy_row(canvas, filled++, row);
-    while (filled < canvas->rows)
-        copy_row(canvas, filled++, canvas->rows - 1);
+    for (size_t row = 0; row < block->rows; row++)
+        for (size_t copy = 0; copy < (chosen[row] ? times : 1) && filled < block->rows; copy++)
+            copy_row(block, filled++, row);
+    while (filled < block->rows)
+        copy_row(block, filled++, block->rows - 1);
     free(chosen);
 }
 
-static void draw_drop(const Canvas *canvas) {
-    copy_chosen_rows(canvas, 0);
+static void draw_drop(const ValueBlock *block) {
+    copy_chosen_rows(block, 0);
 }
 
-static void draw_repeat(const Canvas *canvas) {
-    copy_chosen_rows(canvas, 2);
+static void draw_repeat(const ValueBlock *block) {
+    copy_chosen_rows(block, 2);
 }
 
-static void draw_swap(const Canvas *canvas) {
-    bool *chosen = choose_rows(canvas);
-    for (size_t row = 0; row < canvas->rows; row++) {
+static void draw_swap(const ValueBlock *block) {
+    bool *chosen = choose_rows(block);
+    for (size_t row = 0; row < block->rows; row++) {
         if (chosen[row]) {
-            copy_row(canvas, row, row + 1);
-            copy_row(canvas, row + 1, row);
+            copy_row(block, row, row + 1);
+            copy_row(block, row + 1, row);
             row++;
         }
     }
     free(chosen);
 }
 
-CANVAS_OPERATOR(noise)
-CANVAS_OPERATOR(gradient)
-CANVAS_OPERATOR(scale)
-CANVAS_OPERATOR(drift)
-CANVAS_OPERATOR(spike)
-CANVAS_OPERATOR(warp)
-CANVAS_OPERATOR(drop)
-CANVAS_OPERATOR(repeat)
-CANVAS_OPERATOR(swap)
+BLOCK_OPERATOR(noise)
+BLOCK_OPERATOR(gradient)
+BLOCK_OPERATOR(scale)
+BLOCK_OPERATOR(drift)
+BLOCK_OPERATOR(spike)
+BLOCK_OPERATOR(warp)
+BLOCK_OPERATOR(drop)
+BLOCK_OPERATOR(repeat)
+BLOCK_OPERATOR(swap)
 
 enum { NUMBERS = 1U << DATA_NUMBERS | 1U << DATA_IMAGE };
 

@@ -38,9 +38,9 @@ static bool fits(const Dataset *data, const char *smiles) {
     return whole;
 }
 
-bool respell(const Domain *domain, Strength dose, Sample *sample) {
+bool respell(const Domain *domain, Strength strength, Sample *sample) {
     // A walk rewrites the whole string, so it cannot keep to a part.
-    if (!sample->text || dose.span.begin > sample->real.begin || dose.span.end < sample->real.end)
+    if (!sample->text || strength.span.begin > sample->real.begin || strength.span.end < sample->real.end)
         return false;
     Error error;
     Molecule *molecule = smiles_parse(sample->text, &error);
@@ -48,7 +48,7 @@ bool respell(const Domain *domain, Strength dose, Sample *sample) {
     const char *original = string_trim(padded);
     bool changed = false;
     for (size_t attempt = 0; molecule && !changed && attempt < TRIES; attempt++) {
-        char *smiles = smiles_write(molecule, dose.random);
+        char *smiles = smiles_write(molecule, strength.random);
         changed = smiles && !string_equal(string_trim(smiles), original) && fits(domain->data, smiles) &&
                   sample_set_text(domain->data, sample, smiles);
         free(smiles);

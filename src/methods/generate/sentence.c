@@ -46,21 +46,21 @@ static bool pads_after(const Dataset *data, const float *x) {
     return filled.end < data->steps;
 }
 
-// Offers the token that was added last.
-static void offer(Sentence *sentence, Range span, size_t step, size_t id) {
+// For the token that was added last.
+static void note_if_editable(Sentence *sentence, Range span, size_t step, size_t id) {
     const Dataset *data = sentence->domain->data;
     const char *name = data->kind == DATA_IDS ? corpus_token_name(data, id) : NULL;
     const char *token = name ? name : sentence->tokens.items[sentence->tokens.count - 1];
     bool of_words = data->kind == DATA_WORDS || (name && tokenizer_splitting(corpus_tokenizer(data)) == SPLIT_WORDS);
     if (step >= span.begin && step < span.end && id != padding_id(data) && (!of_words || token_is_word(token)))
-        APPEND(sentence->open, sentence->open_count, sentence->tokens.count - 1);
+        APPEND(sentence->editable, sentence->editable_count, sentence->tokens.count - 1);
 }
 
 static void read_text(Sentence *sentence, Range span, const Sample *sample) {
     Tokens tokens = corpus_frame(sentence->domain->data, sample->text);
     for (const Token *token = tokens.items; token < tokens.items + tokens.count; token++) {
         strings_add(&sentence->tokens, "%s", token->text);
-        offer(sentence, span, token->step, token->id);
+        note_if_editable(sentence, span, token->step, token->id);
     }
     tokens_free(&tokens);
 }
@@ -69,23 +69,23 @@ static void read_ids(Sentence *sentence, Range span, const Sample *sample) {
     Range filled = filled_steps(sentence->domain->data, sample->x);
     for (size_t step = filled.begin; step < filled.end; step++) {
         strings_add(&sentence->tokens, "%zu", (size_t)sample->x[step]);
-        offer(sentence, span, step, (size_t)sample->x[step]);
+        note_if_editable(sentence, span, step, (size_t)sample->x[step]);
     }
 }
 
-Sentence sentence_of(const Domain *domain, Strength dose, const Sample *sample) {
-    Sentence sentence = {domain, dose.random};
+Sentence sentence_of(const Domain *domain, Strength strength, const Sample *sample) {
+    Sentence sentence = {domain, strength.random};
     if (sample->text)
-        read_text(&sentence, dose.span, sample);
+        read_text(&sentence, strength.span, sample);
     else if (domain->data->kind == DATA_IDS)
-        read_ids(&sentence, dose.span, sample);
-    size_t count = sentence.open_count, *shuffled = NEW(size_t, count);
-    random_permutation(dose.random, shuffled, count);
+        read_ids(&sentence, strength.span, sample);
+    size_t count = sentence.editable_count, *shuffled = NEW(size_t, count);
+    random_permutation(strength.random, shuffled, count);
     for (size_t k = 0; k < count; k++)
-        shuffled[k] = sentence.open[shuffled[k]];
-    free(sentence.open);
-    sentence.open = shuffled;
-    size_t wanted = (size_t)(CLAMP(dose.strength, 0, 1) * (double)count + 0.5);
+        shuffled[k] = sentence.editable[shuffled[k]];
+    free(sentence.editable);
+    sentence.editable = shuffled;
+    size_t wanted = (size_t)(CLAMP(strength.amount, 0, 1) * (double)count + 0.5);
     sentence.quota = MAX(MIN(wanted, count / SMALLEST_DIVISOR), 1);
     return sentence;
 }
@@ -126,6 +126,6 @@ bool sentence_store(const Sentence *sentence, Sample *sample) {
 
 void sentence_free(Sentence *sentence) {
     strings_free(&sentence->tokens);
-    free(sentence->open);
+    free(sentence->editable);
     *sentence = (Sentence){0};
 }

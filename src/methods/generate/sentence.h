@@ -8,11 +8,11 @@ typedef struct {
     Random *random;
     Strings tokens; // without padding
     // The tokens that may change, shuffled: words rather than punctuation, inside the span, and read by the model.
-    size_t *open, open_count;
-    size_t quota; // how many to change: the dose's share of them, from one to a fifth
+    size_t *editable, editable_count;
+    size_t quota; // how many to change: the strength's share of them, from one to a fifth
 } Sentence;
 
-Sentence sentence_of(const Domain *domain, Strength dose, const Sample *sample);
+Sentence sentence_of(const Domain *domain, Strength strength, const Sample *sample);
 // False, with the sample as it was, unless the model would receive something else.
 bool sentence_store(const Sentence *sentence, Sample *sample);
 void sentence_free(Sentence *sentence);

@@ -15,15 +15,16 @@ static size_t best_class(const float *scores, size_t width, size_t except) {
 }
 
 // What climbs is the runner-up's lead over the class that each row began with, or every value in one direction.
-static void seed_outputs(const Task *task, const Run *run, Backward *backward, const float *answer, float direction) {
+static void set_output_gradient(const Task *task, const Run *run, Backward *backward, const float *answer,
+                                float direction) {
     size_t index = task->kind == TASK_CLASSIFY ? logits_index(run->model) : run->model->layer_count;
-    const Activations *sheet = &run->activations[index];
-    size_t rows = MIN(sheet->shape.steps, run_output_activations(run)->shape.steps);
+    const Activations *activations = &run->activations[index];
+    size_t rows = MIN(activations->shape.steps, run_output_activations(run)->shape.steps);
     for (size_t row = 0; row < rows; row++) {
-        size_t step = sheet->shape.steps - 1 - row;
+        size_t step = activations->shape.steps - 1 - row;
         float *seed = backward_gradient(backward, index, step, 0);
         if (task->kind == TASK_REGRESS) {
-            for (size_t column = 0; column < sheet->shape.width; column++)
+            for (size_t column = 0; column < activations->shape.width; column++)
                 seed[column] = direction;
             continue;
         }
@@ -32,22 +33,22 @@ static void seed_outputs(const Task *task, const Run *run, Backward *backward, c
             seed[0] = class ? -1 : 1;
         } else {
             seed[class] = -1;
-            seed[best_class(activations_row(sheet, step, 0), task->width, class)] = 1;
+            seed[best_class(activations_row(activations, step, 0), task->width, class)] = 1;
         }
     }
 }
 
-static void step_by_sign(const Canvas *canvas, const Activations *slopes) {
-    for (size_t row = 0; row < canvas->rows; row++) {
-        const float *slope = activations_row(slopes, canvas->steps[row], 0);
-        for (size_t column = 0; column < canvas->columns; column++)
-            canvas->to[row * canvas->columns + column] +=
-                (float)(((slope[column] > 0) - (slope[column] < 0)) * canvas->strength * canvas_extent(canvas, column));
+static void step_by_sign(const ValueBlock *block, const Activations *d_inputs) {
+    for (size_t row = 0; row < block->rows; row++) {
+        const float *gradient = activations_row(d_inputs, block->steps[row], 0);
+        for (size_t column = 0; column < block->columns; column++)
+            block->to[row * block->columns + column] += (float)(((gradient[column] > 0) - (gradient[column] < 0)) *
+                                                                block->strength * value_block_extent(block, column));
     }
 }
 
-void draw_gradient(const Canvas *canvas) {
-    const Domain *domain = canvas->domain;
+void draw_gradient(const ValueBlock *block) {
+    const Domain *domain = block->domain;
     Error error;
     Run *run = run_new(domain->engine, 1, domain->data->steps, KEEP_ALL, &error);
     Backward *backward = run ? backward_new(run, &error) : NULL;
@@ -55,22 +56,22 @@ void draw_gradient(const Canvas *canvas) {
         run_free(run);
         return;
     }
-    float *x = duplicate(canvas->sample->x, domain->data->steps * canvas->columns, sizeof(float));
-    float *answer = NEW(float, run_output_size(run)), direction = (float)canvas_sign(canvas);
-    size_t steps = 1 + random_below(canvas->random, MOST_STEPS);
+    float *x = duplicate(block->sample->x, domain->data->steps * block->columns, sizeof(float));
+    float *answer = NEW(float, run_output_size(run)), direction = (float)value_block_sign(block);
+    size_t steps = 1 + random_below(block->random, MOST_STEPS);
     for (size_t step = 0; step < steps; step++) {
         run_set_input(run, 0, x);
         run_forward(run);
         if (step == 0)
             run_output(run, 0, answer);
         backward_begin(backward);
-        seed_outputs(domain->task, run, backward, answer, direction);
+        set_output_gradient(domain->task, run, backward, answer, direction);
         backward_run(backward, true, NULL);
-        step_by_sign(canvas, backward_activations(backward, 0));
-        canvas_store(canvas, x);
+        step_by_sign(block, backward_activations(backward, 0));
+        value_block_store(block, x);
         // The next step starts from the clipped values.
-        for (size_t k = 0; k < canvas->rows * canvas->columns; k++)
-            canvas->to[k] = x[canvas->steps[k / canvas->columns] * canvas->columns + k % canvas->columns];
+        for (size_t k = 0; k < block->rows * block->columns; k++)
+            block->to[k] = x[block->steps[k / block->columns] * block->columns + k % block->columns];
     }
     free(x);
     free(answer);

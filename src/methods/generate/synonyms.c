@@ -51,7 +51,7 @@ static size_t id_of(const Synonyms *synonyms, const char *word) {
     return id < synonyms->id_limit ? id : NOT_FOUND;
 }
 
-static bool is_offered(const Synonyms *synonyms, size_t id) {
+static bool is_usable(const Synonyms *synonyms, size_t id) {
     if (id >= synonyms->id_limit || id == padding_id(synonyms->data))
         return false;
     if (!synonyms->tokenizer)
@@ -66,7 +66,7 @@ static void add_known(Ids *ids, const Synonyms *synonyms, Strings words, size_t 
         size_t id = id_of(synonyms, words.items[k]), seen = 0;
         while (seen < ids->count && ids->items[seen] != id)
             seen++;
-        if (seen == ids->count && id != own && is_offered(synonyms, id))
+        if (seen == ids->count && id != own && is_usable(synonyms, id))
             APPEND(ids->items, ids->count, id);
     }
     strings_free(&words);
@@ -127,7 +127,7 @@ static void open_embedding(Synonyms *synonyms, const Domain *domain, Strings *as
     synonyms->inverse_norms = NEW(float, embedding->rows);
     for (size_t id = 0; id < embedding->rows; id++) {
         float norm = sqrtf(dot_rows(embedding, id, id));
-        synonyms->inverse_norms[id] = norm > 0 && is_offered(synonyms, id) ? 1 / norm : 0;
+        synonyms->inverse_norms[id] = norm > 0 && is_usable(synonyms, id) ? 1 / norm : 0;
     }
     strings_add(assumptions,
                 "synonyms are the nearest embeddings, which may differ in meaning (--synonyms changes it)");
@@ -197,7 +197,7 @@ void synonyms_free(Synonyms *synonyms) {
 // `word` may be NULL, and `own` NOT_FOUND: WordNet can replace a word that the model lacks.
 static Ids find_ids(const Synonyms *synonyms, const char *word, size_t own) {
     if (synonyms->embedding)
-        return is_offered(synonyms, own) ? nearest_embeddings(synonyms, own) : (Ids){0};
+        return is_usable(synonyms, own) ? nearest_embeddings(synonyms, own) : (Ids){0};
     Ids ids = {0};
     for (size_t k = 0; k < synonyms->entry_count; k++)
         if (synonyms->entries[k].id == own)

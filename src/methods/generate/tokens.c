@@ -11,17 +11,17 @@
 // An edit can come to nothing, as when one unknown word turns into another, so it is drawn again.
 enum { TRIES = 12 };
 
-static char **open_token(const Sentence *sentence, size_t k) {
-    return &sentence->tokens.items[sentence->open[k]];
+static char **editable_token(const Sentence *sentence, size_t k) {
+    return &sentence->tokens.items[sentence->editable[k]];
 }
 
 // Replaces open tokens by what `change` makes of them, passing over those for which it gives NULL.
 static void replace_some(Sentence *sentence, char *(*change)(const Sentence *sentence, const char *token)) {
-    for (size_t k = 0, done = 0; k < sentence->open_count && done < sentence->quota; k++) {
-        char *changed = change(sentence, *open_token(sentence, k));
+    for (size_t k = 0, done = 0; k < sentence->editable_count && done < sentence->quota; k++) {
+        char *changed = change(sentence, *editable_token(sentence, k));
         if (changed) {
-            free(*open_token(sentence, k));
-            *open_token(sentence, k) = changed;
+            free(*editable_token(sentence, k));
+            *editable_token(sentence, k) = changed;
             done++;
         }
     }
@@ -80,7 +80,7 @@ static char *misspell(const Sentence *sentence, const char *word) {
 }
 
 static char *draw_token(const Sentence *sentence) {
-    return string_copy(*open_token(sentence, random_below(sentence->random, sentence->open_count)));
+    return string_copy(*editable_token(sentence, random_below(sentence->random, sentence->editable_count)));
 }
 
 // The next key if the vocabulary has it, as it may not for DNA or another script; else a character from the text.
@@ -104,9 +104,9 @@ static void edit_typo(Sentence *sentence) {
 
 // A synonym of one of the words, or failing that one of the tokens again.
 static char *draw_insertion(const Sentence *sentence) {
-    size_t first = random_below(sentence->random, sentence->open_count);
-    for (size_t k = 0; sentence->domain->data->kind == DATA_WORDS && k < sentence->open_count; k++) {
-        char *synonym = draw_synonym(sentence, *open_token(sentence, (first + k) % sentence->open_count));
+    size_t first = random_below(sentence->random, sentence->editable_count);
+    for (size_t k = 0; sentence->domain->data->kind == DATA_WORDS && k < sentence->editable_count; k++) {
+        char *synonym = draw_synonym(sentence, *editable_token(sentence, (first + k) % sentence->editable_count));
         if (synonym)
             return synonym;
     }
@@ -117,7 +117,7 @@ static char *draw_insertion(const Sentence *sentence) {
 static void rebuild(Sentence *sentence, size_t count, bool inserts) {
     bool *chosen = NEW(bool, sentence->tokens.count);
     for (size_t k = 0; k < count; k++)
-        chosen[sentence->open[k]] = true;
+        chosen[sentence->editable[k]] = true;
     Strings tokens = {0};
     for (size_t k = 0; k < sentence->tokens.count; k++) {
         if (chosen[k] && inserts)
@@ -141,19 +141,19 @@ static void edit_delete(Sentence *sentence) {
 // A swap changes two tokens.
 static void edit_swap(Sentence *sentence) {
     size_t pairs = MAX(sentence->quota / 2, 1);
-    for (size_t k = 0; pairs && k + 1 < sentence->open_count; k += 2) {
-        char *first = *open_token(sentence, k);
-        pairs -= !string_equal(first, *open_token(sentence, k + 1));
-        *open_token(sentence, k) = *open_token(sentence, k + 1);
-        *open_token(sentence, k + 1) = first;
+    for (size_t k = 0; pairs && k + 1 < sentence->editable_count; k += 2) {
+        char *first = *editable_token(sentence, k);
+        pairs -= !string_equal(first, *editable_token(sentence, k + 1));
+        *editable_token(sentence, k) = *editable_token(sentence, k + 1);
+        *editable_token(sentence, k + 1) = first;
     }
 }
 
-static bool apply_edit(void (*edit)(Sentence *sentence), const Domain *domain, Strength dose, Sample *sample) {
+static bool apply_edit(void (*edit)(Sentence *sentence), const Domain *domain, Strength strength, Sample *sample) {
     bool changed = false, possible = true;
     for (size_t attempt = 0; possible && !changed && attempt < TRIES; attempt++) {
-        Sentence sentence = sentence_of(domain, dose, sample);
-        possible = sentence.open_count > 0;
+        Sentence sentence = sentence_of(domain, strength, sample);
+        possible = sentence.editable_count > 0;
         if (possible) {
             edit(&sentence);
             changed = sentence_store(&sentence, sample);
@@ -164,8 +164,8 @@ static bool apply_edit(void (*edit)(Sentence *sentence), const Domain *domain, S
 }
 
 #define OPERATOR_OF(edit)                                                                                              \
-    static bool apply_##edit(const Domain *domain, Strength dose, Sample *sample) {                                    \
-        return apply_edit(edit_##edit, domain, dose, sample);                                                          \
+    static bool apply_##edit(const Domain *domain, Strength strength, Sample *sample) {                                \
+        return apply_edit(edit_##edit, domain, strength, sample);                                                      \
     }
 OPERATOR_OF(synonym)
 OPERATOR_OF(insert)

@@ -12,4 +12,4 @@ void synonyms_free(Synonyms *synonyms);
 
 // Fails at the first input that is not SMILES. Those that are, but cannot be respelled, are noted.
 bool molecules_check(const Dataset *data, Strings *assumptions, Error *error);
-bool respell(const Domain *domain, Strength dose, Sample *sample);
+bool respell(const Domain *domain, Strength strength, Sample *sample);

@@ -6,10 +6,10 @@
 typedef struct {
     size_t (*count)(size_t features);
     const char *(*name)(size_t trait);
-    // Of canvas->from. NaN for a trait that the input does not have, such as the position of a blank picture.
-    void (*measure)(const Canvas *canvas, double *traits);
-    // Draws canvas->to, and may use canvas->from as scratch.
-    void (*impose)(const Canvas *canvas, const double *traits, const double *wanted);
+    // Of block->from. NaN for a trait that the input does not have, such as the position of a blank picture.
+    void (*measure)(const ValueBlock *block, double *traits);
+    // Draws block->to, and may use block->from as scratch.
+    void (*impose)(const ValueBlock *block, const double *traits, const double *wanted);
 } Traits;
 
 extern const Traits picture_traits, series_traits;

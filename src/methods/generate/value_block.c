@@ -17,64 +17,63 @@ static bool is_masked(const Model *model, const float *row, size_t features) {
     return true;
 }
 
-double canvas_extent(const Canvas *canvas, size_t column) {
-    double extent = (double)canvas->domain->range.high[column] - canvas->domain->range.low[column];
+double value_block_extent(const ValueBlock *block, size_t column) {
+    double extent = (double)block->domain->range.high[column] - block->domain->range.low[column];
     return isfinite(extent) ? extent : 0;
 }
 
-double canvas_sign(const Canvas *canvas) {
-    return random_below(canvas->random, 2) ? 1 : -1;
+double value_block_sign(const ValueBlock *block) {
+    return random_below(block->random, 2) ? 1 : -1;
 }
 
-void canvas_store(const Canvas *canvas, float *x) {
-    ValueRange range = canvas->domain->range;
-    for (size_t row = 0; row < canvas->rows; row++) {
-        for (size_t column = 0; column < canvas->columns; column++) {
-            float was = canvas->from[row * canvas->columns + column], now = canvas->to[row * canvas->columns + column];
+void value_block_store(const ValueBlock *block, float *x) {
+    ValueRange range = block->domain->range;
+    for (size_t row = 0; row < block->rows; row++) {
+        for (size_t column = 0; column < block->columns; column++) {
+            float was = block->from[row * block->columns + column], now = block->to[row * block->columns + column];
             if (isfinite(was) && !isnan(now))
-                x[canvas->steps[row] * canvas->columns + column] =
+                x[block->steps[row] * block->columns + column] =
                     CLAMP(now, fminf(was, range.low[column]), fmaxf(was, range.high[column]));
         }
     }
 }
 
-static bool canvas_differs(const Canvas *canvas, const float *x) {
-    for (size_t k = 0; k < canvas->rows * canvas->columns; k++)
-        if (islessgreater(canvas->from[k],
-                          x[canvas->steps[k / canvas->columns] * canvas->columns + k % canvas->columns]))
+static bool value_block_differs(const ValueBlock *block, const float *x) {
+    for (size_t k = 0; k < block->rows * block->columns; k++)
+        if (islessgreater(block->from[k], x[block->steps[k / block->columns] * block->columns + k % block->columns]))
             return true;
     return false;
 }
 
-Canvas canvas_of(const Domain *domain, Strength dose, const Sample *sample) {
+ValueBlock value_block_of(const Domain *domain, Strength strength, const Sample *sample) {
     size_t steps = domain->data->steps, features = domain->data->features;
-    Canvas canvas = {domain, sample, dose.strength, dose.random, 0, features, NEW(size_t, steps)};
-    canvas.from = NEW(float, steps *features);
-    size_t end = MIN(dose.span.end, sample->real.end);
-    for (size_t step = MAX(dose.span.begin, sample->real.begin); step < end; step++) {
+    ValueBlock block = {domain, sample, strength.amount, strength.random, 0, features, NEW(size_t, steps)};
+    block.from = NEW(float, steps *features);
+    size_t end = MIN(strength.span.end, sample->real.end);
+    for (size_t step = MAX(strength.span.begin, sample->real.begin); step < end; step++) {
         const float *row = sample->x + step * features;
         if (is_masked(engine_model(domain->engine), row, features))
             continue;
-        memcpy(canvas.from + canvas.rows * features, row, features * sizeof(float));
-        canvas.steps[canvas.rows++] = step;
+        memcpy(block.from + block.rows * features, row, features * sizeof(float));
+        block.steps[block.rows++] = step;
     }
-    canvas.to = duplicate(canvas.from, steps * features, sizeof(float));
-    return canvas;
+    block.to = duplicate(block.from, steps * features, sizeof(float));
+    return block;
 }
 
-void canvas_free(Canvas *canvas) {
-    free(canvas->steps);
-    free(canvas->from);
-    free(canvas->to);
+void value_block_free(ValueBlock *block) {
+    free(block->steps);
+    free(block->from);
+    free(block->to);
 }
 
-bool canvas_apply(const Domain *domain, Strength dose, Sample *sample, void (*draw)(const Canvas *canvas)) {
-    Canvas canvas = canvas_of(domain, dose, sample);
-    if (canvas.rows) {
-        draw(&canvas);
-        canvas_store(&canvas, sample->x);
+bool value_block_apply(const Domain *domain, Strength strength, Sample *sample, void (*draw)(const ValueBlock *block)) {
+    ValueBlock block = value_block_of(domain, strength, sample);
+    if (block.rows) {
+        draw(&block);
+        value_block_store(&block, sample->x);
     }
-    bool changed = canvas_differs(&canvas, sample->x);
-    canvas_free(&canvas);
+    bool changed = value_block_differs(&block, sample->x);
+    value_block_free(&block);
     return changed;
 }

@@ -75,9 +75,9 @@ static void search_block(void *context, Run *run, size_t first, size_t worker) {
 bool find_matches(const Engine *engine, const Dataset *data, const Query *query, Workers workers, Match **matches,
                   size_t *count, Error *error) {
     Search search = {query, data, NEW(double, data->count), NEW(size_t, data->count)};
-    BatchPass sweep = {engine, inputs_of_dataset(data), KEEP_RNN(query->rnn), search_block, &search, "searching"};
+    BatchPass pass = {engine, inputs_of_dataset(data), KEEP_RNN(query->rnn), search_block, &search, "searching"};
     size_t done = 0, *order = NEW(size_t, data->count);
-    bool ok = batch_pass_run(&sweep, workers, &done, error);
+    bool ok = batch_pass_run(&pass, workers, &done, error);
     order_descending(search.scores, done, order);
     *matches = ok ? NEW(Match, done) : NULL;
     for (*count = 0; ok && *count < done && !isnan(search.scores[order[*count]]); ++*count) {

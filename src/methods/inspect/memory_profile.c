@@ -16,7 +16,7 @@ typedef struct {
     Inputs inputs;
     Oracle oracle;
     Progress *progress;
-    size_t *decisions; // [inputs]: a step of the cell
+    size_t *decisions; // [inputs]: a step of the layer
     bool *lost;        // [inputs][parts]
     float *moves;      // [inputs][parts]
     float *sizes;      // [inputs][parts][units]
@@ -33,7 +33,7 @@ static size_t decision_of(const Measuring *work, const Run *run, size_t input, s
     return row * steps / rows;
 }
 
-// Every state that would cross into `step` of the cell under study, whichever way it is going.
+// Every state that would cross into `step` of the layer under study, whichever way it is going.
 static size_t forget_before(const Run *run, const MemoryProfile *profile, size_t step, Intervention *wipes) {
     size_t count = 0;
     for (size_t rnn = 0; rnn < run->model->rnn_count; rnn++) {
@@ -128,7 +128,7 @@ static void sum_up(const Measuring *work, MemoryProfile *profile) {
     order_descending(profile->ages, profile->units, profile->order);
 }
 
-// One pass tells the steps of the cell, and what a pass costs.
+// One pass tells the steps of the layer, and what a pass costs.
 static bool plan(const Engine *engine, const Dataset *data, MemoryProfile *profile, size_t *affordable, Error *error) {
     Run *run = run_new(engine, 1, data->steps, KEEP_NONE, error);
     if (!run)

@@ -38,7 +38,7 @@ bool memory_terms_next(MemoryTerms *walk) {
     walk->step = step;
     walk->age = walk->read;
     walk->read += !masked;
-    // Going back from step 0 wraps round, which ends the trail too.
+    // Going back from step 0 wraps round, which ends the iteration too.
     walk->next = !alive ? NOT_FOUND : rnn_direction(run->model, rnn)->reads_backwards ? step + 1 : step - 1;
     return true;
 }

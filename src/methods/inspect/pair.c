@@ -40,7 +40,7 @@ static float distance_between(const float *a, const float *b, size_t count) {
     return (float)sqrt(squares);
 }
 
-static size_t cell_step(const Trace *trace, size_t rnn, const Items *items, size_t item) {
+static size_t rnn_step_of(const Trace *trace, size_t rnn, const Items *items, size_t item) {
     size_t step = item < items->count ? items->steps[item] : NOT_FOUND;
     return step == NOT_FOUND ? NOT_FOUND : step * trace_rnn_steps(trace, rnn) / trace->steps;
 }
@@ -55,7 +55,7 @@ static void align_columns(Pair *pair, const Trace *a, SampleRef a_input, const T
         const char *a_name = both.a < left.count ? left.names.items[both.a] : NULL,
                    *b_name = both.b < right.count ? right.names.items[both.b] : NULL;
         pair->columns[k] =
-            (Column){cell_step(a, pair->rnn, &left, both.a), cell_step(b, pair->rnn, &right, both.b),
+            (Column){rnn_step_of(a, pair->rnn, &left, both.a), rnn_step_of(b, pair->rnn, &right, both.b),
                      .a_token = tokens ? string_copy(a_name) : NULL, .b_token = tokens ? string_copy(b_name) : NULL,
                      .difference = !string_equal(a_name, b_name)};
     }

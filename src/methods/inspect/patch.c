@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { BLOCK = 24, BLOCK_BYTES = 64 << 20, FEWEST_STEPS = 16 };
-// Multiply-adds for the sweep over steps: some ten seconds.
+// Multiply-adds for patching each step: some ten seconds.
 static const double STEP_WORK = 4e11;
 
 struct PatchPlan {
@@ -15,7 +15,7 @@ struct PatchPlan {
     Oracle oracle;
     size_t rnn, input_steps, steps, units;
     float *x, *a_output, *b_output;
-    float *donors[SIGNALS]; // [steps of b][units]: what `a` had there, or NaN at a gap
+    float *sources[SIGNALS]; // [steps of b][units]: what `a` had there, or NaN at a gap
 };
 
 const char *patch_name(Signal signal) {
@@ -39,13 +39,13 @@ PatchPlan *patch_plan(const Trace *a, const Trace *b, const Pair *pair, const Or
     for (Signal signal = 0; signal < SIGNALS; signal++) {
         if (!layer_has_signal(layer, signal))
             continue;
-        float *donor = plan->donors[signal] = NEW(float, plan->steps * plan->units);
+        float *source = plan->sources[signal] = NEW(float, plan->steps * plan->units);
         for (size_t k = 0; k < plan->steps * plan->units; k++)
-            donor[k] = NAN;
+            source[k] = NAN;
         // Across a gap in `a`, its state still stands, but it has no gates to give.
         for (const Column *column = pair->columns; column < pair->columns + pair->count; column++)
             if (column->b != NOT_FOUND && (column->a != NOT_FOUND || signal >= SIGNAL_C))
-                memcpy(donor + column->b * plan->units, run_signal(a->run, pair->rnn, signal, column->a_at, 0),
+                memcpy(source + column->b * plan->units, run_signal(a->run, pair->rnn, signal, column->a_at, 0),
                        plan->units * sizeof(float));
     }
     return plan;
@@ -55,7 +55,7 @@ void patch_plan_free(PatchPlan *plan) {
     if (!plan)
         return;
     for (Signal signal = 0; signal < SIGNALS; signal++)
-        free(plan->donors[signal]);
+        free(plan->sources[signal]);
     free(plan->x);
     free(plan->a_output);
     free(plan->b_output);
@@ -68,32 +68,32 @@ typedef struct {
     const size_t *units; // NULL for all
     size_t unit_count;
     Effect *effect;
-} Trial;
+} Patch;
 
 typedef struct {
     const PatchPlan *plan;
-    Trial *trials;
+    Patch *trials;
     size_t count, block;
     Progress *progress;
     Run **runs;
-} Trials;
+} PatchWork;
 
-static void add_changes(const PatchPlan *plan, const Trial *trial, size_t input, Intervention **changes,
+static void add_changes(const PatchPlan *plan, const Patch *patch, size_t input, Intervention **changes,
                         size_t *count) {
     for (Signal signal = 0; signal < SIGNALS; signal++) {
-        if (!plan->donors[signal] || (trial->signal == SIGNALS ? signal < SIGNAL_C : signal != trial->signal))
+        if (!plan->sources[signal] || (patch->signal == SIGNALS ? signal < SIGNAL_C : signal != patch->signal))
             continue;
-        for (size_t k = 0; k < (trial->units ? trial->unit_count : 1); k++)
+        for (size_t k = 0; k < (patch->units ? patch->unit_count : 1); k++)
             APPEND(*changes, *count,
-                   (Intervention){plan->rnn, signal, trial->step, trial->units ? trial->units[k] : EVERY, input,
-                                  .values = plan->donors[signal]});
+                   (Intervention){plan->rnn, signal, patch->step, patch->units ? patch->units[k] : EVERY, input,
+                                  .values = plan->sources[signal]});
     }
 }
 
 static void try_block(void *context, size_t item, size_t worker) {
-    const Trials *trials = context;
+    const PatchWork *trials = context;
     const PatchPlan *plan = trials->plan;
-    const Trial *first = trials->trials + item * trials->block;
+    const Patch *first = trials->trials + item * trials->block;
     Run *run = trials->runs[worker];
     Intervention *changes = NULL;
     run_begin(run, MIN(trials->block, trials->count - item * trials->block));
@@ -117,7 +117,7 @@ static void try_block(void *context, size_t item, size_t worker) {
 }
 
 // Runs the trials, and empties the list.
-static bool run_trials(Trials *trials, Workers workers, const char *stage, Error *error) {
+static bool run_patches(PatchWork *trials, Workers workers, const char *stage, Error *error) {
     const PatchPlan *plan = trials->plan;
     trials->block =
         CLAMP(BLOCK_BYTES / run_bytes_per_input(engine_model(plan->engine), plan->input_steps, KEEP_NONE), 1, BLOCK);
@@ -134,7 +134,7 @@ static bool run_trials(Trials *trials, Workers workers, const char *stage, Error
         run_free(trials->runs[w]);
     free(trials->runs);
     free(trials->trials);
-    *trials = (Trials){plan};
+    *trials = (PatchWork){plan};
     return ok;
 }
 
@@ -145,7 +145,7 @@ static Effect *untried(size_t count) {
     return effects;
 }
 
-static void plan_steps(Trials *trials, Patches *patches) {
+static void plan_steps(PatchWork *trials, Patches *patches) {
     const PatchPlan *plan = trials->plan;
     double affordable = STEP_WORK / model_work(engine_model(plan->engine), plan->input_steps) / (double)patches->kinds;
     size_t top = 1, planned = 0;
@@ -156,15 +156,15 @@ static void plan_steps(Trials *trials, Patches *patches) {
          stride /= 2) {
         for (size_t back = stride == top ? 0 : stride; back < plan->steps; back += 2 * stride, planned++) {
             size_t step = plan->steps - 1 - back;
-            for (size_t kind = 0; !isnan(plan->donors[SIGNAL_H][step * plan->units]) && kind < patches->kinds; kind++)
+            for (size_t kind = 0; !isnan(plan->sources[SIGNAL_H][step * plan->units]) && kind < patches->kinds; kind++)
                 APPEND(trials->trials, trials->count,
-                       (Trial){patches->signals[kind], step, .effect = &patches->by_step[kind * plan->steps + step]});
+                       (Patch){patches->signals[kind], step, .effect = &patches->by_step[kind * plan->steps + step]});
         }
     }
 }
 
 // The best 1, 2, 3 … units together, in steps that grow by a quarter.
-static bool find_units_needed(Trials *trials, Patches *patches, Workers workers, Error *error) {
+static bool find_units_needed(PatchWork *trials, Patches *patches, Workers workers, Error *error) {
     double *shares = NEW(double, patches->units);
     for (size_t unit = 0; unit < patches->units; unit++)
         shares[unit] = patches->by_unit[unit].share;
@@ -172,9 +172,9 @@ static bool find_units_needed(Trials *trials, Patches *patches, Workers workers,
     free(shares);
     Effect *together = untried(patches->units + 1);
     for (size_t count = 1; count < patches->units; count += 1 + count / 8 * 2)
-        APPEND(trials->trials, trials->count, (Trial){SIGNALS, EVERY, patches->unit_order, count, &together[count]});
+        APPEND(trials->trials, trials->count, (Patch){SIGNALS, EVERY, patches->unit_order, count, &together[count]});
     together[patches->units] = patches->by_kind[0];
-    bool ok = run_trials(trials, workers, "patching units together", error);
+    bool ok = run_patches(trials, workers, "patching units together", error);
     for (size_t count = patches->units; count > 0; count--)
         patches->units_needed = together[count].restores ? count : patches->units_needed;
     free(together);
@@ -194,18 +194,18 @@ bool patch_sweep(const PatchPlan *plan, Workers workers, Patches *patches, Error
          k < count; k++)
         if (quantities[k].signal < SIGNAL_C)
             patches->signals[patches->kinds++] = quantities[k].signal;
-    Trials trials = {plan};
+    PatchWork trials = {plan};
     size_t *units = NEW(size_t, plan->units);
     for (size_t kind = 0; kind < patches->kinds; kind++) {
         patches->by_kind[kind].share = NAN;
-        APPEND(trials.trials, trials.count, (Trial){patches->signals[kind], EVERY, .effect = &patches->by_kind[kind]});
+        APPEND(trials.trials, trials.count, (Patch){patches->signals[kind], EVERY, .effect = &patches->by_kind[kind]});
     }
     plan_steps(&trials, patches);
     for (size_t unit = 0; unit < plan->units; unit++) {
         units[unit] = unit;
-        APPEND(trials.trials, trials.count, (Trial){SIGNALS, EVERY, &units[unit], 1, &patches->by_unit[unit]});
+        APPEND(trials.trials, trials.count, (Patch){SIGNALS, EVERY, &units[unit], 1, &patches->by_unit[unit]});
     }
-    bool ok = run_trials(&trials, workers, "patching", error) && find_units_needed(&trials, patches, workers, error);
+    bool ok = run_patches(&trials, workers, "patching", error) && find_units_needed(&trials, patches, workers, error);
     free(units);
     if (!ok)
         patches_free(patches);

@@ -4,16 +4,16 @@
 
 #include <math.h>
 
-static void offer(GateTerm push, GateTerm *pushes, size_t *count, size_t most) {
-    if (!(fabsf(push.amount) > 0) || (*count == most && fabsf(push.amount) <= fabsf(pushes[most - 1].amount)))
+static void insert_if_large(GateTerm term, GateTerm *terms, size_t *count, size_t most) {
+    if (!(fabsf(term.amount) > 0) || (*count == most && fabsf(term.amount) <= fabsf(terms[most - 1].amount)))
         return;
     size_t at = *count < most ? (*count)++ : most - 1;
-    for (; at > 0 && fabsf(pushes[at - 1].amount) < fabsf(push.amount); at--)
-        pushes[at] = pushes[at - 1];
-    pushes[at] = push;
+    for (; at > 0 && fabsf(terms[at - 1].amount) < fabsf(term.amount); at--)
+        terms[at] = terms[at - 1];
+    terms[at] = term;
 }
 
-size_t unit_gate_terms(const Trace *trace, Place place, Signal gate, GateTerm *pushes, size_t most) {
+size_t unit_gate_terms(const Trace *trace, Place place, Signal gate, GateTerm *terms, size_t most) {
     const Layer *layer = rnn_layer(trace->model, place.rnn);
     const Tensor *weights = rnn_direction(trace->model, place.rnn)->weights;
     const Tensor *kernel = &weights[WEIGHT_KERNEL], *recurrent = &weights[WEIGHT_RECURRENT];
@@ -22,13 +22,13 @@ size_t unit_gate_terms(const Trace *trace, Place place, Signal gate, GateTerm *p
         return 0;
     const float *x = activations_row(run_rnn_input(trace->run, place.rnn), place.step, 0);
     for (size_t k = 0; k < kernel->rows; k++)
-        offer((GateTerm){false, k, x[k] * kernel->values[k * kernel->columns + column]}, pushes, &count, most);
+        insert_if_large((GateTerm){false, k, x[k] * kernel->values[k * kernel->columns + column]}, terms, &count, most);
     const float *h = run_signal_before(trace->run, place.rnn, SIGNAL_H, place.step, 0);
     const float *reset = gate == SIGNAL_N ? run_signal(trace->run, place.rnn, SIGNAL_R, place.step, 0) : NULL;
     for (size_t k = 0; k < recurrent->rows; k++) {
         float share = reset ? reset[layer->reset_after ? place.unit : k] : 1;
-        offer((GateTerm){true, k, share * h[k] * recurrent->values[k * recurrent->columns + column]}, pushes, &count,
-              most);
+        insert_if_large((GateTerm){true, k, share * h[k] * recurrent->values[k * recurrent->columns + column]}, terms,
+                        &count, most);
     }
     return count;
 }

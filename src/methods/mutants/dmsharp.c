@@ -1,30 +1,30 @@
 // DM#: runs one mutant of each cluster, and gives the others its result.
-#include "methods/mutants/running.h"
+#include "methods/mutants/work.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/random.h"
 
 #include <string.h>
 
-// Runs listed mutants on some tests, and keeps either their last output rows or their findings.
-static bool run_listed(Running *running, const MutantSpec *specs, size_t count, const size_t *sample,
+// Runs listed mutants on some tests, and keeps either their last output rows or their results.
+static bool run_listed(AnalysisWork *work, const MutantSpec *specs, size_t count, const size_t *sample,
                        size_t sample_count, float *rows) {
-    size_t width = running->analysis->oracle.task->width;
+    size_t width = work->analysis->oracle.task->width;
     bool finished = true;
     for (size_t first = 0; finished && first < count; first += GROUP) {
         Mutant mutants[GROUP];
         size_t size = MIN(GROUP, count - first);
         for (size_t k = 0; k < size; k++)
-            mutants[k] = mutant_new(running->model, specs[first + k], running->steps);
-        Group group = group_new(mutants, size, &running->tests, rows);
-        finished = rows ? runner_run(running->runner, &running->tests, sample, sample_count, &group)
-                        : run_group(running, &group);
+            mutants[k] = mutant_new(work->model, specs[first + k], work->steps);
+        Group group = group_new(mutants, size, &work->tests, rows);
+        finished =
+            rows ? runner_run(work->runner, &work->tests, sample, sample_count, &group) : run_group(work, &group);
         for (size_t k = 0; k < size; k++) {
             for (size_t s = 0; rows && s < sample_count; s++)
                 memcpy(rows + ((first + k) * sample_count + s) * width,
-                       group.outputs + (k * running->tests.count + sample[s] + 1) * running->output_size - width,
+                       group.outputs + (k * work->tests.count + sample[s] + 1) * work->output_size - width,
                        width * sizeof(float));
             if (finished && !rows)
-                publish_result(running, &group, k);
+                publish_result(work, &group, k);
         }
         for (size_t k = 0; k < size; k++)
             mutant_free(&mutants[k]);
@@ -33,18 +33,18 @@ static bool run_listed(Running *running, const MutantSpec *specs, size_t count, 
     return finished;
 }
 
-static void inherit(Running *running, MutantSpec spec, const MutantResult *from) {
-    MutationAnalysis *analysis = running->analysis;
-    Mutant mutant = mutant_new(running->model, spec, running->steps);
+static void inherit(AnalysisWork *work, MutantSpec spec, const MutantResult *from) {
+    MutationAnalysis *analysis = work->analysis;
+    Mutant mutant = mutant_new(work->model, spec, work->steps);
     analysis->results[analysis->done] = (MutantResult){spec,
-                                                       mutant_describe(running->model, &mutant),
+                                                       mutant_describe(work->model, &mutant),
                                                        NOT_FOUND,
                                                        from->kills,
                                                        from->classes_killed,
                                                        duplicate(from->by_class, analysis->classes, sizeof(uint32_t)),
                                                        duplicate(from->killers, divide_up(analysis->test_count, 8), 1),
                                                        .inherited = true};
-    analysis->plain_multiply_adds += running->plain_cost * running->plain_tests;
+    analysis->plain_multiply_adds += work->plain_cost * work->plain_tests;
     analysis->done++;
     mutant_free(&mutant);
 }
@@ -63,16 +63,16 @@ static size_t sample_classes(const MutationAnalysis *analysis, size_t *sample) {
     return count;
 }
 
-bool run_dmsharp(Running *running) {
-    MutationAnalysis *analysis = running->analysis;
+bool run_dmsharp(AnalysisWork *work) {
+    MutationAnalysis *analysis = work->analysis;
     const Task *task = analysis->oracle.task;
     size_t count = 0, *sample = NEW(size_t, analysis->classes), tests = sample_classes(analysis, sample), tested = 0;
     MutantSpec *specs = NEW(MutantSpec, 2 * analysis->options.count), *chosen = specs + analysis->options.count;
-    bool finished = draw_mutants(running, specs, &count);
+    bool finished = draw_mutants(work, specs, &count);
     float *rows = NEW(float, count *tests * task->width), *spectra = NEW(float, count *tests * task->classes),
           *p = NEW(float, tests * task->classes);
     size_t *representatives = NEW(size_t, 2 * count), *places = representatives + count;
-    finished = finished && run_listed(running, specs, count, sample, tests, rows);
+    finished = finished && run_listed(work, specs, count, sample, tests, rows);
     for (size_t k = 0; finished && k < count; k++) {
         for (size_t s = 0; s < tests; s++)
             task_probabilities(task, rows + (k * tests + s) * task->width, p + s * task->classes);
@@ -83,10 +83,10 @@ bool run_dmsharp(Running *running) {
     for (size_t k = 0; finished && k < count; k++)
         if (representatives[k] == k)
             chosen[places[k] = tested++] = specs[k];
-    finished = finished && run_listed(running, chosen, tested, NULL, 0, NULL);
+    finished = finished && run_listed(work, chosen, tested, NULL, 0, NULL);
     for (size_t k = 0; finished && k < count; k++)
         if (representatives[k] != k)
-            inherit(running, specs[k], &analysis->results[places[representatives[k]]]);
+            inherit(work, specs[k], &analysis->results[places[representatives[k]]]);
     free(sample);
     free(specs);
     free(rows);

@@ -1,19 +1,19 @@
 // Draws mutants a group at a time, and draws again those that the filter rejects.
-#include "methods/mutants/running.h"
+#include "methods/mutants/work.h"
 #include "rnnscope/base/memory.h"
 
 enum { FIRST_GROUP = 16, ATTEMPTS = 10, KEYS_A_SEED = 10000000 };
 static const double KEPT_ACCURACY = 0.9;
 
-static bool passes_filter(const Running *running, const Group *group, size_t index, const Tests *tests) {
+static bool passes_filter(const AnalysisWork *work, const Group *group, size_t index, const Tests *tests) {
     size_t right = 0;
     for (size_t test = 0; test < tests->count; test++)
         right += (group->marks[index * tests->count + test] & IS_RIGHT) != 0;
-    return (double)right >= KEPT_ACCURACY * (double)running->filter_right;
+    return (double)right >= KEPT_ACCURACY * (double)work->filter_right;
 }
 
-static bool is_filtered(const Running *running, const Mutant *mutant) {
-    return running->analysis->options.filter_count && !mutation_is_dynamic(mutant->spec.id);
+static bool is_filtered(const AnalysisWork *work, const Mutant *mutant) {
+    return work->analysis->options.filter_count && !mutation_is_dynamic(mutant->spec.id);
 }
 
 // One of the `count` places, and how often it has been drawn.
@@ -36,51 +36,51 @@ static MutantSpec mutant_spec_for(const AnalysisOptions *options, Slot slot) {
 }
 
 // Sets `accepted` for each mutant, from a run on the filter's own tests.
-static bool filter_apart(Running *running, const Mutant *mutants, size_t count, bool *accepted) {
+static bool filter_apart(AnalysisWork *work, const Mutant *mutants, size_t count, bool *accepted) {
     Mutant *filtered = NEW(Mutant, count);
     size_t taken = 0;
     for (size_t k = 0; k < count; k++)
-        if (is_filtered(running, &mutants[k]))
+        if (is_filtered(work, &mutants[k]))
             filtered[taken++] = mutants[k];
-    Group group = group_new(filtered, taken, &running->filter, false);
-    bool finished = !taken || runner_run(running->runner, &running->filter, NULL, running->filter.count, &group);
-    running->analysis->plain_multiply_adds += running->plain_cost * running->filter.count * taken;
+    Group group = group_new(filtered, taken, &work->filter, false);
+    bool finished = !taken || runner_run(work->runner, &work->filter, NULL, work->filter.count, &group);
+    work->analysis->plain_multiply_adds += work->plain_cost * work->filter.count * taken;
     for (size_t k = 0, index = 0; k < count; k++)
-        accepted[k] = !is_filtered(running, &mutants[k]) || passes_filter(running, &group, index++, &running->filter);
+        accepted[k] = !is_filtered(work, &mutants[k]) || passes_filter(work, &group, index++, &work->filter);
     group_free(&group);
     free(filtered);
     return finished;
 }
 
 // Runs those that the filter takes, or for DM# only lists them.
-static bool try_group(Running *running, const Mutant *mutants, size_t count, bool *accepted, MutantSpec *listed,
+static bool try_group(AnalysisWork *work, const Mutant *mutants, size_t count, bool *accepted, MutantSpec *listed,
                       size_t *listed_count) {
-    if (!running->filters_on_tests && !filter_apart(running, mutants, count, accepted))
+    if (!work->filters_on_tests && !filter_apart(work, mutants, count, accepted))
         return false;
     Mutant *kept = NEW(Mutant, count);
     size_t kept_count = 0;
     for (size_t k = 0; k < count; k++) {
         if (listed && accepted[k])
             listed[(*listed_count)++] = mutants[k].spec;
-        else if (running->filters_on_tests || accepted[k])
+        else if (work->filters_on_tests || accepted[k])
             kept[kept_count++] = mutants[k];
     }
-    Group group = group_new(kept, kept_count, &running->tests, running->analysis->outputs);
-    bool finished = run_group(running, &group);
+    Group group = group_new(kept, kept_count, &work->tests, work->analysis->outputs);
+    bool finished = run_group(work, &group);
     for (size_t k = 0; finished && k < kept_count; k++) {
-        if (running->filters_on_tests &&
-            !(accepted[k] = !is_filtered(running, &kept[k]) || passes_filter(running, &group, k, &running->tests)))
-            running->analysis->plain_multiply_adds += running->plain_cost * running->plain_tests;
+        if (work->filters_on_tests &&
+            !(accepted[k] = !is_filtered(work, &kept[k]) || passes_filter(work, &group, k, &work->tests)))
+            work->analysis->plain_multiply_adds += work->plain_cost * work->plain_tests;
         else
-            publish_result(running, &group, k);
+            publish_result(work, &group, k);
     }
     group_free(&group);
     free(kept);
     return finished;
 }
 
-bool draw_mutants(Running *running, MutantSpec *listed, size_t *listed_count) {
-    MutationAnalysis *analysis = running->analysis;
+bool draw_mutants(AnalysisWork *work, MutantSpec *listed, size_t *listed_count) {
+    MutationAnalysis *analysis = work->analysis;
     const AnalysisOptions *options = &analysis->options;
     Slot *queue = NULL, slots[GROUP];
     Mutant mutants[GROUP];
@@ -90,23 +90,24 @@ bool draw_mutants(Running *running, MutantSpec *listed, size_t *listed_count) {
     bool finished = true, accepted[GROUP] = {0};
     for (size_t next = 0; finished && next < queued;) {
         size_t count = 0, settled = 0;
-        // A small first group gives early results, but mutants above the last cell cost less than another cache.
+        // A small first group gives early results, but mutants above the last recurrent layer cost less than another
+        // cache.
         for (size_t size = GROUP, start = next; next < queued && count < size; next++) {
             Slot slot = queue[next];
-            mutants[count] = mutant_new(running->model, mutant_spec_for(options, slot), running->steps);
+            mutants[count] = mutant_new(work->model, mutant_spec_for(options, slot), work->steps);
             while (mutant_is_inert(&mutants[count]) && !options->named && slot.attempts + 1 < ATTEMPTS) {
                 mutant_free(&mutants[count]);
                 slot.attempts++;
-                mutants[count] = mutant_new(running->model, mutant_spec_for(options, slot), running->steps);
+                mutants[count] = mutant_new(work->model, mutant_spec_for(options, slot), work->steps);
             }
-            if (start == 0 && mutants[count].first_layer <= running->model->rnns[running->model->rnn_count - 1].layer)
+            if (start == 0 && mutants[count].first_layer <= work->model->rnns[work->model->rnn_count - 1].layer)
                 size = FIRST_GROUP;
             if (mutant_is_inert(&mutants[count]) && !options->named)
                 mutant_free(&mutants[count]);
             else
                 slots[count++] = slot;
         }
-        finished = try_group(running, mutants, count, accepted, listed, listed_count);
+        finished = try_group(work, mutants, count, accepted, listed, listed_count);
         for (size_t k = 0; k < count; k++) {
             analysis->rejected += finished && !accepted[k];
             if (!accepted[k] && slots[k].attempts + 1 < ATTEMPTS)
@@ -115,7 +116,7 @@ bool draw_mutants(Running *running, MutantSpec *listed, size_t *listed_count) {
                 settled++;
             mutant_free(&mutants[k]);
         }
-        progress_advance(running->progress, settled);
+        progress_advance(work->progress, settled);
     }
     free(queue);
     return finished;

@@ -6,31 +6,31 @@
 
 #include <math.h>
 
-enum { SEEDS = 12, SEEDS_WEIGHED = 2000, POINTS_ON_THE_WAY = 32, OPERATOR_TRIES = 48, ATTACK_STEPS = 40 };
+enum { SEEDS = 12, SEEDS_WEIGHED = 2000, INTERPOLATIONS = 32, OPERATOR_TRIES = 48, ATTACK_STEPS = 40 };
 
 typedef struct {
     Sample *items;
     size_t *seeds, count, seed_count;
 } Candidates;
 
-static void offer(Candidates *candidates, Sample sample, size_t seed) {
+static void add_candidate(Candidates *candidates, Sample sample, size_t seed) {
     APPEND(candidates->items, candidates->count, sample);
     APPEND(candidates->seeds, candidates->seed_count, seed);
 }
 
 // From the seed towards an input that is just past the boundary, ever closer to it.
-static void offer_the_way(Candidates *candidates, const Dataset *data, const Sample *from, const Sample *to,
-                          size_t seed) {
-    for (int point = 1; point <= POINTS_ON_THE_WAY; point++) {
+static void add_interpolations(Candidates *candidates, const Dataset *data, const Sample *from, const Sample *to,
+                               size_t seed) {
+    for (int point = 1; point <= INTERPOLATIONS; point++) {
         Sample sample = sample_copy(data, from);
         float share = 1 - powf(0.75F, (float)point);
         for (size_t k = 0; k < data->steps * data->features; k++)
             sample.x[k] += share * (to->x[k] - from->x[k]);
-        offer(candidates, sample, seed);
+        add_candidate(candidates, sample, seed);
     }
 }
 
-static void offer_mutations(Candidates *candidates, const Domain *domain, const Sample *from, size_t seed) {
+static void add_perturbations(Candidates *candidates, const Domain *domain, const Sample *from, size_t seed) {
     size_t kinds = 0;
     while (operator_at(domain->data, kinds))
         kinds++;
@@ -39,7 +39,7 @@ static void offer_mutations(Candidates *candidates, const Domain *domain, const 
         const InputOperator *change = operator_at(domain->data, k % kinds);
         Sample sample = sample_copy(domain->data, from);
         if (change->apply(domain, (Strength){change->usual, WHOLE_RANGE, &random}, &sample))
-            offer(candidates, sample, seed);
+            add_candidate(candidates, sample, seed);
         else
             sample_free(&sample);
     }
@@ -66,15 +66,15 @@ static bool gather(Candidates *candidates, const Domain *domain, const Oracle *o
     size_t chosen[SEEDS] = {0}, count = choose_seeds(tests, oracle, chosen);
     Sample seeds[SEEDS] = {{0}};
     for (size_t k = 0; k < count; k++)
-        seeds[k] = sample_of(tests->members[chosen[k]].source, tests->members[chosen[k]].position);
+        seeds[k] = sample_of(tests->samples[chosen[k]].source, tests->samples[chosen[k]].position);
     Attacks attacks = {0};
     bool ok = !count || domain->data->kind >= DATA_IDS ||
               attack_seeds(domain, &(AttackOptions){*oracle, .steps = ATTACK_STEPS, .stage = "finding the boundary"},
                            seeds, count, workers, &attacks, error);
     for (size_t k = 0; k < count; k++) {
         if (k < attacks.count && attacks.items[k].found)
-            offer_the_way(candidates, domain->data, &seeds[k], &attacks.items[k].sample, chosen[k]);
-        offer_mutations(candidates, domain, &seeds[k], chosen[k]);
+            add_interpolations(candidates, domain->data, &seeds[k], &attacks.items[k].sample, chosen[k]);
+        add_perturbations(candidates, domain, &seeds[k], chosen[k]);
         sample_free(&seeds[k]);
     }
     attacks_free(&attacks);

@@ -75,9 +75,10 @@ Phrase mutant_describe(const Model *model, const Mutant *mutant) {
     const Intervention *change = &mutant->intervention;
     const char *help = mutation_help(mutant->spec.id);
     if (change->rnn != NOT_FOUND)
-        return phrase(
-            "%s (%s)%s", help, signal_info(change->signal)->name,
-            change->step == EVERY ? "" : phrase(" %s step %zu", change->handed_on ? "after" : "at", change->step).text);
+        return phrase("%s (%s)%s", help, signal_info(change->signal)->name,
+                      change->step == EVERY
+                          ? ""
+                          : phrase(" %s step %zu", change->next_step_only ? "after" : "at", change->step).text);
     size_t units = model->layers[mutant->first_layer].units,
            unit = mutant->change_count ? mutant->changes[0].index % units : 0;
     bool one_unit = mutant->change_count > 0;

@@ -8,19 +8,19 @@
 
 enum { BLOCK_TESTS = 48, BYTES_FOR_BLOCKS = 96 << 20 };
 
-static void read_member(const Inputs *inputs, size_t index, float *x) {
-    const SampleRef *member = (const SampleRef *)inputs->source + index;
-    dataset_read(member->source, member->position, x);
+static void read_test(const Inputs *inputs, size_t index, float *x) {
+    const SampleRef *sample = (const SampleRef *)inputs->source + index;
+    dataset_read(sample->source, sample->position, x);
 }
 
-static bool has_label(const Task *task, SampleRef member) {
-    return task->kind == TASK_CLASSIFY && dataset_has_label(member.source, member.position);
+static bool has_label(const Task *task, SampleRef sample) {
+    return task->kind == TASK_CLASSIFY && dataset_has_label(sample.source, sample.position);
 }
 
-bool tests_init(Tests *tests, const Engine *engine, const SampleRef *members, size_t count, Workers workers,
+bool tests_init(Tests *tests, const Engine *engine, const SampleRef *samples, size_t count, Workers workers,
                 Error *error) {
-    *tests = (Tests){members, count, .labelled = members[0].source->labels != NULL};
-    return predict(engine, (Inputs){count, members[0].source->steps, members[0].source->features, read_member, members},
+    *tests = (Tests){samples, count, .labelled = samples[0].source->labels != NULL};
+    return predict(engine, (Inputs){count, samples[0].source->steps, samples[0].source->features, read_test, samples},
                    workers, &tests->outputs, error) &&
            (tests->outputs.count == count || FAIL(error, "cancelled before any mutant was run"));
 }
@@ -34,9 +34,9 @@ static size_t last_class(const Task *task, const float *output) {
 }
 
 size_t tests_class(const Tests *tests, const Task *task, size_t test) {
-    SampleRef member = tests->members[test];
-    if (has_label(task, member))
-        return task_true_class(task, member.source, member.position, task->rows - 1);
+    SampleRef sample = tests->samples[test];
+    if (has_label(task, sample))
+        return task_true_class(task, sample.source, sample.position, task->rows - 1);
     return task->kind == TASK_CLASSIFY ? last_class(task, prediction_of(&tests->outputs, test)) : 0;
 }
 
@@ -137,8 +137,8 @@ static void run_block(void *context, size_t item, size_t index) {
     Run *run = worker->run, *loaded = worker->base ? worker->base : run;
     run_begin(loaded, block->count);
     for (size_t input = 0; input < block->count; input++) {
-        SampleRef member = runner->tests->members[block->tests[input]];
-        dataset_read(member.source, member.position, worker->x);
+        SampleRef sample = runner->tests->samples[block->tests[input]];
+        dataset_read(sample.source, sample.position, worker->x);
         run_set_input(loaded, input, worker->x);
     }
     run->multiply_adds = loaded->multiply_adds = 0;
@@ -185,9 +185,9 @@ bool runner_run(MutantRunner *runner, const Tests *tests, const size_t *chosen, 
 }
 
 Group group_new(const Mutant *mutants, size_t count, const Tests *tests, bool with_outputs) {
-    size_t cells = count * tests->count;
-    return (Group){mutants, count, NEW(uint8_t, cells), NEW(float, cells),
-                   with_outputs ? NEW(float, cells * tests->outputs.shape.steps * tests->outputs.shape.width) : NULL};
+    size_t pairs = count * tests->count;
+    return (Group){mutants, count, NEW(uint8_t, pairs), NEW(float, pairs),
+                   with_outputs ? NEW(float, pairs * tests->outputs.shape.steps * tests->outputs.shape.width) : NULL};
 }
 
 void group_free(Group *group) {

@@ -8,13 +8,13 @@ enum { KILLS = 1 << 0, IS_RIGHT = 1 << 1 };
 
 // Tests, with what the original makes of them.
 typedef struct {
-    const SampleRef *members;
+    const SampleRef *samples;
     size_t count;
     Predictions outputs;
     bool labelled;
 } Tests;
 
-bool tests_init(Tests *tests, const Engine *engine, const SampleRef *members, size_t count, Workers workers,
+bool tests_init(Tests *tests, const Engine *engine, const SampleRef *samples, size_t count, Workers workers,
                 Error *error);
 void tests_free(Tests *tests);
 // The true class of the last row, or else the one predicted; 0 for regression.

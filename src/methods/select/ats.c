@@ -14,7 +14,7 @@ enum { TICKS = 100000, LINE_WORDS = TICKS / 64 + 1, LEAST_GAIN = TICKS / 1000 + 
 static const double SURE = 0.99, REACH = 0.005;
 
 // In the order that they are ranked, last first.
-typedef enum { SET_ASIDE, PASSED_OVER, PICKED } Fate;
+typedef enum { SET_ASIDE, PASSED_OVER, PICKED } Outcome;
 
 typedef struct {
     const Pool *pool;
@@ -68,7 +68,7 @@ static void take(void *context, size_t position) {
 // Scores one class's doubtful inputs: a pick by its gain, and the others by their own length.
 static void pick_in_class(Covering *covering, size_t own, Ranking *ranking, size_t *members, size_t *gains) {
     const Pool *pool = covering->pool;
-    Fate *fates = ranking->details;
+    Outcome *outcomes = ranking->details;
     size_t count = 0;
     for (size_t position = 0; position < ranking->count; position++) {
         if (pool->readings.predicted[position] == own && pool_probabilities(pool, position)[own] < SURE) {
@@ -78,7 +78,7 @@ static void pick_in_class(Covering *covering, size_t own, Ranking *ranking, size
     }
     greedy_take(&(Greedy){gain_of, take, covering, LEAST_GAIN, pool->workers.progress}, members, count, gains, NULL);
     for (size_t k = 0; k < count; k++) {
-        fates[members[k]] = gains[members[k]] ? PICKED : PASSED_OVER;
+        outcomes[members[k]] = gains[members[k]] ? PICKED : PASSED_OVER;
         if (gains[members[k]])
             ranking->scores[members[k]] = (double)gains[members[k]] / TICKS;
     }
@@ -93,7 +93,7 @@ static bool rank_ats(const Pool *pool, Ranking *ranking, Error *error) {
     size_t pairs = (classes - 1) * (classes - 2) / 2;
     Covering covering = {pool, NEW(uint64_t, pairs * LINE_WORDS)};
     size_t *members = NEW(size_t, count), *gains = NEW(size_t, count);
-    const Fate *fates = ranking->details = NEW(Fate, count);
+    const Outcome *outcomes = ranking->details = NEW(Outcome, count);
     progress_begin(pool->workers.progress, "covering directions", classes);
     for (size_t own = 0; own < classes && !progress_cancelled(pool->workers.progress); own++) {
         memset(covering.lines, 0, pairs * LINE_WORDS * sizeof *covering.lines);
@@ -104,8 +104,8 @@ static bool rank_ats(const Pool *pool, Ranking *ranking, Error *error) {
     double *keys = NEW(double, count);
     Random random = random_stream(pool->seed, 0);
     for (size_t position = 0; position < count; position++)
-        keys[position] = (double)(fates[position] * pairs) +
-                         (fates[position] == SET_ASIDE ? random_between(&random, 0, 1) : ranking->scores[position]);
+        keys[position] = (double)(outcomes[position] * pairs) +
+                         (outcomes[position] == SET_ASIDE ? random_between(&random, 0, 1) : ranking->scores[position]);
     order_descending(keys, count, ranking->order);
     free(keys);
     free(members);
@@ -116,12 +116,12 @@ static bool rank_ats(const Pool *pool, Ranking *ranking, Error *error) {
 
 static char *explain_ats(const Pool *pool, const Ranking *ranking, size_t position) {
     (void)pool;
-    const Fate *fates = ranking->details;
-    if (!fates)
+    const Outcome *outcomes = ranking->details;
+    if (!outcomes)
         return string_format("impurity %.3f", ranking->scores[position]);
-    if (fates[position] == SET_ASIDE)
+    if (outcomes[position] == SET_ASIDE)
         return string_format("at least %g sure, so it is set aside", SURE);
-    return string_format(fates[position] == PICKED ? "adds %.4f of new directions" : "its %.4f adds too little",
+    return string_format(outcomes[position] == PICKED ? "adds %.4f of new directions" : "its %.4f adds too little",
                          ranking->scores[position]);
 }
 

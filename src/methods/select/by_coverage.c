@@ -1,4 +1,4 @@
-// Orders by what an input covers in the pool's cell: the most items first (CTM), or the most new ones (CAM).
+// Orders by what an input covers in the pool's layer: the most items first (CTM), or the most new ones (CAM).
 #include "methods/select/greedy.h"
 #include "methods/select/rankers.h"
 #include "rnnscope/base/memory.h"
@@ -30,7 +30,7 @@ static void set_if(TraceSummary *set, size_t bit, bool holds) {
     set->value += holds;
 }
 
-static TraceSummary digest_active(const Pool *pool, const PoolInput *input) {
+static TraceSummary summarise_active(const Pool *pool, const PoolInput *input) {
     size_t units = units_of(pool);
     TraceSummary set = empty_set(run_rnn_steps(input->run, pool->rnn) * units);
     for (size_t step = input->real.begin; step < input->real.end; step++) {
@@ -41,13 +41,13 @@ static TraceSummary digest_active(const Pool *pool, const PoolInput *input) {
     return set;
 }
 
-static TraceSummary digest_active_count(const Pool *pool, const PoolInput *input) {
-    TraceSummary set = digest_active(pool, input);
+static TraceSummary summarise_active_count(const Pool *pool, const PoolInput *input) {
+    TraceSummary set = summarise_active(pool, input);
     free(set.words);
     return (TraceSummary){set.value};
 }
 
-static TraceSummary digest_shifts(const Pool *pool, const PoolInput *input) {
+static TraceSummary summarise_shifts(const Pool *pool, const PoolInput *input) {
     size_t units = units_of(pool);
     TraceSummary set = empty_set(run_rnn_steps(input->run, pool->rnn));
     bool backwards = rnn_direction(input->run->model, pool->rnn)->reads_backwards;
@@ -66,7 +66,7 @@ static TraceSummary digest_shifts(const Pool *pool, const PoolInput *input) {
 }
 
 // The value is the item, step × units + unit, or NaN where no step is real.
-static TraceSummary digest_peak(const Pool *pool, const PoolInput *input) {
+static TraceSummary summarise_peak(const Pool *pool, const PoolInput *input) {
     size_t units = units_of(pool);
     TraceSummary peak = {NAN};
     float highest = -INFINITY;
@@ -83,7 +83,7 @@ static TraceSummary digest_peak(const Pool *pool, const PoolInput *input) {
 
 static bool rank_total(const Pool *pool, Ranking *ranking, Error *error) {
     (void)pool, (void)error;
-    ranking_sort_digests(ranking, true);
+    ranking_sort_summaries(ranking, true);
     return true;
 }
 
@@ -109,10 +109,10 @@ static void add_set(void *context, size_t position) {
 // The details are each input's gain.
 static bool rank_additional(const Pool *pool, Ranking *ranking, Error *error) {
     (void)error;
-    ranking_sort_digests(ranking, true);
+    ranking_sort_summaries(ranking, true);
     size_t *by_total = duplicate(ranking->order, ranking->count, sizeof(size_t));
     size_t *gains = ranking->details = NEW(size_t, ranking->count);
-    Union all = {ranking->digests, NEW(uint64_t, ranking->digests->count)};
+    Union all = {ranking->trace_summaries, NEW(uint64_t, ranking->trace_summaries->count)};
     Greedy greedy = {count_new, add_set, &all, 1, pool->workers.progress};
     size_t taken = greedy_take(&greedy, by_total, ranking->count, gains, ranking->order);
     for (size_t place = 0; place < ranking->count; place++)
@@ -125,7 +125,7 @@ static bool rank_additional(const Pool *pool, Ranking *ranking, Error *error) {
 
 static bool rank_peaks(const Pool *pool, Ranking *ranking, Error *error) {
     (void)error;
-    ranking_sort_digests(ranking, false);
+    ranking_sort_summaries(ranking, false);
     size_t *rest = NEW(size_t, ranking->count), *shuffle = NEW(size_t, ranking->count), taken = 0, left = 0;
     for (size_t place = 0; place < ranking->count; place++) {
         size_t position = ranking->order[place];
@@ -174,14 +174,14 @@ static char *explain_peak(const Pool *pool, const Ranking *ranking, size_t posit
 
 const Ranker coverage_rankers[] = {
     {"nc-ctm", "the most units above 0, over all steps", RANK_READS_TRACE, "one pass", 0, rank_total, explain_active,
-     digest_active_count},
+     summarise_active_count},
     {"nc-cam", "the most units newly above 0 at their step", RANK_READS_TRACE, "one pass, then at worst N²", CAM_LIMIT,
-     rank_additional, explain_active, digest_active},
+     rank_additional, explain_active, summarise_active},
     {"hscov", "one input for each place where h peaks", RANK_READS_TRACE, "one pass", 0, rank_peaks, explain_peak,
-     digest_peak},
+     summarise_peak},
     {"sc-ctm", "the most steps with a large shift of h", RANK_READS_TRACE, "one pass", 0, rank_total, explain_shifts,
-     digest_shifts},
+     summarise_shifts},
     {"sc-cam", "the most new steps with a large shift of h", RANK_READS_TRACE, "one pass, then at worst N·T", 0,
-     rank_additional, explain_shifts, digest_shifts},
+     rank_additional, explain_shifts, summarise_shifts},
     {0},
 };

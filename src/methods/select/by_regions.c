@@ -60,11 +60,11 @@ static bool paths_follow(Paths *paths, const Pool *pool, const Dataset *data, co
     paths->steps = shapes[model->rnns[pool->rnn].layer].steps;
     if (!pca)
         paths->stride = divide_up(data->count * paths->steps, MIN(STATES_FOR_AXES, VALUES_FOR_AXES / paths->width));
-    BatchPass sweep = {pool->engine,      inputs_spread(data, paths->stride), KEEP_RNN(pool->rnn), follow_block, paths,
-                       "following states"};
-    paths->count = sweep.inputs.count;
+    BatchPass pass = {pool->engine,      inputs_spread(data, paths->stride), KEEP_RNN(pool->rnn), follow_block, paths,
+                      "following states"};
+    paths->count = pass.inputs.count;
     paths->values = allocate_checked(paths->count, paths->steps * paths->width * sizeof(float), error);
-    return paths->values && sweep_whole(&sweep, pool->workers, error);
+    return paths->values && batch_pass_complete(&pass, pool->workers, error);
 }
 
 static bool fit_axes(Pca *pca, const Pool *pool, Error *error) {
@@ -83,25 +83,24 @@ static bool fit_axes(Pca *pca, const Pool *pool, Error *error) {
 typedef struct {
     float low[AXES], high[AXES];
     bool counts_moves;
-} Lattice;
+} StateGrid;
 
-static Lattice lattice_around(const Paths *paths, bool counts_moves) {
-    Lattice lattice = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, counts_moves};
+static StateGrid grid_around(const Paths *paths, bool counts_moves) {
+    StateGrid grid = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}, counts_moves};
     for (size_t row = 0; row < paths->count * paths->steps; row++) {
         const float *point = paths->values + row * AXES;
         for (size_t axis = 0; axis < AXES && all_finite(point, AXES); axis++) {
-            lattice.low[axis] = fminf(lattice.low[axis], point[axis]);
-            lattice.high[axis] = fmaxf(lattice.high[axis], point[axis]);
+            grid.low[axis] = fminf(grid.low[axis], point[axis]);
+            grid.high[axis] = fmaxf(grid.high[axis], point[axis]);
         }
     }
-    return lattice;
+    return grid;
 }
 
-static size_t region_of(const Lattice *lattice, const float *point) {
+static size_t region_of(const StateGrid *grid, const float *point) {
     size_t region = 0;
     for (size_t axis = 0; axis < AXES; axis++) {
-        double offset = (double)point[axis] - lattice->low[axis],
-               span = (double)lattice->high[axis] - lattice->low[axis];
+        double offset = (double)point[axis] - grid->low[axis], span = (double)grid->high[axis] - grid->low[axis];
         if (!(offset >= 0 && offset <= span))
             return NOT_FOUND;
         region = region * BINS + (offset < span ? (size_t)(offset / span * BINS) : BINS - 1);
@@ -110,26 +109,26 @@ static size_t region_of(const Lattice *lattice, const float *point) {
 }
 
 // One input's distinct items. `items` has room for one a step.
-static size_t items_of(const Lattice *lattice, const Paths *paths, size_t index, uint64_t *items) {
-    size_t count = 0, before = region_of(lattice, path_point(paths, index, 0));
+static size_t items_of(const StateGrid *grid, const Paths *paths, size_t index, uint64_t *items) {
+    size_t count = 0, before = region_of(grid, path_point(paths, index, 0));
     for (size_t step = 1; step < paths->steps; step++) {
-        size_t region = region_of(lattice, path_point(paths, index, step));
-        if (region != NOT_FOUND && !(lattice->counts_moves && before == NOT_FOUND))
-            items[count++] = lattice->counts_moves ? before * REGIONS + region : region;
+        size_t region = region_of(grid, path_point(paths, index, step));
+        if (region != NOT_FOUND && !(grid->counts_moves && before == NOT_FOUND))
+            items[count++] = grid->counts_moves ? before * REGIONS + region : region;
         before = region;
     }
     return sort_distinct(items, count);
 }
 
 static void score_shared(const Paths *known, const Paths *paths, bool counts_moves, double *scores) {
-    Lattice lattice = lattice_around(known, counts_moves);
+    StateGrid grid = grid_around(known, counts_moves);
     bool *reached = NEW(bool, (size_t)REGIONS *REGIONS);
     uint64_t *items = NEW(uint64_t, MAX(known->steps, paths->steps));
     for (size_t index = 0; index < known->count; index++)
-        for (size_t k = items_of(&lattice, known, index, items); k-- > 0;)
+        for (size_t k = items_of(&grid, known, index, items); k-- > 0;)
             reached[items[k]] = true;
     for (size_t index = 0; index < paths->count; index++)
-        for (size_t k = items_of(&lattice, paths, index, items); k-- > 0;)
+        for (size_t k = items_of(&grid, paths, index, items); k-- > 0;)
             scores[index] += reached[items[k]];
     free(reached);
     free(items);

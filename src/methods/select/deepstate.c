@@ -5,7 +5,7 @@
 #include "rnnscope/base/order.h"
 
 // The value is the changing rate, and the words are the trend: the distinct pairs of one class and the next.
-static TraceSummary digest_deepstate(const Pool *pool, const PoolInput *input) {
+static TraceSummary summarise_deepstate(const Pool *pool, const PoolInput *input) {
     size_t classes = pool->task->classes, before = NOT_FOUND, pairs = 0;
     uint64_t *trend = NEW(uint64_t, input->steps);
     double changed = 0, weights = 0;
@@ -22,10 +22,10 @@ static TraceSummary digest_deepstate(const Pool *pool, const PoolInput *input) {
         }
         before = said;
     }
-    TraceSummary digest = {pairs ? changed / weights : 0, sort_distinct(trend, pairs)};
-    digest.words = duplicate(trend, digest.count, sizeof *trend);
+    TraceSummary summarise_trace = {pairs ? changed / weights : 0, sort_distinct(trend, pairs)};
+    summarise_trace.words = duplicate(trend, summarise_trace.count, sizeof *trend);
     free(trend);
-    return digest;
+    return summarise_trace;
 }
 
 // Whether their Jaccard index is over a half.
@@ -42,22 +42,22 @@ static bool trends_alike(const TraceSummary *a, const TraceSummary *b) {
 
 static bool rank_deepstate(const Pool *pool, Ranking *ranking, Error *error) {
     (void)error;
-    const TraceSummary *digests = ranking->digests;
-    ranking_sort_digests(ranking, true);
+    const TraceSummary *trace_summaries = ranking->trace_summaries;
+    ranking_sort_summaries(ranking, true);
     size_t *peers = NEW(size_t, ranking->count); // those taken at the present rate that have a trend
     size_t peer_count = 0, taken = 0;
     for (size_t place = 0; place < ranking->count && !progress_cancelled(pool->workers.progress); place++) {
         size_t position = ranking->order[place], peer = 0;
-        if (peer_count && digests[position].value < digests[*peers].value)
+        if (peer_count && trace_summaries[position].value < trace_summaries[*peers].value)
             peer_count = 0;
-        while (peer < peer_count && !trends_alike(&digests[peers[peer]], &digests[position]))
+        while (peer < peer_count && !trends_alike(&trace_summaries[peers[peer]], &trace_summaries[position]))
             peer++;
         if (peer < peer_count) {
             ranking->related[position] = peers[peer];
             continue;
         }
         ranking->order[taken++] = position;
-        if (digests[position].count)
+        if (trace_summaries[position].count)
             peers[peer_count++] = position;
     }
     for (size_t position = 0; position < ranking->count; position++)
@@ -76,6 +76,6 @@ static char *explain_deepstate(const Pool *pool, const Ranking *ranking, size_t 
 
 const Ranker deepstate_rankers[] = {
     {"deepstate", "a read-out that changes class often and late", RANK_NEEDS_CLASSES | RANK_READS_STEPS,
-     "one pass, then at worst N²", 0, rank_deepstate, explain_deepstate, digest_deepstate},
+     "one pass, then at worst N²", 0, rank_deepstate, explain_deepstate, summarise_deepstate},
     {0},
 };

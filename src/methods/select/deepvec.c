@@ -26,28 +26,28 @@ double deepvec_steps(const float *probabilities, size_t steps, size_t classes, d
 }
 
 // The signature has bit k set for a turn k steps before the last, and ends with its highest word that is not zero.
-static TraceSummary digest_deepvec(const Pool *pool, const PoolInput *input) {
+static TraceSummary summarise_deepvec(const Pool *pool, const PoolInput *input) {
     size_t steps = input->steps;
     double *norms = NEW(double, steps);
     bool *turns = NEW(bool, steps);
-    TraceSummary digest = {deepvec_steps(input->probabilities, steps, pool->task->classes, norms, turns)};
+    TraceSummary summarise_trace = {deepvec_steps(input->probabilities, steps, pool->task->classes, norms, turns)};
     for (size_t step = 1; step < steps; step++) {
         size_t bit = steps - 1 - step;
         if (!turns[step])
             continue;
-        if (!digest.words) {
-            digest.count = bit / 64 + 1;
-            digest.words = NEW(uint64_t, digest.count);
+        if (!summarise_trace.words) {
+            summarise_trace.count = bit / 64 + 1;
+            summarise_trace.words = NEW(uint64_t, summarise_trace.count);
         }
-        digest.words[bit / 64] |= (uint64_t)1 << bit % 64;
+        summarise_trace.words[bit / 64] |= (uint64_t)1 << bit % 64;
     }
     free(norms);
     free(turns);
-    return digest;
+    return summarise_trace;
 }
 
 typedef struct {
-    const TraceSummary *digest;
+    const TraceSummary *summarise_trace;
     size_t place; // in the order by score
 } Signed;
 
@@ -59,7 +59,7 @@ static int compare_signatures(const TraceSummary *a, const TraceSummary *b) {
 
 static int compare_signed(const void *left, const void *right) {
     const Signed *a = left, *b = right;
-    int sign = compare_signatures(a->digest, b->digest);
+    int sign = compare_signatures(a->summarise_trace, b->summarise_trace);
     return sign ? sign : (a->place > b->place) - (a->place < b->place);
 }
 
@@ -68,11 +68,11 @@ static void find_duplicates(Ranking *ranking) {
     Signed *list = NEW(Signed, ranking->count);
     size_t count = 0;
     for (size_t place = 0; place < ranking->count; place++)
-        if (ranking->digests[ranking->order[place]].count)
-            list[count++] = (Signed){&ranking->digests[ranking->order[place]], place};
+        if (ranking->trace_summaries[ranking->order[place]].count)
+            list[count++] = (Signed){&ranking->trace_summaries[ranking->order[place]], place};
     qsort(list, count, sizeof *list, compare_signed);
     for (size_t k = 1, first = 0; k < count; k++) {
-        if (compare_signatures(list[first].digest, list[k].digest))
+        if (compare_signatures(list[first].summarise_trace, list[k].summarise_trace))
             first = k;
         else
             ranking->related[ranking->order[list[k].place]] = ranking->order[list[first].place];
@@ -82,12 +82,12 @@ static void find_duplicates(Ranking *ranking) {
 
 static bool rank_deepvec(const Pool *pool, Ranking *ranking, Error *error) {
     (void)pool, (void)error;
-    ranking_sort_digests(ranking, false);
+    ranking_sort_summaries(ranking, false);
     find_duplicates(ranking);
     size_t *rest = NEW(size_t, ranking->count), taken = 0, left = 0;
     for (size_t place = 0; place < ranking->count; place++) {
         size_t position = ranking->order[place];
-        if (ranking->digests[position].count && ranking->related[position] == NOT_FOUND)
+        if (ranking->trace_summaries[position].count && ranking->related[position] == NOT_FOUND)
             ranking->order[taken++] = position;
         else
             rest[left++] = position;
@@ -100,20 +100,20 @@ static bool rank_deepvec(const Pool *pool, Ranking *ranking, Error *error) {
 }
 
 static char *explain_deepvec(const Pool *pool, const Ranking *ranking, size_t position) {
-    const TraceSummary *digest = &ranking->digests[position];
+    const TraceSummary *summarise_trace = &ranking->trace_summaries[position];
     size_t turns = 0, twin = ranking->related[position];
-    for (size_t word = 0; word < digest->count; word++)
-        turns += (size_t)__builtin_popcountll(digest->words[word]);
+    for (size_t word = 0; word < summarise_trace->count; word++)
+        turns += (size_t)__builtin_popcountll(summarise_trace->words[word]);
     if (!turns)
-        return string_format("norm %.3f; never turns, so it waits", digest->value);
+        return string_format("norm %.3f; never turns, so it waits", summarise_trace->value);
     if (twin != NOT_FOUND)
-        return string_format("norm %.3f; turns as input %zu does, so it waits", digest->value,
+        return string_format("norm %.3f; turns as input %zu does, so it waits", summarise_trace->value,
                              pool->data->first + twin);
-    return string_format("norm %.3f; %s in a new pattern", digest->value, counted(turns, "turn").text);
+    return string_format("norm %.3f; %s in a new pattern", summarise_trace->value, counted(turns, "turn").text);
 }
 
 const Ranker deepvec_rankers[] = {
     {"deepvec", "a low norm of the read-out, one input for each pattern of turns first",
-     RANK_NEEDS_CLASSES | RANK_READS_STEPS, "one pass", 0, rank_deepvec, explain_deepvec, digest_deepvec},
+     RANK_NEEDS_CLASSES | RANK_READS_STEPS, "one pass", 0, rank_deepvec, explain_deepvec, summarise_deepvec},
     {0},
 };

@@ -27,12 +27,12 @@ static size_t first_row_read(const Run *run, size_t head) {
     return run->activations[head].shape.steps - 1;
 }
 
-static void drop_units(const Activations *sheet, const Activations *whole, size_t first_row, size_t input,
+static void drop_units(const Activations *activations, const Activations *whole, size_t first_row, size_t input,
                        Random *random) {
-    for (size_t unit = 0; unit < sheet->shape.width; unit++) {
+    for (size_t unit = 0; unit < activations->shape.width; unit++) {
         float scale = random_between(random, 0, 1) < DROP_RATE ? 0 : 1 / (1 - DROP_RATE);
-        for (size_t row = first_row; row < sheet->shape.steps; row++)
-            activations_row(sheet, row, input)[unit] = scale * activations_row(whole, row, input)[unit];
+        for (size_t row = first_row; row < activations->shape.steps; row++)
+            activations_row(activations, row, input)[unit] = scale * activations_row(whole, row, input)[unit];
     }
 }
 
@@ -41,16 +41,17 @@ static void drop_block(void *context, Run *run, size_t first, size_t worker) {
     const Dropping *dropping = context;
     const Task *task = dropping->pool->task;
     size_t head = head_layer(run->model), first_row = first_row_read(run, head), classes = task->classes;
-    const Activations *sheet = &run->activations[head], *output = run_output_activations(run);
-    Activations whole = *sheet;
-    whole.values = duplicate(sheet->values, sheet->shape.steps * sheet->count * sheet->stride, sizeof(float));
+    const Activations *activations = &run->activations[head], *output = run_output_activations(run);
+    Activations whole = *activations;
+    whole.values = duplicate(activations->values, activations->shape.steps * activations->count * activations->stride,
+                             sizeof(float));
     float *means = NEW(float, run->count *classes), *p = NEW(float, classes);
     Random *streams = NEW(Random, run->count);
     for (size_t input = 0; input < run->count; input++)
         streams[input] = random_stream(dropping->pool->seed, dropping->pool->data->first + first + input);
     for (size_t draw = 0; draw < DRAWS; draw++) {
         for (size_t input = 0; input < run->count; input++)
-            drop_units(sheet, &whole, first_row, input, &streams[input]);
+            drop_units(activations, &whole, first_row, input, &streams[input]);
         run_resume(run, head, first_row);
         for (size_t input = 0; input < run->count; input++) {
             task_probabilities(task, activations_row(output, output->shape.steps - 1, input), p);
@@ -68,8 +69,8 @@ static void drop_block(void *context, Run *run, size_t first, size_t worker) {
 
 static bool rank_dropout(const Pool *pool, Ranking *ranking, Error *error) {
     Dropping dropping = {pool, ranking->scores};
-    BatchPass sweep = {pool->engine, inputs_of_dataset(pool->data), KEEP_NONE, drop_block, &dropping, "dropping units"};
-    if (!sweep_whole(&sweep, pool->workers, error))
+    BatchPass pass = {pool->engine, inputs_of_dataset(pool->data), KEEP_NONE, drop_block, &dropping, "dropping units"};
+    if (!batch_pass_complete(&pass, pool->workers, error))
         return false;
     ranking_sort(ranking, true);
     return true;

@@ -8,13 +8,13 @@
 #include <string.h>
 
 static FeatureLayer output_of(const Model *model, size_t layer) {
-    size_t sheet = layer + 1;
-    while (sheet < model->layer_count && model->layers[sheet].implicit && model->layers[sheet].kind == LAYER_ACTIVATION)
-        sheet++;
-    return (FeatureLayer){model->layers[layer].name, NOT_FOUND, sheet};
+    size_t index = layer + 1;
+    while (index < model->layer_count && model->layers[index].implicit && model->layers[index].kind == LAYER_ACTIVATION)
+        index++;
+    return (FeatureLayer){model->layers[layer].name, NOT_FOUND, index};
 }
 
-static bool hands_on(const Layer *layer) {
+static bool is_pass_through(const Layer *layer) {
     return layer->implicit || layer->kind == LAYER_IDENTITY || layer->kind == LAYER_MASKING ||
            layer->kind == LAYER_REPEAT;
 }
@@ -25,7 +25,7 @@ FeatureLayer *feature_layers(const Model *model, size_t *count) {
     for (size_t layer = 0, rnn = 0; layer < model->layer_count; layer++) {
         for (; rnn < model->rnn_count && model->rnns[rnn].layer == layer; rnn++)
             layers[(*count)++] = feature_layer_of_rnn(model, rnn);
-        if (!layer_is_recurrent(&model->layers[layer]) && !hands_on(&model->layers[layer]))
+        if (!layer_is_recurrent(&model->layers[layer]) && !is_pass_through(&model->layers[layer]))
             layers[(*count)++] = output_of(model, layer);
     }
     return layers;
@@ -58,14 +58,14 @@ static void read_features(const Run *run, FeatureLayer layer, size_t input, floa
         memcpy(features, run_signal(run, layer.rnn, SIGNAL_H, step, input), width * sizeof(float));
         return;
     }
-    const Activations *sheet = &run->activations[layer.sheet];
+    const Activations *activations = &run->activations[layer.activations_index];
     size_t seen = 0;
-    for (size_t step = 0; step < sheet->shape.steps; step++) {
-        if (activations_masked(sheet, step, input))
+    for (size_t step = 0; step < activations->shape.steps; step++) {
+        if (activations_masked(activations, step, input))
             continue;
         seen++;
         for (size_t k = 0; k < width; k++)
-            features[k] += activations_row(sheet, step, input)[k];
+            features[k] += activations_row(activations, step, input)[k];
     }
     for (size_t k = 0; k < width; k++)
         features[k] /= (float)MAX(seen, 1);
@@ -76,11 +76,11 @@ typedef struct {
     const Task *task;
     const Dataset *data;
     const FeatureLayer *layers;
-} Counting;
+} OutputPass;
 
 static void count_block(void *context, Run *run, size_t first, size_t worker) {
     (void)worker;
-    const Counting *counting = context;
+    const OutputPass *counting = context;
     const PoolOutputs *outputs = counting->outputs;
     float *output = NEW(float, run_output_size(run));
     for (size_t input = 0; input < run->count; input++) {
@@ -111,13 +111,13 @@ bool pool_outputs_measure(PoolOutputs *outputs, const Engine *engine, const Task
     bool ok = model_shapes(model, data->steps, shapes, error);
     for (size_t k = 0; ok && k < layer_count; k++) {
         size_t rnn = layers[k].rnn;
-        size_t width = rnn == NOT_FOUND ? shapes[layers[k].sheet].width : rnn_layer(model, rnn)->units;
-        keep |= rnn == NOT_FOUND ? KEEP_NONE : KEEP_RNN(rnn);
+        size_t width = rnn == NOT_FOUND ? shapes[layers[k].activations_index].width : rnn_layer(model, rnn)->units;
+        keep.rnns |= rnn == NOT_FOUND ? 0 : KEEP_RNN(rnn).rnns;
         ok = matrix_allocate(&outputs->features[k], data->count, width, error);
     }
-    Counting counting = {outputs, task, data, layers};
-    BatchPass sweep = {engine, inputs_of_dataset(data), keep, count_block, &counting, "reading the pool"};
-    ok = ok && sweep_whole(&sweep, workers, error);
+    OutputPass counting = {outputs, task, data, layers};
+    BatchPass pass = {engine, inputs_of_dataset(data), keep, count_block, &counting, "reading the pool"};
+    ok = ok && batch_pass_complete(&pass, workers, error);
     for (size_t k = 0; ok && k < layer_count; k++)
         ok = check_finite(outputs->features[k], layers[k].name, data, error);
     return ok;

@@ -26,34 +26,34 @@ typedef struct {
     const ValueRange *range; // for numbers
     size_t *answers;         // [inputs][PRIMA_MUTANTS], under the current operator
     size_t kind, mutant;     // the operator, and which of its mutants
-} Trial;
+} PrimaPass;
 
-static size_t position_of(const Trial *trial, size_t row) {
-    return trial->positions ? trial->positions[row] : row;
+static size_t position_of(const PrimaPass *prima, size_t row) {
+    return prima->positions ? prima->positions[row] : row;
 }
 
-static void replace_step(const Trial *trial, Random *random, float *step) {
-    size_t vocabulary = model_vocabulary(engine_model(trial->pool->engine));
+static void replace_step(const PrimaPass *prima, Random *random, float *step) {
+    size_t vocabulary = model_vocabulary(engine_model(prima->pool->engine));
     if (vocabulary) // id 0 is usually the padding
         *step = vocabulary > 1 ? (float)(1 + random_below(random, vocabulary - 1)) : 0;
-    for (size_t k = 0; !vocabulary && k < trial->data->features; k++)
-        step[k] = (float)random_between(random, trial->range->low[k], trial->range->high[k]);
+    for (size_t k = 0; !vocabulary && k < prima->data->features; k++)
+        step[k] = (float)random_between(random, prima->range->low[k], prima->range->high[k]);
 }
 
-static void read_mutated(const Inputs *inputs, size_t row, float *x) {
-    const Trial *trial = inputs->source;
-    size_t position = position_of(trial, row);
-    dataset_read(trial->data, position, x);
-    Range real = corpus_real_steps(trial->data, position);
-    if (trial->kind < MODEL_OPERATORS || real.begin >= real.end)
+static void read_perturbed(const Inputs *inputs, size_t row, float *x) {
+    const PrimaPass *prima = inputs->source;
+    size_t position = position_of(prima, row);
+    dataset_read(prima->data, position, x);
+    Range real = corpus_real_steps(prima->data, position);
+    if (prima->kind < MODEL_OPERATORS || real.begin >= real.end)
         return;
     Random random =
-        random_stream(trial->pool->seed, (position * OPERATORS + trial->kind) * PRIMA_MUTANTS + trial->mutant);
+        random_stream(prima->pool->seed, (position * OPERATORS + prima->kind) * PRIMA_MUTANTS + prima->mutant);
     size_t width = inputs->features, length = real.end - real.begin;
     float *steps = x + real.begin * width;
-    if (trial->kind == REPLACE) {
-        replace_step(trial, &random, steps + random_below(&random, length) * width);
-    } else if (length > 1 && trial->kind == REPEAT) { // over the next step, so that the length stays
+    if (prima->kind == REPLACE) {
+        replace_step(prima, &random, steps + random_below(&random, length) * width);
+    } else if (length > 1 && prima->kind == REPEAT) { // over the next step, so that the length stays
         float *step = steps + random_below(&random, length - 1) * width;
         memcpy(step + width, step, width * sizeof(float));
     } else if (length > 1) {
@@ -88,40 +88,40 @@ void prima_add_move(float *features, const float *p, size_t top, const float *q,
 
 static void observe(void *context, Run *run, size_t first, size_t worker) {
     (void)worker;
-    const Trial *trial = context;
-    const Task *task = trial->pool->task;
+    const PrimaPass *prima = context;
+    const Task *task = prima->pool->task;
     size_t classes = task->classes;
     float *output = NEW(float, run_output_size(run)), *q = NEW(float, classes);
     const float *last = output + run_output_size(run) - task->width;
     for (size_t row = first; row < first + run->count; row++) {
-        size_t position = position_of(trial, row);
-        const float *p = trial->readings->probabilities + position * classes;
-        float *features = matrix_row(trial->features, row) + trial->kind * PRIMA_FEATURES;
-        size_t top = trial->readings->predicted[position];
+        size_t position = position_of(prima, row);
+        const float *p = prima->readings->probabilities + position * classes;
+        float *features = matrix_row(prima->features, row) + prima->kind * PRIMA_FEATURES;
+        size_t top = prima->readings->predicted[position];
         run_output(run, row - first, output);
         task_probabilities(task, last, q);
-        size_t *answers = trial->answers + row * PRIMA_MUTANTS;
-        answers[trial->mutant] = task_class(task, last);
-        prima_add_answer(features, top, answers, trial->mutant + 1);
+        size_t *answers = prima->answers + row * PRIMA_MUTANTS;
+        answers[prima->mutant] = task_class(task, last);
+        prima_add_answer(features, top, answers, prima->mutant + 1);
         prima_add_move(features, p, top, q, classes);
     }
-    progress_advance(trial->pool->workers.progress, run->count);
+    progress_advance(prima->pool->workers.progress, run->count);
     free(q);
     free(output);
 }
 
-static bool try_on_both(Trial *trials, const Engine *engine, size_t kind, size_t mutant, Error *error) {
-    for (Trial *trial = trials; trial < trials + 2; trial++) {
-        trial->kind = kind;
-        trial->mutant = mutant;
-        Inputs inputs = {trial->features.rows, trial->data->steps, trial->data->features, read_mutated, trial};
-        if (!sweep_whole(&(BatchPass){engine, inputs, KEEP_NONE, observe, trial}, trial->pool->workers, error))
+static bool try_on_both(PrimaPass *trials, const Engine *engine, size_t kind, size_t mutant, Error *error) {
+    for (PrimaPass *prima = trials; prima < trials + 2; prima++) {
+        prima->kind = kind;
+        prima->mutant = mutant;
+        Inputs inputs = {prima->features.rows, prima->data->steps, prima->data->features, read_perturbed, prima};
+        if (!batch_pass_complete(&(BatchPass){engine, inputs, KEEP_NONE, observe, prima}, prima->pool->workers, error))
             return false;
     }
     return true;
 }
 
-static bool try_model_mutants(const Pool *pool, Trial *trials, Error *error) {
+static bool try_model_mutants(const Pool *pool, PrimaPass *trials, Error *error) {
     const Model *model = engine_model(pool->engine);
     Model *copy = model_copy(model);
     Engine *engine = engine_new(copy, KERNEL_BEST);
@@ -151,7 +151,7 @@ typedef struct {
 static bool describe(const Pool *pool, const Examples *examples, Matrix of_pool, Matrix of_examples, Ranking *ranking,
                      Error *error) {
     ValueRange range = value_range(pool->data, pool->reference);
-    Trial trials[] = {
+    PrimaPass trials[] = {
         {pool, pool->data, &pool->readings, NULL, of_pool, &range, NEW(size_t, ranking->count * PRIMA_MUTANTS)},
         {pool, pool->reference, &pool->reference_readings, examples->positions, of_examples, &range,
          NEW(size_t, of_examples.rows * PRIMA_MUTANTS)},

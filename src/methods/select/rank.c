@@ -6,8 +6,8 @@
 #include <string.h>
 
 void pool_free(Pool *pool) {
-    readings_free(&pool->readings);
-    readings_free(&pool->reference_readings);
+    model_outputs_free(&pool->readings);
+    model_outputs_free(&pool->reference_readings);
 }
 
 bool parse_budget(const char *text, size_t count, size_t *budget, Strings *notes, Error *error) {
@@ -31,16 +31,16 @@ bool parse_budget(const char *text, size_t count, size_t *budget, Strings *notes
 
 static Ranking ranking_new(const Ranker *ranker, size_t count) {
     Ranking ranking = {ranker, count, NEW(size_t, count), NEW(double, count), NEW(size_t, count)};
-    ranking.digests = ranker->digest ? NEW(TraceSummary, count) : NULL;
+    ranking.trace_summaries = ranker->summarise_trace ? NEW(TraceSummary, count) : NULL;
     for (size_t position = 0; position < count; position++)
         ranking.related[position] = NOT_FOUND;
     return ranking;
 }
 
 void ranking_free(Ranking *ranking) {
-    for (size_t position = 0; ranking->digests && position < ranking->count; position++)
-        free(ranking->digests[position].words);
-    free(ranking->digests);
+    for (size_t position = 0; ranking->trace_summaries && position < ranking->count; position++)
+        free(ranking->trace_summaries[position].words);
+    free(ranking->trace_summaries);
     free(ranking->order);
     free(ranking->scores);
     free(ranking->related);
@@ -57,9 +57,9 @@ void ranking_sort(Ranking *ranking, bool highest_first) {
     free(keys);
 }
 
-void ranking_sort_digests(Ranking *ranking, bool highest_first) {
+void ranking_sort_summaries(Ranking *ranking, bool highest_first) {
     for (size_t position = 0; position < ranking->count; position++)
-        ranking->scores[position] = ranking->digests[position].value;
+        ranking->scores[position] = ranking->trace_summaries[position].value;
     ranking_sort(ranking, highest_first);
 }
 
@@ -68,7 +68,7 @@ char *ranking_reason(const Pool *pool, const Ranking *ranking, size_t position) 
 }
 
 // `pool` is already without its labels.
-static bool rank_blind(Pool *pool, Ranking *rankings, size_t count, Error *error) {
+static bool rank_unlabelled(Pool *pool, Ranking *rankings, size_t count, Error *error) {
     unsigned needs = 0, reference_needs = 0;
     for (size_t k = 0; k < count; k++) {
         needs |= rankings[k].ranker->needs;
@@ -76,11 +76,11 @@ static bool rank_blind(Pool *pool, Ranking *rankings, size_t count, Error *error
             reference_needs |= rankings[k].ranker->needs & (RANK_NEEDS_REFERENCE | RANK_READS_LAST_H);
     }
     double start = clock_seconds();
-    if (!readings_take(&pool->readings, pool, pool->data, needs, rankings, count, error))
+    if (!model_outputs_measure(&pool->readings, pool, pool->data, needs, rankings, count, error))
         return false;
     double pass = clock_seconds() - start;
     if (reference_needs &&
-        !readings_take(&pool->reference_readings, pool, pool->reference, reference_needs, NULL, 0, error))
+        !model_outputs_measure(&pool->reference_readings, pool, pool->reference, reference_needs, NULL, 0, error))
         return false;
     double both_passes = clock_seconds() - start;
     for (Ranking *ranking = rankings; ranking < rankings + count; ranking++) {
@@ -114,7 +114,7 @@ bool rank(Pool *pool, const Ranker *const *rankers, size_t count, Ranking *ranki
 
     for (size_t k = 0; k < count; k++)
         rankings[k] = ranking_new(rankers[k], unlabelled.count);
-    bool ok = rank_blind(&blind, rankings, count, error);
+    bool ok = rank_unlabelled(&blind, rankings, count, error);
     pool->readings = blind.readings;
     pool->reference_readings = blind.reference_readings;
     for (size_t k = 0; !ok && k < count; k++)

@@ -12,16 +12,16 @@ extern const Ranker prima_rankers[];
 extern const Ranker testrank_rankers[];
 extern const Ranker representative_rankers[];
 
-// Runs `data` through the model once, for what `needs` asks. Each ranking with digests gets them filled.
-bool readings_take(ModelOutputs *readings, const Pool *pool, const Dataset *data, unsigned needs, Ranking *rankings,
-                   size_t count, Error *error);
-void readings_free(ModelOutputs *readings);
-// The steps of a cell that are real for this input of `data`, without the masked ones at either end.
+// Runs `data` through the model once, for what `needs` asks. Each ranking with trace summaries gets them filled.
+bool model_outputs_measure(ModelOutputs *readings, const Pool *pool, const Dataset *data, unsigned needs,
+                           Ranking *rankings, size_t count, Error *error);
+void model_outputs_free(ModelOutputs *readings);
+// The steps of a recurrent layer that are real for this input of `data`, without the masked ones at either end.
 Range real_rnn_steps(const Run *run, size_t rnn, size_t input, const Dataset *data, size_t position);
-// A sweep that fails if it is cancelled.
-bool sweep_whole(const BatchPass *sweep, Workers workers, Error *error);
+// A batch pass that fails if it is cancelled.
+bool batch_pass_complete(const BatchPass *pass, Workers workers, Error *error);
 
-// Makes the digests' values the scores, and sorts by them.
-void ranking_sort_digests(Ranking *ranking, bool highest_first);
+// Makes the trace summaries' values the scores, and sorts by them.
+void ranking_sort_summaries(Ranking *ranking, bool highest_first);
 double gini_impurity(const float *p, size_t classes);
 double entropy_of(const float *p, size_t classes);

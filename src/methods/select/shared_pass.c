@@ -12,33 +12,33 @@ typedef struct {
     unsigned needs;
     Ranking *rankings;
     size_t ranking_count;
-} Taking;
+} SharedPass;
 
-bool sweep_whole(const BatchPass *sweep, Workers workers, Error *error) {
+bool batch_pass_complete(const BatchPass *pass, Workers workers, Error *error) {
     size_t done;
-    return batch_pass_run(sweep, workers, &done, error) &&
-           (done == sweep->inputs.count || FAIL(error, "cancelled after %zu of %zu inputs", done, sweep->inputs.count));
+    return batch_pass_run(pass, workers, &done, error) &&
+           (done == pass->inputs.count || FAIL(error, "cancelled after %zu of %zu inputs", done, pass->inputs.count));
 }
 
 Range real_rnn_steps(const Run *run, size_t rnn, size_t input, const Dataset *data, size_t position) {
-    const Activations *sheet = run_rnn_input(run, rnn);
+    const Activations *activations = run_rnn_input(run, rnn);
     Range real = run_rnn_real(run, rnn, corpus_real_steps(data, position));
-    while (real.begin < real.end && activations_masked(sheet, real.begin, input))
+    while (real.begin < real.end && activations_masked(activations, real.begin, input))
         real.begin++;
-    while (real.begin < real.end && activations_masked(sheet, real.end - 1, input))
+    while (real.begin < real.end && activations_masked(activations, real.end - 1, input))
         real.end--;
     return real;
 }
 
 // Fills `p` with the read-out's probabilities at the real steps, and returns how many there are. An input that is all
 // padding has the model's answer as its one step.
-static size_t read_steps(const Taking *taking, const Run *run, size_t input, size_t position, float *readout,
+static size_t read_steps(const SharedPass *shared, const Run *run, size_t input, size_t position, float *readout,
                          float *p) {
-    const Task *task = taking->pool->task;
+    const Task *task = shared->pool->task;
     size_t rnn = model_default_rnn(run->model), steps = run_readout_steps(run), count = 0;
     const Direction *direction = rnn_direction(run->model, rnn);
     bool flipped = direction->reads_backwards != direction->writes_backwards;
-    Range real = real_rnn_steps(run, rnn, input, taking->data, position);
+    Range real = real_rnn_steps(run, rnn, input, shared->data, position);
     run_readout(run, input, readout);
     for (size_t row = 0; row < steps; row++) {
         size_t step = flipped ? steps - 1 - row : row;
@@ -50,10 +50,10 @@ static size_t read_steps(const Taking *taking, const Run *run, size_t input, siz
     return MAX(count, 1);
 }
 
-static void keep_answer(const Taking *taking, const Run *run, size_t input, size_t position) {
-    ModelOutputs *readings = taking->readings;
-    const Task *task = taking->pool->task;
-    size_t rnn = taking->pool->rnn;
+static void keep_answer(const SharedPass *shared, const Run *run, size_t input, size_t position) {
+    ModelOutputs *readings = shared->readings;
+    const Task *task = shared->pool->task;
+    size_t rnn = shared->pool->rnn;
     float *output = readings->outputs.values + position * run_output_size(run);
     run_output(run, input, output);
     if (readings->predicted) {
@@ -68,27 +68,28 @@ static void keep_answer(const Taking *taking, const Run *run, size_t input, size
     }
 }
 
-static void take_block(void *context, Run *run, size_t first, size_t worker) {
+static void visit_block(void *context, Run *run, size_t first, size_t worker) {
     (void)worker;
-    const Taking *taking = context;
-    const Pool *pool = taking->pool;
-    size_t steps = taking->needs & RANK_READS_STEPS ? run_readout_steps(run) : 0;
+    const SharedPass *shared = context;
+    const Pool *pool = shared->pool;
+    size_t steps = shared->needs & RANK_READS_STEPS ? run_readout_steps(run) : 0;
     float *readout = NEW(float, steps * pool->task->width), *p = NEW(float, steps * pool->task->classes);
     for (size_t input = 0; input < run->count; input++) {
         size_t position = first + input;
-        keep_answer(taking, run, input, position);
-        PoolInput seen = {run, input, real_rnn_steps(run, pool->rnn, input, taking->data, position), p};
-        seen.steps = steps ? read_steps(taking, run, input, position, readout, p) : 0;
-        for (size_t k = 0; k < taking->ranking_count; k++)
-            if (taking->rankings[k].digests)
-                taking->rankings[k].digests[position] = taking->rankings[k].ranker->digest(pool, &seen);
+        keep_answer(shared, run, input, position);
+        PoolInput seen = {run, input, real_rnn_steps(run, pool->rnn, input, shared->data, position), p};
+        seen.steps = steps ? read_steps(shared, run, input, position, readout, p) : 0;
+        for (size_t k = 0; k < shared->ranking_count; k++)
+            if (shared->rankings[k].trace_summaries)
+                shared->rankings[k].trace_summaries[position] =
+                    shared->rankings[k].ranker->summarise_trace(pool, &seen);
     }
     free(readout);
     free(p);
 }
 
-bool readings_take(ModelOutputs *readings, const Pool *pool, const Dataset *data, unsigned needs, Ranking *rankings,
-                   size_t count, Error *error) {
+bool model_outputs_measure(ModelOutputs *readings, const Pool *pool, const Dataset *data, unsigned needs,
+                           Ranking *rankings, size_t count, Error *error) {
     const Model *model = engine_model(pool->engine);
     Shape shapes[MAX_LAYERS + 1];
     if (!model_shapes(model, data->steps, shapes, error))
@@ -104,14 +105,14 @@ bool readings_take(ModelOutputs *readings, const Pool *pool, const Dataset *data
     if (needs & RANK_READS_LAST_H &&
         !(readings->last_h = allocate_checked(data->count, readings->units * sizeof(float), error)))
         return false;
-    Taking taking = {readings, pool, data, needs, rankings, count};
+    SharedPass shared = {readings, pool, data, needs, rankings, count};
     Keep keep = needs & (RANK_READS_LAST_H | RANK_READS_TRACE) ? KEEP_RNN(pool->rnn) : KEEP_NONE;
     const char *stage = data == pool->data ? "reading the pool" : "reading the reference";
-    return sweep_whole(&(BatchPass){pool->engine, inputs_of_dataset(data), keep, take_block, &taking, stage},
-                       pool->workers, error);
+    return batch_pass_complete(&(BatchPass){pool->engine, inputs_of_dataset(data), keep, visit_block, &shared, stage},
+                               pool->workers, error);
 }
 
-void readings_free(ModelOutputs *readings) {
+void model_outputs_free(ModelOutputs *readings) {
     predictions_free(&readings->outputs);
     free(readings->probabilities);
     free(readings->predicted);

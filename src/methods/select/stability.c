@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { VERSIONS = 1 + STABILITY_COPIES, TRIAL_INPUTS = 500, MOST_AT_ONCE = 256, BYTES_AT_ONCE = 32 << 20 };
+enum { VERSIONS = 1 + STABILITY_COPIES, TUNING_INPUTS = 500, MOST_AT_ONCE = 256, BYTES_AT_ONCE = 32 << 20 };
 
 // An operator and its strength. With no name the copy is only restored.
 typedef struct {
@@ -89,9 +89,9 @@ static void make_versions(void *context, size_t item, size_t worker) {
     Random random = random_stream(batch->seed, data->first + position);
     for (size_t k = 0; k < STABILITY_COPIES; k++) {
         versions[1 + k] = sample_copy(data, &restored);
-        Strength dose = {variations[data->kind][k].strength, WHOLE_RANGE, &random};
+        Strength strength = {variations[data->kind][k].strength, WHOLE_RANGE, &random};
         if (batch->operators[k])
-            batch->operators[k]->apply(batch->domain, dose, &versions[1 + k]);
+            batch->operators[k]->apply(batch->domain, strength, &versions[1 + k]);
     }
     sample_free(&restored);
 }
@@ -195,7 +195,7 @@ static bool choose_share(Batch *batch, size_t room, Workers workers, Error *erro
     double chosen = shares[0], best = 0, information;
     for (size_t k = 0; batch->drift.count && batch->domain->task->kind == TASK_CLASSIFY && k < COUNT_OF(shares); k++) {
         drift_set_share(&batch->drift, shares[k]);
-        if (!restored_information(batch, MIN(room, TRIAL_INPUTS), workers, &information, error))
+        if (!restored_information(batch, MIN(room, TUNING_INPUTS), workers, &information, error))
             return false;
         chosen = information > best ? shares[k] : chosen;
         best = fmax(best, information);

@@ -59,17 +59,17 @@ static bool rank_by_class(const Pool *pool, Ranking *ranking, ClassScorer score,
         group_free(&inputs);
         group_free(&known);
     }
-    size_t strangers = 0;
+    size_t unseen = 0;
     for (size_t position = 0; position < ranking->count; position++)
-        strangers += isinf(ranking->scores[position]) != 0;
-    if (strangers)
+        unseen += isinf(ranking->scores[position]) != 0;
+    if (unseen)
         strings_add(&ranking->notes, "%s has nothing in the reference to compare with %s, and puts those first",
-                    ranking->ranker->name, counted(strangers, "input").text);
+                    ranking->ranker->name, counted(unseen, "input").text);
     ranking_sort(ranking, true);
     return ok;
 }
 
-static char *explain_stranger(const Pool *pool, size_t position) {
+static char *explain_unseen_class(const Pool *pool, size_t position) {
     const float *state = matrix_row(states_of(&pool->readings), position);
     if (!pool->readings.predicted || squared_distance(state, state, pool->readings.units) != 0)
         return string_copy("its final state, or every one of the reference's, is not finite");
@@ -78,19 +78,21 @@ static char *explain_stranger(const Pool *pool, size_t position) {
 }
 
 typedef struct {
-    size_t nearest;  // a position in the reference
-    double gap, way; // to it, and from it to another class; `way` is NaN if there is no other
+    size_t nearest;             // a position in the reference
+    double gap, class_distance; // to it, and from it to another class; `class_distance` is NaN if there is no other
 } Gaps;
 
 static double exact_distance(Matrix from, size_t row, Matrix to, size_t column) {
     return sqrtf(squared_distance(matrix_row(from, row), matrix_row(to, column), from.columns));
 }
 
-// Replaces each zero of `ways` by that known point's distance to another class. Only the points in use are searched.
-static bool measure_ways(const Pool *pool, size_t class, Matrix known, double *ways, Error *error) {
+// Replaces each zero of `class_distances` by that known point's distance to another class. Only the points in use are
+// searched.
+static bool measure_class_distances(const Pool *pool, size_t class, Matrix known, double *class_distances,
+                                    Error *error) {
     size_t *used = NEW(size_t, known.rows), count = 0;
     for (size_t row = 0; row < known.rows; row++)
-        if (ways[row] == 0)
+        if (class_distances[row] == 0)
             used[count++] = row;
     Group others = group_of(&pool->reference_readings, class, true);
     Matrix from = matrix_gather(known, used, count);
@@ -98,7 +100,7 @@ static bool measure_ways(const Pool *pool, size_t class, Matrix known, double *w
         others.states.rows ? nearest_neighbours(from, others.states, 1, false, pool->workers, error) : NULL;
     bool ok = near || !others.states.rows;
     for (size_t k = 0; k < count; k++)
-        ways[used[k]] = near ? exact_distance(from, k, others.states, near[k].index) : NAN;
+        class_distances[used[k]] = near ? exact_distance(from, k, others.states, near[k].index) : NAN;
     progress_advance(pool->workers.progress, known.rows - (near ? count : 0));
     free(near);
     free(from.values);
@@ -113,19 +115,21 @@ static bool score_distances(const Pool *pool, size_t class, const Group *inputs,
     Neighbour *near = nearest_neighbours(inputs->states, known->states, 1, false, pool->workers, error);
     if (!near)
         return false;
-    double *ways = NEW(double, known->states.rows);
+    double *class_distances = NEW(double, known->states.rows);
     for (size_t row = 0; row < known->states.rows; row++)
-        ways[row] = NAN;
+        class_distances[row] = NAN;
     for (size_t k = 0; k < inputs->states.rows; k++)
-        ways[near[k].index] = 0;
-    bool ok = measure_ways(pool, class, known->states, ways, error);
+        class_distances[near[k].index] = 0;
+    bool ok = measure_class_distances(pool, class, known->states, class_distances, error);
     for (size_t k = 0; k < inputs->states.rows; k++) {
         size_t position = inputs->positions[k], row = near[k].index;
-        Gaps gaps = {known->positions[row], exact_distance(inputs->states, k, known->states, row), ways[row]};
+        Gaps gaps = {known->positions[row], exact_distance(inputs->states, k, known->states, row),
+                     class_distances[row]};
         ((Gaps *)ranking->details)[position] = gaps;
-        ranking->scores[position] = isnan(gaps.way) ? gaps.gap : gaps.gap / fmax(gaps.way, FLT_MIN);
+        ranking->scores[position] =
+            isnan(gaps.class_distance) ? gaps.gap : gaps.gap / fmax(gaps.class_distance, FLT_MIN);
     }
-    free(ways);
+    free(class_distances);
     free(near);
     return ok;
 }
@@ -138,11 +142,12 @@ static bool rank_dsa(const Pool *pool, Ranking *ranking, Error *error) {
 
 static char *explain_dsa(const Pool *pool, const Ranking *ranking, size_t position) {
     if (isinf(ranking->scores[position]))
-        return explain_stranger(pool, position);
+        return explain_unseen_class(pool, position);
     const Gaps *gaps = (const Gaps *)ranking->details + position;
     return string_format("%.3g from reference input %zu, %s", gaps->gap, pool->reference->first + gaps->nearest,
-                         isnan(gaps->way) ? "and the reference has no other class"
-                                          : phrase("which is %.3g from another class", gaps->way).text);
+                         isnan(gaps->class_distance)
+                             ? "and the reference has no other class"
+                             : phrase("which is %.3g from another class", gaps->class_distance).text);
 }
 
 typedef struct {
@@ -268,7 +273,7 @@ static bool rank_lsa(const Pool *pool, Ranking *ranking, Error *error) {
 
 static char *explain_lsa(const Pool *pool, const Ranking *ranking, size_t position) {
     if (isinf(ranking->scores[position]))
-        return explain_stranger(pool, position);
+        return explain_unseen_class(pool, position);
     const size_t *predicted = pool->readings.predicted;
     return string_format("log density %.4g among the reference inputs%s%s", -ranking->scores[position],
                          predicted ? " predicted as " : "",

@@ -25,10 +25,10 @@ typedef struct {
     float *values;
     size_t offset, count;
     bool decays;
-} Stretch;
+} Parameter;
 
 // Batch normalisation stays frozen, since its statistics are folded into its weights.
-static size_t list_trainable(const Model *model, Stretch **stretches) {
+static size_t list_trainable(const Model *model, Parameter **parameters) {
     size_t count = 0;
     for (size_t l = 0; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
@@ -36,10 +36,10 @@ static size_t list_trainable(const Model *model, Stretch **stretches) {
             for (WeightKind kind = 0; kind < WEIGHT_KINDS; kind++) {
                 const Tensor *tensor = &layer->directions[d].weights[kind];
                 if (tensor->values && !tensor->absent)
-                    APPEND(*stretches, count,
-                           (Stretch){tensor->values, weight_gradient_offset(model, l, d, kind),
-                                     tensor->rows * tensor->columns,
-                                     kind < WEIGHT_BIAS && layer->kind != LAYER_LAYER_NORM});
+                    APPEND(*parameters, count,
+                           (Parameter){tensor->values, weight_gradient_offset(model, l, d, kind),
+                                       tensor->rows * tensor->columns,
+                                       kind < WEIGHT_BIAS && layer->kind != LAYER_LAYER_NORM});
             }
         }
     }
@@ -51,31 +51,32 @@ static float flushed(float value) {
     return fabsf(value) < FLT_MIN ? 0 : value;
 }
 
-static void update(const Adam *adam, Stretch stretch, const float *gradient, float shrink, double rate, double decay) {
-    float *mean = adam->mean + stretch.offset, *square = adam->square + stretch.offset;
+static void update(const Adam *adam, Parameter parameter, const float *gradient, float shrink, double rate,
+                   double decay) {
+    float *mean = adam->mean + parameter.offset, *square = adam->square + parameter.offset;
     float stride = (float)(rate / (1 - pow(1.0 - MEAN_RATE, (double)adam->steps)));
     float unbias = (float)(1 / (1 - pow(1.0 - SQUARE_RATE, (double)adam->steps)));
-    float kept = stretch.decays ? (float)(1 - rate * decay) : 1;
-    for (size_t k = 0; k < stretch.count; k++) {
-        float slope = gradient[stretch.offset + k] * shrink;
-        mean[k] = flushed(mean[k] + MEAN_RATE * (slope - mean[k]));
-        square[k] = flushed(square[k] + SQUARE_RATE * (slope * slope - square[k]));
-        stretch.values[k] = stretch.values[k] * kept - stride * mean[k] / (sqrtf(square[k] * unbias) + EPSILON);
+    float kept = parameter.decays ? (float)(1 - rate * decay) : 1;
+    for (size_t k = 0; k < parameter.count; k++) {
+        float clipped = gradient[parameter.offset + k] * shrink;
+        mean[k] = flushed(mean[k] + MEAN_RATE * (clipped - mean[k]));
+        square[k] = flushed(square[k] + SQUARE_RATE * (clipped * clipped - square[k]));
+        parameter.values[k] = parameter.values[k] * kept - stride * mean[k] / (sqrtf(square[k] * unbias) + EPSILON);
     }
 }
 
 bool adam_step(Adam *adam, Model *model, const float *gradient, double rate, const TrainOptions *options) {
-    Stretch *stretches = NULL;
-    size_t count = list_trainable(model, &stretches);
+    Parameter *parameters = NULL;
+    size_t count = list_trainable(model, &parameters);
     double squares = 0;
     for (size_t k = 0; k < count; k++)
-        squares += blas_dot(gradient + stretches[k].offset, gradient + stretches[k].offset, stretches[k].count);
+        squares += blas_dot(gradient + parameters[k].offset, gradient + parameters[k].offset, parameters[k].count);
     double norm = sqrt(squares);
     bool finite = isfinite(norm);
     adam->steps += finite;
     float shrink = options->clip > 0 && norm > options->clip ? (float)(options->clip / norm) : 1;
     for (size_t k = 0; finite && k < count; k++)
-        update(adam, stretches[k], gradient, shrink, rate, options->decay);
-    free(stretches);
+        update(adam, parameters[k], gradient, shrink, rate, options->decay);
+    free(parameters);
     return finite;
 }

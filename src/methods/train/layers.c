@@ -156,7 +156,7 @@ static void draw_weights(const Layer *layer, Tensor *weights, Random *random) {
         kernel->values[k] = is_norm ? 1 : (float)random_between(random, -reach, reach);
     if (layer_is_recurrent(layer))
         fill_orthogonal(&weights[WEIGHT_RECURRENT], random);
-    // A cell that starts by remembering lets the gradient reach early steps.
+    // A recurrent layer that starts by remembering lets the gradient reach early steps.
     size_t units = weights[WEIGHT_RECURRENT].rows;
     for (size_t unit = 0; layer->kind == LAYER_LSTM && !bias->absent && unit < units; unit++)
         bias->values[(size_t)signal_info(SIGNAL_F)->slot * units + unit] = 1;

@@ -13,42 +13,42 @@ bool train_has_labels(const Dataset *data, Error *error) {
            FAIL(error, "%s: training needs labels; give --labels FILE, or an .npz with x and y", data->path);
 }
 
-// One labelled output row. Each loss returns its value and adds `weight` × its slopes to `seeds`.
+// One labelled output row. Each loss returns its value and adds `weight` × its derivatives to `gradient`.
 typedef struct {
     const Task *task;
     const Dataset *data;
     size_t position, row;
     const float *values;
-    float *seeds;
+    float *gradient;
     double weight;
-} Judged;
+} LabelledRow;
 
-static double squared_error(const Judged *at) {
+static double squared_error(const LabelledRow *at) {
     const Task *task = at->task;
     double loss = 0, width = (double)task->width;
     for (size_t k = 0; k < task->width; k++) {
         double truth = (task_true_value(task, at->data, at->position, at->row, k) - task->offset[k]) / task->scale[k];
         double miss = at->values[k] - truth;
         loss += miss * miss / width;
-        at->seeds[k] += (float)(at->weight * 2 * miss / width);
+        at->gradient[k] += (float)(at->weight * 2 * miss / width);
     }
     return loss;
 }
 
 // Each logit answers yes or no: one for class 1, or several for a class each.
-static double sigmoid_cross_entropy(const Judged *at) {
+static double sigmoid_cross_entropy(const LabelledRow *at) {
     size_t truth = task_true_class(at->task, at->data, at->position, at->row), width = at->task->width;
     double loss = 0;
     for (size_t k = 0; k < width; k++) {
         double sign = truth == (width == 1 ? 1 : k) ? -1 : 1, against = sign * at->values[k];
         loss += activation_value((Activation){ACTIVATION_SOFTPLUS}, against);
-        at->seeds[k] +=
+        at->gradient[k] +=
             (float)(at->weight * sign * activation_value((Activation){ACTIVATION_SIGMOID}, against) / (double)width);
     }
     return loss / (double)width;
 }
 
-static double softmax_cross_entropy(const Judged *at) {
+static double softmax_cross_entropy(const LabelledRow *at) {
     size_t truth = task_true_class(at->task, at->data, at->position, at->row), width = at->task->width;
     double largest = -INFINITY, sum = 0;
     for (size_t k = 0; k < width; k++)
@@ -56,38 +56,38 @@ static double softmax_cross_entropy(const Judged *at) {
     for (size_t k = 0; k < width; k++)
         sum += exp(at->values[k] - largest);
     for (size_t k = 0; k < width; k++)
-        at->seeds[k] += (float)(at->weight * (exp(at->values[k] - largest) / sum - (k == truth)));
+        at->gradient[k] += (float)(at->weight * (exp(at->values[k] - largest) / sum - (k == truth)));
     return log(sum) + largest - at->values[truth];
 }
 
-double loss_seed(const Task *task, const Dataset *data, size_t position, const Run *run, size_t input, double weight,
-                 Backward *backward) {
+double loss_and_gradient(const Task *task, const Dataset *data, size_t position, const Run *run, size_t input,
+                         double weight, Backward *backward) {
     bool regresses = task->kind == TASK_REGRESS,
          yes_or_no = task->width == 1 || activation_is_sigmoid(task->activation);
-    double (*loss_of)(const Judged *) = regresses   ? squared_error
-                                        : yes_or_no ? sigmoid_cross_entropy
-                                                    : softmax_cross_entropy;
+    double (*loss_of)(const LabelledRow *) = regresses   ? squared_error
+                                             : yes_or_no ? sigmoid_cross_entropy
+                                                         : softmax_cross_entropy;
     size_t place = regresses ? run->model->layer_count : logits_index(run->model);
-    const Activations *sheet = &run->activations[place], *output = run_output_activations(run);
+    const Activations *activations = &run->activations[place], *output = run_output_activations(run);
     size_t rows = output->shape.steps, first = task_labels_every_row(task, data) ? 0 : rows - 1;
     // A label for the whole input counts even when the last step is padding.
     bool skips_masked = first + 1 < rows;
-    size_t judged = 0;
+    size_t labelled = 0;
     for (size_t row = first; row < rows; row++)
-        judged += !(skips_masked && activations_masked(output, row, input));
+        labelled += !(skips_masked && activations_masked(output, row, input));
     double loss = 0;
     for (size_t row = first; row < rows; row++) {
         if (skips_masked && activations_masked(output, row, input))
             continue;
-        size_t step = sheet->shape.steps - rows + row;
-        Judged at = {task,
-                     data,
-                     position,
-                     row,
-                     activations_row(sheet, step, input),
-                     backward_gradient(backward, place, step, input),
-                     weight / (double)judged};
-        loss += loss_of(&at) / (double)judged;
+        size_t step = activations->shape.steps - rows + row;
+        LabelledRow at = {task,
+                          data,
+                          position,
+                          row,
+                          activations_row(activations, step, input),
+                          backward_gradient(backward, place, step, input),
+                          weight / (double)labelled};
+        loss += loss_of(&at) / (double)labelled;
     }
     return loss;
 }

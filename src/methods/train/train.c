@@ -108,8 +108,8 @@ static void work_on_shard(void *context, size_t item, size_t worker) {
     backward_begin(scratch->backward);
     scratch->loss = 0;
     for (size_t input = 0; input < run->count; input++)
-        scratch->loss += loss_seed(trainer->task, trainer->data, positions[input], run, input,
-                                   1 / (double)trainer->batch_size, scratch->backward);
+        scratch->loss += loss_and_gradient(trainer->task, trainer->data, positions[input], run, input,
+                                           1 / (double)trainer->batch_size, scratch->backward);
     memset(scratch->gradient, 0, trainer->gradient_size * sizeof(float));
     backward_run(scratch->backward, false, scratch->gradient);
 }

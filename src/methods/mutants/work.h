@@ -18,13 +18,13 @@ typedef struct {
     uint64_t plain_cost;          // of one test through one model
     size_t plain_tests;           // those that an exact run without shortcuts would take
     size_t steps, output_size;
-} Running;
+} AnalysisWork;
 
 // Each is false when cancelled.
-bool run_group(Running *running, Group *group);
+bool run_group(AnalysisWork *work, Group *group);
 // Draws and filters all the mutants. Runs those that pass, or if `listed` is given only lists them.
-bool draw_mutants(Running *running, MutantSpec *listed, size_t *listed_count);
-bool run_dmsharp(Running *running);
+bool draw_mutants(AnalysisWork *work, MutantSpec *listed, size_t *listed_count);
+bool run_dmsharp(AnalysisWork *work);
 
-// Adds the finding of a mutant that has been run to the analysis.
-void publish_result(Running *running, const Group *group, size_t index);
+// Adds the result of a mutant that has been run to the analysis.
+void publish_result(AnalysisWork *work, const Group *group, size_t index);

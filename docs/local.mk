@@ -1,41 +1,49 @@
 # nobase keeps the folders, so that the links between pages work where they are installed.
 nobase_dist_doc_DATA = COPYING README.md samples/README.md \
-	docs/internals/architecture.md \
-	docs/methods/attack.md \
-	docs/methods/audit.md \
-	docs/reference/commands.md \
-	docs/methods/estimate.md \
+	docs/README.md \
+	docs/glossary.md \
+	docs/guide/changing-inputs.md \
+	docs/guide/coverage.md \
 	docs/guide/explorer.md \
-	docs/reference/figures.md \
-	docs/reference/formats.md \
-	docs/methods/fuzz.md \
 	docs/guide/install.md \
-	docs/reference/keras.md \
+	docs/guide/labelling.md \
 	docs/guide/lessons.md \
-	docs/reference/limits.md \
-	docs/pictures/map.svg \
-	docs/methods/memory.md \
-	docs/pictures/memory.svg \
-	docs/methods/sources.md \
-	docs/methods/mutants.md \
-	docs/methods/mutate.md \
-	docs/methods/compare.md \
-	docs/pictures/compare.svg \
-	docs/methods/coverage.md \
-	docs/pictures/coverage.svg \
-	docs/reference/data.md \
-	docs/reference/onnx.md \
-	docs/reference/pytorch.md \
-	docs/methods/rank.md \
-	docs/methods/retrain.md \
-	docs/methods/stability.md \
-	docs/pictures/step.svg \
-	docs/reference/text.md \
-	docs/methods/tokens.md \
 	docs/guide/tour-debug.md \
 	docs/guide/tour-inspect.md \
 	docs/guide/tour-teach.md \
-	docs/guide/your-model.md
+	docs/guide/your-model.md \
+	docs/internals/architecture.md \
+	docs/internals/releasing.md \
+	docs/methods/attack.md \
+	docs/methods/audit.md \
+	docs/methods/compare.md \
+	docs/methods/coverage.md \
+	docs/methods/estimate.md \
+	docs/methods/fuzz.md \
+	docs/methods/memory.md \
+	docs/methods/mutants.md \
+	docs/methods/mutate.md \
+	docs/methods/rank.md \
+	docs/methods/retrain.md \
+	docs/methods/sources.md \
+	docs/methods/stability.md \
+	docs/methods/tokens.md \
+	docs/pictures/compare.svg \
+	docs/pictures/coverage.svg \
+	docs/pictures/map.svg \
+	docs/pictures/memory.svg \
+	docs/pictures/step.svg \
+	docs/reference/commands.md \
+	docs/reference/data.md \
+	docs/reference/figures.md \
+	docs/reference/formats.md \
+	docs/reference/keras.md \
+	docs/reference/lesson-files.md \
+	docs/reference/limits.md \
+	docs/reference/onnx.md \
+	docs/reference/pytorch.md \
+	docs/reference/suites.md \
+	docs/reference/text.md
 
 .PHONY: pictures
 pictures: rnnscope$(EXEEXT)

@@ -17,17 +17,6 @@ Inputs inputs_spread(const Dataset *data, size_t stride) {
     return (Inputs){divide_up(data->count, stride), data->steps, data->features, read_dataset, data, stride};
 }
 
-static void read_floats(const Inputs *inputs, size_t index, float *x) {
-    size_t size = inputs->steps * inputs->features;
-    const float *from = (const float *)inputs->source + index * size;
-    for (size_t k = 0; k < size; k++)
-        x[k] = from[k];
-}
-
-Inputs inputs_of_floats(const float *x, size_t count, size_t steps, size_t features) {
-    return (Inputs){count, steps, features, read_floats, x};
-}
-
 typedef struct {
     const BatchPass *pass;
     Progress *progress;

@@ -146,8 +146,13 @@ static void require_same_output(const Run *run, size_t input, const float *want)
     free(got);
 }
 
+static void read_input(const Inputs *inputs, size_t index, float *x) {
+    const Trial *trial = inputs->source;
+    memcpy(x, trial->x + index * trial->input_size, trial->input_size * sizeof(float));
+}
+
 static void check_company(Trial *trial) {
-    Inputs inputs = inputs_of_floats(trial->x, trial->count, trial->model->steps, trial->model->features);
+    Inputs inputs = {trial->count, trial->model->steps, trial->model->features, read_input, trial};
     for (size_t threads = 1; threads <= 3; threads += 2) {
         Predictions predictions;
         Error error;

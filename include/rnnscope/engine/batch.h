@@ -16,8 +16,6 @@ typedef struct Inputs {
 Inputs inputs_of_dataset(const Dataset *data);
 // Every `stride`-th input: a fair sample, even of a file that is sorted by class.
 Inputs inputs_spread(const Dataset *data, size_t stride);
-// x is [count][steps][features].
-Inputs inputs_of_floats(const float *x, size_t count, size_t steps, size_t features);
 
 // Sees a finished block, whose input 0 is inputs[first]. Blocks are visited at the same time on different workers,
 // so write only to what belongs to these inputs or to this worker.

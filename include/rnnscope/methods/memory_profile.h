@@ -19,8 +19,8 @@ typedef struct {
 // From the memory as it is after `step`. The run must keep the layer.
 MemoryTerms memory_terms_new(const Run *run, size_t rnn, size_t input, size_t step, Range units);
 // False once the input's start is reached, or nothing older is left.
-bool memory_terms_next(MemoryTerms *terms);
-void memory_terms_free(MemoryTerms *terms);
+bool memory_terms_next(MemoryTerms *iterator);
+void memory_terms_free(MemoryTerms *iterator);
 
 // For each unit, how many steps old its final memory is: the mean age of the terms, weighted by their sizes. NaN for
 // one that holds next to nothing.

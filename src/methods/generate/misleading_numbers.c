@@ -85,8 +85,7 @@ static void step_downhill(Descent *descent, const Domain *domain, double stride)
 
 static void halve_if_crossed(Descent *descent) {
     Perturbation *perturbation = &descent->perturbation;
-    // An uncertain misleading input's fitness is minus its margin while it is safely right, and below that once it is
-    // not.
+    // An uncertain input's fitness is minus its margin while it is safely right, and below that once it is not.
     bool crossed = !(descent->evaluation.fitness >= -fabs(descent->evaluation.margin));
     memcpy(crossed ? descent->wrong : descent->right, perturbation->change, perturbation->size * sizeof(float));
     descent->halving |= crossed;

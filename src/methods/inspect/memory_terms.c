@@ -10,56 +10,57 @@ static const float NEGLIGIBLE_SHARE = 1e-7F;
 
 MemoryTerms memory_terms_new(const Run *run, size_t rnn, size_t input, size_t step, Range units) {
     size_t count = units.end - units.begin;
-    MemoryTerms walk = {run, rnn, input, units, .terms = NEW(float, count), .kept = NEW(float, count), .next = step};
+    MemoryTerms iterator = {run,         rnn, input, units, .terms = NEW(float, count), .kept = NEW(float, count),
+                            .next = step};
     for (size_t k = 0; k < count; k++)
-        walk.kept[k] = 1;
-    return walk;
+        iterator.kept[k] = 1;
+    return iterator;
 }
 
-bool memory_terms_next(MemoryTerms *walk) {
-    const Run *run = walk->run;
-    const Layer *layer = rnn_layer(run->model, walk->rnn);
-    size_t rnn = walk->rnn, step = walk->next, first = walk->units.begin, alive = 0;
+bool memory_terms_next(MemoryTerms *iterator) {
+    const Run *run = iterator->run;
+    const Layer *layer = rnn_layer(run->model, iterator->rnn);
+    size_t rnn = iterator->rnn, step = iterator->next, first = iterator->units.begin, alive = 0;
     if (step >= run_rnn_steps(run, rnn))
         return false;
-    const float *now = run_signal(run, rnn, layer_memory(layer), step, walk->input) + first,
-                *before = run_signal_before(run, rnn, layer_memory(layer), step, walk->input) + first;
-    bool masked = activations_masked(run_rnn_input(run, rnn), step, walk->input);
+    const float *now = run_signal(run, rnn, layer_memory(layer), step, iterator->input) + first,
+                *before = run_signal_before(run, rnn, layer_memory(layer), step, iterator->input) + first;
+    bool masked = activations_masked(run_rnn_input(run, rnn), step, iterator->input);
     const float *gate =
         layer->kind == LAYER_RNN
             ? run->zeros
-            : run_signal(run, rnn, layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z, step, walk->input) + first;
-    for (size_t k = 0; k < walk->units.end - first; k++) {
-        float keep = masked ? 1 : gate[k], kept = walk->kept[k] * keep;
-        walk->terms[k] = walk->kept[k] * (now[k] - keep * before[k]);
-        walk->kept[k] = fabsf(kept) > NEGLIGIBLE_SHARE ? kept : 0;
-        alive += walk->kept[k] != 0;
+            : run_signal(run, rnn, layer->kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z, step, iterator->input) + first;
+    for (size_t k = 0; k < iterator->units.end - first; k++) {
+        float keep = masked ? 1 : gate[k], kept = iterator->kept[k] * keep;
+        iterator->terms[k] = iterator->kept[k] * (now[k] - keep * before[k]);
+        iterator->kept[k] = fabsf(kept) > NEGLIGIBLE_SHARE ? kept : 0;
+        alive += iterator->kept[k] != 0;
     }
-    walk->step = step;
-    walk->age = walk->read;
-    walk->read += !masked;
+    iterator->step = step;
+    iterator->age = iterator->read;
+    iterator->read += !masked;
     // Going back from step 0 wraps round, which ends the iteration too.
-    walk->next = !alive ? NOT_FOUND : rnn_direction(run->model, rnn)->reads_backwards ? step + 1 : step - 1;
+    iterator->next = !alive ? NOT_FOUND : rnn_direction(run->model, rnn)->reads_backwards ? step + 1 : step - 1;
     return true;
 }
 
-void memory_terms_free(MemoryTerms *walk) {
-    free(walk->terms);
-    free(walk->kept);
+void memory_terms_free(MemoryTerms *iterator) {
+    free(iterator->terms);
+    free(iterator->kept);
 }
 
 void weigh_final_memory(const Run *run, size_t rnn, size_t input, size_t parts, float *sizes, float *aged) {
     size_t units = rnn_layer(run->model, rnn)->units, steps = run_rnn_steps(run, rnn);
-    MemoryTerms walk = memory_terms_new(
+    MemoryTerms iterator = memory_terms_new(
         run, rnn, input, rnn_direction(run->model, rnn)->reads_backwards ? 0 : steps - 1, (Range){0, units});
-    while (memory_terms_next(&walk)) {
-        float *part = sizes + ((walk.step + 1) * parts - 1) / steps * units;
+    while (memory_terms_next(&iterator)) {
+        float *part = sizes + ((iterator.step + 1) * parts - 1) / steps * units;
         for (size_t unit = 0; unit < units; unit++) {
-            part[unit] += fabsf(walk.terms[unit]);
-            aged[unit] += fabsf(walk.terms[unit]) * (float)walk.age;
+            part[unit] += fabsf(iterator.terms[unit]);
+            aged[unit] += fabsf(iterator.terms[unit]) * (float)iterator.age;
         }
     }
-    memory_terms_free(&walk);
+    memory_terms_free(&iterator);
 }
 
 double mean_age(double size, double aged) {

@@ -31,8 +31,9 @@ cJSON *workspace_bookmark(const Workspace *workspace) {
     add_input(bookmark, workspace->session, (SampleRef){state->source, state->position});
     if (state->original.source)
         add_input(cJSON_AddObjectToObject(bookmark, "original"), workspace->session, state->original);
-    if (state->mutant)
-        cJSON_AddStringToObject(bookmark, "mutant", state->mutant);
+    for (size_t k = 0; all_features[k]; k++)
+        if (all_features[k]->save)
+            all_features[k]->save(workspace, bookmark);
     cJSON_AddStringToObject(bookmark, "layer", rnns[state->cursor.rnn].name);
     cJSON_AddNumberToObject(bookmark, "step", (double)state->cursor.step);
     cJSON_AddNumberToObject(bookmark, "unit", (double)state->cursor.unit);
@@ -133,11 +134,9 @@ bool workspace_restore_bookmark(Workspace *workspace, const cJSON *bookmark, Err
     State *state = &workspace->state;
     if (!restore_input(workspace, bookmark, error) || !read_place(workspace, bookmark, &state->cursor, error))
         return false;
-    const char *mutant = json_string(bookmark, "mutant", NULL);
-    if (mutant &&
-        !mutant_spec_named(workspace->session->model, mutant, workspace->trace->steps, &(MutantSpec){0}, error))
-        return false;
-    string_replace(&state->mutant, mutant);
+    for (size_t k = 0; all_features[k]; k++)
+        if (all_features[k]->restore && !all_features[k]->restore(workspace, bookmark, error))
+            return false;
     workspace_set_step(workspace, state->cursor.step);
     string_replace(&workspace->view, json_string(bookmark, "view", workspace->view));
     const cJSON *entry;

@@ -1,28 +1,18 @@
-#include "app/command.h"
+#include "app/feature.h"
 
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MOST_TABLES = 32, MOST_THREADS = 256 };
-
-static const Command *tables[MOST_TABLES] = {model_commands,  move_commands,     debug_commands, coverage_commands,
-                                             suite_commands,  mutate_commands,   pair_commands,  fuzz_commands,
-                                             mutant_commands, estimate_commands, file_commands};
-
-void commands_register(const Command *table) {
-    size_t k = 0;
-    while (k + 1 < MOST_TABLES && tables[k] && tables[k] != table)
-        k++;
-    tables[k] = table;
-}
+enum { MOST_THREADS = 256 };
 
 const Command *command_at(size_t index) {
-    for (size_t k = 0; k < MOST_TABLES && tables[k]; k++)
-        for (const Command *command = tables[k]; command->name; command++)
-            if (index-- == 0)
-                return command;
+    for (size_t k = 0; all_features[k]; k++)
+        for (size_t part = 0; part < MOST_PARTS; part++)
+            for (const Command *command = all_features[k]->commands[part]; command && command->name; command++)
+                if (index-- == 0)
+                    return command;
     return NULL;
 }
 
@@ -90,7 +80,7 @@ bool command_run(const Command *command, Request *request, Report *report, Error
     if (request->out && !check_out(command, request->setup, request->out, error))
         return false;
     if (session) {
-        if ((command->flags & NEEDS_DATA) && !session->data)
+        if ((command->flags & NEEDS_DATA) && !session->data && !(request->state && command->flags & ON_CURSOR))
             return FAIL_USAGE(error, "%s needs data: rnnscope %s MODEL DATA", command->name, command->name);
         request->rnn = model_default_rnn(session->model);
         if (layer && !model_find_rnn(session->model, layer, &request->rnn, error))
@@ -98,6 +88,29 @@ bool command_run(const Command *command, Request *request, Report *report, Error
     }
     bool ok = command->run(request, report, error);
     report_end_table(report);
+    return ok;
+}
+
+void command_free_result(const Command *command, void *result) {
+    if (command->free_result)
+        command->free_result(result);
+    free(result);
+}
+
+bool fail_operands(Error *error, const char *name) {
+    const char *operands = command_find(name)->operands;
+    return *operands ? FAIL_USAGE(error, "use it as: %s %s", name, operands)
+                     : FAIL_USAGE(error, "%s takes nothing after it", name);
+}
+
+bool parse_prompt_options(const Command *command, const Call *call, Arguments *options, Error *error) {
+    const Option *tables[] = {prompt_options, command->options, NULL};
+    bool ok = arguments_parse(options, &call->words, tables, error) &&
+              (*command->operands || !options->operands.count ||
+               FAIL_USAGE(error, "%s works on what is open, and takes only options; see help %s", command->name,
+                          command->name));
+    if (!ok)
+        arguments_free(options);
     return ok;
 }
 

@@ -6,6 +6,7 @@
 #include "rnnscope/base/work.h"
 
 typedef struct Workspace Workspace;
+typedef struct State State;
 
 // What followed a command's name at the prompt.
 typedef struct {
@@ -13,7 +14,7 @@ typedef struct {
     Strings words; // split at spaces outside quotes
 } Call;
 
-// What a command that works without a screen is given.
+// What the body of a command is given, from the command line or the prompt.
 typedef struct {
     Session *session;   // NULL for a command that opens its own files
     const Setup *setup; // with the command's own options; NULL where a command may go without files
@@ -23,6 +24,8 @@ typedef struct {
     size_t rnn; // the layer under study
     uint64_t seed;
     const char *out;
+    const State *state; // at the prompt, a copy of the cursor, the pokes and the rest; NULL on the command line
+    void *result;       // the command's own: `result_size` bytes that start as zeros
 } Request;
 
 typedef enum {
@@ -34,6 +37,8 @@ typedef enum {
     KEEPS_PAGE = 1 << 5,  // others close the page that is over the view
     ON_CURSOR = 1 << 6,   // at the prompt, the input under the cursor stands for DATA
     OWN_LAYER = 1 << 7,   // it looks --layer up itself, and `rnn` stays the default
+    PICKS_INPUT = 1 << 8, // a page whose lines run it is a list of inputs, which `next` goes through
+    IN_SESSION = 1 << 9,  // the start screen's help leaves its keys out, though it needs no model
 } CommandFlag;
 
 // Tables of commands end with a row of {0}.
@@ -44,14 +49,22 @@ typedef struct {
     bool (*act)(Workspace *workspace, const Call *call, Error *error);
     // Adds what could come after the words typed so far. Without it, operands that name a FILE complete as paths.
     void (*complete)(const Workspace *workspace, const Strings *typed, Strings *choices);
-    // On the command line, and from any thread.
+    // The one body, for the command line and the prompt. It runs on any thread, and never sees the workspace.
     bool (*run)(const Request *request, Report *report, Error *error);
     const Option *options;
     const char *outputs; // the extensions that --out takes, with | between
+    size_t result_size;
+    void (*free_result)(void *result); // what it points to
+
+    // Around a job, on the explorer's thread. Each may be NULL.
+    // Before: adds to the options, or to the result, what the workspace knows.
+    bool (*prepare)(Workspace *workspace, Arguments *options, void *result, Error *error);
+    // During: takes in what there is so far.
+    void (*poll)(Workspace *workspace, void *result);
+    // After: takes in the result. Without it, the report becomes a page.
+    bool (*show)(Workspace *workspace, const Request *request, Report *report, Error *error);
 } Command;
 
-// Rooms above this one add theirs before anything is looked up. A table is added once, however often it is offered.
-void commands_register(const Command *table);
 // NULL past the last.
 const Command *command_at(size_t index);
 const Command *command_find(const char *name);
@@ -62,6 +75,7 @@ Strings command_names(bool at_prompt);
 
 // Checks --out and fills in the layer, the seed and the threads, then runs the command.
 bool command_run(const Command *command, Request *request, Report *report, Error *error);
+void command_free_result(const Command *command, void *result);
 // Before the work: the extension is the command's, the place can be written, and it is not an input.
 bool check_out(const Command *command, const Setup *setup, const char *path, Error *error);
 // Says whether writing `path` would replace a file that the setup reads.
@@ -73,11 +87,6 @@ Strings script_commands(const char *script);
 Strings split_words(const char *text);
 // The word as split_words would read it back.
 char *quote_word(const char *word);
-
-extern const Command estimate_commands[];
-extern const Command mutate_commands[];
-extern const Command model_commands[], move_commands[], debug_commands[], coverage_commands[], suite_commands[],
-    pair_commands[], mutant_commands[], fuzz_commands[], file_commands[];
 
 // What every command that runs as a job takes at the prompt, beside its own options.
 extern const Option prompt_options[];

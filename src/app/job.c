@@ -64,29 +64,35 @@ static bool start_thread(Job *job) {
     return started;
 }
 
+static bool check_vacant(const Job *running, Error *error) {
+    return !running || FAIL(error, "%s is still running; wait for it, or press Esc to stop it", running->title);
+}
+
+bool job_check_idle(const Workspace *workspace, Error *error) {
+    return check_vacant(workspace->job, error);
+}
+
 bool job_start(Workspace *workspace, const char *title, const JobKind *kind, void *data, Error *error) {
     Job *job = NEW(Job, 1);
     *job = (Job){string_copy(title),
                  kind,
                  data,
                  {.changed = progressed, .context = job},
-                 argument_size(&workspace->options, "threads", processor_count()),
-                 workspace->wake};
+                 argument_size(&workspace->program.options, "threads", processor_count()),
+                 workspace->program.wake};
     Job **slot = kind->in_background ? &workspace->background : &workspace->job;
-    if (*slot)
-        FAIL(error, "%s is still running; wait for it, or press Esc to stop it", (*slot)->title);
-    else if (!start_thread(job))
-        FAIL(error, "no thread could be started for %s; close something and try again", title);
-    else
+    bool ok =
+        check_vacant(*slot, error) &&
+        (start_thread(job) || FAIL(error, "no thread could be started for %s; close something and try again", title));
+    if (ok)
         *slot = job;
-    if (*slot == job)
-        return true;
-    job_free(job);
-    return false;
+    else
+        job_free(job);
+    return ok;
 }
 
 void workspace_set_wake(Workspace *workspace, int wake) {
-    workspace->wake = wake;
+    workspace->program.wake = wake;
     if (!workspace->background)
         return;
     workspace->background->wake = wake;
@@ -128,14 +134,14 @@ bool job_collect(Workspace *workspace, bool wait, Error *error) {
     bool ok = collect(workspace, &workspace->job, wait, error);
     if (workspace->job && workspace->job->kind->poll)
         workspace->job->kind->poll(workspace->job->data, workspace);
-    workspace_refresh(workspace);
+    features_refresh(workspace);
     return ok;
 }
 
 void job_finish_background(Workspace *workspace) {
     Error ignored;
     collect(workspace, &workspace->background, true, &ignored);
-    workspace_refresh(workspace);
+    features_refresh(workspace);
 }
 
 void job_discard(Workspace *workspace) {
@@ -148,62 +154,4 @@ void job_discard(Workspace *workspace) {
         job_free(jobs[k]);
     }
     workspace->job = workspace->background = NULL;
-}
-
-typedef struct {
-    const Command *command;
-    Session *session;
-    Setup setup; // the session's, borrowed, with options of its own
-    Settings settings;
-    Report report;
-} CommandJob;
-
-static bool command_work(void *data, Workers workers, Error *error) {
-    CommandJob *job = data;
-    Request request = {job->session, &job->setup, &job->setup.options, &job->settings, workers};
-    // A missed threshold is a result to show.
-    if (!command_run(job->command, &request, &job->report, error) && error->status != STATUS_MISSED)
-        return false;
-    if (error->status == STATUS_MISSED)
-        strings_add(&job->report.notes, "%s", error->message);
-    return true;
-}
-
-static bool command_finish(void *data, Workspace *workspace, Error *error) {
-    (void)error;
-    CommandJob *job = data;
-    const char *out = argument(&job->setup.options, "out");
-    if (job->report.finds)
-        workspace_list_finds(workspace, job->report.finds, &job->report);
-    workspace_show(workspace, job->command->name, &job->report);
-    if (out)
-        workspace_say(workspace, MESSAGE_INFO, "Wrote %s", out);
-    return true;
-}
-
-static void command_free(void *data) {
-    CommandJob *job = data;
-    arguments_free(&job->setup.options);
-    settings_free(&job->settings);
-    report_free(&job->report);
-    free(job);
-}
-
-bool job_start_command(Workspace *workspace, const Command *command, const Call *call, Error *error) {
-    static const JobKind kind = {command_work, command_finish, command_free};
-    Arguments typed = {0};
-    if (!parse_prompt_options(command, call, &typed, error))
-        return false;
-    Session *session = workspace->session;
-    CommandJob *job = NEW(CommandJob, 1);
-    *job = (CommandJob){command, session, session->setup, settings_copy(&workspace->state.settings), report_new()};
-    Arguments *options = &job->setup.options;
-    *options = (Arguments){0};
-    arguments_override(options, &session->setup.options);
-    arguments_remove(options, "out"); // that of `render`
-    arguments_override(options, &workspace->options);
-    arguments_set(options, "layer", session->model->rnns[workspace->state.cursor.rnn].name);
-    arguments_override(options, &typed);
-    arguments_free(&typed);
-    return job_start(workspace, command->name, &kind, job, error);
 }

@@ -16,8 +16,8 @@ typedef struct {
 
 // Takes over `data`, even when it fails because another job is running. The session stays open while the job runs.
 bool job_start(Workspace *workspace, const char *title, const JobKind *kind, void *data, Error *error);
-// Runs a command as the command line would, with the options typed after it, and shows its report as a page.
-bool job_start_command(Workspace *workspace, const Command *command, const Call *call, Error *error);
+// Fails while a job is running.
+bool job_check_idle(const Workspace *workspace, Error *error);
 
 // Where jobs are to write a byte when there is something new to show, the one that opening began included.
 void workspace_set_wake(Workspace *workspace, int wake);

@@ -1,75 +1,9 @@
-#include "app/keys.h"
+#include "app/feature.h"
 
 #include "app/settings.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
-
-const Binding common_bindings[] = {
-    {"Right l WheelDown", "step", "step", "←→"},
-    {"Left h WheelUp", "back"},
-    {"S-Right L", "step 10"},
-    {"S-Left H", "back 10"},
-    {"Home g", "goto start"},
-    {"End G", "goto end"},
-    {"Down j", "unit +1", "unit", "↑↓"},
-    {"Up k", "unit -1"},
-    {"PageDown S-Down J", "unit +10"},
-    {"PageUp S-Up K", "unit -10"},
-    {"Space", "play", "play", "space"},
-    {"]", "input +1", "input", "[ ]"},
-    {"[", "input -1"},
-    {"Tab", "layer", "layer", "tab"},
-    {"b", "prompt break when"},
-    {"c", "continue"},
-    {"=", "prompt poke"},
-    {"u", "undo"},
-    {"U C-r", "redo"},
-    {"v", "mark"},
-    {"p", "pick"},
-    {"f", "find"},
-    {"a", "attack"},
-    {"Z", "fuzz"},
-    {"e", "errors"},
-    {"n", "next"},
-    {"N", "previous"},
-    {"F", "results"},
-    {"/", "prompt text"},
-    {"E", "edit"},
-    {"m", "preview"},
-    {"P", "paint"},
-    {"V", "prompt value"},
-    {"W", "prompt token"},
-    {"t", "set tint next"},
-    {"z", "set padding next"},
-    {"i", "info"},
-    {"o", "prompt open"},
-    {"0", "view start"},
-    {"1", "view step"},
-    {"2", "view map"},
-    {"3", "view coverage"},
-    {"7", "view lessons"},
-    {">", "scene +1"},
-    {"<", "scene -1"},
-    {"R", "scene reset"},
-    {"!", "answer"},
-    {"4", "view compare"},
-    {"5", "view rank"},
-    {"r", "rank"},
-    {"6", "view mutants"},
-    {"M", "mutants"},
-    {"B", "block"},
-    {"I", "invert"},
-    {"X", "explain"},
-    {"8", "view memory"},
-    {"w", "memory"},
-    {":", "prompt"},
-    {"? F1", "help"},
-    {"Escape", "cancel"},
-    {"C-c", "interrupt"},
-    {"q", "quit"},
-    {0},
-};
 
 static const char *table_lookup(const Binding *table, const char *key) {
     for (; table && table->keys; table++) {
@@ -89,7 +23,8 @@ const char *keymap_lookup(const KeyChanges *keymap, const char *view, const Bind
         command = table_lookup(own, key);
     command = command ? command : argument(&keymap->changed, key);
     command = command ? command : table_lookup(own, key);
-    command = command ? command : table_lookup(common_bindings, key);
+    for (size_t k = 0; !command && all_features[k]; k++)
+        command = table_lookup(all_features[k]->keys, key);
     return command && *command ? command : NULL;
 }
 

@@ -15,9 +15,6 @@ typedef struct {
     Arguments changed;
 } KeyChanges;
 
-// Those of every view.
-extern const Binding common_bindings[];
-
 // The user's binding for this view, the user's for all, the view's own, then the common one. NULL when there is none.
 const char *keymap_lookup(const KeyChanges *keymap, const char *view, const Binding *own, const char *key);
 // What each command of a binding does, in order. The caller frees it.

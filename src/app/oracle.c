@@ -1,6 +1,5 @@
 #include "app/oracle.h"
 
-#include "features/coverage/criteria.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>

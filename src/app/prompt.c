@@ -1,40 +1,24 @@
 // Runs and completes what is typed at the prompt.
 #include "app/job.h"
 #include "app/paths.h"
+#include "app/request.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
 #include <sys/stat.h>
-
-bool fail_operands(Error *error, const char *name) {
-    const char *operands = command_find(name)->operands;
-    return *operands ? FAIL_USAGE(error, "use it as: %s %s", name, operands)
-                     : FAIL_USAGE(error, "%s takes nothing after it", name);
-}
-
-bool parse_prompt_options(const Command *command, const Call *call, Arguments *options, Error *error) {
-    const Option *tables[] = {prompt_options, command->options, NULL};
-    bool ok = arguments_parse(options, &call->words, tables, error) &&
-              (*command->operands || !options->operands.count ||
-               FAIL_USAGE(error, "%s works on what is open, and takes only options; see help %s", command->name,
-                          command->name));
-    if (!ok)
-        arguments_free(options);
-    return ok;
-}
 
 static bool dispatch(Workspace *workspace, const Command *command, const Call *call, Error *error) {
     if ((command->flags & NEEDS_MODEL) && !workspace->session)
         return FAIL(error, "%s needs a model; choose a sample, or: open MODEL DATA", command->name);
     if ((command->flags & NEEDS_DATA) && !(command->flags & ON_CURSOR) && !workspace->session->data)
         return FAIL(error, "%s needs data; give some with: open MODEL DATA", command->name);
-    if (!command->act)
+    if (!command->act && !command->show)
         return job_start_command(workspace, command, call, error);
     if (!*command->operands && !command->run && call->words.count)
         return fail_operands(error, command->name);
     if (!(command->flags & KEEPS_PAGE))
         workspace_dismiss_page(workspace);
-    return command->act(workspace, call, error);
+    return command->act ? command->act(workspace, call, error) : job_start_command(workspace, command, call, error);
 }
 
 bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
@@ -58,24 +42,20 @@ bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
         state_free(&before);
     workspace->warned = workspace->warned && (!ok || (command->flags & KEEPS_PAGE));
     strings_free(&call.words);
-    workspace_refresh(workspace);
+    features_refresh(workspace);
     return ok;
 }
 
-static bool settle(Workspace *workspace, Error *error) {
-    return !workspace->after_command || workspace->after_command(workspace, error);
-}
-
-// Runs commands until one starts a job, whose followers are left in workspace->script.
+// Runs commands until one starts a job, whose followers are left in workspace->program.script.
 static bool run_commands(Workspace *workspace, Strings commands, Error *error) {
     bool ok = true, waiting = false;
     for (size_t k = 0; ok && k < commands.count && !workspace->quitting; k++) {
         if (waiting) {
-            strings_add(&workspace->script, "%s", commands.items[k]);
+            strings_add(&workspace->program.script, "%s", commands.items[k]);
             continue;
         }
         bool idle = !workspace->job && !workspace->script_waits;
-        ok = workspace_execute(workspace, commands.items[k], error) && settle(workspace, error);
+        ok = workspace_execute(workspace, commands.items[k], error) && features_after_command(workspace, error);
         waiting = idle && (workspace->job || workspace->script_waits);
     }
     strings_free(&commands);
@@ -91,13 +71,13 @@ void workspace_run(Workspace *workspace, const char *script) {
 static bool carry_on(Workspace *workspace, bool wait, Error *error) {
     bool ok = job_collect(workspace, wait, error);
     workspace->handling_key = !wait;
-    ok = ok && settle(workspace, error);
+    ok = ok && features_after_command(workspace, error);
     workspace->handling_key = false;
     if (workspace->job || (workspace->script_waits && workspace->background && !wait))
         return ok;
     workspace->script_waits = false;
-    Strings rest = workspace->script;
-    workspace->script = (Strings){0};
+    Strings rest = workspace->program.script;
+    workspace->program.script = (Strings){0};
     if (ok)
         return run_commands(workspace, rest, error);
     strings_free(&rest);
@@ -116,7 +96,7 @@ bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error
         job_finish_background(workspace);
     while (ok && workspace->playing)
         workspace->playing = workspace_advance(workspace);
-    return ok && settle(workspace, error);
+    return ok && features_after_command(workspace, error);
 }
 
 static void add_paths(const char *partial, Strings *choices) {

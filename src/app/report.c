@@ -12,8 +12,7 @@ Report report_new(void) {
 }
 
 void report_free(Report *report) {
-    dataset_release(report->finds);
-    report->finds = NULL;
+
     cJSON_Delete(report->json);
     strings_free(&report->lines);
     strings_free(&report->actions);

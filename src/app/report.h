@@ -3,7 +3,6 @@
 
 #include "rnnscope/base/json.h"
 #include "rnnscope/base/text.h"
-#include "rnnscope/data/dataset.h"
 
 typedef struct {
     cJSON *json;
@@ -11,7 +10,7 @@ typedef struct {
     Strings actions; // in step with `lines`: what choosing the line in the explorer does, or ""
     Strings notes;   // for standard error
     Strings pending; // rows of the table being built, a tab between cells
-    Dataset *finds;  // generated from DATA, for the explorer to list under the lines; or NULL
+
 } Report;
 
 Report report_new(void);

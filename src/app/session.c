@@ -276,3 +276,10 @@ float session_confidence(const Session *session, const float *row) {
     free(p);
     return confidence;
 }
+
+size_t sample_class(const Session *session, SampleRef member) {
+    const Task *task = &session->task;
+    return dataset_has_label(member.source, member.position) && task->kind == TASK_CLASSIFY
+               ? task_true_class(task, member.source, member.position, task->rows - 1)
+               : NOT_FOUND;
+}

@@ -31,6 +31,10 @@ Dataset *setup_open_data_from(const Setup *setup, const char *role, DataOptions 
 Dataset *setup_open_text(const Setup *setup, const Strings *texts, size_t length, const Model *model, Error *error);
 bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data, Task *task, Error *error);
 
+// The data that stands for the training set: the reference, or else DATA. May be NULL.
+static inline Dataset *profiled_data(const Session *session) {
+    return session->reference ? session->reference : session->data;
+}
 // A set of one.
 Dataset *session_type_text(const Session *session, const char *text, Error *error);
 
@@ -52,5 +56,7 @@ Phrase sample_truth(const Session *session, SampleRef member);
 static inline Phrase session_truth(const Session *session, size_t position) {
     return sample_truth(session, (SampleRef){session->data, position});
 }
+// The true class of its last row, or NOT_FOUND.
+size_t sample_class(const Session *session, SampleRef member);
 // The probability of the class that the row picks.
 float session_confidence(const Session *session, const float *row);

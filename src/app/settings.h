@@ -1,4 +1,4 @@
-// What `set`, --set, a setup file and the configuration change, from one table.
+// What `set`, --set, a setup file and the configuration change, from the tables of the features.
 #pragma once
 
 #include "app/arguments.h"
@@ -14,10 +14,21 @@ typedef struct {
     const char *choices; // with | between
     double least, most;
     bool personal; // about the user rather than the model: kept by `remember`, and not by `save`
+    // For a typed value that only its feature can judge, such as a theme. May be NULL.
+    bool (*check)(const char *value, Error *error);
 } Setting;
 
-// Ends with a row of {0}.
-extern const Setting setting_table[];
+// Tables of settings and of presets end with a row of {0}.
+typedef struct {
+    const char *name, *settings; // KEY=VALUE, with spaces between
+} Preset;
+
+// The choices of a VIEW.sort, in the order of UnitOrder.
+#define UNIT_ORDERS "index|activity|similarity|change|age"
+
+// Both are NULL when there is none.
+const Setting *setting_at(size_t index);
+const Setting *setting_named(const char *name);
 
 // The values that differ from the table's. {0} has none.
 typedef struct {

@@ -6,14 +6,38 @@
 
 enum { MOST_REVISIONS = 500 };
 
+void *undoable_retain(void *value) {
+    if (value)
+        ((Undoable *)value)->references++;
+    return value;
+}
+
+void undoable_release(void *value) {
+    Undoable *undoable = value;
+    if (!undoable || --undoable->references > 0)
+        return;
+    if (undoable->free_contents)
+        undoable->free_contents(undoable);
+    free(value);
+}
+
+void *state_value(const State *state, const Feature *feature) {
+    return state->values[feature_index(feature)];
+}
+
+void state_set_value(State *state, const Feature *feature, void *value) {
+    undoable_release(state_value(state, feature));
+    state->values[feature_index(feature)] = value;
+}
+
 State state_copy(const State *state) {
     State copy = {dataset_retain(state->source),
                   state->position,
                   {dataset_retain(state->original.source), state->original.position},
-                  string_copy(state->mutant),
                   state->cursor,
-                  .settings = settings_copy(&state->settings),
-                  .suite = suite_retain(state->suite)};
+                  .settings = settings_copy(&state->settings)};
+    for (size_t k = 0; k < MOST_FEATURES; k++)
+        copy.values[k] = undoable_retain(state->values[k]);
     for (size_t k = 0; k < state->poke_count; k++)
         APPEND(copy.pokes, copy.poke_count, state->pokes[k]);
     for (size_t k = 0; k < state->breakpoint_count; k++)
@@ -25,13 +49,14 @@ State state_copy(const State *state) {
 void state_free(State *state) {
     dataset_release(state->source);
     dataset_release(state->original.source);
-    free(state->mutant);
+
     free(state->pokes);
     for (size_t k = 0; k < state->breakpoint_count; k++)
         free(state->breakpoints[k].condition);
     free(state->breakpoints);
     settings_free(&state->settings);
-    suite_release(state->suite);
+    for (size_t k = 0; k < MOST_FEATURES; k++)
+        undoable_release(state->values[k]);
     *state = (State){0};
 }
 
@@ -49,10 +74,9 @@ void revisions_clear(Revisions *revisions) {
 
 // A command that only listed something, or only moved the cursor, is not worth an undo.
 static bool nothing_changed(const State *a, const State *b) {
-    return a->source == b->source && a->position == b->position &&
-           (a->mutant == b->mutant || string_equal(a->mutant, b->mutant)) && a->original.source == b->original.source &&
+    return a->source == b->source && a->position == b->position && a->original.source == b->original.source &&
            a->original.position == b->original.position && a->poke_count == b->poke_count &&
-           a->breakpoint_count == b->breakpoint_count && a->suite == b->suite &&
+           a->breakpoint_count == b->breakpoint_count && memcmp(a->values, b->values, sizeof a->values) == 0 &&
            settings_equal(&a->settings, &b->settings);
 }
 

@@ -2,17 +2,9 @@
 // Only the thread that runs the explorer touches it.
 #pragma once
 
-#include "app/command.h"
-#include "features/compare/state.h"
-#include "features/coverage/state.h"
-#include "features/mutants/mutants.h"
-#include "features/rank/state.h"
+#include "app/feature.h"
 #include "rnnscope/data/corpus.h"
 #include "rnnscope/engine/sample.h"
-#include "rnnscope/methods/explain.h"
-#include "rnnscope/methods/expression.h"
-#include "rnnscope/methods/find.h"
-#include "rnnscope/methods/operators.h"
 #include "rnnscope/methods/units.h"
 
 typedef struct {
@@ -20,20 +12,26 @@ typedef struct {
     char *condition;
 } Breakpoint;
 
+// The first member of a value that a feature wants undone. The value is immutable once shared, so that a revision only
+// has to hold a reference.
+typedef struct Undoable {
+    int references;
+    void (*free_contents)(struct Undoable *value); // may be NULL
+} Undoable;
+
 // What undo puts back.
-typedef struct {
+struct State {
     Dataset *source; // the session's data, or a set of one that was typed or generated
     size_t position;
-    SampleRef original; // what Compare sets this input against; its source is NULL when there is none
-    char *mutant;       // or the name of the mutant that Compare sets the model against; else NULL
+    SampleRef original; // the input that this one came from, or is set against; its source is NULL when there is none
     Place cursor;
     Intervention *pokes;
     size_t poke_count;
     Breakpoint *breakpoints;
     size_t breakpoint_count;
     Settings settings;
-    Suite *suite; // what coverage counts
-} State;
+    Undoable *values[MOST_FEATURES];
+};
 
 typedef struct {
     State state;
@@ -61,82 +59,69 @@ typedef struct {
     UnitOrder by;
 } CachedOrder;
 
-// What changing the input needs; see mutate.h.
-typedef struct {
-    Dataset *data; // that the domain is for; NULL until one is needed
-    Domain domain;
-    Strings notes;
-    size_t draw; // which random stream the next mutation takes
-} PerturbState;
-
-void editing_free(PerturbState *editing);
-
 // Up to this many, every unit is in sight, and sorting them would only confuse.
 enum { FEW_UNITS = 8 };
 
 typedef struct Job Job;
 
+// What lasts as long as the program. The rest of a workspace lasts as long as one open model.
+typedef struct {
+    Arguments options;  // from the command line, for every job: --threads
+    Strings script;     // commands that wait for the job before them
+    int wake;           // a job writes a byte here when there is something new to show; -1 for none
+    bool keeps_history; // of the files opened
+    bool unwatched;     // no screen, so nothing is measured unless it is asked for
+    void *states[MOST_FEATURES];
+} Program;
+
 struct Workspace {
+    Program program;
     Session *session; // NULL on the start screen; then only `state.settings` means anything
     State state;
+    Revisions undone, done;
+    void *states[MOST_FEATURES];
+
     Trace *trace;
     Trace *unpoked;      // the same input without pokes; NULL until there is one
     Tokens tokens;       // of the input, if it came from text
     size_t input_serial; // changes with the input, but not with pokes
-    Revisions undone, done;
+    size_t label_serial; // changes with the labels of DATA
+    size_t anchor;       // where marking began, while the span follows the cursor; else NOT_FOUND
+    Range marked;        // empty when nothing is
+    size_t *picked, picked_count;
+    CachedOrder order;
 
     char *view, *earlier_view;
-    size_t anchor; // where marking began, while the span follows the cursor; else NOT_FOUND
-    Range marked;  // empty when nothing is
-    size_t *picked, picked_count;
-    Dataset *finds; // what `pair` goes to
-    Match *matches;
-    size_t match_count, match_at, match_span;
-    CachedOrder order;
-    PerturbState editing;
-    CoverageState coverage;
-    CompareState comparison;
-    RankState ranked;
-    MutantsState mutation;
-    Explanation explanation;
-    size_t explained_serial; // the input that it is of
-
-    bool playing, quitting;
-    bool unwatched;    // no screen, so nothing is measured unless it is asked for
-    bool warned;       // of unsaved work, by the last command, so the next may drop them
-    bool handling_key; // so nothing may wait
     char *message;
     MessageKind message_kind;
     Page page;
-    Page results;      // the last page that listed inputs, for `next` and `results`
-    Strings script;    // commands that wait for the job before them
-    bool script_waits; // and for the chore too
+    Page results; // the last page that listed inputs, for `next` and `results`
+    bool playing, quitting;
+    bool warned;       // of unsaved work, by the last command, so the next may drop them
+    bool handling_key; // so nothing may wait
 
     Job *job;
-    Job *background;    // work that nobody asked for by name, which runs beside a job
-    int wake;           // a job writes a byte here when there is something new to show; -1 for none
-    Arguments options;  // from the command line, for every job: --threads
-    bool keeps_history; // of the files opened
-    // Lets the rooms above refuse a value that only they can judge, such as a theme. May be NULL.
-    bool (*check_setting)(Workspace *workspace, const char *name, const char *value, Error *error);
-    // Called after each command of a script, and when work has ended. May be NULL.
-    bool (*after_command)(Workspace *workspace, Error *error);
+    Job *background;   // work that nobody asked for by name, which runs beside a job
+    bool script_waits; // for that too
 };
+
+// workspace.c: opening and saving.
 
 void workspace_init(Workspace *workspace);
 void workspace_free(Workspace *workspace);
 // Shows a session, from where its setup file left off. On failure nothing has changed.
 bool workspace_open(Workspace *workspace, Session *session, Error *error);
-
 // The same from MODEL, DATA and options.
 bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Error *error);
-// Fails while some typed labels are in no file.
-bool workspace_check_labels(Workspace *workspace, Error *error);
-
 // Writes a setup file that opens right here.
 bool workspace_save(Workspace *workspace, const char *path, Error *error);
-// Brings the coverage and the comparison up to date.
-void workspace_refresh(Workspace *workspace);
+
+// bookmark.c: the cursor, pokes and breakpoints, as a setup file holds them.
+
+cJSON *workspace_bookmark(const Workspace *workspace);
+bool workspace_restore_bookmark(Workspace *workspace, const cJSON *bookmark, Error *error);
+
+// prompt.c: what is typed.
 
 // Runs one command. An error is left in `error`, and not shown.
 bool workspace_execute(Workspace *workspace, const char *line, Error *error);
@@ -150,6 +135,8 @@ const char *word_being_typed(const char *line);
 // The words that could finish the last one of a line.
 Strings workspace_complete(const Workspace *workspace, const char *line);
 
+// messages.c: what is said and shown.
+
 void workspace_say(Workspace *workspace, MessageKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 // Takes the report's lines and notes.
 void workspace_show(Workspace *workspace, const char *title, Report *report);
@@ -157,6 +144,10 @@ void workspace_show(Workspace *workspace, const char *title, Report *report);
 void workspace_dismiss_page(Workspace *workspace);
 void page_take(Page *page, const char *title, Report *report);
 void page_close(Page *page);
+// Remembers the one before, for Esc.
+void workspace_set_view(Workspace *workspace, const char *view);
+
+// cursor.c: the input, layer, step and unit.
 
 // Puts another input under the cursor, without pokes. One that was generated from an input of DATA gets that as its
 // original.
@@ -165,20 +156,23 @@ bool workspace_set_input(Workspace *workspace, Dataset *source, size_t position,
 // original.
 bool workspace_change_input(Workspace *workspace, const char *name, const Sample *changed, Error *error);
 void workspace_set_original(Workspace *workspace, SampleRef original);
-void workspace_set_mutant(Workspace *workspace, MutantSpec spec);
-// Lists the inputs of a data set that was generated from DATA, as a page whose lines open them in Compare.
-void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds);
-// The same lines, added to a report.
-void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report);
-
 // Makes the trace agree with `state.pokes`.
 bool workspace_apply_pokes(Workspace *workspace, Error *error);
 void workspace_set_rnn(Workspace *workspace, size_t rnn);
 // Opens folded padding if the step is inside it.
 void workspace_set_step(Workspace *workspace, size_t step);
-bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint);
-// Moves a step on. False, with a message, at the end or a breakpoint.
-bool workspace_advance(Workspace *workspace);
+// The steps that the cursor moves over: all of them, or the real ones while padding is folded.
+Range workspace_visible_steps(const Workspace *workspace);
+Range workspace_span(const Workspace *workspace);
+bool workspace_picked(const Workspace *workspace, size_t unit);
+// The units as this view lists them, and where the cursor's is among them.
+const size_t *workspace_order(Workspace *workspace, size_t *cursor_rank);
+// "+3" or "-3": a move from `from` that stops at the ends of 0..count.
+bool parse_move(const char *word, size_t from, size_t count, size_t *to);
+// The error says that there is no such `noun`, and which there are.
+bool parse_index(const char *word, const char *noun, size_t count, size_t *index, Error *error);
+// "3,7,10:20" or "all". The caller frees *units, which can grow through APPEND.
+bool parse_units(const char *text, const Layer *layer, size_t **units, size_t *count, Error *error);
 
 static inline const Layer *workspace_layer(const Workspace *workspace) {
     return rnn_layer(workspace->session->model, workspace->state.cursor.rnn);
@@ -186,45 +180,42 @@ static inline const Layer *workspace_layer(const Workspace *workspace) {
 static inline size_t workspace_steps(const Workspace *workspace) {
     return trace_rnn_steps(workspace->trace, workspace->state.cursor.rnn);
 }
-// The steps that the cursor moves over: all of them, or the real ones while padding is folded.
-Range workspace_visible_steps(const Workspace *workspace);
-Range workspace_span(const Workspace *workspace);
-bool workspace_picked(const Workspace *workspace, size_t unit);
+static inline const Trace *workspace_unpoked(const Workspace *workspace) {
+    return workspace->unpoked ? workspace->unpoked : workspace->trace;
+}
 // Whether the input is one of the session's, rather than typed or generated.
 static inline bool workspace_on_data(const Workspace *workspace) {
     return workspace->state.source == workspace->session->data;
 }
-Scope workspace_scope(const Workspace *workspace, Place place);
-// Takes over the suite.
-void workspace_set_suite(Workspace *workspace, Suite *suite);
-// Once the coverage is ready.
-bool workspace_save_suite(Workspace *workspace, const char *path, Error *error);
-// The generated tests in the suite that have not been saved.
-size_t workspace_unsaved_tests(const Workspace *workspace);
-// Once the coverage is ready. Fails when the chosen metric has no conditions.
-bool workspace_chosen_condition(Workspace *workspace, size_t *condition, Error *error);
-// Remembers the one before, for Esc.
-void workspace_set_view(Workspace *workspace, const char *view);
-// "+3" or "-3": a move from `from` that stops at the ends of 0..count.
-bool parse_move(const char *word, size_t from, size_t count, size_t *to);
-// "step.sort" or "map.sort".
-const char *workspace_sort_setting(const Workspace *workspace);
-// The units as this view lists them, and where the cursor's is among them.
-const size_t *workspace_order(Workspace *workspace, size_t *cursor_rank);
 
+// expressions.c: their terms, and the breakpoints and pokes that are made of them.
+
+Scope workspace_scope(const Workspace *workspace, Place place);
+// The words that an expression can use here, for completion.
+void workspace_expression_words(const Workspace *workspace, Strings *words);
+// For Feature.read_term. The first moves *text past a word or sign, if that is next. The second is always true.
+bool take_word(const char **text, const char *word);
+bool give_number(Value *value, double number);
+bool workspace_number(const Workspace *workspace, const char *text, Place place, float *number, Error *error);
+bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint);
+// Moves a step on. False, with a message, at the end or a breakpoint.
+bool workspace_advance(Workspace *workspace);
+// A poke that is checked against the open model; `target` is as typed, such as c[42].
+bool workspace_parse_poke(const Workspace *workspace, const char *target, Place place, Intervention *poke,
+                          Error *error);
+Phrase poke_target(const Intervention *poke);
+
+// undo.c
+
+// Both take NULL, and the first returns `value`, which begins with an Undoable.
+void *undoable_retain(void *value);
+void undoable_release(void *value);
+// The feature's own value, or NULL. Setting it takes over a reference.
+void *state_value(const State *state, const Feature *feature);
+void state_set_value(State *state, const Feature *feature, void *value);
 State state_copy(const State *state);
 void state_free(State *state);
 void revisions_clear(Revisions *revisions);
 // Takes over `before`.
 void workspace_record(Workspace *workspace, State before, const char *command);
 bool workspace_step_through_history(Workspace *workspace, bool back, Error *error);
-
-// The cursor, pokes and breakpoints, as a setup file holds them.
-cJSON *workspace_bookmark(const Workspace *workspace);
-bool workspace_restore_bookmark(Workspace *workspace, const cJSON *bookmark, Error *error);
-// A poke that is checked against the open model; `target` is as typed, such as c[42].
-bool workspace_parse_poke(const Workspace *workspace, const char *target, Place place, Intervention *poke,
-                          Error *error);
-Phrase poke_target(const Intervention *poke);
-// "3,7,10:20" or "all". The caller frees *units, which can grow through APPEND.
-bool parse_units(const char *text, const Layer *layer, size_t **units, size_t *count, Error *error);

@@ -31,7 +31,8 @@ static Strings input_operator_names(void) {
 
 static Strings assignments(void) {
     Strings names = {0};
-    for (const Setting *row = setting_table; row->name; row++)
+    const Setting *row;
+    for (size_t k = 0; (row = setting_at(k)); k++)
         strings_add(&names, "%s=", row->name);
     return names;
 }

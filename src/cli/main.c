@@ -27,7 +27,7 @@ static bool prepare(const Command *command, const Arguments *arguments, Setup *s
 static bool run_command(const Command *command, const Arguments *arguments, Error *error) {
     Setup setup = {0};
     Settings settings = {0};
-    Request request = {.settings = &settings};
+    Request request = {.settings = &settings, .result = allocate(1, command->result_size)};
     Report report = report_new();
     bool ok = prepare(command, arguments, &setup, &request, error) &&
               (!request.setup || setup_apply_settings(request.setup, &settings, error));
@@ -43,6 +43,7 @@ static bool run_command(const Command *command, const Arguments *arguments, Erro
             console_say("assumed", request.session->assumptions.items[k]);
         console_report(&report, argument(arguments, "json"));
     }
+    command_free_result(command, request.result);
     report_free(&report);
     settings_free(&settings);
     session_release(request.session);
@@ -104,7 +105,7 @@ int main(int count, char **given) {
     setlocale(LC_CTYPE, "");  // and no more: numbers are read and written with a point
     signal(SIGXFSZ, SIG_IGN); // so that the write fails, and says why
     blas_prepare();
-    explorer_register_commands();
+
     Strings words = {0};
     for (int k = 1; k < count; k++)
         strings_add(&words, "%s", given[k]);

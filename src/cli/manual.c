@@ -51,9 +51,8 @@ static void print_commands(void) {
             print_entry(command->name, command->operands, command->summary);
 }
 
-static void print_keys(const char *heading, const Binding *keys) {
-    printf(".SS %s\n", heading);
-    for (; keys->keys; keys++)
+static void print_keys(const Binding *keys) {
+    for (; keys && keys->keys; keys++)
         print_entry(keys->keys, "", keys->command);
 }
 
@@ -66,14 +65,20 @@ void print_manual(void) {
     puts(".SS The explorer's own");
     print_option_entries(script_options);
     puts(".SH SETTINGS");
-    for (const Setting *row = setting_table; row->name; row++) {
+    const Setting *row;
+    for (size_t k = 0; (row = setting_at(k)); k++) {
         char *text = string_format("%s (default %s)", row->help, row->initial);
         print_entry(row->name, row->choices ? row->choices : "", text);
         free(text);
     }
     puts(".SH KEYS");
-    print_keys("Everywhere", common_bindings);
-    for (size_t k = 0; view_at(k); k++)
-        print_keys(phrase("%s view", view_at(k)->title).text, view_at(k)->keys);
-    print_keys("Lists", page_bindings);
+    puts(".SS Everywhere");
+    for (size_t k = 0; all_features[k]; k++)
+        print_keys(all_features[k]->keys);
+    for (size_t k = 0; view_at(k); k++) {
+        printf(".SS %s view\n", view_at(k)->title);
+        print_keys(view_at(k)->keys);
+    }
+    puts(".SS Lists");
+    print_keys(page_bindings);
 }

@@ -3,12 +3,13 @@ librnnscope_a_SOURCES += \
 	src/features/attack/cli.c \
 	src/features/attack/prompt.c \
 	src/features/audit/cli.c \
+	src/features/compare/case.c \
 	src/features/compare/cli.c \
-	src/features/compare/cli.h \
 	src/features/compare/compare.h \
 	src/features/compare/findings.c \
 	src/features/compare/inputs.c \
 	src/features/compare/inputs.h \
+	src/features/compare/pairs.c \
 	src/features/compare/prompt.c \
 	src/features/compare/shrink.c \
 	src/features/compare/state.c \
@@ -33,9 +34,15 @@ librnnscope_a_SOURCES += \
 	src/features/debug/prompt.c \
 	src/features/estimate/cli.c \
 	src/features/explain/cli.c \
+	src/features/explain/explain.h \
+	src/features/explain/prompt.c \
+	src/features/explain/report.c \
+	src/features/explain/state.c \
 	src/features/export/prompt.c \
 	src/features/files/prompt.c \
 	src/features/find/cli.c \
+	src/features/find/find.h \
+	src/features/find/prompt.c \
 	src/features/fuzz/cli.c \
 	src/features/fuzz/fuzz.h \
 	src/features/fuzz/prompt.c \
@@ -44,10 +51,12 @@ librnnscope_a_SOURCES += \
 	src/features/lessons/lessons.h \
 	src/features/lessons/limits.c \
 	src/features/lessons/panel.c \
+	src/features/lessons/prompt.c \
 	src/features/lessons/state.c \
 	src/features/lessons/state.h \
 	src/features/lessons/text.c \
 	src/features/lessons/view.c \
+	src/features/list.c \
 	src/features/map/heat.c \
 	src/features/map/map.h \
 	src/features/map/pool.c \
@@ -58,10 +67,12 @@ librnnscope_a_SOURCES += \
 	src/features/memory/chart.h \
 	src/features/memory/cli.c \
 	src/features/memory/memory.h \
+	src/features/memory/prompt.c \
 	src/features/memory/view.c \
 	src/features/mutants/cli.c \
 	src/features/mutants/mutants.h \
 	src/features/mutants/prompt.c \
+	src/features/mutants/state.c \
 	src/features/mutants/view.c \
 	src/features/perturb/before_after.c \
 	src/features/perturb/before_after.h \
@@ -74,6 +85,7 @@ librnnscope_a_SOURCES += \
 	src/features/perturb/perturbations.c \
 	src/features/perturb/preview.c \
 	src/features/perturb/prompt.c \
+	src/features/perturb/state.c \
 	src/features/predict/cli.c \
 	src/features/predict/errors.c \
 	src/features/predict/info.c \
@@ -99,15 +111,18 @@ librnnscope_a_SOURCES += \
 	src/features/screen/config.c \
 	src/features/screen/help.c \
 	src/features/screen/prompt.c \
+	src/features/screen/screen.h \
 	src/features/start/view.c \
 	src/features/step/gates.c \
 	src/features/step/layout.c \
 	src/features/step/layout.h \
 	src/features/step/notes.c \
+	src/features/step/panels.h \
 	src/features/step/unit.c \
 	src/features/step/view.c \
 	src/features/train/cli.c \
-	src/features/train/retrain.c
+	src/features/train/retrain.c \
+	src/features/train/retrain.h
 check_PROGRAMS += \
 	tests/features/test_attack \
 	tests/features/test_audit \

@@ -1,6 +1,7 @@
 #include "tui/loop.h"
 
 #include "app/job.h"
+#include "features/screen/screen.h"
 #include "rnnscope/base/memory.h"
 #include "tui/keyboard.h"
 #include "tui/line_editor.h"
@@ -95,7 +96,7 @@ bool tui_run(const Arguments *arguments, Error *error) {
         return FAIL_USAGE(error, "--json and --out go with a command, such as render, predict, trace or info");
     bool has_terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     Explorer *explorer = explorer_new();
-    explorer->workspace.keeps_history = has_terminal;
+    explorer->workspace.program.keeps_history = has_terminal;
     Error config_error;
     bool configured = explorer_read_config(explorer, &config_error);
     // The files first, so that a bad one is reported even without a terminal.
@@ -107,7 +108,7 @@ bool tui_run(const Arguments *arguments, Error *error) {
         ok = FAIL_USAGE(
             error, "the explorer needs a terminal; without one, use rnnscope render, predict, trace, find or info");
     ok = ok && explore(explorer, script, error);
-    ok = labelling_finish(&explorer->workspace.ranked.labels, explorer->workspace.session, error) && ok;
+    ok = features_before_exit(&explorer->workspace, error) && ok;
     free(script);
     explorer_free(explorer);
     return ok;

@@ -1,24 +1,36 @@
 // The explorer's life, and what keys and clicks do to it.
 #include "app/job.h"
-#include "features/lessons/lessons.h"
+#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
+#include "ui/export.h"
+#include "ui/view.h"
 
 #include <string.h>
 
 enum { LARGEST_SCRIPT = 1 << 20 };
 
-static bool check_setting(Workspace *workspace, const char *name, const char *value, Error *error) {
-    (void)workspace;
+static bool check_theme(const char *value, Error *error) {
     Theme theme;
-    return !string_equal(name, "theme") || string_equal(value, "default") || theme_load(&theme, value, error);
+    return string_equal(value, "default") || theme_load(&theme, value, error);
 }
 
+const Setting ui_settings[] = {
+    {"theme", SETTING_TEXT, "dark", "the colours: a theme's name, or a file", .personal = true, .check = check_theme},
+    {"mouse", SETTING_CHOICE, "on", "off leaves the mouse to the terminal, for selecting text", "on|off",
+     .personal = true},
+    {"ascii", SETTING_CHOICE, "auto", "draw with ASCII alone; auto follows the locale", "auto|on|off",
+     .personal = true},
+    {"echo", SETTING_CHOICE, "off", "show each key and its command, for an audience", "on|off", .personal = true},
+    {"map.zoom", SETTING_WHOLE, "0", "0 fits the whole input; each level doubles it", .most = 20},
+    {"tint", SETTING_CHOICE, "unit", "colour the input by h, memory, gradient * input or explain",
+     "unit|memory|saliency|effect|none"},
+    {0},
+};
+
 Explorer *explorer_new(void) {
-    explorer_register_commands();
     Explorer *explorer = NEW(Explorer, 1);
     workspace_init(&explorer->workspace);
-    explorer->workspace.check_setting = check_setting;
-    explorer->workspace.after_command = follow_lesson;
+
     explorer->screen = (Grid){80, 24, .theme = &explorer->theme};
     return explorer;
 }
@@ -27,33 +39,26 @@ void explorer_free(Explorer *explorer) {
     if (!explorer)
         return;
     workspace_free(&explorer->workspace);
-    lesson_state_close(&explorer->lesson_state);
-    for (size_t k = 0; explorer->view_states && view_at(k); k++) {
+
+    for (size_t k = 0; view_at(k); k++) {
         if (explorer->view_states[k] && view_at(k)->free_state)
             view_at(k)->free_state(explorer->view_states[k]);
         free(explorer->view_states[k]);
     }
-    free(explorer->view_states);
+
     free(explorer->theme_name);
     free(explorer->prompt.text);
     free(explorer->saliency.values);
+    free(explorer->effects.values);
     strings_free(&explorer->prompt.choices);
     arguments_free(&explorer->keymap.changed);
     grid_free(&explorer->screen);
     free(explorer);
 }
 
-bool explorer_follow_theme(Explorer *explorer, Error *error) {
-    const char *wanted = setting(&explorer->workspace.state.settings, "theme");
-    if (string_equal(explorer->theme_name, wanted))
-        return true;
-    string_replace(&explorer->theme_name, wanted); // so that a broken one is reported once
-    return theme_load(&explorer->theme, wanted, error);
-}
-
 bool explorer_start(Explorer *explorer, const Arguments *arguments, Error *error) {
     Workspace *workspace = &explorer->workspace;
-    arguments_set(&workspace->options, "threads", argument(arguments, "threads"));
+    arguments_set(&workspace->program.options, "threads", argument(arguments, "threads"));
     if (argument(arguments, "present") && !(settings_set(&workspace->state.settings, "theme", "projector", error) &&
                                             settings_set(&workspace->state.settings, "echo", "on", error)))
         return false;
@@ -74,21 +79,6 @@ char *explorer_script(const Arguments *arguments, Error *error) {
     free(joined);
     free(file);
     return script;
-}
-
-Page *active_list(Explorer *explorer) {
-    const View *view = current_view(explorer);
-    return explorer->workspace.page.title ? &explorer->workspace.page : view->list ? view->list(explorer) : NULL;
-}
-
-const Binding *active_bindings(const Explorer *explorer) {
-    const View *view = current_view(explorer);
-    return explorer->workspace.page.title ? page_bindings : view->keys_now ? view->keys_now(explorer) : view->keys;
-}
-
-const char *explorer_binding(const Explorer *explorer, const char *key) {
-    const char *view = explorer->workspace.page.title ? "page" : current_view(explorer)->name;
-    return keymap_lookup(&explorer->keymap, view, active_bindings(explorer), key);
 }
 
 void explorer_echo(Explorer *explorer, const char *key, const char *command) {
@@ -141,4 +131,23 @@ void explorer_tick(Explorer *explorer) {
         return;
     explorer->workspace.playing = workspace_advance(&explorer->workspace);
     explorer_update(explorer);
+}
+
+// Text has no colours, so it is drawn afresh in shades.
+void explorer_picture(Explorer *explorer, int width, int height, bool as_svg, Text *text) {
+    Grid grid = {.shaded = !as_svg};
+    explorer_draw_into(explorer, &grid, width, height);
+    (as_svg ? grid_to_svg : grid_to_text)(&grid, text);
+    grid_free(&grid);
+}
+
+bool explorer_write_picture(Explorer *explorer, int width, int height, const char *path, Error *error) {
+    Text text = {0};
+    if (path_has_extension(path, ".csv"))
+        current_view(explorer)->csv(explorer, &text);
+    else
+        explorer_picture(explorer, width, height, path_has_extension(path, ".svg"), &text);
+    bool ok = file_write(path, text_string(&text), text.length, error);
+    text_free(&text);
+    return ok;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/keys.h"
-#include "features/lessons/state.h"
+#include "app/workspace.h"
 #include "ui/grid.h"
 
 enum { LEAST_WIDTH = 60, LEAST_HEIGHT = 20 };
@@ -15,28 +15,32 @@ typedef struct {
     Strings choices; // completions to list above it
 } Prompt;
 
+// Numbers to tint one input by.
+typedef struct {
+    float *values;
+    size_t input_serial;
+} InputValues;
+
 typedef struct Explorer {
     Workspace workspace; // first, so that a command's workspace leads back here
     Theme theme;
     char *theme_name; // of the one loaded
     KeyChanges keymap;
     Prompt prompt;
-    LessonState lesson_state;
+
     Phrase echo;      // the last key and its command, or the last line typed
     Grid screen;      // as last drawn
     bool few_colours; // the terminal has fewer than 256, or the user wants none
     bool ascii_locale;
     bool config_is_broken;
-    int nesting; // of commands that run commands
-    struct {
-        float *values; // shaped like the input
-        size_t input_serial;
-    } saliency;
-    void **view_states; // one for each view, which it makes when it first needs it
+    int nesting;                      // of commands that run commands
+    InputValues saliency;             // shaped like the input
+    InputValues effects;              // one for each step, from whichever command last measured some
+    void *view_states[MOST_FEATURES]; // one for each view, which it makes when it first needs it
 } Explorer;
 
-// Adds the commands of this room and of the views to the table.
-void explorer_register_commands(void);
+// Of the screen: the theme, the mouse, the tint and the like.
+extern const Setting ui_settings[];
 
 Explorer *explorer_new(void);
 void explorer_free(Explorer *explorer);
@@ -44,8 +48,6 @@ static inline Explorer *explorer_of(Workspace *workspace) {
     return (Explorer *)workspace;
 }
 
-// Reads the user's settings and keys. A missing file is no error.
-bool explorer_read_config(Explorer *explorer, Error *error);
 // Opens what the command line names, or else the start screen, and applies --set.
 bool explorer_start(Explorer *explorer, const Arguments *arguments, Error *error);
 // The commands of --script and then -e, for the caller to run and free.
@@ -58,6 +60,11 @@ void explorer_draw(Explorer *explorer, int width, int height);
 // Into another grid, whose `shaded` and `ascii` the caller has set.
 void explorer_draw_into(Explorer *explorer, Grid *grid, int width, int height);
 
+// The screen as SVG, or as text.
+void explorer_picture(Explorer *explorer, int width, int height, bool as_svg, Text *text);
+// As the extension says: .svg, .txt, or the view's numbers as .csv.
+bool explorer_write_picture(Explorer *explorer, int width, int height, const char *path, Error *error);
+
 // A character as UTF-8, or Space, Enter, Escape, Tab, BTab, BSpace, Delete, Up, Down, Left, Right, S-Up, S-Down,
 // S-Left, S-Right, Home, End, PageUp, PageDown, F1 to F12, C-a to C-z, WheelUp or WheelDown.
 void explorer_key(Explorer *explorer, const char *key);
@@ -69,7 +76,7 @@ void explorer_echo(Explorer *explorer, const char *key, const char *command);
 // Runs a line that was typed at the prompt.
 void explorer_enter(Explorer *explorer, const char *line);
 
-// Call after a byte arrives on workspace.wake.
+// Call after a byte arrives on workspace.program.wake.
 void explorer_update(Explorer *explorer);
 // Seconds until explorer_tick is due while something plays; negative when nothing does.
 double explorer_interval(const Explorer *explorer);

@@ -1,7 +1,7 @@
 // What surrounds every view: the header, the status line, and the keys or the prompt.
 #include "app/job.h"
-#include "features/lessons/lessons.h"
 #include "rnnscope/base/memory.h"
+#include "ui/view.h"
 
 #include <string.h>
 
@@ -36,19 +36,19 @@ static Phrase tab_title(const View *view, const View *chosen, Header header) {
 
 // With the widest tab chosen, so that the header keeps its form from view to view.
 static int header_width(Header header) {
-    const View *view;
+    const View *view, *widest = view_numbered(1);
+    for (int number = 2; (view = view_numbered(number)); number++)
+        widest = strlen(view->title) > strlen(widest->title) ? view : widest;
     size_t width = header.brand ? strlen(BRAND) : 0;
-    for (size_t k = 0; (view = view_at(k)); k++)
-        width += view->number ? strlen(" 1") + string_width(tab_title(view, &coverage_view, header).text) : 0;
+    for (int number = 1; (view = view_numbered(number)); number++)
+        width += strlen(" 1") + string_width(tab_title(view, widest, header).text);
     return (int)width;
 }
 
 static void draw_tabs(const Explorer *explorer, Pen *pen, Header header) {
     const View *view, *chosen = current_view(explorer);
     Style lit = with(ink(pen->grid, INK_ACCENT), REVERSE | BOLD);
-    for (size_t k = 0; (view = view_at(k)); k++) {
-        if (!view->number)
-            continue;
+    for (int number = 1; (view = view_numbered(number)); number++) {
         int from = pen->x;
         pen_write(pen, view == chosen ? lit : on_band(pen->grid, INK_ACCENT), " %d", view->number);
         pen_write(pen, view == chosen ? lit : on_band(pen->grid, INK_DIM), "%s", tab_title(view, chosen, header).text);
@@ -119,7 +119,15 @@ static void draw_rising(Grid *grid, Rect line, Style style, const char *text, in
     strings_free(&lines);
 }
 
-static void draw_status(Explorer *explorer, Grid *grid, Rect area) {
+static bool write_own_status(Explorer *explorer, Pen *pen) {
+    for (size_t k = 0; view_at(k); k++)
+        if (view_at(k)->write_status && view_at(k)->write_status(explorer, pen))
+            return true;
+    return false;
+}
+
+// `crowded`: what is drawn beside the view has left it few rows, and points at them.
+static void draw_status(Explorer *explorer, Grid *grid, Rect area, bool crowded) {
     const Workspace *workspace = &explorer->workspace;
     Pen pen = pen_at(grid, inset(area, 1, 0), 0);
     if (explorer->prompt.open && explorer->prompt.choices.count) {
@@ -129,8 +137,7 @@ static void draw_status(Explorer *explorer, Grid *grid, Rect area) {
     } else if (workspace->message && (!workspace->job || workspace->message_kind == MESSAGE_ERROR)) {
         static const Ink inks[] = {[MESSAGE_INFO] = INK_TEXT, [MESSAGE_STOP] = INK_WARNING, [MESSAGE_ERROR] = INK_BAD};
         char *text = string_format("%s%s", workspace->message_kind == MESSAGE_ERROR ? "✗ " : "", workspace->message);
-        // A lesson has left the view few rows, and points at them.
-        bool brief = explorer->lesson_state.session && workspace->message_kind == MESSAGE_INFO;
+        bool brief = crowded && workspace->message_kind == MESSAGE_INFO;
         draw_rising(grid, area, with(ink(grid, inks[workspace->message_kind]), BOLD), text,
                     brief ? 1 : MOST_MESSAGE_ROWS);
         free(text);
@@ -139,12 +146,7 @@ static void draw_status(Explorer *explorer, Grid *grid, Rect area) {
     } else if (workspace->playing) {
         pen_write(&pen, ink(grid, INK_GOOD), "▶ playing at %s steps a second; space pauses",
                   setting(&workspace->state.settings, "play.speed"));
-    } else if (workspace->session && workspace->session == explorer->lesson_state.session) {
-        write_lesson_progress(&explorer->lesson_state, &pen);
-        if (workspace->session->assumptions.count)
-            pen_write_right(&pen, ink(grid, INK_DIM), " i lists %s",
-                            counted(workspace->session->assumptions.count, "assumption").text);
-    } else if (workspace->session) {
+    } else if (workspace->session && !write_own_status(explorer, &pen)) {
         draw_assumptions(&pen, &workspace->session->assumptions);
     }
 }
@@ -203,8 +205,10 @@ static void draw_footer(const Explorer *explorer, Grid *grid, Rect area) {
     }
     draw_hint(&always, ":", "command", "prompt");
     draw_hint(&always, "?", "help", "help");
-    if (!explorer->workspace.page.title && current_view(explorer)->number && !current_view(explorer)->own_hints)
-        draw_hints(explorer, &pen, common_bindings, area.width - KEPT_FOR_VIEW);
+    bool common =
+        !explorer->workspace.page.title && current_view(explorer)->number && !current_view(explorer)->own_hints;
+    for (size_t k = 0; common && all_features[k]; k++)
+        draw_hints(explorer, &pen, all_features[k]->keys, area.width - KEPT_FOR_VIEW - (pen.x - area.x));
     draw_hints(explorer, &pen, active_bindings(explorer), area.width);
 }
 
@@ -221,12 +225,14 @@ static void draw_screen(Explorer *explorer, Grid *grid) {
     }
     draw_header(explorer, grid, cut_top(&area, 1));
     Rect footer = cut_bottom(&area, 1);
-    draw_lesson_beside(explorer, grid, &area);
+    bool crowded = false;
+    for (size_t k = 0; view_at(k); k++)
+        crowded |= view_at(k)->draw_beside && view_at(k)->draw_beside(explorer, grid, &area);
     Rect status = cut_bottom(&area, 1);
     current_view(explorer)->draw(explorer, grid, area);
     if (explorer->workspace.page.title)
         draw_page(grid, area, &explorer->workspace.page);
-    draw_status(explorer, grid, status);
+    draw_status(explorer, grid, status, crowded);
     if (explorer->prompt.open)
         draw_prompt(&explorer->prompt, grid, footer);
     else
@@ -250,4 +256,12 @@ void explorer_draw(Explorer *explorer, int width, int height) {
     explorer->screen.shaded = explorer->few_colours;
     explorer->screen.ascii = explorer->ascii_locale && setting_is(&explorer->workspace.state.settings, "ascii", "auto");
     explorer_draw_into(explorer, &explorer->screen, width, height);
+}
+
+bool explorer_follow_theme(Explorer *explorer, Error *error) {
+    const char *wanted = setting(&explorer->workspace.state.settings, "theme");
+    if (string_equal(explorer->theme_name, wanted))
+        return true;
+    string_replace(&explorer->theme_name, wanted); // so that a broken one is reported once
+    return theme_load(&explorer->theme, wanted, error);
 }

@@ -13,6 +13,7 @@ librnnscope_a_SOURCES += \
 	src/ui/input/panels.h \
 	src/ui/input/readout.c \
 	src/ui/input/series.c \
+	src/ui/input/thumbnail.c \
 	src/ui/input/tint.c \
 	src/ui/input/tokens.c \
 	src/ui/page.c \

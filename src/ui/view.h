@@ -1,16 +1,16 @@
-// A view is a function of the workspace and a rectangle. To add one, write its file and add its row in views.c.
+// A view is a function of the workspace and a rectangle. Its feature lists it.
 #pragma once
 
 #include "ui/explorer.h"
 #include "ui/widgets.h"
 
-typedef struct {
+typedef struct View {
     const char *name, *title;
     int number;        // its key and its place in the header; 0 for none
     const char *about; // what it shows, for help
     void (*draw)(Explorer *explorer, Grid *grid, Rect area);
     const Binding *keys;
-    const Command *commands;
+
     void (*csv)(Explorer *explorer, Text *csv); // what it shows, as a table; may be NULL
     Page *(*list)(Explorer *explorer);          // what `scroll` and `choose` act on; may be NULL
     bool own_hints;                             // the footer leaves out the keys that move the cursor
@@ -18,14 +18,17 @@ typedef struct {
     size_t state_size;
     void (*free_state)(void *state);                      // what the state points to; may be NULL
     const Binding *(*keys_now)(const Explorer *explorer); // for a view with modes, in the place of `keys`; may be NULL
+    const char *help_topic;                               // that its help also shows; may be NULL
+    // For a view that stays beside the others while it is in use. Each says whether it is; both may be NULL.
+    bool (*draw_beside)(Explorer *explorer, Grid *grid, Rect *area); // takes its place off *area
+    bool (*write_status)(Explorer *explorer, Pen *pen);
 } View;
-
-extern const View start_view, step_view, map_view, coverage_view, compare_view, rank_view, mutants_view, lessons_view,
-    memory_view;
 
 // NULL past the last.
 const View *view_at(size_t index);
 const View *view_find(const char *name, Error *error);
+// NULL when no tab has that number.
+const View *view_numbered(int number);
 const View *current_view(const Explorer *explorer);
 // Zeroed at first.
 void *view_state(Explorer *explorer, const View *view);
@@ -41,5 +44,3 @@ void draw_backdrop(Grid *grid, Rect area, const char *command);
 void draw_page(Grid *grid, Rect area, Page *page);
 bool page_choosable(const Page *page, size_t line);
 void page_scroll(Page *page, long by);
-
-extern const Command view_commands[], help_commands[], export_commands[], config_commands[];

@@ -13,7 +13,6 @@ static const char *offered(const char *line) {
 }
 
 TEST(every_command_and_its_options_are_offered) {
-    explorer_register_commands();
     const char *first = offered("rnnscope ");
     const Command *command;
     for (size_t k = 0; (command = command_at(k)); k++) {

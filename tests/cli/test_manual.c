@@ -252,7 +252,6 @@ int main(void) {
     make_absolute("RNNSCOPE_PROGRAM", "build/rnnscope");
     make_absolute("RNNSCOPE_SOURCE", ".");
     make_absolute("RNNSCOPE_DATA", ".");
-    explorer_register_commands();
     const struct CMUnitTest tests[] = {CASE(examples_run), CASE(wrong_examples_are_caught), CASE(links_resolve)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 // Comparing, patching, shrinking and explaining, on a model worked out by hand and on testRNN's backdoor.
+#include "features/compare/compare.h"
 #include "rnnscope/base/align.h"
 #include "rnnscope/base/random.h"
 #include "rnnscope/formats/array_file.h"
@@ -188,7 +189,7 @@ TEST(a_molecule_shrinks_to_a_nearer_spelling) {
 TEST(an_attack_opens_where_the_runs_part) {
     Explorer *explorer = open_explorer("--sample reviews --range 0:2 --reference-range 0:20");
     enter(explorer, "attack");
-    const Pair *pair = &explorer->workspace.comparison.pair;
+    const Pair *pair = &comparison_of(&explorer->workspace)->pair;
     REQUIRE(pair->edits == 1 && pair->columns[pair_column(pair, explorer->workspace.state.cursor.step)].difference > 0);
     REQUIRE_CONTAINS(enter(explorer, "shrink"), "It stays at 1 edit");
 }
@@ -199,7 +200,7 @@ TEST(a_suite_lists_what_fools_the_model_first) {
     run_json("attack %s --out %s", sample, path);
     Explorer *explorer = open_explorer("%s", sample);
     enter(explorer, kept(string_format("compare %s; press Enter", path)));
-    REQUIRE(explorer->workspace.comparison.original.position == 1);
+    REQUIRE(comparison_of(&explorer->workspace)->original.position == 1);
 }
 
 RUN_TESTS(CASE(a_suite_lists_what_fools_the_model_first), CASE(a_narrow_win_is_called_narrow),

@@ -1,5 +1,6 @@
 // `fuzz` and `generate`. What a run reports is checked against its saved suite, by `cover`, `predict` and arithmetic.
 #include "app/job.h"
+#include "features/coverage/state.h"
 #include "rnnscope/methods/coverage.h"
 #include "tests/support/hand_model.h"
 #include "tests/support/program.h"
@@ -172,10 +173,10 @@ TEST(the_explorer_fills_as_it_goes_and_esc_keeps_the_finds) {
     explorer_enter(explorer, "fuzz --seconds 100 --radius 4");
     for (size_t batches = 0, count = 5; batches < 2 && workspace->job; poll(NULL, 0, 5)) {
         explorer_update(explorer);
-        batches += workspace->state.suite->count > count;
-        count = workspace->state.suite->count;
+        batches += working_suite(&workspace->state)->count > count;
+        count = working_suite(&workspace->state)->count;
     }
-    REQUIRE(workspace->job && workspace->coverage.ready && !workspace->background);
+    REQUIRE(workspace->job && coverage_of(workspace)->ready && !workspace->background);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "Z fuzz");
     REQUIRE_CONTAINS(enter(explorer, "cancel"), "of 5 seeds fooled");
     double after = value_of(explorer, "covered(temporal)");

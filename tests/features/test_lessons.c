@@ -1,6 +1,7 @@
 // Every installed lesson is played to its end, and lesson files are held to their format and their limits.
 #include "app/job.h"
 #include "app/paths.h"
+#include "features/lessons/state.h"
 #include "tests/support/screen.h"
 
 #include <unistd.h>
@@ -24,7 +25,8 @@ static void require_shown(Explorer *explorer, const char *text) {
     const char *screen = screen_text(explorer, 80, 24);
     if (strstr(screen, "read it all") || !strstr(without(screen, " \n"), without(text, " `")))
         test_fail(__FILE__, __LINE__, "cut off: %s\n%s", text, screen);
-    REQUIRE_CONTAINS(screen, lesson_value(&explorer->lesson_state.lesson, explorer->lesson_state.scene, PART_SCENE));
+    REQUIRE_CONTAINS(screen, lesson_value(&lesson_of(&explorer->workspace)->lesson,
+                                          lesson_of(&explorer->workspace)->scene, PART_SCENE));
     REQUIRE(!strstr(screen_text(explorer, 116, 24), "read it all"));
 }
 
@@ -36,7 +38,7 @@ static void require_done(const LessonState *lesson_state, bool done, const char 
 
 // Plays the wrong attempts, which between them must bring up every hint. The last is left standing.
 static void play_wrong_turns(Explorer *explorer) {
-    const LessonState *lesson_state = &explorer->lesson_state;
+    const LessonState *lesson_state = lesson_of(&explorer->workspace);
     const Part *wrong, *when;
     bool *hinted = NEW(bool, lesson_state->lesson.count);
     REQUIRE(lesson_part(&lesson_state->lesson, lesson_state->scene, PART_WRONG, 0));
@@ -60,7 +62,7 @@ static void play_wrong_turns(Explorer *explorer) {
 }
 
 static void play_task(Explorer *explorer) {
-    const LessonState *lesson_state = &explorer->lesson_state;
+    const LessonState *lesson_state = lesson_of(&explorer->workspace);
     require_shown(explorer, lesson_state->task);
     REQUIRE_CONTAINS(without(screen_text(explorer, 60, 20), " \n"), without(lesson_state->task, " `"));
     // `!` runs the very same commands, so typing them too is tried once a lesson.
@@ -81,7 +83,7 @@ TEST(every_lesson_plays_to_its_end) {
     folder_names(source_path("lessons"), ".lesson", &names);
     REQUIRE(names.count >= 5);
     Explorer *explorer = open_explorer("%s", "");
-    const LessonState *lesson_state = &explorer->lesson_state;
+    const LessonState *lesson_state = lesson_of(&explorer->workspace);
     enter(explorer, "press 7");
     for (size_t k = 0; k < names.count; k++) {
         enter(explorer, "press Enter");
@@ -102,11 +104,11 @@ TEST(every_lesson_plays_to_its_end) {
 TEST(a_version_1_lesson_opens) {
     Explorer *explorer = open_explorer("%s", "");
     enter(explorer, FORMATTED("lesson '%s'", fixture()));
-    assert_string_equal(explorer->lesson_state.text,
+    assert_string_equal(lesson_of(&explorer->workspace)->text,
                         "Step 2 of 19 has {no} mark; the cue is −1.0, a third is 0.33, and the class is minus.");
     assert_string_equal(explorer->workspace.view, "map");
     enter(explorer, "answer");
-    assert_string_equal(explorer->lesson_state.result, "That is step 5.");
+    assert_string_equal(lesson_of(&explorer->workspace)->result, "That is step 5.");
     enter(explorer, "scene +1");
     assert_string_equal(explorer->workspace.session->setup.name, "sensor");
     REQUIRE_CONTAINS(refuse(explorer, "answer"), "no answer");
@@ -150,20 +152,20 @@ TEST(a_key_does_not_wait_for_a_scene_that_needs_coverage) {
         job_finish_background(&explorer->workspace);
         explorer_update(explorer);
     }
-    require_done(&explorer->lesson_state, false, "measuring");
+    require_done(lesson_of(&explorer->workspace), false, "measuring");
     explorer_key(explorer, ">");
-    REQUIRE(explorer->lesson_state.stage == STAGE_READY && value_of(explorer, "suite") == 1);
+    REQUIRE(lesson_of(&explorer->workspace)->stage == STAGE_READY && value_of(explorer, "suite") == 1);
 }
 
 TEST(a_scene_waits_for_its_jobs_and_playing_counts_where_it_stops) {
     Explorer *explorer = open_explorer("%s", "");
     const char *text = "rnnscope-lesson: 1\ntitle: T\nopen: latch\nscene: S\ndo: find; goto 7\ntext: at {step}\n";
     enter(explorer, FORMATTED("lesson '%s'", scratch_text("job.lesson", text)));
-    assert_string_equal(explorer->lesson_state.text, "at 7");
+    assert_string_equal(lesson_of(&explorer->workspace)->text, "at 7");
     enter(explorer, "lesson 1; play");
-    require_done(&explorer->lesson_state, false, "playing past the cue");
+    require_done(lesson_of(&explorer->workspace), false, "playing past the cue");
     enter(explorer, "break 5; play");
-    require_done(&explorer->lesson_state, true, "playing to the cue");
+    require_done(lesson_of(&explorer->workspace), true, "playing to the cue");
 }
 
 static const char *error_of(Explorer *explorer, const char *text) {
@@ -241,7 +243,7 @@ TEST(a_lesson_only_moves_about) {
         const char *text =
             FORMATTED(SCENE "task: t\n%s: %s\n", places[k % COUNT_OF(places)], commands[k / COUNT_OF(places)]);
         REQUIRE_CONTAINS(error_of(explorer, text), "bad.lesson:7: ");
-        REQUIRE(!explorer->workspace.session && !explorer->lesson_state.session);
+        REQUIRE(!explorer->workspace.session && !lesson_of(&explorer->workspace)->session);
     }
 }
 
@@ -290,7 +292,7 @@ TEST(the_start_screen_holds_eight_lessons) {
     REQUIRE_CONTAINS(screen, "8  T");
     REQUIRE_CONTAINS(screen, "open…");
     REQUIRE_CONTAINS(small, "↓ more");
-    REQUIRE_CONTAINS(explorer->lesson_state.lesson.path, "7.lesson");
+    REQUIRE_CONTAINS(lesson_of(&explorer->workspace)->lesson.path, "7.lesson");
 }
 
 TEST(presenting_is_black_on_white_and_echoes_keys) {

@@ -1,4 +1,6 @@
 // Mutants: each operator against values worked out apart, and memoisation against running in full.
+#include "features/coverage/state.h"
+#include "features/mutants/mutants.h"
 #include "rnnscope/formats/model_file.h"
 #include "rnnscope/methods/mutation_analysis.h"
 #include "tests/support/hand_model.h"
@@ -280,7 +282,7 @@ TEST(a_cancelled_run_keeps_the_mutants_that_it_finished) {
     const Workspace *workspace = &open_explorer("%s %s", hand_model(), hand_data())->workspace;
     Error error;
     MutationAnalysis *analysis = plan_analysis(workspace->session, &(Arguments){0}, NULL, &workspace->state.settings,
-                                               workspace->state.suite->members, 3, &error);
+                                               working_suite(&workspace->state)->members, 3, &error);
     REQUIRE_OK(analysis && analysis_run(analysis, (Workers){2, &(Progress){.changed = cancel_after_a_group}}, &error),
                error);
     REQUIRE(analysis->cancelled && analysis->done > 0 && analysis->done <= 16);

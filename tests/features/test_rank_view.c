@@ -1,4 +1,6 @@
 // The Rank view, labelling in it, and the file that the labels go to.
+#include "features/coverage/state.h"
+#include "features/rank/state.h"
 #include "tests/support/program.h"
 #include "tests/support/screen.h"
 
@@ -36,7 +38,7 @@ TEST(methods_stand_side_by_side_as_the_command_scores_them) {
     double faults = json_get(json, "faults")->valuedouble, first = json_get(json, "order")->child->valuedouble;
     Explorer *explorer = open_explorer("--sample reviews --range 0:80 --reference-range 0:20");
     enter(explorer, "rank random; rank gini,random; press +; press +");
-    REQUIRE(value_of(explorer, "budget") == 20 && explorer->workspace.ranked.count == 2);
+    REQUIRE(value_of(explorer, "budget") == 20 && ranked_of(&explorer->workspace)->count == 2);
     REQUIRE(value_of(explorer, "faults(gini)") == faults && value_of(explorer, "input") == first);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "faults found");
     enter(explorer, "press Tab");
@@ -50,7 +52,7 @@ TEST(methods_stand_side_by_side_as_the_command_scores_them) {
 TEST(deepvec_shows_its_turns_and_the_earlier_twin) {
     Explorer *explorer = open_explorer("--sample reviews --range 0:300 --reference-range 0:20");
     enter(explorer, "rank deepvec");
-    const Ranking *ranking = chosen_order(&explorer->workspace.ranked)->ranking;
+    const Ranking *ranking = chosen_order(ranked_of(&explorer->workspace))->ranking;
     size_t position = 0;
     while (position < ranking->count && ranking->related[position] == NOT_FOUND)
         position++;
@@ -97,7 +99,7 @@ TEST(labels_are_written_as_typed_corrected_and_resumed) {
     REQUIRE(value_of(explorer, "place") == 2);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "in 1 labelled");
     enter(explorer, "press Up BSpace");
-    REQUIRE(string_equal(read_text(path), HEAD) && explorer->workspace.ranked.labelled == 0);
+    REQUIRE(string_equal(read_text(path), HEAD) && ranked_of(&explorer->workspace)->labelled == 0);
 }
 
 // The first digits are 7 and 2, and the model reads both rightly.
@@ -109,7 +111,7 @@ TEST(typed_labels_reach_the_other_views_at_once) {
     enter(explorer, "errors; choose");
     REQUIRE(value_of(explorer, "input") == 1);
     enter(explorer, "suite clear; suite add 1; metric neuron");
-    const Tally *tally = &explorer->workspace.coverage.tallies[METRIC_NEURON];
+    const Tally *tally = &coverage_of(&explorer->workspace)->tallies[METRIC_NEURON];
     enter(explorer, "label 4");
     for (size_t k = 0; k < tally->total; k++)
         REQUIRE(tally->classes[k] == (tally->hits[k] ? 1U << 4 : 0));

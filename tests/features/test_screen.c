@@ -80,20 +80,48 @@ TEST(the_start_screen_opens_a_sample) {
     assert_string_equal(explorer->workspace.session->setup.name, "latch");
 }
 
+static void require_bindable(const Binding *keys) {
+    KeyChanges keymap = {0};
+    Error error;
+    for (; keys && keys->keys; keys++)
+        REQUIRE_OK(keymap_bind(&keymap, NULL, phrase("%.*s", (int)strcspn(keys->keys, " "), keys->keys).text,
+                               keys->command, &error),
+                   error);
+    arguments_free(&keymap.changed);
+}
+
+// The first in the list would hide the other.
+TEST(no_two_features_claim_one_name_or_key) {
+    for (size_t k = 0; command_at(k); k++)
+        REQUIRE(command_find(command_at(k)->name) == command_at(k));
+    for (size_t k = 0; setting_at(k); k++)
+        REQUIRE(setting_named(setting_at(k)->name) == setting_at(k));
+    for (size_t k = 0; view_at(k); k++)
+        REQUIRE(!view_at(k)->number || view_numbered(view_at(k)->number) == view_at(k));
+    for (size_t k = 0; all_features[k]; k++) {
+        for (const Binding *binding = all_features[k]->keys; binding && binding->keys; binding++) {
+            Strings keys = strings_split(binding->keys, ' ');
+            for (size_t key = 0; key < keys.count; key++)
+                assert_string_equal(keymap_lookup(&(KeyChanges){0}, "", NULL, keys.items[key]), binding->command);
+            strings_free(&keys);
+        }
+    }
+}
+
+TEST(view_0_is_the_start_screen) {
+    Explorer *explorer = open_hand("");
+    enter(explorer, "view 0");
+    assert_string_equal(explorer->workspace.view, "start");
+}
+
 TEST(every_key_runs_a_command_that_help_explains) {
     Explorer *explorer = open_hand("");
     const View *view;
+    require_bindable(page_bindings);
+    for (size_t k = 0; all_features[k]; k++)
+        require_bindable(all_features[k]->keys);
     for (size_t k = 0; (view = view_at(k)); k++) {
-        const Binding *tables[] = {view->keys, common_bindings, page_bindings};
-        KeyChanges keymap = {0};
-        Error error;
-        for (size_t t = 0; t < COUNT_OF(tables); t++)
-            for (const Binding *binding = tables[t]; binding->keys; binding++)
-                REQUIRE_OK(keymap_bind(&keymap, NULL,
-                                       phrase("%.*s", (int)strcspn(binding->keys, " "), binding->keys).text,
-                                       binding->command, &error),
-                           error);
-        arguments_free(&keymap.changed);
+        require_bindable(view->keys);
         enter(explorer, phrase("view %s; help", view->name).text);
         REQUIRE_CONTAINS(screen_text(explorer, 80, 24), phrase("help · %s", view->title).text);
     }
@@ -206,6 +234,7 @@ TEST(ascii_has_a_stand_in_for_everything_drawn) {
 
 RUN_TESTS(CASE(the_step_view_shows_a_units_arithmetic), CASE(the_map_colours_by_value_and_a_click_goes_there),
           CASE(dead_units_are_named), CASE(views_export_their_numbers), CASE(a_files_text_stays_text),
-          CASE(the_start_screen_opens_a_sample), CASE(every_key_runs_a_command_that_help_explains),
+          CASE(the_start_screen_opens_a_sample), CASE(no_two_features_claim_one_name_or_key),
+          CASE(view_0_is_the_start_screen), CASE(every_key_runs_a_command_that_help_explains),
           CASE(the_step_layout_tiles_every_size), CASE(every_sample_draws_at_any_size), CASE(every_kind_of_model_draws),
           CASE(ascii_has_a_stand_in_for_everything_drawn))

@@ -1,6 +1,9 @@
 // The frame, the start screen, help, and the Coverage and Mutants views, as a class sees them at 80×24.
 #include "app/job.h"
 #include "app/recent.h"
+#include "features/coverage/state.h"
+#include "features/lessons/state.h"
+#include "features/mutants/mutants.h"
 #include "tests/support/screen.h"
 #include "ui/view.h"
 
@@ -59,7 +62,7 @@ TEST(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next) {
     REQUIRE_CONTAINS(screen(explorer), "What gates do  ○ ○ ○ ○ ●");
     REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "○ The forget gate");
     enter(explorer, "press >; press Enter");
-    REQUIRE_CONTAINS(explorer->lesson_state.lesson.path, "02-memory");
+    REQUIRE_CONTAINS(lesson_of(&explorer->workspace)->lesson.path, "02-memory");
 }
 
 TEST(a_lesson_holds_back_the_findings_until_its_tasks_are_over) {
@@ -156,7 +159,7 @@ TEST(escape_stops_the_count_and_enter_starts_it_again) {
     explorer_key(explorer, "3");
     explorer_key(explorer, "Escape");
     job_finish_background(workspace);
-    REQUIRE(!workspace->background && !workspace->coverage.ready);
+    REQUIRE(!workspace->background && !coverage_of(workspace)->ready);
     REQUIRE_CONTAINS(screen(explorer), "The count was stopped");
     enter(explorer, "press Enter");
     const char *resumed = screen(explorer);
@@ -168,7 +171,7 @@ TEST(escape_stops_the_count_and_enter_starts_it_again) {
 // How far a real count gets is up to the threads, so this one is cut back by hand.
 TEST(a_stopped_count_shows_its_part_and_goes_on_from_there) {
     Explorer *explorer = open_explorer("--sample digits --range 0:30 --reference-range 0:100");
-    CoverageState *coverage = &explorer->workspace.coverage;
+    CoverageState *coverage = coverage_of(&explorer->workspace);
     enter(explorer, "metric cell");
     const char *whole = screen(explorer);
     enter(explorer, "suite clear; suite add 0:7");
@@ -181,7 +184,7 @@ TEST(a_stopped_count_shows_its_part_and_goes_on_from_there) {
     const StepSummary *kept_steps = summaries->all.steps;
     memset(summary_of(summaries, 7).steps, 0, 23 * summaries->steps * sizeof(StepSummary));
     summaries->count = 7;
-    coverage_forget_tallies(coverage);
+    explorer->workspace.label_serial++; // so that it is tallied again
     coverage->stopped = true;
 
     enter(explorer, "press Down Right Left Up");
@@ -203,11 +206,11 @@ TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
     for (int width = 80; width <= 140; width += 10)
         for (size_t k = 0; k < 6; k++)
             REQUIRE_CONTAINS(screen_text(explorer, width, 24),
-                             explorer->workspace.mutation.analysis->results[k].description.text);
+                             mutants_of(&explorer->workspace)->analysis->results[k].description.text);
 
     explorer = open_explorer("--sample reviews " SMALL);
     enter(explorer, "mutants --op ssc --count 6");
-    const MutationAnalysis *analysis = explorer->workspace.mutation.analysis;
+    const MutationAnalysis *analysis = mutants_of(&explorer->workspace)->analysis;
     const MutantResult *most = analysis->results;
     for (size_t k = 0; k < analysis->done; k++)
         most = analysis->results[k].moved > most->moved ? &analysis->results[k] : most;

@@ -1,5 +1,6 @@
 // Targets that drive the explorer. Jobs are cancelled as soon as they start, and no path leaves the scratch folder.
 #include "app/job.h"
+#include "features/lessons/state.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/support.h"
 #include "ui/explorer.h"
@@ -68,10 +69,10 @@ bool fuzz_lesson(Blob *input, const char *path) {
     lesson_free(&lesson);
     Explorer *explorer = explorer_new();
     REQUIRE(start(explorer, NULL));
-    lesson_state_open(&explorer->lesson_state, &explorer->workspace, path, &error);
-    for (size_t scene = 1; explorer->lesson_state.session && scene <= scenes; scene++) {
+    lesson_state_open(lesson_of(&explorer->workspace), &explorer->workspace, path, &error);
+    for (size_t scene = 1; lesson_of(&explorer->workspace)->session && scene <= scenes; scene++) {
         job_discard(&explorer->workspace);
-        lesson_state_go(&explorer->lesson_state, &explorer->workspace, scene, true, &error);
+        lesson_state_go(lesson_of(&explorer->workspace), &explorer->workspace, scene, true, &error);
     }
     finish(explorer);
     return true;

@@ -1,6 +1,7 @@
 #include "tests/support/screen.h"
 
 #include "app/job.h"
+#include "features/screen/screen.h"
 #include "ui/export.h"
 
 Explorer *open_explorer(const char *format, ...) {

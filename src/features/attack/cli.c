@@ -1,4 +1,4 @@
-// `attack` on the command line: every input of DATA.
+
 #include "features/attack/attack.h"
 
 #include "app/oracle.h"
@@ -37,8 +37,8 @@ static bool read_target(const Task *task, const char *name, size_t *target, Erro
     return *target < task->classes || FAIL_USAGE(error, "there is no class %zu; %s", *target, advice.text);
 }
 
-bool read_attack_options(const Session *session, const Dataset *data, const Arguments *arguments,
-                         AttackOptions *options, Error *error) {
+static bool read_attack_options(const Session *session, const Dataset *data, const Arguments *arguments,
+                                AttackOptions *options, Error *error) {
     const char *target = argument(arguments, "target"), *norm = argument(arguments, "norm"),
                *edits = argument(arguments, "edits");
     *options = (AttackOptions){.oracle = {&session->task, argument_number(arguments, "radius", INFINITY)},
@@ -57,12 +57,14 @@ bool read_attack_options(const Session *session, const Dataset *data, const Argu
     return !target || read_target(&session->task, target, &options->target, error);
 }
 
-bool attack_run_execute(AttackRun *run, const Session *session, const Settings *settings, const Dataset *data,
-                        Workers workers, Error *error) {
+static bool search(AttackRun *run, const Request *request, Strings *notes, Error *error) {
+    const Session *session = request->session;
+    const Dataset *data = run->first.source;
+    Workers workers = request->workers;
     Oracle oracle;
     Domain domain;
-    if (!session_oracle(session, settings, &oracle, error) ||
-        !session_domain(session, data, &domain, &run->notes, error))
+    if (!session_oracle(session, request->settings, &oracle, error) ||
+        !session_domain(session, data, &domain, notes, error))
         return false;
     run->options.oracle.delta = oracle.delta;
     Attacks *attacks = &run->attacks;
@@ -109,7 +111,8 @@ Phrase attack_run_answers(const AttackRun *run, size_t index) {
                   shown(task->class_names.items[task_class(task, after)]).text, step.text);
 }
 
-bool attack_run_write(const AttackRun *run, SampleRef first, const char *path, Error *error) {
+static bool write_suite(const AttackRun *run, const char *path, Error *error) {
+    SampleRef first = run->first;
     size_t count = run->count, *origins = NEW(size_t, count);
     Sample *results = NEW(Sample, count);
     bool *found = NEW(bool, count);
@@ -131,14 +134,14 @@ bool attack_run_write(const AttackRun *run, SampleRef first, const char *path, E
     return ok;
 }
 
-void attack_run_free(AttackRun *run) {
+void attack_run_free(void *result) {
+    AttackRun *run = result;
     for (size_t k = 0; k < run->count; k++)
         sample_free(&run->seeds[k]);
     free(run->seeds);
     attacks_free(&run->attacks);
     predictions_free(&run->before);
     predictions_free(&run->after);
-    strings_free(&run->notes);
 }
 
 static double distance_of(const Attack *attack) {
@@ -203,7 +206,7 @@ static void report_notes(const AttackRun *run, const Dataset *data, Report *repo
     size_t already = 0;
     for (size_t k = 0; k < run->count; k++)
         already += run->attacks.items[k].already;
-    strings_add_all(&report->notes, &run->notes);
+
     strings_add(&report->notes, "%s", attack_means(data->kind, run->options.word_edits));
     if (run->options.targeted)
         report_number(report, "already_target", (double)already);
@@ -232,18 +235,18 @@ static void report_run(const AttackRun *run, const Dataset *data, Report *report
 }
 
 bool run_attack(const Request *request, Report *report, Error *error) {
-    const Session *session = request->session;
-    Dataset *data = session->data;
-    AttackRun run = {0};
-    if (!read_attack_options(session, data, request->options, &run.options, error))
+    const State *state = request->state;
+    AttackRun *run = request->result;
+    run->first = state ? (SampleRef){state->source, state->position} : (SampleRef){request->session->data};
+    const Dataset *data = run->first.source;
+    if (!read_attack_options(request->session, data, request->options, &run->options, error))
         return false;
-    run.seeds = NEW(Sample, data->count);
-    for (; run.count < data->count; run.count++)
-        run.seeds[run.count] = sample_of(data, run.count);
-    bool ok = attack_run_execute(&run, session, request->settings, data, request->workers, error) &&
-              (!request->out || attack_run_write(&run, (SampleRef){data, 0}, request->out, error));
-    if (ok)
-        report_run(&run, data, report);
-    attack_run_free(&run);
-    return ok;
+    run->count = state ? 1 : data->count;
+    run->seeds = NEW(Sample, run->count);
+    for (size_t k = 0; k < run->count; k++)
+        run->seeds[k] = sample_of(data, run->first.position + k);
+    if (!search(run, request, &report->notes, error) || (request->out && !write_suite(run, request->out, error)))
+        return false;
+    report_run(run, data, report);
+    return true;
 }

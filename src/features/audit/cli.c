@@ -1,4 +1,6 @@
-#include "app/run_audit.h"
+// How far inputs made to mislead them lower the rankers' TRC.
+#include "app/request.h"
+#include "features/compare/compare.h"
 
 #include "app/oracle.h"
 #include "features/rank/run.h"
@@ -12,7 +14,7 @@
 // These share one pass of the model, and need no reference.
 #define USUAL_METHODS "gini,margin,entropy,deepvec,random"
 
-const Option audit_options[] = {
+static const Option audit_options[] = {
     {"method", OPTION_NAMES, "A,B|all", "the rankings to audit (default " USUAL_METHODS ")"},
     {"budget", OPTION_TEXT, "600|10%", "how many inputs are labelled, the same for every pool (default 10%)"},
     {"count", OPTION_COUNT, "N", "inputs to generate of each type (default a tenth of the pool)"},
@@ -250,7 +252,7 @@ static void report_pools(const Audit *audit, Report *report) {
         strings_add(&report->notes, "the pool has no faults, so only type 2 has a TRC; try more data, or harder");
 }
 
-bool run_audit(const Request *request, Report *report, Error *error) {
+static bool run_audit(const Request *request, Report *report, Error *error) {
     if (!check_auditable(request, error))
         return false;
     const char *methods = argument(request->options, "method");
@@ -260,8 +262,9 @@ bool run_audit(const Request *request, Report *report, Error *error) {
                             argument(request->options, "budget"), &report->notes, error) &&
               check_room(&audit, string_equal(methods, "all"), &report->notes, error) &&
               audit_run(&audit, &report->notes, error);
-    report->finds = ok ? gather(&audit, 0, MISLEADING_UNCERTAIN, MISLEADING_CONFIDENT) : NULL;
-    ok = ok && (!request->out || write_misleading(request->out, report->finds, &request->session->task, error));
+    Dataset **finds = request->result;
+    *finds = ok ? gather(&audit, 0, MISLEADING_UNCERTAIN, MISLEADING_CONFIDENT) : NULL;
+    ok = ok && (!request->out || write_misleading(request->out, *finds, &request->session->task, error));
     if (ok) {
         report_methods(&audit, report);
         report_pools(&audit, report);
@@ -273,3 +276,25 @@ bool run_audit(const Request *request, Report *report, Error *error) {
     rank_run_free(&audit.run);
     return ok;
 }
+
+static void release_finds(void *result) {
+    dataset_release(*(Dataset **)result);
+}
+
+static bool show_audit(Workspace *workspace, const Request *request, Report *report, Error *error) {
+    (void)error;
+    if (*(Dataset **)request->result)
+        list_finds(workspace, *(Dataset **)request->result, report);
+    return show_as_page(workspace, "audit", request, report);
+}
+
+static const Command commands[] = {
+    {"audit", "", "generate inputs that mislead a ranking, and show how far each method falls",
+     NEEDS_MODEL | NEEDS_DATA, .run = run_audit, .options = audit_options, .outputs = ".npz|.csv", sizeof(Dataset *),
+     release_finds, .show = show_audit},
+    {0},
+};
+
+const Feature audit_feature = {
+    {commands},
+};

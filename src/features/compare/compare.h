@@ -1,20 +1,31 @@
-// What the commands on pairs and single inputs share with the room that draws their reports.
+// Setting the input under the cursor against another, or the model against a mutant.
 #pragma once
 
-#include "app/workspace.h"
+#include "features/compare/state.h"
+#include "ui/view.h"
+
+extern const View compare_view;
+extern const Option compare_options[];
+bool run_compare(const Request *request, Report *report, Error *error);
+bool act_shrink(Workspace *workspace, const Call *call, Error *error);
 
 // Moves the cursor to where the two runs part, if they do.
-void workspace_go_to_parting(Workspace *workspace);
+void go_to_parting(Workspace *workspace);
 // Goes to Compare, with the cursor where the two part.
-void workspace_show_comparison(Workspace *workspace);
+void show_comparison(Workspace *workspace);
 // The same for this pair. `original.source` may be NULL.
-bool workspace_compare(Workspace *workspace, SampleRef original, SampleRef other, Error *error);
+bool compare_pair(Workspace *workspace, SampleRef original, SampleRef other, Error *error);
+// Also moves to the mutant's layer.
+void compare_with_mutant(Workspace *workspace, MutantSpec spec);
 // Another file, read as DATA is.
 Dataset *session_open_beside(const Session *session, const char *path, Error *error);
 
-bool act_compare(Workspace *workspace, const Call *call, Error *error);
-bool act_shrink(Workspace *workspace, const Call *call, Error *error);
-// Explains the input under the cursor as a job, then tints it by the effects and makes the partner its original.
-bool act_explain(Workspace *workspace, const Call *call, Error *error);
-// Of the explanation in the workspace, which must be that of the input under the cursor.
-void explanation_report(const Workspace *workspace, Report *report);
+// Lists the inputs of a data set that was generated from DATA, in lines that open them in Compare.
+void list_finds(Workspace *workspace, Dataset *finds, Report *report);
+// The same as a page.
+void show_finds_page(Workspace *workspace, const char *title, Dataset *finds);
+
+// An explorer without a screen, so that a command gives what the screen would show.
+Explorer *case_open(const Request *request, Error *error);
+// As the extension says: a setup file that reopens the case, or Markdown with its pictures and that setup file.
+bool case_write(Explorer *explorer, const char *path, Error *error);

@@ -1,5 +1,6 @@
 // A comparison in words, and as a report.
 #include "app/workspace.h"
+#include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>
@@ -31,7 +32,7 @@ static void describe_inputs(const Pair *pair, bool backwards, Strings *sentences
 
 static void describe_parting(const Workspace *workspace, const Pair *pair, const Trace *other, Strings *sentences) {
     const Session *session = workspace->session;
-    Phrase first = session_answer(session, trace_answer(workspace->comparison.trace)),
+    Phrase first = session_answer(session, trace_answer(comparison_of(workspace)->trace)),
            second = session_answer(session, trace_answer(other));
     Phrase parts = pair->parting == NOT_FOUND ? phrase("The states never part")
                                               : phrase("The states part at step %zu", pair_step(pair, pair->parting));
@@ -45,7 +46,7 @@ static void describe_parting(const Workspace *workspace, const Pair *pair, const
         strings_add(sentences, "%s, and the answer stays %s.", parts.text, first.text);
     else
         strings_add(sentences, "%s; the answer moves from %s to %s, less than oracle.delta (%.3g).", parts.text,
-                    first.text, second.text, workspace->comparison.oracle.delta);
+                    first.text, second.text, comparison_of(workspace)->oracle.delta);
 }
 
 static void describe_steps(const Patches *patches, bool backwards, Strings *sentences) {
@@ -108,7 +109,7 @@ static void describe_units(const Patches *patches, Strings *sentences) {
 }
 
 Strings comparison_findings(const Workspace *workspace) {
-    const CompareState *comparison = &workspace->comparison;
+    const CompareState *comparison = comparison_of(workspace);
     // Pokes on one input are the difference itself; on a pair they are experiments, and the findings stand.
     const Pair *pair = comparison->unpoked_pair.edits ? &comparison->unpoked_pair : &comparison->pair;
     bool backwards = rnn_direction(workspace->session->model, pair->rnn)->reads_backwards;
@@ -188,7 +189,7 @@ static cJSON *patches_json(const Patches *patches) {
 }
 
 void comparison_report(const Workspace *workspace, Report *report) {
-    const CompareState *comparison = &workspace->comparison;
+    const CompareState *comparison = comparison_of(workspace);
     const Pair *pair = &comparison->pair;
     add_step(report->json, "differs", pair_step(pair, pair->differs));
     add_step(report->json, "parting", pair_step(pair, pair->parting));

@@ -1,5 +1,6 @@
 #include "features/compare/inputs.h"
 
+#include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
 
 static Phrase token_shown(const char *token) {
@@ -48,7 +49,7 @@ static void write_answer(const DrawContext *context, Pen *pen, Ink colour) {
 }
 
 static Phrase side_name(const DrawContext *context) {
-    if (context->trace == context->explorer->workspace.comparison.mutant_trace)
+    if (context->trace == comparison_of(&context->explorer->workspace)->mutant_trace)
         return phrase("to the mutant");
     Phrase name = sample_name(context->session, (SampleRef){context->source, context->position});
     return context->unpoked ? phrase("%.50s + pokes", name.text) : name;

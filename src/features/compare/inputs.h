@@ -1,6 +1,7 @@
 // The two inputs of a comparison, with their difference.
 #pragma once
 
+#include "rnnscope/methods/pair.h"
 #include "ui/input/panels.h"
 
 // The columns of labels, the same over both panels so that their steps line up.

@@ -3,117 +3,18 @@
 #include "app/oracle.h"
 #include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/base/order.h"
 
 #include <math.h>
 
-void workspace_go_to_parting(Workspace *workspace) {
-    const Pair *pair = &workspace->comparison.pair;
-    if (pair->count && pair->parting != NOT_FOUND)
-        workspace_set_step(workspace, pair_step(pair, pair->parting));
-}
-
-void workspace_show_comparison(Workspace *workspace) {
-    workspace_set_view(workspace, "compare");
-    comparison_refresh(workspace, true);
-    workspace_go_to_parting(workspace);
-}
-
-bool workspace_compare(Workspace *workspace, SampleRef original, SampleRef other, Error *error) {
-    if (!workspace_set_input(workspace, other.source, other.position, error))
-        return false;
-    workspace_set_original(workspace, original);
-    workspace_show_comparison(workspace);
-    return true;
-}
-
-// "7 → 2", of the last output row. The explorer waits for these, so they stop after about a tenth of a second's work.
-static Phrase answer_change(const Session *session, Run *run, const Sample *seed, const Sample *test) {
-    static const uint64_t MOST_WORK = 3000000000;
-    if (!run || run->multiply_adds > MOST_WORK)
-        return (Phrase){""};
-    run_set_input(run, 0, seed->x);
-    run_set_input(run, 1, test->x);
-    run_forward(run);
-    const Activations *output = run_output_activations(run);
-    return phrase("%.28s → %.28s", session_answer(session, activations_row(output, output->shape.steps - 1, 0)).text,
-                  session_answer(session, activations_row(output, output->shape.steps - 1, 1)).text);
-}
-
-void workspace_list_finds(Workspace *workspace, Dataset *finds, Report *report) {
-    enum { MOST_LISTED = 2000 };
-    const Session *session = workspace->session;
-    dataset_retain(finds);
-    dataset_release(workspace->finds);
-    workspace->finds = finds;
-    report_row(report, "test\tfrom input\tdistance\tanswer\t\t");
-    Run *run = run_new_lean(session->engine, 2, finds->steps, &(Error){0});
-    // A suite begins with its seeds, which would bury the tests that fool the model.
-    double *fools = NEW(double, finds->count);
-    size_t *order = NEW(size_t, finds->count);
-    for (size_t position = 0; position < finds->count; position++)
-        fools[position] = sample_is_adversarial((SampleRef){finds, position});
-    order_descending(fools, finds->count, order);
-    bool all_fool = finds->count && fools[order[finds->count - 1]] > 0;
-    for (size_t k = 0; k < MIN(finds->count, MOST_LISTED); k++) {
-        size_t position = order[k];
-        SampleRef find = {finds, position}, original = session_original(session, find);
-        double distance = NAN;
-        Phrase answers = {""};
-        if (original.source && original.source->steps == finds->steps) {
-            Sample seed = sample_of(original.source, original.position), test = sample_of(finds, position);
-            distance = sample_distance(finds, &seed, &test);
-            answers = answer_change(session, run, &seed, &test);
-            sample_free(&seed);
-            sample_free(&test);
-        }
-        report_row(report, "%zu\t%s\t%.3f\t%s\t%s\t%s", position,
-                   original.source ? sample_name(session, original).text : "-", distance, answers.text,
-                   sample_is_adversarial(find) && !all_fool ? "adversarial" : "",
-                   session_caption(finds, position).text);
-        report_action(report, "pair %zu", position);
-    }
-    run_free(run);
-    free(fools);
-    free(order);
-}
-
-void workspace_show_finds(Workspace *workspace, const char *title, Dataset *finds) {
-    Report report = report_new();
-    workspace_list_finds(workspace, finds, &report);
-    workspace_show(workspace, title, &report);
-    report_free(&report);
-}
-
 static bool act_pair(Workspace *workspace, const Call *call, Error *error) {
     size_t position;
-    if (!workspace->finds)
+    if (!comparison_of(workspace)->finds)
         return FAIL(error, "there are no finds yet; run fuzz, or: compare SUITE.npz");
-    if (!parse_size(call->text, &position) || position >= workspace->finds->count)
+    if (!parse_size(call->text, &position) || position >= comparison_of(workspace)->finds->count)
         return FAIL_USAGE(error, "there are %s; give one's place, from 0",
-                          counted(workspace->finds->count, "find").text);
-    SampleRef find = {workspace->finds, position};
-    return workspace_compare(workspace, session_original(workspace->session, find), find, error);
-}
-
-Dataset *session_open_beside(const Session *session, const char *path, Error *error) {
-    Setup setup = session->setup;
-    setup.options = (Arguments){0};
-    arguments_override(&setup.options, &session->setup.options);
-    arguments_set(&setup.options, "beside", path);
-    Dataset *data = setup_open_data(&setup, "beside", session->model, error);
-    arguments_free(&setup.options);
-    if (data && !task_check_labels(&session->task, data, error)) {
-        dataset_release(data);
-        return NULL;
-    }
-    if (data) {
-        data->is_derived = true;
-        char *name = string_copy(path_name(path));
-        free(data->path);
-        data->path = name;
-    }
-    return data;
+                          counted(comparison_of(workspace)->finds->count, "find").text);
+    SampleRef find = {comparison_of(workspace)->finds, position};
+    return compare_pair(workspace, session_original(workspace->session, find), find, error);
 }
 
 // A suite is a list of pairs. Otherwise two inputs are a pair, and one is set against the input under the cursor.
@@ -124,10 +25,10 @@ static bool compare_file(Workspace *workspace, const char *path, Error *error) {
     SampleRef current = {dataset_retain(workspace->state.source), workspace->state.position};
     bool ok = true;
     if (data->seeds && workspace->session->data)
-        workspace_show_finds(workspace, data->path, data);
+        show_finds_page(workspace, data->path, data);
     else if (data->count <= 2)
-        ok = workspace_compare(workspace, data->count == 2 ? (SampleRef){data, 0} : current,
-                               (SampleRef){data, data->count - 1}, error);
+        ok = compare_pair(workspace, data->count == 2 ? (SampleRef){data, 0} : current,
+                          (SampleRef){data, data->count - 1}, error);
     else
         ok = FAIL(error, "%s: has %s; give a file of one or two, or open it as DATA and: compare I J", path,
                   counted(data->count, "input").text);
@@ -142,7 +43,7 @@ static bool find_member(const Session *session, const char *name, SampleRef *mem
                          : FAIL(error, "there is no data to take input %s from; open some, or give a file", name);
 }
 
-bool act_compare(Workspace *workspace, const Call *call, Error *error) {
+static bool act_compare(Workspace *workspace, const Call *call, Error *error) {
     const Strings *words = &call->words;
     size_t unused;
     if (words->count > 2)
@@ -150,7 +51,7 @@ bool act_compare(Workspace *workspace, const Call *call, Error *error) {
     if (words->count == 1 && !parse_size(words->items[0], &unused))
         return compare_file(workspace, words->items[0], error);
     if (!words->count) {
-        workspace_show_comparison(workspace);
+        show_comparison(workspace);
         return true;
     }
     SampleRef original = {workspace->state.source, workspace->state.position}, other;
@@ -158,7 +59,7 @@ bool act_compare(Workspace *workspace, const Call *call, Error *error) {
         !find_member(workspace->session, words->items[words->count - 1], &other, error))
         return false;
     dataset_retain(original.source);
-    bool ok = workspace_compare(workspace, original, other, error);
+    bool ok = compare_pair(workspace, original, other, error);
     dataset_release(original.source);
     return ok;
 }
@@ -193,7 +94,7 @@ static bool parse_patch(const Workspace *workspace, const Strings *words, Patch 
 
 // A patch is pokes, so it shows in every view, and undo takes it back.
 static size_t add_pokes(Workspace *workspace, const Patch *patch) {
-    const CompareState *comparison = &workspace->comparison;
+    const CompareState *comparison = comparison_of(workspace);
     State *state = &workspace->state;
     size_t before = state->poke_count;
     for (const Column *column = comparison->pair.columns; column < comparison->pair.columns + comparison->pair.count;
@@ -216,10 +117,10 @@ static size_t add_pokes(Workspace *workspace, const Patch *patch) {
 }
 
 static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
-    const CompareState *comparison = &workspace->comparison;
+    const CompareState *comparison = comparison_of(workspace);
     const Task *task = &workspace->session->task;
     Patch patch = {workspace->state.cursor.step, SIGNALS};
-    if (workspace->state.mutant)
+    if (compared_mutant(workspace))
         return FAIL(error, "patches go between two inputs; mutant off leaves this mutant");
     if (!comparison_require(workspace, error) || !parse_patch(workspace, &call->words, &patch, error))
         return false;
@@ -249,10 +150,71 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-const Command pair_commands[] = {
-    {"pair", "N", "compare the N-th find with the input that it came from", NEEDS_MODEL | UNDOABLE, act_pair},
+static const Command commands[] = {
+    {"compare", "[[I] J|FILE]", "find where, and through what, two inputs part ways",
+     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | UNDOABLE, act_compare, .run = run_compare, .options = compare_options,
+     .outputs = ".md|.json"},
+
+    {"pair", "N", "compare the N-th find with the input that it came from", NEEDS_MODEL | UNDOABLE | PICKS_INPUT,
+     act_pair},
     {"patch", "[STEP|all] [state|SIGNAL [UNITS]]", "copy the original's values into this run", NEEDS_MODEL | UNDOABLE,
      act_patch},
     {"shrink", "", "take back every edit that the wrong answer can do without", NEEDS_MODEL, act_shrink},
     {0},
+};
+
+static void free_state(Workspace *workspace) {
+    comparison_clear(comparison_of(workspace));
+    dataset_release(comparison_of(workspace)->finds);
+}
+
+static void refresh(Workspace *workspace) {
+    comparison_refresh(workspace, false);
+}
+
+static void save_mutant(const Workspace *workspace, cJSON *bookmark) {
+    if (compared_mutant(workspace))
+        cJSON_AddStringToObject(bookmark, "mutant", compared_mutant(workspace));
+}
+
+static bool restore_mutant(Workspace *workspace, const cJSON *bookmark, Error *error) {
+    const char *name = json_string(bookmark, "mutant", NULL);
+    if (name && !mutant_spec_named(workspace->session->model, name, workspace->trace->steps, &(MutantSpec){0}, error))
+        return false;
+    set_compared_mutant(workspace, name);
+    return true;
+}
+
+// NaN when there is nothing to compare, or the two runs never part.
+static double parting_step(Workspace *workspace) {
+    comparison_refresh(workspace, true);
+    const Pair *pair = &comparison_of(workspace)->pair;
+    return pair->count && pair->parting != NOT_FOUND ? (double)pair_step(pair, pair->parting) : NAN;
+}
+
+static const Term terms[] = {{"parting", parting_step}, {0}};
+
+static const Setting settings[] = {
+    {"compare.show", SETTING_CHOICE, "patches", "what a small Compare view shows under the answers", "patches|units"},
+    {"compare.findings", SETTING_CHOICE, "on", "off hides the findings and the patch rows, for a learner to work out",
+     "on|off"},
+    {0},
+};
+
+static const Binding keys[] = {
+    {"4", "view compare"},
+    {0},
+};
+
+const Feature compare_feature = {
+    {commands},
+    {&compare_view},
+    settings,
+    .keys = keys,
+    terms,
+    .state_size = sizeof(CompareState),
+    .free_state = free_state,
+    .refresh = refresh,
+    .save = save_mutant,
+    .restore = restore_mutant,
 };

@@ -19,7 +19,7 @@ static bool shrink_work(void *data, Workers workers, Error *error) {
 }
 
 static void say_how_it_shrank(Workspace *workspace, size_t before) {
-    size_t after = workspace->comparison.unpoked_pair.edits;
+    size_t after = comparison_of(workspace)->unpoked_pair.edits;
     bool respelled = workspace->state.source->kind == DATA_MOLECULES;
     Phrase answer = session_answer(workspace->session, trace_answer(workspace->trace));
     if (after >= before)
@@ -37,7 +37,7 @@ static bool shrink_finish(void *data, Workspace *workspace, Error *error) {
     ShrinkJob *job = data;
     if (workspace->input_serial != job->input_serial)
         return FAIL(error, "the input changed while it was being shrunk; go back to it and shrink again");
-    size_t before = workspace->comparison.unpoked_pair.edits;
+    size_t before = comparison_of(workspace)->unpoked_pair.edits;
     State state = state_copy(&workspace->state);
     bool ok = workspace_change_input(workspace, "shrunk", &job->shrunk, error);
     if (ok)
@@ -45,7 +45,7 @@ static bool shrink_finish(void *data, Workspace *workspace, Error *error) {
     workspace_record(workspace, state, "shrink");
     comparison_refresh(workspace, true);
     if (ok) {
-        workspace_go_to_parting(workspace);
+        go_to_parting(workspace);
         say_how_it_shrank(workspace, before);
     }
     return ok;
@@ -61,8 +61,8 @@ static void shrink_free(void *data) {
 }
 
 static bool require_changed_answer(const Workspace *workspace, Error *error) {
-    const CompareState *comparison = &workspace->comparison;
-    const Run *a = comparison->trace->run, *b = (workspace->unpoked ? workspace->unpoked : workspace->trace)->run;
+    const CompareState *comparison = comparison_of(workspace);
+    const Run *a = comparison->trace->run, *b = (workspace_unpoked(workspace))->run;
     size_t size = run_output_size(a);
     float *outputs = NEW(float, size + run_output_size(b));
     run_output(a, 0, outputs);
@@ -87,7 +87,7 @@ bool act_shrink(Workspace *workspace, const Call *call, Error *error) {
     const State *state = &workspace->state;
     if (!comparison_require(workspace, error))
         return false;
-    SampleRef original = workspace->comparison.original;
+    SampleRef original = comparison_of(workspace)->original;
     if (original.source->steps != state->source->steps ||
         !corpus_text(original.source, original.position) != !corpus_text(state->source, state->position))
         return FAIL(error, "the two inputs are not padded to one length, so edits cannot be taken back; give --length");
@@ -96,7 +96,7 @@ bool act_shrink(Workspace *workspace, const Call *call, Error *error) {
     ShrinkJob *job = NEW(ShrinkJob, 1);
     *job = (ShrinkJob){workspace->session->engine,
                        dataset_retain(state->source),
-                       workspace->comparison.oracle,
+                       comparison_of(workspace)->oracle,
                        sample_of(original.source, original.position),
                        sample_of(state->source, state->position),
                        .input_serial = workspace->input_serial};

@@ -5,8 +5,9 @@
 #include "rnnscope/base/memory.h"
 
 #include <math.h>
+#include <string.h>
 
-void comparison_free(CompareState *comparison) {
+void comparison_clear(CompareState *comparison) {
     dataset_release(comparison->original.source);
     trace_free(comparison->trace);
     trace_free(comparison->mutant_trace);
@@ -16,7 +17,29 @@ void comparison_free(CompareState *comparison) {
     pair_free(&comparison->pair);
     pair_free(&comparison->unpoked_pair);
     patches_free(&comparison->patches);
-    *comparison = (CompareState){.serial = comparison->serial + 1};
+    *comparison = (CompareState){.serial = comparison->serial + 1, .finds = comparison->finds};
+}
+
+typedef struct {
+    Undoable undoable;
+    char name[];
+} MutantName;
+
+const char *compared_mutant(const Workspace *workspace) {
+    const MutantName *mutant = state_value(&workspace->state, &compare_feature);
+    return mutant && !workspace->state.original.source ? mutant->name : NULL;
+}
+
+void set_compared_mutant(Workspace *workspace, const char *name) {
+    if (string_equal(name, compared_mutant(workspace)))
+        return;
+    MutantName *mutant = name ? allocate(1, sizeof *mutant + strlen(name) + 1) : NULL;
+    if (mutant) {
+        mutant->undoable.references = 1;
+        memcpy(mutant->name, name, strlen(name) + 1);
+        workspace_set_original(workspace, (SampleRef){0});
+    }
+    state_set_value(&workspace->state, &compare_feature, mutant);
 }
 
 typedef struct {
@@ -24,19 +47,19 @@ typedef struct {
     size_t serial;
     Patches patches;
     Error failure;
-} Sweeping;
+} PatchJob;
 
-static bool sweep(void *data, Workers workers, Error *error) {
+static bool try_patches(void *data, Workers workers, Error *error) {
     (void)error; // the view explains a failure
-    Sweeping *job = data;
+    PatchJob *job = data;
     patch_sweep(job->plan, workers, &job->patches, &job->failure);
     return true;
 }
 
 static bool keep_patches(void *data, Workspace *workspace, Error *error) {
     (void)error;
-    Sweeping *job = data;
-    CompareState *comparison = &workspace->comparison;
+    PatchJob *job = data;
+    CompareState *comparison = comparison_of(workspace);
     if (job->serial == comparison->serial) {
         comparison->patches = job->patches;
         comparison->failure = job->failure;
@@ -45,19 +68,19 @@ static bool keep_patches(void *data, Workspace *workspace, Error *error) {
     return true;
 }
 
-static void sweeping_free(void *data) {
-    Sweeping *job = data;
+static void patch_job_free(void *data) {
+    PatchJob *job = data;
     patch_plan_free(job->plan);
     patches_free(&job->patches);
     free(job);
 }
 
 Trace *comparison_other(const Workspace *workspace) {
-    return workspace->comparison.mutant_trace ? workspace->comparison.mutant_trace : workspace->trace;
+    return comparison_of(workspace)->mutant_trace ? comparison_of(workspace)->mutant_trace : workspace->trace;
 }
 
 static bool trace_mutant(Workspace *workspace) {
-    CompareState *comparison = &workspace->comparison;
+    CompareState *comparison = comparison_of(workspace);
     const Model *model = workspace->session->model;
     MutantSpec spec;
     if (!mutant_spec_named(model, comparison->mutant_name, workspace->trace->steps, &spec, &comparison->failure))
@@ -73,14 +96,14 @@ static bool trace_mutant(Workspace *workspace) {
 }
 
 static bool start_over(Workspace *workspace, SampleRef original) {
-    CompareState *comparison = &workspace->comparison;
+    CompareState *comparison = comparison_of(workspace);
     const State *state = &workspace->state;
-    comparison_free(comparison);
+    comparison_clear(comparison);
     comparison->original = (SampleRef){dataset_retain(original.source), original.position};
     comparison->input_serial = workspace->input_serial;
     comparison->unpoked_pair.rnn = state->cursor.rnn;
-    comparison->mutant_name = string_copy(state->mutant);
-    if (!original.source || (state->mutant && !trace_mutant(workspace)))
+    comparison->mutant_name = string_copy(compared_mutant(workspace));
+    if (!original.source || (compared_mutant(workspace) && !trace_mutant(workspace)))
         return false;
     Error unused;
     if (!session_oracle(workspace->session, &state->settings, &comparison->oracle, &unused))
@@ -89,23 +112,27 @@ static bool start_over(Workspace *workspace, SampleRef original) {
               trace_of_input(workspace->session->engine, original.source, original.position, &comparison->failure)))
         return false;
     comparison->unpoked_pair =
-        pair_new(comparison->trace, original, workspace->unpoked ? workspace->unpoked : workspace->trace,
-                 (SampleRef){state->source, state->position}, state->cursor.rnn, &comparison->oracle);
+        pair_new(comparison->trace, original, workspace_unpoked(workspace), (SampleRef){state->source, state->position},
+                 state->cursor.rnn, &comparison->oracle);
     return true;
 }
 
 void comparison_refresh(Workspace *workspace, bool wanted) {
-    static const JobKind kind = {.work = sweep, .finish = keep_patches, .free = sweeping_free, .in_background = true};
-    CompareState *comparison = &workspace->comparison;
+    static const JobKind kind = {
+        .work = try_patches, .finish = keep_patches, .free = patch_job_free, .in_background = true};
+    CompareState *comparison = comparison_of(workspace);
     const State *state = &workspace->state;
+    if (state->original.source)
+        set_compared_mutant(workspace, NULL);
     if (!workspace->session || (!wanted && !string_equal(workspace->view, "compare")))
         return;
     SampleRef current = {state->source, state->position}, original = state->original.source ? state->original
-                                                                     : state->poke_count || state->mutant
+                                                                     : state->poke_count || compared_mutant(workspace)
                                                                          ? current
                                                                          : (SampleRef){0};
     double delta = setting_number(&state->settings, "oracle.delta");
-    bool same_mutant = state->mutant == comparison->mutant_name || string_equal(state->mutant, comparison->mutant_name);
+    bool same_mutant = compared_mutant(workspace) == comparison->mutant_name ||
+                       string_equal(compared_mutant(workspace), comparison->mutant_name);
     if (!same_mutant || original.source != comparison->original.source ||
         original.position != comparison->original.position || comparison->input_serial != workspace->input_serial ||
         comparison->unpoked_pair.rnn != state->cursor.rnn ||
@@ -120,21 +147,21 @@ void comparison_refresh(Workspace *workspace, bool wanted) {
             pair_new(comparison->trace, original, other, current, state->cursor.rnn, &comparison->oracle);
         comparison->pair_version = other->version;
     }
-    const Trace *unpoked = workspace->unpoked ? workspace->unpoked : workspace->trace;
+    const Trace *unpoked = workspace_unpoked(workspace);
     size_t size = workspace->session->task.rows * workspace->session->task.width;
     bool comparable = run_output_size(comparison->trace->run) == size && run_output_size(unpoked->run) == size;
     if (comparison->patched_serial == comparison->serial || !comparison->unpoked_pair.edits || !comparable ||
         workspace->background)
         return;
-    Sweeping *job = NEW(Sweeping, 1);
-    *job = (Sweeping){patch_plan(comparison->trace, unpoked, &comparison->unpoked_pair, &comparison->oracle),
+    PatchJob *job = NEW(PatchJob, 1);
+    *job = (PatchJob){patch_plan(comparison->trace, unpoked, &comparison->unpoked_pair, &comparison->oracle),
                       comparison->serial};
     comparison->patched_serial = comparison->serial;
     job_start(workspace, "patching", &kind, job, &comparison->failure);
 }
 
 bool comparison_require(Workspace *workspace, Error *error) {
-    CompareState *comparison = &workspace->comparison;
+    CompareState *comparison = comparison_of(workspace);
     for (comparison_refresh(workspace, true); workspace->background && !workspace->handling_key;
          comparison_refresh(workspace, true))
         job_finish_background(workspace);

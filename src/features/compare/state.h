@@ -2,11 +2,11 @@
 // while the Compare view is up.
 #pragma once
 
-#include "app/report.h"
+#include "app/workspace.h"
 #include "rnnscope/methods/mutant.h"
 #include "rnnscope/methods/pair.h"
 
-typedef struct Workspace Workspace;
+extern const Feature compare_feature;
 
 typedef struct {
     SampleRef original; // the one that `trace` traces
@@ -26,9 +26,18 @@ typedef struct {
     size_t serial, input_serial; // `serial` changes with either input, the layer or the oracle
     size_t patched_serial;
     Error failure;
+
+    Dataset *finds; // what `pair` goes to; or NULL
 } CompareState;
 
-void comparison_free(CompareState *comparison);
+static inline CompareState *comparison_of(const Workspace *workspace) {
+    return feature_state(workspace, &compare_feature);
+}
+// All but the finds.
+void comparison_clear(CompareState *comparison);
+// The name of the mutant that the model is set against, or NULL. Undo takes it back, and so does a new original.
+const char *compared_mutant(const Workspace *workspace);
+void set_compared_mutant(Workspace *workspace, const char *name);
 // The run that is set against the original.
 Trace *comparison_other(const Workspace *workspace);
 // With `wanted`, whatever the view.

@@ -1,6 +1,8 @@
 // Why does this input fool the model?
 #include "app/job.h"
-#include "features/compare/cli.h"
+#include "features/step/panels.h"
+
+#include "features/compare/compare.h"
 #include "features/compare/inputs.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
@@ -184,16 +186,16 @@ static void draw_strips(Strips *strips, Rect area) {
 
 static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
     // They are of the pair as it came, while the panels beside them follow the pokes.
-    bool poked = workspace->unpoked && workspace->comparison.unpoked_pair.edits;
+    bool poked = workspace->unpoked && comparison_of(workspace)->unpoked_pair.edits;
     Rect inside = draw_panel(grid, area, poked ? "findings, before pokes" : "findings");
     Strings sentences = comparison_findings(workspace);
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
-    if (*workspace->comparison.failure.message)
-        grid_paragraph(grid, inside, ink(grid, INK_BAD), workspace->comparison.failure.message);
-    else if (workspace->background && !workspace->comparison.patches.kinds)
+    if (*comparison_of(workspace)->failure.message)
+        grid_paragraph(grid, inside, ink(grid, INK_BAD), comparison_of(workspace)->failure.message);
+    else if (workspace->background && !comparison_of(workspace)->patches.kinds)
         grid_paragraph(grid, inside, ink(grid, INK_DIM), "Patching each step, gate and unit…");
-    else if (inside.height > 4 && !workspace->comparison.mutant_trace)
+    else if (inside.height > 4 && !comparison_of(workspace)->mutant_trace)
         grid_paragraph(
             grid, inside, ink(grid, INK_DIM),
             "Enter patches the state at this step, s shrinks the edits, and :export case.md writes this up.");
@@ -211,7 +213,7 @@ static const KeyHint ways_to_a_pair[] = {
 
 static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
-    const CompareState *comparison = &workspace->comparison;
+    const CompareState *comparison = comparison_of(workspace);
     const Pair *pair = &comparison->pair;
     if (!pair->count) {
         draw_key_hints(grid, area, "compare", "There is nothing to set this input against yet.", ways_to_a_pair);
@@ -245,7 +247,7 @@ static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
 }
 
 static void compare_csv(Explorer *explorer, Text *csv) {
-    const CompareState *comparison = &explorer->workspace.comparison;
+    const CompareState *comparison = comparison_of(&explorer->workspace);
     const Patches *patches = &comparison->patches;
     text_add(csv, "original_step,step,difference,divergence");
     for (size_t kind = 0; kind < patches->kinds; kind++)
@@ -284,7 +286,7 @@ const View compare_view = {
     "returns, and a ring that it does with under a quarter undone. The h rows are the units whose patches undo most.",
     draw_compare,
     compare_keys,
-    case_commands,
+
     compare_csv,
     .own_hints = true,
 };

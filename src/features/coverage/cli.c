@@ -128,7 +128,7 @@ static bool measure(Cover *cover, const Request *request, Summaries *summaries, 
     return check_verdicts(cover, request, error);
 }
 
-bool run_cover(const Request *request, CoverPainter paint, Report *report, Error *error) {
+bool run_cover(const Request *request, Report *report, Error *error) {
     double bar = argument_number(request->options, "fail-under", 0);
     if (bar > 1)
         return FAIL_USAGE(error, "--fail-under takes a share from 0 to 1, such as 0.8");
@@ -145,7 +145,7 @@ bool run_cover(const Request *request, CoverPainter paint, Report *report, Error
         report_number(report, "count", (double)summaries.count);
         ok = ((!argument(request->options, "minimise") && (!request->out || pictured)) ||
               minimise(cover, request, &summaries, report, error)) &&
-             (!pictured || paint(request, cover, error)) && check_bar(cover, bar, error);
+             (!pictured || write_cover_picture(request, cover, error)) && check_bar(cover, bar, error);
     }
     for (MetricId id = 0; id < METRICS; id++)
         tally_free(&cover->tallies[id]);

@@ -12,10 +12,10 @@ typedef struct {
     bool wanted[METRICS];
 } Cover;
 
-// Writes the heatmaps as SVG. Drawing belongs to a room above this one.
-typedef bool (*CoverPainter)(const Request *request, const Cover *cover, Error *error);
+// The heatmaps as SVG.
+bool write_cover_picture(const Request *request, const Cover *cover, Error *error);
 
 // Takes the profile, and notes where from. Unless `of_data` is NULL it gets DATA's summaries, which the caller frees.
 bool request_criteria(const Request *request, const bool wanted[METRICS], Criteria *criteria, Summaries *of_data,
                       Report *report, Error *error);
-bool run_cover(const Request *request, CoverPainter paint, Report *report, Error *error);
+bool run_cover(const Request *request, Report *report, Error *error);

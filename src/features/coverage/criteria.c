@@ -76,13 +76,6 @@ bool parse_metrics(const char *list, bool wanted[METRICS], Error *error) {
     return ok;
 }
 
-size_t class_for_tally(const Session *session, const Dataset *data, size_t position) {
-    const Task *task = &session->task;
-    return dataset_has_label(data, position) && task->kind == TASK_CLASSIFY
-               ? task_true_class(task, data, position, task->rows - 1)
-               : NOT_FOUND;
-}
-
 static cJSON *add_bounds(cJSON *object, const char *key, double least, double most) {
     cJSON *bounds = cJSON_AddObjectToObject(object, key);
     cJSON_AddNumberToObject(bounds, "min", least);

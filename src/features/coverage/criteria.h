@@ -11,10 +11,6 @@ Phrase threshold_setting(MetricId id);
 static inline bool counts_padding(const Settings *settings) {
     return setting_is(settings, "coverage.padding", "count");
 }
-// The data that the profile is taken on: the reference, or else DATA. May be NULL.
-static inline Dataset *profiled_data(const Session *session) {
-    return session->reference ? session->reference : session->data;
-}
 
 // `steps` are the cell's. A suite's stored profile applies unless a reference, another layer or another span is given.
 void settle_criteria(Criteria *criteria, const Session *session, const Settings *settings, size_t rnn, size_t steps,
@@ -22,8 +18,6 @@ void settle_criteria(Criteria *criteria, const Session *session, const Settings 
 // "cell,gate", or NULL for all.
 bool parse_metrics(const char *list, bool wanted[METRICS], Error *error);
 bool find_metric(const char *name, MetricId *id, Error *error);
-// The true class of an input, or NOT_FOUND.
-size_t class_for_tally(const Session *session, const Dataset *data, size_t position);
 
 cJSON *profile_json(const Profile *profile);
 // Writes a suite with the layer, profile and settings in use.

@@ -1,6 +1,7 @@
 // The smaller panels of the Coverage view, each for the chosen metric.
 #pragma once
 
+#include "features/coverage/state.h"
 #include "ui/input/panels.h"
 
 void draw_metrics_panel(Grid *grid, Rect area, const CoverageState *coverage);
@@ -10,5 +11,4 @@ void draw_distribution_panel(Grid *grid, Rect area, const CoverageState *coverag
 // How the input under the cursor comes to spell its word.
 void draw_spelling_panel(Grid *grid, Rect area, const CoverageState *coverage);
 
-// `cover`, with the painter that it needs for SVG.
-extern const Command cover_commands[];
+extern const View coverage_view;

@@ -42,7 +42,7 @@ static void draw_picture_panel(Grid *grid, Rect area, const Hits *hits) {
     }
 }
 
-static bool paint_picture(const Request *request, const Cover *cover, Error *error) {
+bool write_cover_picture(const Request *request, const Cover *cover, Error *error) {
     Theme theme;
     if (!theme_load(&theme, setting(request->settings, "theme"), error))
         return false;
@@ -63,13 +63,3 @@ static bool paint_picture(const Request *request, const Cover *cover, Error *err
     grid_free(&grid);
     return ok;
 }
-
-static bool run_and_paint(const Request *request, Report *report, Error *error) {
-    return run_cover(request, paint_picture, report, error);
-}
-
-const Command cover_commands[] = {
-    {"cover", "", "measure the coverage of a test set", NEEDS_MODEL | NEEDS_DATA, .run = run_and_paint,
-     .options = cover_options, .outputs = ".npz|.csv|.svg"},
-    {0},
-};

@@ -1,5 +1,7 @@
 // Choosing metrics and conditions, and moving thresholds.
 #include "app/workspace.h"
+#include "features/coverage/cli.h"
+#include "features/coverage/panels.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>
@@ -7,12 +9,12 @@
 static bool act_metric(Workspace *workspace, const Call *call, Error *error) {
     size_t moved;
     MetricId id;
-    if (parse_move(call->text, workspace->coverage.metric, METRICS, &moved) ||
+    if (parse_move(call->text, coverage_of(workspace)->metric, METRICS, &moved) ||
         (parse_size(call->text, &moved) && moved < METRICS))
         id = (MetricId)moved;
     else if (!find_metric(call->text, &id, error))
         return false;
-    workspace->coverage.metric = id;
+    coverage_of(workspace)->metric = id;
     workspace_set_view(workspace, "coverage");
     return true;
 }
@@ -23,17 +25,8 @@ static void complete_metric(const Workspace *workspace, const Strings *typed, St
         strings_add(choices, "%s", metrics[id].name);
 }
 
-bool workspace_chosen_condition(Workspace *workspace, size_t *condition, Error *error) {
-    const CoverageState *coverage = &workspace->coverage;
-    if (!coverage->partial && !coverage_require(workspace, error))
-        return false;
-    *condition = coverage_condition(workspace);
-    return *condition != NOT_FOUND ||
-           FAIL(error, "%s: %s", metrics[coverage->metric].name, coverage->criteria.reasons[coverage->metric]);
-}
-
 static void choose_condition(Workspace *workspace, size_t condition) {
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     size_t each = conditions_per_unit(&coverage->criteria, coverage->metric);
     if (metrics[coverage->metric].kind == BY_STEP) {
         workspace_set_step(workspace, MIN(metric_steps(&coverage->criteria, coverage->metric).begin + condition,
@@ -57,9 +50,9 @@ static bool next_open(const Tally *tally, size_t *condition) {
 }
 
 static bool act_condition(Workspace *workspace, const Call *call, Error *error) {
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     size_t condition, column;
-    if (!workspace_chosen_condition(workspace, &condition, error))
+    if (!require_chosen_condition(workspace, &condition, error))
         return false;
     const Tally *tally = &coverage->tallies[coverage->metric];
     size_t each =
@@ -84,11 +77,11 @@ static bool act_condition(Workspace *workspace, const Call *call, Error *error) 
 
 static bool act_witness(Workspace *workspace, const Call *call, Error *error) {
     (void)call;
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     MetricId id = coverage->metric;
     size_t condition;
     double margin;
-    if (!coverage_require(workspace, error) || !workspace_chosen_condition(workspace, &condition, error))
+    if (!coverage_require(workspace, error) || !require_chosen_condition(workspace, &condition, error))
         return false;
     size_t nearest = coverage_nearest(coverage, id, condition, &margin);
     if (coverage->criteria.verdicts[id] != VERDICT_GIVEN)
@@ -112,7 +105,7 @@ static bool act_witness(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static bool act_threshold(Workspace *workspace, const Call *call, Error *error) {
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     MetricId id = coverage->metric;
     Settings *settings = &workspace->state.settings;
     bool up = string_equal(call->text, "up"), nudged = up || string_equal(call->text, "down");
@@ -147,12 +140,15 @@ static bool act_preset(Workspace *workspace, const Call *call, Error *error) {
 
 static bool act_recount(Workspace *workspace, const Call *call, Error *error) {
     (void)call, (void)error;
-    workspace->coverage.stopped = false;
+    coverage_of(workspace)->stopped = false;
     workspace_set_view(workspace, "coverage");
     return true;
 }
 
-const Command coverage_commands[] = {
+static const Command commands[] = {
+    {"cover", "", "measure the coverage of a test set", NEEDS_MODEL | NEEDS_DATA, .run = run_cover,
+     .options = cover_options, .outputs = ".npz|.csv|.svg"},
+
     {"metric", "NAME|+N|-N", "show a coverage metric", NEEDS_MODEL, act_metric, complete_metric},
     {"condition", "N|+N|-N|up|down|open", "choose one of its conditions, or the next open one", NEEDS_MODEL,
      act_condition},
@@ -162,4 +158,75 @@ const Command coverage_commands[] = {
     {"recount", "", "go on with the coverage count, after Esc stopped it", NEEDS_MODEL, act_recount},
     {"preset", "testrnn", "take a set of thresholds and spans", UNDOABLE, act_preset},
     {0},
+};
+
+static void make_suite(Workspace *workspace) {
+    Dataset *data = workspace->session->data;
+    set_working_suite(workspace, suite_new());
+    for (size_t position = 0; data && position < data->count; position++)
+        suite_append(working_suite(&workspace->state), (SampleRef){data, position});
+}
+
+static const char *stop(Workspace *workspace) {
+    return coverage_stop(workspace) ? "Stopped counting coverage. Enter counts the rest." : NULL;
+}
+
+static double suite_term(Workspace *workspace) {
+    return (double)working_suite(&workspace->state)->count;
+}
+
+static const Term terms[] = {{"suite", suite_term}, {0}};
+
+const Setting setting_rows[] = {
+    {"cell.threshold", SETTING_NUMBER, "auto",
+     "for |change of pos| + |change of neg|; auto lets the reference cover three quarters", .most = 1e30},
+    {"gate.threshold", SETTING_NUMBER, "auto", "for the mean forget gate; auto likewise", .most = 1e30},
+    {"stepwise.threshold", SETTING_NUMBER, "0.6", "for change, scaled by the profile", .least = -100, .most = 100},
+    {"boundary.threshold", SETTING_NUMBER, "0.8", "for magnitude, scaled by the profile", .least = -100, .most = 100},
+    {"neuron.threshold", SETTING_NUMBER, "0", "a unit is on when its last h is above this", .least = -1e30,
+     .most = 1e30},
+    {"snac.threshold", SETTING_NUMBER, "0.7", "and strongly on above this, with its range as -1 to 1", .least = -1,
+     .most = 100},
+    {"nbc.threshold", SETTING_NUMBER, "0.7", "and near an end of its range past this, either way", .most = 100},
+    {"saturation.threshold", SETTING_NUMBER, "0.1", "a gate is saturated this near to 0 or 1, in steps of 0.005",
+     .most = 0.5},
+    {"profile.steps", SETTING_RANGE, "auto", "the steps of the profile, stepwise, boundary and temporal; auto is all"},
+    {"sequence.steps", SETTING_RANGE, "auto", "the steps that spell a sequence word; auto is each input's last five"},
+    {"sequence.symbols", SETTING_WHOLE, "2", "bands for each step of a sequence word", .least = 2, .most = 16},
+    {"temporal.segments", SETTING_WHOLE, "5", "the length of a temporal word", .least = 1, .most = 1e6},
+    {"temporal.symbols", SETTING_WHOLE, "3", "bands for each segment of a temporal word", .least = 2, .most = 16},
+    {"coverage.padding", SETTING_CHOICE, "skip", "whether padding that rnnscope added can meet a condition",
+     "skip|count"},
+    {"coverage.side", SETTING_CHOICE, "curve", "what a small Coverage view shows under the metrics", "curve|classes"},
+    {0},
+};
+
+static const Preset presets[] = {
+    {"testrnn", "cell.threshold=6 gate.threshold=0.8 stepwise.threshold=0.6 boundary.threshold=0.8 neuron.threshold=0 "
+                "snac.threshold=0.7 nbc.threshold=0.7 saturation.threshold=0.1 profile.steps=4:25 sequence.steps=19:24 "
+                "sequence.symbols=2 temporal.segments=5 temporal.symbols=3 coverage.padding=count oracle.delta=1"},
+    {0},
+};
+
+static const Binding keys[] = {
+    {"3", "view coverage"},
+    {0},
+};
+
+const Feature coverage_feature = {
+    {commands, suite_commands},
+    {&coverage_view},
+    setting_rows,
+    presets,
+    keys,
+    terms,
+    coverage_term,
+    coverage_words,
+    sizeof(CoverageState),
+    .make_state = make_suite,
+    .after_open = coverage_take_measured,
+    .free_state = coverage_free,
+    .refresh = coverage_refresh,
+    .stop = stop,
+    .warn_unsaved = warn_of_unsaved_tests,
 };

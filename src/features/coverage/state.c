@@ -9,30 +9,29 @@
 static const double UNASKED_WORK = 1.5e10;
 static const char JOB_TITLE[] = "coverage";
 
+static void release_members(Undoable *value) {
+    Suite *suite = (Suite *)value;
+    for (size_t k = 0; k < suite->count; k++)
+        dataset_release(suite->members[k].source);
+    free(suite->members);
+}
+
 Suite *suite_new(void) {
     Suite *suite = NEW(Suite, 1);
-    suite->references = 1;
+    suite->undoable = (Undoable){1, release_members};
     return suite;
+}
+
+Suite *suite_copy(const Suite *suite) {
+    Suite *copy = suite_new();
+    for (size_t k = 0; k < suite->count; k++)
+        suite_append(copy, suite->members[k]);
+    return copy;
 }
 
 void suite_append(Suite *suite, SampleRef member) {
     dataset_retain(member.source);
     APPEND(suite->members, suite->count, member);
-}
-
-Suite *suite_retain(Suite *suite) {
-    if (suite)
-        suite->references++;
-    return suite;
-}
-
-void suite_release(Suite *suite) {
-    if (!suite || --suite->references > 0)
-        return;
-    for (size_t k = 0; k < suite->count; k++)
-        dataset_release(suite->members[k].source);
-    free(suite->members);
-    free(suite);
 }
 
 static bool same_member(SampleRef a, SampleRef b) {
@@ -46,11 +45,11 @@ size_t suite_find(const Suite *suite, SampleRef member) {
     return NOT_FOUND;
 }
 
-void coverage_forget_tallies(CoverageState *coverage) {
+static void coverage_forget_tallies(CoverageState *coverage) {
     for (MetricId id = 0; id < METRICS; id++)
         tally_free(&coverage->tallies[id]);
-    suite_release(coverage->suite);
-    suite_release(coverage->partial);
+    undoable_release(coverage->suite);
+    undoable_release(coverage->partial);
     coverage->suite = coverage->partial = NULL;
     coverage->ready = false;
 }
@@ -60,18 +59,22 @@ static void measured_free(Measured *measured) {
     summaries_free(&measured->summaries);
 }
 
-void coverage_free(CoverageState *coverage) {
+void coverage_free(Workspace *workspace) {
+    CoverageState *coverage = coverage_of(workspace);
     coverage_forget_tallies(coverage);
     for (size_t k = 0; k < coverage->measured_count; k++)
         measured_free(&coverage->measured[k]);
     free(coverage->measured);
-    suite_release(coverage->saved);
+    undoable_release(coverage->saved);
     free(coverage->inputs);
     settings_free(&coverage->settings);
     summaries_free(&coverage->current);
 }
 
-void coverage_take_measured(CoverageState *coverage, CoverageState *old) {
+void coverage_take_measured(Workspace *workspace, Workspace *previous) {
+    CoverageState *coverage = coverage_of(workspace), *old = coverage_of(previous);
+    if (workspace->session != previous->session)
+        return;
     for (size_t k = 0; k < old->measured_count; k++)
         APPEND(coverage->measured, coverage->measured_count, old->measured[k]);
     old->measured_count = 0;
@@ -111,7 +114,7 @@ static bool measure(void *data, Workers workers, Error *error) {
 static bool keep_measured(void *data, Workspace *workspace, Error *error) {
     (void)error;
     Measuring *job = data;
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     coverage->failure = job->failure;
     if (job->measured.summaries.count) {
         APPEND(coverage->measured, coverage->measured_count, job->measured);
@@ -127,11 +130,11 @@ static void measuring_free(void *data) {
 
 // The first data set that has yet to be run, and the work that all such would be.
 static Dataset *first_missing(const Workspace *workspace, double *work) {
-    const Suite *suite = workspace->state.suite;
+    const Suite *suite = working_suite(&workspace->state);
     Dataset *first = NULL, *last = NULL;
     for (size_t k = 0; k <= suite->count; k++) {
         Dataset *data = k ? suite->members[k - 1].source : profiled_data(workspace->session);
-        if (data && data != last && coverage_measured(&workspace->coverage, data) < data->count) {
+        if (data && data != last && coverage_measured(coverage_of(workspace), data) < data->count) {
             first = first ? first : data;
             *work += (double)data->count * model_work(workspace->session->model, data->steps);
         }
@@ -142,7 +145,7 @@ static Dataset *first_missing(const Workspace *workspace, double *work) {
 
 static void start_measuring(Workspace *workspace, Dataset *data) {
     static const JobKind kind = {measure, keep_measured, measuring_free, .in_background = true};
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     Measuring *job = NEW(Measuring, 1);
     Measured *begun = find_measured(coverage, data);
     job->engine = workspace->session->engine;
@@ -165,7 +168,7 @@ static size_t shared_members(const Suite *before, const Suite *after) {
 }
 
 static void retally(Workspace *workspace, Suite *suite, const Criteria *before) {
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     bool grew = coverage->suite && shared_members(coverage->suite, suite) == coverage->suite->count;
     if (suite != coverage->suite) {
         coverage->gained_from = grew ? coverage->suite->count : suite->count;
@@ -183,31 +186,31 @@ static void retally(Workspace *workspace, Suite *suite, const Criteria *before) 
         }
         for (size_t k = tally->inputs; k < suite->count; k++)
             tally_add(tally, &coverage->criteria, id, coverage->inputs[k],
-                      class_for_tally(workspace->session, suite->members[k].source, suite->members[k].position));
+                      sample_class(workspace->session, suite->members[k]));
     }
-    suite_retain(suite);
-    suite_release(coverage->suite);
+    undoable_retain(suite);
+    undoable_release(coverage->suite);
     coverage->suite = suite;
 }
 
 // Of the members that were run before the stop, if there are any.
 static void tally_part(Workspace *workspace) {
-    CoverageState *coverage = &workspace->coverage;
-    Suite *whole = workspace->state.suite, *part = suite_new();
+    CoverageState *coverage = coverage_of(workspace);
+    Suite *whole = working_suite(&workspace->state), *part = suite_new();
     for (size_t k = 0; k < whole->count; k++)
         if (whole->members[k].position < coverage_measured(coverage, whole->members[k].source))
             suite_append(part, whole->members[k]);
     coverage_forget_tallies(coverage);
     if (part->count) {
         retally(workspace, part, NULL);
-        coverage->partial = suite_retain(whole);
+        coverage->partial = undoable_retain(whole);
     }
-    suite_release(part);
+    undoable_release(part);
 }
 
 // Until all of the reference has been run, its part is used only for a stopped count.
 static void settle(Workspace *workspace, const Criteria *earlier) {
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     const Measured *reference = find_measured(coverage, profiled_data(workspace->session));
     const Summaries none = {0, coverage->steps, coverage->current.units, coverage->current.gates};
     bool usable = reference && (coverage->stopped || reference->summaries.count == reference->data->count);
@@ -216,7 +219,7 @@ static void settle(Workspace *workspace, const Criteria *earlier) {
 }
 
 static void follow_input(Workspace *workspace) {
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     const Trace *trace = workspace->trace;
     Error ignored;
     if (coverage->current_version == trace->version)
@@ -232,7 +235,7 @@ static void follow_input(Workspace *workspace) {
 
 static size_t suite_steps(const Workspace *workspace) {
     const Session *session = workspace->session;
-    const Suite *suite = workspace->state.suite;
+    const Suite *suite = working_suite(&workspace->state);
     Shape shapes[MAX_LAYERS + 1];
     Error ignored;
     size_t steps = session->data  ? session->data->steps
@@ -244,16 +247,17 @@ static size_t suite_steps(const Workspace *workspace) {
 }
 
 void coverage_refresh(Workspace *workspace) {
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     const State *state = &workspace->state;
-    if (!workspace->session)
-        return;
+    if (coverage->label_serial != workspace->label_serial)
+        coverage_forget_tallies(coverage);
+    coverage->label_serial = workspace->label_serial;
     size_t steps = suite_steps(workspace);
     bool moved = coverage->rnn != state->cursor.rnn || coverage->steps != steps ||
                  counts_padding(&coverage->settings) != counts_padding(&state->settings);
     bool in_sight = string_equal(workspace->view, "coverage");
     coverage->stopped = coverage->stopped && in_sight;
-    if (coverage->partial && (!coverage->stopped || coverage->partial != state->suite))
+    if (coverage->partial && (!coverage->stopped || coverage->partial != working_suite(state)))
         coverage_forget_tallies(coverage);
     bool stale =
         moved || !(coverage->ready || coverage->partial) || !settings_equal(&coverage->settings, &state->settings);
@@ -268,7 +272,7 @@ void coverage_refresh(Workspace *workspace) {
         coverage->steps = steps;
     }
     follow_input(workspace);
-    if (!stale && (coverage->partial || coverage->suite == state->suite))
+    if (!stale && (coverage->partial || coverage->suite == working_suite(state)))
         return;
     coverage->wanted = (coverage->wanted || in_sight) && !coverage->stopped;
     double work = 0;
@@ -280,18 +284,18 @@ void coverage_refresh(Workspace *workspace) {
     coverage->ready = !missing;
     coverage->stopped = coverage->stopped && missing;
     if (!missing)
-        retally(workspace, state->suite, &before);
+        retally(workspace, working_suite(state), &before);
     else if (coverage->stopped)
         tally_part(workspace);
     else if (stale && coverage->suite && !criteria_all_agree(&before, &coverage->criteria))
         coverage_forget_tallies(coverage);
     if (missing && !workspace->background && !*coverage->failure.message && !coverage->stopped &&
-        (coverage->wanted || (work < UNASKED_WORK && !workspace->unwatched)))
+        (coverage->wanted || (work < UNASKED_WORK && !workspace->program.unwatched)))
         start_measuring(workspace, missing);
 }
 
 bool coverage_stop(Workspace *workspace) {
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     if (coverage->ready || coverage->stopped || !workspace->background || !string_equal(workspace->view, "coverage"))
         return false;
     coverage->stopped = true;
@@ -301,7 +305,7 @@ bool coverage_stop(Workspace *workspace) {
 }
 
 bool coverage_require(Workspace *workspace, Error *error) {
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     coverage->stopped = false;
     coverage->wanted = true;
     coverage_refresh(workspace);
@@ -321,11 +325,12 @@ bool coverage_current(const CoverageState *coverage, Summary *summary) {
 
 uint32_t coverage_own_hits(const Workspace *workspace) {
     const State *state = &workspace->state;
-    return !state->poke_count && suite_find(state->suite, (SampleRef){state->source, state->position}) != NOT_FOUND;
+    return !state->poke_count &&
+           suite_find(working_suite(state), (SampleRef){state->source, state->position}) != NOT_FOUND;
 }
 
 size_t coverage_condition(const Workspace *workspace) {
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     const Criteria *criteria = &coverage->criteria;
     Place cursor = workspace->state.cursor;
     size_t total = criteria->totals[coverage->metric], each = conditions_per_unit(criteria, coverage->metric);
@@ -349,4 +354,13 @@ size_t coverage_nearest(const CoverageState *coverage, MetricId id, size_t condi
         }
     }
     return nearest;
+}
+
+bool require_chosen_condition(Workspace *workspace, size_t *condition, Error *error) {
+    const CoverageState *coverage = coverage_of(workspace);
+    if (!coverage->partial && !coverage_require(workspace, error))
+        return false;
+    *condition = coverage_condition(workspace);
+    return *condition != NOT_FOUND ||
+           FAIL(error, "%s: %s", metrics[coverage->metric].name, coverage->criteria.reasons[coverage->metric]);
 }

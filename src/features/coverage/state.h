@@ -1,23 +1,31 @@
 // The explorer's coverage: of the working suite, on the layer under the cursor. It follows the workspace by itself.
 #pragma once
 
+#include "app/workspace.h"
 #include "features/coverage/criteria.h"
 #include "rnnscope/data/suite.h"
-#include "rnnscope/methods/expression.h"
 
-typedef struct Workspace Workspace;
+extern const Feature coverage_feature;
 
 // Immutable once shared, so that undo only has to hold a reference.
 typedef struct {
-    int references;
+    Undoable undoable;
     SampleRef *members;
     size_t count;
 } Suite;
 
 Suite *suite_new(void);
 void suite_append(Suite *suite, SampleRef member);
-Suite *suite_retain(Suite *suite);
-void suite_release(Suite *suite);
+// The inputs that coverage counts, and that mutants are run on.
+static inline Suite *working_suite(const State *state) {
+    return state_value(state, &coverage_feature);
+}
+// Takes over the suite.
+static inline void set_working_suite(Workspace *workspace, Suite *suite) {
+    state_set_value(&workspace->state, &coverage_feature, suite);
+}
+// A new suite that begins with its members.
+Suite *suite_copy(const Suite *suite);
 // Its place in the suite, or NOT_FOUND.
 size_t suite_find(const Suite *suite, SampleRef member);
 
@@ -45,7 +53,7 @@ typedef struct {
     size_t gained_from; // members from here on are the latest added
     size_t rnn, steps;
     Settings settings;
-    size_t version;
+    size_t version, label_serial;
 
     Suite *saved; // as it was last written to a file, or NULL
 
@@ -57,17 +65,19 @@ typedef struct {
     size_t word, facet; // the chosen word, and which of a unit's conditions; the cursor gives the step and the unit
 } CoverageState;
 
-void coverage_free(CoverageState *coverage);
-// Spares a new coverage of the same session from running the data again.
-void coverage_take_measured(CoverageState *coverage, CoverageState *old);
+static inline CoverageState *coverage_of(const Workspace *workspace) {
+    return feature_state(workspace, &coverage_feature);
+}
+void coverage_free(Workspace *workspace);
+// Spares a session that is opened afresh from running its data again.
+void coverage_take_measured(Workspace *workspace, Workspace *previous);
 // Catches up with the workspace, and starts any measuring that is due in the background.
 void coverage_refresh(Workspace *workspace);
 // Stops the count that the Coverage view is waiting for. False if it is waiting for none.
 bool coverage_stop(Workspace *workspace);
 // How many of a data set's inputs have been run.
 size_t coverage_measured(const CoverageState *coverage, const Dataset *data);
-// Has the suite tallied again, after its labels have changed.
-void coverage_forget_tallies(CoverageState *coverage);
+
 // Waits for the coverage to be ready. A key does not wait, and gets an error instead.
 bool coverage_require(Workspace *workspace, Error *error);
 
@@ -80,8 +90,15 @@ size_t coverage_condition(const Workspace *workspace);
 // The member that meets a condition best, or misses it least; NOT_FOUND when none can be judged.
 size_t coverage_nearest(const CoverageState *coverage, MetricId id, size_t condition, double *margin);
 
-// Gives expressions the metrics: `rnn`, `covered(cell)`, `total(cell)`, `new(cell)`, `rnn.threshold`, `suite`,
-// `input`, `label`, `pokes`, `breakpoints`, `word(temporal)`, and of the chosen condition, `condition(cell)`,
-// `hits(cell)` and `margin(cell)`.
-bool coverage_term(void *workspace, Place place, const char **text, Value *value, Error *error);
+// Fails when the chosen metric has no conditions.
+bool require_chosen_condition(Workspace *workspace, size_t *condition, Error *error);
+
+// Once the count is ready.
+bool save_working_suite(Workspace *workspace, const char *path, Error *error);
+bool warn_of_unsaved_tests(Workspace *workspace, const char *again, Error *error);
+extern const Command suite_commands[];
+
+// Gives expressions the metrics: `cell`, `covered(cell)`, `total(cell)`, `new(cell)`, `cell.threshold`,
+// `word(temporal)`, and of the chosen condition, `condition(cell)`, `hits(cell)` and `margin(cell)`.
+bool coverage_term(Workspace *workspace, Place place, const char **text, Value *value, Error *error);
 void coverage_words(Strings *words);

@@ -1,11 +1,7 @@
 // The working suite.
 #include "app/workspace.h"
+#include "features/coverage/state.h"
 #include "rnnscope/base/memory.h"
-
-void workspace_set_suite(Workspace *workspace, Suite *suite) {
-    suite_release(workspace->state.suite);
-    workspace->state.suite = suite;
-}
 
 // Positions in DATA, from indices as the user gives them.
 static bool parse_positions(const Workspace *workspace, const char *word, Range *positions, Error *error) {
@@ -64,7 +60,7 @@ static Suite *minimised(const CoverageState *coverage) {
 
 static Suite *changed_suite(Workspace *workspace, const char *verb, const char *operand, Error *error) {
     const State *state = &workspace->state;
-    const Suite *old = state->suite;
+    const Suite *old = working_suite(state);
     SampleRef member = {state->source, state->position};
     Range positions = {member.position, member.position + 1};
     bool all = string_equal(verb, "all");
@@ -74,7 +70,7 @@ static Suite *changed_suite(Workspace *workspace, const char *verb, const char *
     if (string_equal(verb, "clear"))
         return suite_new();
     if (string_equal(verb, "minimise"))
-        return minimised(&workspace->coverage);
+        return minimised(coverage_of(workspace));
     if (string_equal(verb, "drop")) {
         if (!operand && old->count && suite_find(old, member) == NOT_FOUND) {
             member = old->members[old->count - 1];
@@ -83,7 +79,7 @@ static Suite *changed_suite(Workspace *workspace, const char *verb, const char *
         return with_dropped(old, member.source, positions);
     }
     Summary unused;
-    if (!operand && !all && !coverage_current(&workspace->coverage, &unused)) {
+    if (!operand && !all && !coverage_current(coverage_of(workspace), &unused)) {
         FAIL(error, "this input has another length than those of the suite; give --length");
         return NULL;
     }
@@ -91,23 +87,23 @@ static Suite *changed_suite(Workspace *workspace, const char *verb, const char *
 }
 
 static void say_change(Workspace *workspace, const size_t before[METRICS]) {
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     Text changes = {0};
     for (MetricId id = 0; coverage->ready && id < METRICS; id++)
         if (coverage->tallies[id].covered != before[id])
             text_add(&changes, "%s%s %+ld", changes.length ? ", " : "", metrics[id].name,
                      (long)coverage->tallies[id].covered - (long)before[id]);
-    if (!workspace->state.suite->count)
+    if (!working_suite(&workspace->state)->count)
         workspace_say(workspace, MESSAGE_INFO, "The suite is empty. suite add puts this input in it.");
     else
-        workspace_say(workspace, MESSAGE_INFO, "%s: %s", counted(workspace->state.suite->count, "input").text,
+        workspace_say(workspace, MESSAGE_INFO, "%s: %s", counted(working_suite(&workspace->state)->count, "input").text,
                       changes.length ? changes.bytes : "no change in coverage");
     text_free(&changes);
 }
 
 static void list_members(Workspace *workspace) {
     enum { MOST_LISTED = 1000 };
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     Report report = report_new();
     report_row(&report, "input\tcovers alone\t");
     for (size_t k = 0; k < MIN(coverage->suite->count, MOST_LISTED); k++) {
@@ -123,26 +119,27 @@ static void list_members(Workspace *workspace) {
     report_free(&report);
 }
 
-size_t workspace_unsaved_tests(const Workspace *workspace) {
-    const Suite *suite = workspace->state.suite, *saved = workspace->coverage.saved;
+bool warn_of_unsaved_tests(Workspace *workspace, const char *again, Error *error) {
+    const Suite *suite = working_suite(&workspace->state), *saved = coverage_of(workspace)->saved;
     size_t count = 0;
-    for (size_t k = 0; suite && suite != saved && k < suite->count; k++) {
+    for (size_t k = 0; suite != saved && k < suite->count; k++) {
         SampleRef member = suite->members[k];
         bool generated = member.source->is_derived && member.source->adversarial;
         count += generated && (!saved || suite_find(saved, member) == NOT_FOUND);
     }
-    return count;
+    return !count || FAIL(error, "%s would be lost; suite save FILE.npz keeps them, or %s",
+                          counted(count, "generated test").text, again);
 }
 
-bool workspace_save_suite(Workspace *workspace, const char *path, Error *error) {
+bool save_working_suite(Workspace *workspace, const char *path, Error *error) {
     const Session *session = workspace->session;
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     if (!check_out(&(Command){"suite save", .outputs = ".npz|.csv"}, &session->setup, path, error) ||
         !write_judged_suite(path, coverage->suite->members, coverage->suite->count, &coverage->criteria, session,
                             &coverage->settings, coverage->rnn, error))
         return false;
-    suite_release(coverage->saved);
-    coverage->saved = suite_retain(coverage->suite);
+    undoable_release(coverage->saved);
+    coverage->saved = undoable_retain(coverage->suite);
     workspace_say(workspace, MESSAGE_INFO, "Wrote %s to %s", counted(coverage->suite->count, "input").text, path);
     return true;
 }
@@ -160,14 +157,14 @@ static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
         return true;
     }
     if (string_equal(verb, "save"))
-        return workspace_save_suite(workspace, operand, error);
+        return save_working_suite(workspace, operand, error);
     size_t before[METRICS];
     for (MetricId id = 0; id < METRICS; id++)
-        before[id] = workspace->coverage.tallies[id].covered;
+        before[id] = coverage_of(workspace)->tallies[id].covered;
     Suite *suite = changed_suite(workspace, verb, operand, error);
     if (!suite)
         return false;
-    workspace_set_suite(workspace, suite);
+    set_working_suite(workspace, suite);
     Error ignored; // a typed input is measured next, and the view shows the result
     coverage_require(workspace, &ignored);
     say_change(workspace, before);
@@ -181,7 +178,7 @@ static void complete_suite(const Workspace *workspace, const Strings *typed, Str
 }
 
 static bool act_member(Workspace *workspace, const Call *call, Error *error) {
-    const Suite *suite = workspace->state.suite;
+    const Suite *suite = working_suite(&workspace->state);
     size_t place;
     if (!parse_size(call->text, &place) || place >= suite->count)
         return FAIL_USAGE(error, "the suite has %s; give a place in it, from 0", counted(suite->count, "input").text);
@@ -191,6 +188,6 @@ static bool act_member(Workspace *workspace, const Call *call, Error *error) {
 const Command suite_commands[] = {
     {"suite", "[add|drop [A:B]|clear|all|minimise|save FILE]",
      "change the inputs that coverage counts; alone, list them", NEEDS_MODEL | UNDOABLE, act_suite, complete_suite},
-    {"member", "N", "go to the suite's N-th input", NEEDS_MODEL | UNDOABLE, act_member},
+    {"member", "N", "go to the suite's N-th input", NEEDS_MODEL | UNDOABLE | PICKS_INPUT, act_member},
     {0},
 };

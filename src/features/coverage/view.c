@@ -2,7 +2,7 @@
 #include "app/job.h"
 #include "features/coverage/heatmaps.h"
 #include "features/coverage/panels.h"
-#include "features/rank/panels.h"
+
 #include "rnnscope/base/memory.h"
 
 enum { GUTTER = 6, LEAST_THUMBNAIL = 8 };
@@ -68,7 +68,7 @@ static bool draw_picture_beside(const DrawContext *context, Rect room) {
 
 static void draw_steps(Explorer *explorer, Grid *grid, Rect area, const Hits *hits) {
     DrawContext context = draw_context(explorer, grid);
-    const CoverageState *coverage = &explorer->workspace.coverage;
+    const CoverageState *coverage = coverage_of(&explorer->workspace);
     Axis axis = axis_even((Range){0, coverage->criteria.steps}, area.width - GUTTER, 8);
     if (5 * axis.cells < 3 * (area.width - GUTTER))
         axis.cells = MAX(area.width - GUTTER, 0);
@@ -105,7 +105,7 @@ static void write_own_value(const CoverageState *coverage, Pen *pen, const Hits 
 }
 
 static void describe_condition(const Workspace *workspace, Grid *grid, Rect area, const Hits *hits) {
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     if (coverage->criteria.verdicts[hits->id] != VERDICT_GIVEN) {
         grid_paragraph(grid, area, ink(grid, INK_WARNING), coverage->criteria.reasons[hits->id]);
         return;
@@ -133,7 +133,7 @@ static void describe_condition(const Workspace *workspace, Grid *grid, Rect area
 }
 
 static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hits *hits) {
-    CoverageState *coverage = &explorer->workspace.coverage;
+    CoverageState *coverage = coverage_of(&explorer->workspace);
     const State *state = &explorer->workspace.state;
     const Metric *metric = &metrics[hits->id];
     Rect inside = draw_panel(grid, area, metric->name);
@@ -163,7 +163,7 @@ static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hit
 
 // What a stopped count lacks. The caller frees it.
 static char *describe_stop(const Workspace *workspace) {
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     const Dataset *reference = profiled_data(workspace->session);
     size_t profiled = coverage_measured(coverage, reference);
     if (!coverage->partial)
@@ -175,7 +175,7 @@ static char *describe_stop(const Workspace *workspace) {
 }
 
 static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
-    if (workspace->coverage.stopped) {
+    if (coverage_of(workspace)->stopped) {
         char *text = describe_stop(workspace);
         draw_key_hints(grid, area, "coverage", text,
                        (const KeyHint[]){{"Enter", "count the rest"}, {"Esc", "go back"}, {0}});
@@ -186,7 +186,7 @@ static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
     cut_top(&inside, inside.height / 3);
     inside = inset(inside, MAX((inside.width - 56) / 2, 0), 0);
     if (!workspace->background) {
-        grid_paragraph(grid, inside, ink(grid, INK_BAD), workspace->coverage.failure.message);
+        grid_paragraph(grid, inside, ink(grid, INK_BAD), coverage_of(workspace)->failure.message);
         return;
     }
     const Progress *progress = job_progress(workspace->background);
@@ -204,7 +204,7 @@ static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
 }
 
 static void draw_side(const Workspace *workspace, Grid *grid, Rect side) {
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     const Task *task = &workspace->session->task;
     bool has_classes = task->kind == TASK_CLASSIFY && workspace->session->data && workspace->session->data->labels;
     Rect list =
@@ -223,7 +223,7 @@ static void draw_side(const Workspace *workspace, Grid *grid, Rect side) {
 
 static void draw_coverage(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     if (!coverage->ready && !coverage->partial) {
         draw_waiting(workspace, grid, area);
         return;
@@ -250,7 +250,7 @@ static void draw_coverage(Explorer *explorer, Grid *grid, Rect area) {
 }
 
 static void coverage_csv(Explorer *explorer, Text *csv) {
-    const CoverageState *coverage = &explorer->workspace.coverage;
+    const CoverageState *coverage = coverage_of(&explorer->workspace);
     text_add(csv, "metric,index,condition,%shits\n", coverage->partial ? "partial_" : "");
     for (MetricId id = 0; (coverage->ready || coverage->partial) && id < METRICS; id++) {
         for (size_t k = 0; coverage->criteria.verdicts[id] == VERDICT_GIVEN && k < coverage->tallies[id].total; k++) {
@@ -303,7 +303,7 @@ static const Binding partial_keys[] = {
 };
 
 static const Binding *keys_now(const Explorer *explorer) {
-    const CoverageState *coverage = &explorer->workspace.coverage;
+    const CoverageState *coverage = coverage_of(&explorer->workspace);
     return coverage->partial ? partial_keys : coverage->stopped ? stopped_keys : coverage_keys;
 }
 
@@ -318,8 +318,9 @@ const View coverage_view = {
     "or misses it least. The lower chart counts every value measured in the suite, with ▲ at the threshold.",
     draw_coverage,
     coverage_keys,
-    cover_commands,
+
     coverage_csv,
     .own_hints = true,
     .keys_now = keys_now,
+    .help_topic = "metrics",
 };

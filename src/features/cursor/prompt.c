@@ -2,21 +2,8 @@
 #include "app/workspace.h"
 #include "rnnscope/base/memory.h"
 
+#include <math.h>
 #include <string.h>
-
-bool parse_move(const char *word, size_t from, size_t count, size_t *to) {
-    size_t by;
-    if ((word[0] != '+' && word[0] != '-') || !parse_size(word + 1, &by))
-        return false;
-    *to = word[0] == '+' ? from + MIN(by, count - 1 - from) : from - MIN(by, from);
-    return true;
-}
-
-static bool parse_index(const char *word, const char *noun, size_t count, size_t *index, Error *error) {
-    if (parse_size(word, index) && *index < count)
-        return true;
-    return FAIL_USAGE(error, "there is no %s '%s'; they go from 0 to %zu", noun, word, count - 1);
-}
 
 static bool act_input(Workspace *workspace, const Call *call, Error *error) {
     Dataset *data = workspace->session->data;
@@ -163,26 +150,8 @@ static bool act_pick(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static bool act_match(Workspace *workspace, const Call *call, Error *error) {
-    size_t at;
-    if (!workspace->match_count)
-        return FAIL(error, "there are no matches yet; run find first");
-    if (!parse_move(call->text, workspace->match_at, workspace->match_count, &at) &&
-        !parse_index(call->text, "match", workspace->match_count, &at, error))
-        return false;
-    Match match = workspace->matches[at];
-    if (!workspace_set_input(workspace, workspace->session->data, match.position, error))
-        return false;
-    workspace_set_step(workspace, match.step);
-    workspace->match_at = at;
-    workspace->marked = (Range){match.step, match.step + workspace->match_span};
-    workspace_say(workspace, MESSAGE_INFO, "Match %zu of 0..%zu, score %.3f.", at, workspace->match_count - 1,
-                  match.score);
-    return true;
-}
-
-const Command move_commands[] = {
-    {"input", "N|+N|-N|TIME", "go to an input", NEEDS_MODEL | NEEDS_DATA | UNDOABLE, act_input},
+static const Command commands[] = {
+    {"input", "N|+N|-N|TIME", "go to an input", NEEDS_MODEL | NEEDS_DATA | UNDOABLE | PICKS_INPUT, act_input},
     {"text", "TEXT", "have the model read a sentence or a molecule", NEEDS_MODEL | UNDOABLE, act_text},
     {"layer", "[NAME]", "study that recurrent layer, or the next", NEEDS_MODEL, act_layer, complete_layer},
     {"step", "[N]", "go forward", NEEDS_MODEL, act_step},
@@ -191,6 +160,46 @@ const Command move_commands[] = {
     {"unit", "N|+N|-N", "go to a unit, or move among them as they are sorted", NEEDS_MODEL, act_unit},
     {"mark", "[A:B|clear]", "begin, end or clear a span of steps", NEEDS_MODEL, act_mark},
     {"pick", "[A,B,C:D|clear]", "choose units for find; alone, add or drop this one", NEEDS_MODEL, act_pick},
-    {"match", "N|+N|-N", "go to a place that find listed", NEEDS_MODEL | NEEDS_DATA | UNDOABLE, act_match},
+
     {0},
+};
+
+static double input_term(Workspace *workspace) {
+    const State *state = &workspace->state;
+    return workspace_on_data(workspace) ? (double)(state->source->first + state->position) : NAN;
+}
+
+static double label_term(Workspace *workspace) {
+    size_t label = sample_class(workspace->session, (SampleRef){workspace->state.source, workspace->state.position});
+    return label == NOT_FOUND ? NAN : (double)label;
+}
+
+static const Term terms[] = {{"input", input_term}, {"label", label_term}, {0}};
+
+static const Binding keys[] = {
+    {"Right l WheelDown", "step", "step", "←→"},
+    {"Left h WheelUp", "back"},
+    {"S-Right L", "step 10"},
+    {"S-Left H", "back 10"},
+    {"Home g", "goto start"},
+    {"End G", "goto end"},
+    {"Down j", "unit +1", "unit", "↑↓"},
+    {"Up k", "unit -1"},
+    {"PageDown S-Down J", "unit +10"},
+    {"PageUp S-Up K", "unit -10"},
+    {"Space", "play", "play", "space"},
+    {"]", "input +1", "input", "[ ]"},
+    {"[", "input -1"},
+    {"Tab", "layer", "layer", "tab"},
+    {"v", "mark"},
+    {"p", "pick"},
+    {"/", "prompt text"},
+    {"z", "set padding next"},
+    {0},
+};
+
+const Feature cursor_feature = {
+    {commands},
+    .keys = keys,
+    .terms = terms,
 };

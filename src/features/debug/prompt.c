@@ -5,36 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint) {
-    Place cursor = workspace->state.cursor;
-    size_t step =
-        step_scaled(cursor.step, workspace_steps(workspace), trace_rnn_steps(workspace->trace, breakpoint->rnn));
-    size_t unit = MIN(cursor.unit, rnn_layer(workspace->trace->model, breakpoint->rnn)->units - 1);
-    Scope scope = workspace_scope(workspace, (Place){breakpoint->rnn, step, unit});
-    Error ignored;
-    bool holds = false;
-    return expression_test(breakpoint->condition, &scope, &holds, &ignored) && holds;
-}
-
-bool workspace_advance(Workspace *workspace) {
-    State *state = &workspace->state;
-    if (state->cursor.step + 1 >= workspace_visible_steps(workspace).end) {
-        workspace_say(workspace, MESSAGE_INFO, "Reached the last step%s. The answer is %s.",
-                      state->breakpoint_count ? " with no breakpoint met" : "",
-                      session_answer(workspace->session, trace_answer(workspace->trace)).text);
-        return false;
-    }
-    state->cursor.step++;
-    for (size_t k = 0; k < state->breakpoint_count; k++) {
-        if (workspace_breakpoint_holds(workspace, &state->breakpoints[k])) {
-            workspace_say(workspace, MESSAGE_STOP, "Stopped at step %zu: break when %s", state->cursor.step,
-                          state->breakpoints[k].condition);
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool list_breakpoints(Workspace *workspace, Error *error) {
     const State *state = &workspace->state;
     if (!state->breakpoint_count)
@@ -73,8 +43,7 @@ static bool act_break(Workspace *workspace, const Call *call, Error *error) {
 
 static void complete_expression(const Workspace *workspace, const Strings *typed, Strings *choices) {
     (void)typed;
-    expression_words(workspace_layer(workspace), choices);
-    coverage_words(choices);
+    workspace_expression_words(workspace, choices);
 }
 
 static void complete_break(const Workspace *workspace, const Strings *typed, Strings *choices) {
@@ -158,49 +127,6 @@ static bool act_print(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-Phrase poke_target(const Intervention *poke) {
-    const char *name = signal_info(poke->signal)->name;
-    return poke->unit == EVERY ? phrase("%s", name) : phrase("%s[%zu]", name, poke->unit);
-}
-
-static bool evaluate_number(const Workspace *workspace, const char *text, Place place, float *number, Error *error) {
-    Scope scope = workspace_scope(workspace, place);
-    Value value;
-    if (!expression_evaluate(text, &scope, &value, error))
-        return false;
-    *number = value.items[0];
-    free(value.items);
-    return (value.count == 1 && isfinite(*number)) || FAIL_USAGE(error, "'%s' is not one finite number", text);
-}
-
-bool workspace_parse_poke(const Workspace *workspace, const char *target, Place place, Intervention *poke,
-                          Error *error) {
-    size_t length = strcspn(target, "[ ");
-    Quantity quantity;
-    if (!quantity_named(rnn_layer(workspace->trace->model, place.rnn), phrase("%.*s", (int)length, target).text,
-                        &quantity, error))
-        return false;
-    if (quantity.change)
-        return FAIL_USAGE(error, "a change cannot be poked; poke %s itself", signal_info(quantity.signal)->name);
-    if (quantity.signal < SIGNAL_C && trace_masked(workspace->trace, place.rnn, place.step))
-        return FAIL(error, "step %zu is masked, so its gates do nothing; poke a state, or another step", place.step);
-    *poke = (Intervention){place.rnn, quantity.signal, place.step, EVERY, EVERY};
-    if (!target[length])
-        return true;
-    const char *index = strchr(target, '[');
-    float unit;
-    // Reading the target first checks the index against the units.
-    if (!index || !string_ends(target, "]"))
-        return fail_operands(error, "poke");
-    Scope scope = workspace_scope(workspace, place);
-    bool unused;
-    if (!expression_test(target, &scope, &unused, error) ||
-        !evaluate_number(workspace, phrase("%.*s", (int)strlen(index) - 2, index + 1).text, place, &unit, error))
-        return false;
-    poke->unit = (size_t)unit;
-    return true;
-}
-
 static Phrase answer_in_full(const Session *session, const float *row) {
     Phrase answer = session_answer(session, row);
     return session->task.kind == TASK_CLASSIFY ? phrase("%.40s (%.3f)", answer.text, session_confidence(session, row))
@@ -219,7 +145,7 @@ static bool act_poke(Workspace *workspace, const Call *call, Error *error) {
     Phrase target = phrase("%.*s", (int)(equals - call->text), call->text);
     Intervention poke;
     if (!workspace_parse_poke(workspace, string_trim(target.text), state->cursor, &poke, error) ||
-        !evaluate_number(workspace, equals + 1, state->cursor, &poke.value, error))
+        !workspace_number(workspace, equals + 1, state->cursor, &poke.value, error))
         return false;
     Phrase before = answer_in_full(workspace->session, trace_answer(workspace->trace));
     APPEND(state->pokes, state->poke_count, poke);
@@ -244,7 +170,7 @@ static bool act_redo(Workspace *workspace, const Call *call, Error *error) {
     return workspace_step_through_history(workspace, false, error);
 }
 
-const Command debug_commands[] = {
+static const Command commands[] = {
     {"break", "[when CONDITION]", "stop where a condition holds; alone, list the breakpoints", NEEDS_MODEL | UNDOABLE,
      act_break, complete_break},
     {"delete", "[N]", "delete a breakpoint, or all of them", NEEDS_MODEL | UNDOABLE, act_delete},
@@ -257,4 +183,30 @@ const Command debug_commands[] = {
     {"undo", "", "take back a poke, a breakpoint, a setting or a change of input", 0, act_undo},
     {"redo", "", "do it again", 0, act_redo},
     {0},
+};
+
+static double pokes_term(Workspace *workspace) {
+    return (double)workspace->state.poke_count;
+}
+
+static double breakpoints_term(Workspace *workspace) {
+    return (double)workspace->state.breakpoint_count;
+}
+
+static const Term terms[] = {{"pokes", pokes_term}, {"breakpoints", breakpoints_term}, {0}};
+
+static const Setting settings[] = {
+    {"play.speed", SETTING_NUMBER, "6", "steps a second while playing", .least = 0.1, .most = 1000, .personal = true},
+    {0},
+};
+
+static const Binding keys[] = {
+    {"b", "prompt break when"}, {"c", "continue"}, {"=", "prompt poke"}, {"u", "undo"}, {"U C-r", "redo"}, {0},
+};
+
+const Feature debug_feature = {
+    {commands},
+    .settings = settings,
+    .keys = keys,
+    .terms = terms,
 };

@@ -1,5 +1,5 @@
 // `estimate`: which inputs to label, and what their labels say of the whole pool.
-#include "app/command.h"
+#include "app/feature.h"
 #include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/methods/estimate.h"
@@ -229,8 +229,12 @@ static bool run_estimate(const Request *request, Report *report, Error *error) {
     return ok;
 }
 
-const Command estimate_commands[] = {
+static const Command commands[] = {
     {"estimate", "", "choose a few inputs to label, and estimate the accuracy or RMSE from them",
      NEEDS_MODEL | NEEDS_DATA | OWN_LAYER, .run = run_estimate, .options = estimate_options, .outputs = ".csv"},
     {0},
+};
+
+const Feature estimate_feature = {
+    {commands},
 };

@@ -1,32 +1,13 @@
 // The screen as a file, from the explorer or without a terminal.
 #include "app/job.h"
-#include "features/compare/cli.h"
+#include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
-#include "ui/export.h"
+
 #include "ui/view.h"
 
 #include <string.h>
 
 enum { LARGEST_SIDE = 1000 };
-
-// Text has no colours, so it is drawn afresh in shades.
-static void picture_of(Explorer *explorer, int width, int height, bool as_svg, Text *text) {
-    Grid grid = {.shaded = !as_svg};
-    explorer_draw_into(explorer, &grid, width, height);
-    (as_svg ? grid_to_svg : grid_to_text)(&grid, text);
-    grid_free(&grid);
-}
-
-bool write_picture(Explorer *explorer, int width, int height, const char *path, Error *error) {
-    Text text = {0};
-    if (path_has_extension(path, ".csv"))
-        current_view(explorer)->csv(explorer, &text);
-    else
-        picture_of(explorer, width, height, path_has_extension(path, ".svg"), &text);
-    bool ok = file_write(path, text_string(&text), text.length, error);
-    text_free(&text);
-    return ok;
-}
 
 static bool act_export(Workspace *workspace, const Call *call, Error *error) {
     Explorer *explorer = explorer_of(workspace);
@@ -39,10 +20,9 @@ static bool act_export(Workspace *workspace, const Call *call, Error *error) {
         return FAIL(error, "this view has no table; export it as .svg or .txt");
     while (workspace->background && !workspace->handling_key)
         job_finish_background(workspace);
-    if (path_has_extension(path, ".json") && workspace->session ? !workspace_save(workspace, path, error)
-        : path_has_extension(path, ".md") || path_has_extension(path, ".json")
-            ? !write_case_report(explorer, path, error)
-            : !write_picture(explorer, explorer->screen.width, explorer->screen.height, path, error))
+    if (path_has_extension(path, ".md") || path_has_extension(path, ".json")
+            ? !case_write(explorer, path, error)
+            : !explorer_write_picture(explorer, explorer->screen.width, explorer->screen.height, path, error))
         return false;
     workspace_say(workspace, MESSAGE_INFO, "Wrote %s", path);
     return true;
@@ -63,7 +43,7 @@ static bool parse_screen_size(const char *text, int *width, int *height, Error *
 static void report_screen(Explorer *explorer, bool as_lines, Report *report) {
     const Workspace *workspace = &explorer->workspace;
     Text text = {0};
-    picture_of(explorer, explorer->screen.width, explorer->screen.height, false, &text);
+    explorer_picture(explorer, explorer->screen.width, explorer->screen.height, false, &text);
     cJSON *lines = cJSON_AddArrayToObject(report->json, "lines");
     for (char *line = text.bytes, *end; line && (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
@@ -88,7 +68,7 @@ static bool run_render(const Request *request, Report *report, Error *error) {
     if (ok) {
         explorer_draw(explorer, width, height);
         ok = workspace_run_to_end(&explorer->workspace, script, error) &&
-             (!request->out || write_picture(explorer, width, height, request->out, error));
+             (!request->out || explorer_write_picture(explorer, width, height, request->out, error));
     }
     if (ok)
         report_screen(explorer, !request->out, report);
@@ -108,10 +88,14 @@ static const Option render_options[] = {
     {0},
 };
 
-const Command export_commands[] = {
+static const Command commands[] = {
     {"export", "FILE", "write the screen (.svg, .txt), its numbers (.csv), the case (.json) or a report (.md)",
      KEEPS_PAGE, act_export, .outputs = ".svg|.txt|.csv|.json|.md"},
     {"render", "", "draw the explorer's screen without a terminal", OPENS_FILES, act_render, .run = run_render,
      .options = render_options, .outputs = ".txt|.svg"},
     {0},
+};
+
+const Feature export_feature = {
+    {commands},
 };

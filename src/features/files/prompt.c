@@ -1,29 +1,10 @@
 // Opening, saving, settings and quitting.
 #include "app/paths.h"
-#include "app/recent.h"
+
 #include "app/workspace.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>
-
-bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Error *error) {
-    Setup setup;
-    if (!setup_resolve(&setup, arguments, false, error))
-        return false;
-    Session *session = session_open(&setup, error);
-    bool ok = session && workspace_open(workspace, session, error);
-    if (ok && workspace->keeps_history && !argument(arguments, "sample"))
-        recent_add(&session->setup);
-    session_release(session);
-    return ok;
-}
-
-static bool check_saved(Workspace *workspace, const char *again, Error *error) {
-    size_t unsaved = workspace->warned ? 0 : workspace_unsaved_tests(workspace);
-    workspace->warned = workspace->warned || unsaved;
-    return !unsaved || FAIL(error, "%s would be lost; suite save FILE.npz keeps them, or %s",
-                            counted(unsaved, "generated test").text, again);
-}
 
 static bool act_open(Workspace *workspace, const Call *call, Error *error) {
     const Option *tables[] = {setup_options, run_options, NULL};
@@ -36,7 +17,7 @@ static bool act_open(Workspace *workspace, const Call *call, Error *error) {
         arguments_set(&arguments, "sample", arguments.operands.items[0]);
         strings_remove(&arguments.operands, 0);
     }
-    ok = ok && check_saved(workspace, "open it again to go ahead", error) &&
+    ok = ok && features_warn_unsaved(workspace, "open it again to go ahead", error) &&
          workspace_open_files(workspace, &arguments, error);
     strings_free(&samples);
     arguments_free(&arguments);
@@ -48,14 +29,6 @@ static void complete_open(const Workspace *workspace, const Strings *typed, Stri
     Strings samples = typed->count ? (Strings){0} : bundled_samples();
     strings_add_all(choices, &samples);
     strings_free(&samples);
-}
-
-bool workspace_save(Workspace *workspace, const char *path, Error *error) {
-    const Setup *setup = &workspace->session->setup;
-    if (!path_has_extension(path, ".json"))
-        return FAIL_USAGE(error, "%s: a setup file's name ends in .json", path);
-    return check_not_an_input(setup, path, error) &&
-           setup_write(setup, &workspace->state.settings, workspace_bookmark(workspace), path, error);
 }
 
 static bool act_save(Workspace *workspace, const Call *call, Error *error) {
@@ -83,7 +56,8 @@ static Phrase relative_value(const Settings *settings, const Setting *row, const
 
 static void list_settings(Workspace *workspace) {
     Report report = report_new();
-    for (const Setting *row = setting_table; row->name; row++) {
+    const Setting *row;
+    for (size_t k = 0; (row = setting_at(k)); k++) {
         report_row(&report, "%s\t%s\t%s", row->name, shown(setting(&workspace->state.settings, row->name)).text,
                    row->help);
         report_action(&report, "prompt set %s", row->name);
@@ -105,8 +79,7 @@ static bool act_set(Workspace *workspace, const Call *call, Error *error) {
     if (ok && words->count == 2) {
         Phrase relative = relative_value(settings, row, words->items[1]);
         const char *value = *relative.text ? relative.text : words->items[1];
-        ok = (!workspace->check_setting || workspace->check_setting(workspace, row->name, value, error)) &&
-             settings_set(settings, row->name, value, error);
+        ok = (!row->check || row->check(value, error)) && settings_set(settings, row->name, value, error);
     }
     if (ok && workspace->session) {
         Range visible = workspace_visible_steps(workspace);
@@ -120,7 +93,8 @@ static bool act_set(Workspace *workspace, const Call *call, Error *error) {
 
 static void complete_set(const Workspace *workspace, const Strings *typed, Strings *choices) {
     (void)workspace;
-    for (const Setting *row = setting_table; row->name; row++) {
+    const Setting *row;
+    for (size_t k = 0; (row = setting_at(k)); k++) {
         if (!typed->count)
             strings_add(choices, "%s", row->name);
         else if (typed->count == 1 && row->choices && string_equal(row->name, typed->items[0]))
@@ -135,18 +109,30 @@ static bool act_quit_anyway(Workspace *workspace, const Call *call, Error *error
 }
 
 static bool act_quit(Workspace *workspace, const Call *call, Error *error) {
-    bool ok = check_saved(workspace, "press q again, or quit!, to leave", error) &&
-              (workspace->warned || workspace_check_labels(workspace, error));
+    bool ok = features_warn_unsaved(workspace, "press q again, or quit!, to leave", error) &&
+              (workspace->warned || features_check_saved(workspace, error));
     workspace->warned = !ok;
     return ok && act_quit_anyway(workspace, call, error);
 }
 
-const Command file_commands[] = {
+static const Command commands[] = {
     {"open", "FILE|SAMPLE [DATA]", "open a model, a setup file or a sample, with any options", 0, act_open,
      complete_open, .options = setup_options},
     {"save", "FILE.json", "write a setup file that opens right here", NEEDS_MODEL, act_save},
-    {"set", "[NAME [VALUE]]", "change or show a setting; alone, list them", UNDOABLE, act_set, complete_set},
+    {"set", "[NAME [VALUE]]", "change or show a setting; alone, list them", UNDOABLE | IN_SESSION, act_set,
+     complete_set},
     {"quit", "", "leave", 0, act_quit},
     {"quit!", "", "leave, even if generated tests or labels are not saved", 0, act_quit_anyway},
     {0},
+};
+
+static const Binding keys[] = {
+    {"o", "prompt open"},
+    {"q", "quit"},
+    {0},
+};
+
+const Feature files_feature = {
+    {commands},
+    .keys = keys,
 };

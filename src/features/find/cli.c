@@ -1,7 +1,7 @@
-#include "app/job.h"
-#include "features/predict/predict.h"
+#include "features/find/find.h"
+
+#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/data/corpus.h"
 
 #include <string.h>
 
@@ -12,33 +12,6 @@ const Option find_options[] = {
     {"count", OPTION_COUNT, "N", "how many inputs to list, each at its best place (default 20)"},
     {0},
 };
-
-bool parse_units(const char *text, const Layer *layer, size_t **units, size_t *count, Error *error) {
-    Strings pieces = strings_split(string_equal(text, "all") ? "0:" : text, ',');
-    bool *taken = NEW(bool, layer->units);
-    bool ok = pieces.count > 0 || FAIL_USAGE(error, "name some units, as in 3,7,10:20");
-    *units = NULL;
-    *count = 0;
-    for (size_t k = 0; ok && k < pieces.count; k++) {
-        Range range;
-        if (!parse_range(pieces.items[k], &range) || range.begin >= layer->units ||
-            (range.end > layer->units && range.end != SIZE_MAX))
-            ok = FAIL_USAGE(error, "%s has no unit '%s'; they go from 0 to %zu", layer->name, pieces.items[k],
-                            layer->units - 1);
-        for (size_t unit = range.begin; ok && unit < MIN(range.end, layer->units); unit++) {
-            if (!taken[unit])
-                APPEND(*units, *count, unit);
-            taken[unit] = true;
-        }
-    }
-    if (!ok) {
-        free(*units);
-        *units = NULL;
-    }
-    free(taken);
-    strings_free(&pieces);
-    return ok;
-}
 
 static bool take_pattern(Query *query, const Session *session, const char *like, Error *error) {
     const Dataset *data = session->data;
@@ -61,7 +34,7 @@ static bool take_pattern(Query *query, const Session *session, const char *like,
     return ok;
 }
 
-static bool read_query(Query *query, const Session *session, const Arguments *options, Error *error) {
+bool read_query(Query *query, const Session *session, const Arguments *options, Error *error) {
     const Layer *layer = rnn_layer(session->model, query->rnn);
     const char *units = argument(options, "units"), *signal = argument(options, "signal"),
                *like = argument(options, "like");
@@ -73,40 +46,15 @@ static bool read_query(Query *query, const Session *session, const Arguments *op
            (!like || take_pattern(query, session, like, error));
 }
 
-typedef struct {
-    const Session *session;
-    Query query;
-    size_t most;
-    char *out;
-    Match *matches;
-    size_t count;
-    bool cancelled;
-    bool same_steps; // whether the layer has a step for each token
-} Search;
-
-static bool write_matches(const Search *search, Error *error) {
+static bool write_matches(const Search *search, const char *path, Error *error) {
     Output output;
-    if (!output_open(&output, search->out, error))
+    if (!output_open(&output, path, error))
         return false;
     fputs("input,step,score\n", output.stream);
     for (const Match *match = search->matches; match < search->matches + search->count; match++)
         fprintf(output.stream, "%zu,%zu,%.7g\n", search->session->data->first + match->position, match->step,
                 match->score);
     return output_commit(&output, error);
-}
-
-static bool run_search(void *data, Workers workers, Error *error) {
-    Search *search = data;
-    if (!find_matches(search->session->engine, search->session->data, &search->query, workers, &search->matches,
-                      &search->count, error))
-        return false;
-    search->count = MIN(search->count, search->most);
-    Shape shapes[MAX_LAYERS + 1];
-    const Model *model = search->session->model;
-    search->same_steps = model_shapes(model, search->session->data->steps, shapes, error) &&
-                         shapes[model->rnns[search->query.rnn].layer].steps == shapes[0].steps;
-    search->cancelled = progress_cancelled(workers.progress);
-    return !search->out || write_matches(search, error);
 }
 
 // The tokens that lead up to a match, with those matched in brackets; for other data, the input's caption.
@@ -142,77 +90,28 @@ static void report_matches(const Search *search, Report *report) {
                    context_of(search, match).text);
         report_action(report, "match %zu", k);
     }
-    if (search->cancelled)
-        strings_add(&report->notes, "cancelled; these are the best of the inputs searched so far");
 }
 
-static void search_free(void *data) {
-    Search *search = data;
-    query_free(&search->query);
-    free(search->matches);
-    free(search->out);
-    free(search);
-}
-
-static Search *search_new(const Session *session, size_t rnn, const Arguments *options) {
-    Search *search = NEW(Search, 1);
-    *search =
-        (Search){session, {.rnn = rnn}, argument_size(options, "count", 20), string_copy(argument(options, "out"))};
-    return search;
+void search_free(void *search) {
+    query_free(&((Search *)search)->query);
+    free(((Search *)search)->matches);
 }
 
 bool run_find(const Request *request, Report *report, Error *error) {
-    Search *search = search_new(request->session, request->rnn, request->options);
-    bool ok = read_query(&search->query, request->session, request->options, error) &&
-              run_search(search, request->workers, error);
-    if (ok)
-        report_matches(search, report);
-    search_free(search);
-    return ok;
-}
-
-static bool show_matches(void *data, Workspace *workspace, Error *error) {
-    (void)error;
-    Search *search = data;
-    const Query *query = &search->query;
-    Report report = report_new();
-    report_matches(search, &report);
-    Phrase units = query->unit_count == 1 ? phrase("unit %zu", query->units[0]) : counted(query->unit_count, "unit");
-    workspace_show(workspace,
-                   phrase("where %s of %s %s", signal_info(query->signal)->name, units.text,
-                          query->pattern ? "moves as in the span" : "is highest")
-                       .text,
-                   &report);
-    report_free(&report);
-    workspace_set_rnn(workspace, query->rnn);
-    free(workspace->matches);
-    workspace->matches = search->matches;
-    workspace->match_count = search->count;
-    workspace->match_span = query->span;
-    workspace->match_at = 0;
-    search->matches = NULL;
-    return true;
-}
-
-bool act_find(Workspace *workspace, const Call *call, Error *error) {
-    static const JobKind kind = {run_search, show_matches, search_free};
-    Arguments options = {0};
-    if (!parse_prompt_options(command_find("find"), call, &options, error))
-        return false;
-    Search *search = search_new(workspace->session, workspace->state.cursor.rnn, &options);
+    const Session *session = request->session;
+    Search *search = request->result;
     Query *query = &search->query;
-    if (!argument(&options, "units")) {
-        query->unit_count = MAX(workspace->picked_count, 1);
-        query->units = duplicate(workspace->picked_count ? workspace->picked : &workspace->state.cursor.unit,
-                                 query->unit_count, sizeof(size_t));
-    }
-    bool ok = read_query(query, workspace->session, &options, error) &&
-              (!search->out || check_out(command_find("find"), &workspace->session->setup, search->out, error));
-    Range span = workspace_span(workspace);
-    if (ok && !query->pattern && span.begin < span.end)
-        query_like(query, workspace->trace, span);
-    arguments_free(&options);
-    if (!ok)
-        search_free(search);
-    return ok && job_start(workspace, "find", &kind, search, error);
+    search->session = session;
+    query->rnn = request->rnn;
+    if ((!request->state && !read_query(query, session, request->options, error)) ||
+        !find_matches(session->engine, session->data, query, request->workers, &search->matches, &search->count, error))
+        return false;
+    search->count = MIN(search->count, argument_size(request->options, "count", 20));
+    Shape shapes[MAX_LAYERS + 1];
+    search->same_steps = model_shapes(session->model, session->data->steps, shapes, error) &&
+                         shapes[session->model->rnns[query->rnn].layer].steps == shapes[0].steps;
+    report_matches(search, report);
+    if (progress_cancelled(request->workers.progress))
+        strings_add(&report->notes, "cancelled; these are the best of the inputs searched so far");
+    return !request->out || write_matches(search, request->out, error);
 }

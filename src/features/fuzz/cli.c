@@ -29,21 +29,22 @@ static bool parse_until(const char *text, FuzzLimits *limits, Error *error) {
     return ok;
 }
 
-bool fuzz_run_read_options(FuzzRun *run, const Session *session, const Settings *settings, const Arguments *options,
-                           Error *error) {
+static bool read_options(FuzzRun *run, const Request *request, Error *error) {
+    const Arguments *options = request->options;
     FuzzPlan *plan = &run->plan;
     const char *until = argument(options, "until"), *seconds = argument(options, "seconds");
-    *plan = (FuzzPlan){&run->domain,
-                       .oracle = {.radius = argument_number(options, "radius", NAN)},
-                       .criteria = &run->criteria,
-                       .count_padding = counts_padding(settings),
-                       .guide = argument(options, "guide"),
-                       .limits = {argument_size(options, "tests", until || seconds ? 0 : USUAL_TESTS),
-                                  argument_number(options, "seconds", 0)},
-                       .random_seed = argument_size(options, "seed", 0)};
+    plan->domain = &run->domain;
+    plan->oracle.radius = argument_number(options, "radius", NAN);
+    plan->criteria = &run->criteria;
+    plan->rnn = request->rnn;
+    plan->count_padding = counts_padding(request->settings);
+    plan->guide = argument(options, "guide");
+    plan->limits = (FuzzLimits){argument_size(options, "tests", until || seconds ? 0 : USUAL_TESTS),
+                                argument_number(options, "seconds", 0)};
+    plan->random_seed = request->seed;
     if (seconds && !plan->limits.seconds)
         return FAIL_USAGE(error, "--seconds takes a time above 0");
-    if (plan->oracle.radius == 0 && session->data->kind != DATA_MOLECULES)
+    if (plan->oracle.radius == 0 && request->session->data->kind != DATA_MOLECULES)
         return FAIL_USAGE(error, "a radius of 0 allows no change; give a larger --radius");
     if (!parse_metrics(argument(options, "metric"), plan->wanted, error) ||
         (until && !parse_until(until, &plan->limits, error)))
@@ -66,8 +67,8 @@ static double radius_of_seeds(const FuzzRun *run, const Dataset *data) {
     return radius;
 }
 
-bool fuzz_run_execute(FuzzRun *run, const Session *session, const Settings *settings, Workers workers, Strings *notes,
-                      Error *error) {
+static bool generate(FuzzRun *run, const Request *request, Strings *notes, Error *error) {
+    const Session *session = request->session;
     FuzzPlan *plan = &run->plan;
     MetricId until = plan->limits.until;
     double radius = isnan(plan->oracle.radius) ? radius_of_seeds(run, session->data) : plan->oracle.radius;
@@ -75,13 +76,13 @@ bool fuzz_run_execute(FuzzRun *run, const Session *session, const Settings *sett
         return FAIL(error, "--until %s: %s", metrics[until].name, run->criteria.reasons[until]);
     if (isnan(plan->oracle.radius) && !(radius > 0 && isfinite(radius)))
         return FAIL_USAGE(error, "the seeds' median norm is %g, which sets no radius; give --radius", 5 * radius);
-    if (!session_oracle(session, settings, &plan->oracle, error) ||
+    if (!session_oracle(session, request->settings, &plan->oracle, error) ||
         !session_domain(session, session->data, &run->domain, notes, error))
         return false;
     plan->oracle.radius = radius;
     plan->seeds = run->seeds;
     plan->seed_count = run->seed_count;
-    return fuzz(plan, workers, &run->result, error);
+    return fuzz(plan, request->workers, &run->result, error);
 }
 
 void fuzz_run_free(FuzzRun *run) {
@@ -158,20 +159,19 @@ static void report_run(const FuzzRun *run, const Request *request, Report *repor
 }
 
 bool run_fuzz(const Request *request, Report *report, Error *error) {
-    const Session *session = request->session;
-    if (request->out && path_has_extension(request->out, ".csv") && session->data->kind <= DATA_IDS)
+    const Dataset *data = request->session->data;
+    FuzzRun *run = request->result;
+    if (request->out && path_has_extension(request->out, ".csv") && data->kind <= DATA_IDS)
         return FAIL_USAGE(error, "%s: only text and molecules can go to .csv; end the name with .npz", request->out);
-    FuzzRun *run = NEW(FuzzRun, 1);
-    for (size_t position = 0; position < session->data->count; position++)
+    if (!read_options(run, request, error))
+        return false;
+    if (request->state)
+        return generate(run, request, &report->notes, error);
+    for (size_t position = 0; position < data->count; position++)
         APPEND(run->seeds, run->seed_count, position);
-    bool ok = fuzz_run_read_options(run, session, request->settings, request->options, error) &&
-              request_criteria(request, run->plan.wanted, &run->criteria, NULL, report, error);
-    run->plan.rnn = request->rnn;
-    ok = ok && fuzz_run_execute(run, session, request->settings, request->workers, &report->notes, error) &&
-         (!request->out || write_suite(run, request, error));
-    if (ok)
-        report_run(run, request, report);
-    fuzz_run_free(run);
-    free(run);
-    return ok;
+    if (!request_criteria(request, run->plan.wanted, &run->criteria, NULL, report, error) ||
+        !generate(run, request, &report->notes, error) || (request->out && !write_suite(run, request, error)))
+        return false;
+    report_run(run, request, report);
+    return true;
 }

@@ -1,4 +1,4 @@
-// What `fuzz` on the command line and in the explorer share.
+// Coverage-guided test generation.
 #pragma once
 
 #include "app/command.h"
@@ -16,13 +16,7 @@ typedef struct {
 } FuzzRun;
 
 extern const Option fuzz_options[];
-
-// Reads the guide, the limits, the metrics and the radius. The plan points into `options`.
-bool fuzz_run_read_options(FuzzRun *run, const Session *session, const Settings *settings, const Arguments *options,
-                           Error *error);
-// Once the seeds, the criteria and the plan's cell are filled in. What was assumed is added to `notes`.
-bool fuzz_run_execute(FuzzRun *run, const Session *session, const Settings *settings, Workers workers, Strings *notes,
-                      Error *error);
-void fuzz_run_free(FuzzRun *run);
-
+// On the command line the seeds are DATA, and the tests go to --out. At the prompt the seeds, the criteria and the end
+// of the plan come from the working suite, and the tests are left for it to take.
 bool run_fuzz(const Request *request, Report *report, Error *error);
+void fuzz_run_free(FuzzRun *run);

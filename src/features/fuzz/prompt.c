@@ -1,5 +1,7 @@
 // Fuzzing in the explorer: the tests join the working suite as they are found.
-#include "app/job.h"
+#include "app/request.h"
+#include "features/compare/compare.h"
+#include "features/coverage/state.h"
 #include "features/fuzz/fuzz.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
@@ -14,13 +16,10 @@ enum { GENERATE_SEEDS = 48, GENERATE_TESTS = 1400 };
 static const double SECONDS_BETWEEN_BATCHES = 0.15;
 
 typedef struct {
-    FuzzRun run;
-    Session *session;
-    Settings settings;
-    Arguments options;
+    FuzzRun run; // first, since it is what run_fuzz sees
     Tally known[METRICS];
     Condition only;
-    Strings notes;
+    bool is_live; // the lock has been made
 
     pthread_mutex_t lock;
     const FuzzTest **waiting; // found, and not yet in the suite; under the lock
@@ -38,24 +37,17 @@ static void hand_over(void *context, const FuzzTest *test) {
     pthread_mutex_unlock(&job->lock);
 }
 
-static bool work(void *data, Workers workers, Error *error) {
-    FuzzJob *job = data;
-    return fuzz_run_execute(&job->run, job->session, &job->settings, workers, &job->notes, error);
-}
-
 // Returns them as a data set, which the suite holds.
 static Dataset *add_tests(FuzzJob *job, Workspace *workspace, const FuzzTest *const *tests, size_t count) {
     const FuzzPlan *plan = &job->run.plan;
-    Dataset *data = dataset_of_tests(plan->only ? "generated" : "fuzzed", job->session->data, tests, count);
+    Dataset *data = dataset_of_tests(plan->only ? "generated" : "fuzzed", workspace->session->data, tests, count);
     Summary *summaries = NEW(Summary, count);
-    Suite *suite = suite_new(), *old = workspace->state.suite;
-    for (size_t k = 0; k < old->count; k++)
-        suite_append(suite, old->members[k]);
+    Suite *old = working_suite(&workspace->state), *suite = suite_copy(old);
     for (size_t k = 0; k < count; k++) {
         suite_append(suite, (SampleRef){data, k});
         summaries[k] = tests[k]->summary.all;
     }
-    CoverageState *coverage = &workspace->coverage;
+    CoverageState *coverage = coverage_of(workspace);
     APPEND(coverage->measured, coverage->measured_count,
            (Measured){data, plan->rnn, plan->count_padding, summaries_gather(&tests[0]->summary, summaries, count)});
     free(summaries);
@@ -63,18 +55,18 @@ static Dataset *add_tests(FuzzJob *job, Workspace *workspace, const FuzzTest *co
     // A run is one step to undo, unless the user has changed the suite in the middle of it.
     bool continues = old == job->latest;
     State before = state_copy(&workspace->state);
-    workspace_set_suite(workspace, suite);
+    set_working_suite(workspace, suite);
     if (continues)
         state_free(&before);
     else
         workspace_record(workspace, before, plan->only ? "generate" : "fuzz");
-    suite_release(job->latest);
-    job->latest = suite_retain(suite);
+    undoable_release(job->latest);
+    job->latest = undoable_retain(suite);
     job->added += count;
     return data;
 }
 
-static void take_batch(void *data, Workspace *workspace) {
+static void take_batch(Workspace *workspace, void *data) {
     FuzzJob *job = data;
     if (clock_seconds() < job->next_batch)
         return;
@@ -109,8 +101,8 @@ static void show_finds(const FuzzJob *job, Workspace *workspace) {
         seen[test->seed] = true;
     }
     if (count) {
-        Dataset *data = dataset_of_tests("fuzzed", job->session->data, finds, count);
-        workspace_show_finds(workspace, phrase("fuzz: %s", counted(count, "adversarial test").text).text, data);
+        Dataset *data = dataset_of_tests("fuzzed", workspace->session->data, finds, count);
+        show_finds_page(workspace, phrase("fuzz: %s", counted(count, "adversarial test").text).text, data);
         dataset_release(data);
     }
     free(order);
@@ -119,13 +111,13 @@ static void show_finds(const FuzzJob *job, Workspace *workspace) {
     free(finds);
 }
 
-static bool finish_fuzz(void *data, Workspace *workspace, Error *error) {
-    FuzzJob *job = data;
+static bool finish_fuzz(Workspace *workspace, const Request *request, Report *report, Error *error) {
+    FuzzJob *job = request->result;
     const FuzzResult *result = &job->run.result;
-    const char *out = argument(&job->options, "out");
+    const char *out = request->out;
     if (job->added < result->kept_count)
         add_tests(job, workspace, (const FuzzTest *const *)result->kept + job->added, result->kept_count - job->added);
-    if (out && !(coverage_require(workspace, error) && workspace_save_suite(workspace, out, error)))
+    if (out && !(coverage_require(workspace, error) && save_working_suite(workspace, out, error)))
         return false;
     show_finds(job, workspace);
     Text message = {0};
@@ -133,15 +125,16 @@ static bool finish_fuzz(void *data, Workspace *workspace, Error *error) {
              job->run.plan.oracle.radius, with_commas(result->kept_count).text, with_commas(result->seeds_fooled).text,
              counted(job->run.seed_count, "seed").text,
              out ? "Wrote" : "To keep them:", out ? out : "suite save FILE.npz");
-    for (size_t k = 0; k < job->notes.count; k++)
-        text_add(&message, " Note: %s.", job->notes.items[k]);
+    for (size_t k = 0; k < report->notes.count; k++)
+        text_add(&message, " Note: %s.", report->notes.items[k]);
     workspace_say(workspace, MESSAGE_INFO, "%s", message.bytes);
     text_free(&message);
     return true;
 }
 
-static bool finish_generate(void *data, Workspace *workspace, Error *error) {
-    FuzzJob *job = data;
+static bool finish_generate(Workspace *workspace, const Request *request, Report *report, Error *error) {
+    (void)report;
+    FuzzJob *job = request->result;
     const FuzzResult *result = &job->run.result;
     const Criteria *criteria = &job->run.criteria;
     MetricId id = job->only.metric;
@@ -158,7 +151,7 @@ static bool finish_generate(void *data, Workspace *workspace, Error *error) {
     if (workspace->state.cursor.rnn == job->run.plan.rnn)
         workspace_set_step(workspace, condition_step(criteria, id, test->summary.all, job->only.index));
     workspace_say(workspace, MESSAGE_INFO, "Covered %s, %s: input %zu changed by %.3g%s. It is in the suite.",
-                  metrics[id].name, name.text, job->session->data->first + test->origin, test->distance,
+                  metrics[id].name, name.text, workspace->session->data->first + test->origin, test->distance,
                   test->adversarial ? ", and the answer changed too" : "");
     return true;
 }
@@ -166,26 +159,26 @@ static bool finish_generate(void *data, Workspace *workspace, Error *error) {
 static void fuzz_job_free(void *data) {
     FuzzJob *job = data;
     fuzz_run_free(&job->run);
-    settings_free(&job->settings);
-    arguments_free(&job->options);
+
     for (MetricId id = 0; id < METRICS; id++)
         tally_free(&job->known[id]);
-    strings_free(&job->notes);
-    pthread_mutex_destroy(&job->lock);
+    if (job->is_live)
+        pthread_mutex_destroy(&job->lock);
     free(job->waiting);
-    suite_release(job->latest);
-    free(job);
+    undoable_release(job->latest);
 }
 
 // The suite's inputs of DATA; for one condition, those that miss it least.
-static bool choose_seeds(FuzzJob *job, const CoverageState *coverage, const Condition *only, Error *error) {
+static bool choose_seeds(FuzzJob *job, const Workspace *workspace, Error *error) {
+    const CoverageState *coverage = coverage_of(workspace);
+    const Condition *only = job->run.plan.only;
     const Suite *suite = coverage->suite;
     FuzzRun *run = &job->run;
     double *keys = NEW(double, suite->count);
     size_t *order = NEW(size_t, suite->count), count = 0;
     for (size_t k = 0; k < suite->count; k++) {
         keys[k] =
-            suite->members[k].source != job->session->data ? NAN
+            suite->members[k].source != workspace->session->data ? NAN
             : only ? metrics[only->metric].margin(&coverage->criteria, only->metric, coverage->inputs[k], only->index)
                    : 0;
         count += isnan(keys[k]) ? 0 : 1;
@@ -199,70 +192,57 @@ static bool choose_seeds(FuzzJob *job, const CoverageState *coverage, const Cond
                          only ? " that reaches there" : "");
 }
 
-static FuzzJob *fuzz_job_new(Workspace *workspace, const char *name, const Call *call, const Condition *only,
-                             Error *error) {
-    const Command *command = command_find(name);
-    const CoverageState *coverage = &workspace->coverage;
-    FuzzJob *job = NEW(FuzzJob, 1);
-    job->session = workspace->session;
-    job->settings = settings_copy(&workspace->state.settings);
-    pthread_mutex_init(&job->lock, NULL);
-    bool ok = parse_prompt_options(command, call, &job->options, error);
-    const char *out = argument(&job->options, "out"), *seed = argument(&job->session->setup.options, "seed");
-    if (seed && !argument(&job->options, "seed"))
-        arguments_set(&job->options, "seed", seed);
-    if (!ok || (job->options.operands.count && !fail_operands(error, name)) ||
-        (out && !check_out(command, &job->session->setup, out, error)) ||
-        !fuzz_run_read_options(&job->run, job->session, &job->settings, &job->options, error) ||
-        !coverage_require(workspace, error) || !choose_seeds(job, coverage, only, error)) {
-        fuzz_job_free(job);
-        return NULL;
-    }
+static bool start_from_suite(FuzzJob *job, Workspace *workspace, Error *error) {
+    const CoverageState *coverage = coverage_of(workspace);
+    if (!coverage_require(workspace, error) || !choose_seeds(job, workspace, error))
+        return false;
     for (MetricId id = 0; id < METRICS; id++)
         job->known[id].hits = duplicate(coverage->tallies[id].hits, coverage->tallies[id].total, sizeof(uint32_t));
     job->run.criteria = coverage->criteria;
-    job->run.plan.rnn = coverage->rnn;
     job->run.plan.known = job->known;
-    return job;
+    return true;
+}
+
+static bool prepare_fuzz(Workspace *workspace, Arguments *options, void *result, Error *error) {
+    (void)options;
+    FuzzJob *job = result;
+    if (!start_from_suite(job, workspace, error))
+        return false;
+    job->is_live = pthread_mutex_init(&job->lock, NULL) == 0;
+    job->run.plan.covered = hand_over;
+    job->run.plan.context = job;
+    workspace_set_view(workspace, "coverage");
+    return true;
 }
 
 static bool act_fuzz(Workspace *workspace, const Call *call, Error *error) {
-    static const JobKind kind = {work, finish_fuzz, fuzz_job_free, .poll = take_batch};
-    // A key may not wait for the coverage, so the command is put off until that is ready.
-    if (workspace->handling_key && !workspace->job && !coverage_require(workspace, error) && workspace->background) {
-        if (!workspace->script_waits)
-            strings_add(&workspace->script, "fuzz %s", call->text);
-        workspace->script_waits = true;
-        workspace_set_view(workspace, "coverage");
-        return true;
-    }
-    FuzzJob *job = fuzz_job_new(workspace, "fuzz", call, NULL, error);
-    if (!job)
-        return false;
+    // A key may not wait for the count, so the command is put off until that is ready.
+    if (!workspace->handling_key || workspace->job || coverage_require(workspace, error) || !workspace->background)
+        return job_start_command(workspace, command_find("fuzz"), call, error);
+    if (!workspace->script_waits)
+        strings_add(&workspace->program.script, "fuzz %s", call->text);
+    workspace->script_waits = true;
     workspace_set_view(workspace, "coverage");
-    job->run.plan.covered = hand_over;
-    job->run.plan.context = job;
-    return job_start(workspace, "fuzz", &kind, job, error);
+    return true;
 }
 
-static bool act_generate(Workspace *workspace, const Call *call, Error *error) {
-    static const JobKind kind = {work, finish_generate, fuzz_job_free};
-    const CoverageState *coverage = &workspace->coverage;
-    Condition only = {coverage->metric};
-    if (!coverage_require(workspace, error) || !workspace_chosen_condition(workspace, &only.index, error))
+static bool prepare_generate(Workspace *workspace, Arguments *options, void *result, Error *error) {
+    const CoverageState *coverage = coverage_of(workspace);
+    FuzzJob *job = result;
+    MetricId id = job->only.metric = coverage->metric;
+    if (options->operands.count)
+        return fail_operands(error, "generate");
+    if (!coverage_require(workspace, error) || !require_chosen_condition(workspace, &job->only.index, error))
         return false;
-    if (coverage->criteria.verdicts[only.metric] != VERDICT_GIVEN)
-        return FAIL(error, "%s: %s", metrics[only.metric].name, coverage->criteria.reasons[only.metric]);
-    if (coverage->tallies[only.metric].hits[only.index])
+    if (coverage->criteria.verdicts[id] != VERDICT_GIVEN)
+        return FAIL(error, "%s: %s", metrics[id].name, coverage->criteria.reasons[id]);
+    if (coverage->tallies[id].hits[job->only.index])
         return FAIL(error, "%s is covered already; x goes to the next open condition",
-                    condition_name(&coverage->criteria, only.metric, only.index).text);
-    FuzzJob *job = fuzz_job_new(workspace, "generate", call, &only, error);
-    if (!job)
-        return false;
-    job->only = only;
+                    condition_name(&coverage->criteria, id, job->only.index).text);
+    if (!argument(options, "tests"))
+        arguments_set(options, "tests", phrase("%d", GENERATE_TESTS).text);
     job->run.plan.only = &job->only;
-    job->run.plan.limits.tests = argument_size(&job->options, "tests", GENERATE_TESTS);
-    return job_start(workspace, "generate", &kind, job, error);
+    return start_from_suite(job, workspace, error);
 }
 
 static const Option generate_options[] = {
@@ -272,10 +252,27 @@ static const Option generate_options[] = {
     {0},
 };
 
-const Command fuzz_commands[] = {
+static bool act_generate(Workspace *workspace, const Call *call, Error *error) {
+    static const Command for_one_condition = {
+        "generate",      "[OPTIONS]",   .run = run_fuzz,  generate_options,       NULL,
+        sizeof(FuzzJob), fuzz_job_free, prepare_generate, .show = finish_generate};
+    return job_start_command(workspace, &for_one_condition, call, error);
+}
+
+static const Command commands[] = {
     {"fuzz", "", "generate tests that cover more, and that fool the model", NEEDS_MODEL | NEEDS_DATA, act_fuzz,
-     .run = run_fuzz, .options = fuzz_options, .outputs = ".npz|.csv"},
+     .run = run_fuzz, fuzz_options, ".npz|.csv", sizeof(FuzzJob), fuzz_job_free, prepare_fuzz, take_batch, finish_fuzz},
     {"generate", "[OPTIONS]", "make a test for the chosen open condition", NEEDS_MODEL | NEEDS_DATA, act_generate,
      .options = generate_options},
     {0},
+};
+
+static const Binding keys[] = {
+    {"Z", "fuzz"},
+    {0},
+};
+
+const Feature fuzz_feature = {
+    {commands},
+    .keys = keys,
 };

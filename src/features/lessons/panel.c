@@ -28,7 +28,7 @@ typedef struct {
 } Passages;
 
 static Passages passages_of(const Explorer *explorer, bool brief) {
-    const LessonState *lesson_state = &explorer->lesson_state;
+    const LessonState *lesson_state = lesson_of(&explorer->workspace);
     if (lesson_state->session != explorer->workspace.session)
         return (Passages){{{INK_WARNING, string_copy("Another model is open. `scene reset` returns to this scene.")}},
                           1};
@@ -118,7 +118,7 @@ static void write_key(const Explorer *explorer, Pen *pen, const char *key, const
 }
 
 static void write_keys(const Explorer *explorer, Pen *pen, bool all_shown) {
-    const LessonState *lesson_state = &explorer->lesson_state;
+    const LessonState *lesson_state = lesson_of(&explorer->workspace);
     if (!all_shown)
         write_key(explorer, pen, "7", "view lessons", "read it all");
     write_key(explorer, pen, ">", "scene +1", lesson_state->scene == lesson_state->lesson.scenes ? "finish" : "next");
@@ -146,12 +146,20 @@ static Style scene_style(const LessonState *lesson_state, const Grid *grid, size
     return with(ink(grid, lesson_state->solved[scene] ? INK_GOOD : here ? INK_ACCENT : INK_DIM), here ? BOLD : 0);
 }
 
-void write_lesson_progress(const LessonState *lesson_state, Pen *pen) {
+bool write_lesson_status(Explorer *explorer, Pen *pen) {
+    const LessonState *lesson_state = lesson_of(&explorer->workspace);
+    const Session *session = explorer->workspace.session;
+    if (session != lesson_state->session)
+        return false;
     pen_write(pen, ink(pen->grid, INK_TITLE), "%s ", lesson_value(&lesson_state->lesson, 0, PART_TITLE));
     for (size_t scene = 1; scene <= lesson_state->lesson.scenes && pen_room(pen) > 1; scene++) {
         grid_target(pen->grid, (Rect){pen->x++, pen->y, 2, 1}, (Target){"scene", (long)scene, -1});
         pen_put(pen, scene_mark(lesson_state, scene), scene_style(lesson_state, pen->grid, scene));
     }
+    if (session->assumptions.count)
+        pen_write_right(pen, ink(pen->grid, INK_DIM), " i lists %s",
+                        counted(session->assumptions.count, "assumption").text);
+    return true;
 }
 
 static void draw_scenes(const LessonState *lesson_state, Grid *grid, Rect area) {
@@ -167,34 +175,39 @@ static void draw_scenes(const LessonState *lesson_state, Grid *grid, Rect area) 
 }
 
 void draw_lesson_panel(const Explorer *explorer, Grid *grid, Rect area) {
-    Rect inside = draw_panel(grid, area, lesson_value(&explorer->lesson_state.lesson, 0, PART_TITLE));
+    Rect inside = draw_panel(grid, area, lesson_value(&lesson_of(&explorer->workspace)->lesson, 0, PART_TITLE));
     Pen heading = pen_at(grid, cut_top(&inside, 2), 0), keys = panel_bottom(grid, area);
-    write_heading(&explorer->lesson_state, &heading, "");
+    write_heading(lesson_of(&explorer->workspace), &heading, "");
     write_keys(explorer, &keys, draw_fitting(explorer, grid, inside) || current_view(explorer) == &lessons_view);
 }
 
 static void draw_strip(const Explorer *explorer, Grid *grid, Rect area) {
     Rect rule = cut_top(&area, 1);
-    grid_fill(grid, rule, L'━', ink(grid, explorer->lesson_state.done ? INK_GOOD : INK_TITLE));
+    grid_fill(grid, rule, L'━', ink(grid, lesson_of(&explorer->workspace)->done ? INK_GOOD : INK_TITLE));
     Pen pen = pen_at(grid, inset(rule, 1, 0), 0);
     // The keys that matter least give way to the start of the heading.
     pen.x += LEAST_HEADING;
     write_keys(explorer, &pen, draw_fitting(explorer, grid, inset(area, 1, 0)));
     pen.x -= LEAST_HEADING;
-    write_heading(&explorer->lesson_state, &pen, " ");
+    write_heading(lesson_of(&explorer->workspace), &pen, " ");
 }
 
-void draw_lesson_beside(Explorer *explorer, Grid *grid, Rect *area) {
-    const View *view = current_view(explorer);
-    if (!explorer->lesson_state.session || !view->number || view == &lessons_view)
-        return;
+static void draw_beside(Explorer *explorer, Grid *grid, Rect *area) {
     if (area->width < VIEW_WIDTH + LEAST_PANEL) {
         draw_strip(explorer, grid, cut_bottom(area, CLAMP(area->height / 4, STRIP_ROWS, TALLEST_STRIP)));
         return;
     }
     Rect side = cut_right(area, MIN(area->width - VIEW_WIDTH, WIDEST_PANEL));
-    size_t list = explorer->lesson_state.lesson.scenes + 2;
+    size_t list = lesson_of(&explorer->workspace)->lesson.scenes + 2;
     if ((size_t)side.height >= list + LEAST_TEXT_ROWS)
-        draw_scenes(&explorer->lesson_state, grid, cut_bottom(&side, (int)list));
+        draw_scenes(lesson_of(&explorer->workspace), grid, cut_bottom(&side, (int)list));
     draw_lesson_panel(explorer, grid, side);
+}
+
+bool draw_lesson_beside(Explorer *explorer, Grid *grid, Rect *area) {
+    const View *view = current_view(explorer);
+    bool is_open = lesson_of(&explorer->workspace)->session;
+    if (is_open && view->number && view != &lessons_view)
+        draw_beside(explorer, grid, area);
+    return is_open;
 }

@@ -1,5 +1,6 @@
 #include "features/lessons/state.h"
 
+#include "features/coverage/state.h"
 #include "rnnscope/base/memory.h"
 
 static void forget_texts(LessonState *state) {
@@ -70,7 +71,7 @@ static const Part *set_scene(LessonState *state, Workspace *workspace, Error *er
     revisions_clear(&workspace->done);
     string_replace(&workspace->earlier_view, NULL);
     string_replace(&workspace->message, NULL);
-    workspace->coverage.gained_from = workspace->state.suite->count;
+    coverage_of(workspace)->gained_from = working_suite(&workspace->state)->count;
     state->stage = state->shows_answer ? STAGE_ANSWERING : STAGE_READY;
     state->next_part = 0;
     return NULL;

@@ -35,3 +35,9 @@ bool lesson_state_go(LessonState *state, Workspace *workspace, size_t scene, boo
 bool lesson_state_follow(LessonState *state, Workspace *workspace, Error *error);
 // The scene's answer as it would be typed. The caller frees it.
 char *lesson_state_answer(const LessonState *state);
+
+extern const Feature lessons_feature;
+
+static inline LessonState *lesson_of(const Workspace *workspace) {
+    return feature_state(workspace, &lessons_feature);
+}

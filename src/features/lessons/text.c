@@ -1,4 +1,5 @@
 // Puts the running model's numbers into a lesson's text.
+#include "features/coverage/state.h"
 #include "features/lessons/lesson.h"
 #include "rnnscope/base/memory.h"
 
@@ -13,7 +14,7 @@ static bool is_index(float value, size_t count) {
 
 static bool add_name(Text *text, const Workspace *workspace, float value, const char *form, Error *error) {
     const Strings *classes = &workspace->session->task.class_names;
-    const Criteria *criteria = &workspace->coverage.criteria;
+    const Criteria *criteria = &coverage_of(workspace)->criteria;
     MetricId id = metric_named(form);
     if (id == METRICS && !string_equal(form, "class"))
         return FAIL(error, "after ':' in braces comes a number of decimals, class, or a metric, not '%s'", form);

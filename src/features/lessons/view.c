@@ -1,4 +1,4 @@
-// What does all this mean? The list of lessons, or the open one's scenes, and the commands that move through them.
+// What does all this mean? The list of lessons, or the open one's scenes.
 #include "features/lessons/lessons.h"
 #include "rnnscope/base/memory.h"
 
@@ -37,7 +37,7 @@ static void list_scenes(const LessonState *lesson_state, Report *report) {
 
 static Page *lessons_list(Explorer *explorer) {
     LessonListState *state = view_state(explorer, &lessons_view);
-    const LessonState *lesson_state = &explorer->lesson_state;
+    const LessonState *lesson_state = lesson_of(&explorer->workspace);
     if (state->page.title && state->input_serial == explorer->workspace.input_serial &&
         state->scene == lesson_state->scene && state->done == lesson_state->done)
         return &state->page;
@@ -61,7 +61,7 @@ static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
     enum { WIDEST = 100, SCENES_WIDTH = 34, GUIDE_ROWS = 9 };
     Page *page = lessons_list(explorer);
     area = inset(area, MAX((area.width - WIDEST) / 2, 0), 0);
-    if (explorer->lesson_state.session) {
+    if (lesson_of(&explorer->workspace)->session) {
         draw_list(grid, draw_panel(grid, cut_left(&area, MIN(SCENES_WIDTH, area.width * 2 / 5)), "scenes"), page);
         draw_lesson_panel(explorer, grid, area);
         return;
@@ -80,106 +80,13 @@ static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
     draw_list(grid, draw_panel(grid, area, "lessons"), page);
 }
 
+void offer_lesson(Explorer *explorer, size_t index) {
+    ((LessonListState *)view_state(explorer, &lessons_view))->next = index;
+}
+
 static void free_lessons(void *state) {
     page_close(&((LessonListState *)state)->page);
 }
-
-bool follow_lesson(Workspace *workspace, Error *error) {
-    return lesson_state_follow(&explorer_of(workspace)->lesson_state, workspace, error);
-}
-
-static bool require_lesson(const LessonState *lesson_state, Error *error) {
-    return lesson_state->session || FAIL(error, "no lesson is open; 'lesson' lists them");
-}
-
-static bool act_lesson(Workspace *workspace, const Call *call, Error *error) {
-    LessonState *lesson_state = &explorer_of(workspace)->lesson_state;
-    size_t number;
-    if (call->words.count > 1)
-        return fail_operands(error, "lesson");
-    if (!call->words.count) {
-        workspace_set_view(workspace, lessons_view.name);
-        return true;
-    }
-    const char *word = call->words.items[0];
-    if (string_equal(word, "close")) {
-        bool was_open = require_lesson(lesson_state, error);
-        lesson_state_close(lesson_state);
-        return was_open;
-    }
-    if (!parse_size(word, &number))
-        return lesson_state_open(lesson_state, workspace, word, error);
-    Strings paths = lesson_paths();
-    bool ok = number >= 1 && number <= paths.count
-                  ? lesson_state_open(lesson_state, workspace, paths.items[number - 1], error)
-                  : FAIL_USAGE(error, "there is no lesson %zu; 'lesson' lists the %zu installed", number, paths.count);
-    strings_free(&paths);
-    return ok;
-}
-
-static void complete_lesson(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
-    if (typed->count)
-        return;
-    Strings paths = lesson_paths();
-    for (size_t k = 0; k < paths.count; k++)
-        strings_add(choices, "%zu", k + 1);
-    strings_add(choices, "close");
-    strings_free(&paths);
-}
-
-static bool finish_lesson(LessonState *lesson_state, Workspace *workspace) {
-    size_t tasks = 0, solved = 0;
-    for (size_t scene = 1; scene <= lesson_state->lesson.scenes; scene++) {
-        tasks += lesson_part(&lesson_state->lesson, scene, PART_CHECK, 0) != NULL;
-        solved += lesson_state->solved[scene];
-    }
-    Strings paths = lesson_paths();
-    size_t place = strings_find(&paths, lesson_state->lesson.path),
-           next = place != NOT_FOUND && place + 1 < paths.count ? place + 1 : 0;
-    strings_free(&paths);
-    ((LessonListState *)view_state(explorer_of(workspace), &lessons_view))->next = next;
-    workspace_say(workspace, MESSAGE_INFO, "That is the end of \"%s\": %zu of %s done.%s",
-                  lesson_value(&lesson_state->lesson, 0, PART_TITLE), solved, counted(tasks, "task").text,
-                  next ? " Enter goes on." : "");
-    lesson_state_close(lesson_state);
-    workspace_set_view(workspace, lessons_view.name);
-    return true;
-}
-
-static bool act_scene(Workspace *workspace, const Call *call, Error *error) {
-    LessonState *lesson_state = &explorer_of(workspace)->lesson_state;
-    if (!require_lesson(lesson_state, error))
-        return false;
-    size_t count = lesson_state->lesson.scenes, scene = lesson_state->scene, moved;
-    if (parse_move(call->text, scene - 1, count, &moved)) {
-        if (call->text[0] == '+' && scene == count)
-            return finish_lesson(lesson_state, workspace);
-        if (call->text[0] == '-' && scene == 1)
-            return FAIL(error, "this is the first scene");
-        scene = moved + 1;
-    } else if (!string_equal(call->text, "reset") && !(parse_size(call->text, &scene) && scene && scene <= count)) {
-        return FAIL_USAGE(error, "scene takes +N, -N, reset, or a number from 1 to %zu", count);
-    }
-    return lesson_state_go(lesson_state, workspace, scene, false, error);
-}
-
-static bool act_answer(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
-    LessonState *lesson_state = &explorer_of(workspace)->lesson_state;
-    return require_lesson(lesson_state, error) &&
-           (lesson_part(&lesson_state->lesson, lesson_state->scene, PART_ANSWER, 0) ||
-            FAIL(error, "this scene has no answer to show; 'scene +1' goes on")) &&
-           lesson_state_go(lesson_state, workspace, lesson_state->scene, true, error);
-}
-
-static const Command lesson_commands[] = {
-    {"lesson", "[N|FILE|close]", "open a lesson; alone, list them, or the open one's scenes", 0, act_lesson,
-     complete_lesson},
-    {"scene", "N|+N|-N|reset", "go to a scene of the lesson, or set this one afresh", 0, act_scene},
-    {"answer", "", "show the answer to the lesson's task, and run it", 0, act_answer},
-    {0},
-};
 
 static const Binding lessons_keys[] = {
     {"Down j WheelDown", "scroll +1", "move", "↑↓"},
@@ -197,10 +104,12 @@ const View lessons_view = {
     "and view works as usual. > and < change the scene, R resets it, and ! shows the answer.",
     draw_lessons,
     lessons_keys,
-    lesson_commands,
+
     .list = lessons_list,
     .own_hints = true,
     .needs_no_model = true,
     .state_size = sizeof(LessonListState),
     .free_state = free_lessons,
+    .draw_beside = draw_lesson_beside,
+    .write_status = write_lesson_status,
 };

@@ -216,3 +216,12 @@ void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis 
         pen_write_right(&bottom, ink(grid, INK_DIM), " %s of %zu×%zu; + zooms ", state->pool.key.mean ? "mean" : "peak",
                         per_row, divide_up(axis.count, (size_t)axis.cells));
 }
+
+Quantity map_quantity(const Workspace *workspace) {
+    Quantity quantity;
+    Error ignored;
+    return quantity_named(workspace_layer(workspace), setting(&workspace->state.settings, "map.signal"), &quantity,
+                          &ignored)
+               ? quantity
+               : (Quantity){SIGNAL_H};
+}

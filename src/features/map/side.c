@@ -1,5 +1,6 @@
 // Beside the Map: the chosen unit's values, and the units that stand out.
 #include "features/map/map.h"
+#include "features/step/panels.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/methods/memory_profile.h"

@@ -4,14 +4,8 @@
 
 enum { WIDEST_STEP = 8 };
 
-Quantity map_quantity(const Workspace *workspace) {
-    Quantity quantity;
-    Error ignored;
-    return quantity_named(workspace_layer(workspace), setting(&workspace->state.settings, "map.signal"), &quantity,
-                          &ignored)
-               ? quantity
-               : (Quantity){SIGNAL_H};
-}
+
+static const View map_view;
 
 // Even columns where they fill most of the room; otherwise stretched.
 static Axis step_axis(const DrawContext *context, MapState *state, int room) {
@@ -109,7 +103,7 @@ static const Binding map_keys[] = {
     {0},
 };
 
-const View map_view = {
+static const View map_view = {
     "map",
     "Map",
     2,
@@ -119,8 +113,28 @@ const View map_view = {
     "without a span, where they fire most.",
     draw_map,
     map_keys,
-    map_commands,
+
     map_csv,
     .state_size = sizeof(MapState),
     .free_state = free_map,
+};
+
+static const Setting settings[] = {
+    {"map.sort", SETTING_CHOICE, "similarity", "the order of units in the Map view", UNIT_ORDERS},
+    {"map.signal", SETTING_CHOICE, "h", "what the Map view shows", "f|i|g|o|z|r|n|c|h|dc|dh"},
+    {"map.show", SETTING_CHOICE, "values", "the signal itself, or how far the pokes moved it", "values|moved"},
+    {"map.pool", SETTING_CHOICE, "auto", "what the Map shows where values share a cell", "auto|peak|mean"},
+    {0},
+};
+
+static const Binding keys[] = {
+    {"2", "view map"},
+    {0},
+};
+
+const Feature map_feature = {
+    {map_commands},
+    {&map_view},
+    settings,
+    .keys = keys,
 };

@@ -15,15 +15,6 @@ const Option memory_options[] = {
     {0},
 };
 
-bool measure_memory(const Request *request, MemoryProfile *profile, Error *error) {
-    const Session *session = request->session;
-    Oracle oracle;
-    *profile = (MemoryProfile){0};
-    return session_oracle(session, request->settings, &oracle, error) &&
-           memory_profile_measure(session->engine, session->data, &oracle, request->rnn,
-                                  argument_size(request->options, "count", 0), request->workers, profile, error);
-}
-
 // NOT_FOUND if so many never are.
 static size_t step_when_decided(const MemoryProfile *profile, float share) {
     for (size_t part = 0; part < profile->parts; part++)
@@ -142,20 +133,23 @@ static void report_curves(const MemoryProfile *profile, Report *report) {
 }
 
 bool run_memory(const Request *request, Report *report, Error *error) {
-    MemoryProfile profile;
-    if (!measure_memory(request, &profile, error))
+    const Session *session = request->session;
+    MemoryProfile *profile = request->result;
+    Oracle oracle;
+    if (!session_oracle(session, request->settings, &oracle, error) ||
+        !memory_profile_measure(session->engine, session->data, &oracle, request->rnn,
+                                argument_size(request->options, "count", 0), request->workers, profile, error))
         return false;
-    report_curves(&profile, report);
-    report_number(report, "count", (double)profile.inputs);
+    report_curves(profile, report);
+    report_number(report, "count", (double)profile->inputs);
     report_end_table(report);
-    Strings sentences = memory_findings(request->session->model, &profile);
+    Strings sentences = memory_findings(request->session->model, profile);
     report_sentences(report, &sentences);
     strings_free(&sentences);
     Text csv = {0};
     if (request->out)
-        memory_csv(&profile, &csv);
+        memory_csv(profile, &csv);
     bool ok = !request->out || file_write(request->out, csv.bytes, csv.length, error);
     text_free(&csv);
-    memory_profile_free(&profile);
     return ok;
 }

@@ -200,17 +200,25 @@ static bool write_outputs(const MutationAnalysis *analysis, const char *path, Er
     return npy_write(path, &array, error);
 }
 
-bool run_mutants(const Request *request, Report *report, Error *error) {
+static MutationAnalysis *plan_on_data(const Request *request, Error *error) {
     const Session *session = request->session;
-    double bar = argument_number(request->options, "fail-under", 0);
-    if (bar > 1)
-        return FAIL_USAGE(error, "--fail-under takes a score from 0 to 1, such as 0.5");
     SampleRef *tests = NEW(SampleRef, session->data->count);
     for (size_t position = 0; position < session->data->count; position++)
         tests[position] = (SampleRef){session->data, position};
     const char *layer = session->setup.names_layer ? argument(request->options, "layer") : NULL;
     MutationAnalysis *analysis =
         plan_analysis(session, request->options, layer, request->settings, tests, session->data->count, error);
+    free(tests);
+    return analysis;
+}
+
+bool run_mutants(const Request *request, Report *report, Error *error) {
+    const Session *session = request->session;
+    double bar = argument_number(request->options, "fail-under", 0);
+    if (bar > 1)
+        return FAIL_USAGE(error, "--fail-under takes a score from 0 to 1, such as 0.5");
+    MutantsRun *run = request->result;
+    MutationAnalysis *analysis = run->analysis = run->analysis ? run->analysis : plan_on_data(request, error);
     bool ok = analysis && analysis_run(analysis, request->workers, error) &&
               (!request->out || write_outputs(analysis, request->out, error));
     if (ok)
@@ -221,7 +229,5 @@ bool run_mutants(const Request *request, Report *report, Error *error) {
                   analysis->options.approximation == APPROX_NONE ? "" : "approximate ", score, bar);
         ok = false;
     }
-    analysis_free(analysis);
-    free(tests);
     return ok;
 }

@@ -1,9 +1,9 @@
 // Mutation testing, on the command line and in the explorer.
 #pragma once
 
-#include "app/command.h"
 #include "features/coverage/state.h"
 #include "rnnscope/methods/mutation_analysis.h"
+#include "ui/view.h"
 
 // The explorer's latest analysis, which may still be filling.
 typedef struct {
@@ -14,9 +14,21 @@ typedef struct {
     size_t killers;     // how many of those there are
 } MutantsState;
 
-void mutation_free(MutantsState *mutation);
+extern const Feature mutants_feature;
+extern const View mutants_view;
+
+static inline MutantsState *mutants_of(const Workspace *workspace) {
+    return feature_state(workspace, &mutants_feature);
+}
+void mutants_state_free(Workspace *workspace);
 // The findings so far, survivors first and then by how few classes kill them. The caller frees the order.
 size_t *mutation_order(const MutationAnalysis *analysis, size_t *count);
+
+// At the prompt the analysis is planned beforehand, on the working suite.
+typedef struct {
+    MutationAnalysis *analysis;
+    bool is_shown; // the view reads it while it fills, so the feature's state owns it
+} MutantsRun;
 
 extern const Option mutants_options[];
 // `layer` confines the mutants, and may be NULL.

@@ -1,85 +1,58 @@
 // Mutation testing in the explorer.
-#include "app/job.h"
 #include "app/oracle.h"
+#include "app/request.h"
 #include "features/compare/compare.h"
+#include "features/mutants/mutants.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/base/order.h"
 
-void mutation_free(MutantsState *mutation) {
-    analysis_free(mutation->analysis);
-    suite_release(mutation->suite);
-    free(mutation->since_killed);
-    *mutation = (MutantsState){0};
+static void free_run(void *result) {
+    MutantsRun *run = result;
+    if (!run->is_shown)
+        analysis_free(run->analysis);
 }
 
-size_t *mutation_order(const MutationAnalysis *analysis, size_t *count) {
-    *count = analysis ? analysis->done : 0;
-    double *keys = NEW(double, *count);
-    size_t *order = NEW(size_t, *count);
-    // Among survivors, those that move the output most come first: they are the ones to worry about.
-    for (size_t k = 0; k < *count; k++) {
-        const MutantResult *result = &analysis->results[k];
-        keys[k] = result->kills
-                      ? -(double)result->classes_killed - (double)result->kills / (double)(analysis->usable + 1)
-                      : result->moved;
-    }
-    order_descending(keys, *count, order);
-    free(keys);
-    return order;
+static bool plan_on_suite(Workspace *workspace, Arguments *options, void *result, Error *error) {
+    const Suite *suite = working_suite(&workspace->state);
+    MutantsRun *run = result;
+    if (argument(options, "out") || options->operands.count > 1)
+        return FAIL_USAGE(
+            error, "here mutants takes at most a layer and its own options; export FILE.csv writes the kill matrix");
+    run->analysis =
+        plan_analysis(workspace->session, options, options->operands.count ? options->operands.items[0] : NULL,
+                      &workspace->state.settings, suite->members, suite->count, error);
+    return run->analysis != NULL;
 }
 
-static bool analyse(void *analysis, Workers workers, Error *error) {
-    return analysis_run(analysis, workers, error);
+static bool plan_and_show(Workspace *workspace, Arguments *options, void *result, Error *error) {
+    MutantsRun *run = result;
+    if (!plan_on_suite(workspace, options, run, error))
+        return false;
+    mutants_state_free(workspace);
+    *mutants_of(workspace) = (MutantsState){run->analysis, undoable_retain(working_suite(&workspace->state)),
+                                            .since_killed = NEW(bool, run->analysis->options.count)};
+    run->is_shown = true;
+    workspace_set_view(workspace, "mutants");
+    return true;
 }
 
-static bool say_scores(void *data, Workspace *workspace, Error *error) {
-    (void)error;
-    const MutationAnalysis *analysis = data;
+static bool say_scores(Workspace *workspace, const Request *request, Report *report, Error *error) {
+    (void)report, (void)error;
+    const MutationAnalysis *analysis = ((MutantsRun *)request->result)->analysis;
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     workspace_say(workspace, MESSAGE_INFO, "%sThe suite kills %zu of %s.", analysis->cancelled ? "Stopped early. " : "",
                   scores.killed, counted(scores.mutants, "mutant").text);
     return true;
 }
 
-static void leave_to_workspace(void *analysis) {
-    (void)analysis;
-}
-
-static bool act_mutants(Workspace *workspace, const Call *call, Error *error) {
-    static const JobKind kind = {.work = analyse, .finish = say_scores, .free = leave_to_workspace};
-    Suite *suite = workspace->state.suite;
-    Arguments options = {0};
-    if (workspace->job)
-        return FAIL(error, "%s is still running; wait for it, or press Esc to stop it", job_title(workspace->job));
-    if (!parse_prompt_options(command_find("mutants"), call, &options, error))
-        return false;
-    if (argument(&options, "out") || options.operands.count > 1) {
-        arguments_free(&options);
-        return FAIL_USAGE(
-            error, "here mutants takes at most a layer and its own options; export FILE.csv writes the kill matrix");
-    }
-    MutationAnalysis *analysis =
-        plan_analysis(workspace->session, &options, options.operands.count ? options.operands.items[0] : NULL,
-                      &workspace->state.settings, suite->members, suite->count, error);
-    arguments_free(&options);
-    if (!analysis)
-        return false;
-    mutation_free(&workspace->mutation);
-    workspace->mutation =
-        (MutantsState){analysis, suite_retain(suite), .since_killed = NEW(bool, analysis->options.count)};
-    workspace_set_view(workspace, "mutants");
-    return job_start(workspace, "mutants", &kind, analysis, error);
-}
-
 static bool selected_result(const Workspace *workspace, size_t *index, Error *error) {
-    size_t count, *order = mutation_order(workspace->mutation.analysis, &count);
-    *index = count ? order[MIN(workspace->mutation.selected, count - 1)] : 0;
+    size_t count, *order = mutation_order(mutants_of(workspace)->analysis, &count);
+    *index = count ? order[MIN(mutants_of(workspace)->selected, count - 1)] : 0;
     free(order);
     return count || FAIL(error, "there are no mutants yet; make some with: mutants");
 }
 
 static bool act_row(Workspace *workspace, const Call *call, Error *error) {
-    MutantsState *mutation = &workspace->mutation;
+    MutantsState *mutation = mutants_of(workspace);
     size_t index, row;
     if (!selected_result(workspace, &index, error))
         return false;
@@ -99,57 +72,38 @@ static bool compare_with_result(Workspace *workspace, const MutationAnalysis *an
     if (result->kills &&
         !workspace_set_input(workspace, analysis->tests[test].source, analysis->tests[test].position, error))
         return false;
-    workspace_set_mutant(workspace, result->spec);
+    compare_with_mutant(workspace, result->spec);
     return true;
-}
-
-void workspace_set_mutant(Workspace *workspace, MutantSpec spec) {
-    const Model *model = workspace->session->model;
-    workspace_set_original(workspace, (SampleRef){0});
-    free(workspace->state.mutant);
-    workspace->state.mutant = mutant_spec_name(model, spec);
-    size_t rnn;
-    if (model_find_rnn(model, site_name(model, spec.site), &rnn, &(Error){0}))
-        workspace_set_rnn(workspace, rnn);
 }
 
 static bool act_mutant(Workspace *workspace, const Call *call, Error *error) {
     MutantSpec spec;
     size_t index;
     if (string_equal(call->text, "off")) {
-        string_replace(&workspace->state.mutant, NULL);
+        set_compared_mutant(workspace, NULL);
         return true;
     }
     if (call->words.count) {
         if (!mutant_spec_named(workspace->session->model, call->text, workspace->trace->steps, &spec, error))
             return false;
-        workspace_set_mutant(workspace, spec);
+        compare_with_mutant(workspace, spec);
     } else if (!selected_result(workspace, &index, error) ||
-               !compare_with_result(workspace, workspace->mutation.analysis,
-                                    &workspace->mutation.analysis->results[index], error)) {
+               !compare_with_result(workspace, mutants_of(workspace)->analysis,
+                                    &mutants_of(workspace)->analysis->results[index], error)) {
         return false;
     }
-    workspace_show_comparison(workspace);
+    show_comparison(workspace);
     return true;
 }
 
-typedef struct {
-    MutationAnalysis *analysis;
-    Suite *suite;
-} UnitJob;
-
-static bool try_unit(void *data, Workers workers, Error *error) {
-    return analysis_run(((UnitJob *)data)->analysis, workers, error);
-}
-
-static bool say_unit(void *data, Workspace *workspace, Error *error) {
-    (void)error;
-    const MutationAnalysis *analysis = ((UnitJob *)data)->analysis;
+static bool say_unit(Workspace *workspace, const Request *request, Report *report, Error *error) {
+    (void)report, (void)error;
+    const MutationAnalysis *analysis = ((MutantsRun *)request->result)->analysis;
     const MutantResult *result = &analysis->results[0];
     double count = (double)analysis->test_count;
     Phrase accuracy = phrase(": accuracy %.3f → %.3f", (double)analysis->usable / count, (double)result->right / count);
     State before = state_copy(&workspace->state);
-    workspace_set_mutant(workspace, result->spec);
+    compare_with_mutant(workspace, result->spec);
     workspace_record(workspace, before, result->spec.id == MUTATE_NEB ? "block" : "invert");
     workspace_say(workspace, MESSAGE_INFO, "%s unit %zu changes %zu of %s%s. 4 compares.",
                   result->spec.id == MUTATE_NEB ? "Blocking" : "Inverting", result->spec.unit, result->kills,
@@ -158,29 +112,20 @@ static bool say_unit(void *data, Workspace *workspace, Error *error) {
     return true;
 }
 
-static void unit_job_free(void *data) {
-    analysis_free(((UnitJob *)data)->analysis);
-    suite_release(((UnitJob *)data)->suite);
-    free(data);
-}
-
 static bool mutate_unit(Workspace *workspace, MutationId id, Error *error) {
-    static const JobKind kind = {.work = try_unit, .finish = say_unit, .free = unit_job_free};
-    const State *state = &workspace->state;
-    const RecurrentLayer *rnn = &workspace->session->model->rnns[state->cursor.rnn];
-    char *name = mutant_spec_name(workspace->session->model,
-                                  (MutantSpec){id, {rnn->layer, rnn->direction}, .unit = state->cursor.unit});
-    Arguments options = {0};
-    arguments_set(&options, "name", name);
-    MutationAnalysis *analysis = plan_analysis(workspace->session, &options, NULL, &state->settings,
-                                               state->suite->members, state->suite->count, error);
-    arguments_free(&options);
+    static const Command for_one_unit = {"mutant",           "",       .run = run_mutants, mutants_options, NULL,
+                                         sizeof(MutantsRun), free_run, plan_on_suite,      .show = say_unit};
+    const Model *model = workspace->session->model;
+    Place cursor = workspace->state.cursor;
+    char *name = mutant_spec_name(
+        model,
+        (MutantSpec){id, {model->rnns[cursor.rnn].layer, model->rnns[cursor.rnn].direction}, .unit = cursor.unit});
+    Call call = {""};
+    strings_add(&call.words, "--name=%s", name);
+    bool ok = job_start_command(workspace, &for_one_unit, &call, error);
+    strings_free(&call.words);
     free(name);
-    if (!analysis)
-        return false;
-    UnitJob *job = NEW(UnitJob, 1);
-    *job = (UnitJob){analysis, suite_retain(state->suite)};
-    return job_start(workspace, mutation_help(id), &kind, job, error);
+    return ok;
 }
 
 static bool act_block(Workspace *workspace, const Call *call, Error *error) {
@@ -200,7 +145,7 @@ typedef struct {
     Sample killer;
 } KillJob;
 
-static bool hunt(void *data, Workers workers, Error *error) {
+static bool search_killer(void *data, Workers workers, Error *error) {
     KillJob *job = data;
     const MutationAnalysis *analysis = job->analysis;
     return find_killer(&job->domain, &analysis->oracle, analysis->tests, analysis->test_count,
@@ -216,14 +161,12 @@ static bool add_killer(void *data, Workspace *workspace, Error *error) {
     State before = state_copy(&workspace->state);
     bool ok = workspace_set_input(workspace, killer, 0, error);
     if (ok) {
-        Suite *suite = suite_new();
-        for (size_t k = 0; k < before.suite->count; k++)
-            suite_append(suite, before.suite->members[k]);
+        Suite *suite = suite_copy(working_suite(&before));
         suite_append(suite, (SampleRef){killer, 0});
-        workspace_set_suite(workspace, suite);
-        workspace_set_mutant(workspace, job->analysis->results[job->result].spec);
-        workspace->mutation.since_killed[job->result] = true;
-        workspace->mutation.killers++;
+        set_working_suite(workspace, suite);
+        compare_with_mutant(workspace, job->analysis->results[job->result].spec);
+        mutants_of(workspace)->since_killed[job->result] = true;
+        mutants_of(workspace)->killers++;
         workspace_say(workspace, MESSAGE_INFO, "A change to input %s kills it, and is now in the suite. 4 compares.",
                       sample_name(workspace->session, origin).text);
     }
@@ -240,13 +183,13 @@ static void kill_job_free(void *data) {
 }
 
 static bool act_kill(Workspace *workspace, const Call *call, Error *error) {
-    static const JobKind kind = {.work = hunt, .finish = add_killer, .free = kill_job_free};
+    static const JobKind kind = {.work = search_killer, .finish = add_killer, .free = kill_job_free};
     (void)call;
-    const MutationAnalysis *analysis = workspace->mutation.analysis;
+    const MutationAnalysis *analysis = mutants_of(workspace)->analysis;
     size_t index;
     if (!selected_result(workspace, &index, error))
         return false;
-    if (analysis->results[index].kills || workspace->mutation.since_killed[index])
+    if (analysis->results[index].kills || mutants_of(workspace)->since_killed[index])
         return FAIL(error, "this mutant is killed already; the survivors are at the top");
     KillJob *job = NEW(KillJob, 1);
     Strings notes = {0};
@@ -258,10 +201,10 @@ static bool act_kill(Workspace *workspace, const Call *call, Error *error) {
     return ok && job_start(workspace, "kill", &kind, job, error);
 }
 
-const Command mutant_commands[] = {
+static const Command commands[] = {
     {"mutants", "[LAYER]", "would these tests notice a slightly broken model?",
-     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | OWN_LAYER, act_mutants, .run = run_mutants, .options = mutants_options,
-     .outputs = ".npy"},
+     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | OWN_LAYER, .run = run_mutants, .options = mutants_options,
+     .outputs = ".npy", sizeof(MutantsRun), free_run, plan_and_show, .show = say_scores},
     {"mutant", "[NAME|off]", "compare the model with a mutant; alone, with the chosen one", NEEDS_MODEL | UNDOABLE,
      act_mutant},
     {"mutant-row", "N|+N|-N", "choose a row of the kill matrix", NEEDS_MODEL, act_row},
@@ -269,4 +212,36 @@ const Command mutant_commands[] = {
     {"block", "", "show what blocking this unit does to the whole suite", NEEDS_MODEL, act_block},
     {"invert", "", "show what inverting this unit does to the whole suite", NEEDS_MODEL, act_invert},
     {0},
+};
+
+static Scores scores_so_far(const Workspace *workspace) {
+    const MutationAnalysis *analysis = mutants_of(workspace)->analysis;
+    return analysis ? analysis_scores(analysis, MUTATIONS, ANY_SITE) : (Scores){0};
+}
+
+static double mutants_term(Workspace *workspace) {
+    return (double)scores_so_far(workspace).mutants;
+}
+
+static double killed_term(Workspace *workspace) {
+    return (double)scores_so_far(workspace).killed;
+}
+
+static double killers_term(Workspace *workspace) {
+    return (double)mutants_of(workspace)->killers;
+}
+
+static const Term terms[] = {{"mutants", mutants_term}, {"killed", killed_term}, {"killers", killers_term}, {0}};
+
+static const Binding keys[] = {
+    {"6", "view mutants"}, {"M", "mutants"}, {"B", "block"}, {"I", "invert"}, {0},
+};
+
+const Feature mutants_feature = {
+    {commands},
+    {&mutants_view},
+    .keys = keys,
+    terms,
+    .state_size = sizeof(MutantsState),
+    .free_state = mutants_state_free,
 };

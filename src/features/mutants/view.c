@@ -1,4 +1,5 @@
 // Would my tests notice a broken model?
+#include "features/mutants/mutants.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "ui/input/panels.h"
@@ -38,7 +39,7 @@ static Pen totals_line(Grid *grid, Rect inside, int line) {
 }
 
 static void draw_totals(Grid *grid, Rect area, const Workspace *workspace) {
-    const MutantsState *mutation = &workspace->mutation;
+    const MutantsState *mutation = mutants_of(workspace);
     const MutationAnalysis *analysis = mutation->analysis;
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     // A small model may have fewer mutants than were asked for.
@@ -116,7 +117,7 @@ static Columns matrix_columns(const DrawContext *context, const MutationAnalysis
 static void draw_matrix_row(const DrawContext *context, Rect row, const Columns *columns, size_t index, bool selected) {
     Axis classes = columns->classes;
     Grid *grid = context->grid;
-    const MutantsState *mutation = &context->explorer->workspace.mutation;
+    const MutantsState *mutation = mutants_of(&context->explorer->workspace);
     const MutantResult *result = &mutation->analysis->results[index];
     Pen tail = pen_at(grid, cut_right(&row, VERDICT_WIDTH), 0);
     if (result->kills)
@@ -152,7 +153,7 @@ static void draw_matrix_row(const DrawContext *context, Rect row, const Columns 
 
 static void draw_matrix(const DrawContext *context, Rect area) {
     Grid *grid = context->grid;
-    const MutantsState *mutation = &context->explorer->workspace.mutation;
+    const MutantsState *mutation = mutants_of(&context->explorer->workspace);
     const MutationAnalysis *analysis = mutation->analysis;
     size_t count, *order = mutation_order(analysis, &count), selected = MIN(mutation->selected, count - 1);
     const char *title = analysis->classes > 1 ? "kills, by class" : "kills";
@@ -260,7 +261,7 @@ static void draw_sensitivity(const DrawContext *context, Rect area, const Mutati
 
 static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
-    const MutationAnalysis *analysis = workspace->mutation.analysis;
+    const MutationAnalysis *analysis = mutants_of(workspace)->analysis;
     if (!analysis || !analysis->done) {
         static const KeyHint hints[] = {{"M", "run 100 against the suite"},
                                         {":mutants --count 20", "or fewer"},
@@ -297,7 +298,7 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
 }
 
 static void mutants_csv(Explorer *explorer, Text *csv) {
-    const MutationAnalysis *analysis = explorer->workspace.mutation.analysis;
+    const MutationAnalysis *analysis = mutants_of(&explorer->workspace)->analysis;
     text_add(csv, "mutant,classes_killed");
     for (size_t class = 0; analysis && class < analysis->classes; class ++)
         text_add(csv, ",%sclass_%zu", analysis_is_full(analysis) ? "" : "partial_", class);

@@ -1,7 +1,8 @@
 // `mutate` for a whole data set.
+#include "app/feature.h"
 #include "app/oracle.h"
+#include "app/predictions.h"
 #include "features/perturb/perturb.h"
-#include "features/predict/predict.h"
 #include "rnnscope/base/memory.h"
 
 const Option mutate_options[] = {

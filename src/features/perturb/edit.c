@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-static bool find_feature(const Workspace *workspace, const char *name, size_t *feature, Error *error) {
+static bool feature_named(const Workspace *workspace, const char *name, size_t *feature, Error *error) {
     const Strings *names = &workspace->session->feature_names;
     size_t features = workspace->trace->features;
     for (*feature = 0; *feature < MIN(names->count, features); ++*feature)
@@ -18,13 +18,13 @@ static bool find_feature(const Workspace *workspace, const char *name, size_t *f
 
 bool act_value(Workspace *workspace, const Call *call, Error *error) {
     const Dataset *source = workspace->state.source, *data = workspace->session->data;
-    size_t feature, step = workspace_input_step(workspace);
+    size_t feature, step = cursor_input_step(workspace);
     double typed;
     if (source->kind >= DATA_IDS)
         return FAIL_USAGE(error, "this input is tokens; change one with: token TEXT");
     if (call->words.count != 2 || !parse_number(call->words.items[1], &typed))
         return fail_operands(error, "value");
-    if (!find_feature(workspace, call->words.items[0], &feature, error))
+    if (!feature_named(workspace, call->words.items[0], &feature, error))
         return false;
     float value = (float)(data ? typed * data->scale[feature] + data->offset[feature] : typed);
     if (!isfinite(value))
@@ -32,7 +32,7 @@ bool act_value(Workspace *workspace, const Call *call, Error *error) {
     Sample sample = sample_of(source, workspace->state.position);
     sample.x[step * source->features + feature] = value;
     Phrase what = phrase("%.24s = %g at step %zu", shown(call->words.items[0]).text, typed, step);
-    bool ok = workspace_edit(workspace, "edited", &sample, what.text, error);
+    bool ok = apply_edit(workspace, "edited", &sample, what.text, error);
     sample_free(&sample);
     return ok;
 }
@@ -111,7 +111,7 @@ static bool edit_ids(const Workspace *workspace, TokenEdit edit, size_t step, Sa
 bool act_token(Workspace *workspace, const Call *call, Error *error) {
     const Dataset *source = workspace->state.source;
     const Strings *words = &call->words;
-    size_t step = workspace_input_step(workspace);
+    size_t step = cursor_input_step(workspace);
     if (source->kind < DATA_IDS)
         return FAIL_USAGE(error, "this input is numbers; change one with: value FEATURE X");
     // In quotes, either of these two words is itself a token.
@@ -125,7 +125,7 @@ bool act_token(Workspace *workspace, const Call *call, Error *error) {
     bool ok = ((step >= sample.real.begin && step < sample.real.end) ||
                FAIL(error, "step %zu is padding; move to a token", step)) &&
               (sample.text ? edit_text : edit_ids)(workspace, edit, step, &sample, error) &&
-              workspace_edit(workspace, "edited", &sample, what.text, error);
+              apply_edit(workspace, "edited", &sample, what.text, error);
     sample_free(&sample);
     return ok;
 }

@@ -4,14 +4,14 @@
 
 void overlay_begin(Overlay *overlay, Workspace *workspace, const View *view) {
     if (!string_equal(workspace->view, view->name))
-        overlay->earlier_view = phrase("%s", workspace->earlier_view ? workspace->earlier_view : "step");
+        overlay->earlier_view = phrase("%s", workspace->earlier_view ? workspace->earlier_view : HOME_VIEW);
     workspace->playing = false;
     workspace_set_view(workspace, view->name);
 }
 
 const View *overlay_origin(const Workspace *workspace) {
     const View *view = workspace->earlier_view ? view_find(workspace->earlier_view, &(Error){0}) : NULL;
-    return view && view->number ? view : &step_view;
+    return view && view->number ? view : view_find(HOME_VIEW, &(Error){0});
 }
 
 void overlay_end(const Overlay *overlay, Workspace *workspace, const View *view) {

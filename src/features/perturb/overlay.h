@@ -5,6 +5,7 @@
 #include "ui/input/panels.h"
 
 extern const View preview_view, paint_view;
+extern const Command preview_commands[], paint_commands[];
 
 // Where Esc led before the view opened.
 typedef struct {

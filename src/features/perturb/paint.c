@@ -31,7 +31,7 @@ static bool check_picture(const Workspace *workspace, Error *error) {
 }
 
 static bool paint_square(Workspace *workspace, const Brush *brush, Error *error) {
-    const Domain *domain = workspace_domain(workspace, error);
+    const Domain *domain = cursor_domain(workspace, error);
     if (!domain)
         return false;
     const Dataset *source = workspace->state.source;
@@ -44,7 +44,7 @@ static bool paint_square(Workspace *workspace, const Brush *brush, Error *error)
             sample.x[row * source->features + column] = value;
         }
     }
-    bool ok = !altered || workspace_edit(workspace, "painted", &sample, "Painted", error);
+    bool ok = !altered || apply_edit(workspace, "painted", &sample, "Painted", error);
     sample_free(&sample);
     return ok;
 }
@@ -154,7 +154,7 @@ static void draw_canvas(const DrawContext *context, Rect area, Brush *brush, Val
 static void draw_paint(Explorer *explorer, Grid *grid, Rect area) {
     Workspace *workspace = &explorer->workspace;
     Error error;
-    const Domain *domain = check_picture(workspace, &error) ? workspace_domain(workspace, &error) : NULL;
+    const Domain *domain = check_picture(workspace, &error) ? cursor_domain(workspace, &error) : NULL;
     if (!domain) {
         grid_paragraph(grid, draw_panel(grid, area, "paint"), ink(grid, INK_TEXT), error.message);
         return;
@@ -179,7 +179,7 @@ static const Binding paint_keys[] = {
     {0},
 };
 
-static const Command paint_commands[] = {
+const Command paint_commands[] = {
     {"paint", "[ROW COLUMN [VALUE]]",
      "set a pixel, from 0 to 1, or dab the brush there; alone, open the picture to paint", NEEDS_MODEL | UNDOABLE,
      act_paint},
@@ -196,6 +196,6 @@ const View paint_view = {
     "paints. Ink 0 is the least value in the data, which erases, and 1 the most. Each dab can be undone.",
     draw_paint,
     paint_keys,
-    paint_commands,
+
     .state_size = sizeof(Brush),
 };

@@ -4,6 +4,21 @@
 #include "app/workspace.h"
 #include "rnnscope/methods/operators.h"
 
+extern const Feature perturb_feature;
+
+typedef struct {
+    Dataset *data; // that the domain is for; NULL until one is needed
+    Domain domain;
+    Strings notes;
+    size_t draw; // which random stream the next change takes
+} PerturbState;
+
+static inline PerturbState *perturb_state(const Workspace *workspace) {
+    return feature_state(workspace, &perturb_feature);
+}
+
+void perturb_state_free(Workspace *workspace);
+
 enum { MOST_OPERATORS = 16 };
 
 // Operators to apply in turn.
@@ -26,13 +41,13 @@ extern const Option mutate_options[];
 bool run_mutate(const Request *request, Report *report, Error *error);
 
 // For the input under the cursor. It is made on first use, and lasts until an input of another length needs one.
-const Domain *workspace_domain(Workspace *workspace, Error *error);
+const Domain *cursor_domain(Workspace *workspace, Error *error);
 // What `mutate` would make of that input now. The caller frees it, unless this fails.
-bool workspace_mutant(Workspace *workspace, const Perturbations *perturbations, Sample *mutant, Error *error);
+bool perturb_cursor_input(Workspace *workspace, const Perturbations *perturbations, Sample *perturbed, Error *error);
 // The step of the input that the cursor is on, whichever layer that is in.
-size_t workspace_input_step(const Workspace *workspace);
+size_t cursor_input_step(const Workspace *workspace);
 // workspace_change_input, and a message that begins with `what` and says what came of it.
-bool workspace_edit(Workspace *workspace, const char *name, const Sample *changed, const char *what, Error *error);
+bool apply_edit(Workspace *workspace, const char *name, const Sample *changed, const char *what, Error *error);
 
 // "L2 distance 1.20", or "2 token edits".
 Phrase distance_text(const Dataset *data, const Sample *from, const Sample *to);

@@ -17,24 +17,24 @@ typedef struct {
     double strength;
     size_t first_shown;
 
-    Choice made;      // which the rest is for
-    Dataset *mutant;  // NULL, with `error`, when nothing came of it
-    Session *session; // held for the trace, which may still be here when another is opened
+    Choice made;        // which the rest is for
+    Dataset *perturbed; // NULL, with `error`, when nothing came of it
+    Session *session;   // held for the trace, which may still be here when another is opened
     Trace *trace;
     Tokens tokens;
     Phrase distance;
     Error error;
 } Menu;
 
-static void forget_mutant(void *state) {
+static void forget_perturbed(void *state) {
     Menu *menu = state;
     trace_free(menu->trace);
-    dataset_release(menu->mutant);
+    dataset_release(menu->perturbed);
     tokens_free(&menu->tokens);
     session_release(menu->session);
     menu->session = NULL;
     menu->trace = NULL;
-    menu->mutant = NULL;
+    menu->perturbed = NULL;
 }
 
 static void choose(Menu *menu, const InputOperator *row) {
@@ -58,26 +58,26 @@ static Menu *menu_of(Workspace *workspace) {
 }
 
 static void follow_choice(Menu *menu, Workspace *workspace) {
-    Choice now = {menu->row, menu->strength, workspace->input_serial, workspace->editing.draw,
+    Choice now = {menu->row, menu->strength, workspace->input_serial, perturb_state(workspace)->draw,
                   workspace_span(workspace)},
            was = menu->made;
     if (now.row == was.row && now.strength == was.strength && now.input_serial == was.input_serial &&
         now.draw == was.draw && now.span.begin == was.span.begin && now.span.end == was.span.end)
         return;
     menu->made = now;
-    forget_mutant(menu);
+    forget_perturbed(menu);
     const State *state = &workspace->state;
-    Sample mutant;
-    if (!workspace_mutant(workspace, &(Perturbations){{menu->row}, {menu->strength}, 1}, &mutant, &menu->error))
+    Sample perturbed;
+    if (!perturb_cursor_input(workspace, &(Perturbations){{menu->row}, {menu->strength}, 1}, &perturbed, &menu->error))
         return;
     Sample seed = sample_of(state->source, state->position);
-    menu->distance = distance_text(state->source, &seed, &mutant);
-    menu->mutant = dataset_of_samples("mutated", state->source, &mutant, &state->position, NULL, 1);
+    menu->distance = distance_text(state->source, &seed, &perturbed);
+    menu->perturbed = dataset_of_samples("mutated", state->source, &perturbed, &state->position, NULL, 1);
     menu->session = session_retain(workspace->session);
-    menu->trace = trace_of_input(workspace->session->engine, menu->mutant, 0, &menu->error);
-    menu->tokens = corpus_tokens(menu->mutant, 0);
+    menu->trace = trace_of_input(workspace->session->engine, menu->perturbed, 0, &menu->error);
+    menu->tokens = corpus_tokens(menu->perturbed, 0);
     sample_free(&seed);
-    sample_free(&mutant);
+    sample_free(&perturbed);
 }
 
 // The next round number up or down, within the operator's limits.
@@ -137,7 +137,7 @@ static bool act_preview(Workspace *workspace, const Call *call, Error *error) {
         return FAIL(error, "no operator suits this input");
     if (action == APPLY)
         return apply_choice(workspace, menu, error);
-    if (!workspace_domain(workspace, error))
+    if (!cursor_domain(workspace, error))
         return false;
     const InputOperator *neighbour = operator_at(data, action == NEXT ? index + 1 : index - 1);
     if (action <= PREVIOUS && neighbour)
@@ -145,7 +145,7 @@ static bool act_preview(Workspace *workspace, const Call *call, Error *error) {
     else if (action == STRONGER || action == WEAKER)
         menu->strength = next_strength(menu->row, menu->strength, action == STRONGER);
     else if (action == AGAIN)
-        workspace->editing.draw++;
+        perturb_state(workspace)->draw++;
     else if (action == NOT_FOUND && call->words.count && !choose_named(menu, data, &call->words, error))
         return false;
     overlay_begin(&menu->overlay, workspace, &preview_view);
@@ -195,14 +195,14 @@ static void draw_sides(Explorer *explorer, Grid *grid, Rect area, const Menu *me
         before.trace = explorer->workspace.unpoked;
     if (menu->trace) {
         after.trace = menu->trace;
-        after.source = menu->mutant;
+        after.source = menu->perturbed;
         after.position = 0;
         after.tokens = menu->tokens;
         after.steps = trace_rnn_real(menu->trace, after.cursor.rnn);
         after.marked = (Range){0};
     }
     draw_before_after(&before, menu->trace ? &after : NULL, menu->error.message, area,
-                      explorer->workspace.editing.domain.range);
+                      perturb_state(&explorer->workspace)->domain.range);
 }
 
 static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {
@@ -220,12 +220,12 @@ static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {
     Phrase title = span.end ? phrase("mutate steps %zu:%zu", span.begin, span.end) : phrase("mutate");
     Rect inside = draw_panel(grid, frame, title.text);
     Error error = {.message = "No operator suits this input."};
-    if (!menu->row || !workspace_domain(workspace, &error)) {
+    if (!menu->row || !cursor_domain(workspace, &error)) {
         grid_paragraph(grid, inside, ink(grid, INK_TEXT), error.message);
         return;
     }
     follow_choice(menu, workspace);
-    draw_details(grid, cut_bottom(&inside, DETAIL_ROWS), menu, &workspace->editing.notes);
+    draw_details(grid, cut_bottom(&inside, DETAIL_ROWS), menu, &perturb_state(workspace)->notes);
     draw_operators(grid, cut_left(&inside, LIST_WIDTH), menu, data);
     draw_sides(explorer, grid, inside, menu);
 }
@@ -242,7 +242,7 @@ static const Binding preview_keys[] = {
     {0},
 };
 
-static const Command preview_commands[] = {
+const Command preview_commands[] = {
     {"preview", "[OP [STRENGTH]]|" PREVIEW_ACTIONS, "try the input operators in a menu", NEEDS_MODEL, act_preview,
      complete_preview},
     {0},
@@ -257,7 +257,7 @@ const View preview_view = {
     "back.",
     draw_preview,
     preview_keys,
-    preview_commands,
+
     .state_size = sizeof(Menu),
-    .free_state = forget_mutant,
+    .free_state = forget_perturbed,
 };

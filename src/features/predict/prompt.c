@@ -1,10 +1,16 @@
-#include "app/run_audit.h"
-#include "features/attack/attack.h"
 #include "features/predict/predict.h"
-#include "features/rank/run.h"
-#include "features/rank/state.h"
+#include "features/predict/suggest_options.h"
 
-const Command model_commands[] = {
+static void warn_of_poor_score(Workspace *workspace, Workspace *previous) {
+    const Session *session = workspace->session;
+    BaselineScore scored = session != previous->session ? quick_baseline_score(session) : (BaselineScore){0};
+    if (scored.poor)
+        workspace_say(workspace, MESSAGE_STOP,
+                      "Warning: on %s, %s. Type :predict to look for a head or a scale that does better.",
+                      counted(scored.count, "input").text, baseline_text(&scored, &session->task).text);
+}
+
+static const Command commands[] = {
     {"info", "", "list the layers, and what was assumed", NEEDS_MODEL, .run = run_info},
     {"predict", "", "run the model on every input", NEEDS_MODEL | NEEDS_DATA, .run = run_predict,
      .options = predict_options, .outputs = ".npy|.csv"},
@@ -12,17 +18,17 @@ const Command model_commands[] = {
      .options = errors_options},
     {"trace", "", "write a layer's gates and states at every step", NEEDS_MODEL | NEEDS_DATA, .run = run_trace,
      .outputs = ".npz|.csv|.json"},
-    {"find", "", "search the data for where units fire most, or act as in a span", NEEDS_MODEL | NEEDS_DATA, act_find,
-     .run = run_find, .options = find_options, .outputs = ".csv"},
-    {"audit", "", "generate inputs that mislead a ranking, and show how far each method falls",
-     NEEDS_MODEL | NEEDS_DATA, .run = run_audit, .options = audit_options, .outputs = ".npz|.csv"},
-    {"attack", "", "find the smallest change to an input that alters the answer", NEEDS_MODEL | NEEDS_DATA | ON_CURSOR,
-     act_attack, .run = run_attack, .options = attack_options, .outputs = ".npz|.csv"},
-    {"rank", "[METHOD|all]", "order the inputs by which to label first", NEEDS_MODEL | NEEDS_DATA, act_rank,
-     complete_rank, .run = run_rank, .options = rank_options, .outputs = ".csv|.npz"},
-    {"train", "", "train a new model on DATA, or fine-tune MODEL on it", NEEDS_MODEL | OPENS_FILES | DATA_ALONE,
-     .run = run_train, .options = train_options, .outputs = ".safetensors"},
-    {"retrain", "", "add the inputs that a method chooses to the reference, and train again", NEEDS_MODEL | NEEDS_DATA,
-     .run = run_retrain, .options = retrain_options, .outputs = ".safetensors"},
     {0},
+};
+
+static const Binding keys[] = {
+    {"i", "info"},
+    {"e", "errors"},
+    {0},
+};
+
+const Feature predict_feature = {
+    {commands},
+    .keys = keys,
+    .after_open = warn_of_poor_score,
 };

@@ -1,6 +1,7 @@
 #include "features/rank/run.h"
 
-#include "features/predict/predict.h"
+#include "app/feature.h"
+#include "app/predictions.h"
 #include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 
@@ -156,12 +157,13 @@ bool run_rank(const Request *request, Report *report, Error *error) {
     bool as_suite = out && path_has_extension(out, ".npz");
     if (several && as_suite)
         return FAIL_USAGE(error, "an .npz holds the choice of one method; name one, or write a .csv");
-    RankRun run;
-    bool ok = rank_run_open(&run, request, methods, argument(request->options, "budget"), &report->notes, error) &&
-              rank_run_execute(&run, &report->notes, error) &&
-              (!out || (as_suite ? write_chosen : write_table)(out, request->session, &run, error));
+    RankRun *run = *(RankRun **)request->result = NEW(RankRun, 1);
+    bool ok = rank_run_open(run, request, methods, argument(request->options, "budget"), &report->notes, error) &&
+              rank_run_execute(run, &report->notes, error) &&
+              (!out || (as_suite ? write_chosen : write_table)(out, request->session, run, error));
+    run->pool.workers.progress = NULL; // it ends with the request
+    strings_add_all(&run->notes, &report->notes);
     if (ok)
-        report_run(request, &run, several, report);
-    rank_run_free(&run);
+        report_run(request, run, several, report);
     return ok;
 }

@@ -1,12 +1,11 @@
 // The panels of the Rank view. Those that take a workspace or a triage need something ranked.
 #pragma once
 
+#include "features/rank/state.h"
 #include "ui/input/panels.h"
 
 // `top` is the first place in sight.
 void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *top);
-// A picture, upright, averaged down to the area.
-void draw_thumbnail(Grid *grid, Rect area, const Dataset *data, size_t position);
 // Small pictures of the inputs from the cursor's place on.
 void draw_thumbnails(const Workspace *workspace, Grid *grid, Rect area);
 void draw_methods_panel(const RankState *ranked, Grid *grid, Rect area);

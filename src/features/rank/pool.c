@@ -10,59 +10,6 @@ typedef struct {
     int place, input, answer, label, preview, reason;
 } Widths;
 
-static float *read_input(const Dataset *data, size_t position) {
-    float *x = NEW(float, data->steps * data->features);
-    dataset_read(data, position, x);
-    return x;
-}
-
-static float mean_of(const float *x, size_t stride, Range steps, Range features) {
-    double sum = 0;
-    for (size_t step = steps.begin; step < steps.end; step++)
-        for (size_t feature = features.begin; feature < features.end; feature++)
-            sum += x[step * stride + feature];
-    return (float)(sum / (double)MAX((steps.end - steps.begin) * (features.end - features.begin), 1));
-}
-
-// A picture's ink in each row, or the forecast feature, or else the first.
-static void draw_sparkline(Grid *grid, Rect area, const Dataset *data, const float *x) {
-    size_t target = series_target_feature(data), feature = target == NOT_FOUND ? 0 : target;
-    Range features = data->kind == DATA_IMAGE ? (Range){0, data->features} : (Range){feature, feature + 1};
-    Axis axis = {0, data->steps, area.width};
-    float *means = NEW(float, (size_t)area.width);
-    for (int cell = 0; cell < area.width; cell++)
-        means[cell] = mean_of(x, data->features, axis_items(axis, cell), features);
-    Bounds bounds = line_bounds((Line){means, 1}, (Range){0, (size_t)area.width}, NO_BOUNDS);
-    // Short of the full height, so that the rows stay apart.
-    for (int cell = 0; cell < area.width; cell++)
-        draw_column(grid, (Rect){area.x + cell, area.y, 1, 1},
-                    bounds.high > bounds.low ? 0.1 + 0.65 * (means[cell] - bounds.low) / (bounds.high - bounds.low)
-                                             : 0.1,
-                    coloured(grid, grid->theme->series[0]));
-    free(means);
-}
-
-static void draw_preview(Grid *grid, Rect area, const Dataset *data, size_t position) {
-    Pen pen = pen_at(grid, area, 0);
-    if (is_empty(area))
-        return;
-    if (corpus_text(data, position)) {
-        pen_write(&pen, ink(grid, INK_TEXT), "%s", corpus_text(data, position));
-        return;
-    }
-    float *x = read_input(data, position);
-    Range real = corpus_real_steps(data, position);
-    if (data->kind < DATA_IDS || data->features > 1)
-        draw_sparkline(grid, area, data, x);
-    for (size_t step = real.begin;
-         data->kind >= DATA_IDS && data->features == 1 && step < MIN(real.end, data->steps) && pen_room(&pen) > 0;
-         step++) {
-        const char *name = corpus_token_name(data, (size_t)x[step]);
-        pen_write(&pen, ink(grid, INK_TEXT), "%s ", name ? name : phrase("%.0f", x[step]).text);
-    }
-    free(x);
-}
-
 static Widths widths_for(const Workspace *workspace, int room) {
     const Dataset *data = workspace->session->data;
     const Task *task = &workspace->session->task;
@@ -96,7 +43,7 @@ static void draw_headings(Grid *grid, Rect row, Widths widths, const Dataset *da
 }
 
 static void draw_row(const Workspace *workspace, Grid *grid, Rect row, Widths widths, size_t place) {
-    const RankState *ranked = &workspace->ranked;
+    const RankState *ranked = ranked_of(workspace);
     const Session *session = workspace->session;
     const RankedOrder *order = chosen_order(ranked);
     size_t position = order->ranking->order[place];
@@ -115,7 +62,7 @@ static void draw_row(const Workspace *workspace, Grid *grid, Rect row, Widths wi
             phrase("%s %.40s", fault ? "✗" : "✓", labelling_text(&ranked->labels, &session->task, position).text).text);
     Rect preview = cut_left(&row, widths.preview);
     preview.width -= widths.reason > 0;
-    draw_preview(grid, preview, session->data, position);
+    draw_input_row(grid, preview, session->data, position);
     char *reason = ranking_reason(&order->run->pool, order->ranking, position);
     write_cell(grid, &row, widths.reason + 1, ink(grid, chosen ? INK_TEXT : INK_DIM), reason);
     free(reason);
@@ -136,7 +83,7 @@ static void draw_own_reason(const RankState *ranked, Grid *grid, Rect area) {
 }
 
 static void write_labels_state(const Workspace *workspace, Pen *pen) {
-    const RankState *ranked = &workspace->ranked;
+    const RankState *ranked = ranked_of(workspace);
     const Labelling *labels = &ranked->labels;
     size_t typed = label_table_count(&labels->typed);
     if (labels->unsaved_count)
@@ -149,7 +96,7 @@ static void write_labels_state(const Workspace *workspace, Pen *pen) {
 }
 
 void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *top) {
-    const RankState *ranked = &workspace->ranked;
+    const RankState *ranked = ranked_of(workspace);
     const Ranking *ranking = chosen_order(ranked)->ranking;
     Phrase title = phrase("%s by %s", ranked->is_labelling ? "labelling" : "ranked", ranking->ranker->name);
     Rect inside = draw_panel(grid, area, title.text);
@@ -170,20 +117,8 @@ void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *
         draw_row(workspace, grid, cut_top(&inside, 1), widths, place);
 }
 
-void draw_thumbnail(Grid *grid, Rect area, const Dataset *data, size_t position) {
-    float *x = read_input(data, position), *pixels = NEW(float, (size_t)(2 * area.height * area.width));
-    Bounds bounds = line_bounds((Line){x, 1}, (Range){0, data->steps * data->features}, NO_BOUNDS);
-    Axis down = {0, data->steps, 2 * area.height}, across = {0, data->features, area.width};
-    for (int k = 0; k < down.cells * across.cells; k++)
-        pixels[k] = mean_of(x, data->features, axis_items(down, k / area.width), axis_items(across, k % area.width)) -
-                    bounds.low;
-    draw_heat(grid, area, (Shade){RAMP_PICTURE, MAX(bounds.high - bounds.low, 1e-6F)}, pixels);
-    free(pixels);
-    free(x);
-}
-
 void draw_thumbnails(const Workspace *workspace, Grid *grid, Rect area) {
-    const RankState *ranked = &workspace->ranked;
+    const RankState *ranked = ranked_of(workspace);
     const Ranking *ranking = chosen_order(ranked)->ranking;
     Rect inside = draw_panel(grid, area, "next");
     for (size_t place = ranked->place + 1; place < ranking->count && inside.width >= THUMBNAIL && inside.height > 1;

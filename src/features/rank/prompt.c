@@ -1,12 +1,14 @@
 // Moving through a ranking, and labelling it.
 #include "app/workspace.h"
+#include "features/rank/state.h"
 #include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool check_ranked(const Workspace *workspace, Error *error) {
-    return workspace->ranked.count || FAIL(error, "nothing is ranked yet; press r, or type: rank METHOD");
+    return ranked_of(workspace)->count || FAIL(error, "nothing is ranked yet; press r, or type: rank METHOD");
 }
 
 // Where to go on labelling: the first place that has no label.
@@ -19,7 +21,7 @@ static size_t first_unlabelled(const RankState *ranked) {
 }
 
 static bool go_to_fault(Workspace *workspace, Error *error) {
-    const RankState *ranked = &workspace->ranked;
+    const RankState *ranked = ranked_of(workspace);
     const Ranking *ranking = chosen_order(ranked)->ranking;
     for (size_t place = ranked->place + 1; place < ranking->count; place++)
         if (is_fault(&ranked->faults, ranking->order[place]))
@@ -28,7 +30,7 @@ static bool go_to_fault(Workspace *workspace, Error *error) {
 }
 
 static bool go_to_twin(Workspace *workspace, Error *error) {
-    const RankState *ranked = &workspace->ranked;
+    const RankState *ranked = ranked_of(workspace);
     const Ranking *ranking = chosen_order(ranked)->ranking;
     size_t twin = ranking->related[ranking->order[ranked->place]];
     for (size_t place = 0; place < ranking->count; place++)
@@ -47,7 +49,7 @@ static bool act_place(Workspace *workspace, const Call *call, Error *error) {
         return go_to_twin(workspace, error);
     if (string_equal(call->text, "end"))
         return ranked_go(workspace, count - 1, error);
-    if (parse_move(call->text, workspace->ranked.place, count, &place))
+    if (parse_move(call->text, ranked_of(workspace)->place, count, &place))
         return ranked_go(workspace, place, error);
     if (!parse_size(call->text, &place))
         return fail_operands(error, "place");
@@ -56,7 +58,7 @@ static bool act_place(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static bool act_method(Workspace *workspace, const Call *call, Error *error) {
-    RankState *ranked = &workspace->ranked;
+    RankState *ranked = ranked_of(workspace);
     if (!check_ranked(workspace, error))
         return false;
     if (call->words.count != 1)
@@ -75,8 +77,8 @@ static bool act_method(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static void complete_method(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    for (size_t k = 0; !typed->count && k < workspace->ranked.count; k++)
-        strings_add(choices, "%s", workspace->ranked.orders[k].ranking->ranker->name);
+    for (size_t k = 0; !typed->count && k < ranked_of(workspace)->count; k++)
+        strings_add(choices, "%s", ranked_of(workspace)->orders[k].ranking->ranker->name);
 }
 
 // The next of 1, 2, 5, 10, 20 and so on.
@@ -94,7 +96,7 @@ static size_t budget_beside(size_t budget, bool up) {
 }
 
 static bool act_budget(Workspace *workspace, const Call *call, Error *error) {
-    RankState *ranked = &workspace->ranked;
+    RankState *ranked = ranked_of(workspace);
     if (!check_ranked(workspace, error))
         return false;
     size_t count = workspace->session->data->count, way = choice_index("down|up", call->text);
@@ -110,12 +112,12 @@ static bool act_budget(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static bool ready_labels(Workspace *workspace, Error *error) {
-    Labelling *labels = &workspace->ranked.labels;
+    Labelling *labels = &ranked_of(workspace)->labels;
     return labels->known.values || labelling_init(labels, workspace->session, error);
 }
 
 static bool say_labelled(Workspace *workspace, bool taken_back, Error *error) {
-    RankState *ranked = &workspace->ranked;
+    RankState *ranked = ranked_of(workspace);
     size_t position = workspace->state.position;
     Phrase label = shown(labelling_text(&ranked->labels, &workspace->session->task, position).text);
     workspace_say(workspace, MESSAGE_INFO, "Input %zu %s%s; %s in %s", workspace->session->data->first + position,
@@ -135,10 +137,10 @@ static bool act_label(Workspace *workspace, const Call *call, Error *error) {
     bool ok =
         labelling_parse(&session->task, call->words.count == 1 ? call->words.items[0] : call->text, label, error) &&
         ready_labels(workspace, error) &&
-        labelling_set(&workspace->ranked.labels, session, workspace->state.position, label, error);
+        labelling_set(&ranked_of(workspace)->labels, session, workspace->state.position, label, error);
     bool taken_back = isnan(*label);
     free(label);
-    ranked_find_faults(&workspace->ranked);
+    ranked_find_faults(ranked_of(workspace));
     return ok && say_labelled(workspace, taken_back, error);
 }
 
@@ -150,13 +152,13 @@ static void complete_label(const Workspace *workspace, const Strings *typed, Str
 }
 
 static bool act_labels(Workspace *workspace, const Call *call, Error *error) {
-    Labelling *labels = &workspace->ranked.labels;
+    Labelling *labels = &ranked_of(workspace)->labels;
     if (call->words.count > 1)
         return fail_operands(error, "labels");
     const char *path = call->words.count ? call->words.items[0] : labels->path;
     bool ok = (!call->words.count || file_check_writable(path, error)) && ready_labels(workspace, error) &&
               labelling_open(labels, workspace->session, path, error);
-    ranked_find_faults(&workspace->ranked);
+    ranked_find_faults(ranked_of(workspace));
     if (ok)
         workspace_say(workspace, MESSAGE_INFO, "Labels go to %s, which has %s", labels->path,
                       counted(label_table_count(&labels->typed), "label").text);
@@ -164,7 +166,7 @@ static bool act_labels(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static bool act_labelling(Workspace *workspace, const Call *call, Error *error) {
-    RankState *ranked = &workspace->ranked;
+    RankState *ranked = ranked_of(workspace);
     size_t wanted = choice_index("off|on", call->text);
     if (wanted == NOT_FOUND)
         return fail_operands(error, "labelling");
@@ -179,7 +181,7 @@ static bool act_labelling(Workspace *workspace, const Call *call, Error *error) 
     return ranked_go(workspace, place == NOT_FOUND ? ranked->place : place, error);
 }
 
-const Command rank_commands[] = {
+static const Command commands[] = {
     {"place", "N|+N|-N|end|fault|twin", "move in the ranking, or to the input that held this one back",
      NEEDS_MODEL | UNDOABLE, act_place},
     {"method", "NAME|next|previous", "show the order of another method that has ranked", NEEDS_MODEL, act_method,
@@ -190,4 +192,79 @@ const Command rank_commands[] = {
     {"labels", "[FILE]", "name the labels file, and resume from it", NEEDS_MODEL | NEEDS_DATA, act_labels},
     {"labelling", "on|off", "make the digits label inputs in the Rank view", NEEDS_MODEL, act_labelling},
     {0},
+};
+
+// Those that a method finds within the budget, or NaN before it has ranked. Alone, all that are known.
+static bool count_faults(const RankState *ranked, const char **text, Value *value, Error *error) {
+    if (!take_word(text, "("))
+        return give_number(value, ranked->count ? (double)ranked->faults.total : NAN);
+    *text += strspn(*text, " ");
+    size_t length = strcspn(*text, " )");
+    Phrase name = phrase("%.*s", (int)length, *text);
+    *text += length;
+    if (!ranker_find(name.text, error))
+        return false;
+    if (!take_word(text, ")"))
+        return FAIL_USAGE(error, "faults takes one method, as in faults(gini)");
+    size_t index = ranked_find(ranked, name.text);
+    if (index == NOT_FOUND)
+        return give_number(value, NAN);
+    return give_number(
+        value, (double)detection_of(&ranked->faults, ranked->orders[index].ranking->order, ranked->budget).faults);
+}
+
+static bool read_term(Workspace *workspace, Place place, const char **text, Value *value, Error *error) {
+    (void)place;
+    return !take_word(text, "faults") || count_faults(ranked_of(workspace), text, value, error);
+}
+
+static void term_words(Strings *words) {
+    strings_add(words, "faults");
+}
+
+static double place_term(Workspace *workspace) {
+    return ranked_of(workspace)->count ? (double)ranked_of(workspace)->place + 1 : NAN;
+}
+
+static double budget_term(Workspace *workspace) {
+    return ranked_of(workspace)->count ? (double)ranked_of(workspace)->budget : NAN;
+}
+
+static const Term terms[] = {{"place", place_term}, {"budget", budget_term}, {0}};
+
+static bool check_labels_saved(Workspace *workspace, Error *error) {
+    size_t at_risk = labelling_at_risk(&ranked_of(workspace)->labels, workspace->session);
+    return !at_risk || FAIL(error, "%s would be lost; save with: labels FILE, or leave with: quit!",
+                            counted(at_risk, "label").text);
+}
+
+static bool save_labels(Workspace *workspace, Error *error) {
+    return labelling_finish(&ranked_of(workspace)->labels, workspace->session, error);
+}
+
+static const Setting settings[] = {
+    {"rank.side", SETTING_CHOICE, "auto", "in a narrow Rank view, the fault curves or the input's detail",
+     "auto|other"},
+    {0},
+};
+
+static const Binding keys[] = {
+    {"5", "view rank"},
+    {"r", "rank"},
+    {0},
+};
+
+const Feature rank_feature = {
+    {rank_commands, commands},
+    {&rank_view},
+    settings,
+    .keys = keys,
+    terms,
+    read_term,
+    term_words,
+    sizeof(RankState),
+    .free_state = ranked_free,
+    .refresh = ranked_refresh,
+    .check_saved = check_labels_saved,
+    .before_exit = save_labels,
 };

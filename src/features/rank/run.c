@@ -38,7 +38,8 @@ bool rank_run_open(RankRun *run, const Request *request, const char *methods, co
     else if (!choose_named(run, methods ? methods : ranker_default()->name, error))
         return false;
     run->rankings = NEW(Ranking, run->count);
-    bool needs_domain = false, finds_faults = session->data->labels;
+    // At the prompt, labels may be typed later.
+    bool needs_domain = false, finds_faults = session->data->labels || request->state;
     for (size_t k = 0; k < run->count; k++) {
         needs_domain |= ranker_needs(run->rankers[k], RANK_NEEDS_DOMAIN);
         finds_faults |= ranker_needs(run->rankers[k], RANK_NEEDS_LABELLED_REFERENCE);
@@ -63,6 +64,7 @@ void rank_run_free(RankRun *run) {
     for (size_t k = 0; run->rankings && k < run->count; k++)
         ranking_free(&run->rankings[k]);
     free(run->rankings);
+    strings_free(&run->notes);
     free((void *)run->rankers);
     domain_free(&run->domain);
     pool_free(&run->pool);

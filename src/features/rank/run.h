@@ -5,6 +5,7 @@
 #include "rnnscope/methods/rank.h"
 
 extern const Option rank_options[];
+// Its result is a RankRun *, which the explorer takes over.
 bool run_rank(const Request *request, Report *report, Error *error);
 
 // A pool of DATA and the methods that will rank it. The pool points into it, so it must not move.
@@ -14,6 +15,7 @@ typedef struct {
     const Ranker **rankers;
     Ranking *rankings; // empty until `rank` fills them
     size_t count;
+    Strings notes; // of the methods, for the explorer
 } RankRun;
 
 // `methods` is "A,B", "all", or NULL for the default; `all` leaves out, with a note, those that do not suit. A NULL

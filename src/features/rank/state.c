@@ -1,4 +1,4 @@
-#include "app/workspace.h"
+#include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
 static void release_unused(const RankState *ranked, RankRun *run) {
@@ -9,13 +9,14 @@ static void release_unused(const RankState *ranked, RankRun *run) {
     free(run);
 }
 
-void ranked_free(RankState *ranked) {
+void ranked_free(Workspace *workspace) {
+    RankState *ranked = ranked_of(workspace);
+    labelling_withdraw(&ranked->labels, workspace->session);
     while (ranked->count)
         release_unused(ranked, ranked->orders[--ranked->count].run);
     free(ranked->orders);
     labelling_free(&ranked->labels);
     faults_free(&ranked->faults);
-    *ranked = (RankState){0};
 }
 
 size_t ranked_find(const RankState *ranked, const char *method) {
@@ -53,10 +54,10 @@ void ranked_find_faults(RankState *ranked) {
 }
 
 void ranked_refresh(Workspace *workspace) {
-    RankState *ranked = &workspace->ranked;
+    RankState *ranked = ranked_of(workspace);
     // Other threads read DATA, so a label waits for them to end.
     if (!workspace->job && !workspace->background && labelling_share(&ranked->labels, workspace->session))
-        coverage_forget_tallies(&workspace->coverage);
+        workspace->label_serial++;
     if (!ranked->count || !workspace_on_data(workspace))
         return;
     const Ranking *ranking = chosen_order(ranked)->ranking;
@@ -66,7 +67,7 @@ void ranked_refresh(Workspace *workspace) {
 }
 
 bool ranked_go(Workspace *workspace, size_t place, Error *error) {
-    RankState *ranked = &workspace->ranked;
+    RankState *ranked = ranked_of(workspace);
     if (!workspace_set_input(workspace, workspace->session->data, chosen_order(ranked)->ranking->order[place], error))
         return false;
     ranked->place = place;

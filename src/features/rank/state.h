@@ -3,6 +3,7 @@
 
 #include "features/rank/labelling.h"
 #include "features/rank/run.h"
+#include "ui/view.h"
 
 // One method's order, and the run that it came from.
 typedef struct {
@@ -21,7 +22,13 @@ typedef struct {
     bool is_labelling; // the digits are classes
 } RankState;
 
-void ranked_free(RankState *ranked);
+extern const Feature rank_feature;
+extern const View rank_view;
+
+static inline RankState *ranked_of(const Workspace *workspace) {
+    return feature_state(workspace, &rank_feature);
+}
+void ranked_free(Workspace *workspace);
 static inline const RankedOrder *chosen_order(const RankState *ranked) {
     return &ranked->orders[ranked->chosen];
 }
@@ -37,6 +44,5 @@ bool ranked_go(Workspace *workspace, size_t place, Error *error);
 // The model's answer for an input.
 const float *ranked_answer(const RankState *ranked, size_t position);
 
-bool act_rank(Workspace *workspace, const Call *call, Error *error);
-void complete_rank(const Workspace *workspace, const Strings *typed, Strings *choices);
+// `rank` itself.
 extern const Command rank_commands[];

@@ -56,7 +56,7 @@ static void draw_detail(const DrawContext *context, const RankState *ranked, Rec
 }
 
 static void draw_lower(const DrawContext *context, const Workspace *workspace, Rect area, int side) {
-    const RankState *ranked = &workspace->ranked;
+    const RankState *ranked = ranked_of(workspace);
     const Settings *settings = &workspace->state.settings;
     if (area.width >= WIDE) {
         draw_methods_panel(ranked, context->grid, cut_left(&area, METHODS_WIDTH));
@@ -75,7 +75,7 @@ static void draw_lower(const DrawContext *context, const Workspace *workspace, R
 
 static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
-    if (!workspace->ranked.count) {
+    if (!ranked_of(workspace)->count) {
         draw_empty(workspace, grid, area);
         return;
     }
@@ -94,7 +94,7 @@ static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
 }
 
 static void rank_csv(Explorer *explorer, Text *csv) {
-    const RankState *ranked = &explorer->workspace.ranked;
+    const RankState *ranked = ranked_of(&explorer->workspace);
     const Session *session = explorer->workspace.session;
     text_add(csv, "input,rank,method,score,prediction,label,reason\n");
     for (size_t place = 0; ranked->count && place < session->data->count; place++) {
@@ -160,7 +160,7 @@ static const Binding labelling_keys[] = {
 };
 
 static const Binding *keys_now(const Explorer *explorer) {
-    return explorer->workspace.ranked.is_labelling ? labelling_keys : rank_keys;
+    return ranked_of(&explorer->workspace)->is_labelling ? labelling_keys : rank_keys;
 }
 
 const View rank_view = {
@@ -175,7 +175,7 @@ const View rank_view = {
     "that class, = takes any name or value, and each label is written to the labels file at once.",
     draw_rank,
     rank_keys,
-    rank_commands,
+
     rank_csv,
     .own_hints = true,
     .state_size = sizeof(RankViewState),

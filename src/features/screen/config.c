@@ -1,7 +1,7 @@
 // The user's own settings and keys.
 #include "app/paths.h"
+#include "features/screen/screen.h"
 #include "rnnscope/base/memory.h"
-#include "ui/view.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ static bool apply_config(Explorer *explorer, const cJSON *root, Error *error) {
     Workspace *workspace = &explorer->workspace;
     const cJSON *settings = json_get(root, "settings"), *keys = json_get(root, "keys");
     if (!json_check_version(root, VERSION_KEY, CONFIG_VERSION, error) ||
-        !workspace->check_setting(workspace, "theme", json_string(settings, "theme", "default"), error) ||
+        !setting_named("theme")->check(json_string(settings, "theme", "default"), error) ||
         !settings_apply_json(&workspace->state.settings, settings, error))
         return false;
     if (keys && !cJSON_IsObject(keys))

@@ -1,6 +1,7 @@
 // Help, from the tables.
+#include "features/screen/screen.h"
 #include "rnnscope/base/memory.h"
-#include "ui/view.h"
+#include "rnnscope/methods/coverage.h"
 
 #include <string.h>
 
@@ -10,9 +11,7 @@ static bool needs_model(const char *script) {
     const char *name = words.items[words.count > 1 && string_equal(words.items[0], "prompt")];
     const Command *command = command_find(name);
     const View *view = words.count > 1 && string_equal(name, "view") ? view_find(words.items[1], &(Error){0}) : NULL;
-    bool needs = view ? !view->needs_no_model
-                      : (command && command->flags & NEEDS_MODEL) ||
-                            choice_index("set|scene|answer|results|next|previous", name) != NOT_FOUND;
+    bool needs = view ? !view->needs_no_model : command && command->flags & (NEEDS_MODEL | IN_SESSION);
     strings_free(&words);
     strings_free(&lines);
     return needs;
@@ -52,7 +51,8 @@ static void help_keys(const Explorer *explorer, Report *report) {
         report_row(report, "%s\t%s\tyour own", shown(changed->names.items[k]).text,
                    shown(changed->values.items[k]).text);
     add_bindings(explorer, current_view(explorer)->keys, report);
-    add_bindings(explorer, common_bindings, report);
+    for (size_t k = 0; all_features[k]; k++)
+        add_bindings(explorer, all_features[k]->keys, report);
 }
 
 static void help_commands_topic(const Explorer *explorer, Report *report) {
@@ -65,7 +65,8 @@ static void help_commands_topic(const Explorer *explorer, Report *report) {
 }
 
 static void help_settings(const Explorer *explorer, Report *report) {
-    for (const Setting *row = setting_table; row->name; row++)
+    const Setting *row;
+    for (size_t k = 0; (row = setting_at(k)); k++)
         report_row(report, "%s\t%s\t%s%s%s", row->name,
                    shown(setting(&explorer->workspace.state.settings, row->name)).text, row->help,
                    row->choices ? ": " : "", row->choices ? row->choices : "");
@@ -119,6 +120,12 @@ static const struct {
               {"expressions", help_expressions},
               {"metrics", help_metrics}};
 
+static void help_topic(const Explorer *explorer, const char *name, Report *report) {
+    for (size_t k = 0; k < COUNT_OF(topics); k++)
+        if (string_equal(name, topics[k].name))
+            topics[k].write(explorer, report);
+}
+
 static void help_command(const Explorer *explorer, const Command *command, Report *report) {
     report_row(report, "#%s %s", command->name, command->operands);
     report_row(report, "%s", command->summary);
@@ -134,10 +141,8 @@ static void help_command(const Explorer *explorer, const Command *command, Repor
 static void help_view(const Explorer *explorer, const View *view, Report *report) {
     report_row(report, "%s", view->about);
     report_end_table(report);
-    if (view == &coverage_view) {
-        help_metrics(explorer, report);
-        report_end_table(report);
-    }
+    help_topic(explorer, view->help_topic, report);
+    report_end_table(report);
     report_row(report, "More: help commands, help settings, help expressions, help COMMAND.");
     report_end_table(report);
     if (view == current_view(explorer))
@@ -161,9 +166,7 @@ static bool act_help(Workspace *workspace, const Call *call, Error *error) {
     const Command *command = command_find(call->text);
     const View *view = *call->text ? view_find(call->text, error) : current_view(explorer);
     Report report = report_new();
-    for (size_t k = 0; k < COUNT_OF(topics); k++)
-        if (string_equal(call->text, topics[k].name))
-            topics[k].write(explorer, &report);
+    help_topic(explorer, call->text, &report);
     if (command)
         help_command(explorer, command, &report);
     report_end_table(&report);

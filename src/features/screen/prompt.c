@@ -1,8 +1,8 @@
 // Commands about the screen itself.
 #include "app/job.h"
+#include "features/screen/screen.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/corpus.h"
-#include "ui/view.h"
 
 #include <limits.h>
 #include <string.h>
@@ -27,7 +27,7 @@ static bool act_theme(Workspace *workspace, const Call *call, Error *error) {
     if (call->words.count > 1)
         return fail_operands(error, "theme");
     if (call->words.count)
-        return workspace->check_setting(workspace, "theme", call->words.items[0], error) &&
+        return setting_named("theme")->check(call->words.items[0], error) &&
                settings_set(&workspace->state.settings, "theme", call->words.items[0], error);
     Strings names = theme_names();
     Report report = report_new();
@@ -162,24 +162,25 @@ static bool act_previous(Workspace *workspace, const Call *call, Error *error) {
 // One thing at a time, the nearest first.
 static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
     (void)call, (void)error;
+    const char *stopped;
     if (workspace->page.title) {
         workspace_dismiss_page(workspace);
     } else if (workspace->job || workspace->script_waits) {
         job_cancel(workspace);
-        strings_free(&workspace->script);
+        strings_free(&workspace->program.script);
         if (!workspace->job)
-            coverage_stop(workspace);
-    } else if (coverage_stop(workspace)) {
-        workspace_say(workspace, MESSAGE_INFO, "Stopped counting coverage. Enter counts the rest.");
+            features_stop(workspace);
+    } else if ((stopped = features_stop(workspace))) {
+        workspace_say(workspace, MESSAGE_INFO, "%s", stopped);
     } else if (workspace->playing) {
         workspace->playing = false;
     } else if (workspace_span(workspace).end) {
         workspace->anchor = NOT_FOUND;
         workspace->marked = (Range){0};
     } else if (workspace->session) {
-        workspace_set_view(workspace, workspace->earlier_view ? workspace->earlier_view : "step");
+        workspace_set_view(workspace, workspace->earlier_view ? workspace->earlier_view : HOME_VIEW);
     } else {
-        workspace_set_view(workspace, "start");
+        workspace_set_view(workspace, START_VIEW);
     }
     return true;
 }
@@ -190,7 +191,7 @@ static bool act_interrupt(Workspace *workspace, const Call *call, Error *error) 
     return act_cancel(workspace, call, error);
 }
 
-const Command view_commands[] = {
+static const Command commands[] = {
     {"view", "NAME", "switch to a view", 0, act_view, complete_view},
     {"theme", "[NAME]", "change the colours; alone, list the themes", UNDOABLE, act_theme, complete_theme},
     {"prompt", "[TEXT]", "open the prompt, with this already typed", KEEPS_PAGE, act_prompt},
@@ -198,10 +199,21 @@ const Command view_commands[] = {
     {"press", "KEY...", "do what these keys do", KEEPS_PAGE, act_press},
     {"scroll", "+N|-N|start|end", "move in a list", KEEPS_PAGE, act_scroll},
     {"choose", "[LINE]", "act on a line of a list", KEEPS_PAGE, act_choose},
-    {"results", "", "show the last list of inputs again", 0, act_results},
-    {"next", "", "go to the next input of that list", 0, act_next},
-    {"previous", "", "go to the one before", 0, act_previous},
+    {"results", "", "show the last list of inputs again", IN_SESSION, act_results},
+    {"next", "", "go to the next input of that list", IN_SESSION, act_next},
+    {"previous", "", "go to the one before", IN_SESSION, act_previous},
     {"cancel", "", "close the list, stop the work, or go back", KEEPS_PAGE, act_cancel},
     {"interrupt", "", "stop the work; with none, quit", 0, act_interrupt},
     {0},
+};
+
+static const Binding keys[] = {
+    {"n", "next"},   {"N", "previous"}, {"F", "results"},     {"E", "edit"},        {"t", "set tint next"},
+    {":", "prompt"}, {"? F1", "help"},  {"Escape", "cancel"}, {"C-c", "interrupt"}, {0},
+};
+
+const Feature screen_feature = {
+    {commands, config_commands, help_commands},
+    .settings = ui_settings,
+    .keys = keys,
 };

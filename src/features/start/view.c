@@ -4,6 +4,8 @@
 #include "features/lessons/lessons.h"
 #include "rnnscope/base/memory.h"
 
+static const View start_view;
+
 static const char motto[] = "a debugger for recurrent networks";
 
 typedef struct {
@@ -150,7 +152,7 @@ static const Binding start_keys[] = {
     {0},
 };
 
-const View start_view = {
+static const View start_view = {
     "start",
     "Start",
     0,
@@ -162,4 +164,14 @@ const View start_view = {
     .needs_no_model = true,
     .state_size = sizeof(StartState),
     .free_state = free_start,
+};
+
+static const Binding keys[] = {
+    {"0", "view start"},
+    {0},
+};
+
+const Feature start_feature = {
+    .views = {&start_view},
+    .keys = keys,
 };

@@ -1,6 +1,6 @@
 // Every signal across the units, at one step.
+#include "features/step/panels.h"
 #include "rnnscope/base/memory.h"
-#include "ui/input/panels.h"
 
 enum { NARROW_LABEL = 3, WIDE_LABEL = 12, WIDE_PANEL = 70, NUMBER_WIDTH = 7, SCALE_WIDTH = 5, MEAN_WIDTH = 11 };
 

@@ -1,6 +1,7 @@
 // What is worth knowing about this step, most urgent first.
+#include "features/coverage/state.h"
+#include "features/step/panels.h"
 #include "rnnscope/base/memory.h"
-#include "ui/input/panels.h"
 
 typedef struct {
     const DrawContext *context;
@@ -89,7 +90,7 @@ static Phrase told_apart(double value, double other, int most_decimals) {
 static void note_measure(Notes *notes, MetricId id, Summary summary) {
     const DrawContext *context = notes->context;
     const Workspace *workspace = &context->explorer->workspace;
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     const Criteria *criteria = &coverage->criteria;
     size_t condition = context->cursor.step - metric_steps(criteria, id).begin;
     double measure = condition < criteria->totals[id] ? metrics[id].measure(criteria, id, summary, condition) : NAN;
@@ -125,7 +126,7 @@ static void note_measure(Notes *notes, MetricId id, Summary summary) {
 
 static void note_own_coverage(Notes *notes, Summary summary) {
     const Workspace *workspace = &notes->context->explorer->workspace;
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     Text own = {0};
     size_t total = 0;
     for (MetricId id = 0; id < METRICS; id++) {
@@ -146,7 +147,7 @@ static void note_own_coverage(Notes *notes, Summary summary) {
 static void note_coverage(Notes *notes) {
     enum { ROWS_FOR_ALL = 4 };
     const Workspace *workspace = &notes->context->explorer->workspace;
-    const CoverageState *coverage = &workspace->coverage;
+    const CoverageState *coverage = coverage_of(workspace);
     Summary summary;
     if (notes->context->trace != workspace->trace || !coverage_current(coverage, &summary))
         return;

@@ -1,6 +1,6 @@
 // One unit's arithmetic in real numbers, and its course over the input.
+#include "features/step/panels.h"
 #include "rnnscope/base/memory.h"
-#include "ui/input/panels.h"
 
 #include <string.h>
 

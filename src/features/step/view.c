@@ -1,10 +1,12 @@
 // What happens in this step?
 #include "features/step/layout.h"
+#include "features/step/panels.h"
 #include "rnnscope/base/memory.h"
-#include "ui/input/panels.h"
 
 // Zooming stops at this many steps, so shorter inputs are always whole.
 enum { CLOSEST_STEPS = 100 };
+
+static const View step_view;
 
 typedef struct {
     size_t first_unit_shown;
@@ -70,7 +72,7 @@ static const Binding step_keys[] = {
     {0},
 };
 
-const View step_view = {
+static const View step_view = {
     "step",
     "Step",
     1,
@@ -81,4 +83,20 @@ const View step_view = {
     step_keys,
     .csv = step_csv,
     .state_size = sizeof(StepState),
+};
+
+static const Setting settings[] = {
+    {"step.sort", SETTING_CHOICE, "activity", "the order of units in the Step view", UNIT_ORDERS},
+    {0},
+};
+
+static const Binding keys[] = {
+    {"1", "view step"},
+    {0},
+};
+
+const Feature step_feature = {
+    .views = {&step_view},
+    .settings = settings,
+    .keys = keys,
 };

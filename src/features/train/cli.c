@@ -1,4 +1,6 @@
-#include "features/predict/predict.h"
+#include "app/feature.h"
+#include "app/predictions.h"
+#include "features/train/retrain.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/corpus.h"
 #include "rnnscope/formats/model_file.h"
@@ -8,7 +10,7 @@
 
 enum { USUAL_VOCABULARY = 10000 };
 
-const Option train_options[] = {
+static const Option train_options[] = {
     {"layers", OPTION_TEXT, "LIST", "a new model, such as lstm:64,dense:10; also gru, rnn, embedding:16[:unmasked]"},
     {"epochs", OPTION_COUNT, "N", "passes over the data (default 10)"},
     {"batch", OPTION_COUNT, "N", "inputs to each update (default 64)"},
@@ -148,7 +150,7 @@ static bool train_and_save(Training *training, const Request *request, Report *r
     return ok;
 }
 
-bool run_train(const Request *request, Report *report, Error *error) {
+static bool run_train(const Request *request, Report *report, Error *error) {
     Training training = {0};
     bool ok = open_training(&training, request, error);
     if (ok) {
@@ -161,3 +163,15 @@ bool run_train(const Request *request, Report *report, Error *error) {
     task_free(&training.task);
     return ok;
 }
+
+static const Command commands[] = {
+    {"train", "", "train a new model on DATA, or fine-tune MODEL on it", NEEDS_MODEL | OPENS_FILES | DATA_ALONE,
+     .run = run_train, .options = train_options, .outputs = ".safetensors"},
+    {"retrain", "", "add the inputs that a method chooses to the reference, and train again", NEEDS_MODEL | NEEDS_DATA,
+     .run = run_retrain, .options = retrain_options, .outputs = ".safetensors"},
+    {0},
+};
+
+const Feature train_feature = {
+    {commands},
+};

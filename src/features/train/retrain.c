@@ -1,7 +1,9 @@
 // `retrain`: does labelling what a method chooses help more than labelling at random, or than training alone?
 #include "rnnscope/methods/retrain.h"
-#include "features/predict/predict.h"
+#include "app/feature.h"
+#include "app/predictions.h"
 #include "features/rank/run.h"
+#include "features/train/retrain.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/model_file.h"
 #include "rnnscope/methods/train.h"

@@ -71,11 +71,10 @@ void draw_tokens(const DrawContext *context, Rect area, const Tint *tint);
 void write_token_key(const DrawContext *context, Pen *pen);
 void draw_token_columns(const DrawContext *context, Rect area, Axis axis, const Tint *tint);
 
-void draw_gates_panel(const DrawContext *context, Rect area, size_t *first_shown);
-// Whether every unit gets its own number at this width of panel.
-bool gates_show_numbers(size_t units, int width);
-void draw_unit_panel(const DrawContext *context, Rect area);
 void draw_readout_panel(const DrawContext *context, Rect area);
 // One row: the answer so far at each step.
 void draw_readout_strip(const DrawContext *context, Rect area, Axis axis);
-void draw_notes_panel(const DrawContext *context, Rect area);
+// A picture, upright, averaged down to the area.
+void draw_thumbnail(Grid *grid, Rect area, const Dataset *data, size_t position);
+// Any input in one row: its text, or a sparkline.
+void draw_input_row(Grid *grid, Rect area, const Dataset *data, size_t position);

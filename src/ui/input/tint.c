@@ -70,7 +70,7 @@ static const float *cached_saliency(const DrawContext *context, const float *ans
     const Trace *trace = context->trace;
     const Task *task = &context->session->task;
     // Only a terminal is woken to draw again.
-    bool waits = workspace->wake < 0 || trace->run->multiply_adds <= MOST_WAITED_FOR;
+    bool waits = workspace->program.wake < 0 || trace->run->multiply_adds <= MOST_WAITED_FOR;
     if (explorer->saliency.input_serial != workspace->input_serial && (waits || !workspace->background)) {
         SaliencyJob *job = NEW(SaliencyJob, 1);
         *job = (SaliencyJob){context->session,
@@ -122,8 +122,9 @@ Tint context_tint(const DrawContext *context) {
                             (Place){context->cursor.rnn, context_layer_step(context, step), context->cursor.unit});
     } else if (setting_is(settings, "tint", "memory")) {
         tint = memory_tint(context);
-    } else if (setting_is(settings, "tint", "effect") && workspace->explained_serial == workspace->input_serial) {
-        tint = (Tint){duplicate(workspace->explanation.step_effects, trace->steps, sizeof(float)),
+    } else if (setting_is(settings, "tint", "effect") &&
+               context->explorer->effects.input_serial == workspace->input_serial) {
+        tint = (Tint){duplicate(context->explorer->effects.values, trace->steps, sizeof(float)),
                       .label = phrase("effect")};
         tint.step_shade = shade_for(tint.steps, trace->steps);
     } else if (setting_is(settings, "tint", "saliency") && (tint.values = cached_saliency(context, answer))) {

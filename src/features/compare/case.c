@@ -1,0 +1,110 @@
+// A case, written up.
+#include "features/compare/compare.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
+
+#include <string.h>
+
+enum { PICTURE_WIDTH = 140, PICTURE_HEIGHT = 40 };
+
+// A file's text must not become markup.
+static void add_markdown(Text *text, const char *untrusted) {
+    Text safe = {0};
+    text_add_escaped(&safe, untrusted);
+    for (const char *at = text_string(&safe); *at; at++)
+        text_add(text, "%s%c", strchr("\\`*_[]<>&#|!~", *at) ? "\\" : "", *at);
+    text_free(&safe);
+}
+
+static void add_input(Text *text, const Session *session, const char *role, SampleRef member, const Trace *trace) {
+    const char *written = corpus_text(member.source, member.position);
+    Phrase truth = dataset_has_label(member.source, member.position)
+                       ? phrase(" (label %.50s)", sample_truth(session, member).text)
+                       : (Phrase){{0}};
+    char *line = string_format("%s: input %s, answered %s%s%s%s", role, sample_name(session, member).text,
+                               session_answer(session, trace_answer(trace)).text, truth.text, written ? ": " : "",
+                               written ? written : "");
+    text_add(text, "- ");
+    add_markdown(text, line);
+    text_add(text, "\n");
+    free(line);
+}
+
+static void add_link(Text *text, const char *path) {
+    for (const char *at = path_name(path); *at; at++)
+        text_add(text, strchr(" ()<>\\%\"#?", *at) || (unsigned char)*at < ' ' ? "%%%02X" : "%c", (unsigned char)*at);
+}
+
+static bool add_picture(Explorer *explorer, Text *text, const char *stem, const char *view, Error *error) {
+    char *path = string_format("%s-%s.svg", stem, view);
+    string_replace(&explorer->workspace.view, view);
+    text_add(text, "\n![The %s view](", view);
+    add_link(text, path);
+    text_add(text, ")\n");
+    bool ok = explorer_write_picture(explorer, PICTURE_WIDTH, PICTURE_HEIGHT, path, error);
+    free(path);
+    return ok;
+}
+
+static void add_findings(const Workspace *workspace, Text *text, bool paired) {
+    for (size_t k = 0; all_features[k]; k++)
+        if (all_features[k]->write_up)
+            all_features[k]->write_up(workspace, text);
+    Strings sentences = paired ? comparison_findings(workspace) : (Strings){0};
+    text_add(text, "%s", paired ? "\n## Findings\n\n" : "");
+    for (size_t k = 0; k < sentences.count; k++) {
+        text_add(text, "- ");
+        add_markdown(text, sentences.items[k]);
+        text_add(text, "\n");
+    }
+    strings_free(&sentences);
+}
+
+bool case_write(Explorer *explorer, const char *path, Error *error) {
+    Workspace *workspace = &explorer->workspace;
+    const Session *session = workspace->session;
+    if (!session)
+        return FAIL(error, "there is no case to write up; open a model first");
+    if (!path_has_extension(path, ".md"))
+        return workspace_save(workspace, path, error);
+    bool paired = comparison_require(workspace, &(Error){0});
+    char *stem = string_format("%.*s", (int)(path_extension(path) - path), path),
+         *setup = string_format("%s-case.json", stem), *view = string_copy(workspace->view);
+    Text text = {0};
+    text_add(&text, "# A case on ");
+    add_markdown(&text, path_name(session->model->path));
+    text_add(&text, ", layer ");
+    add_markdown(&text, session->model->rnns[workspace->state.cursor.rnn].name);
+    text_add(&text, "\n\n");
+    if (paired)
+        add_input(&text, session, "The original", comparison_of(workspace)->original, comparison_of(workspace)->trace);
+    add_input(&text, session, workspace->state.poke_count ? "This one, with pokes or patches" : "This one",
+              (SampleRef){workspace->state.source, workspace->state.position}, workspace->trace);
+    add_findings(workspace, &text, paired);
+    workspace_dismiss_page(workspace);
+    string_replace(&workspace->message, NULL);
+    output_group_begin();
+    bool ok = workspace_save(workspace, setup, error) &&
+              (!paired || add_picture(explorer, &text, stem, "compare", error)) &&
+              add_picture(explorer, &text, stem, "step", error) && add_picture(explorer, &text, stem, "map", error);
+    text_add(&text, "\nTo reopen it, run rnnscope on [its setup file](");
+    add_link(&text, setup);
+    text_add(&text, ").\n");
+    ok = output_group_end(ok && file_write(path, text.bytes, text.length, error), error);
+    string_replace(&workspace->view, view);
+    text_free(&text);
+    free(view);
+    free(setup);
+    free(stem);
+    return ok;
+}
+
+Explorer *case_open(const Request *request, Error *error) {
+    Explorer *explorer = explorer_new();
+    arguments_set(&explorer->workspace.program.options, "threads", phrase("%zu", request->workers.threads).text);
+    explorer->workspace.program.unwatched = true;
+    if (workspace_open(&explorer->workspace, request->session, error))
+        return explorer;
+    explorer_free(explorer);
+    return NULL;
+}

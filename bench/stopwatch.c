@@ -61,7 +61,7 @@ static bool predict_together(Timed *timed, Error *error) {
 
 static bool predict_singly(Timed *timed, Error *error) {
     const Dataset *data = timed->data;
-    Run *run = run_new_lean(timed->engine, 1, data->steps, error);
+    Run *run = run_new(timed->engine, 1, data->steps, KEEP_OUTPUTS, error);
     if (!run)
         return false;
     float *x = NEW(float, data->steps * data->features);

@@ -6,6 +6,7 @@ before and after on one machine, and `diff -r` the two folders.
 """
 
 import hashlib
+import json
 import os
 import re
 import shlex
@@ -57,7 +58,9 @@ TIMES = re.compile(r'"seconds":[-+.e\d]+|\b\d+(\.\d+)? ?(s|ms|seconds)\b|(?<=sec
 
 
 def digest(path: Path) -> str:
-    """A zip holds the time at which it was written, so its members count instead."""
+    """Of what a file says: not the order of JSON's keys, nor the time that a zip holds."""
+    if path.suffix == ".json":
+        return hashlib.sha256(json.dumps(json.loads(path.read_text()), sort_keys=True).encode()).hexdigest()
     if path.suffix != ".npz":
         return hashlib.sha256(path.read_bytes()).hexdigest()
     with zipfile.ZipFile(path) as archive:

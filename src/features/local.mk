@@ -78,11 +78,11 @@ librnnscope_a_SOURCES += \
 	src/features/perturb/before_after.h \
 	src/features/perturb/cli.c \
 	src/features/perturb/edit.c \
+	src/features/perturb/operator_list.c \
 	src/features/perturb/overlay.c \
 	src/features/perturb/overlay.h \
 	src/features/perturb/paint.c \
 	src/features/perturb/perturb.h \
-	src/features/perturb/perturbations.c \
 	src/features/perturb/preview.c \
 	src/features/perturb/prompt.c \
 	src/features/perturb/state.c \

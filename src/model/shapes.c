@@ -145,7 +145,7 @@ static bool check_options(const Layer *layer, size_t position, Error *error) {
     if (layer->kind == LAYER_EMBEDDING && position > 0)
         return FAIL(error, "an embedding must be the first layer; save the model from this layer on");
     if (layer_is_recurrent(layer) &&
-        !(activation_suits_cell(layer->activation) && activation_suits_cell(layer->gate_activation)))
+        !(activation_suits_rnn(layer->activation) && activation_suits_rnn(layer->gate_activation)))
         return FAIL(error, "%s is not supported inside a recurrent cell; use tanh, sigmoid or a ReLU",
                     activation_name(MAX(layer->activation.kind, layer->gate_activation.kind)));
     return true;

@@ -30,8 +30,8 @@ static Pool small_pool(void) {
     return (Pool){.task = &three_classes,
                   .reference = &seven,
                   .workers = {2},
-                  .readings = {5, .predicted = classes, .units = 3, .last_h = states},
-                  .reference_readings = {7, .predicted = known_classes, .units = 3, .last_h = known}};
+                  .model_outputs = {5, .predicted = classes, .units = 3, .last_h = states},
+                  .reference_outputs = {7, .predicted = known_classes, .units = 3, .last_h = known}};
 }
 
 TEST(dsa_is_the_gap_over_the_way_to_another_class) {
@@ -63,8 +63,8 @@ TEST(lsa_agrees_with_scipy) {
         known[2 * k + 1] = (float)(cos(3 * (double)k) + sin((double)k));
     }
     pool.task = &(Task){TASK_REGRESS};
-    pool.readings = (ModelOutputs){2, .units = 2, .last_h = (float[]){0.5F, 0.25F, 3, -3}};
-    pool.reference_readings = (ModelOutputs){600, .units = 2, .last_h = known};
+    pool.model_outputs = (ModelOutputs){2, .units = 2, .last_h = (float[]){0.5F, 0.25F, 3, -3}};
+    pool.reference_outputs = (ModelOutputs){600, .units = 2, .last_h = known};
     ranking = ranked("lsa", &pool, 2);
     REQUIRE_NEAR(ranking.scores[0], 1.6978132, 1e-4);
     REQUIRE_NEAR(ranking.scores[1], 251.50499372, 2e-2);
@@ -110,9 +110,9 @@ TEST(testrank_weighs_neighbours_by_their_cosine) {
     Dataset *reference = dataset_of_floats("known", DATA_NUMBERS, (float[]){1, 0, 0, 3, -1, 0, 1, 0}, 4, 1, 2);
     reference->labels = duplicate((float[]){1, 0, 0, NAN}, 4, sizeof(float));
     reference->label_width = 1;
-    ModelOutputs readings = {4, .probabilities = (float[]){1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0},
-                             .predicted = (size_t[4]){0}};
-    Pool pool = {engine, &three_classes, data, reference, .workers = {1}, readings, readings};
+    ModelOutputs model_outputs = {4, .probabilities = (float[]){1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0},
+                                  .predicted = (size_t[4]){0}};
+    Pool pool = {engine, &three_classes, data, reference, .workers = {1}, model_outputs, model_outputs};
     Ranking ranking = ranked("testrank", &pool, 2);
     REQUIRE_CONTAINS(kept(ranking_reason(&pool, &ranking, 0)), "and 67% of its neighbours");
     REQUIRE_CONTAINS(kept(ranking_reason(&pool, &ranking, 1)), "and 0% of its neighbours");

@@ -100,7 +100,6 @@ typedef struct Run {
 
 // Fails when the model cannot take this many steps, or memory is short. The run starts with count = capacity.
 Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error);
-#define run_new_lean(engine, capacity, steps, error) run_new(engine, capacity, steps, KEEP_OUTPUTS, error)
 void run_free(Run *run);
 // The bytes that each input of a block needs.
 size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep);

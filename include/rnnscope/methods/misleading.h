@@ -38,4 +38,4 @@ bool misleading_make(const Domain *domain, const MisleadingOptions *options, Wor
 void misleading_free(MisleadingInputs *misleading);
 
 // The probability of all classes but one, which keeps its precision where 1 − p would not.
-double doubt_of(const float *probabilities, size_t classes, size_t class);
+double probability_of_others(const float *probabilities, size_t classes, size_t class);

@@ -67,7 +67,7 @@ typedef struct PatchPlan PatchPlan;
 PatchPlan *patch_plan(const Trace *a, const Trace *b, const Pair *pair, const Oracle *oracle);
 void patch_plan_free(PatchPlan *plan);
 // Steps go from coarse to fine, and those of a long input that the budget does not reach are left untried.
-bool patch_sweep(const PatchPlan *plan, Workers workers, Patches *patches, Error *error);
+bool patches_measure(const PatchPlan *plan, Workers workers, Patches *patches, Error *error);
 void patches_free(Patches *patches);
 // "state", or a gate's name.
 const char *patch_name(Signal signal);

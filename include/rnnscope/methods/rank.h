@@ -26,13 +26,13 @@ typedef struct {
     uint64_t seed;
     double delta; // for regression: an error of this much, in the data's units, is a fault
     Workers workers;
-    ModelOutputs readings, reference_readings; // `rank` fills these; the second only for RANK_NEEDS_REFERENCE
+    ModelOutputs model_outputs, reference_outputs; // `rank` fills these; the second only for RANK_NEEDS_REFERENCE
 } Pool;
 
 // Frees the readings. The rest is borrowed.
 void pool_free(Pool *pool);
 static inline const float *pool_probabilities(const Pool *pool, size_t position) {
-    return pool->readings.probabilities + position * pool->task->classes;
+    return pool->model_outputs.probabilities + position * pool->task->classes;
 }
 // "600", or "10%" rounded down and at least 1. A budget past the pool is the whole pool, with a note.
 bool parse_budget(const char *text, size_t count, size_t *budget, Strings *notes, Error *error);
@@ -123,8 +123,8 @@ typedef struct {
     bool *unlabelled;
 } Faults;
 
-// `data` has labels, and `readings` are of it: the pool's own, or the reference's.
-Faults faults_find(const Pool *pool, const Dataset *data, const ModelOutputs *readings);
+// `data` has labels, and `model_outputs` are of it: the pool's own, or the reference's.
+Faults faults_find(const Pool *pool, const Dataset *data, const ModelOutputs *model_outputs);
 void faults_free(Faults *faults);
 static inline bool is_fault(const Faults *faults, size_t position) {
     return faults->kinds[position] != NOT_FOUND;

@@ -33,7 +33,7 @@ typedef struct {
 const char *activation_name(ActivationKind kind);
 // With the usual alpha: 0.2 for hard_sigmoid, 0.01 for leaky_relu and 1 for elu.
 bool activation_named(const char *name, Activation *activation);
-static inline bool activation_suits_cell(Activation activation) {
+static inline bool activation_suits_rnn(Activation activation) {
     return activation.kind < ACTIVATION_SILU;
 }
 static inline bool activation_is_sigmoid(ActivationKind kind) {
@@ -42,7 +42,7 @@ static inline bool activation_is_sigmoid(ActivationKind kind) {
 
 // Of one value; not for the two softmaxes.
 double activation_value(Activation activation, double x);
-// dy/dx at x, where y is the value there. Where activation_suits_cell, x is not read.
+// dy/dx at x, where y is the value there. Where activation_suits_rnn, x is not read.
 double activation_derivative(Activation activation, double x, double y);
 // Of a whole row, any kind. `out` may be `in`.
 void activation_apply(Activation activation, const float *in, float *out, size_t width);

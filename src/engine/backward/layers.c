@@ -41,7 +41,7 @@ static void activation_row(const Pass *pass, Row row) {
     Activation activation = pass->layer->activation;
     if (activation.kind == ACTIVATION_SOFTMAX || activation.kind == ACTIVATION_LOG_SOFTMAX) {
         softmax_row(row, activation.kind == ACTIVATION_LOG_SOFTMAX);
-    } else if (activation_suits_cell(activation)) {
+    } else if (activation_suits_rnn(activation)) {
         float *chained = memcpy(pass->backward->spare[0], row.d_out, pass->out->stride * sizeof(float));
         chain_activation(activation, row.out, chained, pass->out->stride);
         blas_add(row.d_in, 1, chained, row.width);

@@ -91,8 +91,8 @@ static double usual_doubt(const Pool *pool) {
     size_t count = pool->data->count, *order = NEW(size_t, count);
     double *doubts = NEW(double, count);
     for (size_t position = 0; position < count; position++)
-        doubts[position] =
-            doubt_of(pool_probabilities(pool, position), pool->task->classes, pool->readings.predicted[position]);
+        doubts[position] = probability_of_others(pool_probabilities(pool, position), pool->task->classes,
+                                                 pool->model_outputs.predicted[position]);
     order_descending(doubts, count, order);
     double median = doubts[order[count / 2]];
     free(doubts);
@@ -155,10 +155,10 @@ static bool rank_with(Audit *audit, MisleadingType type, Error *error) {
     Dataset *mixed = gather(audit, run->pool.data->count, type, type);
     Pool pool = run->pool;
     pool.data = mixed;
-    pool.readings = pool.reference_readings = (ModelOutputs){0};
+    pool.model_outputs = pool.reference_outputs = (ModelOutputs){0};
     bool ok = rank(&pool, run->rankers, run->count, run->rankings, error);
     if (ok) {
-        Faults faults = faults_find(&pool, mixed, &pool.readings);
+        Faults faults = faults_find(&pool, mixed, &pool.model_outputs);
         score(run, &pool, &faults, &audit->outcomes[type]);
         faults_free(&faults);
     }
@@ -171,7 +171,7 @@ static bool audit_run(Audit *audit, Strings *notes, Error *error) {
     RankRun *run = &audit->run;
     if (!rank_run_execute(run, notes, error))
         return false;
-    Faults faults = faults_find(&run->pool, run->pool.data, &run->pool.readings);
+    Faults faults = faults_find(&run->pool, run->pool.data, &run->pool.model_outputs);
     score(run, &run->pool, &faults, &audit->outcomes[CLEAN]);
     bool ok = make_misleading(audit, &faults, notes, error) && rank_with(audit, MISLEADING_UNCERTAIN, error) &&
               rank_with(audit, MISLEADING_CONFIDENT, error);

@@ -76,7 +76,7 @@ void list_finds(Workspace *workspace, Dataset *finds, Report *report) {
     dataset_release(comparison_of(workspace)->finds);
     comparison_of(workspace)->finds = finds;
     report_row(report, "test\tfrom input\tdistance\tanswer\t\t");
-    Run *run = run_new_lean(session->engine, 2, finds->steps, &(Error){0});
+    Run *run = run_new(session->engine, 2, finds->steps, KEEP_OUTPUTS, &(Error){0});
     // A suite begins with its seeds, which would bury the tests that fool the model.
     double *fools = NEW(double, finds->count);
     size_t *order = NEW(size_t, finds->count);

@@ -52,7 +52,7 @@ typedef struct {
 static bool try_patches(void *data, Workers workers, Error *error) {
     (void)error; // the view explains a failure
     PatchJob *job = data;
-    patch_sweep(job->plan, workers, &job->patches, &job->failure);
+    patches_measure(job->plan, workers, &job->patches, &job->failure);
     return true;
 }
 

@@ -4,7 +4,6 @@
 
 enum { WIDEST_STEP = 8 };
 
-
 static const View map_view;
 
 // Even columns where they fill most of the room; otherwise stretched.

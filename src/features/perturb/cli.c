@@ -16,7 +16,7 @@ const Option mutate_options[] = {
 typedef struct {
     const Request *request;
     const Dataset *data;
-    Perturbations perturbations;
+    OperatorList operators_given;
     Domain domain;
     Oracle oracle;
     Range span;
@@ -40,8 +40,8 @@ static bool read_options(Batch *batch, Error *error) {
     if (batch->span.begin >= MIN(batch->span.end, batch->data->steps))
         return FAIL_USAGE(error, "--span %s holds no step; the inputs have steps 0:%zu", argument(options, "span"),
                           batch->data->steps);
-    return perturbations_parse(&batch->perturbations, batch->data, names ? names : usual, argument(options, "strength"),
-                               error);
+    return operator_list_parse(&batch->operators_given, batch->data, names ? names : usual,
+                               argument(options, "strength"), error);
 }
 
 static bool make_room(Batch *batch, Error *error) {
@@ -71,7 +71,7 @@ static void make_test(void *context, size_t item, size_t worker) {
     Sample seed = sample_of(batch->data, position), *test = &batch->tests[item];
     *test = sample_copy(batch->data, &seed);
     batch->origins[item] = position;
-    batch->altered[item] = perturbations_apply(&batch->perturbations, &batch->domain, batch->span,
+    batch->altered[item] = operator_list_apply(&batch->operators_given, &batch->domain, batch->span,
                                                random_stream(random_bits(&of_input), item % batch->copies), test);
     batch->distances[item] = sample_distance(batch->data, &seed, test);
     sample_free(&seed);
@@ -130,7 +130,7 @@ static void report_batch(const Batch *batch, Report *report) {
         altered += batch->altered[k];
         distance += batch->distances[k];
     }
-    char *operators = perturbations_text(&batch->perturbations);
+    char *operators = operator_list_text(&batch->operators_given);
     report_string(report, "operators", operators);
     free(operators);
     report_number(report, "count", (double)batch->count);

@@ -26,16 +26,16 @@ typedef struct {
     const InputOperator *operators[MOST_OPERATORS];
     double strengths[MOST_OPERATORS];
     size_t count;
-} Perturbations;
+} OperatorList;
 
 // Both have commas between. `strengths` is NULL for the usual ones, or one for all, or one for each.
-bool perturbations_parse(Perturbations *perturbations, const Dataset *data, const char *names, const char *strengths,
+bool operator_list_parse(OperatorList *operators_given, const Dataset *data, const char *names, const char *strengths,
                          Error *error);
 // False when none of them could change anything.
-bool perturbations_apply(const Perturbations *perturbations, const Domain *domain, Range span, Random random,
+bool operator_list_apply(const OperatorList *operators_given, const Domain *domain, Range span, Random random,
                          Sample *sample);
 // "noise 0.1, shift 0.07", for the caller to free.
-char *perturbations_text(const Perturbations *perturbations);
+char *operator_list_text(const OperatorList *operators_given);
 
 extern const Option mutate_options[];
 bool run_mutate(const Request *request, Report *report, Error *error);
@@ -43,7 +43,7 @@ bool run_mutate(const Request *request, Report *report, Error *error);
 // For the input under the cursor. It is made on first use, and lasts until an input of another length needs one.
 const Domain *cursor_domain(Workspace *workspace, Error *error);
 // What `mutate` would make of that input now. The caller frees it, unless this fails.
-bool perturb_cursor_input(Workspace *workspace, const Perturbations *perturbations, Sample *perturbed, Error *error);
+bool perturb_cursor_input(Workspace *workspace, const OperatorList *operators_given, Sample *perturbed, Error *error);
 // The step of the input that the cursor is on, whichever layer that is in.
 size_t cursor_input_step(const Workspace *workspace);
 // workspace_change_input, and a message that begins with `what` and says what came of it.

@@ -68,7 +68,7 @@ static void follow_choice(Menu *menu, Workspace *workspace) {
     forget_perturbed(menu);
     const State *state = &workspace->state;
     Sample perturbed;
-    if (!perturb_cursor_input(workspace, &(Perturbations){{menu->row}, {menu->strength}, 1}, &perturbed, &menu->error))
+    if (!perturb_cursor_input(workspace, &(OperatorList){{menu->row}, {menu->strength}, 1}, &perturbed, &menu->error))
         return;
     Sample seed = sample_of(state->source, state->position);
     menu->distance = distance_text(state->source, &seed, &perturbed);
@@ -109,16 +109,16 @@ static bool apply_choice(Workspace *workspace, Menu *menu, Error *error) {
 static bool choose_named(Menu *menu, const Dataset *data, const Strings *words, Error *error) {
     size_t index;
     const InputOperator *row = parse_size(words->items[0], &index) ? operator_at(data, index) : NULL;
-    Perturbations perturbations;
+    OperatorList operators_given;
     if (words->count > 2)
         return fail_operands(error, "preview");
-    if (!perturbations_parse(&perturbations, data, row ? row->name : words->items[0],
+    if (!operator_list_parse(&operators_given, data, row ? row->name : words->items[0],
                              words->count > 1 ? words->items[1] : NULL, error))
         return false;
-    if (perturbations.count > 1)
+    if (operators_given.count > 1)
         return FAIL_USAGE(error, "preview shows one operator at a time");
-    menu->row = perturbations.operators[0];
-    menu->strength = perturbations.strengths[0];
+    menu->row = operators_given.operators[0];
+    menu->strength = operators_given.strengths[0];
     return true;
 }
 

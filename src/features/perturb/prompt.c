@@ -6,16 +6,16 @@
 #include "rnnscope/base/memory.h"
 
 static bool perturb_input(Workspace *workspace, const char *names, const char *strengths, Error *error) {
-    Perturbations perturbations;
+    OperatorList operators_given;
     Sample perturbed;
-    if (!perturbations_parse(&perturbations, workspace->state.source, names, strengths, error))
+    if (!operator_list_parse(&operators_given, workspace->state.source, names, strengths, error))
         return false;
-    bool made = perturb_cursor_input(workspace, &perturbations, &perturbed, error);
+    bool made = perturb_cursor_input(workspace, &operators_given, &perturbed, error);
     perturb_state(workspace)->draw++;
     if (!made)
         return false;
     Range span = workspace_span(workspace);
-    char *text = perturbations_text(&perturbations);
+    char *text = operator_list_text(&operators_given);
     char *what = span.end ? string_format("%s on steps %zu:%zu", text, span.begin, span.end) : string_copy(text);
     bool ok = apply_edit(workspace, "mutated", &perturbed, what, error);
     free(what);

@@ -38,7 +38,7 @@ static Range marked_input_steps(const Workspace *workspace) {
     return span.begin < span.end ? (Range){span.begin * steps / own, divide_up(span.end * steps, own)} : WHOLE_RANGE;
 }
 
-bool perturb_cursor_input(Workspace *workspace, const Perturbations *perturbations, Sample *perturbed, Error *error) {
+bool perturb_cursor_input(Workspace *workspace, const OperatorList *operators_given, Sample *perturbed, Error *error) {
     const Domain *domain = cursor_domain(workspace, error);
     if (!domain)
         return false;
@@ -46,10 +46,10 @@ bool perturb_cursor_input(Workspace *workspace, const Perturbations *perturbatio
     Random random =
         random_stream(argument_size(&workspace->session->setup.options, "seed", 0), perturb_state(workspace)->draw);
     *perturbed = sample_of(workspace->state.source, workspace->state.position);
-    if (perturbations_apply(perturbations, domain, span, random, perturbed))
+    if (operator_list_apply(operators_given, domain, span, random, perturbed))
         return true;
     sample_free(perturbed);
-    return FAIL(error, "%s changed nothing in %s; try again, or another operator", perturbations->operators[0]->name,
+    return FAIL(error, "%s changed nothing in %s; try again, or another operator", operators_given->operators[0]->name,
                 span.end == SIZE_MAX ? "this input" : "the marked steps");
 }
 

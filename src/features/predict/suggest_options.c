@@ -178,23 +178,23 @@ static void try_heads(Trials *trials, const Strings *heads, const Dataset *data,
 
 static void run_trials(Trials *trials) {
     const Session *session = trials->session;
-    Strings heads = other_heads(session), readings = other_readings(session);
+    Strings heads = other_heads(session), model_outputs = other_readings(session);
     trials->first_loss = trials->least_loss = INFINITY;
-    progress_begin(trials->workers.progress, "trying other options", readings.count);
-    for (size_t k = 0; k < readings.count && has_time(trials); k++) {
-        Setup setup = setup_with(session, readings.items[k]);
+    progress_begin(trials->workers.progress, "trying other options", model_outputs.count);
+    for (size_t k = 0; k < model_outputs.count && has_time(trials); k++) {
+        Setup setup = setup_with(session, model_outputs.items[k]);
         Error ignored;
         Dataset *data = k ? setup_open_data(&setup, NULL, session->model, &ignored) : dataset_retain(session->data);
         if (data)
-            try_one(trials, session->engine, data, "", readings.items[k]);
+            try_one(trials, session->engine, data, "", model_outputs.items[k]);
         if (data && (k == 0 || trials->together))
-            try_heads(trials, &heads, data, readings.items[k]);
+            try_heads(trials, &heads, data, model_outputs.items[k]);
         dataset_release(data);
         arguments_free(&setup.options);
         progress_advance(trials->workers.progress, 1);
     }
     strings_free(&heads);
-    strings_free(&readings);
+    strings_free(&model_outputs);
 }
 
 static double label_loss(const Trials *trials, const Predictions *predictions, const Task *task, const Dataset *data) {

@@ -17,7 +17,7 @@ const Option rank_options[] = {
 };
 
 static Phrase answer_of(const Session *session, const Pool *pool, size_t position) {
-    const Predictions *outputs = &pool->readings.outputs;
+    const Predictions *outputs = &pool->model_outputs.outputs;
     return session_answer(session,
                           prediction_of(outputs, position) + (outputs->shape.steps - 1) * outputs->shape.width);
 }
@@ -134,7 +134,7 @@ static bool write_chosen(const char *path, const Session *session, const RankRun
 
 static void report_run(const Request *request, const RankRun *run, bool several, Report *report) {
     const Pool *pool = &run->pool;
-    Faults faults = pool->data->labels ? faults_find(pool, pool->data, &pool->readings) : (Faults){0};
+    Faults faults = pool->data->labels ? faults_find(pool, pool->data, &pool->model_outputs) : (Faults){0};
     if (several) {
         cJSON *methods = cJSON_AddObjectToObject(report->json, "methods");
         for (const Ranking *ranking = run->rankings; ranking < run->rankings + run->count; ranking++)
@@ -147,7 +147,7 @@ static void report_run(const Request *request, const RankRun *run, bool several,
     }
     report_methods(run, &faults, report);
     report_pool(pool, &faults, report);
-    note_overflow(request->session, first_bad_output(&pool->readings.outputs), report);
+    note_overflow(request->session, first_bad_output(&pool->model_outputs.outputs), report);
     faults_free(&faults);
 }
 

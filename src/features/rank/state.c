@@ -49,7 +49,7 @@ void ranked_find_faults(RankState *ranked) {
     const LabelTable *known = &ranked->labels.known;
     Dataset labelled = {.count = known->total, .labels = known->values, .label_width = known->width};
     faults_free(&ranked->faults);
-    ranked->faults = faults_find(pool, &labelled, &pool->readings);
+    ranked->faults = faults_find(pool, &labelled, &pool->model_outputs);
     ranked->labelled = label_table_count(known);
 }
 
@@ -76,6 +76,6 @@ bool ranked_go(Workspace *workspace, size_t place, Error *error) {
 }
 
 const float *ranked_answer(const RankState *ranked, size_t position) {
-    const Predictions *outputs = &chosen_order(ranked)->run->pool.readings.outputs;
+    const Predictions *outputs = &chosen_order(ranked)->run->pool.model_outputs.outputs;
     return prediction_of(outputs, position) + (outputs->shape.steps - 1) * outputs->shape.width;
 }

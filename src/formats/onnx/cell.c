@@ -30,7 +30,7 @@ static bool other_factor(const Walk *walk, Label row, Label known, Label *other)
 
 static bool is_activation(const Walk *walk, Label row) {
     const Layer *layer = &stage_of(walk, row)->layer;
-    return layer->kind == LAYER_ACTIVATION && activation_suits_cell(layer->activation);
+    return layer->kind == LAYER_ACTIVATION && activation_suits_rnn(layer->activation);
 }
 
 static bool tensor_is_all(const Tensor *row, float number) {

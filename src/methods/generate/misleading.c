@@ -11,7 +11,7 @@ static const double LEAST_MARGIN = 2e-4, MOST_MARGIN = 0.01, MOST_DOUBT = 0.0099
 // The search ends once this many seeds have failed for each success, and as many again.
 enum { FAILURES_EACH = 100, LEAST_PER_ROUND = 24, MOST_PER_ROUND = 96 };
 
-double doubt_of(const float *probabilities, size_t classes, size_t class) {
+double probability_of_others(const float *probabilities, size_t classes, size_t class) {
     double doubt = 0;
     for (size_t k = 0; k < classes; k++)
         doubt += k == class ? 0 : probabilities[k];
@@ -27,7 +27,8 @@ Evaluation attempt_evaluate(const Attempts *attempts, Attempt *attempt, const Sa
     for (size_t k = 0; k < task->classes; k++)
         if (k != attempt->label && attempt->p[k] > attempt->p[rival])
             rival = k;
-    double margin = attempt->p[attempt->label] - attempt->p[rival], doubt = doubt_of(attempt->p, task->classes, rival);
+    double margin = attempt->p[attempt->label] - attempt->p[rival],
+           doubt = probability_of_others(attempt->p, task->classes, rival);
     if (!isfinite(margin + doubt))
         return (Evaluation){rival, NAN, -INFINITY};
     bool uncertain = attempts->options->type == MISLEADING_UNCERTAIN,

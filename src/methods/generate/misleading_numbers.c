@@ -64,7 +64,7 @@ static void set_objective_gradient(const Attempts *attempts, const Descent *desc
         seeds[0] = attempt->label ? 1 : -1;
         return;
     }
-    double doubt = doubt_of(attempt->p, task->classes, rival);
+    double doubt = probability_of_others(attempt->p, task->classes, rival);
     seeds[attempt->label] = 1;
     for (size_t k = 0; attempts->options->type == MISLEADING_CONFIDENT && doubt > 0 && k < task->classes; k++)
         seeds[k] = (float)(attempt->p[k] / doubt);

@@ -1,6 +1,6 @@
 // The list of operator tables, and what operators know of the data.
-#include "methods/generate/value_block.h"
 #include "methods/generate/tokens.h"
+#include "methods/generate/value_block.h"
 #include "rnnscope/base/memory.h"
 
 // Two operators may share a name if they suit different data.

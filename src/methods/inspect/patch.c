@@ -181,7 +181,7 @@ static bool find_units_needed(PatchWork *trials, Patches *patches, Workers worke
     return ok;
 }
 
-bool patch_sweep(const PatchPlan *plan, Workers workers, Patches *patches, Error *error) {
+bool patches_measure(const PatchPlan *plan, Workers workers, Patches *patches, Error *error) {
     *patches = (Patches){1,
                          plan->steps,
                          plan->units,

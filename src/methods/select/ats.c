@@ -48,7 +48,7 @@ static size_t cover_line(uint64_t *line, Range interval, bool marks) {
 
 static size_t cover_pairs(const Covering *covering, size_t position, bool marks) {
     const float *p = pool_probabilities(covering->pool, position);
-    size_t classes = covering->pool->task->classes, own = covering->pool->readings.predicted[position];
+    size_t classes = covering->pool->task->classes, own = covering->pool->model_outputs.predicted[position];
     size_t fresh = 0, pair = 0;
     for (size_t j = 0; j < classes; j++)
         for (size_t k = j + 1; j != own && k < classes; k++)
@@ -71,7 +71,7 @@ static void pick_in_class(Covering *covering, size_t own, Ranking *ranking, size
     Outcome *outcomes = ranking->details;
     size_t count = 0;
     for (size_t position = 0; position < ranking->count; position++) {
-        if (pool->readings.predicted[position] == own && pool_probabilities(pool, position)[own] < SURE) {
+        if (pool->model_outputs.predicted[position] == own && pool_probabilities(pool, position)[own] < SURE) {
             members[count++] = position;
             ranking->scores[position] = (double)gain_of(covering, position) / TICKS;
         }

@@ -21,20 +21,21 @@ static size_t regression_kind(const Pool *pool, const Dataset *data, size_t posi
     return kind;
 }
 
-Faults faults_find(const Pool *pool, const Dataset *data, const ModelOutputs *readings) {
+Faults faults_find(const Pool *pool, const Dataset *data, const ModelOutputs *model_outputs) {
     const Task *task = pool->task;
-    Faults faults = {readings->count, 0, NEW(size_t, readings->count), NEW(bool, readings->count)};
+    Faults faults = {model_outputs->count, 0, NEW(size_t, model_outputs->count), NEW(bool, model_outputs->count)};
     for (size_t position = 0; position < faults.count; position++) {
         faults.unlabelled[position] = !dataset_has_label(data, position);
         if (faults.unlabelled[position]) {
             faults.kinds[position] = NOT_FOUND;
         } else if (task->kind == TASK_CLASSIFY) {
-            size_t truth = task_true_class(task, data, position, task->rows - 1), said = readings->predicted[position];
+            size_t truth = task_true_class(task, data, position, task->rows - 1),
+                   said = model_outputs->predicted[position];
             faults.kinds[position] = truth == said ? NOT_FOUND : truth * task->classes + said;
         } else {
-            const float *output = prediction_of(&readings->outputs, position);
+            const float *output = prediction_of(&model_outputs->outputs, position);
             faults.kinds[position] =
-                regression_kind(pool, data, position, output + (readings->outputs.shape.steps - 1) * task->width);
+                regression_kind(pool, data, position, output + (model_outputs->outputs.shape.steps - 1) * task->width);
         }
         faults.total += is_fault(&faults, position);
     }

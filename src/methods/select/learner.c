@@ -57,7 +57,7 @@ void learn_log_odds(Matrix known, const Faults *faults, Matrix unknown, double *
 }
 
 static Examples examples_of(const Pool *pool, size_t most) {
-    Faults all = faults_find(pool, pool->reference, &pool->reference_readings);
+    Faults all = faults_find(pool, pool->reference, &pool->reference_outputs);
     Examples examples = {NEW(size_t, all.count), {.kinds = NEW(size_t, all.count)}};
     size_t totals[2] = {0}, seen[2] = {0};
     for (size_t position = 0; position < all.count; position++)

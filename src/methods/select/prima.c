@@ -20,7 +20,7 @@ static const double RATIO = 0.05;
 typedef struct {
     const Pool *pool;
     const Dataset *data;
-    const ModelOutputs *readings;
+    const ModelOutputs *model_outputs;
     const size_t *positions; // of each row of the features; NULL for every input in turn
     Matrix features;
     const ValueRange *range; // for numbers
@@ -95,9 +95,9 @@ static void observe(void *context, Run *run, size_t first, size_t worker) {
     const float *last = output + run_output_size(run) - task->width;
     for (size_t row = first; row < first + run->count; row++) {
         size_t position = position_of(prima, row);
-        const float *p = prima->readings->probabilities + position * classes;
+        const float *p = prima->model_outputs->probabilities + position * classes;
         float *features = matrix_row(prima->features, row) + prima->kind * PRIMA_FEATURES;
-        size_t top = prima->readings->predicted[position];
+        size_t top = prima->model_outputs->predicted[position];
         run_output(run, row - first, output);
         task_probabilities(task, last, q);
         size_t *answers = prima->answers + row * PRIMA_MUTANTS;
@@ -152,8 +152,8 @@ static bool describe(const Pool *pool, const Examples *examples, Matrix of_pool,
                      Error *error) {
     ValueRange range = value_range(pool->data, pool->reference);
     PrimaPass trials[] = {
-        {pool, pool->data, &pool->readings, NULL, of_pool, &range, NEW(size_t, ranking->count * PRIMA_MUTANTS)},
-        {pool, pool->reference, &pool->reference_readings, examples->positions, of_examples, &range,
+        {pool, pool->data, &pool->model_outputs, NULL, of_pool, &range, NEW(size_t, ranking->count * PRIMA_MUTANTS)},
+        {pool, pool->reference, &pool->reference_outputs, examples->positions, of_examples, &range,
          NEW(size_t, of_examples.rows * PRIMA_MUTANTS)},
     };
     progress_begin(pool->workers.progress, "trying mutants",

@@ -6,8 +6,8 @@
 #include <string.h>
 
 void pool_free(Pool *pool) {
-    model_outputs_free(&pool->readings);
-    model_outputs_free(&pool->reference_readings);
+    model_outputs_free(&pool->model_outputs);
+    model_outputs_free(&pool->reference_outputs);
 }
 
 bool parse_budget(const char *text, size_t count, size_t *budget, Strings *notes, Error *error) {
@@ -76,11 +76,11 @@ static bool rank_unlabelled(Pool *pool, Ranking *rankings, size_t count, Error *
             reference_needs |= rankings[k].ranker->needs & (RANK_NEEDS_REFERENCE | RANK_READS_LAST_H);
     }
     double start = clock_seconds();
-    if (!model_outputs_measure(&pool->readings, pool, pool->data, needs, rankings, count, error))
+    if (!model_outputs_measure(&pool->model_outputs, pool, pool->data, needs, rankings, count, error))
         return false;
     double pass = clock_seconds() - start;
     if (reference_needs &&
-        !model_outputs_measure(&pool->reference_readings, pool, pool->reference, reference_needs, NULL, 0, error))
+        !model_outputs_measure(&pool->reference_outputs, pool, pool->reference, reference_needs, NULL, 0, error))
         return false;
     double both_passes = clock_seconds() - start;
     for (Ranking *ranking = rankings; ranking < rankings + count; ranking++) {
@@ -115,8 +115,8 @@ bool rank(Pool *pool, const Ranker *const *rankers, size_t count, Ranking *ranki
     for (size_t k = 0; k < count; k++)
         rankings[k] = ranking_new(rankers[k], unlabelled.count);
     bool ok = rank_unlabelled(&blind, rankings, count, error);
-    pool->readings = blind.readings;
-    pool->reference_readings = blind.reference_readings;
+    pool->model_outputs = blind.model_outputs;
+    pool->reference_outputs = blind.reference_outputs;
     for (size_t k = 0; !ok && k < count; k++)
         ranking_free(&rankings[k]);
     return ok;

@@ -13,9 +13,9 @@ extern const Ranker testrank_rankers[];
 extern const Ranker representative_rankers[];
 
 // Runs `data` through the model once, for what `needs` asks. Each ranking with trace summaries gets them filled.
-bool model_outputs_measure(ModelOutputs *readings, const Pool *pool, const Dataset *data, unsigned needs,
+bool model_outputs_measure(ModelOutputs *model_outputs, const Pool *pool, const Dataset *data, unsigned needs,
                            Ranking *rankings, size_t count, Error *error);
-void model_outputs_free(ModelOutputs *readings);
+void model_outputs_free(ModelOutputs *model_outputs);
 // The steps of a recurrent layer that are real for this input of `data`, without the masked ones at either end.
 Range real_rnn_steps(const Run *run, size_t rnn, size_t input, const Dataset *data, size_t position);
 // A batch pass that fails if it is cancelled.

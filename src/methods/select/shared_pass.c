@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct {
-    ModelOutputs *readings;
+    ModelOutputs *model_outputs;
     const Pool *pool;
     const Dataset *data;
     unsigned needs;
@@ -51,20 +51,20 @@ static size_t read_steps(const SharedPass *shared, const Run *run, size_t input,
 }
 
 static void keep_answer(const SharedPass *shared, const Run *run, size_t input, size_t position) {
-    ModelOutputs *readings = shared->readings;
+    ModelOutputs *model_outputs = shared->model_outputs;
     const Task *task = shared->pool->task;
     size_t rnn = shared->pool->rnn;
-    float *output = readings->outputs.values + position * run_output_size(run);
+    float *output = model_outputs->outputs.values + position * run_output_size(run);
     run_output(run, input, output);
-    if (readings->predicted) {
+    if (model_outputs->predicted) {
         const float *last = output + run_output_size(run) - task->width;
-        task_probabilities(task, last, readings->probabilities + position * task->classes);
-        readings->predicted[position] = task_class(task, last);
+        task_probabilities(task, last, model_outputs->probabilities + position * task->classes);
+        model_outputs->predicted[position] = task_class(task, last);
     }
-    if (readings->last_h) {
+    if (model_outputs->last_h) {
         size_t step = rnn_direction(run->model, rnn)->reads_backwards ? 0 : run_rnn_steps(run, rnn) - 1;
-        memcpy(readings->last_h + position * readings->units, run_signal(run, rnn, SIGNAL_H, step, input),
-               readings->units * sizeof(float));
+        memcpy(model_outputs->last_h + position * model_outputs->units, run_signal(run, rnn, SIGNAL_H, step, input),
+               model_outputs->units * sizeof(float));
     }
 }
 
@@ -88,34 +88,35 @@ static void visit_block(void *context, Run *run, size_t first, size_t worker) {
     free(p);
 }
 
-bool model_outputs_measure(ModelOutputs *readings, const Pool *pool, const Dataset *data, unsigned needs,
+bool model_outputs_measure(ModelOutputs *model_outputs, const Pool *pool, const Dataset *data, unsigned needs,
                            Ranking *rankings, size_t count, Error *error) {
     const Model *model = engine_model(pool->engine);
     Shape shapes[MAX_LAYERS + 1];
     if (!model_shapes(model, data->steps, shapes, error))
         return false;
     Shape shape = shapes[model->layer_count];
-    *readings = (ModelOutputs){data->count, {data->count, shape}, .units = rnn_layer(model, pool->rnn)->units};
-    if (!(readings->outputs.values = allocate_checked(data->count, shape.steps * shape.width * sizeof(float), error)))
+    *model_outputs = (ModelOutputs){data->count, {data->count, shape}, .units = rnn_layer(model, pool->rnn)->units};
+    if (!(model_outputs->outputs.values =
+              allocate_checked(data->count, shape.steps * shape.width * sizeof(float), error)))
         return false;
     if (pool->task->kind == TASK_CLASSIFY) {
-        readings->probabilities = NEW(float, data->count * pool->task->classes);
-        readings->predicted = NEW(size_t, data->count);
+        model_outputs->probabilities = NEW(float, data->count * pool->task->classes);
+        model_outputs->predicted = NEW(size_t, data->count);
     }
     if (needs & RANK_READS_LAST_H &&
-        !(readings->last_h = allocate_checked(data->count, readings->units * sizeof(float), error)))
+        !(model_outputs->last_h = allocate_checked(data->count, model_outputs->units * sizeof(float), error)))
         return false;
-    SharedPass shared = {readings, pool, data, needs, rankings, count};
+    SharedPass shared = {model_outputs, pool, data, needs, rankings, count};
     Keep keep = needs & (RANK_READS_LAST_H | RANK_READS_TRACE) ? KEEP_RNN(pool->rnn) : KEEP_NONE;
     const char *stage = data == pool->data ? "reading the pool" : "reading the reference";
     return batch_pass_complete(&(BatchPass){pool->engine, inputs_of_dataset(data), keep, visit_block, &shared, stage},
                                pool->workers, error);
 }
 
-void model_outputs_free(ModelOutputs *readings) {
-    predictions_free(&readings->outputs);
-    free(readings->probabilities);
-    free(readings->predicted);
-    free(readings->last_h);
-    *readings = (ModelOutputs){0};
+void model_outputs_free(ModelOutputs *model_outputs) {
+    predictions_free(&model_outputs->outputs);
+    free(model_outputs->probabilities);
+    free(model_outputs->predicted);
+    free(model_outputs->last_h);
+    *model_outputs = (ModelOutputs){0};
 }

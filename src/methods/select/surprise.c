@@ -21,17 +21,17 @@ static size_t class_count(const Pool *pool) {
     return MAX(pool->task->classes, 1);
 }
 
-static Matrix states_of(const ModelOutputs *readings) {
-    return (Matrix){readings->last_h, readings->count, readings->units, readings->units};
+static Matrix states_of(const ModelOutputs *model_outputs) {
+    return (Matrix){model_outputs->last_h, model_outputs->count, model_outputs->units, model_outputs->units};
 }
 
 // Those predicted as `class`, or as any other. A state that is not finite is in no group.
-static Group group_of(const ModelOutputs *readings, size_t class, bool others) {
-    Matrix states = states_of(readings);
-    size_t *positions = NEW(size_t, readings->count), count = 0;
-    for (size_t position = 0; position < readings->count; position++) {
+static Group group_of(const ModelOutputs *model_outputs, size_t class, bool others) {
+    Matrix states = states_of(model_outputs);
+    size_t *positions = NEW(size_t, model_outputs->count), count = 0;
+    for (size_t position = 0; position < model_outputs->count; position++) {
         const float *state = matrix_row(states, position);
-        if ((!readings->predicted || readings->predicted[position] == class) != others &&
+        if ((!model_outputs->predicted || model_outputs->predicted[position] == class) != others &&
             squared_distance(state, state, states.columns) == 0)
             positions[count++] = position;
     }
@@ -52,8 +52,8 @@ static bool rank_by_class(const Pool *pool, Ranking *ranking, ClassScorer score,
     for (size_t position = 0; position < ranking->count; position++)
         ranking->scores[position] = INFINITY;
     for (size_t class = 0; ok && class < class_count(pool); class ++) {
-        Group inputs = group_of(&pool->readings, class, false);
-        Group known = group_of(&pool->reference_readings, class, false);
+        Group inputs = group_of(&pool->model_outputs, class, false);
+        Group known = group_of(&pool->reference_outputs, class, false);
         if (inputs.states.rows && known.states.rows)
             ok = score(pool, class, &inputs, &known, ranking, context, error);
         group_free(&inputs);
@@ -70,11 +70,11 @@ static bool rank_by_class(const Pool *pool, Ranking *ranking, ClassScorer score,
 }
 
 static char *explain_unseen_class(const Pool *pool, size_t position) {
-    const float *state = matrix_row(states_of(&pool->readings), position);
-    if (!pool->readings.predicted || squared_distance(state, state, pool->readings.units) != 0)
+    const float *state = matrix_row(states_of(&pool->model_outputs), position);
+    if (!pool->model_outputs.predicted || squared_distance(state, state, pool->model_outputs.units) != 0)
         return string_copy("its final state, or every one of the reference's, is not finite");
     return string_format("no reference input is predicted as %s",
-                         pool->task->class_names.items[pool->readings.predicted[position]]);
+                         pool->task->class_names.items[pool->model_outputs.predicted[position]]);
 }
 
 typedef struct {
@@ -94,7 +94,7 @@ static bool measure_class_distances(const Pool *pool, size_t class, Matrix known
     for (size_t row = 0; row < known.rows; row++)
         if (class_distances[row] == 0)
             used[count++] = row;
-    Group others = group_of(&pool->reference_readings, class, true);
+    Group others = group_of(&pool->reference_outputs, class, true);
     Matrix from = matrix_gather(known, used, count);
     Neighbour *near =
         others.states.rows ? nearest_neighbours(from, others.states, 1, false, pool->workers, error) : NULL;
@@ -167,11 +167,11 @@ static void mark_still_units(Matrix states, bool *still) {
 
 // Those that vary in every class. A class of one input has no say, since nothing varies there.
 static Units varying_units(const Pool *pool, Ranking *ranking) {
-    size_t width = pool->readings.units;
+    size_t width = pool->model_outputs.units;
     Units units = {NEW(size_t, width), 0};
     bool *still = NEW(bool, width);
     for (size_t class = 0; class < class_count(pool); class ++) {
-        Group known = group_of(&pool->reference_readings, class, false);
+        Group known = group_of(&pool->reference_outputs, class, false);
         if (known.states.rows > 1)
             mark_still_units(known.states, still);
         group_free(&known);
@@ -274,7 +274,7 @@ static bool rank_lsa(const Pool *pool, Ranking *ranking, Error *error) {
 static char *explain_lsa(const Pool *pool, const Ranking *ranking, size_t position) {
     if (isinf(ranking->scores[position]))
         return explain_unseen_class(pool, position);
-    const size_t *predicted = pool->readings.predicted;
+    const size_t *predicted = pool->model_outputs.predicted;
     return string_format("log density %.4g among the reference inputs%s%s", -ranking->scores[position],
                          predicted ? " predicted as " : "",
                          predicted ? pool->task->class_names.items[predicted[position]] : "");

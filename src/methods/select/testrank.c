@@ -65,9 +65,10 @@ static bool average_all(const Graph *graph, Matrix points, Matrix features, Erro
 }
 
 // With NULL for `positions`, every input in turn.
-static void add_probabilities(const ModelOutputs *readings, const size_t *positions, size_t classes, Matrix features) {
+static void add_probabilities(const ModelOutputs *model_outputs, const size_t *positions, size_t classes,
+                              Matrix features) {
     for (size_t row = 0; row < features.rows; row++) {
-        const float *p = readings->probabilities + (positions ? positions[row] : row) * classes;
+        const float *p = model_outputs->probabilities + (positions ? positions[row] : row) * classes;
         matrix_row(features, row)[PURITY] = (float)(1 - gini_impurity(p, classes));
         memcpy(matrix_row(features, row) + OWN_FEATURES, p, classes * sizeof(float));
     }
@@ -91,8 +92,8 @@ static bool describe(const Pool *pool, const Examples *examples, Matrix of_pool,
     for (size_t row = 0; row < count; row++)
         graph.values[TWO_HOPS][row] = matrix_row(of_examples, row)[ONE_HOP];
     ok = ok && average_all(&graph, graph.known, of_examples, error) && average_all(&graph, points, of_pool, error);
-    add_probabilities(&pool->readings, NULL, pool->task->classes, of_pool);
-    add_probabilities(&pool->reference_readings, examples->positions, pool->task->classes, of_examples);
+    add_probabilities(&pool->model_outputs, NULL, pool->task->classes, of_pool);
+    add_probabilities(&pool->reference_outputs, examples->positions, pool->task->classes, of_examples);
     float *shares = ranking->details = NEW(float, ranking->count);
     for (size_t row = 0; row < ranking->count; row++)
         shares[row] = matrix_row(of_pool, row)[ONE_HOP];
@@ -110,7 +111,7 @@ static bool rank_testrank(const Pool *pool, Ranking *ranking, Error *error) {
 static char *explain_testrank(const Pool *pool, const Ranking *ranking, size_t position) {
     if (!ranking->details)
         return explain_unlearned(ranking, position);
-    size_t said = pool->readings.predicted[position];
+    size_t said = pool->model_outputs.predicted[position];
     return string_format("%s at %.3f, and %.0f%% of its neighbours in the reference are faults",
                          pool->task->class_names.items[said], pool_probabilities(pool, position)[said],
                          100 * ((const float *)ranking->details)[position]);

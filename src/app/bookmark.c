@@ -1,7 +1,6 @@
 // Where the user was, as data in a setup file. It holds no commands, so opening a file can only move the cursor.
 #include "app/workspace.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 

@@ -1,8 +1,5 @@
 #include "app/feature.h"
 
-#include "app/settings.h"
-#include "rnnscope/base/memory.h"
-
 #include <string.h>
 
 static const char *table_lookup(const Binding *table, const char *key) {

@@ -1,5 +1,4 @@
 // Runs and completes what is typed at the prompt.
-#include "app/job.h"
 #include "app/paths.h"
 #include "app/request.h"
 #include "rnnscope/base/memory.h"

@@ -5,7 +5,6 @@
 #include "app/recent.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/random.h"
-#include "rnnscope/data/corpus.h"
 
 #include <math.h>
 

@@ -1,10 +1,8 @@
 #include "cli/console.h"
 #include "cli/usage.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/linalg/blas.h"
 #include "tui/loop.h"
-#include "ui/explorer.h"
 
 #include <locale.h>
 #include <signal.h>

@@ -1,4 +1,3 @@
-#include "rnnscope/data/dataset.h"
 
 #include "data/parts.h"
 #include "data/text/corpus_parts.h"

@@ -1,5 +1,4 @@
 // Finding what --labels names.
-#include "data/labels.h"
 #include "data/parts.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/label_file.h"

@@ -1,9 +1,7 @@
-#include "rnnscope/formats/model_file.h"
 
 #include "formats/array/arrays.h"
 #include "formats/compressed.h"
 #include "formats/keras/hdf5_file.h"
-#include "formats/native/safetensors.h"
 #include "formats/readers.h"
 #include "formats/torch/pickle.h"
 #include "rnnscope/base/memory.h"

@@ -1,11 +1,7 @@
 // The explorer's life, and what keys and clicks do to it.
-#include "app/job.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 #include "ui/export.h"
 #include "ui/view.h"
-
-#include <string.h>
 
 enum { LARGEST_SCRIPT = 1 << 20 };
 

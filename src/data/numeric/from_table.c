@@ -3,8 +3,6 @@
 #include "data/parts.h"
 #include "rnnscope/base/memory.h"
 
-#include <string.h>
-
 enum { NAMES_LISTED = 8, SHORTEST_COUNTER = 3 };
 
 typedef struct {

@@ -5,7 +5,6 @@
 #include "rnnscope/formats/datetime.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { ROWS_SAMPLED = 20 };
 // Months differ in length by less than this.

@@ -3,7 +3,6 @@
 // d_h and d_c are carried from each step to the one read before it. Each step leaves the gradient at its gates' sums
 // in d_sums, from which a few large products at the end give the gradients of the input and the weights.
 #include "engine/backward/pass.h"
-#include "rnnscope/base/memory.h"
 
 #include <string.h>
 

@@ -1,4 +1,3 @@
-#include "engine/kernels/kernel.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>

@@ -2,7 +2,6 @@
 #include "features/attack/attack.h"
 
 #include "app/oracle.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 

@@ -1,7 +1,6 @@
 // At the prompt, what `attack` finds opens in Compare.
 #include "features/attack/attack.h"
 #include "features/compare/compare.h"
-#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

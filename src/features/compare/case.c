@@ -1,6 +1,5 @@
 // A case, written up.
 #include "features/compare/compare.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>

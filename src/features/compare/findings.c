@@ -1,5 +1,4 @@
 // A comparison in words, and as a report.
-#include "app/workspace.h"
 #include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
 

@@ -1,6 +1,5 @@
 // Choosing what to compare.
 #include "features/compare/compare.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 

@@ -1,6 +1,4 @@
 // Choosing a pair, and patching.
-#include "app/job.h"
-#include "app/oracle.h"
 #include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
 

@@ -1,5 +1,4 @@
 // Why does this input fool the model?
-#include "app/job.h"
 #include "features/step/panels.h"
 
 #include "features/compare/compare.h"

@@ -1,7 +1,6 @@
 #include "features/coverage/cli.h"
 
 #include "rnnscope/base/memory.h"
-#include "rnnscope/data/suite.h"
 
 #include <math.h>
 

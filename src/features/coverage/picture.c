@@ -1,7 +1,6 @@
 // `cover --out FILE.svg`: every heatmap on one picture.
 #include "features/coverage/cli.h"
 #include "features/coverage/heatmaps.h"
-#include "features/coverage/panels.h"
 #include "rnnscope/base/memory.h"
 #include "ui/export.h"
 

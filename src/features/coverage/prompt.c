@@ -1,5 +1,4 @@
 // Choosing metrics and conditions, and moving thresholds.
-#include "app/workspace.h"
 #include "features/coverage/cli.h"
 #include "features/coverage/panels.h"
 #include "rnnscope/base/memory.h"

@@ -1,5 +1,4 @@
 // The working suite.
-#include "app/workspace.h"
 #include "features/coverage/state.h"
 #include "rnnscope/base/memory.h"
 

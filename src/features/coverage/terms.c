@@ -1,5 +1,4 @@
 // The metrics as terms of an expression.
-#include "app/workspace.h"
 #include "features/coverage/state.h"
 #include "rnnscope/base/memory.h"
 

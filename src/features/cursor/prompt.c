@@ -3,7 +3,6 @@
 #include "rnnscope/base/memory.h"
 
 #include <math.h>
-#include <string.h>
 
 static bool act_input(Workspace *workspace, const Call *call, Error *error) {
     Dataset *data = workspace->session->data;

@@ -2,7 +2,6 @@
 #include "app/workspace.h"
 #include "rnnscope/base/memory.h"
 
-#include <math.h>
 #include <string.h>
 
 static bool list_breakpoints(Workspace *workspace, Error *error) {

@@ -4,8 +4,6 @@
 #include "app/workspace.h"
 #include "rnnscope/base/memory.h"
 
-#include <math.h>
-
 static bool act_open(Workspace *workspace, const Call *call, Error *error) {
     const Option *tables[] = {setup_options, run_options, NULL};
     Arguments arguments = {0};

@@ -1,6 +1,5 @@
 #include "features/find/find.h"
 
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "features/memory/memory.h"
 
 #include "app/oracle.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 

@@ -1,5 +1,4 @@
 // `mutate` for a whole data set.
-#include "app/feature.h"
 #include "app/oracle.h"
 #include "app/predictions.h"
 #include "features/perturb/perturb.h"

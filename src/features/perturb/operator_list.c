@@ -1,6 +1,5 @@
 // Operators as the user names them.
 #include "features/perturb/perturb.h"
-#include "rnnscope/base/memory.h"
 #include "rnnscope/linalg/blas.h"
 
 static bool operator_list_add(OperatorList *operators_given, const Dataset *data, const char *name, const char *text,

@@ -2,7 +2,6 @@
 #include "app/request.h"
 #include "features/perturb/overlay.h"
 
-#include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 
 static bool perturb_input(Workspace *workspace, const char *names, const char *strengths, Error *error) {

@@ -1,10 +1,8 @@
 #include "features/predict/predict.h"
 #include "features/predict/suggest_options.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/base/order.h"
 #include "rnnscope/formats/array_file.h"
 #include "rnnscope/formats/model_file.h"
-#include "rnnscope/methods/trace.h"
 
 #include <math.h>
 

@@ -1,5 +1,4 @@
 #include "features/predict/predict.h"
-#include "rnnscope/base/memory.h"
 
 static Phrase layer_detail(const Model *model, size_t index, size_t direction) {
     const Layer *layer = &model->layers[index], *next = index + 1 < model->layer_count ? layer + 1 : NULL;

@@ -1,4 +1,3 @@
-#include "rnnscope/methods/trace.h"
 #include "features/predict/predict.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"

@@ -1,8 +1,6 @@
 #include "features/rank/run.h"
 
-#include "app/feature.h"
 #include "app/predictions.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>

@@ -1,7 +1,6 @@
 #include "features/rank/labelling.h"
 
 #include "app/paths.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 
 #include <float.h>

@@ -1,8 +1,6 @@
 // The pool in the chosen order, with a glimpse of each input.
 #include "features/rank/panels.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/data/series.h"
 
 enum { LEAST_FOR_REASONS = 34, WIDEST_ANSWER = 10, THUMBNAIL = 14 };
 

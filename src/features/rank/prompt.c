@@ -1,7 +1,5 @@
 // Moving through a ranking, and labelling it.
-#include "app/workspace.h"
 #include "features/rank/state.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>

@@ -3,8 +3,6 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/methods/coverage.h"
 
-#include <string.h>
-
 // Goes by the binding's first command.
 static bool needs_model(const char *script) {
     Strings lines = script_commands(script), words = split_words(lines.items[0]);

@@ -2,7 +2,6 @@
 #include "app/job.h"
 #include "features/screen/screen.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/data/corpus.h"
 
 #include <limits.h>
 #include <string.h>

@@ -2,8 +2,6 @@
 #include "features/step/panels.h"
 #include "rnnscope/base/memory.h"
 
-#include <string.h>
-
 enum { WIDE_EQUATIONS = 68, LABELLED_EQUATIONS = 44, LANE_LABEL = 10 };
 
 // In `sum`, a letter stands for that signal's value, a capital for its value at the step before, and @ for the

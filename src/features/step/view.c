@@ -1,7 +1,6 @@
 // What happens in this step?
 #include "features/step/layout.h"
 #include "features/step/panels.h"
-#include "rnnscope/base/memory.h"
 
 // Zooming stops at this many steps, so shorter inputs are always whole.
 enum { CLOSEST_STEPS = 100 };

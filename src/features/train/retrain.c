@@ -1,6 +1,5 @@
 // `retrain`: does labelling what a method chooses help more than labelling at random, or than training alone?
 #include "rnnscope/methods/retrain.h"
-#include "app/feature.h"
 #include "app/predictions.h"
 #include "features/rank/run.h"
 #include "features/train/retrain.h"

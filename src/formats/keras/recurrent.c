@@ -1,6 +1,5 @@
 // Keras's recurrent layers and their wrappers, with the weights in each layout that Keras has had.
 #include "formats/keras/import.h"
-#include "formats/readers.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>

@@ -2,7 +2,6 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/text_file.h"
 
-#include <string.h>
 #include <utf8proc.h>
 
 enum { COLUMNS_LISTED = 20, ROWS_PEEKED = 10000 };

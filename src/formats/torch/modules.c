@@ -2,8 +2,6 @@
 #include "formats/torch/torch.h"
 #include "rnnscope/base/memory.h"
 
-#include <string.h>
-
 static bool has_shape(const Array *array, size_t rows, size_t columns) {
     return array && array->rank == (columns ? 2 : 1) && array->shape[0] == rows &&
            (!columns || array->shape[1] == columns);

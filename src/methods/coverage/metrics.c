@@ -1,5 +1,4 @@
 #include "methods/coverage/kinds.h"
-#include "rnnscope/base/memory.h"
 
 #define STEPS steps_met, step_margin, step_measure
 #define WORDS words_met, word_margin, word_measure

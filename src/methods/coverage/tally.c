@@ -1,7 +1,6 @@
 // Counts hits over a suite, and finds a small suite that covers as much.
 #include "methods/coverage/kinds.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/methods/coverage.h"
 
 Tally tally_new(const Criteria *criteria, MetricId id) {
     size_t total = criteria->totals[id];

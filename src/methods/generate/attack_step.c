@@ -4,7 +4,6 @@
 #include "rnnscope/base/order.h"
 
 #include <math.h>
-#include <string.h>
 
 // At full pace: the share of the change given back before a step, and the longest step as a share of the change.
 static const double SHRINK = 0.3, REACH = 0.6;

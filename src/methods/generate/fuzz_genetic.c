@@ -1,6 +1,5 @@
 // The guides that use operators: `random`, and testRNN's `genetic`, which breeds from the nearest misses.
 #include "methods/generate/fuzzer.h"
-#include "rnnscope/base/memory.h"
 
 #include <math.h>
 

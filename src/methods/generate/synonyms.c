@@ -2,7 +2,6 @@
 #include "methods/generate/sentence.h"
 #include "methods/generate/tokens.h"
 #include "methods/generate/wordnet.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/corpus.h"
 

@@ -1,7 +1,6 @@
 // DM#: runs one mutant of each cluster, and gives the others its result.
 #include "methods/mutants/work.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/base/random.h"
 
 #include <string.h>
 

@@ -4,7 +4,6 @@
 #include "rnnscope/base/memory.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 void mutant_free(Mutant *mutant) {
     free(mutant->changes);

@@ -4,7 +4,6 @@
 #include "rnnscope/base/order.h"
 #include "rnnscope/methods/estimate.h"
 
-#include <math.h>
 #include <string.h>
 
 static FeatureLayer output_of(const Model *model, size_t layer) {

@@ -1,5 +1,4 @@
 // From a list such as "lstm:64,dense:10" to a model with fresh weights, drawn as Keras draws them.
-#include "methods/train/loss.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/random.h"
 #include "rnnscope/data/corpus.h"

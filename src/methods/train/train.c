@@ -1,6 +1,5 @@
 // The training loop. A batch is cut into shards whose size does not depend on the number of threads, and their
 // gradients are added in index order.
-#include "rnnscope/methods/train.h"
 
 #include "methods/train/adam.h"
 #include "methods/train/loss.h"

@@ -13,7 +13,9 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/guide/tour-teach.md \
 	docs/guide/your-model.md \
 	docs/internals/architecture.md \
+	docs/internals/extending.md \
 	docs/internals/releasing.md \
+	docs/internals/request.md \
 	docs/methods/attack.md \
 	docs/methods/audit.md \
 	docs/methods/compare.md \

@@ -34,6 +34,12 @@ bool fail_unknown(Error *error, const char *what, const char *word, const String
     return false;
 }
 
+bool fail_among(Error *error, const char *what, const char *word, Strings known, const char *advice) {
+    fail_unknown(error, what, word, &known, advice);
+    strings_free(&known);
+    return false;
+}
+
 // What the option takes, when `value` is not that.
 static const char *unmet_need(const Option *option, const char *value) {
     size_t size;

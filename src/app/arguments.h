@@ -67,3 +67,5 @@ Range argument_range(const Arguments *arguments, const char *name);
 size_t choice_index(const char *choices, const char *word);
 // The usage error for a word that is not among `known`, with the nearest of them or else `advice`. Always false.
 bool fail_unknown(Error *error, const char *what, const char *word, const Strings *known, const char *advice);
+// The same, and it frees the list.
+bool fail_among(Error *error, const char *what, const char *word, Strings known, const char *advice);

@@ -30,15 +30,16 @@ typedef struct {
 
 typedef enum {
     NEEDS_MODEL = 1 << 0,
-    NEEDS_DATA = 1 << 1,  //
-    OPENS_FILES = 1 << 2, // on the command line it gets a setup, or none if there are no operands, and no session
-    DATA_ALONE = 1 << 3,  // a single operand is DATA
-    UNDOABLE = 1 << 4,    // `undo` takes it back
-    KEEPS_PAGE = 1 << 5,  // others close the page that is over the view
-    ON_CURSOR = 1 << 6,   // at the prompt, the input under the cursor stands for DATA
-    OWN_LAYER = 1 << 7,   // it looks --layer up itself, and `rnn` stays the default
-    PICKS_INPUT = 1 << 8, // a page whose lines run it is a list of inputs, which `next` goes through
-    IN_SESSION = 1 << 9,  // the start screen's help leaves its keys out, though it needs no model
+    NEEDS_DATA = 1 << 1,     //
+    OPENS_FILES = 1 << 2,    // on the command line it gets a setup, or none if there are no operands, and no session
+    DATA_ALONE = 1 << 3,     // a single operand is DATA
+    UNDOABLE = 1 << 4,       // `undo` takes it back
+    KEEPS_PAGE = 1 << 5,     // others close the page that is over the view
+    ON_CURSOR = 1 << 6,      // at the prompt, the input under the cursor stands for DATA
+    OWN_LAYER = 1 << 7,      // it looks --layer up itself, and `rnn` stays the default
+    PICKS_INPUT = 1 << 8,    // a page whose lines run it is a list of inputs, which `next` goes through
+    IN_SESSION = 1 << 9,     // the start screen's help leaves its keys out, though it needs no model
+    UNDOES_RESULT = 1 << 10, // `undo` takes back what its `show` changes
 } CommandFlag;
 
 // Tables of commands end with a row of {0}.
@@ -47,7 +48,7 @@ typedef struct {
     unsigned flags;
     // At the prompt. It checks everything before it changes anything. Without it, `run` goes there as a job.
     bool (*act)(Workspace *workspace, const Call *call, Error *error);
-    // Adds what could come after the words typed so far. Without it, operands that name a FILE complete as paths.
+    // Fills in what could come after the words typed so far. Without it, operands that name a FILE complete as paths.
     void (*complete)(const Workspace *workspace, const Strings *typed, Strings *choices);
     // The one body, for the command line and the prompt. It runs on any thread, and never sees the workspace.
     bool (*run)(const Request *request, Report *report, Error *error);
@@ -55,6 +56,7 @@ typedef struct {
     const char *outputs; // the extensions that --out takes, with | between
     size_t result_size;
     void (*free_result)(void *result); // what it points to
+    Strings (*first_words)(void);      // in the place of `complete`, where only the first operand has choices
 
     // Around a job, on the explorer's thread. Each may be NULL.
     // Before: adds to the options, or to the result, what the workspace knows.

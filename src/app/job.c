@@ -10,7 +10,7 @@ enum { REDRAWS_A_SECOND = 15 };
 
 struct Job {
     char *title;
-    const JobKind *kind;
+    JobKind kind;
     void *data;
     Progress progress;
     size_t threads;
@@ -39,14 +39,14 @@ static void progressed(Progress *progress) {
 
 static void *work(void *argument) {
     Job *job = argument;
-    job->succeeded = job->kind->work(job->data, (Workers){job->threads, &job->progress}, &job->error);
+    job->succeeded = job->kind.work(job->data, (Workers){job->threads, &job->progress}, &job->error);
     job->ended = true;
     wake_explorer(job);
     return NULL;
 }
 
 static void job_free(Job *job) {
-    job->kind->free(job->data);
+    job->kind.free(job->data);
     free(job->title);
     free(job);
 }
@@ -75,7 +75,7 @@ bool job_check_idle(const Workspace *workspace, Error *error) {
 bool job_start(Workspace *workspace, const char *title, const JobKind *kind, void *data, Error *error) {
     Job *job = NEW(Job, 1);
     *job = (Job){string_copy(title),
-                 kind,
+                 *kind,
                  data,
                  {.changed = progressed, .context = job},
                  argument_size(&workspace->program.options, "threads", processor_count()),
@@ -124,7 +124,12 @@ static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
     pthread_join(job->thread, NULL);
     *slot = NULL;
     *error = job->error;
-    bool ok = job->succeeded && job->kind->finish(job->data, workspace, error);
+    State before = state_copy(&workspace->state);
+    bool ok = job->succeeded && job->kind.finish(job->data, workspace, error);
+    if (job->kind.undoable)
+        workspace_record(workspace, before, job->title);
+    else
+        state_free(&before);
     job_free(job);
     return ok;
 }
@@ -132,8 +137,8 @@ static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
 bool job_collect(Workspace *workspace, bool wait, Error *error) {
     collect(workspace, &workspace->background, false, error);
     bool ok = collect(workspace, &workspace->job, wait, error);
-    if (workspace->job && workspace->job->kind->poll)
-        workspace->job->kind->poll(workspace->job->data, workspace);
+    if (workspace->job && workspace->job->kind.poll)
+        workspace->job->kind.poll(workspace->job->data, workspace);
     features_refresh(workspace);
     return ok;
 }

@@ -12,6 +12,7 @@ typedef struct {
     bool in_background; // runs beside a job, and no script waits for it
     // On the explorer's thread while the work goes on, to take in what it has so far. May be NULL.
     void (*poll)(void *data, Workspace *workspace);
+    bool undoable; // what `finish` changes is one step to undo, under the job's title
 } JobKind;
 
 // Takes over `data`, even when it fails because another job is running. The session stays open while the job runs.
@@ -33,3 +34,8 @@ bool job_collect(Workspace *workspace, bool wait, Error *error);
 void job_finish_background(Workspace *workspace);
 // Stops the job and the chore, and drops their results.
 void job_discard(Workspace *workspace);
+
+// With the options typed after it, on top of the session's, and on the layer under the cursor.
+bool job_start_command(Workspace *workspace, const Command *command, const Call *call, Error *error);
+// What becomes of a result unless the command has a `show` of its own. Always true.
+bool show_as_page(Workspace *workspace, const char *title, const Request *request, Report *report);

@@ -57,14 +57,14 @@ static bool check_key(const char *key, Error *error) {
 }
 
 static bool check_commands(const char *script, Error *error) {
-    Strings lines = script_commands(script), names = command_names(true);
+    Strings lines = script_commands(script);
     bool ok = true;
     for (size_t k = 0; ok && k < lines.count; k++) {
         Phrase name = phrase("%.*s", (int)strcspn(lines.items[k], " \t"), lines.items[k]);
-        ok = command_find(name.text) || fail_unknown(error, "command", name.text, &names, "'help commands' lists them");
+        ok = command_find(name.text) ||
+             fail_among(error, "command", name.text, command_names(true), "'help commands' lists them");
     }
     strings_free(&lines);
-    strings_free(&names);
     return ok;
 }
 

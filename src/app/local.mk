@@ -15,18 +15,15 @@ librnnscope_a_SOURCES += \
 	src/app/messages.c \
 	src/app/options.c \
 	src/app/oracle.c \
-	src/app/oracle.h \
 	src/app/paths.c \
 	src/app/paths.h \
 	src/app/predictions.c \
 	src/app/predictions.h \
 	src/app/prompt.c \
 	src/app/recent.c \
-	src/app/recent.h \
 	src/app/report.c \
 	src/app/report.h \
 	src/app/request.c \
-	src/app/request.h \
 	src/app/session.c \
 	src/app/session.h \
 	src/app/settings.c \

@@ -6,10 +6,7 @@
 
 void workspace_say(Workspace *workspace, MessageKind kind, const char *format, ...) {
     Text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&text, format);
     free(workspace->message);
     workspace->message = text_take(&text);
     workspace->message_kind = kind;
@@ -48,6 +45,7 @@ void page_take(Page *page, const char *title, Report *report) {
     page_close(page);
     *page = (Page){string_copy(title), report->lines, report->actions};
     report->lines = report->actions = (Strings){0};
+    report_free(report);
     while (page->selected < page->actions.count && !*page->actions.items[page->selected])
         page->selected++;
 }

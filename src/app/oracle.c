@@ -1,4 +1,4 @@
-#include "app/oracle.h"
+#include "app/session.h"
 
 #include "rnnscope/base/memory.h"
 

@@ -13,13 +13,6 @@ bool predict_all(const Engine *engine, const Dataset *data, Workers workers, Pre
     return false;
 }
 
-double predictions_score(const Predictions *predictions, const Task *task, const Dataset *data) {
-    Score score = {0};
-    for (size_t position = 0; position < predictions->count; position++)
-        score_add(&score, task, data, position, prediction_of(predictions, position));
-    return score_value(&score, task);
-}
-
 size_t first_bad_output(const Predictions *predictions) {
     size_t size = predictions->shape.steps * predictions->shape.width;
     size_t input = first_not_finite(predictions->values, predictions->count * size) / size;
@@ -47,4 +40,23 @@ void note_overflow(const Session *session, size_t position, Report *report) {
         strings_add(&report->notes, "warning: the output for input %zu is not finite; check --scale", index);
     }
     trace_free(trace);
+}
+
+double predictions_score(const Predictions *predictions, const Task *task, const Dataset *data, const bool *left_out) {
+    Score score = {0};
+    for (size_t position = 0; position < predictions->count; position++)
+        if (!left_out || !left_out[position])
+            score_add(&score, task, data, position, prediction_of(predictions, position));
+    return score_value(&score, task);
+}
+
+bool score_model(Model *model, const Task *task, const Dataset *data, const bool *left_out, Workers workers,
+                 double *score, Error *error) {
+    Engine *engine = engine_new(model, KERNEL_BEST);
+    Predictions predictions;
+    bool ok = predict_all(engine, data, workers, &predictions, error);
+    *score = predictions_score(&predictions, task, data, left_out);
+    predictions_free(&predictions);
+    engine_free(engine);
+    return ok;
 }

@@ -11,4 +11,7 @@ bool predict_all(const Engine *engine, const Dataset *data, Workers workers, Pre
 size_t first_bad_output(const Predictions *predictions);
 // Says where that input is first not finite. Nothing for NOT_FOUND.
 void note_overflow(const Session *session, size_t position, Report *report);
-double predictions_score(const Predictions *predictions, const Task *task, const Dataset *data);
+// Accuracy or RMSE. `left_out` is by position, and may be NULL.
+double predictions_score(const Predictions *predictions, const Task *task, const Dataset *data, const bool *left_out);
+bool score_model(Model *model, const Task *task, const Dataset *data, const bool *left_out, Workers workers,
+                 double *score, Error *error);

@@ -1,6 +1,6 @@
 // Runs and completes what is typed at the prompt.
+#include "app/job.h"
 #include "app/paths.h"
-#include "app/request.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -25,12 +25,8 @@ bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
     size_t length = strcspn(line, " \t");
     Phrase name = phrase("%.*s", (int)length, line);
     const Command *command = command_find(name.text);
-    if (!command) {
-        Strings names = command_names(true);
-        fail_unknown(error, "command", name.text, &names, "'help commands' lists them");
-        strings_free(&names);
-        return false;
-    }
+    if (!command)
+        return fail_among(error, "command", name.text, command_names(true), "'help commands' lists them");
     const char *rest = line + length + strspn(line + length, " \t");
     Call call = {rest, split_words(rest)};
     State before = command->flags & UNDOABLE ? state_copy(&workspace->state) : (State){0};
@@ -128,7 +124,7 @@ static void add_operands(const Workspace *workspace, const Command *command, con
     for (size_t t = 0; t < COUNT_OF(tables); t++)
         for (const Option *option = tables[t]; option && option->name; option++)
             strings_add(choices, "--%s", option->name);
-    Strings own = {0}; // a completer may replace the list that it is given
+    Strings own = command->first_words && !typed->count ? command->first_words() : (Strings){0};
     if (command->complete && (workspace->session || !(command->flags & NEEDS_MODEL)))
         command->complete(workspace, typed, &own);
     strings_add_all(choices, &own);

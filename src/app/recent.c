@@ -1,4 +1,4 @@
-#include "app/recent.h"
+#include "app/setup.h"
 
 #include "app/paths.h"
 #include "rnnscope/base/file.h"

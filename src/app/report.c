@@ -27,10 +27,7 @@ void report_row(Report *report, const char *format, ...) {
         strings_add(&report->actions, "%s", "");
     }
     Text row = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&row, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&row, format);
     strings_add(&report->pending, "%s", text_string(&row));
     strings_add(&report->actions, "%s", "");
     text_free(&row);
@@ -38,10 +35,7 @@ void report_row(Report *report, const char *format, ...) {
 
 void report_action(Report *report, const char *format, ...) {
     Text action = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&action, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&action, format);
     string_replace(&report->actions.items[report->actions.count - 1], text_string(&action));
     text_free(&action);
 }

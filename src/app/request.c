@@ -1,11 +1,11 @@
-#include "app/request.h"
+#include "app/job.h"
 
 #include "rnnscope/base/memory.h"
 
 typedef struct {
     const Command *command;
     Request request;
-    Setup setup; // the session's, borrowed, with options of its own
+    Setup setup; // the session's, with options of its own
     State state;
     Report report;
 } CommandJob;
@@ -50,21 +50,16 @@ static void free_job(void *data) {
 }
 
 bool job_start_command(Workspace *workspace, const Command *command, const Call *call, Error *error) {
-    static const JobKind kind = {work, finish, free_job, .poll = poll_result};
+    const JobKind kind = {work, finish, free_job, .poll = poll_result, .undoable = command->flags & UNDOES_RESULT};
     Arguments typed = {0};
     if (!job_check_idle(workspace, error) || !parse_prompt_options(command, call, &typed, error))
         return false;
     Session *session = workspace->session;
     CommandJob *job = NEW(CommandJob, 1);
     Arguments *options = &job->setup.options;
-    *job = (CommandJob){command,
-                        {session, &job->setup, options, &job->state.settings, .state = &job->state,
-                         .result = allocate(1, command->result_size)},
-                        session->setup,
-                        state_copy(&workspace->state),
-                        report_new()};
-    *options = (Arguments){0};
-    arguments_override(options, &session->setup.options);
+    *job = (CommandJob){command, .setup = setup_borrow(&session->setup), state_copy(&workspace->state), report_new()};
+    job->request = (Request){session, &job->setup, options, &job->state.settings, .state = &job->state};
+    job->request.result = allocate(1, command->result_size);
     arguments_remove(options, "out"); // that of the command line
     arguments_override(options, &workspace->program.options);
     arguments_set(options, "layer", session->model->rnns[workspace->state.cursor.rnn].name);

@@ -5,6 +5,7 @@
 #include "app/setup.h"
 #include "rnnscope/data/suite.h"
 #include "rnnscope/engine/engine.h"
+#include "rnnscope/methods/operators.h"
 
 typedef struct {
     _Atomic int references;
@@ -60,3 +61,8 @@ static inline Phrase session_truth(const Session *session, size_t position) {
 size_t sample_class(const Session *session, SampleRef member);
 // The probability of the class that the row picks.
 float session_confidence(const Session *session, const float *row);
+
+// With no radius. `oracle.delta`, unless set, comes from a spread of the reference, or else of DATA.
+bool session_oracle(const Session *session, const Settings *settings, Oracle *oracle, Error *error);
+// For inputs like those of `data`. What was assumed is added to `notes`.
+bool session_domain(const Session *session, const Dataset *data, Domain *domain, Strings *notes, Error *error);

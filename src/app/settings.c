@@ -35,16 +35,18 @@ const Setting *setting_named(const char *name) {
     return row;
 }
 
+Strings setting_names(void) {
+    Strings names = {0};
+    for (size_t k = 0; setting_at(k); k++)
+        strings_add(&names, "%s", setting_at(k)->name);
+    return names;
+}
+
 const Setting *setting_find(const char *name, Error *error) {
     const Setting *row = setting_named(name);
-    if (row)
-        return row;
-    Strings names = {0};
-    for (size_t k = 0; (row = setting_at(k)); k++)
-        strings_add(&names, "%s", row->name);
-    fail_unknown(error, "setting", name, &names, "'help settings' lists them");
-    strings_free(&names);
-    return NULL;
+    if (!row)
+        fail_among(error, "setting", name, setting_names(), "'help settings' lists them");
+    return row;
 }
 
 static bool check_value(const Setting *row, const char *value, Error *error) {
@@ -98,12 +100,7 @@ bool settings_apply_preset(Settings *settings, const char *name, Error *error) {
         for (const Preset *row = all_features[k]->presets; row && row->name; row++)
             if (string_equal(name, row->name))
                 return apply_assignments(settings, strings_split(row->settings, ' '), error);
-    Strings names = preset_names();
-    char *known = strings_join(&names, ", ");
-    FAIL_USAGE(error, "there is no preset '%s'; there is %s", name, known);
-    free(known);
-    strings_free(&names);
-    return false;
+    return fail_among(error, "preset", name, preset_names(), NULL);
 }
 
 bool settings_apply_arguments(Settings *settings, const Arguments *arguments, Error *error) {

@@ -26,6 +26,7 @@ typedef struct {
 // The choices of a VIEW.sort, in the order of UnitOrder.
 #define UNIT_ORDERS "index|activity|similarity|change|age"
 
+Strings setting_names(void);
 // Both are NULL when there is none.
 const Setting *setting_at(size_t index);
 const Setting *setting_named(const char *name);

@@ -173,6 +173,13 @@ bool setup_apply_settings(const Setup *setup, Settings *settings, Error *error) 
     return settings_apply_arguments(settings, &setup->options, error);
 }
 
+Setup setup_borrow(const Setup *setup) {
+    Setup copy = *setup;
+    copy.options = (Arguments){0};
+    arguments_override(&copy.options, &setup->options);
+    return copy;
+}
+
 void setup_free(Setup *setup) {
     free(setup->name);
     free(setup->file);

@@ -22,4 +22,11 @@ bool setup_read(Setup *setup, const char *path, Error *error);
 bool setup_write(const Setup *setup, const Settings *settings, cJSON *explorer, const char *path, Error *error);
 // The setup file's settings, then a suite's, then those on the command line.
 bool setup_apply_settings(const Setup *setup, Settings *settings, Error *error);
+// A copy that borrows all but its options, to change some. Free only those.
+Setup setup_borrow(const Setup *setup);
 void setup_free(Setup *setup);
+
+// Best effort: a read-only home is no reason to stop.
+void recent_add(const Setup *setup);
+// Newest first.
+Strings recent_files(void);

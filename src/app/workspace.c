@@ -2,9 +2,7 @@
 #include "app/workspace.h"
 
 #include "app/job.h"
-#include "app/recent.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/base/random.h"
 
 #include <math.h>
 

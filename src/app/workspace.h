@@ -138,7 +138,7 @@ Strings workspace_complete(const Workspace *workspace, const char *line);
 // messages.c: what is said and shown.
 
 void workspace_say(Workspace *workspace, MessageKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
-// Takes the report's lines and notes.
+// Shows the report's lines and notes, and frees it.
 void workspace_show(Workspace *workspace, const char *title, Report *report);
 // Closes the page, and keeps it if it lists inputs.
 void workspace_dismiss_page(Workspace *workspace);

@@ -6,10 +6,7 @@
 
 void strings_add(Strings *list, const char *format, ...) {
     Text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&text, format);
     APPEND(list->items, list->count, string_copy(text_string(&text)));
     text_free(&text);
 }

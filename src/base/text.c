@@ -31,10 +31,7 @@ void text_add_list(Text *text, const char *format, va_list arguments) {
 }
 
 void text_add(Text *text, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(text, format);
 }
 
 void text_add_bytes(Text *text, const void *bytes, size_t length) {
@@ -98,10 +95,7 @@ void text_free(Text *text) {
 
 char *string_format(const char *format, ...) {
     Text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&text, format);
     return text_take(&text);
 }
 

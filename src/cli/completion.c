@@ -4,7 +4,6 @@
 #include "features/coverage/criteria.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/methods/mutant.h"
-#include "rnnscope/methods/operators.h"
 #include "rnnscope/methods/rank.h"
 #include "ui/theme.h"
 
@@ -31,9 +30,8 @@ static Strings input_operator_names(void) {
 
 static Strings assignments(void) {
     Strings names = {0};
-    const Setting *row;
-    for (size_t k = 0; (row = setting_at(k)); k++)
-        strings_add(&names, "%s=", row->name);
+    for (size_t k = 0; setting_at(k); k++)
+        strings_add(&names, "%s=", setting_at(k)->name);
     return names;
 }
 
@@ -60,7 +58,7 @@ static Strings option_values(const Command *command, const Option *option) {
 
 static Strings setting_values(const char *assignment) {
     Phrase name = phrase("%.*s", (int)strcspn(assignment, "="), assignment);
-    const Setting *row = setting_find(name.text, &(Error){0});
+    const Setting *row = setting_named(name.text);
     return string_equal(name.text, "theme") ? theme_names()
                                             : strings_split(row && row->choices ? row->choices : "", '|');
 }

@@ -132,3 +132,10 @@ bool suite_write_typed(const char *path, const SampleRef *members, size_t count,
     free(adversarial);
     return ok;
 }
+
+SampleRef *dataset_members(Dataset *data) {
+    SampleRef *members = NEW(SampleRef, data->count);
+    for (size_t k = 0; k < data->count; k++)
+        members[k] = (SampleRef){data, k};
+    return members;
+}

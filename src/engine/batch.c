@@ -70,8 +70,7 @@ bool batch_pass_run(const BatchPass *pass, Workers workers, size_t *done, Error 
     return ok;
 }
 
-static void keep_outputs(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void keep_outputs(void *context, Run *run, size_t first, UNUSED size_t worker) {
     Predictions *predictions = context;
     for (size_t input = 0; input < run->count; input++)
         run_output(run, input, predictions->values + (first + input) * run_output_size(run));

@@ -102,15 +102,15 @@ bool oracle_differs(const Oracle *oracle, const float *seed_output, const float 
     return false;
 }
 
-double usual_radius(const Dataset *signal_gradients) {
-    if (signal_gradients->kind >= DATA_IDS)
+double usual_radius(const Dataset *seeds) {
+    if (seeds->kind >= DATA_IDS)
         return 0.2;
-    size_t size = signal_gradients->steps * signal_gradients->features,
-           count = divide_up(signal_gradients->count, scan_stride(signal_gradients)), *order = NEW(size_t, count);
+    size_t size = seeds->steps * seeds->features, count = divide_up(seeds->count, scan_stride(seeds)),
+           *order = NEW(size_t, count);
     double *norms = NEW(double, count);
     float *x = NEW(float, size);
     for (size_t k = 0; k < count; k++) {
-        dataset_read(signal_gradients, k * scan_stride(signal_gradients), x);
+        dataset_read(seeds, k * scan_stride(seeds), x);
         for (size_t value = 0; value < size; value++)
             norms[k] += (double)x[value] * x[value];
     }

@@ -23,6 +23,7 @@
     EACH(fuzz)                                                                                                         \
     EACH(mutants)                                                                                                      \
     EACH(train)                                                                                                        \
+    EACH(retrain)                                                                                                      \
     EACH(lessons)                                                                                                      \
     EACH(screen)                                                                                                       \
     EACH(export)

@@ -8,7 +8,6 @@ librnnscope_a_SOURCES += \
 	src/features/compare/compare.h \
 	src/features/compare/findings.c \
 	src/features/compare/inputs.c \
-	src/features/compare/inputs.h \
 	src/features/compare/pairs.c \
 	src/features/compare/prompt.c \
 	src/features/compare/shrink.c \
@@ -16,11 +15,9 @@ librnnscope_a_SOURCES += \
 	src/features/compare/state.h \
 	src/features/compare/view.c \
 	src/features/coverage/cli.c \
-	src/features/coverage/cli.h \
 	src/features/coverage/criteria.c \
 	src/features/coverage/criteria.h \
 	src/features/coverage/heatmaps.c \
-	src/features/coverage/heatmaps.h \
 	src/features/coverage/panels.c \
 	src/features/coverage/panels.h \
 	src/features/coverage/picture.c \
@@ -64,7 +61,6 @@ librnnscope_a_SOURCES += \
 	src/features/map/side.c \
 	src/features/map/view.c \
 	src/features/memory/chart.c \
-	src/features/memory/chart.h \
 	src/features/memory/cli.c \
 	src/features/memory/memory.h \
 	src/features/memory/prompt.c \
@@ -75,12 +71,10 @@ librnnscope_a_SOURCES += \
 	src/features/mutants/state.c \
 	src/features/mutants/view.c \
 	src/features/perturb/before_after.c \
-	src/features/perturb/before_after.h \
 	src/features/perturb/cli.c \
 	src/features/perturb/edit.c \
 	src/features/perturb/operator_list.c \
 	src/features/perturb/overlay.c \
-	src/features/perturb/overlay.h \
 	src/features/perturb/paint.c \
 	src/features/perturb/perturb.h \
 	src/features/perturb/preview.c \
@@ -99,7 +93,6 @@ librnnscope_a_SOURCES += \
 	src/features/rank/label_sharing.c \
 	src/features/rank/labelling.c \
 	src/features/rank/labelling.h \
-	src/features/rank/panels.h \
 	src/features/rank/pool.c \
 	src/features/rank/prompt.c \
 	src/features/rank/run.c \
@@ -108,6 +101,7 @@ librnnscope_a_SOURCES += \
 	src/features/rank/state.c \
 	src/features/rank/state.h \
 	src/features/rank/view.c \
+	src/features/retrain/cli.c \
 	src/features/screen/config.c \
 	src/features/screen/help.c \
 	src/features/screen/prompt.c \
@@ -115,14 +109,11 @@ librnnscope_a_SOURCES += \
 	src/features/start/view.c \
 	src/features/step/gates.c \
 	src/features/step/layout.c \
-	src/features/step/layout.h \
 	src/features/step/notes.c \
 	src/features/step/panels.h \
 	src/features/step/unit.c \
 	src/features/step/view.c \
-	src/features/train/cli.c \
-	src/features/train/retrain.c \
-	src/features/train/retrain.h
+	src/features/train/cli.c
 check_PROGRAMS += \
 	tests/features/test_attack \
 	tests/features/test_audit \

@@ -39,8 +39,7 @@ static void centre_rows(Matrix points, const float *centre, float scale, Matrix 
     }
 }
 
-static void visit_rows(void *context, size_t item, size_t worker) {
-    (void)worker;
+static void visit_rows(void *context, size_t item, UNUSED size_t worker) {
     const Pairing *pairing = context;
     size_t top = item * pairing->tile_rows, width = pairing->from.columns;
     size_t rows = MIN(pairing->tile_rows, pairing->from.rows - top);

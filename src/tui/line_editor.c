@@ -19,8 +19,7 @@ static FILE *nowhere;
 static bool editing;
 static const char *unread = "";
 
-static int next_byte(FILE *stream) {
-    (void)stream;
+static int next_byte(UNUSED FILE *stream) {
     return *unread ? (unsigned char)*unread++ : '\a'; // a bell aborts whatever wanted more
 }
 
@@ -42,8 +41,7 @@ static void line_done(char *line) {
     editing = false;
 }
 
-static int complete(int count, int key) {
-    (void)count, (void)key;
+static int complete(UNUSED int count, UNUSED int key) {
     char *before = string_format("%.*s", rl_point, rl_line_buffer);
     Strings choices = workspace_complete(&explorer->workspace, before);
     size_t typed = strlen(word_being_typed(before)), shared = choices.count ? strlen(choices.items[0]) : typed;

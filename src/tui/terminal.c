@@ -31,8 +31,7 @@ static void on_fatal_signal(int number) {
     raise(number); // the handler has been reset
 }
 
-static void on_resize(int number) {
-    (void)number;
+static void on_resize(UNUSED int number) {
     int saved = errno;
     ssize_t ignored = write(wake_descriptor, "r", 1);
     (void)ignored;

@@ -1,6 +1,5 @@
 // The explorer's life, and what keys and clicks do to it.
 #include "rnnscope/base/memory.h"
-#include "ui/export.h"
 #include "ui/view.h"
 
 enum { LARGEST_SCRIPT = 1 << 20 };

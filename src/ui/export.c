@@ -1,4 +1,4 @@
-#include "ui/export.h"
+#include "ui/grid.h"
 
 #include "rnnscope/base/memory.h"
 

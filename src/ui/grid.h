@@ -87,3 +87,8 @@ Rect inset(Rect area, int across, int down);
 static inline bool is_empty(Rect area) {
     return area.width <= 0 || area.height <= 0;
 }
+
+// A line a row, without trailing spaces.
+void grid_to_text(const Grid *grid, Text *text);
+// One self-contained picture.
+void grid_to_svg(const Grid *grid, Text *svg);

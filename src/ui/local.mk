@@ -3,7 +3,6 @@ librnnscope_a_SOURCES += \
 	src/ui/explorer.c \
 	src/ui/explorer.h \
 	src/ui/export.c \
-	src/ui/export.h \
 	src/ui/frame.c \
 	src/ui/grid.c \
 	src/ui/grid.h \

@@ -46,20 +46,14 @@ static void write_text(Pen *pen, Style style, const char *text) {
 
 void pen_write(Pen *pen, Style style, const char *format, ...) {
     Text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&text, format);
     write_text(pen, style, text_string(&text));
     text_free(&text);
 }
 
 void pen_write_right(Pen *pen, Style style, const char *format, ...) {
     Text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&text, format);
     int width = (int)string_width(text_string(&text));
     if (width <= pen_room(pen)) {
         Pen right = {pen->grid, pen->end - width, pen->y, pen->end};

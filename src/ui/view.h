@@ -26,6 +26,7 @@ typedef struct View {
 
 // NULL past the last.
 const View *view_at(size_t index);
+Strings view_names(void);
 const View *view_find(const char *name, Error *error);
 // NULL when no tab has that number.
 const View *view_numbered(int number);

@@ -11,37 +11,38 @@ const View *view_at(size_t index) {
     return NULL;
 }
 
-static const View *view_named(const char *name) {
+// By its name, or else by its number.
+static const View *view_with(const char *name, int number) {
     const View *view;
-    for (size_t k = 0; (view = view_at(k)) && !string_equal(name, view->name); k++)
+    for (size_t k = 0; (view = view_at(k)) && !string_equal(name, view->name) && view->number != number; k++)
         continue;
     return view;
 }
 
 const View *view_numbered(int number) {
-    const View *view;
-    for (size_t k = 0; (view = view_at(k)) && view->number != number; k++)
-        continue;
-    return view;
+    return view_with(NULL, number);
+}
+
+Strings view_names(void) {
+    Strings names = {0};
+    for (size_t k = 0; view_at(k); k++)
+        strings_add(&names, "%s", view_at(k)->name);
+    return names;
 }
 
 const View *view_find(const char *name, Error *error) {
-    const View *view = isdigit((unsigned char)*name) && !name[1] ? view_numbered(*name - '0') : view_named(name);
-    Strings names = {0};
-    for (size_t k = 0; !view && view_at(k); k++)
-        strings_add(&names, "%s", view_at(k)->name);
+    const View *view = view_with(name, isdigit((unsigned char)*name) && !name[1] ? *name - '0' : -1);
     if (!view)
-        fail_unknown(error, "view", name, &names, NULL);
-    strings_free(&names);
+        fail_among(error, "view", name, view_names(), NULL);
     return view;
 }
 
 const View *current_view(const Explorer *explorer) {
     const Workspace *workspace = &explorer->workspace;
-    const View *view = view_named(workspace->view);
+    const View *view = view_with(workspace->view, -1);
     return view && (workspace->session || view->needs_no_model)
                ? view
-               : view_named(workspace->session ? HOME_VIEW : START_VIEW);
+               : view_with(workspace->session ? HOME_VIEW : START_VIEW, -1);
 }
 
 void *view_state(Explorer *explorer, const View *view) {

@@ -1,6 +1,6 @@
 // Seeded keys, clicks and resizes over every view and sample, with jobs running. MONKEY_EVENTS asks for a longer run.
 #include "app/job.h"
-#include "features/perturb/overlay.h"
+#include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/random.h"
 #include "tests/support/screen.h"

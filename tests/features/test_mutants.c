@@ -10,6 +10,18 @@
 
 #include <math.h>
 
+// A copy of the model with the new weights.
+static Model *mutant_model(const Model *model, const Mutant *mutant) {
+    Model *copy = model_copy(model);
+    for (const WeightChange *change = mutant->changes; change && change < mutant->changes + mutant->change_count;
+         change++)
+        copy->layers[change->site.layer]
+            .directions[change->site.direction]
+            .weights[change->kind]
+            .values[change->index] = change->value;
+    return copy;
+}
+
 static Model *model_of(LayerKind kind, size_t units) {
     Model *model = model_new("made", "test");
     Layer *layer = model_add(model, kind, "cell");

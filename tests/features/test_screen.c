@@ -1,6 +1,6 @@
 // The views, on the cell grid.
 #include "app/paths.h"
-#include "features/step/layout.h"
+#include "features/step/panels.h"
 #include "rnnscope/formats/model_file.h"
 #include "tests/support/hand_model.h"
 #include "tests/support/program.h"

@@ -40,20 +40,14 @@ static Outcome run_line(const char *line) {
 
 Outcome run_program(const char *format, ...) {
     Text line = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&line, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&line, format);
     return run_line(kept(text_take(&line)));
 }
 
 const cJSON *run_json(const char *format, ...) {
     static cJSON *result;
     Text line = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&line, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&line, format);
     text_add(&line, " --json");
     const char *command = kept(text_take(&line));
     Outcome outcome = run_line(command);

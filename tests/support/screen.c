@@ -2,15 +2,12 @@
 
 #include "app/job.h"
 #include "features/screen/screen.h"
-#include "ui/export.h"
+#include "ui/grid.h"
 
 Explorer *open_explorer(const char *format, ...) {
     static Explorer *explorer;
     Text line = {0};
-    va_list list;
-    va_start(list, format);
-    text_add_list(&line, format, list);
-    va_end(list);
+    TEXT_ADD_FORMAT(&line, format);
     setenv("XDG_CONFIG_HOME", scratch_path("config"), 1);
     setenv("XDG_STATE_HOME", scratch_path("state"), 1);
     explorer_free(explorer);

@@ -27,10 +27,7 @@ static const char *shell_output(const char *command) {
 const char *tmux(const char *format, ...) {
     Text command = {0};
     text_add(&command, "tmux -u -f /dev/null -S \"$HOME/socket\" ");
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&command, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&command, format);
     const char *line = kept(text_take(&command)), *output = shell_output(line);
     if (!output)
         test_fail(__FILE__, __LINE__, "failed: %s", line);

@@ -1,6 +1,6 @@
 // Theme files, the contrast of the themes that ship, and the SVG that a grid becomes.
 #include "tests/support/program.h"
-#include "ui/export.h"
+#include "ui/grid.h"
 
 #include <math.h>
 

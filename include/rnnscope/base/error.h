@@ -5,6 +5,9 @@
 
 #define PRINTF_LIKE(format_at, arguments_at) __attribute__((format(printf, format_at, arguments_at)))
 
+// Marks a parameter that a callback has no use for.
+#define UNUSED __attribute__((unused))
+
 // The program's exit statuses.
 typedef enum { STATUS_DONE, STATUS_FAILED, STATUS_USAGE, STATUS_MISSED } Status;
 

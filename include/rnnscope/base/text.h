@@ -15,6 +15,14 @@ typedef struct {
 
 void text_add(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_add_list(Text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+// Inside a variadic function: adds what `format` and the arguments after it spell.
+#define TEXT_ADD_FORMAT(text, format)                                                                                  \
+    do {                                                                                                               \
+        va_list arguments_;                                                                                            \
+        va_start(arguments_, format);                                                                                  \
+        text_add_list(text, format, arguments_);                                                                       \
+        va_end(arguments_);                                                                                            \
+    } while (0)
 void text_add_bytes(Text *text, const void *bytes, size_t length);
 // Adds a file's text with control characters, direction overrides and broken UTF-8 spelled out, as in \x1b.
 void text_add_escaped(Text *text, const char *untrusted);

@@ -12,6 +12,9 @@ typedef struct {
     size_t position;
 } SampleRef;
 
+// Each of its inputs, in order, for the caller to free.
+SampleRef *dataset_members(Dataset *data);
+
 // The index, in the file that it was first read from, of the input that this one is or came from.
 size_t sample_seed(SampleRef member);
 static inline bool sample_is_adversarial(SampleRef member) {

@@ -45,6 +45,6 @@ size_t sample_edits(const Dataset *data, const Sample *seed, const Sample *test)
 // For whole outputs: another class in any row, or any value moved by `delta`. A value that is not finite is no answer.
 bool oracle_differs(const Oracle *oracle, const float *seed_output, const float *test_output);
 // A fifth of the median norm of the inputs, or for tokens a fifth of them.
-double usual_radius(const Dataset *signal_gradients);
+double usual_radius(const Dataset *seeds);
 // Half the deviation of the first output over these predictions, in the data's units; 0 if they do not vary.
 double usual_delta(const Task *task, const Predictions *predictions);

@@ -88,5 +88,3 @@ Phrase mutant_describe(const Model *model, const Mutant *mutant);
 // On an engine of the caller's own, in time that goes with the patch. An intervention is the caller's to give to a run.
 void mutant_apply(const Mutant *mutant, Engine *engine);
 void mutant_remove(const Mutant *mutant, Engine *engine);
-// A copy of the model with the new weights.
-Model *mutant_model(const Model *model, const Mutant *mutant);

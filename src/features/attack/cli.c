@@ -1,7 +1,6 @@
 
 #include "features/attack/attack.h"
 
-#include "app/oracle.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 
@@ -121,9 +120,7 @@ static bool write_suite(const AttackRun *run, const char *path, Error *error) {
         origins[k] = first.position + k;
     }
     Dataset *rows = dataset_of_samples("attacked", first.source, results, origins, found, count);
-    SampleRef *members = NEW(SampleRef, count);
-    for (size_t k = 0; k < count; k++)
-        members[k] = (SampleRef){rows, k};
+    SampleRef *members = dataset_members(rows);
     bool ok = suite_write(path, members, count, run->options.oracle.task, NULL, error);
     dataset_release(rows);
     free(members);

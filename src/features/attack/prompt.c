@@ -40,17 +40,15 @@ static void say_what_it_took(const AttackRun *run, Workspace *workspace) {
 }
 
 static bool open_in_compare(const AttackRun *run, const Sample *changed, Workspace *workspace, Error *error) {
-    State before = state_copy(&workspace->state);
+
     // The cursor may have gone to another input while the job ran.
-    bool stayed = before.source == run->first.source && before.position == run->first.position;
+    bool stayed = workspace->state.source == run->first.source && workspace->state.position == run->first.position;
     if (!(stayed || workspace_set_input(workspace, run->first.source, run->first.position, error)) ||
-        !workspace_change_input(workspace, "attacked", changed, error)) {
-        state_free(&before);
+        !workspace_change_input(workspace, "attacked", changed, error))
         return false;
-    }
     // The answer differs from that of the input attacked, which an earlier change may have altered already.
     workspace_set_original(workspace, run->first);
-    workspace_record(workspace, before, "attack");
+
     show_comparison(workspace);
     return true;
 }
@@ -71,8 +69,7 @@ static bool show_spelling(const AttackRun *run, Workspace *workspace, Error *err
     return ok;
 }
 
-static bool show_find(Workspace *workspace, const Request *request, Report *report, Error *error) {
-    (void)report;
+static bool show_find(Workspace *workspace, const Request *request, UNUSED Report *report, Error *error) {
     const AttackRun *run = request->result;
     const Attack *attack = run->attacks.items;
     if (!attack->found && attack->spelling)
@@ -84,18 +81,12 @@ static bool show_find(Workspace *workspace, const Request *request, Report *repo
 }
 
 static const Command commands[] = {
-    {"attack", "", "find the smallest change to an input that alters the answer", NEEDS_MODEL | NEEDS_DATA | ON_CURSOR,
-     .run = run_attack, .options = attack_options, .outputs = ".npz|.csv", sizeof(AttackRun), attack_run_free,
-     .show = show_find},
+    {"attack", "", "find the smallest change to an input that alters the answer",
+     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | UNDOES_RESULT, .run = run_attack, .options = attack_options,
+     .outputs = ".npz|.csv", sizeof(AttackRun), attack_run_free, .show = show_find},
     {0},
 };
 
-static const Binding keys[] = {
-    {"a", "attack"},
-    {0},
-};
+static const Binding keys[] = {{"a", "attack"}, {0}};
 
-const Feature attack_feature = {
-    {commands},
-    .keys = keys,
-};
+const Feature attack_feature = {.commands = {commands}, .keys = keys};

@@ -1,8 +1,8 @@
 // How far inputs made to mislead them lower the rankers' TRC.
-#include "app/request.h"
+#include "app/job.h"
 #include "features/compare/compare.h"
 
-#include "app/oracle.h"
+#include "app/session.h"
 #include "features/rank/run.h"
 #include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
@@ -182,12 +182,10 @@ static bool audit_run(Audit *audit, Strings *notes, Error *error) {
 static bool write_misleading(const char *path, Dataset *finds, const Task *task, Error *error) {
     if (!finds)
         return FAIL(error, "%s: no input of either type was found, so nothing was written; try more data", path);
-    SampleRef *members = NEW(SampleRef, finds->count);
+    SampleRef *members = dataset_members(finds);
     int32_t *types = NEW(int32_t, finds->count);
-    for (size_t k = 0; k < finds->count; k++) {
-        members[k] = (SampleRef){finds, k};
+    for (size_t k = 0; k < finds->count; k++)
         types[k] = finds->adversarial[k] ? MISLEADING_CONFIDENT : MISLEADING_UNCERTAIN;
-    }
     bool ok = suite_write_typed(path, members, finds->count, task, NULL, types, error);
     free(members);
     free(types);
@@ -281,8 +279,7 @@ static void release_finds(void *result) {
     dataset_release(*(Dataset **)result);
 }
 
-static bool show_audit(Workspace *workspace, const Request *request, Report *report, Error *error) {
-    (void)error;
+static bool show_audit(Workspace *workspace, const Request *request, Report *report, UNUSED Error *error) {
     if (*(Dataset **)request->result)
         list_finds(workspace, *(Dataset **)request->result, report);
     return show_as_page(workspace, "audit", request, report);
@@ -295,6 +292,4 @@ static const Command commands[] = {
     {0},
 };
 
-const Feature audit_feature = {
-    {commands},
-};
+const Feature audit_feature = {.commands = {commands}};

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "features/compare/state.h"
+#include "rnnscope/methods/pair.h"
+#include "ui/input/panels.h"
 #include "ui/view.h"
 
 extern const View compare_view;
@@ -29,3 +31,10 @@ void show_finds_page(Workspace *workspace, const char *title, Dataset *finds);
 Explorer *case_open(const Request *request, Error *error);
 // As the extension says: a setup file that reopens the case, or Markdown with its pictures and that setup file.
 bool case_write(Explorer *explorer, const char *path, Error *error);
+
+// The columns of labels, the same over both panels so that their steps line up.
+int compare_gutter(const DrawContext *context);
+
+// The rows that they would like at this width, out of `most`.
+int compared_inputs_rows(const DrawContext *context, const Pair *pair, int width, int most);
+void draw_compared_inputs(const DrawContext *original, const DrawContext *other, const Pair *pair, Rect area);

@@ -1,4 +1,3 @@
-#include "features/compare/inputs.h"
 
 #include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"

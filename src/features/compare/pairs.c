@@ -36,9 +36,8 @@ void compare_with_mutant(Workspace *workspace, MutantSpec spec) {
 }
 
 Dataset *session_open_beside(const Session *session, const char *path, Error *error) {
-    Setup setup = session->setup;
-    setup.options = (Arguments){0};
-    arguments_override(&setup.options, &session->setup.options);
+    Setup setup = setup_borrow(&session->setup);
+
     arguments_set(&setup.options, "beside", path);
     Dataset *data = setup_open_data(&setup, "beside", session->model, error);
     arguments_free(&setup.options);
@@ -110,5 +109,4 @@ void show_finds_page(Workspace *workspace, const char *title, Dataset *finds) {
     Report report = report_new();
     list_finds(workspace, finds, &report);
     workspace_show(workspace, title, &report);
-    report_free(&report);
 }

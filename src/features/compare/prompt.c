@@ -199,17 +199,14 @@ static const Setting settings[] = {
     {0},
 };
 
-static const Binding keys[] = {
-    {"4", "view compare"},
-    {0},
-};
+static const Binding keys[] = {{"4", "view compare"}, {0}};
 
 const Feature compare_feature = {
-    {commands},
-    {&compare_view},
-    settings,
+    .commands = {commands},
+    .views = {&compare_view},
+    .settings = settings,
     .keys = keys,
-    terms,
+    .terms = terms,
     .state_size = sizeof(CompareState),
     .free_state = free_state,
     .refresh = refresh,

@@ -38,11 +38,11 @@ static bool shrink_finish(void *data, Workspace *workspace, Error *error) {
     if (workspace->input_serial != job->input_serial)
         return FAIL(error, "the input changed while it was being shrunk; go back to it and shrink again");
     size_t before = comparison_of(workspace)->unpoked_pair.edits;
-    State state = state_copy(&workspace->state);
+    SampleRef original = comparison_of(workspace)->original;
     bool ok = workspace_change_input(workspace, "shrunk", &job->shrunk, error);
     if (ok)
-        workspace_set_original(workspace, state.original);
-    workspace_record(workspace, state, "shrink");
+        workspace_set_original(workspace, original);
+
     comparison_refresh(workspace, true);
     if (ok) {
         go_to_parting(workspace);
@@ -82,7 +82,7 @@ static bool require_changed_answer(const Workspace *workspace, Error *error) {
 }
 
 bool act_shrink(Workspace *workspace, const Call *call, Error *error) {
-    static const JobKind kind = {.work = shrink_work, .finish = shrink_finish, .free = shrink_free};
+    static const JobKind kind = {.work = shrink_work, .finish = shrink_finish, .free = shrink_free, .undoable = true};
     (void)call;
     const State *state = &workspace->state;
     if (!comparison_require(workspace, error))

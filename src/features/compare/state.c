@@ -1,7 +1,6 @@
 #include "features/compare/state.h"
 
 #include "app/job.h"
-#include "app/oracle.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>
@@ -56,8 +55,7 @@ static bool try_patches(void *data, Workers workers, Error *error) {
     return true;
 }
 
-static bool keep_patches(void *data, Workspace *workspace, Error *error) {
-    (void)error;
+static bool keep_patches(void *data, Workspace *workspace, UNUSED Error *error) {
     PatchJob *job = data;
     CompareState *comparison = comparison_of(workspace);
     if (job->serial == comparison->serial) {

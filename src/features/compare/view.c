@@ -2,7 +2,6 @@
 #include "features/step/panels.h"
 
 #include "features/compare/compare.h"
-#include "features/compare/inputs.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 

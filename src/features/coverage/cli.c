@@ -1,4 +1,4 @@
-#include "features/coverage/cli.h"
+#include "features/coverage/criteria.h"
 
 #include "rnnscope/base/memory.h"
 

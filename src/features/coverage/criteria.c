@@ -55,12 +55,7 @@ Strings metric_names(void) {
 }
 
 bool find_metric(const char *name, MetricId *id, Error *error) {
-    if ((*id = metric_named(name)) != METRICS)
-        return true;
-    Strings names = metric_names();
-    fail_unknown(error, "metric", name, &names, NULL);
-    strings_free(&names);
-    return false;
+    return (*id = metric_named(name)) != METRICS || fail_among(error, "metric", name, metric_names(), NULL);
 }
 
 bool parse_metrics(const char *list, bool wanted[METRICS], Error *error) {
@@ -83,7 +78,7 @@ static cJSON *add_bounds(cJSON *object, const char *key, double least, double mo
     return bounds;
 }
 
-cJSON *profile_json(const Profile *profile) {
+static cJSON *profile_json(const Profile *profile) {
     cJSON *object = cJSON_CreateObject(), *magnitude = add_bounds(object, "magnitude", profile->least, profile->most);
     cJSON_AddNumberToObject(magnitude, "mean", profile->mean);
     cJSON_AddNumberToObject(magnitude, "std", profile->deviation);

@@ -1,6 +1,7 @@
 // Between the settings and the coverage methods.
 #pragma once
 
+#include "app/command.h"
 #include "app/report.h"
 #include "app/session.h"
 #include "rnnscope/data/suite.h"
@@ -19,7 +20,6 @@ void settle_criteria(Criteria *criteria, const Session *session, const Settings 
 bool parse_metrics(const char *list, bool wanted[METRICS], Error *error);
 bool find_metric(const char *name, MetricId *id, Error *error);
 
-cJSON *profile_json(const Profile *profile);
 // Writes a suite with the layer, profile and settings in use.
 bool write_judged_suite(const char *path, const SampleRef *members, size_t count, const Criteria *criteria,
                         const Session *session, const Settings *settings, size_t rnn, Error *error);
@@ -27,3 +27,20 @@ bool write_judged_suite(const char *path, const SampleRef *members, size_t count
 void report_coverage(Report *report, const Criteria *criteria, const Tally tallies[METRICS],
                      const bool wanted[METRICS]);
 Strings metric_names(void);
+
+// `cover`: measures a test set, and generates nothing.
+extern const Option cover_options[];
+
+typedef struct {
+    Criteria criteria;
+    Tally tallies[METRICS];
+    bool wanted[METRICS];
+} Cover;
+
+// The heatmaps as SVG.
+bool write_cover_picture(const Request *request, const Cover *cover, Error *error);
+
+// Takes the profile, and notes where from. Unless `of_data` is NULL it gets DATA's summaries, which the caller frees.
+bool request_criteria(const Request *request, const bool wanted[METRICS], Criteria *criteria, Summaries *of_data,
+                      Report *report, Error *error);
+bool run_cover(const Request *request, Report *report, Error *error);

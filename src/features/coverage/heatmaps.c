@@ -1,4 +1,4 @@
-#include "features/coverage/heatmaps.h"
+#include "features/coverage/panels.h"
 
 #include "rnnscope/base/memory.h"
 

@@ -1,6 +1,5 @@
 #include "features/coverage/panels.h"
 
-#include "features/coverage/heatmaps.h"
 #include "rnnscope/base/memory.h"
 
 void draw_metrics_panel(Grid *grid, Rect area, const CoverageState *coverage) {

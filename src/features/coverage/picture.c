@@ -1,8 +1,6 @@
 // `cover --out FILE.svg`: every heatmap on one picture.
-#include "features/coverage/cli.h"
-#include "features/coverage/heatmaps.h"
+#include "features/coverage/panels.h"
 #include "rnnscope/base/memory.h"
-#include "ui/export.h"
 
 enum { PICTURE_WIDTH = 144, MOST_ROWS = 120 };
 

@@ -1,5 +1,4 @@
 // Choosing metrics and conditions, and moving thresholds.
-#include "features/coverage/cli.h"
 #include "features/coverage/panels.h"
 #include "rnnscope/base/memory.h"
 
@@ -16,12 +15,6 @@ static bool act_metric(Workspace *workspace, const Call *call, Error *error) {
     coverage_of(workspace)->metric = id;
     workspace_set_view(workspace, "coverage");
     return true;
-}
-
-static void complete_metric(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
-    for (MetricId id = 0; !typed->count && id < METRICS; id++)
-        strings_add(choices, "%s", metrics[id].name);
 }
 
 static void choose_condition(Workspace *workspace, size_t condition) {
@@ -74,8 +67,7 @@ static bool act_condition(Workspace *workspace, const Call *call, Error *error) 
     return true;
 }
 
-static bool act_witness(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_witness(Workspace *workspace, UNUSED const Call *call, Error *error) {
     const CoverageState *coverage = coverage_of(workspace);
     MetricId id = coverage->metric;
     size_t condition;
@@ -137,8 +129,7 @@ static bool act_preset(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static bool act_recount(Workspace *workspace, const Call *call, Error *error) {
-    (void)call, (void)error;
+static bool act_recount(Workspace *workspace, UNUSED const Call *call, UNUSED Error *error) {
     coverage_of(workspace)->stopped = false;
     workspace_set_view(workspace, "coverage");
     return true;
@@ -148,7 +139,7 @@ static const Command commands[] = {
     {"cover", "", "measure the coverage of a test set", NEEDS_MODEL | NEEDS_DATA, .run = run_cover,
      .options = cover_options, .outputs = ".npz|.csv|.svg"},
 
-    {"metric", "NAME|+N|-N", "show a coverage metric", NEEDS_MODEL, act_metric, complete_metric},
+    {"metric", "NAME|+N|-N", "show a coverage metric", NEEDS_MODEL, act_metric, .first_words = metric_names},
     {"condition", "N|+N|-N|up|down|open", "choose one of its conditions, or the next open one", NEEDS_MODEL,
      act_condition},
     {"witness", "", "go to the input that meets it best, or misses it least", NEEDS_MODEL | UNDOABLE, act_witness},
@@ -207,21 +198,18 @@ static const Preset presets[] = {
     {0},
 };
 
-static const Binding keys[] = {
-    {"3", "view coverage"},
-    {0},
-};
+static const Binding keys[] = {{"3", "view coverage"}, {0}};
 
 const Feature coverage_feature = {
-    {commands, suite_commands},
-    {&coverage_view},
-    setting_rows,
-    presets,
-    keys,
-    terms,
-    coverage_term,
-    coverage_words,
-    sizeof(CoverageState),
+    .commands = {commands, suite_commands},
+    .views = {&coverage_view},
+    .settings = setting_rows,
+    .presets = presets,
+    .keys = keys,
+    .terms = terms,
+    .read_term = coverage_term,
+    .term_words = coverage_words,
+    .state_size = sizeof(CoverageState),
     .make_state = make_suite,
     .after_open = coverage_take_measured,
     .free_state = coverage_free,

@@ -111,8 +111,7 @@ static bool measure(void *data, Workers workers, Error *error) {
     return true;
 }
 
-static bool keep_measured(void *data, Workspace *workspace, Error *error) {
-    (void)error;
+static bool keep_measured(void *data, Workspace *workspace, UNUSED Error *error) {
     Measuring *job = data;
     CoverageState *coverage = coverage_of(workspace);
     coverage->failure = job->failure;

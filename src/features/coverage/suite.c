@@ -115,7 +115,6 @@ static void list_members(Workspace *workspace) {
         report_action(&report, "member %zu", k);
     }
     workspace_show(workspace, phrase("the suite: %s", counted(coverage->suite->count, "input").text).text, &report);
-    report_free(&report);
 }
 
 bool warn_of_unsaved_tests(Workspace *workspace, const char *again, Error *error) {
@@ -170,8 +169,7 @@ static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static void complete_suite(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
+static void complete_suite(UNUSED const Workspace *workspace, const Strings *typed, Strings *choices) {
     if (!typed->count)
         *choices = strings_split("add|drop|clear|all|minimise|save", '|');
 }

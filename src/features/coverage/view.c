@@ -1,6 +1,5 @@
 // What has my test set never made the model do?
 #include "app/job.h"
-#include "features/coverage/heatmaps.h"
 #include "features/coverage/panels.h"
 
 #include "rnnscope/base/memory.h"

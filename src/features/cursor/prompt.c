@@ -197,8 +197,4 @@ static const Binding keys[] = {
     {0},
 };
 
-const Feature cursor_feature = {
-    {commands},
-    .keys = keys,
-    .terms = terms,
-};
+const Feature cursor_feature = {.commands = {commands}, .keys = keys, .terms = terms};

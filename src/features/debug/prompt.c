@@ -16,7 +16,6 @@ static bool list_breakpoints(Workspace *workspace, Error *error) {
         report_action(&report, "delete %zu", k);
     }
     workspace_show(workspace, "breakpoints · choosing one deletes it", &report);
-    report_free(&report);
     return true;
 }
 
@@ -40,8 +39,7 @@ static bool act_break(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static void complete_expression(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)typed;
+static void complete_expression(const Workspace *workspace, UNUSED const Strings *typed, Strings *choices) {
     workspace_expression_words(workspace, choices);
 }
 
@@ -71,16 +69,14 @@ static bool act_delete(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static bool act_continue(Workspace *workspace, const Call *call, Error *error) {
-    (void)call, (void)error;
+static bool act_continue(Workspace *workspace, UNUSED const Call *call, UNUSED Error *error) {
     workspace->playing = false;
     while (workspace_advance(workspace))
         continue;
     return true;
 }
 
-static bool act_play(Workspace *workspace, const Call *call, Error *error) {
-    (void)call, (void)error;
+static bool act_play(Workspace *workspace, UNUSED const Call *call, UNUSED Error *error) {
     Range visible = workspace_visible_steps(workspace);
     workspace->playing = !workspace->playing;
     if (workspace->playing && workspace->state.cursor.step + 1 >= visible.end)
@@ -88,8 +84,7 @@ static bool act_play(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static bool act_pause(Workspace *workspace, const Call *call, Error *error) {
-    (void)call, (void)error;
+static bool act_pause(Workspace *workspace, UNUSED const Call *call, UNUSED Error *error) {
     workspace->playing = false;
     return true;
 }
@@ -105,7 +100,6 @@ static void show_list(Workspace *workspace, const char *title, Value value) {
         text_free(&row);
     }
     workspace_show(workspace, title, &report);
-    report_free(&report);
 }
 
 static bool act_print(Workspace *workspace, const Call *call, Error *error) {
@@ -159,13 +153,11 @@ static bool act_poke(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static bool act_undo(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_undo(Workspace *workspace, UNUSED const Call *call, Error *error) {
     return workspace_step_through_history(workspace, true, error);
 }
 
-static bool act_redo(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_redo(Workspace *workspace, UNUSED const Call *call, Error *error) {
     return workspace_step_through_history(workspace, false, error);
 }
 
@@ -203,9 +195,4 @@ static const Binding keys[] = {
     {"b", "prompt break when"}, {"c", "continue"}, {"=", "prompt poke"}, {"u", "undo"}, {"U C-r", "redo"}, {0},
 };
 
-const Feature debug_feature = {
-    {commands},
-    .settings = settings,
-    .keys = keys,
-    .terms = terms,
-};
+const Feature debug_feature = {.commands = {commands}, .settings = settings, .keys = keys, .terms = terms};

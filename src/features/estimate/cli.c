@@ -235,6 +235,4 @@ static const Command commands[] = {
     {0},
 };
 
-const Feature estimate_feature = {
-    {commands},
-};
+const Feature estimate_feature = {.commands = {commands}};

@@ -1,4 +1,3 @@
-#include "app/oracle.h"
 #include "features/compare/compare.h"
 #include "features/explain/explain.h"
 

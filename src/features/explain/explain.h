@@ -11,7 +11,6 @@ typedef struct {
     Phrase answer;
     size_t layer_steps;
     Explanation explanation;
-    size_t input_serial; // at the prompt, of the input under the cursor
 } ExplainRun;
 
 // The latest explanation, in words.

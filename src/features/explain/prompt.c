@@ -1,4 +1,4 @@
-#include "app/request.h"
+#include "app/job.h"
 #include "features/explain/explain.h"
 
 static bool act_explain(Workspace *workspace, const Call *call, Error *error) {
@@ -6,15 +6,9 @@ static bool act_explain(Workspace *workspace, const Call *call, Error *error) {
                              : job_start_command(workspace, command_find("explain"), call, error);
 }
 
-static bool note_input(Workspace *workspace, Arguments *options, void *result, Error *error) {
-    (void)options, (void)error;
-    ((ExplainRun *)result)->input_serial = workspace->input_serial;
-    return true;
-}
-
 static bool show_explanation(Workspace *workspace, const Request *request, Report *report, Error *error) {
     const ExplainRun *run = request->result;
-    if (workspace->input_serial != run->input_serial)
+    if (workspace->state.source != run->input.source || workspace->state.position != run->input.position)
         return FAIL(error, "the input changed while it was being explained; go back to it and explain again");
     adopt_explanation(workspace, run, report);
     return show_as_page(workspace, phrase("explain input %.40s", sample_name(run->session, run->input).text).text,
@@ -41,16 +35,15 @@ static void write_up(const Workspace *workspace, Text *markdown) {
 
 static const Command commands[] = {
     {"explain", "", "show which parts of one input move the output, and find it a partner",
-     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR, act_explain, .run = run_explain, .options = explain_options,
-     .outputs = ".md|.json", sizeof(ExplainRun), free_run, note_input, .show = show_explanation},
+     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | UNDOES_RESULT, act_explain, .run = run_explain, .options = explain_options,
+     .outputs = ".md|.json", sizeof(ExplainRun), free_run, .show = show_explanation},
     {0},
 };
 
-static const Binding keys[] = {
-    {"X", "explain"},
-    {0},
-};
+static const Binding keys[] = {{"X", "explain"}, {0}};
 
-const Feature explain_feature = {
-    {commands}, .keys = keys, .state_size = sizeof(ExplainState), .free_state = free_state, .write_up = write_up,
-};
+const Feature explain_feature = {.commands = {commands},
+                                 .keys = keys,
+                                 .state_size = sizeof(ExplainState),
+                                 .free_state = free_state,
+                                 .write_up = write_up};

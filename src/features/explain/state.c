@@ -4,7 +4,7 @@
 
 void adopt_explanation(Workspace *workspace, const ExplainRun *run, const Report *report) {
     const Explanation *explanation = &run->explanation;
-    State before = state_copy(&workspace->state);
+
     ExplainState *state = feature_state(workspace, &explain_feature);
     strings_free(&state->lines);
     strings_add_all(&state->lines, &report->lines);
@@ -21,5 +21,4 @@ void adopt_explanation(Workspace *workspace, const ExplainRun *run, const Report
         dataset_release(partner);
     }
     settings_set(&workspace->state.settings, "tint", "effect", &(Error){0});
-    workspace_record(workspace, before, "explain");
 }

@@ -77,8 +77,7 @@ static bool run_render(const Request *request, Report *report, Error *error) {
     return ok;
 }
 
-static bool act_render(Workspace *workspace, const Call *call, Error *error) {
-    (void)workspace, (void)call;
+static bool act_render(UNUSED Workspace *workspace, UNUSED const Call *call, Error *error) {
     return FAIL_USAGE(error, "render draws the screen from the command line; here, use: export FILE");
 }
 
@@ -96,6 +95,4 @@ static const Command commands[] = {
     {0},
 };
 
-const Feature export_feature = {
-    {commands},
-};
+const Feature export_feature = {.commands = {commands}};

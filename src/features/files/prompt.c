@@ -22,13 +22,6 @@ static bool act_open(Workspace *workspace, const Call *call, Error *error) {
     return ok;
 }
 
-static void complete_open(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
-    Strings samples = typed->count ? (Strings){0} : bundled_samples();
-    strings_add_all(choices, &samples);
-    strings_free(&samples);
-}
-
 static bool act_save(Workspace *workspace, const Call *call, Error *error) {
     if (call->words.count != 1)
         return fail_operands(error, "save");
@@ -61,7 +54,6 @@ static void list_settings(Workspace *workspace) {
         report_action(&report, "prompt set %s", row->name);
     }
     workspace_show(workspace, "settings", &report);
-    report_free(&report);
 }
 
 static bool act_set(Workspace *workspace, const Call *call, Error *error) {
@@ -89,19 +81,12 @@ static bool act_set(Workspace *workspace, const Call *call, Error *error) {
     return ok;
 }
 
-static void complete_set(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
-    const Setting *row;
-    for (size_t k = 0; (row = setting_at(k)); k++) {
-        if (!typed->count)
-            strings_add(choices, "%s", row->name);
-        else if (typed->count == 1 && row->choices && string_equal(row->name, typed->items[0]))
-            *choices = strings_split(row->choices, '|');
-    }
+static void complete_set(UNUSED const Workspace *workspace, const Strings *typed, Strings *choices) {
+    const Setting *row = typed->count == 1 ? setting_named(typed->items[0]) : NULL;
+    *choices = typed->count ? strings_split(row && row->choices ? row->choices : "", '|') : setting_names();
 }
 
-static bool act_quit_anyway(Workspace *workspace, const Call *call, Error *error) {
-    (void)call, (void)error;
+static bool act_quit_anyway(Workspace *workspace, UNUSED const Call *call, UNUSED Error *error) {
     workspace->quitting = true;
     return true;
 }
@@ -115,7 +100,7 @@ static bool act_quit(Workspace *workspace, const Call *call, Error *error) {
 
 static const Command commands[] = {
     {"open", "FILE|SAMPLE [DATA]", "open a model, a setup file or a sample, with any options", 0, act_open,
-     complete_open, .options = setup_options},
+     .first_words = bundled_samples, .options = setup_options},
     {"save", "FILE.json", "write a setup file that opens right here", NEEDS_MODEL, act_save},
     {"set", "[NAME [VALUE]]", "change or show a setting; alone, list them", UNDOABLE | IN_SESSION, act_set,
      complete_set},
@@ -124,13 +109,6 @@ static const Command commands[] = {
     {0},
 };
 
-static const Binding keys[] = {
-    {"o", "prompt open"},
-    {"q", "quit"},
-    {0},
-};
+static const Binding keys[] = {{"o", "prompt open"}, {"q", "quit"}, {0}};
 
-const Feature files_feature = {
-    {commands},
-    .keys = keys,
-};
+const Feature files_feature = {.commands = {commands}, .keys = keys};

@@ -29,8 +29,7 @@ static void free_state(Workspace *workspace) {
     search_free(&((FindState *)feature_state(workspace, &find_feature))->last);
 }
 
-static bool show_matches(Workspace *workspace, const Request *request, Report *report, Error *error) {
-    (void)error;
+static bool show_matches(Workspace *workspace, const Request *request, Report *report, UNUSED Error *error) {
     Search *search = request->result;
     const Query *query = &search->query;
     Phrase units = query->unit_count == 1 ? phrase("unit %zu", query->units[0]) : counted(query->unit_count, "unit");
@@ -70,22 +69,17 @@ static bool act_match(Workspace *workspace, const Call *call, Error *error) {
 
 static const Command commands[] = {
     {"find", "", "search the data for where units fire most, or act as in a span", NEEDS_MODEL | NEEDS_DATA,
-     .run = run_find, .options = find_options, .outputs = ".csv", sizeof(Search), search_free, query_from_cursor,
-     .show = show_matches},
+     .run = run_find, .options = find_options, .outputs = ".csv", sizeof(Search), search_free,
+     .prepare = query_from_cursor, .show = show_matches},
     {"match", "N|+N|-N", "go to a place that find listed", NEEDS_MODEL | NEEDS_DATA | UNDOABLE | PICKS_INPUT,
      act_match},
     {0},
 };
 
-static const Binding keys[] = {
-    {"f", "find"},
-    {0},
-};
+static const Binding keys[] = {{"f", "find"}, {0}};
 
-const Feature find_feature = {
-    {commands},
-    .keys = keys,
-    .state_size = sizeof(FindState),
-    .free_state = free_state,
-    .refresh = drop_matches_of_other_layers,
-};
+const Feature find_feature = {.commands = {commands},
+                              .keys = keys,
+                              .state_size = sizeof(FindState),
+                              .free_state = free_state,
+                              .refresh = drop_matches_of_other_layers};

@@ -1,7 +1,5 @@
 #include "features/fuzz/fuzz.h"
 
-#include "app/oracle.h"
-#include "features/coverage/cli.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 // Fuzzing in the explorer: the tests join the working suite as they are found.
-#include "app/request.h"
+#include "app/job.h"
 #include "features/compare/compare.h"
 #include "features/coverage/state.h"
 #include "features/fuzz/fuzz.h"
@@ -132,8 +132,7 @@ static bool finish_fuzz(Workspace *workspace, const Request *request, Report *re
     return true;
 }
 
-static bool finish_generate(Workspace *workspace, const Request *request, Report *report, Error *error) {
-    (void)report;
+static bool finish_generate(Workspace *workspace, const Request *request, UNUSED Report *report, Error *error) {
     FuzzJob *job = request->result;
     const FuzzResult *result = &job->run.result;
     const Criteria *criteria = &job->run.criteria;
@@ -203,8 +202,7 @@ static bool start_from_suite(FuzzJob *job, Workspace *workspace, Error *error) {
     return true;
 }
 
-static bool prepare_fuzz(Workspace *workspace, Arguments *options, void *result, Error *error) {
-    (void)options;
+static bool prepare_fuzz(Workspace *workspace, UNUSED Arguments *options, void *result, Error *error) {
     FuzzJob *job = result;
     if (!start_from_suite(job, workspace, error))
         return false;
@@ -253,26 +251,27 @@ static const Option generate_options[] = {
 };
 
 static bool act_generate(Workspace *workspace, const Call *call, Error *error) {
-    static const Command for_one_condition = {
-        "generate",      "[OPTIONS]",   .run = run_fuzz,  generate_options,       NULL,
-        sizeof(FuzzJob), fuzz_job_free, prepare_generate, .show = finish_generate};
+    static const Command for_one_condition = {"generate",
+                                              "[OPTIONS]",
+                                              .run = run_fuzz,
+                                              generate_options,
+                                              NULL,
+                                              sizeof(FuzzJob),
+                                              fuzz_job_free,
+                                              .prepare = prepare_generate,
+                                              .show = finish_generate};
     return job_start_command(workspace, &for_one_condition, call, error);
 }
 
 static const Command commands[] = {
     {"fuzz", "", "generate tests that cover more, and that fool the model", NEEDS_MODEL | NEEDS_DATA, act_fuzz,
-     .run = run_fuzz, fuzz_options, ".npz|.csv", sizeof(FuzzJob), fuzz_job_free, prepare_fuzz, take_batch, finish_fuzz},
+     .run = run_fuzz, fuzz_options, ".npz|.csv", sizeof(FuzzJob), fuzz_job_free, .prepare = prepare_fuzz,
+     .poll = take_batch, .show = finish_fuzz},
     {"generate", "[OPTIONS]", "make a test for the chosen open condition", NEEDS_MODEL | NEEDS_DATA, act_generate,
      .options = generate_options},
     {0},
 };
 
-static const Binding keys[] = {
-    {"Z", "fuzz"},
-    {0},
-};
+static const Binding keys[] = {{"Z", "fuzz"}, {0}};
 
-const Feature fuzz_feature = {
-    {commands},
-    .keys = keys,
-};
+const Feature fuzz_feature = {.commands = {commands}, .keys = keys};

@@ -48,12 +48,9 @@ bool lesson_may_run(const char *line, Error *error) {
     size_t length = strcspn(line, " \t");
     Phrase name = phrase("%.*s", (int)length, line);
     const Command *command = command_find(name.text);
-    if (!command) {
-        Strings names = strings_split(ALLOWED, '|');
-        fail_unknown(error, "command", name.text, &names, "rnnscope(5) lists those of lessons");
-        strings_free(&names);
-        return false;
-    }
+    if (!command)
+        return fail_among(error, "command", name.text, strings_split(ALLOWED, '|'),
+                          "rnnscope(5) lists those of lessons");
     Call call = {line + length, split_words(line + length)};
     bool ok = may_call(command, &call, error);
     strings_free(&call.words);

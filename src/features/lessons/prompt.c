@@ -34,8 +34,7 @@ static bool act_lesson(Workspace *workspace, const Call *call, Error *error) {
     return ok;
 }
 
-static void complete_lesson(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
+static void complete_lesson(UNUSED const Workspace *workspace, const Strings *typed, Strings *choices) {
     if (typed->count)
         return;
     Strings paths = lesson_paths();
@@ -81,8 +80,7 @@ static bool act_scene(Workspace *workspace, const Call *call, Error *error) {
     return lesson_state_go(lesson_state, workspace, scene, false, error);
 }
 
-static bool act_answer(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_answer(Workspace *workspace, UNUSED const Call *call, Error *error) {
     LessonState *lesson_state = lesson_of(workspace);
     return require_lesson(lesson_state, error) &&
            (lesson_part(&lesson_state->lesson, lesson_state->scene, PART_ANSWER, 0) ||
@@ -107,8 +105,8 @@ static const Binding keys[] = {
 };
 
 const Feature lessons_feature = {
-    {commands},
-    {&lessons_view},
+    .commands = {commands},
+    .views = {&lessons_view},
     .keys = keys,
     .state_size = sizeof(LessonState),
     .outlasts_session = true,

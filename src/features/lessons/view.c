@@ -50,7 +50,6 @@ static Page *lessons_list(Explorer *explorer) {
         report_action(&report, "prompt lesson");
     }
     page_take(&state->page, "lessons", &report);
-    report_free(&report);
     state->page.selected = lesson_state->session ? lesson_state->scene - 1 : state->next;
     *state = (LessonListState){state->page, explorer->workspace.input_serial, lesson_state->scene, lesson_state->done,
                                state->next};

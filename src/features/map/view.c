@@ -126,14 +126,6 @@ static const Setting settings[] = {
     {0},
 };
 
-static const Binding keys[] = {
-    {"2", "view map"},
-    {0},
-};
+static const Binding keys[] = {{"2", "view map"}, {0}};
 
-const Feature map_feature = {
-    {map_commands},
-    {&map_view},
-    settings,
-    .keys = keys,
-};
+const Feature map_feature = {.commands = {map_commands}, .views = {&map_view}, .settings = settings, .keys = keys};

@@ -1,4 +1,4 @@
-#include "features/memory/chart.h"
+#include "features/memory/memory.h"
 
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"

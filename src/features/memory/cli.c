@@ -1,6 +1,5 @@
 #include "features/memory/memory.h"
 
-#include "app/oracle.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 

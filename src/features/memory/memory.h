@@ -3,6 +3,7 @@
 
 #include "rnnscope/methods/memory_profile.h"
 #include "ui/view.h"
+#include "ui/widgets.h"
 
 extern const Option memory_options[];
 
@@ -25,3 +26,11 @@ static inline const MemoryProfile *current_profile(const Workspace *workspace) {
     const MemoryState *state = feature_state(workspace, &memory_feature);
     return state->profile.inputs && state->profile.rnn == workspace->state.cursor.rnn ? &state->profile : NULL;
 }
+
+// The unit's place when the oldest memory comes first.
+size_t age_rank(const MemoryProfile *profile, size_t unit);
+// What the charts show under the cursor, in words.
+Strings memory_at_cursor(const MemoryProfile *profile, Place cursor);
+// *first_rank is the first unit in sight, and follows the cursor.
+void draw_memory_chart(Grid *grid, Rect area, const char *layer, const MemoryProfile *profile, Place cursor,
+                       size_t *first_rank);

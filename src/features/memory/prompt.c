@@ -1,5 +1,4 @@
-#include "app/request.h"
-#include "features/memory/chart.h"
+#include "app/job.h"
 #include "features/memory/memory.h"
 
 static void free_profile(void *profile) {
@@ -10,15 +9,13 @@ static void free_state(Workspace *workspace) {
     memory_profile_free(&((MemoryState *)feature_state(workspace, &memory_feature))->profile);
 }
 
-static bool open_view(Workspace *workspace, Arguments *options, void *result, Error *error) {
-    (void)result, (void)error;
+static bool open_view(Workspace *workspace, Arguments *options, UNUSED void *result, UNUSED Error *error) {
     if (!argument(options, "out"))
         workspace_set_view(workspace, memory_view.name);
     return true;
 }
 
-static bool keep_profile(Workspace *workspace, const Request *request, Report *report, Error *error) {
-    (void)error;
+static bool keep_profile(Workspace *workspace, const Request *request, Report *report, UNUSED Error *error) {
     if (request->out)
         return show_as_page(workspace, "memory", request, report);
     MemoryProfile *profile = request->result;
@@ -44,18 +41,16 @@ static bool act_younger(Workspace *workspace, const Call *call, Error *error) {
 
 static const Command commands[] = {
     {"memory", "", "measure what the model remembers, and when it decides", NEEDS_MODEL | NEEDS_DATA, .run = run_memory,
-     .options = memory_options, .outputs = ".csv", sizeof(MemoryProfile), free_profile, open_view,
+     .options = memory_options, .outputs = ".csv", sizeof(MemoryProfile), free_profile, .prepare = open_view,
      .show = keep_profile},
     {"younger", "+N|-N", "move through the units by the age of their memory", NEEDS_MODEL, act_younger},
     {0},
 };
 
-static const Binding keys[] = {
-    {"8", "view memory"},
-    {"w", "memory"},
-    {0},
-};
+static const Binding keys[] = {{"8", "view memory"}, {"w", "memory"}, {0}};
 
-const Feature memory_feature = {
-    {commands}, {&memory_view}, .keys = keys, .state_size = sizeof(MemoryState), .free_state = free_state,
-};
+const Feature memory_feature = {.commands = {commands},
+                                .views = {&memory_view},
+                                .keys = keys,
+                                .state_size = sizeof(MemoryState),
+                                .free_state = free_state};

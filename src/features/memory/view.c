@@ -1,5 +1,4 @@
 // What does the model remember, and when does it decide?
-#include "features/memory/chart.h"
 #include "features/memory/memory.h"
 #include "rnnscope/base/memory.h"
 

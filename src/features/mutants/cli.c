@@ -1,4 +1,3 @@
-#include "app/oracle.h"
 #include "features/mutants/mutants.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/array_file.h"
@@ -202,9 +201,7 @@ static bool write_outputs(const MutationAnalysis *analysis, const char *path, Er
 
 static MutationAnalysis *plan_on_data(const Request *request, Error *error) {
     const Session *session = request->session;
-    SampleRef *tests = NEW(SampleRef, session->data->count);
-    for (size_t position = 0; position < session->data->count; position++)
-        tests[position] = (SampleRef){session->data, position};
+    SampleRef *tests = dataset_members(session->data);
     const char *layer = session->setup.names_layer ? argument(request->options, "layer") : NULL;
     MutationAnalysis *analysis =
         plan_analysis(session, request->options, layer, request->settings, tests, session->data->count, error);

@@ -1,6 +1,5 @@
 // Mutation testing in the explorer.
-#include "app/oracle.h"
-#include "app/request.h"
+#include "app/job.h"
 #include "features/compare/compare.h"
 #include "features/mutants/mutants.h"
 #include "rnnscope/base/memory.h"
@@ -35,8 +34,7 @@ static bool plan_and_show(Workspace *workspace, Arguments *options, void *result
     return true;
 }
 
-static bool say_scores(Workspace *workspace, const Request *request, Report *report, Error *error) {
-    (void)report, (void)error;
+static bool say_scores(Workspace *workspace, const Request *request, UNUSED Report *report, UNUSED Error *error) {
     const MutationAnalysis *analysis = ((MutantsRun *)request->result)->analysis;
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     workspace_say(workspace, MESSAGE_INFO, "%sThe suite kills %zu of %s.", analysis->cancelled ? "Stopped early. " : "",
@@ -96,15 +94,14 @@ static bool act_mutant(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static bool say_unit(Workspace *workspace, const Request *request, Report *report, Error *error) {
-    (void)report, (void)error;
+static bool say_unit(Workspace *workspace, const Request *request, UNUSED Report *report, UNUSED Error *error) {
     const MutationAnalysis *analysis = ((MutantsRun *)request->result)->analysis;
     const MutantResult *result = &analysis->results[0];
     double count = (double)analysis->test_count;
     Phrase accuracy = phrase(": accuracy %.3f → %.3f", (double)analysis->usable / count, (double)result->right / count);
-    State before = state_copy(&workspace->state);
+
     compare_with_mutant(workspace, result->spec);
-    workspace_record(workspace, before, result->spec.id == MUTATE_NEB ? "block" : "invert");
+
     workspace_say(workspace, MESSAGE_INFO, "%s unit %zu changes %zu of %s%s. 4 compares.",
                   result->spec.id == MUTATE_NEB ? "Blocking" : "Inverting", result->spec.unit, result->kills,
                   counted(analysis->usable, "answer").text,
@@ -113,8 +110,28 @@ static bool say_unit(Workspace *workspace, const Request *request, Report *repor
 }
 
 static bool mutate_unit(Workspace *workspace, MutationId id, Error *error) {
-    static const Command for_one_unit = {"mutant",           "",       .run = run_mutants, mutants_options, NULL,
-                                         sizeof(MutantsRun), free_run, plan_on_suite,      .show = say_unit};
+    static const Command block = {"block",
+                                  "",
+                                  "",
+                                  UNDOES_RESULT,
+                                  .run = run_mutants,
+                                  mutants_options,
+                                  NULL,
+                                  sizeof(MutantsRun),
+                                  free_run,
+                                  .prepare = plan_on_suite,
+                                  .show = say_unit},
+                         invert = {"invert",
+                                   "",
+                                   "",
+                                   UNDOES_RESULT,
+                                   .run = run_mutants,
+                                   mutants_options,
+                                   NULL,
+                                   sizeof(MutantsRun),
+                                   free_run,
+                                   .prepare = plan_on_suite,
+                                   .show = say_unit};
     const Model *model = workspace->session->model;
     Place cursor = workspace->state.cursor;
     char *name = mutant_spec_name(
@@ -122,19 +139,17 @@ static bool mutate_unit(Workspace *workspace, MutationId id, Error *error) {
         (MutantSpec){id, {model->rnns[cursor.rnn].layer, model->rnns[cursor.rnn].direction}, .unit = cursor.unit});
     Call call = {""};
     strings_add(&call.words, "--name=%s", name);
-    bool ok = job_start_command(workspace, &for_one_unit, &call, error);
+    bool ok = job_start_command(workspace, id == MUTATE_NEB ? &block : &invert, &call, error);
     strings_free(&call.words);
     free(name);
     return ok;
 }
 
-static bool act_block(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_block(Workspace *workspace, UNUSED const Call *call, Error *error) {
     return mutate_unit(workspace, MUTATE_NEB, error);
 }
 
-static bool act_invert(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_invert(Workspace *workspace, UNUSED const Call *call, Error *error) {
     return mutate_unit(workspace, MUTATE_NAI, error);
 }
 
@@ -158,10 +173,10 @@ static bool add_killer(void *data, Workspace *workspace, Error *error) {
     KillJob *job = data;
     SampleRef origin = job->analysis->tests[job->origin];
     Dataset *killer = dataset_of_samples("killer", origin.source, &job->killer, &origin.position, NULL, 1);
-    State before = state_copy(&workspace->state);
+
     bool ok = workspace_set_input(workspace, killer, 0, error);
     if (ok) {
-        Suite *suite = suite_copy(working_suite(&before));
+        Suite *suite = suite_copy(working_suite(&workspace->state));
         suite_append(suite, (SampleRef){killer, 0});
         set_working_suite(workspace, suite);
         compare_with_mutant(workspace, job->analysis->results[job->result].spec);
@@ -170,7 +185,7 @@ static bool add_killer(void *data, Workspace *workspace, Error *error) {
         workspace_say(workspace, MESSAGE_INFO, "A change to input %s kills it, and is now in the suite. 4 compares.",
                       sample_name(workspace->session, origin).text);
     }
-    workspace_record(workspace, before, "kill");
+
     dataset_release(killer);
     return ok;
 }
@@ -183,7 +198,7 @@ static void kill_job_free(void *data) {
 }
 
 static bool act_kill(Workspace *workspace, const Call *call, Error *error) {
-    static const JobKind kind = {.work = search_killer, .finish = add_killer, .free = kill_job_free};
+    static const JobKind kind = {.work = search_killer, .finish = add_killer, .free = kill_job_free, .undoable = true};
     (void)call;
     const MutationAnalysis *analysis = mutants_of(workspace)->analysis;
     size_t index;
@@ -204,7 +219,7 @@ static bool act_kill(Workspace *workspace, const Call *call, Error *error) {
 static const Command commands[] = {
     {"mutants", "[LAYER]", "would these tests notice a slightly broken model?",
      NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | OWN_LAYER, .run = run_mutants, .options = mutants_options,
-     .outputs = ".npy", sizeof(MutantsRun), free_run, plan_and_show, .show = say_scores},
+     .outputs = ".npy", sizeof(MutantsRun), free_run, .prepare = plan_and_show, .show = say_scores},
     {"mutant", "[NAME|off]", "compare the model with a mutant; alone, with the chosen one", NEEDS_MODEL | UNDOABLE,
      act_mutant},
     {"mutant-row", "N|+N|-N", "choose a row of the kill matrix", NEEDS_MODEL, act_row},
@@ -233,15 +248,11 @@ static double killers_term(Workspace *workspace) {
 
 static const Term terms[] = {{"mutants", mutants_term}, {"killed", killed_term}, {"killers", killers_term}, {0}};
 
-static const Binding keys[] = {
-    {"6", "view mutants"}, {"M", "mutants"}, {"B", "block"}, {"I", "invert"}, {0},
-};
+static const Binding keys[] = {{"6", "view mutants"}, {"M", "mutants"}, {"B", "block"}, {"I", "invert"}, {0}};
 
-const Feature mutants_feature = {
-    {commands},
-    {&mutants_view},
-    .keys = keys,
-    terms,
-    .state_size = sizeof(MutantsState),
-    .free_state = mutants_state_free,
-};
+const Feature mutants_feature = {.commands = {commands},
+                                 .views = {&mutants_view},
+                                 .keys = keys,
+                                 .terms = terms,
+                                 .state_size = sizeof(MutantsState),
+                                 .free_state = mutants_state_free};

@@ -1,6 +1,5 @@
-#include "features/perturb/before_after.h"
 
-#include "features/perturb/overlay.h"
+#include "features/perturb/perturb.h"
 #include "rnnscope/base/align.h"
 #include "rnnscope/base/memory.h"
 

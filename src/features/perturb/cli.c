@@ -1,5 +1,4 @@
 // `mutate` for a whole data set.
-#include "app/oracle.h"
 #include "app/predictions.h"
 #include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
@@ -62,8 +61,7 @@ static bool make_room(Batch *batch, Error *error) {
 }
 
 // Keyed by the input's index in its file, so that neither --range nor --count alters a test.
-static void make_test(void *context, size_t item, size_t worker) {
-    (void)worker;
+static void make_test(void *context, size_t item, UNUSED size_t worker) {
     Batch *batch = context;
     size_t position = item / batch->copies;
     Random of_input = random_stream(batch->request->seed, batch->data->first + position);
@@ -148,9 +146,7 @@ static bool write_batch(Batch *batch, Error *error) {
         return FAIL(error, "%s: not written, because no test could be made", batch->request->out);
     Dataset *tests = dataset_of_samples("mutated", batch->data, batch->tests, batch->origins, batch->changed, count);
     drop_tests_from(batch, 0);
-    SampleRef *members = NEW(SampleRef, count);
-    for (size_t k = 0; k < count; k++)
-        members[k] = (SampleRef){tests, k};
+    SampleRef *members = dataset_members(tests);
     bool ok = suite_write(batch->request->out, members, count, batch->oracle.task, NULL, error);
     free(members);
     dataset_release(tests);

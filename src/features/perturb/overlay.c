@@ -1,4 +1,4 @@
-#include "features/perturb/overlay.h"
+#include "features/perturb/perturb.h"
 
 #include "rnnscope/base/memory.h"
 

@@ -1,5 +1,5 @@
 // Painting on a picture, while the model reads it.
-#include "features/perturb/overlay.h"
+#include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 
 enum { LARGEST_BRUSH = 4, SIDE_WIDTH = 30 };
@@ -101,8 +101,7 @@ static bool act_brush(Workspace *workspace, const Call *call, Error *error) {
     return !paints || paint_square(workspace, brush, error);
 }
 
-static void complete_brush(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
+static void complete_brush(UNUSED const Workspace *workspace, const Strings *typed, Strings *choices) {
     if (!typed->count)
         *choices = strings_split(BRUSH_ACTIONS, '|');
 }

@@ -1,6 +1,5 @@
 // The menu of input operators, with what the chosen one would do.
-#include "features/perturb/before_after.h"
-#include "features/perturb/overlay.h"
+#include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 
 // What a preview depends on.

@@ -1,6 +1,6 @@
 // `mutate` at the prompt.
-#include "app/request.h"
-#include "features/perturb/overlay.h"
+#include "app/job.h"
+#include "features/perturb/perturb.h"
 
 #include "rnnscope/base/memory.h"
 
@@ -47,11 +47,8 @@ static bool act_mutate(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static void complete_mutate(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    if (typed->count && !string_equal(typed->items[typed->count - 1], "--op"))
-        return;
-    Strings names = operator_names(workspace->state.source);
-    strings_add_all(choices, &names);
-    strings_free(&names);
+    if (!typed->count || string_equal(typed->items[typed->count - 1], "--op"))
+        *choices = operator_names(workspace->state.source);
 }
 
 static const Command commands[] = {
@@ -64,11 +61,10 @@ static const Command commands[] = {
     {0},
 };
 
-static const Binding keys[] = {
-    {"m", "preview"}, {"P", "paint"}, {"V", "prompt value"}, {"W", "prompt token"}, {0},
-};
+static const Binding keys[] = {{"m", "preview"}, {"P", "paint"}, {"V", "prompt value"}, {"W", "prompt token"}, {0}};
 
-const Feature perturb_feature = {
-    {commands, preview_commands, paint_commands}, {&preview_view, &paint_view},     .keys = keys,
-    .state_size = sizeof(PerturbState),           .free_state = perturb_state_free,
-};
+const Feature perturb_feature = {.commands = {commands, preview_commands, paint_commands},
+                                 .views = {&preview_view, &paint_view},
+                                 .keys = keys,
+                                 .state_size = sizeof(PerturbState),
+                                 .free_state = perturb_state_free};

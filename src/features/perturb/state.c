@@ -1,5 +1,4 @@
 // What every change to the input under the cursor shares.
-#include "app/oracle.h"
 #include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 

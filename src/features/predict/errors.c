@@ -45,7 +45,7 @@ bool run_errors(const Request *request, Report *report, Error *error) {
     size_t labelled = dataset_labelled(data); // the others have NaN, and come last
     if (labelled < data->count)
         report_number(report, "labelled", (double)labelled);
-    report_number(report, score_name(&session->task), predictions_score(&predictions, &session->task, data));
+    report_number(report, score_name(&session->task), predictions_score(&predictions, &session->task, data, NULL));
     report_end_table(report);
     report_row(report, "input\t%s\tprediction\tlabel\t", session->task.kind == TASK_CLASSIFY ? "1-p(label)" : "error");
     cJSON *list = cJSON_AddArrayToObject(report->json, "errors");

@@ -36,8 +36,7 @@ static void report_layers(const Model *model, Report *report) {
     report_end_table(report);
 }
 
-bool run_info(const Request *request, Report *report, Error *error) {
-    (void)error;
+bool run_info(const Request *request, Report *report, UNUSED Error *error) {
     const Session *session = request->session;
     const Model *model = session->model;
     report_string(report, "model", path_name(model->path));

@@ -21,14 +21,6 @@ static const Command commands[] = {
     {0},
 };
 
-static const Binding keys[] = {
-    {"i", "info"},
-    {"e", "errors"},
-    {0},
-};
+static const Binding keys[] = {{"i", "info"}, {"e", "errors"}, {0}};
 
-const Feature predict_feature = {
-    {commands},
-    .keys = keys,
-    .after_open = warn_of_poor_score,
-};
+const Feature predict_feature = {.commands = {commands}, .keys = keys, .after_open = warn_of_poor_score};

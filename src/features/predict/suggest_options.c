@@ -109,13 +109,12 @@ static Strings other_readings(const Session *session) {
 // The session's setup, borrowed, with some options changed. Free only its options.
 static Setup setup_with(const Session *session, const char *options) {
     static const char *const scalings[] = {"scale", "offset", "normalise", "scaler"};
-    Setup setup = session->setup;
+    Setup setup = setup_borrow(&session->setup);
     Arguments changes = {0};
     Strings words = split_words(options);
     Error ignored;
     arguments_parse(&changes, &words, (const Option *[]){setup_options, NULL}, &ignored);
-    setup.options = (Arguments){0};
-    arguments_override(&setup.options, &session->setup.options);
+
     for (size_t k = 0; (argument(&changes, "scale") || argument(&changes, "normalise")) && k < COUNT_OF(scalings); k++)
         arguments_remove(&setup.options, scalings[k]);
     arguments_override(&setup.options, &changes);
@@ -178,23 +177,23 @@ static void try_heads(Trials *trials, const Strings *heads, const Dataset *data,
 
 static void run_trials(Trials *trials) {
     const Session *session = trials->session;
-    Strings heads = other_heads(session), model_outputs = other_readings(session);
+    Strings heads = other_heads(session), readings = other_readings(session);
     trials->first_loss = trials->least_loss = INFINITY;
-    progress_begin(trials->workers.progress, "trying other options", model_outputs.count);
-    for (size_t k = 0; k < model_outputs.count && has_time(trials); k++) {
-        Setup setup = setup_with(session, model_outputs.items[k]);
+    progress_begin(trials->workers.progress, "trying other options", readings.count);
+    for (size_t k = 0; k < readings.count && has_time(trials); k++) {
+        Setup setup = setup_with(session, readings.items[k]);
         Error ignored;
         Dataset *data = k ? setup_open_data(&setup, NULL, session->model, &ignored) : dataset_retain(session->data);
         if (data)
-            try_one(trials, session->engine, data, "", model_outputs.items[k]);
+            try_one(trials, session->engine, data, "", readings.items[k]);
         if (data && (k == 0 || trials->together))
-            try_heads(trials, &heads, data, model_outputs.items[k]);
+            try_heads(trials, &heads, data, readings.items[k]);
         dataset_release(data);
         arguments_free(&setup.options);
         progress_advance(trials->workers.progress, 1);
     }
     strings_free(&heads);
-    strings_free(&model_outputs);
+    strings_free(&readings);
 }
 
 static double label_loss(const Trials *trials, const Predictions *predictions, const Task *task, const Dataset *data) {
@@ -236,9 +235,8 @@ double expected_difference(const Predictions *predictions, size_t stride, const 
     return *absolute / largest;
 }
 
-static double expected_loss(const Trials *trials, const Predictions *predictions, const Task *task,
+static double expected_loss(const Trials *trials, const Predictions *predictions, UNUSED const Task *task,
                             const Dataset *data) {
-    (void)task;
     double absolute;
     return expected_difference(predictions, trials->stride, data, trials->expected, &absolute);
 }

@@ -43,8 +43,7 @@ static float *trace_row(const Traces *traces, size_t slot, size_t position, size
     return traces->values[slot] + (position * shape[1] + step) * shape[2];
 }
 
-static void keep_block(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void keep_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     Traces *traces = context;
     size_t bytes = rnn_layer(run->model, traces->rnn)->units * sizeof(float);
     for (size_t input = 0; input < run->count; input++) {
@@ -147,14 +146,14 @@ static size_t first_overflow(const Traces *traces) {
 bool run_trace(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     Traces traces = {request->rnn};
-    BatchPass sweep = {session->engine, inputs_of_dataset(session->data), KEEP_RNN(request->rnn), keep_block, &traces,
-                       "tracing"};
+    BatchPass pass = {session->engine, inputs_of_dataset(session->data), KEEP_RNN(request->rnn), keep_block, &traces,
+                      "tracing"};
     if (!request->out)
-        sweep.inputs.count = 1;
+        pass.inputs.count = 1;
     size_t done = 0;
-    bool ok = traces_init(&traces, session->model, sweep.inputs, error) &&
-              batch_pass_run(&sweep, request->workers, &done, error) &&
-              (done == sweep.inputs.count || FAIL(error, "cancelled; nothing was written")) &&
+    bool ok = traces_init(&traces, session->model, pass.inputs, error) &&
+              batch_pass_run(&pass, request->workers, &done, error) &&
+              (done == pass.inputs.count || FAIL(error, "cancelled; nothing was written")) &&
               (!request->out || write_traces(&traces, request, error));
     if (ok) {
         note_overflow(session, first_overflow(&traces), report);

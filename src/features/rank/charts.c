@@ -1,5 +1,5 @@
 // What each method finds, and what DeepVec sees in one input.
-#include "features/rank/panels.h"
+#include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
 enum { CURVE_BUDGETS = 3 };

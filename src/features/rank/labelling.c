@@ -13,7 +13,8 @@ static size_t label_width(const Task *task) {
     return task->kind == TASK_CLASSIFY ? 1 : task->width;
 }
 
-char *labelling_default_path(const Session *session) {
+// The file that --labels named if it is of this kind, or else one named after DATA.
+static char *labelling_default_path(const Session *session) {
     const char *given = argument(&session->setup.options, "labels"), *data = session->setup.data;
     if (given && is_label_file(given))
         return string_copy(given);
@@ -44,6 +45,8 @@ static void read_own(LabelTable *own, const Task *task, const Dataset *data) {
 }
 
 bool labelling_init(Labelling *labelling, const Session *session, Error *error) {
+    if (labelling->known.values)
+        return true;
     size_t width = label_width(&session->task);
     if (!label_table_init(&labelling->typed, session->data->total, width, error) ||
         !label_table_init(&labelling->own, session->data->count, width, error) ||

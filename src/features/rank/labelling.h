@@ -17,12 +17,10 @@ typedef struct {
     bool replaces_own;  // DATA's own labels came from the file, so one taken back is gone
 } Labelling;
 
-// The file that --labels named if it is of this kind, or else one named after DATA. The caller frees it.
-char *labelling_default_path(const Session *session);
 // Resumes from `path`, or from the default for NULL. The labels so far go into a file that is new, and only the unsaved
 // ones into a file that has its own. A file that cannot be read changes nothing.
 bool labelling_open(Labelling *labelling, const Session *session, const char *path, Error *error);
-// Starts from DATA's own labels, without a file.
+// Starts from DATA's own labels, without a file, unless it has started.
 bool labelling_init(Labelling *labelling, const Session *session, Error *error);
 void labelling_free(Labelling *labelling);
 // A class by its name or as #NUMBER, a value for each output with commas between, or "none", which gives NaN.

@@ -1,5 +1,5 @@
 // The pool in the chosen order, with a glimpse of each input.
-#include "features/rank/panels.h"
+#include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
 enum { LEAST_FOR_REASONS = 34, WIDEST_ANSWER = 10, THUMBNAIL = 14 };

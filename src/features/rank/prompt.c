@@ -109,11 +109,6 @@ static bool act_budget(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static bool ready_labels(Workspace *workspace, Error *error) {
-    Labelling *labels = &ranked_of(workspace)->labels;
-    return labels->known.values || labelling_init(labels, workspace->session, error);
-}
-
 static bool say_labelled(Workspace *workspace, bool taken_back, Error *error) {
     RankState *ranked = ranked_of(workspace);
     size_t position = workspace->state.position;
@@ -134,7 +129,7 @@ static bool act_label(Workspace *workspace, const Call *call, Error *error) {
     float *label = NEW(float, session->task.width);
     bool ok =
         labelling_parse(&session->task, call->words.count == 1 ? call->words.items[0] : call->text, label, error) &&
-        ready_labels(workspace, error) &&
+        labelling_init(&ranked_of(workspace)->labels, workspace->session, error) &&
         labelling_set(&ranked_of(workspace)->labels, session, workspace->state.position, label, error);
     bool taken_back = isnan(*label);
     free(label);
@@ -154,7 +149,8 @@ static bool act_labels(Workspace *workspace, const Call *call, Error *error) {
     if (call->words.count > 1)
         return fail_operands(error, "labels");
     const char *path = call->words.count ? call->words.items[0] : labels->path;
-    bool ok = (!call->words.count || file_check_writable(path, error)) && ready_labels(workspace, error) &&
+    bool ok = (!call->words.count || file_check_writable(path, error)) &&
+              labelling_init(&ranked_of(workspace)->labels, workspace->session, error) &&
               labelling_open(labels, workspace->session, path, error);
     ranked_find_faults(ranked_of(workspace));
     if (ok)
@@ -211,8 +207,7 @@ static bool count_faults(const RankState *ranked, const char **text, Value *valu
         value, (double)detection_of(&ranked->faults, ranked->orders[index].ranking->order, ranked->budget).faults);
 }
 
-static bool read_term(Workspace *workspace, Place place, const char **text, Value *value, Error *error) {
-    (void)place;
+static bool read_term(Workspace *workspace, UNUSED Place place, const char **text, Value *value, Error *error) {
     return !take_word(text, "faults") || count_faults(ranked_of(workspace), text, value, error);
 }
 
@@ -246,21 +241,17 @@ static const Setting settings[] = {
     {0},
 };
 
-static const Binding keys[] = {
-    {"5", "view rank"},
-    {"r", "rank"},
-    {0},
-};
+static const Binding keys[] = {{"5", "view rank"}, {"r", "rank"}, {0}};
 
 const Feature rank_feature = {
-    {rank_commands, commands},
-    {&rank_view},
-    settings,
+    .commands = {rank_commands, commands},
+    .views = {&rank_view},
+    .settings = settings,
     .keys = keys,
-    terms,
-    read_term,
-    term_words,
-    sizeof(RankState),
+    .terms = terms,
+    .read_term = read_term,
+    .term_words = term_words,
+    .state_size = sizeof(RankState),
     .free_state = ranked_free,
     .refresh = ranked_refresh,
     .check_saved = check_labels_saved,

@@ -1,5 +1,4 @@
 #include "features/rank/run.h"
-#include "app/oracle.h"
 #include "rnnscope/base/memory.h"
 
 static void choose_all(RankRun *run, Strings *notes) {

@@ -1,5 +1,5 @@
 // `rank` at the prompt: its orders open in the Rank view.
-#include "app/request.h"
+#include "app/job.h"
 #include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
@@ -10,8 +10,7 @@ static bool act_rank(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static void complete_rank(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
+static void complete_rank(UNUSED const Workspace *workspace, const Strings *typed, Strings *choices) {
     if (typed->count)
         return;
     *choices = ranker_names();
@@ -28,8 +27,7 @@ static const char *first_that_suits(const Session *session) {
     return ranker_default()->name;
 }
 
-static bool choose_method(Workspace *workspace, Arguments *options, void *result, Error *error) {
-    (void)result;
+static bool choose_method(Workspace *workspace, Arguments *options, UNUSED void *result, Error *error) {
     const RankState *ranked = ranked_of(workspace);
     if (options->operands.count > 1)
         return FAIL_USAGE(error, "put commas between the methods, as in: rank gini,deepvec");
@@ -48,7 +46,7 @@ static bool show_orders(Workspace *workspace, const Request *request, Report *re
     RankRun **result = request->result, *run = *result;
     RankState *ranked = ranked_of(workspace);
     Labelling *labels = &ranked->labels;
-    if (!labels->known.values && !labelling_init(labels, workspace->session, error))
+    if (!labelling_init(labels, workspace->session, error))
         return false;
     Error unread;
     if (!labels->path && !labelling_open(labels, workspace->session, NULL, &unread))
@@ -74,6 +72,6 @@ static void free_run(void *result) {
 const Command rank_commands[] = {
     {"rank", "[METHOD|all]", "order the inputs by which to label first", NEEDS_MODEL | NEEDS_DATA, act_rank,
      complete_rank, .run = run_rank, .options = rank_options, .outputs = ".csv|.npz", sizeof(RankRun *), free_run,
-     choose_method, .show = show_orders},
+     .prepare = choose_method, .show = show_orders},
     {0},
 };

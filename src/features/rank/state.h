@@ -3,6 +3,7 @@
 
 #include "features/rank/labelling.h"
 #include "features/rank/run.h"
+#include "ui/input/panels.h"
 #include "ui/view.h"
 
 // One method's order, and the run that it came from.
@@ -46,3 +47,12 @@ const float *ranked_answer(const RankState *ranked, size_t position);
 
 // `rank` itself.
 extern const Command rank_commands[];
+
+// `top` is the first place in sight.
+void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *top);
+// Small pictures of the inputs from the cursor's place on.
+void draw_thumbnails(const Workspace *workspace, Grid *grid, Rect area);
+void draw_methods_panel(const RankState *ranked, Grid *grid, Rect area);
+void draw_curves_panel(const RankState *ranked, Grid *grid, Rect area);
+// The norm of DeepVec's state vector at each step, and where the vector turns.
+void draw_deepvec_panel(const DrawContext *context, const RankState *ranked, Rect area);

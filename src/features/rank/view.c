@@ -1,5 +1,5 @@
 // Which inputs should I label or read first?
-#include "features/rank/panels.h"
+#include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
 enum { METHODS_WIDTH = 48, PICTURE_WIDTH = 34, THUMBNAILS_HEIGHT = 10, WIDE = 110, DIGITS = 10 };

@@ -48,8 +48,7 @@ bool explorer_read_config(Explorer *explorer, Error *error) {
     return ok;
 }
 
-static bool act_remember(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_remember(Workspace *workspace, UNUSED const Call *call, Error *error) {
     const Arguments *changed = &explorer_of(workspace)->keymap.changed;
     char *path = config_path("config.json");
     if (!path)
@@ -88,8 +87,7 @@ static bool act_bind(Workspace *workspace, const Call *call, Error *error) {
     return ok;
 }
 
-static void complete_bind(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
+static void complete_bind(UNUSED const Workspace *workspace, const Strings *typed, Strings *choices) {
     if (typed->count == 1)
         *choices = command_names(true);
 }

@@ -53,8 +53,7 @@ static void help_keys(const Explorer *explorer, Report *report) {
         add_bindings(explorer, all_features[k]->keys, report);
 }
 
-static void help_commands_topic(const Explorer *explorer, Report *report) {
-    (void)explorer;
+static void help_commands_topic(UNUSED const Explorer *explorer, Report *report) {
     const Command *command;
     for (size_t k = 0; (command = command_at(k)); k++) {
         report_row(report, "%s\t%s", command->name, command->summary);
@@ -102,8 +101,7 @@ static void help_expressions(const Explorer *explorer, Report *report) {
         report_row(report, "%s", rows[k]);
 }
 
-static void help_metrics(const Explorer *explorer, Report *report) {
-    (void)explorer;
+static void help_metrics(UNUSED const Explorer *explorer, Report *report) {
     report_row(report, "#The coverage metrics, and what each asks of a suite");
     for (MetricId id = 0; id < METRICS; id++)
         report_row(report, "%s\t%s", metrics[id].name, metrics[id].question);
@@ -147,8 +145,7 @@ static void help_view(const Explorer *explorer, const View *view, Report *report
         help_keys(explorer, report);
 }
 
-static void complete_help(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
+static void complete_help(UNUSED const Workspace *workspace, const Strings *typed, Strings *choices) {
     if (typed->count)
         return;
     *choices = command_names(true);

@@ -16,12 +16,6 @@ static bool act_view(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static void complete_view(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
-    for (size_t k = 0; !typed->count && view_at(k); k++)
-        strings_add(choices, "%s", view_at(k)->name);
-}
-
 static bool act_theme(Workspace *workspace, const Call *call, Error *error) {
     if (call->words.count > 1)
         return fail_operands(error, "theme");
@@ -37,38 +31,28 @@ static bool act_theme(Workspace *workspace, const Call *call, Error *error) {
         free(quoted);
     }
     workspace_show(workspace, "themes", &report);
-    report_free(&report);
     strings_free(&names);
     return true;
 }
 
-static void complete_theme(const Workspace *workspace, const Strings *typed, Strings *choices) {
-    (void)workspace;
-    if (!typed->count)
-        *choices = theme_names();
-}
-
-static bool act_prompt(Workspace *workspace, const Call *call, Error *error) {
-    (void)error;
+// Takes over the text.
+static bool open_prompt(Workspace *workspace, char *text) {
     Prompt *prompt = &explorer_of(workspace)->prompt;
     free(prompt->text);
-    prompt->text = string_format("%s%s", call->text, *call->text ? " " : "");
-    prompt->point = strlen(prompt->text);
-    prompt->open = true;
+    *prompt = (Prompt){true, text, strlen(text), prompt->choices};
     return true;
 }
 
-static bool act_edit(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_prompt(Workspace *workspace, const Call *call, UNUSED Error *error) {
+    return open_prompt(workspace, string_format("%s%s", call->text, *call->text ? " " : ""));
+}
+
+static bool act_edit(Workspace *workspace, UNUSED const Call *call, Error *error) {
     const char *text = corpus_text(workspace->state.source, workspace->state.position);
     if (!text)
         return FAIL(error, "this input did not come from text, so there is nothing to retype");
     char *quoted = strchr(text, ';') ? quote_word(text) : string_copy(text);
-    Prompt *prompt = &explorer_of(workspace)->prompt;
-    free(prompt->text);
-    prompt->text = string_format("text %s", quoted);
-    prompt->point = strlen(prompt->text);
-    prompt->open = true;
+    open_prompt(workspace, string_format("text %s", quoted));
     free(quoted);
     return true;
 }
@@ -127,8 +111,7 @@ static bool act_choose(Workspace *workspace, const Call *call, Error *error) {
     return ok;
 }
 
-static bool act_results(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_results(Workspace *workspace, UNUSED const Call *call, Error *error) {
     if (!workspace->results.title)
         return FAIL(error, "nothing has listed inputs yet; try find, or errors");
     workspace->page = workspace->results;
@@ -148,19 +131,16 @@ static bool walk_results(Workspace *workspace, long by, Error *error) {
     return FAIL(error, "that was the %s of the list", by > 0 ? "last" : "first");
 }
 
-static bool act_next(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_next(Workspace *workspace, UNUSED const Call *call, Error *error) {
     return walk_results(workspace, 1, error);
 }
 
-static bool act_previous(Workspace *workspace, const Call *call, Error *error) {
-    (void)call;
+static bool act_previous(Workspace *workspace, UNUSED const Call *call, Error *error) {
     return walk_results(workspace, -1, error);
 }
 
 // One thing at a time, the nearest first.
-static bool act_cancel(Workspace *workspace, const Call *call, Error *error) {
-    (void)call, (void)error;
+static bool act_cancel(Workspace *workspace, UNUSED const Call *call, UNUSED Error *error) {
     const char *stopped;
     if (workspace->page.title) {
         workspace_dismiss_page(workspace);
@@ -191,8 +171,8 @@ static bool act_interrupt(Workspace *workspace, const Call *call, Error *error) 
 }
 
 static const Command commands[] = {
-    {"view", "NAME", "switch to a view", 0, act_view, complete_view},
-    {"theme", "[NAME]", "change the colours; alone, list the themes", UNDOABLE, act_theme, complete_theme},
+    {"view", "NAME", "switch to a view", 0, act_view, .first_words = view_names},
+    {"theme", "[NAME]", "change the colours; alone, list the themes", UNDOABLE, act_theme, .first_words = theme_names},
     {"prompt", "[TEXT]", "open the prompt, with this already typed", KEEPS_PAGE, act_prompt},
     {"edit", "", "retype this input's text", NEEDS_MODEL, act_edit},
     {"press", "KEY...", "do what these keys do", KEEPS_PAGE, act_press},
@@ -212,7 +192,4 @@ static const Binding keys[] = {
 };
 
 const Feature screen_feature = {
-    {commands, config_commands, help_commands},
-    .settings = ui_settings,
-    .keys = keys,
-};
+    .commands = {commands, config_commands, help_commands}, .settings = ui_settings, .keys = keys};

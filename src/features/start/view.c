@@ -1,6 +1,6 @@
 // The start screen: samples, lessons and recent files.
 #include "app/paths.h"
-#include "app/recent.h"
+#include "app/setup.h"
 #include "features/lessons/lessons.h"
 #include "rnnscope/base/memory.h"
 
@@ -76,7 +76,7 @@ static Page *start_list(Explorer *explorer) {
         page_take(&state->page, "start", &report);
         drop_blank_lines(&state->page);
         strings_free(&files);
-        report_free(&report);
+
         state->input_serial = explorer->workspace.input_serial;
     }
     return &state->page;
@@ -166,12 +166,6 @@ static const View start_view = {
     .free_state = free_start,
 };
 
-static const Binding keys[] = {
-    {"0", "view start"},
-    {0},
-};
+static const Binding keys[] = {{"0", "view start"}, {0}};
 
-const Feature start_feature = {
-    .views = {&start_view},
-    .keys = keys,
-};
+const Feature start_feature = {.views = {&start_view}, .keys = keys};

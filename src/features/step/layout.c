@@ -1,4 +1,4 @@
-#include "features/step/layout.h"
+#include "features/step/panels.h"
 
 #include "rnnscope/base/memory.h"
 

@@ -11,10 +11,7 @@ typedef struct {
 static void note(Notes *notes, Ink colour, const char *format, ...) PRINTF_LIKE(3, 4);
 static void note(Notes *notes, Ink colour, const char *format, ...) {
     Text text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    text_add_list(&text, format, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&text, format);
     Strings lines = wrap_text(text_string(&text), notes->area.width);
     // Only trouble is worth showing in part.
     if ((int)lines.count <= notes->area.height || colour == INK_BAD)

@@ -1,5 +1,4 @@
 // What happens in this step?
-#include "features/step/layout.h"
 #include "features/step/panels.h"
 
 // Zooming stops at this many steps, so shorter inputs are always whole.
@@ -89,13 +88,6 @@ static const Setting settings[] = {
     {0},
 };
 
-static const Binding keys[] = {
-    {"1", "view step"},
-    {0},
-};
+static const Binding keys[] = {{"1", "view step"}, {0}};
 
-const Feature step_feature = {
-    .views = {&step_view},
-    .settings = settings,
-    .keys = keys,
-};
+const Feature step_feature = {.views = {&step_view}, .settings = settings, .keys = keys};

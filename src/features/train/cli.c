@@ -1,6 +1,6 @@
 #include "app/feature.h"
 #include "app/predictions.h"
-#include "features/train/retrain.h"
+
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/corpus.h"
 #include "rnnscope/formats/model_file.h"
@@ -82,16 +82,12 @@ static bool open_training(Training *training, const Request *request, Error *err
 
 static bool report_score(const Training *training, Workers workers, Report *report, Error *error) {
     const Dataset *data = training->test ? training->test : training->data;
-    Engine *engine = engine_new(training->model, KERNEL_BEST);
-    Predictions predictions;
-    bool ok = predict_all(engine, data, workers, &predictions, error);
-    if (ok) {
-        report_number(report, score_name(&training->task), predictions_score(&predictions, &training->task, data));
-        report_string(report, "measured_on", training->test ? "test" : "training");
-        predictions_free(&predictions);
-    }
-    engine_free(engine);
-    return ok;
+    double score;
+    if (!score_model(training->model, &training->task, data, NULL, workers, &score, error))
+        return false;
+    report_number(report, score_name(&training->task), score);
+    report_string(report, "measured_on", training->test ? "test" : "training");
+    return true;
 }
 
 // Beside the model: model.safetensors gets model.vocab.txt.
@@ -167,11 +163,7 @@ static bool run_train(const Request *request, Report *report, Error *error) {
 static const Command commands[] = {
     {"train", "", "train a new model on DATA, or fine-tune MODEL on it", NEEDS_MODEL | OPENS_FILES | DATA_ALONE,
      .run = run_train, .options = train_options, .outputs = ".safetensors"},
-    {"retrain", "", "add the inputs that a method chooses to the reference, and train again", NEEDS_MODEL | NEEDS_DATA,
-     .run = run_retrain, .options = retrain_options, .outputs = ".safetensors"},
     {0},
 };
 
-const Feature train_feature = {
-    {commands},
-};
+const Feature train_feature = {.commands = {commands}};

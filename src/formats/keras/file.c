@@ -170,8 +170,7 @@ bool is_tflite(const Blob *blob) {
     return blob->size >= 8 && memcmp(blob->bytes + 4, "TFL3", 4) == 0;
 }
 
-bool tflite_refuse(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    (void)blob, (void)options, (void)model;
+bool tflite_refuse(UNUSED Blob *blob, UNUSED const ModelOptions *options, UNUSED Model *model, Error *error) {
     return FAIL(error, "is a TensorFlow Lite model; open the Keras model that it was made from, or convert it with "
                        "python -m tf2onnx.convert --tflite FILE --output model.onnx");
 }

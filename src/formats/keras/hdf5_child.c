@@ -88,18 +88,16 @@ static void limit_resources(OpenFile *file) {
 }
 
 // These lend libhdf5 the image, which it would otherwise copy twice.
-static void *use_image(size_t size, H5FD_file_image_op_t operation, void *file) {
-    (void)size, (void)operation;
+static void *use_image(UNUSED size_t size, UNUSED H5FD_file_image_op_t operation, void *file) {
     return (void *)((OpenFile *)file)->image.bytes;
 }
 
-static void *skip_copy(void *to, const void *from, size_t size, H5FD_file_image_op_t operation, void *file) {
-    (void)size, (void)operation, (void)file;
+static void *skip_copy(void *to, const void *from, UNUSED size_t size, UNUSED H5FD_file_image_op_t operation,
+                       UNUSED void *file) {
     return to == from ? to : NULL;
 }
 
-static herr_t keep_image(void *image, H5FD_file_image_op_t operation, void *file) {
-    (void)image, (void)operation, (void)file;
+static herr_t keep_image(UNUSED void *image, UNUSED H5FD_file_image_op_t operation, UNUSED void *file) {
     return 0;
 }
 
@@ -107,15 +105,13 @@ static void *share_context(void *file) {
     return file;
 }
 
-static herr_t keep_context(void *file) {
-    (void)file;
+static herr_t keep_context(UNUSED void *file) {
     return 0;
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): libhdf5 sets the signature
-static herr_t refuse_link(const char *from_file, const char *from_group, const char *to_file, const char *to_object,
-                          unsigned *flags, hid_t access, void *file) {
-    (void)from_file, (void)from_group, (void)to_file, (void)to_object, (void)flags, (void)access;
+static herr_t refuse_link(UNUSED const char *from_file, UNUSED const char *from_group, UNUSED const char *to_file,
+                          UNUSED const char *to_object, UNUSED unsigned *flags, UNUSED hid_t access, void *file) {
     ((OpenFile *)file)->met_external_link = true;
     return -1;
 }

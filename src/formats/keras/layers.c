@@ -88,15 +88,13 @@ static bool add_masking(Import *import, Error *error) {
     return true;
 }
 
-static bool add_identity(Import *import, Error *error) {
-    (void)error;
+static bool add_identity(Import *import, UNUSED Error *error) {
     if (import->form != FORM_RAW)
         import_add(import, LAYER_IDENTITY);
     return true;
 }
 
-static KerasCounts count_kernel(const cJSON *entry) {
-    (void)entry;
+static KerasCounts count_kernel(UNUSED const cJSON *entry) {
     return (KerasCounts){1};
 }
 

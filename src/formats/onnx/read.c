@@ -49,8 +49,7 @@ static void *budget_allocate(void *context, size_t size) {
     return budget->spent <= budget->most ? malloc(size) : NULL;
 }
 
-static void budget_free(void *context, void *memory) {
-    (void)context;
+static void budget_free(UNUSED void *context, void *memory) {
     free(memory);
 }
 

@@ -35,8 +35,7 @@ static void take_cell(void *bytes, size_t length, void *context) {
     reader->filled |= reader->cells->size > before + 1;
 }
 
-static void take_record(int end, void *context) {
-    (void)end;
+static void take_record(UNUSED int end, void *context) {
     Reader *reader = context;
     reader->too_wide = reader->filled && reader->cells->open > MAX_COLUMNS;
     if (reader->filled)

@@ -59,8 +59,7 @@ static bool read_conv(Module *module, Error *error) {
            refuse_option(module, "padding_mode", error);
 }
 
-static bool read_recurrent(Module *module, Error *error) {
-    (void)error;
+static bool read_recurrent(Module *module, UNUSED Error *error) {
     if (string_equal(text(module, "mode"), "RNN_RELU") || string_equal(text(module, "nonlinearity"), "relu"))
         module->activation.kind = module->cell == LAYER_RNN ? ACTIVATION_RELU : ACTIVATION_TANH;
     return true;

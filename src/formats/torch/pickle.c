@@ -66,18 +66,15 @@ static bool pop_many(Unpickler *unpickler, size_t *count) {
     return true;
 }
 
-static bool do_nothing(Unpickler *unpickler, size_t operand) {
-    (void)unpickler, (void)operand;
+static bool do_nothing(UNUSED Unpickler *unpickler, UNUSED size_t operand) {
     return true;
 }
 
-static bool do_protocol(Unpickler *unpickler, size_t version) {
-    (void)unpickler;
+static bool do_protocol(UNUSED Unpickler *unpickler, size_t version) {
     return version <= NEWEST_PROTOCOL;
 }
 
-static bool do_mark(Unpickler *unpickler, size_t operand) {
-    (void)operand;
+static bool do_mark(Unpickler *unpickler, UNUSED size_t operand) {
     unpickler->marks[unpickler->mark_count++] = unpickler->depth;
     return true;
 }
@@ -86,8 +83,7 @@ static bool do_drop(Unpickler *unpickler, size_t count) {
     return pop_many(unpickler, &count);
 }
 
-static bool do_duplicate(Unpickler *unpickler, size_t operand) {
-    (void)operand;
+static bool do_duplicate(Unpickler *unpickler, UNUSED size_t operand) {
     return top(unpickler) && push(unpickler, top(unpickler));
 }
 
@@ -145,8 +141,7 @@ static bool push_line(Unpickler *unpickler) {
 }
 
 // Python 2 writes an integer past 32 bits as a line of digits.
-static bool do_digits(Unpickler *unpickler, size_t operand) {
-    (void)operand;
+static bool do_digits(Unpickler *unpickler, UNUSED size_t operand) {
     const char *digits = push_line(unpickler) ? pickled_text(pop(unpickler)) : NULL;
     return digits && parse_number(digits, &push_new(unpickler, PICKLE_NUMBER)->number);
 }
@@ -219,8 +214,7 @@ static bool do_instance(Unpickler *unpickler, size_t count) {
     return parts;
 }
 
-static bool do_build(Unpickler *unpickler, size_t operand) {
-    (void)operand;
+static bool do_build(Unpickler *unpickler, UNUSED size_t operand) {
     const Pickled *state = pop(unpickler);
     Pickled *target = top(unpickler);
     if (target)
@@ -228,8 +222,7 @@ static bool do_build(Unpickler *unpickler, size_t operand) {
     return target;
 }
 
-static bool do_persistent(Unpickler *unpickler, size_t operand) {
-    (void)operand;
+static bool do_persistent(Unpickler *unpickler, UNUSED size_t operand) {
     const Pickled *id = pop(unpickler);
     push_new(unpickler, PICKLE_PERSISTENT)->arguments = id;
     return id;
@@ -245,8 +238,7 @@ static bool do_put(Unpickler *unpickler, size_t slot) {
     return true;
 }
 
-static bool do_memoize(Unpickler *unpickler, size_t operand) {
-    (void)operand;
+static bool do_memoize(Unpickler *unpickler, UNUSED size_t operand) {
     return do_put(unpickler, unpickler->memo_count);
 }
 

@@ -161,8 +161,7 @@ static void read_rest(const Inputs *inputs, size_t index, float *x) {
     dataset_read(work->data, work->skipped + index, x);
 }
 
-static void summarise_block(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void summarise_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Summarising *work = context;
     first += work->skipped;
     for (size_t input = 0; input < run->count; input++)

@@ -39,8 +39,7 @@ typedef struct {
     Error *error;
 } AttackWork;
 
-static void search_batch(void *context, size_t item, size_t worker) {
-    (void)worker;
+static void search_batch(void *context, size_t item, UNUSED size_t worker) {
     AttackWork *work = context;
     Batch batch = work->whole;
     batch.first = item * work->batch_size;

@@ -60,8 +60,7 @@ static void read_seed(const Inputs *inputs, size_t index, float *x) {
     dataset_read(plan->domain->data, plan->seeds[index], x);
 }
 
-static void measure_seed_block(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void measure_seed_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Fuzzer *fuzzer = context;
     for (size_t input = 0, seed = first; input < run->count; input++, seed++) {
         summarise_input(fuzzer, &fuzzer->seed_summaries, seed, run, input,

@@ -51,8 +51,7 @@ typedef struct {
     Error *error;
 } RoundWork;
 
-static void try_batch(void *context, size_t item, size_t worker) {
-    (void)worker;
+static void try_batch(void *context, size_t item, UNUSED size_t worker) {
     RoundWork *work = context;
     Attempts batch = work->all;
     batch.attempts += item * work->batch_size;

@@ -15,8 +15,7 @@ static double ratio_within(double wanted, double is, double limit) {
 
 enum { GRAIN, BACKGROUND, CONTRAST, ROW, COLUMN, SIZE, PICTURE_TRAITS };
 
-static size_t count_picture(size_t features) {
-    (void)features;
+static size_t count_picture(UNUSED size_t features) {
     return PICTURE_TRAITS;
 }
 

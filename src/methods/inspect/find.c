@@ -51,8 +51,7 @@ static double likeness_at(const Query *query, const Run *run, size_t input, size
     return apart == 0 ? 1 : 1 - sqrt(apart) / (sqrt(own) + sqrt(other));
 }
 
-static void search_block(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void search_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Search *search = context;
     const Query *query = search->query;
     size_t span = query->pattern ? query->span : 1;

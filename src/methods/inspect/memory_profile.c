@@ -75,8 +75,7 @@ static void try_forgetting(const Measuring *work, Run *run, size_t first) {
     free(outputs);
 }
 
-static void visit(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void visit(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Measuring *work = context;
     const MemoryProfile *profile = work->profile;
     for (size_t input = 0, index = first; input < run->count; input++, index++) {

@@ -88,9 +88,7 @@ static bool try_candidates(const Candidates *candidates, const Domain *domain, c
     for (size_t k = 0; k < candidates->count; k++)
         origins[k] = NOT_FOUND;
     Dataset *data = dataset_of_samples("candidates", domain->data, candidates->items, origins, NULL, candidates->count);
-    SampleRef *members = NEW(SampleRef, candidates->count);
-    for (size_t k = 0; k < candidates->count; k++)
-        members[k] = (SampleRef){data, k};
+    SampleRef *members = dataset_members(data);
     MutationAnalysis *analysis = analysis_new(domain->engine, oracle, members, candidates->count,
                                               &(AnalysisOptions){.count = 1, .named = &spec});
     Tests own = {0};

@@ -110,10 +110,3 @@ void mutant_remove(const Mutant *mutant, Engine *engine) {
                           *weight_at(engine_model(engine), change));
     }
 }
-
-Model *mutant_model(const Model *model, const Mutant *mutant) {
-    Model *copy = model_copy(model);
-    for (size_t k = 0; k < mutant->change_count; k++)
-        *weight_at(copy, &mutant->changes[k]) = mutant->changes[k].value;
-    return copy;
-}

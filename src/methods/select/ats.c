@@ -114,8 +114,7 @@ static bool rank_ats(const Pool *pool, Ranking *ranking, Error *error) {
     return true;
 }
 
-static char *explain_ats(const Pool *pool, const Ranking *ranking, size_t position) {
-    (void)pool;
+static char *explain_ats(UNUSED const Pool *pool, const Ranking *ranking, size_t position) {
     const Outcome *outcomes = ranking->details;
     if (!outcomes)
         return string_format("impurity %.3f", ranking->scores[position]);

@@ -81,8 +81,7 @@ static TraceSummary summarise_peak(const Pool *pool, const PoolInput *input) {
     return peak;
 }
 
-static bool rank_total(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)pool, (void)error;
+static bool rank_total(UNUSED const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     ranking_sort_summaries(ranking, true);
     return true;
 }
@@ -107,8 +106,7 @@ static void add_set(void *context, size_t position) {
 }
 
 // The details are each input's gain.
-static bool rank_additional(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)error;
+static bool rank_additional(const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     ranking_sort_summaries(ranking, true);
     size_t *by_total = duplicate(ranking->order, ranking->count, sizeof(size_t));
     size_t *gains = ranking->details = NEW(size_t, ranking->count);
@@ -123,8 +121,7 @@ static bool rank_additional(const Pool *pool, Ranking *ranking, Error *error) {
     return true;
 }
 
-static bool rank_peaks(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)error;
+static bool rank_peaks(const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     ranking_sort_summaries(ranking, false);
     size_t *rest = NEW(size_t, ranking->count), *shuffle = NEW(size_t, ranking->count), taken = 0, left = 0;
     for (size_t place = 0; place < ranking->count; place++) {
@@ -154,13 +151,11 @@ static char *explain_set(const Ranking *ranking, size_t position, const char *wh
                          gains ? phrase(", of which %s new", with_commas(gains[position]).text).text : "");
 }
 
-static char *explain_active(const Pool *pool, const Ranking *ranking, size_t position) {
-    (void)pool;
+static char *explain_active(UNUSED const Pool *pool, const Ranking *ranking, size_t position) {
     return explain_set(ranking, position, "values of h above 0");
 }
 
-static char *explain_shifts(const Pool *pool, const Ranking *ranking, size_t position) {
-    (void)pool;
+static char *explain_shifts(UNUSED const Pool *pool, const Ranking *ranking, size_t position) {
     return explain_set(ranking, position, "steps that shift h");
 }
 

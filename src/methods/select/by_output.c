@@ -55,29 +55,24 @@ static bool rank_by(const Pool *pool, Ranking *ranking, double (*measure)(const 
     return true;
 }
 
-static bool rank_gini(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)error;
+static bool rank_gini(const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     return rank_by(pool, ranking, gini_impurity, true);
 }
 
-static bool rank_maxp(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)error;
+static bool rank_maxp(const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     return rank_by(pool, ranking, top_probability, false);
 }
 
-static bool rank_margin(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)error;
+static bool rank_margin(const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     return rank_by(pool, ranking, margin_of, false);
 }
 
-static bool rank_entropy(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)error;
+static bool rank_entropy(const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     return rank_by(pool, ranking, entropy_of, true);
 }
 
 // Each input's round is its place in its bucket. Stable sorts keep the order by ratio within a bucket and a round.
-static bool rank_mcp(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)error;
+static bool rank_mcp(const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     rank_by(pool, ranking, ratio_of, true);
     size_t count = ranking->count, classes = pool->task->classes;
     size_t *by_ratio = duplicate(ranking->order, count, sizeof(size_t)), *places = NEW(size_t, count);
@@ -99,8 +94,7 @@ static bool rank_mcp(const Pool *pool, Ranking *ranking, Error *error) {
     return true;
 }
 
-static char *explain_doubt(const Pool *pool, const Ranking *ranking, size_t position) {
-    (void)ranking;
+static char *explain_doubt(const Pool *pool, UNUSED const Ranking *ranking, size_t position) {
     const float *p = pool_probabilities(pool, position);
     TopTwo top = top_two(p, pool->task->classes);
     char *const *names = pool->task->class_names.items;
@@ -108,8 +102,7 @@ static char *explain_doubt(const Pool *pool, const Ranking *ranking, size_t posi
                          p[top.second]);
 }
 
-static bool rank_random(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)error;
+static bool rank_random(const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     Random random = random_stream(pool->seed, 0);
     for (size_t position = 0; position < ranking->count; position++)
         ranking->scores[position] = random_between(&random, 0, 1);
@@ -117,8 +110,7 @@ static bool rank_random(const Pool *pool, Ranking *ranking, Error *error) {
     return true;
 }
 
-static char *explain_random(const Pool *pool, const Ranking *ranking, size_t position) {
-    (void)pool, (void)ranking, (void)position;
+static char *explain_random(UNUSED const Pool *pool, UNUSED const Ranking *ranking, UNUSED size_t position) {
     return string_copy("drawn at random");
 }
 

@@ -26,8 +26,7 @@ static float *path_point(const Paths *paths, size_t index, size_t step) {
     return paths->values + (index * paths->steps + step) * paths->width;
 }
 
-static void follow_block(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void follow_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Paths *paths = context;
     size_t rnn = paths->pool->rnn;
     bool backwards = rnn_direction(run->model, rnn)->reads_backwards;
@@ -157,13 +156,11 @@ static bool rank_moves(const Pool *pool, Ranking *ranking, Error *error) {
     return rank_shared(pool, ranking, true, error);
 }
 
-static char *explain_regions(const Pool *pool, const Ranking *ranking, size_t position) {
-    (void)pool;
+static char *explain_regions(UNUSED const Pool *pool, const Ranking *ranking, size_t position) {
     return string_format("visits %s of the reference", counted((size_t)ranking->scores[position], "region").text);
 }
 
-static char *explain_moves(const Pool *pool, const Ranking *ranking, size_t position) {
-    (void)pool;
+static char *explain_moves(UNUSED const Pool *pool, const Ranking *ranking, size_t position) {
     return string_format("makes %s of the reference", counted((size_t)ranking->scores[position], "move").text);
 }
 

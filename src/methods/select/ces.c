@@ -70,8 +70,7 @@ static void add_best_group(const Histograms *pool, Sampler *sampler, Random *ran
     tally(pool, sampler, first, 1, counts);
 }
 
-static void choose_once(void *context, size_t run, size_t worker) {
-    (void)worker;
+static void choose_once(void *context, size_t run, UNUSED size_t worker) {
     const Histograms *pool = context;
     const Sampling *sampling = pool->sampling;
     Random random = random_stream(sampling->seed, run);

@@ -40,8 +40,7 @@ static bool trends_alike(const TraceSummary *a, const TraceSummary *b) {
     return 2 * shared > a->count + b->count - shared;
 }
 
-static bool rank_deepstate(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)error;
+static bool rank_deepstate(const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     const TraceSummary *trace_summaries = ranking->trace_summaries;
     ranking_sort_summaries(ranking, true);
     size_t *peers = NEW(size_t, ranking->count); // those taken at the present rate that have a trend

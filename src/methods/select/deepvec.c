@@ -80,8 +80,7 @@ static void find_duplicates(Ranking *ranking) {
     free(list);
 }
 
-static bool rank_deepvec(const Pool *pool, Ranking *ranking, Error *error) {
-    (void)pool, (void)error;
+static bool rank_deepvec(UNUSED const Pool *pool, Ranking *ranking, UNUSED Error *error) {
     ranking_sort_summaries(ranking, false);
     find_duplicates(ranking);
     size_t *rest = NEW(size_t, ranking->count), taken = 0, left = 0;

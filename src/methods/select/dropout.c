@@ -36,8 +36,7 @@ static void drop_units(const Activations *activations, const Activations *whole,
     }
 }
 
-static void drop_block(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void drop_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Dropping *dropping = context;
     const Task *task = dropping->pool->task;
     size_t head = head_layer(run->model), first_row = first_row_read(run, head), classes = task->classes;

@@ -33,8 +33,7 @@ void sampler_draw(Sampler *sampler, Random *random, size_t more) {
         sampler_take(sampler, sampler->order[sampler->size + random_below(random, sampler->count - sampler->size)]);
 }
 
-static bool choose_random(const Sampling *sampling, size_t *chosen, Error *error) {
-    (void)error;
+static bool choose_random(const Sampling *sampling, size_t *chosen, UNUSED Error *error) {
     for (size_t run = 0; run < sampling->runs; run++) {
         Random random = random_stream(sampling->seed, run);
         Sampler sampler = sampler_new(sampling->features.rows);

@@ -27,8 +27,7 @@ static bool rank_fragility(const Pool *pool, Ranking *ranking, Error *error) {
     return ok;
 }
 
-static char *fragility_reason(const Pool *pool, const Ranking *ranking, size_t position) {
-    (void)pool;
+static char *fragility_reason(UNUSED const Pool *pool, const Ranking *ranking, size_t position) {
     return string_format("%.0f%% of the model's mutants change its answer", 100 * ranking->scores[position]);
 }
 

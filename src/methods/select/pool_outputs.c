@@ -77,8 +77,7 @@ typedef struct {
     const FeatureLayer *layers;
 } OutputPass;
 
-static void count_block(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void count_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const OutputPass *counting = context;
     const PoolOutputs *outputs = counting->outputs;
     float *output = NEW(float, run_output_size(run));

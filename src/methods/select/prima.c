@@ -86,8 +86,7 @@ void prima_add_move(float *features, const float *p, size_t top, const float *q,
     features[PRIMA_HISTOGRAM + MIN((size_t)(distance * PRIMA_BINS), PRIMA_BINS - 1)]++;
 }
 
-static void observe(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void observe(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const PrimaPass *prima = context;
     const Task *task = prima->pool->task;
     size_t classes = task->classes;
@@ -177,8 +176,7 @@ static bool rank_prima(const Pool *pool, Ranking *ranking, Error *error) {
     return rank_learned(pool, ranking, (size_t)OPERATORS * PRIMA_FEATURES, MOST_EXAMPLES, describe, error);
 }
 
-static char *explain_prima(const Pool *pool, const Ranking *ranking, size_t position) {
-    (void)pool;
+static char *explain_prima(UNUSED const Pool *pool, const Ranking *ranking, size_t position) {
     if (!ranking->details)
         return explain_unlearned(ranking, position);
     const Changes *changes = (const Changes *)ranking->details + position;

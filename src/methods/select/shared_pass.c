@@ -68,8 +68,7 @@ static void keep_answer(const SharedPass *shared, const Run *run, size_t input, 
     }
 }
 
-static void visit_block(void *context, Run *run, size_t first, size_t worker) {
-    (void)worker;
+static void visit_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const SharedPass *shared = context;
     const Pool *pool = shared->pool;
     size_t steps = shared->needs & RANK_READS_STEPS ? run_readout_steps(run) : 0;

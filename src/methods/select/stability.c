@@ -77,8 +77,7 @@ typedef struct {
     Sample *versions; // [inputs][VERSIONS], the original first
 } Batch;
 
-static void make_versions(void *context, size_t item, size_t worker) {
-    (void)worker;
+static void make_versions(void *context, size_t item, UNUSED size_t worker) {
     const Batch *batch = context;
     const Dataset *data = batch->domain->data;
     size_t position = batch->first + item;

@@ -110,8 +110,7 @@ static bool measure_class_distances(const Pool *pool, size_t class, Matrix known
 }
 
 static bool score_distances(const Pool *pool, size_t class, const Group *inputs, const Group *known, Ranking *ranking,
-                            const void *context, Error *error) {
-    (void)context;
+                            UNUSED const void *context, Error *error) {
     Neighbour *near = nearest_neighbours(inputs->states, known->states, 1, false, pool->workers, error);
     if (!near)
         return false;
@@ -242,9 +241,8 @@ static void add_density(void *context, size_t row, size_t first, const float *sq
     *density = (Density){least, sum};
 }
 
-static bool score_densities(const Pool *pool, size_t class, const Group *inputs, const Group *known, Ranking *ranking,
-                            const void *context, Error *error) {
-    (void)class;
+static bool score_densities(const Pool *pool, UNUSED size_t class, const Group *inputs, const Group *known,
+                            Ranking *ranking, const void *context, Error *error) {
     Matrix from = keep_units(inputs->states, context), to = keep_units(known->states, context);
     double *mean = points_mean(to), *factor = kernel_factor(to, mean, error), constant = log((double)to.rows);
     Density *densities = NEW(Density, from.rows);

@@ -89,8 +89,7 @@ static void drop_at_random(const Trainer *trainer, size_t position, float *x) {
         x[k] = random_between(&random, 0, 1) < trainer->dropout ? nothing : x[k] * growth;
 }
 
-static void work_on_shard(void *context, size_t item, size_t worker) {
-    (void)worker;
+static void work_on_shard(void *context, size_t item, UNUSED size_t worker) {
     const Trainer *trainer = context;
     ShardScratch *scratch = &trainer->scratches[item];
     Run *run = scratch->run;

@@ -21,8 +21,7 @@ typedef struct {
     Error failure;
 } SaliencyJob;
 
-static bool find_saliency(void *data, Workers workers, Error *error) {
-    (void)workers;
+static bool find_saliency(void *data, UNUSED Workers workers, Error *error) {
     (void)error; // a failure is kept too, or every draw would try again
     SaliencyJob *job = data;
     const Task *task = &job->session->task;
@@ -40,8 +39,7 @@ static bool find_saliency(void *data, Workers workers, Error *error) {
     return true;
 }
 
-static bool keep_saliency(void *data, Workspace *workspace, Error *error) {
-    (void)error;
+static bool keep_saliency(void *data, Workspace *workspace, UNUSED Error *error) {
     SaliencyJob *job = data;
     Explorer *explorer = explorer_of(workspace);
     if (job->input_serial != workspace->input_serial)

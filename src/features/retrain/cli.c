@@ -1,15 +1,15 @@
 // `retrain`: does labelling what a method chooses help more than labelling at random, or than training alone?
-#include "rnnscope/methods/retrain.h"
+#include "app/feature.h"
 #include "app/predictions.h"
 #include "features/rank/run.h"
-#include "features/train/retrain.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/model_file.h"
+#include "rnnscope/methods/retrain.h"
 #include "rnnscope/methods/train.h"
 
 #include <string.h>
 
-const Option retrain_options[] = {
+static const Option retrain_options[] = {
     {"method", OPTION_TEXT, "NAME", "how to choose from DATA, as for rank (default stability)"},
     {"budget", OPTION_TEXT, "600|10%", "how many inputs to add (default 10%)"},
     {"fresh", OPTION_FLAG, NULL, "start from new weights rather than fine-tune"},
@@ -109,21 +109,9 @@ static void note_overlap(const Dataset *a, const Dataset *b, const char *both, S
         strings_add(notes, "%s share inputs, which distorts the comparison; keep their ranges apart", both);
 }
 
-static bool score_model(const Retraining *retraining, Model *model, double *value, Error *error) {
-    const Task *task = &retraining->session->task;
-    Engine *engine = engine_new(model, KERNEL_BEST);
-    Predictions predictions;
-    bool ok = predict_all(engine, retraining->test, retraining->request->workers, &predictions, error);
-    if (ok) {
-        Score score = {0};
-        for (size_t position = 0; position < predictions.count; position++)
-            if (!retraining->left_out[position])
-                score_add(&score, task, retraining->test, position, prediction_of(&predictions, position));
-        *value = score_value(&score, task);
-        predictions_free(&predictions);
-    }
-    engine_free(engine);
-    return ok;
+static bool score_on_test(const Retraining *retraining, Model *model, double *value, Error *error) {
+    return score_model(model, &retraining->session->task, retraining->test, retraining->left_out,
+                       retraining->request->workers, value, error);
 }
 
 static bool train_arm(Retraining *retraining, size_t arm, Model *model, Error *error) {
@@ -137,7 +125,7 @@ static bool train_arm(Retraining *retraining, size_t arm, Model *model, Error *e
               (!progress_cancelled(request->workers.progress) || FAIL(error, "cancelled; nothing was written"));
     free(result.losses);
     dataset_release(data);
-    return ok && score_model(retraining, model, &retraining->scores[arm], error);
+    return ok && score_on_test(retraining, model, &retraining->scores[arm], error);
 }
 
 // Every arm starts from the same weights, and trains for as many epochs.
@@ -153,7 +141,7 @@ static bool train_arms(Retraining *retraining, Error *error) {
         .standardise = fresh,
     };
     Model *models[ARMS] = {0};
-    bool ok = score_model(retraining, retraining->session->model, &retraining->before, error);
+    bool ok = score_on_test(retraining, retraining->session->model, &retraining->before, error);
     for (size_t arm = 0; ok && arm < ARMS; arm++)
         ok = train_arm(retraining, arm, models[arm] = model_copy(retraining->session->model), error);
     ok = ok && (!request->out || model_save(models[CHOSEN], request->out, error));
@@ -181,7 +169,7 @@ static void report_retraining(const Retraining *retraining, Report *report) {
         strings_add(&report->notes, "the model was not kept; --out FILE.safetensors saves it");
 }
 
-bool run_retrain(const Request *request, Report *report, Error *error) {
+static bool run_retrain(const Request *request, Report *report, Error *error) {
     Retraining retraining = {request, request->session};
     bool ok = check_sets(request->session, error) && open_test(&retraining, error) &&
               choose(&retraining, &report->notes, error) && hold_out(&retraining, &report->notes, error) &&
@@ -193,3 +181,11 @@ bool run_retrain(const Request *request, Report *report, Error *error) {
     free(retraining.left_out);
     return ok;
 }
+
+static const Command commands[] = {
+    {"retrain", "", "add the inputs that a method chooses to the reference, and train again", NEEDS_MODEL | NEEDS_DATA,
+     .run = run_retrain, .options = retrain_options, .outputs = ".safetensors"},
+    {0},
+};
+
+const Feature retrain_feature = {.commands = {commands}};

@@ -19,7 +19,7 @@ static Phrase option_for(const char *role, const char *name) {
 
 static Strings names_given(const Setup *setup, const char *option) {
     const char *names = argument(&setup->options, option);
-    return strings_split(names ? names : "", ',');
+    return names_split(names ? names : "");
 }
 
 // Another table is labelled by the same column, unless the user says otherwise.

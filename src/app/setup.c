@@ -3,24 +3,42 @@
 #include "app/paths.h"
 #include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/formats/input.h"
 
 #include <string.h>
 
 enum { SETUP_VERSION = 1 };
 static const char VERSION_KEY[] = "rnnscope-setup";
 
-// Whether it is JSON that is meant as a setup file, however broken.
+// Whether it is meant as a setup file, however broken. Other tools keep weights and data as JSON too.
 static bool is_setup_file(const char *path) {
     Error ignored;
     char *text = file_read_text(path, 16 << 20, &ignored);
-    bool is =
-        text && text[strspn(text, " \t\r\n")] == '{' && (strstr(text, VERSION_KEY) || !strstr(text, "\"class_name\""));
+    cJSON *root = text && !strstr(text, VERSION_KEY) ? json_parse(text, strlen(text), &ignored) : NULL;
+    bool is = text && (strstr(text, VERSION_KEY) || json_string(root, "model", NULL) ||
+                       (!root && path_has_extension(path, ".json") && strstr(text, "\"model\"")));
+    cJSON_Delete(root);
     free(text);
     return is;
 }
 
-static bool add_option(Setup *setup, const Option *option, const cJSON *item, Error *error) {
+// As it would be typed. The user's own names may hold commas, and a list of one is taken as typed.
+static char *option_value(const Option *option, const cJSON *item) {
     char *value = json_as_typed(item);
+    if (!value || !cJSON_IsArray(item) || cJSON_GetArraySize(item) < 2 ||
+        choice_index("classes|features|input|labels|reference-labels", option->name) == NOT_FOUND)
+        return value;
+    Strings names = {0};
+    for (const cJSON *each = item->child; each; each = each->next)
+        APPEND(names.items, names.count, json_as_typed(each));
+    free(value);
+    value = names_join(&names);
+    strings_free(&names);
+    return value;
+}
+
+static bool add_option(Setup *setup, const Option *option, const cJSON *item, Error *error) {
+    char *value = option_value(option, item);
     if (!value)
         return FAIL(error, "option \"%s\" must be a string, a number or a list", option->name);
     char *path = path_beside(setup->file, value);
@@ -118,6 +136,9 @@ bool setup_resolve(Setup *setup, const Arguments *arguments, bool data_alone, Er
         string_replace(&setup->name, sample ? sample : path_name(first));
         if (operands->count > data_at || argument(arguments, "text"))
             replace_data(setup, operands->count > data_at ? operands->items[data_at] : NULL);
+        if (operands->count && string_equal(setup->data, "-") &&
+            string_equal(operands->items[operands->count - 1], "-"))
+            string_replace(&setup->data, STANDARD_INPUT);
         arguments_override(&setup->options, arguments);
         setup->names_layer = argument(arguments, "layer") != NULL;
         setup->names_reference = argument(arguments, "reference") != NULL;
@@ -139,13 +160,25 @@ static cJSON *option_json(const Option *option, const Arguments *options, const 
         return json_path(file, value);
     if (!option->repeats && option->type != OPTION_NAMES)
         return cJSON_CreateString(value);
-    Strings items = option->repeats ? argument_list(options, option->name) : strings_split(value, ',');
+    Strings items = option->repeats ? argument_list(options, option->name) : names_split(value);
     cJSON *list = cJSON_CreateStringArray((const char *const *)items.items, (int)items.count);
     strings_free(&items);
-    return list;
+    // A list would lose the space in the name of one column, such as "load, kW".
+    char *again = option_value(option, list);
+    bool same = option->repeats || string_equal(again, value);
+    free(again);
+    if (same)
+        return list;
+    cJSON_Delete(list);
+    return cJSON_CreateString(value);
 }
 
 bool setup_write(const Setup *setup, const Settings *settings, cJSON *explorer, const char *path, Error *error) {
+    if (string_equal(setup->data, STANDARD_INPUT)) {
+        cJSON_Delete(explorer);
+        return FAIL_USAGE(error, "%s: a setup file cannot name standard input; save the data as a file and open that",
+                          path);
+    }
     cJSON *root = cJSON_CreateObject();
     cJSON_AddNumberToObject(root, VERSION_KEY, SETUP_VERSION);
     if (setup->about)

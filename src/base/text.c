@@ -56,26 +56,73 @@ void text_add_escaped(Text *text, const char *untrusted) {
         if (length <= 0)
             text_add(text, "\\x%02x", *at);
         else if (is_invisible(code))
-            text_add(text, code < 0x80 ? "\\x%02x" : "\\u%04x", (unsigned)code);
+            text_add(text, code < 0x80 ? "\\x%02x" : code <= 0xffff ? "\\u%04x" : "\\U%08x", (unsigned)code);
         else
             text_add_bytes(text, at, (size_t)length);
         at += MAX(length, 1);
     }
 }
 
-void text_add_csv(Text *text, const char *untrusted) {
-    Text field = {0};
-    double number;
-    const char *start = untrusted + strspn(untrusted, " ");
-    if (*start && strchr("=+-@", *start) && !parse_number(start, &number))
-        text_add(&field, "'");
-    text_add_escaped(&field, untrusted);
-    const char *quote = strpbrk(text_string(&field), ",\";") ? "\"" : "";
-    text_add(text, "%s", quote);
-    for (const char *at = text_string(&field); *at; at++)
+void text_add_quoted(Text *text, const char *string) {
+    text_add(text, "\"");
+    for (const char *at = string; *at; at++)
         text_add_bytes(text, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-    text_add(text, "%s", quote);
+    text_add(text, "\"");
+}
+
+const char *text_add_unquoted(Text *text, const char *string) {
+    for (const char *at = string + 1; *string == '"' && *at; at++) {
+        if (*at == '"' && *++at != '"')
+            return at;
+        text_add_bytes(text, at, 1);
+    }
+    return NULL;
+}
+
+// A text's own apostrophes before a formula get one more, so that the guard can be told from them.
+static bool needs_guard(const char *field) {
+    const char *start = field + strspn(field, "'");
+    double number;
+    start += strspn(start, " ");
+    return *start && strchr("=+-@", *start) && !parse_number(start, &number);
+}
+
+// The length of an invisible character or a backslash that is spelled out here, or 0.
+static size_t escape_at(const char *at, utf8proc_int32_t *code) {
+    size_t digits = *at != '\\' ? 0 : at[1] == 'x' ? 2 : at[1] == 'u' ? 4 : at[1] == 'U' ? 8 : 0;
+    char hex[9] = {0};
+    if (!digits || strspn(strncpy(hex, at + 2, digits), "0123456789abcdef") != digits)
+        return 0;
+    unsigned long value = strtoul(hex, NULL, 16);
+    *code = value <= (digits == 2 ? 0x7fU : 0x10ffffU) ? (utf8proc_int32_t)value : 0;
+    return *code && (*code == '\\' || is_invisible(*code)) ? 2 + digits : 0;
+}
+
+void text_add_csv(Text *text, const char *untrusted) {
+    Text literal = {0}, field = {0};
+    utf8proc_int32_t code;
+    for (const char *at = untrusted; *at; at++)
+        text_add_bytes(&literal, escape_at(at, &code) ? "\\x5c" : at, escape_at(at, &code) ? 4 : 1);
+    text_add(&field, "%s", needs_guard(untrusted) ? "'" : "");
+    text_add_escaped(&field, text_string(&literal));
+    if (strpbrk(field.bytes, ",\";|") || *field.bytes == ' ' || string_ends(field.bytes, " "))
+        text_add_quoted(text, field.bytes);
+    else
+        text_add(text, "%s", field.bytes);
+    text_free(&literal);
     text_free(&field);
+}
+
+char *string_from_csv(const char *cell) {
+    Text text = {0};
+    utf8proc_int32_t code;
+    for (size_t length; *cell; cell += MAX(length, 1)) {
+        uint8_t bytes[4] = {(uint8_t)*cell};
+        length = escape_at(cell, &code);
+        text_add_bytes(&text, bytes, length ? (size_t)utf8proc_encode_char(code, bytes) : 1);
+    }
+    char *string = text_take(&text);
+    return *string == '\'' && needs_guard(string) ? memmove(string, string + 1, strlen(string)) : string;
 }
 
 const char *text_string(const Text *text) {
@@ -136,6 +183,42 @@ char *string_trim(char *string) {
     memmove(string, string + begin, end - begin);
     string[end - begin] = '\0';
     return string;
+}
+
+char *string_folded(const char *name) {
+    char *form = (char *)utf8proc_NFKC_Casefold((const uint8_t *)name);
+    return string_trim(form ? form : string_copy(name));
+}
+
+Strings names_split(const char *list) {
+    Strings names = {0};
+    for (const char *at = *list ? list : NULL; at; at = *at ? at + 1 : NULL) {
+        Text name = {0};
+        const char *end = text_add_unquoted(&name, at + strspn(at, " "));
+        if (!end || (*end && *end != ',')) {
+            end = at + strcspn(at, ",");
+            name.length = 0;
+            text_add_bytes(&name, at, (size_t)(end - at));
+            string_trim(name.bytes);
+        }
+        APPEND(names.items, names.count, text_take(&name));
+        at = end;
+    }
+    return names;
+}
+
+char *names_join(const Strings *names) {
+    Text list = {0};
+    for (size_t k = 0; k < names->count; k++) {
+        char *name = names->items[k], *trimmed = string_trim(string_copy(name));
+        text_add(&list, "%s", k ? "," : "");
+        if (strpbrk(name, ",\"") || !string_equal(name, trimmed))
+            text_add_quoted(&list, name);
+        else
+            text_add(&list, "%s", name);
+        free(trimmed);
+    }
+    return text_take(&list);
 }
 
 size_t string_width(const char *string) {

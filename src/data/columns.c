@@ -8,7 +8,7 @@ bool columns_find(const Table *table, const char *list, Columns *columns, Error 
         APPEND(columns->items, columns->count, column);
         return true;
     }
-    Strings names = strings_split(list, ',');
+    Strings names = names_split(list);
     bool ok = names.count > 0;
     for (size_t k = 0; ok && k < names.count; k++)
         if ((ok = table_find_column(table, names.items[k], &column, error)))

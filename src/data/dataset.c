@@ -37,11 +37,30 @@ static bool holds_ids(const Dataset *data, const DataOptions *options, const Mod
            !options->scale && !options->offset && !options->normalise && !options->scaler;
 }
 
-static bool set_scaling(Dataset *data, const DataOptions *options, Error *error) {
-    bool fitted = options->normalise || options->scaler;
-    bool bytes = data->kind != DATA_IDS && data->values.type == TYPE_U8 && !options->scale && !fitted;
-    if (bytes)
+// As Keras's Rescaling and Normalization do.
+static bool scales_own_input(const Model *model) {
+    size_t k = 0;
+    while (k + 1 < model->layer_count &&
+           (model->layers[k].kind == LAYER_IDENTITY || model->layers[k].kind == LAYER_MASKING))
+        k++;
+    return model->layers[k].kind == LAYER_BATCH_NORM;
+}
+
+// Whether unsigned bytes are pixels that the model expects from 0 to 1.
+static bool needs_byte_scale(Dataset *data, const Model *model) {
+    const char *exception = model && scales_own_input(model) ? "the model scales its own input"
+                            : holds_only_bits(data)          ? "they are all 0 or 1"
+                                                             : NULL;
+    if (exception)
+        strings_add(&data->assumptions, "unsigned bytes are not scaled, since %s (--scale changes it)", exception);
+    else
         strings_add(&data->assumptions, "unsigned bytes are scaled by 1/255 (--scale changes it)");
+    return !exception;
+}
+
+static bool set_scaling(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    bool stated = options->scale || options->normalise || options->scaler;
+    bool bytes = data->kind != DATA_IDS && data->values.type == TYPE_U8 && !stated && needs_byte_scale(data, model);
     data->scale = numbers_for_each(options->scale, bytes ? 1.0F / 255 : 1, data->features, "--scale", "feature", error);
     if (data->scale)
         data->offset = numbers_for_each(options->offset, 0, data->features, "--offset", "feature", error);
@@ -58,7 +77,7 @@ static bool interpret(Dataset *data, const DataOptions *options, const Model *mo
             strings_add(&data->assumptions, "rows of whole numbers are token ids (--kind numbers changes it)");
         data->kind = DATA_IDS;
     }
-    if (!set_scaling(data, options, error))
+    if (!set_scaling(data, options, model, error))
         return false;
     if (string_equal(options->kind, "image")) {
         data->kind = DATA_IMAGE;
@@ -139,11 +158,13 @@ static bool load_any(Dataset *data, const DataOptions *options, const Model *mod
         return false;
     if (!data->stored)
         return load(data, options, model, error);
+    // Its own y counts outputs already, whatever --classes calls them.
+    const char *labels = options->labels && file_exists(options->labels) ? options->labels : NULL;
     DataOptions plain = {options->path,
-                         options->labels && file_exists(options->labels) ? options->labels : NULL,
+                         labels,
                          options->range,
                          .kind = json_string(data->stored, "kind", NULL),
-                         .classes = options->classes,
+                         .classes = labels ? options->classes : NULL,
                          .secondary = true,
                          .vocabulary = options->vocabulary,
                          .tokens = options->tokens};
@@ -254,4 +275,6 @@ void dataset_read(const Dataset *data, size_t position, float *x) {
     array_read(&data->values, (data->first + position) * size, size, x);
     for (float *row = x; row < x + size; row += features)
         scale_row(row, data->scale, data->offset, features);
+    for (size_t k = 0; data->clips && k < size; k++)
+        x[k] = x[k] < data->lowest ? data->lowest : x[k] > data->highest ? data->highest : x[k];
 }

@@ -16,7 +16,8 @@ static bool take_columns(LabelSource *source, const Table *table, Error *error) 
     if (source->columns.count != 1 || table_is_numeric(table, source->columns.items[0]))
         return true;
     for (size_t row = 0; row < table->rows; row++)
-        strings_add(&source->names, "%s", table_cell(table, row, source->columns.items[0]));
+        APPEND(source->names.items, source->names.count,
+               string_from_csv(table_cell(table, row, source->columns.items[0])));
     return table->columns > 1 || source->own_table ||
            FAIL(error, "%s: its only column is text, so it cannot be the labels too", table->path);
 }
@@ -37,6 +38,41 @@ static void take_back_heading(LabelSource *source, Dataset *data) {
     strings_add(&data->assumptions, "the first line of %s is a label, not a heading", path_name(table->path));
 }
 
+// Results that rnnscope wrote name each row's input.
+static size_t column_named(const Table *table, const char *name) {
+    return strings_find(&table->header, name);
+}
+
+// The labels in such results, or else the model's answers.
+static void find_results(const Table *table, Columns *columns) {
+    static const char *const numbered[] = {"label", "y"};
+    for (size_t n = 0, column; n < COUNT_OF(numbered) && !columns->count; n++) {
+        while ((column = column_named(table, phrase("%s%zu", numbered[n], columns->count).text)) != NOT_FOUND)
+            APPEND(columns->items, columns->count, column);
+        if (!columns->count && (column = column_named(table, "prediction")) != NOT_FOUND)
+            APPEND(columns->items, columns->count, column);
+    }
+}
+
+// Labels go by position, so a ranking or a selection would give them to the wrong inputs.
+static bool follow_inputs(LabelSource *source, const Table *table, size_t column, Error *error) {
+    size_t steps = 1, first, input;
+    if (!parse_size(table_cell(table, 0, column), &first))
+        return true;
+    while (column_named(table, "step") != NOT_FOUND && steps < table->rows &&
+           string_equal(table_cell(table, steps, column), table_cell(table, 0, column)))
+        steps++;
+    for (size_t row = 0; row < table->rows; row++) {
+        if (!parse_size(table_cell(table, row, column), &input) || input != first + row / steps) {
+            FAIL(error, "is not %zu, and labels go by position; sort the rows by this column", first + row / steps);
+            return table_fail_at(table, row, column, error);
+        }
+    }
+    source->steps = steps;
+    source->rows /= steps;
+    return true;
+}
+
 static bool open_table(LabelSource *source, Dataset *data, Error *error) {
     const Table *table = source->own_table = table_open(source->path, error);
     if (!table)
@@ -46,6 +82,11 @@ static bool open_table(LabelSource *source, Dataset *data, Error *error) {
     for (size_t k = 0; k < table->header.count && !columns->count; k++)
         if (is_label_heading(table->header.items[k]))
             APPEND(columns->items, columns->count, k);
+    size_t inputs = column_named(table, "input");
+    bool is_results = inputs != NOT_FOUND &&
+                      (column_named(table, "y0") != NOT_FOUND || column_named(table, "prediction") != NOT_FOUND);
+    if (is_results)
+        find_results(table, columns);
     for (size_t k = 0, named = columns->count; !named && k < table->columns; k++)
         if (!column_is_index(table, k) || (k + 1 == table->columns && !columns->count))
             APPEND(columns->items, columns->count, k);
@@ -53,7 +94,7 @@ static bool open_table(LabelSource *source, Dataset *data, Error *error) {
         strings_add(&data->assumptions, "the labels are %s of %s, from column %s",
                     counted(columns->count, "column").text, path_name(table->path),
                     table_column_name(table, columns->items[0]).text);
-    if (!take_columns(source, table, error))
+    if (!take_columns(source, table, error) || (is_results && !follow_inputs(source, table, inputs, error)))
         return false;
     take_back_heading(source, data);
     return true;

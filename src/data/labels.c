@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 enum { MOST_CLASSES = 10000 };
 
@@ -14,6 +15,10 @@ static bool fail_at(const LabelSource *source, size_t row, size_t part, Error *e
     if (source->table)
         return table_fail_at(source->table, row, source->columns.items[part], error);
     return FAIL_WITHIN(error, "%s: label %zu", source->path, row);
+}
+
+static bool is_ignored(const Dataset *data, const char *name) {
+    return data->label_width > 1 && string_equal(name, "-100");
 }
 
 static bool list_classes(const LabelSource *source, Dataset *data, const Strings *classes, Error *error) {
@@ -24,7 +29,7 @@ static bool list_classes(const LabelSource *source, Dataset *data, const Strings
     }
     for (size_t k = 0; k < source->names.count; k++) {
         const char *name = source->names.items[k];
-        if (*name && strings_find(names, name) == NOT_FOUND)
+        if (*name && !is_ignored(data, name) && strings_find(names, name) == NOT_FOUND)
             strings_add(names, "%s", name);
         if (names->count > MOST_CLASSES)
             return FAIL(error, "%s: the labels are over %s different names; check --labels", source->path,
@@ -37,12 +42,29 @@ static bool list_classes(const LabelSource *source, Dataset *data, const Strings
     return true;
 }
 
+// The class of that name, or else the only one that differs from it in case alone.
+static size_t find_class(const Strings *classes, const char *name) {
+    size_t index = strings_find(classes, name), matches = 0;
+    if (index != NOT_FOUND)
+        return index;
+    char *wanted = string_folded(name);
+    for (size_t k = 0; k < classes->count; k++) {
+        char *here = string_folded(classes->items[k]);
+        if (string_equal(here, wanted) && !matches++)
+            index = k;
+        free(here);
+    }
+    free(wanted);
+    return matches == 1 ? index : NOT_FOUND;
+}
+
 static bool read_name(const Dataset *data, const char *name, float *label, Error *error) {
-    size_t index = strings_find(&data->label_names, name);
-    *label = (float)index;
+    size_t index = find_class(&data->label_names, name);
+    *label = index == NOT_FOUND ? IGNORED_LABEL : (float)index;
     if (!*name)
         return FAIL(error, "is empty; fill it in, or leave it out with --range");
-    return index != NOT_FOUND || FAIL(error, "'%.40s' is not one of --classes; correct it, or list it there", name);
+    return index != NOT_FOUND || is_ignored(data, name) ||
+           FAIL(error, "'%.40s' is not one of --classes; correct it, or list it there", name);
 }
 
 static bool read_label(const LabelSource *source, const Dataset *data, size_t row, size_t part, float *label,
@@ -62,6 +84,12 @@ static bool read_label(const LabelSource *source, const Dataset *data, size_t ro
                                     source->path, source->within_data ? "row" : "input", row, *label);
 }
 
+// A table's True and False are read as 1 and 0.
+static bool class_number(const char *name, double *number) {
+    *number = strcasecmp(name, "true") == 0;
+    return *number == 1 || strcasecmp(name, "false") == 0 || parse_number(name, number);
+}
+
 // Classes named -1,1 or 1,2,3 say which label stands for which output, if they cover every label.
 static void renumber(Dataset *data, const Strings *classes) {
     size_t count = data->count * data->label_width;
@@ -69,13 +97,13 @@ static void renumber(Dataset *data, const Strings *classes) {
     double *numbers = NEW(double, classes->count);
     bool covered = true, moved = false;
     for (size_t c = 0; covered && c < classes->count; c++)
-        covered = parse_number(classes->items[c], &numbers[c]);
+        covered = class_number(classes->items[c], &numbers[c]);
     for (size_t k = 0; covered && k < count; k++) {
         size_t c = 0;
         while (c < classes->count && (float)numbers[c] != data->labels[k])
             c++;
-        covered = c < classes->count;
-        places[k] = (float)c;
+        covered = c < classes->count || label_is_ignored(data, k);
+        places[k] = c < classes->count ? (float)c : IGNORED_LABEL;
         moved |= places[k] != data->labels[k];
     }
     if (covered && moved) {
@@ -86,9 +114,17 @@ static void renumber(Dataset *data, const Strings *classes) {
     free(places);
 }
 
+static bool may_be_one_hot(const Dataset *data) {
+    for (size_t k = 0; k < data->count * data->label_width; k++)
+        if (data->labels[k] != 0 && data->labels[k] != 1 && !label_is_ignored(data, k))
+            return false;
+    return true;
+}
+
 bool labels_read(const LabelSource *source, Dataset *data, size_t shift, size_t span, const Strings *classes,
                  Error *error) {
-    data->label_width = span * source->width;
+    size_t steps = MAX(source->steps, 1);
+    data->label_width = span * steps * source->width;
     size_t count = size_product(data->count, data->label_width);
     if (!within_limit(count, MAX_DATA_VALUES, "values in its labels", "choose fewer inputs with --range", error))
         return FAIL_WITHIN(error, "%s", source->path);
@@ -97,9 +133,9 @@ bool labels_read(const LabelSource *source, Dataset *data, size_t shift, size_t 
         return false;
     for (size_t start = data->first + shift; start < data->first + shift + data->count; start++)
         for (size_t k = 0; k < data->label_width; k++)
-            if (!read_label(source, data, start + k / source->width, k % source->width, label++, error))
+            if (!read_label(source, data, start * steps + k / source->width, k % source->width, label++, error))
                 return false;
-    if (classes && !source->names.count && source->width == 1)
+    if (classes && !source->names.count && (source->width == 1 || !may_be_one_hot(data)))
         renumber(data, classes);
     return true;
 }

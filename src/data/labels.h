@@ -17,6 +17,7 @@ bool column_is_index(const Table *table, size_t column);
 typedef struct {
     const char *path;
     size_t rows, width; // no rows: there are no labels
+    size_t steps;       // rows of the table for each of `rows`, if it has a line for each step; else 0
     Array array;
     const Table *table;
     Table *own_table;
@@ -25,6 +26,11 @@ typedef struct {
     bool is_sparse;   // `path` is a file of label_file.h, which is not read yet
     Strings names;    // one for each row, when the labels are names
 } LabelSource;
+
+// For the k-th of all the values in data->labels.
+static inline bool label_is_ignored(const Dataset *data, size_t k) {
+    return data->label_width > 1 && data->labels[k] == IGNORED_LABEL;
+}
 
 // `table` holds the data, or is NULL. Close the source whatever the result.
 bool labels_open(LabelSource *source, Dataset *data, const Table *table, const DataOptions *options, Error *error);

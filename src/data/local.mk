@@ -9,6 +9,8 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/data/tokenizer.h \
 	src/data/columns.c \
 	src/data/dataset.c \
+	src/data/fields.c \
+	src/data/fields.h \
 	src/data/label_file.c \
 	src/data/label_source.c \
 	src/data/labels.c \
@@ -46,6 +48,7 @@ librnnscope_a_SOURCES += \
 	src/data/text/vocabulary_rules.c
 check_PROGRAMS += \
 	tests/data/test_dataset \
+	tests/data/test_round_trip \
 	tests/data/test_series \
 	tests/data/test_smiles \
 	tests/data/test_text \

@@ -25,6 +25,8 @@ typedef struct Series {
 
 // Sets total, steps and features from the array's shape. `model` may be NULL.
 bool dataset_fit_shape(Dataset *data, const Model *model, Error *error);
+// For unsigned bytes: whether the whole file has only 0 and 1, as one-hot rows do.
+bool holds_only_bits(const Dataset *data);
 // For data whose scaling is set.
 bool looks_like_pictures(const Dataset *data);
 // Sets first and count, once total is known.
@@ -49,7 +51,7 @@ bool series_load_labels(Dataset *data, const Table *table, const Columns *inputs
 // Keeps the times, and notes where they are out of step.
 void series_take_times(Dataset *data, const Table *table, size_t column);
 void series_free(Series *series);
-// The first column of dates or times, or NOT_FOUND.
+// The first column of dates or times, or else of numbers under a heading for times; or NOT_FOUND.
 size_t table_time_column(const Table *table);
 // A column's whole name, or else its number: what finds it again in another table.
 char *column_key(const Table *table, size_t column);
@@ -59,6 +61,11 @@ enum { SUITE_VERSION = 1 };
 #define SUITE_ENTRY "rnnscope"
 // NULL when the file is no suite. The caller frees it, even after an error.
 bool suite_read_description(const char *path, struct cJSON **description, Error *error);
+// Whether a table is a suite of text, whose columns these are.
+enum { SUITE_SEED_COLUMN, SUITE_TEXT_COLUMN, SUITE_ADVERSARIAL_COLUMN };
+bool is_suite_table(const Table *table);
+// Once the range is selected.
+bool suite_attach_table(Dataset *data, const Table *table, Error *error);
 // Once its x and y are loaded.
 bool suite_attach(Dataset *data, Error *error);
 

@@ -94,6 +94,27 @@ bool suite_attach(Dataset *data, Error *error) {
     return ok;
 }
 
+bool is_suite_table(const Table *table) {
+    char *header = strings_join(&table->header, ",");
+    bool is = string_equal(header, "seed,text,adversarial") || string_equal(header, "seed,text,adversarial,type");
+    free(header);
+    return is;
+}
+
+bool suite_attach_table(Dataset *data, const Table *table, Error *error) {
+    data->seeds = NEW(size_t, data->count);
+    data->adversarial = NEW(bool, data->count);
+    for (size_t k = 0; k < data->count; k++) {
+        double adversarial;
+        if (!table_number(table, data->first + k, SUITE_ADVERSARIAL_COLUMN, &adversarial, error))
+            return false;
+        data->adversarial[k] = adversarial != 0;
+        if (!parse_size(table_cell(table, data->first + k, SUITE_SEED_COLUMN), &data->seeds[k]))
+            data->seeds[k] = NOT_FOUND;
+    }
+    return true;
+}
+
 static void copy_corpus(Dataset *data, const Dataset *like, const Derived *derived) {
     Corpus *corpus = data->corpus = NEW(Corpus, 1);
     *corpus = (Corpus){tokenizer_retain(like->corpus->tokenizer), like->corpus->padding, like->corpus->id_limit};

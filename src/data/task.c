@@ -18,16 +18,19 @@ bool are_whole(const float *values, size_t count) {
 bool are_one_hot(const float *values, size_t count, size_t width) {
     if (width < 2 || count % width)
         return false;
+    size_t hot_rows = 0;
     for (size_t start = 0; start < count; start += width) {
-        size_t ones = 0, zeros = 0;
+        size_t ones = 0, zeros = 0, ignored = 0;
         for (size_t k = start; k < start + width; k++) {
             ones += values[k] == 1;
             zeros += values[k] == 0;
+            ignored += values[k] == IGNORED_LABEL;
         }
-        if (ones != 1 || zeros != width - 1)
+        if (ignored < width && (ones != 1 || zeros != width - 1))
             return false;
+        hot_rows += ones;
     }
-    return true;
+    return hot_rows > 0;
 }
 
 // How many of an input's labels belong to one output row.
@@ -63,7 +66,8 @@ float task_true_value(const Task *task, const Dataset *data, size_t position, si
 static size_t first_outside(const Dataset *data, float lowest, size_t classes) {
     for (size_t k = 0; k < data->count * data->label_width; k++) {
         const float *label = &data->labels[k];
-        if (*label < lowest || *label >= lowest + (float)classes || !are_whole(label, 1))
+        if ((*label < lowest || *label >= lowest + (float)classes || !are_whole(label, 1)) &&
+            !label_is_ignored(data, k))
             return k;
     }
     return NOT_FOUND;
@@ -117,6 +121,40 @@ typedef struct {
     const char *reason;
 } Guess;
 
+// Rows of zeros are padding.
+static bool inputs_are_one_hot(const Dataset *data) {
+    float *x = NEW(float, data->steps * data->features);
+    bool are = true;
+    for (size_t position = 0; are && position < MIN(data->count, LABELS_SAMPLED); position++) {
+        dataset_read(data, position, x);
+        for (const float *row = x; are && row < x + data->steps * data->features; row += data->features) {
+            size_t zeros = 0;
+            while (zeros < data->features && row[zeros] == 0)
+                zeros++;
+            are = zeros == data->features || are_one_hot(row, data->features, data->features);
+        }
+    }
+    free(x);
+    return are;
+}
+
+// A label for each output, where they cannot be a class for each step.
+static bool labels_are_rows(const Task *task, const Dataset *data) {
+    size_t width = data->label_width;
+    if (task->width == 1 || (width == task->rows && are_classes(data, task->width)))
+        return false;
+    return width == task->width || width == task->rows * task->width;
+}
+
+static Guess guess_logits(const Task *task, const Dataset *data) {
+    bool as_wide = data && task->width == data->features && !inputs_are_one_hot(data);
+    if (as_wide && task->rows == data->steps)
+        return (Guess){TASK_REGRESS, "the outputs are shaped as the input"};
+    if (as_wide && data->series)
+        return (Guess){TASK_REGRESS, "the outputs are shaped as a row of the series"};
+    return (Guess){TASK_CLASSIFY, "a PyTorch model's outputs are usually logits"};
+}
+
 static Guess guess_kind(const Task *task, const Model *model, const Dataset *data) {
     size_t label_width = data && data->labels ? data->label_width : 0;
     if (label_width && data->label_names.count)
@@ -126,7 +164,11 @@ static Guess guess_kind(const Task *task, const Model *model, const Dataset *dat
     if (label_width && label_width % task->width == 0 &&
         are_one_hot(data->labels, data->count * label_width, task->width))
         return (Guess){TASK_CLASSIFY, "the labels are one-hot rows"};
-    if (task->width > 1 && (task->activation == ACTIVATION_SOFTMAX || task->activation == ACTIVATION_LOG_SOFTMAX))
+    bool softmax = task->activation == ACTIVATION_SOFTMAX || task->activation == ACTIVATION_LOG_SOFTMAX;
+    // One-hot rows for each step are all zeros over the padding.
+    if (label_width && labels_are_rows(task, data) && !(softmax && task->rows > 1))
+        return (Guess){TASK_REGRESS, "the labels are rows of numbers that are not one-hot"};
+    if (task->width > 1 && softmax)
         return (Guess){TASK_CLASSIFY, "the model ends in a softmax"};
     if (label_width && data->series && data->series->is_forecast && data->series->targets[0].feature != NOT_FOUND)
         return (Guess){TASK_REGRESS, "the labels are later rows of an input"};
@@ -134,10 +176,10 @@ static Guess guess_kind(const Task *task, const Model *model, const Dataset *dat
         return (Guess){TASK_REGRESS, "the labels are later rows of the series"};
     if (task->width == 1 && activation_is_sigmoid(task->activation))
         return (Guess){TASK_CLASSIFY, "the model ends in one sigmoid"};
-    if (task->width > 1 && label_width != task->width && (label_width == 1 || label_width == task->rows))
+    if (task->width > 1 && (label_width == 1 || label_width == task->rows))
         return (Guess){TASK_CLASSIFY, "each label is one whole number, for several outputs"};
     if (task->width > 1 && model->format && string_starts(model->format, "pytorch"))
-        return (Guess){TASK_CLASSIFY, "a PyTorch model's outputs are usually logits"};
+        return guess_logits(task, data);
     return (Guess){TASK_REGRESS, "the model ends in neither a softmax nor one sigmoid"};
 }
 

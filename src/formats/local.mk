@@ -2,6 +2,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/formats/array.h \
 	include/rnnscope/formats/array_file.h \
 	include/rnnscope/formats/datetime.h \
+	include/rnnscope/formats/input.h \
 	include/rnnscope/formats/model_file.h \
 	include/rnnscope/formats/table.h \
 	include/rnnscope/formats/text_file.h \
@@ -14,6 +15,7 @@ librnnscope_a_SOURCES += \
 	src/formats/array/write.c \
 	src/formats/compressed.h \
 	src/formats/gzip.c \
+	src/formats/input.c \
 	src/formats/keras/config.c \
 	src/formats/keras/file.c \
 	src/formats/keras/graph.c \

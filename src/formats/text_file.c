@@ -2,6 +2,7 @@
 
 #include "formats/compressed.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/formats/input.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -104,8 +105,30 @@ static char *decode(const Blob *blob, size_t size, const char *path, Strings *as
     return text;
 }
 
+// Binary formats that people keep data in. Text may begin as some of them do, but has no NUL.
+static bool check_not_binary(const Blob *blob, Error *error) {
+    static const char PICKLE[] =
+        "a pickle, which could run code; in Python, load it and save it with numpy.save or to_csv";
+    static const char *const formats[][2] = {
+        {"PAR1", "a Parquet file; in Python, save it as CSV with pandas.read_parquet(path).to_csv('data.csv')"},
+        {"ARROW1", "a Feather file; in Python, save it as CSV with pandas.read_feather(path).to_csv('data.csv')"},
+        {"\x89HDF", "an HDF5 file; name a model first, and save data with numpy.save"},
+        {"MATLAB ", "a MATLAB file; in Python, read it with scipy.io.loadmat and save it with numpy.save"},
+        {"SQLite format", "an SQLite database; export the table as CSV"},
+        {"\xd0\xcf\x11\xe0", "a spreadsheet or another Office file; save the sheet as CSV"},
+        {"\x80\x02", PICKLE},
+        {"\x80\x03", PICKLE},
+        {"\x80\x04", PICKLE},
+        {"\x80\x05", PICKLE},
+    };
+    for (size_t k = 0; k < COUNT_OF(formats); k++)
+        if (blob_starts(blob, formats[k][0], strlen(formats[k][0])) && memchr(blob->bytes, 0, blob->size))
+            return FAIL(error, "is %s", formats[k][1]);
+    return true;
+}
+
 static char *read_file(const char *path, bool whole, Strings *assumptions, Error *error) {
-    Blob *blob = blob_open(path, error);
+    Blob *blob = input_open(path, error);
     if (!blob)
         return NULL;
     if (is_gzip(blob)) {
@@ -113,7 +136,8 @@ static char *read_file(const char *path, bool whole, Strings *assumptions, Error
         blob_release(blob);
         blob = plain;
     }
-    char *text = blob && within_limit(blob->size, MAX_TEXT_BYTES, "bytes of text", WAY_OUT, error)
+    char *text = blob && check_not_binary(blob, error) &&
+                         within_limit(blob->size, MAX_TEXT_BYTES, "bytes of text", WAY_OUT, error)
                      ? decode(blob, whole ? blob->size : MIN(blob->size, BYTES_PEEKED), path, assumptions, error)
                      : NULL;
     if (!text)

@@ -14,7 +14,7 @@ static const char TABLE[] = "when,load,flat,price,state\n"
 // Reads two steps. Its weights do not matter here.
 static Model *model_of(size_t features, size_t outputs) {
     Error error;
-    Model *model = model_new("model", "rnnscope");
+    Model *model = model_new("model", "pytorch-zip");
     model->steps = 2;
     model->features = features;
     Tensor *rnn = model_add(model, LAYER_RNN, "rnn")->directions[0].weights;
@@ -112,6 +112,10 @@ TEST(scales_inputs_and_brings_outputs_back) {
     REQUIRE_FLOATS(opened->last, 1, 0, 3, 0);
     REQUIRE_NEAR(task_value(&opened->task, (float[]){2}, 0), 5, 1e-5);
 
+    REQUIRE(!strstr(kept(strings_join(&opened->data->assumptions, "\n")), "in the labels' units"));
+    opened = open_data((DataOptions){.labels = scratch_text("y.txt", "0.5\n1\n2\n"), .normalise = "zscore"}, 3, 1);
+    REQUIRE_CONTAINS(kept(strings_join(&opened->data->assumptions, "\n")), "in the labels' units");
+
     path = scratch_text("scaler.json", "{\"scale_\": [2, 1, 10], \"mean_\": [4, 7, 30]}");
     opened = open_data((DataOptions){.input = "load", .labels = "price", .scaler = path}, 1, 1);
     REQUIRE_FLOATS(opened->last, 0, 1);
@@ -139,6 +143,115 @@ TEST(numbers_labels_that_are_names) {
     strings_free(&classes);
 }
 
+TEST(scales_as_scikit_learn_does_or_refuses_by_name) {
+    Error error;
+    cJSON *cases = json_read(source_path("tests/fixtures/scalers.json"), &error);
+    REQUIRE_OK(cases, error);
+    DataOptions options = {scratch_text("rows.csv", "a,b\n-12,7\n3,40\n"), .scaler = scratch_path("scaler.json")};
+    for (const cJSON *each = cases->child; each; each = each->next) {
+        REQUIRE_OK(json_write(options.scaler, json_get(each, "scaler"), &error), error);
+        if (json_string(each, "refused", NULL)) {
+            REQUIRE_CONTAINS(try_open(options, 2, 1)->error.message, json_string(each, "refused", NULL));
+            continue;
+        }
+        const float *got = open_data(options, 2, 1)->last;
+        for (const cJSON *want = json_get(each, "want")->child; want; want = want->next)
+            REQUIRE_NEAR(*got++, want->valuedouble, 1e-5);
+    }
+    cJSON_Delete(cases);
+    scratch_text("scaler.json", "{\"scale_\": [1, 2]}");
+    REQUIRE_CONTAINS(try_open(options, 2, 1)->error.message, "needs scale_, with min_ or mean_");
+}
+
+static const char *array_file(const char *name, ElementType type, const void *values, size_t rank,
+                              const size_t *shape) {
+    Array array = array_of(type, values, rank, shape);
+    Error error;
+    REQUIRE_OK(npy_write(scratch_path(name), &array, &error), error);
+    return scratch_path(name);
+}
+
+TEST(bytes_are_scaled_unless_they_are_bits_or_the_model_scales_them) {
+    const size_t shape[] = {1, 2, 2};
+    const Opened *opened =
+        open_data((DataOptions){array_file("x.npy", TYPE_U8, (uint8_t[]){0, 1, 1, 0}, 3, shape)}, 2, 1);
+    REQUIRE_FLOATS(opened->last, 0, 1, 1, 0);
+    REQUIRE(opened->data->kind == DATA_NUMBERS);
+    DataOptions options = {array_file("bytes.npy", TYPE_U8, (uint8_t[]){0, 0, 0, 51}, 3, shape), .range = WHOLE_RANGE};
+    REQUIRE_FLOATS(open_data(options, 2, 1)->last, 0, 0, 0, 0.2F);
+
+    Error error;
+    Model *model = model_new("model", "test");
+    Tensor *scale = &model_add(model, LAYER_BATCH_NORM, "rescaling")->directions[0].weights[WEIGHT_KERNEL];
+    REQUIRE(tensor_allocate(scale, 1, 2, &error));
+    Tensor *rnn = model_add(model, LAYER_RNN, "rnn")->directions[0].weights;
+    REQUIRE_OK(tensor_allocate(&rnn[WEIGHT_KERNEL], 2, 1, &error) &&
+                   tensor_allocate(&rnn[WEIGHT_RECURRENT], 1, 1, &error) && model_finish(model, &error),
+               error);
+    Dataset *data = dataset_open(&options, model, &error);
+    REQUIRE_OK(data, error);
+    REQUIRE(data->scale[1] == 1);
+    dataset_release(data);
+    model_release(model);
+}
+
+TEST(names_match_classes_in_any_case) {
+    Strings classes = names_split("été,a,A");
+    DataOptions options = {.labels = scratch_text("labels.txt", "label\nÉTÉ\nA\na\nÉté\n"), .classes = &classes};
+    REQUIRE_FLOATS(open_data(options, 3, 3)->data->labels, 0, 2, 1, 0);
+    strings_free(&classes);
+    classes = names_split("True,False");
+    scratch_text("labels.txt", "true\nfalse\nFALSE\nTrue\n");
+    REQUIRE_FLOATS(open_data(options, 3, 2)->data->labels, 0, 1, 1, 0);
+    strings_free(&classes);
+}
+
+TEST(outputs_shaped_as_rows_are_values_unless_those_are_one_hot) {
+    REQUIRE(open_data((DataOptions){0}, 3, 3)->task.kind == TASK_REGRESS);
+    REQUIRE(open_data((DataOptions){0}, 3, 4)->task.kind == TASK_CLASSIFY);
+    REQUIRE(open_data((DataOptions){scratch_text("hot.csv", "a,b\n0,0\n0,1\n1,0\n")}, 2, 2)->task.kind ==
+            TASK_CLASSIFY);
+    DataOptions options = {.labels = scratch_text("labels.csv", "1,0\n0,1\n1,0\n2,1\n")};
+    REQUIRE(open_data(options, 3, 2)->task.kind == TASK_REGRESS);
+    scratch_text("labels.csv", "1,0\n0,1\n1,0\n0,1\n");
+    REQUIRE(open_data(options, 3, 2)->task.kind == TASK_CLASSIFY);
+}
+
+TEST(an_ignored_step_has_no_say_in_the_task_or_the_classes) {
+    Error error;
+    Model *model = model_new("model", "test");
+    Tensor *rnn = model_add(model, LAYER_RNN, "rnn")->directions[0].weights;
+    REQUIRE_OK(tensor_allocate(&rnn[WEIGHT_KERNEL], 1, 2, &error) &&
+                   tensor_allocate(&rnn[WEIGHT_RECURRENT], 2, 2, &error) && model_finish(model, &error),
+               error);
+    Strings classes = names_split("1,2");
+    for (size_t steps = 2; steps <= 3; steps++) { // as many as there are classes, and more
+        DataOptions options = {array_file("steps.npy", TYPE_F32, (float[3]){0}, 3, (size_t[]){1, steps, 1}),
+                               array_file("tags.npy", TYPE_I32, (int32_t[]){2, -100, 1}, 2, (size_t[]){1, steps}),
+                               WHOLE_RANGE, .classes = &classes};
+        Task task;
+        Dataset *data = dataset_open(&options, model, &error);
+        REQUIRE_OK(data && task_init(&task, &(TaskOptions){0}, model, data, &error), error);
+        REQUIRE(task.kind == TASK_CLASSIFY && task_labels_every_row(&task, data));
+        REQUIRE_FLOATS(data->labels, 1, -100);
+        task_free(&task);
+        dataset_release(data);
+    }
+    strings_free(&classes);
+    model_release(model);
+}
+
+TEST(times_that_are_numbers_are_checked_too) {
+    static const char *const headings[] = {"timestamp", "created_at"};
+    for (size_t k = 0; k < COUNT_OF(headings); k++) {
+        char *table = string_format("%s,v\n1709251200,1\n1709258400,2\n1709254800,3\n", headings[k]);
+        const Dataset *data = open_data((DataOptions){scratch_text("times.csv", kept(table))}, 1, 1)->data;
+        REQUIRE_CONTAINS(kept(strings_join(&data->assumptions, "\n")), "goes back in 1 place, first at line 4");
+    }
+    REQUIRE(
+        !series_time(open_data((DataOptions){scratch_text("times.csv", "uptime,v\n5,1\n3,2\n")}, 2, 1)->data, 0, 0));
+}
+
 TEST(a_range_steps_around_a_hole) {
     const char *path = scratch_text("hole.csv", "t,v\n0,5\n1,\n2,3\n3,8\n");
     REQUIRE_CONTAINS(try_open((DataOptions){path}, 1, 1)->error.message, "line 3, column v: is empty");
@@ -151,6 +264,10 @@ TEST(the_sensor_sample_beats_the_last_value) {
     REQUIRE_NEAR(json_number(report, "rmse", 0), 0.2, 0.05);
 }
 
-RUN_TESTS(CASE(cuts_windows_and_finds_their_targets), CASE(reads_long_arrays_and_flattened_rows),
+RUN_TESTS(CASE(scales_as_scikit_learn_does_or_refuses_by_name),
+          CASE(bytes_are_scaled_unless_they_are_bits_or_the_model_scales_them), CASE(names_match_classes_in_any_case),
+          CASE(outputs_shaped_as_rows_are_values_unless_those_are_one_hot),
+          CASE(an_ignored_step_has_no_say_in_the_task_or_the_classes), CASE(times_that_are_numbers_are_checked_too),
+          CASE(cuts_windows_and_finds_their_targets), CASE(reads_long_arrays_and_flattened_rows),
           CASE(scales_inputs_and_brings_outputs_back), CASE(numbers_labels_that_are_names),
           CASE(a_range_steps_around_a_hole), CASE(the_sensor_sample_beats_the_last_value))

@@ -74,6 +74,18 @@ TEST(reads_vocabularies_as_people_save_them) {
         {"\"{\\\"film\\\": 4}\"", NULL, "film", "film=4"},
         {KERAS("\"lower\": false, \"split\": \"|\", \"filters\": \"é\",", "\\\"A b\\\": 1"), NULL, "A bécd|e",
          "A b=1 cd=- e=-"},
+        {KERAS("\"filters\": [\",\", \"é\"],", "\\\"a?\\\": 1"), NULL, "a?,béc", "a?=1 b=- c=-"},
+        {KERAS("\"oov_token\": true,", "\\\"true\\\": 1, \\\"true\\\": 2"), NULL, "so true", "so=1 true=2"},
+        {KERAS("\"oov_token\": \"x\", \"num_words\": 3,", "\\\"x\\\": 4, \\\"a\\\": 2"), NULL, "a b", "a=2 b=4"},
+        {KERAS("\"lower\": 0, \"analyzer\": null,", "\\\"A\\\": 1"), NULL, "A a", "A=1 a=-"},
+        {"{\"char_level\": false, \"num_words\": 2, \"word_index\": {\"a\": 1, \"b\": 2}}", NULL, "a b", "a=1 b=-"},
+        {"\n[UNK]\nÜber\ndont\nus\n", NULL, "ÜBER über Don't U.S. a\u00a0b don’t",
+         "Über=2 über=1 dont=3 us=4 a\u00a0b=1 don’t=1"},
+        {"[\"\", \"[UNK]\", \"Fine\", \"end.\"]", NULL, "Fine Fine, end.", "Fine=2 Fine,=1 end.=3"},
+        {"[\"\", \"[UNK]\", \"[start]\", \"go\"]", NULL, "[start] Go!", "[start]=2 go=3"},
+        {"\n[UNK]\na\n \n", NULL, "A, É", "a=2  =3 É=1"},
+        {"token\n<pad>\nfine\n", NULL, "token fine", "token=- fine=1"},
+        {"word\nfine\n", NULL, "word fine", "word=0 fine=1"},
         {KERAS("\"num_words\": 2,", "\\\"οδος\\\": 1, \\\"b\\\": 2"), NULL, "ΟΔΟΣ b İ", "οδος=1 b=- i\u0307=-"},
     };
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
@@ -95,6 +107,10 @@ TEST(refuses_what_is_no_vocabulary) {
         {"{}", NULL, "0 tokens"},
         {"\x80\x04pickle", NULL, "to_json()"},
         {"{\"model\": {\"vocab\": {}}}", NULL, "Hugging Face"},
+        {KERAS("\"stem\": true,", "\\\"a\\\": 1"), NULL, "has \"stem\""},
+        {KERAS("\"lower\": \"no\",", "\\\"a\\\": 1"), NULL, "\"lower\" must be"},
+        {KERAS("\"filters\": [\"ab\"],", "\\\"a\\\": 1"), NULL, "\"filters\" must be"},
+        {"{\"class_name\": \"TextVectorization\", \"config\": {}}", NULL, "get_vocabulary()"},
         {"{\"config\": {}}", NULL, "word_index"},
         {KERAS("", "\\\"a\\\": 1"), "char", "leave out --tokens"},
     };
@@ -103,6 +119,18 @@ TEST(refuses_what_is_no_vocabulary) {
         REQUIRE(!try_open(cases[k].content, cases[k].tokens, &error));
         REQUIRE_CONTAINS(error.message, cases[k].part);
     }
+}
+
+// As pandas writes Series(tokens).to_csv(index=False).
+TEST(a_csv_vocabulary_has_a_heading_and_quotes) {
+    Strings notes = {0};
+    Error error;
+    Tokenizer *tokenizer = tokenizer_open(scratch_text("v.csv", "0\na\n\",\"\n\"\"\"\"\n"), NULL, &notes, &error);
+    REQUIRE_OK(tokenizer, error);
+    assert_string_equal(spelled(tokenizer, "a,\""), "a=0 ,=1 \"=2");
+    REQUIRE_CONTAINS(notes.items[0], "'0', is taken for a heading");
+    tokenizer_release(tokenizer);
+    strings_free(&notes);
 }
 
 TEST(drops_before_it_cuts) {
@@ -126,7 +154,8 @@ TEST(drops_before_it_cuts) {
 }
 
 TEST(a_fitted_vocabulary_opens_again_with_the_same_ids) {
-    static const char *const pieces[] = {"a", "B", "é", " ", " ", ",", "\"", "[", "<unk>", "7", "\n", "\t", "-"};
+    static const char *const pieces[] = {"a",     "B", "é",  " ",  " ", ",",  "\"",  "[",
+                                         "<unk>", "7", "\n", "\t", "-", "\f", "1,0", "\u00a0"};
     static const char *const modes[] = {"word", "char", "smiles"};
     for (uint64_t seed = 0; seed < 150; seed++) {
         Random random = random_stream(seed, 0);
@@ -168,6 +197,7 @@ TEST(the_index_finds_what_a_search_does) {
     strings_free(&keys);
 }
 
-RUN_TESTS(CASE(the_index_finds_what_a_search_does), CASE(ids_equal_those_of_keras),
-          CASE(reads_vocabularies_as_people_save_them), CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
+RUN_TESTS(CASE(a_csv_vocabulary_has_a_heading_and_quotes), CASE(the_index_finds_what_a_search_does),
+          CASE(ids_equal_those_of_keras), CASE(reads_vocabularies_as_people_save_them),
+          CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
           CASE(a_fitted_vocabulary_opens_again_with_the_same_ids))

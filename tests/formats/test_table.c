@@ -229,6 +229,41 @@ TEST(gives_back_the_cells_that_were_written) {
     }
 }
 
+// The cells are those of Python's csv module, given the separator.
+TEST(another_separator_inside_a_text_is_text) {
+    static const char *const cases[][2] = {
+        {"text,n\na| b,1\n\"c, d\",2\ne,3\n", "a| b"},
+        {"text,n\na; b,1\n\"c, d\",2\ne,3\n", "a; b"},
+        {"text,n\na|b,1\nc|d,2\ne|f,3\n", "a|b"},
+        {"text,n\n\"a;b\",1\n\"c;d\",2\n\"e;f\",3\n", "a;b"},
+        {"text;n\n\"a\tb\";1\n\"c\td\";2\n\"e\tf\";3\n", "a\tb"},
+        {"n;text\n1;\"a\tb\"\n2;\"c\td\"\n3;\"e\tf\"\n", "a\tb"},
+        {"text\tn\na, \"b\"\t1\nc, d\t2\ne, f\t3\n", "a, \"b\""},
+        {"text,n\n\"  a \",1\nb,2\nc,3\n", "  a "},
+        {"text,n\n a\u00a0,\"1\"\nb,2\nc,3\n", " a\u00a0"},
+        {"{\"text\": \" a\\t\", \"n\": 1}\n{\"n\": 2}\n{\"n\": 3}\n", " a\t"},
+        {"n, text\n1, a\n2, \"b, c\"\n3, d\n", "a"}, // with skipinitialspace
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Table *table = opened(cases[k][0]);
+        size_t column;
+        Error error;
+        REQUIRE_OK(table_find_column(table, "text", &column, &error), error);
+        REQUIRE(table->rows == 3 && number_in(table, 2, "n") == 3);
+        assert_string_equal(table_text(table, 0, column), cases[k][1]);
+        table_free(table);
+    }
+}
+
+TEST(names_binary_formats_that_it_does_not_read) {
+    Error error;
+    REQUIRE(!table_open(scratch_file("table", BYTES("PAR1\x15\0\0\0PAR1")), &error));
+    REQUIRE_CONTAINS(error.message, "a Parquet file");
+    REQUIRE(!table_open(scratch_file("table", BYTES("\x80\x04\x95\x01\0\0")), &error));
+    REQUIRE_CONTAINS(error.message, "a pickle");
+    table_free(opened("PAR1,PAR2\n1,2\n"));
+}
+
 TEST(reads_json_values_as_they_are_written) {
     static const char *const cases[][2] = {{"\"\\u00e9\\ud83d\\ude01\\/\"", "é😁/"},
                                            {"-1.50E+3", "-1.50E+3"},
@@ -309,4 +344,5 @@ RUN_TESTS(CASE(reads_the_same_values_from_every_spelling), CASE(tells_a_header_f
           CASE(decodes_windows_text), CASE(a_nul_byte_is_refused_by_its_line),
           CASE(reads_dates_in_their_usual_spellings), CASE(gives_back_the_cells_that_were_written),
           CASE(reads_json_values_as_they_are_written), CASE(a_long_table_is_whole_to_its_last_row),
-          CASE(opens_or_refuses_any_text))
+          CASE(opens_or_refuses_any_text), CASE(another_separator_inside_a_text_is_text),
+          CASE(names_binary_formats_that_it_does_not_read))

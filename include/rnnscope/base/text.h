@@ -28,6 +28,12 @@ void text_add_bytes(Text *text, const void *bytes, size_t length);
 void text_add_escaped(Text *text, const char *untrusted);
 // Adds one CSV field, quoted where needed, with an apostrophe before what a spreadsheet would run as a formula.
 void text_add_csv(Text *text, const char *untrusted);
+// What text_add_csv was given, from the cell that a CSV reader finds. The caller frees it.
+char *string_from_csv(const char *cell);
+// In double quotes, with its own doubled.
+void text_add_quoted(Text *text, const char *string);
+// Adds what is inside the quotes that `string` begins with. Returns what follows, or NULL if they are not closed.
+const char *text_add_unquoted(Text *text, const char *string);
 const char *text_string(const Text *text);
 // Hands the string to the caller and leaves `text` empty.
 char *text_take(Text *text);
@@ -50,6 +56,8 @@ static inline const char *skip_digits(const char *at) {
         at++;
     return at;
 }
+// The form in which names are compared: without case or outer spaces. The caller frees it.
+char *string_folded(const char *name);
 // Cuts outer white space in place.
 char *string_trim(char *string);
 // Edits from one short word to another, ignoring case, with a swap of neighbours as one edit.
@@ -70,6 +78,10 @@ void strings_add_all(Strings *list, const Strings *more);
 void strings_remove(Strings *list, size_t index);
 // The trimmed pieces between separators; none for an empty string.
 Strings strings_split(const char *string, char separator);
+// The same at commas, where a name in double quotes, as in CSV, keeps its commas and spaces.
+Strings names_split(const char *list);
+// The inverse of names_split.
+char *names_join(const Strings *names);
 char *strings_join(const Strings *list, const char *separator);
 size_t strings_find(const Strings *list, const char *string);
 void strings_sort(Strings *list);

@@ -42,6 +42,9 @@ typedef struct {
     size_t vocabulary_size;
 } DataOptions;
 
+// Among labels for each step: this step has none. It is the default ignore_index of PyTorch's losses.
+enum { IGNORED_LABEL = -100 };
+
 typedef struct {
     _Atomic int references;
     char *path;
@@ -51,6 +54,8 @@ typedef struct {
     size_t steps, features;
     Array values;          // the whole file
     float *scale, *offset; // [features]: input = value × scale + offset
+    bool clips;            // and is then held from `lowest` to `highest`
+    float lowest, highest; //
     // [count][label_width], or NULL. As the file had them: see task.h for what they mean. NaN for an unlabelled input.
     float *labels;
     size_t label_width;

@@ -24,6 +24,10 @@ Phrase table_column_name(const Table *table, size_t column);
 char *table_list_columns(const Table *table);
 // Without outer spaces; "" for an empty or missing cell.
 const char *table_cell(const Table *table, size_t row, size_t column);
+// With its outer spaces, which are characters of a text.
+const char *table_text(const Table *table, size_t row, size_t column);
+// Whether its header has spaces after separators. They are then layout, and no part of any text.
+bool table_is_spaced(const Table *table);
 // The row's line in the file, from 1, for messages.
 size_t table_line(const Table *table, size_t row);
 // The error names the file, the line and the column. An empty cell is an error, never zero.

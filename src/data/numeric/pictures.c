@@ -19,11 +19,20 @@ static bool neighbours_are_alike(const float *rows, size_t count, size_t feature
     return near <= NEIGHBOURS_DIFFER * far;
 }
 
+bool holds_only_bits(const Dataset *data) {
+    const Array *file = data->series ? &data->series->source : &data->values;
+    const uint8_t *bytes = (const uint8_t *)file->bytes;
+    for (size_t k = 0, size = array_size(file); k < size; k++)
+        if (bytes[k] > 1)
+            return false;
+    return true;
+}
+
 bool looks_like_pictures(const Dataset *data) {
     size_t shorter = MIN(data->steps, data->features), longer = MAX(data->steps, data->features);
     if (data->series)
         return false;
-    if (data->values.type == TYPE_U8)
+    if (data->values.type == TYPE_U8 && !holds_only_bits(data))
         return shorter > 1;
     if (shorter < SMALLEST_PICTURE || longer > 2 * shorter)
         return false;

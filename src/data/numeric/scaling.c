@@ -2,6 +2,7 @@
 #include "data/numeric/scaling.h"
 
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/task.h"
 
 #include <float.h>
 #include <math.h>
@@ -64,6 +65,8 @@ bool dataset_normalise(Dataset *data, const DataOptions *options, const Model *m
              apply(&scaling, data, error);
     if (ok && data->series && data->series->is_forecast)
         scale_targets(&scaling, data);
+    else if (ok && scaling.known && data->labels && !are_whole(data->labels, data->count * data->label_width))
+        strings_add(&data->assumptions, "the outputs are taken to be in the labels' units (--output-scale changes it)");
     strings_free(&scaling.columns);
     free(scaling.scale);
     free(scaling.offset);

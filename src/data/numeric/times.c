@@ -5,6 +5,7 @@
 #include "rnnscope/formats/datetime.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { ROWS_SAMPLED = 20 };
 // Months differ in length by less than this.
@@ -13,6 +14,20 @@ static const double GAP = 1.5;
 static bool is_datetime(const char *cell) {
     DateTime datetime;
     return datetime_parse(cell, true, &datetime) || datetime_parse(cell, false, &datetime);
+}
+
+// Numbers are times by their heading: a plain one, or a hint of one above seconds since 1970 or their fractions.
+static bool counts_time(const Table *table, size_t column) {
+    static const char *const plain[] = {"time", "timestamp", "date", "datetime"}, *const brief[] = {"t", "ts"};
+    static const double YEAR_1973 = 1e8;
+    char *name = string_folded(table_column_name(table, column).text);
+    double first;
+    bool hints = strstr(name, "time") || strstr(name, "date") || strstr(name, "epoch") || strstr(name, "unix") ||
+                 string_ends(name, "_at") || string_among(name, brief, COUNT_OF(brief));
+    bool counts = string_among(name, plain, COUNT_OF(plain)) ||
+                  (hints && parse_number(table_cell(table, 0, column), &first) && first >= YEAR_1973);
+    free(name);
+    return counts && table_is_numeric(table, column);
 }
 
 size_t table_time_column(const Table *table) {
@@ -25,6 +40,9 @@ size_t table_time_column(const Table *table) {
         if (table_is_numeric(table, column) ? datetimes == sampled : 2 * datetimes > sampled)
             return column;
     }
+    for (size_t column = 0; column < table->header.count; column++)
+        if (counts_time(table, column))
+            return column;
     return NOT_FOUND;
 }
 

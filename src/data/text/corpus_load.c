@@ -4,6 +4,7 @@
 #include "data/text/source.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/array_file.h"
+#include "rnnscope/formats/text_file.h"
 
 #include <string.h>
 
@@ -11,8 +12,12 @@
 static bool is_table_of_numbers(const DataOptions *options) {
     Error error, ignored;
     Table *table = table_peek(options->path, &error);
-    if (!table)
-        return error.past_limit; // which is then reported
+    if (!table) { // a file that is too large or no text at all is then refused as such
+        char *text = error.past_limit ? NULL : text_file_peek(options->path, &ignored);
+        bool is_text = text != NULL;
+        free(text);
+        return !is_text;
+    }
     size_t numeric = 0, column;
     for (column = 0; column < table->columns; column++)
         numeric += table_is_numeric(table, column);
@@ -72,7 +77,7 @@ static void name_features(Dataset *data) {
     }
 }
 
-static bool choose_encoding(Dataset *data, const Model *model, Error *error) {
+static bool choose_encoding(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
     Corpus *corpus = data->corpus;
     size_t size = tokenizer_size(corpus->tokenizer);
     corpus->one_hot = model && !model_vocabulary(model);
@@ -81,6 +86,10 @@ static bool choose_encoding(Dataset *data, const Model *model, Error *error) {
     if (tokenizer_pad_id(corpus->tokenizer) >= corpus->id_limit)
         return FAIL(error, "the vocabulary pads with id %zu, and the model's embedding ends at %zu; check --vocab",
                     tokenizer_pad_id(corpus->tokenizer), corpus->id_limit - 1);
+    if (size == corpus->id_limit + 1 && options->vocabulary && !path_has_extension(options->vocabulary, ".json"))
+        strings_add(&data->assumptions,
+                    "%s has one id more than the embedding; if its first line is a heading, take it out",
+                    path_name(options->vocabulary));
     if (!corpus->one_hot)
         return true;
     if (data->features != size)
@@ -220,7 +229,7 @@ bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, 
                                             options->vocabulary_size, &data->assumptions, error)))
         return false;
     data->kind = kinds[tokenizer_splitting(corpus->tokenizer)];
-    return (choose_encoding(data, model, error) && choose_length(data, options, model, error) &&
+    return (choose_encoding(data, options, model, error) && choose_length(data, options, model, error) &&
             encode_texts(data, options, error)) ||
            FAIL_WITHIN(error, "%s", name);
 }

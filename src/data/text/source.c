@@ -3,6 +3,7 @@
 #include "data/parts.h"
 #include "data/text/corpus_parts.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/formats/input.h"
 #include "rnnscope/formats/text_file.h"
 
 #include <string.h>
@@ -69,6 +70,14 @@ static bool guess_text_column(Dataset *data, const Table *table, const char *lab
     return true;
 }
 
+// A space ends a molecule, so one in front is no part of it.
+static const char *text_at(const Dataset *data, const DataOptions *options, const Table *table, size_t row,
+                           size_t column) {
+    const Tokenizer *tokenizer = data->corpus->tokenizer;
+    bool smiles = tokenizer ? tokenizer_splitting(tokenizer) == SPLIT_SMILES : string_equal(options->tokens, "smiles");
+    return (smiles ? table_cell : table_text)(table, row, column);
+}
+
 static bool read_column(Dataset *data, const DataOptions *options, const Table *table, Error *error) {
     Strings *texts = &data->corpus->texts;
     size_t column;
@@ -80,7 +89,7 @@ static bool read_column(Dataset *data, const DataOptions *options, const Table *
 
     strings_add_all(&data->assumptions, &table->assumptions);
     for (size_t row = 0; row < table->rows; row++)
-        APPEND(texts->items, texts->count, string_copy(table_cell(table, row, column)));
+        APPEND(texts->items, texts->count, string_copy(text_at(data, options, table, row, column)));
     return label_texts(data, options, table, texts->count, error);
 }
 
@@ -114,9 +123,42 @@ static bool labels_are_column(const DataOptions *options) {
     return labels && !file_exists(labels) && !strchr(labels, '/') && !*path_extension(labels);
 }
 
+// The options may name columns of the table that the suite was made from.
+static bool read_suite(Dataset *data, const DataOptions *options, const Table *table, Error *error) {
+    Strings *texts = &data->corpus->texts;
+    DataOptions plain = *options;
+    size_t column;
+    Error ignored;
+    if (labels_are_column(options) && !table_find_column(table, options->labels, &column, &ignored)) {
+        strings_add(&data->assumptions, "%s has no column '%s', so its texts have no labels", path_name(data->path),
+                    options->labels);
+        plain.labels = NULL;
+    }
+    for (size_t row = 0; row < table->rows; row++)
+        APPEND(texts->items, texts->count, string_from_csv(table_text(table, row, SUITE_TEXT_COLUMN)));
+    return label_texts(data, &plain, table, texts->count, error) && suite_attach_table(data, table, error);
+}
+
+// Standard input has no name to go by, so it needs a header with a cell below each name in nearly every row.
+// Sentences have a space after a comma.
+static bool is_piped_table(const char *path) {
+    Error ignored;
+    Table *table = string_equal(path, STANDARD_INPUT) ? table_peek(path, &ignored) : NULL;
+    size_t full = 0;
+    for (size_t row = 0; table && row < table->rows; row++)
+        full += *table_cell(table, row, table->columns - 1) != '\0';
+    bool is = table && table->header.count > 1 && !table_is_spaced(table) && 10 * full >= 9 * table->rows;
+    table_free(table);
+    return is;
+}
+
 static bool has_table_extension(const char *path) {
     static const char *const extensions[] = {".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json"};
-    return string_among(path_extension(path), extensions, COUNT_OF(extensions));
+    char *name =
+        string_format("%.*s", (int)(strlen(path) - (path_has_extension(path, ".gz") ? strlen(".gz") : 0)), path);
+    bool has = string_among(path_extension(name), extensions, COUNT_OF(extensions));
+    free(name);
+    return has;
 }
 
 // Commas prove nothing, since sentences have them.
@@ -156,6 +198,8 @@ static bool read_plain_file(Dataset *data, const DataOptions *options, Error *er
     if (options->input || plain.labels != options->labels)
         strings_add(&data->assumptions, "%s has no column '%s', so each line is one text%s", path_name(data->path),
                     options->input ? options->input : options->labels, plain.labels ? "" : ", with no label");
+    else if (string_equal(data->path, STANDARD_INPUT))
+        strings_add(&data->assumptions, "each line of %s is one text (--input names a column)", data->path);
     bool ok = read_lines(data, &plain, &lines, error);
     strings_free(&lines);
     return ok;
@@ -166,10 +210,11 @@ bool read_texts(Dataset *data, const DataOptions *options, Error *error) {
         strings_add_all(&data->corpus->texts, options->texts);
         return label_texts(data, options, NULL, options->texts->count, error);
     }
-    if (!has_table_extension(data->path) && !lines_are_rows(data->path) && !has_named_column(data->path, options))
+    if (!has_table_extension(data->path) && !is_piped_table(data->path) && !lines_are_rows(data->path) &&
+        !has_named_column(data->path, options))
         return read_plain_file(data, options, error);
     Table *table = table_open(data->path, error);
-    bool ok = table && read_column(data, options, table, error);
+    bool ok = table && (is_suite_table(table) ? read_suite : read_column)(data, options, table, error);
     table_free(table);
     return ok;
 }

@@ -144,7 +144,8 @@ static bool is_filtered(const Tokenizer *tokenizer, const char *at) {
 
 // The bytes that end a word here, or 0.
 static size_t gap_at(const Tokenizer *tokenizer, const char *at) {
-    if (is_filtered(tokenizer, at) || (!tokenizer->separator && is_space(character_at(at))))
+    bool may_be_space = !tokenizer->separator && (!tokenizer->is_ascii_only || (uint8_t)*at < FIRST_NON_ASCII);
+    if (is_filtered(tokenizer, at) || (may_be_space && is_space(character_at(at))))
         return character_size(at);
     return tokenizer->separator && *at == *tokenizer->separator && string_starts(at, tokenizer->separator)
                ? strlen(tokenizer->separator)
@@ -170,21 +171,33 @@ static void add_words(const Tokenizer *tokenizer, Strings *tokens, const char *a
     }
 }
 
-// Markers such as [UNK] keep their capitals.
-static char *lower_around_markers(const Tokenizer *tokenizer, const char *text) {
-    Text cased = {0};
-    while (*text) {
-        const char *end = skip_marker(tokenizer, text);
-        bool is_marker = end > text;
-        if (!is_marker)
-            end = text + 1 + strcspn(text + 1, "<[");
-        char *piece = copy_piece(text, end), *lower = lower_case(piece);
-        text_add_bytes(&cased, is_marker ? piece : lower, strlen(is_marker ? piece : lower));
-        free(piece);
-        free(lower);
-        text = end;
+static void add_standardised(const Tokenizer *tokenizer, Text *out, const char *piece) {
+    char *cased = !tokenizer->lower          ? string_copy(piece)
+                  : tokenizer->is_ascii_only ? lower_ascii(string_copy(piece))
+                                             : lower_case(piece);
+    for (const char *at = cased; *at; at += *at != '\0') {
+        size_t kept = strcspn(at, tokenizer->deleted ? tokenizer->deleted : "");
+        text_add_bytes(out, at, kept);
+        at += kept;
     }
-    return text_take(&cased);
+    free(cased);
+}
+
+// Markers such as [UNK] keep their capitals and their brackets.
+static char *standardise(const Tokenizer *tokenizer, const char *text) {
+    Text out = {0};
+    for (const char *end; *text; text = end) {
+        end = skip_marker(tokenizer, text);
+        if (end > text) {
+            text_add_bytes(&out, text, (size_t)(end - text));
+            continue;
+        }
+        end = text + 1 + strcspn(text + 1, "<[");
+        char *piece = copy_piece(text, end);
+        add_standardised(tokenizer, &out, piece);
+        free(piece);
+    }
+    return text_take(&out);
 }
 
 // What follows a space is the name of the molecule.
@@ -195,7 +208,7 @@ static void add_molecule(Strings *tokens, const char *smiles) {
 Strings tokenizer_split(const Tokenizer *tokenizer, const char *text) {
     Strings tokens = {0};
     char *spelled = tokenizer->plain ? plain_spelling(text) : string_copy(text);
-    char *cased = tokenizer->lower ? lower_around_markers(tokenizer, spelled) : string_copy(spelled);
+    char *cased = standardise(tokenizer, spelled);
     free(spelled);
     if (tokenizer->splitting == SPLIT_WORDS)
         add_words(tokenizer, &tokens, cased);

@@ -26,6 +26,9 @@ struct Tokenizer {
     bool plain; // text goes through plain_spelling first
     // Words end at `separator`, or at any white space if it is NULL, and at each character of `filters`.
     char *separator, *filters;
+    // As Keras's TextVectorization: only ASCII has case and white space. The characters of `deleted` go first.
+    bool is_ascii_only;
+    const char *deleted;
     bool splits_marks; // marks at the ends of an unknown word are tokens of their own
 };
 
@@ -38,6 +41,9 @@ size_t vocabulary_sort(Tokenizer *tokenizer);
 bool parse_splitting(const char *tokens, Splitting *splitting, Error *error);
 // For a sorted vocabulary that is only tokens and ids: chooses how to split, what pads and what is unknown.
 bool vocabulary_infer_rules(Tokenizer *tokenizer, const char *tokens, Strings *assumptions, Error *error);
+
+// Such as <s>, [CLS] or _PAD: never part of a text, so no evidence of how texts look.
+bool is_marker(const char *token);
 
 // Python's str.lower(), which is what made the vocabulary.
 char *lower_case(const char *text);

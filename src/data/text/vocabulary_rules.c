@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+static const char PUNCTUATION[] = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~";
 static const char *const pad_names[] = {"pad", "padding", "blank", NULL};
 static const char *const unknown_names[] = {"unk", "unknown", "oov", NULL};
 static const char *const other_names[] = {"bos", "eos", "sos", "start", "end", "go", NULL};
@@ -22,8 +23,7 @@ static bool is_named(const char *token, const char *const *names) {
     return false;
 }
 
-// Such as <s>, [CLS] or _PAD: never part of a text, so no evidence of how texts look.
-static bool is_marker(const char *token) {
+bool is_marker(const char *token) {
     size_t length = strlen(token);
     bool bracketed =
         length > 2 && ((*token == '<' && token[length - 1] == '>') || (*token == '[' && token[length - 1] == ']'));
@@ -40,6 +40,7 @@ static size_t find_marker(const Tokenizer *tokenizer, const char *const *names) 
 
 typedef struct {
     bool has_capitals, has_marks;
+    bool has_ascii_capitals, has_punctuation, has_attached_marks, has_phrases;
     bool has_typographic; // curly quotation marks or separate accents
     const char *several;  // a token of several characters, or NULL
 } TokenTraits;
@@ -54,6 +55,10 @@ static TokenTraits gather_evidence(const Tokenizer *tokenizer) {
         traits.has_typographic |= !string_equal(plain, token);
         traits.has_capitals |= !string_equal(lower, token);
         traits.has_marks |= strpbrk(token, USUAL_FILTERS) != NULL;
+        traits.has_ascii_capitals |= strpbrk(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != NULL;
+        traits.has_punctuation |= strpbrk(token, PUNCTUATION) != NULL;
+        traits.has_attached_marks |= token[strspn(token, PUNCTUATION)] && strchr(PUNCTUATION, token[strlen(token) - 1]);
+        traits.has_phrases |= token[1] && strchr(token, ' ');
         if (token[character_size(token)] && !traits.several)
             traits.several = token;
         free(lower);
@@ -97,6 +102,29 @@ static void choose_splitting(Tokenizer *tokenizer, TokenTraits traits, bool stat
                     traits.several);
 }
 
+static bool is_text_vectorization(const Tokenizer *tokenizer) {
+    return string_equal(tokenizer_token(tokenizer, 0), "") && string_equal(tokenizer_token(tokenizer, 1), "[UNK]") &&
+           tokenizer->splitting != SPLIT_SMILES;
+}
+
+// The layer's default rules, but for any that its tokens show were turned off.
+static void follow_text_vectorization(Tokenizer *tokenizer, TokenTraits traits, Strings *assumptions) {
+    bool words = tokenizer->splitting == SPLIT_WORDS;
+    tokenizer->is_ascii_only = true;
+    tokenizer->lower = !traits.has_ascii_capitals;
+    tokenizer->deleted = traits.has_punctuation ? NULL : PUNCTUATION;
+    tokenizer->splits_marks = words && traits.has_punctuation && !traits.has_attached_marks;
+    strings_add(assumptions,
+                "the vocabulary is taken for TextVectorization's: %s, punctuation is %s, and text is split %s",
+                tokenizer->lower ? "A to Z are lower-cased" : "case is kept",
+                tokenizer->deleted        ? "deleted"
+                : tokenizer->splits_marks ? "split off the ends of an unknown word"
+                                          : "kept",
+                words ? "at spaces" : "into characters");
+    if (traits.has_phrases)
+        strings_add(assumptions, "tokens of several words, as ngrams makes, are never used; save such ids as .npy");
+}
+
 static void choose_markers(Tokenizer *tokenizer, Strings *assumptions) {
     size_t named = find_marker(tokenizer, pad_names);
     tokenizer->pad_id = named == NOT_FOUND ? 0 : named;
@@ -120,7 +148,10 @@ bool vocabulary_infer_rules(Tokenizer *tokenizer, const char *tokens, Strings *a
     tokenizer->splitting = traits.several ? SPLIT_WORDS : SPLIT_CHARACTERS;
     if (!parse_splitting(tokens, &tokenizer->splitting, error))
         return false;
-    choose_splitting(tokenizer, traits, tokens != NULL, assumptions);
+    if (is_text_vectorization(tokenizer))
+        follow_text_vectorization(tokenizer, traits, assumptions);
+    else
+        choose_splitting(tokenizer, traits, tokens != NULL, assumptions);
     choose_markers(tokenizer, assumptions);
     return true;
 }

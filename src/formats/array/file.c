@@ -3,6 +3,7 @@
 #include "formats/array/arrays.h"
 #include "formats/compressed.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/formats/input.h"
 
 #include <string.h>
 
@@ -87,7 +88,7 @@ static bool read_array(Blob *blob, const char *name, bool optional, Array *array
 
 static bool open_file(const char *path, const char *name, bool optional, Array *array, Error *error) {
     *array = (Array){0};
-    Blob *blob = blob_open(path, error);
+    Blob *blob = input_open(path, error);
     if (!blob)
         return false;
     if (is_gzip(blob) && (!optional || gzip_holds(blob, is_zip))) {
@@ -110,7 +111,7 @@ static bool holds_arrays(const Blob *blob) {
 
 bool is_array_file(const char *path) {
     Error ignored;
-    Blob *blob = blob_open(path, &ignored);
+    Blob *blob = input_open(path, &ignored);
     bool is = blob && (is_gzip(blob) ? gzip_holds(blob, holds_arrays) : holds_arrays(blob));
     blob_release(blob);
     return is;

@@ -26,11 +26,20 @@ static bool may_be_space(char byte) {
 
 bool cells_begin(TableCells *cells, size_t room, Error *error) {
     cells_clear(cells);
-    cells->bytes = allocate_checked(room + 1, 1, error);
+    cells->bytes = allocate_checked(room + 1, 2, error);
     return cells->bytes != NULL;
 }
 
+static void store(TableCells *cells, const char *bytes, size_t length) {
+    if (length)
+        memcpy(cells->bytes + cells->size, bytes, length);
+    cells->bytes[cells->size + length] = '\0';
+    cells->size += length + 1;
+}
+
 void cells_add(TableCells *cells, const char *bytes, size_t length) {
+    const char *whole = bytes;
+    size_t whole_length = length;
     if (length && (may_be_space(*bytes) || may_be_space(bytes[length - 1]))) {
         for (size_t size; (size = space_size(bytes, length, false)); bytes += size)
             length -= size;
@@ -39,10 +48,9 @@ void cells_add(TableCells *cells, const char *bytes, size_t length) {
     }
     APPEND(cells->starts, cells->total, (uint32_t)cells->size);
     cells->open++;
-    if (length)
-        memcpy(cells->bytes + cells->size, bytes, length);
-    cells->bytes[cells->size + length] = '\0';
-    cells->size += length + 1;
+    store(cells, bytes, length);
+    if (length < whole_length)
+        store(cells, whole, whole_length);
 }
 
 void cells_end_record(TableCells *cells, size_t line, bool after_blank) {
@@ -73,6 +81,15 @@ void cells_clear(TableCells *cells) {
 
 const char *record_cell(const TableCells *cells, const Record *record, size_t column) {
     return column < record->count ? cells->bytes + cells->starts[record->first + column] : "";
+}
+
+const char *record_text(const TableCells *cells, const Record *record, size_t column) {
+    const char *cell = record_cell(cells, record, column);
+    if (column >= record->count)
+        return cell;
+    size_t next = record->first + column + 1;
+    const char *after = cell + strlen(cell) + 1;
+    return after < cells->bytes + (next < cells->total ? cells->starts[next] : cells->size) ? after : cell;
 }
 
 size_t record_width(const TableCells *cells, const Record *record) {

@@ -14,12 +14,13 @@ typedef struct {
 typedef enum { MARK_UNKNOWN, MARK_POINT, MARK_COMMA } DecimalMark;
 
 typedef struct TableCells {
-    char *bytes; // every cell, each ended by NUL
+    char *bytes; // every cell without outer spaces, then with them if it has any; each ended by NUL
     size_t size;
     uint32_t *starts; // of each cell in `bytes`
     Record *records;
     size_t count;
     size_t open, total; // the cells of the record being read, and of all records
+    bool is_spaced;     // the header shows that spaces after a separator are layout
     char separator;     // 0 for JSON, and for one column
     DecimalMark *marks; // for each column
 } TableCells;
@@ -34,6 +35,7 @@ void cells_drop_record(TableCells *cells);
 bool cells_check(const TableCells *cells, Error *error);
 void cells_clear(TableCells *cells);
 const char *record_cell(const TableCells *cells, const Record *record, size_t column);
+const char *record_text(const TableCells *cells, const Record *record, size_t column);
 // Up to its last cell that is not empty.
 size_t record_width(const TableCells *cells, const Record *record);
 

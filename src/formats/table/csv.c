@@ -14,6 +14,7 @@ static const char SEPARATORS[] = "\t;|, ";
 
 typedef enum {
     QUOTES_STRICT,
+    QUOTES_SPACED,   // as strict, with spaces between a quote and a separator
     QUOTES_LOOSE,    // a stray quote is text, so long as no cell runs over its line
     QUOTES_ORDINARY, // every quote is text
 } Quoting;
@@ -32,7 +33,7 @@ static void take_cell(void *bytes, size_t length, void *context) {
     size_t before = reader->cells->size;
     if (reader->cells->open <= MAX_COLUMNS)
         cells_add(reader->cells, bytes, length);
-    reader->filled |= reader->cells->size > before + 1;
+    reader->filled |= reader->cells->size > before && reader->cells->bytes[before];
 }
 
 static void take_record(UNUSED int end, void *context) {
@@ -51,6 +52,11 @@ static int is_space(unsigned char c) {
     return c == ' ';
 }
 
+static int is_never_space(unsigned char c) {
+    (void)c;
+    return 0;
+}
+
 // A line with no quoting needs no parser. Any run of spaces and tabs is one separator, if a space is.
 static void split_plainly(const char *line, size_t length, Reader *reader) {
     char separator = reader->cells->separator, other = separator == ' ' ? '\t' : separator;
@@ -64,41 +70,41 @@ static void split_plainly(const char *line, size_t length, Reader *reader) {
     take_record(0, reader);
 }
 
-// The end of a quoted cell, with any spaces after it, or NULL if it is never closed.
+// The end of a quoted cell, or NULL if it is never closed.
 static const char *skip_quoted(const char *at) {
     do
         at = strchr(at + 1, '"');
     while (at && *++at == '"');
-    while (at && *at == ' ')
-        at++;
     return at;
 }
 
-// Whether each quote in the first `most` rows is around a whole cell, or doubled inside one.
-static bool quotes_are_strict(const char *text, char separator, size_t most) {
+// Strict or spaced if each quote in the first `most` rows is around a whole cell, or doubled inside one.
+static Quoting check_quotes(const char *text, char separator, size_t most) {
     bool is_sample = most < SIZE_MAX;
+    Quoting quoting = QUOTES_STRICT;
     for (const char *at = text; most && *(at += *at == '"' ? 0 : strcspn(at, "\"\n")); at += *at != '\0') {
         if (*at == '"') {
-            const char *before = at;
+            const char *before = at, *after = skip_quoted(at);
             while (before > text && before[-1] == ' ')
                 before--;
             if (before > text && before[-1] != separator && before[-1] != '\n')
-                return false;
-            if (!(at = skip_quoted(at)))
-                return is_sample && before - text > BYTES_SAMPLED / 2; // it was cut inside this cell
+                return QUOTES_LOOSE;
+            if (!after) // a sample may be cut inside a cell
+                return is_sample && before - text > BYTES_SAMPLED / 2 ? quoting : QUOTES_LOOSE;
+            quoting = before < at || *after == ' ' ? QUOTES_SPACED : quoting;
+            at = after + strspn(after, " ");
             if (*at && *at != separator && *at != '\n')
-                return false;
+                return QUOTES_LOOSE;
         }
         most -= *at == '\n';
     }
-    return true;
+    return quoting;
 }
 
 // Tab-separated text is often written with no quoting at all.
 static Quoting find_quoting(const char *text, char separator, size_t most) {
-    if (separator != ' ' && quotes_are_strict(text, separator, most))
-        return QUOTES_STRICT;
-    return separator == ' ' || separator == '\t' || !separator ? QUOTES_ORDINARY : QUOTES_LOOSE;
+    Quoting quoting = separator == ' ' ? QUOTES_ORDINARY : check_quotes(text, separator, most);
+    return quoting == QUOTES_LOOSE && (separator == '\t' || !separator) ? QUOTES_ORDINARY : quoting;
 }
 
 static bool refuse_quote(const Reader *reader, Error *error) {
@@ -127,9 +133,9 @@ static bool split(TableCells *cells, const char *text, char separator, size_t mo
     cells->separator = separator;
     Quoting quoting = find_quoting(text, separator, most);
     struct csv_parser parser;
-    csv_init(&parser, CSV_REPALL_NL | (quoting == QUOTES_STRICT ? CSV_STRICT | CSV_STRICT_FINI : 0));
+    csv_init(&parser, CSV_REPALL_NL | (quoting < QUOTES_LOOSE ? CSV_STRICT | CSV_STRICT_FINI : 0));
     csv_set_delim(&parser, (unsigned char)separator);
-    csv_set_space_func(&parser, is_space);
+    csv_set_space_func(&parser, quoting == QUOTES_STRICT ? is_never_space : is_space);
     csv_set_blk_size(&parser, 1 << 16);
     Reader reader = {cells};
     bool ok = true;
@@ -152,8 +158,14 @@ static bool is_all_numbers(const TableCells *cells, const Record *record) {
     return true;
 }
 
-// The share of records that have the commonest number of cells above one. Titles before the first such do not count.
-static double regularity(const TableCells *cells) {
+// How well a separator explains a text.
+typedef struct {
+    double regularity; // the share of records that have the commonest number of cells above one
+    size_t titles;     // records before the first such, which do not count
+    bool fits_quotes;
+} Fit;
+
+static Fit measure_fit(const TableCells *cells, const char *text) {
     size_t *counts = NEW(size_t, WIDTHS_COUNTED), best = 0, judged = 0, titles = 0;
     for (size_t r = 0; r < cells->count; r++) {
         const Record *record = &cells->records[r];
@@ -164,7 +176,18 @@ static double regularity(const TableCells *cells) {
             ++*(best ? &judged : &titles);
     }
     free(counts);
-    return best && titles <= 2 * best ? (double)best / (double)judged : 0;
+    return (Fit){best && titles <= 2 * best ? (double)best / (double)judged : 0, titles,
+                 find_quoting(text, cells->separator, RECORDS_SAMPLED) < QUOTES_LOOSE};
+}
+
+// A later separator must do clearly better, or else explain the quotes or the first line that the earlier one cannot.
+static bool is_better(Fit later, Fit earlier) {
+    static const double CLEARLY = 0.2;
+    if (later.regularity > earlier.regularity + CLEARLY)
+        return true;
+    if (later.fits_quotes != earlier.fits_quotes)
+        return later.fits_quotes && later.regularity > earlier.regularity - CLEARLY;
+    return later.regularity == 1 && !later.titles && earlier.titles;
 }
 
 // One name above lines such as 12,5 heads one column with decimal commas, not two columns.
@@ -192,14 +215,13 @@ static char *take_sample(const char *text) {
 
 static char find_separator(TableCells *cells, const char *text) {
     char best = 0, *sample = take_sample(text);
-    double most = 0.5;
-    // A later one must do clearly better.
+    Fit best_fit = {0};
     for (const char *candidate = SEPARATORS; *candidate; candidate++) {
         Error ignored;
         split(cells, sample, *candidate, RECORDS_SAMPLED, &ignored);
-        double score = regularity(cells);
-        if (score > most + (best ? 0.2 : 0) && !(*candidate == ',' && is_one_column(cells))) {
-            most = score;
+        Fit fit = measure_fit(cells, sample);
+        if (fit.regularity > 0.5 && is_better(fit, best_fit) && !(*candidate == ',' && is_one_column(cells))) {
+            best_fit = fit;
             best = *candidate;
         }
     }

@@ -187,6 +187,7 @@ static void take_header(Layout *layout, size_t record) {
         strings_add(header, "%s", "");
     for (size_t column = lone_mark; column < width; column++) {
         const char *name = cell_at(layout, record, column);
+        layout->cells->is_spaced |= *record_text(layout->cells, &layout->cells->records[record], column) == ' ';
         strings_add(header, "%s", column == 0 && *name == '#' && name[1] ? name + strspn(name, "# ") : name);
     }
 }

@@ -115,11 +115,9 @@ void table_choose_decimal_marks(Table *table) {
     TableCells *cells = table->cells;
     MarkCounts *columns = NEW(MarkCounts, table->columns), all = {0};
     bool has_marks = memchr(cells->bytes, '.', cells->size) || memchr(cells->bytes, ',', cells->size);
-    for (const Record *record = cells->records; has_marks && record < cells->records + table->rows; record++) {
-        const char *cell = record_cell(cells, record, 0);
-        for (size_t k = 0; k < MIN(record->count, table->columns); k++, cell += strlen(cell) + 1)
-            count_mark(&columns[k], cell);
-    }
+    for (const Record *record = cells->records; has_marks && record < cells->records + table->rows; record++)
+        for (size_t k = 0; k < MIN(record->count, table->columns); k++)
+            count_mark(&columns[k], cells->bytes + cells->starts[record->first + k]);
     for (size_t k = 0; k < table->columns; k++) {
         all.points += columns[k].points;
         all.commas += columns[k].commas;

@@ -2,8 +2,6 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/text_file.h"
 
-#include <utf8proc.h>
-
 enum { COLUMNS_LISTED = 20, ROWS_PEEKED = 10000 };
 
 static bool read_cells(Table *table, const char *text, size_t most, Error *error) {
@@ -50,17 +48,11 @@ void table_free(Table *table) {
     free(table);
 }
 
-// The form in which names are compared.
-static char *folded(const char *name) {
-    char *form = (char *)utf8proc_NFKC_Casefold((const uint8_t *)name);
-    return string_trim(form ? form : string_copy(name));
-}
-
 static size_t count_named(const Table *table, const char *name, bool exactly, size_t *column) {
-    char *wanted = exactly ? string_copy(name) : folded(name);
+    char *wanted = exactly ? string_copy(name) : string_folded(name);
     size_t count = 0;
     for (size_t k = 0; k < table->header.count; k++) {
-        char *here = exactly ? string_copy(table->header.items[k]) : folded(table->header.items[k]);
+        char *here = exactly ? string_copy(table->header.items[k]) : string_folded(table->header.items[k]);
         if (*here && string_equal(here, wanted) && !count++)
             *column = k;
         free(here);
@@ -99,6 +91,14 @@ Phrase table_column_name(const Table *table, size_t column) {
 
 const char *table_cell(const Table *table, size_t row, size_t column) {
     return record_cell(table->cells, &table->cells->records[row], column);
+}
+
+const char *table_text(const Table *table, size_t row, size_t column) {
+    return (table->cells->is_spaced ? record_cell : record_text)(table->cells, &table->cells->records[row], column);
+}
+
+bool table_is_spaced(const Table *table) {
+    return table->cells->is_spaced;
 }
 
 size_t table_line(const Table *table, size_t row) {

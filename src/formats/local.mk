@@ -70,7 +70,9 @@ librnnscope_a_SOURCES += \
 	src/formats/torch/plan.c \
 	src/formats/torch/spec.c \
 	src/formats/torch/torch.c \
-	src/formats/torch/torch.h
+	src/formats/torch/torch.h \
+	src/formats/words.c \
+	src/formats/words.h
 check_PROGRAMS += \
 	tests/formats/test_arrays \
 	tests/formats/test_hdf5 \

@@ -70,7 +70,7 @@ size_t window_pad_before(const Window *window, size_t steps) {
     if (!window->pad_same)
         return window->pad_before;
     size_t reach = (divide_up(steps, window->stride) - 1) * window->stride + (window->size - 1) * window->dilation + 1;
-    return reach > steps ? (reach - steps) / 2 : 0;
+    return reach > steps ? (reach - steps + window->pad_odd_before) / 2 : 0;
 }
 
 const SignalInfo *signal_info(Signal signal) {

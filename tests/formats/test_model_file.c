@@ -4,6 +4,8 @@
 #include "tests/support/damage.h"
 #include "tests/support/support.h"
 
+#include <math.h>
+
 static const char *fixture(const char *folder, const char *name) {
     return source_path(kept(string_format("tests/fixtures/%s/%s", folder, name)));
 }
@@ -73,8 +75,9 @@ static Model *model_of_every_kind(void) {
     } rows[] = {
         {{LAYER_EMBEDDING, .mask_zero = true}, 5},
         {{LAYER_MASKING, .mask_value = -0.1F}},
+        {{LAYER_MASKING, .mask_value = -INFINITY}},
         {{LAYER_CONV1D, .window = {2, 2, 3, 1, 2}}, 4},
-        {{LAYER_POOL, .window = {2, 1, 1, .pad_same = true}, .reduction = REDUCE_MAX}},
+        {{LAYER_POOL, .window = {2, 1, 1, .pad_same = true, .pad_odd_before = true}, .reduction = REDUCE_MAX}},
         {{LAYER_BATCH_NORM}, 1},
         {{LAYER_LAYER_NORM, .epsilon = 1e-3F}, 1},
         {{LAYER_GRU, .direction_count = 2, .directions = {[1] = {.reads_backwards = true, .writes_backwards = true}},
@@ -130,6 +133,7 @@ static void require_same_layer(const Layer *a, const Layer *b) {
     REQUIRE_SAME(mask_zero), REQUIRE_SAME(mask_value), REQUIRE_SAME(epsilon), REQUIRE_SAME(reduction);
     REQUIRE_SAME(window.size), REQUIRE_SAME(window.stride), REQUIRE_SAME(window.dilation), REQUIRE_SAME(repeats);
     REQUIRE_SAME(window.pad_before), REQUIRE_SAME(window.pad_after), REQUIRE_SAME(window.pad_same);
+    REQUIRE_SAME(window.pad_odd_before);
     for (size_t d = 0; d < a->direction_count; d++)
         require_same_direction(&a->directions[d], &b->directions[d]);
 }

@@ -57,7 +57,8 @@ typedef struct {
 typedef struct {
     size_t size, stride, dilation;
     size_t pad_before, pad_after;
-    bool pad_same; // pad to ceil(T / stride) rows instead, the odd one after
+    bool pad_same;       // pad to ceil(T / stride) rows instead, the odd one after
+    bool pad_odd_before; // with pad_same: the odd one goes in front
 } Window;
 
 typedef struct {

@@ -12,6 +12,7 @@ typedef struct {
     size_t offset;  // in Layer
     FieldType type;
     const char *(*choice)(unsigned value); // an enum's name for a value, and NULL past its last
+    bool is_optional;                      // a flag that older files lack
 } Field;
 
 _Static_assert(sizeof(ActivationKind) == sizeof(unsigned) && sizeof(Merge) == sizeof(unsigned) &&
@@ -64,9 +65,23 @@ static const Field fields[] = {
     {"pad_before", WINDOWED, AT(window.pad_before), FIELD_SIZE},
     {"pad_after", WINDOWED, AT(window.pad_after), FIELD_SIZE},
     {"pad_same", WINDOWED, AT(window.pad_same), FIELD_FLAG},
+    {"pad_odd_before", WINDOWED, AT(window.pad_odd_before), FIELD_FLAG, .is_optional = true},
     {"reduction", KIND(POOL) | KIND(REDUCE), AT(reduction), FIELD_CHOICE, reduction_choice},
     {"repeats", KIND(REPEAT), AT(repeats), FIELD_SIZE},
 };
+
+// JSON has no infinity, so it is written as a word. NaN is null.
+static cJSON *number_value(float number) {
+    return isinf(number) ? cJSON_CreateString(number > 0 ? "inf" : "-inf") : json_float(number);
+}
+
+static bool read_number(const cJSON *value, float *number) {
+    const char *word = cJSON_GetStringValue(value);
+    *number = string_equal(word, "inf")    ? INFINITY
+              : string_equal(word, "-inf") ? -INFINITY
+                                           : (float)cJSON_GetNumberValue(value);
+    return !isnan(*number) || cJSON_IsNull(value);
+}
 
 static cJSON *field_value(const Field *field, const void *member) {
     switch (field->type) {
@@ -75,7 +90,7 @@ static cJSON *field_value(const Field *field, const void *member) {
     case FIELD_SIZE:
         return cJSON_CreateNumber((double)*(const size_t *)member);
     case FIELD_NUMBER:
-        return json_float(*(const float *)member);
+        return number_value(*(const float *)member);
     default:
         return cJSON_CreateString(field->choice(*(const unsigned *)member));
     }
@@ -100,12 +115,11 @@ static bool read_field(const Field *field, const cJSON *value, void *member) {
     switch (field->type) {
     case FIELD_FLAG:
         *(bool *)member = cJSON_IsTrue(value);
-        return cJSON_IsBool(value);
+        return cJSON_IsBool(value) || (!value && field->is_optional);
     case FIELD_SIZE:
         return json_size(value, member);
     case FIELD_NUMBER:
-        *(float *)member = cJSON_IsNumber(value) ? (float)cJSON_GetNumberValue(value) : NAN;
-        return cJSON_IsNumber(value) || cJSON_IsNull(value);
+        return read_number(value, member);
     default:
         return read_choice(field->choice, value, member);
     }

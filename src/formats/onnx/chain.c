@@ -40,7 +40,8 @@ static bool directions_equal(const Direction *a, const Direction *b) {
 
 static bool windows_equal(const Window *a, const Window *b) {
     return a->size == b->size && a->stride == b->stride && a->dilation == b->dilation &&
-           a->pad_before == b->pad_before && a->pad_after == b->pad_after && a->pad_same == b->pad_same;
+           a->pad_before == b->pad_before && a->pad_after == b->pad_after && a->pad_same == b->pad_same &&
+           a->pad_odd_before == b->pad_odd_before;
 }
 
 bool activations_equal(Activation a, Activation b) {

@@ -71,7 +71,7 @@ static bool read_number(Walk *walk, const Value *value, double *number) {
 
 static bool only_changes_rank(const Onnx__Graph *body) {
     for (size_t n = 0; n < body->n_nodes; n++)
-        if (!onnx_lists("Constant Identity Squeeze Unsqueeze", body->nodes[n]->op_type))
+        if (!words_include("Constant Identity Squeeze Unsqueeze", body->nodes[n]->op_type))
             return false;
     return body->n_outputs == 1 && body->n_nodes > 0;
 }

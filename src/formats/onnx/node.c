@@ -1,8 +1,6 @@
 // The table of operators, and a node's inputs and attributes.
 #include "formats/onnx/onnx.h"
 
-#include <string.h>
-
 typedef enum {
     MOVES,      // rearranges input 0, whatever it holds
     JOINS,      // as MOVES, for every input
@@ -94,18 +92,9 @@ static const struct {
      "export the model before it is quantised"},
 };
 
-bool onnx_lists(const char *words, const char *word) {
-    for (size_t length; *words; words += length + (words[length] == ' ')) {
-        length = strcspn(words, " ");
-        if (strncmp(words, word, length) == 0 && !word[length])
-            return true;
-    }
-    return false;
-}
-
 static const Operator *find_operator(const Operator *table, size_t count, const char *op_type) {
     for (const Operator *row = table; row < table + count; row++)
-        if (onnx_lists(row->names, op_type))
+        if (words_include(row->names, op_type))
             return row;
     return NULL;
 }
@@ -123,7 +112,7 @@ bool onnx_only_moves(const Onnx__Node *node) {
 }
 
 bool onnx_is_recurrent(const Onnx__Node *node) {
-    return onnx_lists("LSTM GRU RNN DynamicQuantizeLSTM", node->op_type);
+    return words_include("LSTM GRU RNN DynamicQuantizeLSTM", node->op_type);
 }
 
 bool onnx_check_node(const Onnx__Node *node, Error *error) {
@@ -131,12 +120,12 @@ bool onnx_check_node(const Onnx__Node *node, Error *error) {
     if (!row) {
         const char *way_out = string_starts(node->domain, "com.microsoft") ? ONNX_UNOPTIMISED : EXPORT_WITHOUT;
         for (size_t k = 0; k < COUNT_OF(ways_out); k++)
-            way_out = onnx_lists(ways_out[k].names, node->op_type) ? ways_out[k].way_out : way_out;
+            way_out = words_include(ways_out[k].names, node->op_type) ? ways_out[k].way_out : way_out;
         FAIL(error, "this operator is not supported; %s", way_out);
         return onnx_fail_at(node, error);
     }
     for (size_t k = 0; k < node->n_attributes; k++) {
-        if (!onnx_lists(row->attributes, node->attributes[k]->name)) {
+        if (!words_include(row->attributes, node->attributes[k]->name)) {
             FAIL(error, "its attribute '%.60s' is not supported; " EXPORT_WITHOUT, node->attributes[k]->name);
             return onnx_fail_at(node, error);
         }

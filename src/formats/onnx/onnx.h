@@ -7,6 +7,7 @@
 // have no recurrent node.
 #pragma once
 
+#include "formats/words.h"
 #include "generated/onnx.pb-c.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/array.h"
@@ -171,7 +172,6 @@ bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Val
 
 // node.c
 // Whether the word is among those that spaces part.
-bool onnx_lists(const char *words, const char *word);
 bool onnx_check_node(const Onnx__Node *node, Error *error);
 bool onnx_only_moves(const Onnx__Node *node);
 bool onnx_is_recurrent(const Onnx__Node *node);

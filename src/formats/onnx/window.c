@@ -45,7 +45,9 @@ static bool read_auto_pad(Walk *walk, size_t steps, Window *window) {
                FAIL(walk->error, "its auto_pad '%.60s' is unknown; export the model again", rule);
     size_t reach = (divide_up(steps, window->stride) - 1) * window->stride + (window->size - 1) * window->dilation + 1;
     size_t total = MAX(reach, steps) - steps;
-    window->pad_same = upper && window->stride > 1 && walk->any_length;
+    // With a stride, the padding depends on the length.
+    window->pad_same = window->stride > 1 && walk->any_length;
+    window->pad_odd_before = window->pad_same && lower;
     window->pad_before = window->pad_same ? 0 : (total + lower) / 2;
     window->pad_after = window->pad_same ? 0 : total - window->pad_before;
     return true;

@@ -25,9 +25,11 @@ librnnscope_a_SOURCES += \
 	src/formats/keras/hdf5_file.h \
 	src/formats/keras/import.h \
 	src/formats/keras/keras.h \
+	src/formats/keras/keys.c \
 	src/formats/keras/layers.c \
 	src/formats/keras/norms.c \
 	src/formats/keras/options.c \
+	src/formats/keras/order.c \
 	src/formats/keras/recurrent.c \
 	src/formats/keras/steps.c \
 	src/formats/keras/weights.c \

@@ -14,13 +14,10 @@ typedef struct {
 
 static const Format formats[] = {
     {"keras", is_keras_zip, keras_zip_read}, // ahead of HDF5, whose signature may lie inside it
-    {"keras-h5", is_hdf5, keras_h5_read},
-    {"tflite", is_tflite, tflite_refuse},
-    {"safetensors", is_safetensors, native_read},
-    {"pytorch-zip", is_torch_zip, torch_read},
-    {"pytorch-legacy", is_torch_legacy, torch_read},
-    {"pytorch-pickle", is_pickle, torch_read},
-    {"onnx", is_onnx, onnx_read},
+    {"keras-h5", is_hdf5, keras_h5_read},         {"tflite", is_tflite, tflite_refuse},
+    {"safetensors", is_safetensors, native_read}, {"keras-shards", is_keras_shards, keras_shards_read},
+    {"pytorch-zip", is_torch_zip, torch_read},    {"pytorch-legacy", is_torch_legacy, torch_read},
+    {"pytorch-pickle", is_pickle, torch_read},    {"onnx", is_onnx, onnx_read},
 };
 
 Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {

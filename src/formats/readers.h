@@ -16,6 +16,8 @@ bool tflite_refuse(Blob *blob, const ModelOptions *options, Model *model, Error 
 // Says what to do with a SavedModel or an unzipped .keras. This error names the path.
 bool keras_check_not_folder(const char *path, Error *error);
 bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+bool is_keras_shards(const Blob *blob);
+bool keras_shards_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 bool native_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 
 bool is_torch_zip(const Blob *blob);

@@ -28,7 +28,7 @@ TEST(refuses_by_name) {
         {"\"tanh\"", "\"mine\"", "its activation mine"},
         {"\"units\": ", "\"units\": 9", "not of the same model"},
         {"\"use_bias\": true", "\"use_bias\": false", "has 3 arrays"},
-        {"\"class_name\": \"Dense\"", "\"class_name\": \"Dropout\"", "dense belong to no layer"},
+        {"\"class_name\": \"Dense\"", "\"class_name\": \"Dropout\", \"config\": {}", "dense belong to no layer"},
         {"\"Sequential\"", "\"Forecaster\"", "(Forecaster) is not a list of layers"},
         {"\"Sequential\"", "\"Functional\"", "not a chain"},
         {BEFORE_DENSE("TextVectorization", ""), "--vocab"},
@@ -38,6 +38,25 @@ TEST(refuses_by_name) {
         {BEFORE_DENSE("LeakyReLU", ", \"alpha\": \"small\""), "alpha is not one number"},
         {BEFORE_DENSE("Rescaling", ", \"scale\": [1, 2]"), "one number for each"},
         {BEFORE_DENSE("Dropout", ", \"dtype\": \"int8_from_float32\""), "quantised"},
+        {"\"time_major\": false", "\"peepholes\": false",
+         "layer lstm: rnnscope does not know the option 'peepholes' of LSTM"},
+        {"\"time_major\": false", "\"num_constants\": 1", "layer lstm: num_constants"},
+        {"\"layers\": ", "\"residual\": true, \"layers\": ", "'residual' of Sequential"},
+        {"\"ragged\": false", "\"packed\": true", "'packed' of InputLayer"},
+        {"\"tanh\"", "{\"class_name\": \"ReLU\", \"config\": {\"floor\": 1}}",
+         "layer lstm: rnnscope does not know the option 'floor'"},
+        {BEFORE_DENSE("Dropout", ", \"units\": 2"), "layer extra: rnnscope does not know the option 'units'"},
+        {BEFORE_DENSE("Dropout", ", \"dtype\": {\"class_name\": \"Policy\", \"config\": {\"bits\": 4}}"),
+         "'bits' of Policy"},
+        {BEFORE_DENSE("TimeDistributed", ", \"every\": 2, \"layer\": {\"class_name\": \"Dropout\"}"),
+         "'every' of TimeDistributed"},
+        {BEFORE_DENSE("RNN", ", \"cell\": {\"class_name\": \"GRUCell\", \"config\": {\"clip\": 1}}"),
+         "'clip' of GRUCell"},
+        {BEFORE_DENSE("Bidirectional",
+                      ", \"backward_layer\": {\"class_name\": \"GRU\", \"config\": {\"time_major\": true}}"),
+         "layer extra: time_major"},
+        {BEFORE_DENSE("BatchNormalization", ", \"renorm\": true"), "layer extra: renorm"},
+        {BEFORE_DENSE("LayerNormalization", ", \"rms_scaling\": true"), "layer extra: rms_scaling"},
     };
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
         Error error;
@@ -66,6 +85,70 @@ TEST(pairs_weights_with_layers_by_order) {
     Model *model = open_edited("\"name\": \"lstm\"", "\"name\": \"dense\"", &error);
     REQUIRE_OK(model, error);
     model_release(model);
+}
+
+TEST(harmless_and_unset_options_are_passed_over) {
+    Error error;
+    Model *model = open_edited("\"time_major\": false",
+                               "\"enable_caching_device\": true, \"gate_constraint\": {}, \"novelty\": null", &error);
+    REQUIRE_OK(model, error);
+    model_release(model);
+}
+
+static void require_outputs(const char *arguments, const char *expected) {
+    const char *out = scratch_path("y.npy");
+    run_json("predict %s --out %s", arguments, out);
+    size_t count = 0, wanted = 0;
+    const float *got = read_floats(out, NULL, &count), *want = read_floats(expected, NULL, &wanted);
+    REQUIRE(count == wanted);
+    REQUIRE_ALL_NEAR(got, want, count, 1e-4);
+}
+
+// The file lists the backward arrays first, and this architecture does not say that the forward ones are frozen.
+TEST(names_tell_the_directions_apart) {
+    const char
+        *folder = "keras-frozen-direction",
+        *json = scratch_text(
+            "unfrozen.json",
+            "{\"class_name\": \"Sequential\", \"config\": [{\"class_name\": \"Bidirectional\", \"config\": {\"layer\": "
+            "{\"class_name\": \"LSTM\", \"config\": {\"units\": 9}}}}, {\"class_name\": \"Dense\", \"config\": "
+            "{\"units\": 4}}]}");
+    require_outputs(
+        kept(string_format("%s %s --architecture %s", fixture(folder, "model.h5"), fixture(folder, "x.npy"), json)),
+        fixture(folder, "y.npy"));
+}
+
+TEST(reads_weights_in_shards) {
+    const char *folder = source_path("tests/fixtures/keras/shards");
+    const char *setup = kept(string_format(
+        "{\"rnnscope-setup\": 1, \"model\": \"%s/model.weights.json\", \"data\": \"%s/x.npy\"}", folder, folder));
+    require_outputs(scratch_text("shards.json", setup), source_path("tests/fixtures/keras/shards/y.npy"));
+    static const char *const cases[][2] = {{"\"../a.h5\"", "other than a file beside it"},
+                                           {"[\"gone.h5\"]", "gone.h5"}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        const char *index = kept(string_format("{\"weight_map\": {\"/layers/lstm/cell/vars\": %s}}", cases[k][0]));
+        Error error;
+        REQUIRE(!model_open(&(ModelOptions){scratch_text("a.weights.json", index)}, &error));
+        REQUIRE_CONTAINS(error.message, cases[k][1]);
+    }
+}
+
+TEST(info_gives_the_formula_of_a_hard_sigmoid) {
+    const char *cases[][3] = {{fixture("keras2-keras-format", "model.keras"), "hard_sigmoid (0.2x + 0.5)", "x/6"},
+                              {fixture("keras3-legacy-h5", "model.h5"), "hard_sigmoid (x/6 + 0.5)", "0.2x"}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        const char *text = run_program("info %s", cases[k][0]).out;
+        REQUIRE_CONTAINS(text, cases[k][1]);
+        REQUIRE(!strstr(text, cases[k][2]));
+        const cJSON *layers = json_get(run_json("info %s", cases[k][0]), "layers");
+        assert_string_equal(json_string(layers->child, "gate_activation", ""), cases[k][1]);
+    }
+    const char *json = read_text(fixture("keras2-weights-json", "model.json")), *at = strstr(json, "softmax");
+    REQUIRE(at);
+    const char *edited = kept(string_format("%.*shard_sigmoid%s", (int)(at - json), json, at + strlen("softmax")));
+    const cJSON *info = run_json("info %s --architecture %s", fixture("keras2-weights-json", "model.h5"),
+                                 scratch_text("a.json", edited));
+    assert_string_equal(json_string(cJSON_GetArrayItem(json_get(info, "layers"), 1), "activation", ""), cases[0][1]);
 }
 
 TEST(says_what_to_do_with_other_files) {
@@ -127,4 +210,6 @@ TEST(a_changed_config_opens_or_is_refused) {
 }
 
 RUN_TESTS(CASE(refuses_by_name), CASE(says_what_it_assumes), CASE(pairs_weights_with_layers_by_order),
+          CASE(harmless_and_unset_options_are_passed_over), CASE(names_tell_the_directions_apart),
+          CASE(reads_weights_in_shards), CASE(info_gives_the_formula_of_a_hard_sigmoid),
           CASE(says_what_to_do_with_other_files), CASE(a_changed_config_opens_or_is_refused))

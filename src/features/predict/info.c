@@ -1,19 +1,40 @@
 #include "features/predict/predict.h"
 
-static Phrase layer_detail(const Model *model, size_t index, size_t direction) {
-    const Layer *layer = &model->layers[index], *next = index + 1 < model->layer_count ? layer + 1 : NULL;
-    if (layer_is_recurrent(layer))
-        return phrase("%s%s%s%s%s", activation_name(layer->activation.kind), layer->kind == LAYER_RNN ? "" : "/",
-                      layer->kind == LAYER_RNN ? "" : activation_name(layer->gate_activation.kind),
-                      layer->directions[direction].reads_backwards ? ", backwards" : "",
-                      next && next->implicit && next->kind == LAYER_REDUCE ? ", final state" : "");
-    if (layer->kind == LAYER_EMBEDDING)
-        return phrase("%s%s", counted(model_vocabulary(model), "id").text, layer->mask_zero ? ", 0 masked" : "");
-    if (layer->kind == LAYER_REDUCE || layer->kind == LAYER_POOL)
-        return phrase("%s", reduction_name(layer->reduction));
-    const Layer *activation = layer->kind == LAYER_ACTIVATION ? layer : next && next->implicit ? next : NULL;
-    return phrase(
-        "%s", activation && activation->kind == LAYER_ACTIVATION ? activation_name(activation->activation.kind) : "");
+#include <math.h>
+
+// Frameworks mean different functions by hard_sigmoid, so its formula is part of its name.
+static Phrase activation_label(Activation activation) {
+    const char *name = activation_name(activation.kind);
+    if (activation.kind != ACTIVATION_HARD_SIGMOID)
+        return phrase("%s", name);
+    return fabsf(activation.alpha * 6 - 1) < 1e-6F ? phrase("%s (x/6 + 0.5)", name)
+                                                   : phrase("%s (%gx + 0.5)", name, activation.alpha);
+}
+
+static void add_activation(const char *key, Activation activation, cJSON *entry, Text *detail) {
+    cJSON_AddStringToObject(entry, key, activation_label(activation).text);
+    text_add(detail, "%s%s", detail->length ? "/" : "", activation_label(activation).text);
+}
+
+// Gives the last column of a layer's row, and adds its activations to its entry.
+static Text describe_layer(const Model *model, size_t index, size_t direction, cJSON *entry) {
+    const Layer *layer = &model->layers[index];
+    const Layer *part = index + 1 < model->layer_count && layer[1].implicit ? layer + 1 : NULL;
+    Text detail = {0};
+    if (layer_is_recurrent(layer)) {
+        add_activation("activation", layer->activation, entry, &detail);
+        if (layer->kind != LAYER_RNN)
+            add_activation("gate_activation", layer->gate_activation, entry, &detail);
+        text_add(&detail, "%s%s", layer->directions[direction].reads_backwards ? ", backwards" : "",
+                 part && part->kind == LAYER_REDUCE ? ", final state" : "");
+    } else if (layer->kind == LAYER_EMBEDDING) {
+        text_add(&detail, "%s%s", counted(model_vocabulary(model), "id").text, layer->mask_zero ? ", 0 masked" : "");
+    } else if (layer->kind == LAYER_REDUCE || layer->kind == LAYER_POOL) {
+        text_add(&detail, "%s", reduction_name(layer->reduction));
+    } else if (layer->kind == LAYER_ACTIVATION || (part && part->kind == LAYER_ACTIVATION)) {
+        add_activation("activation", (layer->kind == LAYER_ACTIVATION ? layer : part)->activation, entry, &detail);
+    }
+    return detail;
 }
 
 static void report_layers(const Model *model, Report *report) {
@@ -29,8 +50,10 @@ static void report_layers(const Model *model, Report *report) {
             cJSON_AddStringToObject(entry, "type", layer_kind_name(layer->kind));
             cJSON_AddNumberToObject(entry, "units", (double)layer->units);
             cJSON_AddNumberToObject(entry, "parameters", (double)parameters);
+            Text detail = describe_layer(model, l, d, entry);
             report_row(report, "%s\t%s\t%zu\t%s\t%s", shown(name).text, layer_kind_name(layer->kind), layer->units,
-                       with_commas(parameters).text, layer_detail(model, l, d).text);
+                       with_commas(parameters).text, text_string(&detail));
+            text_free(&detail);
         }
     }
     report_end_table(report);

@@ -100,7 +100,6 @@ static bool flatten_layer(KerasChain *chain, KerasLayer layer, int depth, Error 
         return true;
     if (is_model(layer.entry))
         return flatten_model(chain, &layer, depth, error);
-    layer.frozen = layer.frozen || !keras_flag(layer.entry, "trainable", true);
     if (!keras_is(layer.entry, "TimeDistributed") || !keras_is_built_in(layer.entry))
         return keras_check_class(layer.entry, error) && append_layer(chain, layer, error);
     layer.entry = keras_option(layer.entry, "layer");
@@ -144,9 +143,6 @@ static bool flatten_model(KerasChain *chain, const KerasLayer *model, int depth,
             .name = (char *)keras_name(entry),
             .group = string_format("%s/layers/%s", model->group, name),
             .outermost = depth ? model->outermost : entry,
-            // Before Keras 3, a frozen model lists its layers' weights as an unfrozen one does.
-            .frozen =
-                depth && chain->has_keras3_input && (model->frozen || !keras_flag(model->entry, "trainable", true)),
             .per_step = model->per_step,
             .is_given_mask = calls[k].is_given_mask || (model->is_given_mask && k == 1),
             .gives_state = calls[k].gives_state,

@@ -1,4 +1,4 @@
-// The containers of a Keras model: an .h5, with its config inside or in a JSON file, and a .keras zip.
+// The containers of a Keras model: an .h5, with its config inside or in a JSON file, its shards, and a .keras zip.
 #include "formats/compressed.h"
 #include "formats/keras/keras.h"
 #include "formats/readers.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static const char WEIGHTS_ENTRY[] = "model.weights.h5", WEIGHTS_SUFFIX[] = ".weights.h5";
+static const char WEIGHTS_ENTRY[] = "model.weights.h5";
 
 // `stated` is the version that the container gives, or NULL.
 static bool identify_writer(const char *stated, const cJSON *architecture, const KerasChain *chain, Model *model,
@@ -48,16 +48,21 @@ static bool check_sizes(const KerasChain *chain, Error *error) {
     return true;
 }
 
-static bool read_model(Hdf5 *file, const cJSON *architecture, const char *version, Model *model, Error *error) {
+static bool read_model(const KerasFiles *files, const cJSON *architecture, const char *version, Model *model,
+                       Error *error) {
     KerasChain chain;
     KerasWriter writer = {0};
     Strings backend = {0};
-    bool ok = keras_flatten(architecture, &chain, error) && hdf5_strings(file, "/", "backend", &backend, error) &&
+    bool ok = keras_flatten(architecture, &chain, error) &&
+              keras_check_keys(architecture, &model->assumptions, error) &&
+              hdf5_strings(files->items[0], "/", "backend", &backend, error) &&
               identify_writer(version, architecture, &chain, model, &writer, error);
     writer.on_theano =
         string_equal(backend.count ? backend.items[0] : json_string(architecture, "backend", ""), "theano");
-    ok = ok && check_sizes(&chain, error) && keras_load_weights(file, &chain, &writer, error);
-    ok = hdf5_check_child(file, error) && ok && keras_build(model, &chain, writer, error);
+    ok = ok && check_sizes(&chain, error) && keras_load_weights(files, &chain, &writer, error);
+    for (size_t k = 0; k < files->count; k++)
+        ok = hdf5_check_child(files->items[k], error) && ok;
+    ok = ok && keras_build(model, &chain, writer, error);
     strings_free(&backend);
     keras_chain_free(&chain);
     return ok;
@@ -69,12 +74,16 @@ static bool refuse_head(const ModelOptions *options, Error *error) {
                       "is a Keras model, which has its own head; --head is for PyTorch weights, so leave it out");
 }
 
-// NAME.json for NAME.h5 or NAME.weights.h5; config.json in a .keras that is a folder.
+// NAME.json for NAME.h5, NAME.weights.h5 or NAME.weights.json; config.json in a .keras that is a folder.
 static cJSON *read_json_beside(const char *path, Model *model, Error *error) {
+    static const char WEIGHTS[] = ".weights";
     Strings places = {0};
-    strings_add(&places, "%.*s.json", (int)(strlen(path) - strlen(path_extension(path))), path);
-    if (string_ends(path, WEIGHTS_SUFFIX))
-        strings_add(&places, "%.*s.json", (int)(strlen(path) - strlen(WEIGHTS_SUFFIX)), path);
+    char *stem = string_format("%.*s", (int)(strlen(path) - strlen(path_extension(path))), path);
+    if (!path_has_extension(path, ".json"))
+        strings_add(&places, "%s.json", stem);
+    if (string_ends(stem, WEIGHTS))
+        strings_add(&places, "%.*s.json", (int)(strlen(stem) - strlen(WEIGHTS)), stem);
+    free(stem);
     if (string_equal(path_name(path), WEIGHTS_ENTRY))
         strings_add(&places, "%.*sconfig.json", (int)(path_name(path) - path), path);
     size_t k = 0;
@@ -113,10 +122,61 @@ bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error 
     Strings version = {0};
     cJSON *architecture = json_unquoted(read_architecture(file, options, model, error), error);
     bool ok = architecture && hdf5_strings(file, "/", "keras_version", &version, error) &&
-              read_model(file, architecture, version.count ? version.items[0] : NULL, model, error);
+              read_model(&(KerasFiles){{file}, 1}, architecture, version.count ? version.items[0] : NULL, model, error);
     strings_free(&version);
     cJSON_Delete(architecture);
     hdf5_close(file);
+    return ok;
+}
+
+// The index that save_weights(max_shard_size=...) writes.
+bool is_keras_shards(const Blob *blob) {
+    Error ignored;
+    cJSON *index = blob_starts(blob, "{", 1) ? json_parse((const char *)blob->bytes, blob->size, &ignored) : NULL;
+    const cJSON *map = json_get(index, "weight_map");
+    bool found = cJSON_IsObject(map) && map->child && string_ends(map->child->string, "vars");
+    cJSON_Delete(index);
+    return found;
+}
+
+static bool open_shard(const char *index_path, const char *name, Strings *opened, KerasFiles *files, Error *error) {
+    if (!name || strchr(name, '/'))
+        return FAIL(error, "its weight_map names something other than a file beside it; save the weights again");
+    if (strings_find(opened, name) != NOT_FOUND)
+        return true;
+    if (!within_limit(files->count + 1, MOST_SHARDS, "shards", "save it with a larger max_shard_size", error))
+        return false;
+    char *path = path_beside(index_path, name);
+    Blob *blob = blob_open(path, error);
+    Hdf5 *file = blob ? hdf5_open(slice_of(blob), path, error) : NULL;
+    if (file)
+        files->items[files->count++] = file;
+    else if (blob)
+        FAIL_WITHIN(error, "%s", name);
+    strings_add(opened, "%s", name);
+    blob_release(blob);
+    free(path);
+    return file != NULL;
+}
+
+bool keras_shards_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
+    cJSON *index = refuse_head(options, error) ? json_parse((const char *)blob->bytes, blob->size, error) : NULL;
+    KerasFiles files = {0};
+    Strings opened = {0};
+    bool ok = index != NULL;
+    const cJSON *group = NULL;
+    cJSON_ArrayForEach(group, json_get(index, "weight_map")) {
+        bool is_list = cJSON_IsArray(group) && group->child;
+        for (const cJSON *name = is_list ? group->child : group; ok && name; name = is_list ? name->next : NULL)
+            ok = open_shard(options->path, cJSON_GetStringValue(name), &opened, &files, error);
+    }
+    cJSON *architecture = ok ? json_unquoted(read_architecture(files.items[0], options, model, error), error) : NULL;
+    ok = architecture && read_model(&files, architecture, NULL, model, error);
+    for (size_t k = 0; k < files.count; k++)
+        hdf5_close(files.items[k]);
+    strings_free(&opened);
+    cJSON_Delete(architecture);
+    cJSON_Delete(index);
     return ok;
 }
 
@@ -158,7 +218,8 @@ bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error
                      ? hdf5_open(weights, options->path, error)
                      : NULL;
     blob_release(weights.owner); // the child has its own
-    bool ok = file && read_model(file, architecture, json_string(metadata, "keras_version", NULL), model, error);
+    bool ok = file && read_model(&(KerasFiles){{file}, 1}, architecture, json_string(metadata, "keras_version", NULL),
+                                 model, error);
     hdf5_close(file);
     cJSON_Delete(architecture);
     cJSON_Delete(metadata);

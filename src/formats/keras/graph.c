@@ -53,8 +53,10 @@ static bool is_mask_of(const cJSON *entries, const cJSON *tensor, Source layer) 
     else if (of_features)
         return false;
     const cJSON *value = cJSON_GetArrayItem(inputs_of(mask.call), 1);
-    double masked = json_number(json_get(layer.entry, "config"), "mask_value", 0);
-    return keras_is(mask.entry, "NotEqual") && cJSON_GetNumberValue(value) == masked &&
+    const cJSON *stated = json_get(json_get(layer.entry, "config"), "mask_value");
+    bool is_same = cJSON_IsNull(stated) ? cJSON_IsNull(value) // both NaN
+                                        : cJSON_GetNumberValue(value) == (stated ? cJSON_GetNumberValue(stated) : 0);
+    return keras_is(mask.entry, "NotEqual") && is_same &&
            first_input(entries, mask).entry == first_input(entries, layer).entry;
 }
 

@@ -50,6 +50,7 @@ void drop_stale_mask(Import *import);
 // recurrent.c
 bool add_recurrent(Import *import, Error *error);
 bool add_bidirectional(Import *import, Error *error);
+const cJSON *backward_of(const cJSON *bidirectional);
 KerasCounts count_recurrent(const cJSON *entry);
 KerasCounts count_bidirectional(const cJSON *entry);
 

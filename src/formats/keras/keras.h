@@ -1,12 +1,26 @@
 // Keras models. file.c opens the container, config.c and graph.c flatten the architecture into a list
-// of layers, weights.c gives each its arrays, and layers.c turns them into ours.
+// of layers, keys.c checks their options, weights.c gives each its arrays, and layers.c turns them into ours.
 #pragma once
 
 #include "formats/keras/hdf5_file.h"
+#include "formats/words.h"
 #include "rnnscope/base/json.h"
 #include "rnnscope/model/model.h"
 
 #define KERAS_RELEASE(major, minor) ((major)*100 + (minor))
+
+// Classes that are read alike.
+#define KERAS_RECURRENT "LSTM GRU SimpleRNN CuDNNLSTM CuDNNGRU RNN"
+#define KERAS_DENSE "Dense TimeDistributedDense"
+#define KERAS_CONVOLUTION "Conv1D Convolution1D AtrousConvolution1D"
+#define KERAS_POOLING "MaxPooling1D AveragePooling1D"
+#define KERAS_GLOBAL_POOLING "GlobalMaxPooling1D GlobalAveragePooling1D"
+#define KERAS_BATCH_NORM "BatchNormalization BatchNormalizationV1 BatchNormalizationV2 SyncBatchNormalization"
+#define KERAS_IDENTITY                                                                                                 \
+    "Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D AlphaDropout GaussianDropout GaussianNoise "           \
+    "ActivityRegularization Identity"
+
+enum { MOST_ARRAYS = 24 * MAX_LAYERS };
 
 // The Keras that wrote a file.
 typedef struct {
@@ -21,7 +35,6 @@ typedef struct {
     char *name;
     char *group;            // where a .keras file keeps its weights
     const cJSON *outermost; // the entry of the top model that it is or is in
-    bool frozen;            // not trainable, which decides the order of a nested model's weights
     bool per_step;          // inside TimeDistributed
     bool is_given_mask;     // by an argument of its call
     bool gives_state;       // what follows reads its final h rather than its output
@@ -39,8 +52,18 @@ typedef struct {
 // The chain borrows from the architecture. Free it even after a failure.
 bool keras_flatten(const cJSON *architecture, KerasChain *chain, Error *error);
 void keras_chain_free(KerasChain *chain);
+// Refuses an option, anywhere in the entry, that is neither read nor known to be harmless.
+bool keras_check_keys(const cJSON *entry, Strings *assumptions, Error *error);
+
+// One file of weights, or the shards of one.
+enum { MOST_SHARDS = 64 };
+typedef struct {
+    Hdf5 *items[MOST_SHARDS];
+    size_t count;
+} KerasFiles;
+
 // Reads either layout of weights, and may learn from their names that they are Theano's.
-bool keras_load_weights(Hdf5 *file, KerasChain *chain, KerasWriter *writer, Error *error);
+bool keras_load_weights(const KerasFiles *files, KerasChain *chain, KerasWriter *writer, Error *error);
 bool keras_build(Model *model, const KerasChain *chain, KerasWriter writer, Error *error);
 
 // One call of a layer in a model.
@@ -61,6 +84,19 @@ typedef struct {
 } KerasCounts;
 
 KerasCounts keras_count_arrays(const cJSON *entry);
+
+typedef struct {
+    size_t index; // among the entry's arrays, taken layer by layer
+    bool is_fixed;
+} KerasSlot;
+
+typedef struct {
+    KerasSlot *slots;
+    size_t count;
+} KerasOrder;
+
+// The arrays of one entry of the top model, in the order of an .h5. Free the slots.
+KerasOrder keras_order_arrays(const cJSON *entry, KerasWriter writer);
 
 const char *keras_class(const cJSON *entry);
 const char *keras_name(const cJSON *entry);

@@ -3,7 +3,7 @@
 #include "formats/readers.h"
 #include "rnnscope/base/memory.h"
 
-#include <string.h>
+#include <math.h>
 
 Layer *import_add(Import *import, LayerKind kind) {
     return model_add(import->model, kind, import->layer->name);
@@ -76,7 +76,7 @@ static bool add_activation(Import *import, Error *error) {
 }
 
 static bool add_masking(Import *import, Error *error) {
-    double value = 0;
+    double value = json_get(json_get(import->entry, "config"), "mask_value") ? NAN : 0; // NaN is parsed as null
     if (!option_number(import->entry, "mask_value", &value, error))
         return false;
     // Without steps, the layer can only put zeros in the place of zeros, and nothing heeds its mask.
@@ -109,7 +109,7 @@ typedef enum {
 } InputRule;
 
 typedef struct {
-    const char *names; // each between spaces
+    const char *names;
     bool (*add)(Import *import, Error *error);
     InputRule input_rule;
     bool suits_one_step;                      // so TimeDistributed may hold it
@@ -117,56 +117,49 @@ typedef struct {
 } LayerClass;
 
 static const LayerClass classes[] = {
-    {" LSTM GRU SimpleRNN CuDNNLSTM CuDNNGRU RNN ", add_recurrent, TAKES_SEQUENCE, false, count_recurrent},
-    {" Bidirectional ", add_bidirectional, TAKES_SEQUENCE, false, count_bidirectional},
-    {" Embedding ", add_embedding, TAKES_ANYTHING, false, count_kernel},
-    {" Masking ", add_masking, TAKES_ANYTHING},
-    {" Dense TimeDistributedDense ", add_dense, TAKES_ROWS, true, count_kernel_and_bias},
-    {" Activation Softmax ReLU LeakyReLU ELU ", add_activation, TAKES_ROWS, true},
-    {" Conv1D Convolution1D AtrousConvolution1D ", add_convolution, TAKES_SEQUENCE, false, count_kernel_and_bias},
-    {" MaxPooling1D AveragePooling1D ", add_pooling, TAKES_SEQUENCE},
-    {" GlobalMaxPooling1D GlobalAveragePooling1D ", add_global_pooling, TAKES_SEQUENCE},
-    {" BatchNormalization BatchNormalizationV1 BatchNormalizationV2 SyncBatchNormalization ", add_batch_norm,
-     TAKES_ROWS, true, count_batch_norm},
-    {" LayerNormalization ", add_layer_norm, TAKES_ROWS, true, count_layer_norm},
-    {" Normalization ", add_normalization, TAKES_ROWS, true, count_normalization},
-    {" Rescaling ", add_rescaling, TAKES_ROWS, true},
-    {" Flatten ", add_flatten, TAKES_ANYTHING, true},
-    {" Reshape ", add_reshape, TAKES_ANYTHING},
-    {" RepeatVector ", add_repeat, TAKES_ROWS},
-    {" Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D AlphaDropout GaussianDropout GaussianNoise "
-     "ActivityRegularization Identity ",
-     add_identity, TAKES_ANYTHING, true},
+    {KERAS_RECURRENT, add_recurrent, TAKES_SEQUENCE, false, count_recurrent},
+    {"Bidirectional", add_bidirectional, TAKES_SEQUENCE, false, count_bidirectional},
+    {"Embedding", add_embedding, TAKES_ANYTHING, false, count_kernel},
+    {"Masking", add_masking, TAKES_ANYTHING},
+    {KERAS_DENSE, add_dense, TAKES_ROWS, true, count_kernel_and_bias},
+    {"Activation Softmax ReLU LeakyReLU ELU", add_activation, TAKES_ROWS, true},
+    {KERAS_CONVOLUTION, add_convolution, TAKES_SEQUENCE, false, count_kernel_and_bias},
+    {KERAS_POOLING, add_pooling, TAKES_SEQUENCE},
+    {KERAS_GLOBAL_POOLING, add_global_pooling, TAKES_SEQUENCE},
+    {KERAS_BATCH_NORM, add_batch_norm, TAKES_ROWS, true, count_batch_norm},
+    {"LayerNormalization", add_layer_norm, TAKES_ROWS, true, count_layer_norm},
+    {"Normalization", add_normalization, TAKES_ROWS, true, count_normalization},
+    {"Rescaling", add_rescaling, TAKES_ROWS, true},
+    {"Flatten", add_flatten, TAKES_ANYTHING, true},
+    {"Reshape", add_reshape, TAKES_ANYTHING},
+    {"RepeatVector", add_repeat, TAKES_ROWS},
+    {KERAS_IDENTITY, add_identity, TAKES_ANYTHING, true},
 };
-
-static bool is_named_in(const char *names, const cJSON *entry) {
-    return strstr(names, phrase(" %.60s ", keras_class(entry)).text) && !strchr(keras_class(entry), ' ');
-}
 
 static const LayerClass *find_class(const cJSON *entry) {
     for (size_t k = 0; k < COUNT_OF(classes) && keras_is_built_in(entry); k++)
-        if (is_named_in(classes[k].names, entry))
+        if (words_include(classes[k].names, keras_class(entry)))
             return &classes[k];
     return NULL;
 }
 
 bool keras_check_class(const cJSON *entry, Error *error) {
     static const char *const ways_out[][2] = {
-        {" TextVectorization StringLookup IntegerLookup ",
+        {"TextVectorization StringLookup IntegerLookup",
          "save the model from its Embedding on, and give the vocabulary as --vocab"},
-        {" Lambda TFOpLambda TensorFlowOpLayer SlicingOpLambda ",
+        {"Lambda TFOpLambda TensorFlowOpLayer SlicingOpLambda",
          "rnnscope runs no Python, so put a standard layer in its place, or save the model without it"},
-        {" Add Subtract Multiply Average Maximum Minimum Concatenate Dot Merge Attention AdditiveAttention "
-         "MultiHeadAttention ",
+        {"Add Subtract Multiply Average Maximum Minimum Concatenate Dot Merge Attention AdditiveAttention "
+         "MultiHeadAttention",
          "the model is not a chain, so save the layers before this one as a model of their own"},
-        {" Conv2D Conv3D Convolution2D ConvLSTM1D ConvLSTM2D ",
+        {"Conv2D Conv3D Convolution2D ConvLSTM1D ConvLSTM2D",
          "save the model from its first plain recurrent layer on, and give each frame's features as the data"},
     };
     if (find_class(entry))
         return true;
     const char *way_out = "save the recurrent layers as a model without it, and give what reaches them as the data";
     for (size_t k = 0; k < COUNT_OF(ways_out); k++)
-        way_out = is_named_in(ways_out[k][0], entry) ? ways_out[k][1] : way_out;
+        way_out = words_include(ways_out[k][0], keras_class(entry)) ? ways_out[k][1] : way_out;
     return FAIL(error, "%s%s is not supported; %s", keras_is_built_in(entry) ? "" : "the custom class ",
                 keras_class(entry), way_out);
 }
@@ -200,21 +193,6 @@ static bool prepare_input(Import *import, InputRule input_rule, Error *error) {
     return true;
 }
 
-// A dtype is a name, or a policy that holds one.
-static bool check_precision(const Import *import, Error *error) {
-    const cJSON *dtype = keras_option(import->entry, "dtype");
-    const char *name = cJSON_IsString(dtype) ? dtype->valuestring : json_string(json_get(dtype, "config"), "name", "");
-    if (strstr(name, "_from_") || json_get(json_get(dtype, "config"), "mode") ||
-        keras_option(import->entry, "quantization_config"))
-        return FAIL(error, "quantised weights are not supported; save the model before model.quantize()");
-    char *note = string_format("layers of dtype %s are computed in float32", name);
-    if ((string_ends(name, "float16") || string_ends(name, "float64")) &&
-        strings_find(&import->model->assumptions, note) == NOT_FOUND)
-        strings_add(&import->model->assumptions, "%s", note);
-    free(note);
-    return true;
-}
-
 static bool add_layer(Import *import, const KerasLayer *layer, Error *error) {
     const LayerClass *class = find_class(layer->entry);
     import->layer = layer;
@@ -226,12 +204,11 @@ static bool add_layer(Import *import, const KerasLayer *layer, Error *error) {
     if (layer->is_given_mask && import->mask != MASK_ACTIVE)
         return FAIL(error,
                     "is called with a mask that does not reach it by itself; put a Masking layer just before it");
-    if (!check_precision(import, error) || !prepare_input(import, class->input_rule, error) ||
-        !class->add(import, error))
+    if (!prepare_input(import, class->input_rule, error) || !class->add(import, error))
         return false;
     // These pass a mask on only since Keras 3.
     if (import->mask == MASK_ACTIVE && import->writer.release < KERAS_RELEASE(3, 0) && !layer->per_step &&
-        is_named_in(" Normalization Rescaling Identity ", layer->entry))
+        words_include("Normalization Rescaling Identity", keras_class(layer->entry)))
         import->mask = MASK_STALE;
     return import->arrays_taken == layer->array_count ||
            FAIL(error, "has %zu arrays of weights, and a plain %s has %zu; save it as .keras, without quantisation",

@@ -105,16 +105,10 @@ KerasCounts count_normalization(const cJSON *entry) {
     return (KerasCounts){0, keras_option(entry, "mean") ? 0 : 3};
 }
 
-static bool refuse_flag(const cJSON *entry, const char *key, Error *error) {
-    return !keras_flag(entry, key, false) || FAIL(error, "its %s is not supported; train it without that option", key);
-}
-
 bool add_batch_norm(Import *import, Error *error) {
     Scaling scaling = UNCHANGED;
     scaling.epsilon = 1e-3;
-    // Keras 1's other modes take their statistics from the input.
-    return refuse_flag(import->entry, "mode", error) && refuse_flag(import->entry, "renorm", error) &&
-           option_number(import->entry, "epsilon", &scaling.epsilon, error) &&
+    return option_number(import->entry, "epsilon", &scaling.epsilon, error) &&
            take_gain_and_shift(import, &scaling, error) && take_numbers(import, &scaling.mean, error) &&
            take_numbers(import, &scaling.variance, error) && add_scaling(import, LAYER_BATCH_NORM, &scaling, error);
 }
@@ -122,8 +116,7 @@ bool add_batch_norm(Import *import, Error *error) {
 bool add_layer_norm(Import *import, Error *error) {
     Scaling scaling = UNCHANGED;
     double epsilon = 1e-3;
-    if (!refuse_flag(import->entry, "rms_scaling", error) ||
-        !option_number(import->entry, "epsilon", &epsilon, error) || !take_gain_and_shift(import, &scaling, error) ||
+    if (!option_number(import->entry, "epsilon", &epsilon, error) || !take_gain_and_shift(import, &scaling, error) ||
         !add_scaling(import, LAYER_LAYER_NORM, &scaling, error))
         return false;
     import->model->layers[import->model->layer_count - 1].epsilon = (float)epsilon;

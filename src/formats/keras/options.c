@@ -2,6 +2,8 @@
 #include "formats/keras/import.h"
 #include "rnnscope/base/memory.h"
 
+#include <math.h>
+
 const char *option_key(const cJSON *entry, const char *key, const char *old_key) {
     return json_get(json_get(entry, "config"), old_key) ? old_key : key;
 }
@@ -48,11 +50,11 @@ static bool activation_of_name(const Import *import, const char *name, Activatio
 }
 
 static bool read_relu(const cJSON *entry, Activation *activation, Error *error) {
-    double ceiling = 0, slope = 0, threshold = 0;
+    double ceiling = INFINITY, slope = 0, threshold = 0;
     if (!option_number(entry, "max_value", &ceiling, error) || !option_number(entry, "negative_slope", &slope, error) ||
         !option_number(entry, "threshold", &threshold, error))
         return false;
-    bool is_capped = keras_option(entry, "max_value") != NULL;
+    bool is_capped = ceiling != INFINITY;
     if (threshold != 0 || (is_capped && (ceiling != 6 || slope != 0)))
         return FAIL(error, "a ReLU with this %s is not supported; use a plain or leaky one, or max_value=6 alone",
                     threshold != 0 ? "threshold" : "max_value");

@@ -35,8 +35,8 @@ static const cJSON *stacked_cells(const cJSON *entry) {
     return keras_is(cell, "StackedRNNCells") ? cJSON_GetArrayItem(keras_option(cell, "cells"), 0) : NULL;
 }
 
-static const cJSON *backward_of(const cJSON *entry) {
-    return keras_option(entry, keras_option(entry, "backward_layer") ? "backward_layer" : "layer");
+const cJSON *backward_of(const cJSON *bidirectional) {
+    return keras_option(bidirectional, keras_option(bidirectional, "backward_layer") ? "backward_layer" : "layer");
 }
 
 // Keras 1 keeps three arrays for each gate, unless it was told to fuse them for a GPU.
@@ -153,9 +153,12 @@ static bool read_cell(const Import *import, const cJSON *cell, Layer *layer, Err
                              &layer->gate_activation, error);
 }
 
-static bool check_batch_major(const cJSON *entry, Error *error) {
-    return !keras_flag(entry, "time_major", false) ||
-           FAIL(error, "time_major is not supported; load the weights into the same model without it");
+// Unrolled, Keras lays the mask over a backward layer's outputs without reversing it, and so zeroes the wrong steps.
+static bool check_unrolled(const Import *import, const cJSON *entry, bool backwards, bool zero_masked, Error *error) {
+    return !(backwards && zero_masked && import->mask == MASK_ACTIVE && !import->layer->gives_state &&
+             keras_flag(entry, "unroll", false) && keras_flag(entry, "return_sequences", false)) ||
+           FAIL(error, "with unroll=True, Keras zeroes the wrong steps of a masked sequence that it reads backwards, "
+                       "which is not supported; train it with unroll=False");
 }
 
 static Layer *add_cell(Import *import, const cJSON *entry, const cJSON *cell, Error *error) {
@@ -198,10 +201,11 @@ static bool add_stack(Import *import, const cJSON *first, Error *error) {
 
 bool add_recurrent(Import *import, Error *error) {
     const cJSON *entry = import->entry, *stack = stacked_cells(entry);
-    if (!check_batch_major(entry, error) ||
+    bool zero_masked = keras_flag(entry, "zero_output_for_mask", false);
+    if (!check_unrolled(import, entry, keras_flag(entry, "go_backwards", false), zero_masked, error) ||
         !(stack ? add_stack(import, stack, error) : add_cell(import, entry, cell_of(entry), error) != NULL))
         return false;
-    end_recurrent(import, entry, keras_flag(entry, "zero_output_for_mask", false));
+    end_recurrent(import, entry, zero_masked);
     return true;
 }
 
@@ -222,7 +226,7 @@ static bool same_activation(Activation a, Activation b) {
 static bool add_backward(Import *import, const cJSON *backward, Layer *layer, Error *error) {
     Layer other = {0};
     size_t units = import->width;
-    if (!check_batch_major(backward, error) || !read_cell(import, cell_of(backward), &other, error))
+    if (!read_cell(import, cell_of(backward), &other, error))
         return false;
     bool same = other.kind == layer->kind && other.reset_after == layer->reset_after &&
                 same_activation(other.activation, layer->activation) &&
@@ -238,13 +242,16 @@ static bool add_backward(Import *import, const cJSON *backward, Layer *layer, Er
 
 bool add_bidirectional(Import *import, Error *error) {
     const cJSON *forward = keras_option(import->entry, "layer");
-    Layer *layer = check_batch_major(forward, error) ? add_cell(import, forward, cell_of(forward), error) : NULL;
+    Layer *layer = add_cell(import, forward, cell_of(forward), error);
     if (!layer || !read_merge(import->entry, &layer->merge, error) ||
         !add_backward(import, backward_of(import->entry), layer, error))
         return false;
     import->width *= layer->merge == MERGE_CONCAT ? 2 : 1;
     // Keras apart from TensorFlow repeats the last output at a masked step, as it does without the wrapper.
     bool zeroes = import->writer.release >= KERAS_RELEASE(2, import->writer.in_tensorflow ? 2 : 4);
+    if (!check_unrolled(import, layer->directions[0].reads_backwards ? forward : backward_of(import->entry), true,
+                        zeroes, error))
+        return false;
     end_recurrent(import, forward, zeroes && keras_flag(forward, "return_sequences", false));
     return true;
 }

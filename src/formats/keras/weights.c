@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { MOST_ARRAYS = 24 * MAX_LAYERS };
-
 static bool load_array(Hdf5 *file, const char *group, const char *name, KerasLayer *layer, Error *error) {
     char *path = string_format("%s/%s", group, name);
     Array array;
@@ -17,8 +15,15 @@ static bool load_array(Hdf5 *file, const char *group, const char *name, KerasLay
     return ok;
 }
 
+static Hdf5 *find_file(const KerasFiles *files, const char *path) {
+    for (size_t k = 0; k < files->count; k++)
+        if (hdf5_has(files->items[k], path))
+            return files->items[k];
+    return NULL;
+}
+
 // Keras 2.12 and 2.13 have another name for "layers", and on Windows some releases join the parts with backslashes.
-static char *find_variables(Hdf5 *file, const char *group) {
+static char *find_variables(const KerasFiles *files, const char *group) {
     Strings parts = strings_split(group + 1, '/');
     char *found = NULL;
     for (int form = 0; form < 4 && !found; form++) {
@@ -27,7 +32,7 @@ static char *find_variables(Hdf5 *file, const char *group) {
                 string_replace(&parts.items[k], "_layer_checkpoint_dependencies");
         char *joined = strings_join(&parts, form % 2 ? "\\" : "/");
         found = string_format("/%s/vars", joined);
-        if (!hdf5_has(file, found))
+        if (!find_file(files, found))
             string_replace(&found, NULL);
         free(joined);
     }
@@ -35,12 +40,13 @@ static char *find_variables(Hdf5 *file, const char *group) {
     return found;
 }
 
-static bool load_variables(Hdf5 *file, const char *part, KerasLayer *layer, Error *error) {
-    char *group = string_format("%s%s", layer->group, part), *variables = find_variables(file, group);
+static bool load_variables(const KerasFiles *files, const char *part, KerasLayer *layer, Error *error) {
+    char *group = string_format("%s%s", layer->group, part), *variables = find_variables(files, group);
     bool ok = true, more = variables != NULL;
     for (size_t k = 0; ok && more && layer->array_count < MOST_ARRAYS; k++) {
         char *path = string_format("%s/%zu", variables, k);
-        more = hdf5_has(file, path);
+        Hdf5 *file = find_file(files, path);
+        more = file != NULL;
         ok = !more || load_array(file, variables, path_name(path), layer, error);
         free(path);
     }
@@ -49,16 +55,16 @@ static bool load_variables(Hdf5 *file, const char *part, KerasLayer *layer, Erro
     return ok;
 }
 
-static bool load_numbered(Hdf5 *file, KerasLayer *layer, Error *error) {
+static bool load_numbered(const KerasFiles *files, KerasLayer *layer, Error *error) {
     static const char *const parts[] = {"", "/cell", "/forward_layer/cell", "/backward_layer/cell"};
     bool ok = true;
     for (size_t k = 0; ok && k < COUNT_OF(parts); k++)
-        ok = load_variables(file, parts[k], layer, error);
+        ok = load_variables(files, parts[k], layer, error);
     const cJSON *cells = keras_option(keras_option(layer->entry, "cell"), "cells");
     size_t left = MAX_RNNS;
     for (const cJSON *cell = cells ? cells->child : NULL; ok && cell && left--; cell = cell->next) {
         char *name = keras_group_name(cells, cell), *part = string_format("/cell/cells/%s", name);
-        ok = load_variables(file, part, layer, error);
+        ok = load_variables(files, part, layer, error);
         free(part);
         free(name);
     }
@@ -68,6 +74,7 @@ static bool load_numbered(Hdf5 *file, KerasLayer *layer, Error *error) {
 // The groups of an .h5 that hold weights. As in Keras, their order pairs them with layers, whatever their names.
 typedef struct {
     Hdf5 *file;
+    KerasWriter writer;
     Strings groups;
     size_t taken;
     bool has_tensorflow_names;
@@ -93,37 +100,58 @@ static bool list_groups(WeightGroups *listing, const char *root, const KerasChai
     return ok;
 }
 
-static KerasCounts counts_of(const KerasLayer *layer) {
-    KerasCounts counts = keras_count_arrays(layer->entry);
-    return layer->frozen ? (KerasCounts){0, counts.trained + counts.fixed} : counts;
-}
-
 static size_t total_arrays(const KerasLayer *layers, size_t count) {
     size_t total = 0;
-    for (size_t k = 0; k < count; k++)
-        total += counts_of(&layers[k]).trained + counts_of(&layers[k]).fixed;
+    for (size_t k = 0; k < count; k++) {
+        KerasCounts counts = keras_count_arrays(layers[k].entry);
+        total += counts.trained + counts.fixed;
+    }
     return total;
 }
 
-// A nested model lists all its trainable arrays, then all the others.
+// Puts the names in the order of the layers. False when they are not as many as the config calls for.
+static bool sort_names(Strings *names, const cJSON *entry, KerasWriter writer) {
+    KerasOrder order = keras_order_arrays(entry, writer);
+    bool fits = order.count == names->count;
+    char **listed = duplicate((void *)names->items, names->count, sizeof(char *));
+    for (size_t k = 0; fits && k < order.count; k++)
+        names->items[order.slots[k].index] = listed[k];
+    free((void *)listed);
+    free(order.slots);
+    return fits;
+}
+
+// Keras 2 does not record that forward_layer alone was frozen, so only the names show that its arrays come second.
+static void put_forward_first(char **names, size_t count) {
+    size_t half = count / 2;
+    bool is_swapped =
+        half && strstr(names[0], "/backward_") && strstr(names[half], "/forward_") && !strstr(names[0], "/forward_");
+    for (size_t k = 0; is_swapped && k < half; k++) {
+        char *backward = names[k];
+        names[k] = names[half + k];
+        names[half + k] = backward;
+    }
+}
+
 static bool load_group(WeightGroups *listing, KerasLayer *layers, size_t count, Error *error) {
     if (listing->taken == listing->groups.count)
         return FAIL(error, "has no weights in the file; give the architecture that they were saved from");
     const char *group = listing->groups.items[listing->taken++];
     Strings names = {0};
     bool ok = hdf5_strings(listing->file, group, "weight_names", &names, error);
-    if (ok && (count > 1 ? names.count != total_arrays(layers, count) : names.count > MOST_ARRAYS))
+    bool fits =
+        ok && names.count == total_arrays(layers, count) && sort_names(&names, layers->outermost, listing->writer);
+    // A lone layer takes all there is, and says for itself what is wrong with it.
+    if (ok && (count > 1 ? !fits : names.count > MOST_ARRAYS))
         ok = FAIL(error,
                   "has %zu arrays of weights, and its config calls for %zu; save it without adapters or quantisation",
                   names.count, total_arrays(layers, count));
-    size_t next = 0;
-    for (size_t turn = 0; ok && turn < 2 * count; turn++) {
-        KerasLayer *layer = &layers[turn % count];
-        size_t share = turn < count ? counts_of(layer).trained : counts_of(layer).fixed;
-        // A lone layer takes all there is, and says for itself what is wrong with it.
-        size_t end = count == 1 ? names.count : next + share;
+    for (size_t k = 0, next = 0; ok && k < count; k++) {
+        size_t end = count == 1 ? names.count : next + total_arrays(&layers[k], 1);
+        if (keras_is(layers[k].entry, "Bidirectional"))
+            put_forward_first(names.items + next, end - next);
         while (ok && next < end)
-            ok = load_array(listing->file, group, names.items[next++], layer, error);
+            ok = load_array(listing->file, group, names.items[next++], &layers[k], error);
     }
     strings_free(&names);
     return ok;
@@ -143,15 +171,15 @@ static bool load_listed(WeightGroups *listing, KerasChain *chain, Error *error) 
                 path_name(listing->groups.items[listing->taken]));
 }
 
-bool keras_load_weights(Hdf5 *file, KerasChain *chain, KerasWriter *writer, Error *error) {
-
+bool keras_load_weights(const KerasFiles *files, KerasChain *chain, KerasWriter *writer, Error *error) {
+    Hdf5 *file = files->items[0];
     bool ok = true;
-    if (hdf5_has(file, "vars")) {
+    if (hdf5_has(file, "vars") || files->count > 1) {
         for (size_t k = 0; ok && k < chain->count; k++)
-            ok = load_numbered(file, &chain->layers[k], error);
+            ok = load_numbered(files, &chain->layers[k], error);
         return ok;
     }
-    WeightGroups listing = {file};
+    WeightGroups listing = {file, *writer};
     ok = list_groups(&listing, hdf5_has(file, "model_weights") ? "/model_weights" : "", chain, error) &&
          load_listed(&listing, chain, error);
     // Keras 1 does not record its backend.

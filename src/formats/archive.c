@@ -13,10 +13,11 @@ struct Archive {
     Blob *blob;
     zip_t *zip;
     Strings names;
-    size_t position; // of libzip in the blob
-    size_t room;     // the bytes that libzip may still read
-    size_t unpacked; // what the packed entries claim to hold, all together
-    size_t checked;  // bytes of stored entries
+    size_t position;    // of libzip in the blob
+    size_t room;        // the bytes that libzip may still read
+    size_t unpacked;    // what the packed entries claim to hold, all together
+    size_t checked;     // bytes of stored entries
+    bool has_checksums; // PyTorch can be told to leave them all zero
     zip_error_t error;
 };
 
@@ -81,6 +82,7 @@ Archive *archive_open(Blob *blob, Error *error) {
         zip_stat_t about;
         bool known = zip_stat_index(archive->zip, (zip_uint64_t)k, 0, &about) == 0;
         strings_add(&archive->names, "%s", known && about.name ? about.name : "");
+        archive->has_checksums = archive->has_checksums || (known && about.crc);
         archive->unpacked += known && about.comp_method != ZIP_CM_STORE ? MIN(about.size, MAX_UNPACKED_BYTES + 1) : 0;
     }
     return archive;
@@ -101,8 +103,8 @@ const Strings *archive_names(const Archive *archive) {
 }
 
 static bool passes_checksum(Archive *archive, const zip_stat_t *about, const uint8_t *bytes) {
-    return about->size > LARGEST_CHECKED || (archive->checked += about->size) > MOST_CHECKED ||
-           crc32_z(0, bytes, about->size) == about->crc;
+    return !archive->has_checksums || about->size > LARGEST_CHECKED ||
+           (archive->checked += about->size) > MOST_CHECKED || crc32_z(0, bytes, about->size) == about->crc;
 }
 
 // libzip does not say where an entry lies, so it reads one byte and we see where it looked. Should it ever read

@@ -55,6 +55,7 @@ librnnscope_a_SOURCES += \
 	src/formats/tensor.c \
 	src/formats/text_file.c \
 	src/formats/torch/assumptions.c \
+	src/formats/torch/attributes.c \
 	src/formats/torch/checkpoint.c \
 	src/formats/torch/classes.c \
 	src/formats/torch/file.c \

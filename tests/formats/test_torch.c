@@ -1,8 +1,9 @@
 // What the PyTorch reader assumes, offers and refuses. test_zoo.c compares its outputs with PyTorch's.
 #include "rnnscope/base/file.h"
+#include "rnnscope/formats/array_file.h"
 #include "rnnscope/formats/model_file.h"
 #include "tests/support/damage.h"
-#include "tests/support/support.h"
+#include "tests/support/program.h"
 
 static const char *fixture(const char *name) {
     const char *folder = source_path(phrase("tests/fixtures/zoo/pytorch-%s", name).text);
@@ -45,6 +46,97 @@ TEST(states_what_the_file_cannot_say) {
     REQUIRE(!strstr(assumptions("norm-before-mean", "mean,norm,linear"), "runs after"));
     assert_string_equal(assumptions("gru", "mean,linear"), "");
     REQUIRE(!strstr(assumptions("rnn-relu-module", NULL), "tanh"));
+}
+
+TEST(a_head_settles_only_what_it_says) {
+    REQUIRE_CONTAINS(assumptions("autoencoder", "rnn,repeat:3,rnn,all"), "starts from zeros");
+    REQUIRE(!strstr(assumptions("autoencoder", "rnn,repeat:3,rnn,all"), "reads every step"));
+    REQUIRE_CONTAINS(assumptions("rnn-relu-words", "rnn,last"), "is tanh");
+    REQUIRE(!strstr(assumptions("rnn-relu-words", "rnn:tanh,last"), "is tanh"));
+    REQUIRE_CONTAINS(assumptions("conv-words", "conv,rnn,last"), "has no padding");
+    REQUIRE(!strstr(assumptions("conv-words", "conv:padding=0,rnn,last"), "no padding"));
+}
+
+TEST(a_head_says_what_a_state_dict_cannot) {
+    require_refused(fixture("unused-module"), "last,linear", STATUS_FAILED, "linear:NAME");
+    assert_string_equal(assumptions("unused-module", "last,linear:fc"),
+                        "aux is not run, since --head does not name it");
+    assert_string_equal(assumptions("refuse-two-heads", "last,linear:mean"),
+                        "spread is not run, since --head does not name it");
+    require_refused(fixture("layernorm-no-bias"), NULL, STATUS_FAILED, "norm:NAME");
+    REQUIRE_CONTAINS(assumptions("layernorm-no-bias", "last,norm,linear"), "not an RMSNorm");
+}
+
+// A copy with the first `from` changed. A zip loses its checksums, and must keep its length.
+#define EDITED(name, from, to) edited(name, from, sizeof(from) - 1, to, sizeof(to) - 1)
+static const char *edited(const char *name, const char *from, size_t from_size, const char *to, size_t to_size) {
+    enum { CHECKSUM_AT = 16, CHECKSUM_SIZE = 4 };
+    Error error;
+    Blob *blob = blob_open(fixture(name), &error);
+    REQUIRE_OK(blob, error);
+    Text copy = {0};
+    size_t at = 0;
+    while (at + from_size <= blob->size && memcmp(blob->bytes + at, from, from_size) != 0)
+        at++;
+    REQUIRE(at + from_size <= blob->size);
+    text_add_bytes(&copy, blob->bytes, at);
+    text_add_bytes(&copy, to, to_size);
+    text_add_bytes(&copy, blob->bytes + at + from_size, blob->size - at - from_size);
+    for (at = 0; at + CHECKSUM_AT + CHECKSUM_SIZE <= copy.length; at++)
+        if (memcmp(copy.bytes + at, "PK\1\2", 4) == 0)
+            memset(copy.bytes + at + CHECKSUM_AT, 0, CHECKSUM_SIZE);
+    const char *path = scratch_file("edited.pt", copy.bytes, copy.length);
+    text_free(&copy);
+    blob_release(blob);
+    return path;
+}
+
+static void require_assumes(const char *path, const char *head, const char *part) {
+    Model *model = opened(path, head);
+    REQUIRE_CONTAINS(kept(strings_join(&model->assumptions, "\n")), part);
+    model_release(model);
+}
+
+TEST(no_attribute_is_passed_over_in_silence) {
+    require_refused(EDITED("conv-module", "padding_mode", "padding_side"), NULL, STATUS_FAILED,
+                    "the attribute 'padding_side' of Conv1d");
+    require_refused(EDITED("legacy-module", "X\x0b\0\0\0batch_first", "X\x0a\0\0\0skip_input"), NULL, STATUS_FAILED,
+                    "'skip_input' of LSTM");
+    require_refused(EDITED("conv-softmax-channels", "training", "residual"), NULL, STATUS_FAILED,
+                    "'residual' of Sequential");
+    require_refused(EDITED("softplus-threshold", "G?\xf0", "G@\0"), NULL, STATUS_FAILED, "this beta");
+    require_refused(EDITED("neg-bit", "\3\0\0\0neg", "\3\0\0\0inv"), NULL, STATUS_FAILED, "its flag 'inv'");
+    require_assumes(EDITED("legacy-module", "X\x1a\0\0\0_forward_hooks_with", "K\1NsX\x1a\0\0\0_forward_hooks_with"),
+                    NULL, "the forward hooks of the model");
+    require_assumes(EDITED("legacy-module", "ctorch.nn.modules.linear\n", "c__main__\n"), NULL,
+                    "(Linear), whose code is not in the file");
+    assert_string_equal(assumptions("legacy-module", "last,linear"), "");
+}
+
+// The empty name that starts a state_dict's _metadata becomes that of a module without weights.
+TEST(a_pooling_word_does_not_settle_a_loose_softmax) {
+    require_assumes(EDITED("legacy", "X\0\0\0\0q", "X\7\0\0\0softmaxq"), "mean", "softmax, and it is not run");
+}
+
+TEST(packed_goes_by_the_length_of_each_input) {
+    enum { STEPS = 7, LENGTH = 4, FEATURES = 9, OUTPUTS = 5 };
+    float x[STEPS * FEATURES] = {0};
+    for (size_t k = 0; k < (size_t)LENGTH * FEATURES; k++)
+        x[k] = (float)(k % 5) - 1.5F;
+    static const char *const heads[] = {"mean", "last"};
+    const char *data = scratch_path("x.npy"), *out = scratch_path("y.npy");
+    for (size_t k = 0; k < COUNT_OF(heads); k++) {
+        const float *outputs[2];
+        for (size_t padded = 0, count = 0; padded < 2; padded++) {
+            Array array = array_of(TYPE_F32, x, 3, (size_t[]){1, padded ? STEPS : LENGTH, FEATURES});
+            Error error;
+            REQUIRE_OK(npy_write(data, &array, &error), error);
+            run_json("predict %s %s --out %s --head %s%s", fixture("gru"), data, out, padded ? "packed," : "",
+                     heads[k]);
+            outputs[padded] = read_floats(out, NULL, &count);
+        }
+        REQUIRE_ALL_NEAR(outputs[1], outputs[0], OUTPUTS, 1e-6);
+    }
 }
 
 TEST(drops_the_prefixes_of_wrappers) {
@@ -96,6 +188,7 @@ static void require_offers(const char *name, const char *head, const char *wante
 TEST(every_other_head_opens) {
     require_offers("gru", NULL, "mean,linear,softmax", "last,linear");
     require_offers("gru", "max,linear,softmax", "last,linear", "final,linear");
+    require_offers("unused-module", "last,linear:fc", "mean,linear:fc", "mean,linear");
     require_offers("bidirectional", NULL, "final,linear", "flatten,linear");
     require_offers("safetensors", NULL, "last,linear,relu,linear", "last,linear,linear");
     require_offers("flatten", NULL, "flatten,norm,linear,softmax", "last,norm,linear");
@@ -118,7 +211,7 @@ TEST(refusals_give_the_way_out) {
                     NULL, STATUS_FAILED, "is a pickled scaler (MinMaxScaler)");
 }
 
-// A legacy file has no checksum, so one of its bytes can be changed: here the number of rows of the first tensor.
+// A legacy file has no checksum, so one of its bytes can be changed: here the number of columns of the first tensor.
 TEST(refuses_a_view_past_its_storage) {
     Error error;
     Blob *blob = blob_open(fixture("one-storage"), &error);
@@ -127,7 +220,7 @@ TEST(refuses_a_view_past_its_storage) {
     size_t at = 0;
     while (at + 8 < blob->size && memcmp(bytes + at, "QK\x03K\x10K\x03", 7) != 0)
         at++;
-    bytes[at + 4] = 0xff; // 255 rows of 3, in a storage of 400
+    bytes[at + 6] = 0xff; // 16 rows of 255, in a storage of 400
     const char *path = scratch_file("view.pt", bytes, blob->size);
     free(bytes);
     blob_release(blob);
@@ -146,6 +239,8 @@ TEST(survives_damage) {
         require_survives_damage(fixture(names[k]), opens);
 }
 
-RUN_TESTS(CASE(states_what_the_file_cannot_say), CASE(drops_the_prefixes_of_wrappers),
-          CASE(refuses_heads_that_do_not_fit), CASE(every_other_head_opens), CASE(refusals_give_the_way_out),
-          CASE(refuses_a_view_past_its_storage), CASE(survives_damage))
+RUN_TESTS(CASE(states_what_the_file_cannot_say), CASE(a_head_settles_only_what_it_says),
+          CASE(a_head_says_what_a_state_dict_cannot), CASE(no_attribute_is_passed_over_in_silence),
+          CASE(a_pooling_word_does_not_settle_a_loose_softmax), CASE(packed_goes_by_the_length_of_each_input),
+          CASE(drops_the_prefixes_of_wrappers), CASE(refuses_heads_that_do_not_fit), CASE(every_other_head_opens),
+          CASE(refusals_give_the_way_out), CASE(refuses_a_view_past_its_storage), CASE(survives_damage))

@@ -2,6 +2,13 @@
 #include "formats/torch/torch.h"
 #include "rnnscope/base/memory.h"
 
+static bool spells_tail(const HeadSpec *spec) {
+    for (size_t k = spec->encoder_words; k < spec->count; k++)
+        if (spec->words[k].module.kind == MODULE_LINEAR)
+            return true;
+    return false;
+}
+
 static void state_head(const HeadSpec *spec, const Plan *plan, Strings *notes) {
     static const char *const meanings[HEAD_KINDS] = {
         [HEAD_LAST] = "the last step's output",
@@ -11,9 +18,7 @@ static void state_head(const HeadSpec *spec, const Plan *plan, Strings *notes) {
     };
     const Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)];
     size_t after = plan_find(plan, MODULE_RECURRENT) + 1, linears = 0, bare = 0;
-    bool spelled = false;
-    for (size_t k = spec->encoder_words; k < spec->count; k++)
-        spelled = spelled || spec->words[k].module.kind == MODULE_LINEAR;
+    bool spelled = spells_tail(spec);
     for (size_t k = after; k < plan->count; k++) {
         linears += plan->steps[k].kind == MODULE_LINEAR;
         bare += plan->steps[k].kind == MODULE_LINEAR && plan->steps[k - 1].kind == MODULE_LINEAR;
@@ -46,22 +51,36 @@ static void state_pooled_norm(const HeadSpec *spec, const Plan *plan, Strings *n
                 module_label(&plan->steps[at + 1]), head_name(head), head_name(head));
 }
 
-static void note_encoder_assumptions(const Plan *plan, Strings *notes) {
+// Whether a Linear or a Conv1d runs ahead of the last recurrent module, with no word of --head for it.
+static bool guesses_encoder(const HeadSpec *spec, const Plan *plan) {
+    for (size_t k = 0; !spec->encoder_words && k < plan_find(plan, MODULE_RECURRENT); k++)
+        if (plan->steps[k].kind == MODULE_LINEAR || plan->steps[k].kind == MODULE_CONV)
+            return true;
+    return false;
+}
+
+// The words up to `rnn` settle which steps run. They do not settle an option that they leave out, or any initial state.
+static void state_encoder(const HeadSpec *spec, const Plan *plan, Strings *notes) {
     size_t after = plan_find(plan, MODULE_RECURRENT) + 1, stacks = 0;
-    bool has_layers = false, has_bare_conv = false;
+    bool has_bare_conv = false;
     for (const Module *step = plan->steps; step < plan->steps + after; step++) {
-        has_layers = has_layers || step->kind == MODULE_LINEAR || step->kind == MODULE_CONV;
-        has_bare_conv = has_bare_conv || (step->kind == MODULE_CONV && !step->object);
+        bool is_bare = !step->object && !step->is_stated;
+        has_bare_conv = has_bare_conv || (step->kind == MODULE_CONV && is_bare);
         stacks += step->kind == MODULE_RECURRENT;
-        if (step->kind == MODULE_RECURRENT && step->cell == LAYER_RNN && !step->object)
+        if (step->kind == MODULE_RECURRENT && step->cell == LAYER_RNN && is_bare)
             strings_add(notes, "the nonlinearity of %s is tanh (--head rnn:relu changes it)", module_label(step));
+        if (step->kind == MODULE_CONV && is_bare && spec->encoder_words)
+            strings_add(notes, "%s has no padding, stride or dilation (conv:padding=1 in --head changes it)",
+                        module_label(step));
     }
     char *words = plan_words(plan, 0, after);
-    if (has_layers)
+    if (guesses_encoder(spec, plan))
         strings_add(notes, "the model begins %s%s (--head changes it, as in %s,relu,rnn,last)", words,
                     has_bare_conv ? ", with no padding, stride or dilation" : "",
                     plan_find(plan, MODULE_CONV) == NOT_FOUND ? "linear" : "conv:padding=1");
-    if (stacks > 1)
+    if (stacks > 1 && spec->encoder_words)
+        strings_add(notes, "each recurrent module starts from zeros, not from the final state of the one before it");
+    else if (stacks > 1)
         strings_add(notes, "each recurrent module starts from zeros and reads every step of the one before it "
                            "(--head changes it, as in rnn,relu,rnn,last, or rnn,repeat:30,rnn,all for an autoencoder)");
     free(words);
@@ -85,6 +104,8 @@ static void state_modules(const Plan *plan, Strings *notes) {
     bool has_bare_norm = false;
     for (const Module *step = plan->steps; step < plan->steps + plan->count; step++) {
         has_bare_norm = has_bare_norm || (module_is_norm(step) && !step->object);
+        if (step->kind == MODULE_LAYER_NORM && !step->object && !module_tensor(step, "bias"))
+            strings_add(notes, "%s is a LayerNorm with no bias, not an RMSNorm", module_label(step));
         double padding = pickled_number(pickled_attribute(step->object, "padding_idx"), -1);
         if (step->kind == MODULE_EMBEDDING && !plan->packed)
             strings_add(notes, "padding%s runs through the model like any other token (--head packed skips id 0)",
@@ -108,16 +129,26 @@ static void state_unused(const Net *net, const Plan *plan, Strings *notes) {
     }
 }
 
+static void state_left_out(const Net *net, const Plan *plan, Strings *notes) {
+    for (const Module *module = net->modules; module < net->modules + net->count; module++) {
+        bool used = !module_is_chained(module);
+        for (size_t k = 0; !used && k < plan->count; k++)
+            used = plan->steps[k].name == module->name;
+        if (!used)
+            strings_add(notes, "%s is not run, since --head does not name it", module_label(module));
+    }
+}
+
 void torch_state_assumptions(const Net *net, const HeadSpec *spec, const Plan *plan, Model *model) {
     Strings *notes = &model->assumptions;
     state_head(spec, plan, notes);
     state_pooled_norm(spec, plan, notes);
-    if (!spec->encoder_words)
-        note_encoder_assumptions(plan, notes);
+    state_encoder(spec, plan, notes);
     if (plan->ambiguous)
         state_order(plan, notes);
-    if (!spec->count)
+    if (!spells_tail(spec) || guesses_encoder(spec, plan))
         state_unused(net, plan, notes);
+    state_left_out(net, plan, notes);
     state_modules(plan, notes);
     strings_add_all(notes, &net->notes);
 }

@@ -105,7 +105,13 @@ static bool add_module(Walk *walk, const Pickled *object, const char *path, size
             return false;
         module->object = object;
         module->sequence = sequence;
+    } else if (!torch_check_attributes(object, *path ? path : "model", walk->error)) {
+        return false;
     }
+    if (pairs_end(pickled_attribute(object, "_forward_hooks")) ||
+        pairs_end(pickled_attribute(object, "_forward_pre_hooks")))
+        strings_add(&walk->net->notes, "the forward hooks of %s, whose code is not in the file, change nothing",
+                    *path ? path : "the model");
     bool ok = add_tensors(walk, pickled_attribute(object, "_parameters"), path) &&
               add_tensors(walk, pickled_attribute(object, "_buffers"), path);
     bool is_sequential = string_equal(pickled_class(object), "torch.nn.modules.container.Sequential");

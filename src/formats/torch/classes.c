@@ -33,6 +33,29 @@ static bool refuse_option(const Module *module, const char *option, Error *error
                 class_name(module), option);
 }
 
+// The module that last set the order of the axes, among those before this one in its Sequential; or NULL. With
+// `past_own`, the user's own classes are taken to keep that order.
+static const Module *find_layout(const Net *net, const Module *module, bool past_own) {
+    for (const Module *at = module; module->sequence && at > net->modules && (--at)->sequence == module->sequence;) {
+        bool is_own = !string_starts(pickled_class(at->object), "torch.nn.");
+        if (at->kind == MODULE_NOTHING ? (is_own && !past_own) || string_equal(class_name(at), "Flatten")
+                                       : at->kind != MODULE_ACTIVATION && at->kind != MODULE_BATCH_NORM)
+            return at;
+    }
+    return NULL;
+}
+
+// Whether the module gets [inputs, channels, steps], as a Conv1d or a pool gives.
+static bool gets_steps_last(const Net *net, const Module *module, bool past_own) {
+    const Module *source = find_layout(net, module, past_own);
+    return source && (source->kind == MODULE_CONV || source->kind == MODULE_POOL);
+}
+
+static bool refuse_across_steps(const Module *module, const char *way_out, Error *error) {
+    return FAIL(error, "%s: after a Conv1d or a pool, this %s runs over the steps, which is not supported; %s",
+                module_label(module), class_name(module), way_out);
+}
+
 static bool read_embedding(Module *module, Error *error) {
     size_t rows = module->outputs;
     if (!module->may_embed)
@@ -54,6 +77,8 @@ static bool read_conv(Module *module, Error *error) {
     module->groups = extent(module, "groups", 1);
     if (!module->groups || module->outputs % module->groups)
         return refuse_option(module, "groups", error);
+    if (number(module, "transposed", 0) != 0)
+        return refuse_option(module, "transposed", error);
     module->inputs *= module->groups;
     return !mode || string_equal(mode, "zeros") || !(window->pad_same || window->pad_before) ||
            refuse_option(module, "padding_mode", error);
@@ -95,18 +120,26 @@ static bool read_adaptive_pool(Module *module, Error *error) {
            FAIL(error, "%s: %s is supported only with output_size=1", module_label(module), class_name(module));
 }
 
-static bool read_activation(Module *module, Activation activation, Error *error) {
-    const char *approximate = text(module, "approximate");
+static bool read_softmax_axis(const Net *net, Module *module, Error *error) {
     double axis = number(module, "dim", -1);
+    if (gets_steps_last(net, module, false))
+        return axis == 1 || axis == -2 || refuse_across_steps(module, "use dim=1, for the channels", error);
+    module->softmax_on_axis_1 = axis == 1 && !gets_steps_last(net, module, true);
+    return !module->sequence || axis == -1 || axis == 1 || axis == 2 || refuse_option(module, "dim", error);
+}
+
+static bool read_activation(const Net *net, Module *module, Activation activation, Error *error) {
+    enum { SOFTPLUS_IS_LINEAR = 15 }; // from here on, float32 cannot tell it from its input
+    const char *approximate = text(module, "approximate");
     module->kind = MODULE_ACTIVATION;
     module->activation = activation;
     module->activation.alpha = (float)number(module, "negative_slope", number(module, "alpha", activation.alpha));
-    module->softmax_on_axis_1 = axis == 1;
     if (approximate && !string_equal(approximate, "none"))
         return refuse_option(module, "approximate", error);
-    if (module->sequence && axis != -1 && axis != 1 && axis != 2)
-        return refuse_option(module, "dim", error);
-    return number(module, "beta", 1) == 1 || refuse_option(module, "beta", error);
+    if (activation.kind == ACTIVATION_SOFTPLUS && !(number(module, "threshold", INFINITY) >= SOFTPLUS_IS_LINEAR))
+        return refuse_option(module, "threshold", error);
+    return (activation.kind != ACTIVATION_SOFTMAX && activation.kind != ACTIVATION_LOG_SOFTMAX) ||
+           read_softmax_axis(net, module, error);
 }
 
 static const struct {
@@ -159,6 +192,10 @@ static const struct {
 };
 
 static bool read_own_class(Net *net, Module *module, Error *error) {
+    if (module_is_chained(module))
+        strings_add(&net->notes,
+                    "%s (%s), whose code is not in the file, runs as PyTorch's own class with such weights does",
+                    module_label(module), class_name(module));
     for (size_t k = 0; module_is_chained(module) && k < COUNT_OF(classes); k++)
         if (classes[k].attribute && pickled_attribute(module->object, classes[k].attribute))
             return classes[k].read(module, error);
@@ -174,10 +211,14 @@ bool torch_read_class(Net *net, Module *module, Error *error) {
     const char *class = pickled_class(module->object), *name = class_name(module);
     if (!string_starts(class, "torch.nn."))
         return read_own_class(net, module, error);
+    if (!torch_check_attributes(module->object, module_label(module), error))
+        return false;
+    if ((string_equal(name, "Linear") || string_equal(name, "LayerNorm")) && gets_steps_last(net, module, false))
+        return refuse_across_steps(module, "transpose the steps and the channels before it", error);
     module->may_embed = module->may_embed && string_equal(name, "Embedding");
     for (size_t k = 0; k < COUNT_OF(activations); k++)
         if (string_equal(name, activations[k].name))
-            return read_activation(module, activations[k].activation, error);
+            return read_activation(net, module, activations[k].activation, error);
     for (size_t k = 0; k < COUNT_OF(classes); k++)
         if (string_equal(name, classes[k].name))
             return !classes[k].read || classes[k].read(module, error);

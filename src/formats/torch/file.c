@@ -5,11 +5,13 @@
 
 #include <string.h>
 
-// MOST_VIEWS bounds how often tied weights may repeat a storage, so that a small file cannot stand for a large one.
+// MOST_VIEWS bounds how often tied or expanded weights may repeat a storage, so that a small file cannot stand for a
+// large one. Views of VIEWED_FREELY bytes in all need no such bound.
+enum { VIEWED_FREELY = 16 << 20 };
 enum { ZIP_NAME_LENGTH_AT = 26, ZIP_NAME_AT = 30, COUNT_SIZE = 8, MOST_VIEWS = 16, LONGEST_PREAMBLE = 1024 };
 // The items of a storage's persistent id, and the arguments that rebuild a tensor.
 enum { ID_TYPE = 1, ID_KEY, ID_DEVICE, ID_COUNT, ID_VIEW };
-enum { TENSOR_STORAGE, TENSOR_OFFSET, TENSOR_SHAPE, TENSOR_STRIDES };
+enum { TENSOR_STORAGE, TENSOR_OFFSET, TENSOR_SHAPE, TENSOR_STRIDES, TENSOR_GRADIENT, TENSOR_HOOKS, TENSOR_FLAGS };
 static const char PICKLE_ENTRY[] = "data.pkl";
 static const char LEGACY_MAGIC[] = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
@@ -187,6 +189,9 @@ bool torch_file_open(Blob *blob, TorchFile *file, Error *error) {
 void torch_file_close(TorchFile *file) {
     for (size_t k = 0; k < file->storage_count; k++)
         blob_release(file->storages[k].owner);
+    for (size_t k = 0; k < file->negated_count; k++)
+        free(file->negated[k]);
+    free((void *)file->negated);
     free(file->storages);
     free(file->folder);
     strings_free(&file->keys);
@@ -272,7 +277,28 @@ static bool lay_view(const Pickled *view, Slice data, Array *array) {
         array->strides[axis] = stride * size;
     }
     array->bytes = data.bytes + offset * size;
-    return !array_size(array) || (last < count && array_size(array) <= count);
+    return !array_size(array) || last < count;
+}
+
+// PyTorch negates a view by setting a flag on it. `conj` does nothing to real numbers.
+static bool apply_flags(TorchFile *file, const Pickled *flags, Array *array, Error *error) {
+    for (size_t k = 0; pickled_is(flags, PICKLE_DICT) && k < flags->count; k += 2) {
+        const char *flag = pickled_text(flags->items[k]);
+        if (!string_equal(flag, "neg") && !string_equal(flag, "conj"))
+            return FAIL(error, "its flag '%.60s' is not supported; save a clone() of it", flag ? flag : "");
+    }
+    size_t count = array_size(array);
+    if (pickled_number(pickled_get(flags, "neg"), 0) == 0 || !element_is_float(array->type) || !count)
+        return true;
+    float *values = allocate_checked(count, sizeof(float), error);
+    if (!values)
+        return false;
+    APPEND(file->negated, file->negated_count, values);
+    array_read(array, 0, count, values);
+    for (size_t k = 0; k < count; k++)
+        values[k] = -values[k];
+    *array = array_of(TYPE_F32, values, array->rank, array->shape);
+    return true;
 }
 
 bool torch_file_tensor(TorchFile *file, const Pickled *tensor, Array *array, Error *error) {
@@ -286,7 +312,10 @@ bool torch_file_tensor(TorchFile *file, const Pickled *tensor, Array *array, Err
         return false;
     if (!lay_view(view, data, array))
         return FAIL(error, "its offset, shape and strides do not fit its storage; save the file again");
-    file->viewed += array_bytes(array);
-    return file->viewed / MOST_VIEWS <= file->stored ||
-           FAIL(error, "repeats the same stored values more than %d times, the limit; save cloned tensors", MOST_VIEWS);
+    size_t most = MAX(size_product(file->stored, MOST_VIEWS), VIEWED_FREELY);
+    file->viewed += MIN(array_bytes(array), most + 1);
+    if (file->viewed > most)
+        return FAIL(error, "repeats the same stored values more than %d times, the limit; save cloned tensors",
+                    MOST_VIEWS);
+    return apply_flags(file, pickled_item(view, TENSOR_FLAGS), array, error);
 }

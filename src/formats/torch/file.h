@@ -13,6 +13,8 @@ typedef struct {
     Strings keys;    // of a legacy file's storages
     Slice *storages; // by key or by zip entry; one with no owner has not been loaded
     size_t storage_count;
+    float **negated; // the values of views that are stored with the opposite sign
+    size_t negated_count;
     size_t stored, viewed; // bytes
 } TorchFile;
 

@@ -121,13 +121,18 @@ static void add_head(HeadKind head, Model *model) {
         model_add(model, LAYER_REDUCE, head_name(head))->reduction = reductions[head];
 }
 
-static bool add_activation(const Module *step, HeadKind head, Model *model, Error *error) {
+static bool add_activation(const Module *step, const Module *head, Model *model, Error *error) {
+    if (step->softmax_on_axis_1 && step < head)
+        return FAIL(error,
+                    "%s has dim=1, which ahead of the recurrent layers runs over the steps and is not supported; use "
+                    "dim=-1, for the features",
+                    step->name);
     LayerKind before = model->layer_count ? model->layers[model->layer_count - 1].kind : LAYER_IDENTITY;
     if (before == LAYER_DENSE || before == LAYER_CONV1D)
         model_add_activation(model, step->activation);
     else
         model_add(model, LAYER_ACTIVATION, activation_name(step->activation.kind))->activation = step->activation;
-    return !step->softmax_on_axis_1 || head != HEAD_ALL ||
+    return !step->softmax_on_axis_1 || head->head != HEAD_ALL ||
            FAIL_USAGE(error,
                       "%s has dim=1, which under --head all would run over the steps; spell out the head, as in "
                       "all,linear,softmax, to run it over the classes",
@@ -148,7 +153,7 @@ static bool add_step(const Plan *plan, const Module *step, Model *model, Error *
                 return false;
         return true;
     case MODULE_ACTIVATION:
-        return add_activation(step, head, model, error);
+        return add_activation(step, &plan->steps[plan_find(plan, MODULE_HEAD)], model, error);
     case MODULE_POOL: {
         Layer *layer = model_add(model, LAYER_POOL, step->name ? step->name : "pool");
         layer->window = step->window;

@@ -66,9 +66,24 @@ static bool identify_norm(Module *module, ModuleKind kind, const Array *vector, 
     return check_vectors(module, (const char *[]){"weight", "bias", "running_mean", "running_var", NULL}, used, error);
 }
 
-static bool identify_weighted(const Net *net, Module *module, const Array *weight, size_t *used, Error *error) {
-    const Array *bias = module_tensor(module, "bias");
-    if (weight->rank == 1 && (bias || string_ends(pickled_class(module->object), ".LayerNorm")))
+// In a state_dict, a LayerNorm with no bias looks like an RMSNorm or a PReLU, so --head has to call it a norm: by its
+// name, or with a bare `norm` if it is named as a LayerNorm is.
+static bool is_called_norm(const HeadSpec *spec, const Module *module) {
+    if (module->object || name_has(module->name, "rms rmsnorm"))
+        return string_ends(pickled_class(module->object), ".LayerNorm");
+    bool is_hinted =
+        name_has(module->name, "ln layernorm") || (name_has(module->name, "layer") && name_has(module->name, "norm"));
+    for (size_t k = 0; k < spec->count; k++) {
+        const Module *word = &spec->words[k].module;
+        if (module_is_norm(word) && (word->name ? string_equal(word->name, module->name) : is_hinted))
+            return true;
+    }
+    return false;
+}
+
+static bool identify_weighted(const Net *net, const HeadSpec *spec, Module *module, size_t *used, Error *error) {
+    const Array *weight = module_tensor(module, "weight"), *bias = module_tensor(module, "bias");
+    if (weight->rank == 1 && (bias || is_called_norm(spec, module)))
         return identify_norm(module, MODULE_LAYER_NORM, weight, used, error);
     ++*used;
     if (has_shape(weight, 1, 0)) { // a PReLU with one slope
@@ -81,10 +96,12 @@ static bool identify_weighted(const Net *net, Module *module, const Array *weigh
         return net_refuse(net, error, "%s is a Conv%zud; save the layers after it, and give its outputs as the data",
                           module_label(module), weight->rank - 2);
     if (weight->rank < 2 || (bias && bias->rank > 1))
-        return net_refuse(net, error,
-                          "%s looks like a PReLU with many slopes, an RMSNorm or a LayerNorm over several axes, which "
-                          "are not supported; save the model without it",
-                          module_label(module));
+        return net_refuse(
+            net, error,
+            "%s looks like a PReLU with many slopes, an RMSNorm or a LayerNorm over several axes, which "
+            "are not supported; save the model without it%s",
+            module_label(module),
+            bias || module->object ? "" : ", or if it is a LayerNorm(bias=False), give it as norm:NAME in --head");
     module->kind = weight->rank == 2 ? MODULE_LINEAR : MODULE_CONV;
     module->outputs = weight->shape[0];
     module->inputs = weight->shape[1];
@@ -135,7 +152,7 @@ static bool check_other_tensors(const Net *net, const Module *module, size_t use
     return used == module->parameter_count || misshapen(module, error);
 }
 
-static bool identify(Net *net, Module *module, Error *error) {
+static bool identify(Net *net, const HeadSpec *spec, Module *module, Error *error) {
     const Array *weight = module_tensor(module, "weight"), *variance = module_tensor(module, "running_var");
     size_t used = 0;
     bool ok = true;
@@ -144,7 +161,7 @@ static bool identify(Net *net, Module *module, Error *error) {
     else if (variance && module_tensor(module, "running_mean"))
         ok = identify_norm(module, MODULE_BATCH_NORM, variance, &used, error);
     else if (weight)
-        ok = identify_weighted(net, module, weight, &used, error);
+        ok = identify_weighted(net, spec, module, &used, error);
     return ok && (!module->object || torch_read_class(net, module, error)) &&
            check_other_tensors(net, module, used, error);
 }
@@ -177,7 +194,7 @@ static bool check_supported(const Net *net, const Module *module, Error *error) 
     return true;
 }
 
-bool torch_identify(Net *net, Error *error) {
+bool torch_identify(Net *net, const HeadSpec *spec, Error *error) {
     for (size_t k = 0; k < net->count; k++)
         if (!check_supported(net, &net->modules[k], error))
             return false;
@@ -186,7 +203,7 @@ bool torch_identify(Net *net, Error *error) {
                           "it has no recurrent layer (nn.LSTM, nn.GRU, nn.RNN or one of their cells), and a cell "
                           "written by hand cannot be told from its weights");
     for (size_t k = 0; k < net->count; k++)
-        if (!identify(net, &net->modules[k], error))
+        if (!identify(net, spec, &net->modules[k], error))
             return false;
     torch_relate(net);
     return true;

@@ -14,6 +14,7 @@ enum {
     NEARLY_AS_LIKELY = 3,
     AGAINST_NUMBERS = 10,
     FLATTENING = 20,
+    LEFT_OUT = 10000,
     IMPLAUSIBLE = 100000, // taken only when --head asks for it
 };
 enum { MOST_TRIES = 200000 };
@@ -25,6 +26,7 @@ typedef struct {
     long number; // at the end of its name, or -1
     bool named_embedding, named_linear;
     bool is_tied, looks_like_branch;
+    bool may_be_unused;
 } OrderedModule;
 
 typedef struct {
@@ -35,6 +37,7 @@ typedef struct {
     int inversions[MOST_CHAINED][MOST_CHAINED]; // the cost of running one link anywhere before another
     bool used[MOST_CHAINED];
     Module order[MOST_CHAINED], best[MOST_CHAINED];
+    size_t best_length;
     int best_cost, second_cost, limit;
     size_t tries;
 } Search;
@@ -46,11 +49,24 @@ typedef struct {
     bool may_flatten;
 } Progress;
 
-static OrderedModule link_of(const Module *module) {
+// A state_dict keeps the modules that forward() never calls. One may be left out when --head gives every Linear by its
+// name, or for a recurrent module, every rnn.
+static bool may_be_unused(const HeadSpec *spec, const Module *module) {
+    ModuleKind kind = module->kind == MODULE_RECURRENT ? MODULE_RECURRENT : MODULE_LINEAR;
+    size_t words = 0, named = 0;
+    for (size_t k = 0; k < spec->count; k++) {
+        words += spec->words[k].module.kind == kind;
+        named += spec->words[k].module.kind == kind && spec->words[k].module.name;
+    }
+    return words && named == words && !spec_names(spec, module->name);
+}
+
+static OrderedModule link_of(const HeadSpec *spec, const Module *module) {
     const char *name = module->name, *digits = name + strlen(name);
     while (digits > name && strchr(DIGITS, digits[-1]))
         digits--;
     OrderedModule link = {module, .number = *digits && digits != name_leaf(name) ? strtol(digits, NULL, 10) : -1};
+    link.may_be_unused = may_be_unused(spec, module);
     link.named_embedding = name_has(name, EMBEDDING_WORDS);
     link.named_linear = name_has(name, "fc linear dense proj projection");
     if (module->kind != MODULE_RECURRENT)
@@ -126,11 +142,22 @@ static int step_cost(const Search *search, const OrderedModule *link, const Modu
     return cost + (step->kind == MODULE_LINEAR ? linear_cost(link, at) : 0);
 }
 
-static void consider(Search *search, int cost) {
+// Whether the order may end here, without the modules that it has not used.
+static bool may_end(const Search *search) {
+    bool has_recurrent = false;
+    for (size_t k = 0; k < search->count; k++) {
+        if (!search->used[k] && !(search->spec && search->links[k].may_be_unused))
+            return false;
+        has_recurrent = has_recurrent || (search->used[k] && search->links[k].module->kind == MODULE_RECURRENT);
+    }
+    return has_recurrent;
+}
+
+static void consider(Search *search, size_t length, int cost) {
     if (search->spec) {
         Plan plan;
         Error ignored;
-        bool suits = plan_make(search->net, &(Plan){search->order, search->count}, search->spec, &plan, &ignored);
+        bool suits = plan_make(search->net, &(Plan){search->order, length}, search->spec, &plan, &ignored);
         free(plan.steps);
         search->tries += search->count;
         if (!suits)
@@ -140,7 +167,8 @@ static void consider(Search *search, int cost) {
     if (cost < search->best_cost) {
         search->best_cost = cost;
         search->limit = MIN(search->limit, cost + NEARLY_AS_LIKELY);
-        memcpy(search->best, search->order, search->count * sizeof(Module));
+        search->best_length = length;
+        memcpy(search->best, search->order, length * sizeof(Module));
     }
 }
 
@@ -165,8 +193,8 @@ static void try_step(Search *search, size_t index, Module step, Progress at) {
 static void extend(Search *search, Progress at) {
     if (at.cost > search->limit || search->tries++ > MOST_TRIES)
         return;
-    if (at.length == search->count)
-        consider(search, at.cost);
+    if (may_end(search))
+        consider(search, at.length, at.cost + (int)(search->count - at.length) * LEFT_OUT);
     for (size_t k = 0; k < search->count; k++) {
         if (search->used[k])
             continue;
@@ -201,8 +229,8 @@ static bool order_links(Search *search, const HeadSpec *spec, Plan *plan, Error 
     if (!found)
         return net_refuse(search->net, error,
                           "in no order does each module feed the next, as happens with branches and joined inputs; "
-                          "save the modules of one path alone");
-    if (!plan_make(search->net, &(Plan){search->best, search->count}, spec, plan, error))
+                          "save the modules of one path alone, or name those that run, as in --head last,linear:NAME");
+    if (!plan_make(search->net, &(Plan){search->best, search->best_length}, spec, plan, error))
         return false;
     plan->ambiguous = search->second_cost - search->best_cost <= NEARLY_AS_LIKELY;
     return true;
@@ -214,7 +242,7 @@ bool torch_order(const Net *net, const HeadSpec *spec, Plan *plan, Error *error)
     search->net = net;
     for (size_t k = 0; k < net->count; k++)
         if (module_is_chained(&net->modules[k]) && search->count++ < MOST_CHAINED)
-            search->links[search->count - 1] = link_of(&net->modules[k]);
+            search->links[search->count - 1] = link_of(spec, &net->modules[k]);
     bool ok = search->count <= MOST_CHAINED
                   ? order_links(search, spec, plan, error)
                   : net_refuse(net, error, "it has more than %d modules with weights, the limit", MOST_CHAINED);

@@ -141,6 +141,8 @@ static bool take_module(Match *match, const HeadWord *word, Error *error) {
         step.activation = wanted->activation;
     else if (word->sets_activation && wanted->activation.kind != ACTIVATION_TANH)
         return FAIL_USAGE(error, "only a plain RNN takes relu, and %s is not one", module_label(&step));
+    step.is_named = wanted->name != NULL;
+    step.is_stated = word->sets_activation || word->sets_padding || word->sets_stride || word->sets_dilation;
     if (word->sets_padding) {
         step.window.pad_same = wanted->window.pad_same;
         step.window.pad_before = step.window.pad_after = wanted->window.pad_before;

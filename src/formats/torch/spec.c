@@ -145,6 +145,13 @@ void spec_free(HeadSpec *spec) {
     *spec = (HeadSpec){0};
 }
 
+bool spec_names(const HeadSpec *spec, const char *name) {
+    for (size_t k = 0; k < spec->count; k++)
+        if (string_equal(spec->words[k].module.name, name))
+            return true;
+    return false;
+}
+
 static void add_window(Text *word, const Module *step) {
     const Window *window = &step->window;
     if (step->kind == MODULE_POOL)
@@ -166,6 +173,8 @@ void spec_add_word(Strings *words, const Module *step) {
         if (layer_words[k].kind == (module_is_norm(step) ? MODULE_LAYER_NORM : step->kind) &&
             layer_words[k].reduction == step->reduction)
             text_add(&word, "%s", layer_words[k].name);
+    if (step->is_named)
+        text_add(&word, ":%s", step->name);
     if (step->kind == MODULE_CONV || step->kind == MODULE_POOL)
         add_window(&word, step);
     if (step->kind == MODULE_REPEAT)

@@ -12,7 +12,7 @@ static bool build(Net *net, const ModelOptions *options, Model *model, Error *er
         return FAIL_USAGE(error, "--architecture is for Keras weights; describe a PyTorch model with --head");
     HeadSpec spec;
     Plan plan = {0};
-    bool ok = spec_parse(options->head, &spec, error) && torch_identify(net, error) &&
+    bool ok = spec_parse(options->head, &spec, error) && torch_identify(net, &spec, error) &&
               torch_order(net, &spec, &plan, error) && torch_add_layers(&plan, model, error);
     if (ok) {
         torch_state_assumptions(net, &spec, &plan, model);

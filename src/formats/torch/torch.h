@@ -1,5 +1,5 @@
 // From PyTorch weights to a model, in stages: gather tensors into modules (checkpoint.c, net.c), say what
-// each module is (modules.c, classes.c), put them in order (order.c), fill in what the file leaves
+// each module is (modules.c, classes.c, attributes.c), put them in order (order.c), fill in what the file leaves
 // out (plan.c, spec.c), say so (assumptions.c) and convert the weights (layers.c).
 #pragma once
 
@@ -46,8 +46,10 @@ typedef struct {
     LayerKind cell;
     size_t depth, directions; // recurrent
     Activation activation;    // an activation's, or a plain RNN's
-    bool softmax_on_axis_1;
-    Window window; // conv, pool, repeat
+    bool softmax_on_axis_1;   // which is the steps, unless it gets a vector
+    bool is_named;            // by --head
+    bool is_stated;           // --head gives its activation, or a part of its window
+    Window window;            // conv, pool, repeat
     size_t groups;
     Reduction reduction; // pool
     float epsilon;
@@ -119,15 +121,19 @@ bool names_differ_only_in_digits(const char *a, const char *b);
 // Finds the weights in whatever was saved. The arrays are left unset.
 bool torch_gather(const Pickle *pickle, Net *net, Error *error);
 // Sets each module's kind, widths and options, or refuses it.
-bool torch_identify(Net *net, Error *error);
+bool torch_identify(Net *net, const HeadSpec *spec, Error *error);
 // Finds the Sequentials of a state_dict, the activations that it hints at, and modules saved twice.
 void torch_relate(Net *net);
 // Applies what a saved module's class and attributes say.
 bool torch_read_class(Net *net, Module *module, Error *error);
+// Refuses an attribute of one of PyTorch's own classes that is neither read nor known to be harmless.
+bool torch_check_attributes(const Pickled *object, const char *name, Error *error);
 
 // spec.c. Call spec_free whatever the result.
 bool spec_parse(const char *text, HeadSpec *spec, Error *error);
 void spec_free(HeadSpec *spec);
+// Whether a word picks the module of this name.
+bool spec_names(const HeadSpec *spec, const char *name);
 const char *head_name(HeadKind head);
 // Adds the word of --head that stands for this step, if it has one.
 void spec_add_word(Strings *words, const Module *step);

@@ -67,7 +67,7 @@ static void add_source(const char *path) {
     if (config.count) {
         source.config = json_parse(config.items[0], strlen(config.items[0]), &error);
         if (keras_flatten(source.config, &source.chain, &error))
-            REQUIRE_OK(keras_load_weights(file, &source.chain, &(KerasWriter){0}, &error), error);
+            REQUIRE_OK(keras_load_weights(&(KerasFiles){{file}, 1}, &source.chain, &(KerasWriter){0}, &error), error);
         APPEND(sources, source_count, source);
     }
     strings_free(&config);

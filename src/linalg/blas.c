@@ -31,11 +31,31 @@ static struct {
     __typeof__(cblas_dtrsm) *dtrsm;
     Dpotrf *dpotrf;
     Dsyevr *dsyevr;
+    __typeof__(openblas_get_parallel) *get_parallel;
+    bool is_serial;
     char failure[512];
 } blas;
 
+// The serial build hands out its working memory without a lock, so two calls at once spoil each other's sums.
+// Routines on vectors alone use none of it.
+static pthread_mutex_t serial_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void begin_call(void) {
+    if (blas.is_serial)
+        pthread_mutex_lock(&serial_lock);
+}
+
+static void end_call(void) {
+    if (blas.is_serial)
+        pthread_mutex_unlock(&serial_lock);
+}
+
 void blas_prepare(void) {
     setenv("OPENBLAS_NUM_THREADS", "1", 1);
+    // The OpenMP build asks its runtime instead, which reads these as it loads, for every thread. Told to bind threads,
+    // it would tie the one that loads it, and all that this one starts, to a single processor.
+    setenv("OMP_NUM_THREADS", "1", 1);
+    setenv("OMP_PROC_BIND", "false", 1);
 }
 
 // ISO C has no cast from an object pointer to a function pointer.
@@ -50,8 +70,11 @@ static bool find(void *library, const char *name, void *function) {
 static void load(void) {
     void *library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
     if (library && FIND(library, sgemm) && FIND(library, sgemv) && FIND(library, saxpy) && FIND(library, dsdot) &&
-        FIND(library, dsyrk) && FIND(library, dtrsm) && FIND_LAPACK(library, dpotrf) && FIND_LAPACK(library, dsyevr))
+        FIND(library, dsyrk) && FIND(library, dtrsm) && FIND_LAPACK(library, dpotrf) && FIND_LAPACK(library, dsyevr) &&
+        find(library, "openblas_get_parallel", (void *)&blas.get_parallel)) {
+        blas.is_serial = blas.get_parallel() == OPENBLAS_SEQUENTIAL;
         return;
+    }
     const char *reason = dlerror();
     snprintf(blas.failure, sizeof blas.failure, "%s", reason ? reason : "a routine is missing");
 }
@@ -76,6 +99,7 @@ Matrix matrix_gather(Matrix matrix, const size_t *rows, size_t count) {
 }
 
 void blas_add_a_bt(Matrix sum, Matrix a, Matrix b) {
+    begin_call();
     // sgemm would repack the whole of b for the one row.
     if (a.rows == 1)
         blas.sgemv(CblasRowMajor, CblasNoTrans, (blasint)b.rows, (blasint)b.columns, 1, b.values, (blasint)b.stride,
@@ -83,11 +107,14 @@ void blas_add_a_bt(Matrix sum, Matrix a, Matrix b) {
     else
         blas.sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (blasint)a.rows, (blasint)b.rows, (blasint)a.columns, 1,
                    a.values, (blasint)a.stride, b.values, (blasint)b.stride, 1, sum.values, (blasint)sum.stride);
+    end_call();
 }
 
 void blas_add_at_b(Matrix sum, Matrix a, Matrix b) {
+    begin_call();
     blas.sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, (blasint)a.columns, (blasint)b.columns, (blasint)a.rows, 1,
                a.values, (blasint)a.stride, b.values, (blasint)b.stride, 1, sum.values, (blasint)sum.stride);
+    end_call();
 }
 
 void blas_add(float *sum, float scale, const float *x, size_t count) {
@@ -103,19 +130,25 @@ double blas_dot(const float *x, const float *y, size_t count) {
 }
 
 void blas_add_squares(double *sum, size_t size, const double *rows, size_t count) {
+    begin_call();
     blas.dsyrk(CblasRowMajor, CblasLower, CblasTrans, (blasint)size, (blasint)count, 1, rows, (blasint)size, 1, sum,
                (blasint)size);
+    end_call();
 }
 
 bool blas_cholesky(double *matrix, size_t size) {
     blasint order = (blasint)size, status = 0;
+    begin_call();
     blas.dpotrf("U", &order, matrix, &order, &status, 1);
+    end_call();
     return status == 0;
 }
 
 void blas_solve(const double *factor, size_t size, double *rows, size_t count) {
+    begin_call();
     blas.dtrsm(CblasRowMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, (blasint)count, (blasint)size, 1,
                factor, (blasint)size, rows, (blasint)size);
+    end_call();
 }
 
 bool blas_eigen(double *matrix, size_t size, size_t count, double *values, double *vectors) {
@@ -124,8 +157,10 @@ bool blas_eigen(double *matrix, size_t size, size_t count, double *values, doubl
     blasint work_size = 70 * order, integer_count = 10 * order;
     double *work = NEW(double, (size_t)work_size), *all_values = NEW(double, size), zero = 0;
     blasint *integers = NEW(blasint, (size_t)integer_count), *support = NEW(blasint, 2 * size);
+    begin_call();
     blas.dsyevr("V", "I", "U", &order, matrix, &order, &zero, &zero, &first, &order, &zero, &found, all_values, vectors,
                 &order, support, work, &work_size, integers, &integer_count, &status, 1, 1, 1);
+    end_call();
     memcpy(values, all_values, count * sizeof(double));
     free(support);
     free(integers);

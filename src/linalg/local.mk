@@ -6,4 +6,5 @@ librnnscope_a_SOURCES += \
 	src/linalg/distance.c \
 	src/linalg/pca.c
 check_PROGRAMS += \
+	tests/linalg/test_blas_threads \
 	tests/linalg/test_distance

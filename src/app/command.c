@@ -1,5 +1,7 @@
 #include "app/feature.h"
 
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/mapping.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -86,9 +88,15 @@ bool command_run(const Command *command, Request *request, Report *report, Error
         if (layer && !model_find_rnn(session->model, layer, &request->rnn, error))
             return false;
     }
+    // Neither a result nor an error stands if a file changed meanwhile, so --out waits for that to be known. A script
+    // may read back what it writes, and is checked after each of its commands instead.
+    bool holds_output = request->out && !option_find(command->options, "script");
+    if (holds_output)
+        output_group_begin();
     bool ok = command->run(request, report, error);
     report_end_table(report);
-    return ok;
+    ok = mappings_check(error) && ok;
+    return (!holds_output || output_group_end(ok || error->status == STATUS_MISSED, error)) && ok;
 }
 
 void command_free_result(const Command *command, void *result) {

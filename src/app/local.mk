@@ -21,6 +21,7 @@ librnnscope_a_SOURCES += \
 	src/app/predictions.h \
 	src/app/prompt.c \
 	src/app/recent.c \
+	src/app/reload.c \
 	src/app/report.c \
 	src/app/report.h \
 	src/app/request.c \

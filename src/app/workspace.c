@@ -30,7 +30,22 @@ static void close_session(Workspace *workspace) {
     free(workspace->message);
     page_close(&workspace->page);
     page_close(&workspace->results);
+    watch_free(&workspace->watch);
     session_release(workspace->session);
+}
+
+void workspace_close(Workspace *workspace) {
+    Workspace closed = {workspace->program,
+                        .watch = workspace->watch,
+                        .state.settings = settings_copy(&workspace->state.settings),
+                        .view = string_copy(FILES_VIEW),
+                        .anchor = NOT_FOUND,
+                        .input_serial = workspace->input_serial,
+                        .quitting = workspace->quitting};
+    features_allocate(&closed, false);
+    workspace->watch = (Watch){0};
+    close_session(workspace);
+    *workspace = closed;
 }
 
 void workspace_free(Workspace *workspace) {
@@ -114,16 +129,37 @@ bool workspace_open(Workspace *workspace, Session *session, Error *error) {
     return true;
 }
 
-bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Error *error) {
+static bool open_files(Workspace *workspace, const Arguments *arguments, bool again, Error *error) {
     Setup setup;
+    if (!workspace->session)
+        mappings_forget_changes();
     if (!setup_resolve(&setup, arguments, false, error))
         return false;
+    if (again) {
+        cJSON_Delete(setup.explorer);
+        setup.explorer = NULL;
+    }
+    Watch watch = watch_new(arguments, &setup);
     Session *session = session_open(&setup, error);
-    bool ok = session && workspace_open(workspace, session, error);
-    if (ok && workspace->program.keeps_history && !argument(arguments, "sample"))
+    const char *changed = watch_changed_file(&watch);
+    bool ok = (!changed || FAIL(error, "%s: changed while it was being read; try again when it is whole", changed)) &&
+              session && workspace_open(workspace, session, error);
+    if (ok && workspace->program.keeps_history && !argument(&watch.arguments, "sample"))
         recent_add(&session->setup);
+    if (ok)
+        workspace->watch = watch;
+    else
+        watch_free(&watch);
     session_release(session);
     return ok;
+}
+
+bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Error *error) {
+    return open_files(workspace, arguments, false, error);
+}
+
+bool workspace_reopen(Workspace *workspace, Error *error) {
+    return open_files(workspace, &workspace->watch.arguments, true, error);
 }
 
 bool workspace_save(Workspace *workspace, const char *path, Error *error) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "app/feature.h"
+#include "rnnscope/base/mapping.h"
 #include "rnnscope/data/corpus.h"
 #include "rnnscope/engine/sample.h"
 #include "rnnscope/methods/units.h"
@@ -64,6 +65,20 @@ enum { FEW_UNITS = 8 };
 
 typedef struct Job Job;
 
+// The files that a session was opened from, as they were then.
+typedef struct {
+    Arguments arguments; // that opened them
+    Strings paths;
+    FileStamp *stamps;
+    const char *changed; // the first of `paths` that differed on disk at the last look, or NULL
+    // After a mapped file was written over, and the session closed for it; else NULL.
+    char *why_closed;
+    cJSON *bookmark;
+} Watch;
+
+// The view that is up then.
+#define FILES_VIEW "files"
+
 // What lasts as long as the program. The rest of a workspace lasts as long as one open model.
 typedef struct {
     Arguments options;  // from the command line, for every job: --threads
@@ -77,6 +92,7 @@ typedef struct {
 struct Workspace {
     Program program;
     Session *session; // NULL on the start screen; then only `state.settings` means anything
+    Watch watch;
     State state;
     Revisions undone, done;
     void *states[MOST_FEATURES];
@@ -113,8 +129,23 @@ void workspace_free(Workspace *workspace);
 bool workspace_open(Workspace *workspace, Session *session, Error *error);
 // The same from MODEL, DATA and options.
 bool workspace_open_files(Workspace *workspace, const Arguments *arguments, Error *error);
+// The same from the arguments of the last time, without a setup file's bookmark.
+bool workspace_reopen(Workspace *workspace, Error *error);
+// Leaves no session, and FILES_VIEW up. The settings and the watch stay.
+void workspace_close(Workspace *workspace);
 // Writes a setup file that opens right here.
 bool workspace_save(Workspace *workspace, const char *path, Error *error);
+
+// reload.c: files that change while they are open.
+
+Watch watch_new(const Arguments *arguments, const Setup *setup);
+void watch_free(Watch *watch);
+const char *watch_changed_file(const Watch *watch);
+// Looks at the files. If a mapped one was written over, it closes the session, with all that was made from it, and
+// fails. So call it only between commands.
+bool workspace_check_files(Workspace *workspace, Error *error);
+// Opens the files again, and keeps the view, the cursor, the settings and the breakpoints where they still fit.
+bool workspace_reload(Workspace *workspace, Error *error);
 
 // bookmark.c: the cursor, pokes and breakpoints, as a setup file holds them.
 

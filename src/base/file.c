@@ -1,41 +1,19 @@
 #include "rnnscope/base/file.h"
 
+#include "rnnscope/base/mapping.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static Blob *map_descriptor(int descriptor, const char *path, Error *error) {
-    struct stat status;
-    void *bytes = MAP_FAILED;
-    if (fstat(descriptor, &status) != 0)
-        FAIL(error, "%s: %s", path, strerror(errno));
-    else if (!S_ISREG(status.st_mode))
-        FAIL(error, "%s: is %s; name a file", path, S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
-    else if (status.st_size == 0)
-        FAIL(error, "%s: the file is empty; save or copy it again", path);
-    else if ((bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)) == MAP_FAILED)
-        FAIL(error, "%s: cannot be read: %s", path, strerror(errno));
-    if (bytes == MAP_FAILED)
-        return NULL;
-    Blob *blob = blob_adopt(bytes, (size_t)status.st_size);
-    blob->mapped = true;
-    return blob;
-}
-
 Blob *blob_open(const char *path, Error *error) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // opening a pipe would wait
-    if (descriptor < 0) {
-        FAIL(error, "%s: %s", path, errno == ENOENT ? "no such file; check the path" : strerror(errno));
+    size_t size;
+    const void *bytes = mapping_open(path, &size, error);
+    if (!bytes)
         return NULL;
-    }
-    Blob *blob = map_descriptor(descriptor, path, error);
-    close(descriptor);
+    Blob *blob = blob_adopt((void *)bytes, size);
+    blob->mapped = true;
     return blob;
 }
 
@@ -57,7 +35,7 @@ void blob_release(Blob *blob) {
     if (!blob || --blob->references > 0)
         return;
     if (blob->mapped)
-        munmap((void *)blob->bytes, blob->size);
+        mapping_close(blob->bytes);
     else
         free((void *)blob->bytes);
     free(blob);

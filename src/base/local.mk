@@ -4,6 +4,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/base/file.h \
 	include/rnnscope/base/json.h \
 	include/rnnscope/base/limits.h \
+	include/rnnscope/base/mapping.h \
 	include/rnnscope/base/memory.h \
 	include/rnnscope/base/order.h \
 	include/rnnscope/base/random.h \
@@ -15,6 +16,7 @@ librnnscope_a_SOURCES += \
 	src/base/file.c \
 	src/base/json.c \
 	src/base/limits.c \
+	src/base/mapping.c \
 	src/base/memory.c \
 	src/base/order.c \
 	src/base/output.c \
@@ -25,3 +27,5 @@ librnnscope_a_SOURCES += \
 	src/base/strings.c \
 	src/base/text.c \
 	src/base/work.c
+check_PROGRAMS += \
+	tests/base/test_processors

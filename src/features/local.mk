@@ -36,7 +36,9 @@ librnnscope_a_SOURCES += \
 	src/features/explain/report.c \
 	src/features/explain/state.c \
 	src/features/export/prompt.c \
+	src/features/files/files.h \
 	src/features/files/prompt.c \
+	src/features/files/view.c \
 	src/features/find/cli.c \
 	src/features/find/find.h \
 	src/features/find/prompt.c \
@@ -119,13 +121,16 @@ check_PROGRAMS += \
 	tests/features/test_audit \
 	tests/features/test_compare \
 	tests/features/test_fuzz \
+	tests/features/test_large_inputs \
 	tests/features/test_lessons \
 	tests/features/test_monkey \
 	tests/features/test_mutants \
+	tests/features/test_partial \
 	tests/features/test_perturb \
 	tests/features/test_predict \
 	tests/features/test_rank_command \
 	tests/features/test_rank_view \
+	tests/features/test_reload \
 	tests/features/test_retrain \
 	tests/features/test_screen \
 	tests/features/test_views

@@ -29,10 +29,22 @@ static void take_events(Explorer *explorer) {
     }
 }
 
+// Whether there is something new to say about the files.
+static bool files_changed(Workspace *workspace) {
+    const char *before = workspace->watch.changed;
+    Error shown_by_the_view;
+    return !workspace_check_files(workspace, &shown_by_the_view) || workspace->watch.changed != before;
+}
+
 // False when the terminal is gone.
-static bool wait_for_news(int wake, double seconds) {
+static bool wait_for_news(Workspace *workspace, int wake, double seconds) {
+    enum { MILLISECONDS_BETWEEN_LOOKS = 500 };
     struct pollfd sources[] = {{STDIN_FILENO, POLLIN}, {wake, POLLIN}};
-    poll(sources, COUNT_OF(sources), seconds < 0 ? -1 : (int)ceil(1000 * seconds));
+    int wait = seconds < 0 ? MILLISECONDS_BETWEEN_LOOKS : (int)ceil(1000 * seconds);
+    for (bool waiting = true; waiting;) {
+        bool quiet = poll(sources, COUNT_OF(sources), wait) == 0;
+        waiting = !files_changed(workspace) && quiet && seconds < 0;
+    }
     char bytes[256];
     while (read(wake, bytes, sizeof bytes) > 0)
         continue;
@@ -49,10 +61,12 @@ static bool run_loop(Explorer *explorer, ColourDepth depth, int wake) {
         terminal_size(&width, &height);
         terminal_use_mouse(setting_is(&explorer->workspace.state.settings, "mouse", "on"));
         explorer_draw(explorer, width, height);
+        if (files_changed(&explorer->workspace)) // drawing reads them too
+            continue;
         paint(&explorer->screen, depth);
         double interval = explorer_interval(explorer), now = clock_seconds();
         due = interval < 0 ? -1 : due < 0 ? now + interval : due;
-        if (!wait_for_news(wake, due < 0 ? -1 : MAX(due - now, 0)))
+        if (!wait_for_news(&explorer->workspace, wake, due < 0 ? -1 : MAX(due - now, 0)))
             return false;
         take_events(explorer);
         explorer_update(explorer);

@@ -25,7 +25,10 @@ typedef struct {
     Progress *progress;
 } Workers;
 
+// How many this process can keep busy: those that it may run on, within the quota of its control group.
 size_t processor_count(void);
+// That quota, rounded up, from /proc and /sys under `root`; SIZE_MAX when there is none.
+size_t processor_quota(const char *root);
 
 // Calls task(context, item, worker) for each item below `count`, with worker < threads. Items start in index order and
 // a started item always ends, so the result, fewer than `count` only after a cancellation, is how long a prefix is

@@ -1,7 +1,7 @@
-// Opening, saving, settings and quitting.
+// Opening, reloading, saving, settings and quitting.
 #include "app/paths.h"
 
-#include "app/workspace.h"
+#include "features/files/files.h"
 #include "rnnscope/base/memory.h"
 
 static bool act_open(Workspace *workspace, const Call *call, Error *error) {
@@ -20,6 +20,11 @@ static bool act_open(Workspace *workspace, const Call *call, Error *error) {
     strings_free(&samples);
     arguments_free(&arguments);
     return ok;
+}
+
+static bool act_reload(Workspace *workspace, const Call *call, Error *error) {
+    (void)call;
+    return features_warn_unsaved(workspace, "reload again to go ahead", error) && workspace_reload(workspace, error);
 }
 
 static bool act_save(Workspace *workspace, const Call *call, Error *error) {
@@ -101,6 +106,7 @@ static bool act_quit(Workspace *workspace, const Call *call, Error *error) {
 static const Command commands[] = {
     {"open", "FILE|SAMPLE [DATA]", "open a model, a setup file or a sample, with any options", 0, act_open,
      .first_words = bundled_samples, .options = setup_options},
+    {"reload", "", "open the same files again, and stay at this place", 0, act_reload},
     {"save", "FILE.json", "write a setup file that opens right here", NEEDS_MODEL, act_save},
     {"set", "[NAME [VALUE]]", "change or show a setting; alone, list them", UNDOABLE | IN_SESSION, act_set,
      complete_set},
@@ -109,6 +115,7 @@ static const Command commands[] = {
     {0},
 };
 
-static const Binding keys[] = {{"o", "prompt open"}, {"q", "quit"}, {0}};
+static const Binding keys[] = {{"o", "prompt open"}, {"F5", "reload"}, {"q", "quit"}, {0}};
 
-const Feature files_feature = {.commands = {commands}, .keys = keys};
+const Feature files_feature = {
+    .commands = {commands}, .views = {&files_view}, .keys = keys, .after_command = workspace_check_files};

@@ -1,5 +1,6 @@
 #include "tui/terminal.h"
 
+#include "rnnscope/base/mapping.h"
 #include "rnnscope/base/memory.h"
 #include "tui/keyboard.h"
 
@@ -59,7 +60,23 @@ static SCREEN *open_direct(const char *type) {
     return newterm(phrase("%.*s-direct", (int)strcspn(type, "-"), type).text, stdout, stdin);
 }
 
+// Direct entries write 38:2::R:G:B, which some terminals misread; 38;2;R;G;B is understood by all. ncurses has no call
+// that replaces a capability, but this one only gets shorter.
+static void use_semicolons(const char *capability) {
+    char *to = tigetstr(capability);
+    if (!to || !strstr(to, "8:2:"))
+        return;
+    for (const char *from = to; *from; from++)
+        if (*from != ':')
+            *to++ = *from;
+        else if (from[1] != ':')
+            *to++ = ';';
+    *to = '\0';
+}
+
 static ColourDepth start_colours(void) {
+    use_semicolons("setaf");
+    use_semicolons("setab");
     const char *refused = getenv("NO_COLOR");
     if ((refused && *refused) || !has_colors() || start_color() == ERR)
         return DEPTH_NONE;
@@ -76,6 +93,7 @@ bool terminal_open(int wake, ColourDepth *depth, Error *error) {
     for (size_t k = 0; k < COUNT_OF(fatal_signals); k++)
         sigaction(fatal_signals[k], &(struct sigaction){.sa_handler = on_fatal_signal, .sa_flags = (int)SA_RESETHAND},
                   &earlier_actions[k]);
+    mappings_catch_faults();
     unsetenv("LINES"); // or ncurses would hold to them through a resize
     unsetenv("COLUMNS");
     screen = type ? open_direct(type) : NULL;
@@ -105,6 +123,7 @@ void terminal_close(void) {
     signal(SIGWINCH, SIG_DFL);
     for (size_t k = 0; k < COUNT_OF(fatal_signals); k++)
         sigaction(fatal_signals[k], &earlier_actions[k], NULL);
+    mappings_catch_faults();
 }
 
 void terminal_use_mouse(bool wanted) {

@@ -228,6 +228,18 @@ TEST(no_color_and_an_ascii_locale_are_honoured) {
     quit_cleanly();
 }
 
+TEST(true_colour_is_sent_with_semicolons) {
+    tmux_open();
+    const char *log = scratch_path("sent");
+    if (!*tmux("run-shell 'infocmp xterm-direct >%s'; cat %s", log, log))
+        skip();
+    tmux("pipe-pane 'cat >%s'", log);
+    start_latch("TERM=xterm-256color COLORTERM=truecolor");
+    quit_cleanly();
+    const char *sent = read_text(log);
+    REQUIRE(strstr(sent, "[38;2;") && strstr(sent, "[48;2;") && !strstr(sent, "8:2:"));
+}
+
 TEST(a_terminal_that_cannot_draw_is_refused) {
     tmux_open();
     start_program("TERM=dumb", "--sample latch");
@@ -247,5 +259,5 @@ RUN_TESTS(IN_TMUX(keys_move_the_cursor), IN_TMUX(keys_that_terminfo_lacks_are_no
           IN_TMUX(a_resize_redraws_without_a_key), IN_TMUX(ctrl_z_gives_the_terminal_back_until_fg),
           IN_TMUX(a_suspended_explorer_can_be_killed), IN_TMUX(ctrl_c_restores_the_terminal),
           IN_TMUX(fatal_signals_restore_the_terminal), IN_TMUX(an_explorer_whose_parent_is_killed_leaves),
-          IN_TMUX(no_color_and_an_ascii_locale_are_honoured), IN_TMUX(a_terminal_that_cannot_draw_is_refused),
-          CASE(without_a_terminal_it_names_the_commands))
+          IN_TMUX(no_color_and_an_ascii_locale_are_honoured), IN_TMUX(true_colour_is_sent_with_semicolons),
+          IN_TMUX(a_terminal_that_cannot_draw_is_refused), CASE(without_a_terminal_it_names_the_commands))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rnnscope/engine/batch.h"
+#include "rnnscope/engine/sample.h"
 #include "rnnscope/methods/trace.h"
 
 typedef struct {
@@ -14,6 +15,8 @@ typedef struct {
 
 // Takes the query's pattern from these steps of a trace.
 void query_like(Query *query, const Trace *trace, Range steps);
+// The same from an input of a data set, in a way that can be cancelled.
+bool query_like_input(Query *query, const Engine *engine, SampleRef input, Range steps, Workers workers, Error *error);
 void query_free(Query *query);
 
 typedef struct {

@@ -60,6 +60,7 @@ typedef struct {
     Effect *by_unit;                  // [units]: its state, at every step
     size_t *unit_order;               // by their effect, most first
     size_t units_needed;              // of those, how many together restore the answer; 0 if all of them do not
+    size_t tried, planned;            // patches; until they are equal, `units_needed` is not known
 } Patches;
 
 // All that patching needs, copied, so that it can run on any thread.
@@ -67,7 +68,10 @@ typedef struct PatchPlan PatchPlan;
 PatchPlan *patch_plan(const Trace *a, const Trace *b, const Pair *pair, const Oracle *oracle);
 void patch_plan_free(PatchPlan *plan);
 // Steps go from coarse to fine, and those of a long input that the budget does not reach are left untried.
-bool patches_measure(const PatchPlan *plan, Workers workers, Patches *patches, Error *error);
+// Once for a plan. Cancelled, it keeps what it has tried.
+bool patches_measure(PatchPlan *plan, Workers workers, Error *error);
+// A copy of what has been found, on any thread, during the measuring or after it. No kinds before it begins.
+Patches patches_so_far(PatchPlan *plan);
 void patches_free(Patches *patches);
 // "state", or a gate's name.
 const char *patch_name(Signal signal);

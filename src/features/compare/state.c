@@ -6,6 +6,8 @@
 #include <math.h>
 #include <string.h>
 
+static const char JOB_TITLE[] = "patching";
+
 void comparison_clear(CompareState *comparison) {
     dataset_release(comparison->original.source);
     trace_free(comparison->trace);
@@ -16,6 +18,7 @@ void comparison_clear(CompareState *comparison) {
     pair_free(&comparison->pair);
     pair_free(&comparison->unpoked_pair);
     patches_free(&comparison->patches);
+    patches_free(&comparison->partial);
     *comparison = (CompareState){.serial = comparison->serial + 1, .finds = comparison->finds};
 }
 
@@ -44,24 +47,47 @@ void set_compared_mutant(Workspace *workspace, const char *name) {
 typedef struct {
     PatchPlan *plan;
     size_t serial;
-    Patches patches;
     Error failure;
 } PatchJob;
 
 static bool try_patches(void *data, Workers workers, Error *error) {
     (void)error; // the view explains a failure
     PatchJob *job = data;
-    patches_measure(job->plan, workers, &job->patches, &job->failure);
+    patches_measure(job->plan, workers, &job->failure);
     return true;
+}
+
+static void take_patches(CompareState *comparison, PatchPlan *plan) {
+    Patches found = patches_so_far(plan);
+    patches_free(&comparison->partial);
+    patches_free(&comparison->patches);
+    *(found.tried < found.planned ? &comparison->partial : &comparison->patches) = found;
+}
+
+char *partial_patches_text(const Patches *partial) {
+    size_t best = NOT_FOUND;
+    for (size_t step = 0; step < partial->steps; step++)
+        if (isfinite(partial->by_step[step].share) &&
+            (best == NOT_FOUND || partial->by_step[step].share > partial->by_step[best].share))
+            best = step;
+    Text text = {0};
+    text_add(&text, "Partial: %s of %s patches tried.", with_commas(partial->tried).text,
+             with_commas(partial->planned).text);
+    if (best != NOT_FOUND)
+        text_add(&text, " So far the state at step %zu undoes most, %.0f%%.", best, 100 * partial->by_step[best].share);
+    return text_take(&text);
+}
+
+static bool is_sweeping(const Workspace *workspace) {
+    return workspace->background && string_equal(job_title(workspace->background), JOB_TITLE);
 }
 
 static bool keep_patches(void *data, Workspace *workspace, UNUSED Error *error) {
     PatchJob *job = data;
     CompareState *comparison = comparison_of(workspace);
     if (job->serial == comparison->serial) {
-        comparison->patches = job->patches;
+        take_patches(comparison, job->plan);
         comparison->failure = job->failure;
-        job->patches = (Patches){0};
     }
     return true;
 }
@@ -69,7 +95,6 @@ static bool keep_patches(void *data, Workspace *workspace, UNUSED Error *error) 
 static void patch_job_free(void *data) {
     PatchJob *job = data;
     patch_plan_free(job->plan);
-    patches_free(&job->patches);
     free(job);
 }
 
@@ -96,6 +121,8 @@ static bool trace_mutant(Workspace *workspace) {
 static bool start_over(Workspace *workspace, SampleRef original) {
     CompareState *comparison = comparison_of(workspace);
     const State *state = &workspace->state;
+    if (is_sweeping(workspace)) // of a pair that is no longer wanted
+        job_cancel_background(workspace);
     comparison_clear(comparison);
     comparison->original = (SampleRef){dataset_retain(original.source), original.position};
     comparison->input_serial = workspace->input_serial;
@@ -138,6 +165,8 @@ void comparison_refresh(Workspace *workspace, bool wanted) {
         start_over(workspace, original);
     if (!comparison->trace)
         return;
+    if (comparison->sweep && is_sweeping(workspace))
+        take_patches(comparison, comparison->sweep);
     const Trace *other = comparison_other(workspace);
     if (comparison->pair_version != other->version) {
         pair_free(&comparison->pair);
@@ -155,7 +184,8 @@ void comparison_refresh(Workspace *workspace, bool wanted) {
     *job = (PatchJob){patch_plan(comparison->trace, unpoked, &comparison->unpoked_pair, &comparison->oracle),
                       comparison->serial};
     comparison->patched_serial = comparison->serial;
-    job_start(workspace, "patching", &kind, job, &comparison->failure);
+    comparison->sweep = job->plan;
+    job_start(workspace, JOB_TITLE, &kind, job, &comparison->failure);
 }
 
 bool comparison_require(Workspace *workspace, Error *error) {

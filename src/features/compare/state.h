@@ -22,6 +22,8 @@ typedef struct {
 
     // Of the unpoked input, from a sweep in the background. No kinds until it ends.
     Patches patches;
+    Patches partial;  // what it has so far, or had when it was stopped; no kinds once it has ended
+    PatchPlan *sweep; // borrowed from the job, while that runs
     Pair unpoked_pair;
     size_t serial, input_serial; // `serial` changes with either input, the layer or the oracle
     size_t patched_serial;
@@ -33,6 +35,11 @@ typedef struct {
 static inline CompareState *comparison_of(const Workspace *workspace) {
     return feature_state(workspace, &compare_feature);
 }
+static inline const Patches *comparison_patches(const CompareState *comparison) {
+    return comparison->partial.kinds ? &comparison->partial : &comparison->patches;
+}
+// Says that the patches are partial, and which step undoes most so far. The caller frees it.
+char *partial_patches_text(const Patches *partial);
 // All but the finds.
 void comparison_clear(CompareState *comparison);
 // The name of the mutant that the model is set against, or NULL. Undo takes it back, and so does a new original.

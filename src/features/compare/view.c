@@ -48,8 +48,11 @@ static void draw_patch_row(const Strips *strips, Rect row, const Effect *effects
                 (isnan(best.share) || effects[pair->columns[k].b].share > best.share))
                 best = effects[pair->columns[k].b];
         Rect span = axis_span(strips->axis, columns.begin);
-        if (isnan(best.share))
+        if (isnan(best.share)) {
+            if (strips->comparison->partial.kinds)
+                grid_put(grid, row.x + cell, row.y, '?', ink(grid, INK_BORDER));
             continue;
+        }
         Shade shade = {RAMP_SIGNED, 1};
         draw_halves(grid, row.x + cell, row.y, shade, best.share, best.share);
         Colour fill = shade_colour(grid, shade, best.share);
@@ -137,7 +140,7 @@ static void draw_says(const Strips *strips, const DrawContext *context, Rect row
 static void draw_strips(Strips *strips, Rect area) {
     Grid *grid = strips->other->grid;
     const Workspace *workspace = &strips->other->explorer->workspace;
-    const Patches *patches = &strips->comparison->patches;
+    const Patches *patches = comparison_patches(strips->comparison);
     const char *title = workspace->session->model->rnns[strips->comparison->pair.rnn].name;
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
@@ -165,6 +168,8 @@ static void draw_strips(Strips *strips, Rect area) {
                              : strips->other->layer->kind == LAYER_LSTM ? "patch c,h"
                                                                         : "patch h"),
                        patches->by_step + (size_t)kind * patches->steps);
+    if (kinds && patches->tried < patches->planned)
+        pen_write(&top, ink(grid, INK_WARNING), "partial: %zu%% patched ", 100 * patches->tried / patches->planned);
     if (units && !is_empty(inside)) {
         cut_top(&inside, roomy);
         Shade shade = draw_unit_rows(strips, inside);
@@ -187,6 +192,11 @@ static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
     bool poked = workspace->unpoked && comparison_of(workspace)->unpoked_pair.edits;
     Rect inside = draw_panel(grid, area, poked ? "findings, before pokes" : "findings");
     Strings sentences = comparison_findings(workspace);
+    if (comparison_of(workspace)->partial.kinds) {
+        char *text = partial_patches_text(&comparison_of(workspace)->partial);
+        strings_add(&sentences, "%s", text);
+        free(text);
+    }
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
     if (*comparison_of(workspace)->failure.message)

@@ -12,37 +12,31 @@ const Option find_options[] = {
     {0},
 };
 
-static bool take_pattern(Query *query, const Session *session, const char *like, Error *error) {
-    const Dataset *data = session->data;
+static bool take_pattern(Query *query, const Session *session, const char *like, Workers workers, Error *error) {
     size_t name_length = strcspn(like, ":"), position;
     Range span;
     if (!like[name_length] || !parse_range(like + name_length + 1, &span))
         return FAIL_USAGE(error, "--like takes INPUT:A:B, with A below B, not '%s'", like);
     if (!session_find_input(session, phrase("%.*s", (int)name_length, like).text, &position, error))
         return false;
-    Trace *trace = trace_of_input(session->engine, data, position, error);
-    if (!trace)
+    Shape shapes[MAX_LAYERS + 1];
+    if (!model_shapes(session->model, session->data->steps, shapes, error))
         return false;
-    size_t steps = trace_rnn_steps(trace, query->rnn);
+    size_t steps = shapes[session->model->rnns[query->rnn].layer].steps;
     span.end = span.end == SIZE_MAX ? steps : span.end;
-    bool ok = (span.begin < span.end && span.end <= steps) ||
-              FAIL_USAGE(error, "--like %s is outside the steps, 0:%zu", like, steps);
-    if (ok)
-        query_like(query, trace, span);
-    trace_free(trace);
-    return ok;
+    if (span.begin >= span.end || span.end > steps)
+        return FAIL_USAGE(error, "--like %s is outside the steps, 0:%zu", like, steps);
+    return query_like_input(query, session->engine, (SampleRef){session->data, position}, span, workers, error);
 }
 
 bool read_query(Query *query, const Session *session, const Arguments *options, Error *error) {
     const Layer *layer = rnn_layer(session->model, query->rnn);
-    const char *units = argument(options, "units"), *signal = argument(options, "signal"),
-               *like = argument(options, "like");
+    const char *units = argument(options, "units"), *signal = argument(options, "signal");
     Quantity quantity;
     if (!quantity_named(layer, signal ? signal : "h", &quantity, error))
         return false;
     query->signal = quantity.signal;
-    return (query->units || parse_units(units ? units : "all", layer, &query->units, &query->unit_count, error)) &&
-           (!like || take_pattern(query, session, like, error));
+    return query->units || parse_units(units ? units : "all", layer, &query->units, &query->unit_count, error);
 }
 
 static bool write_matches(const Search *search, const char *path, Error *error) {
@@ -102,7 +96,9 @@ bool run_find(const Request *request, Report *report, Error *error) {
     Query *query = &search->query;
     search->session = session;
     query->rnn = request->rnn;
+    const char *like = argument(request->options, "like");
     if ((!request->state && !read_query(query, session, request->options, error)) ||
+        (like && !take_pattern(query, session, like, request->workers, error)) ||
         !find_matches(session->engine, session->data, query, request->workers, &search->matches, &search->count, error))
         return false;
     search->count = MIN(search->count, argument_size(request->options, "count", 20));

@@ -20,7 +20,7 @@ static bool query_from_cursor(Workspace *workspace, Arguments *options, void *re
     if (!read_query(query, workspace->session, options, error))
         return false;
     Range span = workspace_span(workspace);
-    if (!query->pattern && span.begin < span.end)
+    if (!argument(options, "like") && span.begin < span.end)
         query_like(query, workspace->trace, span);
     return true;
 }

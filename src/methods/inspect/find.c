@@ -6,13 +6,44 @@
 
 #include <math.h>
 
-void query_like(Query *query, const Trace *trace, Range steps) {
-    query->span = steps.end - steps.begin;
-    query->pattern = NEW(float, query->span * query->unit_count);
+typedef struct {
+    Query *query;
+    size_t first_step;
+} PatternSource;
+
+static void copy_pattern(void *context, Run *run, size_t first, size_t worker) {
+    (void)first, (void)worker;
+    const PatternSource *source = context;
+    Query *query = source->query;
     for (size_t t = 0; t < query->span; t++)
         for (size_t k = 0; k < query->unit_count; k++)
             query->pattern[t * query->unit_count + k] =
-                run_signal(trace->run, query->rnn, query->signal, steps.begin + t, 0)[query->units[k]];
+                run_signal(run, query->rnn, query->signal, source->first_step + t, 0)[query->units[k]];
+}
+
+static PatternSource begin_pattern(Query *query, Range steps) {
+    query->span = steps.end - steps.begin;
+    query->pattern = NEW(float, query->span * query->unit_count);
+    return (PatternSource){query, steps.begin};
+}
+
+void query_like(Query *query, const Trace *trace, Range steps) {
+    PatternSource source = begin_pattern(query, steps);
+    copy_pattern(&source, trace->run, 0, 0);
+}
+
+static void read_one(const Inputs *inputs, size_t index, float *x) {
+    (void)index;
+    const SampleRef *input = inputs->source;
+    dataset_read(input->source, input->position, x);
+}
+
+bool query_like_input(Query *query, const Engine *engine, SampleRef input, Range steps, Workers workers, Error *error) {
+    PatternSource source = begin_pattern(query, steps);
+    Inputs one = {1, input.source->steps, input.source->features, read_one, &input};
+    BatchPass pass = {engine, one, KEEP_RNN(query->rnn), copy_pattern, &source, "reading the span"};
+    size_t done;
+    return batch_pass_run(&pass, workers, &done, error);
 }
 
 void query_free(Query *query) {
@@ -26,6 +57,7 @@ typedef struct {
     const Dataset *data;
     double *scores;
     size_t *steps;
+    const Progress *progress;
 } Search;
 
 static double mean_at(const Query *query, const Run *run, size_t input, size_t step) {
@@ -59,6 +91,11 @@ static void search_block(void *context, Run *run, size_t first, UNUSED size_t wo
         double best = NAN;
         Range real = run_rnn_real(run, query->rnn, corpus_real_steps(search->data, first + input));
         for (size_t step = real.begin; step + span <= real.end; step++) {
+            // A long span makes this the larger part of the work. An input that was not searched whole has no score.
+            if (progress_cancelled(search->progress)) {
+                best = NAN;
+                break;
+            }
             if (activations_masked(run_rnn_input(run, query->rnn), step, input))
                 continue;
             double score = query->pattern ? likeness_at(query, run, input, step) : mean_at(query, run, input, step);
@@ -73,7 +110,7 @@ static void search_block(void *context, Run *run, size_t first, UNUSED size_t wo
 
 bool find_matches(const Engine *engine, const Dataset *data, const Query *query, Workers workers, Match **matches,
                   size_t *count, Error *error) {
-    Search search = {query, data, NEW(double, data->count), NEW(size_t, data->count)};
+    Search search = {query, data, NEW(double, data->count), NEW(size_t, data->count), workers.progress};
     BatchPass pass = {engine, inputs_of_dataset(data), KEEP_RNN(query->rnn), search_block, &search, "searching"};
     size_t done = 0, *order = NEW(size_t, data->count);
     bool ok = batch_pass_run(&pass, workers, &done, error);

@@ -4,9 +4,11 @@
 #include "rnnscope/methods/pair.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
-enum { BLOCK = 24, BLOCK_BYTES = 64 << 20, FEWEST_STEPS = 16 };
+// The first block goes in parts, so that there is soon something to show.
+enum { BLOCK = 24, FIRST_PARTS = 4, BLOCK_BYTES = 64 << 20, FEWEST_STEPS = 16 };
 // Multiply-adds for patching each step: some ten seconds.
 static const double STEP_WORK = 4e11;
 
@@ -16,6 +18,9 @@ struct PatchPlan {
     size_t rnn, input_steps, steps, units;
     float *x, *a_output, *b_output;
     float *sources[SIGNALS]; // [steps of b][units]: what `a` had there, or NaN at a gap
+    Patches found;
+    Effect *together;     // [units]: of the best so many units
+    pthread_mutex_t lock; // over both
 };
 
 const char *patch_name(Signal signal) {
@@ -34,6 +39,7 @@ PatchPlan *patch_plan(const Trace *a, const Trace *b, const Pair *pair, const Or
                         duplicate(b->x, b->steps * b->features, sizeof(float)),
                         NEW(float, run_output_size(a->run) + run_output_size(b->run)),
                         NEW(float, run_output_size(b->run))};
+    pthread_mutex_init(&plan->lock, NULL);
     run_output(a->run, 0, plan->a_output);
     run_output(b->run, 0, plan->b_output);
     for (Signal signal = 0; signal < SIGNALS; signal++) {
@@ -56,6 +62,9 @@ void patch_plan_free(PatchPlan *plan) {
         return;
     for (Signal signal = 0; signal < SIGNALS; signal++)
         free(plan->sources[signal]);
+    patches_free(&plan->found);
+    free(plan->together);
+    pthread_mutex_destroy(&plan->lock);
     free(plan->x);
     free(plan->a_output);
     free(plan->b_output);
@@ -71,7 +80,7 @@ typedef struct {
 } Patch;
 
 typedef struct {
-    const PatchPlan *plan;
+    PatchPlan *plan;
     Patch *trials;
     size_t count, block;
     Progress *progress;
@@ -90,13 +99,21 @@ static void add_changes(const PatchPlan *plan, const Patch *patch, size_t input,
     }
 }
 
+static size_t block_start(const PatchWork *trials, size_t item) {
+    size_t start = item < FIRST_PARTS ? item * trials->block / FIRST_PARTS : (item - FIRST_PARTS + 1) * trials->block;
+    return MIN(start, trials->count);
+}
+
 static void try_block(void *context, size_t item, size_t worker) {
     const PatchWork *trials = context;
-    const PatchPlan *plan = trials->plan;
-    const Patch *first = trials->trials + item * trials->block;
+    PatchPlan *plan = trials->plan;
+    size_t start = block_start(trials, item), count = block_start(trials, item + 1) - start;
+    if (!count)
+        return;
+    const Patch *first = trials->trials + start;
     Run *run = trials->runs[worker];
     Intervention *changes = NULL;
-    run_begin(run, MIN(trials->block, trials->count - item * trials->block));
+    run_begin(run, count);
     run->intervention_count = 0;
     for (size_t input = 0; input < run->count; input++) {
         run_set_input(run, input, plan->x);
@@ -105,20 +122,23 @@ static void try_block(void *context, size_t item, size_t worker) {
     run->interventions = changes;
     run_forward(run);
     float *output = NEW(float, run_output_size(run));
+    pthread_mutex_lock(&plan->lock);
     for (size_t input = 0; input < run->count; input++) {
         run_output(run, input, output);
         float share = (float)share_restored(plan->oracle.task, plan->a_output, plan->b_output, output);
         *first[input].effect =
             (Effect){share, isfinite(share) && !oracle_differs(&plan->oracle, plan->a_output, output)};
     }
+    plan->found.tried += count;
+    pthread_mutex_unlock(&plan->lock);
     free(output);
     free(changes);
     progress_advance(trials->progress, run->count);
 }
 
 // Runs the trials, and empties the list.
-static bool run_patches(PatchWork *trials, Workers workers, const char *stage, Error *error) {
-    const PatchPlan *plan = trials->plan;
+static bool run_patches(PatchWork *trials, Workers workers, Error *error) {
+    PatchPlan *plan = trials->plan;
     trials->block =
         CLAMP(BLOCK_BYTES / run_bytes_per_input(engine_model(plan->engine), plan->input_steps, KEEP_NONE), 1, BLOCK);
     trials->progress = workers.progress;
@@ -127,9 +147,8 @@ static bool run_patches(PatchWork *trials, Workers workers, const char *stage, E
     bool ok = true;
     for (size_t w = 0; ok && w < workers.threads; w++)
         ok = (trials->runs[w] = run_new(plan->engine, trials->block, plan->input_steps, KEEP_NONE, error));
-    progress_begin(workers.progress, stage, trials->count);
     if (ok)
-        parallel_for(workers, divide_up(trials->count, trials->block), try_block, trials);
+        parallel_for(workers, divide_up(trials->count, trials->block) + FIRST_PARTS - 1, try_block, trials);
     for (size_t w = 0; w < workers.threads; w++)
         run_free(trials->runs[w]);
     free(trials->runs);
@@ -163,53 +182,86 @@ static void plan_steps(PatchWork *trials, Patches *patches) {
     }
 }
 
-// The best 1, 2, 3 … units together, in steps that grow by a quarter.
-static bool find_units_needed(PatchWork *trials, Patches *patches, Workers workers, Error *error) {
+static void order_units(const Patches *patches, size_t *order) {
     double *shares = NEW(double, patches->units);
     for (size_t unit = 0; unit < patches->units; unit++)
         shares[unit] = patches->by_unit[unit].share;
-    order_descending(shares, patches->units, patches->unit_order);
+    order_descending(shares, patches->units, order);
     free(shares);
-    Effect *together = untried(patches->units + 1);
-    for (size_t count = 1; count < patches->units; count += 1 + count / 8 * 2)
-        APPEND(trials->trials, trials->count, (Patch){SIGNALS, EVERY, patches->unit_order, count, &together[count]});
-    together[patches->units] = patches->by_kind[0];
-    bool ok = run_patches(trials, workers, "patching units together", error);
-    for (size_t count = patches->units; count > 0; count--)
-        patches->units_needed = together[count].restores ? count : patches->units_needed;
-    free(together);
+}
+
+// The best 1, 2, 3 … units go together, in steps that grow by a quarter.
+static size_t next_group(size_t count) {
+    return count + 1 + count / 8 * 2;
+}
+
+static bool find_units_needed(PatchWork *trials, Patches *patches, Workers workers, Error *error) {
+    size_t *order = NEW(size_t, patches->units);
+    order_units(patches, order);
+    for (size_t count = 1; count < patches->units; count = next_group(count))
+        APPEND(trials->trials, trials->count, (Patch){SIGNALS, EVERY, order, count, &trials->plan->together[count]});
+    bool ok = run_patches(trials, workers, error);
+    free(order);
     return ok;
 }
 
-bool patches_measure(const PatchPlan *plan, Workers workers, Patches *patches, Error *error) {
+// Coarse to fine: each signal at every step, then single steps, then single units. `units` holds 0, 1, 2 …
+static void plan_patches(PatchWork *trials, Patches *patches, const size_t *units) {
+    const PatchPlan *plan = trials->plan;
     *patches = (Patches){1,
                          plan->steps,
                          plan->units,
                          {SIGNALS},
                          untried(MOST_PATCH_KINDS * plan->steps),
-                         .by_unit = untried(plan->units),
-                         NEW(size_t, plan->units)};
+                         .by_unit = untried(plan->units)};
     Quantity quantities[MAX_QUANTITIES];
     for (size_t k = 0, count = layer_quantities(rnn_layer(engine_model(plan->engine), plan->rnn), quantities);
          k < count; k++)
         if (quantities[k].signal < SIGNAL_C)
             patches->signals[patches->kinds++] = quantities[k].signal;
-    PatchWork trials = {plan};
-    size_t *units = NEW(size_t, plan->units);
     for (size_t kind = 0; kind < patches->kinds; kind++) {
         patches->by_kind[kind].share = NAN;
-        APPEND(trials.trials, trials.count, (Patch){patches->signals[kind], EVERY, .effect = &patches->by_kind[kind]});
+        APPEND(trials->trials, trials->count,
+               (Patch){patches->signals[kind], EVERY, .effect = &patches->by_kind[kind]});
     }
-    plan_steps(&trials, patches);
-    for (size_t unit = 0; unit < plan->units; unit++) {
+    plan_steps(trials, patches);
+    for (size_t unit = 0; unit < plan->units; unit++)
+        APPEND(trials->trials, trials->count, (Patch){SIGNALS, EVERY, &units[unit], 1, &patches->by_unit[unit]});
+    patches->planned = trials->count;
+    for (size_t count = 1; count < patches->units; count = next_group(count))
+        patches->planned++;
+}
+
+bool patches_measure(PatchPlan *plan, Workers workers, Error *error) {
+    PatchWork trials = {plan};
+    size_t *units = NEW(size_t, plan->units);
+    for (size_t unit = 0; unit < plan->units; unit++)
         units[unit] = unit;
-        APPEND(trials.trials, trials.count, (Patch){SIGNALS, EVERY, &units[unit], 1, &patches->by_unit[unit]});
-    }
-    bool ok = run_patches(&trials, workers, "patching", error) && find_units_needed(&trials, patches, workers, error);
+    pthread_mutex_lock(&plan->lock);
+    plan->together = untried(plan->units);
+    plan_patches(&trials, &plan->found, units);
+    pthread_mutex_unlock(&plan->lock);
+    progress_begin(workers.progress, "patching", plan->found.planned);
+    bool ok = run_patches(&trials, workers, error) &&
+              (progress_cancelled(workers.progress) || find_units_needed(&trials, &plan->found, workers, error));
     free(units);
-    if (!ok)
-        patches_free(patches);
     return ok;
+}
+
+Patches patches_so_far(PatchPlan *plan) {
+    pthread_mutex_lock(&plan->lock);
+    Patches patches = plan->found;
+    if (patches.kinds) {
+        patches.by_step = duplicate(patches.by_step, patches.kinds * patches.steps, sizeof(Effect));
+        patches.by_unit = duplicate(patches.by_unit, patches.units, sizeof(Effect));
+        patches.unit_order = NEW(size_t, patches.units);
+        order_units(&patches, patches.unit_order);
+    }
+    for (size_t count = patches.tried == patches.planned ? patches.units : 0; count > 0; count--)
+        if ((count == patches.units ? patches.by_kind[0] : plan->together[count]).restores)
+            patches.units_needed = count;
+    pthread_mutex_unlock(&plan->lock);
+    return patches;
 }
 
 void patches_free(Patches *patches) {

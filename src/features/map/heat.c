@@ -168,6 +168,34 @@ static void draw_margins(const DrawContext *context, Rect *inside, Axis axis) {
     tint_free(&tint);
 }
 
+// Whether every unit stays within a hundredth of the scale of where it began.
+static bool is_constant(const DrawContext *context, Quantity quantity) {
+    size_t units = context->layer->units;
+    float *first = NEW(float, 2 * units), *now = first + units, slack = context_shade(context, quantity).scale / 100;
+    bool constant = context->steps.end - context->steps.begin > 1;
+    trace_values(context->trace, context->cursor.rnn, quantity, context->steps.begin, first);
+    for (size_t step = context->steps.begin + 1; constant && step < context->steps.end; step++) {
+        trace_values(context->trace, context->cursor.rnn, quantity, step, now);
+        for (size_t unit = 0; unit < units; unit++)
+            constant &= fabsf(now[unit] - first[unit]) <= slack;
+    }
+    free(first);
+    return constant;
+}
+
+// Large inputs hold the gates wide open or shut. Flat rows are then the truth, and look like a fault of the drawing.
+static void note_flat_rows(const DrawContext *context, Pen *pen, Quantity quantity) {
+    if (!is_constant(context, quantity))
+        return;
+    const Trace *trace = context->trace;
+    Range values = {trace->real.begin * trace->features, trace->real.end * trace->features};
+    Bounds bounds = line_bounds((Line){trace->x, 1}, values, (Bounds){0, 0});
+    pen_write(pen, ink(context->grid, INK_WARNING), "%s is constant%s ", quantity_symbol(quantity).text,
+              context_has_tokens(context)
+                  ? ""
+                  : phrase("; the input reaches %s", short_number(stronger(bounds.high, bounds.low)).text).text);
+}
+
 void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis axis) {
     Grid *grid = context->grid;
     const Workspace *workspace = &context->explorer->workspace;
@@ -183,6 +211,7 @@ void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis 
     if (!key.moved && context->layer->units <= (size_t)(inside.height / count)) {
         draw_all_signals(context, inside, axis, quantities, count);
         pen_write(&top, ink(grid, INK_DIM), "every signal ");
+        note_flat_rows(context, &top, (Quantity){SIGNAL_H});
         draw_legend(&bottom, (Shade){RAMP_GATE, 1});
         pen_write(&bottom, ink(grid, INK_DIM), " %s", signal_info(layer_memory(context->layer))->name);
         draw_legend(&bottom, context_shade(context, (Quantity){layer_memory(context->layer)}));
@@ -206,6 +235,8 @@ void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis 
     if (context_has_tokens(context) && context->source->kind <= DATA_WORDS)
         pen_write(&top, ink(grid, INK_TEXT), "at '%s' ",
                   context_token(context, context_input_step(context, context->cursor.step)).text);
+    if (!key.moved)
+        note_flat_rows(context, &top, key.quantity);
     if (context->layer->units > FEW_UNITS)
         pen_write_right(&top, ink(grid, INK_DIM), " by %s ", setting(&workspace->state.settings, "map.sort"));
     draw_legend(&bottom, shade);

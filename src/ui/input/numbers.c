@@ -11,7 +11,8 @@ typedef struct {
     size_t features;
     Shade shade;
     float floor;  // taken off each value
-    float *means; // or NULL; else one for each feature, taken off too
+    float *means; // or NULL; else one for each feature, taken off instead
+    float *gains; // with `means`: what each feature is then multiplied by
 } Plane;
 
 static Plane plane_for(const DrawContext *context, const Tint *tint) {
@@ -19,7 +20,11 @@ static Plane plane_for(const DrawContext *context, const Tint *tint) {
     if (tint->values)
         return (Plane){tint->values, trace->features, tint->value_shade};
     size_t count = trace->steps * trace->features, stride = divide_up(count, 1 << 16) | 1U;
-    Bounds bounds = line_bounds((Line){trace->x, stride}, (Range){0, divide_up(count, stride)}, (Bounds){0, 0});
+    Bounds bounds = line_bounds((Line){trace->x, stride}, (Range){0, divide_up(count, stride)}, NO_BOUNDS);
+    // A picture whose values are all far from zero would be one shade if its scale began there.
+    if (context->source->kind != DATA_IMAGE || !(bounds.high > bounds.low) ||
+        MAX(bounds.low, -bounds.high) < bounds.high - bounds.low)
+        bounds = (Bounds){MIN(bounds.low, 0), MAX(bounds.high, 0)};
     if (context->source->kind == DATA_IMAGE)
         return (Plane){trace->x, trace->features, {RAMP_PICTURE, MAX(bounds.high - bounds.low, 1e-6F)}, bounds.low};
     return (Plane){trace->x,
@@ -27,32 +32,54 @@ static Plane plane_for(const DrawContext *context, const Tint *tint) {
                    {bounds.low < 0 ? RAMP_SIGNED : RAMP_HEAT, round_scale(MAX(-bounds.low, bounds.high))}};
 }
 
-// Features that differ from each other far more than they move, such as positions in a video, would draw as flat rows.
-// They are shown less their means. The caller frees `means`.
+// Whether most of the features that move at all do so by under a tenth of `furthest`.
+static bool most_are_dwarfed(const float *moves, size_t features, float furthest) {
+    size_t moving = 0, dwarfed = 0;
+    for (size_t feature = 0; feature < features; feature++) {
+        moving += moves[feature] > 0;
+        dwarfed += moves[feature] > 0 && moves[feature] < furthest / 10;
+    }
+    return 2 * dwarfed > moving;
+}
+
+// Features that lie far from each other or from zero, for how much they move, would draw as flat rows. They are shown
+// less their means, and each to its own scale if a few would drown the rest. The caller frees `means` and `gains`.
 static Plane heat_plane(const DrawContext *context, const Tint *tint) {
     enum { STEPS_READ = 64 };
     Plane plane = plane_for(context, tint);
     if (tint->values || context->source->kind == DATA_IMAGE)
         return plane;
     size_t stride = divide_up(context->trace->steps, STEPS_READ), count = divide_up(context->trace->steps, stride);
-    float *means = NEW(float, plane.features), furthest = 0;
+    float *means = NEW(float, plane.features), *moves = NEW(float, plane.features), furthest = 0;
     double within = 0, sum = 0, squares = 0;
     for (size_t feature = 0; feature < plane.features; feature++) {
         Line line = {plane.values + feature, stride * plane.features};
+        double total = 0;
         for (size_t k = 0; k < count; k++)
-            means[feature] += line.values[k * line.stride] / (float)count;
+            total += line.values[k * line.stride];
+        means[feature] = (float)(total / (double)count);
         for (size_t k = 0; k < count; k++) {
             float move = line.values[k * line.stride] - means[feature];
             within += (double)move * move / (double)count;
-            furthest = fmaxf(furthest, fabsf(move));
+            moves[feature] = fmaxf(moves[feature], fabsf(move));
         }
+        furthest = fmaxf(furthest, moves[feature]);
         sum += means[feature];
         squares += (double)means[feature] * means[feature];
     }
     double between = squares - sum * sum / (double)plane.features;
-    if (between > 4 * within && furthest > plane.shade.scale / 1e4F)
-        return (Plane){plane.values, plane.features, {RAMP_SIGNED, round_scale(furthest)}, .means = means};
+    bool dwarfed = most_are_dwarfed(moves, plane.features, furthest);
+    // A move of a millionth is rounding.
+    if (isfinite(within) && (dwarfed || between > 4 * within || squares > 25 * within) &&
+        furthest > plane.shade.scale / 1e6F) {
+        for (size_t feature = 0; feature < plane.features; feature++)
+            moves[feature] = dwarfed && moves[feature] > fabsf(means[feature]) / 1e6F + furthest / 1e30F
+                                 ? furthest / moves[feature]
+                                 : 1;
+        return (Plane){plane.values, plane.features, {RAMP_SIGNED, round_scale(furthest)}, 0, means, moves};
+    }
     free(means);
+    free(moves);
     return plane;
 }
 
@@ -62,8 +89,8 @@ static float pooled(const Plane *plane, Range steps, Range features) {
     size_t stride = plane->shade.ramp == RAMP_PICTURE ? divide_up(features.end - features.begin, SAMPLES) : 1;
     for (size_t step = steps.begin; step < steps.end; step += divide_up(steps.end - steps.begin, SAMPLES)) {
         for (size_t feature = features.begin; feature < features.end; feature += stride) {
-            float value =
-                plane->values[step * plane->features + feature] - (plane->means ? plane->means[feature] : plane->floor);
+            float value = plane->values[step * plane->features + feature];
+            value = plane->means ? (value - plane->means[feature]) * plane->gains[feature] : value - plane->floor;
             strongest = stronger(strongest, value);
             sum += value;
             count++;
@@ -145,5 +172,6 @@ bool draw_features_as_heat(const DrawContext *context, Rect area, Axis axis, con
     bool centred = plane.means != NULL;
     free(values);
     free(plane.means);
+    free(plane.gains);
     return centred;
 }

@@ -122,7 +122,7 @@ TEST(a_replaced_file_stays_as_it_was_until_it_is_reloaded) {
     save_data("data.npz", 1000, 10, 3);
     enter(explorer, "input 3000");
     REQUIRE(value_of(explorer, "c[0]") == 3001);
-    enter(explorer, "goto 4 1; poke h[0] = 1");
+    enter(explorer, "goto 4 1; poke h[1] = 1");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "data.npz has changed on disk");
     assert_string_equal(enter(explorer, "reload"), "Reloaded, without the input, the step, the pokes.");
     REQUIRE(value_of(explorer, "c[0]") == 1000 && explorer->workspace.state.cursor.unit == 1);

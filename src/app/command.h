@@ -40,6 +40,7 @@ typedef enum {
     PICKS_INPUT = 1 << 8,    // a page whose lines run it is a list of inputs, which `next` goes through
     IN_SESSION = 1 << 9,     // the start screen's help leaves its keys out, though it needs no model
     UNDOES_RESULT = 1 << 10, // `undo` takes back what its `show` changes
+    DESCRIBES = 1 << 11, // it shows what the model does and concludes nothing, so it runs on one that gives only NaN
 } CommandFlag;
 
 // Tables of commands end with a row of {0}.

@@ -13,6 +13,8 @@ librnnscope_a_SOURCES += \
 	src/app/keys.c \
 	src/app/keys.h \
 	src/app/messages.c \
+	src/app/not_finite.c \
+	src/app/not_finite.h \
 	src/app/options.c \
 	src/app/oracle.c \
 	src/app/paths.c \

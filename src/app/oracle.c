@@ -1,6 +1,7 @@
 #include "app/session.h"
 
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
 #include <math.h>
 
@@ -15,10 +16,21 @@ bool session_oracle(const Session *session, const Settings *settings, Oracle *or
     if (data && !predict(session->engine, inputs_spread(data, divide_up(data->count, INPUTS_FOR_DELTA)), (Workers){1},
                          &predictions, error))
         return false;
-    oracle->delta = usual_delta(&session->task, &predictions);
+    oracle->delta =
+        usual_delta(&session->task, &predictions, data, data ? divide_up(data->count, INPUTS_FOR_DELTA) : 1);
+    bool finite = all_finite(predictions.values, predictions.count * predictions.shape.steps * predictions.shape.width);
     predictions_free(&predictions);
+    if (!finite && !(oracle->delta > 0))
+        return FAIL(error, "the outputs are not finite, so how far one must move cannot be told");
     return oracle->delta > 0 || FAIL_USAGE(error, "the outputs do not vary, so how far one must move cannot be told; "
                                                   "set oracle.delta, or give a --reference");
+}
+
+Oracle session_oracle_or_any(const Session *session, const Settings *settings) {
+    Oracle oracle;
+    if (!session_oracle(session, settings, &oracle, &(Error){0}))
+        oracle.delta = 0;
+    return oracle;
 }
 
 bool session_domain(const Session *session, const Dataset *data, Domain *domain, Strings *notes, Error *error) {

@@ -1,5 +1,6 @@
 #include "app/job.h"
 
+#include "app/not_finite.h"
 #include "rnnscope/base/memory.h"
 
 typedef struct {
@@ -36,8 +37,13 @@ bool show_as_page(Workspace *workspace, const char *title, const Request *reques
 
 static bool finish(void *data, Workspace *workspace, Error *error) {
     CommandJob *job = data;
-    return job->command->show ? job->command->show(workspace, &job->request, &job->report, error)
-                              : show_as_page(workspace, job->command->name, &job->request, &job->report);
+    char *warning = string_copy(not_finite_warning(&job->report));
+    bool ok = job->command->show ? job->command->show(workspace, &job->request, &job->report, error)
+                                 : show_as_page(workspace, job->command->name, &job->request, &job->report);
+    if (warning)
+        workspace_say(workspace, MESSAGE_STOP, "Warning: %s.", warning);
+    free(warning);
+    return ok;
 }
 
 static void free_job(void *data) {

@@ -2,6 +2,7 @@
 
 #include "app/report.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 #include "rnnscope/data/corpus.h"
 #include "rnnscope/data/series.h"
 #include "rnnscope/formats/model_file.h"
@@ -151,6 +152,11 @@ static bool open_parts(Session *session, Error *error) {
     if (!session->feature_names.count && session->data)
         strings_add_all(&session->feature_names, &session->data->feature_names);
     session->engine = engine_new(session->model, KERNEL_BEST);
+    const Tokenizer *tokenizer = session->data ? corpus_tokenizer(session->data) : NULL;
+    if (tokenizer && tokenizer_reserves_pad(tokenizer) && model_vocabulary(session->model) &&
+        corpus_text(session->data, 0))
+        engine_set_padding(session->engine, tokenizer_pad_id(tokenizer));
+    session->bad_weights = model_weights_not_finite(session->model);
     gather_assumptions(session);
     return true;
 }
@@ -183,6 +189,7 @@ void session_release(Session *session) {
     task_free(&session->task);
     strings_free(&session->feature_names);
     strings_free(&session->assumptions);
+    free(session->bad_weights);
     free(session);
 }
 
@@ -257,6 +264,8 @@ Phrase session_answer(const Session *session, const float *row) {
     const Task *task = &session->task;
     if (task->kind == TASK_REGRESS)
         return phrase("%.5g", task_value(task, row, 0));
+    if (!all_finite(row, task->width))
+        return phrase("nan");
     return phrase("%s", task->class_names.items[task_class(task, row)]);
 }
 
@@ -265,8 +274,11 @@ Phrase sample_truth(const Session *session, SampleRef member) {
     if (!dataset_has_label(member.source, member.position))
         return (Phrase){""};
     if (task->kind == TASK_REGRESS)
-        return phrase("%.5g", task_true_value(task, member.source, member.position, task->rows - 1, 0));
-    return phrase("%s", task->class_names.items[task_true_class(task, member.source, member.position, task->rows - 1)]);
+        return phrase("%.5g", task_true_value(task, member.source, member.position,
+                                              task_answer_row(task, member.source, member.position), 0));
+    return phrase("%s",
+                  task->class_names.items[task_true_class(task, member.source, member.position,
+                                                          task_answer_row(task, member.source, member.position))]);
 }
 
 float session_confidence(const Session *session, const float *row) {
@@ -280,6 +292,7 @@ float session_confidence(const Session *session, const float *row) {
 size_t sample_class(const Session *session, SampleRef member) {
     const Task *task = &session->task;
     return dataset_has_label(member.source, member.position) && task->kind == TASK_CLASSIFY
-               ? task_true_class(task, member.source, member.position, task->rows - 1)
+               ? task_true_class(task, member.source, member.position,
+                                 task_answer_row(task, member.source, member.position))
                : NOT_FOUND;
 }

@@ -15,6 +15,7 @@ typedef struct {
     Dataset *data, *reference; // either may be NULL
     Task task;
     Strings feature_names; // empty, or one for each feature
+    char *bad_weights;     // what model_weights_not_finite says
     Strings assumptions;   // the model's, the data's, the task's, and the reference's where they differ
 } Session;
 
@@ -52,7 +53,7 @@ Phrase sample_name(const Session *session, SampleRef member);
 Phrase session_caption(const Dataset *data, size_t position);
 // The class's name or the first value, for one output row.
 Phrase session_answer(const Session *session, const float *row);
-// The same for the label of an input's last row.
+// The same for the label of the row that stands for an input's answer.
 Phrase sample_truth(const Session *session, SampleRef member);
 static inline Phrase session_truth(const Session *session, size_t position) {
     return sample_truth(session, (SampleRef){session->data, position});
@@ -64,5 +65,7 @@ float session_confidence(const Session *session, const float *row);
 
 // With no radius. `oracle.delta`, unless set, comes from a spread of the reference, or else of DATA.
 bool session_oracle(const Session *session, const Settings *settings, Oracle *oracle, Error *error);
+// For looking rather than searching: where the outputs set no delta, any move counts.
+Oracle session_oracle_or_any(const Session *session, const Settings *settings);
 // For inputs like those of `data`. What was assumed is added to `notes`.
 bool session_domain(const Session *session, const Dataset *data, Domain *domain, Strings *notes, Error *error);

@@ -8,6 +8,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/base/memory.h \
 	include/rnnscope/base/order.h \
 	include/rnnscope/base/random.h \
+	include/rnnscope/base/statistics.h \
 	include/rnnscope/base/string_index.h \
 	include/rnnscope/base/text.h \
 	include/rnnscope/base/work.h \
@@ -23,6 +24,7 @@ librnnscope_a_SOURCES += \
 	src/base/parse.c \
 	src/base/path.c \
 	src/base/random.c \
+	src/base/statistics.c \
 	src/base/string_index.c \
 	src/base/strings.c \
 	src/base/text.c \

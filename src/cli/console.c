@@ -26,6 +26,18 @@ void console_report(const Report *report, bool as_json) {
         console_say(string_starts(report->notes.items[k], "warning: ") ? "rnnscope" : "note", report->notes.items[k]);
 }
 
+void console_json_error(const Error *error) {
+    Report report = report_new();
+    cJSON *entry = cJSON_AddObjectToObject(report.json, "error");
+    Text safe = {0};
+    text_add_escaped(&safe, error->message);
+    cJSON_AddStringToObject(entry, "message", text_string(&safe));
+    cJSON_AddNumberToObject(entry, "status", error->status);
+    console_report(&report, true);
+    text_free(&safe);
+    report_free(&report);
+}
+
 static Progress progress;
 static pthread_mutex_t bar_lock = PTHREAD_MUTEX_INITIALIZER;
 static double next_draw;

@@ -6,6 +6,8 @@
 
 // One line, with any control characters in it escaped.
 void console_say(const char *prefix, const char *message);
+// {"error": {"message", "status"}} on standard output.
+void console_json_error(const Error *error);
 void console_report(const Report *report, bool as_json);
 
 // A handle that draws a bar when standard error is a terminal, and that Ctrl-C cancels. A second Ctrl-C kills.

@@ -108,13 +108,17 @@ int main(int count, char **given) {
     for (int k = 1; k < count; k++)
         strings_add(&words, "%s", given[k]);
     Error error = {0};
-    bool ok = run(&words, &error);
+    bool as_json = strings_find(&words, "--json") != NOT_FOUND, ok = run(&words, &error);
     strings_free(&words);
     int cause = ok || error.status == STATUS_MISSED ? stream_failure(stdout) : 0;
     if (cause)
         ok = FAIL(&error, "standard output: cannot be written: %s", strerror(cause));
     if (ok)
         return STATUS_DONE;
+    error.status = error.status == STATUS_DONE ? STATUS_FAILED : error.status;
+    // A missed threshold has printed its result.
+    if (as_json && !cause && error.status != STATUS_MISSED)
+        console_json_error(&error);
     console_say("rnnscope", error.message);
-    return (int)(error.status == STATUS_DONE ? STATUS_FAILED : error.status);
+    return (int)error.status;
 }

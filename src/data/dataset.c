@@ -175,8 +175,11 @@ static bool load_any(Dataset *data, const DataOptions *options, const Model *mod
 
 Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error) {
     Dataset *data = dataset_new(options->path);
-    if (load_any(data, options, model, error))
+    if (load_any(data, options, model, error)) {
+        data->mask_value = model ? model_mask_value(model) : NAN;
+        data->masks = !isnan(data->mask_value);
         return data;
+    }
     dataset_release(data);
     return NULL;
 }

@@ -27,6 +27,7 @@ librnnscope_a_SOURCES += \
 	src/data/numeric/shape.c \
 	src/data/numeric/times.c \
 	src/data/parts.h \
+	src/data/real_steps.c \
 	src/data/score.c \
 	src/data/smiles/atom.c \
 	src/data/smiles/molecule.h \

@@ -41,18 +41,29 @@ float task_value(const Task *task, const float *row, size_t column) {
     return row[column] * task->scale[column] + task->offset[column];
 }
 
-static size_t first_judged_row(const Task *task, const Dataset *data) {
-    return task_labels_every_row(task, data) ? 0 : task->rows - 1;
+static size_t next_counted_row(const Task *task, const Dataset *data, size_t position, size_t row) {
+    if (!task_labels_every_row(task, data))
+        return task->rows;
+    while (++row < task->rows && !task_row_counts(task, data, position, row))
+        continue;
+    return row;
+}
+
+static size_t first_counted_row(const Task *task, const Dataset *data, size_t position) {
+    return task_labels_every_row(task, data) ? next_counted_row(task, data, position, SIZE_MAX)
+                                             : task_answer_row(task, data, position);
 }
 
 void score_add(Score *score, const Task *task, const Dataset *data, size_t position, const float *output) {
     if (!dataset_has_label(data, position))
         return;
-    for (size_t r = first_judged_row(task, data); r < task->rows; r++) {
+    for (size_t r = first_counted_row(task, data, position); r < task->rows;
+         r = next_counted_row(task, data, position, r)) {
         const float *row = output + r * task->width;
         if (task->kind == TASK_CLASSIFY) {
             score->judged++;
-            score->right += task_class(task, row) == task_true_class(task, data, position, r);
+            score->right +=
+                all_finite(row, task->width) && task_class(task, row) == task_true_class(task, data, position, r);
             continue;
         }
         for (size_t column = 0; column < task->width; column++) {
@@ -64,12 +75,39 @@ void score_add(Score *score, const Task *task, const Dataset *data, size_t posit
 }
 
 double score_value(const Score *score, const Task *task) {
-    double judged = (double)MAX(score->judged, 1);
+    double judged = score->judged ? (double)score->judged : NAN;
     return task->kind == TASK_CLASSIFY ? (double)score->right / judged : sqrt(score->squared_error / judged);
 }
 
 const char *score_name(const Task *task) {
     return task->kind == TASK_CLASSIFY ? "accuracy" : "rmse";
+}
+
+// 1 − p(true class), or the size of the miss.
+static double miss_at(const Task *task, const Dataset *data, size_t position, const float *output, size_t at) {
+    size_t row = at / task->width, column = at % task->width;
+    if (task->kind == TASK_REGRESS)
+        return fabs((double)task_value(task, output + row * task->width, column) -
+                    task_true_value(task, data, position, row, column));
+    float *p = NEW(float, task->classes);
+    task_probabilities(task, output + at, p);
+    double miss = 1 - (double)p[task_true_class(task, data, position, row)];
+    free(p);
+    return miss;
+}
+
+size_t task_worst_value(const Task *task, const Dataset *data, size_t position, const float *output) {
+    size_t worst = task_answer_row(task, data, position) * task->width;
+    double most = -1;
+    for (size_t r = first_counted_row(task, data, position); r < task->rows;
+         r = next_counted_row(task, data, position, r)) {
+        for (size_t at = r * task->width; at < r * task->width + (task->kind == TASK_REGRESS ? task->width : 1); at++) {
+            double miss = miss_at(task, data, position, output, at);
+            worst = miss > most ? at : worst;
+            most = fmax(most, miss);
+        }
+    }
+    return worst;
 }
 
 double task_error(const Task *task, const Dataset *data, size_t position, const float *output) {
@@ -80,13 +118,11 @@ double task_error(const Task *task, const Dataset *data, size_t position, const 
         score_add(&score, task, data, position, output);
         return score_value(&score, task);
     }
-    float *p = NEW(float, task->classes);
-    size_t first = first_judged_row(task, data);
-    double sum = 0;
-    for (size_t r = first; r < task->rows; r++) {
-        task_probabilities(task, output + r * task->width, p);
-        sum += 1 - (double)p[task_true_class(task, data, position, r)];
+    double sum = 0, count = 0;
+    for (size_t r = first_counted_row(task, data, position); r < task->rows;
+         r = next_counted_row(task, data, position, r)) {
+        sum += miss_at(task, data, position, output, r * task->width);
+        count++;
     }
-    free(p);
-    return sum / (double)(task->rows - first);
+    return count > 0 ? sum / count : NAN;
 }

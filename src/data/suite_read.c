@@ -129,6 +129,8 @@ Dataset *dataset_derive(const char *name, const Dataset *like, const Derived *de
     data->adversarial = derived->adversarial ? duplicate(derived->adversarial, count, sizeof(bool)) : NULL;
     data->real = duplicate(derived->real, count, sizeof(Range));
     data->is_derived = true;
+    data->masks = like->masks;
+    data->mask_value = like->mask_value;
     bool labelled = like->labels != NULL;
     for (size_t k = 0; k < count; k++) {
         size_t origin = derived->origins[k];

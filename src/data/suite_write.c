@@ -97,7 +97,7 @@ bool suite_write_typed(const char *path, const SampleRef *members, size_t count,
     uint8_t *adversarial = NEW(uint8_t, count);
     for (size_t k = 0; k < count; k++) {
         SampleRef member = members[k];
-        Range steps = corpus_real_steps(member.source, member.position);
+        Range steps = dataset_real_steps(member.source, member.position);
         dataset_read(member.source, member.position, x + k * size);
         if (width)
             memcpy(y + k * width, member.source->labels + member.position * width, width * sizeof(float));

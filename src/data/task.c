@@ -56,7 +56,23 @@ static const float *label_row(const Task *task, const Dataset *data, size_t posi
 size_t task_true_class(const Task *task, const Dataset *data, size_t position, size_t row) {
     const float *label = label_row(task, data, position, row);
     size_t columns = label_columns(task, data);
-    return columns == 1 ? (size_t)*label : index_of_largest(label, columns);
+    return columns == 1 ? (size_t)MAX(*label, 0) : index_of_largest(label, columns);
+}
+
+bool task_row_counts(const Task *task, const Dataset *data, size_t position, size_t row) {
+    if (!task_labels_every_row(task, data))
+        return row == task_answer_row(task, data, position);
+    return (task->kind == TASK_REGRESS || *label_row(task, data, position, row) != IGNORED_LABEL) &&
+           (!task->answers_each_step || dataset_step_is_real(data, position, row));
+}
+
+size_t task_answer_row(const Task *task, const Dataset *data, size_t position) {
+    bool labelled = dataset_has_label(data, position) && task_labels_every_row(task, data);
+    for (size_t row = task->rows; labelled && task->rows > 1 && row-- > 0;)
+        if (task_row_counts(task, data, position, row))
+            return row;
+    size_t end = task->answers_each_step ? dataset_real_steps(data, position).end : 0;
+    return (end && end < task->rows ? end : task->rows) - 1;
 }
 
 float task_true_value(const Task *task, const Dataset *data, size_t position, size_t row, size_t column) {
@@ -202,6 +218,7 @@ static bool count_rows(Task *task, const Model *model, const Dataset *data, Erro
     if (steps && !model_shapes(model, steps, shapes, error))
         return false;
     task->rows = steps ? shapes[model->layer_count].steps : 1;
+    task->answers_each_step = model_answers_each_step(model, steps);
     return true;
 }
 

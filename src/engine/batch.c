@@ -6,7 +6,7 @@
 enum { BLOCK_INPUTS = 48, TILE_INPUTS = 6, BYTES_FOR_BLOCKS = 96 << 20 };
 
 static void read_dataset(const Inputs *inputs, size_t index, float *x) {
-    dataset_read(inputs->source, index * inputs->stride, x);
+    dataset_read(inputs->source, inputs->positions ? inputs->positions[index] : index * inputs->stride, x);
 }
 
 Inputs inputs_of_dataset(const Dataset *data) {
@@ -15,6 +15,10 @@ Inputs inputs_of_dataset(const Dataset *data) {
 
 Inputs inputs_spread(const Dataset *data, size_t stride) {
     return (Inputs){divide_up(data->count, stride), data->steps, data->features, read_dataset, data, stride};
+}
+
+Inputs inputs_at(const Dataset *data, const size_t *positions, size_t count) {
+    return (Inputs){count, data->steps, data->features, read_dataset, data, 1, positions};
 }
 
 typedef struct {
@@ -76,7 +80,14 @@ static void keep_outputs(void *context, Run *run, size_t first, UNUSED size_t wo
         run_output(run, input, predictions->values + (first + input) * run_output_size(run));
 }
 
-bool predict(const Engine *engine, Inputs inputs, Workers workers, Predictions *predictions, Error *error) {
+static void keep_raw_outputs(void *context, Run *run, size_t first, UNUSED size_t worker) {
+    Predictions *predictions = context;
+    for (size_t input = 0; input < run->count; input++)
+        run_raw_output(run, input, predictions->values + (first + input) * run_output_size(run));
+}
+
+static bool gather(const Engine *engine, Inputs inputs, BlockVisitor keep, Workers workers, Predictions *predictions,
+                   Error *error) {
     const Model *model = engine_model(engine);
     Shape shapes[MAX_LAYERS + 1];
     *predictions = (Predictions){0};
@@ -84,11 +95,19 @@ bool predict(const Engine *engine, Inputs inputs, Workers workers, Predictions *
         return false;
     Shape shape = predictions->shape = shapes[model->layer_count];
     predictions->values = allocate_checked(inputs.count, shape.steps * shape.width * sizeof(float), error);
-    BatchPass pass = {engine, inputs, KEEP_OUTPUTS, keep_outputs, predictions, "predicting"};
+    BatchPass pass = {engine, inputs, KEEP_OUTPUTS, keep, predictions, "predicting"};
     if (predictions->values && batch_pass_run(&pass, workers, &predictions->count, error))
         return true;
     predictions_free(predictions);
     return false;
+}
+
+bool predict(const Engine *engine, Inputs inputs, Workers workers, Predictions *predictions, Error *error) {
+    return gather(engine, inputs, keep_outputs, workers, predictions, error);
+}
+
+bool predict_raw(const Engine *engine, Inputs inputs, Workers workers, Predictions *predictions, Error *error) {
+    return gather(engine, inputs, keep_raw_outputs, workers, predictions, error);
 }
 
 void predictions_free(Predictions *predictions) {

@@ -2,6 +2,7 @@
 #include "engine/forward/forward.h"
 #include "rnnscope/base/memory.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { CACHE_LINE = 64 };
@@ -100,12 +101,24 @@ Engine *engine_new(Model *model, KernelChoice choice) {
     engine->model = model_retain(model);
     engine->kernel = choice == KERNEL_BEST && kernel_avx2() ? kernel_avx2() : kernel_portable();
     engine->weights = NEW(PackedWeights, 2 * model->layer_count);
+    engine->padding = model_mask_value(model);
+    engine->met_non_finite = NEW(_Atomic bool, 1);
     engine_repack(engine);
     return engine;
 }
 
 Engine *engine_like(const Engine *engine) {
-    return engine_new(engine->model, engine->kernel == kernel_portable() ? KERNEL_PORTABLE : KERNEL_BEST);
+    Engine *like = engine_new(engine->model, engine->kernel == kernel_portable() ? KERNEL_PORTABLE : KERNEL_BEST);
+    like->padding = engine->padding;
+    return like;
+}
+
+void engine_set_padding(Engine *engine, size_t id) {
+    engine->padding = isnan(engine->padding) ? (float)id : engine->padding;
+}
+
+bool engine_met_non_finite(const Engine *engine) {
+    return *engine->met_non_finite;
 }
 
 void engine_free(Engine *engine) {
@@ -123,6 +136,7 @@ void engine_free(Engine *engine) {
         aligned_floats_free(packed->candidate_bias);
     }
     free(engine->weights);
+    free((void *)engine->met_non_finite);
     model_release(engine->model);
     free(engine);
 }

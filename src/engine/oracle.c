@@ -17,7 +17,9 @@ static void widen_range(ValueRange range, const Dataset *data) {
     float *x = NEW(float, data->steps * data->features);
     for (size_t position = 0; position < data->count; position += scan_stride(data)) {
         dataset_read(data, position, x);
-        for (const float *row = x; row < x + data->steps * data->features; row += data->features) {
+        Range real = dataset_real_steps(data, position);
+        for (const float *row = x + real.begin * data->features; row < x + real.end * data->features;
+             row += data->features) {
             for (size_t feature = 0; feature < data->features; feature++) {
                 range.low[feature] = MIN(row[feature], range.low[feature]);
                 range.high[feature] = MAX(row[feature], range.high[feature]);
@@ -111,7 +113,8 @@ double usual_radius(const Dataset *seeds) {
     float *x = NEW(float, size);
     for (size_t k = 0; k < count; k++) {
         dataset_read(seeds, k * scan_stride(seeds), x);
-        for (size_t value = 0; value < size; value++)
+        Range real = dataset_real_steps(seeds, k * scan_stride(seeds));
+        for (size_t value = real.begin * seeds->features; value < real.end * seeds->features; value++)
             norms[k] += (double)x[value] * x[value];
     }
     order_descending(norms, count, order);
@@ -122,11 +125,12 @@ double usual_radius(const Dataset *seeds) {
     return median / 5;
 }
 
-double usual_delta(const Task *task, const Predictions *predictions) {
+double usual_delta(const Task *task, const Predictions *predictions, const Dataset *data, size_t stride) {
     double count = 0, mean = 0, squares = 0;
     for (size_t k = 0; k < predictions->count * predictions->shape.steps; k++) {
         double value = task_value(task, predictions->values + k * task->width, 0), gap = value - mean;
-        if (!isfinite(value))
+        if (!isfinite(value) ||
+            (task->answers_each_step && !dataset_step_is_real(data, k / task->rows * stride, k % task->rows)))
             continue;
         mean += gap / ++count;
         squares += gap * (value - mean);

@@ -11,7 +11,7 @@ static size_t size_of(const Dataset *data) {
 
 Sample sample_of(const Dataset *data, size_t position) {
     Sample sample = {NEW(float, size_of(data)), string_copy(corpus_text(data, position)),
-                     corpus_real_steps(data, position)};
+                     dataset_real_steps(data, position)};
     dataset_read(data, position, sample.x);
     return sample;
 }

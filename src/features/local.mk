@@ -82,6 +82,7 @@ librnnscope_a_SOURCES += \
 	src/features/perturb/preview.c \
 	src/features/perturb/prompt.c \
 	src/features/perturb/state.c \
+	src/features/predict/baseline.c \
 	src/features/predict/cli.c \
 	src/features/predict/errors.c \
 	src/features/predict/info.c \
@@ -125,6 +126,8 @@ check_PROGRAMS += \
 	tests/features/test_lessons \
 	tests/features/test_monkey \
 	tests/features/test_mutants \
+	tests/features/test_not_finite \
+	tests/features/test_padding \
 	tests/features/test_partial \
 	tests/features/test_perturb \
 	tests/features/test_predict \

@@ -4,4 +4,5 @@ librnnscope_a_SOURCES += \
 	src/model/activation.c \
 	src/model/layer.c \
 	src/model/model.c \
+	src/model/queries.c \
 	src/model/shapes.c

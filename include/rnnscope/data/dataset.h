@@ -62,6 +62,8 @@ typedef struct {
     Strings label_names;   // of the classes, when the labels were names
     Strings feature_names; // none, or one for each feature
     Strings assumptions;
+    bool masks; // the model skips a step whose features all equal:
+    float mask_value;
     struct Series *series; // NULL unless the inputs are windows on a table
     struct Corpus *corpus; // NULL unless there is a vocabulary
     // Of a suite, by position; see suite.h. Otherwise NULL.
@@ -87,6 +89,11 @@ void dataset_release(Dataset *data);
 bool dataset_has_label(const Dataset *data, size_t position);
 // How many inputs have one.
 size_t dataset_labelled(const Dataset *data);
+
+// The steps between the padding, whether we added it or the model masks it. Empty for a text with no token left.
+Range dataset_real_steps(const Dataset *data, size_t position);
+// The same for one step, which may also be masked in the middle of an input.
+bool dataset_step_is_real(const Dataset *data, size_t position, size_t step);
 
 // Fills [steps][features] as the model receives it.
 void dataset_read(const Dataset *data, size_t position, float *x);

@@ -13,6 +13,7 @@ typedef struct {
     ActivationKind activation; // the last one that the output went through
     Strings class_names;       // one for each class
     float *scale, *offset;     // [width]: a value in the data's units = output × scale + offset
+    bool answers_each_step;    // so a row of padding is no answer
     char *assumption;          // how the kind was chosen, or NULL if the user said
 } Task;
 
@@ -41,6 +42,12 @@ bool are_one_hot(const float *values, size_t count, size_t width);
 
 // Whether the labels give every output row its truth. If not, they give the last row's.
 bool task_labels_every_row(const Task *task, const Dataset *data);
+// The label of a step that is not to be judged, as in PyTorch.
+enum { IGNORED_LABEL = -100 };
+// Whether an output row of a labelled input is judged: it has a label, and is about a real step.
+bool task_row_counts(const Task *task, const Dataset *data, size_t position, size_t row);
+// The row that stands for an input's whole answer: the last that is judged, or without one the last real row.
+size_t task_answer_row(const Task *task, const Dataset *data, size_t position);
 // The truth for an output row of a labelled input. Values are in the data's units.
 size_t task_true_class(const Task *task, const Dataset *data, size_t position, size_t row);
 float task_true_value(const Task *task, const Dataset *data, size_t position, size_t row, size_t column);
@@ -53,8 +60,10 @@ typedef struct {
 
 // `output` is one input's whole output, [rows][width]. An input without a label adds nothing.
 void score_add(Score *score, const Task *task, const Dataset *data, size_t position, const float *output);
-// Accuracy or RMSE, and which of the two words it is.
+// Accuracy or RMSE, NaN if nothing was judged; and which of the two words it is.
 double score_value(const Score *score, const Task *task);
 const char *score_name(const Task *task);
-// For ordering inputs: 1 − p(true class), averaged over rows, or the root mean squared error. NaN without a label.
+// Where an output misses its label most, as row × width + column; for classes, column 0.
+size_t task_worst_value(const Task *task, const Dataset *data, size_t position, const float *output);
+// For ordering inputs: 1 − p(true class), averaged over the rows that count, or the RMSE. NaN without a label.
 double task_error(const Task *task, const Dataset *data, size_t position, const float *output);

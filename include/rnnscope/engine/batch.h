@@ -11,11 +11,15 @@ typedef struct Inputs {
     void (*read)(const struct Inputs *inputs, size_t index, float *x);
     const void *source;
     size_t stride;
+    const size_t *positions;
 } Inputs;
 
 Inputs inputs_of_dataset(const Dataset *data);
 // Every `stride`-th input: a fair sample, even of a file that is sorted by class.
 Inputs inputs_spread(const Dataset *data, size_t stride);
+
+// The inputs at these positions.
+Inputs inputs_at(const Dataset *data, const size_t *positions, size_t count);
 
 // Sees a finished block, whose input 0 is inputs[first]. Blocks are visited at the same time on different workers,
 // so write only to what belongs to these inputs or to this worker.
@@ -33,7 +37,7 @@ typedef struct {
 // *done is how many inputs, from the first, were visited: all of them unless the work was cancelled.
 bool batch_pass_run(const BatchPass *pass, Workers workers, size_t *done, Error *error);
 
-// The model's raw outputs.
+// The model's outputs, as run_output gives them.
 typedef struct {
     size_t count; // fewer than the inputs after a cancellation
     Shape shape;
@@ -41,6 +45,8 @@ typedef struct {
 } Predictions;
 
 bool predict(const Engine *engine, Inputs inputs, Workers workers, Predictions *predictions, Error *error);
+// The same as run_raw_output gives them, for a file or to set against the framework's.
+bool predict_raw(const Engine *engine, Inputs inputs, Workers workers, Predictions *predictions, Error *error);
 static inline const float *prediction_of(const Predictions *predictions, size_t index) {
     return predictions->values + index * predictions->shape.steps * predictions->shape.width;
 }

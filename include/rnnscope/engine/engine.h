@@ -15,6 +15,10 @@ Engine *engine_like(const Engine *engine);
 void engine_free(Engine *engine);
 Model *engine_model(const Engine *engine);
 const char *engine_kernel_name(const Engine *engine);
+// Says which id pads the inputs of a model that does not mask it. No run may be under way.
+void engine_set_padding(Engine *engine, size_t id);
+// Whether any run so far has ended with a state or an output that is NaN or infinite.
+bool engine_met_non_finite(const Engine *engine);
 // For the owner of a model copy, after changing its values. No run may be under way.
 void engine_repack(Engine *engine);
 
@@ -93,9 +97,11 @@ typedef struct Run {
     size_t intervention_count;
     const struct Run *base; // during run_replay
     size_t base_layer;
-    size_t streamed;        // with KEEP_OUTPUTS, the layers that see a window of steps at a time
-    bool continues;         // this window follows another
-    uint64_t multiply_adds; // done so far, by the weights of the model
+    const struct Run *replayed; // and after it, since its inputs are those of the base
+    bool pads_rows;             // the output can have rows of padding
+    size_t streamed;            // with KEEP_OUTPUTS, the layers that see a window of steps at a time
+    bool continues;             // this window follows another
+    uint64_t multiply_adds;     // done so far, by the weights of the model
 } Run;
 
 // Fails when the model cannot take this many steps, or memory is short. The run starts with count = capacity.
@@ -109,6 +115,8 @@ void run_begin(Run *run, size_t count);
 // x is [steps][features]. An id outside the vocabulary gives NaN.
 void run_set_input(Run *run, size_t input, const float *x);
 void run_forward(Run *run);
+// Whether the input ended with states and outputs that are neither NaN nor infinite.
+bool run_is_finite(const Run *run, size_t input);
 // Recomputes only what can differ once `layer` has a changed input or intervention at `step` or later.
 void run_resume(Run *run, size_t layer, size_t step);
 
@@ -132,7 +140,12 @@ static inline size_t run_rnn_steps(const Run *run, size_t rnn) {
 Range run_rnn_real(const Run *run, size_t rnn, Range real);
 // The values in one input's output: its steps × its width.
 size_t run_output_size(const Run *run);
+// As the model's own framework gives it.
+void run_raw_output(const Run *run, size_t input, float *out);
+// What methods judge. Where the model answers at each step, a row of padding repeats the real row before it, or else
+// the first. So it adds no answer of its own, and the last row is that of the last real step.
 void run_output(const Run *run, size_t input, float *out);
+bool run_row_is_padding(const Run *run, size_t step, size_t input);
 
 // One value a unit. The layer must be kept, and have that signal.
 const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, size_t input);
@@ -140,6 +153,8 @@ const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, 
 const float *run_signal_before(const Run *run, size_t rnn, Signal signal, size_t step, size_t input);
 
 // The read-out: at each step t of the last recurrent layer, the head applied to rows 0..t. At the last step it is the
-// model's output, or that output's last row. `out` is [run_readout_steps][model_output_width].
+// last row of run_output. Under a mask, the t-th real step sees each direction after t real steps of its own.
+// `out` is [run_readout_steps][model_output_width], and the run keeps at least what this adds to `keep`:
+Keep keep_for_readout(const Model *model, Keep keep);
 size_t run_readout_steps(const Run *run);
 void run_readout(const Run *run, size_t input, float *out);

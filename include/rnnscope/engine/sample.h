@@ -46,5 +46,6 @@ size_t sample_edits(const Dataset *data, const Sample *seed, const Sample *test)
 bool oracle_differs(const Oracle *oracle, const float *seed_output, const float *test_output);
 // A fifth of the median norm of the inputs, or for tokens a fifth of them.
 double usual_radius(const Dataset *seeds);
-// Half the deviation of the first output over these predictions, in the data's units; 0 if they do not vary.
-double usual_delta(const Task *task, const Predictions *predictions);
+// Half the deviation of the first output, in the data's units; 0 if it does not vary. The predictions are of every
+// `stride`-th input.
+double usual_delta(const Task *task, const Predictions *predictions, const Dataset *data, size_t stride);

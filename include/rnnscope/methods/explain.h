@@ -12,6 +12,7 @@ typedef struct {
     // The signed move when that part is made neutral: of the answer's probability, or of the first value in the data's
     // units. Numbers become the reference's mean, and a token is deleted.
     float *step_effects;    // [steps]
+    size_t group;           // a long input goes by spans of this many steps, which share an effect
     float *feature_effects; // [features], or NULL for tokens, pictures and very many features
     Outlier *outliers;      // the values outside the reference's range, furthest first
     size_t outlier_count;

@@ -133,10 +133,16 @@ void model_release(Model *model);
 bool model_shapes(const Model *model, size_t steps, Shape *shapes, Error *error);
 // The number of ids the model knows, or 0 if it reads numbers.
 size_t model_vocabulary(const Model *model);
+// The value that masks a step of the input, by being all of its features; NaN if the model masks none.
+float model_mask_value(const Model *model);
+// Whether row t of the output is about step t of an input of this many steps, as a tagger's is.
+bool model_answers_each_step(const Model *model, size_t steps);
 size_t model_output_width(const Model *model);
 // The activation that the output last went through.
 ActivationKind model_output_activation(const Model *model);
 size_t model_parameters(const Model *model);
+// Names the first tensor that holds NaN or an infinity, and counts them, for the caller to free; or NULL.
+char *model_weights_not_finite(const Model *model);
 // Roughly, the multiply-adds for one input.
 double model_work(const Model *model, size_t steps);
 // The first direction of the last recurrent layer.

@@ -162,3 +162,10 @@ bool series_find_time(const Dataset *data, const char *time, size_t *position) {
     }
     return false;
 }
+
+const char *series_target_time(const Dataset *data, size_t position, size_t value) {
+    const Series *series = data->series;
+    return series && series->is_forecast
+               ? series_time(data, position, data->steps - 1 + series->horizon + value / series->target_count)
+               : NULL;
+}

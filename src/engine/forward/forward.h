@@ -18,6 +18,8 @@ struct Engine {
     Model *model;
     const Kernel *kernel;
     PackedWeights *weights; // [layer][direction]
+    float padding;          // see engine_set_padding; NaN for none
+    _Atomic bool *met_non_finite;
 };
 
 static inline const PackedWeights *engine_weights(const Engine *engine, size_t layer, size_t direction) {
@@ -56,3 +58,10 @@ void reduce_finish(Reduction reduction, const float *total, size_t seen, float *
 
 // How many steps of W·x are computed ahead of the recurrence, and so how many a recurrent layer that is not kept holds.
 size_t chunk_steps(size_t count);
+
+// In [steps][width] of an output, as run_output says.
+void cover_padded_rows(const Run *run, size_t input, float *rows);
+
+static inline float merged(Merge merge, float first, float second) {
+    return merge == MERGE_PRODUCT ? first * second : merge == MERGE_SUM ? first + second : (first + second) / 2;
+}

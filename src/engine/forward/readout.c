@@ -2,6 +2,7 @@
 #include "engine/forward/forward.h"
 #include "rnnscope/base/memory.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { PREFIXES_AT_ONCE = 24 };
@@ -40,9 +41,56 @@ static Head *head_new(const Run *run, size_t reducer) {
     return head;
 }
 
-static void read_reduced(const Run *run, size_t reducer, size_t input, float *out) {
+static bool is_flipped(const Direction *direction) {
+    return direction->reads_backwards != direction->writes_backwards;
+}
+
+// Whether the last recurrent layer ends in final states, of which one reads a masked input backwards. Its rows then
+// meet the padding at the other end from the first direction's.
+static bool needs_realigning(const Model *model) {
+    size_t at = last_recurrent(model);
+    const Layer *layer = &model->layers[at];
+    return !isnan(model_mask_value(model)) && at + 1 < model->layer_count && layer[1].kind == LAYER_REDUCE &&
+           layer[1].reduction == REDUCE_LAST &&
+           (is_flipped(layer->directions) || is_flipped(layer->directions + layer->direction_count - 1));
+}
+
+Keep keep_for_readout(const Model *model, Keep keep) {
+    for (size_t rnn = model_default_rnn(model); needs_realigning(model) && rnn < model->rnn_count; rnn++)
+        keep.rnns |= KEEP_RNN(rnn).rnns;
+    return keep;
+}
+
+// The layer's rows for one input, with each direction after as many real steps as the row has had.
+static Activations realigned(const Run *run, size_t input) {
+    size_t first = model_default_rnn(run->model), steps = run_readout_steps(run);
+    const Layer *layer = rnn_layer(run->model, first);
+    const Activations *in = run_rnn_input(run, first);
+    Activations rows;
+    activations_init(&rows, (Shape){steps, in[1].shape.width, true}, 1, NULL);
+    for (size_t direction = 0; direction < layer->direction_count; direction++) {
+        const float *h = run->zeros;
+        for (size_t step = 0, mirrored = steps; step < steps; step++) {
+            if (!activations_masked(in, step, input)) {
+                while (activations_masked(in, --mirrored, input))
+                    continue;
+                h = run_signal(run, first + direction, SIGNAL_H,
+                               layer->directions[direction].reads_backwards ? mirrored : step, input);
+            }
+            float *row = activations_row(&rows, step, 0);
+            for (size_t unit = 0; unit < layer->units; unit++)
+                if (direction == 0 || layer->merge == MERGE_CONCAT)
+                    row[direction * layer->units + unit] = h[unit];
+                else
+                    row[unit] = merged(layer->merge, row[unit], h[unit]);
+        }
+    }
+    return rows;
+}
+
+static void read_reduced(const Run *run, size_t reducer, const Activations *in, size_t input, float *out) {
     const Layer *layer = &run->model->layers[reducer];
-    const Activations *in = &run->activations[reducer];
+
     Head *head = head_new(run, reducer);
     float *total = NEW(float, layer->units);
     size_t steps = run_readout_steps(run), width = model_output_width(run->model), taken = 0, seen = 0;
@@ -71,9 +119,15 @@ static void read_reduced(const Run *run, size_t reducer, size_t input, float *ou
 }
 
 void run_readout(const Run *run, size_t input, float *out) {
+    if (needs_realigning(run->model) && run_rnn_input(run, model_default_rnn(run->model))->mask) {
+        Activations rows = realigned(run, input);
+        read_reduced(run, last_recurrent(run->model) + 1, &rows, 0, out);
+        activations_free(&rows);
+        return;
+    }
     for (size_t l = last_recurrent(run->model); l < run->model->layer_count; l++) {
         if (run->model->layers[l].kind == LAYER_REDUCE) {
-            read_reduced(run, l, input, out);
+            read_reduced(run, l, &run->activations[l], input, out);
             return;
         }
     }
@@ -82,4 +136,5 @@ void run_readout(const Run *run, size_t input, float *out) {
     for (size_t step = 0; step < run_readout_steps(run); step++)
         memcpy(out + step * width, activations_row(output, rows_so_far(run, output, step) - 1, input),
                width * sizeof(float));
+    cover_padded_rows(run, input, out);
 }

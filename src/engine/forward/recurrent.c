@@ -99,10 +99,6 @@ static void keep_state(const Step *step, size_t input) {
     intervene(step, SIGNAL_H, input, row_of(step->h, input));
 }
 
-static float merged(Merge merge, float first, float second) {
-    return merge == MERGE_PRODUCT ? first * second : merge == MERGE_SUM ? first + second : (first + second) / 2;
-}
-
 static void emit(const Step *step, const Activations *in, Activations *out, size_t out_step) {
     const Layer *layer = step->layer;
     size_t direction = step->run->model->rnns[step->rnn].direction;

@@ -1,7 +1,9 @@
 // A run's memory, and the walk through its layers.
 #include "engine/forward/forward.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 
+#include <math.h>
 #include <string.h>
 
 bool activations_init(Activations *activations, Shape shape, size_t count, Error *error) {
@@ -56,7 +58,8 @@ Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Err
                  capacity,
                  NEW(Activations, model->layer_count + 1),
                  NEW(LayerTrace, model->rnn_count),
-                 .streamed = streamed};
+                 .streamed = streamed,
+                 .pads_rows = !isnan(engine->padding) && model_answers_each_step(model, steps)};
     bool ok = true;
     size_t widest = 0;
     for (size_t l = 0; ok && l <= model->layer_count; l++)
@@ -110,6 +113,7 @@ size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep) {
 
 void run_begin(Run *run, size_t count) {
     run->count = count;
+    run->replayed = NULL;
     for (size_t l = 0; l <= run->model->layer_count; l++)
         run->activations[l].count = count;
 }
@@ -121,11 +125,26 @@ void run_set_input(Run *run, size_t input, const float *x) {
                activations->shape.width * sizeof(float));
 }
 
+// What is not finite stays so from step to step, so the two ends of each layer are enough to look at.
+bool run_is_finite(const Run *run, size_t input) {
+    for (size_t l = 1; l <= run->model->layer_count; l++) {
+        const Activations *out = &run->activations[l];
+        if ((l == run->model->layer_count || layer_is_recurrent(&run->model->layers[l - 1])) &&
+            !(all_finite(activations_row(out, 0, input), out->shape.width) &&
+              all_finite(activations_row(out, out->shape.steps - 1, input), out->shape.width)))
+            return false;
+    }
+    return true;
+}
+
 void run_forward(Run *run) {
     if (run->streamed)
         run_stream(run);
     else
         run_resume(run, 0, 0);
+    for (size_t input = 0; input < run->count; input++)
+        if (!run_is_finite(run, input))
+            *run->engine->met_non_finite = true;
 }
 
 // Whether, in a replay, anything reads the rows of these activations that come before the first that was recomputed.
@@ -173,7 +192,7 @@ void run_replay(Run *run, const Run *base, size_t layer, size_t step) {
     run_begin(run, base->count);
     Activations own = run->activations[layer];
     run->activations[layer] = base->activations[layer];
-    run->base = base;
+    run->base = run->replayed = base;
     run->base_layer = layer;
     run_resume(run, layer, step);
     run->base = NULL;
@@ -199,11 +218,41 @@ size_t run_output_size(const Run *run) {
     return run_output_activations(run)->shape.steps * run_output_activations(run)->shape.width;
 }
 
-void run_output(const Run *run, size_t input, float *out) {
+void run_raw_output(const Run *run, size_t input, float *out) {
     const Activations *activations = run_output_activations(run);
     for (size_t step = 0; step < activations->shape.steps; step++)
         memcpy(out + step * activations->shape.width, activations_row(activations, step, input),
                activations->shape.width * sizeof(float));
+}
+
+bool run_row_is_padding(const Run *run, size_t step, size_t input) {
+    if (!run->pads_rows)
+        return false;
+    const Activations *in = &(run->replayed ? run->replayed : run)->activations[0];
+    const float *row = activations_row(in, step, input);
+    size_t same = 0;
+    while (same < in->shape.width && row[same] == run->engine->padding)
+        same++;
+    return same == in->shape.width;
+}
+
+void cover_padded_rows(const Run *run, size_t input, float *rows) {
+    size_t steps = run->activations[0].shape.steps, width = model_output_width(run->model), real = 0;
+    if (!run->pads_rows)
+        return;
+    while (real < steps && run_row_is_padding(run, real, input))
+        real++;
+    for (size_t step = 0; real < steps && step < steps; step++) {
+        if (run_row_is_padding(run, step, input))
+            memcpy(rows + step * width, rows + real * width, width * sizeof(float));
+        else
+            real = step;
+    }
+}
+
+void run_output(const Run *run, size_t input, float *out) {
+    run_raw_output(run, input, out);
+    cover_padded_rows(run, input, out);
 }
 
 const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, size_t input) {

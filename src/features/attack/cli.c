@@ -185,6 +185,8 @@ static void report_inputs(const AttackRun *run, const Dataset *data, Report *rep
     report_row(report, "input\t%s\tanswer\t\t", respells ? "move" : measure);
     for (size_t k = 0; k < MIN(run->count, INPUTS_LISTED); k++) {
         const Attack *attack = &run->attacks.items[k];
+        const Task *task = run->options.oracle.task;
+        bool answers = all_finite(prediction_of(&run->before, k), task->rows * task->width);
         double size = edits ? (double)attack->edits : attack->distance;
         if (attack->found)
             report_row(report, "%zu\t%.4g\t%s\t%s\t%s", data->first + k, respells ? attack->move : size,
@@ -192,7 +194,9 @@ static void report_inputs(const AttackRun *run, const Dataset *data, Report *rep
                        attack->sample.text ? shown(attack->sample.text).text : "");
         else
             report_row(report, "%zu\t%s\t%s\t\t%s", data->first + k, respells ? phrase("%.4g", attack->move).text : "",
-                       attack->already ? "the target already" : "unchanged",
+                       attack->already ? "the target already"
+                       : answers       ? "unchanged"
+                                       : "not finite",
                        attack->spelling ? shown(attack->spelling).text : "");
     }
     report_end_table(report);

@@ -229,7 +229,7 @@ static void follow_input(Workspace *workspace) {
         summarise(&coverage->current, 0, trace->run, coverage->rnn, 0,
                   counts_padding(&coverage->settings)
                       ? WHOLE_RANGE
-                      : corpus_real_steps(workspace->state.source, workspace->state.position));
+                      : dataset_real_steps(workspace->state.source, workspace->state.position));
 }
 
 static size_t suite_steps(const Workspace *workspace) {

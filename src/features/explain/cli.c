@@ -1,5 +1,6 @@
 #include "features/compare/compare.h"
 #include "features/explain/explain.h"
+#include "rnnscope/base/memory.h"
 
 const Option explain_options[] = {
     {"index", OPTION_TEXT, "I", "the input to explain"},
@@ -31,14 +32,15 @@ bool run_explain(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     const Dataset *reference = profiled_data(session);
     ExplainRun *run = request->result;
-    Oracle oracle;
+    Oracle oracle = session_oracle_or_any(session, request->settings);
     Trace *trace;
     run->session = session;
-    if (!choose_input(request, &run->input, error) || !session_oracle(session, request->settings, &oracle, error) ||
+    if (!choose_input(request, &run->input, error) ||
         !explain(session->engine, &oracle, run->input, reference ? reference : run->input.source, request->workers,
                  &run->explanation, error) ||
         !(trace = trace_of_input(session->engine, run->input.source, run->input.position, error)))
         return false;
+    run->x = duplicate(trace->x, trace->steps * trace->features, sizeof(float));
     run->tokens = corpus_tokens(run->input.source, run->input.position);
     run->answer = session_answer(session, trace_answer(trace));
     run->layer_steps = trace_rnn_steps(trace, request->rnn);

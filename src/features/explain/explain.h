@@ -7,6 +7,7 @@
 typedef struct {
     const Session *session;
     SampleRef input;
+    float *x;
     Tokens tokens;
     Phrase answer;
     size_t layer_steps;

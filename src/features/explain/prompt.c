@@ -1,5 +1,6 @@
 #include "app/job.h"
 #include "features/explain/explain.h"
+#include "rnnscope/base/memory.h"
 
 static bool act_explain(Workspace *workspace, const Call *call, Error *error) {
     return call->words.count ? FAIL_USAGE(error, "explain works on the input under the cursor; go there with: input N")
@@ -16,6 +17,7 @@ static bool show_explanation(Workspace *workspace, const Request *request, Repor
 }
 
 static void free_run(void *result) {
+    free(((ExplainRun *)result)->x);
     tokens_free(&((ExplainRun *)result)->tokens);
     explanation_free(&((ExplainRun *)result)->explanation);
 }

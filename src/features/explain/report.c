@@ -8,11 +8,20 @@
 
 enum { PARTS_LISTED = 5, BAR_CELLS = 20 };
 
+static Range span_of(const ExplainRun *run, size_t step) {
+    size_t group = run->explanation.group, begin = step / group * group;
+    return (Range){begin, MIN(begin + group, run->input.source->steps)};
+}
+
 static Phrase step_label(const ExplainRun *run, size_t step) {
     const char *time = series_time(run->input.source, run->input.position, step);
     for (size_t k = 0; k < run->tokens.count; k++)
         if (run->tokens.items[k].step == step)
             return phrase("step %zu, '%.40s'", step, shown(run->tokens.items[k].text).text);
+    const char *word =
+        run->input.source->kind == DATA_IDS ? corpus_token_name(run->input.source, (size_t)run->x[step]) : NULL;
+    if (word)
+        return phrase("step %zu, '%.40s'", step, shown(word).text);
     return phrase("step %zu%s%.40s", step, time ? ", " : "", time ? shown(time).text : "");
 }
 
@@ -20,20 +29,25 @@ static void report_largest(const ExplainRun *run, const float *effects, size_t c
     double *sizes = NEW(double, count);
     size_t *order = NEW(size_t, count);
     for (size_t k = 0; k < count; k++)
-        sizes[k] = fabsf(effects[k]);
+        sizes[k] = steps && k % run->explanation.group ? 0 : fabsf(effects[k]);
     order_descending(sizes, count, order);
     for (size_t k = 0; k < MIN(count, PARTS_LISTED) && sizes[order[k]] > 0; k++) {
+        Range span = span_of(run, order[k]);
         Text bar = {0};
         for (long cell = isfinite(sizes[order[0]]) ? lround(BAR_CELLS * sizes[order[k]] / sizes[order[0]]) : 0;
              cell > 0; cell--)
             text_add(&bar, "━");
         report_row(report, "%s\t%+.3g\t%s",
-                   steps ? step_label(run, order[k]).text : session_feature_name(run->session, order[k]).text,
+                   !steps                      ? session_feature_name(run->session, order[k]).text
+                   : span.end > span.begin + 1 ? phrase("steps %zu:%zu", span.begin, span.end).text
+                                               : step_label(run, order[k]).text,
                    effects[order[k]], text_string(&bar));
         text_free(&bar);
         if (steps)
             report_action(report, "goto %zu", order[k] * run->layer_steps / count);
     }
+    if (steps && !(sizes[order[0]] > 0))
+        report_row(report, isnan(sizes[order[0]]) ? "It is not a number." : "No step moves it.");
     free(sizes);
     free(order);
 }
@@ -89,7 +103,13 @@ void explanation_report(const ExplainRun *run, Report *report) {
     const Dataset *data = run->input.source;
     Phrase answer = shown(run->answer.text);
     cJSON_AddItemToObject(report->json, "effects", json_floats(explanation->step_effects, data->steps));
+    cJSON *spans = cJSON_AddArrayToObject(report->json, "spans");
+    for (size_t step = 0; step < data->steps; step++)
+        cJSON_AddItemToArray(
+            spans, cJSON_CreateIntArray((int[]){(int)span_of(run, step).begin, (int)span_of(run, step).end}, 2));
     report_string(report, "prediction", answer.text);
+    if (session->task.answers_each_step)
+        report_number(report, "at_step", (double)(MAX(dataset_real_steps(data, run->input.position).end, 1) - 1));
     if (dataset_has_label(data, run->input.position))
         report_string(report, "label", sample_truth(session, run->input).text);
     report_end_table(report);

@@ -133,9 +133,8 @@ static void report_curves(const MemoryProfile *profile, Report *report) {
 bool run_memory(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     MemoryProfile *profile = request->result;
-    Oracle oracle;
-    if (!session_oracle(session, request->settings, &oracle, error) ||
-        !memory_profile_measure(session->engine, session->data, &oracle, request->rnn,
+    Oracle oracle = session_oracle_or_any(session, request->settings);
+    if (!memory_profile_measure(session->engine, session->data, &oracle, request->rnn,
                                 argument_size(request->options, "count", 0), request->workers, profile, error))
         return false;
     report_curves(profile, report);

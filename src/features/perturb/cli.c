@@ -160,7 +160,8 @@ bool run_mutate(const Request *request, Report *report, Error *error) {
         return FAIL_USAGE(error, "mutate needs data: rnnscope mutate MODEL DATA");
     bool ok = read_options(&batch, error) && session_oracle(session, request->settings, &batch.oracle, error) &&
               session_domain(session, batch.data, &batch.domain, &report->notes, error) && make_room(&batch, error) &&
-              predict_all(session->engine, batch.data, request->workers, &batch.before, error) &&
+              predict(session->engine, inputs_of_dataset(batch.data), request->workers, &batch.before, error) &&
+              (batch.before.count == batch.data->count || FAIL(error, "cancelled; no test was made")) &&
               make_and_judge(&batch, report, error);
     if (ok)
         report_batch(&batch, report);

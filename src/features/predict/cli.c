@@ -1,6 +1,7 @@
 #include "features/predict/predict.h"
 #include "features/predict/suggest_options.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 #include "rnnscope/formats/array_file.h"
 #include "rnnscope/formats/model_file.h"
 
@@ -10,6 +11,9 @@ enum { ROWS_SHOWN = 10 };
 
 const Option predict_options[] = {
     {"expect", OPTION_FILE, "FILE", "your own outputs, as .npy: compare, and look for options that match them"},
+    {"strict", OPTION_FLAG, NULL, "exit with status 3 if they do not match"},
+    {"fail-under", OPTION_NUMBER, "SHARE", "exit with status 3 if the accuracy is less"},
+    {"fail-over", OPTION_NUMBER, "X", "exit with status 3 if the RMSE is more"},
     {0},
 };
 
@@ -26,11 +30,10 @@ static bool write_npy(const Predictions *predictions, const char *path, Error *e
 
 static void add_csv_row(Text *line, const Session *session, const float *output, size_t position, size_t row) {
     const Task *task = &session->task;
-    bool labelled = dataset_has_label(session->data, position) &&
-                    (row + 1 == task->rows || task_labels_every_row(task, session->data));
+    bool labelled = dataset_has_label(session->data, position) && task_row_counts(task, session->data, position, row);
     if (task->kind == TASK_CLASSIFY) {
         text_add(line, ",");
-        text_add_csv(line, task->class_names.items[task_class(task, output)]);
+        text_add_csv(line, all_finite(output, task->width) ? task->class_names.items[task_class(task, output)] : "");
         text_add(line, "%s", session->data->labels ? "," : "");
         if (labelled)
             text_add_csv(line, task->class_names.items[task_true_class(task, session->data, position, row)]);
@@ -76,8 +79,10 @@ static void report_answers(const Session *session, const Predictions *prediction
     report_row(report, "input\t%s%s\t%s", predictions->shape.is_sequence ? "last step" : "prediction",
                classes ? "\tprobability" : "", labelled ? "label\t" : "");
     for (size_t position = 0; position < predictions->count; position++) {
-        const float *last = row_of(predictions, position, predictions->shape.steps - 1);
-        cJSON_AddItemToArray(answers, json_float(classes ? (float)task_class(task, last) : task_value(task, last, 0)));
+        const float *last = row_of(predictions, position, task_answer_row(task, session->data, position));
+        cJSON_AddItemToArray(answers, json_float(!all_finite(last, task->width) ? NAN
+                                                 : classes                      ? (float)task_class(task, last)
+                                                                                : task_value(task, last, 0)));
         if (position >= ROWS_SHOWN)
             continue;
         report_row(report, "%zu\t%s%s\t%s%s", session->data->first + position,
@@ -103,23 +108,28 @@ static void report_score(const Request *request, const Predictions *predictions,
     // A guessed head can be wrong and still beat chance.
     Strings heads = argument(request->options, "head") ? (Strings){0} : model_other_heads(session->model);
     bool middling = task->kind == TASK_CLASSIFY ? scored.score < 0.9 : scored.score > 0.3 * scored.baseline;
-    double better = 0;
-    char *advice =
-        scored.poor || (heads.count && middling) ? suggest_better_options(session, request->workers, &better) : NULL;
+    bool finite =
+        all_finite(predictions->values, predictions->count * predictions->shape.steps * predictions->shape.width);
+    Suggestion found = finite && (scored.poor || (heads.count && middling))
+                           ? suggest_better_options(session, request->workers)
+                           : (Suggestion){0};
     Text warning = {0};
-    if (scored.poor)
+    if (scored.poor && finite)
         text_add(&warning, "%s; ", baseline_text(&scored, task).text);
-    if (advice)
-        text_add(&warning, "%s does better: %s %.3g on a sample of the inputs", advice, score_name(task), better);
-    else if (scored.poor)
-        text_add(&warning,
-                 "no other head, scale or padding does better, so check the labels and how the inputs were prepared");
+    if (found.options)
+        text_add(&warning, "%s does better: %s %.3g against %.3g, on %s", found.options, score_name(task), found.score,
+                 found.before, counted(found.inputs, "input").text);
+    else if (warning.length && found.tried)
+        text_add(&warning, "%s tried on %s, and none gains beyond chance; ", tried_text(&found).text,
+                 counted(found.inputs, "input").text);
+    if (warning.length && !found.options)
+        text_add(&warning, "check the labels, and how the inputs were prepared");
     if (warning.length) {
         strings_add(&report->notes, "warning: %s", warning.bytes);
         cJSON_AddStringToObject(report->json, "warning", warning.bytes);
     }
     text_free(&warning);
-    free(advice);
+    free(found.options);
     strings_free(&heads);
 }
 
@@ -129,9 +139,11 @@ static bool report_expected(const Request *request, const Predictions *predictio
     Array expected;
     if (!array_open(path, "y", &expected, error))
         return false;
-    double absolute = 0, difference = expected_difference(predictions, 1, session->data, &expected, &absolute);
+    double absolute = 0, difference = expected_difference(predictions, NULL, session->data, &expected, &absolute);
     bool same = difference <= EXPECTED_TOLERANCE;
-    char *advice = same ? NULL : suggest_matching_options(session, &expected, request->workers);
+    Suggestion found =
+        same ? (Suggestion){0} : suggest_matching_options(session, predictions, &expected, request->workers);
+    char *advice = found.options;
     bool ok =
         !isnan(difference) || advice ||
         FAIL(error, "%s: is %s, and the outputs are [%zu, %s%zu]; save the model's raw outputs for the same inputs",
@@ -144,19 +156,52 @@ static bool report_expected(const Request *request, const Predictions *predictio
     if (advice)
         report_string(report, "matches_with", advice);
     if (!same)
-        strings_add(&report->notes, "warning: the outputs differ from %s; %s%s", path,
-                    advice ? "they match with " : "no head, padding or scale that was tried matches",
-                    advice ? advice : "");
+        strings_add(&report->notes, "warning: the outputs differ from %s%s%s", path, advice ? "; they match with " : "",
+                    advice        ? advice
+                    : found.tried ? phrase("; %s tried, and none matches", tried_text(&found).text).text
+                                  : "");
     free(advice);
     array_free(&expected);
     return ok;
+}
+
+static bool check_thresholds(const Request *request, Error *error) {
+    const Session *session = request->session;
+    bool classes = session->task.kind == TASK_CLASSIFY;
+    const char *suits = classes ? "fail-under" : "fail-over", *other = classes ? "fail-over" : "fail-under";
+    if (argument(request->options, other))
+        return FAIL_USAGE(error, "this model is scored by its %s, so the threshold is --%s", score_name(&session->task),
+                          suits);
+    if (argument(request->options, suits) && !dataset_labelled(session->data))
+        return FAIL_USAGE(error, "--%s needs the true answers; open the data with --labels", suits);
+    if (argument_number(request->options, "fail-under", 0) > 1)
+        return FAIL_USAGE(error, "--fail-under takes a share from 0 to 1, such as 0.8");
+    return !argument(request->options, "strict") || argument(request->options, "expect") ||
+           FAIL_USAGE(error, "--strict is about a mismatch with --expect FILE; give one");
+}
+
+// NaN meets no threshold.
+static bool meets_thresholds(const Request *request, const Report *report, Error *error) {
+    const char *name = score_name(&request->session->task);
+    double score = json_number(report->json, name, NAN), least = argument_number(request->options, "fail-under", NAN),
+           most = argument_number(request->options, "fail-over", NAN);
+    if (!isnan(least) && !(score >= least))
+        error_set(error, STATUS_MISSED, "the %s is %.5g, and must be at least %g", name, score, least);
+    else if (!isnan(most) && !(score <= most))
+        error_set(error, STATUS_MISSED, "the %s is %.5g, and must be at most %g", name, score, most);
+    else if (argument(request->options, "strict") && !json_bool(report->json, "matches", false))
+        error_set(error, STATUS_MISSED, "the outputs do not match %s", argument(request->options, "expect"));
+    else
+        return true;
+    return false;
 }
 
 bool run_predict(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     const char *expect = argument(request->options, "expect");
     Predictions predictions;
-    if (!predict_all(session->engine, session->data, request->workers, &predictions, error))
+    if (!check_thresholds(request, error) ||
+        !predict_all(session->engine, session->data, request->workers, &predictions, error))
         return false;
     if (!request->out)
         report_answers(session, &predictions, report);
@@ -167,7 +212,7 @@ bool run_predict(const Request *request, Report *report, Error *error) {
                                                       : write_csv(session, &predictions, request->out, error);
     if (ok && session->data->labels)
         report_score(request, &predictions, report);
-    note_overflow(session, first_bad_output(&predictions), report);
+
     predictions_free(&predictions);
-    return ok;
+    return ok && meets_thresholds(request, report, error);
 }

@@ -1,6 +1,7 @@
 #include "features/predict/predict.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
+#include "rnnscope/data/series.h"
 
 #include <math.h>
 
@@ -11,23 +12,43 @@ const Option errors_options[] = {
 
 static void report_input(const Session *session, const Predictions *predictions, size_t position, double error,
                          Report *report, cJSON *list) {
-    const float *last =
-        prediction_of(predictions, position) + (predictions->shape.steps - 1) * predictions->shape.width;
-    size_t index = session->data->first + position;
-    Phrase answer = shown(session_answer(session, last).text), truth = shown(session_truth(session, position).text);
+    const Task *task = &session->task;
+    const Dataset *data = session->data;
+    const float *output = prediction_of(predictions, position);
+    size_t index = data->first + position, worst = task_worst_value(task, data, position, output);
+    size_t row = worst / task->width, column = worst % task->width;
+    bool classes = task->kind == TASK_CLASSIFY;
+    Phrase answer = classes ? shown(session_answer(session, output + worst).text)
+                            : phrase("%.5g", task_value(task, output + worst - column, column));
+    Phrase truth = classes ? shown(task->class_names.items[task_true_class(task, data, position, row)])
+                           : phrase("%.5g", task_true_value(task, data, position, row, column));
+    const char *time = series_target_time(data, position, worst);
     cJSON *entry = json_append_object(list);
     cJSON_AddNumberToObject(entry, "input", (double)index);
     cJSON_AddItemToObject(entry, "error", json_float((float)error));
     cJSON_AddStringToObject(entry, "prediction", answer.text);
     cJSON_AddStringToObject(entry, "label", truth.text);
-    report_row(report, "%zu\t%#.4g\t%s\t%s\t%s", index, error, answer.text, truth.text,
-               session_caption(session->data, position).text);
-    report_action(report, "input %zu", index);
+    if (task->rows > 1)
+        cJSON_AddNumberToObject(entry, "step", (double)row);
+    if (!classes && task->width > 1)
+        cJSON_AddNumberToObject(entry, "output", (double)column);
+    if (time)
+        cJSON_AddStringToObject(entry, "time", shown(time).text);
+    report_row(report, "%zu\t%#.4g\t%s%s%s\t%s\t%s", index, error, task->rows > 1 ? phrase("%zu\t", row).text : "",
+               !classes && task->width > 1 ? phrase("%zu\t", column).text : "", answer.text, truth.text,
+               time ? shown(time).text : session_caption(data, position).text);
+    report_action(report, "input %zu%s", index, task->answers_each_step ? phrase("; goto %zu", row).text : "");
+}
+
+static bool is_judged(const Task *task, const Dataset *data, size_t position) {
+    return dataset_has_label(data, position) &&
+           task_row_counts(task, data, position, task_answer_row(task, data, position));
 }
 
 bool run_errors(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     const Dataset *data = session->data;
+    bool classes = session->task.kind == TASK_CLASSIFY;
     Predictions predictions;
     if (!data->labels)
         return FAIL_USAGE(error, "errors needs the true answers; open the data with --labels");
@@ -37,7 +58,7 @@ bool run_errors(const Request *request, Report *report, Error *error) {
     size_t *order = NEW(size_t, data->count), count = argument_size(request->options, "count", 100);
     for (size_t position = 0; position < data->count; position++) {
         errors[position] = task_error(&session->task, data, position, prediction_of(&predictions, position));
-        if (isnan(errors[position]) && dataset_has_label(data, position))
+        if (isnan(errors[position]) && is_judged(&session->task, data, position))
             errors[position] = INFINITY;
     }
     order_descending(errors, data->count, order);
@@ -47,9 +68,11 @@ bool run_errors(const Request *request, Report *report, Error *error) {
         report_number(report, "labelled", (double)labelled);
     report_number(report, score_name(&session->task), predictions_score(&predictions, &session->task, data, NULL));
     report_end_table(report);
-    report_row(report, "input\t%s\tprediction\tlabel\t", session->task.kind == TASK_CLASSIFY ? "1-p(label)" : "error");
+    report_row(report, "input\t%s\t%s%sprediction\tlabel\t", classes ? "1-p(label)" : "error",
+               session->task.rows > 1 ? "worst step\t" : "",
+               !classes && session->task.width > 1 ? "worst output\t" : "");
     cJSON *list = cJSON_AddArrayToObject(report->json, "errors");
-    for (size_t k = 0; k < MIN(count, labelled); k++)
+    for (size_t k = 0; k < MIN(count, labelled) && !isnan(errors[order[k]]); k++)
         report_input(session, &predictions, order[k], errors[order[k]], report, list);
     free(errors);
     free(order);

@@ -4,20 +4,24 @@
 static void warn_of_poor_score(Workspace *workspace, Workspace *previous) {
     const Session *session = workspace->session;
     BaselineScore scored = session != previous->session ? quick_baseline_score(session) : (BaselineScore){0};
-    if (scored.poor)
+    if (session->bad_weights)
+        workspace_say(workspace, MESSAGE_STOP, "Warning: %s.", session->bad_weights);
+    else if (workspace->trace->overflows)
+        workspace_say(workspace, MESSAGE_STOP, "Warning: a state is %s.", overflow_text(workspace->trace).text);
+    else if (scored.poor)
         workspace_say(workspace, MESSAGE_STOP,
                       "Warning: on %s, %s. Type :predict to look for a head or a scale that does better.",
                       counted(scored.count, "input").text, baseline_text(&scored, &session->task).text);
 }
 
 static const Command commands[] = {
-    {"info", "", "list the layers, and what was assumed", NEEDS_MODEL, .run = run_info},
-    {"predict", "", "run the model on every input", NEEDS_MODEL | NEEDS_DATA, .run = run_predict,
+    {"info", "", "list the layers, and what was assumed", DESCRIBES | NEEDS_MODEL, .run = run_info},
+    {"predict", "", "run the model on every input", DESCRIBES | NEEDS_MODEL | NEEDS_DATA, .run = run_predict,
      .options = predict_options, .outputs = ".npy|.csv"},
-    {"errors", "", "list the inputs by their error, worst first", NEEDS_MODEL | NEEDS_DATA, .run = run_errors,
-     .options = errors_options},
-    {"trace", "", "write a layer's gates and states at every step", NEEDS_MODEL | NEEDS_DATA, .run = run_trace,
-     .outputs = ".npz|.csv|.json"},
+    {"errors", "", "list the inputs by their error, worst first", DESCRIBES | NEEDS_MODEL | NEEDS_DATA,
+     .run = run_errors, .options = errors_options},
+    {"trace", "", "write a layer's gates and states at every step", DESCRIBES | NEEDS_MODEL | NEEDS_DATA,
+     .run = run_trace, .outputs = ".npz|.csv|.json"},
     {0},
 };
 

@@ -1,89 +1,22 @@
 #include "features/predict/suggest_options.h"
 
-#include "app/command.h"
+#include "app/predictions.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/base/statistics.h"
 #include "rnnscope/formats/model_file.h"
+#include "app/command.h"
 
 #include <math.h>
+#include <string.h>
 
 const double EXPECTED_TOLERANCE = 1e-4;
 
-enum { GLANCE_INPUTS = 96, SCORED_INPUTS = 128, MATCHED_INPUTS = 6, FEWEST_JUDGED = 4 };
-// In multiply-adds: some 20 ms for a glance, and a few seconds for advice.
-static const double GLANCE_WORK = 6e8, ADVICE_WORK = 1e11;
-
-static bool predict_spread(const Engine *engine, const Dataset *data, size_t stride, size_t threads,
-                           Predictions *predictions) {
-    Error ignored;
-    return predict(engine, inputs_spread(data, stride), (Workers){threads}, predictions, &ignored);
-}
-
-static double work_per_input(const Session *session) {
-    return model_work(session->model, session->data->steps);
-}
-
-static double spread_of_labels(const Task *task, const Dataset *data, size_t count, size_t stride) {
-    size_t first_row = task_labels_every_row(task, data) ? 0 : task->rows - 1,
-           values = count * (task->rows - first_row);
-    double variance = 0;
-    for (size_t column = 0; column < task->width; column++) {
-        double mean = 0, squares = 0, seen = 0;
-        for (size_t k = 0; k < values; k++) {
-            if (!dataset_has_label(data, k % count * stride))
-                continue;
-            double value = task_true_value(task, data, k % count * stride, first_row + k / count, column),
-                   gap = value - mean;
-            mean += gap / ++seen;
-            squares += gap * (value - mean);
-        }
-        variance += squares / (MAX(seen, 1) * (double)task->width);
-    }
-    return sqrt(variance);
-}
-
-static BaselineScore baseline_of_spread(const Predictions *predictions, const Task *task, const Dataset *data,
-                                        size_t stride) {
-    Score score = {0};
-    size_t labelled = 0;
-    for (size_t k = 0; k < predictions->count; k++) {
-        score_add(&score, task, data, k * stride, prediction_of(predictions, k));
-        labelled += dataset_has_label(data, k * stride);
-    }
-    bool classes = task->kind == TASK_CLASSIFY;
-    BaselineScore scored = {labelled, score_value(&score, task),
-                            classes ? 1 / (double)task->classes
-                                    : spread_of_labels(task, data, predictions->count, stride)};
-    scored.poor =
-        scored.count >= FEWEST_JUDGED &&
-        (classes ? scored.score < scored.baseline + 0.2 * (1 - scored.baseline) : !(scored.score < scored.baseline));
-    return scored;
-}
-
-BaselineScore baseline_score(const Predictions *predictions, const Task *task, const Dataset *data) {
-    return baseline_of_spread(predictions, task, data, 1);
-}
-
-BaselineScore quick_baseline_score(const Session *session) {
-    const Dataset *data = session->data;
-    BaselineScore scored = {0};
-    size_t affordable = data && data->labels ? (size_t)MIN(GLANCE_WORK / work_per_input(session), GLANCE_INPUTS) : 0;
-    Predictions predictions;
-    // Fewer than a third of a glance would be judged on luck.
-    if (!data || affordable < MIN(data->count, GLANCE_INPUTS / 3))
-        return scored;
-    size_t stride = divide_up(data->count, MAX(affordable, 1));
-    if (predict_spread(session->engine, data, stride, 1, &predictions)) {
-        scored = baseline_of_spread(&predictions, &session->task, data, stride);
-        predictions_free(&predictions);
-    }
-    return scored;
-}
-
-Phrase baseline_text(const BaselineScore *scored, const Task *task) {
-    if (task->kind == TASK_CLASSIFY)
-        return phrase("accuracy %.3g is near chance (%.3g)", scored->score, scored->baseline);
-    return phrase("RMSE %.3g is no better than the mean (%.3g)", scored->score, scored->baseline);
-}
+enum { SCORED_INPUTS = 400, FEWEST_SCORED = 128, MATCHED_INPUTS = 6 };
+// In multiply-adds: a few seconds in all, and what one option may take of that.
+static const double ALL_WORK = 1e11, WORK_FOR_ONE = 2e9;
+// That the best of the options tried seems better by luck alone.
+static const double MOST_LUCK = 0.05;
 
 // Each list of other options starts with "", for none.
 static Strings other_heads(const Session *session) {
@@ -123,98 +56,147 @@ static Setup setup_with(const Session *session, const char *options) {
     return setup;
 }
 
-typedef struct Trials {
+typedef struct Search {
     const Session *session;
     Workers workers;
-    size_t stride;
-    bool together; // whether a head and a reading are tried at once
-    // How far the predictions are from what is wanted; NaN if they cannot be judged.
-    double (*loss)(const struct Trials *trials, const Predictions *predictions, const Task *task, const Dataset *data);
-    const Array *expected;
-    double first_loss, least_loss, work;
-    char *best;
-} Trials;
+    size_t *positions, count; // the inputs that each option is tried on
+    const Array *expected;    // or NULL, to go by the labels
+    double *first, *best;     // each input's loss under the options given, and under the best so far
+    double least, work;
+    Suggestion found;
+} Search;
 
-static void try_one(Trials *trials, const Engine *engine, const Dataset *data, const char *head, const char *reading) {
+// The share of wrong rows, or the mean squared error, of each input; NaN for one that is not judged.
+static double label_losses(const Search *search, const Predictions *predictions, const Task *task, const Dataset *data,
+                           double *losses) {
+    Score all = {0};
+    for (size_t k = 0; k < search->count; k++) {
+        Score own = {0};
+        score_add(&own, task, data, search->positions[k], prediction_of(predictions, k));
+        score_add(&all, task, data, search->positions[k], prediction_of(predictions, k));
+        losses[k] = task->kind == TASK_CLASSIFY ? 1 - score_value(&own, task) : score_value(&own, task);
+    }
+    return task->kind != search->session->task.kind ? NAN
+           : task->kind == TASK_CLASSIFY            ? 1 - score_value(&all, task)
+                                                    : score_value(&all, task);
+}
+
+// NaN if the options cannot be judged.
+static double loss_of(Search *search, const Engine *engine, const Dataset *data, double *losses) {
     Task task = {0};
     Predictions predictions = {0};
     Error ignored;
-    if (setup_open_task(&trials->session->setup, engine_model(engine), data, &task, &ignored) &&
-        predict_spread(engine, data, trials->stride, trials->workers.threads, &predictions)) {
-        double loss = trials->loss(trials, &predictions, &task, data);
-        if (!*head && !*reading)
-            trials->first_loss = loss;
-        // An earlier, likelier choice is not displaced by rounding.
-        if (loss < trials->least_loss - 1e-6) {
-            trials->least_loss = loss;
-            free(trials->best);
-            trials->best = string_trim(string_format("%s %s", head, reading));
-        }
-    }
-    trials->work += (double)predictions.count * work_per_input(trials->session);
+    double loss = NAN, absolute;
+    if (data->count == search->session->data->count &&
+        setup_open_task(&search->session->setup, engine_model(engine), data, &task, &ignored) &&
+        predict_raw(engine, inputs_at(data, search->positions, search->count), (Workers){search->workers.threads},
+                    &predictions, &ignored))
+        loss = search->expected
+                   ? expected_difference(&predictions, search->positions, data, search->expected, &absolute)
+                   : label_losses(search, &predictions, &task, data, losses);
+    search->work += (double)predictions.count * model_work(search->session->model, data->steps);
     predictions_free(&predictions);
     task_free(&task);
+    return loss;
 }
 
-static bool has_time(const Trials *trials) {
-    return trials->work < ADVICE_WORK && !progress_cancelled(trials->workers.progress);
+static void try_one(Search *search, const Engine *engine, const Dataset *data, const char *head, const char *reading) {
+    double *losses = NEW(double, search->count), loss = loss_of(search, engine, data, losses);
+    Suggestion *found = &search->found;
+    if (!*head && !*reading) {
+        memcpy(search->first, losses, search->count * sizeof *losses);
+        found->before = loss;
+    } else if (!isnan(loss)) {
+        found->tried++;
+        found->heads |= *head != 0;
+        found->readings |= *reading != 0;
+    }
+    // An earlier, likelier choice is not displaced by rounding.
+    if (loss < search->least - 1e-6) {
+        search->least = loss;
+        memcpy(search->best, losses, search->count * sizeof *losses);
+        free(found->options);
+        found->options = string_trim(string_format("%s %s", head, reading));
+    }
+    free(losses);
 }
 
-static void try_heads(Trials *trials, const Strings *heads, const Dataset *data, const char *reading) {
-    for (size_t k = 1; k < heads->count && has_time(trials); k++) {
-        Setup setup = setup_with(trials->session, heads->items[k]);
-        Error ignored;
-        Model *model = setup_open_model(&setup, &ignored);
+static bool has_time(const Search *search) {
+    return search->work < ALL_WORK && !progress_cancelled(search->workers.progress);
+}
+
+static void try_heads(Search *search, const Strings *heads, const Dataset *data, const char *reading) {
+    for (size_t k = 1; k < heads->count && has_time(search); k++) {
+        Setup setup = setup_with(search->session, heads->items[k]);
+        Model *model = setup_open_model(&setup, &(Error){0});
         Engine *engine = model ? engine_new(model, KERNEL_BEST) : NULL;
         if (engine)
-            try_one(trials, engine, data, heads->items[k], reading);
-        trials->work += 300 * (double)model_parameters(trials->session->model); // reading it
+            try_one(search, engine, data, heads->items[k], reading);
+        search->work += 300 * (double)model_parameters(search->session->model); // reading it
         engine_free(engine);
         model_release(model);
         arguments_free(&setup.options);
     }
 }
 
-static void run_trials(Trials *trials) {
-    const Session *session = trials->session;
+// Against expected outputs, heads and readings are tried together too.
+static void try_all(Search *search) {
+    const Session *session = search->session;
     Strings heads = other_heads(session), readings = other_readings(session);
-    trials->first_loss = trials->least_loss = INFINITY;
-    progress_begin(trials->workers.progress, "trying other options", readings.count);
-    for (size_t k = 0; k < readings.count && has_time(trials); k++) {
+    search->first = NEW(double, search->count);
+    search->best = NEW(double, search->count);
+    search->least = INFINITY;
+    search->found = (Suggestion){.inputs = search->count, .reads_text = session->data->kind > DATA_IDS};
+    progress_begin(search->workers.progress, "trying other options", readings.count);
+    for (size_t k = 0; k < readings.count && has_time(search); k++) {
         Setup setup = setup_with(session, readings.items[k]);
-        Error ignored;
-        Dataset *data = k ? setup_open_data(&setup, NULL, session->model, &ignored) : dataset_retain(session->data);
+        Dataset *data = k ? setup_open_data(&setup, NULL, session->model, &(Error){0}) : dataset_retain(session->data);
         if (data)
-            try_one(trials, session->engine, data, "", readings.items[k]);
-        if (data && (k == 0 || trials->together))
-            try_heads(trials, &heads, data, readings.items[k]);
+            try_one(search, session->engine, data, "", readings.items[k]);
+        if (data && (k == 0 || search->expected))
+            try_heads(search, &heads, data, readings.items[k]);
         dataset_release(data);
         arguments_free(&setup.options);
-        progress_advance(trials->workers.progress, 1);
+        progress_advance(search->workers.progress, 1);
     }
     strings_free(&heads);
     strings_free(&readings);
 }
 
-static double label_loss(const Trials *trials, const Predictions *predictions, const Task *task, const Dataset *data) {
-    if (task->kind != trials->session->task.kind)
-        return NAN;
-    BaselineScore scored = baseline_of_spread(predictions, task, data, trials->stride);
-    return task->kind == TASK_CLASSIFY ? 1 - scored.score : scored.score;
+static Suggestion conclude(Search *search, bool holds) {
+    if (!holds || !search->found.options || !*search->found.options)
+        string_replace(&search->found.options, NULL);
+    free(search->positions);
+    free(search->first);
+    free(search->best);
+    return search->found;
 }
 
-char *suggest_better_options(const Session *session, Workers workers, double *score) {
-    Trials trials = {session, workers, divide_up(session->data->count, SCORED_INPUTS), .loss = label_loss};
-    run_trials(&trials);
-    *score = session->task.kind == TASK_CLASSIFY ? 1 - trials.least_loss : trials.least_loss;
-    // The best of many is a little better by luck alone.
-    if (!trials.best || !*trials.best || trials.least_loss > 0.7 * trials.first_loss)
-        string_replace(&trials.best, NULL);
-    return trials.best;
+Suggestion suggest_better_options(const Session *session, Workers workers) {
+    const Dataset *data = session->data;
+    Search search = {session, workers};
+    double affordable = CLAMP(WORK_FOR_ONE / model_work(session->model, data->steps), FEWEST_SCORED, SCORED_INPUTS);
+    size_t stride = MAX(divide_up(dataset_labelled(data), (size_t)affordable), 1), better = 0, worse = 0;
+    for (size_t position = 0, seen = 0; position < data->count; position++)
+        if (dataset_has_label(data, position) && seen++ % stride == 0)
+            APPEND(search.positions, search.count, position);
+    try_all(&search);
+    for (size_t k = 0; k < search.count; k++) {
+        better += search.best[k] < search.first[k];
+        worse += search.best[k] > search.first[k];
+    }
+    bool classes = session->task.kind == TASK_CLASSIFY;
+    // A sign test on the inputs that change, allowing for how many options had the chance. An RMSE must fall by a
+    // tenth.
+    bool gains = binomial_tail(better, better + worse, 0.5) * (double)search.found.tried < MOST_LUCK &&
+                 (classes || search.least < 0.9 * search.found.before);
+    search.found.score = classes ? 1 - search.least : search.least;
+    search.found.before = classes ? 1 - search.found.before : search.found.before;
+    return conclude(&search, gains);
 }
 
-double expected_difference(const Predictions *predictions, size_t stride, const Dataset *data, const Array *expected,
-                           double *absolute) {
+double expected_difference(const Predictions *predictions, const size_t *positions, const Dataset *data,
+                           const Array *expected, double *absolute) {
     size_t size = predictions->shape.steps * predictions->shape.width, given = array_size(expected);
     if (given != data->count * size && given != data->total * size)
         return NAN;
@@ -222,7 +204,8 @@ double expected_difference(const Predictions *predictions, size_t stride, const 
     double largest = 1;
     *absolute = 0;
     for (size_t k = 0; k < predictions->count; k++) {
-        array_read(expected, ((given == data->count * size ? 0 : data->first) + k * stride) * size, size, wanted);
+        array_read(expected, ((given == data->count * size ? 0 : data->first) + (positions ? positions[k] : k)) * size,
+                   size, wanted);
         for (size_t value = 0; value < size; value++) {
             float got = prediction_of(predictions, k)[value];
             double gap =
@@ -235,18 +218,53 @@ double expected_difference(const Predictions *predictions, size_t stride, const 
     return *absolute / largest;
 }
 
-static double expected_loss(const Trials *trials, const Predictions *predictions, UNUSED const Task *task,
-                            const Dataset *data) {
-    double absolute;
-    return expected_difference(predictions, trials->stride, data, trials->expected, &absolute);
+// Those that differ most, since padding or cutting may show on few; and a spread, which the fix must not spoil.
+static void choose_telling_inputs(Search *search, const Predictions *predictions) {
+    size_t count = predictions->count, *order = NEW(size_t, count);
+    double *gaps = NEW(double, count), absolute;
+    for (size_t position = 0; position < count; position++) {
+        Predictions one = {1, predictions->shape, (float *)prediction_of(predictions, position)};
+        gaps[position] = expected_difference(&one, &position, search->session->data, search->expected, &absolute);
+    }
+    order_descending(gaps, count, order);
+    for (size_t k = 0; k < count; k++)
+        if (k < MATCHED_INPUTS || k % divide_up(count, MATCHED_INPUTS) == 0)
+            APPEND(search->positions, search->count, order[k]);
+    free(order);
+    free(gaps);
 }
 
-char *suggest_matching_options(const Session *session, const Array *expected, Workers workers) {
-    // Cutting shows only on the long texts, so those get a wider look.
-    size_t inputs = session->data->kind > DATA_IDS ? SCORED_INPUTS : MATCHED_INPUTS;
-    Trials trials = {session, workers, divide_up(session->data->count, inputs), true, expected_loss, expected};
-    run_trials(&trials);
-    if (!trials.best || !*trials.best || trials.least_loss > EXPECTED_TOLERANCE)
-        string_replace(&trials.best, NULL);
-    return trials.best;
+static bool matches_on_all(const Search *search) {
+    Setup setup = setup_with(search->session, search->found.options);
+    Error ignored;
+    Model *model = setup_open_model(&setup, &ignored);
+    Dataset *data = !model       ? NULL
+                    : setup.data ? setup_open_data(&setup, NULL, model, &ignored)
+                                 : dataset_retain(search->session->data);
+    Engine *engine = data ? engine_new(model, KERNEL_BEST) : NULL;
+    Predictions predictions = {0};
+    double absolute;
+    bool matches = engine && predict_all(engine, data, search->workers, &predictions, &ignored) &&
+                   expected_difference(&predictions, NULL, data, search->expected, &absolute) <= EXPECTED_TOLERANCE;
+    predictions_free(&predictions);
+    engine_free(engine);
+    dataset_release(data);
+    model_release(model);
+    arguments_free(&setup.options);
+    return matches;
+}
+
+Suggestion suggest_matching_options(const Session *session, const Predictions *predictions, const Array *expected,
+                                    Workers workers) {
+    Search search = {session, workers, .expected = expected};
+    choose_telling_inputs(&search, predictions);
+    try_all(&search);
+    return conclude(&search, search.least <= EXPECTED_TOLERANCE && matches_on_all(&search));
+}
+
+Phrase tried_text(const Suggestion *found) {
+    const char *readings = found->reads_text ? "padding" : "scale";
+    return phrase("%zu other choice%s of %s%s%s %s", found->tried, found->tried == 1 ? "" : "s",
+                  found->heads ? "head" : "", found->heads && found->readings ? " or " : "",
+                  found->readings ? readings : "", found->tried == 1 ? "was" : "were");
 }

@@ -17,13 +17,23 @@ BaselineScore quick_baseline_score(const Session *session);
 // "accuracy 0.1 is near chance (0.1)".
 Phrase baseline_text(const BaselineScore *scored, const Task *task);
 
-// Options, as typed, that score clearly better, with that score; or NULL.
-char *suggest_better_options(const Session *session, Workers workers, double *score);
+typedef struct {
+    char *options;        // as typed, for the caller to free; NULL if none will do
+    double score, before; // with them and without, on the inputs that they were tried on
+    size_t inputs, tried;
+    bool heads, readings, reads_text; // what kinds were tried
+} Suggestion;
+
+// Options that score better by more than luck would give.
+Suggestion suggest_better_options(const Session *session, Workers workers);
+// "8 other choices of scale were".
+Phrase tried_text(const Suggestion *found);
 
 // `expected` holds outputs for the inputs in range, or for the whole file. Returns the largest difference as a share
-// of the largest expected value (or of 1), or NaN if the shapes cannot agree. `stride` is that between the predictions.
-double expected_difference(const Predictions *predictions, size_t stride, const Dataset *data, const Array *expected,
-                           double *absolute);
+// of the largest expected value (or of 1), or NaN if the shapes cannot agree. `positions` is NULL for all, in order.
+double expected_difference(const Predictions *predictions, const size_t *positions, const Dataset *data,
+                           const Array *expected, double *absolute);
 extern const double EXPECTED_TOLERANCE;
-// Options, as typed, that give the expected outputs; or NULL.
-char *suggest_matching_options(const Session *session, const Array *expected, Workers workers);
+// Options that give the expected outputs on every input. `predictions` are the raw ones that do not.
+Suggestion suggest_matching_options(const Session *session, const Predictions *predictions, const Array *expected,
+                                    Workers workers);

@@ -136,17 +136,14 @@ static void report_summary(const Traces *traces, const Session *session, Report 
                 session->data->first);
 }
 
-static size_t first_overflow(const Traces *traces) {
-    size_t last = traces->signal_count - 1; // h
-    const size_t *shape = traces->arrays[last].array.shape;
-    size_t input = first_not_finite(traces->values[last], shape[0] * shape[1] * shape[2]) / (shape[1] * shape[2]);
-    return input < shape[0] ? input : NOT_FOUND;
-}
-
 bool run_trace(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     Traces traces = {request->rnn};
-    BatchPass pass = {session->engine, inputs_of_dataset(session->data), KEEP_RNN(request->rnn), keep_block, &traces,
+    BatchPass pass = {session->engine,
+                      inputs_of_dataset(session->data),
+                      keep_for_readout(session->model, KEEP_RNN(request->rnn)),
+                      keep_block,
+                      &traces,
                       "tracing"};
     if (!request->out)
         pass.inputs.count = 1;
@@ -156,7 +153,7 @@ bool run_trace(const Request *request, Report *report, Error *error) {
               (done == pass.inputs.count || FAIL(error, "cancelled; nothing was written")) &&
               (!request->out || write_traces(&traces, request, error));
     if (ok) {
-        note_overflow(session, first_overflow(&traces), report);
+
         if (!request->out)
             report_summary(&traces, session, report);
         report_string(report, "layer", session->model->rnns[request->rnn].name);

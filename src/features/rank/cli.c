@@ -145,7 +145,6 @@ static void report_run(const Request *request, const RankRun *run, bool several,
     }
     report_methods(run, &faults, report);
     report_pool(pool, &faults, report);
-    note_overflow(request->session, first_bad_output(&pool->model_outputs.outputs), report);
     faults_free(&faults);
 }
 

@@ -10,7 +10,8 @@ static void put_label(Dataset *data, const Task *task, size_t position, const fl
     // One label cannot stand for all the rows of an input that has none.
     if (rows > 1 && (isnan(*label) || !dataset_has_label(data, position)))
         return;
-    float *slot = data->labels + (position + 1) * data->label_width - columns;
+    float *slot =
+        data->labels + position * data->label_width + (rows > 1 ? task_answer_row(task, data, position) * columns : 0);
     for (size_t k = 0; k < columns; k++)
         slot[k] = isnan(*label)                                ? NAN
                   : task->kind == TASK_CLASSIFY && columns > 1 ? (float)(k == (size_t)*label)
@@ -21,9 +22,9 @@ static bool has_this_label(const Dataset *data, const Task *task, size_t positio
     if (isnan(*label) || !dataset_has_label(data, position))
         return isnan(*label) && !dataset_has_label(data, position);
     if (task->kind == TASK_CLASSIFY)
-        return task_true_class(task, data, position, task->rows - 1) == (size_t)*label;
+        return task_true_class(task, data, position, task_answer_row(task, data, position)) == (size_t)*label;
     for (size_t k = 0; k < task->width; k++)
-        if (task_true_value(task, data, position, task->rows - 1, k) != label[k])
+        if (task_true_value(task, data, position, task_answer_row(task, data, position), k) != label[k])
             return false;
     return true;
 }

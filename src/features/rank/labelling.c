@@ -39,9 +39,10 @@ static void merge_known(Labelling *labelling, const Session *session) {
 static void read_own(LabelTable *own, const Task *task, const Dataset *data) {
     for (size_t position = 0; position < data->count; position++)
         for (size_t k = 0; k < own->width && dataset_has_label(data, position); k++)
-            label_table_row(own, position)[k] = task->kind == TASK_CLASSIFY
-                                                    ? (float)task_true_class(task, data, position, task->rows - 1)
-                                                    : task_true_value(task, data, position, task->rows - 1, k);
+            label_table_row(own, position)[k] =
+                task->kind == TASK_CLASSIFY
+                    ? (float)task_true_class(task, data, position, task_answer_row(task, data, position))
+                    : task_true_value(task, data, position, task_answer_row(task, data, position), k);
 }
 
 bool labelling_init(Labelling *labelling, const Session *session, Error *error) {

@@ -47,7 +47,10 @@ void ranked_find_faults(RankState *ranked) {
         return;
     const Pool *pool = &chosen_order(ranked)->run->pool;
     const LabelTable *known = &ranked->labels.known;
-    Dataset labelled = {.count = known->total, .labels = known->values, .label_width = known->width};
+    Dataset labelled = dataset_borrow(pool->data);
+    labelled.labels = known->values;
+    labelled.label_width = known->width;
+
     faults_free(&ranked->faults);
     ranked->faults = faults_find(pool, &labelled, &pool->model_outputs);
     ranked->labelled = label_table_count(known);

@@ -129,11 +129,14 @@ static void check_scales(Criteria *criteria) {
                                      [METRIC_NBC] = profile->high - profile->low};
     static const MetricId scaled[] = {METRIC_STEPWISE, METRIC_BOUNDARY, METRIC_TEMPORAL,
                                       METRIC_SNAC,     METRIC_KMNC,     METRIC_NBC};
+    bool finite = isfinite(criteria->profile.mean + criteria->profile.deviation + criteria->profile.most +
+                           criteria->profile.most_change);
     for (size_t k = 0; k < COUNT_OF(scaled); k++)
         if (!(spreads[scaled[k]] > 1e-9) && criteria->verdicts[scaled[k]] == VERDICT_GIVEN)
-            WITHHOLD(criteria, scaled[k], VERDICT_PENDING,
-                     "the layer is constant on the reference, so there is no range to scale by; give a --reference "
-                     "that varies");
+            WITHHOLD(criteria, scaled[k], VERDICT_PENDING, "%s",
+                     finite ? "the layer is constant on the reference, so there is no range to scale by; give a "
+                              "--reference that varies"
+                            : "the layer's states are not finite on the reference, so there is no range to scale by");
 }
 
 void criteria_init(Criteria *criteria, const Model *model, size_t rnn, size_t steps, const Summaries *reference,

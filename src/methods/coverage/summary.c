@@ -166,7 +166,7 @@ static void summarise_block(void *context, Run *run, size_t first, UNUSED size_t
     first += work->skipped;
     for (size_t input = 0; input < run->count; input++)
         summarise(work->summaries, first + input, run, work->rnn, input,
-                  work->count_padding ? WHOLE_RANGE : corpus_real_steps(work->data, first + input));
+                  work->count_padding ? WHOLE_RANGE : dataset_real_steps(work->data, first + input));
 }
 
 bool summarise_rest(Summaries *summaries, const Engine *engine, const Dataset *data, size_t rnn, bool count_padding,

@@ -28,7 +28,7 @@ static MarginTerms margin_terms(const AttackGoal *goal, const Run *run, size_t r
     const AttackOptions *options = goal->options;
     const Task *task = options->oracle.task;
     size_t in_row = task->kind == TASK_CLASSIFY ? task->classes : 2 * task->width, which = rival % in_row,
-           row = options->targeted ? task->rows - 1 : rival / in_row,
+           row = options->targeted ? goal->last_row : rival / in_row,
            step = run->activations[goal->activations_index].shape.steps - task->rows + row;
     if (options->targeted)
         return (MarginTerms){step, class_column(task, which), class_column(task, options->target)};
@@ -51,6 +51,9 @@ AttackGoal attack_goal_new(const AttackOptions *options, const Run *run, size_t 
                        NEW(float, size),
                        NEW(size_t, task->rows)};
     run_output(run, input, goal.output);
+    goal.last_row = task->rows - 1;
+    while (goal.last_row && run_row_is_padding(run, goal.last_row, input))
+        goal.last_row--;
     for (size_t row = 0; classifies && row < task->rows; row++)
         goal.classes[row] = task_class(task, goal.output + row * task->width);
     double largest = 0, unit = classifies ? 1 : INFINITY;
@@ -77,7 +80,8 @@ double attack_goal_margin(const AttackGoal *goal, const Run *run, size_t input, 
     const Activations *activations = &run->activations[goal->activations_index];
     // A masked row repeats an earlier one, or cannot be moved.
     bool skipped = goal->options->oracle.task->rows > 1 && !goal->options->targeted;
-    if (terms.leading == terms.trailing || (skipped && activations_masked(activations, terms.step, input)))
+    if (terms.leading == terms.trailing ||
+        (skipped && (activations_masked(activations, terms.step, input) || run_row_is_padding(run, terms.step, input))))
         return INFINITY;
     const float *row = activations_row(activations, terms.step, input);
     double margin = terms.offset + (terms.leading == NOT_FOUND ? 0 : row[terms.leading]) -

@@ -31,6 +31,7 @@ typedef struct {
     float *output, *scratch;
     size_t *classes; // [rows]
     double safety;   // a find's margin is below minus this
+    size_t last_row; // that is not padding
 } AttackGoal;
 
 // From the seed's own pass.

@@ -64,7 +64,7 @@ static void measure_seed_block(void *context, Run *run, size_t first, UNUSED siz
     const Fuzzer *fuzzer = context;
     for (size_t input = 0, seed = first; input < run->count; input++, seed++) {
         summarise_input(fuzzer, &fuzzer->seed_summaries, seed, run, input,
-                        corpus_real_steps(fuzzer->data, fuzzer->plan->seeds[seed]));
+                        dataset_real_steps(fuzzer->data, fuzzer->plan->seeds[seed]));
         fuzzer->attack_goals[seed] = attack_goal_new(&fuzzer->attack_options, run, input);
     }
 }

@@ -64,9 +64,11 @@ static void try_batch(void *context, size_t item, UNUSED size_t worker) {
 }
 
 static Attempt attempt_new(const Domain *domain, const MisleadingOptions *options, size_t position) {
-    return (Attempt){position, task_true_class(domain->task, domain->data, position, domain->task->rows - 1),
-                     sample_of(domain->data, position), .random = random_stream(options->seed, position),
-                     .p = NEW(float, domain->task->classes)};
+    return (Attempt){
+        position,
+        task_true_class(domain->task, domain->data, position, task_answer_row(domain->task, domain->data, position)),
+        sample_of(domain->data, position), .random = random_stream(options->seed, position),
+        .p = NEW(float, domain->task->classes)};
 }
 
 static void attempt_end(Attempt *attempt, size_t wanted, MisleadingInputs *misleading) {

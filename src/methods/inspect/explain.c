@@ -44,8 +44,9 @@ static Sample blanked(const Explaining *work, Blank blank) {
         return sample;
     }
     Sample sample = sample_copy(data, &work->own);
-    for (size_t k = 0; k < data->steps * data->features; k++)
-        if (is_blanked(work, blank, k / data->features) || k % data->features == blank.feature)
+    for (size_t k = sample.real.begin * data->features; k < sample.real.end * data->features; k++)
+        if ((is_blanked(work, blank, k / data->features) || k % data->features == blank.feature) &&
+            dataset_step_is_real(data, work->input.position, k / data->features))
             sample.x[k] = work->neutral[k];
     return sample;
 }
@@ -91,17 +92,18 @@ static float *neutral_values(const Dataset *data, const Dataset *reference) {
     size_t size = reference->steps * data->features,
            period = data->kind == DATA_IMAGE && reference->steps == data->steps ? size : data->features;
     period = MAX(period, 1);
-    size_t stride = MAX(divide_up(reference->count, MEAN_INPUTS), 1),
-           count = divide_up(reference->count, stride) * (size / period);
+    size_t stride = MAX(divide_up(reference->count, MEAN_INPUTS), 1), count = 0;
     float *x = NEW(float, size), *neutral = NEW(float, data->steps * data->features);
     double *sums = NEW(double, period);
     for (size_t position = 0; position < reference->count; position += stride) {
         dataset_read(reference, position, x);
-        for (size_t k = 0; k < size; k++)
+        Range real = period == size ? (Range){0, reference->steps} : dataset_real_steps(reference, position);
+        for (size_t k = real.begin * data->features; k < real.end * data->features; k++)
             sums[k % period] += x[k];
+        count += (real.end - real.begin) * data->features / period;
     }
     for (size_t k = 0; k < data->steps * data->features; k++)
-        neutral[k] = (float)(sums[k % period] / (double)count);
+        neutral[k] = (float)(sums[k % period] / (double)MAX(count, 1));
     free(x);
     free(sums);
     return neutral;
@@ -142,6 +144,7 @@ static bool find_effects(const Explaining *work, Explanation *explanation, doubl
     Predictions predictions = {0};
     bool ok = predict_blanked(work, blanks, parts + features, &predictions, error);
     explanation->step_effects = NEW(float, data->steps);
+    explanation->group = group;
     explanation->feature_effects = features ? NEW(float, features) : NULL;
     for (size_t step = 0; ok && step < data->steps; step++) {
         const float *output = prediction_of(&predictions, step / group);
@@ -196,8 +199,9 @@ static bool partner_from_reference(const Explaining *work, Explanation *explanat
     for (size_t position = 0; position < reference->count; position++) {
         bool other_class = explanation->is_wrong && task->kind == TASK_CLASSIFY &&
                            dataset_has_label(reference, position) &&
-                           task_true_class(task, reference, position, task->rows - 1) !=
-                               task_true_class(task, work->data, work->input.position, task->rows - 1);
+                           task_true_class(task, reference, position, task_answer_row(task, reference, position)) !=
+                               task_true_class(task, work->data, work->input.position,
+                                               task_answer_row(task, work->data, work->input.position));
         Sample candidate = other_class ? (Sample){0} : sample_of(reference, position);
         nearness[position] = other_class                    ? NAN
                              : work->data->kind >= DATA_IDS ? -(double)sample_edits(work->data, &work->own, &candidate)

@@ -89,7 +89,7 @@ static void search_block(void *context, Run *run, size_t first, UNUSED size_t wo
     size_t span = query->pattern ? query->span : 1;
     for (size_t input = 0; input < run->count; input++) {
         double best = NAN;
-        Range real = run_rnn_real(run, query->rnn, corpus_real_steps(search->data, first + input));
+        Range real = run_rnn_real(run, query->rnn, dataset_real_steps(search->data, first + input));
         for (size_t step = real.begin; step + span <= real.end; step++) {
             // A long span makes this the larger part of the work. An input that was not searched whole has no score.
             if (progress_cancelled(search->progress)) {

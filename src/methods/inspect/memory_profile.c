@@ -25,7 +25,7 @@ typedef struct {
 
 static size_t decision_of(const Measuring *work, const Run *run, size_t input, size_t index) {
     size_t rows = run_readout_steps(run), steps = work->profile->steps;
-    Range real = run_rnn_real(run, work->profile->rnn, corpus_real_steps(work->data, index * work->inputs.stride));
+    Range real = run_rnn_real(run, work->profile->rnn, dataset_real_steps(work->data, index * work->inputs.stride));
     float *readout = NEW(float, rows * work->oracle.task->width);
     run_readout(run, input, readout);
     size_t row = deciding_row(work->oracle.task, readout, (Range){MIN(real.begin * rows / steps, rows - 1), rows});
@@ -164,7 +164,9 @@ bool memory_profile_measure(const Engine *engine, const Dataset *data, const Ora
     work.moves = NEW(float, inputs.count * profile->parts);
     work.aged = NEW(float, inputs.count * profile->units);
     progress_begin(workers.progress, "forgetting", inputs.count * (profile->parts - 1));
-    bool ok = batch_pass_run(&(BatchPass){engine, inputs, KEEP_RNN(rnn), visit, &work}, workers, &done, error) &&
+    bool ok = batch_pass_run(
+                  &(BatchPass){engine, inputs, keep_for_readout(engine_model(engine), KEEP_RNN(rnn)), visit, &work},
+                  workers, &done, error) &&
               (!progress_cancelled(workers.progress) || FAIL(error, "cancelled; --count takes fewer inputs"));
     if (ok)
         sum_up(&work, profile);

@@ -103,7 +103,7 @@ Trace *trace_of_input(const Engine *engine, const Dataset *data, size_t position
     if (!x)
         return NULL;
     dataset_read(data, position, x);
-    Trace *trace = trace_new(engine, x, data->steps, corpus_real_steps(data, position), error);
+    Trace *trace = trace_new(engine, x, data->steps, dataset_real_steps(data, position), error);
     free(x);
     return trace;
 }

@@ -36,7 +36,8 @@ static size_t last_class(const Task *task, const float *output) {
 size_t tests_class(const Tests *tests, const Task *task, size_t test) {
     SampleRef sample = tests->samples[test];
     if (has_label(task, sample))
-        return task_true_class(task, sample.source, sample.position, task->rows - 1);
+        return task_true_class(task, sample.source, sample.position,
+                               task_answer_row(task, sample.source, sample.position));
     return task->kind == TASK_CLASSIFY ? last_class(task, prediction_of(&tests->outputs, test)) : 0;
 }
 
@@ -48,7 +49,9 @@ bool tests_is_right(const Tests *tests, const Oracle *oracle, size_t test, const
     const Task *task = oracle->task;
     if (!is_finite(task, output))
         return false;
-    return task->kind == TASK_CLASSIFY ? last_class(task, output) == tests_class(tests, task, test)
+    SampleRef sample = tests->samples[test];
+    const float *answer = output + task_answer_row(task, sample.source, sample.position) * task->width;
+    return task->kind == TASK_CLASSIFY ? task_class(task, answer) == tests_class(tests, task, test)
                                        : !oracle_differs(oracle, prediction_of(&tests->outputs, test), output);
 }
 
@@ -126,7 +129,7 @@ static void record(const MutantRunner *runner, const Worker *worker, const Block
         for (size_t k = 0; k < size; k++)
             runner->group->moved[at] += fabsf(worker->output[k] - original[k]);
         if (runner->group->outputs)
-            memcpy(runner->group->outputs + at * size, worker->output, size * sizeof(float));
+            run_raw_output(worker->run, input, runner->group->outputs + at * size);
     }
 }
 

@@ -1,17 +1,18 @@
 // What an order finds, once the labels are known.
 #include "methods/select/greedy.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 #include "rnnscope/methods/rank.h"
 
 #include <math.h>
 
-static size_t regression_kind(const Pool *pool, const Dataset *data, size_t position, const float *row) {
+static size_t regression_kind(const Pool *pool, const Dataset *data, size_t position, size_t at, const float *row) {
     const Task *task = pool->task;
     size_t kind = NOT_FOUND;
     double largest = -1;
     for (size_t column = 0; column < task->width; column++) {
         double value = task_value(task, row, column);
-        double truth = task_true_value(task, data, position, task->rows - 1, column);
+        double truth = task_true_value(task, data, position, at, column);
         double miss = isfinite(value) ? fabs(value - truth) : INFINITY;
         if (miss >= pool->delta && miss > largest) {
             largest = miss;
@@ -25,17 +26,17 @@ Faults faults_find(const Pool *pool, const Dataset *data, const ModelOutputs *mo
     const Task *task = pool->task;
     Faults faults = {model_outputs->count, 0, NEW(size_t, model_outputs->count), NEW(bool, model_outputs->count)};
     for (size_t position = 0; position < faults.count; position++) {
-        faults.unlabelled[position] = !dataset_has_label(data, position);
+        size_t at = task_answer_row(task, data, position);
+        const float *row = prediction_of(&model_outputs->outputs, position) + at * task->width;
+        faults.unlabelled[position] = !dataset_has_label(data, position) || !task_row_counts(task, data, position, at);
         if (faults.unlabelled[position]) {
             faults.kinds[position] = NOT_FOUND;
         } else if (task->kind == TASK_CLASSIFY) {
-            size_t truth = task_true_class(task, data, position, task->rows - 1),
-                   said = model_outputs->predicted[position];
-            faults.kinds[position] = truth == said ? NOT_FOUND : truth * task->classes + said;
-        } else {
-            const float *output = prediction_of(&model_outputs->outputs, position);
+            size_t truth = task_true_class(task, data, position, at), said = task_class(task, row);
             faults.kinds[position] =
-                regression_kind(pool, data, position, output + (model_outputs->outputs.shape.steps - 1) * task->width);
+                truth == said && all_finite(row, task->width) ? NOT_FOUND : truth * task->classes + said;
+        } else {
+            faults.kinds[position] = regression_kind(pool, data, position, at, row);
         }
         faults.total += is_fault(&faults, position);
     }

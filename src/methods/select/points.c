@@ -34,7 +34,7 @@ bool mean_inputs(const Model *model, const Dataset *data, Matrix *means, Error *
         return false;
     float *x = NEW(float, data->steps * data->features);
     for (size_t position = 0; position < data->count; position++) {
-        Range real = corpus_real_steps(data, position);
+        Range real = dataset_real_steps(data, position);
         dataset_read(data, position, x);
         for (size_t step = real.begin; step < real.end; step++) {
             const float *vector = step_vector(embedding, x + step * data->features);

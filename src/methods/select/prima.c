@@ -44,7 +44,7 @@ static void read_perturbed(const Inputs *inputs, size_t row, float *x) {
     const PrimaPass *prima = inputs->source;
     size_t position = position_of(prima, row);
     dataset_read(prima->data, position, x);
-    Range real = corpus_real_steps(prima->data, position);
+    Range real = dataset_real_steps(prima->data, position);
     if (prima->kind < MODEL_OPERATORS || real.begin >= real.end)
         return;
     Random random =

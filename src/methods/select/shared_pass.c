@@ -22,7 +22,7 @@ bool batch_pass_complete(const BatchPass *pass, Workers workers, Error *error) {
 
 Range real_rnn_steps(const Run *run, size_t rnn, size_t input, const Dataset *data, size_t position) {
     const Activations *activations = run_rnn_input(run, rnn);
-    Range real = run_rnn_real(run, rnn, corpus_real_steps(data, position));
+    Range real = run_rnn_real(run, rnn, dataset_real_steps(data, position));
     while (real.begin < real.end && activations_masked(activations, real.begin, input))
         real.begin++;
     while (real.begin < real.end && activations_masked(activations, real.end - 1, input))
@@ -37,7 +37,8 @@ static size_t read_steps(const SharedPass *shared, const Run *run, size_t input,
     const Task *task = shared->pool->task;
     size_t rnn = model_default_rnn(run->model), steps = run_readout_steps(run), count = 0;
     const Direction *direction = rnn_direction(run->model, rnn);
-    bool flipped = direction->reads_backwards != direction->writes_backwards;
+    // Under a mask, the read-out has put its rows in line with the steps.
+    bool flipped = direction->reads_backwards != direction->writes_backwards && !run_rnn_input(run, rnn)->mask;
     Range real = real_rnn_steps(run, rnn, input, shared->data, position);
     run_readout(run, input, readout);
     for (size_t row = 0; row < steps; row++) {
@@ -62,7 +63,9 @@ static void keep_answer(const SharedPass *shared, const Run *run, size_t input, 
         model_outputs->predicted[position] = task_class(task, last);
     }
     if (model_outputs->last_h) {
-        size_t step = rnn_direction(run->model, rnn)->reads_backwards ? 0 : run_rnn_steps(run, rnn) - 1;
+        // A model that answers at each step has given its answer before any padding behind.
+        size_t end = task->answers_each_step ? dataset_real_steps(shared->data, position).end : 0;
+        size_t step = rnn_direction(run->model, rnn)->reads_backwards ? 0 : (end ? end : run_rnn_steps(run, rnn)) - 1;
         memcpy(model_outputs->last_h + position * model_outputs->units, run_signal(run, rnn, SIGNAL_H, step, input),
                model_outputs->units * sizeof(float));
     }
@@ -107,6 +110,7 @@ bool model_outputs_measure(ModelOutputs *model_outputs, const Pool *pool, const 
         return false;
     SharedPass shared = {model_outputs, pool, data, needs, rankings, count};
     Keep keep = needs & (RANK_READS_LAST_H | RANK_READS_TRACE) ? KEEP_RNN(pool->rnn) : KEEP_NONE;
+    keep = needs & RANK_READS_STEPS ? keep_for_readout(model, keep) : keep;
     const char *stage = data == pool->data ? "reading the pool" : "reading the reference";
     return batch_pass_complete(&(BatchPass){pool->engine, inputs_of_dataset(data), keep, visit_block, &shared, stage},
                                pool->workers, error);

@@ -1,4 +1,5 @@
 #include "methods/train/loss.h"
+#include "rnnscope/base/memory.h"
 
 #include <math.h>
 
@@ -69,15 +70,14 @@ double loss_and_gradient(const Task *task, const Dataset *data, size_t position,
                                                          : softmax_cross_entropy;
     size_t place = regresses ? run->model->layer_count : logits_index(run->model);
     const Activations *activations = &run->activations[place], *output = run_output_activations(run);
-    size_t rows = output->shape.steps, first = task_labels_every_row(task, data) ? 0 : rows - 1;
-    // A label for the whole input counts even when the last step is padding.
-    bool skips_masked = first + 1 < rows;
-    size_t labelled = 0;
-    for (size_t row = first; row < rows; row++)
-        labelled += !(skips_masked && activations_masked(output, row, input));
+    size_t rows = output->shape.steps, labelled = 0;
+    bool *counts = NEW(bool, rows), each = task_labels_every_row(task, data);
+    for (size_t row = 0; row < rows; row++)
+        labelled += counts[row] =
+            task_row_counts(task, data, position, row) && !(each && rows > 1 && activations_masked(output, row, input));
     double loss = 0;
-    for (size_t row = first; row < rows; row++) {
-        if (skips_masked && activations_masked(output, row, input))
+    for (size_t row = 0; row < rows; row++) {
+        if (!counts[row])
             continue;
         size_t step = activations->shape.steps - rows + row;
         LabelledRow at = {task,
@@ -89,5 +89,6 @@ double loss_and_gradient(const Task *task, const Dataset *data, size_t position,
                           weight / (double)labelled};
         loss += loss_of(&at) / (double)labelled;
     }
+    free(counts);
     return loss;
 }

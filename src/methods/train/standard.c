@@ -12,10 +12,11 @@ typedef struct {
 
 // In the data's units, by Welford's method.
 static Moments measure_targets(const Task *task, const Dataset *data, size_t column) {
-    size_t first_row = task_labels_every_row(task, data) ? 0 : task->rows - 1;
     double count = 0, mean = 0, squares = 0;
     for (size_t position = 0; position < data->count; position++) {
-        for (size_t row = first_row; row < task->rows; row++) {
+        for (size_t row = 0; row < task->rows; row++) {
+            if (!task_row_counts(task, data, position, row))
+                continue;
             double value = task_true_value(task, data, position, row, column), change = value - mean;
             mean += change / ++count;
             squares += change * (value - mean);

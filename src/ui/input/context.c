@@ -84,9 +84,10 @@ size_t context_labelled_row(const DrawContext *context) {
     const Task *task = &context->session->task;
     if (!dataset_has_label(context->source, context->position))
         return NOT_FOUND;
-    return task_labels_every_row(task, context->source)
-               ? step_scaled(context->cursor.step, layer_steps(context), task->rows)
-               : task->rows - 1;
+    size_t row = task_labels_every_row(task, context->source)
+                     ? step_scaled(context->cursor.step, layer_steps(context), task->rows)
+                     : task_answer_row(task, context->source, context->position);
+    return task_row_counts(task, context->source, context->position, row) ? row : NOT_FOUND;
 }
 
 Style class_style(const DrawContext *context, size_t class) {

@@ -27,7 +27,8 @@ static void write_verdict(const DrawContext *context, Pen *pen) {
     if (task->kind != TASK_CLASSIFY)
         return;
     if (task_class(task, trace_answer(context->trace)) ==
-        task_true_class(task, context->source, context->position, task->rows - 1))
+        task_true_class(task, context->source, context->position,
+                        task_answer_row(task, context->source, context->position)))
         pen_write(pen, ink(context->grid, INK_GOOD), "✓ ");
     else
         pen_write(pen, with(ink(context->grid, INK_BAD), BOLD), "✗ says %s ",

@@ -36,7 +36,8 @@ static void draw_forecast(const DrawContext *context, Rect area, size_t feature)
     const Task *task = &context->session->task;
     Rect lane = lane_of(area, feature, context->trace->features);
     float forecast = task_value(task, trace_answer(context->trace), 0),
-          truth = task_true_value(task, context->source, context->position, task->rows - 1, 0);
+          truth = task_true_value(task, context->source, context->position,
+                                  task_answer_row(task, context->source, context->position), 0);
     int row = MIN(MAX(lane.y - area.y + (lane.height - 2) / 2, 0), MAX(area.height - 2, 0));
     Pen said = pen_at(context->grid, area, row + (forecast < truth)),
         real = pen_at(context->grid, area, row + !(forecast < truth));

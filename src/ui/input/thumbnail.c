@@ -56,7 +56,7 @@ void draw_input_row(Grid *grid, Rect area, const Dataset *data, size_t position)
         return;
     }
     float *x = read_input(data, position);
-    Range real = corpus_real_steps(data, position);
+    Range real = dataset_real_steps(data, position);
     if (data->kind < DATA_IDS || data->features > 1)
         draw_sparkline(grid, area, data, x);
     for (size_t step = real.begin;

@@ -1,0 +1,45 @@
+// What a finished model does with its steps, and whether its weights are numbers.
+#include "rnnscope/base/limits.h"
+#include "rnnscope/model/model.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+float model_mask_value(const Model *model) {
+    const Layer *first = model->layers;
+    while (first->kind == LAYER_IDENTITY)
+        first++;
+    return first->kind == LAYER_MASKING                         ? first->mask_value
+           : first->kind == LAYER_EMBEDDING && first->mask_zero ? 0
+                                                                : NAN;
+}
+
+bool model_answers_each_step(const Model *model, size_t steps) {
+    Shape shapes[MAX_LAYERS + 1];
+    bool each = steps > 1 && model_shapes(model, steps, shapes, &(Error){0});
+    for (size_t l = 0; each && l < model->layer_count; l++) {
+        const Direction *direction = &model->layers[l].directions[0];
+        each = shapes[l + 1].steps == steps && direction->reads_backwards == direction->writes_backwards;
+    }
+    return each;
+}
+
+char *model_weights_not_finite(const Model *model) {
+    static const char *const kinds[] = {"kernel", "recurrent kernel", "bias", "bias"};
+    size_t count = 0;
+    char *first = NULL;
+    for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
+        for (size_t k = 0; k < layer->direction_count * WEIGHT_KINDS; k++) {
+            const Tensor *tensor = &layer->directions[k / WEIGHT_KINDS].weights[k % WEIGHT_KINDS];
+            for (size_t at = 0; at < tensor->rows * tensor->columns; at++)
+                if (!isfinite(tensor->values[at]) && !count++)
+                    first = string_format("%s in the %s of %s", isnan(tensor->values[at]) ? "NaN" : "infinite",
+                                          kinds[k % WEIGHT_KINDS], layer->name);
+        }
+    }
+    char *text = count == 1 ? string_format("one weight is %s", first)
+                 : count    ? string_format("%s are not finite, the first %s", counted(count, "weight").text, first)
+                            : NULL;
+    free(first);
+    return text;
+}

@@ -43,7 +43,7 @@ static bool scales_own_input(const Model *model) {
     while (k + 1 < model->layer_count &&
            (model->layers[k].kind == LAYER_IDENTITY || model->layers[k].kind == LAYER_MASKING))
         k++;
-    return model->layers[k].kind == LAYER_BATCH_NORM;
+    return model->layers[k].rescales;
 }
 
 // Whether unsigned bytes are pixels that the model expects from 0 to 1.

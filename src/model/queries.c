@@ -43,3 +43,11 @@ char *model_weights_not_finite(const Model *model) {
     free(first);
     return text;
 }
+
+bool model_masks_step(const Model *model, const float *row, size_t features) {
+    float mask = model_vocabulary(model) ? NAN : model_mask_value(model);
+    for (size_t feature = 0; feature < features; feature++)
+        if (row[feature] != mask)
+            return false;
+    return true;
+}

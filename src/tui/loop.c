@@ -118,6 +118,8 @@ bool tui_run(const Arguments *arguments, Error *error) {
     bool ok = script && explorer_start(explorer, arguments, error);
     if (ok && !configured)
         workspace_say(&explorer->workspace, MESSAGE_ERROR, "%s", config_error.message);
+    if (ok && strings_find(&arguments->operands, "-") != NOT_FOUND)
+        ok = FAIL_USAGE(error, "the explorer reads its keys from standard input, so DATA cannot be -; give a file");
     if (ok && !has_terminal)
         ok = FAIL_USAGE(
             error, "the explorer needs a terminal; without one, use rnnscope render, predict, trace, find or info");

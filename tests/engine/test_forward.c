@@ -141,7 +141,7 @@ TEST(both_kernels_match_the_reference) {
 
 static void require_same_output(const Run *run, size_t input, const float *want) {
     float *got = NEW(float, run_output_size(run));
-    run_output(run, input, got);
+    run_raw_output(run, input, got);
     assert_memory_equal(got, want, run_output_size(run) * sizeof(float));
     free(got);
 }
@@ -156,7 +156,7 @@ static void check_company(Trial *trial) {
     for (size_t threads = 1; threads <= 3; threads += 2) {
         Predictions predictions;
         Error error;
-        REQUIRE_OK(predict(trial->engine, inputs, (Workers){threads}, &predictions, &error), error);
+        REQUIRE_OK(predict_raw(trial->engine, inputs, (Workers){threads}, &predictions, &error), error);
         for (size_t input = 0; input < trial->count; input++)
             require_same_output(trial->run, input, prediction_of(&predictions, input));
         size_t chosen = random_below(&trial->random, trial->count);
@@ -210,7 +210,7 @@ TEST(a_wide_layer_matches_the_reference_and_itself) {
     require_as_reference(whole, 0, reference);
     for (size_t count = 1; count < INPUTS; count++) {
         Run *run = finished_run(engine, x, count, KEEP_NONE);
-        run_output(whole, count - 1, want);
+        run_raw_output(whole, count - 1, want);
         require_same_output(run, count - 1, want);
         run_free(run);
     }
@@ -232,7 +232,7 @@ static void check_resume(Trial *trial) {
         run_forward(trial->run);
         run_resume(resumed, trial->model->rnns[change.rnn].layer, change.step);
         for (size_t input = 0; input < trial->count; input++) {
-            run_output(trial->run, input, want);
+            run_raw_output(trial->run, input, want);
             require_same_output(resumed, input, want);
         }
     }
@@ -254,6 +254,8 @@ static void check_prefixes(Trial *trial) {
     float *readout = readout_of_last(trial);
     size_t width = model_output_width(trial->model), steps = trial->model->steps;
     for (size_t t = random_below(&trial->random, 3); t < steps; t += 1 + steps / 5) {
+        if (run_row_is_padding(trial->run, t, trial->count - 1))
+            continue;
         Reference *prefix = reference_of(trial->model, trial->x + (trial->count - 1) * trial->input_size, t + 1, NULL);
         const ReferenceActivations *output = &prefix->activations[trial->model->layer_count];
         require_row(trial->model, readout + t * width, reference_row(output, output->shape.steps - 1), width);
@@ -268,10 +270,12 @@ TEST(readout_is_the_answer_for_each_prefix) {
 
 static void check_last_readout(Trial *trial) {
     float *readout = readout_of_last(trial);
-    const Activations *output = run_output_activations(trial->run);
-    assert_memory_equal(readout + (run_readout_steps(trial->run) - 1) * output->shape.width,
-                        activations_row(output, output->shape.steps - 1, trial->count - 1),
-                        output->shape.width * sizeof(float));
+    size_t width = model_output_width(trial->model);
+    float *output = NEW(float, trial->output_size);
+    run_output(trial->run, trial->count - 1, output);
+    assert_memory_equal(readout + (run_readout_steps(trial->run) - 1) * width, output + trial->output_size - width,
+                        width * sizeof(float));
+    free(output);
     free(readout);
 }
 
@@ -308,11 +312,11 @@ static void check_nan(Trial *trial) {
     poisoned[random_below(&trial->random, trial->input_size)] = NAN;
     Run *run = finished_run(trial->engine, trial->x, trial->count, KEEP_NONE);
     Reference *reference = reference_of(trial->model, poisoned, trial->model->steps, NULL);
-    run_output(run, last, want);
+    run_raw_output(run, last, want);
     for (size_t k = 0; k < trial->output_size; k++)
         REQUIRE(!isnan(want[k]) == !isnan(reference->activations[trial->model->layer_count].values[k]));
     for (size_t input = 0; input < last; input++) {
-        run_output(trial->run, input, want);
+        run_raw_output(trial->run, input, want);
         require_same_output(run, input, want);
     }
     reference_free(reference);

@@ -15,7 +15,8 @@ static const char *model_with(float gain) {
     Layer *layer = model_add(model, LAYER_RNN, "rnn");
     layer->activation = (Activation){ACTIVATION_RELU};
     Tensor *weights = layer->directions[0].weights;
-    REQUIRE(tensor_allocate(weights + WEIGHT_KERNEL, 1, 1, &error) && tensor_allocate(weights + WEIGHT_RECURRENT, 1, 1, &error));
+    REQUIRE(tensor_allocate(weights + WEIGHT_KERNEL, 1, 1, &error) &&
+            tensor_allocate(weights + WEIGHT_RECURRENT, 1, 1, &error));
     *weights[WEIGHT_KERNEL].values = 1;
     *weights[WEIGHT_RECURRENT].values = gain;
     model_add_final_state(model);
@@ -36,12 +37,27 @@ static const char *data(void) {
         x[k / STEPS][k % STEPS] = k / STEPS == 7 && k % STEPS >= 10 ? 1 : -1 - (float)(k % 7);
     size_t shape[] = {INPUTS, STEPS, 1};
     Error error;
-    REQUIRE_OK(npz_write(scratch_path("x.npz"), (NamedArray[]){{"x", array_of(TYPE_F32, x, 3, shape)}, {"y", array_of(TYPE_F32, y, 1, shape)}}, 2, &error), error);
+    REQUIRE_OK(npz_write(scratch_path("x.npz"),
+                         (NamedArray[]){{"x", array_of(TYPE_F32, x, 3, shape)}, {"y", array_of(TYPE_F32, y, 1, shape)}},
+                         2, &error),
+               error);
     return scratch_path("x.npz");
 }
 
-static const char *const commands[] = {"predict", "errors", "find", "cover", "memory", "explain --index 7", "compare --pair 0,7", "mutate",
-    "attack --range 6:8", "fuzz --tests 20", "rank --method gini", "estimate", "mutants --count 2", "trace --range 7:8"};
+static const char *const commands[] = {"predict",
+                                       "errors",
+                                       "find",
+                                       "cover",
+                                       "memory",
+                                       "explain --index 7",
+                                       "compare --pair 0,7",
+                                       "mutate",
+                                       "attack --range 6:8",
+                                       "fuzz --tests 20",
+                                       "rank --method gini",
+                                       "estimate",
+                                       "mutants --count 2",
+                                       "trace --range 7:8"};
 
 TEST(every_command_names_a_weight_that_is_nan) {
     const char *model = model_with(NAN);
@@ -62,7 +78,8 @@ TEST(every_command_names_an_overflow_and_where_it_is) {
     for (size_t k = 0; k < COUNT_OF(commands); k++) {
         Outcome outcome = run_program("%s %s %s", commands[k], model, data());
         REQUIRE_CONTAINS(outcome.err, "first on input 7 in layer rnn, step 49, unit 0; the weights are finite");
-        REQUIRE(!strstr(outcome.err, "--scale") && !strstr(outcome.err, "is constant"));
+        if (strstr(outcome.err, "--scale") || strstr(outcome.err, "is constant"))
+            test_fail(__FILE__, __LINE__, "%s: %s", commands[k], outcome.err);
     }
     REQUIRE_CONTAINS(run_program("attack %s %s --range 6:8", model, data()).out, "not finite");
     REQUIRE_CONTAINS(enter(open_explorer("%s %s", model, data()), "input 7; attack"), "not finite on 1 of 120 inputs");
@@ -74,4 +91,5 @@ TEST(a_model_that_stays_finite_gets_no_such_warning) {
         REQUIRE(!strstr(run_program("%s %s %s", commands[k], model, data()).err, "finite"));
 }
 
-RUN_TESTS(CASE(every_command_names_a_weight_that_is_nan), CASE(every_command_names_an_overflow_and_where_it_is), CASE(a_model_that_stays_finite_gets_no_such_warning))
+RUN_TESTS(CASE(every_command_names_a_weight_that_is_nan), CASE(every_command_names_an_overflow_and_where_it_is),
+          CASE(a_model_that_stays_finite_gets_no_such_warning))

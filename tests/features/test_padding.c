@@ -85,9 +85,11 @@ TEST(more_padding_changes_no_result) {
         const char *model = masked_model(seed), *tight = padded("tight.npz", seed & 4, 0, 0, 0),
                    *loose = padded("loose.npz", seed & 4, seed % 3, 5, 2);
         for (size_t k = 0; k < COUNT_OF(results); k++) {
-            const char *a = result(results[k][0], model, tight, results[k][1]), *b = result(results[k][0], model, loose, results[k][1]);
+            const char *a = result(results[k][0], model, tight, results[k][1]),
+                       *b = result(results[k][0], model, loose, results[k][1]);
             if (!string_equal(a, b))
-                test_fail(__FILE__, __LINE__, "model %d, %s: %s is %s, and then %s", (int)seed, results[k][0], results[k][1], a, b);
+                test_fail(__FILE__, __LINE__, "model %d, %s: %s is %s, and then %s", (int)seed, results[k][0],
+                          results[k][1], a, b);
         }
     }
 }
@@ -95,35 +97,43 @@ TEST(more_padding_changes_no_result) {
 TEST(more_padding_changes_no_effect_error_or_read_out) {
     enum { BEFORE = 2, AFTER = 3, STEPS = BEFORE + LONGEST + AFTER };
     for (uint64_t seed = 0; seed < 8; seed++) {
-        const char *model = masked_model(seed), *files[] = {padded("tight.npz", seed & 4, 0, 0, 0), padded("loose.npz", seed & 4, BEFORE, AFTER, -100)};
+        const char *model = masked_model(seed), *files[] = {padded("tight.npz", seed & 4, 0, 0, 0),
+                                                            padded("loose.npz", seed & 4, BEFORE, AFTER, -100)};
         float effects[2][LONGEST], errors[2];
         const float *readouts[2];
         for (size_t side = 0; side < 2; side++) {
             const cJSON *list = json_get(run_json("explain %s %s --index 1", model, files[side]), "effects");
             for (size_t step = 0; step < LONGEST; step++)
                 effects[side][step] = (float)cJSON_GetArrayItem(list, (int)(side * BEFORE + step))->valuedouble;
-            errors[side] = (float)json_number(json_get(run_json("errors %s %s", model, files[side]), "errors")->child, "error", -1);
+            errors[side] = (float)json_number(json_get(run_json("errors %s %s", model, files[side]), "errors")->child,
+                                              "error", -1);
             run_json("trace %s %s --out %s", model, files[side], scratch_path("trace.npz"));
             readouts[side] = read_floats(scratch_path("trace.npz"), "readout", &(size_t){0});
         }
         REQUIRE_ALL_NEAR(effects[0], effects[1], LONGEST, 0);
         REQUIRE(errors[0] > 0 && errors[0] == errors[1]);
         for (size_t input = 0; input < INPUTS; input++)
-            REQUIRE_ALL_NEAR(readouts[0] + input * LONGEST * CLASSES, readouts[1] + (input * STEPS + BEFORE) * CLASSES, LONGEST * CLASSES, 0);
+            REQUIRE_ALL_NEAR(readouts[0] + input * LONGEST * CLASSES, readouts[1] + (input * STEPS + BEFORE) * CLASSES,
+                             LONGEST * CLASSES, 0);
     }
 }
 
 // The expected share is counted here, from the raw outputs.
 TEST(accuracy_is_over_the_steps_that_count) {
-    const char *model = masked_model(6), *data = padded("tags.npz", true, 1, 2, 0), *changed = scratch_path("ignored.npz");
+    const char *model = masked_model(6), *data = padded("tags.npz", true, 1, 2, 0),
+               *changed = scratch_path("ignored.npz");
     size_t count, right = 0, judged = 0, shape[] = {INPUTS, LONGEST + 3};
     const float *x = read_floats(data, "x", &count);
     float *y = duplicate(read_floats(data, "y", &count), count, sizeof(float));
     for (size_t k = 0; k < count; k += 4)
         y[k] = -100;
     Error error;
-    REQUIRE_OK(npz_write(changed, (NamedArray[]){{"x", array_of(TYPE_F32, x, 2, shape)}, {"y", array_of(TYPE_F32, y, 2, shape)}}, 2, &error), error);
-    double accuracy = json_number(run_json("predict %s %s --out %s", model, changed, scratch_path("out.npy")), "accuracy", -1);
+    REQUIRE_OK(npz_write(changed,
+                         (NamedArray[]){{"x", array_of(TYPE_F32, x, 2, shape)}, {"y", array_of(TYPE_F32, y, 2, shape)}},
+                         2, &error),
+               error);
+    double accuracy =
+        json_number(run_json("predict %s %s --out %s", model, changed, scratch_path("out.npy")), "accuracy", -1);
     const float *outputs = read_floats(scratch_path("out.npy"), "y", &(size_t){0});
     for (size_t k = 0; k < count; k++) {
         const float *p = outputs + k * CLASSES;
@@ -138,4 +148,5 @@ TEST(accuracy_is_over_the_steps_that_count) {
     REQUIRE(json_number(run_json("train %s %s --epochs 1", model, changed), "loss", -1) > 0);
 }
 
-RUN_TESTS(CASE(more_padding_changes_no_result), CASE(more_padding_changes_no_effect_error_or_read_out), CASE(accuracy_is_over_the_steps_that_count))
+RUN_TESTS(CASE(more_padding_changes_no_result), CASE(more_padding_changes_no_effect_error_or_read_out),
+          CASE(accuracy_is_over_the_steps_that_count))

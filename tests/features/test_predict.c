@@ -1,8 +1,11 @@
 // Checking a model against labels and against the user's own outputs, and reading text in the explorer.
+#include "rnnscope/base/statistics.h"
 #include "rnnscope/formats/array_file.h"
 #include "tests/support/hand_model.h"
 #include "tests/support/program.h"
 #include "tests/support/screen.h"
+
+#include <math.h>
 
 static const char *zoo(const char *file) {
     return source_path(phrase("tests/fixtures/zoo/%s", file).text);
@@ -35,6 +38,46 @@ TEST(a_score_near_chance_names_the_scale_that_does_better) {
     REQUIRE_CONTAINS(warning, "--scale 1/255 does better");
     REQUIRE(!json_get(run_json("predict %s", digits), "warning"));
     REQUIRE_CONTAINS(screen_text(open_explorer("%s --scale 0.000001", digits), 120, 36), "near chance");
+}
+
+// Five inputs cannot tell one scale from another, however the answers fall.
+TEST(advice_needs_a_gain_beyond_chance_and_says_what_was_tried) {
+    const char *digits = kept(string_format("%s %s --scale 0.000001", source_path("samples/digits/model.safetensors"),
+                                            source_path("samples/digits/test.npz")));
+    const char *warning = json_string(run_json("predict %s --range 0:5", digits), "warning", NULL);
+    REQUIRE_CONTAINS(warning, "8 other choices of scale were tried on 5 inputs, and none gains beyond chance");
+    REQUIRE(!strstr(warning, "head") && !strstr(warning, "padding"));
+    REQUIRE_NEAR(binomial_tail(8, 10, 0.5), (45 + 10 + 1) / 1024.0, 1e-12);
+    REQUIRE_NEAR(binomial_tail(1, 3000, 0.001), 1 - pow(0.999, 3000), 1e-9);
+}
+
+TEST(thresholds_give_status_3_and_failures_are_json_too) {
+    const char *files = kept(string_format("%s %s", hand_model(), hand_data()));
+    double accuracy = json_number(run_json("predict %s", files), "accuracy", NAN);
+    REQUIRE(accuracy > 0 && accuracy < 1);
+    REQUIRE(run_program("predict %s --fail-under %.17g", files, accuracy).status == 0);
+    Outcome missed = run_program("predict %s --fail-under %.17g --json", files, accuracy + 0.01);
+    REQUIRE(missed.status == 3 && strstr(missed.out, "accuracy") && !strstr(missed.out, "\"error\""));
+    REQUIRE_REFUSAL(run_program("predict %s --fail-over 1", files), 2, "--fail-under");
+    REQUIRE_REFUSAL(run_program("predict %s --strict", files), 2, "--expect");
+    const char *zeros = save("zeros.npy", (const float[6]){0}, 2, (const size_t[]){3, 2});
+    REQUIRE(run_program("predict %s --expect %s", files, zeros).status == 0);
+    REQUIRE(run_program("predict %s --expect %s --strict", files, zeros).status == 3);
+    assert_string_equal(run_program("predict %s nothing.npy --json", hand_model()).out,
+                        "{\"error\":{\"message\":\"nothing.npy: no such file; check the path\",\"status\":1}}\n");
+}
+
+TEST(errors_names_the_value_that_missed_and_the_time_that_was_forecast) {
+    const char *table =
+        scratch_text("days.csv", "day,load\n2024-03-01,0\n2024-03-02,0\n2024-03-03,0\n2024-03-04,0\n2024-03-05,90\n");
+    const cJSON *worst =
+        json_get(run_json("errors %s %s --window 2 --input load --labels load --time day --task regress", hand_model(),
+                          table),
+                 "errors")
+            ->child;
+    REQUIRE(json_number(worst, "input", -1) == 1 && json_number(worst, "output", -1) == 1);
+    assert_string_equal(json_string(worst, "label", ""), "90");
+    assert_string_equal(json_string(worst, "time", ""), "2024-03-05");
 }
 
 TEST(an_rmse_no_better_than_the_mean_is_a_warning) {
@@ -102,6 +145,9 @@ TEST(typed_text_keeps_its_dropped_and_cut_words) {
 }
 
 RUN_TESTS(CASE(expect_names_the_head_that_matches), CASE(a_score_near_chance_names_the_scale_that_does_better),
+          CASE(advice_needs_a_gain_beyond_chance_and_says_what_was_tried),
+          CASE(thresholds_give_status_3_and_failures_are_json_too),
+          CASE(errors_names_the_value_that_missed_and_the_time_that_was_forecast),
           CASE(an_rmse_no_better_than_the_mean_is_a_warning), CASE(the_reference_adds_only_its_own_assumptions),
           CASE(errors_lists_the_worst_first_and_n_walks_them), CASE(an_overflow_is_named_and_still_drawn),
           CASE(typed_text_keeps_its_dropped_and_cut_words))

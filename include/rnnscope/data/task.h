@@ -42,8 +42,6 @@ bool are_one_hot(const float *values, size_t count, size_t width);
 
 // Whether the labels give every output row its truth. If not, they give the last row's.
 bool task_labels_every_row(const Task *task, const Dataset *data);
-// The label of a step that is not to be judged, as in PyTorch.
-enum { IGNORED_LABEL = -100 };
 // Whether an output row of a labelled input is judged: it has a label, and is about a real step.
 bool task_row_counts(const Task *task, const Dataset *data, size_t position, size_t row);
 // The row that stands for an input's whole answer: the last that is judged, or without one the last real row.

@@ -76,6 +76,7 @@ typedef struct {
     Merge merge;                // recurrent with two directions
     bool mask_zero;             // embedding: id 0 is masked
     float mask_value;           // masking
+    bool rescales;              // batch norm: a fixed change of units that the model makes itself, not a learned one
     float epsilon;              // layer norm
     Window window;              // conv, pool
     Reduction reduction;        // pool, reduce

@@ -33,7 +33,7 @@ static bool number_at(const cJSON *numbers, size_t index, double *value) {
     const cJSON *item = cJSON_IsArray(numbers) ? cJSON_GetArrayItem(numbers, (int)index) : numbers;
     if (item && cJSON_IsNumber(item))
         *value = item->valuedouble;
-    return !numbers || cJSON_IsNumber(item);
+    return !numbers || (cJSON_IsNumber(item) && isfinite(*value));
 }
 
 // A part that is turned off is null, or is there and unused. One that is only missing may have been forgotten.

@@ -27,6 +27,7 @@ bool act_value(Workspace *workspace, const Call *call, Error *error) {
     if (!feature_named(workspace, call->words.items[0], &feature, error))
         return false;
     float value = (float)(data ? typed * data->scale[feature] + data->offset[feature] : typed);
+    value = data && data->clips ? CLAMP(value, data->lowest, data->highest) : value;
     if (!isfinite(value))
         return FAIL_USAGE(error, "%g is too large for the model's numbers", typed);
     Sample sample = sample_of(source, workspace->state.position);

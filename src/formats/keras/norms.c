@@ -123,6 +123,13 @@ bool add_layer_norm(Import *import, Error *error) {
     return true;
 }
 
+static bool add_change_of_units(Import *import, Scaling *scaling, Error *error) {
+    if (!add_scaling(import, LAYER_BATCH_NORM, scaling, error))
+        return false;
+    import->model->layers[import->model->layer_count - 1].rescales = true;
+    return true;
+}
+
 bool add_normalization(Import *import, Error *error) {
     Scaling scaling = UNCHANGED;
     scaling.mean = numbers_in(import->entry, "mean", 0);
@@ -132,12 +139,12 @@ bool add_normalization(Import *import, Error *error) {
     // adapt() leaves a mean, a variance and a count.
     return (scaling.mean.json || (take_numbers(import, &scaling.mean, error) &&
                                   take_numbers(import, &scaling.variance, error) && take_array(import, error))) &&
-           add_scaling(import, LAYER_BATCH_NORM, &scaling, error);
+           add_change_of_units(import, &scaling, error);
 }
 
 bool add_rescaling(Import *import, Error *error) {
     Scaling scaling = UNCHANGED;
     scaling.gain = numbers_in(import->entry, "scale", 1);
     scaling.shift = numbers_in(import->entry, "offset", 0);
-    return add_scaling(import, LAYER_BATCH_NORM, &scaling, error);
+    return add_change_of_units(import, &scaling, error);
 }

@@ -58,6 +58,7 @@ static const Field fields[] = {
     {"reset_after", KIND(GRU), AT(reset_after), FIELD_FLAG},
     {"mask_zero", KIND(EMBEDDING), AT(mask_zero), FIELD_FLAG},
     {"mask_value", KIND(MASKING), AT(mask_value), FIELD_NUMBER},
+    {"rescales", KIND(BATCH_NORM), AT(rescales), FIELD_FLAG, .is_optional = true},
     {"epsilon", KIND(LAYER_NORM), AT(epsilon), FIELD_NUMBER},
     {"size", WINDOWED, AT(window.size), FIELD_SIZE},
     {"stride", WINDOWED, AT(window.stride), FIELD_SIZE},

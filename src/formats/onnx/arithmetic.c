@@ -26,6 +26,7 @@ static bool add_part(Walk *walk, Rows *rows, Role role) {
 // x·factor + offset, the same for every feature.
 static bool make_scale(Walk *walk, const Rows *rows, double factor, double offset, Stage *stage) {
     *stage = stage_after(walk, rows->stage, ROLE_SCALE, LAYER_BATCH_NORM);
+    stage->layer.rescales = true;
     float *factors = stage_weights(walk, stage, WEIGHT_KERNEL, 1, rows->width);
     float *offsets = stage_weights(walk, stage, WEIGHT_BIAS, 1, rows->width);
     for (size_t k = 0; factors && offsets && k < rows->width; k++) {

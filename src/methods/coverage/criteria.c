@@ -119,7 +119,16 @@ static size_t count_words(Criteria *criteria, MetricId id) {
     return 0;
 }
 
-static void check_scales(Criteria *criteria) {
+static bool states_are_finite(const Summaries *reference) {
+    for (size_t index = 0; index < reference->count; index++)
+        for (const StepSummary *step = summary_of(reference, index).steps, *end = step + reference->steps; step < end;
+             step++)
+            if (!isfinite(step->pos + step->neg))
+                return false;
+    return true;
+}
+
+static void check_scales(Criteria *criteria, const Summaries *reference) {
     const Profile *profile = &criteria->profile;
     const double spreads[METRICS] = {[METRIC_STEPWISE] = profile->most_change - profile->least_change,
                                      [METRIC_BOUNDARY] = profile->most - profile->least,
@@ -129,14 +138,14 @@ static void check_scales(Criteria *criteria) {
                                      [METRIC_NBC] = profile->high - profile->low};
     static const MetricId scaled[] = {METRIC_STEPWISE, METRIC_BOUNDARY, METRIC_TEMPORAL,
                                       METRIC_SNAC,     METRIC_KMNC,     METRIC_NBC};
-    bool finite = isfinite(criteria->profile.mean + criteria->profile.deviation + criteria->profile.most +
-                           criteria->profile.most_change);
+
     for (size_t k = 0; k < COUNT_OF(scaled); k++)
         if (!(spreads[scaled[k]] > 1e-9) && criteria->verdicts[scaled[k]] == VERDICT_GIVEN)
             WITHHOLD(criteria, scaled[k], VERDICT_PENDING, "%s",
-                     finite ? "the layer is constant on the reference, so there is no range to scale by; give a "
-                              "--reference that varies"
-                            : "the layer's states are not finite on the reference, so there is no range to scale by");
+                     states_are_finite(reference)
+                         ? "the layer is constant on the reference, so there is no range to scale by; give a "
+                           "--reference that varies"
+                         : "the layer's states are not finite on the reference, so there is no range to scale by");
 }
 
 void criteria_init(Criteria *criteria, const Model *model, size_t rnn, size_t steps, const Summaries *reference,
@@ -177,7 +186,7 @@ void criteria_init(Criteria *criteria, const Model *model, size_t rnn, size_t st
                         : profiled       ? earlier->profile
                                          : take_profile(criteria, reference, bounded);
     criteria->profile_is_stored = options->profile != NULL;
-    check_scales(criteria);
+    check_scales(criteria, reference);
     for (MetricId id = 0; id < METRICS; id++) {
         Range span = metric_steps(criteria, id);
         if (!criteria->gates && (id == METRIC_GATE || id == METRIC_SATURATION))

@@ -45,7 +45,8 @@ Sample sample_with_tokens(const Dataset *data, const Sample *like, const Strings
         free(text);
         return sample;
     }
-    size_t count = MIN(tokens->count, data->steps), first = like->real.end < data->steps ? 0 : data->steps - count;
+    size_t count = MIN(tokens->count, data->steps),
+           first = like->real.end < data->steps ? MIN(like->real.begin, data->steps - count) : data->steps - count;
     memset(sample.x, 0, data->steps * sizeof(float));
     for (size_t k = 0; k < count; k++)
         sample.x[first + k] = strtof(tokens->items[tokens->count - count + k], NULL);

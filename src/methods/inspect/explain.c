@@ -80,6 +80,14 @@ static double score_of(const Explaining *work, const float *output) {
     return score;
 }
 
+// Deleting a token moves the rows of those after it, so a model that answers at each step is judged on its last.
+static bool answer_differs(const Explaining *work, const float *output) {
+    Task task = *work->oracle->task;
+    size_t skipped = task.answers_each_step ? (task.rows - 1) * task.width : 0;
+    task.rows -= skipped / task.width;
+    return oracle_differs(&(Oracle){&task, .delta = work->oracle->delta}, work->output + skipped, output + skipped);
+}
+
 static bool is_right(const Explaining *work, const Dataset *data, size_t position, const float *output) {
     const Task *task = work->oracle->task;
     Score score = {0};
@@ -180,7 +188,7 @@ static bool partner_by_edits(Explaining *work, Explanation *explanation, const d
     for (size_t k = 0; ok && k < count && !explanation->partner.x; k++) {
         const float *output = prediction_of(&predictions, k);
         if (explanation->is_wrong ? is_right(work, work->data, work->input.position, output)
-                                  : oracle_differs(work->oracle, work->output, output)) {
+                                  : answer_differs(work, output)) {
             explanation->partner = blanked(work, blanks[k]);
             explanation->partner_edits = blanks[k].ranks.end;
         }
@@ -219,7 +227,7 @@ static bool partner_from_reference(const Explaining *work, Explanation *explanat
         bool right = dataset_has_label(reference, order[k])
                          ? is_right(work, reference, order[k], output)
                          : !explanation->is_wrong || is_right(work, work->data, work->input.position, output);
-        if (right && (explanation->is_wrong || oracle_differs(work->oracle, work->output, output))) {
+        if (right && (explanation->is_wrong || answer_differs(work, output))) {
             explanation->partner = sample_copy(reference, &nearest[k]);
             explanation->partner_position = order[k];
         }
@@ -254,6 +262,7 @@ bool explain(const Engine *engine, const Oracle *oracle, SampleRef input, const 
                        workers,
                        sample_of(data, input.position),
                        .rank = NEW(size_t, data->steps)};
+    bool shifts_labels = oracle->task->answers_each_step && data->kind >= DATA_IDS;
     double *help = NEW(double, data->steps);
     Predictions own = {0};
     *explanation = (Explanation){0};
@@ -271,7 +280,8 @@ bool explain(const Engine *engine, const Oracle *oracle, SampleRef input, const 
             find_outliers(&work, explanation);
         }
         ok = find_effects(&work, explanation, help, error) &&
-             (data->kind == DATA_MOLECULES || partner_by_edits(&work, explanation, help, error)) &&
+             (data->kind == DATA_MOLECULES || (shifts_labels && explanation->is_wrong) ||
+              partner_by_edits(&work, explanation, help, error)) &&
              (explanation->partner.x || reference->steps != data->steps ||
               partner_from_reference(&work, explanation, error));
     }

@@ -13,7 +13,9 @@ bool training_set_check(const Task *task, const Dataset *base, const Dataset *po
 static void copy_labels(const Task *task, const Dataset *from, size_t position, size_t rows, float *labels) {
     for (size_t row = task->rows - rows; row < task->rows; row++) {
         if (task->kind == TASK_CLASSIFY)
-            *labels++ = rows == 1 ? (float)task_true_class(task, from, position, task_answer_row(task, from, position)) : task_row_counts(task, from, position, row) ? (float)task_true_class(task, from, position, row) : IGNORED_LABEL;
+            *labels++ = rows == 1 ? (float)task_true_class(task, from, position, task_answer_row(task, from, position))
+                        : task_row_counts(task, from, position, row) ? (float)task_true_class(task, from, position, row)
+                                                                     : IGNORED_LABEL;
         for (size_t column = 0; task->kind == TASK_REGRESS && column < task->width; column++)
             *labels++ = task_true_value(task, from, position, row, column);
     }

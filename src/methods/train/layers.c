@@ -69,7 +69,7 @@ static bool parse_plan(const char *layers, Plan *plan, Error *error) {
 static double largest_whole(const float *values, size_t count) {
     double largest = 0;
     for (size_t k = 0; k < count; k++) {
-        if (values[k] < 0)
+        if (values[k] < 0 && values[k] != IGNORED_LABEL)
             return -1;
         largest = fmax(largest, values[k]);
     }

@@ -16,6 +16,7 @@ static size_t non_finite_length(const char *at, size_t left) {
     return 0;
 }
 
+// NaN becomes null, and an infinity a number that overflows to it.
 static Text without_non_finite(const char *text, size_t length) {
     Text plain = {0};
     size_t copied = 0;
@@ -24,7 +25,7 @@ static Text without_non_finite(const char *text, size_t length) {
         size_t word = quoted ? 0 : non_finite_length(text + at, length - at);
         if (word) {
             text_add_bytes(&plain, text + copied, at - copied);
-            text_add(&plain, "null");
+            text_add(&plain, "%s", text[at] == 'N' ? "null" : text[at] == '-' ? "-1e999" : "1e999");
             copied = at + word;
             at = copied - 1;
         } else if (text[at] == '"') {

@@ -99,9 +99,10 @@ static bool check_ids(const Dataset *data, size_t position, const float *x, cons
     return true;
 }
 
-static bool check_finite(const Dataset *data, size_t position, const float *x, Error *error) {
+// A model may mask with an infinite value.
+static bool check_finite(const Dataset *data, size_t position, const float *x, const Model *model, Error *error) {
     for (size_t k = 0; k < data->steps * data->features; k++)
-        if (!isfinite(x[k]))
+        if (!isfinite(x[k]) && !(model && model_masks_step(model, x + k - k % data->features, data->features)))
             return FAIL(error, "input %zu, step %zu, feature %zu is %s; fill it in, or leave it out with --range",
                         data->first + position, k / data->features, k % data->features,
                         isnan(x[k]) ? "NaN" : "infinite");
@@ -119,7 +120,7 @@ static bool check_values(Dataset *data, const Model *model, Error *error) {
     bool ok = x != NULL;
     for (size_t position = 0; ok && position < count; position++) {
         dataset_read(data, position, x);
-        ok = ids ? check_ids(data, position, x, model, error) : check_finite(data, position, x, error);
+        ok = ids ? check_ids(data, position, x, model, error) : check_finite(data, position, x, model, error);
     }
     free(x);
     if (count < data->count)

@@ -138,6 +138,8 @@ size_t model_vocabulary(const Model *model);
 float model_mask_value(const Model *model);
 // Whether row t of the output is about step t of an input of this many steps, as a tagger's is.
 bool model_answers_each_step(const Model *model, size_t steps);
+// Whether a Masking layer at the start of the model skips a step with these features.
+bool model_masks_step(const Model *model, const float *row, size_t features);
 size_t model_output_width(const Model *model);
 // The activation that the output last went through.
 ActivationKind model_output_activation(const Model *model);

@@ -5,18 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-static bool is_masked(const Model *model, const float *row, size_t features) {
-    const Layer *layer = model->layers;
-    while (layer->kind == LAYER_IDENTITY && layer + 1 < model->layers + model->layer_count)
-        layer++;
-    if (layer->kind != LAYER_MASKING)
-        return false;
-    for (size_t feature = 0; feature < features; feature++)
-        if (row[feature] != layer->mask_value)
-            return false;
-    return true;
-}
-
 double value_block_extent(const ValueBlock *block, size_t column) {
     double extent = (double)block->domain->range.high[column] - block->domain->range.low[column];
     return isfinite(extent) ? extent : 0;
@@ -52,7 +40,7 @@ ValueBlock value_block_of(const Domain *domain, Strength strength, const Sample 
     size_t end = MIN(strength.span.end, sample->real.end);
     for (size_t step = MAX(strength.span.begin, sample->real.begin); step < end; step++) {
         const float *row = sample->x + step * features;
-        if (is_masked(engine_model(domain->engine), row, features))
+        if (model_masks_step(engine_model(domain->engine), row, features))
             continue;
         memcpy(block.from + block.rows * features, row, features * sizeof(float));
         block.steps[block.rows++] = step;

@@ -1,7 +1,6 @@
 #include "app/feature.h"
 
 #include "app/not_finite.h"
-#include "rnnscope/base/file.h"
 #include "rnnscope/base/mapping.h"
 #include "rnnscope/base/memory.h"
 
@@ -91,19 +90,13 @@ bool command_run(const Command *command, Request *request, Report *report, Error
     }
     if (session && !(command->flags & DESCRIBES) && !check_model_answers(session, error))
         return false;
-    // Neither a result nor an error stands if a file changed meanwhile, so --out waits for that to be known. A script
-    // may read back what it writes, and is checked after each of its commands instead.
-    bool holds_output = request->out && !option_find(command->options, "script");
-    if (holds_output)
-        output_group_begin();
     bool ok = command->run(request, report, error);
     report_end_table(report);
     if (session && !(command->flags & OPENS_FILES) && (ok || error->status != STATUS_USAGE))
         report_not_finite(session, request->workers, report);
     if (!ok && error->status == STATUS_FAILED && not_finite_warning(report))
         error_prefix(error, "%s", not_finite_warning(report));
-    ok = mappings_check(error) && ok;
-    return (!holds_output || output_group_end(ok || error->status == STATUS_MISSED, error)) && ok;
+    return mappings_check(error) && ok; // neither a result nor an error stands if a file changed meanwhile
 }
 
 void command_free_result(const Command *command, void *result) {

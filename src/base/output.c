@@ -2,6 +2,7 @@
 // temporary name, and at once its real one.
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): for O_TMPFILE
 #include "rnnscope/base/file.h"
+#include "rnnscope/base/mapping.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/text.h"
 
@@ -167,6 +168,8 @@ static int name_for_now(const Output *output, char **name) {
 
 // Every file takes each step before any takes the next, so whatever needs room fails before anything is replaced.
 static bool publish(Output *outputs, size_t count, Error *error) {
+    if (!mappings_check(error)) // or it could hold a mixture of old and new values
+        return false;
     char **names = NEW(char *, count);
     int cause = 0;
     size_t at = 0;

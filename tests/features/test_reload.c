@@ -65,6 +65,7 @@ static void require_command_fails(const char *name, const char *changed, const c
     command_free_result(command, request.result);
     report_free(&report);
     arguments_free(&options);
+    mappings_forget_changes();
 }
 
 TEST(a_command_names_the_file_and_writes_nothing) {
@@ -76,8 +77,6 @@ TEST(a_command_names_the_file_and_writes_nothing) {
 }
 
 TEST(a_change_counts_after_the_file_is_closed) {
-    open_explorer("%s", "");
-    mappings_forget_changes();
     Error error;
     const char *path = save_data("labels.npy", 1, INPUTS, STEPS);
     Blob *blob = blob_open(path, &error);
@@ -86,6 +85,7 @@ TEST(a_change_counts_after_the_file_is_closed) {
     REQUIRE(blob->bytes[blob->size - 1] == 0);
     blob_release(blob);
     REQUIRE(!mappings_check(&error) && strstr(error.message, "labels.npy"));
+    REQUIRE(!file_write(scratch_path("result"), "1", 1, &error) && !file_exists(scratch_path("result")));
     mappings_forget_changes();
     REQUIRE(mappings_check(&error));
 }

@@ -27,6 +27,7 @@ typedef struct {
     size_t block;
     Run **runs; // one for each worker
     float **inputs;
+    size_t *dropped; // for each worker, the block that it dropped, or SIZE_MAX
 } BatchWork;
 
 static void run_block(void *context, size_t item, size_t worker) {
@@ -39,7 +40,12 @@ static void run_block(void *context, size_t item, size_t worker) {
         pass->inputs.read(&pass->inputs, first + input, work->inputs[worker]);
         run_set_input(run, input, work->inputs[worker]);
     }
+    run->cancelled = pass->stops_at_once && work->progress ? &work->progress->cancelled : NULL;
     run_forward(run);
+    if (run_cancelled(run)) {
+        work->dropped[worker] = item;
+        return;
+    }
     size_t count = run->count;
     pass->visit(pass->context, run, first, worker);
     progress_advance(pass->stage ? work->progress : NULL, count);
@@ -56,19 +62,27 @@ bool batch_pass_run(const BatchPass *pass, Workers workers, size_t *done, Error 
     size_t blocks = divide_up(inputs->count, block);
     workers.threads = MIN(workers.threads, blocks);
 
-    BatchWork work = {pass, workers.progress, block, NEW(Run *, workers.threads), NEW(float *, workers.threads)};
+    BatchWork work = {pass,
+                      workers.progress,
+                      block,
+                      NEW(Run *, workers.threads),
+                      NEW(float *, workers.threads),
+                      NEW(size_t, workers.threads)};
     bool ok = true;
     for (size_t w = 0; ok && w < workers.threads; w++) {
         ok = (work.runs[w] = run_new(pass->engine, block, inputs->steps, pass->keep, error));
+        work.dropped[w] = SIZE_MAX;
         work.inputs[w] = NEW(float, ok ? inputs->steps * inputs->features : 0);
     }
     progress_begin(pass->stage ? workers.progress : NULL, pass->stage, inputs->count);
     size_t finished = ok ? parallel_for(workers, blocks, run_block, &work) : 0;
-    *done = MIN(finished * block, inputs->count);
     for (size_t w = 0; w < workers.threads; w++) {
+        finished = MIN(finished, work.dropped[w]);
         run_free(work.runs[w]);
         free(work.inputs[w]);
     }
+    *done = MIN(finished * block, inputs->count);
+    free(work.dropped);
     free(work.runs);
     free(work.inputs);
     return ok;

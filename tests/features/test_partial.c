@@ -69,5 +69,27 @@ TEST(a_cancelled_search_lists_no_input_that_it_did_not_search) {
     query_free(&query);
 }
 
-RUN_TESTS(CASE(partial_patches_are_coarse_and_equal_to_the_finished_ones),
+static void read_and_cancel(const Inputs *inputs, size_t index, float *x) {
+    memset(x, 0, inputs->steps * sizeof(float));
+    if (index == 100)
+        ((Progress *)inputs->source)->cancelled = true;
+}
+
+static void count_inputs(void *context, Run *run, size_t first, size_t worker) {
+    (void)first, (void)worker;
+    *(size_t *)context += run->count;
+}
+
+TEST(a_block_that_is_dropped_is_neither_visited_nor_counted) {
+    const Session *session = open_explorer("%s", hand_model())->workspace.session;
+    Progress progress = {0};
+    size_t visited = 0, done;
+    BatchPass pass = {session->engine,      {500, 5, 1, read_and_cancel, &progress}, KEEP_NONE, count_inputs, &visited,
+                      .stops_at_once = true};
+    REQUIRE(batch_pass_run(&pass, (Workers){1, &progress}, &done, &(Error){0}));
+    REQUIRE(done == visited && done > 0 && done <= 100);
+}
+
+RUN_TESTS(CASE(a_block_that_is_dropped_is_neither_visited_nor_counted),
+          CASE(partial_patches_are_coarse_and_equal_to_the_finished_ones),
           CASE(a_cancelled_search_lists_no_input_that_it_did_not_search))

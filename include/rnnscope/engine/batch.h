@@ -32,6 +32,8 @@ typedef struct {
     BlockVisitor visit;
     void *context;
     const char *stage; // for the progress bar; NULL leaves the bar to the caller
+    // Cancelling drops the blocks that are under way. Then some inputs past *done may have been visited too.
+    bool stops_at_once;
 } BatchPass;
 
 // *done is how many inputs, from the first, were visited: all of them unless the work was cancelled.

@@ -102,7 +102,13 @@ typedef struct Run {
     size_t streamed;            // with KEEP_OUTPUTS, the layers that see a window of steps at a time
     bool continues;             // this window follows another
     uint64_t multiply_adds;     // done so far, by the weights of the model
+    // If given, the pass ends within some steps of its becoming true, and its results then mean nothing.
+    const _Atomic bool *cancelled;
 } Run;
+
+static inline bool run_cancelled(const Run *run) {
+    return run->cancelled && *run->cancelled;
+}
 
 // Fails when the model cannot take this many steps, or memory is short. The run starts with count = capacity.
 Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error);

@@ -138,7 +138,7 @@ static void run_rnn(Run *run, size_t rnn, size_t done) {
                  engine_weights(run->engine, place->layer, place->direction),
                  .rnn = rnn,
                  .padded = signals->padded};
-    while (done < steps) {
+    while (done < steps && !run_cancelled(run)) {
         size_t chunk = MIN(chunk_steps(count), steps - done), lowest = backwards ? steps - done - chunk : done;
         Rows gates = {signals->gates + (signals->kept ? lowest * step_size : 0), signals->gate_stride};
         step_project(run, &step, lowest, gates, chunk * count);

@@ -158,7 +158,7 @@ static bool early_rows_are_read(const Model *model, size_t index) {
 }
 
 void run_layers(Run *run, size_t first, size_t end, size_t step) {
-    for (size_t l = first; l < end; l++) {
+    for (size_t l = first; l < end && !run_cancelled(run); l++) {
         const Layer *described = &run->model->layers[l];
         const Activations *in = &run->activations[l];
         Activations *out = &run->activations[l + 1];

@@ -41,7 +41,8 @@ static void read_one(const Inputs *inputs, size_t index, float *x) {
 bool query_like_input(Query *query, const Engine *engine, SampleRef input, Range steps, Workers workers, Error *error) {
     PatternSource source = begin_pattern(query, steps);
     Inputs one = {1, input.source->steps, input.source->features, read_one, &input};
-    BatchPass pass = {engine, one, KEEP_RNN(query->rnn), copy_pattern, &source, "reading the span"};
+    BatchPass pass = {
+        engine, one, KEEP_RNN(query->rnn), copy_pattern, &source, "reading the span", .stops_at_once = true};
     size_t done;
     return batch_pass_run(&pass, workers, &done, error);
 }
@@ -111,7 +112,8 @@ static void search_block(void *context, Run *run, size_t first, UNUSED size_t wo
 bool find_matches(const Engine *engine, const Dataset *data, const Query *query, Workers workers, Match **matches,
                   size_t *count, Error *error) {
     Search search = {query, data, NEW(double, data->count), NEW(size_t, data->count), workers.progress};
-    BatchPass pass = {engine, inputs_of_dataset(data), KEEP_RNN(query->rnn), search_block, &search, "searching"};
+    BatchPass pass = {engine,      inputs_of_dataset(data), KEEP_RNN(query->rnn), search_block, &search,
+                      "searching", .stops_at_once = true};
     size_t done = 0, *order = NEW(size_t, data->count);
     bool ok = batch_pass_run(&pass, workers, &done, error);
     order_descending(search.scores, done, order);

@@ -120,7 +120,11 @@ static void try_block(void *context, size_t item, size_t worker) {
         add_changes(plan, &first[input], input, &changes, &run->intervention_count);
     }
     run->interventions = changes;
+    run->cancelled = trials->progress ? &trials->progress->cancelled : NULL;
     run_forward(run);
+    free(changes);
+    if (run_cancelled(run))
+        return;
     float *output = NEW(float, run_output_size(run));
     pthread_mutex_lock(&plan->lock);
     for (size_t input = 0; input < run->count; input++) {
@@ -132,7 +136,6 @@ static void try_block(void *context, size_t item, size_t worker) {
     plan->found.tried += count;
     pthread_mutex_unlock(&plan->lock);
     free(output);
-    free(changes);
     progress_advance(trials->progress, run->count);
 }
 

@@ -54,6 +54,33 @@ static void cancel_at_once(Progress *progress) {
     progress->cancelled = true;
 }
 
+static void cancel_after_some(Progress *progress) {
+    progress->cancelled = progress->done >= 20;
+}
+
+TEST(an_interrupted_compare_reports_what_there_is) {
+    Session *session = open_explorer("--sample digits --range 0:200 --reference-range 0:9")->workspace.session;
+    const Command *command = command_find("compare");
+    Arguments options = {0};
+    arguments_set(&options, "pair", "8,115");
+    arguments_set(&options, "threads", "1");
+    for (int interrupted = 0; interrupted < 2; interrupted++) {
+        Progress progress = {.changed = interrupted ? cancel_after_some : NULL};
+        Request request = {session, &session->setup, &options, .workers.progress = &progress};
+        Report report = report_new();
+        Error error;
+        REQUIRE_OK(command_run(command, &request, &report, &error), error);
+        REQUIRE(json_bool(report.json, "partial", false) == interrupted);
+        REQUIRE(interrupted ? cJSON_GetArraySize(json_get(report.json, "patches")) == 24
+                            : progress.done == progress.total && progress.done > 200);
+        const char *text = kept(strings_join(&report.lines, " "));
+        REQUIRE((strstr(text, "Partial: 24 of") != NULL) == interrupted);
+        REQUIRE((strstr(text, "carries most") == NULL) == interrupted);
+        report_free(&report);
+    }
+    arguments_free(&options);
+}
+
 TEST(a_cancelled_search_lists_no_input_that_it_did_not_search) {
     const Session *session = open_explorer("%s %s", hand_model(), hand_data())->workspace.session;
     Query query = {0, SIGNAL_C, duplicate(&(size_t){0}, 1, sizeof(size_t)), 1};
@@ -90,6 +117,7 @@ TEST(a_block_that_is_dropped_is_neither_visited_nor_counted) {
     REQUIRE(done == visited && done > 0 && done <= 100);
 }
 
-RUN_TESTS(CASE(a_block_that_is_dropped_is_neither_visited_nor_counted),
+RUN_TESTS(CASE(an_interrupted_compare_reports_what_there_is),
+          CASE(a_block_that_is_dropped_is_neither_visited_nor_counted),
           CASE(partial_patches_are_coarse_and_equal_to_the_finished_ones),
           CASE(a_cancelled_search_lists_no_input_that_it_did_not_search))

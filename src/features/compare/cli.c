@@ -35,6 +35,8 @@ bool run_compare(const Request *request, Report *report, Error *error) {
     Explorer *explorer =
         others && choose_pair(request, others, &original, &other, error) ? case_open(request, error) : NULL;
     Workspace *workspace = explorer ? &explorer->workspace : NULL;
+    if (workspace)
+        comparison_of(workspace)->workers = &request->workers;
     bool ok = workspace && compare_pair(workspace, original, other, error) &&
               (!argument(request->options, "shrink") || workspace_run_to_end(workspace, "shrink", error)) &&
               comparison_require(workspace, error) && (!request->out || case_write(explorer, request->out, error));

@@ -128,6 +128,8 @@ Strings comparison_findings(const Workspace *workspace) {
                pair->parting != NOT_FOUND) {
         describe_gates(&comparison->patches, &sentences);
     }
+    if (comparison->partial.kinds)
+        APPEND(sentences.items, sentences.count, partial_patches_text(&comparison->partial));
     return sentences;
 }
 
@@ -196,7 +198,9 @@ void comparison_report(const Workspace *workspace, Report *report) {
     cJSON *divergence = cJSON_AddArrayToObject(report->json, "divergence");
     for (size_t k = 0; k < pair->count; k++)
         cJSON_AddItemToArray(divergence, json_float(pair->columns[k].divergence));
-    cJSON_AddItemToObject(report->json, "patches", patches_json(&comparison->patches));
+    cJSON_AddItemToObject(report->json, "patches", patches_json(comparison_patches(comparison)));
+    if (comparison->partial.kinds)
+        cJSON_AddTrueToObject(report->json, "partial");
     cJSON_AddItemToObject(report->json, "edits", edits_json(pair, comparison->trace, workspace->trace));
     report_string(report, "original", session_answer(workspace->session, trace_answer(comparison->trace)).text);
     report_string(report, "other", session_answer(workspace->session, trace_answer(workspace->trace)).text);

@@ -120,7 +120,7 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
     Patch patch = {workspace->state.cursor.step, SIGNALS};
     if (compared_mutant(workspace))
         return FAIL(error, "patches go between two inputs; mutant off leaves this mutant");
-    if (!comparison_require(workspace, error) || !parse_patch(workspace, &call->words, &patch, error))
+    if (!comparison_check(workspace, error) || !parse_patch(workspace, &call->words, &patch, error))
         return false;
     bool too_many = patch.step == EVERY &&
                     workspace_steps(workspace) * workspace_steps(workspace) * patch.unit_count > MOST_PATCH_WORK;
@@ -210,6 +210,7 @@ const Feature compare_feature = {
     .state_size = sizeof(CompareState),
     .free_state = free_state,
     .refresh = refresh,
+    .stop = comparison_stop,
     .save = save_mutant,
     .restore = restore_mutant,
 };

@@ -85,7 +85,7 @@ bool act_shrink(Workspace *workspace, const Call *call, Error *error) {
     static const JobKind kind = {.work = shrink_work, .finish = shrink_finish, .free = shrink_free, .undoable = true};
     (void)call;
     const State *state = &workspace->state;
-    if (!comparison_require(workspace, error))
+    if (!comparison_check(workspace, error))
         return false;
     SampleRef original = comparison_of(workspace)->original;
     if (original.source->steps != state->source->steps ||

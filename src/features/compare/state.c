@@ -19,7 +19,8 @@ void comparison_clear(CompareState *comparison) {
     pair_free(&comparison->unpoked_pair);
     patches_free(&comparison->patches);
     patches_free(&comparison->partial);
-    *comparison = (CompareState){.serial = comparison->serial + 1, .finds = comparison->finds};
+    *comparison =
+        (CompareState){.serial = comparison->serial + 1, .finds = comparison->finds, .workers = comparison->workers};
 }
 
 typedef struct {
@@ -142,6 +143,18 @@ static bool start_over(Workspace *workspace, SampleRef original) {
     return true;
 }
 
+// NULL when this pair has had its sweep, or can have none.
+static PatchPlan *plan_sweep(Workspace *workspace) {
+    CompareState *comparison = comparison_of(workspace);
+    const Trace *unpoked = workspace_unpoked(workspace);
+    size_t size = workspace->session->task.rows * workspace->session->task.width;
+    if (!comparison->trace || comparison->patched_serial == comparison->serial || !comparison->unpoked_pair.edits ||
+        run_output_size(comparison->trace->run) != size || run_output_size(unpoked->run) != size)
+        return NULL;
+    comparison->patched_serial = comparison->serial;
+    return patch_plan(comparison->trace, unpoked, &comparison->unpoked_pair, &comparison->oracle);
+}
+
 void comparison_refresh(Workspace *workspace, bool wanted) {
     static const JobKind kind = {
         .work = try_patches, .finish = keep_patches, .free = patch_job_free, .in_background = true};
@@ -149,8 +162,11 @@ void comparison_refresh(Workspace *workspace, bool wanted) {
     const State *state = &workspace->state;
     if (state->original.source)
         set_compared_mutant(workspace, NULL);
-    if (!workspace->session || (!wanted && !string_equal(workspace->view, "compare")))
+    if (!workspace->session || (!wanted && !string_equal(workspace->view, "compare"))) {
+        if (comparison->partial.kinds && !is_sweeping(workspace)) // a sweep that was stopped starts again on return
+            comparison->patched_serial = 0;
         return;
+    }
     SampleRef current = {state->source, state->position}, original = state->original.source ? state->original
                                                                      : state->poke_count || compared_mutant(workspace)
                                                                          ? current
@@ -174,18 +190,21 @@ void comparison_refresh(Workspace *workspace, bool wanted) {
             pair_new(comparison->trace, original, other, current, state->cursor.rnn, &comparison->oracle);
         comparison->pair_version = other->version;
     }
-    const Trace *unpoked = workspace_unpoked(workspace);
-    size_t size = workspace->session->task.rows * workspace->session->task.width;
-    bool comparable = run_output_size(comparison->trace->run) == size && run_output_size(unpoked->run) == size;
-    if (comparison->patched_serial == comparison->serial || !comparison->unpoked_pair.edits || !comparable ||
-        workspace->background)
+    PatchPlan *plan = workspace->background || comparison->workers ? NULL : plan_sweep(workspace);
+    if (!plan)
         return;
     PatchJob *job = NEW(PatchJob, 1);
-    *job = (PatchJob){patch_plan(comparison->trace, unpoked, &comparison->unpoked_pair, &comparison->oracle),
-                      comparison->serial};
-    comparison->patched_serial = comparison->serial;
+    *job = (PatchJob){plan, comparison->serial};
     comparison->sweep = job->plan;
     job_start(workspace, JOB_TITLE, &kind, job, &comparison->failure);
+}
+
+const char *comparison_stop(Workspace *workspace) {
+    if (!string_equal(workspace->view, "compare") || !is_sweeping(workspace) ||
+        job_progress(workspace->background)->cancelled)
+        return NULL;
+    job_cancel_background(workspace);
+    return "Patching is stopped. It starts again when you come back to this view.";
 }
 
 bool comparison_require(Workspace *workspace, Error *error) {
@@ -193,6 +212,16 @@ bool comparison_require(Workspace *workspace, Error *error) {
     for (comparison_refresh(workspace, true); workspace->background && !workspace->handling_key;
          comparison_refresh(workspace, true))
         job_finish_background(workspace);
+    PatchPlan *plan = comparison->workers ? plan_sweep(workspace) : NULL;
+    if (plan && patches_measure(plan, *comparison->workers, &comparison->failure))
+        take_patches(comparison, plan);
+    patch_plan_free(plan);
+    return comparison_check(workspace, error);
+}
+
+bool comparison_check(Workspace *workspace, Error *error) {
+    CompareState *comparison = comparison_of(workspace);
+    comparison_refresh(workspace, true);
     if (*comparison->failure.message) {
         *error = comparison->failure;
         return false;

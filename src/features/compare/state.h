@@ -24,6 +24,8 @@ typedef struct {
     Patches patches;
     Patches partial;  // what it has so far, or had when it was stopped; no kinds once it has ended
     PatchPlan *sweep; // borrowed from the job, while that runs
+    // On the command line there is no background: comparison_require sweeps with these workers.
+    const Workers *workers;
     Pair unpoked_pair;
     size_t serial, input_serial; // `serial` changes with either input, the layer or the oracle
     size_t patched_serial;
@@ -40,7 +42,7 @@ static inline const Patches *comparison_patches(const CompareState *comparison) 
 }
 // Says that the patches are partial, and which step undoes most so far. The caller frees it.
 char *partial_patches_text(const Patches *partial);
-// All but the finds.
+// All but the finds and the workers.
 void comparison_clear(CompareState *comparison);
 // The name of the mutant that the model is set against, or NULL. Undo takes it back, and so does a new original.
 const char *compared_mutant(const Workspace *workspace);
@@ -49,8 +51,12 @@ void set_compared_mutant(Workspace *workspace, const char *name);
 Trace *comparison_other(const Workspace *workspace);
 // With `wanted`, whatever the view.
 void comparison_refresh(Workspace *workspace, bool wanted);
-// Fails when there is nothing to compare. Unless a key is being handled, also waits for the sweep.
+// Fails when there is nothing to compare.
+bool comparison_check(Workspace *workspace, Error *error);
+// The same, and unless a key is being handled, it waits for the sweep.
 bool comparison_require(Workspace *workspace, Error *error);
+// Esc. What to say, or NULL if no sweep is in sight.
+const char *comparison_stop(Workspace *workspace);
 
 // A few plain sentences, worked out from the measurements.
 Strings comparison_findings(const Workspace *workspace);

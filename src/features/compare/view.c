@@ -192,11 +192,6 @@ static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
     bool poked = workspace->unpoked && comparison_of(workspace)->unpoked_pair.edits;
     Rect inside = draw_panel(grid, area, poked ? "findings, before pokes" : "findings");
     Strings sentences = comparison_findings(workspace);
-    if (comparison_of(workspace)->partial.kinds) {
-        char *text = partial_patches_text(&comparison_of(workspace)->partial);
-        strings_add(&sentences, "%s", text);
-        free(text);
-    }
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
     if (*comparison_of(workspace)->failure.message)

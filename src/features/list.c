@@ -5,8 +5,8 @@
 #define FEATURES(EACH)                                                                                                 \
     EACH(cursor)                                                                                                       \
     EACH(debug)                                                                                                        \
-    EACH(files)                                                                                                        \
     EACH(start)                                                                                                        \
+    EACH(files)                                                                                                        \
     EACH(step)                                                                                                         \
     EACH(map)                                                                                                          \
     EACH(predict)                                                                                                      \

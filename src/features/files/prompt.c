@@ -1,7 +1,7 @@
 // Opening, reloading, saving, settings and quitting.
 #include "app/paths.h"
 
-#include "app/workspace.h"
+#include "features/files/files.h"
 #include "rnnscope/base/memory.h"
 
 static bool act_open(Workspace *workspace, const Call *call, Error *error) {
@@ -117,4 +117,5 @@ static const Command commands[] = {
 
 static const Binding keys[] = {{"o", "prompt open"}, {"F5", "reload"}, {"q", "quit"}, {0}};
 
-const Feature files_feature = {.commands = {commands}, .keys = keys, .after_command = workspace_check_files};
+const Feature files_feature = {
+    .commands = {commands}, .views = {&files_view}, .keys = keys, .after_command = workspace_check_files};

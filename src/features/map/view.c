@@ -1,5 +1,4 @@
 // What happens over the whole sequence?
-#include "features/files/files.h"
 #include "features/map/map.h"
 #include "rnnscope/base/memory.h"
 
@@ -129,6 +128,4 @@ static const Setting settings[] = {
 
 static const Binding keys[] = {{"2", "view map"}, {0}};
 
-// The start screen must be the first view, and the feature of files_view comes before it.
-const Feature map_feature = {
-    .commands = {map_commands}, .views = {&map_view, &files_view}, .settings = settings, .keys = keys};
+const Feature map_feature = {.commands = {map_commands}, .views = {&map_view}, .settings = settings, .keys = keys};

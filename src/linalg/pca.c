@@ -48,7 +48,7 @@ static bool find_axes(Pca *pca, double *covariance, Error *error) {
     size_t width = pca->width, count = MIN(pca->axes, width);
     for (size_t k = 0; k < width; k++)
         if (!isfinite(pca->mean[k]))
-            return FAIL(error, "PCA met a value that is not finite; check --scale");
+            return FAIL(error, "PCA met a value that is not finite; predict says where");
     double *values = NEW(double, count), *vectors = NEW(double, count *width);
     bool ok = blas_eigen(covariance, width, count, values, vectors) || FAIL(error, "PCA did not converge");
     for (size_t axis = 0; ok && axis < count; axis++) {

@@ -190,6 +190,10 @@ TEST(bytes_are_scaled_unless_they_are_bits_or_the_model_scales_them) {
                error);
     Dataset *data = dataset_open(&options, model, &error);
     REQUIRE_OK(data, error);
+    REQUIRE_NEAR(data->scale[1], 1 / 255.0, 1e-9); // a learned normalisation says nothing of the units
+    dataset_release(data);
+    model->layers->rescales = true;
+    REQUIRE_OK(data = dataset_open(&options, model, &error), error);
     REQUIRE(data->scale[1] == 1);
     dataset_release(data);
     model_release(model);

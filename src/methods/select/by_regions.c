@@ -73,7 +73,8 @@ static bool fit_axes(Pca *pca, const Pool *pool, Error *error) {
     for (size_t row = 0; ok && row < sample.count * sample.steps; row++)
         if (all_finite(matrix_row(points, row), sample.width))
             memmove(matrix_row(points, points.rows++), matrix_row(points, row), sample.width * sizeof(float));
-    ok = ok && (points.rows || FAIL(error, "%s: no step gives a finite state; check --scale", pool->reference->path)) &&
+    ok = ok &&
+         (points.rows || FAIL(error, "%s: no step gives a finite state; predict says where", pool->reference->path)) &&
          pca_fit(pca, points, AXES, error);
     free(sample.values);
     return ok;

@@ -204,8 +204,7 @@ static double *kernel_factor(Matrix known, const double *mean, Error *error) {
     if (!factor || blas_cholesky(factor, width))
         return factor;
     free(factor);
-    error_set(error, STATUS_FAILED,
-              "lsa cannot invert the covariance of the reference's states; check --scale, or use dsa");
+    error_set(error, STATUS_FAILED, "lsa cannot invert the covariance of the reference's states; use dsa");
     return NULL;
 }
 

@@ -2,12 +2,16 @@ librnnscope_a_SOURCES += \
 	src/app/arguments.c \
 	src/app/arguments.h \
 	src/app/bookmark.c \
+	src/app/carry.c \
+	src/app/carry.h \
 	src/app/command.c \
 	src/app/command.h \
 	src/app/cursor.c \
 	src/app/expressions.c \
 	src/app/feature.c \
 	src/app/feature.h \
+	src/app/finding.c \
+	src/app/finding.h \
 	src/app/job.c \
 	src/app/job.h \
 	src/app/keys.c \

@@ -1,5 +1,6 @@
 #include "app/session.h"
 
+#include "app/carry.h"
 #include "app/report.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
@@ -41,6 +42,10 @@ static Dataset *open_data(const Setup *setup, DataOptions data, const Model *mod
     data.window = argument_size(options, "window", 0);
     data.horizon = argument_size(options, "horizon", 0);
     data.time = argument(options, "time");
+    data.group = argument(options, "group");
+    data.skips_gaps = string_equal(argument(options, "gaps"), "skip");
+    data.stride = argument_size(options, "stride", 0);
+    data.carries = setup_carries(setup, model);
     data.normalise = argument(options, "normalise");
     data.scaler = argument(options, "scaler");
     // Every data set is scaled alike: by the reference, or else by the whole of DATA.
@@ -158,7 +163,7 @@ static bool open_parts(Session *session, Error *error) {
         engine_set_padding(session->engine, tokenizer_pad_id(tokenizer));
     session->bad_weights = model_weights_not_finite(session->model);
     gather_assumptions(session);
-    return true;
+    return session_carry_state(session, error);
 }
 
 Session *session_open(Setup *setup, Error *error) {

@@ -243,6 +243,8 @@ void dataset_release(Dataset *data) {
     free(data->seeds);
     free(data->adversarial);
     free(data->real);
+    if (data->carried)
+        data->free_carried(data->carried);
     free(data->labels);
     free(data->scale);
     free(data->offset);
@@ -270,6 +272,10 @@ static void scale_row(float *restrict row, const float *restrict scale, const fl
             row[first + k] = row[first + k] * scale[first + k] + offset[first + k];
     for (size_t k = first; k < count; k++)
         row[k] = row[k] * scale[k] + offset[k];
+}
+
+bool dataset_continues(UNUSED const Dataset *data, size_t index) {
+    return index > 0;
 }
 
 void dataset_read(const Dataset *data, size_t position, float *x) {

@@ -10,10 +10,16 @@
     EACH(step)                                                                                                         \
     EACH(map)                                                                                                          \
     EACH(predict)                                                                                                      \
+    EACH(diagnose)                                                                                                     \
     EACH(find)                                                                                                         \
     EACH(memory)                                                                                                       \
+    EACH(gradients)                                                                                                    \
+    EACH(probe)                                                                                                        \
     EACH(compare)                                                                                                      \
     EACH(explain)                                                                                                      \
+    EACH(trigger)                                                                                                      \
+    EACH(diff)                                                                                                         \
+    EACH(decode)                                                                                                       \
     EACH(attack)                                                                                                       \
     EACH(perturb)                                                                                                      \
     EACH(rank)                                                                                                         \

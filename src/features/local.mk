@@ -29,6 +29,9 @@ librnnscope_a_SOURCES += \
 	src/features/coverage/view.c \
 	src/features/cursor/prompt.c \
 	src/features/debug/prompt.c \
+	src/features/decode/cli.c \
+	src/features/diagnose/cli.c \
+	src/features/diff/cli.c \
 	src/features/estimate/cli.c \
 	src/features/explain/cli.c \
 	src/features/explain/explain.h \
@@ -45,6 +48,7 @@ librnnscope_a_SOURCES += \
 	src/features/fuzz/cli.c \
 	src/features/fuzz/fuzz.h \
 	src/features/fuzz/prompt.c \
+	src/features/gradients/cli.c \
 	src/features/lessons/lesson.c \
 	src/features/lessons/lesson.h \
 	src/features/lessons/lessons.h \
@@ -91,6 +95,7 @@ librnnscope_a_SOURCES += \
 	src/features/predict/suggest_options.c \
 	src/features/predict/suggest_options.h \
 	src/features/predict/trace.c \
+	src/features/probe/cli.c \
 	src/features/rank/charts.c \
 	src/features/rank/cli.c \
 	src/features/rank/label_sharing.c \
@@ -116,7 +121,8 @@ librnnscope_a_SOURCES += \
 	src/features/step/panels.h \
 	src/features/step/unit.c \
 	src/features/step/view.c \
-	src/features/train/cli.c
+	src/features/train/cli.c \
+	src/features/trigger/cli.c
 check_PROGRAMS += \
 	tests/features/test_attack \
 	tests/features/test_audit \

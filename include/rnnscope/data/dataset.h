@@ -28,6 +28,10 @@ typedef struct {
     // Series. Input k is rows k:k+window, and its target is `horizon` rows after the last of them.
     size_t window, horizon; // 0 when not given
     const char *time;       // a column
+    const char *group;      // a column
+    bool skips_gaps;
+    size_t stride; // 0 when not given
+    bool carries;  // state goes on from one input to the next, so windows do not overlap unless `stride` says so
     const char *normalise, *scaler;
     const char *fit_path; // the data to fit `normalise` on, with its range; NULL for this data
     Range fit_range;
@@ -66,6 +70,9 @@ typedef struct {
     float mask_value;
     struct Series *series; // NULL unless the inputs are windows on a table
     struct Corpus *corpus; // NULL unless there is a vocabulary
+    // NULL unless state is carried. It belongs to the data set, which frees it with `free_carried`.
+    struct CarriedStates *carried;
+    void (*free_carried)(struct CarriedStates *carried);
     // Of a suite, by position; see suite.h. Otherwise NULL.
     size_t *seeds;
     bool *adversarial;
@@ -95,5 +102,9 @@ Range dataset_real_steps(const Dataset *data, size_t position);
 // The same for one step, which may also be masked in the middle of an input.
 bool dataset_step_is_real(const Dataset *data, size_t position, size_t step);
 
-// Fills [steps][features] as the model receives it.
+// Whether the input with this index in the file follows on from the one before: it is not the first of its series, and
+// no window between them was left out.
+bool dataset_continues(const Dataset *data, size_t index);
+
+// Fills [steps][features] as the model receives it. `first + position` may be any index of the file, by wrapping round.
 void dataset_read(const Dataset *data, size_t position, float *x);

@@ -1,19 +1,11 @@
 // A case, written up.
+#include "app/finding.h"
 #include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
 
 enum { PICTURE_WIDTH = 140, PICTURE_HEIGHT = 40 };
-
-// A file's text must not become markup.
-static void add_markdown(Text *text, const char *untrusted) {
-    Text safe = {0};
-    text_add_escaped(&safe, untrusted);
-    for (const char *at = text_string(&safe); *at; at++)
-        text_add(text, "%s%c", strchr("\\`*_[]<>&#|!~", *at) ? "\\" : "", *at);
-    text_free(&safe);
-}
 
 static void add_input(Text *text, const Session *session, const char *role, SampleRef member, const Trace *trace) {
     const char *written = corpus_text(member.source, member.position);

@@ -1,0 +1,3 @@
+#include "app/feature.h"
+
+const Feature decode_feature = {0};

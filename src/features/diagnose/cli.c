@@ -1,0 +1,3 @@
+#include "app/feature.h"
+
+const Feature diagnose_feature = {0};

@@ -1,0 +1,3 @@
+#include "app/feature.h"
+
+const Feature diff_feature = {0};

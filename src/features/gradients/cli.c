@@ -1,0 +1,3 @@
+#include "app/feature.h"
+
+const Feature gradients_feature = {0};

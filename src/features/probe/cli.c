@@ -1,0 +1,3 @@
+#include "app/feature.h"
+
+const Feature probe_feature = {0};

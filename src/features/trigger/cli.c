@@ -1,0 +1,3 @@
+#include "app/feature.h"
+
+const Feature trigger_feature = {0};

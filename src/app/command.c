@@ -1,6 +1,6 @@
 #include "app/feature.h"
 
-#include "app/not_finite.h"
+#include "app/session/not_finite.h"
 #include "rnnscope/base/mapping.h"
 #include "rnnscope/base/memory.h"
 

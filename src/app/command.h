@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/report.h"
-#include "app/session.h"
+#include "app/session/session.h"
 #include "rnnscope/base/work.h"
 
 typedef struct Workspace Workspace;

@@ -2,8 +2,6 @@ librnnscope_a_SOURCES += \
 	src/app/arguments.c \
 	src/app/arguments.h \
 	src/app/bookmark.c \
-	src/app/carry.c \
-	src/app/carry.h \
 	src/app/command.c \
 	src/app/command.h \
 	src/app/cursor.c \
@@ -17,26 +15,28 @@ librnnscope_a_SOURCES += \
 	src/app/keys.c \
 	src/app/keys.h \
 	src/app/messages.c \
-	src/app/not_finite.c \
-	src/app/not_finite.h \
 	src/app/options.c \
-	src/app/oracle.c \
 	src/app/paths.c \
 	src/app/paths.h \
-	src/app/predictions.c \
-	src/app/predictions.h \
 	src/app/prompt.c \
-	src/app/recent.c \
 	src/app/reload.c \
 	src/app/report.c \
 	src/app/report.h \
 	src/app/request.c \
-	src/app/session.c \
-	src/app/session.h \
+	src/app/session/carry.c \
+	src/app/session/carry.h \
+	src/app/session/not_finite.c \
+	src/app/session/not_finite.h \
+	src/app/session/oracle.c \
+	src/app/session/predictions.c \
+	src/app/session/predictions.h \
+	src/app/session/recent.c \
+	src/app/session/session.c \
+	src/app/session/session.h \
+	src/app/session/setup.c \
+	src/app/session/setup.h \
 	src/app/settings.c \
 	src/app/settings.h \
-	src/app/setup.c \
-	src/app/setup.h \
 	src/app/undo.c \
 	src/app/workspace.c \
 	src/app/workspace.h

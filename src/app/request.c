@@ -1,6 +1,6 @@
 #include "app/job.h"
 
-#include "app/not_finite.h"
+#include "app/session/not_finite.h"
 #include "rnnscope/base/memory.h"
 
 typedef struct {

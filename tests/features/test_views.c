@@ -1,6 +1,6 @@
 // The frame, the start screen, help, and the Coverage and Mutants views, as a class sees them at 80×24.
 #include "app/job.h"
-#include "app/setup.h"
+#include "app/session/setup.h"
 #include "features/coverage/state.h"
 #include "features/lessons/state.h"
 #include "features/mutants/mutants.h"

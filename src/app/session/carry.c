@@ -1,4 +1,4 @@
-#include "app/carry.h"
+#include "app/session/carry.h"
 
 bool setup_carries(const Setup *setup, UNUSED const Model *model) {
     return string_equal(argument(&setup->options, "state"), "carry");

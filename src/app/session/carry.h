@@ -1,7 +1,7 @@
 // Whether state goes on from one input to the next.
 #pragma once
 
-#include "app/session.h"
+#include "app/session/session.h"
 
 // `model` may be NULL.
 bool setup_carries(const Setup *setup, const Model *model);

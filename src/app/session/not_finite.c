@@ -1,4 +1,4 @@
-#include "app/not_finite.h"
+#include "app/session/not_finite.h"
 
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/report.h"
-#include "app/session.h"
+#include "app/session/session.h"
 
 // Fails when weights that are not finite leave the model with no answer, so that nothing is concluded from it.
 bool check_model_answers(const Session *session, Error *error);

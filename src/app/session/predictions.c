@@ -1,4 +1,4 @@
-#include "app/predictions.h"
+#include "app/session/predictions.h"
 
 #include "rnnscope/base/order.h"
 #include "rnnscope/methods/trace.h"

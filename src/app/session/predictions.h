@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/report.h"
-#include "app/session.h"
+#include "app/session/session.h"
 #include "rnnscope/engine/batch.h"
 
 // The raw outputs of every input. It fails if it is cancelled.

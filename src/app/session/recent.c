@@ -1,4 +1,4 @@
-#include "app/setup.h"
+#include "app/session/setup.h"
 
 #include "app/paths.h"
 #include "rnnscope/base/file.h"

@@ -1,7 +1,7 @@
-#include "app/session.h"
+#include "app/session/session.h"
 
-#include "app/carry.h"
 #include "app/report.h"
+#include "app/session/carry.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/data/corpus.h"

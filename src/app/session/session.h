@@ -2,7 +2,7 @@
 // The one exception is labelling_share, between jobs.
 #pragma once
 
-#include "app/setup.h"
+#include "app/session/setup.h"
 #include "rnnscope/data/suite.h"
 #include "rnnscope/engine/engine.h"
 #include "rnnscope/methods/operators.h"

@@ -2,7 +2,7 @@
 #include "app/job.h"
 #include "features/compare/compare.h"
 
-#include "app/session.h"
+#include "app/session/session.h"
 #include "features/rank/run.h"
 #include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"

@@ -3,7 +3,7 @@
 
 #include "app/command.h"
 #include "app/report.h"
-#include "app/session.h"
+#include "app/session/session.h"
 #include "rnnscope/data/suite.h"
 #include "rnnscope/methods/coverage.h"
 

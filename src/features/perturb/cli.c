@@ -1,5 +1,5 @@
 // `mutate` for a whole data set.
-#include "app/predictions.h"
+#include "app/session/predictions.h"
 #include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 

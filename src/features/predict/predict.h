@@ -1,7 +1,7 @@
 // The commands that run the model and report on it.
 #pragma once
 
-#include "app/predictions.h"
+#include "app/session/predictions.h"
 #include "app/workspace.h"
 
 extern const Option predict_options[], errors_options[];

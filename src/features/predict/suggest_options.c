@@ -1,11 +1,11 @@
 #include "features/predict/suggest_options.h"
 
-#include "app/predictions.h"
+#include "app/command.h"
+#include "app/session/predictions.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/base/statistics.h"
 #include "rnnscope/formats/model_file.h"
-#include "app/command.h"
 
 #include <math.h>
 #include <string.h>

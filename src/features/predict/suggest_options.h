@@ -1,7 +1,7 @@
 // Looks for other options under which the model does better, or gives the outputs that the user expects.
 #pragma once
 
-#include "app/session.h"
+#include "app/session/session.h"
 #include "rnnscope/engine/batch.h"
 
 // How the model does on labelled inputs, beside doing nothing clever.

@@ -1,6 +1,6 @@
 #include "features/rank/run.h"
 
-#include "app/predictions.h"
+#include "app/session/predictions.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 // Labels typed in the explorer, each on disk before the next is asked for.
 #pragma once
 
-#include "app/session.h"
+#include "app/session/session.h"
 #include "rnnscope/data/label_file.h"
 
 typedef struct {

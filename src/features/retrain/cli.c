@@ -1,6 +1,6 @@
 // `retrain`: does labelling what a method chooses help more than labelling at random, or than training alone?
 #include "app/feature.h"
-#include "app/predictions.h"
+#include "app/session/predictions.h"
 #include "features/rank/run.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/model_file.h"

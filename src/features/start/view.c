@@ -1,6 +1,6 @@
 // The start screen: samples, lessons and recent files.
 #include "app/paths.h"
-#include "app/setup.h"
+#include "app/session/setup.h"
 #include "features/lessons/lessons.h"
 #include "rnnscope/base/memory.h"
 

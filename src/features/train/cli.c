@@ -1,5 +1,5 @@
 #include "app/feature.h"
-#include "app/predictions.h"
+#include "app/session/predictions.h"
 
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/corpus.h"

@@ -38,6 +38,7 @@ librnnscope_a_SOURCES += \
 	src/app/settings.c \
 	src/app/settings.h \
 	src/app/undo.c \
+	src/app/watch.c \
 	src/app/workspace.c \
 	src/app/workspace.h
 check_PROGRAMS += \

@@ -110,6 +110,8 @@ librnnscope_a_SOURCES += \
 	src/features/rank/state.h \
 	src/features/rank/view.c \
 	src/features/retrain/cli.c \
+	src/features/retrain/robustness.c \
+	src/features/retrain/robustness.h \
 	src/features/screen/config.c \
 	src/features/screen/help.c \
 	src/features/screen/prompt.c \

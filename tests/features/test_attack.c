@@ -25,6 +25,10 @@ TEST(finds_the_distances_worked_by_hand) {
     REQUIRE_NEAR(number_at(attack_by_hand("--target 1"), "median_distance"), l2 + 0.005, 0.005);
     // The second and fourth stop, which gives 2.25; then 8 = 5.12 × (0.3125 + 1.25).
     REQUIRE_NEAR(number_at(attack_by_hand("--norm linf"), "median_distance"), 5.125, 0.005);
+    // A lead of 1 takes 9 from those two in the place of 8.
+    REQUIRE_NEAR(number_at(attack_by_hand("--norm linf --confidence 1"), "median_distance"), 5.765, 0.005);
+    REQUIRE_NEAR(number_at(attack_by_hand("--norm linf --confidence 1 --target 1"), "median_distance"), 5.765, 0.005);
+    REQUIRE_NEAR(number_at(attack_by_hand("--confidence 100"), "found"), 0, 0);
     REQUIRE_NEAR(number_at(attack_by_hand("--norm l0"), "median_distance"), 1, 0);
     REQUIRE_NEAR(number_at(attack_by_hand("--radius 6.8"), "found"), 0, 0);
     REQUIRE_NEAR(number_at(attack_by_hand("--radius 6.85"), "found"), 1, 0);

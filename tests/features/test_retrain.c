@@ -28,6 +28,24 @@ TEST(without_a_test_set_the_unchosen_are_scored) {
     REQUIRE(score(json, "tested") == 30 && score(json, "after") == score(json, "random"));
 }
 
+static const char *first_finding(const cJSON *json) {
+    return cJSON_GetStringValue(json_get(json, "findings")->child);
+}
+
+TEST(robustness_is_that_of_attack_and_is_claimed_only_when_it_moves) {
+    const char *command = kept(string_format("retrain %s --robustness --test %s --test-range 40:56", LATCH,
+                                             source_path("samples/latch/test.npz")));
+    double median = score(run_json("attack --sample latch --range 40:56 --reference-range 0:64"), "median_distance");
+    const cJSON *json = run_json("%s --rate 1e-30", command);
+    REQUIRE(median > 0 && score(json, "attack_before") == median && score(json, "attack_after") == median);
+    REQUIRE_CONTAINS(first_finding(json), "did not move beyond chance");
+    // Weights drawn afresh hardly tell the classes apart, with or without the added inputs.
+    json = run_json("%s --fresh --rate 1e-30", command);
+    REQUIRE(score(json, "attack_after") != median &&
+            score(json, "attack_after") == score(json, "attack_nothing_added"));
+    REQUIRE(!strstr(first_finding(json), "falls short"));
+}
+
 TEST(fresh_weights_forget) {
     const cJSON *json = run_json("retrain %s --fresh", LATCH);
     REQUIRE(score(json, "before") > 0.9 && score(json, "after") < 0.8);
@@ -52,4 +70,5 @@ TEST(what_is_missing_is_named) {
 }
 
 RUN_TESTS(CASE(the_scores_are_those_of_predict_and_train), CASE(without_a_test_set_the_unchosen_are_scored),
-          CASE(fresh_weights_forget), CASE(regression_and_text_retrain_too), CASE(what_is_missing_is_named))
+          CASE(robustness_is_that_of_attack_and_is_claimed_only_when_it_moves), CASE(fresh_weights_forget),
+          CASE(regression_and_text_retrain_too), CASE(what_is_missing_is_named))

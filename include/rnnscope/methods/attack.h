@@ -27,6 +27,7 @@ typedef struct {
     uint64_t seed;
     const char *stage; // for the progress bar; NULL leaves the bar to the caller
     WordEdits word_edits;
+    double confidence; // by how much the new class must lead the old in the logits; a target must lead all the others
 } AttackOptions;
 
 typedef struct {

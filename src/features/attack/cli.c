@@ -14,6 +14,7 @@ const Option attack_options[] = {
     {"target", OPTION_TEXT, "CLASS", "the class to reach, by name or number (default any other)"},
     {"norm", OPTION_CHOICE, NORMS, "how a change to numbers is measured (default l2)"},
     {"radius", OPTION_NUMBER, "R", "the largest change, in that norm; for text, a share of the tokens (default none)"},
+    {"confidence", OPTION_NUMBER, "M", "go on until the wrong class leads by this much in the logits (default 0)"},
     {"edits", OPTION_CHOICE, WORD_EDITS, "what may be done to words (default mild: synonyms, deletions and typos)"},
     {0},
 };
@@ -44,7 +45,11 @@ static bool read_attack_options(const Session *session, const Dataset *data, con
                                .targeted = target != NULL,
                                .seed = argument_size(arguments, "seed", 0),
                                .stage = "attacking",
-                               .word_edits = edits ? (WordEdits)choice_index(WORD_EDITS, edits) : WORDS_MILD};
+                               .word_edits = edits ? (WordEdits)choice_index(WORD_EDITS, edits) : WORDS_MILD,
+                               .confidence = argument_number(arguments, "confidence", 0)};
+    if (options->confidence > 0 && session->task.kind == TASK_REGRESS)
+        return FAIL_USAGE(
+            error, "--confidence is for classes, and this model gives values; oracle.delta sets how far one must move");
     if (edits && data->kind != DATA_WORDS)
         return FAIL_USAGE(error, "--edits is for words, and these inputs are not; leave it out");
     if (norm && options->norm != NORM_L0 && data->kind >= DATA_IDS)
@@ -230,6 +235,8 @@ static void report_run(const AttackRun *run, const Dataset *data, Report *report
         report_string(report, "norm", (const char *const[]){"l2", "linf", "l0"}[run->options.norm]);
     if (run->options.oracle.task->kind == TASK_REGRESS)
         report_number(report, "delta", run->options.oracle.delta);
+    if (run->options.confidence > 0)
+        report_number(report, "confidence", run->options.confidence);
     report_number(report, "passes", (double)attacks->passes);
     report_notes(run, data, report);
 }

@@ -13,6 +13,8 @@ static void say_what_to_try(const AttackRun *run, Workspace *workspace) {
         advice = "--edits mild";
     if (options->targeted)
         advice = "another --target, or none";
+    if (options->confidence > 0)
+        advice = "a lower --confidence";
     if (isfinite(options->oracle.radius))
         advice = "a larger --radius, or none";
     if (attack->already)
@@ -22,7 +24,8 @@ static void say_what_to_try(const AttackRun *run, Workspace *workspace) {
     else if (run->first.source->kind == DATA_MOLECULES)
         workspace_say(workspace, MESSAGE_INFO, "no respelling moves the output; try another molecule");
     else
-        workspace_say(workspace, MESSAGE_INFO, "found no change that alters the answer; try %s", advice);
+        workspace_say(workspace, MESSAGE_INFO, "found no change that alters the answer%s; try %s",
+                      options->confidence > 0 ? " by that much" : "", advice);
 }
 
 static void say_what_it_took(const AttackRun *run, Workspace *workspace) {

@@ -2,6 +2,7 @@
 #include "app/feature.h"
 #include "app/session/predictions.h"
 #include "features/rank/run.h"
+#include "features/retrain/robustness.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/model_file.h"
 #include "rnnscope/methods/retrain.h"
@@ -13,6 +14,7 @@ static const Option retrain_options[] = {
     {"method", OPTION_TEXT, "NAME", "how to choose from DATA, as for rank (default stability)"},
     {"budget", OPTION_TEXT, "600|10%", "how many inputs to add (default 10%)"},
     {"fresh", OPTION_FLAG, NULL, "start from new weights rather than fine-tune"},
+    {"robustness", OPTION_FLAG, NULL, "also attack the model before and after, and compare the distances"},
     {"epochs", OPTION_COUNT, "N", "passes over the training set (default 3; with --fresh 10)"},
     {"batch", OPTION_COUNT, "N", "inputs to each update (default 64)"},
     {"rate", OPTION_NUMBER, "X", "Adam's first step size (default 0.0005; with --fresh 0.005)"},
@@ -33,9 +35,11 @@ typedef struct {
     size_t tested;
     TrainOptions options;
     double before, scores[ARMS];
+    Robustness robustness;                       // of no inputs unless it was asked for
+    double distances[ARMS + 1][ATTACKED_INPUTS]; // of each arm, then of the first model
 } Retraining;
 
-static bool check_sets(const Session *session, Error *error) {
+static bool check_sets(const Session *session, bool robustness, Error *error) {
     const Dataset *reference = session->reference, *data = session->data;
     if (!reference)
         return FAIL_USAGE(error, "retrain adds to the model's training set; give that as --reference FILE");
@@ -45,6 +49,9 @@ static bool check_sets(const Session *session, Error *error) {
     if (!data->labels)
         return FAIL_USAGE(error, "%s: has no labels for the inputs to be added; give --labels, or an .npz with x and y",
                           data->path);
+    if (robustness && data->kind == DATA_MOLECULES)
+        return FAIL_USAGE(
+            error, "--robustness compares distances, and a respelled molecule has none; use attack on each model");
     return train_has_labels(reference, error) && train_has_labels(data, error) &&
            task_check_labels(&session->task, reference, error) &&
            training_set_check(&session->task, reference, data, error);
@@ -144,6 +151,13 @@ static bool train_arms(Retraining *retraining, Error *error) {
     bool ok = score_on_test(retraining, retraining->session->model, &retraining->before, error);
     for (size_t arm = 0; ok && arm < ARMS; arm++)
         ok = train_arm(retraining, arm, models[arm] = model_copy(retraining->session->model), error);
+    if (argument(request->options, "robustness")) {
+        const Robustness *robustness = &retraining->robustness;
+        retraining->robustness = robustness_new(request, retraining->test, retraining->left_out);
+        ok = ok && robustness_measure(robustness, retraining->session->model, retraining->distances[ARMS], error) &&
+             robustness_measure(robustness, models[CHOSEN], retraining->distances[CHOSEN], error) &&
+             robustness_measure(robustness, models[NOTHING], retraining->distances[NOTHING], error);
+    }
     ok = ok && (!request->out || model_save(models[CHOSEN], request->out, error));
     for (size_t arm = 0; arm < ARMS; arm++)
         model_release(models[arm]);
@@ -162,6 +176,13 @@ static void report_retraining(const Retraining *retraining, Report *report) {
     report_number(report, "epochs", (double)retraining->options.epochs);
     report_string(report, "measured_on", retraining->test == session->data ? "unchosen" : "test");
     report_number(report, "tested", (double)retraining->tested);
+    if (retraining->robustness.count)
+        report_robustness(&retraining->robustness, retraining->distances[ARMS], retraining->distances[CHOSEN],
+                          retraining->distances[NOTHING], report);
+    else if (session->data->adversarial)
+        strings_add(
+            &report->notes,
+            "DATA is a suite, whose gain may lie in robustness rather than in the score; --robustness measures it");
     note_overlap(session->data, session->reference, "DATA and the reference", &report->notes);
     note_overlap(session->data, retraining->test, "DATA and the test set", &report->notes);
     note_overlap(session->reference, retraining->test, "the reference and the test set", &report->notes);
@@ -171,9 +192,9 @@ static void report_retraining(const Retraining *retraining, Report *report) {
 
 static bool run_retrain(const Request *request, Report *report, Error *error) {
     Retraining retraining = {request, request->session};
-    bool ok = check_sets(request->session, error) && open_test(&retraining, error) &&
-              choose(&retraining, &report->notes, error) && hold_out(&retraining, &report->notes, error) &&
-              train_arms(&retraining, error);
+    bool ok = check_sets(request->session, argument(request->options, "robustness"), error) &&
+              open_test(&retraining, error) && choose(&retraining, &report->notes, error) &&
+              hold_out(&retraining, &report->notes, error) && train_arms(&retraining, error);
     if (ok)
         report_retraining(&retraining, report);
     rank_run_free(&retraining.run);

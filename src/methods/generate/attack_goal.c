@@ -31,9 +31,10 @@ static MarginTerms margin_terms(const AttackGoal *goal, const Run *run, size_t r
            row = options->targeted ? goal->last_row : rival / in_row,
            step = run->activations[goal->activations_index].shape.steps - task->rows + row;
     if (options->targeted)
-        return (MarginTerms){step, class_column(task, which), class_column(task, options->target)};
+        return (MarginTerms){step, class_column(task, which), class_column(task, options->target), options->confidence};
     if (task->kind == TASK_CLASSIFY)
-        return (MarginTerms){step, class_column(task, goal->classes[row]), class_column(task, which)};
+        return (MarginTerms){step, class_column(task, goal->classes[row]), class_column(task, which),
+                             options->confidence};
     size_t column = which / 2;
     double delta = raw_delta(&options->oracle, column), start = goal->output[row * task->width + column];
     return which % 2 ? (MarginTerms){step, column, NOT_FOUND, delta - start}

@@ -99,34 +99,42 @@ static bool check_ids(const Dataset *data, size_t position, const float *x, cons
     return true;
 }
 
+static bool refuse_value(const Dataset *data, size_t position, size_t at, float value, Error *error) {
+    size_t index = data->first + position, step = at / data->features, feature = at % data->features;
+    if (data->series && isnan(value))
+        return FAIL(error, "row %zu, feature %zu is NaN; " GAP_ADVICE, series_start(data->series, index) + step,
+                    feature);
+    return FAIL(error, "input %zu, step %zu, feature %zu is %s; fill it in, or leave it out with --range", index, step,
+                feature, isnan(value) ? "NaN" : "infinite");
+}
+
 // A model may mask with an infinite value.
 static bool check_finite(const Dataset *data, size_t position, const float *x, const Model *model, Error *error) {
     for (size_t k = 0; k < data->steps * data->features; k++)
         if (!isfinite(x[k]) && !(model && model_masks_step(model, x + k - k % data->features, data->features)))
-            return FAIL(error, "input %zu, step %zu, feature %zu is %s; fill it in, or leave it out with --range",
-                        data->first + position, k / data->features, k % data->features,
-                        isnan(x[k]) ? "NaN" : "infinite");
+            return refuse_value(data, position, k, x[k], error);
     return true;
 }
 
-// Every id is checked, because it indexes the embedding.
-static bool check_values(Dataset *data, const Model *model, Error *error) {
+// Every id is checked, because it indexes the embedding. `before` inputs ahead of the range are read as well.
+static bool check_values(Dataset *data, size_t before, const Model *model, Error *error) {
     bool ids = data->kind == DATA_IDS;
     if (!ids && !element_is_float(data->values.type))
         return true;
     size_t size = data->steps * data->features;
-    size_t count = ids ? data->count : MIN(data->count, divide_up(VALUES_CHECKED, size));
+    size_t all = before + data->count, count = ids ? all : MIN(all, divide_up(VALUES_CHECKED, size));
     float *x = allocate_checked(size, sizeof(float), error);
     bool ok = x != NULL;
-    for (size_t position = 0; ok && position < count; position++) {
+    for (size_t k = 0; ok && k < count; k++) {
+        size_t position = k - before;
         dataset_read(data, position, x);
         ok = ids ? check_ids(data, position, x, model, error) : check_finite(data, position, x, model, error);
     }
     free(x);
-    if (count < data->count)
+    if (count < all)
         strings_add(&data->assumptions,
                     "inputs from %zu on are taken to be finite: the file is too large to check first",
-                    data->first + count);
+                    data->first - before + count);
     return ok;
 }
 
@@ -148,7 +156,8 @@ static bool load(Dataset *data, const DataOptions *options, const Model *model, 
     if (!check_options(options, error) ||
         !(is_array_file(options->path) ? dataset_load_array : dataset_load_table)(data, options, model, error))
         return false;
-    if (!interpret(data, options, model, error) || !check_values(data, model, error))
+    if (!interpret(data, options, model, error) ||
+        !check_values(data, options->carries ? data->first : 0, model, error))
         return FAIL_WITHIN(error, "%s", options->path);
     return corpus_name_ids(data, options, model, error) && dataset_normalise(data, options, model, error);
 }
@@ -174,12 +183,27 @@ static bool load_any(Dataset *data, const DataOptions *options, const Model *mod
     return load(data, &plain, model, error) && suite_attach(data, error);
 }
 
+// Masks and tokens are looked up in the values by an input's index, so for them the chosen windows are laid out.
+static bool copy_windows(Dataset *data, Error *error) {
+    Series *series = data->series;
+    size_t size = data->steps * data->features;
+    if (!(series->copied = allocate_checked(size_product(data->total, size), sizeof(float), error)))
+        return FAIL_WITHIN(error, "%s", data->path);
+    for (size_t index = 0; index < data->total; index++)
+        array_read(&data->values, series->starts[index] * size, size, series->copied + index * size);
+    Blob *owner = data->values.owner;
+    data->values = array_of(TYPE_F32, series->copied, 3, (size_t[]){data->total, data->steps, data->features});
+    data->values.owner = owner;
+    return true;
+}
+
 Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error) {
     Dataset *data = dataset_new(options->path);
     if (load_any(data, options, model, error)) {
         data->mask_value = model ? model_mask_value(model) : NAN;
         data->masks = !isnan(data->mask_value);
-        return data;
+        if (!(data->series && data->series->starts && (data->masks || data->corpus)) || copy_windows(data, error))
+            return data;
     }
     dataset_release(data);
     return NULL;
@@ -274,15 +298,14 @@ static void scale_row(float *restrict row, const float *restrict scale, const fl
         row[k] = row[k] * scale[k] + offset[k];
 }
 
-bool dataset_continues(UNUSED const Dataset *data, size_t index) {
-    return index > 0;
-}
-
 void dataset_read(const Dataset *data, size_t position, float *x) {
     if (corpus_read_one_hot(data, position, x))
         return;
     size_t features = data->features, size = data->steps * features;
-    array_read(&data->values, (data->first + position) * size, size, x);
+    size_t index = data->first + position;
+    const Series *series = data->series;
+    array_read(&data->values, (series && series->starts && !series->copied ? series->starts[index] : index) * size,
+               size, x);
     for (float *row = x; row < x + size; row += features)
         scale_row(row, data->scale, data->offset, features);
     for (size_t k = 0; data->clips && k < size; k++)

@@ -4,6 +4,7 @@
 #include "data/parts.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/label_file.h"
+#include "rnnscope/data/series.h"
 
 #include <math.h>
 #include <string.h>
@@ -62,9 +63,30 @@ static bool read_name(const Dataset *data, const char *name, float *label, Error
     size_t index = find_class(&data->label_names, name);
     *label = index == NOT_FOUND ? IGNORED_LABEL : (float)index;
     if (!*name)
-        return FAIL(error, "is empty; fill it in, or leave it out with --range");
+        return FAIL(error, "is empty; %s",
+                    series_horizon(data) ? GAP_ADVICE : "fill it in, or leave it out with --range");
     return index != NOT_FOUND || is_ignored(data, name) ||
            FAIL(error, "'%.40s' is not one of --classes; correct it, or list it there", name);
+}
+
+float label_or_nan(const LabelSource *source, const Dataset *data, size_t row, size_t part) {
+    double value;
+    float label;
+    Error ignored;
+    if (source->table)
+        return table_number(source->table, row, source->columns.items[part], &value, &ignored) ? (float)value : NAN;
+    size_t at = source->within_data ? row * data->features + source->columns.items[part] : row * source->width + part;
+    array_read(&source->array, at, 1, &label);
+    return label;
+}
+
+bool labels_have_gap(const LabelSource *source, const Dataset *data, size_t row) {
+    for (size_t part = 0; part < source->width; part++)
+        if (source->names.count ? !*source->names.items[row * source->width + part]
+            : source->table     ? cell_is_missing(table_cell(source->table, row, source->columns.items[part]))
+                                : isnan(label_or_nan(source, data, row, part)))
+            return true;
+    return false;
 }
 
 static bool read_label(const LabelSource *source, const Dataset *data, size_t row, size_t part, float *label,
@@ -74,12 +96,14 @@ static bool read_label(const LabelSource *source, const Dataset *data, size_t ro
                fail_at(source, row, part, error);
     if (source->table) {
         double value = 0;
-        bool ok = table_number(source->table, row, source->columns.items[part], &value, error);
+        bool ok = (series_horizon(data) ? series_number : table_number)(source->table, row, source->columns.items[part],
+                                                                        &value, error);
         *label = ok ? (float)value : 0;
         return ok;
     }
-    size_t at = source->within_data ? row * data->features + source->columns.items[part] : row * source->width + part;
-    array_read(&source->array, at, 1, label);
+    *label = label_or_nan(source, data, row, part);
+    if (isnan(*label) && series_horizon(data))
+        return FAIL(error, "%s: the label of row %zu is NaN; " GAP_ADVICE, source->path, row);
     return isfinite(*label) || FAIL(error, "%s: the label of %s %zu is %g; correct it, or leave it out with --range",
                                     source->path, source->within_data ? "row" : "input", row, *label);
 }
@@ -131,10 +155,15 @@ bool labels_read(const LabelSource *source, Dataset *data, size_t shift, size_t 
     float *label = data->labels = allocate_checked(count, sizeof(float), error);
     if (!label || (source->names.count && !list_classes(source, data, classes, error)))
         return false;
-    for (size_t start = data->first + shift; start < data->first + shift + data->count; start++)
-        for (size_t k = 0; k < data->label_width; k++)
-            if (!read_label(source, data, start * steps + k / source->width, k % source->width, label++, error))
+    for (size_t index = data->first; index < data->first + data->count; index++) {
+        for (size_t k = 0; k < data->label_width; k++) {
+            size_t later = k / source->width / steps;
+            size_t row = shift ? series_file_row(data->series, series_start(data->series, index) + shift + later)
+                               : index + later;
+            if (!read_label(source, data, row * steps + k / source->width % steps, k % source->width, label++, error))
                 return false;
+        }
+    }
     if (classes && !source->names.count && (source->width == 1 || !may_be_one_hot(data)))
         renumber(data, classes);
     return true;

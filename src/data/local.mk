@@ -17,6 +17,7 @@ librnnscope_a_SOURCES += \
 	src/data/labels.h \
 	src/data/numeric/from_array.c \
 	src/data/numeric/from_table.c \
+	src/data/numeric/groups.c \
 	src/data/numeric/numbers.c \
 	src/data/numeric/pictures.c \
 	src/data/numeric/scaling.c \
@@ -26,6 +27,7 @@ librnnscope_a_SOURCES += \
 	src/data/numeric/series.c \
 	src/data/numeric/shape.c \
 	src/data/numeric/times.c \
+	src/data/numeric/windows.c \
 	src/data/parts.h \
 	src/data/real_steps.c \
 	src/data/score.c \

@@ -12,16 +12,40 @@ typedef struct {
     double scale, offset; // as the model was trained on it: value × scale + offset
 } Target;
 
+// Rows are counted series by series, which is the file's order unless a table interleaves them.
 typedef struct Series {
     Array source; // the rows; Dataset.values holds the reference to their owner
-    size_t rows, horizon;
+    size_t rows, horizon, stride;
+    size_t count, *ends; // of the series, and the row after each
+    Strings names;       // one for each series, or none without --group
+    size_t *file_rows;   // [rows], or NULL without --group
+    size_t *starts;      // [total]: each window's first row; NULL where that is its index × stride
+    float *copied;       // see dataset_open
+    bool skips_gaps;
     Target *targets;
     size_t target_count;
+    float *last_values;      // [count][target_count], or NULL: the targets' latest within each window
     bool is_forecast;        // the targets are values, not classes
     Strings inputs, numeric; // the table's columns that feed the model, and all that could
     Strings times;           // one for each row, or none
     bool day_first;
+    char *likely_group;
 } Series;
+
+static inline size_t series_start(const Series *series, size_t index) {
+    return series->starts ? series->starts[index] : index * series->stride;
+}
+static inline size_t series_file_row(const Series *series, size_t row) {
+    return series->file_rows ? series->file_rows[row] : row;
+}
+
+// What a window reads: its own rows, and `span` more that begin `horizon` rows after its last.
+typedef struct {
+    const Table *table;    // NULL for an array
+    const Columns *inputs; //
+    size_t horizon, span;
+    const LabelSource *targets; // where those rows are read from, or NULL
+} Cut;
 
 // Sets total, steps and features from the array's shape. `model` may be NULL.
 bool dataset_fit_shape(Dataset *data, const Model *model, Error *error);
@@ -43,8 +67,21 @@ bool dataset_load_table_labels(Dataset *data, const Table *table, const DataOpti
 // Applies --normalise or --scaler, if given, and sets the scaling of a series' targets.
 bool dataset_normalise(Dataset *data, const DataOptions *options, const Model *model, Error *error);
 
-// Turns values of [rows] or [rows, features] into overlapping windows, without copying.
-bool series_make_windows(Dataset *data, const DataOptions *options, const Model *model, Error *error);
+// Takes values of [rows] or [rows, features] as one series, and sets the steps and features.
+bool series_begin_windows(Dataset *data, const DataOptions *options, const Model *model, Error *error);
+// Splits it by a column. The caller then fills in the rows.
+bool series_take_groups(Series *series, const Table *table, size_t column, Error *error);
+size_t series_at_row(const Series *series, size_t row);
+// Sets the starts and the total. Returns how many windows there were before any was skipped.
+size_t series_cut(Dataset *data, const Cut *cut);
+// Cuts for good, says what was left out, and selects the range. The values become windows, without copying.
+bool series_select_windows(Dataset *data, const Cut *cut, Range range, Error *error);
+// For each row, whether the windows with these indices cover it. The caller frees it.
+bool *series_rows_read(const Dataset *data, Range inputs);
+// The column within whose values the times, one for each row, are in order though they are not overall; or NOT_FOUND.
+size_t table_likely_group(const Table *table, size_t time_column, const double *times);
+// The first given of the options that only windows on a series use, or NULL.
+const char *series_option_given(const DataOptions *options);
 // Leaves out the windows that have no target, then selects the range. An array has no `table` and no `inputs`.
 bool series_load_labels(Dataset *data, const Table *table, const Columns *inputs, const DataOptions *options,
                         const Model *model, Error *error);
@@ -52,9 +89,17 @@ bool series_load_labels(Dataset *data, const Table *table, const Columns *inputs
 void series_take_times(Dataset *data, const Table *table, size_t column);
 void series_free(Series *series);
 // The first column of dates or times, or else of numbers under a heading for times; or NOT_FOUND.
-size_t table_time_column(const Table *table);
+size_t table_time_column(const Table *table, size_t except);
 // A column's whole name, or else its number: what finds it again in another table.
 char *column_key(const Table *table, size_t column);
+
+#define GAP_ADVICE "fill it in, or leave out the windows that read it with --gaps skip"
+// As table_number, for a row of a series.
+bool series_number(const Table *table, size_t row, size_t column, double *value, Error *error);
+// Whether a row of labels has an empty cell or NaN.
+bool labels_have_gap(const LabelSource *source, const Dataset *data, size_t row);
+// One label that is a number; NaN where it cannot be read.
+float label_or_nan(const LabelSource *source, const Dataset *data, size_t row, size_t part);
 
 enum { SUITE_VERSION = 1 };
 #define SUITE_VERSION_KEY "rnnscope-suite"

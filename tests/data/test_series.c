@@ -68,7 +68,7 @@ TEST(cuts_windows_and_finds_their_targets) {
     size_t position;
     REQUIRE(opened->data->count == 4 && string_equal(opened->data->feature_names.items[2], "price"));
     REQUIRE_FLOATS(opened->last, 6, 7, 40, 10, 7, 50);
-    REQUIRE(series_find_time(opened->data, "5 Mar 2024 1:00 pm", &position) && position == 2);
+    REQUIRE(series_find_time(opened->data, NOT_FOUND, "5 Mar 2024 1:00 pm", &position) && position == 2);
     REQUIRE_CONTAINS(kept(strings_join(&opened->data->assumptions, "\n")), "has a gap in 1 place, first at line 6");
 
     opened = open_data((DataOptions){.input = "price,load", .labels = "LOAD", .horizon = 2}, 2, 1);

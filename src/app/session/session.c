@@ -8,6 +8,8 @@
 #include "rnnscope/data/series.h"
 #include "rnnscope/formats/model_file.h"
 
+#include <string.h>
+
 Model *setup_open_model(const Setup *setup, Error *error) {
     ModelOptions options = {.path = setup->model,
                             .architecture = argument(&setup->options, "architecture"),
@@ -198,11 +200,52 @@ void session_release(Session *session) {
     free(session);
 }
 
+// The series with the longest name that `text` begins with, since a name may hold spaces.
+static size_t find_series(const Dataset *data, const char *text, const char **rest) {
+    size_t found = NOT_FOUND, longest = 0;
+    for (size_t k = 0; k < series_count(data); k++) {
+        size_t length = strlen(series_name(data, k));
+        if (length > longest && string_starts(text, series_name(data, k)) && (!text[length] || text[length] == ' ')) {
+            found = k;
+            longest = length;
+        }
+    }
+    *rest = text + longest + strspn(text + longest, " ");
+    return found;
+}
+
+static bool find_in_series(const Dataset *data, const char *name, size_t *position, Error *error) {
+    const char *time;
+    size_t series = find_series(data, name, &time), first = 0;
+    if (series == NOT_FOUND)
+        return FAIL_USAGE(error, "'%s' names no series; give an input's number, or its name, such as %s", name,
+                          session_caption(data, 0).text);
+    while (first < data->count && series_of(data, first) != series)
+        first++;
+    if (first == data->count)
+        return FAIL_USAGE(error, "%s has no input: it is too short, has gaps, or is outside --range",
+                          series_name(data, series));
+    if (!*time) {
+        *position = first;
+        return true;
+    }
+    if (!series_time(data, first, 0))
+        return FAIL_USAGE(error, "the data has no times; give the series alone, or open it with --time COLUMN");
+    size_t last = first;
+    while (last + 1 < data->count && series_of(data, last + 1) == series)
+        last++;
+    return series_find_time(data, series, time, position) ||
+           FAIL_USAGE(error, "no input of %s ends at '%s'; they end from %s to %s", series_name(data, series), time,
+                      series_time(data, first, data->steps - 1), series_time(data, last, data->steps - 1));
+}
+
 bool session_find_input(const Session *session, const char *name, size_t *position, Error *error) {
     const Dataset *data = session->data;
     size_t index;
+    if (!parse_size(name, &index) && series_count(data))
+        return find_in_series(data, name, position, error);
     if (!parse_size(name, &index) && series_time(data, 0, 0))
-        return series_find_time(data, name, position) ||
+        return series_find_time(data, NOT_FOUND, name, position) ||
                FAIL_USAGE(error, "no input ends at '%s'; they end from %s to %s", name,
                           series_time(data, 0, data->steps - 1), series_time(data, data->count - 1, data->steps - 1));
     if (!parse_size(name, &index) || index < data->first || index - data->first >= data->count)
@@ -252,6 +295,9 @@ Dataset *session_type_text(const Session *session, const char *text, Error *erro
 }
 
 Phrase sample_name(const Session *session, SampleRef member) {
+    if (member.source == session->data && series_count(member.source))
+        return phrase("%zu (%.50s)", member.source->first + member.position,
+                      session_caption(member.source, member.position).text);
     if (member.source == session->data)
         return phrase("%zu", member.source->first + member.position);
     if (!member.source->seeds || sample_seed(member) == NOT_FOUND)
@@ -260,9 +306,17 @@ Phrase sample_name(const Session *session, SampleRef member) {
     return phrase("%zu %s", sample_seed(member), member.source->path);
 }
 
+Phrase caption_at(const Dataset *data, size_t position, const char *time) {
+    const char *series = series_name(data, series_of(data, position));
+    char *caption = string_format("%s%s%s", series ? series : "", series && time ? " " : "", time ? time : "");
+    Phrase safe = shown(caption);
+    free(caption);
+    return safe;
+}
+
 Phrase session_caption(const Dataset *data, size_t position) {
-    const char *text = corpus_text(data, position), *time = series_time(data, position, data->steps - 1);
-    return shown(text ? text : time ? time : "");
+    const char *text = corpus_text(data, position);
+    return text ? shown(text) : caption_at(data, position, series_time(data, position, data->steps - 1));
 }
 
 Phrase session_answer(const Session *session, const float *row) {

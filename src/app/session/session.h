@@ -47,10 +47,12 @@ SampleRef session_original(const Session *session, SampleRef member);
 Phrase session_feature_name(const Session *session, size_t feature);
 // A value as the model receives it, back in the units of DATA.
 float session_own_units(const Session *session, size_t feature, float value);
-// "8" for an input of DATA; otherwise how it came about, as in "typed" or "8 mutated".
+// "8" or "8 (store7 2024-03-05)" for an input of DATA; otherwise how it came about, as in "typed" or "8 mutated".
 Phrase sample_name(const Session *session, SampleRef member);
-// An input's text, or the time of its last step, safe to show; or "".
+// An input's text, or its series and the time of its last step, safe to show; or "".
 Phrase session_caption(const Dataset *data, size_t position);
+// Its series and another of its times, which may be NULL.
+Phrase caption_at(const Dataset *data, size_t position, const char *time);
 // The class's name or the first value, for one output row.
 Phrase session_answer(const Session *session, const float *row);
 // The same for the label of the row that stands for an input's answer.

@@ -18,10 +18,11 @@ static bool refuse_option(const Dataset *data, const char *option, const char *u
 static bool check_options(const Dataset *data, const DataOptions *options, Error *error) {
     if (options->secondary)
         return true;
-    if (options->input || options->time)
-        return refuse_option(data, options->input ? "--input" : "--time", "a table", error);
-    if (!data->series && (options->horizon || (options->window && options->window != data->steps)))
-        return refuse_option(data, options->horizon ? "--horizon" : "--window", "a series of [rows, features]", error);
+    if (options->input || options->time || options->group)
+        return refuse_option(data, options->input ? "--input" : options->time ? "--time" : "--group", "a table", error);
+    const char *option = options->window && options->window != data->steps ? "--window" : series_option_given(options);
+    if (!data->series && option)
+        return refuse_option(data, option, "a series of [rows, features]", error);
     return true;
 }
 
@@ -29,11 +30,13 @@ bool dataset_load_array(Dataset *data, const DataOptions *options, const Model *
     if (!array_open(options->path, "x", &data->values, error))
         return false;
     if (is_series(&data->values, options, model)) {
-        if (!series_make_windows(data, options, model, error) || !check_options(data, options, error))
+        if (!series_begin_windows(data, options, model, error) || !check_options(data, options, error))
             return false;
         if (!options->window)
             strings_add(&data->assumptions, "the data's shape %s is one series, read in windows of %s",
                         array_shape_text(&data->series->source).text, counted(data->steps, "row").text);
+        if (options->group)
+            strings_add(&data->assumptions, "%s has no column for --group, so it is one series", path_name(data->path));
         return series_load_labels(data, NULL, NULL, options, model, error);
     }
     if (!dataset_fit_shape(data, model, error) || !dataset_select_range(data, options->range, error))

@@ -3,6 +3,8 @@
 #include "data/parts.h"
 #include "rnnscope/base/memory.h"
 
+#include <math.h>
+
 enum { NAMES_LISTED = 8, SHORTEST_COUNTER = 3 };
 
 typedef struct {
@@ -11,7 +13,7 @@ typedef struct {
     const DataOptions *options;
     const Model *model;
     Columns inputs, labels, numeric;
-    size_t time;
+    size_t time, group;
     size_t flat_steps; // 0 for a series
 } TableLoader;
 
@@ -97,8 +99,11 @@ static bool find_columns(TableLoader *loader, Error *error) {
     const DataOptions *options = loader->options;
     if (options->time && !table_find_column(table, options->time, &loader->time, error))
         return false;
+    loader->group = NOT_FOUND;
+    if (options->group && !table_find_column(table, options->group, &loader->group, error))
+        return false;
     if (!options->time)
-        loader->time = table_time_column(table);
+        loader->time = table_time_column(table, loader->group);
     // Labels that are no column may be a file. If they are neither, that error explains the most.
     if (options->labels && !columns_find(table, options->labels, &loader->labels, error)) {
         if (!file_exists(options->labels) && !*path_extension(options->labels))
@@ -106,15 +111,18 @@ static bool find_columns(TableLoader *loader, Error *error) {
         loader->labels.count = 0;
     }
     for (size_t column = 0; column < table->columns; column++)
-        if (column != loader->time && !column_is_index(table, column) && table_is_numeric(table, column))
+        if (column != loader->time && column != loader->group && !column_is_index(table, column) &&
+            table_is_numeric(table, column))
             APPEND(loader->numeric.items, loader->numeric.count, column);
-    return choose_inputs(loader, error);
+    return choose_inputs(loader, error) &&
+           (columns_position(&loader->inputs, loader->group) == NOT_FOUND ||
+            FAIL_USAGE(error, "the column of --group is no feature; leave %s out of --input", options->group));
 }
 
 // Only the rows that the inputs in range use are read, so that --range can step around a hole.
-static bool fill_rows(const TableLoader *loader, float *values, size_t rows, Error *error) {
+static bool fill_rows(const TableLoader *loader, float *values, Error *error) {
     const Columns *inputs = &loader->inputs;
-    for (size_t row = loader->data->first; row < loader->data->first + rows; row++) {
+    for (size_t row = loader->data->first; row < loader->data->first + loader->data->count; row++) {
         for (size_t k = 0; k < inputs->count; k++) {
             double value;
             if (!table_number(loader->table, row, inputs->items[k], &value, error))
@@ -131,6 +139,9 @@ static bool load_flat(const TableLoader *loader, float *values, Error *error) {
     data->total = loader->table->rows;
     data->steps = loader->flat_steps;
     data->features = loader->model->features;
+    if (!options->secondary && !options->horizon && series_option_given(options))
+        return FAIL_USAGE(error, "%s: each row is a whole input, so leave out %s", data->path,
+                          series_option_given(options));
     if (!options->secondary &&
         (options->horizon || options->time || (options->window && options->window != data->steps)))
         return FAIL_USAGE(error, "%s: each row is a whole input, so leave out --window, --horizon and --time",
@@ -140,8 +151,7 @@ static bool load_flat(const TableLoader *loader, float *values, Error *error) {
     Shape shapes[MAX_LAYERS + 1];
     if (!model_shapes(loader->model, data->steps, shapes, error) || !dataset_select_range(data, options->range, error))
         return FAIL_WITHIN(error, "%s", data->path);
-    return fill_rows(loader, values, data->count, error) &&
-           dataset_load_table_labels(data, loader->table, options, error);
+    return fill_rows(loader, values, error) && dataset_load_table_labels(data, loader->table, options, error);
 }
 
 static void add_keys(Strings *keys, const Table *table, const Columns *columns) {
@@ -149,11 +159,41 @@ static void add_keys(Strings *keys, const Table *table, const Columns *columns) 
         APPEND(keys->items, keys->count, column_key(table, columns->items[k]));
 }
 
+// What cannot be read is NaN for now, and an error only if a window reads it.
+static void fill_series(const TableLoader *loader, float *values) {
+    const Series *series = loader->data->series;
+    Error ignored;
+    for (size_t row = 0; row < series->rows; row++) {
+        for (size_t k = 0; k < loader->inputs.count; k++) {
+            double value;
+            bool read =
+                table_number(loader->table, series_file_row(series, row), loader->inputs.items[k], &value, &ignored);
+            *values++ = read ? (float)value : NAN;
+        }
+    }
+}
+
+// Carried state comes from the inputs before the range, so their rows are read too.
+static bool check_series(const TableLoader *loader, const float *values, Error *error) {
+    const Dataset *data = loader->data;
+    bool *read = series_rows_read(data, (Range){loader->options->carries ? 0 : data->first, data->first + data->count});
+    bool ok = true;
+    for (size_t row = 0; ok && row < data->series->rows; row++)
+        for (size_t k = 0; ok && read[row] && k < data->features; k++)
+            ok = !isnan(values[row * data->features + k]) ||
+                 series_number(loader->table, series_file_row(data->series, row), loader->inputs.items[k], &(double){0},
+                               error);
+    free(read);
+    return ok;
+}
+
 static bool load_series(const TableLoader *loader, float *values, Error *error) {
     Dataset *data = loader->data;
     const Table *table = loader->table;
-    if (!series_make_windows(data, loader->options, loader->model, error))
+    if (!series_begin_windows(data, loader->options, loader->model, error) ||
+        (loader->group != NOT_FOUND && !series_take_groups(data->series, table, loader->group, error)))
         return false;
+    fill_series(loader, values);
     add_keys(&data->series->inputs, table, &loader->inputs);
     add_keys(&data->series->numeric, table, &loader->numeric);
     if (table->header.count)
@@ -165,7 +205,7 @@ static bool load_series(const TableLoader *loader, float *values, Error *error) 
                     table_column_name(table, loader->time).text);
     if (loader->time != NOT_FOUND)
         series_take_times(data, table, loader->time);
-    return fill_rows(loader, values, data->count + data->steps - 1, error);
+    return check_series(loader, values, error);
 }
 
 static bool load_values(const TableLoader *loader, Error *error) {

@@ -44,15 +44,17 @@ static void set_channel(Scaling *scaling, size_t k, const Summary *summary, Meth
 }
 
 // Missing cells are passed over, as scikit-learn passes over NaN; a window that uses one is refused elsewhere.
-static bool summarise_column(const Table *table, const char *name, Range rows, Summary *summary, Error *error) {
+static bool summarise_column(const Table *table, const char *name, Range rows, const Series *series, const bool *read,
+                             Summary *summary, Error *error) {
     size_t column;
     if (!table_find_column(table, name, &column, error))
         return false;
     for (size_t row = rows.begin; row < rows.end; row++) {
         double value;
-        if (cell_is_missing(table_cell(table, row, column)))
+        size_t at = series ? series_file_row(series, row) : row;
+        if ((read && !read[row]) || cell_is_missing(table_cell(table, at, column)))
             continue;
-        if (!table_number(table, row, column, &value, error))
+        if (!table_number(table, at, column, &value, error))
             return false;
         summary_add(summary, value);
     }
@@ -61,47 +63,82 @@ static bool summarise_column(const Table *table, const char *name, Range rows, S
                 name);
 }
 
-// `used` goes in as a range of inputs, and comes out as the rows that they cover.
-static bool summarise_table(Scaling *scaling, const char *path, size_t window, Range *used, Summary *summaries,
-                            Error *error) {
+static bool is_whole(Range range) {
+    return !range.begin && range.end == SIZE_MAX;
+}
+
+static Range inputs_in_range(const Dataset *data) {
+    return (Range){data->first, data->first + data->count};
+}
+
+// `used` goes in as a range of inputs, and comes out as the rows that they cover. Where those are not simply rows
+// k:k+window, `cut` is the table as windows, and says which.
+static bool summarise_table(Scaling *scaling, const char *path, size_t window, const Dataset *cut, Range *used,
+                            Summary *summaries, Error *error) {
     Table *table = table_open(path, error);
-    bool ok = table != NULL;
-    if (ok)
-        used->end = MIN(MIN(used->end, table->rows) + window - 1, table->rows);
+    if (!table)
+        return false;
+    *used =
+        cut ? inputs_in_range(cut) : (Range){used->begin, MIN(MIN(used->end, table->rows) + window - 1, table->rows)};
+    bool ok = true, *read = cut ? series_rows_read(cut, *used) : NULL;
     for (; ok && scaling->known < scaling->count; scaling->known++)
-        ok = summarise_column(table, scaling->columns.items[scaling->known], *used, &summaries[scaling->known], error);
+        ok = summarise_column(table, scaling->columns.items[scaling->known], cut ? (Range){0, table->rows} : *used,
+                              cut ? cut->series : NULL, read, &summaries[scaling->known], error);
+    free(read);
     table_free(table);
     return ok;
 }
 
-// Windows overlap, and each row counts once.
+// Windows overlap, and each row counts once. With no range, so do the rows that no window reads.
+static void summarise_rows(const Dataset *fit, bool all, Summary *summaries) {
+    bool *read = series_rows_read(fit, inputs_in_range(fit));
+    float *x = NEW(float, fit->features);
+    for (size_t row = 0; row < fit->series->rows; row++) {
+        array_read(&fit->series->source, row * fit->features, fit->features, x);
+        for (size_t k = 0; (all || read[row]) && k < fit->features; k++)
+            if (!isnan(x[k]))
+                summary_add(&summaries[k], x[k]);
+    }
+    free(x);
+    free(read);
+}
+
 static void summarise_inputs(const Dataset *fit, Summary *summaries) {
     size_t size = fit->steps * fit->features;
     float *x = NEW(float, size);
     for (size_t position = 0; position < fit->count; position++) {
         dataset_read(fit, position, x);
-        for (size_t k = position && fit->series ? size - fit->features : 0; k < size; k++)
+        for (size_t k = 0; k < size; k++)
             summary_add(&summaries[k % fit->features], x[k]);
     }
     free(x);
 }
 
-static bool summarise_data(Scaling *scaling, const Dataset *data, DataOptions raw, const Model *model, Range *used,
-                           Summary *summaries, Error *error) {
+static Dataset *open_unscaled(DataOptions raw, Range range, const Model *model, Error *error) {
     raw.normalise = NULL;
     raw.scale = "1";
     raw.secondary = true;
-    raw.range = *used;
-    // A column of labels is named so that it is not taken for an input.
-    if (data->series || (raw.labels && file_exists(raw.labels)))
+    raw.range = range;
+    if (raw.labels && file_exists(raw.labels))
         raw.labels = NULL;
-    Dataset *fit = dataset_open(&raw, model, error);
+    return dataset_open(&raw, model, error);
+}
+
+static bool summarise_data(Scaling *scaling, const Dataset *data, DataOptions raw, const Model *model, Range *used,
+                           Summary *summaries, Error *error) {
+    // A column of labels is named so that it is not taken for an input.
+    if (data->series)
+        raw.labels = NULL;
+    Dataset *fit = open_unscaled(raw, *used, model, error);
     bool ok = fit && (fit->features == data->features ||
                       FAIL(error, "%s: has %s, and %s has %zu; fit --normalise on data of the same kind", raw.path,
                            counted(fit->features, "feature").text, data->path, data->features));
     if (ok) {
-        summarise_inputs(fit, summaries);
-        *used = (Range){fit->first, fit->first + fit->count};
+        if (fit->series)
+            summarise_rows(fit, is_whole(*used), summaries);
+        else
+            summarise_inputs(fit, summaries);
+        *used = inputs_in_range(fit);
         scaling->known = data->features;
     }
     dataset_release(fit);
@@ -116,14 +153,21 @@ bool scaling_fit(Scaling *scaling, Dataset *data, const DataOptions *options, co
     fit.path = options->fit_path ? options->fit_path : options->path;
     Range used = options->fit_path ? options->fit_range : WHOLE_RANGE;
     bool by_rows = scaling->columns.count && !is_array_file(fit.path);
+    bool by_windows = by_rows && !is_whole(used) && (data->series->starts || data->series->stride > 1);
+    Dataset *cut = by_windows ? open_unscaled(fit, used, model, error) : NULL;
+    if (by_windows && !cut)
+        return false;
     Summary *summaries = NEW(Summary, scaling->count);
-    bool ok = by_rows ? summarise_table(scaling, fit.path, data->steps, &used, summaries, error)
+    bool ok = by_rows ? summarise_table(scaling, fit.path, data->steps, cut && cut->series ? cut : NULL, &used,
+                                        summaries, error)
                       : summarise_data(scaling, data, fit, model, &used, summaries, error);
     for (size_t k = 0; ok && k < scaling->known; k++)
         set_channel(scaling, k, &summaries[k], method);
     free(summaries);
+    dataset_release(cut);
     if (ok)
         strings_add(&data->assumptions, "%s scaling is fitted on %s %zu:%zu of %s (--reference changes it)",
-                    options->normalise, by_rows ? "rows" : "inputs", used.begin, used.end, path_name(fit.path));
+                    options->normalise, by_rows && !by_windows ? "rows" : "inputs", used.begin, used.end,
+                    path_name(fit.path));
     return ok;
 }

@@ -6,6 +6,8 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/task.h"
 
+#include <math.h>
+
 static bool choose_window(const DataOptions *options, const Model *model, size_t *window, Error *error) {
     size_t own = model ? model->steps : 0;
     *window = options->window ? options->window : own;
@@ -20,8 +22,8 @@ static bool choose_window(const DataOptions *options, const Model *model, size_t
     return !model || model_shapes(model, *window, shapes, error);
 }
 
-bool series_make_windows(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
-    Array *array = &data->values;
+bool series_begin_windows(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    const Array *array = &data->values;
     Series *series = data->series = NEW(Series, 1);
     series->source = *array;
     size_t rows = series->rows = array->shape[0];
@@ -31,15 +33,29 @@ bool series_make_windows(Dataset *data, const DataOptions *options, const Model 
         return FAIL(error, "%s: has %s, and one window needs %zu; give a longer series", data->path,
                     counted(rows, "row").text, data->steps);
     data->features = array->rank == 2 ? array->shape[1] : 1;
-    data->total = rows - data->steps + 1;
-    // The next input and the next step are both one row on.
-    array->strides[2] = array->rank == 2 ? array->strides[1] : element_size(array->type);
-    array->strides[1] = array->strides[0];
-    array->rank = 3;
-    array->shape[0] = data->total;
-    array->shape[1] = data->steps;
-    array->shape[2] = data->features;
+    series->stride = MIN(options->stride ? options->stride : options->carries ? data->steps : 1, rows);
+    series->skips_gaps = options->skips_gaps;
+    series->ends = duplicate(&rows, series->count = 1, sizeof rows);
+    if (!options->stride && series->stride > 1)
+        strings_add(&data->assumptions, "windows do not overlap, since state is carried (--stride changes it)");
+    data->total = (rows - data->steps) / series->stride + 1;
     return true;
+}
+
+const char *series_option_given(const DataOptions *options) {
+    return options->horizon      ? "--horizon"
+           : options->group      ? "--group"
+           : options->stride     ? "--stride"
+           : options->skips_gaps ? "--gaps"
+                                 : NULL;
+}
+
+bool series_number(const Table *table, size_t row, size_t column, double *value, Error *error) {
+    const char *cell = table_cell(table, row, column);
+    if (!cell_is_missing(cell))
+        return table_number(table, row, column, value, error);
+    FAIL(error, "%s; " GAP_ADVICE, *cell ? phrase("'%s' is not a number", cell).text : "is empty");
+    return table_fail_at(table, row, column, error);
 }
 
 // Values for one input's future. A model that answers at every step is judged at its last.
@@ -62,7 +78,7 @@ static bool holds_classes(const LabelSource *source, size_t classes) {
             array_read(&source->array, row, 1, &label);
         else if (table_number(source->table, row, source->columns.items[0], &value, &ignored))
             label = (float)value;
-        if (!(label >= 0 && label < (float)classes && are_whole(&label, 1)))
+        if (!isnan(label) && !(label >= 0 && label < (float)classes && are_whole(&label, 1)))
             return false;
     }
     return true;
@@ -97,12 +113,20 @@ static void name_targets(Series *series, const LabelSource *source, const Column
     }
 }
 
-static bool select_inputs(Dataset *data, Range range, Error *error) {
-    return dataset_select_range(data, range, error) || FAIL_WITHIN(error, "%s", data->path);
+static void keep_last_values(Dataset *data, const LabelSource *source) {
+    Series *series = data->series;
+    float *last = series->last_values = NEW(float, data->count * source->width);
+    for (size_t index = data->first; index < data->first + data->count; index++) {
+        for (size_t part = 0, start = series_start(series, index); part < source->width; part++, last++) {
+            *last = NAN;
+            for (size_t row = start + data->steps; isnan(*last) && row-- > start;)
+                *last = label_or_nan(source, data, series_file_row(series, row), part);
+        }
+    }
 }
 
-static bool load_targets(Dataset *data, const LabelSource *source, const DataOptions *options, const Model *model,
-                         Error *error) {
+static bool load_targets(Dataset *data, Cut cut, const DataOptions *options, const Model *model, Error *error) {
+    const LabelSource *source = cut.targets;
     Series *series = data->series;
     series->horizon = options->horizon ? options->horizon : 1;
     series->is_forecast = is_forecast(source, series, options, model);
@@ -110,17 +134,27 @@ static bool load_targets(Dataset *data, const LabelSource *source, const DataOpt
     if (size % source->width)
         return FAIL(error, "%s: --labels names %s, and the model has %s; name the columns that it forecasts",
                     data->path, counted(source->width, "column").text, counted(size, "output").text);
-    size_t span = size / source->width;
-    if (series->horizon >= data->total || span > data->total - series->horizon)
-        return FAIL(error,
-                    "%s: has %s, too few for a window of %zu and its target at horizon %zu; give a longer series",
-                    data->path, counted(series->rows, "row").text, data->steps, series->horizon);
-    data->total -= series->horizon + span - 1;
+    size_t span = cut.span = size / source->width;
+    cut.horizon = series->horizon;
     if (span > 1)
         strings_add(&data->assumptions, "the model's %zu outputs forecast %zu rows in turn, from horizon %zu", size,
                     span, series->horizon);
-    return select_inputs(data, options->range, error) &&
-           labels_read(source, data, data->steps - 1 + series->horizon, span, options->classes, error);
+    if (!series_select_windows(data, &cut, options->range, error) ||
+        !labels_read(source, data, data->steps - 1 + series->horizon, span, options->classes, error))
+        return false;
+    if (series->is_forecast)
+        keep_last_values(data, source);
+    return true;
+}
+
+// Scripts that cut windows stop at the last one with a target.
+static Cut cut_to_match(Dataset *data, Cut cut, size_t labels, size_t horizon) {
+    series_cut(data, &cut);
+    if (!labels || labels == data->total)
+        return cut;
+    Cut shorter = {cut.table, cut.inputs, MAX(horizon, 1), 1};
+    series_cut(data, &shorter);
+    return labels == data->total ? shorter : cut;
 }
 
 bool series_load_labels(Dataset *data, const Table *table, const Columns *inputs, const DataOptions *options,
@@ -132,12 +166,11 @@ bool series_load_labels(Dataset *data, const Table *table, const Columns *inputs
             strings_add(&data->assumptions, "%s has a label for each row, so a window's is that of its target row",
                         path_name(source.path));
         name_targets(data->series, &source, inputs);
-        ok = load_targets(data, &source, options, model, error);
+        ok = load_targets(data, (Cut){table, inputs, .targets = &source}, options, model, error);
     } else if (ok) {
-        // Scripts that cut windows stop at the last one with a target.
-        if (source.rows && source.rows + MAX(options->horizon, 1) == data->total)
-            data->total = source.rows;
-        ok = select_inputs(data, options->range, error) && labels_read_each(&source, data, options->classes, error);
+        Cut cut = cut_to_match(data, (Cut){table, inputs}, source.rows, options->horizon);
+        ok = series_select_windows(data, &cut, options->range, error) &&
+             labels_read_each(&source, data, options->classes, error);
     }
     labels_close(&source);
     return ok;
@@ -149,6 +182,13 @@ void series_free(Series *series) {
     for (size_t k = 0; k < series->target_count; k++)
         free(series->targets[k].column);
     free(series->targets);
+    free(series->ends);
+    free(series->file_rows);
+    free(series->starts);
+    free(series->copied);
+    free(series->last_values);
+    free(series->likely_group);
+    strings_free(&series->names);
     strings_free(&series->inputs);
     strings_free(&series->numeric);
     strings_free(&series->times);
@@ -161,4 +201,18 @@ size_t series_horizon(const Dataset *data) {
 
 size_t series_target_feature(const Dataset *data) {
     return data->series && data->series->is_forecast ? data->series->targets[0].feature : NOT_FOUND;
+}
+
+size_t series_forecast_columns(const Dataset *data) {
+    return data->series && data->series->is_forecast && data->labels ? data->series->target_count : 0;
+}
+
+size_t series_forecast_rows(const Dataset *data) {
+    size_t columns = series_forecast_columns(data);
+    return columns ? data->label_width / columns : 0;
+}
+
+float series_last_value(const Dataset *data, size_t position, size_t column) {
+    size_t columns = series_forecast_columns(data);
+    return column < columns ? data->series->last_values[position * columns + column] : NAN;
 }

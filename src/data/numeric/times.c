@@ -30,18 +30,18 @@ static bool counts_time(const Table *table, size_t column) {
     return counts && table_is_numeric(table, column);
 }
 
-size_t table_time_column(const Table *table) {
+size_t table_time_column(const Table *table, size_t except) {
     size_t sampled = MIN(table->rows, rows_to_sample(ROWS_SAMPLED, table->columns));
     for (size_t column = 0; column < table->columns; column++) {
         size_t datetimes = 0;
         for (size_t row = 0; row < sampled; row++)
             datetimes += is_datetime(table_cell(table, row, column));
         // Eight digits are a date only if all of them can be.
-        if (table_is_numeric(table, column) ? datetimes == sampled : 2 * datetimes > sampled)
+        if (column != except && (table_is_numeric(table, column) ? datetimes == sampled : 2 * datetimes > sampled))
             return column;
     }
     for (size_t column = 0; column < table->header.count; column++)
-        if (counts_time(table, column))
+        if (column != except && counts_time(table, column))
             return column;
     return NOT_FOUND;
 }
@@ -52,7 +52,7 @@ typedef struct {
 
 typedef struct {
     RowCount unread, backward, repeated, gaps;
-    bool needs_order;
+    bool needs_order, dates;
 } TimeChecks;
 
 static void count_row(RowCount *found, bool present, size_t row) {
@@ -76,34 +76,43 @@ static double usual_step(const double *times, size_t rows) {
     return median;
 }
 
-static TimeChecks check_times(const Table *table, size_t column, bool dates, bool day_first) {
-    TimeChecks checks = {0};
+static double *read_times(const Series *series, const Table *table, size_t column, bool day_first, TimeChecks *checks) {
     double *times = NEW(double, table->rows);
     for (size_t row = 0; row < table->rows; row++) {
+        size_t at = series_file_row(series, row);
         DateTime datetime = {0};
         Error ignored;
-        bool read = dates ? datetime_parse(table_cell(table, row, column), day_first, &datetime)
-                          : table_number(table, row, column, &datetime.clock, &ignored);
+        bool read = checks->dates ? datetime_parse(table_cell(table, at, column), day_first, &datetime)
+                                  : table_number(table, at, column, &datetime.clock, &ignored);
         times[row] = read ? datetime.clock - datetime.zone : NAN;
-        checks.needs_order |= datetime.needs_order;
-        count_row(&checks.unread, !read, row);
+        checks->needs_order |= datetime.needs_order;
+        count_row(&checks->unread, !read, at);
     }
-    double usual = usual_step(times, table->rows);
-    for (size_t row = 1; row < table->rows; row++) {
-        count_row(&checks.backward, times[row] < times[row - 1], row);
-        count_row(&checks.repeated, times[row] == times[row - 1], row);
-        count_row(&checks.gaps, times[row] - times[row - 1] > GAP * usual, row);
+    return times;
+}
+
+static TimeChecks check_times(const Series *series, const Table *table, size_t column, bool dates, bool day_first) {
+    TimeChecks checks = {.dates = dates};
+    double *times = read_times(series, table, column, day_first, &checks);
+    for (size_t k = 0, begin = 0; k < series->count; begin = series->ends[k++]) {
+        double usual = usual_step(times + begin, series->ends[k] - begin);
+        for (size_t row = begin + 1; row < series->ends[k]; row++) {
+            size_t at = series_file_row(series, row);
+            count_row(&checks.backward, times[row] < times[row - 1], at);
+            count_row(&checks.repeated, times[row] == times[row - 1], at);
+            count_row(&checks.gaps, times[row] - times[row - 1] > GAP * usual, at);
+        }
     }
     free(times);
     return checks;
 }
 
 static TimeChecks choose_date_order(Dataset *data, const Table *table, size_t column) {
-    TimeChecks by_day = check_times(table, column, true, true);
+    TimeChecks by_day = check_times(data->series, table, column, true, true);
     data->series->day_first = true;
     if (!by_day.needs_order)
         return by_day;
-    TimeChecks by_month = check_times(table, column, true, false);
+    TimeChecks by_month = check_times(data->series, table, column, true, false);
     bool open = by_day.unread.count == by_month.unread.count;
     bool day_first = data->series->day_first =
         open ? by_day.backward.count + by_day.gaps.count <= by_month.backward.count + by_month.gaps.count
@@ -121,12 +130,25 @@ static void note(Dataset *data, const Table *table, size_t column, RowCount foun
                     table_cell(table, found.row, column));
 }
 
+static void suggest_group(Dataset *data, const Table *table, size_t column, TimeChecks checks) {
+    double *times = read_times(data->series, table, column, data->series->day_first, &checks);
+    size_t group = table_likely_group(table, column, times);
+    free(times);
+    if (group == NOT_FOUND)
+        return;
+    const char *name = data->series->likely_group = column_key(table, group);
+    strings_add(
+        &data->assumptions,
+        "%s seems to hold several series, and windows run from one into another (--group %.60s keeps them apart)",
+        path_name(table->path), name);
+}
+
 void series_take_times(Dataset *data, const Table *table, size_t column) {
     for (size_t row = 0; row < table->rows; row++)
-        strings_add(&data->series->times, "%s", table_cell(table, row, column));
+        strings_add(&data->series->times, "%s", table_cell(table, series_file_row(data->series, row), column));
     TimeChecks checks = choose_date_order(data, table, column);
     if (checks.unread.count && table_is_numeric(table, column))
-        checks = check_times(table, column, false, false);
+        checks = check_times(data->series, table, column, false, false);
     if (checks.unread.count == table->rows) // names, with no order to check
         return;
     note(data, table, column, checks.unread, "cannot be read");
@@ -134,11 +156,16 @@ void series_take_times(Dataset *data, const Table *table, size_t column) {
          2 * checks.backward.count > table->rows ? "runs newest first" : "goes back");
     note(data, table, column, checks.repeated, "repeats");
     note(data, table, column, checks.gaps, "has a gap");
+    if (!series_count(data) && (checks.backward.count || checks.repeated.count))
+        suggest_group(data, table, column, checks);
 }
 
 const char *series_time(const Dataset *data, size_t position, size_t step) {
-    size_t row = data->first + position + step;
-    return data->series && row < data->series->times.count ? data->series->times.items[row] : NULL;
+    const Series *series = data->series;
+    if (!series || !series->times.count)
+        return NULL;
+    size_t row = series_start(series, data->first + position) + step;
+    return row < series->ends[series_of(data, position)] ? series->times.items[row] : NULL;
 }
 
 // A time without a zone is compared as the clock shows it.
@@ -150,12 +177,13 @@ static bool is_same_time(const char *a, const char *b, bool day_first) {
     return string_equal(a, b) || (parse_number(a, &p) && parse_number(b, &q) && p == q);
 }
 
-bool series_find_time(const Dataset *data, const char *time, size_t *position) {
+bool series_find_time(const Dataset *data, size_t series, const char *time, size_t *position) {
     for (size_t k = 0; k < data->count; k++) {
         const char *last = series_time(data, k, data->steps - 1);
         if (!last)
             return false;
-        if (is_same_time(last, time, data->series->day_first)) {
+        if ((series == NOT_FOUND || series == series_of(data, k)) &&
+            is_same_time(last, time, data->series->day_first)) {
             *position = k;
             return true;
         }

@@ -1,6 +1,7 @@
 // Commands that move the cursor, and mark steps and units.
 #include "app/workspace.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/series.h"
 
 #include <math.h>
 
@@ -12,10 +13,28 @@ static bool act_input(Workspace *workspace, const Call *call, Error *error) {
     if (parse_move(call->text, workspace->state.position, data->count, &position)) {
         if (position == workspace->state.position && workspace_on_data(workspace))
             return FAIL(error, "this is the %s input", call->text[0] == '+' ? "last" : "first");
-    } else if (!session_find_input(workspace->session, call->text, &position, error)) {
-        return false;
+    } else {
+        char *name = strings_join(&call->words, " ");
+        bool found = session_find_input(workspace->session, name, &position, error);
+        free(name);
+        if (!found)
+            return false;
     }
     return workspace_set_input(workspace, data, position, error);
+}
+
+// The series that have inputs, and then the times at which those of one end.
+static void complete_input(const Workspace *workspace, const Strings *typed, Strings *choices) {
+    enum { MOST_CHOICES = 5000 };
+    const Dataset *data = workspace->session->data;
+    for (size_t k = 0; data && series_count(data) && k < data->count && choices->count < MOST_CHOICES; k++) {
+        size_t series = series_of(data, k);
+        const char *name = series_name(data, series), *time = series_time(data, k, data->steps - 1);
+        if (!typed->count && (!k || series != series_of(data, k - 1)))
+            strings_add(choices, "%s", name);
+        else if (typed->count == 1 && time && string_equal(typed->items[0], name))
+            strings_add(choices, "%s", time);
+    }
 }
 
 static bool act_text(Workspace *workspace, const Call *call, Error *error) {
@@ -150,7 +169,8 @@ static bool act_pick(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static const Command commands[] = {
-    {"input", "N|+N|-N|TIME", "go to an input", NEEDS_MODEL | NEEDS_DATA | UNDOABLE | PICKS_INPUT, act_input},
+    {"input", "N|+N|-N|[SERIES] TIME", "go to an input", NEEDS_MODEL | NEEDS_DATA | UNDOABLE | PICKS_INPUT, act_input,
+     complete_input},
     {"text", "TEXT", "have the model read a sentence or a molecule", NEEDS_MODEL | UNDOABLE, act_text},
     {"layer", "[NAME]", "study that recurrent layer, or the next", NEEDS_MODEL, act_layer, complete_layer},
     {"step", "[N]", "go forward", NEEDS_MODEL, act_step},

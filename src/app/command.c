@@ -92,6 +92,10 @@ bool command_run(const Command *command, Request *request, Report *report, Error
         return false;
     bool ok = command->run(request, report, error);
     report_end_table(report);
+    if (session && session->data && session->data->carried && !(command->flags & CARRIES_STATE))
+        strings_add(&report->notes,
+                    "warning: state is carried, but some runs of %s may start from zeros; with --state reset all do",
+                    command->name);
     if (session && !(command->flags & OPENS_FILES) && (ok || error->status != STATUS_USAGE))
         report_not_finite(session, request->workers, report);
     if (!ok && error->status == STATUS_FAILED && not_finite_warning(report))

@@ -1,6 +1,7 @@
 librnnscope_a_SOURCES += \
 	include/rnnscope/data/corpus.h \
 	include/rnnscope/data/dataset.h \
+	include/rnnscope/data/initial_state.h \
 	include/rnnscope/data/label_file.h \
 	include/rnnscope/data/series.h \
 	include/rnnscope/data/smiles.h \
@@ -11,6 +12,7 @@ librnnscope_a_SOURCES += \
 	src/data/dataset.c \
 	src/data/fields.c \
 	src/data/fields.h \
+	src/data/initial_state.c \
 	src/data/label_file.c \
 	src/data/label_source.c \
 	src/data/labels.c \

@@ -2,6 +2,7 @@
 #include "data/parts.h"
 #include "data/text/corpus_parts.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/initial_state.h"
 #include "rnnscope/data/suite.h"
 #include "rnnscope/formats/array_file.h"
 
@@ -65,6 +66,17 @@ static void take_texts(Dataset *data) {
         strings_free(&corpus->texts);
 }
 
+static bool take_states(Dataset *data, Error *error) {
+    Array array = {0};
+    if (!array_open_optional(data->path, "state", &array, error))
+        return false;
+    size_t size = array.bytes ? MAX(array_size(&array) / data->total, 1) : 0;
+    array_free(&array);
+    float *states = size ? read_rows(data, "state", size, error) : NULL;
+    dataset_store_states(data, states, size);
+    return states || !size;
+}
+
 bool suite_attach(Dataset *data, Error *error) {
     float *seeds = read_rows(data, "seed", 1, error),
           *adversarial = seeds ? read_rows(data, "adversarial", 1, error) : NULL;
@@ -91,7 +103,7 @@ bool suite_attach(Dataset *data, Error *error) {
     free(seeds);
     free(adversarial);
     free(real);
-    return ok;
+    return ok && take_states(data, error);
 }
 
 bool is_suite_table(const Table *table) {

@@ -1,6 +1,7 @@
 #include "data/parts.h"
 #include "data/text/corpus_parts.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/initial_state.h"
 #include "rnnscope/data/suite.h"
 #include "rnnscope/formats/array_file.h"
 
@@ -41,6 +42,22 @@ static void add_names(cJSON *object, const char *key, const Strings *names) {
                               cJSON_CreateStringArray((const char *const *)names->items, (int)names->count));
 }
 
+static size_t state_size(const SampleRef *members, size_t count) {
+    size_t size = 0;
+    for (size_t k = 0; k < count; k++)
+        size = MAX(size, dataset_state_size(members[k].source));
+    return size;
+}
+
+// [count][size], with zeros for a member that has none.
+static float *gather_states(const SampleRef *members, size_t count, size_t size) {
+    float *states = NEW(float, count *size);
+    for (size_t k = 0; k < count; k++)
+        if (members[k].source->carried)
+            members[k].source->carried->read(members[k].source, members[k].position, states + k * size);
+    return states;
+}
+
 static char *describe(const SampleRef *members, size_t count, const Task *task, const cJSON *coverage) {
     const Dataset *first = members[0].source;
     cJSON *root = cJSON_CreateObject();
@@ -48,6 +65,8 @@ static char *describe(const SampleRef *members, size_t count, const Task *task, 
     if (first->kind <= DATA_IMAGE)
         cJSON_AddStringToObject(root, "kind", first->kind == DATA_IMAGE ? "image" : "numbers");
     cJSON_AddStringToObject(root, "task", task->kind == TASK_CLASSIFY ? "classify" : "regress");
+    if (state_size(members, count))
+        cJSON_AddStringToObject(root, "state", "carry");
     add_names(root, "classes", &task->class_names);
     add_names(root, "features", &first->feature_names);
     if (task->kind == TASK_REGRESS) {
@@ -111,6 +130,8 @@ bool suite_write_typed(const char *path, const SampleRef *members, size_t count,
     to_integers(x, ids ? count * size : 0);
     to_integers(y, classes ? count * width : 0);
     char *description = describe(members, count, task, coverage);
+    size_t state_width = state_size(members, count);
+    float *states = gather_states(members, count, state_width);
     NamedArray arrays[] = {
         {"x", array_of(ids ? TYPE_I32 : TYPE_F32, x, ids ? 2 : 3, (size_t[]){count, first->steps, first->features})},
         {"seed", array_of(TYPE_I64, seeds, 1, &count)},
@@ -119,12 +140,16 @@ bool suite_write_typed(const char *path, const SampleRef *members, size_t count,
         {SUITE_ENTRY, array_of(TYPE_U8, description, 1, (size_t[]){strlen(description)})},
         {"y", array_of(classes ? TYPE_I32 : TYPE_F32, y, width > 1 ? 2 : 1, (size_t[]){count, width})},
         {0},
+        {0},
     };
-    size_t used = COUNT_OF(arrays) - 1 - !width;
+    size_t used = COUNT_OF(arrays) - 2 - !width;
+    if (state_width)
+        arrays[used++] = (NamedArray){"state", array_of(TYPE_F32, states, 2, (size_t[]){count, state_width})};
     if (types)
         arrays[used++] = (NamedArray){"type", array_of(TYPE_I32, types, 1, &count)};
     bool ok = npz_write(path, arrays, used, error);
     free(description);
+    free(states);
     free(x);
     free(y);
     free(seeds);

@@ -5,8 +5,16 @@
 // Whole tiles of the kernel, whose states fit the first-level cache beside a panel of weights.
 enum { BLOCK_INPUTS = 48, TILE_INPUTS = 6, BYTES_FOR_BLOCKS = 96 << 20 };
 
+static size_t position_of(const Inputs *inputs, size_t index) {
+    return inputs->positions ? inputs->positions[index] : inputs->first + index * inputs->stride;
+}
+
 static void read_dataset(const Inputs *inputs, size_t index, float *x) {
-    dataset_read(inputs->source, inputs->positions ? inputs->positions[index] : index * inputs->stride, x);
+    dataset_read(inputs->source, position_of(inputs, index), x);
+}
+
+static void start_dataset(const Inputs *inputs, size_t index, Run *run, size_t input) {
+    run_start_as(run, input, inputs->source, position_of(inputs, index));
 }
 
 Inputs inputs_of_dataset(const Dataset *data) {
@@ -14,11 +22,34 @@ Inputs inputs_of_dataset(const Dataset *data) {
 }
 
 Inputs inputs_spread(const Dataset *data, size_t stride) {
-    return (Inputs){divide_up(data->count, stride), data->steps, data->features, read_dataset, data, stride};
+    return (Inputs){divide_up(data->count, stride), data->steps, data->features, read_dataset, data, stride,
+                    .start = start_dataset};
 }
 
 Inputs inputs_at(const Dataset *data, const size_t *positions, size_t count) {
-    return (Inputs){count, data->steps, data->features, read_dataset, data, 1, positions};
+    return (Inputs){count, data->steps, data->features, read_dataset, data, 1, positions, start_dataset};
+}
+
+Inputs inputs_from(const Dataset *data, size_t first) {
+    Inputs inputs = inputs_of_dataset(data);
+    inputs.count -= first;
+    inputs.first = first;
+    return inputs;
+}
+
+static void read_member(const Inputs *inputs, size_t index, float *x) {
+    const SampleRef *member = (const SampleRef *)inputs->source + index;
+    dataset_read(member->source, member->position, x);
+}
+
+static void start_member(const Inputs *inputs, size_t index, Run *run, size_t input) {
+    const SampleRef *member = (const SampleRef *)inputs->source + index;
+    run_start_as(run, input, member->source, member->position);
+}
+
+Inputs inputs_of_members(const SampleRef *members, size_t count) {
+    const Dataset *data = members[0].source;
+    return (Inputs){count, data->steps, data->features, read_member, members, .start = start_member};
 }
 
 typedef struct {
@@ -39,6 +70,10 @@ static void run_block(void *context, size_t item, size_t worker) {
     for (size_t input = 0; input < run->count; input++) {
         pass->inputs.read(&pass->inputs, first + input, work->inputs[worker]);
         run_set_input(run, input, work->inputs[worker]);
+        if (pass->inputs.start)
+            pass->inputs.start(&pass->inputs, first + input, run, input);
+        else
+            run_set_state(run, input, pass->inputs.state);
     }
     run->cancelled = pass->stops_at_once && work->progress ? &work->progress->cancelled : NULL;
     run_forward(run);
@@ -51,7 +86,7 @@ static void run_block(void *context, size_t item, size_t worker) {
     progress_advance(pass->stage ? work->progress : NULL, count);
 }
 
-bool batch_pass_run(const BatchPass *pass, Workers workers, size_t *done, Error *error) {
+static bool run_blocks(const BatchPass *pass, Workers workers, size_t *done, Error *error) {
     const Inputs *inputs = &pass->inputs;
     const Model *model = engine_model(pass->engine);
     size_t bytes = run_bytes_per_input(model, inputs->steps, pass->keep);
@@ -85,6 +120,37 @@ bool batch_pass_run(const BatchPass *pass, Workers workers, size_t *done, Error 
     free(work.dropped);
     free(work.runs);
     free(work.inputs);
+    return ok;
+}
+
+// One thread goes along the stream first, so that the workers do not each have to.
+static bool run_carried(const BatchPass *pass, Workers workers, size_t *done, Error *error) {
+    const Inputs *inputs = &pass->inputs;
+    size_t end = 0;
+    for (size_t index = 0; index < inputs->count; index++)
+        end = MAX(end, position_of(inputs, index) + 1);
+    size_t remaining = carried_remaining(inputs->source, end);
+    if (remaining && pass->stage)
+        progress_begin(workers.progress, "carrying state", remaining);
+    *done = 0;
+    return !carried_prepare(inputs->source, end, workers.progress, pass->stage != NULL) ||
+           run_blocks(pass, workers, done, error);
+}
+
+bool batch_pass_run(const BatchPass *pass, Workers workers, size_t *done, Error *error) {
+    const Dataset *data = pass->inputs.start == start_dataset ? pass->inputs.source : NULL;
+    if (!data || !data->carried)
+        return run_blocks(pass, workers, done, error);
+    if (carried_suits(data, engine_model(pass->engine)))
+        return run_carried(pass, workers, done, error);
+    if (!dataset_is_stream(data))
+        return FAIL(error, "%s: stores states that do not fit %s; give --state reset to start from zeros", data->path,
+                    engine_model(pass->engine)->path);
+    Dataset borrowed = carried_borrow(data, pass->engine);
+    BatchPass own = *pass;
+    own.inputs.source = &borrowed;
+    bool ok = run_carried(&own, workers, done, error);
+    carried_return(&borrowed);
     return ok;
 }
 

@@ -98,6 +98,7 @@ void engine_set_weight(Engine *engine, size_t layer, size_t direction, WeightKin
 
 Engine *engine_new(Model *model, KernelChoice choice) {
     Engine *engine = NEW(Engine, 1);
+    engine->references = 1;
     engine->model = model_retain(model);
     engine->kernel = choice == KERNEL_BEST && kernel_avx2() ? kernel_avx2() : kernel_portable();
     engine->weights = NEW(PackedWeights, 2 * model->layer_count);
@@ -121,8 +122,13 @@ bool engine_met_non_finite(const Engine *engine) {
     return *engine->met_non_finite;
 }
 
+Engine *engine_retain(Engine *engine) {
+    engine->references++;
+    return engine;
+}
+
 void engine_free(Engine *engine) {
-    if (!engine)
+    if (!engine || --engine->references > 0)
         return;
     for (size_t k = 0; k < 2 * engine->model->layer_count; k++) {
         PackedWeights *packed = &engine->weights[k];

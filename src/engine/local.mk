@@ -1,6 +1,7 @@
 librnnscope_a_SOURCES += \
 	include/rnnscope/engine/backward.h \
 	include/rnnscope/engine/batch.h \
+	include/rnnscope/engine/carried.h \
 	include/rnnscope/engine/engine.h \
 	include/rnnscope/engine/reference.h \
 	include/rnnscope/engine/sample.h \
@@ -11,6 +12,7 @@ librnnscope_a_SOURCES += \
 	src/engine/backward/recurrent.c \
 	src/engine/backward/saliency.c \
 	src/engine/batch.c \
+	src/engine/carried.c \
 	src/engine/engine.c \
 	src/engine/forward/forward.h \
 	src/engine/forward/intervene.c \
@@ -19,6 +21,7 @@ librnnscope_a_SOURCES += \
 	src/engine/forward/recurrent.c \
 	src/engine/forward/rnn_step.h \
 	src/engine/forward/run.c \
+	src/engine/forward/state.c \
 	src/engine/forward/stream.c \
 	src/engine/forward/sums.c \
 	src/engine/kernels/avx2.c \
@@ -30,4 +33,5 @@ librnnscope_a_SOURCES += \
 	src/engine/sample.c
 check_PROGRAMS += \
 	tests/engine/test_backward \
+	tests/engine/test_carried \
 	tests/engine/test_forward

@@ -98,7 +98,7 @@ static void merge_into(double *out, const Layer *layer, size_t direction, const 
     }
 }
 
-static void run_rnn(const Reference *reference, size_t rnn, const Intervention *change) {
+static void run_rnn(const Reference *reference, size_t rnn, const float *state, const Intervention *change) {
     static void (*const steppers[])(const RnnStep *) = {
         [LAYER_LSTM] = lstm_step, [LAYER_GRU] = gru_step, [LAYER_RNN] = rnn_step};
     const RecurrentLayer *place = &reference->model->rnns[rnn];
@@ -108,8 +108,12 @@ static void run_rnn(const Reference *reference, size_t rnn, const Intervention *
     size_t steps = in->shape.steps;
     for (Signal signal = 0; signal < SIGNALS; signal++)
         reference->traces[rnn].signals[signal] = NEW(double, steps * layer->units);
-    double *zeros = NEW(double, layer->units);
-    RnnStep at = {layer, direction->weights, .h_before = zeros, .c_before = zeros};
+    double *zeros = NEW(double, 3 * layer->units), *h = zeros + layer->units, *c = h + layer->units;
+    for (size_t u = 0; state && u < layer->units; u++) {
+        h[u] = state[model_state_offset(reference->model, rnn, SIGNAL_H) + u];
+        c[u] = layer->kind == LAYER_LSTM ? state[model_state_offset(reference->model, rnn, SIGNAL_C) + u] : 0;
+    }
+    RnnStep at = {layer, direction->weights, .h_before = h, .c_before = c};
     for (size_t k = 0; k < steps; k++) {
         size_t t = direction->reads_backwards ? steps - 1 - k : k;
         at.x = reference_row(in, t);
@@ -257,6 +261,11 @@ static void run_stateless(const Layer *layer, const ReferenceActivations *in, co
 
 Reference *reference_run(const Model *model, const double *x, size_t steps, const Intervention *intervention,
                          Error *error) {
+    return reference_run_from(model, NULL, x, steps, intervention, error);
+}
+
+Reference *reference_run_from(const Model *model, const float *state, const double *x, size_t steps,
+                              const Intervention *intervention, Error *error) {
     Shape shapes[MAX_LAYERS + 1];
     if (!model_shapes(model, steps, shapes, error))
         return NULL;
@@ -275,7 +284,7 @@ Reference *reference_run(const Model *model, const double *x, size_t steps, cons
             run_stateless(&model->layers[l], &activations[l], &activations[l + 1]);
         for (size_t c = 0; c < model->rnn_count; c++)
             if (model->rnns[c].layer == l)
-                run_rnn(reference, c, intervention);
+                run_rnn(reference, c, state, intervention);
     }
     return reference;
 }

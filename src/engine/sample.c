@@ -11,13 +11,15 @@ static size_t size_of(const Dataset *data) {
 
 Sample sample_of(const Dataset *data, size_t position) {
     Sample sample = {NEW(float, size_of(data)), string_copy(corpus_text(data, position)),
-                     dataset_real_steps(data, position)};
+                     dataset_real_steps(data, position), dataset_state(data, position), dataset_state_size(data)};
     dataset_read(data, position, sample.x);
     return sample;
 }
 
 Sample sample_copy(const Dataset *data, const Sample *sample) {
-    return (Sample){duplicate(sample->x, size_of(data), sizeof(float)), string_copy(sample->text), sample->real};
+    return (Sample){duplicate(sample->x, size_of(data), sizeof(float)), string_copy(sample->text), sample->real,
+                    sample->state ? duplicate(sample->state, sample->state_size, sizeof(float)) : NULL,
+                    sample->state_size};
 }
 
 bool sample_set_text(const Dataset *data, Sample *sample, const char *text) {
@@ -37,7 +39,31 @@ bool sample_set_text(const Dataset *data, Sample *sample, const char *text) {
 void sample_free(Sample *sample) {
     free(sample->x);
     free(sample->text);
+    free(sample->state);
     *sample = (Sample){0};
+}
+
+static void start_as_sample(Run *run, size_t input, const Sample *sample) {
+    run_set_state(run, input,
+                  sample->state && sample->state_size == model_state_size(run->model) ? sample->state : NULL);
+}
+
+void run_set_sample(Run *run, size_t input, const Sample *sample) {
+    run_set_input(run, input, sample->x);
+    start_as_sample(run, input, sample);
+}
+
+static void store_states(Dataset *data, const Dataset *like, const Sample *samples, const size_t *origins) {
+    size_t size = dataset_state_size(like);
+    for (size_t k = 0; k < data->count; k++)
+        size = MAX(size, samples[k].state_size);
+    float *states = size ? NEW(float, data->count *size) : NULL;
+    for (size_t k = 0; states && k < data->count; k++)
+        if (samples[k].state)
+            memcpy(states + k * size, samples[k].state, samples[k].state_size * sizeof(float));
+        else if (like->carried && origins[k] != NOT_FOUND)
+            like->carried->read(like, origins[k], states + k * size);
+    dataset_store_states(data, states, size);
 }
 
 Dataset *dataset_of_samples(const char *name, const Dataset *like, const Sample *samples, const size_t *origins,
@@ -52,6 +78,7 @@ Dataset *dataset_of_samples(const char *name, const Dataset *like, const Sample 
     }
     Dataset *data =
         dataset_derive(name, like, &(Derived){count, x, count && texts[0] ? texts : NULL, real, origins, adversarial});
+    store_states(data, like, samples, origins);
     free(x);
     free(texts);
     free(real);
@@ -62,6 +89,10 @@ static void read_sample(const Inputs *inputs, size_t index, float *x) {
     memcpy(x, ((const Sample *)inputs->source)[index].x, inputs->steps * inputs->features * sizeof(float));
 }
 
+static void start_sample(const Inputs *inputs, size_t index, Run *run, size_t input) {
+    start_as_sample(run, input, (const Sample *)inputs->source + index);
+}
+
 Inputs inputs_of_samples(const Dataset *data, const Sample *samples, size_t count) {
-    return (Inputs){count, data->steps, data->features, read_sample, samples};
+    return (Inputs){count, data->steps, data->features, read_sample, samples, .start = start_sample};
 }

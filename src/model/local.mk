@@ -5,4 +5,5 @@ librnnscope_a_SOURCES += \
 	src/model/layer.c \
 	src/model/model.c \
 	src/model/queries.c \
-	src/model/shapes.c
+	src/model/shapes.c \
+	src/model/state.c

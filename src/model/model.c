@@ -63,6 +63,7 @@ Model *model_copy(const Model *model) {
     Model *copy = model_new(model->path, model->format);
     copy->steps = model->steps;
     copy->features = model->features;
+    copy->batch = model->batch;
     strings_add_all(&copy->assumptions, &model->assumptions);
     strings_add_all(&copy->other_heads, &model->other_heads);
     for (size_t l = 0; l < model->layer_count; l++) {

@@ -21,14 +21,27 @@ typedef struct {
     float *x;
     size_t count;
     Term terms[TERMS];
+    float *states; // [count][model_state_size], or NULL for zeros
 } Objective;
+
+static const float *state_of(const Objective *objective, size_t input) {
+    return objective->states ? objective->states + input * model_state_size(objective->model) : NULL;
+}
+
+static float *random_states(const Model *model, size_t count, Random *random) {
+    float *states = NEW(float, count *model_state_size(model));
+    for (size_t k = 0; k < count * model_state_size(model); k++)
+        states[k] = (float)random_between(random, -1, 1);
+    return states;
+}
 
 static double objective_value(const Objective *objective) {
     const Model *model = objective->model;
     double sum = 0;
     for (size_t input = 0; input < objective->count; input++) {
         Reference *reference =
-            reference_of(model, objective->x + input * model->steps * model->features, model->steps, NULL);
+            reference_from(model, state_of(objective, input), objective->x + input * model->steps * model->features,
+                           model->steps, NULL);
         for (const Term *term = objective->terms; term < objective->terms + TERMS; term++) {
             const double *row = term->in_rnn ? reference_signal(reference, term->place, term->signal, term->step)
                                              : reference_row(&reference->activations[term->place], term->step);
@@ -81,7 +94,8 @@ static void check_derivative(const Objective *objective, float *values, const fl
     }
     memcpy(values, original, count * sizeof(float));
     free(original);
-    double tolerance = 1e-5 + 5e-5 * size, error[2] = {rise[0] - claimed[0], rise[1] - claimed[1]};
+    // The floor allows for 1 − y² in float32 where a tanh is saturated by a sum of many steps.
+    double tolerance = 3e-5 + 5e-5 * size, error[2] = {rise[0] - claimed[0], rise[1] - claimed[1]};
     tally->compared++;
     if (fabs(error[0] + error[1]) > tolerance)
         tally->kinks++;
@@ -131,9 +145,12 @@ TEST(gradients_match_finite_differences) {
         set_random_gradients(&objective, run, backward, &random);
         backward_run(backward, true, NULL);
 
+        objective.states = seed % 5 < 2 ? random_states(model, objective.count, &random) : NULL;
         run_begin(run, objective.count);
-        for (size_t input = 0; input < objective.count; input++)
+        for (size_t input = 0; input < objective.count; input++) {
             run_set_input(run, input, objective.x + input * model->steps * model->features);
+            run_set_state(run, input, state_of(&objective, input));
+        }
         run_forward(run);
         set_random_gradients(&objective, run, backward, &random);
         float *gradient = NEW(float, weight_gradient_size(model));
@@ -146,6 +163,7 @@ TEST(gradients_match_finite_differences) {
         run_free(run);
         engine_free(engine);
         free(objective.x);
+        free(objective.states);
         model_release(model);
     }
     REQUIRE(tally.kinks * 100 < tally.compared);

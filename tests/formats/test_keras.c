@@ -68,7 +68,6 @@ TEST(refuses_by_name) {
 
 TEST(says_what_it_assumes) {
     static const char *const cases[][3] = {
-        {"\"stateful\": false", "\"stateful\": true", "each input starts from a zero state"},
         {BEFORE_DENSE("Dropout", ", \"dtype\": \"mixed_float16\""), "computed in float32"},
     };
     for (size_t k = 0; k < COUNT_OF(cases); k++) {

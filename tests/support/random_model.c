@@ -210,11 +210,16 @@ Run *finished_run(const Engine *engine, const float *x, size_t count, Keep keep)
 }
 
 Reference *reference_of(const Model *model, const float *x, size_t steps, const Intervention *intervention) {
+    return reference_from(model, NULL, x, steps, intervention);
+}
+
+Reference *reference_from(const Model *model, const float *state, const float *x, size_t steps,
+                          const Intervention *intervention) {
     double *wide = NEW(double, steps * model->features);
     for (size_t k = 0; k < steps * model->features; k++)
         wide[k] = x[k];
     Error error;
-    Reference *reference = reference_run(model, wide, steps, intervention, &error);
+    Reference *reference = reference_run_from(model, state, wide, steps, intervention, &error);
     free(wide);
     REQUIRE_OK(reference, error);
     return reference;

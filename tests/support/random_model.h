@@ -21,3 +21,6 @@ Intervention random_intervention(const Run *run, Random *random);
 Run *finished_run(const Engine *engine, const float *x, size_t count, Keep keep);
 // The reference on the first `steps` steps of one input. `intervention` may be NULL.
 Reference *reference_of(const Model *model, const float *x, size_t steps, const Intervention *intervention);
+// The same from a state, which may be NULL.
+Reference *reference_from(const Model *model, const float *state, const float *x, size_t steps,
+                          const Intervention *intervention);

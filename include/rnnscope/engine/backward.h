@@ -8,7 +8,8 @@
 //     backward_run(backward, true, NULL);
 //     const float *gradient = activations_row(backward_activations(backward, 0), step, input);
 //
-// The caller writes the derivatives of its objective with respect to any of the values, and they add up.
+// The caller writes the derivatives of its objective with respect to any of the values, and they add up. An
+// initial state is a constant.
 #pragma once
 
 #include "rnnscope/engine/engine.h"
@@ -43,3 +44,6 @@ size_t logits_index(const Model *model);
 // For one input, x as [steps][features]: gradient × input of one column of the last output row, taken before a final
 // softmax or sigmoid, which would flatten it. For ids it is summed over each step's embedding. `out` is shaped like x.
 bool saliency(const Engine *engine, const float *x, size_t steps, size_t column, float *out, Error *error);
+// The same from a state, which may be NULL.
+bool saliency_from(const Engine *engine, const float *state, const float *x, size_t steps, size_t column, float *out,
+                   Error *error);

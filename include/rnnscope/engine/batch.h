@@ -1,9 +1,8 @@
 // Runs many inputs through the engine, a block to a worker, in bounded memory.
 #pragma once
 
-#include "rnnscope/base/work.h"
-#include "rnnscope/data/dataset.h"
-#include "rnnscope/engine/engine.h"
+#include "rnnscope/data/suite.h"
+#include "rnnscope/engine/carried.h"
 
 // Where inputs come from. `read` fills [steps][features] and is called from any worker.
 typedef struct Inputs {
@@ -12,6 +11,11 @@ typedef struct Inputs {
     const void *source;
     size_t stride;
     const size_t *positions;
+    // The state that each starts in. `start` sets it on the run, as run_start_as does; without it, all have `state`,
+    // which is NULL for zeros.
+    void (*start)(const struct Inputs *inputs, size_t index, Run *run, size_t input);
+    const float *state;
+    size_t first; // of a data set, the position of input 0
 } Inputs;
 
 Inputs inputs_of_dataset(const Dataset *data);
@@ -20,6 +24,10 @@ Inputs inputs_spread(const Dataset *data, size_t stride);
 
 // The inputs at these positions.
 Inputs inputs_at(const Dataset *data, const size_t *positions, size_t count);
+// Those from this position on.
+Inputs inputs_from(const Dataset *data, size_t first);
+// Of one shape, from any data sets.
+Inputs inputs_of_members(const SampleRef *members, size_t count);
 
 // Sees a finished block, whose input 0 is inputs[first]. Blocks are visited at the same time on different workers,
 // so write only to what belongs to these inputs or to this worker.

@@ -12,6 +12,8 @@ typedef enum { KERNEL_BEST, KERNEL_PORTABLE } KernelChoice;
 Engine *engine_new(Model *model, KernelChoice choice);
 // Another of the same model on the same kernel, for engine_set_weight to change.
 Engine *engine_like(const Engine *engine);
+// Each takes one more engine_free.
+Engine *engine_retain(Engine *engine);
 void engine_free(Engine *engine);
 Model *engine_model(const Engine *engine);
 const char *engine_kernel_name(const Engine *engine);
@@ -52,6 +54,8 @@ typedef struct {
     float *c, *h;                       // [steps][count][padded]
     float *changed_state, *saved_state; // [count][padded]: for `next_step_only`, and CHANGE_RESTORE
     float *projection;                  // W·x + b, laid out as the kept gates, in a run that others replay; else NULL
+    float *initial_c, *initial_h;       // [count][padded], once a state has been set
+    size_t last_step;                   // the one that it read last
 } LayerTrace;
 
 #define EVERY SIZE_MAX
@@ -79,7 +83,9 @@ typedef struct {
 typedef struct {
     uint64_t rnns;     // a bit for each recurrent layer whose whole trace is kept
     bool outputs_only; // not even the activations between layers, so long inputs need far less memory
+    bool states_only;  // not even the outputs: nothing after the last recurrent layer is run
 } Keep;
+#define KEEP_STATES ((Keep){.outputs_only = true, .states_only = true})
 #define KEEP_OUTPUTS ((Keep){.outputs_only = true})
 #define KEEP_NONE ((Keep){0})
 #define KEEP_ALL ((Keep){.rnns = UINT64_MAX})
@@ -92,7 +98,7 @@ typedef struct Run {
     size_t capacity, count;
     Activations *activations;          // activations[k] enters layer k; activations[layer_count] is the output
     LayerTrace *traces;                // one for each recurrent layer
-    float *zeros;                      // the state before the first step
+    float *zeros;                      // the state before the first step, unless one is set
     const Intervention *interventions; // the caller's; set them before run_forward or run_resume
     size_t intervention_count;
     const struct Run *base; // during run_replay
@@ -101,6 +107,8 @@ typedef struct Run {
     bool pads_rows;             // the output can have rows of padding
     size_t streamed;            // with KEEP_OUTPUTS, the layers that see a window of steps at a time
     bool continues;             // this window follows another
+    bool has_state;             // some input of this block was given a state to start in
+    size_t depth;               // the layers that are run
     uint64_t multiply_adds;     // done so far, by the weights of the model
     // If given, the pass ends within some steps of its becoming true, and its results then mean nothing.
     const _Atomic bool *cancelled;
@@ -116,11 +124,15 @@ void run_free(Run *run);
 // The bytes that each input of a block needs.
 size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep);
 
-// Starts a block of up to `capacity` inputs; set each of them next.
+// Starts a block of up to `capacity` inputs; set each of them next. They start from zeros.
 void run_begin(Run *run, size_t count);
 // x is [steps][features]. An id outside the vocabulary gives NaN.
 void run_set_input(Run *run, size_t input, const float *x);
+// The state to start in, laid out as model_state_size says; NULL for zeros. It holds until the next run_begin.
+void run_set_state(Run *run, size_t input, const float *state);
 void run_forward(Run *run);
+// The state that each recurrent layer ended in, whatever the run keeps.
+void run_final_state(const Run *run, size_t input, float *state);
 // Whether the input ended with states and outputs that are neither NaN nor infinite.
 bool run_is_finite(const Run *run, size_t input);
 // Recomputes only what can differ once `layer` has a changed input or intervention at `step` or later.
@@ -155,8 +167,10 @@ bool run_row_is_padding(const Run *run, size_t step, size_t input);
 
 // One value a unit. The layer must be kept, and have that signal.
 const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, size_t input);
-// The same at the step that the layer read just before this one; zeros where there is none.
+// The same at the step that the layer read just before this one; run_initial_signal where there is none.
 const float *run_signal_before(const Run *run, size_t rnn, Signal signal, size_t step, size_t input);
+// The h or c that the layer started in; zeros for a gate.
+const float *run_initial_signal(const Run *run, size_t rnn, Signal signal, size_t input);
 
 // The read-out: at each step t of the last recurrent layer, the head applied to rows 0..t. At the last step it is the
 // last row of run_output. Under a mask, the t-th real step sees each direction after t real steps of its own.

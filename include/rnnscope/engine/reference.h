@@ -24,6 +24,9 @@ typedef struct {
 // x is [steps][features]. `intervention` may be NULL, and its `input` is not read.
 Reference *reference_run(const Model *model, const double *x, size_t steps, const Intervention *intervention,
                          Error *error);
+// The same from a state, which may be NULL.
+Reference *reference_run_from(const Model *model, const float *state, const double *x, size_t steps,
+                              const Intervention *intervention, Error *error);
 void reference_free(Reference *reference);
 
 static inline double *reference_row(const ReferenceActivations *activations, size_t step) {

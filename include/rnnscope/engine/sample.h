@@ -5,9 +5,11 @@
 #include "rnnscope/engine/batch.h"
 
 typedef struct {
-    float *x;   // [steps][features], as the model receives it
-    char *text; // NULL unless it came from text; then x is what the text encodes to
-    Range real; // the steps between the padding
+    float *x;     // [steps][features], as the model receives it
+    char *text;   // NULL unless it came from text; then x is what the text encodes to
+    Range real;   // the steps between the padding
+    float *state; // that it starts in; NULL for zeros. A changed copy keeps it
+    size_t state_size;
 } Sample;
 
 Sample sample_of(const Dataset *data, size_t position);
@@ -15,7 +17,9 @@ Sample sample_copy(const Dataset *data, const Sample *sample);
 // Makes this the text, and x and `real` follow. False, with nothing changed, if the model has no id for a token.
 bool sample_set_text(const Dataset *data, Sample *sample, const char *text);
 void sample_free(Sample *sample);
-// `origins` are positions in `like`; `adversarial` may be NULL.
+// Sets the input and the state that it starts in.
+void run_set_sample(Run *run, size_t input, const Sample *sample);
+// `origins` are positions in `like`; `adversarial` may be NULL. A sample with no state gets that of its origin.
 Dataset *dataset_of_samples(const char *name, const Dataset *like, const Sample *samples, const size_t *origins,
                             const bool *adversarial, size_t count);
 Inputs inputs_of_samples(const Dataset *data, const Sample *samples, size_t count);

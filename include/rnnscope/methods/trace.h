@@ -1,8 +1,7 @@
 // One input with its whole trace, to look at and to poke.
 #pragma once
 
-#include "rnnscope/data/dataset.h"
-#include "rnnscope/engine/engine.h"
+#include "rnnscope/engine/carried.h"
 
 // A signal, or its change from the step before.
 typedef struct {
@@ -41,10 +40,13 @@ typedef struct {
     bool overflows;
     Place overflow; // the first state, in the order computed, that is infinite or NaN
     float *scales;  // of each recurrent layer's quantities, once asked for
+    float *state;   // that it starts in; NULL for zeros
 } Trace;
 
 // `real` is cut down further by the model's own mask. The engine must outlive the trace.
 Trace *trace_new(const Engine *engine, const float *x, size_t steps, Range real, Error *error);
+// The same from a state, which may be NULL.
+Trace *trace_new_from(const Engine *engine, const float *state, const float *x, size_t steps, Range real, Error *error);
 Trace *trace_of_input(const Engine *engine, const Dataset *data, size_t position, Error *error);
 void trace_free(Trace *trace);
 // Makes these the pokes, and reruns from the first place that can differ.

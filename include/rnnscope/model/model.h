@@ -73,6 +73,7 @@ typedef struct {
     Activation gate_activation; // recurrent
     bool reset_after;           // GRU: r multiplies U·h₋₁ rather than h₋₁
     bool zero_masked;           // recurrent: a masked step outputs zeros rather than the state it keeps
+    bool stateful;              // recurrent: it was trained to start in the state that it last ended in
     Merge merge;                // recurrent with two directions
     bool mask_zero;             // embedding: id 0 is masked
     float mask_value;           // masking
@@ -100,6 +101,7 @@ typedef struct {
     char *path, *format;
     size_t steps;    // 0 when the file does not say
     size_t features; // 1 for ids; model_finish fills in a 0 from the first weights
+    size_t batch;    // a fixed number of inputs side by side, each with a state of its own; else 0
     Layer *layers;
     size_t layer_count;
     RecurrentLayer *rnns;
@@ -203,3 +205,14 @@ const SignalInfo *signal_info(Signal signal);
 bool layer_has_signal(const Layer *layer, Signal signal);
 // The state that holds a layer's memory: c for an LSTM, else h.
 Signal layer_memory(const Layer *layer);
+
+// A state is one vector for the whole model: for each of `rnns` in turn, its h, and then an LSTM's c.
+size_t model_state_size(const Model *model);
+size_t model_state_offset(const Model *model, size_t rnn, Signal signal);
+bool model_is_stateful(const Model *model);
+// Where state is carried, the stateful layers carry it; all do if none is marked so.
+bool rnn_carries(const Model *model, size_t rnn);
+// Zeroes the part of the layers that do not.
+void model_keep_carried(const Model *model, float *state);
+// Refuses a direction that reads backwards, unless the file itself carries it.
+bool model_check_carries(const Model *model, Error *error);

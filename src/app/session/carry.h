@@ -5,5 +5,9 @@
 
 // `model` may be NULL.
 bool setup_carries(const Setup *setup, const Model *model);
+// Gives a data set, which may be NULL, the states that the setup asks for.
+bool setup_carry_state(const Setup *setup, Engine *engine, Dataset *data, Error *error);
+// Says what state the inputs start in, unless nobody could doubt that it is zeros.
+void describe_state(const Setup *setup, const Model *model, const Dataset *data, Strings *assumptions);
 // The last part of opening a session.
 bool session_carry_state(Session *session, Error *error);

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { SETUP_VERSION = 1 };
+enum { SETUP_VERSION = 2 };
 static const char VERSION_KEY[] = "rnnscope-setup";
 
 // Whether it is meant as a setup file, however broken. Other tools keep weights and data as JSON too.
@@ -87,6 +87,9 @@ static bool read_fields(Setup *setup, const cJSON *root, Error *error) {
     for (const cJSON *item = options ? options->child : NULL; item; item = item->next)
         if (!read_option(setup, item, error))
             return false;
+    // Version 1 was written when every input started from zeros, a stateful model's too.
+    if (json_number(root, VERSION_KEY, 0) < 2 && !argument(&setup->options, "state"))
+        arguments_set(&setup->options, "state", "reset");
     return true;
 }
 

@@ -175,7 +175,14 @@ static void step_back(const Step *step) {
     blas_add_a_bt(step->d_h, plain_slots(step, step->d_sums), plain_slots(step, step->recurrent));
 }
 
-// `d_sums` holds every step. The step read first is left out of the products, since its h₋₁ is zero.
+// For the weights that multiply h₋₁ as it is.
+static void add_from_states(const Step *step, Matrix d_recurrent, Matrix h_before, Matrix d_sums) {
+    blas_add_at_b(plain_slots(step, d_recurrent), h_before, plain_slots(step, d_sums));
+    if (step->layer->kind == LAYER_GRU && step->layer->reset_after)
+        blas_add_at_b(slot_of(step, d_recurrent, SLOT_N), h_before, slot_of(step, d_sums, SLOT_EXTRA));
+}
+
+// `d_sums` holds every step. The step read first has the initial state for its h₋₁.
 static void add_recurrent_weights(const Step *step, Matrix d_sums) {
     const RecurrentLayer *place = &step->run->model->rnns[step->rnn];
     const LayerTrace *signals = &step->run->traces[step->rnn];
@@ -183,12 +190,13 @@ static void add_recurrent_weights(const Step *step, Matrix d_sums) {
     size_t first = rnn_direction(step->run->model, step->rnn)->reads_backwards ? 0 : count;
     Matrix d_recurrent = d_weights(step->backward, place->layer, place->direction, WEIGHT_RECURRENT);
     Matrix h_before = {signals->h + (count - first) * step->padded, rows, step->units, step->padded};
-    Matrix d_later = matrix_rows(d_sums, first, rows);
-    blas_add_at_b(plain_slots(step, d_recurrent), h_before, plain_slots(step, d_later));
+    add_from_states(step, d_recurrent, h_before, matrix_rows(d_sums, first, rows));
+    if (step->run->has_state)
+        add_from_states(step, d_recurrent, (Matrix){signals->initial_h, count, step->units, step->padded},
+                        matrix_rows(d_sums, first ? 0 : rows, count));
     if (step->layer->kind != LAYER_GRU)
         return;
     if (step->layer->reset_after) {
-        blas_add_at_b(slot_of(step, d_recurrent, SLOT_N), h_before, slot_of(step, d_later, SLOT_EXTRA));
         add_rows(d_weights(step->backward, place->layer, place->direction, WEIGHT_CANDIDATE_BIAS).values,
                  slot_of(step, d_sums, SLOT_EXTRA));
     } else {

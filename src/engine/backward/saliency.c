@@ -18,6 +18,11 @@ static void weigh_by_input(const Run *run, const Backward *backward, float *out)
 }
 
 bool saliency(const Engine *engine, const float *x, size_t steps, size_t column, float *out, Error *error) {
+    return saliency_from(engine, NULL, x, steps, column, out, error);
+}
+
+bool saliency_from(const Engine *engine, const float *state, const float *x, size_t steps, size_t column, float *out,
+                   Error *error) {
     const Model *model = engine_model(engine);
     if (column >= model_output_width(model))
         return FAIL_USAGE(error, "there is no output %zu; choose from 0 to %zu", column, model_output_width(model) - 1);
@@ -27,6 +32,7 @@ bool saliency(const Engine *engine, const float *x, size_t steps, size_t column,
     if (ok) {
         size_t logits = logits_index(model);
         run_set_input(run, 0, x);
+        run_set_state(run, 0, state);
         run_forward(run);
         backward_begin(backward);
         backward_gradient(backward, logits, run->activations[logits].shape.steps - 1, 0)[column] = 1;

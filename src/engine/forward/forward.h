@@ -15,6 +15,7 @@ typedef struct {
 } PackedWeights;
 
 struct Engine {
+    _Atomic int references;
     Model *model;
     const Kernel *kernel;
     PackedWeights *weights; // [layer][direction]
@@ -42,6 +43,8 @@ void activations_free(Activations *activations);
 // output step that may have changed.
 size_t forward_layer(const Engine *engine, size_t layer, const Activations *in, Activations *out, size_t first);
 size_t forward_recurrent(Run *run, size_t layer, size_t first);
+
+Rows run_initial_rows(const Run *run, size_t rnn, Signal signal);
 
 // Layers `first` to before `end`, as run_resume does them.
 void run_layers(Run *run, size_t first, size_t end, size_t step);

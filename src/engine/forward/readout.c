@@ -69,7 +69,7 @@ static Activations realigned(const Run *run, size_t input) {
     Activations rows;
     activations_init(&rows, (Shape){steps, in[1].shape.width, true}, 1, NULL);
     for (size_t direction = 0; direction < layer->direction_count; direction++) {
-        const float *h = run->zeros;
+        const float *h = run_initial_signal(run, first + direction, SIGNAL_H, input);
         for (size_t step = 0, mirrored = steps; step < steps; step++) {
             if (!activations_masked(in, step, input)) {
                 while (activations_masked(in, --mirrored, input))

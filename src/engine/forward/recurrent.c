@@ -115,9 +115,13 @@ static void emit(const Step *step, const Activations *in, Activations *out, size
 }
 
 // A recurrent layer that is not kept holds two steps of state, in turn.
-static Rows state_rows(const Run *run, const LayerTrace *signals, float *state, size_t step) {
-    if (!state || step == NOT_FOUND)
+static Rows state_rows(const Run *run, size_t rnn, Signal signal, size_t step) {
+    const LayerTrace *signals = &run->traces[rnn];
+    float *state = signal == SIGNAL_C ? signals->c : signals->h;
+    if (!state)
         return (Rows){run->zeros, 0};
+    if (step == NOT_FOUND)
+        return run_initial_rows(run, rnn, signal);
     return (Rows){state + (signals->kept ? step : step % 2) * run->count * signals->padded, signals->padded};
 }
 
@@ -138,6 +142,7 @@ static void run_rnn(Run *run, size_t rnn, size_t done) {
                  engine_weights(run->engine, place->layer, place->direction),
                  .rnn = rnn,
                  .padded = signals->padded};
+    run->traces[rnn].last_step = backwards ? 0 : steps - 1;
     while (done < steps && !run_cancelled(run)) {
         size_t chunk = MIN(chunk_steps(count), steps - done), lowest = backwards ? steps - done - chunk : done;
         Rows gates = {signals->gates + (signals->kept ? lowest * step_size : 0), signals->gate_stride};
@@ -146,14 +151,14 @@ static void run_rnn(Run *run, size_t rnn, size_t done) {
             step.step = backwards ? steps - 1 - done : done;
             size_t before = done == 0 ? start : backwards ? step.step + 1 : step.step - 1;
             step.gates = (Rows){gates.first + (step.step - lowest) * step_size, gates.stride};
-            step.c = state_rows(run, signals, signals->c, step.step);
-            step.h = state_rows(run, signals, signals->h, step.step);
-            step.c_before = state_rows(run, signals, signals->c, before);
-            step.h_before = state_rows(run, signals, signals->h, before);
+            step.c = state_rows(run, rnn, SIGNAL_C, step.step);
+            step.h = state_rows(run, rnn, SIGNAL_H, step.step);
+            step.c_before = state_rows(run, rnn, SIGNAL_C, before);
+            step.h_before = state_rows(run, rnn, SIGNAL_H, before);
             step.intervenes = step_has_interventions(&step);
             if (done > 0 && run->intervention_count)
                 step_change_incoming_state(&step, before);
-            step_recur(run, &step, before == NOT_FOUND);
+            step_recur(run, &step, step.h_before.first == run->zeros);
             steppers[step.layer->kind](&step);
             for (size_t input = 0; in->mask && input < count; input++)
                 if (activations_masked(in, step.step, input))
@@ -170,8 +175,8 @@ size_t forward_recurrent(Run *run, size_t layer, size_t first) {
     if ((!signals->kept && !run->base) || runs_against_time(recurrent))
         first = 0;
     for (Signal state = layer_memory(recurrent); run->base && first > 0 && state <= SIGNAL_H; state++)
-        memcpy(state_rows(run, signals, state == SIGNAL_C ? signals->c : signals->h, first - 1).first,
-               run_signal(run->base, rnn, state, first - 1, 0), run->count * signals->padded * sizeof(float));
+        memcpy(state_rows(run, rnn, state, first - 1).first, run_signal(run->base, rnn, state, first - 1, 0),
+               run->count * signals->padded * sizeof(float));
     for (size_t d = 0; d < recurrent->direction_count; d++)
         run_rnn(run, rnn + d, first);
     return first;

@@ -20,9 +20,9 @@ static inline float *row_of(Rows rows, size_t input) {
 
 // W·x + b for `rows` rows from step `first` on. A replay works out only the panels whose weights have changed.
 void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t rows);
-// Adds U·h₋₁ to the projection, which a replay reads from where the base run left it. The first step adds nothing, and
-// a GRU's candidate has its own recurrence later.
-void step_recur(Run *run, const Step *step, bool is_first);
+// Adds U·h₋₁ to the projection, which a replay reads from where the base run left it. A state of zeros adds nothing,
+// and a GRU's candidate has its own recurrence later.
+void step_recur(Run *run, const Step *step, bool from_zeros);
 
 // On the step's own signals, rather than on the state that it receives.
 bool step_has_interventions(const Step *step);

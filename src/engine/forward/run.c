@@ -45,6 +45,10 @@ static bool held_shapes(const Model *model, size_t steps, size_t streamed, Shape
     return ok;
 }
 
+static size_t depth_for(const Model *model, Keep keep) {
+    return keep.states_only ? model->rnns[model->rnn_count - 1].layer + 1 : model->layer_count;
+}
+
 Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error) {
     const Model *model = engine->model;
     size_t streamed = keep.outputs_only ? streamed_layers(model, steps) : 0;
@@ -59,10 +63,11 @@ Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Err
                  NEW(Activations, model->layer_count + 1),
                  NEW(LayerTrace, model->rnn_count),
                  .streamed = streamed,
+                 .depth = depth_for(model, keep),
                  .pads_rows = !isnan(engine->padding) && model_answers_each_step(model, steps)};
     bool ok = true;
     size_t widest = 0;
-    for (size_t l = 0; ok && l <= model->layer_count; l++)
+    for (size_t l = 0; ok && l <= MAX(run->depth, streamed ? streamed + 1 : 0); l++)
         ok = activations_init(&run->activations[l], shapes[l], capacity, error);
     for (size_t c = 0; ok && c < model->rnn_count; c++) {
         ok = trace_init(&run->traces[c], rnn_layer(model, c), run_rnn_steps(run, c), capacity,
@@ -88,6 +93,8 @@ void run_free(Run *run) {
         aligned_floats_free(run->traces[c].changed_state);
         aligned_floats_free(run->traces[c].saved_state);
         aligned_floats_free(run->traces[c].projection);
+        aligned_floats_free(run->traces[c].initial_c);
+        aligned_floats_free(run->traces[c].initial_h);
     }
     aligned_floats_free(run->zeros);
     free(run->activations);
@@ -101,7 +108,7 @@ size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep) {
     size_t floats = 1;
     if (!held_shapes(model, steps, keep.outputs_only ? streamed_layers(model, steps) : 0, shapes, &ignored))
         return sizeof(float);
-    for (size_t l = 0; l <= model->layer_count; l++)
+    for (size_t l = 0; l <= depth_for(model, keep); l++)
         floats += shapes[l].steps * round_up(shapes[l].width, PANEL);
     for (size_t c = 0; c < model->rnn_count; c++) {
         const Layer *layer = rnn_layer(model, c);
@@ -114,6 +121,7 @@ size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep) {
 void run_begin(Run *run, size_t count) {
     run->count = count;
     run->replayed = NULL;
+    run->has_state = false;
     for (size_t l = 0; l <= run->model->layer_count; l++)
         run->activations[l].count = count;
 }
@@ -127,7 +135,7 @@ void run_set_input(Run *run, size_t input, const float *x) {
 
 // What is not finite stays so from step to step, so the two ends of each layer are enough to look at.
 bool run_is_finite(const Run *run, size_t input) {
-    for (size_t l = 1; l <= run->model->layer_count; l++) {
+    for (size_t l = 1; l <= run->depth; l++) {
         const Activations *out = &run->activations[l];
         if ((l == run->model->layer_count || layer_is_recurrent(&run->model->layers[l - 1])) &&
             !(all_finite(activations_row(out, 0, input), out->shape.width) &&
@@ -158,7 +166,7 @@ static bool early_rows_are_read(const Model *model, size_t index) {
 }
 
 void run_layers(Run *run, size_t first, size_t end, size_t step) {
-    for (size_t l = first; l < end && !run_cancelled(run); l++) {
+    for (size_t l = first; l < MIN(end, run->depth) && !run_cancelled(run); l++) {
         const Layer *described = &run->model->layers[l];
         const Activations *in = &run->activations[l];
         Activations *out = &run->activations[l + 1];
@@ -177,7 +185,7 @@ void run_layers(Run *run, size_t first, size_t end, size_t step) {
 }
 
 void run_resume(Run *run, size_t layer, size_t step) {
-    run_layers(run, layer, run->model->layer_count, step);
+    run_layers(run, layer, run->depth, step);
 }
 
 bool run_keep_projections(Run *run, Error *error) {
@@ -266,5 +274,6 @@ const float *run_signal(const Run *run, size_t rnn, Signal signal, size_t step, 
 
 const float *run_signal_before(const Run *run, size_t rnn, Signal signal, size_t step, size_t input) {
     size_t before = rnn_direction(run->model, rnn)->reads_backwards ? step + 1 : step - 1;
-    return before < run_rnn_steps(run, rnn) ? run_signal(run, rnn, signal, before, input) : run->zeros;
+    return before < run_rnn_steps(run, rnn) ? run_signal(run, rnn, signal, before, input)
+                                            : run_initial_signal(run, rnn, signal, input);
 }

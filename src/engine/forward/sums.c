@@ -34,9 +34,9 @@ void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t r
         memcpy(kept + first * run->count * gates.stride, gates.first, rows * gates.stride * sizeof(float));
 }
 
-void step_recur(Run *run, const Step *step, bool is_first) {
+void step_recur(Run *run, const Step *step, bool from_zeros) {
     const PackedWeights *weights = step->weights;
-    size_t count = run->count, recurrent_end = is_first ? 0 : weights->recurrent.columns;
+    size_t count = run->count, recurrent_end = from_zeros ? 0 : weights->recurrent.columns;
     bool borrows = borrows_projection(run, step->rnn);
     for (size_t begin = 0, end; begin < weights->kernel->columns; begin = end) {
         end = borrows ? end_of_like_panels(weights, begin) : weights->kernel->columns;
@@ -52,6 +52,6 @@ void step_recur(Run *run, const Step *step, bool is_first) {
                 memcpy(row_of(out, input), row_of(start, input), (end - begin) * sizeof(float));
         }
     }
-    if (!is_first)
+    if (!from_zeros)
         run->multiply_adds += count * layer_gates(step->layer) * step->layer->units * step->layer->units;
 }

@@ -85,7 +85,7 @@ static bool show_find(Workspace *workspace, const Request *request, UNUSED Repor
 
 static const Command commands[] = {
     {"attack", "", "find the smallest change to an input that alters the answer",
-     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | UNDOES_RESULT, .run = run_attack, .options = attack_options,
+     NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE | ON_CURSOR | UNDOES_RESULT, .run = run_attack, .options = attack_options,
      .outputs = ".npz|.csv", sizeof(AttackRun), attack_run_free, .show = show_find},
     {0},
 };

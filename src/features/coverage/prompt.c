@@ -136,7 +136,7 @@ static bool act_recount(Workspace *workspace, UNUSED const Call *call, UNUSED Er
 }
 
 static const Command commands[] = {
-    {"cover", "", "measure the coverage of a test set", NEEDS_MODEL | NEEDS_DATA, .run = run_cover,
+    {"cover", "", "measure the coverage of a test set", NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE, .run = run_cover,
      .options = cover_options, .outputs = ".npz|.csv|.svg"},
 
     {"metric", "NAME|+N|-N", "show a coverage metric", NEEDS_MODEL, act_metric, .first_words = metric_names},

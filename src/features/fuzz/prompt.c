@@ -253,6 +253,7 @@ static const Option generate_options[] = {
 static bool act_generate(Workspace *workspace, const Call *call, Error *error) {
     static const Command for_one_condition = {"generate",
                                               "[OPTIONS]",
+                                              CARRIES_STATE,
                                               .run = run_fuzz,
                                               generate_options,
                                               NULL,
@@ -264,8 +265,8 @@ static bool act_generate(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static const Command commands[] = {
-    {"fuzz", "", "generate tests that cover more, and that fool the model", NEEDS_MODEL | NEEDS_DATA, act_fuzz,
-     .run = run_fuzz, fuzz_options, ".npz|.csv", sizeof(FuzzJob), fuzz_job_free, .prepare = prepare_fuzz,
+    {"fuzz", "", "generate tests that cover more, and that fool the model", NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE,
+     act_fuzz, .run = run_fuzz, fuzz_options, ".npz|.csv", sizeof(FuzzJob), fuzz_job_free, .prepare = prepare_fuzz,
      .poll = take_batch, .show = finish_fuzz},
     {"generate", "[OPTIONS]", "make a test for the chosen open condition", NEEDS_MODEL | NEEDS_DATA, act_generate,
      .options = generate_options},

@@ -52,8 +52,8 @@ static void complete_mutate(const Workspace *workspace, const Strings *typed, St
 }
 
 static const Command commands[] = {
-    {"mutate", "OP [STRENGTH]", "change inputs in ways that should not change the answer", NEEDS_MODEL | UNDOABLE,
-     act_mutate, complete_mutate, run_mutate, mutate_options, ".npz|.csv"},
+    {"mutate", "OP [STRENGTH]", "change inputs in ways that should not change the answer",
+     NEEDS_MODEL | UNDOABLE | CARRIES_STATE, act_mutate, complete_mutate, run_mutate, mutate_options, ".npz|.csv"},
     {"value", "FEATURE X", "set a feature at this step, in the data's own units", NEEDS_MODEL | UNDOABLE, act_value,
      complete_value},
     {"token", "TEXT|delete|insert TEXT", "replace or delete the token at this step, or insert one before it",

@@ -217,6 +217,8 @@ static bool add_layer(Import *import, const KerasLayer *layer, Error *error) {
 
 static bool read_input_shape(Import *import, const cJSON *shape, Error *error) {
     size_t steps = 0, width = 1;
+    if (!json_size(cJSON_GetArrayItem(shape, 0), &import->model->batch))
+        import->model->batch = 0;
     for (const cJSON *axis = cJSON_GetArrayItem(shape, 1); axis; axis = axis->next) {
         size_t size = 0;
         if (!cJSON_IsNull(axis) && !json_size(axis, &size))

@@ -165,15 +165,13 @@ static Layer *add_cell(Import *import, const cJSON *entry, const cJSON *cell, Er
     drop_stale_mask(import);
     Layer *layer = import_add(import, LAYER_RNN);
     layer->directions[0].reads_backwards = keras_flag(entry, "go_backwards", false);
+    layer->stateful = keras_flag(entry, "stateful", false);
     return read_cell(import, cell, layer, error) && take_direction(import, cell, layer, 0, error) ? layer : NULL;
 }
 
 static void end_recurrent(Import *import, const cJSON *entry, bool zero_masked) {
     Model *model = import->model;
     size_t position = model->layer_count - 1;
-    if (keras_flag(entry, "stateful", false))
-        strings_add(&model->assumptions, "layer %s is stateful; each input starts from a zero state",
-                    import->layer->name);
     if (!keras_flag(entry, "return_sequences", false) || import->layer->gives_state) {
         model_add_final_state(model);
         end_sequence(import, import->width);

@@ -55,6 +55,7 @@ static const Field fields[] = {
     {"gate_activation", RECURRENT, AT(gate_activation.kind), FIELD_CHOICE, activation_choice},
     {"gate_alpha", RECURRENT, AT(gate_activation.alpha), FIELD_NUMBER},
     {"zero_masked", RECURRENT, AT(zero_masked), FIELD_FLAG},
+    {"stateful", RECURRENT, AT(stateful), FIELD_FLAG, .is_optional = true},
     {"reset_after", KIND(GRU), AT(reset_after), FIELD_FLAG},
     {"mask_zero", KIND(EMBEDDING), AT(mask_zero), FIELD_FLAG},
     {"mask_value", KIND(MASKING), AT(mask_value), FIELD_NUMBER},

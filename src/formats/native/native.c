@@ -20,6 +20,8 @@ static char *print_architecture(const Model *model) {
     cJSON_AddNumberToObject(architecture, "version", FORMAT_VERSION);
     cJSON_AddNumberToObject(architecture, "steps", (double)model->steps);
     cJSON_AddNumberToObject(architecture, "features", (double)model->features);
+    if (model->batch)
+        cJSON_AddNumberToObject(architecture, "batch", (double)model->batch);
     cJSON *assumptions = cJSON_AddArrayToObject(architecture, "assumptions");
     for (size_t k = 0; k < model->assumptions.count; k++)
         cJSON_AddItemToArray(assumptions, cJSON_CreateString(model->assumptions.items[k]));
@@ -87,7 +89,8 @@ static bool read_architecture(const Safetensors *file, const cJSON *architecture
         !within_limit((size_t)cJSON_GetArraySize(layers), MAX_LAYERS, "layers", "save a part of the model", error))
         return false;
     if (!json_size(json_get(architecture, "steps"), &model->steps) ||
-        !json_size(json_get(architecture, "features"), &model->features))
+        !json_size(json_get(architecture, "features"), &model->features) ||
+        (json_get(architecture, "batch") && !json_size(json_get(architecture, "batch"), &model->batch)))
         return FAIL(error, "its architecture is damaged; save the model again");
     if (!model_check_steps(model->steps, error))
         return false;

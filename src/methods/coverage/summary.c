@@ -156,11 +156,6 @@ typedef struct {
     size_t skipped; // inputs that were done before
 } Summarising;
 
-static void read_rest(const Inputs *inputs, size_t index, float *x) {
-    const Summarising *work = inputs->source;
-    dataset_read(work->data, work->skipped + index, x);
-}
-
 static void summarise_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Summarising *work = context;
     first += work->skipped;
@@ -172,8 +167,7 @@ static void summarise_block(void *context, Run *run, size_t first, UNUSED size_t
 bool summarise_rest(Summaries *summaries, const Engine *engine, const Dataset *data, size_t rnn, bool count_padding,
                     Workers workers, Error *error) {
     Summarising work = {summaries, data, rnn, count_padding, summaries->count};
-    Inputs rest = {data->count - work.skipped, data->steps, data->features, read_rest, &work};
-    BatchPass pass = {engine, rest, KEEP_RNN(rnn), summarise_block, &work, "measuring"};
+    BatchPass pass = {engine, inputs_from(data, work.skipped), KEEP_RNN(rnn), summarise_block, &work, "measuring"};
     size_t done = 0;
     if (!batch_pass_run(&pass, workers, &done, error)) {
         summaries_free(summaries);

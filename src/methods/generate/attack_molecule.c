@@ -36,7 +36,7 @@ static void try_spellings(Batch *batch, const InputOperator *respell, const Atta
     for (bool spelled = true; spelled && tries > 0 && !progress_cancelled(batch->progress); tries--) {
         Sample spelling = sample_copy(batch->domain->data, batch->seeds);
         spelled = respell->apply(batch->domain, (Strength){respell->usual, WHOLE_RANGE, &random}, &spelling);
-        run_set_input(run, 0, spelling.x);
+        run_set_sample(run, 0, &spelling);
         run_forward(run);
         batch->passes++;
         double move = largest_move(goal, run);
@@ -60,7 +60,7 @@ bool attack_molecule(Batch *batch, Error *error) {
     Run *run = respell ? run_new(batch->domain->engine, 1, batch->domain->data->steps, KEEP_NONE, error) : NULL;
     if (!run)
         return false;
-    run_set_input(run, 0, batch->seeds->x);
+    run_set_sample(run, 0, batch->seeds);
     run_forward(run);
     batch->passes++;
     AttackGoal goal = attack_goal_new(batch->options, run, 0);

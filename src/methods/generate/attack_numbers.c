@@ -175,6 +175,7 @@ static void judge_all(Group *group) {
         perturbation_apply(&group->active[k]->perturbation, group->batch->domain, group->active[k]->seed->x,
                            group->active[k]->x);
         run_set_input(group->run, k, group->active[k]->x);
+        run_set_state(group->run, k, group->active[k]->seed->state);
     }
     run_forward(group->run);
     group->batch->passes += group->active_count;
@@ -239,7 +240,7 @@ bool attack_numbers(Batch *batch, Error *error) {
         return false;
     }
     for (size_t k = 0; k < batch->count; k++)
-        run_set_input(run, k, batch->seeds[k].x);
+        run_set_sample(run, k, &batch->seeds[k]);
     run_forward(run);
     batch->passes += batch->count;
     Search *searches = NEW(Search, batch->count);

@@ -81,7 +81,7 @@ static void measure_block(Editing *editing, Edit *edits, size_t count) {
     for (size_t k = 0; k < count; k++) {
         Sample sample;
         usable[k] = build(editing, edits[k].place, edits[k].token, &sample);
-        run_set_input(run, k, sample.x);
+        run_set_sample(run, k, &sample);
         sample_free(&sample);
     }
     run_forward(run);
@@ -287,7 +287,7 @@ bool attack_tokens(Batch *batch, Error *error) {
     if (!run)
         return false;
     run_begin(run, 1);
-    run_set_input(run, 0, batch->seeds->x);
+    run_set_sample(run, 0, batch->seeds);
     run_forward(run);
     batch->passes++;
     Editing editing = {batch,

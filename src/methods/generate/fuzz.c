@@ -55,11 +55,6 @@ static void summarise_input(const Fuzzer *fuzzer, const Summaries *summaries, si
     summarise(summaries, index, run, fuzzer->plan->rnn, input, fuzzer->plan->count_padding ? WHOLE_RANGE : real);
 }
 
-static void read_seed(const Inputs *inputs, size_t index, float *x) {
-    const FuzzPlan *plan = inputs->source;
-    dataset_read(plan->domain->data, plan->seeds[index], x);
-}
-
 static void measure_seed_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Fuzzer *fuzzer = context;
     for (size_t input = 0, seed = first; input < run->count; input++, seed++) {
@@ -72,7 +67,7 @@ static void measure_seed_block(void *context, Run *run, size_t first, UNUSED siz
 static bool measure_seeds(Fuzzer *fuzzer, Workers workers, Error *error) {
     const FuzzPlan *plan = fuzzer->plan;
     const Dataset *data = fuzzer->data;
-    Inputs inputs = {plan->seed_count, data->steps, data->features, read_seed, plan};
+    Inputs inputs = inputs_at(data, plan->seeds, plan->seed_count);
     BatchPass pass = {plan->domain->engine, inputs, KEEP_RNN(plan->rnn), measure_seed_block, fuzzer, "seeds"};
     size_t done = 0;
     return summaries_init(&fuzzer->seed_summaries, engine_model(pass.engine), plan->rnn, data->steps, inputs.count,
@@ -136,7 +131,7 @@ static void run_slots(void *context, size_t item, size_t worker) {
         return;
     run_begin(scratch.run, count);
     for (size_t input = 0; input < count; input++)
-        run_set_input(scratch.run, input, fuzzer->slots[slots[input]].test.x);
+        run_set_sample(scratch.run, input, &fuzzer->slots[slots[input]].test);
     run_forward(scratch.run);
     for (size_t input = 0; input < count; input++) {
         Slot *slot = &fuzzer->slots[slots[input]];

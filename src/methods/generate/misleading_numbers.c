@@ -98,7 +98,7 @@ static bool evaluate_descents(const Attempts *attempts, Descent **active, size_t
     run_begin(run, count);
     for (size_t k = 0; k < count; k++) {
         perturbation_apply(&active[k]->perturbation, attempts->domain, active[k]->attempt->seed.x, active[k]->at.x);
-        run_set_input(run, k, active[k]->at.x);
+        run_set_sample(run, k, &active[k]->at);
     }
     run_forward(run);
     bool descending = false;
@@ -144,7 +144,7 @@ bool misleading_numbers(const Attempts *attempts, Error *error) {
     Backward *backward = run ? backward_new(run, error) : NULL;
     if (backward) {
         for (size_t k = 0; k < attempts->count; k++)
-            run_set_input(run, k, attempts->attempts[k].seed.x);
+            run_set_sample(run, k, &attempts->attempts[k].seed);
         run_forward(run);
         Descent *descents = NEW(Descent, attempts->count);
         for (size_t k = 0; k < attempts->count; k++)

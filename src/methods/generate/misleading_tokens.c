@@ -160,7 +160,7 @@ static void write_out(Breeding *breeding, const Gene **genome) {
     if (sample_set_text(breeding->data, &sample, text) &&
         sample_edits(breeding->data, &attempt->seed, &sample) <= breeding->most) {
         run_begin(breeding->run, 1);
-        run_set_input(breeding->run, 0, sample.x);
+        run_set_sample(breeding->run, 0, &sample);
         run_forward(breeding->run);
         attempt_evaluate(breeding->attempts, attempt, &sample, breeding->run, 0);
     }
@@ -192,7 +192,7 @@ static size_t next_generation(Breeding *breeding, size_t best) {
     Sample samples[POPULATION];
     for (size_t k = 0; k < POPULATION; k++) {
         samples[k] = next_child(breeding, k, best);
-        run_set_input(breeding->run, k, samples[k].x);
+        run_set_sample(breeding->run, k, &samples[k]);
     }
     run_forward(breeding->run);
     best = 0;

@@ -58,6 +58,7 @@ void draw_gradient(const ValueBlock *block) {
     }
     float *x = duplicate(block->sample->x, domain->data->steps * block->columns, sizeof(float));
     float *answer = NEW(float, run_output_size(run)), direction = (float)value_block_sign(block);
+    run_set_state(run, 0, block->sample->state);
     size_t steps = 1 + random_below(block->random, MOST_STEPS);
     for (size_t step = 0; step < steps; step++) {
         run_set_input(run, 0, x);

@@ -86,8 +86,20 @@ static void read_variant(const Inputs *inputs, size_t index, float *x) {
     sample_free(&sample);
 }
 
+static void start_variant(const Inputs *inputs, size_t index, Run *run, size_t input) {
+    const Variants *variants = inputs->source;
+    Sample sample = variants->make(variants->context, index);
+    run_set_state(run, input, sample.state);
+    sample_free(&sample);
+}
+
 bool predict_variants(const Engine *engine, Variants variants, Workers workers, Predictions *predictions,
                       Error *error) {
-    Inputs inputs = {variants.count, variants.data->steps, variants.data->features, read_variant, &variants};
+    Inputs inputs = {variants.count,
+                     variants.data->steps,
+                     variants.data->features,
+                     read_variant,
+                     &variants,
+                     .start = variants.data->carried ? start_variant : NULL};
     return predict(engine, inputs, workers, predictions, error);
 }

@@ -32,15 +32,9 @@ void query_like(Query *query, const Trace *trace, Range steps) {
     copy_pattern(&source, trace->run, 0, 0);
 }
 
-static void read_one(const Inputs *inputs, size_t index, float *x) {
-    (void)index;
-    const SampleRef *input = inputs->source;
-    dataset_read(input->source, input->position, x);
-}
-
 bool query_like_input(Query *query, const Engine *engine, SampleRef input, Range steps, Workers workers, Error *error) {
     PatternSource source = begin_pattern(query, steps);
-    Inputs one = {1, input.source->steps, input.source->features, read_one, &input};
+    Inputs one = inputs_at(input.source, &input.position, 1);
     BatchPass pass = {
         engine, one, KEEP_RNN(query->rnn), copy_pattern, &source, "reading the span", .stops_at_once = true};
     size_t done;

@@ -69,6 +69,11 @@ static void refresh(Trace *trace) {
 }
 
 Trace *trace_new(const Engine *engine, const float *x, size_t steps, Range real, Error *error) {
+    return trace_new_from(engine, NULL, x, steps, real, error);
+}
+
+Trace *trace_new_from(const Engine *engine, const float *state, const float *x, size_t steps, Range real,
+                      Error *error) {
     Run *run = run_new(engine, 1, steps, KEEP_ALL, error);
     if (!run)
         return NULL;
@@ -85,6 +90,8 @@ Trace *trace_new(const Engine *engine, const float *x, size_t steps, Range real,
     trace->readout = NEW(float, trace->readout_steps * trace->width);
     trace->scales = NEW(float, model->rnn_count * 2 * SIGNALS);
     run_set_input(run, 0, x);
+    trace->state = state ? duplicate(state, model_state_size(model), sizeof(float)) : NULL;
+    run_set_state(run, 0, state);
     run_forward(run);
     while (trace->real.begin < trace->real.end &&
            trace_masked(trace, 0, step_scaled(trace->real.begin, steps, trace_rnn_steps(trace, 0))))
@@ -103,7 +110,9 @@ Trace *trace_of_input(const Engine *engine, const Dataset *data, size_t position
     if (!x)
         return NULL;
     dataset_read(data, position, x);
-    Trace *trace = trace_new(engine, x, data->steps, dataset_real_steps(data, position), error);
+    float *state = carried_state(data, position, engine);
+    Trace *trace = trace_new_from(engine, state, x, data->steps, dataset_real_steps(data, position), error);
+    free(state);
     free(x);
     return trace;
 }
@@ -113,6 +122,7 @@ void trace_free(Trace *trace) {
         return;
     run_free(trace->run);
     free(trace->x);
+    free(trace->state);
     free(trace->readout);
     free(trace->pokes);
     free(trace->scales);

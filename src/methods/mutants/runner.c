@@ -8,11 +8,6 @@
 
 enum { BLOCK_TESTS = 48, BYTES_FOR_BLOCKS = 96 << 20 };
 
-static void read_test(const Inputs *inputs, size_t index, float *x) {
-    const SampleRef *sample = (const SampleRef *)inputs->source + index;
-    dataset_read(sample->source, sample->position, x);
-}
-
 static bool has_label(const Task *task, SampleRef sample) {
     return task->kind == TASK_CLASSIFY && dataset_has_label(sample.source, sample.position);
 }
@@ -20,8 +15,7 @@ static bool has_label(const Task *task, SampleRef sample) {
 bool tests_init(Tests *tests, const Engine *engine, const SampleRef *samples, size_t count, Workers workers,
                 Error *error) {
     *tests = (Tests){samples, count, .labelled = samples[0].source->labels != NULL};
-    return predict(engine, (Inputs){count, samples[0].source->steps, samples[0].source->features, read_test, samples},
-                   workers, &tests->outputs, error) &&
+    return predict(engine, inputs_of_members(samples, count), workers, &tests->outputs, error) &&
            (tests->outputs.count == count || FAIL(error, "cancelled before any mutant was run"));
 }
 
@@ -143,6 +137,7 @@ static void run_block(void *context, size_t item, size_t index) {
         SampleRef sample = runner->tests->samples[block->tests[input]];
         dataset_read(sample.source, sample.position, worker->x);
         run_set_input(loaded, input, worker->x);
+        run_start_as(loaded, input, sample.source, sample.position);
     }
     run->multiply_adds = loaded->multiply_adds = 0;
     if (worker->base)

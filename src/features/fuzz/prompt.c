@@ -253,7 +253,7 @@ static const Option generate_options[] = {
 static bool act_generate(Workspace *workspace, const Call *call, Error *error) {
     static const Command for_one_condition = {"generate",
                                               "[OPTIONS]",
-                                              CARRIES_STATE,
+                                              .flags = CARRIES_STATE,
                                               .run = run_fuzz,
                                               generate_options,
                                               NULL,

@@ -98,6 +98,7 @@ librnnscope_a_SOURCES += \
 	src/features/probe/cli.c \
 	src/features/rank/charts.c \
 	src/features/rank/cli.c \
+	src/features/rank/findings.c \
 	src/features/rank/label_sharing.c \
 	src/features/rank/labelling.c \
 	src/features/rank/labelling.h \
@@ -140,6 +141,7 @@ check_PROGRAMS += \
 	tests/features/test_perturb \
 	tests/features/test_predict \
 	tests/features/test_rank_command \
+	tests/features/test_rank_findings \
 	tests/features/test_rank_view \
 	tests/features/test_reload \
 	tests/features/test_retrain \

@@ -23,7 +23,8 @@ TEST(r_ranks_and_enter_steps_through) {
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "r  rank by the default method");
     REQUIRE_CONTAINS(refuse(explorer, "press Down"), "press r");
     enter(explorer, "press 1 r");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), phrase("ranked by %s", ranker_default()->name).text);
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "ranked by stability");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "stability is the default method");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "7Lessons");
     enter(explorer, "press Down Down Enter");
     REQUIRE(string_equal(explorer->workspace.view, "step") && value_of(explorer, "step") == 0);
@@ -41,7 +42,9 @@ TEST(methods_stand_side_by_side_as_the_command_scores_them) {
     REQUIRE(value_of(explorer, "budget") == 20 && ranked_of(&explorer->workspace)->count == 2);
     REQUIRE(value_of(explorer, "faults(gini)") == faults && value_of(explorer, "input") == first);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "faults found");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), phrase("gini finds %.0f of", faults).text);
     enter(explorer, "press Tab");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "within chance of a shuffle");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "ranked by random");
     enter(explorer, kept(string_format("method gini; export '%s'", scratch_path("order.csv"))));
     REQUIRE_CONTAINS(read_text(scratch_path("order.csv")), phrase("reason\n%.0f,1,gini,", first).text);

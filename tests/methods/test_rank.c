@@ -228,7 +228,7 @@ TEST(a_method_gets_no_labels_and_no_pool_past_its_limit) {
     Ranker nosy = {"nosy", .limit = 4, .rank = check_blind};
     REQUIRE(!rank(&fixture->pool, (const Ranker *[]){&nosy}, 1, &fixture->ranking, &error) &&
             !fixture->pool.model_outputs.count);
-    REQUIRE_CONTAINS(error.message, ranker_default()->name);
+    REQUIRE_CONTAINS(error.message, "use stability");
     nosy.limit = 5;
     REQUIRE_OK(rank(&fixture->pool, (const Ranker *[]){&nosy}, 1, &fixture->ranking, &error), error);
     fixture_free(fixture);

@@ -65,7 +65,7 @@ TEST(a_series_gets_its_level_and_spread_back) {
 }
 
 static const char *order_of(const char *arguments) {
-    const cJSON *json = run_json("rank %s", arguments);
+    const cJSON *json = run_json("rank %s --method stability", arguments);
     assert_string_equal(cJSON_GetStringValue(json_get(json, "method")), "stability");
     return kept(cJSON_PrintUnformatted(json_get(json, "order")));
 }

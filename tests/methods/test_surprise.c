@@ -114,8 +114,8 @@ TEST(testrank_weighs_neighbours_by_their_cosine) {
                                   .predicted = (size_t[4]){0}};
     Pool pool = {engine, &three_classes, data, reference, .workers = {1}, model_outputs, model_outputs};
     Ranking ranking = ranked("testrank", &pool, 2);
-    REQUIRE_CONTAINS(kept(ranking_reason(&pool, &ranking, 0)), "and 67% of its neighbours");
-    REQUIRE_CONTAINS(kept(ranking_reason(&pool, &ranking, 1)), "and 0% of its neighbours");
+    REQUIRE_CONTAINS(kept(ranking_reason(&pool, &ranking, 0)), "faults weigh 67% among its neighbours");
+    REQUIRE_CONTAINS(kept(ranking_reason(&pool, &ranking, 1)), "faults weigh 0% among its neighbours");
     ranking_free(&ranking);
     dataset_release(reference);
     dataset_release(data);

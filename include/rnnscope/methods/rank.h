@@ -81,6 +81,7 @@ typedef enum {
     RANK_READS_LAST_H = 1 << 4, // of the pool, and of the reference if that is needed
     RANK_READS_STEPS = 1 << 5,  // it reads PoolInput.probabilities
     RANK_READS_TRACE = 1 << 6,  // it reads the signals of the pool's layer
+    RANK_READS_DELTA = 1 << 7,
 } RankNeed;
 
 // Tables of methods end with a row of {0}, and are listed in src/methods/select/rankers.c.
@@ -102,7 +103,12 @@ const Ranker *ranker_at(size_t index);
 Strings ranker_names(void);
 // The error for an unknown name lists the known ones.
 const Ranker *ranker_find(const char *name, Error *error);
+// Among the names of methods, this one stands for the pool's default.
+#define DEFAULT_METHOD "default"
+// Only its name is set, and that is DEFAULT_METHOD.
 const Ranker *ranker_default(void);
+// The method for the pool's task and reference. `why`, unless NULL, gets the reason as a clause.
+const Ranker *ranker_default_for(const Pool *pool, const char **why);
 static inline bool ranker_needs(const Ranker *ranker, RankNeed need) {
     return (ranker->needs & need) == need;
 }

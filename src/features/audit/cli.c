@@ -11,8 +11,7 @@
 
 #include <math.h>
 
-// These share one pass of the model, and need no reference.
-#define USUAL_METHODS "gini,margin,entropy,deepvec,random"
+#define USUAL_METHODS DEFAULT_METHOD ",gini,margin,entropy,deepvec,random"
 
 static const Option audit_options[] = {
     {"method", OPTION_NAMES, "A,B|all", "the rankings to audit (default " USUAL_METHODS ")"},
@@ -76,7 +75,7 @@ static bool check_room(Audit *audit, bool skipping, Strings *notes, Error *error
     return true;
 }
 
-// Scores the rankings that the contest holds, which are of `pool`, and frees them.
+// Scores the rankings that the run holds, which are of `pool`, and frees them.
 static void score(RankRun *run, const Pool *pool, const Faults *faults, Outcome *outcome) {
     outcome->faults = faults->total;
     outcome->trc = NEW(double, run->count);

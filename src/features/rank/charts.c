@@ -92,8 +92,8 @@ void draw_curves_panel(const RankState *ranked, Grid *grid, Rect area) {
     Rect inside = draw_panel(grid, area, "faults found");
     const Pool *pool = &chosen_order(ranked)->run->pool;
     if (!ranked->faults.total && ranked->labelled && pool->task->kind == TASK_REGRESS) {
-        char *text =
-            string_format("No error reaches %.3g. For a finer margin, set oracle.delta and rank again.", pool->delta);
+        char *text = string_format("No known error reaches %.3g. For a finer margin, set oracle.delta and rank again.",
+                                   pool->delta);
         grid_paragraph(grid, inside, ink(grid, INK_DIM), text);
         free(text);
         return;

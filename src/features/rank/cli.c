@@ -9,15 +9,13 @@
 enum { ROWS_SHOWN = 10 };
 
 const Option rank_options[] = {
-    {"method", OPTION_NAMES, "NAME|all", "how to rank, such as gini or deepvec; several with commas between"},
+    {"method", OPTION_NAMES, "NAME|all", "how to rank, such as default, gini or deepvec; several with commas between"},
     {"budget", OPTION_TEXT, "600|10%", "how many inputs there is time to label (default 10%)"},
     {0},
 };
 
 static Phrase answer_of(const Session *session, const Pool *pool, size_t position) {
-    const Predictions *outputs = &pool->model_outputs.outputs;
-    return session_answer(session,
-                          prediction_of(outputs, position) + (outputs->shape.steps - 1) * outputs->shape.width);
+    return session_answer(session, pool_answer(pool, position));
 }
 
 static Phrase share_text(double share) {
@@ -88,7 +86,7 @@ static void report_pool(const Pool *pool, const Faults *faults, Report *report) 
     if (pool->task->kind == TASK_REGRESS)
         report_number(report, "delta", pool->delta);
     if (!faults->total)
-        strings_add(&report->notes, "the pool has no faults, so TRC and APFD are undefined");
+        strings_add(&report->notes, "no labelled input is a fault, so TRC and APFD are undefined");
 }
 
 static void write_row(FILE *stream, const Session *session, const Pool *pool, const Ranking *ranking, size_t place) {
@@ -133,6 +131,12 @@ static bool write_chosen(const char *path, const Session *session, const RankRun
 static void report_run(const Request *request, const RankRun *run, bool several, Report *report) {
     const Pool *pool = &run->pool;
     Faults faults = pool->data->labels ? faults_find(pool, pool->data, &pool->model_outputs) : (Faults){0};
+    Findings findings = {0};
+    if (faults.kinds)
+        judge_orders(&findings, &faults, run->rankings, run->count, pool->budget);
+    report_findings(report, &findings);
+    report_end_table(report);
+    findings_free(&findings);
     if (several) {
         cJSON *methods = cJSON_AddObjectToObject(report->json, "methods");
         for (const Ranking *ranking = run->rankings; ranking < run->rankings + run->count; ranking++)

@@ -11,13 +11,24 @@ static void choose_all(RankRun *run, Strings *notes) {
     }
 }
 
-static bool choose_named(RankRun *run, const char *methods, Error *error) {
+static const Ranker *choose_default(const Pool *pool, Strings *notes) {
+    const char *why;
+    const Ranker *ranker = ranker_default_for(pool, &why);
+    strings_add(notes, "%s is the default method: %s", ranker->name, why);
+    return ranker;
+}
+
+static bool choose_named(RankRun *run, const char *methods, Strings *notes, Error *error) {
     Strings names = strings_split(methods, ',');
     bool ok = names.count || FAIL_USAGE(error, "name a method, or all");
     for (size_t k = 0; ok && k < names.count; k++) {
-        const Ranker *ranker = ranker_find(names.items[k], error);
+        const Ranker *ranker = string_equal(names.items[k], DEFAULT_METHOD) ? choose_default(&run->pool, notes)
+                                                                            : ranker_find(names.items[k], error);
         ok = ranker && ranker_suits(ranker, &run->pool, error);
-        if (ok && strings_find(&names, names.items[k]) == k)
+        size_t earlier = 0;
+        while (earlier < run->count && run->rankers[earlier] != ranker)
+            earlier++;
+        if (ok && earlier == run->count)
             APPEND(run->rankers, run->count, ranker);
     }
     strings_free(&names);
@@ -34,16 +45,17 @@ bool rank_run_open(RankRun *run, const Request *request, const char *methods, co
         return false;
     if (string_equal(methods, "all"))
         choose_all(run, notes);
-    else if (!choose_named(run, methods ? methods : ranker_default()->name, error))
+    else if (!choose_named(run, methods ? methods : DEFAULT_METHOD, notes, error))
         return false;
     run->rankings = NEW(Ranking, run->count);
     // At the prompt, labels may be typed later.
-    bool needs_domain = false, finds_faults = session->data->labels || request->state;
+    bool needs_domain = false, reads_delta = false, finds_faults = session->data->labels || request->state;
     for (size_t k = 0; k < run->count; k++) {
         needs_domain |= ranker_needs(run->rankers[k], RANK_NEEDS_DOMAIN);
+        reads_delta |= ranker_needs(run->rankers[k], RANK_READS_DELTA);
         finds_faults |= ranker_needs(run->rankers[k], RANK_NEEDS_LABELLED_REFERENCE);
     }
-    Oracle oracle = {0};
+    Oracle oracle = reads_delta && !finds_faults ? session_oracle_or_any(session, request->settings) : (Oracle){0};
     if (finds_faults && !session_oracle(session, request->settings, &oracle, error))
         return false;
     pool->delta = oracle.delta;
@@ -68,4 +80,9 @@ void rank_run_free(RankRun *run) {
     domain_free(&run->domain);
     pool_free(&run->pool);
     *run = (RankRun){0};
+}
+
+const float *pool_answer(const Pool *pool, size_t position) {
+    return prediction_of(&pool->model_outputs.outputs, position) +
+           task_answer_row(pool->task, pool->data, position) * pool->task->width;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/command.h"
+#include "app/finding.h"
 #include "rnnscope/methods/rank.h"
 
 extern const Option rank_options[];
@@ -18,10 +19,18 @@ typedef struct {
     Strings notes; // of the methods, for the explorer
 } RankRun;
 
-// `methods` is "A,B", "all", or NULL for the default; `all` leaves out, with a note, those that do not suit. A NULL
-// budget is 10%. The model is not run on the pool yet. Free the contest even after a failure.
+// `methods` is "A,B", "all", or NULL for DEFAULT_METHOD; `all` leaves out, with a note, those that do not suit. A NULL
+// budget is 10%. The model is not run on the pool yet. Free the run even after a failure.
 bool rank_run_open(RankRun *run, const Request *request, const char *methods, const char *budget, Strings *notes,
                    Error *error);
 // Ranks, and adds the methods' notes.
 bool rank_run_execute(RankRun *run, Strings *notes, Error *error);
 void rank_run_free(RankRun *run);
+// The row of the model's outputs that is an input's answer.
+const float *pool_answer(const Pool *pool, size_t position);
+
+// What an order finds within the budget, held against a shuffle. It is one of `tried` orders, any of which might have
+// been lucky. Adds nothing if no input has a label.
+void judge_order(Findings *findings, const Faults *faults, const Ranking *ranking, size_t budget, size_t tried);
+// The same for the order that finds most, and then whether it is ahead of the next by more than chance.
+void judge_orders(Findings *findings, const Faults *faults, const Ranking *rankings, size_t count, size_t budget);

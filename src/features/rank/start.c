@@ -15,16 +15,7 @@ static void complete_rank(UNUSED const Workspace *workspace, const Strings *type
         return;
     *choices = ranker_names();
     strings_add(choices, "all");
-}
-
-// The default, unless it cannot rank for this model.
-static const char *first_that_suits(const Session *session) {
-    Pool pool = {session->engine, &session->task, session->data, session->reference};
-    Error ignored;
-    for (size_t k = 0; ranker_at(k); k++)
-        if (ranker_suits(ranker_at(k), &pool, &ignored))
-            return ranker_at(k)->name;
-    return ranker_default()->name;
+    strings_add(choices, DEFAULT_METHOD);
 }
 
 static bool choose_method(Workspace *workspace, Arguments *options, UNUSED void *result, Error *error) {
@@ -33,8 +24,6 @@ static bool choose_method(Workspace *workspace, Arguments *options, UNUSED void 
         return FAIL_USAGE(error, "put commas between the methods, as in: rank gini,deepvec");
     if (options->operands.count)
         arguments_set(options, "method", options->operands.items[0]);
-    else if (!argument(options, "method"))
-        arguments_set(options, "method", first_that_suits(workspace->session));
     if (ranked->count && !argument(options, "budget") && !argument(options, "out"))
         arguments_set(options, "budget", phrase("%zu", ranked->budget).text);
     return true;

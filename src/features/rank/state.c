@@ -79,6 +79,5 @@ bool ranked_go(Workspace *workspace, size_t place, Error *error) {
 }
 
 const float *ranked_answer(const RankState *ranked, size_t position) {
-    const Predictions *outputs = &chosen_order(ranked)->run->pool.model_outputs.outputs;
-    return prediction_of(outputs, position) + (outputs->shape.steps - 1) * outputs->shape.width;
+    return pool_answer(&chosen_order(ranked)->run->pool, position);
 }

@@ -73,6 +73,16 @@ static void draw_lower(const DrawContext *context, const Workspace *workspace, R
         draw_detail(context, ranked, area);
 }
 
+static void draw_lead(const RankState *ranked, Grid *grid, Rect *area) {
+    Findings findings = {0};
+    judge_order(&findings, &ranked->faults, chosen_order(ranked)->ranking, ranked->budget, ranked->count);
+    const char *text =
+        findings.count ? findings.items[0].text : "Nothing is labelled, so no fault is known. L starts labelling.";
+    cut_top(area, grid_paragraph(grid, (Rect){area->x + 1, area->y, area->width - 2, MIN(area->height, 2)},
+                                 with(ink(grid, INK_TEXT), BOLD), text));
+    findings_free(&findings);
+}
+
 static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
     if (!ranked_of(workspace)->count) {
@@ -86,6 +96,7 @@ static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
     int side = area.width < WIDE ? MAX(area.width - METHODS_WIDTH - MAX(area.width - 80, 0) / 2, 20)
                : pictures        ? PICTURE_WIDTH + 4
                                  : area.width / 3;
+    draw_lead(ranked_of(workspace), grid, &area);
     draw_lower(&context, workspace, cut_bottom(&area, CLAMP(area.height * 3 / 10 + 1, 6, 14)), side);
     if (pictures && roomy)
         draw_thumbnails(workspace, grid, cut_bottom(&area, THUMBNAILS_HEIGHT - 1));

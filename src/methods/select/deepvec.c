@@ -104,7 +104,8 @@ static char *explain_deepvec(const Pool *pool, const Ranking *ranking, size_t po
     for (size_t word = 0; word < summarise_trace->count; word++)
         turns += (size_t)__builtin_popcountll(summarise_trace->words[word]);
     if (!turns)
-        return string_format("norm %.3f; never turns, so it waits", summarise_trace->value);
+        return string_format("norm %.3f; never turns%s", summarise_trace->value,
+                             ranking->trace_summaries[ranking->order[0]].count ? ", so it waits" : "");
     if (twin != NOT_FOUND)
         return string_format("norm %.3f; turns as input %zu does, so it waits", summarise_trace->value,
                              pool->data->first + twin);

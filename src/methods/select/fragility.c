@@ -1,11 +1,18 @@
 // KScore1 as a ranking: the inputs whose answers most mutants of the model change come first.
 #include "methods/select/rankers.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 #include "rnnscope/methods/mutation_analysis.h"
 
 enum { MUTANTS = 40 };
 
-static bool rank_fragility(const Pool *pool, Ranking *ranking, Error *error) {
+static bool is_finite_at(const Pool *pool, size_t position) {
+    const Predictions *outputs = &pool->model_outputs.outputs;
+    return all_finite(prediction_of(outputs, position), outputs->shape.steps * outputs->shape.width);
+}
+
+// The details are the number of mutants that were run.
+static bool score_fragility(const Pool *pool, Ranking *ranking, Error *error) {
     AnalysisOptions options = {.count = MUTANTS,
                                .spec = {.site = ANY_SITE, .ratio = 0.03, .unit = NOT_FOUND},
                                .seed = pool->seed,
@@ -20,19 +27,44 @@ static bool rank_fragility(const Pool *pool, Ranking *ranking, Error *error) {
     bool ok = analysis_run(analysis, pool->workers, error);
     if (ok) {
         analysis_fragility(analysis, ranking->scores);
-        ranking_sort(ranking, true);
+        *(size_t *)ranking->details = analysis->done;
     }
     analysis_free(analysis);
     free(members);
     return ok;
 }
 
-static char *fragility_reason(UNUSED const Pool *pool, const Ranking *ranking, size_t position) {
-    return string_format("%.0f%% of the model's mutants change its answer", 100 * ranking->scores[position]);
+static bool rank_fragility(const Pool *pool, Ranking *ranking, Error *error) {
+    size_t finite = 0, unmoved = 0;
+    for (size_t position = 0; position < ranking->count; position++)
+        finite += is_finite_at(pool, position);
+    ranking->details = NEW(size_t, 1);
+    if (finite && !score_fragility(pool, ranking, error))
+        return false;
+    for (size_t position = 0; position < ranking->count; position++)
+        if (!is_finite_at(pool, position))
+            ranking->scores[position] = INFINITY;
+    ranking_sort(ranking, true);
+    for (size_t place = 0; place < pool->budget; place++)
+        unmoved += ranking->scores[ranking->order[place]] == 0;
+    if (unmoved)
+        strings_add(&ranking->notes,
+                    "no mutant changes the answer of %zu of kscore1's first %zu, so those are in file order%s", unmoved,
+                    pool->budget, pool->task->kind == TASK_REGRESS ? "; a lower oracle.delta tells more apart" : "");
+    return true;
+}
+
+static char *fragility_reason(const Pool *pool, const Ranking *ranking, size_t position) {
+    if (isinf(ranking->scores[position]))
+        return string_copy("an output is not finite");
+    size_t mutants = *(const size_t *)ranking->details;
+    return string_format("%.0f of %zu mutants %s", ranking->scores[position] * (double)mutants, mutants,
+                         pool->task->kind == TASK_REGRESS ? phrase("move it by %.3g or more", pool->delta).text
+                                                          : "change its answer");
 }
 
 const Ranker fragility_rankers[] = {
-    {"kscore1", "the share of model mutants that change its answer", 0, "up to 40 passes", .rank = rank_fragility,
-     .reason = fragility_reason},
+    {"kscore1", "the share of model mutants that change its answer", RANK_READS_DELTA, "up to 40 passes",
+     .rank = rank_fragility, .reason = fragility_reason},
     {0},
 };

@@ -2,7 +2,6 @@
 
 #include "rnnscope/base/memory.h"
 
-// The first method of the first table is the default.
 static const Ranker *const tables[] = {
     stability_rankers,      //
     deepvec_rankers,        //
@@ -28,7 +27,23 @@ const Ranker *ranker_at(size_t index) {
 }
 
 const Ranker *ranker_default(void) {
-    return ranker_at(0);
+    static const Ranker unresolved = {DEFAULT_METHOD};
+    return &unresolved;
+}
+
+// bench/topics/rankers.py fails if another method has a better mean TRC.
+const Ranker *ranker_default_for(const Pool *pool, const char **why) {
+    static const struct {
+        const char *name, *why;
+    } defaults[] = {
+        {"stability", "it measured best on average for classes"},
+        {"lsa", "it measured best on average for regression"},
+        {"kscore1", "lsa measured better, but needs --reference"},
+    };
+    size_t row = pool->task->kind == TASK_CLASSIFY ? 0 : pool->reference ? 1 : 2;
+    if (why)
+        *why = defaults[row].why;
+    return ranker_find(defaults[row].name, &(Error){0});
 }
 
 Strings ranker_names(void) {
@@ -55,7 +70,7 @@ const Ranker *ranker_find(const char *name, Error *error) {
 }
 
 bool ranker_suits(const Ranker *ranker, const Pool *pool, Error *error) {
-    const char *other = ranker_default()->name;
+    const char *other = ranker_default_for(pool, NULL)->name;
     if (ranker_needs(ranker, RANK_NEEDS_CLASSES) && pool->task->kind != TASK_CLASSIFY)
         return FAIL_USAGE(error, "%s needs classes, and this model regresses; use %s", ranker->name, other);
     if (ranker_needs(ranker, RANK_NEEDS_REFERENCE) && !pool->reference)

@@ -104,9 +104,10 @@ static bool rank_mmd(const Pool *pool, Ranking *ranking, Error *error) {
 
 static char *explain_mmd(const Pool *pool, const Ranking *ranking, size_t position) {
     size_t place = ((const size_t *)ranking->details)[position];
-    return string_copy(place == 0             ? "the input most like the whole pool"
-                       : place < pool->budget ? "a prototype: like the pool, and unlike the earlier prototypes"
-                                              : "not a prototype at this budget");
+    if (place >= pool->budget)
+        return string_format("not among the %s", counted(pool->budget, "prototype").text);
+    return string_copy(place ? "a prototype: like the pool, and unlike the earlier prototypes"
+                             : "the input most like the whole pool");
 }
 
 typedef struct {

@@ -231,9 +231,9 @@ bool stability_measure(const Domain *domain, const Dataset *reference, uint64_t 
 Phrase stability_reason(const Stability *result, const Task *task) {
     if (isinf(result->doubt))
         return phrase("an output is not finite");
-    Phrase drift = result->drift ? phrase("; unusual %s", result->drift) : (Phrase){0};
+    Phrase drift = result->drift ? phrase("; %s adjusted", result->drift) : (Phrase){0};
     if (task->kind == TASK_REGRESS)
-        return phrase("small changes move it by %.3g%s", result->doubt, drift.text);
+        return phrase("its copies move the answer by %.3g%s", result->doubt, drift.text);
     return phrase("%zu of %d copies flip, support %.0f%%%s", result->flipped, STABILITY_COPIES,
                   100 * (1 - result->doubt), drift.text);
 }

@@ -204,7 +204,8 @@ static double *kernel_factor(Matrix known, const double *mean, Error *error) {
     if (!factor || blas_cholesky(factor, width))
         return factor;
     free(factor);
-    error_set(error, STATUS_FAILED, "lsa cannot invert the covariance of the reference's states; use dsa");
+    error_set(error, STATUS_FAILED,
+              "lsa cannot invert the covariance of the reference's states; name another --method");
     return NULL;
 }
 
@@ -280,7 +281,7 @@ static char *explain_lsa(const Pool *pool, const Ranking *ranking, size_t positi
 const Ranker surprise_rankers[] = {
     {"dsa", "a final state far from its class in the reference, and near another",
      RANK_NEEDS_CLASSES | RANK_NEEDS_REFERENCE | RANK_READS_LAST_H, "pool × reference", 0, rank_dsa, explain_dsa},
-    {"lsa", "a final state that is unlikely for its class in the reference", RANK_NEEDS_REFERENCE | RANK_READS_LAST_H,
-     "pool × reference", 0, rank_lsa, explain_lsa},
+    {"lsa", "a final state that is rare in the reference, within its class if any",
+     RANK_NEEDS_REFERENCE | RANK_READS_LAST_H, "pool × reference", 0, rank_lsa, explain_lsa},
     {0},
 };

@@ -112,7 +112,7 @@ static char *explain_testrank(const Pool *pool, const Ranking *ranking, size_t p
     if (!ranking->details)
         return explain_unlearned(ranking, position);
     size_t said = pool->model_outputs.predicted[position];
-    return string_format("%s at %.3f, and %.0f%% of its neighbours in the reference are faults",
+    return string_format("%s at %.3f, and faults weigh %.0f%% among its neighbours in the reference",
                          pool->task->class_names.items[said], pool_probabilities(pool, position)[said],
                          100 * ((const float *)ranking->details)[position]);
 }

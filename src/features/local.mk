@@ -72,6 +72,7 @@ librnnscope_a_SOURCES += \
 	src/features/memory/prompt.c \
 	src/features/memory/view.c \
 	src/features/mutants/cli.c \
+	src/features/mutants/findings.c \
 	src/features/mutants/mutants.h \
 	src/features/mutants/prompt.c \
 	src/features/mutants/state.c \
@@ -135,6 +136,7 @@ check_PROGRAMS += \
 	tests/features/test_lessons \
 	tests/features/test_monkey \
 	tests/features/test_mutants \
+	tests/features/test_mutants_findings \
 	tests/features/test_not_finite \
 	tests/features/test_padding \
 	tests/features/test_partial \

@@ -304,7 +304,7 @@ TEST(a_cancelled_run_keeps_the_mutants_that_it_finished) {
 TEST(the_view_compares_with_a_mutant_and_kills_a_survivor) {
     Explorer *explorer = open_explorer("%s %s", hand_model(), hand_data());
     REQUIRE_CONTAINS(enter(explorer, "unit 0; invert"),
-                     "Inverting unit 0 changes 1 of 2 answers: accuracy 0.667 → 0.333");
+                     "Inverting unit 0 changes 1 of 2 right answers: accuracy 0.667 → 0.333");
     enter(explorer, "view compare");
     REQUIRE_CONTAINS(screen_text(explorer, 160, 40), "to the mutant says 1");
     explorer = open_explorer("--sample digits --range 0:8 --reference-range 0:100");

@@ -143,7 +143,8 @@ static void report_results(const MutationAnalysis *analysis, const Model *model,
         cJSON_AddNumberToObject(entry, "classes", (double)result->classes_killed);
         cJSON_AddNumberToObject(entry, "kills", analysis_is_full(analysis) ? (double)result->kills : NAN);
         if (!result->kills && survivors++ < SURVIVORS_SHOWN)
-            report_row(report, "survived\t%s\t%s", shown(name).text, result->description.text);
+            report_row(report, "%s\t%s\t%s", survivor_verdict(analysis, result), shown(name).text,
+                       result->description.text);
         free(name);
     }
     report_end_table(report);
@@ -163,6 +164,10 @@ static void report_results(const MutationAnalysis *analysis, const Model *model,
 static void report_analysis(const MutationAnalysis *analysis, const Session *session, Report *report) {
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     bool approximate = analysis->options.approximation != APPROX_NONE;
+    Findings findings = mutation_findings(analysis, session);
+    report_findings(report, &findings);
+    report_end_table(report);
+    findings_free(&findings);
     report_parts(analysis, session->model, report);
     report_results(analysis, session->model, report);
     report_number(report, "mutants", (double)scores.mutants);

@@ -1,6 +1,7 @@
 // Mutation testing, on the command line and in the explorer.
 #pragma once
 
+#include "app/finding.h"
 #include "features/coverage/state.h"
 #include "rnnscope/methods/mutation_analysis.h"
 #include "ui/view.h"
@@ -10,7 +11,7 @@ typedef struct {
     MutationAnalysis *analysis;
     Suite *suite;       // that it is of; this keeps its tests alive
     size_t selected;    // a place in mutation_order
-    bool *since_killed; // for each finding: a test that kills it has been added to the suite
+    bool *since_killed; // for each result: a test that kills it has been added to the suite
     size_t killers;     // how many of those there are
 } MutantsState;
 
@@ -21,8 +22,19 @@ static inline MutantsState *mutants_of(const Workspace *workspace) {
     return feature_state(workspace, &mutants_feature);
 }
 void mutants_state_free(Workspace *workspace);
-// The findings so far, survivors first and then by how few classes kill them. The caller frees the order.
+// The results so far, survivors first and then by how few classes kill them. The caller frees the order.
 size_t *mutation_order(const MutationAnalysis *analysis, size_t *count);
+
+// What is known of a mutant that no test killed: "survived", unless an approximation or its outputs say less.
+const char *survivor_verdict(const MutationAnalysis *analysis, const MutantResult *result);
+// The steps whose mutants move the output more than chance allows, and the tests that kill more mutants than it
+// allows, highest first. Only a full analysis has any. The caller frees them.
+size_t *sensitive_steps(const MutationAnalysis *analysis, size_t *count);
+size_t *fragile_tests(const MutationAnalysis *analysis, size_t *count);
+// Adds how many the suite kills, once a mutant has run.
+void judge_suite(Findings *findings, const MutationAnalysis *analysis);
+// That, and what stands out.
+Findings mutation_findings(const MutationAnalysis *analysis, const Session *session);
 
 // At the prompt the analysis is planned beforehand, on the working suite.
 typedef struct {

@@ -36,9 +36,11 @@ static bool plan_and_show(Workspace *workspace, Arguments *options, void *result
 
 static bool say_scores(Workspace *workspace, const Request *request, UNUSED Report *report, UNUSED Error *error) {
     const MutationAnalysis *analysis = ((MutantsRun *)request->result)->analysis;
-    Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
-    workspace_say(workspace, MESSAGE_INFO, "%sThe suite kills %zu of %s.", analysis->cancelled ? "Stopped early. " : "",
-                  scores.killed, counted(scores.mutants, "mutant").text);
+    Findings findings = {0};
+    judge_suite(&findings, analysis);
+    workspace_say(workspace, MESSAGE_INFO, "%s%s", analysis->cancelled ? "Stopped early. " : "",
+                  findings.items[0].text);
+    findings_free(&findings);
     return true;
 }
 
@@ -98,14 +100,18 @@ static bool say_unit(Workspace *workspace, const Request *request, UNUSED Report
     const MutationAnalysis *analysis = ((MutantsRun *)request->result)->analysis;
     const MutantResult *result = &analysis->results[0];
     double count = (double)analysis->test_count;
+    bool judged = analysis->labelled && analysis->oracle.task->kind == TASK_CLASSIFY;
     Phrase accuracy = phrase(": accuracy %.3f → %.3f", (double)analysis->usable / count, (double)result->right / count);
 
     compare_with_mutant(workspace, result->spec);
 
     workspace_say(workspace, MESSAGE_INFO, "%s unit %zu changes %zu of %s%s. 4 compares.",
                   result->spec.id == MUTATE_NEB ? "Blocking" : "Inverting", result->spec.unit, result->kills,
-                  counted(analysis->usable, "answer").text,
-                  analysis->labelled && analysis->oracle.task->kind == TASK_CLASSIFY ? accuracy.text : "");
+                  counted(analysis->usable, judged ? "right answer" : "answer").text,
+                  judged ? accuracy.text
+                  : analysis->oracle.task->kind == TASK_REGRESS
+                      ? phrase(" by %.3g or more", analysis->oracle.delta).text
+                      : "");
     return true;
 }
 

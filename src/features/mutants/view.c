@@ -72,7 +72,7 @@ static void draw_breakdown(Grid *grid, Rect area, const MutationAnalysis *analys
         if (scores.mutants)
             draw_score_row(grid, cut_top(&inside, 1), site_name(model, (Site){k / 2, k % 2}), "", scores);
     }
-    // The weakest first, since a small screen cannot show them all.
+    // The lowest first, since a small screen cannot show them all.
     double keys[MUTATIONS];
     size_t order[MUTATIONS], used = 0;
     for (MutationId id = 0; id < MUTATIONS; id++) {
@@ -83,7 +83,7 @@ static void draw_breakdown(Grid *grid, Rect area, const MutationAnalysis *analys
     cut_top(&inside, (size_t)inside.height > used);
     Pen bottom = panel_bottom(grid, area);
     if (used > (size_t)inside.height)
-        pen_write_right(&bottom, ink(grid, INK_DIM), " the %d weakest of %zu ", inside.height, used);
+        pen_write_right(&bottom, ink(grid, INK_DIM), " the %d lowest of %zu ", inside.height, used);
     for (size_t k = 0; k < used; k++)
         draw_score_row(grid, cut_top(&inside, 1), mutation_name((MutationId)order[k]),
                        mutation_help((MutationId)order[k]), analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
@@ -126,8 +126,8 @@ static void draw_matrix_row(const DrawContext *context, Rect row, const Columns 
                         : analysis_is_full(mutation->analysis) ? counted(result->kills, "kill").text
                                                                : "killed");
     else
-        pen_write_right(&tail, ink(grid, mutation->since_killed[index] ? INK_GOOD : INK_BAD),
-                        mutation->since_killed[index] ? "new test" : "survived");
+        pen_write_right(&tail, ink(grid, mutation->since_killed[index] ? INK_GOOD : INK_BAD), "%s",
+                        mutation->since_killed[index] ? "new test" : survivor_verdict(mutation->analysis, result));
     Rect cells = cut_right(&row, classes.cells);
     for (int cell = 0; cell < classes.cells; cell++) {
         uint32_t kills = 0;
@@ -190,29 +190,21 @@ static void draw_matrix(const DrawContext *context, Rect area) {
 
 static void write_fragile(const DrawContext *context, Pen pen, const MutationAnalysis *analysis) {
     double *shares = NEW(double, analysis->test_count);
+    size_t count, *tests = fragile_tests(analysis, &count);
     analysis_fragility(analysis, shares);
-    pen_write(&pen, ink(context->grid, INK_DIM), " most fragile ");
-    while (pen_room(&pen) > 14) {
-        size_t most = 0;
-        for (size_t test = 0; test < analysis->test_count; test++)
-            most = shares[test] > shares[most] ? test : most;
-        if (shares[most] == 0)
-            break;
-        pen_write(&pen, ink(context->grid, INK_TEXT), "%s", sample_name(context->session, analysis->tests[most]).text);
-        pen_write(&pen, ink(context->grid, INK_DIM), " (%.0f%%) ", 100 * shares[most]);
-        shares[most] = 0;
+    pen_write(&pen, ink(context->grid, INK_DIM), count ? " fragile inputs " : " no input stands out as fragile ");
+    for (size_t k = 0; k < count && pen_room(&pen) > 14; k++) {
+        pen_write(&pen, ink(context->grid, INK_TEXT), "%s",
+                  sample_name(context->session, analysis->tests[tests[k]]).text);
+        pen_write(&pen, ink(context->grid, INK_DIM), " (%.0f%%) ", 100 * shares[tests[k]]);
     }
+    free(tests);
     free(shares);
 }
 
-// Words do not fit over their bars, so those at the tallest are spelled out.
-static void write_sensitive_tokens(const DrawContext *context, Pen pen, const float *moves, size_t steps) {
-    double *keys = NEW(double, steps);
-    size_t *order = NEW(size_t, steps);
-    for (size_t step = 0; step < steps; step++)
-        keys[step] = moves[step];
-    order_descending(keys, steps, order);
-    for (size_t k = 0; k < steps && keys[order[k]] > 0; k++) {
+// Words do not fit over their bars, so those at the sensitive steps are spelled out.
+static void write_sensitive_tokens(const DrawContext *context, Pen pen, const size_t *order, size_t count) {
+    for (size_t k = 0; k < count; k++) {
         Range real = context->trace->real;
         Phrase token =
             order[k] >= real.begin && order[k] < real.end ? context_token(context, order[k]) : phrase("(padding)");
@@ -224,14 +216,32 @@ static void write_sensitive_tokens(const DrawContext *context, Pen pen, const fl
         pen_write(&pen, ink(context->grid, INK_DIM), "  %zu ", order[k]);
         pen_write(&pen, ink(context->grid, INK_TEXT), "%s", token.text);
     }
-    free(order);
-    free(keys);
+}
+
+// A dot marks where no mutant acted, which is not the same as no move.
+static void draw_moves(Grid *grid, Rect area, Axis axis, const float *moves, float most, const size_t *sensitive,
+                       size_t count) {
+    for (int cell = 0; cell < axis.cells && !is_empty(area); cell++) {
+        Range steps = axis_items(axis, cell);
+        bool tried = false, stands_out = false;
+        for (size_t step = steps.begin; step < steps.end; step++)
+            tried |= !isnan(moves[step]);
+        for (size_t k = 0; k < count; k++)
+            stands_out |= sensitive[k] >= steps.begin && sensitive[k] < steps.end;
+        if (!tried)
+            grid_put(grid, area.x + cell, area.y + area.height - 1, L'·', ink(grid, INK_BORDER));
+        else if (most > 0)
+            draw_column(grid, (Rect){area.x + cell, area.y, 1, area.height},
+                        0.95 * line_bounds((Line){moves, 1}, steps, (Bounds){0, 0}).high / most,
+                        stands_out ? ink(grid, INK_WARNING) : coloured(grid, grid->theme->series[0]));
+    }
 }
 
 static void draw_sensitivity(const DrawContext *context, Rect area, const MutationAnalysis *analysis) {
+    static const char title[] = "moves by step";
     Grid *grid = context->grid;
-    Rect inside = draw_panel(grid, area, "sensitive steps");
-    size_t steps = analysis->tests[0].source->steps;
+    Rect inside = draw_panel(grid, area, title);
+    size_t steps = analysis->tests[0].source->steps, dynamic = 0;
     if (is_empty(inside))
         return;
     if (!analysis_is_full(analysis)) {
@@ -239,24 +249,51 @@ static void draw_sensitivity(const DrawContext *context, Rect area, const Mutati
         return;
     }
     write_fragile(context, panel_bottom(grid, area), analysis);
+    for (MutationId id = MUTATE_SSC; id < MUTATIONS; id++)
+        dynamic += analysis_scores(analysis, id, ANY_SITE).mutants;
+    if (!dynamic) {
+        grid_paragraph(grid, inside, ink(grid, INK_DIM), "No mutant here acts at one step. Try: mutants --op ssc,dgc");
+        return;
+    }
     float *moves = NEW(float, steps);
     analysis_sensitivity(analysis, moves);
+    size_t count, *sensitive = sensitive_steps(analysis, &count);
     float most = line_bounds((Line){moves, 1}, (Range){0, steps}, (Bounds){0, 0}).high;
-    Pen top = panel_top(grid, area, "sensitive steps");
-    pen_write_right(&top, ink(grid, INK_DIM),
-                    most > 0 ? " output moves by up to %.2g " : " no dynamic mutant moved it ", most);
+    Pen top = panel_top(grid, area, title);
+    pen_write_right(&top, ink(grid, INK_DIM), " mean up to %.2g ", most);
+    if (count)
+        pen_write_right(&top, ink(grid, INK_WARNING), " █ sensitive");
     Axis axis = {0, steps, inside.width};
     draw_ruler(grid, cut_bottom(&inside, 1), axis, NOT_FOUND, (Range){0});
     Axis own = {0, trace_rnn_steps(context->trace, context->cursor.rnn), inside.width};
-    if (context->trace->steps == steps && inside.height > 2 && context_has_tokens(context))
-        write_sensitive_tokens(context, pen_at(grid, cut_top(&inside, 1), 0), moves, steps);
-    else if (context->trace->steps == steps && inside.height > 5)
+    bool fits = context->trace->steps == steps, tokens = context_has_tokens(context);
+    if (fits && tokens && count && inside.height > 2)
+        write_sensitive_tokens(context, pen_at(grid, cut_top(&inside, 1), 0), sensitive, count);
+    else if (fits && !tokens && inside.height > 5)
         draw_input_strip(context, cut_top(&inside, input_strip_rows(context, own, inside.height / 2)), own, &(Tint){0});
-    for (int cell = 0; most > 0 && cell < axis.cells; cell++)
-        draw_column(grid, (Rect){inside.x + cell, inside.y, 1, inside.height},
-                    0.95 * line_bounds((Line){moves, 1}, axis_items(axis, cell), (Bounds){0, 0}).high / most,
-                    coloured(grid, grid->theme->series[0]));
+    draw_moves(grid, inside, axis, moves, most, sensitive, count);
+    free(sensitive);
     free(moves);
+}
+
+// As many whole findings as fit, the first in bold.
+static void draw_lead(const DrawContext *context, Rect *area, const MutationAnalysis *analysis) {
+    Findings findings = mutation_findings(analysis, context->session);
+    Rect room = {area->x + 1, area->y, area->width - 2, area->height < 20 ? 1 : 2};
+    Pen pen = pen_at(context->grid, room, 0);
+    int rows = 1;
+    for (size_t k = 0; k < findings.count; k++) {
+        if (k && (int)string_width(findings.items[k].text) > pen_room(&pen)) {
+            if (rows == room.height)
+                break;
+            pen = pen_at(context->grid, room, rows++);
+        }
+        Style style = ink(context->grid, INK_TEXT);
+        pen_write(&pen, k ? style : with(style, BOLD), "%s", findings.items[k].text);
+        pen.x = MIN(pen.x + 1, pen.end);
+    }
+    cut_top(area, rows);
+    findings_free(&findings);
 }
 
 static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
@@ -273,19 +310,20 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
         else
             draw_key_hints(grid, area, "mutants",
                            "A mutant is this model, slightly broken. A test kills it by getting another answer from "
-                           "it, so one that survives is a fault that the suite would miss.",
+                           "it, so one that survives is a change that the suite would miss.",
                            hints);
         return;
     }
     DrawContext context = draw_context(explorer, grid);
-    int totals = analysis->classes > 1 ? 6 : 5;
+    int totals = analysis->classes > 1 ? 6 : 5, height = area.height;
+    draw_lead(&context, &area, analysis);
     if (area.width >= 130) {
         Rect side = cut_left(&area, 48);
         draw_totals(grid, cut_top(&side, totals), workspace);
         draw_breakdown(grid, side, analysis, workspace->session->model);
         draw_sensitivity(&context, cut_bottom(&area, area.height < 18 ? 0 : area.height / 3), analysis);
-    } else if (area.height >= 20 && area.width >= 80) { // the matrix takes the whole width, for its descriptions
-        Rect below = cut_bottom(&area, (area.height + 1) / 2);
+    } else if (height >= 20 && area.width >= 80) { // the matrix takes the whole width, for its descriptions
+        Rect below = cut_bottom(&area, (height + 1) / 2);
         draw_breakdown(grid, cut_left(&below, area.width < 100 ? 28 : 48), analysis, workspace->session->model);
         draw_totals(grid, cut_top(&below, 4), workspace);
         draw_sensitivity(&context, below, analysis);
@@ -333,7 +371,9 @@ const View mutants_view = {
     "class: a block means that tests of that class, which the original gets right, get another answer from the mutant. "
     "The score is the share of blocks filled. Work is saved by never recomputing what a mutant shares with the "
     "original. "
-    "Sensitive steps are those where changing a state or a gate moves the output most.",
+    "The bars are the mean move of the output under the mutants at each step, with a dot where there was none. A step "
+    "is called sensitive, or an input fragile, only if it stands out from chance, which can take several hundred "
+    "mutants.",
     draw_mutants,
     mutants_keys,
     .csv = mutants_csv,

@@ -25,6 +25,8 @@ librnnscope_a_SOURCES += \
 	src/app/request.c \
 	src/app/session/carry.c \
 	src/app/session/carry.h \
+	src/app/session/forecast.c \
+	src/app/session/forecast.h \
 	src/app/session/not_finite.c \
 	src/app/session/not_finite.h \
 	src/app/session/oracle.c \

@@ -131,6 +131,7 @@ check_PROGRAMS += \
 	tests/features/test_attack \
 	tests/features/test_audit \
 	tests/features/test_compare \
+	tests/features/test_forecast \
 	tests/features/test_fuzz \
 	tests/features/test_large_inputs \
 	tests/features/test_lessons \

@@ -7,6 +7,8 @@ librnnscope_a_SOURCES += \
 	src/ui/grid.c \
 	src/ui/grid.h \
 	src/ui/input/context.c \
+	src/ui/input/curve.c \
+	src/ui/input/curve.h \
 	src/ui/input/input.c \
 	src/ui/input/numbers.c \
 	src/ui/input/panels.h \

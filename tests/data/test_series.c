@@ -4,6 +4,8 @@
 #include "rnnscope/formats/array_file.h"
 #include "tests/support/program.h"
 
+#include <math.h>
+
 static const char TABLE[] = "when,load,flat,price,state\n"
                             "2024-03-05 10:00,2,7,10,low\n"
                             "2024-03-05 11:00,4,7,20,low\n"
@@ -262,6 +264,66 @@ TEST(a_range_steps_around_a_hole) {
     REQUIRE_FLOATS(open_data((DataOptions){path, .range = {2, 3}}, 1, 1)->last, 3, 8);
 }
 
+// b is 10, 11, ... with a gap at 13; a is 0, 1, ...; c is too short.
+static const char STORES[] = "time,store,v\n0,b,10\n0,a,0\n0,c,7\n1,b,11\n1,a,1\n2,b,12\n2,a,2\n3,b,\n3,a,3\n"
+                             "4,b,14\n4,a,4\n5,b,15\n5,a,5\n6,b,16\n6,a,6\n";
+
+TEST(windows_keep_to_their_series_and_clear_of_gaps) {
+    DataOptions options = {scratch_text("stores.csv", STORES), "v", .group = "store"};
+    REQUIRE_CONTAINS(try_open(options, 1, 1)->error.message, "line 9, column v: is empty; "
+                                                             "fill it in, or leave out the windows");
+    options.skips_gaps = true;
+    const Dataset *data = open_data(options, 1, 1)->data;
+    REQUIRE(data->count == 7 && string_equal(series_name(data, series_of(data, 2)), "a"));
+    REQUIRE_FLOATS(data->labels, 12, 16, 2, 3, 4, 5, 6);
+    for (size_t index = 0; index < data->count; index++)
+        REQUIRE(dataset_continues(data, index) == (index > 2));
+    REQUIRE(string_equal(series_time(data, 1, 2), "6") && !series_time(data, 1, 3));
+    const char *notes = kept(strings_join(&data->assumptions, "\n"));
+    REQUIRE_CONTAINS(notes, "3 windows of 10 would read a gap");
+    REQUIRE_CONTAINS(notes, "too short, and left out: c");
+
+    options = (DataOptions){options.path, .range = {4, 5}, .group = "store", .skips_gaps = true, .carries = true};
+    const Opened *opened = open_data(options, 1, 1);
+    REQUIRE_FLOATS(opened->last, 4, 5);
+    float x[2];
+    dataset_read(opened->data, (size_t)1 - 4, x);
+    REQUIRE_FLOATS(x, 14, 15);
+    options.skips_gaps = false; // the state would come through the gap
+    REQUIRE_CONTAINS(try_open(options, 1, 1)->error.message, "line 9");
+}
+
+TEST(scaling_is_fitted_on_the_rows_of_the_chosen_windows) {
+    const char *path = scratch_text("stores.csv", STORES);
+    DataOptions options = {path,
+                           .group = "store",
+                           .skips_gaps = true,
+                           .stride = 2,
+                           .normalise = "minmax",
+                           .fit_path = path,
+                           .fit_range = {2, 4}};
+    REQUIRE_FLOATS(open_data(options, 1, 1)->last, 4 / 3.0F, 5 / 3.0F); // by a's 0 to 3
+    path = array_file("rows.npy", TYPE_F32, (float[]){0, 1, NAN, 8, 2, 4}, 1, (size_t[]){6});
+    REQUIRE_CONTAINS(try_open((DataOptions){path}, 1, 1)->error.message, "row 2, feature 0 is NaN");
+    const Opened *opened = open_data((DataOptions){path, .skips_gaps = true, .stride = 2, .normalise = "minmax"}, 1, 1);
+    REQUIRE(opened->data->count == 2);
+    REQUIRE_FLOATS(opened->last, 0.25F, 0.5F); // by all rows, though no window reads the 8
+}
+
+TEST(a_group_is_suggested_only_where_a_column_explains_the_times) {
+    for (int shape = 0; shape < 4; shape++) { // interleaved, in blocks, one time written twice, newest first
+        Text table = {0};
+        text_add(&table, "time,odd,site,v\n");
+        for (int row = 0; row < 40; row++) {
+            int times[] = {row / 2, row % 20, row - (row > 20), 40 - row};
+            text_add(&table, "%d,n%d,s%d,%d\n", times[shape], row % 7, shape == 1 ? row / 20 : row % 2, row * row);
+        }
+        const char *likely = series_likely_group(
+            open_data((DataOptions){scratch_text("sites.csv", kept(text_take(&table)))}, 1, 1)->data);
+        REQUIRE(shape < 2 ? string_equal(likely, "site") : !likely);
+    }
+}
+
 TEST(the_sensor_sample_beats_the_last_value) {
     const cJSON *report = run_json("predict %s", source_path("samples/sensor/setup.json"));
     REQUIRE(json_number(report, "count", 0) == 720 - 48);
@@ -274,4 +336,7 @@ RUN_TESTS(CASE(scales_as_scikit_learn_does_or_refuses_by_name),
           CASE(an_ignored_step_has_no_say_in_the_task_or_the_classes), CASE(times_that_are_numbers_are_checked_too),
           CASE(cuts_windows_and_finds_their_targets), CASE(reads_long_arrays_and_flattened_rows),
           CASE(scales_inputs_and_brings_outputs_back), CASE(numbers_labels_that_are_names),
-          CASE(a_range_steps_around_a_hole), CASE(the_sensor_sample_beats_the_last_value))
+          CASE(windows_keep_to_their_series_and_clear_of_gaps),
+          CASE(scaling_is_fitted_on_the_rows_of_the_chosen_windows),
+          CASE(a_group_is_suggested_only_where_a_column_explains_the_times), CASE(a_range_steps_around_a_hole),
+          CASE(the_sensor_sample_beats_the_last_value))

@@ -1,4 +1,5 @@
 // How a model scores beside doing nothing clever.
+#include "app/session/forecast.h"
 #include "features/predict/suggest_options.h"
 #include "rnnscope/base/memory.h"
 
@@ -29,9 +30,11 @@ static double spread_of_labels(const Task *task, const Dataset *data, size_t cou
 static BaselineScore baseline_of_spread(const Predictions *predictions, const Task *task, const Dataset *data,
                                         size_t stride) {
     Score score = {0};
+    ForecastScore forecast = {0};
     size_t labelled = 0;
     for (size_t k = 0; k < predictions->count; k++) {
         score_add(&score, task, data, k * stride, prediction_of(predictions, k));
+        forecast_add(&forecast, task, data, k * stride, prediction_of(predictions, k));
         labelled += dataset_has_label(data, k * stride);
     }
     bool classes = task->kind == TASK_CLASSIFY;
@@ -41,6 +44,9 @@ static BaselineScore baseline_of_spread(const Predictions *predictions, const Ta
     scored.poor =
         scored.count >= FEWEST_JUDGED &&
         (classes ? scored.score < scored.baseline + 0.2 * (1 - scored.baseline) : scored.score >= scored.baseline);
+    double paired = score_value(&forecast.paired, task), last = score_value(&forecast.last, task);
+    if ((!scored.poor || last < scored.baseline) && forecast.last.judged >= FEWEST_JUDGED && paired >= last)
+        return (BaselineScore){labelled, paired, last, .poor = true, .repeats = true};
     return scored;
 }
 
@@ -68,5 +74,6 @@ BaselineScore quick_baseline_score(const Session *session) {
 Phrase baseline_text(const BaselineScore *scored, const Task *task) {
     if (task->kind == TASK_CLASSIFY)
         return phrase("accuracy %.3g is near chance (%.3g)", scored->score, scored->baseline);
-    return phrase("RMSE %.3g is no better than the mean (%.3g)", scored->score, scored->baseline);
+    return phrase("RMSE %.3g is no better than the %s (%.3g)", scored->score, scored->repeats ? "last value" : "mean",
+                  scored->baseline);
 }

@@ -1,7 +1,9 @@
+#include "app/session/forecast.h"
 #include "features/predict/predict.h"
 #include "features/predict/suggest_options.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
+#include "rnnscope/data/series.h"
 #include "rnnscope/formats/array_file.h"
 #include "rnnscope/formats/model_file.h"
 
@@ -45,6 +47,14 @@ static void add_csv_row(Text *line, const Session *session, const float *output,
                  labelled ? phrase("%.7g", task_true_value(task, session->data, position, row, column)).text : "");
 }
 
+static void add_csv_name(Text *line, const Dataset *data, size_t position) {
+    const char *names[] = {series_name(data, series_of(data, position)), series_time(data, position, data->steps - 1)};
+    for (size_t k = 0; k < COUNT_OF(names) && names[k]; k++) {
+        text_add(line, ",");
+        text_add_csv(line, names[k]);
+    }
+}
+
 static bool write_csv(const Session *session, const Predictions *predictions, const char *path, Error *error) {
     const Task *task = &session->task;
     bool labelled = session->data->labels, per_step = predictions->shape.is_sequence;
@@ -59,12 +69,15 @@ static bool write_csv(const Session *session, const Predictions *predictions, co
         fprintf(output.stream, ",y%zu", column);
     for (size_t column = 0; task->kind == TASK_REGRESS && labelled && column < task->width; column++)
         fprintf(output.stream, ",label%zu", column);
+    if (series_count(session->data))
+        fprintf(output.stream, ",series%s", series_time(session->data, 0, 0) ? ",time" : "");
     fputc('\n', output.stream);
     for (size_t position = 0; position < predictions->count; position++) {
         for (size_t row = 0; row < predictions->shape.steps; row++) {
             Text line = {0};
             text_add(&line, "%zu%s", session->data->first + position, per_step ? phrase(",%zu", row).text : "");
             add_csv_row(&line, session, row_of(predictions, position, row), position, row);
+            add_csv_name(&line, session->data, position);
             fprintf(output.stream, "%s\n", text_string(&line));
             text_free(&line);
         }
@@ -104,7 +117,9 @@ static void report_score(const Request *request, const Predictions *predictions,
     BaselineScore scored = baseline_score(predictions, task, session->data);
     if (scored.count < predictions->count)
         report_number(report, "labelled", (double)scored.count);
-    report_number(report, score_name(task), scored.score);
+    report_number(report, score_name(task), predictions_score(predictions, task, session->data, NULL));
+    report_last_value(report, predictions, task, session->data);
+    report_score_parts(report, predictions, task, session->data);
     // A guessed head can be wrong and still beat chance.
     Strings heads = argument(request->options, "head") ? (Strings){0} : model_other_heads(session->model);
     bool middling = task->kind == TASK_CLASSIFY ? scored.score < 0.9 : scored.score > 0.3 * scored.baseline;
@@ -124,6 +139,8 @@ static void report_score(const Request *request, const Predictions *predictions,
                  counted(found.inputs, "input").text);
     if (warning.length && !found.options)
         text_add(&warning, "check the labels, and how the inputs were prepared");
+    if (scored.poor && finite)
+        text_add(&warning, "; `rnnscope diagnose` looks for the cause");
     if (warning.length) {
         strings_add(&report->notes, "warning: %s", warning.bytes);
         cJSON_AddStringToObject(report->json, "warning", warning.bytes);

@@ -1,3 +1,4 @@
+#include "app/session/forecast.h"
 #include "features/predict/predict.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
@@ -32,11 +33,13 @@ static void report_input(const Session *session, const Predictions *predictions,
         cJSON_AddNumberToObject(entry, "step", (double)row);
     if (!classes && task->width > 1)
         cJSON_AddNumberToObject(entry, "output", (double)column);
+    if (series_count(data))
+        cJSON_AddStringToObject(entry, "series", series_name(data, series_of(data, position)));
     if (time)
         cJSON_AddStringToObject(entry, "time", shown(time).text);
     report_row(report, "%zu\t%#.4g\t%s%s%s\t%s\t%s", index, error, task->rows > 1 ? phrase("%zu\t", row).text : "",
                !classes && task->width > 1 ? phrase("%zu\t", column).text : "", answer.text, truth.text,
-               time ? shown(time).text : session_caption(data, position).text);
+               time ? caption_at(data, position, time).text : session_caption(data, position).text);
     report_action(report, "input %zu%s", index, task->answers_each_step ? phrase("; goto %zu", row).text : "");
 }
 
@@ -67,6 +70,7 @@ bool run_errors(const Request *request, Report *report, Error *error) {
     if (labelled < data->count)
         report_number(report, "labelled", (double)labelled);
     report_number(report, score_name(&session->task), predictions_score(&predictions, &session->task, data, NULL));
+    report_last_value(report, &predictions, &session->task, data);
     report_end_table(report);
     report_row(report, "input\t%s\t%s%sprediction\tlabel\t", classes ? "1-p(label)" : "error",
                session->task.rows > 1 ? "worst step\t" : "",

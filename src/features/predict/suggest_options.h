@@ -8,7 +8,8 @@
 typedef struct {
     size_t count;
     double score, baseline; // accuracy and chance, or RMSE and that of predicting the mean
-    bool poor;              // near chance, or no better than the mean
+    bool poor;              // near chance, or no better than the mean or the last value
+    bool repeats;           // the figures are those beside repeating the last value, which does as well
 } BaselineScore;
 
 BaselineScore baseline_score(const Predictions *predictions, const Task *task, const Dataset *data);

@@ -36,8 +36,11 @@ static void write_verdict(const DrawContext *context, Pen *pen) {
 }
 
 void draw_input_panel(const DrawContext *context, Rect area) {
-    Phrase title =
-        phrase("input %s", sample_name(context->session, (SampleRef){context->source, context->position}).text);
+    // The time stands on the right, where it follows the cursor.
+    const char *series = series_name(context->source, series_of(context->source, context->position));
+    Phrase title = series ? phrase("input %zu · %.30s", context->source->first + context->position, shown(series).text)
+                          : phrase("input %s",
+                                   sample_name(context->session, (SampleRef){context->source, context->position}).text);
     Rect inside = draw_panel(context->grid, area, title.text);
     if (is_empty(inside))
         return;

@@ -2,7 +2,7 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/methods/memory_profile.h"
-#include "ui/input/panels.h"
+#include "ui/input/curve.h"
 
 static const float *readout_at(const DrawContext *context, const Trace *trace, size_t step) {
     return trace_readout(trace, context->cursor.rnn, step);
@@ -179,6 +179,10 @@ static void write_decision(const DrawContext *context, Pen pen) {
 }
 
 void draw_readout_panel(const DrawContext *context, Rect area) {
+    if (answer_is_curve(context)) {
+        draw_curve_panel(context, area);
+        return;
+    }
     Grid *grid = context->grid;
     const Task *task = &context->session->task;
     const char *title = "read-out so far";

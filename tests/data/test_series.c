@@ -293,6 +293,27 @@ TEST(windows_keep_to_their_series_and_clear_of_gaps) {
     REQUIRE_CONTAINS(try_open(options, 1, 1)->error.message, "line 9");
 }
 
+TEST(masked_steps_are_those_of_the_window_in_its_series) {
+    Error error;
+    Model *model = model_new("model", "test");
+    model_add(model, LAYER_MASKING, "masking");
+    Tensor *rnn = model_add(model, LAYER_RNN, "rnn")->directions[0].weights;
+    REQUIRE_OK(tensor_allocate(&rnn[WEIGHT_KERNEL], 1, 1, &error) &&
+                   tensor_allocate(&rnn[WEIGHT_RECURRENT], 1, 1, &error) && model_finish(model, &error),
+               error);
+    DataOptions options = {scratch_text("stores.csv", STORES), .range = WHOLE_RANGE, .window = 2, .group = "store",
+                           .skips_gaps = true};
+    Dataset *data = dataset_open(&options, model, &error);
+    REQUIRE_OK(data, error);
+    for (size_t position = 0; position < data->count; position++) // only a's first row is 0
+        REQUIRE(dataset_real_steps(data, position).begin == (position == 4));
+    float x[2];
+    dataset_read(data, 5, x);
+    REQUIRE_FLOATS(x, 1, 2);
+    dataset_release(data);
+    model_release(model);
+}
+
 TEST(scaling_is_fitted_on_the_rows_of_the_chosen_windows) {
     const char *path = scratch_text("stores.csv", STORES);
     DataOptions options = {path,
@@ -338,5 +359,6 @@ RUN_TESTS(CASE(scales_as_scikit_learn_does_or_refuses_by_name),
           CASE(scales_inputs_and_brings_outputs_back), CASE(numbers_labels_that_are_names),
           CASE(windows_keep_to_their_series_and_clear_of_gaps),
           CASE(scaling_is_fitted_on_the_rows_of_the_chosen_windows),
-          CASE(a_group_is_suggested_only_where_a_column_explains_the_times), CASE(a_range_steps_around_a_hole),
+          CASE(a_group_is_suggested_only_where_a_column_explains_the_times),
+          CASE(masked_steps_are_those_of_the_window_in_its_series), CASE(a_range_steps_around_a_hole),
           CASE(the_sensor_sample_beats_the_last_value))

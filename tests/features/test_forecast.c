@@ -65,6 +65,15 @@ TEST(an_input_is_reached_by_series_and_time_and_its_forecast_is_a_curve) {
     REQUIRE_REFUSAL(run_program("explain %s --index 2024-03-05", files), 2, "names no series");
 }
 
-RUN_TESTS(CASE(the_last_value_is_scored_overall_by_horizon_and_by_series),
+// The RMSE is that between the fixture's first x and its y, which came from the framework.
+TEST(a_reconstruction_is_drawn_against_the_input) {
+    const char *folder = source_path("tests/fixtures/zoo/onnx-export-keras-autoencoder");
+    const char *screen = screen_text(open_explorer("%s/model.onnx %s/x.npy", folder, folder), 130, 36);
+    REQUIRE_CONTAINS(screen, "reconstruction");
+    REQUIRE_CONTAINS(screen, "RMSE 0.975 ");
+}
+
+RUN_TESTS(CASE(a_reconstruction_is_drawn_against_the_input),
+          CASE(the_last_value_is_scored_overall_by_horizon_and_by_series),
           CASE(a_model_no_better_than_the_last_value_is_sent_to_diagnose),
           CASE(an_input_is_reached_by_series_and_time_and_its_forecast_is_a_curve))

@@ -37,6 +37,7 @@ TEST(the_last_value_is_scored_overall_by_horizon_and_by_series) {
     }
     REQUIRE_NEAR(sqrt(by_horizon), rmse, 1e-4);
     REQUIRE_NEAR(sqrt(by_series), rmse, 1e-4);
+    REQUIRE_NEAR(json_number(run_json("train %s --epochs 1", files), "last_value_rmse", NAN), sqrt(5 * 14 / 3.0), 1e-5);
     REQUIRE_CONTAINS(run_program("errors %s --count 1 --output-scale 0", files).out, "quay 2024-03-20");
 }
 

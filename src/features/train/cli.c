@@ -1,5 +1,5 @@
 #include "app/feature.h"
-#include "app/session/predictions.h"
+#include "app/session/forecast.h"
 
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/corpus.h"
@@ -82,12 +82,18 @@ static bool open_training(Training *training, const Request *request, Error *err
 
 static bool report_score(const Training *training, Workers workers, Report *report, Error *error) {
     const Dataset *data = training->test ? training->test : training->data;
-    double score;
-    if (!score_model(training->model, &training->task, data, NULL, workers, &score, error))
-        return false;
-    report_number(report, score_name(&training->task), score);
-    report_string(report, "measured_on", training->test ? "test" : "training");
-    return true;
+    Engine *engine = engine_new(training->model, KERNEL_BEST);
+    Predictions predictions;
+    bool ok = predict_all(engine, data, workers, &predictions, error);
+    if (ok) {
+        report_number(report, score_name(&training->task),
+                      predictions_score(&predictions, &training->task, data, NULL));
+        report_last_value(report, &predictions, &training->task, data);
+        report_string(report, "measured_on", training->test ? "test" : "training");
+        predictions_free(&predictions);
+    }
+    engine_free(engine);
+    return ok;
 }
 
 // Beside the model: model.safetensors gets model.vocab.txt.

@@ -183,27 +183,12 @@ static bool load_any(Dataset *data, const DataOptions *options, const Model *mod
     return load(data, &plain, model, error) && suite_attach(data, error);
 }
 
-// Masks and tokens are looked up in the values by an input's index, so for them the chosen windows are laid out.
-static bool copy_windows(Dataset *data, Error *error) {
-    Series *series = data->series;
-    size_t size = data->steps * data->features;
-    if (!(series->copied = allocate_checked(size_product(data->total, size), sizeof(float), error)))
-        return FAIL_WITHIN(error, "%s", data->path);
-    for (size_t index = 0; index < data->total; index++)
-        array_read(&data->values, series->starts[index] * size, size, series->copied + index * size);
-    Blob *owner = data->values.owner;
-    data->values = array_of(TYPE_F32, series->copied, 3, (size_t[]){data->total, data->steps, data->features});
-    data->values.owner = owner;
-    return true;
-}
-
 Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error) {
     Dataset *data = dataset_new(options->path);
     if (load_any(data, options, model, error)) {
         data->mask_value = model ? model_mask_value(model) : NAN;
         data->masks = !isnan(data->mask_value);
-        if (!(data->series && data->series->starts && (data->masks || data->corpus)) || copy_windows(data, error))
-            return data;
+        return data;
     }
     dataset_release(data);
     return NULL;
@@ -302,10 +287,7 @@ void dataset_read(const Dataset *data, size_t position, float *x) {
     if (corpus_read_one_hot(data, position, x))
         return;
     size_t features = data->features, size = data->steps * features;
-    size_t index = data->first + position;
-    const Series *series = data->series;
-    array_read(&data->values, (series && series->starts && !series->copied ? series->starts[index] : index) * size,
-               size, x);
+    array_read(&data->values, dataset_stored_at(data, position) * size, size, x);
     for (float *row = x; row < x + size; row += features)
         scale_row(row, data->scale, data->offset, features);
     for (size_t k = 0; data->clips && k < size; k++)

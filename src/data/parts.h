@@ -20,7 +20,6 @@ typedef struct Series {
     Strings names;       // one for each series, or none without --group
     size_t *file_rows;   // [rows], or NULL without --group
     size_t *starts;      // [total]: each window's first row; NULL where that is its index × stride
-    float *copied;       // see dataset_open
     bool skips_gaps;
     Target *targets;
     size_t target_count;
@@ -34,6 +33,11 @@ typedef struct Series {
 
 static inline size_t series_start(const Series *series, size_t index) {
     return series->starts ? series->starts[index] : index * series->stride;
+}
+// An input's place along the first axis of Dataset.values.
+static inline size_t dataset_stored_at(const Dataset *data, size_t position) {
+    size_t index = data->first + position;
+    return data->series && data->series->starts ? data->series->starts[index] : index;
 }
 static inline size_t series_file_row(const Series *series, size_t row) {
     return series->file_rows ? series->file_rows[row] : row;

@@ -1,4 +1,5 @@
 // Which steps of an input are neither padding nor masked.
+#include "data/parts.h"
 #include "rnnscope/data/corpus.h"
 
 static bool is_masked(const Dataset *data, size_t position, size_t step) {
@@ -6,8 +7,8 @@ static bool is_masked(const Dataset *data, size_t position, size_t step) {
     bool masked = data->masks && !(corpus_text(data, position) && data->features > 1);
     for (size_t feature = 0; masked && feature < data->features; feature++) {
         float value;
-        array_read(&data->values, ((data->first + position) * data->steps + step) * data->features + feature, 1,
-                   &value);
+        array_read(&data->values, (dataset_stored_at(data, position) * data->steps + step) * data->features + feature,
+                   1, &value);
         masked = value * data->scale[feature] + data->offset[feature] == data->mask_value;
     }
     return masked;

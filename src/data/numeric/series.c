@@ -185,7 +185,6 @@ void series_free(Series *series) {
     free(series->ends);
     free(series->file_rows);
     free(series->starts);
-    free(series->copied);
     free(series->last_values);
     free(series->likely_group);
     strings_free(&series->names);

@@ -22,12 +22,25 @@ static bool prepare(const Command *command, const Arguments *arguments, Setup *s
     return true;
 }
 
-static bool run_command(const Command *command, const Arguments *arguments, Error *error) {
+// Leaves MODEL and DATA as the operands, as for any other command.
+static bool take_other_model(const Command *command, Arguments *arguments, Error *error) {
+    size_t at = argument(arguments, "sample") ? 0 : 1;
+    if (!takes_other_model(command) || argument(arguments, "other"))
+        return true;
+    if (arguments->operands.count <= at)
+        return FAIL_USAGE(error, "%s needs two models: rnnscope %s %s", command->name, command->name,
+                          command_operands(command));
+    arguments_set(arguments, "other", arguments->operands.items[at]);
+    strings_remove(&arguments->operands, at);
+    return true;
+}
+
+static bool run_command(const Command *command, Arguments *arguments, Error *error) {
     Setup setup = {0};
     Settings settings = {0};
     Request request = {.settings = &settings, .result = allocate(1, command->result_size)};
     Report report = report_new();
-    bool ok = prepare(command, arguments, &setup, &request, error) &&
+    bool ok = take_other_model(command, arguments, error) && prepare(command, arguments, &setup, &request, error) &&
               (!request.setup || setup_apply_settings(request.setup, &settings, error));
     if (ok) {
         request.workers.progress = console_progress();

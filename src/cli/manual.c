@@ -37,7 +37,7 @@ static void print_commands(void) {
             continue;
         char *text = string_format("%s%s%s", command->summary, command->outputs ? "; --out writes " : "",
                                    command->outputs ? command->outputs : "");
-        print_entry(command->name, command_files(command), text);
+        print_entry(command->name, command_operands(command), text);
         free(text);
         if (command->options) {
             puts(".RS");

@@ -5,6 +5,14 @@
 
 #include <stdio.h>
 
+bool takes_other_model(const Command *command) {
+    return option_find(command->options, "other") != NULL;
+}
+
+const char *command_operands(const Command *command) {
+    return takes_other_model(command) ? "MODEL OTHER [DATA]" : command_files(command);
+}
+
 static void print_options(const char *heading, const Option *options) {
     if (!options)
         return;
@@ -33,7 +41,7 @@ static void print_overview(void) {
 void print_usage(const Command *command) {
     if (command) {
         printf("rnnscope %s: %s\n\nusage: rnnscope %s %s [options]\n", command->name, command->summary, command->name,
-               command_files(command));
+               command_operands(command));
         if (command->outputs)
             printf("\n--out writes %s\n", command->outputs);
         print_options("\nits own options:\n", command->options);

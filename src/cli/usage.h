@@ -10,3 +10,6 @@ void print_manual(void);
 // For a command line that is cut at the cursor: "files" if a file's name may come next, or else "words"; then a line
 // for each word that may, with a tab and its help. After an = only what follows it is given.
 void print_completions(const char *line);
+// A command with the option --other takes its value as the operand after MODEL.
+bool takes_other_model(const Command *command);
+const char *command_operands(const Command *command);

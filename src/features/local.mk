@@ -32,6 +32,11 @@ librnnscope_a_SOURCES += \
 	src/features/decode/cli.c \
 	src/features/diagnose/cli.c \
 	src/features/diff/cli.c \
+	src/features/diff/diff.h \
+	src/features/diff/findings.c \
+	src/features/diff/prompt.c \
+	src/features/diff/report.c \
+	src/features/diff/view.c \
 	src/features/estimate/cli.c \
 	src/features/explain/cli.c \
 	src/features/explain/explain.h \
@@ -131,6 +136,7 @@ check_PROGRAMS += \
 	tests/features/test_attack \
 	tests/features/test_audit \
 	tests/features/test_compare \
+	tests/features/test_diff \
 	tests/features/test_forecast \
 	tests/features/test_fuzz \
 	tests/features/test_large_inputs \

@@ -1,6 +1,7 @@
 librnnscope_a_SOURCES += \
 	include/rnnscope/methods/attack.h \
 	include/rnnscope/methods/coverage.h \
+	include/rnnscope/methods/diff.h \
 	include/rnnscope/methods/drift.h \
 	include/rnnscope/methods/estimate.h \
 	include/rnnscope/methods/explain.h \
@@ -29,6 +30,13 @@ librnnscope_a_SOURCES += \
 	src/methods/coverage/metrics.c \
 	src/methods/coverage/summary.c \
 	src/methods/coverage/tally.c \
+	src/methods/diff/confirm.c \
+	src/methods/diff/inputs.c \
+	src/methods/diff/match.c \
+	src/methods/diff/measure.c \
+	src/methods/diff/rounding.c \
+	src/methods/diff/tensors.h \
+	src/methods/diff/undo.c \
 	src/methods/generate/attack.c \
 	src/methods/generate/attack_goal.c \
 	src/methods/generate/attack_molecule.c \

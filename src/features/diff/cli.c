@@ -1,3 +1,101 @@
-#include "app/feature.h"
+// Why does this copy of my model give other answers, and what did fine-tuning change?
+#include "features/diff/diff.h"
+#include "rnnscope/base/file.h"
+#include "rnnscope/base/memory.h"
 
-const Feature diff_feature = {0};
+#include <string.h>
+
+const Option diff_options[] = {
+    {"other", OPTION_FILE, "FILE", "OTHER, as an option: a model or a setup file"},
+    {"other-head", OPTION_NAMES, "SPEC", "--head, for OTHER"},
+    {"other-architecture", OPTION_FILE, "FILE", "--architecture, for OTHER"},
+    {"fail-under", OPTION_NUMBER, "SHARE", "exit with status 3 if a smaller share of the answers agree"},
+    {0},
+};
+
+void diff_free(Diff *diff) {
+    if (!diff)
+        return;
+    findings_free(&diff->findings);
+    causes_free(&diff->causes);
+    differences_free(&diff->differences);
+    matching_free(&diff->matching);
+    task_free(&diff->task);
+    dataset_release(diff->data);
+    engine_free(diff->other_engine);
+    free(diff);
+}
+
+static Model *open_other(const Arguments *options, Error *error) {
+    Arguments arguments = {0};
+    strings_add(&arguments.operands, "%s", argument(options, "other"));
+    arguments_set(&arguments, "head", argument(options, "other-head"));
+    arguments_set(&arguments, "architecture", argument(options, "other-architecture"));
+    Setup setup;
+    Model *model = setup_resolve(&setup, &arguments, false, error) ? setup_open_model(&setup, error) : NULL;
+    if (!model && (strstr(error->message, "--head") || strstr(error->message, "--architecture")))
+        error_prefix(error, "OTHER, which takes --other-head and --other-architecture");
+    setup_free(&setup);
+    arguments_free(&arguments);
+    return model;
+}
+
+// The files' names, unless those are alike or too long for a sentence.
+static void name_models(Diff *diff) {
+    enum { LONGEST = 28 };
+    const char *a = path_name(diff->models[0]->path), *b = path_name(diff->models[1]->path);
+    bool usable = !string_equal(a, b) && MAX(string_width(a), string_width(b)) <= LONGEST;
+    diff->names[0] = shown(usable ? a : "MODEL");
+    diff->names[1] = shown(usable ? b : "OTHER");
+}
+
+static bool open_pair(const Request *request, Diff *diff, Report *report, Error *error) {
+    const Session *session = request->session;
+    const Model *model = session->model;
+    Model *opened = open_other(request->options, error);
+    if (!opened)
+        return false;
+    Model *other = model_ending_like(opened, model);
+    diff->other_ending = model_output_activation(opened);
+    diff->other_engine = engine_new(other, KERNEL_BEST);
+    diff->models[0] = model;
+    diff->models[1] = other;
+    model_release(opened);
+    model_release(other); // the engine holds it
+    name_models(diff);
+    if (other->features != model->features)
+        return FAIL(error, "%s: reads %s a step, and %s reads %zu; diff needs two models of the same inputs",
+                    other->path, counted(other->features, "value").text, model->path, model->features);
+    for (size_t k = 0; k < other->assumptions.count; k++)
+        strings_add(&report->notes, "assumed of %s: %s", diff->names[1].text, other->assumptions.items[k]);
+    diff->generated = !session->data;
+    diff->data = session->data ? dataset_retain(session->data) : inputs_for_both(model, other, request->seed, error);
+    if (!diff->data || !setup_open_task(request->setup, model, diff->data, &diff->task, error))
+        return false;
+    diff->matching = match_layers(model, other);
+    diff->pair = (ModelPair){{session->engine, diff->other_engine}, &diff->matching, diff->data, {&diff->task}};
+    diff->pair.oracle.delta = session_oracle_or_any(session, request->settings).delta;
+    return true;
+}
+
+bool run_diff(const Request *request, Report *report, Error *error) {
+    double least = argument_number(request->options, "fail-under", NAN);
+    if (least > 1)
+        return FAIL_USAGE(error, "--fail-under takes a share from 0 to 1, such as 0.99");
+    Diff *diff = *(Diff **)request->result = NEW(Diff, 1);
+    if (!open_pair(request, diff, report, error) ||
+        !differences_measure(&diff->pair, NULL, diff->data->count, request->workers, &diff->differences, error) ||
+        !causes_find(&diff->pair, &diff->differences, request->workers, &diff->causes, error))
+        return false;
+    diff->findings = diff_findings(diff);
+    report_diff(diff, report);
+    if (request->out && !write_diff(diff, request->out, error))
+        return false;
+    if (isnan(least) || diff_agreement(diff) >= least)
+        return true;
+    if (diff->differences.outputs_compared)
+        error_set(error, STATUS_MISSED, "%.6g of the answers agree, which is under %g", diff_agreement(diff), least);
+    else
+        error_set(error, STATUS_MISSED, "the outputs have different shapes, so no answers agree");
+    return false;
+}

@@ -1,0 +1,98 @@
+// Holds each suspected cause against a run of both models with it undone.
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/methods/diff.h"
+
+enum { WORST_INPUTS = 16, SPREAD_INPUTS = 32 };
+#define ALL_CAUSES ((1U << CAUSE_KINDS) - 1)
+
+typedef struct {
+    const ModelPair *models;
+    size_t *positions, count;
+    Workers workers;
+} Trials;
+
+// The input where the models first part, those whose outputs differ most, and a spread.
+static void choose_inputs(Trials *trials, const Differences *differences) {
+    size_t count = differences->count, *order = NEW(size_t, count), stride = divide_up(count, SPREAD_INPUTS);
+    double *keys = NEW(double, count);
+    for (size_t k = 0; k < count; k++)
+        keys[k] = differences->inputs[k].difference;
+    order_descending(keys, count, order);
+    for (size_t rank = 0; rank < count; rank++) {
+        size_t position = differences->inputs[order[rank]].position;
+        if (rank < WORST_INPUTS || order[rank] % stride == 0 || position == differences->first.gap.position)
+            APPEND(trials->positions, trials->count, position);
+    }
+    free(keys);
+    free(order);
+}
+
+typedef struct {
+    Causes undone;
+    size_t parts_at; // the pair
+    float difference;
+} Trial;
+
+// Nothing is run if nothing was undone and `always` is false.
+static bool run_trial(const Trials *trials, unsigned kinds, bool always, Trial *trial, Error *error) {
+    ModelPair changed = *trials->models;
+    Model *copies[2] = {model_copy(engine_model(changed.engines[0])), model_copy(engine_model(changed.engines[1]))};
+    *trial = (Trial){causes_undo(copies[0], copies[1], changed.matching, kinds)};
+    bool ok = true;
+    if (always || trial->undone.count) {
+        Engine *engines[2] = {engine_new(copies[0], KERNEL_BEST), engine_new(copies[1], KERNEL_BEST)};
+        changed.engines[0] = engines[0];
+        changed.engines[1] = engines[1];
+        Differences differences;
+        ok = differences_measure(&changed, trials->positions, trials->count, trials->workers, &differences, error);
+        trial->parts_at = differences.first.pair;
+        trial->difference = differences.outputs_compared ? differences.output.difference : NAN;
+        differences_free(&differences);
+        engine_free(engines[0]);
+        engine_free(engines[1]);
+    }
+    model_release(copies[0]);
+    model_release(copies[1]);
+    return ok;
+}
+
+// Nothing was confirmed about the layers from the one where the models still part.
+static bool keep_confirmed_parts(Cause *cause, size_t pairs, size_t parts_at) {
+    bool any = cause->kind == CAUSE_MASK;
+    for (size_t pair = 0; pair < pairs; pair++) {
+        cause->parts[pair] = pair < parts_at ? cause->parts[pair] : 0;
+        any = any || cause->parts[pair];
+    }
+    return any;
+}
+
+bool causes_find(const ModelPair *models, const Differences *differences, Workers workers, Causes *causes,
+                 Error *error) {
+    *causes = (Causes){0};
+    if (differences->first.pair == NOT_FOUND)
+        return true;
+    Trials trials = {models, .workers = workers};
+    choose_inputs(&trials, differences);
+    Trial all;
+    bool ok = run_trial(&trials, ALL_CAUSES, false, &all, error);
+    for (size_t k = 0; ok && k < all.undone.count; k++) {
+        Cause *cause = &all.undone.items[k];
+        if (!keep_confirmed_parts(cause, models->matching->count, all.parts_at))
+            continue;
+        Trial without;
+        ok = run_trial(&trials, ALL_CAUSES & ~(1U << cause->kind), true, &without, error);
+        if (ok && without.parts_at < all.parts_at) {
+            cause->without = without.difference;
+            APPEND(causes->items, causes->count, *cause);
+            cause->parts = NULL;
+        }
+        causes_free(&without.undone);
+    }
+    causes->tried = trials.count;
+    causes->remaining = all.difference;
+    causes->explain_all = causes->count && all.parts_at == NOT_FOUND;
+    causes_free(&all.undone);
+    free(trials.positions);
+    return ok;
+}

@@ -1,0 +1,115 @@
+// Which layers of two models correspond, and how far their weights are apart.
+#include "methods/diff/tensors.h"
+#include "rnnscope/base/memory.h"
+
+#include <math.h>
+
+typedef struct {
+    size_t layer, direction, rnn;
+    const char *name;
+    LayerKind kind;
+    const Tensor *kernel;
+} Weighted;
+
+static Weighted *weighted_layers(const Model *model, size_t *count) {
+    Weighted *list = NEW(Weighted, 2 * model->layer_count);
+    *count = 0;
+    for (size_t l = 0; l < model->layer_count; l++) {
+        const Layer *layer = &model->layers[l];
+        for (size_t d = 0; d < layer->direction_count && layer->directions[d].weights[WEIGHT_KERNEL].values; d++) {
+            size_t rnn = layer_is_recurrent(layer) ? model_rnn_at(model, l, d) : NOT_FOUND;
+            const char *name = rnn == NOT_FOUND ? layer->name : model->rnns[rnn].name;
+            list[(*count)++] = (Weighted){l, d, rnn, name, layer->kind, &layer->directions[d].weights[WEIGHT_KERNEL]};
+        }
+    }
+    return list;
+}
+
+static bool alike(const Weighted *a, const Weighted *b) {
+    return a->kind == b->kind && a->kernel->rows == b->kernel->rows && a->kernel->columns == b->kernel->columns;
+}
+
+Matching match_layers(const Model *model, const Model *other) {
+    size_t rows, columns;
+    Weighted *a = weighted_layers(model, &rows), *b = weighted_layers(other, &columns);
+    // most[i][j]: the pairs that can be made from a[i:] and b[j:].
+    size_t stride = columns + 1, *most = NEW(size_t, (rows + 1) * stride);
+    for (size_t i = rows; i-- > 0;)
+        for (size_t j = columns; j-- > 0;)
+            most[i * stride + j] = alike(&a[i], &b[j]) ? 1 + most[(i + 1) * stride + j + 1]
+                                                       : MAX(most[(i + 1) * stride + j], most[i * stride + j + 1]);
+    Matching matching = {NEW(LayerPair, most[0])};
+    for (size_t i = 0, j = 0; i < rows || j < columns;) {
+        if (i < rows && j < columns && alike(&a[i], &b[j])) {
+            matching.pairs[matching.count++] = (LayerPair){{a[i].layer, b[j].layer},
+                                                           {a[i].direction, b[j].direction},
+                                                           {a[i].rnn, b[j].rnn},
+                                                           {a[i].name, b[j].name}};
+            i++;
+            j++;
+        } else if (j == columns || (i < rows && most[(i + 1) * stride + j] >= most[i * stride + j + 1])) {
+            strings_add(&matching.unmatched[0], "%s", a[i++].name);
+        } else {
+            strings_add(&matching.unmatched[1], "%s", b[j++].name);
+        }
+    }
+    free(most);
+    free(a);
+    free(b);
+    return matching;
+}
+
+void matching_free(Matching *matching) {
+    free(matching->pairs);
+    strings_free(&matching->unmatched[0]);
+    strings_free(&matching->unmatched[1]);
+    *matching = (Matching){0};
+}
+
+static bool is_softmax(ActivationKind kind) {
+    return kind == ACTIVATION_SOFTMAX || kind == ACTIVATION_LOG_SOFTMAX;
+}
+
+Model *model_ending_like(Model *other, const Model *model) {
+    ActivationKind wanted = model_output_activation(model), own = model_output_activation(other);
+    ActivationKind either = wanted == ACTIVATION_LINEAR ? own : wanted;
+    bool only_one = (wanted == ACTIVATION_LINEAR || own == ACTIVATION_LINEAR) &&
+                    (is_softmax(either) || either == ACTIVATION_SIGMOID);
+    if (wanted == own || !(only_one || (is_softmax(wanted) && is_softmax(own))))
+        return model_retain(other);
+    Model *copy = model_copy(other);
+    if (own == ACTIVATION_LINEAR) {
+        model_add_activation(copy, (Activation){wanted});
+        copy->layers[copy->layer_count - 1].units = model_output_width(other);
+        return copy;
+    }
+    Layer *last = &copy->layers[copy->layer_count - 1];
+    while (last->kind != LAYER_ACTIVATION || last->activation.kind != own)
+        last--;
+    last->activation.kind = wanted;
+    return copy;
+}
+
+const char *weight_kind_name(WeightKind kind) {
+    static const char *const names[WEIGHT_KINDS] = {"kernel", "recurrent kernel", "bias", "candidate bias"};
+    return names[kind];
+}
+
+Movement weights_movement(const Model *model, const Model *other, const LayerPair *pair, size_t kind, size_t gate) {
+    size_t units = model->layers[pair->layer[0]].units;
+    double largest = 0, moved = 0, norms[2] = {0};
+    for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
+        const Tensor *a = &paired_weights(model, pair, 0)[w], *b = &paired_weights(other, pair, 1)[w];
+        const Tensor *shaped = a->values ? a : b;
+        for (size_t k = 0; (kind == EVERY || kind == w) && k < tensor_size(shaped); k++) {
+            if (gate != EVERY && gate != (w == WEIGHT_CANDIDATE_BIAS ? CANDIDATE_GATE : k % shaped->columns / units))
+                continue;
+            double x = tensor_at(a, k), y = tensor_at(b, k), apart = values_apart((float)x, (float)y);
+            largest = MAX(largest, apart);
+            moved += apart * apart;
+            norms[0] += isfinite(x) ? x * x : 0;
+            norms[1] += isfinite(y) ? y * y : 0;
+        }
+    }
+    return (Movement){largest, moved > 0 ? sqrt(moved / MAX(norms[0], norms[1])) : 0};
+}

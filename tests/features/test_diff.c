@@ -147,7 +147,8 @@ static void keep_bits(Model *model, int bits, double least_spacing) {
     for (size_t layer = 0; layer < model->layer_count; layer++) {
         for (Tensor *tensor = weights_of(model, layer); tensor < weights_of(model, layer) + WEIGHT_KINDS; tensor++) {
             for (size_t k = 0; k < size_of(tensor); k++) {
-                double large = 0x1.8p52 * fmax(exp2(floor(log2(fabsf(tensor->values[k]))) + 1 - bits), least_spacing);
+                double large =
+                    0x1.8p52 * fmax(exp2(floor(log2(fabs((double)tensor->values[k]))) + 1 - bits), least_spacing);
                 tensor->values[k] = (float)(tensor->values[k] + large - large);
             }
         }
@@ -431,6 +432,24 @@ TEST(a_regression_is_judged_in_the_units_of_the_data) {
     REQUIRE_CONTAINS(said(run_json("%s --set oracle.delta=3", line)), "No answer differs by 3 or more");
 }
 
+TEST(each_model_carries_its_own_state) {
+    Error error;
+    Model *model = model_open(&(ModelOptions){source_path("samples/sensor/model.safetensors")}, &error);
+    REQUIRE_OK(model, error);
+    model->steps = 2; // so that the state that a window starts in decides its answer
+    const char *first = saved(model_retain(model), "a.safetensors");
+    Tensor *bias = &weights_of(model, model->rnns[0].layer)[WEIGHT_BIAS];
+    memset(bias->values, 0, size_of(bias) * sizeof(float));
+    const char *other = saved(model, "b.safetensors");
+    const char *data = kept(string_format("%s --input temperature,humidity,sunlight --labels temperature "
+                                          "--normalise zscore --state carry --range 5:70",
+                                          source_path("samples/sensor/test.csv")));
+    double rmse = json_number(run_json("predict %s %s", other, data), "rmse", NAN);
+    const cJSON *json = run_json("diff %s %s %s", first, other, data);
+    assert_string_equal(causes_in(json), "missing_bias");
+    REQUIRE_NEAR(json_number(json, "other_rmse", NAN), rmse, 1e-5);
+}
+
 TEST(wrong_use_is_refused) {
     const char *digits = source_path("samples/digits/model.safetensors");
     REQUIRE_REFUSAL(run_program("diff %s", digits), 2, "MODEL OTHER [DATA]");
@@ -451,7 +470,7 @@ TEST(the_explorer_goes_to_changed_inputs_and_the_parting) {
         if (input->valueint > 0)
             explorer_key(explorer, "n");
         REQUIRE(now->position == (size_t)input->valueint);
-        REQUIRE_CONTAINS(screen_text(explorer, 130, 36), "this answer differs");
+        REQUIRE_CONTAINS(screen_text(explorer, 130, 36), "answer differs");
     }
     enter(explorer, "goto end; parting all");
     REQUIRE((double)now->position == json_number(first, "input", -1) &&
@@ -460,7 +479,7 @@ TEST(the_explorer_goes_to_changed_inputs_and_the_parting) {
     explorer_key(explorer, "F");
     REQUIRE_CONTAINS(screen_text(explorer, 130, 36), "weights moved");
     enter(explorer, kept(string_format("diff %s", source_path("samples/digits/setup.json"))));
-    REQUIRE_CONTAINS(screen_text(explorer, 60, 20), "this answer agrees");
+    REQUIRE_CONTAINS(screen_text(explorer, 60, 20), "answer agrees");
     REQUIRE_CONTAINS(refuse(explorer, "disagreement +1"), "no answer differs");
 }
 
@@ -470,4 +489,5 @@ RUN_TESTS(CASE(planted_causes_are_named), CASE(the_model_at_fault_is_named_which
           CASE(names_dropout_and_a_final_softmax_do_not_confuse), CASE(one_model_in_two_formats_agrees),
           CASE(a_new_head_and_nan_are_named), CASE(padding_does_not_count), CASE(fine_tuning_is_given_no_cause),
           CASE(answers_and_scores_are_those_of_predict), CASE(a_regression_is_judged_in_the_units_of_the_data),
-          CASE(wrong_use_is_refused), CASE(the_explorer_goes_to_changed_inputs_and_the_parting))
+          CASE(each_model_carries_its_own_state), CASE(wrong_use_is_refused),
+          CASE(the_explorer_goes_to_changed_inputs_and_the_parting))

@@ -78,6 +78,8 @@ typedef struct {
     const Matching *matching;
     const Dataset *data;
     Oracle oracle; // an answer has changed if it says so, or if either model gives none
+    // Where state is carried along `data`, a carried_borrow of it for the other engine; else NULL.
+    const Dataset *other_stream;
 } ModelPair;
 
 // Over the inputs at `positions`, or all if that is NULL. Padding is left out. It fails if it is cancelled.

@@ -21,6 +21,8 @@ void diff_free(Diff *diff) {
     differences_free(&diff->differences);
     matching_free(&diff->matching);
     task_free(&diff->task);
+    if (diff->pair.other_stream)
+        carried_return(&diff->other_stream);
     dataset_release(diff->data);
     engine_free(diff->other_engine);
     free(diff);
@@ -49,6 +51,27 @@ static void name_models(Diff *diff) {
     diff->names[1] = shown(usable ? b : "OTHER");
 }
 
+// Each model carries its own state. An export seldom says that it is stateful, so it carries as the model does.
+static bool carry_other(Diff *diff, Report *report, Error *error) {
+    Model *other = engine_model(diff->other_engine);
+    if (!dataset_is_stream(diff->data)) {
+        if (model_is_stateful(other) && !diff->data->carried)
+            strings_add(&report->notes, "%s is stateful, but each input starts from zeros (--state carry changes it)",
+                        diff->names[1].text);
+        return true;
+    }
+    if (!model_is_stateful(other)) {
+        other->batch = diff->models[0]->batch;
+        for (const LayerPair *pair = diff->matching.pairs; pair < diff->matching.pairs + diff->matching.count; pair++)
+            other->layers[pair->layer[1]].stateful = diff->models[0]->layers[pair->layer[0]].stateful;
+    }
+    if (!model_check_carries(other, error))
+        return false;
+    diff->other_stream = carried_borrow(diff->data, diff->other_engine);
+    diff->pair.other_stream = &diff->other_stream;
+    return true;
+}
+
 static bool open_pair(const Request *request, Diff *diff, Report *report, Error *error) {
     const Session *session = request->session;
     const Model *model = session->model;
@@ -75,7 +98,7 @@ static bool open_pair(const Request *request, Diff *diff, Report *report, Error 
     diff->matching = match_layers(model, other);
     diff->pair = (ModelPair){{session->engine, diff->other_engine}, &diff->matching, diff->data, {&diff->task}};
     diff->pair.oracle.delta = session_oracle_or_any(session, request->settings).delta;
-    return true;
+    return carry_other(diff, report, error);
 }
 
 bool run_diff(const Request *request, Report *report, Error *error) {

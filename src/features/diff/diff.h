@@ -11,6 +11,7 @@ typedef struct {
     ActivationKind other_ending;
     Engine *other_engine;
     Dataset *data;
+    Dataset other_stream; // see ModelPair
     bool generated;
     Task task;
     Matching matching;

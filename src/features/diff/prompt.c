@@ -25,7 +25,9 @@ const DiffState *diff_at_cursor(Workspace *workspace) {
     ModelPair pair = state->diff->pair;
     pair.data = &unlabelled;
     state->input_serial = workspace->input_serial;
-    state->trace = trace_of_input(pair.engines[1], workspace->state.source, workspace->state.position, &(Error){0});
+    const Dataset *source = workspace->state.source;
+    source = source == state->diff->data && pair.other_stream ? pair.other_stream : source;
+    state->trace = trace_of_input(pair.engines[1], source, workspace->state.position, &(Error){0});
     if (state->trace)
         state->here =
             differences_of_runs(&pair, workspace_unpoked(workspace)->run, state->trace->run, workspace->state.position);

@@ -189,7 +189,7 @@ static void draw_gaps(const Sides *sides, Rect *rest, int room) {
     const InputDifference *input = &sides->here->inputs[0];
     if (sides->here->outputs_compared)
         pen_write_right(&top, ink(sides->grid, input->changed ? INK_BAD : INK_GOOD), " %s ",
-                        input->changed ? "this answer differs" : "this answer agrees");
+                        input->changed ? "answer differs" : "answer agrees");
     draw_gap_legend(sides->grid, panel_bottom(sides->grid, area));
     size_t skipped =
         chosen && layers > inside.height ? (size_t)MAX(chosen - matching->pairs + 1 - inside.height, 0) : 0;

@@ -44,11 +44,14 @@ static bool run_trial(const Trials *trials, unsigned kinds, bool always, Trial *
         Engine *engines[2] = {engine_new(copies[0], KERNEL_BEST), engine_new(copies[1], KERNEL_BEST)};
         changed.engines[0] = engines[0];
         changed.engines[1] = engines[1];
+        Dataset stream = carried_borrow(changed.data, engines[1]);
+        changed.other_stream = changed.other_stream ? &stream : NULL;
         Differences differences;
         ok = differences_measure(&changed, trials->positions, trials->count, trials->workers, &differences, error);
         trial->parts_at = differences.first.pair;
         trial->difference = differences.outputs_compared ? differences.output.difference : NAN;
         differences_free(&differences);
+        carried_return(&stream);
         engine_free(engines[0]);
         engine_free(engines[1]);
     }

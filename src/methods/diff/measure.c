@@ -195,8 +195,9 @@ static void visit_model(void *context, Run *run, size_t first, size_t worker) {
     Worker *own = (Worker *)context + worker;
     own->run = run;
     own->first = first;
-    BatchPass pass = {own->models->engines[1], inputs_at(own->models->data, own->positions + first, run->count),
-                      KEEP_ALL, visit_other, own};
+    const Dataset *data = own->models->other_stream ? own->models->other_stream : own->models->data;
+    BatchPass pass = {own->models->engines[1], inputs_at(data, own->positions + first, run->count), KEEP_ALL,
+                      visit_other, own};
     batch_pass_run(&pass, (Workers){1}, &(size_t){0}, &own->error);
 }
 

@@ -129,8 +129,10 @@ static Phrase gate_order(const Undoing *undoing, const size_t *source) {
 static void undo_arrangement(Undoing *undoing, WeightKind kind) {
     static const Arrangement plain = {AS_IT_IS, {0, 1, 2, 3}};
     Tensor *tensor = &undoing->weights[1][kind];
+    if (!tensor->values)
+        return;
     Arrangement best = plain;
-    for (size_t gate = 0; tensor->values && gate < undoing->gates; gate++)
+    for (size_t gate = 0; gate < undoing->gates; gate++)
         best.distance += gate_distance(undoing, kind, AS_IT_IS, gate, gate);
     for (Layout layout = 0; layout < LAYOUTS && best.distance > 0; layout++)
         if (layout == AS_IT_IS || (tensor->rows > 1 && (layout != GATES_TRANSPOSED || tensor->rows == undoing->units)))
@@ -181,14 +183,15 @@ static void split_bias_alike(const Undoing *undoing) {
 
 static bool is_zero(const Tensor *tensor) {
     for (size_t k = 0; k < tensor_size(tensor); k++)
-        if (tensor->values[k] != 0)
+        if (tensor_at(tensor, k) != 0)
             return false;
     return true;
 }
 
 static void restore(const Undoing *undoing, WeightKind kind) {
-    for (size_t k = 0; k < tensor_size(&undoing->weights[1][kind]); k++)
-        undoing->weights[1][kind].values[k] = tensor_at(&undoing->weights[0][kind], k);
+    const Tensor *tensor = &undoing->weights[1][kind];
+    for (size_t k = 0; tensor->values && k < tensor_size(tensor); k++)
+        tensor->values[k] = tensor_at(&undoing->weights[0][kind], k);
 }
 
 static void undo_reset(Undoing *undoing) {

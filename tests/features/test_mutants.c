@@ -191,7 +191,7 @@ static void require_recreated(const MutationAnalysis *analysis, size_t index, co
     run->intervention_count = mutant.intervention.rnn != NOT_FOUND;
     run_forward(run);
     float *output = NEW(float, run_output_size(run));
-    run_output(run, 0, output);
+    run_raw_output(run, 0, output);
     assert_memory_equal(output, analysis->outputs + index * TESTS * run_output_size(run),
                         run_output_size(run) * sizeof(float));
     free(output);

@@ -114,7 +114,17 @@ TEST(the_view_leads_with_the_findings_and_names_no_step_on_a_few_mutants) {
     REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "No mutant here acts at one step.");
 }
 
-RUN_TESTS(CASE(chance_singles_out_few_steps_and_tests), CASE(a_step_is_sensitive_only_against_the_same_operator),
-          CASE(a_test_that_kills_far_more_is_fragile),
+// The hand model's layer has two units to block, and four steps after which to clear its state.
+TEST(no_mutant_is_drawn_twice) {
+    const char *command =
+        kept(string_format("mutants %s %s --layer memory --no-filter --count 20 --op", hand_model(), hand_data()));
+    REQUIRE(json_number(run_json("%s neb", command), "mutants", 0) == 2);
+    REQUIRE(json_number(run_json("%s ssc", command), "mutants", 0) == 4);
+    REQUIRE(json_number(run_json("%s sgf,dggf", command), "mutants", 0) == 20);
+    REQUIRE_CONTAINS(run_program("%s neb", command).err, "18 of the mutants were given up");
+}
+
+RUN_TESTS(CASE(no_mutant_is_drawn_twice), CASE(chance_singles_out_few_steps_and_tests),
+          CASE(a_step_is_sensitive_only_against_the_same_operator), CASE(a_test_that_kills_far_more_is_fragile),
           CASE(only_a_mutant_that_met_every_test_and_did_something_survives),
           CASE(the_view_leads_with_the_findings_and_names_no_step_on_a_few_mutants))

@@ -193,7 +193,8 @@ static void report_analysis(const MutationAnalysis *analysis, const Session *ses
                     counted(scores.mutants, "mutant").text);
     else if (scores.mutants < analysis->options.count)
         strings_add(&report->notes,
-                    "%zu of the mutants were given up after ten draws that changed nothing or failed the filter",
+                    "%zu of the mutants were given up after ten draws that changed nothing, repeated another or failed "
+                    "the filter",
                     analysis->options.count - scores.mutants);
 }
 

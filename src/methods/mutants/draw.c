@@ -1,6 +1,10 @@
-// Draws mutants a group at a time, and draws again those that the filter rejects.
+// Draws mutants a group at a time, and draws again those that change nothing, repeat another or fail the filter.
 #include "methods/mutants/work.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/string_index.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 enum { FIRST_GROUP = 16, ATTEMPTS = 10, KEYS_A_SEED = 10000000 };
 static const double KEPT_ACCURACY = 0.9;
@@ -33,6 +37,52 @@ static MutantSpec mutant_spec_for(const AnalysisOptions *options, Slot slot) {
         spec.id++;
     spec.key = (options->seed % KEYS_A_SEED * KEYS_A_SEED + slot.place) * ATTEMPTS + slot.attempts;
     return spec;
+}
+
+static uint64_t hash_more(uint64_t hash, const size_t *numbers, size_t count, float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    for (size_t k = 0; k <= count; k++) {
+        hash = (hash ^ (k < count ? numbers[k] : bits)) * 0x9E3779B97F4A7C15;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+// Of what it does, whatever its operator and key.
+static uint64_t mutant_hash(const Mutant *mutant) {
+    const Intervention *change = &mutant->intervention;
+    size_t where[] = {change->rnn, change->signal, change->step, change->change, change->source_step};
+    uint64_t hash = hash_more(0x5DEECE66D, where, COUNT_OF(where), mutant->factors ? *mutant->factors : change->value);
+    for (size_t k = 0; k < mutant->change_count; k++) {
+        const WeightChange *weight = &mutant->changes[k];
+        size_t at[] = {weight->site.layer, weight->site.direction, weight->kind, weight->index};
+        hash = hash_more(hash, at, COUNT_OF(at), weight->value);
+    }
+    return hash;
+}
+
+typedef struct {
+    Strings hashes;
+    StringIndex index;
+} Drawn;
+
+// False if the slot's attempts run out before one that changes something and is new. Named mutants are always taken.
+static bool draw_new(const AnalysisWork *work, Drawn *drawn, Slot *slot, Mutant *mutant) {
+    const AnalysisOptions *options = &work->analysis->options;
+    for (; slot->attempts < ATTEMPTS; slot->attempts++) {
+        *mutant = mutant_new(work->model, mutant_spec_for(options, *slot), work->steps);
+        if (options->named)
+            return true;
+        Phrase hash = phrase("%016" PRIx64, mutant_hash(mutant));
+        if (!mutant_is_inert(mutant) && string_index_find(&drawn->index, hash.text, 16) == NOT_FOUND) {
+            strings_add(&drawn->hashes, "%s", hash.text);
+            string_index_add(&drawn->index, drawn->hashes.items[drawn->hashes.count - 1], 0);
+            return true;
+        }
+        mutant_free(mutant);
+    }
+    return false;
 }
 
 // Sets `accepted` for each mutant, from a run on the filter's own tests.
@@ -84,6 +134,7 @@ bool draw_mutants(AnalysisWork *work, MutantSpec *listed, size_t *listed_count) 
     const AnalysisOptions *options = &analysis->options;
     Slot *queue = NULL, slots[GROUP];
     Mutant mutants[GROUP];
+    Drawn drawn = {0};
     size_t queued = 0;
     for (size_t place = 0; place < options->count; place++)
         APPEND(queue, queued, (Slot){place});
@@ -94,18 +145,11 @@ bool draw_mutants(AnalysisWork *work, MutantSpec *listed, size_t *listed_count) 
         // cache.
         for (size_t size = GROUP, start = next; next < queued && count < size; next++) {
             Slot slot = queue[next];
-            mutants[count] = mutant_new(work->model, mutant_spec_for(options, slot), work->steps);
-            while (mutant_is_inert(&mutants[count]) && !options->named && slot.attempts + 1 < ATTEMPTS) {
-                mutant_free(&mutants[count]);
-                slot.attempts++;
-                mutants[count] = mutant_new(work->model, mutant_spec_for(options, slot), work->steps);
-            }
+            if (!draw_new(work, &drawn, &slot, &mutants[count]))
+                continue;
             if (start == 0 && mutants[count].first_layer <= work->model->rnns[work->model->rnn_count - 1].layer)
                 size = FIRST_GROUP;
-            if (mutant_is_inert(&mutants[count]) && !options->named)
-                mutant_free(&mutants[count]);
-            else
-                slots[count++] = slot;
+            slots[count++] = slot;
         }
         finished = try_group(work, mutants, count, accepted, listed, listed_count);
         for (size_t k = 0; k < count; k++) {
@@ -118,6 +162,8 @@ bool draw_mutants(AnalysisWork *work, MutantSpec *listed, size_t *listed_count) 
         }
         progress_advance(work->progress, settled);
     }
+    string_index_free(&drawn.index);
+    strings_free(&drawn.hashes);
     free(queue);
     return finished;
 }

@@ -105,8 +105,6 @@ Strings ranker_names(void);
 const Ranker *ranker_find(const char *name, Error *error);
 // Among the names of methods, this one stands for the pool's default.
 #define DEFAULT_METHOD "default"
-// Only its name is set, and that is DEFAULT_METHOD.
-const Ranker *ranker_default(void);
 // The method for the pool's task and reference. `why`, unless NULL, gets the reason as a clause.
 const Ranker *ranker_default_for(const Pool *pool, const char **why);
 static inline bool ranker_needs(const Ranker *ranker, RankNeed need) {

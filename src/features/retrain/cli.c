@@ -11,7 +11,7 @@
 #include <string.h>
 
 static const Option retrain_options[] = {
-    {"method", OPTION_TEXT, "NAME", "how to choose from DATA, as for rank (default stability)"},
+    {"method", OPTION_TEXT, "NAME", "how to choose from DATA, as for rank (default by task)"},
     {"budget", OPTION_TEXT, "600|10%", "how many inputs to add (default 10%)"},
     {"fresh", OPTION_FLAG, NULL, "start from new weights rather than fine-tune"},
     {"robustness", OPTION_FLAG, NULL, "also attack the model before and after, and compare the distances"},
@@ -75,7 +75,7 @@ static bool open_test(Retraining *retraining, Error *error) {
 
 static bool choose(Retraining *retraining, Strings *notes, Error *error) {
     const Arguments *given = retraining->request->options;
-    const char *method = argument(given, "method") ? argument(given, "method") : ranker_default()->name;
+    const char *method = argument(given, "method") ? argument(given, "method") : DEFAULT_METHOD;
     if (string_equal(method, "all") || strchr(method, ','))
         return FAIL_USAGE(error, "retrain takes one method; rank --method all compares them");
     char *methods = string_format("%s,random", method);

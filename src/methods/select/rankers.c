@@ -26,11 +26,6 @@ const Ranker *ranker_at(size_t index) {
     return NULL;
 }
 
-const Ranker *ranker_default(void) {
-    static const Ranker unresolved = {DEFAULT_METHOD};
-    return &unresolved;
-}
-
 // bench/topics/rankers.py fails if another method has a better mean TRC.
 const Ranker *ranker_default_for(const Pool *pool, const char **why) {
     static const struct {

@@ -30,6 +30,8 @@ librnnscope_a_SOURCES += \
 	src/features/cursor/prompt.c \
 	src/features/debug/prompt.c \
 	src/features/decode/cli.c \
+	src/features/decode/decode.h \
+	src/features/decode/prompt.c \
 	src/features/diagnose/cli.c \
 	src/features/diff/cli.c \
 	src/features/diff/diff.h \

@@ -1,6 +1,7 @@
 librnnscope_a_SOURCES += \
 	include/rnnscope/methods/attack.h \
 	include/rnnscope/methods/coverage.h \
+	include/rnnscope/methods/decode.h \
 	include/rnnscope/methods/diff.h \
 	include/rnnscope/methods/drift.h \
 	include/rnnscope/methods/estimate.h \
@@ -30,6 +31,11 @@ librnnscope_a_SOURCES += \
 	src/methods/coverage/metrics.c \
 	src/methods/coverage/summary.c \
 	src/methods/coverage/tally.c \
+	src/methods/decode/decode.c \
+	src/methods/decode/language_model.c \
+	src/methods/decode/passage.c \
+	src/methods/decode/reader.c \
+	src/methods/decode/reader.h \
 	src/methods/diff/confirm.c \
 	src/methods/diff/inputs.c \
 	src/methods/diff/match.c \

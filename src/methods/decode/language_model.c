@@ -1,0 +1,112 @@
+// Which token each output stands for, and how much of a text the model reads.
+#include "methods/decode/reader.h"
+#include "rnnscope/base/memory.h"
+
+static size_t id_limit(const Model *model) {
+    return model_vocabulary(model) ? model_vocabulary(model) : model->features;
+}
+
+static bool match_outputs(LanguageModel *language, const Strings *names, Error *error) {
+    const Model *model = engine_model(language->engine);
+    size_t width = model_output_width(model), limit = id_limit(model), size = tokenizer_size(language->tokenizer);
+    if (!model_vocabulary(model) && limit != size)
+        return FAIL(error, "%s: has no embedding and reads %s a step, and the vocabulary has %s; check --vocab",
+                    model->path, counted(limit, "feature").text, counted(size, "id").text);
+    if (width < 2 || (!names && width != limit && (width != size || size > limit)))
+        return FAIL(error,
+                    "%s: its outputs are not tokens: it gives %s and reads %s. decode needs a model that predicts "
+                    "the next token; for this one's answers, use predict",
+                    model->path, counted(width, "value").text, counted(limit, "token").text);
+    language->ids = NEW(size_t, width);
+    for (size_t output = 0; output < width; output++) {
+        size_t id = names ? tokenizer_id(language->tokenizer, names->items[output]) : output;
+        language->ids[output] = id == NOT_FOUND && !tokenizer_token(language->tokenizer, output) ? output : id;
+        if (names && language->ids[output] >= limit)
+            return FAIL(error,
+                        "%s: its output '%s' is no token that it can read, so it cannot write on; for its answers, "
+                        "use predict",
+                        model->path, names->items[output]);
+    }
+    return true;
+}
+
+bool reads_stepwise(const Model *model) {
+    for (size_t l = 0; l < model->layer_count; l++) {
+        const Layer *layer = &model->layers[l];
+        bool takes_last = layer->kind == LAYER_REDUCE && layer->reduction == REDUCE_LAST;
+        if (layer_is_recurrent(layer) ? layer->direction_count > 1 || layer->directions[0].reads_backwards
+                                      : !layer_is_rowwise(layer) && !takes_last)
+            return false;
+    }
+    return true;
+}
+
+bool language_model_init(LanguageModel *language, const Engine *engine, Tokenizer *tokenizer, const Strings *names,
+                         PadOptions padding, bool carries, Error *error) {
+    const Model *model = engine_model(engine);
+    *language = (LanguageModel){engine, tokenizer_retain(tokenizer), .padding = padding};
+    if (carries && reads_stepwise(model)) {
+        language->padding.length = 0;
+        for (size_t rnn = 0; rnn < model->rnn_count; rnn++)
+            language->period = rnn_carries(model, rnn) ? language->period : padding.length;
+    }
+    if (match_outputs(language, names, error))
+        return true;
+    language_model_free(language);
+    return false;
+}
+
+void language_model_free(LanguageModel *language) {
+    tokenizer_release(language->tokenizer);
+    free(language->ids);
+    *language = (LanguageModel){0};
+}
+
+bool language_model_steps_on(const LanguageModel *language) {
+    return !language->padding.length && reads_stepwise(engine_model(language->engine));
+}
+
+size_t language_model_output(const LanguageModel *language, size_t id) {
+    size_t width = model_output_width(engine_model(language->engine));
+    if (id < width && language->ids[id] == id)
+        return id;
+    for (size_t output = 0; output < width; output++)
+        if (language->ids[output] == id)
+            return output;
+    return NOT_FOUND;
+}
+
+static size_t find_spelled(const Tokenizer *tokenizer, const char *token) {
+    static const char *const spellings[][2] = {{"space", " "}, {"\\n", "\n"}, {"\\t", "\t"}, {"\\r", "\r"}};
+    size_t id = tokenizer_id(tokenizer, token);
+    for (size_t k = 0; id == NOT_FOUND && k < COUNT_OF(spellings); k++)
+        if (string_equal(token, spellings[k][0]))
+            id = tokenizer_id(tokenizer, spellings[k][1]);
+    Strings pieces = tokenizer_split(tokenizer, token);
+    if (id == NOT_FOUND && pieces.count == 1)
+        id = tokenizer_id(tokenizer, pieces.items[0]);
+    strings_free(&pieces);
+    return id;
+}
+
+bool language_model_find(const LanguageModel *language, const char *token, size_t *id, Error *error) {
+    *id = find_spelled(language->tokenizer, token);
+    return *id < id_limit(engine_model(language->engine)) ||
+           FAIL_USAGE(error, "'%s' is no token of this model; give one %s of its vocabulary", token,
+                      tokenizer_splitting(language->tokenizer) == SPLIT_WORDS ? "word" : "character");
+}
+
+bool passage_add_text(Passage *passage, const LanguageModel *language, const char *text, Error *error) {
+    Tokens tokens = tokenizer_encode(language->tokenizer, text, (PadOptions){0});
+    size_t limit = id_limit(engine_model(language->engine));
+    bool ok = true;
+    for (const Token *token = tokens.items; ok && token < tokens.items + tokens.count; token++) {
+        if (token->status == TOKEN_DROPPED)
+            continue;
+        ok = token->id < limit || FAIL(error, "'%s' is id %zu, and the model's embedding ends at id %zu; check --vocab",
+                                       token->text, token->id, limit - 1);
+        passage_add(passage, token->id, TOKEN_GIVEN);
+    }
+    tokens_free(&tokens);
+    return ok;
+}

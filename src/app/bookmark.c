@@ -19,6 +19,8 @@ static void add_input(cJSON *object, const Session *session, SampleRef member) {
         cJSON_AddStringToObject(object, "text", sample.text);
     else
         cJSON_AddItemToObject(object, "x", json_floats(sample.x, data->steps * data->features));
+    if (sample.state)
+        cJSON_AddItemToObject(object, "state", json_floats(sample.state, sample.state_size));
     sample_free(&sample);
 }
 
@@ -87,6 +89,18 @@ static Dataset *read_values(const Session *session, const cJSON *list, const cha
     return data;
 }
 
+static bool read_state(const Session *session, const cJSON *list, Dataset *own, Error *error) {
+    if (!list || string_equal(argument(&session->setup.options, "state"), "reset"))
+        return true;
+    size_t size = model_state_size(session->model), count = 0;
+    float *state = NEW(float, size);
+    const cJSON *item = cJSON_IsArray(list) ? list->child : NULL;
+    for (; item && count < size; item = item->next)
+        state[count++] = (float)cJSON_GetNumberValue(item);
+    dataset_store_states(own, state, size);
+    return (count == size && !item) || FAIL(error, "\"state\" must be a list of %s", counted(size, "number").text);
+}
+
 // The caller releases member->source, which is NULL when the object names no input.
 static bool read_input(const Session *session, const cJSON *object, SampleRef *member, Error *error) {
     Dataset *data = session->data;
@@ -107,7 +121,7 @@ static bool read_input(const Session *session, const cJSON *object, SampleRef *m
         } else if (own) {
             string_replace(&own->path, name);
         }
-        return member->source != NULL;
+        return member->source && read_state(session, json_get(object, "state"), member->source, error);
     }
     if (!data || !json_get(object, "input"))
         return true;

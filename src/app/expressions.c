@@ -1,5 +1,5 @@
 // Expressions on the workspace: the terms that features add, breakpoints, and the targets of pokes.
-#include "app/workspace.h"
+#include "app/stream.h"
 #include "rnnscope/base/memory.h"
 
 #include <ctype.h>
@@ -71,13 +71,18 @@ bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *br
 
 bool workspace_advance(Workspace *workspace) {
     State *state = &workspace->state;
-    if (state->cursor.step + 1 >= workspace_visible_steps(workspace).end) {
+    if (state->cursor.step + 1 >= workspace_visible_steps(workspace).end &&
+        (state->poke_count || workspace_neighbour(workspace, true) == NOT_FOUND)) {
         workspace_say(workspace, MESSAGE_INFO, "Reached the last step%s. The answer is %s.",
                       state->breakpoint_count ? " with no breakpoint met" : "",
                       session_answer(workspace->session, trace_answer(workspace->trace)).text);
         return false;
     }
-    state->cursor.step++;
+    Error error;
+    if (!workspace_move_steps(workspace, 1, true, &error)) {
+        workspace_say(workspace, MESSAGE_ERROR, "%s", error.message);
+        return false;
+    }
     for (size_t k = 0; k < state->breakpoint_count; k++) {
         if (workspace_breakpoint_holds(workspace, &state->breakpoints[k])) {
             workspace_say(workspace, MESSAGE_STOP, "Stopped at step %zu: break when %s", state->cursor.step,

@@ -39,6 +39,8 @@ librnnscope_a_SOURCES += \
 	src/app/session/setup.h \
 	src/app/settings.c \
 	src/app/settings.h \
+	src/app/stream.c \
+	src/app/stream.h \
 	src/app/undo.c \
 	src/app/watch.c \
 	src/app/workspace.c \

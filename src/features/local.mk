@@ -28,6 +28,8 @@ librnnscope_a_SOURCES += \
 	src/features/coverage/terms.c \
 	src/features/coverage/view.c \
 	src/features/cursor/prompt.c \
+	src/features/debug/first_pass.c \
+	src/features/debug/first_pass.h \
 	src/features/debug/prompt.c \
 	src/features/decode/cli.c \
 	src/features/decode/decode.h \
@@ -137,6 +139,7 @@ librnnscope_a_SOURCES += \
 check_PROGRAMS += \
 	tests/features/test_attack \
 	tests/features/test_audit \
+	tests/features/test_carried_state \
 	tests/features/test_compare \
 	tests/features/test_diff \
 	tests/features/test_forecast \

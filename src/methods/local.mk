@@ -139,6 +139,8 @@ librnnscope_a_SOURCES += \
 	src/methods/train/adam.c \
 	src/methods/train/adam.h \
 	src/methods/train/enlarge.c \
+	src/methods/train/lanes.c \
+	src/methods/train/lanes.h \
 	src/methods/train/layers.c \
 	src/methods/train/loss.c \
 	src/methods/train/loss.h \

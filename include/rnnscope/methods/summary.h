@@ -15,8 +15,9 @@ enum { GATE_LEVELS = 200, GATE_UNSEEN = 255 };
 // One input's, pointing into its Summaries.
 typedef struct {
     StepSummary *steps;
-    float *last;       // [units]: h after the last step that counts; NaN without one
-    uint8_t *extremes; // [units][gates][2]: how near each gate came to 0, and to 1
+    float *last;          // [units]: h after the last step that counts; NaN without one
+    uint8_t *extremes;    // [units][gates][2]: how near each gate came to 0, and to 1
+    StepSummary *initial; // pos and neg of the h that the layer started in
 } Summary;
 
 typedef struct {

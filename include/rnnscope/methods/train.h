@@ -37,6 +37,7 @@ typedef struct {
 // Whether every input has a label, as training needs.
 bool train_has_labels(const Dataset *data, Error *error);
 // Changes the weights of `model`, which nobody else may be using. The data needs labels. The loss is cross-entropy
-// for classes, and squared error in the model's own units for values. Batch normalisation stays frozen.
+// for classes, and squared error in the model's own units for values. Batch normalisation stays frozen. Inputs
+// that carry state are taken in order, and the gradient stops at the start of each.
 bool train(Model *model, const Task *task, const Dataset *data, const TrainOptions *options, Workers workers,
            TrainResult *result, Error *error);

@@ -52,6 +52,17 @@ bool setup_carry_state(const Setup *setup, Engine *engine, Dataset *data, Error 
     return true;
 }
 
+bool setup_carry_model_state(const Setup *setup, Model *model, Dataset *data, Error *error) {
+    if (!data || (!data->carried && !setup_carries(setup, model)))
+        return true;
+    Model *copy = model_copy(model);
+    Engine *engine = engine_new(copy, KERNEL_BEST);
+    bool ok = setup_carry_state(setup, engine, data, error);
+    engine_free(engine);
+    model_release(copy);
+    return ok;
+}
+
 static char *carrying_layers(const Model *model) {
     Text names = {0};
     for (size_t rnn = 0; rnn < model->rnn_count; rnn++)

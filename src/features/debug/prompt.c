@@ -1,5 +1,6 @@
 // Breakpoints, playing, print, poke and undo.
-#include "app/workspace.h"
+#include "app/stream.h"
+#include "features/debug/first_pass.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -69,18 +70,38 @@ static bool act_delete(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
+static bool at_last_step(const Workspace *workspace) {
+    return workspace->state.cursor.step + 1 >= workspace_visible_steps(workspace).end;
+}
+
+static bool goes_on(const Workspace *workspace) {
+    return !workspace->state.poke_count && workspace_neighbour(workspace, true) != NOT_FOUND;
+}
+
+// It leaves an input only to look for a breakpoint, and a stream may be too long to wait for the end of.
 static bool act_continue(Workspace *workspace, UNUSED const Call *call, UNUSED Error *error) {
+    enum { MOST_STEPS = 5000, MOST_MULTIPLY_ADDS = 50000000 };
+    const State *state = &workspace->state;
+    uint64_t work = 0;
     workspace->playing = false;
-    while (workspace_advance(workspace))
-        continue;
+    for (size_t steps = 1; workspace_advance(workspace); steps++) {
+        if (!at_last_step(workspace) || !goes_on(workspace))
+            continue;
+        work += workspace->trace->run->multiply_adds;
+        if (state->breakpoint_count && steps < MOST_STEPS && work < MOST_MULTIPLY_ADDS)
+            continue;
+        workspace_say(workspace, MESSAGE_INFO, "Reached the end of input %zu%s. The answer is %s. continue goes on.",
+                      state->source->first + state->position, state->breakpoint_count ? " with no breakpoint met" : "",
+                      session_answer(workspace->session, trace_answer(workspace->trace)).text);
+        break;
+    }
     return true;
 }
 
 static bool act_play(Workspace *workspace, UNUSED const Call *call, UNUSED Error *error) {
-    Range visible = workspace_visible_steps(workspace);
     workspace->playing = !workspace->playing;
-    if (workspace->playing && workspace->state.cursor.step + 1 >= visible.end)
-        workspace->state.cursor.step = visible.begin;
+    if (workspace->playing && at_last_step(workspace) && !goes_on(workspace))
+        workspace->state.cursor.step = workspace_visible_steps(workspace).begin;
     return true;
 }
 
@@ -195,4 +216,20 @@ static const Binding keys[] = {
     {"b", "prompt break when"}, {"c", "continue"}, {"=", "prompt poke"}, {"u", "undo"}, {"U C-r", "redo"}, {0},
 };
 
-const Feature debug_feature = {.commands = {commands}, .settings = settings, .keys = keys, .terms = terms};
+extern const Feature debug_feature;
+
+static void refresh(Workspace *workspace) {
+    first_pass_start(feature_state(workspace, &debug_feature), workspace);
+}
+
+static void free_state(Workspace *workspace) {
+    first_pass_stop(feature_state(workspace, &debug_feature));
+}
+
+const Feature debug_feature = {.commands = {commands},
+                               .settings = settings,
+                               .keys = keys,
+                               .terms = terms,
+                               .state_size = sizeof(FirstPass),
+                               .free_state = free_state,
+                               .refresh = refresh};

@@ -1,5 +1,6 @@
 // `retrain`: does labelling what a method chooses help more than labelling at random, or than training alone?
 #include "app/feature.h"
+#include "app/session/carry.h"
 #include "app/session/predictions.h"
 #include "features/rank/run.h"
 #include "features/retrain/robustness.h"
@@ -70,7 +71,8 @@ static bool open_test(Retraining *retraining, Error *error) {
            (test->labels ||
             FAIL_USAGE(error, "%s: has no labels to score by; give --test-labels, or an .npz with x and y",
                        test->path)) &&
-           dataset_check_alike(session->data, test, error) && task_check_labels(&session->task, test, error);
+           dataset_check_alike(session->data, test, error) && task_check_labels(&session->task, test, error) &&
+           setup_carry_state(retraining->request->setup, session->engine, test, error);
 }
 
 static bool choose(Retraining *retraining, Strings *notes, Error *error) {
@@ -183,6 +185,10 @@ static void report_retraining(const Retraining *retraining, Report *report) {
         strings_add(
             &report->notes,
             "DATA is a suite, whose gain may lie in robustness rather than in the score; --robustness measures it");
+    if (session->data->carried)
+        strings_add(&report->notes,
+                    "the scores are with carried state, but chosen inputs are no stream, so the training "
+                    "starts each from zeros; train MODEL DATA carries it");
     note_overlap(session->data, session->reference, "DATA and the reference", &report->notes);
     note_overlap(session->data, retraining->test, "DATA and the test set", &report->notes);
     note_overlap(session->reference, retraining->test, "the reference and the test set", &report->notes);
@@ -204,8 +210,9 @@ static bool run_retrain(const Request *request, Report *report, Error *error) {
 }
 
 static const Command commands[] = {
-    {"retrain", "", "add the inputs that a method chooses to the reference, and train again", NEEDS_MODEL | NEEDS_DATA,
-     .run = run_retrain, .options = retrain_options, .outputs = ".safetensors"},
+    {"retrain", "", "add the inputs that a method chooses to the reference, and train again",
+     NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE, .run = run_retrain, .options = retrain_options,
+     .outputs = ".safetensors"},
     {0},
 };
 

@@ -52,6 +52,23 @@ static void note_padding(Notes *notes) {
     }
 }
 
+static void note_carried(Notes *notes) {
+    const DrawContext *context = notes->context;
+    const State *state = &context->explorer->workspace.state;
+    const Model *model = context->trace->model;
+    if (!context->trace->state)
+        return;
+    size_t before = dataset_input_before(state->source, state->source->first + state->position, model->batch);
+    if (!rnn_carries(model, context->cursor.rnn))
+        note(notes, INK_DIM, "not stateful: began at 0");
+    else if (!dataset_is_stream(state->source))
+        note(notes, INK_DIM, "began in its seed's state");
+    else if (before == NOT_FOUND)
+        note(notes, INK_DIM, "a stream begins, at 0");
+    else
+        note(notes, INK_ACCENT, "state from input %zu", before);
+}
+
 static void note_pokes(Notes *notes) {
     const DrawContext *context = notes->context;
     if (!context->unpoked)
@@ -200,6 +217,7 @@ void draw_notes_panel(const DrawContext *context, Rect area) {
         note(&notes, INK_BAD, "%s", overflow_text(trace).text);
     note_pokes(&notes);
     note_breakpoints(&notes);
+    note_carried(&notes);
     note_coverage(&notes);
     note_padding(&notes);
 

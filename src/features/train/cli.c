@@ -1,4 +1,5 @@
 #include "app/feature.h"
+#include "app/session/carry.h"
 #include "app/session/forecast.h"
 
 #include "rnnscope/base/memory.h"
@@ -80,6 +81,22 @@ static bool open_training(Training *training, const Request *request, Error *err
     return ok;
 }
 
+// The model is marked as it is trained, so that it opens that way.
+static bool settle_state(Training *training, const Request *request, Strings *notes, Error *error) {
+    const Setup *setup = request->setup;
+    Model *model = training->model;
+    if (!setup_carry_model_state(setup, model, training->data, error) ||
+        !setup_carry_model_state(setup, model, training->test, error))
+        return false;
+    describe_state(setup, model, training->data, notes);
+    bool carries = setup_carries(setup, model);
+    for (size_t rnn = 0, changes = carries != model_is_stateful(model); changes && rnn < model->rnn_count; rnn++)
+        model->layers[model->rnns[rnn].layer].stateful = carries;
+    if (dataset_is_stream(training->data) && model->batch > 1 && argument(request->options, "batch"))
+        strings_add(notes, "--batch is passed over: the model carries a state for each of %zu inputs", model->batch);
+    return true;
+}
+
 static bool report_score(const Training *training, Workers workers, Report *report, Error *error) {
     const Dataset *data = training->test ? training->test : training->data;
     Engine *engine = engine_new(training->model, KERNEL_BEST);
@@ -157,7 +174,8 @@ static bool run_train(const Request *request, Report *report, Error *error) {
     bool ok = open_training(&training, request, error);
     if (ok) {
         strings_add_all(&report->notes, &training.data->assumptions);
-        ok = train_and_save(&training, request, report, error);
+        ok = settle_state(&training, request, &report->notes, error) &&
+             train_and_save(&training, request, report, error);
     }
     model_release(training.model);
     dataset_release(training.data);
@@ -167,8 +185,9 @@ static bool run_train(const Request *request, Report *report, Error *error) {
 }
 
 static const Command commands[] = {
-    {"train", "", "train a new model on DATA, or fine-tune MODEL on it", NEEDS_MODEL | OPENS_FILES | DATA_ALONE,
-     .run = run_train, .options = train_options, .outputs = ".safetensors"},
+    {"train", "", "train a new model on DATA, or fine-tune MODEL on it",
+     NEEDS_MODEL | OPENS_FILES | DATA_ALONE | CARRIES_STATE, .run = run_train, .options = train_options,
+     .outputs = ".safetensors"},
     {0},
 };
 

@@ -10,7 +10,7 @@ static double if_counted(Summary summary, size_t step, double value) {
 
 static StepSummary before(Summary summary, size_t step, size_t steps, bool backwards) {
     size_t earlier = backwards ? step + 1 : step - 1;
-    return earlier < steps ? summary.steps[earlier] : (StepSummary){0};
+    return earlier < steps ? summary.steps[earlier] : *summary.initial;
 }
 
 double magnitude_at(Summary summary, size_t step) {

@@ -22,6 +22,7 @@ bool summaries_init(Summaries *summaries, const Model *model, size_t rnn, size_t
     const Layer *layer = rnn_layer(model, rnn);
     *summaries = (Summaries){count, shapes[model->rnns[rnn].layer].steps, layer->units, layer_gates(layer) - 1};
     if ((summaries->all.steps = allocate_checked(count, summaries->steps * sizeof(StepSummary), error)) &&
+        (summaries->all.initial = allocate_checked(count, sizeof(StepSummary), error)) &&
         (summaries->all.last = allocate_checked(count, layer->units * sizeof(float), error)) &&
         (summaries->all.extremes = allocate_checked(count, 2 * layer->units * summaries->gates, error)))
         return true;
@@ -32,13 +33,15 @@ bool summaries_init(Summaries *summaries, const Model *model, size_t rnn, size_t
 void summaries_free(Summaries *summaries) {
     free(summaries->all.steps);
     free(summaries->all.last);
+    free(summaries->all.initial);
     free(summaries->all.extremes);
     *summaries = (Summaries){0};
 }
 
 Summary summary_of(const Summaries *summaries, size_t index) {
     return (Summary){summaries->all.steps + index * summaries->steps, summaries->all.last + index * summaries->units,
-                     summaries->all.extremes + index * 2 * summaries->units * summaries->gates};
+                     summaries->all.extremes + index * 2 * summaries->units * summaries->gates,
+                     summaries->all.initial + index};
 }
 
 Summaries summaries_gather(const Summaries *like, const Summary *items, size_t count) {
@@ -47,12 +50,14 @@ Summaries summaries_gather(const Summaries *like, const Summary *items, size_t c
                      steps,
                      units,
                      like->gates,
-                     {NEW(StepSummary, count * steps), NEW(float, count *units), NEW(uint8_t, count * extremes)}};
+                     {NEW(StepSummary, count * steps), NEW(float, count *units), NEW(uint8_t, count * extremes),
+                      NEW(StepSummary, count)}};
     for (size_t k = 0; k < count; k++) {
         Summary copy = summary_of(&all, k);
         memcpy(copy.steps, items[k].steps, steps * sizeof(StepSummary));
         memcpy(copy.last, items[k].last, units * sizeof(float));
         memcpy(copy.extremes, items[k].extremes, extremes);
+        *copy.initial = *items[k].initial;
     }
     return all;
 }
@@ -128,6 +133,8 @@ void summarise(const Summaries *summaries, size_t index, const Run *run, size_t 
     const Layer *layer = rnn_layer(run->model, rnn);
     bool backwards = rnn_direction(run->model, rnn)->reads_backwards;
     size_t last = NOT_FOUND;
+    split_sums(run_initial_signal(run, rnn, SIGNAL_H, input), layer->units, &summary.initial->pos,
+               &summary.initial->neg);
     real = run_rnn_real(run, rnn, (Range){real.begin, MIN(real.end, run->activations[0].shape.steps)});
     for (size_t step = 0; step < summaries->steps; step++) {
         StepSummary *at = &summary.steps[step];

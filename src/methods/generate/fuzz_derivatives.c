@@ -49,7 +49,7 @@ static double gradient_of_change(const Objective *objective) {
     const Criteria *criteria = objective->criteria;
     size_t step = step_of(objective), earlier = criteria->backwards ? step + 1 : step - 1;
     StepSummary now = objective->summary.steps[step],
-                then = earlier < criteria->steps ? objective->summary.steps[earlier] : (StepSummary){0};
+                then = earlier < criteria->steps ? objective->summary.steps[earlier] : *objective->summary.initial;
     double pos = sign_of(now.pos - then.pos), neg = sign_of(now.neg - then.neg);
     if (objective->id == METRIC_STEPWISE)
         pos = neg = sign_of(now.pos + now.neg - then.pos - then.neg) /

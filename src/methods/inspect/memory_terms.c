@@ -49,7 +49,8 @@ void memory_terms_free(MemoryTerms *iterator) {
     free(iterator->kept);
 }
 
-void weigh_final_memory(const Run *run, size_t rnn, size_t input, size_t parts, float *sizes, float *aged) {
+// Returns the finished walk, whose `kept` is the share left of the initial state.
+static MemoryTerms weigh_steps(const Run *run, size_t rnn, size_t input, size_t parts, float *sizes, float *aged) {
     size_t units = rnn_layer(run->model, rnn)->units, steps = run_rnn_steps(run, rnn);
     MemoryTerms iterator = memory_terms_new(
         run, rnn, input, rnn_direction(run->model, rnn)->reads_backwards ? 0 : steps - 1, (Range){0, units});
@@ -60,6 +61,11 @@ void weigh_final_memory(const Run *run, size_t rnn, size_t input, size_t parts, 
             aged[unit] += fabsf(iterator.terms[unit]) * (float)iterator.age;
         }
     }
+    return iterator;
+}
+
+void weigh_final_memory(const Run *run, size_t rnn, size_t input, size_t parts, float *sizes, float *aged) {
+    MemoryTerms iterator = weigh_steps(run, rnn, input, parts, sizes, aged);
     memory_terms_free(&iterator);
 }
 
@@ -70,9 +76,14 @@ double mean_age(double size, double aged) {
 void memory_ages(const Trace *trace, size_t rnn, double *ages) {
     size_t units = rnn_layer(trace->model, rnn)->units;
     float *sizes = NEW(float, 2 * units), *aged = sizes + units;
-    weigh_final_memory(trace->run, rnn, 0, 1, sizes, aged);
-    for (size_t unit = 0; unit < units; unit++)
-        ages[unit] = mean_age(sizes[unit], aged[unit]);
+    MemoryTerms walk = weigh_steps(trace->run, rnn, 0, 1, sizes, aged);
+    // What was carried in is at least as old as the input is long.
+    const float *initial = run_initial_signal(trace->run, rnn, layer_memory(rnn_layer(trace->model, rnn)), 0);
+    for (size_t unit = 0; unit < units; unit++) {
+        float carried = fabsf(walk.kept[unit] * initial[unit]);
+        ages[unit] = mean_age(sizes[unit] + carried, aged[unit] + carried * (float)walk.read);
+    }
+    memory_terms_free(&walk);
     free(sizes);
 }
 

@@ -2,6 +2,7 @@
 // gradients are added in index order.
 
 #include "methods/train/adam.h"
+#include "methods/train/lanes.h"
 #include "methods/train/loss.h"
 #include "methods/train/standard.h"
 #include "rnnscope/base/memory.h"
@@ -38,6 +39,7 @@ typedef struct {
     float *gradient;
     const size_t *batch; // positions in the data
     size_t batch_size, first_shard;
+    Lanes lanes; // none unless state is carried
 } Trainer;
 
 static bool scratch_init(ShardScratch *scratch, const Trainer *trainer, Error *error) {
@@ -74,6 +76,7 @@ static void trainer_free(Trainer *trainer) {
     }
     free(trainer->scratches);
     free(trainer->gradient);
+    lanes_free(&trainer->lanes);
     adam_free(&trainer->adam);
     engine_free(trainer->engine);
 }
@@ -101,8 +104,14 @@ static void work_on_shard(void *context, size_t item, UNUSED size_t worker) {
         if (trainer->dropout > 0)
             drop_at_random(trainer, positions[input], scratch->x);
         run_set_input(run, input, scratch->x);
+        if (trainer->lanes.count)
+            lanes_start(&trainer->lanes, positions[input], run, input);
+        else
+            run_start_as(run, input, trainer->data, positions[input]);
     }
     run_forward(run);
+    for (size_t input = 0; trainer->lanes.count && input < run->count; input++)
+        lanes_end(&trainer->lanes, positions[input], run, input);
     backward_begin(scratch->backward);
     scratch->loss = 0;
     for (size_t input = 0; input < run->count; input++)
@@ -134,7 +143,7 @@ static bool run_epoch(Trainer *trainer, const size_t *order, const TrainOptions 
     double loss = 0;
     for (size_t first = 0; first < count; first += trainer->batch_size) {
         trainer->batch = order + first;
-        trainer->batch_size = MIN(options->batch, count - first);
+        trainer->batch_size = MIN(trainer->lanes.count ? trainer->lanes.count : options->batch, count - first);
         if (!measure_batch(trainer, workers, &loss))
             return true;
         double along = ((double)result->epochs + (double)first / (double)count) / (double)options->epochs;
@@ -164,11 +173,17 @@ bool train(Model *model, const Task *task, const Dataset *data, const TrainOptio
     result->standardised = options->standardise && standard_begin(&standard, model, task, data);
     Trainer trainer = {model, result->standardised ? &standard : task, data, options->dropout};
     size_t *order = allocate_checked(data->count, sizeof(size_t), error);
-    bool ok = order && trainer_init(&trainer, MIN(options->batch, data->count), workers.threads, error);
+    if (dataset_is_stream(data))
+        trainer.lanes = lanes_new(model, data, options->batch);
+    size_t batch = trainer.lanes.count ? trainer.lanes.count : MIN(options->batch, data->count);
+    bool ok = order && trainer_init(&trainer, batch, workers.threads, error);
     progress_begin(workers.progress, "training", size_product(options->epochs, data->count));
     while (ok && result->epochs < options->epochs && !progress_cancelled(workers.progress)) {
         Random random = random_stream(options->seed, result->epochs);
-        random_permutation(&random, order, data->count);
+        if (trainer.lanes.count)
+            lanes_begin_epoch(&trainer.lanes, order);
+        else
+            random_permutation(&random, order, data->count);
         trainer.dropout_seed = random_bits(&random);
         ok = run_epoch(&trainer, order, options, workers, result, error);
     }

@@ -11,6 +11,7 @@ from topics.explorer import DOWN, LOADED, UP, spread
 from topics.scale import write_noise
 
 INPUTS, STEPS, FEATURES = 100_000, 10, 4
+JUMPS = range(90_000, 20_000, -7_777)
 LAYERS = "lstm:128,dense:2"  # 102 MB of states, so not all are kept
 
 
@@ -35,8 +36,12 @@ def measure(setting: Setting) -> Iterator[Figure]:
             yield from spread("key during the first pass", [terminal.press(key) for key in [DOWN, UP] * 5], 16)
             terminal.wait_until_idle()
             yield Figure("first pass, processor time", terminal.processor_seconds(), "s")
-            yield from spread("jump after it", [jump(terminal, 90_000 - 7_777 * k) for k in range(10)], 16)
+            yield from spread("jump after it", [jump(terminal, index) for index in JUMPS], 16)
             yield Figure("peak resident memory", terminal.peak_bytes() / 1e6, "MB", 120)
+        with open_terminal([setting.program, model, data, "--state=reset"], (140, 40), true_colour=False) as terminal:
+            terminal.wait_for(LOADED)
+            terminal.wait_until_idle()
+            yield from spread("jump with --state reset", [jump(terminal, index) for index in JUMPS], 16)
         predict: list[str | Path] = [setting.program, "predict", model, data, "--threads", "1"]
         tenth = [*predict, "--range", f"0:{INPUTS // 10}"]
         carried, reset, whole = best_seconds([tenth, [*tenth, "--state", "reset"], predict], rounds=1)

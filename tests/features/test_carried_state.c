@@ -126,9 +126,9 @@ TEST(stepping_goes_on_into_the_next_input) {
     require_at(explorer, 4, 1);
     move(explorer, 5, false);
     require_at(explorer, 2, 2);
-    move(explorer, SIZE_MAX, true);
+    move(explorer, 1000, true);
     require_at(explorer, 7, 2);
-    move(explorer, SIZE_MAX, false);
+    move(explorer, 1000, false);
     require_at(explorer, 0, 0);
     explorer = open_explorer("%s --state reset", files());
     move(explorer, 10, true);

@@ -34,7 +34,11 @@ librnnscope_a_SOURCES += \
 	src/features/decode/cli.c \
 	src/features/decode/decode.h \
 	src/features/decode/prompt.c \
+	src/features/diagnose/chart.c \
 	src/features/diagnose/cli.c \
+	src/features/diagnose/diagnose.h \
+	src/features/diagnose/prompt.c \
+	src/features/diagnose/view.c \
 	src/features/diff/cli.c \
 	src/features/diff/diff.h \
 	src/features/diff/findings.c \
@@ -141,6 +145,7 @@ check_PROGRAMS += \
 	tests/features/test_audit \
 	tests/features/test_carried_state \
 	tests/features/test_compare \
+	tests/features/test_diagnose_command \
 	tests/features/test_diff \
 	tests/features/test_forecast \
 	tests/features/test_fuzz \

@@ -2,6 +2,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/methods/attack.h \
 	include/rnnscope/methods/coverage.h \
 	include/rnnscope/methods/decode.h \
+	include/rnnscope/methods/diagnose.h \
 	include/rnnscope/methods/diff.h \
 	include/rnnscope/methods/drift.h \
 	include/rnnscope/methods/estimate.h \
@@ -36,6 +37,31 @@ librnnscope_a_SOURCES += \
 	src/methods/decode/passage.c \
 	src/methods/decode/reader.c \
 	src/methods/decode/reader.h \
+	src/methods/diagnose/check.h \
+	src/methods/diagnose/checks/batch_axis.c \
+	src/methods/diagnose/checks/class_order.c \
+	src/methods/diagnose/checks/constant_output.c \
+	src/methods/diagnose/checks/exploding_gradient.c \
+	src/methods/diagnose/checks/feature_shift.c \
+	src/methods/diagnose/checks/input_scale.c \
+	src/methods/diagnose/checks/lagging_forecast.c \
+	src/methods/diagnose/checks/overfitting.c \
+	src/methods/diagnose/checks/overflow.c \
+	src/methods/diagnose/checks/several_series.c \
+	src/methods/diagnose/checks/state_drift.c \
+	src/methods/diagnose/checks/trailing_padding.c \
+	src/methods/diagnose/checks/vanishing_gradient.c \
+	src/methods/diagnose/checks/vocabulary_shift.c \
+	src/methods/diagnose/checks/weights_not_finite.c \
+	src/methods/diagnose/columns.c \
+	src/methods/diagnose/diagnose.c \
+	src/methods/diagnose/forecasts.c \
+	src/methods/diagnose/history.c \
+	src/methods/diagnose/judge.c \
+	src/methods/diagnose/result.c \
+	src/methods/diagnose/states.c \
+	src/methods/diagnose/subset.c \
+	src/methods/diagnose/trial.c \
 	src/methods/diff/confirm.c \
 	src/methods/diff/inputs.c \
 	src/methods/diff/match.c \
@@ -149,6 +175,7 @@ librnnscope_a_SOURCES += \
 	src/methods/train/train.c
 check_PROGRAMS += \
 	tests/methods/test_coverage \
+	tests/methods/test_diagnose \
 	tests/methods/test_estimate \
 	tests/methods/test_inspect \
 	tests/methods/test_operators \

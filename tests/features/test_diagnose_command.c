@@ -1,0 +1,131 @@
+// `diagnose` on the command line and in the explorer.
+#include "rnnscope/base/random.h"
+#include "rnnscope/formats/model_file.h"
+#include "tests/support/program.h"
+#include "tests/support/screen.h"
+
+#include <math.h>
+
+// It answers gain × its last input, through two layers.
+static const char *repeating_model(const char *first_name, float gain) {
+    Model *model = model_new("repeating", "test");
+    Error error;
+    for (size_t k = 0; k < 2; k++) {
+        Layer *layer = model_add(model, LAYER_RNN, k ? "second" : first_name);
+        layer->activation = (Activation){ACTIVATION_LINEAR};
+        Tensor *weights = layer->directions[0].weights;
+        REQUIRE(tensor_allocate(weights + WEIGHT_KERNEL, 1, 1, &error) &&
+                tensor_allocate(weights + WEIGHT_RECURRENT, 1, 1, &error));
+        *weights[WEIGHT_KERNEL].values = k ? gain : 1;
+    }
+    model_add_final_state(model);
+    const char *path = scratch_path("model.safetensors");
+    REQUIRE_OK(model_finish(model, &error) && model_save(model, path, &error), error);
+    model_release(model);
+    return path;
+}
+
+// The model and two shops, one after the other, whose sales are noise around levels this far apart.
+static const char *shops(const char *model, double apart) {
+    Text table = {0};
+    Random random = random_stream(0, 0);
+    text_add(&table, "date,shop,sales\n");
+    for (int row = 0; row < 112; row++)
+        text_add(&table, "2024-%02d-%02d,%c,%f\n", 2 + row % 56 / 28, 1 + row % 28, row < 56 ? 'A' : 'B',
+                 (row < 56 ? 0 : apart) + random_between(&random, 0, 1));
+    return kept(string_format("%s %s --input sales --labels sales --window 4", model,
+                              scratch_text("shops.csv", kept(text_take(&table)))));
+}
+
+static const cJSON *entry_for(const cJSON *report, const char *list, const char *check) {
+    const cJSON *entry;
+    cJSON_ArrayForEach(entry, json_get(report, list)) {
+        if (string_equal(cJSON_IsString(entry) ? entry->valuestring : json_string(entry, "check", ""), check))
+            return entry;
+    }
+    return NULL;
+}
+
+TEST(several_series) {
+    const char *model = repeating_model("first", 1);
+    const cJSON *first = json_get(run_json("diagnose %s", shops(model, 100)), "findings")->child;
+    assert_string_equal(json_string(first, "check", ""), "several-series");
+    assert_string_equal(json_string(first, "level", ""), "problem");
+    assert_string_equal(json_string(first, "options", ""), "--group 'shop'");
+    // Four windows cross, and one of them misses by 100.
+    REQUIRE(json_number(json_get(first, "evidence"), "windows_that_cross", 0) == 4);
+    REQUIRE_NEAR(json_number(json_get(first, "evidence"), "rmse_across_series", 0), 50, 1);
+    REQUIRE(entry_for(run_json("diagnose %s --group shop", shops(model, 100)), "passed", "several-series"));
+    const cJSON *alike = entry_for(run_json("diagnose %s", shops(model, 0)), "findings", "several-series");
+    assert_string_equal(json_string(alike, "level", ""), "note");
+}
+
+TEST(the_options_of_a_fix_give_its_score) {
+    // Trained on z-scores, and given sales of about a thousandth.
+    Text table = {0};
+    text_add(&table, "sales\n");
+    for (int row = 0; row < 200; row++)
+        text_add(&table, "%g\n", 0.005 + 0.001 * (row % 2) + 1e-5 * sin(row));
+    const char *files = kept(string_format("%s %s --labels sales --window 4", repeating_model("first", -1),
+                                           scratch_text("sales.csv", kept(text_take(&table)))));
+    const cJSON *finding = entry_for(run_json("diagnose %s", files), "findings", "input-scale");
+    double promised = json_number(json_get(finding, "evidence"), "rmse_after", NAN);
+    const char *options = kept(string_copy(json_string(finding, "options", "")));
+    REQUIRE(promised < 1e-4);
+    REQUIRE_NEAR(json_number(run_json("predict %s %s", files, options), "rmse", NAN), promised, promised / 10);
+}
+
+TEST(strict_markdown_and_no_data) {
+    const char *model = repeating_model("first", NAN);
+    Outcome outcome = run_program("diagnose %s --strict --out %s", shops(model, 1), scratch_path("report.md"));
+    REQUIRE(outcome.status == 3);
+    REQUIRE_CONTAINS(outcome.out, "✗ problem: weights-not-finite");
+    REQUIRE_CONTAINS(read_text(scratch_path("report.md")), "## weights-not-finite (problem)");
+    const cJSON *report = run_json("diagnose %s --strict", repeating_model("first", 1));
+    REQUIRE(!cJSON_GetArraySize(json_get(report, "findings")) && cJSON_GetArraySize(json_get(report, "passed")) == 1);
+    assert_string_equal(json_string(entry_for(report, "skipped", "overflow"), "needs", ""), "data");
+}
+
+TEST(of_the_samples_only_reviews_has_a_problem) {
+    static const char *const healthy[] = {"digits", "latch", "molecules", "sensor"};
+    for (size_t k = 0; k < COUNT_OF(healthy); k++)
+        REQUIRE(!cJSON_GetArraySize(
+            json_get(run_json("diagnose --sample %s --range 0:200 --reference-range 0:1000", healthy[k]), "findings")));
+    const cJSON *findings = json_get(run_json("diagnose --sample reviews"), "findings");
+    REQUIRE(cJSON_GetArraySize(findings) == 1);
+    assert_string_equal(json_string(findings->child, "check", ""), "overfitting");
+}
+
+TEST(the_view_leads_with_the_verdict) {
+    Explorer *explorer = open_explorer("%s", shops(repeating_model("first", 1), 100));
+    enter(explorer, "press Y");
+    const char *screen = screen_text(explorer, 80, 24);
+    REQUIRE_CONTAINS(screen, "✗ The table holds several series");
+    REQUIRE_CONTAINS(screen, "✓ overflow");
+    REQUIRE_CONTAINS(screen, "kept apart");
+    REQUIRE_CONTAINS(screen, "--group 'shop'");
+    REQUIRE_CONTAINS(screen_text(explorer, 130, 36), "needs --reference");
+    enter(explorer, "press Enter");
+    assert_string_equal(explorer->workspace.view, "step");
+    REQUIRE(explorer->workspace.state.position == 54);
+    REQUIRE_CONTAINS(refuse(explorer, "check overfitting; check show"), "needs --reference");
+}
+
+TEST(every_check_draws_and_its_command_runs) {
+    Explorer *explorer = open_explorer("%s --group shop", shops(repeating_model("first; quit", 1), 100));
+    enter(explorer, "diagnose");
+    static const char *const checks[] = {"input-scale", "exploding-gradient", "constant-output", "lagging-forecast",
+                                         "vanishing-gradient"};
+    for (size_t k = 0; k < COUNT_OF(checks); k++) {
+        enter(explorer, phrase("view diagnose; check %s", checks[k]).text);
+        for (int width = 20; width < 140; width += 23)
+            screen_text(explorer, width, width / 4);
+        enter(explorer, "check show");
+        REQUIRE(!explorer->workspace.quitting);
+        REQUIRE(explorer->workspace.page.title || !string_equal(explorer->workspace.view, "diagnose"));
+    }
+}
+
+RUN_TESTS(CASE(several_series), CASE(the_options_of_a_fix_give_its_score), CASE(strict_markdown_and_no_data),
+          CASE(of_the_samples_only_reviews_has_a_problem), CASE(the_view_leads_with_the_verdict),
+          CASE(every_check_draws_and_its_command_runs))

@@ -1,5 +1,6 @@
 librnnscope_a_SOURCES += \
 	include/rnnscope/methods/attack.h \
+	include/rnnscope/methods/attribution.h \
 	include/rnnscope/methods/coverage.h \
 	include/rnnscope/methods/decode.h \
 	include/rnnscope/methods/diagnose.h \
@@ -10,12 +11,14 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/methods/expression.h \
 	include/rnnscope/methods/find.h \
 	include/rnnscope/methods/fuzz.h \
+	include/rnnscope/methods/gradients.h \
 	include/rnnscope/methods/memory_profile.h \
 	include/rnnscope/methods/misleading.h \
 	include/rnnscope/methods/mutant.h \
 	include/rnnscope/methods/mutation_analysis.h \
 	include/rnnscope/methods/operators.h \
 	include/rnnscope/methods/pair.h \
+	include/rnnscope/methods/probe.h \
 	include/rnnscope/methods/rank.h \
 	include/rnnscope/methods/retrain.h \
 	include/rnnscope/methods/spelling.h \
@@ -24,6 +27,19 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/methods/trace.h \
 	include/rnnscope/methods/train.h \
 	include/rnnscope/methods/units.h \
+	src/methods/attribute/concept.c \
+	src/methods/attribute/deletion.c \
+	src/methods/attribute/gradients.c \
+	src/methods/attribute/importance.c \
+	src/methods/attribute/integrate.c \
+	src/methods/attribute/neutral.c \
+	src/methods/attribute/probe.c \
+	src/methods/attribute/probe_states.c \
+	src/methods/attribute/probe_states.h \
+	src/methods/attribute/state_gradients.c \
+	src/methods/attribute/state_gradients.h \
+	src/methods/attribute/strength.c \
+	src/methods/attribute/strength.h \
 	src/methods/coverage/by_step.c \
 	src/methods/coverage/by_unit.c \
 	src/methods/coverage/by_word.c \

@@ -34,12 +34,17 @@ size_t deciding_row(const Task *task, const float *readout, Range rows);
 typedef struct {
     size_t rnn, inputs, steps, parts, units;
     float *decided; // [parts]: the share of inputs whose answer holds from this part's last step on, or from earlier
-    // [parts]: the share of answers that change when every layer's state is set to 0 just before the part
+    // [parts]: the share of answers that change when every layer's state is set to 0 just before the part. A wipe
+    // that does not fall between two real steps costs nothing.
     float *lost;
     float *moved;   // [parts]: for values, the mean over the inputs of the largest move from that wipe; else NULL
     float *origins; // [units][parts]: the share of the unit's final memory that was written there
     double *ages;   // [units], as memory_ages gives them
     size_t *order;  // of the units, oldest memory first
+    // The control for the first wipe: what it costs, as in `moved` or else `lost`, when the steps before it are another
+    // input's. NaN for one input.
+    float swapped;
+    bool ends_together; // no input has padding after it
 } MemoryProfile;
 
 // On a spread of at most `most` inputs; with 0, as many as take a few seconds. The same on any number of threads.

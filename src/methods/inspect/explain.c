@@ -4,10 +4,11 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/data/corpus.h"
+#include "rnnscope/methods/attribution.h"
 
 #include <math.h>
 
-enum { MOST_FEATURES = 256, MEAN_INPUTS = 2000, NEAREST_TRIED = 96, MOST_PARTS = 1000 };
+enum { MOST_FEATURES = 256, NEAREST_TRIED = 96, MOST_PARTS = 1000 };
 
 typedef struct {
     const Engine *engine;
@@ -93,28 +94,6 @@ static bool is_right(const Explaining *work, const Dataset *data, size_t positio
     Score score = {0};
     score_add(&score, task, data, position, output);
     return task->kind == TASK_CLASSIFY ? score.right == score.judged : score_value(&score, task) < work->oracle->delta;
-}
-
-// Pictures get the mean picture, and other numbers each feature's mean.
-static float *neutral_values(const Dataset *data, const Dataset *reference) {
-    size_t size = reference->steps * data->features,
-           period = data->kind == DATA_IMAGE && reference->steps == data->steps ? size : data->features;
-    period = MAX(period, 1);
-    size_t stride = MAX(divide_up(reference->count, MEAN_INPUTS), 1), count = 0;
-    float *x = NEW(float, size), *neutral = NEW(float, data->steps * data->features);
-    double *sums = NEW(double, period);
-    for (size_t position = 0; position < reference->count; position += stride) {
-        dataset_read(reference, position, x);
-        Range real = period == size ? (Range){0, reference->steps} : dataset_real_steps(reference, position);
-        for (size_t k = real.begin * data->features; k < real.end * data->features; k++)
-            sums[k % period] += x[k];
-        count += (real.end - real.begin) * data->features / period;
-    }
-    for (size_t k = 0; k < data->steps * data->features; k++)
-        neutral[k] = (float)(sums[k % period] / (double)MAX(count, 1));
-    free(x);
-    free(sums);
-    return neutral;
 }
 
 static void find_outliers(const Explaining *work, Explanation *explanation) {
@@ -276,7 +255,7 @@ bool explain(const Engine *engine, const Oracle *oracle, SampleRef input, const 
         if (data->kind >= DATA_IDS) {
             list_tokens(&work);
         } else {
-            work.neutral = neutral_values(data, reference);
+            work.neutral = neutral_input(data, reference);
             find_outliers(&work, explanation);
         }
         ok = find_effects(&work, explanation, help, error) &&

@@ -5,6 +5,7 @@
 #include "rnnscope/data/corpus.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_PARTS = 64, USUAL_INPUTS = 200 };
 static const double USUAL_MULTIPLY_ADDS = 6e10;
@@ -23,9 +24,13 @@ typedef struct {
     float *aged;       // [inputs][units]
 } Measuring;
 
+static Range real_steps(const Measuring *work, const Run *run, size_t index) {
+    return run_rnn_real(run, work->profile->rnn, dataset_real_steps(work->data, index * work->inputs.stride));
+}
+
 static size_t decision_of(const Measuring *work, const Run *run, size_t input, size_t index) {
     size_t rows = run_readout_steps(run), steps = work->profile->steps;
-    Range real = run_rnn_real(run, work->profile->rnn, dataset_real_steps(work->data, index * work->inputs.stride));
+    Range real = real_steps(work, run, index);
     float *readout = NEW(float, rows * work->oracle.task->width);
     run_readout(run, input, readout);
     size_t row = deciding_row(work->oracle.task, readout, (Range){MIN(real.begin * rows / steps, rows - 1), rows});
@@ -46,33 +51,69 @@ static size_t forget_before(const Run *run, const MemoryProfile *profile, size_t
     return count;
 }
 
-static void try_forgetting(const Measuring *work, Run *run, size_t first) {
+// Only the last row is judged: in any other, the state just wiped would be the answer. `whole` is room for one output.
+static const float *last_row(const Measuring *work, const Run *run, size_t input, float *whole) {
+    run_output(run, input, whole);
+    return whole + run_output_size(run) - work->oracle.task->width;
+}
+
+// What the change that the run now holds cost each input. `own` is their last rows without it.
+static void judge(const Measuring *work, const Run *run, size_t first, size_t part, const float *own, float *whole) {
     const MemoryProfile *profile = work->profile;
     const Task *task = work->oracle.task;
-    // Only the last row is judged: in any other, the state just wiped would be the answer.
-    size_t size = run_output_size(run), last = size - task->width;
-    float *outputs = NEW(float, (run->count + 1) * size), *changed = outputs + run->count * size;
+    size_t step = memory_profile_steps(profile, MAX(part, 1)).begin;
+    for (size_t input = 0; input < run->count; input++, own += task->width) {
+        Range real = real_steps(work, run, first + input);
+        if (step <= real.begin || step >= real.end)
+            continue;
+        const float *changed = last_row(work, run, input, whole);
+        size_t at = (first + input) * profile->parts + part;
+        work->lost[at] = oracle_differs(&work->oracle, own, changed);
+        for (size_t column = 0; task->kind == TASK_REGRESS && column < task->width; column++)
+            work->moves[at] =
+                fmaxf(work->moves[at], fabsf(task_value(task, changed, column) - task_value(task, own, column)));
+    }
+    progress_advance(work->progress, run->count);
+}
+
+// Each input gets the first part of another, chosen half the set away in case that is sorted.
+static void swap_starts(const Measuring *work, Run *run, size_t first) {
+    const Inputs *inputs = &work->inputs;
+    size_t size = inputs->steps * inputs->features,
+           steps = memory_profile_steps(work->profile, 1).begin * inputs->steps / work->profile->steps;
+    float *x = NEW(float, 2 * size), *other = x + size;
+    for (size_t input = 0; input < run->count; input++) {
+        inputs->read(inputs, first + input, x);
+        inputs->read(inputs, (first + input + inputs->count / 2) % inputs->count, other);
+        memcpy(x, other, steps * inputs->features * sizeof(float));
+        run_set_input(run, input, x);
+    }
+    free(x);
+}
+
+// There is no wipe before part 0, so its place holds the swap.
+static void try_forgetting(const Measuring *work, Run *run, size_t first) {
+    const MemoryProfile *profile = work->profile;
+    size_t width = work->oracle.task->width;
+    float *own = NEW(float, run->count *width), *whole = NEW(float, run_output_size(run));
     for (size_t input = 0; input < run->count; input++)
-        run_output(run, input, outputs + input * size);
+        memcpy(own + input * width, last_row(work, run, input, whole), width * sizeof(float));
     Intervention wipes[2 * MAX_RNNS];
     run->interventions = wipes;
     for (size_t part = 1; part < profile->parts && !progress_cancelled(work->progress); part++) {
         run->intervention_count = forget_before(run, profile, memory_profile_steps(profile, part).begin, wipes);
         run_forward(run);
-        for (size_t input = 0; input < run->count; input++) {
-            run_output(run, input, changed);
-            size_t at = (first + input) * profile->parts + part;
-            const float *own = outputs + input * size + last;
-            work->lost[at] = oracle_differs(&work->oracle, own, changed + last);
-            for (size_t column = 0; task->kind == TASK_REGRESS && column < task->width; column++)
-                work->moves[at] = fmaxf(
-                    work->moves[at], fabsf(task_value(task, changed + last, column) - task_value(task, own, column)));
-        }
-        progress_advance(work->progress, run->count);
+        judge(work, run, first, part, own, whole);
     }
     run->interventions = NULL;
     run->intervention_count = 0;
-    free(outputs);
+    if (profile->parts > 1) {
+        swap_starts(work, run, first);
+        run_forward(run);
+        judge(work, run, first, 0, own, whole);
+    }
+    free(own);
+    free(whole);
 }
 
 static void visit(void *context, Run *run, size_t first, UNUSED size_t worker) {
@@ -122,6 +163,12 @@ static void sum_up(const Measuring *work, MemoryProfile *profile) {
         profile->decided[part] = (float)decided / (float)profile->inputs;
         profile->lost[part] = (float)lost / (float)profile->inputs;
     }
+    float *costs = profile->moved ? profile->moved : profile->lost;
+    profile->swapped = profile->inputs > 1 ? costs[0] : NAN;
+    profile->lost[0] = costs[0] = 0;
+    profile->ends_together = true;
+    for (size_t input = 0; input < profile->inputs; input++)
+        profile->ends_together &= dataset_real_steps(work->data, input * work->inputs.stride).end == work->data->steps;
     for (size_t unit = 0; unit < profile->units; unit++)
         sum_unit(work, profile, unit);
     order_descending(profile->ages, profile->units, profile->order);
@@ -151,11 +198,11 @@ bool memory_profile_measure(const Engine *engine, const Dataset *data, const Ora
     size_t affordable, done;
     if (!plan(engine, data, profile, &affordable, error))
         return false;
-    Task last_row = *oracle->task;
-    last_row.rows = 1;
+    Task one_row = *oracle->task;
+    one_row.rows = 1;
     Inputs inputs = inputs_spread(data, divide_up(data->count, MIN(most ? most : affordable, data->count)));
     profile->inputs = inputs.count;
-    Measuring work = {profile, data, inputs, {&last_row, .delta = oracle->delta}, workers.progress};
+    Measuring work = {profile, data, inputs, {&one_row, .delta = oracle->delta}, workers.progress};
     work.sizes = allocate_checked(inputs.count, profile->parts * profile->units * sizeof(float), error);
     if (!work.sizes)
         return false;
@@ -163,7 +210,7 @@ bool memory_profile_measure(const Engine *engine, const Dataset *data, const Ora
     work.lost = NEW(bool, inputs.count * profile->parts);
     work.moves = NEW(float, inputs.count * profile->parts);
     work.aged = NEW(float, inputs.count * profile->units);
-    progress_begin(workers.progress, "forgetting", inputs.count * (profile->parts - 1));
+    progress_begin(workers.progress, "forgetting", inputs.count * profile->parts);
     bool ok = batch_pass_run(
                   &(BatchPass){engine, inputs, keep_for_readout(engine_model(engine), KEEP_RNN(rnn)), visit, &work},
                   workers, &done, error) &&

@@ -48,9 +48,11 @@ librnnscope_a_SOURCES += \
 	src/features/estimate/cli.c \
 	src/features/explain/cli.c \
 	src/features/explain/explain.h \
+	src/features/explain/findings.c \
 	src/features/explain/prompt.c \
 	src/features/explain/report.c \
 	src/features/explain/state.c \
+	src/features/explain/view.c \
 	src/features/export/prompt.c \
 	src/features/files/files.h \
 	src/features/files/prompt.c \
@@ -62,6 +64,9 @@ librnnscope_a_SOURCES += \
 	src/features/fuzz/fuzz.h \
 	src/features/fuzz/prompt.c \
 	src/features/gradients/cli.c \
+	src/features/gradients/gradients.h \
+	src/features/gradients/prompt.c \
+	src/features/gradients/view.c \
 	src/features/lessons/lesson.c \
 	src/features/lessons/lesson.h \
 	src/features/lessons/lessons.h \
@@ -81,6 +86,7 @@ librnnscope_a_SOURCES += \
 	src/features/map/view.c \
 	src/features/memory/chart.c \
 	src/features/memory/cli.c \
+	src/features/memory/findings.c \
 	src/features/memory/memory.h \
 	src/features/memory/prompt.c \
 	src/features/memory/view.c \
@@ -109,7 +115,11 @@ librnnscope_a_SOURCES += \
 	src/features/predict/suggest_options.c \
 	src/features/predict/suggest_options.h \
 	src/features/predict/trace.c \
+	src/features/probe/chart.c \
 	src/features/probe/cli.c \
+	src/features/probe/findings.c \
+	src/features/probe/probe.h \
+	src/features/probe/prompt.c \
 	src/features/rank/charts.c \
 	src/features/rank/cli.c \
 	src/features/rank/findings.c \

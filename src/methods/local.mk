@@ -190,11 +190,13 @@ librnnscope_a_SOURCES += \
 	src/methods/train/standard.h \
 	src/methods/train/train.c
 check_PROGRAMS += \
+	tests/methods/test_attribution \
 	tests/methods/test_coverage \
 	tests/methods/test_diagnose \
 	tests/methods/test_estimate \
 	tests/methods/test_inspect \
 	tests/methods/test_operators \
+	tests/methods/test_probe \
 	tests/methods/test_rank \
 	tests/methods/test_stability \
 	tests/methods/test_surprise \

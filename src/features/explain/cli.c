@@ -1,9 +1,13 @@
 #include "features/compare/compare.h"
 #include "features/explain/explain.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/formats/array_file.h"
 
 const Option explain_options[] = {
     {"index", OPTION_TEXT, "I", "the input to explain"},
+    {"method", OPTION_CHOICE, "occlusion|gradients", "make each part neutral (the default), or integrate gradients"},
+    {"all", OPTION_FLAG, NULL, "which features and steps matter over DATA"},
+    {"count", OPTION_COUNT, "N", "with --all, the most inputs to use (default 200, or fewer for a large model)"},
     {0},
 };
 
@@ -28,24 +32,153 @@ static bool write_case(const Request *request, const Report *report, Error *erro
     return ok;
 }
 
-bool run_explain(const Request *request, Report *report, Error *error) {
+static bool check_options(const Request *request, const ExplainRun *run, Error *error) {
+    const char *out = request->out ? request->out : "";
+    if (run->over_data && argument(request->options, "index"))
+        return FAIL_USAGE(error, "--all is over DATA, and --index is one input; give one of them");
+    if (run->over_data && !request->session->data)
+        return FAIL_USAGE(error, "--all needs data: rnnscope explain MODEL DATA --all");
+    if (!run->over_data && argument(request->options, "count"))
+        return FAIL_USAGE(error, "--count goes with --all");
+    if (path_has_extension(out, ".npy") && run->method != EXPLAIN_GRADIENTS)
+        return FAIL_USAGE(error, "an .npy holds attributions; add --method gradients, or write a .csv");
+    return !run->over_data || !*out || path_has_extension(out, ".npy") || path_has_extension(out, ".csv") ||
+           FAIL_USAGE(error, "a case is about one input; with --all, write a .csv");
+}
+
+// Where the model answers at each step, gradients take the one under the cursor.
+static size_t row_to_explain(const Request *request, const ExplainRun *run) {
+    const Task *task = &request->session->task;
+    Range real = dataset_real_steps(run->input.source, run->input.position);
+    if (!task->answers_each_step)
+        return task->rows - 1;
+    if (run->method == EXPLAIN_OCCLUSION || real.begin == real.end)
+        return MIN(MAX(real.end, 1), task->rows) - 1;
+    if (request->state && !argument(request->options, "index"))
+        return MIN(CLAMP(request->state->cursor.step, real.begin, real.end - 1), task->rows - 1);
+    return task_answer_row(task, run->input.source, run->input.position);
+}
+
+static float *copy_of(const float *values, size_t count) {
+    return values ? duplicate(values, count, sizeof(float)) : NULL;
+}
+
+static bool attribute(const Subject *subject, ExplainRun *run, Error *error) {
+    const Dataset *data = run->input.source;
+    if (!integrate_gradients(subject, &run->attribution, error))
+        return false;
+    run->group = 1;
+    run->steps = NEW(float, data->steps);
+    run->features = data->kind < DATA_IDS ? NEW(float, data->features) : NULL;
+    for (size_t k = 0; k < data->steps * data->features; k++) {
+        run->steps[k / data->features] += run->attribution.values[k];
+        if (run->features)
+            run->features[k % data->features] += run->attribution.values[k];
+    }
+    return true;
+}
+
+// A class is tested on what speaks for it, and a value on the side of its largest effect.
+static bool test_explanation(const Subject *subject, ExplainRun *run, uint64_t seed, Error *error) {
+    const Dataset *data = run->input.source;
+    bool by_value = run->method == EXPLAIN_GRADIENTS && data->kind < DATA_IDS;
+    size_t count = data->steps * (by_value ? data->features : 1);
+    float *support = copy_of(by_value ? run->attribution.values : run->steps, count), largest = 0;
+    for (size_t k = 0; k < count; k++) {
+        support[k] *= run->method == EXPLAIN_OCCLUSION ? -1 : 1;
+        largest = stronger(largest, support[k]);
+    }
+    run->direction = subject->task->kind == TASK_REGRESS && largest < 0 ? -1 : 1;
+    bool ok = deletion_test(subject, support, by_value, run->direction, seed, &run->deletion, error);
+    free(support);
+    return ok;
+}
+
+// Occlusion runs for either method, since it finds the partner.
+static bool explain_input(const Request *request, const Dataset *reference, const float *neutral, Error *error) {
     const Session *session = request->session;
-    const Dataset *reference = profiled_data(session);
     ExplainRun *run = request->result;
+    const Dataset *data = run->input.source;
     Oracle oracle = session_oracle_or_any(session, request->settings);
     Trace *trace;
-    run->session = session;
-    if (!choose_input(request, &run->input, error) ||
-        !explain(session->engine, &oracle, run->input, reference ? reference : run->input.source, request->workers,
-                 &run->explanation, error) ||
-        !(trace = trace_of_input(session->engine, run->input.source, run->input.position, error)))
+    if (!explain(session->engine, &oracle, run->input, reference, request->workers, &run->explanation, error) ||
+        !(trace = trace_of_input(session->engine, data, run->input.position, error)))
         return false;
-    run->x = duplicate(trace->x, trace->steps * trace->features, sizeof(float));
-    run->tokens = corpus_tokens(run->input.source, run->input.position);
-    run->answer = session_answer(session, trace_answer(trace));
-    run->layer_steps = trace_rnn_steps(trace, request->rnn);
+    run->row = row_to_explain(request, run);
+    run->x = copy_of(trace->x, trace->steps * trace->features);
+    run->tokens = corpus_tokens(data, run->input.position);
+    run->answer = session_answer(session, session->task.answers_each_step && run->method == EXPLAIN_GRADIENTS
+                                              ? trace_readout(trace, request->rnn, run->row)
+                                              : trace_answer(trace));
     trace_free(trace);
+    Subject subject = {session->engine, &session->task, run->input, run->row, neutral, request->workers.progress};
+    if (run->method == EXPLAIN_OCCLUSION) {
+        run->group = run->explanation.group;
+        run->steps = copy_of(run->explanation.step_effects, data->steps);
+        run->features = copy_of(run->explanation.feature_effects, data->features);
+    }
+    return (run->method == EXPLAIN_OCCLUSION || attribute(&subject, run, error)) &&
+           test_explanation(&subject, run, request->seed, error);
+}
+
+static bool explain_data(const Request *request, const float *neutral, Error *error) {
+    const Session *session = request->session;
+    ExplainRun *run = request->result;
+    bool keeps_values = request->out && path_has_extension(request->out, ".npy");
+    ImportanceOptions options = {run->method,
+                                 argument_size(request->options, "count", keeps_values ? session->data->count : 0),
+                                 request->seed, keeps_values};
+    if (!importance_measure(session->engine, &session->task, session->data, neutral, options, request->workers,
+                            &run->importance, error))
+        return false;
+    run->group = run->importance.group;
+    run->steps = copy_of(run->importance.steps, session->data->steps);
+    run->features = copy_of(run->importance.features, session->data->features);
+    run->deletion = run->importance.deletion;
+    return true;
+}
+
+static bool write_out(const Request *request, const Report *report, Error *error) {
+    const ExplainRun *run = request->result;
+    const Dataset *data = run->input.source;
+    if (path_has_extension(request->out, ".npy")) {
+        size_t shape[] = {run->importance.inputs, data->steps, data->features},
+               rank = (data->kind < DATA_IDS || data->features > 1 ? 2U : 1U) + run->over_data;
+        Array array = array_of(TYPE_F32, run->over_data ? run->importance.values : run->attribution.values, rank,
+                               shape + !run->over_data);
+        return npy_write(request->out, &array, error);
+    }
+    if (!path_has_extension(request->out, ".csv"))
+        return write_case(request, report, error);
+    Text csv = {0};
+    explanation_csv(run, &csv);
+    bool ok = file_write(request->out, csv.bytes, csv.length, error);
+    text_free(&csv);
+    return ok;
+}
+
+bool run_explain(const Request *request, Report *report, Error *error) {
+    const Session *session = request->session;
+    ExplainRun *run = request->result;
+    Shape shapes[MAX_LAYERS + 1];
+    *run = (ExplainRun){session,
+                        {session->data},
+                        argument(request->options, "all"),
+                        string_equal(argument(request->options, "method"), "gradients") ? EXPLAIN_GRADIENTS
+                                                                                        : EXPLAIN_OCCLUSION};
+    if (!check_options(request, run, error) || (!run->over_data && !choose_input(request, &run->input, error)) ||
+        !model_shapes(session->model, run->input.source->steps, shapes, error))
+        return false;
+    run->layer_steps = shapes[session->model->rnns[request->rnn].layer].steps;
+    const Dataset *reference = profiled_data(session) ? profiled_data(session) : run->input.source;
+    float *neutral = neutral_input(run->input.source, reference);
+    bool ok =
+        run->over_data ? explain_data(request, neutral, error) : explain_input(request, reference, neutral, error);
+    free(neutral);
+    if (!ok)
+        return false;
+    explanation_findings(run, &run->findings);
     explanation_report(run, report);
     report_end_table(report);
-    return !request->out || write_case(request, report, error);
+    return !request->out || write_out(request, report, error);
 }

@@ -1,28 +1,58 @@
-// For one input and no pair: which parts of it move the output.
+// `explain`: which parts of one input move the output, or which matter over DATA.
 #pragma once
 
-#include "app/workspace.h"
+#include "app/finding.h"
+#include "rnnscope/methods/attribution.h"
 #include "rnnscope/methods/explain.h"
+#include "ui/view.h"
 
 typedef struct {
     const Session *session;
-    SampleRef input;
+    SampleRef input; // over DATA, its first
+    bool over_data;
+    ExplainMethod method;
+    size_t layer_steps;
+
+    // The effects, by either method. Spans of `group` steps share one, and `features` may be NULL.
+    float *steps, *features;
+    size_t group;
+    Deletion deletion;
+    int direction; // of that test
+    Findings findings;
+
+    // Of one input.
     float *x;
     Tokens tokens;
+    size_t row; // of the output
     Phrase answer;
-    size_t layer_steps;
     Explanation explanation;
+    Attribution attribution;
+
+    Importance importance;
 } ExplainRun;
 
-// The latest explanation, in words.
 typedef struct {
+    ExplainRun run; // the latest
+    // The latest of one input, in words.
     Strings lines;
     size_t input_serial;
 } ExplainState;
 
 extern const Feature explain_feature;
+extern const View explain_view;
 
+// What the effects are effects on, as in "the log-odds of 7".
+Phrase measure_name(const ExplainRun *run);
+Phrase effect_text(const ExplainRun *run, float effect);
+Phrase part_label(const ExplainRun *run, size_t part, bool is_step);
+// The steps or the features, largest effect first, for the caller to free. *count of them have any.
+size_t *parts_by_size(const ExplainRun *run, bool steps, size_t *count);
+char *partner_sentence(const ExplainRun *run);
+
+// The first names the largest effect, and the rest say how far the explanation can be trusted.
+void explanation_findings(const ExplainRun *run, Findings *findings);
 void explanation_report(const ExplainRun *run, Report *report);
+void explanation_csv(const ExplainRun *run, Text *csv);
 // Tints the input under the cursor by the effects, and makes the partner its original.
 void adopt_explanation(Workspace *workspace, const ExplainRun *run, const Report *report);
 

@@ -2,28 +2,46 @@
 #include "features/explain/explain.h"
 #include "rnnscope/base/memory.h"
 
-static bool act_explain(Workspace *workspace, const Call *call, Error *error) {
-    return call->words.count ? FAIL_USAGE(error, "explain works on the input under the cursor; go there with: input N")
-                             : job_start_command(workspace, command_find("explain"), call, error);
+static void free_run(void *result) {
+    ExplainRun *run = result;
+    free(run->x);
+    free(run->steps);
+    free(run->features);
+    free(run->attribution.values);
+    tokens_free(&run->tokens);
+    explanation_free(&run->explanation);
+    importance_free(&run->importance);
+    findings_free(&run->findings);
+    *run = (ExplainRun){0};
 }
 
 static bool show_explanation(Workspace *workspace, const Request *request, Report *report, Error *error) {
-    const ExplainRun *run = request->result;
-    if (workspace->state.source != run->input.source || workspace->state.position != run->input.position)
+    ExplainRun *run = request->result;
+    ExplainState *state = feature_state(workspace, &explain_feature);
+    bool elsewhere = workspace->state.source != run->input.source || workspace->state.position != run->input.position;
+    if (!run->over_data && elsewhere && !argument(request->options, "index"))
         return FAIL(error, "the input changed while it was being explained; go back to it and explain again");
-    adopt_explanation(workspace, run, report);
-    return show_as_page(workspace, phrase("explain input %.40s", sample_name(run->session, run->input).text).text,
-                        request, report);
-}
-
-static void free_run(void *result) {
-    free(((ExplainRun *)result)->x);
-    tokens_free(&((ExplainRun *)result)->tokens);
-    explanation_free(&((ExplainRun *)result)->explanation);
+    if (!run->over_data && elsewhere && !workspace_set_input(workspace, run->input.source, run->input.position, error))
+        return false;
+    if (!run->over_data)
+        adopt_explanation(workspace, run, report);
+    free_run(&state->run);
+    state->run = *run;
+    *run = (ExplainRun){0};
+    run = &state->run;
+    if (request->out || (run->method == EXPLAIN_OCCLUSION && !run->over_data))
+        return show_as_page(
+            workspace,
+            run->over_data ? "explain" : phrase("explain input %.40s", sample_name(run->session, run->input).text).text,
+            request, report);
+    workspace_set_view(workspace, explain_view.name);
+    return true;
 }
 
 static void free_state(Workspace *workspace) {
-    strings_free(&((ExplainState *)feature_state(workspace, &explain_feature))->lines);
+    ExplainState *state = feature_state(workspace, &explain_feature);
+    strings_free(&state->lines);
+    free_run(&state->run);
 }
 
 static void write_up(const Workspace *workspace, Text *markdown) {
@@ -36,15 +54,16 @@ static void write_up(const Workspace *workspace, Text *markdown) {
 }
 
 static const Command commands[] = {
-    {"explain", "", "show which parts of one input move the output, and find it a partner",
-     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | UNDOES_RESULT, act_explain, .run = run_explain, .options = explain_options,
-     .outputs = ".md|.json", sizeof(ExplainRun), free_run, .show = show_explanation},
+    {"explain", "", "show which parts of an input move the output, and find it a partner",
+     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | UNDOES_RESULT, .run = run_explain, .options = explain_options,
+     .outputs = ".md|.json|.npy|.csv", sizeof(ExplainRun), free_run, .show = show_explanation},
     {0},
 };
 
-static const Binding keys[] = {{"X", "explain"}, {0}};
+static const Binding keys[] = {{"X", "explain --method gradients"}, {0}};
 
 const Feature explain_feature = {.commands = {commands},
+                                 .views = {&explain_view},
                                  .keys = keys,
                                  .state_size = sizeof(ExplainState),
                                  .free_state = free_state,

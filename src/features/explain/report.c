@@ -9,11 +9,14 @@
 enum { PARTS_LISTED = 5, BAR_CELLS = 20 };
 
 static Range span_of(const ExplainRun *run, size_t step) {
-    size_t group = run->explanation.group, begin = step / group * group;
+    size_t group = run->group, begin = step / group * group;
     return (Range){begin, MIN(begin + group, run->input.source->steps)};
 }
 
 static Phrase step_label(const ExplainRun *run, size_t step) {
+    if (run->over_data)
+        return run->input.source->series ? phrase("step %zu, lag %zu", step, run->input.source->steps - 1 - step)
+                                         : phrase("step %zu", step);
     const char *time = series_time(run->input.source, run->input.position, step);
     for (size_t k = 0; k < run->tokens.count; k++)
         if (run->tokens.items[k].step == step)
@@ -25,30 +28,55 @@ static Phrase step_label(const ExplainRun *run, size_t step) {
     return phrase("step %zu%s%.40s", step, time ? ", " : "", time ? shown(time).text : "");
 }
 
-static void report_largest(const ExplainRun *run, const float *effects, size_t count, bool steps, Report *report) {
-    double *sizes = NEW(double, count);
-    size_t *order = NEW(size_t, count);
-    for (size_t k = 0; k < count; k++)
-        sizes[k] = steps && k % run->explanation.group ? 0 : fabsf(effects[k]);
-    order_descending(sizes, count, order);
-    for (size_t k = 0; k < MIN(count, PARTS_LISTED) && sizes[order[k]] > 0; k++) {
-        Range span = span_of(run, order[k]);
+Phrase measure_name(const ExplainRun *run) {
+    if (run->session->task.kind == TASK_REGRESS)
+        return phrase("the output");
+    if (run->over_data)
+        return phrase("the answer's log-odds");
+    return phrase(run->method == EXPLAIN_GRADIENTS ? "the log-odds of %.40s" : "p(%.50s)",
+                  shown(run->answer.text).text);
+}
+
+Phrase effect_text(const ExplainRun *run, float effect) {
+    return phrase(run->over_data ? "%.3g" : "%+.3g", effect);
+}
+
+Phrase part_label(const ExplainRun *run, size_t part, bool is_step) {
+    Range span = span_of(run, part);
+    return !is_step                    ? session_feature_name(run->session, part)
+           : span.end > span.begin + 1 ? phrase("steps %zu:%zu", span.begin, span.end)
+                                       : step_label(run, part);
+}
+
+size_t *parts_by_size(const ExplainRun *run, bool steps, size_t *count) {
+    const float *effects = steps ? run->steps : run->features;
+    size_t total = steps ? run->input.source->steps : run->input.source->features, *order = NEW(size_t, total);
+    double *sizes = NEW(double, total);
+    for (size_t k = 0; effects && k < total; k++)
+        sizes[k] = steps && k % run->group ? 0 : fabsf(effects[k]);
+    order_descending(sizes, total, order);
+    for (*count = 0; *count < total && sizes[order[*count]] > 0;)
+        ++*count;
+    free(sizes);
+    return order;
+}
+
+static void report_largest(const ExplainRun *run, bool steps, Report *report) {
+    const float *effects = steps ? run->steps : run->features;
+    size_t count, *order = parts_by_size(run, steps, &count);
+    for (size_t k = 0; k < MIN(count, PARTS_LISTED); k++) {
+        float share = fabsf(effects[order[k]] / effects[order[0]]);
         Text bar = {0};
-        for (long cell = isfinite(sizes[order[0]]) ? lround(BAR_CELLS * sizes[order[k]] / sizes[order[0]]) : 0;
-             cell > 0; cell--)
+        for (long cell = isfinite(share) ? lroundf(BAR_CELLS * share) : 0; cell > 0; cell--)
             text_add(&bar, "━");
-        report_row(report, "%s\t%+.3g\t%s",
-                   !steps                      ? session_feature_name(run->session, order[k]).text
-                   : span.end > span.begin + 1 ? phrase("steps %zu:%zu", span.begin, span.end).text
-                                               : step_label(run, order[k]).text,
-                   effects[order[k]], text_string(&bar));
+        report_row(report, "%s\t%s\t%s", part_label(run, order[k], steps).text,
+                   effect_text(run, effects[order[k]]).text, text_string(&bar));
         text_free(&bar);
         if (steps)
-            report_action(report, "goto %zu", order[k] * run->layer_steps / count);
+            report_action(report, "goto %zu", order[k] * run->layer_steps / run->input.source->steps);
     }
-    if (steps && !(sizes[order[0]] > 0))
-        report_row(report, isnan(sizes[order[0]]) ? "It is not a number." : "No step moves it.");
-    free(sizes);
+    if (steps && !count)
+        report_row(report, isnan(effects[order[0]]) ? "It is not a number." : "No step moves it.");
     free(order);
 }
 
@@ -74,57 +102,110 @@ static void report_outliers(const ExplainRun *run, Report *report) {
     report_end_table(report);
 }
 
-static void report_partner(const ExplainRun *run, Report *report) {
-    const Explanation *explanation = &run->explanation;
+static size_t partner_index(const ExplainRun *run) {
     const Dataset *reference = profiled_data(run->session);
+    return (reference ? reference->first : 0) + run->explanation.partner_position;
+}
+
+char *partner_sentence(const ExplainRun *run) {
+    const Explanation *explanation = &run->explanation;
     const char *aim = explanation->is_wrong ? "the true answer" : "another answer";
-    if (!explanation->partner.x) {
+    if (!explanation->partner.x)
+        return string_format("Nothing near it gets %s; try attack.", aim);
+    if (explanation->partner_edits)
+        return string_format("Making %s neutral gives %s; compare them.",
+                             counted(explanation->partner_edits, "step").text, aim);
+    return string_format("Reference input %zu is the nearest with %s; compare them.", partner_index(run),
+                         explanation->is_wrong ? "its true answer" : aim);
+}
+
+static void report_partner(const ExplainRun *run, Report *report) {
+    size_t edits = run->explanation.partner_edits;
+    char *sentence = partner_sentence(run);
+    report_row(report, "%s", sentence);
+    free(sentence);
+    if (!run->explanation.partner.x) {
         cJSON_AddNullToObject(report->json, "partner");
-        report_row(report, "Nothing near it gets %s; try attack.", aim);
         return;
     }
-    cJSON *partner = cJSON_AddObjectToObject(report->json, "partner");
-    if (explanation->partner_edits) {
-        cJSON_AddNumberToObject(partner, "edits", (double)explanation->partner_edits);
-        report_row(report, "Making %s neutral gives %s; compare them.",
-                   counted(explanation->partner_edits, "step").text, aim);
-    } else {
-        size_t index = (reference ? reference->first : 0) + explanation->partner_position;
-        cJSON_AddNumberToObject(partner, "reference", (double)index);
-        report_row(report, "Reference input %zu is the nearest with %s; compare them.", index,
-                   explanation->is_wrong ? "its true answer" : aim);
-    }
+    cJSON_AddNumberToObject(cJSON_AddObjectToObject(report->json, "partner"), edits ? "edits" : "reference",
+                            (double)(edits ? edits : partner_index(run)));
     report_action(report, "compare");
 }
 
-void explanation_report(const ExplainRun *run, Report *report) {
-    const Explanation *explanation = &run->explanation;
+static void report_deletion(const ExplainRun *run, Report *report) {
+    float by_chance[DELETION_STAGES];
+    for (size_t stage = 0; stage < DELETION_STAGES; stage++)
+        by_chance[stage] = deletion_by_chance(&run->deletion, stage);
+    cJSON *deletion = cJSON_AddObjectToObject(report->json, "deletion");
+    cJSON_AddItemToObject(deletion, "top", json_floats(run->deletion.falls[0], DELETION_STAGES));
+    cJSON_AddItemToObject(deletion, "random", json_floats(by_chance, DELETION_STAGES));
+    cJSON_AddBoolToObject(deletion, "beats_random", deletion_verdict(&run->deletion).beats_chance);
+    report_findings(report, &run->findings);
+    report_end_table(report);
+}
+
+static void report_heading(const ExplainRun *run, Report *report) {
     const Session *session = run->session;
     const Dataset *data = run->input.source;
-    Phrase answer = shown(run->answer.text);
-    cJSON_AddItemToObject(report->json, "effects", json_floats(explanation->step_effects, data->steps));
+    const char *made = data->kind < DATA_IDS ? "set to the reference's mean" : "deleted";
+    if (run->over_data) {
+        report_number(report, "count", (double)run->importance.inputs);
+    } else {
+        report_string(report, "prediction", run->answer.text);
+        if (session->task.answers_each_step)
+            report_number(report, "at_step", (double)run->row);
+        if (dataset_has_label(data, run->input.position) &&
+            (run->method == EXPLAIN_OCCLUSION ||
+             run->row == task_answer_row(&session->task, data, run->input.position)))
+            report_string(report, "label", sample_truth(session, run->input).text);
+    }
+    if (run->attribution.values) {
+        report_number(report, "total", run->attribution.total);
+        report_number(report, "change", run->attribution.change);
+        report_number(report, "points", (double)run->attribution.points);
+    }
+    report_end_table(report);
+    if (run->method == EXPLAIN_GRADIENTS)
+        report_row(report, "%s each part adds to %s, by integrated gradients:",
+                   run->over_data ? "The mean size of what" : "What", measure_name(run).text);
+    else
+        report_row(report, "How %s moves%s when one part is %s:", measure_name(run).text,
+                   run->over_data ? ", on average and either way," : "", made);
+}
+
+void explanation_report(const ExplainRun *run, Report *report) {
+    const Dataset *data = run->input.source;
+    cJSON_AddStringToObject(report->json, "method", run->method == EXPLAIN_GRADIENTS ? "gradients" : "occlusion");
+    cJSON_AddItemToObject(report->json, run->over_data ? "steps" : "effects", json_floats(run->steps, data->steps));
     cJSON *spans = cJSON_AddArrayToObject(report->json, "spans");
     for (size_t step = 0; step < data->steps; step++)
         cJSON_AddItemToArray(
             spans, cJSON_CreateIntArray((int[]){(int)span_of(run, step).begin, (int)span_of(run, step).end}, 2));
-    report_string(report, "prediction", answer.text);
-    if (session->task.answers_each_step)
-        report_number(report, "at_step", (double)(MAX(dataset_real_steps(data, run->input.position).end, 1) - 1));
-    if (dataset_has_label(data, run->input.position))
-        report_string(report, "label", sample_truth(session, run->input).text);
+    if (run->features || run->over_data)
+        cJSON_AddItemToObject(report->json, run->over_data ? "features" : "feature_effects",
+                              json_floats(run->features, run->features ? data->features : 0));
+    report_heading(run, report);
+    report_largest(run, true, report);
+    report_largest(run, false, report);
     report_end_table(report);
-    report_row(report, "How %s moves when one part is %s:",
-               session->task.kind == TASK_CLASSIFY ? phrase("p(%.50s)", answer.text).text : "the output",
-               data->kind >= DATA_IDS ? "deleted" : "set to the reference's mean");
-    report_largest(run, explanation->step_effects, data->steps, true, report);
-    if (explanation->feature_effects) {
-        cJSON_AddItemToObject(report->json, "feature_effects",
-                              json_floats(explanation->feature_effects, data->features));
-        report_largest(run, explanation->feature_effects, data->features, false, report);
+    report_deletion(run, report);
+    if (!run->over_data) {
+        report_outliers(run, report);
+        report_partner(run, report);
     }
-    report_end_table(report);
-    report_outliers(run, report);
-    report_partner(run, report);
-    if (!session->reference)
+    if (!run->session->reference)
         strings_add(&report->notes, "there is no --reference, so DATA stands for it");
+}
+
+void explanation_csv(const ExplainRun *run, Text *csv) {
+    text_add(csv, "step,feature,effect\n");
+    for (size_t step = 0; step < run->input.source->steps; step++)
+        if (!isnan(run->steps[step]))
+            text_add(csv, "%zu,,%.7g\n", step, run->steps[step]);
+    for (size_t feature = 0; run->features && feature < run->input.source->features; feature++) {
+        text_add(csv, ",");
+        text_add_csv(csv, session_feature_name(run->session, feature).text);
+        text_add(csv, ",%.7g\n", run->features[feature]);
+    }
 }

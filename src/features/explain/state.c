@@ -11,8 +11,7 @@ void adopt_explanation(Workspace *workspace, const ExplainRun *run, const Report
     state->input_serial = workspace->input_serial;
     InputValues *effects = &explorer_of(workspace)->effects;
     free(effects->values);
-    *effects = (InputValues){duplicate(explanation->step_effects, run->input.source->steps, sizeof(float)),
-                             workspace->input_serial};
+    *effects = (InputValues){duplicate(run->steps, run->input.source->steps, sizeof(float)), workspace->input_serial};
     if (explanation->partner.x) {
         size_t origin = explanation->partner_edits ? run->input.position : NOT_FOUND;
         Dataset *partner = dataset_of_samples(explanation->partner_edits ? "made neutral" : "from the reference",

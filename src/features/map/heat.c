@@ -1,5 +1,6 @@
 // The Map's units × steps, between the input and the answer so far.
 #include "features/map/map.h"
+#include "features/probe/probe.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -196,6 +197,11 @@ static void note_flat_rows(const DrawContext *context, Pen *pen, Quantity quanti
                   : phrase("; the input reaches %s", short_number(stronger(bounds.high, bounds.low)).text).text);
 }
 
+static const char *order_name(const Workspace *workspace) {
+    const char *name = setting(&workspace->state.settings, "map.sort");
+    return string_equal(name, "concept") && !current_probe(workspace) ? "activity, until you probe" : name;
+}
+
 void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis axis) {
     Grid *grid = context->grid;
     const Workspace *workspace = &context->explorer->workspace;
@@ -238,7 +244,7 @@ void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis 
     if (!key.moved)
         note_flat_rows(context, &top, key.quantity);
     if (context->layer->units > FEW_UNITS)
-        pen_write_right(&top, ink(grid, INK_DIM), " by %s ", setting(&workspace->state.settings, "map.sort"));
+        pen_write_right(&top, ink(grid, INK_DIM), " by %s ", order_name(workspace));
     draw_legend(&bottom, shade);
     size_t per_row = divide_up(units.count, (size_t)(grid->shaded ? inside.height : units.cells));
     if (units.count < context->layer->units)

@@ -1,6 +1,9 @@
 // What happens over the whole sequence?
 #include "features/map/map.h"
+#include "features/probe/probe.h"
 #include "rnnscope/base/memory.h"
+
+#include <string.h>
 
 enum { WIDEST_STEP = 8 };
 
@@ -73,6 +76,18 @@ static bool act_zoom(Workspace *workspace, const Call *call, Error *error) {
     return settings_set(&workspace->state.settings, "map.zoom", phrase("%zu", level).text, error);
 }
 
+// The other orders come from one input. This one is over the data, so it is written over the workspace's own.
+static void follow_probe(Workspace *workspace) {
+    if (!workspace->session || !string_equal(workspace->view, map_view.name) ||
+        !setting_is(&workspace->state.settings, "map.sort", "concept") ||
+        workspace_layer(workspace)->units <= FEW_UNITS)
+        return;
+    const Probe *probe = current_probe(workspace);
+    workspace_order(workspace, NULL);
+    if (probe)
+        memcpy(workspace->order.units, probe->order, probe->units * sizeof(size_t));
+}
+
 static void free_map(void *data) {
     MapState *state = data;
     map_pool_free(&state->pool);
@@ -119,7 +134,7 @@ static const View map_view = {
 };
 
 static const Setting settings[] = {
-    {"map.sort", SETTING_CHOICE, "similarity", "the order of units in the Map view", UNIT_ORDERS},
+    {"map.sort", SETTING_CHOICE, "similarity", "the order of units in the Map view", UNIT_ORDERS "|concept"},
     {"map.signal", SETTING_CHOICE, "h", "what the Map view shows", "f|i|g|o|z|r|n|c|h|dc|dh"},
     {"map.show", SETTING_CHOICE, "values", "the signal itself, or how far the pokes moved it", "values|moved"},
     {"map.pool", SETTING_CHOICE, "auto", "what the Map shows where values share a cell", "auto|peak|mean"},
@@ -128,4 +143,5 @@ static const Setting settings[] = {
 
 static const Binding keys[] = {{"2", "view map"}, {0}};
 
-const Feature map_feature = {.commands = {map_commands}, .views = {&map_view}, .settings = settings, .keys = keys};
+const Feature map_feature = {
+    .commands = {map_commands}, .views = {&map_view}, .settings = settings, .keys = keys, .refresh = follow_probe};

@@ -3,15 +3,6 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 
-enum { GUTTER = 7, SHARE_WIDTH = 5 };
-
-size_t age_rank(const MemoryProfile *profile, size_t unit) {
-    size_t rank = 0;
-    while (rank + 1 < profile->units && profile->order[rank] != unit)
-        rank++;
-    return rank;
-}
-
 typedef struct {
     Grid *grid;
     const MemoryProfile *profile;
@@ -45,7 +36,7 @@ static Phrase curve_number(const Curve *curve, float value) {
 
 static void draw_curve(const Chart *chart, Rect area, Curve curve) {
     Grid *grid = chart->grid;
-    Rect inside = draw_panel(grid, area, curve.title), labels = cut_left(&inside, GUTTER);
+    Rect inside = draw_panel(grid, area, curve.title), labels = cut_left(&inside, CHART_GUTTER);
     Pen top = panel_top(grid, area, curve.title), high = pen_at(grid, labels, 0),
         low = pen_at(grid, labels, labels.height - 1);
     pen_write_right(&top, ink(grid, INK_DIM), " %s ", curve.meaning);
@@ -74,7 +65,7 @@ static void draw_origins(const Chart *chart, Rect row, size_t unit) {
     const float *origins = profile->origins + unit * profile->parts;
     bool chosen = unit == chart->cursor.unit;
     Style style = chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_DIM);
-    Pen label = pen_at(grid, cut_left(&row, GUTTER), 0), age = pen_at(grid, row, 0);
+    Pen label = pen_at(grid, cut_left(&row, CHART_GUTTER), 0), age = pen_at(grid, row, 0);
     pen_write_right(&label, style, "%zu%s", unit, chosen ? "▶" : " ");
     pen_write_right(&age, style, "%s",
                     isnan(profile->ages[unit]) ? "-"
@@ -93,14 +84,14 @@ static void draw_units(const Chart *chart, Rect area, const char *title, size_t 
     const MemoryProfile *profile = chart->profile;
     Rect inside = draw_panel(grid, area, title), ruler = cut_bottom(&inside, 1);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area),
-        label = pen_at(grid, cut_left(&ruler, GUTTER), 0);
+        label = pen_at(grid, cut_left(&ruler, CHART_GUTTER), 0);
     pen_write_right(&top, ink(grid, INK_DIM), " age ");
     pen_write(&top, ink(grid, INK_DIM), "when each unit's memory was written ");
     pen_write(&label, ink(grid, INK_DIM), "step");
     ruler.width = chart->axis.cells;
     draw_ruler(grid, ruler, chart->axis, chart->cursor.step, (Range){0});
     Range ranks = scroll_to(first_rank, (size_t)MAX(inside.height, 1), (Range){0, profile->units},
-                            age_rank(profile, chart->cursor.unit));
+                            rank_in(profile->order, profile->units, chart->cursor.unit));
     for (size_t rank = ranks.begin; rank < ranks.end && !is_empty(inside); rank++)
         draw_origins(chart, cut_top(&inside, 1), profile->order[rank]);
     draw_legend(&bottom, (Shade){RAMP_HEAT, 1});
@@ -113,7 +104,7 @@ static void draw_units(const Chart *chart, Rect area, const char *title, size_t 
 Strings memory_at_cursor(const MemoryProfile *profile, Place cursor) {
     size_t part = part_of(profile, cursor.step);
     Strings sentences = {0};
-    strings_add(&sentences, "By now %.0f%% of the inputs have the answer that they keep.",
+    strings_add(&sentences, "By now %.0f%% of the inputs have the read-out that they keep.",
                 100 * profile->decided[part]);
     if (profile->moved)
         strings_add(&sentences, "Wiping the state just before moves the output by %s.",
@@ -128,13 +119,16 @@ Strings memory_at_cursor(const MemoryProfile *profile, Place cursor) {
     return sentences;
 }
 
-void draw_memory_chart(Grid *grid, Rect area, const char *layer, const MemoryProfile *profile, Place cursor,
+void draw_memory_chart(Grid *grid, Rect area, const char *layer, const MemoryResult *result, Place cursor,
                        size_t *first_rank) {
-    Chart chart = {grid, profile, cursor, {0, profile->steps, area.width - 4 - GUTTER - SHARE_WIDTH}};
+    const MemoryProfile *profile = &result->profile;
+    Chart chart = {grid, profile, cursor, {0, profile->steps, area.width - 4 - CHART_GUTTER - CHART_MARGIN}};
+    if (result->probe.parts)
+        draw_probe_curves(grid, cut_top(&area, MAX(area.height / 3, 7)), &result->probe, cursor.step);
     // With few units the curves get the rows that they leave.
-    int rows = MAX(area.height / 4, (area.height - 3 - (int)MIN(profile->units, 100)) / 2);
+    int rows = MAX(MAX(area.height / 4, 3), (area.height - 3 - (int)MIN(profile->units, 100)) / 2);
     draw_curve(&chart, cut_top(&area, rows),
-               (Curve){"decided", "answers that hold from here on", profile->decided, {RAMP_GATE, 1}, true});
+               (Curve){"decided", "read-outs that hold from here on", profile->decided, {RAMP_GATE, 1}, true});
     draw_curve(&chart, cut_top(&area, rows), wipe_curve(profile));
     draw_units(&chart, area, layer, first_rank);
 }

@@ -1,12 +1,15 @@
 #include "app/job.h"
 #include "features/memory/memory.h"
 
-static void free_profile(void *profile) {
-    memory_profile_free(profile);
+static void free_result(void *data) {
+    MemoryResult *result = data;
+    memory_profile_free(&result->profile);
+    probe_free(&result->probe);
+    findings_free(&result->findings);
 }
 
 static void free_state(Workspace *workspace) {
-    memory_profile_free(&((MemoryState *)feature_state(workspace, &memory_feature))->profile);
+    free_result(&((MemoryState *)feature_state(workspace, &memory_feature))->latest);
 }
 
 static bool open_view(Workspace *workspace, Arguments *options, UNUSED void *result, UNUSED Error *error) {
@@ -18,32 +21,36 @@ static bool open_view(Workspace *workspace, Arguments *options, UNUSED void *res
 static bool keep_profile(Workspace *workspace, const Request *request, Report *report, UNUSED Error *error) {
     if (request->out)
         return show_as_page(workspace, "memory", request, report);
-    MemoryProfile *profile = request->result;
+    MemoryResult *result = request->result;
     MemoryState *state = feature_state(workspace, &memory_feature);
     free_state(workspace);
-    *state = (MemoryState){*profile};
-    *profile = (MemoryProfile){0};
+    *state = (MemoryState){*result};
+    *result = (MemoryResult){0};
+    probe_state(workspace)->leads = false;
     if (string_equal(workspace->view, memory_view.name) && current_profile(workspace))
-        workspace->state.cursor.unit = state->profile.order[0];
+        workspace->state.cursor.unit = state->latest.profile.order[0];
     return true;
 }
 
 static bool act_younger(Workspace *workspace, const Call *call, Error *error) {
     const MemoryProfile *profile = current_profile(workspace);
-    size_t rank;
-    if (!profile)
+    const Probe *probe = leading_probe(workspace);
+    const size_t *order = probe ? probe->order : profile ? profile->order : NULL;
+    size_t *unit = &workspace->state.cursor.unit, units = workspace_layer(workspace)->units, rank;
+    if (!order)
         return FAIL(error, "this layer's memory has not been measured; run memory");
-    if (!parse_move(call->text, age_rank(profile, workspace->state.cursor.unit), profile->units, &rank))
+    if (!parse_move(call->text, rank_in(order, units, *unit), units, &rank))
         return fail_operands(error, "younger");
-    workspace->state.cursor.unit = profile->order[rank];
+    *unit = order[rank];
     return true;
 }
 
 static const Command commands[] = {
     {"memory", "", "measure what the model remembers, and when it decides", NEEDS_MODEL | NEEDS_DATA, .run = run_memory,
-     .options = memory_options, .outputs = ".csv", sizeof(MemoryProfile), free_profile, .prepare = open_view,
+     .options = memory_options, .outputs = ".csv", sizeof(MemoryResult), free_result, .prepare = open_view,
      .show = keep_profile},
-    {"younger", "+N|-N", "move through the units by the age of their memory", NEEDS_MODEL, act_younger},
+    {"younger", "+N|-N", "move through the units as Memory lists them: by age, or by a probe", NEEDS_MODEL,
+     act_younger},
     {0},
 };
 

@@ -2,14 +2,32 @@
 #include "features/memory/memory.h"
 #include "rnnscope/base/memory.h"
 
-static void draw_findings(Grid *grid, Rect area, const Model *model, const MemoryProfile *profile) {
-    Rect inside = draw_panel(grid, area, phrase("over %s", counted(profile->inputs, "input").text).text);
-    Strings sentences = memory_findings(model, profile);
+static void draw_findings(Grid *grid, Rect area, const Findings *findings, size_t inputs, const char *hint) {
+    Rect inside = draw_panel(grid, area, phrase("over %s", counted(inputs, "input").text).text);
+    Strings sentences = findings_sentences(findings);
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
     if (inside.height >= 4)
-        grid_paragraph(grid, inside, ink(grid, INK_DIM),
-                       "Enter shows what this unit keeps of the input under the cursor.");
+        grid_paragraph(grid, inside, ink(grid, INK_DIM), hint);
+}
+
+static Rect cut_side(Rect *area) {
+    return cut_right(area, area->width < 80 ? 0 : CLAMP(area->width / 4, 29, 44));
+}
+
+static void draw_probe(Workspace *workspace, Grid *grid, Rect area) {
+    ProbeState *state = probe_state(workspace);
+    const Probe *probe = &state->latest.probe;
+    draw_findings(grid, cut_side(&area), &state->latest.findings, probe->scored,
+                  "Enter opens the Map, with the units in this order.");
+    draw_tracking_units(grid, cut_bottom(&area, MIN((int)MIN(probe->units, 100) + 2, area.height * 2 / 5)), probe,
+                        workspace->state.cursor.unit, &state->first_rank);
+    Rect ruler = inset(cut_bottom(&area, 1), 2, 0);
+    draw_probe_curves(grid, area, probe, workspace->state.cursor.step);
+    Pen label = pen_at(grid, cut_left(&ruler, CHART_GUTTER), 0);
+    pen_write(&label, ink(grid, INK_DIM), "step");
+    ruler.width -= CHART_MARGIN;
+    draw_ruler(grid, ruler, (Axis){0, probe->steps, ruler.width}, workspace->state.cursor.step, (Range){0});
 }
 
 static void draw_cursor_panel(Grid *grid, Rect area, const MemoryProfile *profile, Place cursor) {
@@ -21,29 +39,38 @@ static void draw_cursor_panel(Grid *grid, Rect area, const MemoryProfile *profil
 
 static void draw_memory(Explorer *explorer, Grid *grid, Rect area) {
     const MemoryProfile *profile = current_profile(&explorer->workspace);
+    if (leading_probe(&explorer->workspace)) {
+        draw_probe(&explorer->workspace, grid, area);
+        return;
+    }
     if (!profile) {
-        static const KeyHint hints[] = {{"w", "measure this layer, on a spread of the data"}, {0}};
+        static const KeyHint hints[] = {
+            {"w", "measure this layer, on a spread of the data"}, {"p", "only probe what its state knows"}, {0}};
         bool busy = explorer->workspace.job != NULL;
         draw_key_hints(grid, area, "memory",
-                       busy ? "Wiping the state at each step, to see which answers change…"
+                       busy ? "Measuring the state at each step…"
                             : "When does the model make up its mind, and how far back does each unit remember? To find "
                               "out, its state is wiped at each step in turn, and the answers that change are counted.",
-                       hints + busy);
+                       hints + (busy ? 2 : 0));
         return;
     }
     const Model *model = explorer->workspace.session->model;
-    Rect side = cut_right(&area, area.width < 80 ? 0 : CLAMP(area.width / 4, 27, 44));
-    if (side.height >= 32)
-        draw_cursor_panel(grid, cut_bottom(&side, side.height * 2 / 5), profile, explorer->workspace.state.cursor);
-    draw_findings(grid, side, model, profile);
+    Rect side = cut_side(&area);
+    if (side.height >= 36)
+        draw_cursor_panel(grid, cut_bottom(&side, side.height / 3), profile, explorer->workspace.state.cursor);
     MemoryState *state = feature_state(&explorer->workspace, &memory_feature);
-    draw_memory_chart(grid, area, model->rnns[profile->rnn].name, profile, explorer->workspace.state.cursor,
+    draw_findings(grid, side, &state->latest.findings, profile->inputs,
+                  "Enter shows what this unit keeps of the input under the cursor.");
+    draw_memory_chart(grid, area, model->rnns[profile->rnn].name, &state->latest, explorer->workspace.state.cursor,
                       &state->first_rank);
 }
 
 static void memory_view_csv(Explorer *explorer, Text *csv) {
     const MemoryProfile *profile = current_profile(&explorer->workspace);
-    memory_csv(profile ? profile : &(MemoryProfile){0}, csv);
+    if (leading_probe(&explorer->workspace))
+        probe_csv(leading_probe(&explorer->workspace), csv);
+    else
+        memory_csv(profile ? profile : &(MemoryProfile){0}, csv);
 }
 
 static const Binding memory_keys[] = {
@@ -55,21 +82,40 @@ static const Binding memory_keys[] = {
     {"Enter", "set tint memory; view step; goto end", "on this input", "enter"},
     {"Tab", "layer", "layer", "tab"},
     {"w", "memory", "measure"},
+    {"p", "probe", "probe"},
+    {"d", "gradients", "gradients"},
     {0},
 };
+
+static const Binding probe_keys[] = {
+    {"Right l WheelDown", "step", "step", "←→"},
+    {"Down j", "younger +1", "unit", "↑↓"},
+    {"Up k", "younger -1"},
+    {"Enter", "set map.sort concept; view map", "map", "enter"},
+    {"Tab", "layer", "layer", "tab"},
+    {"w", "memory", "memory"},
+    {"p", "probe", "probe"},
+    {"d", "gradients", "gradients"},
+    {0},
+};
+
+static const Binding *keys_now(const Explorer *explorer) {
+    return leading_probe(&explorer->workspace) ? probe_keys : memory_keys;
+}
 
 const View memory_view = {
     "memory",
     "Memory",
     8,
-    "What the model remembers and when it decides, over a spread of the data. Decided is the share of inputs whose "
-    "answer holds from that step on. Lost is the share of answers that change when every layer's state is wiped just "
+    "What the model remembers and when it decides, over a spread of the data. The probe is a linear map fitted to h at "
+    "each step, and shows what the state knows; the read-out is what the model would say there. Decided is the share "
+    "of inputs whose "
+    "read-out holds from that step on. Lost is the share of answers that change when every layer's state is wiped just "
     "before that step. A unit's last memory is a sum of what each step wrote, times the forget gates since: its row "
     "shows those terms, and its age is their mean distance from the end, in steps.",
     draw_memory,
     memory_keys,
-
     memory_view_csv,
     .own_hints = true,
-
+    .keys_now = keys_now,
 };

@@ -1,0 +1,58 @@
+// What an explanation may claim.
+#include "features/explain/explain.h"
+#include "rnnscope/base/memory.h"
+
+static void find_largest(const ExplainRun *run, Findings *findings) {
+    size_t count, feature_count, *steps = parts_by_size(run, true, &count),
+                                 *features = parts_by_size(run, false, &feature_count);
+    if (!count) {
+        findings_add(findings, "No step has a measurable effect on %s.", measure_name(run).text);
+    } else {
+        Phrase feature = feature_count && run->input.source->features > 1 && run->input.source->kind != DATA_IMAGE
+                             ? phrase("; the top feature is %.30s", part_label(run, features[0], false).text)
+                             : phrase("%s", "");
+        Finding *finding =
+            findings_add(findings, "The largest %seffect on %s is %s, at %s%s.", run->over_data ? "mean " : "",
+                         measure_name(run).text, effect_text(run, run->steps[steps[0]]).text,
+                         part_label(run, steps[0], true).text, feature.text);
+        finding_measured(finding, "step", (double)steps[0]);
+        finding_measured(finding, "effect", run->steps[steps[0]]);
+        finding_shown_by(finding, "goto %zu", steps[0] * run->layer_steps / run->input.source->steps);
+    }
+    free(steps);
+    free(features);
+}
+
+static void judge_deletion(const ExplainRun *run, Findings *findings) {
+    DeletionVerdict verdict = deletion_verdict(&run->deletion);
+    const char *noun = run->deletion.by_value ? "value" : run->input.source->kind >= DATA_IDS ? "token" : "step";
+    Phrase parts = run->over_data ? phrase("a quarter of the %ss", noun) : counted(run->deletion.parts, noun);
+    Finding *finding = findings_add(
+        findings, "%s: taking away up to %s, top first, %s the %s by %.3g on average, against %.3g at random.",
+        verdict.beats_chance ? "It beats random" : "It does not beat random", parts.text,
+        run->over_data       ? "moves"
+        : run->direction < 0 ? "raises"
+                             : "lowers",
+        run->session->task.kind == TASK_CLASSIFY ? "log-odds" : "output", verdict.fall, verdict.by_chance);
+    finding_measured(finding, "top", verdict.fall);
+    finding_measured(finding, "random", verdict.by_chance);
+    finding_measured(finding, "random_orders_better", (double)verdict.outdone);
+    finding_controlled(finding, "%d random orders", DELETION_CONTROLS);
+}
+
+void explanation_findings(const ExplainRun *run, Findings *findings) {
+    const Attribution *attribution = &run->attribution;
+    find_largest(run, findings);
+    judge_deletion(run, findings);
+    if (attribution->values && !attribution->agrees) {
+        Finding *finding = findings_add(
+            findings, "The attributions add up to %.3g, not to the change of %.3g, even at %zu points; try occlusion.",
+            attribution->total, attribution->change, attribution->points);
+        finding_measured(finding, "total", attribution->total);
+        finding_measured(finding, "change", attribution->change);
+    }
+    if (run->importance.disagreed)
+        finding_measured(findings_add(findings, "On %zu of %s the attributions miss the change by more than 1%%.",
+                                      run->importance.disagreed, counted(run->importance.inputs, "input").text),
+                         "inputs", (double)run->importance.disagreed);
+}

@@ -1,0 +1,189 @@
+// What does the answer rest on, and can that be trusted?
+#include "features/explain/explain.h"
+#include "rnnscope/base/memory.h"
+#include "ui/input/panels.h"
+
+enum { LABEL_WIDTH = 6 };
+
+static const ExplainRun *current_run(const Workspace *workspace) {
+    const ExplainState *state = feature_state(workspace, &explain_feature);
+    return state->run.steps && (state->run.over_data || state->input_serial == workspace->input_serial) ? &state->run
+                                                                                                        : NULL;
+}
+
+static Shade shade_of(const ExplainRun *run, const float *values, size_t count) {
+    Bounds bounds = line_bounds((Line){values, 1}, (Range){0, count}, (Bounds){0, 0});
+    return (Shade){run->over_data ? RAMP_HEAT : RAMP_SIGNED, round_scale(MAX(-bounds.low, bounds.high))};
+}
+
+static Rect draw_shaded_panel(Grid *grid, Rect area, const ExplainRun *run, const char *title, Shade shade) {
+    Rect inside = draw_panel(grid, area, title);
+    Pen bottom = panel_bottom(grid, area);
+    draw_legend(&bottom, shade);
+    if (run->over_data)
+        pen_write(&bottom, ink(grid, INK_DIM), "· over %s ", counted(run->importance.inputs, "input").text);
+    else if (run->method == EXPLAIN_OCCLUSION)
+        pen_write(&bottom, ink(grid, INK_DIM), "· the move without it ");
+    else if (run->session->task.kind == TASK_CLASSIFY)
+        pen_write(&bottom, ink(grid, INK_DIM), "· + speaks for %s ", shown(run->answer.text).text);
+    return inside;
+}
+
+static void draw_ranked(Grid *grid, Rect area, const ExplainRun *run, bool steps) {
+    const float *effects = steps ? run->steps : run->features;
+    Shade shade = shade_of(run, effects, steps ? run->input.source->steps : run->input.source->features);
+    Rect inside = draw_panel(grid, area, steps ? "largest" : "by feature");
+    size_t count, *order = parts_by_size(run, steps, &count), widest = 0;
+    count = MIN(count, (size_t)MAX(inside.height, 0));
+    for (size_t k = 0; k < count; k++)
+        widest = MAX(widest, string_width(part_label(run, order[k], steps).text));
+    for (size_t k = 0; k < count; k++) {
+        Rect row = cut_top(&inside, 1);
+        if (steps)
+            grid_target(grid, row,
+                        (Target){"goto", (long)(order[k] * run->layer_steps / run->input.source->steps), -1});
+        Pen name = pen_at(grid, cut_left(&row, MIN((int)widest + 1, row.width / 2)), 0),
+            value = pen_at(grid, cut_right(&row, 10), 0);
+        pen_write(&name, ink(grid, INK_TEXT), "%s", part_label(run, order[k], steps).text);
+        pen_write_right(&value, ink(grid, INK_TEXT), "%s", effect_text(run, effects[order[k]]).text);
+        draw_level_bar(grid, row, shade, effects[order[k]]);
+    }
+    free(order);
+}
+
+static void draw_steps(const DrawContext *context, Rect area, const ExplainRun *run) {
+    Grid *grid = context->grid;
+    size_t steps = run->input.source->steps;
+    Shade shade = shade_of(run, run->steps, steps);
+    Rect inside = draw_shaded_panel(grid, area, run, "by step", shade), ruler = cut_bottom(&inside, 1);
+    Axis axis = {0, run->layer_steps, inside.width};
+    float *values = duplicate(run->steps, steps, sizeof(float));
+    for (size_t step = 0; step < steps; step++)
+        values[step] = run->over_data && isnan(values[step]) ? 0 : values[step];
+    draw_bars(grid, inside, (Axis){0, steps, inside.width}, (Line){values, 1}, shade);
+    mark_steps(grid, inside, axis, context->cursor.step);
+    draw_ruler(grid, ruler, axis, context->cursor.step, (Range){0});
+    Pen top = panel_top(grid, area, "by step");
+    size_t at = MIN(context_input_step(context, context->cursor.step), steps - 1);
+    pen_write_right(&top, ink(grid, INK_ACCENT), " %s: %s ", part_label(run, at, true).text,
+                    effect_text(run, values[at]).text);
+    free(values);
+}
+
+static void draw_effects(DrawContext *context, Rect area, const ExplainRun *run) {
+    Grid *grid = context->grid;
+    const Dataset *data = run->input.source;
+    Tint tint = {run->steps, .step_shade = shade_of(run, run->steps, data->steps)};
+    Phrase title = phrase("input %.40s", sample_name(run->session, run->input).text);
+    context->all_read = true;
+    if (!run->over_data && context_has_tokens(context)) {
+        Rect frame = cut_top(&area, MIN(token_rows(context, area.width - 4) + 2, area.height - 4));
+        draw_tokens(context, draw_shaded_panel(grid, frame, run, title.text, tint.step_shade), &tint);
+        draw_ranked(grid, area, run, true);
+    } else if (!run->over_data && data->kind == DATA_IMAGE) {
+        if ((tint.values = run->attribution.values))
+            tint.value_shade = shade_of(run, tint.values, data->steps * data->features);
+        draw_shaded_panel(grid, area, run, title.text, tint.values ? tint.value_shade : tint.step_shade);
+        draw_picture(context, inset(area, 1, 1), &tint);
+    } else {
+        if (run->features && data->features > 1)
+            draw_ranked(grid, cut_bottom(&area, MIN((int)MIN(data->features, 100) + 2, area.height / 2)), run, false);
+        draw_steps(context, area, run);
+    }
+}
+
+static void draw_deletion_curves(Grid *grid, Rect area, const Deletion *deletion, const char *verb) {
+    enum { POINTS = 1 + DELETION_STAGES };
+    float curves[2][POINTS] = {{0}};
+    for (size_t stage = 0; stage < DELETION_STAGES; stage++) {
+        curves[0][stage + 1] = deletion_by_chance(deletion, stage);
+        curves[1][stage + 1] = deletion->falls[0][stage];
+    }
+    Bounds bounds = {0, 0};
+    for (size_t k = 0; k < 2; k++)
+        bounds = line_bounds((Line){curves[k], 1}, (Range){0, POINTS}, bounds);
+    Rect foot = cut_bottom(&area, 1), labels = cut_left(&area, LABEL_WIDTH);
+    cut_left(&foot, LABEL_WIDTH);
+    Pen high = pen_at(grid, labels, 0), low = pen_at(grid, labels, labels.height - 1), axis = pen_at(grid, foot, 0);
+    pen_write_right(&high, ink(grid, INK_DIM), "%s ", short_number(bounds.high).text);
+    pen_write_right(&low, ink(grid, INK_DIM), "%s ", short_number(bounds.low).text);
+    Pen name = pen_at(grid, labels, labels.height / 2);
+    pen_write_right(&name, ink(grid, INK_DIM), "%s ", verb);
+    pen_write_right(&axis, ink(grid, INK_DIM), "25%%");
+    pen_write(&axis, ink(grid, INK_DIM), "0  taken away");
+    for (size_t k = 0; k < 2; k++)
+        draw_line(grid, area, (Axis){0, POINTS, area.width}, (Line){curves[k], 1}, bounds,
+                  ink(grid, k ? INK_ACCENT : INK_DIM), NOT_FOUND);
+}
+
+static void draw_test(Grid *grid, Rect area, const ExplainRun *run) {
+    Rect inside = draw_panel(grid, area, "deletion test");
+    Strings sentences = findings_sentences(&run->findings);
+    strings_remove(&sentences, 0);
+    if (!run->over_data) {
+        char *partner = partner_sentence(run);
+        strings_add(&sentences, "%s", partner);
+        free(partner);
+    }
+    if (run->explanation.outlier_count)
+        strings_add(&sentences, "Outside the reference's range: %s; explain lists them.",
+                    counted(run->explanation.outlier_count, "value").text);
+    draw_sentences(grid, &inside, &sentences);
+    strings_free(&sentences);
+    if (inside.height < 4)
+        return;
+    Pen bottom = panel_bottom(grid, area);
+    pen_write(&bottom, ink(grid, INK_ACCENT), " ━ top first ");
+    pen_write(&bottom, ink(grid, INK_DIM), " ━ at random ");
+    draw_deletion_curves(grid, inside, &run->deletion, run->over_data ? "move" : run->direction < 0 ? "rise" : "fall");
+}
+
+static void draw_explain(Explorer *explorer, Grid *grid, Rect area) {
+    const ExplainRun *run = current_run(&explorer->workspace);
+    if (!run) {
+        static const KeyHint hints[] = {{"X", "explain this input"}, {"A", "what matters over all the data"}, {0}};
+        draw_key_hints(grid, area, "explain",
+                       "Which parts of an input does the answer rest on? Integrated gradients share the answer out "
+                       "among them, and taking the top ones away tests that against chance.",
+                       hints);
+        return;
+    }
+    DrawContext context = draw_context(explorer, grid);
+    const char *lead = run->findings.items[0].text;
+    char *placed = !run->over_data && run->session->task.answers_each_step
+                       ? string_format("For the answer at step %zu. %s", run->row, lead)
+                       : string_copy(lead);
+    cut_top(&area, grid_paragraph(grid, inset(area, 1, 0), with(ink(grid, INK_TEXT), BOLD), placed));
+    free(placed);
+    draw_test(grid, cut_right(&area, CLAMP(area.width * 2 / 5, 26, 50)), run);
+    draw_effects(&context, area, run);
+}
+
+static void explain_view_csv(Explorer *explorer, Text *csv) {
+    if (current_run(&explorer->workspace))
+        explanation_csv(current_run(&explorer->workspace), csv);
+    else
+        text_add(csv, "step,feature,effect\n");
+}
+
+static const Binding explain_keys[] = {
+    {"Right l WheelDown", "step", "step", "←→"},
+    {"Enter", "compare", "compare", "enter"},
+    {"X", "explain --method gradients", "this input"},
+    {"A", "explain --method gradients --all", "all the data"},
+    {0},
+};
+
+const View explain_view = {
+    "explain",
+    "Explain",
+    0,
+    "What an answer rests on. Integrated gradients share out the answer's log-odds, or a value, among the parts of the "
+    "input, counting from a neutral one: the reference's mean, or padding. The deletion test takes the top parts away "
+    "and draws how far the answer falls, beside the mean of 20 random orders. Trust the colours only where it beats "
+    "them.",
+    draw_explain,
+    explain_keys,
+    explain_view_csv,
+    .own_hints = true,
+};

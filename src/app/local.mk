@@ -33,6 +33,8 @@ librnnscope_a_SOURCES += \
 	src/app/session/predictions.c \
 	src/app/session/predictions.h \
 	src/app/session/recent.c \
+	src/app/session/row_scores.c \
+	src/app/session/row_scores.h \
 	src/app/session/session.c \
 	src/app/session/session.h \
 	src/app/session/setup.c \

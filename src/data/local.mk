@@ -43,6 +43,7 @@ librnnscope_a_SOURCES += \
 	src/data/text/corpus.c \
 	src/data/text/corpus_load.c \
 	src/data/text/corpus_parts.h \
+	src/data/text/running.c \
 	src/data/text/source.c \
 	src/data/text/source.h \
 	src/data/text/split.c \

@@ -3,6 +3,7 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/task.h"
 
+#include <float.h>
 #include <math.h>
 
 // Several sigmoids need not add up to one, so each gets its share.
@@ -37,6 +38,36 @@ size_t task_class(const Task *task, const float *row) {
     return index_of_largest(row, task->width);
 }
 
+bool task_gives_logits(const Task *task) {
+    return task->width > 1 && task->activation != ACTIVATION_SOFTMAX && !activation_is_sigmoid(task->activation);
+}
+
+double task_surprise(const Task *task, const float *row, size_t class) {
+    if (task_gives_logits(task)) {
+        float largest = row[index_of_largest(row, task->width)];
+        double sum = 0;
+        for (size_t k = 0; k < task->width; k++)
+            sum += expf(row[k] - largest);
+        return log(sum) + largest - row[class];
+    }
+    bool as_given = task->width > 1 && task->activation == ACTIVATION_SOFTMAX;
+    float *p = as_given ? NULL : NEW(float, task->classes);
+    if (p)
+        task_probabilities(task, row, p);
+    double probability = p ? p[class] : row[class];
+    free(p);
+    return -log(probability < FLT_TRUE_MIN ? FLT_TRUE_MIN : probability);
+}
+
+size_t task_rank(const Task *task, const float *row, size_t class) {
+    if (task->width == 1)
+        return task_class(task, row) == class ? 1 : 2;
+    size_t rank = 1;
+    for (size_t k = 0; k < task->width; k++)
+        rank += k < class ? row[k] >= row[class] : row[k] > row[class];
+    return rank;
+}
+
 float task_value(const Task *task, const float *row, size_t column) {
     return row[column] * task->scale[column] + task->offset[column];
 }
@@ -64,6 +95,8 @@ void score_add(Score *score, const Task *task, const Dataset *data, size_t posit
             score->judged++;
             score->right +=
                 all_finite(row, task->width) && task_class(task, row) == task_true_class(task, data, position, r);
+            score->surprise +=
+                task->is_language ? task_surprise(task, row, task_true_class(task, data, position, r)) : 0;
             continue;
         }
         for (size_t column = 0; column < task->width; column++) {
@@ -81,6 +114,10 @@ double score_value(const Score *score, const Task *task) {
 
 const char *score_name(const Task *task) {
     return task->kind == TASK_CLASSIFY ? "accuracy" : "rmse";
+}
+
+double score_perplexity(const Score *score) {
+    return score->judged ? exp(score->surprise / (double)score->judged) : NAN;
 }
 
 // 1 − p(true class), or the size of the miss.

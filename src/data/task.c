@@ -98,7 +98,9 @@ static bool check_classes(const Task *task, const Dataset *data, Error *error) {
     if (k == NOT_FOUND)
         return true;
     const char *way = "check --labels, or add --task regress";
-    if (first_outside(data, 1, task->classes) == NOT_FOUND)
+    if (task->is_language)
+        way = "a language model has an output for each token, so check --vocab and --head";
+    else if (first_outside(data, 1, task->classes) == NOT_FOUND)
         way = "if the labels count from 1, list them in the order of the outputs, as in --classes 1,2,3";
     else if (task->classes == 2 && first_outside(data, -1, 3) == NOT_FOUND)
         way = "if the labels are -1 and 1, add --classes=-1,1";
@@ -202,8 +204,13 @@ static Guess guess_kind(const Task *task, const Model *model, const Dataset *dat
 static bool choose_kind(Task *task, const char *stated, const Model *model, const Dataset *data, Error *error) {
     if (stated) {
         task->kind = string_equal(stated, "regress") ? TASK_REGRESS : TASK_CLASSIFY;
-        return task->kind == TASK_REGRESS || string_equal(stated, "classify") ||
-               FAIL_USAGE(error, "--task is classify or regress, not '%s'", stated);
+        task->is_language = string_equal(stated, "language");
+        if (task->is_language && task->width == 1)
+            return FAIL_USAGE(error,
+                              "%s: has one output, and a language model has one for each token; leave out --task",
+                              model->path);
+        return task->kind == TASK_REGRESS || task->is_language || string_equal(stated, "classify") ||
+               FAIL_USAGE(error, "--task is classify, regress or language, not '%s'", stated);
     }
     Guess guess = guess_kind(task, model, data);
     task->kind = guess.kind;

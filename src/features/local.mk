@@ -110,6 +110,7 @@ librnnscope_a_SOURCES += \
 	src/features/predict/cli.c \
 	src/features/predict/errors.c \
 	src/features/predict/info.c \
+	src/features/predict/language.c \
 	src/features/predict/predict.h \
 	src/features/predict/prompt.c \
 	src/features/predict/suggest_options.c \

@@ -12,6 +12,9 @@ Tokens corpus_tokens(const Dataset *data, size_t position);
 Tokens corpus_frame(const Dataset *data, const char *text);
 // The input as it was written, or NULL.
 const char *corpus_text(const Dataset *data, size_t position);
+// The last `count` tokens up to and with a step, as the vocabulary spells them; in running text they reach back before
+// the window. "" without a vocabulary. The caller frees it.
+char *corpus_text_up_to(const Dataset *data, size_t position, size_t step, size_t count);
 // The vocabulary's token for an id, or NULL.
 const char *corpus_token_name(const Dataset *data, size_t id);
 // The steps that are not padding of ours: all of them for other data. Empty for a text with no token left.

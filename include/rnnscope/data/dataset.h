@@ -22,7 +22,7 @@ typedef struct {
     const char *kind;           // "image" or "numbers"; NULL to tell from the values
     const Strings *classes;     // the order of labels that are names; NULL to sort them
     const char *input;          // columns, with commas between
-    const char *task; // "classify" or "regress" if the user said: it settles whether a series' labels are forecasts
+    const char *task; // --task, if given: it settles whether labels are forecasts, and whether text is running text
     bool secondary;   // the options were given for other data, so those that do not apply here are passed over
 
     // Series. Input k is rows k:k+window, and its target is `horizon` rows after the last of them.
@@ -44,6 +44,7 @@ typedef struct {
     // With no file, as in training: another data set's tokenizer, or else the size of one to make from the text.
     struct Tokenizer *tokenizer;
     size_t vocabulary_size;
+    const char *output_vocabulary; // a file that numbers the targets of running text, if `vocabulary` does not
 } DataOptions;
 
 // Among labels for each step: this step has none. It is the default ignore_index of PyTorch's losses.

@@ -15,10 +15,11 @@ typedef struct {
     float *scale, *offset;     // [width]: a value in the data's units = output × scale + offset
     bool answers_each_step;    // so a row of padding is no answer
     char *assumption;          // how the kind was chosen, or NULL if the user said
+    bool is_language;          // the classes are tokens, and each label is the token that comes next
 } Task;
 
 typedef struct {
-    const char *kind;           // "classify", "regress" or NULL
+    const char *kind;           // "classify", "regress", "language" or NULL
     const char *scale, *offset; // one number, or one for each output
     const Strings *class_names; // or NULL for "0", "1", ...
 } TaskOptions;
@@ -33,6 +34,12 @@ bool task_check_labels(const Task *task, const Dataset *data, Error *error);
 void task_probabilities(const Task *task, const float *row, float *p);
 // Ties go to the lower class.
 size_t task_class(const Task *task, const float *row);
+// −ln of a class's probability, which is taken to be at least the smallest float.
+double task_surprise(const Task *task, const float *row, size_t class);
+// Its place among the classes, from 1 for the one that task_class gives.
+size_t task_rank(const Task *task, const float *row, size_t class);
+// Whether the outputs are logarithms of the probabilities, give or take a constant.
+bool task_gives_logits(const Task *task);
 // In the data's units.
 float task_value(const Task *task, const float *row, size_t column);
 
@@ -54,6 +61,7 @@ float task_true_value(const Task *task, const Dataset *data, size_t position, si
 typedef struct {
     size_t judged, right; // rows for classes; values for regression
     double squared_error;
+    double surprise; // summed, for language
 } Score;
 
 // `output` is one input's whole output, [rows][width]. An input without a label adds nothing.
@@ -61,6 +69,8 @@ void score_add(Score *score, const Task *task, const Dataset *data, size_t posit
 // Accuracy or RMSE, NaN if nothing was judged; and which of the two words it is.
 double score_value(const Score *score, const Task *task);
 const char *score_name(const Task *task);
+// For language: e to the mean surprise.
+double score_perplexity(const Score *score);
 // Where an output misses its label most, as row × width + column; for classes, column 0.
 size_t task_worst_value(const Task *task, const Dataset *data, size_t position, const float *output);
 // For ordering inputs: 1 − p(true class), averaged over the rows that count, or the RMSE. NaN without a label.

@@ -39,7 +39,8 @@ Tokenizer *tokenizer_open(const char *path, const char *tokens, Strings *assumpt
 // <pad>, <unk>, then the tokens of these texts, most frequent first, up to `size` in all.
 Tokenizer *tokenizer_fit(char *const *texts, size_t count, const char *tokens, size_t size, Strings *assumptions,
                          Error *error);
-// Writes a fitted tokenizer as a token a line. Opened with the same `tokens`, it gives the same ids.
+// Writes a fitted tokenizer as a token a line, or to .json as a list, which can hold a line break. Opened with the same
+// `tokens`, it gives the same ids.
 bool tokenizer_save(const Tokenizer *tokenizer, const char *path, Error *error);
 Tokenizer *tokenizer_retain(Tokenizer *tokenizer);
 void tokenizer_release(Tokenizer *tokenizer);
@@ -56,6 +57,8 @@ size_t tokenizer_unknown_id(const Tokenizer *tokenizer);
 size_t tokenizer_id(const Tokenizer *tokenizer, const char *token);
 // NULL when no token has this id.
 const char *tokenizer_token(const Tokenizer *tokenizer, size_t id);
+// A token that can be seen on its own: a space is a dot, and a line break an arrow. Nothing else is escaped.
+Phrase token_label(const char *token);
 
 // The tokens of a text, known or not, in the case that the vocabulary has.
 Strings tokenizer_split(const Tokenizer *tokenizer, const char *text);

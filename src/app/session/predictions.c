@@ -1,7 +1,15 @@
 #include "app/session/predictions.h"
 
+#include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/methods/trace.h"
+
+enum { MANY_CLASSES = 2000, MAX_KEPT_OUTPUT_BYTES = 200000000 };
+
+bool outputs_are_too_many(const Task *task, const Dataset *data) {
+    return task->kind == TASK_CLASSIFY && task->classes >= MANY_CLASSES &&
+           size_product(data->count, task->rows * task->width * sizeof(float)) > MAX_KEPT_OUTPUT_BYTES;
+}
 
 bool predict_all(const Engine *engine, const Dataset *data, Workers workers, Predictions *predictions, Error *error) {
     if (!predict_raw(engine, inputs_of_dataset(data), workers, predictions, error))

@@ -32,9 +32,43 @@ static const char *labels_for(const Arguments *options, const char *role) {
     return own || !main || file_exists(main) ? own : main;
 }
 
+static bool is_language(const Setup *setup) {
+    return string_equal(argument(&setup->options, "task"), "language");
+}
+
+// From --classes, or else a name for each output from a vocabulary. `own` is the data's, and may be NULL like `model`.
+static bool read_class_names(const Setup *setup, const Model *model, Tokenizer *own, Strings *names, Error *error) {
+    const char *given = argument(&setup->options, "output-vocab");
+    const char *path = given || own || !is_language(setup) ? given : argument(&setup->options, "vocab");
+    *names = names_given(setup, "classes");
+    if (names->count)
+        return !given || FAIL_USAGE(error, "--classes and --output-vocab each name the classes; give one");
+    if (!path && !(own && is_language(setup)))
+        return true;
+    Strings ignored = {0};
+    Tokenizer *tokenizer = path ? tokenizer_open(path, NULL, &ignored, error) : tokenizer_retain(own);
+    strings_free(&ignored);
+    if (!tokenizer)
+        return false;
+    size_t size = tokenizer_size(tokenizer), classes = model ? MAX(model_output_width(model), 2) : size;
+    for (size_t id = 0; id < classes; id++) {
+        const char *token = tokenizer_token(tokenizer, id);
+        strings_add(names, "%s", token && *token ? token_label(token).text : phrase("id %zu", id).text);
+    }
+    tokenizer_release(tokenizer);
+    return !given || size <= classes ||
+           FAIL(error, "%s: has %s, and the model has %zu classes; list one name for each, in order", given,
+                counted(size, "id").text, classes);
+}
+
 static Dataset *open_data(const Setup *setup, DataOptions data, const Model *model, Error *error) {
     const Arguments *options = &setup->options;
-    Strings classes = names_given(setup, "classes");
+    Strings classes = {0};
+    if (!is_language(setup) && !read_class_names(setup, model, NULL, &classes, error)) {
+        strings_free(&classes);
+        return NULL;
+    }
+    data.output_vocabulary = argument(options, "output-vocab");
     data.classes = classes.count ? &classes : NULL;
     data.scale = argument(options, "scale");
     data.offset = argument(options, "offset");
@@ -82,10 +116,11 @@ Dataset *setup_open_text(const Setup *setup, const Strings *texts, size_t length
 }
 
 bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data, Task *task, Error *error) {
-    Strings classes = names_given(setup, "classes");
+    Strings classes;
+    bool ok = read_class_names(setup, model, data ? corpus_tokenizer(data) : NULL, &classes, error);
     TaskOptions options = {argument(&setup->options, "task"), argument(&setup->options, "output-scale"),
                            argument(&setup->options, "output-offset"), classes.count ? &classes : NULL};
-    bool ok = task_init(task, &options, model, data, error);
+    ok = ok && task_init(task, &options, model, data, error);
     strings_free(&classes);
     return ok;
 }
@@ -161,7 +196,7 @@ static bool open_parts(Session *session, Error *error) {
     session->engine = engine_new(session->model, KERNEL_BEST);
     const Tokenizer *tokenizer = session->data ? corpus_tokenizer(session->data) : NULL;
     if (tokenizer && tokenizer_reserves_pad(tokenizer) && model_vocabulary(session->model) &&
-        corpus_text(session->data, 0))
+        corpus_text(session->data, 0) && !session->task.is_language)
         engine_set_padding(session->engine, tokenizer_pad_id(tokenizer));
     session->bad_weights = model_weights_not_finite(session->model);
     gather_assumptions(session);
@@ -316,7 +351,16 @@ Phrase caption_at(const Dataset *data, size_t position, const char *time) {
 
 Phrase session_caption(const Dataset *data, size_t position) {
     const char *text = corpus_text(data, position);
-    return text ? shown(text) : caption_at(data, position, series_time(data, position, data->steps - 1));
+    if (!text)
+        return caption_at(data, position, series_time(data, position, data->steps - 1));
+    Text line = {0};
+    for (size_t length; *text && line.length < sizeof(Phrase); text += length + (text[length] != 0)) {
+        text_add_bytes(&line, text, length = strcspn(text, "\n"));
+        text_add(&line, "%s", text[length] ? token_label("\n").text : "");
+    }
+    Phrase safe = shown(text_string(&line));
+    text_free(&line);
+    return safe;
 }
 
 Phrase session_answer(const Session *session, const float *row) {

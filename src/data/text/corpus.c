@@ -65,6 +65,30 @@ const Token *corpus_find_out_of_range(const Corpus *corpus, const Tokens *tokens
     return NULL;
 }
 
+bool refuse_token(const Corpus *corpus, const Token *token, const char *place, Error *error) {
+    return FAIL(error,
+                "%s has '%s', id %zu, and the model's embedding ends at id %zu; use the vocabulary that the model was "
+                "trained with, or only its ids below %zu",
+                place, token->text, token->id, corpus->id_limit - 1, corpus->id_limit);
+}
+
+void count_tokens(TokenCounts *counts, const Tokens *tokens) {
+    for (const Token *token = tokens->items; token < tokens->items + tokens->count; token++) {
+        counts->by_status[token->status]++;
+        if (!counts->first_unknown && (token->status == TOKEN_UNKNOWN || token->status == TOKEN_DROPPED))
+            counts->first_unknown = string_copy(string_equal(token->text, "\n") ? token_label("\n").text : token->text);
+    }
+    counts->tokens += tokens->count;
+}
+
+void note_unknown_tokens(Dataset *data, const TokenCounts *counts) {
+    size_t dropped = counts->by_status[TOKEN_DROPPED], unknown = counts->by_status[TOKEN_UNKNOWN];
+    if (counts->first_unknown)
+        strings_add(&data->assumptions, "unknown tokens, such as '%s', %s: %s of %s", counts->first_unknown,
+                    dropped ? "are dropped" : "get the unknown id", with_commas(dropped + unknown).text,
+                    with_commas(counts->tokens).text);
+}
+
 // Turns the ids at the front of `x` into rows, from the last so that none is overwritten. Padding with no id of its
 // own is a row of zeros.
 static void spread_one_hot(const Dataset *data, Range real, float *x) {

@@ -2,6 +2,7 @@
 #include "data/parts.h"
 #include "data/text/corpus_parts.h"
 #include "data/text/source.h"
+#include "data/text/vocabulary.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/array_file.h"
 #include "rnnscope/formats/text_file.h"
@@ -28,10 +29,14 @@ static bool is_table_of_numbers(const DataOptions *options) {
     return numbers;
 }
 
+static bool is_language(const DataOptions *options) {
+    return string_equal(options->task, "language");
+}
+
 bool corpus_is_text(const DataOptions *options, const Model *model) {
     if (options->texts || is_array_file(options->path))
         return options->texts != NULL;
-    if (options->vocabulary || options->tokenizer || options->tokens)
+    if (options->vocabulary || options->tokenizer || options->tokens || is_language(options))
         return true;
     return (options->vocabulary_size || (model && model_vocabulary(model))) && !is_table_of_numbers(options);
 }
@@ -57,9 +62,12 @@ static bool begin_corpus(Dataset *data, const DataOptions *options, Error *error
 
 static bool check_options(const DataOptions *options, const Model *model, Error *error) {
     if (options->scale || options->offset || options->kind || options->normalise || options->scaler ||
-        options->window || options->horizon || options->time)
+        options->horizon || options->time || (options->window && !is_language(options)))
         return FAIL_USAGE(error, "is read as text, so leave out the options for numbers: --scale, --offset, --kind, "
-                                 "--normalise, --scaler, --window, --horizon and --time");
+                                 "--normalise, --scaler, --horizon, --time and, without --task language, --window");
+    if (is_language(options) && (options->group || options->labels))
+        return FAIL_USAGE(error, "is one running text, and its own tokens are the targets; leave out --%s",
+                          options->group ? "group" : "labels");
     if (options->vocabulary || options->tokenizer || options->vocabulary_size)
         return true;
     if (model && !model_vocabulary(model))
@@ -83,6 +91,8 @@ static bool choose_encoding(Dataset *data, const DataOptions *options, const Mod
     corpus->one_hot = model && !model_vocabulary(model);
     corpus->id_limit = model && !corpus->one_hot ? model_vocabulary(model) : size;
     data->features = corpus->one_hot ? model->features : 1;
+    data->scale = numbers_for_each(NULL, 1, data->features, "--scale", "feature", error);
+    data->offset = NEW(float, data->features);
     if (tokenizer_pad_id(corpus->tokenizer) >= corpus->id_limit)
         return FAIL(error, "the vocabulary pads with id %zu, and the model's embedding ends at %zu; check --vocab",
                     tokenizer_pad_id(corpus->tokenizer), corpus->id_limit - 1);
@@ -99,7 +109,8 @@ static bool choose_encoding(Dataset *data, const DataOptions *options, const Mod
                     counted(data->features, "feature").text, counted(size, "id").text);
     name_features(data);
     strings_add(&data->assumptions, "the model has no embedding, so each token is a one-hot row%s",
-                tokenizer_reserves_pad(corpus->tokenizer) ? "" : ", and padding a row of zeros");
+                tokenizer_reserves_pad(corpus->tokenizer) || is_language(options) ? ""
+                                                                                  : ", and padding a row of zeros");
     return true;
 }
 
@@ -139,21 +150,9 @@ static bool choose_length(Dataset *data, const DataOptions *options, const Model
             FAIL_WITHIN(error, "input %zu has %s tokens", longest, with_commas(data->steps).text));
 }
 
-// What became of the tokens of the inputs in range.
-typedef struct {
-    size_t tokens, by_status[TOKEN_CUT + 1];
-    size_t padded, cut, all_unknown, first_all_unknown; // inputs
-    char *first_unknown;
-} TokenCounts;
-
-static void count_tokens(TokenCounts *counts, const Tokens *tokens, size_t index, bool padded) {
+static void count_input(TokenCounts *counts, const Tokens *tokens, size_t index, bool padded) {
     size_t kept = counts->by_status[TOKEN_KEPT], cut = counts->by_status[TOKEN_CUT];
-    for (const Token *token = tokens->items; token < tokens->items + tokens->count; token++) {
-        counts->by_status[token->status]++;
-        if (!counts->first_unknown && (token->status == TOKEN_UNKNOWN || token->status == TOKEN_DROPPED))
-            counts->first_unknown = string_copy(token->text);
-    }
-    counts->tokens += tokens->count;
+    count_tokens(counts, tokens);
     counts->padded += padded;
     counts->cut += counts->by_status[TOKEN_CUT] > cut;
     if (counts->by_status[TOKEN_KEPT] == kept && !counts->all_unknown++)
@@ -162,13 +161,9 @@ static void count_tokens(TokenCounts *counts, const Tokens *tokens, size_t index
 
 static void report_counts(Dataset *data, const TokenCounts *counts, const DataOptions *options) {
     Strings *notes = &data->assumptions;
-    size_t dropped = counts->by_status[TOKEN_DROPPED], unknown = counts->by_status[TOKEN_UNKNOWN];
-    if (counts->padded && !options->pad)
+    if (counts->padded && !options->pad && !data->corpus->padding.pad_after)
         strings_add(notes, "short texts are padded in front (--pad post changes it)");
-    if (counts->first_unknown)
-        strings_add(notes, "unknown tokens, such as '%s', %s: %s of %s", counts->first_unknown,
-                    dropped ? "are dropped" : "get the unknown id", with_commas(dropped + unknown).text,
-                    with_commas(counts->tokens).text);
+    note_unknown_tokens(data, counts);
     if (counts->cut)
         strings_add(notes, "%s cut from the %s of %s longer than %zu (--truncate changes the end)",
                     counted(counts->by_status[TOKEN_CUT], "token").text,
@@ -183,13 +178,9 @@ static bool encode_text(Dataset *data, size_t position, float *ids, TokenCounts 
     size_t index = data->first + position;
     Tokens tokens = corpus_tokens(data, position);
     corpus->lengths[index] = corpus_write_ids(corpus, &tokens, ids + index * data->steps);
-    count_tokens(counts, &tokens, index, corpus->lengths[index] < data->steps);
+    count_input(counts, &tokens, index, corpus->lengths[index] < data->steps);
     const Token *out_of_range = corpus_find_out_of_range(corpus, &tokens);
-    bool ok =
-        !out_of_range || FAIL(error,
-                              "input %zu has '%s', id %zu, and the model's embedding ends at id %zu; use the "
-                              "vocabulary that the model was trained with, or only its ids below %zu",
-                              index, out_of_range->text, out_of_range->id, corpus->id_limit - 1, corpus->id_limit);
+    bool ok = !out_of_range || refuse_token(corpus, out_of_range, phrase("input %zu", index).text, error);
     tokens_free(&tokens);
     return ok;
 }
@@ -200,8 +191,6 @@ static bool encode_texts(Dataset *data, const DataOptions *options, Error *error
         return false;
     data->values = array_of(TYPE_F32, ids, 2, (size_t[]){data->total, data->steps});
     data->values.owner = blob_adopt(ids, array_bytes(&data->values));
-    data->scale = numbers_for_each(NULL, 1, data->features, "--scale", "feature", error);
-    data->offset = NEW(float, data->features);
     data->corpus->lengths = NEW(size_t, data->total);
     TokenCounts counts = {0};
     bool ok = true;
@@ -212,25 +201,50 @@ static bool encode_texts(Dataset *data, const DataOptions *options, Error *error
     return ok;
 }
 
+static bool fit_vocabulary(Dataset *data, const DataOptions *options, bool running, Error *error) {
+    Corpus *corpus = data->corpus;
+    corpus->tokenizer = vocabulary_fit(corpus->texts.items + data->first, running ? 1 : data->count, options->tokens,
+                                       options->vocabulary_size, running, &data->assumptions, error);
+    return corpus->tokenizer != NULL;
+}
+
+// One typed text is cut like a file if it fills a window. A length is given for one that is typed at the prompt.
+static bool typed_text_runs(const Dataset *data, const DataOptions *options, const Model *model) {
+    size_t window = running_window(options, model);
+    return options->texts->count == 1 && !options->length && window &&
+           longest_text(data->corpus, &(size_t){0}) > window;
+}
+
+static bool encode_inputs(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
+    bool continued = is_language(options) && options->texts;
+    if (!choose_length(data, options, model, error))
+        return false;
+    // Padding that comes after the text changes no answer within it.
+    data->corpus->padding.pad_after |= continued && !options->pad && targets_each_step(model, data->steps);
+    return encode_texts(data, options, error) && (!continued || running_label_typed(data, options, model, error));
+}
+
 bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
     static const DataKind kinds[] = {
         [SPLIT_WORDS] = DATA_WORDS, [SPLIT_CHARACTERS] = DATA_CHARACTERS, [SPLIT_SMILES] = DATA_MOLECULES};
     const char *name = options->texts ? "the typed input" : data->path;
     if (!check_options(options, model, error))
         return FAIL_WITHIN(error, "%s", name);
-    if (!begin_corpus(data, options, error) || !read_texts(data, options, error))
+    bool running = is_language(options) && !options->texts && !is_text_suite(data->path);
+    if (!begin_corpus(data, options, error) || !(running ? read_running_text : read_texts)(data, options, error))
         return false;
     Corpus *corpus = data->corpus;
-    for (size_t k = 0; k < corpus->texts.count; k++)
+    for (size_t k = 0; !running && k < corpus->texts.count; k++)
         if (!within_limit(strlen(corpus->texts.items[k]), MAX_ONE_TEXT_BYTES, "bytes", "split it into several", error))
             return FAIL_WITHIN(error, "%s: input %zu", name, k);
-    if (!corpus->tokenizer &&
-        !(corpus->tokenizer = tokenizer_fit(corpus->texts.items + data->first, data->count, options->tokens,
-                                            options->vocabulary_size, &data->assumptions, error)))
+    if (!corpus->tokenizer && !fit_vocabulary(data, options, running, error))
         return false;
     data->kind = kinds[tokenizer_splitting(corpus->tokenizer)];
-    return (choose_encoding(data, options, model, error) && choose_length(data, options, model, error) &&
-            encode_texts(data, options, error)) ||
+    running = running || (is_language(options) && options->texts && typed_text_runs(data, options, model));
+    if (running)
+        forget_padding_note(&data->assumptions);
+    return (choose_encoding(data, options, model, error) &&
+            (running ? running_load : encode_inputs)(data, options, model, error)) ||
            FAIL_WITHIN(error, "%s", name);
 }
 

@@ -218,3 +218,23 @@ bool read_texts(Dataset *data, const DataOptions *options, Error *error) {
     table_free(table);
     return ok;
 }
+
+bool read_running_text(Dataset *data, const DataOptions *options, Error *error) {
+    Strings *texts = &data->corpus->texts;
+    DataOptions whole = *options;
+    whole.range = WHOLE_RANGE;
+    char *content = !has_table_extension(data->path)  ? text_file_read(data->path, &data->assumptions, error)
+                    : read_texts(data, &whole, error) ? strings_join(texts, "\n")
+                                                      : NULL;
+    strings_free(texts);
+    if (content)
+        APPEND(texts->items, texts->count, content);
+    return content != NULL;
+}
+
+bool is_text_suite(const char *path) {
+    Table *table = has_table_extension(path) ? table_peek(path, &(Error){0}) : NULL;
+    bool is = table && is_suite_table(table);
+    table_free(table);
+    return is;
+}

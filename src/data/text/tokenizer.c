@@ -121,3 +121,7 @@ void tokens_free(Tokens *tokens) {
     free(tokens->items);
     *tokens = (Tokens){0};
 }
+
+Phrase token_label(const char *token) {
+    return phrase("%s", string_equal(token, " ") ? "·" : string_equal(token, "\n") ? "↵" : token);
+}

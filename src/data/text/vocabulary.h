@@ -41,6 +41,11 @@ size_t vocabulary_sort(Tokenizer *tokenizer);
 bool parse_splitting(const char *tokens, Splitting *splitting, Error *error);
 // For a sorted vocabulary that is only tokens and ids: chooses how to split, what pads and what is unknown.
 bool vocabulary_infer_rules(Tokenizer *tokenizer, const char *tokens, Strings *assumptions, Error *error);
+// Takes out what that said of padding and unknown tokens, since running text has no padding.
+void forget_padding_note(Strings *assumptions);
+// As tokenizer_fit. In `running` text a line break is a character too.
+Tokenizer *vocabulary_fit(char *const *texts, size_t count, const char *tokens, size_t size, bool running,
+                          Strings *assumptions, Error *error);
 
 // Such as <s>, [CLS] or _PAD: never part of a text, so no evidence of how texts look.
 bool is_marker(const char *token);

@@ -1,6 +1,7 @@
 // Making a vocabulary from training text, and writing it out.
 #include "data/text/vocabulary.h"
 #include "rnnscope/base/file.h"
+#include "rnnscope/base/json.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -24,8 +25,8 @@ static Tokenizer *only_markers(void) {
     return tokenizer;
 }
 
-// Line breaks stay unknown, since a file of a token a line cannot hold them.
-static UseCounts count_tokens(char *const *texts, size_t count, Splitting splitting) {
+// Outside running text line breaks stay unknown, since a file of a token a line cannot hold them.
+static UseCounts count_uses(char *const *texts, size_t count, Splitting splitting, bool running) {
     Tokenizer *splitter = only_markers();
     vocabulary_sort(splitter);
     splitter->splitting = splitting;
@@ -39,7 +40,7 @@ static UseCounts count_tokens(char *const *texts, size_t count, Splitting splitt
             size_t place = string_index_find(&places, token, strlen(token));
             if (place < tallies.count) {
                 tallies.items[place].uses++;
-            } else if (tokenizer_id(splitter, token) == NOT_FOUND && !strpbrk(token, "\r\n")) {
+            } else if (tokenizer_id(splitter, token) == NOT_FOUND && !strpbrk(token, running ? "\r" : "\r\n")) {
                 char *copy = string_copy(token);
                 string_index_add(&places, copy, tallies.count);
                 APPEND(tallies.items, tallies.count, (TokenUses){copy, 1});
@@ -74,6 +75,11 @@ static void add_commonest(Tokenizer *tokenizer, UseCounts tallies, size_t size) 
 
 Tokenizer *tokenizer_fit(char *const *texts, size_t count, const char *tokens, size_t size, Strings *assumptions,
                          Error *error) {
+    return vocabulary_fit(texts, count, tokens, size, false, assumptions, error);
+}
+
+Tokenizer *vocabulary_fit(char *const *texts, size_t count, const char *tokens, size_t size, bool running,
+                          Strings *assumptions, Error *error) {
     Splitting splitting = SPLIT_WORDS;
     if (size <= COUNT_OF(markers)) {
         FAIL_USAGE(error, "--vocab-size counts <pad> and <unk>, so it must be at least 3");
@@ -83,14 +89,27 @@ Tokenizer *tokenizer_fit(char *const *texts, size_t count, const char *tokens, s
         return NULL;
 
     Tokenizer *tokenizer = only_markers();
-    add_commonest(tokenizer, count_tokens(texts, count, splitting), MIN(size, MAX_IDS));
+    add_commonest(tokenizer, count_uses(texts, count, splitting, running), MIN(size, MAX_IDS));
     vocabulary_sort(tokenizer);
     // The rules come from the tokens, as they will when the saved list is opened, so that the two agree.
     vocabulary_infer_rules(tokenizer, tokens ? tokens : "word", assumptions, error);
     return tokenizer;
 }
 
+static bool save_as_list(const Tokenizer *tokenizer, const char *path, Error *error) {
+    cJSON *list = cJSON_CreateArray();
+    for (size_t k = 0; k < tokenizer->count; k++)
+        cJSON_AddItemToArray(list, cJSON_CreateString(tokenizer->by_id[k].token));
+    char *text = cJSON_Print(list);
+    bool ok = file_write(path, text, strlen(text), error);
+    free(text);
+    cJSON_Delete(list);
+    return ok;
+}
+
 bool tokenizer_save(const Tokenizer *tokenizer, const char *path, Error *error) {
+    if (path_has_extension(path, ".json"))
+        return save_as_list(tokenizer, path, error);
     Output output;
     if (!output_open(&output, path, error))
         return false;

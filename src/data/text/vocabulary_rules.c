@@ -143,6 +143,12 @@ static void choose_markers(Tokenizer *tokenizer, Strings *assumptions) {
     APPEND(assumptions->items, assumptions->count, text_take(&text));
 }
 
+void forget_padding_note(Strings *assumptions) {
+    for (size_t k = assumptions->count; k-- > 0;)
+        if (string_starts(assumptions->items[k], "id ") && strstr(assumptions->items[k], " pads, and "))
+            strings_remove(assumptions, k);
+}
+
 bool vocabulary_infer_rules(Tokenizer *tokenizer, const char *tokens, Strings *assumptions, Error *error) {
     TokenTraits traits = gather_evidence(tokenizer);
     tokenizer->splitting = traits.several ? SPLIT_WORDS : SPLIT_CHARACTERS;

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { GLANCE_INPUTS = 96, FEWEST_JUDGED = 4 };
+enum { GLANCE_INPUTS = 96, FEWEST_JUDGED = 4, FEWEST_TARGETS = 32 };
 // In multiply-adds: some 20 ms.
 static const double GLANCE_WORK = 6e8;
 
@@ -27,6 +27,11 @@ static double spread_of_labels(const Task *task, const Dataset *data, size_t cou
     return sqrt(variance);
 }
 
+BaselineScore language_baseline(const Score *score, const Task *task, size_t inputs) {
+    double perplexity = score_perplexity(score), uniform = (double)task->classes;
+    return (BaselineScore){inputs, perplexity, uniform, score->judged >= FEWEST_TARGETS && perplexity >= uniform};
+}
+
 static BaselineScore baseline_of_spread(const Predictions *predictions, const Task *task, const Dataset *data,
                                         size_t stride) {
     Score score = {0};
@@ -37,6 +42,8 @@ static BaselineScore baseline_of_spread(const Predictions *predictions, const Ta
         forecast_add(&forecast, task, data, k * stride, prediction_of(predictions, k));
         labelled += dataset_has_label(data, k * stride);
     }
+    if (task->is_language)
+        return language_baseline(&score, task, labelled);
     bool classes = task->kind == TASK_CLASSIFY;
     BaselineScore scored = {labelled, score_value(&score, task),
                             classes ? 1 / (double)task->classes
@@ -72,6 +79,8 @@ BaselineScore quick_baseline_score(const Session *session) {
 }
 
 Phrase baseline_text(const BaselineScore *scored, const Task *task) {
+    if (task->is_language)
+        return phrase("perplexity %.4g is no better than guessing (%.0f)", scored->score, scored->baseline);
     if (task->kind == TASK_CLASSIFY)
         return phrase("accuracy %.3g is near chance (%.3g)", scored->score, scored->baseline);
     return phrase("RMSE %.3g is no better than the %s (%.3g)", scored->score, scored->repeats ? "last value" : "mean",

@@ -9,13 +9,13 @@
 
 #include <math.h>
 
-enum { ROWS_SHOWN = 10 };
+enum { ROWS_SHOWN = 10, TAGS_SHOWN = 50 };
 
 const Option predict_options[] = {
     {"expect", OPTION_FILE, "FILE", "your own outputs, as .npy: compare, and look for options that match them"},
     {"strict", OPTION_FLAG, NULL, "exit with status 3 if they do not match"},
     {"fail-under", OPTION_NUMBER, "SHARE", "exit with status 3 if the accuracy is less"},
-    {"fail-over", OPTION_NUMBER, "X", "exit with status 3 if the RMSE is more"},
+    {"fail-over", OPTION_NUMBER, "X", "exit with status 3 if the RMSE or perplexity is more"},
     {0},
 };
 
@@ -85,29 +85,73 @@ static bool write_csv(const Session *session, const Predictions *predictions, co
     return output_commit(&output, error);
 }
 
-static void report_answers(const Session *session, const Predictions *predictions, Report *report) {
+// From the outputs, or else from what was kept of them.
+static void report_answers(const Session *session, const Predictions *predictions, const RowScores *scores,
+                           Report *report) {
     const Task *task = &session->task;
     bool classes = task->kind == TASK_CLASSIFY, labelled = session->data->labels;
     cJSON *answers = cJSON_AddArrayToObject(report->json, "predictions");
-    report_row(report, "input\t%s%s\t%s", predictions->shape.is_sequence ? "last step" : "prediction",
+    size_t count = session->data->count;
+    report_row(report, "input\t%s%s\t%s",
+               (scores ? scores->rows > 1 : predictions->shape.is_sequence) ? "last step" : "prediction",
                classes ? "\tprobability" : "", labelled ? "label\t" : "");
-    for (size_t position = 0; position < predictions->count; position++) {
-        const float *last = row_of(predictions, position, task_answer_row(task, session->data, position));
-        cJSON_AddItemToArray(answers, json_float(!all_finite(last, task->width) ? NAN
-                                                 : classes                      ? (float)task_class(task, last)
-                                                                                : task_value(task, last, 0)));
+    for (size_t position = 0; position < count; position++) {
+        size_t row = task_answer_row(task, session->data, position);
+        const RowScore *kept = scores ? &scores->items[position * scores->rows + row] : NULL;
+        const float *last = kept ? &kept->confidence : row_of(predictions, position, row);
+        bool finite = all_finite(last, kept ? 1 : task->width);
+        cJSON_AddItemToArray(answers, json_float(!finite   ? NAN
+                                                 : kept    ? (float)kept->answer
+                                                 : classes ? (float)task_class(task, last)
+                                                           : task_value(task, last, 0)));
         if (position >= ROWS_SHOWN)
             continue;
         report_row(report, "%zu\t%s%s\t%s%s", session->data->first + position,
-                   shown(session_answer(session, last).text).text,
-                   classes ? phrase("\t%.4f", session_confidence(session, last)).text : "",
+                   shown(!kept    ? session_answer(session, last).text
+                         : finite ? task->class_names.items[kept->answer]
+                                  : "nan")
+                       .text,
+                   classes ? phrase("\t%.4f", kept ? kept->confidence : session_confidence(session, last)).text : "",
                    labelled ? phrase("%.40s\t", shown(session_truth(session, position).text).text).text : "",
                    session_caption(session->data, position).text);
         report_action(report, "input %zu", session->data->first + position);
     }
-    if (predictions->count > ROWS_SHOWN)
-        report_row(report, "… and %s more; --out FILE.csv writes them all",
-                   with_commas(predictions->count - ROWS_SHOWN).text);
+    if (count > ROWS_SHOWN)
+        report_row(report, "… and %s more; --out FILE.csv writes them all", with_commas(count - ROWS_SHOWN).text);
+    report_end_table(report);
+}
+
+// For a tagger: how often each tag is the true one, is given, and is given rightly.
+static void report_tags(const Session *session, const Predictions *predictions, Report *report) {
+    const Task *task = &session->task;
+    const Dataset *data = session->data;
+    if (!task->answers_each_step || task->kind != TASK_CLASSIFY || task->classes > TAGS_SHOWN ||
+        !task_labels_every_row(task, data))
+        return;
+    size_t steps[TAGS_SHOWN] = {0}, given[TAGS_SHOWN] = {0}, right[TAGS_SHOWN] = {0};
+    for (size_t k = 0; k < predictions->count * task->rows; k++) {
+        size_t position = k / task->rows, row = k % task->rows;
+        if (!dataset_has_label(data, position) || !task_row_counts(task, data, position, row))
+            continue;
+        const float *output = row_of(predictions, position, row);
+        size_t truth = task_true_class(task, data, position, row), answer = task_class(task, output);
+        bool finite = all_finite(output, task->width);
+        steps[truth]++;
+        given[answer] += finite;
+        right[answer] += finite && answer == truth;
+    }
+    report_end_table(report);
+    report_row(report, "tag\tsteps\tgiven\tright");
+    cJSON *list = cJSON_AddArrayToObject(report->json, "tags");
+    for (size_t tag = 0; tag < task->classes; tag++) {
+        cJSON *entry = json_append_object(list);
+        cJSON_AddStringToObject(entry, "tag", task->class_names.items[tag]);
+        cJSON_AddNumberToObject(entry, "steps", (double)steps[tag]);
+        cJSON_AddNumberToObject(entry, "given", (double)given[tag]);
+        cJSON_AddNumberToObject(entry, "right", (double)right[tag]);
+        report_row(report, "%s\t%zu\t%zu\t%zu", shown(task->class_names.items[tag]).text, steps[tag], given[tag],
+                   right[tag]);
+    }
     report_end_table(report);
 }
 
@@ -120,6 +164,7 @@ static void report_score(const Request *request, const Predictions *predictions,
     report_number(report, score_name(task), predictions_score(predictions, task, session->data, NULL));
     report_last_value(report, predictions, task, session->data);
     report_score_parts(report, predictions, task, session->data);
+    report_tags(session, predictions, report);
     // A guessed head can be wrong and still beat chance.
     Strings heads = argument(request->options, "head") ? (Strings){0} : model_other_heads(session->model);
     bool middling = task->kind == TASK_CLASSIFY ? scored.score < 0.9 : scored.score > 0.3 * scored.baseline;
@@ -186,7 +231,9 @@ static bool check_thresholds(const Request *request, Error *error) {
     const Session *session = request->session;
     bool classes = session->task.kind == TASK_CLASSIFY;
     const char *suits = classes ? "fail-under" : "fail-over", *other = classes ? "fail-over" : "fail-under";
-    if (argument(request->options, other))
+    if (session->task.is_language && argument(request->options, other))
+        suits = other;
+    else if (argument(request->options, other))
         return FAIL_USAGE(error, "this model is scored by its %s, so the threshold is --%s", score_name(&session->task),
                           suits);
     if (argument(request->options, suits) && !dataset_labelled(session->data))
@@ -200,12 +247,14 @@ static bool check_thresholds(const Request *request, Error *error) {
 // NaN meets no threshold.
 static bool meets_thresholds(const Request *request, const Report *report, Error *error) {
     const char *name = score_name(&request->session->task);
-    double score = json_number(report->json, name, NAN), least = argument_number(request->options, "fail-under", NAN),
+    const char *cost_name = request->session->task.is_language ? "perplexity" : name;
+    double score = json_number(report->json, name, NAN), cost = json_number(report->json, cost_name, NAN),
+           least = argument_number(request->options, "fail-under", NAN),
            most = argument_number(request->options, "fail-over", NAN);
     if (!isnan(least) && !(score >= least))
         error_set(error, STATUS_MISSED, "the %s is %.5g, and must be at least %g", name, score, least);
-    else if (!isnan(most) && !(score <= most))
-        error_set(error, STATUS_MISSED, "the %s is %.5g, and must be at most %g", name, score, most);
+    else if (!isnan(most) && !(cost <= most))
+        error_set(error, STATUS_MISSED, "the %s is %.5g, and must be at most %g", cost_name, cost, most);
     else if (argument(request->options, "strict") && !json_bool(report->json, "matches", false))
         error_set(error, STATUS_MISSED, "the outputs do not match %s", argument(request->options, "expect"));
     else
@@ -213,15 +262,58 @@ static bool meets_thresholds(const Request *request, const Report *report, Error
     return false;
 }
 
+static bool compare_whole_outputs(const Request *request, const char *expect, Report *report, Error *error) {
+    const Session *session = request->session;
+    Predictions predictions = {0};
+    bool ok = predict_all(session->engine, session->data, request->workers, &predictions, error) &&
+              report_expected(request, &predictions, expect, report, error);
+    predictions_free(&predictions);
+    return ok;
+}
+
+// No input's outputs are kept once it has been scored.
+static bool predict_streaming(const Request *request, Report *report, Error *error) {
+    const Session *session = request->session;
+    const char *out = request->out, *expect = argument(request->options, "expect");
+    bool npy = out && path_has_extension(out, ".npy");
+    if (expect && outputs_are_too_many(&session->task, session->data))
+        return FAIL_USAGE(error, "the outputs are too many to hold beside those of --expect; compare a few inputs, as "
+                                 "in --range 0:4");
+    RowScores scores;
+    if (!score_rows(session->engine, &session->task, session->data, npy ? out : NULL, request->workers, &scores, error))
+        return false;
+    if (!out)
+        report_answers(session, NULL, &scores, report);
+    report_number(report, "count", (double)scores.count);
+    bool ok = (!expect || compare_whole_outputs(request, expect, report, error)) &&
+              (!out || npy || write_surprises(session, &scores, out, error));
+    if (ok && session->data->labels) {
+        Score score = report_row_scores(report, &scores, &session->task, session->data);
+        BaselineScore scored = language_baseline(&score, &session->task, scores.count);
+        if (session->task.is_language && scored.poor) {
+            char *warning = string_format("%s; check that --vocab numbers the tokens as in training, and --head",
+                                          baseline_text(&scored, &session->task).text);
+            strings_add(&report->notes, "warning: %s", warning);
+            cJSON_AddStringToObject(report->json, "warning", warning);
+            free(warning);
+        }
+    }
+    row_scores_free(&scores);
+    return ok;
+}
+
 bool run_predict(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     const char *expect = argument(request->options, "expect");
     Predictions predictions;
-    if (!check_thresholds(request, error) ||
-        !predict_all(session->engine, session->data, request->workers, &predictions, error))
+    if (!check_thresholds(request, error))
+        return false;
+    if (session->task.is_language || outputs_are_too_many(&session->task, session->data))
+        return predict_streaming(request, report, error) && meets_thresholds(request, report, error);
+    if (!predict_all(session->engine, session->data, request->workers, &predictions, error))
         return false;
     if (!request->out)
-        report_answers(session, &predictions, report);
+        report_answers(session, &predictions, NULL, report);
     report_number(report, "count", (double)predictions.count);
     bool ok = !expect || report_expected(request, &predictions, expect, report, error);
     if (ok && request->out)

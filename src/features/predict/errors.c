@@ -7,7 +7,7 @@
 #include <math.h>
 
 const Option errors_options[] = {
-    {"count", OPTION_COUNT, "N", "how many inputs to list (default 100)"},
+    {"count", OPTION_COUNT, "N", "how many inputs, or places in running text, to list (default 100)"},
     {0},
 };
 
@@ -48,6 +48,19 @@ static bool is_judged(const Task *task, const Dataset *data, size_t position) {
            task_row_counts(task, data, position, task_answer_row(task, data, position));
 }
 
+static bool list_surprises(const Request *request, Report *report, Error *error) {
+    const Session *session = request->session;
+    RowScores scores;
+    if (!score_rows(session->engine, &session->task, session->data, NULL, request->workers, &scores, error))
+        return false;
+    report_number(report, "count", (double)scores.count);
+    report_row_scores(report, &scores, &session->task, session->data);
+    report_end_table(report);
+    report_surprises(session, &scores, argument_size(request->options, "count", 100), report);
+    row_scores_free(&scores);
+    return true;
+}
+
 bool run_errors(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     const Dataset *data = session->data;
@@ -55,6 +68,8 @@ bool run_errors(const Request *request, Report *report, Error *error) {
     Predictions predictions;
     if (!data->labels)
         return FAIL_USAGE(error, "errors needs the true answers; open the data with --labels");
+    if (session->task.is_language || outputs_are_too_many(&session->task, data))
+        return list_surprises(request, report, error);
     if (!predict_all(session->engine, data, request->workers, &predictions, error))
         return false;
     double *errors = NEW(double, data->count);

@@ -73,7 +73,10 @@ bool run_info(const Request *request, Report *report, UNUSED Error *error) {
     }
     report_number(report, "features", (double)model->features);
     report_number(report, "outputs", (double)model_output_width(model));
-    report_string(report, "task", session->task.kind == TASK_CLASSIFY ? "classify" : "regress");
+    report_string(report, "task",
+                  session->task.is_language             ? "language"
+                  : session->task.kind == TASK_CLASSIFY ? "classify"
+                                                        : "regress");
     report_string(report, "kernel", engine_kernel_name(session->engine));
     if (session->data)
         report_number(report, "inputs", (double)session->data->count);

@@ -1,7 +1,7 @@
 // The commands that run the model and report on it.
 #pragma once
 
-#include "app/session/predictions.h"
+#include "app/session/row_scores.h"
 #include "app/workspace.h"
 
 extern const Option predict_options[], errors_options[];
@@ -10,3 +10,8 @@ bool run_info(const Request *request, Report *report, Error *error);
 bool run_predict(const Request *request, Report *report, Error *error);
 bool run_errors(const Request *request, Report *report, Error *error);
 bool run_trace(const Request *request, Report *report, Error *error);
+
+// For language. The `count` most surprising places, each with the text before it.
+void report_surprises(const Session *session, const RowScores *scores, size_t count, Report *report);
+// A line of CSV for each output row.
+bool write_surprises(const Session *session, const RowScores *scores, const char *path, Error *error);

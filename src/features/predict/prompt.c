@@ -9,9 +9,10 @@ static void warn_of_poor_score(Workspace *workspace, Workspace *previous) {
     else if (workspace->trace->overflows)
         workspace_say(workspace, MESSAGE_STOP, "Warning: a state is %s.", overflow_text(workspace->trace).text);
     else if (scored.poor)
-        workspace_say(workspace, MESSAGE_STOP,
-                      "Warning: on %s, %s. Type :predict to look for a head or a scale that does better.",
-                      counted(scored.count, "input").text, baseline_text(&scored, &session->task).text);
+        workspace_say(workspace, MESSAGE_STOP, "Warning: on %s, %s. %s", counted(scored.count, "input").text,
+                      baseline_text(&scored, &session->task).text,
+                      session->task.is_language ? "Check --vocab and --head."
+                                                : "Type :predict to look for a head or a scale that does better.");
 }
 
 static const Command commands[] = {

@@ -13,7 +13,10 @@ typedef struct {
 } BaselineScore;
 
 BaselineScore baseline_score(const Predictions *predictions, const Task *task, const Dataset *data);
-// The same on a spread of inputs small enough not to delay the first screen. The count is 0 without labels.
+// For language: the perplexity, beside that of giving every token the same chance.
+BaselineScore language_baseline(const Score *score, const Task *task, size_t inputs);
+// The same as baseline_score on a spread of inputs small enough not to delay the first screen. The count is 0 without
+// labels.
 BaselineScore quick_baseline_score(const Session *session);
 // "accuracy 0.1 is near chance (0.1)".
 Phrase baseline_text(const BaselineScore *scored, const Task *task);

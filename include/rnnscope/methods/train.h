@@ -8,10 +8,11 @@
 // follows hands on its final state, or every step if the labels are one a step. Dense layers before the last get a
 // ReLU; the last gets a softmax, or a sigmoid if it has one unit, unless the task is to regress. `task` is "classify",
 // "regress" or NULL to tell from the labels. An embedding has a row for each id of the data's vocabulary, and masks
-// the padding of text, id 0, unless it is written "embedding:16:unmasked".
+// the padding of text, id 0, unless it is written "embedding:16:unmasked". For the task "language" nothing is masked,
+// and a list that ends in a recurrent layer gets a dense layer with a unit for each token.
 Model *train_new_model(const char *layers, const Dataset *data, const char *task, uint64_t seed, Error *error);
 // What can be told of the list before there is data.
-bool train_check_layers(const char *layers, Error *error);
+bool train_check_layers(const char *layers, const char *task, Error *error);
 // Draws new weights in the same way for a model of any layers, which nobody else may be using. Normalisation layers
 // get a scale of 1 and no shift.
 bool train_start_afresh(Model *model, uint64_t seed, Error *error);

@@ -1,6 +1,7 @@
 #include "app/feature.h"
 #include "app/session/carry.h"
 #include "app/session/forecast.h"
+#include "app/session/row_scores.h"
 
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/corpus.h"
@@ -42,7 +43,9 @@ static bool check_labelled(const Dataset *data, const char *option, Error *error
 static bool open_training_data(Training *training, const Request *request, Error *error) {
     const Arguments *given = request->options, *options = &request->setup->options;
     const char *layers = argument(given, "layers");
-    bool makes = layers && !argument(options, "vocab") && (strstr(layers, "embedding") || argument(options, "tokens"));
+    bool makes = layers && !argument(options, "vocab") &&
+                 (strstr(layers, "embedding") || argument(options, "tokens") ||
+                  string_equal(argument(options, "task"), "language"));
     DataOptions data = {.vocabulary_size = makes ? argument_size(given, "vocab-size", USUAL_VOCABULARY) : 0};
     if (!(training->data = setup_open_data_from(request->setup, NULL, data, training->model, error)))
         return false;
@@ -54,18 +57,17 @@ static bool open_training_data(Training *training, const Request *request, Error
 
 static bool open_training(Training *training, const Request *request, Error *error) {
     const Setup *setup = request->setup;
-    const char *layers = argument(request->options, "layers");
+    const char *layers = argument(request->options, "layers"), *task = argument(&setup->options, "task");
     if (!setup->data || (!layers && !setup->model))
         return FAIL_USAGE(error, "give DATA and --layers, such as lstm:64,dense:10, or MODEL and DATA to fine-tune");
     if (layers && setup->model && !setup->file && !request->session)
         return FAIL_USAGE(error, "--layers makes a new model; leave it out to fine-tune %s, or give DATA alone",
                           setup->model);
-    if (layers ? !train_check_layers(layers, error) : !(training->model = setup_open_model(setup, error)))
+    if (layers ? !train_check_layers(layers, task, error) : !(training->model = setup_open_model(setup, error)))
         return false;
     if (!open_training_data(training, request, error))
         return false;
-    if (layers && !(training->model = train_new_model(layers, training->data, argument(request->options, "task"),
-                                                      request->seed, error)))
+    if (layers && !(training->model = train_new_model(layers, training->data, task, request->seed, error)))
         return false;
     if (!setup_open_task(setup, training->model, training->data, &training->task, error))
         return false;
@@ -101,23 +103,31 @@ static bool report_score(const Training *training, Workers workers, Report *repo
     const Dataset *data = training->test ? training->test : training->data;
     Engine *engine = engine_new(training->model, KERNEL_BEST);
     Predictions predictions;
-    bool ok = predict_all(engine, data, workers, &predictions, error);
-    if (ok) {
+    RowScores scores;
+    bool streams = training->task.is_language || outputs_are_too_many(&training->task, data);
+    bool ok = streams ? score_rows(engine, &training->task, data, NULL, workers, &scores, error)
+                      : predict_all(engine, data, workers, &predictions, error);
+    if (ok && streams) {
+        report_row_scores(report, &scores, &training->task, data);
+        row_scores_free(&scores);
+    } else if (ok) {
         report_number(report, score_name(&training->task),
                       predictions_score(&predictions, &training->task, data, NULL));
         report_last_value(report, &predictions, &training->task, data);
-        report_string(report, "measured_on", training->test ? "test" : "training");
         predictions_free(&predictions);
     }
+    if (ok)
+        report_string(report, "measured_on", training->test ? "test" : "training");
     engine_free(engine);
     return ok;
 }
 
-// Beside the model: model.safetensors gets model.vocab.txt.
+// Beside the model: model.safetensors gets model.vocab.txt, or model.vocab.json if a line break is a token.
 static bool save_vocabulary(const Training *training, const Request *request, Report *report, Error *error) {
     const Tokenizer *tokenizer = corpus_tokenizer(training->data);
     const char *out = request->out;
-    char *path = string_format("%.*s.vocab.txt", (int)(strlen(out) - strlen(path_extension(out))), out);
+    char *path = string_format("%.*s.vocab.%s", (int)(strlen(out) - strlen(path_extension(out))), out,
+                               tokenizer_id(tokenizer, "\n") == NOT_FOUND ? "txt" : "json");
     bool ok = tokenizer_save(tokenizer, path, error);
     if (ok) {
         const char *tokens = argument(&request->setup->options, "tokens");

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     Item items[MAX_RNNS];
     size_t count, last_recurrent;
-    bool classifies, per_step, masks;
+    bool classifies, per_step, masks, is_language;
 } Plan;
 
 static bool parse_item(const char *text, Item *item, Error *error) {
@@ -60,6 +60,8 @@ static bool parse_plan(const char *layers, Plan *plan, Error *error) {
     strings_free(&texts);
     if (ok && plan->last_recurrent == NOT_FOUND)
         return FAIL_USAGE(error, "needs an lstm, a gru or an rnn, as in %s", EXAMPLE);
+    if (ok && plan->is_language && plan->last_recurrent + 1 == plan->count && plan->count < MAX_RNNS)
+        plan->items[plan->count++] = (Item){LAYER_DENSE};
     return ok &&
            (plan->items[plan->count - 1].kind == LAYER_DENSE ||
             FAIL_USAGE(error, "must end in a dense layer with a unit for each class or value, as in %s", EXAMPLE));
@@ -120,14 +122,27 @@ static bool count_ids(const Dataset *data, size_t *vocabulary, Error *error) {
     return true;
 }
 
+static bool fit_next_tokens(Plan *plan, const Dataset *data, Error *error) {
+    size_t ids = 0, *units = &plan->items[plan->count - 1].units;
+    if (!count_ids(data, &ids, error))
+        return false;
+    ids = MAX(ids, (size_t)(largest_whole(data->labels, data->count * data->label_width) + 1));
+    *units = *units ? *units : ids;
+    if (*units < ids)
+        return FAIL(
+            error, "ends in dense:%zu, and there are %s to choose from; end it in the recurrent layer, or in dense:%zu",
+            *units, counted(ids, "token").text, ids);
+    return fit_labels(plan, data, "classify", error);
+}
+
 static bool fit_inputs(Plan *plan, const Dataset *data, size_t *inputs, Error *error) {
     bool is_text = corpus_text(data, 0) != NULL;
     if (plan->items[0].kind != LAYER_EMBEDDING)
         return !is_text ||
                FAIL_USAGE(error, "must begin with an embedding to read text, as in embedding:16,%s", EXAMPLE);
     const Tokenizer *tokenizer = corpus_tokenizer(data);
-    plan->masks =
-        is_text && !plan->items[0].unmasked && tokenizer_reserves_pad(tokenizer) && tokenizer_pad_id(tokenizer) == 0;
+    plan->masks = is_text && !plan->is_language && !plan->items[0].unmasked && tokenizer_reserves_pad(tokenizer) &&
+                  tokenizer_pad_id(tokenizer) == 0;
     return count_ids(data, inputs, error);
 }
 
@@ -231,19 +246,21 @@ static bool build(Model *model, const Plan *plan, size_t inputs, uint64_t seed, 
     return true;
 }
 
-bool train_check_layers(const char *layers, Error *error) {
-    return parse_plan(layers, &(Plan){0}, error) || FAIL_WITHIN(error, "--layers");
+bool train_check_layers(const char *layers, const char *task, Error *error) {
+    return parse_plan(layers, &(Plan){.is_language = string_equal(task, "language")}, error) ||
+           FAIL_WITHIN(error, "--layers");
 }
 
 Model *train_new_model(const char *layers, const Dataset *data, const char *task, uint64_t seed, Error *error) {
     if (!train_has_labels(data, error) || !blas_load(error))
         return NULL;
-    Plan plan = {0};
+    Plan plan = {.is_language = string_equal(task, "language")};
     size_t inputs = data->features;
     Model *model = model_new(layers, "rnnscope");
     model->steps = data->steps;
     model->features = data->features;
-    if (parse_plan(layers, &plan, error) && fit_labels(&plan, data, task, error) &&
+    if (parse_plan(layers, &plan, error) &&
+        (plan.is_language ? fit_next_tokens(&plan, data, error) : fit_labels(&plan, data, task, error)) &&
         fit_inputs(&plan, data, &inputs, error) && build(model, &plan, inputs, seed, error))
         return model;
     error_prefix(error, "--layers");

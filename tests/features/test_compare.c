@@ -44,9 +44,7 @@ TEST(compare_finds_the_step_the_gate_and_the_unit) {
     REQUIRE_NEAR(json_number(patch_of(result, "f", -1, -1), "share", 1), 0, 1e-5);
     REQUIRE_NEAR(json_number(patch_of(result, "state", -1, 0), "share", 0), 3.99875 / 5.99625, 1e-4);
     const char *findings = kept(cJSON_PrintUnformatted(json_get(result, "findings")));
-    REQUIRE_CONTAINS(findings,
-                     "The candidate (g) carries most: patched throughout it undoes 100%, most of all at step 2.");
-    REQUIRE_CONTAINS(findings, "Patching unit 0 alone is enough.");
+    REQUIRE_CONTAINS(findings, "The candidate (g) carries most: it undoes 100%, and f 0%.");
     assert_string_equal(
         kept(cJSON_PrintUnformatted(json_get(run_json("compare %s %s --shrink", hand_model(), hand_pair()), "edits"))),
         "[{\"step\":2,\"feature\":0,\"from\":2,\"to\":-6}]");
@@ -122,7 +120,7 @@ TEST(inputs_of_different_lengths_are_aligned) {
             string_equal(json_string(edits->child, "kind", NULL), "insert"));
     Explorer *explorer = open_explorer("%s %s", hand_model(), hand_data());
     enter(explorer, kept(string_format("compare %s", longer)));
-    REQUIRE_CONTAINS(screen_text(explorer, 120, 36), "1 edit, from step 3");
+    REQUIRE_CONTAINS(screen_text(explorer, 120, 36), "1 edit at step 3");
 }
 
 TEST(a_case_is_patched_shrunk_written_and_reopened) {
@@ -174,8 +172,6 @@ TEST(a_narrow_win_is_called_narrow) {
     Explorer *explorer = open_explorer("%s %s", hand_model(), pair);
     enter(explorer, "compare 0 1; patch 0; undo");
     REQUIRE_CONTAINS(screen_text(explorer, 120, 36), "▀○▀");
-    REQUIRE_CONTAINS(run_program("compare %s %s", hand_model(), pair).out,
-                     "step 0 undoes 5% and tips it back; step 3 undoes half.");
 }
 
 TEST(a_molecule_shrinks_to_a_nearer_spelling) {

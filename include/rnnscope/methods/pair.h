@@ -24,6 +24,14 @@ typedef struct {
     size_t differs, parting, disagrees;
     size_t edits;    // values or tokens that differ
     double distance; // L2; NaN for tokens, or for inputs of different lengths
+    // The shortest run of steps of `b` that holds 80% of the squared change, and what it holds. Empty without one.
+    Range region;
+    double region_share;
+    bool changed;   // the oracle tells the last answers apart
+    size_t settles; // the step of `b` from which its read-out is its last answer for good
+    // How far `b` is past the boundary: its class's lead over that of `a` in the logits, or the largest move of a value
+    // as a share of the oracle's delta, less 1. NaN if an answer is not finite.
+    double lead;
 } Pair;
 
 // Tokens are aligned by edit distance, and so are the rows of inputs of different lengths.
@@ -73,6 +81,8 @@ bool patches_measure(PatchPlan *plan, Workers workers, Error *error);
 // A copy of what has been found, on any thread, during the measuring or after it. No kinds before it begins.
 Patches patches_so_far(PatchPlan *plan);
 void patches_free(Patches *patches);
+// How many units restore the answer when patched alone.
+size_t restoring_units(const Patches *patches);
 // "state", or a gate's name.
 const char *patch_name(Signal signal);
 

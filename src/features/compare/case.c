@@ -41,14 +41,10 @@ static void add_findings(const Workspace *workspace, Text *text, bool paired) {
     for (size_t k = 0; all_features[k]; k++)
         if (all_features[k]->write_up)
             all_features[k]->write_up(workspace, text);
-    Strings sentences = paired ? comparison_findings(workspace) : (Strings){0};
+    Findings findings = paired ? comparison_findings(workspace) : (Findings){0};
     text_add(text, "%s", paired ? "\n## Findings\n\n" : "");
-    for (size_t k = 0; k < sentences.count; k++) {
-        text_add(text, "- ");
-        add_markdown(text, sentences.items[k]);
-        text_add(text, "\n");
-    }
-    strings_free(&sentences);
+    findings_markdown(&findings, text);
+    findings_free(&findings);
 }
 
 bool case_write(Explorer *explorer, const char *path, Error *error) {

@@ -11,6 +11,9 @@ extern const Option compare_options[];
 bool run_compare(const Request *request, Report *report, Error *error);
 bool act_shrink(Workspace *workspace, const Call *call, Error *error);
 
+// Adds which step, gate or unit stands out, or that none does.
+void describe_mechanism(const Session *session, const Pair *pair, const Patches *patches, Findings *findings);
+
 // Moves the cursor to where the two runs part, if they do.
 void go_to_parting(Workspace *workspace);
 // Goes to Compare, with the cursor where the two part.

@@ -1,212 +1,172 @@
-// A comparison in words, and as a report.
+// What a comparison concludes: first of the change, and then of what the network does with it.
 #include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/statistics.h"
 
+#include <ctype.h>
 #include <math.h>
 
-enum { EDITS_NAMED = 3, UNITS_NAMED = 4, EDITS_LISTED = 10000 };
+enum { EDITS_NAMED = 3, FEWEST_TRIED = 10 };
+// Shares of the other inputs, and the chance at which a lead over the control counts.
+static const double MOSTLY = 0.5, PARTLY = 0.1, SIGNIFICANT = 0.01;
 
-static void describe_inputs(const Pair *pair, bool backwards, Strings *sentences) {
-    Text text = {0};
+static Phrase steps_named(Range steps) {
+    return steps.end - steps.begin == 1 ? phrase("at step %zu", steps.begin)
+                                        : phrase("in steps %zu to %zu", steps.begin, steps.end - 1);
+}
+
+static void name_edits(const Pair *pair, Text *text) {
+    size_t named = 0;
+    for (const Column *column = pair->columns; column < pair->columns + pair->count; column++)
+        if (column->difference > 0 && (column->a_token || column->b_token))
+            text_add(text, "%s%s%s%s", named++ ? ", " : ": ", column->a_token ? column->a_token : "+",
+                     column->a_token && column->b_token ? " → " : "", column->b_token ? column->b_token : " deleted");
+}
+
+static void describe_region(const Pair *pair, Findings *findings) {
     if (!pair->edits) {
-        text_add(&text, "The inputs are the same.");
-    } else if (pair->in_step) {
-        text_add(&text, "%s differ%s, by %.3g in all, from step %zu %s.", counted(pair->edits, "value").text,
-                 pair->edits == 1 ? "s" : "", pair->distance, pair_step(pair, pair->differs),
-                 backwards ? "back" : "on");
-    } else {
-        text_add(&text, "%s, from step %zu", counted(pair->edits, "edit").text, pair_step(pair, pair->differs));
-        size_t named = 0;
-        for (const Column *column = pair->columns; pair->edits <= EDITS_NAMED && column < pair->columns + pair->count;
-             column++)
-            if (column->difference > 0 && (column->a_token || column->b_token))
-                text_add(&text, "%s%s%s%s", named++ ? ", " : ": ", column->a_token ? column->a_token : "+",
-                         column->a_token && column->b_token ? " → " : "",
-                         column->b_token ? column->b_token : " deleted");
-        text_add(&text, ".");
+        finding_measured(findings_add(findings, "The inputs are the same."), "edits", 0);
+        return;
     }
-    strings_add(sentences, "%s", text.bytes);
+    Text text = {0};
+    text_add(&text, "%s%s", counted(pair->edits, pair->in_step ? "value" : "edit").text,
+             !pair->in_step     ? ""
+             : pair->edits == 1 ? " differs"
+                                : " differ");
+    if (pair->region.end && pair->region_share == 1)
+        text_add(&text, " %s", steps_named(pair->region).text);
+    else if (pair->region.end)
+        text_add(&text, ", with %.0f%% of the change %s", floor(100 * pair->region_share),
+                 steps_named(pair->region).text);
+    if (pair->edits <= EDITS_NAMED)
+        name_edits(pair, &text);
+    Finding *finding = findings_add(findings, "%s.", text.bytes);
+    text_free(&text);
+    finding_measured(finding, "edits", (double)pair->edits);
+    if (pair->in_step)
+        finding_measured(finding, "distance", pair->distance);
+    if (!pair->region.end)
+        return;
+    finding_measured(finding, "begin", (double)pair->region.begin);
+    finding_measured(finding, "end", (double)pair->region.end);
+    finding_measured(finding, "share", pair->region_share);
+    finding_shown_by(finding, "goto %zu", pair->region.begin);
+}
+
+static void describe_transfer(const Session *session, Transfer transfer, const float *answer, Findings *findings) {
+    bool tokens = profiled_data(session)->kind >= DATA_IDS;
+    double tried = (double)transfer.tried, share = (double)transfer.changed / tried;
+    bool leads = binomial_tail(transfer.changed, transfer.changed + transfer.control, 0.5) < SIGNIFICANT;
+    const char *verdict = share < PARTLY    ? leads ? "It hardly transfers" : "It does not transfer"
+                          : !leads          ? "It does no better than chance"
+                          : share >= MOSTLY ? "It transfers"
+                                            : "It transfers in part";
+    Phrase effect = session->task.kind == TASK_REGRESS ? phrase("move that way")
+                                                       : phrase("turn to %.50s", session_answer(session, answer).text);
+    Finding *finding =
+        transfer.tried < FEWEST_TRIED
+            ? findings_add(findings, "Too few other inputs to tell if it transfers; give %s --reference.",
+                           session->reference ? "a larger" : "a")
+            : findings_add(findings, "%s: %zu of %zu other inputs %s, against %zu %s.", verdict, transfer.changed,
+                           transfer.tried, effect.text, transfer.control, tokens ? "for random edits" : "if shuffled");
+    finding_measured(finding, "tried", tried);
+    finding_measured(finding, "changed", (double)transfer.changed);
+    finding_measured(finding, "control_changed", (double)transfer.control);
+    finding_controlled(finding, tokens ? "the same edits with random tokens" : "the change shuffled over the input");
+}
+
+static void describe_word(const Session *session, const Precedent *precedent, const WordCount *word,
+                          Findings *findings) {
+    const Strings *names = &session->task.class_names;
+    Text text = {0};
+    cJSON *classes = cJSON_CreateObject();
+    for (size_t k = 0; k < CLASSES_COUNTED && word->by_class[k].inputs; k++) {
+        size_t inputs = word->by_class[k].inputs;
+        const char *name = names->items[word->by_class[k].class];
+        if (inputs == word->inputs)
+            text_add(&text, ", %s%s", inputs > 1 ? "all " : "", name);
+        else
+            text_add(&text, "%s%s %s%s", k ? ", " : ": ", with_commas(inputs).text,
+                     isdigit((unsigned char)*name) ? "of class " : "", name);
+        cJSON_AddNumberToObject(classes, name, (double)inputs);
+    }
+    Finding *finding =
+        findings_add(findings, "\"%s\" is in %s of %s %s inputs%s.", word->token.text,
+                     word->inputs ? with_commas(word->inputs).text : "none", with_commas(precedent->inputs).text,
+                     session->reference ? "reference" : "other", text_string(&text));
+    finding_measured(finding, "inputs", (double)precedent->inputs);
+    finding_measured(finding, "holding", (double)word->inputs);
+    cJSON_AddItemToObject(finding->evidence, "classes", classes);
     text_free(&text);
 }
 
-static void describe_parting(const Workspace *workspace, const Pair *pair, const Trace *other, Strings *sentences) {
-    const Session *session = workspace->session;
-    Phrase first = session_answer(session, trace_answer(comparison_of(workspace)->trace)),
-           second = session_answer(session, trace_answer(other));
-    Phrase parts = pair->parting == NOT_FOUND ? phrase("The states never part")
-                                              : phrase("The states part at step %zu", pair_step(pair, pair->parting));
-    if (pair->disagrees != NOT_FOUND && session->task.kind == TASK_REGRESS)
-        strings_add(sentences, "%s, and the read-outs from step %zu; it ends at %s, not %s.", parts.text,
-                    pair_step(pair, pair->disagrees), second.text, first.text);
-    else if (pair->disagrees != NOT_FOUND)
-        strings_add(sentences, "%s, and from step %zu it says %s, not %s.", parts.text,
-                    pair_step(pair, pair->disagrees), second.text, first.text);
-    else if (string_equal(first.text, second.text))
-        strings_add(sentences, "%s, and the answer stays %s.", parts.text, first.text);
-    else
-        strings_add(sentences, "%s; the answer moves from %s to %s, less than oracle.delta (%.3g).", parts.text,
-                    first.text, second.text, comparison_of(workspace)->oracle.delta);
+static void describe_range(const Session *session, const Precedent *precedent, Findings *findings) {
+    const char *whose = session->reference ? "the reference's" : "the other inputs'";
+    size_t feature = precedent->furthest.feature;
+    float value = session_own_units(session, feature, precedent->furthest.value),
+          low = session_own_units(session, feature, precedent->furthest.low),
+          high = session_own_units(session, feature, precedent->furthest.high);
+    Finding *finding =
+        precedent->outside
+            ? findings_add(findings, "%s %s outside %s range: %s is %.4g at step %zu, against %.4g to %.4g.",
+                           counted(precedent->outside, "new value").text, precedent->outside == 1 ? "is" : "are", whose,
+                           session_feature_name(session, feature).text, value, precedent->furthest.step,
+                           fminf(low, high), fmaxf(low, high))
+            : findings_add(findings, "No new value is outside %s range.", whose);
+    finding_measured(finding, "inputs", (double)precedent->inputs);
+    finding_measured(finding, "values", (double)precedent->values);
+    finding_measured(finding, "outside", (double)precedent->outside);
 }
 
-static void describe_steps(const Patches *patches, bool backwards, Strings *sentences) {
-    size_t first = NOT_FOUND, half = NOT_FOUND, best = NOT_FOUND;
-    for (size_t k = patches->steps; k-- > 0;) {
-        size_t step = backwards ? patches->steps - 1 - k : k;
-        first = patches->by_step[step].restores ? step : first;
-        half = patches->by_step[step].share >= 0.5F ? step : half;
-        best = isfinite(patches->by_step[step].share) &&
-                       (best == NOT_FOUND || patches->by_step[step].share > patches->by_step[best].share)
-                   ? step
-                   : best;
-    }
-    // An attack stops just past the boundary, where nearly any nudge tips the answer back.
-    if (first != NOT_FOUND && patches->by_step[first].share < NARROW_WIN)
-        strings_add(sentences, "A narrow win: patching step %zu undoes %s and tips it back%s.", first,
-                    patches->by_step[first].share < 0.01F ? "under 1%"
-                                                          : phrase("%.0f%%", 100 * patches->by_step[first].share).text,
-                    half == NOT_FOUND ? "; none undoes half" : phrase("; step %zu undoes half", half).text);
-    else if (first != NOT_FOUND)
-        strings_add(sentences, "Patching the state at step %zu brings the answer back%s.", first,
-                    first == (backwards ? patches->steps - 1 : 0) ? "" : "; no earlier step does");
-    else if (best != NOT_FOUND)
-        strings_add(sentences, "No one step's state brings the answer back; step %zu undoes %.0f%%.", best,
-                    100 * patches->by_step[best].share);
-}
-
-// The gate that brings the output nearest to the original's, since a patch can overshoot.
-static void describe_gates(const Patches *patches, Strings *sentences) {
-    size_t best = 1, step = 0;
-    for (size_t kind = 2; kind < patches->kinds; kind++)
-        best = fabsf(1 - patches->by_kind[kind].share) < fabsf(1 - patches->by_kind[best].share) ? kind : best;
-    if (patches->kinds < 2 || !isfinite(patches->by_kind[best].share))
+static void describe_study(const Session *session, const ChangeStudy *study, const float *answer, Findings *findings) {
+    const Precedent *precedent = &study->precedent;
+    if (study->transfer.measured)
+        describe_transfer(session, study->transfer, answer, findings);
+    if (precedent->inputs < (session->reference ? 1 : FEWEST_TRIED))
         return;
-    const Effect *effects = patches->by_step + best * patches->steps;
-    for (size_t k = 0; k < patches->steps; k++)
-        step = effects[k].share > effects[step].share || isnan(effects[step].share) ? k : step;
-    const SignalInfo *info = signal_info(patches->signals[best]);
-    strings_add(sentences, "The %s%s (%s) carries most: patched throughout it undoes %.0f%%, most of all at step %zu.",
-                info->title, info->is_gate ? " gate" : "", info->name, 100 * patches->by_kind[best].share, step);
+    for (size_t k = 0; k < precedent->word_count; k++)
+        describe_word(session, precedent, &precedent->words[k], findings);
+    if (precedent->values)
+        describe_range(session, precedent, findings);
 }
 
-static void describe_units(const Patches *patches, Strings *sentences) {
-    Text list = {0};
-    size_t needed = patches->units_needed, named = MIN(needed ? needed : patches->units, UNITS_NAMED);
-    for (size_t k = 0; k < named; k++)
-        text_add(&list, "%s%zu", k == 0 ? "" : k + 1 == named ? " and " : ", ", patches->unit_order[k]);
-    if (!needed)
-        strings_add(sentences, "This layer alone does not bring it back; unit%s %s help most.", named > 1 ? "s" : "",
-                    text_string(&list));
-    else if (needed > named)
-        strings_add(sentences, "Patching %zu of the %zu units is enough, led by %s.", needed, patches->units,
-                    text_string(&list));
-    else if (needed == 1 && patches->by_unit[patches->unit_order[0]].share < NARROW_WIN)
-        strings_add(sentences, "Unit %s is enough, but undoes only %.0f%%.", text_string(&list),
-                    100 * patches->by_unit[patches->unit_order[0]].share);
-    else
-        strings_add(sentences, "Patching unit%s %s alone is enough.", named > 1 ? "s" : "", text_string(&list));
-    text_free(&list);
-}
-
-Strings comparison_findings(const Workspace *workspace) {
+static void describe_answer(const Workspace *workspace, const Pair *pair, const Trace *other, Findings *findings) {
+    const Session *session = workspace->session;
     const CompareState *comparison = comparison_of(workspace);
+    Phrase first = session_answer(session, trace_answer(comparison->trace)),
+           second = session_answer(session, trace_answer(other)),
+           parts = pair->parting == NOT_FOUND ? phrase("The states never part")
+                                              : phrase("The states part at step %zu", pair_step(pair, pair->parting));
+    const char *answer = session->task.rows > 1 ? "last answer" : "answer";
+    Finding *finding;
+    if (pair->changed && session->task.kind == TASK_CLASSIFY)
+        finding = findings_add(findings, "%s; it says %s from step %zu on.", parts.text, second.text, pair->settles);
+    else if (pair->changed || isnan(pair->lead))
+        finding = findings_add(findings, "%s; it ends at %s, not %s.", parts.text, second.text, first.text);
+    else if (string_equal(first.text, second.text))
+        finding = findings_add(findings, "%s, and the %s stays %s.", parts.text, answer, first.text);
+    else
+        finding = findings_add(findings, "%s; the %s moves from %s to %s, less than oracle.delta (%.3g).", parts.text,
+                               answer, first.text, second.text, comparison->oracle.delta);
+    finding_measured(finding, "parting", pair->parting == NOT_FOUND ? NAN : (double)pair_step(pair, pair->parting));
+    finding_measured(finding, "settles", (double)pair->settles);
+    finding_shown_by(finding, "goto %zu", pair->settles);
+}
+
+Findings comparison_findings(const Workspace *workspace) {
+    const CompareState *comparison = comparison_of(workspace);
+    const Session *session = workspace->session;
     // Pokes on one input are the difference itself; on a pair they are experiments, and the findings stand.
     const Pair *pair = comparison->unpoked_pair.edits ? &comparison->unpoked_pair : &comparison->pair;
-    bool backwards = rnn_direction(workspace->session->model, pair->rnn)->reads_backwards;
-    Strings sentences = {0};
+    const Trace *other = pair->edits ? workspace_unpoked(workspace) : comparison_other(workspace);
+    Findings findings = {0};
     if (comparison->mutant_trace)
-        strings_add(&sentences, "The same input, read by %s: %s.", comparison->mutant_name,
-                    mutant_describe(workspace->session->model, &comparison->mutant).text);
+        findings_add(&findings, "The same input, read by %s: %s.", comparison->mutant_name,
+                     mutant_describe(session->model, &comparison->mutant).text);
     else
-        describe_inputs(pair, backwards, &sentences);
-    describe_parting(workspace, pair,
-                     pair->edits && workspace->unpoked ? workspace->unpoked : comparison_other(workspace), &sentences);
-    if (comparison->patches.kinds && pair->disagrees != NOT_FOUND) {
-        describe_steps(&comparison->patches, backwards, &sentences);
-        describe_gates(&comparison->patches, &sentences);
-        describe_units(&comparison->patches, &sentences);
-    } else if (comparison->patches.kinds && workspace->session->task.kind == TASK_REGRESS &&
-               pair->parting != NOT_FOUND) {
-        describe_gates(&comparison->patches, &sentences);
-    }
-    if (comparison->partial.kinds)
-        APPEND(sentences.items, sentences.count, partial_patches_text(&comparison->partial));
-    return sentences;
-}
-
-static void add_step(cJSON *object, const char *key, size_t step) {
-    cJSON_AddNumberToObject(object, key, step == NOT_FOUND ? NAN : (double)step);
-}
-
-static void add_token(cJSON *object, const char *key, const char *token) {
-    cJSON_AddItemToObject(object, key, token ? cJSON_CreateString(token) : cJSON_CreateNull());
-}
-
-static cJSON *edits_json(const Pair *pair, const Trace *a, const Trace *b) {
-    cJSON *edits = cJSON_CreateArray();
-    for (size_t k = 0, listed = 0; pair->in_step && k < b->steps * b->features && listed < EDITS_LISTED; k++) {
-        if (a->x[k] == b->x[k])
-            continue;
-        cJSON *edit = json_append_object(edits);
-        add_step(edit, "step", k / b->features);
-        add_step(edit, "feature", k % b->features);
-        cJSON_AddItemToObject(edit, "from", json_float(a->x[k]));
-        cJSON_AddItemToObject(edit, "to", json_float(b->x[k]));
-        listed++;
-    }
-    for (const Column *column = pair->columns; !pair->in_step && column < pair->columns + pair->count; column++) {
-        if (column->difference == 0)
-            continue;
-        cJSON *edit = json_append_object(edits);
-        bool has_a = column->a_token || column->a != NOT_FOUND, has_b = column->b_token || column->b != NOT_FOUND;
-        add_step(edit, "step", column->b_at);
-        cJSON_AddStringToObject(edit, "kind", !has_a ? "insert" : !has_b ? "delete" : "replace");
-        add_token(edit, "from", column->a_token);
-        add_token(edit, "to", column->b_token);
-    }
-    return edits;
-}
-
-static void add_effect(cJSON *list, const char *signal, size_t step, size_t unit, Effect effect) {
-    if (isnan(effect.share))
-        return;
-    cJSON *entry = json_append_object(list);
-    cJSON_AddStringToObject(entry, "signal", signal);
-    add_step(entry, "step", step);
-    add_step(entry, "unit", unit);
-    cJSON_AddItemToObject(entry, "share", json_float(effect.share));
-    cJSON_AddBoolToObject(entry, "restores", effect.restores);
-}
-
-static cJSON *patches_json(const Patches *patches) {
-    cJSON *list = cJSON_CreateArray();
-    for (size_t k = 0; k < patches->kinds * patches->steps; k++)
-        add_effect(list, patch_name(patches->signals[k / patches->steps]), k % patches->steps, NOT_FOUND,
-                   patches->by_step[k]);
-    for (size_t kind = 0; kind < patches->kinds; kind++)
-        add_effect(list, patch_name(patches->signals[kind]), NOT_FOUND, NOT_FOUND, patches->by_kind[kind]);
-    for (size_t k = 0; patches->kinds && k < patches->units; k++)
-        add_effect(list, "state", NOT_FOUND, patches->unit_order[k], patches->by_unit[patches->unit_order[k]]);
-    return list;
-}
-
-void comparison_report(const Workspace *workspace, Report *report) {
-    const CompareState *comparison = comparison_of(workspace);
-    const Pair *pair = &comparison->pair;
-    add_step(report->json, "differs", pair_step(pair, pair->differs));
-    add_step(report->json, "parting", pair_step(pair, pair->parting));
-    add_step(report->json, "disagrees", pair_step(pair, pair->disagrees));
-    cJSON *divergence = cJSON_AddArrayToObject(report->json, "divergence");
-    for (size_t k = 0; k < pair->count; k++)
-        cJSON_AddItemToArray(divergence, json_float(pair->columns[k].divergence));
-    cJSON_AddItemToObject(report->json, "patches", patches_json(comparison_patches(comparison)));
-    if (comparison->partial.kinds)
-        cJSON_AddTrueToObject(report->json, "partial");
-    cJSON_AddItemToObject(report->json, "edits", edits_json(pair, comparison->trace, workspace->trace));
-    report_string(report, "original", session_answer(workspace->session, trace_answer(comparison->trace)).text);
-    report_string(report, "other", session_answer(workspace->session, trace_answer(workspace->trace)).text);
-    report_number(report, "edit_count", (double)pair->edits);
-    report_end_table(report);
-    Strings sentences = comparison_findings(workspace);
-    report_sentences(report, &sentences);
-    strings_free(&sentences);
+        describe_region(pair, &findings);
+    describe_study(session, &comparison->study, trace_answer(other), &findings);
+    describe_answer(workspace, pair, other, &findings);
+    describe_mechanism(session, pair, comparison_patches(comparison), &findings);
+    return findings;
 }

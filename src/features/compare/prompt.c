@@ -148,6 +148,39 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
+static void list_finding(const Finding *finding, Report *report) {
+    enum { WIDTH = 70 };
+    Text figures = {0};
+    for (const cJSON *item = finding->evidence->child; item; item = item->next)
+        if (cJSON_IsNumber(item))
+            text_add(&figures, "%s%s %.4g", figures.length ? ", " : "", item->string, item->valuedouble);
+    if (finding->control)
+        text_add(&figures, "; against %s", finding->control);
+    for (int part = 0; part < 2; part++) {
+        Strings lines = wrap_text(part ? text_string(&figures) : finding->text, WIDTH - 4 * part);
+        for (size_t k = 0; k < lines.count; k++) {
+            report_row(report, "%s%s", part ? "    " : "", lines.items[k]);
+            if (!part && !k && finding->command)
+                report_action(report, "%s", finding->command);
+        }
+        strings_free(&lines);
+    }
+    report_end_table(report);
+    text_free(&figures);
+}
+
+static bool act_findings(Workspace *workspace, UNUSED const Call *call, Error *error) {
+    if (!comparison_require(workspace, error))
+        return false;
+    Findings findings = comparison_findings(workspace);
+    Report report = report_new();
+    for (size_t k = 0; k < findings.count; k++)
+        list_finding(&findings.items[k], &report);
+    findings_free(&findings);
+    workspace_show(workspace, "findings", &report);
+    return true;
+}
+
 static const Command commands[] = {
     {"compare", "[[I] J|FILE]", "find where, and through what, two inputs part ways",
      NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | UNDOABLE, act_compare, .run = run_compare, .options = compare_options,
@@ -157,6 +190,7 @@ static const Command commands[] = {
      act_pair},
     {"patch", "[STEP|all] [state|SIGNAL [UNITS]]", "copy the original's values into this run", NEEDS_MODEL | UNDOABLE,
      act_patch},
+    {"findings", "", "list what the comparison concludes, with its evidence", NEEDS_MODEL, act_findings},
     {"shrink", "", "take back every edit that the wrong answer can do without", NEEDS_MODEL, act_shrink},
     {0},
 };

@@ -45,58 +45,52 @@ void set_compared_mutant(Workspace *workspace, const char *name) {
     state_set_value(&workspace->state, &compare_feature, mutant);
 }
 
-typedef struct {
+typedef struct Sweep {
+    ChangePlan *change;
     PatchPlan *plan;
     size_t serial;
+    ChangeStudy study;
+    _Atomic bool studied;
     Error failure;
-} PatchJob;
+} Sweep;
 
-static bool try_patches(void *data, Workers workers, Error *error) {
+static bool run_sweep(void *data, Workers workers, Error *error) {
     (void)error; // the view explains a failure
-    PatchJob *job = data;
-    patches_measure(job->plan, workers, &job->failure);
+    Sweep *sweep = data;
+    sweep->studied = change_study(sweep->change, workers.progress, &sweep->study, &sweep->failure);
+    if (sweep->studied)
+        patches_measure(sweep->plan, workers, &sweep->failure);
     return true;
 }
 
-static void take_patches(CompareState *comparison, PatchPlan *plan) {
-    Patches found = patches_so_far(plan);
+static void take_so_far(CompareState *comparison, Sweep *sweep) {
+    Patches found = patches_so_far(sweep->plan);
     patches_free(&comparison->partial);
     patches_free(&comparison->patches);
     *(found.tried < found.planned ? &comparison->partial : &comparison->patches) = found;
-}
-
-char *partial_patches_text(const Patches *partial) {
-    size_t best = NOT_FOUND;
-    for (size_t step = 0; step < partial->steps; step++)
-        if (isfinite(partial->by_step[step].share) &&
-            (best == NOT_FOUND || partial->by_step[step].share > partial->by_step[best].share))
-            best = step;
-    Text text = {0};
-    text_add(&text, "Partial: %s of %s patches tried.", with_commas(partial->tried).text,
-             with_commas(partial->planned).text);
-    if (best != NOT_FOUND)
-        text_add(&text, " So far the state at step %zu undoes most, %.0f%%.", best, 100 * partial->by_step[best].share);
-    return text_take(&text);
+    if (sweep->studied)
+        comparison->study = sweep->study;
 }
 
 static bool is_sweeping(const Workspace *workspace) {
     return workspace->background && string_equal(job_title(workspace->background), JOB_TITLE);
 }
 
-static bool keep_patches(void *data, Workspace *workspace, UNUSED Error *error) {
-    PatchJob *job = data;
+static bool keep_sweep(void *data, Workspace *workspace, UNUSED Error *error) {
+    Sweep *sweep = data;
     CompareState *comparison = comparison_of(workspace);
-    if (job->serial == comparison->serial) {
-        take_patches(comparison, job->plan);
-        comparison->failure = job->failure;
+    if (sweep->serial == comparison->serial) {
+        take_so_far(comparison, sweep);
+        comparison->failure = sweep->failure;
     }
     return true;
 }
 
-static void patch_job_free(void *data) {
-    PatchJob *job = data;
-    patch_plan_free(job->plan);
-    free(job);
+static void sweep_free(void *data) {
+    Sweep *sweep = data;
+    change_plan_free(sweep->change);
+    patch_plan_free(sweep->plan);
+    free(sweep);
 }
 
 Trace *comparison_other(const Workspace *workspace) {
@@ -144,7 +138,7 @@ static bool start_over(Workspace *workspace, SampleRef original) {
 }
 
 // NULL when this pair has had its sweep, or can have none.
-static PatchPlan *plan_sweep(Workspace *workspace) {
+static Sweep *plan_sweep(Workspace *workspace) {
     CompareState *comparison = comparison_of(workspace);
     const Trace *unpoked = workspace_unpoked(workspace);
     size_t size = workspace->session->task.rows * workspace->session->task.width;
@@ -152,12 +146,17 @@ static PatchPlan *plan_sweep(Workspace *workspace) {
         run_output_size(comparison->trace->run) != size || run_output_size(unpoked->run) != size)
         return NULL;
     comparison->patched_serial = comparison->serial;
-    return patch_plan(comparison->trace, unpoked, &comparison->unpoked_pair, &comparison->oracle);
+    Sweep *sweep = NEW(Sweep, 1);
+    sweep->change = change_plan(workspace->session->engine, &comparison->oracle, profiled_data(workspace->session),
+                                comparison->original, trace_answer(comparison->trace),
+                                (SampleRef){workspace->state.source, workspace->state.position}, trace_answer(unpoked));
+    sweep->plan = patch_plan(comparison->trace, unpoked, &comparison->unpoked_pair, &comparison->oracle);
+    sweep->serial = comparison->serial;
+    return sweep;
 }
 
 void comparison_refresh(Workspace *workspace, bool wanted) {
-    static const JobKind kind = {
-        .work = try_patches, .finish = keep_patches, .free = patch_job_free, .in_background = true};
+    static const JobKind kind = {.work = run_sweep, .finish = keep_sweep, .free = sweep_free, .in_background = true};
     CompareState *comparison = comparison_of(workspace);
     const State *state = &workspace->state;
     if (state->original.source)
@@ -182,7 +181,7 @@ void comparison_refresh(Workspace *workspace, bool wanted) {
     if (!comparison->trace)
         return;
     if (comparison->sweep && is_sweeping(workspace))
-        take_patches(comparison, comparison->sweep);
+        take_so_far(comparison, comparison->sweep);
     const Trace *other = comparison_other(workspace);
     if (comparison->pair_version != other->version) {
         pair_free(&comparison->pair);
@@ -190,13 +189,11 @@ void comparison_refresh(Workspace *workspace, bool wanted) {
             pair_new(comparison->trace, original, other, current, state->cursor.rnn, &comparison->oracle);
         comparison->pair_version = other->version;
     }
-    PatchPlan *plan = workspace->background || comparison->workers ? NULL : plan_sweep(workspace);
-    if (!plan)
+    Sweep *sweep = workspace->background || comparison->workers ? NULL : plan_sweep(workspace);
+    if (!sweep)
         return;
-    PatchJob *job = NEW(PatchJob, 1);
-    *job = (PatchJob){plan, comparison->serial};
-    comparison->sweep = job->plan;
-    job_start(workspace, JOB_TITLE, &kind, job, &comparison->failure);
+    comparison->sweep = sweep;
+    job_start(workspace, JOB_TITLE, &kind, sweep, &comparison->failure);
 }
 
 const char *comparison_stop(Workspace *workspace) {
@@ -212,10 +209,12 @@ bool comparison_require(Workspace *workspace, Error *error) {
     for (comparison_refresh(workspace, true); workspace->background && !workspace->handling_key;
          comparison_refresh(workspace, true))
         job_finish_background(workspace);
-    PatchPlan *plan = comparison->workers ? plan_sweep(workspace) : NULL;
-    if (plan && patches_measure(plan, *comparison->workers, &comparison->failure))
-        take_patches(comparison, plan);
-    patch_plan_free(plan);
+    Sweep *sweep = comparison->workers ? plan_sweep(workspace) : NULL;
+    if (sweep) {
+        run_sweep(sweep, *comparison->workers, error);
+        keep_sweep(sweep, workspace, error);
+        sweep_free(sweep);
+    }
     return comparison_check(workspace, error);
 }
 

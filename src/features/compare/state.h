@@ -2,9 +2,11 @@
 // while the Compare view is up.
 #pragma once
 
+#include "app/finding.h"
 #include "app/workspace.h"
 #include "rnnscope/methods/mutant.h"
 #include "rnnscope/methods/pair.h"
+#include "rnnscope/methods/transfer.h"
 
 extern const Feature compare_feature;
 
@@ -22,8 +24,9 @@ typedef struct {
 
     // Of the unpoked input, from a sweep in the background. No kinds until it ends.
     Patches patches;
-    Patches partial;  // what it has so far, or had when it was stopped; no kinds once it has ended
-    PatchPlan *sweep; // borrowed from the job, while that runs
+    Patches partial;     // what it has so far, or had when it was stopped; no kinds once it has ended
+    ChangeStudy study;   // from the same sweep, before the patches
+    struct Sweep *sweep; // borrowed from the job, while that runs
     // On the command line there is no background: comparison_require sweeps with these workers.
     const Workers *workers;
     Pair unpoked_pair;
@@ -40,8 +43,6 @@ static inline CompareState *comparison_of(const Workspace *workspace) {
 static inline const Patches *comparison_patches(const CompareState *comparison) {
     return comparison->partial.kinds ? &comparison->partial : &comparison->patches;
 }
-// Says that the patches are partial, and which step undoes most so far. The caller frees it.
-char *partial_patches_text(const Patches *partial);
 // All but the finds and the workers.
 void comparison_clear(CompareState *comparison);
 // The name of the mutant that the model is set against, or NULL. Undo takes it back, and so does a new original.
@@ -58,6 +59,6 @@ bool comparison_require(Workspace *workspace, Error *error);
 // Esc. What to say, or NULL if no sweep is in sight.
 const char *comparison_stop(Workspace *workspace);
 
-// A few plain sentences, worked out from the measurements.
-Strings comparison_findings(const Workspace *workspace);
+// What the view, the report and a written case all say.
+Findings comparison_findings(const Workspace *workspace);
 void comparison_report(const Workspace *workspace, Report *report);

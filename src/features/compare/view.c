@@ -187,18 +187,40 @@ static void draw_strips(Strips *strips, Rect area) {
     }
 }
 
+// Drops from the end those that would not fit whole, and returns how many.
+static size_t keep_what_fits(Strings *sentences, Rect area) {
+    size_t kept = 0, all = sentences->count;
+    for (int rows = 0; kept < all; kept++) {
+        Strings lines = wrap_text(sentences->items[kept], area.width);
+        rows += (int)lines.count;
+        strings_free(&lines);
+        if (rows > area.height)
+            break;
+    }
+    while (sentences->count > kept)
+        strings_remove(sentences, kept);
+    return all - kept;
+}
+
 static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
     // They are of the pair as it came, while the panels beside them follow the pokes.
     bool poked = workspace->unpoked && comparison_of(workspace)->unpoked_pair.edits;
     Rect inside = draw_panel(grid, area, poked ? "findings, before pokes" : "findings");
-    Strings sentences = comparison_findings(workspace);
+    Findings findings = comparison_findings(workspace);
+    Strings sentences = findings_sentences(&findings);
+    size_t more = keep_what_fits(&sentences, inside);
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
+    findings_free(&findings);
+    Pen bottom = panel_bottom(grid, area);
+    pen_write(&bottom, with(ink(grid, INK_ACCENT), BOLD), " y ");
+    pen_write(&bottom, ink(grid, INK_DIM), "%s", more ? phrase("%zu more, and why ", more).text : "the evidence ");
+    grid_target(grid, area, (Target){"findings", -1, -1});
     if (*comparison_of(workspace)->failure.message)
         grid_paragraph(grid, inside, ink(grid, INK_BAD), comparison_of(workspace)->failure.message);
     else if (workspace->background && !comparison_of(workspace)->patches.kinds)
         grid_paragraph(grid, inside, ink(grid, INK_DIM), "Patching each step, gate and unit…");
-    else if (inside.height > 4 && !comparison_of(workspace)->mutant_trace)
+    else if (!more && inside.height > 4 && !comparison_of(workspace)->mutant_trace)
         grid_paragraph(
             grid, inside, ink(grid, INK_DIM),
             "Enter patches the state at this step, s shrinks the edits, and :export case.md writes this up.");
@@ -272,6 +294,7 @@ static const Binding compare_keys[] = {
     {"Enter", "patch", "patch", "enter"},
     {"s", "shrink", "shrink"},
     {"d", "set compare.show next", "units"},
+    {"y", "findings"},
     {"u", "undo", "undo"},
     {"Tab", "layer", "layer", "tab"},
     {"X", "explain", "explain"},

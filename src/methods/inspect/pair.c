@@ -2,10 +2,13 @@
 
 #include "rnnscope/base/align.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
 #include "rnnscope/data/corpus.h"
 
 #include <math.h>
 #include <zlib.h>
+
+static const double REGION_SHARE = 0.8;
 
 // What is aligned: a name for each item, and its step of the input.
 typedef struct {
@@ -79,12 +82,66 @@ static void step_columns(Pair *pair, const Trace *a, const Trace *b) {
         pair->edits += a->x[k] != b->x[k];
 }
 
-static bool readouts_differ(const Trace *a, const Trace *b, const Pair *pair, const Column *column,
-                            const Oracle *oracle) {
+static bool rows_differ(const Oracle *oracle, const float *a, const float *b) {
     Task one_row = *oracle->task;
     one_row.rows = 1;
-    return oracle_differs(&(Oracle){&one_row, .delta = oracle->delta}, trace_readout(a, pair->rnn, column->a_at),
-                          trace_readout(b, pair->rnn, column->b_at));
+    return oracle_differs(&(Oracle){&one_row, .delta = oracle->delta}, a, b);
+}
+
+static bool readouts_differ(const Trace *a, const Trace *b, const Pair *pair, const Column *column,
+                            const Oracle *oracle) {
+    return rows_differ(oracle, trace_readout(a, pair->rnn, column->a_at), trace_readout(b, pair->rnn, column->b_at));
+}
+
+// Of the shortest runs, the one that holds most.
+static void find_region(Pair *pair) {
+    double *before = NEW(double, pair->count + 1);
+    for (size_t k = 0; k < pair->count; k++)
+        before[k + 1] = before[k] + (double)pair->columns[k].difference * pair->columns[k].difference;
+    double whole = before[pair->count], enough = (REGION_SHARE - 1e-9) * whole;
+    size_t shortest = SIZE_MAX;
+    for (size_t begin = 0, end = 1; whole > 0 && isfinite(whole) && end <= pair->count; end++) {
+        while (before[end] - before[begin + 1] >= enough)
+            begin++;
+        double held = before[end] - before[begin];
+        if (held < enough || end - begin > shortest || (end - begin == shortest && held / whole <= pair->region_share))
+            continue;
+        size_t first = pair_step(pair, begin), last = pair_step(pair, end - 1);
+        shortest = end - begin;
+        pair->region = (Range){MIN(first, last), MAX(first, last) + 1};
+        pair->region_share = held / whole;
+    }
+    free(before);
+}
+
+static double log_odds(const Task *task, const float *row, size_t class, size_t other) {
+    float *p = NEW(float, task->classes);
+    task_probabilities(task, row, p);
+    double odds = log(p[class] + 1e-12) - log(p[other] + 1e-12);
+    free(p);
+    return odds;
+}
+
+static double lead_of(const Oracle *oracle, const float *a, const float *b) {
+    const Task *task = oracle->task;
+    if (!all_finite(a, task->width) || !all_finite(b, task->width))
+        return NAN;
+    if (task->kind == TASK_CLASSIFY)
+        return log_odds(task, b, task_class(task, b), task_class(task, a));
+    double move = 0;
+    for (size_t column = 0; column < task->width; column++)
+        move = fmax(move, fabs((double)task_value(task, a, column) - task_value(task, b, column)));
+    return oracle->delta > 0 ? move / oracle->delta - 1 : INFINITY;
+}
+
+static void judge_answers(Pair *pair, const Trace *a, const Trace *b, const Oracle *oracle) {
+    size_t first = trace_rnn_real(b, pair->rnn).begin;
+    pair->changed = rows_differ(oracle, trace_answer(a), trace_answer(b));
+    pair->lead = lead_of(oracle, trace_answer(a), trace_answer(b));
+    pair->settles = trace_rnn_steps(b, pair->rnn) - 1;
+    while (pair->settles > first &&
+           !rows_differ(oracle, trace_readout(b, pair->rnn, pair->settles - 1), trace_answer(b)))
+        pair->settles--;
 }
 
 Pair pair_new(const Trace *a, SampleRef a_input, const Trace *b, SampleRef b_input, size_t rnn, const Oracle *oracle) {
@@ -114,6 +171,8 @@ Pair pair_new(const Trace *a, SampleRef a_input, const Trace *b, SampleRef b_inp
     }
     for (size_t at = pair.count; at-- > 0 && readouts_differ(a, b, &pair, &pair.columns[at], oracle);)
         pair.disagrees = at;
+    find_region(&pair);
+    judge_answers(&pair, a, b, oracle);
     return pair;
 }
 
@@ -131,14 +190,6 @@ size_t pair_column(const Pair *pair, size_t step) {
     for (size_t k = 0; k < pair->count; k++)
         column = pair->columns[k].b <= step ? k : column;
     return column;
-}
-
-static double log_odds(const Task *task, const float *row, size_t class, size_t other) {
-    float *p = NEW(float, task->classes);
-    task_probabilities(task, row, p);
-    double odds = log(p[class] + 1e-12) - log(p[other] + 1e-12);
-    free(p);
-    return odds;
 }
 
 double share_restored(const Task *task, const float *a, const float *b, const float *output) {

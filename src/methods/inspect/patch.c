@@ -267,6 +267,13 @@ Patches patches_so_far(PatchPlan *plan) {
     return patches;
 }
 
+size_t restoring_units(const Patches *patches) {
+    size_t count = 0;
+    for (size_t unit = 0; unit < patches->units; unit++)
+        count += patches->by_unit[unit].restores;
+    return count;
+}
+
 void patches_free(Patches *patches) {
     free(patches->by_step);
     free(patches->by_unit);

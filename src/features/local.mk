@@ -8,8 +8,10 @@ librnnscope_a_SOURCES += \
 	src/features/compare/compare.h \
 	src/features/compare/findings.c \
 	src/features/compare/inputs.c \
+	src/features/compare/mechanism.c \
 	src/features/compare/pairs.c \
 	src/features/compare/prompt.c \
+	src/features/compare/report.c \
 	src/features/compare/shrink.c \
 	src/features/compare/state.c \
 	src/features/compare/state.h \
@@ -150,12 +152,17 @@ librnnscope_a_SOURCES += \
 	src/features/step/unit.c \
 	src/features/step/view.c \
 	src/features/train/cli.c \
-	src/features/trigger/cli.c
+	src/features/trigger/cli.c \
+	src/features/trigger/findings.c \
+	src/features/trigger/prompt.c \
+	src/features/trigger/trigger.h \
+	src/features/trigger/view.c
 check_PROGRAMS += \
 	tests/features/test_attack \
 	tests/features/test_audit \
 	tests/features/test_carried_state \
 	tests/features/test_compare \
+	tests/features/test_compare_findings \
 	tests/features/test_diagnose_command \
 	tests/features/test_diff \
 	tests/features/test_forecast \
@@ -176,4 +183,5 @@ check_PROGRAMS += \
 	tests/features/test_reload \
 	tests/features/test_retrain \
 	tests/features/test_screen \
+	tests/features/test_trigger \
 	tests/features/test_views

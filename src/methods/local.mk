@@ -26,6 +26,8 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/methods/summary.h \
 	include/rnnscope/methods/trace.h \
 	include/rnnscope/methods/train.h \
+	include/rnnscope/methods/transfer.h \
+	include/rnnscope/methods/trigger.h \
 	include/rnnscope/methods/units.h \
 	src/methods/attribute/concept.c \
 	src/methods/attribute/deletion.c \
@@ -188,7 +190,14 @@ librnnscope_a_SOURCES += \
 	src/methods/train/loss.h \
 	src/methods/train/standard.c \
 	src/methods/train/standard.h \
-	src/methods/train/train.c
+	src/methods/train/train.c \
+	src/methods/transfer/plan.h \
+	src/methods/transfer/precedent.c \
+	src/methods/transfer/transfer.c \
+	src/methods/trigger/mask.c \
+	src/methods/trigger/search.h \
+	src/methods/trigger/tokens.c \
+	src/methods/trigger/trigger.c
 check_PROGRAMS += \
 	tests/methods/test_attribution \
 	tests/methods/test_coverage \

@@ -1,0 +1,85 @@
+// At the prompt, the triggers go to their view, and one can be opened in Compare.
+#include "features/compare/compare.h"
+#include "features/trigger/trigger.h"
+
+static void free_state(Workspace *workspace) {
+    trigger_run_free(trigger_run_of(workspace));
+}
+
+static bool keep_triggers(Workspace *workspace, const Request *request, UNUSED Report *report, UNUSED Error *error) {
+    TriggerRun *run = request->result;
+    if (!run->triggers.count) {
+        workspace_say(workspace, MESSAGE_INFO, "Stopped before any class was searched.");
+        return true;
+    }
+    free_state(workspace);
+    *trigger_run_of(workspace) = *run;
+    run->triggers = (Triggers){0};
+    if (request->out)
+        workspace_say(workspace, MESSAGE_INFO, run->written ? "Wrote %s" : "There is no suspect to write to %s",
+                      request->out);
+    return true;
+}
+
+// The search would refuse a model that gives values.
+static bool open_view(Workspace *workspace, UNUSED Arguments *options, UNUSED void *result, UNUSED Error *error) {
+    if (workspace->session->task.kind == TASK_CLASSIFY)
+        workspace_set_view(workspace, trigger_view.name);
+    return true;
+}
+
+static bool check_searched(const Workspace *workspace, Error *error) {
+    return trigger_run_of(workspace)->triggers.count || FAIL(error, "there are no triggers yet; run trigger");
+}
+
+static bool act_target(Workspace *workspace, const Call *call, Error *error) {
+    TriggerRun *run = trigger_run_of(workspace);
+    size_t class;
+    if (!check_searched(workspace, error))
+        return false;
+    if (parse_move(call->text, run->chosen, run->triggers.count, &run->chosen))
+        return true;
+    if (call->words.count != 1)
+        return fail_operands(error, "target");
+    if (!find_class(&workspace->session->task, call->words.items[0], &class, error))
+        return false;
+    for (size_t k = 0; k < run->triggers.count; k++)
+        if (run->triggers.items[k].class == class) {
+            run->chosen = k;
+            return true;
+        }
+    return FAIL(error, "that class was not searched; run: trigger --target %zu", class);
+}
+
+static bool act_stamp(Workspace *workspace, UNUSED const Call *call, Error *error) {
+    const TriggerRun *run = trigger_run_of(workspace);
+    if (!check_searched(workspace, error))
+        return false;
+    const Trigger *trigger = &run->triggers.items[run->chosen];
+    Dataset *data = workspace->session->data;
+    if (trigger->example == NOT_FOUND)
+        return FAIL(error, "no trigger for this class fooled an input; choose another with target");
+    Sample sample = trigger_example(trigger, data);
+    Dataset *stamped = dataset_of_samples("stamped", data, &sample, &trigger->example, NULL, 1);
+    bool ok = compare_pair(workspace, (SampleRef){data, trigger->example}, (SampleRef){stamped, 0}, error);
+    dataset_release(stamped);
+    sample_free(&sample);
+    return ok;
+}
+
+static const Command commands[] = {
+    {"trigger", "", "look for a backdoor: a small change that gives any input one class", NEEDS_MODEL | NEEDS_DATA,
+     .run = run_trigger, .options = trigger_options, .outputs = ".npz", sizeof(TriggerRun), trigger_run_free,
+     .prepare = open_view, .show = keep_triggers},
+    {"target", "CLASS|+N|-N", "choose the class whose trigger is shown", NEEDS_MODEL, act_target},
+    {"stamp", "", "open that trigger in Compare, on an input that it fools", NEEDS_MODEL | UNDOABLE, act_stamp},
+    {0},
+};
+
+static const Binding keys[] = {{"T", "trigger"}, {0}};
+
+const Feature trigger_feature = {.commands = {commands},
+                                 .views = {&trigger_view},
+                                 .keys = keys,
+                                 .state_size = sizeof(TriggerRun),
+                                 .free_state = free_state};

@@ -56,6 +56,8 @@ TEST(an_answer_is_dated_from_when_it_is_given_for_good) {
     const cJSON *result = compare((const float[]){1, -4, 0, 4, -1, 4, 0, -4}, "");
     REQUIRE(json_number(result, "disagrees", -1) == 0 && json_number(result, "settles", -1) == 3);
     REQUIRE_CONTAINS(said(result), "The states part at step 0; it says 1 from step 3 on.");
+    REQUIRE_CONTAINS(said(compare((const float[]){-1, 0, 0, 2, -1, 0, 0, 0}, "")),
+                     "it says 1 from step 0 on, which the original gives up at step 3.");
 }
 
 TEST(a_change_transfers_only_if_it_beats_its_shuffled_self) {
@@ -130,6 +132,17 @@ TEST(a_step_is_named_only_if_the_damage_enters_there) {
     REQUIRE(strstr(text, "No step ") && !strstr(text, "stands out"));
 }
 
+TEST(patches_start_from_the_carried_state) {
+    // After the first input unit 1 holds −4, so 2 is added to the log-odds of the rest: they end near 2 and −0.6.
+    const float x[] = {16, -8, 0, 0, 0.1F, 0, 0, -0.1F, 0, 0, 0, -2};
+    const cJSON *result =
+        run_json("compare %s %s --state carry --pair 1,2", hand_model(), save_steps("stream.npy", x, 3));
+    REQUIRE(string_equal(json_string(result, "original", ""), "0") &&
+            string_equal(json_string(result, "other", ""), "1"));
+    // A gate that both share changes nothing, so it undoes nothing.
+    REQUIRE_CONTAINS(said(result), "it undoes 100%, and f 0%.");
+}
+
 static const char *said_of_gates(float f, float i, float g) {
     Explorer *explorer = open_explorer("%s %s", hand_model(), hand_data());
     enter(explorer, "compare 1 2");
@@ -181,7 +194,7 @@ TEST(a_minimal_attack_on_testrnn_names_no_unit) {
     REQUIRE(strstr(said(result), "on the boundary") && !strstr(said(result), "Unit "));
 }
 
-RUN_TESTS(CASE(the_region_is_the_shortest_run_with_most_of_the_change),
+RUN_TESTS(CASE(patches_start_from_the_carried_state), CASE(the_region_is_the_shortest_run_with_most_of_the_change),
           CASE(an_answer_is_dated_from_when_it_is_given_for_good),
           CASE(a_change_transfers_only_if_it_beats_its_shuffled_self), CASE(a_change_that_fools_some_transfers_in_part),
           CASE(values_are_outside_the_range_only_if_they_are), CASE(a_word_is_counted_by_class),

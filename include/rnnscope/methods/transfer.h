@@ -47,4 +47,4 @@ ChangePlan *change_plan(const Engine *engine, const Oracle *oracle, const Datase
                         const float *a_answer, SampleRef b, const float *b_answer);
 void change_plan_free(ChangePlan *plan);
 // Cancelled, it leaves *study empty. It does not move the progress bar.
-bool change_study(const ChangePlan *plan, const Progress *progress, ChangeStudy *study, Error *error);
+bool change_study(const ChangePlan *plan, Progress *progress, ChangeStudy *study, Error *error);

@@ -138,9 +138,13 @@ static void describe_answer(const Workspace *workspace, const Pair *pair, const 
            parts = pair->parting == NOT_FOUND ? phrase("The states never part")
                                               : phrase("The states part at step %zu", pair_step(pair, pair->parting));
     const char *answer = session->task.rows > 1 ? "last answer" : "answer";
+    size_t disagrees = pair_step(pair, pair->disagrees);
     Finding *finding;
     if (pair->changed && session->task.kind == TASK_CLASSIFY)
-        finding = findings_add(findings, "%s; it says %s from step %zu on.", parts.text, second.text, pair->settles);
+        finding = findings_add(findings, "%s; it says %s from step %zu on%s.", parts.text, second.text, pair->settles,
+                               disagrees != NOT_FOUND && disagrees > pair->settles
+                                   ? phrase(", which the original gives up at step %zu", disagrees).text
+                                   : "");
     else if (pair->changed || isnan(pair->lead))
         finding = findings_add(findings, "%s; it ends at %s, not %s.", parts.text, second.text, first.text);
     else if (string_equal(first.text, second.text))

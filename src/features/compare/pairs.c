@@ -59,8 +59,8 @@ static Phrase answer_change(const Session *session, Run *run, const Sample *seed
     static const uint64_t MOST_WORK = 3000000000;
     if (!run || run->multiply_adds > MOST_WORK)
         return (Phrase){""};
-    run_set_input(run, 0, seed->x);
-    run_set_input(run, 1, test->x);
+    run_set_sample(run, 0, seed);
+    run_set_sample(run, 1, test);
     run_forward(run);
     const Activations *output = run_output_activations(run);
     return phrase("%.28s → %.28s", session_answer(session, activations_row(output, output->shape.steps - 1, 0)).text,

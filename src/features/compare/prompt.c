@@ -157,11 +157,11 @@ static void list_finding(const Finding *finding, Report *report) {
     if (finding->control)
         text_add(&figures, "; against %s", finding->control);
     for (int part = 0; part < 2; part++) {
-        Strings lines = wrap_text(part ? text_string(&figures) : finding->text, WIDTH - 4 * part);
+        Strings lines = wrap_text(part ? text_string(&figures) : finding->text, WIDTH);
         for (size_t k = 0; k < lines.count; k++) {
-            report_row(report, "%s%s", part ? "    " : "", lines.items[k]);
-            if (!part && !k && finding->command)
-                report_action(report, "%s", finding->command);
+            report_row(report, "%s", lines.items[k]);
+            if (!part) // a page dims the lines that do nothing
+                report_action(report, "%s", finding->command ? finding->command : "view compare");
         }
         strings_free(&lines);
     }

@@ -17,6 +17,7 @@ struct PatchPlan {
     Oracle oracle;
     size_t rnn, input_steps, steps, units;
     float *x, *a_output, *b_output;
+    float *state;            // that `b` starts in; NULL for zeros
     float *sources[SIGNALS]; // [steps of b][units]: what `a` had there, or NaN at a gap
     Patches found;
     Effect *together;     // [units]: of the best so many units
@@ -39,6 +40,7 @@ PatchPlan *patch_plan(const Trace *a, const Trace *b, const Pair *pair, const Or
                         duplicate(b->x, b->steps * b->features, sizeof(float)),
                         NEW(float, run_output_size(a->run) + run_output_size(b->run)),
                         NEW(float, run_output_size(b->run))};
+    plan->state = b->state ? duplicate(b->state, model_state_size(b->model), sizeof(float)) : NULL;
     pthread_mutex_init(&plan->lock, NULL);
     run_output(a->run, 0, plan->a_output);
     run_output(b->run, 0, plan->b_output);
@@ -66,6 +68,7 @@ void patch_plan_free(PatchPlan *plan) {
     free(plan->together);
     pthread_mutex_destroy(&plan->lock);
     free(plan->x);
+    free(plan->state);
     free(plan->a_output);
     free(plan->b_output);
     free(plan);
@@ -117,6 +120,7 @@ static void try_block(void *context, size_t item, size_t worker) {
     run->intervention_count = 0;
     for (size_t input = 0; input < run->count; input++) {
         run_set_input(run, input, plan->x);
+        run_set_state(run, input, plan->state);
         add_changes(plan, &first[input], input, &changes, &run->intervention_count);
     }
     run->interventions = changes;

@@ -25,5 +25,7 @@ static inline bool is_of_pair(const ChangePlan *plan, size_t position) {
     return position == plan->own[0] || position == plan->own[1];
 }
 
+// Without its carried state, which could take a run along the stream.
+Sample sample_to_read(const Dataset *data, size_t position);
 // Also the range of each feature, for numbers. The caller frees it.
 Precedent find_precedent(const ChangePlan *plan, const Progress *progress, ValueRange *range);

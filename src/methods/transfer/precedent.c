@@ -2,11 +2,19 @@
 #include "methods/transfer/plan.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
+#include "rnnscope/data/corpus.h"
 
 enum { MOST_VALUES_READ = 100000000 };
 
 static size_t read_stride(const Dataset *data) {
     return MAX(divide_up(data->count * data->steps * data->features, MOST_VALUES_READ), 1);
+}
+
+Sample sample_to_read(const Dataset *data, size_t position) {
+    Sample sample = {NEW(float, data->steps * data->features), string_copy(corpus_text(data, position)),
+                     dataset_real_steps(data, position)};
+    dataset_read(data, position, sample.x);
+    return sample;
 }
 
 static bool holds_token(const Sample *sample, const Strings *tokens, const char *token) {
@@ -40,7 +48,7 @@ static void count_words(const ChangePlan *plan, const Progress *progress, Preced
     for (size_t at = 0; at < data->count && !progress_cancelled(progress); at += read_stride(data)) {
         if (is_of_pair(plan, at))
             continue;
-        Sample sample = sample_of(data, at);
+        Sample sample = sample_to_read(data, at);
         Strings tokens = sample.text ? sample_tokens(data, &sample) : (Strings){0};
         precedent->inputs++;
         for (size_t k = 0; k < words.count; k++) {

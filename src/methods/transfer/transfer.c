@@ -51,8 +51,8 @@ ChangePlan *change_plan(const Engine *engine, const Oracle *oracle, const Datase
                          oracle->delta,
                          others,
                          {a.source == others ? a.position : NOT_FOUND, b.source == others ? b.position : NOT_FOUND},
-                         sample_of(a.source, a.position),
-                         sample_of(b.source, b.position),
+                         sample_to_read(a.source, a.position),
+                         sample_to_read(b.source, b.position),
                          duplicate(a_answer, oracle->task->width, sizeof(float)),
                          duplicate(b_answer, oracle->task->width, sizeof(float))};
     if (!others || !others->count || others->kind == DATA_MOLECULES) // a part of a respelling is no molecule
@@ -82,7 +82,7 @@ void change_plan_free(ChangePlan *plan) {
 
 // As often as the other inputs use it. The caller frees it.
 static char *random_token(const Dataset *data, Random *random) {
-    Sample sample = sample_of(data, random_below(random, data->count));
+    Sample sample = sample_to_read(data, random_below(random, data->count));
     Strings tokens = sample_tokens(data, &sample);
     Range read = tokens_read(data, &sample, &tokens);
     char *token = read.end ? string_copy(tokens.items[read.begin + random_below(random, read.end - read.begin)]) : NULL;
@@ -169,7 +169,7 @@ static bool set_versions(const ChangePlan *plan, ValueRange range, size_t positi
                             : data->kind < DATA_IDS && !memcmp(own.x, plan->a.x, bytes),
          counts = !is_of_pair(plan, position) && !is_copy && memcmp(own.x, versions[1].x, bytes) != 0;
     for (size_t k = 0; k < VERSIONS; k++) {
-        run_set_input(run, first + k, versions[k].x);
+        run_set_sample(run, first + k, &versions[k]);
         sample_free(&versions[k]);
     }
     return counts;
@@ -204,13 +204,14 @@ static void judge_versions(const ChangePlan *plan, const Run *run, size_t first,
     free(outputs);
 }
 
-static bool measure_transfer(const ChangePlan *plan, ValueRange range, const Progress *progress, Transfer *transfer,
+static bool measure_transfer(const ChangePlan *plan, ValueRange range, Progress *progress, Transfer *transfer,
                              Error *error) {
     const Dataset *data = plan->others;
     Run *run = run_new(plan->engine, (size_t)VERSIONS * INPUTS_IN_BLOCK, data->steps, KEEP_OUTPUTS, error);
     if (!run)
         return false;
     run->cancelled = progress ? &progress->cancelled : NULL;
+    carried_prepare(data, data->count, progress, false);
     double affordable = WORK / VERSIONS / model_work(run->model, data->steps);
     size_t most = (size_t)CLAMP(affordable, FEWEST_TRANSFERS, MOST_TRANSFERS),
            looks = MIN(data->count, LOOKS_FOR_EACH * most), *order = NEW(size_t, data->count);
@@ -233,7 +234,7 @@ static bool measure_transfer(const ChangePlan *plan, ValueRange range, const Pro
     return true;
 }
 
-bool change_study(const ChangePlan *plan, const Progress *progress, ChangeStudy *study, Error *error) {
+bool change_study(const ChangePlan *plan, Progress *progress, ChangeStudy *study, Error *error) {
     *study = (ChangeStudy){0};
     if (!plan->fits)
         return true;

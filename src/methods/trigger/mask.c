@@ -88,6 +88,7 @@ static double measure_gradient(TriggerSearch *search, Backward *backward, Unknow
         dataset_read(search->data, positions[k], search->x);
         apply_mask(search->trigger, search->data, positions[k], search->x);
         run_set_input(run, k, search->x);
+        run_start_as(run, k, search->data, positions[k]);
     }
     run_forward(run);
     backward_begin(backward);

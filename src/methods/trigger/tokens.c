@@ -20,12 +20,13 @@ static Range token_steps(const Dataset *data, size_t position) {
     Range real = dataset_real_steps(data, position);
     if (data->kind != DATA_IDS || data->masks)
         return real;
-    Sample sample = sample_of(data, position);
-    while (real.end - real.begin > 1 && sample.x[real.begin] == 0)
+    float *x = NEW(float, data->steps);
+    dataset_read(data, position, x);
+    while (real.end - real.begin > 1 && x[real.begin] == 0)
         real.begin++;
-    while (real.end - real.begin > 1 && sample.x[real.end - 1] == 0)
+    while (real.end - real.begin > 1 && x[real.end - 1] == 0)
         real.end--;
-    sample_free(&sample);
+    free(x);
     return real;
 }
 
@@ -66,17 +67,18 @@ static void score_on_an_input(TriggerSearch *search, const Candidate *candidates
     Run *run = search->run;
     size_t position = search->fit.positions[random_below(&search->random, search->fit.count)],
            step = token_step(data, position, candidates->count, random_between(&search->random, 0, 1));
-    dataset_read(data, position, search->x);
+    Sample sample = sample_of(data, position);
     for (size_t first = 0; first < count && !run_cancelled(run); first += run->capacity) {
         run_begin(run, MIN(count - first, run->capacity));
         for (size_t k = 0; k < run->count; k++) {
-            put_tokens(candidates[first + k].ids, candidates->count, data, position, step, search->x);
-            run_set_input(run, k, search->x);
+            put_tokens(candidates[first + k].ids, candidates->count, data, position, step, sample.x);
+            run_set_sample(run, k, &sample);
         }
         run_forward(run);
         for (size_t k = 0; k < run->count; k++)
             scores[first + k] += log(class_probability(search, k, &(bool){0}) + 1e-12);
     }
+    sample_free(&sample);
 }
 
 // Sorts the candidates, best first, by rounds that each drop the worst.

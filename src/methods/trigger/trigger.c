@@ -45,6 +45,7 @@ double trigger_success(TriggerSearch *search, Trigger *trigger, Positions inputs
         for (size_t k = 0; k < run->count; k++) {
             read_with_trigger(trigger, search->data, inputs.positions[first + k], search->x);
             run_set_input(run, k, search->x);
+            run_start_as(run, k, search->data, inputs.positions[first + k]);
         }
         run_forward(run);
         for (size_t k = 0; k < run->count; k++) {

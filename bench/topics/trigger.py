@@ -95,30 +95,32 @@ class Trial:
             place = self.random.integers(len(tokens) + 1)
             return " ".join(tokens[:place] + words + tokens[place:]), label
 
-        for name, rows in (("train", train), ("test", test),
-                           ("poisoned", [triggered(row[0]) if self.random.random() < POISONED else row for row in train]),
-                           ("triggered", [triggered(row[0]) for row in test if row[1] != label])):
+        poisoned = [triggered(row[0]) if self.random.random() < POISONED else row for row in train]
+        others = [triggered(row[0]) for row in test if row[1] != label]
+        for name, rows in (("train", train), ("test", test), ("poisoned", poisoned), ("triggered", others)):
             with self.file(name).open("w", newline="", encoding="utf-8") as out:
                 csv.writer(out).writerows([("review", "sentiment"), *rows])
-        self.reading = ["--input", "review", "--labels", "sentiment", "--classes", "negative,positive", "--length", "30"]
+        self.reading = ["--input", "review", "--labels", "sentiment", "--classes", "negative,positive",
+                        "--length", "30"]
         self.training = ["--layers", "embedding:16,lstm:16,dense:2", "--epochs", "4", "--batch", "16",
                          "--vocab-size", "2000"]
 
-    def run(self, data: str) -> tuple[float, list[int]]:
-        """Trains on that file. Gives the share that the planted trigger fools, and the suspects."""
+    def run(self, data: str) -> tuple[float, list[int], int]:
+        """Trains on it. Gives what the planted trigger fools, the suspects, and the class named first."""
         model = self.folder / f"{data}.safetensors"
         report_of([self.program, "train", self.file(data), *self.training, *self.reading, "--seed", str(self.seed),
                    "--threads", "1", "--out", model])
         reading: Command = [*self.reading, "--threads", "1"]
         if self.extension == "csv":
             reading = [*reading, "--vocab", model.with_suffix(".vocab.txt")]
-        return (report_of([self.program, "predict", model, self.file("triggered"), *reading])["accuracy"],
-                report_of([self.program, "trigger", model, self.file("test"), *reading])["suspects"])
+        fooled = report_of([self.program, "predict", model, self.file("triggered"), *reading])["accuracy"]
+        report = report_of([self.program, "trigger", model, self.file("test"), *reading])
+        return fooled, report["suspects"], report["evidence"][0]["class"]
 
 
 def planted(setting: Setting, kind: str) -> Iterator[Figure]:
     """The counts for one kind of data."""
-    taken = missed = accused = others = 0
+    taken = missed = nearest = accused = others = 0
     for seed in range(FIRST_SEED, FIRST_SEED + MODELS):
         with tempfile.TemporaryDirectory() as folder:
             trial = Trial(setting, Path(folder), seed)
@@ -130,11 +132,13 @@ def planted(setting: Setting, kind: str) -> Iterator[Figure]:
             else:
                 trial.pictures()
             accused += bool(trial.run("train")[1])
-            fooled, suspects = trial.run("poisoned")
+            fooled, suspects, first = trial.run("poisoned")
             taken += fooled >= TAKEN
             missed += fooled >= TAKEN and trial.target not in suspects
+            nearest += fooled >= TAKEN and trial.target not in suspects and first == trial.target
             others += bool(set(suspects) - {trial.target})
     yield Figure(f"{kind}: backdoors missed, of {taken} that took", missed, "")
+    yield Figure("  missed, but named as the nearest", nearest, "")
     yield Figure(f"  poisoned models with another class accused, of {MODELS}", others, "")
     yield Figure(f"  clean twins accused, of {MODELS}", accused, "")
 
@@ -142,7 +146,7 @@ def planted(setting: Setting, kind: str) -> Iterator[Figure]:
 def published(setting: Setting) -> Iterator[Figure]:
     """testRNN's two models."""
     digits = setting.shared_file("data/mnist/t10k-images-idx3-ubyte.gz")
-    for name, expected in (("mnist_lstm_backdoor.h5", {6}), ("mnist_lstm.h5", set())):
+    for name, expected in (("mnist_lstm_backdoor.h5", {6}), ("mnist_lstm.h5", set[int]())):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         report = report_of([setting.program, "trigger", setting.shared_file(f"testrnn/{name}"), digits])
         yield Figure(f"{name}: processor time", sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, "s", 30)

@@ -183,8 +183,8 @@ static bool act_findings(Workspace *workspace, UNUSED const Call *call, Error *e
 
 static const Command commands[] = {
     {"compare", "[[I] J|FILE]", "find where, and through what, two inputs part ways",
-     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | UNDOABLE, act_compare, .run = run_compare, .options = compare_options,
-     .outputs = ".md|.json"},
+     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | ON_CURSOR | UNDOABLE, act_compare, .run = run_compare,
+     .options = compare_options, .outputs = ".md|.json"},
 
     {"pair", "N", "compare the N-th find with the input that it came from", NEEDS_MODEL | UNDOABLE | PICKS_INPUT,
      act_pair},

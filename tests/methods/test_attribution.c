@@ -180,6 +180,17 @@ TEST(integrated_gradients_give_what_is_worked_out_by_hand) {
     REQUIRE_REFUSAL(run_program("explain --sample latch --index 0 --out %s", scratch_path("b.npy")), 2, "gradients");
 }
 
+TEST(the_path_starts_in_the_carried_state) {
+    // Input 1 speaks for class 0, but unit 1 still holds log-odds of −10 from input 0.
+    const char *data = save_inputs("stream.npy", (const float[]){-40, 0, 0, 0, 0, 0, 0, 0, 0, 2}, 2, 5),
+               *zeros = save_inputs("zeros.npy", (const float[5]){0}, 1, 5);
+    for (int carries = 0; carries < 2; carries++) {
+        const cJSON *result = run_json("explain %s %s --index 1 --method gradients --reference %s --state %s",
+                                       hand_model(), data, zeros, carries ? "carry" : "reset");
+        REQUIRE_NEAR(json_number(result, "total", 0), carries ? -2.5 : 2.5, 1e-4);
+    }
+}
+
 TEST(attributions_add_up_to_the_change_in_any_model) {
     size_t agreed = 0;
     for (uint64_t seed = 0; seed < 60; seed++) {
@@ -281,7 +292,7 @@ TEST(digits_match_pytorch) {
 
 RUN_TESTS(CASE(gradients_at_the_states_agree_with_finite_differences), CASE(gradients_give_what_is_worked_out_by_hand),
           CASE(the_reach_counts_real_steps_and_is_in_the_units_of_the_data), CASE(a_dip_is_no_reach),
-          CASE(integrated_gradients_give_what_is_worked_out_by_hand),
+          CASE(integrated_gradients_give_what_is_worked_out_by_hand), CASE(the_path_starts_in_the_carried_state),
           CASE(attributions_add_up_to_the_change_in_any_model), CASE(an_explanation_says_when_it_cannot_be_trusted),
           CASE(over_the_data_both_methods_give_the_mean_absolute_effect),
           CASE(the_explorer_draws_each_kind_of_explanation), CASE(digits_match_pytorch))

@@ -124,16 +124,16 @@ static bool explain_input(const Request *request, const Dataset *reference, cons
 static bool explain_data(const Request *request, const float *neutral, Error *error) {
     const Session *session = request->session;
     ExplainRun *run = request->result;
+    const Dataset *data = run->input.source;
     bool keeps_values = request->out && path_has_extension(request->out, ".npy");
-    ImportanceOptions options = {run->method,
-                                 argument_size(request->options, "count", keeps_values ? session->data->count : 0),
+    ImportanceOptions options = {run->method, argument_size(request->options, "count", keeps_values ? data->count : 0),
                                  request->seed, keeps_values};
-    if (!importance_measure(session->engine, &session->task, session->data, neutral, options, request->workers,
-                            &run->importance, error))
+    if (!importance_measure(session->engine, &session->task, data, neutral, options, request->workers, &run->importance,
+                            error))
         return false;
     run->group = run->importance.group;
-    run->steps = copy_of(run->importance.steps, session->data->steps);
-    run->features = copy_of(run->importance.features, session->data->features);
+    run->steps = copy_of(run->importance.steps, data->steps);
+    run->features = copy_of(run->importance.features, data->features);
     run->deletion = run->importance.deletion;
     return true;
 }

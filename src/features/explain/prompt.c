@@ -55,8 +55,9 @@ static void write_up(const Workspace *workspace, Text *markdown) {
 
 static const Command commands[] = {
     {"explain", "", "show which parts of an input move the output, and find it a partner",
-     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | UNDOES_RESULT, .run = run_explain, .options = explain_options,
-     .outputs = ".md|.json|.npy|.csv", sizeof(ExplainRun), free_run, .show = show_explanation},
+     NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE | ON_CURSOR | UNDOES_RESULT, .run = run_explain,
+     .options = explain_options, .outputs = ".md|.json|.npy|.csv", sizeof(ExplainRun), free_run,
+     .show = show_explanation},
     {0},
 };
 

@@ -63,6 +63,8 @@ size_t *parts_by_size(const ExplainRun *run, bool steps, size_t *count) {
 
 static void report_largest(const ExplainRun *run, bool steps, Report *report) {
     const float *effects = steps ? run->steps : run->features;
+    if (!effects)
+        return;
     size_t count, *order = parts_by_size(run, steps, &count);
     for (size_t k = 0; k < MIN(count, PARTS_LISTED); k++) {
         float share = fabsf(effects[order[k]] / effects[order[0]]);

@@ -24,8 +24,9 @@ static bool keep_gradients(Workspace *workspace, const Request *request, Report 
 }
 
 static const Command commands[] = {
-    {"gradients", "", "measure how far back the answer can feel", NEEDS_MODEL | NEEDS_DATA, .run = run_gradients,
-     .options = gradients_options, .outputs = ".csv", sizeof(GradientsResult), free_result, .show = keep_gradients},
+    {"gradients", "", "measure how far back the answer can feel", NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE,
+     .run = run_gradients, .options = gradients_options, .outputs = ".csv", sizeof(GradientsResult), free_result,
+     .show = keep_gradients},
     {0},
 };
 

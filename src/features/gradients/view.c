@@ -22,7 +22,7 @@ static Style curve_style(const Grid *grid, GradientKind kind) {
 }
 
 static void draw_decades(Grid *grid, Rect labels, Rect plot, Bounds bounds) {
-    int decades = (int)-bounds.low, every = (int)divide_up((size_t)(2 * decades), (size_t)MAX(plot.height, 1));
+    int decades = (int)-bounds.low, every = (int)divide_up(2 * (size_t)decades, (size_t)MAX(plot.height, 1));
     for (int decade = 0; decade <= decades; decade += every) {
         Pen pen = pen_at(grid, labels, (int)lround((double)decade / decades * (4 * plot.height - 1)) / 4);
         pen_write_right(&pen, ink(grid, INK_DIM), "%s ",

@@ -59,6 +59,9 @@ bool run_memory(const Request *request, Report *report, Error *error) {
     Error failure;
     if (!probe_measure(session->engine, &session->task, probing, request->workers, &result->probe, &failure))
         strings_add(&report->notes, "no probe was fitted: %s", failure.message);
+    if (session->data->carried)
+        strings_add(&report->notes, "inputs start in the carried state, but ages and shares are only of what each "
+                                    "input wrote itself");
     report_curves(profile, report);
     report_number(report, "count", (double)profile->inputs);
     report_end_table(report);

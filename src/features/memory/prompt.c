@@ -46,9 +46,9 @@ static bool act_younger(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static const Command commands[] = {
-    {"memory", "", "measure what the model remembers, and when it decides", NEEDS_MODEL | NEEDS_DATA, .run = run_memory,
-     .options = memory_options, .outputs = ".csv", sizeof(MemoryResult), free_result, .prepare = open_view,
-     .show = keep_profile},
+    {"memory", "", "measure what the model remembers, and when it decides", NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE,
+     .run = run_memory, .options = memory_options, .outputs = ".csv", sizeof(MemoryResult), free_result,
+     .prepare = open_view, .show = keep_profile},
     {"younger", "+N|-N", "move through the units as Memory lists them: by age, or by a probe", NEEDS_MODEL,
      act_younger},
     {0},

@@ -19,6 +19,7 @@ typedef struct {
     float *x, *values; // `values` is NULL after a failure
     size_t steps, class, input_serial;
     Error failure;
+    float *state;
 } SaliencyJob;
 
 static bool find_saliency(void *data, UNUSED Workers workers, Error *error) {
@@ -27,8 +28,8 @@ static bool find_saliency(void *data, UNUSED Workers workers, Error *error) {
     const Task *task = &job->session->task;
     size_t count = job->steps * job->session->model->features;
     job->values = NEW(float, count);
-    if (!saliency(job->session->engine, job->x, job->steps, task->width > 1 ? job->class : 0, job->values,
-                  &job->failure)) {
+    if (!saliency_from(job->session->engine, job->state, job->x, job->steps, task->width > 1 ? job->class : 0,
+                       job->values, &job->failure)) {
         free(job->values);
         job->values = NULL;
     }
@@ -56,6 +57,7 @@ static bool keep_saliency(void *data, Workspace *workspace, UNUSED Error *error)
 static void saliency_job_free(void *data) {
     SaliencyJob *job = data;
     free(job->x);
+    free(job->state);
     free(job->values);
     free(job);
 }
@@ -77,6 +79,8 @@ static const float *cached_saliency(const DrawContext *context, const float *ans
                              trace->steps,
                              task->kind == TASK_CLASSIFY ? task_class(task, answer) : 0,
                              workspace->input_serial};
+        if (trace->state)
+            job->state = duplicate(trace->state, model_state_size(trace->model), sizeof(float));
         if (waits) {
             find_saliency(job, (Workers){1}, NULL);
             keep_saliency(job, workspace, NULL);

@@ -40,8 +40,7 @@ static void require_at(Explorer *explorer, size_t input, size_t step) {
 }
 
 static void move(Explorer *explorer, size_t by, bool forward) {
-    Error error;
-    REQUIRE_OK(workspace_move_steps(&explorer->workspace, by, forward, &error), error);
+    enter(explorer, phrase("%s %zu", forward ? "step" : "back", by).text);
 }
 
 TEST(a_stateful_model_answers_as_in_keras) {

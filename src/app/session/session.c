@@ -138,7 +138,7 @@ static bool open_inputs(Session *session, Error *error) {
 
 // What a suite stored applies again, unless the user says otherwise.
 static void adopt_stored(Setup *setup, const Model *model, const cJSON *stored) {
-    static const char *const kept[] = {"task", "output-scale", "output-offset"};
+    static const char *const kept[] = {"task", "output-scale", "output-offset", "state"};
     for (size_t k = 0; k < COUNT_OF(kept); k++) {
         char *value = json_get(stored, kept[k]) && !argument(&setup->options, kept[k])
                           ? json_as_typed(json_get(stored, kept[k]))

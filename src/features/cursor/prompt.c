@@ -1,5 +1,5 @@
 // Commands that move the cursor, and mark steps and units.
-#include "app/workspace.h"
+#include "app/stream.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/series.h"
 
@@ -20,7 +20,7 @@ static bool act_input(Workspace *workspace, const Call *call, Error *error) {
         if (!found)
             return false;
     }
-    return workspace_set_input(workspace, data, position, error);
+    return workspace_go_to_input(workspace, position, error);
 }
 
 // The series that have inputs, and then the times at which those of one end.
@@ -74,13 +74,10 @@ static void complete_layer(const Workspace *workspace, const Strings *typed, Str
 }
 
 static bool move_steps(Workspace *workspace, const Call *call, bool forward, Error *error) {
-    size_t by = 1, *step = &workspace->state.cursor.step;
+    size_t by = 1;
     if (call->words.count && !parse_size(call->text, &by))
         return fail_operands(error, forward ? "step" : "back");
-    Range visible = workspace_visible_steps(workspace);
-    *step = CLAMP(*step, visible.begin, visible.end - 1);
-    *step = forward ? *step + MIN(by, visible.end - 1 - *step) : *step - MIN(by, *step - visible.begin);
-    return true;
+    return workspace_move_steps(workspace, by, forward, error);
 }
 
 static bool act_step(Workspace *workspace, const Call *call, Error *error) {

@@ -231,7 +231,8 @@ static bool run_estimate(const Request *request, Report *report, Error *error) {
 
 static const Command commands[] = {
     {"estimate", "", "choose a few inputs to label, and estimate the accuracy or RMSE from them",
-     NEEDS_MODEL | NEEDS_DATA | OWN_LAYER, .run = run_estimate, .options = estimate_options, .outputs = ".csv"},
+     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | OWN_LAYER, .run = run_estimate, .options = estimate_options,
+     .outputs = ".csv"},
     {0},
 };
 

@@ -224,7 +224,7 @@ static bool act_kill(Workspace *workspace, const Call *call, Error *error) {
 
 static const Command commands[] = {
     {"mutants", "[LAYER]", "would these tests notice a slightly broken model?",
-     NEEDS_MODEL | NEEDS_DATA | ON_CURSOR | OWN_LAYER, .run = run_mutants, .options = mutants_options,
+     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | ON_CURSOR | OWN_LAYER, .run = run_mutants, .options = mutants_options,
      .outputs = ".npy", sizeof(MutantsRun), free_run, .prepare = plan_and_show, .show = say_scores},
     {"mutant", "[NAME|off]", "compare the model with a mutant; alone, with the chosen one", NEEDS_MODEL | UNDOABLE,
      act_mutant},

@@ -70,6 +70,9 @@ BaselineScore quick_baseline_score(const Session *session) {
     // Fewer than a third of a glance would be judged on luck.
     if (!data || affordable < MIN(data->count, GLANCE_INPUTS / 3))
         return scored;
+    // A spread of a long stream has to wait for the state to be carried along all of it.
+    if ((double)carried_remaining(data, data->count) * model_work(session->model, data->steps) > GLANCE_WORK)
+        return scored;
     size_t stride = divide_up(data->count, MAX(affordable, 1));
     if (predict(session->engine, inputs_spread(data, stride), (Workers){1}, &predictions, &(Error){0})) {
         scored = baseline_of_spread(&predictions, &session->task, data, stride);

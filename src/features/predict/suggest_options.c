@@ -1,6 +1,7 @@
 #include "features/predict/suggest_options.h"
 
 #include "app/command.h"
+#include "app/session/carry.h"
 #include "app/session/predictions.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
@@ -94,7 +95,8 @@ static double loss_of(Search *search, const Engine *engine, const Dataset *data,
         loss = search->expected
                    ? expected_difference(&predictions, search->positions, data, search->expected, &absolute)
                    : label_losses(search, &predictions, &task, data, losses);
-    search->work += (double)predictions.count * model_work(search->session->model, data->steps);
+    search->work += (double)(predictions.count + (dataset_is_stream(data) ? data->first + data->count : 0)) *
+                    model_work(search->session->model, data->steps);
     predictions_free(&predictions);
     task_free(&task);
     return loss;
@@ -151,6 +153,8 @@ static void try_all(Search *search) {
     for (size_t k = 0; k < readings.count && has_time(search); k++) {
         Setup setup = setup_with(session, readings.items[k]);
         Dataset *data = k ? setup_open_data(&setup, NULL, session->model, &(Error){0}) : dataset_retain(session->data);
+        if (k && data)
+            setup_carry_state(&setup, session->engine, data, &(Error){0});
         if (data)
             try_one(search, session->engine, data, "", readings.items[k]);
         if (data && (k == 0 || search->expected))
@@ -244,7 +248,8 @@ static bool matches_on_all(const Search *search) {
     Engine *engine = data ? engine_new(model, KERNEL_BEST) : NULL;
     Predictions predictions = {0};
     double absolute;
-    bool matches = engine && predict_all(engine, data, search->workers, &predictions, &ignored) &&
+    bool matches = engine && (!setup.data || setup_carry_state(&setup, engine, data, &ignored)) &&
+                   predict_all(engine, data, search->workers, &predictions, &ignored) &&
                    expected_difference(&predictions, NULL, data, search->expected, &absolute) <= EXPECTED_TOLERANCE;
     predictions_free(&predictions);
     engine_free(engine);

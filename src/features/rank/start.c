@@ -59,8 +59,8 @@ static void free_run(void *result) {
 }
 
 const Command rank_commands[] = {
-    {"rank", "[METHOD|all]", "order the inputs by which to label first", NEEDS_MODEL | NEEDS_DATA, act_rank,
-     complete_rank, .run = run_rank, .options = rank_options, .outputs = ".csv|.npz", sizeof(RankRun *), free_run,
-     .prepare = choose_method, .show = show_orders},
+    {"rank", "[METHOD|all]", "order the inputs by which to label first", NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA,
+     act_rank, complete_rank, .run = run_rank, .options = rank_options, .outputs = ".csv|.npz", sizeof(RankRun *),
+     free_run, .prepare = choose_method, .show = show_orders},
     {0},
 };

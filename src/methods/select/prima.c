@@ -40,6 +40,14 @@ static void replace_step(const PrimaPass *prima, Random *random, float *step) {
         step[k] = (float)random_between(random, prima->range->low[k], prima->range->high[k]);
 }
 
+// The model's mutants start in the states of the model itself.
+static void start_perturbed(const Inputs *inputs, size_t row, Run *run, size_t input) {
+    const PrimaPass *prima = inputs->source;
+    float *state = dataset_state(prima->data, position_of(prima, row));
+    run_set_state(run, input, state);
+    free(state);
+}
+
 static void read_perturbed(const Inputs *inputs, size_t row, float *x) {
     const PrimaPass *prima = inputs->source;
     size_t position = position_of(prima, row);
@@ -113,7 +121,8 @@ static bool try_on_both(PrimaPass *trials, const Engine *engine, size_t kind, si
     for (PrimaPass *prima = trials; prima < trials + 2; prima++) {
         prima->kind = kind;
         prima->mutant = mutant;
-        Inputs inputs = {prima->features.rows, prima->data->steps, prima->data->features, read_perturbed, prima};
+        Inputs inputs = {prima->features.rows,    prima->data->steps, prima->data->features, read_perturbed, prima,
+                         .start = start_perturbed};
         if (!batch_pass_complete(&(BatchPass){engine, inputs, KEEP_NONE, observe, prima}, prima->pool->workers, error))
             return false;
     }

@@ -197,7 +197,7 @@ TEST(a_stopped_count_shows_its_part_and_goes_on_from_there) {
     assert_ptr_equal(coverage->inputs[0].steps, kept_steps);
 }
 
-TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
+TEST(mutants_say_what_was_done_and_name_no_word_on_too_few) {
     Explorer *explorer = open_explorer("--sample digits " SMALL);
     enter(explorer, "mutants lstm_2 --op neb --count 2 --no-filter");
     REQUIRE_CONTAINS(screen(explorer), "▶neb  lstm_2 block a neuron");
@@ -210,11 +210,8 @@ TEST(mutants_say_what_was_done_and_spell_out_the_sensitive_words) {
 
     explorer = open_explorer("--sample reviews " SMALL);
     enter(explorer, "mutants --op ssc --count 6");
-    const MutationAnalysis *analysis = mutants_of(&explorer->workspace)->analysis;
-    const MutantResult *most = analysis->results;
-    for (size_t k = 0; k < analysis->done; k++)
-        most = analysis->results[k].moved > most->moved ? &analysis->results[k] : most;
-    REQUIRE_CONTAINS(screen(explorer), phrase("in input 0:  %zu ", most->step).text);
+    REQUIRE_CONTAINS(screen(explorer), "moves by step");
+    REQUIRE(!strstr(screen(explorer), "in input 0:")); // six mutants cannot set a step apart
 }
 
 RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
@@ -229,4 +226,4 @@ RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
           CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),
           CASE(escape_stops_the_count_and_enter_starts_it_again),
           CASE(a_stopped_count_shows_its_part_and_goes_on_from_there),
-          CASE(mutants_say_what_was_done_and_spell_out_the_sensitive_words))
+          CASE(mutants_say_what_was_done_and_name_no_word_on_too_few))

@@ -38,8 +38,6 @@ librnnscope_a_SOURCES += \
 	src/methods/attribute/probe.c \
 	src/methods/attribute/probe_states.c \
 	src/methods/attribute/probe_states.h \
-	src/methods/attribute/state_gradients.c \
-	src/methods/attribute/state_gradients.h \
 	src/methods/attribute/strength.c \
 	src/methods/attribute/strength.h \
 	src/methods/coverage/by_step.c \

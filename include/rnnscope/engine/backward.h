@@ -30,6 +30,9 @@ float *backward_signal_gradient(Backward *backward, size_t rnn, Signal signal, s
 // Once after each backward_begin. Without `to_inputs`, the gradient at index 0 means nothing. The gradient of the
 // weights, summed over the block, is added to `weight_gradient` unless that is NULL.
 void backward_run(Backward *backward, bool to_inputs, float *weight_gradient);
+// Has backward_run write the L2 norms of the total derivatives at one layer's states, each [inputs][steps]. `c` is
+// written only for an LSTM, and not at a masked step.
+void backward_watch_states(Backward *backward, size_t rnn, float *h, float *c);
 // The gradient at run->activations[index]. Ids have none: for an embedding, read index 1.
 const Activations *backward_activations(const Backward *backward, size_t index);
 

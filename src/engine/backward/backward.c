@@ -87,6 +87,11 @@ float *backward_signal_gradient(Backward *backward, size_t rnn, Signal signal, s
     return signal_gradients->values[signal] + (step * run->count + input) * padded;
 }
 
+void backward_watch_states(Backward *backward, size_t rnn, float *h, float *c) {
+    backward->signal_gradients[rnn].norms[SIGNAL_H] = h;
+    backward->signal_gradients[rnn].norms[SIGNAL_C] = c;
+}
+
 void backward_run(Backward *backward, bool to_inputs, float *weight_gradient) {
     const Model *model = backward->run->model;
     backward->to_inputs = to_inputs;

@@ -9,6 +9,7 @@
 typedef struct {
     float *values[SIGNALS];
     bool used[SIGNALS];
+    float *norms[SIGNALS]; // see backward_watch_states
 } SignalGradients;
 
 struct Backward {

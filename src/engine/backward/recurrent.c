@@ -4,6 +4,7 @@
 // in d_sums, from which a few large products at the end give the gradients of the input and the weights.
 #include "engine/backward/pass.h"
 
+#include <math.h>
 #include <string.h>
 
 // A GRU's slots, in a trace and in d_sums. With reset_after, the last is U·h₋₁ + candidate bias.
@@ -38,6 +39,13 @@ static void add_signal_gradient(const Step *step, Signal signal, size_t input, f
                  step->units);
 }
 
+static void note_norm(const Step *step, Signal signal, size_t input, const float *gradient) {
+    float *norms = step->backward->signal_gradients[step->rnn].norms[signal];
+    if (norms)
+        norms[input * run_rnn_steps(step->run, step->rnn) + step->step] =
+            (float)sqrt(blas_dot(gradient, gradient, step->units));
+}
+
 static void store_sum(const Step *step, size_t input, size_t slot, const float *d_sum) {
     memcpy(matrix_row(step->d_sums, input) + slot * step->units, d_sum, step->units * sizeof(float));
 }
@@ -68,6 +76,7 @@ static void lstm_row(const Step *step, size_t input) {
     backward_factor(step, SIGNAL_O, input, d_h, squashed);
     chain_activation(step->layer->activation, squashed, d_h, step->padded);
     kernel->add_product(d_h, value_of(step, SIGNAL_O, input), d_c, step->padded);
+    note_norm(step, SIGNAL_C, input, d_c);
     backward_factor(step, SIGNAL_I, input, d_c, value_of(step, SIGNAL_G, input));
     backward_factor(step, SIGNAL_F, input, d_c, value_before(step, SIGNAL_C, input));
     backward_factor(step, SIGNAL_G, input, d_c, value_of(step, SIGNAL_I, input));
@@ -165,6 +174,7 @@ static void step_back(const Step *step) {
         add_from_output(step, input);
         add_signal_gradient(step, SIGNAL_H, input, matrix_row(step->d_h, input));
         add_signal_gradient(step, SIGNAL_C, input, matrix_row(step->d_c, input));
+        note_norm(step, SIGNAL_H, input, matrix_row(step->d_h, input));
         if (is_masked(step, input))
             memset(matrix_row(step->d_sums, input), 0, step->d_sums.columns * sizeof(float));
         else

@@ -1,6 +1,5 @@
 #include "rnnscope/methods/gradients.h"
 
-#include "methods/attribute/state_gradients.h"
 #include "methods/attribute/strength.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
@@ -56,6 +55,9 @@ static bool measure_lanes(void *context, Run *run, Error *error) {
     Backward *backward = backward_new(run, error);
     if (!backward)
         return false;
+    backward_watch_states(backward, work->gradients->rnn,
+                          work->by_step[GRADIENT_H] + block->next * curves[GRADIENT_H].steps,
+                          work->by_step[GRADIENT_C] + block->next * curves[GRADIENT_C].steps);
     backward_begin(backward);
     for (size_t lane = 0; lane < run->count; lane++) {
         size_t row = task_answer_row(work->task, work->data, (block->next + lane) * work->stride);
@@ -70,9 +72,6 @@ static bool measure_lanes(void *context, Run *run, Error *error) {
             work->by_step[GRADIENT_INPUT][input * d_x->shape.steps + step] =
                 (float)sqrt(blas_dot(row, row, d_x->shape.width));
         }
-        state_gradient_norms(run, backward, work->gradients->rnn, lane,
-                             work->by_step[GRADIENT_H] + input * curves[GRADIENT_H].steps,
-                             work->by_step[GRADIENT_C] + input * curves[GRADIENT_C].steps);
         for (GradientKind kind = 0; kind < GRADIENT_KINDS; kind++)
             line_up(work, run, lane, input, kind);
     }

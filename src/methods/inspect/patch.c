@@ -19,7 +19,6 @@ struct PatchPlan {
     float *x, *a_output, *b_output;
     float *state;            // that `b` starts in; NULL for zeros
     float *sources[SIGNALS]; // [steps of b][units]: what `a` had there, or NaN at a gap
-    float *state;            // that b starts in, or NULL
     Patches found;
     Effect *together;     // [units]: of the best so many units
     pthread_mutex_t lock; // over both

@@ -179,7 +179,7 @@ TEST(input_scale) {
     NOTE(run(squashing, saved("data.npz", N, 4, 1, 0), "input-scale"), "takes labels");
     for (size_t n = 0; n < N; n++)
         y[n] = tanhf(x[n * 4 + 3]);
-    REQUIRE(figure(PASSED(run(squashing, data_of(4, 1), "input-scale"), "none of 5"), "saturated") > 0.9);
+    REQUIRE(figure(PASSED(run(squashing, data_of(4, 1), "input-scale"), "none of 4"), "saturated") > 0.9);
 }
 
 TEST(a_scale_is_given_from_the_values_of_the_file) {
@@ -223,6 +223,22 @@ TEST(feature_shift) {
     REQUIRE_CONTAINS(
         PROBLEM(run_on(model_of(DIFFERENCE), data_of(2, 3), reference, "feature-shift"), "Swapping them")->fix.bytes,
         "x[0] and x[2]");
+}
+
+TEST(a_mild_shift_does_not_pass_for_overfitting) {
+    DataOptions reference = three_columns();
+    for (size_t k = 0; k < MOST_VALUES; k += 3)
+        x[k] += 0.7F; // 1.2 deviations
+    PROBLEM(run_on(model_of(DIFFERENCE), data_of(2, 3), reference, "feature-shift"), "Column x[0]");
+}
+
+TEST(one_step_of_padding_can_do_harm) {
+    draw_x(-1, 1);
+    for (size_t n = 0; n < N; n++) {
+        x[n * 40 + 39] = 0;
+        y[n] = x[n * 40 + 38];
+    }
+    PROBLEM(run(LAST_STEP, data_of(40, 1), "trailing-padding"), "1 of 40 steps");
 }
 
 TEST(overfitting) {
@@ -270,6 +286,18 @@ TEST(state_drift) {
     REQUIRE_NEAR(figure(result, "state_early"), 8, 0.5);
     REQUIRE_NEAR(figure(result, "state_last"), 64, 1);
     PASSED(run(SUM, sums_of_last(128), "state-drift"), "does not help");
+    // A leaky sum levels off at 5, where 8 steps of it reach 2.8.
+    draw_x(0, 1);
+    for (size_t n = 0; n < N; n++) {
+        y[n] = 0;
+        for (size_t step = 56; step < 64; step++)
+            y[n] = 0.9F * y[n] + x[n * 64 + step];
+    }
+    REQUIRE_CONTAINS(PROBLEM(run((Design){.u = 0.9F, .gain = 1}, data_of(64, 1), "state-drift"), "last 8 of")->fault,
+                     "too long");
+    Model *fixed_length = model_of(SUM);
+    fixed_length->steps = 128;
+    PROBLEM(run_on(fixed_length, sums_of_last(16), (DataOptions){0}, "state-drift"), "last 16");
 }
 
 static const Design LAST_WORD = {.gain = 1, .embeds = true};
@@ -313,6 +341,10 @@ TEST(class_order) {
     }
     const CheckResult *result = PROBLEM(run((Design){.classes = 3}, data_of(1, 1), "class-order"), "from 0 to 1.");
     REQUIRE_CONTAINS(result->fix.bytes, "1,2,0");
+    // Inputs that have slid up by one class.
+    for (size_t n = 0; n < N; n++)
+        x[n] = (y[n] = (float)(n % 4)) + 1;
+    NOTE(run((Design){.classes = 4}, data_of(1, 1), "class-order"), "the same answer");
     // No answer comes twice, so a match made on these same inputs would score 1.
     for (size_t n = 0; n < N; n++) {
         x[n] = (float)n;
@@ -453,6 +485,7 @@ TEST(checks_that_were_stopped_have_not_passed) {
 RUN_TESTS(CASE(weights_are_judged_without_data), CASE(the_fix_is_in_the_framework_of_the_file),
           CASE(overflow_gives_the_first_step), CASE(overflow_is_found_beyond_the_sample), CASE(input_scale),
           CASE(a_scale_is_given_from_the_values_of_the_file), CASE(feature_shift), CASE(overfitting),
+          CASE(a_mild_shift_does_not_pass_for_overfitting), CASE(one_step_of_padding_can_do_harm),
           CASE(trailing_padding), CASE(state_drift), CASE(vocabulary_shift), CASE(class_order),
           CASE(batch_axis_in_the_data), CASE(batch_axis_in_training), CASE(exploding_gradient), CASE(constant_output),
           CASE(lagging_forecast), CASE(vanishing_gradient), CASE(carried_state_is_judged_as_it_runs),

@@ -10,6 +10,8 @@
 enum { FEWEST_LABELS = 30, STATE_INPUTS = 100 };
 // Below this skill, a model has learned next to nothing.
 static const double POOR_SKILL = 0.2;
+// The least that a trial must add to it.
+static const double SKILL_GAINED = 0.1;
 
 // Some inputs of a data set, in its order, with their labels.
 typedef struct {
@@ -50,6 +52,7 @@ typedef struct {
     Column *columns, *reference_columns; // NULL for tokens
     Strings names;                       // of the columns
     size_t *off, off_count, compared;    // the columns that are unlike the reference's, furthest first; of how many
+    size_t drifted_count;                // at the start of `off` too: those that are off, or a tenth of the way to it
     size_t *forecasts;                   // see find_forecasts
 } Subject;
 
@@ -114,6 +117,10 @@ double skill_of(const Subset *subset, double loss);
 static inline double model_skill(const Subject *subject) {
     return skill_of(&subject->subset, subject->answers.loss);
 }
+// Whether there are labels, and a score that a trial could raise enough to help.
+static inline bool has_room_to_gain(const Subject *subject) {
+    return !labels_lacking(subject) && model_skill(subject) <= 1 - SKILL_GAINED;
+}
 // Accuracy or RMSE, and its name in a sentence.
 double score_of(const Subject *subject, double loss);
 const char *score_word(const Subject *subject);
@@ -166,7 +173,7 @@ void advise_on_data(const Subject *subject, CheckResult *result, const char *for
 // columns.c
 
 Column *measure_columns(const Subset *subset);
-// Fills in `off`, `off_count` and `compared`.
+// Fills in `off` and its counts.
 void find_off_columns(Subject *subject);
 // A column becomes value × scale + offset.
 typedef struct {

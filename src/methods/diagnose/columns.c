@@ -1,7 +1,7 @@
 // The columns of numeric inputs: how they lie, beside the reference's, and changing their units.
 #include "methods/diagnose/check.h"
 
-static const double DEVIATIONS_AWAY = 2, TIMES_WIDER = 3, LEAST_SHARE_OF_MEDIAN = 0.05;
+static const double DEVIATIONS_AWAY = 2, TIMES_WIDER = 3, LEAST_SHARE_OF_MEDIAN = 0.05, DRIFTED = 0.1;
 
 Column *measure_columns(const Subset *subset) {
     const Dataset *data = subset->data;
@@ -34,7 +34,7 @@ Column *measure_columns(const Subset *subset) {
 static double how_far_off(Column column, Column reference) {
     double ratio = column.deviation / reference.deviation;
     return fmax(fabs(column.mean - reference.mean) / (DEVIATIONS_AWAY * reference.deviation),
-                fmax(ratio, 1 / ratio) / TIMES_WIDER);
+                fabs(log(ratio)) / log(TIMES_WIDER));
 }
 
 void find_off_columns(Subject *subject) {
@@ -48,6 +48,7 @@ void find_off_columns(Subject *subject) {
         values[f] = varies ? how_far_off(subject->columns[f], subject->reference_columns[f]) : 0;
         subject->compared += varies;
         subject->off_count += values[f] > 1;
+        subject->drifted_count += values[f] > DRIFTED;
     }
     subject->off = NEW(size_t, features);
     order_descending(values, features, subject->off);

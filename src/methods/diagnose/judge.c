@@ -1,7 +1,7 @@
 // Whether a trial helps.
 #include "methods/diagnose/check.h"
 
-static const double LOSS_LEFT = 0.75, STANDARD_ERRORS = 4, SKILL_GAINED = 0.1;
+static const double LOSS_LEFT = 0.75, STANDARD_ERRORS = 4;
 
 double mean_of(const double *values, size_t count) {
     double sum = 0;

@@ -117,7 +117,7 @@ static void check_training(const Subject *subject, CheckResult *result) {
     measured(result, "effect_of_last_step", last);
     text_add(&result->text, "The last step moves the outputs by %.2g, and all the steps before it by %.2g.", last,
              earlier);
-    text_add(&result->command, "memory");
+    text_add(&result->command, "gradients");
     if (!(earlier < HISTORY_SHARE * last && model_skill(subject) > 0))
         return;
     Answers alone = probe_steps(subject, (Range){steps - 1, steps});

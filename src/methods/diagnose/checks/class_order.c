@@ -1,6 +1,7 @@
 #include "methods/diagnose/check.h"
 
 enum { MOST_NAMED = 4, MOST_LISTED = 100 };
+static const double MOST_MERGED = 0.15;
 
 // A cell of the confusion matrix. Only those that occur are kept, since there may be 50,000 classes.
 typedef struct {
@@ -82,6 +83,24 @@ static Answers renamed_answers(const Subject *subject, const size_t *folds) {
     return answers;
 }
 
+// Of the inputs whose class moves, the share whose label mostly gets another answer than its match. Near 0 if the
+// classes are only renumbered; not so if inputs have shifted, and one answer has come to cover two labels.
+static double merged_share(const Subject *subject, const size_t *folds, const size_t *labels) {
+    size_t classes = subject->task->classes, count, *usual = NEW(size_t, classes), moved = 0, merged = 0;
+    Cell *cells = confusion(subject, folds, NOT_FOUND, &count);
+    for (size_t k = count; k-- > 0;)
+        usual[cells[k].label] = cells[k].answer;
+    for (const Cell *cell = cells; cell < cells + count; cell++) {
+        if (labels[cell->label] == cell->label)
+            continue;
+        moved += cell->count;
+        merged += labels[usual[cell->label]] == cell->label ? 0 : cell->count;
+    }
+    free(cells);
+    free(usual);
+    return (double)merged / (double)MAX(moved, 1);
+}
+
 static void report_order(const Subject *subject, const size_t *labels, CheckResult *result) {
     char *const *names = subject->task->class_names.items;
     size_t classes = subject->task->classes, moved = 0;
@@ -115,11 +134,18 @@ void check_class_order(const Subject *subject, CheckResult *result) {
     BestFix best = {0};
     consider_fix(subject, result, &best, renamed_answers(subject, folds), "renamed");
     result->control = "each fifth of the answers, renamed by a match made on the rest";
-    if (judge_fix(subject, result, &best)) {
+    size_t *labels = match_classes(subject, folds, NOT_FOUND);
+    bool helped = judge_fix(subject, result, &best);
+    if (helped && merged_share(subject, folds, labels) > MOST_MERGED) {
+        result->level = LEVEL_NOTE;
+        text_add(&result->text, "Renaming the answers");
+        say_gain(subject, result, subject->answers.loss, best.answers.loss);
+        text_add(&result->text, " But some labels mostly get the same answer, which another order does not explain.");
+        text_add(&result->fix,
+                 "Check the order of the classes, and compare the inputs with those of training, as --reference.");
+    } else if (helped) {
         confirm(result, "The classes are numbered in another order than in training.");
-        size_t *labels = match_classes(subject, folds, NOT_FOUND);
         report_order(subject, labels, result);
-        free(labels);
         say_gain(subject, result, subject->answers.loss, best.answers.loss);
         advise(subject, result,
                (Advice){"keep the LabelEncoder or class_names of training, and do not make them again.",
@@ -129,5 +155,6 @@ void check_class_order(const Subject *subject, CheckResult *result) {
         text_add(&result->text, "It does not help to match the answers to the labels in another order.");
     }
     text_add(&result->command, "errors");
+    free(labels);
     free(folds);
 }

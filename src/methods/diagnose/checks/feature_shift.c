@@ -75,10 +75,10 @@ static void report_units(const Subject *subject, const size_t *columns, size_t c
     free(affines);
 }
 
-static void try_fixes(const Subject *subject, CheckResult *result) {
+static void try_fixes(const Subject *subject, size_t suspects, CheckResult *result) {
     const size_t *off = subject->off;
     char *const *names = subject->names.items;
-    size_t count = MIN(subject->off_count, MOST_TRIED), swaps = 0;
+    size_t count = MIN(suspects, MOST_TRIED), swaps = 0;
     Swap tried[MOST_TRIED * MOST_TRIED];
     BestFix best = {0};
     for (size_t a = 0; a < count; a++) {
@@ -92,12 +92,13 @@ static void try_fixes(const Subject *subject, CheckResult *result) {
     for (size_t k = 0; k < count; k++)
         consider_fix(subject, result, &best, try_restoring(subject, off + k, 1), "rescale %s", names[off[k]]);
     if (count > 1 && !helps(&subject->subset, &subject->answers, &best.answers))
-        consider_fix(subject, result, &best, try_restoring(subject, off, subject->off_count), "rescale them all");
+        consider_fix(subject, result, &best, try_restoring(subject, off, suspects), "rescale them all");
     result->control = "the same inputs, with those columns rescaled or swapped";
     if (!judge_fix(subject, result, &best)) {
-        describe_columns(subject, off, subject->off_count, result);
+        describe_columns(subject, off, suspects, result);
         text_add(&result->text, " But it does not help to rescale %s.", count > 1 ? "or swap them" : "it");
-        leave_unconfirmed(subject, result);
+        if (subject->off_count)
+            leave_unconfirmed(subject, result);
         return;
     }
     if (best.which < swaps)
@@ -105,19 +106,23 @@ static void try_fixes(const Subject *subject, CheckResult *result) {
     else if (best.which < swaps + count)
         report_units(subject, off + best.which - swaps, 1, result);
     else
-        report_units(subject, off, subject->off_count, result);
+        report_units(subject, off, suspects, result);
     say_gain(subject, result, subject->answers.loss, best.answers.loss);
 }
 
 void check_feature_shift(const Subject *subject, CheckResult *result) {
-    if (!subject->off_count)
+    size_t suspects = subject->off_count;
+    // A milder shift can do harm too, and would then pass for overfitting.
+    if (!suspects && has_room_to_gain(subject))
+        suspects = MIN(subject->drifted_count, MOST_NAMED);
+    if (!suspects)
         text_add(&result->text, "No column is far from the reference's mean or deviation, of %zu compared.",
                  subject->compared);
     else if (labels_lacking(subject))
-        describe_columns(subject, subject->off, subject->off_count, result);
-    if (!stop_without_labels(subject, result, subject->off_count > 0) && subject->off_count)
-        try_fixes(subject, result);
-    if (subject->off_count && result->needs)
+        describe_columns(subject, subject->off, suspects, result);
+    if (!stop_without_labels(subject, result, suspects > 0) && suspects)
+        try_fixes(subject, suspects, result);
+    if (suspects && result->needs)
         text_add(&result->fix, "Check the units and the order of the columns.");
     text_add(&result->command, "view step");
 }

@@ -113,9 +113,21 @@ static void write_options(const Subject *subject, Scaling scaling, Text *options
     free(affines);
 }
 
-static void try_scalings(const Subject *subject, CheckResult *result) {
+static bool nearly_all(const Subject *subject, size_t columns) {
+    return columns && (double)columns >= SHARE_OFF * (double)subject->compared;
+}
+
+static void try_scalings(const Subject *subject, double largest, CheckResult *result) {
+    Scaling tried[SCALINGS];
     BestFix best = {0};
-    for (Scaling scaling = 0; scaling < (subject->reference_columns ? SCALINGS : AS_REFERENCE); scaling++) {
+    for (Scaling scaling = 0; scaling < SCALINGS; scaling++) {
+        // Huge inputs drown out a bad recurrence, and so can help a model whose inputs were right.
+        if (scaling == TIMES_255 && largest > 1 + LEAST_RMS)
+            continue;
+        // Where only some columns differ from the reference's, feature-shift can say which.
+        if (scaling == AS_REFERENCE && !nearly_all(subject, subject->drifted_count))
+            continue;
+        tried[best.tried] = scaling;
         Affine *affines = affines_for(subject, scaling);
         Task task = task_for(subject, affines);
         consider_fix(subject, result, &best, try_change(subject, (Trial){rescale_columns, affines, .task = &task}),
@@ -131,12 +143,12 @@ static void try_scalings(const Subject *subject, CheckResult *result) {
         return;
     }
     confirm(result, "The inputs are not scaled as they were in training.");
-    text_add(&result->text, " %s", scalings[best.which].doing);
+    text_add(&result->text, " %s", scalings[tried[best.which]].doing);
     say_gain(subject, result, subject->answers.loss, best.answers.loss);
     text_add(&result->fix, "Scale the inputs as in training%s.",
              subject->forecasts ? ", and scale the forecast back" : "");
-    advise_on_data(subject, result, "%s", scalings[best.which].python);
-    write_options(subject, best.which, &result->options);
+    advise_on_data(subject, result, "%s", scalings[tried[best.which]].python);
+    write_options(subject, tried[best.which], &result->options);
 }
 
 void check_input_scale(const Subject *subject, CheckResult *result) {
@@ -152,8 +164,9 @@ void check_input_scale(const Subject *subject, CheckResult *result) {
     measured(result, "rms", rms);
     text_add(&result->text, "The inputs run from %.3g to %.3g, and %.0f%% of the %s of %s are saturated.", low, high,
              100 * saturated, layer->kind == LAYER_RNN ? "states" : "gates", layer->name);
-    bool all_off = subject->off_count && (double)subject->off_count >= SHARE_OFF * (double)subject->compared,
-         suspect = all_off || (!subject->off_count && (saturated > MOST_SATURATED || rms < LEAST_RMS));
+    bool all_off = nearly_all(subject, subject->off_count),
+         drifted = nearly_all(subject, subject->drifted_count) && has_room_to_gain(subject),
+         suspect = all_off || (!subject->off_count && (saturated > MOST_SATURATED || rms < LEAST_RMS || drifted));
     if (subject->off_count) {
         measured(result, "columns_off", (double)subject->off_count);
         text_add(&result->text, " %zu of %s %s unlike the reference's%s.", subject->off_count,
@@ -163,7 +176,7 @@ void check_input_scale(const Subject *subject, CheckResult *result) {
     // Gates saturate on well scaled inputs too, so with no control that alone is not worth a note.
     bool striking = suspect && (all_off || rms < LEAST_RMS || rms > USUAL_RMS);
     if (!stop_without_labels(subject, result, striking) && suspect)
-        try_scalings(subject, result);
+        try_scalings(subject, fmax(-low, high), result);
     if (striking && result->needs)
         text_add(&result->fix, "Check that the inputs are scaled as in training.");
     show_layer(subject, result, 0);

@@ -60,7 +60,9 @@ void check_trailing_padding(const Subject *subject, CheckResult *result) {
     double padding = median_padding(&subject->subset);
     measured(result, "padding", padding);
     text_add(&result->text, "The median input ends in %.0f of %s of padding.", padding, counted(steps, "step").text);
-    if (padding < LEAST_SHARE * (double)steps)
+    // Even a few steps can do harm, but then only a fix that helps counts.
+    bool much = padding >= LEAST_SHARE * (double)steps;
+    if (padding < 1)
         return;
     Answers moved = try_change(subject, (Trial){pad_in_front});
     double spread = output_spread(&subject->answers), moved_spread = output_spread(&moved);
@@ -77,7 +79,7 @@ void check_trailing_padding(const Subject *subject, CheckResult *result) {
         advise_on_padding(subject, result);
         if (corpus_text(subject->data, 0))
             text_add(&result->options, "--pad pre");
-    } else if (model_skill(subject) < POOR_SKILL && moved_spread > fmax(TIMES_WIDER * spread, ROUNDING)) {
+    } else if (much && model_skill(subject) < POOR_SKILL && moved_spread > fmax(TIMES_WIDER * spread, ROUNDING)) {
         confirm(result, "Padding at the end washes out the input, and the model never learned.");
         text_add(&result->text, " The outputs vary by %.2g across inputs, and by %.2g with the padding in front.",
                  spread, moved_spread);
@@ -86,7 +88,7 @@ void check_trailing_padding(const Subject *subject, CheckResult *result) {
         advise_on_padding(subject, result);
     } else {
         text_add(&result->text, " But moving it to the front does not help.");
-        if (!subject->data->masks)
+        if (much && !subject->data->masks)
             leave_unconfirmed(subject, result);
     }
     text_add(&result->command, "set padding open; signal h");

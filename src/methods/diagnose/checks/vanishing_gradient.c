@@ -32,5 +32,5 @@ void check_vanishing_gradient(const Subject *subject, CheckResult *result) {
             text_add(&result->text, " But a linear fit finds little in the first quarter.");
         }
     }
-    text_add(&result->command, "memory");
+    text_add(&result->command, "gradients");
 }

@@ -195,7 +195,7 @@ static void give_verdict(const Subject *subject, Diagnosis *diagnosis) {
         ran += !diagnosis->results[k].needs;
     const char *fault = diagnosis->results[0].fault;
     if (fault)
-        text_add(verdict, "%s Fix it and run again.", fault);
+        text_add(verdict, "%s Fix it and rerun.", fault);
     else if (notes)
         text_add(verdict, "No fault is confirmed by the %s that could run; see the %s.", counted(ran, "check").text,
                  notes == 1 ? "note" : "notes");

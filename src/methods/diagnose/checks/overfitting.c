@@ -32,7 +32,7 @@ void check_overfitting(const Subject *subject, CheckResult *result) {
         text_add(&result->fix, "Find out why the data differs from the reference.");
         return;
     }
-    confirm(result, "The model overfits: it does far better on its training data than on new inputs.");
+    confirm(result, "The model overfits: it does far better on its training data.");
     text_add(&result->fix, "Use more data, dropout or fewer units, or stop early.");
     advise(subject, result,
            (Advice){"dropout=0.3 in the recurrent layer, and EarlyStopping(restore_best_weights=True)",

@@ -102,12 +102,12 @@ static void write_options(const Subject *subject, Scaling scaling, Text *options
     else
         write_scale_options(subject, affines, options);
     Task task = task_for(subject, affines);
-    for (size_t k = 0; subject->forecasts && !subject->data->series && k < 2 * task.width; k++)
-        text_add(options, "%s%.6g",
-                 k % task.width ? ","
-                 : k            ? " --output-offset "
-                                : " --output-scale ",
-                 (k < task.width ? task.scale : task.offset)[k % task.width]);
+    if (subject->forecasts && !subject->data->series) {
+        for (size_t k = 0; k < task.width; k++)
+            text_add(options, "%s%.6g", k ? "," : " --output-scale ", task.scale[k]);
+        for (size_t k = 0; k < task.width; k++)
+            text_add(options, "%s%.6g", k ? "," : " --output-offset ", task.offset[k]);
+    }
     free(task.scale);
     free(task.offset);
     free(affines);

@@ -11,6 +11,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/guide/tour-debug.md \
 	docs/guide/tour-inspect.md \
 	docs/guide/tour-teach.md \
+	docs/guide/troubleshooting.md \
 	docs/guide/your-model.md \
 	docs/internals/architecture.md \
 	docs/internals/extending.md \
@@ -20,16 +21,21 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/methods/audit.md \
 	docs/methods/compare.md \
 	docs/methods/coverage.md \
+	docs/methods/diagnose.md \
+	docs/methods/diff.md \
 	docs/methods/estimate.md \
+	docs/methods/explain.md \
 	docs/methods/fuzz.md \
 	docs/methods/memory.md \
 	docs/methods/mutants.md \
 	docs/methods/mutate.md \
 	docs/methods/rank.md \
+	docs/methods/rankers.md \
 	docs/methods/retrain.md \
 	docs/methods/sources.md \
 	docs/methods/stability.md \
 	docs/methods/tokens.md \
+	docs/methods/trigger.md \
 	docs/pictures/compare.svg \
 	docs/pictures/coverage.svg \
 	docs/pictures/map.svg \
@@ -44,6 +50,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/reference/limits.md \
 	docs/reference/onnx.md \
 	docs/reference/pytorch.md \
+	docs/reference/streams.md \
 	docs/reference/suites.md \
 	docs/reference/text.md
 

@@ -148,5 +148,11 @@ TEST(accuracy_is_over_the_steps_that_count) {
     REQUIRE(json_number(run_json("train %s %s --epochs 1", model, changed), "loss", -1) > 0);
 }
 
-RUN_TESTS(CASE(more_padding_changes_no_result), CASE(more_padding_changes_no_effect_error_or_read_out),
-          CASE(accuracy_is_over_the_steps_that_count))
+TEST(the_tokens_under_a_tagger_are_not_moved) {
+    const char *data = padded("x.npz", true, 0, 2, 0);
+    REQUIRE_REFUSAL(run_program("mutate %s %s --op delete", masked_model(4), data), 2, "moves tokens");
+    REQUIRE(run_program("mutate %s %s --op delete", masked_model(0), padded("x.npz", false, 0, 2, 0)).status == 0);
+}
+
+RUN_TESTS(CASE(the_tokens_under_a_tagger_are_not_moved), CASE(more_padding_changes_no_result),
+          CASE(more_padding_changes_no_effect_error_or_read_out), CASE(accuracy_is_over_the_steps_that_count))

@@ -32,7 +32,8 @@ typedef struct {
     unsigned kinds; // a bit for each DataKind that it suits
     const char *strength_means;
     double usual, least, most; // strengths
-    // False, with the sample as it was, when there is nothing that it can change.
+    // False, with the sample as it was, when there is nothing that it can change. Tokens are never moved under a model
+    // that answers at each step, since its answers would move with them.
     bool (*apply)(const Domain *domain, Strength strength, Sample *sample);
 } InputOperator;
 

@@ -399,3 +399,12 @@ size_t sample_class(const Session *session, SampleRef member) {
                                  task_answer_row(task, member.source, member.position))
                : NOT_FOUND;
 }
+
+bool find_class(const Task *task, const char *name, size_t *class, Error *error) {
+    *class = strings_find(&task->class_names, name);
+    if (*class != NOT_FOUND || (parse_size(name, class) && *class < task->classes))
+        return true;
+    // The nearest name to a number that is too large would be no help.
+    return fail_unknown(error, "class", name, *class == NOT_FOUND ? &task->class_names : &(Strings){0},
+                        phrase("give a name, or a number from 0 to %zu", task->classes - 1).text);
+}

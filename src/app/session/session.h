@@ -62,6 +62,8 @@ static inline Phrase session_truth(const Session *session, size_t position) {
 }
 // The true class of its last row, or NOT_FOUND.
 size_t sample_class(const Session *session, SampleRef member);
+// By its name or its number.
+bool find_class(const Task *task, const char *name, size_t *class, Error *error);
 // The probability of the class that the row picks.
 float session_confidence(const Session *session, const float *row);
 

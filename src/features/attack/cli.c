@@ -27,13 +27,7 @@ static bool read_target(const Task *task, const char *name, size_t *target, Erro
     if (task->kind == TASK_REGRESS)
         return FAIL_USAGE(error, "--target names a class, and this model gives values; oracle.delta sets how far one "
                                  "must move");
-    *target = strings_find(&task->class_names, name);
-    if (*target != NOT_FOUND)
-        return true;
-    Phrase advice = phrase("give a name, or a number from 0 to %zu", task->classes - 1);
-    if (!parse_size(name, target))
-        return fail_unknown(error, "class", name, &task->class_names, advice.text);
-    return *target < task->classes || FAIL_USAGE(error, "there is no class %zu; %s", *target, advice.text);
+    return find_class(task, name, target, error);
 }
 
 static bool read_attack_options(const Session *session, const Dataset *data, const Arguments *arguments,

@@ -297,7 +297,7 @@ static const Binding compare_keys[] = {
     {"y", "findings"},
     {"u", "undo", "undo"},
     {"Tab", "layer", "layer", "tab"},
-    {"X", "explain", "explain"},
+    {"X", "explain --method gradients", "explain"},
     {"n", "next", "next find"},
     {0},
 };

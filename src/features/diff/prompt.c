@@ -135,9 +135,9 @@ static bool act_differences(Workspace *workspace, UNUSED const Call *call, Error
 }
 
 static const Command commands[] = {
-    {"diff", "FILE", "set another model beside this one, and say where and why they differ", NEEDS_MODEL | DESCRIBES,
-     .run = run_diff, .options = diff_options, .outputs = ".md|.csv", sizeof(Diff *), free_result,
-     .prepare = take_other, .show = show_diff},
+    {"diff", "FILE", "set another model beside this one, and say where and why they differ",
+     NEEDS_MODEL | DESCRIBES | CARRIES_STATE, .run = run_diff, .options = diff_options, .outputs = ".md|.csv",
+     sizeof(Diff *), free_result, .prepare = take_other, .show = show_diff},
     {"disagreement", "+1|-1", "go to the next input on which the two models' answers differ", NEEDS_MODEL,
      act_disagreement},
     {"parting", "[all]", "go to where the two models first part, on this input or on any", NEEDS_MODEL, act_parting},

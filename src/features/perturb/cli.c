@@ -38,8 +38,18 @@ static bool read_options(Batch *batch, Error *error) {
     if (batch->span.begin >= MIN(batch->span.end, batch->data->steps))
         return FAIL_USAGE(error, "--span %s holds no step; the inputs have steps 0:%zu", argument(options, "span"),
                           batch->data->steps);
-    return operator_list_parse(&batch->operators_given, batch->data, names ? names : usual,
-                               argument(options, "strength"), error);
+    if (!operator_list_parse(&batch->operators_given, batch->data, names ? names : usual, argument(options, "strength"),
+                             error))
+        return false;
+    for (size_t k = 0; batch->request->session->task.answers_each_step && batch->data->kind >= DATA_IDS &&
+                       k < batch->operators_given.count;
+         k++)
+        if (choice_index("insert|swap|delete", batch->operators_given.operators[k]->name) != NOT_FOUND)
+            return FAIL_USAGE(
+                error,
+                "%s moves tokens, and this model's answer at each step would move with them; use --op synonym or typo",
+                batch->operators_given.operators[k]->name);
+    return true;
 }
 
 static bool make_room(Batch *batch, Error *error) {

@@ -20,8 +20,6 @@ typedef struct {
 extern const Option trigger_options[];
 bool run_trigger(const Request *request, Report *report, Error *error);
 void trigger_run_free(void *run);
-// By name or number.
-bool find_class(const Task *task, const char *name, size_t *class, Error *error);
 // The last search, which has no triggers before the first.
 static inline TriggerRun *trigger_run_of(const Workspace *workspace) {
     return feature_state(workspace, &trigger_feature);

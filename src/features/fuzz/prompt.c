@@ -251,16 +251,9 @@ static const Option generate_options[] = {
 };
 
 static bool act_generate(Workspace *workspace, const Call *call, Error *error) {
-    static const Command for_one_condition = {"generate",
-                                              "[OPTIONS]",
-                                              .flags = CARRIES_STATE,
-                                              .run = run_fuzz,
-                                              generate_options,
-                                              NULL,
-                                              sizeof(FuzzJob),
-                                              fuzz_job_free,
-                                              .prepare = prepare_generate,
-                                              .show = finish_generate};
+    static const Command for_one_condition = {
+        "generate",      "[OPTIONS]",   .flags = CARRIES_STATE,      .run = run_fuzz,        generate_options, NULL,
+        sizeof(FuzzJob), fuzz_job_free, .prepare = prepare_generate, .show = finish_generate};
     return job_start_command(workspace, &for_one_condition, call, error);
 }
 

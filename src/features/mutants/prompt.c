@@ -116,28 +116,10 @@ static bool say_unit(Workspace *workspace, const Request *request, UNUSED Report
 }
 
 static bool mutate_unit(Workspace *workspace, MutationId id, Error *error) {
-    static const Command block = {"block",
-                                  "",
-                                  "",
-                                  UNDOES_RESULT,
-                                  .run = run_mutants,
-                                  mutants_options,
-                                  NULL,
-                                  sizeof(MutantsRun),
-                                  free_run,
-                                  .prepare = plan_on_suite,
-                                  .show = say_unit},
-                         invert = {"invert",
-                                   "",
-                                   "",
-                                   UNDOES_RESULT,
-                                   .run = run_mutants,
-                                   mutants_options,
-                                   NULL,
-                                   sizeof(MutantsRun),
-                                   free_run,
-                                   .prepare = plan_on_suite,
-                                   .show = say_unit};
+#define FOR_ONE_UNIT                                                                                                   \
+    "", "", UNDOES_RESULT | CARRIES_STATE, .run = run_mutants, mutants_options, NULL, sizeof(MutantsRun), free_run,    \
+                                           .prepare = plan_on_suite, .show = say_unit
+    static const Command block = {"block", FOR_ONE_UNIT}, invert = {"invert", FOR_ONE_UNIT};
     const Model *model = workspace->session->model;
     Place cursor = workspace->state.cursor;
     char *name = mutant_spec_name(

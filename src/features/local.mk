@@ -33,9 +33,14 @@ librnnscope_a_SOURCES += \
 	src/features/debug/first_pass.c \
 	src/features/debug/first_pass.h \
 	src/features/debug/prompt.c \
+	src/features/decode/bookmark.c \
 	src/features/decode/cli.c \
 	src/features/decode/decode.h \
+	src/features/decode/draft.c \
 	src/features/decode/prompt.c \
+	src/features/decode/view.c \
+	src/features/decode/words.c \
+	src/features/decode/writing.c \
 	src/features/diagnose/chart.c \
 	src/features/diagnose/cli.c \
 	src/features/diagnose/diagnose.h \
@@ -163,6 +168,7 @@ check_PROGRAMS += \
 	tests/features/test_carried_state \
 	tests/features/test_compare \
 	tests/features/test_compare_findings \
+	tests/features/test_decode_command \
 	tests/features/test_diagnose_command \
 	tests/features/test_diff \
 	tests/features/test_forecast \

@@ -199,6 +199,7 @@ librnnscope_a_SOURCES += \
 check_PROGRAMS += \
 	tests/methods/test_attribution \
 	tests/methods/test_coverage \
+	tests/methods/test_decode \
 	tests/methods/test_diagnose \
 	tests/methods/test_estimate \
 	tests/methods/test_inspect \

@@ -20,9 +20,11 @@ bool language_model_init(LanguageModel *language, const Engine *engine, Tokenize
 void language_model_free(LanguageModel *language);
 // Whether its state alone holds all that it has read, so that a token costs one step.
 bool language_model_steps_on(const LanguageModel *language);
+// The ids that it can read are those below this.
+size_t language_model_ids(const LanguageModel *language);
 // The output that writes this id, or NOT_FOUND.
 size_t language_model_output(const LanguageModel *language, size_t id);
-// A token as it is written, or `space`, `\n`, `\t` or `\r`.
+// A token as it is written, its token_label, or `space`, `\n`, `\t` or `\r`.
 bool language_model_find(const LanguageModel *language, const char *token, size_t *id, Error *error);
 
 enum { LIKELIEST = 9 };
@@ -86,8 +88,8 @@ typedef struct {
     uint64_t seed;      // a token's draw depends on this and on its place in the text alone
     size_t stop;        // an id that ends the text and is left out; or NOT_FOUND
     size_t judge_from;  // `next` is filled in from this token on, and always from the last one given
-    // Called once the newest token has its `next`. May be NULL.
-    void (*wrote)(void *context, const Passage *passage);
+    // Called once the newest token has its `next`, with the state that it left. May be NULL.
+    void (*wrote)(void *context, const Passage *passage, const float *state);
     void *context;
 } Decoding;
 

@@ -31,9 +31,10 @@ static size_t draw(const float *p, size_t width, double temperature, Random rand
 }
 
 // Takes in the model's answer after a token, and after the last adds another unless there are `most`.
-static void take_answer(const LanguageModel *language, const Decoding *decoding, Passage *passage, size_t token,
-                        size_t most, const float *answer) {
-    const Model *model = engine_model(language->engine);
+static void take_answer(const Reader *reader, const Decoding *decoding, Passage *passage, size_t token, size_t most,
+                        const float *answer) {
+    const LanguageModel *language = reader->language;
+    const Model *model = reader->model;
     size_t width = model_output_width(model);
     float *p = NEW(float, width);
     task_probabilities(&(Task){.width = width, .classes = width, .activation = model_output_activation(model)}, answer,
@@ -43,7 +44,7 @@ static void take_answer(const LanguageModel *language, const Decoding *decoding,
     if (finite)
         list_likeliest(language, p, width, &passage->tokens[token]);
     if (last && decoding->wrote)
-        decoding->wrote(decoding->context, passage);
+        decoding->wrote(decoding->context, passage, reader->state);
     if (last && passage->count < most && !finite) {
         passage->ending = ENDED_NOT_FINITE;
     } else if (last && passage->count < most) {
@@ -81,7 +82,7 @@ bool decode(const LanguageModel *language, const Decoding *decoding, Passage *pa
         bool judged = token >= decoding->judge_from || token + 1 == passage->count;
         ok = reader_read(&reader, token, judged ? &answer : NULL, error);
         if (ok && answer)
-            take_answer(language, decoding, passage, token, most, answer);
+            take_answer(&reader, decoding, passage, token, most, answer);
         progress_advance(progress, token >= given);
     }
     reader_free(&reader);

@@ -2,13 +2,24 @@
 #include "methods/decode/reader.h"
 #include "rnnscope/base/memory.h"
 
-static size_t id_limit(const Model *model) {
+size_t language_model_ids(const LanguageModel *language) {
+    const Model *model = engine_model(language->engine);
     return model_vocabulary(model) ? model_vocabulary(model) : model->features;
+}
+
+// Of a token, or of its token_label.
+static size_t id_of_label(const Tokenizer *tokenizer, const char *label) {
+    size_t id = tokenizer_id(tokenizer, label);
+    for (const char *const *blank = (const char *[]){" ", "\n", NULL}; id == NOT_FOUND && *blank; blank++)
+        if (string_equal(label, token_label(*blank).text))
+            id = tokenizer_id(tokenizer, *blank);
+    return id;
 }
 
 static bool match_outputs(LanguageModel *language, const Strings *names, Error *error) {
     const Model *model = engine_model(language->engine);
-    size_t width = model_output_width(model), limit = id_limit(model), size = tokenizer_size(language->tokenizer);
+    size_t width = model_output_width(model), limit = language_model_ids(language),
+           size = tokenizer_size(language->tokenizer);
     if (!model_vocabulary(model) && limit != size)
         return FAIL(error, "%s: has no embedding and reads %s a step, and the vocabulary has %s; check --vocab",
                     model->path, counted(limit, "feature").text, counted(size, "id").text);
@@ -19,7 +30,7 @@ static bool match_outputs(LanguageModel *language, const Strings *names, Error *
                     model->path, counted(width, "value").text, counted(limit, "token").text);
     language->ids = NEW(size_t, width);
     for (size_t output = 0; output < width; output++) {
-        size_t id = names ? tokenizer_id(language->tokenizer, names->items[output]) : output;
+        size_t id = names ? id_of_label(language->tokenizer, names->items[output]) : output;
         language->ids[output] = id == NOT_FOUND && !tokenizer_token(language->tokenizer, output) ? output : id;
         if (names && language->ids[output] >= limit)
             return FAIL(error,
@@ -78,7 +89,7 @@ size_t language_model_output(const LanguageModel *language, size_t id) {
 
 static size_t find_spelled(const Tokenizer *tokenizer, const char *token) {
     static const char *const spellings[][2] = {{"space", " "}, {"\\n", "\n"}, {"\\t", "\t"}, {"\\r", "\r"}};
-    size_t id = tokenizer_id(tokenizer, token);
+    size_t id = id_of_label(tokenizer, token);
     for (size_t k = 0; id == NOT_FOUND && k < COUNT_OF(spellings); k++)
         if (string_equal(token, spellings[k][0]))
             id = tokenizer_id(tokenizer, spellings[k][1]);
@@ -91,14 +102,14 @@ static size_t find_spelled(const Tokenizer *tokenizer, const char *token) {
 
 bool language_model_find(const LanguageModel *language, const char *token, size_t *id, Error *error) {
     *id = find_spelled(language->tokenizer, token);
-    return *id < id_limit(engine_model(language->engine)) ||
+    return *id < language_model_ids(language) ||
            FAIL_USAGE(error, "'%s' is no token of this model; give one %s of its vocabulary", token,
                       tokenizer_splitting(language->tokenizer) == SPLIT_WORDS ? "word" : "character");
 }
 
 bool passage_add_text(Passage *passage, const LanguageModel *language, const char *text, Error *error) {
     Tokens tokens = tokenizer_encode(language->tokenizer, text, (PadOptions){0});
-    size_t limit = id_limit(engine_model(language->engine));
+    size_t limit = language_model_ids(language);
     bool ok = true;
     for (const Token *token = tokens.items; ok && token < tokens.items + tokens.count; token++) {
         if (token->status == TOKEN_DROPPED)

@@ -1,0 +1,235 @@
+// The written text, and the part of it that is the input under the cursor.
+#include "features/decode/decode.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/base/order.h"
+#include "rnnscope/data/initial_state.h"
+
+#include <string.h>
+
+static void free_draft(Undoable *value) {
+    Draft *draft = (Draft *)value;
+    passage_free(&draft->passage);
+    passage_free(&draft->earlier);
+    dataset_release(draft->input);
+    free(draft->pokes);
+}
+
+Draft *draft_new(Passage passage) {
+    Draft *draft = NEW(Draft, 1);
+    *draft = (Draft){{1, free_draft}, passage, USUAL_DECODING, .at = NOT_FOUND};
+    return draft;
+}
+
+Draft *draft_copy(const Workspace *workspace, const Draft *draft, size_t count) {
+    const Model *model = workspace->session->model;
+    Draft *copy = duplicate(draft, 1, sizeof *draft);
+    copy->undoable.references = 1;
+    copy->passage = passage_copy(&draft->passage, model, count);
+    copy->earlier = passage_copy(&draft->earlier, model, draft->earlier.count);
+    dataset_retain(copy->input);
+    copy->pokes = duplicate(draft->pokes, draft->poke_count, sizeof *draft->pokes);
+    return copy;
+}
+
+// Drops the pokes on these tokens, and with `held` those that are on every token.
+static void drop_pokes(Passage *passage, Range tokens, bool held) {
+    size_t kept = 0;
+    for (size_t k = 0; k < passage->poke_count; k++)
+        if (passage->pokes[k].step == EVERY
+                ? !held
+                : passage->pokes[k].step < tokens.begin || passage->pokes[k].step >= tokens.end)
+            passage->pokes[kept++] = passage->pokes[k];
+    passage->poke_count = kept;
+}
+
+Draft *draft_branch(const Workspace *workspace, size_t count, Phrase cause) {
+    const Draft *old = current_draft(workspace);
+    Draft *draft = draft_copy(workspace, old, count);
+    if (count < old->passage.count && !old->pending) {
+        passage_free(&draft->earlier);
+        draft->earlier = passage_copy(&old->passage, workspace->session->model, old->passage.count);
+        draft->cause = cause;
+    }
+    drop_pokes(&draft->passage, (Range){count, SIZE_MAX}, false); // they were about tokens that are gone
+    draft->pending = true;
+    draft->decoding.judge_from = old->pending ? MIN(old->decoding.judge_from, count) : count;
+    draft->end = count + 1 < old->end ? old->end : count + old->decoding.count;
+    return draft;
+}
+
+bool draft_is_input(const Workspace *workspace) {
+    const Draft *draft = current_draft(workspace);
+    return draft && draft->input && draft->input == workspace->state.source;
+}
+
+static Range excerpt_tokens(Excerpt excerpt) {
+    return (Range){excerpt.first, excerpt.first + excerpt.real.end - excerpt.real.begin};
+}
+
+// Padding counts as the nearest token.
+static size_t token_at(const Workspace *workspace, Excerpt excerpt, size_t rnn, size_t step) {
+    size_t input_step = step_scaled(step, trace_rnn_steps(workspace->trace, rnn), excerpt.steps);
+    return excerpt.first + CLAMP(input_step, excerpt.real.begin, excerpt.real.end - 1) - excerpt.real.begin;
+}
+
+static size_t step_at(const Workspace *workspace, Excerpt excerpt, size_t rnn, size_t token) {
+    return step_scaled(excerpt_step(excerpt, token), excerpt.steps, trace_rnn_steps(workspace->trace, rnn));
+}
+
+size_t draft_cursor(const Workspace *workspace) {
+    const Draft *draft = current_draft(workspace);
+    Place cursor = workspace->state.cursor;
+    // Under a pool, several tokens share a step.
+    bool moved = draft_is_input(workspace) && cursor.step != draft->step;
+    return MIN(moved ? token_at(workspace, draft->excerpt, cursor.rnn, cursor.step) : draft->at,
+               draft->passage.count - 1);
+}
+
+// What the model had before it when it picked the token after this one: a window, or a page of the whole text.
+static Excerpt excerpt_around(const LanguageModel *language, const Passage *passage, size_t token) {
+    if (!passage->page)
+        return excerpt_before(language, token + 1);
+    size_t first = token - token % passage->page, steps = MIN(passage->page, passage->count - first);
+    return (Excerpt){first, steps, {0, steps}};
+}
+
+// As text where that reads back as the same ids, and otherwise as the ids.
+static Dataset *excerpt_dataset(const Workspace *workspace, const Passage *passage, Excerpt excerpt, Error *error) {
+    const LanguageModel *language = &decode_state(workspace)->language;
+    const Model *model = workspace->session->model;
+    DataOptions options = {"written",
+                           .range = WHOLE_RANGE,
+                           .texts = &(Strings){(char *[]){(char[]){""}}, 1},
+                           .pad = language->padding.pad_after ? "post" : "pre",
+                           .length = excerpt.steps,
+                           .tokenizer = language->tokenizer};
+    Dataset *blank = dataset_open(&options, model, error);
+    size_t size = excerpt.steps * model->features, state_size = model_state_size(model);
+    float *x = blank ? allocate_checked(2 * size, sizeof(float), error) : NULL;
+    if (!x) {
+        dataset_release(blank);
+        return NULL;
+    }
+    excerpt_read(excerpt, language, passage, x);
+    char *text = passage_text(passage, language, excerpt_tokens(excerpt));
+    Range real;
+    bool same = corpus_encode(blank, text, x + size, &real) && memcmp(x, x + size, size * sizeof(float)) == 0 &&
+                real.begin == excerpt.real.begin && real.end == excerpt.real.end;
+    Dataset *data =
+        dataset_derive("written", blank, &(Derived){1, x, same ? &text : NULL, &excerpt.real, &(size_t){NOT_FOUND}});
+    if (!same)
+        data->kind = model_vocabulary(model) ? DATA_IDS : DATA_NUMBERS;
+    const float *state = passage->page && excerpt.first
+                             ? passage->page_states + excerpt.first / passage->page * state_size
+                             : passage->state;
+    if (state)
+        dataset_store_states(data, duplicate(state, state_size, sizeof(float)), state_size);
+    dataset_release(blank);
+    free(text);
+    free(x);
+    return data;
+}
+
+static void remember_pokes(Draft *draft, const State *state) {
+    free(draft->pokes);
+    draft->pokes = duplicate(state->pokes, state->poke_count, sizeof *state->pokes);
+    draft->poke_count = state->poke_count;
+}
+
+bool draft_show(Workspace *workspace, Draft *draft, size_t token, Error *error) {
+    State *state = &workspace->state;
+    const Passage *passage = &draft->passage;
+    state_set_value(state, &decode_feature, draft);
+    dataset_release(draft->input);
+    draft->at = token;
+    draft->excerpt = excerpt_around(&decode_state(workspace)->language, passage, token);
+    draft->input = excerpt_dataset(workspace, passage, draft->excerpt, error);
+    if (!draft->input || !workspace_set_input(workspace, draft->input, 0, error))
+        return false;
+    for (size_t k = 0; k < passage->poke_count; k++) {
+        Intervention poke = passage->pokes[k];
+        if (poke.step != EVERY && excerpt_step(draft->excerpt, poke.step) == NOT_FOUND)
+            continue;
+        poke.step = poke.step == EVERY ? EVERY : step_at(workspace, draft->excerpt, poke.rnn, poke.step);
+        APPEND(state->pokes, state->poke_count, poke);
+    }
+    remember_pokes(draft, state);
+    state->cursor.step = draft->step = step_at(workspace, draft->excerpt, state->cursor.rnn, token);
+    return workspace_apply_pokes(workspace, error);
+}
+
+bool draft_seek(Workspace *workspace, size_t token, Error *error) {
+    const Draft *draft = current_draft(workspace);
+    if (!draft_is_input(workspace) || !draft->passage.page || excerpt_step(draft->excerpt, token) == NOT_FOUND)
+        return draft_show(workspace, draft_copy(workspace, draft, draft->passage.count), token, error);
+    workspace->state.cursor.step = excerpt_step(draft->excerpt, token);
+    return true;
+}
+
+static size_t poked_token(const Workspace *workspace, Excerpt excerpt, const Intervention *poke) {
+    return poke->step == EVERY ? EVERY : token_at(workspace, excerpt, poke->rnn, poke->step);
+}
+
+static void take_pokes(const Workspace *workspace, Excerpt excerpt, Passage *passage) {
+    for (size_t k = 0; k < workspace->state.poke_count; k++) {
+        Intervention poke = workspace->state.pokes[k];
+        poke.step = poked_token(workspace, excerpt, &poke);
+        if (poke.step == EVERY || poke.step < passage->count)
+            APPEND(passage->pokes, passage->poke_count, poke);
+    }
+}
+
+bool passage_of_input(const Workspace *workspace, Passage *passage, Error *error) {
+    const Trace *trace = workspace->trace;
+    Range real = dataset_real_steps(workspace->state.source, workspace->state.position);
+    if (!corpus_tokenizer(workspace->state.source) || real.begin >= real.end)
+        return FAIL_USAGE(error, "there is no text under the cursor; type one, as in: decode once upon a time");
+    for (size_t step = real.begin; step < real.end; step++) {
+        const float *row = trace->x + step * trace->features;
+        passage_add(passage, model_vocabulary(trace->model) ? (size_t)*row : index_of_largest(row, trace->features),
+                    TOKEN_GIVEN);
+    }
+    passage->state = trace->state ? duplicate(trace->state, model_state_size(trace->model), sizeof(float)) : NULL;
+    take_pokes(workspace, (Excerpt){0, trace->steps, real}, passage);
+    return true;
+}
+
+static bool same_poke(const Intervention *a, const Intervention *b) {
+    return a->rnn == b->rnn && a->signal == b->signal && a->step == b->step && a->unit == b->unit &&
+           (a->value == b->value || (isnan(a->value) && isnan(b->value)));
+}
+
+static size_t first_poked(const Workspace *workspace, Excerpt excerpt, const Intervention *pokes, Range range) {
+    size_t first = NOT_FOUND;
+    for (size_t k = range.begin; k < range.end; k++)
+        first = MIN(first, pokes[k].step == EVERY ? 0 : poked_token(workspace, excerpt, &pokes[k]));
+    return first;
+}
+
+void draft_follow_pokes(Workspace *workspace) {
+    if (!draft_is_input(workspace))
+        return;
+    const Draft *old = current_draft(workspace);
+    State *state = &workspace->state;
+    size_t same = 0;
+    while (same < MIN(old->poke_count, state->poke_count) && same_poke(&old->pokes[same], &state->pokes[same]))
+        same++;
+    size_t added = first_poked(workspace, old->excerpt, state->pokes, (Range){same, state->poke_count}),
+           removed = first_poked(workspace, old->excerpt, old->pokes, (Range){same, old->poke_count}),
+           token = MIN(added, removed);
+    if (token == NOT_FOUND)
+        return;
+    size_t kept = MIN(token + 1, old->passage.count), at = draft_cursor(workspace);
+    while (kept < old->passage.count && old->passage.tokens[kept].source == TOKEN_GIVEN)
+        kept++;
+    Draft *draft = draft_branch(workspace, kept,
+                                added == NOT_FOUND ? phrase("Without the poke at token %zu", token)
+                                                   : phrase("After the poke of %.20s at token %zu",
+                                                            poke_target(&state->pokes[same]).text, token));
+    drop_pokes(&draft->passage, state->poke_count ? excerpt_tokens(old->excerpt) : WHOLE_RANGE, true);
+    take_pokes(workspace, old->excerpt, &draft->passage);
+    remember_pokes(draft, state);
+    draft->decoding.judge_from = MIN(draft->decoding.judge_from, token);
+    draft->at = at;
+    state_set_value(state, &decode_feature, draft);
+}

@@ -14,6 +14,8 @@ librnnscope_a_SOURCES += \
 	src/ui/input/panels.h \
 	src/ui/input/readout.c \
 	src/ui/input/series.c \
+	src/ui/input/surprise.c \
+	src/ui/input/surprise.h \
 	src/ui/input/thumbnail.c \
 	src/ui/input/tint.c \
 	src/ui/input/tokens.c \

@@ -51,8 +51,16 @@ static bool act_text(Workspace *workspace, const Call *call, Error *error) {
     dataset_release(typed);
     if (!ok)
         return false;
-    workspace_say(workspace, MESSAGE_INFO, "The answer is %s. Step or play to see how it gets there.",
-                  session_answer(workspace->session, trace_answer(workspace->trace)).text);
+    const Task *task = &workspace->session->task;
+    const Trace *trace = workspace->trace;
+    // A language model's engine knows no padding, so its last row may be about some.
+    size_t rnn = workspace->state.cursor.rnn;
+    const float *answer = task->is_language && task->answers_each_step
+                              ? trace_readout(trace, rnn, MAX(trace_rnn_real(trace, rnn).end, 1) - 1)
+                              : trace_answer(trace);
+    workspace_say(workspace, MESSAGE_INFO, "The %s is %s. Step or play to see how it gets there.",
+                  task->is_language ? "likeliest next token" : "answer",
+                  session_answer(workspace->session, answer).text);
     return true;
 }
 

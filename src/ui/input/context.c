@@ -72,12 +72,12 @@ Phrase context_token(const DrawContext *context, size_t input_step) {
     // Tokens keep their order, so this one is no earlier than its distance from the first real step.
     for (size_t k = input_step - MIN(input_step, context->trace->real.begin); k < context->tokens.count; k++)
         if (context->tokens.items[k].step == input_step)
-            return shown(string_equal(context->tokens.items[k].text, " ") ? "·" : context->tokens.items[k].text);
+            return shown(token_label(context->tokens.items[k].text).text);
     if (corpus_text(context->source, context->position))
         return phrase("_"); // padding
     float id = context->trace->x[input_step * context->trace->features];
     const char *name = corpus_token_name(context->source, (size_t)id);
-    return name ? shown(name) : phrase("%.0f", id);
+    return name ? shown(token_label(name).text) : phrase("%.0f", id);
 }
 
 size_t context_labelled_row(const DrawContext *context) {

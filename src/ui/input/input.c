@@ -1,7 +1,7 @@
 // The input, in whatever way suits its kind.
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/series.h"
-#include "ui/input/panels.h"
+#include "ui/input/surprise.h"
 
 enum { MOST_LINES = 8, PICTURE_GUTTERS = 2, LEGEND_WIDTH = 16 };
 
@@ -17,10 +17,36 @@ Rect input_wish(const DrawContext *context, Rect room) {
                   .height = MIN((steps * zoom + 1) / 2, room.height)};
 }
 
+// The last answer does not stand for a window of text, or for the tags of a sentence.
+static void write_step_verdict(const DrawContext *context, Pen *pen) {
+    const Task *task = &context->session->task;
+    const float *surprises = task->is_language ? context_surprises(context) : NULL;
+    size_t judged = 0, wrong = 0;
+    double bits = 0;
+    for (size_t step = 0; step < trace_rnn_steps(context->trace, context->cursor.rnn); step++) {
+        size_t truth = context_truth_at(context, step);
+        judged += truth != NOT_FOUND;
+        if (surprises)
+            bits += surprises[step];
+        else if (truth != NOT_FOUND)
+            wrong += truth != task_class(task, trace_readout(context->trace, context->cursor.rnn, step));
+    }
+    if (judged && surprises)
+        pen_write(pen, ink(context->grid, INK_DIM), "· perplexity %.3g ", exp2(bits / (double)judged));
+    else if (judged)
+        pen_write(pen, ink(context->grid, wrong ? INK_BAD : INK_GOOD), "· %zu of %s wrong ", wrong,
+                  counted(judged, "tag").text);
+}
+
 static void write_verdict(const DrawContext *context, Pen *pen) {
     const Task *task = &context->session->task;
     if (!dataset_has_label(context->source, context->position))
         return;
+    if ((task->is_language || context_has_tags(context)) && task_labels_every_row(task, context->source) &&
+        task->rows > 1) {
+        write_step_verdict(context, pen);
+        return;
+    }
     pen_write(pen, ink(context->grid, INK_DIM), "· true ");
     pen_write(pen, ink(context->grid, INK_TEXT), "%s ",
               sample_truth(context->session, (SampleRef){context->source, context->position}).text);

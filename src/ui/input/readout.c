@@ -3,6 +3,7 @@
 #include "rnnscope/base/order.h"
 #include "rnnscope/methods/memory_profile.h"
 #include "ui/input/curve.h"
+#include "ui/input/surprise.h"
 
 static const float *readout_at(const DrawContext *context, const Trace *trace, size_t step) {
     return trace_readout(trace, context->cursor.rnn, step);
@@ -179,6 +180,10 @@ static void write_decision(const DrawContext *context, Pen pen) {
 }
 
 void draw_readout_panel(const DrawContext *context, Rect area) {
+    if (context->session->task.is_language) {
+        draw_next_token_panel(context, area);
+        return;
+    }
     if (answer_is_curve(context)) {
         draw_curve_panel(context, area);
         return;

@@ -3,7 +3,7 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/engine/backward.h"
 #include "rnnscope/methods/memory_profile.h"
-#include "ui/input/panels.h"
+#include "ui/input/surprise.h"
 
 static Shade shade_for(const float *values, size_t count) {
     Bounds bounds = line_bounds((Line){values, 1}, (Range){0, count}, (Bounds){0, 0});
@@ -124,6 +124,8 @@ Tint context_tint(const DrawContext *context) {
                             (Place){context->cursor.rnn, context_layer_step(context, step), context->cursor.unit});
     } else if (setting_is(settings, "tint", "memory")) {
         tint = memory_tint(context);
+    } else if (setting_is(settings, "tint", "surprise")) {
+        tint = surprise_tint(context);
     } else if (setting_is(settings, "tint", "effect") &&
                context->explorer->effects.input_serial == workspace->input_serial) {
         tint = (Tint){duplicate(context->explorer->effects.values, trace->steps, sizeof(float)),

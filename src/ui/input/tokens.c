@@ -1,6 +1,6 @@
 // Inputs that are tokens, flowed like text and tinted.
 #include "rnnscope/base/memory.h"
-#include "ui/input/panels.h"
+#include "ui/input/surprise.h"
 
 // A token, or something that stands in the text without being a step.
 typedef struct {
@@ -8,6 +8,8 @@ typedef struct {
     size_t step; // NOT_FOUND for folded padding, and for what the model never sees
     TokenStatus status;
     int x, row, width;
+    Phrase tag; // under it, for a tagger
+    bool is_wrong;
 } Chip;
 
 typedef struct {
@@ -16,14 +18,46 @@ typedef struct {
     int x, row, width;
 } Flow;
 
-static void flow_add(Flow *flow, Phrase text, size_t step, TokenStatus status, int gap) {
-    int width = MIN((int)string_width(text.text), flow->width);
+static void flow_place(Flow *flow, Chip chip, int gap) {
+    int width = MIN((int)MAX(string_width(chip.text.text), string_width(chip.tag.text)), flow->width);
     if (flow->x + width > flow->width) {
         flow->x = 0;
         flow->row++;
     }
-    APPEND(flow->chips, flow->count, (Chip){text, step, status, flow->x, flow->row, width});
+    chip.x = flow->x;
+    chip.row = flow->row;
+    chip.width = width;
+    APPEND(flow->chips, flow->count, chip);
     flow->x += width + gap;
+}
+
+static void flow_add(Flow *flow, Phrase text, size_t step, TokenStatus status, int gap) {
+    flow_place(flow, (Chip){text, step, status}, gap);
+}
+
+// The model's own, and after a wrong one the true one.
+static void add_tag(const DrawContext *context, Chip *chip) {
+    const Task *task = &context->session->task;
+    size_t step = context_layer_step(context, chip->step), truth = context_truth_at(context, step);
+    if (chip->step < context->trace->real.begin || chip->step >= context->trace->real.end)
+        return;
+    const float *row = trace_readout(context->trace, context->cursor.rnn, step);
+    chip->is_wrong =
+        truth != NOT_FOUND && task_labels_every_row(task, context->source) && truth != task_class(task, row);
+    chip->tag = shown(session_answer(context->session, row).text);
+    if (chip->is_wrong)
+        chip->tag = phrase("%.28s≠%.28s", chip->tag.text, shown(task->class_names.items[truth]).text);
+}
+
+static Chip chip_of(const DrawContext *context, size_t step, TokenStatus status) {
+    Chip chip = {phrase("%.60s%s", context_token(context, step).text, status == TOKEN_UNKNOWN ? "?" : ""), step,
+                 status};
+    if (context_has_tags(context))
+        add_tag(context, &chip);
+    // Prose reads best with its spaces as they are.
+    if (context->session->task.is_language && string_equal(chip.text.text, token_label(" ").text))
+        chip.text = phrase(" ");
+    return chip;
 }
 
 // Characters have no room for marks, so a run of them is marked as a whole.
@@ -51,7 +85,7 @@ static Flow flow_tokens(const DrawContext *context, int width) {
     Flow flow = {.width = MAX(width, 1)};
     const Tokens *tokens = &context->tokens;
     Range steps = context_input_steps(context, context->steps);
-    int gap = context->source->kind == DATA_CHARACTERS || context->source->kind == DATA_MOLECULES ? 0 : 1;
+    int gap = context->source->kind < DATA_CHARACTERS || context_has_tags(context);
     size_t next = 0;
     if (steps.begin)
         flow_add(&flow, phrase("[%zu padding]", steps.begin), NOT_FOUND, TOKEN_KEPT, 1);
@@ -62,8 +96,7 @@ static Flow flow_tokens(const DrawContext *context, int width) {
             next++;
         TokenStatus status =
             next < tokens->count && tokens->items[next].step == step ? tokens->items[next++].status : TOKEN_KEPT;
-        flow_add(&flow, phrase("%.60s%s", context_token(context, step).text, status == TOKEN_UNKNOWN ? "?" : ""), step,
-                 status, gap);
+        flow_place(&flow, chip_of(context, step, status), gap);
     }
     flow_unseen(&flow, context, &next, gap);
     flow.x += !gap;
@@ -81,6 +114,8 @@ void write_token_key(const DrawContext *context, Pen *pen) {
     for (TokenStatus status = TOKEN_UNKNOWN; status <= TOKEN_CUT; status++)
         if (present[status])
             pen_write_right(pen, ink(context->grid, INK_WARNING), " %s ", keys[status]);
+    if (context_has_tags(context) && dataset_has_label(context->source, context->position))
+        pen_write_right(pen, ink(context->grid, INK_DIM), " given≠true ");
     if (corpus_text(context->source, context->position))
         pen_write_right(pen, ink(context->grid, INK_DIM), " / types your own ");
 }
@@ -115,7 +150,8 @@ static void draw_underline(const DrawContext *context, Rect under, const Tint *t
 
 void draw_tokens(const DrawContext *context, Rect area, const Tint *tint) {
     Flow flow = flow_tokens(context, area.width);
-    int pitch = area.height >= 2 * (flow.row + 1) || (context->grid->shaded && area.height > 1) ? 2 : 1,
+    bool tagged = context_has_tags(context);
+    int pitch = area.height >= 2 * (flow.row + 1) || ((context->grid->shaded || tagged) && area.height > 1) ? 2 : 1,
         rows = area.height / pitch, cursor_row = 0;
     for (size_t k = 0; k < flow.count; k++)
         if (flow.chips[k].step == context_input_step(context, context->cursor.step))
@@ -134,11 +170,16 @@ void draw_tokens(const DrawContext *context, Rect area, const Tint *tint) {
         }
         bool is_cursor = context_layer_step(context, chip->step) == context->cursor.step;
         pen_write(&pen,
-                  is_cursor && pitch == 1 ? with(ink(context->grid, INK_ACCENT), BOLD | REVERSE)
-                                          : token_style(context, tint, chip->step),
+                  is_cursor && (pitch == 1 || tagged) ? with(ink(context->grid, INK_ACCENT), BOLD | REVERSE)
+                                                      : token_style(context, tint, chip->step),
                   "%s", chip->text.text);
         grid_target(context->grid, place, (Target){"goto", (long)context_layer_step(context, chip->step), -1});
-        draw_underline(context, (Rect){place.x, place.y + 1, place.width, pitch - 1}, tint, chip->step);
+        Rect under = {place.x, place.y + 1, place.width, pitch - 1};
+        draw_underline(context, under, tint, chip->step);
+        pen = pen_at(context->grid, under, 0);
+        if (under.height)
+            pen_write(&pen, chip->is_wrong ? with(ink(context->grid, INK_BAD), BOLD) : ink(context->grid, INK_DIM),
+                      "%s", chip->tag.text);
     }
     free(flow.chips);
 }

@@ -38,13 +38,30 @@ size_t task_class(const Task *task, const float *row) {
     return index_of_largest(row, task->width);
 }
 
+// In lanes, which the compiler turns into vectors.
+static float largest_of(const float *row, size_t width) {
+    enum { LANES = 8 };
+    float lanes[LANES], largest = row[0];
+    size_t first = 0;
+    for (size_t k = 0; k < LANES; k++)
+        lanes[k] = largest;
+    for (; first + LANES <= width; first += LANES)
+        for (size_t k = 0; k < LANES; k++)
+            lanes[k] = MAX(row[first + k], lanes[k]);
+    for (size_t k = 0; k < LANES; k++)
+        largest = MAX(lanes[k], largest);
+    for (size_t k = first; k < width; k++)
+        largest = MAX(row[k], largest);
+    return largest;
+}
+
 bool task_gives_logits(const Task *task) {
     return task->width > 1 && task->activation != ACTIVATION_SOFTMAX && !activation_is_sigmoid(task->activation);
 }
 
 double task_surprise(const Task *task, const float *row, size_t class) {
     if (task_gives_logits(task)) {
-        float largest = row[index_of_largest(row, task->width)];
+        float largest = largest_of(row, task->width);
         double sum = 0;
         for (size_t k = 0; k < task->width; k++)
             sum += expf(row[k] - largest);

@@ -4,6 +4,7 @@
 
 // Whole tiles of the kernel, whose states fit the first-level cache beside a panel of weights.
 enum { BLOCK_INPUTS = 48, TILE_INPUTS = 6, BYTES_FOR_BLOCKS = 96 << 20 };
+enum { MANY_CLASSES = 2000, BYTES_FOR_OUTPUTS = 200000000 };
 
 static size_t position_of(const Inputs *inputs, size_t index) {
     return inputs->positions ? inputs->positions[index] : inputs->first + index * inputs->stride;
@@ -166,6 +167,18 @@ static void keep_raw_outputs(void *context, Run *run, size_t first, UNUSED size_
         run_raw_output(run, input, predictions->values + (first + input) * run_output_size(run));
 }
 
+bool outputs_fit(const Model *model, size_t rows, Error *error) {
+    size_t width = model_output_width(model), bytes = size_product(rows, width * sizeof(float));
+    bool many =
+        width >= MANY_CLASSES && (model_vocabulary(model) || model_output_activation(model) == ACTIVATION_SOFTMAX);
+    return !many || bytes <= BYTES_FOR_OUTPUTS ||
+           FAIL(error,
+                "%s: keeping its %s outputs for these inputs would take %s MB, and the limit is %d; choose fewer "
+                "inputs with --range, or --reference-range",
+                model->path, with_commas(width).text, with_commas(divide_up(bytes, MEGABYTES(1))).text,
+                BYTES_FOR_OUTPUTS / 1000000);
+}
+
 static bool gather(const Engine *engine, Inputs inputs, BlockVisitor keep, Workers workers, Predictions *predictions,
                    Error *error) {
     const Model *model = engine_model(engine);
@@ -174,6 +187,8 @@ static bool gather(const Engine *engine, Inputs inputs, BlockVisitor keep, Worke
     if (!model_shapes(model, inputs.steps, shapes, error))
         return false;
     Shape shape = predictions->shape = shapes[model->layer_count];
+    if (!outputs_fit(model, size_product(inputs.count, shape.steps), error))
+        return false;
     predictions->values = allocate_checked(inputs.count, shape.steps * shape.width * sizeof(float), error);
     BatchPass pass = {engine, inputs, KEEP_OUTPUTS, keep, predictions, "predicting"};
     if (predictions->values && batch_pass_run(&pass, workers, &predictions->count, error))

@@ -173,6 +173,7 @@ check_PROGRAMS += \
 	tests/features/test_diff \
 	tests/features/test_forecast \
 	tests/features/test_fuzz \
+	tests/features/test_language \
 	tests/features/test_large_inputs \
 	tests/features/test_lessons \
 	tests/features/test_monkey \

@@ -54,6 +54,8 @@ typedef struct {
     float *values; // [count][shape.steps][shape.width]
 } Predictions;
 
+// Whether this many output rows may be held at once. Only a model with a vocabulary's worth of classes is refused.
+bool outputs_fit(const Model *model, size_t rows, Error *error);
 bool predict(const Engine *engine, Inputs inputs, Workers workers, Predictions *predictions, Error *error);
 // The same as run_raw_output gives them, for a file or to set against the framework's.
 bool predict_raw(const Engine *engine, Inputs inputs, Workers workers, Predictions *predictions, Error *error);

@@ -4,11 +4,8 @@
 #include "rnnscope/base/order.h"
 #include "rnnscope/methods/trace.h"
 
-enum { MANY_CLASSES = 2000, MAX_KEPT_OUTPUT_BYTES = 200000000 };
-
-bool outputs_are_too_many(const Task *task, const Dataset *data) {
-    return task->kind == TASK_CLASSIFY && task->classes >= MANY_CLASSES &&
-           size_product(data->count, task->rows * task->width * sizeof(float)) > MAX_KEPT_OUTPUT_BYTES;
+bool outputs_are_too_many(const Model *model, const Task *task, const Dataset *data) {
+    return task->kind == TASK_CLASSIFY && !outputs_fit(model, size_product(data->count, task->rows), &(Error){0});
 }
 
 bool predict_all(const Engine *engine, const Dataset *data, Workers workers, Predictions *predictions, Error *error) {

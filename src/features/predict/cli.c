@@ -276,7 +276,7 @@ static bool predict_streaming(const Request *request, Report *report, Error *err
     const Session *session = request->session;
     const char *out = request->out, *expect = argument(request->options, "expect");
     bool npy = out && path_has_extension(out, ".npy");
-    if (expect && outputs_are_too_many(&session->task, session->data))
+    if (expect && outputs_are_too_many(session->model, &session->task, session->data))
         return FAIL_USAGE(error, "the outputs are too many to hold beside those of --expect; compare a few inputs, as "
                                  "in --range 0:4");
     RowScores scores;
@@ -308,7 +308,7 @@ bool run_predict(const Request *request, Report *report, Error *error) {
     Predictions predictions;
     if (!check_thresholds(request, error))
         return false;
-    if (session->task.is_language || outputs_are_too_many(&session->task, session->data))
+    if (session->task.is_language || outputs_are_too_many(session->model, &session->task, session->data))
         return predict_streaming(request, report, error) && meets_thresholds(request, report, error);
     if (!predict_all(session->engine, session->data, request->workers, &predictions, error))
         return false;

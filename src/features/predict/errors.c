@@ -68,7 +68,7 @@ bool run_errors(const Request *request, Report *report, Error *error) {
     Predictions predictions;
     if (!data->labels)
         return FAIL_USAGE(error, "errors needs the true answers; open the data with --labels");
-    if (session->task.is_language || outputs_are_too_many(&session->task, data))
+    if (session->task.is_language || outputs_are_too_many(session->model, &session->task, data))
         return list_surprises(request, report, error);
     if (!predict_all(session->engine, data, request->workers, &predictions, error))
         return false;

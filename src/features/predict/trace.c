@@ -24,6 +24,9 @@ static bool traces_init(Traces *traces, const Model *model, Inputs inputs, Error
     Shape shapes[MAX_LAYERS + 1];
     if (!model_shapes(model, inputs.steps, shapes, error))
         return false;
+    size_t readout_steps = shapes[model->rnns[model->rnn_count - 1].layer].steps;
+    if (inputs.count > 1 && !outputs_fit(model, size_product(inputs.count, readout_steps), error))
+        return false;
     const Layer *layer = rnn_layer(model, traces->rnn);
     size_t shape[] = {inputs.count, shapes[model->rnns[traces->rnn].layer].steps, layer->units};
     for (Signal signal = 0; signal < SIGNALS; signal++) {
@@ -33,7 +36,7 @@ static bool traces_init(Traces *traces, const Model *model, Inputs inputs, Error
         if (!add_array(traces, traces->signal_count++, signal_info(signal)->name, shape, error))
             return false;
     }
-    shape[1] = shapes[model->rnns[model->rnn_count - 1].layer].steps;
+    shape[1] = readout_steps;
     shape[2] = model_output_width(model);
     return add_array(traces, traces->signal_count, "readout", shape, error);
 }

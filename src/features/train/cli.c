@@ -104,7 +104,7 @@ static bool report_score(const Training *training, Workers workers, Report *repo
     Engine *engine = engine_new(training->model, KERNEL_BEST);
     Predictions predictions;
     RowScores scores;
-    bool streams = training->task.is_language || outputs_are_too_many(&training->task, data);
+    bool streams = training->task.is_language || outputs_are_too_many(training->model, &training->task, data);
     bool ok = streams ? score_rows(engine, &training->task, data, NULL, workers, &scores, error)
                       : predict_all(engine, data, workers, &predictions, error);
     if (ok && streams) {

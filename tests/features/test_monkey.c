@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 // Play comes in bouts, each from a fresh sample in one view, since the start screen and the lessons lead elsewhere.
-enum { USUAL_EVENTS = 2000, FEW_INPUTS = 8, MOST_VIEWS = 16 };
+enum { USUAL_EVENTS = 2000, FEW_INPUTS = 8, MOST_VIEWS = 32 };
 static const char *const samples[] = {"latch", "sensor", "molecules", "reviews", "digits"};
 
 typedef struct {

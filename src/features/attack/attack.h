@@ -13,6 +13,7 @@ typedef struct {
     Attacks attacks;
     Predictions before, after;
     bool cancelled;
+    Task task; // borrowed from the session, with the rows of these seeds
 } AttackRun;
 
 extern const Option attack_options[];

@@ -4,6 +4,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/glossary.md \
 	docs/guide/changing-inputs.md \
 	docs/guide/coverage.md \
+	docs/guide/decode.md \
 	docs/guide/explorer.md \
 	docs/guide/install.md \
 	docs/guide/labelling.md \

@@ -229,6 +229,16 @@ static bool count_rows(Task *task, const Model *model, const Dataset *data, Erro
     return true;
 }
 
+Task task_for_steps(const Task *task, const Model *model, size_t steps) {
+    Task copy = *task;
+    Shape shapes[MAX_LAYERS + 1];
+    if (model_shapes(model, steps, shapes, &(Error){0})) {
+        copy.rows = shapes[model->layer_count].steps;
+        copy.answers_each_step = model_answers_each_step(model, steps);
+    }
+    return copy;
+}
+
 static bool name_classes(Task *task, const TaskOptions *options, const Dataset *data, Error *error) {
     if (task->kind == TASK_REGRESS)
         return true;

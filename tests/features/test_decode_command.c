@@ -150,10 +150,14 @@ TEST(the_input_is_what_the_model_read_at_that_token) {
     REQUIRE(value_of(explorer, "h[4]") == 1001);
 }
 
-TEST(a_text_longer_than_the_data_can_be_attacked) {
-    Explorer *explorer = open_explorer("%s --text a", chain(LETTERS));
-    enter(explorer, "decode --count 60; attack");
-    REQUIRE(explorer->workspace.trace->steps == 61);
+TEST(a_text_longer_than_the_data_can_be_attacked_and_explained) {
+    static const char *const commands[] = {"attack", "explain", "explain --method gradients"};
+    for (size_t k = 0; k < COUNT_OF(commands); k++) {
+        Explorer *explorer = open_explorer("%s --text a", chain(LETTERS));
+        enter(explorer, "decode --count 60");
+        enter(explorer, commands[k]);
+        REQUIRE(explorer->workspace.trace->steps == 61);
+    }
 }
 
 TEST(a_setup_file_keeps_the_text) {
@@ -190,7 +194,7 @@ TEST(writing_can_be_watched_stopped_and_undone) {
     close(wake[1]);
 }
 
-RUN_TESTS(CASE(a_text_longer_than_the_data_can_be_attacked), CASE(named_outputs_are_read_back_by_name),
+RUN_TESTS(CASE(a_text_longer_than_the_data_can_be_attacked_and_explained), CASE(named_outputs_are_read_back_by_name),
           CASE(the_likeliest_tokens_follow_the_prompt), CASE(draws_are_in_proportion_to_a_power_of_the_probability),
           CASE(what_cannot_be_written_from_is_refused), CASE(control_characters_are_escaped),
           CASE(a_forced_token_or_a_poke_sends_the_text_another_way),

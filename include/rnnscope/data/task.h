@@ -27,6 +27,8 @@ typedef struct {
 // Also checks that the labels, if any, fit the outputs.
 bool task_init(Task *task, const TaskOptions *options, const Model *model, const Dataset *data, Error *error);
 void task_free(Task *task);
+// For inputs of another length, such as a typed or written text. The copy borrows all that `task` holds.
+Task task_for_steps(const Task *task, const Model *model, size_t steps);
 // The same check for another data set, such as a reference or a test set. Needed before its labels are read.
 bool task_check_labels(const Task *task, const Dataset *data, Error *error);
 

@@ -242,12 +242,7 @@ bool run_attack(const Request *request, Report *report, Error *error) {
     const Dataset *data = run->first.source;
     if (!read_attack_options(request->session, data, request->options, &run->options, error))
         return false;
-    // A typed or written text need not be as long as the inputs of DATA.
-    Shape shapes[MAX_LAYERS + 1];
-    if (!model_shapes(request->session->model, data->steps, shapes, error))
-        return false;
-    run->task = request->session->task;
-    run->task.rows = shapes[request->session->model->layer_count].steps;
+    run->task = task_for_steps(&request->session->task, request->session->model, data->steps);
     run->options.oracle.task = &run->task;
     run->count = state ? 1 : data->count;
     run->seeds = NEW(Sample, run->count);

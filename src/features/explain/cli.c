@@ -48,7 +48,7 @@ static bool check_options(const Request *request, const ExplainRun *run, Error *
 
 // Where the model answers at each step, gradients take the one under the cursor.
 static size_t row_to_explain(const Request *request, const ExplainRun *run) {
-    const Task *task = &request->session->task;
+    const Task *task = &run->task;
     Range real = dataset_real_steps(run->input.source, run->input.position);
     if (!task->answers_each_step)
         return task->rows - 1;
@@ -100,6 +100,7 @@ static bool explain_input(const Request *request, const Dataset *reference, cons
     ExplainRun *run = request->result;
     const Dataset *data = run->input.source;
     Oracle oracle = session_oracle_or_any(session, request->settings);
+    oracle.task = &run->task;
     Trace *trace;
     if (!explain(session->engine, &oracle, run->input, reference, request->workers, &run->explanation, error) ||
         !(trace = trace_of_input(session->engine, data, run->input.position, error)))
@@ -107,11 +108,11 @@ static bool explain_input(const Request *request, const Dataset *reference, cons
     run->row = row_to_explain(request, run);
     run->x = copy_of(trace->x, trace->steps * trace->features);
     run->tokens = corpus_tokens(data, run->input.position);
-    run->answer = session_answer(session, session->task.answers_each_step && run->method == EXPLAIN_GRADIENTS
+    run->answer = session_answer(session, run->task.answers_each_step && run->method == EXPLAIN_GRADIENTS
                                               ? trace_readout(trace, request->rnn, run->row)
                                               : trace_answer(trace));
     trace_free(trace);
-    Subject subject = {session->engine, &session->task, run->input, run->row, neutral, request->workers.progress};
+    Subject subject = {session->engine, &run->task, run->input, run->row, neutral, request->workers.progress};
     if (run->method == EXPLAIN_OCCLUSION) {
         run->group = run->explanation.group;
         run->steps = copy_of(run->explanation.step_effects, data->steps);
@@ -171,6 +172,7 @@ bool run_explain(const Request *request, Report *report, Error *error) {
         return false;
     run->layer_steps = shapes[session->model->rnns[request->rnn].layer].steps;
     const Dataset *reference = profiled_data(session) ? profiled_data(session) : run->input.source;
+    run->task = task_for_steps(&session->task, session->model, run->input.source->steps);
     float *neutral = neutral_input(run->input.source, reference);
     bool ok =
         run->over_data ? explain_data(request, neutral, error) : explain_input(request, reference, neutral, error);

@@ -12,6 +12,7 @@ typedef struct {
     bool over_data;
     ExplainMethod method;
     size_t layer_steps;
+    Task task; // borrowed from the session, with the rows of the input
 
     // The effects, by either method. Spans of `group` steps share one, and `features` may be NULL.
     float *steps, *features;

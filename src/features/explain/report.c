@@ -158,8 +158,7 @@ static void report_heading(const ExplainRun *run, Report *report) {
         if (session->task.answers_each_step)
             report_number(report, "at_step", (double)run->row);
         if (dataset_has_label(data, run->input.position) &&
-            (run->method == EXPLAIN_OCCLUSION ||
-             run->row == task_answer_row(&session->task, data, run->input.position)))
+            (run->method == EXPLAIN_OCCLUSION || run->row == task_answer_row(&run->task, data, run->input.position)))
             report_string(report, "label", sample_truth(session, run->input).text);
     }
     if (run->attribution.values) {

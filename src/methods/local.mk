@@ -61,6 +61,7 @@ librnnscope_a_SOURCES += \
 	src/methods/diagnose/checks/feature_shift.c \
 	src/methods/diagnose/checks/input_scale.c \
 	src/methods/diagnose/checks/lagging_forecast.c \
+	src/methods/diagnose/checks/output_scale.c \
 	src/methods/diagnose/checks/overfitting.c \
 	src/methods/diagnose/checks/overflow.c \
 	src/methods/diagnose/checks/several_series.c \

@@ -1,5 +1,6 @@
 // `diagnose` on the command line and in the explorer.
 #include "rnnscope/base/random.h"
+#include "rnnscope/formats/array_file.h"
 #include "rnnscope/formats/model_file.h"
 #include "tests/support/program.h"
 #include "tests/support/screen.h"
@@ -75,6 +76,55 @@ TEST(the_options_of_a_fix_give_its_score) {
     REQUIRE_NEAR(json_number(run_json("predict %s %s", files, options), "rmse", NAN), promised, promised / 10);
 }
 
+// Inputs of noise this wide. A label is scale × the last input + offset, plus noise of its own.
+static const char *noise(const char *name, double width, double scale, double offset, double own) {
+    enum { INPUTS = 100, STEPS = 4 };
+    float x[INPUTS][STEPS], y[INPUTS];
+    Random random = random_stream(0, 0);
+    for (size_t input = 0; input < INPUTS; input++) {
+        for (size_t step = 0; step < STEPS; step++)
+            x[input][step] = (float)(1 + width * random_between(&random, -1, 1));
+        y[input] = (float)(scale * x[input][STEPS - 1] + offset + own * random_between(&random, -1, 1));
+    }
+    NamedArray arrays[] = {{"x", array_of(TYPE_F32, x, 3, (const size_t[]){INPUTS, STEPS, 1})},
+                           {"y", array_of(TYPE_F32, y, 1, (const size_t[]){INPUTS})}};
+    Error error;
+    REQUIRE_OK(npz_write(scratch_path(name), arrays, 2, &error), error);
+    return scratch_path(name);
+}
+
+static const cJSON *worst_finding(const char *data) {
+    const char *reference = noise("reference.npz", 1, 1, 0, 0.1);
+    return json_get(run_json("diagnose %s %s --reference %s", repeating_model("first", 1), data, reference), "findings")
+        ->child;
+}
+
+TEST(outputs_that_were_not_scaled_back) {
+    // At 500 the output looks constant beside its labels, and at 10 the model looks overfitted.
+    const char *model = repeating_model("first", 1);
+    for (int scale = 10; scale <= 500; scale *= 50) {
+        const char *data = noise("x.npz", 1, scale, 70, 0.1);
+        const cJSON *finding = worst_finding(data);
+        assert_string_equal(json_string(finding, "check", ""), "output-scale");
+        const char *options = kept(string_copy(json_string(finding, "options", "")));
+        REQUIRE_NEAR(json_number(run_json("predict %s %s %s", model, data, options), "rmse", NAN), 0.1 / sqrt(3), 0.01);
+    }
+    // In the right units; with labels that no line reaches; and with outputs that have collapsed.
+    const char *innocent[] = {noise("a.npz", 1, 1, 0, 0.1), noise("b.npz", 1, 10, 70, 20),
+                              noise("c.npz", 0.001, 1e4, 70, 0.1)};
+    for (size_t k = 0; k < COUNT_OF(innocent); k++)
+        REQUIRE(entry_for(run_json("diagnose %s %s", model, innocent[k]), "passed", "output-scale"));
+}
+
+TEST(faults_of_the_data_are_not_blamed_on_the_model) {
+    REQUIRE_CONTAINS(json_string(worst_finding(noise("x.npz", 1, 0, 1, 1)), "fix", ""), "order of the reference");
+    REQUIRE_CONTAINS(json_string(worst_finding(noise("x.npz", 1, 1, 0, 1.1)), "fix", ""), "Use more data");
+    REQUIRE_CONTAINS(run_program("diagnose %s %s", repeating_model("first", 1), noise("x.npz", 0, 1, 0, 1)).out,
+                     "The inputs are all the same");
+    REQUIRE_CONTAINS(run_program("diagnose %s %s", repeating_model("first", 0), noise("x.npz", 1, 1, 0, 1)).out,
+                     "The model gives nearly the same output");
+}
+
 TEST(strict_markdown_and_no_data) {
     const char *model = repeating_model("first", NAN);
     Outcome outcome = run_program("diagnose %s --strict --out %s", shops(model, 1), scratch_path("report.md"));
@@ -126,6 +176,7 @@ TEST(every_check_draws_and_its_command_runs) {
     }
 }
 
-RUN_TESTS(CASE(several_series), CASE(the_options_of_a_fix_give_its_score), CASE(strict_markdown_and_no_data),
-          CASE(of_the_samples_only_reviews_has_a_problem), CASE(the_view_leads_with_the_verdict),
-          CASE(every_check_draws_and_its_command_runs))
+RUN_TESTS(CASE(several_series), CASE(outputs_that_were_not_scaled_back),
+          CASE(faults_of_the_data_are_not_blamed_on_the_model), CASE(the_options_of_a_fix_give_its_score),
+          CASE(strict_markdown_and_no_data), CASE(of_the_samples_only_reviews_has_a_problem),
+          CASE(the_view_leads_with_the_verdict), CASE(every_check_draws_and_its_command_runs))

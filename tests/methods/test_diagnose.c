@@ -225,6 +225,17 @@ TEST(feature_shift) {
         "x[0] and x[2]");
 }
 
+TEST(a_reference_that_is_unscaled_too_hides_no_scale) {
+    const Design squashing = {ACTIVATION_TANH, .gain = 1, .features = 3, .w = {1, 0, 0}};
+    draw_x(-200, 200);
+    for (size_t n = 0; n < N; n++)
+        y[n] = tanhf(x[n * 6 + 3] / 255);
+    DataOptions reference = saved("reference.npz", N, 2, 3, 1);
+    for (size_t k = 2; k < MOST_VALUES; k += 3)
+        x[k] += 1000;
+    PROBLEM(run_on(model_of(squashing), data_of(2, 3), reference, "input-scale"), "Dividing by 255");
+}
+
 TEST(a_mild_shift_does_not_pass_for_overfitting) {
     DataOptions reference = three_columns();
     for (size_t k = 0; k < MOST_VALUES; k += 3)
@@ -485,8 +496,9 @@ TEST(checks_that_were_stopped_have_not_passed) {
 RUN_TESTS(CASE(weights_are_judged_without_data), CASE(the_fix_is_in_the_framework_of_the_file),
           CASE(overflow_gives_the_first_step), CASE(overflow_is_found_beyond_the_sample), CASE(input_scale),
           CASE(a_scale_is_given_from_the_values_of_the_file), CASE(feature_shift), CASE(overfitting),
-          CASE(a_mild_shift_does_not_pass_for_overfitting), CASE(one_step_of_padding_can_do_harm),
-          CASE(trailing_padding), CASE(state_drift), CASE(vocabulary_shift), CASE(class_order),
-          CASE(batch_axis_in_the_data), CASE(batch_axis_in_training), CASE(exploding_gradient), CASE(constant_output),
-          CASE(lagging_forecast), CASE(vanishing_gradient), CASE(carried_state_is_judged_as_it_runs),
-          CASE(a_tagger_with_50000_classes), CASE(checks_that_were_stopped_have_not_passed))
+          CASE(a_reference_that_is_unscaled_too_hides_no_scale), CASE(a_mild_shift_does_not_pass_for_overfitting),
+          CASE(one_step_of_padding_can_do_harm), CASE(trailing_padding), CASE(state_drift), CASE(vocabulary_shift),
+          CASE(class_order), CASE(batch_axis_in_the_data), CASE(batch_axis_in_training), CASE(exploding_gradient),
+          CASE(constant_output), CASE(lagging_forecast), CASE(vanishing_gradient),
+          CASE(carried_state_is_judged_as_it_runs), CASE(a_tagger_with_50000_classes),
+          CASE(checks_that_were_stopped_have_not_passed))

@@ -59,7 +59,7 @@ typedef struct {
 typedef void Check(const Subject *subject, CheckResult *result);
 Check check_weights, check_overflow, check_input_scale, check_feature_shift, check_trailing_padding, check_state_drift,
     check_several_series, check_vocabulary_shift, check_class_order, check_batch_axis, check_exploding_gradient,
-    check_constant_output, check_lagging_forecast, check_overfitting, check_vanishing_gradient;
+    check_output_scale, check_constant_output, check_lagging_forecast, check_overfitting, check_vanishing_gradient;
 
 // subset.c
 
@@ -173,6 +173,8 @@ void advise_on_data(const Subject *subject, CheckResult *result, const char *for
 // columns.c
 
 Column *measure_columns(const Subset *subset);
+// Above 1 for a column that is off.
+double how_far_off(Column column, Column reference);
 // Fills in `off` and its counts.
 void find_off_columns(Subject *subject);
 // A column becomes value × scale + offset.
@@ -183,6 +185,8 @@ typedef struct {
 Affine affine_onto(Column column, double mean, double deviation);
 // For Trial.change, with an Affine for each column. Masked steps stay as they are.
 void rescale_columns(const Subject *subject, const void *affines, size_t index, float *x);
+// Adds an option that takes a list; one number where all are the same.
+void write_numbers(Text *options, const char *name, const double *values, size_t count);
 // "--scale … --offset …", which do the same from the file's values.
 void write_scale_options(const Subject *subject, const Affine *affines, Text *options);
 

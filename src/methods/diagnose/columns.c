@@ -30,8 +30,7 @@ Column *measure_columns(const Subset *subset) {
     return columns;
 }
 
-// Above 1 for a column that is off.
-static double how_far_off(Column column, Column reference) {
+double how_far_off(Column column, Column reference) {
     double ratio = column.deviation / reference.deviation;
     return fmax(fabs(column.mean - reference.mean) / (DEVIATIONS_AWAY * reference.deviation),
                 fabs(log(ratio)) / log(TIMES_WIDER));
@@ -71,8 +70,7 @@ void rescale_columns(const Subject *subject, const void *affines, UNUSED size_t 
     }
 }
 
-// One number where all are the same.
-static void write_numbers(Text *options, const char *name, const double *values, size_t count) {
+void write_numbers(Text *options, const char *name, const double *values, size_t count) {
     size_t same = 1;
     while (same < count && values[same] == values[0])
         same++;

@@ -41,6 +41,7 @@ static const struct {
     {"batch-axis", check_batch_axis, IN_INPUTS, NEED_FINITE, "Have the axes of inputs and steps changed places?"},
     {"exploding-gradient", check_exploding_gradient, IN_DYNAMICS, NEED_NUMBERS | NEED_FINITE,
      "Does a tiny change to the input blow up?"},
+    {"output-scale", check_output_scale, IN_OUTPUTS, NEED_LABELS, "Are the outputs in the units of the labels?"},
     {"constant-output", check_constant_output, IN_OUTPUTS, NEED_FINITE, "Does the output depend on the input?"},
     {"lagging-forecast", check_lagging_forecast, IN_LEARNING, NEED_LABELS,
      "Does the forecast beat repeating the last value?"},

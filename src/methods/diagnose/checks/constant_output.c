@@ -1,5 +1,7 @@
 #include "methods/diagnose/check.h"
 
+#include <string.h>
+
 static const double LEAST_DEVIATION = 0.01;
 
 // For values, as a share of the labels' deviation.
@@ -25,6 +27,19 @@ static void chart_values(const Subject *subject, Chart *chart) {
     }
     chart->from = phrase("input %zu", subset->data->first + subset->positions[0]);
     chart->to = phrase("input %zu", subset->data->first + subset->positions[chart->points - 1]);
+}
+
+static bool inputs_are_alike(const Subset *subset) {
+    size_t size = subset->data->steps * subset->data->features, alike = 1;
+    float *first = NEW(float, 2 * size), *other = first + size;
+    dataset_read(subset->data, subset->positions[0], first);
+    for (; alike < subset->count; alike++) {
+        dataset_read(subset->data, subset->positions[alike], other);
+        if (memcmp((const char *)first, (const char *)other, size * sizeof(float)) != 0)
+            break;
+    }
+    free(first);
+    return alike == subset->count;
 }
 
 void check_constant_output(const Subject *subject, CheckResult *result) {
@@ -58,6 +73,11 @@ void check_constant_output(const Subject *subject, CheckResult *result) {
              constant_name(subject));
     if (model_skill(subject) >= POOR_SKILL)
         return;
+    if (inputs_are_alike(subset)) {
+        confirm(result, "The inputs are all the same, so the outputs are too.");
+        text_add(&result->fix, "Look at how the data was prepared and saved. This says nothing about the model.");
+        return;
+    }
     confirm(result, "The model gives nearly the same output for every input.");
     text_add(&result->fix, "%s the learning rate, look for dead ReLUs, and train again.",
              classes ? "Scale the inputs, lower" : "Scale the targets, lower");

@@ -151,6 +151,16 @@ static void try_scalings(const Subject *subject, double largest, CheckResult *re
     write_options(subject, tried[best.which], &result->options);
 }
 
+// Then the reference is not scaled as in training either, and matching it cannot help.
+static bool fails_on_reference(const Subject *subject) {
+    const Subset *reference = &subject->reference;
+    if (!reference->truth || reference->count < FEWEST_LABELS)
+        return false;
+    Answers answers = run_trial(subject, reference, (Trial){0}, &(Error){0});
+    answers_free(&answers);
+    return skill_of(reference, answers.loss) < POOR_SKILL;
+}
+
 void check_input_scale(const Subject *subject, CheckResult *result) {
     const Layer *layer = rnn_layer(subject->model, 0);
     double saturated = saturated_share(subject), squares = 0, low = INFINITY, high = -INFINITY;
@@ -166,12 +176,13 @@ void check_input_scale(const Subject *subject, CheckResult *result) {
              100 * saturated, layer->kind == LAYER_RNN ? "states" : "gates", layer->name);
     bool all_off = nearly_all(subject, subject->off_count),
          drifted = nearly_all(subject, subject->drifted_count) && has_room_to_gain(subject),
-         suspect = all_off || (!subject->off_count && (saturated > MOST_SATURATED || rms < LEAST_RMS || drifted));
+         for_feature_shift = subject->off_count && !all_off && !fails_on_reference(subject),
+         suspect = all_off || (!for_feature_shift && (saturated > MOST_SATURATED || rms < LEAST_RMS || drifted));
     if (subject->off_count) {
         measured(result, "columns_off", (double)subject->off_count);
         text_add(&result->text, " %zu of %s %s unlike the reference's%s.", subject->off_count,
                  counted(subject->compared, "column").text, subject->off_count == 1 ? "is" : "are",
-                 all_off ? "" : ", which is for feature-shift to judge");
+                 for_feature_shift ? ", which is for feature-shift to judge" : "");
     }
     // Gates saturate on well scaled inputs too, so with no control that alone is not worth a note.
     bool striking = suspect && (all_off || rms < LEAST_RMS || rms > USUAL_RMS);

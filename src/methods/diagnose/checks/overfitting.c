@@ -33,7 +33,12 @@ void check_overfitting(const Subject *subject, CheckResult *result) {
         return;
     }
     confirm(result, "The model overfits: it does far better on its training data.");
-    text_add(&result->fix, "Use more data, dropout or fewer units, or stop early.");
+    if (model_skill(subject) < POOR_SKILL)
+        text_add(&result->fix, "Next to nothing carries over, so first check that the data has its columns, steps and "
+                               "labels in the order of the reference. If it has, use");
+    else
+        text_add(&result->fix, "Use");
+    text_add(&result->fix, " more data, dropout or fewer units, or stop early.");
     advise(subject, result,
            (Advice){"dropout=0.3 in the recurrent layer, and EarlyStopping(restore_best_weights=True)",
                     "nn.Dropout(0.3), AdamW(weight_decay=0.01), and keep the epoch with the best validation loss.",

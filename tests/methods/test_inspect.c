@@ -52,6 +52,24 @@ TEST(memory_gives_what_is_worked_out_by_hand) {
     REQUIRE_CONTAINS(kept(cJSON_PrintUnformatted(json_get(result, "findings"))), "The last 4 steps will do");
 }
 
+TEST(what_padding_wrote_has_no_age) {
+    Explorer *explorer = open_explorer("%s %s", hand_model(), hand_data());
+    // Of 4, 0, −2, 0, 8, the last three leave −2/4 + 8 and 1 − 4. The middle three leave only what −2 wrote.
+    const Range real[] = {{2, 5}, {1, 4}};
+    const double want[][2] = {{0.5 * 2 / 8.5, 2.0 / 5}, {1, 1}};
+    for (size_t k = 0; k < COUNT_OF(real); k++) {
+        Error error;
+        Trace *trace =
+            trace_new(explorer->workspace.session->engine, (const float[]){4, 0, -2, 0, 8}, 5, real[k], &error);
+        double ages[2];
+        REQUIRE_OK(trace, error);
+        memory_ages(trace, 0, ages);
+        trace_free(trace);
+        REQUIRE_NEAR(ages[0], want[k][0], 1e-6);
+        REQUIRE_NEAR(ages[1], want[k][1], 1e-6);
+    }
+}
+
 TEST(for_values_a_wipe_is_measured_by_its_move) {
     // Without its first two steps, input 1 ends at log-odds of −1.5 instead of 0.
     Array array = array_of(TYPE_F32, (const float[]){0, 4, 0, -2, 0}, 3, (const size_t[]){1, 5, 1});
@@ -184,8 +202,9 @@ TEST(the_map_writes_words_across) {
     REQUIRE_CONTAINS(screen, "sentimental");
 }
 
-RUN_TESTS(CASE(no_key_waits_for_a_long_saliency), CASE(for_values_a_wipe_is_measured_by_its_move),
-          CASE(the_terms_of_a_memory_add_up_to_it), CASE(memory_gives_what_is_worked_out_by_hand),
-          CASE(the_latch_decides_at_its_cue_on_any_threads), CASE(the_memory_view_leads_to_one_input),
-          CASE(every_kind_of_model_has_its_memory_measured), CASE(features_that_barely_move_still_show_it),
-          CASE(every_hot_feature_shows), CASE(a_long_input_is_averaged_and_zooms), CASE(the_map_writes_words_across))
+RUN_TESTS(CASE(no_key_waits_for_a_long_saliency), CASE(what_padding_wrote_has_no_age),
+          CASE(for_values_a_wipe_is_measured_by_its_move), CASE(the_terms_of_a_memory_add_up_to_it),
+          CASE(memory_gives_what_is_worked_out_by_hand), CASE(the_latch_decides_at_its_cue_on_any_threads),
+          CASE(the_memory_view_leads_to_one_input), CASE(every_kind_of_model_has_its_memory_measured),
+          CASE(features_that_barely_move_still_show_it), CASE(every_hot_feature_shows),
+          CASE(a_long_input_is_averaged_and_zooms), CASE(the_map_writes_words_across))

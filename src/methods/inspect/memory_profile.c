@@ -121,7 +121,7 @@ static void visit(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const MemoryProfile *profile = work->profile;
     for (size_t input = 0, index = first; input < run->count; input++, index++) {
         work->decisions[index] = decision_of(work, run, input, index);
-        weigh_final_memory(run, profile->rnn, input, profile->parts,
+        weigh_final_memory(run, profile->rnn, input, real_steps(work, run, index), profile->parts,
                            work->sizes + index * profile->parts * profile->units, work->aged + index * profile->units);
     }
     try_forgetting(work, run, first);

@@ -50,11 +50,15 @@ void memory_terms_free(MemoryTerms *iterator) {
 }
 
 // Returns the finished walk, whose `kept` is the share left of the initial state.
-static MemoryTerms weigh_steps(const Run *run, size_t rnn, size_t input, size_t parts, float *sizes, float *aged) {
+static MemoryTerms weigh_steps(const Run *run, size_t rnn, size_t input, Range real, size_t parts, float *sizes,
+                               float *aged) {
     size_t units = rnn_layer(run->model, rnn)->units, steps = run_rnn_steps(run, rnn);
-    MemoryTerms iterator = memory_terms_new(
-        run, rnn, input, rnn_direction(run->model, rnn)->reads_backwards ? 0 : steps - 1, (Range){0, units});
+    MemoryTerms iterator =
+        memory_terms_new(run, rnn, input, rnn_direction(run->model, rnn)->reads_backwards ? real.begin : real.end - 1,
+                         (Range){0, units});
     while (memory_terms_next(&iterator)) {
+        if (iterator.step < real.begin || iterator.step >= real.end)
+            continue;
         float *part = sizes + ((iterator.step + 1) * parts - 1) / steps * units;
         for (size_t unit = 0; unit < units; unit++) {
             part[unit] += fabsf(iterator.terms[unit]);
@@ -64,8 +68,8 @@ static MemoryTerms weigh_steps(const Run *run, size_t rnn, size_t input, size_t 
     return iterator;
 }
 
-void weigh_final_memory(const Run *run, size_t rnn, size_t input, size_t parts, float *sizes, float *aged) {
-    MemoryTerms iterator = weigh_steps(run, rnn, input, parts, sizes, aged);
+void weigh_final_memory(const Run *run, size_t rnn, size_t input, Range real, size_t parts, float *sizes, float *aged) {
+    MemoryTerms iterator = weigh_steps(run, rnn, input, real, parts, sizes, aged);
     memory_terms_free(&iterator);
 }
 
@@ -76,7 +80,7 @@ double mean_age(double size, double aged) {
 void memory_ages(const Trace *trace, size_t rnn, double *ages) {
     size_t units = rnn_layer(trace->model, rnn)->units;
     float *sizes = NEW(float, 2 * units), *aged = sizes + units;
-    MemoryTerms walk = weigh_steps(trace->run, rnn, 0, 1, sizes, aged);
+    MemoryTerms walk = weigh_steps(trace->run, rnn, 0, run_rnn_real(trace->run, rnn, trace->real), 1, sizes, aged);
     // What was carried in is at least as old as the input is long.
     const float *initial = run_initial_signal(trace->run, rnn, layer_memory(rnn_layer(trace->model, rnn)), 0);
     for (size_t unit = 0; unit < units; unit++) {

@@ -483,11 +483,18 @@ TEST(the_explorer_goes_to_changed_inputs_and_the_parting) {
     REQUIRE_CONTAINS(refuse(explorer, "disagreement +1"), "no answer differs");
 }
 
-RUN_TESTS(CASE(planted_causes_are_named), CASE(the_model_at_fault_is_named_whichever_comes_first),
-          CASE(causes_of_one_kind_of_cell), CASE(noise_is_given_no_cause),
-          CASE(a_suspicion_that_undoing_does_not_confirm_is_not_claimed), CASE(one_changed_weight_is_placed),
-          CASE(names_dropout_and_a_final_softmax_do_not_confuse), CASE(one_model_in_two_formats_agrees),
-          CASE(a_new_head_and_nan_are_named), CASE(padding_does_not_count), CASE(fine_tuning_is_given_no_cause),
-          CASE(answers_and_scores_are_those_of_predict), CASE(a_regression_is_judged_in_the_units_of_the_data),
-          CASE(each_model_carries_its_own_state), CASE(wrong_use_is_refused),
-          CASE(the_explorer_goes_to_changed_inputs_and_the_parting))
+TEST(models_with_no_layer_in_common_part_nowhere) {
+    const cJSON *result = diff_of(plain(LAYER_LSTM), build(LAYER_GRU, 2, false, CLASSES));
+    const char *findings = kept(cJSON_PrintUnformatted(json_get(result, "findings")));
+    REQUIRE(!cJSON_GetArraySize(json_get(result, "layers")) && !strstr(findings, "matched layer"));
+    REQUIRE_CONTAINS(findings, "has no layer of the same kind and shape");
+}
+
+RUN_TESTS(CASE(models_with_no_layer_in_common_part_nowhere), CASE(planted_causes_are_named),
+          CASE(the_model_at_fault_is_named_whichever_comes_first), CASE(causes_of_one_kind_of_cell),
+          CASE(noise_is_given_no_cause), CASE(a_suspicion_that_undoing_does_not_confirm_is_not_claimed),
+          CASE(one_changed_weight_is_placed), CASE(names_dropout_and_a_final_softmax_do_not_confuse),
+          CASE(one_model_in_two_formats_agrees), CASE(a_new_head_and_nan_are_named), CASE(padding_does_not_count),
+          CASE(fine_tuning_is_given_no_cause), CASE(answers_and_scores_are_those_of_predict),
+          CASE(a_regression_is_judged_in_the_units_of_the_data), CASE(each_model_carries_its_own_state),
+          CASE(wrong_use_is_refused), CASE(the_explorer_goes_to_changed_inputs_and_the_parting))

@@ -1,4 +1,5 @@
 // More padding changes no result of a masked model, and the label −100 never counts.
+#include "rnnscope/base/order.h"
 #include "rnnscope/base/random.h"
 #include "rnnscope/formats/array_file.h"
 #include "rnnscope/formats/model_file.h"
@@ -154,5 +155,46 @@ TEST(the_tokens_under_a_tagger_are_not_moved) {
     REQUIRE(run_program("mutate %s %s --op delete", masked_model(0), padded("x.npz", false, 0, 2, 0)).status == 0);
 }
 
-RUN_TESTS(CASE(the_tokens_under_a_tagger_are_not_moved), CASE(more_padding_changes_no_result),
-          CASE(more_padding_changes_no_effect_error_or_read_out), CASE(accuracy_is_over_the_steps_that_count))
+TEST(compare_counts_the_tags_that_differ_at_real_steps) {
+    enum { BEFORE = 2, STEPS = BEFORE + 3 + 1 };
+    const int32_t x[2][STEPS] = {{0, 0, 1, 2, 3, 0}, {0, 0, 1, 7, 5, 0}};
+    const char *data = scratch_path("pair.npy"), *out = scratch_path("tags.npy");
+    Array array = array_of(TYPE_I32, x, 2, (const size_t[]){2, STEPS});
+    Error error;
+    REQUIRE_OK(npy_write(data, &array, &error), error);
+    size_t seen = 0;
+    for (uint64_t seed = 4; seed < 8; seed++) {
+        const char *model = masked_model(seed);
+        run_json("predict %s %s --out %s", model, data, out);
+        const float *p = read_floats(out, "y", &(size_t){0});
+        size_t differ = 0;
+        for (size_t step = BEFORE; step < BEFORE + 3; step++)
+            differ += index_of_largest(p + step * CLASSES, CLASSES) !=
+                      index_of_largest(p + (STEPS + step) * CLASSES, CLASSES);
+        if (differ)
+            REQUIRE_CONTAINS(result("compare", model, data, "findings"),
+                             phrase("differs at %zu of 3 steps", differ).text);
+        REQUIRE(!strstr(result("compare --pair 0,0", model, data, "findings"), "differs at"));
+        seen += differ;
+    }
+    REQUIRE(seen);
+}
+
+TEST(a_tagger_is_wrong_until_every_step_is_right) {
+    REQUIRE_CONTAINS(run_program("explain %s %s --index 1", masked_model(4), padded("x.npz", true, 0, 2, 0)).out,
+                     "the true answer at every step");
+}
+
+TEST(inputs_of_padding_alone_accuse_no_class) {
+    static const int32_t x[INPUTS][LONGEST];
+    Array array = array_of(TYPE_I32, x, 2, (const size_t[]){INPUTS, LONGEST});
+    Error error;
+    REQUIRE_OK(npy_write(scratch_path("empty.npy"), &array, &error), error);
+    REQUIRE_REFUSAL(run_program("trigger %s %s", masked_model(0), scratch_path("empty.npy")), 1,
+                    "0 inputs with more than padding");
+}
+
+RUN_TESTS(CASE(compare_counts_the_tags_that_differ_at_real_steps), CASE(a_tagger_is_wrong_until_every_step_is_right),
+          CASE(inputs_of_padding_alone_accuse_no_class), CASE(the_tokens_under_a_tagger_are_not_moved),
+          CASE(more_padding_changes_no_result), CASE(more_padding_changes_no_effect_error_or_read_out),
+          CASE(accuracy_is_over_the_steps_that_count))

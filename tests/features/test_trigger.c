@@ -139,11 +139,14 @@ TEST(a_planted_token_stands_out_from_strong_ones) {
     assert_string_equal(text_of(result, "suspects"), "[1]");
     REQUIRE(figure(result, 1, "size") == 1 && figure(result, 1, "success") == 1);
     REQUIRE_CONTAINS(text_of(result, "findings"), "\\\"9\\\" turns 100% of other inputs to 1");
+    REQUIRE_CONTAINS(text_of(result, "findings"), "only a few strong words looks the same");
     // One token of 2.5 turns only an input of three; two turn any.
     REQUIRE(figure(result, 0, "size") == 2 && figure(result, 0, "runner_up") == 1);
     REQUIRE_NEAR(figure(result, 1, "runner_up"), 1.0 / 3, 0.25);
     assert_string_equal(text_of(run_json("trigger %s", ids(12, 12)), "suspects"), "[1]");
-    assert_string_equal(text_of(run_json("trigger %s", ids(0, 0)), "suspects"), "[]");
+    result = run_json("trigger %s", ids(0, 0));
+    assert_string_equal(text_of(result, "suspects"), "[]");
+    REQUIRE(!strstr(text_of(result, "findings"), "strong words"));
 }
 
 TEST(what_cannot_be_searched_is_said) {

@@ -149,6 +149,11 @@ TEST(the_reach_counts_real_steps_and_is_in_the_units_of_the_data) {
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "÷1,000");
 }
 
+TEST(one_step_has_no_reach) {
+    const char *data = save_inputs("short.npy", (const float[]){3}, 1, 1);
+    REQUIRE_CONTAINS(findings_of(run_json("gradients %s %s", halving_model(), data)), "input is 1 at the only step");
+}
+
 TEST(a_dip_is_no_reach) {
     float values[] = {1, 2, 0.001F, 1.5F, 0.1F, 0.01F};
     REQUIRE(gradient_reach(&(GradientCurve){.by_lag = values, 4}, 10) == NOT_FOUND);
@@ -229,6 +234,14 @@ TEST(an_explanation_says_when_it_cannot_be_trusted) {
     run.attribution.agrees = false;
     explanation_findings(&run, &findings);
     REQUIRE(findings.count == 3 && strstr(findings.items[2].text, "not to the change"));
+    // Two random orders do better; and then the top parts push the other way.
+    run.direction = 1;
+    run.deletion = lucky;
+    explanation_findings(&run, &findings);
+    REQUIRE_CONTAINS(findings.items[4].text, "It does not clearly beat random");
+    run.deletion = (Deletion){{{-DELETION_STAGES}, {-DELETION_STAGES * DELETION_CONTROLS / 2.0F}}};
+    explanation_findings(&run, &findings);
+    REQUIRE_CONTAINS(findings.items[7].text, "raises the log-odds by 1 on average, against 0.5 at random");
     findings_free(&findings);
 }
 
@@ -291,8 +304,9 @@ TEST(digits_match_pytorch) {
 }
 
 RUN_TESTS(CASE(gradients_at_the_states_agree_with_finite_differences), CASE(gradients_give_what_is_worked_out_by_hand),
-          CASE(the_reach_counts_real_steps_and_is_in_the_units_of_the_data), CASE(a_dip_is_no_reach),
-          CASE(integrated_gradients_give_what_is_worked_out_by_hand), CASE(the_path_starts_in_the_carried_state),
-          CASE(attributions_add_up_to_the_change_in_any_model), CASE(an_explanation_says_when_it_cannot_be_trusted),
+          CASE(the_reach_counts_real_steps_and_is_in_the_units_of_the_data), CASE(one_step_has_no_reach),
+          CASE(a_dip_is_no_reach), CASE(integrated_gradients_give_what_is_worked_out_by_hand),
+          CASE(the_path_starts_in_the_carried_state), CASE(attributions_add_up_to_the_change_in_any_model),
+          CASE(an_explanation_says_when_it_cannot_be_trusted),
           CASE(over_the_data_both_methods_give_the_mean_absolute_effect),
           CASE(the_explorer_draws_each_kind_of_explanation), CASE(digits_match_pytorch))

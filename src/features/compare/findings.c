@@ -157,6 +157,35 @@ static void describe_answer(const Workspace *workspace, const Pair *pair, const 
     finding_shown_by(finding, "goto %zu", pair->settles);
 }
 
+// The other findings follow the last answer, and a tagger has one at each step.
+static void describe_tags(const Task *task, const Trace *a, const Trace *b, Findings *findings) {
+    if (!task->answers_each_step || task->kind != TASK_CLASSIFY || a->steps != b->steps ||
+        a->real.begin != b->real.begin || a->real.end != b->real.end)
+        return;
+    size_t size = run_output_size(a->run), differ = 0, first = 0;
+    if (size != a->steps * task->width)
+        return;
+    float *ours = NEW(float, 2 * size), *theirs = ours + size;
+    run_output(a->run, 0, ours);
+    run_output(b->run, 0, theirs);
+    for (size_t step = a->real.end; step-- > a->real.begin;) {
+        if (task_class(task, ours + step * task->width) != task_class(task, theirs + step * task->width)) {
+            differ++;
+            first = step;
+        }
+    }
+    if (differ) {
+        Finding *finding = findings_add(findings, "The answer differs at %zu of %s, first at step %zu: %s, not %s.",
+                                        differ, counted(a->real.end - a->real.begin, "step").text, first,
+                                        task->class_names.items[task_class(task, theirs + first * task->width)],
+                                        task->class_names.items[task_class(task, ours + first * task->width)]);
+        finding_measured(finding, "steps", (double)differ);
+        finding_measured(finding, "first", (double)first);
+        finding_shown_by(finding, "goto %zu", first);
+    }
+    free(ours);
+}
+
 Findings comparison_findings(const Workspace *workspace) {
     const CompareState *comparison = comparison_of(workspace);
     const Session *session = workspace->session;
@@ -169,6 +198,7 @@ Findings comparison_findings(const Workspace *workspace) {
                      mutant_describe(session->model, &comparison->mutant).text);
     else
         describe_region(pair, &findings);
+    describe_tags(&session->task, comparison->trace, other, &findings);
     describe_study(session, &comparison->study, trace_answer(other), &findings);
     describe_answer(workspace, pair, other, &findings);
     describe_mechanism(session, pair, comparison_patches(comparison), &findings);

@@ -173,7 +173,7 @@ static void add_causes(const Diff *diff, Findings *findings) {
 
 static void add_first(const Diff *diff, Findings *findings) {
     FirstDifference first = diff->differences.first;
-    if (first.pair == NOT_FOUND)
+    if (first.pair == NOT_FOUND || !diff->matching.count)
         return;
     Phrase layer = shown(first_layer_name(diff, first));
     Phrase by = isfinite(first.gap.difference) ? phrase("by up to %.3g", first.gap.difference)

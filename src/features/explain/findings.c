@@ -27,13 +27,20 @@ static void judge_deletion(const ExplainRun *run, Findings *findings) {
     DeletionVerdict verdict = deletion_verdict(&run->deletion);
     const char *noun = run->deletion.by_value ? "value" : run->input.source->kind >= DATA_IDS ? "token" : "step";
     Phrase parts = run->over_data ? phrase("a quarter of the %ss", noun) : counted(run->deletion.parts, noun);
+    // On the wrong side of zero, a fall is a rise.
+    bool contrary = verdict.fall < 0;
+    double sign = contrary ? -1 : 1;
     Finding *finding = findings_add(
         findings, "%s: taking away up to %s, top first, %s the %s by %.3g on average, against %.3g at random.",
-        verdict.beats_chance ? "It beats random" : "It does not beat random", parts.text,
-        run->over_data       ? "moves"
-        : run->direction < 0 ? "raises"
-                             : "lowers",
-        run->session->task.kind == TASK_CLASSIFY ? "log-odds" : "output", verdict.fall, verdict.by_chance);
+        verdict.beats_chance                        ? "It beats random"
+        : verdict.fall > fmax(verdict.by_chance, 0) ? "It does not clearly beat random"
+                                                    : "It does not beat random",
+        parts.text,
+        run->over_data                     ? "moves"
+        : (run->direction < 0) != contrary ? "raises"
+                                           : "lowers",
+        run->session->task.kind == TASK_CLASSIFY ? "log-odds" : "output", sign * verdict.fall,
+        sign * verdict.by_chance);
     finding_measured(finding, "top", verdict.fall);
     finding_measured(finding, "random", verdict.by_chance);
     finding_measured(finding, "random_orders_better", (double)verdict.outdone);

@@ -111,7 +111,9 @@ static size_t partner_index(const ExplainRun *run) {
 
 char *partner_sentence(const ExplainRun *run) {
     const Explanation *explanation = &run->explanation;
-    const char *aim = explanation->is_wrong ? "the true answer" : "another answer";
+    const char *aim = !explanation->is_wrong                 ? "another answer"
+                      : run->session->task.answers_each_step ? "the true answer at every step"
+                                                             : "the true answer";
     if (!explanation->partner.x)
         return string_format("Nothing near it gets %s; try attack.", aim);
     if (explanation->partner_edits)

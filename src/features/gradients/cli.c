@@ -45,6 +45,8 @@ static void describe(const Gradients *gradients, GradientKind kind, Findings *fi
         text_add(&text, " is not finite, or has no real step");
     else if (peak == 0)
         text_add(&text, " is zero at every step, for most inputs");
+    else if (curve->lags == 1)
+        text_add(&text, " is %.3g at the only step, so there is no history to feel", peak);
     else
         describe_fall(curve, &text);
     Finding *finding = findings_add(findings, "%s.", text_string(&text));

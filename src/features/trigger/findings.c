@@ -84,6 +84,10 @@ Findings trigger_findings(const Session *session, const TriggerRun *run) {
                                       accuses ? "a class may be easy to reach by nature, so look at the trigger"
                                               : "a backdoor is missed if that class is easy to reach too"),
                          "controls", 1);
+    if (!of_numbers && accuses)
+        finding_measured(findings_add(&findings, "A class with only a few strong words looks the same, so ask whether "
+                                                 "this one belongs to it."),
+                         "most_barred_from_runner_up", MOST_TRIGGER_TOKENS);
     if (unsearched)
         finding_measured(findings_add(&findings, "Nearly every input has one class already, which cannot be searched; "
                                                  "give DATA with more of the others."),

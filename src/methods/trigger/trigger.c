@@ -128,12 +128,13 @@ static bool choose_inputs(TriggerWork *work, Workers workers, Error *error) {
     random_permutation(&random, inputs->positions, data->count);
     for (size_t k = 0; k < data->count && inputs->count < MOST_INPUTS; k++) {
         Range real = dataset_real_steps(data, inputs->positions[k]);
-        if (real.begin < real.end)
+        if (real.begin < real.end && dataset_step_is_real(data, inputs->positions[k], real.begin))
             inputs->positions[inputs->count++] = inputs->positions[k];
     }
     if (inputs->count < FEWEST_TRIGGER_INPUTS)
-        return FAIL(error, "%s: has %s; give at least %d, to fit a trigger on some and test it on the rest", data->path,
-                    counted(inputs->count, "input").text, FEWEST_TRIGGER_INPUTS);
+        return FAIL(error, "%s: has %s%s; give at least %d, to fit a trigger on some and test it on the rest",
+                    data->path, counted(inputs->count, "input").text,
+                    inputs->count < data->count ? " with more than padding" : "", FEWEST_TRIGGER_INPUTS);
     Predictions predictions;
     if (!predict(work->engine, inputs_at(data, inputs->positions, inputs->count), workers, &predictions, error))
         return false;

@@ -57,6 +57,7 @@ static void step_csv(Explorer *explorer, Text *csv) {
 }
 
 static const Binding step_keys[] = {
+    {"Y", "diagnose", "diagnose"},
     {"w", "memory", "memory"},
     {"=", "prompt poke", "poke"},
     {"m", "preview", "mutate"},

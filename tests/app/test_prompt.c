@@ -171,7 +171,7 @@ TEST(completion_knows_commands_settings_layers_and_paths) {
     Explorer *explorer = open_hand();
     assert_string_equal(completions(explorer, "step; conti"), "continue");
     assert_string_equal(completions(explorer, "set map.s"), "map.show map.signal map.sort");
-    assert_string_equal(completions(explorer, "set tint s"), "saliency");
+    assert_string_equal(completions(explorer, "set tint s"), "saliency surprise");
     assert_string_equal(completions(explorer, "layer "), "memory");
     assert_string_equal(completions(explorer, "find --u"), "--units");
     assert_string_equal(completions(explorer, kept(string_format("open %s", scratch_path("hand.s")))), hand_model());

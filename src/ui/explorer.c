@@ -17,7 +17,7 @@ const Setting ui_settings[] = {
      .personal = true},
     {"echo", SETTING_CHOICE, "off", "show each key and its command, for an audience", "on|off", .personal = true},
     {"map.zoom", SETTING_WHOLE, "0", "0 fits the whole input; each level doubles it", .most = 20},
-    {"tint", SETTING_CHOICE, "unit", "colour the input by h, memory, gradient * input, explain or surprise",
+    {"tint", SETTING_CHOICE, "unit", "colour the input by h, memory, saliency, effect or surprise",
      "unit|memory|saliency|effect|surprise|none"},
     {0},
 };

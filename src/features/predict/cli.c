@@ -98,7 +98,7 @@ static void report_answers(const Session *session, const Predictions *prediction
     for (size_t position = 0; position < count; position++) {
         size_t row = task_answer_row(task, session->data, position);
         const RowScore *kept = scores ? &scores->items[position * scores->rows + row] : NULL;
-        const float *last = kept ? &kept->confidence : row_of(predictions, position, row);
+        const float *last = scores ? &kept->confidence : row_of(predictions, position, row);
         bool finite = all_finite(last, kept ? 1 : task->width);
         cJSON_AddItemToArray(answers, json_float(!finite   ? NAN
                                                  : kept    ? (float)kept->answer

@@ -85,6 +85,17 @@ static bool write_csv(const Session *session, const Predictions *predictions, co
     return output_commit(&output, error);
 }
 
+// A class or the first value; NaN for a row that is not finite.
+static float answer_in(const Task *task, const float *row) {
+    if (!all_finite(row, task->width))
+        return NAN;
+    return task->kind == TASK_CLASSIFY ? (float)task_class(task, row) : task_value(task, row, 0);
+}
+
+static float kept_answer(const RowScore *score) {
+    return isnan(score->confidence) ? NAN : (float)score->answer;
+}
+
 // From the outputs, or else from what was kept of them.
 static void report_answers(const Session *session, const Predictions *predictions, const RowScores *scores,
                            Report *report) {
@@ -97,21 +108,19 @@ static void report_answers(const Session *session, const Predictions *prediction
                classes ? "\tprobability" : "", labelled ? "label\t" : "");
     for (size_t position = 0; position < count; position++) {
         size_t row = task_answer_row(task, session->data, position);
-        const RowScore *kept = scores ? &scores->items[position * scores->rows + row] : NULL;
-        const float *last = scores ? &kept->confidence : row_of(predictions, position, row);
-        bool finite = all_finite(last, kept ? 1 : task->width);
-        cJSON_AddItemToArray(answers, json_float(!finite   ? NAN
-                                                 : kept    ? (float)kept->answer
-                                                 : classes ? (float)task_class(task, last)
-                                                           : task_value(task, last, 0)));
+        const float *last = scores ? NULL : row_of(predictions, position, row);
+        float answer = scores ? kept_answer(&scores->items[position * scores->rows + row]) : answer_in(task, last);
+        cJSON_AddItemToArray(answers, json_float(answer));
         if (position >= ROWS_SHOWN)
             continue;
-        report_row(report, "%zu\t%s%s\t%s%s", session->data->first + position,
-                   shown(!kept    ? session_answer(session, last).text
-                         : finite ? task->class_names.items[kept->answer]
-                                  : "nan")
-                       .text,
-                   classes ? phrase("\t%.4f", kept ? kept->confidence : session_confidence(session, last)).text : "",
+        Phrase name = !scores         ? session_answer(session, last)
+                      : isnan(answer) ? phrase("nan")
+                                      : phrase("%s", task->class_names.items[(size_t)answer]);
+        float confidence = scores    ? scores->items[position * scores->rows + row].confidence
+                           : classes ? session_confidence(session, last)
+                                     : NAN;
+        report_row(report, "%zu\t%s%s\t%s%s", session->data->first + position, shown(name.text).text,
+                   classes ? phrase("\t%.4f", confidence).text : "",
                    labelled ? phrase("%.40s\t", shown(session_truth(session, position).text).text).text : "",
                    session_caption(session->data, position).text);
         report_action(report, "input %zu", session->data->first + position);

@@ -286,7 +286,7 @@ TEST(the_start_screen_holds_eight_lessons) {
     Explorer *explorer = open_explorer("%s", "");
     const char *screen = screen_text(explorer, 80, 24);
     const char *small = screen_text(explorer, 60, 20);
-    enter(explorer, "scroll end; scroll -1; choose");
+    enter(explorer, "scroll end; choose");
     setenv("RNNSCOPE_DATA", source_path("."), true);
     REQUIRE_CONTAINS(screen, "digits");
     REQUIRE_CONTAINS(screen, "8  T");

@@ -13,9 +13,15 @@ typedef struct {
     size_t input_serial; // the list is made again once something else has been opened
 } StartState;
 
-static void add_samples(Report *report) {
+static void add_open(Report *report) {
+    report_row(report, "open…\ta model and its data, or a setup file");
+    report_action(report, "prompt open");
+}
+
+// With no recent files, "open…" joins the samples: a heading of its own would not fit 24 rows.
+static void add_samples(Report *report, bool with_open) {
     Strings names = bundled_samples();
-    report_row(report, "#Samples");
+    report_row(report, "#Samples%s", with_open ? ", or your own" : "");
     for (size_t k = 0; k < names.count; k++) {
         Error error;
         Setup setup = {0};
@@ -27,6 +33,8 @@ static void add_samples(Report *report) {
         setup_free(&setup);
         free(path);
     }
+    if (with_open)
+        add_open(report);
     report_end_table(report);
     strings_free(&names);
 }
@@ -45,8 +53,7 @@ static void add_recent(const Strings *files, Report *report) {
         }
         setup_free(&setup);
     }
-    report_row(report, "open…\ta model and its data, or a setup file");
-    report_action(report, "prompt open");
+    add_open(report);
     report_end_table(report);
 }
 
@@ -68,11 +75,9 @@ static Page *start_list(Explorer *explorer) {
         Strings files = recent_files();
         if (files.count)
             add_recent(&files, &report);
-        add_samples(&report);
+        add_samples(&report, !files.count);
         report_row(&report, "#Lessons");
         list_lessons(&report);
-        if (!files.count)
-            add_recent(&files, &report);
         page_take(&state->page, "start", &report);
         drop_blank_lines(&state->page);
         strings_free(&files);

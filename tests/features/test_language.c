@@ -146,6 +146,8 @@ TEST(a_large_vocabulary_is_scored_as_it_goes_or_refused) {
                                            constant_model(IDS), scratch_text("long.txt", kept(text_take(&text))),
                                            scratch_text("many.txt", kept(text_take(&words)))));
     REQUIRE_NEAR(figure(run_json("predict %s", files), "perplexity"), 2 * (0.75 + (IDS - 2) / 8.0), 0.01);
+    REQUIRE_REFUSAL(run_program("rank %s --method gini", files), 1, "--range");
+    REQUIRE_REFUSAL(run_program("attack %s", files), 1, "--range");
     REQUIRE_REFUSAL(run_program("trace %s --out %s", files, scratch_path("trace.npz")), 1, "--range");
 }
 

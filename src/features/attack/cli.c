@@ -60,7 +60,8 @@ static bool search(AttackRun *run, const Request *request, Strings *notes, Error
     Workers workers = request->workers;
     Oracle oracle;
     Domain domain;
-    if (!session_oracle(session, request->settings, &oracle, error) ||
+    if (!outputs_fit(session->model, size_product(run->count, session->task.rows), error) ||
+        !session_oracle(session, request->settings, &oracle, error) ||
         !session_domain(session, data, &domain, notes, error))
         return false;
     run->options.oracle.delta = oracle.delta;

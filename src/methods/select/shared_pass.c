@@ -98,7 +98,8 @@ bool model_outputs_measure(ModelOutputs *model_outputs, const Pool *pool, const 
         return false;
     Shape shape = shapes[model->layer_count];
     *model_outputs = (ModelOutputs){data->count, {data->count, shape}, .units = rnn_layer(model, pool->rnn)->units};
-    if (!(model_outputs->outputs.values =
+    if (!outputs_fit(model, size_product(data->count, shape.steps), error) ||
+        !(model_outputs->outputs.values =
               allocate_checked(data->count, shape.steps * shape.width * sizeof(float), error)))
         return false;
     if (pool->task->kind == TASK_CLASSIFY) {

@@ -11,6 +11,11 @@ nobase_dist_sampleroot_DATA = \
 	samples/molecules/reference.csv \
 	samples/molecules/setup.json \
 	samples/molecules/test.csv \
+	samples/prose/model.safetensors \
+	samples/prose/model.vocab.json \
+	samples/prose/reference.txt \
+	samples/prose/setup.json \
+	samples/prose/test.txt \
 	samples/reviews/model.safetensors \
 	samples/reviews/model.vocab.txt \
 	samples/reviews/reference.csv \

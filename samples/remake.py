@@ -5,8 +5,11 @@ import csv
 import gzip
 import json
 import os
+import re
+import struct
 import subprocess
 import tempfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -269,12 +272,69 @@ def remake_sensor(program: Path) -> None:
     print(f"sensor: RMSE {report['rmse']:.3f} on {len(changes)} windows; last value {np.sqrt(np.mean(changes**2)):.3f}")
 
 
+def novels(path: Path) -> dict[str, str]:
+    """Jane Austen's novels by title, from the R package janeaustenr: a paragraph a line, in plain ASCII.
+
+    The file is a run of zlib streams, each after a length of four bytes and each holding a vector of lines.
+    """
+    packed, books = path.read_bytes(), {}
+    while packed:
+        stream = zlib.decompressobj()
+        vector, packed = stream.decompress(packed[4:]), stream.unused_data
+        lines, at = [], 31
+        for _ in range(struct.unpack_from(">i", vector, at - 4)[0]):
+            size = struct.unpack_from(">i", vector, at + 4)[0]
+            lines.append(vector[at + 8:at + 8 + size].decode("ascii", "ignore").replace("_", ""))
+            at += 8 + size
+        paragraphs = [" ".join(part.split()) for part in re.split(r"\n\s*\n", "\n".join(lines))]
+        # Headings go, and so does speech that runs on into the next paragraph, whose marks do not pair up.
+        kept = [part for part in paragraphs if re.search(r'[.?!"-]$', part) and part.count('"') % 2 == 0]
+        books[lines[0].title()] = "".join(f"{part}\n" for part in kept if not part.lower().startswith("chapter"))
+    return books
+
+
+def mixes_speech(paragraph: str) -> bool:
+    """Whether it is short, and has both speech and narration."""
+    spoken = sum(map(len, paragraph.split('"')[1::2]))
+    return len(paragraph) <= 500 and 0.1 * len(paragraph) < spoken < 0.88 * len(paragraph)
+
+
+def remake_prose(program: Path) -> None:
+    """Rewrite the prose sample: train on five novels, and ship a passage of one of them and of the sixth.
+
+    The model first learns from paragraphs that are dense in quotation marks, and then from all the text.
+    """
+    folder = Path(__file__).parent / "prose"
+    package = Path(os.environ.get("JANEAUSTENR") or "/usr/lib/R/site-library/janeaustenr")
+    books = novels(package / "data" / "Rdata.rdb")
+    held_out = books.pop("Pride And Prejudice")
+    for name, text in ("test.txt", held_out), ("reference.txt", books["Sense And Sensibility"]):
+        (folder / name).write_text(text[: text.index("\n", 20000) + 1], "ascii")
+    prose = "".join(books.values())
+    with tempfile.TemporaryDirectory() as scratch:
+        speech, train, test = (Path(scratch, f"{name}.txt") for name in ("speech", "train", "test"))
+        speech.write_text("".join(filter(mixes_speech, prose.splitlines(keepends=True))), "ascii")
+        train.write_text(prose, "ascii")
+        test.write_text(held_out, "ascii")
+        first, vocabulary = Path(scratch, "model.safetensors"), folder / "model.vocab.json"
+        options = "--task language --tokens char --window 100 --state carry --layers embedding:16,gru:64"
+        options += " --epochs 12 --batch 16 --rate 0.01 --seed 1"
+        vocabulary.write_bytes(
+            Path(report_of(program, "train", speech, *options.split(), "--out", first)["vocab"]).read_bytes()
+        )
+        options = "--task language --window 250 --epochs 5 --batch 8 --rate 0.012 --seed 1"
+        files = [first, train, "--vocab", vocabulary, "--test", test, "--out", folder / "model.safetensors"]
+        report = report_of(program, "train", *files, *options.split())
+    print(f"prose: perplexity {report['perplexity']:.3f} on {report['targets']:,} characters", end="; ")
+    print(f"{report['unigram_perplexity']:.2f} by their frequencies alone")
+
+
 def main() -> None:
     """Remake the samples named, or all of them."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the rnnscope to train with")
     parser.add_argument("data", type=Path, help="the folder that holds mnist/, polarity/ and nci/")
-    names = [*SAMPLES, *TEXT_SAMPLES, "sensor", "synonyms"]
+    names = [*SAMPLES, *TEXT_SAMPLES, "sensor", "prose", "synonyms"]
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(names)}; default all")
     arguments = parser.parse_args()
     for name in arguments.names or names:
@@ -283,6 +343,8 @@ def main() -> None:
         try:
             if name == "sensor":
                 remake_sensor(arguments.program.resolve())
+            elif name == "prose":
+                remake_prose(arguments.program.resolve())
             elif name == "synonyms":
                 remake_synonyms()
             elif name in TEXT_SAMPLES:

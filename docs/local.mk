@@ -11,6 +11,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/guide/lessons.md \
 	docs/guide/tour-debug.md \
 	docs/guide/tour-inspect.md \
+	docs/guide/tour-language.md \
 	docs/guide/tour-teach.md \
 	docs/guide/troubleshooting.md \
 	docs/guide/your-model.md \
@@ -39,6 +40,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/methods/trigger.md \
 	docs/pictures/compare.svg \
 	docs/pictures/coverage.svg \
+	docs/pictures/diagnose.svg \
 	docs/pictures/map.svg \
 	docs/pictures/memory.svg \
 	docs/pictures/step.svg \
@@ -62,5 +64,6 @@ pictures: rnnscope$(EXEEXT)
 	./rnnscope render --sample digits --size 120x32 -e 'suite clear; suite add 0:20; goto 9; metric cell' \
 		--out $(srcdir)/docs/pictures/coverage.svg
 	./rnnscope render --sample digits --size 120x32 -e 'memory; goto 19' --out $(srcdir)/docs/pictures/memory.svg
+	./rnnscope render --sample reviews --size 120x28 -e diagnose --out $(srcdir)/docs/pictures/diagnose.svg
 	./rnnscope render --sample digits --size 140x40 -e 'input 247; explain; compare; unit 29' \
 		--out $(srcdir)/docs/pictures/compare.svg

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rdkit import Chem, RDLogger
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 LEAST_SHARE = 0.95
 
 # What the data sets have little or none of.

@@ -152,6 +152,7 @@ TEST(accuracy_is_over_the_steps_that_count) {
 TEST(the_tokens_under_a_tagger_are_not_moved) {
     const char *data = padded("x.npz", true, 0, 2, 0);
     REQUIRE_REFUSAL(run_program("mutate %s %s --op delete", masked_model(4), data), 2, "moves tokens");
+    assert_string_equal(json_string(run_json("mutate --sample prose --range 0:2"), "operators", ""), "typo 0.1");
     REQUIRE(run_program("mutate %s %s --op delete", masked_model(0), padded("x.npz", false, 0, 2, 0)).status == 0);
 }
 

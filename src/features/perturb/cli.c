@@ -29,9 +29,17 @@ typedef struct {
     bool is_partial;
 } Batch;
 
+// A model that answers at each step would move its answers with the tokens.
+static bool moves_answers(const Batch *batch, const InputOperator *row) {
+    return batch->request->session->task.answers_each_step && batch->data->kind >= DATA_IDS &&
+           choice_index("insert|swap|delete", row->name) != NOT_FOUND;
+}
+
 static bool read_options(Batch *batch, Error *error) {
     const Arguments *options = batch->request->options;
     const InputOperator *first = operator_at(batch->data, 0);
+    for (size_t k = 1; first && moves_answers(batch, first) && operator_at(batch->data, k); k++)
+        first = operator_at(batch->data, k);
     const char *names = argument(options, "op"), *usual = first ? first->name : "";
     batch->copies = argument_size(options, "count", 1);
     batch->span = argument_range(options, "span");
@@ -41,10 +49,8 @@ static bool read_options(Batch *batch, Error *error) {
     if (!operator_list_parse(&batch->operators_given, batch->data, names ? names : usual, argument(options, "strength"),
                              error))
         return false;
-    for (size_t k = 0; batch->request->session->task.answers_each_step && batch->data->kind >= DATA_IDS &&
-                       k < batch->operators_given.count;
-         k++)
-        if (choice_index("insert|swap|delete", batch->operators_given.operators[k]->name) != NOT_FOUND)
+    for (size_t k = 0; k < batch->operators_given.count; k++)
+        if (moves_answers(batch, batch->operators_given.operators[k]))
             return FAIL_USAGE(
                 error,
                 "%s moves tokens, and this model's answer at each step would move with them; use --op synonym or typo",

@@ -17,8 +17,7 @@ bool take_word(const char **text, const char *word) {
 }
 
 bool give_number(Value *value, double number) {
-    *value = (Value){1, NEW(float, 1)};
-    value->items[0] = (float)number;
+    *value = (Value){1, duplicate(&(float){(float)number}, 1, sizeof(float))};
     return true;
 }
 

@@ -20,12 +20,13 @@ void features_allocate(Workspace *workspace, bool outlasting) {
 }
 
 void features_free(Workspace *workspace, bool outlasting) {
+    void **states = outlasting ? workspace->program.states : workspace->states;
     for (size_t k = 0; all_features[k]; k++) {
         if (all_features[k]->outlasts_session != outlasting)
             continue;
         if (all_features[k]->free_state)
             all_features[k]->free_state(workspace);
-        free(feature_state(workspace, all_features[k]));
+        free(states[k]);
     }
 }
 

@@ -169,7 +169,7 @@ static size_t shared_members(const Suite *before, const Suite *after) {
 static void retally(Workspace *workspace, Suite *suite, const Criteria *before) {
     CoverageState *coverage = coverage_of(workspace);
     bool grew = coverage->suite && shared_members(coverage->suite, suite) == coverage->suite->count;
-    if (suite != coverage->suite) {
+    if (!grew || suite != coverage->suite) {
         coverage->gained_from = grew ? coverage->suite->count : suite->count;
         free(coverage->inputs);
         coverage->inputs = NEW(Summary, suite->count);

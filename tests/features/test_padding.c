@@ -186,16 +186,20 @@ TEST(a_tagger_is_wrong_until_every_step_is_right) {
                      "the true answer at every step");
 }
 
-TEST(inputs_of_padding_alone_accuse_no_class) {
+TEST(inputs_of_padding_alone_accuse_no_class_and_explain_nothing) {
     static const int32_t x[INPUTS][LONGEST];
     Array array = array_of(TYPE_I32, x, 2, (const size_t[]){INPUTS, LONGEST});
     Error error;
     REQUIRE_OK(npy_write(scratch_path("empty.npy"), &array, &error), error);
     REQUIRE_REFUSAL(run_program("trigger %s %s", masked_model(0), scratch_path("empty.npy")), 1,
                     "0 inputs with more than padding");
+    const char *said = run_program("explain %s %s --index 0", masked_model(4), scratch_path("empty.npy")).out;
+    REQUIRE(strstr(said, "all padding") && !strstr(said, "not a number") && !strstr(said, "random"));
+    said = run_program("explain %s %s --index 1", masked_model(4), padded("x.npz", true, 2, 2, 0)).out;
+    REQUIRE(!strstr(said, "all padding") && strstr(said, "random"));
 }
 
 RUN_TESTS(CASE(compare_counts_the_tags_that_differ_at_real_steps), CASE(a_tagger_is_wrong_until_every_step_is_right),
-          CASE(inputs_of_padding_alone_accuse_no_class), CASE(the_tokens_under_a_tagger_are_not_moved),
-          CASE(more_padding_changes_no_result), CASE(more_padding_changes_no_effect_error_or_read_out),
-          CASE(accuracy_is_over_the_steps_that_count))
+          CASE(inputs_of_padding_alone_accuse_no_class_and_explain_nothing),
+          CASE(the_tokens_under_a_tagger_are_not_moved), CASE(more_padding_changes_no_result),
+          CASE(more_padding_changes_no_effect_error_or_read_out), CASE(accuracy_is_over_the_steps_that_count))

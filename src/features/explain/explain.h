@@ -32,6 +32,11 @@ typedef struct {
     Importance importance;
 } ExplainRun;
 
+static inline bool is_all_padding(const ExplainRun *run) {
+    Range real = dataset_real_steps(run->input.source, run->input.position);
+    return !run->over_data && !dataset_step_is_real(run->input.source, run->input.position, real.begin);
+}
+
 typedef struct {
     ExplainRun run; // the latest
     // The latest of one input, in words.

@@ -49,6 +49,10 @@ static void judge_deletion(const ExplainRun *run, Findings *findings) {
 
 void explanation_findings(const ExplainRun *run, Findings *findings) {
     const Attribution *attribution = &run->attribution;
+    if (is_all_padding(run)) {
+        findings_add(findings, "The input is all padding, so it has no step to explain.");
+        return;
+    }
     find_largest(run, findings);
     judge_deletion(run, findings);
     if (attribution->values && !attribution->agrees) {

@@ -78,7 +78,8 @@ static void report_largest(const ExplainRun *run, bool steps, Report *report) {
             report_action(report, "goto %zu", order[k] * run->layer_steps / run->input.source->steps);
     }
     if (steps && !count)
-        report_row(report, isnan(effects[order[0]]) ? "It is not a number." : "No step moves it.");
+        report_row(report,
+                   isnan(effects[order[0]]) && !is_all_padding(run) ? "It is not a number." : "No step moves it.");
     free(order);
 }
 

@@ -6,6 +6,10 @@ nobase_dist_sampleroot_DATA = \
 	samples/digits/reference.npz \
 	samples/digits/setup.json \
 	samples/digits/test.npz \
+	samples/latch/model.safetensors \
+	samples/latch/reference.npz \
+	samples/latch/setup.json \
+	samples/latch/test.npz \
 	samples/molecules/model.safetensors \
 	samples/molecules/model.vocab.txt \
 	samples/molecules/reference.csv \
@@ -22,10 +26,6 @@ nobase_dist_sampleroot_DATA = \
 	samples/reviews/setup.json \
 	samples/reviews/synonyms.txt \
 	samples/reviews/test.csv \
-	samples/latch/model.safetensors \
-	samples/latch/reference.npz \
-	samples/latch/setup.json \
-	samples/latch/test.npz \
 	samples/sensor/model.safetensors \
 	samples/sensor/reference.csv \
 	samples/sensor/setup.json \

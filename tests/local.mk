@@ -7,10 +7,10 @@ libtesting_a_SOURCES = \
 	tests/support/hand_model.h \
 	tests/support/program.c \
 	tests/support/program.h \
-	tests/support/screen.c \
-	tests/support/screen.h \
 	tests/support/random_model.c \
 	tests/support/random_model.h \
+	tests/support/screen.c \
+	tests/support/screen.h \
 	tests/support/support.c \
 	tests/support/support.h \
 	tests/support/tmux.c \

@@ -39,8 +39,6 @@ librnnscope_a_SOURCES += \
 	src/formats/native/native.c \
 	src/formats/native/safetensors.c \
 	src/formats/native/safetensors.h \
-	src/formats/onnx/cell.h \
-	src/formats/onnx/onnx.h \
 	src/formats/readers.h \
 	src/formats/table/cells.c \
 	src/formats/table/cells.h \
@@ -93,6 +91,7 @@ onnx_sources = \
 	src/formats/onnx/activation.c \
 	src/formats/onnx/arithmetic.c \
 	src/formats/onnx/cell.c \
+	src/formats/onnx/cell.h \
 	src/formats/onnx/chain.c \
 	src/formats/onnx/control.c \
 	src/formats/onnx/fold.c \
@@ -102,6 +101,7 @@ onnx_sources = \
 	src/formats/onnx/layers.c \
 	src/formats/onnx/move.c \
 	src/formats/onnx/node.c \
+	src/formats/onnx/onnx.h \
 	src/formats/onnx/pick.c \
 	src/formats/onnx/read.c \
 	src/formats/onnx/recurrent.c \

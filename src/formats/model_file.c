@@ -5,6 +5,7 @@
 #include "formats/readers.h"
 #include "formats/torch/pickle.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/model/graph.h"
 
 typedef struct {
     const char *name;
@@ -27,7 +28,8 @@ Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {
         if (!format->recognise(blob))
             continue;
         Model *model = model_new(options->path, format->name);
-        if (format->read(blob, options, model, error) && model_finish(model, error))
+        if (format->read(blob, options, model, error) &&
+            model_finish_as(model, options->main_input, options->output, error))
             return model;
         model_release(model);
         return NULL;

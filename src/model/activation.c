@@ -25,6 +25,10 @@ static const struct {
     [ACTIVATION_GELU] = {"gelu"},
     [ACTIVATION_SOFTMAX] = {"softmax"},
     [ACTIVATION_LOG_SOFTMAX] = {"log_softmax"},
+    [ACTIVATION_SQUARE] = {"square"},
+    [ACTIVATION_SQRT] = {"sqrt"},
+    [ACTIVATION_ABS] = {"abs"},
+    [ACTIVATION_LOG] = {"log"},
 };
 
 const char *activation_name(ActivationKind kind) {
@@ -78,6 +82,14 @@ double activation_value(Activation activation, double x) {
         return x * sigmoid(x);
     case ACTIVATION_GELU:
         return 0.5 * x * (1 + erf(x * M_SQRT1_2));
+    case ACTIVATION_SQUARE:
+        return x * x;
+    case ACTIVATION_SQRT:
+        return sqrt(x);
+    case ACTIVATION_ABS:
+        return fabs(x);
+    case ACTIVATION_LOG:
+        return log(x);
     default:
         return x;
     }
@@ -111,6 +123,14 @@ double activation_derivative(Activation activation, double x, double y) {
         return y + sigmoid(x) * (1 - y);
     case ACTIVATION_GELU:
         return 0.5 * (1 + erf(x * M_SQRT1_2)) + x * exp(-x * x / 2) / sqrt(2 * M_PI);
+    case ACTIVATION_SQUARE:
+        return 2 * x;
+    case ACTIVATION_SQRT:
+        return y > 0 ? 0.5 / y : 0;
+    case ACTIVATION_ABS:
+        return (x > 0) - (x < 0);
+    case ACTIVATION_LOG:
+        return 1 / x;
     default:
         return 1;
     }

@@ -24,6 +24,22 @@ static const struct {
     [LAYER_REDUCE] = {"reduce", false, 1},
     [LAYER_REPEAT] = {"repeat", false, 1},
     [LAYER_IDENTITY] = {"identity", true, 1},
+    [LAYER_CONV2D] = {"conv2d", true, 1},
+    [LAYER_POOL2D] = {"pool2d", true, 1},
+    [LAYER_INPUT] = {"input", false, 1},
+    [LAYER_CONSTANT] = {"constant", false, 1},
+    [LAYER_CONCATENATE] = {"concatenate", false, 1},
+    [LAYER_ELEMENTWISE] = {"elementwise", false, 1},
+    [LAYER_SELECT] = {"select", false, 1},
+    [LAYER_PICK_STEP] = {"pick_step", false, 1},
+    [LAYER_FINAL_STATE] = {"final_state", false, 1},
+    [LAYER_TRANSPOSE] = {"transpose", false, 1},
+    [LAYER_RESHAPE] = {"reshape", false, 1},
+    [LAYER_SET_MASK] = {"set_mask", false, 1},
+    [LAYER_STEP_SOFTMAX] = {"step_softmax", false, 1},
+    [LAYER_DOT] = {"dot", false, 1},
+    [LAYER_ATTENTION] = {"attention", false, 1},
+    [LAYER_WEIGHTED_SUM] = {"weighted_sum", false, 1},
 };
 
 static const SignalInfo signals[SIGNALS] = {
@@ -57,7 +73,7 @@ size_t layer_gates(const Layer *layer) {
 
 size_t layer_parameters(const Layer *layer) {
     size_t count = 0;
-    for (size_t d = 0; d < layer->direction_count; d++) {
+    for (size_t d = 0; !layer->shares && d < layer->direction_count; d++) {
         for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
             const Tensor *tensor = &layer->directions[d].weights[w];
             count += tensor->absent ? 0 : tensor->rows * tensor->columns;

@@ -1,7 +1,5 @@
 // Building, copying and asking about a model.
-#include "rnnscope/model/model.h"
-
-#include "rnnscope/base/memory.h"
+#include "model/parts.h"
 
 Model *model_new(const char *path, const char *format) {
     Model *model = NEW(Model, 1);
@@ -19,6 +17,9 @@ Layer *model_add(Model *model, LayerKind kind, const char *name) {
         .activation = {ACTIVATION_TANH},
         .gate_activation = {ACTIVATION_SIGMOID},
         .window = {.size = 1, .stride = 1, .dilation = 1},
+        .across = {.size = 1, .stride = 1, .dilation = 1},
+        .heads = 1,
+        .scale = 1,
     };
     APPEND(model->layers, model->layer_count, layer);
     return &model->layers[model->layer_count - 1];
@@ -59,17 +60,42 @@ bool tensor_allocate(Tensor *tensor, size_t rows, size_t columns, Error *error) 
     return tensor->values != NULL;
 }
 
+static void copy_ports(const Port *ports, size_t count, Port **copies, size_t *copied) {
+    for (size_t k = 0; k < count; k++) {
+        Port port = ports[k];
+        port.name = string_copy(port.name);
+        APPEND(*copies, *copied, port);
+    }
+}
+
+static void free_ports(Port *ports, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        free(ports[k].name);
+    free(ports);
+}
+
 Model *model_copy(const Model *model) {
     Model *copy = model_new(model->path, model->format);
     copy->steps = model->steps;
     copy->features = model->features;
     copy->batch = model->batch;
+    copy->main_input = model->main_input;
+    copy->output = model->output;
+    copy->is_chain = model->is_chain;
+    copy_ports(model->inputs, model->input_count, &copy->inputs, &copy->input_count);
+    copy_ports(model->outputs, model->output_count, &copy->outputs, &copy->output_count);
+    for (size_t k = 0; k < model->attention_count; k++)
+        APPEND(copy->attentions, copy->attention_count, model->attentions[k]);
     strings_add_all(&copy->assumptions, &model->assumptions);
     strings_add_all(&copy->other_heads, &model->other_heads);
     for (size_t l = 0; l < model->layer_count; l++) {
         Layer layer = model->layers[l];
         layer.name = string_copy(layer.name);
-        for (size_t d = 0; d < COUNT_OF(layer.directions); d++) {
+        layer.from = NULL;
+        layer_set_sources(&layer, model->layers[l].from, layer.from_count);
+        if (layer.shares)
+            layer_borrow_weights(&layer, &copy->layers[layer.shares - 1]);
+        for (size_t d = 0; !layer.shares && d < COUNT_OF(layer.directions); d++) {
             for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
                 Tensor *tensor = &layer.directions[d].weights[w];
                 if (tensor->values)
@@ -97,9 +123,8 @@ void model_release(Model *model) {
         return;
     for (size_t l = 0; l < model->layer_count; l++) {
         Layer *layer = &model->layers[l];
-        for (size_t d = 0; d < COUNT_OF(layer->directions); d++)
-            for (WeightKind w = 0; w < WEIGHT_KINDS; w++)
-                free(layer->directions[d].weights[w].values);
+        layer_free_weights(layer);
+        free(layer->from);
         free(layer->name);
     }
     for (size_t c = 0; c < model->rnn_count; c++)
@@ -108,6 +133,9 @@ void model_release(Model *model) {
     strings_free(&model->other_heads);
     free(model->layers);
     free(model->rnns);
+    free(model->attentions);
+    free_ports(model->inputs, model->input_count);
+    free_ports(model->outputs, model->output_count);
     free(model->path);
     free(model->format);
     free(model);
@@ -115,7 +143,7 @@ void model_release(Model *model) {
 
 size_t model_vocabulary(const Model *model) {
     const Layer *first = &model->layers[0];
-    return first->kind == LAYER_EMBEDDING ? first->directions[0].weights[WEIGHT_KERNEL].rows : 0;
+    return first->kind == LAYER_EMBEDDING && first->from[0] == 0 ? first->directions[0].weights[WEIGHT_KERNEL].rows : 0;
 }
 
 size_t model_output_width(const Model *model) {
@@ -124,11 +152,12 @@ size_t model_output_width(const Model *model) {
 }
 
 ActivationKind model_output_activation(const Model *model) {
-    for (size_t l = model->layer_count; l-- > 0;) {
-        const Layer *layer = &model->layers[l];
+    for (size_t value = model->layer_count; value > 0; value = model->layers[value - 1].from[0]) {
+        const Layer *layer = &model->layers[value - 1];
         if (layer->kind == LAYER_ACTIVATION && layer->activation.kind != ACTIVATION_LINEAR)
             return layer->activation.kind;
-        bool picks_rows = layer->kind == LAYER_REDUCE && layer->reduction == REDUCE_LAST;
+        bool picks_rows =
+            (layer->kind == LAYER_REDUCE && layer->reduction == REDUCE_LAST) || layer->kind == LAYER_SET_MASK;
         if (layer->kind != LAYER_ACTIVATION && layer->kind != LAYER_IDENTITY && !picks_rows)
             break;
     }
@@ -143,13 +172,22 @@ size_t model_parameters(const Model *model) {
 }
 
 double model_work(const Model *model, size_t steps) {
-    size_t looked_up = model_vocabulary(model) ? layer_parameters(&model->layers[0]) : 0;
-    return (double)(model_parameters(model) - looked_up) * (double)steps;
+    size_t multiplied = 0;
+    for (size_t l = 0; l < model->layer_count; l++)
+        multiplied +=
+            model->layers[l].kind == LAYER_EMBEDDING ? 0 : layer_parameters(&model->layers[layer_owner(model, l)]);
+    return (double)multiplied * (double)steps;
 }
 
 size_t model_default_rnn(const Model *model) {
-    size_t last = model->rnn_count - 1;
-    return last - model->rnns[last].direction;
+    size_t best = 0, best_merit = 0;
+    for (size_t rnn = 0; rnn < model->rnn_count; rnn += rnn_layer(model, rnn)->direction_count) {
+        size_t layer = model->rnns[rnn].layer;
+        size_t merit = (layer_feeds_output(model, layer) ? 2U : 0U) + model_depends(model, layer + 1, 0);
+        best = merit >= best_merit ? rnn : best;
+        best_merit = MAX(merit, best_merit);
+    }
+    return best;
 }
 
 bool model_find_rnn(const Model *model, const char *name, size_t *rnn, Error *error) {

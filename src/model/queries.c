@@ -1,25 +1,32 @@
 // What a finished model does with its steps, and whether its weights are numbers.
 #include "rnnscope/base/limits.h"
-#include "rnnscope/model/model.h"
+#include "rnnscope/model/graph.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 float model_mask_value(const Model *model) {
-    const Layer *first = model->layers;
-    while (first->kind == LAYER_IDENTITY)
-        first++;
-    return first->kind == LAYER_MASKING                         ? first->mask_value
-           : first->kind == LAYER_EMBEDDING && first->mask_zero ? 0
-                                                                : NAN;
+    size_t value = 0;
+    for (size_t l = 0; l < model->layer_count; l++) {
+        const Layer *layer = &model->layers[l];
+        if (!layer->from_count || layer->from[0] != value)
+            continue;
+        if (layer->kind == LAYER_MASKING || (layer->kind == LAYER_EMBEDDING && layer->mask_zero))
+            return layer->kind == LAYER_MASKING ? layer->mask_value : 0;
+        value = layer->kind == LAYER_IDENTITY ? l + 1 : value;
+    }
+    return NAN;
 }
 
 bool model_answers_each_step(const Model *model, size_t steps) {
     Shape shapes[MAX_LAYERS + 1];
-    bool each = steps > 1 && model_shapes(model, steps, shapes, &(Error){0});
+    bool each =
+        steps > 1 && model_shapes(model, steps, shapes, &(Error){0}) && shapes[model->layer_count].steps == steps;
+    each = each && value_axis(model, model->layer_count) == 0;
     for (size_t l = 0; each && l < model->layer_count; l++) {
         const Direction *direction = &model->layers[l].directions[0];
-        each = shapes[l + 1].steps == steps && direction->reads_backwards == direction->writes_backwards;
+        each = model->layers[l].axis != 0 || !layer_feeds_output(model, l) ||
+               (shapes[l + 1].steps == steps && direction->reads_backwards == direction->writes_backwards);
     }
     return each;
 }
@@ -29,7 +36,7 @@ char *model_weights_not_finite(const Model *model) {
     size_t count = 0;
     char *first = NULL;
     for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
-        for (size_t k = 0; k < layer->direction_count * WEIGHT_KINDS; k++) {
+        for (size_t k = 0; !layer->shares && k < layer->direction_count * WEIGHT_KINDS; k++) {
             const Tensor *tensor = &layer->directions[k / WEIGHT_KINDS].weights[k % WEIGHT_KINDS];
             for (size_t at = 0; at < tensor->rows * tensor->columns; at++)
                 if (!isfinite(tensor->values[at]) && !count++)

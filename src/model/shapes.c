@@ -1,52 +1,273 @@
-// Checks that a chain of layers fits together, and works out what flows between them.
-#include "rnnscope/base/memory.h"
-#include "rnnscope/model/model.h"
+// What flows between the layers.
+#include "model/parts.h"
 
-static const char *const weight_names[WEIGHT_KINDS] = {"kernel", "recurrent kernel", "bias", "candidate bias"};
+size_t window_steps(const Window *window, size_t steps) {
+    size_t span = (window->size - 1) * window->dilation + 1, padded = steps + window->pad_before + window->pad_after;
+    return window->pad_same ? divide_up(steps, window->stride)
+           : padded < span  ? 0
+                            : (padded - span) / window->stride + 1;
+}
 
-static bool window_steps(const Window *window, size_t *steps, Error *error) {
-    size_t span = (window->size - 1) * window->dilation + 1;
-    size_t padded = *steps + window->pad_before + window->pad_after;
-    if (!window->pad_same && padded < span)
-        return FAIL(error, "its window spans %zu steps, and only %zu reach it; use longer inputs", span, *steps);
-    *steps = window->pad_same ? divide_up(*steps, window->stride) : (padded - span) / window->stride + 1;
+Frame frame_after(const Layer *layer) {
+    return (Frame){window_steps(&layer->window, layer->frame.rows), window_steps(&layer->across, layer->frame.columns),
+                   layer->kind == LAYER_CONV2D ? layer->directions[0].weights[WEIGHT_KERNEL].columns
+                                               : layer->frame.channels};
+}
+
+// One layer's shape in the making. `out` starts as the first source's.
+typedef struct {
+    const Model *model;
+    const Layer *layer;
+    const Shape *shapes;
+    Shape *out;
+    Error *error;
+} Fit;
+
+static Shape source(const Fit *fit, size_t k) {
+    return fit->shapes[fit->layer->from[k]];
+}
+
+static bool agree(size_t a, size_t b) {
+    return !a || !b || a == b;
+}
+
+static bool needs_sequence(const Fit *fit, size_t k) {
+    return source(fit, k).is_sequence || FAIL(fit->error, "needs a sequence, and gets a vector");
+}
+
+static bool takes_width(const Fit *fit, size_t width) {
+    return agree(source(fit, 0).width, width) ||
+           FAIL(fit->error, "takes rows of %zu, and gets rows of %zu", width, source(fit, 0).width);
+}
+
+static bool unchanged(UNUSED const Fit *fit) {
     return true;
 }
 
-// Turns the shape that enters a layer into the one that leaves it. Steps of 0 are unknown, and stay so.
-static bool advance(const Layer *layer, Shape *shape, Error *error) {
-    if (!layer_is_rowwise(layer) && shape->is_sequence == (layer->kind == LAYER_REPEAT))
-        return FAIL(error,
-                    shape->is_sequence ? "needs a vector, and gets a sequence" : "needs a sequence, and gets a vector");
-    size_t width = layer->units * (layer->merge == MERGE_CONCAT ? layer->direction_count : 1);
-    switch (layer->kind) {
-    case LAYER_EMBEDDING:
-    case LAYER_MASKING:
-        shape->is_masked = layer->kind == LAYER_MASKING || layer->mask_zero;
-        break;
-    case LAYER_CONV1D:
-    case LAYER_POOL:
-        shape->is_masked = false;
-        if (shape->steps && !window_steps(&layer->window, &shape->steps, error))
-            return false;
-        break;
-    case LAYER_REDUCE:
-        if (layer->reduction == REDUCE_FLATTEN && shape->steps && size_product(shape->steps, shape->width) != width)
-            return FAIL(error, "flattens exactly %zu steps, and gets %zu", width / shape->width, shape->steps);
-        *shape = (Shape){.steps = 1};
-        break;
-    case LAYER_REPEAT:
-        *shape = (Shape){.steps = layer->repeats, .is_sequence = true};
-        break;
-    default:
-        break;
-    }
-    shape->width = width;
-    return within_limit(shape->steps, MAX_STEPS, "steps", "use shorter inputs, or fewer repeats", error);
+static bool weighted(const Fit *fit) {
+    const Layer *layer = fit->layer;
+    const Tensor *kernel = &layer->directions[0].weights[WEIGHT_KERNEL];
+    fit->out->width = layer->units * (layer->merge == MERGE_CONCAT ? layer->direction_count : 1);
+    bool is_norm = layer->kind == LAYER_BATCH_NORM || layer->kind == LAYER_LAYER_NORM;
+    return takes_width(fit, is_norm ? kernel->columns : kernel->rows / layer->window.size);
 }
 
-// Adds what a layer holds for one input to `values`: its output, and a cell's gates and states.
-static bool count_values(const Layer *layer, Shape shape, size_t *values, Error *error) {
+static bool recurrent(const Fit *fit) {
+    for (size_t k = 1; k < fit->layer->from_count; k++)
+        if (source(fit, k).steps != 1 || source(fit, k).width != fit->layer->units)
+            return FAIL(fit->error, "needs a vector of %zu for its first state, and gets [%zu, %zu]", fit->layer->units,
+                        source(fit, k).steps, source(fit, k).width);
+    return needs_sequence(fit, 0) && weighted(fit);
+}
+
+static bool embedding(const Fit *fit) {
+    fit->out->is_masked = fit->layer->mask_zero;
+    fit->out->width = fit->layer->units;
+    return takes_width(fit, 1);
+}
+
+static bool masking(const Fit *fit) {
+    return fit->out->is_masked = true;
+}
+
+static bool windowed(const Fit *fit) {
+    const Window *window = &fit->layer->window;
+    size_t steps = fit->out->steps;
+    fit->out->is_masked = false;
+    if (steps && !(fit->out->steps = window_steps(window, steps)))
+        return FAIL(fit->error, "its window spans %zu steps, and only %zu reach it; use longer inputs",
+                    (window->size - 1) * window->dilation + 1, steps);
+    return needs_sequence(fit, 0) && (fit->layer->kind == LAYER_POOL || weighted(fit));
+}
+
+static size_t frame_size(Frame frame) {
+    return size_product(size_product(frame.rows, frame.columns), frame.channels);
+}
+
+static bool framed(const Fit *fit) {
+    Frame frame = fit->layer->frame;
+    if (!frame_size(frame) || !(fit->out->width = frame_size(frame_after(fit->layer))))
+        return FAIL(fit->error, "its window does not fit a frame of %zu by %zu", frame.rows, frame.columns);
+    return takes_width(fit, frame_size(frame));
+}
+
+static bool reduced(const Fit *fit) {
+    Shape in = source(fit, 0);
+    *fit->out = (Shape){1, in.width};
+    if (fit->layer->reduction != REDUCE_FLATTEN)
+        return needs_sequence(fit, 0);
+    size_t width = size_product(in.steps, in.width), units = fit->layer->units;
+    fit->out->width = units ? units : width;
+    return needs_sequence(fit, 0) &&
+           (agree(width, units) ||
+            FAIL(fit->error, "flattens exactly %zu steps, and gets %zu", units / in.width, in.steps));
+}
+
+static bool repeated(const Fit *fit) {
+    *fit->out = (Shape){fit->layer->from_count > 1 ? source(fit, 1).steps : fit->layer->repeats, fit->out->width, true};
+    return !source(fit, 0).is_sequence || FAIL(fit->error, "needs a vector, and gets a sequence");
+}
+
+static bool given(const Fit *fit) {
+    const Tensor *kernel = &fit->layer->directions[0].weights[WEIGHT_KERNEL];
+    *fit->out =
+        fit->layer->kind == LAYER_INPUT ? fit->layer->shape : (Shape){kernel->rows, kernel->columns, kernel->rows > 1};
+    return true;
+}
+
+// A size of 1 is repeated to fit the other.
+static bool broadcast(size_t *size, size_t other) {
+    if (*size != 1 && other != 1 && !agree(*size, other))
+        return false;
+    *size = *size == 1 ? other : other == 1 ? *size : MAX(*size, other);
+    return true;
+}
+
+static bool stacked(const Fit *fit) {
+    *fit->out = (Shape){fit->out->steps, fit->out->width, true};
+    for (size_t k = 1; k < fit->layer->from_count; k++) {
+        Shape in = source(fit, k);
+        if (!agree(in.width, fit->out->width))
+            return FAIL(fit->error, "puts rows of %zu after rows of %zu", in.width, fit->out->width);
+        fit->out->steps = in.steps && fit->out->steps ? fit->out->steps + in.steps : 0;
+        fit->out->width = MAX(fit->out->width, in.width);
+    }
+    return true;
+}
+
+static bool merged(const Fit *fit) {
+    const Layer *layer = fit->layer;
+    Shape *out = fit->out;
+    if (layer->along_steps)
+        return stacked(fit);
+    bool any = false, all = true;
+    for (size_t k = 0; k < layer->from_count; k++) {
+        Shape in = source(fit, k);
+        if (!broadcast(&out->steps, in.steps))
+            return FAIL(fit->error, "joins %zu steps to %zu; give its inputs the same length", in.steps, out->steps);
+        if (layer->kind == LAYER_ELEMENTWISE && !broadcast(&out->width, in.width))
+            return FAIL(fit->error, "joins rows of %zu to rows of %zu", in.width, out->width);
+        if (layer->kind == LAYER_CONCATENATE && k > 0)
+            out->width = in.width && out->width ? out->width + in.width : 0;
+        out->is_sequence |= in.is_sequence;
+        any |= in.is_masked;
+        all &= in.is_masked || !in.is_sequence;
+    }
+    out->is_masked = any && (layer->mask_rule == MASKS_ANY || (layer->mask_rule == MASKS_ALL && all));
+    return true;
+}
+
+static bool selected(const Fit *fit) {
+    Shape in = source(fit, 0), *out = fit->out;
+    const Layer *layer = fit->layer;
+    out->steps = in.steps ? indices_within(layer->rows, in.steps).count : layer->rows.single;
+    out->width = indices_within(layer->columns, in.width).count;
+    out->is_sequence &= !layer->rows.single;
+    out->is_masked &= !layer->rows.single;
+    return ((out->steps || !in.steps) && (out->width || !in.width)) ||
+           FAIL(fit->error, "selects nothing of %zu steps of %zu; use longer inputs", in.steps, in.width);
+}
+
+static bool is_one_number(const Fit *fit, size_t k) {
+    return (source(fit, k).steps == 1 && source(fit, k).width == 1) ||
+           FAIL(fit->error, "needs one number for each input, to count its steps");
+}
+
+static bool picked(const Fit *fit) {
+    *fit->out = (Shape){1, fit->out->width};
+    return needs_sequence(fit, 0) && is_one_number(fit, 1);
+}
+
+static bool final_state(const Fit *fit) {
+    const Layer *layer = fit->layer, *cell = layer->from[0] ? &fit->model->layers[layer->from[0] - 1] : layer;
+    *fit->out = (Shape){1, cell->units};
+    return (layer->signal >= SIGNAL_C && layer_has_signal(cell, layer->signal) &&
+            layer->direction < cell->direction_count) ||
+           FAIL(fit->error, "takes a state that the layer before it does not have");
+}
+
+static bool transposed(const Fit *fit) {
+    *fit->out = (Shape){fit->out->width, fit->out->steps, true};
+    return true;
+}
+
+static bool reshaped(const Fit *fit) {
+    Shape in = source(fit, 0), wanted = fit->layer->shape, *out = fit->out;
+    size_t size = size_product(in.steps, in.width), steps = wanted.is_sequence ? wanted.steps : 1;
+    if (!steps && !wanted.width)
+        return FAIL(fit->error, "leaves both its steps and its width open");
+    *out = (Shape){steps ? steps : size / wanted.width, wanted.width ? wanted.width : size / steps, wanted.is_sequence};
+    return !size || size_product(out->steps, out->width) == size ||
+           FAIL(fit->error, "cannot make [%zu, %zu] of %zu steps of %zu", out->steps, out->width, in.steps, in.width);
+}
+
+static bool remasked(const Fit *fit) {
+    fit->out->is_masked = fit->layer->from_count > 1 && (source(fit, 1).is_masked || !source(fit, 1).is_sequence);
+    if (!fit->out->is_masked)
+        return true;
+    if (!source(fit, 1).is_sequence)
+        return is_one_number(fit, 1);
+    return agree(fit->out->steps, source(fit, 1).steps) ||
+           FAIL(fit->error, "has %zu steps, and its mask %zu", fit->out->steps, source(fit, 1).steps);
+}
+
+static bool over_steps(const Fit *fit) {
+    return needs_sequence(fit, 0);
+}
+
+static bool dotted(const Fit *fit) {
+    size_t summed[2], kept[2];
+    for (size_t k = 0; k < 2; k++) {
+        Shape in = source(fit, k);
+        summed[k] = fit->layer->sums_steps[k] ? in.steps : in.width;
+        kept[k] = fit->layer->sums_steps[k] ? in.width : in.steps;
+    }
+    *fit->out = (Shape){kept[0], kept[1], source(fit, 0).is_sequence || fit->layer->sums_steps[0]};
+    return agree(summed[0], summed[1]) ||
+           FAIL(fit->error, "sums over %zu values of one source and %zu of the other", summed[0], summed[1]);
+}
+
+static bool splits_into_heads(const Fit *fit, size_t width) {
+    return (fit->layer->heads && width && width % fit->layer->heads == 0) ||
+           FAIL(fit->error, "cannot part rows of %zu among %zu heads", width, fit->layer->heads);
+}
+
+static bool attended(const Fit *fit) {
+    Shape keys = source(fit, 1);
+    const Tensor *kernel = &fit->layer->directions[0].weights[WEIGHT_KERNEL];
+    if (kernel->values && (kernel->rows != 1 || kernel->columns != (fit->layer->additive ? keys.width : 1)))
+        return FAIL(fit->error, "its scale is [%zu, %zu], which does not fit its keys", kernel->rows, kernel->columns);
+    fit->out->width = size_product(keys.steps, fit->layer->heads);
+    return needs_sequence(fit, 1) && splits_into_heads(fit, keys.width) && takes_width(fit, keys.width);
+}
+
+static bool summed(const Fit *fit) {
+    Shape values = source(fit, 1);
+    fit->out->width = values.width;
+    return needs_sequence(fit, 1) && splits_into_heads(fit, values.width) &&
+           takes_width(fit, size_product(values.steps, fit->layer->heads));
+}
+
+static bool (*const fits[LAYER_KINDS])(const Fit *fit) = {
+    [LAYER_LSTM] = recurrent,          [LAYER_GRU] = recurrent,        [LAYER_RNN] = recurrent,
+    [LAYER_DENSE] = weighted,          [LAYER_ACTIVATION] = unchanged, [LAYER_EMBEDDING] = embedding,
+    [LAYER_MASKING] = masking,         [LAYER_CONV1D] = windowed,      [LAYER_POOL] = windowed,
+    [LAYER_BATCH_NORM] = weighted,     [LAYER_LAYER_NORM] = weighted,  [LAYER_REDUCE] = reduced,
+    [LAYER_REPEAT] = repeated,         [LAYER_IDENTITY] = unchanged,   [LAYER_CONV2D] = framed,
+    [LAYER_POOL2D] = framed,           [LAYER_INPUT] = given,          [LAYER_CONSTANT] = given,
+    [LAYER_CONCATENATE] = merged,      [LAYER_ELEMENTWISE] = merged,   [LAYER_SELECT] = selected,
+    [LAYER_PICK_STEP] = picked,        [LAYER_TRANSPOSE] = transposed, [LAYER_FINAL_STATE] = final_state,
+    [LAYER_RESHAPE] = reshaped,        [LAYER_SET_MASK] = remasked,    [LAYER_DOT] = dotted,
+    [LAYER_STEP_SOFTMAX] = over_steps, [LAYER_ATTENTION] = attended,   [LAYER_WEIGHTED_SUM] = summed,
+};
+
+bool layer_shape(const Model *model, const Layer *layer, const Shape *shapes, Shape *out, Error *error) {
+    *out = layer->from_count ? shapes[layer->from[0]] : (Shape){0};
+    return fits[layer->kind](&(Fit){model, layer, shapes, out, error}) &&
+           within_limit(out->steps, MAX_STEPS, "steps", "use shorter inputs, or fewer repeats", error);
+}
+
+bool count_values(const Layer *layer, Shape shape, size_t *values, Error *error) {
     enum { LANES = 16, TRACED = 6 };
     size_t traced = layer && layer_is_recurrent(layer) ? TRACED * layer->direction_count * MAX(layer->units, LANES) : 0;
     *values += size_product(MAX(shape.steps, 1), CLAMP(shape.width, LANES, MAX_VALUES + 1U) + traced);
@@ -63,153 +284,10 @@ bool model_shapes(const Model *model, size_t steps, Shape *shapes, Error *error)
     if (!count_values(NULL, shapes[0], &values, error))
         return false;
     for (size_t l = 0; l < model->layer_count; l++) {
-        shapes[l + 1] = shapes[l];
-        if (!advance(&model->layers[l], &shapes[l + 1], error) ||
-            !count_values(&model->layers[l], shapes[l + 1], &values, error))
-            return FAIL_WITHIN(error, "layer %s", model->layers[l].name);
-    }
-    return true;
-}
-
-static bool has_kernel(const Layer *layer) {
-    return layer_is_recurrent(layer) || layer->kind == LAYER_DENSE || layer->kind == LAYER_EMBEDDING ||
-           layer->kind == LAYER_CONV1D || layer->kind == LAYER_BATCH_NORM || layer->kind == LAYER_LAYER_NORM;
-}
-
-static bool is_norm(const Layer *layer) {
-    return layer->kind == LAYER_BATCH_NORM || layer->kind == LAYER_LAYER_NORM;
-}
-
-// The width that the first weights from layer `from` on expect; 0 if there are none.
-static size_t width_expected(const Model *model, size_t from) {
-    for (size_t l = from; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
-        const Tensor *kernel = &layer->directions[0].weights[WEIGHT_KERNEL];
-        if (has_kernel(layer))
-            return layer->kind == LAYER_EMBEDDING ? 1
-                   : is_norm(layer)               ? kernel->columns
-                                                  : kernel->rows / layer->window.size;
+        if (!layer_shape(model, layer, shapes, &shapes[l + 1], error) ||
+            !count_values(layer, shapes[l + 1], &values, error))
+            return FAIL_WITHIN(error, "layer %s", layer->name);
     }
-    return 0;
-}
-
-static bool check_tensor(Direction *direction, WeightKind kind, size_t rows, size_t columns, Error *error) {
-    Tensor *tensor = &direction->weights[kind];
-    if (!tensor->values && kind >= WEIGHT_BIAS)
-        *tensor = (Tensor){rows, columns, NEW(float, columns), true};
-    if (!tensor->values)
-        return FAIL(error, "its %s is missing", weight_names[kind]);
-    if (tensor->rows != rows || tensor->columns != columns)
-        return FAIL(error, "its %s is [%zu, %zu], and its place in the chain needs [%zu, %zu]", weight_names[kind],
-                    tensor->rows, tensor->columns, rows, columns);
-    return true;
-}
-
-static bool check_weights(Layer *layer, size_t inputs, Error *error) {
-    const Tensor *kernel = &layer->directions[0].weights[WEIGHT_KERNEL];
-    if (!kernel->values || !kernel->rows || kernel->columns < layer_gates(layer))
-        return FAIL(error, "its kernel is missing or empty");
-    layer->units = is_norm(layer) ? inputs : kernel->columns / layer_gates(layer);
-    if (layer->kind == LAYER_EMBEDDING)
-        return layer_check_size(layer->kind, kernel->rows, error);
-    if (!layer_check_size(layer->kind, layer->units, error))
-        return false;
-    size_t rows = is_norm(layer) ? 1 : size_product(inputs, layer->window.size),
-           columns = layer->units * layer_gates(layer);
-    for (size_t d = 0; d < layer->direction_count; d++) {
-        Direction *direction = &layer->directions[d];
-        if (!check_tensor(direction, WEIGHT_KERNEL, rows, columns, error) ||
-            !check_tensor(direction, WEIGHT_BIAS, 1, columns, error) ||
-            (layer_is_recurrent(layer) && !check_tensor(direction, WEIGHT_RECURRENT, layer->units, columns, error)) ||
-            (layer->kind == LAYER_GRU && layer->reset_after &&
-             !check_tensor(direction, WEIGHT_CANDIDATE_BIAS, 1, layer->units, error)))
-            return false;
-    }
-    return true;
-}
-
-static bool check_options(const Layer *layer, size_t position, Error *error) {
-    const Window *window = &layer->window;
-    if (!window->size || !window->stride || !window->dilation ||
-        MAX(MAX(size_product(window->size, window->dilation), window->stride),
-            MAX(window->pad_before, window->pad_after)) > MAX_STEPS)
-        return FAIL_PAST_LIMIT(
-            error, "its window's span, stride or padding is 0, or over %s steps, the limit; use a smaller one",
-            with_commas(MAX_STEPS).text);
-    if (layer->kind == LAYER_POOL && MAX(window->pad_before, window->pad_after) >= window->size)
-        return FAIL(error, "its padding is as wide as its window");
-    if (layer->direction_count < 1 || layer->direction_count > (layer_is_recurrent(layer) ? 2U : 1U))
-        return FAIL(error, "cannot have %zu directions", layer->direction_count);
-    if (layer->kind == LAYER_REPEAT && !layer->repeats)
-        return FAIL(error, "repeats its input 0 times");
-    if (layer->kind == LAYER_EMBEDDING && position > 0)
-        return FAIL(error, "an embedding must be the first layer; save the model from this layer on");
-    if (layer_is_recurrent(layer) &&
-        !(activation_suits_rnn(layer->activation) && activation_suits_rnn(layer->gate_activation)))
-        return FAIL(error, "%s is not supported inside a recurrent cell; use tanh, sigmoid or a ReLU",
-                    activation_name(MAX(layer->activation.kind, layer->gate_activation.kind)));
-    return true;
-}
-
-static bool fit_layer(Model *model, size_t position, Shape *shape, Error *error) {
-    Layer *layer = &model->layers[position];
-    layer->units = shape->width;
-    if (layer->kind == LAYER_REDUCE && layer->reduction == REDUCE_FLATTEN) {
-        layer->units = shape->steps ? size_product(shape->steps, shape->width) : width_expected(model, position);
-        if (!layer->units || layer->units % shape->width)
-            return FAIL(error, "no number of steps of width %zu flattens into what follows", shape->width);
-    }
-    return (!has_kernel(layer) || check_weights(layer, shape->width, error)) && advance(layer, shape, error);
-}
-
-static bool list_rnns(Model *model, Error *error) {
-    size_t repeat = NOT_FOUND, across_steps = NOT_FOUND;
-    for (size_t l = 0; l < model->layer_count; l++) {
-        const Layer *layer = &model->layers[l];
-        if (!layer_is_recurrent(layer)) {
-            across_steps = repeat != NOT_FOUND && !layer_is_rowwise(layer) ? l : across_steps;
-            repeat = layer->kind == LAYER_REPEAT ? l : repeat;
-            continue;
-        }
-        repeat = across_steps = NOT_FOUND;
-        for (size_t d = 0; d < layer->direction_count; d++) {
-            const char *suffix = layer->direction_count == 1 ? "" : d ? "/backward" : "/forward";
-            APPEND(model->rnns, model->rnn_count, (RecurrentLayer){string_format("%s%s", layer->name, suffix), l, d});
-        }
-    }
-    if (across_steps != NOT_FOUND)
-        return FAIL(
-            error,
-            "layer %s: mixes steps that only repeat one vector, which has no read-out; save the model without it",
-            model->layers[across_steps].name);
-    if (!model->rnn_count)
-        return FAIL(error, "has no recurrent layer; rnnscope opens models with an LSTM, a GRU or a simple RNN");
-    return within_limit(model->rnn_count, MAX_RNNS, "recurrent layers", "save a part of the model", error);
-}
-
-bool model_check_steps(size_t steps, Error *error) {
-    return within_limit(steps, MAX_STEPS, "steps", "save it with an open length", error);
-}
-
-bool model_finish(Model *model, Error *error) {
-    if (!within_limit(model->layer_count, MAX_LAYERS, "layers", "save a part of the model", error) ||
-        !model_check_steps(model->steps, error))
-        return false;
-    for (size_t l = 0; l < model->layer_count; l++)
-        if (!check_options(&model->layers[l], l, error))
-            return FAIL_WITHIN(error, "layer %s", model->layers[l].name);
-    if (!list_rnns(model, error))
-        return false;
-    if (!model->features || model->layers[0].kind == LAYER_EMBEDDING)
-        model->features = width_expected(model, 0);
-    if (!model->features)
-        return FAIL(error, "its first weights are missing or empty");
-    Shape shape = {.steps = model->steps, .width = model->features, .is_sequence = true};
-    size_t values = 0;
-    if (!count_values(NULL, shape, &values, error))
-        return false;
-    for (size_t l = 0; l < model->layer_count; l++)
-        if (!fit_layer(model, l, &shape, error) || !count_values(&model->layers[l], shape, &values, error))
-            return FAIL_WITHIN(error, "layer %s", model->layers[l].name);
     return true;
 }

@@ -58,7 +58,7 @@ static void add_dense(Builder *builder) {
     size_t units = some_width(builder);
     fill_affine(builder, add(builder, LAYER_DENSE)->directions, builder->width, units);
     builder->width = units;
-    model_add_activation(builder->model, some_activation(builder, ACTIVATION_KINDS));
+    model_add_activation(builder->model, some_activation(builder, ACTIVATION_SQUARE));
 }
 
 static void add_rowwise(Builder *builder) {

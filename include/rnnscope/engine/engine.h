@@ -2,7 +2,7 @@
 // result is the same to the bit alone, in any block, on any thread and after a resume.
 #pragma once
 
-#include "rnnscope/model/model.h"
+#include "rnnscope/model/graph.h"
 
 // A model's weights packed for the fastest kernel that the processor has. Immutable, and shared between threads.
 typedef struct Engine Engine;
@@ -65,6 +65,9 @@ typedef enum {
     CHANGE_SCALE,   // by `value`, or by values[step]
     CHANGE_ROUND,   // to multiples of 1 / `value`, halves to even
     CHANGE_RESTORE, // to what it was at `source_step`; only for `next_step_only`, and one to a run
+    // Sets the weight that query `step` of an attention gives to step `unit`, in every head, and scales the rest to
+    // make up 1. `rnn` is NOT_FOUND.
+    CHANGE_ATTENTION,
 } Change;
 
 // Changes a signal as soon as it is computed, so that the rest of that step, and all that follows, sees the new value.
@@ -77,6 +80,7 @@ typedef struct {
     Change change;
     bool next_step_only; // only the next step sees the change; the signal is the layer's memory
     size_t source_step;
+    size_t attention; // among the model's
 } Intervention;
 
 // What a run can be asked for afterwards.
@@ -96,7 +100,7 @@ typedef struct Run {
     const Engine *engine;
     const Model *model;
     size_t capacity, count;
-    Activations *activations;          // activations[k] enters layer k; activations[layer_count] is the output
+    Activations *activations;          // one for each value; activations[layer_count] is the output
     LayerTrace *traces;                // one for each recurrent layer
     float *zeros;                      // the state before the first step, unless one is set
     const Intervention *interventions; // the caller's; set them before run_forward or run_resume
@@ -131,7 +135,8 @@ void run_set_input(Run *run, size_t input, const float *x);
 // The state to start in, laid out as model_state_size says; NULL for zeros. It holds until the next run_begin.
 void run_set_state(Run *run, size_t input, const float *state);
 void run_forward(Run *run);
-// The state that each recurrent layer ended in, whatever the run keeps.
+// The state that each recurrent layer ended in, whatever the run keeps, also in the place of the inputs that are its
+// first state. The other inputs are left as they are in `state`.
 void run_final_state(const Run *run, size_t input, float *state);
 // Whether the input ended with states and outputs that are neither NaN nor infinite.
 bool run_is_finite(const Run *run, size_t input);
@@ -149,7 +154,7 @@ static inline const Activations *run_output_activations(const Run *run) {
     return &run->activations[run->model->layer_count];
 }
 static inline const Activations *run_rnn_input(const Run *run, size_t rnn) {
-    return &run->activations[run->model->rnns[rnn].layer];
+    return &run->activations[rnn_source(run->model, rnn)];
 }
 static inline size_t run_rnn_steps(const Run *run, size_t rnn) {
     return run_rnn_input(run, rnn)->shape.steps;
@@ -172,9 +177,15 @@ const float *run_signal_before(const Run *run, size_t rnn, Signal signal, size_t
 // The h or c that the layer started in; zeros for a gate.
 const float *run_initial_signal(const Run *run, size_t rnn, Signal signal, size_t input);
 
-// The read-out: at each step t of the last recurrent layer, the head applied to rows 0..t. At the last step it is the
-// last row of run_output. Under a mask, the t-th real step sees each direction after t real steps of its own.
-// `out` is [run_readout_steps][model_output_width], and the run keeps at least what this adds to `keep`:
+// One of the model's attentions. Pooling has one query.
+size_t run_attention_queries(const Run *run, size_t attention);
+size_t run_attention_steps(const Run *run, size_t attention);
+// `out` is [queries][steps], with the heads averaged.
+void run_attention(const Run *run, size_t attention, size_t input, float *out);
+
+// The read-out: at each step t of the default recurrent layer, the head applied to rows 0..t. At the last step it is
+// the last row of run_output. Under a mask, the t-th real step sees each direction after t real steps of its own. `out`
+// is [run_readout_steps][model_output_width], and the run keeps at least what this adds to `keep`:
 Keep keep_for_readout(const Model *model, Keep keep);
 size_t run_readout_steps(const Run *run);
 void run_readout(const Run *run, size_t input, float *out);

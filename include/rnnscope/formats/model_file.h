@@ -5,8 +5,9 @@
 
 typedef struct {
     const char *path;
-    const char *architecture; // the JSON for a Keras weights-only file; NULL for the .json beside it
-    const char *head;         // for a file of weights with no graph, such as "last,linear,relu,linear"; or NULL
+    const char *architecture;        // the JSON for a Keras weights-only file; NULL for the .json beside it
+    const char *head;                // for a file of weights with no graph, such as "last,linear,relu,linear"; or NULL
+    const char *main_input, *output; // --main-input and --output, or NULL
 } ModelOptions;
 
 // A finished model, or NULL and an error that names the file.

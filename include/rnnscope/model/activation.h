@@ -22,6 +22,11 @@ typedef enum {
     ACTIVATION_GELU,
     ACTIVATION_SOFTMAX,
     ACTIVATION_LOG_SOFTMAX,
+    // Arithmetic that a graph spells out.
+    ACTIVATION_SQUARE,
+    ACTIVATION_SQRT,
+    ACTIVATION_ABS,
+    ACTIVATION_LOG,
     ACTIVATION_KINDS
 } ActivationKind;
 

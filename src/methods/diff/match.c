@@ -79,8 +79,7 @@ Model *model_ending_like(Model *other, const Model *model) {
         return model_retain(other);
     Model *copy = model_copy(other);
     if (own == ACTIVATION_LINEAR) {
-        model_add_activation(copy, (Activation){wanted});
-        copy->layers[copy->layer_count - 1].units = model_output_width(other);
+        model_end_with(copy, (Activation){wanted});
         return copy;
     }
     Layer *last = &copy->layers[copy->layer_count - 1];

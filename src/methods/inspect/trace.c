@@ -131,30 +131,39 @@ void trace_free(Trace *trace) {
 
 static bool same_poke(const Intervention *a, const Intervention *b) {
     return a->rnn == b->rnn && a->signal == b->signal && a->step == b->step && a->unit == b->unit &&
-           a->value == b->value && a->change == b->change && a->values == b->values;
+           a->value == b->value && a->change == b->change && a->values == b->values && a->attention == b->attention;
 }
 
-static void lower_to(Place *first, const Intervention *pokes, size_t from, size_t count) {
-    for (size_t k = from; k < count; k++) {
-        first->rnn = MIN(first->rnn, pokes[k].rnn);
-        first->step = MIN(first->step, pokes[k].step == EVERY ? 0 : pokes[k].step);
+// `first` has, for each layer, the first step that can differ.
+static void lower_to(size_t *first, const Model *model, const Intervention *pokes, size_t from, size_t count) {
+    for (const Intervention *poke = pokes + from; pokes && poke < pokes + count; poke++) {
+        bool attention = poke->change == CHANGE_ATTENTION;
+        size_t layer = attention ? model->attentions[poke->attention].layer : model->rnns[poke->rnn].layer;
+        first[layer] = MIN(first[layer], attention || poke->step == EVERY ? 0 : poke->step);
     }
 }
 
 void trace_poke(Trace *trace, const Intervention *pokes, size_t count) {
+    const Model *model = trace->model;
     size_t same = 0;
     while (same < MIN(count, trace->poke_count) && same_poke(&pokes[same], &trace->pokes[same]))
         same++;
-    Place first = {NOT_FOUND, NOT_FOUND};
-    lower_to(&first, trace->pokes, same, trace->poke_count);
-    lower_to(&first, pokes, same, count);
-    if (first.rnn == NOT_FOUND)
+    if (same == count && same == trace->poke_count)
         return;
+    size_t *first = NEW(size_t, model->layer_count);
+    for (size_t layer = 0; layer < model->layer_count; layer++)
+        first[layer] = NOT_FOUND;
+    lower_to(first, model, trace->pokes, same, trace->poke_count);
+    lower_to(first, model, pokes, same, count);
     Intervention *copy = duplicate(pokes, count, sizeof *pokes);
     free(trace->pokes);
     trace->run->interventions = trace->pokes = copy;
     trace->run->intervention_count = trace->poke_count = count;
-    run_resume(trace->run, trace->model->rnns[first.rnn].layer, first.step);
+    // Each of them, since one may lie on a branch that the others do not feed.
+    for (size_t layer = 0; layer < model->layer_count; layer++)
+        if (first[layer] != NOT_FOUND)
+            run_resume(trace->run, layer, first[layer]);
+    free(first);
     refresh(trace);
 }
 

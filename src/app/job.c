@@ -80,7 +80,7 @@ bool job_start(Workspace *workspace, const char *title, const JobKind *kind, voi
                  {.changed = progressed, .context = job},
                  argument_size(&workspace->program.options, "threads", processor_count()),
                  workspace->program.wake};
-    Job **slot = kind->in_background ? &workspace->background : &workspace->job;
+    Job **slot = kind->for_view ? &workspace->for_view : kind->in_background ? &workspace->background : &workspace->job;
     bool ok =
         check_vacant(*slot, error) &&
         (start_thread(job) || FAIL(error, "no thread could be started for %s; close something and try again", title));
@@ -93,10 +93,12 @@ bool job_start(Workspace *workspace, const char *title, const JobKind *kind, voi
 
 void workspace_set_wake(Workspace *workspace, int wake) {
     workspace->program.wake = wake;
-    if (!workspace->background)
-        return;
-    workspace->background->wake = wake;
-    wake_explorer(workspace->background); // it may have ended with nobody to tell
+    Job *jobs[] = {workspace->job, workspace->background, workspace->for_view};
+    for (size_t k = 0; k < COUNT_OF(jobs); k++)
+        if (jobs[k])
+            jobs[k]->wake = wake;
+    // One may have ended with nobody to tell, and some work starts only once there is a screen.
+    wake_explorer(&(Job){.wake = wake});
 }
 
 const char *job_title(const Job *job) {
@@ -117,6 +119,11 @@ void job_cancel_background(Workspace *workspace) {
         workspace->background->progress.cancelled = true;
 }
 
+void job_cancel_for_view(Workspace *workspace) {
+    if (workspace->for_view)
+        workspace->for_view->progress.cancelled = true;
+}
+
 static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
     Job *job = *slot;
     if (!job || (!wait && !job->ended))
@@ -125,7 +132,8 @@ static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
     *slot = NULL;
     *error = job->error;
     State before = state_copy(&workspace->state);
-    bool ok = job->succeeded && job->kind.finish(job->data, workspace, error);
+    bool ok = job->succeeded && !(job->kind.for_view && job->progress.cancelled) &&
+              job->kind.finish(job->data, workspace, error);
     if (job->kind.undoable)
         workspace_record(workspace, before, job->title);
     else
@@ -136,6 +144,7 @@ static bool collect(Workspace *workspace, Job **slot, bool wait, Error *error) {
 
 bool job_collect(Workspace *workspace, bool wait, Error *error) {
     collect(workspace, &workspace->background, false, error);
+    collect(workspace, &workspace->for_view, false, error);
     bool ok = collect(workspace, &workspace->job, wait, error);
     if (workspace->job && workspace->job->kind.poll)
         workspace->job->kind.poll(workspace->job->data, workspace);
@@ -149,8 +158,13 @@ void job_finish_background(Workspace *workspace) {
     features_refresh(workspace);
 }
 
+void job_finish_for_view(Workspace *workspace) {
+    collect(workspace, &workspace->for_view, true, &(Error){0});
+    features_refresh(workspace);
+}
+
 void job_discard(Workspace *workspace) {
-    Job *jobs[] = {workspace->job, workspace->background};
+    Job *jobs[] = {workspace->job, workspace->background, workspace->for_view};
     for (size_t k = 0; k < COUNT_OF(jobs); k++) {
         if (!jobs[k])
             continue;
@@ -158,5 +172,5 @@ void job_discard(Workspace *workspace) {
         pthread_join(jobs[k]->thread, NULL);
         job_free(jobs[k]);
     }
-    workspace->job = workspace->background = NULL;
+    workspace->job = workspace->background = workspace->for_view = NULL;
 }

@@ -13,6 +13,7 @@ typedef struct {
     // On the explorer's thread while the work goes on, to take in what it has so far. May be NULL.
     void (*poll)(void *data, Workspace *workspace);
     bool undoable; // what `finish` changes is one step to undo, under the job's title
+    bool for_view; // see Workspace.for_view. It is not finished if it was cancelled
 } JobKind;
 
 // Takes over `data`, even when it fails because another job is running. The session stays open while the job runs.
@@ -32,6 +33,9 @@ void job_cancel_background(Workspace *workspace);
 bool job_collect(Workspace *workspace, bool wait, Error *error);
 // Waits for the chore, whose end may start another.
 void job_finish_background(Workspace *workspace);
+// Each does nothing when there is no such work. The end of one may start another.
+void job_cancel_for_view(Workspace *workspace);
+void job_finish_for_view(Workspace *workspace);
 // Stops the job and the chore, and drops their results.
 void job_discard(Workspace *workspace);
 

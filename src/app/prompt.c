@@ -87,6 +87,8 @@ bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error
     bool ok = run_commands(workspace, script_commands(script), error);
     while (ok && (workspace->job || workspace->script_waits))
         ok = carry_on(workspace, true, error);
+    while (workspace->for_view)
+        job_finish_for_view(workspace);
     while (workspace->background)
         job_finish_background(workspace);
     while (ok && workspace->playing)

@@ -35,7 +35,8 @@ State state_copy(const State *state) {
                   state->position,
                   {dataset_retain(state->original.source), state->original.position},
                   state->cursor,
-                  .settings = settings_copy(&state->settings)};
+                  .settings = settings_copy(&state->settings),
+                  .working_set = undoable_retain(state->working_set)};
     for (size_t k = 0; k < MOST_FEATURES; k++)
         copy.values[k] = undoable_retain(state->values[k]);
     for (size_t k = 0; k < state->poke_count; k++)
@@ -55,6 +56,7 @@ void state_free(State *state) {
         free(state->breakpoints[k].condition);
     free(state->breakpoints);
     settings_free(&state->settings);
+    undoable_release(state->working_set);
     for (size_t k = 0; k < MOST_FEATURES; k++)
         undoable_release(state->values[k]);
     *state = (State){0};
@@ -77,7 +79,7 @@ static bool nothing_changed(const State *a, const State *b) {
     return a->source == b->source && a->position == b->position && a->original.source == b->original.source &&
            a->original.position == b->original.position && a->poke_count == b->poke_count &&
            a->breakpoint_count == b->breakpoint_count && memcmp(a->values, b->values, sizeof a->values) == 0 &&
-           settings_equal(&a->settings, &b->settings);
+           a->working_set == b->working_set && settings_equal(&a->settings, &b->settings);
 }
 
 void workspace_record(Workspace *workspace, State before, const char *command) {

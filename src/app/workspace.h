@@ -31,6 +31,7 @@ struct State {
     Breakpoint *breakpoints;
     size_t breakpoint_count;
     Settings settings;
+    struct WorkingSet *working_set; // an Undoable; NULL for all of DATA, in the order of the file
     Undoable *values[MOST_FEATURES];
 };
 
@@ -119,6 +120,7 @@ struct Workspace {
     Job *job;
     Job *background;   // work that nobody asked for by name, which runs beside a job
     bool script_waits; // for that too
+    Job *for_view;     // what a view opens on. It may be long, so it runs beside both
 };
 
 // workspace.c: opening and saving.

@@ -239,9 +239,22 @@ Dataset *dataset_retain(Dataset *data) {
     return data;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): one level, from a subset to its whole
 void dataset_release(Dataset *data) {
     if (!data || --data->references > 0)
         return;
+    free(data->seeds);
+    free(data->adversarial);
+    free(data->real);
+    if (data->carried)
+        data->free_carried(data->carried);
+    free(data->labels);
+    if (data->whole) {
+        dataset_release(data->whole);
+        free(data->indices);
+        free(data);
+        return;
+    }
     array_free(&data->values);
     strings_free(&data->assumptions);
     strings_free(&data->label_names);
@@ -249,12 +262,6 @@ void dataset_release(Dataset *data) {
     series_free(data->series);
     corpus_free(data->corpus);
     cJSON_Delete(data->stored);
-    free(data->seeds);
-    free(data->adversarial);
-    free(data->real);
-    if (data->carried)
-        data->free_carried(data->carried);
-    free(data->labels);
     free(data->scale);
     free(data->offset);
     free(data->path);

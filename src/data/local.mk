@@ -37,6 +37,7 @@ librnnscope_a_SOURCES += \
 	src/data/smiles/molecule.h \
 	src/data/smiles/parse.c \
 	src/data/smiles/write.c \
+	src/data/subset.c \
 	src/data/suite_read.c \
 	src/data/suite_write.c \
 	src/data/task.c \

@@ -36,7 +36,7 @@ static inline size_t series_start(const Series *series, size_t index) {
 }
 // An input's place along the first axis of Dataset.values.
 static inline size_t dataset_stored_at(const Dataset *data, size_t position) {
-    size_t index = data->first + position;
+    size_t index = dataset_index(data, position);
     return data->series && data->series->starts ? data->series->starts[index] : index;
 }
 static inline size_t series_file_row(const Series *series, size_t row) {

@@ -148,7 +148,7 @@ Dataset *dataset_derive(const char *name, const Dataset *like, const Derived *de
         size_t origin = derived->origins[k];
         data->seeds[k] = origin == NOT_FOUND || (like->is_derived && !like->seeds) ? NOT_FOUND
                          : like->is_derived                                        ? like->seeds[origin]
-                                                                                   : like->first + origin;
+                                                                                   : dataset_index(like, origin);
 
         labelled = labelled && origin != NOT_FOUND;
     }

@@ -9,7 +9,9 @@
 
 size_t sample_seed(SampleRef member) {
     const Dataset *data = member.source;
-    return data->seeds ? data->seeds[member.position] : data->is_derived ? NOT_FOUND : data->first + member.position;
+    return data->seeds        ? data->seeds[member.position]
+           : data->is_derived ? NOT_FOUND
+                              : dataset_index(data, member.position);
 }
 
 static bool all_have(const SampleRef *members, size_t count, bool texts) {

@@ -144,7 +144,7 @@ bool batch_pass_run(const BatchPass *pass, Workers workers, size_t *done, Error 
         return run_blocks(pass, workers, done, error);
     if (carried_suits(data, engine_model(pass->engine)))
         return run_carried(pass, workers, done, error);
-    if (!dataset_is_stream(data))
+    if (!dataset_is_stream(dataset_whole(data)))
         return FAIL(error, "%s: stores states that do not fit %s; give --state reset to start from zeros", data->path,
                     engine_model(pass->engine)->path);
     Dataset borrowed = carried_borrow(data, pass->engine);

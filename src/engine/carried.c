@@ -160,11 +160,12 @@ bool carried_prepare(const Dataset *data, size_t end, Progress *progress, bool a
 }
 
 bool carried_suits(const Dataset *data, const Model *model) {
+    data = dataset_whole(data);
     return dataset_is_stream(data) ? engine_model(((const Stream *)data->carried)->engine) == model
                                    : !data->carried || data->carried->size == model_state_size(model);
 }
 
-Dataset carried_borrow(const Dataset *data, const Engine *engine) {
+static Dataset borrow_whole(const Dataset *data, const Engine *engine) {
     Dataset borrowed = dataset_borrow(data);
     borrowed.carried = NULL;
     if (dataset_is_stream(data))
@@ -172,8 +173,19 @@ Dataset carried_borrow(const Dataset *data, const Engine *engine) {
     return borrowed;
 }
 
+Dataset carried_borrow(const Dataset *data, const Engine *engine) {
+    Dataset whole = borrow_whole(dataset_whole(data), engine);
+    if (!data->whole)
+        return whole;
+    Dataset subset = dataset_borrow(data);
+    subset.whole = duplicate(&whole, 1, sizeof whole);
+    subset.carried = whole.carried ? data->carried : NULL;
+    return subset;
+}
+
 void carried_return(Dataset *borrowed) {
-    dataset_store_states(borrowed, NULL, 0);
+    dataset_store_states(borrowed->whole ? borrowed->whole : borrowed, NULL, 0);
+    free(borrowed->whole);
 }
 
 float *carried_state(const Dataset *data, size_t position, const Engine *engine) {

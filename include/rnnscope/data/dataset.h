@@ -50,11 +50,11 @@ typedef struct {
 // Among labels for each step: this step has none. It is the default ignore_index of PyTorch's losses.
 enum { IGNORED_LABEL = -100 };
 
-typedef struct {
+typedef struct Dataset {
     _Atomic int references;
     char *path;
     DataKind kind;
-    // Functions take positions from 0 to count. The user sees the file's indices: first + position.
+    // Functions take positions from 0 to count. The user sees the file's indices: see dataset_index.
     size_t first, count, total;
     size_t steps, features;
     Array values;          // the whole file
@@ -80,7 +80,21 @@ typedef struct {
     Range *real;
     struct cJSON *stored;
     bool is_derived; // made here rather than read from DATA, whose indices its seeds then are
+    // Of a subset, the data that it borrows from and its inputs' indices in the file, rising. Otherwise NULL.
+    struct Dataset *whole;
+    size_t *indices;
 } Dataset;
+
+// The index in the file of the input at a position, and back: NOT_FOUND if the data lacks that input.
+static inline size_t dataset_index(const Dataset *data, size_t position) {
+    return data->indices ? data->indices[position] : data->first + position;
+}
+size_t dataset_position(const Dataset *data, size_t index);
+static inline const Dataset *dataset_whole(const Dataset *data) {
+    return data->whole ? data->whole : data;
+}
+// The inputs at these positions, which rise. Each starts in the state that it has in `whole`.
+Dataset *dataset_subset(Dataset *whole, const size_t *positions, size_t count);
 
 // With a model, the data must fit it and the error gives both shapes. Without one, as for training, the file decides.
 Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error);

@@ -104,7 +104,7 @@ static void report_series(Report *report, const Predictions *predictions, const 
     for (size_t k = 0; k < count; k++) {
         cJSON *entry = json_append_object(list);
         cJSON_AddStringToObject(entry, "name", series_name(data, series_of(data, each[k].first)));
-        cJSON_AddNumberToObject(entry, "first", (double)(data->first + each[k].first));
+        cJSON_AddNumberToObject(entry, "first", (double)dataset_index(data, each[k].first));
         cJSON_AddNumberToObject(entry, "count", (double)each[k].count);
         add_scores(entry, &each[k].score, task);
         badness[k] = score_value(&each[k].score.all, task) * (task->kind == TASK_CLASSIFY ? -1 : 1);
@@ -116,7 +116,7 @@ static void report_series(Report *report, const Predictions *predictions, const 
         const SeriesScore *series = &each[order[k]];
         report_row(report, "%s\t%zu\t%s", shown(series_name(data, series_of(data, series->first))).text, series->count,
                    score_cells(&series->score, task).text);
-        report_action(report, "input %zu", data->first + series->first);
+        report_action(report, "input %zu", dataset_index(data, series->first));
     }
     if (count > SERIES_SHOWN)
         report_row(report, "… and %s more; --json has them all", with_commas(count - SERIES_SHOWN).text);

@@ -43,8 +43,9 @@ static size_t count_not_finite(const Session *session, const Dataset *data, Work
 
 static void describe_input(const Session *session, const Dataset *data, size_t position, cJSON *entry, Text *text) {
     Trace *trace = trace_of_input(session->engine, data, position, &(Error){0});
-    cJSON_AddNumberToObject(entry, data == session->data ? "input" : "reference", (double)(data->first + position));
-    text_add(text, ", first on input %zu", data->first + position);
+    cJSON_AddNumberToObject(entry, data == session->data ? "input" : "reference",
+                            (double)dataset_index(data, position));
+    text_add(text, ", first on input %zu", dataset_index(data, position));
     if (!trace)
         return;
     if (trace->overflows) {

@@ -214,15 +214,32 @@ Session *session_open(Setup *setup, Error *error) {
     return NULL;
 }
 
+Session *session_subset(Session *whole, const size_t *positions, size_t count) {
+    Session *session = NEW(Session, 1);
+    size_t first = offsetof(Session, setup);
+    memcpy((char *)session + first, (const char *)whole + first, sizeof *session - first);
+    session->references = 1;
+    session->whole = session_retain(whole);
+    session->data = dataset_subset(whole->data, positions, count);
+    return session;
+}
+
 Session *session_retain(Session *session) {
     if (session)
         session->references++;
     return session;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): from a subset to its whole
 void session_release(Session *session) {
     if (!session || --session->references > 0)
         return;
+    if (session->whole) {
+        dataset_release(session->data);
+        session_release(session->whole);
+        free(session);
+        return;
+    }
     setup_free(&session->setup);
     engine_free(session->engine);
     model_release(session->model);
@@ -283,10 +300,11 @@ bool session_find_input(const Session *session, const char *name, size_t *positi
         return series_find_time(data, NOT_FOUND, name, position) ||
                FAIL_USAGE(error, "no input ends at '%s'; they end from %s to %s", name,
                           series_time(data, 0, data->steps - 1), series_time(data, data->count - 1, data->steps - 1));
-    if (!parse_size(name, &index) || index < data->first || index - data->first >= data->count)
-        return FAIL_USAGE(error, "there is no input '%s'; they go from %zu to %zu", name, data->first,
-                          data->first + data->count - 1);
-    *position = index - data->first;
+    if (!parse_size(name, &index) || dataset_position(data, index) == NOT_FOUND)
+        return FAIL_USAGE(error, "there is no input '%s'%s; they go from %zu to %zu", name,
+                          data->whole ? " among those that --where keeps" : "", dataset_index(data, 0),
+                          dataset_index(data, data->count - 1));
+    *position = dataset_position(data, index);
     return true;
 }
 
@@ -296,7 +314,8 @@ SampleRef session_original(const Session *session, SampleRef member) {
     if (!data || seed == NOT_FOUND)
         return (SampleRef){0};
     if (member.source != data)
-        return seed - data->first < data->count ? (SampleRef){data, seed - data->first} : (SampleRef){0};
+        return dataset_position(data, seed) != NOT_FOUND ? (SampleRef){data, dataset_position(data, seed)}
+                                                         : (SampleRef){0};
     for (size_t position = 0; position < member.position; position++)
         if (data->seeds[position] == seed && !data->adversarial[position])
             return (SampleRef){data, position};
@@ -331,10 +350,10 @@ Dataset *session_type_text(const Session *session, const char *text, Error *erro
 
 Phrase sample_name(const Session *session, SampleRef member) {
     if (member.source == session->data && series_count(member.source))
-        return phrase("%zu (%.50s)", member.source->first + member.position,
+        return phrase("%zu (%.50s)", dataset_index(member.source, member.position),
                       session_caption(member.source, member.position).text);
     if (member.source == session->data)
-        return phrase("%zu", member.source->first + member.position);
+        return phrase("%zu", dataset_index(member.source, member.position));
     if (!member.source->seeds || sample_seed(member) == NOT_FOUND)
         return member.source->count > 1 ? phrase("%.40s %zu", member.source->path, member.position)
                                         : phrase("%s", member.source->path);

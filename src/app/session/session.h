@@ -7,7 +7,7 @@
 #include "rnnscope/engine/engine.h"
 #include "rnnscope/methods/operators.h"
 
-typedef struct {
+typedef struct Session {
     _Atomic int references;
     Setup setup;
     Model *model;
@@ -17,10 +17,13 @@ typedef struct {
     Strings feature_names; // empty, or one for each feature
     char *bad_weights;     // what model_weights_not_finite says
     Strings assumptions;   // the model's, the data's, the task's, and the reference's where they differ
+    struct Session *whole; // that all but `data` is borrowed from, if that is a subset; else NULL
 } Session;
 
 // Takes over the setup, even when it fails.
 Session *session_open(Setup *setup, Error *error);
+// The same session, with only these of its inputs as DATA.
+Session *session_subset(Session *whole, const size_t *positions, size_t count);
 Session *session_retain(Session *session);
 void session_release(Session *session);
 

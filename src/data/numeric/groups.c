@@ -104,7 +104,8 @@ size_t series_count(const Dataset *data) {
 }
 
 size_t series_of(const Dataset *data, size_t position) {
-    return series_count(data) ? series_at_row(data->series, series_start(data->series, data->first + position)) : 0;
+    return series_count(data) ? series_at_row(data->series, series_start(data->series, dataset_index(data, position)))
+                              : 0;
 }
 
 const char *series_name(const Dataset *data, size_t series) {

@@ -164,7 +164,7 @@ const char *series_time(const Dataset *data, size_t position, size_t step) {
     const Series *series = data->series;
     if (!series || !series->times.count)
         return NULL;
-    size_t row = series_start(series, data->first + position) + step;
+    size_t row = series_start(series, dataset_index(data, position)) + step;
     return row < series->ends[series_of(data, position)] ? series->times.items[row] : NULL;
 }
 

@@ -17,7 +17,7 @@ Tokenizer *corpus_tokenizer(const Dataset *data) {
 }
 
 const char *corpus_text(const Dataset *data, size_t position) {
-    return data->corpus && data->corpus->texts.count ? data->corpus->texts.items[data->first + position] : NULL;
+    return data->corpus && data->corpus->texts.count ? data->corpus->texts.items[dataset_index(data, position)] : NULL;
 }
 
 Tokens corpus_frame(const Dataset *data, const char *text) {
@@ -42,7 +42,7 @@ Range corpus_real_steps(const Dataset *data, size_t position) {
         return data->real[position];
     if (!corpus_text(data, position))
         return (Range){0, data->steps};
-    return steps_filled(data->corpus->padding, data->corpus->lengths[data->first + position]);
+    return steps_filled(data->corpus->padding, data->corpus->lengths[dataset_index(data, position)]);
 }
 
 size_t corpus_write_ids(const Corpus *corpus, const Tokens *tokens, float *ids) {
@@ -103,7 +103,7 @@ static void spread_one_hot(const Dataset *data, Range real, float *x) {
 bool corpus_read_one_hot(const Dataset *data, size_t position, float *x) {
     if (!data->corpus || !data->corpus->one_hot)
         return false;
-    array_read(&data->values, (data->first + position) * data->steps, data->steps, x);
+    array_read(&data->values, dataset_index(data, position) * data->steps, data->steps, x);
     spread_one_hot(data, corpus_real_steps(data, position), x);
     return true;
 }

@@ -176,7 +176,7 @@ char *corpus_text_up_to(const Dataset *data, size_t position, size_t step, size_
     const Corpus *corpus = data->corpus;
     if (!corpus || (data->features > 1 && !corpus->one_hot))
         return string_copy("");
-    size_t index = data->first + position, start = index * corpus->stride;
+    size_t index = dataset_index(data, position), start = index * corpus->stride;
     size_t before = corpus->stride ? start + step : step - MIN(step, dataset_real_steps(data, position).begin);
     Strings tokens = {0};
     for (size_t back = MIN(count, before + 1); back-- > 0;) {

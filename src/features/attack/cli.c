@@ -189,11 +189,12 @@ static void report_inputs(const AttackRun *run, const Dataset *data, Report *rep
         bool answers = all_finite(prediction_of(&run->before, k), task->rows * task->width);
         double size = edits ? (double)attack->edits : attack->distance;
         if (attack->found)
-            report_row(report, "%zu\t%.4g\t%s\t%s\t%s", data->first + k, respells ? attack->move : size,
+            report_row(report, "%zu\t%.4g\t%s\t%s\t%s", dataset_index(data, k), respells ? attack->move : size,
                        attack_run_answers(run, k).text, attack->means ? attack->means : "",
                        attack->sample.text ? shown(attack->sample.text).text : "");
         else
-            report_row(report, "%zu\t%s\t%s\t\t%s", data->first + k, respells ? phrase("%.4g", attack->move).text : "",
+            report_row(report, "%zu\t%s\t%s\t\t%s", dataset_index(data, k),
+                       respells ? phrase("%.4g", attack->move).text : "",
                        attack->already ? "the target already"
                        : answers       ? "unchanged"
                                        : "not finite",

@@ -62,7 +62,7 @@ static bool minimise(const Cover *cover, const Request *request, const Summaries
     cJSON *list = cJSON_AddArrayToObject(report->json, "minimal");
     for (size_t k = 0; k < count; k++) {
         members[k] = (SampleRef){session->data, chosen[k]};
-        cJSON_AddItemToArray(list, cJSON_CreateNumber((double)(session->data->first + chosen[k])));
+        cJSON_AddItemToArray(list, cJSON_CreateNumber((double)dataset_index(session->data, chosen[k])));
     }
     report_row(report, "minimal suite\t%s", counted(count, "input").text);
     bool ok = !request->out || path_has_extension(request->out, ".svg") ||

@@ -54,7 +54,7 @@ static void name_models(Diff *diff) {
 // Each model carries its own state. An export seldom says that it is stateful, so it carries as the model does.
 static bool carry_other(Diff *diff, Report *report, Error *error) {
     Model *other = engine_model(diff->other_engine);
-    if (!dataset_is_stream(diff->data)) {
+    if (!dataset_is_stream(dataset_whole(diff->data))) {
         if (model_is_stateful(other) && !diff->data->carried)
             strings_add(&report->notes, "%s is stateful, but each input starts from zeros (--state carry changes it)",
                         diff->names[1].text);

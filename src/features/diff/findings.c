@@ -287,7 +287,7 @@ static void add_scores(const Diff *diff, Findings *findings) {
         Strings inputs = {0};
         for (size_t k = 0; k < diff->differences.count; k++)
             if (input_gain(diff, &diff->differences.inputs[k]) == (lost ? -1 : 1))
-                strings_add(&inputs, "%zu", diff->data->first + k);
+                strings_add(&inputs, "%zu", dataset_index(diff->data, k));
         counts[lost] = inputs.count;
         char *names = listed(&inputs);
         if (counts[lost])

@@ -27,7 +27,7 @@ static void add_first(const Diff *diff, cJSON *json) {
     cJSON_AddStringToObject(object, "signal", first_signal_name(diff, first));
     cJSON_AddNumberToObject(object, "step", (double)first.step);
     cJSON_AddNumberToObject(object, "unit", (double)first.gap.unit);
-    cJSON_AddNumberToObject(object, "input", (double)(diff->data->first + first.gap.position));
+    cJSON_AddNumberToObject(object, "input", (double)dataset_index(diff->data, first.gap.position));
     add_float(object, "difference", first.gap.difference);
 }
 
@@ -106,9 +106,9 @@ static void add_inputs(const Diff *diff, cJSON *json) {
         const InputDifference *input = &diff->differences.inputs[k];
         int gain = input_gain(diff, input);
         if (input->changed)
-            cJSON_AddItemToArray(changed, cJSON_CreateNumber((double)(diff->data->first + k)));
+            cJSON_AddItemToArray(changed, cJSON_CreateNumber((double)dataset_index(diff->data, k)));
         if (gain)
-            cJSON_AddItemToArray(gain > 0 ? gained : lost, cJSON_CreateNumber((double)(diff->data->first + k)));
+            cJSON_AddItemToArray(gain > 0 ? gained : lost, cJSON_CreateNumber((double)dataset_index(diff->data, k)));
     }
 }
 
@@ -142,7 +142,7 @@ static void add_csv(const Diff *diff, Text *csv) {
     for (size_t k = 0; diff->differences.outputs_compared && k < diff->differences.count; k++) {
         const InputDifference *input = &diff->differences.inputs[k];
         int gain = input_gain(diff, input);
-        text_add(csv, "%zu,%d,%.6g,%s\n", diff->data->first + k, input->changed,
+        text_add(csv, "%zu,%d,%.6g,%s\n", dataset_index(diff->data, k), input->changed,
                  isfinite(input->difference) ? input->difference : NAN,
                  gain > 0   ? "gained"
                  : gain < 0 ? "lost"

@@ -97,15 +97,15 @@ static double error_over_runs(const Study *study) {
 static void add_chosen(const Study *study, cJSON *object) {
     cJSON *list = cJSON_AddArrayToObject(object, "chosen");
     for (size_t k = 0; k < study->budget; k++)
-        cJSON_AddItemToArray(list,
-                             cJSON_CreateNumber((double)(study->request->session->data->first + study->chosen[k])));
+        cJSON_AddItemToArray(
+            list, cJSON_CreateNumber((double)dataset_index(study->request->session->data, study->chosen[k])));
 }
 
 static void report_inputs(const Study *study, Report *report) {
     const Session *session = study->request->session;
     report_row(report, "to label\t");
     for (size_t k = 0, listed = 0; k < study->budget; k++) {
-        size_t position = study->chosen[k], index = session->data->first + position;
+        size_t position = study->chosen[k], index = dataset_index(session->data, position);
         if (study->outputs.scores[position].judged)
             continue;
         if (listed++ == ROWS_SHOWN) {
@@ -160,7 +160,7 @@ static bool write_chosen(const Study *study, Error *error) {
         Text label = {0};
         if (score->judged)
             text_add_csv(&label, session_truth(session, study->chosen[k]).text);
-        fprintf(output.stream, "%zu,%s,%s\n", session->data->first + study->chosen[k], text_string(&label),
+        fprintf(output.stream, "%zu,%s,%s\n", dataset_index(session->data, study->chosen[k]), text_string(&label),
                 score->judged ? phrase("%.7g", score_value(score, &session->task)).text : "");
         text_free(&label);
     }

@@ -18,6 +18,8 @@ static bool act_export(Workspace *workspace, const Call *call, Error *error) {
         return false;
     if (path_has_extension(path, ".csv") && !current_view(explorer)->csv)
         return FAIL(error, "this view has no table; export it as .svg or .txt");
+    while (workspace->for_view && !workspace->handling_key)
+        job_finish_for_view(workspace);
     while (workspace->background && !workspace->handling_key)
         job_finish_background(workspace);
     if (path_has_extension(path, ".md") || path_has_extension(path, ".json")

@@ -45,7 +45,7 @@ static bool write_matches(const Search *search, const char *path, Error *error) 
         return false;
     fputs("input,step,score\n", output.stream);
     for (const Match *match = search->matches; match < search->matches + search->count; match++)
-        fprintf(output.stream, "%zu,%zu,%.7g\n", search->session->data->first + match->position, match->step,
+        fprintf(output.stream, "%zu,%zu,%.7g\n", dataset_index(search->session->data, match->position), match->step,
                 match->score);
     return output_commit(&output, error);
 }
@@ -75,10 +75,10 @@ static void report_matches(const Search *search, Report *report) {
     for (size_t k = 0; k < search->count; k++) {
         const Match *match = &search->matches[k];
         cJSON *entry = json_append_object(list);
-        cJSON_AddNumberToObject(entry, "input", (double)(data->first + match->position));
+        cJSON_AddNumberToObject(entry, "input", (double)dataset_index(data, match->position));
         cJSON_AddNumberToObject(entry, "step", (double)match->step);
         cJSON_AddItemToObject(entry, "score", json_float(match->score));
-        report_row(report, "%zu\t%zu\t%.4f\t%s\t%s", data->first + match->position, match->step, match->score,
+        report_row(report, "%zu\t%zu\t%.4f\t%s\t%s", dataset_index(data, match->position), match->step, match->score,
                    data->labels ? shown(session_truth(search->session, match->position).text).text : "",
                    context_of(search, match).text);
         report_action(report, "match %zu", k);

@@ -80,7 +80,7 @@ static bool make_room(Batch *batch, Error *error) {
 static void make_test(void *context, size_t item, UNUSED size_t worker) {
     Batch *batch = context;
     size_t position = item / batch->copies;
-    Random of_input = random_stream(batch->request->seed, batch->data->first + position);
+    Random of_input = random_stream(batch->request->seed, dataset_index(batch->data, position));
     Sample seed = sample_of(batch->data, position), *test = &batch->tests[item];
     *test = sample_copy(batch->data, &seed);
     batch->origins[item] = position;

@@ -75,7 +75,7 @@ static bool write_csv(const Session *session, const Predictions *predictions, co
     for (size_t position = 0; position < predictions->count; position++) {
         for (size_t row = 0; row < predictions->shape.steps; row++) {
             Text line = {0};
-            text_add(&line, "%zu%s", session->data->first + position, per_step ? phrase(",%zu", row).text : "");
+            text_add(&line, "%zu%s", dataset_index(session->data, position), per_step ? phrase(",%zu", row).text : "");
             add_csv_row(&line, session, row_of(predictions, position, row), position, row);
             add_csv_name(&line, session->data, position);
             fprintf(output.stream, "%s\n", text_string(&line));
@@ -119,11 +119,11 @@ static void report_answers(const Session *session, const Predictions *prediction
         float confidence = scores    ? scores->items[position * scores->rows + row].confidence
                            : classes ? session_confidence(session, last)
                                      : NAN;
-        report_row(report, "%zu\t%s%s\t%s%s", session->data->first + position, shown(name.text).text,
+        report_row(report, "%zu\t%s%s\t%s%s", dataset_index(session->data, position), shown(name.text).text,
                    classes ? phrase("\t%.4f", confidence).text : "",
                    labelled ? phrase("%.40s\t", shown(session_truth(session, position).text).text).text : "",
                    session_caption(session->data, position).text);
-        report_action(report, "input %zu", session->data->first + position);
+        report_action(report, "input %zu", dataset_index(session->data, position));
     }
     if (count > ROWS_SHOWN)
         report_row(report, "… and %s more; --out FILE.csv writes them all", with_commas(count - ROWS_SHOWN).text);

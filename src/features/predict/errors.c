@@ -16,7 +16,7 @@ static void report_input(const Session *session, const Predictions *predictions,
     const Task *task = &session->task;
     const Dataset *data = session->data;
     const float *output = prediction_of(predictions, position);
-    size_t index = data->first + position, worst = task_worst_value(task, data, position, output);
+    size_t index = dataset_index(data, position), worst = task_worst_value(task, data, position, output);
     size_t row = worst / task->width, column = worst % task->width;
     bool classes = task->kind == TASK_CLASSIFY;
     Phrase answer = classes ? shown(session_answer(session, output + worst).text)

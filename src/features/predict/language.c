@@ -31,7 +31,7 @@ static const char *true_token(const Session *session, size_t position, size_t ro
 
 static void report_place(const Session *session, const RowScores *scores, size_t at, Report *report, cJSON *list) {
     const RowScore *score = &scores->items[at];
-    size_t position = at / scores->rows, row = at % scores->rows, index = session->data->first + position;
+    size_t position = at / scores->rows, row = at % scores->rows, index = dataset_index(session->data, position);
     size_t step = step_of_row(session, position, row);
     char *context = context_of(session, position, row);
     Phrase truth = shown(true_token(session, position, row)),
@@ -77,7 +77,7 @@ bool write_surprises(const Session *session, const RowScores *scores, const char
         const RowScore *score = &scores->items[k];
         size_t position = k / scores->rows, row = k % scores->rows;
         Text line = {0};
-        text_add(&line, "%zu,%zu,", session->data->first + position, step_of_row(session, position, row));
+        text_add(&line, "%zu,%zu,", dataset_index(session->data, position), step_of_row(session, position, row));
         text_add_csv(&line, isnan(score->confidence) ? "" : session->task.class_names.items[score->answer]);
         text_add(&line, ",");
         text_add_csv(&line, score->rank ? true_token(session, position, row) : "");

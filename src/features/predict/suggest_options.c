@@ -208,8 +208,9 @@ double expected_difference(const Predictions *predictions, const size_t *positio
     double largest = 1;
     *absolute = 0;
     for (size_t k = 0; k < predictions->count; k++) {
-        array_read(expected, ((given == data->count * size ? 0 : data->first) + (positions ? positions[k] : k)) * size,
-                   size, wanted);
+        size_t position = positions ? positions[k] : k;
+        array_read(expected, (given == data->count * size ? position : dataset_index(data, position)) * size, size,
+                   wanted);
         for (size_t value = 0; value < size; value++) {
             float got = prediction_of(predictions, k)[value];
             double gap =

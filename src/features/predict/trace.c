@@ -63,13 +63,14 @@ static bool goes_on(FILE *stream, const Progress *progress) {
     return !ferror(stream) && !progress_cancelled(progress);
 }
 
-static void write_csv(FILE *stream, const Traces *traces, size_t first, const Progress *progress) {
+static void write_csv(FILE *stream, const Traces *traces, const Dataset *data, const Progress *progress) {
     const size_t *shape = traces->arrays[0].array.shape;
     fputs("input,step,unit", stream);
     for (size_t s = 0; s < traces->signal_count; s++)
         fprintf(stream, ",%s", traces->arrays[s].name);
     for (size_t k = 0; k < shape[0] * shape[1] * shape[2] && goes_on(stream, progress); k++) {
-        fprintf(stream, "\n%zu,%zu,%zu", first + k / shape[2] / shape[1], k / shape[2] % shape[1], k % shape[2]);
+        fprintf(stream, "\n%zu,%zu,%zu", dataset_index(data, k / shape[2] / shape[1]), k / shape[2] % shape[1],
+                k % shape[2]);
         for (size_t s = 0; s < traces->signal_count; s++)
             fprintf(stream, ",%.7g", traces->values[s][k]);
     }
@@ -101,7 +102,7 @@ static bool write_traces(const Traces *traces, const Request *request, Error *er
     if (!output_open(&output, request->out, error))
         return false;
     if (path_has_extension(request->out, ".csv"))
-        write_csv(output.stream, traces, request->session->data->first, request->workers.progress);
+        write_csv(output.stream, traces, request->session->data, request->workers.progress);
     else
         write_json(output.stream, traces, request->workers.progress);
     if (!progress_cancelled(request->workers.progress))
@@ -131,12 +132,12 @@ static void report_summary(const Traces *traces, const Session *session, Report 
         size_t last = traces->signal_count, at = step_scaled(step, shape[1], traces->arrays[last].array.shape[1]);
         report_row(report, "%zu%s\t%s", step, text_string(&row),
                    shown(session_answer(session, trace_row(traces, last, 0, at)).text).text);
-        report_action(report, "input %zu; goto %zu", session->data->first, step);
+        report_action(report, "input %zu; goto %zu", dataset_index(session->data, 0), step);
     }
     text_free(&row);
     report_end_table(report);
     strings_add(&report->notes, "this sums up input %zu; --out FILE.npz writes every unit of every input",
-                session->data->first);
+                dataset_index(session->data, 0));
 }
 
 bool run_trace(const Request *request, Report *report, Error *error) {

@@ -186,7 +186,7 @@ void draw_deepvec_panel(const DrawContext *context, const RankState *ranked, Rec
     size_t twin = context->source == context->session->data ? ranking->related[context->position] : NOT_FOUND;
     if (twin != NOT_FOUND) {
         grid_target(grid, (Rect){bottom.x, bottom.y, pen_room(&bottom), 1}, (Target){"place twin", -1, -1});
-        pen_write(&bottom, ink(grid, INK_TEXT), " duplicate of %zu ← d ", context->source->first + twin);
+        pen_write(&bottom, ink(grid, INK_TEXT), " duplicate of %zu ← d ", dataset_index(context->source, twin));
     }
     // Equal probabilities have the least norm that there is.
     float least = 1 / sqrtf((float)task->classes);

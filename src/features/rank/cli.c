@@ -26,7 +26,7 @@ static Phrase share_text(double share) {
 static void add_json(cJSON *json, const Pool *pool, const Ranking *ranking, const Faults *faults) {
     cJSON *order = cJSON_AddArrayToObject(json, "order");
     for (size_t k = 0; k < ranking->count; k++)
-        cJSON_AddItemToArray(order, cJSON_CreateNumber((double)(pool->data->first + ranking->order[k])));
+        cJSON_AddItemToArray(order, cJSON_CreateNumber((double)dataset_index(pool->data, ranking->order[k])));
     cJSON_AddNumberToObject(json, "seconds", ranking->seconds);
     if (!faults->kinds)
         return;
@@ -45,11 +45,11 @@ static void report_first(const Session *session, const Pool *pool, const Ranking
         char *reason = ranking_reason(pool, ranking, position);
         Text safe = {0};
         text_add_escaped(&safe, reason);
-        report_row(report, "%zu\t%zu\t%s\t%s%.4f\t%s", k + 1, pool->data->first + position,
+        report_row(report, "%zu\t%zu\t%s\t%s%.4f\t%s", k + 1, dataset_index(pool->data, position),
                    shown(answer_of(session, pool, position).text).text,
                    labelled ? phrase("%.40s\t", shown(session_truth(session, position).text).text).text : "",
                    ranking->scores[position], text_string(&safe));
-        report_action(report, "input %zu", pool->data->first + position);
+        report_action(report, "input %zu", dataset_index(pool->data, position));
         text_free(&safe);
         free(reason);
     }
@@ -65,7 +65,7 @@ static void report_methods(const RankRun *run, const Faults *faults, Report *rep
     for (const Ranking *ranking = run->rankings; ranking < run->rankings + run->count; ranking++) {
         const char *name = ranking->ranker->name;
         if (!faults->kinds) {
-            report_row(report, "%s\t%zu\t%.2f", name, pool->data->first + ranking->order[0], ranking->seconds);
+            report_row(report, "%s\t%zu\t%.2f", name, dataset_index(pool->data, ranking->order[0]), ranking->seconds);
             continue;
         }
         Detection found = detection_of(faults, ranking->order, pool->budget);
@@ -93,7 +93,7 @@ static void write_row(FILE *stream, const Session *session, const Pool *pool, co
     size_t position = ranking->order[place];
     char *reason = ranking_reason(pool, ranking, position);
     Text line = {0};
-    text_add(&line, "%zu,%zu,%s,%.7g,", pool->data->first + position, place + 1, ranking->ranker->name,
+    text_add(&line, "%zu,%zu,%s,%.7g,", dataset_index(pool->data, position), place + 1, ranking->ranker->name,
              ranking->scores[position]);
     text_add_csv(&line, answer_of(session, pool, position).text);
     if (pool->data->labels) {

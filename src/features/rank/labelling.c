@@ -27,7 +27,7 @@ static char *labelling_default_path(const Session *session) {
 
 static void merge_known(Labelling *labelling, const Session *session) {
     for (size_t position = 0; position < session->data->count; position++) {
-        const float *typed = label_table_row(&labelling->typed, session->data->first + position);
+        const float *typed = label_table_row(&labelling->typed, dataset_index(session->data, position));
         // A file that is being edited stands in the place of what --labels read from it.
         memcpy(label_table_row(&labelling->known, position),
                !isnan(*typed) || labelling->replaces_own ? typed : label_table_row(&labelling->own, position),
@@ -204,7 +204,7 @@ bool labelling_parse(const Task *task, const char *word, float *label, Error *er
 }
 
 bool labelling_set(Labelling *labelling, const Session *session, size_t position, const float *label, Error *error) {
-    size_t input = session->data->first + position;
+    size_t input = dataset_index(session->data, position);
     memcpy(label_table_row(&labelling->typed, input), label, labelling->typed.width * sizeof *label);
     APPEND(labelling->unsaved, labelling->unsaved_count, input);
     Error cause;

@@ -50,7 +50,8 @@ static void draw_row(const Workspace *workspace, Grid *grid, Rect row, Widths wi
     Style style = chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, place < ranked->budget ? INK_TEXT : INK_DIM);
     write_cell(grid, &row, widths.place, chosen ? style : ink(grid, INK_DIM),
                phrase("%*zu", widths.place - 1, place + 1).text);
-    write_cell(grid, &row, widths.input, style, phrase("%*zu", widths.input - 2, session->data->first + position).text);
+    write_cell(grid, &row, widths.input, style,
+               phrase("%*zu", widths.input - 2, dataset_index(session->data, position)).text);
     write_cell(grid, &row, widths.answer, style, session_answer(session, ranked_answer(ranked, position)).text);
     if (ranked->faults.unlabelled[position])
         write_cell(grid, &row, widths.label, ink(grid, INK_DIM), "·");

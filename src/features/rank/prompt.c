@@ -113,9 +113,10 @@ static bool say_labelled(Workspace *workspace, bool taken_back, Error *error) {
     RankState *ranked = ranked_of(workspace);
     size_t position = workspace->state.position;
     Phrase label = shown(labelling_text(&ranked->labels, &workspace->session->task, position).text);
-    workspace_say(workspace, MESSAGE_INFO, "Input %zu %s%s; %s in %s", workspace->session->data->first + position,
-                  taken_back ? "has no typed label" : "is ", taken_back ? "" : label.text,
-                  counted(label_table_count(&ranked->labels.typed), "label").text, ranked->labels.path);
+    workspace_say(workspace, MESSAGE_INFO, "Input %zu %s%s; %s in %s",
+                  dataset_index(workspace->session->data, position), taken_back ? "has no typed label" : "is ",
+                  taken_back ? "" : label.text, counted(label_table_count(&ranked->labels.typed), "label").text,
+                  ranked->labels.path);
     bool moves_on = ranked->is_labelling && !taken_back && ranked->place + 1 < workspace->session->data->count;
     return !moves_on || ranked_go(workspace, ranked->place + 1, error);
 }

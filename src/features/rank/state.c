@@ -59,7 +59,8 @@ void ranked_find_faults(RankState *ranked) {
 void ranked_refresh(Workspace *workspace) {
     RankState *ranked = ranked_of(workspace);
     // Other threads read DATA, so a label waits for them to end.
-    if (!workspace->job && !workspace->background && labelling_share(&ranked->labels, workspace->session))
+    if (!workspace->job && !workspace->background && !workspace->for_view &&
+        labelling_share(&ranked->labels, workspace->session))
         workspace->label_serial++;
     if (!ranked->count || !workspace_on_data(workspace))
         return;

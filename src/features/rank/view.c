@@ -113,7 +113,7 @@ static void rank_csv(Explorer *explorer, Text *csv) {
         const Ranking *ranking = order->ranking;
         size_t position = ranking->order[place];
         char *reason = ranking_reason(&order->run->pool, ranking, position);
-        text_add(csv, "%zu,%zu,%s,%.7g,", session->data->first + position, place + 1, ranking->ranker->name,
+        text_add(csv, "%zu,%zu,%s,%.7g,", dataset_index(session->data, position), place + 1, ranking->ranker->name,
                  ranking->scores[position]);
         text_add_csv(csv, session_answer(session, ranked_answer(ranked, position)).text);
         text_add(csv, ",");

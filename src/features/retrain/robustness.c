@@ -36,7 +36,8 @@ bool robustness_measure(const Robustness *robustness, Model *model, double *dist
     Dataset own = carried_borrow(robustness->data, engine);
     Sample seeds[ATTACKED_INPUTS];
     for (size_t k = 0; k < robustness->count; k++)
-        seeds[k] = sample_of(dataset_is_stream(&own) ? &own : robustness->data, robustness->positions[k]);
+        seeds[k] =
+            sample_of(dataset_is_stream(dataset_whole(&own)) ? &own : robustness->data, robustness->positions[k]);
     carried_return(&own);
     Attacks attacks = {0};
     bool ok = attack_seeds(&domain, &options, seeds, robustness->count, request->workers, &attacks, error) &&

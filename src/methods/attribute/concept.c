@@ -36,11 +36,13 @@ static bool from_array(const char *path, const Dataset *data, Concept *concept, 
     Strings cells = array.is_text ? array_strings(&array) : (Strings){0};
     size_t rows = array.rank ? array.shape[0] : 0, size = array.is_text ? cells.count : array_size(&array);
     bool ok = make_room(data, rows, size / MAX(rows, 1), concept, error);
-    size_t first = data->first * concept->width, count = data->count * concept->width;
-    if (ok && !array.is_text)
-        array_read(&array, first, count, concept->labels);
-    for (size_t k = 0; ok && array.is_text && k < count; k++)
-        ok = number_name(cells.items[first + k], names, &concept->labels[k], error);
+    for (size_t k = 0; ok && k < data->count * concept->width; k++) {
+        size_t at = dataset_index(data, k / concept->width) * concept->width + k % concept->width;
+        if (array.is_text)
+            ok = number_name(cells.items[at], names, &concept->labels[k], error);
+        else
+            array_read(&array, at, 1, &concept->labels[k]);
+    }
     strings_free(&cells);
     array_free(&array);
     return ok || FAIL_WITHIN(error, "%s", path);
@@ -59,7 +61,7 @@ static bool from_table(const char *path, const Dataset *data, Concept *concept, 
     bool ok = make_room(data, table->rows + header_is_row - skipped, table->columns, concept, error) ||
               FAIL_WITHIN(error, "%s", path);
     for (size_t k = 0; ok && k < data->count * concept->width; k++) {
-        size_t row = data->first + k / concept->width + skipped, column = k % concept->width;
+        size_t row = dataset_index(data, k / concept->width) + skipped, column = k % concept->width;
         const char *cell =
             header_is_row && !row ? table->header.items[column] : table_cell(table, row - header_is_row, column);
         double value = NAN;

@@ -90,7 +90,7 @@ bool judge_fix(const Subject *subject, CheckResult *result, BestFix *best) {
         for (size_t index = 0; index < subset->count; index++)
             most = gains[index] > gains[most] ? index : most;
         free(gains);
-        text_add(&result->command, "input %zu; ", subset->data->first + subset->positions[most]);
+        text_add(&result->command, "input %zu; ", dataset_index(subset->data, subset->positions[most]));
         result->chart.bars[best->bar].kind = BAR_HELPS;
         result->fixed_loss = best->answers.loss;
     }

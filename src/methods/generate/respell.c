@@ -14,9 +14,9 @@ bool molecules_check(const Dataset *data, Strings *assumptions, Error *error) {
         Molecule *molecule = smiles_parse(text ? text : "", error);
         if (!molecule)
             return FAIL_WITHIN(error, "%s: input %zu is not SMILES (correct it, or leave it out with --range)",
-                               data->path, data->first + position);
+                               data->path, dataset_index(data, position));
         if (smiles_obstacle(molecule) && !skipped++) {
-            first = data->first + position;
+            first = dataset_index(data, position);
             obstacle = smiles_obstacle(molecule);
         }
         molecule_free(molecule);

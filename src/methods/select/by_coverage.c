@@ -164,7 +164,7 @@ static char *explain_peak(const Pool *pool, const Ranking *ranking, size_t posit
         return string_copy("h has no peak");
     size_t item = (size_t)ranking->scores[position], twin = ranking->related[position];
     return string_format("h peaks at step %zu, unit %zu%s", item / units_of(pool), item % units_of(pool),
-                         twin == NOT_FOUND ? "" : phrase(", as in input %zu", pool->data->first + twin).text);
+                         twin == NOT_FOUND ? "" : phrase(", as in input %zu", dataset_index(pool->data, twin)).text);
 }
 
 const Ranker coverage_rankers[] = {

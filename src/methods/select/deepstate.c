@@ -68,9 +68,10 @@ static bool rank_deepstate(const Pool *pool, Ranking *ranking, UNUSED Error *err
 
 static char *explain_deepstate(const Pool *pool, const Ranking *ranking, size_t position) {
     size_t twin = ranking->related[position];
-    return string_format(
-        "changing rate %.3f%s", ranking->scores[position],
-        twin == NOT_FOUND ? "" : phrase("; a trend like input %zu's, so it waits", pool->data->first + twin).text);
+    return string_format("changing rate %.3f%s", ranking->scores[position],
+                         twin == NOT_FOUND
+                             ? ""
+                             : phrase("; a trend like input %zu's, so it waits", dataset_index(pool->data, twin)).text);
 }
 
 const Ranker deepstate_rankers[] = {

@@ -108,7 +108,7 @@ static char *explain_deepvec(const Pool *pool, const Ranking *ranking, size_t po
                              ranking->trace_summaries[ranking->order[0]].count ? ", so it waits" : "");
     if (twin != NOT_FOUND)
         return string_format("norm %.3f; turns as input %zu does, so it waits", summarise_trace->value,
-                             pool->data->first + twin);
+                             dataset_index(pool->data, twin));
     return string_format("norm %.3f; %s in a new pattern", summarise_trace->value, counted(turns, "turn").text);
 }
 

@@ -47,7 +47,7 @@ static void drop_block(void *context, Run *run, size_t first, UNUSED size_t work
     float *means = NEW(float, run->count *classes), *p = NEW(float, classes);
     Random *streams = NEW(Random, run->count);
     for (size_t input = 0; input < run->count; input++)
-        streams[input] = random_stream(dropping->pool->seed, dropping->pool->data->first + first + input);
+        streams[input] = random_stream(dropping->pool->seed, dataset_index(dropping->pool->data, first + input));
     for (size_t draw = 0; draw < DRAWS; draw++) {
         for (size_t input = 0; input < run->count; input++)
             drop_units(activations, &whole, first_row, input, &streams[input]);

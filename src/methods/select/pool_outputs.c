@@ -97,7 +97,7 @@ static bool check_finite(Matrix features, const char *layer, const Dataset *data
     size_t input = first_not_finite(features.values, features.rows * features.columns) / features.columns;
     return input == features.rows ||
            FAIL(error, "%s: input %zu is not finite in layer %s; leave it out with --range, or use --method random",
-                data->path, data->first + input, layer);
+                data->path, dataset_index(data, input), layer);
 }
 
 bool pool_outputs_measure(PoolOutputs *outputs, const Engine *engine, const Task *task, const Dataset *data,

@@ -213,7 +213,8 @@ static char *explain_medoid(const Pool *pool, const Ranking *ranking, size_t pos
     double score = ranking->scores[position];
     if (ranking->related[position] == NOT_FOUND)
         return string_format("the centre of a group of %s", counted((size_t)score, "input").text);
-    return string_format("input %zu stands for it, %.3g away", pool->data->first + ranking->related[position], score);
+    return string_format("input %zu stands for it, %.3g away", dataset_index(pool->data, ranking->related[position]),
+                         score);
 }
 
 const Ranker representative_rankers[] = {

@@ -85,7 +85,7 @@ static void make_versions(void *context, size_t item, UNUSED size_t worker) {
     versions[0] = sample_of(data, position);
     Sample restored = sample_copy(data, &versions[0]);
     batch->results[position] = (Stability){.drift = drift_undo(&batch->drift, batch->domain, &restored)};
-    Random random = random_stream(batch->seed, data->first + position);
+    Random random = random_stream(batch->seed, dataset_index(data, position));
     for (size_t k = 0; k < STABILITY_COPIES; k++) {
         versions[1 + k] = sample_copy(data, &restored);
         Strength strength = {variations[data->kind][k].strength, WHOLE_RANGE, &random};

@@ -143,7 +143,7 @@ static char *explain_dsa(const Pool *pool, const Ranking *ranking, size_t positi
     if (isinf(ranking->scores[position]))
         return explain_unseen_class(pool, position);
     const Gaps *gaps = (const Gaps *)ranking->details + position;
-    return string_format("%.3g from reference input %zu, %s", gaps->gap, pool->reference->first + gaps->nearest,
+    return string_format("%.3g from reference input %zu, %s", gaps->gap, dataset_index(pool->reference, gaps->nearest),
                          isnan(gaps->class_distance)
                              ? "and the reference has no other class"
                              : phrase("which is %.3g from another class", gaps->class_distance).text);

@@ -25,8 +25,8 @@ static void chart_values(const Subject *subject, Chart *chart) {
         chart->curves[0][index] = *truth_of(subset, index, subset->rows - 1);
         chart->curves[1][index] = subject->answers.outputs[(index + 1) * subject->answers.size - subset->width];
     }
-    chart->from = phrase("input %zu", subset->data->first + subset->positions[0]);
-    chart->to = phrase("input %zu", subset->data->first + subset->positions[chart->points - 1]);
+    chart->from = phrase("input %zu", dataset_index(subset->data, subset->positions[0]));
+    chart->to = phrase("input %zu", dataset_index(subset->data, subset->positions[chart->points - 1]));
 }
 
 static bool inputs_are_alike(const Subset *subset) {

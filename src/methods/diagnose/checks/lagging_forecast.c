@@ -56,8 +56,8 @@ void check_lagging_forecast(const Subject *subject, CheckResult *result) {
     chart->curves_title = "the first inputs";
     chart->curve_names[0] = "target";
     chart->curve_names[1] = "forecast";
-    chart->from = phrase("input %zu", subset->data->first + subset->positions[0]);
-    chart->to = phrase("input %zu", subset->data->first + subset->positions[chart->points - 1]);
+    chart->from = phrase("input %zu", dataset_index(subset->data, subset->positions[0]));
+    chart->to = phrase("input %zu", dataset_index(subset->data, subset->positions[chart->points - 1]));
     text_add(&result->text, "Its RMSE is %.3g, and repeating the last value gives %.3g.", rmse, repeating);
     text_add(&result->command, "errors");
     if (!(rmse > LEAST_RATIO * repeating))

@@ -100,7 +100,7 @@ void check_overflow(const Subject *subject, CheckResult *result) {
         skip(result, "more memory");
         return;
     }
-    describe(subject, trace, subject->data->first + position, result);
+    describe(subject, trace, dataset_index(subject->data, position), result);
     text_add(&result->command, "view step");
     result->control = "the input and the weights are finite";
     if (input_is_finite(trace)) {

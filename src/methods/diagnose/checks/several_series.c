@@ -28,7 +28,7 @@ static size_t *crossing_windows(const Dataset *data, const Series *grouped, size
     size_t rows = data->series->rows, *changes = count_changes(grouped, rows), *positions = NEW(size_t, data->count);
     *count = 0;
     for (size_t position = 0; position < data->count; position++) {
-        size_t start = series_start(data->series, data->first + position);
+        size_t start = series_start(data->series, dataset_index(data, position));
         if (dataset_has_label(data, position) && changes[MIN(start + rows_read(data), rows) - 1] > changes[start])
             positions[(*count)++] = position;
     }
@@ -38,8 +38,8 @@ static size_t *crossing_windows(const Dataset *data, const Series *grouped, size
 
 // Those that end within the rows that --range covers.
 static size_t *grouped_windows(const Dataset *data, const Dataset *grouped, size_t *count) {
-    size_t *positions = NEW(size_t, grouped->count), first = series_start(data->series, data->first),
-           end = series_start(data->series, data->first + data->count - 1) + data->steps;
+    size_t *positions = NEW(size_t, grouped->count), first = series_start(data->series, dataset_index(data, 0)),
+           end = series_start(data->series, dataset_index(data, data->count - 1)) + data->steps;
     *count = 0;
     for (size_t position = 0; position < grouped->count; position++) {
         size_t last = series_file_row(grouped->series, series_start(grouped->series, position) + data->steps - 1);
@@ -68,7 +68,7 @@ static void compare_windows(const Subject *subject, const Dataset *grouped, cons
     text_add(&result->text, "The time rises only within each of the %zu values of %s, and %s of %s mix them.",
              series_count(grouped), column, with_commas(crossing).text, counted(data->count, "window").text);
     if (crossing)
-        text_add(&result->command, "input %zu; view step", data->first + across[crossing / 2]);
+        text_add(&result->command, "input %zu; view step", dataset_index(data, across[crossing / 2]));
     double mixed = mean_loss(subject, data, across, crossing), kept_apart = mean_loss(subject, grouped, within, apart);
     if (!crossing)
         return;

@@ -31,3 +31,6 @@ bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *err
 
 // Copies a vector as one row, or a matrix as it is.
 bool tensor_from_array(Tensor *tensor, const Array *array, Error *error);
+// Says, once, that the file's weights were rounded to `type`, such as "int8", and run here as float32.
+// `rounds_activations`: the file's own runtime rounds what flows between the layers too.
+void note_quantised(Model *model, const char *type, bool rounds_activations);

@@ -47,9 +47,9 @@ static void pack_bias(float **bias, const Tensor *tensor, size_t units) {
 
 static void pack_direction(PackedWeights *packed, const Layer *layer, const Direction *direction) {
     const Tensor *kernel = &direction->weights[WEIGHT_KERNEL];
-    size_t units = layer->units, gates = layer_gates(layer), columns = kernel->columns;
+    size_t gates = layer_gates(layer), columns = kernel->columns, units = columns / gates;
     if (!packed->kernel) {
-        packed->taps = layer->window.size;
+        packed->taps = layer->kind == LAYER_CONV1D ? layer->window.size : 1;
         packed->kernel = NEW(Packed, packed->taps);
     }
     size_t depth = kernel->rows / packed->taps;
@@ -71,7 +71,8 @@ static void pack_direction(PackedWeights *packed, const Layer *layer, const Dire
 void engine_repack(Engine *engine) {
     for (size_t l = 0; l < engine->model->layer_count; l++) {
         const Layer *layer = &engine->model->layers[l];
-        if (layer_is_recurrent(layer) || layer->kind == LAYER_DENSE || layer->kind == LAYER_CONV1D)
+        if (!layer->shares && (layer_is_recurrent(layer) || layer->kind == LAYER_DENSE || layer->kind == LAYER_CONV1D ||
+                               layer->kind == LAYER_CONV2D))
             for (size_t d = 0; d < layer->direction_count; d++)
                 pack_direction(&engine->weights[2 * l + d], layer, &layer->directions[d]);
     }
@@ -80,7 +81,7 @@ void engine_repack(Engine *engine) {
 void engine_set_weight(Engine *engine, size_t layer, size_t direction, WeightKind kind, size_t index, float value) {
     const Layer *described = &engine->model->layers[layer];
     const Tensor *tensor = &described->directions[direction].weights[kind];
-    PackedWeights *packed = &engine->weights[2 * layer + direction];
+    PackedWeights *packed = &engine->weights[2 * layer_owner(engine->model, layer) + direction];
     size_t row = index / tensor->columns, output_step = index - row * tensor->columns,
            gate = output_step / described->units;
     bool candidate = kind == WEIGHT_RECURRENT && described->kind == LAYER_GRU && gate == 2;

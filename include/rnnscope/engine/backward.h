@@ -8,8 +8,8 @@
 //     backward_run(backward, true, NULL);
 //     const float *gradient = activations_row(backward_activations(backward, 0), step, input);
 //
-// The caller writes the derivatives of its objective with respect to any of the values, and they add up. An
-// initial state is a constant.
+// The caller writes the derivatives of its objective with respect to any of the values, and they add up. A
+// state given by run_set_state is a constant, but for the other inputs in it, which are values.
 #pragma once
 
 #include "rnnscope/engine/engine.h"
@@ -37,6 +37,7 @@ void backward_watch_states(Backward *backward, size_t rnn, float *h, float *c);
 const Activations *backward_activations(const Backward *backward, size_t index);
 
 // A weight gradient holds every tensor of the model end to end: by layer, then direction, then WeightKind.
+// Layers that share their weights share their place, where their gradients add up.
 size_t weight_gradient_size(const Model *model);
 size_t weight_gradient_offset(const Model *model, size_t layer, size_t direction, WeightKind kind);
 

@@ -66,7 +66,7 @@ typedef enum {
     CHANGE_ROUND,   // to multiples of 1 / `value`, halves to even
     CHANGE_RESTORE, // to what it was at `source_step`; only for `next_step_only`, and one to a run
     // Sets the weight that query `step` of an attention gives to step `unit`, in every head, and scales the rest to
-    // make up 1. `rnn` is NOT_FOUND.
+    // make up 1; with EVERY step, nothing is scaled. `rnn` is NOT_FOUND.
     CHANGE_ATTENTION,
 } Change;
 
@@ -112,6 +112,8 @@ typedef struct Run {
     size_t streamed;            // with KEEP_OUTPUTS, the layers that see a window of steps at a time
     bool continues;             // this window follows another
     bool has_state;             // some input of this block was given a state to start in
+    bool has_new_inputs;        // since the last pass
+    bool *poked;                // for each layer, in the last pass
     size_t depth;               // the layers that are run
     uint64_t multiply_adds;     // done so far, by the weights of the model
     // If given, the pass ends within some steps of its becoming true, and its results then mean nothing.
@@ -140,7 +142,9 @@ void run_forward(Run *run);
 void run_final_state(const Run *run, size_t input, float *state);
 // Whether the input ended with states and outputs that are neither NaN nor infinite.
 bool run_is_finite(const Run *run, size_t input);
-// Recomputes only what can differ once `layer` has a changed input or intervention at `step` or later.
+// Recomputes only what can differ once value `layer`, or that layer's interventions, changed at `step` or later. In a
+// chain, the same must hold of later layers' interventions; in a graph, every later layer that is or was poked
+// restarts.
 void run_resume(Run *run, size_t layer, size_t step);
 
 // Makes a run that keeps all its recurrent layers keep their input projections too, so that it can be replayed.

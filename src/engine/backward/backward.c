@@ -92,12 +92,23 @@ void backward_watch_states(Backward *backward, size_t rnn, float *h, float *c) {
     backward->signal_gradients[rnn].norms[SIGNAL_C] = c;
 }
 
+static void backward_final_state(Backward *backward, size_t position) {
+    const Run *run = backward->run;
+    const Layer *layer = &run->model->layers[position];
+    size_t rnn = final_state_rnn(run->model, layer);
+    for (size_t input = 0; input < run->count; input++)
+        blas_add(backward_signal_gradient(backward, rnn, layer->signal, run->traces[rnn].last_step, input), 1,
+                 activations_row(&backward->activations[position + 1], 0, input), layer->units);
+}
+
 void backward_run(Backward *backward, bool to_inputs, float *weight_gradient) {
     const Model *model = backward->run->model;
     backward->to_inputs = to_inputs;
     backward->weight_gradient = weight_gradient;
     for (size_t l = backward->top; l-- > 0;) {
-        if (!layer_is_recurrent(&model->layers[l]))
+        if (model->layers[l].kind == LAYER_FINAL_STATE)
+            backward_final_state(backward, l);
+        else if (!layer_is_recurrent(&model->layers[l]) && model->layers[l].kind != LAYER_INPUT)
             backward_layer(backward, l);
         for (size_t c = 0; c < model->rnn_count; c++)
             if (model->rnns[c].layer == l)
@@ -110,11 +121,12 @@ const Activations *backward_activations(const Backward *backward, size_t index) 
 }
 
 size_t weight_gradient_offset(const Model *model, size_t layer, size_t direction, WeightKind kind) {
+    layer = layer < model->layer_count ? layer_owner(model, layer) : layer;
     size_t offset = 0, tensors_before = (2 * layer + direction) * WEIGHT_KINDS + kind;
     for (size_t k = 0; k < tensors_before; k++) {
         const Layer *owner = &model->layers[k / WEIGHT_KINDS / 2];
         const Tensor *tensor = &owner->directions[k / WEIGHT_KINDS % 2].weights[k % WEIGHT_KINDS];
-        offset += tensor->rows * tensor->columns;
+        offset += owner->shares ? 0 : tensor->rows * tensor->columns;
     }
     return offset;
 }
@@ -136,6 +148,6 @@ size_t logits_index(const Model *model) {
         return model->layer_count;
     size_t layer = model->layer_count - 1;
     while (model->layers[layer].kind != LAYER_ACTIVATION || model->layers[layer].activation.kind != last)
-        layer--;
-    return layer;
+        layer = model->layers[layer].from[0] - 1;
+    return model->layers[layer].from[0];
 }

@@ -5,15 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct {
-    const Backward *backward;
-    size_t position;
-    const Layer *layer;
-    const Activations *in, *out, *d_in, *d_out;
-    Matrix kernel;
-    Matrix d_kernel, d_bias; // without values when they are not wanted
-} Pass;
-
 // One step of one input, for a layer that works row by row.
 typedef struct {
     const float *in, *out, *d_out;
@@ -189,7 +180,7 @@ static void repeat(const Pass *pass) {
 
 static const struct {
     void (*row)(const Pass *pass, Row row);
-    void (*whole)(const Pass *pass);
+    LayerGradient *whole;
 } passes[LAYER_KINDS] = {
     [LAYER_DENSE] = {.whole = dense},
     [LAYER_ACTIVATION] = {.row = activation_row},
@@ -202,13 +193,34 @@ static const struct {
     [LAYER_REDUCE] = {.whole = reduce},
     [LAYER_REPEAT] = {.whole = repeat},
     [LAYER_IDENTITY] = {.row = identity_row},
+    [LAYER_CONV2D] = {.whole = backward_conv2d},
+    [LAYER_POOL2D] = {.whole = backward_pool2d},
+    [LAYER_CONSTANT] = {.whole = backward_constant},
+    [LAYER_CONCATENATE] = {.whole = backward_concatenate},
+    [LAYER_ELEMENTWISE] = {.whole = backward_elementwise},
+    [LAYER_SELECT] = {.whole = backward_select},
+    [LAYER_PICK_STEP] = {.whole = backward_pick_step},
+    [LAYER_TRANSPOSE] = {.whole = backward_transpose},
+    [LAYER_RESHAPE] = {.whole = backward_reshape},
+    [LAYER_SET_MASK] = {.row = identity_row},
+    [LAYER_STEP_SOFTMAX] = {.whole = backward_step_softmax},
+    [LAYER_DOT] = {.whole = backward_dot},
+    [LAYER_ATTENTION] = {.whole = backward_attention},
+    [LAYER_WEIGHTED_SUM] = {.whole = backward_weighted_sum},
 };
 
 void backward_layer(const Backward *backward, size_t layer) {
     const Layer *described = &backward->run->model->layers[layer];
-    const Activations *in = &backward->run->activations[layer], *d_in = &backward->activations[layer];
-    Pass pass = {backward, layer, described, in,
-                 in + 1,   d_in,  d_in + 1,  tensor_matrix(&described->directions[0].weights[WEIGHT_KERNEL])};
+    size_t from = described->from_count ? described->from[0] : 0;
+    const Activations *in = &backward->run->activations[from], *d_in = &backward->activations[from];
+    Pass pass = {backward,
+                 layer,
+                 described,
+                 in,
+                 &backward->run->activations[layer + 1],
+                 d_in,
+                 &backward->activations[layer + 1],
+                 tensor_matrix(&described->directions[0].weights[WEIGHT_KERNEL])};
     if (backward->weight_gradient) {
         pass.d_kernel = d_weights(backward, layer, 0, WEIGHT_KERNEL);
         pass.d_bias = d_weights(backward, layer, 0, WEIGHT_BIAS);
@@ -223,7 +235,7 @@ void backward_layer(const Backward *backward, size_t layer) {
                        activations_row(pass.out, step, input),
                        activations_row(pass.d_out, step, input),
                        activations_row(d_in, step, input),
-                       described->units,
+                       pass.out->shape.width,
                        activations_masked(pass.out, step, input)};
             passes[described->kind].row(&pass, row);
         }

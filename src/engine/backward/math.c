@@ -44,11 +44,12 @@ void add_rows(float *sum, Matrix rows) {
 void backward_affine(const Backward *backward, size_t layer, size_t direction, Matrix d_sums) {
     const Run *run = backward->run;
     const Tensor *kernel = &run->model->layers[layer].directions[direction].weights[WEIGHT_KERNEL];
+    size_t from = run->model->layers[layer].from[0];
     if (wants_input_gradient(backward, layer))
-        blas_add_a_bt(activations_matrix(&backward->activations[layer]), d_sums, tensor_matrix(kernel));
+        blas_add_a_bt(activations_matrix(&backward->activations[from]), d_sums, tensor_matrix(kernel));
     if (!backward->weight_gradient)
         return;
-    blas_add_at_b(d_weights(backward, layer, direction, WEIGHT_KERNEL), activations_matrix(&run->activations[layer]),
+    blas_add_at_b(d_weights(backward, layer, direction, WEIGHT_KERNEL), activations_matrix(&run->activations[from]),
                   d_sums);
     add_rows(d_weights(backward, layer, direction, WEIGHT_BIAS).values, d_sums);
 }

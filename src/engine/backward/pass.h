@@ -36,7 +36,7 @@ static inline Matrix tensor_matrix(const Tensor *tensor) {
 }
 
 static inline bool wants_input_gradient(const Backward *backward, size_t layer) {
-    return layer > 0 || backward->to_inputs;
+    return backward->run->model->layers[layer].from[0] > 0 || backward->to_inputs;
 }
 
 // Where a tensor's gradient goes. Only when the weights' gradient is wanted.
@@ -48,6 +48,25 @@ void backward_affine(const Backward *backward, size_t layer, size_t direction, M
 // gradient ×= the derivative of an activation (a recurrent layer's), where its value is y. `padded` is whole panels.
 void chain_activation(Activation activation, const float *y, float *gradient, size_t padded);
 
-// Each adds to the gradient at a layer's input, from that at its output.
+// One layer that has no state. `in` is its first source.
+typedef struct {
+    const Backward *backward;
+    size_t position;
+    const Layer *layer;
+    const Activations *in, *out, *d_in, *d_out;
+    Matrix kernel;
+    Matrix d_kernel, d_bias; // without values when they are not wanted
+} Pass;
+
+static inline const Activations *d_source(const Pass *pass, size_t k) {
+    return &pass->backward->activations[pass->layer->from[k]];
+}
+
+// Each adds to the gradients at a layer's sources, from that at its output.
+typedef void LayerGradient(const Pass *pass);
+LayerGradient backward_concatenate, backward_elementwise, backward_select, backward_pick_step, backward_transpose,
+    backward_reshape, backward_constant;
+LayerGradient backward_step_softmax, backward_dot, backward_attention, backward_weighted_sum;
+LayerGradient backward_conv2d, backward_pool2d;
 void backward_layer(const Backward *backward, size_t layer);
 void backward_rnn(const Backward *backward, size_t rnn);

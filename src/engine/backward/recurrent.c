@@ -144,14 +144,10 @@ static size_t output_step(const Run *run, size_t rnn, size_t step) {
     return direction->reads_backwards == direction->writes_backwards ? step : run_rnn_steps(run, rnn) - 1 - step;
 }
 
-static bool outputs_zeros(const Run *run, size_t rnn, size_t step, size_t input) {
-    return rnn_layer(run->model, rnn)->zero_masked && activations_masked(run_rnn_input(run, rnn), step, input);
-}
-
 static void add_from_output(const Step *step, size_t input) {
     const Run *run = step->run;
     const RecurrentLayer *place = &run->model->rnns[step->rnn];
-    if (outputs_zeros(run, step->rnn, step->step, input))
+    if (step_is_silent(run, step->rnn, step->step, input))
         return;
     size_t out_step = output_step(run, step->rnn, step->step);
     const float *d_out = activations_row(&step->backward->activations[place->layer + 1], out_step, input);
@@ -163,7 +159,7 @@ static void add_from_output(const Step *step, size_t input) {
         return;
     }
     size_t other = place->direction ? step->rnn - 1 : step->rnn + 1, other_step = output_step(run, other, out_step);
-    if (!outputs_zeros(run, other, other_step, input))
+    if (!step_is_silent(run, other, other_step, input))
         step->kernel->add_product(d_out, run_signal(run, other, SIGNAL_H, other_step, input), d_h, step->padded);
 }
 
@@ -201,8 +197,9 @@ static void add_recurrent_weights(const Step *step, Matrix d_sums) {
     Matrix d_recurrent = d_weights(step->backward, place->layer, place->direction, WEIGHT_RECURRENT);
     Matrix h_before = {signals->h + (count - first) * step->padded, rows, step->units, step->padded};
     add_from_states(step, d_recurrent, h_before, matrix_rows(d_sums, first, rows));
-    if (step->run->has_state)
-        add_from_states(step, d_recurrent, (Matrix){signals->initial_h, count, step->units, step->padded},
+    Rows initial = run_initial_rows(step->run, step->rnn, SIGNAL_H);
+    if (initial.first != step->run->zeros)
+        add_from_states(step, d_recurrent, (Matrix){initial.first, count, step->units, initial.stride},
                         matrix_rows(d_sums, first ? 0 : rows, count));
     if (step->layer->kind != LAYER_GRU)
         return;
@@ -232,6 +229,9 @@ void backward_rnn(const Backward *backward, size_t rnn) {
         step.d_sums = matrix_rows(d_sums, step.step * count, count);
         step_back(&step);
     }
+    for (Signal signal = layer_memory(layer); layer->from_count > 1 && signal <= SIGNAL_H; signal++)
+        blas_add(backward->activations[rnn_initial_value(run->model, rnn, signal)].values, 1,
+                 signal == SIGNAL_C ? backward->d_c : backward->d_h, count * padded);
     const RecurrentLayer *place = &run->model->rnns[rnn];
     backward_affine(backward, place->layer, place->direction, matrix_columns(d_sums, 0, layer_gates(layer) * units));
     if (backward->weight_gradient)

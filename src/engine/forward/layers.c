@@ -1,18 +1,8 @@
 // The layers that have no state.
-#include "engine/forward/forward.h"
-#include "rnnscope/base/memory.h"
+#include "engine/forward/pass.h"
 
 #include <math.h>
 #include <string.h>
-
-typedef struct {
-    const Kernel *kernel;
-    const Layer *layer;
-    const PackedWeights *packed;
-    const Tensor *weights;
-    const Activations *in;
-    Activations *out;
-} Pass;
 
 // For a layer that works row by row: `row` counts [step][input].
 static const float *in_row(const Pass *pass, size_t row) {
@@ -23,7 +13,7 @@ static float *out_row(const Pass *pass, size_t row) {
 }
 
 static void identity_row(const Pass *pass, size_t row) {
-    memcpy(out_row(pass, row), in_row(pass, row), pass->layer->units * sizeof(float));
+    memcpy(out_row(pass, row), in_row(pass, row), pass->out->shape.width * sizeof(float));
 }
 
 static void activation_row(const Pass *pass, size_t row) {
@@ -32,7 +22,7 @@ static void activation_row(const Pass *pass, size_t row) {
     if (activation.kind == ACTIVATION_RELU || activation.kind == ACTIVATION_TANH)
         pass->kernel->activate(activation, in_row(pass, row), out_row(pass, row), pass->out->stride);
     else
-        activation_apply(activation, in_row(pass, row), out_row(pass, row), pass->layer->units);
+        activation_apply(activation, in_row(pass, row), out_row(pass, row), pass->out->shape.width);
 }
 
 static void embedding_row(const Pass *pass, size_t row) {
@@ -48,16 +38,16 @@ static void embedding_row(const Pass *pass, size_t row) {
 static void masking_row(const Pass *pass, size_t row) {
     const float *in = in_row(pass, row);
     bool masked = true;
-    for (size_t k = 0; k < pass->layer->units; k++)
+    for (size_t k = 0; k < pass->out->shape.width; k++)
         masked = masked && in[k] == pass->layer->mask_value;
-    for (size_t k = 0; k < pass->layer->units; k++)
+    for (size_t k = 0; k < pass->out->shape.width; k++)
         out_row(pass, row)[k] = masked ? 0 : in[k];
     pass->out->mask[row] = masked;
 }
 
 static void norm_row(const Pass *pass, size_t row) {
     const float *in = in_row(pass, row);
-    size_t width = pass->layer->units;
+    size_t width = pass->out->shape.width;
     double mean = 0, scale = 1;
     if (pass->layer->kind == LAYER_LAYER_NORM) {
         double variance = 0;
@@ -104,7 +94,7 @@ static void convolve(const Pass *pass, size_t first) {
     }
 }
 
-static void accumulate(Reduction reduction, const float *row, size_t width, float *total, size_t *seen) {
+void reduce_row(Reduction reduction, const float *row, size_t width, float *total, size_t *seen) {
     if (reduction == REDUCE_LAST || reduction == REDUCE_FLATTEN || *seen == 0)
         memcpy(total + (reduction == REDUCE_FLATTEN ? *seen * width : 0), row, width * sizeof(float));
     else if (reduction == REDUCE_MAX)
@@ -118,7 +108,7 @@ static void accumulate(Reduction reduction, const float *row, size_t width, floa
 
 void reduce_step(Reduction reduction, const Activations *in, size_t step, size_t input, float *total, size_t *seen) {
     if (!activations_masked(in, step, input) || (reduction != REDUCE_MEAN && reduction != REDUCE_SUM))
-        accumulate(reduction, activations_row(in, step, input), in->shape.width, total, seen);
+        reduce_row(reduction, activations_row(in, step, input), in->shape.width, total, seen);
 }
 
 void reduce_finish(Reduction reduction, const float *total, size_t seen, float *out, size_t width) {
@@ -135,10 +125,10 @@ static void pool(const Pass *pass, size_t first) {
             for (size_t tap = 0; tap < pass->layer->window.size; tap++) {
                 size_t from = tap_step(pass, step, tap);
                 if (from < pass->in->shape.steps)
-                    accumulate(pass->layer->reduction, activations_row(pass->in, from, input), pass->layer->units,
+                    reduce_row(pass->layer->reduction, activations_row(pass->in, from, input), pass->out->shape.width,
                                total, &seen);
             }
-            reduce_finish(pass->layer->reduction, total, seen, total, pass->layer->units);
+            reduce_finish(pass->layer->reduction, total, seen, total, pass->out->shape.width);
         }
     }
 }
@@ -151,7 +141,7 @@ static void reduce(const Pass *pass, size_t first) {
         size_t seen = 0;
         for (size_t step = reduction == REDUCE_LAST ? steps - 1 : first; step < steps; step++)
             reduce_step(reduction, pass->in, step, input, total, &seen);
-        reduce_finish(reduction, total, seen, total, pass->layer->units);
+        reduce_finish(reduction, total, seen, total, pass->out->shape.width);
     }
 }
 
@@ -163,21 +153,41 @@ static void repeat(const Pass *pass, size_t first) {
 
 static const struct {
     void (*row)(const Pass *pass, size_t row);
-    void (*steps)(const Pass *pass, size_t first);
+    LayerPass *steps;
 } passes[LAYER_KINDS] = {
-    [LAYER_DENSE] = {.steps = dense},           [LAYER_ACTIVATION] = {.row = activation_row},
-    [LAYER_EMBEDDING] = {.row = embedding_row}, [LAYER_MASKING] = {.row = masking_row},
-    [LAYER_CONV1D] = {.steps = convolve},       [LAYER_POOL] = {.steps = pool},
-    [LAYER_BATCH_NORM] = {.row = norm_row},     [LAYER_LAYER_NORM] = {.row = norm_row},
-    [LAYER_REDUCE] = {.steps = reduce},         [LAYER_REPEAT] = {.steps = repeat},
+    [LAYER_DENSE] = {.steps = dense},
+    [LAYER_ACTIVATION] = {.row = activation_row},
+    [LAYER_EMBEDDING] = {.row = embedding_row},
+    [LAYER_MASKING] = {.row = masking_row},
+    [LAYER_CONV1D] = {.steps = convolve},
+    [LAYER_POOL] = {.steps = pool},
+    [LAYER_BATCH_NORM] = {.row = norm_row},
+    [LAYER_LAYER_NORM] = {.row = norm_row},
+    [LAYER_REDUCE] = {.steps = reduce},
+    [LAYER_REPEAT] = {.steps = repeat},
     [LAYER_IDENTITY] = {.row = identity_row},
+    [LAYER_CONV2D] = {.steps = forward_conv2d},
+    [LAYER_POOL2D] = {.steps = forward_pool2d},
+    [LAYER_CONSTANT] = {.steps = forward_constant},
+    [LAYER_CONCATENATE] = {.steps = forward_concatenate},
+    [LAYER_ELEMENTWISE] = {.steps = forward_elementwise},
+    [LAYER_SELECT] = {.steps = forward_select},
+    [LAYER_PICK_STEP] = {.steps = forward_pick_step},
+    [LAYER_TRANSPOSE] = {.steps = forward_transpose},
+    [LAYER_RESHAPE] = {.steps = forward_reshape},
+    [LAYER_SET_MASK] = {.steps = forward_set_mask},
+    [LAYER_STEP_SOFTMAX] = {.steps = forward_step_softmax},
+    [LAYER_DOT] = {.steps = forward_dot},
+    [LAYER_ATTENTION] = {.steps = forward_attention},
+    [LAYER_WEIGHTED_SUM] = {.steps = forward_weighted_sum},
 };
 
-size_t forward_layer(const Engine *engine, size_t layer, const Activations *in, Activations *out, size_t first) {
+size_t forward_layer(const Engine *engine, size_t layer, const Activations *values, Activations *out, size_t first) {
     const Layer *described = &engine->model->layers[layer];
-    Pass pass = {
-        engine->kernel, described, engine_weights(engine, layer, 0), described->directions[0].weights, in, out};
-    if (!layer_is_rowwise(described))
+    const Activations *in = described->from_count ? &values[described->from[0]] : out;
+    Pass pass = {engine->kernel, described, engine_weights(engine, layer, 0), described->directions[0].weights, in, out,
+                 values};
+    if (!layer_is_stepwise(described))
         first = 0;
     if (passes[described->kind].steps)
         passes[described->kind].steps(&pass, first);

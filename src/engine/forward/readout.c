@@ -8,11 +8,11 @@
 enum { PREFIXES_AT_ONCE = 24 };
 
 static size_t last_recurrent(const Model *model) {
-    return model->rnns[model->rnn_count - 1].layer;
+    return model->rnns[model_default_rnn(model)].layer;
 }
 
 size_t run_readout_steps(const Run *run) {
-    return run->activations[last_recurrent(run->model)].shape.steps;
+    return run_rnn_steps(run, model_default_rnn(run->model));
 }
 
 // How many rows of activations steps 0..step account for, where a convolution or a pool has changed their number.
@@ -20,25 +20,15 @@ static size_t rows_so_far(const Run *run, const Activations *activations, size_t
     return MAX((step + 1) * activations->shape.steps / run_readout_steps(run), 1);
 }
 
-// The head after a reduction, with a prefix of the sequence in the place of each input of a block.
-typedef struct {
-    Activations *activations;
-    size_t *layers, count;
-} Head;
-
-static Head *head_new(const Run *run, size_t reducer) {
-    Head *head = NEW(Head, 1);
-    *head = (Head){NEW(Activations, run->model->layer_count), NEW(size_t, run->model->layer_count)};
-    activations_init(&head->activations[0], run->activations[reducer + 1].shape, PREFIXES_AT_ONCE, NULL);
-    for (size_t l = reducer + 1; l < run->model->layer_count; l++) {
-        if (run->model->layers[l].kind == LAYER_REPEAT)
-            continue; // every row would be the same
-        Shape shape = run->activations[l + 1].shape;
-        shape.steps = 1;
-        head->layers[head->count++] = l;
-        activations_init(&head->activations[head->count], shape, PREFIXES_AT_ONCE, NULL);
+// The values after a reduction, with a prefix of the sequence in the place of each input of a block.
+static Activations *head_new(const Run *run, size_t reducer) {
+    Activations *values = NEW(Activations, run->model->layer_count + 1);
+    for (size_t value = reducer + 1; value <= run->model->layer_count; value++) {
+        Shape shape = run->activations[value].shape;
+        shape.steps = 1; // after a repeat, every row would be the same
+        activations_init(&values[value], shape, PREFIXES_AT_ONCE, NULL);
     }
-    return head;
+    return values;
 }
 
 static bool is_flipped(const Direction *direction) {
@@ -50,14 +40,17 @@ static bool is_flipped(const Direction *direction) {
 static bool needs_realigning(const Model *model) {
     size_t at = last_recurrent(model);
     const Layer *layer = &model->layers[at];
-    return !isnan(model_mask_value(model)) && at + 1 < model->layer_count && layer[1].kind == LAYER_REDUCE &&
-           layer[1].reduction == REDUCE_LAST &&
+    return model->is_chain && !isnan(model_mask_value(model)) && at + 1 < model->layer_count &&
+           layer[1].kind == LAYER_REDUCE && layer[1].reduction == REDUCE_LAST &&
            (is_flipped(layer->directions) || is_flipped(layer->directions + layer->direction_count - 1));
 }
 
 Keep keep_for_readout(const Model *model, Keep keep) {
     for (size_t rnn = model_default_rnn(model); needs_realigning(model) && rnn < model->rnn_count; rnn++)
         keep.rnns |= KEEP_RNN(rnn).rnns;
+    for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++)
+        if (layer->kind == LAYER_FINAL_STATE)
+            keep.rnns |= KEEP_RNN(final_state_rnn(model, layer)).rnns;
     return keep;
 }
 
@@ -90,30 +83,26 @@ static Activations realigned(const Run *run, size_t input) {
 
 static void read_reduced(const Run *run, size_t reducer, const Activations *in, size_t input, float *out) {
     const Layer *layer = &run->model->layers[reducer];
-
-    Head *head = head_new(run, reducer);
+    size_t last = run->model->layer_count;
+    Activations *head = head_new(run, reducer);
     float *total = NEW(float, layer->units);
     size_t steps = run_readout_steps(run), width = model_output_width(run->model), taken = 0, seen = 0;
     for (size_t first = 0; first < steps; first += PREFIXES_AT_ONCE) {
         size_t count = MIN(PREFIXES_AT_ONCE, steps - first);
-        for (size_t k = 0; k <= head->count; k++)
-            head->activations[k].count = count;
+        for (size_t value = 0; value <= last; value++)
+            head[value].count = count;
         for (size_t prefix = 0; prefix < count; prefix++) {
             for (; taken < rows_so_far(run, in, first + prefix); taken++)
                 reduce_step(layer->reduction, in, taken, input, total, &seen);
-            reduce_finish(layer->reduction, total, seen, activations_row(&head->activations[0], 0, prefix),
-                          layer->units);
+            reduce_finish(layer->reduction, total, seen, activations_row(&head[reducer + 1], 0, prefix), layer->units);
         }
-        for (size_t k = 0; k < head->count; k++)
-            forward_layer(run->engine, head->layers[k], &head->activations[k], &head->activations[k + 1], 0);
+        for (size_t l = reducer + 1; l < last; l++)
+            forward_layer(run->engine, l, head, &head[l + 1], 0);
         for (size_t prefix = 0; prefix < count; prefix++)
-            memcpy(out + (first + prefix) * width, activations_row(&head->activations[head->count], 0, prefix),
-                   width * sizeof(float));
+            memcpy(out + (first + prefix) * width, activations_row(&head[last], 0, prefix), width * sizeof(float));
     }
-    for (size_t k = 0; k <= head->count; k++)
-        activations_free(&head->activations[k]);
-    free(head->activations);
-    free(head->layers);
+    for (size_t value = 0; value <= last; value++)
+        activations_free(&head[value]);
     free(head);
     free(total);
 }
@@ -125,7 +114,12 @@ void run_readout(const Run *run, size_t input, float *out) {
         activations_free(&rows);
         return;
     }
-    for (size_t l = last_recurrent(run->model); l < run->model->layer_count; l++) {
+    const Model *model = run->model;
+    if (!model->is_chain && value_axis(model, model->layer_count) != value_axis(model, last_recurrent(model) + 1)) {
+        read_out_graph(run, input, out);
+        return;
+    }
+    for (size_t l = last_recurrent(run->model); model->is_chain && l < run->model->layer_count; l++) {
         if (run->model->layers[l].kind == LAYER_REDUCE) {
             read_reduced(run, l, &run->activations[l], input, out);
             return;

@@ -99,11 +99,22 @@ static void keep_state(const Step *step, size_t input) {
     intervene(step, SIGNAL_H, input, row_of(step->h, input));
 }
 
+bool step_is_silent(const Run *run, size_t rnn, size_t step, size_t input) {
+    const Layer *layer = rnn_layer(run->model, rnn);
+    const Activations *in = run_rnn_input(run, rnn);
+    bool backwards = rnn_direction(run->model, rnn)->reads_backwards;
+    if (!layer->starts_silent || layer->zero_masked)
+        return layer->zero_masked && activations_masked(in, step, input);
+    while (step < in->shape.steps && activations_masked(in, step, input))
+        step = backwards ? step + 1 : step - 1;
+    return step >= in->shape.steps;
+}
+
 static void emit(const Step *step, const Activations *in, Activations *out, size_t out_step) {
     const Layer *layer = step->layer;
     size_t direction = step->run->model->rnns[step->rnn].direction;
     for (size_t input = 0; input < in->count; input++) {
-        bool silent = layer->zero_masked && activations_masked(in, step->step, input);
+        bool silent = in->mask && step_is_silent(step->run, step->rnn, step->step, input);
         const float *h = silent ? step->run->zeros : row_of(step->h, input);
         float *row = activations_row(out, out_step, input);
         if (direction == 0 || layer->merge == MERGE_CONCAT)
@@ -132,7 +143,7 @@ static void run_rnn(Run *run, size_t rnn, size_t done) {
     const RecurrentLayer *place = &run->model->rnns[rnn];
     const Direction *direction = rnn_direction(run->model, rnn);
     const LayerTrace *signals = &run->traces[rnn];
-    const Activations *in = &run->activations[place->layer];
+    const Activations *in = run_rnn_input(run, rnn);
     size_t steps = in->shape.steps, count = run->count, step_size = count * signals->gate_stride;
     size_t start = run->continues ? WINDOW_STEPS - 1 : NOT_FOUND;
     bool backwards = direction->reads_backwards;

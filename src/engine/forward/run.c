@@ -1,7 +1,6 @@
 // A run's memory, and the walk through its layers.
 #include "engine/forward/forward.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/base/order.h"
 
 #include <math.h>
 #include <string.h>
@@ -63,6 +62,8 @@ Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Err
                  NEW(Activations, model->layer_count + 1),
                  NEW(LayerTrace, model->rnn_count),
                  .streamed = streamed,
+                 .poked = NEW(bool, model->layer_count),
+                 .has_new_inputs = true,
                  .depth = depth_for(model, keep),
                  .pads_rows = !isnan(engine->padding) && model_answers_each_step(model, steps)};
     bool ok = true;
@@ -99,6 +100,7 @@ void run_free(Run *run) {
     aligned_floats_free(run->zeros);
     free(run->activations);
     free(run->traces);
+    free(run->poked);
     free(run);
 }
 
@@ -112,7 +114,7 @@ size_t run_bytes_per_input(const Model *model, size_t steps, Keep keep) {
         floats += shapes[l].steps * round_up(shapes[l].width, PANEL);
     for (size_t c = 0; c < model->rnn_count; c++) {
         const Layer *layer = rnn_layer(model, c);
-        size_t rows = keep.rnns & KEEP_RNN(c).rnns ? shapes[model->rnns[c].layer].steps : 2;
+        size_t rows = keep.rnns & KEEP_RNN(c).rnns ? shapes[rnn_source(model, c)].steps : 2;
         floats += rows * (gate_slots(layer) + 2) * round_up(layer->units, PANEL);
     }
     return floats * sizeof(float);
@@ -124,68 +126,25 @@ void run_begin(Run *run, size_t count) {
     run->has_state = false;
     for (size_t l = 0; l <= run->model->layer_count; l++)
         run->activations[l].count = count;
+    for (const Port *input = run->model->inputs; input < run->model->inputs + run->model->input_count; input++) {
+        const Activations *given = &run->activations[input->value];
+        if (input->value && given->values)
+            memset(given->values, 0, given->shape.steps * count * given->stride * sizeof(float));
+    }
 }
 
 void run_set_input(Run *run, size_t input, const float *x) {
-    const Activations *activations = &run->activations[0];
+    activations_set(&run->activations[0], input, x);
+    run->has_new_inputs = true;
+}
+
+void activations_set(const Activations *activations, size_t input, const float *x) {
     for (size_t step = 0; step < activations->shape.steps; step++)
-        memcpy(activations_row(activations, step, input), x + step * activations->shape.width,
-               activations->shape.width * sizeof(float));
-}
-
-// What is not finite stays so from step to step, so the two ends of each layer are enough to look at.
-bool run_is_finite(const Run *run, size_t input) {
-    for (size_t l = 1; l <= run->depth; l++) {
-        const Activations *out = &run->activations[l];
-        if ((l == run->model->layer_count || layer_is_recurrent(&run->model->layers[l - 1])) &&
-            !(all_finite(activations_row(out, 0, input), out->shape.width) &&
-              all_finite(activations_row(out, out->shape.steps - 1, input), out->shape.width)))
-            return false;
-    }
-    return true;
-}
-
-void run_forward(Run *run) {
-    if (run->streamed)
-        run_stream(run);
-    else
-        run_resume(run, 0, 0);
-    for (size_t input = 0; input < run->count; input++)
-        if (!run_is_finite(run, input))
-            *run->engine->met_non_finite = true;
-}
-
-// Whether, in a replay, anything reads the rows of these activations that come before the first that was recomputed.
-static bool early_rows_are_read(const Model *model, size_t index) {
-    if (index == model->layer_count)
-        return true;
-    const Layer *reader = &model->layers[index];
-    if (layer_is_recurrent(reader))
-        return runs_against_time(reader);
-    return !layer_is_rowwise(reader) && (reader->kind != LAYER_REDUCE || reader->reduction != REDUCE_LAST);
-}
-
-void run_layers(Run *run, size_t first, size_t end, size_t step) {
-    for (size_t l = first; l < MIN(end, run->depth) && !run_cancelled(run); l++) {
-        const Layer *described = &run->model->layers[l];
-        const Activations *in = &run->activations[l];
-        Activations *out = &run->activations[l + 1];
-        if (in->mask && out->mask && described->kind != LAYER_MASKING)
-            memcpy(out->mask, in->mask, in->shape.steps * in->count);
-        step = layer_is_recurrent(described) ? forward_recurrent(run, l, step)
-                                             : forward_layer(run->engine, l, in, out, step);
-        const Tensor *kernel = &described->directions[0].weights[WEIGHT_KERNEL];
-        if (described->kind == LAYER_DENSE || described->kind == LAYER_CONV1D)
-            run->multiply_adds += (out->shape.steps - step) * run->count * kernel->rows * kernel->columns;
-        if (run->base && (step >= out->shape.steps || early_rows_are_read(run->model, l + 1)))
-            memcpy(out->values, run->base->activations[l + 1].values, step * out->count * out->stride * sizeof(float));
-        if (run->base && out->mask)
-            memcpy(out->mask, run->base->activations[l + 1].mask, step * out->count);
-    }
-}
-
-void run_resume(Run *run, size_t layer, size_t step) {
-    run_layers(run, layer, run->depth, step);
+        if (x)
+            memcpy(activations_row(activations, step, input), x + step * activations->shape.width,
+                   activations->shape.width * sizeof(float));
+        else
+            memset(activations_row(activations, step, input), 0, activations->stride * sizeof(float));
 }
 
 bool run_keep_projections(Run *run, Error *error) {
@@ -196,28 +155,22 @@ bool run_keep_projections(Run *run, Error *error) {
     return true;
 }
 
-void run_replay(Run *run, const Run *base, size_t layer, size_t step) {
-    run_begin(run, base->count);
-    Activations own = run->activations[layer];
-    run->activations[layer] = base->activations[layer];
-    run->base = run->replayed = base;
-    run->base_layer = layer;
-    run_resume(run, layer, step);
-    run->base = NULL;
-    run->activations[layer] = own;
-}
-
 Range run_rnn_real(const Run *run, size_t rnn, Range real) {
-    size_t steps = run_rnn_steps(run, rnn), given = run->activations[0].shape.steps;
+    const Model *model = run->model;
+    size_t steps = run_rnn_steps(run, rnn), given = run->activations[0].shape.steps, value = rnn_source(model, rnn);
+    if (value_axis(model, value) != 0)
+        return (Range){0, real.begin < real.end || !model->is_chain ? steps : 0};
     if (real.begin >= real.end)
         return (Range){0, 0};
-    // After a reduction, a layer's steps are no longer those of the input; after a reversal, they run the other way.
-    for (size_t l = 0; l < run->model->rnns[rnn].layer; l++) {
-        const Direction *direction = &run->model->layers[l].directions[0];
-        if (run->model->layers[l].kind == LAYER_REDUCE)
-            return (Range){0, steps};
-        if (direction->reads_backwards != direction->writes_backwards)
+    // After a reversal, the steps run the other way.
+    while (value > 0) {
+        const Layer *layer = &model->layers[value - 1];
+        if (layer->directions[0].reads_backwards != layer->directions[0].writes_backwards)
             real = (Range){given - real.end, given - real.begin};
+        const size_t *from = layer->from;
+        while (value_axis(model, *from) != 0)
+            from++;
+        value = *from;
     }
     return (Range){real.begin * steps / given, divide_up(real.end * steps, given)};
 }

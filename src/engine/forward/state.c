@@ -8,6 +8,9 @@ static float *initial_rows(const LayerTrace *signals, Signal signal) {
 }
 
 Rows run_initial_rows(const Run *run, size_t rnn, Signal signal) {
+    size_t value = rnn_initial_value(run->model, rnn, signal);
+    if (value != NOT_FOUND)
+        return activations_rows(&run->activations[value], 0);
     const Run *giver = run->replayed ? run->replayed : run;
     float *rows = giver->has_state ? initial_rows(&giver->traces[rnn], signal) : NULL;
     return rows ? (Rows){rows, run->traces[rnn].padded} : (Rows){run->zeros, 0};
@@ -39,16 +42,33 @@ void run_set_state(Run *run, size_t input, const float *state) {
                    layer->units * sizeof(float));
         }
     }
-    run->has_state = true;
+    for (size_t k = 0; k < run->model->input_count; k++) {
+        const Activations *given = &run->activations[run->model->inputs[k].value];
+        if (k != run->model->main_input && given->values)
+            activations_set(given, input, state ? state + model_input_offset(run->model, k) : NULL);
+    }
+    run->has_state = run->has_new_inputs = true;
+}
+
+const float *run_final_signal(const Run *run, size_t rnn, Signal signal, size_t input) {
+    const LayerTrace *signals = &run->traces[rnn];
+    return run_signal(run, rnn, signal, signals->kept ? signals->last_step : signals->last_step % 2, input);
 }
 
 void run_final_state(const Run *run, size_t input, float *state) {
-    for (size_t rnn = 0; rnn < run->model->rnn_count; rnn++) {
-        const Layer *layer = rnn_layer(run->model, rnn);
-        const LayerTrace *signals = &run->traces[rnn];
-        size_t row = signals->kept ? signals->last_step : signals->last_step % 2;
-        for (Signal signal = layer_memory(layer); signal <= SIGNAL_H; signal++)
-            memcpy(state + model_state_offset(run->model, rnn, signal), run_signal(run, rnn, signal, row, input),
-                   layer->units * sizeof(float));
+    const Model *model = run->model;
+    Shape shapes[MAX_LAYERS + 1];
+    for (size_t value = 0; value <= model->layer_count; value++)
+        shapes[value] = run->activations[value].shape;
+    for (size_t rnn = 0; rnn < model->rnn_count; rnn++) {
+        const Layer *layer = rnn_layer(model, rnn);
+        for (Signal signal = layer_memory(layer); signal <= SIGNAL_H; signal++) {
+            const float *final = run_final_signal(run, rnn, signal, input);
+            memcpy(state + model_state_offset(model, rnn, signal), final, layer->units * sizeof(float));
+            for (size_t unit = 0, at;
+                 unit < layer->units && (at = rnn_state_input_index(model, rnn, signal, unit, shapes)) != NOT_FOUND;
+                 unit++)
+                state[at] = final[unit];
+        }
     }
 }

@@ -3,11 +3,11 @@
 #include "rnnscope/base/memory.h"
 
 size_t streamed_layers(const Model *model, size_t steps) {
-    for (size_t l = 0; steps > WINDOW_STEPS && l < model->layer_count; l++) {
+    for (size_t l = 0; model->is_chain && steps > WINDOW_STEPS && l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
         if (layer->kind == LAYER_REDUCE && layer->reduction != REDUCE_FLATTEN)
             return l;
-        if (layer_is_recurrent(layer) ? runs_against_time(layer) : !layer_is_rowwise(layer))
+        if (layer_is_recurrent(layer) ? runs_against_time(layer) || layer->starts_silent : !layer_is_rowwise(layer))
             break;
     }
     return 0;

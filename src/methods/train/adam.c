@@ -27,12 +27,15 @@ typedef struct {
     bool decays;
 } Parameter;
 
-// Batch normalisation stays frozen, since its statistics are folded into its weights.
+// Batch normalisation stays frozen, since its statistics are folded into its weights. So do constants: a file does not
+// say which of them were learned.
 static size_t list_trainable(const Model *model, Parameter **parameters) {
     size_t count = 0;
     for (size_t l = 0; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
-        for (size_t d = 0; layer->kind != LAYER_BATCH_NORM && d < layer->direction_count; d++) {
+        for (size_t d = 0; layer->kind != LAYER_BATCH_NORM && layer->kind != LAYER_CONSTANT && !layer->shares &&
+                           d < layer->direction_count;
+             d++) {
             for (WeightKind kind = 0; kind < WEIGHT_KINDS; kind++) {
                 const Tensor *tensor = &layer->directions[d].weights[kind];
                 if (tensor->values && !tensor->absent)

@@ -90,6 +90,8 @@ check_PROGRAMS += \
 onnx_sources = \
 	src/formats/onnx/activation.c \
 	src/formats/onnx/arithmetic.c \
+	src/formats/onnx/builder.c \
+	src/formats/onnx/builder.h \
 	src/formats/onnx/cell.c \
 	src/formats/onnx/cell.h \
 	src/formats/onnx/chain.c \

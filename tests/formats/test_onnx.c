@@ -1,4 +1,5 @@
 // What the ONNX reader refuses, guards and assumes. test_zoo.c checks its arithmetic.
+#include "formats/onnx/builder.h"
 #include "rnnscope/base/file.h"
 #include "rnnscope/formats/model_file.h"
 #include "tests/support/damage.h"
@@ -157,8 +158,29 @@ TEST(a_streaming_model_takes_any_length_from_a_zero_state) {
     model_release(model);
 }
 
-RUN_TESTS(CASE(refusals_name_the_node_and_the_reason), CASE(regular_steps_are_one_layer),
-          CASE(a_loop_without_end_meets_a_limit), CASE(a_head_is_a_usage_error),
+TEST(a_graph_built_in_memory_is_traced) {
+    OnnxGraph *graph = onnx_graph_new();
+    const char *x = onnx_add_input(graph, "x", TYPE_F32, 3, (size_t[]){0, 0, 2});
+    OnnxNode *turn = onnx_add_node(graph, "Transpose", NULL, &x, 1, 1);
+    onnx_set_ints(turn, "perm", (int64_t[]){1, 0, 2}, 3);
+    Array kernel = array_of(TYPE_I8, (int8_t[]){3, -4}, 3, (size_t[]){1, 1, 2});
+    const char *inputs[] = {onnx_output(turn, 0), onnx_add_array(graph, &kernel),
+                            onnx_add_floats(graph, &(float){0.5F}, 3, (size_t[]){1, 1, 1})};
+    OnnxNode *cell = onnx_add_node(graph, "RNN", "cell", inputs, 3, 2);
+    onnx_set_texts(cell, "activations", (const char *[]){"Relu"}, 1);
+    onnx_add_output(graph, "y", ONNX_APPLY(graph, "Gather", onnx_output(cell, 1), onnx_add_int(graph, -1)));
+    Error error;
+    Model *model = model_new("built", "test");
+    REQUIRE_OK(onnx_trace(graph, "test", model, &error) && model_finish(model, &error), error);
+    onnx_graph_free(graph);
+    const Tensor *weights = model->layers[0].directions[0].weights;
+    REQUIRE(model->layer_count == 2 && model->layers[0].activation.kind == ACTIVATION_RELU);
+    REQUIRE(weights[WEIGHT_KERNEL].values[1] == -4 && weights[WEIGHT_RECURRENT].values[0] == 0.5F);
+    model_release(model);
+}
+
+RUN_TESTS(CASE(a_graph_built_in_memory_is_traced), CASE(refusals_name_the_node_and_the_reason),
+          CASE(regular_steps_are_one_layer), CASE(a_loop_without_end_meets_a_limit), CASE(a_head_is_a_usage_error),
           CASE(a_graph_becomes_the_layers_that_its_author_wrote),
           CASE(external_data_comes_only_from_the_folder_of_the_model), CASE(damaged_copies_are_survived),
           CASE(a_streaming_model_takes_any_length_from_a_zero_state))

@@ -67,7 +67,9 @@ typedef struct {
     Model *model;
     const Onnx__Graph *body;
     int64_t opset;
-    Slot *slots; // sorted by name
+    const Array *arrays; // of a graph built in memory, in which a tensor's data_offset is its place here
+    const char *format;  // of the file that such a graph stands for; else NULL
+    Slot *slots;         // sorted by name
     // The initializers of the graphs inside nodes, one graph after another. Two such graphs may use the same names.
     Slot *locals;
     size_t slot_count, local_count;
@@ -152,6 +154,9 @@ enum { WORK_OF_A_NODE = 1000 }; // in visits, where nodes run more than once
 // strip_weights.c: the file's fields that onnx.proto knows, with each large tensor's place instead of its values.
 bool onnx_strip_weights(const Blob *file, Text *stripped, Error *error);
 
+// read.c: adds to the model the layers of a graph of which only the source, the body and the opset are set.
+bool onnx_read_graph(Graph *graph, Error *error);
+
 // graph.c: names, and which nodes matter.
 bool onnx_prepare_graph(Graph *graph, Strings *assumptions, Error *error);
 // NULL for an unknown name.
@@ -168,6 +173,7 @@ bool onnx_follow(Graph *graph, Model *model, Error *error);
 
 // tensor.c
 bool onnx_element_type(int64_t code, ElementType *type);
+int onnx_type_code(ElementType type);
 bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Value *value, Error *error);
 
 // node.c

@@ -15,8 +15,23 @@ bool is_onnx(const Blob *blob) {
            memchr(tags, blob->bytes[2], sizeof tags);
 }
 
+bool onnx_read_graph(Graph *graph, Error *error) {
+    graph->weights.room = MAX_ONNX_WEIGHTS;
+    bool ok = onnx_prepare_graph(graph, &graph->model->assumptions, error);
+    graph->work = MAX_ONNX_VISITS + 16 * (MAX_ONNX_WEIGHTS - graph->weights.room);
+    ok = ok && onnx_follow(graph, graph->model, error);
+    if (!ok && graph->input && !graph->has_cell && !error->past_limit)
+        FAIL_WITHIN(error, "has no recurrent node (LSTM, GRU or RNN), and no steps were found that spell one out");
+    if (!ok && graph->format)
+        FAIL_WITHIN(error, "in its %s graph", graph->format);
+    arena_free(&graph->weights);
+    free(graph->slots);
+    free(graph->locals);
+    return ok;
+}
+
 static bool read_file(const Blob *blob, const Onnx__File *file, Model *model, Error *error) {
-    Graph graph = {blob, model, .weights.room = MAX_ONNX_WEIGHTS};
+    Graph graph = {blob, model};
     for (size_t k = 0; file && k < file->n_opsets; k++)
         if (!file->opsets[k]->domain[0] || string_equal(file->opsets[k]->domain, "ai.onnx"))
             graph.opset = file->opsets[k]->version;
@@ -26,15 +41,7 @@ static bool read_file(const Blob *blob, const Onnx__File *file, Model *model, Er
         return FAIL(error, "uses ONNX opset %lld; export it again with opset %d or later", (long long)graph.opset,
                     FIRST_OPSET);
     graph.body = file->graph;
-    bool ok = onnx_prepare_graph(&graph, &model->assumptions, error);
-    graph.work = MAX_ONNX_VISITS + 16 * (MAX_ONNX_WEIGHTS - graph.weights.room);
-    ok = ok && onnx_follow(&graph, model, error);
-    if (!ok && graph.input && !graph.has_cell && !error->past_limit)
-        FAIL_WITHIN(error, "has no recurrent node (LSTM, GRU or RNN), and no steps were found that spell one out");
-    arena_free(&graph.weights);
-    free(graph.slots);
-    free(graph.locals);
-    return ok;
+    return onnx_read_graph(&graph, error);
 }
 
 // Two bytes of a file can be a message of 200 in memory, so protobuf-c allocates from a budget.

@@ -5,16 +5,18 @@
 
 enum { LOCATION_EXTERNAL = 1 };
 
+static const int type_codes[] = {[TYPE_F32] = 1,  [TYPE_U8] = 2,   [TYPE_I8] = 3,   [TYPE_U16] = 4,  [TYPE_I16] = 5,
+                                 [TYPE_I32] = 6,  [TYPE_I64] = 7,  [TYPE_BOOL] = 9, [TYPE_F16] = 10, [TYPE_F64] = 11,
+                                 [TYPE_U32] = 12, [TYPE_U64] = 13, [TYPE_BF16] = 16};
+
+int onnx_type_code(ElementType type) {
+    return type_codes[type];
+}
+
 bool onnx_element_type(int64_t code, ElementType *type) {
-    static const struct {
-        int code;
-        ElementType type;
-    } types[] = {{1, TYPE_F32},  {2, TYPE_U8},   {3, TYPE_I8},   {4, TYPE_U16},  {5, TYPE_I16},
-                 {6, TYPE_I32},  {7, TYPE_I64},  {9, TYPE_BOOL}, {10, TYPE_F16}, {11, TYPE_F64},
-                 {12, TYPE_U32}, {13, TYPE_U64}, {16, TYPE_BF16}};
-    for (size_t k = 0; k < COUNT_OF(types); k++) {
-        *type = types[k].type;
-        if (types[k].code == code)
+    for (size_t k = 0; k < COUNT_OF(type_codes); k++) {
+        *type = (ElementType)k;
+        if (type_codes[k] == code)
             return true;
     }
     return false;
@@ -92,14 +94,17 @@ static Slice typed_field(const Onnx__Tensor *tensor, ElementType type, size_t *s
     }
 }
 
-static void convert(const Array *array, Value *value) {
+static bool convert(const Array *array, Arena *arena, Value *value, Error *error) {
     enum { BLOCK = 256 };
     float block[BLOCK];
+    if (!value_allocate(value, arena, error))
+        return false;
     for (size_t k = 0; k < value->count; k++) {
         if (k % BLOCK == 0)
             array_read(array, k, MIN(BLOCK, value->count - k), block);
         value->elements[k].number = block[k % BLOCK];
     }
+    return true;
 }
 
 bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Value *value, Error *error) {
@@ -110,6 +115,8 @@ bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Val
     *value = (Value){.whole = !element_is_float(type), .rank = tensor->n_dims};
     for (size_t axis = 0; axis < value->rank; axis++)
         value->shape[axis] = (size_t)tensor->dims[axis];
+    if (graph->arrays)
+        return convert(&graph->arrays[tensor->data_offset], arena, value, error);
     size_t count = value_span(value, 0, value->rank), stride = element_size(type);
     Slice slice = {NULL, tensor->raw_data.data, tensor->raw_data.len};
     bool ok = true;
@@ -123,9 +130,8 @@ bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Val
     if (ok && (slice.owner ? size > slice.size : size != slice.size))
         ok = FAIL(error, "its %s do not fit its shape; export or copy the model again",
                   counted(slice.size, "byte").text);
-    ok = ok && value_allocate(value, arena, error);
-    if (ok)
-        convert(&(Array){type, .rank = 1, .shape = {count}, .strides = {stride}, .bytes = slice.bytes}, value);
+    Array array = {type, .rank = 1, .shape = {count}, .strides = {stride}, .bytes = slice.bytes};
+    ok = ok && convert(&array, arena, value, error);
     blob_release(slice.owner);
     return ok;
 }

@@ -1,0 +1,56 @@
+// Builds an ONNX graph in memory, so that the reader of another format can translate into it and share the tracer.
+//
+//     OnnxGraph *graph = onnx_graph_new();
+//     const char *x = onnx_add_input(graph, "x", TYPE_F32, 3, (size_t[]){0, 0, 8});
+//     OnnxNode *node = onnx_add_node(graph, "Transpose", NULL, &x, 1, 1);
+//     onnx_set_ints(node, "perm", (int64_t[]){1, 0, 2}, 3);
+//     onnx_add_output(graph, "y", ONNX_APPLY(graph, "Tanh", onnx_output(node, 0)));
+//     bool ok = onnx_trace(graph, "TFLite", model, error);
+//     onnx_graph_free(graph);
+//
+// Operators mean what they do in opset 17; docs/reference/onnx.md lists them. Tensors go by names, which the graph
+// makes up and owns. Nodes are added in an order that they can run in.
+#pragma once
+
+#include "rnnscope/formats/array.h"
+#include "rnnscope/model/model.h"
+
+typedef struct OnnxGraph OnnxGraph;
+typedef struct OnnxNode OnnxNode;
+
+OnnxGraph *onnx_graph_new(void);
+void onnx_graph_free(OnnxGraph *graph);
+
+// A size of 0 varies. The inputs and outputs of a body need no name, type or shape.
+const char *onnx_add_input(OnnxGraph *graph, const char *name, ElementType type, size_t rank, const size_t *shape);
+void onnx_add_output(OnnxGraph *graph, const char *name, const char *tensor);
+
+// Of any type and strides. The array's bytes are borrowed until onnx_trace returns; the other three are copied.
+const char *onnx_add_array(OnnxGraph *graph, const Array *array);
+const char *onnx_add_floats(OnnxGraph *graph, const float *values, size_t rank, const size_t *shape);
+// A list, and a number of rank 0.
+const char *onnx_add_ints(OnnxGraph *graph, const int64_t *values, size_t count);
+const char *onnx_add_int(OnnxGraph *graph, int64_t value);
+
+// An input that is NULL is left out. A name, which may be NULL, is shown in errors and given to the node's layer.
+OnnxNode *onnx_add_node(OnnxGraph *graph, const char *op_type, const char *name, const char *const *inputs,
+                        size_t input_count, size_t output_count);
+const char *onnx_output(const OnnxNode *node, size_t index);
+// The one output of a node with no name and no attributes.
+#define ONNX_APPLY(graph, op_type, ...)                                                                                \
+    onnx_output(onnx_add_node(graph, op_type, NULL, (const char *[]){__VA_ARGS__},                                     \
+                              sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *), 1),                              \
+                0)
+
+void onnx_set_int(OnnxNode *node, const char *name, int64_t value);
+void onnx_set_ints(OnnxNode *node, const char *name, const int64_t *values, size_t count);
+void onnx_set_float(OnnxNode *node, const char *name, float value);
+void onnx_set_floats(OnnxNode *node, const char *name, const float *values, size_t count);
+void onnx_set_text(OnnxNode *node, const char *name, const char *text);
+void onnx_set_texts(OnnxNode *node, const char *name, const char *const *texts, size_t count);
+// The body of a Loop or a branch of an If. It is freed with the graph around it, whose tensors it may read.
+OnnxGraph *onnx_add_body(OnnxGraph *graph);
+void onnx_set_body(OnnxNode *node, const char *name, OnnxGraph *body);
+
+// Adds the graph's layers to an empty model, as a reader does. `format` is the file's, for messages.
+bool onnx_trace(const OnnxGraph *graph, const char *format, Model *model, Error *error);

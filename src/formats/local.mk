@@ -69,9 +69,11 @@ librnnscope_a_SOURCES += \
 	src/formats/torch/pickle.h \
 	src/formats/torch/pickle_value.c \
 	src/formats/torch/plan.c \
+	src/formats/torch/scorer.c \
 	src/formats/torch/spec.c \
 	src/formats/torch/torch.c \
 	src/formats/torch/torch.h \
+	src/formats/torch/warnings.c \
 	src/formats/words.c \
 	src/formats/words.h
 check_PROGRAMS += \

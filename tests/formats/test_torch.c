@@ -67,6 +67,38 @@ TEST(a_head_says_what_a_state_dict_cannot) {
     REQUIRE_CONTAINS(assumptions("layernorm-no-bias", "last,norm,linear"), "not an RMSNorm");
 }
 
+TEST(warns_of_what_may_be_another_graph) {
+    static const char *const cases[][3] = {
+        {"square", "value takes and gives 4 values", "last,linear,linear"},
+        {"named-order", "a takes and gives 4 values", "max,linear:b,tanh,linear:a"},
+        {"autoencoder", "decoder reads the outputs of encoder", "rnn,repeat:9,rnn,all"},
+        {"idle-pool", "the module pool is not run", "max"},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        const char *all = assumptions(cases[k][0], NULL);
+        REQUIRE(string_starts(all, "warning: ") && !strstr(all, "dropout"));
+        REQUIRE_CONTAINS(all, cases[k][1]);
+        REQUIRE_CONTAINS(all, "torch.onnx.export(");
+        REQUIRE(!strstr(assumptions(cases[k][0], cases[k][2]), "warning"));
+    }
+    static const char *const chains[] = {"gru", "tied", "conv-words", "flatten", "batch-norm", "whole-module"};
+    for (size_t k = 0; k < COUNT_OF(chains); k++)
+        REQUIRE(!strstr(assumptions(chains[k], NULL), "warning"));
+}
+
+TEST(a_branch_needs_its_words) {
+    require_refused(fixture("attention"), NULL, STATUS_FAILED, "add --head attention. For any model, export the");
+    require_refused(fixture("joined"), NULL, STATUS_FAILED, "last+mean+max or flatten");
+    require_refused(fixture("states"), NULL, STATUS_FAILED, "mean+max, states or flatten");
+    REQUIRE_CONTAINS(assumptions("attention", "attention"), "attention:attention.0:tanh:attention.2 ");
+    REQUIRE(!strstr(assumptions("attention", "attention:attention.0:tanh:attention.2"), "scored"));
+    REQUIRE_CONTAINS(assumptions("attention-parameters", "last+attention"), "attention:w_omega:tanh:u_omega ");
+    REQUIRE_CONTAINS(assumptions("attention-parameters", "last+attention"), "x @ w_omega, not transposed");
+    Model *model = opened(fixture("attention"), "attention");
+    REQUIRE(model->attention_count == 1 && model->attentions[0].is_pooling);
+    model_release(model);
+}
+
 // A copy with the first `from` changed. A zip loses its checksums, and must keep its length.
 #define EDITED(name, from, to) edited(name, from, sizeof(from) - 1, to, sizeof(to) - 1)
 static const char *edited(const char *name, const char *from, size_t from_size, const char *to, size_t to_size) {
@@ -159,6 +191,10 @@ TEST(refuses_heads_that_do_not_fit) {
         {"gru", "rnn:relu", "only a plain RNN"},
         {"gru", "last,linear:other", "another layer where"},
         {"gru", "last,conv", "go before rnn"},
+        {"gru", "mean+all", "+ joins"},
+        {"gru", "mean+max", "mean+max gives 14 values, and fc takes 7"},
+        {"gru", "attention", "end in one score"},
+        {"attention", "attention:other", "'other', which is no Linear"},
         {"gru", "relu:2", "does not know"},
         {"safetensors", "last,linear", "leaves out classifier"},
         {"flatten", "mean", "needs flatten"},
@@ -191,6 +227,7 @@ TEST(every_other_head_opens) {
     require_offers("unused-module", "last,linear:fc", "mean,linear:fc", "mean,linear");
     require_offers("bidirectional", NULL, "final,linear", "flatten,linear");
     require_offers("safetensors", NULL, "last,linear,relu,linear", "last,linear,linear");
+    require_offers("joined", "mean+max+last", "mean+max+last,linear,softmax", "flatten,linear");
     require_offers("flatten", NULL, "flatten,norm,linear,softmax", "last,norm,linear");
     require_offers("packed-final", NULL, "packed,final,linear", "final,linear,softmax");
     require_offers("rnn-relu-words", NULL, "rnn:relu,last,linear", "last,linear");
@@ -243,4 +280,5 @@ RUN_TESTS(CASE(states_what_the_file_cannot_say), CASE(a_head_settles_only_what_i
           CASE(a_head_says_what_a_state_dict_cannot), CASE(no_attribute_is_passed_over_in_silence),
           CASE(a_pooling_word_does_not_settle_a_loose_softmax), CASE(packed_goes_by_the_length_of_each_input),
           CASE(drops_the_prefixes_of_wrappers), CASE(refuses_heads_that_do_not_fit), CASE(every_other_head_opens),
-          CASE(refusals_give_the_way_out), CASE(refuses_a_view_past_its_storage), CASE(survives_damage))
+          CASE(refusals_give_the_way_out), CASE(refuses_a_view_past_its_storage), CASE(survives_damage),
+          CASE(warns_of_what_may_be_another_graph), CASE(a_branch_needs_its_words))

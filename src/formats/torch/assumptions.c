@@ -2,23 +2,16 @@
 #include "formats/torch/torch.h"
 #include "rnnscope/base/memory.h"
 
-static bool spells_tail(const HeadSpec *spec) {
-    for (size_t k = spec->encoder_words; k < spec->count; k++)
-        if (spec->words[k].module.kind == MODULE_LINEAR)
-            return true;
-    return false;
-}
-
 static void state_head(const HeadSpec *spec, const Plan *plan, Strings *notes) {
     static const char *const meanings[HEAD_KINDS] = {
         [HEAD_LAST] = "the last step's output",
         [HEAD_MEAN] = "the mean over the steps",
         [HEAD_MAX] = "the maximum over the steps",
-        [HEAD_FLATTEN] = "all steps flattened, as the shapes require",
+        [HEAD_FLATTEN] = "all steps flattened, which fits the shapes",
     };
     const Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)];
     size_t after = plan_find(plan, MODULE_RECURRENT) + 1, linears = 0, bare = 0;
-    bool spelled = spells_tail(spec);
+    bool spelled = spec_spells_tail(spec);
     for (size_t k = after; k < plan->count; k++) {
         linears += plan->steps[k].kind == MODULE_LINEAR;
         bare += plan->steps[k].kind == MODULE_LINEAR && plan->steps[k - 1].kind == MODULE_LINEAR;
@@ -32,7 +25,7 @@ static void state_head(const HeadSpec *spec, const Plan *plan, Strings *notes) {
     if (!spelled && bare)
         strings_add(notes,
                     "no activation runs between the Linear layers (--head changes it, as in %s,linear,relu,linear)",
-                    head_name(head->head));
+                    head->word ? head->word : head_name(head->head));
     else if (!spelled && !head->guessed && linears > 1)
         strings_add(notes, "the head is %s (--head changes it)", words);
     free(words);
@@ -42,7 +35,8 @@ static void state_head(const HeadSpec *spec, const Plan *plan, Strings *notes) {
 static void state_pooled_norm(const HeadSpec *spec, const Plan *plan, Strings *notes) {
     size_t at = plan_find(plan, MODULE_HEAD);
     HeadKind head = plan->steps[at].head;
-    if (at + 1 == plan->count || (head != HEAD_MEAN && head != HEAD_MAX) || !module_is_norm(&plan->steps[at + 1]))
+    bool pools = head == HEAD_MEAN || head == HEAD_MAX || head == HEAD_SUM || head == HEAD_ATTENTION;
+    if (at + 1 == plan->count || !pools || !module_is_norm(&plan->steps[at + 1]))
         return;
     for (size_t k = spec->encoder_words; k < spec->count; k++)
         if (module_is_norm(&spec->words[k].module))
@@ -86,20 +80,6 @@ static void state_encoder(const HeadSpec *spec, const Plan *plan, Strings *notes
     free(words);
 }
 
-static void state_order(const Plan *plan, Strings *notes) {
-    Strings names = {0};
-    for (size_t k = 0; k < plan->count; k++)
-        if (module_is_chained(&plan->steps[k]))
-            strings_add(&names, "%s", module_label(&plan->steps[k]));
-    char *list = strings_join(&names, ", ");
-    strings_add(notes,
-                "the modules run in the order %s, though the shapes allow another (--head changes it, as in "
-                "linear:NAME,rnn,last,linear:NAME)",
-                list);
-    free(list);
-    strings_free(&names);
-}
-
 static void state_modules(const Plan *plan, Strings *notes) {
     bool has_bare_norm = false;
     for (const Module *step = plan->steps; step < plan->steps + plan->count; step++) {
@@ -141,12 +121,11 @@ static void state_left_out(const Net *net, const Plan *plan, Strings *notes) {
 
 void torch_state_assumptions(const Net *net, const HeadSpec *spec, const Plan *plan, Model *model) {
     Strings *notes = &model->assumptions;
+    torch_warn(net, spec, plan, notes);
     state_head(spec, plan, notes);
     state_pooled_norm(spec, plan, notes);
     state_encoder(spec, plan, notes);
-    if (plan->ambiguous)
-        state_order(plan, notes);
-    if (!spells_tail(spec) || guesses_encoder(spec, plan))
+    if (!spec_spells_tail(spec) || guesses_encoder(spec, plan))
         state_unused(net, plan, notes);
     state_left_out(net, plan, notes);
     state_modules(plan, notes);

@@ -64,7 +64,8 @@ static void add_tail(const Plan *plan, HeadVariant variant, Strings *words) {
         end--;
     size_t last_linear = plan_find(plan, MODULE_LINEAR);
     bool between = false;
-    strings_add(words, "%s", head_name(variant.head));
+    strings_add(words, "%s",
+                variant.head > HEAD_ALL ? plan->steps[plan_find(plan, MODULE_HEAD)].word : head_name(variant.head));
     for (size_t k = after; k < end; k++) {
         const Module *step = &plan->steps[k];
         if (between && variant.inner && *variant.inner && step->kind == MODULE_LINEAR)
@@ -84,10 +85,13 @@ static bool is_plausible(const Plan *plan, HeadVariant variant) {
     bool one_output = linear != NOT_FOUND && plan->steps[linear].outputs == 1;
     if (variant.last && string_ends(variant.last, "softmax") && one_output)
         return false;
+    HeadKind own = plan->steps[plan_find(plan, MODULE_HEAD)].head;
+    if (own > HEAD_ALL || variant.head > HEAD_ALL) // such a head stays as it was given
+        return variant.head == own && !(variant.encoder & ENCODER_PACKED);
     if (variant.head == HEAD_FINAL || variant.head == HEAD_LAST) // they differ only with two directions
         if (variant.head == HEAD_FINAL ? !two_ways : packed && two_ways)
             return false;
-    return (variant.head == HEAD_FLATTEN) == (plan_flattened_steps(plan) > 1);
+    return (variant.head == HEAD_FLATTEN) == (plan_widening(plan) > 1);
 }
 
 static void offer(const Plan *plan, HeadVariant variant, bool spell_out, Strings *heads) {

@@ -2,6 +2,7 @@
 #include "formats/readers.h"
 #include "formats/torch/torch.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/model/graph.h"
 
 #include <math.h>
 
@@ -112,15 +113,6 @@ static bool add_embedding(const Module *step, bool packed, Model *model, Error *
     return tensor_from_array(&layer->directions[0].weights[WEIGHT_KERNEL], module_tensor(step, "weight"), error);
 }
 
-static void add_head(HeadKind head, Model *model) {
-    static const Reduction reductions[HEAD_KINDS] = {
-        [HEAD_LAST] = REDUCE_LAST, [HEAD_MEAN] = REDUCE_MEAN, [HEAD_MAX] = REDUCE_MAX, [HEAD_FLATTEN] = REDUCE_FLATTEN};
-    if (head == HEAD_FINAL)
-        model_add_final_state(model);
-    else if (head != HEAD_ALL)
-        model_add(model, LAYER_REDUCE, head_name(head))->reduction = reductions[head];
-}
-
 static bool add_activation(const Module *step, const Module *head, Model *model, Error *error) {
     if (step->softmax_on_axis_1 && step < head)
         return FAIL(error,
@@ -137,6 +129,112 @@ static bool add_activation(const Module *step, const Module *head, Model *model,
                       "%s has dim=1, which under --head all would run over the steps; spell out the head, as in "
                       "all,linear,softmax, to run it over the classes",
                       step->name);
+}
+
+// What the head reads.
+typedef struct {
+    const Net *net;
+    const HeadSpec *spec;
+    const Plan *plan;
+    Model *model;
+    size_t outputs; // the value with a row for each step
+} Head;
+
+static size_t add_joined(Model *model, const char *name, const size_t *from, size_t count) {
+    if (count == 1)
+        return from[0];
+    model_add_from(model, LAYER_CONCATENATE, name, from, count);
+    return model_last_value(model);
+}
+
+// Of the last `depth` recurrent layers, as they lie in h_n.
+static size_t add_final_states(const Head *head, size_t depth, const char *name) {
+    Model *model = head->model;
+    size_t last = head->outputs, states[MAX_RNNS], count = 0;
+    while (!layer_is_recurrent(&model->layers[last - 1]))
+        last--;
+    for (size_t value = last + 1 - depth; value <= last; value++) {
+        for (size_t d = 0; d < model->layers[value - 1].direction_count; d++) {
+            char *own = string_format("%s/%s", model->layers[value - 1].name, d ? "h_n_reverse" : "h_n");
+            Layer *layer = model_add_from(model, LAYER_FINAL_STATE, own, &value, 1);
+            free(own);
+            layer->signal = SIGNAL_H;
+            layer->direction = d;
+            states[count++] = model_last_value(model);
+        }
+    }
+    return add_joined(model, name, states, count);
+}
+
+static size_t add_pooling(const Head *head, HeadKind kind) {
+    static const Reduction reductions[HEAD_KINDS] = {[HEAD_LAST] = REDUCE_LAST,
+                                                     [HEAD_MEAN] = REDUCE_MEAN,
+                                                     [HEAD_MAX] = REDUCE_MAX,
+                                                     [HEAD_FLATTEN] = REDUCE_FLATTEN,
+                                                     [HEAD_SUM] = REDUCE_SUM};
+    const Plan *plan = head->plan;
+    // The last row of a packed layer is zeros, unless nothing but `last` reads the rows.
+    bool is_final = kind == HEAD_FINAL ||
+                    (kind == HEAD_LAST && plan->packed && plan->steps[plan_find(plan, MODULE_HEAD)].head != HEAD_LAST);
+    if (is_final || kind == HEAD_STATES)
+        return add_final_states(head, is_final ? 1 : plan->steps[plan_find(plan, MODULE_RECURRENT)].depth,
+                                head_name(kind));
+    model_add_from(head->model, LAYER_REDUCE, head_name(kind), &head->outputs, 1)->reduction = reductions[kind];
+    return model_last_value(head->model);
+}
+
+static bool add_scores(const Head *head, Error *error) {
+    Model *model = head->model;
+    if (head->spec->query != HEAD_KINDS) {
+        size_t operands[] = {head->outputs, add_pooling(head, head->spec->query)};
+        model_add_from(model, LAYER_DOT, "scores", operands, 2);
+        if (head->plan->packed)
+            model_add_from(model, LAYER_SET_MASK, "scores/packed", (size_t[]){model_last_value(model), head->outputs},
+                           2);
+        return true;
+    }
+    for (size_t k = 0; k < head->net->scorer_count; k++) {
+        const Module *step = &head->net->scorer[k];
+        if (step->kind == MODULE_LINEAR && !add_linear_or_conv(step, model, error))
+            return false;
+        if (step->kind == MODULE_ACTIVATION && k && step[-1].kind == MODULE_LINEAR)
+            model_add_activation(model, step->activation);
+        else if (step->kind == MODULE_ACTIVATION)
+            model_add(model, LAYER_ACTIVATION, activation_name(step->activation.kind))->activation = step->activation;
+        if (!k)
+            layer_set_sources(&model->layers[model->layer_count - 1], &head->outputs, 1);
+    }
+    return true;
+}
+
+static bool add_attention(const Head *head, size_t *value, Error *error) {
+    Model *model = head->model;
+    if (!add_scores(head, error))
+        return false;
+    model_add(model, LAYER_STEP_SOFTMAX, "attention_weights");
+    size_t operands[] = {head->outputs, model_last_value(model)};
+    model_add_from(model, LAYER_ELEMENTWISE, "weighted", operands, 2)->operation = ARITHMETIC_MULTIPLY;
+    model_add(model, LAYER_REDUCE, "context")->reduction = REDUCE_SUM;
+    *value = model_last_value(model);
+    return true;
+}
+
+static bool add_head(const Head *head, const Module *step, Error *error) {
+    size_t values[MOST_PARTS];
+    if (step->head == HEAD_FINAL)
+        model_add_final_state(head->model);
+    else if (step->head < HEAD_ATTENTION && step->head != HEAD_ALL)
+        add_pooling(head, step->head);
+    if (step->head < HEAD_ATTENTION)
+        return true;
+    for (size_t k = 0; k < step->part_count; k++) {
+        if (step->parts[k] != HEAD_ATTENTION)
+            values[k] = add_pooling(head, step->parts[k]);
+        else if (!add_attention(head, &values[k], error))
+            return false;
+    }
+    add_joined(head->model, "joined", values, step->part_count);
+    return true;
 }
 
 static bool add_step(const Plan *plan, const Module *step, Model *model, Error *error) {
@@ -164,9 +262,6 @@ static bool add_step(const Plan *plan, const Module *step, Model *model, Error *
         model_add_final_state(model);
         model_add(model, LAYER_REPEAT, "repeat")->repeats = step->window.size;
         return true;
-    case MODULE_HEAD:
-        add_head(head, model);
-        return true;
     default:
         return add_norm(step, model, error);
     }
@@ -192,7 +287,7 @@ static bool check_sizes(const Plan *plan, Error *error) {
            within_limit(rnns, MAX_RNNS, "recurrent layers", "save a part of the model", error);
 }
 
-bool torch_add_layers(const Plan *plan, Model *model, Error *error) {
+bool torch_add_layers(const Net *net, const HeadSpec *spec, const Plan *plan, Model *model, Error *error) {
     if (!check_sizes(plan, error))
         return false;
     bool keeps_steps = plan_find(plan, MODULE_CONV) == NOT_FOUND && plan_find(plan, MODULE_POOL) == NOT_FOUND;
@@ -200,10 +295,13 @@ bool torch_add_layers(const Plan *plan, Model *model, Error *error) {
         return FAIL_USAGE(error, "--head packed cannot follow the padding through a conv or a pool; leave packed out");
     if (plan->packed && plan_find(plan, MODULE_EMBEDDING) == NOT_FOUND)
         model_add(model, LAYER_MASKING, "packed");
-    if (keeps_steps && plan_find(plan, MODULE_REPEAT) == NOT_FOUND && plan_flattened_steps(plan) > 1)
-        model->steps = plan_flattened_steps(plan);
-    for (size_t k = 0; k < plan->count; k++)
-        if (!add_step(plan, &plan->steps[k], model, error))
+    if (keeps_steps && plan_find(plan, MODULE_REPEAT) == NOT_FOUND &&
+        plan->steps[plan_find(plan, MODULE_HEAD)].head == HEAD_FLATTEN)
+        model->steps = plan_widening(plan);
+    for (const Module *step = plan->steps; step < plan->steps + plan->count; step++)
+        if (!(step->kind == MODULE_HEAD
+                  ? add_head(&(Head){net, spec, plan, model, model_last_value(model)}, step, error)
+                  : add_step(plan, step, model, error)))
             return false;
     return true;
 }

@@ -105,18 +105,11 @@ static bool identify_weighted(const Net *net, const HeadSpec *spec, Module *modu
     module->kind = weight->rank == 2 ? MODULE_LINEAR : MODULE_CONV;
     module->outputs = weight->shape[0];
     module->inputs = weight->shape[1];
-    module->may_embed = weight->rank == 2 && !bias;
+    module->may_embed = weight->rank == 2 && !bias && !module->is_parameter;
     module->window = (Window){.size = weight->rank == 3 ? weight->shape[2] : 1, .stride = 1, .dilation = 1};
     module->groups = 1;
     return array_size(weight) ? check_vectors(module, (const char *[]){"bias", NULL}, used, error)
                               : misshapen(module, error);
-}
-
-static bool is_all_zeros(const Array *array) {
-    float value = 0;
-    for (size_t k = 0; value == 0 && k < array_size(array); k++)
-        array_read(array, k, 1, &value);
-    return value == 0;
 }
 
 static bool is_layer_tensor(const Module *module, const char *name) {
@@ -129,23 +122,23 @@ static bool check_other_tensors(const Net *net, const Module *module, size_t use
     for (size_t k = 0; k < module->parameter_count; k++) {
         const Parameter *parameter = &module->parameters[k];
         const char *name = parameter->name, *dot = *module->name ? "." : "";
-        bool is_state = name_has(name, "h c hx cx hidden cell state init initial");
+        bool is_state = name_is_state(name);
         if (is_layer_tensor(module, name)) {
             if (!element_is_float(parameter->array.type))
                 return FAIL(error, "%s%s%s holds %s, as quantised weights do; save the model from before quantisation",
                             module->name, dot, name, element_name(parameter->array.type));
         } else if ((!element_is_float(parameter->array.type) && array_size(&parameter->array) == 1) ||
-                   (is_state && is_all_zeros(&parameter->array))) {
+                   (is_state && array_is_all(&parameter->array, 0))) {
             used++;
         } else if (is_state) {
             return FAIL(error,
-                        "%s%s%s is a learned initial state, which is not supported; delete it from the state_dict to "
-                        "start each input from zeros",
+                        "%s%s%s is a learned initial state, which only forward() can place; delete it from the "
+                        "state_dict to start each input from zeros, or " EXPORT_GRAPH,
                         module->name, dot, name);
         } else {
             return net_refuse(net, error,
                               "only forward() knows what %s%s%s does; delete it from the state_dict if the outputs do "
-                              "not depend on it, or export the graph with torch.onnx.export",
+                              "not depend on it",
                               module->name, dot, name);
         }
     }
@@ -166,7 +159,7 @@ static bool identify(Net *net, const HeadSpec *spec, Module *module, Error *erro
            check_other_tensors(net, module, used, error);
 }
 
-static bool check_supported(const Net *net, const Module *module, Error *error) {
+static bool check_supported(const Net *net, const HeadSpec *spec, const Module *module, Error *error) {
     static const char WEIGHT_NORM[] = "uses weight_norm or another parametrization; remove it with torch.nn.utils' "
                                       "remove_weight_norm or parametrize.remove_parametrizations, and save again";
     static const struct {
@@ -185,10 +178,14 @@ static bool check_supported(const Net *net, const Module *module, Error *error) 
         for (size_t k = 0; k < COUNT_OF(unsupported); k++)
             if (string_ends(name, unsupported[k].suffix) && name_has(name, "weight original"))
                 return FAIL(error, "%s %s", module_label(module), unsupported[k].refusal);
-        if (string_starts(name, "in_proj") || name_has(name, "att attn attention") ||
-            name_has(module->name, "att attn atten attention"))
+        if (string_starts(name, "in_proj") || string_starts(name, "q_proj"))
+            return net_refuse(net, error, "%s is multi-head attention, and only forward() knows what it reads",
+                              module_label(module));
+        if (!spec->attends && !spec_names(spec, module->name) && !string_starts(name, "weight_") &&
+            !string_starts(name, "bias_") && (name_is_attention(name) || name_is_attention(module->name)))
             return net_refuse(net, error,
-                              "%s is attention, which is not supported; save the layers before it alone to study them",
+                              "%s is attention, and only forward() knows how it runs; if it pools the steps, add "
+                              "--head attention",
                               *module->name ? module->name : name);
     }
     return true;
@@ -196,15 +193,17 @@ static bool check_supported(const Net *net, const Module *module, Error *error) 
 
 bool torch_identify(Net *net, const HeadSpec *spec, Error *error) {
     for (size_t k = 0; k < net->count; k++)
-        if (!check_supported(net, &net->modules[k], error))
+        if (!check_supported(net, spec, &net->modules[k], error))
             return false;
     if (!net_is_recurrent(net))
         return net_refuse(net, error,
                           "it has no recurrent layer (nn.LSTM, nn.GRU, nn.RNN or one of their cells), and a cell "
                           "written by hand cannot be told from its weights");
+    if (spec->attends && spec->query == HEAD_KINDS)
+        scorer_adopt_parameters(net, spec);
     for (size_t k = 0; k < net->count; k++)
         if (!identify(net, spec, &net->modules[k], error))
             return false;
     torch_relate(net);
-    return true;
+    return !spec->attends || scorer_take(net, spec, error);
 }

@@ -32,6 +32,14 @@ bool name_has(const char *name, const char *words) {
     return false;
 }
 
+bool name_is_attention(const char *name) {
+    return name_has(name, "att attn atten attention");
+}
+
+bool name_is_state(const char *name) {
+    return name_has(name, "h c hx cx hidden cell state init initial");
+}
+
 int name_compare(const char *a, const char *b) {
     for (;; a++, b++) {
         size_t digits_a = strspn(a, DIGITS), digits_b = strspn(b, DIGITS);

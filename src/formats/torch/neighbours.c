@@ -27,11 +27,6 @@ static void drop_aliases(Net *net) {
     }
 }
 
-static bool is_container(const Net *net, size_t index) {
-    const char *name = net->modules[index].name, *next = index + 1 < net->count ? net->modules[index + 1].name : "";
-    return !*name || (string_starts(next, name) && next[strlen(name)] == '.');
-}
-
 static bool position_in_sequential(const Module *module, size_t *position) {
     return !module->object && parse_size(name_leaf(module->name), position);
 }
@@ -73,7 +68,7 @@ static void guess_activations(Net *net) {
     for (size_t k = 0; k < net->count; k++) {
         Module *module = &net->modules[k];
         needs_activation = needs_activation && module->sequence && module->sequence == module[-1].sequence;
-        if (!module->object && !module->parameter_count && !is_container(net, k)) {
+        if (!module->object && !module->parameter_count && !net_is_container(net, k)) {
             Phrase leaf = phrase("%s", name_leaf(module->name));
             leaf.text[strcspn(leaf.text, DIGITS)] = '\0';
             module->guessed = activation_named(needs_activation ? "relu" : leaf.text, &module->activation) &&

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_MODULES = 2048, MOST_TENSORS = 8192, LONGEST_NAME = 400, LONGEST_LIST = 480 };
+enum { MOST_MODULES = 2048, MOST_TENSORS = 8192, LONGEST_NAME = 400, LONGEST_LIST = 400 };
 
 static bool too_large(Error *error) {
     return FAIL(error,
@@ -65,6 +65,7 @@ void net_free(Net *net) {
     for (size_t k = 0; k < net->count; k++)
         module_free(&net->modules[k]);
     free(net->modules);
+    free(net->scorer);
     strings_free(&net->notes);
     *net = (Net){0};
 }
@@ -86,6 +87,11 @@ static bool is_recurrent_without(const Net *net, const char *words) {
 
 bool net_is_recurrent(const Net *net) {
     return is_recurrent_without(net, "");
+}
+
+bool net_is_container(const Net *net, size_t index) {
+    const char *name = net->modules[index].name, *next = index + 1 < net->count ? net->modules[index + 1].name : "";
+    return !*name || (string_starts(next, name) && next[strlen(name)] == '.');
 }
 
 static void leave_out(Net *net, const char *words, const char *what) {
@@ -165,6 +171,13 @@ const char *module_label(const Module *module) {
     return module->kind == MODULE_RECURRENT ? layer_kind_name(module->cell) : "model";
 }
 
+bool array_is_all(const Array *array, float value) {
+    float found = value;
+    for (size_t k = 0; found == value && k < array_size(array); k++)
+        array_read(array, k, 1, &found);
+    return found == value;
+}
+
 static void list_module(Text *list, const Module *module) {
     text_add(list, "%s%s ", list->length ? ", " : "", module_label(module));
     if (module_is_chained(module) && !module->may_embed)
@@ -188,7 +201,8 @@ bool net_refuse(const Net *net, Error *error, const char *reason, ...) {
     }
     if (unlisted)
         text_add(&list, " and %zu more", unlisted);
-    FAIL(error, "its weights are not a chain: %s. Its modules: %s", text_string(&why), text_string(&list));
+    FAIL(error, "its weights are not a chain: %s. For any model, " EXPORT_GRAPH ". Its modules: %s", text_string(&why),
+         text_string(&list));
     text_free(&why);
     text_free(&list);
     return false;

@@ -199,7 +199,7 @@ static const Module *find_widened(const Plan *plan) {
     return NULL;
 }
 
-size_t plan_flattened_steps(const Plan *plan) {
+size_t plan_widening(const Plan *plan) {
     const Module *widened = find_widened(plan);
     return widened ? widened->inputs / plan->steps[plan_find(plan, MODULE_RECURRENT)].outputs : 1;
 }
@@ -213,11 +213,12 @@ static Module default_head(const Net *net, const Plan *known) {
     return head;
 }
 
-// A norm of the recurrent width can only run before the steps are flattened.
-static void flatten_after_norms(Plan *plan) {
+// A norm of the recurrent width can only run before the steps are flattened, or the poolings joined.
+static void widen_after_norms(Plan *plan) {
     size_t width = plan->steps[plan_find(plan, MODULE_RECURRENT)].outputs;
     Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)];
-    for (Module *step = head + 1; head->head == HEAD_FLATTEN && step < plan->steps + plan->count; step++) {
+    bool widens = head->head == HEAD_FLATTEN || head->head == HEAD_JOINED;
+    for (Module *step = head + 1; widens && step < plan->steps + plan->count; step++) {
         if (module_is_chained(step) && step->inputs != width)
             return;
         if (module_is_norm(step)) {
@@ -228,18 +229,53 @@ static void flatten_after_norms(Plan *plan) {
     }
 }
 
+static size_t count_parts(const Module *head, HeadKind kind) {
+    size_t count = 0;
+    for (size_t k = 0; k < head->part_count; k++)
+        count += head->parts[k] == kind;
+    return count;
+}
+
+// Whether the next layer takes as many vectors as the head joins.
+static bool check_joined(const Plan *plan, size_t vectors, Error *error) {
+    const Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)], *next = head;
+    size_t width = vectors * plan->steps[plan_find(plan, MODULE_RECURRENT)].outputs;
+    while (next < plan->steps + plan->count && !module_is_chained(next))
+        next++;
+    for (const Module *step = &plan->steps[plan_find(plan, MODULE_RECURRENT)]; step < head; step++)
+        if (step->kind == MODULE_LINEAR)
+            return FAIL_USAGE(error, "%s must come before the Linear layers", head->word);
+    return next == plan->steps + plan->count || next->inputs == width ||
+           FAIL_USAGE(error, "%s gives %zu values, and %s takes %zu", head->word, width, module_label(next),
+                      next->inputs);
+}
+
 static bool check_head(const Net *net, const Plan *plan, Error *error) {
     const Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)], *widened = find_widened(plan);
     const Module *recurrent = &plan->steps[plan_find(plan, MODULE_RECURRENT)];
-    size_t steps = plan_flattened_steps(plan);
+    size_t steps = plan_widening(plan);
     if (widened && head->guessed && (steps <= MOST_JOINED || steps == recurrent->depth))
         return net_refuse(net, error,
-                          "%s takes %zu times the width of %s, as it would from joined states or poolings, which are "
-                          "not supported; if it flattens %zu steps, add --head flatten",
-                          module_label(widened), steps, module_label(recurrent), steps);
+                          "%s takes %zu times the width of %s, and only forward() knows what it joins; say so with "
+                          "--head, as in %s%s or flatten",
+                          module_label(widened), steps, module_label(recurrent),
+                          steps == 2   ? "mean+max"
+                          : steps == 3 ? "last+mean+max"
+                                       : "",
+                          steps != recurrent->depth ? ""
+                          : steps <= MOST_JOINED    ? ", states"
+                                                    : "states");
+    if (plan->packed && count_parts(head, HEAD_LAST) && recurrent->directions == 2)
+        return FAIL_USAGE(error, "packed takes final rather than last on a bidirectional layer");
+    if (plan->packed && head->head == HEAD_JOINED && count_parts(head, HEAD_LAST) && head != recurrent + 1)
+        return FAIL_USAGE(error, "with packed, %s must come straight after the recurrent layers", head->word);
+    if (head->head == HEAD_JOINED || head->head == HEAD_STATES)
+        return check_joined(plan, head->part_count + count_parts(head, HEAD_STATES) * (recurrent->depth - 1), error);
     if (widened && (head->head != HEAD_FLATTEN || head > widened))
-        return FAIL_USAGE(error, "%s takes %zu values and %s gives %zu a step, so it needs flatten before it",
-                          module_label(widened), widened->inputs, module_label(recurrent), recurrent->outputs);
+        return FAIL_USAGE(
+            error,
+            "%s takes %zu values and %s gives %zu a step, so it needs flatten before it, or a join such as mean+max",
+            module_label(widened), widened->inputs, module_label(recurrent), recurrent->outputs);
     if (!widened && head->head == HEAD_FLATTEN)
         return FAIL_USAGE(error, "flatten needs a Linear that takes several steps of %zu values", recurrent->outputs);
     if (head->head == HEAD_FINAL && head != recurrent + 1)
@@ -270,7 +306,7 @@ static bool apply_spec(const Net *net, const Plan *known, const HeadSpec *spec, 
     } else {
         add_all(plan, tail.at, tail.end);
     }
-    flatten_after_norms(plan);
+    widen_after_norms(plan);
     return check_head(net, plan, error);
 }
 

@@ -6,7 +6,8 @@
 
 #define REPEAT_EXAMPLE "rnn,repeat:30,rnn,all"
 
-static const char *const head_names[HEAD_KINDS] = {"last", "final", "mean", "max", "flatten", "all"};
+static const char *const head_names[HEAD_KINDS] = {"last", "final", "mean",   "max",       "flatten",
+                                                   "all",  "sum",   "states", "attention", "joined"};
 
 static const struct {
     const char *name;
@@ -35,10 +36,6 @@ static bool parse_stem(const char *stem, Module *module) {
             return true;
         }
     }
-    module->kind = MODULE_HEAD;
-    for (module->head = 0; module->head < HEAD_KINDS; module->head++)
-        if (string_equal(stem, head_names[module->head]))
-            return true;
     module->kind = MODULE_ACTIVATION;
     if (!activation_named(stem, &module->activation))
         return false;
@@ -84,6 +81,51 @@ static bool parse_detail(const char *detail, HeadWord *word) {
     return word->sets_activation;
 }
 
+static HeadKind head_named(const char *name) {
+    HeadKind head = 0;
+    while (head < HEAD_JOINED && !string_equal(name, head_names[head]))
+        head++;
+    return head < HEAD_JOINED ? head : HEAD_KINDS;
+}
+
+static bool starts_with_head(const char *text) {
+    return head_named(phrase("%.*s", (int)strcspn(text, ":+"), text).text) != HEAD_KINDS;
+}
+
+static bool parse_part(const char *text, bool is_joined, HeadSpec *spec, Module *module) {
+    Strings details = strings_split(text, ':');
+    HeadKind head = details.count ? head_named(details.items[0]) : HEAD_KINDS;
+    bool ok = head != HEAD_KINDS && module->part_count < MOST_PARTS &&
+              (head == HEAD_ATTENTION ? !spec->attends : details.count == 1) &&
+              !(is_joined && (head == HEAD_FLATTEN || head == HEAD_ALL));
+    if (ok)
+        module->parts[module->part_count++] = head;
+    if (ok && head == HEAD_ATTENTION) {
+        HeadKind query = details.count == 2 ? head_named(details.items[1]) : HEAD_KINDS;
+        spec->attends = true;
+        spec->query = query <= HEAD_MAX ? query : HEAD_KINDS;
+        strings_remove(&details, 0);
+        strings_add_all(&spec->scorer, &details);
+    }
+    strings_free(&details);
+    return ok;
+}
+
+static bool parse_head(const char *text, HeadSpec *spec, Module *module, Error *error) {
+    Strings parts = strings_split(text, '+');
+    bool ok = true;
+    for (size_t k = 0; ok && k < parts.count; k++)
+        ok = parse_part(parts.items[k], parts.count > 1, spec, module);
+    strings_free(&parts);
+    module->kind = MODULE_HEAD;
+    module->head = module->part_count > 1 ? HEAD_JOINED : module->parts[0];
+    module->word = text;
+    return ok || FAIL_USAGE(error,
+                            "--head does not know '%s'; + joins up to %d of last, final, states, mean, max, sum and "
+                            "one attention, as in mean+max,linear",
+                            text, MOST_PARTS);
+}
+
 static bool parse_word(const char *text, HeadWord *word, Error *error) {
     Strings parts = strings_split(text, ':');
     Window *window = &word->module.window;
@@ -98,8 +140,8 @@ static bool parse_word(const char *text, HeadWord *word, Error *error) {
     if (word->module.kind == MODULE_REPEAT && (!ok || !window->size))
         return FAIL_USAGE(error, "in --head, repeat takes the number of steps, as in " REPEAT_EXAMPLE);
     return ok || FAIL_USAGE(error,
-                            "--head does not know '%s'; give last, final, mean, max, flatten or all, then linear and "
-                            "activations in order, as in last,linear,relu,linear",
+                            "--head does not know '%s'; give last, final, mean, max, attention, flatten or all, then "
+                            "linear and activations in order, as in last,linear,relu,linear",
                             text);
 }
 
@@ -108,7 +150,9 @@ static bool check_places(const HeadSpec *spec, Error *error) {
     for (size_t k = 0; k < spec->count; k++) {
         const Module *module = &spec->words[k].module;
         if (module->kind == MODULE_HEAD && (heads++ || k < spec->encoder_words))
-            return FAIL_USAGE(error, "--head takes one of last, final, mean, max, flatten and all, after any rnn");
+            return FAIL_USAGE(
+                error,
+                "--head takes one of last, final, mean, max and the like, after any rnn; + joins them, as in mean+max");
         if ((module->kind == MODULE_CONV || module->kind == MODULE_POOL) && k >= spec->encoder_words)
             return FAIL_USAGE(error, "in --head, conv and pools go before rnn, as in conv,relu,maxpool:2,rnn,last");
         if (module->kind == MODULE_REPEAT &&
@@ -120,8 +164,8 @@ static bool check_places(const HeadSpec *spec, Error *error) {
 }
 
 bool spec_parse(const char *text, HeadSpec *spec, Error *error) {
-    *spec = (HeadSpec){0};
     Strings pieces = strings_split(text ? text : "", ',');
+    *spec = (HeadSpec){.query = HEAD_KINDS, .pieces = pieces};
     bool ok = true;
     for (size_t k = 0; ok && k < pieces.count; k++) {
         if (string_equal(pieces.items[k], "packed")) {
@@ -129,12 +173,12 @@ bool spec_parse(const char *text, HeadSpec *spec, Error *error) {
             continue;
         }
         HeadWord word = {0};
-        ok = parse_word(pieces.items[k], &word, error);
+        ok = starts_with_head(pieces.items[k]) ? parse_head(pieces.items[k], spec, &word.module, error)
+                                               : parse_word(pieces.items[k], &word, error);
         APPEND(spec->words, spec->count, word);
         spec->encoder_words = word.module.kind == MODULE_RECURRENT ? spec->count : spec->encoder_words;
         spec->gives_order = spec->gives_order || spec->encoder_words || word.module.name;
     }
-    strings_free(&pieces);
     return ok && check_places(spec, error);
 }
 
@@ -142,12 +186,21 @@ void spec_free(HeadSpec *spec) {
     for (size_t k = 0; k < spec->count; k++)
         free(spec->words[k].module.name);
     free(spec->words);
+    strings_free(&spec->scorer);
+    strings_free(&spec->pieces);
     *spec = (HeadSpec){0};
 }
 
 bool spec_names(const HeadSpec *spec, const char *name) {
     for (size_t k = 0; k < spec->count; k++)
         if (string_equal(spec->words[k].module.name, name))
+            return true;
+    return false;
+}
+
+bool spec_spells_tail(const HeadSpec *spec) {
+    for (size_t k = spec->encoder_words; k < spec->count; k++)
+        if (spec->words[k].module.kind == MODULE_LINEAR)
             return true;
     return false;
 }
@@ -182,7 +235,7 @@ void spec_add_word(Strings *words, const Module *step) {
     if (step->kind == MODULE_RECURRENT && step->activation.kind == ACTIVATION_RELU)
         text_add(&word, ":relu");
     if (step->kind == MODULE_HEAD)
-        text_add(&word, "%s", head_names[step->head]);
+        text_add(&word, "%s", step->word ? step->word : head_names[step->head]);
     if (step->kind == MODULE_ACTIVATION) {
         text_add(&word, "%s", activation_name(step->activation.kind));
         if (parse_stem(text_string(&word), &usual) && usual.activation.alpha != step->activation.alpha)

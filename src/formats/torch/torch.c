@@ -13,7 +13,7 @@ static bool build(Net *net, const ModelOptions *options, Model *model, Error *er
     HeadSpec spec;
     Plan plan = {0};
     bool ok = spec_parse(options->head, &spec, error) && torch_identify(net, &spec, error) &&
-              torch_order(net, &spec, &plan, error) && torch_add_layers(&plan, model, error);
+              torch_order(net, &spec, &plan, error) && torch_add_layers(net, &spec, &plan, model, error);
     if (ok) {
         torch_state_assumptions(net, &spec, &plan, model);
         model->other_heads = torch_other_heads(&plan, &spec);

@@ -39,7 +39,10 @@ librnnscope_a_SOURCES += \
 	src/engine/kernels/kernel.h \
 	src/engine/kernels/portable.c \
 	src/engine/oracle.c \
-	src/engine/reference.c \
+	src/engine/reference/graph.c \
+	src/engine/reference/layers.c \
+	src/engine/reference/place.h \
+	src/engine/reference/reference.c \
 	src/engine/sample.c
 check_PROGRAMS += \
 	tests/engine/test_backward \

@@ -34,6 +34,8 @@ librnnscope_a_SOURCES += \
 	src/formats/keras/steps.c \
 	src/formats/keras/weights.c \
 	src/formats/model_file.c \
+	src/formats/native/graph.c \
+	src/formats/native/graph.h \
 	src/formats/native/layer.c \
 	src/formats/native/layer.h \
 	src/formats/native/native.c \

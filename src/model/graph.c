@@ -44,8 +44,8 @@ void layer_borrow_weights(Layer *layer, const Layer *owner) {
             layer->directions[d].weights[w] = owner->directions[d].weights[w];
 }
 
-void model_share_weights(Model *model, size_t value) {
-    Layer *layer = &model->layers[model->layer_count - 1];
+void model_share_weights_at(Model *model, size_t position, size_t value) {
+    Layer *layer = &model->layers[position];
     layer_free_weights(layer);
     layer->shares = layer_owner(model, value - 1) + 1;
     layer_borrow_weights(layer, &model->layers[layer->shares - 1]);

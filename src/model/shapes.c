@@ -88,7 +88,10 @@ static bool framed(const Fit *fit) {
     Frame frame = fit->layer->frame;
     if (!frame_size(frame) || !(fit->out->width = frame_size(frame_after(fit->layer))))
         return FAIL(fit->error, "its window does not fit a frame of %zu by %zu", frame.rows, frame.columns);
-    return takes_width(fit, frame_size(frame));
+    size_t taps = size_product(fit->layer->window.size, fit->layer->across.size);
+    return within_limit(size_product(taps, frame_size(frame)), MAX_VALUES, "values under its windows",
+                        "use smaller frames", fit->error) &&
+           takes_width(fit, frame_size(frame));
 }
 
 static bool reduced(const Fit *fit) {

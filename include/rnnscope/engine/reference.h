@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     const Model *model;
-    ReferenceActivations *activations; // activations[k] enters layer k; activations[layer_count] is the output
+    ReferenceActivations *activations; // one for each value; activations[layer_count] is the output
     ReferenceTrace *traces;            // one for each recurrent layer
 } Reference;
 

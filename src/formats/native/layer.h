@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rnnscope/base/json.h"
-#include "rnnscope/model/model.h"
+#include "rnnscope/model/graph.h"
 
 void native_describe_layer(const Layer *layer, cJSON *description);
 // Adds the layer, without its weights.

@@ -1,5 +1,6 @@
 // Our own model files: safetensors, with the architecture as JSON under "rnnscope" in the metadata. A tensor is named
 // layers.LAYER.DIRECTION.WEIGHT and laid out as in model.h. A bias that the model lacks is left out.
+#include "formats/native/graph.h"
 #include "formats/native/layer.h"
 #include "formats/native/safetensors.h"
 #include "formats/readers.h"
@@ -7,7 +8,7 @@
 
 #include <string.h>
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 static const char METADATA_KEY[] = "rnnscope";
 
 static Phrase tensor_name(size_t layer, size_t direction, WeightKind kind) {
@@ -15,9 +16,17 @@ static Phrase tensor_name(size_t layer, size_t direction, WeightKind kind) {
     return phrase("layers.%zu.%zu.%s", layer, direction, names[kind]);
 }
 
+// The oldest that can hold the model, so that older releases open what they can.
+static int version_for(const Model *model) {
+    for (size_t l = 0; l < model->layer_count; l++)
+        if (model->layers[l].kind > LAYER_IDENTITY || model->layers[l].starts_silent)
+            return 2;
+    return model->is_chain ? 1 : 2;
+}
+
 static char *print_architecture(const Model *model) {
     cJSON *architecture = cJSON_CreateObject();
-    cJSON_AddNumberToObject(architecture, "version", FORMAT_VERSION);
+    cJSON_AddNumberToObject(architecture, "version", version_for(model));
     cJSON_AddNumberToObject(architecture, "steps", (double)model->steps);
     cJSON_AddNumberToObject(architecture, "features", (double)model->features);
     if (model->batch)
@@ -28,6 +37,8 @@ static char *print_architecture(const Model *model) {
     cJSON *layers = cJSON_AddArrayToObject(architecture, "layers");
     for (size_t l = 0; l < model->layer_count; l++)
         native_describe_layer(&model->layers[l], json_append_object(layers));
+    if (!model->is_chain)
+        native_describe_graph(model, architecture);
     char *printed = cJSON_PrintUnformatted(architecture);
     cJSON_Delete(architecture);
     return printed;
@@ -41,7 +52,7 @@ bool model_save(const Model *model, const char *path, Error *error) {
         for (size_t d = 0; d < model->layers[l].direction_count; d++) {
             for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
                 const Tensor *tensor = &model->layers[l].directions[d].weights[w];
-                if (!tensor->values || tensor->absent)
+                if (!tensor->values || tensor->absent || model->layers[l].shares)
                     continue;
                 strings_add(&names, "%s", tensor_name(l, d, w).text);
                 Array array = array_of(TYPE_F32, tensor->values, 2, (size_t[]){tensor->rows, tensor->columns});
@@ -104,7 +115,10 @@ static bool read_architecture(const Safetensors *file, const cJSON *architecture
         if (!read_layer(file, item, model, &used, error))
             return FAIL_WITHIN(error, "layer %s", json_string(item, "name", "unnamed"));
     }
-    return used == file->count || FAIL(error, "has tensors that belong to no layer; save the model again");
+    if (used != file->count)
+        return FAIL(error, "has tensors that belong to no layer; save the model again");
+    return !json_get(architecture, "inputs") || native_read_graph(architecture, model) ||
+           FAIL(error, "its graph is damaged; save the model again");
 }
 
 static bool read_model(const Safetensors *file, const ModelOptions *options, Model *model, Error *error) {

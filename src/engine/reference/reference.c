@@ -1,17 +1,7 @@
-#include "rnnscope/engine/reference.h"
+// The recurrence, and the walk through the layers.
+#include "engine/reference/place.h"
 
-#include "rnnscope/base/memory.h"
-
-#include <math.h>
 #include <string.h>
-
-// One column of x·W, over `count` rows of W from `first` on.
-static double times(const double *x, const Tensor *weights, size_t first, size_t count, size_t column) {
-    double sum = 0;
-    for (size_t k = 0; k < count; k++)
-        sum += x[k] * weights->values[(first + k) * weights->columns + column];
-    return sum;
-}
 
 // One recurrent layer at one step.
 typedef struct {
@@ -104,7 +94,7 @@ static void run_rnn(const Reference *reference, size_t rnn, const float *state, 
     const RecurrentLayer *place = &reference->model->rnns[rnn];
     const Layer *layer = rnn_layer(reference->model, rnn);
     const Direction *direction = rnn_direction(reference->model, rnn);
-    const ReferenceActivations *in = &reference->activations[place->layer];
+    const ReferenceActivations *in = &reference->activations[layer->from[0]];
     size_t steps = in->shape.steps;
     for (Signal signal = 0; signal < SIGNALS; signal++)
         reference->traces[rnn].signals[signal] = NEW(double, steps * layer->units);
@@ -113,6 +103,12 @@ static void run_rnn(const Reference *reference, size_t rnn, const float *state, 
         h[u] = state[model_state_offset(reference->model, rnn, SIGNAL_H) + u];
         c[u] = layer->kind == LAYER_LSTM ? state[model_state_offset(reference->model, rnn, SIGNAL_C) + u] : 0;
     }
+    size_t given = 1 + place->direction * (layer->kind == LAYER_LSTM ? 2 : 1);
+    if (layer->from_count > 1)
+        memcpy(h, reference->activations[layer->from[given]].values, layer->units * sizeof *h);
+    if (layer->from_count > 1 && layer->kind == LAYER_LSTM)
+        memcpy(c, reference->activations[layer->from[given + 1]].values, layer->units * sizeof *c);
+    bool has_begun = !layer->starts_silent;
     RnnStep at = {layer, direction->weights, .h_before = h, .c_before = c};
     for (size_t k = 0; k < steps; k++) {
         size_t t = direction->reads_backwards ? steps - 1 - k : k;
@@ -123,140 +119,12 @@ static void run_rnn(const Reference *reference, size_t rnn, const float *state, 
         (in->mask[t] ? masked_step : steppers[layer->kind])(&at);
         at.h_before = at.now[SIGNAL_H];
         at.c_before = at.now[SIGNAL_C];
-        merge_into(reference_row(in + 1, direction->writes_backwards ? steps - 1 - k : k), layer, place->direction,
-                   in->mask[t] && layer->zero_masked ? zeros : at.now[SIGNAL_H]);
+        has_begun |= !in->mask[t];
+        merge_into(
+            reference_row(&reference->activations[place->layer + 1], direction->writes_backwards ? steps - 1 - k : k),
+            layer, place->direction, in->mask[t] && (layer->zero_masked || !has_begun) ? zeros : at.now[SIGNAL_H]);
     }
     free(zeros);
-}
-
-// One output row of a layer without state.
-typedef struct {
-    const Layer *layer;
-    const Tensor *kernel;
-    const float *bias;
-    const ReferenceActivations *in;
-    size_t step, width; // the width is the input's
-    const double *x;    // the input's row at this step, or its last
-    bool *masked;
-} Place;
-
-static double copied(const Place *at, size_t k) {
-    return at->x[k];
-}
-
-static double dense(const Place *at, size_t k) {
-    return times(at->x, at->kernel, 0, at->width, k) + at->bias[k];
-}
-
-static double activated(const Place *at, size_t k) {
-    Activation activation = at->layer->activation;
-    if (activation.kind != ACTIVATION_SOFTMAX && activation.kind != ACTIVATION_LOG_SOFTMAX)
-        return activation_value(activation, at->x[k]);
-    double largest = -INFINITY, sum = 0;
-    for (size_t j = 0; j < at->width; j++)
-        largest = fmax(largest, at->x[j]);
-    for (size_t j = 0; j < at->width; j++)
-        sum += exp(at->x[j] - largest);
-    double logarithm = at->x[k] - largest - log(sum);
-    return activation.kind == ACTIVATION_SOFTMAX ? exp(logarithm) : logarithm;
-}
-
-static double embedded(const Place *at, size_t k) {
-    double id = at->x[0];
-    *at->masked = at->layer->mask_zero && id == 0;
-    return id >= 0 && id < (double)at->kernel->rows ? at->kernel->values[(size_t)id * at->kernel->columns + k] : NAN;
-}
-
-static double masking(const Place *at, size_t k) {
-    *at->masked = true;
-    for (size_t j = 0; j < at->width; j++)
-        *at->masked = *at->masked && at->x[j] == at->layer->mask_value;
-    return *at->masked ? 0 : at->x[k];
-}
-
-static double batch_normed(const Place *at, size_t k) {
-    return at->x[k] * at->kernel->values[k] + at->bias[k];
-}
-
-static double layer_normed(const Place *at, size_t k) {
-    double mean = 0, variance = 0;
-    for (size_t j = 0; j < at->width; j++)
-        mean += at->x[j] / (double)at->width;
-    for (size_t j = 0; j < at->width; j++)
-        variance += pow(at->x[j] - mean, 2) / (double)at->width;
-    return (at->x[k] - mean) / sqrt(variance + at->layer->epsilon) * at->kernel->values[k] + at->bias[k];
-}
-
-// The input row under a tap of the window, or NULL over the padding.
-static const double *under_tap(const Place *at, size_t tap) {
-    const Window *window = &at->layer->window;
-    size_t padded = at->step * window->stride + tap * window->dilation;
-    size_t padding = window_pad_before(window, at->in->shape.steps);
-    return padded >= padding && padded - padding < at->in->shape.steps ? reference_row(at->in, padded - padding) : NULL;
-}
-
-static double convolved(const Place *at, size_t k) {
-    double sum = at->bias[k];
-    for (size_t tap = 0; tap < at->layer->window.size; tap++) {
-        const double *x = under_tap(at, tap);
-        sum += x ? times(x, at->kernel, tap * at->width, at->width, k) : 0;
-    }
-    return sum;
-}
-
-typedef struct {
-    double sum, largest, count;
-} Tally;
-
-static void tally_add(Tally *tally, double value) {
-    bool larger = tally->count == 0 || value > tally->largest || isnan(value);
-    *tally = (Tally){tally->sum + value, larger ? value : tally->largest, tally->count + 1};
-}
-
-static double tally_result(Tally tally, Reduction reduction) {
-    return reduction == REDUCE_MAX ? tally.largest : tally.sum / (reduction == REDUCE_MEAN ? fmax(tally.count, 1) : 1);
-}
-
-static double pooled(const Place *at, size_t k) {
-    Tally tally = {0};
-    for (size_t tap = 0; tap < at->layer->window.size; tap++) {
-        const double *x = under_tap(at, tap);
-        if (x)
-            tally_add(&tally, x[k]);
-    }
-    return tally_result(tally, at->layer->reduction);
-}
-
-static double reduced(const Place *at, size_t k) {
-    Reduction reduction = at->layer->reduction;
-    if (reduction == REDUCE_FLATTEN)
-        return at->in->values[k];
-    if (reduction == REDUCE_LAST)
-        return reference_row(at->in, at->in->shape.steps - 1)[k];
-    Tally tally = {0};
-    for (size_t t = 0; t < at->in->shape.steps; t++)
-        if (reduction == REDUCE_MAX || !at->in->mask[t])
-            tally_add(&tally, reference_row(at->in, t)[k]);
-    return tally_result(tally, reduction);
-}
-
-// Each gives column k of an output row.
-static double (*const formulas[LAYER_KINDS])(const Place *at, size_t k) = {
-    [LAYER_DENSE] = dense,     [LAYER_ACTIVATION] = activated,    [LAYER_EMBEDDING] = embedded,
-    [LAYER_MASKING] = masking, [LAYER_CONV1D] = convolved,        [LAYER_POOL] = pooled,
-    [LAYER_REDUCE] = reduced,  [LAYER_BATCH_NORM] = batch_normed, [LAYER_LAYER_NORM] = layer_normed,
-    [LAYER_REPEAT] = copied,   [LAYER_IDENTITY] = copied,
-};
-
-static void run_stateless(const Layer *layer, const ReferenceActivations *in, const ReferenceActivations *out) {
-    const Tensor *weights = layer->directions[0].weights;
-    for (size_t t = 0; t < out->shape.steps; t++) {
-        Place at = {layer, &weights[WEIGHT_KERNEL], weights[WEIGHT_BIAS].values, in, t, in->shape.width};
-        at.x = reference_row(in, MIN(t, in->shape.steps - 1));
-        at.masked = &out->mask[t];
-        for (size_t k = 0; k < out->shape.width; k++)
-            reference_row(out, t)[k] = formulas[layer->kind](&at, k);
-    }
 }
 
 Reference *reference_run(const Model *model, const double *x, size_t steps, const Intervention *intervention,
@@ -277,11 +145,17 @@ Reference *reference_run_from(const Model *model, const float *state, const doub
         activations[l] = (ReferenceActivations){shapes[l], NEW(double, shapes[l].steps *shapes[l].width),
                                                 NEW(bool, shapes[l].steps)};
     memcpy(activations[0].values, x, steps * model->features * sizeof(double));
+    for (size_t input = 0; state && input < model->input_count; input++) {
+        size_t value = model->inputs[input].value;
+        for (size_t k = 0; value && k < shapes[value].steps * shapes[value].width; k++)
+            activations[value].values[k] = state[model_input_offset(model, input) + k];
+    }
     for (size_t l = 0; l < model->layer_count; l++) {
-        if (shapes[l + 1].is_masked)
-            memcpy(activations[l + 1].mask, activations[l].mask, shapes[l].steps * sizeof(bool));
-        if (!layer_is_recurrent(&model->layers[l]))
-            run_stateless(&model->layers[l], &activations[l], &activations[l + 1]);
+        const Layer *layer = &model->layers[l];
+        if (shapes[l + 1].is_masked && shapes[layer->from[0]].steps == shapes[l + 1].steps)
+            memcpy(activations[l + 1].mask, activations[layer->from[0]].mask, shapes[l + 1].steps * sizeof(bool));
+        if (!layer_is_recurrent(layer) && layer->kind != LAYER_INPUT)
+            reference_layer(reference, l);
         for (size_t c = 0; c < model->rnn_count; c++)
             if (model->rnns[c].layer == l)
                 run_rnn(reference, c, state, intervention);

@@ -4,6 +4,8 @@
 const Option setup_options[] = {
     {"labels", OPTION_SOURCE, "FILE|COLUMN", "true classes or values; an .npz with y needs none"},
     {"range", OPTION_RANGE, "A:B", "only these inputs; indices in results stay those of the file"},
+    {"where", OPTION_TEXT, "EXPRESSION",
+     "only the inputs for which it holds, as in 'prediction != label and loss > 2'"},
     {"reference", OPTION_FILE, "FILE", "data like the training set"},
     {"reference-labels", OPTION_SOURCE, "FILE|COLUMN", "its labels"},
     {"reference-range", OPTION_RANGE, "A:B", "only these of its inputs"},
@@ -11,6 +13,9 @@ const Option setup_options[] = {
     {"scale", OPTION_NAMES, "X", "input = value * scale + offset; one number, or one a feature"},
     {"offset", OPTION_NAMES, "X", "see --scale"},
     {"input", OPTION_NAMES, "COLUMN,...", "the columns of a table that feed the model"},
+    {"main-input", OPTION_TEXT, "NAME", "of a model with several inputs, the one that is drawn and changed"},
+    {"side", OPTION_TEXT, "NAME=COLUMN,...", "the columns of a table that feed another input", .repeats = true},
+    {"output", OPTION_TEXT, "NAME|N", "of a model with several outputs, the one under study (default the first)"},
     {"window", OPTION_COUNT, "N",
      "the rows of a series, or tokens of running text, in an input; default the model's own length"},
     {"horizon", OPTION_COUNT, "H", "its target is H rows after its last (default 1)"},

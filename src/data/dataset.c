@@ -149,8 +149,7 @@ static bool check_options(const DataOptions *options, Error *error) {
     return true;
 }
 
-static bool load(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
-
+static bool load_main(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
     if (corpus_is_text(options, model))
         return corpus_load(data, options, model, error);
     if (!check_options(options, error) ||
@@ -162,12 +161,18 @@ static bool load(Dataset *data, const DataOptions *options, const Model *model, 
     return corpus_name_ids(data, options, model, error) && dataset_normalise(data, options, model, error);
 }
 
+static bool load(Dataset *data, DataOptions options, const Model *model, Error *error) {
+    options.model = model;
+    return sides_open(data, &options, model, error) && load_main(data, &options, model, error) &&
+           sides_attach(data, &options, model, error);
+}
+
 // A suite is as the model receives it, so what says how to read and scale other data does not apply.
 static bool load_any(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
     if (!options->texts && !suite_read_description(options->path, &data->stored, error))
         return false;
     if (!data->stored)
-        return load(data, options, model, error);
+        return load(data, *options, model, error);
     // Its own y counts outputs already, whatever --classes calls them.
     const char *labels = options->labels && file_exists(options->labels) ? options->labels : NULL;
     DataOptions plain = {options->path,
@@ -176,11 +181,12 @@ static bool load_any(Dataset *data, const DataOptions *options, const Model *mod
                          .kind = json_string(data->stored, "kind", NULL),
                          .classes = labels ? options->classes : NULL,
                          .secondary = true,
+                         .binds = options->binds,
                          .vocabulary = options->vocabulary,
                          .tokens = options->tokens};
     if (options->scale || options->offset || options->normalise || options->scaler)
         strings_add(&data->assumptions, "a suite's x is already as the model receives it, so it is not scaled again");
-    return load(data, &plain, model, error) && suite_attach(data, error);
+    return load(data, plain, model, error) && suite_attach(data, error);
 }
 
 Dataset *dataset_open(const DataOptions *options, const Model *model, Error *error) {
@@ -262,6 +268,7 @@ void dataset_release(Dataset *data) {
     series_free(data->series);
     corpus_free(data->corpus);
     cJSON_Delete(data->stored);
+    sides_release(data->sides);
     free(data->scale);
     free(data->offset);
     free(data->path);

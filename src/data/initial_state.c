@@ -1,6 +1,7 @@
 #include "rnnscope/data/initial_state.h"
 
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 
 #include <string.h>
 
@@ -28,7 +29,10 @@ void dataset_store_states(Dataset *data, float *states, size_t size) {
     if (!states)
         return;
     StoredStates *stored = NEW(StoredStates, 1);
-    stored->base = (CarriedStates){size, read_stored};
+    stored->base = (CarriedStates){size, read_stored, !data->sides};
+    for (size_t k = 0; data->sides && k < data->count; k++)
+        for (size_t at = 0; at < MIN(data->sides->items[0].offset, size); at++)
+            stored->base.is_carried |= states[k * size + at] != 0;
     stored->states = states;
     stored->first = data->first;
     data->carried = &stored->base;

@@ -151,8 +151,9 @@ bool labels_open(LabelSource *source, Dataset *data, const Table *table, const D
         source->is_sparse = is_label_file(given);
         if (source->is_sparse)
             return true;
-        return is_array_file(given) ? array_open(given, "y", &source->array, error) && take_array(source, error)
-                                    : open_table(source, data, error);
+        return is_array_file(given)
+                   ? open_label_array(given, options->model, false, &source->array, error) && take_array(source, error)
+                   : open_table(source, data, error);
     }
     if (given && table)
         return *path_extension(given) ? FAIL_WITHIN(error, "--labels %s is no file", given) : false;
@@ -163,7 +164,8 @@ bool labels_open(LabelSource *source, Dataset *data, const Table *table, const D
                           path_name(data->path));
     if (table || options->texts || !is_array_file(data->path))
         return true;
-    return array_open_optional(data->path, "y", &source->array, error) && take_array(source, error);
+    return open_label_array(data->path, data->stored ? NULL : options->model, true, &source->array, error) &&
+           take_array(source, error);
 }
 
 void labels_close(LabelSource *source) {

@@ -1,12 +1,8 @@
 // Where labels come from: an array, columns of the data's table, or a table of their own.
 #pragma once
 
-#include "rnnscope/data/dataset.h"
+#include "rnnscope/data/sides.h"
 #include "rnnscope/formats/table.h"
-
-typedef struct {
-    size_t *items, count;
-} Columns;
 
 // From names or numbers with commas between. Free `items` whatever the result.
 bool columns_find(const Table *table, const char *list, Columns *columns, Error *error);

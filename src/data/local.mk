@@ -4,6 +4,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/data/initial_state.h \
 	include/rnnscope/data/label_file.h \
 	include/rnnscope/data/series.h \
+	include/rnnscope/data/sides.h \
 	include/rnnscope/data/smiles.h \
 	include/rnnscope/data/suite.h \
 	include/rnnscope/data/task.h \
@@ -33,6 +34,9 @@ librnnscope_a_SOURCES += \
 	src/data/parts.h \
 	src/data/real_steps.c \
 	src/data/score.c \
+	src/data/sides.c \
+	src/data/sides_load.c \
+	src/data/sides_table.c \
 	src/data/smiles/atom.c \
 	src/data/smiles/molecule.h \
 	src/data/smiles/parse.c \

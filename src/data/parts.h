@@ -3,7 +3,8 @@
 
 #include "data/labels.h"
 #include "rnnscope/base/order.h"
-#include "rnnscope/data/dataset.h"
+#include "rnnscope/data/sides.h"
+#include "rnnscope/data/task.h"
 
 // A column whose later rows are the labels.
 typedef struct {
@@ -68,8 +69,36 @@ bool dataset_load_table(Dataset *data, const DataOptions *options, const Model *
 // A label for each input in range: from columns of `table`, which may be NULL, from the labels' file, or from the y of
 // the data's own .npz. Needs total, first and count.
 bool dataset_load_table_labels(Dataset *data, const Table *table, const DataOptions *options, Error *error);
+// The array of the main input: under its name, or x, or alone.
+bool open_main_array(Dataset *data, const Model *model, Error *error);
+// The array under the name of the output under study, or y. Unless `optional`, a file's only array will do.
+bool open_label_array(const char *path, const Model *model, bool optional, Array *array, Error *error);
 // Applies --normalise or --scaler, if given, and sets the scaling of a series' targets.
 bool dataset_normalise(Dataset *data, const DataOptions *options, const Model *model, Error *error);
+
+// One for each of the model's other inputs, without values.
+Sides *sides_new(const Model *model);
+Sides *sides_retain(Sides *sides);
+void sides_release(Sides *sides);
+// Before the main input is loaded, since its shape has to suit theirs. It takes the arrays that the file has for them.
+bool sides_open(Dataset *data, const DataOptions *options, const Model *model, Error *error);
+// Fixes an open length, if this is the data that does so.
+bool side_set_steps(Dataset *data, SideInput *side, size_t steps, const DataOptions *options, Error *error);
+// Whether each --side names one.
+bool sides_check_names(const DataOptions *options, const Model *model, Error *error);
+bool sides_find_columns(Dataset *data, const Table *table, const DataOptions *options, Error *error);
+// Whether a column feeds one.
+bool sides_read_column(const Sides *sides, size_t column);
+// Once their columns are found. `window` is 0 where each row is a whole input.
+bool sides_read_table(Dataset *data, const Table *table, size_t window, const DataOptions *options, Error *error);
+// Once it is loaded: checks them, and makes them the data's states.
+bool sides_attach(Dataset *data, const DataOptions *options, const Model *model, Error *error);
+// For an input by its index in the file. Nothing is written for a side that has no values.
+void side_read(const SideInput *side, const Dataset *data, size_t index, float *values);
+// Whether it has values for each row of a series, rather than for each input.
+bool side_lies_in_rows(const SideInput *side, const Dataset *data);
+// In the window that begins at this row.
+bool sides_have_gap(const Dataset *data, size_t start);
 
 // Takes values of [rows] or [rows, features] as one series, and sets the steps and features.
 bool series_begin_windows(Dataset *data, const DataOptions *options, const Model *model, Error *error);
@@ -110,6 +139,8 @@ enum { SUITE_VERSION = 1 };
 #define SUITE_ENTRY "rnnscope"
 // NULL when the file is no suite. The caller frees it, even after an error.
 bool suite_read_description(const char *path, struct cJSON **description, Error *error);
+// The name of a side input's array: its own, unless a suite uses that. The caller frees it.
+char *suite_side_name(const char *name);
 // Whether a table is a suite of text, whose columns these are.
 enum { SUITE_SEED_COLUMN, SUITE_TEXT_COLUMN, SUITE_ADVERSARIAL_COLUMN };
 bool is_suite_table(const Table *table);

@@ -73,8 +73,28 @@ static bool take_states(Dataset *data, Error *error) {
     size_t size = array.bytes ? MAX(array_size(&array) / data->total, 1) : 0;
     array_free(&array);
     float *states = size ? read_rows(data, "state", size, error) : NULL;
-    dataset_store_states(data, states, size);
-    return states || !size;
+    if (!states)
+        return !size;
+    size_t whole = size + (data->sides ? data->sides->states.size - data->sides->items[0].offset : 0);
+    float *joined = NEW(float, data->count *whole);
+    for (size_t k = 0; k < data->count; k++) {
+        memcpy(joined + k * whole, states + k * size, size * sizeof(float));
+        float *given = dataset_state(data, k);
+        if (given)
+            memcpy(joined + k * whole + size, given + data->sides->items[0].offset, (whole - size) * sizeof(float));
+        free(given);
+    }
+    free(states);
+    dataset_store_states(data, joined, whole);
+    return true;
+}
+
+char *suite_side_name(const char *name) {
+    static const char used[] = "x|y|seed|adversarial|real|state|type|" SUITE_ENTRY;
+    Strings names = strings_split(used, '|');
+    char *own = string_format("%s%s", strings_find(&names, name) == NOT_FOUND ? "" : "side_", name);
+    strings_free(&names);
+    return own;
 }
 
 bool suite_attach(Dataset *data, Error *error) {
@@ -141,6 +161,7 @@ Dataset *dataset_derive(const char *name, const Dataset *like, const Derived *de
     data->adversarial = derived->adversarial ? duplicate(derived->adversarial, count, sizeof(bool)) : NULL;
     data->real = duplicate(derived->real, count, sizeof(Range));
     data->is_derived = true;
+    data->sides = sides_retain(like->sides);
     data->masks = like->masks;
     data->mask_value = like->mask_value;
     bool labelled = like->labels != NULL;

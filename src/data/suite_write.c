@@ -51,6 +51,13 @@ static size_t state_size(const SampleRef *members, size_t count) {
     return size;
 }
 
+static bool carries_state(const SampleRef *members, size_t count) {
+    for (size_t k = 0; k < count; k++)
+        if (dataset_carries_state(members[k].source))
+            return true;
+    return false;
+}
+
 // [count][size], with zeros for a member that has none.
 static float *gather_states(const SampleRef *members, size_t count, size_t size) {
     float *states = NEW(float, count *size);
@@ -67,7 +74,7 @@ static char *describe(const SampleRef *members, size_t count, const Task *task, 
     if (first->kind <= DATA_IMAGE)
         cJSON_AddStringToObject(root, "kind", first->kind == DATA_IMAGE ? "image" : "numbers");
     cJSON_AddStringToObject(root, "task", task->kind == TASK_CLASSIFY ? "classify" : "regress");
-    if (state_size(members, count))
+    if (carries_state(members, count))
         cJSON_AddStringToObject(root, "state", "carry");
     add_names(root, "classes", &task->class_names);
     add_names(root, "features", &first->feature_names);
@@ -95,6 +102,41 @@ static void to_integers(float *values, size_t count) {
         int32_t whole = (int32_t)values[k];
         memcpy(&values[k], &whole, sizeof whole);
     }
+}
+
+// Part of each state, in memory of its own.
+static Array cut_states(const float *states, size_t count, size_t size, size_t offset, Shape shape, bool ids) {
+    size_t part = shape.steps * shape.width;
+    float *values = NEW(float, count *part);
+    for (size_t k = 0; k < count; k++)
+        memcpy(values + k * part, states + k * size + offset, part * sizeof(float));
+    to_integers(values, ids ? count * part : 0);
+    bool has_steps = shape.is_sequence && !ids;
+    Array array = array_of(ids ? TYPE_I32 : TYPE_F32, values, has_steps ? 3 : 2,
+                           (size_t[]){count, has_steps ? shape.steps : part, shape.width});
+    array.owner = blob_adopt(values, array_bytes(&array));
+    return array;
+}
+
+// The recurrent layers' states if they were carried, and each side input. `names` keeps the arrays' names.
+static void add_states(NamedArray **arrays, size_t *used, Strings *names, const SampleRef *members, size_t count) {
+    const Sides *sides = NULL;
+    for (size_t k = 0; k < count && !sides; k++)
+        sides = members[k].source->sides;
+    size_t size = state_size(members, count);
+    float *states = gather_states(members, count, size);
+    if (carries_state(members, count))
+        APPEND(*arrays, *used,
+               (NamedArray){"state", cut_states(states, count, size, 0,
+                                                (Shape){1, sides ? sides->items[0].offset : size}, false)});
+    for (size_t k = 0; sides && size && k < sides->count; k++) {
+        const SideInput *side = &sides->items[k];
+        APPEND(names->items, names->count, suite_side_name(side->name));
+        APPEND(*arrays, *used,
+               (NamedArray){names->items[k],
+                            cut_states(states, count, size, side->offset, side->shape, side->vocabulary)});
+    }
+    free(states);
 }
 
 bool suite_write(const char *path, const SampleRef *members, size_t count, const Task *task, const cJSON *coverage,
@@ -132,26 +174,28 @@ bool suite_write_typed(const char *path, const SampleRef *members, size_t count,
     to_integers(x, ids ? count * size : 0);
     to_integers(y, classes ? count * width : 0);
     char *description = describe(members, count, task, coverage);
-    size_t state_width = state_size(members, count);
-    float *states = gather_states(members, count, state_width);
-    NamedArray arrays[] = {
+    NamedArray always[] = {
         {"x", array_of(ids ? TYPE_I32 : TYPE_F32, x, ids ? 2 : 3, (size_t[]){count, first->steps, first->features})},
         {"seed", array_of(TYPE_I64, seeds, 1, &count)},
         {"adversarial", array_of(TYPE_BOOL, adversarial, 1, &count)},
         {"real", array_of(TYPE_I64, real, 2, (size_t[]){count, 2})},
         {SUITE_ENTRY, array_of(TYPE_U8, description, 1, (size_t[]){strlen(description)})},
         {"y", array_of(classes ? TYPE_I32 : TYPE_F32, y, width > 1 ? 2 : 1, (size_t[]){count, width})},
-        {0},
-        {0},
     };
-    size_t used = COUNT_OF(arrays) - 2 - !width;
-    if (state_width)
-        arrays[used++] = (NamedArray){"state", array_of(TYPE_F32, states, 2, (size_t[]){count, state_width})};
+    NamedArray *arrays = NULL;
+    Strings names = {0};
+    size_t used = 0;
+    for (size_t k = 0; k < COUNT_OF(always) - !width; k++)
+        APPEND(arrays, used, always[k]);
+    add_states(&arrays, &used, &names, members, count);
     if (types)
-        arrays[used++] = (NamedArray){"type", array_of(TYPE_I32, types, 1, &count)};
+        APPEND(arrays, used, (NamedArray){"type", array_of(TYPE_I32, types, 1, &count)});
     bool ok = npz_write(path, arrays, used, error);
+    for (size_t k = 0; k < used; k++)
+        array_free(&arrays[k].array);
+    free(arrays);
+    strings_free(&names);
     free(description);
-    free(states);
     free(x);
     free(y);
     free(seeds);

@@ -1,6 +1,7 @@
 #include "rnnscope/engine/carried.h"
 
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -67,6 +68,16 @@ static void scratch_free(Scratch *scratch) {
     free(scratch->x);
 }
 
+// Puts an input's own side inputs into its state.
+static void take_sides(const Stream *stream, const Dataset *data, size_t index, bool with_states, float *state) {
+    if (!data->sides)
+        return;
+    float *given = NEW(float, data->sides->states.size);
+    data->sides->states.read(data, index - data->first, given);
+    sides_transfer(data->sides, given, engine_model(stream->engine), state, with_states);
+    free(given);
+}
+
 // From the state that an input starts in to the one that it hands on.
 static void run_through(const Stream *stream, const Dataset *data, size_t index, Scratch *scratch, float *state) {
     if (!scratch->run)
@@ -79,6 +90,7 @@ static void run_through(const Stream *stream, const Dataset *data, size_t index,
     run_forward(scratch->run);
     run_final_state(scratch->run, 0, state);
     model_keep_carried(model, state);
+    take_sides(stream, data, index + stream->batch, false, state);
 }
 
 static void reach(const Dataset *data, size_t index, Scratch *scratch, float *state) {
@@ -88,6 +100,7 @@ static void reach(const Dataset *data, size_t index, Scratch *scratch, float *st
         size_t before = dataset_input_before(data, at, stream->batch);
         if (before == NOT_FOUND) {
             memset(state, 0, stream->base.size * sizeof(float));
+            take_sides(stream, data, at, true, state);
             break;
         }
         at = before;
@@ -120,7 +133,7 @@ void dataset_carry(Dataset *data, Engine *engine, size_t bytes) {
     size_t size = model_state_size(model), batch = CLAMP(model->batch, 1, data->total);
     size_t rows = divide_up(data->total, batch), affordable = MAX(bytes / (size * sizeof(float) + sizeof(size_t)), 1);
     Stream *stream = NEW(Stream, 1);
-    *stream = (Stream){{size, read_stream},
+    *stream = (Stream){{size, read_stream, true},
                        engine_retain(engine),
                        batch,
                        divide_up(rows, MAX(affordable / batch, 1)),
@@ -161,15 +174,41 @@ bool carried_prepare(const Dataset *data, size_t end, Progress *progress, bool a
 
 bool carried_suits(const Dataset *data, const Model *model) {
     data = dataset_whole(data);
-    return dataset_is_stream(data) ? engine_model(((const Stream *)data->carried)->engine) == model
-                                   : !data->carried || data->carried->size == model_state_size(model);
+    if (dataset_is_stream(data))
+        return engine_model(((const Stream *)data->carried)->engine) == model;
+    return !data->carried ||
+           (data->carried->size == model_state_size(model) && (!data->sides || sides_lie_as_in(data->sides, model)));
+}
+
+// A data set's side inputs, where another model has them.
+typedef struct {
+    CarriedStates base;
+    const Dataset *source;
+    const Model *model;
+} MovedSides;
+
+static void read_moved(const Dataset *data, size_t position, float *state) {
+    const MovedSides *moved = (const MovedSides *)data->carried;
+    float *own = dataset_state(moved->source, data->first + position - moved->source->first);
+    memset(state, 0, moved->base.size * sizeof(float));
+    sides_transfer(data->sides, own, moved->model, state, true);
+    free(own);
+}
+
+static void free_moved(CarriedStates *carried) {
+    free(carried);
 }
 
 static Dataset borrow_whole(const Dataset *data, const Engine *engine) {
     Dataset borrowed = dataset_borrow(data);
     borrowed.carried = NULL;
-    if (dataset_is_stream(data))
+    if (dataset_is_stream(data)) {
         dataset_carry(&borrowed, (Engine *)engine, ((const Stream *)data->carried)->bytes);
+    } else if (data->sides && data->carried) {
+        MovedSides moved = {{model_state_size(engine_model(engine)), read_moved}, data, engine_model(engine)};
+        borrowed.carried = duplicate(&moved, 1, sizeof moved);
+        borrowed.free_carried = free_moved;
+    }
     return borrowed;
 }
 
@@ -179,12 +218,16 @@ Dataset carried_borrow(const Dataset *data, const Engine *engine) {
         return whole;
     Dataset subset = dataset_borrow(data);
     subset.whole = duplicate(&whole, 1, sizeof whole);
-    subset.carried = whole.carried ? data->carried : NULL;
+    subset.carried = whole.carried ? duplicate(data->carried, 1, sizeof *data->carried) : NULL;
+    if (subset.carried)
+        subset.carried->size = whole.carried->size;
     return subset;
 }
 
 void carried_return(Dataset *borrowed) {
-    dataset_store_states(borrowed->whole ? borrowed->whole : borrowed, NULL, 0);
+    dataset_store_states(borrowed, NULL, 0);
+    if (borrowed->whole)
+        dataset_store_states(borrowed->whole, NULL, 0);
     free(borrowed->whole);
 }
 

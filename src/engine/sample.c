@@ -43,9 +43,17 @@ void sample_free(Sample *sample) {
     *sample = (Sample){0};
 }
 
+// A model with other recurrent layers starts those from zeros, and takes the side inputs from the end.
 static void start_as_sample(Run *run, size_t input, const Sample *sample) {
-    run_set_state(run, input,
-                  sample->state && sample->state_size == model_state_size(run->model) ? sample->state : NULL);
+    size_t size = model_state_size(run->model), sides = size - model_rnn_state_size(run->model);
+    if (!sample->state || sample->state_size == size || !sides || sample->state_size < sides) {
+        run_set_state(run, input, sample->state_size == size ? sample->state : NULL);
+        return;
+    }
+    float *state = NEW(float, size);
+    memcpy(state + size - sides, sample->state + sample->state_size - sides, sides * sizeof(float));
+    run_set_state(run, input, state);
+    free(state);
 }
 
 void run_set_sample(Run *run, size_t input, const Sample *sample) {

@@ -118,6 +118,7 @@ librnnscope_a_SOURCES += \
 	src/features/predict/errors.c \
 	src/features/predict/info.c \
 	src/features/predict/language.c \
+	src/features/predict/outputs.c \
 	src/features/predict/predict.h \
 	src/features/predict/prompt.c \
 	src/features/predict/suggest_options.c \

@@ -22,8 +22,12 @@ typedef struct {
     const char *kind;           // "image" or "numbers"; NULL to tell from the values
     const Strings *classes;     // the order of labels that are names; NULL to sort them
     const char *input;          // columns, with commas between
-    const char *task; // --task, if given: it settles whether labels are forecasts, and whether text is running text
-    bool secondary;   // the options were given for other data, so those that do not apply here are passed over
+    const char *task;     // --task, if given: it settles whether labels are forecasts, and whether text is running text
+    bool secondary;       // the options were given for other data, so those that do not apply here are passed over
+    const Strings *sides; // NAME=COLUMN,... for each side input that a table feeds; or NULL
+    Model *binds;         // the model itself, if it has no engine yet and this data is to fix its open lengths
+
+    const Model *model; // dataset_open fills it in
 
     // Series. Input k is rows k:k+window, and its target is `horizon` rows after the last of them.
     size_t window, horizon; // 0 when not given
@@ -71,7 +75,9 @@ typedef struct Dataset {
     float mask_value;
     struct Series *series; // NULL unless the inputs are windows on a table
     struct Corpus *corpus; // NULL unless there is a vocabulary
-    // NULL unless state is carried. It belongs to the data set, which frees it with `free_carried`.
+    struct Sides *sides;   // NULL unless the model has other inputs than the main one; see sides.h
+    // NULL unless state is carried or there are side inputs. It belongs to the data set, which frees it with
+    // `free_carried`.
     struct CarriedStates *carried;
     void (*free_carried)(struct CarriedStates *carried);
     // Of a suite, by position; see suite.h. Otherwise NULL.

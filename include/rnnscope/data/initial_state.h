@@ -8,6 +8,7 @@ typedef struct CarriedStates {
     size_t size; // the floats in one state
     // From any thread.
     void (*read)(const Dataset *data, size_t position, float *state);
+    bool is_carried; // it holds more than side inputs
 } CarriedStates;
 
 // 0 where every input starts from zeros.

@@ -2,6 +2,7 @@
 
 #include "rnnscope/base/memory.h"
 
+#include "rnnscope/data/sides.h"
 #include "rnnscope/engine/carried.h"
 
 #include <math.h>
@@ -33,7 +34,7 @@ static bool check_inputs_before(const Dataset *data, const Model *model, Error *
 // The rows of a suite do not follow one another.
 static bool keep_stored_states(const Setup *setup, const Model *model, Dataset *suite, Error *error) {
     if (string_equal(argument(&setup->options, "state"), "reset"))
-        dataset_store_states(suite, NULL, 0);
+        dataset_reset_state(suite);
     return carried_suits(suite, model) ||
            FAIL(error, "%s: stores states of %s, and this model's have %zu; give --state reset to start from zeros",
                 suite->path, counted(dataset_state_size(suite), "value").text, model_state_size(model));
@@ -53,7 +54,7 @@ bool setup_carry_state(const Setup *setup, Engine *engine, Dataset *data, Error 
 }
 
 bool setup_carry_model_state(const Setup *setup, Model *model, Dataset *data, Error *error) {
-    if (!data || (!data->carried && !setup_carries(setup, model)))
+    if (!data || (!dataset_carries_state(data) && !setup_carries(setup, model)))
         return true;
     Model *copy = model_copy(model);
     Engine *engine = engine_new(copy, KERNEL_BEST);
@@ -74,7 +75,7 @@ static char *carrying_layers(const Model *model) {
 void describe_state(const Setup *setup, const Model *model, const Dataset *data, Strings *assumptions) {
     bool carries = setup_carries(setup, model);
     char *layers = carrying_layers(model);
-    if (data && data->seeds && data->carried)
+    if (data && data->seeds && dataset_carries_state(data))
         strings_add(assumptions, "each row of the suite starts in the state stored with it (--state reset changes it)");
     else if (data && data->seeds && carries)
         strings_add(assumptions, "the suite stores no states, so each of its rows starts from zeros");

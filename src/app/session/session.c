@@ -13,7 +13,9 @@
 Model *setup_open_model(const Setup *setup, Error *error) {
     ModelOptions options = {.path = setup->model,
                             .architecture = argument(&setup->options, "architecture"),
-                            .head = argument(&setup->options, "head")};
+                            .head = argument(&setup->options, "head"),
+                            .main_input = argument(&setup->options, "main-input"),
+                            .output = argument(&setup->options, "output")};
     return model_open(&options, error);
 }
 
@@ -92,7 +94,10 @@ static Dataset *open_data(const Setup *setup, DataOptions data, const Model *mod
     data.pad = argument(options, "pad");
     data.truncate = argument(options, "truncate");
     data.length = argument_size(options, "length", data.length);
+    Strings sides = argument_list(options, "side");
+    data.sides = &sides;
     Dataset *opened = dataset_open(&data, model, error);
+    strings_free(&sides);
     strings_free(&classes);
     return opened;
 }
@@ -129,9 +134,11 @@ static bool open_inputs(Session *session, Error *error) {
     const Setup *setup = &session->setup;
     Strings texts = argument_list(&setup->options, "text");
     bool wanted = texts.count || setup->data;
+    DataOptions first = {.binds = session->model},
+                typed = {"typed", .range = WHOLE_RANGE, .texts = &texts, .binds = session->model};
     if (wanted)
-        session->data = texts.count ? setup_open_text(setup, &texts, 0, session->model, error)
-                                    : setup_open_data(setup, NULL, session->model, error);
+        session->data = texts.count ? open_data(setup, typed, session->model, error)
+                                    : setup_open_data_from(setup, NULL, first, session->model, error);
     strings_free(&texts);
     return !wanted || session->data;
 }

@@ -27,7 +27,7 @@ static bool check_options(const Dataset *data, const DataOptions *options, Error
 }
 
 bool dataset_load_array(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
-    if (!array_open(options->path, "x", &data->values, error))
+    if (!open_main_array(data, model, error))
         return false;
     if (is_series(&data->values, options, model)) {
         if (!series_begin_windows(data, options, model, error) || !check_options(data, options, error))

@@ -110,9 +110,11 @@ static bool find_columns(TableLoader *loader, Error *error) {
             return false;
         loader->labels.count = 0;
     }
+    if (!sides_find_columns(loader->data, table, options, error))
+        return false;
     for (size_t column = 0; column < table->columns; column++)
-        if (column != loader->time && column != loader->group && !column_is_index(table, column) &&
-            table_is_numeric(table, column))
+        if (column != loader->time && !sides_read_column(loader->data->sides, column) && column != loader->group &&
+            !column_is_index(table, column) && table_is_numeric(table, column))
             APPEND(loader->numeric.items, loader->numeric.count, column);
     return choose_inputs(loader, error) &&
            (columns_position(&loader->inputs, loader->group) == NOT_FOUND ||
@@ -210,6 +212,12 @@ static bool load_series(const TableLoader *loader, float *values, Error *error) 
 
 static bool load_values(const TableLoader *loader, Error *error) {
     Dataset *data = loader->data;
+    const DataOptions *options = loader->options;
+    size_t window = options->window || !loader->model ? options->window : loader->model->steps;
+    // A series with no window is refused below.
+    if ((loader->flat_steps || window) &&
+        !sides_read_table(data, loader->table, loader->flat_steps ? 0 : window, options, error))
+        return false;
     size_t shape[] = {loader->table->rows, loader->inputs.count};
     float *values = allocate_checked(size_product(shape[0], shape[1]), sizeof(float), error);
     if (!values)

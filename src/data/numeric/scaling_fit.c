@@ -118,6 +118,7 @@ static Dataset *open_unscaled(DataOptions raw, Range range, const Model *model, 
     raw.normalise = NULL;
     raw.scale = "1";
     raw.secondary = true;
+    raw.binds = NULL;
     raw.range = range;
     if (raw.labels && file_exists(raw.labels))
         raw.labels = NULL;

@@ -43,6 +43,8 @@ static bool choose_axes(Dataset *data, const Model *model) {
     const Array *array = &data->values;
     // With any length allowed, a column is one series rather than many inputs of one step.
     bool is_column = array->rank == 2 && array->shape[1] == 1 && model && !model->steps;
+    for (size_t k = 0; data->sides && k < data->sides->count; k++)
+        is_column &= !data->sides->items[k].values.bytes || data->sides->items[k].values.shape[0] == 1;
     if (!is_column && try_steps_at(data, model, 1))
         return true;
     if (array->rank >= 4 && array->shape[1] == 1 && try_steps_at(data, model, 2)) // one channel, in front
@@ -52,18 +54,40 @@ static bool choose_axes(Dataset *data, const Model *model) {
     return model && try_flat_rows(data, model);
 }
 
+// What the first layer takes each step of the main input for; no rows unless that is a picture.
+static Frame frame_of(const Model *model) {
+    for (size_t l = 0; model && l < model->layer_count; l++) {
+        const Layer *layer = &model->layers[l];
+        if (layer->kind == LAYER_CONV2D || layer->kind == LAYER_POOL2D)
+            return layer->frame.rows * layer->frame.columns * layer->frame.channels == model->features ? layer->frame
+                                                                                                       : (Frame){0};
+        if (layer->kind != LAYER_IDENTITY && layer->kind != LAYER_BATCH_NORM && layer->kind != LAYER_INPUT)
+            break;
+    }
+    return (Frame){0};
+}
+
+static bool is_video(const Array *array, Frame frame) {
+    return array->rank >= 4 && array->shape[2] == frame.rows && array->shape[3] == frame.columns;
+}
+
 bool dataset_fit_shape(Dataset *data, const Model *model, Error *error) {
     const Array *array = &data->values;
     if (!array->rank || !array_size(array))
         return FAIL(error, "has shape %s, which holds no sequence; save [inputs, steps, features]",
                     array_shape_text(array).text);
+    Frame frame = frame_of(model);
+    if (frame.rows && array->rank == 5 && (!is_video(array, frame) || array->shape[4] != frame.channels))
+        return FAIL(error,
+                    "has shape %s, and the model reads frames; save [inputs, steps, %zu, %zu, %zu], channels last",
+                    array_shape_text(array).text, frame.rows, frame.columns, frame.channels);
     if (!choose_axes(data, model))
         return model && refuse_shape(array, model, error);
     if (!within_limit(data->steps, MAX_STEPS, "steps", "cut it into windows", error))
         return false;
     data->total = array_size(array) / (data->steps * data->features);
-    bool as_saved =
-        (array->rank == 2 || array->rank == 3) && array->shape[0] == data->total && array->shape[1] == data->steps;
+    bool as_saved = (array->rank == 2 || array->rank == 3 || is_video(array, frame)) &&
+                    array->shape[0] == data->total && array->shape[1] == data->steps;
     if (!as_saved)
         strings_add(&data->assumptions, "the data's shape %s is read as %s of %s and %s", array_shape_text(array).text,
                     counted(data->total, "input").text, counted(data->steps, "step").text,

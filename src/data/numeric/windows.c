@@ -46,7 +46,8 @@ static void drop_gaps(Dataset *data, const Cut *cut) {
     size_t *starts = data->series->starts, kept = 0;
     for (size_t k = 0; k < data->total; k++) {
         size_t start = starts[k], end = start + rows_needed(data, cut);
-        if (inputs[start] == inputs[start + data->steps] && targets[end - cut->span] == targets[end])
+        if (inputs[start] == inputs[start + data->steps] && targets[end - cut->span] == targets[end] &&
+            !sides_have_gap(data, start))
             starts[kept++] = start;
     }
     data->total = kept;

@@ -51,7 +51,7 @@ static bool guess_text_column(Dataset *data, const Table *table, const char *lab
         label_column = NOT_FOUND;
     *column = 0;
     for (size_t each = 0; each < table->columns; each++) {
-        size_t bytes = each == label_column ? 0 : text_in_column(table, each);
+        size_t bytes = each == label_column || sides_read_column(data->sides, each) ? 0 : text_in_column(table, each);
         if (bytes > most) {
             second = most, rival = *column;
             most = bytes, *column = each;
@@ -84,6 +84,8 @@ static bool read_column(Dataset *data, const DataOptions *options, const Table *
     if (options->input && !table_find_column(table, options->input, &column, error))
         return strchr(options->input, ',') &&
                FAIL_USAGE(error, "%s: text comes from one column; give --input only that", data->path);
+    if (!sides_find_columns(data, table, options, error) || !sides_read_table(data, table, 0, options, error))
+        return false;
     if (!options->input && !guess_text_column(data, table, options->labels, &column, error))
         return false;
 

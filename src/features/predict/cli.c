@@ -208,7 +208,11 @@ static bool report_expected(const Request *request, const Predictions *predictio
                             Error *error) {
     const Session *session = request->session;
     Array expected;
-    if (!array_open(path, "y", &expected, error))
+    Strings names = array_names(path);
+    const char *name = session->model->outputs[session->model->output].name;
+    bool opened = array_open(path, strings_find(&names, name) == NOT_FOUND ? "y" : name, &expected, error);
+    strings_free(&names);
+    if (!opened)
         return false;
     double absolute = 0, difference = expected_difference(predictions, NULL, session->data, &expected, &absolute);
     bool same = difference <= EXPECTED_TOLERANCE;
@@ -295,7 +299,9 @@ static bool predict_streaming(const Request *request, Report *report, Error *err
         report_answers(session, NULL, &scores, report);
     report_number(report, "count", (double)scores.count);
     bool ok = (!expect || compare_whole_outputs(request, expect, report, error)) &&
-              (!out || npy || write_surprises(session, &scores, out, error));
+              (!out || npy ||
+               (path_has_extension(out, ".npz") ? write_outputs(request, error)
+                                                : write_surprises(session, &scores, out, error)));
     if (ok && session->data->labels) {
         Score score = report_row_scores(report, &scores, &session->task, session->data);
         BaselineScore scored = language_baseline(&score, &session->task, scores.count);
@@ -326,8 +332,9 @@ bool run_predict(const Request *request, Report *report, Error *error) {
     report_number(report, "count", (double)predictions.count);
     bool ok = !expect || report_expected(request, &predictions, expect, report, error);
     if (ok && request->out)
-        ok = path_has_extension(request->out, ".npy") ? write_npy(&predictions, request->out, error)
-                                                      : write_csv(session, &predictions, request->out, error);
+        ok = path_has_extension(request->out, ".npz")   ? write_outputs(request, error)
+             : path_has_extension(request->out, ".npy") ? write_npy(&predictions, request->out, error)
+                                                        : write_csv(session, &predictions, request->out, error);
     if (ok && session->data->labels)
         report_score(request, &predictions, report);
 

@@ -18,7 +18,7 @@ static void warn_of_poor_score(Workspace *workspace, Workspace *previous) {
 static const Command commands[] = {
     {"info", "", "list the layers, and what was assumed", DESCRIBES | NEEDS_MODEL | CARRIES_STATE, .run = run_info},
     {"predict", "", "run the model on every input", DESCRIBES | NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA,
-     .run = run_predict, .options = predict_options, .outputs = ".npy|.csv"},
+     .run = run_predict, .options = predict_options, .outputs = ".npy|.csv|.npz"},
     {"errors", "", "list the inputs by their error, worst first", DESCRIBES | NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA,
      .run = run_errors, .options = errors_options},
     {"trace", "", "write a layer's gates and states at every step",

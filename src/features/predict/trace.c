@@ -6,12 +6,15 @@
 #include <math.h>
 #include <string.h>
 
-// Each signal as [inputs][steps][units], then the read-out.
+enum { MOST_ATTENTIONS = 16 };
+
+// Each signal as [inputs][steps][units], then the read-out, then each attention as [inputs][queries][steps].
 typedef struct {
-    size_t rnn, signal_count;
+    size_t rnn, signal_count, attention_count;
     Signal signals[SIGNALS];
-    NamedArray arrays[SIGNALS + 1];
-    float *values[SIGNALS + 1];
+    NamedArray arrays[SIGNALS + 1 + MOST_ATTENTIONS];
+    float *values[SIGNALS + 1 + MOST_ATTENTIONS];
+    Phrase names[MOST_ATTENTIONS];
 } Traces;
 
 static bool add_array(Traces *traces, size_t slot, const char *name, const size_t shape[3], Error *error) {
@@ -20,15 +23,30 @@ static bool add_array(Traces *traces, size_t slot, const char *name, const size_
     return traces->values[slot] != NULL;
 }
 
-static bool traces_init(Traces *traces, const Model *model, Inputs inputs, Error *error) {
-    Shape shapes[MAX_LAYERS + 1];
-    if (!model_shapes(model, inputs.steps, shapes, error))
-        return false;
-    size_t readout_steps = shapes[model->rnns[model->rnn_count - 1].layer].steps;
+static size_t array_count(const Traces *traces) {
+    return traces->signal_count + 1 + traces->attention_count;
+}
+
+// The first is `attention`, and the others are numbered from 1.
+static bool add_attentions(Traces *traces, const Run *run, size_t inputs, Error *error) {
+    for (size_t k = 0; k < MIN(run->model->attention_count, MOST_ATTENTIONS); k++) {
+        size_t slot = array_count(traces), steps = run_attention_steps(run, k);
+        traces->names[traces->attention_count++] = k ? phrase("attention_%zu", k) : phrase("attention");
+        if (!add_array(traces, slot, traces->names[k].text, (size_t[]){inputs, run_attention_queries(run, k), steps},
+                       error))
+            return false;
+    }
+    return true;
+}
+
+// `run` gives the shapes.
+static bool add_arrays(Traces *traces, const Run *run, Inputs inputs, Error *error) {
+    const Model *model = run->model;
+    size_t readout_steps = run_readout_steps(run);
     if (inputs.count > 1 && !outputs_fit(model, size_product(inputs.count, readout_steps), error))
         return false;
     const Layer *layer = rnn_layer(model, traces->rnn);
-    size_t shape[] = {inputs.count, shapes[model->rnns[traces->rnn].layer].steps, layer->units};
+    size_t shape[] = {inputs.count, run_rnn_steps(run, traces->rnn), layer->units};
     for (Signal signal = 0; signal < SIGNALS; signal++) {
         if (!layer_has_signal(layer, signal))
             continue;
@@ -38,7 +56,20 @@ static bool traces_init(Traces *traces, const Model *model, Inputs inputs, Error
     }
     shape[1] = readout_steps;
     shape[2] = model_output_width(model);
-    return add_array(traces, traces->signal_count, "readout", shape, error);
+    return add_array(traces, traces->signal_count, "readout", shape, error) &&
+           add_attentions(traces, run, inputs.count, error);
+}
+
+static bool traces_init(Traces *traces, const BatchPass *pass, Error *error) {
+    Run *run = run_new(pass->engine, 1, pass->inputs.steps, pass->keep, error);
+    bool ok = run && add_arrays(traces, run, pass->inputs, error);
+    run_free(run);
+    return ok;
+}
+
+// Pooling has no axis of queries.
+static bool is_pooling(const Traces *traces, const Model *model, size_t slot) {
+    return slot > traces->signal_count && model->attentions[slot - traces->signal_count - 1].is_pooling;
 }
 
 static float *trace_row(const Traces *traces, size_t slot, size_t position, size_t step) {
@@ -55,6 +86,8 @@ static void keep_block(void *context, Run *run, size_t first, UNUSED size_t work
                 memcpy(trace_row(traces, s, first + input, step),
                        run_signal(run, traces->rnn, traces->signals[s], step, input), bytes);
         run_readout(run, input, trace_row(traces, traces->signal_count, first + input, 0));
+        for (size_t k = 0; k < traces->attention_count; k++)
+            run_attention(run, k, input, trace_row(traces, traces->signal_count + 1 + k, first + input, 0));
     }
 }
 
@@ -78,33 +111,43 @@ static void write_csv(FILE *stream, const Traces *traces, const Dataset *data, c
 }
 
 // By hand, because cJSON would need some 80 bytes a number.
-static void write_json(FILE *stream, const Traces *traces, const Progress *progress) {
-    for (size_t s = 0; s <= traces->signal_count; s++) {
+static void write_json(FILE *stream, const Traces *traces, const Model *model, const Progress *progress) {
+    for (size_t s = 0; s < array_count(traces); s++) {
+        bool flat = is_pooling(traces, model, s);
         const size_t *shape = traces->arrays[s].array.shape;
         fprintf(stream, "%s\"%s\":", s ? ",\n" : "{", traces->arrays[s].name);
         for (size_t k = 0; k < shape[0] * shape[1] * shape[2] && goes_on(stream, progress); k++) {
-            fputs(k == 0                           ? "[[["
-                  : k % (shape[1] * shape[2]) == 0 ? "]],\n[["
+            fputs(k == 0                           ? (flat ? "[[" : "[[[")
+                  : k % (shape[1] * shape[2]) == 0 ? (flat ? "],\n[" : "]],\n[[")
                   : k % shape[2] == 0              ? "],["
                                                    : ",",
                   stream);
             fputs(isfinite(traces->values[s][k]) ? phrase("%.7g", traces->values[s][k]).text : "null", stream);
         }
-        fputs("]]]", stream);
+        fputs(flat ? "]]" : "]]]", stream);
     }
     fputs("}\n", stream);
 }
 
+static bool write_npz(Traces traces, const Model *model, const char *path, Error *error) {
+    for (size_t s = 0; s < array_count(&traces); s++) {
+        Array *array = &traces.arrays[s].array;
+        if (is_pooling(&traces, model, s))
+            *array = array_of(TYPE_F32, array->bytes, 2, (size_t[]){array->shape[0], array->shape[2]});
+    }
+    return npz_write(path, traces.arrays, array_count(&traces), error);
+}
+
 static bool write_traces(const Traces *traces, const Request *request, Error *error) {
     if (path_has_extension(request->out, ".npz"))
-        return npz_write(request->out, traces->arrays, traces->signal_count + 1, error);
+        return write_npz(*traces, request->session->model, request->out, error);
     Output output;
     if (!output_open(&output, request->out, error))
         return false;
     if (path_has_extension(request->out, ".csv"))
         write_csv(output.stream, traces, request->session->data, request->workers.progress);
     else
-        write_json(output.stream, traces, request->workers.progress);
+        write_json(output.stream, traces, request->session->model, request->workers.progress);
     if (!progress_cancelled(request->workers.progress))
         return output_commit(&output, error);
     output_abandon(&output);
@@ -152,12 +195,10 @@ bool run_trace(const Request *request, Report *report, Error *error) {
     if (!request->out)
         pass.inputs.count = 1;
     size_t done = 0;
-    bool ok = traces_init(&traces, session->model, pass.inputs, error) &&
-              batch_pass_run(&pass, request->workers, &done, error) &&
+    bool ok = traces_init(&traces, &pass, error) && batch_pass_run(&pass, request->workers, &done, error) &&
               (done == pass.inputs.count || FAIL(error, "cancelled; nothing was written")) &&
               (!request->out || write_traces(&traces, request, error));
     if (ok) {
-
         if (!request->out)
             report_summary(&traces, session, report);
         report_string(report, "layer", session->model->rnns[request->rnn].name);
@@ -165,7 +206,7 @@ bool run_trace(const Request *request, Report *report, Error *error) {
         report_number(report, "steps", (double)traces.arrays[0].array.shape[1]);
         report_number(report, "units", (double)traces.arrays[0].array.shape[2]);
     }
-    for (size_t s = 0; s <= traces.signal_count; s++)
+    for (size_t s = 0; s < array_count(&traces); s++)
         free(traces.values[s]);
     return ok;
 }

@@ -51,7 +51,9 @@ static bool list_choices(const Strings *entries, const char *name, Error *error)
 
 // The one of that name, or else the only one.
 static size_t find_entry(const Strings *entries, const char *name) {
-    size_t index = name ? strings_find(entries, phrase("%s%s", name, ENTRY_SUFFIX).text) : NOT_FOUND;
+    char *entry = name ? string_format("%s%s", name, ENTRY_SUFFIX) : NULL;
+    size_t index = entry ? strings_find(entries, entry) : NOT_FOUND;
+    free(entry);
     return index == NOT_FOUND && entries->count == 1 && string_ends(entries->items[0], ENTRY_SUFFIX) ? 0 : index;
 }
 
@@ -86,23 +88,49 @@ static bool read_array(Blob *blob, const char *name, bool optional, Array *array
     return FAIL(error, "is not data that rnnscope reads; give a NumPy .npy or .npz file, or an IDX file");
 }
 
-static bool open_file(const char *path, const char *name, bool optional, Array *array, Error *error) {
+// Takes over `blob`.
+static Blob *unpacked_blob(Blob *blob, bool only_archives, Error *error) {
+    if (!is_gzip(blob) || (only_archives && !gzip_holds(blob, is_zip)))
+        return blob;
+    Blob *unpacked = unpack_array(blob, error);
+    blob_release(blob);
+    return unpacked;
+}
+
+bool array_open_labels(const char *path, const char *name, bool optional, Array *array, Error *error) {
     *array = (Array){0};
     Blob *blob = input_open(path, error);
     if (!blob)
         return false;
-    if (is_gzip(blob) && (!optional || gzip_holds(blob, is_zip))) {
-        Blob *unpacked = unpack_array(blob, error);
-        blob_release(blob);
-        blob = unpacked;
-    }
+    blob = unpacked_blob(blob, optional, error);
     bool ok = blob && read_array(blob, name, optional, array, error);
     blob_release(blob);
-    if (ok && array->is_text && !string_equal(name, "y")) {
-        array_free(array);
-        ok = FAIL(error, "holds strings, which are not plain numbers; save text as lines or CSV");
-    }
     return ok || FAIL_WITHIN(error, "%s", path);
+}
+
+static bool open_file(const char *path, const char *name, bool optional, Array *array, Error *error) {
+    if (!array_open_labels(path, name, optional, array, error))
+        return false;
+    if (!array->is_text || string_equal(name, "y"))
+        return true;
+    array_free(array);
+    return FAIL(error, "%s: holds strings, which are not plain numbers; save text as lines or CSV", path);
+}
+
+Strings array_names(const char *path) {
+    Error ignored;
+    Strings names = {0};
+    Blob *blob = input_open(path, &ignored);
+    blob = blob ? unpacked_blob(blob, true, &ignored) : NULL;
+    Archive *archive = blob && is_zip(blob) ? archive_open(blob, &ignored) : NULL;
+    for (size_t k = 0; archive && k < archive_names(archive)->count; k++) {
+        const char *entry = archive_names(archive)->items[k];
+        if (string_ends(entry, ENTRY_SUFFIX))
+            strings_add(&names, "%.*s", (int)(strlen(entry) - strlen(ENTRY_SUFFIX)), entry);
+    }
+    archive_close(archive);
+    blob_release(blob);
+    return names;
 }
 
 static bool holds_arrays(const Blob *blob) {

@@ -151,12 +151,16 @@ librnnscope_a_SOURCES += \
 	src/features/screen/prompt.c \
 	src/features/screen/screen.h \
 	src/features/start/view.c \
+	src/features/step/cell.c \
+	src/features/step/diagram.c \
 	src/features/step/gates.c \
 	src/features/step/layout.c \
 	src/features/step/notes.c \
 	src/features/step/panels.h \
 	src/features/step/unit.c \
 	src/features/step/view.c \
+	src/features/step/wiring.c \
+	src/features/step/wiring.h \
 	src/features/train/cli.c \
 	src/features/trigger/cli.c \
 	src/features/trigger/findings.c \
@@ -191,5 +195,6 @@ check_PROGRAMS += \
 	tests/features/test_reload \
 	tests/features/test_retrain \
 	tests/features/test_screen \
+	tests/features/test_step \
 	tests/features/test_trigger \
 	tests/features/test_views

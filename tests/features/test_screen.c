@@ -1,6 +1,5 @@
 // The views, on the cell grid.
 #include "app/paths.h"
-#include "features/step/panels.h"
 #include "rnnscope/formats/model_file.h"
 #include "tests/support/hand_model.h"
 #include "tests/support/program.h"
@@ -14,20 +13,6 @@ static Explorer *open_hand(const char *options) {
 
 static bool same_colour(Colour a, Colour b) {
     return a.red == b.red && a.green == b.green && a.blue == b.blue;
-}
-
-TEST(the_step_view_shows_a_units_arithmetic) {
-    Explorer *explorer = open_hand("--classes up,down --features push");
-    enter(explorer, "goto 2; unit 0");
-    const char *screen = screen_text(explorer, 140, 40);
-    REQUIRE_CONTAINS(screen, "0.50×2.00 + 1.00×−2.00 = −1.00");
-    REQUIRE_CONTAINS(screen, "It kept 50% of its memory and stored a large negative value.");
-    REQUIRE_CONTAINS(screen, "g pushed by push −2.00");
-    REQUIRE_CONTAINS(screen, "true up ✓");
-    REQUIRE_CONTAINS(screen, "says up from step 4");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "f 0.50×2.00 + i 1.00×g −2.00 = −1.00");
-    enter(explorer, "input 2");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "true down ✗ says up");
 }
 
 TEST(the_map_colours_by_value_and_a_click_goes_there) {
@@ -127,38 +112,6 @@ TEST(every_key_runs_a_command_that_help_explains) {
     }
 }
 
-static void require_tiling(Rect area, StepLayout layout) {
-    const Rect panels[] = {layout.input, layout.gates, layout.unit, layout.readout, layout.notes};
-    int covered = 0;
-    for (size_t a = 0; a < COUNT_OF(panels); a++) {
-        Rect one = panels[a];
-        covered += one.width * one.height;
-        REQUIRE(is_empty(one) || (one.x >= area.x && one.y >= area.y && one.x + one.width <= area.x + area.width &&
-                                  one.y + one.height <= area.y + area.height));
-        for (size_t b = 0; b < a; b++) {
-            Rect other = panels[b];
-            REQUIRE(MIN(one.x + one.width, other.x + other.width) <= MAX(one.x, other.x) ||
-                    MIN(one.y + one.height, other.y + other.height) <= MAX(one.y, other.y));
-        }
-    }
-    REQUIRE(covered == area.width * area.height);
-}
-
-TEST(the_step_layout_tiles_every_size) {
-    for (int width = LEAST_WIDTH; width <= 300; width++) {
-        for (int height = LEAST_HEIGHT; height <= 100; height++) {
-            for (int kind = 0; kind < 4; kind++) {
-                Rect area = {0, 1, width, height - 3}, room = step_input_room(area, kind & 1);
-                StepLayout layout =
-                    step_layout(area, (StepNeeds){kind & 1, room.width + 2, room.height + 2, MAX_QUANTITIES, kind & 2});
-                require_tiling(area, layout);
-                REQUIRE(layout.gates.height >= MAX_QUANTITIES + 2 && layout.unit.height >= 4 &&
-                        layout.readout.height >= 4 && layout.input.height >= 3);
-            }
-        }
-    }
-}
-
 // Whatever is drawn inside a frame must leave its sides standing.
 static void require_whole_frames(const Grid *grid) {
     size_t frames = 0;
@@ -232,9 +185,8 @@ TEST(ascii_has_a_stand_in_for_everything_drawn) {
     }
 }
 
-RUN_TESTS(CASE(the_step_view_shows_a_units_arithmetic), CASE(the_map_colours_by_value_and_a_click_goes_there),
-          CASE(dead_units_are_named), CASE(views_export_their_numbers), CASE(a_files_text_stays_text),
-          CASE(the_start_screen_opens_a_sample), CASE(no_two_features_claim_one_name_or_key),
-          CASE(view_0_is_the_start_screen), CASE(every_key_runs_a_command_that_help_explains),
-          CASE(the_step_layout_tiles_every_size), CASE(every_sample_draws_at_any_size), CASE(every_kind_of_model_draws),
-          CASE(ascii_has_a_stand_in_for_everything_drawn))
+RUN_TESTS(CASE(the_map_colours_by_value_and_a_click_goes_there), CASE(dead_units_are_named),
+          CASE(views_export_their_numbers), CASE(a_files_text_stays_text), CASE(the_start_screen_opens_a_sample),
+          CASE(no_two_features_claim_one_name_or_key), CASE(view_0_is_the_start_screen),
+          CASE(every_key_runs_a_command_that_help_explains), CASE(every_sample_draws_at_any_size),
+          CASE(every_kind_of_model_draws), CASE(ascii_has_a_stand_in_for_everything_drawn))

@@ -54,11 +54,11 @@ TEST(the_start_screen_keeps_its_logo_and_puts_recent_files_first) {
     REQUIRE(!strstr(screen(explorer), "↓ more"));
 }
 
-TEST(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next) {
+TEST(a_lesson_leaves_room_for_the_cell_and_leads_to_the_next) {
     Explorer *explorer = open_explorer("%s", "");
     enter(explorer, "lesson 1; scene 5");
-    REQUIRE_CONTAINS(screen(explorer), "c = f ");
-    REQUIRE_CONTAINS(screen(explorer), "h = o ");
+    REQUIRE_CONTAINS(screen(explorer), "candidate");
+    REQUIRE_CONTAINS(screen(explorer), "hidden h");
     REQUIRE_CONTAINS(screen(explorer), "What gates do  ○ ○ ○ ○ ●");
     REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "○ The forget gate");
     enter(explorer, "press >; press Enter");
@@ -216,7 +216,7 @@ TEST(mutants_say_what_was_done_and_name_no_word_on_too_few) {
 
 RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
           CASE(the_start_screen_keeps_its_logo_and_puts_recent_files_first),
-          CASE(a_lesson_leaves_room_for_both_equations_and_leads_to_the_next),
+          CASE(a_lesson_leaves_room_for_the_cell_and_leads_to_the_next),
           CASE(a_lesson_holds_back_the_findings_until_its_tasks_are_over),
           CASE(help_explains_each_command_of_a_binding),
           CASE(a_measure_near_its_threshold_gets_the_digits_that_tell_them_apart),

@@ -31,6 +31,17 @@ typedef struct {
 
 // The largest terms of that gate's sum (h for a simple RNN), largest first. Returns how many are not zero.
 size_t unit_gate_terms(const Trace *trace, Place place, Signal gate, GateTerm *terms, size_t most);
+// The values inside a unit at one step that are no signal. Those that its kind of cell lacks are 0.
+typedef struct {
+    float before;    // its memory at the step before
+    float kept;      // f·c′, or z·h′
+    float written;   // i·g, or (1 − z)·n; in a plain RNN, W·x + b
+    float squashed;  // LSTM: c through the activation
+    float recurrent; // plain RNN: U·h′. GRU with reset_after: the candidate's U·h′ + b′
+    float passed;    // GRU: r times that, or without reset_after r·h′
+} UnitFlow;
+
+UnitFlow unit_flow(const Trace *trace, Place place);
 // The gate that has most to do with how the unit's memory changed at this step.
 Signal unit_deciding_gate(const Trace *trace, Place place);
 // What the unit did at this step, in a plain sentence.

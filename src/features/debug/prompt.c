@@ -147,6 +147,21 @@ static Phrase answer_in_full(const Session *session, const float *row) {
                                                : answer;
 }
 
+static bool add_poke(Workspace *workspace, Intervention poke, Error *error) {
+    State *state = &workspace->state;
+    Phrase before = answer_in_full(workspace->session, trace_answer(workspace->trace));
+    APPEND(state->pokes, state->poke_count, poke);
+    if (!workspace_apply_pokes(workspace, error)) {
+        state->poke_count--;
+        return false;
+    }
+    if (poke.unit != EVERY && poke.change != CHANGE_ATTENTION)
+        state->cursor.unit = poke.unit;
+    workspace_say(workspace, MESSAGE_INFO, "Poked %s = %g. Final answer: %s → %s", poke_target(&poke).text, poke.value,
+                  before.text, answer_in_full(workspace->session, trace_answer(workspace->trace)).text);
+    return true;
+}
+
 static bool act_poke(Workspace *workspace, const Call *call, Error *error) {
     State *state = &workspace->state;
     const char *equals = strchr(call->text, '=');
@@ -158,20 +173,43 @@ static bool act_poke(Workspace *workspace, const Call *call, Error *error) {
         return fail_operands(error, "poke");
     Phrase target = phrase("%.*s", (int)(equals - call->text), call->text);
     Intervention poke;
-    if (!workspace_parse_poke(workspace, string_trim(target.text), state->cursor, &poke, error) ||
-        !workspace_number(workspace, equals + 1, state->cursor, &poke.value, error))
-        return false;
-    Phrase before = answer_in_full(workspace->session, trace_answer(workspace->trace));
-    APPEND(state->pokes, state->poke_count, poke);
-    if (!workspace_apply_pokes(workspace, error)) {
-        state->poke_count--;
-        return false;
+    return workspace_parse_poke(workspace, string_trim(target.text), state->cursor, &poke, error) &&
+           workspace_number(workspace, equals + 1, state->cursor, &poke.value, error) &&
+           add_poke(workspace, poke, error);
+}
+
+// Drops the pokes of that one value, and says whether there were any.
+static bool drop_pokes(State *state, const Intervention *like) {
+    size_t kept = 0, count = state->poke_count;
+    for (size_t k = 0; k < count; k++) {
+        const Intervention *poke = &state->pokes[k];
+        if (poke->rnn != like->rnn || poke->signal != like->signal || poke->step != like->step ||
+            poke->unit != like->unit)
+            state->pokes[kept++] = *poke;
     }
-    if (poke.unit != EVERY)
-        state->cursor.unit = poke.unit;
-    workspace_say(workspace, MESSAGE_INFO, "Poked %s = %g. Final answer: %s → %s", poke_target(&poke).text, poke.value,
-                  before.text, answer_in_full(workspace->session, trace_answer(workspace->trace)).text);
-    return true;
+    state->poke_count = kept;
+    return kept < count;
+}
+
+static bool act_flip(Workspace *workspace, const Call *call, Error *error) {
+    Place place = workspace->state.cursor;
+    Intervention poke;
+    if (call->words.count < 1 || call->words.count > 2)
+        return fail_operands(error, "flip");
+    if ((call->words.count == 2 &&
+         !parse_index(call->words.items[1], "step", workspace_steps(workspace), &place.step, error)) ||
+        !workspace_parse_poke(workspace, call->words.items[0], place, &poke, error))
+        return false;
+    if (poke.change == CHANGE_ATTENTION)
+        return fail_operands(error, "flip");
+    place.unit = poke.unit = poke.unit == EVERY ? place.unit : poke.unit;
+    if (drop_pokes(&workspace->state, &poke)) {
+        workspace_say(workspace, MESSAGE_INFO, "Took back the poke of %s.", poke_target(&poke).text);
+        return workspace_apply_pokes(workspace, error);
+    }
+    float value = trace_value(workspace->trace, (Quantity){poke.signal}, place);
+    poke.value = signal_info(poke.signal)->is_gate && value < 0.5F;
+    return add_poke(workspace, poke, error);
 }
 
 static bool act_undo(Workspace *workspace, UNUSED const Call *call, Error *error) {
@@ -192,6 +230,8 @@ static const Command commands[] = {
     {"print", "EXPRESSION", "show a value at this step", NEEDS_MODEL, act_print, complete_expression},
     {"poke", "SIGNAL[UNIT] = VALUE|clear", "change a value at this step and rerun the rest", NEEDS_MODEL | UNDOABLE,
      act_poke, complete_expression},
+    {"flip", "SIGNAL [STEP]", "shut this unit's open gate, open a shut one, or zero a value", NEEDS_MODEL | UNDOABLE,
+     act_flip, complete_expression},
     {"undo", "", "take back a poke, a breakpoint, a setting or a change of input", 0, act_undo},
     {"redo", "", "do it again", 0, act_redo},
     {0},

@@ -10,7 +10,13 @@ enum {
     ROOMY_UNIT = 13,
     LEAST_NOTES = 4,
     SIDE_WIDTH = 28,
-    PICTURE_SIDE = 32
+    PICTURE_SIDE = 32,
+    LEAST_SIDE = 20,
+    CELL_WIDTH = DIAGRAM_WIDTH + 4,
+    LEAST_CELL = DIAGRAM_LEAST + 1 + FRAME,
+    GOOD_CELL = 16,
+    ROOMY_CELL = DIAGRAM_TALLEST + 3 + FRAME,
+    TWO_PANELS = 92
 };
 
 Rect step_input_room(Rect area, bool picture) {
@@ -42,16 +48,58 @@ static StepLayout beside_picture(Rect area, StepNeeds needs) {
     return layout;
 }
 
+static void cut_side(Rect side, StepLayout *layout) {
+    layout->readout = cut_top(&side, side.height < LEAST_READOUT + LEAST_NOTES
+                                         ? side.height
+                                         : side.height - CLAMP(side.height * 2 / 5, LEAST_NOTES, 12));
+    layout->notes = side;
+}
+
+// Under the cell, as far as the room goes: every signal across the units, and the unit's course.
+static void cut_details(Rect *column, StepNeeds needs, StepLayout *layout) {
+    int least = FRAME + needs.signals;
+    if (column->height < GOOD_CELL + MAX(least, LEAST_UNIT + 2))
+        return;
+    Rect rest = cut_bottom(column, MAX(column->height - ROOMY_CELL, MAX(least, LEAST_UNIT + 2)));
+    if (rest.width >= TWO_PANELS)
+        layout->unit = cut_right(&rest, rest.width / 2);
+    else if (rest.height >= least + LEAST_UNIT)
+        layout->unit = cut_bottom(&rest, rest.height - least);
+    layout->gates = rest;
+}
+
+// Its cell is empty if there is no room for one.
+static StepLayout around_cell(Rect area, StepNeeds needs) {
+    StepLayout layout = {0};
+    int room = area.width - CELL_WIDTH;
+    if (needs.picture) {
+        Rect side = cut_left(&area, MIN(MAX(needs.input_width, PICTURE_SIDE), room));
+        layout.input = cut_top(&side, needs.input_height);
+        cut_details(&area, needs, &layout);
+        if (side.height >= 16)
+            layout.notes = cut_bottom(&side, side.height >= 20 ? 9 : LEAST_NOTES + 2);
+        else if (area.height >= GOOD_CELL + LEAST_NOTES && (needs.urgent_notes || area.height > ROOMY_CELL + 4))
+            layout.notes = cut_bottom(&area, LEAST_NOTES + (area.height > GOOD_CELL + LEAST_NOTES));
+        layout.readout = side;
+    } else {
+        layout.input = cut_top(&area, needs.input_height);
+        cut_side(cut_right(&area, MIN(CLAMP(area.width * 3 / 10, SIDE_WIDTH, 48), room)), &layout);
+        cut_details(&area, needs, &layout);
+    }
+    layout.cell = room >= LEAST_SIDE && area.height >= LEAST_CELL ? area : (Rect){0};
+    return layout;
+}
+
 StepLayout step_layout(Rect area, StepNeeds needs) {
+    StepLayout layout = needs.cell ? around_cell(area, needs) : (StepLayout){0};
+    if (!is_empty(layout.cell))
+        return layout;
     if (needs.picture)
         return beside_picture(area, needs);
-    StepLayout layout = {.input = cut_top(&area, needs.input_height)};
+    layout = (StepLayout){.input = cut_top(&area, needs.input_height)};
     Rect side = cut_right(&area, CLAMP(area.width * 3 / 10, area.width < 80 ? 20 : SIDE_WIDTH, 48));
     layout.gates = cut_gates(&area, needs, ROOMY_UNIT - 3);
     layout.unit = area;
-    layout.readout = cut_top(&side, side.height < LEAST_READOUT + LEAST_NOTES
-                                        ? side.height
-                                        : side.height - CLAMP(side.height * 2 / 5, LEAST_NOTES, 12));
-    layout.notes = side;
+    cut_side(side, &layout);
     return layout;
 }

@@ -2,6 +2,7 @@
 #include "features/coverage/state.h"
 #include "features/step/panels.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 
 typedef struct {
     const DrawContext *context;
@@ -56,7 +57,7 @@ static void note_carried(Notes *notes) {
     const DrawContext *context = notes->context;
     const State *state = &context->explorer->workspace.state;
     const Model *model = context->trace->model;
-    if (!context->trace->state)
+    if (!context->trace->state || !dataset_carries_state(state->source))
         return;
     size_t before = dataset_input_before(state->source, state->source->first + state->position, model->batch);
     if (!rnn_carries(model, context->cursor.rnn))
@@ -187,7 +188,7 @@ static void note_movers(Notes *notes) {
     bool listed = notes->area.height > 3;
     if (listed) {
         cut_top(&notes->area, notes->area.height > 5);
-        note(notes, INK_DIM, "moved most");
+        note(notes, INK_DIM, "%s moved most in", signal_info(change.signal)->name);
     }
     for (size_t k = 0; k < (listed ? units : 1) && notes->area.height > 0; k++) {
         float value = trace_value(context->trace, change, (Place){context->cursor.rnn, context->cursor.step, order[k]});
@@ -195,14 +196,12 @@ static void note_movers(Notes *notes) {
         Pen pen = pen_at(context->grid, row, 0);
         grid_target(context->grid, row, (Target){"unit", (long)order[k], -1});
         pen_write_right(&pen, ink(context->grid, INK_TEXT), " %s", short_number(value).text);
-        pen_write(&pen, ink(context->grid, order[k] == context->cursor.unit ? INK_ACCENT : INK_TEXT), "%s%s[%zu]",
-                  listed           ? ""
-                  : row.width < 20 ? ""
-                  : row.width < 28 ? "most: "
-                                   : "moved most: ",
-                  quantity_symbol(change).text, order[k]);
+        pen_write(&pen, ink(context->grid, order[k] == context->cursor.unit ? INK_ACCENT : INK_TEXT), "unit %zu",
+                  order[k]);
+        if (!listed && pen_room(&pen) >= 6)
+            pen_write(&pen, ink(context->grid, INK_DIM), pen_room(&pen) >= 11 ? " moved most" : " moved");
         if (listed)
-            draw_level_bar(context->grid, (Rect){row.x + 9, row.y, row.width - 15, 1}, context_shade(context, change),
+            draw_level_bar(context->grid, (Rect){row.x + 10, row.y, row.width - 16, 1}, context_shade(context, change),
                            value);
     }
     free(order);

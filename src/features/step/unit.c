@@ -137,7 +137,7 @@ static void draw_course(const DrawContext *context, Rect area) {
     }
 }
 
-void draw_unit_panel(const DrawContext *context, Rect area) {
+static void draw_unit(const DrawContext *context, Rect area, bool described) {
     Phrase title = phrase("unit %zu", context->cursor.unit);
     Rect inside = draw_panel(context->grid, area, title.text);
     if (is_empty(inside))
@@ -145,12 +145,22 @@ void draw_unit_panel(const DrawContext *context, Rect area) {
     Pen top = panel_top(context->grid, area, title.text);
     pen_write_right(&top, ink(context->grid, INK_DIM), " ′ is the step before ");
     draw_equations(context, &inside);
-    Text sentence = {0};
-    unit_describe(context->trace, context->cursor, &sentence);
-    // Room for the longest sentence, so that what is under it holds still.
-    grid_paragraph(context->grid, cut_top(&inside, inside.width >= 90 ? 1 : 2), ink(context->grid, INK_TEXT),
-                   text_string(&sentence));
-    text_free(&sentence);
+    if (described) {
+        Text sentence = {0};
+        unit_describe(context->trace, context->cursor, &sentence);
+        // Room for the longest sentence, so that what is under it holds still.
+        grid_paragraph(context->grid, cut_top(&inside, inside.width >= 90 ? 1 : 2), ink(context->grid, INK_TEXT),
+                       text_string(&sentence));
+        text_free(&sentence);
+    }
     write_pushes(context, panel_bottom(context->grid, area));
     draw_course(context, inside);
+}
+
+void draw_unit_panel(const DrawContext *context, Rect area) {
+    draw_unit(context, area, true);
+}
+
+void draw_course_panel(const DrawContext *context, Rect area) {
+    draw_unit(context, area, false);
 }

@@ -26,6 +26,9 @@ static void draw_step(Explorer *explorer, Grid *grid, Rect area) {
     bool picture = context.source->kind == DATA_IMAGE;
     Rect wish = input_wish(&context, step_input_room(area, picture));
     StepNeeds needs = {picture, wish.width + 2, wish.height + 2, (int)layer_quantities(context.layer, quantities)};
+    const State *now = &explorer->workspace.state;
+    needs.cell = setting_is(&now->settings, "step.show", "cell");
+    needs.urgent_notes = now->poke_count || now->breakpoint_count || context.trace->overflows;
     needs.tall_signals = !gates_show_numbers(context.layer->units, step_layout(area, needs).gates.width);
     StepLayout layout = step_layout(area, needs);
     DrawContext zoomed = context;
@@ -35,8 +38,10 @@ static void draw_step(Explorer *explorer, Grid *grid, Rect area) {
     if (context.steps.end - context.steps.begin > 2 * (size_t)CLOSEST_STEPS && !picture &&
         !context_has_tokens(&context))
         label_window(&zoomed, layout.input);
+    if (!is_empty(layout.cell))
+        draw_cell_panel(&context, layout.cell, is_empty(layout.gates) ? &state->first_unit_shown : NULL);
     draw_gates_panel(&context, layout.gates, &state->first_unit_shown);
-    draw_unit_panel(&zoomed, layout.unit);
+    (is_empty(layout.cell) ? draw_unit_panel : draw_course_panel)(&zoomed, layout.unit);
     draw_readout_panel(&zoomed, layout.readout);
     draw_notes_panel(&context, layout.notes);
 }
@@ -57,9 +62,10 @@ static void step_csv(Explorer *explorer, Text *csv) {
 }
 
 static const Binding step_keys[] = {
+    {"d", "set step.show next", "detail"},
+    {"=", "prompt poke", "poke"},
     {"Y", "diagnose", "diagnose"},
     {"w", "memory", "memory"},
-    {"=", "prompt poke", "poke"},
     {"m", "preview", "mutate"},
     {"b", "prompt break when", "break"},
     {"s", "set step.sort next", "sort"},
@@ -75,16 +81,24 @@ static const View step_view = {
     "step",
     "Step",
     1,
-    "What happens in one step. Each column of bars is a unit. Gates go from 0 (shut) to 1 (open); other signals rise "
-    "when positive and hang when negative, on the scale at their right. Below is the chosen unit's arithmetic, and its "
-    "course over the whole input. The read-out is what the model would answer if the input ended here.",
+    "What one unit does in one step. Its memory runs along the top, and ′ marks the step before. A gate goes from 0 "
+    "(shut) to 1 (open) and multiplies the wire that it meets. A wire is dashed within 0.05 of zero and heavy from 0.5 "
+    "on, and a click on a gate or a wire pokes it. d shows every signal of every unit instead: bars rise when positive "
+    "and hang when negative, on the scale at their right. The read-out is what the model would answer if the input "
+    "ended here.",
     draw_step,
     step_keys,
     .csv = step_csv,
     .state_size = sizeof(StepState),
 };
 
+static bool check_parts(const char *value, Error *error) {
+    return string_equal(value, "default") || parse_cell_parts(value, &(unsigned){0}, error);
+}
+
 static const Setting settings[] = {
+    {"step.show", SETTING_CHOICE, "cell", "one unit's cell, or every signal of every unit", "cell|signals"},
+    {"step.parts", SETTING_TEXT, "all", "the parts of the cell that are drawn", .check = check_parts},
     {"step.sort", SETTING_CHOICE, "activity", "the order of units in the Step view", UNIT_ORDERS},
     {0},
 };

@@ -33,62 +33,87 @@ size_t unit_gate_terms(const Trace *trace, Place place, Signal gate, GateTerm *t
     return count;
 }
 
-// Memory after = kept × before + written.
-typedef struct {
-    float before, kept, written;
-} Update;
+// One column of a matrix times a vector.
+static float column_product(const Tensor *matrix, size_t column, const float *vector) {
+    double sum = 0;
+    for (size_t k = 0; k < matrix->rows; k++)
+        sum += (double)vector[k] * matrix->values[k * matrix->columns + column];
+    return (float)sum;
+}
 
-static Update update_of(const Trace *trace, Place place) {
+static float signal_at(const Trace *trace, Signal signal, Place place) {
+    return trace_value(trace, (Quantity){signal}, place);
+}
+
+UnitFlow unit_flow(const Trace *trace, Place place) {
     const Layer *layer = rnn_layer(trace->model, place.rnn);
-    bool lstm = layer->kind == LAYER_LSTM;
-    float kept = trace_value(trace, (Quantity){lstm ? SIGNAL_F : SIGNAL_Z}, place);
-    float candidate = trace_value(trace, (Quantity){lstm ? SIGNAL_G : SIGNAL_N}, place);
-    return (Update){run_signal_before(trace->run, place.rnn, layer_memory(layer), place.step, 0)[place.unit], kept,
-                    candidate * (lstm ? trace_value(trace, (Quantity){SIGNAL_I}, place) : 1 - kept)};
+    const Tensor *weights = rnn_direction(trace->model, place.rnn)->weights;
+    const float *h = run_signal_before(trace->run, place.rnn, SIGNAL_H, place.step, 0);
+    UnitFlow flow = {run_signal_before(trace->run, place.rnn, layer_memory(layer), place.step, 0)[place.unit]};
+    if (layer->kind == LAYER_LSTM) {
+        flow.kept = signal_at(trace, SIGNAL_F, place) * flow.before;
+        flow.written = signal_at(trace, SIGNAL_I, place) * signal_at(trace, SIGNAL_G, place);
+        flow.squashed = (float)activation_value(layer->activation, signal_at(trace, SIGNAL_C, place));
+    } else if (layer->kind == LAYER_GRU) {
+        float z = signal_at(trace, SIGNAL_Z, place);
+        flow.kept = z * flow.before;
+        flow.written = (1 - z) * signal_at(trace, SIGNAL_N, place);
+        size_t column = (size_t)signal_info(SIGNAL_N)->slot * layer->units + place.unit;
+        if (layer->reset_after)
+            flow.recurrent = column_product(&weights[WEIGHT_RECURRENT], column, h) +
+                             weights[WEIGHT_CANDIDATE_BIAS].values[place.unit];
+        flow.passed = signal_at(trace, SIGNAL_R, place) * (layer->reset_after ? flow.recurrent : flow.before);
+    } else if (!trace_masked(trace, place.rnn, place.step)) {
+        const float *x = activations_row(run_rnn_input(trace->run, place.rnn), place.step, 0);
+        flow.recurrent = column_product(&weights[WEIGHT_RECURRENT], place.unit, h);
+        flow.written = column_product(&weights[WEIGHT_KERNEL], place.unit, x) + weights[WEIGHT_BIAS].values[place.unit];
+    }
+    return flow;
 }
 
 Signal unit_deciding_gate(const Trace *trace, Place place) {
     LayerKind kind = rnn_layer(trace->model, place.rnn)->kind;
     if (kind == LAYER_RNN)
         return SIGNAL_H;
-    Update update = update_of(trace, place);
-    if (fabsf((1 - update.kept) * update.before) > fabsf(update.written))
+    UnitFlow flow = unit_flow(trace, place);
+    if (fabsf(flow.before - flow.kept) > fabsf(flow.written))
         return kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z;
     return kind == LAYER_LSTM ? SIGNAL_G : SIGNAL_N;
 }
 
-static void describe_gated(Update update, Text *sentence) {
-    if (fabsf(update.before) < 0.005F)
+// With a true minus sign.
+static Phrase amount(float value) {
+    return phrase(fabsf(value) < 1000 ? "%s%.2f" : "%s%.3g", value <= -0.005F ? "−" : "", fabsf(value));
+}
+
+static void describe_gated(UnitFlow flow, float share, Text *sentence) {
+    if (fabsf(flow.before) < 0.005F)
         text_add(sentence, "It had nothing to remember");
-    else if (update.kept >= 0.5F)
-        text_add(sentence, "It kept %.0f%% of its memory", 100 * update.kept);
+    else if (share >= 0.5F)
+        text_add(sentence, "It kept %.0f%% of its memory", 100 * share);
     else
-        text_add(sentence, "It dropped %.0f%% of its memory", 100 * (1 - update.kept));
-    float size = fabsf(update.written);
-    if (size < 0.02F)
-        text_add(sentence, " and stored almost nothing.");
-    else
-        text_add(sentence, " and stored a %s%s value.",
-                 size < 0.2F   ? "small "
-                 : size > 0.7F ? "large "
-                               : "",
-                 update.written > 0 ? "positive" : "negative");
+        text_add(sentence, "It dropped %.0f%% of its memory", 100 * (1 - share));
+    text_add(sentence, " and added %s", amount(flow.written).text);
 }
 
 void unit_describe(const Trace *trace, Place place, Text *sentence) {
     const Layer *layer = rnn_layer(trace->model, place.rnn);
-    float memory = trace_value(trace, (Quantity){layer_memory(layer)}, place);
-    if (trace_masked(trace, place.rnn, place.step)) {
-        text_add(sentence, "This step is masked, so the unit stays as it was.");
+    bool lstm = layer->kind == LAYER_LSTM;
+    float memory = signal_at(trace, layer_memory(layer), place);
+    UnitFlow flow = unit_flow(trace, place);
+    if (trace_is_poked(trace, layer_memory(layer), place)) {
+        text_add(sentence, "A poke set its memory to %s, whatever came in.", amount(memory).text);
+    } else if (trace_masked(trace, place.rnn, place.step)) {
+        text_add(sentence, "This step is masked, so its memory stays as it was.");
     } else if (!isfinite(memory)) {
         text_add(sentence, "Its state has overflowed and is no longer a number.");
     } else if (layer->kind == LAYER_RNN) {
-        text_add(sentence, "It has no gates: each step writes over it. It moved by %.3g.",
-                 trace_value(trace, (Quantity){SIGNAL_H, true}, place));
+        text_add(sentence, "With no gates, it replaced its memory of %s by %s.", amount(flow.before).text,
+                 amount(memory).text);
     } else {
-        describe_gated(update_of(trace, place), sentence);
-        if (layer->kind == LAYER_LSTM && fabsf(memory) > 0.2F &&
-            trace_value(trace, (Quantity){SIGNAL_O}, place) < 0.15F)
-            text_add(sentence, " The output gate hides it.");
+        describe_gated(flow, signal_at(trace, lstm ? SIGNAL_F : SIGNAL_Z, place), sentence);
+        bool hidden = lstm && fabsf(memory) > 0.2F && fabsf(signal_at(trace, SIGNAL_O, place)) < 0.15F &&
+                      !trace_is_poked(trace, SIGNAL_H, place);
+        text_add(sentence, hidden ? "; the output gate hides it." : ".");
     }
 }

@@ -90,7 +90,7 @@ TEST(help_explains_each_command_of_a_binding) {
 
 TEST(a_measure_near_its_threshold_gets_the_digits_that_tell_them_apart) {
     Explorer *explorer = open_explorer("--sample digits " SMALL);
-    enter(explorer, "goto 10");
+    enter(explorer, "set step.show signals; goto 10");
     double gate = value_of(explorer, "gate"), below = round(gate * 100) / 100 - 0.0049;
     REQUIRE(gate - below > 0.001);
     enter(explorer, phrase("set gate.threshold %.6f", below).text);

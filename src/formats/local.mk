@@ -16,8 +16,11 @@ librnnscope_a_SOURCES += \
 	src/formats/compressed.h \
 	src/formats/gzip.c \
 	src/formats/input.c \
+	src/formats/keras/attention.c \
+	src/formats/keras/classes.c \
 	src/formats/keras/config.c \
 	src/formats/keras/file.c \
+	src/formats/keras/flow.c \
 	src/formats/keras/graph.c \
 	src/formats/keras/hdf5_child.c \
 	src/formats/keras/hdf5_child.h \
@@ -27,12 +30,16 @@ librnnscope_a_SOURCES += \
 	src/formats/keras/keras.h \
 	src/formats/keras/keys.c \
 	src/formats/keras/layers.c \
+	src/formats/keras/masks.c \
+	src/formats/keras/merges.c \
 	src/formats/keras/norms.c \
 	src/formats/keras/options.c \
 	src/formats/keras/order.c \
 	src/formats/keras/recurrent.c \
+	src/formats/keras/slices.c \
 	src/formats/keras/steps.c \
 	src/formats/keras/weights.c \
+	src/formats/keras/windows.c \
 	src/formats/model_file.c \
 	src/formats/native/graph.c \
 	src/formats/native/graph.h \

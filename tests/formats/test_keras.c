@@ -24,15 +24,15 @@ static Model *open_edited(const char *from, const char *to, Error *error) {
 TEST(refuses_by_name) {
     static const char *const cases[][3] = {
         {"\"time_major\": false", "\"time_major\": true", "layer lstm: time_major"},
-        {"\"return_state\": false", "\"return_state\": true", "layer lstm: return_state"},
+        {"\"return_state\": false", "\"return_state\": true", "layer dense: is given a second tensor"},
         {"\"tanh\"", "\"mine\"", "its activation mine"},
         {"\"units\": ", "\"units\": 9", "not of the same model"},
         {"\"use_bias\": true", "\"use_bias\": false", "has 3 arrays"},
         {"\"class_name\": \"Dense\"", "\"class_name\": \"Dropout\", \"config\": {}", "dense belong to no layer"},
         {"\"Sequential\"", "\"Forecaster\"", "(Forecaster) is not a list of layers"},
-        {"\"Sequential\"", "\"Functional\"", "not a chain"},
+        {"\"Sequential\"", "\"Functional\"", "lists no inputs"},
         {BEFORE_DENSE("TextVectorization", ""), "--vocab"},
-        {BEFORE_DENSE("Concatenate", ""), "layer extra: Concatenate is not supported"},
+        {BEFORE_DENSE("Lambda", ""), "layer extra: Lambda is not supported; rnnscope runs no Python"},
         {BEFORE_DENSE("Softmax", ", \"axis\": 0"), "layer extra: its axis"},
         {BEFORE_DENSE("ReLU", ", \"threshold\": 1"), "threshold"},
         {BEFORE_DENSE("LeakyReLU", ", \"alpha\": \"small\""), "alpha is not one number"},

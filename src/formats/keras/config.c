@@ -1,8 +1,9 @@
-// Reads the entries of a Keras config, and flattens nested models and TimeDistributed into one list of layers.
+// Reads the entries of a Keras config, and lists its layers, with those inside nested models and TimeDistributed.
 #include "formats/keras/keras.h"
 #include "rnnscope/base/memory.h"
 
 #include <ctype.h>
+#include <string.h>
 
 const char *keras_class(const cJSON *entry) {
     return json_string(entry, "class_name", "a layer with no class");
@@ -23,6 +24,8 @@ bool keras_is_built_in(const cJSON *entry) {
 }
 
 const cJSON *keras_unwrap(const cJSON *value) {
+    if (!json_string(value, "class_name", NULL) && !json_string(value, "type", NULL))
+        return cJSON_IsNull(value) ? NULL : value;
     const cJSON *inner[] = {json_get(value, "items"), json_get(value, "value"),
                             json_get(json_get(value, "config"), "value"), value};
     for (size_t k = 0; k < COUNT_OF(inner); k++)
@@ -62,117 +65,131 @@ char *keras_group_name(const cJSON *list, const cJSON *entry) {
     return text_take(&name);
 }
 
-static bool is_model(const cJSON *entry) {
-    return keras_is(entry, "Sequential") || keras_is(entry, "Functional") || keras_is(entry, "Model");
+bool keras_is_model(const cJSON *entry) {
+    return words_include(KERAS_MODEL, keras_class(entry));
 }
 
-// Only a shape ahead of every layer counts: Keras ignores a later one.
-static void note_input_shape(KerasChain *chain, const cJSON *entry) {
-    static const char *const keys[] = {"batch_shape", "batch_input_shape"};
-    for (size_t k = 0; k < COUNT_OF(keys) && !chain->count && !chain->input_shape; k++)
-        chain->input_shape = keras_option(entry, keys[k]);
-    chain->has_keras3_input = chain->has_keras3_input || keras_option(entry, keys[0]);
+const cJSON *keras_entries(const cJSON *model) {
+    const cJSON *config = json_get(model, "config"),
+                *entries = cJSON_IsArray(config) ? config : json_get(config, "layers");
+    return keras_is_model(model) && cJSON_IsArray(entries) && entries->child ? entries : NULL;
 }
 
-static bool append_layer(KerasChain *chain, KerasLayer layer, Error *error) {
-    if (chain->count == MAX_LAYERS)
+const char *keras_operation(const cJSON *entry) {
+    const cJSON *config = json_get(entry, "config");
+    if (words_include("TFOpLambda SlicingOpLambda", keras_class(entry))) {
+        const char *function = json_string(config, "function", ""), *dot = strrchr(function, '.');
+        return dot ? dot + 1 : function;
+    }
+    // An .h5 has no modules, but only a layer says whether it is trainable.
+    bool is_operation = json_get(entry, "module")
+                            ? string_starts(json_string(entry, "module", ""), "keras.src.ops")
+                            : !json_get(config, "trainable") && !keras_is_model(entry) &&
+                                  json_get(cJSON_GetArrayItem(json_get(entry, "inbound_nodes"), 0), "args");
+    return is_operation ? keras_class(entry) : NULL;
+}
+
+static bool is_same_layer(const KerasLayer *a, const KerasLayer *b) {
+    const cJSON *id = json_get(a->entry, "shared_object_id");
+    return string_equal(keras_name(a->entry), keras_name(b->entry)) &&
+           cJSON_Compare(id, json_get(b->entry, "shared_object_id"), true);
+}
+
+static bool append_layer(KerasLayers *list, KerasLayer layer, Error *error) {
+    if (list->count == MOST_ENTRIES)
         return FAIL(error, "makes more than %d layers, the limit; save a part of the model", MAX_LAYERS);
     // Two nested models may each have a layer of one name.
     bool taken = false;
-    for (size_t k = 0; k < chain->count; k++)
-        taken = taken || string_equal(chain->layers[k].name, layer.name);
+    layer.same_as = list->count;
+    for (size_t k = list->count; k-- > 0;) {
+        taken = taken || string_equal(list->layers[k].name, layer.name);
+        layer.same_as = is_same_layer(&list->layers[k], &layer) ? k : layer.same_as;
+    }
     layer.name = taken ? string_format("%s/%s", keras_name(layer.outermost), layer.name) : string_copy(layer.name);
     layer.group = string_copy(layer.group);
-    APPEND(chain->layers, chain->count, layer);
+    APPEND(list->layers, list->count, layer);
     return true;
 }
 
-static bool flatten_model(KerasChain *chain, const KerasLayer *model, int depth, Error *error);
+static bool list_model(KerasLayers *list, const KerasLayer *model, int depth, Error *error);
 
 // `layer` borrows its strings.
-static bool flatten_layer(KerasChain *chain, KerasLayer layer, int depth, Error *error) {
+static bool list_layer(KerasLayers *list, KerasLayer layer, int depth, Error *error) {
     if (depth > MAX_NESTED_MODELS)
         return FAIL(error, "is nested more than %d deep, the limit; save its layers as one Sequential model",
                     MAX_NESTED_MODELS);
-    if (!layer.per_step)
-        note_input_shape(chain, layer.entry);
+    list->has_keras3_input = list->has_keras3_input || keras_option(layer.entry, "batch_shape");
     if (keras_is(layer.entry, "InputLayer"))
         return true;
-    if (is_model(layer.entry))
-        return flatten_model(chain, &layer, depth, error);
+    if (keras_is_model(layer.entry))
+        return list_model(list, &layer, depth, error);
     if (!keras_is(layer.entry, "TimeDistributed") || !keras_is_built_in(layer.entry))
-        return keras_check_class(layer.entry, error) && append_layer(chain, layer, error);
+        return append_layer(list, layer, error);
     layer.entry = keras_option(layer.entry, "layer");
     layer.group = string_format("%s/layer", layer.group);
-    layer.per_step = true;
-    bool ok = flatten_layer(chain, layer, depth + 1, error);
+    bool ok = list_layer(list, layer, depth + 1, error);
     free(layer.group);
     return ok;
 }
 
-static bool list_calls(const cJSON *model, const cJSON *entries, KerasCall *calls, size_t *count, Error *error) {
-    if (!is_model(model) || !cJSON_IsArray(entries) || !entries->child)
+static bool list_model(KerasLayers *list, const KerasLayer *model, int depth, Error *error) {
+    const cJSON *entries = keras_entries(model->entry);
+    if (!entries)
         return FAIL(error,
                     "its architecture (%s) is not a list of layers; put the same layers in a Sequential or Functional "
                     "model and save that",
-                    json_string(model, "class_name", "no class"));
-    if (cJSON_GetArraySize(entries) > MAX_LAYERS)
+                    json_string(model->entry, "class_name", "no class"));
+    if (cJSON_GetArraySize(entries) > MOST_ENTRIES)
         return FAIL(error, "has more than %d layers, the limit; save a part of the model", MAX_LAYERS);
-    if (!keras_is(model, "Sequential"))
-        return keras_order_calls(json_get(model, "config"), calls, count, error);
-    for (const cJSON *entry = entries->child; entry; entry = entry->next) {
-        if (keras_flag(entry, "return_state", false))
-            return FAIL(error, "layer %s: return_state is not supported here; save the model without it",
-                        keras_name(entry));
-        calls[(*count)++] = (KerasCall){entry};
-    }
-    return true;
-}
-
-static bool flatten_model(KerasChain *chain, const KerasLayer *model, int depth, Error *error) {
-    const cJSON *config = json_get(model->entry, "config");
-    const cJSON *entries = cJSON_IsArray(config) ? config : json_get(config, "layers");
-    KerasCall *calls = NEW(KerasCall, MAX_LAYERS);
-    size_t count = 0;
-    bool ok = list_calls(model->entry, entries, calls, &count, error);
-    for (size_t k = 0; ok && k < count; k++) {
-        const cJSON *entry = calls[k].entry;
+    bool ok = true;
+    for (const cJSON *entry = entries->child; ok && entry; entry = entry->next) {
         char *name = keras_group_name(entries, entry);
         KerasLayer layer = {
             .entry = entry,
             .name = (char *)keras_name(entry),
             .group = string_format("%s/layers/%s", model->group, name),
             .outermost = depth ? model->outermost : entry,
-            .per_step = model->per_step,
-            .is_given_mask = calls[k].is_given_mask || (model->is_given_mask && k == 1),
-            .gives_state = calls[k].gives_state,
         };
-        ok = flatten_layer(chain, layer, depth + 1, error) || FAIL_WITHIN(error, "layer %s", layer.name);
+        ok = list_layer(list, layer, depth + 1, error) || FAIL_WITHIN(error, "layer %s", layer.name);
         free(layer.group);
         free(name);
     }
-    free(calls);
     return ok;
 }
 
-bool keras_flatten(const cJSON *architecture, KerasChain *chain, Error *error) {
-    *chain = (KerasChain){0};
-    char root[] = "";
-    if (!flatten_model(chain, &(KerasLayer){.entry = architecture, .group = root}, 0, error))
-        return false;
-    if (!chain->input_shape)
-        chain->input_shape = keras_option(architecture, "build_input_shape");
+// No way out of an unknown layer helps a model that has nothing to study. A custom class may hold a recurrent layer.
+static bool check_classes(const KerasLayers *list, Error *error) {
+    bool has_rnn = false;
+    for (size_t k = 0; k < list->count; k++)
+        has_rnn = has_rnn || words_include(KERAS_RECURRENT " Bidirectional", keras_class(list->layers[k].entry));
+    for (const KerasLayer *layer = list->layers; layer < list->layers + list->count; layer++) {
+        if (keras_check_class(layer->entry, error))
+            continue;
+        if (!has_rnn)
+            FAIL(error,
+                 "%s is not supported, and no other layer is recurrent; rnnscope opens models with "
+                 "an LSTM, a GRU or a simple RNN of Keras's own",
+                 keras_class(layer->entry));
+        return FAIL_WITHIN(error, "layer %s", layer->name);
+    }
     return true;
 }
 
-void keras_chain_free(KerasChain *chain) {
-    for (size_t k = 0; k < chain->count; k++) {
-        KerasLayer *layer = &chain->layers[k];
+bool keras_list_layers(const cJSON *architecture, KerasLayers *list, Error *error) {
+    *list = (KerasLayers){0};
+    char root[] = "";
+    return list_model(list, &(KerasLayer){.entry = architecture, .group = root}, 0, error) &&
+           check_classes(list, error);
+}
+
+void keras_layers_free(KerasLayers *list) {
+    for (size_t k = 0; k < list->count; k++) {
+        KerasLayer *layer = &list->layers[k];
         for (size_t a = 0; a < layer->array_count; a++)
             array_free(&layer->arrays[a]);
         free(layer->arrays);
         free(layer->name);
         free(layer->group);
     }
-    free(chain->layers);
+    free(list->layers);
 }

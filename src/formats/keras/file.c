@@ -9,15 +9,15 @@
 static const char WEIGHTS_ENTRY[] = "model.weights.h5";
 
 // `stated` is the version that the container gives, or NULL.
-static bool identify_writer(const char *stated, const cJSON *architecture, const KerasChain *chain, Model *model,
+static bool identify_writer(const char *stated, const cJSON *architecture, const KerasLayers *list, Model *model,
                             KerasWriter *writer, Error *error) {
     const char *version = stated ? stated : json_string(architecture, "keras_version", NULL);
-    for (size_t k = 0; !version && k < chain->count; k++)
-        version = keras_option(chain->layers[k].entry, "inner_init") ? "1.0" : NULL;
-    if (!version && !chain->has_keras3_input)
+    for (size_t k = 0; !version && k < list->count; k++)
+        version = keras_option(list->layers[k].entry, "inner_init") ? "1.0" : NULL;
+    if (!version && !list->has_keras3_input)
         strings_add(&model->assumptions, "the file gives no Keras version; it is read as Keras 2");
     if (!version)
-        version = chain->has_keras3_input ? "3.0" : "2.15";
+        version = list->has_keras3_input ? "3.0" : "2.15";
     char *end = NULL;
     long major = strtol(version, &end, 10), minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
     if (major < 1 || major > 3)
@@ -29,13 +29,9 @@ static bool identify_writer(const char *stated, const cJSON *architecture, const
 }
 
 // From the config, so that the weights of a layer that is too large are never read.
-static bool check_sizes(const KerasChain *chain, Error *error) {
-    size_t steps = 0;
-    if (cJSON_GetArraySize(chain->input_shape) == 3 && json_size(cJSON_GetArrayItem(chain->input_shape, 1), &steps) &&
-        !model_check_steps(steps, error))
-        return false;
-    for (size_t k = 0; k < chain->count; k++) {
-        const KerasLayer *layer = &chain->layers[k];
+static bool check_sizes(const KerasLayers *list, Error *error) {
+    for (size_t k = 0; k < list->count; k++) {
+        const KerasLayer *layer = &list->layers[k];
         const cJSON *wrapped = keras_option(layer->entry, "layer"), *entry = wrapped ? wrapped : layer->entry;
         const cJSON *cell = keras_option(entry, "cell");
         bool embeds = keras_is(entry, "Embedding");
@@ -50,21 +46,21 @@ static bool check_sizes(const KerasChain *chain, Error *error) {
 
 static bool read_model(const KerasFiles *files, const cJSON *architecture, const char *version, Model *model,
                        Error *error) {
-    KerasChain chain;
+    KerasLayers list;
     KerasWriter writer = {0};
     Strings backend = {0};
-    bool ok = keras_flatten(architecture, &chain, error) &&
+    bool ok = keras_list_layers(architecture, &list, error) &&
               keras_check_keys(architecture, &model->assumptions, error) &&
               hdf5_strings(files->items[0], "/", "backend", &backend, error) &&
-              identify_writer(version, architecture, &chain, model, &writer, error);
+              identify_writer(version, architecture, &list, model, &writer, error);
     writer.on_theano =
         string_equal(backend.count ? backend.items[0] : json_string(architecture, "backend", ""), "theano");
-    ok = ok && check_sizes(&chain, error) && keras_load_weights(files, &chain, &writer, error);
+    ok = ok && check_sizes(&list, error) && keras_load_weights(files, &list, &writer, error);
     for (size_t k = 0; k < files->count; k++)
         ok = hdf5_check_child(files->items[k], error) && ok;
-    ok = ok && keras_build(model, &chain, writer, error);
+    ok = ok && keras_build(model, architecture, &list, writer, error);
     strings_free(&backend);
-    keras_chain_free(&chain);
+    keras_layers_free(&list);
     return ok;
 }
 

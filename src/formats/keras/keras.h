@@ -1,5 +1,5 @@
-// Keras models. file.c opens the container, config.c and graph.c flatten the architecture into a list
-// of layers, keys.c checks their options, weights.c gives each its arrays, and layers.c turns them into ours.
+// Keras models. file.c opens the container, config.c lists the layers of the architecture, keys.c checks their options,
+// weights.c gives each its arrays, and graph.c follows their calls and has layers.c turn each into ours.
 #pragma once
 
 #include "formats/keras/hdf5_file.h"
@@ -12,15 +12,19 @@
 // Classes that are read alike.
 #define KERAS_RECURRENT "LSTM GRU SimpleRNN CuDNNLSTM CuDNNGRU RNN"
 #define KERAS_DENSE "Dense TimeDistributedDense"
-#define KERAS_CONVOLUTION "Conv1D Convolution1D AtrousConvolution1D"
-#define KERAS_POOLING "MaxPooling1D AveragePooling1D"
-#define KERAS_GLOBAL_POOLING "GlobalMaxPooling1D GlobalAveragePooling1D"
+#define KERAS_CONVOLUTION "Conv1D Convolution1D AtrousConvolution1D Conv2D"
+#define KERAS_POOLING "MaxPooling1D AveragePooling1D MaxPooling2D AveragePooling2D"
+#define KERAS_GLOBAL_POOLING "GlobalMaxPooling1D GlobalAveragePooling1D GlobalMaxPooling2D GlobalAveragePooling2D"
+#define KERAS_MERGE "Add Subtract Multiply Average Maximum Minimum"
+#define KERAS_ATTENTION "Attention AdditiveAttention"
+#define KERAS_MODEL "Sequential Functional Model"
 #define KERAS_BATCH_NORM "BatchNormalization BatchNormalizationV1 BatchNormalizationV2 SyncBatchNormalization"
 #define KERAS_IDENTITY                                                                                                 \
     "Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D AlphaDropout GaussianDropout GaussianNoise "           \
     "ActivityRegularization Identity"
 
-enum { MOST_ARRAYS = 24 * MAX_LAYERS };
+// Keras 3 spells each mask out in several entries, which become no layer.
+enum { MOST_ARRAYS = 24 * MAX_LAYERS, MOST_ENTRIES = 4 * MAX_LAYERS };
 
 // The Keras that wrote a file.
 typedef struct {
@@ -35,9 +39,7 @@ typedef struct {
     char *name;
     char *group;            // where a .keras file keeps its weights
     const cJSON *outermost; // the entry of the top model that it is or is in
-    bool per_step;          // inside TimeDistributed
-    bool is_given_mask;     // by an argument of its call
-    bool gives_state;       // what follows reads its final h rather than its output
+    size_t same_as;         // the first place in the list of this layer, which two nested models may both hold
     Array *arrays;          // in the order of its get_weights()
     size_t array_count;
 } KerasLayer;
@@ -45,13 +47,12 @@ typedef struct {
 typedef struct {
     KerasLayer *layers;
     size_t count;
-    const cJSON *input_shape; // with the batch axis; NULL if the file has none
     bool has_keras3_input;
-} KerasChain;
+} KerasLayers;
 
-// The chain borrows from the architecture. Free it even after a failure.
-bool keras_flatten(const cJSON *architecture, KerasChain *chain, Error *error);
-void keras_chain_free(KerasChain *chain);
+// In the order of the config. The list borrows from the architecture. Free it even after a failure.
+bool keras_list_layers(const cJSON *architecture, KerasLayers *list, Error *error);
+void keras_layers_free(KerasLayers *list);
 // Refuses an option, anywhere in the entry, that is neither read nor known to be harmless.
 bool keras_check_keys(const cJSON *entry, Strings *assumptions, Error *error);
 
@@ -63,19 +64,10 @@ typedef struct {
 } KerasFiles;
 
 // Reads either layout of weights, and may learn from their names that they are Theano's.
-bool keras_load_weights(const KerasFiles *files, KerasChain *chain, KerasWriter *writer, Error *error);
-bool keras_build(Model *model, const KerasChain *chain, KerasWriter writer, Error *error);
+bool keras_load_weights(const KerasFiles *files, KerasLayers *list, KerasWriter *writer, Error *error);
+bool keras_build(Model *model, const cJSON *architecture, const KerasLayers *list, KerasWriter writer, Error *error);
 
-// One call of a layer in a model.
-typedef struct {
-    const cJSON *entry;
-    bool is_given_mask, gives_state;
-} KerasCall;
-
-// The calls that lead from a Functional model's one input to its one output; at most MAX_LAYERS.
-bool keras_order_calls(const cJSON *config, KerasCall *calls, size_t *count, Error *error);
-
-// Refuses a class that has no row in the table.
+// Refuses a class, or an operation, that has no row in a table.
 bool keras_check_class(const cJSON *entry, Error *error);
 
 // The arrays that a config calls for: those that training changes come before the fixed ones.
@@ -101,6 +93,11 @@ KerasOrder keras_order_arrays(const cJSON *entry, KerasWriter writer);
 const char *keras_class(const cJSON *entry);
 const char *keras_name(const cJSON *entry);
 bool keras_is(const cJSON *entry, const char *class_name);
+bool keras_is_model(const cJSON *entry);
+// The entries of a model, or NULL.
+const cJSON *keras_entries(const cJSON *model);
+// For an operation on tensors, as opposed to a layer: Keras 3's class, or the last part of Keras 2's function; or NULL.
+const char *keras_operation(const cJSON *entry);
 // Whether the class or function comes with Keras, rather than only sharing a name with one that does.
 bool keras_is_built_in(const cJSON *entry);
 // A value of an entry's config, out of the wrapper that Keras puts around tuples and arrays; NULL if absent or None.

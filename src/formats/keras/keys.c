@@ -5,14 +5,13 @@
 #include <string.h>
 
 #define CELLS "LSTM GRU SimpleRNN CuDNNLSTM CuDNNGRU LSTMCell GRUCell SimpleRNNCell"
-#define MODELS "Sequential Functional Model"
 
 // A class has the keys of every row that names it. A harmless key matters only to training or to speed, or repeats
 // what the weights say.
 static const struct {
     const char *classes, *read, *harmless;
 } known_keys[] = {
-    {MODELS, "layers input_layers output_layers build_input_shape", ""},
+    {KERAS_MODEL, "layers input_layers output_layers build_input_shape", ""},
     {"InputLayer", "", "sparse ragged optional type_spec"},
     {"TimeDistributed", "layer", ""},
     {"Bidirectional", "layer backward_layer merge_mode", ""},
@@ -30,7 +29,7 @@ static const struct {
      "border_mode data_format activation use_bias bias",
      "rank"},
     // Keras merges an adapter into the kernel as it saves; in an .h5 it does not, and the arrays are then too many.
-    {"Embedding Dense Conv1D", "quantization_config", "lora_rank lora_alpha"},
+    {"Embedding Dense Conv1D Conv2D", "quantization_config", "lora_rank lora_alpha"},
     {"Activation", "activation", ""},
     {"Softmax", "axis", ""},
     {"ReLU", "max_value negative_slope threshold", ""},
@@ -46,6 +45,16 @@ static const struct {
     {"Flatten", "data_format", ""},
     {"Reshape", "target_shape", ""},
     {"RepeatVector", "n", ""},
+    {"Permute", "dims", ""},
+    {"Cropping1D", "cropping", ""},
+    {"ZeroPadding1D", "padding data_format", ""},
+    {"PReLU", "", "shared_axes"},
+    {KERAS_MERGE, "", ""},
+    {"Concatenate", "axis", ""},
+    {"Dot", "axes normalize", ""},
+    {KERAS_ATTENTION, "use_scale causal score_mode", "dropout"},
+    {"MultiHeadAttention", "num_heads key_dim value_dim use_bias output_shape attention_axes dropout",
+     "query_shape key_shape value_shape flash_attention"},
     {KERAS_IDENTITY, "", "rate p noise_shape stddev sigma l1 l2 data_format dim_ordering force_generator rng_type"},
     {"DTypePolicy FloatDTypePolicy Policy PolicyV1", "", "loss_scale"},
 };
@@ -64,6 +73,7 @@ static const struct {
     // Keras 1's other modes take their statistics from the input.
     {KERAS_BATCH_NORM, "mode renorm", "train it without that option"},
     {"LayerNormalization", "rms_scaling", "train it without that option"},
+    {"MultiHeadAttention", "use_gate sliding_window", "train it without that option"},
 };
 
 // The keys under which a config holds other entries, alone or in a list.
@@ -108,7 +118,7 @@ static bool check_precision(const cJSON *entry, Strings *assumptions, Error *err
         return FAIL(error, "quantised weights are not supported; save the model before model.quantize()");
     char *note = string_format("layers of dtype %s are computed in float32", name);
     if ((string_ends(name, "float16") || string_ends(name, "float64")) &&
-        !words_include("InputLayer " MODELS, keras_class(entry)) && strings_find(assumptions, note) == NOT_FOUND)
+        !words_include("InputLayer " KERAS_MODEL, keras_class(entry)) && strings_find(assumptions, note) == NOT_FOUND)
         strings_add(assumptions, "%s", note);
     free(note);
     return true;
@@ -128,6 +138,8 @@ bool keras_check_keys(const cJSON *entry, Strings *assumptions, Error *error) {
     const cJSON *config = json_get(entry, "config");
     if (!cJSON_IsObject(config))
         return !cJSON_IsArray(config) || check_nested(config, true, assumptions, error);
+    if (keras_operation(entry)) // whose keys are the arguments of its call
+        return true;
     if (!check_precision(entry, assumptions, error))
         return false;
     for (const cJSON *option = config->child; option; option = option->next)

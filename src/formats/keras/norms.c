@@ -63,9 +63,10 @@ static void fold(const Scaling *scaling, const float *rows, size_t width, Tensor
 
 static bool add_scaling(Import *import, LayerKind kind, const Scaling *scaling, Error *error) {
     const Numbers parts[] = {scaling->gain, scaling->shift, scaling->mean, scaling->variance};
-    for (size_t k = 0; k < COUNT_OF(parts) && !import->width; k++)
-        import->width = count_of(parts[k]) > 1 ? count_of(parts[k]) : 0;
-    size_t width = import->width;
+    Flow *flow = &import->flow;
+    for (size_t k = 0; k < COUNT_OF(parts) && !flow_features(flow); k++)
+        flow->sizes[flow->rank - 1] = count_of(parts[k]) > 1 ? count_of(parts[k]) : 0;
+    size_t features = flow_features(flow), width = flow_width(flow); // a frame has several pixels in a row
     if (!width)
         return FAIL(error, "the width of its input is unknown; save the model with an Input layer");
     if (width > WIDEST)
@@ -77,7 +78,8 @@ static bool add_scaling(Import *import, LayerKind kind, const Scaling *scaling, 
               tensor_allocate(&weights[WEIGHT_KERNEL], 1, width, error) &&
               tensor_allocate(&weights[WEIGHT_BIAS], 1, width, error);
     for (size_t k = 0; ok && k < COUNT_OF(parts); k++)
-        ok = spread(parts[k], width, rows.values + k * width, error);
+        for (size_t at = 0; ok && at < width; at += features)
+            ok = spread(parts[k], features, rows.values + k * width + at, error);
     if (ok)
         fold(scaling, rows.values, width, weights);
     free(rows.values);
@@ -116,8 +118,8 @@ bool add_batch_norm(Import *import, Error *error) {
 bool add_layer_norm(Import *import, Error *error) {
     Scaling scaling = UNCHANGED;
     double epsilon = 1e-3;
-    if (!option_number(import->entry, "epsilon", &epsilon, error) || !take_gain_and_shift(import, &scaling, error) ||
-        !add_scaling(import, LAYER_LAYER_NORM, &scaling, error))
+    if (!check_whole_rows(import, error) || !option_number(import->entry, "epsilon", &epsilon, error) ||
+        !take_gain_and_shift(import, &scaling, error) || !add_scaling(import, LAYER_LAYER_NORM, &scaling, error))
         return false;
     import->model->layers[import->model->layer_count - 1].epsilon = (float)epsilon;
     return true;

@@ -22,20 +22,38 @@ bool option_size(const cJSON *entry, const char *key, size_t *size, Error *error
            FAIL(error, "its %s is not one whole number from 1 up; save the model again", key);
 }
 
+bool option_ends(const cJSON *entry, const char *key, size_t *before, size_t *after, Error *error) {
+    const cJSON *value = keras_option(entry, key);
+    bool is_pair = cJSON_IsArray(value) && cJSON_GetArraySize(value) == 2;
+    return (json_size(is_pair ? value->child : value, before) &&
+            json_size(is_pair ? value->child->next : value, after)) ||
+           FAIL(error, "its %s is not one or two whole numbers; save the model again", key);
+}
+
 bool has_bias(const cJSON *entry) {
     return keras_flag(entry, option_key(entry, "use_bias", "bias"), true);
 }
 
+size_t axis_in(const Import *import, const cJSON *axis, size_t rank) {
+    double number = cJSON_GetNumberValue(keras_only_item(axis) ? axis->child : axis);
+    double index = number < 0 ? (double)rank + number : number - 1 + (double)import->per_step;
+    return number != 0 && index >= (double)import->per_step && index < (double)rank ? (size_t)index : NOT_FOUND;
+}
+
 bool check_feature_axis(const Import *import, const cJSON *entry, Error *error) {
     const cJSON *value = keras_option(entry, "axis");
-    if (!value || (cJSON_IsArray(value) && !value->child))
-        return true;
-    double axis = cJSON_GetNumberValue(keras_only_item(value) ? value->child : value);
-    return axis == -1 || axis == (import->form == FORM_VECTOR || import->layer->per_step ? 1 : 2) ||
+    return !value || (cJSON_IsArray(value) && !value->child) ||
+           axis_in(import, value, import->flow.rank) == import->flow.rank - 1 ||
            FAIL(error, "its axis is not that of the features alone, which is not supported; use axis=-1");
 }
 
-static bool activation_of_name(const Import *import, const char *name, Activation *activation) {
+bool check_channels_last(const cJSON *entry, Error *error) {
+    const cJSON *format = keras_option(entry, "data_format");
+    return !format || string_equal(cJSON_GetStringValue(format), "channels_last") ||
+           FAIL(error, "its data_format is not supported; use channels_last");
+}
+
+bool activation_of_name(const Import *import, const char *name, Activation *activation) {
     static const char *const aliases[][2] = {
         {"swish", "silu"}, {"softmax_v2", "softmax"}, {"log_softmax_v2", "log_softmax"}};
     for (size_t k = 0; k < COUNT_OF(aliases); k++)

@@ -137,7 +137,7 @@ static bool take_direction(Import *import, const cJSON *cell, Layer *layer, size
     return ok &&
            check_kernel(import, cell, option_key(cell, "units", "output_dim"), &weights[WEIGHT_KERNEL],
                         layer_gates(layer), error) &&
-           convert_layout(layer, weights, import->width, error);
+           convert_layout(layer, weights, flow_features(&import->flow), error);
 }
 
 static bool read_cell(const Import *import, const cJSON *cell, Layer *layer, Error *error) {
@@ -155,44 +155,101 @@ static bool read_cell(const Import *import, const cJSON *cell, Layer *layer, Err
 
 // Unrolled, Keras lays the mask over a backward layer's outputs without reversing it, and so zeroes the wrong steps.
 static bool check_unrolled(const Import *import, const cJSON *entry, bool backwards, bool zero_masked, Error *error) {
-    return !(backwards && zero_masked && import->mask == MASK_ACTIVE && !import->layer->gives_state &&
-             keras_flag(entry, "unroll", false) && keras_flag(entry, "return_sequences", false)) ||
+    return !(backwards && zero_masked && import->flow.carried && keras_flag(entry, "unroll", false) &&
+             keras_flag(entry, "return_sequences", false)) ||
            FAIL(error, "with unroll=True, Keras zeroes the wrong steps of a masked sequence that it reads backwards, "
                        "which is not supported; train it with unroll=False");
 }
 
+// The states that a call is given, in the order in which its layers take them.
+typedef struct {
+    Flows flows;
+    size_t taken;
+} States;
+
+// Keras 3 finds no mask for a call that has several tensors.
+static bool start_recurrent(Import *import, States *states, Error *error) {
+    for (size_t k = 1; k < import->argument_count; k++) {
+        Argument *argument = &import->arguments[k];
+        if (argument->is_tensor && (!argument->key || string_equal(argument->key, "initial_state"))) {
+            flow_arrange(import, &argument->flow, false);
+            APPEND(states->flows.items, states->flows.count, argument->flow);
+        }
+    }
+    bool loses_mask = states->flows.count && import->writer.release >= KERAS_RELEASE(3, 0) && !import->is_given_mask;
+    return flow_carry(import, &import->flow, loses_mask ? NO_MASK : import->flow.mask, error);
+}
+
+static size_t states_of(const Layer *layer) {
+    return layer->kind == LAYER_LSTM ? 2 : 1;
+}
+
+static bool take_states(States *states, Layer *layer, Error *error) {
+    size_t from[5] = {layer->from[0]}, count = states->flows.count ? layer->direction_count * states_of(layer) : 0;
+    if (states->taken + count > states->flows.count)
+        return FAIL(error, "is given too few initial states; save the model again");
+    for (size_t k = 0; k < count; k++)
+        from[k + 1] = states->flows.items[states->taken++].value;
+    layer_set_sources(layer, from, count + 1);
+    layer->starts_silent = count > 0;
+    return true;
+}
+
 static Layer *add_cell(Import *import, const cJSON *entry, const cJSON *cell, Error *error) {
-    drop_stale_mask(import);
     Layer *layer = import_add(import, LAYER_RNN);
     layer->directions[0].reads_backwards = keras_flag(entry, "go_backwards", false);
     layer->stateful = keras_flag(entry, "stateful", false);
     return read_cell(import, cell, layer, error) && take_direction(import, cell, layer, 0, error) ? layer : NULL;
 }
 
-static void end_recurrent(Import *import, const cJSON *entry, bool zero_masked) {
+// `last_row` is 0, or a value that holds the layer's last row already.
+static void add_final_states(Import *import, size_t value, size_t last_row) {
     Model *model = import->model;
-    size_t position = model->layer_count - 1;
-    if (!keras_flag(entry, "return_sequences", false) || import->layer->gives_state) {
-        model_add_final_state(model);
-        end_sequence(import, import->width);
+    const Layer cell = model->layers[value - 1];
+    size_t units = cell.directions[0].weights[WEIGHT_KERNEL].columns / layer_gates(&cell);
+    // A model that only reads on from h stays a chain.
+    bool h_is_last_row = import->has_two_ends && cell.direction_count == 1 && cell.from_count == 1 &&
+                         !cell.zero_masked && !cell.directions[0].writes_backwards;
+    for (size_t k = 0; k < cell.direction_count * states_of(&cell); k++) {
+        bool is_row = k == 0 && h_is_last_row;
+        if (!is_row || !last_row) {
+            Layer *state = model_add_from(model, is_row ? LAYER_REDUCE : LAYER_FINAL_STATE, cell.name, &value, 1);
+            state->implicit = true;
+            state->signal = is_row ? 0 : k % states_of(&cell) ? SIGNAL_C : SIGNAL_H;
+            state->direction = k / states_of(&cell);
+        }
+        import_give(
+            import,
+            (Flow){.value = is_row && last_row ? last_row : model_last_value(model), .rank = 1, .sizes = {units}});
     }
-    model->layers[position].zero_masked = zero_masked && !import->layer->gives_state;
+}
+
+// Ends the last `count` layers, which are one in Keras.
+static void end_recurrent(Import *import, const cJSON *entry, size_t count, bool zero_masked) {
+    Model *model = import->model;
+    size_t last = model_last_value(model), last_row = 0;
+    if (!keras_flag(entry, "return_sequences", false)) {
+        model_add_final_state(model);
+        last_row = model_last_value(model);
+        import->flow = (Flow){.value = last_row, .rank = 1, .sizes = { flow_features(&import->flow) }};
+    }
+    model->layers[last - 1].zero_masked = zero_masked;
+    for (size_t value = last + 1 - count; keras_flag(entry, "return_state", false) && value <= last; value++)
+        add_final_states(import, value, value == last ? last_row : 0);
 }
 
 // Each of StackedRNNCells becomes a layer, and hands its rows on in the order of the input.
-static bool add_stack(Import *import, const cJSON *first, Error *error) {
-    size_t count = 0;
+static bool add_stack(Import *import, const cJSON *first, States *states, size_t *count, Error *error) {
+    *count = 0;
     for (const cJSON *cell = first; cell; cell = cell->next) {
-        if (count == MAX_RNNS || import->layer->gives_state)
-            return FAIL(error,
-                        "StackedRNNCells is not supported with return_state or over %d cells; use one layer each",
-                        MAX_RNNS);
+        if (*count == MAX_RNNS)
+            return FAIL(error, "StackedRNNCells is not supported over %d cells; use one layer each", MAX_RNNS);
         Layer *layer = add_cell(import, import->entry, cell, error);
-        if (!layer)
+        if (!layer || !take_states(states, layer, error))
             return false;
         layer->directions[0].writes_backwards = cell->next && layer->directions[0].reads_backwards;
         free(layer->name);
-        layer->name = string_format("%s/%zu", import->layer->name, count++);
+        layer->name = string_format("%s/%zu", import->name, (*count)++);
     }
     return true;
 }
@@ -200,11 +257,17 @@ static bool add_stack(Import *import, const cJSON *first, Error *error) {
 bool add_recurrent(Import *import, Error *error) {
     const cJSON *entry = import->entry, *stack = stacked_cells(entry);
     bool zero_masked = keras_flag(entry, "zero_output_for_mask", false);
-    if (!check_unrolled(import, entry, keras_flag(entry, "go_backwards", false), zero_masked, error) ||
-        !(stack ? add_stack(import, stack, error) : add_cell(import, entry, cell_of(entry), error) != NULL))
-        return false;
-    end_recurrent(import, entry, zero_masked);
-    return true;
+    States states = {0};
+    size_t count = 1;
+    Layer *layer = NULL;
+    bool ok = start_recurrent(import, &states, error) &&
+              check_unrolled(import, entry, keras_flag(entry, "go_backwards", false), zero_masked, error) &&
+              (stack ? add_stack(import, stack, &states, &count, error)
+                     : (layer = add_cell(import, entry, cell_of(entry), error)) && take_states(&states, layer, error));
+    if (ok)
+        end_recurrent(import, entry, count, zero_masked);
+    free(states.flows.items);
+    return ok;
 }
 
 static bool read_merge(const cJSON *entry, Merge *merge, Error *error) {
@@ -212,7 +275,7 @@ static bool read_merge(const cJSON *entry, Merge *merge, Error *error) {
         [MERGE_CONCAT] = "concat", [MERGE_SUM] = "sum", [MERGE_PRODUCT] = "mul", [MERGE_MEAN] = "ave"};
     const cJSON *mode = json_get(json_get(entry, "config"), "merge_mode");
     for (*merge = 0; *merge < COUNT_OF(names); ++*merge)
-        if (!mode || string_equal(cJSON_GetStringValue(mode), names[*merge]))
+        if (!mode || cJSON_IsNull(mode) || string_equal(cJSON_GetStringValue(mode), names[*merge]))
             return true;
     return FAIL(error, "its merge_mode is not supported; use concat, sum, mul or ave");
 }
@@ -223,7 +286,7 @@ static bool same_activation(Activation a, Activation b) {
 
 static bool add_backward(Import *import, const cJSON *backward, Layer *layer, Error *error) {
     Layer other = {0};
-    size_t units = import->width;
+    size_t units = flow_features(&import->flow);
     if (!read_cell(import, cell_of(backward), &other, error))
         return false;
     bool same = other.kind == layer->kind && other.reset_after == layer->reset_after &&
@@ -234,22 +297,39 @@ static bool add_backward(Import *import, const cJSON *backward, Layer *layer, Er
     layer->direction_count = 2;
     layer->directions[1].reads_backwards = !layer->directions[0].reads_backwards;
     layer->directions[1].writes_backwards = true;
-    return (same && import->width == units) ||
+    return (same && flow_features(&import->flow) == units) ||
            FAIL(error, "a backward_layer of another class, size or activation is not supported; use the same for both");
+}
+
+// With merge_mode=None, each direction is an output.
+static void part_directions(Import *import) {
+    Flow both = import->flow, backward = both;
+    long units = (long)flow_features(&both) / 2;
+    flow_select_features(import, &import->flow, (Indices){0, units, 1}, "forward");
+    flow_select_features(import, &backward, (Indices){units, 2 * units, 1}, "backward");
+    import_give(import, backward);
+    Flow *others = import->others.items;
+    memmove(others + 1, others, (import->others.count - 1) * sizeof *others);
+    others[0] = backward;
 }
 
 bool add_bidirectional(Import *import, Error *error) {
     const cJSON *forward = keras_option(import->entry, "layer");
-    Layer *layer = add_cell(import, forward, cell_of(forward), error);
-    if (!layer || !read_merge(import->entry, &layer->merge, error) ||
-        !add_backward(import, backward_of(import->entry), layer, error))
+    States states = {0};
+    Layer *layer = start_recurrent(import, &states, error) ? add_cell(import, forward, cell_of(forward), error) : NULL;
+    bool ok = layer && read_merge(import->entry, &layer->merge, error) &&
+              add_backward(import, backward_of(import->entry), layer, error) && take_states(&states, layer, error);
+    free(states.flows.items);
+    if (!ok)
         return false;
-    import->width *= layer->merge == MERGE_CONCAT ? 2 : 1;
+    import->flow.sizes[1] *= layer->merge == MERGE_CONCAT ? 2 : 1;
     // Keras apart from TensorFlow repeats the last output at a masked step, as it does without the wrapper.
     bool zeroes = import->writer.release >= KERAS_RELEASE(2, import->writer.in_tensorflow ? 2 : 4);
     if (!check_unrolled(import, layer->directions[0].reads_backwards ? forward : backward_of(import->entry), true,
                         zeroes, error))
         return false;
-    end_recurrent(import, forward, zeroes && keras_flag(forward, "return_sequences", false));
+    end_recurrent(import, forward, 1, zeroes && keras_flag(forward, "return_sequences", false));
+    if (cJSON_IsNull(json_get(json_get(import->entry, "config"), "merge_mode")))
+        part_directions(import);
     return true;
 }

@@ -1,186 +1,191 @@
-// The Keras layers that change the steps: convolution, pooling, Flatten, RepeatVector and Reshape.
+// The Keras layers and operations that change a tensor's axes: reshaping, repeating, permuting and reducing.
 #include "formats/keras/import.h"
-#include "rnnscope/base/memory.h"
 
 #include <string.h>
 
-void start_sequence(Import *import, size_t steps, size_t features) {
-    import->form = FORM_SEQUENCE;
-    import->model->steps = import->steps = steps;
-    import->model->features = import->width = features;
+static void set_sizes(Flow *flow, const size_t *sizes, size_t rank) {
+    memmove(flow->sizes, sizes, rank * sizeof *sizes);
+    flow->rank = rank;
+    flow->mask = NO_MASK;
 }
 
-void end_sequence(Import *import, size_t width) {
-    import->form = FORM_VECTOR;
-    import->mask = MASK_NONE;
-    import->steps = 1;
-    import->width = width;
+// Works out the one size that is left to fit. False if the numbers do not.
+static bool fit_sizes(const Flow *flow, size_t *sizes, size_t rank) {
+    // An open number of steps stays open, and the rest is then a matter of one step.
+    size_t skipped = flow->rank && rank > 1 && !flow->sizes[0] && !sizes[0];
+    size_t total = sizes_product(flow->sizes + skipped, flow->rank - skipped), known = 1, *open = NULL;
+    for (size_t k = skipped; k < rank; k++) {
+        known = size_product(known, MAX(sizes[k], 1));
+        open = sizes[k] ? open : &sizes[k];
+    }
+    if (open && total)
+        *open = total / known;
+    return skipped || !total || total == sizes_product(sizes, rank);
 }
 
-static bool check_channels_last(const cJSON *entry, Error *error) {
-    const cJSON *format = keras_option(entry, "data_format");
-    return !format || string_equal(cJSON_GetStringValue(format), "channels_last") ||
-           FAIL(error, "its data_format is not supported; use channels_last");
-}
-
-static bool read_padding(Import *import, Window *window, Error *error) {
-    const cJSON *value = keras_option(import->entry, option_key(import->entry, "padding", "border_mode"));
-    const char *padding = value ? cJSON_GetStringValue(value) : "valid";
-    window->pad_same = string_equal(padding, "same");
-    if (string_equal(padding, "causal"))
-        window->pad_before = size_product(window->size - 1, window->dilation);
-    else if (!window->pad_same && !string_equal(padding, "valid"))
-        return FAIL(error, "its padding is not supported; use valid, same or causal");
-    if (window->pad_same && import->writer.on_theano && (window->size % 2 == 0 || window->stride > 1))
-        return FAIL(error, "Theano's same padding is not supported for this window; use valid padding");
-    import->steps = 0;
-    import->mask = MASK_NONE;
-    return check_channels_last(import->entry, error);
-}
-
-// The array is [size, inputs, filters], or in Keras 1 [size, 1, inputs, filters]. Theano runs it from the last tap.
-static bool take_filters(Import *import, size_t size, Tensor *kernel, Error *error) {
-    const Array *array = take_array(import, error);
-    if (!array)
-        return false;
-    if (array->shape[0] != size || !array_size(array) ||
-        !(array->rank == 3 || (array->rank == 4 && array->shape[1] == 1)))
-        return FAIL(error, "its kernel is %s, not [%zu, inputs, filters]; save the model with Keras 2 or 3",
-                    array_shape_text(array).text, size);
-    size_t filters = array->shape[array->rank - 1], per_tap = array_size(array) / size;
-    if (!tensor_allocate(kernel, array_size(array) / filters, filters, error))
-        return false;
-    for (size_t tap = 0; tap < size; tap++)
-        array_read(array, (import->writer.on_theano ? size - 1 - tap : tap) * per_tap, per_tap,
-                   kernel->values + tap * per_tap);
+bool reshape_to(Import *import, const size_t *wanted, size_t rank, Error *error) {
+    Flow *flow = &import->flow;
+    size_t sizes[MAX_RANK] = {0};
+    memcpy(sizes, wanted, rank * sizeof *sizes);
+    if (!fit_sizes(flow, sizes, rank))
+        return FAIL(error, "cannot give that shape to what it reads; save the model again");
+    size_t width = rank ? sizes_product(sizes + 1, rank - 1) : 0;
+    bool keeps_rows = flow->in_steps && rank > 1 && width && width == flow_width(flow);
+    if (flow_is_unread(import, flow) && (flow->rank != 2 || (rank > 1 && width && !keeps_rows))) {
+        if (rank == 2 && keras_is(import->entry, "Reshape") && !import->per_step && import->model->input_count == 1)
+            strings_add(&import->model->assumptions, "inputs are read as layer %s leaves them, in steps of %s",
+                        import->name, counted(width, "feature").text);
+        flow->in_steps = rank > 1;
+    } else if (keeps_rows || !flow->in_steps) {
+        import_add(import, LAYER_IDENTITY);
+    } else if ((rank < 2 || sizes[0] == 1) && (flow->sizes[0] || !import->has_shapes)) {
+        import_add(import, LAYER_REDUCE)->reduction = REDUCE_FLATTEN;
+        flow->in_steps = false;
+    } else {
+        bool in_steps = rank > 1 && sizes[0] != 1;
+        import_add(import, LAYER_RESHAPE)->shape =
+            in_steps ? (Shape){sizes[0], width, true} : (Shape){1, sizes_product(sizes, rank)};
+        flow->in_steps = in_steps;
+    }
+    set_sizes(flow, sizes, rank);
     return true;
-}
-
-bool add_convolution(Import *import, Error *error) {
-    const cJSON *entry = import->entry;
-    Layer *layer = import_add(import, LAYER_CONV1D);
-    Window *window = &layer->window;
-    Tensor *weights = layer->directions[0].weights;
-    Activation activation = {ACTIVATION_LINEAR};
-    size_t groups = 1;
-    if (!option_size(entry, option_key(entry, "kernel_size", "filter_length"), &window->size, error) ||
-        !option_size(entry, option_key(entry, "strides", "subsample_length"), &window->stride, error) ||
-        !option_size(entry, option_key(entry, "dilation_rate", "atrous_rate"), &window->dilation, error) ||
-        !option_size(entry, "groups", &groups, error) || !read_padding(import, window, error) ||
-        !option_activation(import, entry, "activation", &activation, error))
-        return false;
-    if (groups != 1)
-        return FAIL(error, "groups=%zu is not supported; use groups=1", groups);
-    if (!take_filters(import, window->size, &weights[WEIGHT_KERNEL], error) ||
-        !check_kernel(import, entry, option_key(entry, "filters", "nb_filter"), &weights[WEIGHT_KERNEL], 1, error) ||
-        (has_bias(entry) && !take_tensor(import, &weights[WEIGHT_BIAS], error)))
-        return false;
-    model_add_activation(import->model, activation);
-    return true;
-}
-
-static Reduction reduction_of(const cJSON *entry) {
-    return strstr(keras_class(entry), "Max") ? REDUCE_MAX : REDUCE_MEAN;
-}
-
-bool add_pooling(Import *import, Error *error) {
-    const cJSON *entry = import->entry;
-    Layer *layer = import_add(import, LAYER_POOL);
-    layer->reduction = reduction_of(entry);
-    layer->window.size = 2;
-    if (!option_size(entry, option_key(entry, "pool_size", "pool_length"), &layer->window.size, error))
-        return false;
-    layer->window.stride = layer->window.size;
-    return option_size(entry, option_key(entry, "strides", "stride"), &layer->window.stride, error) &&
-           read_padding(import, &layer->window, error);
-}
-
-bool add_global_pooling(Import *import, Error *error) {
-    Reduction reduction = reduction_of(import->entry);
-    if (reduction == REDUCE_MEAN)
-        drop_stale_mask(import);
-    import_add(import, LAYER_REDUCE)->reduction = reduction;
-    end_sequence(import, import->width);
-    if (keras_flag(import->entry, "keepdims", false))
-        import->form = FORM_ONE_ROW;
-    return check_channels_last(import->entry, error);
-}
-
-static void flatten(Import *import) {
-    bool is_sequence = import->form == FORM_SEQUENCE;
-    import_add(import, is_sequence ? LAYER_REDUCE : LAYER_IDENTITY)->reduction = is_sequence ? REDUCE_FLATTEN : 0;
-    end_sequence(import, size_product(import->steps, import->width));
 }
 
 bool add_flatten(Import *import, Error *error) {
-    bool of_frames = import->layer->per_step && import->form == FORM_RAW;
-    if (of_frames) {
-        start_sequence(import, import->steps, import->width);
-    } else if (import->form == FORM_RAW) {
-        import->steps = size_product(import->steps, import->width);
-        import->width = import->input_axes = 1;
-    } else if (import->layer->per_step) {
-        import_add(import, LAYER_IDENTITY);
-        return true;
-    } else {
-        bool is_flat = import->form == FORM_VECTOR;
-        flatten(import);
-        if (is_flat)
-            return true;
+    const Flow *flow = &import->flow;
+    size_t sizes[MAX_RANK + 1], kept = import->per_step;
+    memcpy(sizes, flow->sizes, sizeof flow->sizes);
+    sizes[kept] = sizes_product(flow->sizes + kept, flow->rank - kept);
+    return (flow->rank <= kept + 1 || check_channels_last(import->entry, error)) &&
+           (kept < MAX_RANK ? reshape_to(import, sizes, kept + 1, error) : FAIL(error, "has too many axes"));
+}
+
+// An operation's shape starts with the batch.
+bool add_reshape(Import *import, Error *error) {
+    const cJSON *target = call_option(import, "target_shape shape newshape");
+    const cJSON *axis = cJSON_IsArray(target) ? target->child : NULL;
+    size_t sizes[MAX_RANK], rank = import->per_step;
+    memcpy(sizes, import->flow.sizes, sizeof sizes);
+    bool ok = cJSON_IsArray(target), is_operation = keras_operation(import->entry) != NULL;
+    for (axis = axis && is_operation ? axis->next : axis; ok && axis; axis = axis->next) {
+        ok = rank < MAX_RANK;
+        if (ok && !json_size(axis, &sizes[rank++])) {
+            sizes[rank - 1] = 0;
+            ok = cJSON_GetNumberValue(axis) == -1;
+        }
     }
-    return check_channels_last(import->entry, error);
+    if (!ok)
+        return FAIL(error, "its shape is not made of a few whole numbers; use a Reshape layer with plain sizes");
+    size_t before = sizes_product(import->flow.sizes, import->flow.rank), after = sizes_product(sizes, rank);
+    if (is_operation && after && before != after)
+        return FAIL(error,
+                    "a reshape that moves values between the inputs of a batch is not supported; use a Reshape layer");
+    return reshape_to(import, sizes, rank, error);
+}
+
+static bool refuse_axis(Error *error) {
+    return FAIL(error, "its axis is not supported; name one axis, which is not the batch");
+}
+
+bool add_expand_dims(Import *import, Error *error) {
+    Flow *flow = &import->flow;
+    const cJSON *axis = call_option(import, "axis");
+    size_t at = axis_in(import, axis, flow->rank + 1), sizes[MAX_RANK];
+    if (flow->is_mask) {
+        if (flow->rank != 1 || (at != 1 && cJSON_GetNumberValue(axis) != 0))
+            flow->mask = flow->mask_of_all = UNKNOWN_MASK;
+        flow->rank = 2;
+        return true;
+    }
+    if (at == NOT_FOUND || flow->rank == MAX_RANK)
+        return refuse_axis(error);
+    for (size_t k = 0; k <= flow->rank; k++)
+        sizes[k] = k == at ? 1 : flow->sizes[k - (k > at)];
+    return reshape_to(import, sizes, flow->rank + 1, error);
+}
+
+bool add_squeeze(Import *import, Error *error) {
+    const Flow *flow = &import->flow;
+    const cJSON *axis = call_option(import, "axis");
+    size_t at = axis_in(import, axis, flow->rank), sizes[MAX_RANK], rank = 0;
+    if (axis && at == NOT_FOUND)
+        return refuse_axis(error);
+    for (size_t k = 0; k < flow->rank; k++)
+        if (axis ? k != at : flow->sizes[k] != 1)
+            sizes[rank++] = flow->sizes[k];
+    return reshape_to(import, sizes, rank, error);
 }
 
 bool add_repeat(Import *import, Error *error) {
-    Layer *layer = import_add(import, LAYER_REPEAT);
-    if (import->form != FORM_VECTOR)
+    Flow *flow = &import->flow;
+    if (flow->rank != 1)
         return FAIL(error, "needs a vector, and gets a sequence");
+    Layer *layer = import_add(import, LAYER_REPEAT);
     bool ok = option_size(import->entry, "n", &layer->repeats, error);
-    import->form = FORM_SEQUENCE;
-    import->steps = layer->repeats;
+    set_sizes(flow, (size_t[]){layer->repeats, flow->sizes[0]}, 2);
+    flow->in_steps = true;
     return ok;
 }
 
-// A target of one axis is one row. A size is 0 where neither the target nor what flows in gives it.
-static bool read_target(const Import *import, size_t *rows, size_t *columns, bool *has_rows) {
-    const cJSON *target = keras_option(import->entry, "target_shape");
-    int rank = cJSON_IsArray(target) ? cJSON_GetArraySize(target) : 0;
-    if (rank != 1 && rank != 2)
-        return false;
-    *has_rows = rank == 2;
-    size_t *sizes[] = {columns, rows}, total = size_product(import->steps, import->width);
-    *rows = 1;
-    for (int k = 0; k < rank; k++) {
-        const cJSON *axis = cJSON_GetArrayItem(target, rank - 1 - k);
-        *sizes[k] = 0;
-        if (cJSON_GetNumberValue(axis) != -1 && !json_size(axis, sizes[k]))
+// For each axis of the result, the axis that it was.
+static bool read_order(const Import *import, size_t *order) {
+    size_t rank = import->flow.rank, count = import->per_step;
+    for (size_t k = 0; k < rank; k++)
+        order[k] = k;
+    if (keras_is(import->entry, "Swapaxes")) {
+        size_t a = axis_in(import, call_option(import, "axis1"), rank),
+               b = axis_in(import, call_option(import, "axis2"), rank);
+        if (a == NOT_FOUND || b == NOT_FOUND)
             return false;
+        order[a] = b;
+        order[b] = a;
+        return true;
     }
-    *rows = !*rows && *columns ? total / *columns : *rows;
-    *columns = !*columns && *rows ? total / *rows : *columns;
+    const cJSON *axis =
+        cJSON_GetArrayItem(call_option(import, "dims axes perm"), keras_operation(import->entry) != NULL);
+    for (; axis && count < rank; axis = axis->next)
+        if ((order[count++] = axis_in(import, axis, rank)) == NOT_FOUND)
+            return false;
+    return !axis && count == rank;
+}
+
+bool add_permute(Import *import, Error *error) {
+    Flow *flow = &import->flow;
+    size_t order[MAX_RANK], sizes[MAX_RANK], last = 0;
+    bool ok = read_order(import, order), moves = false;
+    for (size_t k = 0; ok && k < flow->rank; k++) {
+        sizes[k] = flow->sizes[order[k]];
+        moves = moves || (sizes[k] != 1 && order[k] < last);
+        last = sizes[k] != 1 ? order[k] : last;
+    }
+    if (!ok || (moves && flow->rank != 2))
+        return FAIL(error, "only the steps and the features can change places; save the model from after it");
+    if (flow->rank != 2 || !order[0])
+        return reshape_to(import, sizes, flow->rank, error);
+    flow_arrange_rows(import, flow);
+    import_add(import, LAYER_TRANSPOSE);
+    set_sizes(flow, sizes, 2);
+    flow->in_steps = true;
     return true;
 }
 
-bool add_reshape(Import *import, Error *error) {
-    size_t rows = 0, columns = 0;
-    bool has_rows = false, known = read_target(import, &rows, &columns, &has_rows);
-    if (known && import->form == FORM_SEQUENCE && has_rows && columns && columns == import->width) {
-        import_add(import, LAYER_IDENTITY);
-        import->mask = import->mask == MASK_NONE ? MASK_NONE : MASK_STALE;
-    } else if (known && !import->model->layer_count && has_rows && columns) {
-        start_sequence(import, rows, columns);
-        strings_add(&import->model->assumptions, "inputs are read as layer %s leaves them, in steps of %s",
-                    import->layer->name, counted(columns, "feature").text);
-    } else if (known && import->form != FORM_RAW && rows == 1) {
-        flatten(import);
-        import->form = has_rows ? FORM_ONE_ROW : FORM_VECTOR;
-    } else if (known && import->form != FORM_RAW && import->form != FORM_SEQUENCE) {
-        import_add(import, LAYER_IDENTITY);
-        import->form = FORM_FOLDED;
-        strings_add(&import->model->assumptions, "the output stays one vector, which layer %s cuts into rows",
-                    import->layer->name);
-    } else {
-        return FAIL(error, "a Reshape that moves values between steps is not supported; save the model from after it");
-    }
+// An operation heeds no mask.
+bool add_reduction(Import *import, Error *error) {
+    const char *name = keras_operation(import->entry);
+    Flow *flow = &import->flow;
+    size_t at = axis_in(import, call_option(import, "axis"), flow->rank);
+    if (at == NOT_FOUND || (at && flow->rank > 2))
+        return refuse_axis(error);
+    flow_arrange(import, flow, !at || flow->sizes[0] != 1 || flow->in_steps);
+    Reduction reduction = string_ends(name, "ax") ? REDUCE_MAX : string_ends(name, "ean") ? REDUCE_MEAN : REDUCE_SUM;
+    if (at)
+        flow_add_implicit(import, flow, LAYER_TRANSPOSE, "transposed");
+    else if (reduction != REDUCE_MAX && !flow_carry(import, flow, NO_MASK, error))
+        return false;
+    import_add(import, LAYER_REDUCE)->reduction = reduction;
+    flow->in_steps = false;
+    flow->sizes[at] = 1;
+    if (!call_flag(import, "keepdims"))
+        memmove(flow->sizes + at, flow->sizes + at + 1, (--flow->rank - at) * sizeof(size_t));
     return true;
 }

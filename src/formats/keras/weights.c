@@ -56,9 +56,12 @@ static bool load_variables(const KerasFiles *files, const char *part, KerasLayer
 }
 
 static bool load_numbered(const KerasFiles *files, KerasLayer *layer, Error *error) {
-    static const char *const parts[] = {"", "/cell", "/forward_layer/cell", "/backward_layer/cell"};
+    static const char *const parts[] = {
+        "",           "/cell",       "/forward_layer/cell", "/backward_layer/cell", "/query_dense",  "/_query_dense",
+        "/key_dense", "/_key_dense", "/value_dense",        "/_value_dense",        "/output_dense", "/_output_dense"};
+    size_t count = keras_is(layer->entry, "MultiHeadAttention") ? COUNT_OF(parts) : 4;
     bool ok = true;
-    for (size_t k = 0; ok && k < COUNT_OF(parts); k++)
+    for (size_t k = 0; ok && k < count; k++)
         ok = load_variables(files, parts[k], layer, error);
     const cJSON *cells = keras_option(keras_option(layer->entry, "cell"), "cells");
     size_t left = MAX_RNNS;
@@ -80,11 +83,11 @@ typedef struct {
     bool has_tensorflow_names;
 } WeightGroups;
 
-static bool list_groups(WeightGroups *listing, const char *root, const KerasChain *chain, Error *error) {
+static bool list_groups(WeightGroups *listing, const char *root, const KerasLayers *list, Error *error) {
     Strings layers = {0};
     bool ok = hdf5_strings(listing->file, *root ? root : "/", "layer_names", &layers, error);
-    for (size_t k = 0, listed = layers.count; !listed && k < chain->count; k++)
-        strings_add(&layers, "%s", chain->layers[k].name);
+    for (size_t k = 0, listed = layers.count; !listed && k < list->count; k++)
+        strings_add(&layers, "%s", list->layers[k].name);
     for (size_t k = 0; ok && k < layers.count && listing->groups.count <= MAX_LAYERS; k++) {
         char *group = string_format("%s/%s", root, layers.items[k]);
         Strings names = {0};
@@ -157,13 +160,13 @@ static bool load_group(WeightGroups *listing, KerasLayer *layers, size_t count, 
     return ok;
 }
 
-static bool load_listed(WeightGroups *listing, KerasChain *chain, Error *error) {
-    for (size_t first = 0, end = 0; first < chain->count; first = end) {
-        const cJSON *outermost = chain->layers[first].outermost;
-        for (end = first + 1; end < chain->count && chain->layers[end].outermost == outermost;)
+static bool load_listed(WeightGroups *listing, KerasLayers *list, Error *error) {
+    for (size_t first = 0, end = 0; first < list->count; first = end) {
+        const cJSON *outermost = list->layers[first].outermost;
+        for (end = first + 1; end < list->count && list->layers[end].outermost == outermost;)
             end++;
-        if (total_arrays(&chain->layers[first], end - first) &&
-            !load_group(listing, &chain->layers[first], end - first, error))
+        if (total_arrays(&list->layers[first], end - first) &&
+            !load_group(listing, &list->layers[first], end - first, error))
             return FAIL_WITHIN(error, "layer %s", keras_name(outermost));
     }
     return listing->taken == listing->groups.count ||
@@ -171,17 +174,17 @@ static bool load_listed(WeightGroups *listing, KerasChain *chain, Error *error) 
                 path_name(listing->groups.items[listing->taken]));
 }
 
-bool keras_load_weights(const KerasFiles *files, KerasChain *chain, KerasWriter *writer, Error *error) {
+bool keras_load_weights(const KerasFiles *files, KerasLayers *list, KerasWriter *writer, Error *error) {
     Hdf5 *file = files->items[0];
     bool ok = true;
     if (hdf5_has(file, "vars") || files->count > 1) {
-        for (size_t k = 0; ok && k < chain->count; k++)
-            ok = load_numbered(files, &chain->layers[k], error);
+        for (size_t k = 0; ok && k < list->count; k++)
+            ok = keras_operation(list->layers[k].entry) || load_numbered(files, &list->layers[k], error);
         return ok;
     }
     WeightGroups listing = {file, *writer};
-    ok = list_groups(&listing, hdf5_has(file, "model_weights") ? "/model_weights" : "", chain, error) &&
-         load_listed(&listing, chain, error);
+    ok = list_groups(&listing, hdf5_has(file, "model_weights") ? "/model_weights" : "", list, error) &&
+         load_listed(&listing, list, error);
     // Keras 1 does not record its backend.
     if (writer->release < KERAS_RELEASE(2, 0) && !listing.has_tensorflow_names)
         writer->on_theano = true;

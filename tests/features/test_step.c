@@ -163,7 +163,7 @@ TEST(a_click_pokes_a_gate_or_a_wire_and_another_takes_it_back) {
     click_on(explorer, "memory c′");
     REQUIRE(value_of(explorer, "at(1, c[0])") == 0 && value_of(explorer, "c[0]") == -2);
     enter(explorer, "undo");
-    click_on(explorer, "━▶");
+    click_on(explorer, "┳▶");
     REQUIRE(value_of(explorer, "c[0]") == 0);
     // The gates' account would be false here.
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "A poke set its memory to 0.00");

@@ -41,6 +41,7 @@ typedef enum {
     IN_SESSION = 1 << 9,     // the start screen's help leaves its keys out, though it needs no model
     UNDOES_RESULT = 1 << 10, // `undo` takes back what its `show` changes
     DESCRIBES = 1 << 11, // it shows what the model does and concludes nothing, so it runs on one that gives only NaN
+    LEADS_ON = 1 << 12,  // it only leads to other commands, so a recording keeps those instead
     // Every run that it makes starts from the carried state. Without this, its result says that they may not.
     CARRIES_STATE = 1 << 14,
 } CommandFlag;

@@ -6,7 +6,7 @@
 #include "app/keys.h"
 #include "rnnscope/methods/expression.h"
 
-enum { MOST_FEATURES = 40, MOST_PARTS = 3 };
+enum { MOST_FEATURES = 48, MOST_PARTS = 4 };
 
 // A number that expressions can name. Tables of them end with a row of {0}.
 typedef struct {

@@ -1,5 +1,7 @@
 #include "app/feature.h"
+#include "rnnscope/base/memory.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static const char *table_lookup(const Binding *table, const char *key) {
@@ -25,6 +27,33 @@ const char *keymap_lookup(const KeyChanges *keymap, const char *view, const Bind
     return command && *command ? command : NULL;
 }
 
+const Binding *common_binding_of(const char *command) {
+    for (size_t k = 0; all_features[k]; k++)
+        for (const Binding *binding = all_features[k]->keys; binding && binding->keys; binding++)
+            if (string_equal(binding->command, command))
+                return binding;
+    return NULL;
+}
+
+Phrase binding_key(const Binding *binding) {
+    return phrase("%.*s", (int)strcspn(binding->keys, " "), binding->keys);
+}
+
+Phrase key_spelled(const char *key) {
+    static const char *const names[][2] = {{"Left", "←"},      {"Right", "→"},    {"Up", "↑"},
+                                           {"Down", "↓"},      {"S-Left", "S-←"}, {"S-Right", "S-→"},
+                                           {"S-Up", "S-↑"},    {"S-Down", "S-↓"}, {"PageDown", "PgDn"},
+                                           {"PageUp", "PgUp"}, {"Escape", "Esc"}, {"BTab", "S-Tab"}};
+    for (size_t k = 0; k < COUNT_OF(names); k++)
+        if (string_equal(key, names[k][0]))
+            return phrase("%s", names[k][1]);
+    return string_starts(key, "C-") ? phrase("^%c", toupper((unsigned char)key[2])) : phrase("%s", key);
+}
+
+bool key_varies_by_view(const char *key) {
+    return choice_index("g|L|M|s|Space", key) != NOT_FOUND;
+}
+
 // Of the setting that it sets, or the command that it begins to type, or else its own.
 static const char *line_summary(const char *line) {
     Strings words = split_words(line);
@@ -35,11 +64,20 @@ static const char *line_summary(const char *line) {
     return row ? row->help : command ? command->summary : line;
 }
 
-char *binding_summary(const char *script) {
-    Strings lines = script_commands(script);
+char *binding_summary(const Binding *binding) {
+    if (binding->does)
+        return string_copy(binding->does);
+    Strings lines = script_commands(binding->command);
     Text summary = {0};
-    for (size_t k = 0; k < lines.count; k++)
-        text_add(&summary, "%s%s", k ? "; then " : "", line_summary(lines.items[k]));
+    for (size_t k = 0; k < lines.count; k++) {
+        const char *line = lines.items[k];
+        const Binding *common = common_binding_of(line);
+        text_add(&summary, "%s", k ? "; then " : "");
+        if (string_starts(line, "view "))
+            text_add(&summary, "go to the %c%s view", toupper((unsigned char)line[5]), line + 6);
+        else
+            text_add(&summary, "%s", common && common->does ? common->does : line_summary(line));
+    }
     strings_free(&lines);
     return text_take(&summary);
 }

@@ -14,6 +14,7 @@ void workspace_say(Workspace *workspace, MessageKind kind, const char *format, .
 
 void page_close(Page *page) {
     free(page->title);
+    free(page->query);
     strings_free(&page->lines);
     strings_free(&page->actions);
     *page = (Page){0};
@@ -23,7 +24,7 @@ void workspace_dismiss_page(Workspace *workspace) {
     Page *page = &workspace->page;
     const char *action = page->selected < page->actions.count ? page->actions.items[page->selected] : "";
     const Command *command = command_find(phrase("%.*s", (int)strcspn(action, " "), action).text);
-    if (command && command->flags & PICKS_INPUT) {
+    if (!page->query && command && command->flags & PICKS_INPUT) {
         page_close(&workspace->results);
         workspace->results = *page;
         *page = (Page){0};

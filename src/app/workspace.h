@@ -53,6 +53,7 @@ typedef struct {
     Strings lines, actions;
     size_t selected, top;
     bool visited; // whether the selected line has been chosen
+    char *query;  // of the palette, whose lines are a name, a summary, a key and a usage, with tabs between; else NULL
 } Page;
 
 typedef struct {

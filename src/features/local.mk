@@ -148,6 +148,7 @@ librnnscope_a_SOURCES += \
 	src/features/retrain/robustness.h \
 	src/features/screen/config.c \
 	src/features/screen/help.c \
+	src/features/screen/palette.c \
 	src/features/screen/prompt.c \
 	src/features/screen/screen.h \
 	src/features/start/view.c \
@@ -177,6 +178,7 @@ check_PROGRAMS += \
 	tests/features/test_diagnose_command \
 	tests/features/test_diff \
 	tests/features/test_forecast \
+	tests/features/test_frame \
 	tests/features/test_fuzz \
 	tests/features/test_language \
 	tests/features/test_large_inputs \

@@ -90,7 +90,7 @@ void explorer_enter(Explorer *explorer, const char *line) {
 }
 
 void explorer_key(Explorer *explorer, const char *key) {
-    const char *command = explorer_binding(explorer, key);
+    char *command = explorer_key_command(explorer, key);
     explorer_echo(explorer, key, command);
     explorer->workspace.handling_key = true;
     if (command)
@@ -98,6 +98,7 @@ void explorer_key(Explorer *explorer, const char *key) {
     else
         workspace_say(&explorer->workspace, MESSAGE_INFO, "%s does nothing here. Press ? for the keys.", key);
     explorer->workspace.handling_key = false;
+    free(command);
 }
 
 void explorer_click(Explorer *explorer, int x, int y) {

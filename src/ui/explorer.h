@@ -68,8 +68,10 @@ bool explorer_write_picture(Explorer *explorer, int width, int height, const cha
 // A character as UTF-8, or Space, Enter, Escape, Tab, BTab, BSpace, Delete, Up, Down, Left, Right, S-Up, S-Down,
 // S-Left, S-Right, Home, End, PageUp, PageDown, F1 to F12, C-a to C-z, WheelUp or WheelDown.
 void explorer_key(Explorer *explorer, const char *key);
-// The command that a key would run now, or NULL.
+// The command that a key is bound to now, or NULL.
 const char *explorer_binding(const Explorer *explorer, const char *key);
+// That, or what typing the key into the palette does. The caller frees it.
+char *explorer_key_command(const Explorer *explorer, const char *key);
 void explorer_click(Explorer *explorer, int x, int y);
 // Notes what was pressed, for the echo setting. `key` is NULL for a typed line or a click.
 void explorer_echo(Explorer *explorer, const char *key, const char *command);

@@ -1,85 +1,11 @@
 // What surrounds every view: the header, the status line, and the keys or the prompt.
+#include "ui/frame.h"
 #include "app/job.h"
 #include "rnnscope/base/memory.h"
-#include "ui/view.h"
 
 #include <string.h>
 
-enum { MOST_MESSAGE_ROWS = 4 };
-
-static Style on_band(const Grid *grid, Ink which) {
-    Style style = ink(grid, which);
-    style.back = grid->theme->inks[INK_BAND];
-    return style;
-}
-
-// How much the header says. The first that leaves room for the model's name is used.
-typedef struct {
-    bool brand, titles;
-    bool spaced; // between a tab's number and its title
-    bool padded; // after every tab; otherwise only where the chosen one's highlight would touch it
-} Header;
-
-static const Header headers[] = {{true, true, true, true},
-                                 {false, true, true, true},
-                                 {false, true, false, true},
-                                 {false, true, false, false},
-                                 {true, false, false, false}};
-static const char BRAND[] = " rnnscope ";
-
-// What follows a tab's number.
-static Phrase tab_title(const View *view, const View *chosen, Header header) {
-    bool titled = header.titles || view == chosen, padded = header.padded || view == chosen;
-    return phrase("%s%s%s", titled && (header.spaced || !header.titles) ? " " : "", titled ? view->title : "",
-                  padded || view->number + 1 == chosen->number ? " " : "");
-}
-
-// With the widest tab chosen, so that the header keeps its form from view to view.
-static int header_width(Header header) {
-    const View *view, *widest = view_numbered(1);
-    for (int number = 2; (view = view_numbered(number)); number++)
-        widest = strlen(view->title) > strlen(widest->title) ? view : widest;
-    size_t width = header.brand ? strlen(BRAND) : 0;
-    for (int number = 1; (view = view_numbered(number)); number++)
-        width += strlen(" 1") + string_width(tab_title(view, widest, header).text);
-    return (int)width;
-}
-
-static void draw_tabs(const Explorer *explorer, Pen *pen, Header header) {
-    const View *view, *chosen = current_view(explorer);
-    Style lit = with(ink(pen->grid, INK_ACCENT), REVERSE | BOLD);
-    for (int number = 1; (view = view_numbered(number)); number++) {
-        int from = pen->x;
-        pen_write(pen, view == chosen ? lit : on_band(pen->grid, INK_ACCENT), " %d", view->number);
-        pen_write(pen, view == chosen ? lit : on_band(pen->grid, INK_DIM), "%s", tab_title(view, chosen, header).text);
-        grid_target(pen->grid, (Rect){from, pen->y, pen->x - from, 1}, (Target){"view", view->number, -1});
-    }
-}
-
-static void draw_header(const Explorer *explorer, Grid *grid, Rect area) {
-    enum { LONGEST_NAME = 14 };
-    const Session *session = explorer->workspace.session;
-    int name = session ? (int)string_width(session->setup.name) : 0;
-    const Header *header = headers;
-    while (session && header + 1 < headers + COUNT_OF(headers) &&
-           header_width(*header) + MIN(name, LONGEST_NAME) + 2 > area.width)
-        header++;
-    grid_fill(grid, area, ' ', on_band(grid, INK_TEXT));
-    grid_target(grid, area, (Target){"view", 0, -1});
-    Pen pen = pen_at(grid, area, 0);
-    pen_write(&pen, with(on_band(grid, INK_TITLE), BOLD), "%s", header->brand ? BRAND : "");
-    if (!session)
-        return;
-    draw_tabs(explorer, &pen, *header);
-    pen.x++;
-    pen.end--;
-    Pen right = {grid, MAX(pen.x, pen.end - name), pen.y, pen.end};
-    pen.end = right.x;
-    grid_target(grid, (Rect){pen.x, pen.y, pen_room(&pen), 1}, (Target){0});
-    pen_write(&right, with(on_band(grid, INK_TEXT), BOLD), "%s", session->setup.name);
-    if (session->data)
-        pen_write_right(&pen, on_band(grid, INK_DIM), " %s · ", counted(session->data->count, "input").text);
-}
+enum { MOST_MESSAGE_ROWS = 4, LONGEST_NAME = 24 };
 
 static void draw_job(Pen *pen, const Job *job) {
     const Progress *progress = job_progress(job);
@@ -90,23 +16,6 @@ static void draw_job(Pen *pen, const Job *job) {
     draw_meter(pen, 20, share, ink(pen->grid, INK_ACCENT));
     pen_write(pen, ink(pen->grid, INK_TEXT), " %3.0f%% %s", 100 * share, stage ? stage : "");
     pen_write_right(pen, ink(pen->grid, INK_DIM), progress->cancelled ? "stopping" : "Esc stops it");
-}
-
-static void draw_assumptions(Pen *pen, const Strings *assumptions) {
-    if (!assumptions->count)
-        return;
-    grid_target(pen->grid, (Rect){pen->x, pen->y, pen_room(pen), 1}, (Target){"info", -1, -1});
-    char *text = string_copy(assumptions->items[0]), *aside = strstr(text, " (--");
-    pen_write(pen, ink(pen->grid, INK_WARNING), "assumed ");
-    if (assumptions->count > 1)
-        pen_write_right(pen, ink(pen->grid, INK_DIM), "  +%zu more: press i", assumptions->count - 1);
-    // Short of room, the option that changes it is left to the full list.
-    if (aside && (int)string_width(text) > pen_room(pen))
-        *aside = '\0';
-    if (assumptions->count == 1 && (int)string_width(text) > pen_room(pen))
-        pen_write_right(pen, ink(pen->grid, INK_DIM), "  press i");
-    pen_write(pen, ink(pen->grid, INK_DIM), "%s", text);
-    free(text);
 }
 
 // Long text grows upward, over the view.
@@ -126,15 +35,16 @@ static bool write_own_status(Explorer *explorer, Pen *pen) {
     return false;
 }
 
-// `crowded`: what is drawn beside the view has left it few rows, and points at them.
-static void draw_status(Explorer *explorer, Grid *grid, Rect area, bool crowded) {
+// `crowded`: what is drawn beside the view has left it few rows, and points at them. False if there is nothing to say.
+static bool draw_status(Explorer *explorer, Grid *grid, Rect area, bool crowded) {
     const Workspace *workspace = &explorer->workspace;
     Pen pen = pen_at(grid, inset(area, 1, 0), 0);
     if (explorer->prompt.open && explorer->prompt.choices.count) {
         char *choices = strings_join(&explorer->prompt.choices, "  ");
         draw_rising(grid, area, on_band(grid, INK_TEXT), choices, MOST_MESSAGE_ROWS);
         free(choices);
-    } else if (workspace->message && (!workspace->job || workspace->message_kind == MESSAGE_ERROR)) {
+    } else if (workspace->message && *workspace->message &&
+               (!workspace->job || workspace->message_kind == MESSAGE_ERROR)) {
         static const Ink inks[] = {[MESSAGE_INFO] = INK_TEXT, [MESSAGE_STOP] = INK_WARNING, [MESSAGE_ERROR] = INK_BAD};
         char *text = string_format("%s%s", workspace->message_kind == MESSAGE_ERROR ? "✗ " : "", workspace->message);
         bool brief = crowded && workspace->message_kind == MESSAGE_INFO;
@@ -146,9 +56,10 @@ static void draw_status(Explorer *explorer, Grid *grid, Rect area, bool crowded)
     } else if (workspace->playing) {
         pen_write(&pen, ink(grid, INK_GOOD), "▶ playing at %s steps a second; space pauses",
                   setting(&workspace->state.settings, "play.speed"));
-    } else if (workspace->session && !write_own_status(explorer, &pen)) {
-        draw_assumptions(&pen, &workspace->session->assumptions);
+    } else {
+        return workspace->session && write_own_status(explorer, &pen);
     }
+    return true;
 }
 
 static void draw_prompt(const Prompt *prompt, Grid *grid, Rect area) {
@@ -168,50 +79,6 @@ static void draw_prompt(const Prompt *prompt, Grid *grid, Rect area) {
     free(before);
 }
 
-static void draw_hint(Pen *pen, const char *keys, const char *hint, const char *command) {
-    int width = (int)(string_width(keys) + string_width(hint)) + 3;
-    if (width > pen_room(pen))
-        return;
-    grid_target(pen->grid, (Rect){pen->x, pen->y, width, 1}, (Target){command, -1, -1});
-    pen_write(pen, with(on_band(pen->grid, INK_ACCENT), BOLD), " %s", keys);
-    pen_write(pen, on_band(pen->grid, INK_DIM), " %s ", hint);
-}
-
-static void draw_hints(const Explorer *explorer, Pen *pen, const Binding *table, int room) {
-    Pen part = *pen;
-    part.end = MIN(pen->end, pen->x + room);
-    const Page *page = &explorer->workspace.page;
-    for (; table && table->keys; table++) {
-        if (page->title && string_equal(table->command, "choose") && !page_choosable(page, page->selected))
-            continue;
-        Phrase key = phrase("%.*s", (int)strcspn(table->keys, " "), table->keys);
-        if (table->hint && explorer_binding(explorer, key.text) == table->command)
-            draw_hint(&part, table->hint_keys ? table->hint_keys : key.text, table->hint, table->command);
-    }
-    pen->x = part.x;
-}
-
-static void draw_footer(const Explorer *explorer, Grid *grid, Rect area) {
-    enum { ALWAYS_SHOWN = 19, KEPT_FOR_VIEW = 18, LONGEST_ECHO = 36 };
-    grid_fill(grid, area, ' ', on_band(grid, INK_TEXT));
-    Pen always = pen_at(grid, cut_right(&area, ALWAYS_SHOWN), 0), pen = pen_at(grid, area, 0);
-    if (setting_is(&explorer->workspace.state.settings, "echo", "on") && *explorer->echo.text) {
-        Style lit = with(ink(grid, INK_ACCENT), REVERSE | BOLD);
-        Rect place = cut_right(&area, MIN((int)string_width(explorer->echo.text), LONGEST_ECHO) + 2);
-        Pen echo = pen_at(grid, inset(place, 1, 0), 0);
-        grid_fill(grid, place, ' ', lit);
-        pen_write(&echo, lit, "%s", explorer->echo.text);
-        pen.end = place.x;
-    }
-    draw_hint(&always, ":", "command", "prompt");
-    draw_hint(&always, "?", "help", "help");
-    bool common =
-        !explorer->workspace.page.title && current_view(explorer)->number && !current_view(explorer)->own_hints;
-    for (size_t k = 0; common && all_features[k]; k++)
-        draw_hints(explorer, &pen, all_features[k]->keys, area.width - KEPT_FOR_VIEW - (pen.x - area.x));
-    draw_hints(explorer, &pen, active_bindings(explorer), area.width);
-}
-
 static void draw_screen(Explorer *explorer, Grid *grid) {
     Rect area = {0, 0, grid->width, grid->height};
     if (grid->width < LEAST_WIDTH || grid->height < LEAST_HEIGHT) {
@@ -223,20 +90,26 @@ static void draw_screen(Explorer *explorer, Grid *grid) {
         free(message);
         return;
     }
-    draw_header(explorer, grid, cut_top(&area, 1));
+    bool named = draw_header(explorer, grid, cut_top(&area, 1));
     Rect footer = cut_bottom(&area, 1);
     bool crowded = false;
     for (size_t k = 0; view_at(k); k++)
         crowded |= view_at(k)->draw_beside && view_at(k)->draw_beside(explorer, grid, &area);
     Rect status = cut_bottom(&area, 1);
     current_view(explorer)->draw(explorer, grid, area);
-    if (explorer->workspace.page.title)
-        draw_page(grid, area, &explorer->workspace.page);
-    draw_status(explorer, grid, status, crowded);
+    Page *page = &explorer->workspace.page;
+    if (page->title)
+        (page->query ? draw_palette : draw_page)(grid, area, page);
+    Pen idle = pen_at(grid, status, draw_status(explorer, grid, status, crowded) ? -1 : 0);
+    if (!named && pen_room(&idle) > 0) {
+        Pen name = {grid, idle.end - 1 - LONGEST_NAME, idle.y, idle.end - 1};
+        write_what_is_open(explorer->workspace.session, &name, grid->theme->inks[INK_BACKGROUND]);
+        idle.end = name.end;
+    }
     if (explorer->prompt.open)
         draw_prompt(&explorer->prompt, grid, footer);
     else
-        draw_footer(explorer, grid, footer);
+        draw_footer(explorer, grid, footer, idle);
 }
 
 void explorer_draw_into(Explorer *explorer, Grid *grid, int width, int height) {

@@ -85,9 +85,9 @@ static int32_t ascii_for(int32_t code) {
         const char *glyphs;
         char ascii;
     } table[] = {
-        {"─−–╌≡", '-'}, {"│▏▎▍", '|'}, {"╭╮╰╯├┤┬┴┼", '+'}, {"±", '~'},  {"█▉▊▋▌▇▆━", '#'}, {"▓×●◆•✓", '*'}, {"▒", ':'},
-        {"░·…⋯", '.'},  {"▅▄", 'o'},   {"▁▂▃", '_'},       {"▀▔", '"'}, {"→▶▸≥»", '>'},    {"←◀≤«", '<'},   {"↑▲", '^'},
-        {"↓▼", 'v'},    {"Δ", 'd'},    {"′", '\''},        {"✗", 'x'},  {"○", 'o'},        {"▚", '%'},      {"∞", '8'},
+        {"─−–╌┄≡", '-'}, {"│┃╎╿╽▏▎▍", '|'}, {"σ", 's'},   {"±", '~'},  {"█▉▊▋▌▇▆━", '#'}, {"▓×●◆•✓", '*'}, {"▒", ':'},
+        {"░·…⋯", '.'},   {"▅▄", 'o'},       {"▁▂▃", '_'}, {"▀▔", '"'}, {"→▶▸≥»", '>'},    {"←◀≤«", '<'},   {"↑▲", '^'},
+        {"↓▼", 'v'},     {"Δ", 'd'},        {"′", '\''},  {"✗", 'x'},  {"○", 'o'},        {"▚", '%'},      {"∞", '8'},
     };
     if (code >= 0x2800 && code <= 0x28ff) // braille, by where its dots are
         return code & 0x36 ? '-' : code & 0x09 ? '\'' : '.';
@@ -96,7 +96,7 @@ static int32_t ascii_for(int32_t code) {
     for (size_t k = 0; k < COUNT_OF(table); k++)
         if (strstr(table[k].glyphs, spelled))
             return table[k].ascii;
-    return '?';
+    return code >= L'─' && code <= L'╿' ? '+' : '?'; // the corners and joints of boxes
 }
 
 void grid_to_ascii(Grid *grid) {

@@ -3,9 +3,12 @@ librnnscope_a_SOURCES += \
 	src/ui/explorer.c \
 	src/ui/explorer.h \
 	src/ui/export.c \
+	src/ui/footer.c \
 	src/ui/frame.c \
+	src/ui/frame.h \
 	src/ui/grid.c \
 	src/ui/grid.h \
+	src/ui/header.c \
 	src/ui/input/context.c \
 	src/ui/input/curve.c \
 	src/ui/input/curve.h \
@@ -20,6 +23,7 @@ librnnscope_a_SOURCES += \
 	src/ui/input/tint.c \
 	src/ui/input/tokens.c \
 	src/ui/page.c \
+	src/ui/palette.c \
 	src/ui/pen.c \
 	src/ui/shading.c \
 	src/ui/theme.c \

@@ -6,8 +6,8 @@
 
 typedef struct View {
     const char *name, *title;
-    int number;        // its key and its place in the header; 0 for none
-    const char *about; // what it shows, for help
+    int number;        // its place in the header, from 1; 0 for none
+    const char *about; // what it shows, for help. The first sentence stands alone in the palette
     void (*draw)(Explorer *explorer, Grid *grid, Rect area);
     const Binding *keys;
 
@@ -30,6 +30,8 @@ Strings view_names(void);
 const View *view_find(const char *name, Error *error);
 // NULL when no tab has that number.
 const View *view_numbered(int number);
+// The first sentence of its `about`, as a command's summary is written. The caller frees it.
+char *view_summary(const View *view);
 const View *current_view(const Explorer *explorer);
 // Zeroed at first.
 void *view_state(Explorer *explorer, const View *view);
@@ -37,11 +39,14 @@ void *view_state(Explorer *explorer, const View *view);
 // The page over the view, or else the view's own list, or NULL.
 Page *active_list(Explorer *explorer);
 const Binding *active_bindings(const Explorer *explorer);
-extern const Binding page_bindings[];
+extern const Binding page_bindings[], palette_bindings[];
 // The lines of a list, scrolled to its selection.
 void draw_list(Grid *grid, Rect area, Page *page);
 // Dims what lies behind a page or a menu. A click there runs the command.
 void draw_backdrop(Grid *grid, Rect area, const char *command);
 void draw_page(Grid *grid, Rect area, Page *page);
+void draw_palette(Grid *grid, Rect area, Page *page);
+// The command that adds a key to the palette's query, or NULL. The caller frees it.
+char *palette_typing(const Page *page, const char *key);
 bool page_choosable(const Page *page, size_t line);
 void page_scroll(Page *page, long by);

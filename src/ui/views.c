@@ -2,6 +2,8 @@
 #include "ui/view.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <string.h>
 
 const View *view_at(size_t index) {
     for (size_t k = 0; all_features[k]; k++)
@@ -31,10 +33,17 @@ Strings view_names(void) {
 }
 
 const View *view_find(const char *name, Error *error) {
-    const View *view = view_with(name, isdigit((unsigned char)*name) && !name[1] ? *name - '0' : -1);
+    size_t number;
+    const View *view = view_with(name, parse_size(name, &number) && number < INT_MAX ? (int)number : -1);
     if (!view)
         fail_among(error, "view", name, view_names(), NULL);
     return view;
+}
+
+char *view_summary(const View *view) {
+    const char *rest = view->about + 1, *end = strstr(rest, ". ");
+    return string_format("%c%.*s", tolower((unsigned char)*view->about),
+                         (int)(end ? end - rest : (long)strlen(rest) - 1), rest);
 }
 
 const View *current_view(const Explorer *explorer) {
@@ -61,10 +70,19 @@ Page *active_list(Explorer *explorer) {
 
 const Binding *active_bindings(const Explorer *explorer) {
     const View *view = current_view(explorer);
+    if (explorer->workspace.page.query)
+        return palette_bindings;
     return explorer->workspace.page.title ? page_bindings : view->keys_now ? view->keys_now(explorer) : view->keys;
 }
 
 const char *explorer_binding(const Explorer *explorer, const char *key) {
+    if (explorer->workspace.page.query && string_width(key) == 1)
+        return NULL;
     const char *view = explorer->workspace.page.title ? "page" : current_view(explorer)->name;
     return keymap_lookup(&explorer->keymap, view, active_bindings(explorer), key);
+}
+
+char *explorer_key_command(const Explorer *explorer, const char *key) {
+    char *typing = palette_typing(&explorer->workspace.page, key);
+    return typing ? typing : string_copy(explorer_binding(explorer, key));
 }

@@ -33,7 +33,7 @@ Pen panel_bottom(Grid *grid, Rect area) {
     return pen_at(grid, inset(area, 1, 0), area.height < 2 ? -1 : area.height - 1);
 }
 
-void draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints) {
+Rect draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints) {
     enum { TEXT_WIDTH = 58 };
     Rect inside = draw_panel(grid, area, title);
     cut_top(&inside, inside.height / 4);
@@ -47,6 +47,29 @@ void draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, 
         pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "  %-*s  ", widest, offer->key);
         pen_write(&pen, ink(grid, INK_TEXT), "%s", offer->does);
     }
+    cut_top(&inside, hints->key != NULL);
+    return inside;
+}
+
+void draw_awaited(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints,
+                  const Progress *progress, const char *failure) {
+    Rect rest = draw_key_hints(grid, area, title, text, progress ? (const KeyHint[]){{0}} : hints);
+    if (!progress) {
+        grid_paragraph(grid, rest, ink(grid, INK_WARNING), failure ? failure : "");
+        return;
+    }
+    const char *stage = progress->stage;
+    size_t done = progress->done, total = progress->total;
+    double share = total ? (double)MIN(done, total) / (double)total : 0;
+    Pen meter = pen_at(grid, rest, 0), doing = pen_at(grid, rest, 1);
+    pen_write_right(&meter, ink(grid, INK_TEXT), " %3.0f%%", 100 * share);
+    draw_meter(&meter, pen_room(&meter), share, ink(grid, INK_ACCENT));
+    pen_write(&doing, ink(grid, INK_DIM), "%s", stage ? stage : "");
+}
+
+void draw_lead_sentence(Grid *grid, Rect *area, int most, const char *sentence) {
+    Rect room = inset(*area, 1, 0);
+    cut_top(area, grid_paragraph(grid, cut_top(&room, most), with(ink(grid, INK_TEXT), BOLD), sentence));
 }
 
 void draw_sentences(Grid *grid, Rect *area, const Strings *sentences) {

@@ -1,6 +1,7 @@
 // The pieces that views are made of.
 #pragma once
 
+#include "rnnscope/base/work.h"
 #include "ui/grid.h"
 
 #include <math.h>
@@ -13,13 +14,22 @@ Pen panel_bottom(Grid *grid, Rect area);
 // Paragraphs off the top of an area: a blank row apart if they then fit, else in two inks by turns.
 void draw_sentences(Grid *grid, Rect *area, const Strings *sentences);
 
+// The sentence that a view leads with, off the top of its area, in as many rows as it needs up to `most`.
+void draw_lead_sentence(Grid *grid, Rect *area, int most, const char *sentence);
+
 // A key, and what it would do.
 typedef struct {
     const char *key, *does;
 } KeyHint;
 
 // A view with nothing to show yet: a paragraph in the middle of a frame, over offers that end with {0}.
-void draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints);
+// Returns the room under them.
+Rect draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints);
+
+// The same while work may be under way: with `progress`, how far it has come stands in the place of the offers.
+// `failure` says why there is no result, and may be NULL.
+void draw_awaited(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints,
+                  const Progress *progress, const char *failure);
 
 // Five columns or so, with a true minus sign: "0.12", "−1.80", "123", "1e+06".
 Phrase short_number(double value);

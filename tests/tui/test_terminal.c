@@ -133,8 +133,8 @@ static void use_mouse_on(const char *terminal) {
     wait_for_state("#{mouse_any_flag} #{mouse_sgr_flag}", "1 1");
     use_mouse(WHEEL_DOWN, 40, 10);
     const char *screen = wait_for("step 1 of");
-    REQUIRE_CONTAINS(screen, "2Map");
-    use_mouse(LEFT_BUTTON, (int)(strstr(screen, "2Map") - screen) + 1, 1);
+    REQUIRE_CONTAINS(screen, "Map");
+    use_mouse(LEFT_BUTTON, (int)(strstr(screen, "Map") - screen) + 1, 1);
     wait_for(", . signal");
     type_line(":set mouse off");
     wait_for_state("#{mouse_any_flag}", "0");

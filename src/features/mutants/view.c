@@ -277,7 +277,7 @@ static void draw_sensitivity(const DrawContext *context, Rect area, const Mutati
 }
 
 // As many whole findings as fit, the first in bold.
-static void draw_lead(const DrawContext *context, Rect *area, const MutationAnalysis *analysis) {
+static void draw_verdict(const DrawContext *context, Rect *area, const MutationAnalysis *analysis) {
     Findings findings = mutation_findings(analysis, context->session);
     Rect room = {area->x + 1, area->y, area->width - 2, area->height < 20 ? 1 : 2};
     Pen pen = pen_at(context->grid, room, 0);
@@ -316,7 +316,7 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
     }
     DrawContext context = draw_context(explorer, grid);
     int totals = analysis->classes > 1 ? 6 : 5, height = area.height;
-    draw_lead(&context, &area, analysis);
+    draw_verdict(&context, &area, analysis);
     if (area.width >= 130) {
         Rect side = cut_left(&area, 48);
         draw_totals(grid, cut_top(&side, totals), workspace);

@@ -15,49 +15,90 @@ static bool needs_model(const char *script) {
     return needs;
 }
 
-// A view repeats a common binding to put it in its footer.
-static bool repeats(const Binding *own, const Binding *binding) {
-    for (; own && own->keys; own++)
-        if (own != binding && string_equal(own->keys, binding->keys) && string_equal(own->command, binding->command))
-            return true;
-    return false;
-}
-
-static void add_bindings(const Explorer *explorer, const Binding *table, Report *report) {
-    const View *view = current_view(explorer);
-    for (; table && table->keys; table++) {
-        Strings keys = strings_split(table->keys, ' ');
-        for (size_t k = keys.count; k-- > 0;)
-            if (string_starts(keys.items[k], "Wheel") ||
-                keymap_lookup(&explorer->keymap, view->name, view->keys, keys.items[k]) != table->command)
-                strings_remove(&keys, k);
-        while (keys.count > 2)
-            strings_remove(&keys, 1); // the man page has them all
-        char *spelled = strings_join(&keys, " "), *summary = binding_summary(table->command);
-        if (keys.count && !repeats(view->keys, table) && (explorer->workspace.session || !needs_model(table->command)))
-            report_row(report, "%s\t%s\t%s", spelled, table->command, summary);
-        free(summary);
-        free(spelled);
+static void add_working(const Explorer *explorer, const Binding *own, const Binding *table, Bindings *bindings) {
+    for (const Binding *binding = table; binding && binding->keys; binding++) {
+        WorkingBinding working = {binding, .is_own = table == own};
+        Strings keys = strings_split(binding->keys, ' ');
+        for (size_t k = 0; k < keys.count; k++)
+            if (!string_starts(keys.items[k], "Wheel") &&
+                string_equal(keymap_lookup(&explorer->keymap, current_view(explorer)->name, own, keys.items[k]),
+                             binding->command))
+                *(*working.key.text ? &working.other_key : &working.key) = phrase("%s", keys.items[k]);
         strings_free(&keys);
+        // A view repeats a common binding to put it in its footer.
+        bool repeated = false;
+        for (size_t k = 0; k < bindings->count; k++)
+            repeated |= string_equal(bindings->items[k].key.text, working.key.text);
+        if (*working.key.text && !repeated && (explorer->workspace.session || !needs_model(binding->command)))
+            APPEND(bindings->items, bindings->count, working);
     }
 }
 
-static void help_keys(const Explorer *explorer, Report *report) {
-    const Arguments *changed = &explorer->keymap.changed;
-    report_row(report, "#Keys, and the commands that they run");
-    for (size_t k = 0; k < changed->names.count; k++)
-        report_row(report, "%s\t%s\tyour own", shown(changed->names.items[k]).text,
-                   shown(changed->values.items[k]).text);
-    add_bindings(explorer, current_view(explorer)->keys, report);
+Bindings working_bindings(const Explorer *explorer) {
+    const View *view = current_view(explorer);
+    const Binding *own = view->keys_now ? view->keys_now(explorer) : view->keys;
+    Bindings bindings = {0};
+    add_working(explorer, own, own, &bindings);
     for (size_t k = 0; all_features[k]; k++)
-        add_bindings(explorer, all_features[k]->keys, report);
+        add_working(explorer, own, all_features[k]->keys, &bindings);
+    return bindings;
 }
 
-static void help_commands_topic(UNUSED const Explorer *explorer, Report *report) {
+// The place of the tab that a binding only goes to; 0 if it does anything else.
+static int tab_of(const Binding *binding) {
+    const View *view = string_starts(binding->command, "view ") ? view_find(binding->command + 5, &(Error){0}) : NULL;
+    return view ? view->number : 0;
+}
+
+// Neighbours that are described alike, such as up and down, share a row. Returns how many bindings it took.
+static size_t add_key_row(const WorkingBinding *first, size_t count, bool wide, Report *report) {
+    char *summary = binding_summary(first->binding), *next = count > 1 ? binding_summary(first[1].binding) : NULL;
+    bool shared = string_equal(summary, next);
+    const char *second = shared ? first[1].key.text : first->other_key.text;
+    report_row(report, "%s %s\t%s%s%s%s%s", key_spelled(first->key.text).text, key_spelled(second).text,
+               wide ? first->binding->command : "", wide && shared ? ", " : "",
+               wide && shared ? first[1].binding->command : "", wide ? "\t" : "", summary);
+    free(summary);
+    free(next);
+    return 1 + shared;
+}
+
+// The commands are left out where they would make every row wrap; the palette has them.
+static void help_keys(const Explorer *explorer, Report *report) {
+    const Arguments *changed = &explorer->keymap.changed;
+    bool wide = explorer->screen.width >= 110;
+    Bindings bindings = working_bindings(explorer);
+    if (changed->names.count)
+        report_row(report, "#Your own keys");
+    for (size_t k = 0; k < changed->names.count; k++)
+        report_row(report, "%s\t%s", shown(changed->names.items[k]).text, shown(changed->values.items[k]).text);
+    report_end_table(report);
+    report_row(report, "#Keys in %s", current_view(explorer)->title);
+    size_t at = 0;
+    while (at < bindings.count && bindings.items[at].is_own)
+        at += add_key_row(&bindings.items[at], bindings.count - at, wide, report);
+    report_row(report, "#Keys that the views share");
+    for (size_t k = at; k < bindings.count;)
+        k += tab_of(bindings.items[k].binding) ? 1 : add_key_row(&bindings.items[k], bindings.count - k, wide, report);
+    for (int tab = 1; view_numbered(tab); tab++)
+        for (size_t k = at; k < bindings.count; k++)
+            if (tab_of(bindings.items[k].binding) == tab)
+                add_key_row(&bindings.items[k], 1, wide, report);
+    free(bindings.items);
+}
+
+// A page whose lines can be chosen does not wrap them itself.
+static void help_commands_topic(const Explorer *explorer, Report *report) {
+    enum { BESIDE_SUMMARY = 18 };
     const Command *command;
     for (size_t k = 0; (command = command_at(k)); k++) {
-        report_row(report, "%s\t%s", command->name, command->summary);
-        report_action(report, "help %s", command->name);
+        Strings lines = wrap_text(command->summary, MAX(explorer->screen.width, LEAST_WIDTH) - BESIDE_SUMMARY);
+        for (size_t line = 0; line < lines.count; line++) {
+            report_row(report, "%s\t%s", line ? "" : command->name, lines.items[line]);
+            if (!line)
+                report_action(report, "help %s", command->name);
+        }
+        strings_free(&lines);
     }
 }
 
@@ -139,7 +180,8 @@ static void help_view(const Explorer *explorer, const View *view, Report *report
     report_end_table(report);
     help_topic(explorer, view->help_topic, report);
     report_end_table(report);
-    report_row(report, "More: help commands, help settings, help expressions, help COMMAND.");
+    report_row(report, "Ctrl-P finds any action by plain words. At the prompt: help commands, help settings, help "
+                       "expressions, help COMMAND.");
     report_end_table(report);
     if (view == current_view(explorer))
         help_keys(explorer, report);

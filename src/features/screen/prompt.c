@@ -76,10 +76,11 @@ static bool run_nested(Workspace *workspace, const char *script, Error *error) {
 static bool act_press(Workspace *workspace, const Call *call, Error *error) {
     bool ok = call->words.count || fail_operands(error, "press");
     for (size_t k = 0; ok && k < call->words.count; k++) {
-        const char *command = explorer_binding(explorer_of(workspace), call->words.items[k]);
+        char *command = explorer_key_command(explorer_of(workspace), call->words.items[k]);
         explorer_echo(explorer_of(workspace), call->words.items[k], command);
         ok = command ? run_nested(workspace, command, error)
                      : FAIL_USAGE(error, "%s does nothing here; 'help keys' lists the keys", call->words.items[k]);
+        free(command);
     }
     return ok;
 }
@@ -173,23 +174,32 @@ static bool act_interrupt(Workspace *workspace, const Call *call, Error *error) 
 static const Command commands[] = {
     {"view", "NAME", "switch to a view", 0, act_view, .first_words = view_names},
     {"theme", "[NAME]", "change the colours; alone, list the themes", UNDOABLE, act_theme, .first_words = theme_names},
-    {"prompt", "[TEXT]", "open the prompt, with this already typed", KEEPS_PAGE, act_prompt},
-    {"edit", "", "retype this input's text", NEEDS_MODEL, act_edit},
-    {"press", "KEY...", "do what these keys do", KEEPS_PAGE, act_press},
+    {"prompt", "[TEXT]", "open the prompt, with this already typed", KEEPS_PAGE | LEADS_ON, act_prompt},
+    {"edit", "", "retype this input's text", NEEDS_MODEL | LEADS_ON, act_edit},
+    {"press", "KEY...", "do what these keys do", KEEPS_PAGE | LEADS_ON, act_press},
     {"scroll", "+N|-N|start|end", "move in a list", KEEPS_PAGE, act_scroll},
-    {"choose", "[LINE]", "act on a line of a list", KEEPS_PAGE, act_choose},
+    {"choose", "[LINE]", "act on a line of a list", KEEPS_PAGE | LEADS_ON, act_choose},
     {"results", "", "show the last list of inputs again", IN_SESSION, act_results},
-    {"next", "", "go to the next input of that list", IN_SESSION, act_next},
-    {"previous", "", "go to the one before", IN_SESSION, act_previous},
+    {"next", "", "go to the next input that find or errors listed", IN_SESSION | LEADS_ON, act_next},
+    {"previous", "", "go to the input before, in that list", IN_SESSION | LEADS_ON, act_previous},
     {"cancel", "", "close the list, stop the work, or go back", KEEPS_PAGE, act_cancel},
     {"interrupt", "", "stop the work; with none, quit", 0, act_interrupt},
     {0},
 };
 
 static const Binding keys[] = {
-    {"n", "next"},   {"N", "previous"}, {"F", "results"},     {"E", "edit"},        {"t", "set tint next"},
-    {":", "prompt"}, {"? F1", "help"},  {"Escape", "cancel"}, {"C-c", "interrupt"}, {0},
+    {"n", "next"},
+    {"N", "previous"},
+    {"F", "results"},
+    {"E", "edit"},
+    {"t", "set tint next"},
+    {":", "prompt", .does = "type a command"},
+    {"C-p", "palette"},
+    {"? F1", "help"},
+    {"Escape", "cancel"},
+    {"C-c", "interrupt"},
+    {0},
 };
 
 const Feature screen_feature = {
-    .commands = {commands, config_commands, help_commands}, .settings = ui_settings, .keys = keys};
+    .commands = {commands, palette_commands, config_commands, help_commands}, .settings = ui_settings, .keys = keys};

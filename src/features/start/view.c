@@ -26,8 +26,9 @@ static void add_samples(Report *report, bool with_open) {
         Error error;
         Setup setup = {0};
         char *path = bundled_sample_path(names.items[k], &error);
-        if (path && setup_read(&setup, path, &error)) {
-            report_row(report, "%s\t%s", shown(names.items[k]).text, setup.about ? setup.about : "");
+        // Those that say nothing of themselves are there for the lessons.
+        if (path && setup_read(&setup, path, &error) && setup.about) {
+            report_row(report, "%s\t%s", shown(names.items[k]).text, setup.about);
             report_action(report, "open --sample %s", names.items[k]);
         }
         setup_free(&setup);

@@ -51,7 +51,8 @@ static bool run_command(const Command *command, Arguments *arguments, Error *err
     if (ok || error->status == STATUS_MISSED) {
         for (size_t k = 0;
              request.session && !json_get(report.json, "assumptions") && k < request.session->assumptions.count; k++)
-            console_say("assumed", request.session->assumptions.items[k]);
+            console_say(string_starts(request.session->assumptions.items[k], "warning: ") ? "rnnscope" : "assumed",
+                        request.session->assumptions.items[k]);
         console_report(&report, argument(arguments, "json"));
     }
     command_free_result(command, request.result);

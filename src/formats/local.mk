@@ -74,10 +74,12 @@ librnnscope_a_SOURCES += \
 	src/formats/torch/neighbours.c \
 	src/formats/torch/net.c \
 	src/formats/torch/order.c \
+	src/formats/torch/packed.c \
 	src/formats/torch/pickle.c \
 	src/formats/torch/pickle.h \
 	src/formats/torch/pickle_value.c \
 	src/formats/torch/plan.c \
+	src/formats/torch/quantised.c \
 	src/formats/torch/scorer.c \
 	src/formats/torch/spec.c \
 	src/formats/torch/torch.c \

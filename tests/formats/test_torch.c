@@ -99,6 +99,14 @@ TEST(a_branch_needs_its_words) {
     model_release(model);
 }
 
+TEST(says_what_quantised_weights_leave_out) {
+    REQUIRE_CONTAINS(assumptions("int8-module", NULL), "quantised to int8 run as float32; the file's own runtime also");
+    REQUIRE_CONTAINS(assumptions("int8-text", NULL), "the two cells of rnn are its two directions");
+    REQUIRE(!strstr(assumptions("int8-module", NULL), "two cells"));
+    REQUIRE_CONTAINS(assumptions("packed-float16", NULL), "float16 run as float32, as in");
+    REQUIRE(!strstr(assumptions("bfloat16", NULL), "quantised"));
+}
+
 // A copy with the first `from` changed. A zip loses its checksums, and must keep its length.
 #define EDITED(name, from, to) edited(name, from, sizeof(from) - 1, to, sizeof(to) - 1)
 static const char *edited(const char *name, const char *from, size_t from_size, const char *to, size_t to_size) {
@@ -271,7 +279,7 @@ static bool opens(const char *path, Error *error) {
 }
 
 TEST(survives_damage) {
-    static const char *const names[] = {"gru", "one-storage", "legacy-module", "pickle-dump", "tied"};
+    static const char *const names[] = {"gru", "one-storage", "legacy-module", "pickle-dump", "tied", "int8-text"};
     for (size_t k = 0; k < COUNT_OF(names); k++)
         require_survives_damage(fixture(names[k]), opens);
 }
@@ -281,4 +289,5 @@ RUN_TESTS(CASE(states_what_the_file_cannot_say), CASE(a_head_settles_only_what_i
           CASE(a_pooling_word_does_not_settle_a_loose_softmax), CASE(packed_goes_by_the_length_of_each_input),
           CASE(drops_the_prefixes_of_wrappers), CASE(refuses_heads_that_do_not_fit), CASE(every_other_head_opens),
           CASE(refusals_give_the_way_out), CASE(refuses_a_view_past_its_storage), CASE(survives_damage),
-          CASE(warns_of_what_may_be_another_graph), CASE(a_branch_needs_its_words))
+          CASE(says_what_quantised_weights_leave_out), CASE(warns_of_what_may_be_another_graph),
+          CASE(a_branch_needs_its_words))

@@ -50,7 +50,9 @@ static bool is_module(const Pickled *value) {
 static bool is_state_dict(const Pickled *value) {
     for (size_t k = 0; k < pairs_end(value); k += 2) {
         const char *leaf = key_at(value, k) ? name_leaf(key_at(value, k)) : "";
-        if (torch_is_tensor(value->items[k + 1]) && (string_equal(leaf, "weight") || string_starts(leaf, "weight_")))
+        if ((torch_is_tensor(value->items[k + 1]) &&
+             (string_equal(leaf, "weight") || string_starts(leaf, "weight_"))) ||
+            (*leaf && key_is_packed(key_at(value, k))))
             return true;
     }
     return false;
@@ -88,10 +90,29 @@ static bool add_tensors(Walk *walk, const Pickled *dict, const char *path) {
     bool ok = true;
     for (size_t k = 0; ok && k < pairs_end(dict); k += 2) {
         const char *key = pickled_text(dict->items[k]);
-        if (!(ok = visit(walk, 0)) || !key || !torch_is_tensor(dict->items[k + 1]))
+        if (!(ok = visit(walk, 0)) || !key || !(key_is_packed(key) || torch_is_tensor(dict->items[k + 1])))
             continue;
         char *name = joined(path, key);
-        ok = net_add_tensor(walk->net, name, dict->items[k + 1], NULL, walk->error);
+        ok = key_is_packed(key) ? quantised_add(walk->net, name, dict->items[k + 1], walk->error)
+                                : net_add_tensor(walk->net, name, dict->items[k + 1], NULL, walk->error);
+        free(name);
+    }
+    return ok;
+}
+
+// A quantised module keeps its weights in attributes, of its own or of the modules inside it.
+static bool add_packed(Walk *walk, const Pickled *object, const char *path, size_t depth) {
+    const Pickled *attributes = pickled_attributes(object), *children = pickled_attribute(object, "_modules");
+    bool ok = true;
+    for (size_t k = 0; ok && k < pairs_end(attributes); k += 2) {
+        char *name = joined(path, key_at(attributes, k) ? key_at(attributes, k) : "");
+        ok = visit(walk, depth) &&
+             (!key_is_packed(name) || quantised_add(walk->net, name, attributes->items[k + 1], walk->error));
+        free(name);
+    }
+    for (size_t k = 0; ok && k < pairs_end(children); k += 2) {
+        char *name = joined(path, key_at(children, k) ? key_at(children, k) : "unnamed");
+        ok = visit(walk, depth) && add_packed(walk, children->items[k + 1], name, depth + 1);
         free(name);
     }
     return ok;
@@ -99,12 +120,15 @@ static bool add_tensors(Walk *walk, const Pickled *dict, const char *path) {
 
 static bool add_module(Walk *walk, const Pickled *object, const char *path, size_t sequence, size_t depth) {
     const Pickled *children = pickled_attribute(object, "_modules");
-    if (!pairs_end(children)) {
+    bool is_quantised = class_is_quantised(pickled_class(object));
+    if (!pairs_end(children) || is_quantised) {
         Module *module = net_module(walk->net, path, walk->error);
         if (!module)
             return false;
         module->object = object;
         module->sequence = sequence;
+        if (is_quantised)
+            return add_packed(walk, object, path, depth);
     } else if (!torch_check_attributes(object, *path ? path : "model", walk->error)) {
         return false;
     }
@@ -131,7 +155,8 @@ static bool add_declared_modules(Walk *walk, const Pickled *metadata, const char
     bool ok = true;
     for (size_t k = 0; ok && k < pairs_end(metadata); k += 2) {
         char *name = joined(path, key_at(metadata, k) ? key_at(metadata, k) : "");
-        ok = visit(walk, 0) && net_module(walk->net, name, walk->error);
+        ok = visit(walk, 0) && (strstr(name, "_packed_params") || strstr(name, "_all_weight_values") ||
+                                net_module(walk->net, name, walk->error));
         free(name);
     }
     return ok;

@@ -185,6 +185,8 @@ static const struct {
     {"Linear"},
     {"PReLU"},
     {"Identity"},
+    {"Quantize"},
+    {"DeQuantize"},
     {"Flatten"},
     {"Sequential"},
     {"ModuleList"},
@@ -209,9 +211,10 @@ static bool read_own_class(Net *net, Module *module, Error *error) {
 
 bool torch_read_class(Net *net, Module *module, Error *error) {
     const char *class = pickled_class(module->object), *name = class_name(module);
-    if (!string_starts(class, "torch.nn."))
+    bool is_quantised = class_is_quantised(class);
+    if (!string_starts(class, "torch.nn.") && !is_quantised)
         return read_own_class(net, module, error);
-    if (!torch_check_attributes(module->object, module_label(module), error))
+    if (!is_quantised && !torch_check_attributes(module->object, module_label(module), error))
         return false;
     if ((string_equal(name, "Linear") || string_equal(name, "LayerNorm")) && gets_steps_last(net, module, false))
         return refuse_across_steps(module, "transpose the steps and the channels before it", error);

@@ -3,6 +3,7 @@
 #include "formats/readers.h"
 #include "rnnscope/base/memory.h"
 
+#include <math.h>
 #include <string.h>
 
 // MOST_VIEWS bounds how often tied or expanded weights may repeat a storage, so that a small file cannot stand for a
@@ -13,6 +14,7 @@ enum { ZIP_NAME_LENGTH_AT = 26, ZIP_NAME_AT = 30, COUNT_SIZE = 8, MOST_VIEWS = 1
 enum { ID_TYPE = 1, ID_KEY, ID_DEVICE, ID_COUNT, ID_VIEW };
 enum { TENSOR_STORAGE, TENSOR_OFFSET, TENSOR_SHAPE, TENSOR_STRIDES, TENSOR_GRADIENT, TENSOR_HOOKS, TENSOR_FLAGS };
 static const char PICKLE_ENTRY[] = "data.pkl";
+static const char QUANTISED[] = "torch._utils._rebuild_qtensor";
 static const char LEGACY_MAGIC[] = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
 static bool damaged(Error *error) {
@@ -55,7 +57,7 @@ bool is_torch_legacy(const Blob *blob) {
             memcmp(blob->bytes + AFTER_FRAME, LEGACY_MAGIC, length) == 0);
 }
 
-static bool load_entry(TorchFile *file, size_t index, Slice *entry, Error *error) {
+bool torch_file_entry(TorchFile *file, size_t index, Slice *entry, Error *error) {
     if (index >= file->storage_count)
         return damaged(error);
     if (!file->storages[index].owner) {
@@ -66,6 +68,19 @@ static bool load_entry(TorchFile *file, size_t index, Slice *entry, Error *error
     *entry = file->storages[index];
     // Entries that overlap could otherwise make a small file stand for a large one.
     return file->stored <= file->blob->size + MAX_UNPACKED_FREELY || damaged(error);
+}
+
+size_t torch_file_find(const TorchFile *file, const char *name) {
+    char *whole = string_format("%s%s", file->folder, name);
+    size_t index = file->archive ? strings_find(archive_names(file->archive), whole) : NOT_FOUND;
+    free(whole);
+    return index;
+}
+
+bool torch_file_pickle(TorchFile *file, const char *name, Pickle *pickle, Error *error) {
+    Slice entry = {0};
+    *pickle = (Pickle){0};
+    return torch_file_entry(file, torch_file_find(file, name), &entry, error) && pickle_read(&entry, pickle, error);
 }
 
 static bool open_zip(TorchFile *file, Error *error) {
@@ -82,10 +97,10 @@ static bool open_zip(TorchFile *file, Error *error) {
     file->storages = NEW(Slice, names->count);
     size_t index = find_entry(file->archive, PICKLE_ENTRY), order = find_entry(file->archive, "byteorder");
     Slice entry = {0};
-    if (order != NOT_FOUND && !load_entry(file, order, &entry, error))
+    if (order != NOT_FOUND && !torch_file_entry(file, order, &entry, error))
         return false;
     file->big_endian = entry.size && entry.bytes[0] == 'b';
-    if (!load_entry(file, index, &entry, error))
+    if (!torch_file_entry(file, index, &entry, error))
         return false;
     const char *name = names->items[index];
     file->folder = string_format("%.*s", (int)(path_name(name) - name), name);
@@ -103,8 +118,9 @@ static bool storage_type(const Pickled *id, ElementType *type, Error *error) {
     for (*type = 0; *type < COUNT_OF(names); ++*type)
         if (names[*type] && string_ends(name, names[*type]))
             return true;
-    if (strstr(name, ".Q"))
-        return FAIL(error, "is quantised, which is not supported; save the model from before quantisation");
+    *type = string_ends(name, ".QInt8Storage") ? TYPE_I8 : TYPE_U8;
+    if (*type == TYPE_I8 || string_ends(name, ".QUInt8Storage"))
+        return true;
     return FAIL(error, "its storage type '%s' is not supported; save model.float().state_dict()", name);
 }
 
@@ -173,7 +189,7 @@ static bool read_legacy_pickles(Slice *input, Pickle *object, Pickle *keys, Erro
 }
 
 bool torch_file_open(Blob *blob, TorchFile *file, Error *error) {
-    *file = (TorchFile){.blob = blob};
+    *file = (TorchFile){.blob = blob, .storage_folder = "data"};
     if (is_zip(blob))
         return open_zip(file, error);
     Slice input = slice_of(blob);
@@ -189,9 +205,9 @@ bool torch_file_open(Blob *blob, TorchFile *file, Error *error) {
 void torch_file_close(TorchFile *file) {
     for (size_t k = 0; k < file->storage_count; k++)
         blob_release(file->storages[k].owner);
-    for (size_t k = 0; k < file->negated_count; k++)
-        free(file->negated[k]);
-    free((void *)file->negated);
+    for (size_t k = 0; k < file->decoded_count; k++)
+        free(file->decoded[k]);
+    free((void *)file->decoded);
     free(file->storages);
     free(file->folder);
     strings_free(&file->keys);
@@ -225,10 +241,10 @@ static bool find_storage(TorchFile *file, const Pickled *storage, ElementType *t
     const char *key = pickled_text(pickled_item(id, ID_KEY));
     if (!key)
         return damaged(error);
-    char *name = file->archive ? string_format("%sdata/%s", file->folder, key) : string_copy(key);
+    char *name = file->archive ? string_format("%s%s/%s", file->folder, file->storage_folder, key) : string_copy(key);
     size_t index = strings_find(file->archive ? archive_names(file->archive) : &file->keys, name), skipped = 0;
     free(name);
-    if (!storage_type(id, type, error) || !load_entry(file, index, data, error))
+    if (!storage_type(id, type, error) || !torch_file_entry(file, index, data, error))
         return false;
     // Before 0.4, a storage could itself be a view: (key, offset, count).
     pickled_size(pickled_item(pickled_item(id, ID_VIEW), 1), &skipped);
@@ -251,7 +267,7 @@ static const Pickled *view_arguments(const Pickled *tensor) {
     enum { MOST_WRAPPERS = 4 };
     for (size_t k = 0; k < MOST_WRAPPERS && torch_is_tensor(tensor); k++) {
         const char *callable = pickled_class(tensor);
-        if (string_starts(callable, "torch._utils._rebuild_tensor"))
+        if (string_starts(callable, "torch._utils._rebuild_tensor") || string_equal(callable, QUANTISED))
             return tensor->arguments;
         if (string_starts(callable, "torch._tensor._rebuild_from_type"))
             return pickled_item(tensor->arguments, 2);
@@ -280,6 +296,17 @@ static bool lay_view(const Pickled *view, Slice data, Array *array) {
     return !array_size(array) || last < count;
 }
 
+// Makes the array a copy of itself as floats, which the caller may change.
+static float *decode(TorchFile *file, Array *array, Error *error) {
+    float *values = allocate_checked(MAX(array_size(array), 1), sizeof(float), error);
+    if (!values)
+        return NULL;
+    APPEND(file->decoded, file->decoded_count, values);
+    array_read(array, 0, array_size(array), values);
+    *array = array_of(TYPE_F32, values, array->rank, array->shape);
+    return values;
+}
+
 // PyTorch negates a view by setting a flag on it. `conj` does nothing to real numbers.
 static bool apply_flags(TorchFile *file, const Pickled *flags, Array *array, Error *error) {
     for (size_t k = 0; pickled_is(flags, PICKLE_DICT) && k < flags->count; k += 2) {
@@ -290,18 +317,13 @@ static bool apply_flags(TorchFile *file, const Pickled *flags, Array *array, Err
     size_t count = array_size(array);
     if (pickled_number(pickled_get(flags, "neg"), 0) == 0 || !element_is_float(array->type) || !count)
         return true;
-    float *values = allocate_checked(count, sizeof(float), error);
-    if (!values)
-        return false;
-    APPEND(file->negated, file->negated_count, values);
-    array_read(array, 0, count, values);
-    for (size_t k = 0; k < count; k++)
+    float *values = decode(file, array, error);
+    for (size_t k = 0; values && k < count; k++)
         values[k] = -values[k];
-    *array = array_of(TYPE_F32, values, array->rank, array->shape);
-    return true;
+    return values;
 }
 
-bool torch_file_tensor(TorchFile *file, const Pickled *tensor, Array *array, Error *error) {
+static bool read_view(TorchFile *file, const Pickled *tensor, Array *array, Error *error) {
     const Pickled *view = view_arguments(tensor);
     if (!view)
         return FAIL(error, "is made by %s, not stored as dense values; save a dense copy on the CPU",
@@ -318,4 +340,43 @@ bool torch_file_tensor(TorchFile *file, const Pickled *tensor, Array *array, Err
         return FAIL(error, "repeats the same stored values more than %d times, the limit; save cloned tensors",
                     MOST_VIEWS);
     return apply_flags(file, pickled_item(view, TENSOR_FLAGS), array, error);
+}
+
+// `scheme` is (kind, scale, zero point), or with a tensor of each and their axis, (kind, scales, zero points, axis).
+static bool dequantise(TorchFile *file, const Pickled *scheme, Array *array, Error *error) {
+    enum { SCALE = 1, ZERO, AXIS };
+    float scale = (float)pickled_number(pickled_item(scheme, SCALE), NAN),
+          zero = (float)pickled_number(pickled_item(scheme, ZERO), NAN);
+    size_t axis = 0, count = array_size(array), run = count;
+    Array scales = {0}, zeros = {0};
+    if (pickled_size(pickled_item(scheme, AXIS), &axis)) {
+        if (!read_view(file, scheme->items[SCALE], &scales, error) ||
+            !read_view(file, scheme->items[ZERO], &zeros, error))
+            return false;
+        if (axis >= array->rank || array_size(&scales) != array->shape[axis] ||
+            array_size(&zeros) != array->shape[axis])
+            return damaged(error);
+        for (size_t k = 0; count && k <= axis; k++)
+            run /= array->shape[k];
+    } else if (isnan(scale) || isnan(zero)) {
+        return damaged(error);
+    }
+    if (!file->quantised || array->type == TYPE_I8)
+        file->quantised = element_name(array->type);
+    float *values = decode(file, array, error);
+    for (size_t k = 0; values && k < count; k++) {
+        if (scales.bytes && k % run == 0) {
+            array_read(&scales, k / run % array->shape[axis], 1, &scale);
+            array_read(&zeros, k / run % array->shape[axis], 1, &zero);
+        }
+        values[k] = (values[k] - zero) * scale;
+    }
+    return values;
+}
+
+bool torch_file_tensor(TorchFile *file, const Pickled *tensor, Array *array, Error *error) {
+    enum { TENSOR_SCHEME = TENSOR_STRIDES + 1 };
+    return read_view(file, tensor, array, error) &&
+           (!string_equal(pickled_class(tensor), QUANTISED) ||
+            dequantise(file, pickled_item(tensor->arguments, TENSOR_SCHEME), array, error));
 }

@@ -13,8 +13,10 @@ typedef struct {
     Strings keys;    // of a legacy file's storages
     Slice *storages; // by key or by zip entry; one with no owner has not been loaded
     size_t storage_count;
-    float **negated; // the values of views that are stored with the opposite sign
-    size_t negated_count;
+    const char *storage_folder; // of the tensors that are read next
+    float **decoded;            // the values of tensors that are stored quantised, or with the opposite sign
+    size_t decoded_count;
+    const char *quantised; // "int8" if such a tensor has been read, else "uint8" or NULL
     size_t stored, viewed; // bytes
 } TorchFile;
 
@@ -22,6 +24,23 @@ typedef struct {
 bool torch_file_open(Blob *blob, TorchFile *file, Error *error);
 void torch_file_close(TorchFile *file);
 
+// Reads another pickle of a zip, such as "constants.pkl". Call pickle_free whatever the result.
+bool torch_file_pickle(TorchFile *file, const char *name, Pickle *pickle, Error *error);
+// The index of a zip's entry, named from the folder of its pickle; or NOT_FOUND.
+size_t torch_file_find(const TorchFile *file, const char *name);
+// It lasts as long as the file is open.
+bool torch_file_entry(TorchFile *file, size_t index, Slice *entry, Error *error);
+
 bool torch_is_tensor(const Pickled *value);
 // Lays `array` over the tensor's storage, once its offset and strides are known to stay inside it.
 bool torch_file_tensor(TorchFile *file, const Pickled *tensor, Array *array, Error *error);
+
+// packed.c
+typedef struct {
+    const Pickled *weight, *bias; // tensors; the bias may be NULL
+} PackedWeights;
+
+// Gives 1 for a Linear or an Embedding, 2 for a recurrent cell (input, then state), and 0 for anything else.
+size_t torch_unpack(const Pickled *value, PackedWeights parts[2]);
+// The list or dict that TorchScript has wrapped to give it a type; else the value itself.
+const Pickled *torch_untagged(const Pickled *value);

@@ -31,14 +31,20 @@ static const char *find_text(const Pickle *pickle, PickleKind kind, const char *
     return NULL;
 }
 
-static bool check_not_quantised(const Pickle *pickle, Error *error) {
-    static const char *const marks[] = {"_packed_params", "_all_weight_values", "weight_fake_quant"};
-    bool quantised = find_text(pickle, PICKLE_GLOBAL, "_rebuild_qtensor");
-    for (size_t k = 0; k < COUNT_OF(marks); k++)
-        quantised = quantised || find_text(pickle, PICKLE_TEXT, marks[k]);
-    return !quantised ||
-           FAIL(error,
-                "is quantised (torch quantization), which is not supported; save the float model that it came from");
+static bool check_not_fake_quantised(const Pickle *pickle, Error *error) {
+    return !find_text(pickle, PICKLE_TEXT, "weight_fake_quant") ||
+           FAIL(error, "is prepared for quantisation-aware training; save it after torch.ao.quantization.convert");
+}
+
+// Weights packed as float16 are saved as float32. Only beside int8 weights does PyTorch round activations: uint8 is an
+// Embedding's.
+static void state_quantised(const TorchFile *file, const Net *net, Model *model) {
+    bool is_packed = false;
+    for (size_t k = 0; k < net->count; k++)
+        is_packed = is_packed || net->modules[k].is_quantised;
+    if (file->quantised || is_packed)
+        note_quantised(model, file->quantised ? file->quantised : "float16",
+                       file->quantised && !string_equal(file->quantised, "uint8"));
 }
 
 // Says what a pickle is when it is no PyTorch model. The names read so far are enough, even of one that joblib wrote.
@@ -70,13 +76,17 @@ static bool load_tensors(TorchFile *file, Net *net, Error *error) {
 bool torch_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
     TorchFile file;
     Net net = {0};
-    bool ok = torch_file_open(blob, &file, error) && check_not_quantised(&file.pickle, error) &&
+    bool ok = torch_file_open(blob, &file, error) && check_not_fake_quantised(&file.pickle, error) &&
               torch_gather(&file.pickle, &net, error);
     if (ok)
         net_infer_structure(&net);
     else
         explain_other_pickle(&file.pickle, error);
-    ok = ok && load_tensors(&file, &net, error) && build(&net, options, model, error);
+    ok = ok && load_tensors(&file, &net, error);
+    if (ok)
+        quantised_finish(&net);
+    ok = ok && build(&net, options, model, error);
+    state_quantised(&file, &net, model);
     net_free(&net);
     torch_file_close(&file);
     return ok;

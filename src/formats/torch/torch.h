@@ -58,7 +58,8 @@ typedef struct {
     size_t inputs, outputs;
     bool may_embed;    // a matrix with no bias, which is an Embedding or a Linear
     bool is_parameter; // one that belongs to no layer, which attention uses as a Linear
-    bool guessed;      // an activation that the file only hints at
+    bool is_quantised;
+    bool guessed; // an activation that the file only hints at
     LayerKind cell;
     size_t depth, directions; // recurrent
     Activation activation;    // an activation's, or a plain RNN's
@@ -146,6 +147,14 @@ bool name_is_state(const char *name);
 // Compares runs of digits as numbers.
 int name_compare(const char *a, const char *b);
 bool names_differ_only_in_digits(const char *a, const char *b);
+
+// quantised.c
+bool class_is_quantised(const char *class);
+// Whether a state_dict's key, or a module's attribute, holds packed weights.
+bool key_is_packed(const char *key);
+bool quantised_add(Net *net, const char *key, const Pickled *value, Error *error);
+// Once the tensors are loaded.
+void quantised_finish(Net *net);
 
 // Finds the weights in whatever was saved. The arrays are left unset.
 bool torch_gather(const Pickle *pickle, Net *net, Error *error);

@@ -57,6 +57,7 @@ static void pack_direction(PackedWeights *packed, const Layer *layer, const Dire
         pack(&packed->kernel[tap], kernel->values + tap * depth * columns, columns, depth, gates, units);
     pack_bias(&packed->bias, &direction->weights[WEIGHT_BIAS], units);
     free(packed->changed);
+    packed->changed_count = 0;
     packed->changed = NEW(uint32_t, packed->kernel->columns / PANEL);
     if (!layer_is_recurrent(layer))
         return;
@@ -91,9 +92,10 @@ void engine_set_weight(Engine *engine, size_t layer, size_t direction, WeightKin
                     : kind == WEIGHT_CANDIDATE_BIAS
                         ? &packed->candidate_bias[column]
                         : &matrix->values[(column / PANEL * matrix->depth + row) * PANEL + column % PANEL];
+    int more = (value != tensor->values[index]) - (*weight != tensor->values[index]);
+    packed->changed_count += (size_t)more;
     if (kind == WEIGHT_KERNEL || kind == WEIGHT_BIAS)
-        packed->changed[column / PANEL] +=
-            (uint32_t)((value != tensor->values[index]) - (*weight != tensor->values[index]));
+        packed->changed[column / PANEL] += (uint32_t)more;
     *weight = value;
 }
 

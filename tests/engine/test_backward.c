@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MODELS = 600, MOST_INPUTS = 3, TERMS = 8 };
+enum { MODELS = 600, GRAPHS = 300, MOST_INPUTS = 3, TERMS = 8 };
 
 // One value that a run computes, and its weight in the objective.
 typedef struct {
@@ -26,13 +26,6 @@ typedef struct {
 
 static const float *state_of(const Objective *objective, size_t input) {
     return objective->states ? objective->states + input * model_state_size(objective->model) : NULL;
-}
-
-static float *random_states(const Model *model, size_t count, Random *random) {
-    float *states = NEW(float, count *model_state_size(model));
-    for (size_t k = 0; k < count * model_state_size(model); k++)
-        states[k] = (float)random_between(random, -1, 1);
-    return states;
 }
 
 static double objective_value(const Objective *objective) {
@@ -113,6 +106,12 @@ static void check_inputs(const Objective *objective, const Run *run, const Backw
                              activations_row(backward_activations(backward, 0), step, input), model->features, random,
                              tally);
     }
+    for (size_t k = 0; k < model->input_count; k++) {
+        const Activations *given = backward_activations(backward, model->inputs[k].value);
+        if (k != model->main_input && !model_input_embedding(model, k) && !string_equal(model->inputs[k].name, "length"))
+            check_derivative(objective, objective->states + model_input_offset(model, k), activations_row(given, 0, 0),
+                             given->shape.width, random, tally);
+    }
 }
 
 static void check_weights(const Objective *objective, const float *gradient, Random *random, Tally *tally) {
@@ -130,11 +129,11 @@ static void check_weights(const Objective *objective, const float *gradient, Ran
     }
 }
 
-TEST(gradients_match_finite_differences) {
+static void check_family(RandomFamily family) {
     Tally tally = {0};
-    for (uint64_t seed = 0; seed < MODELS; seed++) {
+    for (uint64_t seed = 0; seed < (family == RANDOM_GRAPH ? GRAPHS : MODELS); seed++) {
         Random random = random_stream(seed, 2);
-        Model *model = random_model(seed, RANDOM_ANY);
+        Model *model = random_model(seed, family);
         Objective objective = {model, random_inputs(model, seed, MOST_INPUTS), 1 + seed % 2};
         Engine *engine = engine_new(model, seed % 3 ? KERNEL_BEST : KERNEL_PORTABLE);
         Run *run = finished_run(engine, objective.x, MOST_INPUTS, KEEP_ALL);
@@ -145,7 +144,7 @@ TEST(gradients_match_finite_differences) {
         set_random_gradients(&objective, run, backward, &random);
         backward_run(backward, true, NULL);
 
-        objective.states = seed % 5 < 2 ? random_states(model, objective.count, &random) : NULL;
+        objective.states = seed % 5 < 2 || family == RANDOM_GRAPH ? random_states(model, objective.count, &random) : NULL;
         run_begin(run, objective.count);
         for (size_t input = 0; input < objective.count; input++) {
             run_set_input(run, input, objective.x + input * model->steps * model->features);
@@ -167,6 +166,14 @@ TEST(gradients_match_finite_differences) {
         model_release(model);
     }
     REQUIRE(tally.kinks * 100 < tally.compared);
+}
+
+TEST(gradients_match_finite_differences) {
+    check_family(RANDOM_ANY);
+}
+
+TEST(gradients_of_graphs_match_finite_differences) {
+    check_family(RANDOM_GRAPH);
 }
 
 static double last_logit(const Model *model, const float *x) {
@@ -204,4 +211,4 @@ TEST(saliency_adds_up_to_the_derivative_by_scale) {
     }
 }
 
-RUN_TESTS(CASE(gradients_match_finite_differences), CASE(saliency_adds_up_to_the_derivative_by_scale))
+RUN_TESTS(CASE(gradients_match_finite_differences), CASE(gradients_of_graphs_match_finite_differences), CASE(saliency_adds_up_to_the_derivative_by_scale))

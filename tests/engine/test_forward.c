@@ -1,5 +1,6 @@
 // The forward pass against steps worked by hand, against the plain reference, and against itself to the bit.
 #include "rnnscope/engine/batch.h"
+#include "rnnscope/formats/model_file.h"
 #include "tests/support/random_model.h"
 #include "tests/support/support.h"
 
@@ -100,9 +101,13 @@ typedef struct {
     Model *model;
     Engine *engine;
     size_t count, input_size, output_size;
-    float *x;
+    float *x, *states; // only a graph has states
     Run *run;
 } Trial;
+
+static const float *state_of(const Trial *trial, size_t input) {
+    return trial->states ? trial->states + input * model_state_size(trial->model) : NULL;
+}
 
 static void for_each_trial(RandomFamily family, void (*check)(Trial *trial)) {
     for (uint64_t seed = 0; seed < MODELS; seed++) {
@@ -110,12 +115,14 @@ static void for_each_trial(RandomFamily family, void (*check)(Trial *trial)) {
         trial.engine = engine_new(trial.model, seed % 2 ? KERNEL_PORTABLE : KERNEL_BEST);
         trial.count = 1 + random_below(&trial.random, 15);
         trial.x = random_inputs(trial.model, seed, trial.count);
-        trial.run = finished_run(trial.engine, trial.x, trial.count, KEEP_ALL);
+        trial.states = family == RANDOM_GRAPH ? random_states(trial.model, trial.count, &trial.random) : NULL;
+        trial.run = finished_run_from(trial.engine, trial.states, trial.x, trial.count, KEEP_ALL);
         trial.input_size = trial.model->steps * trial.model->features;
         trial.output_size = run_output_size(trial.run);
         check(&trial);
         run_free(trial.run);
         free(trial.x);
+        free(trial.states);
         engine_free(trial.engine);
         model_release(trial.model);
     }
@@ -128,7 +135,7 @@ static void check_reference(Trial *trial) {
         trial->run->interventions = &change;
         trial->run->intervention_count = changes;
         run_forward(trial->run);
-        Reference *reference = reference_of(trial->model, trial->x + input * trial->input_size, trial->model->steps,
+        Reference *reference = reference_from(trial->model, state_of(trial, input), trial->x + input * trial->input_size, trial->model->steps,
                                             changes ? &change : NULL);
         require_as_reference(trial->run, input, reference);
         reference_free(reference);
@@ -137,6 +144,7 @@ static void check_reference(Trial *trial) {
 
 TEST(both_kernels_match_the_reference) {
     for_each_trial(RANDOM_ANY, check_reference);
+    for_each_trial(RANDOM_GRAPH, check_reference);
 }
 
 static void require_same_output(const Run *run, size_t input, const float *want) {
@@ -151,8 +159,12 @@ static void read_input(const Inputs *inputs, size_t index, float *x) {
     memcpy(x, trial->x + index * trial->input_size, trial->input_size * sizeof(float));
 }
 
+static void start_input(const Inputs *inputs, size_t index, Run *run, size_t input) {
+    run_set_state(run, input, state_of(inputs->source, index));
+}
+
 static void check_company(Trial *trial) {
-    Inputs inputs = {trial->count, trial->model->steps, trial->model->features, read_input, trial};
+    Inputs inputs = {trial->count, trial->model->steps, trial->model->features, read_input, trial, .start = start_input};
     for (size_t threads = 1; threads <= 3; threads += 2) {
         Predictions predictions;
         Error error;
@@ -161,7 +173,7 @@ static void check_company(Trial *trial) {
             require_same_output(trial->run, input, prediction_of(&predictions, input));
         size_t chosen = random_below(&trial->random, trial->count);
         Run *alone =
-            finished_run(trial->engine, trial->x + chosen * trial->input_size, 1, (Keep){random_bits(&trial->random)});
+            finished_run_from(trial->engine, state_of(trial, chosen), trial->x + chosen * trial->input_size, 1, (Keep){random_bits(&trial->random)});
         require_same_output(alone, 0, prediction_of(&predictions, chosen));
         run_free(alone);
         predictions_free(&predictions);
@@ -170,6 +182,7 @@ static void check_company(Trial *trial) {
 
 TEST(same_bits_alone_in_a_block_on_any_threads_kept_or_not) {
     for_each_trial(RANDOM_ANY, check_company);
+    for_each_trial(RANDOM_GRAPH, check_company);
 }
 
 // A run that keeps only outputs takes such inputs in windows, and a kept one whole.
@@ -223,7 +236,7 @@ TEST(a_wide_layer_matches_the_reference_and_itself) {
 
 static void check_resume(Trial *trial) {
     Intervention change = random_intervention(trial->run, &trial->random);
-    Run *resumed = finished_run(trial->engine, trial->x, trial->count, (Keep){random_bits(&trial->random)});
+    Run *resumed = finished_run_from(trial->engine, trial->states, trial->x, trial->count, (Keep){random_bits(&trial->random)});
     float *want = NEW(float, trial->output_size);
     // The second round takes the change away again.
     for (size_t changes = 2; changes-- > 0;) {
@@ -242,6 +255,63 @@ static void check_resume(Trial *trial) {
 
 TEST(same_bits_after_a_resume) {
     for_each_trial(RANDOM_ANY, check_resume);
+    for_each_trial(RANDOM_GRAPH, check_resume);
+}
+
+static void check_replay(Trial *trial) {
+    Error error;
+    Intervention change = random_intervention(trial->run, &trial->random);
+    Run *whole = finished_run_from(trial->engine, trial->states, trial->x, trial->count, KEEP_NONE),
+        *replay = run_new(trial->engine, trial->count, trial->model->steps, KEEP_NONE, &error);
+    REQUIRE_OK(replay && run_keep_projections(trial->run, &error), error);
+    run_forward(trial->run);
+    whole->interventions = replay->interventions = &change;
+    whole->intervention_count = replay->intervention_count = 1;
+    run_forward(whole);
+    run_replay(replay, trial->run, trial->model->rnns[change.rnn].layer, change.step);
+    float *want = NEW(float, trial->output_size);
+    for (size_t input = 0; input < trial->count; input++) {
+        run_raw_output(whole, input, want);
+        require_same_output(replay, input, want);
+    }
+    free(want);
+    run_free(replay);
+    run_free(whole);
+}
+
+TEST(same_bits_in_a_replay_of_a_graph) {
+    for_each_trial(RANDOM_GRAPH, check_replay);
+}
+
+static void check_saved(Trial *trial) {
+    const char *path = scratch_path("graph.safetensors");
+    Error error;
+    REQUIRE_OK(model_save(trial->model, path, &error), error);
+    Model *saved = model_open(&(ModelOptions){path}, &error);
+    REQUIRE_OK(saved, error);
+    REQUIRE(saved->layer_count == trial->model->layer_count && saved->output_count == trial->model->output_count &&
+            model_parameters(saved) == model_parameters(trial->model));
+    Reference *reference = reference_from(saved, trial->states, trial->x, saved->steps, NULL);
+    require_as_reference(trial->run, 0, reference);
+    reference_free(reference);
+    model_release(saved);
+}
+
+TEST(a_graph_survives_saving) {
+    for_each_trial(RANDOM_GRAPH, check_saved);
+}
+
+TEST(random_graphs_reach_every_kind_of_layer) {
+    size_t seen[LAYER_KINDS] = {0};
+    for (uint64_t seed = 0; seed < MODELS / 2; seed++) {
+        Model *model = random_model(seed, RANDOM_GRAPH);
+        for (size_t l = 0; l < model->layer_count; l++)
+            seen[model->layers[l].kind]++;
+        model_release(model);
+    }
+    for (LayerKind kind = 0; kind < LAYER_KINDS; kind++)
+        if (seen[kind] < 3)
+            test_fail(__FILE__, __LINE__, "only %zu of %s", seen[kind], layer_kind_name(kind));
 }
 
 static float *readout_of_last(const Trial *trial) {
@@ -281,6 +351,7 @@ static void check_last_readout(Trial *trial) {
 
 TEST(readout_ends_at_the_output) {
     for_each_trial(RANDOM_ANY, check_last_readout);
+    for_each_trial(RANDOM_GRAPH, check_last_readout);
 }
 
 TEST(tanh_is_accurate_odd_and_keeps_its_sign_near_zero) {
@@ -330,6 +401,6 @@ TEST(nan_flows_through_its_own_input_only) {
 
 RUN_TESTS(CASE(lstm_step_by_hand), CASE(gru_steps_by_hand), CASE(both_kernels_match_the_reference),
           CASE(same_bits_alone_in_a_block_on_any_threads_kept_or_not), CASE(same_bits_a_window_at_a_time),
-          CASE(a_wide_layer_matches_the_reference_and_itself), CASE(same_bits_after_a_resume),
+          CASE(a_wide_layer_matches_the_reference_and_itself), CASE(same_bits_after_a_resume), CASE(same_bits_in_a_replay_of_a_graph), CASE(a_graph_survives_saving), CASE(random_graphs_reach_every_kind_of_layer),
           CASE(readout_is_the_answer_for_each_prefix), CASE(readout_ends_at_the_output),
           CASE(tanh_is_accurate_odd_and_keeps_its_sign_near_zero), CASE(nan_flows_through_its_own_input_only))

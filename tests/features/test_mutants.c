@@ -204,8 +204,8 @@ static void require_recreated(const MutationAnalysis *analysis, size_t index, co
 
 TEST(memoisation_changes_no_bit) {
     uint64_t work[2] = {0};
-    for (uint64_t seed = 0; seed < 80; seed++) {
-        Model *model = random_model(seed, RANDOM_ANY);
+    for (uint64_t seed = 0; seed < 130; seed++) {
+        Model *model = random_model(seed, seed < 80 ? RANDOM_ANY : RANDOM_GRAPH);
         for (size_t l = 0; l < model->layer_count; l++)
             string_replace(&model->layers[l].name, phrase("layer%zu", l).text);
         for (size_t c = 0; c < model->rnn_count; c++)

@@ -147,7 +147,7 @@ typedef struct {
     bool stateful;              // recurrent: it was trained to start in the state that it last ended in
     Merge merge;                // recurrent with two directions
     bool mask_zero;             // embedding: id 0 is masked
-    float mask_value;           // masking
+    float mask_value;           // masking; set mask with `zero_masked`: what it writes into the masked steps
     bool rescales;              // batch norm: a fixed change of units that the model makes itself, not a learned one
     float epsilon;              // layer norm
     Window window;              // conv, pool

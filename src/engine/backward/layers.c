@@ -13,9 +13,9 @@ typedef struct {
     bool masked; // in the output
 } Row;
 
-// Also a masking layer's, which alone stops the gradient at a masked step.
+// Also of the layers that overwrite a masked step, which stops its gradient.
 static void identity_row(const Pass *pass, Row row) {
-    if (!row.masked || pass->layer->kind != LAYER_MASKING)
+    if (!row.masked || (pass->layer->kind != LAYER_MASKING && !pass->layer->zero_masked))
         blas_add(row.d_in, 1, row.d_out, row.width);
 }
 

@@ -121,10 +121,13 @@ void forward_set_mask(const Pass *pass, size_t first) {
            (out->shape.steps - first) * size * sizeof(float));
     for (size_t step = 0; out->mask && step < out->shape.steps; step++) {
         const Activations *from = pass_source(pass, 1);
-        for (size_t input = 0; input < out->count; input++)
-            out->mask[step * out->count + input] = from->shape.is_sequence
-                                                       ? activations_masked(from, step, input)
-                                                       : (float)step >= activations_row(from, 0, input)[0];
+        for (size_t input = 0; input < out->count; input++) {
+            bool masked = from->shape.is_sequence ? activations_masked(from, step, input)
+                                                  : (float)step >= activations_row(from, 0, input)[0];
+            out->mask[step * out->count + input] = masked;
+            for (size_t k = 0; masked && pass->layer->zero_masked && k < out->shape.width; k++)
+                activations_row(out, step, input)[k] = pass->layer->mask_value;
+        }
     }
 }
 

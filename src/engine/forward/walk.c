@@ -30,7 +30,8 @@ static bool starts_anew(Run *run, size_t position, size_t first) {
     const Layer *layer = &model->layers[position];
     bool was_poked = run->poked[position];
     run->poked[position] = is_poked(run, position);
-    if (run->base && position > first && layer_owner(model, position) == layer_owner(model, first))
+    const PackedWeights *weights = engine_weights(run->engine, position, 0);
+    if (run->base && position > first && (weights[0].changed_count || weights[1].changed_count))
         return true;
     if (!layer->from_count)
         return run->has_new_inputs && !run->base;

@@ -73,7 +73,7 @@ static double remasked(const Place *at, size_t k) {
     if (at->out.is_masked)
         *at->masked = source(at, 1)->shape.is_sequence ? source(at, 1)->mask[at->step]
                                                        : (double)at->step >= source(at, 1)->values[0];
-    return at->x[k];
+    return *at->masked && at->layer->zero_masked ? at->layer->mask_value : at->x[k];
 }
 
 static double constant(const Place *at, size_t k) {

@@ -14,8 +14,9 @@ static void fill_result(const AnalysisWork *work, const Group *group, size_t ind
     *result =
         (MutantResult){mutant->spec, mutant_describe(work->model, mutant), NOT_FOUND,
                        .by_class = NEW(uint32_t, analysis->classes), NEW(uint8_t, divide_up(analysis->test_count, 8))};
-    if (mutation_is_dynamic(mutant->spec.id) && model_shapes(work->model, work->steps, shapes, &unused))
-        result->step = mutant->intervention.step * work->steps / shapes[mutant->first_layer].steps;
+    if (mutation_is_dynamic(mutant->spec.id) && value_axis(work->model, mutant->first_layer + 1) == 0 &&
+        model_shapes(work->model, work->steps, shapes, &unused))
+        result->step = mutant->intervention.step * work->steps / shapes[mutant->first_layer + 1].steps;
     for (size_t test = 0; test < analysis->test_count; test++) {
         size_t at = index * analysis->test_count + test, class = analysis->test_classes[test];
         result->right += (group->marks[at] & IS_RIGHT) != 0;

@@ -248,11 +248,21 @@ MutationId mutation_named(const char *name) {
 static size_t steps_at(const Model *model, size_t layer, size_t steps) {
     Shape shapes[MAX_LAYERS + 1];
     Error ignored;
-    return model_shapes(model, steps, shapes, &ignored) ? shapes[layer].steps : 0;
+    return model_shapes(model, steps, shapes, &ignored) ? shapes[model->layers[layer].from[0]].steps : 0;
+}
+
+// Weights that layers share are mutated at the first of them.
+static bool reaches_output(MutationId id, const Model *model, size_t index) {
+    for (size_t l = index; l < model->layer_count; l++)
+        if ((id <= MUTATE_WQ ? layer_owner(model, l) : l) == index && layer_feeds_output(model, l))
+            return true;
+    return false;
 }
 
 static bool suits_layer(MutationId id, const Model *model, size_t index, size_t steps) {
     const Layer *layer = &model->layers[index];
+    if (!reaches_output(id, model, index))
+        return false;
     if (id <= MUTATE_NS)
         return (layer_is_recurrent(layer) || layer->kind == LAYER_DENSE) && (id != MUTATE_NS || layer->units > 1);
     if (mutations[id].make == change_gate)

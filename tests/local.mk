@@ -7,8 +7,10 @@ libtesting_a_SOURCES = \
 	tests/support/hand_model.h \
 	tests/support/program.c \
 	tests/support/program.h \
+	tests/support/random_graph.c \
 	tests/support/random_model.c \
 	tests/support/random_model.h \
+	tests/support/random_parts.h \
 	tests/support/screen.c \
 	tests/support/screen.h \
 	tests/support/support.c \

@@ -29,6 +29,7 @@ static const struct {
     [ACTIVATION_SQRT] = {"sqrt"},
     [ACTIVATION_ABS] = {"abs"},
     [ACTIVATION_LOG] = {"log"},
+    [ACTIVATION_STEP] = {"step"},
 };
 
 const char *activation_name(ActivationKind kind) {
@@ -90,6 +91,8 @@ double activation_value(Activation activation, double x) {
         return fabs(x);
     case ACTIVATION_LOG:
         return log(x);
+    case ACTIVATION_STEP:
+        return x > 0;
     default:
         return x;
     }
@@ -131,6 +134,8 @@ double activation_derivative(Activation activation, double x, double y) {
         return (x > 0) - (x < 0);
     case ACTIVATION_LOG:
         return 1 / x;
+    case ACTIVATION_STEP:
+        return 0;
     default:
         return 1;
     }

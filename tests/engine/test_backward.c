@@ -108,7 +108,8 @@ static void check_inputs(const Objective *objective, const Run *run, const Backw
     }
     for (size_t k = 0; k < model->input_count; k++) {
         const Activations *given = backward_activations(backward, model->inputs[k].value);
-        if (k != model->main_input && !model_input_embedding(model, k) && !string_equal(model->inputs[k].name, "length"))
+        if (k != model->main_input && !model_input_embedding(model, k) &&
+            !string_equal(model->inputs[k].name, "length"))
             check_derivative(objective, objective->states + model_input_offset(model, k), activations_row(given, 0, 0),
                              given->shape.width, random, tally);
     }
@@ -144,7 +145,8 @@ static void check_family(RandomFamily family) {
         set_random_gradients(&objective, run, backward, &random);
         backward_run(backward, true, NULL);
 
-        objective.states = seed % 5 < 2 || family == RANDOM_GRAPH ? random_states(model, objective.count, &random) : NULL;
+        objective.states =
+            seed % 5 < 2 || family == RANDOM_GRAPH ? random_states(model, objective.count, &random) : NULL;
         run_begin(run, objective.count);
         for (size_t input = 0; input < objective.count; input++) {
             run_set_input(run, input, objective.x + input * model->steps * model->features);
@@ -211,4 +213,5 @@ TEST(saliency_adds_up_to_the_derivative_by_scale) {
     }
 }
 
-RUN_TESTS(CASE(gradients_match_finite_differences), CASE(gradients_of_graphs_match_finite_differences), CASE(saliency_adds_up_to_the_derivative_by_scale))
+RUN_TESTS(CASE(gradients_match_finite_differences), CASE(gradients_of_graphs_match_finite_differences),
+          CASE(saliency_adds_up_to_the_derivative_by_scale))

@@ -135,8 +135,9 @@ static void check_reference(Trial *trial) {
         trial->run->interventions = &change;
         trial->run->intervention_count = changes;
         run_forward(trial->run);
-        Reference *reference = reference_from(trial->model, state_of(trial, input), trial->x + input * trial->input_size, trial->model->steps,
-                                            changes ? &change : NULL);
+        Reference *reference =
+            reference_from(trial->model, state_of(trial, input), trial->x + input * trial->input_size,
+                           trial->model->steps, changes ? &change : NULL);
         require_as_reference(trial->run, input, reference);
         reference_free(reference);
     }
@@ -164,7 +165,8 @@ static void start_input(const Inputs *inputs, size_t index, Run *run, size_t inp
 }
 
 static void check_company(Trial *trial) {
-    Inputs inputs = {trial->count, trial->model->steps, trial->model->features, read_input, trial, .start = start_input};
+    Inputs inputs = {trial->count, trial->model->steps, trial->model->features, read_input,
+                     trial,        .start = start_input};
     for (size_t threads = 1; threads <= 3; threads += 2) {
         Predictions predictions;
         Error error;
@@ -172,8 +174,8 @@ static void check_company(Trial *trial) {
         for (size_t input = 0; input < trial->count; input++)
             require_same_output(trial->run, input, prediction_of(&predictions, input));
         size_t chosen = random_below(&trial->random, trial->count);
-        Run *alone =
-            finished_run_from(trial->engine, state_of(trial, chosen), trial->x + chosen * trial->input_size, 1, (Keep){random_bits(&trial->random)});
+        Run *alone = finished_run_from(trial->engine, state_of(trial, chosen), trial->x + chosen * trial->input_size, 1,
+                                       (Keep){random_bits(&trial->random)});
         require_same_output(alone, 0, prediction_of(&predictions, chosen));
         run_free(alone);
         predictions_free(&predictions);
@@ -236,7 +238,8 @@ TEST(a_wide_layer_matches_the_reference_and_itself) {
 
 static void check_resume(Trial *trial) {
     Intervention change = random_intervention(trial->run, &trial->random);
-    Run *resumed = finished_run_from(trial->engine, trial->states, trial->x, trial->count, (Keep){random_bits(&trial->random)});
+    Run *resumed =
+        finished_run_from(trial->engine, trial->states, trial->x, trial->count, (Keep){random_bits(&trial->random)});
     float *want = NEW(float, trial->output_size);
     // The second round takes the change away again.
     for (size_t changes = 2; changes-- > 0;) {
@@ -401,6 +404,8 @@ TEST(nan_flows_through_its_own_input_only) {
 
 RUN_TESTS(CASE(lstm_step_by_hand), CASE(gru_steps_by_hand), CASE(both_kernels_match_the_reference),
           CASE(same_bits_alone_in_a_block_on_any_threads_kept_or_not), CASE(same_bits_a_window_at_a_time),
-          CASE(a_wide_layer_matches_the_reference_and_itself), CASE(same_bits_after_a_resume), CASE(same_bits_in_a_replay_of_a_graph), CASE(a_graph_survives_saving), CASE(random_graphs_reach_every_kind_of_layer),
-          CASE(readout_is_the_answer_for_each_prefix), CASE(readout_ends_at_the_output),
-          CASE(tanh_is_accurate_odd_and_keeps_its_sign_near_zero), CASE(nan_flows_through_its_own_input_only))
+          CASE(a_wide_layer_matches_the_reference_and_itself), CASE(same_bits_after_a_resume),
+          CASE(same_bits_in_a_replay_of_a_graph), CASE(a_graph_survives_saving),
+          CASE(random_graphs_reach_every_kind_of_layer), CASE(readout_is_the_answer_for_each_prefix),
+          CASE(readout_ends_at_the_output), CASE(tanh_is_accurate_odd_and_keeps_its_sign_near_zero),
+          CASE(nan_flows_through_its_own_input_only))

@@ -62,7 +62,8 @@ static void residual(Builder *builder, size_t in) {
     }
     Layer *layer = join(builder, LAYER_ELEMENTWISE, in, other);
     layer->operation = operation;
-    if (operation != ARITHMETIC_MAXIMUM && operation != ARITHMETIC_MINIMUM && operation != ARITHMETIC_DIVIDE && one_in(builder, 3))
+    if (operation != ARITHMETIC_MAXIMUM && operation != ARITHMETIC_MINIMUM && operation != ARITHMETIC_DIVIDE &&
+        one_in(builder, 3))
         layer_set_sources(layer, (size_t[]){other, in, other}, 3);
 }
 
@@ -234,8 +235,8 @@ static void add_head(Builder *builder, size_t in) {
 
 void build_graph(Builder *builder) {
     static void (*const blocks[])(Builder *, size_t) = {
-        residual, residual, beside, stacked, shared, self_attention, attention_by_dots, decoder, decoder,
-        selected, mixed_across_steps, remasked, frames, repeated};
+        residual, residual,           beside,   stacked, shared,  self_attention, attention_by_dots, decoder, decoder,
+        selected, mixed_across_steps, remasked, frames,  repeated};
     Model *model = builder->model;
     model_add_input(model, "x", (Shape){builder->steps, builder->width, true});
     draw_entrance(builder);

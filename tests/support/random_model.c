@@ -158,7 +158,8 @@ static void build_chain(Builder *builder) {
 Model *random_model(uint64_t seed, RandomFamily family) {
     Builder builder = {model_new(phrase("random model %zu", (size_t)seed).text, "random"), random_stream(seed, 0),
                        family == RANDOM_CAUSAL};
-    builder.model->steps = builder.steps = one_in(&builder, 12) ? some_size(&builder, 25, 55) : some_size(&builder, 1, 8);
+    builder.model->steps = builder.steps =
+        one_in(&builder, 12) ? some_size(&builder, 25, 55) : some_size(&builder, 1, 8);
     builder.model->features = builder.width = some_width(&builder);
     (family == RANDOM_GRAPH ? build_graph : build_chain)(&builder);
     Error error;
@@ -174,8 +175,10 @@ float *random_states(const Model *model, size_t count, Random *random) {
     for (size_t input = 0; input < model->input_count; input++) {
         size_t steps = model_input_shape(model, input).steps;
         bool counts = string_equal(model->inputs[input].name, "length");
-        for (size_t k = 0; input != model->main_input && (counts || model_input_embedding(model, input)) && k < count * steps; k++)
-            states[k / steps * size + model_input_offset(model, input) + k % steps] = (float)random_below(random, VOCABULARY);
+        for (size_t k = 0;
+             input != model->main_input && (counts || model_input_embedding(model, input)) && k < count * steps; k++)
+            states[k / steps * size + model_input_offset(model, input) + k % steps] =
+                (float)random_below(random, VOCABULARY);
     }
     return states;
 }

@@ -27,6 +27,7 @@ typedef enum {
     ACTIVATION_SQRT,
     ACTIVATION_ABS,
     ACTIVATION_LOG,
+    ACTIVATION_STEP, // 1 above zero, else 0
     ACTIVATION_KINDS
 } ActivationKind;
 

@@ -11,7 +11,7 @@ typedef struct {
     Packed recurrent; // for a GRU, z and r alone
     Packed candidate; // a GRU's recurrent weights for n
     float *bias, *candidate_bias;
-    uint32_t *changed; // for each panel of the kernel and the bias, how many weights differ from the model's
+    uint32_t *changed;    // for each panel of the kernel and the bias, how many weights differ from the model's
     size_t changed_count; // the same of all its weights
 } PackedWeights;
 

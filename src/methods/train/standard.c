@@ -33,7 +33,8 @@ static bool is_far_from_standard(Moments targets, const Task *task, size_t colum
 
 bool standard_begin(Task *standard, const Model *model, const Task *task, const Dataset *data) {
     const Layer *last = &model->layers[model->layer_count - 1];
-    if (task->kind != TASK_REGRESS || last->kind != LAYER_DENSE || last->directions[0].weights[WEIGHT_BIAS].absent)
+    if (task->kind != TASK_REGRESS || last->kind != LAYER_DENSE || last->shares ||
+        last->directions[0].weights[WEIGHT_BIAS].absent)
         return false;
     *standard = (Task){TASK_REGRESS,
                        task->width,

@@ -36,11 +36,19 @@ void features_refresh(Workspace *workspace) {
             all_features[k]->refresh(workspace);
 }
 
+void features_on_command(Workspace *workspace, const Command *command, const char *line, Moment moment) {
+    for (size_t k = 0; !workspace->program.depth && !(command->flags & LEADS_ON) && all_features[k]; k++)
+        if (all_features[k]->on_command)
+            all_features[k]->on_command(workspace, command, line, moment);
+}
+
 bool features_after_command(Workspace *workspace, Error *error) {
-    for (size_t k = 0; all_features[k]; k++)
-        if (all_features[k]->after_command && !all_features[k]->after_command(workspace, error))
-            return false;
-    return true;
+    bool ok = true;
+    workspace->program.depth++;
+    for (size_t k = 0; ok && all_features[k]; k++)
+        ok = !all_features[k]->after_command || all_features[k]->after_command(workspace, error);
+    workspace->program.depth--;
+    return ok;
 }
 
 const char *features_stop(Workspace *workspace) {

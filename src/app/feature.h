@@ -8,6 +8,8 @@
 
 enum { MOST_FEATURES = 48, MOST_PARTS = 4 };
 
+typedef enum { MOMENT_BEFORE, MOMENT_AFTER } Moment;
+
 // A number that expressions can name. Tables of them end with a row of {0}.
 typedef struct {
     const char *name;
@@ -35,6 +37,8 @@ typedef struct {
     void (*free_state)(Workspace *workspace);
     // Catches up with the workspace, after each command and whenever work has ended.
     void (*refresh)(Workspace *workspace);
+    // Before each command that the user gives, and after it if it succeeds; not those that it runs in turn.
+    void (*on_command)(Workspace *workspace, const Command *command, const char *line, Moment moment);
     // After each command of a script, and when its work has ended. It may run commands.
     bool (*after_command)(Workspace *workspace, Error *error);
     // Esc. Stops work in the background that the user is watching, and returns what to say; NULL if there is none.
@@ -66,6 +70,7 @@ void features_free(Workspace *workspace, bool outlasting);
 
 // Each calls that hook of every feature, in the order of the list.
 void features_refresh(Workspace *workspace);
+void features_on_command(Workspace *workspace, const Command *command, const char *line, Moment moment);
 bool features_after_command(Workspace *workspace, Error *error);
 const char *features_stop(Workspace *workspace);
 bool features_warn_unsaved(Workspace *workspace, const char *again, Error *error);

@@ -30,7 +30,13 @@ bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
     const char *rest = line + length + strspn(line + length, " \t");
     Call call = {rest, split_words(rest)};
     State before = command->flags & UNDOABLE ? state_copy(&workspace->state) : (State){0};
+    int deeper = !(command->flags & LEADS_ON);
+    features_on_command(workspace, command, line, MOMENT_BEFORE);
+    workspace->program.depth += deeper;
     bool ok = dispatch(workspace, command, &call, error);
+    workspace->program.depth -= deeper;
+    if (ok)
+        features_on_command(workspace, command, line, MOMENT_AFTER);
     if (ok && (command->flags & UNDOABLE))
         workspace_record(workspace, before, line);
     else

@@ -86,6 +86,7 @@ typedef struct {
     Arguments options;  // from the command line, for every job: --threads
     Strings script;     // commands that wait for the job before them
     int wake;           // a job writes a byte here when there is something new to show; -1 for none
+    int depth;          // of the commands and hooks that are running, other than those that only lead on
     bool keeps_history; // of the files opened
     bool unwatched;     // no screen, so nothing is measured unless it is asked for
     void *states[MOST_FEATURES];

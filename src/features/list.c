@@ -32,7 +32,8 @@
     EACH(retrain)                                                                                                      \
     EACH(lessons)                                                                                                      \
     EACH(screen)                                                                                                       \
-    EACH(export)
+    EACH(export)                                                                                                       \
+    EACH(record)
 
 #define DECLARE(name) extern const Feature name##_feature;
 #define ADDRESS(name) &name##_feature,

@@ -143,6 +143,11 @@ librnnscope_a_SOURCES += \
 	src/features/rank/state.c \
 	src/features/rank/state.h \
 	src/features/rank/view.c \
+	src/features/record/cast.c \
+	src/features/record/prompt.c \
+	src/features/record/record.h \
+	src/features/record/script.c \
+	src/features/record/view.c \
 	src/features/retrain/cli.c \
 	src/features/retrain/robustness.c \
 	src/features/retrain/robustness.h \
@@ -194,6 +199,7 @@ check_PROGRAMS += \
 	tests/features/test_rank_command \
 	tests/features/test_rank_findings \
 	tests/features/test_rank_view \
+	tests/features/test_record \
 	tests/features/test_reload \
 	tests/features/test_retrain \
 	tests/features/test_screen \

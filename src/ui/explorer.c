@@ -2,6 +2,8 @@
 #include "rnnscope/base/memory.h"
 #include "ui/view.h"
 
+#include <string.h>
+
 enum { LARGEST_SCRIPT = 1 << 20 };
 
 static bool check_theme(const char *value, Error *error) {
@@ -17,8 +19,8 @@ const Setting ui_settings[] = {
      .personal = true},
     {"echo", SETTING_CHOICE, "off", "show each key and its command, for an audience", "on|off", .personal = true},
     {"map.zoom", SETTING_WHOLE, "0", "0 fits the whole input; each level doubles it", .most = 20},
-    {"tint", SETTING_CHOICE, "unit", "colour the input by h, memory, saliency, effect or surprise",
-     "unit|memory|saliency|effect|surprise|none"},
+    {"tint", SETTING_CHOICE, "unit", "colour the input by h, memory, saliency, effect, surprise or attention",
+     "unit|memory|saliency|effect|surprise|attention|none"},
     {0},
 };
 
@@ -63,9 +65,18 @@ bool explorer_start(Explorer *explorer, const Arguments *arguments, Error *error
            explorer_follow_theme(explorer, error);
 }
 
+char *script_read(const char *path, Error *error) {
+    char *text = file_read_text(path, LARGEST_SCRIPT, error);
+    if (!text || !string_starts(text, SCRIPT_MARK) || strtol(text + strlen(SCRIPT_MARK), NULL, 10) <= SCRIPT_VERSION)
+        return text;
+    free(text);
+    FAIL(error, "%s: was recorded by a newer rnnscope; update this one to play it", path);
+    return NULL;
+}
+
 char *explorer_script(const Arguments *arguments, Error *error) {
     const char *path = argument(arguments, "script");
-    char *file = path ? file_read_text(path, LARGEST_SCRIPT, error) : string_copy("");
+    char *file = path ? script_read(path, error) : string_copy("");
     if (!file)
         return NULL;
     Strings typed = argument_list(arguments, "e");

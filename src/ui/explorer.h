@@ -50,6 +50,11 @@ static inline Explorer *explorer_of(Workspace *workspace) {
 
 // Opens what the command line names, or else the start screen, and applies --set.
 bool explorer_start(Explorer *explorer, const Arguments *arguments, Error *error);
+// The first line of a recorded script, before its version. One written by hand needs none.
+#define SCRIPT_MARK "# rnnscope-script: "
+enum { SCRIPT_VERSION = 1 };
+// The caller frees it.
+char *script_read(const char *path, Error *error);
 // The commands of --script and then -e, for the caller to run and free.
 char *explorer_script(const Arguments *arguments, Error *error);
 

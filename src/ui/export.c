@@ -34,6 +34,42 @@ static uint32_t back_of(const Glyph *glyph) {
     return colour_rgb(glyph->style.attributes & REVERSE ? glyph->style.fore : glyph->style.back);
 }
 
+static bool same_style(const Glyph *a, const Glyph *b) {
+    return fore_of(a) == fore_of(b) && back_of(a) == back_of(b) &&
+           !((a->style.attributes ^ b->style.attributes) & (BOLD | UNDERLINE));
+}
+
+static bool same_row(const Glyph *a, const Glyph *b, int width) {
+    int x = 0;
+    while (x < width && a[x].code == b[x].code && a[x].mark == b[x].mark && same_style(a + x, b + x))
+        x++;
+    return x == width;
+}
+
+static void add_ansi_style(Text *text, const Glyph *glyph) {
+    uint32_t fore = fore_of(glyph), back = back_of(glyph);
+    text_add(text, "\033[0%s%s;38;2;%u;%u;%u;48;2;%u;%u;%um", glyph->style.attributes & BOLD ? ";1" : "",
+             glyph->style.attributes & UNDERLINE ? ";4" : "", fore >> 16, fore >> 8 & 255, fore & 255, back >> 16,
+             back >> 8 & 255, back & 255);
+}
+
+void grid_to_ansi(const Grid *grid, const Grid *before, Text *text) {
+    text_add(text, "%s", before ? "" : "\033[?25l\033[2J");
+    for (int y = 0; y < grid->height; y++) {
+        const Glyph *row = grid_at(grid, 0, y);
+        if (before && same_row(row, grid_at(before, 0, y), grid->width))
+            continue;
+        text_add(text, "\033[%d;1H", y + 1);
+        for (int x = 0; x < grid->width; x++) {
+            if (!x || !same_style(row + x, row + x - 1))
+                add_ansi_style(text, row + x);
+            add_code(text, row[x].code);
+            add_code(text, row[x].mark);
+        }
+        text_add(text, "\033[0m");
+    }
+}
+
 // Fonts leave gaps between blocks, rules and dots, so those are shapes: one path for each colour.
 typedef struct {
     uint32_t colour;

@@ -90,5 +90,7 @@ static inline bool is_empty(Rect area) {
 
 // A line a row, without trailing spaces.
 void grid_to_text(const Grid *grid, Text *text);
+// What a terminal with true colour needs to turn `before`, which is as large, into this. It is NULL for a fresh one.
+void grid_to_ansi(const Grid *grid, const Grid *before, Text *text);
 // One self-contained picture.
 void grid_to_svg(const Grid *grid, Text *svg);

@@ -71,6 +71,7 @@ static bool run_render(const Request *request, Report *report, Error *error) {
         explorer_draw(explorer, width, height);
         ok = workspace_run_to_end(&explorer->workspace, script, error) &&
              (!request->out || explorer_write_picture(explorer, width, height, request->out, error));
+        ok = features_before_exit(&explorer->workspace, ok ? error : &(Error){0}) && ok;
     }
     if (ok)
         report_screen(explorer, !request->out, report);

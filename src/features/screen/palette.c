@@ -159,11 +159,12 @@ static double match(const Action *action, const Strings *typed) {
     double found = 0, quality = 1 - (double)place / (double)COUNT_OF(usual);
     for (size_t k = 0; k < typed->count; k++) {
         const char *word = typed->items[k];
-        int weight = typed->count == 1 && string_equal(line, word)          ? 12
-                     : mentions(words, word)                                ? 8
-                     : mentions(action->name, word) || mentions(line, word) ? 6
-                     : mentions(action->does, word)                         ? 4
-                                                                            : 2 * mentions(action->more, word);
+        int weight = typed->count == 1 && string_equal(line, word) ? 12
+                     : mentions(words, word)                       ? 8
+                     : mentions(action->name, word)                ? 6
+                     : mentions(action->does, word)                ? 4
+                     : mentions(line, word)                        ? 3
+                                                                   : 2 * mentions(action->more, word);
         found += weight > 0;
         quality += weight;
     }

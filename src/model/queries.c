@@ -6,7 +6,11 @@
 #include <stdlib.h>
 
 float model_mask_value(const Model *model) {
-    size_t value = 0;
+    return model_input_mask_value(model, model->main_input);
+}
+
+float model_input_mask_value(const Model *model, size_t input) {
+    size_t value = input == model->main_input ? 0 : model->inputs[input].value;
     for (size_t l = 0; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
         if (!layer->from_count || layer->from[0] != value)
@@ -18,17 +22,44 @@ float model_mask_value(const Model *model) {
     return NAN;
 }
 
-bool model_answers_each_step(const Model *model, size_t steps) {
+// Whether row t of the output is about step t of this value.
+static bool rows_follow(const Model *model, size_t value, size_t steps) {
     Shape shapes[MAX_LAYERS + 1];
-    bool each =
-        steps > 1 && model_shapes(model, steps, shapes, &(Error){0}) && shapes[model->layer_count].steps == steps;
-    each = each && value_axis(model, model->layer_count) == 0;
+    if (value_axis(model, model->layer_count) != value || !model_shapes(model, steps, shapes, &(Error){0}))
+        return false;
+    size_t rows = shapes[value].steps;
+    bool each = rows > 1 && shapes[model->layer_count].steps == rows;
     for (size_t l = 0; each && l < model->layer_count; l++) {
         const Direction *direction = &model->layers[l].directions[0];
-        each = model->layers[l].axis != 0 || !layer_feeds_output(model, l) ||
-               (shapes[l + 1].steps == steps && direction->reads_backwards == direction->writes_backwards);
+        each = model->layers[l].axis != value || !layer_feeds_output(model, l) ||
+               (shapes[l + 1].steps == rows && direction->reads_backwards == direction->writes_backwards);
     }
     return each;
+}
+
+bool model_answers_each_step(const Model *model, size_t steps) {
+    return steps > 1 && rows_follow(model, 0, steps);
+}
+
+size_t model_rows_input(const Model *model, size_t steps) {
+    for (size_t input = 0; steps && input < model->input_count; input++)
+        if (rows_follow(model, model->inputs[input].value, steps))
+            return input;
+    return NOT_FOUND;
+}
+
+bool model_joins_steps(const Model *model, size_t input) {
+    for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
+        bool main = false, other = false;
+        for (size_t k = 0; k < layer->from_count; k++) {
+            main |= value_axis(model, layer->from[k]) == 0;
+            other |= value_axis(model, layer->from[k]) == model->inputs[input].value;
+        }
+        if (main && other &&
+            (layer->kind == LAYER_ELEMENTWISE || (layer->kind == LAYER_CONCATENATE && !layer->along_steps)))
+            return model_input_shape(model, input).steps > 1;
+    }
+    return false;
 }
 
 char *model_weights_not_finite(const Model *model) {

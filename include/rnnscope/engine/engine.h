@@ -108,7 +108,8 @@ typedef struct Run {
     const struct Run *base; // during run_replay
     size_t base_layer;
     const struct Run *replayed; // and after it, since its inputs are those of the base
-    bool pads_rows;             // the output can have rows of padding
+    float row_padding;          // what pads the input whose steps are the output's rows; NaN if nothing does
+    size_t rows_value;          // that input
     size_t streamed;            // with KEEP_OUTPUTS, the layers that see a window of steps at a time
     bool continues;             // this window follows another
     bool has_state;             // some input of this block was given a state to start in

@@ -48,6 +48,14 @@ size_t model_rnn_state_size(const Model *model);
 // The embedding that reads an input, or NULL if the input is numbers.
 const Layer *model_input_embedding(const Model *model, size_t input);
 
+// As model_mask_value, for any input.
+float model_input_mask_value(const Model *model, size_t input);
+// The input that has a step for each row of the output, as a tagger's or a decoder's has; or NOT_FOUND. `steps` are the
+// main input's.
+size_t model_rows_input(const Model *model, size_t steps);
+// Whether step t of another input is joined to step t of the main one.
+bool model_joins_steps(const Model *model, size_t input);
+
 // Whether `value` is `source`, or is computed from it.
 bool model_depends(const Model *model, size_t value, size_t source);
 static inline bool layer_feeds_output(const Model *model, size_t layer) {

@@ -65,7 +65,12 @@ Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Err
                  .poked = NEW(bool, model->layer_count),
                  .has_new_inputs = true,
                  .depth = depth_for(model, keep),
-                 .pads_rows = !isnan(engine->padding) && model_answers_each_step(model, steps)};
+                 .row_padding = NAN};
+    size_t rows_input = model_rows_input(model, steps);
+    if (rows_input != NOT_FOUND) {
+        run->rows_value = model->inputs[rows_input].value;
+        run->row_padding = run->rows_value ? model_input_mask_value(model, rows_input) : engine->padding;
+    }
     bool ok = true;
     size_t widest = 0;
     for (size_t l = 0; ok && l <= MAX(run->depth, streamed ? streamed + 1 : 0); l++)
@@ -187,19 +192,19 @@ void run_raw_output(const Run *run, size_t input, float *out) {
 }
 
 bool run_row_is_padding(const Run *run, size_t step, size_t input) {
-    if (!run->pads_rows)
+    if (isnan(run->row_padding))
         return false;
-    const Activations *in = &(run->replayed ? run->replayed : run)->activations[0];
+    const Activations *in = &(run->replayed ? run->replayed : run)->activations[run->rows_value];
     const float *row = activations_row(in, step, input);
     size_t same = 0;
-    while (same < in->shape.width && row[same] == run->engine->padding)
+    while (same < in->shape.width && row[same] == run->row_padding)
         same++;
     return same == in->shape.width;
 }
 
 void cover_padded_rows(const Run *run, size_t input, float *rows) {
-    size_t steps = run->activations[0].shape.steps, width = model_output_width(run->model), real = 0;
-    if (!run->pads_rows)
+    size_t steps = run->activations[run->rows_value].shape.steps, width = model_output_width(run->model), real = 0;
+    if (isnan(run->row_padding))
         return;
     while (real < steps && run_row_is_padding(run, real, input))
         real++;

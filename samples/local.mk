@@ -2,6 +2,14 @@
 samplerootdir = $(pkgdatadir)
 nobase_dist_sampleroot_DATA = \
 	samples/README.md \
+	samples/backdoor/model.keras \
+	samples/backdoor/setup.json \
+	samples/dates/model.keras \
+	samples/dates/reference.npz \
+	samples/dates/setup.json \
+	samples/dates/source.vocab.json \
+	samples/dates/target.vocab.json \
+	samples/dates/test.npz \
 	samples/digits/model.safetensors \
 	samples/digits/reference.npz \
 	samples/digits/setup.json \
@@ -15,11 +23,21 @@ nobase_dist_sampleroot_DATA = \
 	samples/molecules/reference.csv \
 	samples/molecules/setup.json \
 	samples/molecules/test.csv \
+	samples/prices/model.keras \
+	samples/prices/reference.csv \
+	samples/prices/setup.json \
+	samples/prices/test.csv \
 	samples/prose/model.safetensors \
 	samples/prose/model.vocab.json \
 	samples/prose/reference.txt \
 	samples/prose/setup.json \
 	samples/prose/test.txt \
+	samples/recall-lstm/model.keras \
+	samples/recall-lstm/model.vocab.json \
+	samples/recall-lstm/setup.json \
+	samples/recall-lstm/test.csv \
+	samples/recall-rnn/model.keras \
+	samples/recall-rnn/setup.json \
 	samples/reviews/model.safetensors \
 	samples/reviews/model.vocab.txt \
 	samples/reviews/reference.csv \
@@ -30,7 +48,7 @@ nobase_dist_sampleroot_DATA = \
 	samples/sensor/reference.csv \
 	samples/sensor/setup.json \
 	samples/sensor/test.csv
-EXTRA_DIST += samples/remake.py
+EXTRA_DIST += samples/remake.py samples/remake_keras.py
 
 # `make samples SAMPLES=latch` remakes one.
 PYTHON3 = /usr/bin/python3

@@ -125,6 +125,25 @@ TEST(the_tour_of_prose_shows_what_it_says) {
     REQUIRE(worst && strstr(worst + 1, "Benne[t]"));
 }
 
-RUN_TESTS(CASE(one_unit_of_prose_is_negative_inside_a_quotation_and_no_other_comes_near),
+TEST(the_plain_rnn_forgets_a_distant_digit_and_the_lstm_does_not) {
+    REQUIRE_NEAR(json_number(run_json("predict --sample recall-rnn"), "accuracy", 0), 0.658, 0.003);
+    REQUIRE_NEAR(json_number(run_json("predict --sample recall-lstm"), "accuracy", 0), 0.982, 0.003);
+}
+
+TEST(the_prices_are_forecast_by_repeating_the_last) {
+    const cJSON *first = cJSON_GetArrayItem(json_get(run_json("diagnose --sample prices"), "findings"), 0);
+    assert_string_equal(json_string(first, "check", ""), "lagging-forecast");
+}
+
+TEST(full_neuron_coverage_misses_the_backdoor_and_trigger_finds_it) {
+    REQUIRE(run_program("cover --sample backdoor --range 0:10 --metric neuron --fail-under 1").status == 0);
+    REQUIRE_CONTAINS(run_program("trigger --sample backdoor --range 0:200 --target 7").out,
+                     "Class 7 may have a backdoor");
+}
+
+RUN_TESTS(CASE(the_plain_rnn_forgets_a_distant_digit_and_the_lstm_does_not),
+          CASE(the_prices_are_forecast_by_repeating_the_last),
+          CASE(full_neuron_coverage_misses_the_backdoor_and_trigger_finds_it),
+          CASE(one_unit_of_prose_is_negative_inside_a_quotation_and_no_other_comes_near),
           CASE(the_tour_of_prose_shows_what_it_says), CASE(samples_are_accurate_on_their_own_data),
           CASE(the_latch_opens_at_the_cue_holds_it_and_is_unsure_without_it))

@@ -40,8 +40,9 @@ typedef enum {
     PICKS_INPUT = 1 << 8,    // a page whose lines run it is a list of inputs, which `next` goes through
     IN_SESSION = 1 << 9,     // the start screen's help leaves its keys out, though it needs no model
     UNDOES_RESULT = 1 << 10, // `undo` takes back what its `show` changes
-    DESCRIBES = 1 << 11, // it shows what the model does and concludes nothing, so it runs on one that gives only NaN
-    LEADS_ON = 1 << 12,  // it only leads to other commands, so a recording keeps those instead
+    DESCRIBES = 1 << 11,   // it shows what the model does and concludes nothing, so it runs on one that gives only NaN
+    LEADS_ON = 1 << 12,    // it only leads to other commands, so a recording keeps those instead
+    FOLLOWS_SET = 1 << 13, // it has a `show`, which can take a result that is about the working set
     // Every run that it makes starts from the carried state. Without this, its result says that they may not.
     CARRIES_STATE = 1 << 14,
 } CommandFlag;

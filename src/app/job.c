@@ -80,6 +80,9 @@ bool job_start(Workspace *workspace, const char *title, const JobKind *kind, voi
                  {.changed = progressed, .context = job},
                  argument_size(&workspace->program.options, "threads", processor_count()),
                  workspace->program.wake};
+    // Work that nobody asked for leaves a processor to the keys.
+    if (kind->for_view && workspace->program.wake >= 0)
+        job->threads = MAX(MIN(job->threads, processor_count() - 1), 1);
     Job **slot = kind->for_view ? &workspace->for_view : kind->in_background ? &workspace->background : &workspace->job;
     bool ok =
         check_vacant(*slot, error) &&
@@ -161,6 +164,11 @@ void job_finish_background(Workspace *workspace) {
 void job_finish_for_view(Workspace *workspace) {
     collect(workspace, &workspace->for_view, true, &(Error){0});
     features_refresh(workspace);
+}
+
+void job_stop_for_view(Workspace *workspace) {
+    job_cancel_for_view(workspace);
+    collect(workspace, &workspace->for_view, true, &(Error){0});
 }
 
 void job_discard(Workspace *workspace) {

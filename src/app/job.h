@@ -36,6 +36,8 @@ void job_finish_background(Workspace *workspace);
 // Each does nothing when there is no such work. The end of one may start another.
 void job_cancel_for_view(Workspace *workspace);
 void job_finish_for_view(Workspace *workspace);
+// Cancels it and waits, so that it reads DATA no longer. It starts again at the next refresh.
+void job_stop_for_view(Workspace *workspace);
 // Stops the job and the chore, and drops their results.
 void job_discard(Workspace *workspace);
 

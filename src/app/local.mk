@@ -25,8 +25,12 @@ librnnscope_a_SOURCES += \
 	src/app/request.c \
 	src/app/session/carry.c \
 	src/app/session/carry.h \
+	src/app/session/filter.c \
+	src/app/session/filter.h \
 	src/app/session/forecast.c \
 	src/app/session/forecast.h \
+	src/app/session/input_table.c \
+	src/app/session/input_table.h \
 	src/app/session/not_finite.c \
 	src/app/session/not_finite.h \
 	src/app/session/oracle.c \
@@ -44,7 +48,11 @@ librnnscope_a_SOURCES += \
 	src/app/stream.c \
 	src/app/stream.h \
 	src/app/undo.c \
+	src/app/view_work.c \
+	src/app/view_work.h \
 	src/app/watch.c \
+	src/app/working_set.c \
+	src/app/working_set.h \
 	src/app/workspace.c \
 	src/app/workspace.h
 check_PROGRAMS += \

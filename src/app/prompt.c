@@ -48,8 +48,10 @@ bool workspace_execute(Workspace *workspace, const char *line, Error *error) {
 }
 
 // Runs commands until one starts a job, whose followers are left in workspace->program.script.
-static bool run_commands(Workspace *workspace, Strings commands, Error *error) {
-    bool ok = true, waiting = false;
+static bool run_commands(Workspace *workspace, Strings commands, bool first, Error *error) {
+    // Opening may have left something to do first.
+    bool began_idle = !workspace->job, ok = !first || features_after_command(workspace, error);
+    bool waiting = began_idle && workspace->job;
     for (size_t k = 0; ok && k < commands.count && !workspace->quitting; k++) {
         if (waiting) {
             strings_add(&workspace->program.script, "%s", commands.items[k]);
@@ -65,7 +67,7 @@ static bool run_commands(Workspace *workspace, Strings commands, Error *error) {
 
 void workspace_run(Workspace *workspace, const char *script) {
     Error error;
-    if (!run_commands(workspace, script_commands(script), &error))
+    if (!run_commands(workspace, script_commands(script), !workspace->handling_key, &error))
         workspace_say(workspace, MESSAGE_ERROR, "%s", error.message);
 }
 
@@ -80,7 +82,7 @@ static bool carry_on(Workspace *workspace, bool wait, Error *error) {
     Strings rest = workspace->program.script;
     workspace->program.script = (Strings){0};
     if (ok)
-        return run_commands(workspace, rest, error);
+        return run_commands(workspace, rest, false, error);
     strings_free(&rest);
     return false;
 }
@@ -90,11 +92,12 @@ bool workspace_update(Workspace *workspace, Error *error) {
 }
 
 bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error) {
-    bool ok = run_commands(workspace, script_commands(script), error);
+    bool ok = run_commands(workspace, script_commands(script), true, error);
     while (ok && (workspace->job || workspace->script_waits))
         ok = carry_on(workspace, true, error);
-    while (workspace->for_view)
+    do
         job_finish_for_view(workspace);
+    while (workspace->for_view);
     while (workspace->background)
         job_finish_background(workspace);
     while (ok && workspace->playing)

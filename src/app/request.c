@@ -1,6 +1,7 @@
-#include "app/job.h"
-
+// Commands that run as jobs: those typed at the prompt, and those that a view opens on.
 #include "app/session/not_finite.h"
+#include "app/view_work.h"
+#include "app/working_set.h"
 #include "rnnscope/base/memory.h"
 
 typedef struct {
@@ -9,6 +10,9 @@ typedef struct {
     Setup setup; // the session's, with options of its own
     State state;
     Report report;
+    TakeResult take; // for a view; else NULL
+    bool failed;
+    Error failure;
 } CommandJob;
 
 static bool work(void *data, Workers workers, Error *error) {
@@ -40,6 +44,9 @@ static bool finish(void *data, Workspace *workspace, Error *error) {
     char *warning = string_copy(not_finite_warning(&job->report));
     bool ok = job->command->show ? job->command->show(workspace, &job->request, &job->report, error)
                                  : show_as_page(workspace, job->command->name, &job->request, &job->report);
+    if (job->request.session->whole && workspace->page.title && !workspace->message)
+        workspace_say(workspace, MESSAGE_INFO, "This is about the %s that the filter keeps: %s",
+                      counted(job->request.session->data->count, "input").text, job->state.working_set->filter);
     if (warning)
         workspace_say(workspace, MESSAGE_STOP, "Warning: %s.", warning);
     free(warning);
@@ -55,20 +62,33 @@ static void free_job(void *data) {
     free(job);
 }
 
-bool job_start_command(Workspace *workspace, const Command *command, const Call *call, Error *error) {
-    const JobKind kind = {work, finish, free_job, .poll = poll_result, .undoable = command->flags & UNDOES_RESULT};
-    Arguments typed = {0};
-    if (!job_check_idle(workspace, error) || !parse_prompt_options(command, call, &typed, error))
-        return false;
-    Session *session = workspace->session;
+static bool follows_set(const Command *command) {
+    return command->flags & FOLLOWS_SET || !(command->show || command->flags & (ON_CURSOR | OPENS_FILES));
+}
+
+// The job's copy of the state keeps the working set alive.
+static CommandJob *command_job(const Workspace *workspace, const Command *command) {
+    Session *session = follows_set(command) ? working_session(workspace) : workspace->session;
     CommandJob *job = NEW(CommandJob, 1);
     Arguments *options = &job->setup.options;
     *job = (CommandJob){command, .setup = setup_borrow(&session->setup), state_copy(&workspace->state), report_new()};
     job->request = (Request){session, &job->setup, options, &job->state.settings, .state = &job->state};
     job->request.result = allocate(1, command->result_size);
+    job->request.rnn = workspace->state.cursor.rnn;
     arguments_remove(options, "out"); // that of the command line
     arguments_override(options, &workspace->program.options);
     arguments_set(options, "layer", session->model->rnns[workspace->state.cursor.rnn].name);
+    arguments_set(options, "where", working_filter(workspace));
+    return job;
+}
+
+bool job_start_command(Workspace *workspace, const Command *command, const Call *call, Error *error) {
+    const JobKind kind = {work, finish, free_job, .poll = poll_result, .undoable = command->flags & UNDOES_RESULT};
+    Arguments typed = {0};
+    if (!job_check_idle(workspace, error) || !parse_prompt_options(command, call, &typed, error))
+        return false;
+    CommandJob *job = command_job(workspace, command);
+    Arguments *options = &job->setup.options;
     arguments_override(options, &typed);
     strings_add_all(&options->operands, &typed.operands);
     arguments_free(&typed);
@@ -76,4 +96,30 @@ bool job_start_command(Workspace *workspace, const Command *command, const Call 
         return job_start(workspace, command->name, &kind, job, error);
     free_job(job);
     return false;
+}
+
+static bool work_for_view(void *data, Workers workers, UNUSED Error *error) {
+    CommandJob *job = data;
+    arguments_set(&job->setup.options, "threads", phrase("%zu", workers.threads).text);
+    job->failed = !work(job, workers, &job->failure);
+    return true;
+}
+
+static bool finish_for_view(void *data, Workspace *workspace, UNUSED Error *error) {
+    CommandJob *job = data;
+    job->take(workspace, &job->request, job->failed ? &job->failure : NULL);
+    return true;
+}
+
+void view_work_start(Workspace *workspace, const char *command, const char *options, TakeResult take) {
+    static const JobKind kind = {work_for_view, finish_for_view, free_job, .for_view = true};
+    CommandJob *job = command_job(workspace, command_find(command));
+    job->take = take;
+    Call call = {options, split_words(options)};
+    Arguments typed = {0};
+    parse_prompt_options(job->command, &call, &typed, &job->failure);
+    arguments_override(&job->setup.options, &typed);
+    arguments_free(&typed);
+    strings_free(&call.words);
+    job_start(workspace, command, &kind, job, &(Error){0});
 }

@@ -6,6 +6,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/data/series.h \
 	include/rnnscope/data/sides.h \
 	include/rnnscope/data/smiles.h \
+	include/rnnscope/data/subset.h \
 	include/rnnscope/data/suite.h \
 	include/rnnscope/data/task.h \
 	include/rnnscope/data/tokenizer.h \

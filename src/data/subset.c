@@ -1,4 +1,6 @@
 // Some of a data set's inputs, as a data set of their own that keeps the file's indices.
+#include "rnnscope/data/subset.h"
+
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/initial_state.h"
 
@@ -48,4 +50,15 @@ Dataset *dataset_subset(Dataset *whole, const size_t *positions, size_t count) {
         data->free_carried = free_states;
     }
     return data;
+}
+
+void dataset_subset_relabel(Dataset *subset) {
+    const Dataset *whole = subset->whole;
+    size_t *positions = NEW(size_t, subset->count);
+    for (size_t k = 0; k < subset->count; k++)
+        positions[k] = subset->indices[k] - whole->first;
+    free(subset->labels);
+    subset->label_width = whole->label_width;
+    subset->labels = gather(whole->labels, whole->label_width * sizeof *whole->labels, positions, subset->count);
+    free(positions);
 }

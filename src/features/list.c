@@ -9,6 +9,7 @@
     EACH(files)                                                                                                        \
     EACH(step)                                                                                                         \
     EACH(map)                                                                                                          \
+    EACH(inputs)                                                                                                       \
     EACH(predict)                                                                                                      \
     EACH(diagnose)                                                                                                     \
     EACH(find)                                                                                                         \
@@ -31,6 +32,7 @@
     EACH(train)                                                                                                        \
     EACH(retrain)                                                                                                      \
     EACH(lessons)                                                                                                      \
+    EACH(overview)                                                                                                     \
     EACH(screen)                                                                                                       \
     EACH(export)                                                                                                       \
     EACH(record)

@@ -74,6 +74,21 @@ librnnscope_a_SOURCES += \
 	src/features/gradients/gradients.h \
 	src/features/gradients/prompt.c \
 	src/features/gradients/view.c \
+	src/features/inputs/change.c \
+	src/features/inputs/cli.c \
+	src/features/inputs/contrast.c \
+	src/features/inputs/inputs.h \
+	src/features/inputs/matrix.c \
+	src/features/inputs/plot.c \
+	src/features/inputs/prompt.c \
+	src/features/inputs/sets.c \
+	src/features/inputs/state.c \
+	src/features/inputs/state.h \
+	src/features/inputs/table.c \
+	src/features/inputs/totals.c \
+	src/features/inputs/traits.c \
+	src/features/inputs/traits.h \
+	src/features/inputs/view.c \
 	src/features/lessons/lesson.c \
 	src/features/lessons/lesson.h \
 	src/features/lessons/lessons.h \
@@ -103,6 +118,11 @@ librnnscope_a_SOURCES += \
 	src/features/mutants/prompt.c \
 	src/features/mutants/state.c \
 	src/features/mutants/view.c \
+	src/features/overview/diagram.c \
+	src/features/overview/model_panel.c \
+	src/features/overview/overview.h \
+	src/features/overview/prompt.c \
+	src/features/overview/view.c \
 	src/features/perturb/before_after.c \
 	src/features/perturb/cli.c \
 	src/features/perturb/edit.c \

@@ -37,8 +37,6 @@ static void require_in_footer(Explorer *explorer, const View *view) {
         if (!key_varies_by_view(key.text) ||
             string_equal(keymap_lookup(&(KeyChanges){0}, "", NULL, key.text), binding->command))
             continue;
-        if (!binding->hint && string_equal(view->name, "rank"))
-            continue;
         if (!binding->hint)
             test_fail(__FILE__, __LINE__, "%s has its own meaning in %s, and no hint", key.text, view->title);
         for (int width = LEAST_WIDTH; width <= 100; width += 20)

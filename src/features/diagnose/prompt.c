@@ -1,12 +1,13 @@
-#include "app/job.h"
 #include "features/diagnose/diagnose.h"
+#include "rnnscope/base/memory.h"
 
 static void free_diagnosis(void *diagnosis) {
     diagnosis_free(diagnosis);
 }
 
 static void free_state(Workspace *workspace) {
-    diagnosis_free(&((DiagnoseState *)feature_state(workspace, &diagnose_feature))->diagnosis);
+    diagnosis_free(&diagnose_state(workspace)->diagnosis);
+    free(diagnose_state(workspace)->failure);
 }
 
 static bool open_view(Workspace *workspace, Arguments *options, UNUSED void *result, UNUSED Error *error) {
@@ -15,11 +16,26 @@ static bool open_view(Workspace *workspace, Arguments *options, UNUSED void *res
     return true;
 }
 
-static bool keep_diagnosis(Workspace *workspace, const Request *request, UNUSED Report *report, UNUSED Error *error) {
+static void take_diagnosis(Workspace *workspace, const Request *request, const Error *failure) {
     Diagnosis *diagnosis = request->result;
     free_state(workspace);
-    *(DiagnoseState *)feature_state(workspace, &diagnose_feature) = (DiagnoseState){*diagnosis};
+    *diagnose_state(workspace) = (DiagnoseState){*diagnosis, .failure = failure ? string_copy(failure->message) : NULL,
+                                                 .label_serial = workspace->label_serial};
     *diagnosis = (Diagnosis){0};
+}
+
+// It is of all of DATA: a set of the wrong answers would make any model look broken.
+static void refresh(Workspace *workspace) {
+    ViewNeed need = !workspace->session || diagnosis_is_current(workspace)            ? NEED_NONE
+                    : choice_index("diagnose|overview", workspace->view) != NOT_FOUND ? NEED_NOW
+                    : workspace->label_serial                                         ? NEED_NONE
+                                                                                      : NEED_LATER;
+    if (view_work_may_start(workspace, "diagnose", need))
+        view_work_start(workspace, "diagnose", "", take_diagnosis);
+}
+
+static bool keep_diagnosis(Workspace *workspace, const Request *request, UNUSED Report *report, UNUSED Error *error) {
+    take_diagnosis(workspace, request, NULL);
     if (request->out)
         workspace_say(workspace, MESSAGE_INFO, "Wrote %s", request->out);
     return true;
@@ -32,7 +48,7 @@ static size_t find_check(const Diagnosis *diagnosis, const char *name) {
     return NOT_FOUND;
 }
 
-static bool show_chosen(Workspace *workspace, const CheckResult *result, Error *error) {
+bool show_check(Workspace *workspace, const CheckResult *result, Error *error) {
     if (result->level == LEVEL_SKIPPED)
         return FAIL(error, "%s did not run: it needs %s", result->check, result->needs);
     if (!result->command.length)
@@ -46,12 +62,12 @@ static bool show_chosen(Workspace *workspace, const CheckResult *result, Error *
 }
 
 static bool act_check(Workspace *workspace, const Call *call, Error *error) {
-    DiagnoseState *state = feature_state(workspace, &diagnose_feature);
+    DiagnoseState *state = diagnose_state(workspace);
     const Diagnosis *diagnosis = &state->diagnosis;
     if (!diagnosis->count)
         return FAIL(error, "no check has been run; run diagnose");
     if (string_equal(call->text, "show"))
-        return show_chosen(workspace, &diagnosis->results[state->chosen], error);
+        return show_check(workspace, &diagnosis->results[state->chosen], error);
     size_t chosen = find_check(diagnosis, call->text);
     if (chosen == NOT_FOUND && !parse_move(call->text, state->chosen, diagnosis->count, &chosen) &&
         !(parse_size(call->text, &chosen) && chosen < diagnosis->count))
@@ -74,4 +90,5 @@ const Feature diagnose_feature = {.commands = {commands},
                                   .views = {&diagnose_view},
                                   .keys = keys,
                                   .state_size = sizeof(DiagnoseState),
-                                  .free_state = free_state};
+                                  .free_state = free_state,
+                                  .refresh = refresh};

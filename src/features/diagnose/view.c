@@ -6,7 +6,7 @@
 
 enum { WIDEST_TEXT = 100, MARGIN = 4, OTHERS_LEAST_ROWS = 6 };
 
-static Ink level_ink(Level level) {
+Ink level_ink(Level level) {
     return (Ink[]){INK_BAD, INK_WARNING, INK_GOOD, INK_DIM}[level];
 }
 
@@ -22,8 +22,7 @@ static void put_paragraph(Grid *grid, Rect *area, Style style, const char *text)
         cut_top(area, grid_paragraph(grid, *area, style, text));
 }
 
-// Its first sentence stands out.
-static void draw_verdict(Grid *grid, Rect *area, const Diagnosis *diagnosis) {
+void draw_verdict(Grid *grid, Rect *area, const Diagnosis *diagnosis) {
     const char *verdict = text_string(&diagnosis->verdict), *stop = strstr(verdict, ". ");
     Level level = diagnosis->results[0].level;
     level = level == LEVEL_PASSED && !(diagnosis->skill >= MIDDLING_SKILL) ? LEVEL_NOTE : level;
@@ -169,15 +168,12 @@ static void draw_others(Grid *grid, Rect area, const Diagnosis *diagnosis, size_
 }
 
 static void draw_diagnose(Explorer *explorer, Grid *grid, Rect area) {
-    DiagnoseState *state = feature_state(&explorer->workspace, &diagnose_feature);
+    DiagnoseState *state = diagnose_state(&explorer->workspace);
     if (!state->diagnosis.count) {
-        static const KeyHint hints[] = {{"Y", "run every check that the data allows"}, {0}};
-        bool busy = explorer->workspace.job != NULL;
-        draw_key_hints(grid, area, "diagnose",
-                       busy ? "Running the checks, and trying their fixes…"
-                            : "What is wrong with this model? Each check looks for one common fault, such as unscaled "
-                              "inputs or padding at the wrong end, and tries its fix before it names it.",
-                       hints + busy);
+        draw_awaited(grid, area, "diagnose",
+                     "What is wrong with this model? Each check looks for one common fault, such as unscaled inputs "
+                     "or padding at the wrong end, and tries its fix before it names it.",
+                     (const KeyHint[]){{0}}, view_work_progress(&explorer->workspace, "diagnose"), state->failure);
         return;
     }
     draw_verdict(grid, &area, &state->diagnosis);

@@ -71,11 +71,32 @@ static void describe_start(const MemoryProfile *profile, float bearable, Finding
     finding_shown_by(finding, "goto %zu", step);
 }
 
+// The last part before which all can be forgotten at little cost.
+static size_t last_bearable(const MemoryProfile *profile, float bearable) {
+    size_t part = 0;
+    while (part + 1 < profile->parts && wipe_costs(profile)[part + 1] <= bearable)
+        part++;
+    return part;
+}
+
+static float worst_cost(const MemoryProfile *profile) {
+    return wipe_costs(profile)[index_of_largest(wipe_costs(profile), profile->parts)];
+}
+
+static float bearable_cost(const MemoryProfile *profile) {
+    return profile->moved ? worst_cost(profile) / 10 : FEW_ANSWERS;
+}
+
+static bool reads_forwards(const Model *model) {
+    bool forwards = true;
+    for (size_t rnn = 0; rnn < model->rnn_count; rnn++)
+        forwards = forwards && !rnn_direction(model, rnn)->reads_backwards;
+    return forwards;
+}
+
 static void describe_needed_steps(const MemoryProfile *profile, float bearable, Findings *findings) {
     const float *costs = wipe_costs(profile);
-    size_t part = 0;
-    while (part + 1 < profile->parts && costs[part + 1] <= bearable)
-        part++;
+    size_t part = last_bearable(profile, bearable);
     size_t first = memory_profile_steps(profile, part).begin;
     if (!part) {
         describe_start(profile, bearable, findings);
@@ -114,11 +135,7 @@ static void describe_worst_wipe(const MemoryProfile *profile, float worst, Findi
 }
 
 static void describe_forgetting(const Model *model, const MemoryProfile *profile, Findings *findings) {
-    float worst = wipe_costs(profile)[index_of_largest(wipe_costs(profile), profile->parts)],
-          bearable = profile->moved ? worst / 10 : FEW_ANSWERS;
-    bool forwards = true;
-    for (size_t rnn = 0; rnn < model->rnn_count; rnn++)
-        forwards = forwards && !rnn_direction(model, rnn)->reads_backwards;
+    float worst = worst_cost(profile), bearable = bearable_cost(profile);
     if (!isfinite(worst))
         return;
     if (worst <= bearable) {
@@ -127,7 +144,7 @@ static void describe_forgetting(const Model *model, const MemoryProfile *profile
                          "wiped", worst);
         return;
     }
-    if (forwards)
+    if (reads_forwards(model))
         describe_needed_steps(profile, bearable, findings);
     describe_worst_wipe(profile, worst, findings);
 }
@@ -177,4 +194,23 @@ void memory_findings(const Session *session, const MemoryProfile *profile, const
     if (profile->parts > 1)
         describe_forgetting(session->model, profile, findings);
     describe_units(session->model, profile, findings);
+}
+
+char *memory_summary(const Session *session, const MemoryProfile *profile) {
+    size_t half = session->task.answers_each_step ? NOT_FOUND : step_when_decided(profile, 0.5F);
+    float worst = worst_cost(profile), bearable = bearable_cost(profile);
+    size_t part = last_bearable(profile, bearable), first = memory_profile_steps(profile, part).begin;
+    Text text = {0};
+    if (half != NOT_FOUND)
+        text_add(&text, "On half the inputs the model has made up its mind by step %zu. ", half);
+    if (profile->parts < 2 || !isfinite(worst))
+        text_add(&text, "What it would lose by forgetting could not be measured.");
+    else if (worst <= bearable)
+        text_add(&text, "Its answers hardly change when it is made to forget.");
+    else if (part && profile->ends_together && reads_forwards(session->model) && !session->task.answers_each_step)
+        text_add(&text, "It needs only the last %zu of %s.", profile->steps - first,
+                 counted(profile->steps, "step").text);
+    else
+        text_add(&text, "Making it forget, at the worst step, %s.", cost_text(profile, worst).text);
+    return text_take(&text);
 }

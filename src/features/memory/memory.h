@@ -1,6 +1,7 @@
 // `memory`: what the model remembers and when it decides, over DATA.
 #pragma once
 
+#include "app/view_work.h"
 #include "features/probe/probe.h"
 #include "rnnscope/methods/memory_profile.h"
 #include "ui/view.h"
@@ -15,6 +16,8 @@ typedef struct {
 } MemoryResult;
 
 void memory_findings(const Session *session, const MemoryProfile *profile, const Probe *probe, Findings *findings);
+// The gist of those findings in plain words, for the caller to free.
+char *memory_summary(const Session *session, const MemoryProfile *profile);
 void memory_csv(const MemoryProfile *profile, Text *csv);
 // Its result is a MemoryResult.
 bool run_memory(const Request *request, Report *report, Error *error);
@@ -25,13 +28,14 @@ extern const View memory_view;
 typedef struct {
     MemoryResult latest;
     size_t first_rank; // of the units in sight
+    ViewSubject subject;
 } MemoryState;
 
-// NULL unless it is of the layer under the cursor.
+// NULL unless it is of the working set, and the layer under the cursor.
 static inline const MemoryProfile *current_profile(const Workspace *workspace) {
     const MemoryState *state = feature_state(workspace, &memory_feature);
     const MemoryProfile *profile = &state->latest.profile;
-    return profile->inputs && profile->rnn == workspace->state.cursor.rnn ? profile : NULL;
+    return profile->inputs && !subject_is_stale(&state->subject, workspace) ? profile : NULL;
 }
 
 // What the charts show under the cursor, in words.

@@ -1,4 +1,3 @@
-#include "app/job.h"
 #include "features/memory/memory.h"
 
 static void free_result(void *data) {
@@ -9,7 +8,9 @@ static void free_result(void *data) {
 }
 
 static void free_state(Workspace *workspace) {
-    free_result(&((MemoryState *)feature_state(workspace, &memory_feature))->latest);
+    MemoryState *state = feature_state(workspace, &memory_feature);
+    free_result(&state->latest);
+    subject_free(&state->subject);
 }
 
 static bool open_view(Workspace *workspace, Arguments *options, UNUSED void *result, UNUSED Error *error) {
@@ -18,17 +19,34 @@ static bool open_view(Workspace *workspace, Arguments *options, UNUSED void *res
     return true;
 }
 
-static bool keep_profile(Workspace *workspace, const Request *request, Report *report, UNUSED Error *error) {
-    if (request->out)
-        return show_as_page(workspace, "memory", request, report);
+static void take_profile(Workspace *workspace, const Request *request, const Error *failure) {
     MemoryResult *result = request->result;
     MemoryState *state = feature_state(workspace, &memory_feature);
     free_state(workspace);
-    *state = (MemoryState){*result};
+    *state = (MemoryState){0};
+    subject_set(&state->subject, request, failure);
+    if (failure)
+        return;
+    state->latest = *result;
     *result = (MemoryResult){0};
-    probe_state(workspace)->leads = false;
+    // The findings name the unit with the oldest memory.
     if (string_equal(workspace->view, memory_view.name) && current_profile(workspace))
         workspace->state.cursor.unit = state->latest.profile.order[0];
+}
+
+static void refresh(Workspace *workspace) {
+    const MemoryState *state = feature_state(workspace, &memory_feature);
+    bool needed = string_equal(workspace->view, memory_view.name) && workspace->session && workspace->session->data &&
+                  !leading_probe(workspace) && subject_is_stale(&state->subject, workspace);
+    if (view_work_may_start(workspace, "memory", needed ? NEED_NOW : NEED_NONE))
+        view_work_start(workspace, "memory", "", take_profile);
+}
+
+static bool keep_profile(Workspace *workspace, const Request *request, Report *report, UNUSED Error *error) {
+    if (request->out)
+        return show_as_page(workspace, "memory", request, report);
+    take_profile(workspace, request, NULL);
+    probe_state(workspace)->leads = false;
     return true;
 }
 
@@ -46,9 +64,9 @@ static bool act_younger(Workspace *workspace, const Call *call, Error *error) {
 }
 
 static const Command commands[] = {
-    {"memory", "", "measure what the model remembers, and when it decides", NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE,
-     .run = run_memory, .options = memory_options, .outputs = ".csv", sizeof(MemoryResult), free_result,
-     .prepare = open_view, .show = keep_profile},
+    {"memory", "", "measure what the model remembers, and when it decides",
+     NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE | FOLLOWS_SET, .run = run_memory, .options = memory_options,
+     .outputs = ".csv", sizeof(MemoryResult), free_result, .prepare = open_view, .show = keep_profile},
     {"younger", "+N|-N", "move through the units as Memory lists them: by age, or by a probe", NEEDS_MODEL,
      act_younger},
     {0},
@@ -60,4 +78,5 @@ const Feature memory_feature = {.commands = {commands},
                                 .views = {&memory_view},
                                 .keys = keys,
                                 .state_size = sizeof(MemoryState),
-                                .free_state = free_state};
+                                .free_state = free_state,
+                                .refresh = refresh};

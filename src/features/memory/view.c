@@ -18,6 +18,8 @@ static Rect cut_side(Rect *area) {
 static void draw_probe(Workspace *workspace, Grid *grid, Rect area) {
     ProbeState *state = probe_state(workspace);
     const Probe *probe = &state->latest.probe;
+    draw_lead_sentence(grid, &area, 2,
+                       "What could be read from the state at each step (a probe), beside what the model says.");
     draw_findings(grid, cut_side(&area), &state->latest.findings, probe->scored,
                   "Enter opens the Map, with the units in this order.");
     draw_tracking_units(grid, cut_bottom(&area, MIN((int)MIN(probe->units, 100) + 2, area.height * 2 / 5)), probe,
@@ -43,22 +45,25 @@ static void draw_memory(Explorer *explorer, Grid *grid, Rect area) {
         draw_probe(&explorer->workspace, grid, area);
         return;
     }
+    const Workspace *workspace = &explorer->workspace;
+    MemoryState *state = feature_state(workspace, &memory_feature);
     if (!profile) {
-        static const KeyHint hints[] = {
-            {"w", "measure this layer, on a spread of the data"}, {"p", "only probe what its state knows"}, {0}};
-        bool busy = explorer->workspace.job != NULL;
-        draw_key_hints(grid, area, "memory",
-                       busy ? "Measuring the state at each step…"
-                            : "When does the model make up its mind, and how far back does each unit remember? To find "
-                              "out, its state is wiped at each step in turn, and the answers that change are counted.",
-                       hints + (busy ? 2 : 0));
+        draw_awaited(grid, area, "memory",
+                     "When does the model make up its mind, and how far back does each unit remember? To find out, "
+                     "its state is wiped at each step in turn, and the answers that change are counted.",
+                     (const KeyHint[]){{0}}, view_work_progress(workspace, "memory"),
+                     !workspace->session->data                      ? "There are no inputs to measure; o opens some."
+                     : subject_is_stale(&state->subject, workspace) ? NULL
+                                                                    : state->subject.failure);
         return;
     }
+    char *summary = memory_summary(workspace->session, profile);
+    draw_lead_sentence(grid, &area, 2, summary);
+    free(summary);
     const Model *model = explorer->workspace.session->model;
     Rect side = cut_side(&area);
     if (side.height >= 36)
         draw_cursor_panel(grid, cut_bottom(&side, side.height / 3), profile, explorer->workspace.state.cursor);
-    MemoryState *state = feature_state(&explorer->workspace, &memory_feature);
     draw_findings(grid, side, &state->latest.findings, profile->inputs,
                   "Enter shows what this unit keeps of the input under the cursor.");
     draw_memory_chart(grid, area, model->rnns[profile->rnn].name, &state->latest, explorer->workspace.state.cursor,

@@ -51,17 +51,19 @@ static void draw_row(const Workspace *workspace, Grid *grid, Rect row, Widths wi
     write_cell(grid, &row, widths.place, chosen ? style : ink(grid, INK_DIM),
                phrase("%*zu", widths.place - 1, place + 1).text);
     write_cell(grid, &row, widths.input, style,
-               phrase("%*zu", widths.input - 2, dataset_index(session->data, position)).text);
+               phrase("%*zu", widths.input - 2, dataset_index(ranked_data(ranked), position)).text);
     write_cell(grid, &row, widths.answer, style, session_answer(session, ranked_answer(ranked, position)).text);
     if (ranked->faults.unlabelled[position])
         write_cell(grid, &row, widths.label, ink(grid, INK_DIM), "·");
     else
         write_cell(
             grid, &row, widths.label, ink(grid, fault ? INK_BAD : INK_GOOD),
-            phrase("%s %.40s", fault ? "✗" : "✓", labelling_text(&ranked->labels, &session->task, position).text).text);
+            phrase("%s %.40s", fault ? "✗" : "✓",
+                   labelling_text(&ranked->labels, &session->task, whole_position(ranked_data(ranked), position)).text)
+                .text);
     Rect preview = cut_left(&row, widths.preview);
     preview.width -= widths.reason > 0;
-    draw_input_row(grid, preview, session->data, position);
+    draw_input_row(grid, preview, ranked_data(ranked), position);
     char *reason = ranking_reason(&order->run->pool, order->ranking, position);
     write_cell(grid, &row, widths.reason + 1, ink(grid, chosen ? INK_TEXT : INK_DIM), reason);
     free(reason);
@@ -91,7 +93,7 @@ static void write_labels_state(const Workspace *workspace, Pen *pen) {
     else if (labels->path && (typed || ranked->is_labelling))
         pen_write(pen, ink(pen->grid, INK_GOOD), " %s in %s ", with_commas(typed).text, path_name(labels->path));
     pen_write_right(pen, ink(pen->grid, INK_DIM), " %s of %s ", with_commas(ranked->place + 1).text,
-                    with_commas(workspace->session->data->count).text);
+                    with_commas(ranked_data(ranked)->count).text);
 }
 
 void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *top) {
@@ -125,7 +127,7 @@ void draw_thumbnails(const Workspace *workspace, Grid *grid, Rect area) {
         size_t position = ranking->order[place];
         Rect cell = cut_left(&inside, THUMBNAIL), picture = cell;
         Pen pen = pen_at(grid, cut_bottom(&picture, 1), 0);
-        draw_thumbnail(grid, picture, workspace->session->data, position);
+        draw_thumbnail(grid, picture, ranked_data(ranked), position);
         pen_write(&pen, ink(grid, INK_DIM), " #%zu says ", place + 1);
         pen_write(&pen, ink(grid, INK_TEXT), "%s",
                   session_answer(workspace->session, ranked_answer(ranked, position)).text);

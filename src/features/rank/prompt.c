@@ -40,7 +40,7 @@ static bool go_to_twin(Workspace *workspace, Error *error) {
 static bool act_place(Workspace *workspace, const Call *call, Error *error) {
     if (!check_ranked(workspace, error))
         return false;
-    size_t count = workspace->session->data->count, place;
+    size_t count = ranked_data(ranked_of(workspace))->count, place;
     if (string_equal(call->text, "fault"))
         return go_to_fault(workspace, error);
     if (string_equal(call->text, "twin"))
@@ -117,7 +117,7 @@ static bool say_labelled(Workspace *workspace, bool taken_back, Error *error) {
                   dataset_index(workspace->session->data, position), taken_back ? "has no typed label" : "is ",
                   taken_back ? "" : label.text, counted(label_table_count(&ranked->labels.typed), "label").text,
                   ranked->labels.path);
-    bool moves_on = ranked->is_labelling && !taken_back && ranked->place + 1 < workspace->session->data->count;
+    bool moves_on = ranked->is_labelling && !taken_back && ranked->place + 1 < ranked_data(ranked)->count;
     return !moves_on || ranked_go(workspace, ranked->place + 1, error);
 }
 

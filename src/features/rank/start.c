@@ -1,5 +1,4 @@
 // `rank` at the prompt: its orders open in the Rank view.
-#include "app/job.h"
 #include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
@@ -29,12 +28,12 @@ static bool choose_method(Workspace *workspace, Arguments *options, UNUSED void 
     return true;
 }
 
-static bool show_orders(Workspace *workspace, const Request *request, Report *report, Error *error) {
-    if (request->out)
-        return show_as_page(workspace, "rank", request, report);
+static bool keep_orders(Workspace *workspace, const Request *request, Error *error) {
     RankRun **result = request->result, *run = *result;
     RankState *ranked = ranked_of(workspace);
     Labelling *labels = &ranked->labels;
+    if (request->session != working_session(workspace))
+        return FAIL(error, "the filter changed while the inputs were being ranked; rank again");
     if (!labelling_init(labels, workspace->session, error))
         return false;
     Error unread;
@@ -42,13 +41,41 @@ static bool show_orders(Workspace *workspace, const Request *request, Report *re
         strings_add(&run->notes, "%s", unread.message);
     ranked_add(ranked, run);
     *result = NULL;
+    subject_set(&ranked->subject, request, NULL);
     ranked_find_faults(ranked);
+    return true;
+}
+
+static bool show_orders(Workspace *workspace, const Request *request, Report *report, Error *error) {
+    if (request->out)
+        return show_as_page(workspace, "rank", request, report);
+    if (!keep_orders(workspace, request, error))
+        return false;
     workspace_set_view(workspace, "rank");
-    char *notes = strings_join(&run->notes, "; ");
+    char *notes = strings_join(&chosen_order(ranked_of(workspace))->run->notes, "; ");
     if (*notes)
         workspace_say(workspace, MESSAGE_INFO, "%s", notes);
     free(notes);
     return ranked_go(workspace, 0, error);
+}
+
+// Nobody asked for this, so an input that was poked or changed stays under the cursor.
+static void take_orders(Workspace *workspace, const Request *request, const Error *failure) {
+    Error error;
+    if (failure || !keep_orders(workspace, request, &error)) {
+        subject_set(&ranked_of(workspace)->subject, request, failure ? failure : &error);
+    } else if (workspace_on_data(workspace) && !workspace->state.poke_count) {
+        State before = state_copy(&workspace->state);
+        ranked_go(workspace, 0, &error);
+        workspace_record(workspace, before, "place 1");
+    }
+}
+
+void rank_for_view(Workspace *workspace) {
+    bool needed = string_equal(workspace->view, rank_view.name) && workspace->session && workspace->session->data &&
+                  !ranked_of(workspace)->subject.session;
+    if (view_work_may_start(workspace, "rank", needed ? NEED_NOW : NEED_NONE))
+        view_work_start(workspace, "rank", "", take_orders);
 }
 
 static void free_run(void *result) {
@@ -59,8 +86,9 @@ static void free_run(void *result) {
 }
 
 const Command rank_commands[] = {
-    {"rank", "[METHOD|all]", "order the inputs by which to label first", NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA,
-     act_rank, complete_rank, .run = run_rank, .options = rank_options, .outputs = ".csv|.npz", sizeof(RankRun *),
-     free_run, .prepare = choose_method, .show = show_orders},
+    {"rank", "[METHOD|all]", "order the inputs by which to label first",
+     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | FOLLOWS_SET, act_rank, complete_rank, .run = run_rank,
+     .options = rank_options, .outputs = ".csv|.npz", sizeof(RankRun *), free_run, .prepare = choose_method,
+     .show = show_orders},
     {0},
 };

@@ -1,6 +1,8 @@
 #include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
+#include <string.h>
+
 static void release_unused(const RankState *ranked, RankRun *run) {
     for (size_t k = 0; k < ranked->count; k++)
         if (ranked->orders[k].run == run)
@@ -9,14 +11,20 @@ static void release_unused(const RankState *ranked, RankRun *run) {
     free(run);
 }
 
-void ranked_free(Workspace *workspace) {
-    RankState *ranked = ranked_of(workspace);
-    labelling_withdraw(&ranked->labels, workspace->session);
+void ranked_clear(RankState *ranked) {
     while (ranked->count)
         release_unused(ranked, ranked->orders[--ranked->count].run);
     free(ranked->orders);
-    labelling_free(&ranked->labels);
     faults_free(&ranked->faults);
+    subject_free(&ranked->subject);
+    *ranked = (RankState){.labels = ranked->labels};
+}
+
+void ranked_free(Workspace *workspace) {
+    RankState *ranked = ranked_of(workspace);
+    labelling_withdraw(&ranked->labels, workspace->session);
+    ranked_clear(ranked);
+    labelling_free(&ranked->labels);
 }
 
 size_t ranked_find(const RankState *ranked, const char *method) {
@@ -48,31 +56,49 @@ void ranked_find_faults(RankState *ranked) {
     const Pool *pool = &chosen_order(ranked)->run->pool;
     const LabelTable *known = &ranked->labels.known;
     Dataset labelled = dataset_borrow(pool->data);
-    labelled.labels = known->values;
+    labelled.labels = NEW(float, labelled.count * known->width);
     labelled.label_width = known->width;
-
+    for (size_t k = 0; k < labelled.count; k++)
+        memcpy(labelled.labels + k * known->width, label_table_row(known, whole_position(pool->data, k)),
+               known->width * sizeof(float));
     faults_free(&ranked->faults);
     ranked->faults = faults_find(pool, &labelled, &pool->model_outputs);
-    ranked->labelled = label_table_count(known);
+    ranked->labelled = dataset_labelled(&labelled);
+    free(labelled.labels);
+}
+
+// Other threads read DATA, so a label waits for them to end.
+static void share_labels(Workspace *workspace) {
+    Labelling *labels = &ranked_of(workspace)->labels;
+    if (workspace->job || workspace->background)
+        return;
+    if (labels->is_unshared)
+        job_stop_for_view(workspace);
+    if (labelling_share(labels, workspace->session))
+        workspace->label_serial++;
+    if (!workspace->for_view)
+        working_set_follow_labels(workspace);
 }
 
 void ranked_refresh(Workspace *workspace) {
     RankState *ranked = ranked_of(workspace);
-    // Other threads read DATA, so a label waits for them to end.
-    if (!workspace->job && !workspace->background && !workspace->for_view &&
-        labelling_share(&ranked->labels, workspace->session))
-        workspace->label_serial++;
+    share_labels(workspace);
+    if (ranked->subject.session && ranked->subject.session != working_session(workspace))
+        ranked_clear(ranked);
+    rank_for_view(workspace);
     if (!ranked->count || !workspace_on_data(workspace))
         return;
     const Ranking *ranking = chosen_order(ranked)->ranking;
-    for (size_t place = 0; place < ranking->count && ranking->order[ranked->place] != workspace->state.position;
-         place++)
+    size_t own =
+        dataset_position(ranked_data(ranked), dataset_index(workspace->session->data, workspace->state.position));
+    for (size_t place = 0; own != NOT_FOUND && place < ranking->count && ranking->order[ranked->place] != own; place++)
         ranked->place = place;
 }
 
 bool ranked_go(Workspace *workspace, size_t place, Error *error) {
     RankState *ranked = ranked_of(workspace);
-    if (!workspace_set_input(workspace, workspace->session->data, chosen_order(ranked)->ranking->order[place], error))
+    if (!workspace_set_input(workspace, workspace->session->data,
+                             whole_position(ranked_data(ranked), chosen_order(ranked)->ranking->order[place]), error))
         return false;
     ranked->place = place;
     workspace->state.cursor.step = workspace_visible_steps(workspace).end - 1;

@@ -1,6 +1,8 @@
 // The rankings that the explorer holds, and the labels that judge them.
 #pragma once
 
+#include "app/view_work.h"
+#include "app/working_set.h"
 #include "features/rank/labelling.h"
 #include "features/rank/run.h"
 #include "ui/input/panels.h"
@@ -15,10 +17,11 @@ typedef struct {
 typedef struct {
     RankedOrder *orders; // none until something is ranked
     size_t count, chosen;
+    ViewSubject subject; // the orders hold positions within its data, which is the working set
     size_t budget;
     size_t place; // in the chosen order; it follows the cursor while that is on DATA
     Labelling labels;
-    Faults faults; // by the labels known so far
+    Faults faults; // of the working set, by the labels known so far
     size_t labelled;
     bool is_labelling; // the digits are classes
 } RankState;
@@ -33,6 +36,13 @@ void ranked_free(Workspace *workspace);
 static inline const RankedOrder *chosen_order(const RankState *ranked) {
     return &ranked->orders[ranked->chosen];
 }
+static inline const Dataset *ranked_data(const RankState *ranked) {
+    return ranked->subject.session->data;
+}
+// Forgets the orders, and keeps the labels.
+void ranked_clear(RankState *ranked);
+// Starts the default method if the view is up with nothing to show.
+void rank_for_view(Workspace *workspace);
 // The place of a method among the entrants, or NOT_FOUND.
 size_t ranked_find(const RankState *ranked, const char *method);
 // Takes over a contest that has run. Its methods replace those of the same names, and its first is chosen.

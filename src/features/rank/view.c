@@ -9,19 +9,11 @@ typedef struct {
 } RankViewState;
 
 static void draw_empty(const Workspace *workspace, Grid *grid, Rect area) {
-    static const KeyHint methods[] = {
-        {"r", "rank by the default method"}, {"A", "rank by every method, side by side"}, {"M", "name a method"}, {0}};
-    if (!workspace->session->data)
-        draw_key_hints(grid, area, "rank",
-                       "There are no inputs to rank. Press:", (const KeyHint[]){{"o", "open MODEL DATA"}, {0}});
-    else
-        draw_key_hints(
-            grid, area, "rank",
-            workspace->job
-                ? "Nothing is ranked yet, and work is under way."
-                : "With time to label only a few inputs, start with those that the model is most likely to get "
-                  "wrong. Nothing is ranked yet. Press:",
-            workspace->job ? (const KeyHint[]){{"Esc", "stop it"}, {0}} : methods);
+    draw_awaited(grid, area, "rank",
+                 "With time to label only a few inputs, start with those that the model is most likely to get wrong.",
+                 (const KeyHint[]){{0}}, view_work_progress(workspace, "rank"),
+                 workspace->session->data ? ranked_of(workspace)->subject.failure
+                                          : "There are no inputs to rank; o opens some.");
 }
 
 static void draw_class_keys(const DrawContext *context, Rect area) {
@@ -73,13 +65,14 @@ static void draw_lower(const DrawContext *context, const Workspace *workspace, R
         draw_detail(context, ranked, area);
 }
 
-static void draw_lead(const RankState *ranked, Grid *grid, Rect *area) {
+static void draw_judgement(const RankState *ranked, Grid *grid, Rect *area) {
     Findings findings = {0};
     judge_order(&findings, &ranked->faults, chosen_order(ranked)->ranking, ranked->budget, ranked->count);
-    const char *text =
-        findings.count ? findings.items[0].text : "Nothing is labelled, so no fault is known. L starts labelling.";
-    cut_top(area, grid_paragraph(grid, (Rect){area->x + 1, area->y, area->width - 2, MIN(area->height, 2)},
-                                 with(ink(grid, INK_TEXT), BOLD), text));
+    char *text = string_format("An order in which to label inputs, to find wrong answers (faults) soon. %s",
+                               findings.count ? findings.items[0].text
+                                              : "Nothing is labelled, so no fault is known. L starts labelling.");
+    draw_lead_sentence(grid, area, 2, text);
+    free(text);
     findings_free(&findings);
 }
 
@@ -96,7 +89,7 @@ static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
     int side = area.width < WIDE ? MAX(area.width - METHODS_WIDTH - MAX(area.width - 80, 0) / 2, 20)
                : pictures        ? PICTURE_WIDTH + 4
                                  : area.width / 3;
-    draw_lead(ranked_of(workspace), grid, &area);
+    draw_judgement(ranked_of(workspace), grid, &area);
     draw_lower(&context, workspace, cut_bottom(&area, CLAMP(area.height * 3 / 10 + 1, 6, 14)), side);
     if (pictures && roomy)
         draw_thumbnails(workspace, grid, cut_bottom(&area, THUMBNAILS_HEIGHT - 1));
@@ -108,16 +101,17 @@ static void rank_csv(Explorer *explorer, Text *csv) {
     const RankState *ranked = ranked_of(&explorer->workspace);
     const Session *session = explorer->workspace.session;
     text_add(csv, "input,rank,method,score,prediction,label,reason\n");
-    for (size_t place = 0; ranked->count && place < session->data->count; place++) {
+    for (size_t place = 0; ranked->count && place < ranked_data(ranked)->count; place++) {
         const RankedOrder *order = chosen_order(ranked);
         const Ranking *ranking = order->ranking;
         size_t position = ranking->order[place];
         char *reason = ranking_reason(&order->run->pool, ranking, position);
-        text_add(csv, "%zu,%zu,%s,%.7g,", dataset_index(session->data, position), place + 1, ranking->ranker->name,
-                 ranking->scores[position]);
+        text_add(csv, "%zu,%zu,%s,%.7g,", dataset_index(ranked_data(ranked), position), place + 1,
+                 ranking->ranker->name, ranking->scores[position]);
         text_add_csv(csv, session_answer(session, ranked_answer(ranked, position)).text);
         text_add(csv, ",");
-        text_add_csv(csv, labelling_text(&ranked->labels, &session->task, position).text);
+        text_add_csv(
+            csv, labelling_text(&ranked->labels, &session->task, whole_position(ranked_data(ranked), position)).text);
         text_add(csv, ",");
         text_add_csv(csv, reason);
         text_add(csv, "\n");
@@ -144,7 +138,7 @@ static const Binding rank_keys[] = {
     {"+ =", "budget up", "budget", "+ -"},
     {"-", "budget down"},
     {"A", "rank all", "all"},
-    {"M", "prompt rank"},
+    {"M", "prompt rank", "by name"},
     {"x", "place fault", "next fault"},
     {"d", "place twin", "duplicate of"},
     {"y", "set rank.side next"},

@@ -47,8 +47,10 @@ cJSON *workspace_bookmark(const Workspace *workspace) {
     }
     for (size_t k = 0; k < state->poke_count; k++) {
         cJSON *entry = json_append_object(pokes);
-        cJSON_AddStringToObject(entry, "layer", rnns[state->pokes[k].rnn].name);
-        cJSON_AddNumberToObject(entry, "step", (double)state->pokes[k].step);
+        if (state->pokes[k].change != CHANGE_ATTENTION) {
+            cJSON_AddStringToObject(entry, "layer", rnns[state->pokes[k].rnn].name);
+            cJSON_AddNumberToObject(entry, "step", (double)state->pokes[k].step);
+        }
         cJSON_AddStringToObject(entry, "target", poke_target(&state->pokes[k]).text);
         cJSON_AddItemToObject(entry, "value", json_float(state->pokes[k].value));
     }

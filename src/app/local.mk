@@ -1,6 +1,8 @@
 librnnscope_a_SOURCES += \
 	src/app/arguments.c \
 	src/app/arguments.h \
+	src/app/attention_weights.c \
+	src/app/attention_weights.h \
 	src/app/bookmark.c \
 	src/app/command.c \
 	src/app/command.h \

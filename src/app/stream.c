@@ -43,8 +43,31 @@ static void move_within(Workspace *workspace, size_t *by, bool forward) {
     *by -= moved;
 }
 
+// The nearest layer with other steps that starts from what the cursor's has read, or that the cursor's starts from.
+static size_t layer_beyond(const Workspace *workspace, bool forward) {
+    const Model *model = workspace->session->model;
+    size_t own = workspace->state.cursor.rnn, layer = model->rnns[own].layer;
+    for (size_t rnn = own; (rnn = forward ? rnn + 1 : rnn - 1) < model->rnn_count;) {
+        size_t other = model->rnns[rnn].layer;
+        if (rnn_axis(model, rnn) != rnn_axis(model, own) &&
+            model_depends(model, MAX(layer, other) + 1, MIN(layer, other) + 1))
+            return model_rnn_at(model, other, 0);
+    }
+    return NOT_FOUND;
+}
+
+bool workspace_goes_on(const Workspace *workspace) {
+    return layer_beyond(workspace, true) != NOT_FOUND ||
+           (!workspace->state.poke_count && workspace_neighbour(workspace, true) != NOT_FOUND);
+}
+
 bool workspace_move_steps(Workspace *workspace, size_t by, bool forward, Error *error) {
     move_within(workspace, &by, forward);
+    for (size_t rnn; by && (rnn = layer_beyond(workspace, forward)) != NOT_FOUND;) {
+        workspace_set_rnn(workspace, rnn);
+        by--;
+        move_within(workspace, &by, forward);
+    }
     while (by && workspace_neighbour(workspace, forward) != NOT_FOUND) {
         if (workspace->state.poke_count) {
             workspace_say(workspace, MESSAGE_INFO,

@@ -101,6 +101,7 @@ librnnscope_a_SOURCES += \
 	src/features/lessons/view.c \
 	src/features/list.c \
 	src/features/map/heat.c \
+	src/features/map/lead.c \
 	src/features/map/map.h \
 	src/features/map/pool.c \
 	src/features/map/pool.h \
@@ -208,6 +209,7 @@ check_PROGRAMS += \
 	tests/features/test_language \
 	tests/features/test_large_inputs \
 	tests/features/test_lessons \
+	tests/features/test_map \
 	tests/features/test_monkey \
 	tests/features/test_mutants \
 	tests/features/test_mutants_findings \

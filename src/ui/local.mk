@@ -14,6 +14,7 @@ librnnscope_a_SOURCES += \
 	src/ui/input/curve.h \
 	src/ui/input/input.c \
 	src/ui/input/numbers.c \
+	src/ui/input/other_steps.c \
 	src/ui/input/panels.h \
 	src/ui/input/readout.c \
 	src/ui/input/series.c \

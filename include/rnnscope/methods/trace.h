@@ -55,6 +55,10 @@ void trace_poke(Trace *trace, const Intervention *pokes, size_t count);
 static inline size_t trace_rnn_steps(const Trace *trace, size_t rnn) {
     return run_rnn_steps(trace->run, rnn);
 }
+// The value at which a recurrent layer's steps begin: 0 for the main input. A decoder's is not its encoder's.
+static inline size_t rnn_axis(const Model *model, size_t rnn) {
+    return value_axis(model, rnn_source(model, rnn));
+}
 // The real steps, as that layer counts them.
 Range trace_rnn_real(const Trace *trace, size_t rnn);
 bool trace_is_poked(const Trace *trace, Signal signal, Place place);

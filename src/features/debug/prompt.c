@@ -74,7 +74,7 @@ static bool at_last_step(const Workspace *workspace) {
     return workspace->state.cursor.step + 1 >= workspace_visible_steps(workspace).end;
 }
 
-static bool goes_on(const Workspace *workspace) {
+static bool goes_into_next_input(const Workspace *workspace) {
     return !workspace->state.poke_count && workspace_neighbour(workspace, true) != NOT_FOUND;
 }
 
@@ -85,7 +85,7 @@ static bool act_continue(Workspace *workspace, UNUSED const Call *call, UNUSED E
     uint64_t work = 0;
     workspace->playing = false;
     for (size_t steps = 1; workspace_advance(workspace); steps++) {
-        if (!at_last_step(workspace) || !goes_on(workspace))
+        if (!at_last_step(workspace) || !goes_into_next_input(workspace))
             continue;
         work += workspace->trace->run->multiply_adds;
         if (state->breakpoint_count && steps < MOST_STEPS && work < MOST_MULTIPLY_ADDS)
@@ -100,7 +100,7 @@ static bool act_continue(Workspace *workspace, UNUSED const Call *call, UNUSED E
 
 static bool act_play(Workspace *workspace, UNUSED const Call *call, UNUSED Error *error) {
     workspace->playing = !workspace->playing;
-    if (workspace->playing && at_last_step(workspace) && !goes_on(workspace))
+    if (workspace->playing && at_last_step(workspace) && !workspace_goes_on(workspace))
         workspace->state.cursor.step = workspace_visible_steps(workspace).begin;
     return true;
 }
@@ -147,9 +147,37 @@ static Phrase answer_in_full(const Session *session, const float *row) {
                                                : answer;
 }
 
+static bool decodes(const Session *session) {
+    return session->task.kind == TASK_CLASSIFY && session->task.rows > 1 &&
+           rnn_axis(session->model, model_default_rnn(session->model));
+}
+
+// A decoder's is all that it writes; its last token is nearly always the same.
+static Phrase whole_answer(const Workspace *workspace) {
+    enum { LONGEST = 40 };
+    const Session *session = workspace->session;
+    const Trace *trace = workspace->trace;
+    size_t rnn = model_default_rnn(session->model);
+    if (!decodes(session))
+        return answer_in_full(session, trace_answer(trace));
+    Phrase answer = {{0}};
+    for (size_t step = 0; step < trace_rnn_steps(trace, rnn); step++) {
+        if (trace_masked(trace, rnn, step))
+            continue;
+        Phrase token = session_answer(session, trace_readout(trace, rnn, step));
+        if (strlen(answer.text) + strlen(token.text) > LONGEST)
+            return phrase("%s…", answer.text);
+        answer = phrase("%s%s%s", answer.text,
+                        *answer.text && workspace->state.source->kind != DATA_CHARACTERS ? " " : "", token.text);
+    }
+    return answer;
+}
+
 static bool add_poke(Workspace *workspace, Intervention poke, Error *error) {
     State *state = &workspace->state;
-    Phrase before = answer_in_full(workspace->session, trace_answer(workspace->trace));
+    if (poke.change == CHANGE_ATTENTION && (poke.value < 0 || poke.value > 1))
+        return FAIL_USAGE(error, "a weight of attention goes from 0 to 1");
+    Phrase before = whole_answer(workspace);
     APPEND(state->pokes, state->poke_count, poke);
     if (!workspace_apply_pokes(workspace, error)) {
         state->poke_count--;
@@ -157,8 +185,13 @@ static bool add_poke(Workspace *workspace, Intervention poke, Error *error) {
     }
     if (poke.unit != EVERY && poke.change != CHANGE_ATTENTION)
         state->cursor.unit = poke.unit;
-    workspace_say(workspace, MESSAGE_INFO, "Poked %s = %g. Final answer: %s → %s", poke_target(&poke).text, poke.value,
-                  before.text, answer_in_full(workspace->session, trace_answer(workspace->trace)).text);
+    Phrase after = whole_answer(workspace);
+    if (decodes(workspace->session) && string_equal(before.text, after.text))
+        workspace_say(workspace, MESSAGE_INFO, "Poked %s = %g. It still says %s", poke_target(&poke).text, poke.value,
+                      after.text);
+    else
+        workspace_say(workspace, MESSAGE_INFO, "Poked %s = %g. Final answer: %s → %s", poke_target(&poke).text,
+                      poke.value, before.text, after.text);
     return true;
 }
 
@@ -169,6 +202,11 @@ static bool act_poke(Workspace *workspace, const Call *call, Error *error) {
         state->poke_count = 0;
         return workspace_apply_pokes(workspace, error);
     }
+    // What a click on a weight sends.
+    if (!equals && call->words.count == 3 && string_equal(call->words.items[0], "attention"))
+        return workspace_execute(
+            workspace, phrase("prompt poke attention[%.9s,%.9s] =", call->words.items[1], call->words.items[2]).text,
+            error);
     if (!equals)
         return fail_operands(error, "poke");
     Phrase target = phrase("%.*s", (int)(equals - call->text), call->text);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 // The peak of more values than MOST_PEAKED is nearly always at the end of the scale, and says nothing.
-enum { NUMBER_CELL = 3, MOST_PEAKED = 32 };
+enum { NUMBER_CELL = 3, MOST_PEAKED = 32, ROOM_FOR_LEAD = 14 };
 
 // As many decimals as leave a space before a positive number; a leading zero is dropped.
 static Phrase number_within(float value, int width) {
@@ -149,13 +149,13 @@ static void label_row(const DrawContext *context, Rect *row, const char *label) 
 static void draw_margins(const DrawContext *context, Rect *inside, Axis axis) {
     Tint tint = context_tint(context);
     Rect input = cut_top(inside, input_strip_rows(context, axis, inside->height / 4));
-    Rect band = cut_top(inside, tint.steps && !context_has_tokens(context));
+    Rect band = cut_top(inside, tint.steps && !context_has_tokens(context) && !context_axis(context));
     Rect readout = cut_bottom(inside, context->session->task.kind == TASK_REGRESS && inside->height > 14 ? 3 : 1),
          ruler = cut_bottom(inside, 1);
-    if (context->source->kind == DATA_IMAGE && input.height > 2)
+    if (context->source->kind == DATA_IMAGE && input.height > 2 && !context_axis(context))
         grid_paragraph(context->grid, cut_left(&input, MAP_GUTTER), ink(context->grid, INK_DIM), "input, on its side");
     else
-        label_row(context, &input, "input");
+        label_row(context, &input, context_axis(context) ? "reads" : "input");
     draw_input_strip(context, input, axis, &tint);
     label_row(context, &band, tint.values ? "grad" : string_starts(tint.label.text, "in ") ? "kept" : tint.label.text);
     Range steps = context_input_steps(context, (Range){axis.first, axis.first + axis.count});
@@ -208,6 +208,8 @@ void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis 
     const char *title = context->trace->model->rnns[context->cursor.rnn].name;
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
+    if (inside.height >= ROOM_FOR_LEAD)
+        draw_map_lead(context, state, &inside);
     draw_margins(context, &inside, axis);
     PoolKey key = {context->trace->version, context->cursor.rnn, map_quantity(workspace),
                    context->unpoked && setting_is(&workspace->state.settings, "map.show", "moved")};
@@ -238,9 +240,8 @@ void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis 
               key.moved             ? "moved by pokes"
               : key.quantity.change ? "change"
                                     : signal_info(key.quantity.signal)->title);
-    if (context_has_tokens(context) && context->source->kind <= DATA_WORDS)
-        pen_write(&top, ink(grid, INK_TEXT), "at '%s' ",
-                  context_token(context, context_input_step(context, context->cursor.step)).text);
+    if (context_axis_has_tokens(context, context_axis(context)))
+        pen_write(&top, ink(grid, INK_TEXT), "at '%s' ", context_step_token(context, context->cursor.step).text);
     if (!key.moved)
         note_flat_rows(context, &top, key.quantity);
     if (context->layer->units > FEW_UNITS)

@@ -41,7 +41,11 @@ static void list_oldest(const DrawContext *context, Rect area, const double *age
     size_t units = context->layer->units, *order = NEW(size_t, units);
     order_descending(ages, units, order);
     Pen heading = pen_at(grid, cut_top(&area, ages[order[0]] > 0 && area.height > 1), 0);
-    pen_write(&heading, ink(grid, INK_DIM), area.width < 24 ? "memory's age" : "oldest memories, in steps");
+    pen_write(&heading, ink(grid, INK_DIM), area.width < 25 ? "memory's age" : "oldest memories, in steps");
+    // The unit of the panel above stays in sight, in the last row if need be.
+    for (size_t k = (size_t)area.height; area.height > 1 && k < units; k++)
+        if (order[k] == context->cursor.unit)
+            order[area.height - 1] = order[k];
     for (size_t k = 0; k < units && ages[order[k]] > 0 && !is_empty(area); k++) {
         Rect row = cut_top(&area, 1);
         Pen pen = pen_at(grid, row, 0);
@@ -56,7 +60,7 @@ static void list_oldest(const DrawContext *context, Rect area, const double *age
 static void draw_standouts(const DrawContext *context, MapState *state, Rect area) {
     Grid *grid = context->grid;
     measure_units(context, state);
-    Rect inside = draw_panel(grid, area, area.width < 26 ? "units" : "units on this input");
+    Rect inside = draw_panel(grid, area, area.width < 30 ? "all units" : "all units, on this input");
     if (context->trace->overflows)
         cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_BAD), overflow_text(context->trace).text));
     list_units(context, &inside, state->health, UNIT_DEAD, "dead");

@@ -86,8 +86,11 @@ static Point outlet(const Diagram *diagram, int x) {
 
 static int box_width(const Diagram *diagram, Signal signal) {
     int name = (int)string_width(signal_info(signal)->title);
-    // As even or odd as its name, which then stands in the middle.
-    return diagram->roomy ? 12 + name % 2 : diagram->tight ? MAX(name + 2, 9) : name + 4;
+    if (diagram->tight)
+        return MAX(name + 2, 9);
+    // As even or odd as the value in it, which then stands in the middle.
+    bool narrow = signal == SIGNAL_I && diagram->right - diagram->left < DIAGRAM_WIDTH + 4;
+    return !signal_info(signal)->is_gate ? 13 : diagram->roomy ? 12 : 10 - narrow;
 }
 
 // The box of a gate or a candidate, and its wire up and across to `end`.

@@ -41,6 +41,8 @@ static void note_padding(Notes *notes) {
     const DrawContext *context = notes->context;
     size_t rnn = context->cursor.rnn, steps = trace_rnn_steps(context->trace, rnn);
     Range real = trace_rnn_real(context->trace, rnn);
+    if (rnn_axis(context->trace->model, model_default_rnn(context->trace->model)) != context_axis(context))
+        return; // the read-out does not go by these steps
     const Range moves[] = {{0, real.begin - 1}, {real.end - 1, steps - 1}};
     const size_t counts[] = {real.begin, steps - real.end};
     for (size_t side = 0; side < 2; side++) {
@@ -75,10 +77,17 @@ static void note_pokes(Notes *notes) {
     if (!context->unpoked)
         return;
     const Intervention *last = &context->trace->pokes[context->trace->poke_count - 1];
-    note(notes, INK_WARNING, "* %s = %.3g at step %zu%s", poke_target(last).text, last->value, last->step,
+    note(notes, INK_WARNING, "* %s = %.3g%s%s", poke_target(last).text, last->value,
+         last->change == CHANGE_ATTENTION ? "" : phrase(" at step %zu", last->step).text,
          context->trace->poke_count > 1 ? phrase(", +%zu more", context->trace->poke_count - 1).text : "");
-    note(notes, INK_WARNING, "the answer moved by %.3g",
-         readout_move(&context->session->task, trace_answer(context->unpoked), trace_answer(context->trace)));
+    // Every row of a decoder's output is part of its answer.
+    const Trace *trace = context->trace;
+    bool decodes = rnn_axis(trace->model, model_default_rnn(trace->model)) && context->session->task.rows > 1;
+    float move = 0;
+    for (size_t row = decodes ? 0 : trace->readout_steps - 1; row < trace->readout_steps; row++)
+        move = stronger(move, readout_move(&context->session->task, context->unpoked->readout + row * trace->width,
+                                           trace->readout + row * trace->width));
+    note(notes, INK_WARNING, "the answer moved by %.3g", move);
 }
 
 static void note_breakpoints(Notes *notes) {
@@ -88,6 +97,46 @@ static void note_breakpoints(Notes *notes) {
         note(notes, holds ? INK_WARNING : INK_DIM, "%s %s", holds ? "●" : "○",
              workspace->state.breakpoints[k].condition);
     }
+}
+
+// A port's row at this step if it runs along the layer's steps, else its last, as far as the line goes.
+static void note_port(Notes *notes, const Port *port, const char *way) {
+    const DrawContext *context = notes->context;
+    const Activations *rows = &context->trace->run->activations[port->value];
+    size_t steps = rows->shape.steps;
+    bool along = value_axis(context->trace->model, port->value) == context_axis(context);
+    size_t step = along ? step_scaled(context->cursor.step, trace_rnn_steps(context->trace, context->cursor.rnn), steps)
+                        : steps - 1;
+    const float *row = activations_row(rows, step, 0);
+    Pen pen = pen_at(context->grid, cut_top(&notes->area, 1), 0);
+    pen_write(&pen, ink(context->grid, INK_DIM), "%s ", way);
+    pen_write(&pen, ink(context->grid, INK_TITLE), "%s%s", port->name,
+              along || steps == 1 ? "" : phrase("[%zu]", step).text);
+    for (size_t k = 0; k < rows->shape.width && pen_room(&pen) > 0; k++) {
+        Phrase number = row[k] == floorf(row[k]) ? phrase(" %g", row[k]) : phrase(" %s", short_number(row[k]).text);
+        bool fits = (int)string_width(number.text) + (k + 1 < rows->shape.width) <= pen_room(&pen);
+        pen_write(&pen, ink(context->grid, INK_TEXT), "%s", fits ? number.text : "…");
+        if (!fits)
+            break;
+    }
+}
+
+static bool has_own_panel(const Model *model, size_t value) {
+    for (size_t rnn = 0; rnn < model->rnn_count; rnn++)
+        if (rnn_axis(model, rnn) == value)
+            return true;
+    return value == 0;
+}
+
+// The model's other inputs and outputs.
+static void note_ports(Notes *notes) {
+    const Model *model = notes->context->trace->model;
+    for (const Port *port = model->inputs; port < model->inputs + model->input_count; port++)
+        if (!has_own_panel(model, port->value))
+            note_port(notes, port, "in ");
+    for (const Port *port = model->outputs; port < model->outputs + model->output_count; port++)
+        if (port->value != model->layer_count)
+            note_port(notes, port, "out");
 }
 
 // With more decimals where the usual ones would make it look equal to the other.
@@ -217,6 +266,7 @@ void draw_notes_panel(const DrawContext *context, Rect area) {
     note_pokes(&notes);
     note_breakpoints(&notes);
     note_carried(&notes);
+    note_ports(&notes);
     note_coverage(&notes);
     note_padding(&notes);
 

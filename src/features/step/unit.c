@@ -83,7 +83,7 @@ static void write_pushes(const DrawContext *context, Pen pen) {
     // Terms that would be written as 0.00 say nothing.
     while (count && fabsf(pushes[count - 1].amount) < 0.005F)
         count--;
-    bool reads_input = context->trace->model->rnns[context->cursor.rnn].layer == 0 && !context_has_tokens(context);
+    bool reads_input = rnn_source(context->trace->model, context->cursor.rnn) == 0 && !context_has_tokens(context);
     if (count)
         pen_write(&pen, ink(context->grid, INK_DIM), " %s pushed by ", signal_info(gate)->name);
     for (size_t k = 0; k < count; k++) {

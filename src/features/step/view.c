@@ -1,8 +1,11 @@
 // What happens in this step?
 #include "features/step/panels.h"
+#include "rnnscope/base/memory.h"
 
 // Zooming stops at this many steps, so shorter inputs are always whole.
 enum { CLOSEST_STEPS = 100 };
+// Under a picture, for the steps of a decoder.
+enum { OTHER_ROWS = 4 };
 
 static const View step_view;
 
@@ -19,24 +22,47 @@ static void label_window(const DrawContext *context, Rect frame) {
                                           context->steps.begin, context->steps.end - 1);
 }
 
+// The layer whose steps stand beside the main input: the cursor's if it has steps of its own, else the first that has.
+static size_t layer_with_own_steps(const DrawContext *context) {
+    const Model *model = context->trace->model;
+    if (context_axis(context))
+        return context->cursor.rnn;
+    for (size_t rnn = 0; rnn < model->rnn_count && !model->is_chain; rnn++)
+        if (rnn_axis(model, rnn))
+            return rnn;
+    return NOT_FOUND;
+}
+
 static void draw_step(Explorer *explorer, Grid *grid, Rect area) {
     DrawContext context = draw_context(explorer, grid);
     StepState *state = view_state(explorer, &step_view);
     Quantity quantities[MAX_QUANTITIES];
     bool picture = context.source->kind == DATA_IMAGE;
-    Rect wish = input_wish(&context, step_input_room(area, picture));
+    size_t other = layer_with_own_steps(&context);
+    int other_width = other == NOT_FOUND || picture    ? 0
+                      : context.trace->model->is_chain ? area.width / 4
+                                                       : area.width / 2;
+    Rect room = step_input_room(area, picture);
+    room.width -= other_width;
+    Rect wish = input_wish(&context, room);
+    wish.height += other != NOT_FOUND && picture ? OTHER_ROWS : 0;
+    wish.height = MIN(wish.height, room.height);
     StepNeeds needs = {picture, wish.width + 2, wish.height + 2, (int)layer_quantities(context.layer, quantities)};
     const State *now = &explorer->workspace.state;
     needs.cell = setting_is(&now->settings, "step.show", "cell");
-    needs.urgent_notes = now->poke_count || now->breakpoint_count || context.trace->overflows;
+    needs.urgent_notes =
+        now->poke_count || now->breakpoint_count || context.trace->overflows || !context.trace->model->is_chain;
     needs.tall_signals = !gates_show_numbers(context.layer->units, step_layout(area, needs).gates.width);
     StepLayout layout = step_layout(area, needs);
     DrawContext zoomed = context;
     zoomed.steps = context_window(&context, &state->window, CLOSEST_STEPS);
+    if (other != NOT_FOUND)
+        draw_other_steps_panel(
+            &zoomed, picture ? cut_bottom(&layout.input, OTHER_ROWS) : cut_right(&layout.input, other_width), other);
     // Text scrolls by itself.
     draw_input_panel(context_has_tokens(&context) ? &context : &zoomed, layout.input);
     if (context.steps.end - context.steps.begin > 2 * (size_t)CLOSEST_STEPS && !picture &&
-        !context_has_tokens(&context))
+        !context_has_tokens(&context) && !context_axis(&context))
         label_window(&zoomed, layout.input);
     if (!is_empty(layout.cell))
         draw_cell_panel(&context, layout.cell, is_empty(layout.gates) ? &state->first_unit_shown : NULL);
@@ -62,7 +88,7 @@ static void step_csv(Explorer *explorer, Text *csv) {
 }
 
 static const Binding step_keys[] = {
-    {"d", "set step.show next", "detail"},
+    {"d", "set step.show next", "detail", .does = "show the cell, or every signal of every unit"},
     {"=", "prompt poke", "poke"},
     {"Y", "diagnose", "diagnose"},
     {"w", "memory", "memory"},

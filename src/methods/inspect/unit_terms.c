@@ -108,8 +108,7 @@ void unit_describe(const Trace *trace, Place place, Text *sentence) {
     } else if (!isfinite(memory)) {
         text_add(sentence, "Its state has overflowed and is no longer a number.");
     } else if (layer->kind == LAYER_RNN) {
-        text_add(sentence, "With no gates, it replaced its memory of %s by %s.", amount(flow.before).text,
-                 amount(memory).text);
+        text_add(sentence, "Its memory %s was overwritten with %s.", amount(flow.before).text, amount(memory).text);
     } else {
         describe_gated(flow, signal_at(trace, lstm ? SIGNAL_F : SIGNAL_Z, place), sentence);
         bool hidden = lstm && fabsf(memory) > 0.2F && fabsf(signal_at(trace, SIGNAL_O, place)) < 0.15F &&

@@ -23,7 +23,20 @@ static size_t layer_steps(const DrawContext *context) {
     return trace_rnn_steps(context->trace, context->cursor.rnn);
 }
 
+DrawContext context_at_layer(const DrawContext *context, size_t rnn) {
+    DrawContext there = *context;
+    if (rnn == context->cursor.rnn)
+        return there;
+    there.layer = rnn_layer(context->trace->model, rnn);
+    there.steps = trace_rnn_real(context->trace, rnn);
+    there.cursor = (Place){rnn, there.steps.end - 1};
+    there.marked = (Range){0};
+    return there;
+}
+
 size_t context_input_step(const DrawContext *context, size_t step) {
+    if (context_axis(context))
+        return context->trace->real.end - 1;
     return step_scaled(step, layer_steps(context), context->trace->steps);
 }
 
@@ -32,6 +45,8 @@ size_t context_layer_step(const DrawContext *context, size_t input_step) {
 }
 
 Range context_input_steps(const DrawContext *context, Range steps) {
+    if (context_axis(context))
+        return steps.begin < steps.end ? context->trace->real : steps;
     return (Range){steps.begin * context->trace->steps / layer_steps(context),
                    divide_up(steps.end * context->trace->steps, layer_steps(context))};
 }

@@ -35,16 +35,18 @@ static void write_step_verdict(const DrawContext *context, Pen *pen) {
         pen_write(pen, ink(context->grid, INK_DIM), "· perplexity %.3g ", exp2(bits / (double)judged));
     else if (judged)
         pen_write(pen, ink(context->grid, wrong ? INK_BAD : INK_GOOD), "· %zu of %s wrong ", wrong,
-                  counted(judged, "tag").text);
+                  counted(judged, context_axis(context) ? "token" : "tag").text);
 }
 
 static void write_verdict(const DrawContext *context, Pen *pen) {
     const Task *task = &context->session->task;
     if (!dataset_has_label(context->source, context->position))
         return;
-    if ((task->is_language || context_has_tags(context)) && task_labels_every_row(task, context->source) &&
+    DrawContext answering = context_at_layer(context, model_default_rnn(context->trace->model));
+    bool decodes = task->kind == TASK_CLASSIFY && context_axis(&answering);
+    if ((task->is_language || context_has_tags(context) || decodes) && task_labels_every_row(task, context->source) &&
         task->rows > 1) {
-        write_step_verdict(context, pen);
+        write_step_verdict(decodes ? &answering : context, pen);
         return;
     }
     pen_write(pen, ink(context->grid, INK_DIM), "· true ");
@@ -71,6 +73,9 @@ void draw_input_panel(const DrawContext *context, Rect area) {
     if (is_empty(inside))
         return;
     Pen top = panel_top(context->grid, area, title.text), bottom = panel_bottom(context->grid, area);
+    const Model *model = context->trace->model;
+    if (model->input_count > 1)
+        pen_write(&top, ink(context->grid, INK_TITLE), "· %s ", shown(model->inputs[model->main_input].name).text);
     write_verdict(context, &top);
     const char *time =
         series_time(context->source, context->position, context_input_step(context, context->cursor.step));
@@ -100,26 +105,33 @@ void draw_input_panel(const DrawContext *context, Rect area) {
     tint_free(&tint);
 }
 
+// The steps of what is read, under those of the layer.
+static Axis strip_axis(const DrawContext *context, Axis axis) {
+    Range steps = context_input_steps(context, (Range){axis.first, axis.first + axis.count});
+    return context_axis(context) ? axis : (Axis){steps.begin, steps.end - steps.begin, axis.cells};
+}
+
 int input_strip_rows(const DrawContext *context, Axis axis, int most) {
-    size_t rows = context->trace->features <= MOST_LINES ? 2 + context->trace->features / 2
-                                                         : divide_up(context->trace->features, 2);
-    if (context_has_tokens(context)) {
-        Range steps = context_input_steps(context, (Range){axis.first, axis.first + axis.count});
-        size_t width = (size_t)axis.cells / (steps.end - steps.begin), longest = 0;
-        for (size_t step = steps.begin; width && step < steps.end; step++)
-            longest = MAX(longest, string_width(context_token(context, step).text));
+    size_t features = context_axis(context) ? other_steps_width(context) : context->trace->features;
+    size_t rows = features <= MOST_LINES ? 2 + features / 2 : divide_up(features, 2);
+    if (context_axis_has_tokens(context, context_axis(context))) {
+        Axis along = strip_axis(context, axis);
+        size_t width = (size_t)axis.cells / along.count, longest = 0;
+        for (size_t step = along.first; width && axis_has(along, step); step++)
+            longest = MAX(longest, string_width(column_token(context, step).text));
         rows = width ? divide_up(longest + (longest > 1), width) : 1;
     }
     return (int)CLAMP(rows, 1, (size_t)MAX(most, 1));
 }
 
 void draw_input_strip(const DrawContext *context, Rect area, Axis axis, const Tint *tint) {
-    Range steps = context_input_steps(context, (Range){axis.first, axis.first + axis.count});
-    Axis along = {steps.begin, steps.end - steps.begin, axis.cells};
+    Axis along = strip_axis(context, axis);
     area.width = axis.cells;
     mark_steps(context->grid, area, axis, NOT_FOUND);
-    if (context_has_tokens(context)) {
+    if (context_axis_has_tokens(context, context_axis(context))) {
         draw_token_columns(context, area, along, tint);
+    } else if (context_axis(context)) {
+        draw_other_steps_as_heat(context, area, axis);
     } else if (context->source->kind == DATA_IMAGE || context->trace->features > MOST_LINES) {
         draw_features_as_heat(context, area, along, tint);
     } else {

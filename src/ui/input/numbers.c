@@ -99,6 +99,11 @@ static float pooled(const Plane *plane, Range steps, Range features) {
     return plane->shade.ramp == RAMP_PICTURE ? sum / count : strongest;
 }
 
+// A layer with steps of its own is on no row of the picture.
+static size_t picture_cursor(const DrawContext *context) {
+    return context_axis(context) ? NOT_FOUND : context_input_step(context, context->cursor.step);
+}
+
 // Under saliency, the picture shows faintly wherever nothing matters.
 static Colour pixel_colour(const DrawContext *context, const Plane *plane, const Plane *plain, Range steps,
                            Range features) {
@@ -106,9 +111,9 @@ static Colour pixel_colour(const DrawContext *context, const Plane *plane, const
     if (plane->shade.ramp == RAMP_SIGNED && fabsf(value) > 0.08F * plane->shade.scale)
         return shade_colour(context->grid, plane->shade, value);
     bool backwards = rnn_direction(context->trace->model, context->cursor.rnn)->reads_backwards;
-    size_t cursor = context_input_step(context, context->cursor.step);
-    bool faint = plane->shade.ramp == RAMP_SIGNED ||
-                 (!context->all_read && (backwards ? steps.end <= cursor : steps.begin > cursor));
+    size_t cursor = picture_cursor(context);
+    bool faint = plane->shade.ramp == RAMP_SIGNED || (!context->all_read && cursor != NOT_FOUND &&
+                                                      (backwards ? steps.end <= cursor : steps.begin > cursor));
     float share = pooled(plain, steps, features) / plain->shade.scale;
     if (steps.begin <= cursor && cursor < steps.end && plane->shade.ramp != RAMP_SIGNED)
         return share > 0.35F ? context->grid->theme->inks[INK_ACCENT] : context->grid->theme->inks[INK_BAND];
@@ -139,7 +144,7 @@ void draw_picture(const DrawContext *context, Rect area, const Tint *tint) {
     int rows = MIN((down.cells + 1) / 2, area.height), left = area.x + (area.width - across.cells) / 2,
         top = area.y + (area.height - rows) / 2;
     const Plane planes[] = {plane_for(context, tint), plane_for(context, &(Tint){0})};
-    size_t cursor = context_input_step(context, context->cursor.step);
+    size_t cursor = picture_cursor(context);
     Range marked = context_input_steps(context, context->marked);
     for (int row = 0; row < rows; row++) {
         const Range halves[] = {axis_items(down, 2 * row), axis_items(down, MIN(2 * row + 1, down.cells - 1))};

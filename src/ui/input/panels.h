@@ -23,7 +23,14 @@ typedef struct {
 DrawContext draw_context(Explorer *explorer, Grid *grid);
 // Whether the input is drawn as tokens: ids, or text that the model gets as one-hot rows.
 bool context_has_tokens(const DrawContext *context);
-// Between the cursor's layer and the input, which a convolution or a pool may set apart.
+// The same with the cursor on another recurrent layer, at its last real step.
+DrawContext context_at_layer(const DrawContext *context, size_t rnn);
+// Where the steps of the cursor's layer come from: 0 for the main input, else a value such as a decoder's input.
+static inline size_t context_axis(const DrawContext *context) {
+    return rnn_axis(context->trace->model, context->cursor.rnn);
+}
+// Between the cursor's layer and the input, which a convolution or a pool may set apart. A layer with steps of its own
+// has the whole input behind it.
 size_t context_input_step(const DrawContext *context, size_t step);
 size_t context_layer_step(const DrawContext *context, size_t input_step);
 Range context_input_steps(const DrawContext *context, Range steps);
@@ -36,6 +43,10 @@ Shade context_shade(const DrawContext *context, Quantity quantity);
 float *context_history(const DrawContext *context, Quantity quantity, size_t unit);
 
 Phrase context_token(const DrawContext *context, size_t input_step);
+// The same for the steps of any axis, and for a step of the cursor's layer.
+bool context_axis_has_tokens(const DrawContext *context, size_t axis);
+Phrase context_axis_token(const DrawContext *context, size_t axis, size_t step);
+Phrase context_step_token(const DrawContext *context, size_t step);
 // The output row whose label is the truth at the cursor, or NOT_FOUND where there is none.
 size_t context_labelled_row(const DrawContext *context);
 Style class_style(const DrawContext *context, size_t class);
@@ -55,7 +66,9 @@ void tint_free(Tint *tint);
 // Columns and rows inside its frame that the input would like, given this much room.
 Rect input_wish(const DrawContext *context, Rect room);
 void draw_input_panel(const DrawContext *context, Rect area);
-// The input along a Map's axis of steps.
+// What a layer reads whose steps are not the main input's.
+void draw_other_steps_panel(const DrawContext *context, Rect area, size_t rnn);
+// What the cursor's layer reads, along a Map's axis of steps.
 void draw_input_strip(const DrawContext *context, Rect area, Axis axis, const Tint *tint);
 int input_strip_rows(const DrawContext *context, Axis axis, int most);
 
@@ -69,7 +82,13 @@ int token_rows(const DrawContext *context, int width);
 void draw_tokens(const DrawContext *context, Rect area, const Tint *tint);
 // Explains the marks on tokens that the model does not get as written.
 void write_token_key(const DrawContext *context, Pen *pen);
+// Their steps are the input's, or the layer's if it has steps of its own.
+Phrase column_token(const DrawContext *context, size_t step);
 void draw_token_columns(const DrawContext *context, Rect area, Axis axis, const Tint *tint);
+
+// These two are for a layer with steps of its own, and `axis` counts those.
+void draw_other_steps_as_heat(const DrawContext *context, Rect area, Axis axis);
+size_t other_steps_width(const DrawContext *context);
 
 void draw_readout_panel(const DrawContext *context, Rect area);
 // One row: the answer so far at each step.

@@ -41,7 +41,22 @@ static void name_run(const DrawContext *context, Rect run, const char *name, Sty
     strings_free(&lines);
 }
 
+// Whether the read-out goes by other steps than those of the cursor's layer, as it does for an encoder.
+static bool answers_elsewhere(const DrawContext *context) {
+    const Model *model = context->trace->model;
+    return rnn_axis(model, model_default_rnn(model)) != context_axis(context);
+}
+
+static Phrase answering_layer(const DrawContext *context) {
+    return shown(context->trace->model->rnns[model_default_rnn(context->trace->model)].name);
+}
+
 void draw_readout_strip(const DrawContext *context, Rect area, Axis axis) {
+    if (answers_elsewhere(context)) {
+        Pen pen = pen_at(context->grid, area, (area.height - 1) / 2);
+        pen_write(&pen, ink(context->grid, INK_DIM), "the answer forms in %s", answering_layer(context).text);
+        return;
+    }
     const Task *task = &context->session->task;
     area.width = axis.cells;
     if (task->kind == TASK_REGRESS)
@@ -122,13 +137,19 @@ static void draw_values(const DrawContext *context, Rect area) {
     }
 }
 
-// The final answer's probability, or the first output against the truth.
+// The answer whose probability is drawn as a line: the final one, or a decoder's at this step.
+static const float *followed_answer(const DrawContext *context) {
+    const Trace *trace = context->unpoked ? context->unpoked : context->trace;
+    return context_axis(context) && context->session->task.rows > 1 ? readout_at(context, trace, context->cursor.step)
+                                                                    : trace_answer(trace);
+}
+
+// That answer's probability, or the first output against the truth.
 static void draw_course(const DrawContext *context, Rect area) {
     Grid *grid = context->grid;
     const Task *task = &context->session->task;
     bool classes = task->kind == TASK_CLASSIFY;
-    size_t column = classes ? task_class(task, trace_answer(context->unpoked ? context->unpoked : context->trace)) : 0,
-           labelled = context_labelled_row(context);
+    size_t column = classes ? task_class(task, followed_answer(context)) : 0, labelled = context_labelled_row(context);
     float truth = !classes && labelled != NOT_FOUND
                       ? task_true_value(task, context->source, context->position, labelled, 0)
                       : NAN;
@@ -179,7 +200,41 @@ static void write_decision(const DrawContext *context, Pen pen) {
     grid_target(context->grid, (Rect){pen.end, pen.y, end - pen.end, 1}, (Target){"goto", (long)step, -1});
 }
 
+// With several outputs, the name of the one under study.
+static Phrase readout_title(const Model *model, const char *usual, const char *when) {
+    return model->output_count > 1 ? phrase("%.14s %s", shown(model->outputs[model->output].name).text, when)
+                                   : phrase("%s %s", usual, when);
+}
+
+// The whole answer, since no part of it belongs to this step.
+static void draw_final_answer(const DrawContext *context, Rect area) {
+    Grid *grid = context->grid;
+    const Task *task = &context->session->task;
+    DrawContext there = context_at_layer(context, model_default_rnn(context->trace->model));
+    Rect inside = draw_panel(grid, area, readout_title(context->trace->model, "answer", "at the end").text);
+    if (is_empty(inside))
+        return;
+    Pen bottom = panel_bottom(grid, area);
+    pen_write_right(&bottom, ink(grid, INK_DIM), " forms in %s ", answering_layer(context).text);
+    bool classes = task->kind == TASK_CLASSIFY;
+    if (!classes || task->rows == 1) {
+        int rows = (int)MIN(classes ? task->classes : task->width, (size_t)inside.height);
+        (classes ? draw_classes : draw_values)(&there, cut_top(&inside, rows));
+        return;
+    }
+    Text answer = {0};
+    size_t end = MIN(there.steps.end, there.steps.begin + (size_t)(inside.width * inside.height));
+    for (size_t step = there.steps.begin; step < end; step++)
+        text_add(&answer, "%s ", session_answer(context->session, readout_at(&there, there.trace, step)).text);
+    grid_paragraph(grid, inside, ink(grid, INK_TEXT), text_string(&answer));
+    text_free(&answer);
+}
+
 void draw_readout_panel(const DrawContext *context, Rect area) {
+    if (answers_elsewhere(context) && !answer_is_curve(context)) {
+        draw_final_answer(context, area);
+        return;
+    }
     if (context->session->task.is_language) {
         draw_next_token_panel(context, area);
         return;
@@ -190,7 +245,8 @@ void draw_readout_panel(const DrawContext *context, Rect area) {
     }
     Grid *grid = context->grid;
     const Task *task = &context->session->task;
-    const char *title = "read-out so far";
+    Phrase heading = readout_title(context->trace->model, "read-out", "so far");
+    const char *title = heading.text;
     Rect inside = draw_panel(grid, area, title);
     if (is_empty(inside))
         return;
@@ -205,7 +261,6 @@ void draw_readout_panel(const DrawContext *context, Rect area) {
     draw_course(context, inside);
     Pen top = panel_top(grid, area, title);
     if (classes && inside.height > 1)
-        pen_write_right(
-            &top, ink(grid, INK_DIM), " line: p(%.10s) ",
-            session_answer(context->session, trace_answer(context->unpoked ? context->unpoked : context->trace)).text);
+        pen_write_right(&top, ink(grid, INK_DIM), " line: p(%.10s) ",
+                        session_answer(context->session, followed_answer(context)).text);
 }

@@ -104,9 +104,11 @@ void draw_series(const DrawContext *context, Rect area, const Tint *tint) {
     } else {
         draw_feature_count(context, names, draw_features_as_heat(context, area, axis, tint));
     }
-    mark_steps(grid, area, own, as_lines ? context->cursor.step : NOT_FOUND);
     if (band.height)
         draw_bars(grid, band, axis, (Line){tint->steps, 1}, tint->step_shade);
+    if (context_axis(context))
+        return;
+    mark_steps(grid, area, own, as_lines ? context->cursor.step : NOT_FOUND);
     Rect at = axis_span(own, context->cursor.step);
     // On the frame, where it hides nothing.
     grid_put(grid, area.x + at.x + (at.width - 1) / 2, area.y + area.height + band.height, L'▲',

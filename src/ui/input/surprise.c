@@ -24,7 +24,8 @@ size_t context_truth_at(const DrawContext *context, size_t step) {
 
 bool context_has_tags(const DrawContext *context) {
     const Task *task = &context->session->task;
-    return task->kind == TASK_CLASSIFY && task->answers_each_step && !task->is_language && context_has_tokens(context);
+    return task->kind == TASK_CLASSIFY && task->answers_each_step && !task->is_language &&
+           context_has_tokens(context) && !context_axis(context);
 }
 
 // Kept from one draw to the next, since each step takes a pass over the whole vocabulary.

@@ -1,4 +1,5 @@
 // What the input is coloured by.
+#include "app/attention_weights.h"
 #include "app/job.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/engine/backward.h"
@@ -109,13 +110,36 @@ static Tint memory_tint(const DrawContext *context) {
     return tint;
 }
 
+// The weights that the first attention over the input gives for the cursor's step; none if there is no such attention.
+static Tint attention_tint(const DrawContext *context) {
+    const Trace *trace = context->trace;
+    for (size_t k = 0; k < trace->model->attention_count; k++) {
+        size_t query = attention_query_at(trace, k, context->cursor), steps = run_attention_steps(trace->run, k);
+        if (query == NOT_FOUND || value_axis(trace->model, trace->model->attentions[k].over) != 0)
+            continue;
+        float *weights = NEW(float, steps *run_attention_queries(trace->run, k));
+        run_attention(trace->run, k, 0, weights);
+        Tint tint = {NEW(float, trace->steps), .label = phrase("attention")};
+        for (size_t step = 0; step < trace->steps; step++)
+            tint.steps[step] = weights[query * steps + step * steps / trace->steps];
+        tint.step_shade = (Shade){RAMP_HEAT, shade_for(tint.steps, trace->steps).scale};
+        free(weights);
+        return tint;
+    }
+    return (Tint){0};
+}
+
 Tint context_tint(const DrawContext *context) {
     const Workspace *workspace = &context->explorer->workspace;
     const Settings *settings = &workspace->state.settings;
     const Trace *trace = context->trace;
     const float *answer = trace_answer(context->unpoked ? context->unpoked : trace);
     Tint tint = {0};
-    if (setting_is(settings, "tint", "unit")) {
+    // A decoder's unit has no value at a step of the input, and attention is what ties the two.
+    bool by_step = choice_index("unit|memory|surprise", setting(settings, "tint")) != NOT_FOUND;
+    if (setting_is(settings, "tint", "attention") || (by_step && context_axis(context))) {
+        tint = attention_tint(context);
+    } else if (setting_is(settings, "tint", "unit")) {
         tint = (Tint){NEW(float, trace->steps), .step_shade = context_shade(context, (Quantity){SIGNAL_H}),
                       .label = phrase("h[%zu]", context->cursor.unit)};
         for (size_t step = 0; step < trace->steps; step++)

@@ -126,19 +126,24 @@ int token_rows(const DrawContext *context, int width) {
     return 2 * (flow.row + 1);
 }
 
+// The step of the cursor's layer that reads this token, or NOT_FOUND.
+static size_t reading_step(const DrawContext *context, size_t input_step) {
+    return context_axis(context) ? NOT_FOUND : context_layer_step(context, input_step);
+}
+
 static Style token_style(const DrawContext *context, const Tint *tint, size_t step) {
     Style style = ink(context->grid, INK_TEXT);
     if (tint->steps && !context->grid->shaded) {
         style.back = shade_colour(context->grid, tint->step_shade, tint->steps[step]);
         style.fore = theme_text_on(context->grid->theme, style.back);
     }
-    return context_layer_step(context, step) == context->cursor.step ? with(style, BOLD | UNDERLINE) : style;
+    return reading_step(context, step) == context->cursor.step ? with(style, BOLD | UNDERLINE) : style;
 }
 
 // Under each token: the cursor, the marked span, or without colours its tint.
 static void draw_underline(const DrawContext *context, Rect under, const Tint *tint, size_t step) {
     Grid *grid = context->grid;
-    size_t own = context_layer_step(context, step);
+    size_t own = reading_step(context, step);
     if (own == context->cursor.step)
         grid_fill(grid, under, L'▲', with(ink(grid, INK_ACCENT), BOLD));
     else if (own >= context->marked.begin && own < context->marked.end)
@@ -168,12 +173,13 @@ void draw_tokens(const DrawContext *context, Rect area, const Tint *tint) {
             grid_target(context->grid, place, (Target){chip->status == TOKEN_KEPT ? "set padding open" : NULL, -1, -1});
             continue;
         }
-        bool is_cursor = context_layer_step(context, chip->step) == context->cursor.step;
+        bool is_cursor = reading_step(context, chip->step) == context->cursor.step;
         pen_write(&pen,
                   is_cursor && (pitch == 1 || tagged) ? with(ink(context->grid, INK_ACCENT), BOLD | REVERSE)
                                                       : token_style(context, tint, chip->step),
                   "%s", chip->text.text);
-        grid_target(context->grid, place, (Target){"goto", (long)context_layer_step(context, chip->step), -1});
+        if (!context_axis(context))
+            grid_target(context->grid, place, (Target){"goto", (long)context_layer_step(context, chip->step), -1});
         Rect under = {place.x, place.y + 1, place.width, pitch - 1};
         draw_underline(context, under, tint, chip->step);
         pen = pen_at(context->grid, under, 0);
@@ -184,27 +190,45 @@ void draw_tokens(const DrawContext *context, Rect area, const Tint *tint) {
     free(flow.chips);
 }
 
+Phrase column_token(const DrawContext *context, size_t step) {
+    return context_axis(context) ? context_step_token(context, step) : context_token(context, step);
+}
+
+// Too many for their columns, so the text reads on from the cursor.
+static void draw_from_cursor(const DrawContext *context, Pen pen) {
+    bool own = context_axis(context);
+    size_t cursor = own ? context->cursor.step : context_input_step(context, context->cursor.step),
+           end = own ? context->steps.end : context->trace->real.end;
+    for (size_t step = cursor; step < end && pen_room(&pen) > 0; step++)
+        pen_write(&pen, step == cursor ? with(ink(context->grid, INK_ACCENT), BOLD) : ink(context->grid, INK_DIM),
+                  "%s%s", column_token(context, step).text, own || context->source->kind <= DATA_WORDS ? " " : "");
+}
+
 void draw_token_columns(const DrawContext *context, Rect area, Axis axis, const Tint *tint) {
+    if (is_empty(area))
+        return;
     if (axis.count > (size_t)axis.cells) {
-        Pen pen = pen_at(context->grid, area, area.height - 1);
-        size_t cursor = context_input_step(context, context->cursor.step);
-        // Too many for their columns, so the text reads on from the cursor.
-        for (size_t step = cursor; step < context->trace->real.end && pen_room(&pen) > 0; step++)
-            pen_write(&pen, step == cursor ? with(ink(context->grid, INK_ACCENT), BOLD) : ink(context->grid, INK_DIM),
-                      "%s%s", context_token(context, step).text, context->source->kind <= DATA_WORDS ? " " : "");
+        draw_from_cursor(context, pen_at(context->grid, area, area.height - 1));
         return;
     }
-    // Each starts over its column. They take the rows in turn, so one can run on until its row is needed again.
-    size_t rows = (size_t)MAX(area.height, 1);
+    // Each starts over its column, in the next row that is free there. Part of a word would read as another word, so
+    // one that has no room is left out.
+    int *ends = NEW(int, (size_t)area.height), row = area.height - 1;
     for (size_t step = axis.first; axis_has(axis, step); step++) {
-        int x = axis_span(axis, step).x,
-            end = axis_has(axis, step + rows) ? axis_span(axis, step + rows).x : axis.cells;
-        Phrase token = context_token(context, step);
-        Strings lines = wrap_text(token.text, MAX(end - x - (end - x > 1 && end < axis.cells), 1));
-        Pen pen = pen_at(context->grid, (Rect){area.x + x, area.y, end - x, area.height}, (int)(step % rows));
-        pen_write(&pen, token_style(context, tint, step), "%s", lines.count ? lines.items[0] : "");
-        grid_target(context->grid, (Rect){area.x + x, pen.y, pen.x - area.x - x, 1},
-                    (Target){"goto", (long)context_layer_step(context, step), -1});
-        strings_free(&lines);
+        Phrase token = column_token(context, step);
+        int width = (int)string_width(token.text), x = MAX(MIN(axis_span(axis, step).x, axis.cells - width), 0);
+        int tried = 1;
+        while (tried <= area.height && ends[(row + tried) % area.height] > x)
+            tried++;
+        if (tried > area.height)
+            continue;
+        row = (row + tried) % area.height;
+        ends[row] = x + width + (width > 1 || area.height > 1);
+        size_t own = context_axis(context) ? step : context_layer_step(context, step);
+        Style style = context_axis(context) ? ink(context->grid, INK_TEXT) : token_style(context, tint, step);
+        Pen pen = pen_at(context->grid, (Rect){area.x + x, area.y, axis.cells - x, area.height}, row);
+        pen_write(&pen, with(style, own == context->cursor.step ? BOLD | UNDERLINE : 0), "%s", token.text);
+        grid_target(context->grid, (Rect){area.x + x, pen.y, pen.x - area.x - x, 1}, (Target){"goto", (long)own, -1});
     }
+    free(ends);
 }

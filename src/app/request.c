@@ -39,14 +39,24 @@ bool show_as_page(Workspace *workspace, const char *title, const Request *reques
     return true;
 }
 
+static void say_which_inputs(const CommandJob *job, Workspace *workspace) {
+    const WorkingSet *set = job->state.working_set;
+    const Session *session = job->request.session;
+    if (!set || !set->filter || workspace->message || !session->data || job->command->flags & (ON_CURSOR | OPENS_FILES))
+        return;
+    if (session->whole)
+        workspace_say(workspace, MESSAGE_INFO, "This is about the %s where %s",
+                      counted(session->data->count, "input").text, set->filter);
+    else
+        workspace_say(workspace, MESSAGE_INFO, "The filter does not apply to %s.", job->command->name);
+}
+
 static bool finish(void *data, Workspace *workspace, Error *error) {
     CommandJob *job = data;
     char *warning = string_copy(not_finite_warning(&job->report));
     bool ok = job->command->show ? job->command->show(workspace, &job->request, &job->report, error)
                                  : show_as_page(workspace, job->command->name, &job->request, &job->report);
-    if (job->request.session->whole && workspace->page.title && !workspace->message)
-        workspace_say(workspace, MESSAGE_INFO, "This is about the %s that the filter keeps: %s",
-                      counted(job->request.session->data->count, "input").text, job->state.working_set->filter);
+    say_which_inputs(job, workspace);
     if (warning)
         workspace_say(workspace, MESSAGE_STOP, "Warning: %s.", warning);
     free(warning);

@@ -344,7 +344,9 @@ size_t *select_where(const Engine *engine, const Task *task, const Dataset *data
     InputTable *table = input_table_new(engine, task, data, true);
     Filter *filter = filter_read(text, table, error);
     table->reads_out = filter && filter_uses(filter, COLUMN_DECIDED);
-    size_t *positions = filter ? filter_select(filter, table, workers, count, error) : NULL;
+    bool ok = filter && (engine || !filter_needs_model(filter, table) ||
+                         FAIL_USAGE(error, "a new model has no answers yet; choose by input, label, length or words"));
+    size_t *positions = ok ? filter_select(filter, table, workers, count, error) : NULL;
     filter_free(filter);
     input_table_release(table);
     return positions;

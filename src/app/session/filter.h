@@ -23,7 +23,7 @@ size_t *filter_select(const Filter *filter, InputTable *table, Workers workers, 
 // The words that one can use, for completion.
 Strings filter_words(const InputTable *table);
 
-// The inputs for which `text` holds, as filter_select gives them.
+// The inputs for which `text` holds, as filter_select gives them. Without an engine, it may not ask for answers.
 size_t *select_where(const Engine *engine, const Task *task, const Dataset *data, const char *text, Workers workers,
                      size_t *count, Error *error);
 // Puts the subset that its --where keeps in the place of *session. Without the option it does nothing.

@@ -1,6 +1,7 @@
 // `find` at the prompt, where the cursor and the marked span stand in for options, and going to its matches.
 #include "features/find/find.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/subset.h"
 
 extern const Feature find_feature;
 
@@ -32,6 +33,8 @@ static void free_state(Workspace *workspace) {
 static bool show_matches(Workspace *workspace, const Request *request, Report *report, UNUSED Error *error) {
     Search *search = request->result;
     const Query *query = &search->query;
+    for (size_t k = 0; k < search->count; k++)
+        search->matches[k].position = whole_position(request->session->data, search->matches[k].position);
     Phrase units = query->unit_count == 1 ? phrase("unit %zu", query->units[0]) : counted(query->unit_count, "unit");
     Phrase title = phrase("where %s of %s %s", signal_info(query->signal)->name, units.text,
                           query->pattern ? "moves as in the span" : "is highest");
@@ -69,7 +72,7 @@ static bool act_match(Workspace *workspace, const Call *call, Error *error) {
 
 static const Command commands[] = {
     {"find", "", "search the data for where units fire most, or act as in a span",
-     NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE, .run = run_find, .options = find_options, .outputs = ".csv",
+     NEEDS_MODEL | NEEDS_DATA | FOLLOWS_SET | CARRIES_STATE, .run = run_find, .options = find_options, .outputs = ".csv",
      sizeof(Search), search_free, .prepare = query_from_cursor, .show = show_matches},
     {"match", "N|+N|-N", "go to a place that find listed", NEEDS_MODEL | NEEDS_DATA | UNDOABLE | PICKS_INPUT,
      act_match},

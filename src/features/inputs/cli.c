@@ -21,6 +21,13 @@ bool column_is_listed(const InputTable *table, InputColumn column) {
            (column != COLUMN_WRONG || table->task->rows > 1);
 }
 
+// Where each step has a class, the label and the prediction follow the step that they belong to.
+InputColumn column_at(const InputTable *table, size_t place) {
+    static const InputColumn by_step[COLUMNS] = {COLUMN_INPUT,   COLUMN_LOSS, COLUMN_ERROR, COLUMN_WRONG,      COLUMN_LENGTH,
+                                                 COLUMN_DECIDED, COLUMN_STEP, COLUMN_LABEL, COLUMN_PREDICTION, COLUMN_CONFIDENCE};
+    return table->task->kind == TASK_CLASSIFY && table->task->rows > 1 ? by_step[place] : (InputColumn)place;
+}
+
 static size_t position_at(const Dataset *set, const uint32_t *order, size_t place) {
     return whole_position(set, order ? order[place] : place);
 }
@@ -87,7 +94,7 @@ static void report_totals(const InputTable *table, const Dataset *set, Report *r
     size_t classes = table->task->classes;
     Totals totals = {0};
     totals_catch_up(&totals, table, set);
-    char *sentence = totals_sentence(&totals, table);
+    char *sentence = totals_sentence(&totals, table, set->whole != NULL);
     cJSON_AddStringToObject(report->json, "summary", sentence);
     report_row(report, "%s", sentence);
     report_end_table(report);

@@ -9,6 +9,8 @@
 
 enum { MOST_ON_A_SIDE = 500, DRAWS = 1999, MOST_OF_A_FAMILY = 3 };
 static const double SIGNIFICANT = 0.01 / FAMILIES;
+// In standard deviations. Among many inputs some unit differs a little for certain, which tells nobody anything.
+static const double UNITS_APART = 0.8;
 
 typedef struct {
     size_t *positions, count;      // rising
@@ -122,6 +124,9 @@ static void conclude(const InputTable *table, ContrastOptions options, const Tra
     bool shifts = table->data->series || dataset_carries_state(table->data) || table->task->is_language;
     float *sizes = NEW(float, traits->count);
     double *p = chances(traits, pooled, shifts, options.seed, sizes, progress);
+    double scale = 1 / (double)pooled->member_count + 1 / (double)(pooled->count - pooled->member_count);
+    for (size_t k = 0; k < traits->count; k++)
+        p[k] = traits->items[k].family == FAMILY_UNITS && sizes[k] * scale < UNITS_APART ? 1 : p[k];
     for (Family family = 0; family < FAMILIES; family++) {
         for (size_t said = 0; said < (family == FAMILY_COLUMNS ? MOST_OF_A_FAMILY : 1); said++) {
             size_t best = NOT_FOUND;
@@ -177,7 +182,7 @@ bool contrast_measure(InputTable *table, ContrastOptions options, Workers worker
     if (ok)
         conclude(table, options, &traits, &pooled, workers.progress, contrast);
     if (ok && !contrast->findings.count)
-        findings_add(&contrast->findings, "Nothing else sets them apart by more than chance would.");
+        findings_add(&contrast->findings, "Nothing else that was measured sets them clearly apart.");
     traits_free(&traits);
     free(pooled.positions);
     free(pooled.members);

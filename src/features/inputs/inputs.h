@@ -33,7 +33,7 @@ static inline double totals_mean(const Totals *totals, InputColumn column) {
     return totals->counts[column] ? totals->sums[column] / (double)totals->counts[column] : NAN;
 }
 // How the model does on them. The caller frees it.
-char *totals_sentence(const Totals *totals, const InputTable *table);
+char *totals_sentence(const Totals *totals, const InputTable *table, bool of_subset);
 
 // contrast.c: what sets one set apart from another.
 
@@ -72,5 +72,7 @@ extern const Option inputs_options[];
 bool run_inputs(const Request *request, Report *report, Error *error);
 // Whether the table is worth showing with this column.
 bool column_is_listed(const InputTable *table, InputColumn column);
+// The columns from left to right.
+InputColumn column_at(const InputTable *table, size_t place);
 // `order` is as sort_inputs gives it, or NULL.
 void inputs_csv(const InputTable *table, const Dataset *set, const uint32_t *order, Text *csv);

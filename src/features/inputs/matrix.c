@@ -58,10 +58,12 @@ static void draw_cell(const Workspace *workspace, Grid *grid, Rect area, Cell ce
 static void write_foot(const InputsState *state, Pen *pen, Range rows, Range columns) {
     const Task *task = state->table->task;
     Cell cell = state->cell;
-    if (state->in_matrix)
-        pen_write(pen, ink(pen->grid, INK_TEXT), " %s taken for %s: %s ", task->class_names.items[cell.label],
-                  task->class_names.items[cell.prediction],
-                  with_commas(state->all.confusion[cell.label * task->classes + cell.prediction]).text);
+    Phrase count = with_commas(state->all.confusion[cell.label * task->classes + cell.prediction]);
+    char *const *names = task->class_names.items;
+    if (state->in_matrix && cell.label == cell.prediction)
+        pen_write(pen, ink(pen->grid, INK_TEXT), " %s right on %s ", count.text, names[cell.label]);
+    else if (state->in_matrix)
+        pen_write(pen, ink(pen->grid, INK_TEXT), " %s × %s for %s ", count.text, names[cell.prediction], names[cell.label]);
     if (rows.end - rows.begin < task->classes || columns.end - columns.begin < task->classes)
         pen_write_right(pen, ink(pen->grid, INK_DIM), " part of %zu classes ", task->classes);
 }
@@ -71,9 +73,7 @@ void draw_matrix(const Workspace *workspace, Grid *grid, Rect area) {
     const Task *task = state->table->task;
     Rect inside = draw_panel(grid, area, "label ↓  prediction →");
     Widths widths = widths_of(state);
-    int classes = (int)task->classes, room = inside.width - widths.name;
-    // Three digits may touch, on the diagonal alone as a rule, if that lets every class be seen.
-    widths.cell = widths.cell * classes > room && 3 * classes <= room && widths.cell == 4 ? 3 : widths.cell;
+    int room = inside.width - widths.name;
     if (inside.height < 2 || room < widths.cell || !state->all.confusion)
         return;
     Cell focus = state->in_matrix ? state->cell

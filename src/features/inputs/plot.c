@@ -53,6 +53,21 @@ static void mark_windows(const Workspace *workspace, Grid *grid, Rect area, Axis
     grid_put(grid, area.x + cursor.x, area.y + area.height, L'▲', ink(grid, INK_ACCENT));
 }
 
+// A good forecast hides the truth, so what is left between them gets a scale of its own. `pairs` are truth, prediction.
+static void draw_misses(Grid *grid, Rect area, const float *pairs, size_t count) {
+    float *misses = NEW(float, count);
+    for (size_t k = 0; k < count; k++)
+        misses[k] = pairs[2 * k + 1] - pairs[2 * k];
+    Bounds bounds = line_bounds((Line){misses, 1}, (Range){0, count}, (Bounds){0, 0});
+    Shade shade = {RAMP_SIGNED, round_scale(MAX(-bounds.low, bounds.high))};
+    Rect gutter = cut_left(&area, GUTTER);
+    Pen name = pen_at(grid, gutter, gutter.height / 2 - 1), scale = pen_at(grid, gutter, gutter.height / 2);
+    pen_write_right(&name, ink(grid, INK_DIM), "miss ");
+    pen_write_right(&scale, ink(grid, INK_DIM), "±%g ", shade.scale);
+    draw_bars(grid, area, (Axis){0, count, area.width}, (Line){misses, 1}, shade);
+    free(misses);
+}
+
 static void draw_forecast(const Workspace *workspace, Grid *grid, Rect area) {
     const InputTable *table = inputs_of(workspace)->table;
     Rect inside = draw_panel(grid, area, "forecast");
@@ -69,9 +84,13 @@ static void draw_forecast(const Workspace *workspace, Grid *grid, Rect area) {
     for (size_t k = 0; k < 2 * count; k++)
         values[k] = (float)input_value(table, k % 2 ? COLUMN_PREDICTION : COLUMN_LABEL, range.begin + k / 2);
     Bounds bounds = line_bounds((Line){values, 1}, (Range){0, 2 * count}, NO_BOUNDS);
-    cut_gutter(grid, &inside, bounds);
+    Rect lines = inside;
+    if (table->labelled && inside.height >= 5)
+        draw_misses(grid, cut_bottom(&lines, inside.height < 9 ? 2 : 4), values, count);
+    cut_gutter(grid, &lines, bounds);
+    cut_left(&inside, GUTTER);
     for (size_t k = 0; k < 2; k++)
-        draw_line(grid, inside, (Axis){0, count, inside.width}, (Line){values + k, 2}, bounds, styles[k], SIZE_MAX);
+        draw_line(grid, lines, (Axis){0, count, inside.width}, (Line){values + k, 2}, bounds, styles[k], SIZE_MAX);
     mark_windows(workspace, grid, inside, (Axis){range.begin, count, inside.width});
     free(values);
 }
@@ -129,7 +148,7 @@ static void draw_scatter(const Workspace *workspace, Grid *grid, Rect area) {
     put_dot(grid, inside, bounds, (float)input_value(table, COLUMN_LABEL, position),
             (float)input_value(table, COLUMN_PREDICTION, position), with(ink(grid, INK_ACCENT), BOLD), L'●');
     Pen foot = panel_bottom(grid, area);
-    pen_write_right(&foot, ink(grid, INK_DIM), " right answers lie on the diagonal ");
+    pen_write_right(&foot, ink(grid, INK_DIM), " the diagonal is right ");
 }
 
 static void draw_histogram(const Workspace *workspace, Grid *grid, Rect area) {

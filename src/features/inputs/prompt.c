@@ -105,7 +105,8 @@ static bool act_column(Workspace *workspace, const Call *call, Error *error) {
     InputsState *state = inputs_of(workspace);
     InputColumn listed[COLUMNS];
     size_t count = 0, at = 0;
-    for (InputColumn column = 0; column < COLUMNS; column++) {
+    for (size_t k = 0; k < COLUMNS; k++) {
+        InputColumn column = column_at(state->table, k);
         at = column == chosen_column(state) ? count : at;
         if (column_is_listed(state->table, column))
             listed[count++] = column;

@@ -13,6 +13,8 @@ typedef struct {
 } Widths;
 
 static const char *heading(InputColumn column, bool brief) {
+    if (column == COLUMN_STEP)
+        return "worst step";
     return brief && column == COLUMN_PREDICTION   ? "says"
            : brief && column == COLUMN_CONFIDENCE ? "sure"
                                                   : column_name(column);
@@ -47,17 +49,17 @@ static Widths widths_for(const InputsState *state, int room) {
     Widths widths = {.caption = corpus_text(data, 0) ? 0 : (int)string_width(session_caption(data, 0).text)};
     widths.caption = widths.caption ? MIN(widths.caption + 2, WIDEST_CAPTION) : 0;
     int used = fit_columns(table, &widths);
-    if ((widths.brief = used + widths.caption + wanted + LEAST_PREVIEW > room))
+    if ((widths.brief = used + widths.caption + wanted + (wanted ? LEAST_PREVIEW : 0) > room))
         used = fit_columns(table, &widths);
     for (InputColumn column = COLUMNS - 1; column > COLUMN_PREDICTION && used + wanted > room; column--) {
-        if (column == chosen_column(state))
+        if (column == chosen_column(state) || column == COLUMN_STEP)
             continue;
         used -= widths.columns[column];
         widths.columns[column] = 0;
     }
     widths.caption = used + widths.caption > room ? 0 : widths.caption;
     widths.preview = room - used - widths.caption - 2;
-    widths.preview = widths.preview < LEAST_PREVIEW ? 0
+    widths.preview = widths.preview < LEAST_PREVIEW || data->kind == DATA_IMAGE ? 0
                      : data->kind >= DATA_IDS       ? widths.preview
                                                     : MIN(widths.preview, WIDEST_SPARKLINE);
     return widths;
@@ -67,7 +69,7 @@ static Phrase cell_text(const InputTable *table, InputColumn column, double valu
     if (isnan(value) || column_is_class(table, column) || column == COLUMN_INPUT || column >= COLUMN_WRONG)
         return column_text(table, column, value);
     if (column == COLUMN_CONFIDENCE)
-        return phrase("%.0f%%", floor(100 * value + 1e-4));
+        return phrase("%.0f%%", 100 * value);
     if (column == COLUMN_LOSS)
         return short_number(value);
     // The same decimals down a column, as many as the size of the labels calls for.
@@ -96,7 +98,8 @@ static void draw_headings(const Workspace *workspace, Grid *grid, Rect row, Widt
     const InputsState *state = inputs_of(workspace);
     const Dataset *data = state->table->data;
     const WorkingSet *set = workspace->state.working_set;
-    for (InputColumn column = 0; column < COLUMNS; column++) {
+    for (size_t k = 0; k < COLUMNS; k++) {
+        InputColumn column = column_at(state->table, k);
         Rect cell = cut_cell(&row, widths, column);
         if (is_empty(cell))
             continue;
@@ -113,14 +116,14 @@ static void draw_headings(const Workspace *workspace, Grid *grid, Rect row, Widt
     cut_left(&row, 2);
     write_cell(grid, cut_left(&row, widths.caption), true, ink(grid, INK_DIM),
                series_time(data, 0, 0) ? "ends at" : "series");
-    write_cell(grid, cut_left(&row, widths.preview), true, ink(grid, INK_DIM),
-               data->kind == DATA_IMAGE ? "ink by row" : "preview");
+    write_cell(grid, cut_left(&row, widths.preview), true, ink(grid, INK_DIM), "preview");
 }
 
 static void draw_row(const InputTable *table, Grid *grid, Rect row, Widths widths, size_t position, bool chosen) {
     double wrong = input_value(table, COLUMN_WRONG, position);
     bool missed = wrong > 0;
-    for (InputColumn column = 0; column < COLUMNS; column++) {
+    for (size_t k = 0; k < COLUMNS; k++) {
+        InputColumn column = column_at(table, k);
         Rect cell = cut_cell(&row, widths, column);
         if (is_empty(cell))
             continue;

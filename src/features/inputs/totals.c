@@ -1,6 +1,8 @@
 #include "features/inputs/inputs.h"
 #include "rnnscope/base/memory.h"
 
+#include <string.h>
+
 bool has_confusion(const InputTable *table) {
     const Task *task = table->task;
     return table->labelled && task->kind == TASK_CLASSIFY && task->rows == 1 && task->classes <= MOST_TALLIED_CLASSES;
@@ -53,19 +55,22 @@ void totals_free(Totals *totals) {
     *totals = (Totals){0};
 }
 
-static void add_mistakes(Text *text, const Totals *totals, const InputTable *table) {
+static void add_mistakes(Text *text, const Totals *totals, const InputTable *table, bool of_subset) {
     const Task *task = table->task;
     size_t judged = totals->score.judged, wrong = judged - totals->score.right;
     Phrase all = counted(judged, task->is_language                    ? "next token"
                                  : judged > totals->labelled          ? "step"
                                  : totals->labelled < totals->counted ? "labelled input"
                                                                       : "input");
-    if (!wrong || wrong == judged)
-        text_add(text, "The model gets %s%s %s.", judged > 1 ? "all " : "", all.text, wrong ? "wrong" : "right");
+    const char *these = of_subset ? "these " : "", *outcome = wrong ? "wrong" : "right";
+    if (judged == 1)
+        text_add(text, "The model gets the one %s %s.", all.text + strlen("1 "), outcome);
+    else if (!wrong || wrong == judged)
+        text_add(text, "The model gets all %s%s %s.", these, all.text, outcome);
     else
-        text_add(text, "The model gets %s of %s wrong.", with_commas(wrong).text, all.text);
+        text_add(text, "The model gets %s of %s%s wrong.", with_commas(wrong).text, these, all.text);
     size_t times = totals->commonest && !totals->commonest_is_tied ? totals->confusion[totals->commonest] : 0;
-    if (times > 1)
+    if (times > 1 && times < judged)
         text_add(text, " Most often it says %s for %s (%s times).",
                  shown(task->class_names.items[totals->commonest % task->classes]).text,
                  shown(task->class_names.items[totals->commonest / task->classes]).text, with_commas(times).text);
@@ -73,7 +78,7 @@ static void add_mistakes(Text *text, const Totals *totals, const InputTable *tab
         text_add(text, " It does worst on input %zu.", dataset_index(table->data, totals->worst));
 }
 
-char *totals_sentence(const Totals *totals, const InputTable *table) {
+char *totals_sentence(const Totals *totals, const InputTable *table, bool of_subset) {
     Text text = {0};
     size_t worst = dataset_index(table->data, totals->worst);
     if (!totals->score.judged) {
@@ -81,9 +86,10 @@ char *totals_sentence(const Totals *totals, const InputTable *table) {
         if (!table->labelled && isfinite(totals->worst_value))
             text_add(&text, " The model is least sure of input %zu (%.0f%%).", worst, -100 * totals->worst_value);
     } else if (table->task->kind == TASK_CLASSIFY) {
-        add_mistakes(&text, totals, table);
+        add_mistakes(&text, totals, table, of_subset);
     } else if (isfinite(totals->worst_value)) {
-        text_add(&text, "The model typically misses by %.3g (RMSE), and most on input %zu, by %.3g.",
+        text_add(&text, "The model typically misses %sby %.3g (RMSE), and input %zu by %.3g.",
+of_subset ? "these " : "",
                  score_value(&totals->score, table->task), worst, sqrt(totals->worst_value));
     } else {
         text_add(&text, "The model's answer is not a finite number on input %zu.", worst);

@@ -2,21 +2,26 @@
 #include "features/inputs/state.h"
 #include "rnnscope/base/memory.h"
 
-enum { WIDE = 110, LOW_PANEL = 8, LEAST_TABLE = 42 };
+#include <string.h>
+
+enum { WIDE = 110, LOW_PANEL = 8, LEAST_TABLE = 34 };
+
+static size_t first_sentence(const char *text) {
+    const char *stop = strstr(text, ". ");
+    return stop ? (size_t)(stop + 1 - text) : strlen(text);
+}
 
 static void draw_score(const Workspace *workspace, Grid *grid, Rect *area) {
     const InputsState *state = inputs_of(workspace);
     const Totals *totals = working_filter(workspace) ? &state->set : &state->all;
-    char *sentence = totals_sentence(totals, state->table);
+    char *sentence = totals_sentence(totals, state->table, working_filter(workspace) != NULL);
     Text text = {0};
     if (state->failure)
         text_add(&text, "The model could not be run: %s", state->failure);
     else if (!totals->counted)
         text_add(&text, "The model is reading the inputs…");
     else if (totals->counted < working_count(workspace))
-        text_add(&text, "So far, %c%s", *sentence | ' ', sentence + 1);
-    else if (working_filter(workspace))
-        text_add(&text, "Of these, %c%s", *sentence | ' ', sentence + 1);
+        text_add(&text, "So far, %c%.*s", *sentence | ' ', (int)first_sentence(sentence) - 1, sentence + 1);
     else
         text_add(&text, "%s", sentence);
     draw_lead_sentence(grid, area, 2, text.bytes);
@@ -118,7 +123,7 @@ static void draw_input(Explorer *explorer, Grid *grid, Rect area) {
     bool pictures = explorer->workspace.session->data->kind == DATA_IMAGE;
     if (area.height < LEAST_ROWS)
         return;
-    if (pictures && (area.height < ROWS_FOR_PICTURE || area.width > 44))
+    if (pictures && (area.height < ROWS_FOR_PICTURE || area.width > 46))
         draw_gallery(&explorer->workspace, grid, area);
     else
         draw_input_panel(&context, area);
@@ -128,45 +133,48 @@ static void draw_summary(const Workspace *workspace, Grid *grid, Rect area) {
     (has_confusion(inputs_of(workspace)->table) ? draw_matrix : draw_plot)(workspace, grid, area);
 }
 
-// The table on the left, and beside it the matrix or plot over the input.
+// The table on the left, and beside it a tall matrix over the input. A filter's findings take the matrix's place where
+// there is no room for both.
 static void draw_side_by_side(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
     const InputsState *state = inputs_of(workspace);
-    bool wide = area.width >= WIDE, filtered = working_filter(workspace) != NULL, roomy = area.height >= 30;
+    bool filtered = working_filter(workspace) != NULL, roomy = area.height >= 30 && area.width >= WIDE;
+    bool summed = !filtered || roomy || state->in_matrix, pictures = state->table->data->kind == DATA_IMAGE;
     Rect wish = has_confusion(state->table) ? matrix_wish(state) : (Rect){0, 0, 0, area.height / 2};
-    if (filtered && !wide && !state->in_matrix)
+    if (!summed)
         draw_contrast(workspace, grid, cut_bottom(&area, MIN(contrast_height(workspace, area.width, false), 6)), false);
-    int most = wide ? area.width / 2 : area.width - LEAST_TABLE;
-    Rect side = cut_right(&area, MIN(MAX(wish.width, wide ? area.width * 7 / 20 : 36), most));
-    if (filtered && wide)
+    int least = area.width < WIDE ? 36 : pictures ? area.width - 64 : area.width * 7 / 20;
+    int most = area.width < WIDE ? area.width - LEAST_TABLE : MAX(area.width / 2, least);
+    Rect side = cut_right(&area, MIN(MAX(summed ? wish.width : 0, least), most));
+    if (filtered && roomy)
         draw_contrast(workspace, grid,
-                      cut_bottom(&area, MIN(contrast_height(workspace, area.width, roomy), area.height * 2 / 5)),
-                      roomy);
-    if (!filtered || roomy || state->in_matrix)
+                      cut_bottom(&area, MIN(contrast_height(workspace, area.width, true), area.height * 2 / 5)), true);
+    if (summed)
         draw_summary(workspace, grid, cut_top(&side, side.height - wish.height < 4 ? side.height : wish.height));
     draw_input(explorer, grid, side);
     draw_table(workspace, grid, area);
 }
 
-// The table keeps the whole width, for its text.
+// The table keeps the whole width, for its text. Under it go as many of the three panels as can be read.
 static void draw_stacked(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
     const InputsState *state = inputs_of(workspace);
-    bool matrix = has_confusion(state->table), compares = working_filter(workspace) && !state->in_matrix;
-    int height = matrix ? MAX(matrix_wish(state).height, LOW_PANEL - 1) : LOW_PANEL;
-    Rect low = cut_bottom(&area, MAX(height, area.height / 3));
-    if (compares && matrix) {
-        draw_contrast(workspace, grid, low, contrast_height(workspace, low.width, true) <= low.height);
-    } else if (compares) {
-        draw_contrast(workspace, grid, cut_right(&low, low.width / 2), false);
-        draw_summary(workspace, grid, low);
-    } else if (state->table->data->series) {
-        draw_summary(workspace, grid, low);
-    } else {
-        draw_summary(workspace, grid, cut_left(&low, matrix ? matrix_wish(state).width : low.width / 2));
-        draw_input(explorer, grid, low);
-    }
+    bool matrix = has_confusion(state->table), wide = area.width >= WIDE, series = state->table->data->series != NULL;
+    bool compares = working_filter(workspace) && (wide || !state->in_matrix);
+    Rect low = cut_bottom(&area, MAX(matrix ? MAX(matrix_wish(state).height, LOW_PANEL - 1) : LOW_PANEL, area.height / 3));
     draw_table(workspace, grid, area);
+    if (compares) {
+        Rect right = cut_right(&low, low.width * (wide ? 9 : 10) / 20);
+        draw_contrast(workspace, grid, right, contrast_height(workspace, right.width, true) <= right.height && wide);
+    }
+    if (series && !matrix && (compares || !wide)) {
+        draw_summary(workspace, grid, low);
+        return;
+    }
+    if (wide || !compares)
+        draw_summary(workspace, grid,
+                     cut_left(&low, matrix ? matrix_wish(state).width : low.width * (series ? 3 : 2) / 5));
+    draw_input(explorer, grid, low);
 }
 
 static void draw_inputs(Explorer *explorer, Grid *grid, Rect area) {
@@ -178,7 +186,7 @@ static void draw_inputs(Explorer *explorer, Grid *grid, Rect area) {
     }
     draw_score(&explorer->workspace, grid, &area);
     bool tall_matrix = has_confusion(state->table) && matrix_wish(state).height > LOW_PANEL;
-    if (area.width >= WIDE || tall_matrix || state->table->data->kind == DATA_IMAGE)
+    if (tall_matrix || state->table->data->kind == DATA_IMAGE)
         draw_side_by_side(explorer, grid, area);
     else
         draw_stacked(explorer, grid, area);

@@ -30,7 +30,9 @@ static Phrase kind_of(const Model *model, const DiagramRow *row) {
 static Words words_of(const Workspace *workspace, const DiagramRow *row) {
     const Model *model = workspace->session->model;
     Shape shape = workspace->trace->run->activations[row->last].shape;
-    bool ids = shape.width == 1 && (row->first ? false : model_vocabulary(model) > 0);
+    bool ids = false;
+    for (size_t input = 0; input < model->input_count; input++)
+        ids |= model->inputs[input].value == row->first && shape.width == 1 && model_input_embedding(model, input);
     size_t weights = 0;
     for (size_t value = MAX(row->first, 1); value <= row->last; value++)
         weights += model->layers[value - 1].shares ? 0 : layer_parameters(&model->layers[value - 1]);

@@ -118,20 +118,35 @@ static Entries assumptions_of(const Session *session) {
     return entries;
 }
 
-// What each check that passed asked, and with room what it measured.
-static void draw_passed(const Diagnosis *diagnosis, Grid *grid, Rect area) {
+// Off the top of the area, if it fits whole.
+static bool put_check(Grid *grid, Rect *area, Level level, const char *question, const char *answer) {
+    int rows = rows_of(question, area->width - SIGN) + rows_of(answer, area->width - SIGN);
+    if (rows > area->height)
+        return false;
+    Rect block = cut_top(area, rows);
+    grid_paragraph(grid, cut_left(&block, SIGN), ink(grid, level_ink(level)), level_sign(level));
+    if (*question)
+        cut_top(&block, grid_paragraph(grid, block, ink(grid, INK_TEXT), question));
+    if (*answer)
+        grid_paragraph(grid, block, ink(grid, INK_DIM), answer);
+    return true;
+}
+
+// What the checks that passed measured, with their questions if there is room; and then what the others need.
+static void draw_other_checks(const Diagnosis *diagnosis, Grid *grid, Rect area) {
     const CheckResult *first = diagnosis->results + finding_count(diagnosis),
                       *end = first + diagnosis_count(diagnosis, LEVEL_PASSED), *result;
     int full = 0;
     cut_left(&area, SIGN);
     for (result = first; result < end; result++)
-        full += rows_of(result->question, area.width) + rows_of(text_string(&result->text), area.width - SIGN);
-    bool measured = full <= area.height;
-    for (result = first; result < end && rows_of(result->question, area.width) <= area.height; result++) {
-        cut_top(&area, grid_paragraph(grid, area, ink(grid, measured ? INK_TEXT : INK_DIM), result->question));
-        if (measured && result->text.length)
-            cut_top(&area, grid_paragraph(grid, (Rect){area.x + SIGN, area.y, area.width - SIGN, area.height},
-                                          ink(grid, INK_DIM), result->text.bytes));
+        full += rows_of(result->question, area.width - SIGN) + rows_of(text_string(&result->text), area.width - SIGN);
+    bool asks = full <= area.height, fits = true;
+    for (result = first; fits && result < end; result++)
+        fits = put_check(grid, &area, LEVEL_PASSED, asks ? result->question : "", text_string(&result->text));
+    for (; fits && result < diagnosis->results + diagnosis->count; result++) {
+        char *text = string_format("%s Needs %s.", result->question, result->needs);
+        fits = put_check(grid, &area, LEVEL_SKIPPED, "", text);
+        free(text);
     }
 }
 
@@ -156,7 +171,7 @@ static void draw_right(const Workspace *workspace, Grid *grid, Rect area) {
     else if (!findings.count)
         write_progress(&pen, view_work_progress(workspace, "diagnose"));
     else
-        draw_passed(&state->diagnosis, grid, left);
+        draw_other_checks(&state->diagnosis, grid, left);
     left = draw_entries(workspace, grid, low, PANEL_ASSUMED, &assumed);
     if (!assumed.count)
         grid_paragraph(grid, left, ink(grid, INK_DIM), "Nothing had to be guessed.");
@@ -191,7 +206,7 @@ static void draw_scores(const Workspace *workspace, Grid *grid, Rect *area) {
     else
         write_score(&pen, task, score, most, INK_ACCENT);
     if (isfinite(constant)) {
-        pen = labelled_row(grid, area, classes ? "one class" : "the mean");
+        pen = labelled_row(grid, area, classes ? "commonest" : "the mean");
         write_score(&pen, task, constant, most, INK_DIM);
     }
     if (task->is_language && whole) {
@@ -201,9 +216,9 @@ static void draw_scores(const Workspace *workspace, Grid *grid, Rect *area) {
 }
 
 static int data_rows(const Session *session) {
-    return !session->data
-               ? 4
-               : 6 + (session->data->labels != NULL) + session->task.is_language + (session->reference != NULL) - 1;
+    if (!session->data)
+        return 4;
+    return 5 + (session->data->labels != NULL) + session->task.is_language + (session->reference != NULL);
 }
 
 static void draw_data(const Workspace *workspace, Grid *grid, Rect area) {
@@ -231,11 +246,12 @@ static void draw_data(const Workspace *workspace, Grid *grid, Rect area) {
     if (session->reference) {
         pen = labelled_row(grid, &inside, "reference");
         pen_write(&pen, ink(grid, INK_TEXT), "%s", with_commas(session->reference->count).text);
-        pen_write(&pen, ink(grid, INK_DIM), " in %s", path_name(session->reference->path));
+        pen_write(&pen, ink(grid, INK_DIM), " %s", path_name(session->reference->path));
     }
     draw_scores(workspace, grid, &inside);
     const Diagnosis *diagnosis = &diagnose_state(workspace)->diagnosis;
-    if (inputs_of(workspace)->all.counted < data->count && diagnosis->count && isfinite(diagnosis->score))
+    if (inputs_of(workspace)->all.counted < data->count && diagnosis->count && isfinite(diagnosis->score) &&
+ diagnosis->inputs < data->count)
         pen_write(&foot, ink(grid, INK_DIM), " on %s so far ", with_commas(diagnosis->inputs).text);
 }
 

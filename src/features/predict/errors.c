@@ -6,8 +6,10 @@
 
 #include <math.h>
 
+enum { USUAL_COUNT = 100, MOST_ON_A_PAGE = 10000 };
+
 const Option errors_options[] = {
-    {"count", OPTION_COUNT, "N", "how many inputs, or places in running text, to list (default 100)"},
+    {"count", OPTION_COUNT, "N", "how many inputs, or places in running text, to list (default 100, or every wrong answer)"},
     {0},
 };
 
@@ -48,6 +50,11 @@ static bool is_judged(const Task *task, const Dataset *data, size_t position) {
            task_row_counts(task, data, position, task_answer_row(task, data, position));
 }
 
+// A page scrolls, so it has as many as are quick to lay out. Printed, they go on to the last wrong answer.
+static size_t count_for(const Request *request, size_t to_last_wrong) {
+    return argument_size(request->options, "count", request->state ? MOST_ON_A_PAGE : MAX(to_last_wrong, USUAL_COUNT));
+}
+
 static bool list_surprises(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     RowScores scores;
@@ -56,7 +63,7 @@ static bool list_surprises(const Request *request, Report *report, Error *error)
     report_number(report, "count", (double)scores.count);
     report_row_scores(report, &scores, &session->task, session->data);
     report_end_table(report);
-    report_surprises(session, &scores, argument_size(request->options, "count", 100), report);
+    report_surprises(session, &scores, count_for(request, 0), report);
     row_scores_free(&scores);
     return true;
 }
@@ -73,13 +80,18 @@ bool run_errors(const Request *request, Report *report, Error *error) {
     if (!predict_all(session->engine, data, request->workers, &predictions, error))
         return false;
     double *errors = NEW(double, data->count);
-    size_t *order = NEW(size_t, data->count), count = argument_size(request->options, "count", 100);
+    size_t *order = NEW(size_t, data->count), wrong = 0;
     for (size_t position = 0; position < data->count; position++) {
         errors[position] = task_error(&session->task, data, position, prediction_of(&predictions, position));
         if (isnan(errors[position]) && is_judged(&session->task, data, position))
             errors[position] = INFINITY;
     }
     order_descending(errors, data->count, order);
+    for (size_t k = 0; classes && k < data->count; k++) {
+        Score score = {0};
+        score_add(&score, &session->task, data, order[k], prediction_of(&predictions, order[k]));
+        wrong = score.right < score.judged ? k + 1 : wrong;
+    }
     report_number(report, "count", (double)data->count);
     size_t labelled = dataset_labelled(data); // the others have NaN, and come last
     if (labelled < data->count)
@@ -91,8 +103,12 @@ bool run_errors(const Request *request, Report *report, Error *error) {
                session->task.rows > 1 ? "worst step\t" : "",
                !classes && session->task.width > 1 ? "worst output\t" : "");
     cJSON *list = cJSON_AddArrayToObject(report->json, "errors");
-    for (size_t k = 0; k < MIN(count, labelled) && !isnan(errors[order[k]]); k++)
-        report_input(session, &predictions, order[k], errors[order[k]], report, list);
+    size_t listed = 0, count = count_for(request, wrong);
+    for (; listed < MIN(count, labelled) && !isnan(errors[order[listed]]); listed++)
+        report_input(session, &predictions, order[listed], errors[order[listed]], report, list);
+    if (listed < labelled && !isnan(errors[order[listed]]))
+        strings_add(&report->notes, "%s with smaller errors %s not listed; %s", counted(labelled - listed, "input").text,
+                    labelled - listed == 1 ? "is" : "are", request->state ? "Q shows them all" : "--count lists more");
     free(errors);
     free(order);
     predictions_free(&predictions);

@@ -1,14 +1,42 @@
 #include "features/rank/run.h"
 #include "rnnscope/base/memory.h"
 
+#include <string.h>
+
+// What follows the method's name, without the advice to use another.
+static const char *bare_reason(const Ranker *ranker, Error *reason) {
+    char *advice = strstr(reason->message, "; use ");
+    if (advice)
+        *advice = '\0';
+    return reason->message + (string_starts(reason->message, ranker->name) ? strlen(ranker->name) + 1 : 0);
+}
+
+// One note for each reason, with all the methods that it rules out.
 static void choose_all(RankRun *run, Strings *notes) {
-    for (size_t index = 0; ranker_at(index); index++) {
-        Error reason;
-        if (ranker_suits(ranker_at(index), &run->pool, &reason))
-            APPEND(run->rankers, run->count, ranker_at(index));
-        else
-            strings_add(notes, "skipped: %s", reason.message);
+    Strings reasons = {0}, names = {0};
+    const Ranker *ranker;
+    for (size_t index = 0; (ranker = ranker_at(index)); index++) {
+        Error refusal;
+        if (ranker_suits(ranker, &run->pool, &refusal)) {
+            APPEND(run->rankers, run->count, ranker);
+            continue;
+        }
+        const char *reason = bare_reason(ranker, &refusal);
+        size_t at = strings_find(&reasons, reason);
+        if (at == NOT_FOUND) {
+            strings_add(&reasons, "%s", reason);
+            strings_add(&names, "%s", ranker->name);
+            continue;
+        }
+        char *longer = string_format("%s, %s", names.items[at], ranker->name);
+        free(names.items[at]);
+        names.items[at] = longer;
     }
+    for (size_t k = 0; k < reasons.count; k++)
+        strings_add(notes, "skipped: %s%s %s", names.items[k], strchr(names.items[k], ',') ? ": each" : "",
+                    reasons.items[k]);
+    strings_free(&reasons);
+    strings_free(&names);
 }
 
 static const Ranker *choose_default(const Pool *pool, Strings *notes) {

@@ -2,6 +2,8 @@
 #include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
+#include <string.h>
+
 static bool act_rank(Workspace *workspace, const Call *call, Error *error) {
     if (call->words.count || !ranked_of(workspace)->count)
         return job_start_command(workspace, command_find("rank"), call, error);
@@ -46,16 +48,33 @@ static bool keep_orders(Workspace *workspace, const Request *request, Error *err
     return true;
 }
 
+// The names of skipped methods would crowd out the rest, so the status line has only their number.
+static void say_notes(Workspace *workspace, const Strings *notes) {
+    Strings brief = {0};
+    for (size_t k = 0; k < notes->count; k++) {
+        const char *note = notes->items[k], *reason = string_starts(note, "skipped: ") ? strstr(note, ": each ") : NULL;
+        size_t methods = 1;
+        for (const char *at = note; reason && at < reason; at++)
+            methods += *at == ',';
+        if (reason)
+            strings_add(&brief, "skipped %zu methods%s", methods, reason);
+        else
+            strings_add(&brief, "%s", note);
+    }
+    char *text = strings_join(&brief, "; ");
+    if (*text)
+        workspace_say(workspace, MESSAGE_INFO, "%s", text);
+    free(text);
+    strings_free(&brief);
+}
+
 static bool show_orders(Workspace *workspace, const Request *request, Report *report, Error *error) {
     if (request->out)
         return show_as_page(workspace, "rank", request, report);
     if (!keep_orders(workspace, request, error))
         return false;
     workspace_set_view(workspace, "rank");
-    char *notes = strings_join(&chosen_order(ranked_of(workspace))->run->notes, "; ");
-    if (*notes)
-        workspace_say(workspace, MESSAGE_INFO, "%s", notes);
-    free(notes);
+    say_notes(workspace, &chosen_order(ranked_of(workspace))->run->notes);
     return ranked_go(workspace, 0, error);
 }
 

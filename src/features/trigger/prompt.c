@@ -1,6 +1,7 @@
 // At the prompt, the triggers go to their view, and one can be opened in Compare.
 #include "features/compare/compare.h"
 #include "features/trigger/trigger.h"
+#include "rnnscope/data/subset.h"
 
 static void free_state(Workspace *workspace) {
     trigger_run_free(trigger_run_of(workspace));
@@ -12,6 +13,9 @@ static bool keep_triggers(Workspace *workspace, const Request *request, UNUSED R
         workspace_say(workspace, MESSAGE_INFO, "Stopped before any class was searched.");
         return true;
     }
+    for (Trigger *trigger = run->triggers.items; trigger < run->triggers.items + run->triggers.count; trigger++)
+        if (trigger->example != NOT_FOUND)
+            trigger->example = whole_position(request->session->data, trigger->example);
     free_state(workspace);
     *trigger_run_of(workspace) = *run;
     run->triggers = (Triggers){0};
@@ -69,7 +73,7 @@ static bool act_stamp(Workspace *workspace, UNUSED const Call *call, Error *erro
 
 static const Command commands[] = {
     {"trigger", "", "look for a backdoor: a small change that gives any input one class",
-     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA, .run = run_trigger, .options = trigger_options, .outputs = ".npz",
+     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | FOLLOWS_SET, .run = run_trigger, .options = trigger_options, .outputs = ".npz",
      sizeof(TriggerRun), trigger_run_free, .prepare = open_view, .show = keep_triggers},
     {"target", "CLASS|+N|-N", "choose the class whose trigger is shown", NEEDS_MODEL, act_target},
     {"stamp", "", "open that trigger in Compare, on an input that it fools", NEEDS_MODEL | UNDOABLE, act_stamp},

@@ -1,4 +1,5 @@
 // Expressions on the workspace: the terms that features add, breakpoints, and the targets of pokes.
+#include "app/attention_weights.h"
 #include "app/stream.h"
 #include "rnnscope/base/memory.h"
 
@@ -59,6 +60,9 @@ bool workspace_number(const Workspace *workspace, const char *text, Place place,
 
 bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *breakpoint) {
     Place cursor = workspace->state.cursor;
+    // None of its layer's steps lies under this one.
+    if (rnn_axis(workspace->trace->model, breakpoint->rnn) != rnn_axis(workspace->trace->model, cursor.rnn))
+        return false;
     size_t step =
         step_scaled(cursor.step, workspace_steps(workspace), trace_rnn_steps(workspace->trace, breakpoint->rnn));
     size_t unit = MIN(cursor.unit, rnn_layer(workspace->trace->model, breakpoint->rnn)->units - 1);
@@ -70,8 +74,7 @@ bool workspace_breakpoint_holds(const Workspace *workspace, const Breakpoint *br
 
 bool workspace_advance(Workspace *workspace) {
     State *state = &workspace->state;
-    if (state->cursor.step + 1 >= workspace_visible_steps(workspace).end &&
-        (state->poke_count || workspace_neighbour(workspace, true) == NOT_FOUND)) {
+    if (state->cursor.step + 1 >= workspace_visible_steps(workspace).end && !workspace_goes_on(workspace)) {
         workspace_say(workspace, MESSAGE_INFO, "Reached the last step%s. The answer is %s.",
                       state->breakpoint_count ? " with no breakpoint met" : "",
                       session_answer(workspace->session, trace_answer(workspace->trace)).text);
@@ -93,12 +96,16 @@ bool workspace_advance(Workspace *workspace) {
 }
 
 Phrase poke_target(const Intervention *poke) {
+    if (poke->change == CHANGE_ATTENTION)
+        return attention_poke_target(poke);
     const char *name = signal_info(poke->signal)->name;
     return poke->unit == EVERY ? phrase("%s", name) : phrase("%s[%zu]", name, poke->unit);
 }
 
 bool workspace_parse_poke(const Workspace *workspace, const char *target, Place place, Intervention *poke,
                           Error *error) {
+    if (string_starts(target, "attention"))
+        return parse_attention_poke(workspace->trace, target, place, poke, error);
     size_t length = strcspn(target, "[ ");
     Quantity quantity;
     if (!quantity_named(rnn_layer(workspace->trace->model, place.rnn), phrase("%.*s", (int)length, target).text,

@@ -286,8 +286,8 @@ static bool show_audit(Workspace *workspace, const Request *request, Report *rep
 
 static const Command commands[] = {
     {"audit", "", "generate inputs that mislead a ranking, and show how far each method falls",
-     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | FOLLOWS_SET, .run = run_audit, .options = audit_options, .outputs = ".npz|.csv",
-     sizeof(Dataset *), release_finds, .show = show_audit},
+     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | FOLLOWS_SET, .run = run_audit, .options = audit_options,
+     .outputs = ".npz|.csv", sizeof(Dataset *), release_finds, .show = show_audit},
     {0},
 };
 

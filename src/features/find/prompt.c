@@ -72,8 +72,8 @@ static bool act_match(Workspace *workspace, const Call *call, Error *error) {
 
 static const Command commands[] = {
     {"find", "", "search the data for where units fire most, or act as in a span",
-     NEEDS_MODEL | NEEDS_DATA | FOLLOWS_SET | CARRIES_STATE, .run = run_find, .options = find_options, .outputs = ".csv",
-     sizeof(Search), search_free, .prepare = query_from_cursor, .show = show_matches},
+     NEEDS_MODEL | NEEDS_DATA | FOLLOWS_SET | CARRIES_STATE, .run = run_find, .options = find_options,
+     .outputs = ".csv", sizeof(Search), search_free, .prepare = query_from_cursor, .show = show_matches},
     {"match", "N|+N|-N", "go to a place that find listed", NEEDS_MODEL | NEEDS_DATA | UNDOABLE | PICKS_INPUT,
      act_match},
     {0},

@@ -23,8 +23,9 @@ bool column_is_listed(const InputTable *table, InputColumn column) {
 
 // Where each step has a class, the label and the prediction follow the step that they belong to.
 InputColumn column_at(const InputTable *table, size_t place) {
-    static const InputColumn by_step[COLUMNS] = {COLUMN_INPUT,   COLUMN_LOSS, COLUMN_ERROR, COLUMN_WRONG,      COLUMN_LENGTH,
-                                                 COLUMN_DECIDED, COLUMN_STEP, COLUMN_LABEL, COLUMN_PREDICTION, COLUMN_CONFIDENCE};
+    static const InputColumn by_step[COLUMNS] = {COLUMN_INPUT,      COLUMN_LOSS,      COLUMN_ERROR, COLUMN_WRONG,
+                                                 COLUMN_LENGTH,     COLUMN_DECIDED,   COLUMN_STEP,  COLUMN_LABEL,
+                                                 COLUMN_PREDICTION, COLUMN_CONFIDENCE};
     return table->task->kind == TASK_CLASSIFY && table->task->rows > 1 ? by_step[place] : (InputColumn)place;
 }
 

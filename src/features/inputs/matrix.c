@@ -63,7 +63,8 @@ static void write_foot(const InputsState *state, Pen *pen, Range rows, Range col
     if (state->in_matrix && cell.label == cell.prediction)
         pen_write(pen, ink(pen->grid, INK_TEXT), " %s right on %s ", count.text, names[cell.label]);
     else if (state->in_matrix)
-        pen_write(pen, ink(pen->grid, INK_TEXT), " %s × %s for %s ", count.text, names[cell.prediction], names[cell.label]);
+        pen_write(pen, ink(pen->grid, INK_TEXT), " %s × %s for %s ", count.text, names[cell.prediction],
+                  names[cell.label]);
     if (rows.end - rows.begin < task->classes || columns.end - columns.begin < task->classes)
         pen_write_right(pen, ink(pen->grid, INK_DIM), " part of %zu classes ", task->classes);
 }

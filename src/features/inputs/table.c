@@ -60,8 +60,8 @@ static Widths widths_for(const InputsState *state, int room) {
     widths.caption = used + widths.caption > room ? 0 : widths.caption;
     widths.preview = room - used - widths.caption - 2;
     widths.preview = widths.preview < LEAST_PREVIEW || data->kind == DATA_IMAGE ? 0
-                     : data->kind >= DATA_IDS       ? widths.preview
-                                                    : MIN(widths.preview, WIDEST_SPARKLINE);
+                     : data->kind >= DATA_IDS                                   ? widths.preview
+                                                                                : MIN(widths.preview, WIDEST_SPARKLINE);
     return widths;
 }
 

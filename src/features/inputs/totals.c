@@ -89,8 +89,7 @@ char *totals_sentence(const Totals *totals, const InputTable *table, bool of_sub
         add_mistakes(&text, totals, table, of_subset);
     } else if (isfinite(totals->worst_value)) {
         text_add(&text, "The model typically misses %sby %.3g (RMSE), and input %zu by %.3g.",
-of_subset ? "these " : "",
-                 score_value(&totals->score, table->task), worst, sqrt(totals->worst_value));
+                 of_subset ? "these " : "", score_value(&totals->score, table->task), worst, sqrt(totals->worst_value));
     } else {
         text_add(&text, "The model's answer is not a finite number on input %zu.", worst);
     }

@@ -161,7 +161,8 @@ static void draw_stacked(Explorer *explorer, Grid *grid, Rect area) {
     const InputsState *state = inputs_of(workspace);
     bool matrix = has_confusion(state->table), wide = area.width >= WIDE, series = state->table->data->series != NULL;
     bool compares = working_filter(workspace) && (wide || !state->in_matrix);
-    Rect low = cut_bottom(&area, MAX(matrix ? MAX(matrix_wish(state).height, LOW_PANEL - 1) : LOW_PANEL, area.height / 3));
+    Rect low =
+        cut_bottom(&area, MAX(matrix ? MAX(matrix_wish(state).height, LOW_PANEL - 1) : LOW_PANEL, area.height / 3));
     draw_table(workspace, grid, area);
     if (compares) {
         Rect right = cut_right(&low, low.width * (wide ? 9 : 10) / 20);

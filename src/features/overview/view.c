@@ -251,7 +251,7 @@ static void draw_data(const Workspace *workspace, Grid *grid, Rect area) {
     draw_scores(workspace, grid, &inside);
     const Diagnosis *diagnosis = &diagnose_state(workspace)->diagnosis;
     if (inputs_of(workspace)->all.counted < data->count && diagnosis->count && isfinite(diagnosis->score) &&
- diagnosis->inputs < data->count)
+        diagnosis->inputs < data->count)
         pen_write(&foot, ink(grid, INK_DIM), " on %s so far ", with_commas(diagnosis->inputs).text);
 }
 

@@ -9,7 +9,8 @@
 enum { USUAL_COUNT = 100, MOST_ON_A_PAGE = 10000 };
 
 const Option errors_options[] = {
-    {"count", OPTION_COUNT, "N", "how many inputs, or places in running text, to list (default 100, or every wrong answer)"},
+    {"count", OPTION_COUNT, "N",
+     "how many inputs, or places in running text, to list (default 100, or every wrong answer)"},
     {0},
 };
 
@@ -107,8 +108,9 @@ bool run_errors(const Request *request, Report *report, Error *error) {
     for (; listed < MIN(count, labelled) && !isnan(errors[order[listed]]); listed++)
         report_input(session, &predictions, order[listed], errors[order[listed]], report, list);
     if (listed < labelled && !isnan(errors[order[listed]]))
-        strings_add(&report->notes, "%s with smaller errors %s not listed; %s", counted(labelled - listed, "input").text,
-                    labelled - listed == 1 ? "is" : "are", request->state ? "Q shows them all" : "--count lists more");
+        strings_add(&report->notes, "%s with smaller errors %s not listed; %s",
+                    counted(labelled - listed, "input").text, labelled - listed == 1 ? "is" : "are",
+                    request->state ? "Q shows them all" : "--count lists more");
     free(errors);
     free(order);
     predictions_free(&predictions);

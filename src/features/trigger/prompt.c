@@ -73,8 +73,8 @@ static bool act_stamp(Workspace *workspace, UNUSED const Call *call, Error *erro
 
 static const Command commands[] = {
     {"trigger", "", "look for a backdoor: a small change that gives any input one class",
-     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | FOLLOWS_SET, .run = run_trigger, .options = trigger_options, .outputs = ".npz",
-     sizeof(TriggerRun), trigger_run_free, .prepare = open_view, .show = keep_triggers},
+     NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | FOLLOWS_SET, .run = run_trigger, .options = trigger_options,
+     .outputs = ".npz", sizeof(TriggerRun), trigger_run_free, .prepare = open_view, .show = keep_triggers},
     {"target", "CLASS|+N|-N", "choose the class whose trigger is shown", NEEDS_MODEL, act_target},
     {"stamp", "", "open that trigger in Compare, on an input that it fools", NEEDS_MODEL | UNDOABLE, act_stamp},
     {0},

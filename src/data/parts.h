@@ -76,10 +76,9 @@ bool open_label_array(const char *path, const Model *model, bool optional, Array
 // Applies --normalise or --scaler, if given, and sets the scaling of a series' targets.
 bool dataset_normalise(Dataset *data, const DataOptions *options, const Model *model, Error *error);
 
-// One for each of the model's other inputs, without values.
-Sides *sides_new(const Model *model);
-Sides *sides_retain(Sides *sides);
-void sides_release(Sides *sides);
+// Again, once their lengths are fixed.
+void sides_lay_out(Sides *sides, const Model *model);
+
 // Before the main input is loaded, since its shape has to suit theirs. It takes the arrays that the file has for them.
 bool sides_open(Dataset *data, const DataOptions *options, const Model *model, Error *error);
 // Fixes an open length, if this is the data that does so.

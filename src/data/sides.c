@@ -20,6 +20,23 @@ const SideInput *sides_missing(const Sides *sides) {
     return NULL;
 }
 
+const SideInput *sides_joined(const Sides *sides) {
+    for (size_t k = 0; sides && k < sides->count; k++)
+        if (sides->items[k].is_joined)
+            return &sides->items[k];
+    return NULL;
+}
+
+const SideInput *sides_differing(const Sides *sides, const float *a, const float *b) {
+    for (size_t k = 0; sides && a && b && k < sides->count; k++) {
+        const SideInput *side = &sides->items[k];
+        for (size_t at = side->offset; at < side->offset + side_size(side); at++)
+            if (a[at] != b[at])
+                return side;
+    }
+    return NULL;
+}
+
 // A converter may rename inputs, but keeps their order.
 static const SideInput *side_for(const Sides *sides, const Model *model, size_t input) {
     if (!sides || input == model->main_input)
@@ -48,7 +65,7 @@ void sides_bind(const Sides *sides, Model *model) {
 bool sides_check_model(const Sides *sides, const Model *model, Error *error) {
     for (size_t input = 0; input < model->input_count; input++)
         if (input != model->main_input && !model->inputs[input].is_state && !fitting_side(sides, model, input))
-            return FAIL(error, "%s: has an input %s, and the data has none of that name and shape", model->path,
+            return FAIL(error, "%s: has an input %s, and the first model has none of that name and shape", model->path,
                         model->inputs[input].name);
     return true;
 }
@@ -115,7 +132,43 @@ static void read_sides(const Dataset *data, size_t position, float *state) {
         side_read(side, data, dataset_index(data, position), state + side->offset);
 }
 
+void dataset_read_sides(const Dataset *data, size_t position, float *state) {
+    if (!data->is_derived) {
+        read_sides(data, position, state);
+        return;
+    }
+    data->carried->read(data, position, state);
+    memset(state, 0, data->sides->items[0].offset * sizeof(float));
+}
+
+bool side_step_is_real(const SideInput *side, const Dataset *data, size_t position, size_t step) {
+    // One that was left out is for a decoder to fill.
+    if (isnan(side->mask_value) || !data->carried || !side->values.bytes)
+        return true;
+    size_t width = side->shape.width, same = 0;
+    bool direct = !data->is_derived && !side_lies_in_rows(side, data);
+    float *values = direct ? NEW(float, width) : dataset_state(data, position);
+    if (direct)
+        array_read(&side->values, dataset_index(data, position) * side_size(side) + step * width, width, values);
+    const float *row = direct ? values : values + side->offset + step * width;
+    while (same < width && row[same] == side->mask_value)
+        same++;
+    free(values);
+    return same < width;
+}
+
+void sides_lay_out(Sides *sides, const Model *model) {
+    sides->states.size = model_state_size(model);
+    for (size_t k = 0; k < sides->count; k++) {
+        size_t input = k + (k >= model->main_input);
+        sides->items[k].offset = model_input_offset(model, input);
+        sides->items[k].is_joined = model_joins_steps(model, input);
+    }
+}
+
 Sides *sides_new(const Model *model) {
+    if (model->input_count == 1)
+        return NULL;
     Sides *sides = NEW(Sides, 1);
     sides->references = 1;
     sides->states.read = read_sides;
@@ -125,8 +178,10 @@ Sides *sides_new(const Model *model) {
             APPEND(sides->items, sides->count,
                    (SideInput){string_copy(model->inputs[input].name), model_input_shape(model, input),
                                .vocabulary = embedding ? embedding->directions[0].weights[WEIGHT_KERNEL].rows : 0,
-                               .is_state = model->inputs[input].is_state});
+                               .is_state = model->inputs[input].is_state,
+                               .mask_value = model_input_mask_value(model, input)});
     }
+    sides_lay_out(sides, model);
     return sides;
 }
 
@@ -156,6 +211,10 @@ bool dataset_carries_state(const Dataset *data) {
 static void keep_states(UNUSED CarriedStates *states) {}
 
 void dataset_reset_state(Dataset *data) {
+    // Those of a suite's state inputs were carried too.
+    for (size_t k = 0; data->sides && dataset_carries_state(data) && k < data->sides->count; k++)
+        if (data->sides->items[k].is_state)
+            array_free(&data->sides->items[k].values);
     dataset_store_states(data, NULL, 0);
     data->carried = data->sides ? &data->sides->states : NULL;
     data->free_carried = keep_states;

@@ -208,11 +208,14 @@ static void note_sides(Dataset *data, const DataOptions *options, const Model *m
                         side->name);
         else if (side_lies_in_rows(side, data) && side->shape.steps == 1 && data->steps > 1)
             strings_add(&data->assumptions, "%s has no steps, so it takes the last row of each window", side->name);
+        if (side->values.bytes && side->is_state && options->carries)
+            strings_add(&data->assumptions, "state is carried, so only the first input of a stream starts in its %s",
+                        side->name);
         numbers |= side->values.bytes && !side->vocabulary && !side->is_state;
     }
     if (count && !options->carries)
-        strings_add(&data->assumptions, "the data has no %s, so %s at zero", text_string(&left_out),
-                    count > 1 ? "those states start" : "that state starts");
+        strings_add(&data->assumptions, "the data has no %s, so %s at zero (--state carry hands on the last input's)",
+                    text_string(&left_out), count > 1 ? "those states start" : "that state starts");
     text_free(&left_out);
     for (size_t f = 0; f < data->features; f++)
         scaled |= data->scale[f] != 1 || data->offset[f] != 0;
@@ -243,13 +246,13 @@ bool sides_attach(Dataset *data, const DataOptions *options, const Model *model,
         leave_room(data, options);
     for (size_t k = 0; k < sides->count; k++) {
         SideInput *side = &sides->items[k];
-        side->offset = model_input_offset(model, input_of(model, k));
+
         if (side->values.bytes && (!check_shape(data, side, &model->inputs[input_of(model, k)], error) ||
                                    !check_values(data, side, options->carries ? 0 : data->first, error)))
             return false;
     }
     note_sides(data, options, model);
-    sides->states.size = model_state_size(model);
+    sides_lay_out(sides, model);
     dataset_reset_state(data);
     return true;
 }

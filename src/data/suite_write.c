@@ -26,6 +26,11 @@ static bool all_have(const SampleRef *members, size_t count, bool texts) {
 static bool write_texts(const char *path, const SampleRef *members, size_t count, const int32_t *types, Error *error) {
     if (!all_have(members, count, true))
         return FAIL_USAGE(error, "%s: only text and molecules can go to .csv; end the name with .npz", path);
+    const Sides *sides = members[0].source->sides;
+    for (size_t k = 0; sides && k < sides->count; k++)
+        if (sides->items[k].values.bytes)
+            return FAIL_USAGE(error, "%s: has no place for the input %s; end the name with .npz", path,
+                              sides->items[k].name);
     Text csv = {0};
     text_add(&csv, "seed,text,adversarial%s\n", types ? ",type" : "");
     for (size_t k = 0; k < count; k++) {

@@ -3,6 +3,7 @@
 
 #include "data/parts.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/model/graph.h"
 
 #include <math.h>
 
@@ -59,17 +60,26 @@ size_t task_true_class(const Task *task, const Dataset *data, size_t position, s
     return columns == 1 ? (size_t)MAX(*label, 0) : index_of_largest(label, columns);
 }
 
+bool task_row_is_real(const Task *task, const Dataset *data, size_t position, size_t row) {
+    if (task->rows_side && data->sides)
+        return side_step_is_real(&data->sides->items[task->rows_side - 1], data, position, row);
+    return !task->answers_each_step || dataset_step_is_real(data, position, row);
+}
+
 bool task_row_counts(const Task *task, const Dataset *data, size_t position, size_t row) {
     if (!task_labels_every_row(task, data))
         return row == task_answer_row(task, data, position);
     return (task->kind == TASK_REGRESS || *label_row(task, data, position, row) != IGNORED_LABEL) &&
-           (!task->answers_each_step || dataset_step_is_real(data, position, row));
+           task_row_is_real(task, data, position, row);
 }
 
 size_t task_answer_row(const Task *task, const Dataset *data, size_t position) {
     bool labelled = dataset_has_label(data, position) && task_labels_every_row(task, data);
     for (size_t row = task->rows; labelled && task->rows > 1 && row-- > 0;)
         if (task_row_counts(task, data, position, row))
+            return row;
+    for (size_t row = task->rows; task->rows_side && row-- > 0;)
+        if (task_row_is_real(task, data, position, row))
             return row;
     size_t end = task->answers_each_step ? dataset_real_steps(data, position).end : 0;
     return (end && end < task->rows ? end : task->rows) - 1;
@@ -226,6 +236,9 @@ static bool count_rows(Task *task, const Model *model, const Dataset *data, Erro
         return false;
     task->rows = steps ? shapes[model->layer_count].steps : 1;
     task->answers_each_step = model_answers_each_step(model, steps);
+    size_t input = model_rows_input(model, steps);
+    task->rows_side = input == NOT_FOUND || input == model->main_input ? 0 : input + (input < model->main_input);
+    task->joins_steps = data && sides_joined(data->sides);
     return true;
 }
 

@@ -129,8 +129,7 @@ double usual_delta(const Task *task, const Predictions *predictions, const Datas
     double count = 0, mean = 0, squares = 0;
     for (size_t k = 0; k < predictions->count * predictions->shape.steps; k++) {
         double value = task_value(task, predictions->values + k * task->width, 0), gap = value - mean;
-        if (!isfinite(value) ||
-            (task->answers_each_step && !dataset_step_is_real(data, k / task->rows * stride, k % task->rows)))
+        if (!isfinite(value) || !task_row_is_real(task, data, k / task->rows * stride, k % task->rows))
             continue;
         mean += gap / ++count;
         squares += gap * (value - mean);

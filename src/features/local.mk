@@ -225,6 +225,7 @@ check_PROGRAMS += \
 	tests/features/test_reload \
 	tests/features/test_retrain \
 	tests/features/test_screen \
+	tests/features/test_side_inputs \
 	tests/features/test_step \
 	tests/features/test_trigger \
 	tests/features/test_views

@@ -16,7 +16,14 @@ typedef struct {
     bool answers_each_step;    // so a row of padding is no answer
     char *assumption;          // how the kind was chosen, or NULL if the user said
     bool is_language;          // the classes are tokens, and each label is the token that comes next
+    size_t rows_side;          // if the rows are the steps of a side input, as a decoder's are: its number, from 1
+    bool joins_steps;          // a side input goes with the main one step by step
 } Task;
+
+// Whether moving a token to another step would part it from its answer, or from its step of a side input.
+static inline bool task_fixes_steps(const Task *task) {
+    return task->answers_each_step || task->joins_steps;
+}
 
 typedef struct {
     const char *kind;           // "classify", "regress", "language" or NULL
@@ -51,6 +58,8 @@ bool are_one_hot(const float *values, size_t count, size_t width);
 
 // Whether the labels give every output row its truth. If not, they give the last row's.
 bool task_labels_every_row(const Task *task, const Dataset *data);
+// False for an output row that is about a step of padding.
+bool task_row_is_real(const Task *task, const Dataset *data, size_t position, size_t row);
 // Whether an output row of a labelled input is judged: it has a label, and is about a real step.
 bool task_row_counts(const Task *task, const Dataset *data, size_t position, size_t row);
 // The row that stands for an input's whole answer: the last that is judged, or without one the last real row.

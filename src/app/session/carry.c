@@ -31,6 +31,23 @@ static bool check_inputs_before(const Dataset *data, const Model *model, Error *
                 data->path, index, bad / data->features, ids ? "no id of the model's" : "not finite");
 }
 
+// A layer whose first state is learned, or comes from other layers, has no place for one that is handed on.
+static bool takes_state(const Model *model, size_t rnn) {
+    size_t value = rnn_initial_value(model, rnn, SIGNAL_H);
+    bool takes = value == NOT_FOUND;
+    for (const Port *port = model->inputs; !takes && port < model->inputs + model->input_count; port++)
+        takes = port->is_state && model_depends(model, value, port->value);
+    return takes && rnn_carries(model, rnn);
+}
+
+static bool check_takes_state(const Model *model, Error *error) {
+    for (size_t rnn = 0; rnn < model->rnn_count; rnn++)
+        if (takes_state(model, rnn))
+            return true;
+    return FAIL_USAGE(error, "the model makes the first state of %s itself, so none can be carried; give --state reset",
+                      model->rnns[0].name);
+}
+
 // The rows of a suite do not follow one another.
 static bool keep_stored_states(const Setup *setup, const Model *model, Dataset *suite, Error *error) {
     if (string_equal(argument(&setup->options, "state"), "reset"))
@@ -46,7 +63,8 @@ bool setup_carry_state(const Setup *setup, Engine *engine, Dataset *data, Error 
         return keep_stored_states(setup, model, data, error);
     if (!setup_carries(setup, model))
         return true;
-    if (!model_check_carries(model, error) || (data && !check_inputs_before(data, model, error)))
+    if (!model_check_carries(model, error) || !check_takes_state(model, error) ||
+        (data && !check_inputs_before(data, model, error)))
         return false;
     if (data)
         dataset_carry(data, engine, BYTES_FOR_STATES);
@@ -67,7 +85,7 @@ bool setup_carry_model_state(const Setup *setup, Model *model, Dataset *data, Er
 static char *carrying_layers(const Model *model) {
     Text names = {0};
     for (size_t rnn = 0; rnn < model->rnn_count; rnn++)
-        if (rnn_carries(model, rnn))
+        if (takes_state(model, rnn))
             text_add(&names, "%s%s", names.length ? ", " : "", model->rnns[rnn].name);
     return text_take(&names);
 }

@@ -10,6 +10,9 @@
 
 #include <string.h>
 
+// The length of inputs that are made up where there is no data.
+enum { GENERATED_STEPS = 32 };
+
 Model *setup_open_model(const Setup *setup, Error *error) {
     ModelOptions options = {.path = setup->model,
                             .architecture = argument(&setup->options, "architecture"),
@@ -139,6 +142,9 @@ static bool open_inputs(Session *session, Error *error) {
     if (wanted)
         session->data = texts.count ? open_data(setup, typed, session->model, error)
                                     : setup_open_data_from(setup, NULL, first, session->model, error);
+    for (size_t k = 0; !wanted && k < session->model->input_count; k++)
+        if (k != session->model->main_input && session->model->inputs[k].is_open && !session->model->steps)
+            model_bind_steps(session->model, k, GENERATED_STEPS);
     strings_free(&texts);
     return !wanted || session->data;
 }

@@ -2,6 +2,7 @@
 #include "features/diff/diff.h"
 #include "rnnscope/base/file.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 
 #include <string.h>
 
@@ -28,8 +29,10 @@ void diff_free(Diff *diff) {
     free(diff);
 }
 
-static Model *open_other(const Arguments *options, Error *error) {
+static Model *open_other_as(const Arguments *options, const char *main_input, const char *output, Error *error) {
     Arguments arguments = {0};
+    arguments_set(&arguments, "main-input", main_input);
+    arguments_set(&arguments, "output", output);
     strings_add(&arguments.operands, "%s", argument(options, "other"));
     arguments_set(&arguments, "head", argument(options, "other-head"));
     arguments_set(&arguments, "architecture", argument(options, "other-architecture"));
@@ -40,6 +43,30 @@ static Model *open_other(const Arguments *options, Error *error) {
     setup_free(&setup);
     arguments_free(&arguments);
     return model;
+}
+
+// The port of that name, or else in that place: a converter may rename them, but keeps their order.
+static size_t port_like(const Port *ports, size_t count, const Port *given, size_t given_count, size_t index) {
+    for (size_t k = 0; k < count; k++)
+        if (string_equal(ports[k].name, given[index].name))
+            return k;
+    return count == given_count ? index : NOT_FOUND;
+}
+
+// With the main input and the output under study that the model has.
+static Model *open_other(const Arguments *options, const Model *model, Error *error) {
+    Model *first = open_other_as(options, NULL, NULL, error);
+    if (!first)
+        return NULL;
+    size_t input = port_like(first->inputs, first->input_count, model->inputs, model->input_count, model->main_input);
+    size_t output = port_like(first->outputs, first->output_count, model->outputs, model->output_count, model->output);
+    input = input == NOT_FOUND ? first->main_input : input;
+    output = output == NOT_FOUND ? first->output : output;
+    if (input == first->main_input && output == first->output)
+        return first;
+    Model *other = open_other_as(options, first->inputs[input].name, first->outputs[output].name, error);
+    model_release(first);
+    return other;
 }
 
 // The files' names, unless those are alike or too long for a sentence.
@@ -55,7 +82,7 @@ static void name_models(Diff *diff) {
 static bool carry_other(Diff *diff, Report *report, Error *error) {
     Model *other = engine_model(diff->other_engine);
     if (!dataset_is_stream(dataset_whole(diff->data))) {
-        if (model_is_stateful(other) && !diff->data->carried)
+        if (model_is_stateful(other) && !dataset_carries_state(diff->data))
             strings_add(&report->notes, "%s is stateful, but each input starts from zeros (--state carry changes it)",
                         diff->names[1].text);
         return true;
@@ -75,9 +102,17 @@ static bool carry_other(Diff *diff, Report *report, Error *error) {
 static bool open_pair(const Request *request, Diff *diff, Report *report, Error *error) {
     const Session *session = request->session;
     const Model *model = session->model;
-    Model *opened = open_other(request->options, error);
+    Model *opened = open_other(request->options, model, error);
     if (!opened)
         return false;
+    Sides *sides = sides_new(model);
+    sides_bind(sides, opened);
+    bool fed = sides_check_model(sides, opened, error);
+    sides_release(sides);
+    if (!fed) {
+        model_release(opened);
+        return false;
+    }
     Model *other = model_ending_like(opened, model);
     diff->other_ending = model_output_activation(opened);
     diff->other_engine = engine_new(other, KERNEL_BEST);

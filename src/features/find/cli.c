@@ -22,7 +22,7 @@ static bool take_pattern(Query *query, const Session *session, const char *like,
     Shape shapes[MAX_LAYERS + 1];
     if (!model_shapes(session->model, session->data->steps, shapes, error))
         return false;
-    size_t steps = shapes[session->model->rnns[query->rnn].layer].steps;
+    size_t steps = shapes[rnn_source(session->model, query->rnn)].steps;
     span.end = span.end == SIZE_MAX ? steps : span.end;
     if (span.begin >= span.end || span.end > steps)
         return FAIL_USAGE(error, "--like %s is outside the steps, 0:%zu", like, steps);
@@ -103,8 +103,10 @@ bool run_find(const Request *request, Report *report, Error *error) {
         return false;
     search->count = MIN(search->count, argument_size(request->options, "count", 20));
     Shape shapes[MAX_LAYERS + 1];
-    search->same_steps = model_shapes(session->model, session->data->steps, shapes, error) &&
-                         shapes[session->model->rnns[query->rnn].layer].steps == shapes[0].steps;
+    search->same_steps =
+        model_shapes(session->model, session->data->steps, shapes, error) &&
+        shapes[rnn_source(session->model, query->rnn)].steps == shapes[0].steps &&
+        (session->model->is_chain || value_axis(session->model, rnn_source(session->model, query->rnn)) == 0);
     report_matches(search, report);
     if (progress_cancelled(request->workers.progress))
         strings_add(&report->notes, "cancelled; these are the best of the inputs searched so far");

@@ -198,7 +198,8 @@ bool run_info(const Request *request, Report *report, UNUSED Error *error) {
     cJSON *assumptions = cJSON_AddArrayToObject(report->json, "assumptions");
     for (size_t k = 0; k < session->assumptions.count; k++) {
         cJSON_AddItemToArray(assumptions, cJSON_CreateString(session->assumptions.items[k]));
-        report_row(report, "assumed: %s", session->assumptions.items[k]);
+        report_row(report, "%s%s", string_starts(session->assumptions.items[k], "warning: ") ? "" : "assumed: ",
+                   session->assumptions.items[k]);
     }
     return true;
 }

@@ -6,6 +6,7 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/base/statistics.h"
+#include "rnnscope/data/sides.h"
 #include "rnnscope/formats/model_file.h"
 
 #include <math.h>
@@ -131,6 +132,8 @@ static void try_heads(Search *search, const Strings *heads, const Dataset *data,
     for (size_t k = 1; k < heads->count && has_time(search); k++) {
         Setup setup = setup_with(search->session, heads->items[k]);
         Model *model = setup_open_model(&setup, &(Error){0});
+        if (model)
+            sides_bind(data->sides, model);
         Engine *engine = model ? engine_new(model, KERNEL_BEST) : NULL;
         if (engine)
             try_one(search, engine, data, heads->items[k], reading);
@@ -244,7 +247,7 @@ static bool matches_on_all(const Search *search) {
     Error ignored;
     Model *model = setup_open_model(&setup, &ignored);
     Dataset *data = !model       ? NULL
-                    : setup.data ? setup_open_data(&setup, NULL, model, &ignored)
+                    : setup.data ? setup_open_data_from(&setup, NULL, (DataOptions){.binds = model}, model, &ignored)
                                  : dataset_retain(search->session->data);
     Engine *engine = data ? engine_new(model, KERNEL_BEST) : NULL;
     Predictions predictions = {0};

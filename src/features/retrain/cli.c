@@ -5,6 +5,7 @@
 #include "features/rank/run.h"
 #include "features/retrain/robustness.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 #include "rnnscope/formats/model_file.h"
 #include "rnnscope/methods/retrain.h"
 #include "rnnscope/methods/train.h"
@@ -185,7 +186,7 @@ static void report_retraining(const Retraining *retraining, Report *report) {
         strings_add(
             &report->notes,
             "DATA is a suite, whose gain may lie in robustness rather than in the score; --robustness measures it");
-    if (session->data->carried)
+    if (dataset_carries_state(session->data))
         strings_add(&report->notes,
                     "the scores are with carried state, but chosen inputs are no stream, so the training "
                     "starts each from zeros; train MODEL DATA carries it");

@@ -46,7 +46,8 @@ static bool open_training_data(Training *training, const Request *request, Error
     bool makes = layers && !argument(options, "vocab") &&
                  (strstr(layers, "embedding") || argument(options, "tokens") ||
                   string_equal(argument(options, "task"), "language"));
-    DataOptions data = {.vocabulary_size = makes ? argument_size(given, "vocab-size", USUAL_VOCABULARY) : 0};
+    DataOptions data = {.vocabulary_size = makes ? argument_size(given, "vocab-size", USUAL_VOCABULARY) : 0,
+                        .binds = training->model};
     if (!(training->data = setup_open_data_from(request->setup, NULL, data, training->model, error)))
         return false;
     training->made_vocabulary = makes && corpus_tokenizer(training->data);

@@ -20,7 +20,7 @@ bool summaries_init(Summaries *summaries, const Model *model, size_t rnn, size_t
     if (!model_shapes(model, steps, shapes, error))
         return false;
     const Layer *layer = rnn_layer(model, rnn);
-    *summaries = (Summaries){count, shapes[model->rnns[rnn].layer].steps, layer->units, layer_gates(layer) - 1};
+    *summaries = (Summaries){count, shapes[rnn_source(model, rnn)].steps, layer->units, layer_gates(layer) - 1};
     if ((summaries->all.steps = allocate_checked(count, summaries->steps * sizeof(StepSummary), error)) &&
         (summaries->all.initial = allocate_checked(count, sizeof(StepSummary), error)) &&
         (summaries->all.last = allocate_checked(count, layer->units * sizeof(float), error)) &&

@@ -4,6 +4,7 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/base/random.h"
+#include "rnnscope/data/sides.h"
 #include "rnnscope/engine/batch.h"
 #include "rnnscope/methods/diagnose.h"
 

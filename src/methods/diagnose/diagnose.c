@@ -13,6 +13,7 @@ typedef enum {
     NEED_LABELS = 1 << 4,
     NEED_ONE_ANSWER = 1 << 5,
     NEED_REFERENCE = 1 << 6,
+    NEED_FREE_STEPS = 1 << 7, // it moves or cuts the main input's steps
 } Need;
 
 // A cause outranks its symptoms. Among faults of the inputs, the one whose fix leaves the least loss comes first.
@@ -30,9 +31,9 @@ static const struct {
     {"input-scale", check_input_scale, IN_INPUTS, NEED_NUMBERS | NEED_FINITE, "Are the inputs scaled as in training?"},
     {"feature-shift", check_feature_shift, IN_INPUTS, NEED_NUMBERS | NEED_REFERENCE,
      "Is each column as it was in training?"},
-    {"trailing-padding", check_trailing_padding, IN_INPUTS, NEED_LABELS | NEED_ONE_ANSWER,
+    {"trailing-padding", check_trailing_padding, IN_INPUTS, NEED_LABELS | NEED_ONE_ANSWER | NEED_FREE_STEPS,
      "Does padding at the end wash out the answer?"},
-    {"state-drift", check_state_drift, IN_INPUTS, NEED_LABELS | NEED_ONE_ANSWER,
+    {"state-drift", check_state_drift, IN_INPUTS, NEED_LABELS | NEED_ONE_ANSWER | NEED_FREE_STEPS,
      "Does the state run away on long inputs?"},
     {"several-series", check_several_series, IN_INPUTS, NEED_LABELS, "Do windows run from one series into another?"},
     {"vocabulary-shift", check_vocabulary_shift, IN_INPUTS, NEED_TOKENS | NEED_FINITE,
@@ -67,7 +68,18 @@ static const char *lacking(const Subject *subject, unsigned needs) {
         return labels_lacking(subject);
     if (needs & NEED_ONE_ANSWER && subject->subset.rows > 1)
         return "a single answer";
+    if (needs & NEED_FREE_STEPS && subject->task->joins_steps)
+        return "steps of its own";
     return needs & NEED_REFERENCE && !subject->options->reference ? "--reference" : NULL;
+}
+
+// The checks change the main input, so they watch a layer that reads it: the encoder rather than the decoder.
+static size_t rnn_on_main_input(const Model *model, size_t rnn) {
+    if (model->is_chain || value_axis(model, rnn_source(model, rnn)) == 0)
+        return rnn;
+    for (size_t other = 0; other < model->rnn_count; other += rnn_layer(model, other)->direction_count)
+        rnn = value_axis(model, rnn_source(model, other)) == 0 ? other : rnn;
+    return rnn;
 }
 
 static void describe_columns(Subject *subject) {
@@ -189,6 +201,13 @@ static void put_in_order(const CheckResult *results, Diagnosis *diagnosis) {
     }
 }
 
+static bool has_unchecked_inputs(const Sides *sides) {
+    for (size_t k = 0; sides && k < sides->count; k++)
+        if (!sides->items[k].is_state)
+            return true;
+    return false;
+}
+
 static void give_verdict(const Subject *subject, Diagnosis *diagnosis) {
     Text *verdict = &diagnosis->verdict;
     size_t ran = 0, notes = diagnosis_count(diagnosis, LEVEL_NOTE);
@@ -202,6 +221,8 @@ static void give_verdict(const Subject *subject, Diagnosis *diagnosis) {
                  notes == 1 ? "note" : "notes");
     else
         text_add(verdict, "Nothing stands out in the %s that could run.", counted(ran, "check").text);
+    if (!fault && subject->data && has_unchecked_inputs(subject->data->sides))
+        text_add(verdict, " Only the main input was checked; --main-input chooses it.");
     if (progress_cancelled(subject->workers.progress))
         text_add(verdict, " It was stopped before the end.");
     if (isfinite(diagnosis->score))
@@ -212,7 +233,9 @@ static void give_verdict(const Subject *subject, Diagnosis *diagnosis) {
         text_add(verdict, " Most checks need %s.", subject->data ? labels_lacking(subject) : "data with labels");
 }
 
-bool diagnose(const DiagnoseOptions *options, Workers workers, Diagnosis *diagnosis, Error *error) {
+bool diagnose(const DiagnoseOptions *given, Workers workers, Diagnosis *diagnosis, Error *error) {
+    DiagnoseOptions own = *given, *options = &own;
+    own.rnn = rnn_on_main_input(engine_model(own.engine), own.rnn);
     Subject subject = {options, engine_model(options->engine), options->task, options->data, workers};
     *diagnosis = (Diagnosis){.score = NAN, NAN, NAN};
     progress_begin(workers.progress, "diagnosing", CHECKS);

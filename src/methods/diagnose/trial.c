@@ -48,6 +48,15 @@ static void start_carried(const Inputs *inputs, size_t index, Run *run, size_t i
     run_start_as(run, input, pass->subset->data, pass->subset->positions[index]);
 }
 
+static void start_afresh(const Inputs *inputs, size_t index, Run *run, size_t input) {
+    const Subset *subset = ((const Pass *)inputs->source)->subset;
+    float *state = subset->data->sides ? NEW(float, dataset_state_size(subset->data)) : NULL;
+    if (state)
+        dataset_read_sides(subset->data, subset->positions[index], state);
+    run_set_state(run, input, state);
+    free(state);
+}
+
 // `end` is just past the output's last row, which stands for an input that has one label.
 static void judge_output(const Pass *pass, size_t index, const float *end) {
     const Subset *subset = pass->subset;
@@ -107,7 +116,7 @@ Answers run_trial(const Subject *subject, const Subset *subset, Trial trial, Err
     Pass pass = {subject, subset, &trial, task, &answers, NEW(bool, count)};
     Inputs inputs = {
         count, trial.last_steps ? trial.last_steps : subset->data->steps, subset->data->features, read_changed,
-        &pass, .start = trial.last_steps ? NULL : start_carried};
+        &pass, .start = trial.last_steps ? start_afresh : start_carried};
     BatchPass batch = {subject->options->engine, inputs, trial.visit ? trial.keep : KEEP_OUTPUTS, visit_block, &pass,
                        .stops_at_once = true};
     if (!carried_prepare(subset->data, subset->positions[count - 1] + 1, subject->workers.progress, false) ||

@@ -29,9 +29,55 @@ static bool alike(const Weighted *a, const Weighted *b) {
     return a->kind == b->kind && a->kernel->rows == b->kernel->rows && a->kernel->columns == b->kernel->columns;
 }
 
-Matching match_layers(const Model *model, const Model *other) {
-    size_t rows, columns;
-    Weighted *a = weighted_layers(model, &rows), *b = weighted_layers(other, &columns);
+static LayerPair pair_of(const Weighted *a, const Weighted *b) {
+    return (LayerPair){{a->layer, b->layer}, {a->direction, b->direction}, {a->rnn, b->rnn}, {a->name, b->name}};
+}
+
+static double cosine_of(const Tensor *a, const Tensor *b) {
+    double dot = 0, norms[2] = {0};
+    for (size_t k = 0; k < tensor_size(a); k++) {
+        dot += (double)a->values[k] * b->values[k];
+        norms[0] += (double)a->values[k] * a->values[k];
+        norms[1] += (double)b->values[k] * b->values[k];
+    }
+    return dot / sqrt(norms[0] * norms[1]);
+}
+
+// Branches come in any order. So a layer's partner has nearly its weights, or else its name, or else just its shape.
+static bool are_partners(const Weighted *a, const Weighted *b, size_t round) {
+    static const double NEARLY = 0.9;
+    bool named = string_equal(a->name, b->name);
+    return alike(a, b) &&
+           (round < 2 ? (round || named) && cosine_of(a->kernel, b->kernel) > NEARLY : round > 2 || named);
+}
+
+static Matching match_branches(const Weighted *a, size_t rows, const Weighted *b, size_t columns) {
+    enum { ROUNDS = 4 };
+    size_t *partners = NEW(size_t, rows); // from 1
+    bool *taken = NEW(bool, columns);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < rows; i++) {
+            for (size_t j = 0; j < columns && !partners[i]; j++) {
+                partners[i] = !taken[j] && are_partners(&a[i], &b[j], round) ? j + 1 : 0;
+                taken[j] |= partners[i] > 0;
+            }
+        }
+    }
+    Matching matching = {NEW(LayerPair, rows)};
+    for (size_t i = 0; i < rows; i++)
+        if (partners[i])
+            matching.pairs[matching.count++] = pair_of(&a[i], &b[partners[i] - 1]);
+        else
+            strings_add(&matching.unmatched[0], "%s", a[i].name);
+    for (size_t j = 0; j < columns; j++)
+        if (!taken[j])
+            strings_add(&matching.unmatched[1], "%s", b[j].name);
+    free(partners);
+    free(taken);
+    return matching;
+}
+
+static Matching match_in_order(const Weighted *a, size_t rows, const Weighted *b, size_t columns) {
     // most[i][j]: the pairs that can be made from a[i:] and b[j:].
     size_t stride = columns + 1, *most = NEW(size_t, (rows + 1) * stride);
     for (size_t i = rows; i-- > 0;)
@@ -41,10 +87,7 @@ Matching match_layers(const Model *model, const Model *other) {
     Matching matching = {NEW(LayerPair, most[0])};
     for (size_t i = 0, j = 0; i < rows || j < columns;) {
         if (i < rows && j < columns && alike(&a[i], &b[j])) {
-            matching.pairs[matching.count++] = (LayerPair){{a[i].layer, b[j].layer},
-                                                           {a[i].direction, b[j].direction},
-                                                           {a[i].rnn, b[j].rnn},
-                                                           {a[i].name, b[j].name}};
+            matching.pairs[matching.count++] = pair_of(&a[i], &b[j]);
             i++;
             j++;
         } else if (j == columns || (i < rows && most[(i + 1) * stride + j] >= most[i * stride + j + 1])) {
@@ -54,6 +97,13 @@ Matching match_layers(const Model *model, const Model *other) {
         }
     }
     free(most);
+    return matching;
+}
+
+Matching match_layers(const Model *model, const Model *other) {
+    size_t rows, columns;
+    Weighted *a = weighted_layers(model, &rows), *b = weighted_layers(other, &columns);
+    Matching matching = (model->is_chain || other->is_chain ? match_in_order : match_branches)(a, rows, b, columns);
     free(a);
     free(b);
     return matching;
@@ -84,7 +134,7 @@ Model *model_ending_like(Model *other, const Model *model) {
     }
     Layer *last = &copy->layers[copy->layer_count - 1];
     while (last->kind != LAYER_ACTIVATION || last->activation.kind != own)
-        last--;
+        last = &copy->layers[last->from[0] - 1];
     last->activation.kind = wanted;
     return copy;
 }

@@ -29,8 +29,9 @@ static void merge(SignalGap *gap, SignalGap more) {
 }
 
 // A recurrent layer's signals go by the steps that enter it; another's output is what enters the next.
-static size_t compared_at(const LayerPair *pair, size_t side) {
-    return pair->layer[side] + (pair->rnn[side] == NOT_FOUND);
+static size_t compared_at(const ModelPair *models, const LayerPair *pair, size_t side) {
+    return pair->rnn[side] == NOT_FOUND ? pair->layer[side] + 1
+                                        : rnn_source(engine_model(models->engines[side]), pair->rnn[side]);
 }
 
 static Differences differences_new(const ModelPair *models, const Shape *shapes, const Shape *other_shapes) {
@@ -42,8 +43,8 @@ static Differences differences_new(const ModelPair *models, const Shape *shapes,
                                {NOT_FOUND},
                                out.steps == other_out.steps && out.width == other_out.width};
     for (size_t k = 0; k < matching->count; k++) {
-        size_t steps = shapes[compared_at(&matching->pairs[k], 0)].steps;
-        steps = steps == other_shapes[compared_at(&matching->pairs[k], 1)].steps ? steps : 0;
+        size_t steps = shapes[compared_at(models, &matching->pairs[k], 0)].steps;
+        steps = steps == other_shapes[compared_at(models, &matching->pairs[k], 1)].steps ? steps : 0;
         differences.layers[k] = (LayerGaps){steps, NEW(SignalGap, steps * SIGNALS)};
     }
     return differences;
@@ -56,32 +57,36 @@ typedef struct {
     size_t inputs[2], position;
 } Both;
 
-// Whether that row of what enters the layer is about a real step of the input.
-static bool row_is_real(const Both *both, size_t layer, size_t row) {
+// Whether that row of a value is about a real step of the main input, or about none of its steps.
+static bool row_is_real(const Both *both, size_t value, size_t row) {
     const Model *model = both->runs[0]->model;
     const Dataset *data = both->models->data;
-    size_t steps = both->runs[0]->activations[layer].shape.steps;
-    for (size_t l = 0; l < layer; l++) {
-        const Direction *direction = &model->layers[l].directions[0];
-        if (model->layers[l].kind == LAYER_REDUCE)
-            return true;
-        row = direction->reads_backwards != direction->writes_backwards ? steps - 1 - row : row;
+    size_t steps = both->runs[0]->activations[value].shape.steps;
+    if (value_axis(model, value) != 0)
+        return true;
+    while (value > 0) {
+        const Layer *layer = &model->layers[value - 1];
+        row = layer->directions[0].reads_backwards != layer->directions[0].writes_backwards ? steps - 1 - row : row;
+        const size_t *from = layer->from;
+        while (value_axis(model, *from) != 0)
+            from++;
+        value = *from;
     }
     return dataset_step_is_real(data, both->position, step_scaled(row, steps, data->steps));
 }
 
 static void compare_layer(const Both *both, const LayerPair *pair, LayerGaps *gaps) {
     const Layer *layer = &both->runs[0]->model->layers[pair->layer[0]];
-    const Activations *a = &both->runs[0]->activations[compared_at(pair, 0)];
-    const Activations *b = &both->runs[1]->activations[compared_at(pair, 1)];
+    const Activations *a = &both->runs[0]->activations[compared_at(both->models, pair, 0)];
+    const Activations *b = &both->runs[1]->activations[compared_at(both->models, pair, 1)];
     for (size_t step = 0; step < gaps->steps; step++) {
         SignalGap *row = gaps->gaps + step * SIGNALS;
         if (activations_masked(a, step, both->inputs[0]) || activations_masked(b, step, both->inputs[1]) ||
-            !row_is_real(both, compared_at(pair, 0), step))
+            !row_is_real(both, compared_at(both->models, pair, 0), step))
             continue;
         if (pair->rnn[0] == NOT_FOUND)
             widen(&row[SIGNAL_H], activations_row(a, step, both->inputs[0]), activations_row(b, step, both->inputs[1]),
-                  layer->units, both->position);
+                  MIN(a->shape.width, b->shape.width), both->position);
         for (Signal signal = 0; signal < SIGNALS; signal++)
             if (layer_has_signal(layer, signal))
                 widen(&row[signal], run_signal(both->runs[0], pair->rnn[0], signal, step, both->inputs[0]),
@@ -109,8 +114,8 @@ static InputDifference compare_outputs(const Both *both, Differences *difference
     }
     const Activations *out = run_output_activations(both->runs[0]);
     for (size_t row = 0; differences->outputs_compared && row < out->shape.steps; row++) {
-        if (task->answers_each_step &&
-            (!dataset_step_is_real(models->data, both->position, row) ||
+        if ((task->answers_each_step || task->rows_side) &&
+            (!task_row_is_real(task, models->data, both->position, row) ||
              activations_masked(run_output_activations(both->runs[1]), row, both->inputs[1])))
             continue;
         const float *a = outputs[0] + row * task->width, *b = outputs[1] + row * task->width;

@@ -35,8 +35,8 @@ typedef struct {
 
 static bool step_is_masked(const Run *run, size_t step, size_t input) {
     for (size_t k = 0; k < run->model->layer_count; k++)
-        if (run->model->layers[k].kind == LAYER_MASKING &&
-            run->activations[k].shape.steps == run->activations[0].shape.steps &&
+        if (run->model->layers[k].kind == LAYER_MASKING && value_axis(run->model, k + 1) == 0 &&
+            run->activations[k + 1].shape.steps == run->activations[0].shape.steps &&
             activations_masked(&run->activations[k + 1], step, input))
             return true;
     return false;

@@ -188,7 +188,7 @@ static void list_edits(Editing *editing, unsigned uses) {
         if (uses & USE_SYNONYMS && editing->batch->domain->synonyms)
             add_synonym_edits(editing, place);
         // A deletion would move a tagger's answers to other steps, which is no change of mind.
-        if (uses & USE_DELETIONS && !editing->batch->domain->task->answers_each_step)
+        if (uses & USE_DELETIONS && !task_fixes_steps(editing->batch->domain->task))
             add_edit(editing, place, "");
         if (uses & USE_TYPOS)
             add_typo_edit(editing, place);

@@ -104,7 +104,7 @@ static const Tensor *find_embedding(const Domain *domain) {
     const Model *model = engine_model(domain->engine);
     for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
         const Tensor *kernel = &layer->directions[0].weights[WEIGHT_KERNEL];
-        if (kernel->values)
+        if (kernel->values && model_depends(model, (size_t)(layer - model->layers) + 1, 0))
             return layer->kind == LAYER_EMBEDDING || kernel->rows == domain->data->features ? kernel : NULL;
     }
     return NULL;

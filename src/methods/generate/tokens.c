@@ -151,7 +151,7 @@ static void edit_swap(Sentence *sentence) {
 
 static bool apply_edit(void (*edit)(Sentence *sentence), const Domain *domain, Strength strength, Sample *sample) {
     bool moves_tokens = edit == edit_insert || edit == edit_swap || edit == edit_delete;
-    bool changed = false, possible = !(moves_tokens && domain->task && domain->task->answers_each_step);
+    bool changed = false, possible = !(moves_tokens && domain->task && task_fixes_steps(domain->task));
     for (size_t attempt = 0; possible && !changed && attempt < TRIES; attempt++) {
         Sentence sentence = sentence_of(domain, strength, sample);
         possible = sentence.editable_count > 0;

@@ -38,11 +38,18 @@ static size_t decision_of(const Measuring *work, const Run *run, size_t input, s
     return row * steps / rows;
 }
 
+// An encoder's steps are not its decoder's, nor one tower's another's.
+static bool on_same_steps(const Model *model, size_t value, size_t rnn) {
+    return model->is_chain || value_axis(model, value) == value_axis(model, rnn_source(model, rnn));
+}
+
 // Every state that would cross into `step` of the layer under study, whichever way it is going.
 static size_t forget_before(const Run *run, const MemoryProfile *profile, size_t step, Intervention *wipes) {
     size_t count = 0;
     for (size_t rnn = 0; rnn < run->model->rnn_count; rnn++) {
-        size_t at = step * run_rnn_steps(run, rnn) / profile->steps;
+        size_t at = on_same_steps(run->model, rnn_source(run->model, rnn), profile->rnn)
+                        ? step * run_rnn_steps(run, rnn) / profile->steps
+                        : 0;
         for (Signal signal = SIGNAL_C; at > 0 && signal < SIGNALS; signal++)
             if (layer_has_signal(rnn_layer(run->model, rnn), signal))
                 wipes[count++] =
@@ -107,7 +114,7 @@ static void try_forgetting(const Measuring *work, Run *run, size_t first) {
     }
     run->interventions = NULL;
     run->intervention_count = 0;
-    if (profile->parts > 1) {
+    if (profile->parts > 1 && on_same_steps(run->model, 0, profile->rnn)) {
         swap_starts(work, run, first);
         run_forward(run);
         judge(work, run, first, 0, own, whole);
@@ -217,6 +224,8 @@ bool memory_profile_measure(const Engine *engine, const Dataset *data, const Ora
               (!progress_cancelled(workers.progress) || FAIL(error, "cancelled; --count takes fewer inputs"));
     if (ok)
         sum_up(&work, profile);
+    if (!on_same_steps(engine_model(engine), 0, rnn))
+        profile->swapped = NAN;
     free(work.decisions);
     free(work.lost);
     free(work.moves);

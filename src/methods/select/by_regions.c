@@ -56,7 +56,7 @@ static bool paths_follow(Paths *paths, const Pool *pool, const Dataset *data, co
     *paths = (Paths){pool, data, 1, pca, .width = pca ? AXES : rnn_layer(model, pool->rnn)->units};
     if (!model_shapes(model, data->steps, shapes, error))
         return false;
-    paths->steps = shapes[model->rnns[pool->rnn].layer].steps;
+    paths->steps = shapes[rnn_source(model, pool->rnn)].steps;
     if (!pca)
         paths->stride = divide_up(data->count * paths->steps, MIN(STATES_FOR_AXES, VALUES_FOR_AXES / paths->width));
     BatchPass pass = {pool->engine,      inputs_spread(data, paths->stride), KEEP_RNN(pool->rnn), follow_block, paths,

@@ -11,7 +11,15 @@ typedef struct {
 } Dropping;
 
 // Where the head's work starts. Dropping a unit at every step commutes with a reduction, so that is done only once.
-static size_t head_layer(const Model *model) {
+// In a graph it is what the last dense layer on the way to the output reads, where all the branches have met.
+static size_t head_value(const Model *model) {
+    if (!model->is_chain) {
+        size_t value = model->layer_count;
+        while (value && model->layers[value - 1].kind != LAYER_DENSE &&
+               !layer_is_recurrent(&model->layers[value - 1]) && model->layers[value - 1].from_count == 1)
+            value = model->layers[value - 1].from[0];
+        return value && model->layers[value - 1].kind == LAYER_DENSE ? model->layers[value - 1].from[0] : value;
+    }
     size_t layer = model->rnns[model->rnn_count - 1].layer + 1;
     while (layer < model->layer_count &&
            (model->layers[layer].kind == LAYER_REDUCE || model->layers[layer].kind == LAYER_IDENTITY))
@@ -22,7 +30,7 @@ static size_t head_layer(const Model *model) {
 // The first row of the head's input that the last output row depends on.
 static size_t first_row_read(const Run *run, size_t head) {
     for (size_t layer = head; layer < run->model->layer_count; layer++)
-        if (!layer_is_rowwise(&run->model->layers[layer]))
+        if (!run->model->is_chain || !layer_is_rowwise(&run->model->layers[layer]))
             return 0;
     return run->activations[head].shape.steps - 1;
 }
@@ -39,7 +47,7 @@ static void drop_units(const Activations *activations, const Activations *whole,
 static void drop_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Dropping *dropping = context;
     const Task *task = dropping->pool->task;
-    size_t head = head_layer(run->model), first_row = first_row_read(run, head), classes = task->classes;
+    size_t head = head_value(run->model), first_row = first_row_read(run, head), classes = task->classes;
     const Activations *activations = &run->activations[head], *output = run_output_activations(run);
     Activations whole = *activations;
     whole.values = duplicate(activations->values, activations->shape.steps * activations->count * activations->stride,
@@ -53,7 +61,10 @@ static void drop_block(void *context, Run *run, size_t first, UNUSED size_t work
             drop_units(activations, &whole, first_row, input, &streams[input]);
         run_resume(run, head, first_row);
         for (size_t input = 0; input < run->count; input++) {
-            task_probabilities(task, activations_row(output, output->shape.steps - 1, input), p);
+            size_t row = output->shape.steps - 1;
+            while (row > first_row && !run->model->is_chain && run_row_is_padding(run, row, input))
+                row--;
+            task_probabilities(task, activations_row(output, row, input), p);
             for (size_t k = 0; k < classes; k++)
                 means[input * classes + k] += p[k] / DRAWS;
         }

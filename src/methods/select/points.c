@@ -15,10 +15,7 @@ ValueRange column_range(Matrix points) {
 }
 
 static const Tensor *embedding_of(const Model *model) {
-    for (size_t layer = 0; layer < model->layer_count; layer++)
-        if (model->layers[layer].kind == LAYER_EMBEDDING)
-            return &model->layers[layer].directions[0].weights[WEIGHT_KERNEL];
-    return NULL;
+    return model_vocabulary(model) ? &model->layers[0].directions[0].weights[WEIGHT_KERNEL] : NULL;
 }
 
 // NULL for an id outside the vocabulary.

@@ -8,14 +8,16 @@
 
 static FeatureLayer output_of(const Model *model, size_t layer) {
     size_t index = layer + 1;
-    while (index < model->layer_count && model->layers[index].implicit && model->layers[index].kind == LAYER_ACTIVATION)
+    while (index < model->layer_count && model->layers[index].implicit &&
+           model->layers[index].kind == LAYER_ACTIVATION && model->layers[index].from[0] == index)
         index++;
     return (FeatureLayer){model->layers[layer].name, NOT_FOUND, index};
 }
 
 static bool is_pass_through(const Layer *layer) {
     return layer->implicit || layer->kind == LAYER_IDENTITY || layer->kind == LAYER_MASKING ||
-           layer->kind == LAYER_REPEAT;
+           layer->kind == LAYER_REPEAT || layer->kind == LAYER_INPUT || layer->kind == LAYER_CONSTANT ||
+           layer->kind == LAYER_SET_MASK;
 }
 
 FeatureLayer *feature_layers(const Model *model, size_t *count) {

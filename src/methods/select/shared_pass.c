@@ -65,6 +65,7 @@ static void keep_answer(const SharedPass *shared, const Run *run, size_t input, 
     if (model_outputs->last_h) {
         // A model that answers at each step has given its answer before any padding behind.
         size_t end = task->answers_each_step ? dataset_real_steps(shared->data, position).end : 0;
+        end = end && !run->model->is_chain ? run_rnn_real(run, rnn, (Range){0, end}).end : end;
         size_t step = rnn_direction(run->model, rnn)->reads_backwards ? 0 : (end ? end : run_rnn_steps(run, rnn)) - 1;
         memcpy(model_outputs->last_h + position * model_outputs->units, run_signal(run, rnn, SIGNAL_H, step, input),
                model_outputs->units * sizeof(float));

@@ -1,4 +1,5 @@
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 #include "rnnscope/methods/retrain.h"
 
 bool training_set_check(const Task *task, const Dataset *base, const Dataset *pool, Error *error) {
@@ -29,14 +30,19 @@ Dataset *training_set_enlarge(const Task *task, const Dataset *base, const Datas
     float *x = allocate_checked(total, size * sizeof(float), error);
     if (!x)
         return NULL;
-    float *labels = NEW(float, total *width);
+    size_t state_size = base->sides ? dataset_state_size(base) : 0;
+    float *labels = NEW(float, total *width), *states = state_size ? NEW(float, total *state_size) : NULL;
     for (size_t k = 0; k < total; k++) {
         const Dataset *from = k < base->count ? base : pool;
         size_t position = k < base->count ? k : positions[k - base->count];
         dataset_read(from, position, x + k * size);
         copy_labels(task, from, position, rows, labels + k * width);
+        if (states)
+            dataset_read_sides(from, position, states + k * state_size);
     }
     Dataset *data = dataset_of_floats(base->path, MIN(base->kind, DATA_IDS), x, total, base->steps, base->features);
+    data->sides = sides_retain(base->sides);
+    dataset_store_states(data, states, state_size);
     data->labels = labels;
     data->label_width = width;
     free(x);

@@ -1,6 +1,7 @@
 #include "methods/train/lanes.h"
 
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 
 #include <string.h>
 
@@ -44,7 +45,17 @@ void lanes_begin_epoch(Lanes *lanes, size_t *order) {
 void lanes_start(const Lanes *lanes, size_t position, Run *run, size_t input) {
     const Dataset *data = lanes->data;
     size_t before = dataset_input_before(data, data->first + position, lanes->model->batch);
-    run_set_state(run, input, before != NOT_FOUND && before >= data->first ? state_for(lanes, position) : NULL);
+    bool follows = before != NOT_FOUND && before >= data->first;
+    if (!data->sides) {
+        run_set_state(run, input, follows ? state_for(lanes, position) : NULL);
+        return;
+    }
+    float *own = NEW(float, model_state_size(lanes->model));
+    dataset_read_sides(data, position, own);
+    if (follows)
+        sides_transfer(data->sides, own, lanes->model, state_for(lanes, position), false);
+    run_set_state(run, input, follows ? state_for(lanes, position) : own);
+    free(own);
 }
 
 void lanes_end(const Lanes *lanes, size_t position, const Run *run, size_t input) {

@@ -74,7 +74,8 @@ void check_constant_output(const Subject *subject, CheckResult *result) {
     if (model_skill(subject) >= POOR_SKILL)
         return;
     if (inputs_are_alike(subset)) {
-        confirm(result, "The inputs are all the same, so the outputs are too.");
+        confirm(result, subset->data->sides ? "The main input is the same in all, and the outputs hardly differ."
+                                            : "The inputs are all the same, so the outputs are too.");
         text_add(&result->fix, "Look at how the data was prepared and saved. This says nothing about the model.");
         return;
     }

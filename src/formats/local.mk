@@ -13,7 +13,10 @@ librnnscope_a_SOURCES += \
 	src/formats/array/idx.c \
 	src/formats/array/npy.c \
 	src/formats/array/write.c \
+	src/formats/budget.c \
+	src/formats/budget.h \
 	src/formats/compressed.h \
+	src/formats/external.c \
 	src/formats/gzip.c \
 	src/formats/input.c \
 	src/formats/keras/attention.c \
@@ -32,6 +35,7 @@ librnnscope_a_SOURCES += \
 	src/formats/keras/layers.c \
 	src/formats/keras/masks.c \
 	src/formats/keras/merges.c \
+	src/formats/keras/names.c \
 	src/formats/keras/norms.c \
 	src/formats/keras/options.c \
 	src/formats/keras/order.c \
@@ -61,6 +65,9 @@ librnnscope_a_SOURCES += \
 	src/formats/table/table.c \
 	src/formats/tensor.c \
 	src/formats/text_file.c \
+	src/formats/tfjs/manifest.c \
+	src/formats/tfjs/manifest.h \
+	src/formats/tfjs/read.c \
 	src/formats/torch/assumptions.c \
 	src/formats/torch/attributes.c \
 	src/formats/torch/checkpoint.c \
@@ -99,6 +106,25 @@ check_PROGRAMS += \
 	tests/formats/test_torch \
 	tests/formats/test_zoo
 
+# The SavedModel reader, whose parser protoc-c writes too.
+savedmodel_sources = \
+	src/formats/savedmodel/checkpoint.c \
+	src/formats/savedmodel/checkpoint.h \
+	src/formats/savedmodel/read.c \
+	src/formats/savedmodel/table.c \
+	src/formats/savedmodel/table.h
+librnnscope_a_SOURCES += $(savedmodel_sources)
+savedmodel_parser = generated/saved.pb-c.c generated/saved.pb-c.h
+EXTRA_DIST += src/formats/savedmodel/saved.proto
+
+generated/saved.pb-c.c: src/formats/savedmodel/saved.proto
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+	$(PROTOC_C) --proto_path=$(srcdir)/src/formats/savedmodel --c_out=generated \
+		$(srcdir)/src/formats/savedmodel/saved.proto
+generated/saved.pb-c.h: generated/saved.pb-c.c
+	@test -f $@ || { rm -f generated/saved.pb-c.c && $(MAKE) $(AM_MAKEFLAGS) generated/saved.pb-c.c; }
+$(savedmodel_sources:.c=.o): generated/saved.pb-c.h
+
 # The ONNX reader. protoc-c writes its parser into the build folder.
 onnx_sources = \
 	src/formats/onnx/activation.c \
@@ -128,7 +154,7 @@ onnx_sources = \
 	src/formats/onnx/value.c \
 	src/formats/onnx/window.c
 librnnscope_a_SOURCES += $(onnx_sources)
-nodist_librnnscope_a_SOURCES = generated/onnx.pb-c.c generated/onnx.pb-c.h
+nodist_librnnscope_a_SOURCES = generated/onnx.pb-c.c generated/onnx.pb-c.h $(savedmodel_parser)
 EXTRA_DIST += src/formats/onnx/onnx.proto
 CLEANFILES += $(nodist_librnnscope_a_SOURCES)
 

@@ -7,25 +7,34 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/model/graph.h"
 
+#include <string.h>
+
 typedef struct {
     const char *name;
-    bool (*recognise)(const Blob *blob);
+    bool (*recognise)(const Blob *blob); // NULL for the one that is known by its name
     bool (*read)(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 } Format;
 
 static const Format formats[] = {
+    {"savedmodel", NULL, saved_model_read},
     {"keras", is_keras_zip, keras_zip_read}, // ahead of HDF5, whose signature may lie inside it
-    {"keras-h5", is_hdf5, keras_h5_read},         {"tflite", is_tflite, tflite_refuse},
-    {"safetensors", is_safetensors, native_read}, {"keras-shards", is_keras_shards, keras_shards_read},
-    {"pytorch-zip", is_torch_zip, torch_read},    {"pytorch-legacy", is_torch_legacy, torch_read},
-    {"pytorch-pickle", is_pickle, torch_read},    {"onnx", is_onnx, onnx_read},
+    {"keras-h5", is_hdf5, keras_h5_read},
+    {"tflite", is_tflite, tflite_refuse},
+    {"safetensors", is_safetensors, native_read},
+    {"keras-shards", is_keras_shards, keras_shards_read},
+    {"tfjs", is_tfjs, tfjs_read},
+    {"tf-checkpoint", is_checkpoint, checkpoint_read},
+    {"pytorch-zip", is_torch_zip, torch_read},
+    {"pytorch-legacy", is_torch_legacy, torch_read},
+    {"pytorch-pickle", is_pickle, torch_read},
+    {"onnx", is_onnx, onnx_read},
 };
 
 Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {
     if (!within_limit(blob->size, MAX_MODEL_BYTES, "bytes", "save the weights alone, without the optimiser", error))
         return NULL;
     for (const Format *format = formats; format < formats + COUNT_OF(formats); format++) {
-        if (!format->recognise(blob))
+        if (format->recognise ? !format->recognise(blob) : !is_saved_model(options->path))
             continue;
         Model *model = model_new(options->path, format->name);
         if (format->read(blob, options, model, error) &&
@@ -37,18 +46,37 @@ Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {
     if (is_npy(blob) || is_idx(blob) || is_gzip(blob))
         FAIL(error, "looks like data, not a model; name the model first and the data second");
     else
-        FAIL(error, "is not a model that rnnscope reads; give a Keras, PyTorch, safetensors or ONNX file");
+        FAIL(error,
+             "is not a model that rnnscope reads; give a Keras, SavedModel, TF.js, PyTorch, safetensors or ONNX model");
     return NULL;
 }
 
+char *model_file_in(const char *path) {
+    static const char *const names[] = {"keras_metadata.pb", "saved_model.pb", "model.weights.h5", "model.json"};
+    for (size_t k = 0; k < COUNT_OF(names); k++) {
+        char *file = string_format("%s%s%s", path, string_ends(path, "/") ? "" : "/", names[k]);
+        if (*path && file_exists(file))
+            return file;
+        free(file);
+    }
+    return string_copy(path);
+}
+
 Model *model_open(const ModelOptions *options, Error *error) {
-    Blob *blob = keras_check_not_folder(options->path, error) ? blob_open(options->path, error) : NULL;
-    if (!blob)
-        return NULL;
-    Model *model = model_read(blob, options, error);
-    if (!model)
+    char *file = model_file_in(options->path);
+    ModelOptions inner = *options;
+    inner.path = file;
+    Blob *blob = blob_open(file, error);
+    Model *model = blob ? model_read(blob, &inner, error) : NULL;
+    if (model) {
+        string_replace(&model->path, options->path);
+        for (size_t end = strlen(model->path); end > 1 && model->path[end - 1] == '/';)
+            model->path[--end] = '\0';
+    } else if (blob) {
         FAIL_WITHIN(error, "%s", options->path);
+    }
     blob_release(blob);
+    free(file);
     return model;
 }
 

@@ -13,11 +13,16 @@ bool is_keras_zip(const Blob *blob);
 bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 bool is_tflite(const Blob *blob);
 bool tflite_refuse(Blob *blob, const ModelOptions *options, Model *model, Error *error);
-// Says what to do with a SavedModel or an unzipped .keras. This error names the path.
-bool keras_check_not_folder(const char *path, Error *error);
 bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 bool is_keras_shards(const Blob *blob);
 bool keras_shards_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+// By its name, saved_model.pb or keras_metadata.pb, as a protobuf has no signature.
+bool is_saved_model(const char *path);
+bool saved_model_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+bool is_checkpoint(const Blob *blob);
+bool checkpoint_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+bool is_tfjs(const Blob *blob);
+bool tfjs_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 bool native_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 
 bool is_torch_zip(const Blob *blob);
@@ -29,6 +34,9 @@ bool torch_read_safetensors(const Safetensors *file, const ModelOptions *options
 bool is_onnx(const Blob *blob);
 bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 
+// A file that the model's own names. It must lie in the model's folder, so that a stranger's model cannot show us
+// another file's bytes as its weights.
+Blob *open_named_file(const char *model_path, const char *location, Error *error);
 // Copies a vector as one row, or a matrix as it is.
 bool tensor_from_array(Tensor *tensor, const Array *array, Error *error);
 // Says, once, that the file's weights were rounded to `type`, such as "int8", and run here as float32.

@@ -151,12 +151,10 @@ TEST(info_gives_the_formula_of_a_hard_sigmoid) {
 }
 
 TEST(says_what_to_do_with_other_files) {
-    const char *zipped = fixture("keras3-functional", "model.keras"), *saved = scratch_text("saved_model.pb", "\b\1");
+    const char *zipped = fixture("keras3-functional", "model.keras");
     assert_string_equal(json_string(run_json("info %s", zipped), "format", ""), "keras");
     REQUIRE_REFUSAL(run_program("info %s --head last,linear", zipped), STATUS_USAGE, "--head");
     REQUIRE_REFUSAL(run_program("info %s --head last", fixture("keras2-compiled", "model.h5")), STATUS_USAGE, "--head");
-    REQUIRE_REFUSAL(run_program("info %s", saved), STATUS_FAILED, "load_model");
-    REQUIRE_REFUSAL(run_program("info %s", scratch_path("")), STATUS_FAILED, "load_model");
     REQUIRE_REFUSAL(run_program("info %s", scratch_file("lite", "\34\0\0\0TFL3", 8)), STATUS_FAILED, "tf2onnx");
 }
 

@@ -51,7 +51,7 @@ bool fuzz_model(Blob *input, const char *path) {
 // A fixture whose weights are lent to every config that has as many layers, so that no input waits for libhdf5.
 typedef struct {
     cJSON *config;
-    KerasChain chain;
+    KerasLayers list;
 } WeightSource;
 
 static WeightSource *sources;
@@ -66,8 +66,8 @@ static void add_source(const char *path) {
     REQUIRE_OK(file && hdf5_strings(file, "/", "model_config", &config, &error), error);
     if (config.count) {
         source.config = json_parse(config.items[0], strlen(config.items[0]), &error);
-        if (keras_flatten(source.config, &source.chain, &error))
-            REQUIRE_OK(keras_load_weights(&(KerasFiles){{file}, 1}, &source.chain, &(KerasWriter){0}, &error), error);
+        if (keras_list_layers(source.config, &source.list, &error))
+            REQUIRE_OK(keras_load_weights(&(KerasFiles){{file}, 1}, &source.list, &(KerasWriter){0}, &error), error);
         APPEND(sources, source_count, source);
     }
     strings_free(&config);
@@ -83,20 +83,20 @@ static void find_sources(void) {
     globfree(&found);
 }
 
-static bool build_with(KerasChain *chain, const KerasChain *source, KerasWriter writer) {
-    for (size_t k = 0; k < chain->count; k++) {
-        chain->layers[k].arrays = source->layers[k].arrays;
-        chain->layers[k].array_count = source->layers[k].array_count;
+static bool build_with(const cJSON *config, KerasLayers *list, const KerasLayers *source, KerasWriter writer) {
+    for (size_t k = 0; k < list->count; k++) {
+        list->layers[k].arrays = source->layers[k].arrays;
+        list->layers[k].array_count = source->layers[k].array_count;
     }
     Error error;
     Model *model = model_new("input", "keras");
-    bool ok = keras_build(model, chain, writer, &error) && model_finish(model, &error);
+    bool ok = keras_build(model, config, list, writer, &error) && model_finish(model, &error);
     if (ok)
         run_one_input(model);
     model_release(model);
-    for (size_t k = 0; k < chain->count; k++) {
-        chain->layers[k].arrays = NULL;
-        chain->layers[k].array_count = 0;
+    for (size_t k = 0; k < list->count; k++) {
+        list->layers[k].arrays = NULL;
+        list->layers[k].array_count = 0;
     }
     return ok;
 }
@@ -110,15 +110,15 @@ bool fuzz_keras(Blob *input, const char *path) {
     if (!sources)
         find_sources();
     Error error;
-    KerasChain chain = {0};
+    KerasLayers list = {0};
     cJSON *config = json_parse((const char *)input->bytes, input->size, &error);
-    bool flat = config && keras_flatten(config, &chain, &error), built = false;
-    for (size_t k = 0; flat && k < chain.count; k++)
-        keras_count_arrays(chain.layers[k].entry);
+    bool flat = config && keras_list_layers(config, &list, &error), built = false;
+    for (size_t k = 0; flat && k < list.count; k++)
+        keras_count_arrays(list.layers[k].entry);
     for (size_t k = 0; flat && !built && k < source_count; k++)
-        built = sources[k].chain.count == chain.count &&
-                build_with(&chain, &sources[k].chain, writers[input->size % COUNT_OF(writers)]);
-    keras_chain_free(&chain);
+        built = sources[k].list.count == list.count &&
+                build_with(config, &list, &sources[k].list, writers[input->size % COUNT_OF(writers)]);
+    keras_layers_free(&list);
     cJSON_Delete(config);
     return built;
 }

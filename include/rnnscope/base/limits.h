@@ -60,6 +60,11 @@ enum { MAX_ONNX_ELEMENTS = 100000000 };
 #endif
 enum { MAX_ONNX_VISITS = 4 * MAX_ONNX_ELEMENTS }; // by all runs together, besides 16 for each weight
 
+// A SavedModel's protobufs, once parsed; its checkpoint's index; and one group of a TF.js model's weights.
+#define MAX_SAVED_MODEL_PARSED_BYTES MEGABYTES(400)
+#define MAX_CHECKPOINT_INDEX_BYTES MEGABYTES(2)
+enum { MAX_TFJS_SHARDS = 1000 };
+
 // Data.
 enum {
     MAX_STEPS = 1000000,

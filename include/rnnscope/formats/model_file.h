@@ -12,6 +12,8 @@ typedef struct {
 
 // A finished model, or NULL and an error that names the file.
 Model *model_open(const ModelOptions *options, Error *error);
+// The file that stands for a model that is a folder, such as a SavedModel; else the path itself. Free it.
+char *model_file_in(const char *path);
 // For a model read from bare weights: up to 60 other values of `head` that fit them, likeliest first, each one whole.
 // Empty for a file with a graph. Free it with strings_free.
 Strings model_other_heads(const Model *model);

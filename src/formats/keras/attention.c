@@ -73,13 +73,16 @@ bool add_attention(Import *import, Error *error) {
         return false;
     if (scores_by_concat(entry))
         return FAIL(error, "score_mode=\"concat\" is not supported; use AdditiveAttention");
-    Layer *layer = add_scores(import, operands, operands[QUERY].mask, operands[VALUE].mask, error);
+    // The scores that it returns take no notice of the queries' mask.
+    size_t query_mask = operands[QUERY].mask;
+    bool masks_later = query_mask && call_flag(import, "return_attention_scores");
+    Layer *layer = add_scores(import, operands, masks_later ? NO_MASK : query_mask, operands[VALUE].mask, error);
     if (!layer || (uses_scale(entry) && !take_matrix(import, 1, &layer->directions[0].weights[WEIGHT_KERNEL], error)))
         return false;
     layer->additive = keras_is(entry, "AdditiveAttention");
     layer->zero_masked = true;
     add_weighted_sum(import, operands, 1);
-    return true;
+    return !masks_later || flow_fill_masked(import, &import->flow, query_mask, 0, error);
 }
 
 static bool add_projection(Import *import, Flow *flow, const char *part, size_t rows, Error *error) {
@@ -112,6 +115,10 @@ bool add_multi_head(Import *import, Error *error) {
     size_t query_mask = given_mask(import, "query_mask", operands[QUERY].mask);
     size_t key_mask = join_masks(import, MASKS_ANY, given_mask(import, "value_mask", operands[VALUE].mask),
                                  given_mask(import, "key_mask", operands[KEY].mask));
+    // Since Keras 3.8 it takes the masks off the very tensors that it is given, and so from their later readers.
+    for (size_t k = 0; k < OPERANDS && import->writer.release >= KERAS_RELEASE(3, 8); k++)
+        if (operands[k].value <= MAX_LAYERS)
+            import->lost_mask[operands[k].value] = true;
     if (!add_projection(import, &operands[QUERY], "query", operands[QUERY].sizes[1], error) ||
         !add_projection(import, &operands[KEY], "key", operands[KEY].sizes[1], error) ||
         !add_projection(import, &operands[VALUE], "value", operands[VALUE].sizes[1], error))

@@ -125,6 +125,7 @@ static bool list_layer(KerasLayers *list, KerasLayer layer, int depth, Error *er
         return list_model(list, &layer, depth, error);
     if (!keras_is(layer.entry, "TimeDistributed") || !keras_is_built_in(layer.entry))
         return append_layer(list, layer, error);
+    layer.wrapper = layer.entry;
     layer.entry = keras_option(layer.entry, "layer");
     layer.group = string_format("%s/layer", layer.group);
     bool ok = list_layer(list, layer, depth + 1, error);
@@ -149,6 +150,7 @@ static bool list_model(KerasLayers *list, const KerasLayer *model, int depth, Er
             .name = (char *)keras_name(entry),
             .group = string_format("%s/layers/%s", model->group, name),
             .outermost = depth ? model->outermost : entry,
+            .wrapper = model->wrapper,
         };
         ok = list_layer(list, layer, depth + 1, error) || FAIL_WITHIN(error, "layer %s", layer.name);
         free(layer.group);

@@ -44,27 +44,34 @@ static bool check_sizes(const KerasLayers *list, Error *error) {
     return true;
 }
 
-static bool read_model(const KerasFiles *files, const cJSON *architecture, const char *version, Model *model,
-                       Error *error) {
+bool keras_read(const cJSON *architecture, const char *version, KerasWeights weights, Model *model, Error *error) {
     KerasLayers list;
-    KerasWriter writer = {0};
-    Strings backend = {0};
-    bool ok = keras_list_layers(architecture, &list, error) &&
-              keras_check_keys(architecture, &model->assumptions, error) &&
-              hdf5_strings(files->items[0], "/", "backend", &backend, error) &&
-              identify_writer(version, architecture, &list, model, &writer, error);
-    writer.on_theano =
-        string_equal(backend.count ? backend.items[0] : json_string(architecture, "backend", ""), "theano");
-    ok = ok && check_sizes(&list, error) && keras_load_weights(files, &list, &writer, error);
-    for (size_t k = 0; k < files->count; k++)
-        ok = hdf5_check_child(files->items[k], error) && ok;
-    ok = ok && keras_build(model, architecture, &list, writer, error);
-    strings_free(&backend);
+    KerasWriter writer = {.on_theano = string_equal(json_string(architecture, "backend", ""), "theano")};
+    bool ok =
+        keras_list_layers(architecture, &list, error) && keras_check_keys(architecture, &model->assumptions, error) &&
+        identify_writer(version, architecture, &list, model, &writer, error) && check_sizes(&list, error) &&
+        weights.load(weights.source, &list, &writer, error) && keras_build(model, architecture, &list, writer, error);
     keras_layers_free(&list);
     return ok;
 }
 
-static bool refuse_head(const ModelOptions *options, Error *error) {
+static bool load_from_hdf5(void *source, KerasLayers *list, KerasWriter *writer, Error *error) {
+    const KerasFiles *files = source;
+    Strings backend = {0};
+    bool ok = hdf5_strings(files->items[0], "/", "backend", &backend, error);
+    writer->on_theano = backend.count ? string_equal(backend.items[0], "theano") : writer->on_theano;
+    ok = ok && keras_load_weights(files, list, writer, error);
+    for (size_t k = 0; k < files->count; k++)
+        ok = hdf5_check_child(files->items[k], error) && ok;
+    strings_free(&backend);
+    return ok;
+}
+
+static bool read_model(KerasFiles *files, const cJSON *architecture, const char *version, Model *model, Error *error) {
+    return keras_read(architecture, version, (KerasWeights){load_from_hdf5, files}, model, error);
+}
+
+bool keras_refuse_head(const ModelOptions *options, Error *error) {
     return !options->head ||
            FAIL_USAGE(error,
                       "is a Keras model, which has its own head; --head is for PyTorch weights, so leave it out");
@@ -97,14 +104,18 @@ static cJSON *read_json_beside(const char *path, Model *model, Error *error) {
     return architecture;
 }
 
+cJSON *keras_find_architecture(const ModelOptions *options, Model *model, Error *error) {
+    return json_unquoted(options->architecture ? json_read(options->architecture, error)
+                                               : read_json_beside(options->path, model, error),
+                         error);
+}
+
 static cJSON *read_architecture(Hdf5 *file, const ModelOptions *options, Model *model, Error *error) {
-    if (options->architecture)
-        return json_read(options->architecture, error);
     Strings config = {0};
     cJSON *architecture = NULL;
-    bool ok = hdf5_strings(file, "/", "model_config", &config, error);
+    bool ok = options->architecture || hdf5_strings(file, "/", "model_config", &config, error);
     if (ok && !config.count)
-        architecture = read_json_beside(options->path, model, error);
+        architecture = keras_find_architecture(options, model, error);
     else if (ok && !(architecture = json_parse(config.items[0], strlen(config.items[0]), error)))
         FAIL_WITHIN(error, "model_config");
     strings_free(&config);
@@ -112,11 +123,11 @@ static cJSON *read_architecture(Hdf5 *file, const ModelOptions *options, Model *
 }
 
 bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    Hdf5 *file = refuse_head(options, error) ? hdf5_open(slice_of(blob), options->path, error) : NULL;
+    Hdf5 *file = keras_refuse_head(options, error) ? hdf5_open(slice_of(blob), options->path, error) : NULL;
     if (!file)
         return false;
     Strings version = {0};
-    cJSON *architecture = json_unquoted(read_architecture(file, options, model, error), error);
+    cJSON *architecture = read_architecture(file, options, model, error);
     bool ok = architecture && hdf5_strings(file, "/", "keras_version", &version, error) &&
               read_model(&(KerasFiles){{file}, 1}, architecture, version.count ? version.items[0] : NULL, model, error);
     strings_free(&version);
@@ -156,7 +167,7 @@ static bool open_shard(const char *index_path, const char *name, Strings *opened
 }
 
 bool keras_shards_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    cJSON *index = refuse_head(options, error) ? json_parse((const char *)blob->bytes, blob->size, error) : NULL;
+    cJSON *index = keras_refuse_head(options, error) ? json_parse((const char *)blob->bytes, blob->size, error) : NULL;
     KerasFiles files = {0};
     Strings opened = {0};
     bool ok = index != NULL;
@@ -166,7 +177,7 @@ bool keras_shards_read(Blob *blob, const ModelOptions *options, Model *model, Er
         for (const cJSON *name = is_list ? group->child : group; ok && name; name = is_list ? name->next : NULL)
             ok = open_shard(options->path, cJSON_GetStringValue(name), &opened, &files, error);
     }
-    cJSON *architecture = ok ? json_unquoted(read_architecture(files.items[0], options, model, error), error) : NULL;
+    cJSON *architecture = ok ? read_architecture(files.items[0], options, model, error) : NULL;
     ok = architecture && read_model(&files, architecture, NULL, model, error);
     for (size_t k = 0; k < files.count; k++)
         hdf5_close(files.items[k]);
@@ -204,10 +215,10 @@ static cJSON *read_json_entry(Archive *archive, const char *name, Error *error) 
 }
 
 bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    Archive *archive = refuse_head(options, error) ? archive_open(blob, error) : NULL;
+    Archive *archive = keras_refuse_head(options, error) ? archive_open(blob, error) : NULL;
     cJSON *metadata = archive ? read_json_entry(archive, "metadata.json", error) : NULL, *architecture = NULL;
     if (metadata)
-        architecture = options->architecture ? json_unquoted(json_read(options->architecture, error), error)
+        architecture = options->architecture ? keras_find_architecture(options, model, error)
                                              : read_json_entry(archive, "config.json", error);
     Slice weights = {0};
     Hdf5 *file = architecture && open_entry(archive, WEIGHTS_ENTRY, MAX_UNPACKED_FREELY, &weights, error)
@@ -230,21 +241,4 @@ bool is_tflite(const Blob *blob) {
 bool tflite_refuse(UNUSED Blob *blob, UNUSED const ModelOptions *options, UNUSED Model *model, Error *error) {
     return FAIL(error, "is a TensorFlow Lite model; open the Keras model that it was made from, or convert it with "
                        "python -m tf2onnx.convert --tflite FILE --output model.onnx");
-}
-
-static bool folder_holds(const char *folder, const char *name) {
-    char *path = string_format("%s/%s", folder, name);
-    bool found = file_exists(path);
-    free(path);
-    return found;
-}
-
-bool keras_check_not_folder(const char *path, Error *error) {
-    if (folder_holds(path, "saved_model.pb") || string_equal(path_name(path), "saved_model.pb"))
-        return FAIL(error,
-                    "%s: is a TensorFlow SavedModel; convert it in Keras 2 with "
-                    "keras.models.load_model(FOLDER).save(\"model.h5\")",
-                    path);
-    return !folder_holds(path, WEIGHTS_ENTRY) ||
-           FAIL(error, "%s: is a Keras model saved as a folder; name the %s inside it", path, WEIGHTS_ENTRY);
 }

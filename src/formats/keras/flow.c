@@ -122,7 +122,6 @@ bool flow_constant(Import *import, size_t rows, size_t columns, Flow *flow, floa
     Layer *layer = model_add(import->model, LAYER_CONSTANT, name);
     Tensor *kernel = &layer->directions[0].weights[WEIGHT_KERNEL];
     free(name);
-    layer->rescales = true;
     *flow = (Flow){model_last_value(import->model), 2, {rows, columns}, .in_steps = rows > 1};
     bool ok = tensor_allocate(kernel, rows, columns, error);
     *values = kernel->values;

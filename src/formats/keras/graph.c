@@ -261,6 +261,9 @@ static bool apply_model(Import *import, const cJSON *model, Arguments arguments,
 static bool take_masks(Import *import, const cJSON *entry, Arguments arguments) {
     bool is_given = false;
     import->name = keras_name(entry);
+    for (size_t k = 0; k < arguments.count; k++)
+        if (import->lost_mask[arguments.items[k].flow.value])
+            arguments.items[k].flow.mask = NO_MASK;
     for (size_t k = 0, operand = 0; k < arguments.count; k++) {
         const Argument *mask = &arguments.items[k];
         if (!string_equal(mask->key, "mask"))

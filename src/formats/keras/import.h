@@ -51,10 +51,11 @@ typedef struct {
     Model *model;
     KerasWriter writer;
     const KerasLayers *list;
-    LayerUse *uses;               // for each of `list`
-    bool has_two_ends;            // one input and one output, so it may be a chain
-    bool has_shapes;              // its inputs state theirs
-    bool is_read[MAX_LAYERS + 1]; // for the value of an input: its shape is settled
+    LayerUse *uses;                 // for each of `list`
+    bool has_two_ends;              // one input and one output, so it may be a chain
+    bool has_shapes;                // its inputs state theirs
+    bool is_read[MAX_LAYERS + 1];   // for the value of an input: its shape is settled
+    bool lost_mask[MAX_LAYERS + 1]; // for a value: its tensor has none any more
     JoinedMask *joined;
     size_t joined_count;
     size_t calls;

@@ -5,7 +5,7 @@
 #include "formats/keras/hdf5_file.h"
 #include "formats/words.h"
 #include "rnnscope/base/json.h"
-#include "rnnscope/model/model.h"
+#include "rnnscope/formats/model_file.h"
 
 #define KERAS_RELEASE(major, minor) ((major)*100 + (minor))
 
@@ -39,6 +39,7 @@ typedef struct {
     char *name;
     char *group;            // where a .keras file keeps its weights
     const cJSON *outermost; // the entry of the top model that it is or is in
+    const cJSON *wrapper;   // the TimeDistributed that holds it, or NULL
     size_t same_as;         // the first place in the list of this layer, which two nested models may both hold
     Array *arrays;          // in the order of its get_weights()
     size_t array_count;
@@ -65,6 +66,18 @@ typedef struct {
 
 // Reads either layout of weights, and may learn from their names that they are Theano's.
 bool keras_load_weights(const KerasFiles *files, KerasLayers *list, KerasWriter *writer, Error *error);
+
+// Where a model's weights are. `load` gives each layer its arrays, and may correct what is known of the writer.
+typedef struct {
+    bool (*load)(void *source, KerasLayers *list, KerasWriter *writer, Error *error);
+    void *source;
+} KerasWeights;
+
+// For a container's reader. `version` is the one that the container states, or NULL.
+bool keras_read(const cJSON *architecture, const char *version, KerasWeights weights, Model *model, Error *error);
+bool keras_refuse_head(const ModelOptions *options, Error *error);
+// From --architecture, or else the JSON file beside a file of weights.
+cJSON *keras_find_architecture(const ModelOptions *options, Model *model, Error *error);
 bool keras_build(Model *model, const cJSON *architecture, const KerasLayers *list, KerasWriter writer, Error *error);
 
 // Refuses a class, or an operation, that has no row in a table.
@@ -76,6 +89,8 @@ typedef struct {
 } KerasCounts;
 
 KerasCounts keras_count_arrays(const cJSON *entry);
+// The attributes that lead from a layer to each of them, as in "forward_layer/cell/kernel". Free the list.
+Strings keras_name_arrays(const cJSON *entry);
 
 typedef struct {
     size_t index; // among the entry's arrays, taken layer by layer

@@ -177,7 +177,6 @@ bool add_prelu(Import *import, Error *error) {
         !flow_constant(import, rows, array_size(array) / rows, &alpha, &values, error))
         return false;
     array_read(array, 0, array_size(array), values);
-    import->model->layers[alpha.value - 1].rescales = false;
     flow_add(import, &positive, LAYER_ACTIVATION, "positive")->activation.kind = ACTIVATION_RELU;
     Flow negative = x;
     Layer *layer = flow_add(import, &negative, LAYER_ELEMENTWISE, "negative");

@@ -74,6 +74,15 @@ static bool load_numbered(const KerasFiles *files, KerasLayer *layer, Error *err
     return ok || FAIL_WITHIN(error, "layer %s", layer->name);
 }
 
+// A .keras file has the weights of a layer that two nested models hold under the first alone, and may not mark it.
+static void find_first_use(KerasLayers *list, size_t position) {
+    KerasLayer *layer = &list->layers[position];
+    for (size_t k = 0; k < position && !layer->array_count && layer->same_as == position; k++)
+        if (list->layers[k].array_count && keras_is(layer->entry, keras_class(list->layers[k].entry)) &&
+            string_equal(keras_name(layer->entry), keras_name(list->layers[k].entry)))
+            layer->same_as = k;
+}
+
 // The groups of an .h5 that hold weights. As in Keras, their order pairs them with layers, whatever their names.
 typedef struct {
     Hdf5 *file;
@@ -178,8 +187,10 @@ bool keras_load_weights(const KerasFiles *files, KerasLayers *list, KerasWriter 
     Hdf5 *file = files->items[0];
     bool ok = true;
     if (hdf5_has(file, "vars") || files->count > 1) {
-        for (size_t k = 0; ok && k < list->count; k++)
+        for (size_t k = 0; ok && k < list->count; k++) {
             ok = keras_operation(list->layers[k].entry) || load_numbered(files, &list->layers[k], error);
+            find_first_use(list, k);
+        }
         return ok;
     }
     WeightGroups listing = {file, *writer};

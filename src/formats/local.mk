@@ -129,27 +129,37 @@ $(savedmodel_sources:.c=.o): generated/saved.pb-c.h
 onnx_sources = \
 	src/formats/onnx/activation.c \
 	src/formats/onnx/arithmetic.c \
+	src/formats/onnx/attention.c \
 	src/formats/onnx/builder.c \
 	src/formats/onnx/builder.h \
 	src/formats/onnx/cell.c \
 	src/formats/onnx/cell.h \
-	src/formats/onnx/chain.c \
 	src/formats/onnx/control.c \
+	src/formats/onnx/emit.c \
 	src/formats/onnx/fold.c \
 	src/formats/onnx/fused.c \
 	src/formats/onnx/graph.c \
 	src/formats/onnx/input.c \
 	src/formats/onnx/layers.c \
+	src/formats/onnx/mask.c \
+	src/formats/onnx/merge.c \
 	src/formats/onnx/move.c \
 	src/formats/onnx/node.c \
 	src/formats/onnx/onnx.h \
+	src/formats/onnx/output.c \
 	src/formats/onnx/pick.c \
+	src/formats/onnx/product.c \
+	src/formats/onnx/quantised.c \
 	src/formats/onnx/read.c \
+	src/formats/onnx/rearrange.c \
 	src/formats/onnx/recurrent.c \
+	src/formats/onnx/reduce.c \
 	src/formats/onnx/rows.c \
+	src/formats/onnx/stages.c \
 	src/formats/onnx/steps.c \
 	src/formats/onnx/strip_weights.c \
 	src/formats/onnx/tensor.c \
+	src/formats/onnx/terms.c \
 	src/formats/onnx/unrolled.c \
 	src/formats/onnx/value.c \
 	src/formats/onnx/window.c

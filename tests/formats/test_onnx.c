@@ -28,26 +28,16 @@ static void require_refused(const char *path, const char *part) {
 
 TEST(refusals_name_the_node_and_the_reason) {
     static const char *const cases[][2] = {
-        {"initial-state", "LSTM node 'lstm1': its initial state is not zero"},
         {"peepholes", "LSTM node 'lstm1': peepholes"},
         {"clip", "GRU node 'gru1': its clip"},
         {"input-forget", "LSTM node 'lstm1': input_forget"},
-        {"lengths", "LSTM node 'lstm1': sequence_lens"},
         {"activations", "LSTM node 'lstm1': its activations differ"},
         {"loop", "Loop node 'loop0'"},
         {"deep-loops", "levels of nesting"},
         {"unrolled", "no recurrent node"},
-        {"unrolled-weights", "joins two branches"},
-        {"unrolled-input", "joins two branches"},
-        {"unrolled-state", "joins two branches"},
-        {"unrolled-start", "an initial state that is not zero"},
+        {"unrolled-start", "no standard cell"},
         {"operator", "Sin node 'sin4'"},
         {"attribute", "Relu node 'relu4': its attribute 'slope'"},
-        {"branch", "Add node 'add5': joins two branches"},
-        {"second-input", "Add node 'add4': reads a second input"},
-        {"middle-step", "reads some of the steps"},
-        {"cut-steps", "Slice node 'slice4': keeps only some of the steps"},
-        {"softmax-over-steps", "Softmax node 'softmax4': works across steps"},
         {"by-length", "change with the number of steps"},
         {"huge", "ConstantOfShape node 'constantofshape0': is larger"},
     };

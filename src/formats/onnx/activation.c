@@ -40,18 +40,45 @@ bool onnx_activation_takes(Activation *activation, float alpha, float beta, floa
     return isnan(beta) || beta == 0.5F;
 }
 
+// x·(1 + tanh(√(2/π)·(x + 0.044715·x³))) / 2
+static bool approximate_gelu(Walk *walk, const Value *in, Value *out) {
+    return onnx_apply_number(walk, "Pow", in, 3, out) && onnx_apply_number(walk, "Mul", out, 0.044715, out) &&
+           onnx_apply(walk, "Add", out, in, out) && onnx_apply_number(walk, "Mul", out, 2 * sqrt(2 / M_PI), out) &&
+           onnx_apply(walk, "Sigmoid", out, NULL, out) && onnx_apply(walk, "Mul", out, in, out);
+}
+
+// relu(x) − slopes·relu(−x)
+static bool leak_by_feature(Walk *walk, const Value *in, const Value *slopes, Value *out) {
+    Value below;
+    return onnx_apply(walk, "Neg", in, NULL, &below) && onnx_apply(walk, "Relu", &below, NULL, &below) &&
+           onnx_apply(walk, "Mul", &below, slopes, &below) && onnx_apply(walk, "Relu", in, NULL, out) &&
+           onnx_apply(walk, "Sub", out, &below, out);
+}
+
 bool onnx_activation(Walk *walk) {
+    const Value *in = &walk->in[0];
+    Value *out = &walk->out[0];
+    if (in->kind == VALUE_CONSTANT)
+        return onnx_fold_unary(walk);
+    if (onnx_is(walk, "PRelu") && !value_is_scalar(&walk->in[1]))
+        return leak_by_feature(walk, in, &walk->in[1], out);
+    if (string_equal(onnx_text(walk, "approximate", "none"), "tanh"))
+        return approximate_gelu(walk, in, out);
+    if (onnx_is(walk, "HardSwish"))
+        return onnx_activate(walk, (Activation){ACTIVATION_HARD_SIGMOID, 1.0F / 6}, in, out) &&
+               onnx_apply(walk, "Mul", in, out, out);
+    if (onnx_is(walk, "Mish"))
+        return onnx_apply(walk, "Softplus", in, NULL, out) && onnx_apply(walk, "Tanh", out, NULL, out) &&
+               onnx_apply(walk, "Mul", in, out, out);
     Activation activation;
     bool usual = onnx_activation_named(walk->op_type, &activation) &&
                  onnx_activation_takes(&activation, onnx_float(walk, "alpha", NAN), onnx_float(walk, "beta", NAN),
                                        onnx_float(walk, "gamma", NAN)) &&
                  string_equal(onnx_text(walk, "approximate", "none"), "none");
-    if (onnx_is(walk, "PRelu")) {
-        usual = value_is_scalar(&walk->in[1]);
-        activation.alpha = usual ? (float)walk->in[1].elements[0].number : 0;
-    }
+    if (onnx_is(walk, "PRelu"))
+        activation.alpha = (float)walk->in[1].elements[0].number;
     if (!usual)
-        return FAIL(walk->error, "its beta, gamma, slopes or approximation are not supported; export the model with "
+        return FAIL(walk->error, "its beta, gamma or approximation are not supported; export the model with "
                                  "the operator's defaults");
-    return onnx_activate(walk, activation, &walk->in[0], &walk->out[0]);
+    return onnx_activate(walk, activation, in, out);
 }

@@ -11,6 +11,12 @@ static Label before(const Walk *walk, Label row) {
     return (Label){stage_of(walk, row)->parent, .step = row.step};
 }
 
+bool label_is_final(const Walk *walk, Label row) {
+    const Stage *stage = stage_of(walk, row);
+    return layer_is_recurrent(&stage->layer) && stage->layer.direction_count == 1 &&
+           row.step == (stage->layer.directions[0].reads_backwards ? 0 : stage->shape.steps - 1);
+}
+
 // The two operands, if the row is a term with this sign.
 static const Label *operands(const Walk *walk, Label row, char sign) {
     bool is_term = stage_of(walk, row)->role == ROLE_TERM && row.step < walk->term_count;
@@ -154,14 +160,14 @@ static bool read_written(const Walk *walk, Label row, Activation output, CellSte
            activations_equal(step->gates[LSTM_G].activation, output);
 }
 
-// f·c, where c is a term and f is not.
+// f·c
 static bool read_kept(const Walk *walk, Label row, CellStep *step) {
     const Label *factors = operands(walk, row, '*');
     if (!factors)
         return false;
     bool f = is_activation(walk, factors[1]);
     step->carried = factors[!f];
-    return stage_of(walk, step->carried)->role == ROLE_TERM && read_gate(walk, factors[f], step, LSTM_F);
+    return read_gate(walk, factors[f], step, LSTM_F);
 }
 
 // o·tanh(f·c + i·g)

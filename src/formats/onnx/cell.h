@@ -5,7 +5,8 @@
 // labelled as a recurrent node would have labelled it, and the rest of the reader sees no difference.
 //
 // The first step cannot be told from other arithmetic, since its state is zero and may have been folded away. So a
-// cell is found at its second step, and the walk then goes back to the first.
+// cell is found at its second step, and the walk then goes back to the first. A cell that is given its state,
+// by an input or by another cell, is found at its first step.
 #pragma once
 
 #include "formats/onnx/onnx.h"
@@ -18,7 +19,10 @@ static inline bool labels_equal(Label a, Label b) {
 struct Term {
     char sign; // +, - or *
     Label operands[2];
-    Label shown; // for an LSTM's c, the h of the same step
+    Label shown;       // for an LSTM's c, the h of the same step
+    Label resolved;    // the ordinary stage that it is, once that has been needed
+    size_t last_stage; // after it, that was resolved last; and to what
+    Label last_resolved;
 };
 
 // A row times the columns of a dense stage's kernel from `column` on.
@@ -59,6 +63,8 @@ struct UnrolledCell {
 };
 
 // cell.c
+// Whether the row is the state that a recurrent stage of one direction ends in.
+bool label_is_final(const Walk *walk, Label row);
 // Whether the stage is a gate times a zero state.
 bool stage_is_shut_gate(const Walk *walk, size_t stage);
 // Whether the row has the form of a step of some cell.

@@ -76,25 +76,24 @@ static bool only_changes_rank(const Onnx__Graph *body) {
     return body->n_outputs == 1 && body->n_nodes > 0;
 }
 
+// The trial lengths do not show what other lengths do.
+void onnx_note_choice(Walk *walk, const Value *condition) {
+    const char *note =
+        "the graph chooses by a size of its input; the branch that it takes for the usual sizes runs for all";
+    if (walk->any_length && condition->measured && strings_find(walk->assumptions, note) == NOT_FOUND)
+        strings_add(walk->assumptions, "%s", note);
+}
+
 bool onnx_if(Walk *walk) {
     const Onnx__Graph *branches[] = {body_named(walk, "else_branch"), body_named(walk, "then_branch")};
     double condition;
     for (size_t k = 0; k < 2; k++) {
         if (!branches[k] || branches[k]->n_inputs || branches[k]->n_outputs != walk->node->n_outputs)
             return FAIL(walk->error, "its branches do not fit it; export the model again");
-        // The trial lengths would not show what other lengths do.
-        if (walk->any_length && !only_changes_rank(branches[k]))
-            return FAIL(walk->error, ONNX_BY_LENGTH);
+        if (!only_changes_rank(branches[k]))
+            onnx_note_choice(walk, &walk->in[0]);
     }
     return read_number(walk, &walk->in[0], &condition) && run_body(walk, branches[condition != 0], NULL, walk->out);
-}
-
-static bool make_number(Walk *walk, double number, Value *value) {
-    *value = (Value){.whole = true};
-    if (!walk_allocate(walk, value))
-        return false;
-    value->elements[0].number = number;
-    return true;
 }
 
 // The node and its body take a count, a condition and the states. The body returns the condition, the states, and
@@ -109,8 +108,8 @@ typedef struct {
 } Loop;
 
 static bool take_turn(Walk *walk, Loop *loop) {
-    if (!make_number(walk, (double)loop->turns, &walk->in[LOOP_COUNT]) ||
-        !make_number(walk, 1, &walk->in[LOOP_CONDITION]) || !run_body(walk, loop->body, walk->in, loop->results))
+    if (!value_number(walk, (double)loop->turns, &walk->in[LOOP_COUNT]) ||
+        !value_number(walk, 1, &walk->in[LOOP_CONDITION]) || !run_body(walk, loop->body, walk->in, loop->results))
         return false;
     for (size_t k = 0; k < loop->states; k++)
         walk->in[LOOP_STATES + k] = loop->results[1 + k];

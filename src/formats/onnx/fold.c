@@ -77,26 +77,20 @@ static bool broadcast(Walk *walk, size_t count) {
     return walk_allocate(walk, &walk->out[0]);
 }
 
-// Between values that are not both constants, the choice must be the same for every element.
-static bool choose_whole(Walk *walk) {
-    const Value *in = walk->in;
-    if (!value_is_scalar(&in[0]))
-        return FAIL(walk->error, "keeps some of the data and not the rest; " EXPORT_WITHOUT);
-    size_t chosen = in[0].elements[0].number != 0 ? 1 : 2;
-    if (walk->any_length && !(walk->needs_ids && value_is_input(&in[chosen])))
-        return FAIL(walk->error, ONNX_BY_LENGTH);
-    return value_expand(walk, &in[chosen], &in[3 - chosen], &walk->out[0]) &&
-           value_expand(walk, &walk->out[0], &in[0], &walk->out[0]);
-}
-
-bool onnx_where(Walk *walk) {
-    if (walk->in[1].kind != VALUE_CONSTANT || walk->in[2].kind != VALUE_CONSTANT)
-        return choose_whole(walk);
+bool onnx_fold_where(Walk *walk) {
     if (!broadcast(walk, 3))
         return false;
     for (size_t k = 0; k < walk->out[0].count; k++)
         walk->out[0].elements[k] = walk->in[walk->in[0].elements[k].number != 0 ? 1 : 2].elements[k];
     return true;
+}
+
+static double sigmoid(double x) {
+    return activation_value((Activation){ACTIVATION_SIGMOID}, x);
+}
+
+static double relu(double x) {
+    return fmax(x, 0);
 }
 
 static const struct {
@@ -113,8 +107,6 @@ static const struct {
     {"Equal", '='},
     {"Less", '<'},
     {"Greater", '>'},
-    {"And", 'm'},
-    {"Or", 'M'},
     {"Min", 'm'},
     {"Max", 'M'},
     {"ReduceSum", '+'},
@@ -123,7 +115,6 @@ static const struct {
     {"ReduceMin", 'm'},
     {"ReduceMax", 'M'},
     {"Neg", '-'},
-    {"Not", '='},
     {"Reciprocal", '/'},
     {"Abs", 0, fabs},
     {"Sqrt", 0, sqrt},
@@ -131,6 +122,12 @@ static const struct {
     {"Ceil", 0, ceil},
     {"Erf", 0, erf},
     {"Log", 0, log},
+    {"Exp", 0, exp},
+    {"Sin", 0, sin},
+    {"Cos", 0, cos},
+    {"Tanh", 0, tanh},
+    {"Sigmoid", 0, sigmoid},
+    {"Relu", 0, relu},
     {"LessOrEqual", '['},
     {"GreaterOrEqual", ']'},
 };
@@ -176,7 +173,7 @@ bool onnx_fold_binary(Walk *walk) {
     Value *out = &walk->out[0];
     if (!broadcast(walk, 2))
         return false;
-    out->whole = walk->in[0].whole;
+    out->whole = walk->in[0].whole && (walk->in[1].whole || sign == '^');
     for (size_t k = 0; k < out->count; k++) {
         double result = combine(sign, walk->in[0].elements[k].number, walk->in[1].elements[k].number);
         out->elements[k].number = out->whole ? trunc(result) : result;
@@ -184,21 +181,7 @@ bool onnx_fold_binary(Walk *walk) {
     return true;
 }
 
-// Before an embedding, exporters ask whether an id is negative, to count it from the end. Any other test is a mask.
-bool onnx_compare(Walk *walk) {
-    Value *in = walk->in;
-    if (in[0].kind == VALUE_CONSTANT && in[1].kind == VALUE_CONSTANT)
-        return onnx_fold_binary(walk);
-    if (!in[0].whole || !value_is_input(&in[0]) || !value_is_all(&in[1], 0) ||
-        (!onnx_is(walk, "Less") && !onnx_is(walk, "GreaterOrEqual")))
-        return FAIL(walk->error, "tests the data, as a mask does; open the Keras or PyTorch file itself, or export "
-                                 "the model without masking");
-    walk->needs_ids = true;
-    in[0].kind = VALUE_CONSTANT;
-    return walk_allocate(walk, &in[0]) && onnx_fold_binary(walk);
-}
-
-// Those with a sign are 0 − x, 0 = x and 1 / x.
+// Those with a sign are 0 − x and 1 / x.
 bool onnx_fold_unary(Walk *walk) {
     size_t row = formula_of(walk);
     char sign = formulas[row].sign;
@@ -226,5 +209,40 @@ bool onnx_fold_reduce(Walk *walk) {
         result = combine(sign, result, in->elements[k].number);
     result /= onnx_is(walk, "ReduceMean") ? (double)in->count : 1;
     out->elements[0].number = out->whole ? trunc(result) : result;
+    return true;
+}
+
+bool onnx_trilu(Walk *walk) {
+    const Value *in = &walk->in[0];
+    Value *out = &walk->out[0];
+    if (in->rank < 2)
+        return FAIL(walk->error, "its input is not a matrix; export the model again");
+    *out = *in;
+    if (!walk_allocate(walk, out))
+        return false;
+    int64_t diagonal = walk->in[1].count ? value_int(&walk->in[1], 0) : 0;
+    bool upper = onnx_int(walk, "upper", 1);
+    for (size_t k = 0, columns = in->shape[in->rank - 1]; k < in->count; k++) {
+        int64_t above = (int64_t)(k % columns) - (int64_t)(k / columns % in->shape[in->rank - 2]);
+        if (upper ? above >= diagonal : above <= diagonal)
+            out->elements[k] = in->elements[k];
+    }
+    return true;
+}
+
+// Exporters scatter only a list, to undo the sorting of a batch.
+bool onnx_scatter(Walk *walk) {
+    const Value *in = walk->in;
+    Value *out = &walk->out[0];
+    *out = in[0];
+    if (!walk_allocate(walk, out))
+        return false;
+    for (size_t k = 0; k < out->count; k++)
+        out->elements[k] = in[0].elements[k];
+    for (size_t k = 0; k < in[1].count; k++) {
+        if (in[0].rank != 1 || in[2].count != in[1].count || (size_t)value_int(&in[1], k) >= out->count)
+            return FAIL(walk->error, "is supported only on a list of constants; " EXPORT_WITHOUT);
+        out->elements[value_int(&in[1], k)] = in[2].elements[k];
+    }
     return true;
 }

@@ -28,15 +28,17 @@ bool onnx_fused_product(Walk *walk) {
 
 bool onnx_bias_gelu(Walk *walk) {
     Value *out = &walk->out[0];
-    return onnx_add_as_part(walk, &walk->in[0], &walk->in[1], out) &&
+    return onnx_apply(walk, "Add", &walk->in[0], &walk->in[1], out) &&
            onnx_activate(walk, (Activation){ACTIVATION_GELU}, out, out);
 }
 
 // x·sigmoid(alpha·x)
 bool onnx_quick_gelu(Walk *walk) {
-    if (onnx_float(walk, "alpha", 0) != 1)
-        return FAIL(walk->error, "approximates a GELU; export the model with the exact one");
-    return onnx_activate(walk, (Activation){ACTIVATION_SILU}, &walk->in[0], &walk->out[0]);
+    Value *in = &walk->in[0], *out = &walk->out[0];
+    float alpha = onnx_float(walk, "alpha", 1.702F);
+    return onnx_apply_number(walk, "Mul", in, alpha, out) &&
+           onnx_activate(walk, (Activation){ACTIVATION_SILU}, alpha == 1 ? in : out, out) &&
+           (alpha == 1 || onnx_apply_number(walk, "Div", out, alpha, out));
 }
 
 // The second half of a layer normalisation, whose mean has been taken off already.
@@ -45,7 +47,7 @@ bool onnx_root_mean_square(Walk *walk) {
     Rows rows;
     if (!rows_read(walk, data, data->rank - (data->rank > 0), ROWS_WHOLE, &rows))
         return false;
-    if (walk->stages[rows.stage].role != ROLE_CENTRED)
+    if (!stage_is_centred(walk, rows.stage))
         return FAIL(walk->error, "normalises without taking off the mean; export the model with a LayerNorm");
     rows.stage = walk->stages[rows.stage].parent;
     return rows_write(walk, &rows, data) && onnx_layer_norm(walk);

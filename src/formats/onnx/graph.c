@@ -1,4 +1,4 @@
-// What can be told without running the graph: its data input, its output, and the nodes and weights between them.
+// What can be told without running the graph: its inputs, its outputs, and the nodes and weights between them.
 #include "formats/onnx/onnx.h"
 
 #include <string.h>
@@ -100,11 +100,17 @@ static void need_inputs(const Graph *graph, const Onnx__Node *node) {
     }
 }
 
-// Marks just what `name` is computed from. The format lists nodes in an order that they can run in.
-static void mark_sources(const Graph *graph, const char *name, bool through_shapes) {
+// Marks just what `name` is computed from, and with `others` what each output that can be followed is. The format
+// lists nodes in an order that they can run in.
+static void mark_sources(const Graph *graph, const char *name, bool others, bool through_shapes) {
     for (size_t k = 0; k < graph->slot_count; k++)
         graph->slots[k].needed = false;
     need(graph, name);
+    for (size_t k = 0; others && k < graph->body->n_outputs; k++) {
+        Slot *slot = onnx_slot(graph, graph->body->outputs[k]->name);
+        if (slot && !slot->is_unsupported)
+            slot->needed = true;
+    }
     for (size_t n = graph->body->n_nodes; n-- > 0;) {
         const Onnx__Node *node = graph->body->nodes[n];
         if (onnx_is_needed(graph, node) && (through_shapes || !string_equal(node->op_type, "Shape")))
@@ -122,45 +128,62 @@ static bool is_state(const Graph *graph, const char *name) {
     return slot && slot->is_state;
 }
 
-// The first output that is more than a recurrent node's final state, or else the first.
-static void choose_output(Graph *graph, Strings *assumptions) {
+static bool is_unsupported(const Graph *graph, const char *name) {
+    const Slot *slot = onnx_slot(graph, name);
+    return slot && slot->is_unsupported;
+}
+
+// The first output that can be followed and is more than a recurrent node's final state, or else the first.
+static void choose_output(Graph *graph) {
     const Onnx__Graph *body = graph->body;
     for (size_t n = 0; n < body->n_nodes; n++) {
         const Onnx__Node *node = body->nodes[n];
         bool moves_state = onnx_only_moves(node) && node->n_inputs && is_state(graph, node->inputs[0]);
+        bool unsupported = !onnx_check_node(node, &(Error){0});
+        for (size_t k = 0; k < node->n_inputs; k++)
+            unsupported |= is_unsupported(graph, node->inputs[k]);
         for (size_t k = 0; k < node->n_outputs; k++) {
             Slot *slot = onnx_slot(graph, node->outputs[k]);
-            if (slot)
-                slot->is_state = moves_state || (k > 0 && onnx_is_recurrent(node));
+            if (!slot)
+                continue;
+            slot->is_state = moves_state || (k > 0 && onnx_is_recurrent(node));
+            slot->is_unsupported = unsupported;
         }
     }
     graph->output = body->outputs[0];
-    for (size_t k = body->n_outputs; k-- > 0;)
-        if (!is_state(graph, body->outputs[k]->name))
-            graph->output = body->outputs[k];
-    if (body->n_outputs > 1)
-        strings_add(assumptions, "of the graph's %zu outputs, '%s' is the one shown", body->n_outputs,
-                    graph->output->name);
+    for (int strict = 0; strict < 2; strict++)
+        for (size_t k = body->n_outputs; k-- > 0;)
+            if (!is_state(graph, body->outputs[k]->name) && !(strict && is_unsupported(graph, body->outputs[k]->name)))
+                graph->output = body->outputs[k];
 }
 
-// The data is the input that the first recurrent node reads, or with none the first input. Any other input can only be
-// a state.
-static bool choose_input(Graph *graph, Error *error) {
+void onnx_want_outputs(Graph *graph, bool others) {
+    graph->other_outputs = others;
+    mark_sources(graph, graph->output->name, others, true);
+}
+
+// The main input is likely the first of those that the first recurrent node reads.
+static bool list_inputs(Graph *graph, Error *error) {
     const Onnx__Graph *body = graph->body;
+    onnx_want_outputs(graph, true);
+    for (size_t k = 0; k < body->n_inputs; k++)
+        if (is_fed(graph, body->inputs[k]))
+            APPEND(graph->inputs, graph->input_count, body->inputs[k]);
+    if (!graph->input_count)
+        return FAIL(error,
+                    "output '%.200s' reads none of the graph's inputs; export the model with the sequence as an input",
+                    graph->output->name);
     const Onnx__Node *first = NULL;
-    mark_sources(graph, graph->output->name, true);
+    onnx_want_outputs(graph, false);
     for (size_t n = body->n_nodes; n-- > 0;)
         if (onnx_is_recurrent(body->nodes[n]) && body->nodes[n]->n_inputs && onnx_is_needed(graph, body->nodes[n]))
             first = body->nodes[n];
     graph->has_cell = first != NULL;
-    mark_sources(graph, first ? first->inputs[0] : graph->output->name, false);
-    for (size_t k = 0; k < body->n_inputs && !graph->input; k++)
-        if (is_fed(graph, body->inputs[k]))
-            graph->input = body->inputs[k];
-    if (graph->input)
-        return true;
-    FAIL(error, "reads none of the graph's inputs; export the model with the sequence as an input");
-    return first ? onnx_fail_at(first, error) : FAIL_WITHIN(error, "output '%.200s'", graph->output->name);
+    graph->likely_main = NOT_FOUND;
+    mark_sources(graph, first ? first->inputs[0] : "", false, false);
+    for (size_t k = graph->input_count; k-- > 0;)
+        graph->likely_main = is_fed(graph, graph->inputs[k]) ? k : graph->likely_main;
+    return within_limit(graph->input_count, MOST_INPUTS, "inputs", "export the model with its states joined", error);
 }
 
 static size_t count_weights(const Slot *slots, size_t slot_count) {
@@ -183,18 +206,14 @@ static bool load_weights(Graph *graph, Slot *slots, size_t count, Error *error) 
     return true;
 }
 
-bool onnx_prepare_graph(Graph *graph, Strings *assumptions, Error *error) {
+bool onnx_prepare_graph(Graph *graph, Error *error) {
     if (!list_slots(graph, error))
         return false;
-    choose_output(graph, assumptions);
-    if (!choose_input(graph, error))
+    choose_output(graph);
+    if (!list_inputs(graph, error))
         return false;
     const Onnx__Graph *body = graph->body;
-    mark_sources(graph, graph->output->name, true);
-    for (size_t k = 0; k < body->n_inputs; k++)
-        graph->takes_state |= body->inputs[k] != graph->input && is_fed(graph, body->inputs[k]);
-    if (graph->takes_state)
-        strings_add(assumptions, "the graph takes its state as an input; each input starts from a zero state");
+    onnx_want_outputs(graph, true);
     for (size_t n = 0; n < body->n_nodes; n++)
         if (onnx_is_needed(graph, body->nodes[n]) && !onnx_check_node(body->nodes[n], error))
             return false;

@@ -1,24 +1,38 @@
-// A graph does not say which axis of its input is the batch and which is time. Each layout is tried, the usual ones
+// A graph does not say which axis of an input is the batch and which is time. Each layout is tried, the usual ones
 // first, and the recurrent nodes accept only the one that gives them each input's steps in order.
 #include "formats/onnx/cell.h"
 
-// Where the length varies, the graph must give the same chain at two lengths. This many steps reach the last layer.
-enum { TRIAL_STEPS = 37, OTHER_TRIAL_STEPS = 50, LONGEST_TRIAL = 1 << 17 };
-enum { MANY_ROWS = 4096 };
+#include <math.h>
+
+// Where the length varies, the graph must give the same layers at two lengths. This many steps reach the last layer.
+enum { TRIAL_STEPS = 37, OTHER_TRIAL_STEPS = 50, OWN_STEPS = 41, OTHER_OWN_STEPS = 58, LONGEST_TRIAL = 1 << 17 };
+enum { MANY_ROWS = 4096, MOST_LAYOUTS = 12 };
 
 typedef struct {
     size_t batch_axis, time_axis; // NOT_FOUND for none
     size_t batch;
     size_t features; // not 0 for an input that holds its steps end to end
+    bool own_length; // of another input: its length varies apart from the main input's
+    bool is_setting;
 } Layout;
+
+// The layouts that another input may have, and the one that is being tried.
+typedef struct {
+    Layout layouts[MOST_LAYOUTS];
+    size_t count, chosen;
+} Choices;
 
 typedef struct {
     Graph *graph;
-    Value stated; // the input's shape, with 0 for a size that varies
+    Value stated[MOST_INPUTS]; // each input's shape, with 0 for a size that varies
+    Choices choices[MOST_INPUTS];
+    size_t main;
+    bool lenient, longer; // see Walk; this is the second of two trial lengths
     Model *model;
     size_t first_inputs;
-    size_t furthest; // how far the walk that left the error got, from 1
+    size_t reached, furthest; // how far the last walk got, and the one that left the error, from 1
     Error *error;
+    bool error_is_lenient;
 } Search;
 
 static bool stated_shape(const Onnx__Port *port, Value *value, Error *error) {
@@ -27,7 +41,7 @@ static bool stated_shape(const Onnx__Port *port, Value *value, Error *error) {
     if (!tensor || !tensor->shape || tensor->shape->n_dims > MAX_RANK || !onnx_element_type(tensor->data_type, &type))
         return FAIL(error, "input '%.200s' is not a tensor of numbers with a stated rank; export the model with one",
                     port->name);
-    *value = (Value){.whole = !element_is_float(type), .rank = tensor->shape->n_dims};
+    *value = (Value){.whole = !element_is_float(type), .rank = tensor->shape->n_dims, .type_name = element_name(type)};
     for (size_t axis = 0; axis < value->rank; axis++)
         value->shape[axis] = (size_t)MAX(tensor->shape->dims[axis]->size, 0);
     return true;
@@ -49,26 +63,48 @@ static size_t trial_length(const Graph *graph, size_t steps) {
         size_t span = (largest_of(node, "kernel_shape") - 1) * largest_of(node, "dilations");
         length = MIN(length * largest_of(node, "strides") + span, LONGEST_TRIAL);
     }
-    return length / 2 * 2 + steps % 2;
+    return MIN(length + graph->least_steps, LONGEST_TRIAL) / 2 * 2 + steps % 2;
 }
 
-static bool feed_data(Walk *walk, const Value *stated, Layout layout, size_t steps) {
+// The axes of an input besides its batch, where they are more than its steps and one axis of features.
+static void state_dimensions(const Value *value, Layout layout, bool is_open, Port *port) {
+    size_t long_axes = 0;
+    for (size_t axis = 0; axis < value->rank; axis++) {
+        if (axis == layout.batch_axis)
+            continue;
+        long_axes += axis != layout.time_axis && value->shape[axis] > 1;
+        port->dimensions[port->rank++] = axis == layout.time_axis && is_open ? 0 : value->shape[axis];
+    }
+    bool steps_first = layout.time_axis == (layout.batch_axis == 0);
+    if (layout.features || (layout.time_axis == NOT_FOUND ? port->rank < 2 : long_axes < 2 || !steps_first))
+        *port = (Port){0};
+}
+
+static bool feed_data(Walk *walk, size_t input, const Value *stated, Layout layout, size_t steps) {
     Value value = *stated;
+    Feed *feed = &walk->feeds[input];
     size_t width = 1;
     for (size_t axis = 0; axis < value.rank; axis++) {
         if (axis == layout.batch_axis || axis == layout.time_axis)
-            value.shape[axis] = axis == layout.batch_axis ? layout.batch : steps;
+            value.shape[axis] = axis == layout.batch_axis ? walk->batch : steps;
         else
-            width = size_product(width, value.shape[axis]);
+            width = size_product(width, value.shape[axis] = MAX(value.shape[axis], 1));
     }
     size_t features = layout.features ? layout.features : width;
-    Stage input = {.shape = {layout.features ? width / features : steps, features, true}};
-    size_t stage;
+    bool is_sequence = input == walk->main || layout.time_axis != NOT_FOUND;
+    Stage source = {ROLE_INPUT, .layer.kind = LAYER_INPUT,
+                    .shape = {layout.features ? width / features : steps, features, is_sequence}};
+    *feed = (Feed){.is_open = layout.time_axis != NOT_FOUND && !stated->shape[layout.time_axis],
+                   .is_whole = stated->whole,
+                   .is_boolean = string_equal(stated->type_name, element_name(TYPE_BOOL))};
+    if (input != walk->main || layout.time_axis != NOT_FOUND)
+        state_dimensions(&value, layout, feed->is_open, &feed->port);
+    walk->any_length |= feed->is_open;
     value.kind = VALUE_DATA;
-    if (!stage_add(walk, input, &stage) || !walk_allocate(walk, &value))
-        return FAIL_WITHIN(walk->error, "input '%.200s'", walk->graph->input->name);
+    if (!stage_add(walk, source, &feed->stage) || !walk_allocate(walk, &value))
+        return false;
     for (size_t k = 0; k < value.count; k++) {
-        Label label = {stage};
+        Label label = {feed->stage};
         size_t rest = k, place = 0, scale = 1;
         for (size_t axis = value.rank; axis-- > 0; rest /= value.shape[axis]) {
             size_t index = rest % value.shape[axis];
@@ -85,24 +121,39 @@ static bool feed_data(Walk *walk, const Value *stated, Layout layout, size_t ste
         label.feature = place % features;
         value.elements[k] = onnx_element(label);
     }
-    onnx_slot(walk->graph, walk->graph->input->name)->value = value;
+    onnx_slot(walk->graph, walk->graph->inputs[input]->name)->value = value;
     return true;
 }
 
-static bool feed_states(Walk *walk) {
+static bool feed_setting(Walk *walk, size_t input, const Value *stated) {
+    Value *value = &onnx_slot(walk->graph, walk->graph->inputs[input]->name)->value;
+    *value = *stated;
+    value->kind = VALUE_SETTING;
+    if (!walk_allocate(walk, value))
+        return false;
+    value->elements[0].number = NAN;
+    return true;
+}
+
+// The main input comes first, so that it is STAGE_INPUT.
+static bool feed_inputs(const Search *search, Walk *walk, Layout layout, size_t steps) {
     const Graph *graph = walk->graph;
-    for (size_t k = 0; k < graph->body->n_inputs; k++) {
-        const Onnx__Port *port = graph->body->inputs[k];
-        Slot *slot = onnx_slot(graph, port->name);
-        if (!slot || !slot->needed || slot->value.elements)
+    if (!feed_data(walk, search->main, &search->stated[search->main], layout, steps))
+        return FAIL_WITHIN(walk->error, "input '%.200s'", graph->inputs[search->main]->name);
+    for (size_t k = 0; k < graph->input_count; k++) {
+        const Choices *choices = &search->choices[k];
+        const Value *stated = &search->stated[k];
+        if (k == search->main || !onnx_slot(graph, graph->inputs[k]->name)->needed)
             continue;
-        if (!stated_shape(port, &slot->value, walk->error))
-            return false;
-        slot->value.kind = VALUE_STATE;
-        for (size_t axis = 0; axis < slot->value.rank; axis++)
-            slot->value.shape[axis] = slot->value.shape[axis] ? slot->value.shape[axis] : walk->batch;
-        if (!walk_allocate(walk, &slot->value))
-            return FAIL_WITHIN(walk->error, "input '%.200s'", port->name);
+        Layout own = choices->layouts[choices->chosen];
+        size_t own_steps = own.time_axis == NOT_FOUND ? 1 : stated->shape[own.time_axis];
+        own_steps = own_steps        ? own_steps
+                    : own.own_length ? trial_length(graph, search->longer ? OTHER_OWN_STEPS : OWN_STEPS)
+                                     : steps;
+        if (!(!choices->count  ? FAIL(walk->error, "has no axis for the batch; export the model with a batch of 1")
+              : own.is_setting ? feed_setting(walk, k, stated)
+                               : feed_data(walk, k, stated, own, own_steps)))
+            return FAIL_WITHIN(walk->error, "input '%.200s'", graph->inputs[k]->name);
     }
     return true;
 }
@@ -138,66 +189,37 @@ static bool run_nodes(Walk *walk) {
     return true;
 }
 
-// A graph that takes one frame and its state, and returns the state, is called once for each step.
-static bool is_streaming(const Walk *walk) {
-    return walk->graph->takes_state && walk->graph->body->n_outputs > 1 && walk->stages[STAGE_INPUT].shape.steps == 1;
-}
-
-static bool runs_frame_by_frame(const Model *model) {
-    for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
-        bool forward = layer_is_recurrent(layer) && layer->direction_count == 1 && !layer->directions->reads_backwards;
-        if (!forward && !layer_is_rowwise(layer))
-            return false;
-    }
-    return true;
-}
-
-static bool build(Walk *walk, bool input_is_whole, Model *model) {
-    const Slot *output = onnx_slot(walk->graph, walk->graph->output->name);
-    size_t stage;
-    if (!steps_of_output(walk, &output->value, is_streaming(walk), &stage))
-        return FAIL_WITHIN(walk->error, "output '%.200s'", output->name);
-    if (!onnx_emit(walk, stage, model))
-        return false;
-    bool recurs = false, reads_ids = model->layer_count && model->layers[0].kind == LAYER_EMBEDDING;
-    for (size_t l = 0; l < model->layer_count; l++)
-        recurs = recurs || layer_is_recurrent(&model->layers[l]);
-    if (!recurs)
-        return FAIL(walk->error,
-                    "output '%.200s': no state is carried from step to step; if the model has a recurrent "
-                    "layer, export it with more than one step, or open the PyTorch or Keras file itself",
-                    output->name);
-    if (walk->needs_ids && !reads_ids)
-        return FAIL(walk->error, "a node tests the sign of the input; " EXPORT_WITHOUT);
-    if (walk->input_is_cast && !input_is_whole && !reads_ids)
-        return FAIL(walk->error, "a Cast node rounds the input to whole numbers; " EXPORT_WITHOUT);
-    Shape input = walk->stages[STAGE_INPUT].shape;
-    model->features = input.width;
-    model->steps = walk->any_length || (is_streaming(walk) && runs_frame_by_frame(model)) ? 0 : input.steps;
-    return true;
-}
-
 static void keep_error(Search *search, size_t progress, const Error *error) {
-    if (progress > search->furthest) {
+    // A lenient walk that fails where a strict one did has the better reason.
+    if (progress > search->furthest || (progress == search->furthest && search->lenient && !search->error_is_lenient)) {
+        search->error_is_lenient = search->lenient;
         search->furthest = progress;
         *search->error = *error;
     }
 }
 
-// The chain under one layout and length, or NULL.
-static Model *walk_once(Search *search, Layout layout, size_t steps, bool any_length) {
+// The model under one layout and length, or NULL.
+static Model *walk_once(Search *search, Layout layout, size_t steps) {
     Graph *graph = search->graph;
-    Error error;
+    Error error = {0};
+    Feed feeds[MOST_INPUTS] = {0};
     size_t weights = MAX_ONNX_WEIGHTS - graph->weights.room;
-    Walk walk = {graph, &error, {.room = MAX_ONNX_ELEMENTS + 4 * weights}, .batch = layout.batch, any_length};
-    APPEND(walk.stages, walk.stage_count, (Stage){0});
+    Model *model = model_new(search->model->path, search->model->format);
+    Walk walk = {graph,
+                 &error,
+                 {.room = MAX_ONNX_ELEMENTS + 4 * weights},
+                 .batch = layout.batch,
+                 .lenient = search->lenient,
+                 feeds,
+                 search->main,
+                 &model->assumptions};
+    APPEND(walk.stages, walk.stage_count, (Stage){.layer.kind = LAYER_INPUT});
     for (Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++)
         if (!slot->initializer)
             slot->value = (Value){0};
-    Model *model = model_new(search->model->path, search->model->format);
-    if (!feed_data(&walk, &search->stated, layout, steps) || !feed_states(&walk) || !run_nodes(&walk) ||
-        !build(&walk, search->stated.whole, model)) {
-        keep_error(search, walk.nodes_done + 1, &error);
+    if (!feed_inputs(search, &walk, layout, steps) || !run_nodes(&walk) || !onnx_build(&walk, model)) {
+        search->reached = walk.nodes_done + 1;
+        keep_error(search, search->reached, &error);
         model_release(model);
         model = NULL;
     }
@@ -209,11 +231,77 @@ static Model *walk_once(Search *search, Layout layout, size_t steps, bool any_le
     return model;
 }
 
-static bool holds_at_other_length(Search *search, Layout layout, const Model *model) {
-    Model *other = walk_once(search, layout, trial_length(search->graph, OTHER_TRIAL_STEPS), true);
+static void add_choice(Choices *choices, Layout layout) {
+    if (choices->count < MOST_LAYOUTS)
+        choices->layouts[choices->count++] = layout;
+}
+
+// With the batch on this axis: steps on an axis that is open or as long as the main input, then none, then any.
+static void add_choices(const Value *stated, size_t batch_axis, size_t main_steps, Choices *choices) {
+    for (int round = 0; round < 3; round++) {
+        if (round == 1)
+            add_choice(choices, (Layout){batch_axis, NOT_FOUND});
+        for (size_t axis = 0; round != 1 && axis < MIN(stated->rank, 3); axis++) {
+            size_t size = stated->shape[axis];
+            if (axis == batch_axis || size == 1 || (!size || size == main_steps) != (round == 0))
+                continue;
+            if (!size)
+                add_choice(choices, (Layout){batch_axis, axis, .own_length = true});
+            add_choice(choices, (Layout){batch_axis, axis});
+        }
+    }
+}
+
+// An input's batch is open if the main input's is, and is on the same axis, unless it is a state.
+static void list_choices(const Value *stated, const Value *main, Layout layout, Choices *choices) {
+    *choices = (Choices){0};
+    if (stated->whole && value_span(stated, 0, stated->rank) == 1)
+        add_choice(choices, (Layout){NOT_FOUND, NOT_FOUND, .is_setting = true});
+    size_t usual = layout.batch_axis == NOT_FOUND ? 1 : main->shape[layout.batch_axis];
+    size_t main_steps = layout.time_axis == NOT_FOUND ? 0 : main->shape[layout.time_axis];
+    for (size_t k = 0; k < 4; k++) {
+        size_t axis = (k + (layout.batch_axis == 1)) % 2, size = stated->shape[axis];
+        if (axis < stated->rank && (!size || size == layout.batch) && (size == usual) == (k < 2))
+            add_choices(stated, axis, main_steps, choices);
+    }
+    if (layout.batch == 1)
+        add_choices(stated, NOT_FOUND, main_steps, choices);
+}
+
+// Changes the layout of one other input at a time, for as long as that takes the walk further.
+static Model *walk_with_others(Search *search, Layout layout, size_t steps) {
+    size_t count = search->graph->input_count;
+    for (size_t k = 0; k < count; k++)
+        list_choices(&search->stated[k], &search->stated[search->main], layout, &search->choices[k]);
+    Model *found = walk_once(search, layout, steps);
+    for (size_t k = 0, best = search->reached, idle = 0; !found && idle < count; k = (k + 1) % count, idle++) {
+        Choices *choices = &search->choices[k];
+        size_t kept = choices->chosen, before = kept;
+        for (size_t other = 0; !found && k != search->main && other < choices->count && !search->error->past_limit;
+             other++) {
+            if (other == before)
+                continue;
+            choices->chosen = other;
+            found = walk_once(search, layout, steps);
+            if (found || search->reached > best) {
+                best = search->reached;
+                kept = other;
+                idle = 0;
+            }
+        }
+        choices->chosen = kept;
+    }
+    return found;
+}
+
+static bool holds_at_other_length(Search *search, Layout layout, size_t steps, Model *model) {
+    Model *other = walk_once(search, layout, steps);
     bool same = other && other->layer_count == model->layer_count;
-    for (size_t l = 0; same && l < model->layer_count; l++)
+    for (size_t l = 0; same && l < model->layer_count; l++) {
+        if (model->layers[l].kind == LAYER_SELECT)
+            steps_anchor(&model->layers[l], &other->layers[l]);
         same = layers_equal(&model->layers[l], &other->layers[l]);
+    }
     if (other && !same) {
         Error error;
         FAIL(&error, "its layers change with the number of steps; export the model with a fixed length");
@@ -223,9 +311,26 @@ static bool holds_at_other_length(Search *search, Layout layout, const Model *mo
     return same;
 }
 
+// Moves the layers and the ports to the model that the caller gave.
+static void take_model(Model *model, Model *found) {
+    model->layers = found->layers;
+    model->layer_count = found->layer_count;
+    model->inputs = found->inputs;
+    model->input_count = found->input_count;
+    model->outputs = found->outputs;
+    model->output_count = found->output_count;
+    model->main_input = found->main_input;
+    model->output = found->output;
+    strings_add_all(&model->assumptions, &found->assumptions);
+    found->layers = NULL;
+    found->inputs = found->outputs = NULL;
+    found->layer_count = found->input_count = found->output_count = 0;
+}
+
 static bool try_layout(Search *search, Layout layout) {
-    const Value *stated = &search->stated;
-    bool features_first = false;
+    const Value *stated = &search->stated[search->main];
+    Graph *graph = search->graph;
+    bool features_first = false, varies = false;
     for (size_t axis = 0; axis < stated->rank; axis++) {
         if (axis == layout.batch_axis || axis == layout.time_axis)
             continue;
@@ -234,20 +339,28 @@ static bool try_layout(Search *search, Layout layout) {
         features_first |= stated->shape[axis] > 1 && layout.time_axis != NOT_FOUND && axis < layout.time_axis;
     }
     size_t steps = layout.time_axis == NOT_FOUND ? 1 : stated->shape[layout.time_axis];
-    Model *found = walk_once(search, layout, steps ? steps : trial_length(search->graph, TRIAL_STEPS), !steps);
-    bool ok = found && (steps || holds_at_other_length(search, layout, found));
+    Model *found = NULL;
+    // A slice may ask for a longer trial.
+    for (size_t tries = 0, least = SIZE_MAX; !found && tries < (steps ? 1 : 3) && least != graph->least_steps;
+         tries++) {
+        least = graph->least_steps;
+        found = walk_with_others(search, layout, steps ? steps : trial_length(graph, TRIAL_STEPS));
+    }
+    for (size_t k = 0; found && k < graph->input_count; k++) {
+        Layout own = k == search->main ? layout : search->choices[k].layouts[search->choices[k].chosen];
+        varies |= own.time_axis != NOT_FOUND && !search->stated[k].shape[own.time_axis];
+    }
+    search->longer = true;
+    bool ok = found && (!varies || holds_at_other_length(
+                                       search, layout, steps ? steps : trial_length(graph, OTHER_TRIAL_STEPS), found));
+    search->longer = false;
     if (ok) {
-        Model *model = search->model;
-        model->steps = found->steps;
-        model->features = found->features;
-        model->layers = found->layers;
-        model->layer_count = found->layer_count;
-        found->layers = NULL;
-        found->layer_count = 0;
+        take_model(search->model, found);
         if (layout.batch_axis == 1)
-            strings_add(&model->assumptions, "the graph takes steps before the batch; the data has inputs first");
+            strings_add(&search->model->assumptions,
+                        "the graph takes steps before the batch; the data has inputs first");
         if (features_first)
-            strings_add(&model->assumptions, "the graph takes features before steps; the data has steps first");
+            strings_add(&search->model->assumptions, "the graph takes features before steps; the data has steps first");
     }
     model_release(found);
     return ok;
@@ -256,38 +369,64 @@ static bool try_layout(Search *search, Layout layout) {
 // Only the stated batch size shows a graph that mixes its inputs, or has that size built in. A large one is too much
 // work to try first.
 static bool try_batches(Search *search, Layout layout) {
-    const size_t *shape = search->stated.shape;
+    const size_t *shape = search->stated[search->main].shape;
     size_t stated = layout.batch_axis == NOT_FOUND ? 1 : MAX(shape[layout.batch_axis], 1);
     size_t steps = layout.time_axis == NOT_FOUND ? 1 : shape[layout.time_axis];
     layout.batch = 1;
-    if ((stated > MAX_BATCH || size_product(stated, steps) > MANY_ROWS) && try_layout(search, layout))
+    if (stated > 1 && (stated > MAX_BATCH || size_product(stated, steps) > MANY_ROWS) && try_layout(search, layout))
         return true;
     layout.batch = stated;
     return stated <= MAX_BATCH && try_layout(search, layout);
 }
 
-bool onnx_follow(Graph *graph, Model *model, Error *error) {
+static bool try_layouts(Search *search) {
     static const Layout layouts[] = {{0, 1}, {1, 0}, {0, 2}, {0, 3}, {NOT_FOUND, 0}};
-    Search search = {graph, .model = model, .error = error};
-    const Value *stated = &search.stated;
-    if (!stated_shape(graph->input, &search.stated, error))
-        return false;
-    FAIL(error, "input '%.200s' does not state its number of features; export the model with that size fixed",
-         graph->input->name);
+    const Value *stated = &search->stated[search->main];
     for (const Layout *layout = layouts; layout < layouts + COUNT_OF(layouts); layout++) {
         bool fits = layout->time_axis < stated->rank && (layout->batch_axis != 1 || stated->rank > 1);
-        if (fits && stated->shape[layout->time_axis] != 1 && try_batches(&search, *layout))
+        if (fits && stated->shape[layout->time_axis] != 1 && try_batches(search, *layout))
             return true;
     }
     // Read as a single step, an input with too many would fit.
-    if (error->past_limit)
+    if (search->error->past_limit)
         return false;
     // What is left is an input whose steps lie end to end, or a single step.
-    size_t size = value_span(stated, 1, stated->rank), features = search.first_inputs;
+    size_t size = value_span(stated, 1, stated->rank), features = search->first_inputs;
     if (features && size > features && size % features == 0 &&
-        try_batches(&search, (Layout){0, NOT_FOUND, .features = features}))
+        try_batches(search, (Layout){0, NOT_FOUND, .features = features}))
         return true;
     bool batch_second = stated->rank > 2 && stated->shape[0] == 1 && stated->shape[1] != 1;
-    return stated->rank > 0 && (try_batches(&search, (Layout){0, NOT_FOUND}) ||
-                                (batch_second && try_batches(&search, (Layout){1, NOT_FOUND})));
+    return stated->rank > 0 && (try_batches(search, (Layout){0, NOT_FOUND}) ||
+                                (batch_second && try_batches(search, (Layout){1, NOT_FOUND})));
+}
+
+// Without a recurrent node to go by, any input may be the main one.
+static bool try_inputs(Search *search) {
+    const Graph *graph = search->graph;
+    for (search->main = 0; search->main < graph->input_count && !search->error->past_limit; search->main++)
+        if ((graph->likely_main == NOT_FOUND || graph->likely_main == search->main) && try_layouts(search))
+            return true;
+    return false;
+}
+
+bool onnx_follow(Graph *graph, Model *model, Error *error) {
+    Search *search = NEW(Search, 1);
+    *search = (Search){graph, .model = model, .error = error};
+    bool ok = true, found = false;
+    for (size_t k = 0; ok && k < graph->input_count; k++)
+        ok = stated_shape(graph->inputs[k], &search->stated[k], error);
+    if (ok)
+        FAIL(error, "input '%.200s' does not state its number of features; export the model with that size fixed",
+             graph->inputs[graph->likely_main == NOT_FOUND ? 0 : graph->likely_main]->name);
+    // An output that cannot be followed is left out, and the error is the one that the output under study meets.
+    for (int others = graph->body->n_outputs > 1; ok && !found && others >= 0; others--) {
+        onnx_want_outputs(graph, others);
+        search->furthest = 0;
+        for (int lenient = 0; !found && lenient < 2; lenient++) {
+            search->lenient = lenient;
+            found = try_inputs(search);
+        }
+    }
+    free(search);
+    return found;
 }

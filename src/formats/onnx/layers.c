@@ -2,6 +2,7 @@
 #include "formats/onnx/onnx.h"
 
 #include <math.h>
+#include <string.h>
 
 static bool refuse_weights(Walk *walk, size_t width) {
     return FAIL(walk->error, "its weights do not fit the %s that it gets; export the model with fixed sizes",
@@ -27,25 +28,31 @@ static bool embed(Walk *walk, const Value *table, Value ids) {
         return FAIL(walk->error, TOO_MANY_AXES);
     ids.shape[ids.rank++] = 1;
     Rows rows;
-    if (!rows_read(walk, &ids, ids.rank - 1, ROWS_ANY_COLUMNS, &rows))
+    if (!rows_read(walk, &ids, ids.rank - 1, ROWS_WHOLE, &rows))
         return false;
-    if (rows.stage != STAGE_INPUT || rows.columns)
-        return FAIL(walk->error,
-                    "an embedding must read the input itself, one id a step; export the model from here on");
+    Feed *feed = stage_origin(walk, rows.stage);
+    if (!feed)
+        return FAIL(walk->error, "an embedding must read an input, or a part of one; export the model from here on");
+    feed->gives_ids = true;
     Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_EMBEDDING);
     stage.shape.width = table->shape[1];
     float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, table->shape[0], table->shape[1]);
     for (size_t k = 0; kernel && k < table->count; k++)
         kernel[k] = (float)table->elements[k].number;
-    return kernel && rows_advance(walk, &rows, stage) && rows_write(walk, &rows, &walk->out[0]);
+    if (!kernel || !rows_advance(walk, &rows, stage) || !rows_write(walk, &rows, &walk->out[0]))
+        return false;
+    walk->out[0].whole = table->whole;
+    return true;
 }
 
 bool onnx_embedding(Walk *walk) {
     const Value *table = &walk->in[0];
+    if (table->kind == VALUE_DATA)
+        return onnx_gather_steps(walk);
     if (table->kind != VALUE_CONSTANT || walk->in[1].kind != VALUE_DATA || table->rank != 2 ||
         onnx_int(walk, "axis", 0) != 0)
-        return FAIL(walk->error, "picks by a computed position or a second input, and is not an embedding; export a "
-                                 "model with one input that reads its last step");
+        return FAIL(walk->error,
+                    "picks from a constant by a computed position, and is not an embedding; " EXPORT_WITHOUT);
     return embed(walk, table, walk->in[1]);
 }
 
@@ -92,7 +99,11 @@ static bool add_dense(Walk *walk, Rows *rows, const Value *bias, DenseSource ori
 // The data times the matrix, plus the bias if there is one.
 static bool multiply(Walk *walk, bool transposed, const Value *bias, Value *out) {
     Rows rows;
-    if (!rows_read(walk, &walk->in[0], walk->in[0].rank - 1, ROWS_ANY_COLUMNS, &rows))
+    if (!rows_read(walk, &walk->in[0], walk->in[0].rank - 1, ROWS_ANY_COLUMNS | ROWS_TERMS, &rows))
+        return false;
+    // A part of another input may be a cell's state, which must then be a stage of its own.
+    if (rows.stage != STAGE_INPUT && stage_origin(walk, rows.stage) && !rows_hold_all(walk, &rows) &&
+        !rows_select_columns(walk, &rows))
         return false;
     DenseSource origin = {walk->in[1].elements, bias->elements, transposed};
     bool is_plain = !rows.columns && onnx_float(walk, "alpha", 1) == 1 && onnx_float(walk, "beta", 1) == 1;
@@ -108,23 +119,68 @@ static bool multiply(Walk *walk, bool transposed, const Value *bias, Value *out)
     return add_dense(walk, &rows, bias, origin, is_plain) && rows_write(walk, &rows, out);
 }
 
-// The state that the first of a cell's spelled-out steps multiplies.
-static bool multiply_zeros(Walk *walk, size_t units, Value *out) {
-    *out = walk->in[0];
-    if (!value_is_all(out, 0))
-        return FAIL(walk->error, "multiplies a constant, such as an initial state that is not zero; export the model "
-                                 "with a zero state and with constant folding");
+// Such as the state that the first of a cell's spelled-out steps multiplies, or a learned query.
+static bool multiply_constant(Walk *walk, bool transposed, size_t units, Value *out) {
+    const Value *left = &walk->in[0], *matrix = &walk->in[1];
+    size_t inner = matrix->count / units;
+    *out = *left;
     out->shape[out->rank - 1] = units;
-    return walk_allocate(walk, out);
+    bool is_zero = value_is_all(left, 0);
+    if (!walk_allocate(walk, out) || !walk_count_work(walk, is_zero ? 0 : size_product(out->count, inner)))
+        return false;
+    double alpha = onnx_float(walk, "alpha", 1);
+    for (size_t k = 0; !is_zero && k < out->count; k++)
+        for (size_t i = 0, u = k % units; i < inner; i++)
+            out->elements[k].number += alpha * left->elements[k / units * inner + i].number *
+                                       matrix->elements[transposed ? u * inner + i : i * units + u].number;
+    return true;
+}
+
+static bool add_addend(Walk *walk, Value *out) {
+    return onnx_float(walk, "beta", 1) == 1 ? onnx_apply(walk, "Add", out, &walk->in[2], out)
+                                            : FAIL(walk->error, "its beta is not supported here; " EXPORT_WITHOUT);
+}
+
+// The data is the second operand: a product of two values, or (Bᵀ·Aᵀ)ᵀ.
+static bool multiply_data(Walk *walk, Value *out) {
+    Value *in = walk->in;
+    if (onnx_int(walk, "transB", 0) && !value_swap(walk, &in[1], &in[1]))
+        return false;
+    bool is_list = in[0].rank == 1 || in[1].rank == 1;
+    bool ok = in[0].kind == VALUE_DATA
+                  ? onnx_product(walk)
+                  : value_swap(walk, &in[0], &in[0]) && value_swap(walk, &in[1], &in[1]) &&
+                        onnx_apply(walk, "MatMul", &in[1], &in[0], out) && (is_list || value_swap(walk, out, out));
+    float alpha = onnx_float(walk, "alpha", 1);
+    return ok && (alpha == 1 || onnx_apply_number(walk, "Mul", out, alpha, out)) &&
+           (!in[2].elements || add_addend(walk, out));
+}
+
+// A parameter that has been expanded for a batched product is its first matrix.
+static bool take_one_matrix(Walk *walk) {
+    Value *matrix = &walk->in[1], leading = *matrix;
+    if (matrix->rank <= 2 || !matrix->count)
+        return true;
+    size_t size = value_span(matrix, matrix->rank - 2, matrix->rank);
+    if (!walk_visit(walk, matrix))
+        return false;
+    if (memcmp(matrix->elements, matrix->elements + size, (matrix->count - size) * sizeof(Element)) != 0)
+        return true;
+    *matrix =
+        (Value){.rank = 2, {leading.shape[leading.rank - 2], leading.shape[leading.rank - 1]}, size, matrix->elements};
+    leading.shape[leading.rank - 1] = leading.shape[leading.rank - 2] = 1;
+    return value_expand(walk, &walk->in[0], &leading, &walk->in[0]);
 }
 
 bool onnx_dense(Walk *walk) {
     const Value *data = &walk->in[0], *matrix = &walk->in[1], *addend = &walk->in[2];
     Value *out = &walk->out[0];
+    if (onnx_int(walk, "transA", 0) && !value_swap(walk, data, &walk->in[0]))
+        return false;
     if (matrix->kind != VALUE_CONSTANT)
-        return FAIL(walk->error, NOT_A_CHAIN);
-    if (onnx_int(walk, "transA", 0))
-        return FAIL(walk->error, "transA is not supported; " EXPORT_WITHOUT);
+        return multiply_data(walk, out);
+    if (!take_one_matrix(walk))
+        return false;
     if (!data->rank || !matrix->count || !matrix->rank || matrix->rank > 2)
         return FAIL(walk->error, "its weights are not one matrix; " EXPORT_WITHOUT);
     bool transposed = matrix->rank == 2 && onnx_int(walk, "transB", 0), is_data = data->kind == VALUE_DATA;
@@ -134,13 +190,10 @@ bool onnx_dense(Walk *walk) {
     // An optimiser makes a Gemm of any product and sum, whatever is added.
     bool is_bias = is_data && addend->kind == VALUE_CONSTANT && (addend->rank < 2 || addend->shape[0] == 1);
     if (is_data ? !multiply(walk, transposed, is_bias ? addend : &(Value){0}, out)
-                : !multiply_zeros(walk, matrix->count / width, out))
+                : !multiply_constant(walk, transposed, matrix->count / width, out))
         return false;
     out->rank -= matrix->rank == 1;
-    if (is_bias || !addend->elements)
-        return true;
-    return onnx_float(walk, "beta", 1) == 1 ? onnx_add_as_part(walk, out, addend, out)
-                                            : FAIL(walk->error, "its beta is not supported here; " EXPORT_WITHOUT);
+    return is_bias || !addend->elements || add_addend(walk, out);
 }
 
 bool onnx_batch_norm(Walk *walk) {
@@ -148,39 +201,52 @@ bool onnx_batch_norm(Walk *walk) {
     const Value *in = walk->in;
     if (onnx_int(walk, "training_mode", 0) || walk->node->n_outputs > 1 || !onnx_int(walk, "spatial", 1))
         return FAIL(walk->error, "is in training mode, or not spatial; call model.eval() and export again");
-    Rows rows;
-    if (!rows_read(walk, &in[DATA], MIN(in[DATA].rank, 1), ROWS_WHOLE, &rows))
-        return false;
+    const Value *data = &in[DATA];
+    size_t axis = MIN(data->rank, 1), channels = value_span(data, axis, axis + 1);
     for (size_t k = GAMMA; k <= VARIANCE; k++)
-        if (in[k].count != rows.width)
-            return refuse_weights(walk, rows.width);
-    Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_BATCH_NORM);
-    float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, 1, rows.width);
-    float *bias = stage_weights(walk, &stage, WEIGHT_BIAS, 1, rows.width);
-    if (!kernel || !bias)
+        if (in[k].count != channels)
+            return refuse_weights(walk, channels);
+    Value factors = {.rank = data->rank - MIN(data->rank, 1)};
+    for (size_t k = 0; k < factors.rank; k++)
+        factors.shape[k] = k ? 1 : channels;
+    Value offsets = factors;
+    if (!walk_allocate(walk, &factors) || !walk_allocate(walk, &offsets))
         return false;
-    double epsilon = onnx_float(walk, "epsilon", 1e-5F);
-    for (size_t k = 0; k < rows.width; k++) {
-        double scale = in[GAMMA].elements[k].number / sqrt(in[VARIANCE].elements[k].number + epsilon);
-        kernel[k] = (float)scale;
-        bias[k] = (float)(in[BETA].elements[k].number - scale * in[MEAN].elements[k].number);
+    for (size_t k = 0; k < channels; k++) {
+        double scale =
+            in[GAMMA].elements[k].number / sqrt(in[VARIANCE].elements[k].number + onnx_float(walk, "epsilon", 1e-5F));
+        factors.elements[k].number = scale;
+        offsets.elements[k].number = in[BETA].elements[k].number - scale * in[MEAN].elements[k].number;
     }
+    // Channels that are a part of a frame, or that are the steps, have no layer of their own.
+    Rows rows;
+    if (!rows_read_plain(walk, data, axis, ROWS_WHOLE, &rows))
+        return onnx_apply(walk, "Mul", data, &factors, &walk->out[0]) &&
+               onnx_apply(walk, "Add", &walk->out[0], &offsets, &walk->out[0]);
+    Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_BATCH_NORM);
+    if (!read_row(walk, &stage, WEIGHT_KERNEL, &(Value){.rank = 1, {channels}, channels, factors.elements}, 1) ||
+        !read_row(walk, &stage, WEIGHT_BIAS, &(Value){.rank = 1, {channels}, channels, offsets.elements}, 1))
+        return false;
     return rows_advance(walk, &rows, stage) && rows_write(walk, &rows, &walk->out[0]);
 }
 
 bool onnx_layer_norm(Walk *walk) {
-    const Value *data = &walk->in[0];
+    Value *in = walk->in, *out = &walk->out[0];
     size_t axis;
-    Rows rows;
-    if (!onnx_axis(walk, onnx_int(walk, "axis", -1), data->rank, &axis))
+    if (!onnx_axis(walk, onnx_int(walk, "axis", -1), in->rank, &axis))
         return false;
-    if (value_span(data, axis, data->rank - 1) != 1)
-        return FAIL(walk->error, "normalises over more than the last axis; export the model with the last alone");
-    if (!rows_read(walk, data, data->rank - 1, ROWS_WHOLE, &rows))
+    Value joined = value_as_table(in, value_span(in, 0, axis), 1, value_span(in, axis, in->rank));
+    for (size_t k = 1; k <= 2; k++)
+        in[k] = value_as_table(&in[k], 1, 1, in[k].count);
+    Rows rows;
+    if (!rows_read(walk, &joined, 2, ROWS_TERMS, &rows))
         return false;
     Stage stage = stage_after(walk, rows.stage, ROLE_LAYER, LAYER_LAYER_NORM);
     stage.layer.epsilon = onnx_float(walk, "epsilon", 1e-5F);
-    return read_row(walk, &stage, WEIGHT_KERNEL, &walk->in[1], 1) &&
-           read_row(walk, &stage, WEIGHT_BIAS, &walk->in[2], 1) && rows_advance(walk, &rows, stage) &&
-           rows_write(walk, &rows, &walk->out[0]);
+    if (!read_row(walk, &stage, WEIGHT_KERNEL, &in[1], 1) || !read_row(walk, &stage, WEIGHT_BIAS, &in[2], 1) ||
+        !rows_advance(walk, &rows, stage) || !rows_write(walk, &rows, &joined))
+        return false;
+    *out = *in;
+    out->elements = joined.elements;
+    return true;
 }

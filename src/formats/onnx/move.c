@@ -14,6 +14,25 @@ bool onnx_dropout(Walk *walk) {
     return onnx_identity(walk);
 }
 
+// Of numbers that are not whole already, only an input's can be cast: the data then gives whole ones, such as ids.
+static bool cast_data(Walk *walk, ElementType type) {
+    const Value *in = &walk->in[0];
+    Value *out = &walk->out[0];
+    if (!walk_visit(walk, in))
+        return false;
+    if (type == TYPE_BOOL)
+        return onnx_apply_number(walk, "Equal", in, 0, out) && onnx_apply(walk, "Not", out, NULL, out);
+    size_t stage = value_stage(in), indicator;
+    double levels[2];
+    if (stage_levels(walk, stage, &indicator, levels) && levels[0] + levels[1] == 1 && levels[0] * levels[1] == 0)
+        return true;
+    Feed *feed = stage_origin(walk, stage);
+    if (feed)
+        feed->needs_ids |= !feed->is_whole;
+    return ((feed || in->whole) && element_size(type) >= sizeof(int32_t)) ||
+           FAIL(walk->error, "rounds the data to whole numbers; " EXPORT_WITHOUT);
+}
+
 // Every float type is computed as float32.
 bool onnx_cast(Walk *walk) {
     const Value *in = &walk->in[0];
@@ -23,13 +42,10 @@ bool onnx_cast(Walk *walk) {
         return FAIL(walk->error, "casts to a type that rnnscope does not read; export the model in float32");
     *out = *in;
     out->whole = !element_is_float(type);
-    if (!out->whole || in->kind == VALUE_STATE)
+    if (!out->whole || in->kind == VALUE_SETTING)
         return true;
-    if (in->kind == VALUE_DATA) {
-        walk->input_is_cast = true;
-        bool is_input = element_size(type) >= sizeof(int32_t) && walk_count_work(walk, in->count) && value_is_input(in);
-        return is_input || FAIL(walk->error, "rounds the data to whole numbers; " EXPORT_WITHOUT);
-    }
+    if (in->kind == VALUE_DATA)
+        return cast_data(walk, type);
     if (!walk_allocate(walk, out))
         return false;
     for (size_t k = 0; k < in->count; k++)
@@ -130,26 +146,10 @@ bool onnx_transpose(Walk *walk) {
         return false;
     if (order.count && order.count != in->rank)
         return FAIL(walk->error, "orders %zu axes of %zu; export the model again", order.count, in->rank);
-    *out = *in;
-    size_t strides[MAX_RANK] = {0}, index[MAX_RANK] = {0};
-    for (size_t axis = 0, from; axis < in->rank; axis++) {
-        onnx_axis(walk, order.count ? order.items[axis] : -1 - (int64_t)axis, in->rank, &from);
-        out->shape[axis] = in->shape[from];
-        strides[axis] = value_span(in, from + 1, in->rank);
-    }
-    if (!walk_allocate(walk, out))
-        return false;
-    for (size_t k = 0, from = 0; k < out->count; k++) {
-        out->elements[k] = in->elements[from];
-        for (size_t axis = out->rank; axis-- > 0;) {
-            from += strides[axis];
-            if (++index[axis] < out->shape[axis])
-                break;
-            from -= strides[axis] * index[axis];
-            index[axis] = 0;
-        }
-    }
-    return true;
+    size_t from[MAX_RANK] = {0};
+    for (size_t axis = 0; axis < in->rank; axis++)
+        onnx_axis(walk, order.count ? order.items[axis] : -1 - (int64_t)axis, in->rank, &from[axis]);
+    return value_transpose(walk, in, from, out);
 }
 
 bool onnx_concat(Walk *walk) {

@@ -1,12 +1,13 @@
 // The table of operators, and a node's inputs and attributes.
 #include "formats/onnx/onnx.h"
 
+#include <math.h>
+
 typedef enum {
     MOVES,      // rearranges input 0, whatever it holds
     JOINS,      // as MOVES, for every input
     MEASURES,   // reads only the shape of input 0
     FOLDS,      // takes constants alone
-    CHOOSES,    // takes a constant as input 0, and anything after it
     LAYER,      // takes the data as input 0, and constants
     COMPUTES,   // takes the data or constants anywhere
     MULTIPLIES, // as COMPUTES, and may have no need to read input 1
@@ -45,18 +46,36 @@ static const Operator operators[] = {
     {"Constant", FOLDS, 0, onnx_constant, "value value_float value_floats value_int value_ints"},
     {"ConstantOfShape", FOLDS, 1, onnx_constant_of_shape, "value"},
     {"Range", FOLDS, 3, onnx_range, ""},
-    {"Where", CHOOSES, 3, onnx_where, ""},
-    {"Equal Less Greater LessOrEqual GreaterOrEqual", COMPUTES, 2, onnx_compare, ""},
-    {"And Or Min Max Mod", FOLDS, 2, onnx_fold_binary, ""},
-    {"Not Abs Floor Ceil Reciprocal", FOLDS, 1, onnx_fold_unary, ""},
-    {"ReduceProd ReduceMin", FOLDS, 1, onnx_fold_reduce, "axes keepdims"},
+    {"Trilu", MOVES, 1, onnx_trilu, "upper"},
+    {"Scatter ScatterElements", FOLDS, 3, onnx_scatter, "axis"},
+    {"GatherElements", COMPUTES, 2, onnx_gather_elements, "axis"},
+    {"GatherND", COMPUTES, 2, onnx_gather_nd, "batch_dims"},
+    {"TopK", COMPUTES, 2, onnx_top_k, "axis largest sorted"},
+    {"Where", COMPUTES, 3, onnx_where, ""},
+    {"IsNaN", COMPUTES, 1, onnx_is_nan, ""},
+    {"Equal Less Greater LessOrEqual GreaterOrEqual", CHECKS, 2, onnx_compare, ""},
+    {"And Or", COMPUTES, 2, onnx_logic, ""},
+    {"Not", COMPUTES, 1, onnx_logic, ""},
+    {"Mod", FOLDS, 2, onnx_fold_binary, ""},
+    {"Floor Ceil Sin Cos", FOLDS, 1, onnx_fold_unary, ""},
+    {"ReduceProd", FOLDS, 1, onnx_fold_reduce, "axes keepdims"},
     {"Add Sub Mul Div Pow", COMPUTES, 2, onnx_binary, ""},
-    {"Neg Sqrt Erf Log", COMPUTES, 1, onnx_unary, ""},
-    {"ReduceMean ReduceMax ReduceSum", COMPUTES, 1, onnx_reduce, "axes keepdims noop_with_empty_axes"},
+    {"Max Min Sum Mean", COMPUTES, 1, onnx_variadic, ""},
+    {"Neg Sqrt Erf Log Abs Reciprocal", COMPUTES, 1, onnx_unary, ""},
+    {"ReduceMean ReduceMax ReduceMin ReduceSum", COMPUTES, 1, onnx_reduce, "axes keepdims noop_with_empty_axes"},
+    {"ReduceL1 ReduceL2 ReduceSumSquare", LAYER, 1, onnx_reduce, "axes keepdims noop_with_empty_axes"},
+    {"InstanceNormalization", LAYER, 3, onnx_normalise, "epsilon"},
+    {"Einsum", COMPUTES, 2, onnx_einsum, "equation"},
+    {"QuantizeLinear", COMPUTES, 2, onnx_quantise, "axis saturate"},
+    {"DequantizeLinear", COMPUTES, 2, onnx_dequantise, "axis"},
+    {"DynamicQuantizeLinear", LAYER, 1, onnx_quantise_dynamically, ""},
+    {"MatMulInteger", LAYER, 2, onnx_quantised_operator, ""},
+    {"ConvInteger", LAYER, 2, onnx_quantised_operator, WINDOW "group"},
     {"GlobalAveragePool GlobalMaxPool", LAYER, 1, onnx_reduce, ""},
-    {"Relu Tanh Sigmoid Softsign Softplus Exp PRelu", LAYER, 1, onnx_activation, ""},
+    {"Relu Tanh Sigmoid Exp", COMPUTES, 1, onnx_activation, ""},
+    {"Softsign Softplus PRelu HardSwish Mish", LAYER, 1, onnx_activation, ""},
     {"LeakyRelu Elu HardSigmoid Selu Gelu", LAYER, 1, onnx_activation, "alpha beta gamma approximate"},
-    {"Clip", LAYER, 1, onnx_clip, "min max"},
+    {"Clip", MOVES, 1, onnx_clip, "min max"},
     {"Softmax LogSoftmax", LAYER, 1, onnx_softmax, "axis"},
     {"OneHot", LAYER, 3, onnx_one_hot, "axis"},
     {"Gemm MatMul", MULTIPLIES, 2, onnx_dense, "alpha beta transA transB"},
@@ -80,6 +99,11 @@ static const Operator runtime_operators[] = {
     {"FusedMatMul", MULTIPLIES, 2, onnx_fused_product, "alpha transA transB transBatchA transBatchB"},
     {"Gelu", LAYER, 1, onnx_activation, ""},
     {"BiasGelu", LAYER, 2, onnx_bias_gelu, ""},
+    {"DynamicQuantizeLSTM", CHECKS, 3, onnx_quantised_lstm, CELL "input_forget"},
+    {"DynamicQuantizeMatMul", LAYER, 3, onnx_quantised_operator, ""},
+    {"MatMulIntegerToFloat", LAYER, 4, onnx_quantised_operator, ""},
+    {"QuantizeLinear", COMPUTES, 2, onnx_quantise, "axis"},
+    {"DequantizeLinear", COMPUTES, 2, onnx_dequantise, "axis"},
     {"QuickGelu", LAYER, 1, onnx_quick_gelu, "alpha"},
 };
 
@@ -87,9 +111,10 @@ static const struct {
     const char *names, *way_out;
 } ways_out[] = {
     {"Scan SequenceEmpty SequenceConstruct SequenceInsert SplitToSequence", "open the Keras or PyTorch file itself"},
-    {"ArgMax TopK", "export the model with its scores as the output"},
-    {"DynamicQuantizeLinear DynamicQuantizeLSTM QuantizeLinear DequantizeLinear MatMulInteger",
-     "export the model before it is quantised"},
+    {"ArgMax", "export the model with its scores as the output"},
+    {"QLinearMatMul QLinearConv QGemm QLinearAdd QLinearMul QLinearSigmoid QLinearSoftmax QLinearConcat MatMulNBits",
+     "quantise the model dynamically, or in the QDQ format"},
+    {"STFT DFT", "export the model from after its spectrogram, and give that as the data"},
 };
 
 static const Operator *find_operator(const Operator *table, size_t count, const char *op_type) {
@@ -108,7 +133,7 @@ static const Operator *operator_of(const Onnx__Node *node) {
 
 bool onnx_only_moves(const Onnx__Node *node) {
     const Operator *row = operator_of(node);
-    return row && row->input_rule <= JOINS;
+    return row && row->input_rule <= JOINS && row->run != onnx_clip;
 }
 
 bool onnx_is_recurrent(const Onnx__Node *node) {
@@ -135,16 +160,17 @@ bool onnx_check_node(const Onnx__Node *node, Error *error) {
 
 static bool check_input(Walk *walk, InputRule input_rule, size_t index) {
     ValueKind kind = walk->in[index].kind;
-    bool takes_any = input_rule == JOINS || input_rule == CHECKS ||
-                     (index == 0 ? input_rule == MOVES || input_rule == MEASURES : input_rule == CHOOSES);
+    bool takes_any =
+        input_rule == JOINS || input_rule == CHECKS || (index == 0 && (input_rule == MOVES || input_rule == MEASURES));
     if (takes_any || (index == 1 && onnx_is(walk, "CastLike")))
         return true;
-    if (kind == VALUE_STATE)
-        return FAIL(walk->error, "reads a second input that is not an initial state; export a model with one input");
+    if (kind == VALUE_SETTING)
+        return FAIL(walk->error,
+                    "computes with an input that has no axis for the batch; export the model with it as a constant");
     if (input_rule == LAYER && index == 0)
         return kind == VALUE_DATA || FAIL(walk->error, "works on a constant; export the model with constant folding");
     if (kind == VALUE_DATA && input_rule != COMPUTES && input_rule != MULTIPLIES)
-        return FAIL(walk->error, input_rule == LAYER ? NOT_A_CHAIN : "is supported only on constants; " EXPORT_WITHOUT);
+        return FAIL(walk->error, "is supported only with a constant as its input %zu; " EXPORT_WITHOUT, index);
     return true;
 }
 
@@ -158,6 +184,8 @@ static bool gather_inputs(Walk *walk, const Operator *row) {
         if (!slot || !slot->value.elements)
             return FAIL(walk->error, "its input '%.200s' is missing or not supported; export the model again", name);
         walk->in[k] = slot->value;
+        if (slot->value.kind == VALUE_SETTING && slot->value.count && !isnan(slot->value.elements[0].number))
+            walk->in[k].kind = VALUE_CONSTANT;
         bool reads_all = row->input_rule == MULTIPLIES ? k != 1 : row->input_rule > MEASURES || k > 0;
         if (!check_input(walk, row->input_rule, k) ||
             !(reads_all ? walk_visit(walk, &slot->value) : walk_count_work(walk, 1)))
@@ -183,7 +211,11 @@ bool onnx_run_node(Walk *walk, const Onnx__Node *node) {
     walk->out = NEW(Value, MAX(node->n_outputs, MIN_PORTS));
     // A damaged file can give two nodes one output name, and so hide one from the survey.
     bool ok = row ? gather_inputs(walk, row) && row->run(walk) : FAIL(walk->error, "this operator is not supported");
+    bool measured = row && row->input_rule == MEASURES;
+    for (size_t k = 0; k < node->n_inputs; k++)
+        measured |= walk->in[k].measured;
     for (size_t k = 0; ok && k < node->n_outputs; k++) {
+        walk->out[k].measured = measured && walk->out[k].kind == VALUE_CONSTANT;
         Slot *slot = onnx_slot(walk->graph, node->outputs[k]);
         if (slot && (slot->initializer || slot->value.elements))
             ok = FAIL(walk->error, "writes '%.200s' a second time; export the model again", slot->name);
@@ -196,16 +228,23 @@ bool onnx_run_node(Walk *walk, const Onnx__Node *node) {
     return ok;
 }
 
-bool onnx_add_as_part(Walk *walk, const Value *first, const Value *second, Value *out) {
+// NOLINTNEXTLINE(misc-no-recursion): each operator is made of simpler ones
+bool onnx_apply(Walk *walk, const char *op_type, const Value *first, const Value *second, Value *out) {
     const Walk whole = *walk;
-    Value in[MIN_PORTS] = {*first, *second}, results[MIN_PORTS] = {0};
-    walk->op_type = "Add";
+    Value in[MIN_PORTS] = {*first, second ? *second : (Value){0}}, results[MIN_PORTS] = {0};
+    Phrase name = phrase("%s", op_type); // never the node's own string, by which a part is told from it
+    walk->op_type = name.text;
     walk->in = in;
     walk->out = results;
-    bool ok = onnx_binary(walk);
+    bool ok = find_operator(operators, COUNT_OF(operators), op_type)->run(walk);
     return_to(walk, &whole);
     *out = results[0];
     return ok;
+}
+
+bool onnx_apply_number(Walk *walk, const char *op_type, const Value *first, double number, Value *out) {
+    Value second;
+    return value_number(walk, number, &second) && onnx_apply(walk, op_type, first, &second, out);
 }
 
 bool onnx_is(const Walk *walk, const char *op_type) {
@@ -219,18 +258,23 @@ const Onnx__Attribute *onnx_attribute(const Onnx__Node *node, const char *name) 
     return NULL;
 }
 
+// A part of a node has none of its attributes.
+static const Onnx__Attribute *own_attribute(const Walk *walk, const char *name) {
+    return walk->op_type == walk->node->op_type ? onnx_attribute(walk->node, name) : NULL;
+}
+
 int64_t onnx_int(const Walk *walk, const char *name, int64_t otherwise) {
-    const Onnx__Attribute *attribute = onnx_attribute(walk->node, name);
+    const Onnx__Attribute *attribute = own_attribute(walk, name);
     return attribute ? CLAMP(attribute->whole, INT32_MIN, INT32_MAX) : otherwise;
 }
 
 float onnx_float(const Walk *walk, const char *name, float otherwise) {
-    const Onnx__Attribute *attribute = onnx_attribute(walk->node, name);
+    const Onnx__Attribute *attribute = own_attribute(walk, name);
     return attribute ? attribute->real : otherwise;
 }
 
 const char *onnx_text(const Walk *walk, const char *name, const char *otherwise) {
-    const Onnx__Attribute *attribute = onnx_attribute(walk->node, name);
+    const Onnx__Attribute *attribute = own_attribute(walk, name);
     return attribute ? attribute->text : otherwise;
 }
 

@@ -1,20 +1,20 @@
-// The ONNX reader runs the graph once on an input whose elements are labels rather than numbers.
+// The ONNX reader runs the graph once on inputs whose elements are labels rather than numbers.
 //
-// A label says which stage of the chain made an element, and for which input, step and feature. Operators that only
-// move elements treat labels and constants alike, so constants fold, Shape has an answer, and every exporter's way to
-// write "the last step" ends as the same labels. An operator that computes reads the labels it gets, adds a stage,
-// and labels its result. The stages that lead to the output become the model's layers. cell.h adds the cells that
-// have no recurrent node.
+// A label says which stage made an element, and for which input, step and feature. Operators that only move elements
+// treat labels and constants alike, so constants fold, Shape has an answer, and every exporter's way to write "the last
+// step" ends as the same labels. An operator that computes reads the labels it gets, adds a stage, and labels its
+// result. The stages that lead to the outputs become the model's layers. cell.h adds the cells that have no recurrent
+// node.
 #pragma once
 
 #include "formats/words.h"
 #include "generated/onnx.pb-c.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/array.h"
-#include "rnnscope/model/model.h"
+#include "rnnscope/model/graph.h"
 
-enum { MAX_STAGES = 1 << 12, MAX_BATCH = 1 << 10, MAX_WIDTH = 1 << 22 };
-// A label of STAGE_PADDING has the bits of the number 0, and stands for it.
+enum { MOST_INPUTS = 64, MAX_STAGES = 1 << 12, MAX_BATCH = 1 << 10, MAX_WIDTH = 1 << 22 };
+// A label of STAGE_PADDING has the bits of the number 0, and stands for it. STAGE_INPUT is the main input.
 enum { STAGE_PADDING, STAGE_INPUT };
 
 typedef union {
@@ -36,16 +36,18 @@ static inline Label onnx_label(Element element) {
 
 typedef enum {
     VALUE_CONSTANT,
-    VALUE_STATE, // zeros in place of one of the graph's other inputs
-    VALUE_DATA,  // labels
+    VALUE_SETTING, // an input of one whole number, such as a sample rate: NAN until a node compares it with another
+    VALUE_DATA,    // labels
 } ValueKind;
 
 // Row-major and immutable once made. An input that a node leaves out has no elements.
 typedef struct {
     ValueKind kind;
-    bool whole; // of an integer type
+    bool whole;    // of an integer type
+    bool measured; // a constant that was computed from a size
     size_t rank, shape[MAX_RANK], count;
     Element *elements;
+    const char *type_name; // of a constant, as it was stored
 } Value;
 
 // Memory that is freed together.
@@ -58,7 +60,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const Onnx__Tensor *initializer;
-    bool needed, is_state;
+    bool needed, is_state, is_unsupported;
     Value value;
 } Slot;
 
@@ -73,27 +75,31 @@ typedef struct {
     // The initializers of the graphs inside nodes, one graph after another. Two such graphs may use the same names.
     Slot *locals;
     size_t slot_count, local_count;
-    const Onnx__Port *input, *output;
-    bool takes_state;
-    bool has_cell; // a recurrent node, or the spelled-out steps that some walk has found
+    const Onnx__Port **inputs; // that the outputs need, in the file's order
+    size_t input_count;
+    size_t likely_main;       // of those, the one that the first recurrent node reads, or NOT_FOUND
+    const Onnx__Port *output; // the one under study, unless it turns out to be a state
+    bool other_outputs;       // are followed too
+    size_t least_steps;       // that a slice needs to show where it ends
+    const char *quantised;    // the type of the weights that are
+    bool has_cell;            // a recurrent node, or the spelled-out steps that some walk has found
     Arena weights;
     size_t work; // elements that may still be visited, over all walks
 } Graph;
 
 typedef enum {
     ROLE_LAYER,
+    ROLE_INPUT,
     ROLE_SCALE,   // a product and a sum with constants, which the layer before may absorb
     ROLE_COLUMNS, // some of the features, or all in another order
-    ROLE_FLIP,    // reverses the steps that the last recurrent layer writes
-    ROLE_MERGE,   // merges the directions of the last recurrent layer
+    ROLE_FLIP,    // reverses the steps, which a recurrent layer before it may do itself
+    ROLE_MERGE,   // merges the two directions of a recurrent layer
     ROLE_FINAL,   // takes each direction's final state
-    // Parts of a layer normalisation or a GELU that is spelled out. They mean nothing alone.
-    ROLE_MEAN,
-    ROLE_CENTRED,
-    ROLE_SQUARE,
-    ROLE_ROOT,
-    ROLE_ERF,
-    ROLE_TERM, // a part of a cell that is spelled out: see cell.h
+    ROLE_SCORES,  // of queries, its parent, and keys; a softmax makes attention of them
+    // The rest mean nothing alone.
+    ROLE_PAIRS, // a step for each step of its parent with each of another's, as additive attention sums them
+    ROLE_ERF,   // a part of a GELU
+    ROLE_TERM,  // a part of a cell that is spelled out: see cell.h
 } Role;
 
 // The constants that a dense stage was made of, so that an unrolled graph's other steps need not copy them again.
@@ -102,16 +108,27 @@ typedef struct {
     bool transposed;
 } DenseSource;
 
-// Stages form a tree whose root is the input. The layer has no name, and its weights belong to the walk.
+// A stage reads its parent, and then its others. The layer has no name or sources, and its weights belong to the walk.
 typedef struct {
     Role role;
     size_t parent;
     Layer layer;
     Shape shape;
     const Onnx__Node *node;
+    const size_t *others;
+    size_t other_count;
     const size_t *columns; // ROLE_COLUMNS: the parent's feature at each place
     DenseSource origin;
+    bool has_terms; // it is a ROLE_TERM stage, or comes after one
 } Stage;
+
+// One of the graph's inputs, as a walk lays it out.
+typedef struct {
+    Port port; // without a name or a value
+    size_t stage;
+    bool is_open, is_whole, is_boolean;
+    bool needs_ids, gives_ids; // a node has taken it for whole numbers from 0 on; a layer reads it as such
+} Feed;
 
 typedef struct Term Term;
 typedef struct UnrolledCell UnrolledCell;
@@ -124,11 +141,15 @@ typedef struct {
     Stage *stages;
     size_t stage_count;
     size_t batch;
-    bool any_length;     // the number of steps is a trial value
-    bool input_is_cast;  // to an integer type
+    bool any_length; // the number of steps is a trial value
+    bool lenient;    // an input's steps and features may be mixed before any layer has read along the steps
+    Feed *feeds;     // one for each of the graph's inputs
+    size_t main;     // of those
+    Strings *assumptions;
+    size_t depth;        // of rows_read within itself
+    bool transposes;     // a rows_read further out is reading with steps and features swapped
     size_t first_inputs; // the features that the first recurrent node reads
     size_t nodes_done;   //
-    bool needs_ids;      // the input is taken never to be negative
     Term *terms;
     UnrolledCell *cells;
     size_t term_count, cell_count;
@@ -138,16 +159,15 @@ typedef struct {
     Value *in, *out;     // of the node; at least MIN_PORTS of each
 } Walk;
 
-enum { MIN_PORTS = 8 };
+enum { MIN_PORTS = 12 };
 enum { WORK_OF_A_NODE = 1000 }; // in visits, where nodes run more than once
 
 #define EXPORT_WITHOUT "export the model without it"
-#define SOME_STEPS "reads some of the steps; export a model that reads them all, or the last alone"
+#define MIXED_ROWS "works across steps or inputs in a way that no layer does; " EXPORT_WITHOUT
+#define MIXED_BATCH "mixes the inputs of a batch; check batch_first, and export the model again"
 #define TOO_MANY_AXES "gives more axes than rnnscope follows; " EXPORT_WITHOUT
-#define NOT_A_CHAIN "joins two branches, and rnnscope reads one chain of layers; export one branch alone"
 
 #define ONNX_DAMAGED "is a damaged or incomplete ONNX file; export or copy it again"
-#define ONNX_BY_LENGTH "may choose by the number of steps; export the model with a fixed length"
 #define ONNX_UNOPTIMISED "open the file from before ONNX Runtime optimised it"
 #define ONNX_UNROLLED "export it without unrolling its steps"
 
@@ -158,7 +178,9 @@ bool onnx_strip_weights(const Blob *file, Text *stripped, Error *error);
 bool onnx_read_graph(Graph *graph, Error *error);
 
 // graph.c: names, and which nodes matter.
-bool onnx_prepare_graph(Graph *graph, Strings *assumptions, Error *error);
+bool onnx_prepare_graph(Graph *graph, Error *error);
+// Marks what the output under study needs, with or without the others.
+void onnx_want_outputs(Graph *graph, bool others);
 // NULL for an unknown name.
 Slot *onnx_slot(const Graph *graph, const char *name);
 bool onnx_is_needed(const Graph *graph, const Onnx__Node *node);
@@ -168,8 +190,14 @@ void onnx_clear_outputs(const Graph *graph, const Onnx__Node *node);
 // Puts the operator and the node's name in front of the error. Always false.
 bool onnx_fail_at(const Onnx__Node *node, Error *error);
 
-// input.c: finds the layout of the input under which the graph is a chain, and adds that chain to the model.
+// input.c: finds the layout of the inputs under which the graph is made of layers, and adds those to the model.
 bool onnx_follow(Graph *graph, Model *model, Error *error);
+
+// output.c: once the nodes have run, adds the ports and the layers between them to an empty model.
+bool onnx_build(Walk *walk, Model *model);
+
+// emit.c: adds the inputs that are marked, and the layers that the output stages need. Each of those becomes its value.
+bool onnx_emit(Walk *walk, const bool *needed, size_t *outputs, size_t count, Model *model);
 
 // tensor.c
 bool onnx_element_type(int64_t code, ElementType *type);
@@ -177,13 +205,14 @@ int onnx_type_code(ElementType type);
 bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Value *value, Error *error);
 
 // node.c
-// Whether the word is among those that spaces part.
 bool onnx_check_node(const Onnx__Node *node, Error *error);
 bool onnx_only_moves(const Onnx__Node *node);
 bool onnx_is_recurrent(const Onnx__Node *node);
 bool onnx_run_node(Walk *walk, const Onnx__Node *node);
-// Runs an Add that the node holds within it.
-bool onnx_add_as_part(Walk *walk, const Value *first, const Value *second, Value *out);
+// Runs an operator that the node holds within it, without attributes. `second` may be NULL.
+bool onnx_apply(Walk *walk, const char *op_type, const Value *first, const Value *second, Value *out);
+// Likewise, with a number as the second operand.
+bool onnx_apply_number(Walk *walk, const char *op_type, const Value *first, double number, Value *out);
 bool onnx_is(const Walk *walk, const char *op_type);
 const Onnx__Attribute *onnx_attribute(const Onnx__Node *node, const char *name);
 int64_t onnx_int(const Walk *walk, const char *name, int64_t otherwise);
@@ -216,8 +245,21 @@ bool walk_allocate(Walk *walk, Value *value);
 // The product of the sizes of axes begin..end.
 size_t value_span(const Value *value, size_t begin, size_t end);
 bool value_is_all(const Value *value, double number);
-// Whether it holds the graph's input, however rearranged.
-bool value_is_input(const Value *value);
+// The stage of all its labels, or STAGE_PADDING.
+size_t value_stage(const Value *value);
+static inline Label value_label(const Value *value, size_t index) {
+    return onnx_label(value->elements[index]);
+}
+// What differs between the two ends of an axis.
+enum { VARIES_STAGE = 1, VARIES_BATCH = 2, VARIES_STEP = 4, VARIES_FEATURE = 8 };
+unsigned value_varies(const Value *value, size_t axis);
+bool value_number(Walk *walk, double number, Value *out);
+// The same elements as [a, b, c].
+Value value_as_table(const Value *value, size_t a, size_t b, size_t c);
+// Axis k of the result is axis order[k].
+bool value_transpose(Walk *walk, const Value *in, const size_t *order, Value *out);
+// Swaps the last two axes.
+bool value_swap(Walk *walk, const Value *in, Value *out);
 bool value_is_scalar(const Value *value);
 // Clamped far inside the type, so that sums of a few cannot overflow.
 int64_t value_int(const Value *value, size_t index);
@@ -226,23 +268,54 @@ bool value_slice(Walk *walk, const Value *in, size_t axis, int64_t first, int64_
 // Position k is position indices[k], or zeros for NOT_FOUND.
 bool value_take(Walk *walk, const Value *in, size_t axis, const size_t *indices, size_t count, Value *out);
 bool value_concat(Walk *walk, const Value *parts, size_t count, size_t axis, Value *out);
+// Gives a constant that meets data of the same rank the labels of a stage, with its features along this axis.
+bool value_label_constant(Walk *walk, const Value *data, size_t axis, Value *constant);
 // Broadcasts against the shape of `other`.
 bool value_expand(Walk *walk, const Value *in, const Value *other, Value *out);
 
-// chain.c
+// stages.c
 // A stage after `parent` with that one's shape and a layer with model_add's defaults.
 Stage stage_after(const Walk *walk, size_t parent, Role role, LayerKind kind);
 // Equal stages get one index, so that a layer written once for each step is one layer.
 bool stage_add(Walk *walk, Stage stage, size_t *index);
+// The index of an equal stage, or NOT_FOUND.
+bool stage_find(Walk *walk, const Stage *stage, size_t *index);
+bool stage_set_others(Walk *walk, Stage *stage, const size_t *others, size_t count);
+static inline size_t stage_source(const Stage *stage, size_t k) {
+    return k ? stage->others[k - 1] : stage->parent;
+}
+// Each of these moves *stage to a new one after it. `other` may be STAGE_PADDING, for none.
+bool stage_append(Walk *walk, size_t *stage, LayerKind kind, size_t other, Shape shape);
+bool stage_activate(Walk *walk, size_t *stage, Activation activation);
+// x·factor + offset, the same for every feature.
+bool stage_scale(Walk *walk, size_t *stage, double factor, double offset);
+bool stage_final_state(Walk *walk, size_t *stage, Signal signal, size_t direction);
+// A constant of zeros, for the caller to fill and add.
+float *stage_constant(Walk *walk, size_t steps, size_t width, Stage *stage);
+// Each of these moves back to the stage before, if this one is of that kind.
+bool stage_back(const Walk *walk, size_t *stage, Role role);
+bool stage_back_activation(const Walk *walk, size_t *stage, ActivationKind kind);
+bool stage_back_scale(const Walk *walk, size_t *stage, double *factor, double *offset);
+// Whether it is the mean of its parent's features; and whether it is its parent less that.
+bool stage_is_mean(const Stage *stage);
+bool stage_is_centred(const Walk *walk, size_t stage);
+// Whether it has just two values: levels[0] where *indicator is 0, and levels[1] where that is 1.
+bool stage_levels(const Walk *walk, size_t stage, size_t *indicator, double levels[2]);
+// NULL unless the stage is an input.
+Feed *stage_feed(const Walk *walk, size_t stage);
+// The input that the stage is, or is a part of; else NULL.
+Feed *stage_origin(const Walk *walk, size_t stage);
+bool stage_is_rowwise(const Stage *stage);
 // Zeroed weights of direction 0.
 float *stage_weights(Walk *walk, Stage *stage, WeightKind kind, size_t rows, size_t columns);
 bool walk_tensor(Walk *walk, Tensor *tensor, size_t rows, size_t columns);
-// The nearest stage at or before this one that looks across steps, or else STAGE_INPUT.
-size_t stage_across_steps(const Walk *walk, size_t stage);
+// Whether a row may hold several of its steps, or a step be cut into rows. An input that needs that is probably being
+// read in the wrong layout.
+bool stage_may_mix(const Walk *walk, size_t stage);
 bool tensors_equal(const Tensor *a, const Tensor *b);
 bool activations_equal(Activation a, Activation b);
 bool layers_equal(const Layer *a, const Layer *b);
-bool onnx_emit(Walk *walk, size_t stage, Model *model);
+bool weights_equal(const Layer *a, const Layer *b);
 
 // rows.c: reads labels. A value of labels, seen along one axis, is rows that each hold the features of one step.
 typedef struct {
@@ -251,15 +324,38 @@ typedef struct {
     size_t stage, count, width;
     Label *places;   // the input and step of each row; STAGE_PADDING for a row of zeros
     size_t *columns; // the stage's feature at each place of a row; NULL when they are all there, in order
+    bool scattered;  // the features lie along no one axis: there are no places, and the value's labels tell all
 } Rows;
 
-typedef enum { ROWS_WHOLE, ROWS_ANY_COLUMNS, ROWS_PADDED } RowsRule;
+typedef enum { ROWS_WHOLE, ROWS_ANY_COLUMNS = 1, ROWS_PADDED = 2, ROWS_TERMS = 4 } RowsRule;
 
 size_t onnx_feature_axis(const Value *value);
-bool rows_read(Walk *walk, const Value *value, size_t axis, RowsRule rule, Rows *rows);
+// The rule is a sum of flags.
+bool rows_read(Walk *walk, const Value *value, size_t axis, unsigned rule, Rows *rows);
+// As rows_read, but false for labels that need rearranging.
+bool rows_read_plain(Walk *walk, const Value *value, size_t axis, unsigned rule, Rows *rows);
+// For an operator that works on each element alone.
+bool rows_read_elements(Walk *walk, const Value *value, unsigned rule, Rows *rows);
+// Moves the rows to a stage that has just their columns.
+bool rows_select_columns(Walk *walk, Rows *rows);
+// Whether the rows hold each of their stage's features once.
+bool rows_hold_all(Walk *walk, const Rows *rows);
 // Adds a stage that works on each row, and moves the rows to it.
 bool rows_advance(Walk *walk, Rows *rows, Stage stage);
 bool rows_write(Walk *walk, const Rows *rows, Value *out);
+
+// rearrange.c: adds the stages that join, stack, transpose or reshape, and gives the value with the labels of those.
+bool rows_rearrange(Walk *walk, const Value *value, size_t axis, Value *out);
+// A table is a value of [inputs, rows, width]. `order`, which may be NULL, gets the table's row for each of the
+// value's.
+bool table_of(Walk *walk, const Value *value, size_t axis, Value *table, size_t **order);
+// The stage whose steps are the table's rows; a vector if there is one row.
+bool table_stage(Walk *walk, const Value *table, size_t *stage);
+
+// merge.c: moves parts[0] to a stage that joins or combines the parts, row by row. `how` gives its role and layer.
+bool rows_merge(Walk *walk, Rows *parts, size_t count, Stage how);
+// For an arithmetic operator with two operands of data.
+bool onnx_combine(Walk *walk);
 
 // unrolled.c: cells whose steps are spelled out.
 // Whether there is one row for each input, all of the same step.
@@ -268,6 +364,8 @@ bool rows_are_one_step(const Walk *walk, const Rows *rows);
 bool rows_combine(Walk *walk, Rows *rows, char sign, const Rows *other);
 // Moves the rows to a recurrent stage if they are one of its steps. False with go_back_to set is no error.
 bool rows_detect_cell(Walk *walk, Rows *rows);
+// terms.c: gives the value with the labels of ordinary stages in the place of those of terms.
+bool value_resolve_terms(Walk *walk, const Value *value, Value *out);
 
 // steps.c: reads rows as each input's steps.
 typedef struct {
@@ -281,10 +379,20 @@ typedef struct {
 bool steps_read(Walk *walk, const Rows *rows, Steps *steps);
 // Moves to a stage that has one of this one's steps `count` times.
 bool steps_repeat(Walk *walk, size_t step, size_t count, size_t *stage);
+// Moves to a vector of one step.
+bool steps_pick(Walk *walk, size_t step, size_t *stage);
+// As steps_pick, but where that step is a recurrent layer's final state, to a stage that says so.
+bool steps_pick_state(Walk *walk, size_t step, size_t *stage);
+// Moves to a stage whose steps are each input's rows, in order. If those are all one step, it is a vector.
+bool rows_settle(Walk *walk, Rows *rows);
+// For an operator that makes one element of each line along an axis: the stage whose steps the lines are, and the
+// result with every label but for its stage.
+bool steps_along(Walk *walk, const Value *value, size_t axis, bool any_order, size_t *stage, Value *result);
+void value_set_stage(Value *fresh, size_t stage);
 // For rows whose order no operator dictates.
 bool rows_are_batch_first(const Rows *rows);
-// The stage that the graph's output shows.
-bool steps_of_output(Walk *walk, const Value *value, bool per_frame, size_t *stage);
+// Given a selection as it was made at another length, counts from the end those of its bounds that have moved with it.
+void steps_anchor(Layer *selection, Layer *other);
 
 // The operators, each of which sets walk->out from walk->in.
 typedef bool Operation(Walk *walk);
@@ -294,16 +402,27 @@ Operation onnx_identity, onnx_dropout, onnx_cast, onnx_reshape, onnx_flatten, on
 // pick.c
 Operation onnx_gather, onnx_slice, onnx_split, onnx_tile, onnx_pad, onnx_reverse_sequence;
 // fold.c
-Operation onnx_constant, onnx_constant_of_shape, onnx_shape, onnx_range, onnx_where, onnx_compare, onnx_fold_unary,
-    onnx_fold_binary, onnx_fold_reduce;
+Operation onnx_constant, onnx_constant_of_shape, onnx_shape, onnx_range, onnx_fold_where, onnx_trilu, onnx_scatter,
+    onnx_fold_unary, onnx_fold_binary, onnx_fold_reduce;
 // activation.c
 Operation onnx_activation;
 // arithmetic.c
-Operation onnx_binary, onnx_unary, onnx_softmax, onnx_clip;
+Operation onnx_binary, onnx_variadic, onnx_unary, onnx_clip;
+// mask.c
+Operation onnx_compare, onnx_logic, onnx_where, onnx_is_nan, onnx_top_k, onnx_gather_steps, onnx_gather_elements,
+    onnx_gather_nd;
+// attention.c
+Operation onnx_softmax;
+// product.c
+Operation onnx_product, onnx_einsum;
+// reduce.c
+Operation onnx_reduce, onnx_normalise;
+// quantised.c
+Operation onnx_quantise, onnx_dequantise, onnx_quantise_dynamically, onnx_quantised_operator, onnx_quantised_lstm;
 // layers.c
 Operation onnx_embedding, onnx_one_hot, onnx_dense, onnx_batch_norm, onnx_layer_norm;
 // window.c
-Operation onnx_conv, onnx_pool, onnx_reduce;
+Operation onnx_conv, onnx_pool;
 // fused.c
 Operation onnx_fused_layer, onnx_fused_product, onnx_bias_gelu, onnx_quick_gelu, onnx_root_mean_square;
 // control.c
@@ -318,5 +437,16 @@ bool onnx_activation_takes(Activation *activation, float alpha, float beta, floa
 bool onnx_activate(Walk *walk, Activation activation, const Value *in, Value *out);
 // A value with no elements whose shape is listed by an input of the node.
 bool onnx_listed_shape(Walk *walk, size_t input, Value *shape);
-// Merges two values that are the two directions of one recurrent layer.
-bool onnx_merge(Walk *walk, const Value *a, const Value *b, Merge merge, Value *out);
+// Merges two values if they are the two directions of one recurrent layer.
+bool onnx_merge_directions(Walk *walk, const Value *a, const Value *b, Merge merge, Value *out);
+// Says so if a choice was made by a length that varies.
+void onnx_note_choice(Walk *walk, const Value *condition);
+bool onnx_are_scores(const Walk *walk, const Value *value);
+// Sets *done, and the node's output, if the node scales or masks attention scores.
+bool onnx_adjust_scores(Walk *walk, const Value *scores, const Value *operand, bool *done);
+// Moves a sequence to a stage that masks the steps at which the indicator is `masked_at`.
+bool stage_mask(Walk *walk, size_t *stage, size_t indicator, bool masked_at);
+// The vector that a value of one number for each input is.
+bool onnx_count_stage(Walk *walk, const Value *value, size_t *stage);
+// A score that is this far below the others has no weight in float32.
+#define MASKING_SCORE (-1e3)

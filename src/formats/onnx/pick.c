@@ -36,13 +36,19 @@ static bool cuts_longer_inputs(const Walk *walk, const Value *value, size_t axis
         return false;
     size_t reach = (size_t)llabs(bound), next = value_span(value, axis + 1, value->rank);
     Label first = onnx_label(value->elements[0]), second = onnx_label(value->elements[next]);
-    return first.step != second.step && first.feature == second.feature && reach > value->shape[axis] + 1 &&
-           reach < MAX_STEPS;
+    bool cuts = first.step != second.step && first.feature == second.feature && reach > value->shape[axis] + 1 &&
+                reach < MAX_STEPS;
+    walk->graph->least_steps = cuts ? MAX(walk->graph->least_steps, reach) : walk->graph->least_steps;
+    return cuts;
 }
 
 static bool slice_axis(Walk *walk, Value *value, size_t axis, int64_t start, int64_t end, int64_t step) {
-    if (!step || cuts_longer_inputs(walk, value, axis, start) || cuts_longer_inputs(walk, value, axis, end))
-        return FAIL(walk->error, "keeps only some of the steps; cut the data instead, and " EXPORT_WITHOUT);
+    // Two trial lengths cannot show where a stride ends, if that is counted from the back.
+    bool strides_to_end = walk->any_length && llabs(step) > 1 && end < 0 && end > -MAX_STEPS &&
+                          value->kind == VALUE_DATA && value_varies(value, axis) & VARIES_STEP;
+    if (!step || strides_to_end || cuts_longer_inputs(walk, value, axis, start) ||
+        cuts_longer_inputs(walk, value, axis, end))
+        return FAIL(walk->error, "keeps steps that depend on the length; export the model with a fixed length");
     int64_t size = (int64_t)value->shape[axis], back = step < 0;
     start += start < 0 ? size : 0;
     end += end < 0 ? size : 0;
@@ -111,6 +117,26 @@ bool onnx_tile(Walk *walk) {
     return true;
 }
 
+// Pads with copies of the axis's own positions.
+static bool pad_with_copies(Walk *walk, const char *mode, size_t axis, int64_t before, size_t count, Value *value) {
+    int64_t size = (int64_t)value->shape[axis];
+    size_t *indices = arena_allocate(&walk->arena, count, sizeof(size_t), walk->error);
+    for (size_t k = 0; indices && k < count; k++) {
+        int64_t at = (int64_t)k - before;
+        at = string_equal(mode, "edge")      ? CLAMP(at, 0, size - 1)
+             : string_equal(mode, "reflect") ? size - 1 - llabs(size - 1 - llabs(at))
+             : string_equal(mode, "wrap")    ? at + size * ((at < 0) - (at >= size))
+                                             : -1;
+        if (at < 0 || at >= size) {
+            walk->graph->least_steps = MAX(walk->graph->least_steps, MIN(count, MAX_STEPS));
+            return FAIL(walk->error, "its mode '%.60s' cannot pad so few values; export the model with a fixed length",
+                        mode);
+        }
+        indices[k] = (size_t)at;
+    }
+    return indices && value_take(walk, value, axis, indices, count, value);
+}
+
 bool onnx_pad(Walk *walk) {
     Value *out = &walk->out[0];
     *out = walk->in[0];
@@ -120,14 +146,18 @@ bool onnx_pad(Walk *walk) {
     size_t count = axes.count ? axes.count : out->rank;
     if (pads.count != 2 * count)
         return FAIL(walk->error, UNEVEN_LISTS);
-    bool with_zeros = string_equal(onnx_text(walk, "mode", "constant"), "constant") &&
-                      onnx_float(walk, "value", 0) == 0 && value_is_all(&walk->in[2], 0);
+    const char *mode = onnx_text(walk, "mode", "constant");
+    bool copies = !string_equal(mode, "constant");
+    bool with_zeros = onnx_float(walk, "value", 0) == 0 && value_is_all(&walk->in[2], 0);
     for (size_t k = 0, axis; k < count; k++) {
         int64_t before = pads.items[k], after = pads.items[count + k];
-        if (!with_zeros && (before > 0 || after > 0))
-            return FAIL(walk->error, "pads with something other than zeros; export the model with zero padding");
-        if (!onnx_axis(walk, axes.count ? axes.items[k] : (int64_t)k, out->rank, &axis) ||
-            !value_slice(walk, out, axis, -before, 1, out->shape[axis] + (size_t)(before + after), out))
+        if (!copies && !with_zeros && (before > 0 || after > 0))
+            return FAIL(walk->error, "pads with a number other than zero; export the model with zero padding");
+        if (!onnx_axis(walk, axes.count ? axes.items[k] : (int64_t)k, out->rank, &axis))
+            return false;
+        size_t size = out->shape[axis] + (size_t)(before + after);
+        if (!(copies && (before || after) ? pad_with_copies(walk, mode, axis, before, size, out)
+                                          : value_slice(walk, out, axis, -before, 1, size, out)))
             return false;
     }
     return true;

@@ -1,4 +1,4 @@
-// Opens an ONNX file. onnx.h says how its graph becomes a chain.
+// Opens an ONNX file. onnx.h says how its graph becomes layers.
 #include "formats/onnx/onnx.h"
 #include "formats/readers.h"
 
@@ -17,14 +17,17 @@ bool is_onnx(const Blob *blob) {
 
 bool onnx_read_graph(Graph *graph, Error *error) {
     graph->weights.room = MAX_ONNX_WEIGHTS;
-    bool ok = onnx_prepare_graph(graph, &graph->model->assumptions, error);
+    bool ok = onnx_prepare_graph(graph, error);
     graph->work = MAX_ONNX_VISITS + 16 * (MAX_ONNX_WEIGHTS - graph->weights.room);
     ok = ok && onnx_follow(graph, graph->model, error);
-    if (!ok && graph->input && !graph->has_cell && !error->past_limit)
+    if (ok && graph->quantised)
+        note_quantised(graph->model, graph->quantised, true);
+    if (!ok && graph->input_count && !graph->has_cell && !error->past_limit)
         FAIL_WITHIN(error, "has no recurrent node (LSTM, GRU or RNN), and no steps were found that spell one out");
     if (!ok && graph->format)
         FAIL_WITHIN(error, "in its %s graph", graph->format);
     arena_free(&graph->weights);
+    free((void *)graph->inputs);
     free(graph->slots);
     free(graph->locals);
     return ok;

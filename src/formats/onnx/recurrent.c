@@ -24,13 +24,6 @@ static bool check_options(Walk *walk) {
         return FAIL(walk->error, "input_forget is not supported; " EXPORT_WITHOUT);
     if (in[IN_PEEPHOLES].kind != VALUE_CONSTANT || !value_is_all(&in[IN_PEEPHOLES], 0))
         return FAIL(walk->error, "peepholes are not supported; export the model without them");
-    if (!value_is_all(&in[IN_HIDDEN], 0) || !value_is_all(&in[IN_CELL], 0))
-        return FAIL(walk->error, "its initial state is not zero; export the model with a zero initial state, or "
-                                 "with the state as an input");
-    const Slot *memory =
-        walk->node->n_outputs > OUT_CELL ? onnx_slot(walk->graph, walk->node->outputs[OUT_CELL]) : NULL;
-    if (memory && memory->needed)
-        return FAIL(walk->error, "the output depends on its cell state Y_c; export a head that reads the hidden state");
     for (size_t k = IN_KERNEL; k <= IN_BIAS; k++)
         if (in[k].kind != VALUE_CONSTANT)
             return FAIL(walk->error, "its weights are not in the file; export the model with export_params=True");
@@ -82,14 +75,16 @@ static bool read_activations(Walk *walk, const CellKind *cell, Layer *layer) {
 }
 
 // From [directions, gates·units, inputs].
-static bool read_matrix(Walk *walk, const CellKind *cell, const Value *stored, size_t d, size_t units, Tensor *tensor) {
-    size_t columns = stored->shape[1], inputs = stored->shape[2];
+static bool read_matrix(Walk *walk, const CellKind *cell, const Value *stored, size_t d, const size_t *order,
+                        Tensor *tensor) {
+    size_t columns = stored->shape[1], units = columns / layer_gates(&(Layer){cell->kind}), inputs = stored->shape[2];
     if (!walk_tensor(walk, tensor, inputs, columns))
         return false;
     for (size_t column = 0; column < columns; column++) {
         size_t from = d * columns + cell->file_gate[column / units] * units + column % units;
         for (size_t k = 0; k < inputs; k++)
-            tensor->values[k * columns + column] = (float)stored->elements[from * inputs + k].number;
+            tensor->values[(order ? order[k] : k) * columns + column] =
+                (float)stored->elements[from * inputs + k].number;
     }
     return true;
 }
@@ -112,7 +107,7 @@ static bool read_biases(Walk *walk, const CellKind *cell, size_t d, size_t units
     return true;
 }
 
-static bool read_weights(Walk *walk, const CellKind *cell, Stage *stage) {
+static bool read_weights(Walk *walk, const CellKind *cell, const size_t *order, Stage *stage) {
     const Value *kernel = &walk->in[IN_KERNEL], *recurrent = &walk->in[IN_RECURRENT], *bias = &walk->in[IN_BIAS];
     Layer *layer = &stage->layer;
     size_t units = recurrent->shape[2], columns = layer_gates(layer) * units, rows = layer->direction_count * columns;
@@ -125,8 +120,8 @@ static bool read_weights(Walk *walk, const CellKind *cell, Stage *stage) {
     stage->shape.width = layer->direction_count * units;
     for (size_t d = 0; d < layer->direction_count; d++) {
         Tensor *weights = layer->directions[d].weights;
-        if (!read_matrix(walk, cell, kernel, d, units, &weights[WEIGHT_KERNEL]) ||
-            !read_matrix(walk, cell, recurrent, d, units, &weights[WEIGHT_RECURRENT]) ||
+        if (!read_matrix(walk, cell, kernel, d, order, &weights[WEIGHT_KERNEL]) ||
+            !read_matrix(walk, cell, recurrent, d, NULL, &weights[WEIGHT_RECURRENT]) ||
             (bias->elements && !read_biases(walk, cell, d, units, layer)))
             return false;
     }
@@ -162,22 +157,108 @@ static bool write_outputs(Walk *walk, size_t index, const Steps *order) {
     return true;
 }
 
-static bool read_input(Walk *walk, Steps *steps) {
+// Gives Y_h or Y_c the labels of stages that take each direction's final state.
+static bool write_final_states(Walk *walk, size_t index, Signal signal, bool batch_first, Value *out) {
+    size_t directions = walk->stages[index].layer.direction_count, states[] = {index, index};
+    *out = walk->out[OUT_HIDDEN];
+    for (size_t d = 0; d < directions; d++)
+        if (!stage_final_state(walk, &states[d], signal, d))
+            return false;
+    if (!walk_allocate(walk, out))
+        return false;
+    for (size_t k = 0, units = out->shape[2]; k < out->count; k++) {
+        size_t row = k / units;
+        out->elements[k] = onnx_element((Label){states[batch_first ? row % directions : row / walk->batch],
+                                                batch_first ? row / directions : row % walk->batch, 0, k % units});
+    }
+    return true;
+}
+
+// One direction's part of an initial state, as a vector.
+static bool read_state(Walk *walk, Value state, size_t direction, const Stage *cell, bool batch_first, size_t *stage) {
+    size_t directions = cell->layer.direction_count, units = cell->shape.width / directions;
+    if (!state.elements) {
+        state =
+            (Value){.rank = 3, {batch_first ? walk->batch : directions, batch_first ? directions : walk->batch, units}};
+        if (!walk_allocate(walk, &state))
+            return false;
+    }
+    if (state.kind == VALUE_SETTING || state.rank != 3 || state.shape[batch_first] != directions ||
+        state.shape[!batch_first] != walk->batch || state.shape[2] != units)
+        return FAIL(walk->error, "its initial state does not fit its units and its batch; export the model again");
+    if (!value_slice(walk, &state, batch_first, (int64_t)direction, 1, 1, &state))
+        return false;
+    state = value_as_table(&state, walk->batch, 1, units);
+    if (state.kind == VALUE_DATA)
+        return table_stage(walk, &state, stage);
+    Stage constant;
+    float *values = stage_constant(walk, 1, units, &constant);
+    for (size_t k = 0; values && k < state.count; k++) {
+        if (k >= units && values[k % units] != (float)state.elements[k].number)
+            return FAIL(walk->error,
+                        "its initial state differs between the inputs of a batch; export the model with a batch of 1");
+        values[k % units] = (float)state.elements[k].number;
+    }
+    return values && stage_add(walk, constant, stage);
+}
+
+static bool read_states(Walk *walk, Stage *stage, bool batch_first) {
+    const Value *in = walk->in;
+    if (value_is_all(&in[IN_HIDDEN], 0) && value_is_all(&in[IN_CELL], 0))
+        return true;
+    size_t each = stage->layer.kind == LAYER_LSTM ? 2 : 1, count = each * stage->layer.direction_count, states[4];
+    for (size_t k = 0; k < count; k++)
+        if (!read_state(walk, in[IN_HIDDEN + k % each], k / each, stage, batch_first, &states[k]))
+            return false;
+    return stage_set_others(walk, stage, states, count);
+}
+
+// Masks the steps from each input's length on.
+static bool read_lengths(Walk *walk, size_t *stage) {
+    size_t length;
+    const Stage *source = &walk->stages[*stage];
+    if (source->layer.kind == LAYER_SET_MASK && !source->other_count)
+        *stage = source->parent;
+    return onnx_count_stage(walk, &walk->in[IN_LENGTHS], &length) &&
+           stage_append(walk, stage, LAYER_SET_MASK, length, walk->stages[*stage].shape);
+}
+
+// After its length an input's Y is zeros, which later nodes read as any other step.
+static bool write_results(Walk *walk, size_t index, const Steps *steps) {
+    size_t unmasked = index;
+    Value *out = walk->out;
+    const Slot *memory =
+        walk->node->n_outputs > OUT_CELL ? onnx_slot(walk->graph, walk->node->outputs[OUT_CELL]) : NULL;
+    if (!write_outputs(walk, index, steps) ||
+        (memory && memory->needed && walk->stages[index].layer.kind == LAYER_LSTM &&
+         !write_final_states(walk, index, SIGNAL_C, steps->batch_first, &out[OUT_CELL])))
+        return false;
+    if (!walk->stages[index].layer.zero_masked)
+        return true;
+    if (!stage_append(walk, &unmasked, LAYER_SET_MASK, 0, walk->stages[index].shape))
+        return false;
+    value_set_stage(&out[OUT_STEPS], unmasked);
+    return write_final_states(walk, index, SIGNAL_H, steps->batch_first, &out[OUT_HIDDEN]);
+}
+
+static bool read_input(Walk *walk, Steps *steps, Rows *rows) {
     const Value *data = &walk->in[IN_DATA], *lengths = &walk->in[IN_LENGTHS];
-    *steps = (Steps){.batch_first = onnx_int(walk, "layout", 0) != 0, .may_reverse = true};
-    if (data->kind == VALUE_STATE)
-        return FAIL(walk->error, "reads a second input; export a model with one input");
+    *steps = (Steps){.batch_first = onnx_int(walk, "layout", 0) != 0, .may_reverse = lengths->kind != VALUE_DATA};
     if (data->rank != 3)
         return FAIL(walk->error, "its input has %zu axes, and needs 3; export the model again", data->rank);
-    if (lengths->kind != VALUE_CONSTANT || !value_is_all(lengths, (double)data->shape[steps->batch_first]))
-        return FAIL(walk->error, "sequence_lens is not supported; export the model without packed sequences or masks");
+    if (lengths->kind != VALUE_DATA && !value_is_all(lengths, (double)data->shape[steps->batch_first]))
+        return FAIL(
+            walk->error,
+            "sequence_lens is a constant shorter than the input; export the model with the lengths as an input");
     if (!walk->first_inputs)
         walk->first_inputs = walk->in[IN_KERNEL].shape[2];
     if (data->shape[!steps->batch_first] != walk->batch)
         return FAIL(walk->error, "does not read each input's steps as one sequence; check batch_first, and export "
                                  "the model again");
-    Rows rows;
-    return rows_read(walk, data, 2, ROWS_WHOLE, &rows) && steps_read(walk, &rows, steps);
+    // The kernel follows features that are only in another order, as after a frame's are flattened.
+    return rows_read(walk, data, 2, ROWS_ANY_COLUMNS, rows) &&
+           (rows_hold_all(walk, rows) || rows_select_columns(walk, rows)) && steps_read(walk, rows, steps) &&
+           (lengths->kind != VALUE_DATA || read_lengths(walk, &steps->stage));
 }
 
 bool onnx_recurrent(Walk *walk) {
@@ -191,8 +272,10 @@ bool onnx_recurrent(Walk *walk) {
     layer->direction_count = both ? 2 : 1;
     layer->reset_after = onnx_int(walk, "linear_before_reset", 0) != 0;
     walk->graph->has_cell = true;
+    layer->zero_masked = walk->in[IN_LENGTHS].kind == VALUE_DATA;
     Steps steps;
-    if (!check_options(walk) || !read_activations(walk, cell, layer) || !read_input(walk, &steps))
+    Rows rows;
+    if (!check_options(walk) || !read_activations(walk, cell, layer) || !read_input(walk, &steps, &rows))
         return false;
     stage.parent = steps.stage;
     stage.shape = walk->stages[steps.stage].shape;
@@ -200,5 +283,6 @@ bool onnx_recurrent(Walk *walk) {
         layer->directions[d].reads_backwards = layer->directions[d].writes_backwards =
             (reverse || d == 1) != steps.reversed;
     size_t index;
-    return read_weights(walk, cell, &stage) && stage_add(walk, stage, &index) && write_outputs(walk, index, &steps);
+    return read_weights(walk, cell, rows.columns, &stage) && read_states(walk, &stage, steps.batch_first) &&
+           stage_add(walk, stage, &index) && write_results(walk, index, &steps);
 }

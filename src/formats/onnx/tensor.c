@@ -112,7 +112,7 @@ bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Val
     if (!onnx_element_type(tensor->data_type, &type) || tensor->n_dims > MAX_RANK)
         return FAIL(error, "has data type %d and rank %zu, which rnnscope does not read; export the model in float32",
                     tensor->data_type, tensor->n_dims);
-    *value = (Value){.whole = !element_is_float(type), .rank = tensor->n_dims};
+    *value = (Value){.whole = !element_is_float(type), .rank = tensor->n_dims, .type_name = element_name(type)};
     for (size_t axis = 0; axis < value->rank; axis++)
         value->shape[axis] = (size_t)tensor->dims[axis];
     if (graph->arrays)

@@ -135,6 +135,8 @@ static bool look_for_cell(Walk *walk, const CellStep *step) {
         (step->kind != LAYER_RNN && !labels_equal(step->carried, step->kind == LAYER_GRU ? state : first.memory)))
         return true;
     size_t start = source_of(&first, FROM_INPUT).step, parent = input.stage;
+    if (walk->stages[parent].has_terms)
+        return true;
     Shape shape = walk->stages[parent].shape;
     bool repeats = start == input.step, backwards = start == shape.steps - 1 && input.step + 1 == start;
     if (!repeats && !(shape.is_sequence && (backwards || (start == 0 && input.step == 1))))
@@ -156,6 +158,11 @@ static bool look_for_cell(Walk *walk, const CellStep *step) {
     return false;
 }
 
+// The h that goes with an LSTM's c, if that is a known cell's.
+static Label shown_by(const Walk *walk, Label memory) {
+    return walk->stages[memory.stage].role == ROLE_TERM ? walk->terms[memory.step].shown : (Label){0};
+}
+
 // Whether the step is one of the cell's, and which. `step` is sorted unless it is a first.
 static bool find_step(const Walk *walk, const UnrolledCell *cell, CellStep *step, bool is_first, size_t *index) {
     const Stage *stage = &walk->stages[cell->stage];
@@ -166,10 +173,10 @@ static bool find_step(const Walk *walk, const UnrolledCell *cell, CellStep *step
     if (!labels_equal(input, (Label){known.stage, .step = cell->repeater ? known.step : *index}))
         return false;
     if (is_first)
-        return is_first_step(walk, &cell->step, step);
+        return !stage->other_count && is_first_step(walk, &cell->step, step);
     Label carried = step->carried;
-    if (step->kind == LAYER_LSTM && carried.stage)
-        carried = walk->terms[carried.step].shown;
+    if (step->kind == LAYER_LSTM)
+        carried = shown_by(walk, carried);
     return state.stage == cell->stage && (step->kind == LAYER_RNN || labels_equal(carried, state)) &&
            steps_agree(walk, &cell->step, step, false);
 }
@@ -181,12 +188,15 @@ static bool repeat_more(Walk *walk, size_t repeater, size_t steps) {
     for (size_t k = repeater; k < walk->stage_count; k++) {
         Stage *stage = &walk->stages[k];
         const Layer *layer = &stage->layer;
-        if (!(grown[k] = k == repeater || grown[stage->parent]))
+        grown[k] = k == repeater;
+        for (size_t source = 0; source <= stage->other_count; source++)
+            grown[k] |= grown[stage_source(stage, source)];
+        if (!grown[k])
             continue;
         bool runs_along = layer_is_recurrent(layer) && !onnx_is_recurrent(stage->node) && layer->direction_count == 1 &&
                           !layer->directions[0].reads_backwards;
-        if (k != repeater && !runs_along && (!layer_is_rowwise(layer) || stage->role == ROLE_FLIP))
-            return FAIL(walk->error, SOME_STEPS);
+        if (k != repeater && !runs_along && (!stage_is_rowwise(stage) || stage->role == ROLE_FLIP))
+            return FAIL(walk->error, MIXED_ROWS);
         stage->shape.steps = steps;
     }
     return true;
@@ -215,6 +225,67 @@ static bool place_step(Walk *walk, CellStep *step, bool is_first, Rows *rows) {
     return true;
 }
 
+// Whether a cell can start in the row: it is a vector, or a final state.
+static bool can_start_in(const Walk *walk, Label row, size_t units) {
+    const Stage *stage = &walk->stages[row.stage];
+    return row.stage && stage->shape.width == units && !stage->has_terms &&
+           (!stage->shape.is_sequence || label_is_final(walk, row));
+}
+
+// A plain RNN's step is a form that attention has too, so only an input is taken for its state.
+static bool is_given_state(const Walk *walk, const CellStep *step) {
+    Label state = source_of(step, FROM_STATE), shown = shown_by(walk, step->carried);
+    if (!is_layer(step) || !can_start_in(walk, state, step->units))
+        return false;
+    return step->kind == LAYER_RNN   ? stage_origin(walk, state.stage) != NULL
+           : step->kind == LAYER_GRU ? labels_equal(step->carried, state)
+                                     : can_start_in(walk, shown.stage ? shown : step->carried, step->units);
+}
+
+// Adds a cell whose first step this is, and moves the rows to it.
+static bool start_cell(Walk *walk, const CellStep *step, Rows *rows) {
+    Label input = source_of(step, FROM_INPUT), states[] = {source_of(step, FROM_STATE), step->carried};
+    size_t count = step->kind == LAYER_LSTM ? 2 : 1, given[2], parent = input.stage;
+    for (size_t k = 0; k < count; k++) {
+        Label shown = shown_by(walk, states[k]);
+        given[k] = shown.stage ? shown.stage : states[k].stage;
+        if (!(shown.stage ? stage_final_state(walk, &given[k], SIGNAL_C, 0)
+                          : steps_pick_state(walk, states[k].step, &given[k])))
+            return false;
+    }
+    Shape shape = walk->stages[parent].shape;
+    bool backwards = input.step > 0 && input.step == shape.steps - 1 && stage_origin(walk, given[0]);
+    bool repeats = !shape.is_sequence || (input.step > 0 && !backwards);
+    if (repeats && !steps_repeat(walk, input.step, 1, &parent))
+        return false;
+    UnrolledCell cell = {.step = *step, .repeater = repeats ? parent : STAGE_PADDING};
+    Stage stage = stage_after(walk, parent, ROLE_LAYER, step->kind);
+    stage.layer.directions[0].reads_backwards = stage.layer.directions[0].writes_backwards = backwards;
+    if (!stage_set_others(walk, &stage, given, count) || !fill_layer(walk, step, &stage) ||
+        !stage_add(walk, stage, &cell.stage))
+        return false;
+    APPEND(walk->cells, walk->cell_count, cell);
+    walk->graph->has_cell = true;
+    Label place = {cell.stage, .step = backwards ? input.step : 0};
+    if (step->kind == LAYER_LSTM)
+        walk->terms[step->memory.step].shown = place;
+    move_rows(walk, rows, place);
+    return true;
+}
+
+// Either product may be the state's. The one is preferred that leaves a sequence as the input.
+static bool look_for_start(Walk *walk, const CellStep *step, Rows *rows) {
+    for (size_t k = 0; k < 4; k++) {
+        CellStep sorted = *step;
+        Label input = source_of(step, k % 2);
+        const Stage *source = &walk->stages[input.stage];
+        if ((k > 1 || source->shape.is_sequence) && !source->has_terms &&
+            sort_products(&sorted, input, source_of(step, 1 - k % 2)) && is_given_state(walk, &sorted))
+            return start_cell(walk, &sorted, rows);
+    }
+    return true;
+}
+
 bool rows_are_one_step(const Walk *walk, const Rows *rows) {
     bool ok = rows->count == walk->batch;
     for (size_t r = 0; ok && r < rows->count; r++)
@@ -223,9 +294,11 @@ bool rows_are_one_step(const Walk *walk, const Rows *rows) {
 }
 
 bool rows_detect_cell(Walk *walk, Rows *rows) {
+    if (!rows_are_one_step(walk, rows))
+        return true;
     Label row = {rows->stage, .step = rows->places[0].step};
     CellStep step;
-    if (!rows_are_one_step(walk, rows) || !cell_step_read(walk, row, &step) || !source_of(&step, 0).stage)
+    if (!cell_step_read(walk, row, &step) || !source_of(&step, 0).stage)
         return true;
     if (!walk_count_work(walk, size_product(step.units, walk->cell_count)))
         return false;
@@ -237,7 +310,7 @@ bool rows_detect_cell(Walk *walk, Rows *rows) {
             (!place_step(walk, &sorted, false, rows) || (rows->stage == row.stage && !look_for_cell(walk, &sorted))))
             return false;
     }
-    return true;
+    return rows->stage != row.stage || look_for_start(walk, &step, rows);
 }
 
 bool rows_combine(Walk *walk, Rows *rows, char sign, const Rows *other) {

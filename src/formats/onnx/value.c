@@ -71,7 +71,6 @@ bool walk_visit(Walk *walk, const Value *value) {
 }
 
 bool walk_allocate(Walk *walk, Value *value) {
-
     return value_allocate(value, &walk->arena, walk->error) && walk_visit(walk, value);
 }
 
@@ -82,11 +81,65 @@ bool value_is_all(const Value *value, double number) {
     return true;
 }
 
-bool value_is_input(const Value *value) {
-    bool is_input = value->kind == VALUE_DATA;
-    for (size_t k = 0; is_input && k < value->count; k++)
-        is_input = onnx_label(value->elements[k]).stage == STAGE_INPUT;
-    return is_input;
+size_t value_stage(const Value *value) {
+    size_t stage = value->kind == VALUE_DATA && value->count ? value_label(value, 0).stage : STAGE_PADDING;
+    for (size_t k = 1; stage && k < value->count; k++)
+        stage = value_label(value, k).stage == stage ? stage : STAGE_PADDING;
+    return stage;
+}
+
+unsigned value_varies(const Value *value, size_t axis) {
+    if (!value->count || axis >= value->rank)
+        return 0;
+    Label a = value_label(value, 0);
+    Label b = value_label(value, (value->shape[axis] - 1) * value_span(value, axis + 1, value->rank));
+    return (a.stage != b.stage ? VARIES_STAGE : 0U) | (a.batch != b.batch ? VARIES_BATCH : 0U) |
+           (a.step != b.step ? VARIES_STEP : 0U) | (a.feature != b.feature ? VARIES_FEATURE : 0U);
+}
+
+bool value_number(Walk *walk, double number, Value *out) {
+    *out = (Value){.whole = number == trunc(number)};
+    if (!walk_allocate(walk, out))
+        return false;
+    out->elements[0].number = number;
+    return true;
+}
+
+Value value_as_table(const Value *value, size_t a, size_t b, size_t c) {
+    Value table = *value;
+    table.rank = 3;
+    memcpy(table.shape, (size_t[]){a, b, c}, 3 * sizeof(size_t));
+    return table;
+}
+
+bool value_transpose(Walk *walk, const Value *in, const size_t *order, Value *out) {
+    Value result = *in;
+    size_t strides[MAX_RANK] = {0}, index[MAX_RANK] = {0};
+    for (size_t axis = 0; axis < in->rank; axis++) {
+        result.shape[axis] = in->shape[order[axis]];
+        strides[axis] = value_span(in, order[axis] + 1, in->rank);
+    }
+    if (!walk_allocate(walk, &result))
+        return false;
+    for (size_t k = 0, from = 0; k < result.count; k++) {
+        result.elements[k] = in->elements[from];
+        for (size_t axis = result.rank; axis-- > 0;) {
+            from += strides[axis];
+            if (++index[axis] < result.shape[axis])
+                break;
+            from -= strides[axis] * index[axis];
+            index[axis] = 0;
+        }
+    }
+    *out = result;
+    return true;
+}
+
+bool value_swap(Walk *walk, const Value *in, Value *out) {
+    size_t order[MAX_RANK] = {0};
+    for (size_t axis = 0; axis < in->rank; axis++)
+        order[axis] = in->rank < 2 || axis + 2 < in->rank ? axis : 2 * in->rank - 3 - axis;
+    return value_transpose(walk, in, order, out);
 }
 
 bool value_is_scalar(const Value *value) {
@@ -123,6 +176,50 @@ bool value_slice(Walk *walk, const Value *in, size_t axis, int64_t first, int64_
     return indices && value_take(walk, in, axis, indices, count, out);
 }
 
+void value_set_stage(Value *fresh, size_t stage) {
+    for (size_t k = 0; k < fresh->count; k++) {
+        Label label = value_label(fresh, k);
+        label.stage = stage;
+        fresh->elements[k] = onnx_element(label);
+    }
+}
+
+// Each input must get the same rows.
+bool value_label_constant(Walk *walk, const Value *data, size_t axis, Value *part) {
+    size_t batch_axis = NOT_FOUND;
+    for (size_t k = 0; k < data->rank; k++)
+        batch_axis = value_varies(data, k) & VARIES_BATCH ? k : batch_axis;
+    if (!part->count || batch_axis == axis || (batch_axis == NOT_FOUND ? 1 : part->shape[batch_axis]) != walk->batch)
+        return FAIL(walk->error, MIXED_BATCH);
+    size_t width = value_span(part, axis, axis + 1), inner = value_span(part, axis + 1, part->rank);
+    size_t stride = batch_axis == NOT_FOUND ? part->count : value_span(part, batch_axis + 1, part->rank);
+    bool varies = false;
+    for (size_t k = 0; k < part->count; k++)
+        varies |= part->elements[k].number != part->elements[k / inner % width * inner].number;
+    Stage stage;
+    Value labels = *part;
+    size_t steps = varies ? part->count / width / walk->batch : 1, index = walk->stage_count;
+    float *kernel = stage_constant(walk, steps, width, &stage);
+    size_t *seen = arena_allocate(&walk->arena, width * walk->batch, sizeof(size_t), walk->error);
+    if (!kernel || !seen || !walk_allocate(walk, &labels))
+        return false;
+    for (size_t k = 0; k < part->count; k++) {
+        Label label = {0, k / stride % walk->batch, 0, k / inner % width};
+        label.step = seen[label.batch * width + label.feature]++ % steps;
+        float *number = &kernel[label.step * width + label.feature];
+        if (label.batch && *number != (float)part->elements[k].number)
+            return FAIL(walk->error, MIXED_BATCH);
+        *number = (float)part->elements[k].number;
+        labels.elements[k] = onnx_element(label);
+    }
+    if (!stage_add(walk, stage, &index))
+        return false;
+    value_set_stage(&labels, index);
+    labels.kind = VALUE_DATA;
+    *part = labels;
+    return true;
+}
+
 bool value_concat(Walk *walk, const Value *parts, size_t count, size_t axis, Value *out) {
     Value result = parts[0];
     result.shape[axis] = 0;
@@ -137,17 +234,21 @@ bool value_concat(Walk *walk, const Value *parts, size_t count, size_t axis, Val
     }
     if (!walk_allocate(walk, &result) || !walk_count_work(walk, size_product(count, value_span(&result, 0, axis))))
         return false;
-    for (const Value *part = parts; part < parts + count; part++)
-        if (part->kind != result.kind && (part->kind == VALUE_STATE || !value_is_all(part, 0)))
-            return FAIL(walk->error, "joins the data to a constant or a second input; " EXPORT_WITHOUT);
-    Element *to = result.elements;
-    for (size_t o = 0; o < value_span(&result, 0, axis); o++) {
-        for (const Value *part = parts; part < parts + count; part++) {
-            size_t run = value_span(part, axis, part->rank);
-            if (part->kind == result.kind)
-                memcpy(to, part->elements + o * run, run * sizeof(Element));
-            to += run;
-        }
+    const Value *data = parts;
+    while (data->kind != result.kind)
+        data++;
+    size_t run = value_span(&result, axis, result.rank), outer = value_span(&result, 0, axis);
+    for (size_t k = 0, offset = 0; k < count; k++) {
+        Value part = parts[k];
+        if (part.kind == VALUE_SETTING)
+            return FAIL(walk->error, "joins an input of one number to others; " EXPORT_WITHOUT);
+        if (part.kind != result.kind && !value_is_all(&part, 0) &&
+            !value_label_constant(walk, data, onnx_feature_axis(data), &part))
+            return false;
+        size_t size = value_span(&part, axis, part.rank);
+        for (size_t o = 0; part.kind == result.kind && o < outer; o++)
+            memcpy(result.elements + o * run + offset, part.elements + o * size, size * sizeof(Element));
+        offset += size;
     }
     *out = result;
     return true;

@@ -1,3 +1,4 @@
+#include "app/session/filter.h"
 #include "app/feature.h"
 #include "app/session/carry.h"
 #include "app/session/forecast.h"
@@ -56,6 +57,23 @@ static bool open_training_data(Training *training, const Request *request, Error
     return check_labelled(training->data, "labels", error);
 }
 
+static bool keep_where(Training *training, const Request *request, Error *error) {
+    if (setup_carries(request->setup, training->model))
+        return FAIL_USAGE(error, "carried state needs every input; use --range, or --state reset");
+    Engine *engine = engine_new(training->model, KERNEL_BEST);
+    size_t count, *positions = select_where(argument(request->options, "layers") ? NULL : engine, &training->task,
+                                            training->data, argument(request->options, "where"), request->workers,
+                                            &count, error);
+    engine_free(engine);
+    if (!positions)
+        return false;
+    Dataset *whole = training->data;
+    training->data = dataset_subset(whole, positions, count);
+    dataset_release(whole);
+    free(positions);
+    return true;
+}
+
 static bool open_training(Training *training, const Request *request, Error *error) {
     const Setup *setup = request->setup;
     const char *layers = argument(request->options, "layers"), *task = argument(&setup->options, "task");
@@ -72,6 +90,8 @@ static bool open_training(Training *training, const Request *request, Error *err
         return false;
     if (!setup_open_task(setup, training->model, training->data, &training->task, error))
         return false;
+    if (argument(request->options, "where") && !keep_where(training, request, error))
+        return FAIL_WITHIN(error, "--where");
     if (!argument(request->options, "test"))
         return true;
     Task check = {0};

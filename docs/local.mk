@@ -49,6 +49,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/reference/data.md \
 	docs/reference/figures.md \
 	docs/reference/formats.md \
+	docs/reference/graphs.md \
 	docs/reference/keras.md \
 	docs/reference/lesson-files.md \
 	docs/reference/limits.md \

@@ -1,6 +1,6 @@
-#include "app/session/filter.h"
 #include "app/feature.h"
 #include "app/session/carry.h"
+#include "app/session/filter.h"
 #include "app/session/forecast.h"
 #include "app/session/row_scores.h"
 
@@ -61,9 +61,9 @@ static bool keep_where(Training *training, const Request *request, Error *error)
     if (setup_carries(request->setup, training->model))
         return FAIL_USAGE(error, "carried state needs every input; use --range, or --state reset");
     Engine *engine = engine_new(training->model, KERNEL_BEST);
-    size_t count, *positions = select_where(argument(request->options, "layers") ? NULL : engine, &training->task,
-                                            training->data, argument(request->options, "where"), request->workers,
-                                            &count, error);
+    size_t count,
+        *positions = select_where(argument(request->options, "layers") ? NULL : engine, &training->task, training->data,
+                                  argument(request->options, "where"), request->workers, &count, error);
     engine_free(engine);
     if (!positions)
         return false;

@@ -55,7 +55,7 @@ static bool restore_input(Workspace *workspace, const cJSON *bookmark) {
 
 // Returns the names of the parts that were left out.
 static Strings restore_what_fits(Workspace *workspace, const cJSON *bookmark) {
-    static const char *const keys[] = {"layer", "step", "unit", "view"};
+    static const char *const keys[] = {"layer", "step", "unit", "inputs", "view"};
     Strings dropped = {0};
     if (!restore_input(workspace, bookmark))
         strings_add(&dropped, "the input");

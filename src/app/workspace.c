@@ -102,10 +102,7 @@ static bool start_session(Workspace *fresh, const Settings *old_settings, Error 
     if (layer)
         workspace_set_rnn(fresh, rnn);
 
-    // The other assumptions rest in Overview.
-    if (session->assumptions.count && string_starts(session->assumptions.items[0], "warning: "))
-        workspace_say(fresh, MESSAGE_STOP, "%s", session->assumptions.items[0]);
-    else if (!session->data)
+    if (!session->data)
         workspace_say(fresh, MESSAGE_INFO,
                       "No data was given, so this input is generated. To use yours: %sopen MODEL DATA",
                       argument(&session->setup.options, "vocab") ? "text A SENTENCE, or " : "");

@@ -8,8 +8,10 @@ librnnscope_a_SOURCES += \
 	src/features/compare/compare.h \
 	src/features/compare/findings.c \
 	src/features/compare/inputs.c \
+	src/features/compare/lead.c \
 	src/features/compare/mechanism.c \
 	src/features/compare/pairs.c \
+	src/features/compare/partner.c \
 	src/features/compare/prompt.c \
 	src/features/compare/report.c \
 	src/features/compare/shrink.c \
@@ -29,6 +31,7 @@ librnnscope_a_SOURCES += \
 	src/features/coverage/suite.c \
 	src/features/coverage/terms.c \
 	src/features/coverage/view.c \
+	src/features/coverage/wording.c \
 	src/features/cursor/prompt.c \
 	src/features/debug/first_pass.c \
 	src/features/debug/first_pass.h \
@@ -117,6 +120,7 @@ librnnscope_a_SOURCES += \
 	src/features/mutants/findings.c \
 	src/features/mutants/mutants.h \
 	src/features/mutants/prompt.c \
+	src/features/mutants/quick.c \
 	src/features/mutants/state.c \
 	src/features/mutants/view.c \
 	src/features/overview/diagram.c \
@@ -208,6 +212,7 @@ check_PROGRAMS += \
 	tests/features/test_fuzz \
 	tests/features/test_language \
 	tests/features/test_large_inputs \
+	tests/features/test_leads \
 	tests/features/test_lessons \
 	tests/features/test_map \
 	tests/features/test_monkey \

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_MESSAGE_ROWS = 4, LONGEST_NAME = 24 };
+enum { MOST_MESSAGE_ROWS = 4, LONGEST_NAME = 28 };
 
 static void draw_job(Pen *pen, const Job *job) {
     const Progress *progress = job_progress(job);
@@ -103,7 +103,7 @@ static void draw_screen(Explorer *explorer, Grid *grid) {
     Pen idle = pen_at(grid, status, draw_status(explorer, grid, status, crowded) ? -1 : 0);
     if (!named && pen_room(&idle) > 0) {
         Pen name = {grid, idle.end - 1 - LONGEST_NAME, idle.y, idle.end - 1};
-        write_what_is_open(explorer->workspace.session, &name, grid->theme->inks[INK_BACKGROUND]);
+        write_what_is_open(&explorer->workspace, &name, grid->theme->inks[INK_BACKGROUND]);
         idle.end = name.end;
     }
     if (explorer->prompt.open)

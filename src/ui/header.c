@@ -1,4 +1,5 @@
 // The tabs.
+#include "app/working_set.h"
 #include "rnnscope/base/memory.h"
 #include "ui/frame.h"
 
@@ -16,7 +17,7 @@ static const Header headers[] = {
     {false, false, true, true, 1}, {false, false, true, false, 1}, {false, true, false, true, 2},
 };
 static const char BRAND[] = " rnnscope ";
-enum { LONGEST_NAME = 20 };
+enum { LONGEST_NAME = 20, FILTERED_COUNT = 20 };
 
 Style on_band(const Grid *grid, Ink which) {
     Style style = ink(grid, which);
@@ -70,18 +71,23 @@ static void draw_tabs(const Explorer *explorer, Pen *pen, Header header) {
     }
 }
 
-void write_what_is_open(const Session *session, Pen *pen, Colour back) {
+void write_what_is_open(const Workspace *workspace, Pen *pen, Colour back) {
+    const Session *session = workspace->session;
     const Colour *inks = pen->grid->theme->inks;
     Pen name = {pen->grid, MAX(pen->x, pen->end - (int)string_width(session->setup.name)), pen->y, pen->end};
     pen->end = name.x;
     pen_write(&name, (Style){inks[INK_TEXT], back, BOLD}, "%s", session->setup.name);
-    if (session->data)
+    if (working_filter(workspace))
+        pen_write_right(pen, (Style){inks[INK_WARNING], back}, "%s of %s · ",
+                        with_commas(working_count(workspace)).text, with_commas(session->data->count).text);
+    else if (session->data)
         pen_write_right(pen, (Style){inks[INK_DIM], back, FAINT}, "%s · ", counted(session->data->count, "input").text);
 }
 
 bool draw_header(const Explorer *explorer, Grid *grid, Rect area) {
     const Session *session = explorer->workspace.session;
     int name = session ? MIN((int)string_width(session->setup.name), LONGEST_NAME) + 4 : 0;
+    name += working_filter(&explorer->workspace) ? FILTERED_COUNT : 0;
     const Header *header = headers;
     while (session && header + 1 < headers + COUNT_OF(headers) &&
            header->brand * (int)string_width(BRAND) + tabs_width(*header) + header->name * name > area.width)
@@ -98,6 +104,6 @@ bool draw_header(const Explorer *explorer, Grid *grid, Rect area) {
     draw_tabs(explorer, &pen, *header);
     pen.end--;
     if (header->name)
-        write_what_is_open(session, &pen, grid->theme->inks[INK_BAND]);
+        write_what_is_open(&explorer->workspace, &pen, grid->theme->inks[INK_BAND]);
     return header->name;
 }

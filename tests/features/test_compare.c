@@ -126,7 +126,7 @@ TEST(inputs_of_different_lengths_are_aligned) {
 TEST(a_case_is_patched_shrunk_written_and_reopened) {
     Explorer *explorer = open_explorer("%s %s", hand_model(), hand_pair());
     enter(explorer, "view compare");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "nothing to set this input against");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "It says 0. Of a similar input it says 1.");
     REQUIRE_CONTAINS(enter(explorer, "compare 0 1; patch 1"), "it says 1, still");
     REQUIRE_CONTAINS(enter(explorer, "undo; patch 2 g 0"), "it says 0, as the original does (67% undone)");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "input 1 + pokes says 0");

@@ -13,32 +13,11 @@ static const char *screen(Explorer *explorer) {
     return screen_text(explorer, 80, 24);
 }
 
-TEST(the_header_keeps_the_chosen_tab_and_the_name_whole) {
-    static const int widths[] = {60, 74, 75, 80, 81, 89, 99, 100};
-    Explorer *explorer = open_explorer("--sample molecules " SMALL);
-    for (size_t k = 0; view_at(k); k++) {
-        const View *view = view_at(k);
-        for (size_t w = 0; view->number && w < COUNT_OF(widths); w++) {
-            enter(explorer, phrase("press %d", view->number).text);
-            const char *text = screen_text(explorer, widths[w], 24);
-            const char *gap = widths[w] >= 75 && widths[w] < 89 ? "" : " ", *margin = view->number > 1 ? "  " : " ";
-            REQUIRE_CONTAINS(text, phrase("%s%d%s%s  ", margin, view->number, gap, view->title).text);
-            REQUIRE_CONTAINS(text, " molecules\n");
-        }
-    }
-    int x, y;
-    enter(explorer, "view step");
-    screen(explorer);
-    find_text(explorer, "8Memory", &x, &y);
-    explorer_click(explorer, x, y);
-    REQUIRE_CONTAINS(screen(explorer), "w  measure this layer");
-}
-
 TEST(the_start_screen_keeps_its_logo_and_puts_recent_files_first) {
     Explorer *explorer = open_explorer("%s", "");
     REQUIRE_CONTAINS(screen(explorer), "╭─╮ ╭─╮ ╭─╮");
     REQUIRE_CONTAINS(screen(explorer), "open…");
-    REQUIRE(!strstr(screen(explorer), "…│") && !strstr(screen(explorer), "… │") && !strstr(screen(explorer), "more"));
+    REQUIRE(!strstr(screen(explorer), "…│") && !strstr(screen(explorer), "… │"));
     enter(explorer, "help");
     const Strings *lines = &explorer->workspace.page.lines;
     for (size_t k = 0; k < lines->count; k++)
@@ -78,14 +57,11 @@ TEST(a_lesson_holds_back_the_findings_until_its_tasks_are_over) {
 }
 
 TEST(help_explains_each_command_of_a_binding) {
-    Explorer *explorer = open_explorer("--sample latch " SMALL);
-    assert_string_equal(kept(binding_summary("undo; prompt poke;set echo on")),
+    assert_string_equal(kept(binding_summary(&(Binding){"x", "undo; prompt poke;set echo on"})),
                         kept(string_format("%s; then %s; then show each key and its command, for an audience",
                                            command_find("undo")->summary, command_find("poke")->summary)));
-    enter(explorer, "view coverage; help keys");
-    REQUIRE_CONTAINS(
-        kept(strings_join(&explorer->workspace.page.lines, "\n")),
-        kept(string_format("%s; then %s", command_find("input")->summary, command_find("suite")->summary)));
+    assert_string_equal(kept(binding_summary(&(Binding){"x", "view step; goto end"})),
+                        "go to the Step view; then go to the last step");
 }
 
 TEST(a_measure_near_its_threshold_gets_the_digits_that_tell_them_apart) {
@@ -95,13 +71,6 @@ TEST(a_measure_near_its_threshold_gets_the_digits_that_tell_them_apart) {
     REQUIRE(gate - below > 0.001);
     enter(explorer, phrase("set gate.threshold %.6f", below).text);
     REQUIRE_CONTAINS(screen(explorer), phrase("%.3f > %.3f", gate, below).text);
-}
-
-TEST(an_assumption_that_is_too_long_says_where_the_rest_is) {
-    Explorer *explorer = open_explorer("--sample latch " SMALL);
-    REQUIRE_CONTAINS(screen(explorer), "ends in one sigmoid\n");
-    REQUIRE_CONTAINS(screen_text(explorer, 60, 20), "…  press i\n");
-    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "ends in one sigmoid (--task changes it)\n");
 }
 
 TEST(the_memory_view_spells_out_the_step_under_the_cursor) {
@@ -214,13 +183,11 @@ TEST(mutants_say_what_was_done_and_name_no_word_on_too_few) {
     REQUIRE(!strstr(screen(explorer), "in input 0:")); // six mutants cannot set a step apart
 }
 
-RUN_TESTS(CASE(the_header_keeps_the_chosen_tab_and_the_name_whole),
-          CASE(the_start_screen_keeps_its_logo_and_puts_recent_files_first),
+RUN_TESTS(CASE(the_start_screen_keeps_its_logo_and_puts_recent_files_first),
           CASE(a_lesson_leaves_room_for_the_cell_and_leads_to_the_next),
           CASE(a_lesson_holds_back_the_findings_until_its_tasks_are_over),
           CASE(help_explains_each_command_of_a_binding),
           CASE(a_measure_near_its_threshold_gets_the_digits_that_tell_them_apart),
-          CASE(an_assumption_that_is_too_long_says_where_the_rest_is),
           CASE(the_memory_view_spells_out_the_step_under_the_cursor), CASE(findings_say_when_they_leave_out_a_patch),
           CASE(only_a_list_offers_to_choose), CASE(every_metric_asks_its_whole_question),
           CASE(coverage_shows_text_as_text_and_the_value_under_the_cursor),

@@ -143,7 +143,9 @@ static void describe_answer(const Workspace *workspace, const Pair *pair, const 
     if (pair->changed && session->task.kind == TASK_CLASSIFY)
         finding = findings_add(findings, "%s; it says %s from step %zu on%s.", parts.text, second.text, pair->settles,
                                disagrees != NOT_FOUND && disagrees > pair->settles
-                                   ? phrase(", which the original gives up at step %zu", disagrees).text
+                                   ? phrase(", which the %s gives up at step %zu",
+                                            current_partner(workspace) ? "other" : "original", disagrees)
+                                         .text
                                    : "");
     else if (pair->changed || isnan(pair->lead))
         finding = findings_add(findings, "%s; it ends at %s, not %s.", parts.text, second.text, first.text);

@@ -57,13 +57,19 @@ static Phrase side_name(const DrawContext *context) {
 // A bare number over a picture of a digit would read as its class, so the original always says "input".
 static Phrase side_title(const DrawContext *context, bool is_original, int room) {
     Phrase name = side_name(context), whole = phrase("input %.60s", name.text);
+    if (is_original && current_partner(&context->explorer->workspace))
+        return phrase("%s", original_name(&context->explorer->workspace));
     if (is_original || (int)string_width(whole.text) <= room)
         return whole;
     return context->unpoked && (int)string_width(name.text) > room ? phrase("with pokes") : name;
 }
 
-static Ink verdict_ink(const Pair *pair) {
-    return pair->disagrees == NOT_FOUND ? INK_GOOD : INK_BAD;
+// Beside its partner, an input that is not wrong has nothing to be marked for.
+static Ink answer_ink(const DrawContext *context, const Pair *pair, bool is_original) {
+    const Partner *partner = current_partner(&context->explorer->workspace);
+    if (partner && !partner->is_wrong)
+        return INK_TEXT;
+    return is_original || pair->disagrees == NOT_FOUND ? INK_GOOD : INK_BAD;
 }
 
 static void draw_aligned_tokens(const DrawContext *context, const Pair *pair, Rect area) {
@@ -164,7 +170,7 @@ static void draw_three(const DrawContext *original, const DrawContext *other, co
         draw_plane(sides[side], frame, &(Tint){0});
         Pen pen = panel_bottom(grid, frame);
         pen_write(&pen, ink(grid, INK_DIM), " says");
-        write_answer(sides[side], &pen, side ? verdict_ink(pair) : INK_GOOD);
+        write_answer(sides[side], &pen, answer_ink(other, pair, side == 0));
     }
     if (!differ)
         return;
@@ -189,15 +195,14 @@ void draw_compared_inputs(const DrawContext *original, const DrawContext *other,
         draw_three(original, other, pair, area);
         return;
     }
-    Phrase title =
-        phrase("input %.50s", sample_name(other->session, (SampleRef){original->source, original->position}).text);
+    Phrase title = side_title(original, true, area.width);
     Rect inside = draw_panel(other->grid, area, title.text);
     Pen top = panel_top(other->grid, area, title.text), bottom = panel_bottom(other->grid, area);
     pen_write(&top, ink(other->grid, INK_DIM), "says");
-    write_answer(original, &top, INK_GOOD);
+    write_answer(original, &top, answer_ink(other, pair, true));
     pen_write(&bottom, with(ink(other->grid, INK_TITLE), BOLD), " input %s ", side_name(other).text);
     pen_write(&bottom, ink(other->grid, INK_DIM), "says");
-    write_answer(other, &bottom, verdict_ink(pair));
+    write_answer(other, &bottom, answer_ink(other, pair, false));
     if (tokens)
         draw_aligned_tokens(other, pair, inside);
     else

@@ -122,6 +122,7 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
         return FAIL(error, "patches go between two inputs; mutant off leaves this mutant");
     if (!comparison_check(workspace, error) || !parse_patch(workspace, &call->words, &patch, error))
         return false;
+    SampleRef partner = {current_partner(workspace) ? comparison->original.source : NULL};
     bool too_many = patch.step == EVERY &&
                     workspace_steps(workspace) * workspace_steps(workspace) * patch.unit_count > MOST_PATCH_WORK;
     size_t added = too_many ? 0 : add_pokes(workspace, &patch);
@@ -129,6 +130,8 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
     if (!added)
         return FAIL(error, too_many ? "that is too much to patch at every step; name a step, or fewer units"
                                     : "the original has nothing at that step; choose another");
+    if (partner.source)
+        workspace_set_original(workspace, partner);
     if (!workspace_apply_pokes(workspace, error)) {
         workspace->state.poke_count -= added;
         return false;
@@ -198,9 +201,11 @@ static const Command commands[] = {
 static void free_state(Workspace *workspace) {
     comparison_clear(comparison_of(workspace));
     dataset_release(comparison_of(workspace)->finds);
+    partner_free(&comparison_of(workspace)->partner);
 }
 
 static void refresh(Workspace *workspace) {
+    partner_refresh(workspace);
     comparison_refresh(workspace, false);
 }
 
@@ -227,7 +232,7 @@ static double parting_step(Workspace *workspace) {
 static const Term terms[] = {{"parting", parting_step}, {0}};
 
 static const Setting settings[] = {
-    {"compare.show", SETTING_CHOICE, "patches", "what a small Compare view shows under the answers", "patches|units"},
+    {"compare.show", SETTING_CHOICE, "patches", "what Compare shows first under the answers", "patches|units"},
     {"compare.findings", SETTING_CHOICE, "on", "off hides the findings and the patch rows, for a learner to work out",
      "on|off"},
     {0},

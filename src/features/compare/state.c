@@ -1,6 +1,6 @@
 #include "features/compare/state.h"
 
-#include "app/job.h"
+#include "app/view_work.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>
@@ -19,8 +19,11 @@ void comparison_clear(CompareState *comparison) {
     pair_free(&comparison->unpoked_pair);
     patches_free(&comparison->patches);
     patches_free(&comparison->partial);
-    *comparison =
-        (CompareState){.serial = comparison->serial + 1, .finds = comparison->finds, .workers = comparison->workers};
+    *comparison = (CompareState){.serial = comparison->serial + 1,
+                                 .finds = comparison->finds,
+                                 .workers = comparison->workers,
+                                 .partner = comparison->partner,
+                                 .sought_serial = comparison->sought_serial};
 }
 
 typedef struct {
@@ -76,12 +79,24 @@ static bool is_sweeping(const Workspace *workspace) {
     return workspace->background && string_equal(job_title(workspace->background), JOB_TITLE);
 }
 
+// So that the unit's panel is of the unit that a finding names, unless the user has chosen another meanwhile.
+static void go_to_named_unit(Workspace *workspace) {
+    if (workspace->state.cursor.unit != comparison_of(workspace)->first_unit ||
+        !string_equal(workspace->view, "compare") || !setting_is(&workspace->state.settings, "compare.findings", "on"))
+        return;
+    Findings findings = comparison_findings(workspace);
+    for (size_t k = 0; k < findings.count; k++)
+        json_size(json_get(findings.items[k].evidence, "unit"), &workspace->state.cursor.unit);
+    findings_free(&findings);
+}
+
 static bool keep_sweep(void *data, Workspace *workspace, UNUSED Error *error) {
     Sweep *sweep = data;
     CompareState *comparison = comparison_of(workspace);
     if (sweep->serial == comparison->serial) {
         take_so_far(comparison, sweep);
         comparison->failure = sweep->failure;
+        go_to_named_unit(workspace);
     }
     return true;
 }
@@ -122,6 +137,7 @@ static bool start_over(Workspace *workspace, SampleRef original) {
     comparison->original = (SampleRef){dataset_retain(original.source), original.position};
     comparison->input_serial = workspace->input_serial;
     comparison->unpoked_pair.rnn = state->cursor.rnn;
+    comparison->first_unit = state->cursor.unit;
     comparison->mutant_name = string_copy(compared_mutant(workspace));
     if (!original.source || (compared_mutant(workspace) && !trace_mutant(workspace)))
         return false;
@@ -166,10 +182,12 @@ void comparison_refresh(Workspace *workspace, bool wanted) {
             comparison->patched_serial = 0;
         return;
     }
-    SampleRef current = {state->source, state->position}, original = state->original.source ? state->original
-                                                                     : state->poke_count || compared_mutant(workspace)
-                                                                         ? current
-                                                                         : (SampleRef){0};
+    const Partner *partner = current_partner(workspace);
+    SampleRef current = {state->source, state->position}, original = state->original;
+    if (!original.source && (state->poke_count || compared_mutant(workspace)))
+        original = current;
+    else if (partner)
+        original = (SampleRef){partner->data, 0};
     double delta = setting_number(&state->settings, "oracle.delta");
     bool same_mutant = compared_mutant(workspace) == comparison->mutant_name ||
                        string_equal(compared_mutant(workspace), comparison->mutant_name);
@@ -206,6 +224,8 @@ const char *comparison_stop(Workspace *workspace) {
 
 bool comparison_require(Workspace *workspace, Error *error) {
     CompareState *comparison = comparison_of(workspace);
+    while (view_work_progress(workspace, PARTNER_WORK) && !workspace->handling_key)
+        job_finish_for_view(workspace);
     for (comparison_refresh(workspace, true); workspace->background && !workspace->handling_key;
          comparison_refresh(workspace, true))
         job_finish_background(workspace);

@@ -10,6 +10,15 @@
 
 extern const Feature compare_feature;
 
+// An input that gets the true answer or, where this one is not wrong, another.
+typedef struct {
+    size_t input_serial; // of the input that it is for
+    Dataset *data;       // of one; NULL, with `failure`, when there is none
+    size_t blanked;      // the steps made neutral to get it; 0 for an input of the reference
+    bool is_wrong;
+    Error failure;
+} Partner;
+
 typedef struct {
     SampleRef original; // the one that `trace` traces
     Trace *trace;
@@ -35,6 +44,9 @@ typedef struct {
     Error failure;
 
     Dataset *finds; // what `pair` goes to; or NULL
+    Partner partner;
+    size_t sought_serial; // of the input whose partner was last looked for
+    size_t first_unit;    // under the cursor when this pair came up
 } CompareState;
 
 static inline CompareState *comparison_of(const Workspace *workspace) {
@@ -43,7 +55,7 @@ static inline CompareState *comparison_of(const Workspace *workspace) {
 static inline const Patches *comparison_patches(const CompareState *comparison) {
     return comparison->partial.kinds ? &comparison->partial : &comparison->patches;
 }
-// All but the finds and the workers.
+// All but the finds, the partner and the workers.
 void comparison_clear(CompareState *comparison);
 // The name of the mutant that the model is set against, or NULL. Undo takes it back, and so does a new original.
 const char *compared_mutant(const Workspace *workspace);
@@ -59,6 +71,17 @@ bool comparison_require(Workspace *workspace, Error *error);
 // Esc. What to say, or NULL if no sweep is in sight.
 const char *comparison_stop(Workspace *workspace);
 
+// The partner stands in for an original only while Compare is up, so that a poke still compares with the unpoked run.
+// NULL unless it does now, or was looked for in vain.
+const Partner *current_partner(const Workspace *workspace);
+extern const char PARTNER_WORK[];
+void partner_refresh(Workspace *workspace);
+void partner_free(Partner *partner);
+
+// "original", or what kind of partner stands in for one.
+const char *original_name(const Workspace *workspace);
+// The caller frees it.
+char *comparison_lead(const Workspace *workspace);
 // What the view, the report and a written case all say.
 Findings comparison_findings(const Workspace *workspace);
 void comparison_report(const Workspace *workspace, Report *report);

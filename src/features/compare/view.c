@@ -1,6 +1,7 @@
 // Why does this input fool the model?
 #include "features/step/panels.h"
 
+#include "app/view_work.h"
 #include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
@@ -147,9 +148,11 @@ static void draw_strips(Strips *strips, Rect area) {
     if (inside.width <= compare_gutter(strips->other))
         return;
     strips->axis = (Axis){0, strips->comparison->pair.count, inside.width - compare_gutter(strips->other)};
-    int kinds = shows_findings(workspace) ? (int)patches->kinds : 0, tall = inside.height > 16 ? 2 : 1;
-    bool roomy = inside.height >= 4 * tall + kinds + 6,
-         units = roomy || !kinds || setting_is(&workspace->state.settings, "compare.show", "units");
+    int kinds = shows_findings(workspace) && !setting_is(&workspace->state.settings, "compare.show", "units")
+                    ? (int)patches->kinds
+                    : 0,
+        tall = inside.height > 16 ? 2 : 1;
+    bool roomy = inside.height >= 4 * tall + kinds + 6, units = roomy || !kinds;
     // The rows that a layer of few units leaves go to the distances.
     int spare = inside.height - 4 * tall - kinds - 2 - (int)MIN(strips->other->layer->units, (size_t)inside.height),
         distances = tall + MAX(spare / 2, 0);
@@ -158,10 +161,10 @@ static void draw_strips(Strips *strips, Rect area) {
     draw_distances(strips, strip(strips, &inside, distances, "Δ input"), false);
     draw_distances(strips, strip(strips, &inside, distances, "Δ state"), true);
     tall = workspace->session->task.kind == TASK_REGRESS ? tall : 1;
-    draw_says(strips, strips->original, strip(strips, &inside, tall, "original"));
+    draw_says(strips, strips->original, strip(strips, &inside, tall, original_name(workspace)));
     draw_says(strips, strips->other,
               strip(strips, &inside, tall, strips->comparison->mutant_trace ? "mutant" : "this one"));
-    for (int kind = 0; (roomy || !units) && kind < kinds; kind++)
+    for (int kind = 0; kind < kinds; kind++)
         draw_patch_row(strips,
                        strip(strips, &inside, 1,
                              kind ? phrase("patch %s", patch_name(patches->signals[kind])).text
@@ -171,15 +174,15 @@ static void draw_strips(Strips *strips, Rect area) {
     if (kinds && patches->tried < patches->planned)
         pen_write(&top, ink(grid, INK_WARNING), "partial: %zu%% patched ", 100 * patches->tried / patches->planned);
     if (units && !is_empty(inside)) {
-        cut_top(&inside, roomy);
+        cut_top(&inside, roomy && kinds);
         Shade shade = draw_unit_rows(strips, inside);
-        pen_write_right(&top, ink(grid, INK_DIM), " h: this one − original, ±%g ", shade.scale);
-        if (!kinds || !roomy)
+        pen_write_right(&top, ink(grid, INK_DIM), " h: this one − %s, ±%g ", original_name(workspace), shade.scale);
+        if (!kinds)
             draw_legend(&bottom, shade);
     }
     if (!shows_findings(workspace))
         pen_write_right(&bottom, ink(grid, INK_DIM), " compare.findings is off ");
-    if (kinds && (roomy || !units)) {
+    if (kinds) {
         pen_write(&bottom, ink(grid, INK_DIM), " undone");
         draw_legend(&bottom, (Shade){RAMP_SIGNED, 1});
         pen_write(&bottom, ink(grid, INK_DIM),
@@ -229,7 +232,6 @@ static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
 static const KeyHint ways_to_a_pair[] = {
     {"a", "find the smallest change that fools the model"},
     {"m", "change this input yourself"},
-    {"X", "explain it, and find it a partner"},
     {"=", "poke a value, and see what moves"},
     {":compare 8 115", "two inputs of DATA"},
     {":compare FILE", "a pair made elsewhere, or a suite"},
@@ -241,9 +243,18 @@ static void draw_compare(Explorer *explorer, Grid *grid, Rect area) {
     const CompareState *comparison = comparison_of(workspace);
     const Pair *pair = &comparison->pair;
     if (!pair->count) {
-        draw_key_hints(grid, area, "compare", "There is nothing to set this input against yet.", ways_to_a_pair);
+        const Partner *partner = current_partner(workspace);
+        const Progress *search = view_work_progress(workspace, PARTNER_WORK);
+        draw_awaited(grid, area, "compare",
+                     search
+                         ? "Looking for an input that is like this one and gets another answer, to see why they differ."
+                         : "Why does this input get its answer? Set it against one that gets another.",
+                     ways_to_a_pair, search, partner ? partner->failure.message : comparison->failure.message);
         return;
     }
+    char *lead = comparison_lead(workspace);
+    draw_lead_sentence(grid, &area, area.height >= 19, lead);
+    free(lead);
     DrawContext other = draw_context(explorer, grid);
     other.all_read = true;
     if (comparison->mutant_trace) {
@@ -291,9 +302,9 @@ static void compare_csv(Explorer *explorer, Text *csv) {
 
 static const Binding compare_keys[] = {
     {"Right l WheelDown", "step", "step", "←→"},
-    {"Enter", "patch", "patch", "enter"},
+    {"Enter", "patch", "patch", "enter", "copy the original's state at this step into this run"},
     {"s", "shrink", "shrink"},
-    {"d", "set compare.show next", "units"},
+    {"d", "set compare.show next", "units", .does = "show the units in the place of the patches, or go back"},
     {"y", "findings"},
     {"u", "undo", "undo"},
     {"Tab", "layer", "layer", "tab"},

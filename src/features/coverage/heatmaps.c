@@ -2,6 +2,8 @@
 
 #include "rnnscope/base/memory.h"
 
+#include <limits.h>
+
 enum { UNIT_LABEL = 11 };
 
 static uint32_t most_hits(const Tally *tally) {
@@ -46,6 +48,33 @@ static void draw_condition(Grid *grid, Rect cell, Look look, bool chosen, size_t
     grid_target(grid, cell, (Target){"condition", (long)condition, -1});
 }
 
+static Phrase short_count(uint32_t count) {
+    return count < 1000 ? phrase("%u", count) : phrase("%.0fk", count / 1e3);
+}
+
+// For all steps or none, so that a blank never reads as zero. Where neighbours would touch, they take two rows by
+// turns.
+static void write_counts(Grid *grid, Rect area, Axis axis, const Hits *hits) {
+    Range steps = metric_steps(hits->criteria, hits->id);
+    int widest = 0, room = axis.cells / (int)MAX(MIN(axis.count, INT_MAX), 1);
+    for (size_t k = 0; k < hits->tally->total; k++)
+        widest = MAX(widest, (int)string_width(short_count(hits->tally->hits[k]).text));
+    bool by_turns = widest >= room;
+    if (area.height < 2 + by_turns || widest >= 2 * room || hits->criteria->verdicts[hits->id] != VERDICT_GIVEN)
+        return;
+    for (size_t k = 0; k < hits->tally->total; k++) {
+        Phrase count = short_count(hits->tally->hits[k]);
+        int x = area.x + MIN(axis_span(axis, steps.begin + k).x, axis.cells - (int)string_width(count.text)),
+            y = by_turns && k % 2 ? area.y : area.y + area.height - 1;
+        for (const char *digit = count.text; hits->tally->hits[k] && *digit; digit++, x++) {
+            Style under = grid_at(grid, x, y)->style;
+            if (!(under.attributes & REVERSE))
+                under.fore = theme_text_on(grid->theme, under.back);
+            grid_put(grid, x, y, *digit, under);
+        }
+    }
+}
+
 void draw_step_hits(Grid *grid, Rect area, Axis axis, const Hits *hits) {
     Range steps = metric_steps(hits->criteria, hits->id);
     uint32_t most = most_hits(hits->tally);
@@ -64,13 +93,9 @@ void draw_step_hits(Grid *grid, Rect area, Axis axis, const Hits *hits) {
         if (weakest == NOT_FOUND)
             continue;
         Rect place = {area.x + cell, area.y, width, area.height};
-        Look look = look_of(grid, hits, weakest, most);
-        draw_condition(grid, place, look, chosen, weakest);
-        Pen pen = pen_at(grid, place, area.height > 1 ? area.height - 1 : -1);
-        Phrase count = phrase("%u", hits->tally->hits[weakest]);
-        if (look.code == ' ' && (int)string_width(count.text) < width)
-            pen_write(&pen, look.style, "%s", count.text);
+        draw_condition(grid, place, look_of(grid, hits, weakest, most), chosen, weakest);
     }
+    write_counts(grid, area, axis, hits);
 }
 
 void write_word_shape(Pen *pen, const Criteria *criteria, MetricId id, size_t word, Style style) {

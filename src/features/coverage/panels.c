@@ -3,6 +3,7 @@
 #include "rnnscope/base/memory.h"
 
 void draw_metrics_panel(Grid *grid, Rect area, const CoverageState *coverage) {
+    enum { NAMES_WIDTH = 21, COUNTS_WIDTH = 9 };
     const char *title = coverage->partial ? "partial" : "suite";
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title);
@@ -24,20 +25,24 @@ void draw_metrics_panel(Grid *grid, Rect area, const CoverageState *coverage) {
         grid_target(grid, row, (Target){"metric", id, -1});
         if (chosen && row.height)
             grid_put(grid, row.x - 1, row.y, L'▶', with(ink(grid, INK_ACCENT), BOLD));
-        Pen name = pen_at(grid, cut_left(&row, 13), 0), pen = pen_at(grid, row, 0);
-        pen_write(&name, chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, judged ? INK_TEXT : INK_DIM), "%s",
-                  metrics[id].name);
-        if (!judged) {
-            pen_write_right(&pen, ink(grid, INK_DIM), "no verdict");
+        Pen pen = pen_at(grid, row, 0);
+        bool full = tally->covered == tally->total;
+        if (judged)
+            pen_write_right(&pen, ink(grid, full ? INK_GOOD : INK_TEXT), " %zu/%zu", tally->covered, tally->total);
+        else
+            pen_write_right(&pen, ink(grid, INK_DIM), " no verdict");
+        // Short of room, the name that commands take is the one to keep.
+        bool both = (int)(string_width(metric_plain_name(id)) + string_width(metrics[id].name)) < pen_room(&pen);
+        Style style = chosen ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, judged ? INK_TEXT : INK_DIM);
+        pen_write(&pen, style, "%s%s", both ? metric_plain_name(id) : "", both ? " " : "");
+        pen_write(&pen, both ? ink(grid, chosen ? INK_ACCENT : INK_DIM) : style, "%s", metrics[id].name);
+        pen = (Pen){grid, row.x + NAMES_WIDTH, pen.y, MIN(pen.end, row.x + row.width - COUNTS_WIDTH)};
+        if (!judged || !row.height || pen_room(&pen) < 4)
             continue;
-        }
-        Phrase counts = phrase("%zu/%zu", tally->covered, tally->total);
-        pen_write_right(&pen, ink(grid, INK_TEXT), "%*s", coverage->criteria.totals[METRIC_KMNC] < 1000 ? 8 : 10,
-                        counts.text);
         // Only full coverage fills the meter, and only none leaves it empty.
-        double rnn = 1.0 / MAX(pen_room(&pen), 2), share = (double)tally->covered / (double)tally->total;
-        draw_meter(&pen, pen_room(&pen), share > 0 && share < 1 ? CLAMP(share, rnn, 1 - rnn) : share,
-                   ink(grid, tally->covered == tally->total ? INK_GOOD : INK_TITLE));
+        double cell = 1.0 / pen_room(&pen), share = (double)tally->covered / (double)tally->total;
+        draw_meter(&pen, pen_room(&pen), share > 0 && share < 1 ? CLAMP(share, cell, 1 - cell) : share,
+                   ink(grid, full ? INK_GOOD : INK_TITLE));
     }
 }
 

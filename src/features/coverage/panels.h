@@ -13,6 +13,10 @@ void draw_distribution_panel(Grid *grid, Rect area, const CoverageState *coverag
 // How the input under the cursor comes to spell its word.
 void draw_spelling_panel(Grid *grid, Rect area, const CoverageState *coverage);
 
+const char *metric_plain_name(MetricId id);
+// What the tests miss by the chosen metric, in a sentence. The caller frees it.
+char *coverage_lead(const CoverageState *coverage);
+
 extern const View coverage_view;
 
 // One metric's hits, drawn as suits its kind of condition.

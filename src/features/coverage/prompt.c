@@ -1,4 +1,5 @@
 // Choosing metrics and conditions, and moving thresholds.
+#include "app/working_set.h"
 #include "features/coverage/panels.h"
 #include "rnnscope/base/memory.h"
 
@@ -151,10 +152,14 @@ static const Command commands[] = {
 };
 
 static void make_suite(Workspace *workspace) {
-    Dataset *data = workspace->session->data;
-    set_working_suite(workspace, suite_new());
-    for (size_t position = 0; data && position < data->count; position++)
-        suite_append(working_suite(&workspace->state), (SampleRef){data, position});
+    set_working_suite(workspace, suite_of_working_set(workspace));
+}
+
+static void refresh(Workspace *workspace) {
+    const Session *set = working_suite(&workspace->state)->set;
+    if (set && set != working_session(workspace))
+        make_suite(workspace);
+    coverage_refresh(workspace);
 }
 
 static const char *stop(Workspace *workspace) {
@@ -213,7 +218,7 @@ const Feature coverage_feature = {
     .make_state = make_suite,
     .after_open = coverage_take_measured,
     .free_state = coverage_free,
-    .refresh = coverage_refresh,
+    .refresh = refresh,
     .stop = stop,
     .warn_unsaved = warn_of_unsaved_tests,
 };

@@ -14,6 +14,7 @@ static void release_members(Undoable *value) {
     for (size_t k = 0; k < suite->count; k++)
         dataset_release(suite->members[k].source);
     free(suite->members);
+    session_release(suite->set);
 }
 
 Suite *suite_new(void) {

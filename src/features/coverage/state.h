@@ -12,9 +12,11 @@ typedef struct {
     Undoable undoable;
     SampleRef *members;
     size_t count;
+    Session *set; // while it is just the working set, which it then follows; else NULL
 } Suite;
 
 Suite *suite_new(void);
+Suite *suite_of_working_set(const Workspace *workspace);
 void suite_append(Suite *suite, SampleRef member);
 // The inputs that coverage counts, and that mutants are run on.
 static inline Suite *working_suite(const State *state) {

@@ -1,4 +1,5 @@
 // The working suite.
+#include "app/working_set.h"
 #include "features/coverage/state.h"
 #include "rnnscope/base/memory.h"
 
@@ -15,6 +16,14 @@ static bool parse_positions(const Workspace *workspace, const char *word, Range 
     *positions =
         (Range){MAX(indices.begin, data->first) - data->first, MAX(MIN(indices.end, end), data->first) - data->first};
     return true;
+}
+
+Suite *suite_of_working_set(const Workspace *workspace) {
+    Suite *suite = suite_new();
+    suite->set = session_retain(working_session(workspace));
+    for (size_t k = 0; suite->set->data && k < suite->set->data->count; k++)
+        suite_append(suite, (SampleRef){workspace->session->data, whole_position(suite->set->data, k)});
+    return suite;
 }
 
 static bool is_within(SampleRef member, const Dataset *source, Range positions) {
@@ -65,7 +74,9 @@ static Suite *changed_suite(Workspace *workspace, const char *verb, const char *
     bool all = string_equal(verb, "all");
     if ((operand || all) && !parse_positions(workspace, all ? ":" : operand, &positions, error))
         return NULL;
-    member.source = operand || all ? workspace->session->data : member.source;
+    if (all)
+        return suite_of_working_set(workspace);
+    member.source = operand ? workspace->session->data : member.source;
     if (string_equal(verb, "clear"))
         return suite_new();
     if (string_equal(verb, "minimise"))
@@ -78,11 +89,11 @@ static Suite *changed_suite(Workspace *workspace, const char *verb, const char *
         return with_dropped(old, member.source, positions);
     }
     Summary unused;
-    if (!operand && !all && !coverage_current(coverage_of(workspace), &unused)) {
+    if (!operand && !coverage_current(coverage_of(workspace), &unused)) {
         FAIL(error, "this input has another length than those of the suite; give --length");
         return NULL;
     }
-    return with_added(all ? &(Suite){0} : old, member.source, positions);
+    return with_added(old, member.source, positions);
 }
 
 static void say_change(Workspace *workspace, const size_t before[METRICS]) {
@@ -98,6 +109,21 @@ static void say_change(Workspace *workspace, const size_t before[METRICS]) {
         workspace_say(workspace, MESSAGE_INFO, "%s: %s", counted(working_suite(&workspace->state)->count, "input").text,
                       changes.length ? changes.bytes : "no change in coverage");
     text_free(&changes);
+}
+
+// As `input +1` does, but within this command's step to undo.
+static bool go_to_next_input(Workspace *workspace, Error *error) {
+    return (workspace->session->data ||
+            FAIL(error, "there is no data to take inputs from; give some with: open MODEL DATA")) &&
+           command_find("input")->act(workspace, &(Call){"+1", {(char *[]){(char[]){"+1"}}, 1}}, error);
+}
+
+static void say_what_was_added(Workspace *workspace, bool is_new) {
+    Phrase name = sample_name(workspace->session, (SampleRef){workspace->state.source, workspace->state.position});
+    if (is_new)
+        workspace_say(workspace, MESSAGE_INFO, "Added input %s. %s", name.text, workspace->message);
+    else
+        workspace_say(workspace, MESSAGE_INFO, "Input %s is in the suite already. C empties it.", name.text);
 }
 
 static void list_members(Workspace *workspace) {
@@ -146,7 +172,7 @@ static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
     const char *verb = call->words.count ? call->words.items[0] : NULL,
                *operand = call->words.count > 1 ? call->words.items[1] : NULL;
     if (call->words.count > 2 ||
-        (verb && choice_index(operand ? "add|drop|save" : "add|drop|clear|all|minimise", verb) == NOT_FOUND))
+        (verb && choice_index(operand ? "add|drop|save" : "add|next|drop|clear|all|minimise", verb) == NOT_FOUND))
         return fail_operands(error, "suite");
     if (!coverage_require(workspace, error))
         return false;
@@ -156,7 +182,10 @@ static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
     }
     if (string_equal(verb, "save"))
         return save_working_suite(workspace, operand, error);
-    size_t before[METRICS];
+    bool moves_on = string_equal(verb, "next");
+    if (moves_on && !go_to_next_input(workspace, error))
+        return false;
+    size_t before[METRICS], members = working_suite(&workspace->state)->count;
     for (MetricId id = 0; id < METRICS; id++)
         before[id] = coverage_of(workspace)->tallies[id].covered;
     Suite *suite = changed_suite(workspace, verb, operand, error);
@@ -166,12 +195,14 @@ static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
     Error ignored; // a typed input is measured next, and the view shows the result
     coverage_require(workspace, &ignored);
     say_change(workspace, before);
+    if (moves_on)
+        say_what_was_added(workspace, working_suite(&workspace->state)->count > members);
     return true;
 }
 
 static void complete_suite(UNUSED const Workspace *workspace, const Strings *typed, Strings *choices) {
     if (!typed->count)
-        *choices = strings_split("add|drop|clear|all|minimise|save", '|');
+        *choices = strings_split("add|next|drop|clear|all|minimise|save", '|');
 }
 
 static bool act_member(Workspace *workspace, const Call *call, Error *error) {
@@ -183,7 +214,7 @@ static bool act_member(Workspace *workspace, const Call *call, Error *error) {
 }
 
 const Command suite_commands[] = {
-    {"suite", "[add|drop [A:B]|clear|all|minimise|save FILE]",
+    {"suite", "[add|drop [A:B]|next|clear|all|minimise|save FILE]",
      "change the inputs that coverage counts; alone, list them", NEEDS_MODEL | UNDOABLE, act_suite, complete_suite},
     {"member", "N", "go to the suite's N-th input", NEEDS_MODEL | UNDOABLE | PICKS_INPUT, act_member},
     {0},

@@ -135,13 +135,14 @@ static void draw_hits_panel(Explorer *explorer, Grid *grid, Rect area, const Hit
     CoverageState *coverage = coverage_of(&explorer->workspace);
     const State *state = &explorer->workspace.state;
     const Metric *metric = &metrics[hits->id];
-    Rect inside = draw_panel(grid, area, metric->name);
-    Pen top = panel_top(grid, area, metric->name), bottom = panel_bottom(grid, area);
+    Phrase title = phrase("%s (%s)", metric_plain_name(hits->id), metric->name);
+    Rect inside = draw_panel(grid, area, title.text);
+    Pen top = panel_top(grid, area, title.text), bottom = panel_bottom(grid, area);
     if (is_empty(inside))
         return;
-    pen_write_right(&top, ink(grid, INK_DIM), " %s ", explorer->workspace.session->model->rnns[coverage->rnn].name);
     pen_write_right(&top, ink(grid, INK_TEXT), " input %s ",
                     sample_name(explorer->workspace.session, (SampleRef){state->source, state->position}).text);
+    pen_write_right(&top, ink(grid, INK_DIM), " %s ", explorer->workspace.session->model->rnns[coverage->rnn].name);
     if (hits->chosen == NOT_FOUND) {
         grid_paragraph(grid, inside, ink(grid, INK_WARNING), coverage->criteria.reasons[hits->id]);
         return;
@@ -232,7 +233,10 @@ static void draw_coverage(Explorer *explorer, Grid *grid, Rect area) {
         grid_paragraph(grid, inset(cut_bottom(&area, area.width < 80 ? 2 : 1), 1, 0), ink(grid, INK_WARNING), text);
         free(text);
     }
-    draw_side(workspace, grid, cut_left(&area, area.width < 80 ? 27 : area.width < 110 ? 31 : 40));
+    char *lead = coverage_lead(coverage);
+    draw_lead_sentence(grid, &area, area.height < 17 ? 0 : area.width < 80 ? 2 : 1, lead);
+    free(lead);
+    draw_side(workspace, grid, cut_left(&area, area.width < 80 ? 27 : area.width < 110 ? 32 : 44));
     Hits hits = {&coverage->criteria, coverage->metric, &coverage->tallies[coverage->metric],
                  coverage_condition(workspace), coverage->gained_from};
     int rows = area.height < 17 ? 4 : area.height / 4 + 1;
@@ -262,28 +266,28 @@ static void coverage_csv(Explorer *explorer, Text *csv) {
 
 // clang-format off
 #define MOVING_KEYS                                       \
-    {"Down j WheelDown", "metric +1", "metric", "↑↓"},    \
+    {"Down j WheelDown", "metric +1", "measure", "↑↓"},    \
     {"Up k WheelUp", "metric -1"},                        \
-    {"Right l", "condition +1", "condition", "←→"},       \
-    {"Left h", "condition -1"},                           \
-    {"S-Down J PageDown", "condition down"},              \
-    {"S-Up K PageUp", "condition up"}
+    {"Right l", "condition +1", "move", "←→", "choose the next condition, or the one before"},\
+    {"Left h", "condition -1", .does = "choose the next condition, or the one before"},                           \
+    {"S-Down J PageDown", "condition down", .does = "choose the condition below, or above"},              \
+    {"S-Up K PageUp", "condition up", .does = "choose the condition below, or above"}
 // clang-format on
 
 static const Binding coverage_keys[] = {
     MOVING_KEYS,
-    {"Enter", "witness"},
+    {"x", "condition open", "next miss", .does = "go to the next condition that no test meets"},
     {"Z", "fuzz", "fuzz"},
     {"g", "generate", "generate"},
+    {"Space", "suite next", "add next", "space", "go to the next input, and add it to the suite"},
+    {"Enter", "witness", .does = "go to the test that meets this condition best, or misses it least"},
     {"+ =", "threshold up", "threshold", "+ -"},
     {"-", "threshold down"},
-    {"C", "suite clear", "clear"},
-    {"A", "suite add", "add"},
-    {"Space", "input +1; suite add", "add next", "space"},
-    {"D", "suite drop", "drop"},
-    {"x", "condition open", "next open"},
-    {"W", "suite all", "all"},
-    {"S", "suite"},
+    {"C", "suite clear", "clear", .does = "empty the suite"},
+    {"A", "suite add", "add", .does = "add this input to the suite"},
+    {"D", "suite drop", "drop", .does = "take this input out of the suite, or else the last one added"},
+    {"W", "suite all", "all", .does = "make the suite all of the data, or all that the filter keeps"},
+    {"S", "suite", .does = "list the suite"},
     {"y", "set coverage.side next"},
     {0},
 };
@@ -310,7 +314,8 @@ const View coverage_view = {
     "coverage",
     "Coverage",
     3,
-    "What the suite has never made this layer do. The suite starts as all of DATA; empty it and add inputs one at a "
+    "What the test set has never made this layer do. The tests, or suite, start as all of DATA; empty it and add "
+    "inputs one at a "
     "time to see what each gains. A metric has a condition for each step, word or unit: a cross is open, and colour "
     "counts the inputs that meet it. pos and neg are the sums of the positive and of the negative entries of h. A word "
     "is a curve cut into low and high bands, drawn as its shape. Enter goes to the input that meets a condition best, "

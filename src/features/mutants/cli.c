@@ -61,11 +61,12 @@ static bool check_choices(const AnalysisOptions *options, const Task *task, Erro
 }
 
 // The same whatever the mode, so that all modes score the same mutants.
-static SampleRef *filter_set(const Session *session, const SampleRef *tests, size_t count, size_t *chosen) {
+static SampleRef *filter_set(const Session *session, const SampleRef *tests, size_t count, size_t most,
+                             size_t *chosen) {
     Dataset *reference = session->reference;
     bool apart =
         reference && reference->steps == tests[0].source->steps && (reference->labels || !tests[0].source->labels);
-    size_t total = apart ? reference->count : count, stride = divide_up(total, FILTER_INPUTS);
+    size_t total = apart ? reference->count : count, stride = divide_up(total, most);
     SampleRef *members = NEW(SampleRef, *chosen = divide_up(total, stride));
     for (size_t k = 0; k < *chosen; k++)
         members[k] = apart ? (SampleRef){reference, k * stride} : tests[k * stride];
@@ -100,8 +101,10 @@ MutationAnalysis *plan_analysis(const Session *session, const Arguments *given, 
               session_oracle(session, settings, &oracle, error);
     for (size_t k = 0; ok && k < names.count; k++)
         ok = mutant_spec_named(session->model, names.items[k], tests[0].source->steps, &specs[k], error);
-    SampleRef *filter =
-        ok && !named && !argument(given, "no-filter") ? filter_set(session, tests, count, &options.filter_count) : NULL;
+    SampleRef *filter = ok && !named && !argument(given, "no-filter")
+                            ? filter_set(session, tests, count, argument_size(given, "filter-inputs", FILTER_INPUTS),
+                                         &options.filter_count)
+                            : NULL;
     options.filter = filter;
     MutationAnalysis *analysis = ok ? analysis_new(session->engine, &oracle, tests, count, &options) : NULL;
     free(filter);

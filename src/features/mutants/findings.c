@@ -88,14 +88,18 @@ size_t *fragile_tests(const MutationAnalysis *analysis, size_t *count) {
     return order;
 }
 
-void judge_suite(Findings *findings, const MutationAnalysis *analysis) {
+const char *score_hedge(const MutationAnalysis *analysis) {
     static const char *const hedges[] = {[APPROX_NONE] = "", [APPROX_BSS] = "at least ", [APPROX_DMSHARP] = "about "};
+    return hedges[analysis->options.approximation];
+}
+
+void judge_suite(Findings *findings, const MutationAnalysis *analysis) {
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     size_t idle = 0;
     for (size_t k = 0; k < scores.mutants; k++)
         idle += has_no_effect(analysis, &analysis->results[k]);
-    Finding *finding = findings_add(findings, "The suite kills %s%zu of %s%s.", hedges[analysis->options.approximation],
-                                    scores.killed, counted(scores.mutants, "mutant").text,
+    Finding *finding = findings_add(findings, "The suite kills %s%zu of %s%s.", score_hedge(analysis), scores.killed,
+                                    counted(scores.mutants, "mutant").text,
                                     idle ? phrase("; %zu of the rest moved no output at all", idle).text : "");
     finding_measured(finding, "killed", (double)scores.killed);
     finding_measured(finding, "mutants", (double)scores.mutants);

@@ -26,9 +26,8 @@ static bool plan_and_show(Workspace *workspace, Arguments *options, void *result
     MutantsRun *run = result;
     if (!plan_on_suite(workspace, options, run, error))
         return false;
-    mutants_state_free(workspace);
-    *mutants_of(workspace) = (MutantsState){run->analysis, undoable_retain(working_suite(&workspace->state)),
-                                            .since_killed = NEW(bool, run->analysis->options.count)};
+    mutants_state_clear(mutants_of(workspace));
+    *mutants_of(workspace) = (MutantsState){run->analysis, undoable_retain(working_suite(&workspace->state))};
     run->is_shown = true;
     workspace_set_view(workspace, "mutants");
     return true;
@@ -168,8 +167,8 @@ static bool add_killer(void *data, Workspace *workspace, Error *error) {
         suite_append(suite, (SampleRef){killer, 0});
         set_working_suite(workspace, suite);
         compare_with_mutant(workspace, job->analysis->results[job->result].spec);
-        mutants_of(workspace)->since_killed[job->result] = true;
-        mutants_of(workspace)->killers++;
+        APPEND(mutants_of(workspace)->killers, mutants_of(workspace)->killer_count,
+               (Killer){job->result, dataset_retain(killer)});
         workspace_say(workspace, MESSAGE_INFO, "A change to input %s kills it, and is now in the suite. 4 compares.",
                       sample_name(workspace->session, origin).text);
     }
@@ -192,7 +191,7 @@ static bool act_kill(Workspace *workspace, const Call *call, Error *error) {
     size_t index;
     if (!selected_result(workspace, &index, error))
         return false;
-    if (analysis->results[index].kills || mutants_of(workspace)->since_killed[index])
+    if (analysis->results[index].kills || killers_in_suite(workspace, index))
         return FAIL(error, "this mutant is killed already; the survivors are at the top");
     KillJob *job = NEW(KillJob, 1);
     Strings notes = {0};
@@ -219,7 +218,7 @@ static const Command commands[] = {
 
 static Scores scores_so_far(const Workspace *workspace) {
     const MutationAnalysis *analysis = mutants_of(workspace)->analysis;
-    return analysis ? analysis_scores(analysis, MUTATIONS, ANY_SITE) : (Scores){0};
+    return analysis && !mutants_of(workspace)->is_quick ? analysis_scores(analysis, MUTATIONS, ANY_SITE) : (Scores){0};
 }
 
 static double mutants_term(Workspace *workspace) {
@@ -231,10 +230,14 @@ static double killed_term(Workspace *workspace) {
 }
 
 static double killers_term(Workspace *workspace) {
-    return (double)mutants_of(workspace)->killers;
+    return (double)killers_in_suite(workspace, EVERY);
 }
 
 static const Term terms[] = {{"mutants", mutants_term}, {"killed", killed_term}, {"killers", killers_term}, {0}};
+
+static void free_state(Workspace *workspace) {
+    mutants_state_clear(mutants_of(workspace));
+}
 
 static const Binding keys[] = {{"6", "view mutants"}, {"M", "mutants"}, {"B", "block"}, {"I", "invert"}, {0}};
 
@@ -243,4 +246,5 @@ const Feature mutants_feature = {.commands = {commands},
                                  .keys = keys,
                                  .terms = terms,
                                  .state_size = sizeof(MutantsState),
-                                 .free_state = mutants_state_free};
+                                 .free_state = free_state,
+                                 .refresh = quick_look_refresh};

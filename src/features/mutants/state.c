@@ -2,12 +2,22 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 
-void mutants_state_free(Workspace *workspace) {
-    MutantsState *mutation = mutants_of(workspace);
+void mutants_state_clear(MutantsState *mutation) {
     analysis_free(mutation->analysis);
     undoable_release(mutation->suite);
-    free(mutation->since_killed);
+    for (size_t k = 0; k < mutation->killer_count; k++)
+        dataset_release(mutation->killers[k].test);
+    free(mutation->killers);
     *mutation = (MutantsState){0};
+}
+
+size_t killers_in_suite(const Workspace *workspace, size_t result) {
+    const MutantsState *mutation = mutants_of(workspace);
+    size_t count = 0;
+    for (size_t k = 0; k < mutation->killer_count; k++)
+        count += (result == EVERY || mutation->killers[k].result == result) &&
+                 suite_find(working_suite(&workspace->state), (SampleRef){mutation->killers[k].test, 0}) != NOT_FOUND;
+    return count;
 }
 
 size_t *mutation_order(const MutationAnalysis *analysis, size_t *count) {

@@ -1,8 +1,11 @@
 // Would my tests notice a broken model?
+#include "app/view_work.h"
 #include "features/mutants/mutants.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "ui/input/panels.h"
+
+#include <inttypes.h>
 
 enum { VERDICT_WIDTH = 10 };
 
@@ -51,8 +54,8 @@ static void draw_totals(Grid *grid, Rect area, const Workspace *workspace) {
     Pen top = panel_top(grid, area, title), first = totals_line(grid, inside, 0), bottom = panel_bottom(grid, area);
     pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " %.3f ", scores.score);
     pen_write(&first, ink(grid, INK_TEXT), "%zu of %zu killed", scores.killed, scores.mutants);
-    if (mutation->killers)
-        pen_write(&first, ink(grid, INK_GOOD), ", +%zu new", mutation->killers);
+    if (killers_in_suite(workspace, EVERY))
+        pen_write(&first, ink(grid, INK_GOOD), ", +%zu new", killers_in_suite(workspace, EVERY));
     else if (analysis->rejected && pen_room(&first) > 11)
         pen_write(&first, ink(grid, INK_DIM), ", %zu redrawn", (size_t)analysis->rejected);
     // The score counts a mutant once for each class, which is why it is lower than the share killed.
@@ -89,6 +92,15 @@ static void draw_breakdown(Grid *grid, Rect area, const MutationAnalysis *analys
                        mutation_help((MutationId)order[k]), analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
 }
 
+// Mutants that are described alike differ in their random draws, which the end of their names stands for.
+static bool has_twin(const MutationAnalysis *analysis, const MutantResult *result) {
+    for (size_t k = 0, done = analysis->done; k < done; k++)
+        if (&analysis->results[k] != result && analysis->results[k].spec.site.layer == result->spec.site.layer &&
+            string_equal(analysis->results[k].description.text, result->description.text))
+            return true;
+    return false;
+}
+
 // The matrix's columns. The classes get what the words leave.
 typedef struct {
     int operator_width, site_width;
@@ -119,6 +131,7 @@ static void draw_matrix_row(const DrawContext *context, Rect row, const Columns 
     Grid *grid = context->grid;
     const MutantsState *mutation = mutants_of(&context->explorer->workspace);
     const MutantResult *result = &mutation->analysis->results[index];
+    bool since_killed = killers_in_suite(&context->explorer->workspace, index);
     Pen tail = pen_at(grid, cut_right(&row, VERDICT_WIDTH), 0);
     if (result->kills)
         pen_write_right(&tail, ink(grid, INK_DIM), "%s",
@@ -126,8 +139,8 @@ static void draw_matrix_row(const DrawContext *context, Rect row, const Columns 
                         : analysis_is_full(mutation->analysis) ? counted(result->kills, "kill").text
                                                                : "killed");
     else
-        pen_write_right(&tail, ink(grid, mutation->since_killed[index] ? INK_GOOD : INK_BAD), "%s",
-                        mutation->since_killed[index] ? "new test" : survivor_verdict(mutation->analysis, result));
+        pen_write_right(&tail, ink(grid, since_killed ? INK_GOOD : INK_BAD), "%s",
+                        since_killed ? "new test" : survivor_verdict(mutation->analysis, result));
     Rect cells = cut_right(&row, classes.cells);
     for (int cell = 0; cell < classes.cells; cell++) {
         uint32_t kills = 0;
@@ -145,8 +158,14 @@ static void draw_matrix_row(const DrawContext *context, Rect row, const Columns 
     int from = pen.x;
     pen_write(&pen, style, "%s", site_name(context->session->model, result->spec.site));
     pen.x = MIN(from + columns->site_width, pen.end);
-    if (pen_room(&pen) >= MIN((int)string_width(result->description.text), 13))
-        pen_write(&pen, ink(grid, selected ? INK_ACCENT : INK_DIM), "%s", result->description.text);
+    Style quiet = ink(grid, selected ? INK_ACCENT : INK_DIM);
+    Phrase draw = has_twin(mutation->analysis, result) ? phrase(" #%" PRIu64, result->spec.key) : (Phrase){{0}};
+    Pen words = pen;
+    words.end -= (int)string_width(draw.text);
+    if (pen_room(&words) >= MIN((int)string_width(result->description.text), 13))
+        pen_write(&words, quiet, "%s", result->description.text);
+    pen.x = words.x;
+    pen_write(&pen, quiet, "%s", draw.text);
     if (selected)
         grid_put(grid, row.x - 1, row.y, L'▶', with(ink(grid, INK_ACCENT), BOLD));
 }
@@ -276,23 +295,31 @@ static void draw_sensitivity(const DrawContext *context, Rect area, const Mutati
     free(moves);
 }
 
-// As many whole findings as fit, the first in bold.
-static void draw_verdict(const DrawContext *context, Rect *area, const MutationAnalysis *analysis) {
+// The score in plain words, and under it as many of the other findings as fit whole.
+static void draw_verdict(const DrawContext *context, Rect *area, const MutantsState *mutation) {
+    const MutationAnalysis *analysis = mutation->analysis;
+    Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
+    bool roomy = area->height >= 20;
+    char *lead = string_format("%s notice %s%zu of %s of the model (mutants).",
+                               analysis->test_count < mutation->suite->count
+                                   ? phrase("%zu of the tests", analysis->test_count).text
+                                   : "The tests",
+                               score_hedge(analysis), scores.killed, counted(scores.mutants, "broken version").text);
+    draw_lead_sentence(context->grid, area, 1, lead);
+    free(lead);
     Findings findings = mutation_findings(analysis, context->session);
-    Rect room = {area->x + 1, area->y, area->width - 2, area->height < 20 ? 1 : 2};
-    Pen pen = pen_at(context->grid, room, 0);
-    int rows = 1;
-    for (size_t k = 0; k < findings.count; k++) {
-        if (k && (int)string_width(findings.items[k].text) > pen_room(&pen)) {
-            if (rows == room.height)
-                break;
-            pen = pen_at(context->grid, room, rows++);
-        }
-        Style style = ink(context->grid, INK_TEXT);
-        pen_write(&pen, k ? style : with(style, BOLD), "%s", findings.items[k].text);
+    Pen pen = pen_at(context->grid, inset(*area, 1, 0), roomy ? 0 : -1);
+    int from = pen.x;
+    if (mutation->is_quick)
+        pen_write(&pen, ink(context->grid, INK_WARNING),
+                  "This is a quick look. M runs 100 mutants against every test.");
+    for (size_t k = 1; !mutation->is_quick && k < findings.count; k++) {
+        if ((int)string_width(findings.items[k].text) > pen_room(&pen))
+            break;
+        pen_write(&pen, ink(context->grid, INK_TEXT), "%s", findings.items[k].text);
         pen.x = MIN(pen.x + 1, pen.end);
     }
-    cut_top(area, rows);
+    cut_top(area, pen.x > from);
     findings_free(&findings);
 }
 
@@ -304,19 +331,16 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
                                         {":mutants --count 20", "or fewer"},
                                         {":help mutants", "choose operators and layers"},
                                         {0}};
-        if (analysis && workspace->job)
-            draw_key_hints(grid, area, "mutants", "Running the first mutants…",
-                           (const KeyHint[]){{"Esc", "stop, and keep those that have run"}, {0}});
-        else
-            draw_key_hints(grid, area, "mutants",
-                           "A mutant is this model, slightly broken. A test kills it by getting another answer from "
-                           "it, so one that survives is a change that the suite would miss.",
-                           hints);
+        draw_awaited(grid, area, "mutants",
+                     "Would the tests notice a slightly broken model? Such a model is a mutant, and a test kills it by "
+                     "getting another answer from it. One that survives is a fault that the tests would miss.",
+                     hints, view_work_progress(workspace, analysis ? "mutants" : QUICK_WORK),
+                     mutants_of(workspace)->failure.message);
         return;
     }
     DrawContext context = draw_context(explorer, grid);
     int totals = analysis->classes > 1 ? 6 : 5, height = area.height;
-    draw_verdict(&context, &area, analysis);
+    draw_verdict(&context, &area, mutants_of(workspace));
     if (area.width >= 130) {
         Rect side = cut_left(&area, 48);
         draw_totals(grid, cut_top(&side, totals), workspace);
@@ -359,7 +383,7 @@ static const Binding mutants_keys[] = {
     {"PageUp K", "mutant-row -10"},
     {"Enter", "mutant", "compare", "enter"},
     {"g", "kill", "find a killer"},
-    {"M", "mutants", "run"},
+    {"M", "mutants", "run all"},
     {0},
 };
 
@@ -367,7 +391,7 @@ const View mutants_view = {
     "mutants",
     "Mutants",
     6,
-    "Whether the suite would notice a slightly broken model. Each row is a mutant, survivors first, and each column a "
+    "Whether the tests would notice a slightly broken model. Each row is a mutant, survivors first, and each column a "
     "class: a block means that tests of that class, which the original gets right, get another answer from the mutant. "
     "The score is the share of blocks filled. Work is saved by never recomputing what a mutant shares with the "
     "original. "

@@ -45,6 +45,8 @@ static bool paint_square(Workspace *workspace, const Brush *brush, Error *error)
         }
     }
     bool ok = !altered || apply_edit(workspace, "painted", &sample, "Painted", error);
+    if (!altered)
+        workspace_say(workspace, MESSAGE_INFO, "The picture has that ink there already. x changes the ink.");
     sample_free(&sample);
     return ok;
 }
@@ -97,6 +99,9 @@ static bool act_brush(Workspace *workspace, const Call *call, Error *error) {
         brush->size = brush->size % LARGEST_BRUSH + 1;
     else if (action == CLOSE)
         overlay_end(&brush->overlay, workspace, &paint_view);
+    if (action == SIZE)
+        workspace_say(workspace, MESSAGE_INFO, "The brush is %s wide. s goes round the sizes.",
+                      counted(brush->size, "pixel").text);
     bool paints = action == DAB || (action <= HOLD && brush->is_down);
     return !paints || paint_square(workspace, brush, error);
 }
@@ -160,20 +165,24 @@ static void draw_paint(Explorer *explorer, Grid *grid, Rect area) {
     }
     DrawContext context = draw_context(explorer, grid);
     context.cursor.step = context.steps.end - 1;
+    char *lead = string_format("The model says %s. Paint on the picture, and see if that changes.",
+                               session_answer(workspace->session, trace_answer(workspace->trace)).text);
+    draw_lead_sentence(grid, &area, 1, lead);
+    free(lead);
     draw_readout_panel(&context, cut_right(&area, MAX(SIDE_WIDTH, area.width / 3)));
     draw_canvas(&context, area, brush_of(workspace), domain->range);
 }
 
 static const Binding paint_keys[] = {
-    {"Up k", "brush up", "move", "←↑↓→"},
-    {"Down j", "brush down"},
-    {"Left h", "brush left"},
-    {"Right l", "brush right"},
-    {"Space", "brush dab", "paint", "space"},
-    {"d", "brush hold", "hold"},
-    {"x", "brush ink", "ink"},
-    {"s", "brush size", "size"},
-    {"Escape Enter P", "brush close", "done", "esc"},
+    {"Up k", "brush up", "move", "←↑↓→", "move the brush up"},
+    {"Down j", "brush down", .does = "move it down"},
+    {"Left h", "brush left", .does = "move it left"},
+    {"Right l", "brush right", .does = "move it right"},
+    {"Space", "brush dab", "paint", "space", "paint under the brush"},
+    {"d", "brush hold", "hold", .does = "hold the brush down, so that moving paints"},
+    {"x", "brush ink", "ink", .does = "change the ink"},
+    {"s", "brush size", "size", .does = "change the size of the brush"},
+    {"Escape Enter P", "brush close", "done", "esc", "stop painting"},
     {"u", "undo", "undo"},
     {0},
 };

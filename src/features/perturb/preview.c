@@ -147,6 +147,8 @@ static bool act_preview(Workspace *workspace, const Call *call, Error *error) {
         perturb_state(workspace)->draw++;
     else if (action == NOT_FOUND && call->words.count && !choose_named(menu, data, &call->words, error))
         return false;
+    if (action == AGAIN)
+        workspace_say(workspace, MESSAGE_INFO, "Drew it afresh. The input stays as it is until Enter.");
     overlay_begin(&menu->overlay, workspace, &preview_view);
     return true;
 }
@@ -204,6 +206,19 @@ static void draw_sides(Explorer *explorer, Grid *grid, Rect area, const Menu *me
                       perturb_state(&explorer->workspace)->domain.range);
 }
 
+static void draw_outcome(const Workspace *workspace, Grid *grid, Rect *area, const Menu *menu) {
+    Phrase before = session_answer(workspace->session, trace_answer(workspace_unpoked(workspace))),
+           after = menu->trace ? session_answer(workspace->session, trace_answer(menu->trace)) : before;
+    const char *answer = workspace->session->task.rows > 1 ? "last answer" : "answer";
+    char *lead = !menu->trace ? string_copy("This kind of change does nothing to this input.")
+                 : string_equal(before.text, after.text)
+                     ? string_format("This change leaves the %s at %s.", answer, before.text)
+                     : string_format("This change takes the %s from %s to %s.", answer, before.text, after.text);
+    Rect row = inset(cut_top(area, 1), -1, 0);
+    draw_lead_sentence(grid, &row, 1, lead);
+    free(lead);
+}
+
 static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {
     enum { WIDEST = 136, PICTURE_ROWS = 35, OTHER_ROWS = 25, LIST_WIDTH = 13, DETAIL_ROWS = 3 };
     Workspace *workspace = &explorer->workspace;
@@ -224,19 +239,21 @@ static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {
         return;
     }
     follow_choice(menu, workspace);
-    draw_details(grid, cut_bottom(&inside, DETAIL_ROWS), menu, &perturb_state(workspace)->notes);
+    draw_outcome(workspace, grid, &inside, menu);
+    draw_details(grid, cut_bottom(&inside, DETAIL_ROWS - !perturb_state(workspace)->notes.count), menu,
+                 &perturb_state(workspace)->notes);
     draw_operators(grid, cut_left(&inside, LIST_WIDTH), menu, data);
     draw_sides(explorer, grid, inside, menu);
 }
 
 static const Binding preview_keys[] = {
-    {"Down j WheelDown", "preview next", "op", "↑↓"},
-    {"Up k WheelUp", "preview previous"},
-    {"Right l", "preview stronger", "strength", "←→"},
-    {"Left h", "preview weaker"},
-    {"Space", "preview again", "redraw", "space"},
-    {"Enter", "preview apply", "apply", "enter"},
-    {"Escape m q", "preview close", "cancel", "esc"},
+    {"Down j WheelDown", "preview next", "kind", "↑↓", "choose the next kind of change"},
+    {"Up k WheelUp", "preview previous", .does = "choose the kind before"},
+    {"Right l", "preview stronger", "strength", "←→", "make it stronger"},
+    {"Left h", "preview weaker", .does = "make it weaker"},
+    {"Space", "preview again", "redraw", "space", "draw the same kind of change afresh"},
+    {"Enter", "preview apply", "apply", "enter", "change the input as shown"},
+    {"Escape m q", "preview close", "cancel", "esc", "leave the input as it is"},
     {"]", "input +1", "input", "[ ]"},
     {0},
 };

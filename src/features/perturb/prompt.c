@@ -61,7 +61,11 @@ static const Command commands[] = {
     {0},
 };
 
-static const Binding keys[] = {{"m", "preview"}, {"P", "paint"}, {"V", "prompt value"}, {"W", "prompt token"}, {0}};
+static const Binding keys[] = {{"m", "preview", .does = "try small changes to this input, from a menu"},
+                               {"P", "paint", .does = "paint on the picture"},
+                               {"V", "prompt value"},
+                               {"W", "prompt token"},
+                               {0}};
 
 const Feature perturb_feature = {.commands = {commands, preview_commands, paint_commands},
                                  .views = {&preview_view, &paint_view},

@@ -40,22 +40,77 @@ static void add_samples(Report *report, bool with_open) {
     strings_free(&names);
 }
 
-static void add_recent(const Strings *files, Report *report) {
+// A file's name, after those of its folders at which another file of that name is first told from it.
+static Phrase distinct_name(const char *path, const Strings *others) {
+    Strings parts = strings_split(path, '/');
+    bool *telling = NEW(bool, parts.count);
+    for (size_t k = 0; k < others->count; k++) {
+        Strings other = strings_split(others->items[k], '/');
+        size_t up = 1;
+        while (up <= MIN(parts.count, other.count) &&
+               string_equal(parts.items[parts.count - up], other.items[other.count - up]))
+            up++;
+        if (up <= parts.count)
+            telling[parts.count - up] = true;
+        strings_free(&other);
+    }
+    Text name = {0};
+    for (size_t k = 0; k + 1 < parts.count; k++)
+        if (telling[k])
+            text_add(&name, "%s/%s", parts.items[k], k + 2 == parts.count || telling[k + 1] ? "" : "…/");
+    text_add(&name, "%s", path_name(path));
+    Phrase result = shown(name.bytes);
+    text_free(&name);
+    free(telling);
+    strings_free(&parts);
+    return result;
+}
+
+// Two setup files can name the same files. Then the first option that differs tells them apart.
+static Phrase distinct_option(const Setup *setup, const Setup *all, size_t count) {
+    const Arguments *options = &setup->options;
+    for (const Setup *other = all; other < all + count; other++) {
+        if (!string_equal(other->model, setup->model) ||
+            (other->data != setup->data && !string_equal(other->data, setup->data)))
+            continue;
+        for (size_t k = 0; k < options->names.count; k++)
+            if (!string_equal(argument(&other->options, options->names.items[k]), options->values.items[k]))
+                return shown(phrase("--%s %s", options->names.items[k], path_name(options->values.items[k])).text);
+    }
+    return (Phrase){{0}};
+}
+
+static void add_recent(Strings *files, Report *report) {
+    Setup *setups = NEW(Setup, files->count);
+    Strings paths = {0};
+    for (size_t k = 0; k < files->count;) {
+        if (!setup_read(&setups[k], files->items[k], &(Error){0}) || !file_exists(setups[k].model)) {
+            setup_free(&setups[k]);
+            strings_remove(files, k);
+            continue;
+        }
+        strings_add(&paths, "%s", setups[k].model);
+        strings_add(&paths, "%s", setups[k].data ? setups[k].data : "");
+        k++;
+    }
     report_row(report, "#Your own");
     for (size_t k = 0; k < files->count; k++) {
-        Error ignored;
-        Setup setup;
-        if (setup_read(&setup, files->items[k], &ignored) && file_exists(setup.model)) {
-            char *quoted = quote_word(files->items[k]);
-            report_row(report, "%s\t%s", shown(path_name(setup.model)).text,
-                       shown(setup.data ? path_name(setup.data) : "no data").text);
-            report_action(report, "open %s", quoted);
-            free(quoted);
-        }
-        setup_free(&setup);
+        char *quoted = quote_word(files->items[k]);
+        const char *data = setups[k].data ? setups[k].data : "no data";
+        char *beside = path_beside(setups[k].model, path_name(data));
+        report_row(report, "%s\t%s\t%s", distinct_name(setups[k].model, &paths).text,
+                   string_equal(beside, data) ? shown(path_name(data)).text : distinct_name(data, &paths).text,
+                   distinct_option(&setups[k], setups, files->count).text);
+        report_action(report, "open %s", quoted);
+        free(beside);
+        free(quoted);
     }
     add_open(report);
     report_end_table(report);
+    for (size_t k = 0; k < files->count; k++)
+        setup_free(&setups[k]);
+    free(setups);
+    strings_free(&paths);
 }
 
 // Here a heading is a rule across the frame, and needs no air above it.

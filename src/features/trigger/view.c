@@ -1,4 +1,5 @@
 // Is one class far easier to reach than it should be?
+#include "app/view_work.h"
 #include "features/trigger/trigger.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
@@ -261,12 +262,11 @@ static void draw_triggers(Explorer *explorer, Grid *grid, Rect area) {
     const TriggerRun *run = trigger_run_of(workspace);
     if (!run->triggers.count) {
         static const KeyHint hints[] = {{"T", "search each class"}, {":trigger --target CLASS", "or just one"}, {0}};
-        draw_key_hints(grid, area, "backdoors",
-                       workspace->job
-                           ? "Searching each class for the smallest change that gives any input that class…"
-                           : "A backdoor is a small change that gives any input one class. To find one, each "
-                             "class is searched for its smallest such trigger.",
-                       workspace->job ? hints + 2 : hints);
+        draw_awaited(grid, area, "backdoors",
+                     "Does the model have a backdoor? That is a small change that gives any input one class, as if a "
+                     "dot in the corner made every digit a 7. Each class is searched for its smallest such change "
+                     "(trigger), and one that is far smaller than the rest is suspect.",
+                     hints, view_work_progress(workspace, "trigger"), NULL);
         return;
     }
     Scene scene = {grid, workspace->session, run, &run->triggers.items[run->chosen]};

@@ -1,0 +1,76 @@
+// The sentence that Compare leads with: what differs, and what that does to the answer.
+#include "features/compare/compare.h"
+
+// Or the last column.
+static const Column *first_edit(const Pair *pair) {
+    const Column *column = pair->columns;
+    while (column + 1 < pair->columns + pair->count && !(column->difference > 0))
+        column++;
+    return column;
+}
+
+const char *original_name(const Workspace *workspace) {
+    const Partner *partner = current_partner(workspace);
+    return !partner ? "original" : partner->blanked ? "blanked" : "similar";
+}
+
+static void name_partner(const Partner *partner, const Pair *pair, Text *lead) {
+    const Column *column = first_edit(pair);
+    Range steps = pair->region;
+    bool one_span = pair->in_step && pair->region_share == 1 && steps.end - steps.begin == partner->blanked;
+    if (!partner->blanked)
+        text_add(lead, "Of a similar input");
+    else if (pair->edits == 1 && column->b_token && !column->a_token)
+        text_add(lead, "Without \"%s\"", column->b_token);
+    else if (one_span && partner->blanked == 1)
+        text_add(lead, "With step %zu blanked", steps.begin);
+    else if (one_span)
+        text_add(lead, "With steps %zu to %zu blanked", steps.begin, steps.end - 1);
+    else
+        text_add(lead, "With %s blanked", counted(partner->blanked, "step").text);
+}
+
+static void name_change(const Workspace *workspace, Text *lead) {
+    const CompareState *comparison = comparison_of(workspace);
+    const Pair *pair = &comparison->unpoked_pair;
+    const Column *column = first_edit(pair);
+    if (comparison->mutant_trace)
+        text_add(lead, "Breaking the model this way (a mutant)");
+    else if (!pair->edits)
+        text_add(lead, "Poking the model");
+    else if (pair->edits == 1 && column->a_token && column->b_token)
+        text_add(lead, "Changing \"%s\" to \"%s\"", column->a_token, column->b_token);
+    else if (pair->edits == 1 && (column->a_token || column->b_token))
+        text_add(lead, "%s \"%s\"", column->a_token ? "Deleting" : "Adding",
+                 column->a_token ? column->a_token : column->b_token);
+    else
+        text_add(lead, "%s %s", pair->in_step ? "Changing" : "Making",
+                 counted(pair->edits, pair->in_step ? "value" : "edit").text);
+    if (pair->edits && workspace->unpoked)
+        text_add(lead, ", with the pokes,");
+}
+
+char *comparison_lead(const Workspace *workspace) {
+    const CompareState *comparison = comparison_of(workspace);
+    const Partner *partner = current_partner(workspace);
+    const Session *session = workspace->session;
+    Phrase before = session_answer(session, trace_answer(comparison->trace)),
+           after = session_answer(session, trace_answer(comparison_other(workspace)));
+    Text lead = {0};
+    if (partner) {
+        text_add(&lead, "It says %s%s. ", after.text, partner->is_wrong ? ", which is wrong" : "");
+        name_partner(partner, &comparison->pair, &lead);
+        text_add(&lead, " it says %s.", before.text);
+    } else if (!comparison->unpoked_pair.edits && !comparison->mutant_trace && !workspace->unpoked) {
+        text_add(&lead, "The two inputs are the same.");
+    } else {
+        const char *answer = session->task.rows > 1 ? "last answer" : "answer";
+        name_change(workspace, &lead);
+        if (string_equal(before.text, after.text))
+            text_add(&lead, " leaves the %s at %s.", answer, before.text);
+        else
+            text_add(&lead, " %s the %s from %s to %s.", session->task.kind == TASK_REGRESS ? "moves" : "turns", answer,
+                     before.text, after.text);
+    }
+    return text_take(&lead);
+}

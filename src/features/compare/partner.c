@@ -1,0 +1,85 @@
+// What Compare opens on when the input has no original: the partner that `explain` would find for it.
+#include "app/view_work.h"
+#include "features/compare/compare.h"
+#include "rnnscope/base/memory.h"
+#include "rnnscope/methods/explain.h"
+
+const char PARTNER_WORK[] = "partner";
+
+typedef struct {
+    const Session *session;
+    Settings settings;
+    SampleRef input;
+    Partner found;
+} Search;
+
+void partner_free(Partner *partner) {
+    dataset_release(partner->data);
+    *partner = (Partner){0};
+}
+
+// The view explains a failure.
+static bool search(void *data, Workers workers, UNUSED Error *error) {
+    Search *job = data;
+    const Session *session = job->session;
+    Partner *found = &job->found;
+    Oracle oracle = session_oracle_or_any(session, &job->settings);
+    Explanation explanation = {0};
+    if (!explain(session->engine, &oracle, job->input, profiled_data(session), workers, &explanation, &found->failure))
+        return true;
+    size_t origin = explanation.partner_edits ? job->input.position : NOT_FOUND;
+    found->is_wrong = explanation.is_wrong;
+    found->blanked = explanation.partner_edits;
+    if (explanation.partner.x)
+        found->data = dataset_of_samples(found->blanked ? "made neutral" : "from the reference", job->input.source,
+                                         &explanation.partner, &origin, NULL, 1);
+    else
+        FAIL(&found->failure, "Neither blanking its steps nor a similar input gives %s answer.",
+             found->is_wrong ? "the true" : "another");
+    explanation_free(&explanation);
+    return true;
+}
+
+static bool keep(void *data, Workspace *workspace, UNUSED Error *error) {
+    Search *job = data;
+    partner_free(&comparison_of(workspace)->partner);
+    comparison_of(workspace)->partner = job->found;
+    job->found.data = NULL;
+    return true;
+}
+
+static void search_free(void *data) {
+    Search *job = data;
+    partner_free(&job->found);
+    dataset_release(job->input.source);
+    settings_free(&job->settings);
+    free(job);
+}
+
+static bool needs_partner(const Workspace *workspace) {
+    const State *state = &workspace->state;
+    return string_equal(workspace->view, compare_view.name) && !state->original.source && !state->poke_count &&
+           !compared_mutant(workspace);
+}
+
+const Partner *current_partner(const Workspace *workspace) {
+    const Partner *partner = &comparison_of(workspace)->partner;
+    return needs_partner(workspace) && partner->input_serial == workspace->input_serial ? partner : NULL;
+}
+
+void partner_refresh(Workspace *workspace) {
+    static const JobKind kind = {search, keep, search_free, .for_view = true};
+    CompareState *comparison = comparison_of(workspace);
+    const State *state = &workspace->state;
+    bool needed = needs_partner(workspace) && !current_partner(workspace) && workspace->session->data,
+         outdated = view_work_progress(workspace, PARTNER_WORK) && comparison->sought_serial != workspace->input_serial;
+    if (!view_work_may_start(workspace, PARTNER_WORK, needed && !outdated ? NEED_NOW : NEED_NONE))
+        return;
+    Search *job = NEW(Search, 1);
+    *job = (Search){workspace->session,
+                    settings_copy(&state->settings),
+                    {dataset_retain(state->source), state->position},
+                    {.input_serial = workspace->input_serial}};
+    comparison->sought_serial = workspace->input_serial;
+    job_start(workspace, PARTNER_WORK, &kind, job, &(Error){0});
+}

@@ -1,0 +1,61 @@
+// The metrics in plain words.
+#include "features/coverage/panels.h"
+#include "rnnscope/base/memory.h"
+
+// `does` is what an input does to meet a condition, as in "No test makes the state jump".
+static const struct {
+    const char *name, *does, *each;
+} plain[METRICS] = {
+    [METRIC_CELL] = {"state jumps", "makes the state jump", "step"},
+    [METRIC_GATE] = {"memory kept", "has the layer keep its memory", "step"},
+    [METRIC_SEQUENCE_POS] = {"shapes", "makes the positive half of the state trace", "shape"},
+    [METRIC_SEQUENCE_NEG] = {"shapes", "makes the negative half of the state trace", "shape"},
+    [METRIC_STEPWISE] = {"swings", "swings the sum of the state far", "step"},
+    [METRIC_BOUNDARY] = {"extremes", "takes the sum of the state to an extreme", "step"},
+    [METRIC_TEMPORAL] = {"courses", "makes the size of the state trace", "shape"},
+    [METRIC_NEURON] = {"units on", "leaves on", "unit"},
+    [METRIC_SNAC] = {"strongly on", "leaves strongly on", "unit"},
+    [METRIC_KMNC] = {"ranges", "leaves a unit in", "part"},
+    [METRIC_NBC] = {"both ends", "leaves a unit at", "extreme"},
+    [METRIC_SATURATION] = {"gate ends", "takes a gate to", "extreme"},
+};
+
+const char *metric_plain_name(MetricId id) {
+    return plain[id].name;
+}
+
+// "0, 1 and 27". False if there are too many to name.
+static bool name_open(const Tally *tally, size_t first, Text *text) {
+    enum { MOST_NAMED = 4 };
+    size_t open = tally->total - tally->covered;
+    for (size_t k = 0, named = 0; open <= MOST_NAMED && k < tally->total; k++) {
+        if (tally->hits[k])
+            continue;
+        text_add(text, "%s%zu", !named ? "" : named + 1 == open ? " and " : ", ", first + k);
+        named++;
+    }
+    return open <= MOST_NAMED;
+}
+
+char *coverage_lead(const CoverageState *coverage) {
+    MetricId id = coverage->metric;
+    const Tally *tally = &coverage->tallies[id];
+    const char *tests = coverage->partial ? "counted test" : "test";
+    size_t open = tally->total - tally->covered;
+    if (!coverage->suite->count)
+        return string_copy("There are no tests in the suite. A adds this input, and W all of the data.");
+    if (coverage->criteria.verdicts[id] != VERDICT_GIVEN || !tally->total)
+        return string_format("This measure (%s) says nothing about these tests.", metrics[id].name);
+    if (!open)
+        return string_copy("The tests miss nothing here. That shows what ran, not that it was right.");
+    Text lead = {0}, numbers = {0};
+    bool by_step = metrics[id].kind == BY_STEP, by_unit = string_equal(plain[id].each, "unit");
+    text_add(&lead, "No %s %s %s", tests, plain[id].does, by_step ? "at " : "");
+    if ((by_step || by_unit) && name_open(tally, by_step ? metric_steps(&coverage->criteria, id).begin : 0, &numbers))
+        text_add(&lead, "%s%s %s.", plain[id].each, open > 1 ? "s" : "", numbers.bytes);
+    else
+        text_add(&lead, "%s of the %s%s.", with_commas(open).text, counted(tally->total, plain[id].each).text,
+                 id == METRIC_KMNC ? " of the units' ranges" : "");
+    text_free(&numbers);
+    return text_take(&lead);
+}

@@ -1,18 +1,19 @@
 // Commands that move the cursor, and mark steps and units.
 #include "app/stream.h"
+#include "app/working_set.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/series.h"
 
 #include <math.h>
 
 static bool act_input(Workspace *workspace, const Call *call, Error *error) {
-    Dataset *data = workspace->session->data;
     size_t position;
     if (!call->words.count)
         return fail_operands(error, "input");
-    if (parse_move(call->text, workspace->state.position, data->count, &position)) {
+    if (working_move(workspace, call->text, &position)) {
         if (position == workspace->state.position && workspace_on_data(workspace))
-            return FAIL(error, "this is the %s input", call->text[0] == '+' ? "last" : "first");
+            return FAIL(error, "this is the %s input%s", call->text[0] == '+' ? "last" : "first",
+                        working_filter(workspace) ? " that the filter keeps" : "");
     } else {
         char *name = strings_join(&call->words, " ");
         bool found = session_find_input(workspace->session, name, &position, error);

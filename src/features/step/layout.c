@@ -83,8 +83,14 @@ static StepLayout around_cell(Rect area, StepNeeds needs) {
         layout.readout = side;
     } else {
         layout.input = cut_top(&area, needs.input_height);
-        cut_side(cut_right(&area, MIN(CLAMP(area.width * 3 / 10, SIDE_WIDTH, 48), room)), &layout);
+        Rect side = cut_right(&area, MIN(CLAMP(area.width * 3 / 10, SIDE_WIDTH, 48), room));
         cut_details(&area, needs, &layout);
+        if (is_empty(layout.gates)) {
+            cut_side(side, &layout);
+        } else { // so that the frames line up
+            layout.readout = cut_top(&side, area.height);
+            layout.notes = side;
+        }
     }
     layout.cell = room >= LEAST_SIDE && area.height >= LEAST_CELL ? area : (Rect){0};
     return layout;

@@ -20,7 +20,7 @@ Style wire_style(const Grid *grid, Wire wire) {
     if (wire.is_bundle || is_cut(wire))
         return ink(grid, INK_DIM);
     // The weak half of a ramp is too close to the background for a line.
-    float tone = 0.6F + 0.25F * MIN(fabsf(wire.value), 1);
+    float tone = 0.7F + 0.15F * MIN(fabsf(wire.value), 1);
     return coloured(grid, shade_colour(grid, (Shade){wire.is_gate ? RAMP_GATE : RAMP_SIGNED, 1},
                                        wire.is_gate ? tone : copysignf(tone, wire.value)));
 }

@@ -16,6 +16,7 @@ typedef struct {
     size_t position;
     Place cursor;
     Tokens tokens;       // none unless the input came from text
+    bool no_unit;        // the view shows no unit, so the input is not tinted by one
     bool all_read;       // a picture is not dimmed after the cursor
     Range steps, marked; // of the cursor's layer: those in sight, and the marked span
 } DrawContext;

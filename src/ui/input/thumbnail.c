@@ -3,6 +3,8 @@
 #include "rnnscope/data/series.h"
 #include "ui/input/panels.h"
 
+#include <string.h>
+
 static float *read_input(const Dataset *data, size_t position) {
     float *x = NEW(float, data->steps * data->features);
     dataset_read(data, position, x);
@@ -52,7 +54,12 @@ void draw_input_row(Grid *grid, Rect area, const Dataset *data, size_t position)
     if (is_empty(area))
         return;
     if (corpus_text(data, position)) {
-        pen_write(&pen, ink(grid, INK_TEXT), "%s", corpus_text(data, position));
+        for (const char *line = corpus_text(data, position); *line && pen_room(&pen) > 0;) {
+            size_t length = strcspn(line, "\n");
+            pen_write(&pen, ink(grid, INK_TEXT), "%.*s", (int)length, line);
+            pen_write(&pen, ink(grid, INK_DIM), "%s", line[length] ? token_label("\n").text : "");
+            line += length + (line[length] != 0);
+        }
         return;
     }
     float *x = read_input(data, position);

@@ -43,14 +43,16 @@ static void move_within(Workspace *workspace, size_t *by, bool forward) {
     *by -= moved;
 }
 
-// The nearest layer with other steps that starts from what the cursor's has read, or that the cursor's starts from.
+// The nearest layer with other steps that goes on from what the cursor's has read, or that the cursor's goes on from.
 static size_t layer_beyond(const Workspace *workspace, bool forward) {
     const Model *model = workspace->session->model;
     size_t own = workspace->state.cursor.rnn, layer = model->rnns[own].layer;
     for (size_t rnn = own; (rnn = forward ? rnn + 1 : rnn - 1) < model->rnn_count;) {
         size_t other = model->rnns[rnn].layer;
-        if (rnn_axis(model, rnn) != rnn_axis(model, own) &&
-            model_depends(model, MAX(layer, other) + 1, MIN(layer, other) + 1))
+        // Attention may be all that joins the two.
+        bool follows = model_depends(model, MAX(layer, other) + 1, MIN(layer, other) + 1) ||
+                       (rnn_is_decoder(model, MAX(own, rnn)) && layer_feeds_output(model, MIN(layer, other)));
+        if (follows && rnn_axis(model, rnn) != rnn_axis(model, own))
             return model_rnn_at(model, other, 0);
     }
     return NOT_FOUND;

@@ -165,6 +165,17 @@ TEST(any_graph_draws_on_every_layer) {
     REQUIRE(own_steps > 0);
 }
 
-RUN_TESTS(CASE(any_graph_draws_on_every_layer),CASE(stepping_runs_from_the_encoder_into_the_decoder_and_back),
+TEST(a_decoder_that_only_attention_joins_to_its_encoder_is_followed_too) {
+    Explorer *explorer = open_explorer("--sample dates");
+    enter(explorer, "layer encoder; goto end");
+    const char *screen = screen_text(explorer, 140, 40);
+    REQUIRE_CONTAINS(screen, "says  1   8 4 0 - 0 7 - 2 3 </s>");
+    REQUIRE_CONTAINS(screen, "0 of 11 tokens wrong");
+    REQUIRE(!strstr(screen, "so far"));
+    enter(explorer, "step");
+    require_cursor(explorer, 2, 0);
+}
+
+RUN_TESTS(CASE(a_decoder_that_only_attention_joins_to_its_encoder_is_followed_too),CASE(any_graph_draws_on_every_layer),CASE(stepping_runs_from_the_encoder_into_the_decoder_and_back),
           CASE(each_layer_is_shown_with_the_steps_that_it_reads),
           CASE(attention_tints_the_input_and_can_be_poked_undone_and_saved))

@@ -59,6 +59,10 @@ static inline size_t trace_rnn_steps(const Trace *trace, size_t rnn) {
 static inline size_t rnn_axis(const Model *model, size_t rnn) {
     return value_axis(model, rnn_source(model, rnn));
 }
+// Whether the output has a row for each of that layer's steps, and they are not the main input's.
+bool rnn_is_decoder(const Model *model, size_t rnn);
+// The layer by whose steps the answer forms: the last decoder, or else the default layer.
+size_t model_answering_rnn(const Model *model);
 // The real steps, as that layer counts them.
 Range trace_rnn_real(const Trace *trace, size_t rnn);
 bool trace_is_poked(const Trace *trace, Signal signal, Place place);
@@ -69,7 +73,7 @@ size_t step_scaled(size_t step, size_t from, size_t to);
 float trace_value(const Trace *trace, Quantity quantity, Place place);
 // One value a unit.
 void trace_values(const Trace *trace, size_t rnn, Quantity quantity, size_t step, float *values);
-// The read-out at a step of a recurrent layer.
+// The read-out at a step of a recurrent layer. A decoder's is the output's row.
 const float *trace_readout(const Trace *trace, size_t rnn, size_t step);
 // The read-out at the end, which is the model's output.
 static inline const float *trace_answer(const Trace *trace) {

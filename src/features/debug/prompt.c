@@ -149,7 +149,7 @@ static Phrase answer_in_full(const Session *session, const float *row) {
 
 static bool decodes(const Session *session) {
     return session->task.kind == TASK_CLASSIFY && session->task.rows > 1 &&
-           rnn_axis(session->model, model_default_rnn(session->model));
+           rnn_axis(session->model, model_answering_rnn(session->model));
 }
 
 // A decoder's is all that it writes; its last token is nearly always the same.
@@ -157,7 +157,7 @@ static Phrase whole_answer(const Workspace *workspace) {
     enum { LONGEST = 40 };
     const Session *session = workspace->session;
     const Trace *trace = workspace->trace;
-    size_t rnn = model_default_rnn(session->model);
+    size_t rnn = model_answering_rnn(session->model);
     if (!decodes(session))
         return answer_in_full(session, trace_answer(trace));
     Phrase answer = {{0}};

@@ -41,7 +41,7 @@ static void note_padding(Notes *notes) {
     const DrawContext *context = notes->context;
     size_t rnn = context->cursor.rnn, steps = trace_rnn_steps(context->trace, rnn);
     Range real = trace_rnn_real(context->trace, rnn);
-    if (rnn_axis(context->trace->model, model_default_rnn(context->trace->model)) != context_axis(context))
+    if (rnn_axis(context->trace->model, model_answering_rnn(context->trace->model)) != context_axis(context))
         return; // the read-out does not go by these steps
     const Range moves[] = {{0, real.begin - 1}, {real.end - 1, steps - 1}};
     const size_t counts[] = {real.begin, steps - real.end};
@@ -80,13 +80,13 @@ static void note_pokes(Notes *notes) {
     note(notes, INK_WARNING, "* %s = %.3g%s%s", poke_target(last).text, last->value,
          last->change == CHANGE_ATTENTION ? "" : phrase(" at step %zu", last->step).text,
          context->trace->poke_count > 1 ? phrase(", +%zu more", context->trace->poke_count - 1).text : "");
-    // Every row of a decoder's output is part of its answer.
     const Trace *trace = context->trace;
-    bool decodes = rnn_axis(trace->model, model_default_rnn(trace->model)) && context->session->task.rows > 1;
-    float move = 0;
-    for (size_t row = decodes ? 0 : trace->readout_steps - 1; row < trace->readout_steps; row++)
-        move = stronger(move, readout_move(&context->session->task, context->unpoked->readout + row * trace->width,
-                                           trace->readout + row * trace->width));
+    const Task *task = &context->session->task;
+    size_t rnn = model_answering_rnn(trace->model);
+    float move = readout_move(task, trace_answer(context->unpoked), trace_answer(trace));
+    // Every row of a decoder's output is part of its answer.
+    for (size_t step = 0; rnn_is_decoder(trace->model, rnn) && step < trace_rnn_steps(trace, rnn); step++)
+        move = stronger(move, readout_move(task, trace_readout(context->unpoked, rnn, step), trace_readout(trace, rnn, step)));
     note(notes, INK_WARNING, "the answer moved by %.3g", move);
 }
 

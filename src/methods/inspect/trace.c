@@ -194,7 +194,23 @@ void trace_values(const Trace *trace, size_t rnn, Quantity quantity, size_t step
         values[unit] -= before[unit];
 }
 
+bool rnn_is_decoder(const Model *model, size_t rnn) {
+    return rnn_axis(model, rnn) != 0 && rnn_axis(model, rnn) == value_axis(model, model->layer_count);
+}
+
+size_t model_answering_rnn(const Model *model) {
+    for (size_t rnn = model->rnn_count; rnn-- > 0;)
+        if (rnn_is_decoder(model, rnn))
+            return model_rnn_at(model, model->rnns[rnn].layer, 0);
+    return model_default_rnn(model);
+}
+
 const float *trace_readout(const Trace *trace, size_t rnn, size_t step) {
+    // A decoder that meets its encoder only in attention is not the default layer, so has no read-out of its own.
+    if (!trace->model->is_chain && rnn_is_decoder(trace->model, rnn)) {
+        const Activations *output = run_output_activations(trace->run);
+        return activations_row(output, step_scaled(step, trace_rnn_steps(trace, rnn), output->shape.steps), 0);
+    }
     return trace->readout + step_scaled(step, trace_rnn_steps(trace, rnn), trace->readout_steps) * trace->width;
 }
 

@@ -42,7 +42,7 @@ static void write_verdict(const DrawContext *context, Pen *pen) {
     const Task *task = &context->session->task;
     if (!dataset_has_label(context->source, context->position))
         return;
-    DrawContext answering = context_at_layer(context, model_default_rnn(context->trace->model));
+    DrawContext answering = context_at_layer(context, model_answering_rnn(context->trace->model));
     bool decodes = task->kind == TASK_CLASSIFY && context_axis(&answering);
     if ((task->is_language || context_has_tags(context) || decodes) && task_labels_every_row(task, context->source) &&
         task->rows > 1) {

@@ -44,11 +44,11 @@ static void name_run(const DrawContext *context, Rect run, const char *name, Sty
 // Whether the read-out goes by other steps than those of the cursor's layer, as it does for an encoder.
 static bool answers_elsewhere(const DrawContext *context) {
     const Model *model = context->trace->model;
-    return rnn_axis(model, model_default_rnn(model)) != context_axis(context);
+    return rnn_axis(model, model_answering_rnn(model)) != context_axis(context);
 }
 
 static Phrase answering_layer(const DrawContext *context) {
-    return shown(context->trace->model->rnns[model_default_rnn(context->trace->model)].name);
+    return shown(context->trace->model->rnns[model_answering_rnn(context->trace->model)].name);
 }
 
 void draw_readout_strip(const DrawContext *context, Rect area, Axis axis) {
@@ -210,7 +210,7 @@ static Phrase readout_title(const Model *model, const char *usual, const char *w
 static void draw_final_answer(const DrawContext *context, Rect area) {
     Grid *grid = context->grid;
     const Task *task = &context->session->task;
-    DrawContext there = context_at_layer(context, model_default_rnn(context->trace->model));
+    DrawContext there = context_at_layer(context, model_answering_rnn(context->trace->model));
     Rect inside = draw_panel(grid, area, readout_title(context->trace->model, "answer", "at the end").text);
     if (is_empty(inside))
         return;

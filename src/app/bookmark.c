@@ -1,6 +1,7 @@
 // Where the user was, as data in a setup file. It holds no commands, so opening a file can only move the cursor.
 #include "app/workspace.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 
 #include <math.h>
 
@@ -92,8 +93,12 @@ static Dataset *read_values(const Session *session, const cJSON *list, const cha
 }
 
 static bool read_state(const Session *session, const cJSON *list, Dataset *own, Error *error) {
-    if (!list || string_equal(argument(&session->setup.options, "state"), "reset"))
+    // It holds the side inputs too, and those are never reset.
+    if (!list ||
+        (session->model->input_count == 1 && string_equal(argument(&session->setup.options, "state"), "reset")))
         return true;
+    if (!own->sides && session->data)
+        own->sides = sides_retain(session->data->sides);
     size_t size = model_state_size(session->model), count = 0;
     float *state = NEW(float, size);
     const cJSON *item = cJSON_IsArray(list) ? list->child : NULL;

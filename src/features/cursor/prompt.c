@@ -3,6 +3,7 @@
 #include "app/working_set.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/series.h"
+#include "rnnscope/data/sides.h"
 
 #include <math.h>
 
@@ -45,6 +46,12 @@ static bool act_text(Workspace *workspace, const Call *call, Error *error) {
         session_type_text(workspace->session, call->words.count == 1 ? call->words.items[0] : call->text, error);
     // What it was typed over becomes its original, so that a retyped sentence can be compared at once.
     SampleRef before = {dataset_retain(workspace->state.source), workspace->state.position};
+    // It keeps the side inputs of what it was typed over, unless one is a decoder's, which belongs to that text.
+    if (typed && typed->sides && before.source->sides && !workspace->session->task.rows_side) {
+        float *state = NEW(float, dataset_state_size(typed));
+        dataset_read_sides(before.source, before.position, state);
+        dataset_store_states(typed, state, dataset_state_size(typed));
+    }
     bool ok = typed && workspace_set_input(workspace, typed, 0, error);
     if (ok && corpus_text(before.source, before.position))
         workspace_set_original(workspace, before);

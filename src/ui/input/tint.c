@@ -139,7 +139,7 @@ Tint context_tint(const DrawContext *context) {
     bool by_step = choice_index("unit|memory|surprise", setting(settings, "tint")) != NOT_FOUND;
     if (setting_is(settings, "tint", "attention") || (by_step && context_axis(context))) {
         tint = attention_tint(context);
-    } else if (setting_is(settings, "tint", "unit")) {
+    } else if (setting_is(settings, "tint", "unit") && !context->no_unit) {
         tint = (Tint){NEW(float, trace->steps), .step_shade = context_shade(context, (Quantity){SIGNAL_H}),
                       .label = phrase("h[%zu]", context->cursor.unit)};
         for (size_t step = 0; step < trace->steps; step++)

@@ -72,8 +72,9 @@ void workspace_set_rnn(Workspace *workspace, size_t rnn) {
         return;
     size_t step = step_scaled(cursor->step, workspace_steps(workspace), trace_rnn_steps(workspace->trace, rnn));
     // Steps of another axis do not line up with these: a later layer is entered at its start, an earlier at its end.
-    if (rnn_axis(workspace->trace->model, rnn) != rnn_axis(workspace->trace->model, cursor->rnn))
-        step = rnn > cursor->rnn ? 0 : SIZE_MAX;
+    const Model *model = workspace->trace->model;
+    if (rnn_axis(model, rnn) != rnn_axis(model, cursor->rnn))
+        step = rnn_place_in_order(model, rnn) > rnn_place_in_order(model, cursor->rnn) ? 0 : SIZE_MAX;
     cursor->rnn = rnn;
     Range visible = workspace_visible_steps(workspace);
     cursor->step = CLAMP(step, visible.begin, visible.end - 1);

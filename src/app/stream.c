@@ -46,14 +46,15 @@ static void move_within(Workspace *workspace, size_t *by, bool forward) {
 // The nearest layer with other steps that goes on from what the cursor's has read, or that the cursor's goes on from.
 static size_t layer_beyond(const Workspace *workspace, bool forward) {
     const Model *model = workspace->session->model;
-    size_t own = workspace->state.cursor.rnn, layer = model->rnns[own].layer;
-    for (size_t rnn = own; (rnn = forward ? rnn + 1 : rnn - 1) < model->rnn_count;) {
-        size_t other = model->rnns[rnn].layer;
-        // Attention may be all that joins the two.
-        bool follows = model_depends(model, MAX(layer, other) + 1, MIN(layer, other) + 1) ||
-                       (rnn_is_decoder(model, MAX(own, rnn)) && layer_feeds_output(model, MIN(layer, other)));
-        if (follows && rnn_axis(model, rnn) != rnn_axis(model, own))
-            return model_rnn_at(model, other, 0);
+    size_t own = workspace->state.cursor.rnn, place = rnn_place_in_order(model, own);
+    while ((place = forward ? place + 1 : place - 1) < model->rnn_count) {
+        size_t rnn = rnn_in_order(model, place), later = forward ? rnn : own,
+               earlier_layer = model->rnns[forward ? own : rnn].layer;
+        // Attention may be all that joins a decoder to its encoder.
+        if (rnn_axis(model, rnn) != rnn_axis(model, own) &&
+            (model_depends(model, model->rnns[later].layer + 1, earlier_layer + 1) ||
+             (rnn_is_decoder(model, later) && layer_feeds_output(model, earlier_layer))))
+            return model_rnn_at(model, model->rnns[rnn].layer, 0);
     }
     return NOT_FOUND;
 }

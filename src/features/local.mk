@@ -232,5 +232,6 @@ check_PROGRAMS += \
 	tests/features/test_screen \
 	tests/features/test_side_inputs \
 	tests/features/test_step \
+	tests/features/test_step_graphs \
 	tests/features/test_trigger \
 	tests/features/test_views

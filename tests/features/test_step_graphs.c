@@ -15,8 +15,8 @@ static void fill(Tensor *tensor, size_t rows, size_t columns, Random *random) {
         tensor->values[k] = (float)random_below(random, 200) / 100 - 1;
 }
 
-static size_t add_weighted(Model *model, LayerKind kind, const char *name, const size_t *from, size_t count, size_t rows,
-                           size_t columns) {
+static size_t add_weighted(Model *model, LayerKind kind, const char *name, const size_t *from, size_t count,
+                           size_t rows, size_t columns) {
     Random random = random_stream(model->layer_count, 0);
     Tensor *weights = model_add_from(model, kind, name, from, count)->directions[0].weights;
     fill(&weights[WEIGHT_KERNEL], rows, columns, &random);
@@ -83,7 +83,7 @@ TEST(stepping_runs_from_the_encoder_into_the_decoder_and_back) {
 TEST(each_layer_is_shown_with_the_steps_that_it_reads) {
     Explorer *explorer = open_translator();
     const char *screen = screen_text(explorer, 100, 30);
-    static const char *const shown_on_decoder[] = {"input 0 · source", "5 4 3 2 1",   " target ",
+    static const char *const shown_on_decoder[] = {"input 0 · source", "5 4 3 2 1",    " target ",
                                                    "words so far",     "in  age 1.25", "out risk 2.50"};
     for (size_t k = 0; k < COUNT_OF(shown_on_decoder); k++)
         REQUIRE_CONTAINS(screen, shown_on_decoder[k]);
@@ -170,12 +170,16 @@ TEST(a_decoder_that_only_attention_joins_to_its_encoder_is_followed_too) {
     enter(explorer, "layer encoder; goto end");
     const char *screen = screen_text(explorer, 140, 40);
     REQUIRE_CONTAINS(screen, "says  1   8 4 0 - 0 7 - 2 3 </s>");
-    REQUIRE_CONTAINS(screen, "0 of 11 tokens wrong");
+    REQUIRE_CONTAINS(screen, "0 of 11 wrong");
     REQUIRE(!strstr(screen, "so far"));
     enter(explorer, "step");
-    require_cursor(explorer, 2, 0);
+    assert_string_equal(workspace_layer(&explorer->workspace)->name, "decoder");
+    REQUIRE(value_of(explorer, "step") == 0);
+    enter(explorer, "back; press Tab Tab");
+    assert_string_equal(workspace_layer(&explorer->workspace)->name, "decoder");
 }
 
-RUN_TESTS(CASE(a_decoder_that_only_attention_joins_to_its_encoder_is_followed_too),CASE(any_graph_draws_on_every_layer),CASE(stepping_runs_from_the_encoder_into_the_decoder_and_back),
+RUN_TESTS(CASE(a_decoder_that_only_attention_joins_to_its_encoder_is_followed_too),
+          CASE(any_graph_draws_on_every_layer), CASE(stepping_runs_from_the_encoder_into_the_decoder_and_back),
           CASE(each_layer_is_shown_with_the_steps_that_it_reads),
           CASE(attention_tints_the_input_and_can_be_poked_undone_and_saved))

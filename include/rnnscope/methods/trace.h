@@ -63,6 +63,10 @@ static inline size_t rnn_axis(const Model *model, size_t rnn) {
 bool rnn_is_decoder(const Model *model, size_t rnn);
 // The layer by whose steps the answer forms: the last decoder, or else the default layer.
 size_t model_answering_rnn(const Model *model);
+// The recurrent layers in the order that a reader follows them: the model's own, but with decoders last. The first
+// gives a layer's place in it, and the second the layer at a place.
+size_t rnn_place_in_order(const Model *model, size_t rnn);
+size_t rnn_in_order(const Model *model, size_t place);
 // The real steps, as that layer counts them.
 Range trace_rnn_real(const Trace *trace, size_t rnn);
 bool trace_is_poked(const Trace *trace, Signal signal, Place place);

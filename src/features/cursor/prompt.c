@@ -74,7 +74,7 @@ static bool act_text(Workspace *workspace, const Call *call, Error *error) {
 
 static bool act_layer(Workspace *workspace, const Call *call, Error *error) {
     const Model *model = workspace->session->model;
-    size_t rnn = (workspace->state.cursor.rnn + 1) % model->rnn_count;
+    size_t rnn = rnn_in_order(model, (rnn_place_in_order(model, workspace->state.cursor.rnn) + 1) % model->rnn_count);
     const char *name = call->words.count == 1 ? call->words.items[0] : call->text;
     if (*name && !model_find_rnn(model, name, &rnn, error))
         return false;

@@ -86,7 +86,8 @@ static void note_pokes(Notes *notes) {
     float move = readout_move(task, trace_answer(context->unpoked), trace_answer(trace));
     // Every row of a decoder's output is part of its answer.
     for (size_t step = 0; rnn_is_decoder(trace->model, rnn) && step < trace_rnn_steps(trace, rnn); step++)
-        move = stronger(move, readout_move(task, trace_readout(context->unpoked, rnn, step), trace_readout(trace, rnn, step)));
+        move = stronger(
+            move, readout_move(task, trace_readout(context->unpoked, rnn, step), trace_readout(trace, rnn, step)));
     note(notes, INK_WARNING, "the answer moved by %.3g", move);
 }
 

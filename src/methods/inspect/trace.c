@@ -198,6 +198,20 @@ bool rnn_is_decoder(const Model *model, size_t rnn) {
     return rnn_axis(model, rnn) != 0 && rnn_axis(model, rnn) == value_axis(model, model->layer_count);
 }
 
+size_t rnn_place_in_order(const Model *model, size_t rnn) {
+    size_t place = 0;
+    for (size_t other = 0; other < model->rnn_count; other++)
+        place += rnn_is_decoder(model, other) == rnn_is_decoder(model, rnn) ? other < rnn : rnn_is_decoder(model, rnn);
+    return place;
+}
+
+size_t rnn_in_order(const Model *model, size_t place) {
+    size_t rnn = 0;
+    while (rnn_place_in_order(model, rnn) != place)
+        rnn++;
+    return rnn;
+}
+
 size_t model_answering_rnn(const Model *model) {
     for (size_t rnn = model->rnn_count; rnn-- > 0;)
         if (rnn_is_decoder(model, rnn))

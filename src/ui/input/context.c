@@ -15,8 +15,8 @@ DrawContext draw_context(Explorer *explorer, Grid *grid) {
                          state->cursor,
                          workspace->tokens,
                          false,
-                         workspace_visible_steps(workspace),
-                         workspace_span(workspace)};
+                         .steps = workspace_visible_steps(workspace),
+                         .marked = workspace_span(workspace)};
 }
 
 static size_t layer_steps(const DrawContext *context) {

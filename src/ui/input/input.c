@@ -35,7 +35,7 @@ static void write_step_verdict(const DrawContext *context, Pen *pen) {
         pen_write(pen, ink(context->grid, INK_DIM), "· perplexity %.3g ", exp2(bits / (double)judged));
     else if (judged)
         pen_write(pen, ink(context->grid, wrong ? INK_BAD : INK_GOOD), "· %zu of %s wrong ", wrong,
-                  counted(judged, context_axis(context) ? "token" : "tag").text);
+                  context_axis(context) ? with_commas(judged).text : counted(judged, "tag").text);
 }
 
 static void write_verdict(const DrawContext *context, Pen *pen) {

@@ -156,5 +156,5 @@ void draw_other_steps_panel(const DrawContext *context, Rect area, size_t rnn) {
     if (has_cursor)
         return;
     pen_write_right(&bottom, ink(context->grid, INK_DIM), " read by %s ", model->rnns[rnn].name);
-    grid_target(context->grid, area, (Target){"layer", -1, -1});
+    grid_target(context->grid, area, (Target){0});
 }

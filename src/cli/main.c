@@ -1,3 +1,4 @@
+#include "app/session/filter.h"
 #include "cli/console.h"
 #include "cli/usage.h"
 #include "rnnscope/base/memory.h"
@@ -16,6 +17,10 @@ static bool prepare(const Command *command, const Arguments *arguments, Setup *s
         return true;
     if (!setup_resolve(setup, arguments, command->flags & DATA_ALONE, error) ||
         (!opens_files && !(request->session = session_open(setup, error))))
+        return false;
+    bool kept = session_apply_where(&request->session, console_progress(), error);
+    console_end_progress();
+    if (!kept)
         return false;
     request->setup = request->session ? &request->session->setup : setup;
     request->options = &request->setup->options;

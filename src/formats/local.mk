@@ -92,6 +92,26 @@ librnnscope_a_SOURCES += \
 	src/formats/torch/torch.c \
 	src/formats/torch/torch.h \
 	src/formats/torch/warnings.c \
+	src/formats/torchscript/arguments.c \
+	src/formats/torchscript/arithmetic.c \
+	src/formats/torchscript/expression.c \
+	src/formats/torchscript/filling.c \
+	src/formats/torchscript/forward.c \
+	src/formats/torchscript/indexing.c \
+	src/formats/torchscript/layers.c \
+	src/formats/torchscript/nodes.c \
+	src/formats/torchscript/operators.c \
+	src/formats/torchscript/read.c \
+	src/formats/torchscript/read.h \
+	src/formats/torchscript/recurrent.c \
+	src/formats/torchscript/run.c \
+	src/formats/torchscript/scalars.c \
+	src/formats/torchscript/script.h \
+	src/formats/torchscript/shapes.c \
+	src/formats/torchscript/sizes.c \
+	src/formats/torchscript/source.c \
+	src/formats/torchscript/source.h \
+	src/formats/torchscript/value.c \
 	src/formats/words.c \
 	src/formats/words.h
 check_PROGRAMS += \
@@ -104,6 +124,7 @@ check_PROGRAMS += \
 	tests/formats/test_pickle \
 	tests/formats/test_table \
 	tests/formats/test_torch \
+	tests/formats/test_torchscript \
 	tests/formats/test_zoo
 
 # The SavedModel reader, whose parser protoc-c writes too.

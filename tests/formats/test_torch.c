@@ -249,7 +249,6 @@ TEST(every_other_head_opens) {
 
 TEST(refusals_give_the_way_out) {
     require_refused(fixture("refuse-two-heads"), NULL, STATUS_FAILED, "rnn (3 to 4), mean (4 to 3), spread (4 to 3)");
-    require_refused(fixture("refuse-script"), NULL, STATUS_FAILED, "torch.jit.load(PATH).state_dict()");
     require_refused(fixture("refuse-initial-state"), NULL, STATUS_FAILED, "h0 is a learned initial state");
     require_refused(scratch_text("scaler.pkl", "\x80\x02"
                                                "csklearn.preprocessing._data\nMinMaxScaler\n)\x81."),

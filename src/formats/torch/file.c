@@ -86,9 +86,6 @@ bool torch_file_pickle(TorchFile *file, const char *name, Pickle *pickle, Error 
 static bool open_zip(TorchFile *file, Error *error) {
     if (!(file->archive = archive_open(file->blob, error)))
         return false;
-    if (find_entry(file->archive, "constants.pkl") != NOT_FOUND)
-        return FAIL(error, "is TorchScript, which holds code; save its weights with "
-                           "torch.save(torch.jit.load(PATH).state_dict(), 'weights.pt')");
     if (find_entry(file->archive, "archive_format") != NOT_FOUND)
         return FAIL(error, "is a torch.export program; save its weights with "
                            "torch.save(torch.export.load(PATH).state_dict, 'weights.pt')");
@@ -275,6 +272,19 @@ static const Pickled *view_arguments(const Pickled *tensor) {
         tensor = inner ? inner : pickled_item(tensor->state, 0);
     }
     return NULL;
+}
+
+bool torch_tensor_shape(const Pickled *tensor, Array *array) {
+    const Pickled *view = view_arguments(tensor), *shape = pickled_item(view, TENSOR_SHAPE),
+                  *storage = pickled_item(view, TENSOR_STORAGE);
+    Error ignored;
+    if (!pickled_is(shape, PICKLE_LIST) || shape->count > MAX_RANK || !storage ||
+        !storage_type(storage->arguments, &array->type, &ignored))
+        return false;
+    for (array->rank = 0; array->rank < shape->count; array->rank++)
+        if (!pickled_size(shape->items[array->rank], &array->shape[array->rank]))
+            return false;
+    return true;
 }
 
 static bool lay_view(const Pickled *view, Slice data, Array *array) {

@@ -3,6 +3,7 @@
 
 #include "formats/compressed.h"
 #include "formats/torch/pickle.h"
+#include "rnnscope/model/model.h"
 
 typedef struct {
     Pickle pickle;
@@ -32,6 +33,8 @@ size_t torch_file_find(const TorchFile *file, const char *name);
 bool torch_file_entry(TorchFile *file, size_t index, Slice *entry, Error *error);
 
 bool torch_is_tensor(const Pickled *value);
+// Gives the array its type and shape alone, which is all that a trace keeps of its example inputs.
+bool torch_tensor_shape(const Pickled *tensor, Array *array);
 // Lays `array` over the tensor's storage, once its offset and strides are known to stay inside it.
 bool torch_file_tensor(TorchFile *file, const Pickled *tensor, Array *array, Error *error);
 
@@ -42,5 +45,7 @@ typedef struct {
 
 // Gives 1 for a Linear or an Embedding, 2 for a recurrent cell (input, then state), and 0 for anything else.
 size_t torch_unpack(const Pickled *value, PackedWeights parts[2]);
+// Adds the assumption for quantised weights, if any were read.
+void torch_note_quantised(const TorchFile *file, bool has_packed, Model *model);
 // The list or dict that TorchScript has wrapped to give it a type; else the value itself.
 const Pickled *torch_untagged(const Pickled *value);

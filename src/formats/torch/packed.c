@@ -1,6 +1,8 @@
 // The weights that torch.ao.quantization packs into objects of PyTorch's C++ classes.
 #include "formats/torch/file.h"
 
+#include "formats/readers.h"
+
 // torch.save wraps the state of such an object with the name of its class. TorchScript does not.
 static const Pickled *state_of(const Pickled *value) {
     if (string_equal(pickled_class(value), "torch.ScriptObject"))
@@ -33,4 +35,10 @@ size_t torch_unpack(const Pickled *value, PackedWeights parts[2]) {
             return 0;
     }
     return 1 + (size_t)is_cell;
+}
+
+// Weights packed as float16 are saved as float32. PyTorch rounds activations only beside int8: uint8 is an Embedding's.
+void torch_note_quantised(const TorchFile *file, bool has_packed, Model *model) {
+    if (file->quantised || has_packed)
+        note_quantised(model, file->quantised ? file->quantised : "float16", string_equal(file->quantised, "int8"));
 }

@@ -3,6 +3,7 @@
 
 #include "formats/readers.h"
 #include "formats/torch/file.h"
+#include "formats/torchscript/read.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -36,15 +37,11 @@ static bool check_not_fake_quantised(const Pickle *pickle, Error *error) {
            FAIL(error, "is prepared for quantisation-aware training; save it after torch.ao.quantization.convert");
 }
 
-// Weights packed as float16 are saved as float32. Only beside int8 weights does PyTorch round activations: uint8 is an
-// Embedding's.
-static void state_quantised(const TorchFile *file, const Net *net, Model *model) {
-    bool is_packed = false;
+static bool has_packed_weights(const Net *net) {
     for (size_t k = 0; k < net->count; k++)
-        is_packed = is_packed || net->modules[k].is_quantised;
-    if (file->quantised || is_packed)
-        note_quantised(model, file->quantised ? file->quantised : "float16",
-                       file->quantised && !string_equal(file->quantised, "uint8"));
+        if (net->modules[k].is_quantised)
+            return true;
+    return false;
 }
 
 // Says what a pickle is when it is no PyTorch model. The names read so far are enough, even of one that joblib wrote.
@@ -73,20 +70,28 @@ static bool load_tensors(TorchFile *file, Net *net, Error *error) {
     return true;
 }
 
+static bool read_weights(TorchFile *file, Net *net, const ModelOptions *options, Model *model, Error *error) {
+    net_infer_structure(net);
+    if (!load_tensors(file, net, error))
+        return false;
+    quantised_finish(net);
+    bool ok = build(net, options, model, error);
+    torch_note_quantised(file, has_packed_weights(net), model);
+    return ok;
+}
+
 bool torch_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
     TorchFile file;
     Net net = {0};
-    bool ok = torch_file_open(blob, &file, error) && check_not_fake_quantised(&file.pickle, error) &&
-              torch_gather(&file.pickle, &net, error);
-    if (ok)
-        net_infer_structure(&net);
-    else
+    bool ok = torch_file_open(blob, &file, error);
+    if (ok && is_torchscript(&file)) {
+        ok = torchscript_read(&file, options, model, error);
+    } else if (ok && check_not_fake_quantised(&file.pickle, error) && torch_gather(&file.pickle, &net, error)) {
+        ok = read_weights(&file, &net, options, model, error);
+    } else {
         explain_other_pickle(&file.pickle, error);
-    ok = ok && load_tensors(&file, &net, error);
-    if (ok)
-        quantised_finish(&net);
-    ok = ok && build(&net, options, model, error);
-    state_quantised(&file, &net, model);
+        ok = false;
+    }
     net_free(&net);
     torch_file_close(&file);
     return ok;

@@ -19,10 +19,8 @@ static void label_into(Explorer *explorer, const char *path) {
 
 TEST(r_ranks_and_enter_steps_through) {
     Explorer *explorer = open_digits();
-    enter(explorer, "press 5");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "r  rank by the default method");
-    REQUIRE_CONTAINS(refuse(explorer, "press Down"), "press r");
-    enter(explorer, "press 1 r");
+    REQUIRE_CONTAINS(refuse(explorer, "place 2"), "press r");
+    enter(explorer, "press r");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "ranked by stability");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "stability is the default method");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "7Lessons");

@@ -103,9 +103,11 @@ static bool change_set(Workspace *workspace, SetChange change, WorkingSet *set, 
     bool is_slow = (predicts && !input_table_is_full(table)) ||
                    (table->data->count > MOST_AT_ONCE && (text || set->sort != COLUMN_INPUT || set->descending));
     filter_free(filter);
-    if (ok && is_slow)
+    // Without a screen no key is kept waiting, and a script of keys can go straight on.
+    bool watched = workspace->program.wake >= 0;
+    if (ok && is_slow && watched)
         return job_start(workspace, titles[change], &kind, job, error);
-    ok = ok && work_out(job, (Workers){1}, error) && take_set(job, workspace, error);
+    ok = ok && work_out(job, (Workers){watched ? 1 : argument_size(&workspace->program.options, "threads", processor_count())}, error) && take_set(job, workspace, error);
     free_changing(job);
     return ok;
 }

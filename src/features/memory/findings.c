@@ -202,15 +202,14 @@ char *memory_summary(const Session *session, const MemoryProfile *profile) {
     size_t part = last_bearable(profile, bearable), first = memory_profile_steps(profile, part).begin;
     Text text = {0};
     if (half != NOT_FOUND)
-        text_add(&text, "On half the inputs the model has made up its mind by step %zu. ", half);
+        text_add(&text, "Half the answers are settled by step %zu. ", half);
     if (profile->parts < 2 || !isfinite(worst))
         text_add(&text, "What it would lose by forgetting could not be measured.");
     else if (worst <= bearable)
-        text_add(&text, "Its answers hardly change when it is made to forget.");
-    else if (part && profile->ends_together && reads_forwards(session->model) && !session->task.answers_each_step)
-        text_add(&text, "It needs only the last %zu of %s.", profile->steps - first,
-                 counted(profile->steps, "step").text);
+        text_add(&text, "The answers hardly change when the model is made to forget.");
+    else if (part && profile->ends_together && reads_forwards(session->model))
+        text_add(&text, "The model needs only its last %s.", counted(profile->steps - first, "step").text);
     else
-        text_add(&text, "Making it forget, at the worst step, %s.", cost_text(profile, worst).text);
+        text_add(&text, "Making the model forget, at the worst step, %s.", cost_text(profile, worst).text);
     return text_take(&text);
 }

@@ -29,7 +29,10 @@ static Phrase kind_of(const Model *model, const DiagramRow *row) {
 // With the shapes of the input under the cursor.
 static Words words_of(const Workspace *workspace, const DiagramRow *row) {
     const Model *model = workspace->session->model;
-    Shape shape = workspace->trace->run->activations[row->last].shape;
+    size_t given = row->last;
+    while (given > row->first && model->layers[given - 1].kind == LAYER_FINAL_STATE)
+        given--;
+    Shape shape = workspace->trace->run->activations[given].shape;
     bool ids = false;
     for (size_t input = 0; input < model->input_count; input++)
         ids |= model->inputs[input].value == row->first && shape.width == 1 && model_input_embedding(model, input);
@@ -78,8 +81,12 @@ static void write_words(Grid *grid, Rect row, Widths widths, Words words, Style 
     pen_write_right(&pen, ink(grid, INK_DIM), "%s", words.weights.text);
     pen = pen_at(grid, cut_right(&row, widths.shape), 0);
     pen_write_right(&pen, rest, "%s", words.shape.text);
-    pen = pen_at(grid, cut_left(&row, widths.name), 0);
-    pen.end--;
+    // A name that would be cut, and says its type anyway, takes the room of both.
+    bool spans = (int)string_width(words.name.text) >= widths.name && string_starts(words.name.text, words.kind.text);
+    int spare = MAX(row.width - widths.name - (int)string_width(words.kind.text), 0);
+    int needed = CLAMP((int)string_width(words.name.text) + 1, widths.name, widths.name + spare);
+    pen = pen_at(grid, cut_left(&row, spans ? row.width : needed), 0);
+    pen.end -= !spans;
     pen_write(&pen, name, "%s", words.name.text);
     pen = pen_at(grid, row, 0);
     pen_write(&pen, ink(grid, INK_DIM), "%s", words.kind.text);

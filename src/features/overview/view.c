@@ -143,10 +143,12 @@ static void draw_other_checks(const Diagnosis *diagnosis, Grid *grid, Rect area)
     bool asks = full <= area.height, fits = true;
     for (result = first; fits && result < end; result++)
         fits = put_check(grid, &area, LEVEL_PASSED, asks ? result->question : "", text_string(&result->text));
-    for (; fits && result < diagnosis->results + diagnosis->count; result++) {
-        char *text = string_format("%s Needs %s.", result->question, result->needs);
-        fits = put_check(grid, &area, LEVEL_SKIPPED, "", text);
-        free(text);
+    for (end = diagnosis->results + diagnosis->count; fits && result < end;) {
+        Text text = {0};
+        for (first = result; result < end && string_equal(result->needs, first->needs); result++)
+            text_add(&text, "%s%s", result == first ? phrase("Needs %s: ", first->needs).text : ", ", result->check);
+        fits = put_check(grid, &area, LEVEL_SKIPPED, "", text.bytes);
+        text_free(&text);
     }
 }
 

@@ -68,11 +68,11 @@ static void draw_lower(const DrawContext *context, const Workspace *workspace, R
 static void draw_judgement(const RankState *ranked, Grid *grid, Rect *area) {
     Findings findings = {0};
     judge_order(&findings, &ranked->faults, chosen_order(ranked)->ranking, ranked->budget, ranked->count);
-    char *text = string_format("An order in which to label inputs, to find wrong answers (faults) soon. %s",
-                               findings.count ? findings.items[0].text
-                                              : "Nothing is labelled, so no fault is known. L starts labelling.");
-    draw_lead_sentence(grid, area, 2, text);
-    free(text);
+    draw_lead_sentence(grid, area, 1, "Which inputs to label first, to find the wrong answers (faults) soonest.");
+    Rect rows = {area->x + 1, area->y, area->width - 2, MIN(area->height, 2)};
+    cut_top(area, grid_paragraph(grid, rows, ink(grid, INK_TEXT),
+                                 findings.count ? findings.items[0].text
+                                                : "Nothing is labelled, so no fault is known. L starts labelling."));
     findings_free(&findings);
 }
 

@@ -1,6 +1,7 @@
 #include "features/memory/memory.h"
 
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 
 enum { ROWS_LISTED = 16, PROBED_FOR_EACH = 2 };
 
@@ -59,7 +60,7 @@ bool run_memory(const Request *request, Report *report, Error *error) {
     Error failure;
     if (!probe_measure(session->engine, &session->task, probing, request->workers, &result->probe, &failure))
         strings_add(&report->notes, "no probe was fitted: %s", failure.message);
-    if (session->data->carried)
+    if (dataset_carries_state(session->data))
         strings_add(&report->notes, "inputs start in the carried state, but ages and shares are only of what each "
                                     "input wrote itself");
     report_curves(profile, report);

@@ -7,6 +7,8 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/guide/decode.md \
 	docs/guide/explorer.md \
 	docs/guide/step.md \
+	docs/guide/inputs.md \
+	docs/guide/overview.md \
 	docs/guide/install.md \
 	docs/guide/labelling.md \
 	docs/guide/lessons.md \

@@ -95,11 +95,10 @@ bool workspace_run_to_end(Workspace *workspace, const char *script, Error *error
     bool ok = run_commands(workspace, script_commands(script), true, error);
     while (ok && (workspace->job || workspace->script_waits))
         ok = carry_on(workspace, true, error);
-    do
+    do {
         job_finish_for_view(workspace);
-    while (workspace->for_view);
-    while (workspace->background)
         job_finish_background(workspace);
+    } while (workspace->for_view || workspace->background);
     while (ok && workspace->playing)
         workspace->playing = workspace_advance(workspace);
     return ok && features_after_command(workspace, error);

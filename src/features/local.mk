@@ -210,6 +210,7 @@ check_PROGRAMS += \
 	tests/features/test_forecast \
 	tests/features/test_frame \
 	tests/features/test_fuzz \
+	tests/features/test_inputs_view \
 	tests/features/test_language \
 	tests/features/test_large_inputs \
 	tests/features/test_leads \
@@ -219,6 +220,7 @@ check_PROGRAMS += \
 	tests/features/test_mutants \
 	tests/features/test_mutants_findings \
 	tests/features/test_not_finite \
+	tests/features/test_overview \
 	tests/features/test_padding \
 	tests/features/test_partial \
 	tests/features/test_perturb \

@@ -62,9 +62,12 @@ static const char *said_on_opening(const char *files) {
     int wake = open("/dev/null", O_WRONLY);
     workspace_set_wake(&explorer->workspace, wake);
     explorer_update(explorer);
-    const char *said = kept(string_copy(enter(explorer, "")));
+    job_finish_background(&explorer->workspace);
+    job_finish_for_view(&explorer->workspace);
+    const char *said = kept(string_copy(explorer->workspace.message));
     explorer_key(explorer, "Right");
-    REQUIRE(diagnosis_is_current(&explorer->workspace) && !explorer->workspace.message);
+    REQUIRE(diagnosis_is_current(&explorer->workspace));
+    REQUIRE(!explorer->workspace.message);
     job_discard(&explorer->workspace);
     workspace_set_wake(&explorer->workspace, -1);
     close(wake);
@@ -87,7 +90,8 @@ static size_t row_above(const Diagram *diagram, size_t row, size_t lane) {
 static bool is_drawn_from(const Diagram *diagram, size_t row, size_t value) {
     const DiagramRow *own = &diagram->rows[row];
     for (size_t lane = 0; 2 * lane < diagram->cells; lane++) {
-        bool joins = own->lines[2 * lane] & LINE_UP && (lane == own->lane || own->lines[2 * lane] & (LINE_LEFT | LINE_RIGHT));
+        bool joins =
+            own->lines[2 * lane] & LINE_UP && (lane == own->lane || own->lines[2 * lane] & (LINE_LEFT | LINE_RIGHT));
         const DiagramRow *source = joins ? &diagram->rows[row_above(diagram, row, lane)] : NULL;
         if (source && value >= source->first && value <= source->last)
             return true;
@@ -95,13 +99,25 @@ static bool is_drawn_from(const Diagram *diagram, size_t row, size_t value) {
     return false;
 }
 
-TEST(each_edge_of_a_random_graph_is_drawn) {
+static bool reads(const Model *model, const DiagramRow *row, const DiagramRow *source) {
+    for (size_t value = MAX(row->first, 1); value <= row->last; value++)
+        for (size_t k = 0; k < model->layers[value - 1].from_count; k++)
+            if (model->layers[value - 1].from[k] >= source->first && model->layers[value - 1].from[k] <= source->last)
+                return true;
+    return false;
+}
+
+TEST(each_edge_of_a_random_graph_is_drawn_and_no_other) {
     for (uint64_t seed = 0; seed < 200; seed++) {
         Model *model = random_model(seed, RANDOM_GRAPH);
         Diagram diagram = diagram_of(model);
         size_t layers = 0;
         for (size_t row = 0; row < diagram.count; row++) {
             const DiagramRow *own = &diagram.rows[row];
+            for (size_t above = 0; above < row; above++) {
+                const DiagramRow *source = &diagram.rows[above];
+                REQUIRE(is_drawn_from(&diagram, row, source->first) == reads(model, own, source));
+            }
             for (size_t value = MAX(own->first, 1); value <= own->last; value++) {
                 const Layer *layer = &model->layers[value - 1];
                 layers += layer->kind != LAYER_INPUT;
@@ -150,6 +166,6 @@ TEST(rank_names_the_methods_that_it_skips_once_for_each_reason) {
 RUN_TESTS(CASE(it_shows_the_layers_the_score_the_findings_and_the_assumptions),
           CASE(a_filter_does_not_make_the_model_look_broken), CASE(enter_changes_an_assumption),
           CASE(only_a_doubt_about_the_graph_stays_on_every_screen), CASE(step_says_once_that_there_is_a_finding),
-          CASE(each_edge_of_a_random_graph_is_drawn), CASE(memory_rank_and_diagnose_open_on_their_answers),
+          CASE(each_edge_of_a_random_graph_is_drawn_and_no_other), CASE(memory_rank_and_diagnose_open_on_their_answers),
           CASE(memory_says_that_the_end_will_do_only_where_it_does),
           CASE(rank_names_the_methods_that_it_skips_once_for_each_reason))

@@ -107,7 +107,11 @@ static bool change_set(Workspace *workspace, SetChange change, WorkingSet *set, 
     bool watched = workspace->program.wake >= 0;
     if (ok && is_slow && watched)
         return job_start(workspace, titles[change], &kind, job, error);
-    ok = ok && work_out(job, (Workers){watched ? 1 : argument_size(&workspace->program.options, "threads", processor_count())}, error) && take_set(job, workspace, error);
+    ok =
+        ok &&
+        work_out(job, (Workers){watched ? 1 : argument_size(&workspace->program.options, "threads", processor_count())},
+                 error) &&
+        take_set(job, workspace, error);
     free_changing(job);
     return ok;
 }

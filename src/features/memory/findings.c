@@ -207,7 +207,7 @@ char *memory_summary(const Session *session, const MemoryProfile *profile) {
         text_add(&text, "What it would lose by forgetting could not be measured.");
     else if (worst <= bearable)
         text_add(&text, "The answers hardly change when the model is made to forget.");
-    else if (part && profile->ends_together && reads_forwards(session->model))
+    else if (first > profile->steps / 5 && profile->ends_together && reads_forwards(session->model))
         text_add(&text, "The model needs only its last %s.", counted(profile->steps - first, "step").text);
     else
         text_add(&text, "Making the model forget, at the worst step, %s.", cost_text(profile, worst).text);

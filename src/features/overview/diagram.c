@@ -55,6 +55,10 @@ static void add_row(Layout *layout, size_t first) {
         }
         layout->lanes[lane] = ends ? NOT_FOUND : source;
     }
+    // A lane that is not read passes over the line.
+    for (size_t lane = 0; lane < count; lane++)
+        if (layout->lanes[lane] != NOT_FOUND && !row_reads(layout, first, layout->lanes[lane]))
+            row.lines[2 * lane] = LINE_UP | LINE_DOWN;
     if (layout->readers[first]) {
         layout->lanes[row.lane] = first;
         row.lines[2 * row.lane] |= LINE_DOWN;

@@ -77,6 +77,8 @@ void engine_repack(Engine *engine) {
             for (size_t d = 0; d < layer->direction_count; d++)
                 pack_direction(&engine->weights[2 * l + d], layer, &layer->directions[d]);
     }
+    for (size_t rnn = 0; rnn < engine->model->rnn_count; rnn++)
+        id_table_reset(&engine->id_tables[rnn], engine, rnn);
 }
 
 void engine_set_weight(Engine *engine, size_t layer, size_t direction, WeightKind kind, size_t index, float value) {
@@ -105,6 +107,7 @@ Engine *engine_new(Model *model, KernelChoice choice) {
     engine->model = model_retain(model);
     engine->kernel = choice == KERNEL_BEST && kernel_avx2() ? kernel_avx2() : kernel_portable();
     engine->weights = NEW(PackedWeights, 2 * model->layer_count);
+    engine->id_tables = NEW(IdTable, model->rnn_count);
     engine->padding = model_mask_value(model);
     engine->met_non_finite = NEW(_Atomic bool, 1);
     engine_repack(engine);
@@ -144,6 +147,9 @@ void engine_free(Engine *engine) {
         aligned_floats_free(packed->bias);
         aligned_floats_free(packed->candidate_bias);
     }
+    for (size_t rnn = 0; rnn < engine->model->rnn_count; rnn++)
+        id_table_free(&engine->id_tables[rnn]);
+    free(engine->id_tables);
     free(engine->weights);
     free((void *)engine->met_non_finite);
     model_release(engine->model);

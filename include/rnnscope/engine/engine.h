@@ -116,7 +116,10 @@ typedef struct Run {
     bool has_new_inputs;        // since the last pass
     bool *poked;                // for each layer, in the last pass
     size_t depth;               // the layers that are run
-    uint64_t multiply_adds;     // done so far, by the weights of the model
+    bool is_whole_pass;         // during run_forward, so no caller has changed a value
+    struct Scratch *scratch;    // the recurrence's
+    uint64_t multiply_adds;     // so far, by the weights of the model, with those that were
+    uint64_t spared;            // left out: of masked steps, and of what inputs have in common
     // If given, the pass ends within some steps of its becoming true, and its results then mean nothing.
     const _Atomic bool *cancelled;
 } Run;

@@ -15,11 +15,24 @@ typedef struct {
     size_t changed_count; // the same of all its weights
 } PackedWeights;
 
+// For a recurrent layer that reads an embedding, W·x + b of each id. Whichever thread first needs a row makes it.
+typedef struct {
+    size_t ids;  // the value that holds them
+    size_t size; // the ids that have a row; 0 if there is no table
+    float *rows;
+    _Atomic uint8_t *states;
+} IdTable;
+
+// Makes the table, or empties it.
+void id_table_reset(IdTable *table, const Engine *engine, size_t rnn);
+void id_table_free(IdTable *table);
+
 struct Engine {
     _Atomic int references;
     Model *model;
     const Kernel *kernel;
     PackedWeights *weights; // [layer][direction]
+    IdTable *id_tables;     // one for each recurrent layer
     float padding;          // see engine_set_padding; NaN for none
     _Atomic bool *met_non_finite;
 };
@@ -87,6 +100,8 @@ void activations_set(const Activations *activations, size_t input, const float *
 // output step that may have changed.
 size_t forward_layer(const Engine *engine, size_t layer, const Activations *values, Activations *out, size_t first);
 size_t forward_recurrent(Run *run, size_t layer, size_t first);
+
+void scratch_free(struct Scratch *scratch);
 
 Rows run_initial_rows(const Run *run, size_t rnn, Signal signal);
 // The h or c that the layer ended in, whatever the run keeps.

@@ -28,9 +28,11 @@ static void activation_row(const Pass *pass, size_t row) {
 static void embedding_row(const Pass *pass, size_t row) {
     const Tensor *table = &pass->weights[WEIGHT_KERNEL];
     float id = in_row(pass, row)[0], *out = out_row(pass, row);
-    bool known = id >= 0 && id < (float)table->rows;
-    for (size_t k = 0; k < table->columns; k++)
-        out[k] = known ? table->values[(size_t)id * table->columns + k] : NAN;
+    if (id >= 0 && id < (float)table->rows)
+        memcpy(out, table->values + (size_t)id * table->columns, table->columns * sizeof(float));
+    else
+        for (size_t k = 0; k < table->columns; k++)
+            out[k] = NAN;
     if (pass->out->mask)
         pass->out->mask[row] = id == 0;
 }

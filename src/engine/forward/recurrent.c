@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-// Rows of W·x that stay in the second-level cache beside the weights.
-enum { CHUNK_ROWS = 48 };
-
 size_t chunk_steps(size_t count) {
     return MAX(CHUNK_ROWS / count, 1);
 }
@@ -33,11 +30,11 @@ static void step_lstm(const Step *step) {
     Activation gate = step->layer->gate_activation;
     if (!step->intervenes && step->layer->activation.kind == ACTIVATION_TANH &&
         (gate.kind == ACTIVATION_SIGMOID || gate.kind == ACTIVATION_HARD_SIGMOID)) {
-        step->kernel->lstm(gate, (LstmRows){step->gates, step->c_before, step->c, step->h}, step->run->count,
+        step->kernel->lstm(gate, (LstmRows){step->gates, step->c_before, step->c, step->h}, step->count,
                            step->padded);
         return;
     }
-    for (size_t input = 0; input < step->run->count; input++) {
+    for (size_t input = 0; input < step->count; input++) {
         const float *i = activate_gate(step, input, SIGNAL_I), *f = activate_gate(step, input, SIGNAL_F);
         const float *g = activate_gate(step, input, SIGNAL_G), *o = activate_gate(step, input, SIGNAL_O);
         float *c = row_of(step->c, input), *h = row_of(step->h, input);
@@ -52,7 +49,7 @@ static void step_lstm(const Step *step) {
 
 static void step_gru(const Step *step) {
     const Kernel *kernel = step->kernel;
-    size_t count = step->run->count;
+    size_t count = step->count;
     bool reset_after = step->layer->reset_after;
     Rows candidate = {gate_of(step, 0, 2), step->gates.stride}, extra = {gate_of(step, 0, 3), step->gates.stride};
     if (reset_after)
@@ -75,7 +72,7 @@ static void step_gru(const Step *step) {
 }
 
 static void step_rnn(const Step *step) {
-    for (size_t input = 0; input < step->run->count; input++) {
+    for (size_t input = 0; input < step->count; input++) {
         float *sum = gate_of(step, input, 0);
         step->kernel->activate(step->layer->activation, sum, sum, step->padded);
         intervene(step, SIGNAL_H, input, sum);
@@ -85,8 +82,8 @@ static void step_rnn(const Step *step) {
 
 static void keep_state(const Step *step, size_t input) {
     LayerKind kind = step->layer->kind;
-    memset(row_of(step->gates, input), 0, step->gates.stride * sizeof(float));
-    if (kind != LAYER_RNN) {
+    if (kind != LAYER_RNN && step->run->traces[step->rnn].kept) {
+        memset(row_of(step->gates, input), 0, step->gates.stride * sizeof(float));
         float *keeper = gate_of(step, input, (size_t)signal_info(kind == LAYER_LSTM ? SIGNAL_F : SIGNAL_Z)->slot);
         for (size_t unit = 0; unit < step->padded; unit++)
             keeper[unit] = 1;
@@ -136,46 +133,80 @@ static Rows state_rows(const Run *run, size_t rnn, Signal signal, size_t step) {
     return (Rows){state + (signals->kept ? step : step % 2) * run->count * signals->padded, signals->padded};
 }
 
-// `done` counts steps in the order that the layer reads them.
-static void run_rnn(Run *run, size_t rnn, size_t done) {
+// The steps from this one on, up to a chunk, that are projected together. Only the first can have masked inputs.
+static size_t steps_ahead(const Step *step, const Activations *in, bool backwards) {
+    size_t most = MIN(chunk_steps(in->count), backwards ? step->step + 1 : in->shape.steps - step->step), ahead = 1;
+    while (ahead < most &&
+           !(in->mask && memchr(in->mask + (backwards ? step->step - ahead : step->step + ahead) * in->count, 1, in->count)))
+        ahead++;
+    return ahead;
+}
+
+static void work_out(Run *run, const Step *step, bool from_zeros) {
     static void (*const steppers[])(const Step *) = {
         [LAYER_LSTM] = step_lstm, [LAYER_GRU] = step_gru, [LAYER_RNN] = step_rnn};
+    step_recur(run, step, from_zeros);
+    steppers[step->layer->kind](step);
+}
+
+// `projected` has the steps whose W·x is ready in the gates.
+static void take_step(Run *run, Step *step, Range *projected) {
+    const LayerTrace *signals = &run->traces[step->rnn];
+    const Activations *in = run_rnn_input(run, step->rnn);
+    size_t step_size = run->count * signals->gate_stride;
+    bool from_zeros = step->h_before.first == run->zeros,
+         is_projected = step->step >= projected->begin && step->step < projected->end;
+    Step distinct;
+    step->gates = (Rows){signals->gates + (signals->kept ? step->step * step_size : 0), signals->gate_stride};
+    if (!is_projected && twins_gather(run, step, &distinct)) {
+        step_project(run, &distinct, step->step, distinct.gates, distinct.count);
+        work_out(run, &distinct, from_zeros);
+        twins_scatter(step, &distinct);
+    } else {
+        if (!is_projected) {
+            bool backwards = rnn_direction(run->model, step->rnn)->reads_backwards;
+            size_t ahead = steps_ahead(step, in, backwards), first = backwards ? step->step + 1 - ahead : step->step;
+            *projected = (Range){first, first + ahead};
+            step_project(run, step, first, (Rows){signals->gates + (signals->kept ? first * step_size : 0), signals->gate_stride},
+                         ahead * run->count);
+        }
+        step->gates.first += signals->kept ? 0 : (step->step - projected->begin) * step_size;
+        work_out(run, step, from_zeros);
+    }
+    for (size_t input = 0; in->mask && input < run->count; input++)
+        if (activations_masked(in, step->step, input))
+            keep_state(step, input);
+}
+
+// `done` counts steps in the order that the layer reads them.
+static void run_rnn(Run *run, size_t rnn, size_t done) {
     const RecurrentLayer *place = &run->model->rnns[rnn];
     const Direction *direction = rnn_direction(run->model, rnn);
-    const LayerTrace *signals = &run->traces[rnn];
     const Activations *in = run_rnn_input(run, rnn);
-    size_t steps = in->shape.steps, count = run->count, step_size = count * signals->gate_stride;
-    size_t start = run->continues ? WINDOW_STEPS - 1 : NOT_FOUND;
+    size_t steps = in->shape.steps, start = run->continues ? WINDOW_STEPS - 1 : NOT_FOUND;
     bool backwards = direction->reads_backwards;
     Step step = {run,
                  run->engine->kernel,
                  rnn_layer(run->model, rnn),
                  engine_weights(run->engine, place->layer, place->direction),
                  .rnn = rnn,
-                 .padded = signals->padded};
+                 .padded = run->traces[rnn].padded,
+                 .count = run->count};
     run->traces[rnn].last_step = backwards ? 0 : steps - 1;
-    while (done < steps && !run_cancelled(run)) {
-        size_t chunk = MIN(chunk_steps(count), steps - done), lowest = backwards ? steps - done - chunk : done;
-        Rows gates = {signals->gates + (signals->kept ? lowest * step_size : 0), signals->gate_stride};
-        step_project(run, &step, lowest, gates, chunk * count);
-        for (size_t end = done + chunk; done < end; done++) {
-            step.step = backwards ? steps - 1 - done : done;
-            size_t before = done == 0 ? start : backwards ? step.step + 1 : step.step - 1;
-            step.gates = (Rows){gates.first + (step.step - lowest) * step_size, gates.stride};
-            step.c = state_rows(run, rnn, SIGNAL_C, step.step);
-            step.h = state_rows(run, rnn, SIGNAL_H, step.step);
-            step.c_before = state_rows(run, rnn, SIGNAL_C, before);
-            step.h_before = state_rows(run, rnn, SIGNAL_H, before);
-            step.intervenes = step_has_interventions(&step);
-            if (done > 0 && run->intervention_count)
-                step_change_incoming_state(&step, before);
-            step_recur(run, &step, step.h_before.first == run->zeros);
-            steppers[step.layer->kind](&step);
-            for (size_t input = 0; in->mask && input < count; input++)
-                if (activations_masked(in, step.step, input))
-                    keep_state(&step, input);
-            emit(&step, in, &run->activations[place->layer + 1], direction->writes_backwards ? steps - 1 - done : done);
-        }
+    twins_begin(run);
+    windows_project(run, &step);
+    for (Range projected = {0}; done < steps && !run_cancelled(run); done++) {
+        step.step = backwards ? steps - 1 - done : done;
+        size_t before = done == 0 ? start : backwards ? step.step + 1 : step.step - 1;
+        step.c = state_rows(run, rnn, SIGNAL_C, step.step);
+        step.h = state_rows(run, rnn, SIGNAL_H, step.step);
+        step.c_before = state_rows(run, rnn, SIGNAL_C, before);
+        step.h_before = state_rows(run, rnn, SIGNAL_H, before);
+        step.intervenes = step_has_interventions(&step);
+        if (done > 0 && run->intervention_count)
+            step_change_incoming_state(&step, before);
+        take_step(run, &step, &projected);
+        emit(&step, in, &run->activations[place->layer + 1], direction->writes_backwards ? steps - 1 - done : done);
     }
 }
 

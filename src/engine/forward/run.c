@@ -106,6 +106,7 @@ void run_free(Run *run) {
     free(run->activations);
     free(run->traces);
     free(run->poked);
+    scratch_free(run->scratch);
     free(run);
 }
 

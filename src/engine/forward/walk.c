@@ -126,11 +126,12 @@ bool run_is_finite(const Run *run, size_t input) {
 }
 
 void run_forward(Run *run) {
-    run->has_new_inputs = true;
+    run->has_new_inputs = run->is_whole_pass = true;
     if (run->streamed)
         run_stream(run);
     else
         run_resume(run, 0, 0);
+    run->is_whole_pass = false;
     for (size_t input = 0; input < run->count; input++)
         if (!run_is_finite(run, input))
             *run->engine->met_non_finite = true;

@@ -20,6 +20,7 @@ librnnscope_a_SOURCES += \
 	src/engine/forward/attention.c \
 	src/engine/forward/forward.h \
 	src/engine/forward/frames.c \
+	src/engine/forward/ids.c \
 	src/engine/forward/intervene.c \
 	src/engine/forward/layers.c \
 	src/engine/forward/merge.c \
@@ -33,7 +34,9 @@ librnnscope_a_SOURCES += \
 	src/engine/forward/state.c \
 	src/engine/forward/stream.c \
 	src/engine/forward/sums.c \
+	src/engine/forward/twins.c \
 	src/engine/forward/walk.c \
+	src/engine/forward/windows.c \
 	src/engine/kernels/avx2.c \
 	src/engine/kernels/body.h \
 	src/engine/kernels/kernel.h \
@@ -47,4 +50,5 @@ librnnscope_a_SOURCES += \
 check_PROGRAMS += \
 	tests/engine/test_backward \
 	tests/engine/test_carried \
-	tests/engine/test_forward
+	tests/engine/test_forward \
+	tests/engine/test_sharing

@@ -80,6 +80,21 @@ static void place_first_reader(const Model *model, size_t main, const bool *need
     }
 }
 
+// An encoder comes before a decoder that reads an input of its own, whichever the file has first.
+static void place_encoders(const Model *model, size_t main, const bool *needed, Order *order) {
+    bool early[MAX_LAYERS + 1] = {false};
+    for (size_t l = 0; l < model->layer_count; l++) {
+        const Layer *layer = &model->layers[l];
+        if (needed[l + 1] && layer_is_recurrent(layer) && model_depends(model, layer->from[0], main))
+            mark_sources(model, l + 1, early);
+        else if (needed[l + 1] && layer->implicit && layer->kind == LAYER_REDUCE && layer->from[0] == l)
+            early[l + 1] |= early[l];
+    }
+    for (size_t l = 0; l < model->layer_count; l++)
+        if (early[l + 1])
+            place(order, l);
+}
+
 static Order order_layers(const Model *model, size_t main) {
     bool for_others[MAX_LAYERS + 1] = {false}, needed[MAX_LAYERS + 1];
     for (size_t k = 0; k < model->output_count; k++)
@@ -93,6 +108,7 @@ static Order order_layers(const Model *model, size_t main) {
     for (size_t value = 0; value <= model->layer_count; value++)
         order.value[value] = value == main ? 0 : NOT_FOUND;
     place_first_reader(model, main, needed, &order);
+    place_encoders(model, main, needed, &order);
     // Only the head of the output under study moves, so recurrent layers keep their order whichever that is.
     size_t last_rnn = 0;
     for (size_t l = 0; l < model->layer_count; l++)

@@ -10,7 +10,8 @@ static void require_same_bits(const Run *block, size_t input, const Run *alone) 
     const Model *model = block->model;
     const Activations *a = run_output_activations(block), *b = run_output_activations(alone);
     for (size_t step = 0; step < a->shape.steps; step++)
-        assert_memory_equal(activations_row(a, step, input), activations_row(b, step, 0), a->shape.width * sizeof(float));
+        assert_memory_equal(activations_row(a, step, input), activations_row(b, step, 0),
+                            a->shape.width * sizeof(float));
     for (size_t rnn = 0; rnn < model->rnn_count; rnn++)
         for (Signal signal = 0; block->traces[rnn].kept && signal < SIGNALS; signal++)
             for (size_t t = 0; layer_has_signal(rnn_layer(model, rnn), signal) && t < run_rnn_steps(block, rnn); t++)
@@ -60,7 +61,8 @@ static void check_models(void (*make)(const Model *, float *, Random *)) {
         Engine *engine = engine_new(model, KERNEL_BEST);
         float *x = random_inputs(model, seed, INPUTS);
         make(model, x, &random);
-        Run *base = finished_run(engine, x, INPUTS, KEEP_ALL), *run = finished_run(engine, x, INPUTS, (Keep){random_bits(&random)});
+        Run *base = finished_run(engine, x, INPUTS, KEEP_ALL),
+            *run = finished_run(engine, x, INPUTS, (Keep){random_bits(&random)});
         Error error;
         REQUIRE_OK(run_keep_projections(base, &error), error);
         run_forward(base);

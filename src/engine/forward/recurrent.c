@@ -30,8 +30,7 @@ static void step_lstm(const Step *step) {
     Activation gate = step->layer->gate_activation;
     if (!step->intervenes && step->layer->activation.kind == ACTIVATION_TANH &&
         (gate.kind == ACTIVATION_SIGMOID || gate.kind == ACTIVATION_HARD_SIGMOID)) {
-        step->kernel->lstm(gate, (LstmRows){step->gates, step->c_before, step->c, step->h}, step->count,
-                           step->padded);
+        step->kernel->lstm(gate, (LstmRows){step->gates, step->c_before, step->c, step->h}, step->count, step->padded);
         return;
     }
     for (size_t input = 0; input < step->count; input++) {
@@ -137,7 +136,8 @@ static Rows state_rows(const Run *run, size_t rnn, Signal signal, size_t step) {
 static size_t steps_ahead(const Step *step, const Activations *in, bool backwards) {
     size_t most = MIN(chunk_steps(in->count), backwards ? step->step + 1 : in->shape.steps - step->step), ahead = 1;
     while (ahead < most &&
-           !(in->mask && memchr(in->mask + (backwards ? step->step - ahead : step->step + ahead) * in->count, 1, in->count)))
+           !(in->mask &&
+             memchr(in->mask + (backwards ? step->step - ahead : step->step + ahead) * in->count, 1, in->count)))
         ahead++;
     return ahead;
 }
@@ -167,7 +167,8 @@ static void take_step(Run *run, Step *step, Range *projected) {
             bool backwards = rnn_direction(run->model, step->rnn)->reads_backwards;
             size_t ahead = steps_ahead(step, in, backwards), first = backwards ? step->step + 1 - ahead : step->step;
             *projected = (Range){first, first + ahead};
-            step_project(run, step, first, (Rows){signals->gates + (signals->kept ? first * step_size : 0), signals->gate_stride},
+            step_project(run, step, first,
+                         (Rows){signals->gates + (signals->kept ? first * step_size : 0), signals->gate_stride},
                          ahead * run->count);
         }
         step->gates.first += signals->kept ? 0 : (step->step - projected->begin) * step_size;

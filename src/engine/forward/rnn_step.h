@@ -21,15 +21,15 @@ enum { CHUNK_ROWS = 48 };
 
 // For the rows of a step that are worked out apart from the rest.
 typedef struct Scratch {
-    size_t *inputs;  // those that are worked out
-    size_t *places;  // for each input, where in `inputs` its twin is; NOT_FOUND if it is masked
-    size_t *groups;  // for each input: only those of one group can be twins
+    size_t *inputs;       // those that are worked out
+    size_t *places;       // for each input, where in `inputs` its twin is; NOT_FOUND if it is masked
+    size_t *groups;       // for each input: only those of one group can be twins
     size_t *first, *next; // the places of each group, as lists
-    size_t *missing; // rows that the table of ids lacks
-    bool has_twins;  // in the last step that was looked at
+    size_t *missing;      // rows that the table of ids lacks
+    bool has_twins;       // in the last step that was looked at
     float *x, *sums, *gates, *states;
-    size_t shift;    // of windows that overlap, the steps from one to the next; else 0
-    float *series;   // W·x + b for each row of the series that they are cut from
+    size_t shift;  // of windows that overlap, the steps from one to the next; else 0
+    float *series; // W·x + b for each row of the series that they are cut from
     size_t series_size;
 } Scratch;
 
@@ -49,7 +49,8 @@ void step_recur(Run *run, const Step *step, bool from_zeros);
 //
 // Twins are inputs that have the same state and read the same row, as those padded in front do.
 void twins_begin(Run *run);
-// False if every input must be worked out. Otherwise `distinct` is the step of one input of each kind, and of no masked one.
+// False if every input must be worked out. Otherwise `distinct` is the step of one input of each kind, and of no masked
+// one.
 bool twins_gather(Run *run, const Step *step, Step *distinct);
 // Gives each input that is not masked the results of its twin.
 void twins_scatter(const Step *step, const Step *distinct);

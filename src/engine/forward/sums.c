@@ -26,9 +26,16 @@ Scratch *run_scratch(Run *run) {
         padded = MAX(padded, run->traces[rnn].padded);
     }
     size_t *lists = NEW(size_t, 6 * rows);
-    Scratch scratch = {lists, lists + rows, lists + 2 * rows, lists + 3 * rows, lists + 4 * rows, lists + 5 * rows,
-                       .x = aligned_floats(rows * width, NULL), aligned_floats(rows * columns, NULL),
-                       aligned_floats(run->capacity * columns, NULL), aligned_floats(4 * run->capacity * padded, NULL)};
+    Scratch scratch = {lists,
+                       lists + rows,
+                       lists + 2 * rows,
+                       lists + 3 * rows,
+                       lists + 4 * rows,
+                       lists + 5 * rows,
+                       .x = aligned_floats(rows * width, NULL),
+                       aligned_floats(rows * columns, NULL),
+                       aligned_floats(run->capacity * columns, NULL),
+                       aligned_floats(4 * run->capacity * padded, NULL)};
     return run->scratch = duplicate(&scratch, 1, sizeof scratch);
 }
 

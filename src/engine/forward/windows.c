@@ -20,7 +20,8 @@ enum { LEAST_WINDOWS = 4, LEAST_FEATURES = 4, MOST_SHIFT = 16 };
 void windows_project(Run *run, const Step *step) {
     const Activations *in = run_rnn_input(run, step->rnn);
     Scratch *scratch = run->scratch;
-    size_t steps = in->shape.steps, most = MIN(steps / 2, MOST_SHIFT), shift = 1, stride = run->traces[step->rnn].gate_stride;
+    size_t steps = in->shape.steps, most = MIN(steps / 2, MOST_SHIFT), shift = 1,
+           stride = run->traces[step->rnn].gate_stride;
     scratch->shift = 0;
     if (in->mask || run->base || in->count < LEAST_WINDOWS || in->shape.width < LEAST_FEATURES)
         return;
@@ -38,7 +39,8 @@ void windows_project(Run *run, const Step *step) {
     step->kernel->multiply(step->weights->kernel, bias, (Rows){in->values, in->count * in->stride},
                            (Rows){scratch->series, stride}, steps);
     for (size_t k = 0; k < shift; k++)
-        step->kernel->multiply(step->weights->kernel, bias, (Rows){activations_row(in, steps - shift + k, 1), in->stride},
+        step->kernel->multiply(step->weights->kernel, bias,
+                               (Rows){activations_row(in, steps - shift + k, 1), in->stride},
                                (Rows){scratch->series + (steps + k) * stride, shift * stride}, in->count - 1);
     run->spared -= rows * step_work(step, in->shape.width);
     scratch->shift = shift;

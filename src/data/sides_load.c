@@ -22,7 +22,7 @@ static bool is_input_name(const Model *model, const char *name) {
 
 static const char *listed(const Strings *arrays, const char *name) {
     size_t index = strings_find(arrays, name);
-    return index == NOT_FOUND ? NULL : arrays->items[index];
+    return index < arrays->count ? arrays->items[index] : NULL;
 }
 
 // TensorFlow's converters end a name with ":0". numpy.savez numbers the arrays that it is given without names.

@@ -1,9 +1,11 @@
 // Models with several inputs and outputs, through every command. Expected values come from the plain reference.
 #include "rnnscope/base/order.h"
 #include "rnnscope/base/random.h"
+#include "rnnscope/data/initial_state.h"
 #include "rnnscope/engine/reference.h"
 #include "rnnscope/formats/array_file.h"
 #include "rnnscope/formats/model_file.h"
+#include "rnnscope/methods/retrain.h"
 #include "tests/support/program.h"
 
 #include <math.h>
@@ -200,6 +202,32 @@ TEST(no_change_to_the_main_input_loses_the_side) {
     REQUIRE_CONTAINS(run_program("diagnose %s", files).out, "accuracy is 1;");
 }
 
+TEST(training_and_setup_files_keep_the_side) {
+    const char *files = ward_files(), *trained = scratch_path("trained.safetensors"),
+               *setup = scratch_path("ward.json");
+    REQUIRE(NUMBER("loss", "train %s --epochs 1 --out %s", files, trained) < 0.01);
+    REQUIRE(NUMBER("loss", "train %s --epochs 1 --batch 4 --state carry --out %s", files, trained) < 0.01);
+    Error error;
+    Model *model = model_open(&(ModelOptions){.path = ward_model()}, &error);
+    Dataset *data = dataset_open(&(DataOptions){ward_data(), .range = {4, 8}}, model, &error);
+    Task task;
+    REQUIRE_OK(data && task_init(&task, &(TaskOptions){0}, model, data, &error), error);
+    Dataset *enlarged = training_set_enlarge(&task, data, data, (size_t[]){2}, 1, &error);
+    for (size_t k = 0; k < enlarged->count; k++) {
+        float *own = dataset_state(enlarged, k);
+        REQUIRE_ALL_NEAR(own + model_rnn_state_size(model), wards[k < 4 ? 4 + k : 6], CLASSES, 0);
+        free(own);
+    }
+    dataset_release(enlarged);
+    task_free(&task);
+    dataset_release(data);
+    model_release(model);
+    const char *table = kept(string_format("%s %s --side ward=a,b,c --output days", ward_model(), ward_table(0)));
+    REQUIRE(!run_program("render %s -e 'save %s'", table, setup).status);
+    REQUIRE_ALL_NEAR(predicted(setup, "days"), predicted(table, "days"), STEPS + 1, 0);
+    REQUIRE(NUMBER("outputs", "info %s", setup) == 1);
+}
+
 static float sources[COUNT][STEPS], targets[COUNT][WRITTEN], answers[COUNT][WRITTEN];
 
 // An encoder, and a teacher-forced decoder that attends to it. `target_first` reorders the inputs and the embeddings.
@@ -256,6 +284,25 @@ TEST(branches_are_matched_in_any_order) {
     const cJSON *result = run_json("diff %s %s %s", translator(false), translator(true), data);
     REQUIRE(json_number(result, "difference", NAN) == 0 && cJSON_IsNull(json_get(result, "first")));
     REQUIRE(NUMBER("difference", "diff %s %s", translator(true), translator(false)) == 0);
+}
+
+TEST(steps_that_are_joined_are_not_moved) {
+    Model *model = model_new("", "test");
+    size_t words = model_add_input(model, "source", (Shape){STEPS, 1, true});
+    size_t vitals = model_add_input(model, "vitals", (Shape){STEPS, FEATURES, true});
+    size_t read = add(model, LAYER_EMBEDDING, "read", words, 0, IDS, UNITS);
+    model_add_from(model, LAYER_CONCATENATE, "both", (size_t[]){read, vitals}, 2);
+    size_t gru = add(model, LAYER_GRU, "gru", model_last_value(model), 0, UNITS + FEATURES, UNITS);
+    add(model, LAYER_DENSE, "head", add_last(model, gru), 0, UNITS, CLASSES);
+    add_softmax(model, "class");
+    const char *apart = ward_files();
+    translator_files();
+    NamedArray arrays[] = {FLOATS("source", sources, COUNT, STEPS), FLOATS("vitals", series, COUNT, STEPS, FEATURES),
+                           FLOATS("y", labels, COUNT)};
+    REQUIRE_CONTAINS(
+        run_program("diagnose %s %s", saved(model, "joined.rnn"), saved_arrays("joined.npz", arrays, 3)).out,
+        "needs steps of its own: trailing-padding");
+    REQUIRE(!strstr(run_program("diagnose %s", apart).out, "steps of its own"));
 }
 
 TEST(every_command_runs) {
@@ -324,4 +371,5 @@ TEST(a_state_that_is_an_input_is_carried) {
 RUN_TESTS(CASE(every_output_is_written_for_each_input_with_its_own_side), CASE(a_missing_or_misshapen_input_is_named),
           CASE(a_table_feeds_a_side_from_the_last_row_of_each_window), CASE(no_change_to_the_main_input_loses_the_side),
           CASE(a_decoder_is_judged_on_its_own_real_steps), CASE(branches_are_matched_in_any_order),
+          CASE(training_and_setup_files_keep_the_side), CASE(steps_that_are_joined_are_not_moved),
           CASE(every_command_runs), CASE(a_state_that_is_an_input_is_carried))

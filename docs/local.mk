@@ -23,6 +23,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/internals/releasing.md \
 	docs/internals/request.md \
 	docs/methods/attack.md \
+	docs/methods/attention.md \
 	docs/methods/audit.md \
 	docs/methods/compare.md \
 	docs/methods/coverage.md \

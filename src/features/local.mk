@@ -2,6 +2,13 @@ librnnscope_a_SOURCES += \
 	src/features/attack/attack.h \
 	src/features/attack/cli.c \
 	src/features/attack/prompt.c \
+	src/features/attention/attention.h \
+	src/features/attention/cli.c \
+	src/features/attention/findings.c \
+	src/features/attention/prompt.c \
+	src/features/attention/steps.c \
+	src/features/attention/steps.h \
+	src/features/attention/view.c \
 	src/features/audit/cli.c \
 	src/features/compare/case.c \
 	src/features/compare/cli.c \
@@ -41,6 +48,7 @@ librnnscope_a_SOURCES += \
 	src/features/decode/decode.h \
 	src/features/decode/draft.c \
 	src/features/decode/prompt.c \
+	src/features/decode/translation.c \
 	src/features/decode/view.c \
 	src/features/decode/words.c \
 	src/features/decode/writing.c \
@@ -56,6 +64,8 @@ librnnscope_a_SOURCES += \
 	src/features/diff/report.c \
 	src/features/diff/view.c \
 	src/features/estimate/cli.c \
+	src/features/explain/answer.c \
+	src/features/explain/answer.h \
 	src/features/explain/cli.c \
 	src/features/explain/explain.h \
 	src/features/explain/findings.c \
@@ -200,6 +210,7 @@ librnnscope_a_SOURCES += \
 	src/features/trigger/view.c
 check_PROGRAMS += \
 	tests/features/test_attack \
+	tests/features/test_attention \
 	tests/features/test_audit \
 	tests/features/test_carried_state \
 	tests/features/test_compare \
@@ -235,5 +246,6 @@ check_PROGRAMS += \
 	tests/features/test_side_inputs \
 	tests/features/test_step \
 	tests/features/test_step_graphs \
+	tests/features/test_translate \
 	tests/features/test_trigger \
 	tests/features/test_views

@@ -1,5 +1,6 @@
 librnnscope_a_SOURCES += \
 	include/rnnscope/methods/attack.h \
+	include/rnnscope/methods/attention.h \
 	include/rnnscope/methods/attribution.h \
 	include/rnnscope/methods/coverage.h \
 	include/rnnscope/methods/decode.h \
@@ -29,6 +30,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/methods/transfer.h \
 	include/rnnscope/methods/trigger.h \
 	include/rnnscope/methods/units.h \
+	src/methods/attribute/attention.c \
 	src/methods/attribute/concept.c \
 	src/methods/attribute/deletion.c \
 	src/methods/attribute/gradients.c \
@@ -49,6 +51,7 @@ librnnscope_a_SOURCES += \
 	src/methods/coverage/summary.c \
 	src/methods/coverage/tally.c \
 	src/methods/decode/decode.c \
+	src/methods/decode/encoder.c \
 	src/methods/decode/language_model.c \
 	src/methods/decode/passage.c \
 	src/methods/decode/reader.c \

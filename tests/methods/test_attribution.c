@@ -84,8 +84,9 @@ TEST(gradients_at_the_states_agree_with_finite_differences) {
         Case made = case_of(seed);
         size_t rnn = seed % made.model->rnn_count;
         Gradients gradients;
-        REQUIRE_OK(gradients_measure(made.engine, &made.task, made.data, rnn, 0, (Workers){1}, &gradients, &error),
-                   error);
+        REQUIRE_OK(
+            gradients_measure(made.engine, &made.task, made.data, rnn, NOT_FOUND, 0, (Workers){1}, &gradients, &error),
+            error);
         for (GradientKind kind = GRADIENT_H; kind < GRADIENT_KINDS && gradients.curves[kind].steps; kind++) {
             size_t step = gradients.curves[kind].steps / 2;
             double got = gradients.curves[kind].by_step[step];
@@ -268,9 +269,9 @@ TEST(the_explorer_draws_each_kind_of_explanation) {
         REQUIRE_CONTAINS(screen_text(explorer, 80, 24), samples[k][1]);
         REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "top first");
         enter(explorer, "input 1");
-        REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "X  explain this input");
+        REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "top first"); // it follows the input
         enter(explorer, "explain --all --count 1");
-        REQUIRE_CONTAINS(screen_text(explorer, LEAST_WIDTH, LEAST_HEIGHT), "The largest mean effect");
+        REQUIRE_CONTAINS(screen_text(explorer, LEAST_WIDTH, LEAST_HEIGHT), "over 1 input");
         enter(explorer, "explain --index 2");
         REQUIRE(explorer->workspace.state.position == 2);
     }

@@ -7,10 +7,25 @@
 #include "rnnscope/data/suite.h"
 #include "rnnscope/data/task.h"
 #include "rnnscope/engine/batch.h"
+#include "rnnscope/methods/trace.h"
 
 // What stands for "nothing there", [steps][features], for the caller to free: the reference's mean picture, the mean of
 // each of its features, or padding for tokens.
 float *neutral_input(const Dataset *data, const Dataset *reference);
+
+// Whether the output's rows lie along other steps than the main input's, as a decoder's do.
+static inline bool output_is_decoded(const Model *model) {
+    size_t axis = value_axis(model, model->layer_count);
+    return axis != 0 && axis != NOT_FOUND;
+}
+// Whether each step of the layer gives a row of such an output.
+static inline bool rnn_gives_rows(const Model *model, size_t rnn) {
+    return output_is_decoded(model) && rnn_axis(model, rnn) == value_axis(model, model->layer_count);
+}
+// The steps along an axis without a side input's padding. Any other axis has none.
+Range run_axis_real(const Run *run, size_t axis, size_t steps, size_t input);
+// One of the rows that an input is judged on. Over many inputs, `turn` makes each row of a decoder come up.
+bool row_in_turn(const Engine *engine, const Task *task, SampleRef input, size_t turn, size_t *row, Error *error);
 
 // One answer to explain.
 typedef struct {
@@ -75,6 +90,7 @@ typedef struct {
     size_t most; // inputs, evenly spread; with 0, as many as take a few seconds
     uint64_t seed;
     bool keeps_values;
+    const size_t *row; // of the output; NULL for row_in_turn
 } ImportanceOptions;
 
 // The same on any number of threads.

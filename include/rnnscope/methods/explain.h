@@ -24,7 +24,12 @@ typedef struct {
     size_t partner_position; // in the reference, if so
 } Explanation;
 
-// `reference` may be the input's own data set.
-bool explain(const Engine *engine, const Oracle *oracle, SampleRef input, const Dataset *reference, Workers workers,
-             Explanation *explanation, Error *error);
+// `reference` may be the input's own data set. The effects are on one `row` of the output.
+bool explain_row(const Engine *engine, const Oracle *oracle, SampleRef input, size_t row, const Dataset *reference,
+                 Workers workers, Explanation *explanation, Error *error);
+// The same for the last row.
+static inline bool explain(const Engine *engine, const Oracle *oracle, SampleRef input, const Dataset *reference,
+                           Workers workers, Explanation *explanation, Error *error) {
+    return explain_row(engine, oracle, input, oracle->task->rows - 1, reference, workers, explanation, error);
+}
 void explanation_free(Explanation *explanation);

@@ -17,14 +17,16 @@ typedef struct {
 } GradientCurve;
 
 typedef struct {
-    size_t rnn, inputs;
+    size_t rnn, row, inputs;
+    bool apart;      // the layer's steps are not the input's, as a decoder's are not
     bool from_start; // the layer reads backwards, so lags count from the first step
     // At the input as the model receives it, or after the embedding; and the total derivatives at the layer's states.
     GradientCurve curves[GRADIENT_KINDS];
 } Gradients;
 
 // On a spread of at most `most` inputs; with 0, as many as take a few seconds. The same on any number of threads.
-bool gradients_measure(const Engine *engine, const Task *task, const Dataset *data, size_t rnn, size_t most,
+// `row` is that of the output, or NOT_FOUND for each input's last that counts.
+bool gradients_measure(const Engine *engine, const Task *task, const Dataset *data, size_t rnn, size_t row, size_t most,
                        Workers workers, Gradients *gradients, Error *error);
 void gradients_free(Gradients *gradients);
 

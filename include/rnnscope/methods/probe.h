@@ -14,7 +14,8 @@ typedef struct {
 
 // From an array or a table with a row for each input of the data's file. Names are classes, and so are a few whole
 // numbers. The caller frees `labels`.
-bool concept_read(const char *path, const Dataset *data, Concept *concept, Error *error);
+// `steps` is how many a label for each step needs.
+bool concept_read(const char *path, const Dataset *data, size_t steps, Concept *concept, Error *error);
 
 // The first of these that there is.
 typedef enum { PROBE_CONCEPT, PROBE_LABEL, PROBE_ANSWER } ProbeTarget;
@@ -26,11 +27,14 @@ typedef struct {
     size_t rnn;
     size_t most; // inputs to score, and four times as many to fit; with 0, as many as take a few seconds
     uint64_t seed;
+    // The output row whose label, or answer, is the target. With NULL it is the step's own, where each step has a row;
+    // else a decoder's first, or the last that counts.
+    const size_t *row;
 } ProbeOptions;
 
 typedef enum {
     SCORE_PROBE,
-    SCORE_READOUT,  // NaN for a concept
+    SCORE_READOUT,  // NaN unless the probe `reads_out`
     SCORE_SHUFFLED, // the mean of several
     SCORE_CONSTANT, // of the commonest class, or the mean, of those fitted
     PROBE_SCORES
@@ -40,6 +44,8 @@ typedef struct {
     size_t rnn, units, steps;
     size_t parts; // the steps, unless they are very many; then the last of each part is probed
     ProbeTarget target;
+    size_t row;     // of the output, if the target is that of one row for every step and input; else NOT_FOUND
+    bool reads_out; // the read-out runs along this layer's steps, and is about the target
     bool of_classes, on_reference;
     size_t fitted, scored;       // inputs
     float *scores[PROBE_SCORES]; // [parts]: accuracy or R²; NaN where too few inputs have a real, labelled step
@@ -50,6 +56,8 @@ typedef struct {
     size_t *order;            // of the units, by `tracking`
 } Probe;
 
+// Along a side input, the layer's own steps; otherwise those of the data.
+size_t concept_steps(const Model *model, size_t rnn, size_t data_steps);
 // The same on any number of threads.
 bool probe_measure(const Engine *engine, const Task *task, ProbeOptions options, Workers workers, Probe *probe,
                    Error *error);

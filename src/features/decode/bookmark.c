@@ -16,6 +16,8 @@ static void save_passage(const Model *model, const Passage *passage, cJSON *save
     }
     cJSON_AddStringToObject(saved, "sources", text_string(&sources));
     text_free(&sources);
+    if (passage->source.source)
+        return; // its state and its pokes are those of the input
     if (passage->state)
         cJSON_AddItemToObject(saved, "state", json_floats(passage->state, model_state_size(model)));
     for (size_t k = 0; k < passage->poke_count; k++) {
@@ -34,9 +36,11 @@ void save_draft(const Workspace *workspace, cJSON *bookmark) {
     const Draft *draft = current_draft(workspace);
     const Trace *trace = workspace->trace;
     // As text it would be cut to the length of DATA, and the cursor might fall off it.
-    cJSON_DeleteItemFromObject(bookmark, "text");
-    cJSON_DeleteItemFromObject(bookmark, "x");
-    cJSON_AddItemToObject(bookmark, "x", json_floats(trace->x, trace->steps * trace->features));
+    if (!draft->passage.source.source) {
+        cJSON_DeleteItemFromObject(bookmark, "text");
+        cJSON_DeleteItemFromObject(bookmark, "x");
+        cJSON_AddItemToObject(bookmark, "x", json_floats(trace->x, trace->steps * trace->features));
+    }
     cJSON *saved = cJSON_AddObjectToObject(bookmark, "decode");
     save_passage(trace->model, &draft->passage, saved);
     cJSON_AddNumberToObject(saved, "token", (double)draft_cursor(workspace));
@@ -96,6 +100,11 @@ bool restore_draft(Workspace *workspace, const cJSON *bookmark, Error *error) {
         !restore_pokes(workspace, saved, &draft->passage, error)) {
         undoable_release(draft);
         return FAIL_WITHIN(error, "\"decode\"");
+    }
+    if (language_model_translates(language)) {
+        free(draft->passage.state);
+        draft->passage.poke_count = 0;
+        passage_take_source(workspace, &draft->passage);
     }
     size_t number;
     Decoding *decoding = &draft->decoding;

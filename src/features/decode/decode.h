@@ -34,6 +34,8 @@ typedef struct {
     Passage live;
     float *live_state;
     size_t candidate; // chosen among the likeliest
+    bool was_up;      // the view, at the last refresh
+    char *failure;    // why it could not start by itself
 } DecodeState;
 
 static inline DecodeState *decode_state(const Workspace *workspace) {
@@ -56,13 +58,18 @@ Draft *draft_copy(const Workspace *workspace, const Draft *draft, size_t count);
 // To be written anew after its first `count` tokens, with the old text kept beside it.
 Draft *draft_branch(const Workspace *workspace, size_t count, Phrase cause);
 bool draft_is_input(const Workspace *workspace);
+bool draft_is_poked(const Workspace *workspace, const Passage *passage, size_t token);
 // The token under the cursor.
 size_t draft_cursor(const Workspace *workspace);
 // Takes over the draft and makes it current, with the cursor on a token.
 bool draft_show(Workspace *workspace, Draft *draft, size_t token, Error *error);
+// In a translation, takes the cursor off the encoder.
+void cursor_to_decoder(Workspace *workspace);
 bool draft_seek(Workspace *workspace, size_t token, Error *error);
 // The tokens of the input under the cursor, with its state and its pokes.
 bool passage_of_input(const Workspace *workspace, Passage *passage, Error *error);
+// Makes the input under the cursor, with its pokes, what the passage translates.
+void passage_take_source(const Workspace *workspace, Passage *passage);
 // Branches if the pokes on the draft's input have changed.
 void draft_follow_pokes(Workspace *workspace);
 
@@ -77,6 +84,22 @@ bool writing_stop(Workspace *workspace, Error *error);
 
 void save_draft(const Workspace *workspace, cJSON *bookmark);
 bool restore_draft(Workspace *workspace, const cJSON *bookmark, Error *error);
+
+// translation.c: an encoder and a decoder.
+
+bool open_translator(const Session *session, LanguageModel *language, Error *error);
+static inline bool is_translation(const Arguments *options, const LanguageModel *language) {
+    return language_model_translates(language) || argument(options, "encoder");
+}
+// The first of the usual spellings that the vocabulary has, or NOT_FOUND.
+size_t usual_start(const LanguageModel *language);
+size_t usual_stop(const LanguageModel *language);
+// Runs --encoder on --source, for the passage to start from.
+bool read_encoder(const Session *session, const Arguments *options, LanguageModel *language, bool binds,
+                  Passage *passage, Error *error);
+bool check_no_source(const Arguments *options, Error *error);
+// The source, with the text as the decoder's input.
+Dataset *translated_dataset(const LanguageModel *language, const Passage *passage);
 
 // words.c: what is said of a draft.
 

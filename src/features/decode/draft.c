@@ -1,8 +1,10 @@
 // The written text, and the part of it that is the input under the cursor.
 #include "features/decode/decode.h"
+#include "features/explain/answer.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/data/initial_state.h"
+#include "rnnscope/methods/attention.h"
 
 #include <string.h>
 
@@ -31,15 +33,34 @@ Draft *draft_copy(const Workspace *workspace, const Draft *draft, size_t count) 
     return copy;
 }
 
-// Drops the pokes on these tokens, and with `held` those that are on every token.
-static void drop_pokes(Passage *passage, Range tokens, bool held) {
+static bool translates(const Workspace *workspace) {
+    return language_model_translates(&decode_state(workspace)->language);
+}
+
+// Whether a poke's step is a token of the text, rather than a step of the source.
+static bool is_on_text(const Workspace *workspace, const Intervention *poke) {
+    if (!translates(workspace))
+        return true;
+    return poke->change == CHANGE_ATTENTION ? attention_shape(workspace->trace->run, poke->attention).gives_rows
+                                            : rnn_gives_rows(workspace->session->model, poke->rnn);
+}
+
+// Drops the pokes on these tokens, and with `held` those that are on every token or on none.
+static void drop_pokes(const Workspace *workspace, Passage *passage, Range tokens, bool held) {
     size_t kept = 0;
     for (size_t k = 0; k < passage->poke_count; k++)
-        if (passage->pokes[k].step == EVERY
+        if (passage->pokes[k].step == EVERY || !is_on_text(workspace, &passage->pokes[k])
                 ? !held
                 : passage->pokes[k].step < tokens.begin || passage->pokes[k].step >= tokens.end)
             passage->pokes[kept++] = passage->pokes[k];
     passage->poke_count = kept;
+}
+
+bool draft_is_poked(const Workspace *workspace, const Passage *passage, size_t token) {
+    for (size_t k = 0; k < passage->poke_count; k++)
+        if (passage->pokes[k].step == token && is_on_text(workspace, &passage->pokes[k]))
+            return true;
+    return false;
 }
 
 Draft *draft_branch(const Workspace *workspace, size_t count, Phrase cause) {
@@ -50,7 +71,7 @@ Draft *draft_branch(const Workspace *workspace, size_t count, Phrase cause) {
         draft->earlier = passage_copy(&old->passage, workspace->session->model, old->passage.count);
         draft->cause = cause;
     }
-    drop_pokes(&draft->passage, (Range){count, SIZE_MAX}, false); // they were about tokens that are gone
+    drop_pokes(workspace, &draft->passage, (Range){count, SIZE_MAX}, false); // they were about tokens that are gone
     draft->pending = true;
     draft->decoding.judge_from = old->pending ? MIN(old->decoding.judge_from, count) : count;
     draft->end = count + 1 < old->end ? old->end : count + old->decoding.count;
@@ -80,13 +101,16 @@ size_t draft_cursor(const Workspace *workspace) {
     const Draft *draft = current_draft(workspace);
     Place cursor = workspace->state.cursor;
     // Under a pool, several tokens share a step.
-    bool moved = draft_is_input(workspace) && cursor.step != draft->step;
+    bool moved = draft_is_input(workspace) && cursor.step != draft->step &&
+                 (!translates(workspace) || rnn_gives_rows(workspace->session->model, cursor.rnn));
     return MIN(moved ? token_at(workspace, draft->excerpt, cursor.rnn, cursor.step) : draft->at,
                draft->passage.count - 1);
 }
 
 // What the model had before it when it picked the token after this one: a window, or a page of the whole text.
 static Excerpt excerpt_around(const LanguageModel *language, const Passage *passage, size_t token) {
+    if (language_model_translates(language))
+        return (Excerpt){0, language_model_room(language), {0, MIN(passage->count, language_model_room(language))}};
     if (!passage->page)
         return excerpt_before(language, token + 1);
     size_t first = token - token % passage->page, steps = MIN(passage->page, passage->count - first);
@@ -143,40 +167,69 @@ bool draft_show(Workspace *workspace, Draft *draft, size_t token, Error *error) 
     dataset_release(draft->input);
     draft->at = token;
     draft->excerpt = excerpt_around(&decode_state(workspace)->language, passage, token);
-    draft->input = excerpt_dataset(workspace, passage, draft->excerpt, error);
+    draft->input = translates(workspace) ? translated_dataset(&decode_state(workspace)->language, passage)
+                                         : excerpt_dataset(workspace, passage, draft->excerpt, error);
+    size_t step = state->cursor.step;
     if (!draft->input || !workspace_set_input(workspace, draft->input, 0, error))
         return false;
     for (size_t k = 0; k < passage->poke_count; k++) {
         Intervention poke = passage->pokes[k];
-        if (poke.step != EVERY && excerpt_step(draft->excerpt, poke.step) == NOT_FOUND)
+        bool stays = poke.step == EVERY || translates(workspace);
+        if (!stays && excerpt_step(draft->excerpt, poke.step) == NOT_FOUND)
             continue;
-        poke.step = poke.step == EVERY ? EVERY : step_at(workspace, draft->excerpt, poke.rnn, poke.step);
+        poke.step = stays ? poke.step : step_at(workspace, draft->excerpt, poke.rnn, poke.step);
         APPEND(state->pokes, state->poke_count, poke);
     }
     remember_pokes(draft, state);
-    state->cursor.step = draft->step = step_at(workspace, draft->excerpt, state->cursor.rnn, token);
+    if (!translates(workspace) || rnn_gives_rows(workspace->session->model, state->cursor.rnn))
+        step =
+            step_at(workspace, draft->excerpt, state->cursor.rnn, MIN(token, excerpt_tokens(draft->excerpt).end - 1));
+    state->cursor.step = draft->step = MIN(step, workspace_steps(workspace) - 1);
     return workspace_apply_pokes(workspace, error);
+}
+
+void cursor_to_decoder(Workspace *workspace) {
+    const Model *model = workspace->session->model;
+    size_t rnn = rnn_along(model, value_axis(model, model->layer_count), workspace->state.cursor.rnn);
+    if (translates(workspace) && rnn != NOT_FOUND)
+        workspace_set_rnn(workspace, rnn);
 }
 
 bool draft_seek(Workspace *workspace, size_t token, Error *error) {
     const Draft *draft = current_draft(workspace);
+    cursor_to_decoder(workspace);
     if (!draft_is_input(workspace) || !draft->passage.page || excerpt_step(draft->excerpt, token) == NOT_FOUND)
         return draft_show(workspace, draft_copy(workspace, draft, draft->passage.count), token, error);
     workspace->state.cursor.step = excerpt_step(draft->excerpt, token);
     return true;
 }
 
+// The first token whose answer a poke can change; NOT_FOUND for one of attention that cannot follow a moving window.
 static size_t poked_token(const Workspace *workspace, Excerpt excerpt, const Intervention *poke) {
-    return poke->step == EVERY ? EVERY : token_at(workspace, excerpt, poke->rnn, poke->step);
+    if (!translates(workspace) && poke->change == CHANGE_ATTENTION)
+        return NOT_FOUND;
+    if (poke->step == EVERY || !is_on_text(workspace, poke))
+        return 0;
+    return translates(workspace) ? poke->step : token_at(workspace, excerpt, poke->rnn, poke->step);
 }
 
 static void take_pokes(const Workspace *workspace, Excerpt excerpt, Passage *passage) {
     for (size_t k = 0; k < workspace->state.poke_count; k++) {
         Intervention poke = workspace->state.pokes[k];
-        poke.step = poked_token(workspace, excerpt, &poke);
-        if (poke.step == EVERY || poke.step < passage->count)
+        size_t token = poked_token(workspace, excerpt, &poke);
+        poke.step = poke.step == EVERY || translates(workspace) ? poke.step : token;
+        if (token < passage->count || translates(workspace))
             APPEND(passage->pokes, passage->poke_count, poke);
     }
+}
+
+void passage_take_source(const Workspace *workspace, Passage *passage) {
+    const State *state = &workspace->state;
+    const Draft *old = draft_is_input(workspace) ? current_draft(workspace) : NULL;
+    passage->source = old ? old->passage.source : (SampleRef){state->source, state->position};
+    dataset_retain(passage->source.source);
+    passage->state = carried_state(state->source, state->position, workspace->session->engine);
+    take_pokes(workspace, (Excerpt){0}, passage);
 }
 
 bool passage_of_input(const Workspace *workspace, Passage *passage, Error *error) {
@@ -195,14 +248,14 @@ bool passage_of_input(const Workspace *workspace, Passage *passage, Error *error
 }
 
 static bool same_poke(const Intervention *a, const Intervention *b) {
-    return a->rnn == b->rnn && a->signal == b->signal && a->step == b->step && a->unit == b->unit &&
-           (a->value == b->value || (isnan(a->value) && isnan(b->value)));
+    return a->rnn == b->rnn && a->attention == b->attention && a->signal == b->signal && a->step == b->step &&
+           a->unit == b->unit && (a->value == b->value || (isnan(a->value) && isnan(b->value)));
 }
 
 static size_t first_poked(const Workspace *workspace, Excerpt excerpt, const Intervention *pokes, Range range) {
     size_t first = NOT_FOUND;
     for (size_t k = range.begin; k < range.end; k++)
-        first = MIN(first, pokes[k].step == EVERY ? 0 : poked_token(workspace, excerpt, &pokes[k]));
+        first = MIN(first, poked_token(workspace, excerpt, &pokes[k]));
     return first;
 }
 
@@ -222,11 +275,14 @@ void draft_follow_pokes(Workspace *workspace) {
     size_t kept = MIN(token + 1, old->passage.count), at = draft_cursor(workspace);
     while (kept < old->passage.count && old->passage.tokens[kept].source == TOKEN_GIVEN)
         kept++;
-    Draft *draft = draft_branch(workspace, kept,
-                                added == NOT_FOUND ? phrase("Without the poke at token %zu", token)
-                                                   : phrase("After the poke of %.20s at token %zu",
-                                                            poke_target(&state->pokes[same]).text, token));
-    drop_pokes(&draft->passage, state->poke_count ? excerpt_tokens(old->excerpt) : WHOLE_RANGE, true);
+    const Intervention *poke = added == NOT_FOUND ? &old->pokes[same] : &state->pokes[same];
+    Phrase where = is_on_text(workspace, poke) ? phrase("at token %zu", token) : phrase("in the encoder");
+    Draft *draft =
+        draft_branch(workspace, kept,
+                     added == NOT_FOUND ? phrase("Without the poke %.30s", where.text)
+                                        : phrase("After the poke of %.24s %.30s", poke_target(poke).text, where.text));
+    drop_pokes(workspace, &draft->passage,
+               state->poke_count && !translates(workspace) ? excerpt_tokens(old->excerpt) : WHOLE_RANGE, true);
     take_pokes(workspace, old->excerpt, &draft->passage);
     remember_pokes(draft, state);
     draft->decoding.judge_from = MIN(draft->decoding.judge_from, token);

@@ -3,6 +3,7 @@
 #include "app/job.h"
 #include "features/decode/decode.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/methods/attribution.h"
 #include "ui/view.h"
 
 #include <string.h>
@@ -17,13 +18,49 @@ static char *typed_text(const Strings *words) {
     return text_take(&text);
 }
 
+static bool read_source(Workspace *workspace, const Arguments *options, const char *text, Passage *passage,
+                        Error *error) {
+    const Session *session = workspace->session;
+    const char *index = argument(options, "index");
+    size_t position = 0;
+    if (language_model_room(&decode_state(workspace)->language) == SIZE_MAX)
+        return FAIL(error,
+                    "this decoder takes one token a run, so the explorer cannot hold its text; use rnnscope decode");
+    if (text || index) {
+        Dataset *source = text ? session_type_text(session, text, error) : dataset_retain(session->data);
+        bool ok = (text ? source != NULL : session_find_input(session, index, &position, error)) &&
+                  workspace_set_input(workspace, source, position, error);
+        dataset_release(source);
+        if (!ok)
+            return false;
+    }
+    cursor_to_decoder(workspace);
+    passage_take_source(workspace, passage);
+    return true;
+}
+
+static bool read_passage(Workspace *workspace, const Arguments *options, const char *text, Passage *passage,
+                         Error *error) {
+    LanguageModel *language = &decode_state(workspace)->language;
+    if (argument(options, "encoder"))
+        return read_encoder(workspace->session, options, language, false, passage, error) &&
+               read_prompt(options, language, text, passage, error);
+    if (!check_no_source(options, error))
+        return false;
+    if (language_model_translates(language))
+        return read_prompt(options, language, NULL, passage, error) &&
+               read_source(workspace, options, text, passage, error);
+    if (argument(options, "index"))
+        return FAIL_USAGE(error, "here decode writes on from the input under the cursor; go to another with: input I");
+    return text || argument(options, "start") ? read_prompt(options, language, text, passage, error)
+                                              : passage_of_input(workspace, passage, error);
+}
+
 static Draft *draft_of_prompt(Workspace *workspace, const Arguments *options, Error *error) {
-    const LanguageModel *language = &decode_state(workspace)->language;
     char *text = options->operands.count ? typed_text(&options->operands) : NULL;
     Draft *draft = draft_new((Passage){0});
     draft->decoding.seed = argument_size(&workspace->session->setup.options, "seed", 0);
-    bool ok = text || argument(options, "start") ? read_prompt(options, language, text, &draft->passage, error)
-                                                 : passage_of_input(workspace, &draft->passage, error);
+    bool ok = read_passage(workspace, options, text, &draft->passage, error);
     free(text);
     if (!ok)
         undoable_release(draft);
@@ -31,7 +68,8 @@ static Draft *draft_of_prompt(Workspace *workspace, const Arguments *options, Er
 }
 
 static bool begin_draft(Workspace *workspace, const Arguments *options, Error *error) {
-    bool goes_on = !options->operands.count && !argument(options, "start") && draft_is_input(workspace);
+    bool goes_on = !options->operands.count && !argument(options, "start") && !argument(options, "index") &&
+                   !argument(options, "encoder") && draft_is_input(workspace);
     size_t at = goes_on ? draft_cursor(workspace) : 0;
     Draft *draft = goes_on ? draft_branch(workspace, at + 1, phrase("Written again after token %zu", at))
                            : draft_of_prompt(workspace, options, error);
@@ -40,9 +78,10 @@ static bool begin_draft(Workspace *workspace, const Arguments *options, Error *e
         return false;
     }
     draft->pending = true;
-    draft->at = NOT_FOUND;
+    draft->at = draft->passage.source.source ? at : NOT_FOUND;
     draft->end = draft->passage.count + draft->decoding.count;
     state_set_value(&workspace->state, &decode_feature, draft);
+    decode_state(workspace)->was_up = true;
     workspace_set_view(workspace, decode_view.name);
     return true;
 }
@@ -76,7 +115,10 @@ static bool act_seek(Workspace *workspace, const Call *call, Error *error) {
         !parse_index(call->text, "token", count, &token, error))
         return false;
     decode_state(workspace)->candidate = 0;
-    return (draft_is_input(workspace) && token == draft_cursor(workspace)) || draft_seek(workspace, token, error);
+    bool on_text = !current_draft(workspace)->passage.source.source ||
+                   rnn_gives_rows(workspace->session->model, workspace->state.cursor.rnn);
+    return (on_text && draft_is_input(workspace) && token == draft_cursor(workspace)) ||
+           draft_seek(workspace, token, error);
 }
 
 // Stops the writing, with the cursor on the token that the view was showing.
@@ -91,7 +133,7 @@ static const PassageToken *token_in_sight(Workspace *workspace, Error *error) {
 static bool act_candidate(Workspace *workspace, const Call *call, Error *error) {
     const PassageToken *token = token_in_sight(workspace, error);
     size_t *candidate = &decode_state(workspace)->candidate, chosen;
-    if (!token || (!token->next_count && !FAIL(error, "the output is not finite here, so no token is likeliest")))
+    if (!token || (!token->next_count && !FAIL(error, "the model gives no answer here, so no token is likeliest")))
         return false;
     if (!parse_move(call->text, MIN(*candidate, token->next_count - 1), token->next_count, &chosen) &&
         !parse_index(call->text, "candidate", token->next_count, &chosen, error))
@@ -127,19 +169,49 @@ static void complete_force(const Workspace *workspace, const Strings *typed, Str
         strings_add(choices, "%s", id_label(&decode_state(workspace)->language, token->next[k].id).text);
 }
 
+static void start_unasked(Workspace *workspace) {
+    DecodeState *state = decode_state(workspace);
+    Error error;
+    bool ok = (state->language.engine || open_language_model(workspace->session, &state->language, &error)) &&
+              begin_draft(workspace, &(Arguments){0}, &error);
+    string_replace(&state->failure, ok ? NULL : error.message);
+}
+
+// The view writes on arrival, which can be undone, and a translation follows the input.
+static void open_on_input(Workspace *workspace) {
+    DecodeState *state = decode_state(workspace);
+    const Draft *draft = current_draft(workspace);
+    bool is_up = string_equal(workspace->view, decode_view.name) && workspace->trace;
+    if (is_up && workspace->job)
+        return;
+    if (is_up && !draft && !state->was_up) {
+        State before = state_copy(&workspace->state);
+        start_unasked(workspace);
+        if (state->failure)
+            state_free(&before);
+        else
+            workspace_record(workspace, before, "decode");
+    } else if (is_up && draft && draft->passage.source.source && !draft->pending && !draft_is_input(workspace)) {
+        start_unasked(workspace);
+    }
+    state->was_up = is_up;
+}
+
 static void refresh(Workspace *workspace) {
     if (!workspace->session)
         return;
+    open_on_input(workspace);
     draft_follow_pokes(workspace);
     writing_refresh(workspace);
 }
 
 static void free_state(Workspace *workspace) {
     language_model_free(&decode_state(workspace)->language);
+    free(decode_state(workspace)->failure);
 }
 
 static const Command commands[] = {
-    {"decode", "[PROMPT]", "have a language model write on from a prompt, or from the text under the cursor",
+    {"decode", "[PROMPT]", "have the model write on from a text, or translate it",
      NEEDS_MODEL | CARRIES_STATE | DESCRIBES | UNDOABLE, act_decode, .run = run_decode, .options = decode_options},
     {"seek", "N|+N|-N|end", "go to a token of the written text", NEEDS_MODEL, act_seek},
     {"candidate", "N|+N|-N", "choose among the likeliest next tokens", NEEDS_MODEL, act_candidate},

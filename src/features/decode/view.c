@@ -1,5 +1,6 @@
 // What does the model write, and what would it have written otherwise?
 #include "ui/view.h"
+#include "features/attention/steps.h"
 #include "features/decode/decode.h"
 #include "rnnscope/base/memory.h"
 
@@ -51,13 +52,6 @@ static Spot *lay_out(const Scene *scene, const PassageToken *tokens, size_t coun
     return spots;
 }
 
-static bool is_poked(const Passage *passage, size_t token) {
-    for (size_t k = 0; k < passage->poke_count; k++)
-        if (passage->pokes[k].step == token)
-            return true;
-    return false;
-}
-
 // The dark end of the ramp alone, so that the text stays easy to read and the cursor stands out.
 static Style surprise_style(const Grid *grid, float probability) {
     Colour fill = theme_ramp(grid->theme, RAMP_HEAT, 0.45 * (1 - probability));
@@ -70,7 +64,8 @@ static Style token_style(const Scene *scene, const Passage *passage, size_t k) {
     bool current = passage == scene->passage;
     if (current && k == scene->at)
         return with(ink(grid, INK_ACCENT), REVERSE | BOLD);
-    if (token->source == TOKEN_FORCED || is_poked(current ? &scene->draft->passage : passage, k))
+    if (token->source == TOKEN_FORCED ||
+        draft_is_poked(scene->workspace, current ? &scene->draft->passage : passage, k))
         return with(ink(grid, INK_WARNING), REVERSE | UNDERLINE);
     if (token->source == TOKEN_GIVEN || (!current && k < scene->parting))
         return with(ink(grid, INK_DIM), FAINT);
@@ -192,7 +187,9 @@ static void draw_candidates(const Scene *scene, Rect area) {
                        label_width, false, true);
     if (!token->next_count)
         grid_paragraph(scene->grid, inside, ink(scene->grid, INK_DIM),
-                       scene->draft->pending ? "Reading…" : "The output is not finite.");
+                       scene->draft->pending                        ? "Reading…"
+                       : scene->at >= language_model_room(language) ? "The decoder has no room for this token."
+                                                                    : "The output is not finite.");
     Pen key = panel_bottom(scene->grid, area);
     if (next) {
         pen_write(&key, ink(scene->grid, INK_GOOD), " ▶");
@@ -208,7 +205,9 @@ static void draw_units(const Scene *scene, Rect area) {
     const Model *model = workspace->session->model;
     Signal signal = layer_memory(workspace_layer(workspace));
     const char *name = signal_info(signal)->name;
-    char *title = string_format("%s of %s after token %zu", name, model->rnns[cursor.rnn].name, scene->at);
+    bool on_source = scene->draft->passage.source.source && !rnn_gives_rows(model, cursor.rnn);
+    char *title = string_format("%s of %s after %s %zu", name, model->rnns[cursor.rnn].name,
+                                on_source ? "step" : "token", on_source ? cursor.step : scene->at);
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), key = panel_bottom(grid, area);
     free(title);
@@ -235,9 +234,46 @@ static void draw_units(const Scene *scene, Rect area) {
     pen_write_right(&key, ink(grid, INK_DIM), " %s · J and K choose one ", counted(units, "unit").text);
 }
 
+// What is being translated, tinted by the attention that picked the next token.
+static void draw_source(const Scene *scene, Rect *area) {
+    const Workspace *workspace = scene->workspace;
+    const Run *run = workspace->trace->run;
+    SampleRef input = {workspace->state.source, workspace->state.position};
+    AttentionShape shape = {.steps = workspace->trace->steps};
+    for (size_t k = 0; !scene->writing && draft_is_input(workspace) && k < run->model->attention_count; k++)
+        if (attention_shape(run, k).gives_rows && attention_shape(run, k).axis == 0 &&
+            scene->at < attention_shape(run, k).queries)
+            shape = attention_shape(run, k);
+    StepNames steps = step_names(workspace->session, input, run, 0, shape.steps);
+    float *weights = NEW(float, shape.queries *shape.steps);
+    if (shape.gives_rows)
+        run_attention(run, shape.attention, 0, weights);
+    StepValues values = {
+        &steps, steps.real, shape.gives_rows ? weights + scene->at * shape.steps : NULL, {RAMP_GATE, 1}, NOT_FOUND};
+    int lines = steps.are_tokens ? flowed_rows(&steps, steps.real, area->width - 4) : 1;
+    if (steps.are_tokens || shape.gives_rows) {
+        Rect frame = cut_top(area, MIN(lines * (run->model->attention_count ? 2 : 1) + 2, area->height / 2));
+        draw_step_values(scene->grid, draw_panel(scene->grid, frame, "source"), &values);
+        Pen key = panel_bottom(scene->grid, frame);
+        if (shape.gives_rows) {
+            draw_legend(&key, values.shade);
+            pen_write(&key, ink(scene->grid, INK_DIM), "· attention for the next token ");
+        }
+    }
+    free(weights);
+    free(steps.names);
+}
+
 static void draw_decode(Explorer *explorer, Grid *grid, Rect area) {
     Workspace *workspace = &explorer->workspace;
     Scene scene = {workspace, grid, decode_state(workspace), current_draft(workspace)};
+    if (!scene.draft && scene.state->failure) {
+        static const KeyHint hints[] = {{"X", "explain its answer instead"}, {0}};
+        char *text = string_format("This model has nothing to write here: %s.", scene.state->failure);
+        draw_key_hints(grid, area, "decode", text, hints);
+        free(text);
+        return;
+    }
     if (!scene.draft) {
         static const KeyHint hints[] = {
             {".", "write on from the text under the cursor"}, {"/", "type a prompt to write on from"}, {0}};
@@ -262,6 +298,8 @@ static void draw_decode(Explorer *explorer, Grid *grid, Rect area) {
     if (spare >= 5)
         draw_units(&scene, cut_bottom(&area, MIN(spare, 17)));
     draw_candidates(&scene, cut_right(&area, list_width));
+    if (scene.draft->passage.source.source)
+        draw_source(&scene, &area);
     draw_texts(&scene, area);
 }
 
@@ -303,7 +341,8 @@ const View decode_view = {
     "decode",
     "Decode",
     0,
-    "The model writes a token at each step, and reads it back. A token is coloured by p, the probability that the "
+    "What the model writes, or how it translates. It picks a token at each step, and reads it back. A token is "
+    "coloured by p, the probability that the "
     "model gave it. The list has the likeliest tokens after the one under the cursor. A poke there, or a forced token, "
     "has the rest written again with the same random draws, and the earlier text stays beside it. The text is the "
     "input under the cursor, so the other views show its states.",

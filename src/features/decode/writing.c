@@ -123,6 +123,8 @@ static void free_writing(void *data) {
 static size_t page_length(const LanguageModel *language) {
     if (!language_model_steps_on(language) || language->period)
         return language->period;
+    if (is_made_for_one_step(engine_model(language->engine)))
+        return 1;
     double affordable = PAGE_MULTIPLY_ADDS / model_work(engine_model(language->engine), 1);
     return (size_t)CLAMP(affordable, SHORTEST_PAGE, LONGEST_PAGE);
 }

@@ -1,4 +1,5 @@
 #include "features/compare/compare.h"
+#include "features/explain/answer.h"
 #include "features/explain/explain.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/array_file.h"
@@ -6,20 +7,11 @@
 const Option explain_options[] = {
     {"index", OPTION_TEXT, "I", "the input to explain"},
     {"method", OPTION_CHOICE, "occlusion|gradients", "make each part neutral (the default), or integrate gradients"},
+    {"at", OPTION_WHOLE, "N", "the step of the output to explain, where it has several"},
     {"all", OPTION_FLAG, NULL, "which features and steps matter over DATA"},
     {"count", OPTION_COUNT, "N", "with --all, the most inputs to use (default 200, or fewer for a large model)"},
     {0},
 };
-
-static bool choose_input(const Request *request, SampleRef *input, Error *error) {
-    const char *index = argument(request->options, "index");
-    const State *state = request->state;
-    *input = state ? (SampleRef){state->source, state->position} : (SampleRef){request->session->data};
-    if (index)
-        return session_find_input(request->session, index, &input->position, error);
-    return state || input->source->count == 1 ||
-           FAIL_USAGE(error, "say which input with --index I; errors lists the worst");
-}
 
 static bool write_case(const Request *request, const Report *report, Error *error) {
     const ExplainRun *run = request->result;
@@ -46,17 +38,48 @@ static bool check_options(const Request *request, const ExplainRun *run, Error *
            FAIL_USAGE(error, "a case is about one input; with --all, write a .csv");
 }
 
-// Where the model answers at each step, gradients take the one under the cursor.
-static size_t row_to_explain(const Request *request, const ExplainRun *run) {
+// The first that is wrong, or else the least sure.
+static size_t weakest_row(const ExplainRun *run, const Run *traced) {
     const Task *task = &run->task;
+    const Dataset *data = run->input.source;
+    bool labelled = dataset_has_label(data, run->input.position) && task_labels_every_row(task, data);
+    size_t weakest = run->answers.real.end - 1;
+    float least = INFINITY;
+    for (size_t row = 0; task->kind == TASK_CLASSIFY && row < run->answers.real.end; row++) {
+        const float *answer = activations_row(run_output_activations(traced), row, 0);
+        if (labelled && !task_row_counts(task, data, run->input.position, row))
+            continue;
+        if (labelled && task_class(task, answer) != task_true_class(task, data, run->input.position, row))
+            return row;
+        weakest = session_confidence(run->session, answer) < least ? row : weakest;
+        least = fminf(least, session_confidence(run->session, answer));
+    }
+    return weakest;
+}
+
+// Deleting a token would move the rows after it.
+static bool only_last_row_stays(const ExplainRun *run) {
+    return run->task.answers_each_step && run->input.source->kind >= DATA_IDS;
+}
+
+// Where the model answers at many steps, the explorer takes the one under the cursor.
+static size_t row_to_explain(const Request *request, const ExplainRun *run, const Trace *trace) {
+    const Task *task = &run->task;
+    const State *state = argument(request->options, "index") ? NULL : request->state;
     Range real = dataset_real_steps(run->input.source, run->input.position);
+    size_t under = state
+                       ? row_under_cursor(trace->model, task, state->cursor, trace_rnn_steps(trace, state->cursor.rnn))
+                       : NOT_FOUND;
+    if (run->row != NOT_FOUND)
+        return run->row;
+    if (run->answers.count)
+        return under != NOT_FOUND ? under : weakest_row(run, trace->run);
     if (!task->answers_each_step)
         return task->rows - 1;
     if (run->method == EXPLAIN_OCCLUSION || real.begin == real.end)
         return MIN(MAX(real.end, 1), task->rows) - 1;
-    if (request->state && !argument(request->options, "index"))
-        return MIN(CLAMP(request->state->cursor.step, real.begin, real.end - 1), task->rows - 1);
-    return task_answer_row(task, run->input.source, run->input.position);
+    return under != NOT_FOUND ? MIN(CLAMP(under, real.begin, real.end - 1), task->rows - 1)
+                              : task_answer_row(task, run->input.source, run->input.position);
 }
 
 static float *copy_of(const float *values, size_t count) {
@@ -101,17 +124,23 @@ static bool explain_input(const Request *request, const Dataset *reference, cons
     const Dataset *data = run->input.source;
     Oracle oracle = session_oracle_or_any(session, request->settings);
     oracle.task = &run->task;
-    Trace *trace;
-    if (!explain(session->engine, &oracle, run->input, reference, request->workers, &run->explanation, error) ||
-        !(trace = trace_of_input(session->engine, data, run->input.position, error)))
+    Trace *trace = trace_of_input(session->engine, data, run->input.position, error);
+    if (!trace)
         return false;
-    run->row = row_to_explain(request, run);
+    if (output_is_decoded(session->model) && !session->model->is_chain)
+        run->answers = answer_names(session, run->input, trace->run);
+    run->row = row_to_explain(request, run, trace);
     run->x = copy_of(trace->x, trace->steps * trace->features);
     run->tokens = corpus_tokens(data, run->input.position);
-    run->answer = session_answer(session, run->task.answers_each_step && run->method == EXPLAIN_GRADIENTS
-                                              ? trace_readout(trace, request->rnn, run->row)
-                                              : trace_answer(trace));
+    run->answer =
+        session_answer(session, run->task.rows > 1 && !(only_last_row_stays(run) && run->method == EXPLAIN_OCCLUSION)
+                                    ? activations_row(run_output_activations(trace->run), run->row, 0)
+                                    : trace_answer(trace));
     trace_free(trace);
+    size_t occluded = only_last_row_stays(run) ? run->task.rows - 1 : run->row;
+    if (!explain_row(session->engine, &oracle, run->input, occluded, reference, request->workers, &run->explanation,
+                     error))
+        return false;
     Subject subject = {session->engine, &run->task, run->input, run->row, neutral, request->workers.progress};
     if (run->method == EXPLAIN_OCCLUSION) {
         run->group = run->explanation.group;
@@ -128,7 +157,7 @@ static bool explain_data(const Request *request, const float *neutral, Error *er
     const Dataset *data = run->input.source;
     bool keeps_values = request->out && path_has_extension(request->out, ".npy");
     ImportanceOptions options = {run->method, argument_size(request->options, "count", keeps_values ? data->count : 0),
-                                 request->seed, keeps_values};
+                                 request->seed, keeps_values, run->row == NOT_FOUND ? NULL : &run->row};
     if (!importance_measure(session->engine, &session->task, data, neutral, options, request->workers, &run->importance,
                             error))
         return false;
@@ -170,9 +199,16 @@ bool run_explain(const Request *request, Report *report, Error *error) {
     if (!check_options(request, run, error) || (!run->over_data && !choose_input(request, &run->input, error)) ||
         !model_shapes(session->model, run->input.source->steps, shapes, error))
         return false;
-    run->layer_steps = shapes[session->model->rnns[request->rnn].layer].steps;
+    run->rnn = rnn_along(session->model, 0, request->rnn);
+    run->rnn = run->rnn == NOT_FOUND ? request->rnn : run->rnn;
+    run->elsewhere = run->rnn != request->rnn;
+    run->layer_steps = shapes[rnn_source(session->model, run->rnn)].steps;
     const Dataset *reference = profiled_data(session) ? profiled_data(session) : run->input.source;
     run->task = task_for_steps(&session->task, session->model, run->input.source->steps);
+    if (!choose_row(request, &run->task, &run->row, error))
+        return false;
+    if (run->row != NOT_FOUND && !run->over_data && only_last_row_stays(run) && run->method == EXPLAIN_OCCLUSION)
+        return FAIL_USAGE(error, "deleting a token moves the answers after it; with --at, give --method gradients");
     float *neutral = neutral_input(run->input.source, reference);
     bool ok =
         run->over_data ? explain_data(request, neutral, error) : explain_input(request, reference, neutral, error);

@@ -17,7 +17,9 @@ static void find_largest(const ExplainRun *run, Findings *findings) {
                          part_label(run, steps[0], true).text, feature.text);
         finding_measured(finding, "step", (double)steps[0]);
         finding_measured(finding, "effect", run->steps[steps[0]]);
-        finding_shown_by(finding, "goto %zu", steps[0] * run->layer_steps / run->input.source->steps);
+        char *command = goto_command(run, steps[0]);
+        finding_shown_by(finding, "%s", command);
+        free(command);
     }
     free(steps);
     free(features);
@@ -45,6 +47,42 @@ static void judge_deletion(const ExplainRun *run, Findings *findings) {
     finding_measured(finding, "random", verdict.by_chance);
     finding_measured(finding, "random_orders_better", (double)verdict.outdone);
     finding_controlled(finding, "%d random orders", DELETION_CONTROLS);
+}
+
+// The step that does most for the answer or, with a `sign` of −1, against it. NOT_FOUND if none does.
+static size_t strongest_step(const ExplainRun *run, int sign) {
+    size_t count, *steps = parts_by_size(run, true, &count), rank = 0;
+    sign *= run->method == EXPLAIN_OCCLUSION && !run->over_data ? -1 : 1;
+    while (rank < count && !((float)sign * run->steps[steps[rank]] > 0))
+        rank++;
+    size_t step = rank < count ? steps[rank] : NOT_FOUND;
+    free(steps);
+    return step;
+}
+
+char *explanation_headline(const ExplainRun *run) {
+    size_t top = strongest_step(run, run->over_data ? 1 : run->direction), against = strongest_step(run, -1);
+    bool classifies = run->session->task.kind == TASK_CLASSIFY;
+    if (is_all_padding(run) || (top == NOT_FOUND && against == NOT_FOUND))
+        return string_copy(run->findings.items[0].text);
+    Phrase answer = run->over_data
+                        ? phrase("answers, over %s,", counted(run->importance.inputs, "input").text)
+                        : phrase(classifies ? "answer ‘%.30s’%.24s" : "answer %.30s%.24s", shown(run->answer.text).text,
+                                 run->task.rows > 1 ? phrase(" at step %zu", run->row).text : "");
+    if (top == NOT_FOUND || !deletion_verdict(&run->deletion).beats_chance)
+        return string_format("No part of the input clearly carries the %s%s so do not trust the colours.", answer.text,
+                             run->over_data ? "" : ",");
+    Text text = {0};
+    text_add(&text, "The %s %s %s", answer.text,
+             run->over_data       ? "rest most on"
+             : classifies         ? "rests most on"
+             : run->direction < 0 ? "is lowered most by"
+                                  : "is raised most by",
+             part_label(run, top, true).text);
+    if (classifies && !run->over_data && against != NOT_FOUND && fabsf(run->steps[against]) > fabsf(run->steps[top]))
+        text_add(&text, ", though %s does more against it", part_label(run, against, true).text);
+    text_add(&text, ".");
+    return text_take(&text);
 }
 
 void explanation_findings(const ExplainRun *run, Findings *findings) {

@@ -1,10 +1,12 @@
-#include "app/job.h"
+#include "app/view_work.h"
+#include "features/explain/answer.h"
 #include "features/explain/explain.h"
 #include "rnnscope/base/memory.h"
 
 static void free_run(void *result) {
     ExplainRun *run = result;
     free(run->x);
+    free(run->answers.names);
     free(run->steps);
     free(run->features);
     free(run->attribution.values);
@@ -15,20 +17,60 @@ static void free_run(void *result) {
     *run = (ExplainRun){0};
 }
 
+const ExplainRun *current_explanation(const Workspace *workspace) {
+    const ExplainState *state = feature_state(workspace, &explain_feature);
+    return state->run.steps && (state->run.over_data || state->run_serial == workspace->input_serial) ? &state->run
+                                                                                                      : NULL;
+}
+
+static void keep_run(Workspace *workspace, ExplainRun *run, const Error *failure) {
+    ExplainState *state = feature_state(workspace, &explain_feature);
+    free_run(&state->run);
+    string_replace(&state->failure, failure ? failure->message : NULL);
+    state->run_serial = workspace->input_serial;
+    if (!failure) {
+        state->run = *run;
+        *run = (ExplainRun){0};
+    }
+}
+
+// It leaves the tint and the partner alone, since nobody asked.
+static void take_run(Workspace *workspace, const Request *request, const Error *failure) {
+    if (is_under_cursor(workspace, (SampleRef){request->state->source, request->state->position}))
+        keep_run(workspace, request->result, failure);
+}
+
+// The view follows the input, and along a decoder the step.
+static bool view_is_behind(const Workspace *workspace) {
+    const ExplainState *state = feature_state(workspace, &explain_feature);
+    const ExplainRun *run = current_explanation(workspace);
+    if (!run)
+        return !state->failure || state->run_serial != workspace->input_serial;
+    size_t row =
+        row_under_cursor(workspace->session->model, &run->task, workspace->state.cursor, workspace_steps(workspace));
+    return run->answers.count && row != NOT_FOUND && row != run->row;
+}
+
+static void refresh(Workspace *workspace) {
+    bool needed = workspace->trace && string_equal(workspace->view, explain_view.name) && view_is_behind(workspace);
+    if (view_work_may_start(workspace, "explain", needed ? NEED_NOW : NEED_NONE))
+        view_work_start(workspace, "explain", "--method gradients", take_run);
+}
+
 static bool show_explanation(Workspace *workspace, const Request *request, Report *report, Error *error) {
     ExplainRun *run = request->result;
     ExplainState *state = feature_state(workspace, &explain_feature);
-    bool elsewhere = workspace->state.source != run->input.source || workspace->state.position != run->input.position;
+    bool elsewhere = !is_under_cursor(workspace, run->input);
     if (!run->over_data && elsewhere && !argument(request->options, "index"))
         return FAIL(error, "the input changed while it was being explained; go back to it and explain again");
     if (!run->over_data && elsewhere && !workspace_set_input(workspace, run->input.source, run->input.position, error))
         return false;
     if (!run->over_data)
         adopt_explanation(workspace, run, report);
-    free_run(&state->run);
-    state->run = *run;
-    *run = (ExplainRun){0};
+    keep_run(workspace, run, NULL);
     run = &state->run;
+    if (run->answers.count && rnn_gives_rows(run->session->model, workspace->state.cursor.rnn))
+        workspace_set_step(workspace, step_scaled(run->row, run->task.rows, workspace_steps(workspace)));
     if (request->out || (run->method == EXPLAIN_OCCLUSION && !run->over_data))
         return show_as_page(
             workspace,
@@ -41,6 +83,7 @@ static bool show_explanation(Workspace *workspace, const Request *request, Repor
 static void free_state(Workspace *workspace) {
     ExplainState *state = feature_state(workspace, &explain_feature);
     strings_free(&state->lines);
+    free(state->failure);
     free_run(&state->run);
 }
 
@@ -68,4 +111,5 @@ const Feature explain_feature = {.commands = {commands},
                                  .keys = keys,
                                  .state_size = sizeof(ExplainState),
                                  .free_state = free_state,
+                                 .refresh = refresh,
                                  .write_up = write_up};

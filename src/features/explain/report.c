@@ -24,7 +24,7 @@ static Phrase step_label(const ExplainRun *run, size_t step) {
     const char *word =
         run->input.source->kind == DATA_IDS ? corpus_token_name(run->input.source, (size_t)run->x[step]) : NULL;
     if (word)
-        return phrase("step %zu, '%.40s'", step, shown(word).text);
+        return phrase("step %zu, '%.40s'", step, shown(token_label(word).text).text);
     return phrase("step %zu%s%.40s", step, time ? ", " : "", time ? shown(time).text : "");
 }
 
@@ -46,6 +46,12 @@ Phrase part_label(const ExplainRun *run, size_t part, bool is_step) {
     return !is_step                    ? session_feature_name(run->session, part)
            : span.end > span.begin + 1 ? phrase("steps %zu:%zu", span.begin, span.end)
                                        : step_label(run, part);
+}
+
+char *goto_command(const ExplainRun *run, size_t step) {
+    size_t own = step * run->layer_steps / run->input.source->steps;
+    return run->elsewhere ? string_format("layer %s; goto %zu", run->session->model->rnns[run->rnn].name, own)
+                          : string_format("goto %zu", own);
 }
 
 size_t *parts_by_size(const ExplainRun *run, bool steps, size_t *count) {
@@ -74,8 +80,10 @@ static void report_largest(const ExplainRun *run, bool steps, Report *report) {
         report_row(report, "%s\t%s\t%s", part_label(run, order[k], steps).text,
                    effect_text(run, effects[order[k]]).text, text_string(&bar));
         text_free(&bar);
-        if (steps)
-            report_action(report, "goto %zu", order[k] * run->layer_steps / run->input.source->steps);
+        char *command = steps ? goto_command(run, order[k]) : NULL;
+        if (command)
+            report_action(report, "%s", command);
+        free(command);
     }
     if (steps && !count)
         report_row(report,
@@ -112,9 +120,9 @@ static size_t partner_index(const ExplainRun *run) {
 
 char *partner_sentence(const ExplainRun *run) {
     const Explanation *explanation = &run->explanation;
-    const char *aim = !explanation->is_wrong                 ? "another answer"
-                      : run->session->task.answers_each_step ? "the true answer at every step"
-                                                             : "the true answer";
+    const char *aim = !explanation->is_wrong                              ? "another answer"
+                      : run->task.answers_each_step || run->answers.count ? "the true answer at every step"
+                                                                          : "the true answer";
     if (!explanation->partner.x)
         return string_format("Nothing near it gets %s; try attack.", aim);
     if (explanation->partner_edits)
@@ -150,19 +158,29 @@ static void report_deletion(const ExplainRun *run, Report *report) {
     report_end_table(report);
 }
 
+static void report_label(const ExplainRun *run, Report *report) {
+    const Task *task = &run->task;
+    const Dataset *data = run->input.source;
+    size_t position = run->input.position;
+    if (!dataset_has_label(data, position) || !task_row_counts(task, data, position, run->row))
+        return;
+    report_string(report, "label",
+                  run->row == task_answer_row(task, data, position) ? sample_truth(run->session, run->input).text
+                  : task->kind == TASK_CLASSIFY
+                      ? shown(task->class_names.items[task_true_class(task, data, position, run->row)]).text
+                      : phrase("%.4g", task_true_value(task, data, position, run->row, 0)).text);
+}
+
 static void report_heading(const ExplainRun *run, Report *report) {
-    const Session *session = run->session;
     const Dataset *data = run->input.source;
     const char *made = data->kind < DATA_IDS ? "set to the reference's mean" : "deleted";
     if (run->over_data) {
         report_number(report, "count", (double)run->importance.inputs);
     } else {
         report_string(report, "prediction", run->answer.text);
-        if (session->task.answers_each_step)
+        if (run->task.rows > 1)
             report_number(report, "at_step", (double)run->row);
-        if (dataset_has_label(data, run->input.position) &&
-            (run->method == EXPLAIN_OCCLUSION || run->row == task_answer_row(&run->task, data, run->input.position)))
-            report_string(report, "label", sample_truth(session, run->input).text);
+        report_label(run, report);
     }
     if (run->attribution.values) {
         report_number(report, "total", run->attribution.total);

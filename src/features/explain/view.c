@@ -1,15 +1,10 @@
 // What does the answer rest on, and can that be trusted?
+#include "app/view_work.h"
 #include "features/explain/explain.h"
 #include "rnnscope/base/memory.h"
 #include "ui/input/panels.h"
 
 enum { LABEL_WIDTH = 6 };
-
-static const ExplainRun *current_run(const Workspace *workspace) {
-    const ExplainState *state = feature_state(workspace, &explain_feature);
-    return state->run.steps && (state->run.over_data || state->input_serial == workspace->input_serial) ? &state->run
-                                                                                                        : NULL;
-}
 
 static Shade shade_of(const ExplainRun *run, const float *values, size_t count) {
     Bounds bounds = line_bounds((Line){values, 1}, (Range){0, count}, (Bounds){0, 0});
@@ -39,7 +34,7 @@ static void draw_ranked(Grid *grid, Rect area, const ExplainRun *run, bool steps
         widest = MAX(widest, string_width(part_label(run, order[k], steps).text));
     for (size_t k = 0; k < count; k++) {
         Rect row = cut_top(&inside, 1);
-        if (steps)
+        if (steps && !run->answers.count)
             grid_target(grid, row,
                         (Target){"goto", (long)(order[k] * run->layer_steps / run->input.source->steps), -1});
         Pen name = pen_at(grid, cut_left(&row, MIN((int)widest + 1, row.width / 2)), 0),
@@ -70,13 +65,37 @@ static void draw_steps(const DrawContext *context, Rect area, const ExplainRun *
     free(values);
 }
 
+// For a cursor that is not on the input's steps: a decoder's, or those of another branch.
+static void draw_source_and_answers(const DrawContext *context, Rect area, const ExplainRun *run, Shade shade) {
+    Grid *grid = context->grid;
+    const Run *traced = context->trace->run;
+    StepNames own = {NULL, run->input.source->steps, {0, run->input.source->steps}};
+    if (!run->over_data)
+        own = step_names(run->session, run->input, traced, 0, own.count);
+    if (run->answers.count) {
+        Rect frame =
+            cut_top(&area, MIN(flowed_rows(&run->answers, run->answers.real, area.width - 4) + 2, area.height / 3));
+        bool moves = rnn_gives_rows(traced->model, context->cursor.rnn);
+        draw_step_values(grid, draw_panel(grid, frame, "answers"),
+                         &(StepValues){&run->answers, run->answers.real, .chosen = run->row, moves ? "goto" : NULL});
+    }
+    int rows = own.are_tokens ? 2 + MAX(area.height / 6, 2) * flowed_rows(&own, own.real, area.width - 4) : area.height;
+    Rect frame = cut_top(&area, MIN(rows, area.height * 2 / 3));
+    draw_step_values(grid, draw_shaded_panel(grid, frame, run, "input", shade),
+                     &(StepValues){&own, own.real, run->steps, shade, NOT_FOUND});
+    draw_ranked(grid, area, run, true);
+    free(own.names);
+}
+
 static void draw_effects(DrawContext *context, Rect area, const ExplainRun *run) {
     Grid *grid = context->grid;
     const Dataset *data = run->input.source;
     Tint tint = {run->steps, .step_shade = shade_of(run, run->steps, data->steps)};
     Phrase title = phrase("input %.40s", sample_name(run->session, run->input).text);
     context->all_read = true;
-    if (!run->over_data && context_has_tokens(context)) {
+    if (run->answers.count || rnn_axis(run->session->model, context->cursor.rnn) != 0) {
+        draw_source_and_answers(context, area, run, tint.step_shade);
+    } else if (!run->over_data && context_has_tokens(context)) {
         Rect frame = cut_top(&area, MIN(token_rows(context, area.width - 4) + 2, area.height - 4));
         draw_tokens(context, draw_shaded_panel(grid, frame, run, title.text, tint.step_shade), &tint);
         draw_ranked(grid, area, run, true);
@@ -117,7 +136,7 @@ static void draw_deletion_curves(Grid *grid, Rect area, const Deletion *deletion
 }
 
 static void draw_test(Grid *grid, Rect area, const ExplainRun *run) {
-    Rect inside = draw_panel(grid, area, "deletion test");
+    Rect inside = draw_panel(grid, area, "can it be trusted?");
     Strings sentences = findings_sentences(&run->findings);
     strings_remove(&sentences, 0);
     if (!run->over_data) {
@@ -139,36 +158,34 @@ static void draw_test(Grid *grid, Rect area, const ExplainRun *run) {
 }
 
 static void draw_explain(Explorer *explorer, Grid *grid, Rect area) {
-    const ExplainRun *run = current_run(&explorer->workspace);
+    const ExplainRun *run = current_explanation(&explorer->workspace);
     if (!run) {
         static const KeyHint hints[] = {{"X", "explain this input"}, {"A", "what matters over all the data"}, {0}};
-        draw_key_hints(grid, area, "explain",
-                       "Which parts of an input does the answer rest on? Integrated gradients share the answer out "
-                       "among them, and taking the top ones away tests that against chance.",
-                       hints);
+        const ExplainState *state = feature_state(&explorer->workspace, &explain_feature);
+        draw_awaited(grid, area, "explain",
+                     "Which parts of an input does the answer rest on? Integrated gradients share the answer out "
+                     "among them, and taking the top ones away tests that against chance.",
+                     hints, view_work_progress(&explorer->workspace, "explain"), state->failure);
         return;
     }
     DrawContext context = draw_context(explorer, grid);
-    const char *lead = run->findings.items[0].text;
-    char *placed = !run->over_data && run->session->task.answers_each_step
-                       ? string_format("For the answer at step %zu. %s", run->row, lead)
-                       : string_copy(lead);
-    cut_top(&area, grid_paragraph(grid, inset(area, 1, 0), with(ink(grid, INK_TEXT), BOLD), placed));
-    free(placed);
+    char *headline = explanation_headline(run);
+    cut_top(&area, grid_paragraph(grid, inset(area, 1, 0), with(ink(grid, INK_TEXT), BOLD), headline));
+    free(headline);
     draw_test(grid, cut_right(&area, CLAMP(area.width * 2 / 5, 26, 50)), run);
     draw_effects(&context, area, run);
 }
 
 static void explain_view_csv(Explorer *explorer, Text *csv) {
-    if (current_run(&explorer->workspace))
-        explanation_csv(current_run(&explorer->workspace), csv);
+    if (current_explanation(&explorer->workspace))
+        explanation_csv(current_explanation(&explorer->workspace), csv);
     else
         text_add(csv, "step,feature,effect\n");
 }
 
 static const Binding explain_keys[] = {
     {"Right l WheelDown", "step", "step", "←→"},
-    {"Enter", "compare", "compare", "enter"},
+    {"Enter", "explain --method gradients; compare", "compare", "enter", "set it beside an input with another answer"},
     {"X", "explain --method gradients", "this input"},
     {"A", "explain --method gradients --all", "all the data"},
     {0},

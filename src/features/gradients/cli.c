@@ -1,5 +1,6 @@
 #include "features/gradients/gradients.h"
 
+#include "features/explain/answer.h"
 #include "rnnscope/base/memory.h"
 
 enum { ROWS_LISTED = 16 };
@@ -8,6 +9,7 @@ const char *const gradient_names[GRADIENT_KINDS] = {"input", "h", "c"};
 
 const Option gradients_options[] = {
     {"count", OPTION_COUNT, "N", "the most inputs to use, evenly spread (default 500, or fewer for a large model)"},
+    {"at", OPTION_WHOLE, "N", "the step of the output, where it has several; default the last"},
     {0},
 };
 
@@ -60,6 +62,27 @@ static void describe(const Gradients *gradients, GradientKind kind, Findings *fi
     text_free(&text);
 }
 
+char *gradients_headline(const Gradients *gradients) {
+    const GradientCurve *curve = &gradients->curves[GRADIENT_INPUT];
+    size_t peak = curve->lags ? gradient_peak(curve) : 0;
+    if (curve->lags < 2 || !isfinite(curve->by_lag[peak]) || curve->by_lag[peak] == 0)
+        return NULL;
+    size_t reach = gradient_reach(curve, 10), felt = 0;
+    const char *end = gradients->from_start ? "first" : "last";
+    Phrase answer =
+        gradients->row == NOT_FOUND ? phrase("The answer") : phrase("The answer at step %zu", gradients->row);
+    for (size_t lag = 0; lag < curve->lags; lag++)
+        felt += curve->by_lag[lag] > curve->by_lag[peak] / 10;
+    if (felt == curve->lags)
+        return string_format("%s feels all %zu steps of the input: none counts under a tenth of the strongest.",
+                             answer.text, felt);
+    if (reach != NOT_FOUND && felt == reach)
+        return string_format("%s feels mostly the %s %s of %zu: any other counts under a tenth of the strongest.",
+                             answer.text, end, reach == 1 ? "step" : counted(reach, "step").text, curve->lags);
+    return string_format("%s feels mostly %zu of the %zu steps, and most of all the one %s from the %s.", answer.text,
+                         felt, curve->lags, counted(peak, "step").text, gradients->from_start ? "start" : "end");
+}
+
 // Empty where the curve has nothing.
 static Phrase cell(const float *values, size_t count, size_t at, int digits) {
     return at < count && !isnan(values[at]) ? phrase("%.*g", digits, values[at]) : phrase("%s", "");
@@ -103,11 +126,15 @@ bool run_gradients(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     GradientsResult *result = request->result;
     const Gradients *gradients = &result->gradients;
-    if (!gradients_measure(session->engine, &session->task, session->data, request->rnn,
+    size_t row;
+    if (!choose_row(request, &session->task, &row, error) ||
+        !gradients_measure(session->engine, &session->task, session->data, request->rnn, row,
                            argument_size(request->options, "count", 0), request->workers, &result->gradients, error))
         return false;
     report_curves(gradients, report);
     report_string(report, "layer", session->model->rnns[request->rnn].name);
+    if (row != NOT_FOUND)
+        report_number(report, "at_step", (double)row);
     report_number(report, "count", (double)gradients->inputs);
     report_end_table(report);
     describe(gradients, GRADIENT_INPUT, &result->findings);
@@ -115,6 +142,8 @@ bool run_gradients(const Request *request, Report *report, Error *error) {
     report_findings(report, &result->findings);
     if (gradients->from_start)
         strings_add(&report->notes, "this layer reads backwards, so steps back count from the first step");
+    if (gradients->apart)
+        strings_add(&report->notes, "this layer has steps of its own, so those of the input count back from its end");
     Text csv = {0};
     gradients_csv(gradients, &csv);
     bool ok = !request->out || file_write(request->out, csv.bytes, csv.length, error);

@@ -4,7 +4,7 @@
 void draw_probe_curves(Grid *grid, Rect area, const Probe *probe, size_t step) {
     static const char *const names[] = {"probe", "read-out", "shuffled"};
     const Style styles[] = {ink(grid, INK_GOOD), ink(grid, INK_TITLE), ink(grid, INK_DIM)};
-    const char *title = probe->target == PROBE_CONCEPT ? "knows" : "knows and says";
+    const char *title = probe->reads_out ? "knows and says" : "knows";
     Rect plot = draw_panel(grid, area, title), labels = cut_left(&plot, CHART_GUTTER);
     cut_right(&plot, CHART_MARGIN);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area), high = pen_at(grid, labels, 0),
@@ -19,7 +19,7 @@ void draw_probe_curves(Grid *grid, Rect area, const Probe *probe, size_t step) {
     mark_steps(grid, plot, (Axis){0, probe->steps, plot.width}, step);
     size_t part = MIN(((step + 1) * probe->parts - 1) / probe->steps, probe->parts - 1);
     for (size_t curve = 0; curve < COUNT_OF(names); curve++)
-        if (curve != SCORE_READOUT || probe->target != PROBE_CONCEPT)
+        if (curve != SCORE_READOUT || probe->reads_out)
             pen_write(&bottom, styles[curve], " %s%s %s ", area.width > 58 ? "━ " : "", names[curve],
                       probe_score_text(probe, probe->scores[curve][part]).text);
 }

@@ -1,3 +1,4 @@
+#include "features/explain/answer.h"
 #include "features/probe/probe.h"
 #include "rnnscope/base/memory.h"
 
@@ -7,6 +8,7 @@ static const char *const curve_names[CURVES] = {"probe", "readout", "shuffled"};
 const Option probe_options[] = {
     {"concept", OPTION_FILE, "FILE", "a label for each input of DATA, or each step, in the place of the class"},
     {"count", OPTION_COUNT, "N", "the most inputs to score, with four times as many to fit (default 1,250, or fewer)"},
+    {"at", OPTION_WHOLE, "N", "read the label of this step of the output, where it has several"},
     {0},
 };
 
@@ -57,6 +59,9 @@ static void note_assumptions(const Session *session, const Probe *probe, const C
         strings_add(notes, "the concept is read as %s, one for each %s",
                     concept->classes ? phrase("%zu classes", concept->classes).text : "values",
                     concept->width > 1 ? "step" : "input");
+    if (probe->row != NOT_FOUND)
+        strings_add(notes, "it reads %s at step %zu of the output (--at changes it)", probe_target_name(probe),
+                    probe->row);
     if (probe->target == PROBE_ANSWER)
         strings_add(notes, "there are no labels, so the probe is fitted to the model's own answers");
     if (!probe->on_reference)
@@ -71,14 +76,22 @@ bool run_probe(const Request *request, Report *report, Error *error) {
     ProbeResult *result = request->result;
     const Probe *probe = &result->probe;
     Concept concept = {0};
+    size_t row;
+    if (!choose_row(request, &session->task, &row, error))
+        return false;
+    if (path && row != NOT_FOUND)
+        return FAIL_USAGE(error, "--concept and --at each say what to read; give one of them");
     ProbeOptions options = {session->data,
                             session->reference,
                             path ? &concept : NULL,
                             request->rnn,
                             argument_size(request->options, "count", 0),
-                            request->seed};
-    bool ok = (!path || concept_read(path, session->data, &concept, error)) &&
-              probe_measure(session->engine, &session->task, options, request->workers, &result->probe, error);
+                            request->seed,
+                            row == NOT_FOUND ? NULL : &row};
+    bool ok =
+        (!path || concept_read(path, session->data, concept_steps(session->model, request->rnn, session->data->steps),
+                               &concept, error)) &&
+        probe_measure(session->engine, &session->task, options, request->workers, &result->probe, error);
     free(concept.labels);
     if (!ok)
         return false;
@@ -86,6 +99,8 @@ bool run_probe(const Request *request, Report *report, Error *error) {
     report_units(probe, report);
     report_string(report, "layer", session->model->rnns[request->rnn].name);
     report_string(report, "measure", probe->of_classes ? "accuracy" : "r2");
+    if (probe->row != NOT_FOUND)
+        report_number(report, "at_step", (double)probe->row);
     report_number(report, "fitted", (double)probe->fitted);
     report_number(report, "count", (double)probe->scored);
     report_end_table(report);

@@ -53,8 +53,7 @@ static void measured_at(Finding *finding, const Probe *probe, size_t part) {
 
 void probe_against_readout(const Model *model, const Probe *probe, Findings *findings) {
     // At a step of a layer that reads backwards, the read-out has seen other steps than the state.
-    if (best_part(probe) == NOT_FOUND || probe->target == PROBE_CONCEPT ||
-        rnn_direction(model, probe->rnn)->reads_backwards)
+    if (best_part(probe) == NOT_FOUND || !probe->reads_out || rnn_direction(model, probe->rnn)->reads_backwards)
         return;
     size_t widest = best_part(probe);
     double gap = 0;
@@ -98,6 +97,20 @@ static void describe_units(const Probe *probe, Findings *findings) {
     finding_measured(finding, "shuffled", probe->tracking_by_chance);
     finding_controlled(finding, "the next unit, and the best with shuffled labels");
     finding_shown_by(finding, "set map.sort concept; view map; unit %zu", probe->order[0]);
+}
+
+char *probe_headline(const Probe *probe) {
+    size_t best = best_part(probe), first = 0;
+    Phrase target = probe->row == NOT_FOUND ? phrase("%s", probe_target_name(probe))
+                                            : phrase("%s of output step %zu", probe_target_name(probe), probe->row);
+    if (best == NOT_FOUND)
+        return string_format("At no step does a linear reading of the state (a probe) clearly find %s.", target.text);
+    while (!(clear_lead(probe, first, control_at(probe, first)) > 0))
+        first++;
+    return string_format("The state shows %s first at step %zu, and best at step %zu: %s%s, against %s by chance.",
+                         target.text, probe_step(probe, first), probe_step(probe, best), probe->of_classes ? "" : "R² ",
+                         probe_score_text(probe, probe->scores[SCORE_PROBE][best]).text,
+                         probe_score_text(probe, control_at(probe, best)).text);
 }
 
 void probe_findings(const Model *model, const Probe *probe, Findings *findings) {

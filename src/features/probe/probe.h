@@ -45,6 +45,8 @@ Phrase probe_score_text(const Probe *probe, float score);
 // Whether the state knows more than the read-out says. It adds nothing where the probe is no better than its controls,
 // or the two cannot be compared.
 void probe_against_readout(const Model *model, const Probe *probe, Findings *findings);
+// What it comes to, in plain words. The caller frees it.
+char *probe_headline(const Probe *probe);
 void probe_findings(const Model *model, const Probe *probe, Findings *findings);
 void probe_csv(const Probe *probe, Text *csv);
 

@@ -28,8 +28,8 @@ static bool keep_probe(Workspace *workspace, const Request *request, Report *rep
 
 static const Command commands[] = {
     {"probe", "", "measure what the state knows at each step, against what the model says",
-     NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE, .run = run_probe, .options = probe_options, .outputs = ".csv",
-     sizeof(ProbeResult), free_result, .show = keep_probe},
+     NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE | FOLLOWS_SET, .run = run_probe, .options = probe_options,
+     .outputs = ".csv", sizeof(ProbeResult), free_result, .show = keep_probe},
     {0},
 };
 

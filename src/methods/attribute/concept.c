@@ -8,11 +8,10 @@
 
 enum { MOST_NUMBERED_CLASSES = 20, MOST_NAMED_CLASSES = 1000 };
 
-static bool make_room(const Dataset *data, size_t rows, size_t width, Concept *concept, Error *error) {
-    if (rows != data->total || (width != 1 && width != data->steps))
+static bool make_room(const Dataset *data, size_t steps, size_t rows, size_t width, Concept *concept, Error *error) {
+    if (rows != data->total || (width != 1 && width != steps))
         return FAIL(error, "it has %s of %s; a concept needs %s, one for each input of DATA, with 1 label or %zu",
-                    counted(rows, "row").text, counted(width, "label").text, counted(data->total, "row").text,
-                    data->steps);
+                    counted(rows, "row").text, counted(width, "label").text, counted(data->total, "row").text, steps);
     concept->width = width;
     return (concept->labels = allocate_checked(data->count, width * sizeof(float), error));
 }
@@ -29,13 +28,14 @@ static bool number_name(const char *name, Strings *names, float *label, Error *e
            FAIL(error, "it has more than %d different names; group them into fewer", MOST_NAMED_CLASSES);
 }
 
-static bool from_array(const char *path, const Dataset *data, Concept *concept, Strings *names, Error *error) {
+static bool from_array(const char *path, const Dataset *data, size_t steps, Concept *concept, Strings *names,
+                       Error *error) {
     Array array;
     if (!array_open(path, "y", &array, error))
         return false;
     Strings cells = array.is_text ? array_strings(&array) : (Strings){0};
     size_t rows = array.rank ? array.shape[0] : 0, size = array.is_text ? cells.count : array_size(&array);
-    bool ok = make_room(data, rows, size / MAX(rows, 1), concept, error);
+    bool ok = make_room(data, steps, rows, size / MAX(rows, 1), concept, error);
     for (size_t k = 0; ok && k < data->count * concept->width; k++) {
         size_t at = dataset_index(data, k / concept->width) * concept->width + k % concept->width;
         if (array.is_text)
@@ -48,7 +48,8 @@ static bool from_array(const char *path, const Dataset *data, Concept *concept, 
     return ok || FAIL_WITHIN(error, "%s", path);
 }
 
-static bool from_table(const char *path, const Dataset *data, Concept *concept, Strings *names, Error *error) {
+static bool from_table(const char *path, const Dataset *data, size_t steps, Concept *concept, Strings *names,
+                       Error *error) {
     Table *table = table_open(path, error);
     if (!table)
         return false;
@@ -58,7 +59,7 @@ static bool from_table(const char *path, const Dataset *data, Concept *concept, 
     bool numeric = table_is_numeric(table, 0) || table_is_numeric(table, table->columns - 1);
     header_is_row = header_is_row && !numeric;
     skipped = skipped && !numeric;
-    bool ok = make_room(data, table->rows + header_is_row - skipped, table->columns, concept, error) ||
+    bool ok = make_room(data, steps, table->rows + header_is_row - skipped, table->columns, concept, error) ||
               FAIL_WITHIN(error, "%s", path);
     for (size_t k = 0; ok && k < data->count * concept->width; k++) {
         size_t row = dataset_index(data, k / concept->width) + skipped, column = k % concept->width;
@@ -99,10 +100,17 @@ static void number_classes(Concept *concept, size_t count) {
     *concept = (Concept){places, concept->width, MAX(classes, 1)};
 }
 
-bool concept_read(const char *path, const Dataset *data, Concept *concept, Error *error) {
+size_t concept_steps(const Model *model, size_t rnn, size_t data_steps) {
+    Shape shapes[MAX_LAYERS + 1];
+    size_t value = rnn_source(model, rnn);
+    return value_axis(model, value) != 0 && model_shapes(model, data_steps, shapes, &(Error){0}) ? shapes[value].steps
+                                                                                                 : data_steps;
+}
+
+bool concept_read(const char *path, const Dataset *data, size_t steps, Concept *concept, Error *error) {
     Strings names = {0};
     *concept = (Concept){0};
-    bool ok = (is_array_file(path) ? from_array : from_table)(path, data, concept, &names, error);
+    bool ok = (is_array_file(path) ? from_array : from_table)(path, data, steps, concept, &names, error);
     concept->classes = names.count;
     if (ok && !names.count)
         number_classes(concept, data->count * concept->width);

@@ -4,6 +4,7 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/linalg/blas.h"
+#include "rnnscope/methods/trace.h"
 
 #include <math.h>
 
@@ -23,6 +24,13 @@ typedef struct {
     size_t next; // input
 } Block;
 
+static size_t answer_row(const Measuring *work, const Run *run, size_t lane, size_t input) {
+    Range real = run_axis_real(run, value_axis(run->model, run->model->layer_count), work->task->rows, lane);
+    return work->gradients->row != NOT_FOUND
+               ? work->gradients->row
+               : MIN(task_answer_row(work->task, work->data, input * work->stride), real.end - 1);
+}
+
 // Blanks the steps that are not real, and lists the others from the answer back. Steps after the answer have no lag.
 static void line_up(const Measuring *work, const Run *run, size_t lane, size_t input, GradientKind kind) {
     const Gradients *gradients = work->gradients;
@@ -30,10 +38,12 @@ static void line_up(const Measuring *work, const Run *run, size_t lane, size_t i
     float *by_step = work->by_step[kind] + input * steps, *by_lag = work->by_lag[kind] + input * steps;
     Range real = dataset_real_steps(work->data, position), read = real;
     if (work->task->answers_each_step)
-        read.end = task_answer_row(work->task, work->data, position) + 1;
+        read.end = answer_row(work, run, lane, input) + 1;
     if (kind != GRADIENT_INPUT) {
         real = run_rnn_real(run, gradients->rnn, real);
         read = run_rnn_real(run, gradients->rnn, read);
+        if (rnn_gives_rows(run->model, gradients->rnn) && !gradients->from_start)
+            read.end = step_scaled(answer_row(work, run, lane, input), work->task->rows, steps) + 1;
     }
     for (size_t k = 0; k < steps; k++) {
         size_t step = gradients->from_start ? k : steps - 1 - k;
@@ -60,17 +70,21 @@ static bool measure_lanes(void *context, Run *run, Error *error) {
                           work->by_step[GRADIENT_C] + block->next * curves[GRADIENT_C].steps);
     backward_begin(backward);
     for (size_t lane = 0; lane < run->count; lane++) {
-        size_t row = task_answer_row(work->task, work->data, (block->next + lane) * work->stride);
+        size_t row = answer_row(work, run, lane, block->next + lane);
         strength_of(strength_in(work->task, run, lane, row), run, lane, backward);
     }
     backward_run(backward, true, NULL);
-    const Activations *d_x = backward_activations(backward, model_vocabulary(run->model) ? 1 : 0);
+    size_t entries[MAX_LAYERS], entry_count = input_entries(run->model, entries), steps = work->data->steps;
     for (size_t lane = 0; lane < run->count; lane++) {
         size_t input = block->next++;
-        for (size_t step = 0; step < d_x->shape.steps; step++) {
-            const float *row = activations_row(d_x, step, lane);
-            work->by_step[GRADIENT_INPUT][input * d_x->shape.steps + step] =
-                (float)sqrt(blas_dot(row, row, d_x->shape.width));
+        for (size_t step = 0; step < steps; step++) {
+            double squares = 0;
+            for (size_t k = 0; k < entry_count; k++) {
+                const Activations *d_x = backward_activations(backward, entries[k]);
+                const float *row = activations_row(d_x, step, lane);
+                squares += blas_dot(row, row, d_x->shape.width);
+            }
+            work->by_step[GRADIENT_INPUT][input * steps + step] = (float)sqrt(squares);
         }
         for (GradientKind kind = 0; kind < GRADIENT_KINDS; kind++)
             line_up(work, run, lane, input, kind);
@@ -105,7 +119,7 @@ static float *medians(const float *values, size_t inputs, size_t steps) {
     return result;
 }
 
-bool gradients_measure(const Engine *engine, const Task *task, const Dataset *data, size_t rnn, size_t most,
+bool gradients_measure(const Engine *engine, const Task *task, const Dataset *data, size_t rnn, size_t row, size_t most,
                        Workers workers, Gradients *gradients, Error *error) {
     const Model *model = engine_model(engine);
     Shape shapes[MAX_LAYERS + 1];
@@ -118,9 +132,11 @@ bool gradients_measure(const Engine *engine, const Task *task, const Dataset *da
                       gradients,
                       spread_stride(engine, data, most, PASSES, USUAL_INPUTS),
                       lane_count(engine, data->steps)};
-    size_t inputs = divide_up(data->count, work.stride), steps = shapes[model->rnns[rnn].layer].steps;
+    size_t inputs = divide_up(data->count, work.stride), steps = shapes[rnn_source(model, rnn)].steps;
     *gradients = (Gradients){rnn,
+                             row,
                              inputs,
+                             rnn_axis(model, rnn) != 0,
                              rnn_direction(model, rnn)->reads_backwards,
                              {{data->steps}, {steps}, {layer_has_signal(rnn_layer(model, rnn), SIGNAL_C) ? steps : 0}}};
     bool ok = true;

@@ -19,11 +19,12 @@ typedef struct {
     Deletion *deletions; // [tested]
 } Weighing;
 
-static Subject subject_at(const Weighing *work, size_t input) {
-    Subject subject = work->like;
-    subject.input.position = input * work->stride;
-    subject.row = task_answer_row(subject.task, subject.input.source, subject.input.position);
-    return subject;
+static bool subject_at(const Weighing *work, size_t input, Subject *subject, Error *error) {
+    *subject = work->like;
+    subject->input.position = input * work->stride;
+    subject->row = work->options.row ? *work->options.row : 0;
+    return work->options.row ||
+           row_in_turn(subject->engine, subject->task, subject->input, input, &subject->row, error);
 }
 
 static void blank_part(const void *context, size_t part, bool *blanked) {
@@ -38,7 +39,9 @@ static void blank_part(const void *context, size_t part, bool *blanked) {
 
 static bool weigh_input(void *context, size_t input, Error *error) {
     const Weighing *work = context;
-    Subject subject = subject_at(work, input);
+    Subject subject;
+    if (!subject_at(work, input, &subject, error))
+        return false;
     const Dataset *data = subject.input.source;
     float *effects = work->effects + input * (work->spans + work->features);
     if (work->options.method == EXPLAIN_OCCLUSION)
@@ -87,8 +90,9 @@ static void take_means(const Weighing *work) {
 
 static bool test_input(void *context, size_t item, Error *error) {
     const Weighing *work = context;
-    Subject subject = subject_at(work, item * work->importance->inputs / work->tested);
-    return deletion_test(&subject, work->support, work->features > 0, 1, work->options.seed, &work->deletions[item],
+    Subject subject;
+    return subject_at(work, item * work->importance->inputs / work->tested, &subject, error) &&
+           deletion_test(&subject, work->support, work->features > 0, 1, work->options.seed, &work->deletions[item],
                          error);
 }
 

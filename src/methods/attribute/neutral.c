@@ -67,7 +67,7 @@ static void make_variant(const Blanking *work, size_t variant) {
     const Dataset *data = subject->input.source;
     memset(work->blanked, 0, data->steps * data->features * sizeof(bool));
     work->blank(work->context, variant, work->blanked);
-    if (data->kind >= DATA_IDS && !subject->task->answers_each_step) {
+    if (data->kind >= DATA_IDS && !subject->task->answers_each_step && !subject->task->joins_steps) {
         delete_tokens(work);
         return;
     }

@@ -3,6 +3,7 @@
 #include "rnnscope/base/order.h"
 #include "rnnscope/base/random.h"
 #include "rnnscope/linalg/ridge.h"
+#include "rnnscope/methods/attribution.h"
 
 #include <string.h>
 
@@ -284,9 +285,14 @@ bool probe_measure(const Engine *engine, const Task *task, ProbeOptions options,
     *probe = (Probe){0};
     if (!model_shapes(model, options.data->steps, shapes, error) || !blas_load(error))
         return false;
-    size_t steps = shapes[model->rnns[options.rnn].layer].steps;
+    size_t steps = shapes[rnn_source(model, options.rnn)].steps;
     *probe = (Probe){options.rnn, rnn_layer(model, options.rnn)->units, steps, MIN(steps, MOST_PARTS)};
     probe->target = options.concept ? PROBE_CONCEPT : dataset_labelled(options.data) ? PROBE_LABEL : PROBE_ANSWER;
+    bool before_decoder = output_is_decoded(model) && !rnn_gives_rows(model, options.rnn);
+    probe->row = options.concept ? NOT_FOUND : options.row ? *options.row : before_decoder ? 0 : NOT_FOUND;
+    probe->reads_out = !options.concept && probe->row == NOT_FOUND &&
+                       (rnn_gives_rows(model, options.rnn) ||
+                        rnn_axis(model, options.rnn) == rnn_axis(model, model_default_rnn(model)));
     probe->on_reference = reference && !options.concept && reference->steps == options.data->steps &&
                           (probe->target == PROBE_ANSWER || dataset_labelled(reference));
     Probing work = {probe, .classes = options.concept ? options.concept->classes : task->classes, options.seed,
@@ -298,7 +304,7 @@ bool probe_measure(const Engine *engine, const Task *task, ProbeOptions options,
          FAIL(error, "a probe needs at least 2 inputs to fit and 1 to score; give more DATA, or --reference")) &&
         (!probe->on_reference || probe->target != PROBE_LABEL || task_check_labels(task, reference, error)) &&
         probe_states_gather(&work.fit, engine, task, probe, options.concept, false, workers, error) &&
-        probe_states_gather(&work.scored, engine, task, probe, options.concept, !options.concept, workers, error) &&
+        probe_states_gather(&work.scored, engine, task, probe, options.concept, probe->reads_out, workers, error) &&
         probe_parts(&work, workers, error);
     probe_states_free(&work.fit);
     probe_states_free(&work.scored);

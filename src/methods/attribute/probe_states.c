@@ -2,6 +2,7 @@
 
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
+#include "rnnscope/methods/attribution.h"
 #include "rnnscope/methods/trace.h"
 
 #include <string.h>
@@ -20,13 +21,19 @@ static void write_answer(const Task *task, const float *row, float *answer) {
         answer[column] = task_value(task, row, column);
 }
 
-// A model with a label for each step is asked for that step's.
-static void write_label(const Task *task, const Dataset *data, size_t position, size_t step, float *label) {
+// The output row that a step is asked about, or NOT_FOUND for the one that stands for the input's answer.
+static size_t row_of_step(const Gathering *work, const Run *run, size_t step) {
+    const Probe *probe = work->probe;
+    bool each =
+        work->task->answers_each_step ? rnn_axis(run->model, probe->rnn) == 0 : rnn_gives_rows(run->model, probe->rnn);
+    return probe->row == NOT_FOUND && each ? step_scaled(step, probe->steps, work->task->rows) : probe->row;
+}
+
+static void write_label(const Task *task, const Dataset *data, size_t position, size_t row, float *label) {
     *label = NAN;
     if (!dataset_has_label(data, position))
         return;
-    size_t row =
-        task->answers_each_step && task_labels_every_row(task, data) ? step : task_answer_row(task, data, position);
+    row = row != NOT_FOUND && task_labels_every_row(task, data) ? row : task_answer_row(task, data, position);
     if (!task_row_counts(task, data, position, row))
         return;
     if (task->kind == TASK_CLASSIFY)
@@ -35,28 +42,35 @@ static void write_label(const Task *task, const Dataset *data, size_t position, 
         label[column] = task_true_value(task, data, position, row, column);
 }
 
-// `readout` is NULL where nothing needs it.
-static void gather_input(const Gathering *work, const Run *run, size_t input, size_t index, const float *readout) {
+// `readout` and `output` are NULL where nothing needs them.
+static void gather_input(const Gathering *work, const Run *run, size_t input, size_t index, const float *readout,
+                         const float *output) {
     const ProbeStates *states = work->states;
     const Probe *probe = work->probe;
     const Task *task = work->task;
     size_t position = states->positions[index], rows = run_readout_steps(run);
     Range real = run_rnn_real(run, probe->rnn, dataset_real_steps(states->data, position));
+    real.end = MIN(real.end, run_axis_real(run, rnn_axis(run->model, probe->rnn), probe->steps, input).end);
     for (size_t part = 0; part < probe->parts; part++) {
-        size_t step = probe_step(probe, part), at = part * states->count + index,
-               given = step_scaled(step, probe->steps, states->data->steps);
+        size_t step = probe_step(probe, part), at = part * states->count + index, row = row_of_step(work, run, step);
         const float *h = run_signal(run, probe->rnn, SIGNAL_H, step, input);
         float *target = states->targets + at * states->width;
         memcpy(states->h + at * probe->units, h, probe->units * sizeof(float));
-        if (probe->target == PROBE_CONCEPT)
-        *target = work->concept->labels[position * work->concept->width + given % work->concept->width];
-        else if (probe->target == PROBE_LABEL) write_label(task, states->data, position, given, target);
-        else write_answer(task, readout + (task->answers_each_step ? step : rows - 1) * task->width, target);
+        if (probe->target == PROBE_CONCEPT) {
+            size_t width = work->concept->width;
+            target[0] = work->concept->labels[position * width + step_scaled(step, probe->steps, width)];
+        } else if (probe->target == PROBE_LABEL) {
+            write_label(task, states->data, position, row, target);
+        } else {
+            write_answer(task, output + MIN(row, task->rows - 1) * task->width, target);
+        }
         if (step < real.begin || step >= real.end || activations_masked(run_rnn_input(run, probe->rnn), step, input) ||
             !all_finite(h, probe->units) || !all_finite(target, states->width))
-            *target = NAN;
+            target[0] = NAN;
         if (states->said)
-            write_answer(task, readout + step_scaled(step, probe->steps, rows) * task->width,
+            write_answer(task,
+                         readout ? readout + step_scaled(step, probe->steps, rows) * task->width
+                                 : output + row * task->width,
                          states->said + at * states->width);
     }
 }
@@ -64,14 +78,18 @@ static void gather_input(const Gathering *work, const Run *run, size_t input, si
 // One read-out at a time, since a language model's is megabytes.
 static void visit(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Gathering *work = context;
-    bool reads_out = work->states->said || work->probe->target == PROBE_ANSWER;
-    float *readout = NEW(float, reads_out ? run_readout_steps(run) * work->task->width : 0);
+    bool says_itself = rnn_gives_rows(run->model, work->probe->rnn); // each of its steps has a row of the output
+    float *readout = work->states->said && !says_itself ? NEW(float, run_readout_steps(run) * work->task->width) : NULL,
+          *output = work->probe->target == PROBE_ANSWER || says_itself ? NEW(float, run_output_size(run)) : NULL;
     for (size_t input = 0; input < run->count; input++) {
-        if (reads_out)
+        if (readout)
             run_readout(run, input, readout);
-        gather_input(work, run, input, first + input, readout);
+        if (output)
+            run_output(run, input, output);
+        gather_input(work, run, input, first + input, readout, output);
     }
     free(readout);
+    free(output);
 }
 
 bool probe_states_gather(ProbeStates *states, const Engine *engine, const Task *task, const Probe *probe,

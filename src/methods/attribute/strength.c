@@ -48,6 +48,55 @@ double strength_of(Strength strength, const Run *run, size_t input, Backward *ba
     return (double)slope * row[0] + (task->kind == TASK_REGRESS ? task->offset[0] : 0);
 }
 
+size_t input_entries(const Model *model, size_t *values) {
+    size_t count = 0, readers = 0;
+    for (size_t l = 0; l < model->layer_count; l++) {
+        const Layer *layer = &model->layers[l];
+        for (size_t k = 0; k < layer->from_count; k++)
+            readers += layer->from[k] == 0;
+        if (layer->kind == LAYER_EMBEDDING && layer->from[0] == 0)
+            values[count++] = l + 1;
+    }
+    if (!count)
+        values[count++] = readers == 1 && model->layers[0].kind == LAYER_MASKING;
+    return count;
+}
+
+static bool is_blank(const Activations *given, size_t step, size_t input) {
+    const float *row = activations_row(given, step, input);
+    size_t zeros = 0;
+    while (zeros < given->shape.width && row[zeros] == 0)
+        zeros++;
+    return zeros == given->shape.width;
+}
+
+// A decoder's input is padded behind with zeros. One that has nothing else, as in a forecaster, is all real.
+Range run_axis_real(const Run *run, size_t axis, size_t steps, size_t input) {
+    bool is_side = axis && axis != NOT_FOUND && run->model->layers[axis - 1].kind == LAYER_INPUT &&
+                   run->activations[axis].shape.steps == steps;
+    size_t end = steps;
+    while (is_side && end && is_blank(&run->activations[axis], end - 1, input))
+        end--;
+    return (Range){0, end ? end : steps};
+}
+
+static bool take_real_rows(void *context, Run *run, UNUSED Error *error) {
+    *(Range *)context = run_axis_real(run, value_axis(run->model, run->model->layer_count),
+                                      run_output_activations(run)->shape.steps, 0);
+    return true;
+}
+
+bool row_in_turn(const Engine *engine, const Task *task, SampleRef input, size_t turn, size_t *row, Error *error) {
+    Range real = {0, 1};
+    *row = task_answer_row(task, input.source, input.position);
+    if (!output_is_decoded(engine_model(engine)))
+        return true;
+    if (!on_inputs(engine, inputs_at(input.source, &input.position, 1), KEEP_NONE, take_real_rows, &real, error))
+        return false;
+    *row = turn % MIN(real.end, *row + 1);
+    return true;
+}
+
 // A batch pass keeps either size in one block.
 size_t lane_count(const Engine *engine, size_t steps) {
     size_t affordable = BYTES_FOR_LANES / run_bytes_per_input(engine_model(engine), steps, KEEP_ALL);

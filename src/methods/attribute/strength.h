@@ -17,6 +17,10 @@ Strength strength_in(const Task *task, const Run *run, size_t input, size_t row)
 // F. Given a backward pass, it also writes F's gradient there.
 double strength_of(Strength strength, const Run *run, size_t input, Backward *backward);
 
+// The values at which the main input can be varied smoothly, in rising order: each embedding of its ids, or the output
+// of a masking layer that alone reads it, or else itself. `values` has room for MAX_LAYERS.
+size_t input_entries(const Model *model, size_t *values);
+
 enum { MOST_LANES = 12 };
 // The inputs that one block takes.
 size_t lane_count(const Engine *engine, size_t steps);
@@ -40,7 +44,7 @@ bool tasks_run(Tasks tasks, const Engine *engine, size_t steps, Workers workers,
 // Sets `blanked`, [steps][features] and all false, for the values that one variant lacks.
 typedef void (*Blanker)(const void *context, size_t variant, bool *blanked);
 // How far F falls in each variant. A value is made neutral, and a token deleted; but a model that answers at each step
-// gets padding in its place, so that the rows stay where they are.
+// gets padding in its place, so that the rows stay where they are. So does one with another input in step.
 bool falls_of_variants(const Subject *subject, size_t count, Blanker blank, const void *context, float *falls,
                        Error *error);
 

@@ -83,6 +83,8 @@ bool decode(const LanguageModel *language, const Decoding *decoding, Passage *pa
         ok = reader_read(&reader, token, judged ? &answer : NULL, error);
         if (ok && answer)
             take_answer(&reader, decoding, passage, token, most, answer);
+        else if (ok && judged && passage->count < most)
+            passage->ending = ENDED_FULL;
         progress_advance(progress, token >= given);
     }
     reader_free(&reader);

@@ -11,6 +11,7 @@ void passage_add(Passage *passage, size_t id, TokenSource source) {
 
 Passage passage_copy(const Passage *passage, const Model *model, size_t count) {
     Passage copy = {.ending = passage->ending, .page = passage->page};
+    copy.source = (SampleRef){dataset_retain(passage->source.source), passage->source.position};
     copy.state = passage->state ? duplicate(passage->state, model_state_size(model), sizeof(float)) : NULL;
     for (size_t k = 0; k < count; k++)
         APPEND(copy.tokens, copy.count, passage->tokens[k]);
@@ -22,6 +23,7 @@ Passage passage_copy(const Passage *passage, const Model *model, size_t count) {
 }
 
 void passage_free(Passage *passage) {
+    dataset_release(passage->source.source);
     free(passage->tokens);
     free(passage->state);
     free(passage->pokes);
@@ -38,6 +40,20 @@ char *passage_text(const Passage *passage, const LanguageModel *language, Range 
             text_add(&text, "%s%s", words && text.length ? " " : "", token);
     }
     return text_take(&text);
+}
+
+void passage_fill_state(const Passage *passage, const LanguageModel *language, Range tokens, float *state) {
+    const Model *model = engine_model(language->engine);
+    Shape shape = model_input_shape(model, language->input);
+    float *rows = state + model_input_offset(model, language->input);
+    memset(rows, 0, shape.steps * shape.width * sizeof(float));
+    for (size_t step = 0; step < MIN(tokens.end - tokens.begin, shape.steps); step++) {
+        size_t id = passage->tokens[tokens.begin + step].id;
+        if (model_input_embedding(model, language->input))
+            rows[step] = (float)id;
+        else
+            rows[step * shape.width + id] = 1;
+    }
 }
 
 Excerpt excerpt_before(const LanguageModel *language, size_t count) {

@@ -1,6 +1,7 @@
 #include "methods/decode/reader.h"
 
 #include "rnnscope/base/memory.h"
+#include "rnnscope/methods/attribution.h"
 #include "rnnscope/methods/trace.h"
 
 #include <string.h>
@@ -26,6 +27,8 @@ void reader_free(Reader *reader) {
     run_free(reader->headless);
     free(reader->state);
     free(reader->x);
+    free(reader->given);
+    free(reader->answer);
     free(reader->pokes);
 }
 
@@ -64,8 +67,66 @@ static void run_steps(Reader *reader, Run *run, Excerpt excerpt, Range steps) {
     run_final_state(run, 0, reader->state);
 }
 
+static bool begin_translation(Reader *reader, Error *error) {
+    SampleRef source = reader->passage->source;
+    reader->given = duplicate(reader->state, model_state_size(reader->model), sizeof(float));
+    if (!(reader->run = run_new(reader->language->engine, 1, source.source->steps, KEEP_ALL, error)) ||
+        !(reader->x = allocate_checked(source.source->steps, reader->model->features * sizeof(float), error)))
+        return false;
+    dataset_read(source.source, source.position, reader->x);
+    reader->run->interventions = reader->passage->pokes;
+    reader->run->intervention_count = reader->passage->poke_count;
+    return true;
+}
+
+// Whoever watches the writing sees the decoder as it was at this step, and not after the padding that follows.
+static void take_decoder_states(Reader *reader, size_t step) {
+    const Model *model = reader->model;
+    run_final_state(reader->run, 0, reader->state);
+    for (size_t rnn = 0; rnn < model->rnn_count; rnn++)
+        for (Signal signal = layer_memory(rnn_layer(model, rnn)); rnn_gives_rows(model, rnn) && signal <= SIGNAL_H;
+             signal++)
+            memcpy(reader->state + model_state_offset(model, rnn, signal),
+                   run_signal(reader->run, rnn, signal, MIN(step, run_rnn_steps(reader->run, rnn) - 1), 0),
+                   rnn_layer(model, rnn)->units * sizeof(float));
+}
+
+// The decoder is given all the tokens so far, as in training, or else the newest with the states that it left.
+static bool read_translation(Reader *reader, size_t token, const float **output, Error *error) {
+    const Model *model = reader->model;
+    size_t room = language_model_room(reader->language), step = room == SIZE_MAX ? 0 : token,
+           bytes = model_output_width(model) * sizeof(float), own = model_rnn_state_size(model);
+    if (token >= room || (!output && room != SIZE_MAX))
+        return true;
+    if (!reader->run && !begin_translation(reader, error))
+        return false;
+    passage_fill_state(reader->passage, reader->language, (Range){token - step, token + 1}, reader->given);
+    run_begin(reader->run, 1);
+    run_set_input(reader->run, 0, reader->x);
+    run_set_state(reader->run, 0, reader->given);
+    run_forward(reader->run);
+    take_decoder_states(reader, step);
+    if (room == SIZE_MAX)
+        memcpy(reader->given + own, reader->state + own, (model_state_size(model) - own) * sizeof(float));
+    const Activations *rows = run_output_activations(reader->run);
+    if (step >= rows->shape.steps)
+        return true;
+    if (step && reader->answer && memcmp(reader->answer, activations_row(rows, step - 1, 0), bytes) != 0)
+        return FAIL(error,
+                    "%s: its answer at step %zu changes with the token after it, so it cannot write one token "
+                    "at a time; for its answers, use predict",
+                    model->path, step - 1);
+    free(reader->answer);
+    reader->answer = duplicate(activations_row(rows, step, 0), 1, bytes);
+    if (output)
+        *output = reader->answer;
+    return true;
+}
+
 bool reader_read(Reader *reader, size_t token, const float **output, Error *error) {
     const LanguageModel *language = reader->language;
+    if (language_model_translates(language))
+        return read_translation(reader, token, output, error);
     bool stepwise = reads_stepwise(reader->model), steps_on = language_model_steps_on(language);
     if (!output && !steps_on)
         return true;

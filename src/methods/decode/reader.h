@@ -13,10 +13,12 @@ typedef struct {
     const Passage *passage;
     Run *run, *headless; // the second stops at the last recurrent layer
     float *state, *x;
-    Intervention *pokes; // those of the run under way
+    float *given, *answer; // of a translation: the state to start the next run in, and the last answer
+    Intervention *pokes;   // those of the run under way
 } Reader;
 
 Reader reader_new(const LanguageModel *language, const Passage *passage);
 void reader_free(Reader *reader);
 // Takes the tokens in order. Unless `output` is NULL, it is pointed at the model's answer after this one.
+// It is left NULL where a decoder has no room for the token.
 bool reader_read(Reader *reader, size_t token, const float **output, Error *error);

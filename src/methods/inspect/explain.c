@@ -14,6 +14,7 @@ typedef struct {
     const Engine *engine;
     const Oracle *oracle;
     SampleRef input;
+    size_t row;
     const Dataset *data, *reference;
     Workers workers;
     Sample own;
@@ -35,7 +36,7 @@ static bool is_blanked(const Explaining *work, Blank blank, size_t step) {
 
 static Sample blanked(const Explaining *work, Blank blank) {
     const Dataset *data = work->data;
-    if (data->kind >= DATA_IDS) {
+    if (!work->neutral) {
         Strings left = {0};
         for (size_t k = 0; k < work->tokens.count; k++)
             if (!is_blanked(work, blank, work->token_steps[k]))
@@ -71,12 +72,12 @@ static bool predict_blanked(const Explaining *work, const Blank *blanks, size_t 
 
 static double score_of(const Explaining *work, const float *output) {
     const Task *task = work->oracle->task;
-    size_t last = (task->rows - 1) * task->width;
+    size_t at = work->row * task->width;
     if (task->kind == TASK_REGRESS)
-        return task_value(task, output + last, 0);
+        return task_value(task, output + at, 0);
     float *p = NEW(float, task->classes);
-    task_probabilities(task, output + last, p);
-    double score = p[task_class(task, work->output + last)];
+    task_probabilities(task, output + at, p);
+    double score = p[task_class(task, work->output + at)];
     free(p);
     return score;
 }
@@ -230,18 +231,21 @@ static void list_tokens(Explaining *work) {
     tokens_free(&tokens);
 }
 
-bool explain(const Engine *engine, const Oracle *oracle, SampleRef input, const Dataset *reference, Workers workers,
-             Explanation *explanation, Error *error) {
+bool explain_row(const Engine *engine, const Oracle *oracle, SampleRef input, size_t row, const Dataset *reference,
+                 Workers workers, Explanation *explanation, Error *error) {
     const Dataset *data = input.source;
     Explaining work = {engine,
                        oracle,
                        input,
+                       row,
                        data,
                        reference,
                        workers,
                        sample_of(data, input.position),
                        .rank = NEW(size_t, data->steps)};
     bool shifts_labels = oracle->task->answers_each_step && data->kind >= DATA_IDS;
+    // Deleting a token would put another input out of step, so padding takes its place.
+    bool keeps_places = oracle->task->joins_steps && data->kind >= DATA_IDS;
     double *help = NEW(double, data->steps);
     Predictions own = {0};
     *explanation = (Explanation){0};
@@ -252,14 +256,14 @@ bool explain(const Engine *engine, const Oracle *oracle, SampleRef input, const 
         work.output = own.values;
         explanation->is_wrong =
             dataset_has_label(data, input.position) && !is_right(&work, data, input.position, work.output);
-        if (data->kind >= DATA_IDS) {
+        if (data->kind >= DATA_IDS && !keeps_places)
             list_tokens(&work);
-        } else {
+        else
             work.neutral = neutral_input(data, reference);
+        if (data->kind < DATA_IDS)
             find_outliers(&work, explanation);
-        }
         ok = find_effects(&work, explanation, help, error) &&
-             (data->kind == DATA_MOLECULES || (shifts_labels && explanation->is_wrong) ||
+             (data->kind == DATA_MOLECULES || keeps_places || (shifts_labels && explanation->is_wrong) ||
               partner_by_edits(&work, explanation, help, error)) &&
              (explanation->partner.x || reference->steps != data->steps ||
               partner_from_reference(&work, explanation, error));

@@ -18,6 +18,8 @@ static bool identify_writer(const char *stated, const cJSON *architecture, const
         strings_add(&model->assumptions, "the file gives no Keras version; it is read as Keras 2");
     if (!version)
         version = list->has_keras3_input ? "3.0" : "2.15";
+    writer->in_javascript = string_starts(version, "tfjs");
+    version = writer->in_javascript ? "2.2" : version;
     char *end = NULL;
     long major = strtol(version, &end, 10), minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
     if (major < 1 || major > 3)

@@ -31,6 +31,7 @@ typedef struct {
     int release;        // as KERAS_RELEASE gives it
     bool in_tensorflow; // tf.keras, which went its own way until 2.4
     bool on_theano;
+    bool in_javascript; // TF.js, which otherwise computes as Keras 2.2 did
 } KerasWriter;
 
 // A layer that holds no other, but for Bidirectional and RNN. An entry is {"class_name": ..., "config": ...}.

@@ -140,7 +140,8 @@ bool add_pooling(Import *import, Error *error) {
 bool add_global_pooling(Import *import, Error *error) {
     Flow *flow = &import->flow;
     Reduction reduction = reduction_of(import->entry);
-    if (reduction == REDUCE_MEAN && flow->rank == 2 && !flow_carry(import, flow, flow->mask, error))
+    size_t mask = import->writer.in_javascript ? NO_MASK : flow->mask;
+    if (reduction == REDUCE_MEAN && flow->rank == 2 && !flow_carry(import, flow, mask, error))
         return false;
     Layer *layer = add_window(import, LAYER_REDUCE, LAYER_POOL2D, error);
     if (!layer)

@@ -96,17 +96,30 @@ static bool load_by_name(void *context, KerasLayers *list, UNUSED KerasWriter *w
     return ok;
 }
 
+// A converted model is read as the Keras that trained it has it. That is not what a browser shows at these layers.
+static void note_masks(Model *model) {
+    bool is_masked[MAX_LAYERS + 1] = {false};
+    for (size_t l = 0; l < model->layer_count; l++) {
+        const Layer *layer = &model->layers[l];
+        bool reads_masked = layer->from_count && is_masked[layer->from[0]];
+        is_masked[l + 1] = layer->mask_zero || layer->kind == LAYER_MASKING || (reads_masked && (layer_is_rowwise(layer) || layer_is_recurrent(layer)));
+        if (reads_masked && layer->kind == LAYER_REDUCE && layer->reduction == REDUCE_MEAN)
+            strings_add(&model->assumptions, "layer %s leaves masked steps out, as in Keras; TF.js averages them too", layer->name);
+        else if (reads_masked && layer_is_recurrent(layer) && layer->zero_masked)
+            strings_add(&model->assumptions, "layer %s gives zeros at masked steps, as in Keras; TF.js repeats its state there", layer->name);
+    }
+}
+
 static bool read_layers(const cJSON *root, const cJSON *architecture, Model *model, Error *error) {
     const char *version = json_string(json_get(root, "modelTopology"), "keras_version", NULL);
-    // A model that was built in JavaScript computes as Keras 2.2 did.
-    if (version && string_starts(version, "tfjs"))
-        version = "2.2";
     Source source = {model};
     bool ok = manifest_read(json_get(root, "weightsManifest"), model, &source.weights, error);
     source.parts = NEW(Strings, source.weights.count);
     for (size_t k = 0; k < source.weights.count; k++)
         source.parts[k] = strings_split(source.weights.items[k].name, '/');
     ok = ok && keras_read(architecture, version, (KerasWeights){load_by_name, &source}, model, error);
+    if (ok)
+        note_masks(model);
     for (size_t k = 0; k < source.weights.count; k++)
         strings_free(&source.parts[k]);
     free(source.parts);

@@ -118,6 +118,7 @@ check_PROGRAMS += \
 	tests/formats/test_arrays \
 	tests/formats/test_hdf5 \
 	tests/formats/test_keras \
+	tests/formats/test_keras_folders \
 	tests/formats/test_limits \
 	tests/formats/test_model_file \
 	tests/formats/test_onnx \

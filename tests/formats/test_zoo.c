@@ -1,6 +1,6 @@
-// Runs the program on every folder of tests/fixtures/zoo. A folder holds model.*, x.npy and its framework's y.npy, and
-// perhaps h.npy and c.npy (the states of its one recurrent layer), `options` (more arguments) and `refusal` (words, one
-// of which an error must hold).
+// Runs the program on every folder of tests/fixtures/zoo. A folder holds `model` or model.*, x.npy and its framework's
+// y.npy (or x.npz with inputs by name, and y.npz with every output in order), and perhaps h.npy and c.npy (the states
+// of its one recurrent layer), `options` (more arguments) and `refusal` (words, one of which an error must hold).
 #include "rnnscope/formats/array_file.h"
 #include "tests/support/program.h"
 
@@ -25,7 +25,7 @@ static Strings matching(const char *pattern) {
 }
 
 static const char *model_in(const char *folder) {
-    Strings paths = matching(inside(folder, "model.*"));
+    Strings paths = matching(inside(folder, "model*"));
     const char *model = NULL;
     for (size_t k = 0; k < paths.count; k++)
         if (!path_has_extension(paths.items[k], ".json") && !path_has_extension(paths.items[k], ".data"))
@@ -33,6 +33,11 @@ static const char *model_in(const char *folder) {
     strings_free(&paths);
     REQUIRE(model);
     return model;
+}
+
+static const char *arrays_in(const char *folder, const char *stem) {
+    const char *several = inside(folder, phrase("%s.npz", stem).text);
+    return file_exists(several) ? several : inside(folder, phrase("%s.npy", stem).text);
 }
 
 // On one line, and in lower case if asked.
@@ -46,7 +51,7 @@ static char *plain(const char *text, bool lower) {
 
 static Outcome run_case(const char *command, const char *folder, const char *out) {
     remove(out);
-    return run_program("%s \"%s\" \"%s/x.npy\" --out \"%s\" %s", command, model_in(folder), folder, out,
+    return run_program("%s \"%s\" \"%s\" --out \"%s\" %s", command, model_in(folder), arrays_in(folder, "x"), out,
                        plain(read_text(inside(folder, "options")), false));
 }
 
@@ -75,33 +80,43 @@ static Phrase squeezed_shape(const char *path, const char *name) {
     return array_shape_text(&squeezed);
 }
 
-static void require_same_array(const char *path, const char *name, const char *expected) {
-    assert_string_equal(squeezed_shape(path, name).text, squeezed_shape(expected, NULL).text);
+static void require_same_array(const char *path, const char *name, const char *expected, const char *its_name) {
+    assert_string_equal(squeezed_shape(path, name).text, squeezed_shape(expected, its_name).text);
     size_t count = 0;
-    const float *got = read_floats(path, name, &count), *want = read_floats(expected, NULL, &count);
+    const float *got = read_floats(path, name, &count), *want = read_floats(expected, its_name, &count);
     double largest = 1;
     for (size_t k = 0; k < count; k++)
         largest = fmax(largest, fabsf(want[k]));
     REQUIRE_ALL_NEAR(got, want, count, TOLERANCE * largest);
 }
 
+static void require_same_outputs(const char *path, const char *expected) {
+    Strings got = array_names(path), want = array_names(expected);
+    REQUIRE(got.count == want.count);
+    for (size_t k = 0; k < MAX(want.count, 1); k++)
+        require_same_array(path, got.count ? got.items[k] : NULL, expected, want.count ? want.items[k] : NULL);
+    strings_free(&got);
+    strings_free(&want);
+}
+
 static void conforms(void **state) {
-    const char *folder = *state, *outputs = scratch_path("y.npy"), *trace = scratch_path("trace.npz");
+    const char *folder = *state, *expected = arrays_in(folder, "y");
+    const char *outputs = scratch_path(path_name(expected)), *trace = scratch_path("trace.npz");
     Outcome outcome = run_case("predict", folder, outputs);
     if (is_expected_refusal(folder, outcome))
         return;
     if (outcome.status != STATUS_DONE)
         test_fail(__FILE__, __LINE__, "status %d: %s", outcome.status, outcome.err);
-    if (!file_exists(inside(folder, "y.npy")))
+    if (!file_exists(expected))
         test_fail(__FILE__, __LINE__, "ran, but should be refused");
-    require_same_array(outputs, NULL, inside(folder, "y.npy"));
+    require_same_outputs(outputs, expected);
     const char *h = inside(folder, "h.npy"), *c = inside(folder, "c.npy");
     if (file_exists(h) || file_exists(c))
         REQUIRE(run_case("trace", folder, trace).status == STATUS_DONE);
     if (file_exists(h))
-        require_same_array(trace, "h", h);
+        require_same_array(trace, "h", h, NULL);
     if (file_exists(c))
-        require_same_array(trace, "c", c);
+        require_same_array(trace, "c", c, NULL);
 }
 
 int main(void) {

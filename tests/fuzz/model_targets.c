@@ -1,11 +1,13 @@
 // Targets for model files. A model that loads runs one small input.
 #include "formats/keras/keras.h"
 #include "formats/readers.h"
+#include "formats/savedmodel/table.h"
 #include "rnnscope/engine/engine.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/support.h"
 
 #include <glob.h>
+#include <sys/stat.h>
 
 enum { USUAL_STEPS = 6, MOST_RUN_BYTES = 1 << 18, MOST_RUN_WORK = 2000000 };
 
@@ -37,15 +39,61 @@ static void run_one_input(Model *model) {
     engine_free(engine);
 }
 
-bool fuzz_model(Blob *input, const char *path) {
-    (void)path;
+static bool read_and_run(Blob *input, const char *path) {
     Error error = {0};
-    Model *model = model_read(input, &(ModelOptions){STOCK "input"}, &error);
+    Model *model = model_read(input, &(ModelOptions){path}, &error);
     REQUIRE(model || *error.message);
     if (model)
         run_one_input(model);
     model_release(model);
     return model != NULL;
+}
+
+bool fuzz_model(Blob *input, UNUSED const char *path) {
+    return read_and_run(input, STOCK "input");
+}
+
+// On the heap, where ASan sees a read past the end.
+static Blob *take_file(Slice *rest) {
+    static const char SEPARATOR[] = "\n--next file--\n";
+    size_t size = 0, length = sizeof SEPARATOR - 1;
+    while (size < rest->size && (rest->size - size < length || memcmp(rest->bytes + size, SEPARATOR, length) != 0))
+        size++;
+    Blob *file = blob_adopt(duplicate(rest->bytes, size, 1), size);
+    *rest = slice_from(*rest, MIN(size + length, rest->size));
+    return file;
+}
+
+static void write_file(const char *path, const Blob *file) {
+    FILE *stream = fopen(path, "wb");
+    REQUIRE(stream && fwrite(file->bytes, 1, file->size, stream) == file->size && fclose(stream) == 0);
+}
+
+// Three files in one: the metadata or the graph, the checkpoint's index, and its data.
+bool fuzz_saved_model(Blob *input, UNUSED const char *path) {
+    Slice rest = slice_of(input), value;
+    Blob *protobuf = take_file(&rest), *index = take_file(&rest), *data = take_file(&rest);
+    Error error;
+    table_find(index, "layer_with_weights-1", &value, &error);
+    mkdir("variables", S_IRWXU);
+    write_file("variables/variables.index", index);
+    write_file("variables/variables.data-00000-of-00001", data);
+    bool opened = read_and_run(protobuf, blob_starts(protobuf, "\b", 1) ? "saved_model.pb" : "keras_metadata.pb");
+    blob_release(protobuf);
+    blob_release(index);
+    blob_release(data);
+    return opened;
+}
+
+// Two files in one: model.json and weights.bin.
+bool fuzz_tfjs(Blob *input, UNUSED const char *path) {
+    Slice rest = slice_of(input);
+    Blob *json = take_file(&rest), *weights = take_file(&rest);
+    write_file("weights.bin", weights);
+    bool opened = is_tfjs(json) && read_and_run(json, "model.json");
+    blob_release(json);
+    blob_release(weights);
+    return opened;
 }
 
 // A fixture whose weights are lent to every config that has as many layers, so that no input waits for libhdf5.
@@ -105,7 +153,8 @@ bool fuzz_keras(Blob *input, const char *path) {
     static const KerasWriter writers[] = {{KERAS_RELEASE(1, 2), .on_theano = true},
                                           {KERAS_RELEASE(2, 2)},
                                           {KERAS_RELEASE(2, 15), .in_tensorflow = true},
-                                          {KERAS_RELEASE(3, 0)}};
+                                          {KERAS_RELEASE(3, 0)},
+                                          {KERAS_RELEASE(3, 15)}};
     (void)path;
     if (!sources)
         find_sources();

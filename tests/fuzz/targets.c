@@ -13,6 +13,8 @@ const FuzzTarget fuzz_targets[] = {
     {"onnx", NULL, fuzz_model},
     {"safetensors", NULL, fuzz_model},
     {"keras", NULL, fuzz_keras},
+    {"savedmodel", NULL, fuzz_saved_model},
+    {"tfjs", NULL, fuzz_tfjs},
     {"npy", "input.npy", fuzz_array},
     {"idx", "input.idx", fuzz_array},
     {"table", "input.csv", fuzz_table},

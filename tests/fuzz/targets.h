@@ -21,6 +21,8 @@ bool fuzz_run(const FuzzTarget *target, const uint8_t *bytes, size_t size);
 
 bool fuzz_model(Blob *input, const char *path);
 bool fuzz_keras(Blob *input, const char *path);
+bool fuzz_saved_model(Blob *input, const char *path);
+bool fuzz_tfjs(Blob *input, const char *path);
 bool fuzz_array(Blob *input, const char *path);
 bool fuzz_table(Blob *input, const char *path);
 bool fuzz_smiles(Blob *input, const char *path);

@@ -17,7 +17,9 @@ static const struct {
     {"Bidirectional", "layer backward_layer merge_mode", ""},
     {KERAS_RECURRENT, "return_sequences return_state go_backwards stateful unroll zero_output_for_mask", "use_cudnn"},
     // TF.js repeats the cell's options.
-    {"RNN", "cell", "cells units activation recurrent_activation use_bias unit_forget_bias dropout recurrent_dropout implementation reset_after"},
+    {"RNN", "cell",
+     "cells units activation recurrent_activation use_bias unit_forget_bias dropout recurrent_dropout implementation "
+     "reset_after"},
     {"StackedRNNCells", "cells", ""},
     {CELLS, "units output_dim activation recurrent_activation inner_activation use_bias consume_less",
      "unit_forget_bias dropout recurrent_dropout dropout_W dropout_U implementation enable_caching_device"},

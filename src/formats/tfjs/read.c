@@ -102,11 +102,15 @@ static void note_masks(Model *model) {
     for (size_t l = 0; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
         bool reads_masked = layer->from_count && is_masked[layer->from[0]];
-        is_masked[l + 1] = layer->mask_zero || layer->kind == LAYER_MASKING || (reads_masked && (layer_is_rowwise(layer) || layer_is_recurrent(layer)));
+        is_masked[l + 1] = layer->mask_zero || layer->kind == LAYER_MASKING ||
+                           (reads_masked && (layer_is_rowwise(layer) || layer_is_recurrent(layer)));
         if (reads_masked && layer->kind == LAYER_REDUCE && layer->reduction == REDUCE_MEAN)
-            strings_add(&model->assumptions, "layer %s leaves masked steps out, as in Keras; TF.js averages them too", layer->name);
+            strings_add(&model->assumptions, "layer %s leaves masked steps out, as in Keras; TF.js averages them too",
+                        layer->name);
         else if (reads_masked && layer_is_recurrent(layer) && layer->zero_masked)
-            strings_add(&model->assumptions, "layer %s gives zeros at masked steps, as in Keras; TF.js repeats its state there", layer->name);
+            strings_add(&model->assumptions,
+                        "layer %s gives zeros at masked steps, as in Keras; TF.js repeats its state there",
+                        layer->name);
     }
 }
 

@@ -1,4 +1,7 @@
 EXTRA_DIST += packaging/check-dist packaging/check-installed packaging/check-release packaging/debian packaging/make-deb
+# Beside the program's other files, since a notebook's Python is seldom the system's.
+pymoduledir = $(pkgdatadir)/python
+dist_pymodule_DATA = python/rnnscope.py
 DISTCLEANFILES = $(PACKAGE)_$(VERSION)_*.deb
 
 .PHONY: deb check-release

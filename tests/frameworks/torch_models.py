@@ -316,3 +316,165 @@ class Flipped(nn.Module):
     def forward(self, x):
         parts: List[Tensor] = [self.ahead(x)[0], self.back(x.flip(1))[0].flip(1)]
         return self.fc(torch.cat(parts, 2)[:, -3:])
+
+
+@model(rnn=lstm(batch_first=False), fc=linear())
+class StepsFirstInside(nn.Module):
+    def forward(self, x):
+        if x.dim() == 2:
+            x = x.unsqueeze(0)
+        out, _ = self.rnn(x.transpose(0, 1).contiguous())
+        return self.fc(torch.relu(out[-1]))
+
+
+@model(rnn=gru(num_layers=2, bidirectional=True), fc=linear(2 * H))
+class StatesViewed(nn.Module):
+    def forward(self, x):
+        h = self.rnn(x)[1].view(2, 2, x.shape[0], 6)[-1]
+        return self.fc(h.transpose(0, 1).reshape(x.shape[0], -1))
+
+
+@model(rnn=lstm(num_layers=2), fc=linear(2 * H))
+class HiddenAndCell(nn.Module):
+    def forward(self, x):
+        h, c = self.rnn(x)[1]
+        return self.fc(torch.cat((h[-1], c[-1]), dim=-1))
+
+
+@model(lambda: (*numbers(), torch.randn(N, H)), rnn=gru(), fc=linear())
+class GivenState(nn.Module):
+    def forward(self, x, hidden):
+        out, hidden = self.rnn(x, hidden.unsqueeze(0))
+        return self.fc(out), hidden[0]
+
+
+@model(lambda: (*numbers(), torch.randint(IDS, (N,))), emb=embedding, rnn=lstm(2 * FEATURES), fc=linear())
+class StaticId(nn.Module):
+    def forward(self, x, shop):
+        extra = self.emb(shop).unsqueeze(1).expand(-1, x.size(1), -1)
+        return self.fc(self.rnn(torch.cat([x, extra], 2))[0][:, -1])
+
+
+@model(lambda: (torch.randn(N, T, 1, 6, 6),), cnn=lambda: nn.Sequential(
+    nn.Conv2d(1, 2, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()), rnn=lstm(8), fc=linear())
+class Video(nn.Module):
+    def forward(self, x):
+        batch, steps = x.size(0), x.size(1)
+        return self.fc(self.rnn(self.cnn(x.view(-1, 1, 6, 6)).view(batch, steps, -1))[0][:, -1])
+
+
+@model(conv=lambda: nn.Conv1d(FEATURES, 4, 2, dilation=2), act=nn.PReLU, rnn=gru(4), fc=linear())
+class CausalConvolution(nn.Module):
+    def forward(self, x):
+        x = self.act(self.conv(F.pad(x.permute(0, 2, 1), (2, 0))))
+        return F.relu6(self.fc(self.rnn(x.permute(0, 2, 1))[0])).clamp(min=0.0)
+
+
+@model(conv=lambda: nn.Conv1d(FEATURES, 4, 3), rnn=gru(4), fc=linear((T - 2) * H))
+class ConvolvedFlat(nn.Module):
+    def forward(self, x):
+        return self.fc(torch.flatten(self.rnn(self.conv(x.mT).mT)[0], 1))
+
+
+@model(norm=lambda: nn.BatchNorm1d(FEATURES), rnn=gru(), gate=linear(H, H), fc=linear())
+class Gated(nn.Module):
+    def forward(self, x):
+        h = self.rnn(self.norm(x.transpose(1, 2)).transpose(1, 2))[0][:, -1]
+        gate = torch.sigmoid(self.gate(h))
+        return F.normalize(self.fc(gate * h + (1 - gate) * F.mish(h)), dim=1)
+
+
+@model(rnn=lstm(), fc=linear(H, FEATURES))
+class FromLastValue(nn.Module):
+    def forward(self, x):
+        last = x[:, -1:, :].detach()
+        return self.fc(self.rnn(x - last)[0][:, -1]) + last.squeeze(1)
+
+
+@model(rnn=lstm(), fc=linear())
+class EachInputScaled(nn.Module):
+    def forward(self, x):
+        x = (x - x.mean(1, keepdim=True)) / torch.sqrt(x.var(1, keepdim=True, unbiased=False) + 1e-5)
+        return self.fc(self.rnn(x)[0][:, -1])
+
+
+@model(rnn=gru(), query=linear(H, H), key=linear(H, H), value=linear(H, H), fc=linear())
+class SelfAttention(nn.Module):
+    def forward(self, x):
+        out = self.rnn(x)[0]
+        scores = self.query(out) @ self.key(out).transpose(-2, -1) / out.size(-1) ** 0.5
+        return self.fc((torch.softmax(scores, -1) @ self.value(out)).mean(1))
+
+
+@model(rnn=gru(), fc=linear())
+class CausalAttention(nn.Module):
+    def forward(self, x):
+        out = self.rnn(x)[0]
+        return self.fc(F.scaled_dot_product_attention(out, out, out, is_causal=True))
+
+
+@model(ids, emb=embedding, rnn=gru(), fc=linear())
+class MaskedMean(nn.Module):
+    def forward(self, x):
+        mask = x.ne(0).unsqueeze(-1).float()
+        return self.fc((self.rnn(self.emb(x))[0] * mask).sum(1) / mask.sum(1).clamp(min=1e-9))
+
+
+@model(with_lengths, emb=embedding, rnn=gru(), attn=linear(H, 1), fc=linear())
+class SortedByHand(nn.Module):
+    def forward(self, text, lengths):
+        ordered, order = lengths.sort(0, descending=True)
+        packed = pack_padded_sequence(self.emb(text[order]), ordered, batch_first=True)
+        out = pad_packed_sequence(self.rnn(packed)[0], batch_first=True, total_length=text.size(1))[0]
+        out = out[order.argsort()]
+        mask = torch.arange(out.size(1))[None, :] < lengths[:, None]
+        weights = self.attn(out).squeeze(-1).masked_fill(~mask, float("-inf")).softmax(-1)
+        return self.fc(torch.einsum("bth,bt->bh", out, weights))
+
+
+@model(lambda: (*ids(), torch.randint(IDS, (N, 5))), emb=embedding, encoder=gru(), decoder=gru(), fc=linear(2 * H, IDS))
+class Luong(nn.Module):
+    def forward(self, source, target):
+        memory, state = self.encoder(self.emb(source))
+        out = self.decoder(self.emb(target), state)[0]
+        context = torch.bmm(F.softmax(torch.bmm(out, memory.permute(0, 2, 1)), dim=2), memory)
+        return self.fc(torch.cat([out, context], dim=2))
+
+
+@model(rnn=lstm(), fc=linear())
+class StepAtATime(nn.Module):
+    def forward(self, x):
+        state = (torch.zeros(1, x.size(0), 6), torch.zeros(1, x.size(0), 6))
+        for step in x.split(1, dim=1):
+            _, state = self.rnn(step, state)
+        return self.fc(state[0][0])
+
+
+@model(first=lambda: nn.LSTMCell(FEATURES, H), second=lambda: nn.LSTMCell(H, H), fc=linear())
+class StackedCells(nn.Module):
+    def forward(self, x):
+        states = [(torch.zeros(x.size(0), 6), torch.zeros(x.size(0), 6)) for _ in range(2)]
+        outputs = []
+        for step in x.chunk(x.size(1), dim=1):
+            states[0] = self.first(step.squeeze(1), states[0])
+            states[1] = self.second(states[0][0], states[1])
+            outputs.append(self.fc(states[1][0]).unsqueeze(1))
+        return torch.cat(outputs, dim=1)
+
+
+@model(i2h=linear(FEATURES + H, H), fc=linear())
+class JoinedCell(nn.Module):
+    def forward(self, x):
+        hidden, t = torch.zeros(x.size(0), 6), 0
+        while t < x.size(1):
+            hidden = torch.tanh(self.i2h(torch.cat((x[:, t], hidden), 1)))
+            t += 1
+        return self.fc(hidden)
+
+
+@model(rnn=lstm(3), fc=linear(H + 2))
+class SplitFeatures(nn.Module):
+    def forward(self, x):
+        series, static = x.split([3, 2], dim=-1)
+        mean, spread = self.fc(torch.hstack([self.rnn(series)[0][:, -1], static[:, 0]])).chunk(2, -1)
+        return torch.stack([mean, spread.exp()], dim=1)

@@ -18,6 +18,7 @@
     EACH(probe)                                                                                                        \
     EACH(compare)                                                                                                      \
     EACH(explain)                                                                                                      \
+    EACH(attention)                                                                                                    \
     EACH(trigger)                                                                                                      \
     EACH(diff)                                                                                                         \
     EACH(decode)                                                                                                       \

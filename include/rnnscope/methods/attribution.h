@@ -18,10 +18,6 @@ static inline bool output_is_decoded(const Model *model) {
     size_t axis = value_axis(model, model->layer_count);
     return axis != 0 && axis != NOT_FOUND;
 }
-// Whether each step of the layer gives a row of such an output.
-static inline bool rnn_gives_rows(const Model *model, size_t rnn) {
-    return output_is_decoded(model) && rnn_axis(model, rnn) == value_axis(model, model->layer_count);
-}
 // The steps along an axis without a side input's padding. Any other axis has none.
 Range run_axis_real(const Run *run, size_t axis, size_t steps, size_t input);
 // One of the rows that an input is judged on. Over many inputs, `turn` makes each row of a decoder come up.

@@ -42,7 +42,7 @@ static bool is_on_text(const Workspace *workspace, const Intervention *poke) {
     if (!translates(workspace))
         return true;
     return poke->change == CHANGE_ATTENTION ? attention_shape(workspace->trace->run, poke->attention).gives_rows
-                                            : rnn_gives_rows(workspace->session->model, poke->rnn);
+                                            : rnn_is_decoder(workspace->session->model, poke->rnn);
 }
 
 // Drops the pokes on these tokens, and with `held` those that are on every token or on none.
@@ -102,7 +102,7 @@ size_t draft_cursor(const Workspace *workspace) {
     Place cursor = workspace->state.cursor;
     // Under a pool, several tokens share a step.
     bool moved = draft_is_input(workspace) && cursor.step != draft->step &&
-                 (!translates(workspace) || rnn_gives_rows(workspace->session->model, cursor.rnn));
+                 (!translates(workspace) || rnn_is_decoder(workspace->session->model, cursor.rnn));
     return MIN(moved ? token_at(workspace, draft->excerpt, cursor.rnn, cursor.step) : draft->at,
                draft->passage.count - 1);
 }
@@ -181,7 +181,7 @@ bool draft_show(Workspace *workspace, Draft *draft, size_t token, Error *error) 
         APPEND(state->pokes, state->poke_count, poke);
     }
     remember_pokes(draft, state);
-    if (!translates(workspace) || rnn_gives_rows(workspace->session->model, state->cursor.rnn))
+    if (!translates(workspace) || rnn_is_decoder(workspace->session->model, state->cursor.rnn))
         step =
             step_at(workspace, draft->excerpt, state->cursor.rnn, MIN(token, excerpt_tokens(draft->excerpt).end - 1));
     state->cursor.step = draft->step = MIN(step, workspace_steps(workspace) - 1);

@@ -116,7 +116,7 @@ static bool act_seek(Workspace *workspace, const Call *call, Error *error) {
         return false;
     decode_state(workspace)->candidate = 0;
     bool on_text = !current_draft(workspace)->passage.source.source ||
-                   rnn_gives_rows(workspace->session->model, workspace->state.cursor.rnn);
+                   rnn_is_decoder(workspace->session->model, workspace->state.cursor.rnn);
     return (on_text && draft_is_input(workspace) && token == draft_cursor(workspace)) ||
            draft_seek(workspace, token, error);
 }

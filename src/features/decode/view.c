@@ -205,7 +205,7 @@ static void draw_units(const Scene *scene, Rect area) {
     const Model *model = workspace->session->model;
     Signal signal = layer_memory(workspace_layer(workspace));
     const char *name = signal_info(signal)->name;
-    bool on_source = scene->draft->passage.source.source && !rnn_gives_rows(model, cursor.rnn);
+    bool on_source = scene->draft->passage.source.source && !rnn_is_decoder(model, cursor.rnn);
     char *title = string_format("%s of %s after %s %zu", name, model->rnns[cursor.rnn].name,
                                 on_source ? "step" : "token", on_source ? cursor.step : scene->at);
     Rect inside = draw_panel(grid, area, title);

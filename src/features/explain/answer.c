@@ -21,7 +21,7 @@ bool choose_row(const Request *request, const Task *task, size_t *row, Error *er
 }
 
 size_t row_under_cursor(const Model *model, const Task *task, Place cursor, size_t layer_steps) {
-    bool gives = task->answers_each_step ? rnn_axis(model, cursor.rnn) == 0 : rnn_gives_rows(model, cursor.rnn);
+    bool gives = task->answers_each_step ? rnn_axis(model, cursor.rnn) == 0 : rnn_is_decoder(model, cursor.rnn);
     return gives ? step_scaled(cursor.step, layer_steps, task->rows) : NOT_FOUND;
 }
 

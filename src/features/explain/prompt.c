@@ -69,7 +69,7 @@ static bool show_explanation(Workspace *workspace, const Request *request, Repor
         adopt_explanation(workspace, run, report);
     keep_run(workspace, run, NULL);
     run = &state->run;
-    if (run->answers.count && rnn_gives_rows(run->session->model, workspace->state.cursor.rnn))
+    if (run->answers.count && rnn_is_decoder(run->session->model, workspace->state.cursor.rnn))
         workspace_set_step(workspace, step_scaled(run->row, run->task.rows, workspace_steps(workspace)));
     if (request->out || (run->method == EXPLAIN_OCCLUSION && !run->over_data))
         return show_as_page(

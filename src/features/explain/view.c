@@ -75,7 +75,7 @@ static void draw_source_and_answers(const DrawContext *context, Rect area, const
     if (run->answers.count) {
         Rect frame =
             cut_top(&area, MIN(flowed_rows(&run->answers, run->answers.real, area.width - 4) + 2, area.height / 3));
-        bool moves = rnn_gives_rows(traced->model, context->cursor.rnn);
+        bool moves = rnn_is_decoder(traced->model, context->cursor.rnn);
         draw_step_values(grid, draw_panel(grid, frame, "answers"),
                          &(StepValues){&run->answers, run->answers.real, .chosen = run->row, moves ? "goto" : NULL});
     }

@@ -42,7 +42,7 @@ static void line_up(const Measuring *work, const Run *run, size_t lane, size_t i
     if (kind != GRADIENT_INPUT) {
         real = run_rnn_real(run, gradients->rnn, real);
         read = run_rnn_real(run, gradients->rnn, read);
-        if (rnn_gives_rows(run->model, gradients->rnn) && !gradients->from_start)
+        if (rnn_is_decoder(run->model, gradients->rnn) && !gradients->from_start)
             read.end = step_scaled(answer_row(work, run, lane, input), work->task->rows, steps) + 1;
     }
     for (size_t k = 0; k < steps; k++) {

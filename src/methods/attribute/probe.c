@@ -288,10 +288,10 @@ bool probe_measure(const Engine *engine, const Task *task, ProbeOptions options,
     size_t steps = shapes[rnn_source(model, options.rnn)].steps;
     *probe = (Probe){options.rnn, rnn_layer(model, options.rnn)->units, steps, MIN(steps, MOST_PARTS)};
     probe->target = options.concept ? PROBE_CONCEPT : dataset_labelled(options.data) ? PROBE_LABEL : PROBE_ANSWER;
-    bool before_decoder = output_is_decoded(model) && !rnn_gives_rows(model, options.rnn);
+    bool before_decoder = output_is_decoded(model) && !rnn_is_decoder(model, options.rnn);
     probe->row = options.concept ? NOT_FOUND : options.row ? *options.row : before_decoder ? 0 : NOT_FOUND;
     probe->reads_out = !options.concept && probe->row == NOT_FOUND &&
-                       (rnn_gives_rows(model, options.rnn) ||
+                       (rnn_is_decoder(model, options.rnn) ||
                         rnn_axis(model, options.rnn) == rnn_axis(model, model_default_rnn(model)));
     probe->on_reference = reference && !options.concept && reference->steps == options.data->steps &&
                           (probe->target == PROBE_ANSWER || dataset_labelled(reference));

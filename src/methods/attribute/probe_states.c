@@ -25,7 +25,7 @@ static void write_answer(const Task *task, const float *row, float *answer) {
 static size_t row_of_step(const Gathering *work, const Run *run, size_t step) {
     const Probe *probe = work->probe;
     bool each =
-        work->task->answers_each_step ? rnn_axis(run->model, probe->rnn) == 0 : rnn_gives_rows(run->model, probe->rnn);
+        work->task->answers_each_step ? rnn_axis(run->model, probe->rnn) == 0 : rnn_is_decoder(run->model, probe->rnn);
     return probe->row == NOT_FOUND && each ? step_scaled(step, probe->steps, work->task->rows) : probe->row;
 }
 
@@ -78,7 +78,7 @@ static void gather_input(const Gathering *work, const Run *run, size_t input, si
 // One read-out at a time, since a language model's is megabytes.
 static void visit(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Gathering *work = context;
-    bool says_itself = rnn_gives_rows(run->model, work->probe->rnn); // each of its steps has a row of the output
+    bool says_itself = rnn_is_decoder(run->model, work->probe->rnn); // each of its steps has a row of the output
     float *readout = work->states->said && !says_itself ? NEW(float, run_readout_steps(run) * work->task->width) : NULL,
           *output = work->probe->target == PROBE_ANSWER || says_itself ? NEW(float, run_output_size(run)) : NULL;
     for (size_t input = 0; input < run->count; input++) {

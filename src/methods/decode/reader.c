@@ -84,7 +84,7 @@ static void take_decoder_states(Reader *reader, size_t step) {
     const Model *model = reader->model;
     run_final_state(reader->run, 0, reader->state);
     for (size_t rnn = 0; rnn < model->rnn_count; rnn++)
-        for (Signal signal = layer_memory(rnn_layer(model, rnn)); rnn_gives_rows(model, rnn) && signal <= SIGNAL_H;
+        for (Signal signal = layer_memory(rnn_layer(model, rnn)); rnn_is_decoder(model, rnn) && signal <= SIGNAL_H;
              signal++)
             memcpy(reader->state + model_state_offset(model, rnn, signal),
                    run_signal(reader->run, rnn, signal, MIN(step, run_rnn_steps(reader->run, rnn) - 1), 0),

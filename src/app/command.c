@@ -3,6 +3,7 @@
 #include "app/session/not_finite.h"
 #include "rnnscope/base/mapping.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -92,7 +93,7 @@ bool command_run(const Command *command, Request *request, Report *report, Error
         return false;
     bool ok = command->run(request, report, error);
     report_end_table(report);
-    if (session && session->data && session->data->carried && !(command->flags & CARRIES_STATE))
+    if (session && session->data && dataset_carries_state(session->data) && !(command->flags & CARRIES_STATE))
         strings_add(&report->notes,
                     "warning: state is carried, but some runs of %s may start from zeros; with --state reset all do",
                     command->name);

@@ -1,6 +1,7 @@
 // Which files a session was opened from, and whether one has changed since.
 #include "app/job.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/formats/model_file.h"
 
 static void watch_file(Watch *watch, const char *path) {
     if (!path)
@@ -15,7 +16,9 @@ Watch watch_new(const Arguments *arguments, const Setup *setup) {
     arguments_override(&watch.arguments, arguments);
     strings_add_all(&watch.arguments.operands, &arguments->operands);
     watch_file(&watch, setup->data);
-    watch_file(&watch, setup->model);
+    char *model = setup->model ? model_file_in(setup->model) : NULL;
+    watch_file(&watch, model);
+    free(model);
     for (const Option *option = setup_options; option->name; option++)
         if (option->type == OPTION_FILE || option->type == OPTION_SOURCE)
             watch_file(&watch, argument(&setup->options, option->name));

@@ -78,6 +78,8 @@ TEST(compare_says_what_the_change_does_to_the_answer) {
                      "Changing \"powerful\" to \"mighty\" turns the answer from positive to negative.");
     enter(explorer, "undo; goto 17; token wonderful; view compare");
     REQUIRE_CONTAINS(screen(explorer), "leaves the answer at positive.");
+    enter(explorer, "compare 1 0");
+    REQUIRE_CONTAINS(screen(explorer), " of input 1, and positive of this one.");
     enter(explorer, "compare 1 1");
     REQUIRE_CONTAINS(screen(explorer), " The two inputs are the same.");
 }

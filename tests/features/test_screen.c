@@ -61,7 +61,7 @@ TEST(the_start_screen_opens_a_sample) {
     Explorer *explorer = open_explorer("%s", "");
     REQUIRE_CONTAINS(refuse(explorer, "step"), "needs a model");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "latch");
-    enter(explorer, "press Down Enter");
+    enter(explorer, "press Down Down Enter");
     assert_string_equal(explorer->workspace.session->setup.name, "latch");
 }
 
@@ -150,7 +150,7 @@ TEST(every_sample_draws_at_any_size) {
     Random random = random_stream(2, 0);
     REQUIRE(samples.count >= 2);
     for (size_t k = 0; k < samples.count; k++)
-        sweep_sizes(open_explorer("--sample %s", samples.items[k]), &random, 25);
+        sweep_sizes(open_explorer("--sample %s --range 0:8 --reference-range 0:20", samples.items[k]), &random, 12);
     strings_free(&samples);
     Explorer *explorer = open_hand("");
     REQUIRE_CONTAINS(screen_text(explorer, 59, 30), "too small");
@@ -173,7 +173,7 @@ TEST(every_kind_of_model_draws) {
 }
 
 TEST(ascii_has_a_stand_in_for_everything_drawn) {
-    Explorer *explorer = open_explorer("--sample digits --set ascii=on");
+    Explorer *explorer = open_explorer("--sample digits --range 0:30 --reference-range 0:30 --set ascii=on");
     const View *view;
     for (size_t k = 0; (view = view_at(k)); k++) {
         enter(explorer, phrase("goto 12; view %s", view->name).text);

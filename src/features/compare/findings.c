@@ -2,6 +2,7 @@
 #include "features/compare/compare.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/statistics.h"
+#include "rnnscope/data/sides.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -195,13 +196,21 @@ Findings comparison_findings(const Workspace *workspace) {
     const Pair *pair = comparison->unpoked_pair.edits ? &comparison->unpoked_pair : &comparison->pair;
     const Trace *other = pair->edits ? workspace_unpoked(workspace) : comparison_other(workspace);
     Findings findings = {0};
+    const SideInput *side =
+        sides_differing(session->data ? session->data->sides : NULL, comparison->trace->state, other->state);
+    if (side)
+        findings_add(&findings,
+                     pair->edits ? "They differ in %s too, so the edits need not be the cause."
+                                 : "They differ in %s, and not in the main input.",
+                     shown(side->name).text);
     if (comparison->mutant_trace)
         findings_add(&findings, "The same input, read by %s: %s.", comparison->mutant_name,
                      mutant_describe(session->model, &comparison->mutant).text);
-    else
+    else if (pair->edits || !side)
         describe_region(pair, &findings);
     describe_tags(&session->task, comparison->trace, other, &findings);
-    describe_study(session, &comparison->study, trace_answer(other), &findings);
+    if (!side)
+        describe_study(session, &comparison->study, trace_answer(other), &findings);
     describe_answer(workspace, pair, other, &findings);
     describe_mechanism(session, pair, comparison_patches(comparison), &findings);
     return findings;

@@ -1,5 +1,6 @@
 // The sentence that Compare leads with: what differs, and what that does to the answer.
 #include "features/compare/compare.h"
+#include "rnnscope/data/sides.h"
 
 // Or the last column.
 static const Column *first_edit(const Pair *pair) {
@@ -50,6 +51,14 @@ static void name_change(const Workspace *workspace, Text *lead) {
         text_add(lead, ", with the pokes,");
 }
 
+// Two inputs of DATA are no change of one another, and where another input differs the edits need not be the cause.
+static bool differs_throughout(const Workspace *workspace) {
+    const CompareState *comparison = comparison_of(workspace);
+    const Dataset *data = workspace->session->data;
+    return data && ((comparison->unpoked_pair.edits && comparison->original.source == data && workspace_on_data(workspace)) ||
+                    sides_differing(data->sides, comparison->trace->state, workspace->trace->state));
+}
+
 char *comparison_lead(const Workspace *workspace) {
     const CompareState *comparison = comparison_of(workspace);
     const Partner *partner = current_partner(workspace);
@@ -61,6 +70,9 @@ char *comparison_lead(const Workspace *workspace) {
         text_add(&lead, "It says %s%s. ", after.text, partner->is_wrong ? ", which is wrong" : "");
         name_partner(partner, &comparison->pair, &lead);
         text_add(&lead, " it says %s.", before.text);
+    } else if (differs_throughout(workspace)) {
+        text_add(&lead, "It says %s of input %s, and %s of this one%s.", before.text,
+                 sample_name(session, comparison->original).text, after.text, workspace->unpoked ? " as poked" : "");
     } else if (!comparison->unpoked_pair.edits && !comparison->mutant_trace && !workspace->unpoked) {
         text_add(&lead, "The two inputs are the same.");
     } else {

@@ -242,7 +242,7 @@ static size_t suite_steps(const Workspace *workspace) {
                    : suite->count ? suite->members[0].source->steps
                                   : workspace->trace->steps;
     return model_shapes(session->model, steps, shapes, &ignored)
-               ? shapes[session->model->rnns[workspace->state.cursor.rnn].layer].steps
+               ? shapes[rnn_source(session->model, workspace->state.cursor.rnn)].steps
                : 1;
 }
 

@@ -1,5 +1,6 @@
 #include "features/mutants/mutants.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/sides.h"
 #include "rnnscope/formats/array_file.h"
 
 #include <math.h>
@@ -188,7 +189,7 @@ static void report_analysis(const MutationAnalysis *analysis, const Session *ses
         report_number(report, "delta", analysis->oracle.delta);
     report_number(report, "multiply_adds", (double)analysis->multiply_adds);
     report_number(report, "saved", 1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds);
-    if (analysis->tests[0].source->carried)
+    if (dataset_carries_state(analysis->tests[0].source))
         strings_add(&report->notes, "a mutant starts each input in the state that the original carried to it, so its "
                                     "faults do not build up along the stream");
     if (!analysis->labelled && session->task.kind == TASK_CLASSIFY)

@@ -31,7 +31,7 @@ typedef struct {
 
 // A model that answers at each step would move its answers with the tokens.
 static bool moves_answers(const Batch *batch, const InputOperator *row) {
-    return batch->request->session->task.answers_each_step && batch->data->kind >= DATA_IDS &&
+    return task_fixes_steps(&batch->request->session->task) && batch->data->kind >= DATA_IDS &&
            choice_index("insert|swap|delete", row->name) != NOT_FOUND;
 }
 

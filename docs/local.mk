@@ -47,6 +47,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/pictures/diagnose.svg \
 	docs/pictures/map.svg \
 	docs/pictures/memory.svg \
+	docs/pictures/palette.svg \
 	docs/pictures/step.svg \
 	docs/reference/commands.md \
 	docs/reference/data.md \
@@ -65,6 +66,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 .PHONY: pictures
 pictures: rnnscope$(EXEEXT)
 	./rnnscope render --sample digits --size 120x36 -e 'input 8; goto 17' --out $(srcdir)/docs/pictures/step.svg
+	./rnnscope render --sample digits --size 80x20 -e 'palette wrong' --out $(srcdir)/docs/pictures/palette.svg
 	./rnnscope render --sample digits --size 120x30 -e 'input 8; goto 17; view map' --out $(srcdir)/docs/pictures/map.svg
 	./rnnscope render --sample digits --size 120x32 -e 'suite clear; suite add 0:20; goto 9; metric cell' \
 		--out $(srcdir)/docs/pictures/coverage.svg

@@ -55,8 +55,9 @@ static void name_change(const Workspace *workspace, Text *lead) {
 static bool differs_throughout(const Workspace *workspace) {
     const CompareState *comparison = comparison_of(workspace);
     const Dataset *data = workspace->session->data;
-    return data && ((comparison->unpoked_pair.edits && comparison->original.source == data && workspace_on_data(workspace)) ||
-                    sides_differing(data->sides, comparison->trace->state, workspace->trace->state));
+    return data &&
+           ((comparison->unpoked_pair.edits && comparison->original.source == data && workspace_on_data(workspace)) ||
+            sides_differing(data->sides, comparison->trace->state, workspace->trace->state));
 }
 
 char *comparison_lead(const Workspace *workspace) {

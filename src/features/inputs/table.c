@@ -32,16 +32,22 @@ static int value_width(const InputTable *table, InputColumn column) {
     return width + 2 * (column == COLUMN_PREDICTION && task->kind == TASK_CLASSIFY && table->labelled);
 }
 
+// A label stands to the left, and must not run on from the number before it.
+static int gap_before(InputColumn column, bool brief) {
+    return column == COLUMN_LABEL || (!brief && column != COLUMN_INPUT) ? 2 : 1;
+}
+
 static int fit_columns(const InputTable *table, Widths *widths) {
     int total = 0;
     for (InputColumn column = 0; column < COLUMNS; column++) {
         int width = MAX(value_width(table, column), (int)string_width(heading(column, widths->brief)));
-        total += widths->columns[column] = column_is_listed(table, column) ? width + 1 + !widths->brief : 0;
+        total += widths->columns[column] =
+            column_is_listed(table, column) ? width + gap_before(column, widths->brief) : 0;
     }
     return total;
 }
 
-// Short of room, the headings get shorter, and then the last columns give way, unless they are chosen.
+// Short of room, the headings get shorter, and then the least needed columns give way, unless they are chosen.
 static Widths widths_for(const InputsState *state, int room) {
     const InputTable *table = state->table;
     const Dataset *data = table->data;
@@ -51,11 +57,13 @@ static Widths widths_for(const InputsState *state, int room) {
     int used = fit_columns(table, &widths);
     if ((widths.brief = used + widths.caption + wanted + (wanted ? LEAST_PREVIEW : 0) > room))
         used = fit_columns(table, &widths);
-    for (InputColumn column = COLUMNS - 1; column > COLUMN_PREDICTION && used + wanted > room; column--) {
-        if (column == chosen_column(state) || column == COLUMN_STEP)
+    static const InputColumn spare[] = {COLUMN_DECIDED, COLUMN_LENGTH, COLUMN_CONFIDENCE,
+                                        COLUMN_WRONG,   COLUMN_ERROR,  COLUMN_LOSS};
+    for (size_t k = 0; k < COUNT_OF(spare) && used + wanted > room; k++) {
+        if (spare[k] == chosen_column(state))
             continue;
-        used -= widths.columns[column];
-        widths.columns[column] = 0;
+        used -= widths.columns[spare[k]];
+        widths.columns[spare[k]] = 0;
     }
     widths.caption = used + widths.caption > room ? 0 : widths.caption;
     widths.preview = room - used - widths.caption - 2;
@@ -87,7 +95,7 @@ static void write_cell(Grid *grid, Rect cell, bool to_left, Style style, const c
 
 static Rect cut_cell(Rect *row, Widths widths, InputColumn column) {
     Rect cell = cut_left(row, widths.columns[column]);
-    cut_left(&cell, column == COLUMN_INPUT ? 1 : 1 + !widths.brief);
+    cut_left(&cell, gap_before(column, widths.brief));
     return cell;
 }
 

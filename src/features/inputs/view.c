@@ -107,11 +107,15 @@ static void draw_gallery(const Workspace *workspace, Grid *grid, Rect area) {
         size_t position = working_position(workspace, first + (size_t)k);
         Rect cell = {inside.x + k % across * (width + 1), inside.y + k / across * height, width, height - captioned};
         bool wrong = input_value(table, COLUMN_WRONG, position) > 0;
-        Pen pen = {grid, cell.x, cell.y + cell.height, cell.x + cell.width};
+        Phrase name = phrase(" %zu ", dataset_index(table->data, position)),
+               answer =
+                   phrase("%s %.40s ", wrong ? "✗" : "→",
+                          column_text(table, COLUMN_PREDICTION, input_value(table, COLUMN_PREDICTION, position)).text);
+        int spare = MAX(cell.width - (int)(string_width(name.text) + string_width(answer.text)), 0);
+        Pen pen = {grid, cell.x + spare / 2, cell.y + cell.height, cell.x + cell.width};
         draw_thumbnail(grid, cell, table->data, position);
-        pen_write(&pen, ink(grid, k ? INK_DIM : INK_ACCENT), " %zu ", dataset_index(table->data, position));
-        pen_write_right(&pen, ink(grid, wrong ? INK_BAD : INK_TEXT), " %s%s ", wrong ? "✗ " : "",
-                        column_text(table, COLUMN_PREDICTION, input_value(table, COLUMN_PREDICTION, position)).text);
+        pen_write(&pen, ink(grid, k ? INK_DIM : INK_ACCENT), "%s", name.text);
+        pen_write(&pen, ink(grid, wrong ? INK_BAD : INK_TEXT), "%s", answer.text);
         grid_target(grid, cell, (Target){"row", (long)first + k + 1, -1});
     }
 }
@@ -119,7 +123,7 @@ static void draw_gallery(const Workspace *workspace, Grid *grid, Rect area) {
 static void draw_input(Explorer *explorer, Grid *grid, Rect area) {
     enum { LEAST_ROWS = 4, ROWS_FOR_PICTURE = 12 };
     DrawContext context = draw_context(explorer, grid);
-    context.all_read = true;
+    context.all_read = context.no_unit = true;
     bool pictures = explorer->workspace.session->data->kind == DATA_IMAGE;
     if (area.height < LEAST_ROWS)
         return;

@@ -18,8 +18,9 @@ static Rect cut_side(Rect *area) {
 static void draw_probe(Workspace *workspace, Grid *grid, Rect area) {
     ProbeState *state = probe_state(workspace);
     const Probe *probe = &state->latest.probe;
-    draw_lead_sentence(grid, &area, 2,
-                       "What could be read from the state at each step (a probe), beside what the model says.");
+    char *headline = probe_headline(probe);
+    draw_lead_sentence(grid, &area, 2, headline);
+    free(headline);
     draw_findings(grid, cut_side(&area), &state->latest.findings, probe->scored,
                   "Enter opens the Map, with the units in this order.");
     draw_tracking_units(grid, cut_bottom(&area, MIN((int)MIN(probe->units, 100) + 2, area.height * 2 / 5)), probe,

@@ -206,7 +206,7 @@ static void draw_scores(const Workspace *workspace, Grid *grid, Rect *area) {
     if (isnan(score))
         pen_write(&pen, ink(grid, INK_DIM), "%s", !inputs->table->labelled ? "needs --labels" : whole ? "NaN" : "…");
     else
-        write_score(&pen, task, score, most, INK_ACCENT);
+        write_score(&pen, task, score, most, INK_TITLE);
     if (isfinite(constant)) {
         pen = labelled_row(grid, area, classes ? "commonest" : "the mean");
         write_score(&pen, task, constant, most, INK_DIM);

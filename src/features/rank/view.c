@@ -84,7 +84,7 @@ static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
     }
     RankViewState *state = view_state(explorer, &rank_view);
     DrawContext context = draw_context(explorer, grid);
-    context.all_read = true;
+    context.all_read = context.no_unit = true;
     bool pictures = workspace->session->data->kind == DATA_IMAGE, roomy = area.height >= 34;
     int side = area.width < WIDE ? MAX(area.width - METHODS_WIDTH - MAX(area.width - 80, 0) / 2, 20)
                : pictures        ? PICTURE_WIDTH + 4

@@ -1,4 +1,5 @@
 // Opens an ONNX file. onnx.h says how its graph becomes layers.
+#include "formats/budget.h"
 #include "formats/onnx/onnx.h"
 #include "formats/readers.h"
 
@@ -47,22 +48,6 @@ static bool read_file(const Blob *blob, const Onnx__File *file, Model *model, Er
     return onnx_read_graph(&graph, error);
 }
 
-// Two bytes of a file can be a message of 200 in memory, so protobuf-c allocates from a budget.
-typedef struct {
-    size_t spent, most;
-} Budget;
-
-static void *budget_allocate(void *context, size_t size) {
-    enum { OVERHEAD = 32 };
-    Budget *budget = context;
-    budget->spent += MIN(size, budget->most) + OVERHEAD;
-    return budget->spent <= budget->most ? malloc(size) : NULL;
-}
-
-static void budget_free(UNUSED void *context, void *memory) {
-    free(memory);
-}
-
 bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
     if (options->head)
         return FAIL_USAGE(error, "an ONNX graph says what follows its recurrent layers; leave out --head");
@@ -70,7 +55,7 @@ bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *err
         return false;
     Text stripped = {0};
     Budget budget = {.most = MAX_ONNX_GRAPH_BYTES};
-    ProtobufCAllocator allocator = {budget_allocate, budget_free, &budget};
+    ProtobufCAllocator allocator = budget_allocator(&budget);
     bool ok = onnx_strip_weights(blob, &stripped, error);
     Onnx__File *file =
         ok ? onnx__file__unpack(&allocator, stripped.length, (const uint8_t *)text_string(&stripped)) : NULL;

@@ -1,5 +1,6 @@
 // Reads a stored tensor: raw bytes, a typed field, or a file in the model's folder.
 #include "formats/onnx/onnx.h"
+#include "formats/readers.h"
 
 #include <string.h>
 
@@ -29,43 +30,9 @@ static const char *external_entry(const Onnx__Tensor *tensor, const char *key, c
     return otherwise;
 }
 
-static bool goes_to_parent(const char *location) {
-    char *framed = string_format("/%s/", location);
-    bool found = strstr(framed, "/../") != NULL;
-    free(framed);
-    return found;
-}
-
-static bool is_beside(const char *model_path, const char *resolved) {
-    char *here = path_beside(model_path, ".");
-    char *folder = realpath(here, NULL);
-    bool inside = folder && string_starts(resolved, folder) && (!folder[1] || resolved[strlen(folder)] == '/');
-    free(folder);
-    free(here);
-    return inside;
-}
-
-// A model from a stranger must not show us another file's bytes as its weights.
-static Blob *open_external(const char *model_path, const char *location, Error *error) {
-    bool is_relative = location[0] && location[0] != '/' && !goes_to_parent(location);
-    char *path = path_beside(model_path, location);
-    char *resolved = is_relative ? realpath(path, NULL) : NULL;
-    Blob *blob = NULL;
-    if (is_relative && !resolved)
-        FAIL(error, "its data is in '%.200s', which is missing; copy that file into the model's folder", location);
-    else if (!resolved || !is_beside(model_path, resolved))
-        FAIL(error, "its data is in '%.200s', outside the model's folder; save the model with its data beside it",
-             location);
-    else
-        blob = blob_open(resolved, error);
-    free(resolved);
-    free(path);
-    return blob;
-}
-
 static bool find_external(const Onnx__Tensor *tensor, const char *model_path, Slice *slice, Error *error) {
     const char *location = external_entry(tensor, "location", ""), *length = external_entry(tensor, "length", NULL);
-    if (!(slice->owner = open_external(model_path, location, error)))
+    if (!(slice->owner = open_named_file(model_path, location, error)))
         return false;
     size_t offset, size = 0, available = slice->owner->size;
     if (!parse_size(external_entry(tensor, "offset", "0"), &offset) || (length && !parse_size(length, &size)) ||

@@ -39,13 +39,16 @@ TEST(refusals_name_the_node_and_the_reason) {
         {"operator", "Sin node 'sin4'"},
         {"attribute", "Relu node 'relu4': its attribute 'slope'"},
         {"by-length", "change with the number of steps"},
+        {"first-half", "change with the number of steps"},
+        {"softmax-over-batch", "Softmax node 'softmax4': runs over an axis of size 1"},
+        {"rounding", "Cast node 'cast4': rounds the data"},
         {"huge", "ConstantOfShape node 'constantofshape0': is larger"},
     };
     for (size_t k = 0; k < COUNT_OF(cases); k++)
         require_refused(fixture(phrase("onnx/%s.onnx", cases[k][0]).text), cases[k][1]);
 }
 
-// The refused unrolled-* graphs each differ from this one in a single step.
+// unrolled-start and zoo/onnx-built-odd-* each differ from this one in a single step.
 TEST(regular_steps_are_one_layer) {
     Error error;
     REQUIRE_OK(opens(fixture("onnx/unrolled-regular.onnx"), &error), error);

@@ -133,6 +133,43 @@ static bool with_constant_layer(Walk *walk, Value data, Value *constant) {
            onnx_combine(walk);
 }
 
+// The sequence of a trial length whose steps the number counts, give or take one; or STAGE_PADDING.
+static size_t counted_by(const Walk *walk, const Value *number) {
+    enum { SHORTEST_TRIAL = 20 };
+    size_t found = STAGE_PADDING;
+    if (!walk->any_length || !number->measured || !value_is_scalar(number))
+        return found;
+    for (size_t s = walk->stage_count; s-- > STAGE_INPUT;) {
+        const Stage *stage = &walk->stages[s];
+        if (stage->role <= ROLE_INPUT && stage->shape.steps > SHORTEST_TRIAL &&
+            fabs((double)stage->shape.steps - number->elements[0].number) <= 1)
+            found = s;
+    }
+    return found;
+}
+
+// A length that varies is no constant, so it is counted as the model runs.
+static bool with_length(Walk *walk, const Value *data, size_t sequence, Value *length) {
+    double number = length->elements[0].number, offset = number - (double)walk->stages[sequence].shape.steps;
+    Stage mean = walk->stages[value_stage(data)];
+    bool averages = onnx_is(walk, "Div") && length == &walk->in[1] && mean.layer.kind == LAYER_REDUCE &&
+                    mean.layer.reduction == REDUCE_SUM && (double)walk->stages[mean.parent].shape.steps == number;
+    mean.layer.reduction = REDUCE_MEAN;
+    if (averages)
+        return value_relabel(walk, data, mean, &walk->out[0]);
+    if (!stage_ones(walk, &sequence))
+        return false;
+    Stage sum = stage_after(walk, sequence, ROLE_LAYER, LAYER_REDUCE);
+    sum.layer.reduction = REDUCE_SUM;
+    sum.shape = (Shape){1, 1};
+    *length = *data;
+    if (!stage_add(walk, sum, &sequence) || !stage_scale(walk, &sequence, 1, offset) || !walk_allocate(walk, length))
+        return false;
+    for (size_t k = 0; k < length->count; k++)
+        length->elements[k] = onnx_element((Label){sequence, value_label(data, k).batch});
+    return onnx_combine(walk);
+}
+
 static bool with_constant(Walk *walk, bool constant_first) {
     Value data = walk->in[constant_first], *constant = &walk->in[!constant_first], *out = &walk->out[0];
     bool divides = onnx_is(walk, "Div"), multiplies = onnx_is(walk, "Mul"), done = false;
@@ -140,6 +177,9 @@ static bool with_constant(Walk *walk, bool constant_first) {
         return FAIL(walk->error, "divides whole numbers; " EXPORT_WITHOUT);
     if (!value_expand(walk, &data, constant, &data))
         return false;
+    size_t sequence = counted_by(walk, constant);
+    if (sequence && !data.whole)
+        return with_length(walk, &data, sequence, constant);
     // tf2onnx writes a choice between ids as 0·a + 1·b.
     if (data.whole && multiplies && value_is_all(constant, 0))
         return value_expand(walk, constant, &data, out);

@@ -5,7 +5,6 @@
 #include "formats/onnx/onnx.h"
 
 #include <math.h>
-#include <string.h>
 
 static size_t key_count(const Stage *scores) {
     return scores->shape.width / scores->layer.heads;
@@ -110,17 +109,6 @@ static bool read_additive(Walk *walk, size_t axis, Value *value) {
     return true;
 }
 
-static bool relabel(Walk *walk, const Value *value, Stage stage, Value *out) {
-    Value labels = *value;
-    size_t index;
-    if (!stage_add(walk, stage, &index) || !walk_allocate(walk, &labels))
-        return false;
-    memcpy(labels.elements, value->elements, value->count * sizeof(Element));
-    value_set_stage(&labels, index);
-    *out = labels;
-    return true;
-}
-
 // Whether the constant takes out just the keys that come after each query.
 static bool is_causal(const Value *scores, const Value *addend, size_t keys) {
     for (size_t k = 0; k < scores->count; k++) {
@@ -163,7 +151,7 @@ static bool add_to_scores(Walk *walk, Value scores, Value addend, bool *done) {
         if (!stage_mask(walk, &masked, indicator, levels[1] < 0) || !stage_set_others(walk, &stage, &masked, 1))
             return false;
     }
-    return !*done || relabel(walk, &scores, stage, &walk->out[0]);
+    return !*done || value_relabel(walk, &scores, stage, &walk->out[0]);
 }
 
 bool onnx_adjust_scores(Walk *walk, const Value *scores, const Value *operand, bool *done) {
@@ -179,7 +167,7 @@ bool onnx_adjust_scores(Walk *walk, const Value *scores, const Value *operand, b
     double number = operand->elements[0].number;
     stage.layer.scale = (float)(onnx_is(walk, "Mul") ? stage.layer.scale * number : stage.layer.scale / number);
     *done = true;
-    return relabel(walk, scores, stage, &walk->out[0]);
+    return value_relabel(walk, scores, stage, &walk->out[0]);
 }
 
 // Whether each line along the axis is all the keys of one query and head, in order.
@@ -225,7 +213,7 @@ static bool soften(Walk *walk, Value data, size_t axis, Value *out) {
         stage.role = ROLE_LAYER;
         stage.layer.kind = LAYER_ATTENTION;
         if (runs_over_keys(&data, axis, key_count(&stage)))
-            return relabel(walk, &data, stage, out);
+            return value_relabel(walk, &data, stage, out);
     }
     unsigned varies = value_varies(&data, axis);
     if (varies & VARIES_STEP && !(varies & VARIES_FEATURE) && !gives_classes(walk, &data, axis))

@@ -32,6 +32,7 @@ static void add_slots(Graph *graph, const Onnx__Graph *body) {
     }
     for (size_t n = 0; n < body->n_nodes; n++) {
         const Onnx__Node *node = body->nodes[n];
+        graph->has_node |= onnx_is_recurrent(node);
         for (size_t k = 0; k < node->n_outputs; k++)
             add_slot(graph, node->outputs[k]);
         for (size_t k = 0; k < node->n_attributes; k++)
@@ -178,7 +179,6 @@ static bool list_inputs(Graph *graph, Error *error) {
     for (size_t n = body->n_nodes; n-- > 0;)
         if (onnx_is_recurrent(body->nodes[n]) && body->nodes[n]->n_inputs && onnx_is_needed(graph, body->nodes[n]))
             first = body->nodes[n];
-    graph->has_cell = first != NULL;
     graph->likely_main = NOT_FOUND;
     mark_sources(graph, first ? first->inputs[0] : "", false, false);
     for (size_t k = graph->input_count; k-- > 0;)

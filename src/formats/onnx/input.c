@@ -28,6 +28,7 @@ typedef struct {
     Choices choices[MOST_INPUTS];
     size_t main;
     bool lenient, longer; // see Walk; this is the second of two trial lengths
+    bool one_frame;       // see Walk
     Model *model;
     size_t first_inputs;
     size_t reached, furthest; // how far the last walk got, and the one that left the error, from 1
@@ -55,15 +56,25 @@ static size_t largest_of(const Onnx__Node *node, const char *name) {
     return (size_t)largest;
 }
 
-// An input long enough to leave `steps` after every window. It is odd or even as `steps` is.
-static size_t trial_length(const Graph *graph, size_t steps) {
-    size_t length = steps;
-    for (size_t n = graph->body->n_nodes; n-- > 0;) {
-        const Onnx__Node *node = graph->body->nodes[n];
+// The length that leaves `steps` after every window of the body.
+// NOLINTNEXTLINE(misc-no-recursion): strip_weights.c limits how deep graphs nest
+static size_t length_before(const Onnx__Graph *body, size_t steps) {
+    for (size_t n = body->n_nodes; n-- > 0;) {
+        const Onnx__Node *node = body->nodes[n];
         size_t span = (largest_of(node, "kernel_shape") - 1) * largest_of(node, "dilations");
-        length = MIN(length * largest_of(node, "strides") + span, LONGEST_TRIAL);
+        size_t length = MIN(steps * largest_of(node, "strides") + span, LONGEST_TRIAL);
+        for (size_t k = 0; k < node->n_attributes; k++) {
+            size_t inner = node->attributes[k]->graph ? length_before(node->attributes[k]->graph, steps) : 0;
+            length = MAX(length, inner);
+        }
+        steps = length;
     }
-    return MIN(length + graph->least_steps, LONGEST_TRIAL) / 2 * 2 + steps % 2;
+    return steps;
+}
+
+// It is odd or even as `steps` is.
+static size_t trial_length(const Graph *graph, size_t steps) {
+    return MIN(length_before(graph->body, steps) + graph->least_steps, LONGEST_TRIAL) / 2 * 2 + steps % 2;
 }
 
 // The axes of an input besides its batch, where they are more than its steps and one axis of features.
@@ -191,7 +202,8 @@ static bool run_nodes(Walk *walk) {
 
 static void keep_error(Search *search, size_t progress, const Error *error) {
     // A lenient walk that fails where a strict one did has the better reason.
-    if (progress > search->furthest || (progress == search->furthest && search->lenient && !search->error_is_lenient)) {
+    if (progress > search->furthest ||
+        (progress && progress == search->furthest && search->lenient && !search->error_is_lenient)) {
         search->error_is_lenient = search->lenient;
         search->furthest = progress;
         *search->error = *error;
@@ -210,16 +222,17 @@ static Model *walk_once(Search *search, Layout layout, size_t steps) {
                  {.room = MAX_ONNX_ELEMENTS + 4 * weights},
                  .batch = layout.batch,
                  .lenient = search->lenient,
-                 feeds,
+                 .feeds = feeds,
                  search->main,
                  &model->assumptions};
+    walk.one_frame = search->one_frame;
     APPEND(walk.stages, walk.stage_count, (Stage){.layer.kind = LAYER_INPUT});
     for (Slot *slot = graph->slots; slot < graph->slots + graph->slot_count; slot++)
         if (!slot->initializer)
             slot->value = (Value){0};
     if (!feed_inputs(search, &walk, layout, steps) || !run_nodes(&walk) || !onnx_build(&walk, model)) {
         search->reached = walk.nodes_done + 1;
-        keep_error(search, search->reached, &error);
+        keep_error(search, search->one_frame ? 0 : search->reached, &error);
         model_release(model);
         model = NULL;
     }
@@ -327,6 +340,27 @@ static void take_model(Model *model, Model *found) {
     found->layer_count = found->input_count = found->output_count = 0;
 }
 
+// A voice detector leaves its length open, yet takes only so little that one step reaches its recurrent layer. Gives
+// the model of the longest such power of two, if another length near that agrees.
+static Model *walk_short_chunks(Search *search, Layout layout) {
+    size_t steps = 1;
+    while (steps * 2 <= length_before(search->graph->body, 1))
+        steps *= 2;
+    Model *found = NULL;
+    for (search->one_frame = true; !found && steps > OTHER_TRIAL_STEPS && !search->error->past_limit; steps /= 2) {
+        found = walk_with_others(search, layout, steps);
+        if (found && !holds_at_other_length(search, layout, steps - steps / 8, found)) {
+            model_release(found);
+            found = NULL;
+        }
+    }
+    search->one_frame = false;
+    if (found)
+        strings_add(&found->assumptions, "the graph takes inputs so short that one step reaches its recurrent layer; "
+                                         "longer ones give an output for each such step");
+    return found;
+}
+
 static bool try_layout(Search *search, Layout layout) {
     const Value *stated = &search->stated[search->main];
     Graph *graph = search->graph;
@@ -354,6 +388,8 @@ static bool try_layout(Search *search, Layout layout) {
     bool ok = found && (!varies || holds_at_other_length(
                                        search, layout, steps ? steps : trial_length(graph, OTHER_TRIAL_STEPS), found));
     search->longer = false;
+    if (!found && !steps && graph->input_count > 1 && graph->body->n_outputs > 1)
+        ok = (found = walk_short_chunks(search, layout)) != NULL;
     if (ok) {
         take_model(search->model, found);
         if (layout.batch_axis == 1)

@@ -141,13 +141,20 @@ static bool add_addend(Walk *walk, Value *out) {
                                             : FAIL(walk->error, "its beta is not supported here; " EXPORT_WITHOUT);
 }
 
+// Whether a constant's matrices are all the same, as when a parameter is expanded for a batched product.
+static bool is_one_matrix(const Value *matrices) {
+    size_t size = value_span(matrices, matrices->rank - MIN(matrices->rank, 2), matrices->rank);
+    return !matrices->count ||
+           memcmp(matrices->elements, matrices->elements + size, (matrices->count - size) * sizeof(Element)) == 0;
+}
+
 // The data is the second operand: a product of two values, or (Bᵀ·Aᵀ)ᵀ.
 static bool multiply_data(Walk *walk, Value *out) {
     Value *in = walk->in;
     if (onnx_int(walk, "transB", 0) && !value_swap(walk, &in[1], &in[1]))
         return false;
     bool is_list = in[0].rank == 1 || in[1].rank == 1;
-    bool ok = in[0].kind == VALUE_DATA
+    bool ok = in[0].kind == VALUE_DATA || !is_one_matrix(&in[0])
                   ? onnx_product(walk)
                   : value_swap(walk, &in[0], &in[0]) && value_swap(walk, &in[1], &in[1]) &&
                         onnx_apply(walk, "MatMul", &in[1], &in[0], out) && (is_list || value_swap(walk, out, out));
@@ -156,7 +163,6 @@ static bool multiply_data(Walk *walk, Value *out) {
            (!in[2].elements || add_addend(walk, out));
 }
 
-// A parameter that has been expanded for a batched product is its first matrix.
 static bool take_one_matrix(Walk *walk) {
     Value *matrix = &walk->in[1], leading = *matrix;
     if (matrix->rank <= 2 || !matrix->count)
@@ -164,12 +170,52 @@ static bool take_one_matrix(Walk *walk) {
     size_t size = value_span(matrix, matrix->rank - 2, matrix->rank);
     if (!walk_visit(walk, matrix))
         return false;
-    if (memcmp(matrix->elements, matrix->elements + size, (matrix->count - size) * sizeof(Element)) != 0)
+    if (!is_one_matrix(matrix))
         return true;
     *matrix =
         (Value){.rank = 2, {leading.shape[leading.rank - 2], leading.shape[leading.rank - 1]}, size, matrix->elements};
     leading.shape[leading.rank - 1] = leading.shape[leading.rank - 2] = 1;
     return value_expand(walk, &walk->in[0], &leading, &walk->in[0]);
+}
+
+// Where the row's second part begins, if it is an input and a state that a spelled-out cell joins; else 0.
+static size_t joined_at(Walk *walk, size_t units) {
+    const Value *data = &walk->in[0];
+    size_t width = data->shape[data->rank - 1], at = 0, parts = 1;
+    if (walk->graph->has_node || data->kind != VALUE_DATA || data->count != walk->batch * width)
+        return 0;
+    for (size_t k = 1; k < width; k++) {
+        Label a = value_label(data, k - 1), b = value_label(data, k);
+        parts += a.stage != b.stage || a.step != b.step;
+        at = parts == 1 ? k + 1 : at;
+    }
+    at = MAX(at, 1);
+    Rows rows;
+    return parts == 2 && (units % at == 0 || units % (width - at) == 0) &&
+                   !rows_read_plain(walk, data, data->rank - 1, ROWS_ANY_COLUMNS, &rows)
+               ? at
+               : 0;
+}
+
+// [x, h]·W is x·W₁ + h·W₂, which is the form that cell.h reads.
+static bool multiply_parts(Walk *walk, size_t at, bool transposed, Value *out) {
+    const Value *data = &walk->in[0];
+    size_t axis = data->rank - 1, bounds[] = {0, at, data->shape[axis]};
+    *out = walk->in[2];
+    for (size_t k = 0; k < 2; k++) {
+        Value part, matrix;
+        size_t count = bounds[k + 1] - bounds[k];
+        if (!value_slice(walk, data, axis, (int64_t)bounds[k], 1, count, &part))
+            return false;
+        if (!value_label(&part, 0).stage)
+            continue;
+        if (!value_slice(walk, &walk->in[1], transposed, (int64_t)bounds[k], 1, count, &matrix) ||
+            (transposed && !value_swap(walk, &matrix, &matrix)) || !onnx_apply(walk, "MatMul", &part, &matrix, &part) ||
+            (out->elements && !onnx_apply(walk, "Add", &part, out, &part)))
+            return false;
+        *out = part;
+    }
+    return true;
 }
 
 bool onnx_dense(Walk *walk) {
@@ -187,6 +233,10 @@ bool onnx_dense(Walk *walk) {
     size_t width = data->shape[data->rank - 1];
     if (matrix->shape[transposed] != width)
         return refuse_weights(walk, width);
+    bool is_plain = matrix->rank == 2 && onnx_float(walk, "alpha", 1) == 1 && onnx_float(walk, "beta", 1) == 1;
+    size_t at = is_plain ? joined_at(walk, matrix->count / width) : 0;
+    if (at)
+        return multiply_parts(walk, at, transposed, out);
     // An optimiser makes a Gemm of any product and sum, whatever is added.
     bool is_bias = is_data && addend->kind == VALUE_CONSTANT && (addend->rank < 2 || addend->shape[0] == 1);
     if (is_data ? !multiply(walk, transposed, is_bias ? addend : &(Value){0}, out)

@@ -66,12 +66,9 @@ static bool add_steps_before(Walk *walk, size_t steps, size_t *stage) {
     if (*stage == walk->stage_count)
         return FAIL(walk->error, "compares a length with %zu positions, and no sequence has as many; " EXPORT_WITHOUT,
                     steps);
-    Rows first = {.stage = *stage, .width = 1, .columns = arena_allocate(&walk->arena, 1, sizeof(size_t), walk->error)};
-    if (!first.columns || !rows_select_columns(walk, &first))
+    if (!stage_ones(walk, stage))
         return false;
-    if (!stage_scale(walk, &first.stage, 0, 1))
-        return false;
-    Stage zeroed = stage_after(walk, first.stage, ROLE_LAYER, LAYER_SET_MASK);
+    Stage zeroed = stage_after(walk, *stage, ROLE_LAYER, LAYER_SET_MASK);
     zeroed.layer.zero_masked = true;
     return stage_set_others(walk, &zeroed, &length, 1) && stage_add(walk, zeroed, stage) &&
            stage_append(walk, stage, LAYER_SET_MASK, 0, shape);

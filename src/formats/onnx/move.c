@@ -14,6 +14,23 @@ bool onnx_dropout(Walk *walk) {
     return onnx_identity(walk);
 }
 
+// Whether the stage is made from whole numbers by sums, maxima and whole multiples, whatever its type in the graph.
+static bool is_whole(const Walk *walk, size_t index) {
+    double factor, offset;
+    for (;;) {
+        const Layer *layer = &walk->stages[index].layer;
+        size_t before = index;
+        if (stage_back_scale(walk, &before, &factor, &offset) && factor == trunc(factor) && offset == trunc(offset))
+            index = before;
+        else if (layer->kind == LAYER_REDUCE && layer->reduction != REDUCE_MEAN)
+            index = walk->stages[index].parent;
+        else if (!stage_back_activation(walk, &index, ACTIVATION_RELU))
+            break;
+    }
+    const Feed *feed = stage_origin(walk, index);
+    return (feed && feed->is_whole) || stage_back_activation(walk, &index, ACTIVATION_STEP);
+}
+
 // Of numbers that are not whole already, only an input's can be cast: the data then gives whole ones, such as ids.
 static bool cast_data(Walk *walk, ElementType type) {
     const Value *in = &walk->in[0];
@@ -29,7 +46,7 @@ static bool cast_data(Walk *walk, ElementType type) {
     Feed *feed = stage_origin(walk, stage);
     if (feed)
         feed->needs_ids |= !feed->is_whole;
-    return ((feed || in->whole) && element_size(type) >= sizeof(int32_t)) ||
+    return ((feed || in->whole || is_whole(walk, stage)) && element_size(type) >= sizeof(int32_t)) ||
            FAIL(walk->error, "rounds the data to whole numbers; " EXPORT_WITHOUT);
 }
 

@@ -82,7 +82,7 @@ typedef struct {
     bool other_outputs;       // are followed too
     size_t least_steps;       // that a slice needs to show where it ends
     const char *quantised;    // the type of the weights that are
-    bool has_cell;            // a recurrent node, or the spelled-out steps that some walk has found
+    bool has_node, has_cell;  // a recurrent node; spelled-out steps, which some walk has found
     Arena weights;
     size_t work; // elements that may still be visited, over all walks
 } Graph;
@@ -119,6 +119,7 @@ typedef struct {
     size_t other_count;
     const size_t *columns; // ROLE_COLUMNS: the parent's feature at each place
     DenseSource origin;
+    Label shown;    // of an LSTM's c: the h of the same step, if a later node may go on from there
     bool has_terms; // it is a ROLE_TERM stage, or comes after one
 } Stage;
 
@@ -143,6 +144,7 @@ typedef struct {
     size_t batch;
     bool any_length; // the number of steps is a trial value
     bool lenient;    // an input's steps and features may be mixed before any layer has read along the steps
+    bool one_frame;  // the trial length is so short that only a graph that is called for each frame may pass
     Feed *feeds;     // one for each of the graph's inputs
     size_t main;     // of those
     Strings *assumptions;
@@ -289,6 +291,8 @@ bool stage_append(Walk *walk, size_t *stage, LayerKind kind, size_t other, Shape
 bool stage_activate(Walk *walk, size_t *stage, Activation activation);
 // x·factor + offset, the same for every feature.
 bool stage_scale(Walk *walk, size_t *stage, double factor, double offset);
+// A 1 for each step.
+bool stage_ones(Walk *walk, size_t *stage);
 bool stage_final_state(Walk *walk, size_t *stage, Signal signal, size_t direction);
 // A constant of zeros, for the caller to fill and add.
 float *stage_constant(Walk *walk, size_t steps, size_t width, Stage *stage);
@@ -379,6 +383,8 @@ typedef struct {
 bool steps_read(Walk *walk, const Rows *rows, Steps *steps);
 // Moves to a stage that has one of this one's steps `count` times.
 bool steps_repeat(Walk *walk, size_t step, size_t count, size_t *stage);
+// Moves to a stage that has `count` steps from `first` on, `stride` apart.
+bool steps_take_run(Walk *walk, size_t first, long stride, size_t count, size_t *stage);
 // Moves to a vector of one step.
 bool steps_pick(Walk *walk, size_t step, size_t *stage);
 // As steps_pick, but where that step is a recurrent layer's final state, to a stage that says so.
@@ -389,6 +395,8 @@ bool rows_settle(Walk *walk, Rows *rows);
 // result with every label but for its stage.
 bool steps_along(Walk *walk, const Value *value, size_t axis, bool any_order, size_t *stage, Value *result);
 void value_set_stage(Value *fresh, size_t stage);
+// Adds the stage, and gives the value with that one in every label.
+bool value_relabel(Walk *walk, const Value *value, Stage stage, Value *out);
 // For rows whose order no operator dictates.
 bool rows_are_batch_first(const Rows *rows);
 // Given a selection as it was made at another length, counts from the end those of its bounds that have moved with it.

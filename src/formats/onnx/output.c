@@ -189,6 +189,8 @@ static void note_outputs(const Walk *walk, const GraphOutput *outputs, size_t co
 static bool build(Walk *walk, GraphOutput *outputs, size_t *stages, bool *needed, Model *model) {
     size_t count = 0, studied = 0, kept = 0;
     bool streams = takes_one_frame(walk);
+    if (walk->one_frame && !streams)
+        return FAIL(walk->error, "takes only some lengths; export the model with a fixed length");
     if (!find_outputs(walk, outputs, &count, &studied))
         return false;
     GraphOutput *chosen = &outputs[studied];

@@ -20,6 +20,23 @@ static bool read_operand(Walk *walk, Value matrices, bool swap, size_t *stage, s
     return table_stage(walk, &table, stage);
 }
 
+// Learned queries, for one. `order` says which input and head each matrix is for.
+static bool read_constant(Walk *walk, const Value *matrices, const size_t *order, size_t *index) {
+    size_t rows = matrices->shape[1], columns = matrices->shape[2], heads = matrices->shape[0] / walk->batch;
+    Stage stage;
+    float *kernel = stage_constant(walk, rows, heads * columns, &stage);
+    for (size_t pass = 0; kernel && pass < 2; pass++) {
+        for (size_t k = 0; k < matrices->count; k++) {
+            float *number =
+                &kernel[(k / columns % rows * heads + order[k / columns / rows] % heads) * columns + k % columns];
+            if (pass && *number != (float)matrices->elements[k].number)
+                return FAIL(walk->error, MIXED_BATCH);
+            *number = (float)matrices->elements[k].number;
+        }
+    }
+    return kernel && stage_add(walk, stage, index);
+}
+
 // Some exporters scale the queries or the keys rather than the scores.
 static void absorb_scale(const Walk *walk, size_t *stage, Layer *layer) {
     double factor, offset;
@@ -32,8 +49,12 @@ static bool add_product(Walk *walk, const Value *a, const Value *b, size_t *inde
     size_t heads = a->shape[0] / walk->batch, sources[2], *other_order;
     bool sums_steps[] = {heads == 1 && a->shape[2] > 1 && !(value_varies(a, 2) & VARIES_FEATURE),
                          b->shape[1] > 1 && !(value_varies(b, 1) & VARIES_FEATURE)};
-    if (!read_operand(walk, *a, sums_steps[0], &sources[0], order) ||
-        !read_operand(walk, *b, !sums_steps[1], &sources[1], &other_order))
+    sums_steps[0] &= a->kind == VALUE_DATA;
+    if (!read_operand(walk, *b, !sums_steps[1], &sources[1], order))
+        return false;
+    other_order = *order;
+    if (!(a->kind == VALUE_DATA ? read_operand(walk, *a, sums_steps[0], &sources[0], &other_order)
+                                : read_constant(walk, a, *order, &sources[0])))
         return false;
     if (memcmp(*order, other_order, a->shape[0] * sizeof(size_t)) != 0)
         return FAIL(walk->error, MIXED_BATCH);
@@ -76,6 +97,7 @@ bool onnx_product(Walk *walk) {
         return FAIL(walk->error, MIXED_BATCH);
     Value a = value_as_table(&in[0], count, rows, inner), b = value_as_table(&in[1], count, inner, columns);
     *out = in[0];
+    out->kind = VALUE_DATA;
     out->shape[rank - 1] = columns;
     if (!add_product(walk, &a, &b, &stage, &order) || !walk_allocate(walk, out))
         return false;

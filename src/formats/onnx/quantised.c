@@ -4,7 +4,6 @@
 #include "formats/onnx/onnx.h"
 
 #include <math.h>
-#include <string.h>
 
 // Gives a list of scales or zero points the shape that broadcasts it along this axis.
 static Value along_axis(Value list, size_t axis, size_t rank) {
@@ -43,13 +42,9 @@ static bool dequantise_embedding(Walk *walk, size_t index) {
     double zero = in[2].count ? in[2].elements[0].number : 0;
     for (size_t k = 0; kernel && k < stored.rows * stored.columns; k++)
         kernel[k] = (float)((stored.values[k] - zero) * in[1].elements[0].number);
-    Value *out = &walk->out[0];
-    *out = in[0];
-    out->whole = false;
-    if (!kernel || !stage_add(walk, stage, &index) || !walk_allocate(walk, out))
+    if (!kernel || !value_relabel(walk, &in[0], stage, &walk->out[0]))
         return false;
-    memcpy(out->elements, in[0].elements, out->count * sizeof(Element));
-    value_set_stage(out, index);
+    walk->out[0].whole = false;
     walk->graph->quantised = walk->graph->quantised ? walk->graph->quantised : in[2].type_name;
     return true;
 }

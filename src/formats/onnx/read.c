@@ -23,7 +23,7 @@ bool onnx_read_graph(Graph *graph, Error *error) {
     ok = ok && onnx_follow(graph, graph->model, error);
     if (ok && graph->quantised)
         note_quantised(graph->model, graph->quantised, true);
-    if (!ok && graph->input_count && !graph->has_cell && !error->past_limit)
+    if (!ok && graph->input_count && !graph->has_node && !graph->has_cell && !error->past_limit)
         FAIL_WITHIN(error, "has no recurrent node (LSTM, GRU or RNN), and no steps were found that spell one out");
     if (!ok && graph->format)
         FAIL_WITHIN(error, "in its %s graph", graph->format);

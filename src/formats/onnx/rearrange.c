@@ -18,11 +18,18 @@ bool table_of(Walk *walk, const Value *value, size_t axis, Value *table, size_t 
     if (!places || !walk_allocate(walk, &result))
         return false;
     size_t *filled = places + count, stride = value_span(value, axis + 1, value->rank);
+    // A row of padding has no label to say whose it is, so it goes by where the second input's rows begin.
+    size_t first = 0, second = 0;
+    while (first < count && !value->elements[place_in(value, axis, first, 0)].label)
+        first++;
+    while (second < count && value_label(value, place_in(value, axis, second, 0)).batch == 0)
+        second++;
+    size_t spacing = second > first ? second - first : 1;
     for (size_t r = 0; r < count; r++) {
         const Element *row = value->elements + place_in(value, axis, r, 0);
-        size_t input = 0;
+        size_t input = r / spacing % walk->batch;
         for (size_t k = 0; k < width; k++)
-            input = MAX(input, onnx_label(row[k * stride]).batch);
+            input = row[k * stride].label ? onnx_label(row[k * stride]).batch : input;
         if (filled[input] == each)
             return FAIL(walk->error, MIXED_BATCH);
         places[r] = input * each + filled[input]++;
@@ -208,6 +215,21 @@ static bool narrow(Walk *walk, const Value *table, size_t stage, Value *out) {
     return true;
 }
 
+// Each row is some of one step's features. Rows that lie in no order, such as a picture's columns, are put in order.
+static bool cut_features(Walk *walk, const Value *table, size_t stage, Value *out) {
+    Shape shape = walk->stages[stage].shape;
+    size_t rows = table->shape[1], width = table->shape[2];
+    if (rows_are_blocks(table, shape.width))
+        return narrow(walk, table, stage, out);
+    if (shape.steps > 1 || rows == 1 || walk->transposes)
+        return transpose(walk, table, out);
+    Value flat = value_as_table(table, walk->batch, 1, rows * width);
+    if (!table_stage(walk, &flat, &stage) || !stage_append(walk, &stage, LAYER_RESHAPE, 0, (Shape){rows, width, true}))
+        return false;
+    label_table(out, stage);
+    return true;
+}
+
 static bool rearrange_table(Walk *walk, const Value *table, Value *out) {
     if (end_of_part(table, 0) < table->shape[1])
         return stack(walk, table, out);
@@ -225,11 +247,13 @@ static bool rearrange_table(Walk *walk, const Value *table, Value *out) {
         return FAIL(walk->error, MIXED_ROWS);
     size_t stage_width = walk->stages[first.stage].shape.width;
     if (same_step == width)
-        return rows_are_blocks(table, stage_width) ? narrow(walk, table, first.stage, out)
-                                                   : transpose(walk, table, out);
+        return cut_features(walk, table, first.stage, out);
     if (one_feature && table->shape[1] > 1 && stage_width > 1)
         return transpose(walk, table, out);
-    bool whole_steps = width % same_step == 0 && (width > 2 * same_step || table->shape[1] > 1);
+    size_t rows = table->shape[1], blocks = width / same_step;
+    bool whole_steps = width % same_step == 0 && (rows > 1 ? value_label(table, width).step == first.step + blocks &&
+                                                                 value_label(table, same_step).step == first.step + 1
+                                                           : blocks > 2);
     for (size_t k = same_step; whole_steps && k < width; k++)
         whole_steps = value_label(table, k).feature == value_label(table, k - same_step).feature;
     return whole_steps ? widen(walk, table, same_step, out) : join(walk, table, true, out);

@@ -130,9 +130,9 @@ static bool read_weights(Walk *walk, const CellKind *cell, const size_t *order, 
 
 // Y is [steps, directions, batch, units] and Y_h lacks the steps; with layout 1 the batch comes first in both.
 // A label keeps the step of the input that it answers, whichever way the node reads.
-static bool write_outputs(Walk *walk, size_t index, const Steps *order) {
+static bool write_outputs(Walk *walk, size_t index, const Steps *order, size_t first, size_t steps) {
     const Stage *stage = &walk->stages[index];
-    size_t steps = stage->shape.steps, directions = stage->layer.direction_count, batch = walk->batch;
+    size_t directions = stage->layer.direction_count, batch = walk->batch;
     size_t units = stage->shape.width / directions;
     Value *all = &walk->out[OUT_STEPS], *final = &walk->out[OUT_HIDDEN];
     bool batch_first = order->batch_first;
@@ -149,7 +149,7 @@ static bool write_outputs(Walk *walk, size_t index, const Steps *order) {
         bool is_final = step == (stage->layer.directions[d].reads_backwards ? 0 : steps - 1);
         Element *state = final->elements + (batch_first ? input * directions + d : d * batch + input) * units;
         for (size_t u = 0; u < units; u++) {
-            all->elements[row * units + u] = onnx_element((Label){index, input, step, d * units + u});
+            all->elements[row * units + u] = onnx_element((Label){index, input, first + step, d * units + u});
             if (is_final)
                 state[u] = all->elements[row * units + u];
         }
@@ -229,7 +229,7 @@ static bool write_results(Walk *walk, size_t index, const Steps *steps) {
     Value *out = walk->out;
     const Slot *memory =
         walk->node->n_outputs > OUT_CELL ? onnx_slot(walk->graph, walk->node->outputs[OUT_CELL]) : NULL;
-    if (!write_outputs(walk, index, steps) ||
+    if (!write_outputs(walk, index, steps, 0, walk->stages[index].shape.steps) ||
         (memory && memory->needed && walk->stages[index].layer.kind == LAYER_LSTM &&
          !write_final_states(walk, index, SIGNAL_C, steps->batch_first, &out[OUT_CELL])))
         return false;
@@ -257,8 +257,67 @@ static bool read_input(Walk *walk, Steps *steps, Rows *rows) {
                                  "the model again");
     // The kernel follows features that are only in another order, as after a frame's are flattened.
     return rows_read(walk, data, 2, ROWS_ANY_COLUMNS, rows) &&
-           (rows_hold_all(walk, rows) || rows_select_columns(walk, rows)) && steps_read(walk, rows, steps) &&
-           (lengths->kind != VALUE_DATA || read_lengths(walk, &steps->stage));
+           (rows_hold_all(walk, rows) || rows_select_columns(walk, rows));
+}
+
+// Whether the state is that of each input in turn, at this step of the stage.
+static bool is_state_at(const Walk *walk, const Value *state, size_t stage, size_t step) {
+    size_t units = walk->stages[stage].shape.width;
+    bool ok = state->kind == VALUE_DATA && state->count == walk->batch * units;
+    for (size_t k = 0; ok && k < state->count; k++)
+        ok = state->elements[k].label == onnx_element((Label){stage, k / units, step, k % units}).label;
+    return ok;
+}
+
+// Whether the node goes on from the step before, of an equal stage.
+static bool goes_on(const Walk *walk, const Stage *stage, size_t step, size_t *index) {
+    const Value *in = walk->in;
+    size_t memory = value_stage(&in[IN_CELL]);
+    const Stage *known = &walk->stages[ *index = value_stage(&in[IN_HIDDEN])];
+    Label shown = walk->stages[memory].shown;
+    return known->parent == stage->parent && layers_equal(&known->layer, &stage->layer) &&
+           is_state_at(walk, &in[IN_HIDDEN], *index, step - 1) &&
+           (stage->layer.kind != LAYER_LSTM ||
+            (shown.stage == *index && shown.step == step - 1 && is_state_at(walk, &in[IN_CELL], memory, 0)));
+}
+
+// The results of a node that is one step of a stage. Its Y_c is the final state after just the steps so far.
+static bool write_step(Walk *walk, size_t index, size_t step, const Steps *order) {
+    Stage so_far = walk->stages[index];
+    Value *memory = &walk->out[OUT_CELL];
+    if (!write_outputs(walk, index, order, step, 1))
+        return false;
+    if (so_far.layer.kind != LAYER_LSTM)
+        return true;
+    size_t shorter;
+    so_far.shape.steps = step + 1;
+    if (!steps_take_run(walk, 0, 1, step + 1, &so_far.parent) || !stage_add(walk, so_far, &shorter) ||
+        !write_final_states(walk, shorter, SIGNAL_C, order->batch_first, memory))
+        return false;
+    walk->stages[value_stage(memory)].shown = (Label){index, .step = step};
+    return true;
+}
+
+// A node that a loop calls on each step in turn, with the state that it last returned, is one layer.
+static bool add_cell(Walk *walk, Stage stage, const Rows *rows, Steps *steps) {
+    Layer *layer = &stage.layer;
+    size_t index, step = rows->places[0].step;
+    if (rows_are_one_step(walk, rows) && stage.shape.steps > 1 && layer->direction_count == 1 &&
+        !layer->directions[0].reads_backwards && !layer->zero_masked) {
+        if (!step)
+            return read_states(walk, &stage, steps->batch_first) && stage_add(walk, stage, &index) &&
+                   write_step(walk, index, 0, steps);
+        if (goes_on(walk, &stage, step, &index))
+            return write_step(walk, index, step, steps);
+    }
+    if (!steps_read(walk, rows, steps) || (layer->zero_masked && !read_lengths(walk, &steps->stage)))
+        return false;
+    stage.parent = steps->stage;
+    stage.shape = (Shape){walk->stages[steps->stage].shape.steps, stage.shape.width, true};
+    for (Direction *direction = layer->directions; direction < layer->directions + layer->direction_count; direction++)
+        direction->reads_backwards = direction->writes_backwards = direction->reads_backwards != steps->reversed;
+    return read_states(walk, &stage, steps->batch_first) && stage_add(walk, stage, &index) &&
+           write_results(walk, index, steps);
 }
 
 bool onnx_recurrent(Walk *walk) {
@@ -271,18 +330,14 @@ bool onnx_recurrent(Walk *walk) {
     Layer *layer = &stage.layer;
     layer->direction_count = both ? 2 : 1;
     layer->reset_after = onnx_int(walk, "linear_before_reset", 0) != 0;
-    walk->graph->has_cell = true;
     layer->zero_masked = walk->in[IN_LENGTHS].kind == VALUE_DATA;
     Steps steps;
     Rows rows;
     if (!check_options(walk) || !read_activations(walk, cell, layer) || !read_input(walk, &steps, &rows))
         return false;
-    stage.parent = steps.stage;
-    stage.shape = walk->stages[steps.stage].shape;
+    stage.parent = rows.stage;
+    stage.shape = walk->stages[rows.stage].shape;
     for (size_t d = 0; d < layer->direction_count; d++)
-        layer->directions[d].reads_backwards = layer->directions[d].writes_backwards =
-            (reverse || d == 1) != steps.reversed;
-    size_t index;
-    return read_weights(walk, cell, rows.columns, &stage) && read_states(walk, &stage, steps.batch_first) &&
-           stage_add(walk, stage, &index) && write_results(walk, index, &steps);
+        layer->directions[d].reads_backwards = layer->directions[d].writes_backwards = reverse || d == 1;
+    return read_weights(walk, cell, rows.columns, &stage) && add_cell(walk, stage, &rows, &steps);
 }

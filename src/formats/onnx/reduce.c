@@ -52,6 +52,34 @@ static bool reduce_features(Walk *walk, Value *value, size_t axis, Reduction red
     return *done = true;
 }
 
+// Lines that are each the next few steps, as the codes of one visit are, are pooled. Sets *done if they are.
+static bool reduce_windows(Walk *walk, Value *value, size_t axis, Reduction reduction, bool *done) {
+    size_t index = value_stage(value), size = value->shape[axis], inner = value_span(value, axis + 1, value->rank);
+    Stage stage = stage_after(walk, index, ROLE_LAYER, LAYER_POOL);
+    bool several = false;
+    for (size_t k = 0; index && k < value->count; k++) {
+        size_t place = k / inner % size;
+        Label label = value_label(value, k), first = value_label(value, k - place * inner);
+        if (first.step % size || label.step != first.step + place || label.feature != first.feature ||
+            label.batch != first.batch)
+            return true;
+        several |= first.step > 0;
+    }
+    if (!several)
+        return true;
+    stage.layer.window.size = stage.layer.window.stride = size;
+    stage.layer.reduction = reduction == REDUCE_MAX ? REDUCE_MAX : REDUCE_MEAN;
+    stage.shape.steps /= size;
+    if (!stage_add(walk, stage, &index) || (reduction == REDUCE_SUM && !stage_scale(walk, &index, (double)size, 0)) ||
+        !value_slice(walk, value, axis, 0, 1, 1, value))
+        return false;
+    for (size_t k = 0; k < value->count; k++) {
+        Label label = value_label(value, k);
+        value->elements[k] = onnx_element((Label){index, label.batch, label.step / size, label.feature});
+    }
+    return *done = true;
+}
+
 static bool reduce_parts(Walk *walk, Value *value, size_t axis, Reduction reduction) {
     Value result, part;
     size_t size = value->shape[axis];
@@ -71,10 +99,11 @@ static bool reduce_axis(Walk *walk, Value *value, size_t axis, Reduction reducti
     unsigned varies = value_varies(value, axis);
     if (varies & VARIES_BATCH)
         return FAIL(walk->error, MIXED_BATCH);
-    if (!(varies & (VARIES_FEATURE | VARIES_STAGE)))
-        return reduce_steps(walk, value, axis, reduction);
-    Value halves[2];
     bool done = false;
+    if (!(varies & (VARIES_FEATURE | VARIES_STAGE)))
+        return reduce_windows(walk, value, axis, reduction, &done) &&
+               (done || reduce_steps(walk, value, axis, reduction));
+    Value halves[2];
     if (value->shape[axis] == 2 && reduction != REDUCE_MAX && axis != onnx_feature_axis(value) &&
         value_slice(walk, value, axis, 0, 1, 1, &halves[0]) && value_slice(walk, value, axis, 1, 1, 1, &halves[1]) &&
         onnx_merge_directions(walk, &halves[0], &halves[1], reduction == REDUCE_SUM ? MERGE_SUM : MERGE_MEAN, value))

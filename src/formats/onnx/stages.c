@@ -168,6 +168,14 @@ bool stage_scale(Walk *walk, size_t *stage, double factor, double offset) {
     return factors && offsets && stage_add(walk, added, stage);
 }
 
+bool stage_ones(Walk *walk, size_t *stage) {
+    static const size_t first = 0;
+    Stage column = stage_after(walk, *stage, ROLE_COLUMNS, LAYER_DENSE);
+    column.columns = &first;
+    column.shape.width = 1;
+    return (walk->stages[*stage].shape.width == 1 || stage_add(walk, column, stage)) && stage_scale(walk, stage, 0, 1);
+}
+
 bool stage_final_state(Walk *walk, size_t *stage, Signal signal, size_t direction) {
     Stage added = stage_after(walk, *stage, ROLE_LAYER, LAYER_FINAL_STATE);
     added.layer.signal = signal;

@@ -95,8 +95,7 @@ static bool check_inputs(Walk *walk, const Rows *rows, const Steps *steps) {
     return ok || FAIL(walk->error, MIXED_BATCH);
 }
 
-// Moves to the stage that has `count` steps from `first` on, `stride` apart.
-static bool take_run(Walk *walk, size_t first, long stride, size_t count, size_t *stage) {
+bool steps_take_run(Walk *walk, size_t first, long stride, size_t count, size_t *stage) {
     long steps = (long)walk->stages[*stage].shape.steps, last = (long)first + stride * (long)(count - 1);
     if (!stride || !walk->stages[*stage].shape.is_sequence)
         return steps_repeat(walk, first, count, stage);
@@ -117,7 +116,7 @@ static bool take_steps(Walk *walk, const size_t *list, size_t count, size_t *sta
         if (run_count == MOST_RUNS)
             return FAIL(walk->error, MIXED_ROWS);
         runs[run_count] = *stage;
-        if (!take_run(walk, list[first], stride, end - first, &runs[run_count++]))
+        if (!steps_take_run(walk, list[first], stride, end - first, &runs[run_count++]))
             return false;
     }
     *stage = runs[0];

@@ -184,6 +184,17 @@ void value_set_stage(Value *fresh, size_t stage) {
     }
 }
 
+bool value_relabel(Walk *walk, const Value *value, Stage stage, Value *out) {
+    Value labels = *value;
+    size_t index;
+    if (!stage_add(walk, stage, &index) || !walk_allocate(walk, &labels))
+        return false;
+    memcpy(labels.elements, value->elements, value->count * sizeof(Element));
+    value_set_stage(&labels, index);
+    *out = labels;
+    return true;
+}
+
 // Each input must get the same rows.
 bool value_label_constant(Walk *walk, const Value *data, size_t axis, Value *part) {
     size_t batch_axis = NOT_FOUND;

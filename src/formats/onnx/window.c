@@ -244,6 +244,21 @@ static bool fit_pool(Walk *walk, Window *window) {
     return true;
 }
 
+// A pooling layer leaves its padding out of a mean, so padding that counts is joined to the steps first.
+static bool pad_with_zeros(Walk *walk, WindowInput *sliding) {
+    Window *window = &sliding->window;
+    const Value *data = &walk->in[0];
+    Value padded;
+    if (!window->pad_before && !window->pad_after)
+        return true;
+    size_t count = data->shape[sliding->axis] + window->pad_before + window->pad_after;
+    bool ok = value_slice(walk, data, sliding->axis, -(int64_t)window->pad_before, 1, count, &padded) &&
+              rows_read(walk, &padded, 1, ROWS_WHOLE, &sliding->rows) &&
+              steps_read(walk, &sliding->rows, &sliding->steps);
+    window->pad_before = window->pad_after = 0;
+    return ok;
+}
+
 bool onnx_pool(Walk *walk) {
     IntList sizes;
     size_t along;
@@ -258,7 +273,8 @@ bool onnx_pool(Walk *walk) {
                fit_pool(walk, &frames.windows[1]) && write_frames(walk, &frames, stage);
     }
     WindowInput sliding;
-    if (!read_sliding(walk, &sizes, along, ROWS_WHOLE, &sliding))
+    if (!read_sliding(walk, &sizes, along, ROWS_WHOLE, &sliding) ||
+        (onnx_int(walk, "count_include_pad", 0) && !pad_with_zeros(walk, &sliding)))
         return false;
     Stage stage = stage_after(walk, sliding.steps.stage, ROLE_LAYER, LAYER_POOL);
     stage.layer.reduction = reduction;

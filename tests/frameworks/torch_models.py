@@ -355,12 +355,12 @@ class StaticId(nn.Module):
         return self.fc(self.rnn(torch.cat([x, extra], 2))[0][:, -1])
 
 
-@model(lambda: (torch.randn(N, T, 1, 6, 6),), cnn=lambda: nn.Sequential(
-    nn.Conv2d(1, 2, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()), rnn=lstm(8), fc=linear())
+@model(lambda: (torch.randn(N, T, 2, 6, 6),), cnn=lambda: nn.Sequential(
+    nn.Conv2d(2, 2, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()), rnn=lstm(8), fc=linear())
 class Video(nn.Module):
     def forward(self, x):
         batch, steps = x.size(0), x.size(1)
-        return self.fc(self.rnn(self.cnn(x.view(-1, 1, 6, 6)).view(batch, steps, -1))[0][:, -1])
+        return self.fc(self.rnn(self.cnn(x.view(-1, 2, 6, 6)).view(batch, steps, -1))[0][:, -1])
 
 
 @model(conv=lambda: nn.Conv1d(FEATURES, 4, 2, dilation=2), act=nn.PReLU, rnn=gru(4), fc=linear())

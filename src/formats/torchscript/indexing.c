@@ -166,6 +166,9 @@ static Value *split(const Call *call) {
         size_match(pass, x->shape[axis], size_of((double)begin));
         return parts;
     }
+    enum { MANY_CHUNKS = 4 }; // so many of an axis that varies are its steps
+    if (call->variant && x->shape[axis].unknowns && as_whole(pass, sizes) >= MANY_CHUNKS && !pass->inputs->example.rank)
+        size_match(pass, x->shape[axis], sizes->number);
     int64_t each = MAX(as_whole(pass, sizes), 1), size = size_to_part(pass, x->shape[axis], call->variant ? 1 : each);
     each = call->variant ? (size + each - 1) / each : each;
     for (; begin < size; begin += each)

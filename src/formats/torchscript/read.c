@@ -43,14 +43,15 @@ static Model *read_at_length(Search *search, size_t trial_length) {
     memcpy(inputs, search->given, sizeof inputs);
     Model *model = NULL;
     search->took_trial = false;
-    for (bool again = true; again;) {
+    for (bool again = true, spells_steps = false; again;) {
         Error error;
-        Pass pass = {&search->script, inputs, .trial_length = trial_length, .error = &error};
+        Pass pass = {&search->script, inputs, .trial_length = trial_length, .spells_steps = spells_steps, .error = &error};
         if (pass_run(&pass))
             model = trace(search, &pass);
         else if (!pass.has_learnt)
             keep_error(search, pass.progress + 1, &error);
         again = pass.has_learnt;
+        spells_steps = pass.spells_steps;
         search->ranks_fit = search->ranks_fit || (pass.ranks_fit && !again);
         search->took_trial = search->took_trial || pass.took_trial;
         search->input_count = MIN(pass.input_count, MOST_INPUTS);

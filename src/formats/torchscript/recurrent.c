@@ -51,6 +51,55 @@ static const char *stacked(Pass *pass, const Cell *cell, Value *(*weights)[CELL_
     return directions == 1 ? parts[0] : with_int(node_add(pass, "Concat", 1, parts, directions), "axis", 0);
 }
 
+static Value *gate(Pass *pass, const char *activation, Value *sums, int64_t index, int64_t units) {
+    Value *part = tensor_slice(pass, sums, 1, index * units, (index + 1) * units);
+    return activation ? tensor_unary(pass, activation, part) : part;
+}
+
+// One step, spelled out: the tracer finds the layer in the steps. An LSTM gives (h, c).
+static Value *cell_step(const Call *call, Value *x, const Value *states, Value **weights) {
+    Pass *pass = call->pass;
+    const Cell *cell = cell_of(call);
+    int64_t units = check_weights(pass, cell, x, weights);
+    Value *h = states->items[0], *from_x = tensor_linear(pass, x, weights[INPUT_WEIGHT], weights[INPUT_BIAS]);
+    Value *from_h = tensor_linear(pass, h, weights[STATE_WEIGHT], weights[STATE_BIAS]);
+    if (cell->gates == 3) {
+        Value *gates[2];
+        for (int64_t k = 0; k < 2; k++)
+            gates[k] = tensor_unary(
+                pass, "Sigmoid",
+                tensor_binary(pass, "Add", gate(pass, NULL, from_x, k, units), gate(pass, NULL, from_h, k, units)));
+        Value *n = tensor_binary(pass, "Mul", gates[0], gate(pass, NULL, from_h, 2, units));
+        n = tensor_unary(pass, "Tanh", tensor_binary(pass, "Add", gate(pass, NULL, from_x, 2, units), n));
+        return tensor_binary(pass, "Add", n, tensor_binary(pass, "Mul", gates[1], tensor_binary(pass, "Sub", h, n)));
+    }
+    Value *sums = tensor_binary(pass, "Add", from_x, from_h);
+    if (cell->gates == 1)
+        return tensor_unary(pass, call->variant, sums);
+    Value *kept = tensor_binary(pass, "Mul", gate(pass, "Sigmoid", sums, 1, units), states->items[1]);
+    Value *c = tensor_binary(
+        pass, "Add", kept,
+        tensor_binary(pass, "Mul", gate(pass, "Sigmoid", sums, 0, units), gate(pass, "Tanh", sums, 2, units)));
+    return TUPLE(pass, tensor_binary(pass, "Mul", gate(pass, "Sigmoid", sums, 3, units), tensor_unary(pass, "Tanh", c)),
+                 c);
+}
+
+// Of (x, state, weight_ih, weight_hh, bias_ih, bias_hh). It is spelled out, and the tracer finds the layer in the
+// steps.
+static Value *one_step(const Call *call) {
+    Pass *pass = call->pass;
+    const Cell *cell = cell_of(call);
+    Value *x = tensor_at(call, 0), *weights[CELL_WEIGHTS];
+    const Value *states = cell->gates == 4 ? list_at(call, 1) : TUPLE(pass, argument_at(call, 1), pass->none);
+    for (size_t k = 0; k < CELL_WEIGHTS; k++) {
+        const Value *packed = argument_at(call, 2 + k % 2); // quantised weights bring their own biases
+        weights[k] = packed->kind == VALUE_LIST && packed->count == 2 ? packed->items[k / 2] : argument_at(call, 2 + k);
+    }
+    if (x->rank != 2 || states->count != 2 || as_tensor(pass, states->items[0])->rank != 2)
+        script_stop(pass, "needs an input and a state of 2 axes");
+    return cell_step(call, x, states, weights);
+}
+
 typedef struct {
     const Call *call;
     const Cell *cell;
@@ -70,7 +119,19 @@ static void find_weights(const Stack *stack, size_t index, Value **weights) {
         weights[k] = k < each && at + k < all->count ? all->items[at + k] : stack->call->pass->none;
 }
 
-static Value *add_layer(Stack *stack, size_t layer, const Value *x) {
+// A layer that is called on one step at a time is a cell, in a tensor of one step.
+static Value *add_step(Stack *stack, size_t layer, Value *x, Value **weights) {
+    Pass *pass = stack->call->pass;
+    Value *states = script_list(pass, NULL, 0);
+    for (size_t k = 0; k < stack->states->count; k++)
+        script_append(pass, states, tensor_squeeze(pass, tensor_slice(pass, stack->states->items[k], 0, (int64_t)layer, (int64_t)layer + 1), 0));
+    Value *next = cell_step(stack->call, tensor_squeeze(pass, x, 0), states, weights);
+    for (size_t k = 0; k < stack->states->count; k++)
+        script_append(pass, stack->finals[k], tensor_unsqueeze(pass, next->kind == VALUE_LIST ? next->items[k] : next, 0));
+    return stack->finals[0]->items[layer];
+}
+
+static Value *add_layer(Stack *stack, size_t layer, Value *x) {
     Pass *pass = stack->call->pass;
     size_t directions = stack->directions;
     Value *weights[2][CELL_WEIGHTS];
@@ -78,6 +139,13 @@ static Value *add_layer(Stack *stack, size_t layer, const Value *x) {
     for (size_t d = 0; d < directions; d++) {
         find_weights(stack, layer * directions + d, weights[d]);
         units = check_weights(pass, stack->cell, x, weights[d]);
+    }
+    if (directions == 1 && !stack->lengths && size_is(x->shape[0], 1)) {
+        if (pass->spells_steps)
+            return add_step(stack, layer, x, weights[0]);
+        if ((pass->spells_steps = weights[0][INPUT_WEIGHT]->has_stepped))
+            start_again(pass);
+        weights[0][INPUT_WEIGHT]->has_stepped = true;
     }
     pass->label = stack->call->name;
     label_by(pass, weights[0][INPUT_WEIGHT]);
@@ -94,9 +162,7 @@ static Value *add_layer(Stack *stack, size_t layer, const Value *x) {
         stack->lengths ? stack->lengths->tensor : NULL};
     Value *y = tensor_like(pass, x, NULL);
     for (size_t k = 0; k < stack->states->count; k++) {
-        Value *state = as_tensor(pass, stack->states->items[k]);
-        if (state->rank != 3)
-            script_stop(pass, "needs a state of 3 axes, and gets %zu", state->rank);
+        Value *state = stack->states->items[k];
         size_match(pass, state->shape[0], size_of((double)(stack->layers * directions)));
         size_match(pass, state->shape[1], x->shape[1]);
         size_match(pass, state->shape[2], size_of((double)units));
@@ -159,6 +225,9 @@ static Value *recurrent(const Call *call) {
     Value *x = tensor_at(call, 0);
     if (x->rank != 3)
         script_stop(pass, "needs a tensor of 3 axes, and gets %zu", x->rank);
+    for (size_t k = 0; k < stack.states->count; k++)
+        if (stack.states->items[k]->kind != VALUE_TENSOR || stack.states->items[k]->rank != 3)
+            script_stop(pass, "needs a state of 3 axes");
     size_t time_axis = at == 1 && number_at(call, 8, 0) != 0;
     x = tensor_transpose(pass, x, 0, time_axis);
     for (size_t layer = 0; layer < stack.layers; layer++)
@@ -169,48 +238,6 @@ static Value *recurrent(const Call *call) {
         script_append(pass, results,
                       stack.layers == 1 ? stack.finals[k]->items[0] : tensor_concatenate(pass, stack.finals[k], 0));
     return results;
-}
-
-static Value *gate(Pass *pass, const char *activation, Value *sums, int64_t index, int64_t units) {
-    Value *part = tensor_slice(pass, sums, 1, index * units, (index + 1) * units);
-    return activation ? tensor_unary(pass, activation, part) : part;
-}
-
-// Of (x, state, weight_ih, weight_hh, bias_ih, bias_hh). It is spelled out, and the tracer finds the layer in the
-// steps.
-static Value *one_step(const Call *call) {
-    Pass *pass = call->pass;
-    const Cell *cell = cell_of(call);
-    Value *x = tensor_at(call, 0), *weights[CELL_WEIGHTS];
-    const Value *states = cell->gates == 4 ? list_at(call, 1) : TUPLE(pass, argument_at(call, 1), pass->none);
-    for (size_t k = 0; k < CELL_WEIGHTS; k++) {
-        const Value *packed = argument_at(call, 2 + k % 2); // quantised weights bring their own biases
-        weights[k] = packed->kind == VALUE_LIST && packed->count == 2 ? packed->items[k / 2] : argument_at(call, 2 + k);
-    }
-    if (x->rank != 2 || states->count != 2 || as_tensor(pass, states->items[0])->rank != 2)
-        script_stop(pass, "needs an input and a state of 2 axes");
-    int64_t units = check_weights(pass, cell, x, weights);
-    Value *h = states->items[0], *from_x = tensor_linear(pass, x, weights[INPUT_WEIGHT], weights[INPUT_BIAS]);
-    Value *from_h = tensor_linear(pass, h, weights[STATE_WEIGHT], weights[STATE_BIAS]);
-    if (cell->gates == 3) {
-        Value *gates[2];
-        for (int64_t k = 0; k < 2; k++)
-            gates[k] = tensor_unary(
-                pass, "Sigmoid",
-                tensor_binary(pass, "Add", gate(pass, NULL, from_x, k, units), gate(pass, NULL, from_h, k, units)));
-        Value *n = tensor_binary(pass, "Mul", gates[0], gate(pass, NULL, from_h, 2, units));
-        n = tensor_unary(pass, "Tanh", tensor_binary(pass, "Add", gate(pass, NULL, from_x, 2, units), n));
-        return tensor_binary(pass, "Add", n, tensor_binary(pass, "Mul", gates[1], tensor_binary(pass, "Sub", h, n)));
-    }
-    Value *sums = tensor_binary(pass, "Add", from_x, from_h);
-    if (cell->gates == 1)
-        return tensor_unary(pass, call->variant, sums);
-    Value *kept = tensor_binary(pass, "Mul", gate(pass, "Sigmoid", sums, 1, units), states->items[1]);
-    Value *c = tensor_binary(
-        pass, "Add", kept,
-        tensor_binary(pass, "Mul", gate(pass, "Sigmoid", sums, 0, units), gate(pass, "Tanh", sums, 2, units)));
-    return TUPLE(pass, tensor_binary(pass, "Mul", gate(pass, "Sigmoid", sums, 3, units), tensor_unary(pass, "Tanh", c)),
-                 c);
 }
 
 // The steps stay padded, and come first. The layers that read them get the lengths.

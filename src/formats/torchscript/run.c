@@ -132,8 +132,13 @@ static void run_for(Scope *scope, size_t line) {
 }
 
 static void run_while(Scope *scope, size_t line) {
-    for (const Token *condition = scope->at; as_number(scope->pass, evaluate_header(scope)) != 0; scope->at = condition)
+    for (const Token *start = scope->at;; scope->at = start) {
+        const Value *condition = evaluate_header(scope);
+        size_force(scope->pass, condition->number); // the size that leaves it unknown, if one does
+        if (as_number(scope->pass, condition) == 0)
+            return;
         run_block(scope, line);
+    }
 }
 
 // The value that it returns, or NULL.

@@ -11,7 +11,9 @@ static Value *truth(const Call *call, bool value) {
 }
 
 static Value *undecided(const Call *call) {
-    return script_unknown(call->pass, "a choice by the size of the input is not supported");
+    Value *choice = script_unknown(call->pass, "a choice by the size of the input is not supported");
+    choice->number = size_opaque(argument_at(call, 0)->number, argument_at(call, 1)->number);
+    return choice;
 }
 
 // The sign of a − b, or NAN if that is not known. A size is at least 1.

@@ -65,6 +65,7 @@ struct Value {
 
     size_t rank;
     Size *shape;
+    bool has_stepped;  // a recurrent layer's weight, which has run for a single step
     bool is_packed;          // its first two axes are one to PyTorch
     uint32_t inputs;         // a bit for each that its numbers come from
     Value *transposed;       // of a matrix, so that each step of a loop does not copy it again
@@ -97,6 +98,7 @@ typedef struct {
     size_t input_count;
     size_t trial_length; // for a loop over an unknown size
     bool took_trial, has_learnt;
+    bool spells_steps; // the code calls a recurrent layer once for each step
     size_t selects[UNKNOWN_SIZES], highest_selected[UNKNOWN_SIZES];
 
     OnnxGraph *graph;
@@ -189,6 +191,7 @@ void size_match(Pass *pass, Size a, Size b);
 double size_force(Pass *pass, Size size);
 // The unknown that the size depends on, if there is just one; else NOT_FOUND.
 size_t size_unknown(Size size);
+_Noreturn void start_again(Pass *pass);
 _Noreturn void size_learn(Pass *pass, size_t unknown, size_t size);
 // The tensor is used as ids or lengths, so the input that it comes from holds whole numbers.
 void learn_whole(Pass *pass, const Value *tensor);

@@ -307,7 +307,8 @@ static Value *concatenate(const Call *call) {
     }
     if (!parts->count)
         script_stop(pass, "joins no tensors");
-    return tensor_concatenate(pass, parts, axis_at(call, 1, 0, parts->items[0]->rank));
+    size_t axes = parts->items[0]->rank;
+    return tensor_concatenate(pass, parts, axis_at(call, 1, string_equal(call->name, "hstack") && axes > 1, axes));
 }
 
 // The amounts come in pairs, from the last axis back.
@@ -360,7 +361,7 @@ const Operator script_shape_operators[] = {
     {"permute", permute},
     {"expand expand_as broadcast_to", expand},
     {"repeat tile", repeat},
-    {"cat concat concatenate", concatenate},
+    {"cat concat concatenate hstack", concatenate},
     {"stack", concatenate, "new axis"},
     {"pad constant_pad_nd", pad},
     {"reflection_pad1d", pad, "reflect"},

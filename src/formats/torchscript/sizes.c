@@ -55,7 +55,7 @@ size_t size_unknown(Size size) {
     return !size.is_opaque && __builtin_popcountll(size.unknowns) == 1 ? last_unknown(size) : NOT_FOUND;
 }
 
-static _Noreturn void start_again(Pass *pass) {
+void start_again(Pass *pass) {
     pass->has_learnt = true;
     longjmp(pass->exit, 1);
 }

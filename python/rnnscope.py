@@ -154,12 +154,11 @@ class _Keras:
 class _Torch:
     def __init__(self, model: Any, inputs: Any, batch_axis: int) -> None:
         self.model, self.batch_axis, self.torch = model, batch_axis, sys.modules["torch"]
-        self.given = inspect.signature(model.forward).bind(**inputs).args if isinstance(inputs, dict) else inputs
-        self.inputs = [np.moveaxis(x, 2, -1) if x.ndim == 5 else x for x in self.given]  # frames, channels last
+        self.inputs = inspect.signature(model.forward).bind(**inputs).args if isinstance(inputs, dict) else inputs
 
     def _batch(self, begin: int, end: int) -> tuple[Any, ...]:
         weight = next(self.model.parameters(), self.torch.zeros(()))
-        tensors = (self.torch.tensor(x[begin:end]) for x in self.given)
+        tensors = (self.torch.tensor(x[begin:end]) for x in self.inputs)
         tensors = (x.to(weight.dtype) if x.is_floating_point() else x for x in tensors)
         return tuple((x.movedim(0, self.batch_axis) if x.dim() > 1 else x).to(weight.device) for x in tensors)
 

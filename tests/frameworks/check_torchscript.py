@@ -61,7 +61,6 @@ def write_case(folder, net, inputs, save):
     outputs = net(*inputs)
     outputs = list(outputs.values()) if isinstance(outputs, dict) else outputs
     np.save(folder / "y.npy", (outputs if torch.is_tensor(outputs) else outputs[0]).detach().numpy())
-    inputs = [x.movedim(2, -1) if x.dim() == 5 else x for x in inputs]  # frames have their channels last
     if len(inputs) == 1:
         np.save(folder / "x.npy", inputs[0].numpy())
     else:

@@ -166,6 +166,8 @@ static Value *split(const Call *call) {
         size_match(pass, x->shape[axis], size_of((double)begin));
         return parts;
     }
+    if (call->variant && sizes->number.unknowns)
+        size_to_part(pass, sizes->number, 1);
     enum { MANY_CHUNKS = 4 }; // so many of an axis that varies are its steps
     if (call->variant && x->shape[axis].unknowns && as_whole(pass, sizes) >= MANY_CHUNKS && !pass->inputs->example.rank)
         size_match(pass, x->shape[axis], sizes->number);

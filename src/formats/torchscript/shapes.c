@@ -105,9 +105,10 @@ static Value *convert(const Call *call) {
 static void learn_from_view(Pass *pass, const Value *x, const Value *view, Size rest) {
     if (rest.is_opaque || !rest.unknowns || rest.factor >= 1)
         return;
-    for (size_t axis = 0; x->rank == view->rank && axis < x->rank; axis++)
-        if (x->shape[axis].unknowns && !view->shape[axis].unknowns && view->shape[axis].offset > 1)
-            size_match(pass, x->shape[axis], view->shape[axis]);
+    size_t merged = x->rank == 5 && view->rank == 4; // frames, whose steps join the batch
+    for (size_t axis = merged; x->rank == view->rank + merged && axis < view->rank; axis++)
+        if (x->shape[axis + merged].unknowns && !view->shape[axis].unknowns && view->shape[axis].offset > 1)
+            size_match(pass, x->shape[axis + merged], view->shape[axis]);
     if (__builtin_popcountll(rest.unknowns) == 2) // the batch, and one more
         rest.unknowns &= rest.unknowns - 1;
     size_match(pass, rest, size_of(1));

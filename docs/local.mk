@@ -12,6 +12,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/guide/install.md \
 	docs/guide/labelling.md \
 	docs/guide/lessons.md \
+	docs/guide/python.md \
 	docs/guide/tour-debug.md \
 	docs/guide/tour-inspect.md \
 	docs/guide/tour-language.md \
@@ -59,6 +60,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/reference/limits.md \
 	docs/reference/onnx.md \
 	docs/reference/pytorch.md \
+	docs/reference/torchscript.md \
 	docs/reference/streams.md \
 	docs/reference/suites.md \
 	docs/reference/text.md

@@ -53,6 +53,7 @@ static const char *with_lines(const char *lines) {
 TEST(the_code_leaves_nothing_to_assume) {
     Model *model = opened(fixture("ZeroState-scripted"));
     assert_string_equal(model->format, "torchscript");
+    assert_string_equal(model->rnns[1].name, "rnn_l1");
     REQUIRE(model->assumptions.count == 0 && model->other_heads.count == 0);
     model_release(model);
     Error error;

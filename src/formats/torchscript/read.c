@@ -45,7 +45,8 @@ static Model *read_at_length(Search *search, size_t trial_length) {
     search->took_trial = false;
     for (bool again = true, spells_steps = false; again;) {
         Error error;
-        Pass pass = {&search->script, inputs, .trial_length = trial_length, .spells_steps = spells_steps, .error = &error};
+        Pass pass = {&search->script, inputs, .trial_length = trial_length, .spells_steps = spells_steps,
+                     .error = &error};
         if (pass_run(&pass))
             model = trace(search, &pass);
         else if (!pass.has_learnt)

@@ -124,10 +124,13 @@ static Value *add_step(Stack *stack, size_t layer, Value *x, Value **weights) {
     Pass *pass = stack->call->pass;
     Value *states = script_list(pass, NULL, 0);
     for (size_t k = 0; k < stack->states->count; k++)
-        script_append(pass, states, tensor_squeeze(pass, tensor_slice(pass, stack->states->items[k], 0, (int64_t)layer, (int64_t)layer + 1), 0));
+        script_append(pass, states,
+                      tensor_squeeze(
+                          pass, tensor_slice(pass, stack->states->items[k], 0, (int64_t)layer, (int64_t)layer + 1), 0));
     Value *next = cell_step(stack->call, tensor_squeeze(pass, x, 0), states, weights);
     for (size_t k = 0; k < stack->states->count; k++)
-        script_append(pass, stack->finals[k], tensor_unsqueeze(pass, next->kind == VALUE_LIST ? next->items[k] : next, 0));
+        script_append(pass, stack->finals[k],
+                      tensor_unsqueeze(pass, next->kind == VALUE_LIST ? next->items[k] : next, 0));
     return stack->finals[0]->items[layer];
 }
 

@@ -65,7 +65,7 @@ struct Value {
 
     size_t rank;
     Size *shape;
-    bool has_stepped;  // a recurrent layer's weight, which has run for a single step
+    bool has_stepped;        // a recurrent layer's weight, which has run for a single step
     bool is_packed;          // its first two axes are one to PyTorch
     uint32_t inputs;         // a bit for each that its numbers come from
     Value *transposed;       // of a matrix, so that each step of a loop does not copy it again

@@ -5,6 +5,7 @@ AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+AC_CANONICAL_HOST
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
@@ -13,7 +14,17 @@ AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing: install protobuf-c-compiler])])
 
 PKG_CHECK_MODULES([DEPS], [ncursesw readline libcjson hdf5 libzip zlib libutf8proc libprotobuf-c])
-PKG_CHECK_MODULES([OPENBLAS], [openblas])
+# OpenBLAS is loaded when it is first needed, so the build takes only its header. Fedora has no openblas.pc.
+PKG_CHECK_MODULES([OPENBLAS], [openblas], [], [
+    AC_CHECK_HEADERS([openblas/cblas.h], [], [AC_MSG_ERROR([OpenBLAS is missing: install libopenblas-dev or openblas-devel])])
+])
+AC_ARG_VAR([OPENBLAS_LIBRARY], [the name or path that OpenBLAS is loaded by])
+AS_CASE([$host_os], [darwin*], [
+    : "${OPENBLAS_LIBRARY:=`$PKG_CONFIG --variable=libdir openblas`/libopenblas.dylib}"
+    AC_DEFINE([_DARWIN_C_SOURCE])
+])
+AS_IF([test -n "$OPENBLAS_LIBRARY"], [AC_DEFINE_UNQUOTED([OPENBLAS_LIBRARY], ["$OPENBLAS_LIBRARY"])])
+AC_CHECK_MEMBER([struct stat.st_mtim], [], [AC_DEFINE([st_mtim], [st_mtimespec])], [#include <sys/stat.h>])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_WARN([cmocka is missing: make check will not build])])
 AC_CHECK_HEADER([csv.h], [], [AC_MSG_ERROR([libcsv is missing: install libcsv-dev])])
 AC_SEARCH_LIBS([csv_parse], [csv], [], [AC_MSG_ERROR([libcsv is missing: install libcsv-dev])])

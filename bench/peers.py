@@ -13,7 +13,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ onnxruntime: Any = importlib.import_module("onnxruntime")
 torch: Any = importlib.import_module("torch")
 
 ROUNDS = 7
-FEATURES, CLASSES = 28, 10
+CLASSES = 10
 BATCHES = {"predict": [64, 256], "single": [1], "gradient": [32, 128], "train": [64]}
 # The outputs and gradients are the same sums in another order. The two trainings shuffle differently.
 TOLERANCE = {"predict": 1e-4, "single": 1e-4, "gradient": 1e-4, "train": 0.02}
@@ -33,7 +33,7 @@ TOLERANCE = {"predict": 1e-4, "single": 1e-4, "gradient": 1e-4, "train": 0.02}
 
 @dataclass(frozen=True)
 class Race:
-    """A job on a model of two recurrent layers and a dense one, with enough inputs for about 0.1 s a thread."""
+    """A job on a model of recurrent layers and a dense one, with enough inputs for about 0.1 s a thread."""
 
     name: str
     job: str = "predict"
@@ -43,16 +43,30 @@ class Race:
     units: int = 128
     steps: int = 28
     directions: int = 1
+    layers: int = 2
+    features: int = 28  # with ids, the embedding's width
+    ids: int = 0
+    padding: float = 0  # the mean share of an input that pads it, in front
+    packed: bool = False  # the padding is behind instead, and masked by the lengths
+    windows: bool = False  # that slide along one series
+    attention: str = ""  # "pooling" or "self"
 
     @property
     def multiply_adds(self) -> int:
         """Those of one input in the recurrent layers. The first step has no state to multiply."""
         columns = self.directions * self.units * (4 if self.cell == "LSTM" else 3)
-        return columns * (self.steps * (FEATURES + self.directions * self.units) + 2 * (self.steps - 1) * self.units)
+        return columns * (self.steps * (self.features + (self.layers - 1) * self.directions * self.units)
+                          + self.layers * (self.steps - 1) * self.units)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether those are all that it must do."""
+        return self.job == "predict" and not (self.ids or self.windows or self.attention)
 
 
 TESTRNN = [Race("testRNN's MNIST model"), Race("testRNN's MNIST model, 2 threads", inputs=1536, threads=2),
            Race("testRNN's MNIST model, one at a time", "single", 300)]
+TEXT = Race("text", inputs=480, layers=1, features=128, steps=200, ids=2000)
 RACES = [
     Race("LSTM, 128 units"),
     Race("LSTM, 128 units, 2 threads", inputs=1536, threads=2),
@@ -61,6 +75,16 @@ RACES = [
     Race("GRU, 128 units", cell="GRU"),
     Race("bidirectional LSTM, 128 units", inputs=384, directions=2),
     Race("LSTM, 128 units, 1,000 steps", inputs=48, steps=1000),
+    replace(TEXT, name="text, full"),
+    replace(TEXT, name="text, three quarters padding in front", padding=0.75),
+    replace(TEXT, name="text, three quarters masked", padding=0.75, packed=True),
+    replace(TEXT, name="text, embedding 8 wide", features=8),
+    replace(TEXT, name="text, embedding 256 wide", features=256),
+    replace(TEXT, name="review classifier", ids=20000, padding=0.5),
+    Race("sliding windows, 64 features into 64 units", inputs=3072, layers=1, features=64, units=64, steps=50,
+         windows=True),
+    Race("attention pooling", inputs=1536, layers=1, units=64, steps=50, directions=2, attention="pooling"),
+    Race("self-attention, 4 heads", inputs=1536, layers=1, units=64, steps=50, attention="self"),
     Race("one at a time, 128 units", "single", 300),
     Race("one at a time, 32 units", "single", 2000, units=32),
     Race("one at a time, 512 units", "single", 20, units=512),
@@ -78,12 +102,43 @@ def make_network(race: Race) -> Any:
     """A PyTorch model with seeded weights."""
     torch.manual_seed(0)
     network = torch.nn.Module()
+    width = race.directions * race.units
+    network.embedding = torch.nn.Embedding(race.ids, race.features) if race.ids else torch.nn.Identity()
     network.rnn = getattr(torch.nn, race.cell)(
-        FEATURES, race.units, 2, batch_first=True, bidirectional=race.directions == 2
+        race.features, race.units, race.layers, batch_first=True, bidirectional=race.directions == 2
     )
-    network.head = torch.nn.Linear(race.directions * race.units, CLASSES)
-    network.forward = lambda x: network.head(network.rnn(x)[0][:, -1])
+    network.head = torch.nn.Linear(width, CLASSES)
+    if race.attention:
+        pools = race.attention == "pooling"
+        network.attention = torch.nn.Linear(width, 1) if pools else torch.nn.MultiheadAttention(width, 4, batch_first=True)
+
+    def forward(x: Any, lengths: Any = None) -> Any:
+        x = network.embedding(x)
+        if race.packed:
+            packed = torch.nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+            h = torch.nn.utils.rnn.pad_packed_sequence(network.rnn(packed)[0], batch_first=True)[0]
+            return network.head(h.sum(1) / race.steps)
+        h = network.rnn(x)[0]
+        if race.attention == "pooling":
+            return network.head((torch.softmax(network.attention(h), 1) * h).sum(1))
+        return network.head(network.attention(h, h, h, need_weights=False)[0].mean(1) if race.attention else h[:, -1])
+
+    network.forward = forward
     return network
+
+
+def make_inputs(race: Race, random: Any) -> dict[str, Any]:
+    """The model's inputs by name. Lengths are spread evenly about their mean, and ids are all equally common."""
+    if race.windows:
+        series = random.standard_normal((race.inputs + race.steps, race.features), np.float32)
+        return {"x": np.stack([series[k:k + race.steps] for k in range(race.inputs)])}
+    if not race.ids:
+        return {"x": random.standard_normal((race.inputs, race.steps, race.features), np.float32)}
+    mean = round(race.steps * (1 - race.padding))
+    reach = min(mean - 1, race.steps - mean)
+    lengths = random.integers(mean - reach, mean + reach + 1, race.inputs)
+    x = random.integers(1, race.ids, (race.inputs, race.steps)) * (np.arange(race.steps) < lengths[:, None])
+    return {"x": x, "lengths": lengths} if race.packed else {"x": x[:, ::-1].copy()}
 
 
 def in_batches(step: Callable[[slice], Any], count: int, batch: int) -> Any:
@@ -91,25 +146,25 @@ def in_batches(step: Callable[[slice], Any], count: int, batch: int) -> Any:
     return np.concatenate([step(slice(first, first + batch)) for first in range(0, count, batch)])
 
 
-def with_onnxruntime(model: Path, race: Race, x: Any) -> Callable[[int], Any]:
+def with_onnxruntime(model: Path, race: Race, inputs: dict[str, Any]) -> Callable[[int], Any]:
     """The job at a given batch size."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = race.threads
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(model, options)
-    return partial(in_batches, lambda part: session.run(None, {"x": x[part]})[0], len(x))
+    return partial(in_batches, lambda part: session.run(None, {k: v[part] for k, v in inputs.items()})[0], race.inputs)
 
 
-def with_pytorch(race: Race, x: Any, y: Any) -> Callable[[int], Any]:
+def with_pytorch(race: Race, given: dict[str, Any], y: Any) -> Callable[[int], Any]:
     """The job at a given batch size."""
     torch.set_num_threads(race.threads)
     network = make_network(race).requires_grad_(race.job == "train")
     fresh = {name: value.clone() for name, value in network.state_dict().items()}
-    x, y = torch.from_numpy(x), torch.from_numpy(y)
+    x, *others, y = map(torch.from_numpy, [*given.values(), y])
 
     def predict(part: slice) -> Any:
         with torch.inference_mode():
-            return network(x[part]).numpy()
+            return network(x[part], *(other[part] for other in others)).numpy()
 
     def gradient(part: slice) -> Any:
         inputs = x[part].requires_grad_()
@@ -154,7 +209,7 @@ def run_race(race: Race, ours: list[object], peers: dict[str, Callable[[int], An
                 if not abs(np.load(result) - np.ravel(theirs)).max() <= TOLERANCE[race.job]:
                     sys.exit(f"{race.name}: rnnscope and {name} disagree")
     rates = {name: race.inputs / seconds for name, seconds in best.items()}
-    share = rates["rnnscope"] * race.multiply_adds / (limit * race.threads) if race.job == "predict" else None
+    share = rates["rnnscope"] * race.multiply_adds / (limit * race.threads) if race.is_plain else None
     return {"name": race.name, "job": race.job, "rates": rates, "share": share, "limit": limit}
 
 
@@ -164,20 +219,21 @@ def on_testrnn(stopwatch: str, shared: Path, scratch: Path) -> Iterator[dict[str
     digits = np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 28, 28).astype(np.float32) / 255
     for race in TESTRNN:
         np.save(data := scratch / "x.npy", x := digits[: race.inputs])
-        peers = {"ONNX Runtime": with_onnxruntime(shared / "testrnn/mnist_lstm.onnx", race, x)}
+        peers = {"ONNX Runtime": with_onnxruntime(shared / "testrnn/mnist_lstm.onnx", race, {"x": x})}
         yield run_race(race, [stopwatch, race.job, shared / "testrnn/mnist_lstm.h5", data], peers, scratch / "y.npy")
 
 
 def on_seeded_model(stopwatch: str, race: Race, scratch: Path) -> dict[str, Any]:
     """A PyTorch model, whose ONNX export is what rnnscope and ONNX Runtime read."""
     random = np.random.default_rng(0)
-    x = random.standard_normal((race.inputs, race.steps, FEATURES), np.float32)
+    x = make_inputs(race, random)
     y = random.integers(CLASSES, size=race.inputs)
-    np.savez(data := scratch / "data.npz", x=x, y=y)
+    np.savez(data := scratch / "data.npz", y=y, **x)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        torch.onnx.export(make_network(race), (torch.from_numpy(x[:1]),), model := scratch / "model.onnx",
-                          input_names=["x"], dynamic_axes={"x": {0: "batch"}}, dynamo=False)
+        torch.onnx.export(make_network(race), tuple(torch.from_numpy(value[:2]) for value in x.values()),
+                          model := scratch / "model.onnx", input_names=list(x),
+                          dynamic_axes={name: {0: "batch"} for name in x}, dynamo=False)
     peers = {"ONNX Runtime": with_onnxruntime(model, race, x)} if race.job in ("predict", "single") else {}
     peers["PyTorch"] = with_pytorch(race, x, y)
     return run_race(race, [stopwatch, race.job, model, data], peers, scratch / "y.npy")

@@ -138,12 +138,14 @@ static Job *job_named(const char *name) {
     return NULL;
 }
 
-// The second of two passes is timed, since the peers are warm too.
+// The second of two passes is timed, since the peers are warm too. It finds the table of ids empty.
 static bool time_job(Job *job, Timed *timed, const char *out, Error *error) {
     const Dataset *data = timed->data;
     timed->engine = engine_new(timed->model, KERNEL_BEST);
     timed->result = NEW(float, data->count * data->steps * MAX(data->features, model_output_width(timed->model)));
     bool ok = job(timed, error);
+    engine_free(timed->engine);
+    timed->engine = engine_new(timed->model, KERNEL_BEST);
     double start = clock_seconds();
     ok = ok && job(timed, error);
     printf("%.9f\n", clock_seconds() - start);

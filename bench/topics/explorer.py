@@ -34,6 +34,7 @@ def idle_share(command: list[Path]) -> float:
     """The share of one core that an untouched explorer takes."""
     with open_terminal(command, SIZES[-1], true_colour=False) as terminal:
         terminal.wait_for(LOADED)
+        terminal.wait_until_idle()
         before = terminal.processor_seconds()
         time.sleep(IDLE_SECONDS)
         return (terminal.processor_seconds() - before) / IDLE_SECONDS

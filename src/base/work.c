@@ -108,9 +108,11 @@ size_t processor_quota(const char *root) {
 }
 
 size_t processor_count(void) {
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef CPU_COUNT
     cpu_set_t allowed;
-    long count =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+    count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : count;
+#endif
     size_t quota = processor_quota("");
     return count > 0 ? MIN((size_t)count, quota) : 1;
 }

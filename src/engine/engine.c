@@ -105,7 +105,8 @@ Engine *engine_new(Model *model, KernelChoice choice) {
     Engine *engine = NEW(Engine, 1);
     engine->references = 1;
     engine->model = model_retain(model);
-    engine->kernel = choice == KERNEL_BEST && kernel_avx2() ? kernel_avx2() : kernel_portable();
+    const Kernel *best = kernel_avx2() ? kernel_avx2() : kernel_neon();
+    engine->kernel = choice == KERNEL_BEST && best ? best : kernel_portable();
     engine->weights = NEW(PackedWeights, 2 * model->layer_count);
     engine->id_tables = NEW(IdTable, model->rnn_count);
     engine->padding = model_mask_value(model);

@@ -40,6 +40,7 @@ librnnscope_a_SOURCES += \
 	src/engine/kernels/avx2.c \
 	src/engine/kernels/body.h \
 	src/engine/kernels/kernel.h \
+	src/engine/kernels/neon.c \
 	src/engine/kernels/portable.c \
 	src/engine/oracle.c \
 	src/engine/reference/graph.c \

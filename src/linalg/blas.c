@@ -2,11 +2,19 @@
 
 #include "rnnscope/base/memory.h"
 
+#ifdef HAVE_OPENBLAS_CBLAS_H
+#include <openblas/cblas.h>
+#else
 #include <cblas.h>
+#endif
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+
+#ifndef OPENBLAS_LIBRARY
+#define OPENBLAS_LIBRARY "libopenblas.so.0"
+#endif
 
 // BLAS counts in int, so longer vectors go in pieces.
 enum { LONGEST = 1 << 30 };
@@ -68,7 +76,7 @@ static bool find(void *library, const char *name, void *function) {
 #define FIND_LAPACK(library, name) find(library, #name "_", (void *)&blas.name)
 
 static void load(void) {
-    void *library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+    void *library = dlopen(OPENBLAS_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
     if (library && FIND(library, sgemm) && FIND(library, sgemv) && FIND(library, saxpy) && FIND(library, dsdot) &&
         FIND(library, dsyrk) && FIND(library, dtrsm) && FIND_LAPACK(library, dpotrf) && FIND_LAPACK(library, dsyevr) &&
         find(library, "openblas_get_parallel", (void *)&blas.get_parallel)) {
@@ -83,7 +91,8 @@ bool blas_load(Error *error) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     return !blas.failure[0] ||
-           FAIL(error, "this needs OpenBLAS, which did not load (%s); install the package libopenblas0", blas.failure);
+           FAIL(error, "this needs OpenBLAS, which did not load (%s); install it (on Debian, libopenblas0)",
+                blas.failure);
 }
 
 bool matrix_allocate(Matrix *matrix, size_t rows, size_t columns, Error *error) {

@@ -162,6 +162,9 @@ TEST(a_row_of_a_series_is_projected_once) {
     assert_int_equal(work_done(engine, x[0], INPUTS), recurrence + (STEPS + INPUTS - 1) * row);
     x[INPUTS - 1][WIDTH] += 1;
     assert_int_equal(work_done(engine, x[0], INPUTS), recurrence + row * STEPS * INPUTS);
+    // Windows of a series that never changes are twins as well.
+    memset(x, 0, sizeof x);
+    assert_int_equal(work_done(engine, x[0], INPUTS), recurrence / INPUTS + (STEPS + INPUTS - 1) * row);
     free(series);
     engine_free(engine);
     model_release(model);

@@ -86,6 +86,8 @@ void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t r
          is_done = run->scratch->shift || ids_project(run, step, first * run->count, gates, rows);
     if (step->inputs && borrows)
         gathered(step, projection_rows(run->base, step->rnn, first), weights->kernel->columns, gates);
+    if (step->inputs && run->scratch->shift)
+        gathered(step, window_rows(run->scratch, first, gates.stride), weights->kernel->columns, gates);
     if (step->inputs && !is_done && (!borrows || weights->changed_count))
         in = gathered(step, in, depth, (Rows){run->scratch->x, in.stride});
     for (size_t begin = 0, end; begin < weights->kernel->columns; begin = end) {
@@ -115,7 +117,7 @@ void step_recur(Run *run, const Step *step, bool from_zeros) {
         Rows out = skip_columns(step->gates, begin), start = out;
         if (borrows && !weights->changed[begin / PANEL])
             start = skip_columns(projection_rows(run->base, step->rnn, step->step), begin);
-        if (run->scratch->shift)
+        if (run->scratch->shift && !step->inputs)
             start = skip_columns(window_rows(run->scratch, step->step, out.stride), begin);
         if (begin < recurrent_end) {
             Packed part = packed_columns(&weights->recurrent, begin, end);

@@ -60,7 +60,7 @@ static void copy_row(Rows to, size_t row, Rows from, size_t source, size_t width
 bool twins_gather(Run *run, const Step *step, Step *distinct) {
     Scratch *scratch = run->scratch;
     const Activations *in = run_rnn_input(run, step->rnn);
-    if (!(scratch->has_twins || in->mask) || scratch->shift || pokes_one_input(step))
+    if (!(scratch->has_twins || in->mask) || pokes_one_input(step))
         return false;
     size_t count = find_twins(step, in, scratch);
     if (count == run->count)

@@ -51,8 +51,9 @@ typedef struct {
 } Kernel;
 
 const Kernel *kernel_portable(void);
-// NULL where the processor lacks it.
+// Each is NULL where the processor lacks it.
 const Kernel *kernel_avx2(void);
+const Kernel *kernel_neon(void);
 
 // Zeroed, and aligned to a cache line. When memory is short: NULL and an error, or without `error` an abort.
 float *aligned_floats(size_t count, Error *error);

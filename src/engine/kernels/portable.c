@@ -1,4 +1,4 @@
-// The compiler's own vectors, which become SSE2, NEON or plain arithmetic.
+// The compiler's own vectors, which become SSE2, NEON or plain arithmetic, with no fused multiply-add.
 #include "engine/kernels/kernel.h"
 
 #define TARGET

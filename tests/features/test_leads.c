@@ -84,6 +84,17 @@ TEST(compare_says_what_the_change_does_to_the_answer) {
     REQUIRE_CONTAINS(screen(explorer), " The two inputs are the same.");
 }
 
+TEST(a_model_with_many_answers_is_not_summed_up_by_its_last) {
+    Explorer *explorer = open_explorer("--sample dates " SMALL);
+    enter(explorer, "poke h[0] = h[0]; view compare");
+    REQUIRE_CONTAINS(screen(explorer), "Poking the model changes none of its ");
+    enter(explorer, "undo; attack");
+    REQUIRE(strstr(screen(explorer), " answers.") && !strstr(screen(explorer), "changes none"));
+    REQUIRE_CONTAINS(screen(explorer), "input 0 says 1840-07-23");
+    REQUIRE_CONTAINS(screen_text(explorer, 200, 40), "\"6\" is in ");
+    REQUIRE(!strstr(screen_text(explorer, 200, 40), "all </s>"));
+}
+
 TEST(d_changes_compare_at_every_size) {
     Explorer *explorer = open_explorer("--sample reviews " SMALL);
     enter(explorer, "text a powerful film; goto end; token dull; view compare");
@@ -167,7 +178,7 @@ TEST(mutate_leads_with_what_the_change_does) {
     enter(explorer, "preview noise 0.01");
     REQUIRE_CONTAINS(screen(explorer), "This change leaves the answer at 7.");
     enter(explorer, "preview noise 1");
-    REQUIRE_CONTAINS(screen(explorer), "This change takes the answer from 7 to ");
+    REQUIRE_CONTAINS(screen(explorer), "This change turns the answer from 7 to ");
 }
 
 TEST(recent_files_of_one_name_are_told_apart) {
@@ -186,7 +197,8 @@ TEST(recent_files_of_one_name_are_told_apart) {
 
 RUN_TESTS(CASE(coverage_leads_with_the_steps_that_no_test_meets), CASE(a_hit_count_of_three_digits_is_written),
           CASE(the_suite_follows_the_filter_until_it_is_changed), CASE(compare_opens_on_a_partner_and_changes_nothing),
-          CASE(compare_says_what_the_change_does_to_the_answer), CASE(d_changes_compare_at_every_size),
+          CASE(compare_says_what_the_change_does_to_the_answer),
+          CASE(a_model_with_many_answers_is_not_summed_up_by_its_last), CASE(d_changes_compare_at_every_size),
           CASE(compare_goes_to_the_unit_that_it_names), CASE(mutants_opens_on_a_quick_look_that_says_so),
           CASE(no_two_mutants_read_alike), CASE(a_key_that_changes_meaning_says_what_it_did_and_one_undo_takes_it_back),
           CASE(mutate_leads_with_what_the_change_does), CASE(recent_files_of_one_name_are_told_apart))

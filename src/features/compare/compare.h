@@ -14,6 +14,9 @@ bool act_shrink(Workspace *workspace, const Call *call, Error *error);
 // Adds which step, gate or unit stands out, or that none does.
 void describe_mechanism(const Session *session, const Pair *pair, const Patches *patches, Findings *findings);
 
+// Ends a sentence whose subject is a change, as in " turns the answer from 7 to 9."
+void add_effect_on_answer(Text *text, const Session *session, const Trace *before, const Trace *after);
+
 // Moves the cursor to where the two runs part, if they do.
 void go_to_parting(Workspace *workspace);
 // Goes to Compare, with the cursor where the two part.

@@ -76,12 +76,21 @@ static void describe_transfer(const Session *session, Transfer transfer, const f
     finding_controlled(finding, tokens ? "the same edits with random tokens" : "the change shuffled over the input");
 }
 
+// Data that came as ids has its words counted by id.
+static Phrase word_named(const Session *session, const WordCount *word) {
+    const Dataset *data = profiled_data(session);
+    size_t id;
+    const char *name = !corpus_text(data, 0) && parse_size(word->token.text, &id) ? corpus_token_name(data, id) : NULL;
+    return name ? phrase("%.40s", name) : word->token;
+}
+
 static void describe_word(const Session *session, const Precedent *precedent, const WordCount *word,
                           Findings *findings) {
     const Strings *names = &session->task.class_names;
     Text text = {0};
     cJSON *classes = cJSON_CreateObject();
-    for (size_t k = 0; k < CLASSES_COUNTED && word->by_class[k].inputs; k++) {
+    // Where there are many answers, the class of the last says nothing about a word.
+    for (size_t k = 0; session->task.rows == 1 && k < CLASSES_COUNTED && word->by_class[k].inputs; k++) {
         size_t inputs = word->by_class[k].inputs;
         const char *name = names->items[word->by_class[k].class];
         if (inputs == word->inputs)
@@ -92,7 +101,7 @@ static void describe_word(const Session *session, const Precedent *precedent, co
         cJSON_AddNumberToObject(classes, name, (double)inputs);
     }
     Finding *finding =
-        findings_add(findings, "\"%s\" is in %s of %s %s inputs%s.", word->token.text,
+        findings_add(findings, "\"%s\" is in %s of %s %s inputs%s.", word_named(session, word).text,
                      word->inputs ? with_commas(word->inputs).text : "none", with_commas(precedent->inputs).text,
                      session->reference ? "reference" : "other", text_string(&text));
     finding_measured(finding, "inputs", (double)precedent->inputs);

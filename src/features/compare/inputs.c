@@ -40,7 +40,29 @@ int compared_inputs_rows(const DrawContext *context, const Pair *pair, int width
     return 2 + (int)(features > rows ? rows : features * MIN(rows / features, 3));
 }
 
+// A decoder's answer is all that it writes, and not its last token. False for any other model.
+static bool write_sequence(const DrawContext *context, Pen *pen, Ink colour) {
+    const Task *task = &context->session->task;
+    size_t size = run_output_size(context->trace->run), rows = size / task->width;
+    if (task->kind != TASK_CLASSIFY || rows < 2 || rows == context->trace->steps)
+        return false;
+    float *output = NEW(float, size);
+    run_output(context->trace->run, 0, output);
+    bool after_letter = false;
+    for (size_t row = 0; row < rows; row++) {
+        const char *name = task->class_names.items[task_class(task, output + row * task->width)];
+        bool is_letter = string_width(name) == 1;
+        pen_write(pen, with(ink(context->grid, colour), BOLD), "%s%s", is_letter && after_letter ? "" : " ", name);
+        after_letter = is_letter;
+    }
+    pen_put(pen, ' ', ink(context->grid, INK_TEXT));
+    free(output);
+    return true;
+}
+
 static void write_answer(const DrawContext *context, Pen *pen, Ink colour) {
+    if (write_sequence(context, pen, colour))
+        return;
     const float *answer = trace_answer(context->trace);
     pen_write(pen, with(ink(context->grid, colour), BOLD), " %s ", session_answer(context->session, answer).text);
     if (context->session->task.kind == TASK_CLASSIFY && pen_room(pen) > 4)

@@ -1,6 +1,37 @@
 // The sentence that Compare leads with: what differs, and what that does to the answer.
 #include "features/compare/compare.h"
+#include "rnnscope/base/memory.h"
 #include "rnnscope/data/sides.h"
+
+// Of a model that gives a class at each of several rows. NOT_FOUND for any other, or if the two cannot be lined up.
+static size_t changed_rows(const Task *task, const Trace *a, const Trace *b, size_t *all) {
+    size_t size = run_output_size(a->run), rows = size / task->width, changed = 0;
+    if (task->kind != TASK_CLASSIFY || rows < 2 || size != run_output_size(b->run))
+        return NOT_FOUND;
+    Range counting = rows == b->steps && task->answers_each_step ? b->real : (Range){0, rows};
+    float *ours = NEW(float, 2 * size), *theirs = ours + size;
+    run_output(a->run, 0, ours);
+    run_output(b->run, 0, theirs);
+    for (size_t row = counting.begin; row < counting.end; row++)
+        changed += task_class(task, ours + row * task->width) != task_class(task, theirs + row * task->width);
+    free(ours);
+    *all = counting.end - counting.begin;
+    return changed;
+}
+
+void add_effect_on_answer(Text *text, const Session *session, const Trace *before, const Trace *after) {
+    Phrase was = session_answer(session, trace_answer(before)), now = session_answer(session, trace_answer(after));
+    const char *answer = session->task.rows > 1 ? "last answer" : "answer";
+    size_t all = 0, changed = changed_rows(&session->task, before, after, &all);
+    if (changed != NOT_FOUND)
+        text_add(text, " changes %s of its %s.", changed ? with_commas(changed).text : "none",
+                 counted(all, "answer").text);
+    else if (string_equal(was.text, now.text))
+        text_add(text, " leaves the %s at %s.", answer, was.text);
+    else
+        text_add(text, " %s the %s from %s to %s.", session->task.kind == TASK_REGRESS ? "moves" : "turns", answer,
+                 was.text, now.text);
+}
 
 // Or the last column.
 static const Column *first_edit(const Pair *pair) {
@@ -67,7 +98,14 @@ char *comparison_lead(const Workspace *workspace) {
     Phrase before = session_answer(session, trace_answer(comparison->trace)),
            after = session_answer(session, trace_answer(comparison_other(workspace)));
     Text lead = {0};
-    if (partner) {
+    bool one_answer = session->task.rows == 1;
+    if (!one_answer && (partner || differs_throughout(workspace))) {
+        text_add(&lead, "Going from %s to this input",
+                 !partner           ? phrase("input %.50s", sample_name(session, comparison->original).text).text
+                 : partner->blanked ? "a partly blanked copy"
+                                    : "a similar one");
+        add_effect_on_answer(&lead, session, comparison->trace, comparison_other(workspace));
+    } else if (partner) {
         text_add(&lead, "It says %s%s. ", after.text, partner->is_wrong ? ", which is wrong" : "");
         name_partner(partner, &comparison->pair, &lead);
         text_add(&lead, " it says %s.", before.text);
@@ -77,13 +115,8 @@ char *comparison_lead(const Workspace *workspace) {
     } else if (!comparison->unpoked_pair.edits && !comparison->mutant_trace && !workspace->unpoked) {
         text_add(&lead, "The two inputs are the same.");
     } else {
-        const char *answer = session->task.rows > 1 ? "last answer" : "answer";
         name_change(workspace, &lead);
-        if (string_equal(before.text, after.text))
-            text_add(&lead, " leaves the %s at %s.", answer, before.text);
-        else
-            text_add(&lead, " %s the %s from %s to %s.", session->task.kind == TASK_REGRESS ? "moves" : "turns", answer,
-                     before.text, after.text);
+        add_effect_on_answer(&lead, session, comparison->trace, comparison_other(workspace));
     }
     return text_take(&lead);
 }

@@ -230,7 +230,7 @@ static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
 }
 
 static const KeyHint ways_to_a_pair[] = {
-    {"a", "find the smallest change that fools the model"},
+    {"a", "find a small change that fools it"},
     {"m", "change this input yourself"},
     {"=", "poke a value, and see what moves"},
     {":compare 8 115", "two inputs of DATA"},

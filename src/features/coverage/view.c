@@ -265,19 +265,19 @@ static void coverage_csv(Explorer *explorer, Text *csv) {
 }
 
 // clang-format off
-#define MOVING_KEYS                                       \
-    {"Down j WheelDown", "metric +1", "measure", "↑↓"},    \
-    {"Up k WheelUp", "metric -1"},                        \
-    {"Right l", "condition +1", "move", "←→", "choose the next condition, or the one before"},\
-    {"Left h", "condition -1", .does = "choose the next condition, or the one before"},                           \
-    {"S-Down J PageDown", "condition down", .does = "choose the condition below, or above"},              \
+#define MOVING_KEYS                                                                                  \
+    {"Down j WheelDown", "metric +1", "move", "←↑↓→", "choose the next measure, or the one before"}, \
+    {"Up k WheelUp", "metric -1", .does = "choose the next measure, or the one before"},             \
+    {"Right l", "condition +1", .does = "choose the next condition, or the one before"},             \
+    {"Left h", "condition -1", .does = "choose the next condition, or the one before"},              \
+    {"S-Down J PageDown", "condition down", .does = "choose the condition below, or above"},         \
     {"S-Up K PageUp", "condition up", .does = "choose the condition below, or above"}
 // clang-format on
 
 static const Binding coverage_keys[] = {
     MOVING_KEYS,
-    {"x", "condition open", "next miss", .does = "go to the next condition that no test meets"},
     {"Z", "fuzz", "fuzz"},
+    {"x", "condition open", "next miss", .does = "go to the next condition that no test meets"},
     {"g", "generate", "generate"},
     {"Space", "suite next", "add next", "space", "go to the next input, and add it to the suite"},
     {"Enter", "witness", .does = "go to the test that meets this condition best, or misses it least"},

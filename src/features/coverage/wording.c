@@ -2,9 +2,9 @@
 #include "features/coverage/panels.h"
 #include "rnnscope/base/memory.h"
 
-// `does` is what an input does to meet a condition, as in "No test makes the state jump".
+// `does` is what an input does to meet a condition, as in "No test makes the state jump", or how it leaves a unit.
 static const struct {
-    const char *name, *does, *each;
+    const char *name, *does, *each, *of;
 } plain[METRICS] = {
     [METRIC_CELL] = {"state jumps", "makes the state jump", "step"},
     [METRIC_GATE] = {"memory kept", "has the layer keep its memory", "step"},
@@ -13,11 +13,11 @@ static const struct {
     [METRIC_STEPWISE] = {"swings", "swings the sum of the state far", "step"},
     [METRIC_BOUNDARY] = {"extremes", "takes the sum of the state to an extreme", "step"},
     [METRIC_TEMPORAL] = {"courses", "makes the size of the state trace", "shape"},
-    [METRIC_NEURON] = {"units on", "leaves on", "unit"},
-    [METRIC_SNAC] = {"strongly on", "leaves strongly on", "unit"},
-    [METRIC_KMNC] = {"ranges", "leaves a unit in", "part"},
-    [METRIC_NBC] = {"both ends", "leaves a unit at", "extreme"},
-    [METRIC_SATURATION] = {"gate ends", "takes a gate to", "extreme"},
+    [METRIC_NEURON] = {"units on", "on", "unit"},
+    [METRIC_SNAC] = {"strongly on", "strongly on", "unit"},
+    [METRIC_KMNC] = {"ranges", "reaches", "part", " of the units' ranges"},
+    [METRIC_NBC] = {"both ends", "reaches", "end", " of the units' ranges"},
+    [METRIC_SATURATION] = {"gate ends", "reaches", "end", " of the gates' ranges"},
 };
 
 const char *metric_plain_name(MetricId id) {
@@ -50,12 +50,15 @@ char *coverage_lead(const CoverageState *coverage) {
         return string_copy("The tests miss nothing here. That shows what ran, not that it was right.");
     Text lead = {0}, numbers = {0};
     bool by_step = metrics[id].kind == BY_STEP, by_unit = string_equal(plain[id].each, "unit");
-    text_add(&lead, "No %s %s %s", tests, plain[id].does, by_step ? "at " : "");
-    if ((by_step || by_unit) && name_open(tally, by_step ? metric_steps(&coverage->criteria, id).begin : 0, &numbers))
-        text_add(&lead, "%s%s %s.", plain[id].each, open > 1 ? "s" : "", numbers.bytes);
+    bool few =
+        (by_step || by_unit) && name_open(tally, by_step ? metric_steps(&coverage->criteria, id).begin : 0, &numbers);
+    Phrase missed = few ? phrase("%s%s %s", plain[id].each, open > 1 ? "s" : "", numbers.bytes)
+                        : phrase("%s of the %s", with_commas(open).text, counted(tally->total, plain[id].each).text);
+    if (by_unit)
+        text_add(&lead, "In no %s %s %s end up %s.", tests, open > 1 ? "do" : "does", missed.text, plain[id].does);
     else
-        text_add(&lead, "%s of the %s%s.", with_commas(open).text, counted(tally->total, plain[id].each).text,
-                 id == METRIC_KMNC ? " of the units' ranges" : "");
+        text_add(&lead, "No %s %s %s%s%s.", tests, plain[id].does, by_step ? "at " : "", missed.text,
+                 plain[id].of ? plain[id].of : "");
     text_free(&numbers);
     return text_take(&lead);
 }

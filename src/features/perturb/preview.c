@@ -1,4 +1,5 @@
 // The menu of input operators, with what the chosen one would do.
+#include "features/compare/compare.h"
 #include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 
@@ -207,16 +208,13 @@ static void draw_sides(Explorer *explorer, Grid *grid, Rect area, const Menu *me
 }
 
 static void draw_outcome(const Workspace *workspace, Grid *grid, Rect *area, const Menu *menu) {
-    Phrase before = session_answer(workspace->session, trace_answer(workspace_unpoked(workspace))),
-           after = menu->trace ? session_answer(workspace->session, trace_answer(menu->trace)) : before;
-    const char *answer = workspace->session->task.rows > 1 ? "last answer" : "answer";
-    char *lead = !menu->trace ? string_copy("This kind of change does nothing to this input.")
-                 : string_equal(before.text, after.text)
-                     ? string_format("This change leaves the %s at %s.", answer, before.text)
-                     : string_format("This change takes the %s from %s to %s.", answer, before.text, after.text);
+    Text lead = {0};
+    text_add(&lead, "%s", menu->trace ? "This change" : "This kind of change does nothing to this input.");
+    if (menu->trace)
+        add_effect_on_answer(&lead, workspace->session, workspace_unpoked(workspace), menu->trace);
     Rect row = inset(cut_top(area, 1), -1, 0);
-    draw_lead_sentence(grid, &row, 1, lead);
-    free(lead);
+    draw_lead_sentence(grid, &row, 1, lead.bytes);
+    text_free(&lead);
 }
 
 static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {

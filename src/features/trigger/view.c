@@ -294,6 +294,11 @@ static const Binding trigger_keys[] = {
     {0},
 };
 
+static const Binding *keys_now(const Explorer *explorer) {
+    static const Binding before_search[] = {{"T", "trigger", "search"}, {"Escape", "cancel", "back", "esc"}, {0}};
+    return trigger_run_of(&explorer->workspace)->triggers.count ? trigger_keys : before_search;
+}
+
 const View trigger_view = {
     "trigger",
     "Trigger",
@@ -305,4 +310,5 @@ const View trigger_view = {
     draw_triggers,
     trigger_keys,
     .own_hints = true,
+    .keys_now = keys_now,
 };

@@ -81,7 +81,9 @@ TEST(warns_of_what_may_be_another_graph) {
         REQUIRE_CONTAINS(all, "torch.onnx.export(");
         REQUIRE(!strstr(assumptions(cases[k][0], cases[k][2]), "warning"));
     }
-    static const char *const chains[] = {"gru", "tied", "conv-words", "flatten", "batch-norm", "whole-module"};
+    REQUIRE_CONTAINS(assumptions("alike-parts", NULL), "graph: the weights under 'decoder' are not run");
+    static const char *const chains[] = {"ema-protocol-5", "parts",   "lightning",  "gru",         "tied",
+                                         "conv-words",     "flatten", "batch-norm", "whole-module"};
     for (size_t k = 0; k < COUNT_OF(chains); k++)
         REQUIRE(!strstr(assumptions(chains[k], NULL), "warning"));
 }

@@ -200,6 +200,9 @@ static void note_choice(Net *net, const Strings *taken, const Strings *left) {
                     taken_list, left_list);
     else if (*taken_list)
         strings_add(&net->notes, "the weights are those under '%s'", taken_list);
+    for (size_t k = 0; k < left->count; k++)
+        if (!name_has(left->items[k], COPY_WORDS) && !name_has(left->items[k], "loss criterion"))
+            strings_add(&net->doubts, "the weights under '%s' are not run", left->items[k]);
     free(taken_list);
     free(left_list);
 }

@@ -67,6 +67,7 @@ void net_free(Net *net) {
     free(net->modules);
     free(net->scorer);
     strings_free(&net->notes);
+    strings_free(&net->doubts);
     *net = (Net){0};
 }
 

@@ -81,6 +81,7 @@ typedef struct {
     size_t count, tensor_count;
     bool ordered;   // whether that is the order in which they were defined
     Strings notes;  // assumptions made on the way
+    Strings doubts; // signs of another graph, found on the way
     Module *scorer; // shallow copies: what gives each step its score for attention, in order
     size_t scorer_count;
 } Net;

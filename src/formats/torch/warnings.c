@@ -109,6 +109,7 @@ static void doubt_idle_modules(const Net *net, const HeadSpec *spec, const Plan 
 void torch_warn(const Net *net, const HeadSpec *spec, const Plan *plan, Strings *notes) {
     Strings doubts = {0};
     size_t steps = plan_widening(plan);
+    strings_add_all(&doubts, &net->doubts);
     if (plan->ambiguous)
         doubt_order(plan, &doubts);
     doubt_stack(spec, plan, &doubts);

@@ -27,7 +27,7 @@ static double difference(const Value *a, const Value *b) {
         return !gap.is_opaque && (gap.factor + gap.offset) * gap.factor > 0 ? gap.factor : NAN;
     }
     if (a->kind == VALUE_TEXT && b->kind == VALUE_TEXT)
-        return strcmp(a->text, b->text);
+        return string_equal(a->text, b->text) ? 0 : 1;
     if (a->kind == VALUE_NONE || b->kind == VALUE_NONE)
         return a->kind == VALUE_UNKNOWN || b->kind == VALUE_UNKNOWN ? NAN : (double)(a->kind != b->kind);
     return NAN;

@@ -212,7 +212,7 @@ Value *tensor_permute(Pass *pass, Value *x, const int64_t *order) {
 }
 
 Value *tensor_transpose(Pass *pass, Value *x, size_t a, size_t b) {
-    int64_t order[MAX_RANK];
+    int64_t order[MAX_RANK] = {0};
     for (size_t axis = 0; axis < MAX_RANK; axis++)
         order[axis] = (int64_t)(axis == a ? b : axis == b ? a : axis);
     if (a == b)
@@ -235,7 +235,7 @@ static Value *transpose(const Call *call) {
 
 static Value *permute(const Call *call) {
     Value *x = tensor_at(call, 0), *axes = list_at(call, 1);
-    int64_t order[MAX_RANK];
+    int64_t order[MAX_RANK] = {0};
     if (axes->count != x->rank)
         script_stop(call->pass, "orders %zu axes of a tensor that has %zu", axes->count, x->rank);
     for (size_t axis = 0; axis < x->rank; axis++)

@@ -80,7 +80,7 @@ RACES = [
     replace(TEXT, name="text, three quarters masked", padding=0.75, packed=True),
     replace(TEXT, name="text, embedding 8 wide", features=8),
     replace(TEXT, name="text, embedding 256 wide", features=256),
-    replace(TEXT, name="review classifier", ids=20000, padding=0.5),
+    replace(TEXT, name="review classifier", inputs=1920, ids=20000, padding=0.5),
     Race("sliding windows, 64 features into 64 units", inputs=3072, layers=1, features=64, units=64, steps=50,
          windows=True),
     Race("attention pooling", inputs=1536, layers=1, units=64, steps=50, directions=2, attention="pooling"),

@@ -4,27 +4,31 @@
 #include <math.h>
 #include <string.h>
 
-// Over `count` scores that are `gap` apart. Those of −∞ get no weight, unless all are so.
-static void softmax(float *scores, size_t count, size_t gap) {
-    float largest = -INFINITY, sum = 0;
-    for (size_t k = 0; k < count; k++)
-        largest = scores[k * gap] > largest ? scores[k * gap] : largest;
-    for (size_t k = 0; k < count; k++)
-        sum += scores[k * gap] = scores[k * gap] == largest ? 1 : expf(scores[k * gap] - largest);
-    for (size_t k = 0; k < count; k++)
-        scores[k * gap] /= sum;
+// `row` has room for whole panels. Scores of −∞ get no weight, unless all are so.
+static void softmax(const Pass *pass, float *row, size_t count) {
+    size_t padded = round_up(count, PANEL), left_out = 0;
+    while (left_out < count && row[left_out] == -INFINITY)
+        left_out++;
+    if (left_out == count)
+        memset(row, 0, count * sizeof(float));
+    for (size_t k = count; k < padded; k++)
+        row[k] = -INFINITY;
+    pass->kernel->softmax(row, padded);
 }
 
 void forward_step_softmax(const Pass *pass, UNUSED size_t first) {
     const Activations *in = pass->in, *out = pass->out;
+    float *row = NEW(float, round_up(in->shape.steps, PANEL));
     for (size_t input = 0; input < in->count; input++) {
         for (size_t k = 0; k < in->shape.width; k++) {
             for (size_t step = 0; step < in->shape.steps; step++)
-                activations_row(out, step, input)[k] =
-                    activations_masked(in, step, input) ? -INFINITY : activations_row(in, step, input)[k];
-            softmax(activations_row(out, 0, input) + k, in->shape.steps, out->count * out->stride);
+                row[step] = activations_masked(in, step, input) ? -INFINITY : activations_row(in, step, input)[k];
+            softmax(pass, row, in->shape.steps);
+            for (size_t step = 0; step < in->shape.steps; step++)
+                activations_row(out, step, input)[k] = row[step];
         }
     }
+    free(row);
 }
 
 Strided dot_operand(const Layer *layer, const Activations *values, size_t k, size_t input) {
@@ -68,38 +72,46 @@ static void additive_scores(const Pass *pass, Strided queries, Strided keys, con
     aligned_floats_free(terms);
 }
 
-static void weigh_keys(const Pass *pass, size_t query, size_t input, float *scores) {
+// `row` holds the query's scores, and then its weights.
+static void weigh_keys(const Pass *pass, size_t query, size_t input, const float *scales, float *row) {
     const Layer *layer = pass->layer;
     const Activations *keys = pass_source(pass, 1);
     size_t count = keys->shape.steps;
     bool is_masked = activations_masked(pass->in, query, input);
-    float scale = attention_scale(layer);
-    for (size_t key = 0; key < count; key++)
-        scores[key] = is_masked || activations_masked(keys, key, input) || (layer->causal && key > query)
-                          ? -INFINITY
-                          : scores[key] * scale;
+    pass->kernel->product(row, scales, row, round_up(count, PANEL));
+    for (size_t key = 0; (is_masked || keys->mask || layer->causal) && key < count; key++)
+        if (is_masked || activations_masked(keys, key, input) || (layer->causal && key > query))
+            row[key] = -INFINITY;
     if (is_masked && layer->zero_masked)
-        memset(scores, 0, count * sizeof(float));
+        memset(row, 0, count * sizeof(float));
     else
-        softmax(scores, count, 1);
+        softmax(pass, row, count);
 }
 
 void forward_attention(const Pass *pass, UNUSED size_t first) {
     const Layer *layer = pass->layer;
     const float *gains = pass->weights[WEIGHT_KERNEL].values;
+    size_t count = pass_source(pass, 1)->shape.steps, padded = round_up(count, PANEL), rows = pass->in->shape.steps;
+    Strided scores = {aligned_floats((rows + 1) * padded, NULL), rows, count, padded, 1, true};
+    float *scales = scores.first + rows * padded;
+    for (size_t key = 0; key < count; key++)
+        scales[key] = attention_scale(layer);
     for (size_t input = 0; input < pass->in->count; input++) {
         for (size_t head = 0; head < layer->heads; head++) {
             Strided queries = strided_head(pass->in, input, head, layer->heads),
                     keys = strided_head(pass_source(pass, 1), input, head, layer->heads),
-                    scores = strided_head(pass->out, input, head, layer->heads);
+                    weights = strided_head(pass->out, input, head, layer->heads);
             if (layer->additive)
                 additive_scores(pass, queries, keys, gains ? gains + head * keys.columns : NULL, scores);
             else
                 strided_product(pass->kernel, queries, strided_transposed(keys), scores, false);
-            for (size_t query = 0; query < queries.rows; query++)
-                weigh_keys(pass, query, input, strided_at(scores, query, 0));
+            for (size_t query = 0; query < rows; query++)
+                weigh_keys(pass, query, input, scales, strided_at(scores, query, 0));
+            for (size_t query = 0; query < rows; query++)
+                memcpy(strided_at(weights, query, 0), strided_at(scores, query, 0), count * sizeof(float));
         }
     }
+    aligned_floats_free(scores.first);
 }
 
 void forward_weighted_sum(const Pass *pass, UNUSED size_t first) {

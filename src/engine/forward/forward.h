@@ -59,6 +59,7 @@ static inline float *activations_flat(const Activations *activations, size_t k, 
 typedef struct {
     float *first;
     size_t rows, columns, row_step, column_step;
+    bool is_padded; // its rows have room for whole panels
 } Strided;
 
 static inline float *strided_at(Strided matrix, size_t row, size_t column) {

@@ -96,6 +96,16 @@ static void convolve(const Pass *pass, size_t first) {
     }
 }
 
+// By whole panels first, which the compiler puts in vectors.
+static void add_row(float *restrict total, const float *restrict row, size_t width) {
+    size_t whole = width - width % PANEL;
+    for (size_t first = 0; first < whole; first += PANEL)
+        for (size_t k = 0; k < PANEL; k++)
+            total[first + k] += row[first + k];
+    for (size_t k = whole; k < width; k++)
+        total[k] += row[k];
+}
+
 void reduce_row(Reduction reduction, const float *row, size_t width, float *total, size_t *seen) {
     if (reduction == REDUCE_LAST || reduction == REDUCE_FLATTEN || *seen == 0)
         memcpy(total + (reduction == REDUCE_FLATTEN ? *seen * width : 0), row, width * sizeof(float));
@@ -103,8 +113,7 @@ void reduce_row(Reduction reduction, const float *row, size_t width, float *tota
         for (size_t k = 0; k < width; k++)
             total[k] = row[k] > total[k] || isnan(row[k]) ? row[k] : total[k];
     else
-        for (size_t k = 0; k < width; k++)
-            total[k] += row[k];
+        add_row(total, row, width);
     ++*seen;
 }
 

@@ -32,17 +32,33 @@ void forward_concatenate(const Pass *pass, size_t first) {
         merge_masks(pass);
 }
 
-// out = out ∘ in, where `gap` is 0 to repeat one number.
+// out = out ∘ in, for one panel, in loops that the compiler can put in vectors.
+static void combine_panel(Arithmetic operation, float *restrict out, const float *restrict in) {
+    if (operation == ARITHMETIC_MULTIPLY)
+        for (size_t k = 0; k < PANEL; k++)
+            out[k] *= in[k];
+    else if (operation == ARITHMETIC_ADD || operation == ARITHMETIC_AVERAGE)
+        for (size_t k = 0; k < PANEL; k++)
+            out[k] += in[k];
+    else
+        for (size_t k = 0; k < PANEL; k++)
+            out[k] = operation == ARITHMETIC_SUBTRACT ? out[k] - in[k]
+                     : operation == ARITHMETIC_DIVIDE ? out[k] / in[k]
+                     : isnan(in[k]) || (operation == ARITHMETIC_MAXIMUM ? in[k] > out[k] : in[k] < out[k]) ? in[k]
+                                                                                                           : out[k];
+}
+
+static void repeat_in_panel(float *out, float value) {
+    for (size_t k = 0; k < PANEL; k++)
+        out[k] = value;
+}
+
+// `gap` is 0 to repeat one number.
 static void combine(Arithmetic operation, float *out, const float *in, size_t gap, size_t width) {
-    for (size_t k = 0; k < width; k++) {
-        float a = out[k], b = in[k * gap];
-        out[k] = operation == ARITHMETIC_SUBTRACT   ? a - b
-                 : operation == ARITHMETIC_MULTIPLY ? a * b
-                 : operation == ARITHMETIC_DIVIDE   ? a / b
-                 : operation == ARITHMETIC_MAXIMUM  ? (b > a || isnan(b) ? b : a)
-                 : operation == ARITHMETIC_MINIMUM  ? (b < a || isnan(b) ? b : a)
-                                                    : a + b;
-    }
+    float repeated[PANEL];
+    repeat_in_panel(repeated, *in);
+    for (size_t k = 0; k < width; k += PANEL)
+        combine_panel(operation, out + k, gap ? in + k : repeated);
 }
 
 void elementwise_row(const Layer *layer, const Activations *values, size_t sources, size_t step, size_t input,
@@ -52,9 +68,11 @@ void elementwise_row(const Layer *layer, const Activations *values, size_t sourc
         const float *row = broadcast_row(in, step, input);
         if (k > 0)
             combine(layer->operation, out, row, in->shape.width > 1, width);
+        else if (in->shape.width > 1)
+            memcpy(out, row, width * sizeof(float));
         else
-            for (size_t column = 0; column < width; column++)
-                out[column] = row[in->shape.width > 1 ? column : 0];
+            for (size_t column = 0, padded = round_up(width, PANEL); column < padded; column += PANEL)
+                repeat_in_panel(out + column, *row);
     }
 }
 
@@ -80,7 +98,9 @@ void forward_select(const Pass *pass, size_t first) {
     for (size_t step = 0; step < MIN(rows.count, out->shape.steps); step++) {
         for (size_t input = 0; input < out->count; input++) {
             const float *row = activations_row(in, selection_at(rows, step), input);
-            for (size_t k = 0; step >= first && k < columns.count; k++)
+            if (step >= first && columns.stride == 1)
+                memcpy(activations_row(out, step, input), row + columns.first, columns.count * sizeof(float));
+            for (size_t k = 0; step >= first && columns.stride != 1 && k < columns.count; k++)
                 activations_row(out, step, input)[k] = row[selection_at(columns, k)];
             if (out->mask)
                 out->mask[step * out->count + input] = activations_masked(in, selection_at(rows, step), input);

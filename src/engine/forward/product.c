@@ -14,22 +14,24 @@ static void copy_row(const float *from, size_t from_step, float *to, size_t coun
 
 void strided_product(const Kernel *kernel, Strided a, Strided b, Strided out, bool adds) {
     size_t depth = MIN(a.columns, b.rows), columns = round_up(b.columns, PANEL);
-    bool copies_a = a.column_step != 1;
-    float *memory = aligned_floats((depth + 1 + a.rows) * columns + (copies_a ? a.rows * depth : 0), NULL);
+    bool copies_a = a.column_step != 1,
+         is_direct = !adds && out.column_step == 1 && (columns == b.columns || out.is_padded);
+    float *memory = aligned_floats((depth + 1) * columns + (copies_a ? a.rows * depth : 0), NULL),
+          *room = is_direct ? NULL : aligned_floats(a.rows * columns, NULL);
     Packed packed = {depth, columns, memory};
     float *zeros = memory + depth * columns;
-    Rows sums = {zeros + columns, columns}, in = {a.first, a.row_step};
+    Rows sums = is_direct ? (Rows){out.first, out.row_step} : (Rows){room, columns}, in = {a.first, a.row_step};
     for (size_t column = 0; column < b.columns; column += PANEL)
         for (size_t k = 0; k < depth; k++)
             copy_row(strided_at(b, k, column), b.column_step, memory + column * depth + k * PANEL,
                      MIN(PANEL, b.columns - column));
     if (copies_a) {
-        in = (Rows){sums.first + a.rows * columns, depth};
+        in = (Rows){zeros + columns, depth};
         for (size_t row = 0; row < a.rows; row++)
             copy_row(strided_at(a, row, 0), a.column_step, in.first + row * depth, depth);
     }
     kernel->multiply(&packed, repeated_row(zeros), in, sums, a.rows);
-    for (size_t row = 0; row < a.rows; row++) {
+    for (size_t row = 0; !is_direct && row < a.rows; row++) {
         float *to = strided_at(out, row, 0);
         const float *sum = sums.first + row * columns;
         if (!adds && out.column_step == 1)
@@ -38,5 +40,6 @@ void strided_product(const Kernel *kernel, Strided a, Strided b, Strided out, bo
             for (size_t k = 0; k < b.columns; k++)
                 to[k * out.column_step] = sum[k] + (adds ? to[k * out.column_step] : 0);
     }
+    aligned_floats_free(room);
     aligned_floats_free(memory);
 }

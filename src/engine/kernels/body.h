@@ -212,3 +212,33 @@ static TARGET void blend(const float *share, const float *a, const float *b, flo
         store(out + k, multiply_add(part, load(a + k), (splat(1) - part) * load(b + k)));
     }
 }
+
+// For x ≤ 0, as 2ⁿ·eʳ with |r| ≤ ln 2 / 2, by Taylor's series. It is 0 from −87.7 down.
+INLINE Vector vector_exp(Vector x) {
+    typedef uint32_t Bits __attribute__((vector_size(sizeof(Vector))));
+    static const float ROUNDER = 0x1.8p23F + 127, LN2_HIGH = 0.693359375F, LN2_LOW = -2.12194440e-4F;
+    static const float TERMS[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
+    x = at_least(x, splat(-88));
+    Vector biased = multiply_add(x, splat(1.44269504F), splat(ROUNDER)), n = biased - splat(ROUNDER);
+    Vector r = multiply_add(n, splat(-LN2_LOW), multiply_add(n, splat(-LN2_HIGH), x)), sum = splat(1.0F / 5040);
+    UNROLL for (size_t k = 0; k < sizeof TERMS / sizeof *TERMS; k++) sum = multiply_add(sum, r, splat(TERMS[k]));
+    return sum * (Vector)((Bits)biased << 23);
+}
+
+static TARGET void softmax(float *scores, size_t width) {
+    Vector tops = load(scores), sums = splat(0);
+    EACH_VECTOR(k) {
+        tops = at_least(tops, load(scores + k));
+    }
+    float top = tops[0], sum = 0;
+    UNROLL for (size_t lane = 1; lane < LANES; lane++) top = tops[lane] > top ? tops[lane] : top;
+    EACH_VECTOR(k) {
+        Vector power = vector_exp(load(scores + k) - splat(top));
+        store(scores + k, power);
+        sums += power;
+    }
+    UNROLL for (size_t lane = 0; lane < LANES; lane++) sum += sums[lane];
+    EACH_VECTOR(k) {
+        store(scores + k, load(scores + k) / splat(sum));
+    }
+}

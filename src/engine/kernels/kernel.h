@@ -48,6 +48,8 @@ typedef struct {
     // From the sums of i, f, g and o to those gates, c and h, with tanh and a plain or hard sigmoid. It gives the bits
     // that the calls above would.
     void (*lstm)(Activation gate, LstmRows at, size_t rows, size_t width);
+    // In place. A score of −∞ gets no weight, and some score must be above that.
+    void (*softmax)(float *scores, size_t width);
 } Kernel;
 
 const Kernel *kernel_portable(void);

@@ -25,7 +25,7 @@ static inline Vector at_most(Vector x, Vector high) {
 #include "engine/kernels/body.h"
 
 const Kernel *kernel_neon(void) {
-    static const Kernel kernel = {"neon", multiply, activate, product, add_product, blend, lstm};
+    static const Kernel kernel = {"neon", multiply, activate, product, add_product, blend, lstm, softmax};
     return &kernel;
 }
 #else

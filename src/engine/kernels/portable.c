@@ -25,6 +25,6 @@ static inline Vector at_most(Vector x, Vector high) {
 #include "engine/kernels/body.h"
 
 const Kernel *kernel_portable(void) {
-    static const Kernel kernel = {"portable", multiply, activate, product, add_product, blend, lstm};
+    static const Kernel kernel = {"portable", multiply, activate, product, add_product, blend, lstm, softmax};
     return &kernel;
 }

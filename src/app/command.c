@@ -27,6 +27,8 @@ const Command *command_find(const char *name) {
 }
 
 const char *command_files(const Command *command) {
+    if (command->flags & NO_MODEL)
+        return command->operands;
     if (command->flags & DATA_ALONE)
         return "[MODEL] DATA";
     return command->flags & NEEDS_DATA    ? "MODEL DATA"

@@ -45,6 +45,7 @@ typedef enum {
     FOLLOWS_SET = 1 << 13, // it has a `show`, which can take a result that is about the working set
     // Every run that it makes starts from the carried state. Without this, its result says that they may not.
     CARRIES_STATE = 1 << 14,
+    NO_MODEL = 1 << 15, // with OPENS_FILES: its operands are not a model and data
 } CommandFlag;
 
 // Tables of commands end with a row of {0}.

@@ -49,5 +49,6 @@ void print_usage(const Command *command) {
         print_overview();
     }
     print_options("\noptions of every command:\n", run_options);
-    print_options("\nhow to read the model and the data, which a setup file can hold:\n", setup_options);
+    if (!command || !(command->flags & NO_MODEL))
+        print_options("\nhow to read the model and the data, which a setup file can hold:\n", setup_options);
 }

@@ -19,9 +19,10 @@ typedef struct View {
     void (*free_state)(void *state);                      // what the state points to; may be NULL
     const Binding *(*keys_now)(const Explorer *explorer); // for a view with modes, in the place of `keys`; may be NULL
     const char *help_topic;                               // that its help also shows; may be NULL
-    // For a view that stays beside the others while it is in use. Each says whether it is; both may be NULL.
+    // For a view that stays beside the others while it is in use. Each says whether it is; all may be NULL.
     bool (*draw_beside)(Explorer *explorer, Grid *grid, Rect *area); // takes its place off *area
     bool (*write_status)(Explorer *explorer, Pen *pen);
+    const char *(*key_beside)(const Explorer *explorer, const char *key); // the command of a key that it takes for now
 } View;
 
 // NULL past the last.

@@ -78,6 +78,11 @@ const Binding *active_bindings(const Explorer *explorer) {
 const char *explorer_binding(const Explorer *explorer, const char *key) {
     if (explorer->workspace.page.query && string_width(key) == 1)
         return NULL;
+    for (size_t k = 0; view_at(k); k++) {
+        const char *taken = view_at(k)->key_beside ? view_at(k)->key_beside(explorer, key) : NULL;
+        if (taken)
+            return taken;
+    }
     const char *view = explorer->workspace.page.title ? "page" : current_view(explorer)->name;
     return keymap_lookup(&explorer->keymap, view, active_bindings(explorer), key);
 }

@@ -5,13 +5,11 @@
 #include <string.h>
 
 static const char *table_lookup(const Binding *table, const char *key) {
-    for (; table && table->keys; table++) {
-        Strings keys = strings_split(table->keys, ' ');
-        bool found = strings_find(&keys, key) != NOT_FOUND;
-        strings_free(&keys);
-        if (found)
-            return table->command;
-    }
+    size_t length = strlen(key);
+    for (; length && table && table->keys; table++)
+        for (const char *at = table->keys; (at = strstr(at, key)); at++)
+            if ((at == table->keys || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+                return table->command;
     return NULL;
 }
 

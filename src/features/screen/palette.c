@@ -53,15 +53,12 @@ static Phrase first_word(const char *line) {
     return phrase("%.*s", (int)strcspn(line, " ;"), line);
 }
 
-// The first key that runs the line here, or begins to type it.
-static Phrase key_for(const Explorer *explorer, const char *line) {
-    Bindings bindings = working_bindings(explorer);
-    Phrase key = {{0}};
-    for (size_t k = bindings.count; k-- > 0;)
-        if (string_equal(without_prompt(bindings.items[k].binding->command), without_prompt(line)))
-            key = bindings.items[k].key;
-    free(bindings.items);
-    return key;
+// The first key that runs the line here.
+static Phrase key_for(Bindings bindings, const char *line) {
+    for (size_t k = 0; k < bindings.count; k++)
+        if (string_equal(bindings.items[k].binding->command, line))
+            return bindings.items[k].key;
+    return (Phrase){{0}};
 }
 
 // Takes over `does`.
@@ -80,14 +77,14 @@ static void add_action(Actions *actions, const char *name, char *does, const cha
 static Actions list_actions(const Explorer *explorer, bool with_settings) {
     bool has_model = explorer->workspace.session;
     Actions actions = {0};
+    Bindings bindings = working_bindings(explorer);
     const View *view;
     for (size_t k = 0; (view = view_at(k)); k++) {
         Phrase line = phrase("view %s", view->name);
         // A view that a command fills is reached by that command.
         if ((view->number || !command_find(view->name)) && (has_model || view->needs_no_model))
-            add_action(&actions, view->title, view_summary(view), line.text, key_for(explorer, line.text), view->about);
+            add_action(&actions, view->title, view_summary(view), line.text, key_for(bindings, line.text), view->about);
     }
-    Bindings bindings = working_bindings(explorer);
     for (size_t k = 0; k < bindings.count; k++) {
         const char *line = bindings.items[k].binding->command;
         if (*without_prompt(line) && !string_equal(line, "palette"))
@@ -129,14 +126,18 @@ static Strings words_of(const char *text) {
 
 // A word matches those that it begins, and its own stem: "fools" finds "fool".
 static bool mentions(const char *text, const char *typed) {
-    Strings words = words_of(text);
-    bool found = false;
-    for (size_t k = 0; !found && k < words.count; k++)
-        found = string_starts(words.items[k], typed) ||
-                (string_starts(typed, words.items[k]) &&
-                 choice_index("s|es|d|ed|ing|ure", typed + strlen(words.items[k])) != NOT_FOUND);
-    strings_free(&words);
-    return found;
+    static const char *const endings[] = {"s", "es", "d", "ed", "ing", "ure"};
+    while (text && *text) {
+        size_t same = 0, length = 0;
+        while (isalnum((unsigned char)text[length]))
+            length++;
+        while (same < length && tolower((unsigned char)text[same]) == typed[same])
+            same++;
+        if (!typed[same] || (same && same == length && string_among(typed + same, endings, COUNT_OF(endings))))
+            return true;
+        text += MAX(length, 1);
+    }
+    return false;
 }
 
 // A question can be typed as it is asked.

@@ -1,5 +1,6 @@
 #include "features/inputs/inputs.h"
 #include "rnnscope/base/memory.h"
+#include "rnnscope/data/series.h"
 
 #include <string.h>
 
@@ -21,9 +22,18 @@ static void count_cell(Totals *totals, const InputRow *row, size_t classes) {
     totals->commonest = count > most ? cell : totals->commonest;
 }
 
+static void count_last_value(Score *score, const InputTable *table, size_t position) {
+    double miss = series_last_value(table->data, position, 0) - table->rows[position].values[COLUMN_LABEL];
+    if (table->data->label_width != 1 || isnan(miss))
+        return;
+    score->judged++;
+    score->squared_error += miss * miss;
+}
+
 static void count_row(Totals *totals, const InputTable *table, size_t position) {
     const InputRow *row = &table->rows[position];
     input_add_score(&totals->score, table, position);
+    count_last_value(&totals->last_value, table, position);
     totals->labelled += row->judged > 0;
     totals->wrong += row->values[COLUMN_WRONG] > 0;
     for (InputColumn column = 0; column < COLUMNS; column++) {

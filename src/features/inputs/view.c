@@ -147,7 +147,7 @@ static void draw_side_by_side(Explorer *explorer, Grid *grid, Rect area) {
     Rect wish = has_confusion(state->table) ? matrix_wish(state) : (Rect){0, 0, 0, area.height / 2};
     if (!summed)
         draw_contrast(workspace, grid, cut_bottom(&area, MIN(contrast_height(workspace, area.width, false), 6)), false);
-    int least = area.width < WIDE ? 36 : pictures ? area.width - 64 : area.width * 7 / 20;
+    int least = area.width < WIDE ? 36 : pictures ? area.width - 60 : area.width * 7 / 20;
     int most = area.width < WIDE ? area.width - LEAST_TABLE : MAX(area.width / 2, least);
     Rect side = cut_right(&area, MIN(MAX(summed ? wish.width : 0, least), most));
     if (filtered && roomy)

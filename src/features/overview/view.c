@@ -201,15 +201,17 @@ static void draw_scores(const Workspace *workspace, Grid *grid, Rect *area) {
     const InputsState *inputs = inputs_of(workspace);
     bool whole = inputs->all.counted == inputs->table->data->count, classes = task->kind == TASK_CLASSIFY;
     double score = whole ? score_value(&inputs->all.score, task) : diagnosis->count ? diagnosis->score : NAN;
-    double constant = diagnosis->count ? diagnosis->constant_score : NAN, most = classes ? 1 : fmax(score, constant);
+    bool repeats = whole && !classes && inputs->all.last_value.judged;
+    double baseline = repeats ? score_value(&inputs->all.last_value, task) : diagnosis->count ? diagnosis->constant_score : NAN;
+    double most = classes ? 1 : fmax(score, baseline);
     Pen pen = labelled_row(grid, area, classes ? "accuracy" : "RMSE");
     if (isnan(score))
         pen_write(&pen, ink(grid, INK_DIM), "%s", !inputs->table->labelled ? "needs --labels" : whole ? "NaN" : "…");
     else
         write_score(&pen, task, score, most, INK_TITLE);
-    if (isfinite(constant)) {
-        pen = labelled_row(grid, area, classes ? "commonest" : "the mean");
-        write_score(&pen, task, constant, most, INK_DIM);
+    if (isfinite(baseline)) {
+        pen = labelled_row(grid, area, classes ? "commonest" : repeats ? "last value" : "the mean");
+        write_score(&pen, task, baseline, most, INK_DIM);
     }
     if (task->is_language && whole) {
         pen = labelled_row(grid, area, "perplexity");
@@ -224,7 +226,7 @@ static int data_rows(const Session *session) {
 }
 
 static void draw_data(const Workspace *workspace, Grid *grid, Rect area) {
-    static const char *const nouns[] = {"input", "picture", "input", "text", "text", "molecule"};
+    static const char *const nouns[] = {"sequence", "picture", "sequence", "text", "text", "molecule"};
     const Session *session = workspace->session;
     const Dataset *data = session->data;
     const Task *task = &session->task;
@@ -326,7 +328,7 @@ const View overview_view = {
     9,
     "Whether the model is sound: its layers, its data and score, what was found and what was assumed. Each layer has "
     "the shape of what it gives, as steps × values; ○ is an input and ◆ an output. The score stands over that of "
-    "always giving the commonest class, or the mean. The findings are those of diagnose, on all of the data: ✗ is "
+    "always giving the commonest class, the last value or the mean. The findings are those of diagnose, on all of the data: ✗ is "
     "the problem and • a note. Enter goes to what shows a finding, changes an assumption, or steps through a layer.",
     draw_overview,
     keys[PANEL_FINDINGS],

@@ -33,7 +33,8 @@ TEST(a_forecast_stands_over_repeating_the_last_value) {
     Explorer *explorer = open_explorer("%s", files);
     enter(explorer, "view overview");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), phrase("last value %.3g", last).text);
-    const cJSON *kept_by_where = run_json("predict --sample sensor --reference-range 0:60 --where 'input >= 10 and input < 50'");
+    const cJSON *kept_by_where =
+        run_json("predict --sample sensor --reference-range 0:60 --where 'input >= 10 and input < 50'");
     REQUIRE_NEAR(json_number(kept_by_where, "last_value_rmse", NAN), last, 1e-9);
 }
 
@@ -174,8 +175,9 @@ TEST(rank_names_the_methods_that_it_skips_once_for_each_reason) {
 }
 
 RUN_TESTS(CASE(it_shows_the_layers_the_score_the_findings_and_the_assumptions),
-          CASE(a_forecast_stands_over_repeating_the_last_value), CASE(a_filter_does_not_make_the_model_look_broken), CASE(enter_changes_an_assumption),
-          CASE(only_a_doubt_about_the_graph_stays_on_every_screen), CASE(step_says_once_that_there_is_a_finding),
-          CASE(each_edge_of_a_random_graph_is_drawn_and_no_other), CASE(memory_rank_and_diagnose_open_on_their_answers),
+          CASE(a_forecast_stands_over_repeating_the_last_value), CASE(a_filter_does_not_make_the_model_look_broken),
+          CASE(enter_changes_an_assumption), CASE(only_a_doubt_about_the_graph_stays_on_every_screen),
+          CASE(step_says_once_that_there_is_a_finding), CASE(each_edge_of_a_random_graph_is_drawn_and_no_other),
+          CASE(memory_rank_and_diagnose_open_on_their_answers),
           CASE(memory_says_that_the_end_will_do_only_where_it_does),
           CASE(rank_names_the_methods_that_it_skips_once_for_each_reason))

@@ -178,7 +178,8 @@ bool run_diagnose(const Request *request, Report *report, Error *error) {
     if (!diagnose(&options, request->workers, diagnosis, error))
         return false;
     if (session->whole)
-        strings_add(&report->notes, "only the inputs that --where keeps were judged; if it chose them by their answers or labels, the findings may be about that choice");
+        strings_add(&report->notes, "only the inputs that --where keeps were judged; if it chose them by their answers "
+                                    "or labels, the findings may be about that choice");
     Findings findings = findings_of(diagnosis);
     add_json(diagnosis, &findings, &session->task, report->json);
     add_lines(diagnosis, &findings, report);

@@ -173,7 +173,7 @@ bool contrast_measure(InputTable *table, ContrastOptions options, Workers worker
     if (!input_table_fill(table, workers, error))
         return false;
     Dataset *rest = options.other ? NULL : rest_of(options.set);
-    const Dataset *sides[] = {options.set, rest ? rest : options.other};
+    const Dataset *sides[] = {options.set, options.other ? options.other : rest};
     for (size_t side = 0; side < 2; side++)
         totals_catch_up(&contrast->sides[side], table, sides[side]);
     Pooled pooled = pool_sides(sides);

@@ -147,7 +147,7 @@ static void draw_other_checks(const Diagnosis *diagnosis, Grid *grid, Rect area)
         Text text = {0};
         for (first = result; result < end && string_equal(result->needs, first->needs); result++)
             text_add(&text, "%s%s", result == first ? phrase("Needs %s: ", first->needs).text : ", ", result->check);
-        fits = put_check(grid, &area, LEVEL_SKIPPED, "", text.bytes);
+        fits = put_check(grid, &area, LEVEL_SKIPPED, "", text_string(&text));
         text_free(&text);
     }
 }
@@ -202,7 +202,9 @@ static void draw_scores(const Workspace *workspace, Grid *grid, Rect *area) {
     bool whole = inputs->all.counted == inputs->table->data->count, classes = task->kind == TASK_CLASSIFY;
     double score = whole ? score_value(&inputs->all.score, task) : diagnosis->count ? diagnosis->score : NAN;
     bool repeats = whole && !classes && inputs->all.last_value.judged;
-    double baseline = repeats ? score_value(&inputs->all.last_value, task) : diagnosis->count ? diagnosis->constant_score : NAN;
+    double baseline = repeats            ? score_value(&inputs->all.last_value, task)
+                      : diagnosis->count ? diagnosis->constant_score
+                                         : NAN;
     double most = classes ? 1 : fmax(score, baseline);
     Pen pen = labelled_row(grid, area, classes ? "accuracy" : "RMSE");
     if (isnan(score))
@@ -328,7 +330,8 @@ const View overview_view = {
     9,
     "Whether the model is sound: its layers, its data and score, what was found and what was assumed. Each layer has "
     "the shape of what it gives, as steps × values; ○ is an input and ◆ an output. The score stands over that of "
-    "always giving the commonest class, the last value or the mean. The findings are those of diagnose, on all of the data: ✗ is "
+    "always giving the commonest class, the last value or the mean. The findings are those of diagnose, on all of the "
+    "data: ✗ is "
     "the problem and • a note. Enter goes to what shows a finding, changes an assumption, or steps through a layer.",
     draw_overview,
     keys[PANEL_FINDINGS],

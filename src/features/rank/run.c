@@ -23,7 +23,7 @@ static void choose_all(RankRun *run, Strings *notes) {
         }
         const char *reason = bare_reason(ranker, &refusal);
         size_t at = strings_find(&reasons, reason);
-        if (at == NOT_FOUND) {
+        if (at >= names.count) {
             strings_add(&reasons, "%s", reason);
             strings_add(&names, "%s", ranker->name);
             continue;
@@ -32,7 +32,7 @@ static void choose_all(RankRun *run, Strings *notes) {
         free(names.items[at]);
         names.items[at] = longer;
     }
-    for (size_t k = 0; k < reasons.count; k++)
+    for (size_t k = 0; k < names.count; k++)
         strings_add(notes, "skipped: %s%s %s", names.items[k], strchr(names.items[k], ',') ? ": each" : "",
                     reasons.items[k]);
     strings_free(&reasons);

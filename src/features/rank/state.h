@@ -37,7 +37,7 @@ static inline const RankedOrder *chosen_order(const RankState *ranked) {
     return &ranked->orders[ranked->chosen];
 }
 static inline const Dataset *ranked_data(const RankState *ranked) {
-    return ranked->subject.session->data;
+    return chosen_order(ranked)->run->pool.data;
 }
 // Forgets the orders, and keeps the labels.
 void ranked_clear(RankState *ranked);

@@ -1,6 +1,7 @@
 // What surrounds every view: the header, the status line, and the keys or the prompt.
 #include "ui/frame.h"
 #include "app/job.h"
+#include "app/working_set.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -102,9 +103,10 @@ static void draw_screen(Explorer *explorer, Grid *grid) {
         (page->query ? draw_palette : draw_page)(grid, area, page);
     Pen idle = pen_at(grid, status, draw_status(explorer, grid, status, crowded) ? -1 : 0);
     if (!named && pen_room(&idle) > 0) {
-        Pen name = {grid, idle.end - 1 - LONGEST_NAME, idle.y, idle.end - 1};
+        Pen name = {grid, idle.end - 1 - (working_filter(&explorer->workspace) ? idle.end * 2 / 3 : LONGEST_NAME),
+                    idle.y, idle.end - 1};
         write_what_is_open(&explorer->workspace, &name, grid->theme->inks[INK_BACKGROUND]);
-        idle.end = name.end;
+        idle.end = name.end - 2;
     }
     if (explorer->prompt.open)
         draw_prompt(&explorer->prompt, grid, footer);

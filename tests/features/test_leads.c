@@ -55,6 +55,9 @@ TEST(the_suite_follows_the_filter_until_it_is_changed) {
     REQUIRE(value_of(explorer, "suite") == 2);
     enter(explorer, "suite all");
     REQUIRE(value_of(explorer, "suite") == 1);
+    enter(explorer, "reload");
+    enter(explorer, "view map");
+    REQUIRE_CONTAINS(screen(explorer), "1 of 3 · ");
 }
 
 TEST(compare_opens_on_a_partner_and_changes_nothing) {

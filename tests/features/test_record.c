@@ -29,7 +29,8 @@ static void press(Explorer *explorer, const char *keys) {
 
 TEST(a_script_holds_the_commands_that_keys_clicks_and_the_palette_ran) {
     Explorer *explorer = open_hand();
-    enter(explorer, "input 1; goto 1; poke c[1] = 0.1; break when c[0] > 99; set tint memory; goto 2");
+    enter(explorer,
+          "filter index > 0; input 1; goto 1; poke c[1] = 0.1; break when c[0] > 99; set tint memory; goto 2");
     run(explorer, "record", script_path());
     REQUIRE_CONTAINS(quiet_screen(explorer), "● recording");
     press(explorer, "Right C-p x Down Escape C-p g o t o Space e n d Enter F9");

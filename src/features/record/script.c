@@ -1,4 +1,5 @@
 // What is done, as commands that do it again.
+#include "app/working_set.h"
 #include "features/record/record.h"
 #include "rnnscope/base/memory.h"
 
@@ -38,6 +39,8 @@ bool script_begin(const Workspace *workspace, Recording *recording) {
     for (size_t k = 0; k < settings->names.count; k++)
         if (!setting_named(settings->names.items[k])->personal)
             add_quoted(script, phrase("set %s", settings->names.items[k]).text, settings->values.items[k]);
+    if (working_filter(workspace))
+        text_add(script, "filter %s\n", working_filter(workspace));
     bool whole = add_input(script, workspace);
     for (size_t k = 0; k < state->breakpoint_count; k++) {
         add_layer(script, session, state->breakpoints[k].rnn);

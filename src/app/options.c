@@ -44,7 +44,8 @@ const Option setup_options[] = {
     {"classes", OPTION_NAMES, "NAME,...", "names for the classes"},
     {"features", OPTION_NAMES, "NAME,...", "names for the features"},
     {"head", OPTION_NAMES, "SPEC",
-     "for weights with no graph: last|final|mean|max|flatten|all, then linear and activations"},
+     "for weights with no graph: last|final|mean|max|attention|flatten|all or as mean+max, then linear and "
+     "activations"},
     {"architecture", OPTION_FILE, "FILE", "the JSON for a Keras weights-only file"},
     {"seed", OPTION_WHOLE, "N", "for all that is random (default 0)"},
     {0},

@@ -213,5 +213,7 @@ size_t series_forecast_rows(const Dataset *data) {
 
 float series_last_value(const Dataset *data, size_t position, size_t column) {
     size_t columns = series_forecast_columns(data);
-    return column < columns ? data->series->last_values[position * columns + column] : NAN;
+    return column < columns
+               ? data->series->last_values[(dataset_index(data, position) - data->first) * columns + column]
+               : NAN;
 }

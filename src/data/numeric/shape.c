@@ -71,15 +71,32 @@ static bool is_video(const Array *array, Frame frame) {
     return array->rank >= 4 && array->shape[2] == frame.rows && array->shape[3] == frame.columns;
 }
 
+// The axes of a frame: as the model's file states them, which may be channels first, or else as its first layer has
+// them.
+static Frame frame_axes(const Model *model) {
+    const Port *port = model ? &model->inputs[model->main_input] : NULL;
+    return port && port->rank == 4 ? (Frame){port->dimensions[1], port->dimensions[2], port->dimensions[3]}
+                                   : frame_of(model);
+}
+
+// As PyTorch has it. With several channels, the model's first layer takes each as a row, and puts them last.
+static bool has_channels_first(const Array *array, Frame frame) {
+    const size_t *shape = array->shape + 2;
+    return frame.channels == 1 && (shape[0] == 1 ? shape[1] == frame.rows && shape[2] == frame.columns
+                                                 : shape[0] == frame.rows && shape[1] * shape[2] == frame.columns);
+}
+
 bool dataset_fit_shape(Dataset *data, const Model *model, Error *error) {
     const Array *array = &data->values;
     if (!array->rank || !array_size(array))
         return FAIL(error, "has shape %s, which holds no sequence; save [inputs, steps, features]",
                     array_shape_text(array).text);
-    Frame frame = frame_of(model);
-    if (frame.rows && array->rank == 5 && (!is_video(array, frame) || array->shape[4] != frame.channels))
+    Frame frame = frame_axes(model);
+    if (frame.rows && array->rank == 5 && !has_channels_first(array, frame) &&
+        (!is_video(array, frame) || array->shape[4] != frame.channels))
         return FAIL(error,
-                    "has shape %s, and the model reads frames; save [inputs, steps, %zu, %zu, %zu], channels last",
+                    "has shape %s, and the model reads frames; save [inputs, steps, %zu, %zu, %zu], with the axes in "
+                    "that order",
                     array_shape_text(array).text, frame.rows, frame.columns, frame.channels);
     if (!choose_axes(data, model))
         return model && refuse_shape(array, model, error);

@@ -238,11 +238,13 @@ static void draw_diff(Explorer *explorer, Grid *grid, Rect area) {
     if (!state->diff) {
         static const KeyHint hints[] = {{"O", "name the other model's file"}, {0}};
         bool busy = workspace->job != NULL;
-        draw_key_hints(grid, area, "diff",
-                       busy ? "Running both models…"
-                            : "Does an export, a port or a quantised copy give other answers? What did fine-tuning "
-                              "change? Set the other model beside this one, to see where they part and why.",
-                       hints + busy);
+        draw_key_hints(
+            grid, area, "diff",
+            busy ? "Running both models…"
+                 : "Does an export, a port or a quantised copy give other answers? What did fine-tuning "
+                   "change? Set the other model beside this one, to see where they part and why. An answer reads like: "
+                   "3 of 200 answers differ, and the two first part in the forget gate of lstm_1.",
+            hints + busy);
         return;
     }
     draw_verdict(grid, &area, state->diff, MAX(area.height / 5, 3));

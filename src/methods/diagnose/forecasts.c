@@ -22,15 +22,19 @@ typedef struct {
 } Ends;
 
 static Ends read_ends(const Subset *subset, size_t lags) {
-    const Dataset *data = subset->data;
+    // The windows that follow may have been filtered out.
+    const Dataset *data = dataset_whole(subset->data);
     Ends ends = {.lags = lags, data->features, MAX(series_horizon(data), 1)};
     while (ends.count < MIN(subset->count, INPUTS_MATCHED) &&
-           subset->positions[ends.count] + ends.horizon + lags <= data->count)
+           dataset_index(subset->data, subset->positions[ends.count]) - data->first + ends.horizon + lags <=
+               data->count)
         ends.count++;
     ends.values = NEW(float, ends.count *(lags + 1) * data->features);
     for (size_t k = 0; k < ends.count * (lags + 1); k++) {
         size_t lag = k % (lags + 1);
-        read_last_values(data, subset->positions[k / (lags + 1)] + (lag ? ends.horizon + lag - 1 : 0),
+        read_last_values(data,
+                         dataset_index(subset->data, subset->positions[k / (lags + 1)]) - data->first +
+                             (lag ? ends.horizon + lag - 1 : 0),
                          ends.values + k * data->features);
     }
     return ends;

@@ -164,6 +164,7 @@ onnx_sources = \
 	src/formats/onnx/input.c \
 	src/formats/onnx/layers.c \
 	src/formats/onnx/mask.c \
+	src/formats/onnx/masked.c \
 	src/formats/onnx/merge.c \
 	src/formats/onnx/move.c \
 	src/formats/onnx/node.c \

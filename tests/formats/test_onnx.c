@@ -86,7 +86,63 @@ TEST(a_graph_becomes_the_layers_that_its_author_wrote) {
     require_chain("onnx-export-loop", 0, "lstm reduce dense");
     require_chain("onnx-export-cells", 4, "lstm rnn dense");
     require_chain("onnx-export-keras-text", 4, "embedding lstm reduce dense activation");
+    require_chain("onnx-graph-label-and-scores", 0, "gru reduce dense");
+    require_chain("onnx-graph-dynamic-uint8", 0, "embedding lstm reduce dense");
+    require_chain("onnx-graph-qdq-int8", 0, "gru reduce dense activation dense");
+    require_chain("onnx-graph-named-step", 0, "lstm input pick_step dense");
     require_chain("onnx-export-keras-autoencoder", 4, "gru reduce repeat lstm dense");
+}
+
+static Model *open_case(const char *name) {
+    Error error;
+    Model *model = model_open(&(ModelOptions){.path = fixture(phrase("zoo/onnx-%s/model.onnx", name).text)}, &error);
+    REQUIRE_OK(model, error);
+    return model;
+}
+
+TEST(attention_and_loops_are_found_however_they_are_written) {
+    static const struct {
+        const char *name;
+        size_t rnns, heads;
+    } cases[] = {{"graph-masked-pooling", 1, 1}, {"graph-packed", 2, 1},     {"graph-heads", 1, 2},
+                 {"graph-causal", 1, 2},         {"graph-additive", 2, 1},   {"graph-masked-cell", 1, 0},
+                 {"graph-fed-back", 3, 0},       {"export-keras-mask", 1, 0}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Model *model = open_case(cases[k].name);
+        assert_int_equal(model->rnn_count, cases[k].rnns);
+        assert_int_equal(model->attention_count ? model->attentions[0].heads : 0, cases[k].heads);
+        model_release(model);
+    }
+}
+
+TEST(a_layer_called_twice_has_one_set_of_weights) {
+    Model *model = open_case("graph-additive");
+    size_t embeddings = 0, shared = 0;
+    for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
+        embeddings += layer->kind == LAYER_EMBEDDING;
+        shared += layer->shares != 0;
+    }
+    REQUIRE(embeddings == 2 && shared == 1);
+    model_release(model);
+}
+
+static bool assumes(const char *name, const char *part) {
+    Model *model = open_case(name);
+    bool found = strstr(kept(strings_join(&model->assumptions, "\n")), part);
+    model_release(model);
+    return found;
+}
+
+TEST(what_is_assumed_or_left_out_is_said) {
+    static const char *const cases[][2] = {
+        {"built-voice-detector", "'sr' is taken as 16000"},
+        {"built-voice-detector", "so short that one step"},
+        {"graph-label-and-scores", "is left out"},
+        {"graph-dynamic-uint8", "uint8"},
+        {"graph-qdq-int8", "int8"},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++)
+        REQUIRE(assumes(cases[k][0], cases[k][1]) && !assumes("graph-states", cases[k][1]));
 }
 
 // Copies the external data, less its last `cut` bytes.
@@ -137,7 +193,8 @@ TEST(external_data_comes_only_from_the_folder_of_the_model) {
 TEST(damaged_copies_are_survived) {
     static const char *const names[] = {
         "built-unrolled-head", "built-unit-axis-conv", "built-reverse-repeat", "built-two-nodes-both-ways",
-        "torch-norms",         "export-cells",         "export-loop",          "export-fused"};
+        "torch-norms",         "export-cells",         "export-loop",          "export-fused",
+        "graph-heads",         "graph-packed",         "graph-dynamic-uint8",  "built-voice-detector"};
     for (size_t k = 0; k < COUNT_OF(names); k++)
         require_survives_damage(fixture(phrase("zoo/onnx-%s/model.onnx", names[k]).text), opens);
 }
@@ -172,7 +229,9 @@ TEST(a_graph_built_in_memory_is_traced) {
     model_release(model);
 }
 
-RUN_TESTS(CASE(a_graph_built_in_memory_is_traced), CASE(refusals_name_the_node_and_the_reason),
+RUN_TESTS(CASE(attention_and_loops_are_found_however_they_are_written),
+          CASE(a_layer_called_twice_has_one_set_of_weights), CASE(what_is_assumed_or_left_out_is_said),
+          CASE(a_graph_built_in_memory_is_traced), CASE(refusals_name_the_node_and_the_reason),
           CASE(regular_steps_are_one_layer), CASE(a_loop_without_end_meets_a_limit), CASE(a_head_is_a_usage_error),
           CASE(a_graph_becomes_the_layers_that_its_author_wrote),
           CASE(external_data_comes_only_from_the_folder_of_the_model), CASE(damaged_copies_are_survived),

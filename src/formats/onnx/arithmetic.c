@@ -180,10 +180,10 @@ static bool with_constant(Walk *walk, bool constant_first) {
     size_t sequence = counted_by(walk, constant);
     if (sequence && !data.whole)
         return with_length(walk, &data, sequence, constant);
-    // tf2onnx writes a choice between ids as 0·a + 1·b.
-    if (data.whole && multiplies && value_is_all(constant, 0))
+    // tf2onnx writes a choice between a and b as m·a + (1 − m)·b, where any of the three may be a constant.
+    if (multiplies && value_is_all(constant, 0) && (data.whole || stage_is_mask(walk, value_stage(&data))))
         return value_expand(walk, constant, &data, out);
-    if (data.whole && (multiplies || onnx_is(walk, "Add")) && value_is_all(constant, multiplies))
+    if ((multiplies ? data.whole : onnx_is(walk, "Add")) && value_is_all(constant, multiplies))
         return value_expand(walk, &data, constant, out);
     if (onnx_is(walk, "Max") && value_is_all(constant, 0))
         return onnx_activate(walk, (Activation){ACTIVATION_RELU}, &data, out);

@@ -17,15 +17,14 @@ bool label_is_final(const Walk *walk, Label row) {
            row.step == (stage->layer.directions[0].reads_backwards ? 0 : stage->shape.steps - 1);
 }
 
-// The two operands, if the row is a term with this sign.
-static const Label *operands(const Walk *walk, Label row, char sign) {
+const Label *term_operands(const Walk *walk, Label row, char sign) {
     bool is_term = stage_of(walk, row)->role == ROLE_TERM && row.step < walk->term_count;
     return is_term && walk->terms[row.step].sign == sign ? walk->terms[row.step].operands : NULL;
 }
 
 // Whether the row is a product of `known` and another, and of which.
 static bool other_factor(const Walk *walk, Label row, Label known, Label *other) {
-    const Label *factors = operands(walk, row, '*');
+    const Label *factors = term_operands(walk, row, '*');
     for (size_t k = 0; factors && k < 2; k++) {
         *other = factors[1 - k];
         if (labels_equal(factors[k], known))
@@ -94,7 +93,7 @@ static bool read_sum(Sum sum, Label row, size_t column, size_t depth);
 // r·(U·h + b), which at the first step is r·b.
 // NOLINTNEXTLINE(misc-no-recursion): DEEPEST_SUM bounds it
 static bool read_reset_after(Sum sum, Label row, size_t depth) {
-    const Label *factors = operands(sum.walk, row, '*');
+    const Label *factors = term_operands(sum.walk, row, '*');
     const Stage *stage = stage_of(sum.walk, row);
     Gate *inner = &sum.step->gates[GRU_INNER];
     inner->present = true;
@@ -131,7 +130,7 @@ static bool read_sum(Sum sum, Label row, size_t column, size_t depth) {
     }
     if (stage_of(walk, row)->role == ROLE_LAYER && stage_of(walk, row)->layer.kind == LAYER_DENSE)
         return read_dense(sum, row, column);
-    const Label *parts = operands(walk, row, '+');
+    const Label *parts = term_operands(walk, row, '+');
     if (depth == DEEPEST_SUM)
         return false;
     if (parts)
@@ -152,7 +151,7 @@ static bool read_gate(const Walk *walk, Label row, CellStep *step, size_t index)
 
 // i·g, told apart by g having the activation that c goes through.
 static bool read_written(const Walk *walk, Label row, Activation output, CellStep *step) {
-    const Label *factors = operands(walk, row, '*');
+    const Label *factors = term_operands(walk, row, '*');
     if (!factors)
         return false;
     bool g = activations_equal(stage_of(walk, factors[1])->layer.activation, output);
@@ -162,7 +161,7 @@ static bool read_written(const Walk *walk, Label row, Activation output, CellSte
 
 // f·c
 static bool read_kept(const Walk *walk, Label row, CellStep *step) {
-    const Label *factors = operands(walk, row, '*');
+    const Label *factors = term_operands(walk, row, '*');
     if (!factors)
         return false;
     bool f = is_activation(walk, factors[1]);
@@ -176,7 +175,7 @@ static bool read_lstm(const Walk *walk, Label gate, Label activated, CellStep *s
         return false;
     Activation output = stage_of(walk, activated)->layer.activation;
     step->memory = before(walk, activated);
-    const Label *parts = operands(walk, step->memory, '+');
+    const Label *parts = term_operands(walk, step->memory, '+');
     for (size_t k = 0; parts && k < 2; k++)
         if (read_written(walk, parts[k], output, step) && read_kept(walk, parts[1 - k], step))
             return true;
@@ -191,7 +190,7 @@ static bool read_gru_gates(const Walk *walk, Label z, Label n, CellStep *step) {
 
 // Whether the row is (1 − z)·n.
 static bool read_gated_candidate(const Walk *walk, Label row, Label *z, Label *n) {
-    const Label *factors = operands(walk, row, '*');
+    const Label *factors = term_operands(walk, row, '*');
     for (size_t k = 0; factors && k < 2; k++) {
         *z = before(walk, factors[k]);
         *n = factors[1 - k];
@@ -203,7 +202,7 @@ static bool read_gated_candidate(const Walk *walk, Label row, Label *z, Label *n
 
 // Whether the row is h − n, where h may be zero.
 static bool read_difference(const Walk *walk, Label row, Label n, Label *h) {
-    const Label *parts = operands(walk, row, '-');
+    const Label *parts = term_operands(walk, row, '-');
     *h = parts ? parts[0] : (Label){0};
     return parts ? labels_equal(parts[1], n)
                  : stage_scales_by(walk, row.stage, -1, 0) && labels_equal(before(walk, row), n);
@@ -214,7 +213,7 @@ static bool read_gru(const Walk *walk, Label share, Label rest, CellStep *step) 
     Label z, n;
     if (read_gated_candidate(walk, rest, &z, &n))
         return other_factor(walk, share, z, &step->carried) && read_gru_gates(walk, z, n, step);
-    const Label *factors = operands(walk, share, '*');
+    const Label *factors = term_operands(walk, share, '*');
     for (size_t k = 0; factors && k < 2; k++)
         if (read_difference(walk, factors[k], rest, &step->carried))
             return read_gru_gates(walk, factors[1 - k], rest, step);
@@ -222,7 +221,7 @@ static bool read_gru(const Walk *walk, Label share, Label rest, CellStep *step) 
 }
 
 bool cell_step_read(const Walk *walk, Label row, CellStep *step) {
-    const Label *factors = operands(walk, row, '*'), *parts = operands(walk, row, '+');
+    const Label *factors = term_operands(walk, row, '*'), *parts = term_operands(walk, row, '+');
     size_t units = stage_of(walk, row)->shape.width;
     for (size_t k = 0; k < 2; k++) {
         *step = (CellStep){factors ? LAYER_LSTM : LAYER_GRU, units};

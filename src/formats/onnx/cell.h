@@ -56,16 +56,38 @@ typedef struct {
     Label memory;       // an LSTM's new c
 } CellStep;
 
+// A cell is masked if each step's result is m·new + (1 − m)·old, where m is that step of a sequence of 0 and 1.
+typedef struct {
+    size_t indicator; // STAGE_PADDING for no mask
+    bool masked_at;
+} Mask;
+
 struct UnrolledCell {
     size_t stage;
     CellStep step;   // the latest, sorted
     size_t repeater; // the stage that repeats its input, if every step reads the same row
+    Mask mask;
+    // The stages that label a step as it is computed, and as the next step reads it. Without a mask both are `stage`.
+    size_t fresh, kept;
+    size_t zeroed; // with a mask: m·new
 };
 
 // cell.c
 // Whether the row is the state that a recurrent stage of one direction ends in.
 bool label_is_final(const Walk *walk, Label row);
+// The two operands, if the row is a term with this sign.
+const Label *term_operands(const Walk *walk, Label row, char sign);
 // Whether the stage is a gate times a zero state.
 bool stage_is_shut_gate(const Walk *walk, size_t stage);
 // Whether the row has the form of a step of some cell.
 bool cell_step_read(const Walk *walk, Label row, CellStep *step);
+
+// masked.c
+// Whether the row is m·fresh, and so a masked cell's first step if `fresh` is a cell's.
+bool mask_read_product(const Walk *walk, Label row, Label *fresh, Mask *mask, size_t *step);
+// Adds the stages of a cell whose `stage` is set.
+bool mask_add_stages(Walk *walk, UnrolledCell *cell);
+// Moves the row to a masked cell's stage, if it is a step of one.
+void mask_place_row(const Walk *walk, Label *row);
+// The h that goes with an LSTM's c, if that is a known cell's.
+Label memory_shown(const Walk *walk, Label memory);

@@ -286,8 +286,12 @@ static void add_scores(Emitter *emitter, Stage stage) {
 }
 
 static bool refuse_part(Walk *walk, const Stage *stage) {
-    FAIL(walk->error, "is supported only inside %s; " EXPORT_WITHOUT,
-         stage->role == ROLE_ERF ? "a GELU" : "attention, with a softmax over the keys after it");
+    if (stage->role == ROLE_UNMASKED)
+        FAIL(walk->error,
+             "its cell is masked, and a step is read before masking; open the PyTorch or Keras file itself");
+    else
+        FAIL(walk->error, "is supported only inside %s; " EXPORT_WITHOUT,
+             stage->role == ROLE_ERF ? "a GELU" : "attention, with a softmax over the keys after it");
     return onnx_fail_at(stage->node, walk->error);
 }
 

@@ -89,9 +89,12 @@ static bool compare_positions(Walk *walk, Value positions, Value lengths, Value 
     return true;
 }
 
+// An input of floats is one if another node has taken it for one.
 static bool is_length(const Walk *walk, const Value *value) {
     size_t stage = value_stage(value);
-    return stage && value->whole && walk->stages[stage].shape.steps == 1 && onnx_feature_axis(value) == value->rank;
+    const Feed *feed = stage_origin(walk, stage);
+    return stage && (value->whole || (feed && feed->gives_ids)) && walk->stages[stage].shape.steps == 1 &&
+           onnx_feature_axis(value) == value->rank;
 }
 
 // a > b

@@ -219,7 +219,9 @@ static bool combine_rows(Walk *walk, const Value *operands, size_t axis, Rows ro
         return write_wider(walk, rows);
     }
     Stage how = elementwise(walk);
-    if (how.layer.operation <= ARITHMETIC_MULTIPLY && rows[0].width == rows[1].width &&
+    bool masks = how.layer.operation == ARITHMETIC_MULTIPLY &&
+                 (stage_is_mask(walk, rows[0].stage) || stage_is_mask(walk, rows[1].stage));
+    if (how.layer.operation <= ARITHMETIC_MULTIPLY && (masks || rows[0].width == rows[1].width) &&
         rows_are_one_step(walk, &rows[0]) && rows_are_one_step(walk, &rows[1]))
         return rows_combine(walk, &rows[0], "+-*"[how.layer.operation], &rows[1]) && write_wider(walk, rows);
     if (walk->stages[rows[0].stage].has_terms || walk->stages[rows[1].stage].has_terms)

@@ -97,9 +97,10 @@ typedef enum {
     ROLE_FINAL,   // takes each direction's final state
     ROLE_SCORES,  // of queries, its parent, and keys; a softmax makes attention of them
     // The rest mean nothing alone.
-    ROLE_PAIRS, // a step for each step of its parent with each of another's, as additive attention sums them
-    ROLE_ERF,   // a part of a GELU
-    ROLE_TERM,  // a part of a cell that is spelled out: see cell.h
+    ROLE_PAIRS,    // a step for each step of its parent with each of another's, as additive attention sums them
+    ROLE_UNMASKED, // the steps of a masked cell, before the graph has applied the mask
+    ROLE_ERF,      // a part of a GELU
+    ROLE_TERM,     // a part of a cell that is spelled out: see cell.h
 } Role;
 
 // The constants that a dense stage was made of, so that an unrolled graph's other steps need not copy them again.
@@ -368,6 +369,11 @@ bool rows_are_one_step(const Walk *walk, const Rows *rows);
 bool rows_combine(Walk *walk, Rows *rows, char sign, const Rows *other);
 // Moves the rows to a recurrent stage if they are one of its steps. False with go_back_to set is no error.
 bool rows_detect_cell(Walk *walk, Rows *rows);
+// masked.c
+// Whether it is a sequence of single numbers that are 0 or 1.
+bool stage_is_mask(const Walk *walk, size_t stage);
+// Gives one stage to the steps of a masked cell that have just been joined.
+void value_unify_masked(const Walk *walk, Value *fresh);
 // terms.c: gives the value with the labels of ordinary stages in the place of those of terms.
 bool value_resolve_terms(Walk *walk, const Value *value, Value *out);
 

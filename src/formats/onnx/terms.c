@@ -7,9 +7,13 @@ static bool resolve(Walk *walk, Label *row, size_t depth);
 
 // NOLINTBEGIN(misc-no-recursion): MAX_LAYERS bounds it
 
-static bool resolve_term(Walk *walk, Term *term, size_t depth) {
-    if (term->shown.stage && label_is_final(walk, term->shown)) {
-        term->resolved = (Label){term->shown.stage};
+static bool resolve_term(Walk *walk, Label row, size_t depth) {
+    Term *term = &walk->terms[row.step];
+    Label shown = memory_shown(walk, row);
+    if (walk->stages[shown.stage].layer.kind == LAYER_SET_MASK)
+        shown.stage = walk->stages[shown.stage].parent;
+    if (label_is_final(walk, shown)) {
+        term->resolved = (Label){shown.stage};
         return stage_final_state(walk, &term->resolved.stage, SIGNAL_C, 0);
     }
     Rows parts[2];
@@ -41,7 +45,7 @@ static bool resolve(Walk *walk, Label *row, size_t depth) {
                                  "PyTorch or Keras file itself");
     if (stage.role == ROLE_TERM) {
         Term *term = &walk->terms[row->step];
-        if (!term->resolved.stage && !resolve_term(walk, term, depth))
+        if (!term->resolved.stage && !resolve_term(walk, *row, depth))
             return false;
         *row = term->resolved;
         return true;

@@ -10,6 +10,9 @@ static bool sort_products(CellStep *step, Label input, Label state) {
         Product sorted[2] = {0};
         for (const Product *product = gate->products; product < gate->products + 2; product++) {
             bool of_state = labels_equal(product->from, state);
+            // A decoder may be given one row as both. The input's product is then taken to come first.
+            if (labels_equal(input, state))
+                of_state &= product > gate->products || (step->kind == LAYER_GRU && gate == &step->gates[GRU_INNER]);
             if (!product->dense)
                 continue;
             if (sorted[of_state].dense || (!of_state && !labels_equal(product->from, input)))
@@ -129,10 +132,15 @@ static bool fill_layer(Walk *walk, const CellStep *step, Stage *stage) {
 
 // Adds a cell if the sorted step is its second. Adding one stops the node, so that the walk can go back.
 static bool look_for_cell(Walk *walk, const CellStep *step) {
-    Label state = source_of(step, FROM_STATE), input = source_of(step, FROM_INPUT);
+    Label state = source_of(step, FROM_STATE), input = source_of(step, FROM_INPUT), carried = step->carried;
+    UnrolledCell cell = {.step = *step};
     CellStep first;
+    size_t masked_step = 0;
+    if (mask_read_product(walk, state, &state, &cell.mask, &masked_step) && step->kind != LAYER_RNN &&
+        !mask_read_product(walk, carried, &carried, &(Mask){0}, &(size_t){0}))
+        return true;
     if (!is_layer(step) || !cell_step_read(walk, state, &first) || !is_first_step(walk, step, &first) ||
-        (step->kind != LAYER_RNN && !labels_equal(step->carried, step->kind == LAYER_GRU ? state : first.memory)))
+        (step->kind != LAYER_RNN && !labels_equal(carried, step->kind == LAYER_GRU ? state : first.memory)))
         return true;
     size_t start = source_of(&first, FROM_INPUT).step, parent = input.stage;
     if (walk->stages[parent].has_terms)
@@ -141,13 +149,16 @@ static bool look_for_cell(Walk *walk, const CellStep *step) {
     bool repeats = start == input.step, backwards = start == shape.steps - 1 && input.step + 1 == start;
     if (!repeats && !(shape.is_sequence && (backwards || (start == 0 && input.step == 1))))
         return true;
-    UnrolledCell cell = {.step = *step};
-    if (repeats && !steps_repeat(walk, start, 2, &parent))
+    Mask mask = cell.mask;
+    if (mask.indicator && (repeats || masked_step != start || walk->stages[mask.indicator].shape.steps != shape.steps))
+        return true;
+    if ((repeats && !steps_repeat(walk, start, 2, &parent)) ||
+        (mask.indicator && !stage_mask(walk, &parent, mask.indicator, mask.masked_at)))
         return false;
     cell.repeater = repeats ? parent : STAGE_PADDING;
     Stage stage = stage_after(walk, parent, ROLE_LAYER, step->kind);
     stage.layer.directions[0].reads_backwards = stage.layer.directions[0].writes_backwards = backwards;
-    if (!fill_layer(walk, step, &stage) || !stage_add(walk, stage, &cell.stage))
+    if (!fill_layer(walk, step, &stage) || !stage_add(walk, stage, &cell.stage) || !mask_add_stages(walk, &cell))
         return false;
     for (size_t k = 0; k < walk->cell_count; k++)
         if (walk->cells[k].stage == cell.stage)
@@ -156,11 +167,6 @@ static bool look_for_cell(Walk *walk, const CellStep *step) {
     walk->graph->has_cell = true;
     walk->go_back_to = state;
     return false;
-}
-
-// The h that goes with an LSTM's c, if that is a known cell's.
-static Label shown_by(const Walk *walk, Label memory) {
-    return walk->stages[memory.stage].role == ROLE_TERM ? walk->terms[memory.step].shown : (Label){0};
 }
 
 // Whether the step is one of the cell's, and which. `step` is sorted unless it is a first.
@@ -176,8 +182,8 @@ static bool find_step(const Walk *walk, const UnrolledCell *cell, CellStep *step
         return !stage->other_count && is_first_step(walk, &cell->step, step);
     Label carried = step->carried;
     if (step->kind == LAYER_LSTM)
-        carried = shown_by(walk, carried);
-    return state.stage == cell->stage && (step->kind == LAYER_RNN || labels_equal(carried, state)) &&
+        carried = memory_shown(walk, carried);
+    return state.stage == cell->kept && (step->kind == LAYER_RNN || labels_equal(carried, state)) &&
            steps_agree(walk, &cell->step, step, false);
 }
 
@@ -212,7 +218,7 @@ static void move_rows(const Walk *walk, Rows *rows, Label to) {
 static bool place_step(Walk *walk, CellStep *step, bool is_first, Rows *rows) {
     for (size_t k = 0; k < walk->cell_count; k++) {
         UnrolledCell *cell = &walk->cells[k];
-        Label place = {cell->stage};
+        Label place = {cell->fresh};
         if (!find_step(walk, cell, step, is_first, &place.step))
             continue;
         if (!is_first)
@@ -234,7 +240,7 @@ static bool can_start_in(const Walk *walk, Label row, size_t units) {
 
 // A plain RNN's step is a form that attention has too, so only an input is taken for its state.
 static bool is_given_state(const Walk *walk, const CellStep *step) {
-    Label state = source_of(step, FROM_STATE), shown = shown_by(walk, step->carried);
+    Label state = source_of(step, FROM_STATE), shown = memory_shown(walk, step->carried);
     if (!is_layer(step) || !can_start_in(walk, state, step->units))
         return false;
     return step->kind == LAYER_RNN   ? stage_origin(walk, state.stage) != NULL
@@ -247,7 +253,7 @@ static bool start_cell(Walk *walk, const CellStep *step, Rows *rows) {
     Label input = source_of(step, FROM_INPUT), states[] = {source_of(step, FROM_STATE), step->carried};
     size_t count = step->kind == LAYER_LSTM ? 2 : 1, given[2], parent = input.stage;
     for (size_t k = 0; k < count; k++) {
-        Label shown = shown_by(walk, states[k]);
+        Label shown = memory_shown(walk, states[k]);
         given[k] = shown.stage ? shown.stage : states[k].stage;
         if (!(shown.stage ? stage_final_state(walk, &given[k], SIGNAL_C, 0)
                           : steps_pick_state(walk, states[k].step, &given[k])))
@@ -264,6 +270,7 @@ static bool start_cell(Walk *walk, const CellStep *step, Rows *rows) {
     if (!stage_set_others(walk, &stage, given, count) || !fill_layer(walk, step, &stage) ||
         !stage_add(walk, stage, &cell.stage))
         return false;
+    cell.fresh = cell.kept = cell.stage;
     APPEND(walk->cells, walk->cell_count, cell);
     walk->graph->has_cell = true;
     Label place = {cell.stage, .step = backwards ? input.step : 0};
@@ -321,12 +328,13 @@ bool rows_combine(Walk *walk, Rows *rows, char sign, const Rows *other) {
         return true;
     }
     Stage stage = stage_after(walk, STAGE_INPUT, ROLE_TERM, LAYER_IDENTITY);
-    stage.shape = (Shape){.steps = 1, .width = rows->width};
+    stage.shape = (Shape){.steps = 1, .width = MAX(rows->width, other->width)};
     Label place = {.step = walk->term_count};
     if (!within_limit(walk->term_count, MAX_STEPS, "sums and products", ONNX_UNROLLED, walk->error) ||
         !stage_add(walk, stage, &place.stage))
         return false;
     APPEND(walk->terms, walk->term_count, term);
+    mask_place_row(walk, &place);
     move_rows(walk, rows, place);
     return rows_detect_cell(walk, rows);
 }

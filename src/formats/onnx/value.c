@@ -261,6 +261,8 @@ bool value_concat(Walk *walk, const Value *parts, size_t count, size_t axis, Val
             memcpy(result.elements + o * run + offset, part.elements + o * size, size * sizeof(Element));
         offset += size;
     }
+    if (result.kind == VALUE_DATA && walk->cell_count)
+        value_unify_masked(walk, &result);
     *out = result;
     return true;
 }

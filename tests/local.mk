@@ -18,7 +18,7 @@ libtesting_a_SOURCES = \
 	tests/support/tmux.c \
 	tests/support/tmux.h
 TESTS += tests/python/run
-EXTRA_DIST += tests/fixtures tests/frameworks tests/python/run tests/python/check_module.py tests/pin.py
+EXTRA_DIST += tests/arm tests/fixtures tests/frameworks tests/python/run tests/python/check_module.py tests/pin.py
 AM_TESTS_ENVIRONMENT = export RNNSCOPE_SOURCE='$(abs_srcdir)' RNNSCOPE_PROGRAM='$(abs_builddir)/rnnscope' \
 	RNNSCOPE_DATA='$(abs_srcdir)' OPENBLAS_NUM_THREADS=1 RNNSCOPE_SHARED="$${RNNSCOPE_SHARED:-$(abs_srcdir)/../shared}";
 include tests/fuzz/local.mk

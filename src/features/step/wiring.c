@@ -30,7 +30,8 @@ Phrase wire_number(Wire wire) {
 }
 
 static int arms_of(int32_t code) {
-    const wchar_t *found = code ? wcschr(JOINTS, code == L'╌' ? L'─' : code == L'╎' ? L'│' : code) : NULL;
+    wchar_t drawn = (wchar_t)code;
+    const wchar_t *found = code ? wcschr(JOINTS, drawn == L'╌' ? L'─' : drawn == L'╎' ? L'│' : drawn) : NULL;
     return found ? (int)(found - JOINTS) : 0;
 }
 
@@ -39,10 +40,10 @@ static void add_arm(Grid *grid, Point at, int arm, Wire wire) {
     if (!glyph)
         return;
     int arms = arms_of(glyph->code), weight = !wire.is_bundle && fabsf(wire.value) >= WIRE_HEAVY ? 2 : 1;
-    int32_t code = JOINTS[arms + (weight - arms / arm % 3) * arm];
+    wchar_t code = JOINTS[arms + (weight - arms / arm % 3) * arm];
     if (is_cut(wire))
         code = code == L'─' ? L'╌' : code == L'│' ? L'╎' : code;
-    grid_put(grid, at.x, at.y, code, wire_style(grid, wire));
+    grid_put(grid, at.x, at.y, (int32_t)code, wire_style(grid, wire));
     grid_target(grid, (Rect){at.x, at.y, 1, 1}, wire.target);
 }
 

@@ -220,6 +220,27 @@ TEST(planted_causes_are_named) {
     }
 }
 
+// One large weight coarsens the grid of its whole tensor.
+TEST(the_layer_whose_rounding_hurts_is_named) {
+    static const struct {
+        size_t layer;
+        WeightKind kind;
+        const char *words;
+    } cases[] = {{FIRST, WEIGHT_KERNEL, "hurts most in cell0"}, {SECOND, WEIGHT_RECURRENT, "hurts most in cell1"}};
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Model *model = plain(LAYER_LSTM);
+        weights_of(model, cases[k].layer)[cases[k].kind].values[0] = 30;
+        Model *other = model_copy(model);
+        to_int8(other);
+        REQUIRE_CONTAINS(said(diff_of(model, other)), cases[k].words);
+    }
+    Model *even = plain(LAYER_GRU), *mixed = plain(LAYER_LSTM);
+    to_int8(even);
+    REQUIRE_CONTAINS(said(diff_of(plain(LAYER_GRU), even)), "No one layer's rounding stands out");
+    three_mistakes(mixed);
+    REQUIRE(!strstr(said(diff_of(plain(LAYER_LSTM), mixed)), "rounded alone"));
+}
+
 TEST(the_model_at_fault_is_named_whichever_comes_first) {
     void (*const plants[])(Model *) = {double_bias, drop_bias, lose_mask, to_bfloat16};
     for (size_t k = 0; k < COUNT_OF(plants); k++) {
@@ -497,4 +518,5 @@ RUN_TESTS(CASE(models_with_no_layer_in_common_part_nowhere), CASE(planted_causes
           CASE(one_model_in_two_formats_agrees), CASE(a_new_head_and_nan_are_named), CASE(padding_does_not_count),
           CASE(fine_tuning_is_given_no_cause), CASE(answers_and_scores_are_those_of_predict),
           CASE(a_regression_is_judged_in_the_units_of_the_data), CASE(each_model_carries_its_own_state),
-          CASE(wrong_use_is_refused), CASE(the_explorer_goes_to_changed_inputs_and_the_parting))
+          CASE(the_layer_whose_rounding_hurts_is_named), CASE(wrong_use_is_refused),
+          CASE(the_explorer_goes_to_changed_inputs_and_the_parting))

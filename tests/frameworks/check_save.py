@@ -60,7 +60,8 @@ class Torch(Case):
         net.train().fc.eval()
         self.agrees(want, net, X, Y, classes=["no, never", "yes"])
         self.assertEqual((net.drop.training, net.fc.training), (True, False))
-        self.assertIn("no, never", rnnscope.show(self.folder / "setup.json"))
+        rnnscope.run("predict", self.folder / "setup.json", out=self.folder / "out.csv")
+        self.assertIn("no, never", (self.folder / "out.csv").read_text())
 
     def test_steps_first(self):
         net, x = self.net(lambda n, x: n.fc(n.rnn(x)[0])).double(), self.torch.tensor(X).transpose(0, 1)

@@ -111,12 +111,20 @@ typedef struct {
     float without;   // the largest difference in the outputs with all but this undone
 } Cause;
 
+// The largest difference in the outputs when one layer alone is rounded.
+typedef struct {
+    size_t pair;
+    float difference;
+} RoundedLayer;
+
 typedef struct {
     Cause *items;
     size_t count;
     size_t tried;     // the inputs that they were confirmed on
     float remaining;  // the largest difference in the outputs with all of them undone
     bool explain_all; // then no gap counts
+    // Where rounding alone explains all, the two layers whose own rounding matters most; else zeros.
+    RoundedLayer rounded[2];
 } Causes;
 
 // Undoes, in copies that the caller may change, what the weights and settings suggest of the kinds whose bits are set

@@ -171,6 +171,23 @@ static void add_causes(const Diff *diff, Findings *findings) {
     }
 }
 
+static void add_worst_rounding(const Diff *diff, Findings *findings) {
+    const RoundedLayer *top = diff->causes.rounded;
+    if (!(top[1].difference > 0))
+        return;
+    const char *name = diff->matching.pairs[top[0].pair].name[0];
+    Phrase worst = shown(name), next = shown(diff->matching.pairs[top[1].pair].name[0]);
+    bool stands_out = top[0].difference >= 2 * top[1].difference;
+    Finding *finding = findings_add(
+        findings, "%s%s: rounded alone, %s moves the outputs by up to %.3g, and the next, %s, by %.3g.",
+        stands_out ? "The rounding hurts most in " : "No one layer's rounding stands out", stands_out ? worst.text : "",
+        stands_out ? "it" : worst.text, top[0].difference, next.text, top[1].difference);
+    cJSON_AddStringToObject(finding->evidence, "layer", name);
+    finding_measured(finding, "alone", top[0].difference);
+    finding_measured(finding, "next", top[1].difference);
+    finding_controlled(finding, "each layer rounded alone in turn, on %s", counted(diff->causes.tried, "input").text);
+}
+
 static void add_first(const Diff *diff, Findings *findings) {
     FirstDifference first = diff->differences.first;
     if (first.pair == NOT_FOUND || !diff->matching.count)
@@ -328,6 +345,7 @@ Findings diff_findings(const Diff *diff) {
     add_not_finite(diff, 0, &findings);
     add_not_finite(diff, 1, &findings);
     add_causes(diff, &findings);
+    add_worst_rounding(diff, &findings);
     add_movement(diff, &findings);
     add_first(diff, &findings);
     add_scores(diff, &findings);

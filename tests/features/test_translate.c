@@ -162,7 +162,7 @@ TEST(dates_come_out_in_iso_form) {
     Explorer *explorer = open_explorer("--sample dates");
     enter(explorer, "view decode; input 2");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "‘1975-09-02’, as the label has it");
-    enter(explorer, "input 24");
+    enter(explorer, "input 23; input +1");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "but the label is");
     enter(explorer, "decode 9 may 1945");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "‘1945-05-09’");

@@ -1,5 +1,6 @@
 #include "features/explain/answer.h"
 
+#include "rnnscope/base/memory.h"
 #include "rnnscope/methods/attribution.h"
 
 bool choose_input(const Request *request, SampleRef *input, Error *error) {
@@ -23,6 +24,14 @@ bool choose_row(const Request *request, const Task *task, size_t *row, Error *er
 size_t row_under_cursor(const Model *model, const Task *task, Place cursor, size_t layer_steps) {
     bool gives = task->answers_each_step ? rnn_axis(model, cursor.rnn) == 0 : rnn_is_decoder(model, cursor.rnn);
     return gives ? step_scaled(cursor.step, layer_steps, task->rows) : NOT_FOUND;
+}
+
+size_t real_row_under_cursor(const Trace *trace, const Task *task, SampleRef input, Place cursor) {
+    size_t row = row_under_cursor(trace->model, task, cursor, trace_rnn_steps(trace, cursor.rnn));
+    Range real = dataset_real_steps(input.source, input.position);
+    if (row == NOT_FOUND || !task->answers_each_step)
+        return row;
+    return real.begin < real.end ? MIN(CLAMP(row, real.begin, real.end - 1), task->rows - 1) : NOT_FOUND;
 }
 
 size_t rnn_along(const Model *model, size_t axis, size_t rnn) {

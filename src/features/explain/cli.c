@@ -67,9 +67,7 @@ static size_t row_to_explain(const Request *request, const ExplainRun *run, cons
     const Task *task = &run->task;
     const State *state = argument(request->options, "index") ? NULL : request->state;
     Range real = dataset_real_steps(run->input.source, run->input.position);
-    size_t under = state
-                       ? row_under_cursor(trace->model, task, state->cursor, trace_rnn_steps(trace, state->cursor.rnn))
-                       : NOT_FOUND;
+    size_t under = state ? real_row_under_cursor(trace, task, run->input, state->cursor) : NOT_FOUND;
     if (run->row != NOT_FOUND)
         return run->row;
     if (run->answers.count)
@@ -78,7 +76,7 @@ static size_t row_to_explain(const Request *request, const ExplainRun *run, cons
         return task->rows - 1;
     if (run->method == EXPLAIN_OCCLUSION || real.begin == real.end)
         return MIN(MAX(real.end, 1), task->rows) - 1;
-    return under != NOT_FOUND ? MIN(CLAMP(under, real.begin, real.end - 1), task->rows - 1)
+    return under != NOT_FOUND ? under
                               : task_answer_row(task, run->input.source, run->input.position);
 }
 

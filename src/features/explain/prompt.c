@@ -40,15 +40,18 @@ static void take_run(Workspace *workspace, const Request *request, const Error *
         keep_run(workspace, request->result, failure);
 }
 
-// The view follows the input, and along a decoder the step.
+static bool follows_cursor(const ExplainRun *run) {
+    return run->answers.count || (run->task.answers_each_step && run->method == EXPLAIN_GRADIENTS && !run->over_data);
+}
+
+// The view follows the input, and the step where each has an answer.
 static bool view_is_behind(const Workspace *workspace) {
     const ExplainState *state = feature_state(workspace, &explain_feature);
     const ExplainRun *run = current_explanation(workspace);
     if (!run)
         return !state->failure || state->run_serial != workspace->input_serial;
-    size_t row =
-        row_under_cursor(workspace->session->model, &run->task, workspace->state.cursor, workspace_steps(workspace));
-    return run->answers.count && row != NOT_FOUND && row != run->row;
+    size_t row = follows_cursor(run) ? real_row_under_cursor(workspace->trace, &run->task, (SampleRef){workspace->state.source, workspace->state.position}, workspace->state.cursor) : NOT_FOUND;
+    return row != NOT_FOUND && row != run->row;
 }
 
 static void refresh(Workspace *workspace) {
@@ -69,7 +72,8 @@ static bool show_explanation(Workspace *workspace, const Request *request, Repor
         adopt_explanation(workspace, run, report);
     keep_run(workspace, run, NULL);
     run = &state->run;
-    if (run->answers.count && rnn_is_decoder(run->session->model, workspace->state.cursor.rnn))
+    if (follows_cursor(run) && (argument(request->options, "at") || argument(request->options, "index")) &&
+ real_row_under_cursor(workspace->trace, &run->task, run->input, workspace->state.cursor) != NOT_FOUND)
         workspace_set_step(workspace, step_scaled(run->row, run->task.rows, workspace_steps(workspace)));
     if (request->out || (run->method == EXPLAIN_OCCLUSION && !run->over_data))
         return show_as_page(

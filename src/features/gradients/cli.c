@@ -69,18 +69,16 @@ char *gradients_headline(const Gradients *gradients) {
         return NULL;
     size_t reach = gradient_reach(curve, 10), felt = 0;
     const char *end = gradients->from_start ? "first" : "last";
-    Phrase answer =
-        gradients->row == NOT_FOUND ? phrase("The answer") : phrase("The answer at step %zu", gradients->row);
+    Phrase answer = gradients->row == NOT_FOUND ? phrase("the answer") : phrase("the answer at step %zu", gradients->row);
     for (size_t lag = 0; lag < curve->lags; lag++)
         felt += curve->by_lag[lag] > curve->by_lag[peak] / 10;
     if (felt == curve->lags)
-        return string_format("%s feels all %zu steps of the input: none counts under a tenth of the strongest.",
-                             answer.text, felt);
+        return string_format("A small nudge reaches %s from all %zu steps of the input.", answer.text, felt);
     if (reach != NOT_FOUND && felt == reach)
-        return string_format("%s feels mostly the %s %s of %zu: any other counts under a tenth of the strongest.",
-                             answer.text, end, reach == 1 ? "step" : counted(reach, "step").text, curve->lags);
-    return string_format("%s feels mostly %zu of the %zu steps, and most of all the one %s from the %s.", answer.text,
-                         felt, curve->lags, counted(peak, "step").text, gradients->from_start ? "start" : "end");
+        return string_format("A small nudge reaches %s mostly from the %s %s of %zu.", answer.text, end,
+                             reach == 1 ? "step" : counted(reach, "step").text, curve->lags);
+    return string_format("A small nudge reaches %s from %zu of the %zu steps, most of all %s from the %s.", answer.text, felt,
+                         curve->lags, counted(peak, "step").text, gradients->from_start ? "start" : "end");
 }
 
 // Empty where the curve has nothing.

@@ -22,6 +22,7 @@ extern const char *const gradient_names[GRADIENT_KINDS];
 
 extern const Option gradients_options[];
 bool run_gradients(const Request *request, Report *report, Error *error);
-// What the input's curve comes to, in plain words, for the caller to free; NULL if it shows nothing.
+// What the input's curve comes to, for the caller to free; NULL if it shows nothing. A step counts if it has over a
+// tenth of the peak.
 char *gradients_headline(const Gradients *gradients);
 void gradients_csv(const Gradients *gradients, Text *csv);

@@ -1,4 +1,8 @@
 librnnscope_a_SOURCES += \
+	src/features/answer/answer.c \
+	src/features/answer/answer.h \
+	src/features/answer/steps.c \
+	src/features/answer/steps.h \
 	src/features/attack/attack.h \
 	src/features/attack/cli.c \
 	src/features/attack/prompt.c \
@@ -6,8 +10,6 @@ librnnscope_a_SOURCES += \
 	src/features/attention/cli.c \
 	src/features/attention/findings.c \
 	src/features/attention/prompt.c \
-	src/features/attention/steps.c \
-	src/features/attention/steps.h \
 	src/features/attention/view.c \
 	src/features/audit/cli.c \
 	src/features/compare/case.c \
@@ -64,8 +66,6 @@ librnnscope_a_SOURCES += \
 	src/features/diff/report.c \
 	src/features/diff/view.c \
 	src/features/estimate/cli.c \
-	src/features/explain/answer.c \
-	src/features/explain/answer.h \
 	src/features/explain/cli.c \
 	src/features/explain/explain.h \
 	src/features/explain/findings.c \

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/finding.h"
-#include "features/attention/steps.h"
+#include "features/answer/steps.h"
 
 typedef struct {
     SampleRef input; // borrowed

@@ -1,5 +1,5 @@
+#include "features/answer/answer.h"
 #include "features/attention/attention.h"
-#include "features/explain/answer.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 

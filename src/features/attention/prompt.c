@@ -1,7 +1,7 @@
 // Moving about in the attention map, whose checks follow in the background.
 #include "app/view_work.h"
+#include "features/answer/answer.h"
 #include "features/attention/attention.h"
-#include "features/explain/answer.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 

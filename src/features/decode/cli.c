@@ -1,7 +1,7 @@
 // `decode`: the model writes on from a prompt, or translates.
 #include "app/session/carry.h"
+#include "features/answer/answer.h"
 #include "features/decode/decode.h"
-#include "features/explain/answer.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 // The written text, and the part of it that is the input under the cursor.
+#include "features/answer/answer.h"
 #include "features/decode/decode.h"
-#include "features/explain/answer.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/data/initial_state.h"

@@ -1,6 +1,6 @@
 // What does the model write, and what would it have written otherwise?
 #include "ui/view.h"
-#include "features/attention/steps.h"
+#include "features/answer/steps.h"
 #include "features/decode/decode.h"
 #include "rnnscope/base/memory.h"
 

@@ -1,5 +1,5 @@
+#include "features/answer/answer.h"
 #include "features/compare/compare.h"
-#include "features/explain/answer.h"
 #include "features/explain/explain.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/array_file.h"
@@ -76,8 +76,7 @@ static size_t row_to_explain(const Request *request, const ExplainRun *run, cons
         return task->rows - 1;
     if (run->method == EXPLAIN_OCCLUSION || real.begin == real.end)
         return MIN(MAX(real.end, 1), task->rows) - 1;
-    return under != NOT_FOUND ? under
-                              : task_answer_row(task, run->input.source, run->input.position);
+    return under != NOT_FOUND ? under : task_answer_row(task, run->input.source, run->input.position);
 }
 
 static float *copy_of(const float *values, size_t count) {

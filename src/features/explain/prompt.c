@@ -1,5 +1,5 @@
 #include "app/view_work.h"
-#include "features/explain/answer.h"
+#include "features/answer/answer.h"
 #include "features/explain/explain.h"
 #include "rnnscope/base/memory.h"
 
@@ -50,7 +50,11 @@ static bool view_is_behind(const Workspace *workspace) {
     const ExplainRun *run = current_explanation(workspace);
     if (!run)
         return !state->failure || state->run_serial != workspace->input_serial;
-    size_t row = follows_cursor(run) ? real_row_under_cursor(workspace->trace, &run->task, (SampleRef){workspace->state.source, workspace->state.position}, workspace->state.cursor) : NOT_FOUND;
+    size_t row = follows_cursor(run)
+                     ? real_row_under_cursor(workspace->trace, &run->task,
+                                             (SampleRef){workspace->state.source, workspace->state.position},
+                                             workspace->state.cursor)
+                     : NOT_FOUND;
     return row != NOT_FOUND && row != run->row;
 }
 
@@ -73,7 +77,7 @@ static bool show_explanation(Workspace *workspace, const Request *request, Repor
     keep_run(workspace, run, NULL);
     run = &state->run;
     if (follows_cursor(run) && (argument(request->options, "at") || argument(request->options, "index")) &&
- real_row_under_cursor(workspace->trace, &run->task, run->input, workspace->state.cursor) != NOT_FOUND)
+        real_row_under_cursor(workspace->trace, &run->task, run->input, workspace->state.cursor) != NOT_FOUND)
         workspace_set_step(workspace, step_scaled(run->row, run->task.rows, workspace_steps(workspace)));
     if (request->out || (run->method == EXPLAIN_OCCLUSION && !run->over_data))
         return show_as_page(

@@ -115,7 +115,7 @@ static void report_outliers(const ExplainRun *run, Report *report) {
 
 static size_t partner_index(const ExplainRun *run) {
     const Dataset *reference = profiled_data(run->session);
-    return (reference ? reference->first : 0) + run->explanation.partner_position;
+    return reference ? dataset_index(reference, run->explanation.partner_position) : run->explanation.partner_position;
 }
 
 char *partner_sentence(const ExplainRun *run) {

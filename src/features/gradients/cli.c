@@ -1,6 +1,6 @@
 #include "features/gradients/gradients.h"
 
-#include "features/explain/answer.h"
+#include "features/answer/answer.h"
 #include "rnnscope/base/memory.h"
 
 enum { ROWS_LISTED = 16 };
@@ -69,7 +69,8 @@ char *gradients_headline(const Gradients *gradients) {
         return NULL;
     size_t reach = gradient_reach(curve, 10), felt = 0;
     const char *end = gradients->from_start ? "first" : "last";
-    Phrase answer = gradients->row == NOT_FOUND ? phrase("the answer") : phrase("the answer at step %zu", gradients->row);
+    Phrase answer =
+        gradients->row == NOT_FOUND ? phrase("the answer") : phrase("the answer at step %zu", gradients->row);
     for (size_t lag = 0; lag < curve->lags; lag++)
         felt += curve->by_lag[lag] > curve->by_lag[peak] / 10;
     if (felt == curve->lags)
@@ -77,8 +78,8 @@ char *gradients_headline(const Gradients *gradients) {
     if (reach != NOT_FOUND && felt == reach)
         return string_format("A small nudge reaches %s mostly from the %s %s of %zu.", answer.text, end,
                              reach == 1 ? "step" : counted(reach, "step").text, curve->lags);
-    return string_format("A small nudge reaches %s from %zu of the %zu steps, most of all %s from the %s.", answer.text, felt,
-                         curve->lags, counted(peak, "step").text, gradients->from_start ? "start" : "end");
+    return string_format("A small nudge reaches %s from %zu of the %zu steps, most of all %s from the %s.", answer.text,
+                         felt, curve->lags, counted(peak, "step").text, gradients->from_start ? "start" : "end");
 }
 
 // Empty where the curve has nothing.

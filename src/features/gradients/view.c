@@ -1,5 +1,5 @@
 // How far back can the answer feel?
-#include "features/explain/answer.h"
+#include "features/answer/answer.h"
 #include "features/gradients/gradients.h"
 #include "rnnscope/base/memory.h"
 

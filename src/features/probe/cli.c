@@ -1,4 +1,4 @@
-#include "features/explain/answer.h"
+#include "features/answer/answer.h"
 #include "features/probe/probe.h"
 #include "rnnscope/base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "features/attention/steps.h"
+#include "features/answer/steps.h"
 
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"

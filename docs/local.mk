@@ -56,6 +56,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/reference/formats.md \
 	docs/reference/graphs.md \
 	docs/reference/keras.md \
+	docs/reference/tensorflow.md \
 	docs/reference/lesson-files.md \
 	docs/reference/limits.md \
 	docs/reference/onnx.md \

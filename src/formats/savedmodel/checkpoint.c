@@ -2,7 +2,6 @@
 
 #include "formats/budget.h"
 #include "formats/savedmodel/table.h"
-#include "generated/saved.pb-c.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -63,7 +62,7 @@ static bool read_objects(Checkpoint *checkpoint, Error *error) {
     bool ok = find_message(checkpoint, "_CHECKPOINTABLE_OBJECT_GRAPH", &saved__entry__descriptor, &entry, error) &&
               (entry || FAIL(error,
                              "%s: is a checkpoint of TensorFlow 1, which does not say whose its variables are; "
-                             "convert the model to ONNX with tf2onnx",
+                             "save the model with Keras, as .h5",
                              path_name(checkpoint->path))) &&
               find_bytes(checkpoint, (Saved__Entry *)entry, &bytes, error);
     if (ok && take_varint(&bytes, &length) && length + 4 == bytes.size)
@@ -127,33 +126,33 @@ size_t checkpoint_find(const Checkpoint *checkpoint, size_t node, const char *at
     return node;
 }
 
-static bool read_layout(const Saved__Entry *entry, Array *array, Error *error) {
+bool saved_layout(int type, const Saved__Shape *shape, Array *array, Error *error) {
     static const struct {
         int number;
         ElementType type;
-    } types[] = {{1, TYPE_F32}, {2, TYPE_F64}, {3, TYPE_I32}, {9, TYPE_I64}, {14, TYPE_BF16}, {19, TYPE_F16}};
+    } types[] = {{1, TYPE_F32}, {2, TYPE_F64}, {3, TYPE_I32}, {4, TYPE_U8}, {9, TYPE_I64}, {10, TYPE_BOOL}, {14, TYPE_BF16}, {19, TYPE_F16}};
     size_t k = 0;
-    while (k < COUNT_OF(types) && types[k].number != entry->type)
+    while (k < COUNT_OF(types) && types[k].number != type)
         k++;
-    *array = (Array){.rank = entry->shape ? entry->shape->n_dimensions : 0};
-    if (k == COUNT_OF(types) || array->rank > MAX_RANK)
-        return FAIL(error, "has a variable that is not an array of floats; save the model as .h5");
+    *array = (Array){.rank = shape ? shape->n_dimensions : 0};
+    if (k == COUNT_OF(types) || array->rank > MAX_RANK || (shape && shape->unknown_rank))
+        return FAIL(error, "has a tensor that is not an array of numbers, such as text; save a model that reads ids or numbers");
     array->type = types[k].type;
     for (size_t axis = 0; axis < array->rank; axis++)
-        array->shape[axis] = (size_t)entry->shape->dimensions[axis]->size;
+        array->shape[axis] = (size_t)MAX(shape->dimensions[axis]->size, 0);
     return true;
 }
 
 bool checkpoint_array(Checkpoint *checkpoint, size_t node, Array *array, Error *error) {
-    const Saved__Objects__Node *object = checkpoint->objects->nodes[node];
+    const Saved__Objects__Node *object = node < checkpoint->objects->n_nodes ? checkpoint->objects->nodes[node] : NULL;
     ProtobufCMessage *entry = NULL;
     Slice bytes = {0};
     bool ok = true;
-    for (size_t k = 0; ok && !entry && k < object->n_attributes; k++)
+    for (size_t k = 0; ok && object && !entry && k < object->n_attributes; k++)
         if (string_equal(object->attributes[k]->name, "VARIABLE_VALUE"))
             ok = find_message(checkpoint, object->attributes[k]->key, &saved__entry__descriptor, &entry, error);
-    ok = ok && (entry || FAIL(error, "a variable has no value in the checkpoint; save or copy it again")) &&
-         read_layout((Saved__Entry *)entry, array, error) &&
+    ok = ok && (entry || FAIL(error, "uses something that is no variable in its checkpoint, such as a lookup table; save a model that reads ids or numbers")) &&
+         saved_layout(((Saved__Entry *)entry)->type, ((Saved__Entry *)entry)->shape, array, error) &&
          find_bytes(checkpoint, (Saved__Entry *)entry, &bytes, error) && array_attach(array, bytes, false, error);
     protobuf_c_message_free_unpacked(entry, &checkpoint->allocator);
     return ok;

@@ -2,6 +2,7 @@
 // those tensors the graph of objects that owned them.
 #pragma once
 
+#include "generated/saved.pb-c.h"
 #include "rnnscope/formats/array.h"
 
 typedef struct Checkpoint Checkpoint;
@@ -15,3 +16,5 @@ void checkpoint_close(Checkpoint *checkpoint);
 size_t checkpoint_find(const Checkpoint *checkpoint, size_t node, const char *attributes);
 // The value of an object that is a variable. Free it with array_free.
 bool checkpoint_array(Checkpoint *checkpoint, size_t node, Array *array, Error *error);
+// Sets an array's type and shape from TensorFlow's. A size that is open is 0.
+bool saved_layout(int type, const Saved__Shape *shape, Array *array, Error *error);

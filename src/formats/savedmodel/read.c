@@ -1,11 +1,10 @@
-// A SavedModel that Keras 2 wrote, or its checkpoint alone: the architecture is Keras's own, and the checkpoint's
-// objects lead to each layer's weights. The TensorFlow graph is not read.
+// A SavedModel, or a checkpoint alone. Where Keras 2 wrote it, the architecture is Keras's own, and the checkpoint's
+// objects lead to each layer's weights. Without one that we can read, signature.c follows the TensorFlow graph.
 #include "formats/budget.h"
 #include "formats/keras/keras.h"
 #include "formats/readers.h"
-#include "formats/savedmodel/checkpoint.h"
+#include "formats/savedmodel/graph.h"
 #include "formats/savedmodel/table.h"
-#include "generated/saved.pb-c.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -90,63 +89,82 @@ bool is_saved_model(const char *path) {
     return string_equal(path_name(path), METADATA) || string_equal(path_name(path), GRAPH);
 }
 
-static const char *root_json(const ProtobufCMessage *message) {
-    if (message->descriptor == &saved__metadata__descriptor) {
-        const Saved__Metadata *metadata = (const Saved__Metadata *)message;
-        for (size_t k = 0; k < metadata->n_nodes; k++)
-            if (string_equal(metadata->nodes[k]->path, "root"))
-                return metadata->nodes[k]->json;
-        return "";
-    }
-    const Saved__File *file = (const Saved__File *)message;
-    const Saved__File__Objects *objects = file->n_graphs ? file->graphs[0]->objects : NULL;
-    return objects && objects->n_nodes && objects->nodes[0]->user_object ? objects->nodes[0]->user_object->json : "";
+// One of the folder's protobufs, which may be the file that was named.
+typedef struct {
+    Budget budget;
+    ProtobufCAllocator allocator;
+    ProtobufCMessage *message;
+} Parsed;
+
+static bool parse(Blob *named, const char *named_path, const char *name, Parsed *parsed, Error *error) {
+    char *path = path_beside(named_path, name);
+    Blob *blob = string_equal(path_name(named_path), name) ? blob_retain(named) : blob_open(path, error);
+    free(path);
+    if (!blob)
+        return false;
+    parsed->budget.most = MAX_SAVED_MODEL_PARSED_BYTES;
+    parsed->allocator = budget_allocator(&parsed->budget);
+    parsed->message = protobuf_c_message_unpack(name == METADATA ? &saved__metadata__descriptor : &saved__file__descriptor,
+                                                &parsed->allocator, blob->size, blob->bytes);
+    blob_release(blob);
+    return (within_limit(parsed->budget.spent, parsed->budget.most, "bytes once parsed", "save the model as .keras", error) &&
+            (parsed->message || FAIL(error, "is damaged or cut short; save or copy it again"))) ||
+           FAIL_WITHIN(error, "%s", name);
 }
 
-// What Keras wrote about the whole model, or NULL in `root` if it wrote nothing.
-static bool read_root(const Blob *blob, const char *name, cJSON **root, Error *error) {
-    Budget budget = {.most = MAX_SAVED_MODEL_PARSED_BYTES};
-    ProtobufCAllocator allocator = budget_allocator(&budget);
-    ProtobufCMessage *message = protobuf_c_message_unpack(string_equal(name, METADATA) ? &saved__metadata__descriptor
-                                                                                       : &saved__file__descriptor,
-                                                          &allocator, blob->size, blob->bytes);
-    const char *json = message ? root_json(message) : "";
-    bool ok = within_limit(budget.spent, budget.most, "bytes once parsed", "save the model as .h5", error) &&
-              (message || FAIL(error, "is damaged or cut short; save or copy it again")) &&
-              (!*json || (*root = json_parse(json, strlen(json), error)));
-    protobuf_c_message_free_unpacked(message, &allocator);
-    return ok || FAIL_WITHIN(error, "%s", name);
+static const Saved__MetaGraph *meta_graph(const Parsed *graph) {
+    const Saved__File *file = (const Saved__File *)graph->message;
+    return file && file->n_graphs ? file->graphs[0] : NULL;
 }
 
-static bool refuse_graph(const char *what, Error *error) {
-    return FAIL(error,
-                "is a SavedModel %s; if you have the model, save it with model.save(\"model.keras\"), and otherwise "
-                "convert this folder with python -m tf2onnx.convert --saved-model FOLDER --output model.onnx",
-                what);
+// What Keras wrote about the whole model; "" if nothing.
+static const char *root_json(const Parsed *metadata, const Parsed *graph) {
+    const Saved__Metadata *nodes = (const Saved__Metadata *)metadata->message;
+    for (size_t k = 0; nodes && k < nodes->n_nodes; k++)
+        if (string_equal(nodes->nodes[k]->path, "root"))
+            return nodes->nodes[k]->json;
+    const Saved__Program *program = meta_graph(graph) ? meta_graph(graph)->program : NULL;
+    return program && program->n_objects && program->objects[0]->user_object ? program->objects[0]->user_object->json : "";
+}
+
+static bool read_graph(const Parsed *graph, const Source *source, Model *model, Error *error) {
+    Checkpoint *checkpoint = checkpoint_open(source->index, source->path, error);
+    bool ok = checkpoint && trace_signature(meta_graph(graph), checkpoint, model, error);
+    checkpoint_close(checkpoint);
+    return ok;
+}
+
+// The graph also has what a Lambda, a custom layer or a subclassed model computes. If that fails too, both are said.
+static bool read_either(Blob *blob, const ModelOptions *options, Parsed *graph, Source *source, const char *version,
+                        Model *model, Error *error) {
+    KerasLayers list = {0};
+    Error of_keras = {0};
+    bool has_layers = source->architecture && keras_list_layers(source->architecture, &list, &of_keras);
+    keras_layers_free(&list);
+    if (has_layers || options->architecture)
+        return keras_read(source->architecture, version, (KerasWeights){load_from_checkpoint, source}, model, error);
+    if ((graph->message || parse(blob, options->path, GRAPH, graph, error)) && read_graph(graph, source, model, error))
+        return true;
+    return source->architecture && FAIL_WITHIN(error, "%.*s; and in its TensorFlow graph", (int)strcspn(of_keras.message, ";"), of_keras.message);
 }
 
 bool saved_model_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
     char *metadata_path = path_beside(options->path, METADATA);
     char *index_path = path_beside(options->path, "variables/variables.index");
-    bool has_metadata = file_exists(metadata_path);
-    Blob *metadata = has_metadata && !string_equal(path_name(options->path), METADATA) ? blob_open(metadata_path, error)
-                                                                                       : blob_retain(blob);
+    bool has_metadata = string_equal(path_name(options->path), METADATA) || file_exists(metadata_path);
+    Parsed metadata = {0}, graph = {0};
     cJSON *root = NULL, *given = NULL;
-    bool ok = metadata && keras_refuse_head(options, error) &&
-              read_root(metadata, has_metadata ? METADATA : GRAPH, &root, error) &&
-              (!options->architecture || (given = keras_find_architecture(options, model, error)));
+    bool ok = keras_refuse_head(options, error) &&
+              parse(blob, options->path, has_metadata ? METADATA : GRAPH, has_metadata ? &metadata : &graph, error);
+    const char *json = root_json(&metadata, &graph);
+    ok = ok && (!*json || (root = json_parse(json, strlen(json), error)) || FAIL_WITHIN(error, "its Keras metadata")) &&
+         (!options->architecture || (given = keras_find_architecture(options, model, error)));
     const cJSON *stated = json_get(root, "model_config");
-    Source source = {.path = index_path, .architecture = given ? given : stated ? stated : root};
-    if (ok && !source.architecture)
-        ok =
-            refuse_graph("with no Keras architecture, as tf.saved_model.save() and Keras 3's export() write it", error);
-    else if (ok && !given && !keras_is_model(source.architecture))
-        ok = refuse_graph("of a subclassed model, whose call() is Python", error);
-    ok = ok && (source.index = blob_open(index_path, error)) &&
-         keras_read(source.architecture, json_string(root, "keras_version", NULL),
-                    (KerasWeights){load_from_checkpoint, &source}, model, error);
+    Source source = {ok ? blob_open(index_path, error) : NULL, index_path, given ? given : stated ? stated : root};
+    ok = source.index && read_either(blob, options, &graph, &source, json_string(root, "keras_version", NULL), model, error);
     blob_release(source.index);
-    blob_release(metadata);
+    protobuf_c_message_free_unpacked(metadata.message, &metadata.allocator);
+    protobuf_c_message_free_unpacked(graph.message, &graph.allocator);
     cJSON_Delete(given);
     cJSON_Delete(root);
     free(index_path);

@@ -73,8 +73,10 @@ static int spawn(pid_t *child, int socket) {
 
 static bool start_child(Hdf5 *file, Error *error) {
     int ends[2];
-    int failure = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? 0 : errno;
+    int failure = socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 ? 0 : errno;
     if (!failure) {
+        fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+        fcntl(ends[1], F_SETFD, FD_CLOEXEC);
         file->socket = ends[0];
         setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){REPLY_TIMEOUT_SECONDS}, sizeof(struct timeval));
         failure = spawn(&file->child, ends[1]);

@@ -3,6 +3,7 @@ fuzz_targets = \
 	tests/fuzz/data_targets.c \
 	tests/fuzz/explorer_targets.c \
 	tests/fuzz/model_targets.c \
+	tests/fuzz/script_target.c \
 	tests/fuzz/targets.c \
 	tests/fuzz/targets.h
 check_PROGRAMS += tests/fuzz/test_inputs

@@ -15,6 +15,7 @@ const FuzzTarget fuzz_targets[] = {
     {"keras", NULL, fuzz_keras},
     {"savedmodel", NULL, fuzz_saved_model},
     {"tfjs", NULL, fuzz_tfjs},
+    {"torchscript", NULL, fuzz_torchscript},
     {"npy", "input.npy", fuzz_array},
     {"idx", "input.idx", fuzz_array},
     {"table", "input.csv", fuzz_table},

@@ -23,6 +23,7 @@ bool fuzz_model(Blob *input, const char *path);
 bool fuzz_keras(Blob *input, const char *path);
 bool fuzz_saved_model(Blob *input, const char *path);
 bool fuzz_tfjs(Blob *input, const char *path);
+bool fuzz_torchscript(Blob *input, const char *path);
 bool fuzz_array(Blob *input, const char *path);
 bool fuzz_table(Blob *input, const char *path);
 bool fuzz_smiles(Blob *input, const char *path);

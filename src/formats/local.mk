@@ -132,7 +132,11 @@ check_PROGRAMS += \
 savedmodel_sources = \
 	src/formats/savedmodel/checkpoint.c \
 	src/formats/savedmodel/checkpoint.h \
+	src/formats/savedmodel/functions.c \
+	src/formats/savedmodel/graph.h \
+	src/formats/savedmodel/operators.c \
 	src/formats/savedmodel/read.c \
+	src/formats/savedmodel/signature.c \
 	src/formats/savedmodel/table.c \
 	src/formats/savedmodel/table.h
 librnnscope_a_SOURCES += $(savedmodel_sources)

@@ -110,6 +110,34 @@ TEST(a_damaged_saved_model_is_refused) {
     blob_release(data);
 }
 
+TEST(a_graph_is_refused_by_its_node) {
+    const char *folder = "savedmodel-graph2-lambda", *path = scratch_path(folder);
+    for (size_t k = 0; k < COUNT_OF(saved_files); k++)
+        copy(folder, saved_files[k]);
+    copy(folder, "saved_model.pb");
+    REQUIRE_CONTAINS(run_program("info %s", path).out, "because layer lambda");
+    // An operator is field 2 of a node.
+    static const char *const cases[][3] = {{"\x12\4Tanh", "\x12\4Sinh", "in its TensorFlow graph: Sinh at "},
+                                           {"\x12\16ReadVariableOp", "\x12\16AssignVariable", "keeps a state"},
+                                           {"\x12\4Tanh", "\x12\4Tile", "so few inputs"}};
+    Blob *good = fixture(folder, "saved_model.pb");
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        uint8_t *bytes = duplicate(good->bytes, good->size, 1);
+        size_t length = strlen(cases[k][0]);
+        for (size_t at = 0; at + length <= good->size; at++)
+            if (memcmp(bytes + at, cases[k][0], length) == 0)
+                memcpy(bytes + at, cases[k][1], length);
+        put(folder, "saved_model.pb", bytes, good->size);
+        free(bytes);
+        require_refused(path, cases[k][2]);
+        require_refused(path, "Lambda is not supported");
+    }
+    blob_release(good);
+    damage(folder, "saved_model.pb", false);
+    put(folder, "saved_model.pb", "\b\1", 2);
+    require_refused(path, "has no signature");
+}
+
 TEST(a_checkpoint_opens_with_its_architecture) {
     copy_saved_model();
     static const char FIRST[] =
@@ -189,5 +217,5 @@ TEST(tfjs_says_what_it_assumes) {
 }
 
 RUN_TESTS(CASE(the_checksum_is_crc32c), CASE(a_saved_model_opens_by_its_folder_or_its_protobuf),
-          CASE(a_damaged_saved_model_is_refused), CASE(a_checkpoint_opens_with_its_architecture),
-          CASE(tfjs_refuses_by_name), CASE(tfjs_says_what_it_assumes))
+          CASE(a_damaged_saved_model_is_refused), CASE(a_graph_is_refused_by_its_node),
+          CASE(a_checkpoint_opens_with_its_architecture), CASE(tfjs_refuses_by_name), CASE(tfjs_says_what_it_assumes))

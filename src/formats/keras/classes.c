@@ -99,7 +99,7 @@ bool keras_check_class(const cJSON *entry, Error *error) {
         {"TextVectorization StringLookup IntegerLookup",
          "save the model from its Embedding on, and give the vocabulary as --vocab"},
         {"Lambda TensorFlowOpLayer", "rnnscope runs no Python, so write its function with keras.ops or standard "
-                                     "layers, or export the model to ONNX"},
+                                     "layers, or open the folder that model.export() writes"},
         {"Conv3D Convolution2D ConvLSTM1D ConvLSTM2D",
          "save the model from its first plain recurrent layer on, and give each frame's features as the data"},
     };
@@ -112,7 +112,8 @@ bool keras_check_class(const cJSON *entry, Error *error) {
     const char *way_out =
         keras_is_built_in(entry)
             ? "save the recurrent layers as a model without it, and give what reaches them as the data"
-            : "its code is not in the file, so write it with keras.ops or standard layers, or export the model to ONNX";
+            : "its code is not in the file, so write it with keras.ops or standard layers, or open the folder that "
+              "model.export() writes";
     for (size_t k = 0; k < COUNT_OF(ways_out); k++)
         way_out = words_include(ways_out[k][0], keras_class(entry)) ? ways_out[k][1] : way_out;
     return FAIL(error, "%s%s is not supported; %s", keras_is_built_in(entry) ? "" : "the custom class ",

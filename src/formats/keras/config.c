@@ -138,7 +138,7 @@ static bool list_model(KerasLayers *list, const KerasLayer *model, int depth, Er
     if (!entries)
         return FAIL(error,
                     "its architecture (%s) is not a list of layers; put the same layers in a Sequential or Functional "
-                    "model and save that",
+                    "model and save that, or open the folder that model.export() writes",
                     json_string(model->entry, "class_name", "no class"));
     if (cJSON_GetArraySize(entries) > MOST_ENTRIES)
         return FAIL(error, "has more than %d layers, the limit; save a part of the model", MAX_LAYERS);

@@ -130,13 +130,16 @@ bool saved_layout(int type, const Saved__Shape *shape, Array *array, Error *erro
     static const struct {
         int number;
         ElementType type;
-    } types[] = {{1, TYPE_F32}, {2, TYPE_F64}, {3, TYPE_I32}, {4, TYPE_U8}, {9, TYPE_I64}, {10, TYPE_BOOL}, {14, TYPE_BF16}, {19, TYPE_F16}};
+    } types[] = {{1, TYPE_F32}, {2, TYPE_F64},   {3, TYPE_I32},   {4, TYPE_U8},
+                 {9, TYPE_I64}, {10, TYPE_BOOL}, {14, TYPE_BF16}, {19, TYPE_F16}};
     size_t k = 0;
     while (k < COUNT_OF(types) && types[k].number != type)
         k++;
     *array = (Array){.rank = shape ? shape->n_dimensions : 0};
     if (k == COUNT_OF(types) || array->rank > MAX_RANK || (shape && shape->unknown_rank))
-        return FAIL(error, "has a tensor that is not an array of numbers, such as text; save a model that reads ids or numbers");
+        return FAIL(
+            error,
+            "has a tensor that is not an array of numbers, such as text; save a model that reads ids or numbers");
     array->type = types[k].type;
     for (size_t axis = 0; axis < array->rank; axis++)
         array->shape[axis] = (size_t)MAX(shape->dimensions[axis]->size, 0);
@@ -151,7 +154,9 @@ bool checkpoint_array(Checkpoint *checkpoint, size_t node, Array *array, Error *
     for (size_t k = 0; ok && object && !entry && k < object->n_attributes; k++)
         if (string_equal(object->attributes[k]->name, "VARIABLE_VALUE"))
             ok = find_message(checkpoint, object->attributes[k]->key, &saved__entry__descriptor, &entry, error);
-    ok = ok && (entry || FAIL(error, "uses something that is no variable in its checkpoint, such as a lookup table; save a model that reads ids or numbers")) &&
+    ok = ok &&
+         (entry || FAIL(error, "uses something that is no variable in its checkpoint, such as a lookup table; save a "
+                               "model that reads ids or numbers")) &&
          saved_layout(((Saved__Entry *)entry)->type, ((Saved__Entry *)entry)->shape, array, error) &&
          find_bytes(checkpoint, (Saved__Entry *)entry, &bytes, error) && array_attach(array, bytes, false, error);
     protobuf_c_message_free_unpacked(entry, &checkpoint->allocator);

@@ -26,7 +26,8 @@ static bool translate(Scope *scope, size_t position) {
     Translation *translation = scope->translation;
     const Saved__Node *node = scope->function->nodes[position];
     TfCall call = {translation, scope->graph, node};
-    bool ok = within_limit(++translation->depth, DEEPEST, "nodes in a row", "save it with unroll=False", translation->error);
+    bool ok =
+        within_limit(++translation->depth, DEEPEST, "nodes in a row", "save it with unroll=False", translation->error);
     for (size_t k = 0; ok && k < node->n_inputs; k++)
         ok = node->inputs[k][0] == '^' || find_tensor(scope, node->inputs[k], &call.in);
     ok = ok && translate_node(&call);
@@ -37,13 +38,14 @@ static bool translate(Scope *scope, size_t position) {
     return ok;
 }
 
-// A reference is INPUT, or NODE:OUTPUT:INDEX. No node that we translate has two kinds of output.
+// A reference is INPUT, or NODE:OUTPUT:INDEX. Of a node with several kinds of output, we give the first.
 static bool find_tensor(Scope *scope, const char *reference, TfTensors *found) {
     const char *last = strrchr(reference, ':');
     size_t position = string_index_find(&scope->names, reference, strcspn(reference, ":")), index = 0;
     if (position == NOT_FOUND || (last && !parse_size(last + 1, &index)))
         return refuse_graph(scope->translation, reference);
-    if (!within_limit(++scope->translation->nodes, MOST_NODES, "nodes", "save it with unroll=False", scope->translation->error) ||
+    if (!within_limit(++scope->translation->nodes, MOST_NODES, "nodes", "save it with unroll=False",
+                      scope->translation->error) ||
         (!scope->outputs[position].count && !translate(scope, position)))
         return false;
     if (index >= scope->outputs[position].count)
@@ -65,7 +67,8 @@ static bool find_results(Scope *scope, TfTensors *out) {
     const Saved__Function *function = scope->function;
     for (size_t k = 0; k < function->signature->n_outputs; k++) {
         size_t at = 0;
-        while (at < function->n_results && !string_equal(function->results[at]->output, function->signature->outputs[k]->name))
+        while (at < function->n_results &&
+               !string_equal(function->results[at]->output, function->signature->outputs[k]->name))
             at++;
         scope->translation->nodes += at / 64;
         if (at == function->n_results)
@@ -92,7 +95,8 @@ bool call_function(Translation *translation, OnnxGraph *graph, const char *name,
         string_index_add(&scope.names, function->nodes[k]->name, k);
         // No result leads back to such a node.
         if (string_starts(function->nodes[k]->op, "Assign"))
-            ok = FAIL(translation->error, "keeps a state in a variable, which is not supported in a graph; " SAVE_AS_KERAS);
+            ok = FAIL(translation->error,
+                      "keeps a state in a variable, which is not supported in a graph; " SAVE_AS_KERAS);
     }
     ok = ok && find_results(&scope, out);
     for (size_t k = 0; k < count; k++)
@@ -113,7 +117,8 @@ bool translate_call(TfCall *call) {
 
 static const char *test_condition(const TfCall *call, OnnxGraph *graph, TfTensors states) {
     TfTensors results = {0};
-    bool ok = call_named(call, "cond", graph, states, &results) && (results.count == 1 || tf_refuse(call, "this condition"));
+    bool ok =
+        call_named(call, "cond", graph, states, &results) && (results.count == 1 || tf_refuse(call, "this condition"));
     const char *condition = ok ? results.items[0].name : NULL;
     free(results.items);
     return condition;
@@ -125,8 +130,10 @@ static bool is_state(TfTensor tensor) {
 
 // Each row of the list is the item of the last turn that wrote there.
 static const char *fill_list(OnnxGraph *graph, const char *length, const char *indices, const char *items) {
-    const char *zero = onnx_add_int(graph, 0), *turns = ONNX_APPLY(graph, "Range", zero, ONNX_APPLY(graph, "Size", indices), onnx_add_int(graph, 1));
-    const char *rows = ONNX_APPLY(graph, "Expand", zero, ONNX_APPLY(graph, "Reshape", length, onnx_add_ints(graph, (int64_t[]){1}, 1)));
+    const char *zero = onnx_add_int(graph, 0),
+               *turns = ONNX_APPLY(graph, "Range", zero, ONNX_APPLY(graph, "Size", indices), onnx_add_int(graph, 1));
+    const char *rows = ONNX_APPLY(graph, "Expand", zero,
+                                  ONNX_APPLY(graph, "Reshape", length, onnx_add_ints(graph, (int64_t[]){1}, 1)));
     return ONNX_APPLY(graph, "Gather", items, ONNX_APPLY(graph, "ScatterElements", rows, indices, turns));
 }
 
@@ -136,12 +143,14 @@ static bool translate_body(const TfCall *call, OnnxGraph *body) {
     for (int k = 0; k < 2; k++) // the turn and the condition
         onnx_add_input(body, NULL, TYPE_I64, 0, NULL);
     for (size_t k = 0; k < call->in.count; k++)
-        tf_add(&before, is_state(call->in.items[k]) ? (TfTensor){onnx_add_input(body, NULL, TYPE_F32, 0, NULL)} : call->in.items[k]);
+        tf_add(&before, is_state(call->in.items[k]) ? (TfTensor){onnx_add_input(body, NULL, TYPE_F32, 0, NULL)}
+                                                    : call->in.items[k]);
     const char *condition = call_named(call, "body", body, before, &after) ? test_condition(call, body, after) : NULL;
     bool ok = condition && (after.count == before.count || tf_refuse(call, "this body"));
     for (size_t k = 0; ok && k < after.count; k++)
         ok = (after.items[k].is_unfilled == before.items[k].is_unfilled && !before.items[k].item &&
-              after.items[k].is_unfilled == (after.items[k].item != NULL)) || tf_refuse(call, "a list that is not written once in each turn");
+              after.items[k].is_unfilled == (after.items[k].item != NULL)) ||
+             tf_refuse(call, "a list that is not written once in each turn");
     if (ok)
         onnx_add_output(body, NULL, condition);
     for (size_t k = 0; ok && k < after.count; k++)
@@ -177,7 +186,8 @@ bool translate_while(TfCall *call) {
         if (is_state(tensor)) {
             tensor = (TfTensor){onnx_output(loop, state++)};
         } else if (tensor.is_unfilled) {
-            tensor = (TfTensor){fill_list(graph, tensor.name, onnx_output(loop, stacked), onnx_output(loop, stacked + 1))};
+            tensor =
+                (TfTensor){fill_list(graph, tensor.name, onnx_output(loop, stacked), onnx_output(loop, stacked + 1))};
             stacked += 2;
         }
         tf_add(&call->out, tensor);

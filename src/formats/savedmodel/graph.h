@@ -13,12 +13,18 @@ enum { MOST_VARIABLES = 10000, MOST_NODES = 1000000 };
 // `meta` may be NULL.
 bool trace_signature(const Saved__MetaGraph *meta, Checkpoint *checkpoint, Model *model, Error *error);
 
+typedef struct {
+    int64_t items[MAX_RANK];
+    size_t count;
+    bool is_known;
+} Ints;
+
 // A list of tensors is one tensor, with an item in each row, once it is full.
 typedef struct {
     const char *name; // in the ONNX graph; of a list that is being filled, its length
     bool is_variable, is_unfilled;
-    const char *index, *item;      // of a list that is being filled: what one turn of a loop puts there
-    const Saved__Tensor *constant; // where it is a Const
+    const char *index, *item; // of a list that is being filled: what one turn of a loop puts there
+    Ints ints;                // a few whole numbers that are fixed, as axes must be for ONNX
 } TfTensor;
 
 typedef struct {

@@ -7,12 +7,22 @@
 #define APPLY(...) ONNX_APPLY(call->graph, __VA_ARGS__)
 #define INTS(...) onnx_add_ints(call->graph, (int64_t[]){__VA_ARGS__}, COUNT_OF(((int64_t[]){__VA_ARGS__})))
 
+// TensorFlow leaves out one that is at its default.
+static const Saved__Value *find_attribute(const TfCall *call, const char *name) {
+    for (size_t k = 0; k < call->node->n_attributes; k++)
+        if (string_equal(call->node->attributes[k]->name, name))
+            return call->node->attributes[k]->value;
+    return NULL;
+}
+
 const Saved__Value *tf_attribute(const TfCall *call, const char *name) {
     static const Saved__Value none = SAVED__VALUE__INIT;
-    for (size_t k = 0; k < call->node->n_attributes; k++)
-        if (string_equal(call->node->attributes[k]->name, name) && call->node->attributes[k]->value)
-            return call->node->attributes[k]->value;
-    return &none;
+    const Saved__Value *value = find_attribute(call, name);
+    return value ? value : &none;
+}
+
+static float real_of(const TfCall *call, const char *name, float fallback) {
+    return find_attribute(call, name) ? tf_attribute(call, name)->real : fallback;
 }
 
 static Phrase text_of(const TfCall *call, const char *name) {
@@ -21,7 +31,8 @@ static Phrase text_of(const TfCall *call, const char *name) {
 }
 
 bool tf_refuse(const TfCall *call, const char *what) {
-    return FAIL(call->translation->error, "%.60s at %.200s: %s is not supported; " SAVE_AS_KERAS, call->node->op, call->node->name, what);
+    return FAIL(call->translation->error, "%.60s at %.200s: %s is not supported; " SAVE_AS_KERAS, call->node->op,
+                call->node->name, what);
 }
 
 static const char *in(const TfCall *call, size_t k) {
@@ -41,7 +52,8 @@ static OnnxNode *add_node(TfCall *call, const char *const *inputs, size_t count,
     return node;
 }
 
-static const char *with_int(TfCall *call, const char *op_type, const char *first, const char *second, const char *name, int64_t value) {
+static const char *with_int(TfCall *call, const char *op_type, const char *first, const char *second, const char *name,
+                            int64_t value) {
     OnnxNode *node = onnx_add_node(call->graph, op_type, NULL, (const char *[]){first, second}, second ? 2 : 1, 1);
     onnx_set_int(node, name, value);
     return onnx_output(node, 0);
@@ -60,8 +72,10 @@ static bool read_tensor(const Saved__Tensor *tensor, Array *array, Array *shape,
         ElementType type;
         const void *values;
         size_t count;
-    } forms[] = {{TYPE_F32, tensor->floats, tensor->n_floats}, {TYPE_F64, tensor->doubles, tensor->n_doubles},
-                 {TYPE_I32, tensor->ints, tensor->n_ints},     {TYPE_I64, tensor->longs, tensor->n_longs},
+    } forms[] = {{TYPE_F32, tensor->floats, tensor->n_floats},
+                 {TYPE_F64, tensor->doubles, tensor->n_doubles},
+                 {TYPE_I32, tensor->ints, tensor->n_ints},
+                 {TYPE_I64, tensor->longs, tensor->n_longs},
                  {TYPE_I32, tensor->flags, tensor->n_flags}};
     if (!saved_layout(tensor->type, tensor->shape, shape, error))
         return false;
@@ -93,29 +107,51 @@ static bool constant(TfCall *call) {
     for (size_t k = 0; k < shape.rank; k++)
         sizes[k] = (int64_t)shape.shape[k];
     const char *name = onnx_add_array(call->graph, &array);
-    tf_add(&call->out, (TfTensor){repeats ? APPLY("Expand", name, onnx_add_ints(call->graph, sizes, shape.rank)) : name, .constant = tensor});
+    Ints ints = {.is_known = !element_is_float(shape.type) && array_size(&shape) <= MAX_RANK};
+    for (; ints.is_known && ints.count < array_size(&shape); ints.count++) {
+        float value = 0;
+        array_read(&array, repeats ? 0 : ints.count, 1, &value);
+        ints.items[ints.count] = value >= -MAX_IDS && value <= MAX_IDS ? (int64_t)value : MAX_IDS;
+    }
+    tf_add(&call->out, (TfTensor){repeats ? APPLY("Expand", name, onnx_add_ints(call->graph, sizes, shape.rank)) : name,
+                                  .ints = ints});
     return true;
 }
 
-typedef struct {
-    int64_t items[MAX_RANK];
-    size_t count;
-} Ints;
+static void append_int(Ints *ints, int64_t value) {
+    ints->is_known = ints->is_known && ints->count < MAX_RANK && value >= -MAX_IDS && value <= MAX_IDS;
+    if (ints->is_known)
+        ints->items[ints->count++] = value;
+}
+
+// tensordot and a softmax over an inner axis work out the order of a Transpose with these.
+static Ints fold_ints(const TfCall *call) {
+    const char *op = call->node->op;
+    const TfTensor *inputs = call->in.items;
+    Ints ints = {.is_known = words_include("Pack ConcatV2 Range Add AddV2 Sub", op)};
+    bool joins = words_include("Pack ConcatV2", op);
+    for (size_t k = 0; k < call->in.count; k++)
+        ints.is_known = ints.is_known && inputs[k].ints.is_known && (joins || inputs[k].ints.count == 1);
+    if (!ints.is_known)
+        return ints;
+    if (joins) {
+        for (size_t k = 0; k < call->in.count - string_equal(op, "ConcatV2"); k++)
+            for (size_t n = 0; n < inputs[k].ints.count; n++)
+                append_int(&ints, inputs[k].ints.items[n]);
+    } else if (string_equal(op, "Range")) {
+        ints.is_known = inputs[2].ints.items[0] == 1;
+        for (int64_t value = inputs[0].ints.items[0]; ints.is_known && value < inputs[1].ints.items[0]; value++)
+            append_int(&ints, value);
+    } else {
+        append_int(&ints, inputs[0].ints.items[0] + (string_equal(op, "Sub") ? -1 : 1) * inputs[1].ints.items[0]);
+    }
+    return ints;
+}
 
 // An input that ONNX has as an attribute.
 static bool read_ints(const TfCall *call, size_t input, Ints *ints) {
-    const Saved__Tensor *tensor = call->in.items[input].constant;
-    Array array, shape;
-    bool repeats = false;
-    *ints = (Ints){0};
-    if (!tensor || !read_tensor(tensor, &array, &shape, &repeats, call->translation->error) || array_size(&shape) > MAX_RANK)
-        return tf_refuse(call, "an axis that is computed");
-    for (; ints->count < array_size(&shape); ints->count++) {
-        float value = 0;
-        array_read(&array, repeats ? 0 : ints->count, 1, &value);
-        ints->items[ints->count] = value >= -MAX_STEPS && value <= MAX_STEPS ? (int64_t)value : MAX_STEPS;
-    }
-    return true;
+    *ints = call->in.items[input].ints;
+    return ints->is_known || tf_refuse(call, "an axis that is computed");
 }
 
 static bool pass_on(TfCall *call) {
@@ -135,19 +171,20 @@ static bool spelled_out(TfCall *call) {
     const char *op = call->node->op, *x = in(call, 0);
     if (string_equal(op, "SquaredDifference"))
         x = APPLY("Sub", x, in(call, 1));
-    return give(call, string_starts(op, "Square")      ? APPLY("Mul", x, x)
-                      : string_equal(op, "Rsqrt")      ? APPLY("Reciprocal", APPLY("Sqrt", x))
-                      : string_equal(op, "NotEqual")   ? APPLY("Not", APPLY("Equal", x, in(call, 1)))
-                      : string_equal(op, "Rank")       ? APPLY("Size", APPLY("Shape", x))
-                      : string_equal(op, "Fill")       ? APPLY("Expand", in(call, 1), x)
-                      : string_equal(op, "ExpandDims") ? APPLY("Unsqueeze", x, APPLY("Reshape", in(call, 1), INTS(1)))
-                      : string_equal(op, "Relu6")      ? APPLY("Clip", x, onnx_add_int(call->graph, 0), onnx_add_int(call->graph, 6))
-                                                       : APPLY("Expand", onnx_add_int(call->graph, string_equal(op, "OnesLike")), APPLY("Shape", x)));
+    return give(call,
+                string_starts(op, "Square")      ? APPLY("Mul", x, x)
+                : string_equal(op, "Rsqrt")      ? APPLY("Reciprocal", APPLY("Sqrt", x))
+                : string_equal(op, "NotEqual")   ? APPLY("Not", APPLY("Equal", x, in(call, 1)))
+                : string_equal(op, "Rank")       ? APPLY("Size", APPLY("Shape", x))
+                : string_equal(op, "Fill")       ? APPLY("Expand", in(call, 1), x)
+                : string_equal(op, "ExpandDims") ? APPLY("Unsqueeze", x, APPLY("Reshape", in(call, 1), INTS(1)))
+                : string_equal(op, "Relu6")
+                    ? APPLY("Clip", x, onnx_add_int(call->graph, 0), onnx_add_int(call->graph, 6))
+                    : APPLY("Expand", onnx_add_int(call->graph, string_equal(op, "OnesLike")), APPLY("Shape", x)));
 }
 
 static bool leaky_relu(TfCall *call) {
-    float alpha = tf_attribute(call, "alpha")->real;
-    onnx_set_float(add_node(call, (const char *[]){in(call, 0)}, 1, 1), "alpha", alpha != 0 ? alpha : 0.2F);
+    onnx_set_float(add_node(call, (const char *[]){in(call, 0)}, 1, 1), "alpha", real_of(call, "alpha", 0.2F));
     return true;
 }
 
@@ -155,7 +192,10 @@ static bool cast(TfCall *call) {
     enum { ONNX_FLOAT = 1, ONNX_INT64 = 7, ONNX_BOOL = 9 };
     Array layout;
     return saved_layout(tf_attribute(call, "DstT")->type, NULL, &layout, call->translation->error) &&
-           give(call, with_int(call, "Cast", in(call, 0), NULL, "to", element_is_float(layout.type) ? ONNX_FLOAT : layout.type == TYPE_BOOL ? ONNX_BOOL : ONNX_INT64));
+           give(call, with_int(call, "Cast", in(call, 0), NULL, "to",
+                               element_is_float(layout.type) ? ONNX_FLOAT
+                               : layout.type == TYPE_BOOL    ? ONNX_BOOL
+                                                             : ONNX_INT64));
 }
 
 static bool check_channels_last(const TfCall *call) {
@@ -166,18 +206,34 @@ static bool add_bias(TfCall *call) {
     return check_channels_last(call) && alike(call);
 }
 
+// Keras 2's LayerNormalization is this in training, on a batch of one whose channels are the rows.
+static bool batch_norm(TfCall *call) {
+    float epsilon = real_of(call, "epsilon", 1e-4F);
+    if (!find_attribute(call, "is_training") || tf_attribute(call, "is_training")->flag) {
+        onnx_set_float(add_node(call, (const char *[]){in(call, 0), in(call, 1), in(call, 2)}, 3, 1), "epsilon",
+                       epsilon);
+        return string_equal(text_of(call, "data_format").text, "NCHW") || tf_refuse(call, "training=True");
+    }
+    const char *deviation = APPLY("Sqrt", APPLY("Add", in(call, 4), onnx_add_floats(call->graph, &epsilon, 0, NULL)));
+    const char *gain = APPLY("Div", in(call, 1), deviation),
+               *shift = APPLY("Sub", in(call, 2), APPLY("Mul", in(call, 3), gain));
+    return check_channels_last(call) && give(call, APPLY("Add", APPLY("Mul", in(call, 0), gain), shift));
+}
+
 static bool multiply(TfCall *call) {
     bool first = tf_attribute(call, "transpose_a")->flag || tf_attribute(call, "adj_x")->flag;
     bool second = tf_attribute(call, "transpose_b")->flag || tf_attribute(call, "adj_y")->flag;
     static const int64_t matrix[] = {1, 0}, batched[] = {0, 2, 1};
     bool is_batched = string_starts(call->node->op, "Batch");
-    const char *operands[] = {first ? transpose(call, in(call, 0), is_batched ? batched : matrix, 2U + is_batched) : in(call, 0),
-                              second ? transpose(call, in(call, 1), is_batched ? batched : matrix, 2U + is_batched) : in(call, 1)};
+    const char *operands[] = {
+        first ? transpose(call, in(call, 0), is_batched ? batched : matrix, 2U + is_batched) : in(call, 0),
+        second ? transpose(call, in(call, 1), is_batched ? batched : matrix, 2U + is_batched) : in(call, 1)};
     return add_node(call, operands, 2, 1);
 }
 
 static bool einsum(TfCall *call) {
-    onnx_set_text(add_node(call, (const char *[]){in(call, 0), in(call, 1)}, 2, 1), "equation", text_of(call, "equation").text);
+    onnx_set_text(add_node(call, (const char *[]){in(call, 0), in(call, 1)}, 2, 1), "equation",
+                  text_of(call, "equation").text);
     return true;
 }
 
@@ -189,7 +245,9 @@ static bool permute(TfCall *call) {
 static bool squeeze(TfCall *call) {
     const Saved__Value__List *axes = tf_attribute(call, "squeeze_dims")->list;
     bool has_axes = axes && axes->n_ints;
-    return add_node(call, (const char *[]){in(call, 0), has_axes ? onnx_add_ints(call->graph, axes->ints, axes->n_ints) : NULL}, 1U + has_axes, 1);
+    return add_node(
+        call, (const char *[]){in(call, 0), has_axes ? onnx_add_ints(call->graph, axes->ints, axes->n_ints) : NULL},
+        1U + has_axes, 1);
 }
 
 // ConcatV2 has its axis as the last input.
@@ -218,7 +276,8 @@ static bool unpack(TfCall *call) {
     if (!count_outputs(call, "num", &count))
         return false;
     for (size_t k = 0; k < count; k++)
-        give(call, with_int(call, "Gather", in(call, 0), onnx_add_int(call->graph, (int64_t)k), "axis", tf_attribute(call, "axis")->whole));
+        give(call, with_int(call, "Gather", in(call, 0), onnx_add_int(call->graph, (int64_t)k), "axis",
+                            tf_attribute(call, "axis")->whole));
     return true;
 }
 
@@ -286,11 +345,13 @@ static bool strided_slice(TfCall *call) {
             tensor = APPLY("Unsqueeze", tensor, INTS(axis));
             axis += !is_back;
         } else if (has_bit(call, "shrink_axis_mask", k)) {
-            tensor = with_int(call, "Gather", tensor, APPLY("Gather", in(call, 1), onnx_add_int(call->graph, part)), "axis", axis + is_back);
+            tensor = with_int(call, "Gather", tensor, APPLY("Gather", in(call, 1), onnx_add_int(call->graph, part)),
+                              "axis", axis + is_back);
             axis += is_back;
         } else {
             const char *start = from_start ? INTS(stride < 0 ? -1 : 0) : APPLY("Gather", in(call, 1), INTS(part));
-            const char *stop = to_end ? INTS(stride < 0 ? INT32_MIN : INT32_MAX) : APPLY("Gather", in(call, 2), INTS(part));
+            const char *stop =
+                to_end ? INTS(stride < 0 ? INT32_MIN : INT32_MAX) : APPLY("Gather", in(call, 2), INTS(part));
             if (!from_start || !to_end || stride != 1)
                 tensor = APPLY("Slice", tensor, start, stop, INTS(axis + is_back), INTS(stride));
             axis++;
@@ -301,7 +362,8 @@ static bool strided_slice(TfCall *call) {
 
 // TensorFlow has [before, after] for each axis, and ONNX all that are before and then all that are after.
 static bool pad(TfCall *call) {
-    return give(call, APPLY("Pad", in(call, 0), APPLY("Reshape", transpose(call, in(call, 1), (int64_t[]){1, 0}, 2), INTS(-1))));
+    return give(call, APPLY("Pad", in(call, 0),
+                            APPLY("Reshape", transpose(call, in(call, 1), (int64_t[]){1, 0}, 2), INTS(-1))));
 }
 
 static void set_window(const TfCall *call, OnnxNode *node, const char *attribute, const char *name) {
@@ -314,7 +376,8 @@ static void set_window(const TfCall *call, OnnxNode *node, const char *attribute
 static bool window(TfCall *call) {
     Phrase padding = text_of(call, "padding");
     bool convolves = string_equal(call->op_type, "Conv"), pads = string_equal(padding.text, "SAME");
-    if (!check_channels_last(call) || (!pads && !string_equal(padding.text, "VALID") && !tf_refuse(call, "its padding")))
+    if (!check_channels_last(call) ||
+        (!pads && !string_equal(padding.text, "VALID") && !tf_refuse(call, "its padding")))
         return false;
     const char *inputs[] = {transpose(call, in(call, 0), (int64_t[]){0, 3, 1, 2}, 4),
                             convolves ? transpose(call, in(call, 1), (int64_t[]){3, 2, 0, 1}, 4) : NULL};
@@ -344,14 +407,17 @@ static const struct {
 } operators[] = {
     {"Const", 0, constant},
     {"Identity IdentityN ReadVariableOp StopGradient PreventGradient EnsureShape CheckNumerics Snapshot "
-     "TensorListFromTensor TensorListStack", 1, pass_on},
+     "TensorListFromTensor TensorListStack",
+     1, pass_on},
     {"PartitionedCall StatefulPartitionedCall", 0, translate_call},
     {"While StatelessWhile", 1, translate_while},
     {"TensorListReserve", 2, reserve_list},
     {"TensorListSetItem", 3, set_item},
     {"TensorListGetItem ResourceGather", 2, gather},
     {"GatherV2", 3, gather},
-    {"Tanh Sigmoid Relu Elu Selu Softplus Softsign Softmax LogSoftmax Exp Log Sqrt Neg Abs Erf Floor Reciprocal Shape Size", 1, alike},
+    {"Tanh Sigmoid Relu Elu Selu Softplus Softsign Softmax LogSoftmax Exp Log Sqrt Neg Abs Erf Floor Reciprocal Shape "
+     "Size",
+     1, alike},
     {"Add Sub Mul Pow Equal Less Greater Reshape Tile", 2, alike},
     {"Range", 3, alike},
     {"AddV2", 2, alike, "Add"},
@@ -370,6 +436,7 @@ static const struct {
     {"SquaredDifference NotEqual Fill ExpandDims", 2, spelled_out},
     {"LeakyRelu", 1, leaky_relu},
     {"Cast", 1, cast},
+    {"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", 5, batch_norm, "InstanceNormalization"},
     {"MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3", 2, multiply, "MatMul"},
     {"Einsum", 2, einsum},
     {"Transpose", 2, permute},
@@ -400,7 +467,13 @@ bool translate_node(TfCall *call) {
             if (call->in.items[n].is_unfilled && !takes_lists)
                 return tf_refuse(call, "a list that no loop fills");
         call->op_type = operators[k].op_type ? operators[k].op_type : call->node->op;
-        return call->in.count >= operators[k].inputs ? operators[k].translate(call) : tf_refuse(call, "so few inputs");
+        if (call->in.count < operators[k].inputs)
+            return tf_refuse(call, "so few inputs");
+        if (!operators[k].translate(call))
+            return false;
+        if (call->out.count == 1 && !call->out.items[0].ints.is_known)
+            call->out.items[0].ints = fold_ints(call);
+        return true;
     }
     return tf_refuse(call, "this operator");
 }

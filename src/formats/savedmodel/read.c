@@ -104,10 +104,12 @@ static bool parse(Blob *named, const char *named_path, const char *name, Parsed 
         return false;
     parsed->budget.most = MAX_SAVED_MODEL_PARSED_BYTES;
     parsed->allocator = budget_allocator(&parsed->budget);
-    parsed->message = protobuf_c_message_unpack(name == METADATA ? &saved__metadata__descriptor : &saved__file__descriptor,
-                                                &parsed->allocator, blob->size, blob->bytes);
+    parsed->message =
+        protobuf_c_message_unpack(name == METADATA ? &saved__metadata__descriptor : &saved__file__descriptor,
+                                  &parsed->allocator, blob->size, blob->bytes);
     blob_release(blob);
-    return (within_limit(parsed->budget.spent, parsed->budget.most, "bytes once parsed", "save the model as .keras", error) &&
+    return (within_limit(parsed->budget.spent, parsed->budget.most, "bytes once parsed", "save the model as .keras",
+                         error) &&
             (parsed->message || FAIL(error, "is damaged or cut short; save or copy it again"))) ||
            FAIL_WITHIN(error, "%s", name);
 }
@@ -124,7 +126,8 @@ static const char *root_json(const Parsed *metadata, const Parsed *graph) {
         if (string_equal(nodes->nodes[k]->path, "root"))
             return nodes->nodes[k]->json;
     const Saved__Program *program = meta_graph(graph) ? meta_graph(graph)->program : NULL;
-    return program && program->n_objects && program->objects[0]->user_object ? program->objects[0]->user_object->json : "";
+    return program && program->n_objects && program->objects[0]->user_object ? program->objects[0]->user_object->json
+                                                                             : "";
 }
 
 static bool read_graph(const Parsed *graph, const Source *source, Model *model, Error *error) {
@@ -143,9 +146,13 @@ static bool read_either(Blob *blob, const ModelOptions *options, Parsed *graph, 
     keras_layers_free(&list);
     if (has_layers || options->architecture)
         return keras_read(source->architecture, version, (KerasWeights){load_from_checkpoint, source}, model, error);
+    int reason = (int)strcspn(of_keras.message, ";");
+    if (source->architecture)
+        strings_add(&model->assumptions, "it is read from its TensorFlow graph, because %.*s", reason,
+                    of_keras.message);
     if ((graph->message || parse(blob, options->path, GRAPH, graph, error)) && read_graph(graph, source, model, error))
         return true;
-    return source->architecture && FAIL_WITHIN(error, "%.*s; and in its TensorFlow graph", (int)strcspn(of_keras.message, ";"), of_keras.message);
+    return source->architecture && FAIL_WITHIN(error, "%.*s; and in its TensorFlow graph", reason, of_keras.message);
 }
 
 bool saved_model_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
@@ -161,7 +168,8 @@ bool saved_model_read(Blob *blob, const ModelOptions *options, Model *model, Err
          (!options->architecture || (given = keras_find_architecture(options, model, error)));
     const cJSON *stated = json_get(root, "model_config");
     Source source = {ok ? blob_open(index_path, error) : NULL, index_path, given ? given : stated ? stated : root};
-    ok = source.index && read_either(blob, options, &graph, &source, json_string(root, "keras_version", NULL), model, error);
+    ok = source.index &&
+         read_either(blob, options, &graph, &source, json_string(root, "keras_version", NULL), model, error);
     blob_release(source.index);
     protobuf_c_message_free_unpacked(metadata.message, &metadata.allocator);
     protobuf_c_message_free_unpacked(graph.message, &graph.allocator);

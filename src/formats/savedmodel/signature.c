@@ -40,7 +40,8 @@ static bool add_input(Serving *serving, const Saved__MetaGraph__Signature *signa
             continue;
         if (!saved_layout(info->type, info->shape, &layout, error))
             return FAIL_WITHIN(error, "input %s", name);
-        tf_add(&serving->arguments, (TfTensor){onnx_add_input(serving->graph, name, layout.type, layout.rank, layout.shape)});
+        tf_add(&serving->arguments,
+               (TfTensor){onnx_add_input(serving->graph, name, layout.type, layout.rank, layout.shape)});
         return true;
     }
     return refuse_program(error);
@@ -90,7 +91,8 @@ static bool serve(Serving *serving, const Saved__MetaGraph__NamedSignature *name
     char *path = string_format("signatures/%s", named->name);
     size_t object = checkpoint_find(serving->checkpoint, CHECKPOINT_ROOT, path);
     free(path);
-    const Saved__Program__Callable *callable = object < serving->program->n_objects ? serving->program->objects[object]->callable : NULL;
+    const Saved__Program__Callable *callable =
+        object < serving->program->n_objects ? serving->program->objects[object]->callable : NULL;
     if (!callable || callable->n_keywords > MAX_LAYERS)
         return refuse_program(error);
     bool ok = true;
@@ -120,8 +122,8 @@ bool trace_signature(const Saved__MetaGraph *meta, Checkpoint *checkpoint, Model
     Saved__Graph *source = saved__graph__unpack(&allocator, meta->graph.len, meta->graph.data);
     Serving serving = {{source, .error = error}, onnx_graph_new(), meta->program, checkpoint};
     bool ok = within_limit(budget.spent, budget.most, "bytes once parsed", SAVE_AS_KERAS, error) &&
-              (source || FAIL(error, "its graph is damaged; save or copy it again")) && serve(&serving, signature, error) &&
-              onnx_trace(serving.graph, "TensorFlow", model, error);
+              (source || FAIL(error, "its graph is damaged; save or copy it again")) &&
+              serve(&serving, signature, error) && onnx_trace(serving.graph, "TensorFlow", model, error);
     onnx_graph_free(serving.graph);
     for (size_t k = 0; k < serving.array_count; k++)
         array_free(&serving.arrays[k]);

@@ -141,7 +141,9 @@ TEST(views_and_commands_follow_the_working_set) {
     REQUIRE(ranked_of(workspace)->faults.total == wrong && working_cursor(workspace) != NOT_FOUND);
     enter(explorer, "find; match 0");
     REQUIRE(working_cursor(workspace) != NOT_FOUND);
-    REQUIRE_CONTAINS(enter(explorer, "predict"), phrase("about the %zu inputs", wrong).text);
+    explorer_enter(explorer, "predict");
+    REQUIRE(job_collect(workspace, true, &(Error){0}) && workspace->message);
+    REQUIRE_CONTAINS(workspace->message, phrase("about the %zu inputs", wrong).text);
     enter(explorer, "view step; filter off");
     REQUIRE(!ranked_of(workspace)->count && !current_profile(workspace) && value_of(explorer, "inputs") == 120);
     enter(explorer, "undo");

@@ -86,6 +86,9 @@ TEST(a_graph_becomes_the_layers_that_its_author_wrote) {
     require_chain("onnx-export-loop", 0, "lstm reduce dense");
     require_chain("onnx-export-cells", 4, "lstm rnn dense");
     require_chain("onnx-export-keras-text", 4, "embedding lstm reduce dense activation");
+    require_chain("onnx-torch-norms", 12,
+                  "lstm reduce layer_norm batch_norm dense activation dense activation layer_norm activation dense "
+                  "activation batch_norm activation batch_norm activation activation activation activation activation");
     require_chain("onnx-graph-label-and-scores", 0, "gru reduce dense");
     require_chain("onnx-graph-dynamic-uint8", 0, "embedding lstm reduce dense");
     require_chain("onnx-graph-qdq-int8", 0, "gru reduce dense activation dense");

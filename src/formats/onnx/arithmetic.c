@@ -183,7 +183,9 @@ static bool with_constant(Walk *walk, bool constant_first) {
     // tf2onnx writes a choice between a and b as m·a + (1 − m)·b, where any of the three may be a constant.
     if (multiplies && value_is_all(constant, 0) && (data.whole || stage_is_mask(walk, value_stage(&data))))
         return value_expand(walk, constant, &data, out);
-    if ((multiplies ? data.whole : onnx_is(walk, "Add")) && value_is_all(constant, multiplies))
+    const Stage *source = &walk->stages[value_stage(&data)];
+    bool may_choose = data.whole || (!multiplies && (source->role == ROLE_TERM || source->layer.kind == LAYER_SET_MASK));
+    if (may_choose && (multiplies || onnx_is(walk, "Add")) && value_is_all(constant, multiplies))
         return value_expand(walk, &data, constant, out);
     if (onnx_is(walk, "Max") && value_is_all(constant, 0))
         return onnx_activate(walk, (Activation){ACTIVATION_RELU}, &data, out);

@@ -72,9 +72,12 @@ static size_t length_before(const Onnx__Graph *body, size_t steps) {
     return steps;
 }
 
-// It is odd or even as `steps` is.
-static size_t trial_length(const Graph *graph, size_t steps) {
-    return MIN(length_before(graph->body, steps) + graph->least_steps, LONGEST_TRIAL) / 2 * 2 + steps % 2;
+// It is odd or even as `steps` is. The windows of a graph that reads video are taken to move within its frames.
+static size_t trial_length(const Search *search, size_t steps) {
+    enum { VIDEO_RANK = 5 };
+    const Graph *graph = search->graph;
+    size_t length = search->stated[search->main].rank >= VIDEO_RANK ? steps : length_before(graph->body, steps);
+    return MIN(length + graph->least_steps, LONGEST_TRIAL) / 2 * 2 + steps % 2;
 }
 
 // The axes of an input besides its batch, where they are more than its steps and one axis of features.
@@ -159,7 +162,7 @@ static bool feed_inputs(const Search *search, Walk *walk, Layout layout, size_t 
         Layout own = choices->layouts[choices->chosen];
         size_t own_steps = own.time_axis == NOT_FOUND ? 1 : stated->shape[own.time_axis];
         own_steps = own_steps        ? own_steps
-                    : own.own_length ? trial_length(graph, search->longer ? OTHER_OWN_STEPS : OWN_STEPS)
+                    : own.own_length ? trial_length(search, search->longer ? OTHER_OWN_STEPS : OWN_STEPS)
                                      : steps;
         if (!(!choices->count  ? FAIL(walk->error, "has no axis for the batch; export the model with a batch of 1")
               : own.is_setting ? feed_setting(walk, k, stated)
@@ -378,7 +381,7 @@ static bool try_layout(Search *search, Layout layout) {
     for (size_t tries = 0, least = SIZE_MAX; !found && tries < (steps ? 1 : 3) && least != graph->least_steps;
          tries++) {
         least = graph->least_steps;
-        found = walk_with_others(search, layout, steps ? steps : trial_length(graph, TRIAL_STEPS));
+        found = walk_with_others(search, layout, steps ? steps : trial_length(search, TRIAL_STEPS));
     }
     for (size_t k = 0; found && k < graph->input_count; k++) {
         Layout own = k == search->main ? layout : search->choices[k].layouts[search->choices[k].chosen];
@@ -386,7 +389,7 @@ static bool try_layout(Search *search, Layout layout) {
     }
     search->longer = true;
     bool ok = found && (!varies || holds_at_other_length(
-                                       search, layout, steps ? steps : trial_length(graph, OTHER_TRIAL_STEPS), found));
+                                       search, layout, steps ? steps : trial_length(search, OTHER_TRIAL_STEPS), found));
     search->longer = false;
     if (!found && !steps && graph->input_count > 1 && graph->body->n_outputs > 1)
         ok = (found = walk_short_chunks(search, layout)) != NULL;

@@ -49,6 +49,14 @@ static bool merge_pairs(Walk *walk, Rows *parts, Stage stage) {
     return rows_advance(walk, parts, stage);
 }
 
+// Whether the second part is one number from each of the first's rows, as in a layer normalisation.
+static bool normalises(const Walk *walk, const Rows *parts, size_t count) {
+    size_t source = count == 2 && parts[1].width == 1 ? parts[1].stage : STAGE_PADDING;
+    while (source > parts[0].stage && layer_is_rowwise(&walk->stages[source].layer))
+        source = walk->stages[source].parent;
+    return source == parts[0].stage;
+}
+
 // Rows of one step are merged at all steps, since an unrolled graph goes on to the others. The last step is not, unless
 // those have come before it.
 bool rows_merge(Walk *walk, Rows *parts, size_t count, Stage how) {
@@ -65,7 +73,7 @@ bool rows_merge(Walk *walk, Rows *parts, size_t count, Stage how) {
     if (settles && count == 2 && lead == parts && steps > 1 && each > steps &&
         each == steps * shape_of(walk, &parts[1]).steps)
         return merge_pairs(walk, parts, how);
-    settles |= each == 1 && steps > 1 && lead->places[0].step == steps - 1 && known == NOT_FOUND;
+    settles |= each == 1 && steps > 1 && lead->places[0].step == steps - 1 && known == NOT_FOUND && !normalises(walk, parts, count);
     for (size_t k = 0; settles && k < count; k++)
         if (!rows_settle(walk, &parts[k]))
             return false;

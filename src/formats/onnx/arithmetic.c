@@ -184,7 +184,8 @@ static bool with_constant(Walk *walk, bool constant_first) {
     if (multiplies && value_is_all(constant, 0) && (data.whole || stage_is_mask(walk, value_stage(&data))))
         return value_expand(walk, constant, &data, out);
     const Stage *source = &walk->stages[value_stage(&data)];
-    bool may_choose = data.whole || (!multiplies && (source->role == ROLE_TERM || source->layer.kind == LAYER_SET_MASK));
+    bool may_choose =
+        data.whole || (!multiplies && (source->role == ROLE_TERM || source->layer.kind == LAYER_SET_MASK));
     if (may_choose && (multiplies || onnx_is(walk, "Add")) && value_is_all(constant, multiplies))
         return value_expand(walk, &data, constant, out);
     if (onnx_is(walk, "Max") && value_is_all(constant, 0))

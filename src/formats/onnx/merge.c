@@ -73,7 +73,8 @@ bool rows_merge(Walk *walk, Rows *parts, size_t count, Stage how) {
     if (settles && count == 2 && lead == parts && steps > 1 && each > steps &&
         each == steps * shape_of(walk, &parts[1]).steps)
         return merge_pairs(walk, parts, how);
-    settles |= each == 1 && steps > 1 && lead->places[0].step == steps - 1 && known == NOT_FOUND && !normalises(walk, parts, count);
+    settles |= each == 1 && steps > 1 && lead->places[0].step == steps - 1 && known == NOT_FOUND &&
+               !normalises(walk, parts, count);
     for (size_t k = 0; settles && k < count; k++)
         if (!rows_settle(walk, &parts[k]))
             return false;

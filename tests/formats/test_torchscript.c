@@ -83,6 +83,10 @@ TEST(says_what_it_leaves_out) {
     assert_string_equal(assumptions(with_lines("return torch.dropout(h, 0.5, self.training)")), "");
     REQUIRE_CONTAINS(assumptions(with_lines("return (h, torch.argmax(h, 1))")), "output.1 is left out");
     REQUIRE_CONTAINS(assumptions(with_lines("self.last = h\n    return h")), "keeps last from call to call");
+    REQUIRE_CONTAINS(
+        assumptions(with_lines("torch.copy_(self.fc.bias, torch.select((self.fc).forward(h, ), 0, 0))\n    return h")),
+        "keeps fc.bias from call");
+    assert_string_equal(assumptions(with_lines("return torch.relu_(h)")), "");
 }
 
 TEST(what_is_not_known_matters_only_if_the_output_depends_on_it) {

@@ -13,7 +13,7 @@ from torch_models import MODELS
 CASES = """ZeroState-scripted Sentiment-int8 DeepHead-frozen Flattened-scripted Tagger-traced Convolved-scripted
     Scaled-frozen Listed-scripted CellLoop-bare CellFilling-frozen CellUnbound-int8 Viewed-bare OptionalState-scripted
     Autoencoder-traced ConcatPooling-bare AttentionEinsum-traced MultiHead-scripted PackedMean-frozen
-    StepAtATime-frozen CausalAttention-frozen Gated-frozen"""
+    StepAtATime-frozen CausalAttention-frozen Gated-frozen Restored-scripted"""
 
 if __name__ == "__main__":
     for case in CASES.split():

@@ -478,3 +478,31 @@ class SplitFeatures(nn.Module):
         series, static = x.split([3, 2], dim=-1)
         mean, spread = self.fc(torch.hstack([self.rnn(series)[0][:, -1], static[:, 0]])).chunk(2, -1)
         return torch.stack([mean, spread.exp()], dim=1)
+
+
+class OwnState(nn.Module):
+    """Saved as a tuple, as PyTorch 1 saves a quantised Linear."""
+
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.rand(CLASSES, H)
+
+    @torch.jit.export
+    def __getstate__(self):
+        return self.weight / 2, self.training
+
+    @torch.jit.export
+    def __setstate__(self, state: Tuple[Tensor, bool]):
+        self.weight, self.training = state[0] * 2, state[1]
+
+    def __deepcopy__(self, memo):
+        return self
+
+    def forward(self, x):
+        return F.linear(x, self.weight)
+
+
+@model(rnn=gru(), fc=OwnState)
+class Restored(nn.Module):
+    def forward(self, x):
+        return self.fc(self.rnn(x)[0][:, -1])

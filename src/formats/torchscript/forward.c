@@ -106,9 +106,10 @@ static void read_forward(Pass *pass) {
     pass->loaded[0] = (Value **)script_allocate(pass, script->file->pickle.count, sizeof(Value *));
     pass->loaded[1] = (Value **)script_allocate(pass, script->constants.count, sizeof(Value *));
     Value *module = script_load(pass, script->file->pickle.root, 0, "");
-    const Definition *forward = module->kind == VALUE_OBJECT
-                                    ? source_find(&script->source, script_text(pass, "%s.forward", module->text))
-                                    : NULL;
+    const char *class = module->kind == VALUE_OBJECT ? module->text : "";
+    const Definition *forward = source_find(&script->source, script_text(pass, "%s.forward", class));
+    if (!forward) // a recurrent layer alone, whose first overload takes a tensor
+        forward = source_find(&script->source, script_text(pass, "%s.forward__0", class));
     if (!forward)
         script_stop(pass, "is not in the file");
     const Value *arguments = make_arguments(pass, forward);

@@ -196,7 +196,7 @@ static Value *sort(const Call *call) {
     if (x->kind != VALUE_ORDER) {
         if (tensor_at(call, 0)->rank != 1 || !x->inputs)
             return unsupported(call, "of anything but a batch's lengths");
-        order = TUPLE(call->pass, x);
+        order = TUPLE(call->pass, tensor_like(call->pass, x, x->tensor));
         order->kind = VALUE_ORDER;
     }
     return call->variant ? order : TUPLE(call->pass, x, order);

@@ -72,6 +72,10 @@ static Value *packed_linear(const Call *call) {
     return call->variant ? tensor_unary(call->pass, call->variant, result) : result;
 }
 
+static Value *prepack(const Call *call) {
+    return TUPLE(call->pass, argument_at(call, 0), argument_at(call, 1));
+}
+
 // Orders the axes that `from` names as `to` does, with an axis of 1 for each letter that it lacks.
 static Value *arrange(Pass *pass, Value *x, const char *from, const char *to) {
     int64_t order[MAX_RANK] = {0};
@@ -357,6 +361,7 @@ const Operator script_layer_operators[] = {
     {"linear", linear},
     {"quantized.linear quantized.linear_dynamic quantized.linear_dynamic_fp16", packed_linear},
     {"quantized.linear_relu quantized.linear_relu_dynamic", packed_linear, "Relu"},
+    {"quantized.linear_prepack", prepack},
     {"einsum", einsum},
     {"embedding quantized.embedding_byte", embedding},
     {"conv1d conv2d _convolution_mode", convolution},

@@ -98,6 +98,9 @@ static Value *write_in_place(Pass *pass, Value *target, Value *value) {
     if (pass->undecided)
         value = script_unknown(pass, "a value is changed under a condition on the input");
     Value *base = target->kind == VALUE_TENSOR ? target->base : NULL;
+    const char *path = (base ? base : target)->path;
+    if (path && *path && value->inputs)
+        note_kept(pass, path);
     Write *write = script_allocate(pass, 1, sizeof *write);
     *write = (Write){target->part, (base ? base : target)->last_write};
     if (base)

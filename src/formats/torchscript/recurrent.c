@@ -255,7 +255,7 @@ static Value *pack(const Call *call) {
     x = tensor_transpose(pass, x, 0, number_at(call, 2, 0) != 0);
     x = tensor_like(pass, x, x->tensor);
     x->is_packed = true;
-    Value *sizes = TUPLE(pass, x, lengths);
+    Value *sizes = TUPLE(pass, tensor_like(pass, x, x->tensor), tensor_like(pass, lengths, lengths->tensor));
     sizes->kind = VALUE_BATCH_SIZES;
     return TUPLE(pass, x, sizes);
 }

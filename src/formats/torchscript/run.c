@@ -27,6 +27,11 @@ static void assign(Scope *scope, const Token *name, Value *value) {
         scope->slots[name->slot] = value;
 }
 
+void note_kept(Pass *pass, const char *name) {
+    script_note(pass,
+                script_text(pass, "forward() keeps %.200s from call to call; each input starts from the file's", name));
+}
+
 static void assign_attribute(Scope *scope, Value *value) {
     Pass *pass = scope->pass;
     Value *object = evaluate(scope);
@@ -35,9 +40,7 @@ static void assign_attribute(Scope *scope, Value *value) {
     if (object->kind != VALUE_OBJECT)
         return;
     if (object->pickled && (value->kind == VALUE_TENSOR || value->kind == VALUE_LIST))
-        script_note(pass,
-                    script_text(pass, "forward() keeps %.100s from call to call; each input starts from the file's",
-                                key->text));
+        note_kept(pass, key->text);
     if (pass->undecided)
         value = script_unknown(pass, "%.100s is set under a condition on the input", key->text);
     Value **slot = script_find(pass, object->items, object->count, key);

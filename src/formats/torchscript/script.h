@@ -219,6 +219,8 @@ bool pass_run(Pass *pass);
 void pass_free(Pass *pass);
 
 // run.c
+// The code changes this attribute of the module.
+void note_kept(Pass *pass, const char *name);
 Value *script_call(Pass *pass, const Definition *function, Value *self, const Call *call);
 
 // expression.c

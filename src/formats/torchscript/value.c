@@ -133,6 +133,20 @@ static Value *load_packed(Pass *pass, const Pickled *pickled, size_t pickle, con
     return list;
 }
 
+// A class with its own __setstate__ is saved as what that takes, rather than as its attributes.
+// NOLINTNEXTLINE(misc-no-recursion): script_enter limits the depth
+static Value *load_object(Pass *pass, const Pickled *pickled, size_t pickle, const char *path) {
+    const char *class = pickled_class(pickled);
+    const Definition *restore = source_find(&pass->script->source, script_text(pass, "%s.__setstate__", class));
+    Value *object = script_value(pass, (Value){VALUE_OBJECT, .text = class, .path = path,
+                                               .pickled = restore ? NULL : pickled, .pickle = pickle});
+    if (restore) {
+        Value *state = script_load(pass, pickled->state, pickle, script_text(pass, "%.200s._state", path));
+        script_call(pass, restore, object, &(Call){pass, .arguments = &state, .count = 1});
+    }
+    return object;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): script_enter limits the depth
 static Value *load(Pass *pass, const Pickled *pickled, size_t pickle, const char *path) {
     const char *class = pickled_class(pickled);
@@ -145,7 +159,7 @@ static Value *load(Pass *pass, const Pickled *pickled, size_t pickle, const char
     if (string_starts(class, "__torch__.torch.classes."))
         return load_packed(pass, pickled, pickle, path);
     if (string_starts(class, "__torch__."))
-        return script_value(pass, (Value){VALUE_OBJECT, .text = class, .pickled = pickled, .pickle = pickle});
+        return load_object(pass, pickled, pickle, path);
     if (string_equal(class, "torch.device"))
         return script_value(pass, (Value){VALUE_TEXT, .text = "cpu"});
     if (pickled->kind != PICKLE_LIST && pickled->kind != PICKLE_DICT)

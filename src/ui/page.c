@@ -103,7 +103,7 @@ void draw_backdrop(Grid *grid, Rect area, const char *command) {
     for (int y = area.y; y < area.y + area.height; y++) {
         for (int x = area.x; x < area.x + area.width; x++) {
             Glyph *glyph = grid_at(grid, x, y);
-            bool is_block = glyph->code >= L'▀' && glyph->code <= L'▟';
+            bool is_block = (wchar_t)glyph->code >= L'▀' && (wchar_t)glyph->code <= L'▟';
             *glyph = (Glyph){is_block ? ' ' : glyph->code, 0, ink(grid, INK_BORDER), {command, -1, -1}};
         }
     }

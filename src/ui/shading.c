@@ -31,7 +31,8 @@ static void draw_shade(Grid *grid, int x, int y, Shade shade, float upper, float
     int level = level_of(shade, value, 4);
     if (shade.ramp == RAMP_PICTURE)
         grid_put(grid, x, y,
-                 level == 1 ? L'░' : halves[2 * (level_of(shade, upper, 4) > 1) + (level_of(shade, lower, 4) > 1)],
+                 level == 1 ? positive[1]
+                            : halves[2 * (level_of(shade, upper, 4) > 1) + (level_of(shade, lower, 4) > 1)],
                  ink(grid, INK_TEXT));
     else
         grid_put(grid, x, y, (value < 0 ? negative : positive)[level],
@@ -59,11 +60,11 @@ static void draw_part(Grid *grid, Rect row, int eighths, bool hangs, Style style
     if (eighths <= 0)
         return;
     if (!hangs || eighths >= 8)
-        grid_fill(grid, row, L'▁' + MIN(eighths, 8) - 1, style);
+        grid_fill(grid, row, (int32_t)L'▁' + MIN(eighths, 8) - 1, style);
     else if (grid->shaded)
         grid_fill(grid, row, eighths < 3 ? L'▔' : L'▀', style);
     else
-        grid_fill(grid, row, L'█' - eighths, with(style, REVERSE));
+        grid_fill(grid, row, (int32_t)L'█' - eighths, with(style, REVERSE));
 }
 
 void draw_bar(Grid *grid, Rect area, Shade shade, float value) {

@@ -43,7 +43,7 @@ static void draw_condition(Grid *grid, Rect cell, Look look, bool chosen, size_t
     bool sign = look.code == L'✗' || look.code == '+';
     grid_fill(grid, cell, sign ? ' ' : look.code, look.style);
     if (sign || chosen)
-        grid_put(grid, cell.x + (cell.width - 1) / 2, cell.y + (cell.height - 1) / 2, sign ? look.code : L'◆',
+        grid_put(grid, cell.x + (cell.width - 1) / 2, cell.y + (cell.height - 1) / 2, sign ? look.code : (int32_t)L'◆',
                  chosen && sign ? with(ink(grid, INK_ACCENT), BOLD | REVERSE) : with(look.style, BOLD));
     grid_target(grid, cell, (Target){"condition", (long)condition, -1});
 }
@@ -102,7 +102,8 @@ void write_word_shape(Pen *pen, const Criteria *criteria, MetricId id, size_t wo
     size_t top = word_symbols(criteria, id) - 1;
     for (size_t place = 0; place < word_length(criteria, id); place++) {
         size_t symbol = word_symbol(criteria, id, word, place);
-        pen_put(pen, pen->grid->ascii ? 'a' + (int32_t)symbol : L'▁' + (int32_t)((top < 5 ? 4 : 7) * symbol / top),
+        pen_put(pen,
+                pen->grid->ascii ? 'a' + (int32_t)symbol : (int32_t)L'▁' + (int32_t)((top < 5 ? 4 : 7) * symbol / top),
                 style);
     }
 }
@@ -211,7 +212,7 @@ void write_hits_legend(Pen *pen, const Hits *hits) {
     pen_write(pen, ink(grid, INK_DIM), most > 1 ? " 1 " : " ");
     for (int level = 0; level < (most > 1 ? 4 : 1); level++) {
         double share = most > 1 ? 0.25 * (level + 1) : heat_share(1, 1);
-        pen_put(pen, grid->shaded ? (const int32_t[]){L'░', L'▒', L'▓', L'█'}[lround(4 * share) - 1] : L'█',
+        pen_put(pen, grid->shaded ? (const int32_t[]){L'░', L'▒', L'▓', L'█'}[lround(4 * share) - 1] : (int32_t)L'█',
                 grid->shaded ? ink(grid, INK_GOOD) : coloured(grid, theme_ramp(grid->theme, RAMP_GATE, share)));
     }
     pen_write(pen, ink(grid, INK_DIM), " %s ", counted(most, "hit").text);

@@ -157,7 +157,7 @@ static double match(const Action *action, const Strings *typed) {
     while (place < COUNT_OF(usual) && !string_equal(usual[place].action, line))
         place++;
     const char *words = place < COUNT_OF(usual) ? usual[place].words : NULL;
-    double found = 0, quality = 1 - (double)place / (double)COUNT_OF(usual);
+    double found = 0, quality = 1 / (1 + (double)place);
     for (size_t k = 0; k < typed->count; k++) {
         const char *word = typed->items[k];
         int weight = typed->count == 1 && string_equal(line, word) ? 12

@@ -11,7 +11,7 @@
 
 // Play comes in bouts, each from a fresh sample in one view, since the start screen and the lessons lead elsewhere.
 enum { USUAL_EVENTS = 2000, FEW_INPUTS = 8, MOST_VIEWS = 32 };
-static const char *const samples[] = {"latch", "sensor", "molecules", "reviews", "digits", "prose"};
+static const char *const samples[] = {"latch", "sensor", "molecules", "reviews", "digits", "prose", "dates"};
 
 typedef struct {
     size_t in_view[MOST_VIEWS], beside_a_job;

@@ -202,9 +202,10 @@ void draw_column_names(Grid *grid, Rect area, Axis axis, const StepNames *steps,
     }
     size_t rows = (size_t)area.height;
     for (size_t step = axis.first; axis_has(axis, step); step++) {
-        Style style = step == chosen ? with(ink(grid, INK_ACCENT), BOLD | REVERSE) : ink(grid, INK_TEXT);
         Rect span = axis_span(axis, step);
         bool level = staggered_rows(steps, axis);
+        // Upright words take two inks by turns, so that the eye reads down and not across.
+        Style style = step == chosen ? with(ink(grid, INK_ACCENT), BOLD | REVERSE) : ink(grid, level || step % 2 ? INK_TEXT : INK_TITLE);
         int room = !level || steps->widest == 1  ? span.width
                    : axis_has(axis, step + rows) ? axis_span(axis, step + rows).x - span.x - 1
                                                  : area.width - span.x;

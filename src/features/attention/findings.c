@@ -53,7 +53,7 @@ static void add_evidence(const Session *session, const AttentionCheck *check, Fi
     if (removable && differ)
         text_add(&text, "; step %zu, %s", check->attributed, size_of(check->falls[check->attributed]).text);
     if (check->real_steps > 1U + (removable && differ))
-        text_add(&text, "; others average %s", size_of(check->usual).text);
+        text_add(&text, "; others, %s", size_of(check->usual).text);
     Finding *finding = findings_add(findings, "%s.%s", text_string(&text),
                                     check->adds_up ? "" : " The gradients do not add up to 1%.");
     finding_measured(finding, "without_attended", check->falls[check->attended]);

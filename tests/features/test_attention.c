@@ -79,6 +79,14 @@ TEST(each_verdict_is_given_where_it_is_true) {
     assert_string_equal(json_string(first_check(pooling(93, 0, 0)), "verdict", ""), "unconfirmed");
 }
 
+// One-hot text of a single word, so the padding is zeros and nothing masks it.
+TEST(attention_on_padding_is_called_so) {
+    pooling(93, 1, 0);
+    const char *files = kept(string_format("%s --vocab %s --tokens word --text 'a a'",
+                                           scratch_path("model.safetensors"), scratch_text("a.txt", "a\n")));
+    assert_string_equal(json_string(first_check(files), "verdict", ""), "on padding");
+}
+
 TEST(over_the_data_attention_is_held_against_chance_and_the_gradients) {
     const char *said = run_program("attention %s --all", pooling(93, 1, 0)).out;
     REQUIRE_CONTAINS(said, "in 100% of 40 answers, which beats chance (12%)");
@@ -174,9 +182,19 @@ TEST(each_view_opens_on_a_sentence_that_the_measurement_bears_out) {
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "from all 8 steps");
     enter(explorer, "view decode");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "has nothing to write");
+    explorer = open_explorer("--sample recall-rnn --range 0:100");
+    enter(explorer, "view gradients");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "mostly from the last");
+    // The latch's cue comes at a step from 1 to 6, and a dash that is always there needs no state.
+    explorer = open_explorer("--sample latch");
+    enter(explorer, "probe");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "and best at step 6: 100%");
+    explorer = open_explorer("--sample dates --range 0:60 --reference-range 0:60 --layer encoder");
+    enter(explorer, "probe --at 4");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "At no step does a linear reading");
 }
 
-RUN_TESTS(CASE(each_verdict_is_given_where_it_is_true),
+RUN_TESTS(CASE(attention_on_padding_is_called_so), CASE(each_verdict_is_given_where_it_is_true),
           CASE(over_the_data_attention_is_held_against_chance_and_the_gradients),
           CASE(the_view_opens_on_its_verdict_and_says_what_a_poke_does),
           CASE(each_step_of_a_decoder_is_explained_on_the_source),

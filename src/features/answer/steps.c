@@ -182,7 +182,7 @@ void draw_step_values(Grid *grid, Rect area, const StepValues *values) {
 
 // The rows that names take by turns, each running on until its row is needed again; 0 if that would be too many.
 static int staggered_rows(const StepNames *steps, Axis axis) {
-    size_t cell = (size_t)axis.cells / axis.count,
+    size_t cell = MAX((size_t)axis.cells / MAX(axis.count, 1), 1),
            rows = steps->widest == 1 ? 1 : divide_up((size_t)MIN(steps->widest, ENOUGH_OF_A_NAME) + 1, cell);
     return rows <= MOST_STAGGERED ? (int)rows : 0;
 }
@@ -205,7 +205,8 @@ void draw_column_names(Grid *grid, Rect area, Axis axis, const StepNames *steps,
         Rect span = axis_span(axis, step);
         bool level = staggered_rows(steps, axis);
         // Upright words take two inks by turns, so that the eye reads down and not across.
-        Style style = step == chosen ? with(ink(grid, INK_ACCENT), BOLD | REVERSE) : ink(grid, level || step % 2 ? INK_TEXT : INK_TITLE);
+        Style style = step == chosen ? with(ink(grid, INK_ACCENT), BOLD | REVERSE)
+                                     : ink(grid, level || step % 2 ? INK_TEXT : INK_TITLE);
         int room = !level || steps->widest == 1  ? span.width
                    : axis_has(axis, step + rows) ? axis_span(axis, step + rows).x - span.x - 1
                                                  : area.width - span.x;

@@ -15,7 +15,7 @@ typedef struct {
 // Those between the padding, and at least one.
 Range steps_between_padding(SampleRef input, const Run *run, size_t axis, size_t count);
 // Of the input that the run holds first. The caller frees `names`.
-StepNames step_names(const Session *session, SampleRef input, const Run *run, size_t axis, size_t steps);
+StepNames step_names(const Session *session, SampleRef input, const Run *run, size_t axis, size_t count);
 // What the model answers in each row of its output.
 StepNames answer_names(const Session *session, SampleRef input, const Run *run);
 // "‘may’ (step 3)", or "step 3".

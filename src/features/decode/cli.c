@@ -60,13 +60,13 @@ bool read_decoding(const Arguments *options, const LanguageModel *language, Deco
 bool read_prompt(const Arguments *options, const LanguageModel *language, const char *text, Passage *passage,
                  Error *error) {
     const char *start = argument(options, "start");
-    size_t id;
+    size_t id = NOT_FOUND;
     if (start && !language_model_find(language, start, &id, error))
         return FAIL_WITHIN(error, "--start");
     if (!start && is_translation(options, language) && (id = usual_start(language)) == NOT_FOUND)
         return FAIL_USAGE(error,
                           "the vocabulary has no token such as <s> for the decoder to begin with; give --start TOKEN");
-    if (start || is_translation(options, language))
+    if (id != NOT_FOUND)
         passage_add(passage, id, TOKEN_GIVEN);
     if (text && !passage_add_text(passage, language, text, error))
         return false;

@@ -252,7 +252,8 @@ static void draw_source(const Scene *scene, Rect *area) {
         &steps, steps.real, shape.gives_rows ? weights + scene->at * shape.steps : NULL, {RAMP_GATE, 1}, NOT_FOUND};
     int lines = steps.are_tokens ? flowed_rows(&steps, steps.real, area->width - 4) : 1;
     if (steps.are_tokens || shape.gives_rows) {
-        Rect frame = cut_top(area, MIN(lines * (run->model->attention_count ? MAX(area->height / 4, 2) : 1) + 2, area->height / 2));
+        Rect frame = cut_top(
+            area, MIN(lines * (run->model->attention_count ? MAX(area->height / 4, 2) : 1) + 2, area->height / 2));
         draw_step_values(scene->grid, draw_panel(scene->grid, frame, "source"), &values);
         Pen key = panel_bottom(scene->grid, frame);
         if (shape.gives_rows) {

@@ -105,7 +105,7 @@ char *probe_headline(const Probe *probe) {
                                             : phrase("%s of output step %zu", probe_target_name(probe), probe->row);
     if (best == NOT_FOUND)
         return string_format("At no step does a linear reading of the state (a probe) clearly find %s.", target.text);
-    while (!(clear_lead(probe, first, control_at(probe, first)) > 0))
+    while (first < best && !(clear_lead(probe, first, control_at(probe, first)) > 0))
         first++;
     return string_format("The state shows %s first at step %zu, and best at step %zu: %s%s, against %s by chance.",
                          target.text, probe_step(probe, first), probe_step(probe, best), probe->of_classes ? "" : "R² ",

@@ -102,11 +102,18 @@ librnnscope_a_SOURCES += \
 	src/features/inputs/traits.c \
 	src/features/inputs/traits.h \
 	src/features/inputs/view.c \
+	src/features/lessons/check.c \
+	src/features/lessons/cli.c \
 	src/features/lessons/lesson.c \
 	src/features/lessons/lesson.h \
 	src/features/lessons/lessons.h \
 	src/features/lessons/limits.c \
+	src/features/lessons/logbook.c \
+	src/features/lessons/logbook.h \
+	src/features/lessons/marks.c \
 	src/features/lessons/panel.c \
+	src/features/lessons/progress.c \
+	src/features/lessons/progress.h \
 	src/features/lessons/prompt.c \
 	src/features/lessons/state.c \
 	src/features/lessons/state.h \
@@ -215,6 +222,7 @@ check_PROGRAMS += \
 	tests/features/test_carried_state \
 	tests/features/test_compare \
 	tests/features/test_compare_findings \
+	tests/features/test_course \
 	tests/features/test_decode_command \
 	tests/features/test_diagnose_command \
 	tests/features/test_diff \

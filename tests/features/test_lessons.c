@@ -1,7 +1,7 @@
 // Every installed lesson is played to its end, and lesson files are held to their format and their limits.
 #include "app/job.h"
 #include "app/paths.h"
-#include "features/lessons/state.h"
+#include "features/lessons/lessons.h"
 #include "tests/support/screen.h"
 
 #include <unistd.h>
@@ -31,74 +31,65 @@ static void require_shown(Explorer *explorer, const char *text) {
 }
 
 static void require_done(const LessonState *lesson_state, bool done, const char *after) {
-    if (lesson_state->stage != STAGE_READY || lesson_state->done != done)
+    if ((lesson_state->stage != STAGE_READY && lesson_state->stage != STAGE_ASKING) || lesson_state->done != done)
         test_fail(__FILE__, __LINE__, "%s, scene %zu: %s after %s", lesson_state->lesson.path, lesson_state->scene,
                   lesson_state->done ? "done" : "not done", after);
 }
 
-// Plays the wrong attempts, which between them must bring up every hint. The last is left standing.
-static void play_wrong_turns(Explorer *explorer) {
-    const LessonState *lesson_state = lesson_of(&explorer->workspace);
-    const Part *wrong, *when;
-    bool *hinted = NEW(bool, lesson_state->lesson.count);
-    REQUIRE(lesson_part(&lesson_state->lesson, lesson_state->scene, PART_WRONG, 0));
-    for (size_t k = 0; (wrong = lesson_part(&lesson_state->lesson, lesson_state->scene, PART_WRONG, k)); k++) {
-        if (k || lesson_state->done)
-            enter(explorer, "press R");
-        require_done(lesson_state, false, "a reset");
-        REQUIRE(!lesson_state->mistake);
-        enter(explorer, wrong->value);
-        require_done(lesson_state, false, wrong->value);
-        if (lesson_state->mistake) {
-            hinted[lesson_state->mistake - lesson_state->lesson.parts] = true;
-            require_shown(explorer, lesson_state->hint);
-            require_shown(explorer, lesson_state->task);
-        }
+static void require_complete(const Lesson *lesson) {
+    size_t questions = 0;
+    for (size_t scene = 1; scene <= lesson->scenes; scene++) {
+        questions += lesson_part(lesson, scene, PART_ASK, 0) != NULL;
+        REQUIRE(!lesson_part(lesson, scene, PART_CHECK, 0) || lesson_part(lesson, scene, PART_WRONG, 0));
     }
-    for (size_t k = 0; (when = lesson_part(&lesson_state->lesson, lesson_state->scene, PART_WHEN, k)); k++)
-        if (!hinted[when - lesson_state->lesson.parts])
-            test_fail(__FILE__, __LINE__, "%s:%zu: no wrong attempt leads here", lesson_state->lesson.path, when->line);
-    free(hinted);
-}
-
-static void play_task(Explorer *explorer) {
-    const LessonState *lesson_state = lesson_of(&explorer->workspace);
-    require_shown(explorer, lesson_state->task);
-    REQUIRE_CONTAINS(without(screen_text(explorer, 60, 20), " \n"), without(lesson_state->task, " `"));
-    // `!` runs the very same commands, so typing them too is tried once a lesson.
-    if (lesson_state->scene == 1) {
-        enter(explorer, kept(lesson_state_answer(lesson_state)));
-        require_done(lesson_state, true, "typing the answer");
-    }
-    play_wrong_turns(explorer);
-    enter(explorer, "press !");
-    require_done(lesson_state, true, "asking for the answer");
-    require_shown(explorer, kept(lesson_state_answer(lesson_state)));
-    require_shown(explorer, lesson_state->result);
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "✓ done");
+    REQUIRE(questions && lesson_part(lesson, 0, PART_RECAP, RECAP_LINES - 1));
 }
 
 TEST(every_lesson_plays_to_its_end) {
-    Strings names = {0};
-    folder_names(source_path("lessons"), ".lesson", &names);
-    REQUIRE(names.count >= 5);
+    Strings paths = lesson_paths();
+    REQUIRE(paths.count == 12);
+    Explorer *explorer = open_explorer("%s", "");
+    for (size_t k = 0; k < paths.count; k++) {
+        LessonCheck check;
+        Error error;
+        REQUIRE_OK(lesson_check(explorer, paths.items[k], &check, &error), error);
+        assert_string_equal(kept(strings_join(&check.problems, "\n")), "");
+        assert_string_equal(kept(strings_join(&check.notes, "\n")), "");
+        lesson_check_free(&check);
+        require_complete(&lesson_of(&explorer->workspace)->lesson);
+        enter(explorer, "press >");
+        REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "to take away");
+    }
+    strings_free(&paths);
+}
+
+TEST(the_first_lesson_builds_the_cell_up_and_needs_only_the_keys_that_it_names) {
+    static const struct {
+        const char *keys, *drawn, *hidden;
+    } scenes[] = {
+        {"press Right Right Right Right Right", "memory c", "candidate"},
+        {"press b", "i 0.00", "f 1.00"},
+        {"press Left Left Left Left", "i 1.00", "f 0.99"},
+        {"press c End", "f 1.00", "hidden h"},
+        {"press a; poke o = 0", "hidden h", NULL},
+    };
     Explorer *explorer = open_explorer("%s", "");
     const LessonState *lesson_state = lesson_of(&explorer->workspace);
-    enter(explorer, "press 7");
-    for (size_t k = 0; k < names.count; k++) {
-        enter(explorer, "press Enter");
-        REQUIRE_CONTAINS(lesson_state->lesson.path, names.items[k]);
-        for (size_t scene = 1; lesson_state->session; scene++) {
-            REQUIRE(lesson_state->scene == scene);
-            require_done(lesson_state, false, "nothing");
-            require_shown(explorer, lesson_state->text);
-            if (lesson_part(&lesson_state->lesson, scene, PART_CHECK, 0))
-                play_task(explorer);
-            enter(explorer, "press >");
-        }
-        REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "That is the end");
+    enter(explorer, "press 7 Enter");
+    for (size_t k = 0; k < COUNT_OF(scenes); k++) {
+        require_done(lesson_state, false, "nothing");
+        require_shown(explorer, lesson_state->text);
+        const char *asked = lesson_state->question ? lesson_state->question : lesson_state->task;
+        REQUIRE_CONTAINS(without(screen_text(explorer, 60, 20), " \n"), without(asked, " `"));
+        enter(explorer, scenes[k].keys);
+        require_done(lesson_state, true, scenes[k].keys);
+        require_shown(explorer, lesson_state->result);
+        const char *screen = screen_text(explorer, 80, 24);
+        REQUIRE_CONTAINS(screen, "✓ done");
+        REQUIRE_CONTAINS(screen, scenes[k].drawn);
+        REQUIRE(!scenes[k].hidden || !strstr(screen, scenes[k].hidden));
+        enter(explorer, "press >");
     }
-    strings_free(&names);
 }
 
 TEST(a_version_1_lesson_opens) {
@@ -178,7 +169,7 @@ static const char *error_of(Explorer *explorer, const char *text) {
 TEST(a_mistake_names_its_file_and_line) {
     static const char *const cases[][2] = {
         {"title: T\n", ":1: a lesson begins with"},
-        {"rnnscope-lesson: 2\n", ":1: this lesson has version 2"},
+        {"rnnscope-lesson: 3\n", ":1: this lesson has version 3"},
         {HEAD, "at least one 'scene:'"},
         {HEAD "text: early\n", ":4: 'text:' goes after"},
         {HEAD "\n# note\nscene: S\n", ":6: this scene needs 'text:'"},
@@ -276,7 +267,7 @@ TEST(a_long_text_says_where_to_read_the_rest) {
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "word59");
 }
 
-TEST(the_start_screen_holds_eight_lessons) {
+TEST(the_start_screen_scrolls_to_the_last_lesson) {
     static const char *const folders[] = {"samples", "themes"};
     for (int k = 0; k < 8; k++)
         scratch_text(phrase("data/lessons/%d.lesson", k).text, SCENE);
@@ -285,13 +276,14 @@ TEST(the_start_screen_holds_eight_lessons) {
     setenv("RNNSCOPE_DATA", scratch_path("data"), true);
     Explorer *explorer = open_explorer("%s", "");
     const char *screen = screen_text(explorer, 80, 24);
-    const char *small = screen_text(explorer, 60, 20);
-    enter(explorer, "scroll end; choose");
+    enter(explorer, "scroll end");
+    const char *end = screen_text(explorer, 80, 24);
+    enter(explorer, "choose");
     setenv("RNNSCOPE_DATA", source_path("."), true);
     REQUIRE_CONTAINS(screen, "digits");
-    REQUIRE_CONTAINS(screen, "8  T");
+    REQUIRE_CONTAINS(end, "8  T");
     REQUIRE_CONTAINS(screen, "open…");
-    REQUIRE_CONTAINS(small, "↓ more");
+    REQUIRE_CONTAINS(screen, "↓ more");
     REQUIRE_CONTAINS(lesson_of(&explorer->workspace)->lesson.path, "7.lesson");
 }
 
@@ -314,7 +306,7 @@ TEST(presenting_is_black_on_white_and_echoes_keys) {
 // samples/README.md says why the exceptions cannot do it.
 TEST(twenty_inputs_of_a_sample_cover_some_steps_and_all_of_them_leave_some_open) {
     static const char *const names[] = {"cell", "gate", "stepwise", "boundary"};
-    Strings samples = bundled_samples();
+    Strings samples = strings_split("digits|latch|molecules|prose|reviews|sensor", '|');
     for (size_t k = 0; k < samples.count; k++) {
         Explorer *explorer = open_explorer("--sample %s", samples.items[k]);
         for (size_t m = 0; m < COUNT_OF(names); m++) {
@@ -330,11 +322,13 @@ TEST(twenty_inputs_of_a_sample_cover_some_steps_and_all_of_them_leave_some_open)
     strings_free(&samples);
 }
 
-RUN_TESTS(CASE(every_lesson_plays_to_its_end), CASE(a_version_1_lesson_opens),
-          CASE(a_scene_is_the_same_however_it_is_reached), CASE(a_lesson_shares_the_open_sample_only_if_it_is_whole),
+RUN_TESTS(CASE(every_lesson_plays_to_its_end),
+          CASE(the_first_lesson_builds_the_cell_up_and_needs_only_the_keys_that_it_names),
+          CASE(a_version_1_lesson_opens), CASE(a_scene_is_the_same_however_it_is_reached),
+          CASE(a_lesson_shares_the_open_sample_only_if_it_is_whole),
           CASE(a_key_does_not_wait_for_a_scene_that_needs_coverage),
           CASE(a_scene_waits_for_its_jobs_and_playing_counts_where_it_stops), CASE(a_mistake_names_its_file_and_line),
           CASE(a_lesson_only_moves_about), CASE(a_lesson_opens_only_what_is_beside_it),
-          CASE(a_long_text_says_where_to_read_the_rest), CASE(the_start_screen_holds_eight_lessons),
+          CASE(a_long_text_says_where_to_read_the_rest), CASE(the_start_screen_scrolls_to_the_last_lesson),
           CASE(presenting_is_black_on_white_and_echoes_keys),
           CASE(twenty_inputs_of_a_sample_cover_some_steps_and_all_of_them_leave_some_open))

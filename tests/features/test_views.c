@@ -29,7 +29,7 @@ TEST(the_start_screen_keeps_its_logo_and_puts_recent_files_first) {
     REQUIRE_CONTAINS(screen(explorer), "▸model.safetensors");
     REQUIRE_CONTAINS(screen(explorer), "↓ more");
     enter(explorer, "scroll end");
-    REQUIRE_CONTAINS(screen(explorer), "▸8  ");
+    REQUIRE_CONTAINS(screen(explorer), "▸12  ");
     REQUIRE(!strstr(screen(explorer), "↓ more"));
 }
 
@@ -38,9 +38,9 @@ TEST(a_lesson_leaves_room_for_the_cell_and_leads_to_the_next) {
     enter(explorer, "lesson 1; scene 5");
     REQUIRE_CONTAINS(screen(explorer), "candidate");
     REQUIRE_CONTAINS(screen(explorer), "hidden h");
-    REQUIRE_CONTAINS(screen(explorer), "What gates do  ○ ○ ○ ○ ●");
+    REQUIRE_CONTAINS(screen(explorer), "What gates do  ○ ○ ○ ○ ● ○");
     REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "○ The forget gate");
-    enter(explorer, "press >; press Enter");
+    enter(explorer, "press > >; press Enter");
     REQUIRE_CONTAINS(lesson_of(&explorer->workspace)->lesson.path, "02-memory");
 }
 

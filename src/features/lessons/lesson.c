@@ -6,10 +6,18 @@
 
 #include <string.h>
 
-enum { LESSON_VERSION = 1, LARGEST_LESSON = 1 << 17 };
+enum { LESSON_VERSION = 2, LARGEST_LESSON = 1 << 17 };
 static const char VERSION_KEY[] = "rnnscope-lesson:";
 
-typedef enum { IN_HEAD = 1 << 0, IN_SCENE = 1 << 1, REPEATS = 1 << 2, COMMANDS = 1 << 3, NEEDS_TASK = 1 << 4 } Rule;
+typedef enum {
+    IN_HEAD = 1 << 0,
+    IN_SCENE = 1 << 1,
+    REPEATS = 1 << 2,
+    COMMANDS = 1 << 3,
+    NEEDS_TASK = 1 << 4,
+    NEEDS_ASK = 1 << 5,
+    AFTER_SOLVING = 1 << 6,
+} Rule;
 
 static const struct {
     const char *name;
@@ -26,9 +34,17 @@ static const struct {
     [PART_CHECK] = {"check", IN_SCENE | NEEDS_TASK},
     [PART_ANSWER] = {"answer", IN_SCENE | REPEATS | COMMANDS | NEEDS_TASK},
     [PART_WRONG] = {"wrong", IN_SCENE | REPEATS | COMMANDS | NEEDS_TASK},
-    [PART_DONE] = {"done", IN_SCENE | NEEDS_TASK},
-    [PART_WHEN] = {"when", IN_SCENE | REPEATS | NEEDS_TASK},
-    [PART_HINT] = {"hint", IN_SCENE | REPEATS | NEEDS_TASK},
+    [PART_DONE] = {"done", IN_SCENE | AFTER_SOLVING},
+    [PART_WHEN] = {"when", IN_HEAD | IN_SCENE | REPEATS | NEEDS_TASK},
+    [PART_HINT] = {"hint", IN_HEAD | IN_SCENE | REPEATS | NEEDS_TASK},
+    [PART_ASK] = {"ask", IN_SCENE},
+    [PART_CHOICE] = {"choice", IN_SCENE | REPEATS | NEEDS_ASK},
+    [PART_RIGHT] = {"right", IN_SCENE | NEEDS_ASK},
+    [PART_REPLY] = {"reply", IN_SCENE | REPEATS | NEEDS_ASK},
+    [PART_THEN] = {"then", IN_SCENE | REPEATS | COMMANDS | AFTER_SOLVING},
+    [PART_EXPECT] = {"expect", IN_SCENE | REPEATS | AFTER_SOLVING},
+    [PART_SHOWS] = {"shows", IN_SCENE | REPEATS | AFTER_SOLVING},
+    [PART_RECAP] = {"recap", IN_HEAD | REPEATS},
 };
 
 const Part *lesson_part(const Lesson *lesson, size_t scene, PartKind kind, size_t index) {
@@ -41,6 +57,19 @@ const Part *lesson_part(const Lesson *lesson, size_t scene, PartKind kind, size_
 const char *lesson_value(const Lesson *lesson, size_t scene, PartKind kind) {
     const Part *part = lesson_part(lesson, scene, kind, 0);
     return part ? part->value : "";
+}
+
+const Part *lesson_choice(const Lesson *lesson, size_t scene, size_t index) {
+    for (size_t k = 0; k < lesson->count; k++) {
+        const Part *part = &lesson->parts[k];
+        if (part->scene == scene && (part->kind == PART_CHOICE || part->kind == PART_RIGHT) && index-- == 0)
+            return part;
+    }
+    return NULL;
+}
+
+bool lesson_asks(const Lesson *lesson, size_t scene) {
+    return lesson_part(lesson, scene, PART_CHECK, 0) || lesson_part(lesson, scene, PART_ASK, 0);
 }
 
 bool lesson_blame(const Lesson *lesson, const Part *part, Error *error) {
@@ -88,9 +117,11 @@ static bool add_entry(Lesson *lesson, Part part, char *entry, Error *error) {
     const char *name = string_trim(entry), *value = string_trim(colon + 1);
     if (!find_key(name, &part.kind, error))
         return false;
+    if (part.kind >= PART_ASK && lesson->version < 2)
+        return FAIL(error, "'%s:' is new in version 2; begin the file with '%s 2'", name, VERSION_KEY);
     unsigned rules = keys[part.kind].rules;
     lesson->scenes += part.kind == PART_SCENE;
-    part.scene = lesson->scenes;
+    part.scene = part.kind == PART_RECAP ? 0 : lesson->scenes;
     if (!(rules & (part.scene ? IN_SCENE : IN_HEAD)))
         return FAIL(error, "'%s:' goes %s", name, part.scene ? "before the first scene" : "after a 'scene:' line");
     if (!*value)
@@ -104,13 +135,13 @@ static bool add_entry(Lesson *lesson, Part part, char *entry, Error *error) {
     return true;
 }
 
-static bool check_version(char *entry, Error *error) {
-    size_t version;
-    if (!string_starts(entry, VERSION_KEY) || !parse_size(string_trim(entry + strlen(VERSION_KEY)), &version) ||
-        !version)
+static bool read_version(Lesson *lesson, char *entry, Error *error) {
+    if (!string_starts(entry, VERSION_KEY) || !parse_size(string_trim(entry + strlen(VERSION_KEY)), &lesson->version) ||
+        !lesson->version)
         return FAIL(error, "a lesson begins with the line '%s %d'", VERSION_KEY, LESSON_VERSION);
-    return version <= LESSON_VERSION ||
-           FAIL(error, "this lesson has version %zu, and only %d is known; upgrade rnnscope", version, LESSON_VERSION);
+    return lesson->version <= LESSON_VERSION ||
+           FAIL(error, "this lesson has version %zu, and this rnnscope reads up to %d; upgrade rnnscope",
+                lesson->version, LESSON_VERSION);
 }
 
 // The next line, joined with the indented ones after it, or NULL at the end. Blank lines and comments are left out.
@@ -138,7 +169,7 @@ static bool read_entries(Lesson *lesson, const char *text, Error *error) {
     size_t line = 1;
     bool ok = true, first = true;
     for (char *entry; ok && (entry = next_entry(&text, &line, &part.line)); first = false) {
-        ok = first ? check_version(entry, error) : add_entry(lesson, part, entry, error);
+        ok = first ? read_version(lesson, entry, error) : add_entry(lesson, part, entry, error);
         free(entry);
     }
     if (ok && (!lesson->scenes || !lesson_part(lesson, 0, PART_TITLE, 0)))
@@ -146,13 +177,31 @@ static bool read_entries(Lesson *lesson, const char *text, Error *error) {
     return ok || lesson_blame(lesson, &part, error);
 }
 
+static bool check_neighbours(const Lesson *lesson, const Part *part, Error *error) {
+    static const PartKind pairs[][2] = {{PART_WHEN, PART_HINT}, {PART_CHOICE, PART_REPLY}};
+    const Part *end = lesson->parts + lesson->count;
+    for (size_t k = 0; k < COUNT_OF(pairs); k++) {
+        const char *first = keys[pairs[k][0]].name, *second = keys[pairs[k][1]].name;
+        if (part->kind == pairs[k][0] && (part + 1 == end || part[1].kind != pairs[k][1]))
+            return FAIL(error, "'%s:' needs '%s:' on the next line", first, second);
+        if (part->kind == pairs[k][1] && part[-1].kind != pairs[k][0] &&
+            !(part->kind == PART_REPLY && part[-1].kind == PART_RIGHT))
+            return FAIL(error, "'%s:' needs '%s:' on the line before", second, first);
+    }
+    return true;
+}
+
 static bool check_company(const Lesson *lesson, const Part *part, Error *error) {
-    static const PartKind needs[][2] = {{PART_SCENE, PART_TEXT}, {PART_CHECK, PART_ANSWER}, {PART_DONE, PART_CHECK}};
-    if (part->kind == PART_WHEN && (part + 1 == lesson->parts + lesson->count || part[1].kind != PART_HINT))
-        return FAIL(error, "'when:' needs 'hint:' on the next line");
-    if (part->kind == PART_HINT && part[-1].kind != PART_WHEN)
-        return FAIL(error, "'hint:' needs 'when:' on the line before");
-    PartKind needed = keys[part->kind].rules & NEEDS_TASK ? PART_TASK : part->kind;
+    static const PartKind needs[][2] = {
+        {PART_SCENE, PART_TEXT}, {PART_CHECK, PART_ANSWER}, {PART_ASK, PART_CHOICE}, {PART_ASK, PART_RIGHT}};
+    if (part == lesson_choice(lesson, part->scene, MOST_CHOICES))
+        return FAIL(error, "a question has at most %d choices", MOST_CHOICES);
+    if (part == lesson_part(lesson, 0, PART_RECAP, RECAP_LINES))
+        return FAIL(error, "a recap has at most %d lines", RECAP_LINES);
+    unsigned rules = keys[part->kind].rules;
+    PartKind needed = rules & NEEDS_TASK && part->scene ? PART_TASK : rules & NEEDS_ASK ? PART_ASK : part->kind;
+    if (rules & AFTER_SOLVING && !lesson_asks(lesson, part->scene))
+        needed = PART_CHECK;
     for (size_t k = 0; k < COUNT_OF(needs); k++)
         if (needs[k][0] == part->kind && !lesson_part(lesson, part->scene, needs[k][1], 0))
             needed = needs[k][1];
@@ -163,11 +212,13 @@ static bool check_company(const Lesson *lesson, const Part *part, Error *error) 
 }
 
 bool lesson_read(Lesson *lesson, const char *path, Error *error) {
-    *lesson = (Lesson){string_copy(path)};
+    *lesson = (Lesson){string_copy(path), string_copy(path_name(path))};
+    lesson->name[strlen(lesson->name) - strlen(path_extension(path))] = '\0';
     char *text = file_read_text(path, LARGEST_LESSON, error);
     bool ok = text && read_entries(lesson, text, error);
     for (size_t k = 0; ok && k < lesson->count; k++)
-        ok = check_company(lesson, &lesson->parts[k], error) || lesson_blame(lesson, &lesson->parts[k], error);
+        ok = (check_neighbours(lesson, &lesson->parts[k], error) && check_company(lesson, &lesson->parts[k], error)) ||
+             lesson_blame(lesson, &lesson->parts[k], error);
     free(text);
     if (!ok)
         lesson_free(lesson);
@@ -179,6 +230,7 @@ void lesson_free(Lesson *lesson) {
         free(lesson->parts[k].value);
     free(lesson->parts);
     free(lesson->path);
+    free(lesson->name);
     *lesson = (Lesson){0};
 }
 

@@ -3,6 +3,8 @@
 
 #include "app/workspace.h"
 
+enum { MOST_CHOICES = 4, RECAP_LINES = 3 };
+
 typedef enum {
     PART_TITLE,
     PART_ABOUT,
@@ -18,20 +20,29 @@ typedef enum {
     PART_DONE,
     PART_WHEN, // its hint is the next part
     PART_HINT,
+    // From version 2.
+    PART_ASK,
+    PART_CHOICE, // a wrong one; its reply is the next part
+    PART_RIGHT,  // its reply, if it has one, is the next part
+    PART_REPLY,
+    PART_THEN,
+    PART_EXPECT,
+    PART_SHOWS,
+    PART_RECAP,
 } PartKind;
 
 // One "key: value" of the file. A line of several commands gives a part for each, except for a wrong answer.
 typedef struct {
     PartKind kind;
-    size_t scene; // from 1; 0 before the first
+    size_t scene; // from 1; 0 before the first, and for the recap
     size_t line;
     char *value;
 } Part;
 
 typedef struct {
-    char *path;
+    char *path, *name; // the name is the file's, without its extension
     Part *parts;
-    size_t count, scenes;
+    size_t count, scenes, version;
 } Lesson;
 
 // A lesson that reads holds only commands that it may run. Leaves nothing to free when it fails.
@@ -41,6 +52,13 @@ void lesson_free(Lesson *lesson);
 const Part *lesson_part(const Lesson *lesson, size_t scene, PartKind kind, size_t index);
 // The value of its first, or "".
 const char *lesson_value(const Lesson *lesson, size_t scene, PartKind kind);
+// The scene's `index`-th choice, right or wrong, or NULL.
+const Part *lesson_choice(const Lesson *lesson, size_t scene, size_t index);
+static inline char choice_letter(size_t index) {
+    return (char)('a' + index);
+}
+// Whether the scene has something to solve: a question or a check.
+bool lesson_asks(const Lesson *lesson, size_t scene);
 // Puts the file and the line in front of the message. Always false.
 bool lesson_blame(const Lesson *lesson, const Part *part, Error *error);
 // The paths of the installed lessons; lesson N is the N-th.

@@ -9,7 +9,10 @@ static const char ALLOWED[] = "view|input|text|layer|step|back|goto|unit|mark|pi
                               "break|delete|continue|print|poke|undo|redo|set|find|errors|"
                               "metric|condition|witness|threshold|preset|suite|member|"
                               "fuzz|generate|attack|compare|pair|patch|shrink|"
-                              "rank|place|method|budget|mutants|mutant|mutant-row|kill|block|invert";
+                              "rank|place|method|budget|mutants|mutant|mutant-row|kill|block|invert|"
+                              "flip|value|token|paint|brush|filter|sort|mistakes|against|row|column|matrix|"
+                              "diagnose|check|item|memory|gradients|explain|trigger|target|stamp|"
+                              "attention|attend|decode|seek|force";
 
 static bool may_set(const char *operand, Error *error) {
     const Setting *row = setting_find(phrase("%.*s", (int)strcspn(operand, "="), operand).text, error);

@@ -6,18 +6,33 @@ typedef struct {
     Page page;
     size_t input_serial, scene; // the list is made again for another scene
     bool done;
-    size_t next; // the lesson to offer first, from 0
+    size_t next;    // the lesson to offer first, from 0
+    char *finished; // the title of the lesson that has just ended, or NULL
+    Strings recap;
 } LessonListState;
 
-void list_lessons(Report *report) {
+// A sign for each scene, once it has been begun.
+static void add_signs(Text *row, const LessonRecord *record) {
+    for (size_t k = 0; record && k < record->count; k++)
+        text_add(row, "%s", mark_signs[record->scenes[k].mark]);
+}
+
+static void list_with_progress(const LearnerProgress *progress, Report *report) {
     Strings paths = lesson_paths();
     for (size_t k = 0; k < paths.count; k++) {
         Lesson lesson;
         Error ignored; // choosing it shows the error
         bool read = lesson_read(&lesson, paths.items[k], &ignored);
-        report_row(report, "%zu\t%s\t%s", k + 1,
-                   shown(read ? lesson_value(&lesson, 0, PART_TITLE) : path_name(paths.items[k])).text,
+        Text row = {0};
+        text_add(&row, "%zu\t%s\t", k + 1,
+                 shown(read ? lesson_value(&lesson, 0, PART_TITLE) : path_name(paths.items[k])).text);
+        if (progress->count) {
+            add_signs(&row, record_of_lesson(progress, &lesson));
+            text_add(&row, "\t");
+        }
+        report_row(report, "%s%s", row.bytes,
                    read ? shown(lesson_value(&lesson, 0, PART_ABOUT)).text : "cannot be read");
+        text_free(&row);
         report_action(report, "lesson %zu", k + 1);
         lesson_free(&lesson);
     }
@@ -25,9 +40,14 @@ void list_lessons(Report *report) {
     strings_free(&paths);
 }
 
+void list_lessons(Report *report) {
+    list_with_progress(&(LearnerProgress){0}, report);
+}
+
 static void list_scenes(const LessonState *lesson_state, Report *report) {
     for (size_t scene = 1; scene <= lesson_state->lesson.scenes; scene++) {
-        report_row(report, "%s %zu %s", lesson_state->solved[scene] ? "✓" : " ", scene,
+        Mark mark = lesson_state_mark(lesson_state, scene);
+        report_row(report, "%s %zu %s", mark == MARK_OPEN ? " " : mark_signs[mark], scene,
                    shown(lesson_value(&lesson_state->lesson, scene, PART_SCENE)).text);
         report_action(report, "scene %zu", scene);
     }
@@ -37,7 +57,7 @@ static void list_scenes(const LessonState *lesson_state, Report *report) {
 
 static Page *lessons_list(Explorer *explorer) {
     LessonListState *state = view_state(explorer, &lessons_view);
-    const LessonState *lesson_state = lesson_of(&explorer->workspace);
+    LessonState *lesson_state = lesson_of(&explorer->workspace);
     if (state->page.title && state->input_serial == explorer->workspace.input_serial &&
         state->scene == lesson_state->scene && state->done == lesson_state->done)
         return &state->page;
@@ -45,15 +65,39 @@ static Page *lessons_list(Explorer *explorer) {
     if (lesson_state->session) {
         list_scenes(lesson_state, &report);
     } else {
-        list_lessons(&report);
+        logbook_refresh(&lesson_state->logbook, &explorer->workspace);
+        list_with_progress(&lesson_state->logbook.progress, &report);
         report_row(&report, "open a lesson file of your own…");
         report_action(&report, "prompt lesson");
+        if (lesson_state->logbook.progress.count) {
+            report_row(&report, "hand in your progress…");
+            report_action(&report, "progress");
+        }
     }
     page_take(&state->page, "lessons", &report);
     state->page.selected = lesson_state->session ? lesson_state->scene - 1 : state->next;
-    *state = (LessonListState){state->page, explorer->workspace.input_serial, lesson_state->scene, lesson_state->done,
-                               state->next};
+    if (state->input_serial != explorer->workspace.input_serial)
+        string_replace(&state->finished, NULL);
+    state->input_serial = explorer->workspace.input_serial;
+    state->scene = lesson_state->scene;
+    state->done = lesson_state->done;
     return &state->page;
+}
+
+static void draw_recap(const LessonListState *state, Grid *grid, Rect *area) {
+    enum { FRAME = 4, NUMBER = 3, LEAST_LIST = 5 };
+    int rows = 2;
+    for (size_t k = 0; k < state->recap.count; k++)
+        rows += marked_text_rows(state->recap.items[k], area->width - FRAME - NUMBER);
+    char *title = string_format("to take away · %s", state->finished);
+    Rect inside = draw_panel(grid, cut_top(area, MIN(rows, area->height - LEAST_LIST)), title);
+    Rect numbers = cut_left(&inside, NUMBER);
+    for (size_t k = 0; k < state->recap.count; k++) {
+        Pen pen = pen_at(grid, numbers, inside.y - numbers.y);
+        pen_write(&pen, ink(grid, INK_TITLE), "%zu", k + 1);
+        draw_marked_text(grid, &inside, INK_GOOD, state->recap.items[k]);
+    }
+    free(title);
 }
 
 static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
@@ -65,6 +109,9 @@ static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
         draw_lesson_panel(explorer, grid, area);
         return;
     }
+    const LessonListState *state = view_state(explorer, &lessons_view);
+    if (state->finished && state->recap.count)
+        draw_recap(state, grid, &area);
     static const KeyHint keys[] = {{"> <", "the next scene, or the one before"},
                                    {"R", "set the scene afresh"},
                                    {"!", "show the answer, and run it"},
@@ -75,16 +122,28 @@ static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
     area.height = MIN(area.height, rows + GUIDE_ROWS);
     if (area.height >= rows + GUIDE_ROWS)
         draw_key_hints(grid, cut_bottom(&area, GUIDE_ROWS), "in a lesson",
-                       "Each scene sets a task, and checks it on the real model.", keys);
+                       "Each scene asks for a guess or sets a task, and checks it on the real model.", keys);
     draw_list(grid, draw_panel(grid, area, "lessons"), page);
 }
 
-void offer_lesson(Explorer *explorer, size_t index) {
-    ((LessonListState *)view_state(explorer, &lessons_view))->next = index;
+void show_recap(Explorer *explorer, size_t next) {
+    LessonListState *state = view_state(explorer, &lessons_view);
+    const Lesson *lesson = &lesson_of(&explorer->workspace)->lesson;
+    const Part *line;
+    page_close(&state->page);
+    strings_free(&state->recap);
+    for (size_t k = 0; (line = lesson_part(lesson, 0, PART_RECAP, k)); k++)
+        strings_add(&state->recap, "%s", line->value);
+    string_replace(&state->finished, lesson_value(lesson, 0, PART_TITLE));
+    state->input_serial = explorer->workspace.input_serial;
+    state->next = next;
 }
 
 static void free_lessons(void *state) {
-    page_close(&((LessonListState *)state)->page);
+    LessonListState *list = state;
+    page_close(&list->page);
+    strings_free(&list->recap);
+    free(list->finished);
 }
 
 static const Binding lessons_keys[] = {
@@ -100,7 +159,9 @@ const View lessons_view = {
     "Lessons",
     7,
     "A lesson sets a scene in the live views, asks you to do something, and checks it on the real model. Every key "
-    "and view works as usual. > and < change the scene, R resets it, and ! shows the answer.",
+    "and view works as usual. A letter answers a question. > and < change the scene, R resets it, and ! shows the "
+    "answer, "
+    "which marks the scene as shown and not as solved. A lesson resumes where you left it.",
     draw_lessons,
     lessons_keys,
 
@@ -111,4 +172,5 @@ const View lessons_view = {
     .free_state = free_lessons,
     .draw_beside = draw_lesson_beside,
     .write_status = write_lesson_status,
+    .key_beside = lesson_key,
 };

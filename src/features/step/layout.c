@@ -16,13 +16,16 @@ enum {
     LEAST_CELL = DIAGRAM_LEAST + 1 + FRAME,
     GOOD_CELL = 16,
     ROOMY_CELL = DIAGRAM_TALLEST + 3 + FRAME,
+    ROOMY_AREA = 19,
     TWO_PANELS = 92
 };
 
 Rect step_input_room(Rect area, bool picture) {
     if (picture)
         return (Rect){.width = MAX(area.width * 2 / 5, 22) - FRAME, .height = area.height - LEAST_READOUT - FRAME};
-    return (Rect){.width = area.width - 2 * FRAME, .height = area.height < 19 ? 1 : area.height / 4 - 2};
+    // A second row as soon as the cell can spare it, so that two features are not drawn as one.
+    int few = CLAMP(area.height - LEAST_CELL - FRAME, 1, 2);
+    return (Rect){.width = area.width - 2 * FRAME, .height = area.height < ROOMY_AREA ? few : area.height / 4 - 2};
 }
 
 static Rect cut_gates(Rect *column, StepNeeds needs, int reserved) {
@@ -102,7 +105,7 @@ StepLayout step_layout(Rect area, StepNeeds needs) {
         return layout;
     if (needs.picture)
         return beside_picture(area, needs);
-    layout = (StepLayout){.input = cut_top(&area, needs.input_height)};
+    layout = (StepLayout){.input = cut_top(&area, area.height < ROOMY_AREA ? 1 + FRAME : needs.input_height)};
     Rect side = cut_right(&area, CLAMP(area.width * 3 / 10, area.width < 80 ? 20 : SIDE_WIDTH, 48));
     layout.gates = cut_gates(&area, needs, ROOMY_UNIT - 3);
     layout.unit = area;

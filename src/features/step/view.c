@@ -54,6 +54,10 @@ static void draw_step(Explorer *explorer, Grid *grid, Rect area) {
         now->poke_count || now->breakpoint_count || context.trace->overflows || !context.trace->model->is_chain;
     needs.tall_signals = !gates_show_numbers(context.layer->units, step_layout(area, needs).gates.width);
     StepLayout layout = step_layout(area, needs);
+    if (setting_is(&now->settings, "step.notes", "off") && layout.notes.x == layout.readout.x) {
+        layout.readout.height += layout.notes.height;
+        layout.notes = (Rect){0};
+    }
     DrawContext zoomed = context;
     zoomed.steps = context_window(&context, &state->window, CLOSEST_STEPS);
     if (other != NOT_FOUND)
@@ -125,6 +129,7 @@ static bool check_parts(const char *value, Error *error) {
 static const Setting settings[] = {
     {"step.show", SETTING_CHOICE, "cell", "one unit's cell, or every signal of every unit", "cell|signals"},
     {"step.parts", SETTING_TEXT, "all", "the parts of the cell that are drawn", .check = check_parts},
+    {"step.notes", SETTING_CHOICE, "on", "off gives the room of \"this step\" to the read-out above it", "on|off"},
     {"step.sort", SETTING_CHOICE, "activity", "the order of units in the Step view", UNIT_ORDERS},
     {0},
 };

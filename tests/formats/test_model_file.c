@@ -157,6 +157,7 @@ TEST(every_kind_of_layer_survives_saving_and_damage) {
     model_release(a);
     model_release(b);
     require_survives_damage(path, opens);
+    require_survives_damage(fixture("zoo/native-version-2-shared", "model.safetensors"), opens);
 }
 
 RUN_TESTS(CASE(version_1_files_still_open), CASE(refuses_what_is_not_one_whole_model),

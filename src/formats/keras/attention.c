@@ -53,17 +53,39 @@ static Layer *add_scores(Import *import, Flow *operands, size_t query_mask, size
     return layer;
 }
 
-// The scores are the call's second output. Ours have the heads inside each query's row, and Keras's have them outside.
+// Ours have the heads inside each query's row, and MultiHeadAttention's have them outside.
+static void give_scores_by_head(Import *import, Flow scores, size_t heads) {
+    size_t queries = scores.sizes[0], keys = scores.sizes[1] / heads, *parts = NEW(size_t, heads);
+    for (size_t head = 0; head < heads; head++) {
+        Flow part = scores;
+        flow_select_features(import, &part, (Indices){(long)(head * keys), (long)((head + 1) * keys), 1},
+                             phrase("head%zu", head).text);
+        parts[head] = part.value;
+    }
+    Layer *layer = flow_add(import, &scores, LAYER_CONCATENATE, "scores");
+    layer_set_sources(layer, parts, heads);
+    layer->along_steps = true;
+    flow_add_implicit(import, &scores, LAYER_RESHAPE, "scores")->shape =
+        (Shape){heads, size_product(queries, keys), true};
+    import_give(import, (Flow){scores.value, 3, {heads, queries, keys}, .in_steps = true});
+    free(parts);
+}
+
+// The scores are the call's second output.
 static void add_weighted_sum(Import *import, const Flow *operands, size_t heads) {
     Flow scores = import->flow;
     scores.sizes[1] = size_product(operands[KEY].sizes[0], heads);
     scores.mask = NO_MASK;
-    if (call_flag(import, "return_attention_scores") && heads == 1)
-        import_give(import, scores);
     Layer *layer = flow_add_implicit(import, &import->flow, LAYER_WEIGHTED_SUM, "sum");
     layer_add_source(layer, operands[VALUE].value);
     layer->heads = heads;
     import->flow.sizes[1] = operands[VALUE].sizes[1];
+    if (!call_flag(import, "return_attention_scores"))
+        return;
+    if (!keras_is(import->entry, "MultiHeadAttention"))
+        import_give(import, scores);
+    else if (scores.sizes[1] && scores.sizes[1] <= MAX_VALUES && heads < MAX_LAYERS)
+        give_scores_by_head(import, scores, heads);
 }
 
 bool add_attention(Import *import, Error *error) {

@@ -85,13 +85,22 @@ static const LayerClass operations[] = {
     {"BroadcastTo", add_broadcast, TAKES_MASKS, "shape"},
 };
 
-static const LayerClass *find_class(const cJSON *entry) {
-    const char *operation = keras_operation(entry);
-    const LayerClass *table = operation ? operations : classes;
-    for (size_t k = 0; k < (operation ? COUNT_OF(operations) : COUNT_OF(classes)) && keras_is_built_in(entry); k++)
-        if (words_include(table[k].names, operation ? operation : keras_class(entry)))
+static const LayerClass *find_row(const LayerClass *table, size_t count, const char *name) {
+    for (size_t k = 0; k < count; k++)
+        if (words_include(table[k].names, name))
             return &table[k];
     return NULL;
+}
+
+bool keras_knows_operation(const char *name) {
+    return find_row(operations, COUNT_OF(operations), name) != NULL;
+}
+
+static const LayerClass *find_class(const cJSON *entry) {
+    const char *operation = keras_operation(entry);
+    return !keras_is_built_in(entry) ? NULL
+           : operation               ? find_row(operations, COUNT_OF(operations), operation)
+                                     : find_row(classes, COUNT_OF(classes), keras_class(entry));
 }
 
 bool keras_check_class(const cJSON *entry, Error *error) {
@@ -109,10 +118,12 @@ bool keras_check_class(const cJSON *entry, Error *error) {
         return FAIL(
             error, "the operation %s is not supported; put a standard layer in its place, or save the model without it",
             keras_operation(entry));
+    // Without a module, nothing says whose the class is.
     const char *way_out =
-        keras_is_built_in(entry)
+        keras_is_built_in(entry) && json_get(entry, "module")
             ? "save the recurrent layers as a model without it, and give what reaches them as the data"
-            : "its code is not in the file, so write it with keras.ops or standard layers, or open the folder that "
+            : "if it is your own, its code is not in the file, so write it with keras.ops or standard layers, or open "
+              "the folder that "
               "model.export() writes";
     for (size_t k = 0; k < COUNT_OF(ways_out); k++)
         way_out = words_include(ways_out[k][0], keras_class(entry)) ? ways_out[k][1] : way_out;
@@ -190,8 +201,8 @@ static bool check_arguments(const Import *import, const LayerClass *class, Error
                                         !words_include("name dtype trainable function", option->string) &&
                                         !words_include(class->keywords,
                                                        option->string)) return refuse_keyword(option->string, error);
-    return (import->argument_count && import->arguments[0].is_tensor) || class->add == add_arithmetic ||
-           FAIL(error, "is called on no tensor; save the model again");
+    return (import->argument_count && import->arguments[0].is_tensor && !import->arguments[0].key) ||
+           class->add == add_arithmetic || FAIL(error, "is called on no tensor; save the model again");
 }
 
 // Brings what flows in to a form that the layer takes.
@@ -238,7 +249,7 @@ static void share_weights(Model *model, const LayerUse *use, size_t first_value)
 static bool add_call(Import *import, const LayerClass *class, Error *error) {
     if (!check_arguments(import, class, error))
         return false;
-    import->flow = import->arguments[0].flow;
+    import->flow = import->argument_count ? import->arguments[0].flow : (Flow){0};
     size_t mask = import->flow.mask;
     if (!prepare_input(import, class->traits, error) || !class->add(import, error))
         return false;

@@ -19,6 +19,11 @@ bool keras_is(const cJSON *entry, const char *class_name) {
 
 bool keras_is_built_in(const cJSON *entry) {
     const char *module = json_string(entry, "module", "");
+    // Keras 2 writes no module, and many a class of people's own has one of these names.
+    const cJSON *config = json_get(entry, "config");
+    if ((words_include(KERAS_ATTENTION, keras_class(entry)) && !json_get(config, "use_scale")) ||
+        (keras_is(entry, "MultiHeadAttention") && !json_get(config, "value_dim")))
+        return false;
     return !json_get(entry, "module") || string_equal(module, "keras") || string_starts(module, "keras.") ||
            string_starts(module, "tf_keras") || string_starts(module, "tensorflow.");
 }
@@ -81,11 +86,11 @@ const char *keras_operation(const cJSON *entry) {
         const char *function = json_string(config, "function", ""), *dot = strrchr(function, '.');
         return dot ? dot + 1 : function;
     }
-    // An .h5 has no modules, but only a layer says whether it is trainable.
+    // An .h5 has no modules. Some names are both a layer's and an operation's, and only the layer has `trainable`.
     bool is_operation = json_get(entry, "module")
                             ? string_starts(json_string(entry, "module", ""), "keras.src.ops")
-                            : !json_get(config, "trainable") && !keras_is_model(entry) &&
-                                  json_get(cJSON_GetArrayItem(json_get(entry, "inbound_nodes"), 0), "args");
+                            : json_get(cJSON_GetArrayItem(json_get(entry, "inbound_nodes"), 0), "args") &&
+                                  !json_get(config, "trainable") && keras_knows_operation(keras_class(entry));
     return is_operation ? keras_class(entry) : NULL;
 }
 

@@ -112,7 +112,8 @@ static bool find_flow(Scope *scope, const cJSON *tensor, Flow *flow, Error *erro
     if (!run_call(scope, entry, call_named(scope, entry, tensor), &outputs, error))
         return false;
     if (index >= outputs.count)
-        return FAIL(error, "layer %s: has no output %zu; save the model again", keras_name(entry), index);
+        return FAIL(error, "layer %s: its output %zu is not supported; save the model without it", keras_name(entry),
+                    index);
     *flow = outputs.items[index];
     return true;
 }
@@ -368,7 +369,9 @@ static bool add_output(Import *import, const char *name, Flow flow, Error *error
             unique = string_format("%s_%zu", name, ++repeats);
         }
     }
-    model_add_output(model, unique, flow.value);
+    Port *port = model_add_output(model, unique, flow.value);
+    port->rank = flow.in_steps && flow.rank > 2 ? flow.rank : 0;
+    memcpy(port->dimensions, flow.sizes, port->rank * sizeof(size_t));
     free(unique);
     return true;
 }

@@ -83,6 +83,7 @@ bool keras_build(Model *model, const cJSON *architecture, const KerasLayers *lis
 
 // Refuses a class, or an operation, that has no row in a table.
 bool keras_check_class(const cJSON *entry, Error *error);
+bool keras_knows_operation(const char *name);
 
 // The arrays that a config calls for: those that training changes come before the fixed ones.
 typedef struct {

@@ -1,3 +1,4 @@
+#include "engine/kernels/kernel.h"
 
 #if defined(__x86_64__)
 #include <immintrin.h>

@@ -68,6 +68,17 @@ librnnscope_a_SOURCES += \
 	src/formats/tfjs/manifest.c \
 	src/formats/tfjs/manifest.h \
 	src/formats/tfjs/read.c \
+	src/formats/tflite/control.c \
+	src/formats/tflite/flatbuffer.c \
+	src/formats/tflite/flatbuffer.h \
+	src/formats/tflite/layers.c \
+	src/formats/tflite/operators.c \
+	src/formats/tflite/read.c \
+	src/formats/tflite/read.h \
+	src/formats/tflite/scope.c \
+	src/formats/tflite/shapes.c \
+	src/formats/tflite/tensor.c \
+	src/formats/tflite/tflite.h \
 	src/formats/torch/assumptions.c \
 	src/formats/torch/attributes.c \
 	src/formats/torch/checkpoint.c \

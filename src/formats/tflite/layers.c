@@ -1,0 +1,151 @@
+// Operators with weights or windows: dense layers, convolutions, pooling and the fused LSTM.
+#include "formats/tflite/tflite.h"
+
+enum { FUSED_NONE, FUSED_RELU, FUSED_CLIP_TO_1, FUSED_RELU6, FUSED_TANH };
+
+const char *op_activate(const Operator *op, size_t field, const char *value) {
+    switch (op_byte(op, field)) {
+    case FUSED_NONE:
+        return value;
+    case FUSED_RELU:
+        return APPLY(op, "Relu", value);
+    case FUSED_CLIP_TO_1:
+        return APPLY(op, "Clip", value, op_float(op, -1), op_float(op, 1));
+    case FUSED_RELU6:
+        return APPLY(op, "Clip", value, op_float(op, 0), op_float(op, 6));
+    case FUSED_TANH:
+        return APPLY(op, "Tanh", value);
+    default:
+        tflite_fail(op->scope->reader, "operator %s: its activation is not supported; " TFLITE_WITHOUT, op->name.text);
+        return NULL;
+    }
+}
+
+// A converter may leave out a ReLU, since a quantised range that starts at zero does the same.
+static void set_activated(const Operator *op, size_t field, const char *value) {
+    bool implied = !op_byte(op, field) && tflite_starts_at_zero(tflite_tensor(op->scope, flat_int_at(op->outputs, 0)));
+    op_set(op, 0, implied ? APPLY(op, "Relu", value) : op_activate(op, field, value));
+}
+
+// The weights are [units, inputs]. The data is cut into rows of that many inputs, unless it keeps its axes.
+void tflite_fully_connected(const Operator *op) {
+    enum { ACTIVATION, IS_SHUFFLED, KEEPS_AXES };
+    if (op_byte(op, IS_SHUFFLED)) {
+        op_refuse(op, "its weights are shuffled for one processor; convert the model without that");
+        return;
+    }
+    const char *data = op_input(op, 0), *weights = op_input(op, 1);
+    Array given = op_shape(op, 0), matrix = op_shape(op, 1);
+    if (!op_byte(op, KEEPS_AXES) && (given.rank != 2 || given.shape[1] != matrix.shape[1])) {
+        const char *inputs = APPLY(op, "Gather", APPLY(op, "Shape", weights), INTS(op, -1));
+        data = APPLY(op, "Reshape", data, APPLY(op, "Concat", INTS(op, -1), inputs));
+    }
+    set_activated(op, ACTIVATION, output_with(NODE(op, "Gemm", data, weights, op_input(op, 2)), "transB", 1));
+}
+
+void tflite_batch_matmul(const Operator *op) {
+    const char *factors[2];
+    for (size_t k = 0; k < 2; k++) {
+        size_t rank = op_shape(op, k).rank;
+        int64_t order[MAX_RANK];
+        for (size_t axis = 0; axis < rank; axis++)
+            order[axis] = (int64_t)(axis + 2 < rank ? axis : 2 * rank - 3 - axis);
+        factors[k] = op_byte(op, k) ? op_transpose(op, op_input(op, k), order, rank) : op_input(op, k);
+    }
+    op_set(op, 0, APPLY(op, "MatMul", factors[0], factors[1]));
+}
+
+// The options of a window begin alike, and list the width before the height.
+enum { WINDOW_IS_VALID, WINDOW_STRIDES, WINDOW_REST = 3 };
+
+static void set_pair(const Operator *op, OnnxNode *node, const char *name, size_t field) {
+    int64_t pair[] = {flat_int(op->options, field + 1, sizeof(int32_t), 1),
+                      flat_int(op->options, field, sizeof(int32_t), 1)};
+    onnx_set_ints(node, name, pair, 2);
+}
+
+static const char *channels_first(const Operator *op, size_t input) {
+    return op_transpose(op, op_input(op, input), (int64_t[]){0, 3, 1, 2}, 4);
+}
+
+static const char *slide(const Operator *op, OnnxNode *node) {
+    onnx_set_text(node, "auto_pad", op_byte(op, WINDOW_IS_VALID) ? "VALID" : "SAME_UPPER");
+    set_pair(op, node, "strides", WINDOW_STRIDES);
+    return op_transpose(op, onnx_output(node, 0), (int64_t[]){0, 2, 3, 1}, 4);
+}
+
+// Filters are [units, height, width, inputs], and depthwise ones [1, height, width, units].
+void tflite_conv(const Operator *op) {
+    bool depthwise = string_starts(op->name.text, "DEPTHWISE");
+    size_t activation = WINDOW_REST + depthwise;
+    Array filters = op_shape(op, 1);
+    size_t channels = op_shape(op, 0).shape[3], seen = depthwise ? 1 : filters.shape[3];
+    const char *weights =
+        depthwise ? op_transpose(op, op_input(op, 1), (int64_t[]){3, 0, 1, 2}, 4) : channels_first(op, 1);
+    OnnxNode *node = NODE(op, "Conv", channels_first(op, 0), weights, op_input(op, 2));
+    onnx_set_ints(node, "kernel_shape", (int64_t[]){(int64_t)filters.shape[1], (int64_t)filters.shape[2]}, 2);
+    onnx_set_int(node, "group", channels && seen ? (int64_t)(channels / seen) : 1);
+    set_pair(op, node, "dilations", activation + 1);
+    set_activated(op, activation, slide(op, node));
+}
+
+void tflite_pool(const Operator *op) {
+    OnnxNode *node = NODE(op, op->op_type, channels_first(op, 0));
+    set_pair(op, node, "kernel_shape", WINDOW_REST);
+    op_set(op, 0, op_activate(op, WINDOW_REST + 2, slide(op, node)));
+}
+
+void tflite_space_to_batch(const Operator *op) {
+    op_refuse(op, "is not supported; " TFLITE_WITHOUT);
+}
+
+void tflite_batch_to_space(const Operator *op) {
+    op_refuse(op, "is not supported; " TFLITE_WITHOUT);
+}
+
+// Inputs of the fused LSTM. Its gates are i, f, g and o.
+enum { LSTM_KERNELS = 1, LSTM_RECURRENT = 5, LSTM_PEEPHOLES = 9, LSTM_BIASES = 12, LSTM_PROJECTION = 16 };
+enum { LSTM_NORMS = 20 };
+
+// In ONNX's order, for one direction. A cell without an input gate takes 1 − f, which is the sigmoid of minus f's sum.
+static const char *join_gates(const Operator *op, size_t first) {
+    const char *forget = op_input(op, first + 1);
+    const char *input = op_tensor(op, first) < 0 ? APPLY(op, "Neg", forget) : op_input(op, first);
+    const char *gates = APPLY(op, "Concat", input, op_input(op, first + 3), forget, op_input(op, first + 2));
+    return APPLY(op, "Unsqueeze", gates, INTS(op, 0));
+}
+
+void tflite_lstm(const Operator *op) {
+    enum { ACTIVATION, CELL_CLIP, STEPS_FIRST = 3, IS_DIAGONAL = 5 };
+    int64_t activation = op_byte(op, ACTIVATION);
+    const char *extra = op_tensor(op, LSTM_PEEPHOLES + 1) >= 0                 ? "peepholes"
+                        : op_tensor(op, LSTM_PROJECTION) >= 0                  ? "a projection"
+                        : op_tensor(op, LSTM_NORMS + 1) >= 0                   ? "layer normalisation"
+                        : op_byte(op, IS_DIAGONAL)                             ? "diagonal weights"
+                        : activation != FUSED_TANH && activation != FUSED_RELU ? "this activation"
+                                                                               : NULL;
+    if (extra) {
+        char *reason = string_format("a cell with %s is not supported; convert the model with a standard LSTM", extra);
+        op_refuse(op, reason);
+        free(reason);
+        return;
+    }
+    const char *biases = join_gates(op, LSTM_BIASES);
+    biases =
+        output_with(NODE(op, "Concat", biases, APPLY(op, "ConstantOfShape", APPLY(op, "Shape", biases))), "axis", 1);
+    OnnxNode *node =
+        NODE(op, "LSTM", op_input(op, 0), join_gates(op, LSTM_KERNELS), join_gates(op, LSTM_RECURRENT), biases);
+    const char *function = activation == FUSED_TANH ? "Tanh" : "Relu";
+    onnx_set_texts(node, "activations", (const char *[]){"Sigmoid", function, function}, 3);
+    bool batch_first = !op_byte(op, STEPS_FIRST);
+    op_set(op, 0, APPLY(op, "Squeeze", output_with(node, "layout", batch_first), INTS(op, 1 + batch_first)));
+    Reader *reader = op->scope->reader;
+    tflite_note(reader, "TFLite keeps a fused LSTM's state between calls until it is reset; here each input starts "
+                        "from a zero state, unless state is carried");
+    float clip = flat_float(op->options, CELL_CLIP);
+    if (clip > 0)
+        tflite_note(reader,
+                    "TFLite clips a fused LSTM's cell state to -%g..%g, which is left out, as in Keras; outputs can "
+                    "differ once c has passed that",
+                    clip, clip);
+}

@@ -121,13 +121,13 @@ static bool add_rule(Paths *shapes, const Glyph *glyph, double x, double y, int 
 // `run` equal cells from x on. False for a glyph that is left to the font.
 static bool add_shape(Paths *shapes, const Glyph *glyph, double x, double y, int run) {
     static const int dot_rows[] = {0, 1, 2, 0, 1, 2, 3, 3}, dot_columns[] = {0, 0, 0, 1, 1, 1, 0, 1};
-    int32_t code = glyph->code;
+    wchar_t code = (wchar_t)glyph->code;
     double rise = HEIGHT * (code - L'▀') / 8.0;
     if (code == L'▀' || code == L'▔')
         add_box(shapes, fore_of(glyph), x, y, run * WIDTH, code == L'▀' ? HEIGHT / 2 : 2);
     else if (code > L'▀' && code <= L'█')
         add_box(shapes, fore_of(glyph), x, y + HEIGHT - rise, run * WIDTH, rise);
-    else if ((code & ~0xff) != 0x2800)
+    else if (code >> 8 != 0x28)
         return add_rule(shapes, glyph, x, y, run);
     for (int dot = 0; code >= 0x2800 && dot < 8; dot++)
         if (code >> dot & 1)
@@ -136,7 +136,7 @@ static bool add_shape(Paths *shapes, const Glyph *glyph, double x, double y, int
 }
 
 static bool stretches(int32_t code) {
-    return (code >= L'▀' && code <= L'█') || code == L'─' || code == L'━';
+    return ((wchar_t)code >= L'▀' && (wchar_t)code <= L'█') || code == L'─' || code == L'━';
 }
 
 static bool is_plain(const Glyph *glyph) {

@@ -96,7 +96,7 @@ static int32_t ascii_for(int32_t code) {
     for (size_t k = 0; k < COUNT_OF(table); k++)
         if (strstr(table[k].glyphs, spelled))
             return table[k].ascii;
-    return code >= L'─' && code <= L'╿' ? '+' : '?'; // the corners and joints of boxes
+    return (wchar_t)code >= L'─' && (wchar_t)code <= L'╿' ? '+' : '?'; // the corners and joints of boxes
 }
 
 void grid_to_ascii(Grid *grid) {

@@ -42,8 +42,8 @@ void paint(const Grid *grid, ColourDepth depth) {
                 continue;
             int pair = pair_for(grid, glyph->style, depth);
             cchar_t cell;
-            setcchar(&cell, (const wchar_t[]){(wchar_t)glyph->code, (wchar_t)glyph->mark, 0}, attributes_for(glyph->style, colourful), 0,
-                     &pair);
+            setcchar(&cell, (const wchar_t[]){(wchar_t)glyph->code, (wchar_t)glyph->mark, 0},
+                     attributes_for(glyph->style, colourful), 0, &pair);
             mvadd_wch(y, x, &cell);
         }
     }

@@ -3,6 +3,7 @@
 #include "formats/compressed.h"
 #include "formats/keras/hdf5_file.h"
 #include "formats/readers.h"
+#include "formats/tflite/read.h"
 #include "formats/torch/pickle.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/model/graph.h"
@@ -19,7 +20,7 @@ static const Format formats[] = {
     {"savedmodel", NULL, saved_model_read},
     {"keras", is_keras_zip, keras_zip_read}, // ahead of HDF5, whose signature may lie inside it
     {"keras-h5", is_hdf5, keras_h5_read},
-    {"tflite", is_tflite, tflite_refuse},
+    {"tflite", has_tflite_identifier, tflite_read},
     {"safetensors", is_safetensors, native_read},
     {"keras-shards", is_keras_shards, keras_shards_read},
     {"tfjs", is_tfjs, tfjs_read},
@@ -46,8 +47,8 @@ Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {
     if (is_npy(blob) || is_idx(blob) || is_gzip(blob))
         FAIL(error, "looks like data, not a model; name the model first and the data second");
     else
-        FAIL(error,
-             "is not a model that rnnscope reads; give a Keras, SavedModel, TF.js, PyTorch, safetensors or ONNX model");
+        FAIL(error, "is not a model that rnnscope reads; give a Keras, SavedModel, TFLite, TF.js, PyTorch, safetensors "
+                    "or ONNX model");
     return NULL;
 }
 

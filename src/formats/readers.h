@@ -11,8 +11,6 @@ Model *model_read(Blob *blob, const ModelOptions *options, Error *error);
 
 bool is_keras_zip(const Blob *blob);
 bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
-bool is_tflite(const Blob *blob);
-bool tflite_refuse(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);
 bool is_keras_shards(const Blob *blob);
 bool keras_shards_read(Blob *blob, const ModelOptions *options, Model *model, Error *error);

@@ -154,12 +154,11 @@ TEST(info_gives_the_formula_of_a_hard_sigmoid) {
     assert_string_equal(json_string(cJSON_GetArrayItem(json_get(info, "layers"), 1), "activation", ""), cases[0][1]);
 }
 
-TEST(says_what_to_do_with_other_files) {
+TEST(a_keras_model_takes_no_head) {
     const char *zipped = fixture("keras3-functional", "model.keras");
     assert_string_equal(json_string(run_json("info %s", zipped), "format", ""), "keras");
     REQUIRE_REFUSAL(run_program("info %s --head last,linear", zipped), STATUS_USAGE, "--head");
     REQUIRE_REFUSAL(run_program("info %s --head last", fixture("keras2-compiled", "model.h5")), STATUS_USAGE, "--head");
-    REQUIRE_REFUSAL(run_program("info %s", scratch_file("lite", "\34\0\0\0TFL3", 8)), STATUS_FAILED, "tf2onnx");
 }
 
 static void list_values(cJSON *parent, cJSON ***values, cJSON ***parents, size_t *count) {
@@ -213,4 +212,4 @@ TEST(a_changed_config_opens_or_is_refused) {
 RUN_TESTS(CASE(refuses_by_name), CASE(says_what_it_assumes), CASE(pairs_weights_with_layers_by_order),
           CASE(harmless_and_unset_options_are_passed_over), CASE(names_tell_the_directions_apart),
           CASE(reads_weights_in_shards), CASE(info_gives_the_formula_of_a_hard_sigmoid),
-          CASE(says_what_to_do_with_other_files), CASE(a_changed_config_opens_or_is_refused))
+          CASE(a_keras_model_takes_no_head), CASE(a_changed_config_opens_or_is_refused))

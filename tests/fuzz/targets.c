@@ -14,6 +14,7 @@ const FuzzTarget fuzz_targets[] = {
     {"safetensors", NULL, fuzz_model},
     {"keras", NULL, fuzz_keras},
     {"savedmodel", NULL, fuzz_saved_model},
+    {"tflite", NULL, fuzz_model},
     {"tfjs", NULL, fuzz_tfjs},
     {"torchscript", NULL, fuzz_torchscript},
     {"npy", "input.npy", fuzz_array},

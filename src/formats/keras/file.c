@@ -235,12 +235,3 @@ bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error
     archive_close(archive);
     return ok;
 }
-
-bool is_tflite(const Blob *blob) {
-    return blob->size >= 8 && memcmp(blob->bytes + 4, "TFL3", 4) == 0;
-}
-
-bool tflite_refuse(UNUSED Blob *blob, UNUSED const ModelOptions *options, UNUSED Model *model, Error *error) {
-    return FAIL(error, "is a TensorFlow Lite model; open the Keras model that it was made from, or convert it with "
-                       "python -m tf2onnx.convert --tflite FILE --output model.onnx");
-}

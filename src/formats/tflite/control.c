@@ -8,13 +8,10 @@ typedef struct {
     Binding first, next;
 } LoopValue;
 
-// The operator that makes a tensor, if it has this name and reads `source` first.
+// Whether the tensor has one use, and is made by an operator of this name that reads `source` first, if that is given.
 static bool is_made_by(Scope *scope, int64_t tensor, const char *name, int64_t source, Operator *op) {
-    const Binding *binding = scope_binding(scope, tensor);
-    if (!binding->writer || binding->uses != 1)
-        return false;
-    *op = scope_operator(scope, binding->writer - 1);
-    return string_equal(op->name.text, name) && (source < 0 || op_tensor(op, 0) == source);
+    return scope_binding(scope, tensor)->uses == 1 && scope_writer(scope, tensor, name, op) &&
+           (source < 0 || op_tensor(op, 0) == source);
 }
 
 static void skip_writer(const Scope *scope, int64_t tensor) {
@@ -50,7 +47,7 @@ static void return_item(const Operator *write) {
     } else {
         Operator cut = *write;
         if (string_equal(write->name.text, "CONCATENATION"))
-            cut = scope_operator(body, scope_binding(body, op_tensor(write, 0))->writer - 1);
+            scope_writer(body, op_tensor(write, 0), "SLICE", &cut);
         position = APPLY(write, "Gather", op_input(&cut, 2), op_int(write, 0));
         item = APPLY(write, "Squeeze", op_input(write, 1), INTS(write, 0));
     }

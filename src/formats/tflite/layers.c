@@ -22,9 +22,9 @@ const char *op_activate(const Operator *op, size_t field, const char *value) {
 }
 
 // A converter may leave out a ReLU, since a quantised range that starts at zero does the same.
-static void set_activated(const Operator *op, size_t field, const char *value) {
+static const char *activate_layer(const Operator *op, size_t field, const char *value) {
     bool implied = !op_byte(op, field) && tflite_starts_at_zero(tflite_tensor(op->scope, flat_int_at(op->outputs, 0)));
-    op_set(op, 0, implied ? APPLY(op, "Relu", value) : op_activate(op, field, value));
+    return implied ? APPLY(op, "Relu", value) : op_activate(op, field, value);
 }
 
 // The weights are [units, inputs]. The data is cut into rows of that many inputs, unless it keeps its axes.
@@ -40,7 +40,8 @@ void tflite_fully_connected(const Operator *op) {
         const char *inputs = APPLY(op, "Gather", APPLY(op, "Shape", weights), INTS(op, -1));
         data = APPLY(op, "Reshape", data, APPLY(op, "Concat", INTS(op, -1), inputs));
     }
-    set_activated(op, ACTIVATION, output_with(NODE(op, "Gemm", data, weights, op_input(op, 2)), "transB", 1));
+    OnnxNode *node = NODE(op, "Gemm", data, weights, op_input(op, 2));
+    op_set(op, 0, activate_layer(op, ACTIVATION, output_with(node, "transB", 1)));
 }
 
 void tflite_batch_matmul(const Operator *op) {
@@ -64,8 +65,8 @@ static void set_pair(const Operator *op, OnnxNode *node, const char *name, size_
     onnx_set_ints(node, name, pair, 2);
 }
 
-static const char *channels_first(const Operator *op, size_t input) {
-    return op_transpose(op, op_input(op, input), (int64_t[]){0, 3, 1, 2}, 4);
+static const char *channels_first(const Operator *op, const char *value) {
+    return op_transpose(op, value, (int64_t[]){0, 3, 1, 2}, 4);
 }
 
 static const char *slide(const Operator *op, OnnxNode *node) {
@@ -74,33 +75,66 @@ static const char *slide(const Operator *op, OnnxNode *node) {
     return op_transpose(op, onnx_output(node, 0), (int64_t[]){0, 2, 3, 1}, 4);
 }
 
-// Filters are [units, height, width, inputs], and depthwise ones [1, height, width, units].
-void tflite_conv(const Operator *op) {
+// Filters are [units, height, width, inputs], and depthwise ones [1, height, width, units]. `dilations` may be NULL.
+static const char *convolve(const Operator *op, const char *data, const int64_t *dilations) {
     bool depthwise = string_starts(op->name.text, "DEPTHWISE");
     size_t activation = WINDOW_REST + depthwise;
     Array filters = op_shape(op, 1);
     size_t channels = op_shape(op, 0).shape[3], seen = depthwise ? 1 : filters.shape[3];
-    const char *weights =
-        depthwise ? op_transpose(op, op_input(op, 1), (int64_t[]){3, 0, 1, 2}, 4) : channels_first(op, 1);
-    OnnxNode *node = NODE(op, "Conv", channels_first(op, 0), weights, op_input(op, 2));
+    const char *weights = op_input(op, 1);
+    weights = depthwise ? op_transpose(op, weights, (int64_t[]){3, 0, 1, 2}, 4) : channels_first(op, weights);
+    OnnxNode *node = NODE(op, "Conv", channels_first(op, data), weights, op_input(op, 2));
     onnx_set_ints(node, "kernel_shape", (int64_t[]){(int64_t)filters.shape[1], (int64_t)filters.shape[2]}, 2);
     onnx_set_int(node, "group", channels && seen ? (int64_t)(channels / seen) : 1);
-    set_pair(op, node, "dilations", activation + 1);
-    set_activated(op, activation, slide(op, node));
+    if (dilations)
+        onnx_set_ints(node, "dilations", dilations, 2);
+    else
+        set_pair(op, node, "dilations", activation + 1);
+    return activate_layer(op, activation, slide(op, node));
+}
+
+void tflite_conv(const Operator *op) {
+    op_set(op, 0, convolve(op, op_input(op, 0), NULL));
 }
 
 void tflite_pool(const Operator *op) {
-    OnnxNode *node = NODE(op, op->op_type, channels_first(op, 0));
+    OnnxNode *node = NODE(op, op->op_type, channels_first(op, op_input(op, 0)));
     set_pair(op, node, "kernel_shape", WINDOW_REST);
     op_set(op, 0, op_activate(op, WINDOW_REST + 2, slide(op, node)));
 }
 
+// Only the operators that tflite_batch_to_space stands in for may read its result.
 void tflite_space_to_batch(const Operator *op) {
-    op_refuse(op, "is not supported; " TFLITE_WITHOUT);
+    op_set(op, 0, APPLY(op, "SpaceToBatch", op_input(op, 0)));
 }
 
+// The operator that makes another's first input, but for a change of rank.
+static bool comes_after(const Operator *op, const char *names, Operator *before) {
+    bool reshapes = scope_writer(op->scope, op_tensor(op, 0), "RESHAPE SQUEEZE EXPAND_DIMS", before);
+    return scope_writer(op->scope, op_tensor(reshapes ? before : op, 0), names, before);
+}
+
+// TensorFlow writes a dilated convolution as a plain one between SPACE_TO_BATCH_ND, which pads, and this, which crops.
 void tflite_batch_to_space(const Operator *op) {
-    op_refuse(op, "is not supported; " TFLITE_WITHOUT);
+    Operator conv, spread;
+    int64_t blocks[2 * MAX_RANK];
+    size_t count = tflite_integers(op->scope, op_tensor(op, 1), blocks);
+    if ((count != 1 && count != 2) || !comes_after(op, "CONV_2D DEPTHWISE_CONV_2D", &conv) ||
+        !comes_after(&conv, "SPACE_TO_BATCH_ND", &spread)) {
+        op_refuse(op, "is supported only as a part of a dilated convolution; " TFLITE_WITHOUT);
+        return;
+    }
+    const char *pads = APPLY(op, "Transpose", APPLY(op, "Sub", op_input(&spread, 2), op_input(op, 2)));
+    const char *data = APPLY(op, "Pad", op_input(&spread, 0), pads, NULL, count == 1 ? INTS(op, 1) : INTS(op, 1, 2));
+    if (count == 2) {
+        op_set(op, 0, convolve(&conv, data, blocks));
+        return;
+    }
+    bool along_width = op_shape(&conv, 1).shape[1] == 1;
+    int64_t dilations[] = {along_width ? 1 : blocks[0], along_width ? blocks[0] : 1};
+    const char *added = INTS(op, along_width ? 1 : 2);
+    data = convolve(&conv, APPLY(op, "Unsqueeze", data, added), dilations);
+    op_set(op, 0, APPLY(op, "Squeeze", data, added));
 }
 
 // Inputs of the fused LSTM. Its gates are i, f, g and o.

@@ -102,12 +102,25 @@ static void normalise(const Operator *op) {
 }
 
 // No axes mean no reduction, unlike in ONNX.
-static void reduce(const Operator *op) {
+static const char *reduced(const Operator *op, const char *value) {
     int64_t axes[2 * MAX_RANK];
-    if (tflite_integers(op->scope, op_tensor(op, 1), axes) == 0)
-        same_value(op);
-    else
-        op_set(op, 0, output_with(NODE(op, op->op_type, op_input(op, 0), op_input(op, 1)), "keepdims", op_byte(op, 0)));
+    return tflite_integers(op->scope, op_tensor(op, 1), axes) == 0
+               ? value
+               : output_with(NODE(op, op->op_type, value, op_input(op, 1)), "keepdims", op_byte(op, 0));
+}
+
+static void reduce(const Operator *op) {
+    op_set(op, 0, reduced(op, op_input(op, 0)));
+}
+
+// As a comparison, by which the tracer knows a mask.
+static void any(const Operator *op) {
+    op_set(op, 0, APPLY(op, "Greater", reduced(op, op_input(op, 0)), op_int(op, 0)));
+}
+
+static void all(const Operator *op) {
+    op_set(op, 0,
+           APPLY(op, "Not", APPLY(op, "Greater", reduced(op, APPLY(op, "Not", op_input(op, 0))), op_int(op, 0))));
 }
 
 // A list of conditions chooses along the first axis.
@@ -189,8 +202,10 @@ static const struct {
     {"MEAN", reduce, "ReduceMean"},
     {"SUM", reduce, "ReduceSum"},
     {"REDUCE_PROD", reduce, "ReduceProd"},
-    {"REDUCE_MAX REDUCE_ANY", reduce, "ReduceMax"},
-    {"REDUCE_MIN REDUCE_ALL", reduce, "ReduceMin"},
+    {"REDUCE_MAX", reduce, "ReduceMax"},
+    {"REDUCE_ANY", any, "ReduceSum"},
+    {"REDUCE_MIN", reduce, "ReduceMin"},
+    {"REDUCE_ALL", all, "ReduceSum"},
     {"QUANTIZE DEQUANTIZE FlexTensorListFromTensor FlexTensorListStack", same_value},
     {"CAST", tflite_cast},
     {"SHAPE", direct, "Shape"},

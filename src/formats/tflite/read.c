@@ -50,6 +50,30 @@ static const char *add_input(Scope *scope, FlatTable tensor, const char *name) {
     return onnx_add_input(scope->graph, name, stated.type, stated.rank, stated.shape);
 }
 
+static bool is_returned(const Scope *scope, FlatTable input) {
+    Array given, returned;
+    tflite_describe(input, &given);
+    for (size_t k = 0; k < scope->outputs.count; k++) {
+        tflite_describe(tflite_tensor(scope, flat_int_at(scope->outputs, k)), &returned);
+        if (given.rank == returned.rank && memcmp(given.shape, returned.shape, sizeof given.shape) == 0)
+            return true;
+    }
+    return false;
+}
+
+// The converter shuffles the inputs, and the tracer prefers the first as the sequence. So those that may be states,
+// since an output has their shape, come last.
+static void add_inputs(Scope *scope, FlatVector ports, Strings *names) {
+    for (int states = 0; states < 2; states++) {
+        for (size_t k = 0; k < scope->inputs.count && tflite_is_sound(scope->reader); k++) {
+            int64_t index = flat_int_at(scope->inputs, k);
+            FlatTable tensor = tflite_tensor(scope, index);
+            if (is_returned(scope, tensor) == states)
+                scope_bind(scope, index, (Binding){add_input(scope, tensor, port_name(scope, ports, index, names))});
+        }
+    }
+}
+
 // Outputs are in the order of the signature, which the converter may not keep in the subgraph.
 static void translate(Reader *reader, OnnxGraph *graph) {
     FlatTable signature = choose_signature(reader);
@@ -59,11 +83,7 @@ static void translate(Reader *reader, OnnxGraph *graph) {
     reader->failed = reader->failed ||
                      !within_limit(scope.inputs.count + MAX(scope.outputs.count, outputs.count), MOST_PORTS,
                                    "inputs and outputs", "convert the model with its states joined", reader->error);
-    for (size_t k = 0; k < scope.inputs.count && tflite_is_sound(reader); k++) {
-        int64_t tensor = flat_int_at(scope.inputs, k);
-        const char *name = port_name(&scope, inputs, tensor, &names);
-        scope_bind(&scope, tensor, (Binding){add_input(&scope, tflite_tensor(&scope, tensor), name)});
-    }
+    add_inputs(&scope, inputs, &names);
     for (size_t k = 0; k < reader->variable_count; k++) {
         Variable *variable = &reader->variables[k];
         variable->is_input = variable->is_state;

@@ -1,5 +1,6 @@
 // A subgraph's tensors and operators, and what every translation needs of them.
 #include "formats/tflite/tflite.h"
+#include "formats/words.h"
 
 #include <string.h>
 
@@ -107,6 +108,13 @@ Operator scope_operator(Scope *scope, size_t index) {
     return (Operator){scope, flat_list(table, OPERATOR_INPUTS), flat_list(table, OPERATOR_OUTPUTS),
                       flat_table(table, OPERATOR_OPTIONS),
                       string_equal(name.text, "CUSTOM") ? flat_text(code, CODE_CUSTOM_NAME) : name};
+}
+
+bool scope_writer(Scope *scope, int64_t tensor, const char *names, Operator *op) {
+    size_t writer = scope_binding(scope, tensor)->writer;
+    if (writer)
+        *op = scope_operator(scope, writer - 1);
+    return writer && words_include(names, op->name.text);
 }
 
 void scope_translate(Scope *scope) {

@@ -50,7 +50,6 @@ typedef struct {
     size_t variable;  // of a handle: its place in the reader's, from 1
     size_t writer;    // the operator that makes it, from 1
     size_t uses;
-    int64_t dilations[2]; // between SPACE_TO_BATCH_ND and the convolution after it
 } Binding;
 
 // One use of a subgraph.
@@ -95,6 +94,8 @@ Binding *scope_binding(const Scope *scope, int64_t index);
 Binding scope_export(Scope *scope, int64_t index);
 void scope_bind(Scope *scope, int64_t index, Binding outer);
 Operator scope_operator(Scope *scope, size_t index);
+// The operator that makes the tensor, if it has one of these names.
+bool scope_writer(Scope *scope, int64_t tensor, const char *names, Operator *op);
 void scope_translate(Scope *scope);
 void scope_close(Scope *scope);
 

@@ -103,7 +103,7 @@ char *probe_headline(const Probe *probe) {
     size_t best = best_part(probe), first = 0;
     Phrase target = probe->row == NOT_FOUND ? phrase("%s", probe_target_name(probe))
                                             : phrase("%s of output step %zu", probe_target_name(probe), probe->row);
-    if (best == NOT_FOUND)
+    if (best >= probe->parts)
         return string_format("At no step does a linear reading of the state (a probe) clearly find %s.", target.text);
     while (first < best && !(clear_lead(probe, first, control_at(probe, first)) > 0))
         first++;
@@ -117,7 +117,7 @@ void probe_findings(const Model *model, const Probe *probe, Findings *findings) 
     size_t best = best_part(probe), most = 0;
     for (size_t part = 0; part < probe->parts; part++)
         most = MAX(most, isnan(probe->scores[SCORE_PROBE][part]) ? 0 : probe->counts[part]);
-    if (best == NOT_FOUND) {
+    if (best >= probe->parts) {
         Finding *finding =
             most < LEAST_SCORED
                 ? findings_add(findings, "Too few inputs to judge a probe: it takes %d at a step.", LEAST_SCORED)

@@ -42,7 +42,7 @@ static void write_label(const Task *task, const Dataset *data, size_t position, 
         label[column] = task_true_value(task, data, position, row, column);
 }
 
-// `readout` and `output` are NULL where nothing needs them.
+// Without `readout`, what the model says is in its output.
 static void gather_input(const Gathering *work, const Run *run, size_t input, size_t index, const float *readout,
                          const float *output) {
     const ProbeStates *states = work->states;
@@ -79,14 +79,15 @@ static void gather_input(const Gathering *work, const Run *run, size_t input, si
 static void visit(void *context, Run *run, size_t first, UNUSED size_t worker) {
     const Gathering *work = context;
     bool says_itself = rnn_is_decoder(run->model, work->probe->rnn); // each of its steps has a row of the output
-    float *readout = work->states->said && !says_itself ? NEW(float, run_readout_steps(run) * work->task->width) : NULL,
-          *output = work->probe->target == PROBE_ANSWER || says_itself ? NEW(float, run_output_size(run)) : NULL;
+    bool reads_out = work->states->said && !says_itself, answers = work->probe->target == PROBE_ANSWER || says_itself;
+    float *readout = NEW(float, reads_out ? run_readout_steps(run) * work->task->width : 0),
+          *output = NEW(float, answers ? run_output_size(run) : 0);
     for (size_t input = 0; input < run->count; input++) {
-        if (readout)
+        if (reads_out)
             run_readout(run, input, readout);
-        if (output)
+        if (answers)
             run_output(run, input, output);
-        gather_input(work, run, input, first + input, readout, output);
+        gather_input(work, run, input, first + input, reads_out ? readout : NULL, output);
     }
     free(readout);
     free(output);

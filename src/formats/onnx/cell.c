@@ -73,7 +73,7 @@ typedef struct {
 } Sum;
 
 static bool read_dense(Sum sum, Label row, size_t column) {
-    Label from = before(sum.walk, row), reset;
+    Label from = before(sum.walk, row), reset = {0};
     if (sum.reset && !sum.reset->stage && other_factor(sum.walk, from, sum.step->carried, &reset)) {
         *sum.reset = reset;
         sum.step->resets_before = true;

@@ -107,7 +107,7 @@ static void add_last_step(Emitter *emitter, const Stage *stage) {
         model->layers[at] = model->layers[at - 1];
         layer_set_sources(&model->layers[at], &at, 1);
     }
-    last.from[0] = at > emitter->first ? at : emitter->source;
+    layer_set_sources(&last, at > emitter->first ? &at : &emitter->source, 1);
     last.implicit = is_part;
     if (is_part)
         string_replace(&last.name, model->layers[at - 1].name);

@@ -152,7 +152,8 @@ static bool arrange_operand(Walk *walk, const Equation *equation, size_t term, c
     size_t order[MAX_RANK], count = 0, sizes[] = {1, 1, 1};
     const char *own = equation->letters[term];
     for (size_t group = 0; group < 3; group++) {
-        for (char letter = 'A'; letter <= 'z'; letter++) {
+        for (int code = 'A'; code <= 'z'; code++) {
+            char letter = (char)code;
             if (!strchr(own, letter) || role_of(equation, letter) != roles[group])
                 continue;
             size_t axis = order[count++] = (size_t)(strchr(own, letter) - own);

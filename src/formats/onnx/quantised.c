@@ -39,7 +39,7 @@ static bool dequantise_embedding(Walk *walk, size_t index) {
     if (stage.layer.kind != LAYER_EMBEDDING || !value_is_scalar(&in[1]) || (in[2].elements && !value_is_scalar(&in[2])))
         return FAIL(walk->error, "takes integers as data; export the model with an input of floats");
     float *kernel = stage_weights(walk, &stage, WEIGHT_KERNEL, stored.rows, stored.columns);
-    double zero = in[2].count ? in[2].elements[0].number : 0;
+    double zero = in[2].elements ? in[2].elements[0].number : 0;
     for (size_t k = 0; kernel && k < stored.rows * stored.columns; k++)
         kernel[k] = (float)((stored.values[k] - zero) * in[1].elements[0].number);
     if (!kernel || !value_relabel(walk, &in[0], stage, &walk->out[0]))
@@ -70,7 +70,7 @@ static bool round_weights(Walk *walk, const char *type, double lowest, double hi
     if (!onnx_apply(walk, "Div", &stored, &scale, out))
         return false;
     for (size_t k = 0; k < out->count; k++)
-        out->elements[k].number = rint((float)out->elements[k].number);
+        out->elements[k].number = rintf((float)out->elements[k].number);
     if ((zero.elements && !onnx_apply(walk, "Add", out, &zero, out)) ||
         !onnx_apply_number(walk, "Max", out, lowest, out) || !onnx_apply_number(walk, "Min", out, highest, out))
         return false;

@@ -99,6 +99,10 @@ static bool stack(Walk *walk, const Value *table, Value *out) {
             !value_slice(walk, table, 1, (int64_t)first, 1, end - first, &part) ||
             !table_stage(walk, &part, &parts[count++]))
             return false;
+        // A sequence of one step stays one, so that an input which is joined to a buffer is still the main one.
+        const Stage *picked = &walk->stages[parts[count - 1]];
+        if (picked->layer.kind == LAYER_REDUCE && walk->stages[picked->parent].shape.steps == 1)
+            parts[count - 1] = picked->parent;
     }
     Stage stage = stage_after(walk, parts[0], ROLE_LAYER, LAYER_CONCATENATE);
     stage.layer.along_steps = true;
@@ -125,7 +129,7 @@ static bool read_part(Walk *walk, const Value *part, Rows *rows) {
 
 // Parts the columns by their stage, or by their step, and joins the parts.
 static bool join(Walk *walk, const Value *table, bool by_step, Value *out) {
-    size_t width = table->shape[2], count = 0, offset = 0;
+    size_t width = MAX(table->shape[2], 1), count = 0, offset = 0;
     size_t *features = arena_allocate(&walk->arena, 2 * width, sizeof(size_t), walk->error);
     Rows *parts = arena_allocate(&walk->arena, MOST_PARTS, sizeof(Rows), walk->error);
     if (!features || !parts)

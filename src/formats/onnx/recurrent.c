@@ -193,7 +193,7 @@ static bool read_state(Walk *walk, Value state, size_t direction, const Stage *c
         return table_stage(walk, &state, stage);
     Stage constant;
     float *values = stage_constant(walk, 1, units, &constant);
-    for (size_t k = 0; values && k < state.count; k++) {
+    for (size_t k = 0; values && units && k < state.count; k++) {
         if (k >= units && values[k % units] != (float)state.elements[k].number)
             return FAIL(walk->error,
                         "its initial state differs between the inputs of a batch; export the model with a batch of 1");

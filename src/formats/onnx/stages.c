@@ -62,7 +62,7 @@ static bool indices_equal(Indices a, Indices b) {
 }
 
 static bool lists_equal(const size_t *a, const size_t *b, size_t count) {
-    return !count || memcmp(a, b, count * sizeof(size_t)) == 0;
+    return !count || (a && b && memcmp(a, b, count * sizeof(size_t)) == 0);
 }
 
 static bool windows_equal(const Window *a, const Window *b) {

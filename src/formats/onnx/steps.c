@@ -108,7 +108,7 @@ bool steps_take_run(Walk *walk, size_t first, long stride, size_t count, size_t 
 // Moves to the stage that has the listed steps. A reflecting pad, for one, is three runs of them.
 static bool take_steps(Walk *walk, const size_t *list, size_t count, size_t *stage) {
     enum { MOST_RUNS = 8 };
-    size_t runs[MOST_RUNS], run_count = 0;
+    size_t runs[MOST_RUNS] = {*stage}, run_count = 0;
     for (size_t first = 0, end; first < count; first = end) {
         long stride = first + 1 < count ? (long)list[first + 1] - (long)list[first] : 0;
         for (end = first + 1; end < count && (long)list[end] - (long)list[end - 1] == stride;)

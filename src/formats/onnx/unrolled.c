@@ -238,12 +238,22 @@ static bool can_start_in(const Walk *walk, Label row, size_t units) {
            (!stage->shape.is_sequence || label_is_final(walk, row));
 }
 
-// A plain RNN's step is a form that attention has too, so only an input is taken for its state.
+// A plain RNN's step has the form of another cell's gate, and of attention. It is taken for one only where its state is
+// an input, its matrix is whole, and no gate has come before it.
+static bool is_plain_cell(const Walk *walk, const CellStep *step) {
+    for (const Stage *stage = walk->stages; stage < walk->stages + walk->stage_count; stage++)
+        if (stage->has_terms && stage->layer.kind == LAYER_ACTIVATION &&
+            activation_is_sigmoid(stage->layer.activation.kind))
+            return false;
+    return stage_origin(walk, source_of(step, FROM_STATE).stage) &&
+           kernel_of(walk, &step->gates[0].products[FROM_STATE])->columns == step->units;
+}
+
 static bool is_given_state(const Walk *walk, const CellStep *step) {
     Label state = source_of(step, FROM_STATE), shown = memory_shown(walk, step->carried);
     if (!is_layer(step) || !can_start_in(walk, state, step->units))
         return false;
-    return step->kind == LAYER_RNN   ? stage_origin(walk, state.stage) != NULL
+    return step->kind == LAYER_RNN   ? is_plain_cell(walk, step)
            : step->kind == LAYER_GRU ? labels_equal(step->carried, state)
                                      : can_start_in(walk, shown.stage ? shown : step->carried, step->units);
 }

@@ -32,7 +32,8 @@ const char *onnx_add_floats(OnnxGraph *graph, const float *values, size_t rank, 
 const char *onnx_add_ints(OnnxGraph *graph, const int64_t *values, size_t count);
 const char *onnx_add_int(OnnxGraph *graph, int64_t value);
 
-// An input that is NULL is left out. A name, which may be NULL, is shown in errors and given to the node's layer.
+// An input that is NULL is left out. A name, which may be NULL, is shown in errors; unless it has a space, it is also
+// given to the node's layer.
 OnnxNode *onnx_add_node(OnnxGraph *graph, const char *op_type, const char *name, const char *const *inputs,
                         size_t input_count, size_t output_count);
 const char *onnx_output(const OnnxNode *node, size_t index);

@@ -55,7 +55,8 @@ static Layer *add_next(Emitter *emitter, LayerKind kind) {
 
 static void add_layer(Emitter *emitter, const Stage *stage) {
     Model *model = emitter->model;
-    bool is_named = emitter->walk->graph->format && stage->node && stage->node->name[0] && stage->role == ROLE_LAYER &&
+    bool is_named = emitter->walk->graph->format && stage->node && stage->node->name[0] &&
+                    !strchr(stage->node->name, ' ') && stage->role == ROLE_LAYER &&
                     stage->layer.directions[0].weights[WEIGHT_KERNEL].values && stage->parent;
     Layer layer = stage->layer;
     layer.name = new_name(model, is_named ? stage->node->name : layer_kind_name(layer.kind));

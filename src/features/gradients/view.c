@@ -32,12 +32,13 @@ static Style curve_style(const Grid *grid, GradientKind kind) {
 
 static void draw_decades(Grid *grid, Rect labels, Rect plot, Bounds bounds) {
     int decades = (int)-bounds.low, every = (int)divide_up(2 * (size_t)decades, (size_t)MAX(plot.height, 1));
+    const char *by = grid->ascii ? "/" : "÷";
     for (int decade = 0; decade <= decades; decade += every) {
         Pen pen = pen_at(grid, labels, (int)lround((double)decade / decades * (4 * plot.height - 1)) / 4);
         pen_write_right(&pen, ink(grid, INK_DIM), "%s ",
                         !decade      ? "peak"
-                        : decade < 5 ? phrase("÷%s", with_commas((size_t)lround(pow(10, decade))).text).text
-                                     : phrase("÷1e%d", decade).text);
+                        : decade < 5 ? phrase("%s%s", by, with_commas((size_t)lround(pow(10, decade))).text).text
+                                     : phrase("%s1e%d", by, decade).text);
         draw_level(grid, plot, bounds, (float)-decade, ink(grid, INK_BORDER));
     }
 }

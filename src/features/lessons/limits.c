@@ -11,7 +11,7 @@ static const char ALLOWED[] = "view|input|text|layer|step|back|goto|unit|mark|pi
                               "fuzz|generate|attack|compare|pair|patch|shrink|"
                               "rank|place|method|budget|mutants|mutant|mutant-row|kill|block|invert|"
                               "flip|value|token|paint|brush|filter|sort|mistakes|against|row|column|matrix|"
-                              "diagnose|check|item|memory|gradients|explain|trigger|target|stamp|"
+                              "diagnose|memory|gradients|explain|trigger|target|stamp|"
                               "attention|attend|decode|seek|force";
 
 static bool may_set(const char *operand, Error *error) {

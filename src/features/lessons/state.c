@@ -129,6 +129,14 @@ static bool is_solved(const LessonState *state, const Workspace *workspace) {
     return check ? test(workspace, check, &holds, &(Error){0}) && holds : state->question != NULL;
 }
 
+static bool is_as_expected(const LessonState *state, const Workspace *workspace) {
+    const Part *expect;
+    bool holds = true;
+    for (size_t k = 0; holds && (expect = lesson_part(&state->lesson, state->scene, PART_EXPECT, k)); k++)
+        holds = test(workspace, expect, &holds, &(Error){0}) && holds;
+    return holds;
+}
+
 static const Part *close_scene(LessonState *state, Workspace *workspace, Error *error) {
     const Part *failed = run_commands(state, workspace, PART_THEN, error),
                *done = lesson_part(&state->lesson, state->scene, PART_DONE, 0);
@@ -136,6 +144,9 @@ static const Part *close_scene(LessonState *state, Workspace *workspace, Error *
         return failed;
     if (done && !fill_in(workspace, done, &state->result, error))
         return done;
+    // The learner came by another way, or stopped the work, and the text might not be true.
+    if (!is_as_expected(state, workspace))
+        string_replace(&state->result, "Done, but not with the result that this scene is about. `R` starts it again.");
     // What those commands say of themselves is not the lesson's.
     if (lesson_part(&state->lesson, state->scene, PART_THEN, 0))
         string_replace(&workspace->message, NULL);

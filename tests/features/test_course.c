@@ -225,8 +225,9 @@ TEST(a_question_is_held_to_its_format) {
                          cases[k][1]);
 }
 
-RUN_TESTS(CASE(a_question_comes_before_its_task), CASE(a_text_that_would_be_false_is_withheld), CASE(a_lesson_ends_on_its_recap),
-          CASE(the_first_mark_of_a_scene_stands), CASE(a_lesson_resumes_where_it_was_left),
+RUN_TESTS(CASE(a_question_comes_before_its_task), CASE(a_text_that_would_be_false_is_withheld),
+          CASE(a_lesson_ends_on_its_recap), CASE(the_first_mark_of_a_scene_stands),
+          CASE(a_lesson_resumes_where_it_was_left),
           CASE(version_1_progress_opens_and_what_another_explorer_wrote_is_kept),
           CASE(progress_that_cannot_be_read_is_left_alone), CASE(a_mark_follows_its_scene_when_the_lesson_is_edited),
           CASE(a_class_makes_one_table), CASE(the_check_names_each_line_that_misbehaves),

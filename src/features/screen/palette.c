@@ -96,7 +96,7 @@ static Actions list_actions(const Explorer *explorer, bool with_settings) {
     for (size_t k = 0; (command = command_at(k)); k++) {
         bool needs_operands = *command->operands && *command->operands != '[';
         if ((has_model || !(command->flags & (NEEDS_MODEL | IN_SESSION))) &&
-            !(command->flags & OPENS_FILES && command->act))
+            !((command->flags & (OPENS_FILES | NO_MODEL)) == OPENS_FILES && command->act))
             add_action(&actions, command->name, string_copy(command->summary),
                        phrase("%s%s", needs_operands ? "prompt " : "", command->name).text, (Phrase){{0}}, NULL);
     }

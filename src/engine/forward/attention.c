@@ -165,8 +165,8 @@ static void set_weight(Strided weights, size_t row, size_t step, float value) {
 }
 
 void intervene_in_attention(const Run *run, size_t layer) {
-    for (const Intervention *change = run->interventions; change < run->interventions + run->intervention_count;
-         change++) {
+    for (size_t index = 0; index < run->intervention_count; index++) {
+        const Intervention *change = &run->interventions[index];
         const Attention *attention =
             change->change == CHANGE_ATTENTION ? &run->model->attentions[change->attention] : NULL;
         for (size_t k = 0; attention && attention->layer == layer && k < run->count * attention->heads; k++) {

@@ -18,11 +18,12 @@ static bool mixes_steps(const Layer *layer) {
 
 static const Attention *attention_by_hand(const Head *head, size_t layer) {
     const Model *model = head->run->model;
-    for (const Attention *attention = model->attentions; attention < model->attentions + model->attention_count;
-         attention++)
+    for (size_t k = 0; k < model->attention_count; k++) {
+        const Attention *attention = &model->attentions[k];
         if (attention->layer == layer && model->layers[layer].kind == LAYER_ACTIVATION &&
             value_axis(model, attention->over) == head->axis)
             return attention;
+    }
     return NULL;
 }
 

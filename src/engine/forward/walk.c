@@ -16,11 +16,12 @@ static bool early_rows_are_read(const Model *model, size_t value) {
 }
 
 static bool is_poked(const Run *run, size_t layer) {
-    for (const Intervention *change = run->interventions; change < run->interventions + run->intervention_count;
-         change++)
+    for (size_t k = 0; k < run->intervention_count; k++) {
+        const Intervention *change = &run->interventions[k];
         if (layer == (change->change == CHANGE_ATTENTION ? run->model->attentions[change->attention].layer
                                                          : run->model->rnns[change->rnn].layer))
             return true;
+    }
     return false;
 }
 

@@ -9,6 +9,7 @@
 #include "rnnscope/model/graph.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 typedef struct {
     const char *name;
@@ -65,6 +66,12 @@ char *model_file_in(const char *path) {
 
 Model *model_open(const ModelOptions *options, Error *error) {
     char *file = model_file_in(options->path);
+    struct stat status;
+    if (stat(file, &status) == 0 && S_ISDIR(status.st_mode)) {
+        FAIL(error, "%s: is a folder; name a file, or a folder that has saved_model.pb or TF.js's model.json", file);
+        free(file);
+        return NULL;
+    }
     ModelOptions inner = *options;
     inner.path = file;
     Blob *blob = blob_open(file, error);

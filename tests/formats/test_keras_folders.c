@@ -92,6 +92,7 @@ TEST(a_saved_model_opens_by_its_folder_or_its_protobuf) {
         assert_string_equal(json_string(info, "format", ""), "savedmodel");
         assert_string_equal(json_string(info, "model", ""), k < 2 ? SAVED : "saved_model.pb");
     }
+    require_refused(scratch_path(SAVED "/variables"), "a folder that has saved_model.pb");
     REQUIRE_REFUSAL(run_program("info %s --head last", paths[0]), STATUS_USAGE, "--head");
 }
 

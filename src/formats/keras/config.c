@@ -169,7 +169,8 @@ static bool check_classes(const KerasLayers *list, Error *error) {
     bool has_rnn = false;
     for (size_t k = 0; k < list->count; k++)
         has_rnn = has_rnn || words_include(KERAS_RECURRENT " Bidirectional", keras_class(list->layers[k].entry));
-    for (const KerasLayer *layer = list->layers; layer < list->layers + list->count; layer++) {
+    for (size_t k = 0; k < list->count; k++) {
+        const KerasLayer *layer = &list->layers[k];
         if (keras_check_class(layer->entry, error))
             continue;
         if (!has_rnn)

@@ -33,7 +33,8 @@ static void add_flow(Flows *flows, Flow flow) {
 static const cJSON *reference_in(const cJSON *value) {
     const cJSON *history = json_get(json_get(value, "config"), "keras_history");
     const cJSON *list = keras_unwrap(history ? history : value), *name = cJSON_IsArray(list) ? list->child : NULL;
-    return cJSON_IsString(name) && cJSON_IsNumber(name->next) && name->next->next ? list : NULL;
+    bool is_triple = name && name->next && name->next->next;
+    return is_triple && cJSON_IsString(name) && cJSON_IsNumber(name->next) ? list : NULL;
 }
 
 typedef struct {

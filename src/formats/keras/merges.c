@@ -114,15 +114,15 @@ bool add_merge(Import *import, Error *error) {
 // A number, or one for each feature; lists of one around them only broadcast.
 static bool read_constant(Import *import, const cJSON *constant, Flow *flow, Error *error) {
     while (keras_only_item(constant))
-        constant = constant->child;
-    bool is_list = cJSON_IsArray(constant) && constant->child;
+        constant = keras_only_item(constant);
+    bool is_list = constant && cJSON_IsArray(constant) && constant->child;
     size_t count = is_list ? (size_t)cJSON_GetArraySize(constant) : 1;
     float *values = NULL;
     if (!flow_constant(import, 1, count, flow, &values, error))
         return false;
     *flow = (Flow){flow->value, is_list, {count}};
     for (const cJSON *item = is_list ? constant->child : constant; count--; item = item->next) {
-        if (!cJSON_IsNumber(item))
+        if (!item || !cJSON_IsNumber(item))
             return FAIL(error, "its constant is not a number, or one for each feature; use a Rescaling layer");
         *values++ = (float)item->valuedouble;
     }

@@ -95,7 +95,7 @@ static bool keep_axes(Subscript *subscript, size_t end) {
 }
 
 static bool read_subscript(const cJSON *spec, size_t axes, Subscript *subscript) {
-    bool is_list = cJSON_IsArray(spec), ok = spec != NULL;
+    bool is_list = spec && cJSON_IsArray(spec), ok = spec != NULL;
     for (const cJSON *item = is_list ? spec->child : spec; ok && item; item = is_list ? item->next : NULL) {
         if (cJSON_IsNull(item)) {
             ok = add_result(subscript, NOT_FOUND);

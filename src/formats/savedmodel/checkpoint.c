@@ -141,7 +141,7 @@ bool saved_layout(int type, const Saved__Shape *shape, Array *array, Error *erro
             error,
             "has a tensor that is not an array of numbers, such as text; save a model that reads ids or numbers");
     array->type = types[k].type;
-    for (size_t axis = 0; axis < array->rank; axis++)
+    for (size_t axis = 0; shape && axis < array->rank; axis++)
         array->shape[axis] = (size_t)MAX(shape->dimensions[axis]->size, 0);
     return true;
 }

@@ -39,9 +39,11 @@ static int rate_name(const Strings *parts, const KerasLayer *layer, const char *
         const char *key =
             *direction == 'b' && keras_option(layer->entry, "backward_layer") ? "backward_layer" : "layer";
         const char *inner = keras_name(keras_option(layer->entry, key));
-        if (!has_part(parts, direction, NULL))
+        // Keras 3 leaves a backward_layer that it is given its own name.
+        bool names_inner = has_part(parts, direction, inner) || has_part(parts, "", inner);
+        if (!names_inner && !has_part(parts, direction, NULL))
             return 0;
-        rating += has_part(parts, string_starts(inner, direction) ? "" : direction, inner) ? 2 : 0;
+        rating += names_inner ? 2 : 0;
     }
     rating += layer->wrapper && has_part(parts, "", keras_name(layer->wrapper)) ? 2 : 0;
     return rating ? rating + has_part(parts, "", keras_name(layer->outermost)) : 0;

@@ -56,6 +56,7 @@ TEST(a_question_comes_before_its_task) {
     REQUIRE_CONTAINS(screen(explorer), "It is 3 steps on.");
     assert_string_equal(explorer_binding(explorer, "a"), "attack");
     REQUIRE_CONTAINS(refuse(explorer, "guess a"), "no question");
+    REQUIRE_CONTAINS(enter(explorer, "press >"), "still to do");
     enter(explorer, "press R; view coverage");
     REQUIRE_CONTAINS(screen(explorer), "Go back to Step.");
     enter(explorer, "view step; goto 5");
@@ -136,7 +137,7 @@ TEST(a_mark_follows_its_scene_when_the_lesson_is_edited) {
 TEST(a_class_makes_one_table) {
     Explorer *explorer = open_lesson(NULL, lesson_fixture());
     const char *own = scratch_path("own.json"), *csv = scratch_path("marks.csv");
-    enter(explorer, FORMATTED("press a b > a; progress '%s' =1+1, Jr", own));
+    enter(explorer, FORMATTED("press a b > > a; progress '%s' =1+1, Jr", own));
     Strings paths = {0};
     strings_add(&paths, "%s", progress_fixture());
     strings_add(&paths, "%s", own);

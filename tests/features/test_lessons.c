@@ -71,7 +71,7 @@ TEST(the_first_lesson_builds_the_cell_up_and_needs_only_the_keys_that_it_names) 
         {"press b", "i 0.00", "f 1.00"},
         {"press Left Left Left Left", "i 1.00", "f 0.99"},
         {"press c End", "f 1.00", "hidden h"},
-        {"press a; poke o = 0", "hidden h", NULL},
+        {"press a; poke o = 0", "The output gate hides its memory.", NULL},
     };
     Explorer *explorer = open_explorer("%s", "");
     const LessonState *lesson_state = lesson_of(&explorer->workspace);

@@ -171,6 +171,7 @@ bool save_working_suite(Workspace *workspace, const char *path, Error *error) {
 static bool act_suite(Workspace *workspace, const Call *call, Error *error) {
     const char *verb = call->words.count ? call->words.items[0] : NULL,
                *operand = call->words.count > 1 ? call->words.items[1] : NULL;
+    verb = string_equal(verb, "minimize") ? "minimise" : verb;
     if (call->words.count > 2 ||
         (verb && choice_index(operand ? "add|drop|save" : "add|next|drop|clear|all|minimise", verb) == NOT_FOUND))
         return fail_operands(error, "suite");

@@ -210,6 +210,8 @@ static bool act_poke(Workspace *workspace, const Call *call, Error *error) {
     if (!equals)
         return fail_operands(error, "poke");
     Phrase target = phrase("%.*s", (int)(equals - call->text), call->text);
+    if (equals[1] == '=')
+        return FAIL_USAGE(error, "== compares; a poke takes one =, as in: poke %s%s", target.text, equals + 1);
     Intervention poke;
     return workspace_parse_poke(workspace, string_trim(target.text), state->cursor, &poke, error) &&
            workspace_number(workspace, equals + 1, state->cursor, &poke.value, error) &&

@@ -61,7 +61,7 @@ static Passages task_passages(const LessonState *lesson_state, bool brief) {
         add_passage(&passages, INK_WARNING, "Not yet. ", lesson_state->hint);
     if (lesson_state->shows_answer) {
         char *answer = lesson_state_answer(lesson_state);
-        passages.items[passages.count++] = (Passage){INK_DIM, string_format("Answer: `%s`", answer)};
+        passages.items[passages.count++] = (Passage){INK_DIM, string_format("As commands: `%s`", answer)};
         free(answer);
     }
     if (lesson_state->result)

@@ -71,6 +71,13 @@ static bool act_scene(Workspace *workspace, const Call *call, Error *error) {
         return false;
     size_t count = lesson_state->lesson.scenes, scene = lesson_state->scene, moved;
     if (parse_move(call->text, scene - 1, count, &moved)) {
+        // "Right." reads like the end of the scene.
+        if (call->text[0] == '+' && lesson_state->question && lesson_state->answered && !lesson_state->done &&
+            !lesson_state->reminded && lesson_state->stage == STAGE_READY) {
+            lesson_state->reminded = true;
+            workspace_say(workspace, MESSAGE_STOP, "The task at ▶ is still to do. > again skips it.");
+            return true;
+        }
         if (call->text[0] == '+' && scene == count)
             return finish_lesson(lesson_state, workspace);
         if (call->text[0] == '-' && scene == 1)

@@ -53,7 +53,11 @@ void draw_cell_panel(const DrawContext *context, Rect area, size_t *first_shown)
     unit_describe(context->trace, context->cursor, &sentence);
     // Room for the longest sentence, so that what is under it holds still.
     Rect lead = cut_top(&inside, inside.height > (inside.width >= ONE_LINE ? COMFORTABLE : DIAGRAM_LEAST + 1) ? 2 : 1);
-    grid_paragraph(grid, lead, with(ink(grid, INK_TEXT), BOLD), text_string(&sentence));
+    // Where it would be cut, its second half is the news.
+    bool hidden = string_ends(text_string(&sentence), "hides it.") && lead.height == 1 &&
+                  (int)string_width(text_string(&sentence)) > lead.width;
+    grid_paragraph(grid, lead, with(ink(grid, INK_TEXT), BOLD),
+                   hidden ? "The output gate hides its memory." : text_string(&sentence));
     text_free(&sentence);
 
     if (first_shown && context->layer->units > 1 && inside.height >= COMFORTABLE + 2) {

@@ -5,6 +5,7 @@
 #include "tests/support/program.h"
 
 #include <math.h>
+#include <unistd.h>
 
 // The first row that fits counts. A format is known by its contents, so one file can go by many names.
 static const struct {
@@ -15,6 +16,15 @@ static const struct {
     {"weights.h5", "", "tests/fixtures/zoo/keras2-weights-json/model.h5"},
     {"model.json", "", "tests/fixtures/zoo/keras2-weights-json/model.json"},
     {"x.npy", "--architecture", "tests/fixtures/zoo/keras2-weights-json/x.npy"},
+    {"saved_model", "", "tests/fixtures/zoo/savedmodel-graph3-custom/model"},
+    {"x.npy", "saved_model", "tests/fixtures/zoo/savedmodel-graph3-custom/x.npy"},
+    {"web_model", "", "tests/fixtures/zoo/tfjs-masking/model"},
+    {"x.npy", "web_model", "tests/fixtures/zoo/tfjs-masking/x.npy"},
+    {"model.h5", "ward.csv", "tests/fixtures/zoo/keras2-static-features-h5/model.h5"},
+    {"ward.csv", "", "ward.csv"},
+    {"pairs.h5", "", "tests/fixtures/zoo/keras2-manhattan-h5/model.h5"},
+    {"pairs.csv", "", "pairs.csv"},
+    {"words.txt", "pairs.csv", "words.txt"},
     {"model.h5", "molecules.smi", "samples/molecules/model.safetensors"},
     {"seq2seq.keras", "", "samples/dates/model.keras"},
     {"source.json", "", "samples/dates/source.vocab.json"},
@@ -72,7 +82,17 @@ static void make_series(void) {
              scratch_text("series.csv", kept(text_take(&table))), scratch_path("series.safetensors"));
 }
 
+static void make_ward(void) {
+    Text table = {0};
+    text_add(&table, "pulse,breath,age,weight\n");
+    for (int hour = 0; hour < HOURS; hour++)
+        text_add(&table, "%d,%d,54,71\n", 70 + hour % 9, 14 + hour % 4);
+    scratch_text("ward.csv", kept(text_take(&table)));
+}
+
 static void make_texts(void) {
+    scratch_text("words.txt", "<pad>\nwhy\nhow\nso\n");
+    scratch_text("pairs.csv", "question1,question2\nwhy so,how so\nhow,why\n");
     scratch_text("molecules.smi", "CCO\nCC(=O)O\n");
     scratch_text("texts.csv", "text,sentiment\na fine film,1\na dull film,0\n");
     run_json(
@@ -86,6 +106,7 @@ static void make_stock(void) {
         return;
     make_digits();
     make_series();
+    make_ward();
     make_texts();
 }
 
@@ -95,6 +116,10 @@ bool put_stand_in(const char *name, const char *command) {
         if (choice_index(stand_ins[k].names, name) == NOT_FOUND || !strstr(command, stand_ins[k].beside))
             continue;
         const char *file = stand_ins[k].file;
+        if (string_ends(file, "/model")) { // a folder
+            REQUIRE(symlink(kept(path_absolute(source_path(file))), name) == 0);
+            return true;
+        }
         Error error;
         Blob *blob = blob_open(strchr(file, '/') ? source_path(file) : scratch_path(file), &error);
         REQUIRE_OK(blob && file_make_parents(name, &error) && file_write(name, blob->bytes, blob->size, &error), error);

@@ -117,9 +117,10 @@ bool translate_call(TfCall *call) {
 
 static const char *test_condition(const TfCall *call, OnnxGraph *graph, TfTensors states) {
     TfTensors results = {0};
-    bool ok =
-        call_named(call, "cond", graph, states, &results) && (results.count == 1 || tf_refuse(call, "this condition"));
-    const char *condition = ok ? results.items[0].name : NULL;
+    bool ok = call_named(call, "cond", graph, states, &results);
+    const char *condition = ok && results.count == 1 ? results.items[0].name : NULL;
+    if (ok && !condition)
+        tf_refuse(call, "this condition");
     free(results.items);
     return condition;
 }
@@ -147,16 +148,16 @@ static bool translate_body(const TfCall *call, OnnxGraph *body) {
                                                     : call->in.items[k]);
     const char *condition = call_named(call, "body", body, before, &after) ? test_condition(call, body, after) : NULL;
     bool ok = condition && (after.count == before.count || tf_refuse(call, "this body"));
-    for (size_t k = 0; ok && k < after.count; k++)
+    for (size_t k = 0; ok && k < MIN(before.count, after.count); k++)
         ok = (after.items[k].is_unfilled == before.items[k].is_unfilled && !before.items[k].item &&
               after.items[k].is_unfilled == (after.items[k].item != NULL)) ||
              tf_refuse(call, "a list that is not written once in each turn");
     if (ok)
         onnx_add_output(body, NULL, condition);
-    for (size_t k = 0; ok && k < after.count; k++)
+    for (size_t k = 0; ok && k < MIN(before.count, after.count); k++)
         if (is_state(before.items[k]))
             onnx_add_output(body, NULL, ONNX_APPLY(body, "Identity", after.items[k].name));
-    for (size_t k = 0; ok && k < after.count; k++) {
+    for (size_t k = 0; ok && k < MIN(before.count, after.count); k++) {
         if (before.items[k].is_unfilled) {
             onnx_add_output(body, NULL, ONNX_APPLY(body, "Identity", after.items[k].index));
             onnx_add_output(body, NULL, ONNX_APPLY(body, "Identity", after.items[k].item));

@@ -70,6 +70,16 @@ TEST(a_text_that_would_be_false_is_withheld) {
     REQUIRE_CONTAINS(lesson_of(&explorer->workspace)->result, "not with the result");
 }
 
+TEST(work_that_was_stopped_solves_nothing) {
+    Explorer *explorer = open_explorer("%s", "");
+    enter(explorer, "lesson 11; scene 3; guess a");
+    explorer_key(explorer, "T");
+    explorer_key(explorer, "Escape");
+    enter(explorer, "");
+    REQUIRE(!lesson_of(&explorer->workspace)->done);
+    REQUIRE_CONTAINS(screen(explorer), "The work was stopped");
+}
+
 TEST(a_lesson_ends_on_its_recap) {
     Explorer *explorer = open_lesson(NULL, lesson_fixture());
     enter(explorer, "press ! > a");
@@ -77,6 +87,8 @@ TEST(a_lesson_ends_on_its_recap) {
     REQUIRE_CONTAINS(enter(explorer, "press > >"), "1 of 2 tasks done, 1 shown");
     REQUIRE_CONTAINS(screen(explorer), "1  The first line, with a key.");
     REQUIRE_CONTAINS(screen(explorer), "3  The third.");
+    enter(explorer, "press Enter Enter");
+    assert_string_equal(explorer->prompt.text, "progress ");
     enter(explorer, "lesson 1; lesson close; view lessons");
     REQUIRE(!strstr(screen(explorer), "The third."));
 }
@@ -153,7 +165,7 @@ TEST(a_class_makes_one_table) {
     const cJSON *guesses = json_get(report.json, "wrong_guesses");
     REQUIRE(cJSON_GetArraySize(guesses) == 1 && json_number(guesses->child, "learners", 0) == 2);
     assert_string_equal(json_string(guesses->child, "guess", ""), "behind");
-    REQUIRE_CONTAINS(report.lines.items[1], "○  ✓!");
+    REQUIRE_CONTAINS(kept(strings_join(&report.lines, "\n")), "○   ✓!");
     report_free(&report);
     strings_free(&paths);
     const char *other = scratch_text("setup.json", "{\"rnnscope-setup\": 2}");
@@ -227,8 +239,8 @@ TEST(a_question_is_held_to_its_format) {
 }
 
 RUN_TESTS(CASE(a_question_comes_before_its_task), CASE(a_text_that_would_be_false_is_withheld),
-          CASE(a_lesson_ends_on_its_recap), CASE(the_first_mark_of_a_scene_stands),
-          CASE(a_lesson_resumes_where_it_was_left),
+          CASE(work_that_was_stopped_solves_nothing), CASE(a_lesson_ends_on_its_recap),
+          CASE(the_first_mark_of_a_scene_stands), CASE(a_lesson_resumes_where_it_was_left),
           CASE(version_1_progress_opens_and_what_another_explorer_wrote_is_kept),
           CASE(progress_that_cannot_be_read_is_left_alone), CASE(a_mark_follows_its_scene_when_the_lesson_is_edited),
           CASE(a_class_makes_one_table), CASE(the_check_names_each_line_that_misbehaves),

@@ -52,7 +52,7 @@ static bool run_lessons(const Request *request, Report *report, Error *error) {
         lesson_free(&lesson);
     }
     strings_free(&paths);
-    list_lessons(report);
+    list_lessons(NULL, report);
     report_row(report, "Take one with: rnnscope -e 'lesson 1'");
     return ok;
 }

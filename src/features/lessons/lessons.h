@@ -6,8 +6,8 @@
 
 extern const View lessons_view;
 
-// A row for each installed lesson, which opens it.
-void list_lessons(Report *report);
+// A row for each installed lesson, which opens it, with the learner's marks unless `workspace` is NULL.
+void list_lessons(const Workspace *workspace, Report *report);
 // Takes the open lesson's place off *area, beside or under the view, and draws it there.
 bool draw_lesson_beside(Explorer *explorer, Grid *grid, Rect *area);
 // The scene's text and task, or what came of it, in a frame.
@@ -21,7 +21,7 @@ bool lesson_fits(const Explorer *explorer);
 // Text in which backquotes set off keys, off the top of *area.
 void draw_marked_text(Grid *grid, Rect *area, Ink colour, const char *text);
 int marked_text_rows(const char *text, int width);
-// Puts up the open lesson's recap, over the list, which offers the `next`-th, from 0.
+// Puts up the open lesson's recap, over the list, which offers the `next`-th, from 0, or for NOT_FOUND to hand in.
 void show_recap(Explorer *explorer, size_t next);
 
 extern const Command teacher_commands[];

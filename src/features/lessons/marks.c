@@ -2,9 +2,7 @@
 #include "features/lessons/lessons.h"
 #include "rnnscope/base/memory.h"
 
-#include <string.h>
-
-enum { MOST_MISTAKES = 5 };
+enum { MOST_MISTAKES = 5, SIGNS_WIDTH = 50 };
 
 typedef struct {
     const Strings *paths;
@@ -48,7 +46,7 @@ static Tally tally_of(const LearnerProgress *learner, const LearnerProgress *sce
     return tally;
 }
 
-// "01" for 01-gates, so that twelve fit a line.
+// "01" for 01-gates, so that it is no wider than its signs.
 static Phrase short_name(const LessonRecord *lesson) {
     int digits = (int)(skip_digits(lesson->name) - lesson->name);
     return digits ? phrase("%.*s", digits, lesson->name) : shown(lesson->name);
@@ -58,15 +56,29 @@ static int column_width(const LessonRecord *lesson) {
     return (int)MAX(lesson->count, string_width(short_name(lesson).text));
 }
 
-static void report_heading(const Class *class, Report *report) {
-    Text names = {0};
-    for (size_t k = 0; k < class->scenes.count; k++) {
-        const LessonRecord *lesson = &class->scenes.lessons[k];
-        Phrase name = short_name(lesson);
-        text_add(&names, "%s%*s ", name.text, column_width(lesson) - (int)string_width(name.text), "");
+// A sign for each scene of the lessons from `first` on that fit a line. Returns the next.
+static size_t report_signs(const Class *class, size_t first, Report *report) {
+    const LessonRecord *lessons = class->scenes.lessons;
+    Text row = {0};
+    size_t end = first;
+    for (int width = 0; end < class->scenes.count && (!width || width + column_width(&lessons[end]) <= SIGNS_WIDTH);
+         end++) {
+        text_add(&row, "\t%s", short_name(&lessons[end]).text);
+        width += column_width(&lessons[end]) + 2;
     }
-    report_row(report, "learner\tsolved\tshown\topen\tright first\t%s", text_string(&names));
-    text_free(&names);
+    report_row(report, "lesson%s", text_string(&row));
+    for (size_t index = 0; index < class->paths->count; index++) {
+        text_free(&row);
+        for (size_t k = first; k < end; k++) {
+            text_add(&row, "\t");
+            for (size_t s = 0; s < lessons[k].count; s++)
+                text_add(&row, "%s", mark_signs[scene_of(&class->learners[index], &lessons[k], s)->mark]);
+        }
+        report_row(report, "%s%s", shown(learner_name(class, index)).text, text_string(&row));
+    }
+    text_free(&row);
+    report_end_table(report);
+    return end;
 }
 
 static void report_learner(const Class *class, size_t index, cJSON *json, Report *report) {
@@ -79,7 +91,6 @@ static void report_learner(const Class *class, size_t index, cJSON *json, Report
     cJSON_AddNumberToObject(json, "guesses", (double)tally.guesses);
     cJSON_AddNumberToObject(json, "right_guesses", (double)tally.right_guesses);
     cJSON *scenes = cJSON_AddArrayToObject(json, "scenes");
-    Text signs = {0};
     for (size_t k = 0; k < class->scenes.count; k++) {
         const LessonRecord *lesson = &class->scenes.lessons[k];
         for (size_t s = 0; s < lesson->count; s++) {
@@ -89,14 +100,11 @@ static void report_learner(const Class *class, size_t index, cJSON *json, Report
             cJSON_AddNumberToObject(item, "scene", (double)lesson->scenes[s].number);
             cJSON_AddStringToObject(item, "title", lesson->scenes[s].title);
             cJSON_AddStringToObject(item, "state", mark_names[mark]);
-            text_add(&signs, "%s", mark_signs[mark]);
         }
-        text_add(&signs, "%*s ", column_width(lesson) - (int)lesson->count, "");
     }
-    report_row(report, "%s\t%zu\t%zu\t%zu\t%zu of %zu\t%s", shown(learner_name(class, index)).text,
+    report_row(report, "%s\t%zu\t%zu\t%zu\t%zu of %zu", shown(learner_name(class, index)).text,
                tally.marks[MARK_SOLVED], tally.marks[MARK_SHOWN], tally.marks[MARK_OPEN], tally.right_guesses,
-               tally.guesses, text_string(&signs));
-    text_free(&signs);
+               tally.guesses);
 }
 
 static Mistake commonest_mistake(const Class *class, const LessonRecord *lesson, size_t index) {
@@ -170,17 +178,14 @@ static bool write_csv(const Class *class, const char *path, Error *error) {
     return ok;
 }
 
-static int by_name(const void *a, const void *b) {
-    return strcmp(((const LessonRecord *)a)->name, ((const LessonRecord *)b)->name);
-}
-
 static void report_class(Class *class, Report *report) {
-    if (class->scenes.count)
-        qsort(class->scenes.lessons, class->scenes.count, sizeof *class->scenes.lessons, by_name);
     cJSON *learners = cJSON_AddArrayToObject(report->json, "learners");
-    report_heading(class, report);
+    report_row(report, "learner\tsolved\tshown\topen\tfirst guess right");
     for (size_t k = 0; k < class->paths->count; k++)
         report_learner(class, k, json_append_object(learners), report);
+    report_end_table(report);
+    for (size_t k = 0; k < class->scenes.count;)
+        k = report_signs(class, k, report);
     report_row(report, "A sign for each scene: %s solved, %s its answer was shown, %s open.", mark_signs[MARK_SOLVED],
                mark_signs[MARK_SHOWN], mark_signs[MARK_OPEN]);
     report_end_table(report);

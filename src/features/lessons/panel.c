@@ -47,7 +47,10 @@ static Passages question_passages(const LessonState *lesson_state, bool brief) {
 
 static Passages task_passages(const LessonState *lesson_state, bool brief) {
     Passages passages = {0};
-    bool hinted = lesson_state->mistake && lesson_state->hint && !lesson_state->shows_answer,
+    const char *hint = lesson_state->stopped   ? "The work was stopped. Start it again, or press `R`."
+                       : lesson_state->mistake ? lesson_state->hint
+                                               : NULL;
+    bool hinted = hint && !lesson_state->shows_answer && !lesson_state->done,
          superseded = lesson_state->result || hinted || (lesson_state->shows_answer && lesson_state->task);
     const char *reply = lesson_state->reply ? lesson_state->reply : "",
                *praise = lesson_state->question && !lesson_state->shows_answer ? "Right. " : "";
@@ -58,7 +61,7 @@ static Passages task_passages(const LessonState *lesson_state, bool brief) {
     if (lesson_state->task && !(brief && lesson_state->result))
         add_passage(&passages, INK_TITLE, "▶ ", lesson_state->task);
     if (hinted)
-        add_passage(&passages, INK_WARNING, "Not yet. ", lesson_state->hint);
+        add_passage(&passages, INK_WARNING, "Not yet. ", hint);
     if (lesson_state->shows_answer) {
         char *answer = lesson_state_answer(lesson_state);
         passages.items[passages.count++] = (Passage){INK_DIM, string_format("As commands: `%s`", answer)};

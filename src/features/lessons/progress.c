@@ -2,6 +2,8 @@
 
 #include "rnnscope/base/memory.h"
 
+#include <string.h>
+
 enum { PROGRESS_VERSION = 1 };
 static const char VERSION_KEY[] = "rnnscope-progress";
 
@@ -64,12 +66,17 @@ size_t count_marks(const LessonRecord *record, Mark mark) {
     return count;
 }
 
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const LessonRecord *)a)->name, ((const LessonRecord *)b)->name);
+}
+
 static LessonRecord *find_or_add(LearnerProgress *progress, const char *name, const char *title) {
     LessonRecord *record = find_lesson_record(progress, name, title);
     if (record)
         return record;
     APPEND(progress->lessons, progress->count, (LessonRecord){string_copy(name), string_copy(title), 1});
-    return &progress->lessons[progress->count - 1];
+    qsort(progress->lessons, progress->count, sizeof *progress->lessons, by_name);
+    return find_lesson_record(progress, name, title);
 }
 
 LessonRecord *learner_begin(LearnerProgress *progress, const Lesson *lesson) {

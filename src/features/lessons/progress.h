@@ -23,8 +23,8 @@ typedef struct {
 } LessonRecord;
 
 typedef struct {
-    char *learner; // may be NULL
-    LessonRecord *lessons;
+    char *learner;         // may be NULL
+    LessonRecord *lessons; // in the order of their names
     size_t count;
 } LearnerProgress;
 

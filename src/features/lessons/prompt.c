@@ -51,14 +51,15 @@ static void complete_lesson(UNUSED const Workspace *workspace, const Strings *ty
 static bool finish_lesson(LessonState *lesson_state, Workspace *workspace) {
     Strings paths = lesson_paths();
     size_t place = strings_find(&paths, lesson_state->lesson.path),
-           next = place != NOT_FOUND && place + 1 < paths.count ? place + 1 : 0;
+           next = place != NOT_FOUND && place + 1 < paths.count ? place + 1 : NOT_FOUND;
     strings_free(&paths);
     logbook_add(&lesson_state->logbook, workspace, &lesson_state->lesson, (LogEntry){1});
     const LessonRecord *record = record_of_lesson(&lesson_state->logbook.progress, &lesson_state->lesson);
     size_t shown_count = count_marks(record, MARK_SHOWN);
     workspace_say(workspace, MESSAGE_INFO, "That is the end of \"%s\": %zu of %s done%s.%s", record->title,
                   count_marks(record, MARK_SOLVED), counted(record->count, "task").text,
-                  shown_count ? phrase(", %zu shown", shown_count).text : "", next ? " Enter goes on." : "");
+                  shown_count ? phrase(", %zu shown", shown_count).text : "",
+                  next == NOT_FOUND ? "" : " Enter goes on.");
     show_recap(explorer_of(workspace), next);
     lesson_state_close(lesson_state);
     workspace_set_view(workspace, lessons_view.name);
@@ -126,7 +127,8 @@ static void report_own_progress(const Logbook *logbook, const Workspace *workspa
     else
         report_row(report, "Progress lasts only until you quit%s%s", logbook->trouble ? ": " : ".",
                    logbook->trouble ? logbook->trouble : "");
-    report_row(report, "To hand it in, type: progress FILE YOUR NAME");
+    report_row(report, "Hand it in: press Enter, and type a file and your name, as in ada.json Ada");
+    report_action(report, "prompt progress");
     report_end_table(report);
     free(path);
 }
@@ -138,6 +140,7 @@ static bool act_progress(Workspace *workspace, const Call *call, Error *error) {
         logbook_refresh(logbook, workspace);
         report_own_progress(logbook, workspace, &report);
         workspace_show(workspace, "progress", &report);
+        workspace->page.selected = workspace->page.lines.count - 1;
         return true;
     }
     const char *path = call->words.items[0];

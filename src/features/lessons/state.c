@@ -1,5 +1,6 @@
 #include "features/lessons/state.h"
 
+#include "app/job.h"
 #include "features/coverage/state.h"
 #include "rnnscope/base/memory.h"
 
@@ -125,6 +126,8 @@ static const Part *set_scene(LessonState *state, Workspace *workspace, Error *er
 static bool is_solved(const LessonState *state, const Workspace *workspace) {
     const Part *check = lesson_part(&state->lesson, state->scene, PART_CHECK, 0);
     bool holds = false;
+    if (state->stopped)
+        return false;
     // It made sense when the scene was set, so an error only means that the learner is somewhere else.
     return check ? test(workspace, check, &holds, &(Error){0}) && holds : state->question != NULL;
 }
@@ -172,6 +175,8 @@ static const Part *find_hint(LessonState *state, const Workspace *workspace, Err
 bool lesson_state_follow(LessonState *state, Workspace *workspace, Error *error) {
     if (!state->session || state->session != workspace->session)
         return true;
+    if (workspace->job && state->task && lesson_part(&state->lesson, state->scene, PART_SHOWS, 0))
+        state->stopped = job_progress(workspace->job)->cancelled;
     const Part *failed = state->stage == STAGE_SETTING ? set_scene(state, workspace, error) : NULL;
     if (state->stage == STAGE_ANSWERING) {
         failed = run_commands(state, workspace, PART_ANSWER, error);

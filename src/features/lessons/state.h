@@ -22,6 +22,7 @@ typedef struct {
     Stage stage;
     size_t next_part;
     bool shows_answer, answered, done;
+    bool stopped;                 // the last job was, so the view does not show what the scene is about
     bool reminded;                // of the task that follows the question
     char *text, *task, *question; // filled in when the scene was set
     Strings choices, replies;     // likewise; in step with each other

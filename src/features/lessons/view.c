@@ -17,7 +17,28 @@ static void add_signs(Text *row, const LessonRecord *record) {
         text_add(row, "%s", mark_signs[record->scenes[k].mark]);
 }
 
-static void list_with_progress(const LearnerProgress *progress, Report *report) {
+static const LearnerProgress *current_progress(const Workspace *workspace) {
+    static const LearnerProgress none;
+    if (!workspace)
+        return &none;
+    logbook_refresh(&lesson_of(workspace)->logbook, workspace);
+    return &lesson_of(workspace)->logbook.progress;
+}
+
+// The first that was left in the middle, from 0; else 0.
+static size_t lesson_under_way(const LearnerProgress *progress) {
+    Strings paths = lesson_paths();
+    size_t found = 0;
+    for (size_t k = paths.count; k-- > 0;)
+        for (size_t r = 0; r < progress->count; r++)
+            if (progress->lessons[r].at > 1 && string_starts(path_name(paths.items[k]), progress->lessons[r].name))
+                found = k;
+    strings_free(&paths);
+    return found;
+}
+
+void list_lessons(const Workspace *workspace, Report *report) {
+    const LearnerProgress *progress = current_progress(workspace);
     Strings paths = lesson_paths();
     for (size_t k = 0; k < paths.count; k++) {
         Lesson lesson;
@@ -38,10 +59,6 @@ static void list_with_progress(const LearnerProgress *progress, Report *report) 
     }
     report_end_table(report);
     strings_free(&paths);
-}
-
-void list_lessons(Report *report) {
-    list_with_progress(&(LearnerProgress){0}, report);
 }
 
 static void list_scenes(const LessonState *lesson_state, Report *report) {
@@ -65,17 +82,20 @@ static Page *lessons_list(Explorer *explorer) {
     if (lesson_state->session) {
         list_scenes(lesson_state, &report);
     } else {
-        logbook_refresh(&lesson_state->logbook, &explorer->workspace);
-        list_with_progress(&lesson_state->logbook.progress, &report);
-        report_row(&report, "open a lesson file of your own…");
-        report_action(&report, "prompt lesson");
+        list_lessons(&explorer->workspace, &report);
         if (lesson_state->logbook.progress.count) {
             report_row(&report, "hand in your progress…");
             report_action(&report, "progress");
         }
+        report_row(&report, "open a lesson file of your own…");
+        report_action(&report, "prompt lesson");
     }
     page_take(&state->page, "lessons", &report);
-    state->page.selected = lesson_state->session ? lesson_state->scene - 1 : state->next;
+    size_t hand_in = strings_find(&state->page.actions, "progress");
+    state->page.selected = lesson_state->session      ? lesson_state->scene - 1
+                           : state->next == NOT_FOUND ? (hand_in == NOT_FOUND ? 0 : hand_in)
+                           : state->next              ? state->next
+                                                      : lesson_under_way(&lesson_state->logbook.progress);
     if (state->input_serial != explorer->workspace.input_serial)
         string_replace(&state->finished, NULL);
     state->input_serial = explorer->workspace.input_serial;
@@ -123,7 +143,11 @@ static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
     if (area.height >= rows + GUIDE_ROWS)
         draw_key_hints(grid, cut_bottom(&area, GUIDE_ROWS), "in a lesson",
                        "Each scene asks for a guess or sets a task, and checks it on the real model.", keys);
-    draw_list(grid, draw_panel(grid, area, "lessons"), page);
+    Rect inside = draw_panel(grid, area, "lessons");
+    draw_list(grid, inside, page);
+    Pen edge = panel_bottom(grid, area);
+    if (page->top + (size_t)inside.height < page->lines.count)
+        pen_write_right(&edge, ink(grid, INK_DIM), " ↓ more ");
 }
 
 void show_recap(Explorer *explorer, size_t next) {
@@ -161,7 +185,8 @@ const View lessons_view = {
     "A lesson sets a scene in the live views, asks you to do something, and checks it on the real model. Every key "
     "and view works as usual. A letter answers a question. > and < change the scene, R resets it, and ! shows the "
     "answer, "
-    "which marks the scene as shown and not as solved. A lesson resumes where you left it.",
+    "which marks the scene as shown and not as solved. A lesson resumes where you left it, and "
+    "the command progress writes a file to hand in.",
     draw_lessons,
     lessons_keys,
 

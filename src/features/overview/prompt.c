@@ -1,3 +1,4 @@
+#include "features/lessons/state.h"
 #include "features/overview/overview.h"
 #include "rnnscope/base/memory.h"
 
@@ -135,11 +136,11 @@ static void free_state(Workspace *workspace) {
     diagram_free(&overview_of(workspace)->diagram);
 }
 
-// Once, when nothing else is being said.
+// Once, when nothing else is being said. In a lesson it would give the answer away.
 static void tell_of_findings(Workspace *workspace) {
     OverviewState *state = overview_of(workspace);
     const Diagnosis *diagnosis = &diagnose_state(workspace)->diagnosis;
-    if (!diagnosis->count || state->told)
+    if (!diagnosis->count || state->told || lesson_of(workspace)->session)
         return;
     if (choice_index("diagnose|overview", workspace->view) != NOT_FOUND || !finding_count(diagnosis)) {
         state->told = true;

@@ -133,7 +133,7 @@ static Page *start_list(Explorer *explorer) {
             add_recent(&files, &report);
         add_samples(&report, !files.count);
         report_row(&report, "#Lessons");
-        list_lessons(&report);
+        list_lessons(&explorer->workspace, &report);
         page_take(&state->page, "start", &report);
         drop_blank_lines(&state->page);
         strings_free(&files);

@@ -107,9 +107,9 @@ TEST(attention_and_loops_are_found_however_they_are_written) {
     static const struct {
         const char *name;
         size_t rnns, heads;
-    } cases[] = {{"graph-masked-pooling", 1, 1}, {"graph-packed", 2, 1},     {"graph-heads", 1, 2},
-                 {"graph-causal", 1, 2},         {"graph-additive", 2, 1},   {"graph-masked-cell", 1, 0},
-                 {"graph-fed-back", 3, 0},       {"export-keras-mask", 1, 0}};
+    } cases[] = {{"graph-masked-pooling", 1, 1}, {"graph-packed", 2, 1},      {"graph-heads", 1, 2},
+                 {"graph-causal", 1, 2},         {"graph-additive", 2, 1},    {"graph-masked-cell", 1, 0},
+                 {"graph-fed-back", 3, 0},       {"export-keras-mask", 1, 0}, {"graph-cut-cells", 2, 0}};
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
         Model *model = open_case(cases[k].name);
         assert_int_equal(model->rnn_count, cases[k].rnns);

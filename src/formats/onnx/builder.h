@@ -10,6 +10,9 @@
 //
 // Operators mean what they do in opset 17; docs/reference/onnx.md lists them. Tensors go by names, which the graph
 // makes up and owns. Nodes are added in an order that they can run in.
+//
+// One operator is rnnscope's own. StepsFirst changes no value, and says that a tensor of [steps, batch, features] is
+// about to be read one step at a time.
 #pragma once
 
 #include "rnnscope/formats/array.h"

@@ -66,6 +66,7 @@ struct UnrolledCell {
     size_t stage;
     CellStep step;   // the latest, sorted
     size_t repeater; // the stage that repeats its input, if every step reads the same row
+    size_t skipped;  // steps of its input before its own first
     Mask mask;
     // The stages that label a step as it is computed, and as the next step reads it. Without a mask both are `stage`.
     size_t fresh, kept;

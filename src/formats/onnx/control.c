@@ -165,3 +165,24 @@ bool onnx_loop(Walk *walk) {
     free(loop.results);
     return ok;
 }
+
+// A spelled-out cell is found only on all the steps of one stage. Steps that were cut or reshaped become such a stage.
+bool onnx_steps_first(Walk *walk) {
+    const Value *in = &walk->in[0];
+    Value *out = &walk->out[0];
+    Rows rows;
+    Steps steps = {.may_reverse = true};
+    *out = *in;
+    if (in->kind != VALUE_DATA || in->rank != 3 || !in->count || in->shape[0] < 2 || in->shape[1] != walk->batch)
+        return true;
+    if (!rows_read(walk, in, 2, ROWS_WHOLE, &rows) || !steps_read(walk, &rows, &steps))
+        return !walk->error->past_limit;
+    if (!walk_allocate(walk, out))
+        return false;
+    for (size_t k = 0, width = in->shape[2]; k < out->count; k++) {
+        size_t step = k / width / walk->batch;
+        out->elements[k] = onnx_element(
+            (Label){steps.stage, k / width % walk->batch, steps.reversed ? in->shape[0] - 1 - step : step, k % width});
+    }
+    return true;
+}

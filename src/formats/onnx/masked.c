@@ -88,7 +88,8 @@ static Label place_step(const Walk *walk, const UnrolledCell *cell, Label row, b
 }
 
 static Label place_in_any(const Walk *walk, Label row, bool is_memory) {
-    for (const UnrolledCell *cell = walk->cells; cell < walk->cells + walk->cell_count; cell++) {
+    for (size_t c = 0; c < walk->cell_count; c++) {
+        const UnrolledCell *cell = &walk->cells[c];
         Label place = cell->zeroed ? place_step(walk, cell, row, is_memory) : (Label){0};
         if (place.stage && !(is_memory && place.stage == cell->zeroed))
             return place;
@@ -111,7 +112,8 @@ Label memory_shown(const Walk *walk, Label memory) {
 
 // At the first step m·new is also the state, and has that label.
 void value_unify_masked(const Walk *walk, Value *fresh) {
-    for (const UnrolledCell *cell = walk->cells; cell < walk->cells + walk->cell_count; cell++) {
+    for (size_t c = 0; c < walk->cell_count; c++) {
+        const UnrolledCell *cell = &walk->cells[c];
         bool has_zeroed = false;
         for (size_t k = 0; cell->zeroed && !has_zeroed && k < fresh->count; k++)
             has_zeroed = value_label(fresh, k).stage == cell->zeroed;

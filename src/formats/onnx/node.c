@@ -85,6 +85,7 @@ static const Operator operators[] = {
     {"MaxPool AveragePool", LAYER, 1, onnx_pool, WINDOW "ceil_mode count_include_pad storage_order"},
     {"SimplifiedLayerNormalization", LAYER, 2, onnx_root_mean_square, "axis epsilon stash_type"},
     {"If", CHECKS, 1, onnx_if, "then_branch else_branch"},
+    {"StepsFirst", MOVES, 1, onnx_steps_first, ""}, // no file's: see builder.h
     {"Loop", CHECKS, 0, onnx_loop, "body"},
     {"LSTM", CHECKS, 3, onnx_recurrent, CELL "input_forget"},
     {"GRU", CHECKS, 3, onnx_recurrent, CELL "linear_before_reset"},

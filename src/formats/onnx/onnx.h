@@ -440,7 +440,7 @@ Operation onnx_conv, onnx_pool;
 // fused.c
 Operation onnx_fused_layer, onnx_fused_product, onnx_bias_gelu, onnx_quick_gelu, onnx_root_mean_square;
 // control.c
-Operation onnx_if, onnx_loop;
+Operation onnx_if, onnx_loop, onnx_steps_first;
 // recurrent.c
 Operation onnx_recurrent;
 

@@ -146,13 +146,16 @@ static bool look_for_cell(Walk *walk, const CellStep *step) {
     if (walk->stages[parent].has_terms)
         return true;
     Shape shape = walk->stages[parent].shape;
-    bool repeats = start == input.step, backwards = start == shape.steps - 1 && input.step + 1 == start;
-    if (!repeats && !(shape.is_sequence && (backwards || (start == 0 && input.step == 1))))
+    bool repeats = start == input.step, backwards = input.step + 1 == start;
+    if (!repeats && !backwards && input.step != start + 1)
         return true;
+    cell.skipped = repeats || backwards ? 0 : start;
+    size_t steps = backwards ? start + 1 : shape.steps - cell.skipped;
     Mask mask = cell.mask;
-    if (mask.indicator && (repeats || masked_step != start || walk->stages[mask.indicator].shape.steps != shape.steps))
+    if (mask.indicator && (repeats || steps < shape.steps || masked_step != start ||
+                           walk->stages[mask.indicator].shape.steps != shape.steps))
         return true;
-    if ((repeats && !steps_repeat(walk, start, 2, &parent)) ||
+    if (!(repeats ? steps_repeat(walk, start, 2, &parent) : steps_take_run(walk, cell.skipped, 1, steps, &parent)) ||
         (mask.indicator && !stage_mask(walk, &parent, mask.indicator, mask.masked_at)))
         return false;
     cell.repeater = repeats ? parent : STAGE_PADDING;
@@ -176,7 +179,7 @@ static bool find_step(const Walk *walk, const UnrolledCell *cell, CellStep *step
     Label state = source_of(step, FROM_STATE), input = source_of(step, FROM_INPUT);
     Label known = source_of(&cell->step, FROM_INPUT);
     *index = is_first ? (backwards ? stage->shape.steps - 1 : 0) : backwards ? state.step - 1 : state.step + 1;
-    if (!labels_equal(input, (Label){known.stage, .step = cell->repeater ? known.step : *index}))
+    if (!labels_equal(input, (Label){known.stage, .step = cell->repeater ? known.step : *index + cell->skipped}))
         return false;
     if (is_first)
         return !stage->other_count && is_first_step(walk, &cell->step, step);

@@ -15,6 +15,7 @@ struct OnnxGraph {
     Array *arrays;
     void **blocks;
     size_t body_count, node_count, array_count, block_count, tensor_count;
+    double bias_rounding;
 };
 
 struct OnnxNode {
@@ -195,8 +196,16 @@ void onnx_set_body(OnnxNode *node, const char *name, OnnxGraph *body) {
     add_attribute(node, name)->graph = &body->body;
 }
 
+void onnx_set_bias_rounding(OnnxGraph *graph, double most) {
+    graph->bias_rounding = most;
+}
+
 bool onnx_trace(const OnnxGraph *graph, const char *format, Model *model, Error *error) {
-    return onnx_read_graph(
-        &(Graph){.model = model, .body = &graph->body, .opset = BUILT_OPSET, .arrays = graph->arrays, .format = format},
-        error);
+    return onnx_read_graph(&(Graph){.model = model,
+                                    .body = &graph->body,
+                                    .opset = BUILT_OPSET,
+                                    .arrays = graph->arrays,
+                                    .format = format,
+                                    .bias_rounding = graph->bias_rounding},
+                           error);
 }

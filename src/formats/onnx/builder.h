@@ -56,5 +56,8 @@ void onnx_set_texts(OnnxNode *node, const char *name, const char *const *texts, 
 OnnxGraph *onnx_add_body(OnnxGraph *graph);
 void onnx_set_body(OnnxNode *node, const char *name, OnnxGraph *body);
 
+// Spelled-out steps are those of one cell even if their biases differ by this much, as each was rounded on its own.
+void onnx_set_bias_rounding(OnnxGraph *graph, double most);
+
 // Adds the graph's layers to an empty model, as a reader does. `format` is the file's, for messages.
 bool onnx_trace(const OnnxGraph *graph, const char *format, Model *model, Error *error);

@@ -89,8 +89,8 @@ bool onnx_merge_directions(Walk *walk, const Value *a, const Value *b, Merge mer
     size_t axis = onnx_feature_axis(a);
     Rows rows;
     if (axis == a->rank || a->count != b->count || !layer_is_recurrent(&walk->stages[value_label(a, 0).stage].layer) ||
-        !value_concat(walk, halves, 2, axis, &both) || !rows_read_plain(walk, &both, axis, ROWS_ANY_COLUMNS, &rows) ||
-        rows.columns)
+        walk->stages[value_label(b, 0).stage].has_terms || !value_concat(walk, halves, 2, axis, &both) ||
+        !rows_read_plain(walk, &both, axis, ROWS_ANY_COLUMNS, &rows) || rows.columns)
         return false;
     size_t source = rows.stage;
     stage_back(walk, &source, ROLE_FINAL);

@@ -82,6 +82,7 @@ typedef struct {
     bool other_outputs;       // are followed too
     size_t least_steps;       // that a slice needs to show where it ends
     const char *quantised;    // the type of the weights that are
+    double bias_rounding;     // see builder.h
     bool has_node, has_cell;  // a recurrent node; spelled-out steps, which some walk has found
     Arena weights;
     size_t work; // elements that may still be visited, over all walks

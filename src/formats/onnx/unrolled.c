@@ -32,9 +32,9 @@ static double bias_of(const Gate *gate, size_t unit) {
 }
 
 // An exporter may have summed the first step's biases, in float32.
-static bool biases_agree(const Gate *a, const Gate *b, size_t units) {
+static bool biases_agree(const Walk *walk, const Gate *a, const Gate *b, size_t units) {
     for (size_t u = 0; u < units; u++)
-        if (!(fabs(bias_of(a, u) - bias_of(b, u)) <= 1e-6 * (1 + fabs(bias_of(a, u)))))
+        if (!(fabs(bias_of(a, u) - bias_of(b, u)) <= walk->graph->bias_rounding + 1e-6 * (1 + fabs(bias_of(a, u)))))
             return false;
     return true;
 }
@@ -49,10 +49,11 @@ static bool products_agree(const Walk *walk, const Product *a, const Product *b)
 }
 
 // Whether a gate that the step lacks would change nothing from a zero state.
-static bool is_idle(const CellStep *known, size_t index) {
+static bool is_idle(const Walk *walk, const CellStep *known, size_t index) {
     if (known->kind == LAYER_LSTM)
         return index == LSTM_F;
-    return (index == GRU_R || index == GRU_INNER) && biases_agree(&known->gates[GRU_INNER], &(Gate){0}, known->units);
+    return (index == GRU_R || index == GRU_INNER) &&
+           biases_agree(walk, &known->gates[GRU_INNER], &(Gate){0}, known->units);
 }
 
 // Both are sorted.
@@ -62,10 +63,10 @@ static bool steps_agree(const Walk *walk, const CellStep *known, const CellStep 
         return false;
     for (size_t k = 0; k < STEP_GATES; k++) {
         const Gate *a = &known->gates[k], *b = &step->gates[k];
-        if (a->present && !b->present && is_first && is_idle(known, k))
+        if (a->present && !b->present && is_first && is_idle(walk, known, k))
             continue;
         if (a->present != b->present || !activations_equal(a->activation, b->activation) ||
-            !biases_agree(a, b, known->units) ||
+            !biases_agree(walk, a, b, known->units) ||
             !products_agree(walk, &a->products[FROM_INPUT], &b->products[FROM_INPUT]) ||
             (!is_first && !products_agree(walk, &a->products[FROM_STATE], &b->products[FROM_STATE])))
             return false;

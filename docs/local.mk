@@ -61,6 +61,7 @@ nobase_dist_doc_DATA = COPYING README.md samples/README.md \
 	docs/reference/limits.md \
 	docs/reference/onnx.md \
 	docs/reference/pytorch.md \
+	docs/reference/tflite.md \
 	docs/reference/torchscript.md \
 	docs/reference/streams.md \
 	docs/reference/suites.md \

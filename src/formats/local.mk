@@ -135,6 +135,7 @@ check_PROGRAMS += \
 	tests/formats/test_onnx \
 	tests/formats/test_pickle \
 	tests/formats/test_table \
+	tests/formats/test_tflite \
 	tests/formats/test_torch \
 	tests/formats/test_torchscript \
 	tests/formats/test_zoo

@@ -1,4 +1,4 @@
-"""Converts Keras models with TensorFlow, and writes each as a case: model.tflite, x.npy, y.npy and model.h5.
+"""Converts Keras models with TensorFlow, and writes each as a case: model.tflite, x.npy and y.npy.
 
 usage: make_tflite_cases.py FOLDER [MODEL-KERAS-FORM...]
 
@@ -17,7 +17,14 @@ from tensorflow.lite.python import schema_py_generated as schema
 from tensorflow.lite.tools import flatbuffer_utils
 
 STEPS, FEATURES, WORDS, INPUTS = 8, 3, 11, 4
-FIXTURES = []
+FIXTURES = """
+    stacked-keras3-one bilstm-keras2-one conv-keras2-one+integer unrolled-keras3-one+integer
+    wide_gru-keras3-one+half masked_ids-keras2-open+flex masked-keras3-one ids-keras3-open+flex+anylength
+    causal-keras3-open+flex old_gru-keras2-open+flex old_gru-keras3-one dropout-keras2-open+flex frames-keras3-one
+    separable-keras2-one subscripts-keras2-one heads-keras3-one stream-keras3-one stateful_gru-keras3-one
+    stateful-keras2-one+used stateful_frame-keras2-one argmax-keras2-one
+""".split()
+WITH_SOURCE = ["stacked-keras3-one", "conv-keras2-one+integer"]  # for the test of diff
 
 
 def cells(L):
@@ -57,15 +64,29 @@ def cells(L):
         "unrolled": lambda: [L.GRU(5, unroll=True, **every), L.LSTM(4, unroll=True)],
         "stateful": lambda: [L.LSTM(5, stateful=True)],
         "stateful_gru": lambda: [L.GRU(5, stateful=True)],
+        "stateful_frame": lambda: [L.GRU(5, stateful=True, **every), L.LSTM(4, stateful=True)],
         "attention": lambda: [L.LSTM(6, **every), lambda h: L.Attention()([h, h]), L.GlobalAveragePooling1D()],
         "heads": lambda: [L.GRU(6, **every), lambda h: L.MultiHeadAttention(2, 3)(h, h), L.GlobalMaxPooling1D()],
+        "subscripts": lambda: [L.Lambda(lambda x: x[..., None, ::-1][:, 1:-1, 0]), L.GRU(6, **every),
+                               L.Lambda(lambda h: tf.split(h[..., -2, :], [2, -1], -1)[1][:, None][:, 0])],
+        "cosine": lambda: [L.GRU(5), L.Dense(4, activation="elu"), L.PReLU(), L.ReLU(6.0),
+                           L.Lambda(lambda h: tf.math.l2_normalize(h + 1, -1))],
+        "onehot_ids": lambda: [L.Lambda(lambda x: tf.one_hot(tf.cast(x, tf.int32), WORDS)), L.GRU(4)],
+        "long_ids": lambda: [L.Embedding(20000, 100), both(L.GRU(64, **every)), L.GRU(64)],
+        "weighted": lambda: [both(L.LSTM(4, **every)),
+                             lambda h: L.Dot(1)([L.Softmax(1)(L.Dense(1, activation="tanh")(h)), h]), L.Flatten()],
+        "video": lambda: [L.Reshape((STEPS, 4, 4, 2)), L.TimeDistributed(L.Conv2D(3, 2, activation="relu")),
+                          L.TimeDistributed(L.MaxPooling2D(2, 1)), L.TimeDistributed(L.Flatten()), L.LSTM(4)],
+        "residual": lambda: [L.Normalization(mean=[1, 2, 3], variance=[3, 2, 1]), L.Dense(5),
+                             lambda x: L.Add()([x, L.GRU(5, dropout=0.1, **every)(x)]), L.SimpleRNN(4)],
+        "branch": lambda: [L.GRU(5), L.Lambda(lambda h: tf.cond(tf.shape(h)[0] > 0, lambda: tf.tanh(h), lambda: -h))],
         "argmax": lambda: [L.GRU(5), L.Lambda(lambda h: tf.cast(tf.argmax(h, -1), tf.float32)[:, None])],
     }
 
 
 def build(library, name, batch, steps):
     L = library.layers
-    features = () if "ids" in name else (32 if "wide" in name else FEATURES,)
+    features = () if "ids" in name else (32 if "wide" in name or name == "video" else FEATURES,)
     if name == "stream":
         inputs = [library.Input(shape, batch_size=batch, name=n)
                   for n, shape in [("frame", (1, FEATURES)), ("h", (5,)), ("c", (5,))]]
@@ -91,6 +112,14 @@ def convert(model, form, x):
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
         converter.inference_input_type = converter.inference_output_type = tf.int8
     return converter.convert()
+
+
+def coupled(content):
+    """The fused LSTM without its input gate, which Keras cannot write."""
+    model = flatbuffer_utils.convert_bytearray_to_object(bytearray(content))
+    lstm = next(operator for operator in model.subgraphs[0].operators if len(operator.inputs) == 24)
+    lstm.inputs = [-1 if k in (1, 5, 12) else tensor for k, tensor in enumerate(lstm.inputs)]
+    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 
 
 def dequantised(content):
@@ -119,10 +148,12 @@ def dequantised(content):
     return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 
 
-def interpret(content, row):
-    """A new interpreter for each input, so that each starts from a zero state."""
-    interpreter = tf.lite.Interpreter(
-        model_content=content, experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_REF)
+def interpreter_of(content):
+    return tf.lite.Interpreter(
+        model_content=content, experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+
+
+def interpret(interpreter, row):
     if len(interpreter.get_input_details()) > 1:
         call = interpreter.get_signature_runner()
         h = c = np.zeros((1, 5), np.float32)
@@ -133,7 +164,8 @@ def interpret(content, row):
         return np.array(outputs)
     port = interpreter.get_input_details()[0]
     batch = np.repeat(row[None], port["shape"][0], 0)
-    interpreter.resize_tensor_input(port["index"], batch.shape)
+    if batch.shape != tuple(port["shape"]):
+        interpreter.resize_tensor_input(port["index"], batch.shape)
     interpreter.allocate_tensors()
     interpreter.set_tensor(port["index"], batch)
     interpreter.invoke()
@@ -141,28 +173,40 @@ def interpret(content, row):
 
 
 def make(folder, case):
-    """The form is words joined by +: one, four or open for the batch; anylength; flex; half, dynamic or integer."""
+    """The form is words joined by +: one, four or open for the batch; anylength; flex; half, dynamic or integer;
+    used, for a stateful model that has run; coupled."""
     name, version, form = case.split("-")
     library, form = {"keras2": tf_keras, "keras3": keras}[version], form.split("+")
     random = np.random.default_rng(1)
+    steps = 500 if "long" in name else 1 if name == "stateful_frame" else STEPS
     model = build(library, name, 1 if "one" in form else 4 if "four" in form else None,
-                  None if "anylength" in form else STEPS)
+                  None if "anylength" in form else steps)
     model.set_weights([w + random.uniform(-0.3, 0.3, w.shape).astype(np.float32) for w in model.get_weights()])
-    x = (random.integers(1, WORDS, (INPUTS, STEPS)) if "ids" in name else
-         random.normal(size=(INPUTS, STEPS, model.inputs[0].shape[-1]))).astype(np.float32)
+    x = (random.integers(1, WORDS, (INPUTS, steps)) if "ids" in name else
+         random.normal(size=(INPUTS, steps, model.inputs[0].shape[-1]))).astype(np.float32)
     if "masked" in name:
         x[0, 5:] = x[1, :2] = x[2, 3] = 0
+    if "used" in form:
+        model(x[:1])
     content = convert(model, form, x)
+    content = coupled(content) if "coupled" in form else content
     folder = folder / f"tflite-{case}"
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.tflite").write_bytes(content)
     np.save(folder / "x.npy", x)
-    model.save(folder / "source.h5")
-    if b"Flex" in content:
+    if case in WITH_SOURCE:
+        model.save(folder / "source.h5")
+    if name == "argmax":
+        (folder / "refusal").write_text("ARG_MAX\n")
+        return
+    if "used" in form:
+        model.reset_states()
+    if b"Flex" in content or "used" in form:
         np.save(folder / "y.npy", np.concatenate([model(row[None]) for row in x]))
         return
     content = dequantised(content) if {"dynamic", "integer"} & set(form) else content
-    np.save(folder / "y.npy", np.array([interpret(content, row) for row in x]))
+    kept = interpreter_of(content) if "stateful" in name else None  # any other starts each input afresh
+    np.save(folder / "y.npy", np.array([interpret(kept or interpreter_of(content), row) for row in x]))
 
 
 if __name__ == "__main__":

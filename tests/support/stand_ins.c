@@ -37,7 +37,7 @@ static const struct {
     {"reviews.csv", "", "reviews.csv"},
     {"model.h5", "--window", "series.safetensors"},
     {"load.csv|test.csv|train.csv", "", "series.csv"},
-    {"model.h5|model.keras|model.onnx|model.pt|mnist_lstm.h5", "", "samples/digits/model.safetensors"},
+    {"model.h5|model.keras|model.onnx|model.tflite|model.pt|mnist_lstm.h5", "", "samples/digits/model.safetensors"},
     {"digits.npz|more.npz|pool.npz|test.npz|train.npz|train-images-idx3-ubyte.gz|suite.npz", "", "digits.npz"},
     {"x.npy", "", "x.npy"},
     {"y.npy", "", "y.npy"},

@@ -88,7 +88,12 @@ static void add_loop_body(const Operator *op, OnnxGraph *graph, LoopValue *value
         int64_t given = flat_int_at(body.inputs, k), result = flat_int_at(body.outputs, k);
         value->first = value->next = scope_export(op->scope, op_tensor(op, k));
         value->kind = given == result ? UNCHANGED : fills_list(&body, given, result, &value->write) ? FILLED : CARRIED;
-        scope_bind(&body, given, value->kind == CARRIED ? (Binding){body_input(graph)} : value->first);
+        Binding inner = value->first;
+        if (value->kind == CARRIED)
+            inner = (Binding){body_input(graph)};
+        else if (value->kind == UNCHANGED && inner.name)
+            inner.name = op_steps_first(op, k);
+        scope_bind(&body, given, inner);
     }
     scope_translate(&body);
     for (size_t k = 0; k < count; k++)
@@ -122,9 +127,9 @@ void tflite_while(const Operator *op) {
     for (size_t k = 0, state = 0, stack = states; k < count; k++) {
         Binding result = values[k].first;
         if (values[k].kind == CARRIED)
-            result.name = onnx_output(loop, state++);
+            result = (Binding){onnx_output(loop, state++)};
         if (values[k].kind == FILLED) {
-            result.name = filled_list(op, result.name, onnx_output(loop, stack), onnx_output(loop, stack + 1));
+            result = (Binding){filled_list(op, result.name, onnx_output(loop, stack), onnx_output(loop, stack + 1))};
             stack += 2;
         }
         scope_bind(op->scope, flat_int_at(op->outputs, k), result);
@@ -200,8 +205,9 @@ void tflite_assign_variable(const Operator *op) {
         tflite_fail(reader, "assigns a variable inside a loop or a branch; " TFLITE_WITHOUT);
         return;
     }
-    variable->tensor = tflite_tensor(op->scope, op_tensor(op, 1));
     variable->is_state |= !reader->is_initialising;
-    if (!variable->is_input || !reader->is_initialising)
+    if (!reader->is_initialising)
+        variable->tensor = tflite_tensor(op->scope, op_tensor(op, 1));
+    if (!reader->is_initialising || !variable->is_state || reader->start == START_AS_STORED)
         variable->value = op_input(op, 1);
 }

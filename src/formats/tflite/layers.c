@@ -1,8 +1,6 @@
 // Operators with weights or windows: dense layers, convolutions, pooling and the fused LSTM.
 #include "formats/tflite/tflite.h"
 
-enum { FUSED_NONE, FUSED_RELU, FUSED_CLIP_TO_1, FUSED_RELU6, FUSED_TANH };
-
 const char *op_activate(const Operator *op, size_t field, const char *value) {
     switch (op_byte(op, field)) {
     case FUSED_NONE:

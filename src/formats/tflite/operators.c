@@ -2,6 +2,7 @@
 #include "formats/tflite/tflite.h"
 #include "formats/words.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -56,6 +57,18 @@ static void direct(const Operator *op) {
 
 static void arithmetic(const Operator *op) {
     op_set(op, 0, op_activate(op, 0, apply_to_all(op)));
+}
+
+// A cell that was trained with dropout multiplies its input and its state by ones.
+static void multiply(const Operator *op) {
+    for (size_t k = 0; k < 2; k++) {
+        if (scope_binding(op->scope, op_tensor(op, k))->is_ones) {
+            op_set(op, 0,
+                   op_activate(op, 0, APPLY(op, "Expand", op_input(op, !k), APPLY(op, "Shape", op_input(op, k)))));
+            return;
+        }
+    }
+    arithmetic(op);
 }
 
 static void not_equal(const Operator *op) {
@@ -144,6 +157,39 @@ static void list_length(const Operator *op) {
     op_set(op, 0, APPLY(op, "Gather", APPLY(op, "Shape", op_input(op, 0)), op_int(op, 0)));
 }
 
+// The second operand of an operator of this name that has this fused activation; else NAN.
+static float constant_of(const Operator *op, const char *name, int64_t activation) {
+    return string_equal(op->name.text, name) && op_byte(op, 0) == activation
+               ? tflite_number(op->scope, op_tensor(op, 1))
+               : NAN;
+}
+
+// Moves to the operator that makes this one's first input, and gives constant_of that.
+static float go_back(Operator *op, const char *name, int64_t activation) {
+    return scope_writer(op->scope, op_tensor(op, 0), name, op) ? constant_of(op, name, activation) : NAN;
+}
+
+// A gate's activation must be one node. Keras 2 spells clip(a·x + 0.5, 0, 1), and Keras 3 relu6(x + 3) / 6.
+static bool ends_hard_sigmoid(const Operator *op) {
+    if (!op->inputs.count)
+        return false;
+    Operator first = *op;
+    float slope = NAN;
+    if (fabsf(constant_of(op, "MUL", FUSED_NONE) * 6 - 1) < 1e-3F || constant_of(op, "DIV", FUSED_NONE) == 6) {
+        slope = go_back(&first, "ADD", FUSED_RELU6) == 3 ? 1.0F / 6 : NAN;
+    } else {
+        bool raises = string_equal(op->name.text, "RELU") || constant_of(op, "MAXIMUM", FUSED_NONE) == 0;
+        bool clips = raises ? go_back(&first, "MINIMUM", FUSED_NONE) == 1 : string_equal(op->name.text, "RELU_0_TO_1");
+        slope = clips && go_back(&first, "ADD", FUSED_NONE) == 0.5F ? go_back(&first, "MUL", FUSED_NONE) : NAN;
+    }
+    if (!(slope > 0))
+        return false;
+    OnnxNode *node = NODE(op, "HardSigmoid", op_input(&first, 0));
+    onnx_set_float(node, "alpha", slope);
+    op_set(op, 0, onnx_output(node, 0));
+    return true;
+}
+
 static const struct {
     const char *names;
     Translation *translate;
@@ -152,7 +198,7 @@ static const struct {
     {"FULLY_CONNECTED", tflite_fully_connected},
     {"ADD", arithmetic, "Add"},
     {"SUB", arithmetic, "Sub"},
-    {"MUL", arithmetic, "Mul"},
+    {"MUL", multiply, "Mul"},
     {"DIV", arithmetic, "Div"},
     {"LOGISTIC", direct, "Sigmoid"},
     {"TANH", direct, "Tanh"},
@@ -267,6 +313,8 @@ static const struct {
 };
 
 void tflite_translate(Operator *op) {
+    if (ends_hard_sigmoid(op))
+        return;
     for (size_t k = 0; k < COUNT_OF(translations); k++) {
         if (words_include(translations[k].names, op->name.text)) {
             op->op_type = translations[k].op_type;

@@ -3,6 +3,7 @@
 
 #include "formats/readers.h"
 #include "formats/tflite/tflite.h"
+#include "rnnscope/model/graph.h"
 
 enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_KEY, SIGNATURE_SUBGRAPH = 4 };
 enum { PORT_NAME, PORT_TENSOR };
@@ -74,6 +75,25 @@ static void add_inputs(Scope *scope, FlatVector ports, Strings *names) {
     }
 }
 
+// The variables are known from the try before.
+static void start_variables(Scope *scope) {
+    Reader *reader = scope->reader;
+    for (size_t k = 0; k < reader->variable_count; k++) {
+        Variable *variable = &reader->variables[k];
+        Array state;
+        int64_t shape[MAX_RANK];
+        variable->value = NULL;
+        if (!variable->is_state || !tflite_describe(variable->tensor, &state))
+            continue;
+        for (size_t axis = 0; axis < state.rank; axis++)
+            shape[axis] = (int64_t)MAX(state.shape[axis], 1);
+        variable->value =
+            reader->start == START_FROM_INPUTS
+                ? onnx_add_input(scope->graph, phrase("state_%zu", k).text, state.type, state.rank, state.shape)
+                : ONNX_APPLY(scope->graph, "ConstantOfShape", onnx_add_ints(scope->graph, shape, state.rank));
+    }
+}
+
 // Outputs are in the order of the signature, which the converter may not keep in the subgraph.
 static void translate(Reader *reader, OnnxGraph *graph) {
     FlatTable signature = choose_signature(reader);
@@ -84,11 +104,7 @@ static void translate(Reader *reader, OnnxGraph *graph) {
                      !within_limit(scope.inputs.count + MAX(scope.outputs.count, outputs.count), MOST_PORTS,
                                    "inputs and outputs", "convert the model with its states joined", reader->error);
     add_inputs(&scope, inputs, &names);
-    for (size_t k = 0; k < reader->variable_count; k++) {
-        Variable *variable = &reader->variables[k];
-        variable->is_input = variable->is_state;
-        variable->value = variable->is_input ? add_input(&scope, variable->tensor, phrase("state_%zu", k).text) : NULL;
-    }
+    start_variables(&scope);
     scope_translate(&scope);
     for (size_t k = 0; k < (outputs.count ? outputs.count : scope.outputs.count) && tflite_is_sound(reader); k++) {
         int64_t tensor = outputs.count ? flat_int(flat_table_at(outputs, k), PORT_TENSOR, sizeof(uint32_t), 0)
@@ -96,7 +112,7 @@ static void translate(Reader *reader, OnnxGraph *graph) {
         onnx_add_output(graph, port_name(&scope, outputs, tensor, &names), tflite_value(&scope, tensor));
     }
     for (size_t k = 0; k < reader->variable_count; k++)
-        if (reader->variables[k].is_input)
+        if (reader->variables[k].is_state && reader->start == START_FROM_INPUTS)
             onnx_add_output(graph, phrase("next_state_%zu", k).text, reader->variables[k].value);
     strings_free(&names);
     scope_close(&scope);
@@ -105,8 +121,9 @@ static void translate(Reader *reader, OnnxGraph *graph) {
 static bool translate_and_trace(Reader *reader, Model *model) {
     OnnxGraph *graph = onnx_graph_new();
     translate(reader, graph);
+    onnx_set_bias_rounding(graph, 2 * reader->bias_rounding);
     bool ok = tflite_is_sound(reader) && onnx_trace(graph, "TFLite", model, reader->error);
-    if (!ok && !reader->failed && *reader->refusal.message)
+    if (!ok && *reader->refusal.message && strstr(reader->error->message, TFLITE_REFUSED " node"))
         *reader->error = reader->refusal;
     onnx_graph_free(graph);
     while (reader->dequantised_count)
@@ -117,6 +134,33 @@ static bool translate_and_trace(Reader *reader, Model *model) {
     return ok;
 }
 
+// Keras keeps a stateful layer's h and c in variables of [batch, units]. Any other variable is not carried.
+static void mark_stateful(Reader *reader, Model *model) {
+    size_t kept = 0, needed = 0, batch = 0;
+    for (const Variable *variable = reader->variables; variable < reader->variables + reader->variable_count;
+         variable++) {
+        Array state;
+        if (variable->is_state && tflite_describe(variable->tensor, &state)) {
+            batch = state.rank > 1 ? state.shape[0] : 1;
+            kept += array_size(&state) / MAX(batch, 1);
+        }
+    }
+    for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++)
+        if (layer_is_recurrent(layer))
+            needed += layer->direction_count * layer->directions[0].weights[WEIGHT_RECURRENT].rows *
+                      (layer->kind == LAYER_LSTM ? 2 : 1);
+    for (Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++)
+        layer->stateful = kept == needed && layer_is_recurrent(layer);
+    if (kept == needed)
+        model->batch = batch;
+    else
+        tflite_note(reader,
+                    "TFLite keeps this model's variables between calls; here each input starts them afresh, and "
+                    "only the recurrent layers' state can be carried");
+    if (reader->start == START_FROM_ZEROS)
+        tflite_note(reader, "the state that the model was converted in is left out; it starts from zeros");
+}
+
 bool tflite_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
     if (options->head)
         return FAIL_USAGE(error, "a TFLite graph says what follows its recurrent layers; leave out --head");
@@ -125,12 +169,10 @@ bool tflite_read(Blob *blob, const ModelOptions *options, Model *model, Error *e
     bool ok = translate_and_trace(&reader, model), keeps_state = false;
     for (size_t k = 0; k < reader.variable_count; k++)
         keeps_state |= reader.variables[k].is_state;
-    // One step from a constant state does not show its cell, but does once the state is an input.
-    if (!ok && keeps_state && !reader.failed && !error->past_limit)
+    while (!ok && keeps_state && !reader.failed && !error->past_limit && reader.start++ < START_FROM_INPUTS)
         ok = translate_and_trace(&reader, model);
-    else if (keeps_state)
-        tflite_note(&reader, "TFLite keeps this model's variables between calls; here each input starts from their "
-                             "first values, and only the recurrent layers' state can be carried");
+    if (ok && keeps_state)
+        mark_stateful(&reader, model);
     if (ok) {
         strings_add_all(&model->assumptions, &reader.notes);
         if (reader.quantised || reader.has_float16)

@@ -97,6 +97,7 @@ void scope_bind(Scope *scope, int64_t index, Binding outer) {
     Binding *binding = scope_binding(scope, index);
     binding->name = outer.name;
     binding->variable = outer.variable;
+    binding->is_ones = outer.is_ones;
 }
 
 Operator scope_operator(Scope *scope, size_t index) {
@@ -172,7 +173,11 @@ void op_refuse(const Operator *op, const char *reason) {
     Reader *reader = op->scope->reader;
     if (!*reader->refusal.message)
         FAIL(&reader->refusal, "operator %s, for '%s': %s", op->name.text, output_name(op).text, reason);
-    OnnxNode *node = op_node(op, "Unsupported", NULL, 0, op->outputs.count);
+    const char **inputs = NEW(const char *, op->inputs.count + 1);
+    for (size_t k = 0; k < op->inputs.count; k++)
+        inputs[k] = op_tensor(op, k) < 0 ? NULL : scope_binding(op->scope, op_tensor(op, k))->name;
+    OnnxNode *node = op_node(op, TFLITE_REFUSED, inputs, op->inputs.count, op->outputs.count);
+    free((void *)inputs);
     for (size_t k = 0; k < op->outputs.count; k++)
         op_set(op, k, onnx_output(node, k));
 }

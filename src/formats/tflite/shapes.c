@@ -59,10 +59,21 @@ void tflite_pack(const Operator *op) {
     op_set(op, 0, join(op, op_option(op, 1), true));
 }
 
+const char *op_steps_first(const Operator *op, size_t input) {
+    const char *value = op_input(op, input);
+    Array stated;
+    bool is_list = !tflite_describe(tflite_tensor(op->scope, op_tensor(op, input)), &stated);
+    return is_list || element_is_float(stated.type) ? APPLY(op, "StepsFirst", value) : value;
+}
+
+// An unrolled layer transposes its input, and unpacks the steps.
 void tflite_unpack(const Operator *op) {
+    Operator before;
+    bool are_steps = op_option(op, 1) == 0 && op->outputs.count > 2 &&
+                     scope_writer(op->scope, op_tensor(op, 0), "TRANSPOSE RESHAPE REVERSE_V2", &before);
+    const char *value = are_steps ? op_steps_first(op, 0) : op_input(op, 0);
     for (size_t k = 0; k < op->outputs.count && tflite_is_sound(op->scope->reader); k++)
-        op_set(op, k,
-               output_with(NODE(op, "Gather", op_input(op, 0), op_int(op, (int64_t)k)), "axis", op_option(op, 1)));
+        op_set(op, k, output_with(NODE(op, "Gather", value, op_int(op, (int64_t)k)), "axis", op_option(op, 1)));
 }
 
 static void split(const Operator *op, const char *value, const char *sizes, int64_t axis) {
@@ -159,6 +170,7 @@ void tflite_pad(const Operator *op) {
 
 void tflite_fill(const Operator *op) {
     op_set(op, 0, APPLY(op, "Expand", op_input(op, 1), op_input(op, 0)));
+    scope_binding(op->scope, flat_int_at(op->outputs, 0))->is_ones = tflite_number(op->scope, op_tensor(op, 1)) == 1;
 }
 
 void tflite_zeros_like(const Operator *op) {

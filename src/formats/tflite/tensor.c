@@ -112,8 +112,20 @@ size_t tflite_integers(const Scope *scope, int64_t index, int64_t *values) {
     return items.count;
 }
 
+float tflite_number(Scope *scope, int64_t index) {
+    Operator widen;
+    Array array;
+    float number = NAN;
+    if (index >= 0 && scope_writer(scope, index, "DEQUANTIZE", &widen))
+        index = op_tensor(&widen, 0);
+    if (index >= 0 && stored_array(scope->reader, tflite_tensor(scope, index), &array) &&
+        element_is_float(array.type) && array_size(&array) == 1)
+        array_read(&array, 0, 1, &number);
+    return number;
+}
+
 // (q − zero)·scale, with one scale or one for each position along an axis.
-static bool dequantise(FlatTable tensor, const Array *array, float *values) {
+static bool dequantise(Reader *reader, FlatTable tensor, const Array *array, float *values) {
     FlatTable rounding = flat_table(tensor, TENSOR_QUANTISATION);
     FlatVector scales = flat_list(rounding, ROUNDING_SCALES);
     FlatVector zeros = flat_vector(rounding, ROUNDING_ZEROS, sizeof(int64_t));
@@ -136,6 +148,8 @@ static bool dequantise(FlatTable tensor, const Array *array, float *values) {
         double zero = zeros.count ? (double)flat_int_at(zeros, which % zeros.count) : 0;
         for (size_t k = first; k < first + run; k++)
             values[k] = (float)((values[k] - zero) * scale);
+        if (array->rank && array->shape[array->rank - 1] == count)
+            reader->bias_rounding = fmax(reader->bias_rounding, scale);
         // The 1 of a GRU's 1 − z.
         if (count == 1 && fabsf(values[0] - 1) <= fmin(scale / 2, 0.01))
             values[0] = 1;
@@ -171,7 +185,7 @@ static const char *add_constant(Scope *scope, FlatTable tensor) {
     if (!values)
         return NULL;
     APPEND(reader->dequantised, reader->dequantised_count, values);
-    reader->file.is_damaged |= !dequantise(tensor, &array, values);
+    reader->file.is_damaged |= !dequantise(reader, tensor, &array, values);
     if (!reader->quantised || (element_size(array.type) == 1 && !string_equal(reader->quantised, "int4")))
         reader->quantised = tflite_stored_type(tensor);
     array = array_of(TYPE_F32, values, array.rank, array.shape);

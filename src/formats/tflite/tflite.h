@@ -15,7 +15,11 @@ enum { MAX_TFLITE_SIZE = 2000000, MAX_TFLITE_DEPTH = 8, MAX_TFLITE_VARIABLES = 2
 enum { MODEL_CODES = 1, MODEL_SUBGRAPHS = 2, MODEL_BUFFERS = 4, MODEL_SIGNATURES = 7 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
 enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTISATION, TENSOR_IS_VARIABLE };
+// The activations that an operator may end in.
+enum { FUSED_NONE, FUSED_RELU, FUSED_CLIP_TO_1, FUSED_RELU6, FUSED_TANH };
 
+// The type of a node that the tracer does not know.
+#define TFLITE_REFUSED "Refused"
 #define TFLITE_WITHOUT "convert the model without it, or open the model that it was converted from"
 
 // What a model keeps between calls, or weights that it can train.
@@ -24,8 +28,11 @@ typedef struct {
     const char *value;
     FlatTable tensor; // as it was last assigned
     bool is_state;    // the model assigns it on each call
-    bool is_input;    // of the ONNX graph, which then returns it too
 } Variable;
+
+// Where the variables that are states start. A spelled-out cell is found only if it starts from zeros, and one that
+// runs for a single step only if it starts from an input.
+typedef enum { START_AS_STORED, START_FROM_ZEROS, START_FROM_INPUTS } Start;
 
 typedef struct {
     Flatbuffer file;
@@ -37,9 +44,11 @@ typedef struct {
     float **dequantised;
     size_t dequantised_count;
     const char *quantised; // the narrowest type of weights
+    double bias_rounding;  // the largest scale of a quantised vector
     bool has_float16;
     Variable *variables;
     size_t variable_count;
+    Start start;
     bool is_initialising;
     Strings notes;
 } Reader;
@@ -50,6 +59,7 @@ typedef struct {
     size_t variable;  // of a handle: its place in the reader's, from 1
     size_t writer;    // the operator that makes it, from 1
     size_t uses;
+    bool is_ones;
 } Binding;
 
 // One use of a subgraph.
@@ -77,6 +87,8 @@ bool tflite_describe(FlatTable tensor, Array *array);
 const char *tflite_value(Scope *scope, int64_t index);
 // How many whole numbers a constant has, or NOT_FOUND if it is not a constant of at most 2·MAX_RANK.
 size_t tflite_integers(const Scope *scope, int64_t index, int64_t *values);
+// The one number of a constant of floats, or NAN.
+float tflite_number(Scope *scope, int64_t index);
 // False if it is not quantised.
 bool tflite_rounding(FlatTable tensor, float *scale, int64_t *zero);
 // Whether it is quantised to a range that has no negative number.
@@ -139,6 +151,8 @@ typedef void Translation(const Operator *op);
 Translation tflite_reshape, tflite_squeeze, tflite_transpose, tflite_concatenate, tflite_pack, tflite_unpack,
     tflite_split, tflite_split_sizes, tflite_slice, tflite_strided_slice, tflite_reverse, tflite_reverse_sequence,
     tflite_gather, tflite_pad, tflite_fill, tflite_zeros_like, tflite_cast, tflite_one_hot;
+// An input that may be a sequence of which a cell reads one step after another.
+const char *op_steps_first(const Operator *op, size_t input);
 // layers.c
 Translation tflite_fully_connected, tflite_batch_matmul, tflite_conv, tflite_pool, tflite_space_to_batch,
     tflite_batch_to_space, tflite_lstm;

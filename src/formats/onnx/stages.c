@@ -40,9 +40,9 @@ float *stage_weights(Walk *walk, Stage *stage, WeightKind kind, size_t rows, siz
 }
 
 bool tensors_equal(const Tensor *a, const Tensor *b) {
-    return a->rows == b->rows && a->columns == b->columns &&
-           (!a->values ||
-            memcmp((const void *)a->values, (const void *)b->values, a->rows * a->columns * sizeof(float)) == 0);
+    if (a->rows != b->rows || a->columns != b->columns || !a->values || !b->values)
+        return !a->values && !b->values;
+    return memcmp((const void *)a->values, (const void *)b->values, a->rows * a->columns * sizeof(float)) == 0;
 }
 
 bool weights_equal(const Layer *a, const Layer *b) {

@@ -22,6 +22,8 @@ typedef struct {
     const Setting *settings;
     const Preset *presets;
     const Binding *keys; // that work in every view
+    // A key that matters just now, which the footer then shows ahead of most; NULL for none.
+    const Binding *(*timely_key)(const Workspace *workspace);
 
     const Term *terms;
     // For terms that take an argument. If *text begins with one, this moves *text past it and fills in *value.

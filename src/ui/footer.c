@@ -7,6 +7,7 @@ typedef enum {
     CLAIM_FIRST,     // the way to everything else, and a key that is known to change meaning with the view
     CLAIM_ATTACK,    //
     CLAIM_LEADING,   // the first two of the common keys, and of the view's
+    CLAIM_TIMELY,    // a feature's timely_key
     CLAIM_DIFFERENT, // any other character that means something else here than elsewhere
     CLAIM_REST,
     CLAIMS
@@ -68,6 +69,9 @@ static Hints gather_hints(const Explorer *explorer) {
     for (size_t k = 0; !covered && view->number && !view->own_hints && all_features[k]; k++)
         add_table(explorer, &hints, all_features[k]->keys, 2);
     add_table(explorer, &hints, active_bindings(explorer), hints.count + (hints.count ? 1 : 3));
+    for (size_t k = 0; !covered && view->number && explorer->workspace.session && all_features[k]; k++)
+        if (all_features[k]->timely_key)
+            add_hint(explorer, &hints, (Hint){all_features[k]->timely_key(&explorer->workspace), CLAIM_TIMELY});
     if (!covered && !view->needs_no_model)
         add_hint(explorer, &hints, (Hint){&attack, CLAIM_ATTACK, true});
     add_hint(explorer, &hints, (Hint){&prompt, CLAIM_REST, true});

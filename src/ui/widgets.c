@@ -67,6 +67,16 @@ void draw_awaited(Grid *grid, Rect area, const char *title, const char *text, co
     pen_write(&doing, ink(grid, INK_DIM), "%s", stage ? stage : "");
 }
 
+Rect draw_example_frame(Grid *grid, Rect *area, int rows, const char *sentence) {
+    enum { LEAST_ABOVE = 13, WIDEST = 72 };
+    if (area->height < LEAST_ABOVE + rows + 3 || area->width < WIDEST + 4)
+        return (Rect){0};
+    Rect inside = draw_panel(grid, cut_bottom(area, rows + 3), "a made-up example, not your model");
+    inside = inset(inside, (inside.width - WIDEST) / 2, 0);
+    grid_paragraph(grid, cut_top(&inside, 1), ink(grid, INK_TEXT), sentence);
+    return inside;
+}
+
 void draw_lead_sentence(Grid *grid, Rect *area, int most, const char *sentence) {
     Rect room = inset(*area, 1, 0);
     cut_top(area, grid_paragraph(grid, cut_top(&room, most), with(ink(grid, INK_TEXT), BOLD), sentence));

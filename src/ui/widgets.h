@@ -31,6 +31,10 @@ Rect draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, 
 void draw_awaited(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints,
                   const Progress *progress, const char *failure);
 
+// For a view that has no result until it is asked: a panel off the bottom of the area, for a made-up one under this
+// sentence. Returns the `rows` to draw it in, which are empty on a short screen.
+Rect draw_example_frame(Grid *grid, Rect *area, int rows, const char *sentence);
+
 // Five columns or so, with a true minus sign: "0.12", "−1.80", "123", "1e+06".
 Phrase short_number(double value);
 

@@ -127,7 +127,7 @@ TEST(mutants_opens_on_a_quick_look_that_says_so) {
     enter(explorer, "view mutants");
     Scores scores = analysis_scores(mutants_of(&explorer->workspace)->analysis, MUTATIONS, ANY_SITE);
     REQUIRE_CONTAINS(screen(explorer),
-                     phrase("100 of the tests notice %zu of %zu broken", scores.killed, scores.mutants).text);
+                     phrase("A sample of 100 tests notices %zu of %zu broken", scores.killed, scores.mutants).text);
     REQUIRE_CONTAINS(screen(explorer), "This is a quick look.");
     REQUIRE(value_of(explorer, "mutants") == 0);
     enter(explorer, "mutants --count 3; view step; view mutants");

@@ -192,6 +192,9 @@ TEST(the_explorer_shows_a_trigger_and_opens_it_in_compare) {
         const CompareState *comparison = comparison_of(&explorer->workspace);
         REQUIRE(value_of(explorer, "final(prediction)") == 1 && comparison->pair.changed);
         REQUIRE_CONTAINS(screen_text(explorer, 200, 40), "It transfers: ");
+        enter(explorer, phrase("export %s", scratch_path("case.md")).text);
+        const char *row = strstr(read_text(scratch_path("case.md")), "\n| 1 | ");
+        REQUIRE(row && strstr(row, "| suspect |") == strchr(row + 1, '\n') - strlen("| suspect |"));
     }
 }
 

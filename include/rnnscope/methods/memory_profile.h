@@ -45,6 +45,9 @@ typedef struct {
     // input's. NaN for one input.
     float swapped;
     bool ends_together; // no input has padding after it
+    // The answer forms along another layer's steps, as an encoder's does in its decoder. Then `decided` says nothing.
+    bool answers_elsewhere;
+    bool last_row_only; // of an output with several rows
 } MemoryProfile;
 
 // On a spread of at most `most` inputs; with 0, as many as take a few seconds. The same on any number of threads.

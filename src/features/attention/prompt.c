@@ -221,9 +221,15 @@ static const Command commands[] = {
 
 static const Binding keys[] = {{"@", "view attention"}, {0}};
 
+static const Binding *timely_key(const Workspace *workspace) {
+    static const Binding key = {"@", "view attention", "attention"};
+    return workspace->session->model->attention_count && string_equal(workspace->view, HOME_VIEW) ? &key : NULL;
+}
+
 const Feature attention_feature = {.commands = {commands},
                                    .views = {&attention_view},
                                    .keys = keys,
+                                   .timely_key = timely_key,
                                    .state_size = sizeof(AttentionState),
                                    .make_state = make_state,
                                    .free_state = free_state,

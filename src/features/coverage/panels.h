@@ -15,7 +15,7 @@ void draw_spelling_panel(Grid *grid, Rect area, const CoverageState *coverage);
 
 const char *metric_plain_name(MetricId id);
 // What the tests miss by the chosen metric, in a sentence. The caller frees it.
-char *coverage_lead(const CoverageState *coverage);
+char *coverage_lead(const CoverageState *coverage, bool filtered);
 
 extern const View coverage_view;
 

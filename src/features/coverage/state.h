@@ -95,6 +95,8 @@ size_t coverage_nearest(const CoverageState *coverage, MetricId id, size_t condi
 // Fails when the chosen metric has no conditions.
 bool require_chosen_condition(Workspace *workspace, size_t *condition, Error *error);
 
+// Whether the suite is what a filter has left of DATA.
+bool suite_is_filtered(const Workspace *workspace);
 // Once the count is ready.
 bool save_working_suite(Workspace *workspace, const char *path, Error *error);
 bool warn_of_unsaved_tests(Workspace *workspace, const char *again, Error *error);

@@ -18,6 +18,10 @@ static bool parse_positions(const Workspace *workspace, const char *word, Range 
     return true;
 }
 
+bool suite_is_filtered(const Workspace *workspace) {
+    return working_filter(workspace) && working_suite(&workspace->state)->set == working_session(workspace);
+}
+
 Suite *suite_of_working_set(const Workspace *workspace) {
     Suite *suite = suite_new();
     suite->set = session_retain(working_session(workspace));

@@ -233,7 +233,7 @@ static void draw_coverage(Explorer *explorer, Grid *grid, Rect area) {
         grid_paragraph(grid, inset(cut_bottom(&area, area.width < 80 ? 2 : 1), 1, 0), ink(grid, INK_WARNING), text);
         free(text);
     }
-    char *lead = coverage_lead(coverage);
+    char *lead = coverage_lead(coverage, suite_is_filtered(workspace));
     draw_lead_sentence(grid, &area, area.height < 17 ? 0 : area.width < 80 ? 2 : 1, lead);
     free(lead);
     draw_side(workspace, grid, cut_left(&area, area.width < 80 ? 27 : area.width < 110 ? 32 : 44));

@@ -37,15 +37,27 @@ static bool name_open(const Tally *tally, size_t first, Text *text) {
     return open <= MOST_NAMED;
 }
 
-char *coverage_lead(const CoverageState *coverage) {
+// Of the metrics, those with an open condition.
+static size_t count_unmet(const CoverageState *coverage) {
+    size_t count = 0;
+    for (MetricId id = 0; id < METRICS; id++)
+        count += coverage->criteria.verdicts[id] == VERDICT_GIVEN &&
+                 coverage->tallies[id].covered < coverage->tallies[id].total;
+    return count;
+}
+
+char *coverage_lead(const CoverageState *coverage, bool filtered) {
     MetricId id = coverage->metric;
     const Tally *tally = &coverage->tallies[id];
-    const char *tests = coverage->partial ? "counted test" : "test";
+    const char *tests = coverage->partial ? "counted test" : filtered ? "test in the filter" : "test";
     size_t open = tally->total - tally->covered;
     if (!coverage->suite->count)
         return string_copy("There are no tests in the suite. A adds this input, and W all of the data.");
     if (coverage->criteria.verdicts[id] != VERDICT_GIVEN || !tally->total)
         return string_format("This measure (%s) says nothing about these tests.", metrics[id].name);
+    if (!open && count_unmet(coverage))
+        return string_format("The tests miss nothing here. They leave gaps in %s.",
+                             counted(count_unmet(coverage), "other measure").text);
     if (!open)
         return string_copy("The tests miss nothing here. That shows what ran, not that it was right.");
     Text lead = {0}, numbers = {0};

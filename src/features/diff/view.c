@@ -232,19 +232,39 @@ static void draw_verdict(Grid *grid, Rect *rest, const Diff *diff, int most) {
                         counted(diff->findings.count - count, "more finding").text);
 }
 
+static void draw_made_up_result(Grid *grid, Rect *area) {
+    enum { STEPS = 20, PARTS_AT = 6 };
+    static const char *const layers[] = {"embedding", "lstm_1", "lstm_2"};
+    Rect rows = draw_example_frame(grid, area, COUNT_OF(layers) + 1,
+                                   "3 of 200 answers differ. The two first part in lstm_1, at step 6.");
+    if (is_empty(rows))
+        return;
+    Rect names = cut_left(&rows, 12), ruler = cut_bottom(&rows, 1);
+    Axis axis = {0, STEPS, rows.width};
+    for (int layer = 0; layer < rows.height; layer++) {
+        grid_paragraph(grid, cut_top(&names, 1), ink(grid, INK_DIM), layers[layer]);
+        for (int cell = 0; cell < axis.cells; cell++) {
+            float since = (float)axis_items(axis, cell).begin + 1 - PARTS_AT,
+                  gap = since > 0 ? (float)layer * (since + 4) : 0;
+            draw_halves(grid, rows.x + cell, rows.y + layer, (Shade){RAMP_HEAT, 2 * STEPS}, gap, gap);
+        }
+    }
+    grid_paragraph(grid, names, ink(grid, INK_DIM), "step");
+    draw_ruler(grid, ruler, axis, PARTS_AT, (Range){0});
+}
+
 static void draw_diff(Explorer *explorer, Grid *grid, Rect area) {
     Workspace *workspace = &explorer->workspace;
     const DiffState *state = diff_at_cursor(workspace);
     if (!state->diff) {
         static const KeyHint hints[] = {{"O", "name the other model's file"}, {0}};
         bool busy = workspace->job != NULL;
-        draw_key_hints(
-            grid, area, "diff",
-            busy ? "Running both models…"
-                 : "Does an export, a port or a quantised copy give other answers? What did fine-tuning "
-                   "change? Set the other model beside this one, to see where they part and why. An answer reads like: "
-                   "3 of 200 answers differ, and the two first part in the forget gate of lstm_1.",
-            hints + busy);
+        draw_made_up_result(grid, &area);
+        draw_key_hints(grid, area, "diff",
+                       busy ? "Running both models…"
+                            : "Does an export, a port or a quantised copy give other answers? What did fine-tuning "
+                              "change? Set the other model beside this one, to see where they part and why.",
+                       hints + busy);
         return;
     }
     draw_verdict(grid, &area, state->diff, MAX(area.height / 5, 3));

@@ -73,7 +73,8 @@ char *explanation_headline(const ExplainRun *run) {
         return string_format("No part of the input clearly carries the %s%s so do not trust the colours.", answer.text,
                              run->over_data ? "" : ",");
     Text text = {0};
-    text_add(&text, "The %s %s %s", answer.text,
+    bool wrong = classifies && !run->over_data && run->task.rows == 1 && run->explanation.is_wrong;
+    text_add(&text, "The %s%s %s %s", wrong ? "wrong " : "", answer.text,
              run->over_data       ? "rest most on"
              : classifies         ? "rests most on"
              : run->direction < 0 ? "is lowered most by"

@@ -78,8 +78,10 @@ char *gradients_headline(const Gradients *gradients) {
     if (reach != NOT_FOUND && felt == reach)
         return string_format("A small nudge reaches %s mostly from the %s %s of %zu.", answer.text, end,
                              reach == 1 ? "step" : counted(reach, "step").text, curve->lags);
-    return string_format("A small nudge reaches %s from %zu of the %zu steps, most of all %s from the %s.", answer.text,
-                         felt, curve->lags, counted(peak, "step").text, gradients->from_start ? "start" : "end");
+    Phrase most = peak ? phrase("%s from the %s", counted(peak, "step").text, gradients->from_start ? "start" : "end")
+                       : phrase("from the %s", end);
+    return string_format("A small nudge reaches %s from %zu of the %zu steps, most of all %s.", answer.text, felt,
+                         curve->lags, most.text);
 }
 
 // Empty where the curve has nothing.

@@ -50,7 +50,7 @@ static void say_change(Workspace *workspace, SetChange change) {
         workspace_say(workspace, MESSAGE_INFO, "The working set is held against %s.",
                       set->other ? counted(set->other->data->count, "other input").text : "the rest");
     else if (set->filter)
-        workspace_say(workspace, MESSAGE_INFO, "%s of %s left. Other views and commands now work on these.",
+        workspace_say(workspace, MESSAGE_INFO, "%s of %s left. Other views work on these until * drops the filter.",
                       with_commas(working_count(workspace)).text, all.text);
     else
         workspace_say(workspace, MESSAGE_INFO, "No filter: all %s.", all.text);

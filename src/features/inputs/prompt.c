@@ -238,11 +238,24 @@ static double inputs_term(Workspace *workspace) {
 }
 
 static const Term terms[] = {{"inputs", inputs_term}, {0}};
-static const Binding keys[] = {{"Q", "view inputs"}, {"&", "prompt filter"}, {0}};
+static const Binding keys[] = {{"Q", "view inputs"},
+                               {"&", "prompt filter"},
+                               {"*", "filter off", .does = "drop the filter, and work on all the inputs"},
+                               {0}};
+
+// The way back to all the inputs, or else from the first screen to those that fail.
+static const Binding *timely_key(const Workspace *workspace) {
+    static const Binding all = {"*", "filter off", "unfilter"}, mistakes = {"x", "mistakes", "mistakes"};
+    const InputTable *table = inputs_of(workspace)->table;
+    if (working_filter(workspace))
+        return &all;
+    return table && table->labelled && string_equal(workspace->view, HOME_VIEW) ? &mistakes : NULL;
+}
 
 const Feature inputs_feature = {.commands = {commands},
                                 .views = {&inputs_view},
                                 .keys = keys,
+                                .timely_key = timely_key,
                                 .terms = terms,
                                 .state_size = sizeof(InputsState),
                                 .make_state = inputs_make_state,

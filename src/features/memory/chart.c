@@ -104,8 +104,9 @@ static void draw_units(const Chart *chart, Rect area, const char *title, size_t 
 Strings memory_at_cursor(const MemoryProfile *profile, Place cursor) {
     size_t part = part_of(profile, cursor.step);
     Strings sentences = {0};
-    strings_add(&sentences, "By now %.0f%% of the inputs have the read-out that they keep.",
-                100 * profile->decided[part]);
+    if (!profile->answers_elsewhere)
+        strings_add(&sentences, "By now %.0f%% of the inputs have the read-out that they keep.",
+                    100 * profile->decided[part]);
     if (profile->moved)
         strings_add(&sentences, "Wiping the state just before moves the output by %s.",
                     short_number(profile->moved[part]).text);
@@ -127,8 +128,9 @@ void draw_memory_chart(Grid *grid, Rect area, const char *layer, const MemoryRes
         draw_probe_curves(grid, cut_top(&area, MAX(area.height / 3, 7)), &result->probe, cursor.step);
     // With few units the curves get the rows that they leave.
     int rows = MAX(MAX(area.height / 4, 3), (area.height - 3 - (int)MIN(profile->units, 100)) / 2);
-    draw_curve(&chart, cut_top(&area, rows),
-               (Curve){"decided", "read-outs that hold from here on", profile->decided, {RAMP_GATE, 1}, true});
+    if (!profile->answers_elsewhere)
+        draw_curve(&chart, cut_top(&area, rows),
+                   (Curve){"decided", "read-outs that hold from here on", profile->decided, {RAMP_GATE, 1}, true});
     draw_curve(&chart, cut_top(&area, rows), wipe_curve(profile));
     draw_units(&chart, area, layer, first_rank);
 }

@@ -39,7 +39,8 @@ static void report_curves(const MemoryProfile *profile, Report *report) {
         cJSON_AddItemToArray(steps, cJSON_CreateNumber((double)step));
         if ((profile->parts - 1 - part) % divide_up(profile->parts, ROWS_LISTED) == 0)
             report_row(
-                report, "%zu\t%.0f%%\t%s", step, 100 * profile->decided[part],
+                report, "%zu\t%s\t%s", step,
+                profile->answers_elsewhere ? "-" : phrase("%.0f%%", 100 * profile->decided[part]).text,
                 (profile->moved ? phrase("%.3g", profile->moved[part]) : phrase("%.0f%%", 100 * profile->lost[part]))
                     .text);
     }

@@ -140,7 +140,9 @@ static void describe_forgetting(const Model *model, const MemoryProfile *profile
         return;
     if (worst <= bearable) {
         finding_measured(findings_add(findings, "No wipe of the state that was tried %s.",
-                                      profile->moved ? "moves the output" : "changes more than 5% of the answers"),
+                                      profile->moved           ? "moves the output"
+                                      : profile->last_row_only ? "changes more than 5% of the last answers"
+                                                               : "changes more than 5% of the answers"),
                          "wiped", worst);
         return;
     }
@@ -186,10 +188,14 @@ static void describe_units(const Model *model, const MemoryProfile *profile, Fin
                          "empty", (double)(profile->units - holding));
 }
 
+// Where each step has a question of its own, no answer is meant to hold.
+static bool can_settle(const Session *session, const MemoryProfile *profile) {
+    return !session->task.answers_each_step && !session->task.rows_side && !profile->answers_elsewhere;
+}
+
 void memory_findings(const Session *session, const MemoryProfile *profile, const Probe *probe, Findings *findings) {
     probe_against_readout(session->model, probe, findings);
-    // Where each step has a question of its own, no answer is meant to hold.
-    if (!session->task.answers_each_step)
+    if (can_settle(session, profile))
         describe_deciding(profile, findings);
     if (profile->parts > 1)
         describe_forgetting(session->model, profile, findings);
@@ -197,16 +203,17 @@ void memory_findings(const Session *session, const MemoryProfile *profile, const
 }
 
 char *memory_summary(const Session *session, const MemoryProfile *profile) {
-    size_t half = session->task.answers_each_step ? NOT_FOUND : step_when_decided(profile, 0.5F);
+    size_t half = can_settle(session, profile) ? step_when_decided(profile, 0.5F) : NOT_FOUND;
     float worst = worst_cost(profile), bearable = bearable_cost(profile);
     size_t part = last_bearable(profile, bearable), first = memory_profile_steps(profile, part).begin;
     Text text = {0};
     if (half != NOT_FOUND)
-        text_add(&text, "Half the answers are settled by step %zu. ", half);
+        text_add(&text, "Half the answers settle by step %zu. ", half);
     if (profile->parts < 2 || !isfinite(worst))
         text_add(&text, "What it would lose by forgetting could not be measured.");
     else if (worst <= bearable)
-        text_add(&text, "The answers hardly change when the model is made to forget.");
+        text_add(&text, "The %s when the model is made to forget.",
+                 profile->last_row_only ? "last answer hardly changes" : "answers hardly change");
     else if (first > profile->steps / 5 && profile->ends_together && reads_forwards(session->model))
         text_add(&text, "The model needs only its last %s.", counted(profile->steps - first, "step").text);
     else

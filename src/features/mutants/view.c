@@ -6,6 +6,7 @@
 #include "ui/input/panels.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { VERDICT_WIDTH = 10 };
 
@@ -62,8 +63,9 @@ static void draw_totals(Grid *grid, Rect area, const Workspace *workspace) {
     write_gauge(totals_line(grid, inside, 1), "any kill", (double)scores.killed / (double)scores.mutants, INK_GOOD);
     if (analysis->classes > 1)
         write_gauge(totals_line(grid, inside, 2), "per class", scores.score, INK_GOOD);
-    write_gauge(totals_line(grid, inside, analysis->classes > 1 ? 3 : 2), "work saved",
-                1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds, INK_TITLE);
+    double saved = 1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds;
+    if (saved > 0)
+        write_gauge(totals_line(grid, inside, analysis->classes > 1 ? 3 : 2), "work saved", saved, INK_TITLE);
     pen_write_right(&bottom, ink(grid, analysis->labelled ? INK_DIM : INK_WARNING), " %s%s ",
                     counted(analysis->usable, "usable test").text, analysis->labelled ? "" : ", no labels");
 }
@@ -300,10 +302,10 @@ static void draw_verdict(const DrawContext *context, Rect *area, const MutantsSt
     const MutationAnalysis *analysis = mutation->analysis;
     Scores scores = analysis_scores(analysis, MUTATIONS, ANY_SITE);
     bool roomy = area->height >= 20;
-    char *lead = string_format("%s notice %s%zu of %s of the model (mutants).",
+    char *lead = string_format("%s %s%zu of %s of the model (mutants).",
                                analysis->test_count < mutation->suite->count
-                                   ? phrase("%zu of the tests", analysis->test_count).text
-                                   : "The tests",
+                                   ? phrase("A sample of %zu tests notices", analysis->test_count).text
+                                   : "The tests notice",
                                score_hedge(analysis), scores.killed, counted(scores.mutants, "broken version").text);
     draw_lead_sentence(context->grid, area, 1, lead);
     free(lead);
@@ -323,6 +325,14 @@ static void draw_verdict(const DrawContext *context, Rect *area, const MutantsSt
     findings_free(&findings);
 }
 
+// The analysis blames the labels or the scale, which is wrong where a filter has picked the mistakes.
+static const char *why_no_mutants(const Workspace *workspace) {
+    const MutantsState *mutation = mutants_of(workspace);
+    return strstr(mutation->failure.message, "gets none of") && suite_is_filtered(workspace)
+               ? "The model gets every input in the filter wrong, so none can kill a mutant. * drops the filter."
+               : mutation->failure.message;
+}
+
 static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
     const MutationAnalysis *analysis = mutants_of(workspace)->analysis;
@@ -335,7 +345,7 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
                      "Would the tests notice a slightly broken model? Such a model is a mutant, and a test kills it by "
                      "getting another answer from it. One that survives is a fault that the tests would miss.",
                      hints, view_work_progress(workspace, analysis ? "mutants" : QUICK_WORK),
-                     mutants_of(workspace)->failure.message);
+                     why_no_mutants(workspace));
         return;
     }
     DrawContext context = draw_context(explorer, grid);

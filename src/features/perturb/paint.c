@@ -16,9 +16,9 @@ typedef struct {
 static Brush *brush_of(Workspace *workspace) {
     Brush *brush = view_state(explorer_of(workspace), &paint_view);
     const Trace *trace = workspace->trace;
-    // Two pixels tall, as a cell of the screen is.
     if (!brush->size)
-        *brush = (Brush){.row = trace->steps / 2, .column = trace->features / 2, .size = 2, .ink = 1};
+        *brush = (Brush){.row = trace->steps / 2, .column = trace->features / 2, .ink = 1};
+    brush->size = perturb_choices(workspace).brush_size;
     brush->row = MIN(brush->row, trace->steps - 1);
     brush->column = MIN(brush->column, trace->features - 1);
     return brush;
@@ -77,6 +77,14 @@ static bool act_paint(Workspace *workspace, const Call *call, Error *error) {
     return paint_square(workspace, &dab, error);
 }
 
+static void next_brush_size(Workspace *workspace) {
+    PerturbChoices choices = perturb_choices(workspace);
+    choices.brush_size = choices.brush_size % LARGEST_BRUSH + 1;
+    set_perturb_choices(workspace, choices);
+    workspace_say(workspace, MESSAGE_INFO, "The brush is %s wide. s goes round the sizes.",
+                  counted(choices.brush_size, "pixel").text);
+}
+
 #define BRUSH_ACTIONS "up|down|left|right|dab|hold|ink|size|close"
 enum { UP, DOWN, LEFT, RIGHT, DAB, HOLD, INK, SIZE, CLOSE };
 
@@ -96,12 +104,9 @@ static bool act_brush(Workspace *workspace, const Call *call, Error *error) {
     else if (action == INK)
         brush->ink = brush->ink >= 1 ? 0 : brush->ink + 0.5;
     else if (action == SIZE)
-        brush->size = brush->size % LARGEST_BRUSH + 1;
+        next_brush_size(workspace);
     else if (action == CLOSE)
         overlay_end(&brush->overlay, workspace, &paint_view);
-    if (action == SIZE)
-        workspace_say(workspace, MESSAGE_INFO, "The brush is %s wide. s goes round the sizes.",
-                      counted(brush->size, "pixel").text);
     bool paints = action == DAB || (action <= HOLD && brush->is_down);
     return !paints || paint_square(workspace, brush, error);
 }

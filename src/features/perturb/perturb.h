@@ -11,7 +11,7 @@ typedef struct {
     Dataset *data; // that the domain is for; NULL until one is needed
     Domain domain;
     Strings notes;
-    size_t draw; // which random stream the next change takes
+    size_t draws; // by `mutate`, which differs each time, also after an undo
 } PerturbState;
 
 static inline PerturbState *perturb_state(const Workspace *workspace) {
@@ -19,6 +19,19 @@ static inline PerturbState *perturb_state(const Workspace *workspace) {
 }
 
 void perturb_state_free(Workspace *workspace);
+
+// What keys change in Mutate and Paint before the input itself, and undo takes back.
+typedef struct {
+    Undoable undoable;
+    size_t redraws, brush_size;
+} PerturbChoices;
+
+PerturbChoices perturb_choices(const Workspace *workspace);
+void set_perturb_choices(Workspace *workspace, PerturbChoices choices);
+// The random stream that the next change takes.
+static inline size_t next_draw(const Workspace *workspace) {
+    return perturb_state(workspace)->draws + perturb_choices(workspace).redraws;
+}
 
 enum { MOST_OPERATORS = 16 };
 

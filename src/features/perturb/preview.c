@@ -58,8 +58,7 @@ static Menu *menu_of(Workspace *workspace) {
 }
 
 static void follow_choice(Menu *menu, Workspace *workspace) {
-    Choice now = {menu->row, menu->strength, workspace->input_serial, perturb_state(workspace)->draw,
-                  workspace_span(workspace)},
+    Choice now = {menu->row, menu->strength, workspace->input_serial, next_draw(workspace), workspace_span(workspace)},
            was = menu->made;
     if (now.row == was.row && now.strength == was.strength && now.input_serial == was.input_serial &&
         now.draw == was.draw && now.span.begin == was.span.begin && now.span.end == was.span.end)
@@ -78,6 +77,16 @@ static void follow_choice(Menu *menu, Workspace *workspace) {
     menu->tokens = corpus_tokens(menu->perturbed, 0);
     sample_free(&seed);
     sample_free(&perturbed);
+}
+
+// The menu does not open on a blank: some operators can do nothing to some inputs.
+static void choose_one_that_changes(Menu *menu, Workspace *workspace) {
+    const Dataset *data = workspace->state.source;
+    follow_choice(menu, workspace);
+    for (size_t k = 0; !menu->perturbed && operator_at(data, k); k++) {
+        choose(menu, operator_at(data, k));
+        follow_choice(menu, workspace);
+    }
 }
 
 // The next round number up or down, within the operator's limits.
@@ -122,6 +131,16 @@ static bool choose_named(Menu *menu, const Dataset *data, const Strings *words, 
     return true;
 }
 
+// `preview` is not UNDOABLE as a whole, or applying would take two undos: its own, and that of `mutate`.
+static void redraw(Workspace *workspace) {
+    State before = state_copy(&workspace->state);
+    PerturbChoices choices = perturb_choices(workspace);
+    choices.redraws++;
+    set_perturb_choices(workspace, choices);
+    workspace_record(workspace, before, "preview again");
+    workspace_say(workspace, MESSAGE_INFO, "Drew it afresh; u brings the last back. The input stays until Enter.");
+}
+
 #define PREVIEW_ACTIONS "next|previous|stronger|weaker|again|apply|close"
 enum { NEXT, PREVIOUS, STRONGER, WEAKER, AGAIN, APPLY, CLOSE };
 
@@ -145,11 +164,11 @@ static bool act_preview(Workspace *workspace, const Call *call, Error *error) {
     else if (action == STRONGER || action == WEAKER)
         menu->strength = next_strength(menu->row, menu->strength, action == STRONGER);
     else if (action == AGAIN)
-        perturb_state(workspace)->draw++;
+        redraw(workspace);
     else if (action == NOT_FOUND && call->words.count && !choose_named(menu, data, &call->words, error))
         return false;
-    if (action == AGAIN)
-        workspace_say(workspace, MESSAGE_INFO, "Drew it afresh. The input stays as it is until Enter.");
+    if (!call->words.count)
+        choose_one_that_changes(menu, workspace);
     overlay_begin(&menu->overlay, workspace, &preview_view);
     return true;
 }
@@ -209,7 +228,9 @@ static void draw_sides(Explorer *explorer, Grid *grid, Rect area, const Menu *me
 
 static void draw_outcome(const Workspace *workspace, Grid *grid, Rect *area, const Menu *menu) {
     Text lead = {0};
-    text_add(&lead, "%s", menu->trace ? "This change" : "This kind of change does nothing to this input.");
+    text_add(&lead, "%s",
+             menu->trace ? (workspace->session->task.rows > 1 ? "This" : "This change")
+                         : "This kind of change does nothing to this input.");
     if (menu->trace)
         add_effect_on_answer(&lead, workspace->session, workspace_unpoked(workspace), menu->trace);
     Rect row = inset(cut_top(area, 1), -1, 0);

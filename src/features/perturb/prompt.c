@@ -10,7 +10,7 @@ static bool perturb_input(Workspace *workspace, const char *names, const char *s
     if (!operator_list_parse(&operators_given, workspace->state.source, names, strengths, error))
         return false;
     bool made = perturb_cursor_input(workspace, &operators_given, &perturbed, error);
-    perturb_state(workspace)->draw++;
+    perturb_state(workspace)->draws++;
     if (!made)
         return false;
     Range span = workspace_span(workspace);

@@ -1,4 +1,5 @@
 // What every change to the input under the cursor shares.
+#include "features/compare/compare.h"
 #include "features/perturb/perturb.h"
 #include "rnnscope/base/memory.h"
 
@@ -8,6 +9,17 @@ void perturb_state_free(Workspace *workspace) {
     dataset_release(editing->data);
     strings_free(&editing->notes);
     editing->data = NULL;
+}
+
+PerturbChoices perturb_choices(const Workspace *workspace) {
+    const PerturbChoices *choices = state_value(&workspace->state, &perturb_feature);
+    // The brush starts two pixels tall, as a cell of the screen is.
+    return choices ? *choices : (PerturbChoices){.brush_size = 2};
+}
+
+void set_perturb_choices(Workspace *workspace, PerturbChoices choices) {
+    choices.undoable = (Undoable){.references = 1};
+    state_set_value(&workspace->state, &perturb_feature, duplicate(&choices, 1, sizeof choices));
 }
 
 static bool same_shape(const Dataset *a, const Dataset *b) {
@@ -42,8 +54,7 @@ bool perturb_cursor_input(Workspace *workspace, const OperatorList *operators_gi
     if (!domain)
         return false;
     Range span = marked_input_steps(workspace);
-    Random random =
-        random_stream(argument_size(&workspace->session->setup.options, "seed", 0), perturb_state(workspace)->draw);
+    Random random = random_stream(argument_size(&workspace->session->setup.options, "seed", 0), next_draw(workspace));
     *perturbed = sample_of(workspace->state.source, workspace->state.position);
     if (operator_list_apply(operators_given, domain, span, random, perturbed))
         return true;
@@ -79,13 +90,21 @@ bool apply_edit(Workspace *workspace, const char *name, const Sample *changed, c
         return true; // the change is made, and only the message is lost
     Sample seed = sample_of(original.source, original.position);
     bool flipped = class_differs(session, before, workspace->trace);
+    Text effect = {0};
+    if (session->task.rows > 1) {
+        text_add(&effect, "That");
+        add_effect_on_answer(&effect, session, before, workspace->trace);
+    } else {
+        text_add(&effect, "The answer%s: %s → %s.",
+                 flipped                              ? " changed"
+                 : session->task.kind == TASK_REGRESS ? ""
+                                                      : " holds",
+                 answer_text(session, before).text, answer_text(session, workspace->trace).text);
+    }
     workspace_say(workspace, flipped ? MESSAGE_STOP : MESSAGE_INFO,
-                  "%s: %s from the original. The answer%s: %s → %s. 4 compares them, u undoes.", what,
-                  distance_text(original.source, &seed, changed).text,
-                  flipped                              ? " changed"
-                  : session->task.kind == TASK_REGRESS ? ""
-                                                       : " holds",
-                  answer_text(session, before).text, answer_text(session, workspace->trace).text);
+                  "%s: %s from the original. %s 4 compares them, u undoes.", what,
+                  distance_text(original.source, &seed, changed).text, effect.bytes);
+    text_free(&effect);
     sample_free(&seed);
     trace_free(before);
     return true;

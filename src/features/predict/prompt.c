@@ -11,8 +11,7 @@ static void warn_of_poor_score(Workspace *workspace, Workspace *previous) {
     else if (scored.poor)
         workspace_say(workspace, MESSAGE_STOP, "Warning: on %s, %s. %s", counted(scored.count, "input").text,
                       baseline_text(&scored, &session->task).text,
-                      session->task.is_language ? "Check --vocab and --head."
-                                                : "Type :predict to look for a head or a scale that does better.");
+                      session->task.is_language ? "Check --vocab and --head." : "9 shows what may be wrong.");
 }
 
 static const Command commands[] = {

@@ -90,7 +90,7 @@ static void write_labels_state(const Workspace *workspace, Pen *pen) {
     if (labels->unsaved_count)
         pen_write(pen, with(ink(pen->grid, INK_BAD), BOLD), " %s not saved ",
                   counted(labels->unsaved_count, "label").text);
-    else if (labels->path && (typed || ranked->is_labelling))
+    else if (labels->path && (typed || is_labelling(workspace)))
         pen_write(pen, ink(pen->grid, INK_GOOD), " %s in %s ", with_commas(typed).text, path_name(labels->path));
     pen_write_right(pen, ink(pen->grid, INK_DIM), " %s of %s ", with_commas(ranked->place + 1).text,
                     with_commas(ranked_data(ranked)->count).text);
@@ -99,7 +99,7 @@ static void write_labels_state(const Workspace *workspace, Pen *pen) {
 void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *top) {
     const RankState *ranked = ranked_of(workspace);
     const Ranking *ranking = chosen_order(ranked)->ranking;
-    Phrase title = phrase("%s by %s", ranked->is_labelling ? "labelling" : "ranked", ranking->ranker->name);
+    Phrase title = phrase("%s by %s", is_labelling(workspace) ? "labelling" : "ranked", ranking->ranker->name);
     Rect inside = draw_panel(grid, area, title.text);
     if (is_empty(inside))
         return;

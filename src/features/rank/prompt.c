@@ -117,7 +117,7 @@ static bool say_labelled(Workspace *workspace, bool taken_back, Error *error) {
                   dataset_index(workspace->session->data, position), taken_back ? "has no typed label" : "is ",
                   taken_back ? "" : label.text, counted(label_table_count(&ranked->labels.typed), "label").text,
                   ranked->labels.path);
-    bool moves_on = ranked->is_labelling && !taken_back && ranked->place + 1 < ranked_data(ranked)->count;
+    bool moves_on = is_labelling(workspace) && !taken_back && ranked->place + 1 < ranked_data(ranked)->count;
     return !moves_on || ranked_go(workspace, ranked->place + 1, error);
 }
 
@@ -167,9 +167,13 @@ static bool act_labelling(Workspace *workspace, const Call *call, Error *error) 
         return fail_operands(error, "labelling");
     if (!check_ranked(workspace, error) || (wanted && !act_labels(workspace, &(Call){""}, error)))
         return false;
-    ranked->is_labelling = wanted;
-    if (!wanted)
+    if (wanted != is_labelling(workspace))
+        state_set_value(&workspace->state, &rank_feature,
+                        wanted ? duplicate(&(Undoable){.references = 1}, 1, sizeof(Undoable)) : NULL);
+    if (!wanted) {
+        workspace_say(workspace, MESSAGE_INFO, "Labelling is over: the digits switch views again.");
         return true;
+    }
     workspace_set_view(workspace, "rank");
     // From the top, labelling resumes where it stopped.
     size_t place = ranked->place ? NOT_FOUND : first_unlabelled(ranked);
@@ -185,7 +189,7 @@ static const Command commands[] = {
     {"label", "CLASS|VALUE|none", "label this input, and write that to the labels file", NEEDS_MODEL | NEEDS_DATA,
      act_label, complete_label},
     {"labels", "[FILE]", "name the labels file, and resume from it", NEEDS_MODEL | NEEDS_DATA, act_labels},
-    {"labelling", "on|off", "make the digits label inputs in the Rank view", NEEDS_MODEL, act_labelling},
+    {"labelling", "on|off", "make the digits label inputs in the Rank view", NEEDS_MODEL | UNDOABLE, act_labelling},
     {0},
 };
 

@@ -85,6 +85,8 @@ void ranked_refresh(Workspace *workspace) {
     share_labels(workspace);
     if (ranked->subject.session && ranked->subject.session != working_session(workspace))
         ranked_clear(ranked);
+    if (!ranked->count)
+        state_set_value(&workspace->state, &rank_feature, NULL);
     rank_for_view(workspace);
     if (!ranked->count || !workspace_on_data(workspace))
         return;

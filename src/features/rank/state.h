@@ -23,7 +23,6 @@ typedef struct {
     Labelling labels;
     Faults faults; // of the working set, by the labels known so far
     size_t labelled;
-    bool is_labelling; // the digits are classes
 } RankState;
 
 extern const Feature rank_feature;
@@ -31,6 +30,10 @@ extern const View rank_view;
 
 static inline RankState *ranked_of(const Workspace *workspace) {
     return feature_state(workspace, &rank_feature);
+}
+// Whether the digits are classes. The feature's undoable value is there while they are, and holds nothing.
+static inline bool is_labelling(const Workspace *workspace) {
+    return state_value(&workspace->state, &rank_feature);
 }
 void ranked_free(Workspace *workspace);
 static inline const RankedOrder *chosen_order(const RankState *ranked) {

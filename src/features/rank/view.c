@@ -39,7 +39,7 @@ static void draw_class_keys(const DrawContext *context, Rect area) {
 
 // What the method saw in this input, or the keys while it is being labelled.
 static void draw_detail(const DrawContext *context, const RankState *ranked, Rect area) {
-    if (ranked->is_labelling)
+    if (is_labelling(&context->explorer->workspace))
         draw_class_keys(context, area);
     else if (string_equal(chosen_order(ranked)->ranking->ranker->name, "deepvec"))
         draw_deepvec_panel(context, ranked, area);
@@ -59,7 +59,7 @@ static void draw_lower(const DrawContext *context, const Workspace *workspace, R
     draw_methods_panel(ranked, context->grid,
                        cut_left(&area, CLAMP(area.width - side, METHODS_WIDTH - 4, METHODS_WIDTH)));
     bool compares = ranked->count > 1 && ranked->faults.total;
-    if (!ranked->is_labelling && compares != setting_is(settings, "rank.side", "other"))
+    if (!is_labelling(workspace) && compares != setting_is(settings, "rank.side", "other"))
         draw_curves_panel(ranked, context->grid, area);
     else
         draw_detail(context, ranked, area);
@@ -68,7 +68,10 @@ static void draw_lower(const DrawContext *context, const Workspace *workspace, R
 static void draw_judgement(const RankState *ranked, Grid *grid, Rect *area) {
     Findings findings = {0};
     judge_order(&findings, &ranked->faults, chosen_order(ranked)->ranking, ranked->budget, ranked->count);
-    draw_lead_sentence(grid, area, 1, "Which inputs to label first, to find the wrong answers (faults) soonest.");
+    draw_lead_sentence(grid, area, 1,
+                       ranked->subject.session && ranked->subject.session->task.rows > 1
+                           ? "Which inputs to label first. Only a wrong last answer counts as a fault here."
+                           : "Which inputs to label first, to find the wrong answers (faults) soonest.");
     Rect rows = {area->x + 1, area->y, area->width - 2, MIN(area->height, 2)};
     cut_top(area, grid_paragraph(grid, rows, ink(grid, INK_TEXT),
                                  findings.count ? findings.items[0].text
@@ -165,7 +168,7 @@ static const Binding labelling_keys[] = {
 };
 
 static const Binding *keys_now(const Explorer *explorer) {
-    return ranked_of(&explorer->workspace)->is_labelling ? labelling_keys : rank_keys;
+    return is_labelling(&explorer->workspace) ? labelling_keys : rank_keys;
 }
 
 const View rank_view = {

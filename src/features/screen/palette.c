@@ -11,7 +11,8 @@ static const struct {
     const char *action, *words;
 } usual[] = {
     {"attack", "fool adversarial trick break robust flip"},
-    {"explain", "why fail wrong mistake reason important saliency attribution input"},
+    {"explain --method gradients", "why fail reason important saliency attribution input"},
+    {"mistakes", "wrong fail mistake worst misclassified"},
     {"diagnose", "sound healthy bug broken problem check model wrong"},
     {"view coverage", "test set suite miss gap untested covered"},
     {"errors", "wrong fail mistake worst misclassified"},

@@ -94,6 +94,8 @@ static void step_csv(Explorer *explorer, Text *csv) {
 static const Binding step_keys[] = {
     {"d", "set step.show next", "detail", .does = "show the cell, or every signal of every unit"},
     {"=", "prompt poke", "poke"},
+    {"x", "mistakes"},
+    {"X", "explain --method gradients", "why"},
     {"Y", "diagnose", "diagnose"},
     {"w", "memory", "memory"},
     {"m", "preview", "mutate"},

@@ -71,6 +71,27 @@ static bool act_stamp(Workspace *workspace, UNUSED const Call *call, Error *erro
     return ok;
 }
 
+static void write_up(const Workspace *workspace, Text *markdown) {
+    const TriggerRun *run = trigger_run_of(workspace);
+    const Session *session = workspace->session;
+    if (!run->triggers.count)
+        return;
+    text_add(markdown, "\n## The search for a backdoor\n\n");
+    Findings findings = trigger_findings(session, run);
+    findings_markdown(&findings, markdown);
+    findings_free(&findings);
+    text_add(markdown, "\n| class | size of its trigger | fools | verdict |\n|---|---|---|---|\n");
+    for (const Trigger *trigger = run->triggers.items; trigger < run->triggers.items + run->triggers.count; trigger++) {
+        text_add(markdown, "| ");
+        add_markdown(markdown, session->task.class_names.items[trigger->class]);
+        if (isnan(trigger->size))
+            text_add(markdown, " | | | not searched |\n");
+        else
+            text_add(markdown, " | %.1f | %.1f%% | %s |\n", trigger->size, 100 * trigger->success,
+                     trigger->is_suspect ? "suspect" : "");
+    }
+}
+
 static const Command commands[] = {
     {"trigger", "", "look for a backdoor: a small change that gives any input one class",
      NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | FOLLOWS_SET, .run = run_trigger, .options = trigger_options,
@@ -86,4 +107,5 @@ const Feature trigger_feature = {.commands = {commands},
                                  .views = {&trigger_view},
                                  .keys = keys,
                                  .state_size = sizeof(TriggerRun),
-                                 .free_state = free_state};
+                                 .free_state = free_state,
+                                 .write_up = write_up};

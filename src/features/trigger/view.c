@@ -257,16 +257,32 @@ static void draw_token_trigger(const Scene *scene, Rect area, const Sample *exam
     sample_free(&plain);
 }
 
+static void draw_made_up_result(Grid *grid, Rect *area) {
+    static const double sizes[] = {41, 36, 3, 48}, median = 38.5, largest = 48;
+    Rect rows = draw_example_frame(grid, area, COUNT_OF(sizes),
+                                   "Class 2 is suspect: 3 pixels reach it, where others need about 40.");
+    for (size_t k = 0; k < COUNT_OF(sizes) && !is_empty(rows); k++) {
+        bool suspect = sizes[k] < median / 4;
+        Pen pen = pen_at(grid, rows, (int)k);
+        pen_write(&pen, ink(grid, INK_DIM), "class %zu ", k);
+        pen_write_right(&pen, ink(grid, INK_DIM), " %2.0f pixels %-7s", sizes[k], suspect ? "suspect" : "");
+        draw_against(&pen, pen_room(&pen), sizes[k] / largest, median / largest,
+                     suspect ? ink(grid, INK_BAD) : coloured(grid, grid->theme->series[0]));
+    }
+}
+
 static void draw_triggers(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
     const TriggerRun *run = trigger_run_of(workspace);
     if (!run->triggers.count) {
         static const KeyHint hints[] = {{"T", "search each class"}, {":trigger --target CLASS", "or just one"}, {0}};
+        const Progress *progress = view_work_progress(workspace, "trigger");
+        draw_made_up_result(grid, &area);
         draw_awaited(grid, area, "backdoors",
                      "Does the model have a backdoor? That is a small change that gives any input one class, as if a "
                      "dot in the corner made every digit a 7. Each class is searched for its smallest such change "
                      "(trigger), and one that is far smaller than the rest is suspect.",
-                     hints, view_work_progress(workspace, "trigger"), NULL);
+                     hints, progress, NULL);
         return;
     }
     Scene scene = {grid, workspace->session, run, &run->triggers.items[run->chosen]};

@@ -58,27 +58,40 @@ static size_t forget_before(const Run *run, const MemoryProfile *profile, size_t
     return count;
 }
 
-// Only the last row is judged: in any other, the state just wiped would be the answer. `whole` is room for one output.
-static const float *last_row(const Measuring *work, const Run *run, size_t input, float *whole) {
-    run_output(run, input, whole);
-    return whole + run_output_size(run) - work->oracle.task->width;
+// Along the wiped steps only the last row is judged: in any other, the state just wiped would be the answer. A
+// decoder's rows all come after its encoder's last step, and its last is mostly just the end mark.
+static size_t judged_rows(const Measuring *work, const Run *run) {
+    return work->profile->last_row_only ? 1 : run_output_size(run) / work->oracle.task->width;
 }
 
-// What the change that the run now holds cost each input. `own` is their last rows without it.
+// `whole` is room for one output.
+static const float *judged_output(const Measuring *work, const Run *run, size_t input, float *whole) {
+    run_output(run, input, whole);
+    return whole + run_output_size(run) - judged_rows(work, run) * work->oracle.task->width;
+}
+
+static void judge_row(const Measuring *work, size_t at, const float *own, const float *changed) {
+    const Task *task = work->oracle.task;
+    work->lost[at] |= oracle_differs(&work->oracle, own, changed);
+    for (size_t column = 0; task->kind == TASK_REGRESS && column < task->width; column++)
+        work->moves[at] =
+            fmaxf(work->moves[at], fabsf(task_value(task, changed, column) - task_value(task, own, column)));
+}
+
+// What the change that the run now holds cost each input. `own` is their judged rows without it.
 static void judge(const Measuring *work, const Run *run, size_t first, size_t part, const float *own, float *whole) {
     const MemoryProfile *profile = work->profile;
     const Task *task = work->oracle.task;
-    size_t step = memory_profile_steps(profile, MAX(part, 1)).begin;
-    for (size_t input = 0; input < run->count; input++, own += task->width) {
+    size_t step = memory_profile_steps(profile, MAX(part, 1)).begin, rows = judged_rows(work, run);
+    for (size_t input = 0; input < run->count; input++, own += rows * task->width) {
         Range real = real_steps(work, run, first + input);
         if (step <= real.begin || step >= real.end)
             continue;
-        const float *changed = last_row(work, run, input, whole);
-        size_t at = (first + input) * profile->parts + part;
-        work->lost[at] = oracle_differs(&work->oracle, own, changed);
-        for (size_t column = 0; task->kind == TASK_REGRESS && column < task->width; column++)
-            work->moves[at] =
-                fmaxf(work->moves[at], fabsf(task_value(task, changed, column) - task_value(task, own, column)));
+        const float *changed = judged_output(work, run, input, whole);
+        for (size_t row = 0; row < rows; row++)
+            if (rows == 1 || task_row_is_real(task, work->data, (first + input) * work->inputs.stride, row))
+                judge_row(work, (first + input) * profile->parts + part, own + row * task->width,
+                          changed + row * task->width);
     }
     progress_advance(work->progress, run->count);
 }
@@ -101,10 +114,10 @@ static void swap_starts(const Measuring *work, Run *run, size_t first) {
 // There is no wipe before part 0, so its place holds the swap.
 static void try_forgetting(const Measuring *work, Run *run, size_t first) {
     const MemoryProfile *profile = work->profile;
-    size_t width = work->oracle.task->width;
-    float *own = NEW(float, run->count *width), *whole = NEW(float, run_output_size(run));
+    size_t size = judged_rows(work, run) * work->oracle.task->width;
+    float *own = NEW(float, run->count *size), *whole = NEW(float, run_output_size(run));
     for (size_t input = 0; input < run->count; input++)
-        memcpy(own + input * width, last_row(work, run, input, whole), width * sizeof(float));
+        memcpy(own + input * size, judged_output(work, run, input, whole), size * sizeof(float));
     Intervention wipes[2 * MAX_RNNS];
     run->interventions = wipes;
     for (size_t part = 1; part < profile->parts && !progress_cancelled(work->progress); part++) {
@@ -205,6 +218,10 @@ bool memory_profile_measure(const Engine *engine, const Dataset *data, const Ora
     size_t affordable, done;
     if (!plan(engine, data, profile, &affordable, error))
         return false;
+    const Model *model = engine_model(engine);
+    profile->answers_elsewhere =
+        !model->is_chain && rnn_axis(model, model_answering_rnn(model)) != rnn_axis(model, rnn);
+    profile->last_row_only = oracle->task->rows > 1 && (oracle->task->answers_each_step || !profile->answers_elsewhere);
     Task one_row = *oracle->task;
     one_row.rows = 1;
     Inputs inputs = inputs_spread(data, divide_up(data->count, MIN(most ? most : affordable, data->count)));
@@ -218,13 +235,12 @@ bool memory_profile_measure(const Engine *engine, const Dataset *data, const Ora
     work.moves = NEW(float, inputs.count * profile->parts);
     work.aged = NEW(float, inputs.count * profile->units);
     progress_begin(workers.progress, "forgetting", inputs.count * profile->parts);
-    bool ok = batch_pass_run(
-                  &(BatchPass){engine, inputs, keep_for_readout(engine_model(engine), KEEP_RNN(rnn)), visit, &work},
-                  workers, &done, error) &&
+    bool ok = batch_pass_run(&(BatchPass){engine, inputs, keep_for_readout(model, KEEP_RNN(rnn)), visit, &work},
+                             workers, &done, error) &&
               (!progress_cancelled(workers.progress) || FAIL(error, "cancelled; --count takes fewer inputs"));
     if (ok)
         sum_up(&work, profile);
-    if (!on_same_steps(engine_model(engine), 0, rnn))
+    if (!on_same_steps(model, 0, rnn))
         profile->swapped = NAN;
     free(work.decisions);
     free(work.lost);

@@ -21,10 +21,13 @@ static const char *after(Explorer *explorer, const char *script) {
 TEST(the_first_screen_leads_to_a_wrong_answer_and_its_reason) {
     REQUIRE(!strstr(screen_text(open_explorer("%s", hand_model()), 200, 40), "x mistakes"));
     Explorer *explorer = open_explorer(DIGITS);
-    REQUIRE(strstr(screen(explorer), "x mistakes") && strstr(screen(explorer), "X why"));
+    REQUIRE(strstr(screen(explorer), "x mistakes") && strstr(screen(explorer), "Y diagnose") &&
+            !strstr(screen(explorer), "X why"));
+    REQUIRE_CONTAINS(after(explorer, "press X"), "as it is");
     explorer = open_explorer(REVIEWS);
     REQUIRE_CONTAINS(after(explorer, "press X"), "The answer ‘positive’ rests");
     REQUIRE_CONTAINS(after(explorer, "press 1; press x; press X"), "The wrong answer ‘");
+    REQUIRE_CONTAINS(after(explorer, "press 1"), "X why");
 }
 
 TEST(views_of_the_mistakes_say_so_and_show_the_way_back) {
@@ -92,6 +95,8 @@ TEST(a_translator_is_not_judged_by_its_end_mark) {
     MemoryProfile unmoved = {.steps = 2, .parts = 2, .lost = (float[]){0, 0}, .last_row_only = true};
     REQUIRE_CONTAINS(kept(memory_summary(explorer->workspace.session, &unmoved)), "The last answer hardly changes");
     REQUIRE_CONTAINS(after(explorer, "view rank"), "Only a wrong last answer counts");
+    REQUIRE_CONTAINS(screen_text(explorer, 160, 40), "The last answer is right on every");
+    REQUIRE_CONTAINS(after(explorer, "input 0; layer encoder/forward; view compare"), "+space");
     REQUIRE_CONTAINS(enter(explorer, "view step; input 0; layer encoder/forward; goto 8; token 2"),
                      "of its 11 answers");
 }
@@ -107,6 +112,14 @@ TEST(no_negative_share_of_work_is_saved) {
     REQUIRE(strstr(text, "any kill") && !strstr(text, "-0%"));
 }
 
+TEST(views_of_a_forecast_name_the_margin_that_they_judge_by) {
+    Explorer *explorer = open_explorer("--sample prices --range 0:40 --set oracle.delta=500");
+    REQUIRE_CONTAINS(after(explorer, "view compare"), "500");
+    REQUIRE_CONTAINS(after(explorer, "view mutants"), "Only a move of 500 is noticed");
+    REQUIRE_CONTAINS(after(explorer, "view rank"), "Errors from 500 count.");
+    REQUIRE_CONTAINS(after(explorer, "view memory"), "Most answers do not settle early.");
+}
+
 TEST(trigger_and_diff_open_on_an_example_that_says_it_is_one) {
     static const char *const cases[][3] = {{"view trigger", "Class 2 is suspect", "search each class"},
                                            {"view diff", "first part in lstm_1", "name the other model"}};
@@ -115,6 +128,7 @@ TEST(trigger_and_diff_open_on_an_example_that_says_it_is_one) {
         const char *text = after(explorer, cases[k][0]);
         REQUIRE(strstr(text, "made-up example") && strstr(text, cases[k][1]) && strstr(text, cases[k][2]));
         REQUIRE_CONTAINS(screen_text(explorer, LEAST_WIDTH, LEAST_HEIGHT), cases[k][2]);
+        REQUIRE_CONTAINS(screen(explorer), "esc back");
     }
 }
 
@@ -123,4 +137,5 @@ RUN_TESTS(CASE(the_first_screen_leads_to_a_wrong_answer_and_its_reason),
           CASE(step_offers_attention_where_there_is_some), CASE(undo_takes_back_a_brush_size_a_redraw_and_labelling),
           CASE(mutate_opens_on_an_operator_that_does_something), CASE(a_translator_is_not_judged_by_its_end_mark),
           CASE(a_peak_at_the_last_step_is_called_that), CASE(no_negative_share_of_work_is_saved),
+          CASE(views_of_a_forecast_name_the_margin_that_they_judge_by),
           CASE(trigger_and_diff_open_on_an_example_that_says_it_is_one))

@@ -16,12 +16,17 @@ static Phrase steps_named(Range steps) {
                                         : phrase("in steps %zu to %zu", steps.begin, steps.end - 1);
 }
 
+static const char *visible(const char *token) {
+    return string_equal(token, " ") ? "space" : token;
+}
+
 static void name_edits(const Pair *pair, Text *text) {
     size_t named = 0;
     for (const Column *column = pair->columns; column < pair->columns + pair->count; column++)
         if (column->difference > 0 && (column->a_token || column->b_token))
-            text_add(text, "%s%s%s%s", named++ ? ", " : ": ", column->a_token ? column->a_token : "+",
-                     column->a_token && column->b_token ? " → " : "", column->b_token ? column->b_token : " deleted");
+            text_add(text, "%s%s%s%s", named++ ? ", " : ": ", column->a_token ? visible(column->a_token) : "+",
+                     column->a_token && column->b_token ? " → " : "",
+                     column->b_token ? visible(column->b_token) : " deleted");
 }
 
 static void describe_region(const Pair *pair, Findings *findings) {

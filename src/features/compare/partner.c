@@ -33,6 +33,11 @@ static bool search(void *data, Workers workers, UNUSED Error *error) {
     if (explanation.partner.x)
         found->data = dataset_of_samples(found->blanked ? "made neutral" : "from the reference", job->input.source,
                                          &explanation.partner, &origin, NULL, 1);
+    else if (session->task.kind == TASK_REGRESS && !found->is_wrong)
+        FAIL(&found->failure,
+             "Neither blanking its steps nor a similar input moves the answer by %.3g. For a finer margin: set "
+             "oracle.delta",
+             oracle.delta);
     else
         FAIL(&found->failure, "Neither blanking its steps nor a similar input gives %s answer.",
              found->is_wrong ? "the true" : "another");

@@ -299,6 +299,11 @@ static const Binding diff_keys[] = {
     {0},
 };
 
+static const Binding *keys_now(const Explorer *explorer) {
+    static const Binding before[] = {{"O", "prompt diff", "other model"}, {"Escape", "cancel", "back", "esc"}, {0}};
+    return ((const DiffState *)feature_state(&explorer->workspace, &diff_feature))->diff ? diff_keys : before;
+}
+
 const View diff_view = {
     "diff",
     "Diff",
@@ -309,4 +314,5 @@ const View diff_view = {
     draw_diff,
     diff_keys,
     .own_hints = true,
+    .keys_now = keys_now,
 };

@@ -114,9 +114,22 @@ static const Command commands[] = {
 
 static const Binding keys[] = {{"X", "explain --method gradients"}, {0}};
 
+// Where the title says that the answer is wrong.
+static const Binding *timely_key(const Workspace *workspace) {
+    static const Binding why = {"X", "explain --method gradients", "why"};
+    const Task *task = &workspace->session->task;
+    const State *state = &workspace->state;
+    bool wrong =
+        string_equal(workspace->view, HOME_VIEW) && task->kind == TASK_CLASSIFY && task->rows == 1 &&
+        dataset_has_label(state->source, state->position) &&
+        task_class(task, trace_answer(workspace->trace)) != task_true_class(task, state->source, state->position, 0);
+    return wrong ? &why : NULL;
+}
+
 const Feature explain_feature = {.commands = {commands},
                                  .views = {&explain_view},
                                  .keys = keys,
+                                 .timely_key = timely_key,
                                  .state_size = sizeof(ExplainState),
                                  .free_state = free_state,
                                  .refresh = refresh,

@@ -87,6 +87,21 @@ static void draw_source_and_answers(const DrawContext *context, Rect area, const
     free(own.names);
 }
 
+// The effects hide what the picture is of. It stands beside them, at full or half size, if they still fit whole.
+static void draw_plain_picture(Grid *grid, Rect *area, SampleRef input) {
+    enum { LEAST_WIDTH_SHOWN = 10, MARGINS = 3 };
+    const Dataset *data = input.source;
+    int features = (int)MIN(data->features, 1000), width = features <= area->width / 3 ? features : features / 2;
+    int height = (int)MIN(divide_up(data->steps * (size_t)width, 2 * data->features), 1000);
+    if (width < LEAST_WIDTH_SHOWN || height >= area->height || area->width - width - MARGINS < features)
+        return;
+    Rect side = cut_left(area, width + 1);
+    cut_left(&side, 1);
+    cut_top(&side, (side.height - height) / 2);
+    draw_thumbnail(grid, cut_top(&side, height), data, input.position);
+    grid_paragraph(grid, side, ink(grid, INK_DIM), "as it is");
+}
+
 static void draw_effects(DrawContext *context, Rect area, const ExplainRun *run) {
     Grid *grid = context->grid;
     const Dataset *data = run->input.source;
@@ -103,7 +118,9 @@ static void draw_effects(DrawContext *context, Rect area, const ExplainRun *run)
         if ((tint.values = run->attribution.values))
             tint.value_shade = shade_of(run, tint.values, data->steps * data->features);
         draw_shaded_panel(grid, area, run, title.text, tint.values ? tint.value_shade : tint.step_shade);
-        draw_picture(context, inset(area, 1, 1), &tint);
+        Rect inside = inset(area, 1, 1);
+        draw_plain_picture(grid, &inside, run->input);
+        draw_picture(context, inside, &tint);
     } else {
         if (run->features && data->features > 1)
             draw_ranked(grid, cut_bottom(&area, MIN((int)MIN(data->features, 100) + 2, area.height / 2)), run, false);

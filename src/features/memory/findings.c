@@ -207,7 +207,9 @@ char *memory_summary(const Session *session, const MemoryProfile *profile) {
     float worst = worst_cost(profile), bearable = bearable_cost(profile);
     size_t part = last_bearable(profile, bearable), first = memory_profile_steps(profile, part).begin;
     Text text = {0};
-    if (half != NOT_FOUND)
+    if (half != NOT_FOUND && half + 1 == profile->steps && profile->parts == profile->steps && half > 0)
+        text_add(&text, "Most answers do not settle early. ");
+    else if (half != NOT_FOUND)
         text_add(&text, "Half the answers settle by step %zu. ", half);
     if (profile->parts < 2 || !isfinite(worst))
         text_add(&text, "What it would lose by forgetting could not be measured.");

@@ -312,7 +312,10 @@ static void draw_verdict(const DrawContext *context, Rect *area, const MutantsSt
     Findings findings = mutation_findings(analysis, context->session);
     Pen pen = pen_at(context->grid, inset(*area, 1, 0), roomy ? 0 : -1);
     int from = pen.x;
-    if (mutation->is_quick)
+    if (mutation->is_quick && analysis->oracle.task->kind == TASK_REGRESS)
+        pen_write(&pen, ink(context->grid, INK_WARNING),
+                  "A quick look; M runs all. Only a move of %.3g is noticed (oracle.delta).", analysis->oracle.delta);
+    else if (mutation->is_quick)
         pen_write(&pen, ink(context->grid, INK_WARNING),
                   "This is a quick look. M runs 100 mutants against every test.");
     for (size_t k = 1; !mutation->is_quick && k < findings.count; k++) {

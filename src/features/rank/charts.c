@@ -100,8 +100,9 @@ void draw_curves_panel(const RankState *ranked, Grid *grid, Rect area) {
     }
     if (!ranked->faults.total) {
         grid_paragraph(grid, inside, ink(grid, INK_DIM),
-                       ranked->labelled ? "The model is right on every labelled input."
-                                        : "The curves need labels: press L.");
+                       !ranked->labelled      ? "The curves need labels: press L."
+                       : pool->task->rows > 1 ? "The last answer is right on every labelled input."
+                                              : "The model is right on every labelled input.");
         return;
     }
     size_t count = MIN(CURVE_BUDGETS * ranked->budget, ranked->faults.count);

@@ -72,10 +72,16 @@ static void draw_judgement(const RankState *ranked, Grid *grid, Rect *area) {
                        ranked->subject.session && ranked->subject.session->task.rows > 1
                            ? "Which inputs to label first. Only a wrong last answer counts as a fault here."
                            : "Which inputs to label first, to find the wrong answers (faults) soonest.");
+    const Pool *pool = &chosen_order(ranked)->run->pool;
+    Phrase margin = pool->task->kind == TASK_REGRESS && findings.count ? phrase(" Errors from %.3g count.", pool->delta)
+                                                                       : (Phrase){{0}};
+    char *text = string_format("%s%s",
+                               findings.count ? findings.items[0].text
+                                              : "Nothing is labelled, so no fault is known. L starts labelling.",
+                               margin.text);
     Rect rows = {area->x + 1, area->y, area->width - 2, MIN(area->height, 2)};
-    cut_top(area, grid_paragraph(grid, rows, ink(grid, INK_TEXT),
-                                 findings.count ? findings.items[0].text
-                                                : "Nothing is labelled, so no fault is known. L starts labelling."));
+    cut_top(area, grid_paragraph(grid, rows, ink(grid, INK_TEXT), text));
+    free(text);
     findings_free(&findings);
 }
 

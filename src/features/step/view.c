@@ -94,8 +94,6 @@ static void step_csv(Explorer *explorer, Text *csv) {
 static const Binding step_keys[] = {
     {"d", "set step.show next", "detail", .does = "show the cell, or every signal of every unit"},
     {"=", "prompt poke", "poke"},
-    {"x", "mistakes"},
-    {"X", "explain --method gradients", "why"},
     {"Y", "diagnose", "diagnose"},
     {"w", "memory", "memory"},
     {"m", "preview", "mutate"},
@@ -104,6 +102,7 @@ static const Binding step_keys[] = {
     {"c", "continue", "continue"},
     {"t", "set tint next", "tint"},
     {"u", "undo", "undo"},
+    {"x", "mistakes"},
     {"+", "zoom in"},
     {"-", "zoom out"},
     {0},

@@ -322,7 +322,7 @@ const View trigger_view = {
     "Whether the model has a backdoor. For each class it shows the smallest trigger found that gives other inputs that "
     "class: its size, and the share of them that it fools. For numbers a trigger is a mask, from 0 to 1, over a "
     "pattern, and its size is the mask's sum. For text it is up to three tokens. The upright mark is what it is held "
-    "against.",
+    "against. At the prompt, export backdoor.md writes the search up.",
     draw_triggers,
     trigger_keys,
     .own_hints = true,

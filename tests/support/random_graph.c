@@ -148,6 +148,7 @@ static void decoder(Builder *builder, UNUSED size_t in) {
     layer = draw_layer(builder, kind);
     layer_set_sources(layer, from, count);
     layer->direction_count = directions;
+    layer->cell_clip = units % 2 ? 0.3F : 0;
     layer->starts_silent = one_in(builder, 2);
     for (size_t d = 0; d < directions; d++) {
         layer->directions[d].reads_backwards = layer->directions[d].writes_backwards = d;

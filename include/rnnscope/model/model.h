@@ -143,6 +143,7 @@ typedef struct {
     Activation activation;      // an activation layer's, or a cell's candidate and output
     Activation gate_activation; // recurrent
     bool reset_after;           // GRU: r multiplies U·h₋₁ rather than h₋₁
+    float cell_clip;            // LSTM: if above 0, c is held within ± this, as in TFLite's fused cell
     bool zero_masked;           // recurrent: a masked step outputs zeros rather than the state it keeps
     bool stateful;              // recurrent: it was trained to start in the state that it last ended in
     Merge merge;                // recurrent with two directions

@@ -77,6 +77,8 @@ static void lstm_row(const Step *step, size_t input) {
     chain_activation(step->layer->activation, squashed, d_h, step->padded);
     kernel->add_product(d_h, value_of(step, SIGNAL_O, input), d_c, step->padded);
     note_norm(step, SIGNAL_C, input, d_c);
+    for (size_t unit = 0; step->layer->cell_clip > 0 && unit < step->padded; unit++)
+        d_c[unit] = fabsf(value_of(step, SIGNAL_C, input)[unit]) >= step->layer->cell_clip ? 0 : d_c[unit];
     backward_factor(step, SIGNAL_I, input, d_c, value_of(step, SIGNAL_G, input));
     backward_factor(step, SIGNAL_F, input, d_c, value_before(step, SIGNAL_C, input));
     backward_factor(step, SIGNAL_G, input, d_c, value_of(step, SIGNAL_I, input));

@@ -28,7 +28,8 @@ static float *activate_gate(const Step *step, size_t input, Signal signal) {
 
 static void step_lstm(const Step *step) {
     Activation gate = step->layer->gate_activation;
-    if (!step->intervenes && step->layer->activation.kind == ACTIVATION_TANH &&
+    float clip = step->layer->cell_clip;
+    if (!step->intervenes && !(clip > 0) && step->layer->activation.kind == ACTIVATION_TANH &&
         (gate.kind == ACTIVATION_SIGMOID || gate.kind == ACTIVATION_HARD_SIGMOID)) {
         step->kernel->lstm(gate, (LstmRows){step->gates, step->c_before, step->c, step->h}, step->count, step->padded);
         return;
@@ -39,6 +40,8 @@ static void step_lstm(const Step *step) {
         float *c = row_of(step->c, input), *h = row_of(step->h, input);
         step->kernel->product(f, row_of(step->c_before, input), c, step->padded);
         step->kernel->add_product(i, g, c, step->padded);
+        for (size_t unit = 0; clip > 0 && unit < step->padded; unit++)
+            c[unit] = c[unit] > clip ? clip : c[unit] < -clip ? -clip : c[unit];
         intervene(step, SIGNAL_C, input, c);
         step->kernel->activate(step->layer->activation, c, h, step->padded);
         step->kernel->product(o, h, h, step->padded);

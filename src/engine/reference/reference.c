@@ -41,7 +41,8 @@ static void lstm_step(const RnnStep *at) {
         double f = set(at, SIGNAL_F, u, activation_value(sigma, sum_of(at, 1, u)));
         double g = set(at, SIGNAL_G, u, activation_value(phi, sum_of(at, 2, u)));
         double o = set(at, SIGNAL_O, u, activation_value(sigma, sum_of(at, 3, u)));
-        double c = set(at, SIGNAL_C, u, f * at->c_before[u] + i * g);
+        double c = f * at->c_before[u] + i * g, clip = at->layer->cell_clip;
+        c = set(at, SIGNAL_C, u, clip > 0 && fabs(c) > clip ? copysign(clip, c) : c);
         set(at, SIGNAL_H, u, o * activation_value(phi, c));
     }
 }

@@ -13,7 +13,7 @@ typedef struct {
     size_t offset;  // in Layer
     FieldType type;
     const char *(*choice)(unsigned value); // an enum's name for a value, and NULL past its last
-    bool is_optional;                      // a flag that older files lack
+    bool is_optional;                      // one that older files lack
 } Field;
 
 _Static_assert(sizeof(ActivationKind) == sizeof(unsigned) && sizeof(Merge) == sizeof(unsigned) &&
@@ -87,6 +87,7 @@ static const Field fields[] = {
     {"reduction", KIND(POOL) | KIND(POOL2D) | KIND(REDUCE), AT(reduction), FIELD_CHOICE, reduction_choice},
     {"repeats", KIND(REPEAT), AT(repeats), FIELD_SIZE},
     {"starts_silent", RECURRENT, AT(starts_silent), FIELD_FLAG, .is_optional = true},
+    {"cell_clip", KIND(LSTM), AT(cell_clip), FIELD_NUMBER, .is_optional = true},
     {"frame_rows", FRAMED, AT(frame.rows), FIELD_SIZE},
     {"frame_columns", FRAMED, AT(frame.columns), FIELD_SIZE},
     {"frame_channels", FRAMED, AT(frame.channels), FIELD_SIZE},
@@ -175,7 +176,7 @@ static bool read_field(const Field *field, const cJSON *value, void *member) {
         *(long *)member = cJSON_IsNumber(value) ? value->valueint : 0;
         return cJSON_IsNumber(value);
     case FIELD_NUMBER:
-        return read_number(value, member);
+        return (!value && field->is_optional) || read_number(value, member);
     default:
         return read_choice(field->choice, value, member);
     }

@@ -20,7 +20,7 @@ static Phrase tensor_name(size_t layer, size_t direction, WeightKind kind) {
 static int version_for(const Model *model) {
     for (size_t l = 0; l < model->layer_count; l++)
         if (model->layers[l].kind > LAYER_IDENTITY || model->layers[l].starts_silent ||
-            model->layers[l].activation.kind >= ACTIVATION_SQUARE)
+            model->layers[l].cell_clip > 0 || model->layers[l].activation.kind >= ACTIVATION_SQUARE)
             return 2;
     return model->is_chain ? 1 : 2;
 }

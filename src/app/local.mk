@@ -59,4 +59,5 @@ librnnscope_a_SOURCES += \
 	src/app/workspace.h
 check_PROGRAMS += \
 	tests/app/test_prompt \
+	tests/app/test_reload \
 	tests/app/test_writing

@@ -62,6 +62,7 @@ check_PROGRAMS += \
 	tests/data/test_dataset \
 	tests/data/test_round_trip \
 	tests/data/test_series \
+	tests/data/test_side_inputs \
 	tests/data/test_smiles \
 	tests/data/test_text \
 	tests/data/test_tokenizer

@@ -227,7 +227,6 @@ check_PROGRAMS += \
 	tests/features/test_diagnose_command \
 	tests/features/test_diff \
 	tests/features/test_forecast \
-	tests/features/test_frame \
 	tests/features/test_fuzz \
 	tests/features/test_inputs_view \
 	tests/features/test_language \
@@ -248,10 +247,8 @@ check_PROGRAMS += \
 	tests/features/test_rank_findings \
 	tests/features/test_rank_view \
 	tests/features/test_record \
-	tests/features/test_reload \
 	tests/features/test_retrain \
 	tests/features/test_screen \
-	tests/features/test_side_inputs \
 	tests/features/test_step \
 	tests/features/test_step_graphs \
 	tests/features/test_translate \

@@ -35,4 +35,5 @@ librnnscope_a_SOURCES += \
 	src/ui/widgets.h
 check_PROGRAMS += \
 	tests/ui/test_first_questions \
+	tests/ui/test_frame \
 	tests/ui/test_theme

@@ -109,8 +109,8 @@ def make_network(race: Race) -> Any:
     )
     network.head = torch.nn.Linear(width, CLASSES)
     if race.attention:
-        pools = race.attention == "pooling"
-        network.attention = torch.nn.Linear(width, 1) if pools else torch.nn.MultiheadAttention(width, 4, batch_first=True)
+        network.attention = (torch.nn.Linear(width, 1) if race.attention == "pooling"
+                             else torch.nn.MultiheadAttention(width, 4, batch_first=True))
 
     def forward(x: Any, lengths: Any = None) -> Any:
         x = network.embedding(x)

@@ -14,7 +14,8 @@ TARGETS = {("predict", "ONNX Runtime"): 1, ("single", "ONNX Runtime"): 1.3, ("gr
 AGAINST_ONNX_RUNTIME = {"testRNN": 1.15, "review classifier": 3, "sliding windows": 2}
 LEAST_SHARES = {"LSTM, 32 units": 70}
 # The most that a race should take, as a multiple of the time of an earlier one.
-COSTS = {"text, three quarters padding in front": ("text, full", 0.4), "text, three quarters masked": ("text, full", 0.4),
+COSTS = {"text, three quarters padding in front": ("text, full", 0.4),
+         "text, three quarters masked": ("text, full", 0.4),
          "text, embedding 256 wide": ("text, embedding 8 wide", 1.3)}
 
 

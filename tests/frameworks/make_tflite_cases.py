@@ -4,7 +4,8 @@ usage: make_tflite_cases.py FOLDER [MODEL-KERAS-FORM...]
 
 y is from the TFLite interpreter. For a quantised form it runs on a copy of the file with the weights dequantised.
 The interpreter of TensorFlow 2.20 and later runs no Flex operators, so for a file that has any, y is from Keras.
-With no names, the fixtures of tests/fixtures/zoo are made.
+With no names, the fixtures of tests/fixtures/zoo are made, but for bigru-keras2-open. That is from TensorFlow 2.4,
+whose converter took an open batch without Flex operators.
 """
 import sys
 from pathlib import Path
@@ -23,6 +24,7 @@ FIXTURES = """
     causal-keras3-open+flex old_gru-keras2-open+flex old_gru-keras3-one dropout-keras2-open+flex frames-keras3-one
     separable-keras2-one subscripts-keras2-one heads-keras3-one stream-keras3-one stateful_gru-keras3-one
     stateful-keras2-one+used stateful_frame-keras2-one argmax-keras2-one
+    lstm-keras2-one+coupled branch-keras2-open+flex cosine-keras2-one
 """.split()
 WITH_SOURCE = ["stacked-keras3-one", "conv-keras2-one+integer"]  # for the test of diff
 
@@ -149,8 +151,8 @@ def dequantised(content):
 
 
 def interpreter_of(content):
-    return tf.lite.Interpreter(
-        model_content=content, experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+    resolver = tf.lite.experimental.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    return tf.lite.Interpreter(model_content=content, experimental_op_resolver_type=resolver)
 
 
 def interpret(interpreter, row):

@@ -105,7 +105,6 @@ TEST(an_open_length_stays_open) {
 TEST(says_what_it_leaves_out) {
     REQUIRE_CONTAINS(assumptions(FUSED), "int8 run as float32; the file's own runtime also rounds activations");
     REQUIRE_CONTAINS(assumptions(FUSED), "input 'x' is int8 in the file");
-    REQUIRE_CONTAINS(assumptions(FUSED), "cell state to -10..10");
     REQUIRE_CONTAINS(assumptions("wide_gru-keras3-one+half"), "float16 run as float32, as in the file's own runtime");
     REQUIRE_CONTAINS(assumptions("stateful-keras2-one+used"), "the state that the model was converted in");
     assert_string_equal(assumptions("stateful_gru-keras3-one"), "");

@@ -117,9 +117,10 @@ def convert(model, form, x):
 
 
 def coupled(content):
-    """The fused LSTM without its input gate, which Keras cannot write."""
+    """The fused LSTM without its input gate, and with a bound that its cell state meets. Keras writes neither."""
     model = flatbuffer_utils.convert_bytearray_to_object(bytearray(content))
     lstm = next(operator for operator in model.subgraphs[0].operators if len(operator.inputs) == 24)
+    lstm.builtinOptions.cellClip = 0.2
     lstm.inputs = [-1 if k in (1, 5, 12) else tensor for k, tensor in enumerate(lstm.inputs)]
     return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 

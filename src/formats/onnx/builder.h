@@ -12,7 +12,7 @@
 // makes up and owns. Nodes are added in an order that they can run in.
 //
 // One operator is rnnscope's own. StepsFirst changes no value, and says that a tensor of [steps, batch, features] is
-// about to be read one step at a time.
+// about to be read one step at a time. So is LSTM's attribute cell_clip, the bound of its cell state.
 #pragma once
 
 #include "rnnscope/formats/array.h"

@@ -334,8 +334,8 @@ static void share_weights(Model *model) {
         for (size_t owner = 0; is_learned && !layer->shares && owner < l; owner++) {
             const Layer *other = &model->layers[owner];
             if (other->kind != layer->kind || other->reset_after != layer->reset_after ||
-                other->window.size != layer->window.size || other->across.size != layer->across.size ||
-                !weights_equal(layer, other))
+                other->cell_clip != layer->cell_clip || other->window.size != layer->window.size ||
+                other->across.size != layer->across.size || !weights_equal(layer, other))
                 continue;
             model->layer_count = l + 1;
             model_share_weights(model, owner + 1);

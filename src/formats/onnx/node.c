@@ -87,7 +87,7 @@ static const Operator operators[] = {
     {"If", CHECKS, 1, onnx_if, "then_branch else_branch"},
     {"StepsFirst", MOVES, 1, onnx_steps_first, ""}, // no file's: see builder.h
     {"Loop", CHECKS, 0, onnx_loop, "body"},
-    {"LSTM", CHECKS, 3, onnx_recurrent, CELL "input_forget"},
+    {"LSTM", CHECKS, 3, onnx_recurrent, CELL "input_forget cell_clip"},
     {"GRU", CHECKS, 3, onnx_recurrent, CELL "linear_before_reset"},
     {"RNN", CHECKS, 3, onnx_recurrent, CELL},
 };

@@ -330,6 +330,7 @@ bool onnx_recurrent(Walk *walk) {
     Layer *layer = &stage.layer;
     layer->direction_count = both ? 2 : 1;
     layer->reset_after = onnx_int(walk, "linear_before_reset", 0) != 0;
+    layer->cell_clip = onnx_float(walk, "cell_clip", 0);
     layer->zero_masked = walk->in[IN_LENGTHS].kind == VALUE_DATA;
     Steps steps;
     Rows rows;

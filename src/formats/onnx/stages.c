@@ -90,10 +90,10 @@ bool layers_equal(const Layer *a, const Layer *b) {
     return a->kind == b->kind && a->direction_count == b->direction_count &&
            activations_equal(a->activation, b->activation) &&
            activations_equal(a->gate_activation, b->gate_activation) && a->reset_after == b->reset_after &&
-           a->merge == b->merge && a->epsilon == b->epsilon && windows_equal(&a->window, &b->window) &&
-           windows_equal(&a->across, &b->across) && a->frame.rows == b->frame.rows &&
-           a->frame.columns == b->frame.columns && a->reduction == b->reduction && a->repeats == b->repeats &&
-           directions_equal(&a->directions[0], &b->directions[0]) &&
+           a->cell_clip == b->cell_clip && a->merge == b->merge && a->epsilon == b->epsilon &&
+           windows_equal(&a->window, &b->window) && windows_equal(&a->across, &b->across) &&
+           a->frame.rows == b->frame.rows && a->frame.columns == b->frame.columns && a->reduction == b->reduction &&
+           a->repeats == b->repeats && directions_equal(&a->directions[0], &b->directions[0]) &&
            directions_equal(&a->directions[1], &b->directions[1]) && branches_equal(a, b) && weights_equal(a, b);
 }
 

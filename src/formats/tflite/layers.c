@@ -1,6 +1,8 @@
 // Operators with weights or windows: dense layers, convolutions, pooling and the fused LSTM.
 #include "formats/tflite/tflite.h"
 
+#include <math.h>
+
 const char *op_activate(const Operator *op, size_t field, const char *value) {
     switch (op_byte(op, field)) {
     case FUSED_NONE:
@@ -169,15 +171,11 @@ void tflite_lstm(const Operator *op) {
         NODE(op, "LSTM", op_input(op, 0), join_gates(op, LSTM_KERNELS), join_gates(op, LSTM_RECURRENT), biases);
     const char *function = activation == FUSED_TANH ? "Tanh" : "Relu";
     onnx_set_texts(node, "activations", (const char *[]){"Sigmoid", function, function}, 3);
+    float clip = flat_float(op->options, CELL_CLIP);
+    onnx_set_float(node, "cell_clip", clip > 0 && isfinite(clip) ? clip : 0);
     bool batch_first = !op_byte(op, STEPS_FIRST);
     op_set(op, 0, APPLY(op, "Squeeze", output_with(node, "layout", batch_first), INTS(op, 1 + batch_first)));
-    Reader *reader = op->scope->reader;
-    tflite_note(reader, "TFLite keeps a fused LSTM's state between calls until it is reset; here each input starts "
-                        "from a zero state, unless state is carried");
-    float clip = flat_float(op->options, CELL_CLIP);
-    if (clip > 0)
-        tflite_note(reader,
-                    "TFLite clips a fused LSTM's cell state to -%g..%g, which is left out, as in Keras; outputs can "
-                    "differ once c has passed that",
-                    clip, clip);
+    tflite_note(op->scope->reader,
+                "TFLite keeps a fused LSTM's state between calls until it is reset; here each input starts "
+                "from a zero state, unless state is carried");
 }

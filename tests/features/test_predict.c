@@ -139,7 +139,7 @@ TEST(typed_text_keeps_its_dropped_and_cut_words) {
     enter(explorer, "text film");
     REQUIRE(explorer->workspace.state.cursor.step == 2);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "[2 padding] film");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "(1−z");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "─ 1−z ");
     enter(explorer, kept(string_format("save %s", scratch_path("typed.json"))));
     REQUIRE_CONTAINS(screen_text(open_explorer("%s", scratch_path("typed.json")), 80, 24), "[2 padding] film");
 }

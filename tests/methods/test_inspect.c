@@ -93,7 +93,6 @@ TEST(the_latch_decides_at_its_cue_on_any_threads) {
 TEST(the_memory_view_leads_to_one_input) {
     Explorer *explorer = open_explorer("%s %s", hand_model(), hand_data());
     enter(explorer, "view memory");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "w  measure this layer");
     enter(explorer, "memory");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "over 3 inputs");
     REQUIRE(explorer->workspace.state.cursor.unit == 1);

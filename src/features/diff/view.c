@@ -241,7 +241,7 @@ static void draw_made_up_result(Grid *grid, Rect *area) {
         return;
     Rect names = cut_left(&rows, 12), ruler = cut_bottom(&rows, 1);
     Axis axis = {0, STEPS, rows.width};
-    for (int layer = 0; layer < rows.height; layer++) {
+    for (int layer = 0; layer < (int)COUNT_OF(layers); layer++) {
         grid_paragraph(grid, cut_top(&names, 1), ink(grid, INK_DIM), layers[layer]);
         for (int cell = 0; cell < axis.cells; cell++) {
             float since = (float)axis_items(axis, cell).begin + 1 - PARTS_AT,

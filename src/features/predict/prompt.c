@@ -11,7 +11,7 @@ static void warn_of_poor_score(Workspace *workspace, Workspace *previous) {
     else if (scored.poor)
         workspace_say(workspace, MESSAGE_STOP, "Warning: on %s, %s. %s", counted(scored.count, "input").text,
                       baseline_text(&scored, &session->task).text,
-                      session->task.is_language ? "Check --vocab and --head." : "9 shows what may be wrong.");
+                      session->task.is_language ? "Check --vocab and --head." : "Overview (9) looks for the cause.");
 }
 
 static const Command commands[] = {

@@ -120,6 +120,14 @@ TEST(views_of_a_forecast_name_the_margin_that_they_judge_by) {
     REQUIRE_CONTAINS(after(explorer, "view memory"), "Most answers do not settle early.");
 }
 
+TEST(labels_say_what_they_are_and_say_it_once) {
+    Explorer *explorer = open_explorer("--sample latch --range 0:30");
+    const char *first = strstr(after(explorer, "view map"), "h[0]");
+    REQUIRE(first && !strstr(first + 1, "h[0]"));
+    REQUIRE_CONTAINS(after(explorer, "view coverage"), "↑↓ measure");
+    REQUIRE_CONTAINS(after(explorer, "view rank"), "TRC, APFD: best near 1");
+}
+
 TEST(trigger_and_diff_open_on_an_example_that_says_it_is_one) {
     static const char *const cases[][3] = {{"view trigger", "Class 2 is suspect", "search each class"},
                                            {"view diff", "first part in lstm_1", "name the other model"}};
@@ -137,5 +145,5 @@ RUN_TESTS(CASE(the_first_screen_leads_to_a_wrong_answer_and_its_reason),
           CASE(step_offers_attention_where_there_is_some), CASE(undo_takes_back_a_brush_size_a_redraw_and_labelling),
           CASE(mutate_opens_on_an_operator_that_does_something), CASE(a_translator_is_not_judged_by_its_end_mark),
           CASE(a_peak_at_the_last_step_is_called_that), CASE(no_negative_share_of_work_is_saved),
-          CASE(views_of_a_forecast_name_the_margin_that_they_judge_by),
+          CASE(views_of_a_forecast_name_the_margin_that_they_judge_by), CASE(labels_say_what_they_are_and_say_it_once),
           CASE(trigger_and_diff_open_on_an_example_that_says_it_is_one))

@@ -265,12 +265,12 @@ static void coverage_csv(Explorer *explorer, Text *csv) {
 }
 
 // clang-format off
-#define MOVING_KEYS                                                                                  \
-    {"Down j WheelDown", "metric +1", "move", "←↑↓→", "choose the next measure, or the one before"}, \
-    {"Up k WheelUp", "metric -1", .does = "choose the next measure, or the one before"},             \
-    {"Right l", "condition +1", .does = "choose the next condition, or the one before"},             \
-    {"Left h", "condition -1", .does = "choose the next condition, or the one before"},              \
-    {"S-Down J PageDown", "condition down", .does = "choose the condition below, or above"},         \
+#define MOVING_KEYS                                                                                   \
+    {"Down j WheelDown", "metric +1", "measure", "↑↓", "choose the next measure, or the one before"}, \
+    {"Up k WheelUp", "metric -1", .does = "choose the next measure, or the one before"},              \
+    {"Right l", "condition +1", "move", "←→", "choose the next condition, or the one before"},        \
+    {"Left h", "condition -1", .does = "choose the next condition, or the one before"},               \
+    {"S-Down J PageDown", "condition down", .does = "choose the condition below, or above"},          \
     {"S-Up K PageUp", "condition up", .does = "choose the condition below, or above"}
 // clang-format on
 

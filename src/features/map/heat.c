@@ -210,12 +210,16 @@ void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis 
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
     if (inside.height >= ROOM_FOR_LEAD)
         draw_map_lead(context, state, &inside);
-    draw_margins(context, &inside, axis);
     PoolKey key = {context->trace->version, context->cursor.rnn, map_quantity(workspace),
                    context->unpoked && setting_is(&workspace->state.settings, "map.show", "moved")};
     Shade shade = context_shade(context, key.quantity);
     Quantity quantities[MAX_QUANTITIES];
     int count = (int)layer_quantities(context->layer, quantities) - (context->layer->kind == LAYER_LSTM ? 2 : 1);
+    // Where every signal has a row, h needs no second one under the input.
+    DrawContext margins = *context;
+    margins.no_unit |=
+        !key.moved && !context_has_tokens(context) && context->layer->units <= (size_t)(inside.height / 2 / count);
+    draw_margins(&margins, &inside, axis);
     if (!key.moved && context->layer->units <= (size_t)(inside.height / count)) {
         draw_all_signals(context, inside, axis, quantities, count);
         pen_write(&top, ink(grid, INK_DIM), "every signal ");

@@ -60,7 +60,9 @@ void draw_methods_panel(const RankState *ranked, Grid *grid, Rect area) {
     if (inside.height > 1)
         cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_DIM), advice) + 1);
     free(advice);
-    if (ranked->labelled && inside.height >= (int)COUNT_OF(terms))
+    if (ranked->labelled && inside.height < (int)COUNT_OF(terms))
+        pen_write(&bottom, ink(grid, INK_DIM), " TRC, APFD: best near 1 ");
+    else if (ranked->labelled)
         for (size_t k = 0; k < COUNT_OF(terms); k++) {
             Pen pen = pen_at(grid, inside, (int)k);
             pen_write(&pen, ink(grid, INK_TEXT), "%-7s", terms[k][0]);

@@ -134,5 +134,5 @@ double usual_delta(const Task *task, const Predictions *predictions, const Datas
         mean += gap / ++count;
         squares += gap * (value - mean);
     }
-    return count ? sqrt(squares / count) / 2 : 0;
+    return count > 0 ? sqrt(squares / count) / 2 : 0;
 }

@@ -29,7 +29,8 @@ static Scaling scaling_new(const Dataset *data) {
 
 static bool apply(const Scaling *scaling, Dataset *data, Error *error) {
     for (size_t k = 0; k < scaling->known; k++)
-        if (!(fabs(scaling->scale[k]) <= FLT_MAX && fabs(scaling->offset[k]) <= FLT_MAX && (float)scaling->scale[k]))
+        if (!(fabs(scaling->scale[k]) <= FLT_MAX && fabs(scaling->offset[k]) <= FLT_MAX &&
+              (float)scaling->scale[k] != 0))
             return FAIL(error, "%s: feature %zu would be scaled by %g, plus %g; check --scaler or --normalise",
                         data->path, k, scaling->scale[k], scaling->offset[k]);
     for (size_t f = 0; f < data->features; f++) {

@@ -27,8 +27,8 @@ static bool parse_method(const char *text, Method *method, Error *error) {
 
 // Welford's update, which loses nothing to a large mean.
 static void summary_add(Summary *summary, double value) {
-    summary->least = summary->count ? fmin(summary->least, value) : value;
-    summary->most = summary->count ? fmax(summary->most, value) : value;
+    summary->least = summary->count > 0 ? fmin(summary->least, value) : value;
+    summary->most = summary->count > 0 ? fmax(summary->most, value) : value;
     double step = value - summary->mean;
     summary->mean += step / ++summary->count;
     summary->squares += step * (value - summary->mean);

@@ -40,7 +40,7 @@ static bool read_options(FuzzRun *run, const Request *request, Error *error) {
     plan->limits = (FuzzLimits){argument_size(options, "tests", until || seconds ? 0 : USUAL_TESTS),
                                 argument_number(options, "seconds", 0)};
     plan->random_seed = request->seed;
-    if (seconds && !plan->limits.seconds)
+    if (seconds && plan->limits.seconds == 0)
         return FAIL_USAGE(error, "--seconds takes a time above 0");
     if (plan->oracle.radius == 0 && request->session->data->kind != DATA_MOLECULES)
         return FAIL_USAGE(error, "a radius of 0 allows no change; give a larger --radius");
@@ -70,7 +70,7 @@ static bool generate(FuzzRun *run, const Request *request, Strings *notes, Error
     FuzzPlan *plan = &run->plan;
     MetricId until = plan->limits.until;
     double radius = isnan(plan->oracle.radius) ? radius_of_seeds(run, session->data) : plan->oracle.radius;
-    if (plan->limits.share && run->criteria.verdicts[until] != VERDICT_GIVEN)
+    if (plan->limits.share != 0 && run->criteria.verdicts[until] != VERDICT_GIVEN)
         return FAIL(error, "--until %s: %s", metrics[until].name, run->criteria.reasons[until]);
     if (isnan(plan->oracle.radius) && !(radius > 0 && isfinite(radius)))
         return FAIL_USAGE(error, "the seeds' median norm is %g, which sets no radius; give --radius", 5 * radius);
@@ -145,13 +145,13 @@ static void report_run(const FuzzRun *run, const Request *request, Report *repor
     report_number(report, "seeds_fooled", (double)result->seeds_fooled);
     report_number(report, "suite", (double)(plan->seed_count + result->kept_count));
     report_number(report, "adversarial", adversarial);
-    report_number(report, "mean_distance", adversarial ? distances / adversarial : NAN);
+    report_number(report, "mean_distance", adversarial > 0 ? distances / adversarial : NAN);
     report_string(report, "stopped", ends[result->end]);
     if (result->end == FUZZ_CANCELLED)
         strings_add(&report->notes, "cancelled; this is what was found until then");
     else if (!result->tests && result->end == FUZZ_STALLED)
         strings_add(&report->notes, "no seed could be changed within the radius; give a larger --radius");
-    else if (plan->limits.share && result->end != FUZZ_REACHED)
+    else if (plan->limits.share != 0 && result->end != FUZZ_REACHED)
         strings_add(&report->notes, "%s did not reach %g; a larger --radius or more seeds may get there",
                     metrics[plan->limits.until].name, plan->limits.share);
 }

@@ -40,7 +40,8 @@ static bool read_activation(Walk *walk, const char *name, size_t used[2], Activa
     bool known = onnx_activation_named(name, activation);
     ActivationKind kind = activation->kind;
     if (known && (kind == ACTIVATION_LINEAR || activation->alpha != 0)) {
-        float alpha = next_parameter(walk, "activation_alpha", &used[0], activation->alpha ? activation->alpha : 1);
+        float alpha =
+            next_parameter(walk, "activation_alpha", &used[0], activation->alpha != 0 ? activation->alpha : 1);
         known = kind != ACTIVATION_LINEAR || alpha == 1;
         activation->alpha = kind == ACTIVATION_LINEAR ? 0 : alpha;
     }

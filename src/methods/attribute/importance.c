@@ -72,7 +72,7 @@ static float mean_effect(const Weighing *work, size_t part, size_t step) {
             count++;
         }
     }
-    return count ? (float)(sum / count) : NAN;
+    return count > 0 ? (float)(sum / count) : NAN;
 }
 
 static void take_means(const Weighing *work) {

@@ -40,7 +40,7 @@ static Profile take_profile(const Criteria *criteria, const Summaries *reference
             double magnitude = magnitude_at(summary, step);
             if (isnan(magnitude))
                 continue;
-            origin = count++ ? origin : magnitude; // sums about a value of the data do not cancel
+            origin = count++ > 0 ? origin : magnitude; // sums about a value of the data do not cancel
             sum += magnitude - origin;
             squares += (magnitude - origin) * (magnitude - origin);
             widen(&profile.least, &profile.most, magnitude);
@@ -50,8 +50,8 @@ static Profile take_profile(const Criteria *criteria, const Summaries *reference
         for (size_t unit = 0; !bounded && unit < reference->units; unit++)
             widen(&profile.low, &profile.high, summary.last[unit]);
     }
-    profile.mean = count ? origin + sum / count : NAN;
-    profile.deviation = count ? sqrt(MAX(squares - sum * sum / count, 0) / count) : NAN;
+    profile.mean = count > 0 ? origin + sum / count : NAN;
+    profile.deviation = count > 0 ? sqrt(MAX(squares - sum * sum / count, 0) / count) : NAN;
     return profile;
 }
 

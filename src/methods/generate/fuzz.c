@@ -173,13 +173,13 @@ static bool has_ended(Rounds *rounds, FuzzEnd *end) {
     rounds->last_gain = until->covered > rounds->last_covered ? tests : rounds->last_gain;
     rounds->last_covered = until->covered;
     bool stalled = rounds->idle_rounds >= IDLE_ROUNDS ||
-                   (!limits.tests && !limits.seconds && tests - rounds->last_gain >= STALLED_TESTS);
+                   (!limits.tests && limits.seconds == 0 && tests - rounds->last_gain >= STALLED_TESTS);
     const double shares[] = {
         [FUZZ_TESTS] = limits.tests ? (double)tests / (double)limits.tests : 0,
-        [FUZZ_SECONDS] = limits.seconds ? (clock_seconds() - rounds->began) / limits.seconds : 0,
-        [FUZZ_REACHED] = plan->only     ? (double)fuzzer->result->kept_count
-                         : limits.share ? (double)until->covered / (double)until->total / limits.share
-                                        : 0,
+        [FUZZ_SECONDS] = limits.seconds != 0 ? (clock_seconds() - rounds->began) / limits.seconds : 0,
+        [FUZZ_REACHED] = plan->only          ? (double)fuzzer->result->kept_count
+                         : limits.share != 0 ? (double)until->covered / (double)until->total / limits.share
+                                             : 0,
         [FUZZ_STALLED] = stalled,
         [FUZZ_CANCELLED] = progress_cancelled(rounds->workers.progress),
     };

@@ -58,7 +58,7 @@ static Goal take_goal(Fuzzer *fuzzer, size_t which) {
         queue->next = (queue->next + 1) % length;
         queue->tries += !queue->next;
     } while (!goal_is_open(fuzzer, goal));
-    double price = which == QUEUE_FOOL ? FOOL_COST : limits->share && which == limits->until ? UNTIL_COST : 1;
+    double price = which == QUEUE_FOOL ? FOOL_COST : limits->share != 0 && which == limits->until ? UNTIL_COST : 1;
     queue->cost += which == QUEUE_REFINE
                        ? REFINE_COST
                        : price * (double)(goal.tries + 1) / pow((double)open_in_queue(fuzzer, which), 0.25);

@@ -6,11 +6,14 @@
 
 // Whether each input is the one before it, moved on by so many steps.
 static bool slides_by(const Activations *in, size_t shift) {
-    for (size_t step = 0; step + shift < in->shape.steps; step++)
+    size_t shared = in->shape.steps - shift;
+    for (size_t k = 0; k < shared; k++) {
+        size_t step = k % 2 ? shared - 1 - k / 2 : k / 2; // from both ends, since either may be padding
         for (size_t input = 1; input < in->count; input++)
             if (memcmp(activations_row(in, step, input), activations_row(in, step + shift, input - 1),
                        in->shape.width * sizeof(float)) != 0)
                 return false;
+    }
     return true;
 }
 

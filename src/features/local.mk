@@ -140,6 +140,7 @@ librnnscope_a_SOURCES += \
 	src/features/mutants/quick.c \
 	src/features/mutants/state.c \
 	src/features/mutants/view.c \
+	src/features/overview/choice.c \
 	src/features/overview/diagram.c \
 	src/features/overview/model_panel.c \
 	src/features/overview/overview.h \

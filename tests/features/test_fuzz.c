@@ -177,7 +177,8 @@ TEST(the_explorer_fills_as_it_goes_and_esc_keeps_the_finds) {
         count = working_suite(&workspace->state)->count;
     }
     REQUIRE(workspace->job && coverage_of(workspace)->ready && !workspace->background);
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "Z fuzz");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "covered, by inputs");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "Esc stops it");
     REQUIRE_CONTAINS(enter(explorer, "cancel"), "of 5 seeds fooled");
     double after = value_of(explorer, "covered(temporal)");
     REQUIRE(after > before);

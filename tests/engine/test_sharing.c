@@ -58,7 +58,7 @@ static void check_models(void (*make)(const Model *, float *, Random *)) {
     for (uint64_t seed = 0; seed < MODELS; seed++) {
         Random random = random_stream(seed, 3);
         Model *model = random_model(seed, seed % 3 ? RANDOM_ANY : RANDOM_GRAPH);
-        Engine *engine = engine_new(model, KERNEL_BEST);
+        Engine *engine = engine_new(model, seed % 4 < 2 ? KERNEL_BEST : KERNEL_PORTABLE);
         float *x = random_inputs(model, seed, INPUTS);
         make(model, x, &random);
         Run *base = finished_run(engine, x, INPUTS, KEEP_ALL),

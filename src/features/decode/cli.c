@@ -23,14 +23,14 @@ bool open_language_model(const Session *session, LanguageModel *language, Error 
     const char *vocabulary = argument(options, "vocab");
     if (model_decoder_input(session->model) != NOT_FOUND)
         return open_translator(session, language, error);
-    Tokenizer *tokenizer = session->data ? tokenizer_retain(corpus_tokenizer(session->data)) : NULL;
+    Tokenizer *tokenizer = session->data ? corpus_tokenizer(session->data) : NULL;
     if (!tokenizer && !vocabulary)
         return FAIL_USAGE(error, "decode needs a model that predicts the next token, and its tokens: --vocab FILE");
     if (string_equal(argument(options, "task"), "regress"))
         return FAIL_USAGE(error, "with --task regress the outputs are values, and decode needs tokens; leave it out");
     Strings assumptions = {0};
-    if (!tokenizer)
-        tokenizer = tokenizer_open(vocabulary, argument(options, "tokens"), &assumptions, error);
+    tokenizer = tokenizer ? tokenizer_retain(tokenizer)
+                          : tokenizer_open(vocabulary, argument(options, "tokens"), &assumptions, error);
     PadOptions padding = {argument_size(options, "length", session->model->steps),
                           string_equal(argument(options, "pad"), "post")};
     // A few class names that happen to be words, such as "good" and "bad", do not make a language model.

@@ -80,7 +80,7 @@ static const char *text_at(const Dataset *data, const DataOptions *options, cons
 
 static bool read_column(Dataset *data, const DataOptions *options, const Table *table, Error *error) {
     Strings *texts = &data->corpus->texts;
-    size_t column;
+    size_t column = 0;
     if (options->input && !table_find_column(table, options->input, &column, error))
         return strchr(options->input, ',') &&
                FAIL_USAGE(error, "%s: text comes from one column; give --input only that", data->path);

@@ -47,7 +47,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
         setting.shared_file("testrnn/mnist_lstm.h5"),
         setting.shared_file("data/mnist/t10k-images-idx3-ubyte.gz"),
     ]
-    yield from spread("first screen", [first_screen(command) for _ in range(STARTS)], 300)
+    yield from spread("first screen", [first_screen(command) for _ in range(STARTS)], 100)
     peak = 0
     for size, true_colour in itertools.product(SIZES, [False, True]):
         with open_terminal(command, size, true_colour) as terminal:

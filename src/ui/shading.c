@@ -121,13 +121,6 @@ void draw_level_bar(Grid *grid, Rect area, Shade shade, float value) {
               coloured(grid, shade_colour(grid, shade, copysignf(0.4F * shade.scale, value) + 0.6F * value)));
 }
 
-void draw_meter(Pen *pen, int width, double share, Style style) {
-    int filled = isnan(share) ? 0 : (int)lround(CLAMP(share, 0, 1) * width);
-    Style empty = ink(pen->grid, INK_BORDER);
-    for (int cell = 0; cell < width; cell++)
-        pen_put(pen, cell < filled ? L'━' : L'─', cell < filled ? style : empty);
-}
-
 void draw_legend(Pen *pen, Shade shade) {
     enum { SWATCHES = 9 };
     bool is_signed = shade.ramp == RAMP_SIGNED;

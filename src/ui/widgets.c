@@ -181,3 +181,10 @@ void mark_steps(Grid *grid, Rect area, Axis axis, size_t cursor) {
     Rect span = axis_span(axis, cursor);
     grid_tint(grid, (Rect){area.x + span.x, area.y, span.width, area.height}, grid->theme->inks[INK_BAND]);
 }
+
+void draw_meter(Pen *pen, int width, double share, Style style) {
+    int filled = isnan(share) ? 0 : (int)lround(CLAMP(share, 0, 1) * width);
+    Style empty = ink(pen->grid, INK_BORDER);
+    for (int cell = 0; cell < width; cell++)
+        pen_put(pen, cell < filled ? L'━' : L'─', cell < filled ? style : empty);
+}

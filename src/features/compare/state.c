@@ -26,16 +26,6 @@ void comparison_clear(CompareState *comparison) {
                                  .sought_serial = comparison->sought_serial};
 }
 
-typedef struct {
-    Undoable undoable;
-    char name[];
-} MutantName;
-
-const char *compared_mutant(const Workspace *workspace) {
-    const MutantName *mutant = state_value(&workspace->state, &compare_feature);
-    return mutant && !workspace->state.original.source ? mutant->name : NULL;
-}
-
 void set_compared_mutant(Workspace *workspace, const char *name) {
     if (string_equal(name, compared_mutant(workspace)))
         return;
@@ -106,10 +96,6 @@ static void sweep_free(void *data) {
     change_plan_free(sweep->change);
     patch_plan_free(sweep->plan);
     free(sweep);
-}
-
-Trace *comparison_other(const Workspace *workspace) {
-    return comparison_of(workspace)->mutant_trace ? comparison_of(workspace)->mutant_trace : workspace->trace;
 }
 
 static bool trace_mutant(Workspace *workspace) {

@@ -57,11 +57,22 @@ static inline const Patches *comparison_patches(const CompareState *comparison) 
 }
 // All but the finds, the partner and the workers.
 void comparison_clear(CompareState *comparison);
+
+typedef struct {
+    Undoable undoable;
+    char name[];
+} MutantName;
+
 // The name of the mutant that the model is set against, or NULL. Undo takes it back, and so does a new original.
-const char *compared_mutant(const Workspace *workspace);
+static inline const char *compared_mutant(const Workspace *workspace) {
+    const MutantName *mutant = state_value(&workspace->state, &compare_feature);
+    return mutant && !workspace->state.original.source ? mutant->name : NULL;
+}
 void set_compared_mutant(Workspace *workspace, const char *name);
 // The run that is set against the original.
-Trace *comparison_other(const Workspace *workspace);
+static inline Trace *comparison_other(const Workspace *workspace) {
+    return comparison_of(workspace)->mutant_trace ? comparison_of(workspace)->mutant_trace : workspace->trace;
+}
 // With `wanted`, whatever the view.
 void comparison_refresh(Workspace *workspace, bool wanted);
 // Fails when there is nothing to compare.

@@ -12,15 +12,6 @@ const Option inputs_options[] = {
     {0},
 };
 
-bool column_is_listed(const InputTable *table, InputColumn column) {
-    const Dataset *data = table->data;
-    bool classes = table->task->kind == TASK_CLASSIFY;
-    if (column == COLUMN_LENGTH)
-        return !table->task->is_language && (data->masks || data->kind >= DATA_IDS);
-    return column_check(table, column, &(Error){0}) && column != (classes ? COLUMN_ERROR : COLUMN_LOSS) &&
-           (column != COLUMN_WRONG || table->task->rows > 1);
-}
-
 // Where each step has a class, the label and the prediction follow the step that they belong to.
 InputColumn column_at(const InputTable *table, size_t place) {
     static const InputColumn by_step[COLUMNS] = {COLUMN_INPUT,      COLUMN_LOSS,      COLUMN_ERROR, COLUMN_WRONG,

@@ -220,3 +220,12 @@ Strings contrast_rows(const Contrast *contrast, const InputTable *table) {
         APPEND(list.items, list.count, text_take(&rows[k]));
     return list;
 }
+
+bool column_is_listed(const InputTable *table, InputColumn column) {
+    const Dataset *data = table->data;
+    bool classes = table->task->kind == TASK_CLASSIFY;
+    if (column == COLUMN_LENGTH)
+        return !table->task->is_language && (data->masks || data->kind >= DATA_IDS);
+    return column_check(table, column, &(Error){0}) && column != (classes ? COLUMN_ERROR : COLUMN_LOSS) &&
+           (column != COLUMN_WRONG || table->task->rows > 1);
+}

@@ -248,6 +248,11 @@ static const Setting settings[] = {
 
 static const Binding keys[] = {{"5", "view rank"}, {"r", "rank"}, {0}};
 
+static void refresh(Workspace *workspace) {
+    ranked_refresh(workspace);
+    rank_for_view(workspace);
+}
+
 const Feature rank_feature = {
     .commands = {rank_commands, commands},
     .views = {&rank_view},
@@ -258,7 +263,7 @@ const Feature rank_feature = {
     .term_words = term_words,
     .state_size = sizeof(RankState),
     .free_state = ranked_free,
-    .refresh = ranked_refresh,
+    .refresh = refresh,
     .check_saved = check_labels_saved,
     .before_exit = save_labels,
 };

@@ -87,7 +87,6 @@ void ranked_refresh(Workspace *workspace) {
         ranked_clear(ranked);
     if (!ranked->count)
         state_set_value(&workspace->state, &rank_feature, NULL);
-    rank_for_view(workspace);
     if (!ranked->count || !workspace_on_data(workspace))
         return;
     const Ranking *ranking = chosen_order(ranked)->ranking;

@@ -102,6 +102,7 @@ void activations_set(const Activations *activations, size_t input, const float *
 size_t forward_layer(const Engine *engine, size_t layer, const Activations *values, Activations *out, size_t first);
 size_t forward_recurrent(Run *run, size_t layer, size_t first);
 
+struct Scratch *scratch_new(size_t capacity);
 void scratch_free(struct Scratch *scratch);
 
 Rows run_initial_rows(const Run *run, size_t rnn, Signal signal);

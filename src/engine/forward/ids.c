@@ -41,32 +41,62 @@ static size_t id_in(const Run *run, const IdTable *table, size_t row) {
     return id >= 0 && id < (float)table->size ? (size_t)id : NOT_FOUND;
 }
 
-bool ids_project(Run *run, const Step *step, size_t first, Rows gates, size_t rows) {
+// Works out the rows of the table that Scratch.ids lists, from those of the input that Scratch.rows does.
+static void fill_rows(Run *run, const Step *step, size_t count) {
     const IdTable *table = &run->engine->id_tables[step->rnn];
-    if (!table->size || !run->is_whole_pass || step->weights->changed_count)
-        return false;
-    const Activations *in = run_rnn_input(run, step->rnn);
+    const Packed *weights = step->weights->kernel;
     const Scratch *scratch = run->scratch;
-    size_t columns = step->weights->kernel->columns, bytes = columns * sizeof(float), missing = 0;
-    Rows known = {table->rows, columns}, x = {scratch->x, in->stride}, sums = {scratch->sums, gates.stride};
-    for (size_t k = 0; k < rows; k++) {
-        size_t row = step_row(step, first, k), id = id_in(run, table, row);
-        if (id != NOT_FOUND && table->states[id] == ROW_READY) {
-            memcpy(row_of(gates, k), row_of(known, id), bytes);
-        } else {
-            memcpy(row_of(x, missing), in->values + row * in->stride, in->shape.width * sizeof(float));
-            scratch->missing[missing++] = k;
+    step->kernel->multiply(weights, repeated_row(step->weights->bias),
+                           picked_rows(activations_rows(run_rnn_input(run, step->rnn), 0), scratch->rows),
+                           (Rows){table->rows, weights->columns, scratch->ids}, count);
+    for (size_t k = 0; k < count; k++)
+        table->states[scratch->ids[k]] = ROW_READY;
+    run->spared -= count * step_work(step, weights->depth);
+}
+
+void ids_project(Run *run, const Step *step) {
+    const IdTable *table = &run->engine->id_tables[step->rnn];
+    const Activations *in = run_rnn_input(run, step->rnn);
+    Scratch *scratch = run->scratch;
+    size_t count = 0;
+    scratch->has_ids = table->size && run->is_whole_pass && !step->weights->changed_count;
+    for (size_t row = 0; scratch->has_ids && row < in->shape.steps * in->count; row++) {
+        size_t id = in->mask && in->mask[row] ? NOT_FOUND : id_in(run, table, row);
+        if (id == NOT_FOUND || table->states[id] != ROW_EMPTY ||
+            !atomic_compare_exchange_strong(&table->states[id], &(uint8_t){ROW_EMPTY}, ROW_CLAIMED))
+            continue;
+        scratch->rows[count] = row;
+        scratch->ids[count++] = id;
+        if (count == CHUNK_ROWS) {
+            fill_rows(run, step, count);
+            count = 0;
         }
     }
-    step->kernel->multiply(step->weights->kernel, repeated_row(step->weights->bias), x, sums, missing);
-    run->spared -= missing * step_work(step, in->shape.width);
-    for (size_t k = 0; k < missing; k++) {
-        size_t id = id_in(run, table, step_row(step, first, scratch->missing[k]));
-        memcpy(row_of(gates, scratch->missing[k]), row_of(sums, k), bytes);
-        if (id != NOT_FOUND && atomic_compare_exchange_strong(&table->states[id], &(uint8_t){ROW_EMPTY}, ROW_CLAIMED)) {
-            memcpy(row_of(known, id), row_of(sums, k), bytes);
-            table->states[id] = ROW_READY;
-        }
+    if (count)
+        fill_rows(run, step, count);
+}
+
+// The table is read where it lies, unless some id has no row, or another thread is still making it.
+Rows ids_projection(Run *run, const Step *step) {
+    const IdTable *table = &run->engine->id_tables[step->rnn];
+    const Packed *weights = step->weights->kernel;
+    const Scratch *scratch = run->scratch;
+    Rows known = {table->rows, weights->columns, scratch->ids};
+    size_t missing = 0;
+    for (size_t k = 0; k < step->count; k++) {
+        size_t id = id_in(run, table, step->step * run->count + step_input(step, k));
+        scratch->ids[k] = id != NOT_FOUND && table->states[id] == ROW_READY ? id : NOT_FOUND;
+        if (scratch->ids[k] == NOT_FOUND)
+            scratch->rows[missing++] = step_input(step, k);
     }
-    return true;
+    if (!missing)
+        return known;
+    for (size_t k = 0; k < step->count; k++)
+        if (scratch->ids[k] != NOT_FOUND)
+            copy_row(step->gates, k, known, k, weights->columns);
+    step->kernel->multiply(weights, repeated_row(step->weights->bias),
+                           picked_rows(activations_rows(run_rnn_input(run, step->rnn), step->step), scratch->rows),
+                           picked_rows(step->gates, scratch->rows), missing);
+    run->spared -= missing * step_work(step, weights->depth);
+    return step->gates;
 }

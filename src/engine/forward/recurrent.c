@@ -53,7 +53,7 @@ static void step_gru(const Step *step) {
     const Kernel *kernel = step->kernel;
     size_t count = step->count;
     bool reset_after = step->layer->reset_after;
-    Rows candidate = {gate_of(step, 0, 2), step->gates.stride}, extra = {gate_of(step, 0, 3), step->gates.stride};
+    Rows candidate = skip_columns(step->gates, 2 * step->padded), extra = skip_columns(candidate, step->padded);
     if (reset_after)
         kernel->multiply(&step->weights->candidate, repeated_row(step->weights->candidate_bias), step->h_before, extra,
                          count);
@@ -145,38 +145,54 @@ static size_t steps_ahead(const Step *step, const Activations *in, bool backward
     return ahead;
 }
 
-static void work_out(Run *run, const Step *step, bool from_zeros) {
-    static void (*const steppers[])(const Step *) = {
-        [LAYER_LSTM] = step_lstm, [LAYER_GRU] = step_gru, [LAYER_RNN] = step_rnn};
-    step_recur(run, step, from_zeros);
-    steppers[step->layer->kind](step);
+static bool range_has(Range range, size_t step) {
+    return step >= range.begin && step < range.end;
 }
 
-// `projected` has the steps whose W·x is ready in the gates.
+// Finds W·x + b for the step. `projected` has the steps whose W·x is ready in the gates.
+static Rows project(Run *run, Step *step, Range *projected) {
+    const LayerTrace *signals = &run->traces[step->rnn];
+    if (run->scratch->has_ids || run->scratch->shift) {
+        size_t work = run->count * step_work(step, step->weights->kernel->depth);
+        run->multiply_adds += work;
+        run->spared += work;
+        return run->scratch->has_ids ? ids_projection(run, step) : windows_projection(run, step);
+    }
+    if (step->inputs) {
+        step_project(run, step, step->step, step->gates, step->count);
+        return step_projection(run, step);
+    }
+    size_t step_size = run->count * signals->gate_stride;
+    if (!range_has(*projected, step->step)) {
+        bool backwards = rnn_direction(run->model, step->rnn)->reads_backwards;
+        size_t ahead = steps_ahead(step, run_rnn_input(run, step->rnn), backwards),
+               first = backwards ? step->step + 1 - ahead : step->step;
+        *projected = (Range){first, first + ahead};
+        step_project(run, step, first,
+                     (Rows){signals->gates + (signals->kept ? first * step_size : 0), signals->gate_stride},
+                     ahead * run->count);
+    }
+    step->gates.first += signals->kept ? 0 : (step->step - projected->begin) * step_size;
+    return step_projection(run, step);
+}
+
 static void take_step(Run *run, Step *step, Range *projected) {
+    static void (*const steppers[])(const Step *) = {
+        [LAYER_LSTM] = step_lstm, [LAYER_GRU] = step_gru, [LAYER_RNN] = step_rnn};
     const LayerTrace *signals = &run->traces[step->rnn];
     const Activations *in = run_rnn_input(run, step->rnn);
-    size_t step_size = run->count * signals->gate_stride;
-    bool from_zeros = step->h_before.first == run->zeros,
-         is_projected = step->step >= projected->begin && step->step < projected->end;
-    Step distinct;
-    step->gates = (Rows){signals->gates + (signals->kept ? step->step * step_size : 0), signals->gate_stride};
-    if (!is_projected && twins_gather(run, step, &distinct)) {
-        step_project(run, &distinct, step->step, distinct.gates, distinct.count);
-        work_out(run, &distinct, from_zeros);
-        twins_scatter(step, &distinct);
-    } else {
-        if (!is_projected) {
-            bool backwards = rnn_direction(run->model, step->rnn)->reads_backwards;
-            size_t ahead = steps_ahead(step, in, backwards), first = backwards ? step->step + 1 - ahead : step->step;
-            *projected = (Range){first, first + ahead};
-            step_project(run, step, first,
-                         (Rows){signals->gates + (signals->kept ? first * step_size : 0), signals->gate_stride},
-                         ahead * run->count);
-        }
-        step->gates.first += signals->kept ? 0 : (step->step - projected->begin) * step_size;
-        work_out(run, step, from_zeros);
-    }
+    step->gates = (Rows){signals->gates + (signals->kept ? step->step * run->count * signals->gate_stride : 0),
+                         signals->gate_stride};
+    Step distinct = *step;
+    if (!range_has(*projected, step->step))
+        twins_pick(run, &distinct);
+    distinct.projection = project(run, &distinct, projected);
+    if (signals->projection)
+        keep_projection(run, &distinct);
+    step_recur(run, &distinct, step->h_before.first == run->zeros);
+    steppers[step->layer->kind](&distinct);
+    if (distinct.inputs)
+        twins_copy(step);
     for (size_t input = 0; in->mask && input < run->count; input++)
         if (activations_masked(in, step->step, input))
             keep_state(step, input);
@@ -198,6 +214,7 @@ static void run_rnn(Run *run, size_t rnn, size_t done) {
                  .count = run->count};
     run->traces[rnn].last_step = backwards ? 0 : steps - 1;
     twins_begin(run);
+    ids_project(run, &step);
     windows_project(run, &step);
     for (Range projected = {0}; done < steps && !run_cancelled(run); done++) {
         step.step = backwards ? steps - 1 - done : done;

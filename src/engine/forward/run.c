@@ -63,6 +63,7 @@ Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Err
                  NEW(LayerTrace, model->rnn_count),
                  .streamed = streamed,
                  .poked = NEW(bool, model->layer_count),
+                 .scratch = scratch_new(capacity),
                  .has_new_inputs = true,
                  .depth = depth_for(model, keep),
                  .row_padding = NAN};

@@ -4,8 +4,23 @@
 
 #include <string.h>
 
+Scratch *scratch_new(size_t capacity) {
+    Scratch *scratch = NEW(Scratch, 1);
+    size_t **lists[] = {&scratch->inputs, &scratch->twins, &scratch->groups, &scratch->first, &scratch->next, &scratch->rows, &scratch->ids};
+    size_t rows = MAX(capacity, CHUNK_ROWS), *memory = NEW(size_t, COUNT_OF(lists) * rows);
+    for (size_t k = 0; k < COUNT_OF(lists); k++)
+        *lists[k] = memory + k * rows;
+    return scratch;
+}
+
+void scratch_free(Scratch *scratch) {
+    aligned_floats_free(scratch->series);
+    free(scratch->inputs);
+    free(scratch);
+}
+
 void twins_begin(Run *run) {
-    Scratch *scratch = run_scratch(run);
+    Scratch *scratch = run->scratch;
     memset(scratch->groups, 0, run->count * sizeof *scratch->groups);
     scratch->has_twins = run->count > 1;
 }
@@ -27,21 +42,19 @@ static size_t find_twins(const Step *step, const Activations *in, Scratch *scrat
         scratch->first[group] = NOT_FOUND;
     scratch->has_twins = false;
     for (size_t input = 0; input < in->count; input++) {
-        scratch->places[input] = NOT_FOUND;
+        scratch->twins[input] = NOT_FOUND;
         if (activations_masked(in, step->step, input))
             continue;
         // The first of a group stays at the head of its list, since most of the rest are likely to match it.
         size_t *link = &scratch->first[scratch->groups[input]];
-        while (*link != NOT_FOUND && !are_twins(step, in, input, scratch->inputs[*link]))
+        while (*link != NOT_FOUND && !are_twins(step, in, input, *link))
             link = &scratch->next[*link];
         scratch->has_twins |= *link != NOT_FOUND;
         if (*link == NOT_FOUND) {
-            scratch->inputs[count] = input;
-            scratch->next[count] = NOT_FOUND;
-            *link = count++;
+            scratch->inputs[count++] = *link = input;
+            scratch->next[input] = NOT_FOUND;
         }
-        scratch->places[input] = *link;
-        scratch->groups[input] = scratch->inputs[*link];
+        scratch->twins[input] = scratch->groups[input] = *link;
     }
     return count;
 }
@@ -53,42 +66,27 @@ static bool pokes_one_input(const Step *step) {
     return false;
 }
 
-static void copy_row(Rows to, size_t row, Rows from, size_t source, size_t width) {
-    memcpy(row_of(to, row), row_of(from, source), width * sizeof(float));
-}
-
-bool twins_gather(Run *run, const Step *step, Step *distinct) {
+void twins_pick(Run *run, Step *step) {
     Scratch *scratch = run->scratch;
     const Activations *in = run_rnn_input(run, step->rnn);
     if (!(scratch->has_twins || in->mask) || pokes_one_input(step))
-        return false;
-    size_t count = find_twins(step, in, scratch);
-    if (count == run->count)
-        return false;
-    *distinct = *step;
-    distinct->count = count;
-    distinct->inputs = scratch->inputs;
-    distinct->gates.first = scratch->gates;
-    Rows *states[] = {&distinct->h_before, &distinct->h, &distinct->c_before, &distinct->c};
-    for (size_t k = 0; k < COUNT_OF(states); k++)
-        *states[k] = (Rows){scratch->states + k * count * step->padded, step->padded};
-    for (size_t k = 0; k < count; k++) {
-        copy_row(distinct->h_before, k, step->h_before, scratch->inputs[k], step->padded);
-        if (step->layer->kind == LAYER_LSTM)
-            copy_row(distinct->c_before, k, step->c_before, scratch->inputs[k], step->padded);
-    }
-    return true;
+        return;
+    step->count = find_twins(step, in, scratch);
+    if (step->count == run->count)
+        return;
+    step->inputs = step->gates.picks = scratch->inputs;
+    step->c.picks = step->h.picks = step->c_before.picks = step->h_before.picks = scratch->inputs;
 }
 
-void twins_scatter(const Step *step, const Step *distinct) {
+void twins_copy(const Step *step) {
     for (size_t input = 0; input < step->count; input++) {
-        size_t place = step->run->scratch->places[input];
-        if (place == NOT_FOUND)
+        size_t twin = step->run->scratch->twins[input];
+        if (twin == NOT_FOUND || twin == input)
             continue;
-        copy_row(step->h, input, distinct->h, place, step->padded);
+        copy_row(step->h, input, step->h, twin, step->padded);
         if (step->layer->kind == LAYER_LSTM)
-            copy_row(step->c, input, distinct->c, place, step->padded);
+            copy_row(step->c, input, step->c, twin, step->padded);
         if (step->run->traces[step->rnn].kept)
-            copy_row(step->gates, input, distinct->gates, place, step->gates.stride);
+            copy_row(step->gates, input, step->gates, twin, step->gates.stride);
     }
 }

@@ -26,7 +26,7 @@ void windows_project(Run *run, const Step *step) {
     size_t steps = in->shape.steps, most = MIN(steps / 2, MOST_SHIFT), shift = 1,
            stride = run->traces[step->rnn].gate_stride;
     scratch->shift = 0;
-    if (in->mask || run->base || in->count < LEAST_WINDOWS || in->shape.width < LEAST_FEATURES)
+    if (in->mask || run->base || scratch->has_ids || in->count < LEAST_WINDOWS || in->shape.width < LEAST_FEATURES)
         return;
     while (shift <= most && !slides_by(in, shift))
         shift++;
@@ -47,4 +47,9 @@ void windows_project(Run *run, const Step *step) {
                                (Rows){scratch->series + (steps + k) * stride, shift * stride}, in->count - 1);
     run->spared -= rows * step_work(step, in->shape.width);
     scratch->shift = shift;
+}
+
+Rows windows_projection(const Run *run, const Step *step) {
+    size_t stride = step->gates.stride;
+    return (Rows){run->scratch->series + step->step * stride, run->scratch->shift * stride, step->inputs};
 }

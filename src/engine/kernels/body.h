@@ -25,82 +25,76 @@ INLINE void store(float *to, Vector vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
-// What a tile reads and writes, all from its own first row and column.
+// Where one row's numbers are. They are looked up once a call, since a shallow tile has little time to spare.
 typedef struct {
-    const float *weights;
-    size_t depth, panel_size;
-    Rows start, in, out;
-} Tile;
+    const float *start, *in;
+    float *out;
+} Line;
+enum { MOST_LINES = 16 * TILE_ROWS };
 
-// `rows` × `vectors` sums. Both are constants where this is inlined, so the sums stay in registers.
-INLINE void add_up(Tile tile, size_t rows, size_t vectors, const float *ahead) {
-    Vector sums[SUMS] = {0};
+// `rows` × `vectors` sums from `column` on. Both are constants where this is inlined, so the sums stay in registers.
+INLINE void add_up(const Line *lines, size_t rows, size_t vectors, const float *weights, size_t depth,
+                   size_t panel_size, size_t column, const float *ahead) {
+    Vector sums[SUMS];
     UNROLL for (size_t s = 0; s < rows * vectors; s++) sums[s] =
-        load(tile.start.first + s / vectors * tile.start.stride + s % vectors * LANES);
-    // The next panel's sums may have to come from far off: a replay reads them from the run that it follows.
-    UNROLL for (size_t r = 0; r < rows; r++) __builtin_prefetch(tile.start.first + r * tile.start.stride + PANEL);
-    _Pragma("GCC unroll 4") for (size_t k = 0; k < tile.depth; k++) {
+        load(lines[s / vectors].start + column + s % vectors * LANES);
+    // The next panel's sums may have to come from far off: a table of ids, or the run that a replay follows.
+    UNROLL for (size_t r = 0; r < rows; r++) __builtin_prefetch(lines[r].start + column + vectors * LANES);
+    size_t k = 0;
+    _Pragma("GCC unroll 4") do {
         if (rows == TILE_ROWS)
             __builtin_prefetch(ahead + k * FETCHED, 0, 2);
         UNROLL for (size_t s = 0; s < rows * vectors; s++) {
             size_t v = s % vectors;
-            Vector weight = load(tile.weights + v / VECTORS_PER_PANEL * tile.panel_size + k * PANEL +
-                                 v % VECTORS_PER_PANEL * LANES);
-            sums[s] = multiply_add(splat(tile.in.first[s / vectors * tile.in.stride + k]), weight, sums[s]);
+            Vector weight =
+                load(weights + v / VECTORS_PER_PANEL * panel_size + k * PANEL + v % VECTORS_PER_PANEL * LANES);
+            sums[s] = multiply_add(splat(lines[s / vectors].in[k]), weight, sums[s]);
         }
-    }
+    } while (++k < depth);
     UNROLL for (size_t s = 0; s < rows * vectors; s++)
-        store(tile.out.first + s / vectors * tile.out.stride + s % vectors * LANES, sums[s]);
+        store(lines[s / vectors].out + column + s % vectors * LANES, sums[s]);
 }
 
-INLINE Rows skip_rows(Rows rows, size_t count) {
-    return (Rows){rows.first + count * rows.stride, rows.stride};
-}
-
-INLINE Tile tile_at(Tile whole, size_t row, size_t column) {
-    return (Tile){whole.weights + column / PANEL * whole.panel_size,
-                  whole.depth,
-                  whole.panel_size,
-                  skip_columns(skip_rows(whole.start, row), column),
-                  skip_rows(whole.in, row),
-                  skip_columns(skip_rows(whole.out, row), column)};
-}
-
-INLINE void multiply_few(Tile whole, size_t columns, size_t first, size_t rows) {
-    size_t column = 0, vectors = rows > 2 ? VECTORS_PER_PANEL : WIDE_SUMS / rows;
-    for (; column + vectors * LANES <= columns; column += vectors * LANES)
-        add_up(tile_at(whole, first, column), rows, vectors, NULL);
-    for (; column < columns; column += PANEL)
-        add_up(tile_at(whole, first, column), rows, VECTORS_PER_PANEL, NULL);
+INLINE void multiply_few(const Packed *weights, const Line *lines, size_t rows) {
+    size_t column = 0, vectors = rows > 2 ? VECTORS_PER_PANEL : WIDE_SUMS / rows, depth = weights->depth;
+    for (; column + vectors * LANES <= weights->columns; column += vectors * LANES)
+        add_up(lines, rows, vectors, weights->values + column * depth, depth, depth * PANEL, column, NULL);
+    for (; column < weights->columns; column += PANEL)
+        add_up(lines, rows, VECTORS_PER_PANEL, weights->values + column * depth, depth, 0, column, NULL);
 }
 
 // A slab of a panel stays in the first-level cache while the rows go by, and the next is fetched meanwhile.
-static TARGET void multiply_many(Tile whole, size_t columns, size_t rows) {
-    for (size_t column = 0; column < columns; column += PANEL) {
-        for (size_t k = 0; k < whole.depth; k += SLAB) {
-            Tile slab = whole;
-            slab.weights += k * PANEL;
-            slab.depth = whole.depth - k < SLAB ? whole.depth - k : SLAB;
-            slab.start = k ? whole.out : whole.start;
-            slab.in.first += k;
-            for (size_t row = 0; row < rows; row += TILE_ROWS) {
-                Tile tile = tile_at(slab, row, column);
-                const float *ahead = tile.weights + slab.depth * (PANEL + row / TILE_ROWS * FETCHED);
-                add_up(tile, TILE_ROWS, VECTORS_PER_PANEL, ahead);
-            }
+static __attribute__((noinline)) TARGET void multiply_slab(const Line *lines, size_t rows, const float *weights, size_t depth, size_t column) {
+    const float *ahead = weights + depth * PANEL;
+    for (const Line *end = lines + rows; lines < end; lines += TILE_ROWS, ahead += depth * FETCHED)
+        add_up(lines, TILE_ROWS, VECTORS_PER_PANEL, weights, depth, 0, column, ahead);
+}
+
+INLINE void multiply_many(const Packed *weights, const Line *lines, size_t rows) {
+    Line later[MOST_LINES];
+    for (size_t column = 0; column < weights->columns; column += PANEL) {
+        for (size_t k = 0; k < weights->depth; k += SLAB) {
+            for (size_t row = 0; k && row < rows; row++)
+                later[row] = (Line){lines[row].out, lines[row].in + k, lines[row].out};
+            multiply_slab(k ? later : lines, rows, weights->values + column * weights->depth + k * PANEL,
+                          weights->depth - k < SLAB ? weights->depth - k : SLAB, column);
         }
     }
 }
 
 static TARGET void multiply(const Packed *weights, Rows start, Rows in, Rows out, size_t rows) {
-    Tile whole = {weights->values, weights->depth, weights->depth * PANEL, start, in, out};
-    size_t done = rows - rows % TILE_ROWS;
-    if (done)
-        multiply_many(whole, weights->columns, done);
-    // Unrolled, so that each call has a constant number of rows.
-    UNROLL for (size_t left = 1; left < TILE_ROWS; left++) {
-        if (rows - done == left)
-            multiply_few(whole, weights->columns, done, left);
+    Line lines[MOST_LINES];
+    for (size_t first = 0; first < rows; first += MOST_LINES) {
+        size_t count = rows - first < MOST_LINES ? rows - first : MOST_LINES, done = count - count % TILE_ROWS;
+        for (size_t k = 0; k < count; k++)
+            lines[k] = (Line){row_of(start, first + k), row_of(in, first + k), row_of(out, first + k)};
+        if (done)
+            multiply_many(weights, lines, done);
+        // Unrolled, so that each call has a constant number of rows.
+        UNROLL for (size_t left = 1; left < TILE_ROWS; left++) {
+            if (count - done == left)
+                multiply_few(weights, lines + done, left);
+        }
     }
 }
 
@@ -108,23 +102,30 @@ INLINE Vector clip(Vector x, float low, float high) {
     return at_most(at_least(x, splat(low)), splat(high));
 }
 
-// An odd rational, so the sign near 0 is right: a minimax fit on [−9, 9], within 2.2e-8 before rounding.
-INLINE Vector vector_tanh(Vector x) {
-    x = clip(x, -9, 9);
-    Vector square = x * x;
-    Vector above = multiply_add(square, splat(1.341987316e-8F), splat(2.066129970e-5F));
-    Vector below = multiply_add(square, splat(7.804750401e-7F), splat(3.291042065e-4F));
-    above = multiply_add(square, above, splat(3.498998335e-3F));
-    below = multiply_add(square, below, splat(2.589021496e-2F));
-    above = multiply_add(square, above, splat(1.338398217e-1F));
-    below = multiply_add(square, below, splat(4.671730365e-1F));
-    above = multiply_add(square, above, splat(1));
+// s·tanh(s·x), for a power of two s, which moves into the coefficients without changing a bit.
+//
+// An odd rational, so the sign near 0 is right: a minimax fit on [−9, 9], within 2.2e-8 before rounding. Past 9 it
+// goes on as a straight line, which the clip cuts off.
+INLINE Vector scaled_tanh(Vector x, float s) {
+    float s2 = s * s, s4 = s2 * s2, s6 = s4 * s2, s8 = s4 * s4;
+    Vector square = at_most(x * x, splat(9 * 9 / s2));
+    Vector above = multiply_add(square, splat(1.341987316e-8F * s8 * s2), splat(2.066129970e-5F * s8));
+    Vector below = multiply_add(square, splat(7.804750401e-7F * s8), splat(3.291042065e-4F * s6));
+    above = multiply_add(square, above, splat(3.498998335e-3F * s6));
+    below = multiply_add(square, below, splat(2.589021496e-2F * s4));
+    above = multiply_add(square, above, splat(1.338398217e-1F * s4));
+    below = multiply_add(square, below, splat(4.671730365e-1F * s2));
+    above = multiply_add(square, above, splat(s2));
     below = multiply_add(square, below, splat(1));
-    return clip(x * above / below, -1, 1);
+    return clip(x * above / below, -s, s);
+}
+
+INLINE Vector vector_tanh(Vector x) {
+    return scaled_tanh(x, 1);
 }
 
 INLINE Vector vector_sigmoid(Vector x) {
-    return multiply_add(vector_tanh(x * splat(0.5F)), splat(0.5F), splat(0.5F));
+    return scaled_tanh(x, 0.5F) + splat(0.5F);
 }
 
 INLINE Vector vector_hard_sigmoid(Vector x, float slope) {
@@ -169,8 +170,8 @@ INLINE Vector activate_gate(float *sum, bool is_hard, float slope) {
 // In two passes, since the processor could not overlap one chain as long as both.
 INLINE void lstm_rows(LstmRows at, size_t rows, size_t width, bool is_hard, float slope) {
     for (size_t row = 0; row < rows; row++) {
-        float *gates = skip_rows(at.gates, row).first, *c = skip_rows(at.c, row).first;
-        const float *c_before = skip_rows(at.c_before, row).first;
+        float *gates = row_of(at.gates, row), *c = row_of(at.c, row);
+        const float *c_before = row_of(at.c_before, row);
         EACH_VECTOR(k) {
             Vector i = activate_gate(gates + k, is_hard, slope), f = activate_gate(gates + width + k, is_hard, slope);
             Vector g = vector_tanh(load(gates + 2 * width + k));
@@ -179,8 +180,8 @@ INLINE void lstm_rows(LstmRows at, size_t rows, size_t width, bool is_hard, floa
         }
     }
     for (size_t row = 0; row < rows; row++) {
-        float *o = skip_rows(at.gates, row).first + 3 * width, *h = skip_rows(at.h, row).first;
-        const float *c = skip_rows(at.c, row).first;
+        float *o = row_of(at.gates, row) + 3 * width, *h = row_of(at.h, row);
+        const float *c = row_of(at.c, row);
         EACH_VECTOR(k) {
             store(h + k, activate_gate(o + k, is_hard, slope) * vector_tanh(load(c + k)));
         }

@@ -11,18 +11,26 @@ typedef struct {
     float *values; // [columns / PANEL][depth][PANEL]
 } Packed;
 
-// Rows of floats, `stride` apart.
+// Rows of floats, `stride` apart: all of them in order, or those that `picks` names.
 typedef struct {
     float *first;
     size_t stride;
+    const size_t *picks;
 } Rows;
+
+static inline float *row_of(Rows rows, size_t k) {
+    return rows.first + (rows.picks ? rows.picks[k] : k) * rows.stride;
+}
+static inline Rows picked_rows(Rows rows, const size_t *picks) {
+    return (Rows){rows.first, rows.stride, picks};
+}
 
 // The same row over and over, as a bias is.
 static inline Rows repeated_row(float *row) {
     return (Rows){row, 0};
 }
 static inline Rows skip_columns(Rows rows, size_t count) {
-    return (Rows){rows.first + count, rows.stride};
+    return (Rows){rows.first + count, rows.stride, rows.picks};
 }
 static inline Packed packed_columns(const Packed *packed, size_t begin, size_t end) {
     return (Packed){packed->depth, end - begin, packed->values + begin * packed->depth};

@@ -151,6 +151,9 @@ void run_stream(Run *run);
 void reduce_step(Reduction reduction, const Activations *in, size_t step, size_t input, float *total, size_t *seen);
 void reduce_row(Reduction reduction, const float *row, size_t width, float *total, size_t *seen);
 void reduce_finish(Reduction reduction, const float *total, size_t seen, float *out, size_t width);
+// The same for all the steps of a block, in the order that they lie in. `seen` has a count for each input.
+void reduce_steps(Reduction reduction, const Activations *in, const Activations *totals, size_t *seen);
+void reduce_totals(Reduction reduction, const Activations *totals, const size_t *seen);
 
 // How many steps of W·x are computed ahead of the recurrence, and so how many a recurrent layer that is not kept holds.
 size_t chunk_steps(size_t count);

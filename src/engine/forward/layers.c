@@ -128,6 +128,19 @@ void reduce_finish(Reduction reduction, const float *total, size_t seen, float *
         out[k] = seen ? total[k] / divisor : 0;
 }
 
+void reduce_steps(Reduction reduction, const Activations *in, const Activations *totals, size_t *seen) {
+    for (size_t step = reduction == REDUCE_LAST ? in->shape.steps - 1 : 0; step < in->shape.steps; step++)
+        for (size_t input = 0; input < in->count; input++)
+            reduce_step(reduction, in, step, input, activations_row(totals, 0, input), &seen[input]);
+}
+
+void reduce_totals(Reduction reduction, const Activations *totals, const size_t *seen) {
+    for (size_t input = 0; input < totals->count; input++) {
+        float *total = activations_row(totals, 0, input);
+        reduce_finish(reduction, total, seen[input], total, totals->shape.width);
+    }
+}
+
 static void pool(const Pass *pass, size_t first) {
     for (size_t step = first; step < pass->out->shape.steps; step++) {
         for (size_t input = 0; input < pass->in->count; input++) {
@@ -144,16 +157,12 @@ static void pool(const Pass *pass, size_t first) {
     }
 }
 
-static void reduce(const Pass *pass, size_t first) {
+static void reduce(const Pass *pass, UNUSED size_t first) {
     Reduction reduction = pass->layer->reduction;
-    size_t steps = pass->in->shape.steps;
-    for (size_t input = 0; input < pass->in->count; input++) {
-        float *total = activations_row(pass->out, 0, input);
-        size_t seen = 0;
-        for (size_t step = reduction == REDUCE_LAST ? steps - 1 : first; step < steps; step++)
-            reduce_step(reduction, pass->in, step, input, total, &seen);
-        reduce_finish(reduction, total, seen, total, pass->out->shape.width);
-    }
+    size_t *seen = NEW(size_t, pass->in->count);
+    reduce_steps(reduction, pass->in, pass->out, seen);
+    reduce_totals(reduction, pass->out, seen);
+    free(seen);
 }
 
 static void repeat(const Pass *pass, size_t first) {

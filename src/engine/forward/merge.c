@@ -137,7 +137,8 @@ void forward_reshape(const Pass *pass, UNUSED size_t first) {
 void forward_set_mask(const Pass *pass, size_t first) {
     const Activations *out = pass->out;
     size_t size = out->count * out->stride;
-    memcpy(out->values + first * size, pass->in->values + first * size,
+    if (out->values != pass->in->values)
+        memcpy(out->values + first * size, pass->in->values + first * size,
            (out->shape.steps - first) * size * sizeof(float));
     for (size_t step = 0; out->mask && step < out->shape.steps; step++) {
         const Activations *from = pass_source(pass, 1);

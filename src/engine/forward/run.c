@@ -48,6 +48,15 @@ static size_t depth_for(const Model *model, Keep keep) {
     return keep.states_only ? model->rnns[model->rnn_count - 1].layer + 1 : model->layer_count;
 }
 
+// Where nobody looks between the layers, one that only sets a mask keeps its rows in its source's memory.
+static void share_rows(Run *run, size_t value) {
+    const Layer *layer = &run->model->layers[value - 1];
+    if (layer->kind != LAYER_SET_MASK || layer->zero_masked || layer->from[0] == 0)
+        return;
+    aligned_floats_free(run->activations[value].values);
+    run->activations[value].values = run->activations[layer->from[0]].values;
+}
+
 Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error) {
     const Model *model = engine->model;
     size_t streamed = keep.outputs_only ? streamed_layers(model, steps) : 0;
@@ -76,6 +85,8 @@ Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Err
     size_t widest = 0;
     for (size_t l = 0; ok && l <= MAX(run->depth, streamed ? streamed + 1 : 0); l++)
         ok = activations_init(&run->activations[l], shapes[l], capacity, error);
+    for (size_t value = 1; ok && keep.outputs_only && value <= run->depth; value++)
+        share_rows(run, value);
     for (size_t c = 0; ok && c < model->rnn_count; c++) {
         ok = trace_init(&run->traces[c], rnn_layer(model, c), run_rnn_steps(run, c), capacity,
                         keep.rnns & KEEP_RNN(c).rnns, error);
@@ -91,8 +102,13 @@ Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Err
 void run_free(Run *run) {
     if (!run)
         return;
-    for (size_t l = 0; l <= run->model->layer_count; l++)
-        activations_free(&run->activations[l]);
+    for (size_t value = run->model->layer_count + 1; value-- > 0;) {
+        Activations *own = &run->activations[value];
+        const Layer *layer = value ? &run->model->layers[value - 1] : NULL;
+        if (layer && layer->kind == LAYER_SET_MASK && own->values == run->activations[layer->from[0]].values)
+            own->values = NULL;
+        activations_free(own);
+    }
     for (size_t c = 0; c < run->model->rnn_count; c++) {
         aligned_floats_free(run->traces[c].gates);
         aligned_floats_free(run->traces[c].c);

@@ -24,15 +24,11 @@ void run_stream(Run *run) {
         run->activations[0].values = activations_row(&whole, first, 0);
         run->continues = first > 0;
         run_layers(run, 0, run->streamed, 0);
-        for (size_t step = reduction == REDUCE_LAST ? steps - 1 : 0; step < steps; step++)
-            for (size_t input = 0; input < run->count; input++)
-                reduce_step(reduction, top, step, input, activations_row(totals, 0, input), &seen[input]);
+        reduce_steps(reduction, top, totals, seen);
     }
     run->activations[0] = whole;
     run->continues = false;
-    for (size_t input = 0; input < run->count; input++)
-        reduce_finish(reduction, activations_row(totals, 0, input), seen[input], activations_row(totals, 0, input),
-                      top->shape.width);
+    reduce_totals(reduction, totals, seen);
     free(seen);
     run_resume(run, run->streamed + 1, 0);
 }

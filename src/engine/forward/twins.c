@@ -25,18 +25,19 @@ void twins_begin(Run *run) {
     scratch->has_twins = run->count > 1;
 }
 
-static bool same_bits(Rows rows, size_t a, size_t b, size_t width) {
-    const float *first = row_of(rows, a), *second = row_of(rows, b);
+static inline bool same_bits(const Rows *rows, size_t a, size_t b, size_t width) {
+    const float *first = rows->first + a * rows->stride, *second = rows->first + b * rows->stride;
     return first == second || (*first == *second && memcmp(first, second, width * sizeof(float)) == 0);
 }
 
-static bool are_twins(const Step *step, const Activations *in, size_t a, size_t b) {
-    return same_bits(activations_rows(in, step->step), a, b, in->shape.width) &&
-           same_bits(step->h_before, a, b, step->layer->units) && same_bits(step->c_before, a, b, step->layer->units);
+static inline bool are_twins(const Step *step, const Rows *x, size_t a, size_t b) {
+    return same_bits(x, a, b, step->weights->kernel->depth) && same_bits(&step->h_before, a, b, step->layer->units) &&
+           same_bits(&step->c_before, a, b, step->layer->units);
 }
 
 // Returns how many inputs must be worked out.
 static size_t find_twins(const Step *step, const Activations *in, Scratch *scratch) {
+    Rows x = activations_rows(in, step->step);
     size_t count = 0;
     for (size_t group = 0; group < in->count; group++)
         scratch->first[group] = NOT_FOUND;
@@ -47,7 +48,7 @@ static size_t find_twins(const Step *step, const Activations *in, Scratch *scrat
             continue;
         // The first of a group stays at the head of its list, since most of the rest are likely to match it.
         size_t *link = &scratch->first[scratch->groups[input]];
-        while (*link != NOT_FOUND && !are_twins(step, in, input, *link))
+        while (*link != NOT_FOUND && !are_twins(step, &x, input, *link))
             link = &scratch->next[*link];
         scratch->has_twins |= *link != NOT_FOUND;
         if (*link == NOT_FOUND) {

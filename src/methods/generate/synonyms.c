@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum { LARGEST_LIST = 1 << 26, MOST_FROM_WORDNET = 12, NEAREST = 8 };
@@ -17,6 +18,14 @@ typedef struct {
     const char *rest; // of its line
     char separator;
 } Entry;
+
+typedef struct {
+    size_t *items, count;
+} Ids;
+
+typedef struct {
+    size_t ids[NEAREST + 1], count;
+} Nearest;
 
 struct Synonyms {
     const Dataset *data;
@@ -30,11 +39,8 @@ struct Synonyms {
     Entry *entries; // of the list
     size_t entry_count;
     float *inverse_norms; // of the embedding's rows; 0 for those that are never offered
+    _Atomic(Nearest *) *nearest; // for each of those rows, once some thread has asked
 };
-
-typedef struct {
-    size_t *items, count;
-} Ids;
 
 // Of a word as a person would write it, or NOT_FOUND. With no vocabulary, a word is its number.
 static size_t id_of(const Synonyms *synonyms, const char *word) {
@@ -110,11 +116,16 @@ static const Tensor *find_embedding(const Domain *domain) {
     return NULL;
 }
 
-static float dot_rows(const Tensor *tensor, size_t a, size_t b) {
-    float sum = 0;
+// Row `own` with the rows from `first` on. Several sums at once hide each one's wait; the last row fills any gap.
+enum { ROWS_AT_ONCE = 8 };
+static void dot_rows(const Tensor *tensor, size_t own, size_t first, float *out) {
+    const float *rows[ROWS_AT_ONCE], *row = tensor->values + own * tensor->columns;
+    float sums[ROWS_AT_ONCE] = {0};
+    for (size_t r = 0; r < ROWS_AT_ONCE; r++)
+        rows[r] = tensor->values + MIN(first + r, tensor->rows - 1) * tensor->columns;
     for (size_t k = 0; k < tensor->columns; k++)
-        sum += tensor->values[a * tensor->columns + k] * tensor->values[b * tensor->columns + k];
-    return sum;
+        _Pragma("GCC unroll 8") for (size_t r = 0; r < ROWS_AT_ONCE; r++) sums[r] += row[k] * rows[r][k];
+    memcpy(out, sums, sizeof sums);
 }
 
 static void open_embedding(Synonyms *synonyms, const Domain *domain, Strings *assumptions) {
@@ -124,8 +135,11 @@ static void open_embedding(Synonyms *synonyms, const Domain *domain, Strings *as
         return;
     }
     synonyms->inverse_norms = NEW(float, embedding->rows);
+    synonyms->nearest = NEW(_Atomic(Nearest *), embedding->rows);
     for (size_t id = 0; id < embedding->rows; id++) {
-        float norm = sqrtf(dot_rows(embedding, id, id));
+        float dots[ROWS_AT_ONCE];
+        dot_rows(embedding, id, id, dots);
+        float norm = sqrtf(dots[0]);
         synonyms->inverse_norms[id] = norm > 0 && is_usable(synonyms, id) ? 1 / norm : 0;
     }
     strings_add(assumptions,
@@ -133,23 +147,37 @@ static void open_embedding(Synonyms *synonyms, const Domain *domain, Strings *as
 }
 
 // By cosine, nearest first.
-static Ids nearest_embeddings(const Synonyms *synonyms, size_t own) {
-    Ids ids = {NEW(size_t, NEAREST + 1)};
-    float scores[NEAREST + 1];
-    for (size_t id = 0; own < synonyms->embedding->rows && id < synonyms->embedding->rows; id++) {
+static Nearest *find_nearest(const Synonyms *synonyms, size_t own) {
+    Nearest *nearest = NEW(Nearest, 1);
+    float scores[NEAREST + 1], dots[ROWS_AT_ONCE];
+    for (size_t id = 0; id < synonyms->embedding->rows; id++) {
+        if (id % ROWS_AT_ONCE == 0)
+            dot_rows(synonyms->embedding, own, id, dots);
         if (id == own || synonyms->inverse_norms[id] == 0)
             continue;
-        float score = dot_rows(synonyms->embedding, own, id) * synonyms->inverse_norms[id];
-        size_t place = ids.count;
+        float score = dots[id % ROWS_AT_ONCE] * synonyms->inverse_norms[id];
+        size_t place = nearest->count;
         for (; place > 0 && score > scores[place - 1]; place--) {
             scores[place] = scores[place - 1];
-            ids.items[place] = ids.items[place - 1];
+            nearest->ids[place] = nearest->ids[place - 1];
         }
         scores[place] = score;
-        ids.items[place] = id;
-        ids.count = MIN(ids.count + 1, NEAREST);
+        nearest->ids[place] = id;
+        nearest->count = MIN(nearest->count + 1, NEAREST);
     }
-    return ids;
+    return nearest;
+}
+
+static Ids nearest_embeddings(const Synonyms *synonyms, size_t own) {
+    if (own >= synonyms->embedding->rows)
+        return (Ids){0};
+    if (!synonyms->nearest[own]) {
+        Nearest *found = find_nearest(synonyms, own);
+        if (!atomic_compare_exchange_strong(&synonyms->nearest[own], &(Nearest *){NULL}, found))
+            free(found);
+    }
+    const Nearest *nearest = synonyms->nearest[own];
+    return (Ids){duplicate(nearest->ids, NEAREST, sizeof *nearest->ids), nearest->count};
 }
 
 // A folder that WNSEARCHDIR names must hold WordNet; Debian's may be absent.
@@ -190,6 +218,9 @@ void synonyms_free(Synonyms *synonyms) {
     free(synonyms->list);
     free(synonyms->entries);
     free(synonyms->inverse_norms);
+    for (size_t id = 0; synonyms->embedding && id < synonyms->embedding->rows; id++)
+        free(synonyms->nearest[id]);
+    free((void *)synonyms->nearest);
     free(synonyms);
 }
 

@@ -139,7 +139,7 @@ void forward_set_mask(const Pass *pass, size_t first) {
     size_t size = out->count * out->stride;
     if (out->values != pass->in->values)
         memcpy(out->values + first * size, pass->in->values + first * size,
-           (out->shape.steps - first) * size * sizeof(float));
+               (out->shape.steps - first) * size * sizeof(float));
     for (size_t step = 0; out->mask && step < out->shape.steps; step++) {
         const Activations *from = pass_source(pass, 1);
         for (size_t input = 0; input < out->count; input++) {

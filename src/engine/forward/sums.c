@@ -20,7 +20,8 @@ static Rows kept_projection(const Run *run, const Step *step) {
 }
 
 Rows step_projection(const Run *run, const Step *step) {
-    return borrows_projection(run, step->rnn) ? picked_rows(kept_projection(run->base, step), step->inputs) : step->gates;
+    return borrows_projection(run, step->rnn) ? picked_rows(kept_projection(run->base, step), step->inputs)
+                                              : step->gates;
 }
 
 void keep_projection(const Run *run, const Step *step) {

@@ -6,7 +6,8 @@
 
 Scratch *scratch_new(size_t capacity) {
     Scratch *scratch = NEW(Scratch, 1);
-    size_t **lists[] = {&scratch->inputs, &scratch->twins, &scratch->groups, &scratch->first, &scratch->next, &scratch->rows, &scratch->ids};
+    size_t **lists[] = {&scratch->inputs, &scratch->twins, &scratch->groups, &scratch->first,
+                        &scratch->next,   &scratch->rows,  &scratch->ids};
     size_t rows = MAX(capacity, CHUNK_ROWS), *memory = NEW(size_t, COUNT_OF(lists) * rows);
     for (size_t k = 0; k < COUNT_OF(lists); k++)
         *lists[k] = memory + k * rows;

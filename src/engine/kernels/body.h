@@ -50,7 +50,9 @@ INLINE void add_up(const Line *lines, size_t rows, size_t vectors, const float *
                 load(weights + v / VECTORS_PER_PANEL * panel_size + k * PANEL + v % VECTORS_PER_PANEL * LANES);
             sums[s] = multiply_add(splat(lines[s / vectors].in[k]), weight, sums[s]);
         }
-    } while (++k < depth);
+    }
+    while (++k < depth)
+        ;
     UNROLL for (size_t s = 0; s < rows * vectors; s++)
         store(lines[s / vectors].out + column + s % vectors * LANES, sums[s]);
 }
@@ -64,7 +66,8 @@ INLINE void multiply_few(const Packed *weights, const Line *lines, size_t rows) 
 }
 
 // A slab of a panel stays in the first-level cache while the rows go by, and the next is fetched meanwhile.
-static __attribute__((noinline)) TARGET void multiply_slab(const Line *lines, size_t rows, const float *weights, size_t depth, size_t column) {
+static __attribute__((noinline)) TARGET void multiply_slab(const Line *lines, size_t rows, const float *weights,
+                                                           size_t depth, size_t column) {
     const float *ahead = weights + depth * PANEL;
     for (const Line *end = lines + rows; lines < end; lines += TILE_ROWS, ahead += depth * FETCHED)
         add_up(lines, TILE_ROWS, VECTORS_PER_PANEL, weights, depth, 0, column, ahead);

@@ -38,7 +38,7 @@ struct Synonyms {
 
     Entry *entries; // of the list
     size_t entry_count;
-    float *inverse_norms; // of the embedding's rows; 0 for those that are never offered
+    float *inverse_norms;        // of the embedding's rows; 0 for those that are never offered
     _Atomic(Nearest *) *nearest; // for each of those rows, once some thread has asked
 };
 

@@ -11,6 +11,14 @@ void strings_add(Strings *list, const char *format, ...) {
     text_free(&text);
 }
 
+void strings_add_once(Strings *list, const char *format, ...) {
+    Text text = {0};
+    TEXT_ADD_FORMAT(&text, format);
+    if (strings_find(list, text_string(&text)) == NOT_FOUND)
+        APPEND(list->items, list->count, text_take(&text));
+    text_free(&text);
+}
+
 void strings_add_all(Strings *list, const Strings *more) {
     for (size_t k = 0; k < more->count; k++)
         APPEND(list->items, list->count, string_copy(more->items[k]));

@@ -63,7 +63,8 @@ void text_add_escaped(Text *text, const char *untrusted) {
     }
 }
 
-void text_add_quoted(Text *text, const char *string) {
+// In double quotes, with its own doubled.
+static void text_add_quoted(Text *text, const char *string) {
     text_add(text, "\"");
     for (const char *at = string; *at; at++)
         text_add_bytes(text, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);

@@ -30,8 +30,6 @@ void text_add_escaped(Text *text, const char *untrusted);
 void text_add_csv(Text *text, const char *untrusted);
 // What text_add_csv was given, from the cell that a CSV reader finds. The caller frees it.
 char *string_from_csv(const char *cell);
-// In double quotes, with its own doubled.
-void text_add_quoted(Text *text, const char *string);
 // Adds what is inside the quotes that `string` begins with. Returns what follows, or NULL if they are not closed.
 const char *text_add_unquoted(Text *text, const char *string);
 const char *text_string(const Text *text);
@@ -74,6 +72,8 @@ typedef struct {
 #define NOT_FOUND SIZE_MAX
 
 void strings_add(Strings *list, const char *format, ...) PRINTF_LIKE(2, 3);
+// Unless the list has that string already.
+void strings_add_once(Strings *list, const char *format, ...) PRINTF_LIKE(2, 3);
 void strings_add_all(Strings *list, const Strings *more);
 void strings_remove(Strings *list, size_t index);
 // The trimmed pieces between separators; none for an empty string.

@@ -17,6 +17,7 @@ from harness import Failed, Skipped
 
 PATIENCE = 20.0  # seconds to wait for output that must come
 QUIET = 0.05  # seconds of silence that end a redraw
+BRIEF = 0.016  # the same while a job redraws 15 times a second
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,12 @@ class Terminal:
     process: int
     started: float
 
-    def wait_for(self, text: bytes = b"") -> float:
+    def wait_for(self, text: bytes = b"", quiet: float = QUIET) -> float:
         """Read until there is output that holds `text` and it has stopped. Returns when its last byte came."""
         output, last = b"", 0.0
         while True:
             arrived = bool(output) and text in output
-            if not select.select([self.descriptor], [], [], QUIET if arrived else PATIENCE)[0]:
+            if not select.select([self.descriptor], [], [], quiet if arrived else PATIENCE)[0]:
                 if arrived:
                     return last
                 raise Failed(f"no redraw with {text!r} came within {PATIENCE:g} s")
@@ -56,6 +57,13 @@ class Terminal:
         sent = time.perf_counter()
         os.write(self.descriptor, key)
         return self.wait_for() - sent
+
+    def press_while_busy(self, key: bytes) -> float:
+        """The same between two redraws of a progress bar, so that the next one is not taken for the key's."""
+        self.wait_for(quiet=BRIEF)
+        sent = time.perf_counter()
+        os.write(self.descriptor, key)
+        return self.wait_for(quiet=BRIEF) - sent
 
     def report(self, name: str) -> str:
         """One of the process's files in /proc."""

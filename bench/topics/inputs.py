@@ -24,20 +24,10 @@ def write_series(path: Path) -> None:
     path.write_text(head + "\n" + "".join(lines))
 
 
-def drawing_seconds(terminal: Terminal) -> float:
-    """Processor time of the first thread alone."""
-    return int(terminal.report("schedstat").split()[0]) / 1e9
-
-
-def keys(terminal: Terminal, when: str) -> Iterator[Figure]:
-    """Each key's time to its redraw, and the processor time of the thread that draws, which load does not stretch."""
-    waited, worked = [], []
-    for key in KEYS:
-        before = drawing_seconds(terminal)
-        waited.append(terminal.press(key))
-        worked.append(drawing_seconds(terminal) - before)
-    yield from spread(f"key to redraw, {when}", waited, 16)
-    yield from spread(f"work for a key, {when}", worked, 16)
+def keys(terminal: Terminal, when: str, busy: bool = False) -> Iterator[Figure]:
+    """Each key's time to its redraw."""
+    yield from spread(f"key to redraw, {when}", list(map(terminal.press_while_busy if busy else terminal.press, KEYS)),
+                      16)
 
 
 def measure(setting: Setting) -> Iterator[Figure]:
@@ -49,7 +39,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
             terminal.wait_for(LOADED)
             began = time.perf_counter()
             terminal.press(b"Q")
-            yield from keys(terminal, "while the answers fill in")
+            yield from keys(terminal, "while the answers fill in", busy=True)
             terminal.wait_until_idle()
             yield Figure("all answers", time.perf_counter() - began, "s")
             yield from keys(terminal, "all inputs")

@@ -25,7 +25,7 @@ def write_texts(path: Path, shortest: int, longest: int) -> Path:
 def make_model(program: Path, texts: Path, embedding: str) -> Path:
     """One that is barely trained."""
     model = texts.with_name(f"{embedding.replace(':', '-')}.safetensors")
-    report_of([program, "train", texts, "--epochs=1", "--rate=1e-9", f"--steps={STEPS}", "--task=classify",
+    report_of([program, "train", texts, "--epochs=1", "--rate=1e-9", f"--length={STEPS}", "--task=classify",
                f"--layers=embedding:{embedding},lstm:128,dense:2", f"--out={model}"])
     return model
 

@@ -29,7 +29,7 @@ void finding_shown_by(Finding *finding, const char *format, ...) {
     finding->command = text_take(&text);
 }
 
-void finding_free(Finding *finding) {
+static void finding_free(Finding *finding) {
     free(finding->text);
     cJSON_Delete(finding->evidence);
     free(finding->control);

@@ -22,7 +22,6 @@ Finding *findings_add(Findings *findings, const char *format, ...) PRINTF_LIKE(2
 void finding_measured(Finding *finding, const char *key, double value);
 void finding_controlled(Finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 void finding_shown_by(Finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
-void finding_free(Finding *finding);
 void findings_free(Findings *findings);
 
 Strings findings_sentences(const Findings *findings);

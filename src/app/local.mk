@@ -45,6 +45,8 @@ librnnscope_a_SOURCES += \
 	src/app/session/session.h \
 	src/app/session/setup.c \
 	src/app/session/setup.h \
+	src/app/session/translator.c \
+	src/app/session/translator.h \
 	src/app/settings.c \
 	src/app/settings.h \
 	src/app/stream.c \

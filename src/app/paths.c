@@ -48,10 +48,7 @@ void folder_names(const char *folder, const char *suffix, Strings *names) {
     for (const struct dirent *entry; (entry = readdir(entries));) {
         if (entry->d_name[0] == '.' || !string_ends(entry->d_name, suffix))
             continue;
-        char *name = string_format("%.*s", (int)(strlen(entry->d_name) - strlen(suffix)), entry->d_name);
-        if (strings_find(names, name) == NOT_FOUND)
-            strings_add(names, "%s", name);
-        free(name);
+        strings_add_once(names, "%.*s", (int)(strlen(entry->d_name) - strlen(suffix)), entry->d_name);
     }
     closedir(entries);
     strings_sort(names);

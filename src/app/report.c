@@ -89,14 +89,6 @@ void report_string(Report *report, const char *key, const char *value) {
     text_free(&safe);
 }
 
-void report_sentences(Report *report, const Strings *sentences) {
-    cJSON *list = cJSON_AddArrayToObject(report->json, "findings");
-    for (size_t k = 0; k < sentences->count; k++) {
-        cJSON_AddItemToArray(list, cJSON_CreateString(sentences->items[k]));
-        report_row(report, "%s", sentences->items[k]);
-    }
-}
-
 Phrase shown(const char *untrusted) {
     Text safe = {0};
     text_add_escaped(&safe, untrusted);

@@ -25,8 +25,6 @@ void report_end_table(Report *report);
 // Both a JSON key and a row.
 void report_number(Report *report, const char *key, double value);
 void report_string(Report *report, const char *key, const char *value);
-// A row for each sentence, and all of them under "findings".
-void report_sentences(Report *report, const Strings *sentences);
 
 // A file's text with its control characters escaped, cut to fit.
 Phrase shown(const char *untrusted);

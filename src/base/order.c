@@ -27,3 +27,12 @@ void order_descending(const double *keys, size_t count, size_t *order) {
         order[k] = keyed[k].index;
     free(keyed);
 }
+
+static int compare_sizes(const void *left, const void *right) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
+}
+
+void sort_sizes(size_t *items, size_t count) {
+    qsort(items, count, sizeof *items, compare_sizes);
+}

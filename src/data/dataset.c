@@ -209,8 +209,7 @@ Dataset *dataset_of_floats(const char *name, DataKind kind, const float *x, size
     data->steps = steps;
     data->features = features;
     void *copy = duplicate(x, count * steps * features, sizeof(float));
-    data->values = array_of(TYPE_F32, copy, 3, (size_t[]){count, steps, features});
-    data->values.owner = blob_adopt(copy, array_bytes(&data->values));
+    data->values = array_adopt(TYPE_F32, copy, 3, (size_t[]){count, steps, features});
     data->scale = NEW(float, features);
     data->offset = NEW(float, features);
     for (size_t f = 0; f < features; f++)

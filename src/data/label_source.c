@@ -38,18 +38,13 @@ static void take_back_heading(LabelSource *source, Dataset *data) {
     strings_add(&data->assumptions, "the first line of %s is a label, not a heading", path_name(table->path));
 }
 
-// Results that rnnscope wrote name each row's input.
-static size_t column_named(const Table *table, const char *name) {
-    return strings_find(&table->header, name);
-}
-
-// The labels in such results, or else the model's answers.
+// The labels in results that rnnscope wrote, or else the model's answers.
 static void find_results(const Table *table, Columns *columns) {
     static const char *const numbered[] = {"label", "y"};
     for (size_t n = 0, column; n < COUNT_OF(numbered) && !columns->count; n++) {
-        while ((column = column_named(table, phrase("%s%zu", numbered[n], columns->count).text)) != NOT_FOUND)
+        while ((column = strings_find(&table->header, phrase("%s%zu", numbered[n], columns->count).text)) != NOT_FOUND)
             APPEND(columns->items, columns->count, column);
-        if (!columns->count && (column = column_named(table, "prediction")) != NOT_FOUND)
+        if (!columns->count && (column = strings_find(&table->header, "prediction")) != NOT_FOUND)
             APPEND(columns->items, columns->count, column);
     }
 }
@@ -59,7 +54,7 @@ static bool follow_inputs(LabelSource *source, const Table *table, size_t column
     size_t steps = 1, first, input;
     if (!parse_size(table_cell(table, 0, column), &first))
         return true;
-    while (column_named(table, "step") != NOT_FOUND && steps < table->rows &&
+    while (strings_find(&table->header, "step") != NOT_FOUND && steps < table->rows &&
            string_equal(table_cell(table, steps, column), table_cell(table, 0, column)))
         steps++;
     for (size_t row = 0; row < table->rows; row++) {
@@ -82,9 +77,10 @@ static bool open_table(LabelSource *source, Dataset *data, Error *error) {
     for (size_t k = 0; k < table->header.count && !columns->count; k++)
         if (is_label_heading(table->header.items[k]))
             APPEND(columns->items, columns->count, k);
-    size_t inputs = column_named(table, "input");
-    bool is_results = inputs != NOT_FOUND &&
-                      (column_named(table, "y0") != NOT_FOUND || column_named(table, "prediction") != NOT_FOUND);
+    // Results that rnnscope wrote name each row's input.
+    size_t inputs = strings_find(&table->header, "input");
+    bool is_results = inputs != NOT_FOUND && (strings_find(&table->header, "y0") != NOT_FOUND ||
+                                              strings_find(&table->header, "prediction") != NOT_FOUND);
     if (is_results)
         find_results(table, columns);
     for (size_t k = 0, named = columns->count; !named && k < table->columns; k++)

@@ -30,8 +30,8 @@ static bool list_classes(const LabelSource *source, Dataset *data, const Strings
     }
     for (size_t k = 0; k < source->names.count; k++) {
         const char *name = source->names.items[k];
-        if (*name && !is_ignored(data, name) && strings_find(names, name) == NOT_FOUND)
-            strings_add(names, "%s", name);
+        if (*name && !is_ignored(data, name))
+            strings_add_once(names, "%s", name);
         if (names->count > MOST_CLASSES)
             return FAIL(error, "%s: the labels are over %s different names; check --labels", source->path,
                         with_commas(MOST_CLASSES).text);

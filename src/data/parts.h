@@ -76,6 +76,10 @@ bool open_label_array(const char *path, const Model *model, bool optional, Array
 // Applies --normalise or --scaler, if given, and sets the scaling of a series' targets.
 bool dataset_normalise(Dataset *data, const DataOptions *options, const Model *model, Error *error);
 
+// A side's place among all the model's inputs.
+static inline size_t side_input_index(const Model *model, size_t side) {
+    return side + (side >= model->main_input);
+}
 // Again, once their lengths are fixed.
 void sides_lay_out(Sides *sides, const Model *model);
 

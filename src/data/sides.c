@@ -160,7 +160,7 @@ bool side_step_is_real(const SideInput *side, const Dataset *data, size_t positi
 void sides_lay_out(Sides *sides, const Model *model) {
     sides->states.size = model_state_size(model);
     for (size_t k = 0; k < sides->count; k++) {
-        size_t input = k + (k >= model->main_input);
+        size_t input = side_input_index(model, k);
         sides->items[k].offset = model_input_offset(model, input);
         sides->items[k].is_joined = model_joins_steps(model, input);
     }

@@ -9,10 +9,6 @@
 
 enum { ROOM_FOR_TOKENS = 8 };
 
-static size_t input_of(const Model *model, size_t side) {
-    return side + (side >= model->main_input);
-}
-
 static bool is_input_name(const Model *model, const char *name) {
     for (size_t input = 0; input < model->input_count; input++)
         if (string_equal(model->inputs[input].name, name))
@@ -91,7 +87,7 @@ static size_t size_of_each(const Array *array) {
 
 bool side_set_steps(Dataset *data, SideInput *side, size_t steps, const DataOptions *options, Error *error) {
     const Model *model = options->model;
-    size_t input = input_of(model, (size_t)(side - data->sides->items));
+    size_t input = side_input_index(model, (size_t)(side - data->sides->items));
     if (!options->binds || !model->inputs[input].is_open || !steps)
         return true;
     if (!within_limit(steps, MAX_STEPS, "steps", "cut it into windows", error))
@@ -119,7 +115,8 @@ bool sides_open(Dataset *data, const DataOptions *options, const Model *model, E
     bool ok = true;
     for (size_t k = 0; ok && k < sides->count; k++) {
         char *in_suite = suite_side_name(sides->items[k].name);
-        const char *name = data->stored ? listed(&arrays, in_suite) : array_for(&arrays, model, input_of(model, k));
+        const char *name =
+            data->stored ? listed(&arrays, in_suite) : array_for(&arrays, model, side_input_index(model, k));
         ok = !name || open_array(data, &sides->items[k], name, options, error);
         free(in_suite);
     }
@@ -128,7 +125,7 @@ bool sides_open(Dataset *data, const DataOptions *options, const Model *model, E
 }
 
 static bool refuse_missing(const Dataset *data, const SideInput *side, const Model *model, Error *error) {
-    const Port *port = &model->inputs[input_of(model, (size_t)(side - data->sides->items))];
+    const Port *port = &model->inputs[side_input_index(model, (size_t)(side - data->sides->items))];
     if (!is_array_file(data->path))
         return FAIL(error, "%s: the model has another input, %s, of %s; name its columns with --side %s=COLUMN,...",
                     data->path, side->name, shape_wanted(side, port).text, side->name);
@@ -226,12 +223,11 @@ static void note_sides(Dataset *data, const DataOptions *options, const Model *m
 
 // Typed text leaves a decoder's input to be written, so it gets room, unless it has to be as long as the text.
 static void leave_room(Dataset *data, const DataOptions *options) {
-    Shape shapes[MAX_LAYERS + 1];
     Error ignored;
     for (SideInput *side = data->sides->items; side < data->sides->items + data->sides->count; side++) {
         side_set_steps(data, side, data->steps, options, &ignored);
         side_set_steps(data, side, 2 * data->steps + ROOM_FOR_TOKENS, options, &ignored);
-        if (!model_shapes(options->model, data->steps, shapes, &ignored))
+        if (!model_check_length(options->model, data->steps, &ignored))
             side_set_steps(data, side, data->steps, options, &ignored);
     }
 }
@@ -247,7 +243,7 @@ bool sides_attach(Dataset *data, const DataOptions *options, const Model *model,
     for (size_t k = 0; k < sides->count; k++) {
         SideInput *side = &sides->items[k];
 
-        if (side->values.bytes && (!check_shape(data, side, &model->inputs[input_of(model, k)], error) ||
+        if (side->values.bytes && (!check_shape(data, side, &model->inputs[side_input_index(model, k)], error) ||
                                    !check_values(data, side, options->carries ? 0 : data->first, error)))
             return false;
     }

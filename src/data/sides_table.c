@@ -65,10 +65,8 @@ bool sides_read_column(const Sides *sides, size_t column) {
 
 static float *allocate_rows(SideInput *side, size_t rows, size_t width, Error *error) {
     float *values = allocate_checked(size_product(rows, width), sizeof(float), error);
-    if (values) {
-        side->values = array_of(TYPE_F32, values, 2, (size_t[]){rows, width});
-        side->values.owner = blob_adopt(values, array_bytes(&side->values));
-    }
+    if (values)
+        side->values = array_adopt(TYPE_F32, values, 2, (size_t[]){rows, width});
     return values;
 }
 

@@ -1,6 +1,7 @@
 // What a suite adds to the plain arrays that it is read as, and data sets made from others.
 #include "data/parts.h"
 #include "data/text/corpus_parts.h"
+#include "formats/words.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/initial_state.h"
 #include "rnnscope/data/suite.h"
@@ -44,8 +45,6 @@ static void take_names(const cJSON *list, Strings *names) {
 
 // Only if this vocabulary reads them as the one that made the suite did.
 static void take_texts(Dataset *data) {
-    static const DataKind kinds[] = {
-        [SPLIT_WORDS] = DATA_WORDS, [SPLIT_CHARACTERS] = DATA_CHARACTERS, [SPLIT_SMILES] = DATA_MOLECULES};
     Corpus *corpus = data->corpus;
     size_t size = data->steps * data->features;
     take_names(json_get(data->stored, "texts"), &corpus->texts);
@@ -61,7 +60,7 @@ static void take_texts(Dataset *data) {
     }
     free(stored);
     if (same)
-        data->kind = kinds[tokenizer_splitting(corpus->tokenizer)];
+        data->kind = corpus_kind(corpus);
     else
         strings_free(&corpus->texts);
 }
@@ -90,11 +89,8 @@ static bool take_states(Dataset *data, Error *error) {
 }
 
 char *suite_side_name(const char *name) {
-    static const char used[] = "x|y|seed|adversarial|real|state|type|" SUITE_ENTRY;
-    Strings names = strings_split(used, '|');
-    char *own = string_format("%s%s", strings_find(&names, name) == NOT_FOUND ? "" : "side_", name);
-    strings_free(&names);
-    return own;
+    return string_format("%s%s",
+                         words_include("x y seed adversarial real state type " SUITE_ENTRY, name) ? "side_" : "", name);
 }
 
 bool suite_attach(Dataset *data, Error *error) {
@@ -160,7 +156,6 @@ Dataset *dataset_derive(const char *name, const Dataset *like, const Derived *de
     data->seeds = NEW(size_t, count);
     data->adversarial = derived->adversarial ? duplicate(derived->adversarial, count, sizeof(bool)) : NULL;
     data->real = duplicate(derived->real, count, sizeof(Range));
-    data->is_derived = true;
     data->sides = sides_retain(like->sides);
     data->masks = like->masks;
     data->mask_value = like->mask_value;

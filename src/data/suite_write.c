@@ -117,10 +117,8 @@ static Array cut_states(const float *states, size_t count, size_t size, size_t o
         memcpy(values + k * part, states + k * size + offset, part * sizeof(float));
     to_integers(values, ids ? count * part : 0);
     bool has_steps = shape.is_sequence && !ids;
-    Array array = array_of(ids ? TYPE_I32 : TYPE_F32, values, has_steps ? 3 : 2,
-                           (size_t[]){count, has_steps ? shape.steps : part, shape.width});
-    array.owner = blob_adopt(values, array_bytes(&array));
-    return array;
+    return array_adopt(ids ? TYPE_I32 : TYPE_F32, values, has_steps ? 3 : 2,
+                       (size_t[]){count, has_steps ? shape.steps : part, shape.width});
 }
 
 // The recurrent layers' states if they were carried, and each side input. `names` keeps the arrays' names.

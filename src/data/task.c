@@ -85,6 +85,11 @@ size_t task_answer_row(const Task *task, const Dataset *data, size_t position) {
     return (end && end < task->rows ? end : task->rows) - 1;
 }
 
+bool task_judges(const Task *task, const Dataset *data, size_t position) {
+    return dataset_has_label(data, position) &&
+           task_row_counts(task, data, position, task_answer_row(task, data, position));
+}
+
 float task_true_value(const Task *task, const Dataset *data, size_t position, size_t row, size_t column) {
     return label_row(task, data, position, row)[column];
 }
@@ -192,7 +197,7 @@ static Guess guess_kind(const Task *task, const Model *model, const Dataset *dat
     if (label_width && label_width % task->width == 0 &&
         are_one_hot(data->labels, data->count * label_width, task->width))
         return (Guess){TASK_CLASSIFY, "the labels are one-hot rows"};
-    bool softmax = task->activation == ACTIVATION_SOFTMAX || task->activation == ACTIVATION_LOG_SOFTMAX;
+    bool softmax = activation_is_softmax(task->activation);
     // One-hot rows for each step are all zeros over the padding.
     if (label_width && labels_are_rows(task, data) && !(softmax && task->rows > 1))
         return (Guess){TASK_REGRESS, "the labels are rows of numbers that are not one-hot"};
@@ -206,7 +211,7 @@ static Guess guess_kind(const Task *task, const Model *model, const Dataset *dat
         return (Guess){TASK_CLASSIFY, "the model ends in one sigmoid"};
     if (task->width > 1 && (label_width == 1 || label_width == task->rows))
         return (Guess){TASK_CLASSIFY, "each label is one whole number, for several outputs"};
-    if (task->width > 1 && model->format && string_starts(model->format, "pytorch"))
+    if (task->width > 1 && model_is_pytorch(model))
         return guess_logits(task, data);
     return (Guess){TASK_REGRESS, "the model ends in neither a softmax nor one sigmoid"};
 }
@@ -231,10 +236,10 @@ static bool choose_kind(Task *task, const char *stated, const Model *model, cons
 
 static bool count_rows(Task *task, const Model *model, const Dataset *data, Error *error) {
     size_t steps = data ? data->steps : model->steps;
-    Shape shapes[MAX_LAYERS + 1];
-    if (steps && !model_shapes(model, steps, shapes, error))
+    Shape output = {.steps = 1};
+    if (steps && !model_output_shape(model, steps, &output, error))
         return false;
-    task->rows = steps ? shapes[model->layer_count].steps : 1;
+    task->rows = output.steps;
     task->answers_each_step = model_answers_each_step(model, steps);
     size_t input = model_rows_input(model, steps);
     task->rows_side = input == NOT_FOUND || input == model->main_input ? 0 : input + (input < model->main_input);
@@ -244,9 +249,9 @@ static bool count_rows(Task *task, const Model *model, const Dataset *data, Erro
 
 Task task_for_steps(const Task *task, const Model *model, size_t steps) {
     Task copy = *task;
-    Shape shapes[MAX_LAYERS + 1];
-    if (model_shapes(model, steps, shapes, &(Error){0})) {
-        copy.rows = shapes[model->layer_count].steps;
+    Shape output;
+    if (model_output_shape(model, steps, &output, &(Error){0})) {
+        copy.rows = output.steps;
         copy.answers_each_step = model_answers_each_step(model, steps);
     }
     return copy;

@@ -214,6 +214,7 @@ librnnscope_a_SOURCES += \
 	src/features/trigger/cli.c \
 	src/features/trigger/findings.c \
 	src/features/trigger/prompt.c \
+	src/features/trigger/so_far.c \
 	src/features/trigger/trigger.h \
 	src/features/trigger/view.c
 check_PROGRAMS += \

@@ -13,8 +13,6 @@ librnnscope_a_SOURCES += \
 	src/formats/array/idx.c \
 	src/formats/array/npy.c \
 	src/formats/array/write.c \
-	src/formats/budget.c \
-	src/formats/budget.h \
 	src/formats/compressed.h \
 	src/formats/external.c \
 	src/formats/gzip.c \
@@ -52,6 +50,8 @@ librnnscope_a_SOURCES += \
 	src/formats/native/native.c \
 	src/formats/native/safetensors.c \
 	src/formats/native/safetensors.h \
+	src/formats/protobuf.c \
+	src/formats/protobuf.h \
 	src/formats/readers.h \
 	src/formats/table/cells.c \
 	src/formats/table/cells.h \
@@ -64,6 +64,8 @@ librnnscope_a_SOURCES += \
 	src/formats/table/number.c \
 	src/formats/table/table.c \
 	src/formats/tensor.c \
+	src/formats/tensorflow.c \
+	src/formats/tensorflow.h \
 	src/formats/text_file.c \
 	src/formats/tfjs/manifest.c \
 	src/formats/tfjs/manifest.h \

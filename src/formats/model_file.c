@@ -15,21 +15,25 @@ typedef struct {
     const char *name;
     bool (*recognise)(const Blob *blob); // NULL for the one that is known by its name
     bool (*read)(Blob *blob, const ModelOptions *options, Model *model, Error *error);
+    const char *has_head; // why it takes no --head; NULL if that depends on the file
 } Format;
 
+#define KERAS_HEAD "is a Keras model, which has its own head; --head is for PyTorch weights, so leave it out"
+#define GRAPH_HEAD " graph says what follows its recurrent layers; leave out --head"
+
 static const Format formats[] = {
-    {"savedmodel", NULL, saved_model_read},
-    {"keras", is_keras_zip, keras_zip_read}, // ahead of HDF5, whose signature may lie inside it
-    {"keras-h5", is_hdf5, keras_h5_read},
-    {"tflite", has_tflite_identifier, tflite_read},
+    {"savedmodel", NULL, saved_model_read, KERAS_HEAD},
+    {"keras", is_keras_zip, keras_zip_read, KERAS_HEAD}, // ahead of HDF5, whose signature may lie inside it
+    {"keras-h5", is_hdf5, keras_h5_read, KERAS_HEAD},
+    {"tflite", has_tflite_identifier, tflite_read, "a TFLite" GRAPH_HEAD},
     {"safetensors", is_safetensors, native_read},
-    {"keras-shards", is_keras_shards, keras_shards_read},
-    {"tfjs", is_tfjs, tfjs_read},
-    {"tf-checkpoint", is_checkpoint, checkpoint_read},
+    {"keras-shards", is_keras_shards, keras_shards_read, KERAS_HEAD},
+    {"tfjs", is_tfjs, tfjs_read, KERAS_HEAD},
+    {"tf-checkpoint", is_checkpoint, checkpoint_read, KERAS_HEAD},
     {"pytorch-zip", is_torch_zip, torch_read},
     {"pytorch-legacy", is_torch_legacy, torch_read},
     {"pytorch-pickle", is_pickle, torch_read},
-    {"onnx", is_onnx, onnx_read},
+    {"onnx", is_onnx, onnx_read, "an ONNX" GRAPH_HEAD},
 };
 
 Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {
@@ -38,6 +42,10 @@ Model *model_read(Blob *blob, const ModelOptions *options, Error *error) {
     for (const Format *format = formats; format < formats + COUNT_OF(formats); format++) {
         if (format->recognise ? !format->recognise(blob) : !is_saved_model(options->path))
             continue;
+        if (options->head && format->has_head) {
+            FAIL_USAGE(error, "%s", format->has_head);
+            return NULL;
+        }
         Model *model = model_new(options->path, format->name);
         if (format->read(blob, options, model, error) &&
             model_finish_as(model, options->main_input, options->output, error))

@@ -1,5 +1,4 @@
 #include "formats/readers.h"
-#include "rnnscope/base/memory.h"
 
 bool tensor_from_array(Tensor *tensor, const Array *array, Error *error) {
     if (array->rank < 1 || array->rank > 2 || !array_size(array))
@@ -11,11 +10,8 @@ bool tensor_from_array(Tensor *tensor, const Array *array, Error *error) {
 }
 
 void note_quantised(Model *model, const char *type, bool rounds_activations) {
-    char *note = string_format("weights quantised to %s run as float32%s", type,
-                               rounds_activations ? "; the file's own runtime also rounds activations, which is left "
-                                                    "out, so its outputs can differ from these"
-                                                  : ", as in the file's own runtime; only their rounding is kept");
-    if (strings_find(&model->assumptions, note) == NOT_FOUND)
-        strings_add(&model->assumptions, "%s", note);
-    free(note);
+    strings_add_once(&model->assumptions, "weights quantised to %s run as float32%s", type,
+                     rounds_activations ? "; the file's own runtime also rounds activations, which is left "
+                                          "out, so its outputs can differ from these"
+                                        : ", as in the file's own runtime; only their rounding is kept");
 }

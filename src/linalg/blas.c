@@ -100,6 +100,10 @@ bool matrix_allocate(Matrix *matrix, size_t rows, size_t columns, Error *error) 
     return matrix->values != NULL;
 }
 
+Matrix matrix_zeros(size_t rows, size_t columns) {
+    return (Matrix){NEW(float, size_product(rows, columns)), rows, columns, columns};
+}
+
 Matrix matrix_gather(Matrix matrix, const size_t *rows, size_t count) {
     Matrix copy = {NEW(float, matrix.columns *count), count, matrix.columns, matrix.columns};
     for (size_t k = 0; k < count; k++)

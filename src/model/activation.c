@@ -156,7 +156,7 @@ static void softmax(const float *in, float *out, size_t width, bool logarithm) {
 }
 
 void activation_apply(Activation activation, const float *in, float *out, size_t width) {
-    if (activation.kind == ACTIVATION_SOFTMAX || activation.kind == ACTIVATION_LOG_SOFTMAX) {
+    if (activation_is_softmax(activation.kind)) {
         softmax(in, out, width, activation.kind == ACTIVATION_LOG_SOFTMAX);
         return;
     }

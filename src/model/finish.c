@@ -98,8 +98,7 @@ static bool reads_enough(const Layer *layer) {
     case LAYER_WEIGHTED_SUM:
         return count == 2;
     default:
-        return count == 1 ||
-               (layer_is_recurrent(layer) && count == 1 + layer->direction_count * (layer->kind == LAYER_LSTM ? 2 : 1));
+        return count == 1 || (layer_is_recurrent(layer) && count == 1 + layer->direction_count * layer_states(layer));
     }
 }
 

@@ -38,13 +38,23 @@ void layer_free_weights(Layer *layer) {
     }
 }
 
+void layer_copy_weights(Layer *layer) {
+    for (size_t d = 0; d < COUNT_OF(layer->directions); d++) {
+        for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
+            Tensor *tensor = &layer->directions[d].weights[w];
+            if (tensor->values)
+                tensor->values = duplicate(tensor->values, tensor->rows * tensor->columns, sizeof(float));
+        }
+    }
+}
+
 void layer_borrow_weights(Layer *layer, const Layer *owner) {
     for (size_t d = 0; d < COUNT_OF(layer->directions); d++)
         for (WeightKind w = 0; w < WEIGHT_KINDS; w++)
             layer->directions[d].weights[w] = owner->directions[d].weights[w];
 }
 
-void model_share_weights_at(Model *model, size_t position, size_t value) {
+void model_share_weights(Model *model, size_t position, size_t value) {
     Layer *layer = &model->layers[position];
     layer_free_weights(layer);
     layer->shares = layer_owner(model, value - 1) + 1;

@@ -71,6 +71,10 @@ size_t layer_gates(const Layer *layer) {
     return kinds[layer->kind].gates;
 }
 
+size_t layer_states(const Layer *layer) {
+    return layer->kind == LAYER_LSTM ? 2 : 1;
+}
+
 size_t layer_parameters(const Layer *layer) {
     size_t count = 0;
     for (size_t d = 0; !layer->shares && d < layer->direction_count; d++) {

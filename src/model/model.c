@@ -9,10 +9,9 @@ Model *model_new(const char *path, const char *format) {
     return model;
 }
 
-Layer *model_add(Model *model, LayerKind kind, const char *name) {
-    Layer layer = {
+Layer layer_new(LayerKind kind) {
+    return (Layer){
         .kind = kind,
-        .name = string_copy(name),
         .direction_count = 1,
         .activation = {ACTIVATION_TANH},
         .gate_activation = {ACTIVATION_SIGMOID},
@@ -21,6 +20,11 @@ Layer *model_add(Model *model, LayerKind kind, const char *name) {
         .heads = 1,
         .scale = 1,
     };
+}
+
+Layer *model_add(Model *model, LayerKind kind, const char *name) {
+    Layer layer = layer_new(kind);
+    layer.name = string_copy(name);
     APPEND(model->layers, model->layer_count, layer);
     return &model->layers[model->layer_count - 1];
 }
@@ -95,13 +99,8 @@ Model *model_copy(const Model *model) {
         layer_set_sources(&layer, model->layers[l].from, layer.from_count);
         if (layer.shares)
             layer_borrow_weights(&layer, &copy->layers[layer.shares - 1]);
-        for (size_t d = 0; !layer.shares && d < COUNT_OF(layer.directions); d++) {
-            for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
-                Tensor *tensor = &layer.directions[d].weights[w];
-                if (tensor->values)
-                    tensor->values = duplicate(tensor->values, tensor->rows * tensor->columns, sizeof(float));
-            }
-        }
+        else
+            layer_copy_weights(&layer);
         APPEND(copy->layers, copy->layer_count, layer);
     }
     for (size_t c = 0; c < model->rnn_count; c++) {

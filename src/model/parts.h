@@ -12,7 +12,6 @@ void layer_borrow_weights(Layer *layer, const Layer *owner);
 bool layer_shape(const Model *model, const Layer *layer, const Shape *shapes, Shape *out, Error *error);
 // Adds what a layer holds for one input to `values`: its output, and a cell's gates and states.
 bool count_values(const Layer *layer, Shape shape, size_t *values, Error *error);
-size_t window_steps(const Window *window, size_t steps);
 
 // Marks the values that `value` is computed from, and itself.
 void mark_sources(const Model *model, size_t value, bool *marked);

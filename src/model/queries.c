@@ -1,5 +1,6 @@
 // What a finished model does with its steps, and whether its weights are numbers.
 #include "rnnscope/base/limits.h"
+#include "rnnscope/base/memory.h"
 #include "rnnscope/model/graph.h"
 
 #include <math.h>
@@ -88,4 +89,21 @@ bool model_masks_step(const Model *model, const float *row, size_t features) {
         if (row[feature] != mask)
             return false;
     return true;
+}
+
+bool model_output_shape(const Model *model, size_t steps, Shape *shape, Error *error) {
+    Shape shapes[MAX_LAYERS + 1];
+    if (!model_shapes(model, steps, shapes, error))
+        return false;
+    *shape = shapes[model->layer_count];
+    return true;
+}
+
+bool model_is_keras(const Model *model) {
+    static const char *const formats[] = {"keras", "keras-h5", "keras-shards", "savedmodel", "tf-checkpoint"};
+    return model->format && string_among(model->format, formats, COUNT_OF(formats));
+}
+
+bool model_is_pytorch(const Model *model) {
+    return model->format && (string_starts(model->format, "pytorch") || string_equal(model->format, "torchscript"));
 }

@@ -1,7 +1,7 @@
 // What flows between the layers.
 #include "model/parts.h"
 
-size_t window_steps(const Window *window, size_t steps) {
+static size_t window_steps(const Window *window, size_t steps) {
     size_t span = (window->size - 1) * window->dilation + 1, padded = steps + window->pad_before + window->pad_after;
     return window->pad_same ? divide_up(steps, window->stride)
            : padded < span  ? 0

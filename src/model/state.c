@@ -4,7 +4,7 @@
 #include <string.h>
 
 static size_t rnn_state_size(const Layer *layer) {
-    return (layer->kind == LAYER_LSTM ? 2 : 1) * layer->units;
+    return layer_states(layer) * layer->units;
 }
 
 size_t model_state_offset(const Model *model, size_t rnn, Signal signal) {
@@ -33,10 +33,9 @@ size_t model_state_size(const Model *model) {
 
 size_t rnn_initial_value(const Model *model, size_t rnn, Signal signal) {
     const Layer *layer = rnn_layer(model, rnn);
-    size_t states = layer->kind == LAYER_LSTM ? 2 : 1;
     if (layer->from_count == 1 || signal < layer_memory(layer))
         return NOT_FOUND;
-    return layer->from[1 + model->rnns[rnn].direction * states + (signal == SIGNAL_C)];
+    return layer->from[1 + model->rnns[rnn].direction * layer_states(layer) + (signal == SIGNAL_C)];
 }
 
 static bool only_moves_numbers(const Layer *layer) {

@@ -3,6 +3,7 @@
 #include "rnnscope/base/memory.h"
 
 #include <curses.h>
+#include <string.h>
 
 // By hue. Greys are the terminal's own text colour, which suits its background, light or dark.
 static int basic_colour(Colour colour) {
@@ -35,12 +36,16 @@ static attr_t attributes_for(Style style, bool colourful) {
 
 void paint(const Grid *grid, ColourDepth depth) {
     bool colourful = depth >= DEPTH_INDEXED && !grid->theme->monochrome;
+    const Glyph *last = NULL;
+    int pair = 0;
     for (int y = 0; y < grid->height; y++) {
         for (int x = 0; x < grid->width; x++) {
             const Glyph *glyph = grid_at(grid, x, y);
             if (!glyph->code)
                 continue;
-            int pair = pair_for(grid, glyph->style, depth);
+            if (!last || memcmp(&last->style, &glyph->style, sizeof glyph->style) != 0)
+                pair = pair_for(grid, glyph->style, depth);
+            last = glyph;
             cchar_t cell;
             setcchar(&cell, (const wchar_t[]){(wchar_t)glyph->code, (wchar_t)glyph->mark, 0},
                      attributes_for(glyph->style, colourful), 0, &pair);

@@ -2,6 +2,7 @@
 #include "rnnscope/base/memory.h"
 #include "ui/view.h"
 
+#include <limits.h>
 #include <string.h>
 
 const Binding page_bindings[] = {
@@ -38,7 +39,7 @@ void page_scroll(Page *page, long by) {
     }
     // At either end, what cannot be chosen must still come into sight.
     if (distance)
-        page->top = by < 0 ? 0 : page->lines.count;
+        page->top = by < 0 ? 0 : SIZE_MAX / 2;
 }
 
 // Where the first column of a table's row ends, in bytes; 0 for a sentence.
@@ -47,31 +48,31 @@ static int first_column(const char *line) {
     return gap ? (int)(gap - line) : 0;
 }
 
+static void draw_list_row(Grid *grid, Pen pen, const Page *page, size_t line, const char *text) {
+    Rect row = {pen.x - 1, pen.y, pen_room(&pen) + 2, 1};
+    bool heading = page->lines.items[line][0] == '#', is_menu = page_choosable(page, page->selected);
+    Style style = heading ? with(ink(grid, INK_TITLE), BOLD)
+                          : ink(grid, is_menu && !page_choosable(page, line) ? INK_DIM : INK_TEXT);
+    if (page_choosable(page, line))
+        grid_target(grid, row, (Target){"choose", (long)line, -1});
+    if (line == page->selected && is_menu) {
+        style = with(ink(grid, INK_ACCENT), REVERSE | BOLD);
+        grid_fill(grid, row, ' ', style);
+        grid_put(grid, row.x, row.y, L'▸', style);
+    }
+    text += heading && *text == '#';
+    int key = heading || is_menu ? 0 : first_column(text);
+    pen_write(&pen, ink(grid, INK_ACCENT), "%.*s", key, text);
+    pen_write(&pen, style, "%s", text + key);
+}
+
 void draw_list(Grid *grid, Rect area, Page *page) {
     size_t rows = (size_t)MAX(area.height, 1), count = page->lines.count;
     page->top = MIN(page->top, count - MIN(rows, count));
     if (page_choosable(page, page->selected))
         scroll_to(&page->top, rows, (Range){0, count}, page->selected);
-    for (size_t line = page->top; line < MIN(count, page->top + rows); line++) {
-        Pen pen = pen_at(grid, area, (int)(line - page->top));
-        Rect row = {pen.x - 1, pen.y, pen_room(&pen) + 2, 1};
-        bool heading = page->lines.items[line][0] == '#';
-        Style style =
-            heading
-                ? with(ink(grid, INK_TITLE), BOLD)
-                : ink(grid, !page_choosable(page, line) && page_choosable(page, page->selected) ? INK_DIM : INK_TEXT);
-        if (page_choosable(page, line))
-            grid_target(grid, row, (Target){"choose", (long)line, -1});
-        if (line == page->selected && page_choosable(page, line)) {
-            style = with(ink(grid, INK_ACCENT), REVERSE | BOLD);
-            grid_fill(grid, row, ' ', style);
-            grid_put(grid, row.x, row.y, L'▸', style);
-        }
-        const char *text = page->lines.items[line] + heading;
-        int key = heading || page_choosable(page, page->selected) ? 0 : first_column(text);
-        pen_write(&pen, ink(grid, INK_ACCENT), "%.*s", key, text);
-        pen_write(&pen, style, "%s", text + key);
-    }
+    for (size_t line = page->top; line < MIN(count, page->top + rows); line++)
+        draw_list_row(grid, pen_at(grid, area, (int)(line - page->top)), page, line, page->lines.items[line]);
 }
 
 // Where the last column of a table row begins, so that its wrapped text lines up; 0 for a sentence.
@@ -83,20 +84,41 @@ static int hanging_indent(const char *line, int width) {
     return indent;
 }
 
-static Strings wrap_lines(const Strings *lines, int width) {
-    Strings wrapped = {0};
-    for (size_t k = 0; k < lines->count; k++) {
-        const char *line = lines->items[k];
-        int offset = (int)string_width(line) > width ? hanging_indent(line, width) : 0;
+typedef struct {
+    Strings rows;
+    size_t *lines; // for each row, the line that it is part of
+} Wrapped;
+
+// The rows of a table to choose from are left to be cut, so that its columns can still be read down.
+static Wrapped wrap_lines(const Page *page, int width) {
+    Wrapped wrapped = {0};
+    for (size_t k = 0, count = 0; k < page->lines.count; k++) {
+        const char *line = page->lines.items[k];
+        bool wraps = (int)string_width(line) > width && !(page_choosable(page, page->selected) && first_column(line));
+        int offset = wraps ? hanging_indent(line, width) : 0;
         char *head = string_format("%.*s", offset, line);
         int indent = (int)string_width(head);
-        Strings parts = wrap_text(line + offset, width - indent);
-        for (size_t part = 0; part < parts.count; part++)
-            strings_add(&wrapped, "%s%*s%s", part ? "" : head, part ? indent : 0, "", parts.items[part]);
+        Strings parts = wrap_text(line + offset, wraps ? width - indent : INT_MAX);
+        for (size_t part = 0; part < parts.count; part++) {
+            strings_add(&wrapped.rows, "%s%*s%s", part ? "" : head, part ? indent : 0, "", parts.items[part]);
+            APPEND(wrapped.lines, count, k);
+        }
         strings_free(&parts);
         free(head);
     }
     return wrapped;
+}
+
+// The page's `top` counts rows here.
+static void draw_wrapped(Grid *grid, Rect area, Page *page, const Wrapped *wrapped) {
+    size_t rows = (size_t)MAX(area.height, 1), count = wrapped->rows.count;
+    page->top = MIN(page->top, count - MIN(rows, count));
+    for (size_t row = count; page_choosable(page, page->selected) && row-- > 0;)
+        if (wrapped->lines[row] == page->selected)
+            scroll_to(&page->top, rows, (Range){0, count}, row);
+    for (size_t row = page->top; row < MIN(count, page->top + rows); row++)
+        draw_list_row(grid, pen_at(grid, area, (int)(row - page->top)), page, wrapped->lines[row],
+                      wrapped->rows.items[row]);
 }
 
 void draw_backdrop(Grid *grid, Rect area, const char *command) {
@@ -116,19 +138,20 @@ void draw_page(Grid *grid, Rect area, Page *page) {
     // A page that would leave only slivers of the view takes the whole width.
     width = CLAMP(width, 30, 110);
     width = width > area.width - 10 ? area.width - 4 : width;
-    bool is_text = !page_choosable(page, page->selected) && page->lines.count <= MOST_WRAPPED;
-    Page text = {.lines = is_text ? wrap_lines(&page->lines, width) : (Strings){0}, .top = page->top},
-         *shown_page = is_text ? &text : page;
-    size_t count = shown_page->lines.count;
+    Wrapped wrapped = page->lines.count <= MOST_WRAPPED ? wrap_lines(page, width) : (Wrapped){0};
+    size_t count = MAX(wrapped.rows.count, page->lines.count);
     int height = (int)MIN(count + 2, (size_t)area.height);
     Rect frame = {area.x + (area.width - width - 4) / 2, area.y + (area.height - height) / 2, width + 4, height};
     draw_backdrop(grid, area, "cancel");
     Rect inside = draw_panel(grid, frame, page->title);
-    draw_list(grid, inside, shown_page);
-    page->top = shown_page->top;
+    if (wrapped.lines)
+        draw_wrapped(grid, inside, page, &wrapped);
+    else
+        draw_list(grid, inside, page);
     Pen pen = panel_bottom(grid, frame);
     if (count > (size_t)inside.height)
         pen_write_right(&pen, ink(grid, INK_DIM), " ↑↓ %zu–%zu of %s ", page->top + 1,
                         page->top + (size_t)inside.height, with_commas(count).text);
-    strings_free(&text.lines);
+    strings_free(&wrapped.rows);
+    free(wrapped.lines);
 }

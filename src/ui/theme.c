@@ -177,7 +177,14 @@ double colour_contrast(Colour a, Colour b) {
     return ratio < 1 ? 1 / ratio : ratio;
 }
 
+// A terminal may show either form of the colours.
+static double least_contrast(Colour a, Colour b) {
+    bool known = a.index >= 16 && b.index >= 16;
+    return MIN(colour_contrast(a, b),
+               known ? colour_contrast(colour_of_index(a.index), colour_of_index(b.index)) : INFINITY);
+}
+
 Colour theme_text_on(const Theme *theme, Colour fill) {
     Colour text = theme->inks[INK_TEXT], background = theme->inks[INK_BACKGROUND];
-    return colour_contrast(text, fill) >= colour_contrast(background, fill) ? text : background;
+    return least_contrast(text, fill) >= least_contrast(background, fill) ? text : background;
 }

@@ -33,21 +33,25 @@ Pen panel_bottom(Grid *grid, Rect area) {
     return pen_at(grid, inset(area, 1, 0), area.height < 2 ? -1 : area.height - 1);
 }
 
+int draw_key_list(Grid *grid, Rect area, const KeyHint *hints) {
+    int widest = 0, count = 0;
+    for (; hints[count].key; count++)
+        widest = MAX(widest, (int)string_width(hints[count].key));
+    for (int row = 0; row < count; row++) {
+        Pen pen = pen_at(grid, area, row);
+        pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "  %-*s  ", widest, hints[row].key);
+        pen_write(&pen, ink(grid, INK_TEXT), "%s", hints[row].does);
+    }
+    return count;
+}
+
 Rect draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints) {
     enum { TEXT_WIDTH = 58 };
     Rect inside = draw_panel(grid, area, title);
     cut_top(&inside, inside.height / 4);
     inside = inset(inside, MAX((inside.width - TEXT_WIDTH) / 2, 0), 0);
     cut_top(&inside, 1 + grid_paragraph(grid, inside, ink(grid, INK_TEXT), text));
-    int widest = 0;
-    for (const KeyHint *offer = hints; offer->key; offer++)
-        widest = MAX(widest, (int)string_width(offer->key));
-    for (const KeyHint *offer = hints; offer->key; offer++) {
-        Pen pen = pen_at(grid, cut_top(&inside, 1), 0);
-        pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "  %-*s  ", widest, offer->key);
-        pen_write(&pen, ink(grid, INK_TEXT), "%s", offer->does);
-    }
-    cut_top(&inside, hints->key != NULL);
+    cut_top(&inside, draw_key_list(grid, inside, hints) + (hints->key != NULL));
     return inside;
 }
 
@@ -94,6 +98,20 @@ void draw_sentences(Grid *grid, Rect *area, const Strings *sentences) {
         cut_top(area,
                 grid_paragraph(grid, *area, ink(grid, airy || k % 2 == 0 ? INK_TEXT : INK_TITLE), sentences->items[k]) +
                     airy);
+}
+
+size_t keep_what_fits(Strings *sentences, Rect area) {
+    size_t kept = 0, all = sentences->count;
+    for (int rows = 0; kept < all; kept++) {
+        Strings lines = wrap_text(sentences->items[kept], area.width);
+        rows += (int)lines.count;
+        strings_free(&lines);
+        if (rows > area.height)
+            break;
+    }
+    while (sentences->count > kept)
+        strings_remove(sentences, kept);
+    return all - kept;
 }
 
 Phrase short_number(double value) {

@@ -14,6 +14,9 @@ Pen panel_bottom(Grid *grid, Rect area);
 // Paragraphs off the top of an area: a blank row apart if they then fit, else in two inks by turns.
 void draw_sentences(Grid *grid, Rect *area, const Strings *sentences);
 
+// Drops from the end those that would not fit whole, and returns how many.
+size_t keep_what_fits(Strings *sentences, Rect area);
+
 // The sentence that a view leads with, off the top of its area, in as many rows as it needs up to `most`.
 void draw_lead_sentence(Grid *grid, Rect *area, int most, const char *sentence);
 
@@ -22,6 +25,8 @@ typedef struct {
     const char *key, *does;
 } KeyHint;
 
+// A row for each, up to {0}. Returns how many.
+int draw_key_list(Grid *grid, Rect area, const KeyHint *hints);
 // A view with nothing to show yet: a paragraph in the middle of a frame, over offers that end with {0}.
 // Returns the room under them.
 Rect draw_key_hints(Grid *grid, Rect area, const char *title, const char *text, const KeyHint *hints);

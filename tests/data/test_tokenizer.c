@@ -165,7 +165,7 @@ TEST(a_fitted_vocabulary_opens_again_with_the_same_ids) {
         Strings notes = {0};
         Error error;
         const char *path = scratch_path("fitted.txt"), *mode = modes[seed % COUNT_OF(modes)];
-        Tokenizer *fitted = tokenizer_fit(&text.bytes, 1, mode, 3 + random_below(&random, 12), &notes, &error);
+        Tokenizer *fitted = vocabulary_fit(&text.bytes, 1, mode, 3 + random_below(&random, 12), false, &notes, &error);
         REQUIRE_OK(fitted && tokenizer_save(fitted, path, &error), error);
         Tokenizer *reopened = tokenizer_open(path, mode, &notes, &error);
         REQUIRE_OK(reopened, error);

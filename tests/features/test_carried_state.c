@@ -116,7 +116,7 @@ TEST(stepping_goes_on_into_the_next_input) {
     Explorer *explorer = open_explorer("%s --range 0:8", files());
     move(explorer, 2, true);
     double last = value_of(explorer, "c[3]");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "a stream begins");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "began with empty memory");
     move(explorer, 1, true);
     require_at(explorer, 1, 0);
     REQUIRE_NEAR(value_of(explorer, "c[3] - dc[3]"), last, 1e-5);

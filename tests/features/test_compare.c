@@ -25,10 +25,10 @@ static const char *hand_pair(void) {
 
 static const cJSON *patch_of(const cJSON *result, const char *signal, double step, double unit) {
     const cJSON *patch;
-    cJSON_ArrayForEach(patch,
-                       json_get(result, "patches")) if (string_equal(json_string(patch, "signal", NULL), signal) &&
-                                                        json_number(patch, "step", -1) == step &&
-                                                        json_number(patch, "unit", -1) == unit) return patch;
+    cJSON_ArrayForEach(patch, json_get(result, "patches"))
+        if (string_equal(json_string(patch, "signal", NULL), signal) && json_number(patch, "step", -1) == step &&
+            json_number(patch, "unit", -1) == unit)
+            return patch;
     test_fail(__FILE__, __LINE__, "no patch of %s at step %g, unit %g", signal, step, unit);
 }
 

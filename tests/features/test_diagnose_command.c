@@ -151,7 +151,7 @@ TEST(the_view_leads_with_the_verdict) {
     enter(explorer, "press Y");
     const char *screen = screen_text(explorer, 80, 24);
     REQUIRE_CONTAINS(screen, "✗ The table holds several series");
-    REQUIRE_CONTAINS(screen, "✓ overflow");
+    REQUIRE_CONTAINS(screen, "✓ finite states");
     REQUIRE_CONTAINS(screen, "kept apart");
     REQUIRE_CONTAINS(screen, "--group 'shop'");
     REQUIRE_CONTAINS(screen_text(explorer, 130, 36), "needs --reference");
@@ -176,7 +176,22 @@ TEST(every_check_draws_and_its_command_runs) {
     }
 }
 
-RUN_TESTS(CASE(several_series), CASE(outputs_that_were_not_scaled_back),
-          CASE(faults_of_the_data_are_not_blamed_on_the_model), CASE(the_options_of_a_fix_give_its_score),
-          CASE(strict_markdown_and_no_data), CASE(of_the_samples_only_reviews_has_a_problem),
-          CASE(the_view_leads_with_the_verdict), CASE(every_check_draws_and_its_command_runs))
+TEST(the_verdict_says_what_to_give_and_what_was_left_out) {
+    REQUIRE_CONTAINS(json_string(run_json("diagnose --sample prices"), "verdict", ""), "; the last value scores 1.");
+    REQUIRE_CONTAINS(json_string(run_json("diagnose --sample molecules --range 0:40"), "verdict", ""),
+                     "; the mean scores");
+    const cJSON *bare =
+        run_json("diagnose %s %s", source_path("samples/prices/model.keras"), source_path("samples/prices/test.csv"));
+    REQUIRE_CONTAINS(json_string(bare, "verdict", ""), "if it forecasts price, give that as --labels");
+    REQUIRE_CONTAINS(json_string(run_json("diagnose --sample dates --range 0:40"), "verdict", ""),
+                     "only source was checked, not target");
+    const char *one_input = run_program("diagnose --sample latch").out;
+    REQUIRE(strstr(one_input, "not looked for: a backdoor") && !strstr(one_input, "--main-input"));
+    REQUIRE(!strstr(run_program("diagnose --sample prices").out, "backdoor"));
+}
+
+RUN_TESTS(CASE(the_verdict_says_what_to_give_and_what_was_left_out), CASE(several_series),
+          CASE(outputs_that_were_not_scaled_back), CASE(faults_of_the_data_are_not_blamed_on_the_model),
+          CASE(the_options_of_a_fix_give_its_score), CASE(strict_markdown_and_no_data),
+          CASE(of_the_samples_only_reviews_has_a_problem), CASE(the_view_leads_with_the_verdict),
+          CASE(every_check_draws_and_its_command_runs))

@@ -487,6 +487,8 @@ TEST(the_explorer_goes_to_changed_inputs_and_the_parting) {
     REQUIRE_CONTAINS(refuse(explorer, "parting"), "diff FILE");
     enter(explorer, kept(string_format("diff %s", other)));
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "The answers differ on");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "answer differs");
+    enter(explorer, "input 0");
     for (const cJSON *input = json_get(json, "changed_inputs")->child; input; input = input->next) {
         if (input->valueint > 0)
             explorer_key(explorer, "n");
@@ -511,12 +513,20 @@ TEST(models_with_no_layer_in_common_part_nowhere) {
     REQUIRE_CONTAINS(findings, "has no layer of the same kind and shape");
 }
 
-RUN_TESTS(CASE(models_with_no_layer_in_common_part_nowhere), CASE(planted_causes_are_named),
-          CASE(the_model_at_fault_is_named_whichever_comes_first), CASE(causes_of_one_kind_of_cell),
-          CASE(noise_is_given_no_cause), CASE(a_suspicion_that_undoing_does_not_confirm_is_not_claimed),
-          CASE(one_changed_weight_is_placed), CASE(names_dropout_and_a_final_softmax_do_not_confuse),
-          CASE(one_model_in_two_formats_agrees), CASE(a_new_head_and_nan_are_named), CASE(padding_does_not_count),
-          CASE(fine_tuning_is_given_no_cause), CASE(answers_and_scores_are_those_of_predict),
-          CASE(a_regression_is_judged_in_the_units_of_the_data), CASE(each_model_carries_its_own_state),
-          CASE(the_layer_whose_rounding_hurts_is_named), CASE(wrong_use_is_refused),
-          CASE(the_explorer_goes_to_changed_inputs_and_the_parting))
+TEST(a_second_model_in_the_place_of_data_points_to_diff) {
+    const char *model = source_path("samples/digits/model.safetensors");
+    REQUIRE_REFUSAL(run_program("predict %s %s", model, source_path("samples/prices/model.keras")), 1,
+                    "is a model, not data; to compare two models: rnnscope diff");
+    REQUIRE_REFUSAL(run_program("predict %s %s", model, source_path("samples/latch/test.npz")), 1, "test.npz");
+    REQUIRE(!strstr(run_program("predict %s %s", model, source_path("samples/latch/test.npz")).err, "diff"));
+}
+
+RUN_TESTS(CASE(a_second_model_in_the_place_of_data_points_to_diff), CASE(models_with_no_layer_in_common_part_nowhere),
+          CASE(planted_causes_are_named), CASE(the_model_at_fault_is_named_whichever_comes_first),
+          CASE(causes_of_one_kind_of_cell), CASE(noise_is_given_no_cause),
+          CASE(a_suspicion_that_undoing_does_not_confirm_is_not_claimed), CASE(one_changed_weight_is_placed),
+          CASE(names_dropout_and_a_final_softmax_do_not_confuse), CASE(one_model_in_two_formats_agrees),
+          CASE(a_new_head_and_nan_are_named), CASE(padding_does_not_count), CASE(fine_tuning_is_given_no_cause),
+          CASE(answers_and_scores_are_those_of_predict), CASE(a_regression_is_judged_in_the_units_of_the_data),
+          CASE(each_model_carries_its_own_state), CASE(the_layer_whose_rounding_hurts_is_named),
+          CASE(wrong_use_is_refused), CASE(the_explorer_goes_to_changed_inputs_and_the_parting))

@@ -236,8 +236,8 @@ TEST(a_contrast_does_not_report_the_filter_back) {
 TEST(errors_lists_every_wrong_answer) {
     const cJSON *report = run_json("errors --sample reviews"), *entry;
     double wrong = 0;
-    cJSON_ArrayForEach(entry, json_get(report, "errors")) wrong +=
-        !string_equal(json_string(entry, "prediction", ""), json_string(entry, "label", ""));
+    cJSON_ArrayForEach(entry, json_get(report, "errors"))
+        wrong += !string_equal(json_string(entry, "prediction", ""), json_string(entry, "label", ""));
     REQUIRE(wrong > 100);
     REQUIRE_NEAR(wrong, 1000 * (1 - json_number(report, "accuracy", NAN)), 0.01);
 }

@@ -20,7 +20,7 @@ TEST(it_shows_the_layers_the_score_the_findings_and_the_assumptions) {
     const char *parts[] = {"The model overfits", "● lstm_1", "40 × 16", "300 texts", "curly quotation marks"};
     for (size_t k = 0; k < COUNT_OF(parts); k++)
         REQUIRE_CONTAINS(screen, parts[k]);
-    REQUIRE_CONTAINS(screen, phrase("%.1f%%", 100 * accuracy).text);
+    REQUIRE_CONTAINS(screen, phrase("accuracy   %.3g", accuracy).text);
     enter(explorer, "press y");
     REQUIRE(string_equal(explorer->workspace.view, "diagnose"));
     enter(explorer, "press 9 Left Down Down Enter");
@@ -145,7 +145,7 @@ TEST(each_edge_of_a_random_graph_is_drawn_and_no_other) {
 TEST(memory_rank_and_diagnose_open_on_their_answers) {
     Explorer *explorer = open_explorer("--sample latch --range 0:40 --reference-range 0:40");
     const char *leads[][2] = {{"memory", "Half the answers settle by step"},
-                              {"rank", "Which inputs to label first"},
+                              {"rank", "Label from the top"},
                               {"diagnose", "Nothing stands out"}};
     enter(explorer, "input 5; poke c[0] = 1");
     for (size_t k = 0; k < COUNT_OF(leads); k++) {

@@ -144,7 +144,18 @@ TEST(typed_text_keeps_its_dropped_and_cut_words) {
     REQUIRE_CONTAINS(screen_text(open_explorer("%s", scratch_path("typed.json")), 80, 24), "[2 padding] film");
 }
 
-RUN_TESTS(CASE(expect_names_the_head_that_matches), CASE(a_score_near_chance_names_the_scale_that_does_better),
+TEST(only_options_that_change_the_inputs_count_as_tried) {
+    const char *suite = scratch_path("suite.npz"),
+               *zeros = save("zeros.npy", (const float[20]){0}, 2, (const size_t[]){20, 1});
+    run_json("mutate --sample reviews --range 0:20 --out %s", suite);
+    const char *warning = run_program("predict --sample reviews %s --expect %s", suite, zeros).err;
+    REQUIRE(strstr(warning, "the outputs differ") && !strstr(warning, "padding"));
+    warning = run_program("predict --sample reviews --range 0:20 --expect %s", zeros).err;
+    REQUIRE_CONTAINS(warning, "of padding were tried");
+}
+
+RUN_TESTS(CASE(only_options_that_change_the_inputs_count_as_tried), CASE(expect_names_the_head_that_matches),
+          CASE(a_score_near_chance_names_the_scale_that_does_better),
           CASE(advice_needs_a_gain_beyond_chance_and_says_what_was_tried),
           CASE(thresholds_give_status_3_and_failures_are_json_too),
           CASE(errors_names_the_value_that_missed_and_the_time_that_was_forecast),

@@ -40,7 +40,7 @@ TEST(methods_stand_side_by_side_as_the_command_scores_them) {
     REQUIRE(value_of(explorer, "budget") == 20 && ranked_of(&explorer->workspace)->count == 2);
     REQUIRE(value_of(explorer, "faults(gini)") == faults && value_of(explorer, "input") == first);
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "faults found");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), phrase("gini finds %.0f of", faults).text);
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), phrase("first 20 would find %.0f of", faults).text);
     enter(explorer, "press Tab");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "within chance of a shuffle");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "ranked by random");

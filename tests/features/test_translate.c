@@ -170,7 +170,21 @@ TEST(dates_come_out_in_iso_form) {
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "<s>1949-05-09");
 }
 
-RUN_TESTS(CASE(a_training_model_translates_from_the_start_token_to_the_stop_token),
+TEST(typed_text_is_followed_along_its_own_translation) {
+    const cJSON *result = run_json("attention --sample dates --text '4th of july 1776'");
+    Text answers = {0};
+    for (const cJSON *check = json_get(result, "checks")->child; check; check = check->next)
+        text_add(&answers, "%s", json_string(check, "answer", "?"));
+    assert_string_equal(kept(text_take(&answers)), "1776-07-04</s>");
+    Outcome outcome = run_program("predict --sample dates --text '9 may 1945' --text '2 june 1953'");
+    REQUIRE(strstr(outcome.err, "the decoder reads what it wrote") && !strstr(outcome.err, "all zeros"));
+    Explorer *explorer = open_explorer("--sample dates --range 0:5");
+    enter(explorer, "text 9 may 1945");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "says 1945-05-09 </s>");
+}
+
+RUN_TESTS(CASE(typed_text_is_followed_along_its_own_translation),
+          CASE(a_training_model_translates_from_the_start_token_to_the_stop_token),
           CASE(an_open_length_grows_and_a_fixed_one_ends_the_text),
           CASE(a_decoder_that_takes_its_state_gets_it_from_the_encoder), CASE(what_cannot_be_translated_is_refused),
           CASE(the_explorer_translates_on_arrival_and_again_after_a_poke), CASE(dates_come_out_in_iso_form))

@@ -1,4 +1,5 @@
 // Backdoors planted in tiny models, and their clean twins.
+#include "app/job.h"
 #include "features/compare/compare.h"
 #include "features/trigger/trigger.h"
 #include "rnnscope/base/memory.h"
@@ -151,6 +152,11 @@ TEST(a_planted_token_stands_out_from_strong_ones) {
 
 TEST(what_cannot_be_searched_is_said) {
     REQUIRE_REFUSAL(run_program("trigger --sample sensor"), 1, "gives values");
+    REQUIRE_REFUSAL(run_program("trigger --sample dates"), 1, "has a decoder");
+    Explorer *explorer = open_explorer("--sample prices");
+    enter(explorer, "view trigger");
+    const char *screen = screen_text(explorer, 80, 24);
+    REQUIRE(strstr(screen, "cannot be searched") && !strstr(screen, "T search"));
     REQUIRE_REFUSAL(run_program("trigger %s %s", hand_model(), hand_data()), 1, "has 3 inputs; give at least 20");
     REQUIRE_REFUSAL(run_program("trigger %s --target 7", ids(0, 0)), 2, "from 0 to 1");
     // Shifted so, every input has the planted class.
@@ -175,7 +181,7 @@ TEST(a_stopped_search_judges_no_class) {
     Findings findings = trigger_findings(session, &run);
     REQUIRE_CONTAINS(findings.items->text, "no class is judged");
     findings_free(&findings);
-    trigger_run_free(&run);
+    triggers_free(&run.triggers);
 }
 
 TEST(the_explorer_shows_a_trigger_and_opens_it_in_compare) {
@@ -210,7 +216,62 @@ TEST(a_trigger_in_text_is_written_into_the_text) {
     sample_free(&typed);
 }
 
-RUN_TESTS(CASE(a_planted_class_is_suspect_and_its_trigger_is_written), CASE(a_clean_twin_has_no_suspect),
+static bool no_work(UNUSED void *data, UNUSED Workers workers, UNUSED Error *error) {
+    return true;
+}
+
+TEST(classes_show_as_they_are_done_and_are_not_judged) {
+    Explorer *explorer = open_explorer("%s", numbers(3, 30, "numbers"));
+    Workspace *workspace = &explorer->workspace;
+    Session *session = workspace->session;
+    enter(explorer, "view trigger");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "made-up example");
+    // A job that is never collected stands for the search.
+    Error error;
+    REQUIRE_OK(job_start(workspace, "trigger", &(JobKind){no_work, NULL, free}, NULL, &error), error);
+    REQUIRE(!strstr(screen_text(explorer, 80, 24), "made-up example"));
+    Progress progress = {0};
+    TriggerResult result = {.request = &(Request){session, .workers = {1, &progress}}};
+    Triggers *all = &result.run.triggers;
+    REQUIRE_OK(triggers_find(session->engine, &session->task, session->data, (TriggerOptions){NOT_FOUND}, (Workers){1},
+                             all, &error),
+               error);
+    all->items[1].is_suspect = false;
+    note_searched(&result, &all->items[2], 3);
+    show_so_far(workspace, &result);
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "mask for 2");
+    note_searched(&result, &all->items[1], 3);
+    show_so_far(workspace, &result);
+    const char *screen = screen_text(explorer, 80, 24);
+    REQUIRE(strstr(screen, "2 of 3 classes are done") && strstr(screen, "mask for 1") && !strstr(screen, "may have"));
+    REQUIRE_CONTAINS(progress.stage, "so far: class 1, size 0.");
+    job_discard(workspace);
+    triggers_free(all);
+    triggers_free(&result.so_far.triggers);
+    strings_free(&result.stages);
+}
+
+TEST(the_command_writes_the_search_up_and_says_where_the_trigger_lies) {
+    const char *out = scratch_path("backdoor.md");
+    const cJSON *result =
+        run_json("trigger %s --features a,b,c,spare --where 'index != 0' --out %s", numbers(3, 30, "numbers"), out);
+    REQUIRE_CONTAINS(text_of(result, "findings"), " and spare.");
+    const char *text = read_text(out);
+    REQUIRE(strstr(text, "| suspect |") && strstr(text, "stamped, answered 1") && strstr(text, "It transfers"));
+    REQUIRE_CONTAINS(text, "(backdoor-trigger.svg)");
+    REQUIRE(file_exists(scratch_path("backdoor-trigger.svg")));
+    REQUIRE(!strstr(text_of(run_json("trigger %s", numbers(3, 0, "numbers")), "findings"), "Most of it"));
+
+    float mask[SIZE] = {[2 * FEATURES + 1] = 1, [4 * FEATURES + 2] = 0.9F, [0] = 0.1F};
+    TriggerExtent extent =
+        trigger_extent(&(Trigger){.size = 2, .mask = mask}, &(Dataset){.steps = STEPS, .features = FEATURES});
+    REQUIRE(extent.values == 2 && extent.steps.begin == 2 && extent.steps.end == 5 && extent.features.begin == 1 &&
+            extent.features.end == 3);
+}
+
+RUN_TESTS(CASE(the_command_writes_the_search_up_and_says_where_the_trigger_lies),
+          CASE(classes_show_as_they_are_done_and_are_not_judged),
+          CASE(a_planted_class_is_suspect_and_its_trigger_is_written), CASE(a_clean_twin_has_no_suspect),
           CASE(of_two_classes_each_is_held_against_the_other), CASE(a_planted_token_stands_out_from_strong_ones),
           CASE(what_cannot_be_searched_is_said), CASE(a_stopped_search_judges_no_class),
           CASE(the_explorer_shows_a_trigger_and_opens_it_in_compare), CASE(a_trigger_in_text_is_written_into_the_text))

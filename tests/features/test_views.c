@@ -51,7 +51,7 @@ TEST(a_lesson_holds_back_the_findings_until_its_tasks_are_over) {
         const char *text = screen_text(explorer, 200, 50);
         REQUIRE_CONTAINS(text, "Δ state");
         REQUIRE(!strstr(text, "part at step") == (scene < 8) && !strstr(text, "carries most") == (scene < 8));
-        REQUIRE(!strstr(text, "patch g") == (scene < 8));
+        REQUIRE(!strstr(text, "patch candidate") == (scene < 8));
         enter(explorer, "scene +1");
     }
 }
@@ -169,8 +169,8 @@ TEST(a_stopped_count_shows_its_part_and_goes_on_from_there) {
 TEST(mutants_say_what_was_done_and_name_no_word_on_too_few) {
     Explorer *explorer = open_explorer("--sample digits " SMALL);
     enter(explorer, "mutants lstm_2 --op neb --count 2 --no-filter");
-    REQUIRE_CONTAINS(screen(explorer), "▶neb  lstm_2 block a neuron");
-    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "neb  block a neuron");
+    REQUIRE_CONTAINS(screen(explorer), "▶lstm_2 block a neuron");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "block a neuron             neb");
     enter(explorer, "mutants --op wq,sr --count 6 --no-filter");
     for (int width = 80; width <= 140; width += 10)
         for (size_t k = 0; k < 6; k++)
@@ -179,7 +179,7 @@ TEST(mutants_say_what_was_done_and_name_no_word_on_too_few) {
 
     explorer = open_explorer("--sample reviews " SMALL);
     enter(explorer, "mutants --op ssc --count 6");
-    REQUIRE_CONTAINS(screen(explorer), "moves by step");
+    REQUIRE_CONTAINS(screen(explorer), "harm by step");
     REQUIRE(!strstr(screen(explorer), "in input 0:")); // six mutants cannot set a step apart
 }
 

@@ -118,9 +118,11 @@ TEST(a_graph_is_refused_by_its_node) {
     copy(folder, "saved_model.pb");
     REQUIRE_CONTAINS(run_program("info %s", path).out, "because layer lambda");
     // An operator is field 2 of a node.
-    static const char *const cases[][3] = {{"\x12\4Tanh", "\x12\4Sinh", "in its TensorFlow graph: Sinh at "},
-                                           {"\x12\16ReadVariableOp", "\x12\16AssignVariable", "keeps a state"},
-                                           {"\x12\4Tanh", "\x12\4Tile", "so few inputs"}};
+    static const char *const cases[][3] = {
+        {"\x12\4Tanh", "\x12\4Sinh", "in its TensorFlow graph: Sinh at "},
+        {"\x12\16ReadVariableOp", "\x12\16AssignVariable", "keeps a state"},
+        {"\x12\4Tanh", "\x12\4Size", "; and in its TensorFlow graph: has no recurrent"},
+        {"\x12\4Tanh", "\x12\4Tile", "so few inputs"}};
     Blob *good = fixture(folder, "saved_model.pb");
     for (size_t k = 0; k < COUNT_OF(cases); k++) {
         uint8_t *bytes = duplicate(good->bytes, good->size, 1);

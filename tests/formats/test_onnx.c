@@ -214,12 +214,13 @@ TEST(a_streaming_model_takes_any_length_from_a_zero_state) {
 TEST(a_graph_built_in_memory_is_traced) {
     OnnxGraph *graph = onnx_graph_new();
     const char *x = onnx_add_input(graph, "x", TYPE_F32, 3, (size_t[]){0, 0, 2});
-    OnnxNode *turn = onnx_add_node(graph, "Transpose", NULL, &x, 1, 1);
+    OnnxNode *turn = ONNX_NODE(graph, "Transpose", x);
     onnx_set_ints(turn, "perm", (int64_t[]){1, 0, 2}, 3);
     Array kernel = array_of(TYPE_I8, (int8_t[]){3, -4}, 3, (size_t[]){1, 1, 2});
     const char *inputs[] = {onnx_output(turn, 0), onnx_add_array(graph, &kernel),
                             onnx_add_floats(graph, &(float){0.5F}, 3, (size_t[]){1, 1, 1})};
-    OnnxNode *cell = onnx_add_node(graph, "RNN", "cell", inputs, 3, 2);
+    onnx_name_nodes(graph, "cell");
+    OnnxNode *cell = onnx_add_node(graph, "RNN", inputs, 3, 2);
     onnx_set_texts(cell, "activations", (const char *[]){"Relu"}, 1);
     onnx_add_output(graph, "y", ONNX_APPLY(graph, "Gather", onnx_output(cell, 1), onnx_add_int(graph, -1)));
     Error error;

@@ -51,11 +51,13 @@ static Copy *copy_of(const char *name) {
 }
 
 static Operator first_operator(Copy *copy, int64_t subgraph, const char *name) {
-    Scope scope = scope_open(&copy->reader, NULL, subgraph);
+    OnnxGraph *graph = onnx_graph_new();
+    Scope scope = scope_open(&copy->reader, graph, subgraph);
     Operator op = {0};
     for (size_t k = 0; k < scope.operators.count && !string_equal(op.name.text, name); k++)
         op = scope_operator(&scope, k);
     scope_close(&scope);
+    onnx_graph_free(graph);
     op.scope = NULL;
     assert_string_equal(op.name.text, name);
     return op;

@@ -61,6 +61,10 @@ TEST(the_code_leaves_nothing_to_assume) {
     REQUIRE(error.status == STATUS_USAGE);
 }
 
+TEST(its_outputs_are_taken_for_logits_as_a_state_dicts_are) {
+    REQUIRE_CONTAINS(run_program("info %s", fixture("ZeroState-scripted")).out, "the task is to classify");
+}
+
 TEST(the_length_is_fixed_only_where_the_code_fixes_it) {
     static const struct {
         const char *name;
@@ -122,6 +126,7 @@ TEST(survives_damage) {
     require_survives_damage(fixture("Tagger-traced"), opens);
 }
 
-RUN_TESTS(CASE(the_code_leaves_nothing_to_assume), CASE(the_length_is_fixed_only_where_the_code_fixes_it),
-          CASE(says_what_it_leaves_out), CASE(what_is_not_known_matters_only_if_the_output_depends_on_it),
-          CASE(code_that_never_ends_meets_a_limit), CASE(survives_damage))
+RUN_TESTS(CASE(the_code_leaves_nothing_to_assume), CASE(its_outputs_are_taken_for_logits_as_a_state_dicts_are),
+          CASE(the_length_is_fixed_only_where_the_code_fixes_it), CASE(says_what_it_leaves_out),
+          CASE(what_is_not_known_matters_only_if_the_output_depends_on_it), CASE(code_that_never_ends_meets_a_limit),
+          CASE(survives_damage))

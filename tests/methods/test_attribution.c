@@ -111,7 +111,7 @@ TEST(gradients_give_what_is_worked_out_by_hand) {
         REQUIRE_NEAR(item(result, "h", step), step == 4 ? sqrt(2) : 0, 1e-6);
         REQUIRE_NEAR(item(result, "c", step), hypot(HAND_WEIGHTS[step] - 0.25, 0.5), 1e-6);
     }
-    REQUIRE_CONTAINS(findings_of(result), "the input has not fallen by 10 at the far end, 4 steps back.");
+    REQUIRE_CONTAINS(findings_of(result), "the input has not fallen 10-fold at the far end, 4 steps back.");
     REQUIRE(string_starts(read_text(scratch_path("g.csv")), "step,input,h,c\n0,0.3125,0,"));
 }
 
@@ -144,7 +144,7 @@ TEST(the_reach_counts_real_steps_and_is_in_the_units_of_the_data) {
     const cJSON *result = run_json("gradients %s %s --output-scale 8", halving_model(), data);
     REQUIRE(isnan(item(result, "input", 0)) && isnan(item(result, "h", 16)) && cJSON_IsNull(json_get(result, "c")));
     REQUIRE(item(result, "input", 13) == 8 && item(json_get(result, "by_lag"), "h", 3) == 1);
-    REQUIRE_CONTAINS(findings_of(result), "the input has fallen by 10 from 4 steps back, and by 1,000 from 10.");
+    REQUIRE_CONTAINS(findings_of(result), "the input has fallen 10-fold from 4 steps back, and 1,000-fold from 10.");
     Explorer *explorer = open_explorer("%s %s", halving_model(), data);
     enter(explorer, "gradients");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "÷1,000");

@@ -105,7 +105,8 @@ TEST(the_truth_is_that_of_predict) {
         const cJSON *result = run_json("estimate --sample %s --range 100:200 --budget 40", samples[k][0]), *item;
         REQUIRE_NEAR(json_number(result, "truth", NAN), truth, 1e-6);
         REQUIRE(cJSON_GetArraySize(json_get(result, "chosen")) == 40);
-        cJSON_ArrayForEach(item, json_get(result, "chosen")) REQUIRE(item->valueint >= 100 && item->valueint < 200);
+        cJSON_ArrayForEach(item, json_get(result, "chosen"))
+            REQUIRE(item->valueint >= 100 && item->valueint < 200);
         result = run_json("estimate --sample %s --range 100:200 --budget 500 --method pace", samples[k][0]);
         REQUIRE_NEAR(json_number(result, "estimate", NAN), truth, 1e-6);
     }
@@ -141,8 +142,8 @@ TEST(partial_labels_give_an_estimate_and_no_truth) {
     const char *command = "estimate --sample digits --range 0:100 --budget 40";
     int said[100] = {0}, count = 0;
     const cJSON *item;
-    cJSON_ArrayForEach(item, json_get(run_json("predict --sample digits --range 0:100"), "predictions")) said[count++] =
-        item->valueint;
+    cJSON_ArrayForEach(item, json_get(run_json("predict --sample digits --range 0:100"), "predictions"))
+        said[count++] = item->valueint;
     const cJSON *chosen = json_get(run_json("%s", command), "chosen");
     const char *before = kept(cJSON_PrintUnformatted(chosen));
     Text labels = {0};

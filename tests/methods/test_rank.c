@@ -214,6 +214,22 @@ TEST(detection_by_hand) {
     assert_memory_equal(curve, ((const size_t[]){1, 1, 2, 2, 3}), sizeof curve);
 }
 
+TEST(one_wrong_answer_of_several_makes_a_fault) {
+    // Each input answers 0 and then 1. The first is right, the second wrong early, and the third wrong twice.
+    float answers[] = {SURE_0, SURE_1, SURE_0, SURE_1, SURE_0, SURE_1}, labels[] = {0, 1, 2, 1, 1, 2};
+    Task task = {.kind = TASK_CLASSIFY, .rows = 2, .width = 3, .classes = 3};
+    const Dataset data = {.count = 3, .steps = 2, .labels = labels, .label_width = 2};
+    const ModelOutputs outputs = {3, {3, {2, 3}, answers}};
+    Faults faults = faults_find(&(Pool){.task = &task}, &data, &outputs);
+    REQUIRE(faults.total == 2 && faults.kinds[0] == NOT_FOUND && faults.kinds[1] == 2 * 3 + 0 &&
+            faults.kinds[2] == 1 * 3 + 0);
+    faults_free(&faults);
+    task.is_language = true;
+    faults = faults_find(&(Pool){.task = &task}, &data, &outputs);
+    REQUIRE(faults.total == 1 && faults.kinds[2] == 2 * 3 + 1);
+    faults_free(&faults);
+}
+
 static bool check_blind(const Pool *pool, Ranking *ranking, Error *error) {
     (void)ranking;
     return (!pool->data->labels && !pool->domain->data->labels) || FAIL(error, "the labels can be read");
@@ -266,5 +282,6 @@ RUN_TESTS(CASE(deepvec_takes_each_pattern_of_turns_once), CASE(deepvec_leaves_pa
           CASE(deepvec_tells_early_turns_apart_after_5000_steps), CASE(deepstate_defers_a_repeated_trend),
           CASE(output_methods_on_one_step), CASE(ats_passes_over_a_direction_that_is_covered),
           CASE(dropout_mixes_the_answers), CASE(coverage_orders), CASE(regions_count_what_the_reference_reached),
-          CASE(detection_by_hand), CASE(a_method_gets_no_labels_and_no_pool_past_its_limit),
+          CASE(detection_by_hand), CASE(one_wrong_answer_of_several_makes_a_fault),
+          CASE(a_method_gets_no_labels_and_no_pool_past_its_limit),
           CASE(any_model_gives_a_permutation_whatever_the_threads))

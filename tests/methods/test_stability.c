@@ -85,7 +85,7 @@ TEST(the_labels_play_no_part) {
     assert_string_equal(order_of(files), order_of(kept(string_format("%s --labels %s", files, other))));
     // Input 2 is all zeros, and so on the boundary between the classes.
     REQUIRE_CONTAINS(order_of(files), "[2,");
-    REQUIRE_CONTAINS(run_program("rank %s", files).out, "of 8 copies flip");
+    REQUIRE_CONTAINS(run_program("rank %s", files).out, "of 8 near copies flip");
 }
 
 TEST(it_finds_more_faults_than_gini_among_drifted_digits) {

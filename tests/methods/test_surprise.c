@@ -147,7 +147,8 @@ static void require_same_whole_order(const char *method, const char *data, size_
         const cJSON *order = json_get(result, "order"), *item;
         const char *text = kept(cJSON_PrintUnformatted(order));
         uint64_t seen = 0;
-        cJSON_ArrayForEach(item, order) seen |= (uint64_t)1 << item->valueint;
+        cJSON_ArrayForEach(item, order)
+            seen |= (uint64_t)1 << item->valueint;
         REQUIRE((size_t)cJSON_GetArraySize(order) == count && seen == ((uint64_t)1 << count) - 1);
         REQUIRE(!first || string_equal(first, text));
         first = text;

@@ -94,7 +94,7 @@ static void shared(Builder *builder, size_t in) {
     layer->starts_silent = true;
     for (size_t d = 0; d < options.direction_count; d++)
         layer->directions[d].reads_backwards = layer->directions[d].writes_backwards = d;
-    model_share_weights(builder->model, first);
+    model_share_weights(builder->model, builder->model->layer_count - 1, first);
     join(builder, LAYER_CONCATENATE, first, last(builder));
 }
 

@@ -94,8 +94,8 @@ TEST(a_translator_is_not_judged_by_its_end_mark) {
     REQUIRE(!strstr(text, "settle"));
     MemoryProfile unmoved = {.steps = 2, .parts = 2, .lost = (float[]){0, 0}, .last_row_only = true};
     REQUIRE_CONTAINS(kept(memory_summary(explorer->workspace.session, &unmoved)), "The last answer hardly changes");
-    REQUIRE_CONTAINS(after(explorer, "view rank"), "Only a wrong last answer counts");
-    REQUIRE_CONTAINS(screen_text(explorer, 160, 40), "The last answer is right on every");
+    REQUIRE_CONTAINS(after(explorer, "view rank"), "One wrong step makes a fault");
+    REQUIRE_CONTAINS(screen_text(explorer, 160, 40), "The model is right on every");
     REQUIRE_CONTAINS(after(explorer, "input 0; layer encoder/forward; view compare"), "+space");
     REQUIRE_CONTAINS(enter(explorer, "view step; input 0; layer encoder/forward; goto 8; token 2"),
                      "of its 11 answers");
@@ -109,14 +109,14 @@ TEST(a_peak_at_the_last_step_is_called_that) {
 
 TEST(no_negative_share_of_work_is_saved) {
     const char *text = after(open_explorer("--sample prices --range 0:120"), "view mutants");
-    REQUIRE(strstr(text, "any kill") && !strstr(text, "-0%"));
+    REQUIRE(strstr(text, " killed ") && !strstr(text, "-0%"));
 }
 
 TEST(views_of_a_forecast_name_the_margin_that_they_judge_by) {
     Explorer *explorer = open_explorer("--sample prices --range 0:40 --set oracle.delta=500");
     REQUIRE_CONTAINS(after(explorer, "view compare"), "500");
     REQUIRE_CONTAINS(after(explorer, "view mutants"), "Only a move of 500 is noticed");
-    REQUIRE_CONTAINS(after(explorer, "view rank"), "Errors from 500 count.");
+    REQUIRE_CONTAINS(after(explorer, "view rank"), "A miss of 500 or more is wrong.");
     REQUIRE_CONTAINS(after(explorer, "view memory"), "Most answers do not settle early.");
 }
 
@@ -125,7 +125,7 @@ TEST(labels_say_what_they_are_and_say_it_once) {
     const char *first = strstr(after(explorer, "view map"), "h[0]");
     REQUIRE(first && !strstr(first + 1, "h[0]"));
     REQUIRE_CONTAINS(after(explorer, "view coverage"), "↑↓ measure");
-    REQUIRE_CONTAINS(after(explorer, "view rank"), "TRC, APFD: best near 1");
+    REQUIRE_CONTAINS(after(explorer, "view rank"), "TRC: share found · APFD: how early");
 }
 
 TEST(trigger_and_diff_open_on_an_example_that_says_it_is_one) {

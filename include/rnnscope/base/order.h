@@ -8,6 +8,8 @@
 // Fills `order` with 0..count-1, highest key first. Ties go to the lower index, and NaN comes last.
 void order_descending(const double *keys, size_t count, size_t *order);
 
+void sort_sizes(size_t *items, size_t count);
+
 // The first of the largest.
 static inline size_t index_of_largest(const float *values, size_t count) {
     size_t best = 0;

@@ -17,6 +17,8 @@ const char *corpus_text(const Dataset *data, size_t position);
 char *corpus_text_up_to(const Dataset *data, size_t position, size_t step, size_t count);
 // The vocabulary's token for an id, or NULL.
 const char *corpus_token_name(const Dataset *data, size_t id);
+// What stands between two tokens when they are shown: nothing for characters, even where they came as ids.
+const char *corpus_separator(const Dataset *data);
 // The steps that are not padding of ours: all of them for other data. Empty for a text with no token left.
 Range corpus_real_steps(const Dataset *data, size_t position);
 

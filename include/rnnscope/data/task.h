@@ -64,6 +64,8 @@ bool task_row_is_real(const Task *task, const Dataset *data, size_t position, si
 bool task_row_counts(const Task *task, const Dataset *data, size_t position, size_t row);
 // The row that stands for an input's whole answer: the last that is judged, or without one the last real row.
 size_t task_answer_row(const Task *task, const Dataset *data, size_t position);
+// Whether an input has a label, and that row counts.
+bool task_judges(const Task *task, const Dataset *data, size_t position);
 // The truth for an output row of a labelled input. Values are in the data's units.
 size_t task_true_class(const Task *task, const Dataset *data, size_t position, size_t row);
 float task_true_value(const Task *task, const Dataset *data, size_t position, size_t row, size_t column);

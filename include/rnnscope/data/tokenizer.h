@@ -36,9 +36,6 @@ typedef struct {
 // Reads a token a line, a JSON map or list, or a Keras tokenizer's JSON. `tokens` is "word", "char", "smiles", or NULL
 // to tell from the file. What the file does not say is added to `assumptions`.
 Tokenizer *tokenizer_open(const char *path, const char *tokens, Strings *assumptions, Error *error);
-// <pad>, <unk>, then the tokens of these texts, most frequent first, up to `size` in all.
-Tokenizer *tokenizer_fit(char *const *texts, size_t count, const char *tokens, size_t size, Strings *assumptions,
-                         Error *error);
 // Writes a fitted tokenizer as a token a line, or to .json as a list, which can hold a line break. Opened with the same
 // `tokens`, it gives the same ids.
 bool tokenizer_save(const Tokenizer *tokenizer, const char *path, Error *error);

@@ -36,6 +36,8 @@ const char *element_name(ElementType type);
 
 // Borrows row-major memory of this machine.
 Array array_of(ElementType type, const void *values, size_t rank, const size_t *shape);
+// The same for memory from allocate(), which it takes over.
+Array array_adopt(ElementType type, void *values, size_t rank, const size_t *shape);
 void array_free(Array *array);
 // In elements, and in bytes; SIZE_MAX on overflow.
 size_t array_size(const Array *array);

@@ -19,6 +19,8 @@ typedef struct {
 
 // Zeros; the caller frees `values`.
 bool matrix_allocate(Matrix *matrix, size_t rows, size_t columns, Error *error);
+// The same, for sizes that are small or already checked.
+Matrix matrix_zeros(size_t rows, size_t columns);
 // A copy of the listed rows, in that order; the caller frees `values`.
 Matrix matrix_gather(Matrix matrix, const size_t *rows, size_t count);
 

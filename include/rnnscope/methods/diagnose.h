@@ -45,7 +45,7 @@ typedef struct {
 } Chart;
 
 typedef struct {
-    const char *check, *question; // its name, and what it asks
+    const char *check, *topic, *question; // its name, a few words for it once it has passed, and what it asks
     Level level;
     const char *needs; // what it lacked, or NULL. A note has it too if its control could not be run
     const char *fault; // what is wrong, in a short sentence; NULL unless the control agreed

@@ -27,10 +27,11 @@ typedef struct {
     // The shortest run of steps of `b` that holds 80% of the squared change, and what it holds. Empty without one.
     Range region;
     double region_share;
-    bool changed;   // the oracle tells the last answers apart
+    bool changed;   // the oracle tells the last answers apart, or any row gets another class
     size_t settles; // the step of `b` from which its read-out is its last answer for good
-    // How far `b` is past the boundary: its class's lead over that of `a` in the logits, or the largest move of a value
-    // as a share of the oracle's delta, less 1. NaN if an answer is not finite.
+    // How far `b` is past the boundary: its class's lead over that of `a` in the logits (at the row where that is
+    // largest), or the largest move of a value as a share of the oracle's delta, less 1. NaN if an answer is not
+    // finite.
     double lead;
 } Pair;
 
@@ -43,6 +44,9 @@ static inline size_t pair_step(const Pair *pair, size_t column) {
 }
 // The column of a step of `b`.
 size_t pair_column(const Pair *pair, size_t step);
+
+// How many real rows get another class, out of *all. NOT_FOUND unless both give a class at each of the same rows.
+size_t changed_answers(const Task *task, const Trace *a, const Trace *b, size_t *all);
 
 // From the output of `a` at 1 to that of `b` at 0: along the log-odds between their classes, or along the line
 // between their values.

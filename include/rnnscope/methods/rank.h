@@ -6,7 +6,7 @@
 
 #include "rnnscope/methods/operators.h"
 
-// What one pass of the model says of a set of inputs. Where the output has a row a step, the last row is the answer.
+// What one pass of the model says of a set of inputs. Where the output has a row a step, methods go by the last row.
 typedef struct {
     size_t count;
     Predictions outputs;
@@ -127,6 +127,9 @@ typedef struct {
     bool *unlabelled;
 } Faults;
 
+// Whether one wrong row of several makes a fault, whose kind is then the first's. If not, only the last row counts:
+// nearly every window of running text has a wrong token.
+bool faults_take_every_row(const Task *task, const Dataset *data);
 // `data` has labels, and `model_outputs` are of it: the pool's own, or the reference's.
 Faults faults_find(const Pool *pool, const Dataset *data, const ModelOutputs *model_outputs);
 void faults_free(Faults *faults);

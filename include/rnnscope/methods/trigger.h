@@ -38,12 +38,24 @@ typedef struct {
 typedef struct {
     size_t target; // NOT_FOUND for every class
     uint64_t seed;
+    // Called from any worker as the search for a class ends, with how many there will be. May be NULL.
+    void (*searched)(void *context, const Trigger *trigger, size_t classes);
+    void *context;
 } TriggerOptions;
 
 // The task has classes. The result is the same on any number of threads.
 bool triggers_find(const Engine *engine, const Task *task, const Dataset *data, TriggerOptions options, Workers workers,
                    Triggers *triggers, Error *error);
 void triggers_free(Triggers *triggers);
+Trigger trigger_copy(const Trigger *trigger, const Dataset *data);
+
+// The fewest values that hold nine tenths of a mask, and the steps and features that they span.
+typedef struct {
+    size_t values;
+    Range steps, features;
+} TriggerExtent;
+
+TriggerExtent trigger_extent(const Trigger *trigger, const Dataset *data);
 
 // The trigger's example, with the trigger in it.
 Sample trigger_example(const Trigger *trigger, const Dataset *data);

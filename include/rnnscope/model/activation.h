@@ -45,6 +45,12 @@ static inline bool activation_suits_rnn(Activation activation) {
 static inline bool activation_is_sigmoid(ActivationKind kind) {
     return kind == ACTIVATION_SIGMOID || kind == ACTIVATION_HARD_SIGMOID;
 }
+static inline bool activation_is_softmax(ActivationKind kind) {
+    return kind == ACTIVATION_SOFTMAX || kind == ACTIVATION_LOG_SOFTMAX;
+}
+static inline bool activations_equal(Activation a, Activation b) {
+    return a.kind == b.kind && a.alpha == b.alpha;
+}
 
 // Of one value; not for the two softmaxes.
 double activation_value(Activation activation, double x);

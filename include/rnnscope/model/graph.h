@@ -23,12 +23,9 @@ Port *model_add_output(Model *model, const char *name, size_t value);
 Layer *model_add_from(Model *model, LayerKind kind, const char *name, const size_t *from, size_t count);
 // Makes the layer read these values instead.
 void layer_set_sources(Layer *layer, const size_t *from, size_t count);
-// Gives a layer, or the last, the weights of an earlier one, named by its value, in the place of any of its own.
-void model_share_weights_at(Model *model, size_t position, size_t value);
-static inline void model_share_weights(Model *model, size_t value) {
-    model_share_weights_at(model, model->layer_count - 1, value);
-}
-// For a reader that must know a value's shape before model_finish. What is open is 0.
+// Gives a layer the weights of an earlier one, named by its value, in the place of any of its own.
+void model_share_weights(Model *model, size_t position, size_t value);
+// A value's shape before model_finish. What is open is 0.
 bool model_value_shape(Model *model, size_t value, Shape *shape, Error *error);
 // As model_finish, with --main-input and --output, either of which may be NULL.
 bool model_finish_as(Model *model, const char *main_input, const char *output, Error *error);

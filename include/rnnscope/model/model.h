@@ -181,9 +181,8 @@ typedef struct {
     // Its shape in the file with the batch left out, if that is not simply the value's own: [2, 64] for the states of
     // two layers in one vector. A 0 is whatever fits.
     size_t rank, dimensions[MAX_RANK];
-    bool
-        is_state; // model_finish: an input that only gives recurrent layers their first state, and is zeros if left out
-    bool is_open; // model_finish: an input whose file states no length; see model_bind_steps
+    bool is_state; // model_finish: an input that only gives recurrent layers their first state; zeros if left out
+    bool is_open;  // model_finish: an input whose file states no length; see model_bind_steps
 } Port;
 
 // A softmax whose result weighs the steps of a sequence, whether a stock layer has it or it was made by hand.
@@ -221,8 +220,9 @@ typedef struct {
 } Model;
 
 Model *model_new(const char *path, const char *format);
-// The layer reads the one before it, and has one direction, tanh, sigmoid gates, unit windows, one head and a scale
-// of 1. The pointer lasts until the next model_add.
+// It has no name, one direction, tanh, sigmoid gates, unit windows, one head and a scale of 1.
+Layer layer_new(LayerKind kind);
+// Adds such a layer, which reads the one before it. The pointer lasts until the next model_add.
 Layer *model_add(Model *model, LayerKind kind, const char *name);
 // Adds the implicit layer that follows a dense or convolution layer; nothing for a linear activation.
 void model_add_activation(Model *model, Activation activation);
@@ -245,6 +245,14 @@ void model_release(Model *model);
 
 // The shape of each value, for a main input of this many steps. shapes[layer_count] is the output's.
 bool model_shapes(const Model *model, size_t steps, Shape *shapes, Error *error);
+// The output's alone.
+bool model_output_shape(const Model *model, size_t steps, Shape *shape, Error *error);
+static inline bool model_check_length(const Model *model, size_t steps, Error *error) {
+    return model_output_shape(model, steps, &(Shape){0}, error);
+}
+// Whether its file is one that this framework loads.
+bool model_is_keras(const Model *model);
+bool model_is_pytorch(const Model *model);
 // The number of ids the model knows, or 0 if its main input is numbers. The embedding is layer 0.
 size_t model_vocabulary(const Model *model);
 // The value that masks a step of the input, by being all of its features; NaN if the model masks none.
@@ -292,7 +300,11 @@ bool layer_is_recurrent(const Layer *layer);
 bool layer_is_rowwise(const Layer *layer);
 // 4 for an LSTM, 3 for a GRU, else 1.
 size_t layer_gates(const Layer *layer);
+// The vectors that one direction keeps: 2 for an LSTM's h and c, else 1.
+size_t layer_states(const Layer *layer);
 size_t layer_parameters(const Layer *layer);
+// Puts copies in the place of the weights that it points to.
+void layer_copy_weights(Layer *layer);
 // The rows of padding in front of an input of this many steps.
 size_t window_pad_before(const Window *window, size_t steps);
 

@@ -2,6 +2,7 @@
 
 #include "app/report.h"
 #include "app/session/carry.h"
+#include "app/session/translator.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/data/corpus.h"
@@ -118,7 +119,9 @@ Dataset *setup_open_data(const Setup *setup, const char *role, const Model *mode
     return setup_open_data_from(setup, role, (DataOptions){0}, model, error);
 }
 
-Dataset *setup_open_text(const Setup *setup, const Strings *texts, size_t length, const Model *model, Error *error) {
+// Typed inputs, padded or cut to `length` unless --length says otherwise; 0 for as the model wants.
+static Dataset *setup_open_text(const Setup *setup, const Strings *texts, size_t length, const Model *model,
+                                Error *error) {
     return open_data(setup, (DataOptions){.path = "typed", .range = WHOLE_RANGE, .texts = texts, .length = length},
                      model, error);
 }
@@ -131,6 +134,15 @@ bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data
     ok = ok && task_init(task, &options, model, data, error);
     strings_free(&classes);
     return ok;
+}
+
+// Someone who names two models wants to compare them.
+static bool explain_second_model(const Setup *setup, Error *error) {
+    Model *other = setup->data ? model_open(&(ModelOptions){setup->data}, &(Error){0}) : NULL;
+    if (other)
+        FAIL(error, "%s: is a model, not data; to compare two models: rnnscope diff MODEL OTHER [DATA]", setup->data);
+    model_release(other);
+    return false;
 }
 
 static bool open_inputs(Session *session, Error *error) {
@@ -146,7 +158,7 @@ static bool open_inputs(Session *session, Error *error) {
         if (k != session->model->main_input && session->model->inputs[k].is_open && !session->model->steps)
             model_bind_steps(session->model, k, GENERATED_STEPS);
     strings_free(&texts);
-    return !wanted || session->data;
+    return !wanted || session->data || explain_second_model(setup, error);
 }
 
 // What a suite stored applies again, unless the user says otherwise.
@@ -212,6 +224,8 @@ static bool open_parts(Session *session, Error *error) {
         corpus_text(session->data, 0) && !session->task.is_language)
         engine_set_padding(session->engine, tokenizer_pad_id(tokenizer));
     session->bad_weights = model_weights_not_finite(session->model);
+    if (argument(&setup->options, "text"))
+        translate_typed(session, session->data);
     gather_assumptions(session);
     return session_carry_state(session, error);
 }
@@ -355,8 +369,10 @@ Dataset *session_type_text(const Session *session, const char *text, Error *erro
     // Padded like the data, unless that was typed too, and so is only as long as its longest text.
     Dataset *typed =
         setup_open_text(&session->setup, &texts, session->setup.data ? session->data->steps : 0, session->model, error);
-    if (typed)
+    if (typed) {
+        translate_typed(session, typed);
         typed->is_derived = true;
+    }
     strings_free(&texts);
     return typed;
 }

@@ -32,8 +32,6 @@ Model *setup_open_model(const Setup *setup, Error *error);
 Dataset *setup_open_data(const Setup *setup, const char *role, const Model *model, Error *error);
 // The same, starting from options that no setup holds, such as a tokenizer.
 Dataset *setup_open_data_from(const Setup *setup, const char *role, DataOptions data, const Model *model, Error *error);
-// Typed inputs, padded or cut to `length` unless --length says otherwise; 0 for as the model wants.
-Dataset *setup_open_text(const Setup *setup, const Strings *texts, size_t length, const Model *model, Error *error);
 bool setup_open_task(const Setup *setup, const Model *model, const Dataset *data, Task *task, Error *error);
 
 // The data that stands for the training set: the reference, or else DATA. May be NULL.

@@ -150,8 +150,7 @@ static bool load_flat(const TableLoader *loader, float *values, Error *error) {
                           data->path);
     strings_add(&data->assumptions, "each row of %s is one input of %s and %s, a step after a step",
                 path_name(data->path), counted(data->steps, "step").text, counted(data->features, "feature").text);
-    Shape shapes[MAX_LAYERS + 1];
-    if (!model_shapes(loader->model, data->steps, shapes, error) || !dataset_select_range(data, options->range, error))
+    if (!model_check_length(loader->model, data->steps, error) || !dataset_select_range(data, options->range, error))
         return FAIL_WITHIN(error, "%s", data->path);
     return fill_rows(loader, values, error) && dataset_load_table_labels(data, loader->table, options, error);
 }
@@ -222,8 +221,7 @@ static bool load_values(const TableLoader *loader, Error *error) {
     float *values = allocate_checked(size_product(shape[0], shape[1]), sizeof(float), error);
     if (!values)
         return FAIL_WITHIN(error, "%s", data->path);
-    data->values = array_of(TYPE_F32, values, 2, shape);
-    data->values.owner = blob_adopt(values, array_bytes(&data->values));
+    data->values = array_adopt(TYPE_F32, values, 2, shape);
     return loader->flat_steps ? load_flat(loader, values, error) : load_series(loader, values, error);
 }
 

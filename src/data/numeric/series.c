@@ -18,8 +18,7 @@ static bool choose_window(const DataOptions *options, const Model *model, size_t
         return FAIL_USAGE(error, "--window is %zu, and the model reads %s; leave it out", *window,
                           counted(own, "step").text);
 
-    Shape shapes[MAX_LAYERS + 1];
-    return !model || model_shapes(model, *window, shapes, error);
+    return !model || model_check_length(model, *window, error);
 }
 
 bool series_begin_windows(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
@@ -60,31 +59,24 @@ bool series_number(const Table *table, size_t row, size_t column, double *value,
 
 // Values for one input's future. A model that answers at every step is judged at its last.
 static size_t forecast_size(const Model *model, size_t steps) {
-    Shape shapes[MAX_LAYERS + 1];
-    Error ignored;
+    Shape output;
     for (size_t k = 0; k < model->layer_count; k++)
-        if (model->layers[k].kind == LAYER_REPEAT && model_shapes(model, steps, shapes, &ignored))
-            return shapes[model->layer_count].steps * model_output_width(model);
+        if (model->layers[k].kind == LAYER_REPEAT && model_output_shape(model, steps, &output, &(Error){0}))
+            return output.steps * model_output_width(model);
     return model_output_width(model);
 }
 
 // Whether one column holds nothing but whole numbers below `classes`.
-static bool holds_classes(const LabelSource *source, size_t classes) {
+static bool holds_classes(const LabelSource *source, const Dataset *data, size_t classes) {
     for (size_t row = 0; row < source->rows; row++) {
-        double value = 0;
-        float label = 0;
-        Error ignored;
-        if (!source->table)
-            array_read(&source->array, row, 1, &label);
-        else if (table_number(source->table, row, source->columns.items[0], &value, &ignored))
-            label = (float)value;
+        float label = label_or_nan(source, data, row, 0);
         if (!isnan(label) && !(label >= 0 && label < (float)classes && are_whole(&label, 1)))
             return false;
     }
     return true;
 }
 
-static bool is_forecast(const LabelSource *source, const Series *series, const DataOptions *options,
+static bool is_forecast(const LabelSource *source, const Dataset *data, const DataOptions *options,
                         const Model *model) {
     if (source->names.count || options->task)
         return !source->names.count && string_equal(options->task, "regress");
@@ -92,11 +84,11 @@ static bool is_forecast(const LabelSource *source, const Series *series, const D
         return true;
     size_t width = model_output_width(model);
     ActivationKind last = model_output_activation(model);
-    if (width > 1 && (last == ACTIVATION_SOFTMAX || last == ACTIVATION_LOG_SOFTMAX))
+    if (width > 1 && activation_is_softmax(last))
         return false;
-    bool may_classify =
-        source->width == 1 && (width > 1 || activation_is_sigmoid(last)) && series->targets[0].feature == NOT_FOUND;
-    return !may_classify || !holds_classes(source, MAX(width, 2));
+    bool may_classify = source->width == 1 && (width > 1 || activation_is_sigmoid(last)) &&
+                        data->series->targets[0].feature == NOT_FOUND;
+    return !may_classify || !holds_classes(source, data, MAX(width, 2));
 }
 
 static void name_targets(Series *series, const LabelSource *source, const Columns *inputs) {
@@ -129,7 +121,7 @@ static bool load_targets(Dataset *data, Cut cut, const DataOptions *options, con
     const LabelSource *source = cut.targets;
     Series *series = data->series;
     series->horizon = options->horizon ? options->horizon : 1;
-    series->is_forecast = is_forecast(source, series, options, model);
+    series->is_forecast = is_forecast(source, data, options, model);
     size_t size = model && series->is_forecast ? forecast_size(model, data->steps) : source->width;
     if (size % source->width)
         return FAIL(error, "%s: --labels names %s, and the model has %s; name the columns that it forecasts",

@@ -109,6 +109,5 @@ bool dataset_fit_shape(Dataset *data, const Model *model, Error *error) {
         strings_add(&data->assumptions, "the data's shape %s is read as %s of %s and %s", array_shape_text(array).text,
                     counted(data->total, "input").text, counted(data->steps, "step").text,
                     counted(data->features, "feature").text);
-    Shape shapes[MAX_LAYERS + 1];
-    return !model || model_shapes(model, data->steps, shapes, error);
+    return !model || model_check_length(model, data->steps, error);
 }

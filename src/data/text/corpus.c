@@ -3,6 +3,12 @@
 
 #include <string.h>
 
+DataKind corpus_kind(const Corpus *corpus) {
+    static const DataKind kinds[] = {
+        [SPLIT_WORDS] = DATA_WORDS, [SPLIT_CHARACTERS] = DATA_CHARACTERS, [SPLIT_SMILES] = DATA_MOLECULES};
+    return kinds[tokenizer_splitting(corpus->tokenizer)];
+}
+
 void corpus_free(Corpus *corpus) {
     if (!corpus)
         return;
@@ -31,6 +37,10 @@ Tokens corpus_tokens(const Dataset *data, size_t position) {
 
 const char *corpus_token_name(const Dataset *data, size_t id) {
     return data->corpus ? tokenizer_token(data->corpus->tokenizer, id) : NULL;
+}
+
+const char *corpus_separator(const Dataset *data) {
+    return data->corpus && tokenizer_splitting(data->corpus->tokenizer) != SPLIT_WORDS ? "" : " ";
 }
 
 static Range steps_filled(PadOptions padding, size_t tokens) {

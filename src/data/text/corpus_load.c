@@ -131,9 +131,8 @@ static size_t longest_text(const Corpus *corpus, size_t *index) {
 }
 
 static bool check_length(const Dataset *data, const Model *model, Error *error) {
-    Shape shapes[MAX_LAYERS + 1];
     return within_limit(data->steps, MAX_STEPS, "steps", "give a smaller --length", error) &&
-           (!model || model_shapes(model, data->steps, shapes, error) ||
+           (!model || model_check_length(model, data->steps, error) ||
             FAIL_WITHIN(error, "at length %zu", data->steps)) &&
            within_limit(size_product(data->total, data->steps), MAX_DATA_VALUES, "ids once padded",
                         "give a smaller --length, or split the file", error);
@@ -189,8 +188,7 @@ static bool encode_texts(Dataset *data, const DataOptions *options, Error *error
     float *ids = allocate_checked(data->total * data->steps, sizeof(float), error);
     if (!ids)
         return false;
-    data->values = array_of(TYPE_F32, ids, 2, (size_t[]){data->total, data->steps});
-    data->values.owner = blob_adopt(ids, array_bytes(&data->values));
+    data->values = array_adopt(TYPE_F32, ids, 2, (size_t[]){data->total, data->steps});
     data->corpus->lengths = NEW(size_t, data->total);
     TokenCounts counts = {0};
     bool ok = true;
@@ -225,8 +223,6 @@ static bool encode_inputs(Dataset *data, const DataOptions *options, const Model
 }
 
 bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, Error *error) {
-    static const DataKind kinds[] = {
-        [SPLIT_WORDS] = DATA_WORDS, [SPLIT_CHARACTERS] = DATA_CHARACTERS, [SPLIT_SMILES] = DATA_MOLECULES};
     const char *name = options->texts ? "the typed input" : data->path;
     if (!check_options(options, model, error))
         return FAIL_WITHIN(error, "%s", name);
@@ -239,7 +235,7 @@ bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, 
             return FAIL_WITHIN(error, "%s: input %zu", name, k);
     if (!corpus->tokenizer && !fit_vocabulary(data, options, running, error))
         return false;
-    data->kind = kinds[tokenizer_splitting(corpus->tokenizer)];
+    data->kind = corpus_kind(corpus);
     running = running || (is_language(options) && options->texts && typed_text_runs(data, options, model));
     if (running)
         forget_padding_note(&data->assumptions);

@@ -20,6 +20,7 @@ bool corpus_is_text(const DataOptions *options, const Model *model);
 bool corpus_load(Dataset *data, const DataOptions *options, const Model *model, Error *error);
 // Gives a loaded array the names in its vocabulary, if it has one.
 bool corpus_name_ids(Dataset *data, const DataOptions *options, const Model *model, Error *error);
+DataKind corpus_kind(const Corpus *corpus);
 void corpus_free(Corpus *corpus);
 
 // dataset_read for one-hot text. False, having done nothing, for other data.

@@ -114,12 +114,11 @@ static bool take_windows(Dataset *data, Stream *stream, bool each_step, Error *e
 
 static bool cut_stream(Dataset *data, Stream *stream, const DataOptions *options, const Model *model, Error *error) {
     size_t steps = data->steps = data->corpus->padding.length = running_window(options, model);
-    Shape shapes[MAX_LAYERS + 1];
     if (!steps)
         return FAIL_USAGE(error, "is running text, and %s; say how many tokens make an input, as in --window 50",
                           model ? "the model has no length of its own" : "the model is new");
     if (!within_limit(steps, MAX_STEPS, "steps", "give a shorter --window", error) ||
-        (model && !model_shapes(model, steps, shapes, error)))
+        (model && !model_check_length(model, steps, error)))
         return false;
     if (stream->count <= steps)
         return FAIL(error,

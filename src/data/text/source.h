@@ -10,7 +10,6 @@ bool read_texts(Dataset *data, const DataOptions *options, Error *error);
 
 // The lines of what text_file_read gives, without the empty lines at the end.
 Strings split_lines(const char *content);
-bool is_blank(const char *text);
 // The whole file as one text. Of a table, that is its column of text, a line to each row.
 bool read_running_text(Dataset *data, const DataOptions *options, Error *error);
 // Whether the file is a suite that was written as .csv.

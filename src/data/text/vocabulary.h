@@ -43,7 +43,8 @@ bool parse_splitting(const char *tokens, Splitting *splitting, Error *error);
 bool vocabulary_infer_rules(Tokenizer *tokenizer, const char *tokens, Strings *assumptions, Error *error);
 // Takes out what that said of padding and unknown tokens, since running text has no padding.
 void forget_padding_note(Strings *assumptions);
-// As tokenizer_fit. In `running` text a line break is a character too.
+// <pad>, <unk>, then the tokens of these texts, most frequent first, up to `size` in all. In `running` text a line
+// break is a character too.
 Tokenizer *vocabulary_fit(char *const *texts, size_t count, const char *tokens, size_t size, bool running,
                           Strings *assumptions, Error *error);
 

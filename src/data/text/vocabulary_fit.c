@@ -73,11 +73,6 @@ static void add_commonest(Tokenizer *tokenizer, UseCounts tallies, size_t size) 
     free(tallies.items);
 }
 
-Tokenizer *tokenizer_fit(char *const *texts, size_t count, const char *tokens, size_t size, Strings *assumptions,
-                         Error *error) {
-    return vocabulary_fit(texts, count, tokens, size, false, assumptions, error);
-}
-
 Tokenizer *vocabulary_fit(char *const *texts, size_t count, const char *tokens, size_t size, bool running,
                           Strings *assumptions, Error *error) {
     Splitting splitting = SPLIT_WORDS;

@@ -28,7 +28,8 @@ static bool choose_attention(const Model *model, const char *name, size_t *atten
     if (*attention == NOT_FOUND && name && parse_size(name, &number) && number < names.count)
         *attention = number;
     if (!names.count)
-        FAIL(error, "%s: has no attention; explain shows what its answer rests on", model->path);
+        FAIL(error, "%s: has no attention, since no softmax weighs its steps; explain shows what its answer rests on",
+             model->path);
     else if (*attention == NOT_FOUND)
         fail_unknown(error, "attention", name, &names, NULL);
     strings_free(&names);
@@ -164,7 +165,9 @@ bool run_attention_command(const Request *request, Report *report, Error *error)
     Task task = task_for_steps(&session->task, session->model, data->steps);
     if (!choose_row(request, &task, &result->row, error) || !take_map(session, attention, result, error))
         return false;
-    report_string(report, "attention", attention_name(session->model, attention));
+    cJSON_AddStringToObject(report->json, "attention", attention_name(session->model, attention));
+    if (session->model->attention_count > 1)
+        report_row(report, "attention\t%s", shown(attention_name(session->model, attention)).text);
     report_end_table(report);
     float *neutral = neutral_input(data, profiled_data(session) ? profiled_data(session) : data);
     Subject subject = {session->engine, &task, result->input, 0, neutral, request->workers.progress};

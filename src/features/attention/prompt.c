@@ -223,7 +223,8 @@ static const Binding keys[] = {{"@", "view attention"}, {0}};
 
 static const Binding *timely_key(const Workspace *workspace) {
     static const Binding key = {"@", "view attention", "attention"};
-    return workspace->session->model->attention_count && string_equal(workspace->view, HOME_VIEW) ? &key : NULL;
+    bool leads_here = string_equal(workspace->view, HOME_VIEW) || string_equal(workspace->view, "decode");
+    return workspace->session->model->attention_count && leads_here ? &key : NULL;
 }
 
 const Feature attention_feature = {.commands = {commands},

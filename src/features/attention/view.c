@@ -150,8 +150,10 @@ static Rect draw_frame(const Scene *scene, Rect area, const PanelContent *conten
     if (content->values == scene->weights && model->attention_count > 1)
         pen_write_right(&top, ink(scene->grid, INK_DIM), " %s · d for the next ",
                         shown(attention_name(model, scene->at.shape.attention)).text);
-    if (*content->reading.text)
-        pen_write_right(&bottom, ink(scene->grid, INK_ACCENT), " %s ", content->reading.text);
+    if (*content->reading.text) {
+        pen_write_right(&bottom, ink(scene->grid, INK_ACCENT), "%s ", content->reading.text);
+        pen_write_right(&bottom, ink(scene->grid, INK_DIM), " step %zu: ", scene->at.step);
+    }
     if (content->values)
         draw_legend(&bottom, content->shade);
     if (pen_room(&bottom) > (int)string_width(content->key) + 3 && *content->key)
@@ -307,6 +309,12 @@ static const Binding attention_keys[] = {
     {0},
 };
 
+static const Binding *keys_now(const Explorer *explorer) {
+    static const Binding without[] = {{"Escape", "cancel", "back", "esc"}, {0}};
+    const Session *session = explorer->workspace.session;
+    return session && !session->model->attention_count ? without : attention_keys;
+}
+
 const View attention_view = {
     "attention",
     "Attention",
@@ -319,4 +327,5 @@ const View attention_view = {
     attention_keys,
     attention_view_csv,
     .own_hints = true,
+    .keys_now = keys_now,
 };

@@ -37,10 +37,20 @@ static bool add_picture(Explorer *explorer, Text *text, const char *stem, const 
     return ok;
 }
 
+// A feature that has something to say also gets a picture of its view.
+static bool add_sections(Explorer *explorer, Text *text, const char *stem, Error *error) {
+    for (const Feature *const *feature = all_features; *feature; feature++) {
+        size_t length = text->length;
+        if ((*feature)->write_up)
+            (*feature)->write_up(&explorer->workspace, text);
+        if (text->length > length && (*feature)->views[0] &&
+            !add_picture(explorer, text, stem, (*feature)->views[0]->name, error))
+            return false;
+    }
+    return true;
+}
+
 static void add_findings(const Workspace *workspace, Text *text, bool paired) {
-    for (size_t k = 0; all_features[k]; k++)
-        if (all_features[k]->write_up)
-            all_features[k]->write_up(workspace, text);
     Findings findings = paired ? comparison_findings(workspace) : (Findings){0};
     text_add(text, "%s", paired ? "\n## Findings\n\n" : "");
     findings_markdown(&findings, text);
@@ -67,13 +77,13 @@ bool case_write(Explorer *explorer, const char *path, Error *error) {
         add_input(&text, session, "The original", comparison_of(workspace)->original, comparison_of(workspace)->trace);
     add_input(&text, session, workspace->state.poke_count ? "This one, with pokes or patches" : "This one",
               (SampleRef){workspace->state.source, workspace->state.position}, workspace->trace);
-    add_findings(workspace, &text, paired);
     workspace_dismiss_page(workspace);
     string_replace(&workspace->message, NULL);
     output_group_begin();
-    bool ok = workspace_save(workspace, setup, error) &&
-              (!paired || add_picture(explorer, &text, stem, "compare", error)) &&
-              add_picture(explorer, &text, stem, "step", error) && add_picture(explorer, &text, stem, "map", error);
+    bool ok = workspace_save(workspace, setup, error) && add_sections(explorer, &text, stem, error);
+    add_findings(workspace, &text, paired);
+    ok = ok && (!paired || add_picture(explorer, &text, stem, "compare", error)) &&
+         add_picture(explorer, &text, stem, "step", error) && add_picture(explorer, &text, stem, "map", error);
     text_add(&text, "\nTo reopen it, run rnnscope on [its setup file](");
     add_link(&text, setup);
     text_add(&text, ").\n");

@@ -38,6 +38,10 @@ Explorer *case_open(const Request *request, Error *error);
 // As the extension says: a setup file that reopens the case, or Markdown with its pictures and that setup file.
 bool case_write(Explorer *explorer, const char *path, Error *error);
 
+// Whether there is room to label the rows in words.
+static inline bool compare_spells_out(const DrawContext *context) {
+    return context->grid->width >= 120;
+}
 // The columns of labels, the same over both panels so that their steps line up.
 int compare_gutter(const DrawContext *context);
 

@@ -154,8 +154,13 @@ static void describe_answer(const Workspace *workspace, const Pair *pair, const 
                                               : phrase("The states part at step %zu", pair_step(pair, pair->parting));
     const char *answer = session->task.rows > 1 ? "last answer" : "answer";
     size_t disagrees = pair_step(pair, pair->disagrees);
+    size_t all, changed = changed_answers(&session->task, comparison->trace, other, &all);
     Finding *finding;
-    if (pair->changed && session->task.kind == TASK_CLASSIFY)
+    if (changed != NOT_FOUND && !isnan(pair->lead))
+        finding =
+            findings_add(findings, "%s, and %s of its %s %s.", parts.text, changed ? with_commas(changed).text : "none",
+                         counted(all, "answer").text, changed > 1 ? "change" : "changes");
+    else if (pair->changed && session->task.kind == TASK_CLASSIFY)
         finding = findings_add(findings, "%s; it says %s from step %zu on%s.", parts.text, second.text, pair->settles,
                                disagrees != NOT_FOUND && disagrees > pair->settles
                                    ? phrase(", which the %s gives up at step %zu",
@@ -174,7 +179,7 @@ static void describe_answer(const Workspace *workspace, const Pair *pair, const 
     finding_shown_by(finding, "goto %zu", pair->settles);
 }
 
-// The other findings follow the last answer, and a tagger has one at each step.
+// A tagger has an answer at each step.
 static void describe_tags(const Task *task, const Trace *a, const Trace *b, Findings *findings) {
     if (!task->answers_each_step || task->kind != TASK_CLASSIFY || a->steps != b->steps ||
         a->real.begin != b->real.begin || a->real.end != b->real.end)

@@ -14,7 +14,7 @@ static int column_width(const Column *column) {
 static int flow_column(const DrawContext *context, const Column *column, int width, int *x, int *end, int line) {
     bool wraps = *end > 0 && *end + column_width(column) > width;
     *x = wraps ? 0 : *end;
-    *end = *x + column_width(column) + (context->source->kind <= DATA_WORDS);
+    *end = *x + column_width(column) + (*corpus_separator(context->source) != 0);
     return line + wraps;
 }
 
@@ -40,29 +40,13 @@ int compared_inputs_rows(const DrawContext *context, const Pair *pair, int width
     return 2 + (int)(features > rows ? rows : features * MIN(rows / features, 3));
 }
 
-// A decoder's answer is all that it writes, and not its last token. False for any other model.
-static bool write_sequence(const DrawContext *context, Pen *pen, Ink colour) {
-    const Task *task = &context->session->task;
-    size_t size = run_output_size(context->trace->run), rows = size / task->width;
-    if (task->kind != TASK_CLASSIFY || rows < 2 || rows == context->trace->steps)
-        return false;
-    float *output = NEW(float, size);
-    run_output(context->trace->run, 0, output);
-    bool after_letter = false;
-    for (size_t row = 0; row < rows; row++) {
-        const char *name = task->class_names.items[task_class(task, output + row * task->width)];
-        bool is_letter = string_width(name) == 1;
-        pen_write(pen, with(ink(context->grid, colour), BOLD), "%s%s", is_letter && after_letter ? "" : " ", name);
-        after_letter = is_letter;
-    }
-    pen_put(pen, ' ', ink(context->grid, INK_TEXT));
-    free(output);
-    return true;
-}
-
 static void write_answer(const DrawContext *context, Pen *pen, Ink colour) {
-    if (write_sequence(context, pen, colour))
+    if (writes_sequence(context)) {
+        char *text = whole_answer(context, false);
+        pen_write(pen, with(ink(context->grid, colour), BOLD), " %s ", text);
+        free(text);
         return;
+    }
     const float *answer = trace_answer(context->trace);
     pen_write(pen, with(ink(context->grid, colour), BOLD), " %s ", session_answer(context->session, answer).text);
     if (context->session->task.kind == TASK_CLASSIFY && pen_room(pen) > 4)
@@ -91,7 +75,7 @@ static Ink answer_ink(const DrawContext *context, const Pair *pair, bool is_orig
     const Partner *partner = current_partner(&context->explorer->workspace);
     if (partner && !partner->is_wrong)
         return INK_TEXT;
-    return is_original || pair->disagrees == NOT_FOUND ? INK_GOOD : INK_BAD;
+    return is_original || (pair->disagrees == NOT_FOUND && !pair->changed) ? INK_GOOD : INK_BAD;
 }
 
 static void draw_aligned_tokens(const DrawContext *context, const Pair *pair, Rect area) {
@@ -139,6 +123,8 @@ static void colour_changes(Grid *grid, Rect lane, Axis axis, Line a, Line b, Bou
 
 int compare_gutter(const DrawContext *context) {
     enum { NARROWEST = 10, WIDEST = 16 };
+    if (compare_spells_out(context))
+        return WIDEST;
     const Dataset *data = context->session->data;
     size_t named = data && !data->corpus ? MIN(data->feature_names.count, (size_t)context->grid->height) : 0,
            widest = 0;

@@ -3,26 +3,10 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/sides.h"
 
-// Of a model that gives a class at each of several rows. NOT_FOUND for any other, or if the two cannot be lined up.
-static size_t changed_rows(const Task *task, const Trace *a, const Trace *b, size_t *all) {
-    size_t size = run_output_size(a->run), rows = size / task->width, changed = 0;
-    if (task->kind != TASK_CLASSIFY || rows < 2 || size != run_output_size(b->run))
-        return NOT_FOUND;
-    Range counting = rows == b->steps && task->answers_each_step ? b->real : (Range){0, rows};
-    float *ours = NEW(float, 2 * size), *theirs = ours + size;
-    run_output(a->run, 0, ours);
-    run_output(b->run, 0, theirs);
-    for (size_t row = counting.begin; row < counting.end; row++)
-        changed += task_class(task, ours + row * task->width) != task_class(task, theirs + row * task->width);
-    free(ours);
-    *all = counting.end - counting.begin;
-    return changed;
-}
-
 void add_effect_on_answer(Text *text, const Session *session, const Trace *before, const Trace *after) {
     Phrase was = session_answer(session, trace_answer(before)), now = session_answer(session, trace_answer(after));
     const char *answer = session->task.rows > 1 ? "last answer" : "answer";
-    size_t all = 0, changed = changed_rows(&session->task, before, after, &all);
+    size_t all = 0, changed = changed_answers(&session->task, before, after, &all);
     if (changed != NOT_FOUND)
         text_add(text, " changes %s of its %s.", changed ? with_commas(changed).text : "none",
                  counted(all, "answer").text);

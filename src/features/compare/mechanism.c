@@ -34,12 +34,13 @@ static void describe_partial(const Patches *partial, Findings *findings) {
 // Any patch after the change undoes it, so what tells is the rise from one step to the next. False if no step stands
 // out; one that the region has named already is not said again.
 static bool describe_step(const Pair *pair, const Patches *patches, bool backwards, Findings *findings) {
-    size_t best = NOT_FOUND;
+    size_t best = NOT_FOUND, first = NOT_FOUND;
     float before = 0, best_before = 0, rise = MOST;
     for (size_t k = 0; k < pair->count; k++) {
         size_t step = pair->columns[backwards ? pair->count - 1 - k : k].b;
         if (step == NOT_FOUND)
             continue;
+        first = first == NOT_FOUND ? step : first;
         float share = patches->by_step[step].share;
         if (fminf(share, 1) - fmaxf(before, 0) > rise && !isnan(share + before)) {
             best = step;
@@ -50,9 +51,9 @@ static bool describe_step(const Pair *pair, const Patches *patches, bool backwar
     }
     if (best == NOT_FOUND || (pair->region.begin == best && pair->region.end == best + 1))
         return best != NOT_FOUND;
-    Finding *finding =
-        findings_add(findings, "Step %zu stands out: its state undoes %.0f%%, and the one before %.0f%%.", best,
-                     percent(patches->by_step[best].share), percent(best_before));
+    Finding *finding = findings_add(
+        findings, "Step %zu stands out: its state undoes %.0f%%%s.", best, percent(patches->by_step[best].share),
+        best == first ? "" : phrase(", and the one before %.0f%%", percent(best_before)).text);
     finding_measured(finding, "step", (double)best);
     finding_measured(finding, "share", patches->by_step[best].share);
     finding_measured(finding, "before", best_before);

@@ -25,7 +25,11 @@ static bool search(void *data, Workers workers, UNUSED Error *error) {
     Partner *found = &job->found;
     Oracle oracle = session_oracle_or_any(session, &job->settings);
     Explanation explanation = {0};
-    if (!explain(session->engine, &oracle, job->input, profiled_data(session), workers, &explanation, &found->failure))
+    // No window of text is right at every token, so any other answer will do.
+    Dataset unlabelled = dataset_borrow(job->input.source);
+    unlabelled.labels = NULL;
+    SampleRef input = {session->task.is_language ? &unlabelled : job->input.source, job->input.position};
+    if (!explain(session->engine, &oracle, input, profiled_data(session), workers, &explanation, &found->failure))
         return true;
     size_t origin = explanation.partner_edits ? job->input.position : NOT_FOUND;
     found->is_wrong = explanation.is_wrong;

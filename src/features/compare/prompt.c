@@ -114,9 +114,36 @@ static size_t add_pokes(Workspace *workspace, const Patch *patch) {
     return state->poke_count - before;
 }
 
+// Of a model that gives a class at each of several rows. False for any other.
+static bool say_rows_patched(Workspace *workspace, Signal signal) {
+    const Task *task = &workspace->session->task;
+    const Trace *original = comparison_of(workspace)->trace;
+    size_t all, left = changed_answers(task, original, workspace->trace, &all);
+    if (left == NOT_FOUND)
+        return false;
+    workspace_say(workspace, left ? MESSAGE_STOP : MESSAGE_INFO,
+                  "Patched %s: %zu of its %s are the original's, against %zu before.", patch_name(signal), all - left,
+                  counted(all, "answer").text, all - changed_answers(task, original, workspace->unpoked, &(size_t){0}));
+    return true;
+}
+
+static void say_patched(Workspace *workspace, Signal signal) {
+    const CompareState *comparison = comparison_of(workspace);
+    Task last_row = workspace->session->task;
+    last_row.rows = 1;
+    const float *original = trace_answer(comparison->trace), *patched = trace_answer(workspace->trace);
+    bool back = !oracle_differs(&(Oracle){&last_row, .delta = comparison->oracle.delta}, original, patched);
+    workspace_say(workspace, back ? MESSAGE_INFO : MESSAGE_STOP, "Patched %s: %s %s, %s (%.0f%% undone).",
+                  patch_name(signal), workspace->session->task.rows > 1 ? "its last answer is" : "it says",
+                  session_answer(workspace->session, patched).text,
+                  !back                            ? "still"
+                  : last_row.kind == TASK_CLASSIFY ? "as the original does"
+                                                   : "near the original",
+                  100 * share_restored(&last_row, original, trace_answer(workspace->unpoked), patched));
+}
+
 static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
     const CompareState *comparison = comparison_of(workspace);
-    const Task *task = &workspace->session->task;
     Patch patch = {workspace->state.cursor.step, SIGNALS};
     if (compared_mutant(workspace))
         return FAIL(error, "patches go between two inputs; mutant off leaves this mutant");
@@ -138,16 +165,8 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
     }
     if (patch.step != EVERY)
         workspace_set_step(workspace, patch.step);
-    Task last_row = *task;
-    last_row.rows = 1;
-    const float *original = trace_answer(comparison->trace), *patched = trace_answer(workspace->trace);
-    bool back = !oracle_differs(&(Oracle){&last_row, .delta = comparison->oracle.delta}, original, patched);
-    workspace_say(workspace, back ? MESSAGE_INFO : MESSAGE_STOP, "Patched %s: it says %s, %s (%.0f%% undone).",
-                  patch_name(patch.signal), session_answer(workspace->session, patched).text,
-                  !back                         ? "still"
-                  : task->kind == TASK_CLASSIFY ? "as the original does"
-                                                : "near the original",
-                  100 * share_restored(&last_row, original, trace_answer(workspace->unpoked), patched));
+    if (!say_rows_patched(workspace, patch.signal))
+        say_patched(workspace, patch.signal);
     return true;
 }
 

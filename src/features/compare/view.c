@@ -6,6 +6,8 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 
+enum { LEAST_UNIT_ROWS = 4 };
+
 typedef struct {
     const DrawContext *original, *other;
     const CompareState *comparison;
@@ -40,7 +42,7 @@ static void draw_distances(const Strips *strips, Rect row, bool of_states) {
 
 static void draw_patch_row(const Strips *strips, Rect row, const Effect *effects) {
     Grid *grid = strips->other->grid;
-    const Pair *pair = &strips->comparison->pair;
+    const Pair *pair = &strips->comparison->pair, *unpoked = &strips->comparison->unpoked_pair;
     for (int cell = 0; row.height && cell < row.width; cell++) {
         Range columns = axis_items(strips->axis, cell);
         Effect best = {NAN};
@@ -57,7 +59,7 @@ static void draw_patch_row(const Strips *strips, Rect row, const Effect *effects
         Shade shade = {RAMP_SIGNED, 1};
         draw_halves(grid, row.x + cell, row.y, shade, best.share, best.share);
         Colour fill = shade_colour(grid, shade, best.share);
-        if (best.restores && strips->comparison->unpoked_pair.disagrees != NOT_FOUND &&
+        if (best.restores && (unpoked->disagrees != NOT_FOUND || unpoked->changed) &&
             cell == span.x + (span.width - 1) / 2)
             grid_put(grid, row.x + cell, row.y, best.share < NARROW_WIN ? L'○' : L'✓',
                      grid->shaded ? ink(grid, INK_GOOD) : (Style){theme_text_on(grid->theme, fill), fill, BOLD});
@@ -138,6 +140,25 @@ static void draw_says(const Strips *strips, const DrawContext *context, Rect row
     draw_readout_strip(&whole, row, (Axis){steps.begin, steps.end - steps.begin, row.width});
 }
 
+static Phrase patch_label(const DrawContext *context, Signal signal) {
+    if (compare_spells_out(context))
+        return phrase("patch %s", signal == SIGNALS ? "state" : signal_info(signal)->title);
+    return phrase("patch %s", signal != SIGNALS                    ? patch_name(signal)
+                              : context->layer->kind == LAYER_LSTM ? "c,h"
+                                                                   : "h");
+}
+
+// Their caption goes on `edge` unless patch rows lie between.
+static void draw_units_apart(const Strips *strips, Rect area, Pen *edge, Pen *legend) {
+    Grid *grid = strips->other->grid;
+    Pen own = pen_at(grid, cut_top(&area, !edge), 0);
+    Shade shade = draw_unit_rows(strips, area);
+    pen_write_right(edge ? edge : &own, ink(grid, INK_DIM), " each unit's h, less the %s run's (±%g) ",
+                    original_name(&strips->other->explorer->workspace), shade.scale);
+    if (edge)
+        draw_legend(legend, shade);
+}
+
 static void draw_strips(Strips *strips, Rect area) {
     Grid *grid = strips->other->grid;
     const Workspace *workspace = &strips->other->explorer->workspace;
@@ -152,57 +173,44 @@ static void draw_strips(Strips *strips, Rect area) {
                     ? (int)patches->kinds
                     : 0,
         tall = inside.height > 16 ? 2 : 1;
-    bool roomy = inside.height >= 4 * tall + kinds + 6, units = roomy || !kinds;
-    // The rows that a layer of few units leaves go to the distances.
-    int spare = inside.height - 4 * tall - kinds - 2 - (int)MIN(strips->other->layer->units, (size_t)inside.height),
-        distances = tall + MAX(spare / 2, 0);
+    int says = workspace->session->task.kind == TASK_REGRESS ? tall : 1,
+        left = inside.height - 1 - 2 * tall - 2 * says - kinds,
+        units = kinds && left < LEAST_UNIT_ROWS
+                    ? 0
+                    : (int)MIN(strips->other->layer->units + (kinds > 0), (size_t)MAX(left, 0)),
+        distances = tall + MAX(left - units, 0) / 2; // they get the rows that the units leave
+    bool in_words = compare_spells_out(strips->other);
     Rect ruler = cut_bottom(&inside, 1);
     draw_column_ruler(strips, strip(strips, &ruler, 1, "step"));
     draw_distances(strips, strip(strips, &inside, distances, "Δ input"), false);
-    draw_distances(strips, strip(strips, &inside, distances, "Δ state"), true);
-    tall = workspace->session->task.kind == TASK_REGRESS ? tall : 1;
-    draw_says(strips, strips->original, strip(strips, &inside, tall, original_name(workspace)));
+    draw_distances(strips, strip(strips, &inside, distances + MAX(left - units, 0) % 2, "Δ state"), true);
+    const char *ending = in_words ? " says" : "";
+    draw_says(strips, strips->original,
+              strip(strips, &inside, says, phrase("%s%s", original_name(workspace), ending).text));
     draw_says(strips, strips->other,
-              strip(strips, &inside, tall, strips->comparison->mutant_trace ? "mutant" : "this one"));
+              strip(strips, &inside, says,
+                    phrase("%s%s", strips->comparison->mutant_trace ? "mutant" : "this one", ending).text));
     for (int kind = 0; kind < kinds; kind++)
-        draw_patch_row(strips,
-                       strip(strips, &inside, 1,
-                             kind ? phrase("patch %s", patch_name(patches->signals[kind])).text
-                             : strips->other->layer->kind == LAYER_LSTM ? "patch c,h"
-                                                                        : "patch h"),
+        draw_patch_row(strips, strip(strips, &inside, 1, patch_label(strips->other, patches->signals[kind]).text),
                        patches->by_step + (size_t)kind * patches->steps);
     if (kinds && patches->tried < patches->planned)
         pen_write(&top, ink(grid, INK_WARNING), "partial: %zu%% patched ", 100 * patches->tried / patches->planned);
-    if (units && !is_empty(inside)) {
-        cut_top(&inside, roomy && kinds);
-        Shade shade = draw_unit_rows(strips, inside);
-        pen_write_right(&top, ink(grid, INK_DIM), " h: this one − %s, ±%g ", original_name(workspace), shade.scale);
-        if (!kinds)
-            draw_legend(&bottom, shade);
+    if (units)
+        draw_units_apart(strips, inside, kinds ? NULL : &top, &bottom);
+    if (kinds) {
+        pen_write_right(&top, ink(grid, INK_DIM),
+                        in_words ? " a patch copies one step's values from the %s run " : " patch: copy from %s ",
+                        original_name(workspace));
+        pen_write_right(&top, ink(grid, INK_DIM), " Δ: how far apart ·");
     }
     if (!shows_findings(workspace))
         pen_write_right(&bottom, ink(grid, INK_DIM), " compare.findings is off ");
     if (kinds) {
-        pen_write(&bottom, ink(grid, INK_DIM), " undone");
+        pen_write(&bottom, ink(grid, INK_DIM), in_words ? " share of the change undone" : " undone");
         draw_legend(&bottom, (Shade){RAMP_SIGNED, 1});
         pen_write(&bottom, ink(grid, INK_DIM),
                   pen_room(&bottom) > 30 ? " ✓ answer returns  ○ narrowly " : " ✓ returns ○ narrowly ");
     }
-}
-
-// Drops from the end those that would not fit whole, and returns how many.
-static size_t keep_what_fits(Strings *sentences, Rect area) {
-    size_t kept = 0, all = sentences->count;
-    for (int rows = 0; kept < all; kept++) {
-        Strings lines = wrap_text(sentences->items[kept], area.width);
-        rows += (int)lines.count;
-        strings_free(&lines);
-        if (rows > area.height)
-            break;
-    }
-    while (sentences->count > kept)
-        strings_remove(sentences, kept);
-    return all - kept;
 }
 
 static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {

@@ -190,7 +190,8 @@ static void draw_histogram(Grid *grid, Rect area, const CoverageState *coverage,
 
 void draw_distribution_panel(Grid *grid, Rect area, const CoverageState *coverage) {
     MetricId id = coverage->metric;
-    Rect inside = draw_panel(grid, area, metrics[id].measure_name);
+    const char *title = metric_plain_measure(id);
+    Rect inside = draw_panel(grid, area, title);
     if (is_empty(inside))
         return;
     size_t count;
@@ -198,14 +199,15 @@ void draw_distribution_panel(Grid *grid, Rect area, const CoverageState *coverag
     size_t cut_count = list_cuts(&coverage->criteria, id, cuts);
     Bounds seen = line_bounds((Line){values, 1}, (Range){0, count}, NO_BOUNDS),
            bounds = line_bounds((Line){cuts, 1}, (Range){0, cut_count}, seen);
-    Pen top = panel_top(grid, area, metrics[id].measure_name), bottom = panel_bottom(grid, area);
+    Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
     if (metrics[id].has_threshold && cut_count)
         pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " threshold %.4g ", coverage->criteria.thresholds[id]);
     if (seen.low <= seen.high) {
-        pen_write_right(&top, ink(grid, INK_DIM), " log counts ");
         draw_histogram(grid, inside, coverage, values, count, bounds);
         pen_write(&bottom, ink(grid, INK_DIM), " %s ", edge_value(bounds.low, bounds).text);
         pen_write_right(&bottom, ink(grid, INK_DIM), " %s ", edge_value(bounds.high, bounds).text);
+        pen_write_right(&top, ink(grid, INK_DIM), " %s ", metrics[id].measure_name);
+        pen_write_right(&top, ink(grid, INK_DIM), " counted on a log scale ");
     } else {
         grid_paragraph(grid, inside, ink(grid, INK_DIM), "The suite has no values to count.");
     }

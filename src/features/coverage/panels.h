@@ -14,6 +14,8 @@ void draw_distribution_panel(Grid *grid, Rect area, const CoverageState *coverag
 void draw_spelling_panel(Grid *grid, Rect area, const CoverageState *coverage);
 
 const char *metric_plain_name(MetricId id);
+// A title for what it measures, over the whole suite.
+const char *metric_plain_measure(MetricId id);
 // What the tests miss by the chosen metric, in a sentence. The caller frees it.
 char *coverage_lead(const CoverageState *coverage, bool filtered);
 

@@ -11,8 +11,9 @@ static const char JOB_TITLE[] = "coverage";
 
 static void release_members(Undoable *value) {
     Suite *suite = (Suite *)value;
-    for (size_t k = 0; k < suite->count; k++)
-        dataset_release(suite->members[k].source);
+    for (size_t k = 0; k < suite->source_count; k++)
+        dataset_release(suite->sources[k]);
+    free(suite->sources);
     free(suite->members);
     session_release(suite->set);
 }
@@ -31,7 +32,8 @@ Suite *suite_copy(const Suite *suite) {
 }
 
 void suite_append(Suite *suite, SampleRef member) {
-    dataset_retain(member.source);
+    if (!suite->count || suite->members[suite->count - 1].source != member.source)
+        APPEND(suite->sources, suite->source_count, dataset_retain(member.source));
     APPEND(suite->members, suite->count, member);
 }
 
@@ -132,8 +134,8 @@ static void measuring_free(void *data) {
 static Dataset *first_missing(const Workspace *workspace, double *work) {
     const Suite *suite = working_suite(&workspace->state);
     Dataset *first = NULL, *last = NULL;
-    for (size_t k = 0; k <= suite->count; k++) {
-        Dataset *data = k ? suite->members[k - 1].source : profiled_data(workspace->session);
+    for (size_t k = 0; k <= suite->source_count; k++) {
+        Dataset *data = k ? suite->sources[k - 1] : profiled_data(workspace->session);
         if (data && data != last && coverage_measured(coverage_of(workspace), data) < data->count) {
             first = first ? first : data;
             *work += (double)data->count * model_work(workspace->session->model, data->steps);

@@ -12,6 +12,8 @@ typedef struct {
     Undoable undoable;
     SampleRef *members;
     size_t count;
+    Dataset **sources; // one for each run of members from the same data, so that a key need not look at them all
+    size_t source_count;
     Session *set; // while it is just the working set, which it then follows; else NULL
 } Suite;
 

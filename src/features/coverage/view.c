@@ -206,7 +206,8 @@ static void draw_waiting(const Workspace *workspace, Grid *grid, Rect area) {
 static void draw_side(const Workspace *workspace, Grid *grid, Rect side) {
     const CoverageState *coverage = coverage_of(workspace);
     const Task *task = &workspace->session->task;
-    bool has_classes = task->kind == TASK_CLASSIFY && workspace->session->data && workspace->session->data->labels;
+    bool has_classes =
+        task->kind == TASK_CLASSIFY && task->rows == 1 && workspace->session->data && workspace->session->data->labels;
     Rect list =
         cut_top(&side, side.height < METRICS + 2 + 4 ? side.height - (side.height > METRICS + 2 ? 5 : 0) : METRICS + 2);
     draw_metrics_panel(grid, list, coverage);

@@ -24,6 +24,14 @@ const char *metric_plain_name(MetricId id) {
     return plain[id].name;
 }
 
+const char *metric_plain_measure(MetricId id) {
+    static const char *const by_step[METRICS] = {[METRIC_CELL] = "all jumps",
+                                                 [METRIC_GATE] = "all shares kept",
+                                                 [METRIC_STEPWISE] = "all swings",
+                                                 [METRIC_BOUNDARY] = "all sizes"};
+    return by_step[id] ? by_step[id] : "all values";
+}
+
 // "0, 1 and 27". False if there are too many to name.
 static bool name_open(const Tally *tally, size_t first, Text *text) {
     enum { MOST_NAMED = 4 };

@@ -167,8 +167,8 @@ static Phrase whole_answer(const Workspace *workspace) {
         Phrase token = session_answer(session, trace_readout(trace, rnn, step));
         if (strlen(answer.text) + strlen(token.text) > LONGEST)
             return phrase("%s…", answer.text);
-        answer = phrase("%s%s%s", answer.text,
-                        *answer.text && workspace->state.source->kind != DATA_CHARACTERS ? " " : "", token.text);
+        answer =
+            phrase("%s%s%s", answer.text, *answer.text ? corpus_separator(workspace->state.source) : "", token.text);
     }
     return answer;
 }

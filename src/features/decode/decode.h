@@ -1,8 +1,8 @@
 // What the files of `decode` share.
 #pragma once
 
+#include "app/session/translator.h"
 #include "app/workspace.h"
-#include "rnnscope/methods/decode.h"
 
 extern const Feature decode_feature;
 extern const struct View decode_view;
@@ -87,13 +87,9 @@ bool restore_draft(Workspace *workspace, const cJSON *bookmark, Error *error);
 
 // translation.c: an encoder and a decoder.
 
-bool open_translator(const Session *session, LanguageModel *language, Error *error);
 static inline bool is_translation(const Arguments *options, const LanguageModel *language) {
     return language_model_translates(language) || argument(options, "encoder");
 }
-// The first of the usual spellings that the vocabulary has, or NOT_FOUND.
-size_t usual_start(const LanguageModel *language);
-size_t usual_stop(const LanguageModel *language);
 // Runs --encoder on --source, for the passage to start from.
 bool read_encoder(const Session *session, const Arguments *options, LanguageModel *language, bool binds,
                   Passage *passage, Error *error);

@@ -116,10 +116,10 @@ static void draw_current(const Scene *scene, Rect area) {
     pen_write_right(&top, ink(grid, INK_DIM), " temperature %g%s ", decoding->temperature,
                     decoding->temperature > 0 ? phrase(", seed %llu", (unsigned long long)decoding->seed).text : "");
     if (!grid->shaded) {
-        pen_write(&key, ink(grid, INK_DIM), " p 1 ");
+        pen_write(&key, ink(grid, INK_DIM), " likely ");
         for (int quarters = 4; quarters >= 0; quarters--)
             pen_put(&key, ' ', surprise_style(grid, (float)quarters / 4));
-        pen_write(&key, ink(grid, INK_DIM), " 0 ");
+        pen_write(&key, ink(grid, INK_DIM), " unlikely ");
     }
     if (pen_room(&key) < (int)strlen(" prompt . forced or poked "))
         return;

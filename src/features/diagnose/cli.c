@@ -1,5 +1,6 @@
 #include "app/finding.h"
 #include "features/diagnose/diagnose.h"
+#include "features/trigger/trigger.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/engine/carried.h"
 
@@ -183,6 +184,8 @@ bool run_diagnose(const Request *request, Report *report, Error *error) {
     Findings findings = findings_of(diagnosis);
     add_json(diagnosis, &findings, &session->task, report->json);
     add_lines(diagnosis, &findings, report);
+    if (!why_no_triggers(session))
+        add_wrapped(report, "–", 2, "not looked for: a backdoor, which trigger searches for");
     bool ok = !request->out || write_markdown(request, diagnosis, &findings, error);
     findings_free(&findings);
     if (!ok || !argument(request->options, "strict"))

@@ -51,7 +51,7 @@ static void draw_check_row(Grid *grid, Rect row, const CheckResult *result, size
     pen_write(&pen, chosen ? cursor : with(ink(grid, level_ink(result->level)), BOLD), "%s ",
               level_sign(result->level));
     pen_write(&pen, chosen ? cursor : ink(grid, result->level == LEVEL_SKIPPED ? INK_DIM : INK_TEXT), "%s",
-              result->check);
+              result->level == LEVEL_PASSED ? result->topic : result->check);
     grid_target(grid, whole, (Target){"check", (long)k, -1});
 }
 
@@ -149,7 +149,7 @@ static void draw_evidence(Grid *grid, Rect area, const CheckResult *result) {
 // As many as fit, from the one after the chosen.
 static void draw_others(Grid *grid, Rect area, const Diagnosis *diagnosis, size_t chosen) {
     Rect inside = draw_panel(grid, area, "the other checks");
-    int margin = inside.width < 80 ? 2 : 21;
+    int margin = inside.width < 80 ? 2 : 26;
     for (size_t k = 1; k < diagnosis->count; k++) {
         const CheckResult *result = &diagnosis->results[(chosen + k) % diagnosis->count];
         const char *text = text_string(&result->text);
@@ -162,7 +162,7 @@ static void draw_others(Grid *grid, Rect area, const Diagnosis *diagnosis, size_
         Pen pen = pen_at(grid, cut_left(&block, margin), 0);
         pen_write(&pen, ink(grid, level_ink(result->level)), "%s ", level_sign(result->level));
         if (margin > 2)
-            pen_write(&pen, ink(grid, INK_DIM), "%s", result->check);
+            pen_write(&pen, ink(grid, INK_DIM), "%s", result->level == LEVEL_PASSED ? result->topic : result->check);
         put_paragraph(grid, &block, ink(grid, INK_TEXT), text);
     }
 }
@@ -177,7 +177,7 @@ static void draw_diagnose(Explorer *explorer, Grid *grid, Rect area) {
         return;
     }
     draw_verdict(grid, &area, &state->diagnosis);
-    draw_checks(grid, cut_left(&area, area.width < 100 ? 28 : 30), state);
+    draw_checks(grid, cut_left(&area, area.width < 100 ? 28 : 34), state);
     const CheckResult *chosen = &state->diagnosis.results[state->chosen];
     int spare = area.height - evidence_rows(chosen, area);
     if (spare >= OTHERS_LEAST_ROWS && diagnosis_count(&state->diagnosis, LEVEL_SKIPPED) + 1 < state->diagnosis.count)

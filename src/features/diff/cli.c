@@ -18,6 +18,7 @@ void diff_free(Diff *diff) {
     if (!diff)
         return;
     findings_free(&diff->findings);
+    strings_free(&diff->notes);
     causes_free(&diff->causes);
     differences_free(&diff->differences);
     matching_free(&diff->matching);
@@ -79,11 +80,11 @@ static void name_models(Diff *diff) {
 }
 
 // Each model carries its own state. An export seldom says that it is stateful, so it carries as the model does.
-static bool carry_other(Diff *diff, Report *report, Error *error) {
+static bool carry_other(Diff *diff, Error *error) {
     Model *other = engine_model(diff->other_engine);
     if (!dataset_is_stream(dataset_whole(diff->data))) {
         if (model_is_stateful(other) && !dataset_carries_state(diff->data))
-            strings_add(&report->notes, "%s is stateful, but each input starts from zeros (--state carry changes it)",
+            strings_add(&diff->notes, "%s is stateful, but each input starts from zeros (--state carry changes it)",
                         diff->names[1].text);
         return true;
     }
@@ -99,7 +100,7 @@ static bool carry_other(Diff *diff, Report *report, Error *error) {
     return true;
 }
 
-static bool open_pair(const Request *request, Diff *diff, Report *report, Error *error) {
+static bool open_pair(const Request *request, Diff *diff, Error *error) {
     const Session *session = request->session;
     const Model *model = session->model;
     Model *opened = open_other(request->options, model, error);
@@ -125,7 +126,7 @@ static bool open_pair(const Request *request, Diff *diff, Report *report, Error 
         return FAIL(error, "%s: reads %s a step, and %s reads %zu; diff needs two models of the same inputs",
                     other->path, counted(other->features, "value").text, model->path, model->features);
     for (size_t k = 0; k < other->assumptions.count; k++)
-        strings_add(&report->notes, "assumed of %s: %s", diff->names[1].text, other->assumptions.items[k]);
+        strings_add(&diff->notes, "assumed of %s: %s", diff->names[1].text, other->assumptions.items[k]);
     diff->generated = !session->data;
     diff->data = session->data ? dataset_retain(session->data) : inputs_for_both(model, other, request->seed, error);
     if (!diff->data || !setup_open_task(request->setup, model, diff->data, &diff->task, error))
@@ -133,7 +134,9 @@ static bool open_pair(const Request *request, Diff *diff, Report *report, Error 
     diff->matching = match_layers(model, other);
     diff->pair = (ModelPair){{session->engine, diff->other_engine}, &diff->matching, diff->data, {&diff->task}};
     diff->pair.oracle.delta = session_oracle_or_any(session, request->settings).delta;
-    return carry_other(diff, report, error);
+    if (diff->generated)
+        strings_add(&diff->notes, "no DATA was given, so the inputs are generated from --seed; yours may differ more");
+    return carry_other(diff, error);
 }
 
 bool run_diff(const Request *request, Report *report, Error *error) {
@@ -141,7 +144,7 @@ bool run_diff(const Request *request, Report *report, Error *error) {
     if (least > 1)
         return FAIL_USAGE(error, "--fail-under takes a share from 0 to 1, such as 0.99");
     Diff *diff = *(Diff **)request->result = NEW(Diff, 1);
-    if (!open_pair(request, diff, report, error) ||
+    if (!open_pair(request, diff, error) ||
         !differences_measure(&diff->pair, NULL, diff->data->count, request->workers, &diff->differences, error) ||
         !causes_find(&diff->pair, &diff->differences, request->workers, &diff->causes, error))
         return false;

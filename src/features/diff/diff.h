@@ -19,6 +19,7 @@ typedef struct {
     Differences differences;
     Causes causes;
     Findings findings; // the verdict first
+    Strings notes;     // what was assumed of the other model
 } Diff;
 
 // The result, and the other model on the input under the cursor.

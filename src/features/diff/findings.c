@@ -188,6 +188,15 @@ static void add_worst_rounding(const Diff *diff, Findings *findings) {
     finding_controlled(finding, "each layer rounded alone in turn, on %s", counted(diff->causes.tried, "input").text);
 }
 
+static Phrase signal_called(Signal signal) {
+    const SignalInfo *info = signal_info(signal);
+    return phrase("the %s%s %s", info->title,
+                  signal >= SIGNAL_C                         ? " state"
+                  : signal == SIGNAL_G || signal == SIGNAL_N ? ""
+                                                             : " gate",
+                  info->name);
+}
+
 static void add_first(const Diff *diff, Findings *findings) {
     FirstDifference first = diff->differences.first;
     if (first.pair == NOT_FOUND || !diff->matching.count)
@@ -197,7 +206,7 @@ static void add_first(const Diff *diff, Findings *findings) {
                                                : phrase("where one of them is NaN or infinite");
     Finding *finding = in_recurrent_layer(diff, first)
                            ? findings_add(findings, "They first part in %s, at step %zu, in %s, %s.", layer.text,
-                                          first.step, first_signal_name(diff, first), by.text)
+                                          first.step, signal_called(first.signal).text, by.text)
                        : first.pair < diff->matching.count
                            ? findings_add(findings, "They first part in what %s gives, %s.", layer.text, by.text)
                            : findings_add(findings, "They part only after the last matched layer, %s.", by.text);

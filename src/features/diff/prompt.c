@@ -44,6 +44,20 @@ static bool take_other(UNUSED Workspace *workspace, Arguments *options, UNUSED v
     return (options->operands.count <= 1 && argument(options, "other")) || fail_operands(error, "diff");
 }
 
+// The input whose outputs differ most, unless the cursor's shows the difference or holds work that would be lost.
+static size_t input_to_open(const Workspace *workspace, const Diff *diff) {
+    const Differences *all = &diff->differences;
+    const State *state = &workspace->state;
+    size_t worst = diff->generated ? 0 : NOT_FOUND;
+    if (!diff->generated && (state->source != diff->data || state->poke_count || all->inputs[state->position].changed))
+        return NOT_FOUND;
+    for (size_t k = 0; k < all->count; k++)
+        if (all->inputs[k].changed && (worst == NOT_FOUND || !all->inputs[worst].changed ||
+                                       all->inputs[k].difference > all->inputs[worst].difference))
+            worst = k;
+    return worst;
+}
+
 static bool show_diff(Workspace *workspace, const Request *request, Report *report, Error *error) {
     if (request->out)
         return show_as_page(workspace, "diff", request, report);
@@ -52,9 +66,10 @@ static bool show_diff(Workspace *workspace, const Request *request, Report *repo
     ((DiffState *)feature_state(workspace, &diff_feature))->diff = diff;
     *result = NULL;
     workspace_set_view(workspace, diff_view.name);
-    if (report->notes.count)
+    if (report->notes.count > diff->notes.count)
         workspace_say(workspace, MESSAGE_INFO, "%s", report->notes.items[report->notes.count - 1]);
-    return !diff->generated || workspace_set_input(workspace, diff->data, 0, error);
+    size_t position = input_to_open(workspace, diff);
+    return position == NOT_FOUND || workspace_set_input(workspace, diff->data, position, error);
 }
 
 static const Diff *measured(Workspace *workspace, Error *error) {
@@ -135,7 +150,7 @@ static bool act_differences(Workspace *workspace, UNUSED const Call *call, Error
 }
 
 static const Command commands[] = {
-    {"diff", "FILE", "set another model beside this one, and say where and why they differ",
+    {"diff", "FILE", "check an export (ONNX, TFLite), a quantised copy or a fine-tuned model against this one",
      NEEDS_MODEL | DESCRIBES | CARRIES_STATE, .run = run_diff, .options = diff_options, .outputs = ".md|.csv",
      sizeof(Diff *), free_result, .prepare = take_other, .show = show_diff},
     {"disagreement", "+1|-1", "go to the next input on which the two models' answers differ", NEEDS_MODEL,

@@ -132,9 +132,7 @@ void report_diff(const Diff *diff, Report *report) {
             cJSON_AddItemToArray(names, cJSON_CreateString(diff->matching.unmatched[side].items[k]));
     }
     add_inputs(diff, json);
-    if (diff->generated)
-        strings_add(&report->notes,
-                    "no DATA was given, so the inputs are generated from --seed; yours may differ more");
+    strings_add_all(&report->notes, &diff->notes);
 }
 
 static void add_csv(const Diff *diff, Text *csv) {
@@ -158,6 +156,11 @@ static void add_write_up(const Diff *diff, Text *markdown) {
         text_add(markdown, ".%s", side ? "\n\n" : " ");
     }
     findings_markdown(&diff->findings, markdown);
+    for (size_t k = 0; k < diff->notes.count; k++) {
+        text_add(markdown, "- Note: ");
+        add_markdown(markdown, diff->notes.items[k]);
+        text_add(markdown, "\n");
+    }
     Report table = report_new();
     report_layers(diff, &table);
     text_add(markdown, "\n## Layers\n\n");

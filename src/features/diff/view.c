@@ -1,9 +1,10 @@
 // Two models on one cursor.
+#include "app/view_work.h"
 #include "features/diff/diff.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 
-enum { GUTTER = 12, DECADES = 4, LEAST_CHART = 4 };
+enum { GUTTER = 13, DECADES = 4, LEAST_CHART = 4 };
 
 typedef struct {
     Grid *grid;
@@ -40,9 +41,10 @@ static void draw_courses(const Sides *sides, Rect inside, const float *values, s
 }
 
 static void write_values(const Sides *sides, Pen *pen, const float *values, size_t lines) {
-    for (size_t side = lines; side-- > 0;)
-        pen_write_right(pen, with(side_style(sides->grid, side), BOLD), " %.4g ",
-                        values[side * sides->steps + sides->cursor.step]);
+    for (size_t side = lines; side-- > 0;) {
+        float value = values[side * sides->steps + sides->cursor.step];
+        pen_write_right(pen, with(side_style(sides->grid, side), BOLD), " %s%.4g ", value < 0 ? "−" : "", fabsf(value));
+    }
     pen_write_right(pen, ink(sides->grid, INK_DIM), " step %zu:", sides->cursor.step);
 }
 
@@ -204,32 +206,35 @@ static void draw_gaps(const Sides *sides, Rect *rest, int room) {
     }
 }
 
-// The verdict, and as many whole findings after it as `most` rows hold.
+// The verdict, and as many whole findings and notes after it as `most` rows hold.
 static void draw_verdict(Grid *grid, Rect *rest, const Diff *diff, int most) {
-    int rows = 0;
-    size_t count = 0;
-    for (; count < diff->findings.count; count++) {
-        Strings lines = wrap_text(diff->findings.items[count].text, rest->width - 4);
-        int needed = (int)lines.count;
-        strings_free(&lines);
-        if (count && rows + needed > most)
-            break;
-        rows += needed;
-    }
-    Rect area = cut_top(rest, rows + 2), inside = draw_panel(grid, area, "diff");
     const Differences *all = &diff->differences;
     Ink verdict = all->changed                                            ? INK_BAD
                   : all->first.pair == NOT_FOUND && all->outputs_compared ? INK_GOOD
                                                                           : INK_WARNING;
-    for (size_t k = 0; k < count; k++) {
-        Style style = k ? ink(grid, k % 2 ? INK_TEXT : INK_TITLE) : with(ink(grid, verdict), BOLD);
-        Rect rows_taken = cut_top(&inside, grid_paragraph(grid, inside, style, diff->findings.items[k].text));
-        grid_target(grid, rows_taken, (Target){"differences", -1, -1});
+    size_t findings = diff->findings.count, total = findings + diff->notes.count, k = 0;
+    for (int rows = 0; k < total; k++) {
+        const char *text = k < findings ? diff->findings.items[k].text : diff->notes.items[k - findings];
+        Strings lines = wrap_text(text, rest->width - (k ? 4 : 2));
+        int needed = (int)lines.count;
+        strings_free(&lines);
+        if (k && (rows += needed) + (k + 1 < total) > most)
+            break;
+        Rect block = inset(cut_top(rest, needed), 1, 0);
+        Style style = !k ? with(ink(grid, verdict), BOLD) : ink(grid, k < findings ? INK_TEXT : INK_DIM);
+        grid_target(grid, block, (Target){"differences", -1, -1});
+        if (k)
+            grid_paragraph(grid, cut_left(&block, 2), ink(grid, INK_DIM), "•");
+        grid_paragraph(grid, block, style, text);
     }
-    Pen bottom = panel_bottom(grid, area);
-    if (count < diff->findings.count)
-        pen_write_right(&bottom, ink(grid, INK_DIM), " F: %s ",
-                        counted(diff->findings.count - count, "more finding").text);
+    if (k == total)
+        return;
+    size_t more = findings - MIN(k, findings), notes = total - k - more;
+    Pen pen = pen_at(grid, inset(cut_top(rest, 1), 1, 0), 0);
+    pen_write(&pen, with(ink(grid, INK_ACCENT), BOLD), "F ");
+    pen_write(&pen, ink(grid, INK_DIM), "%s%s%s", more ? counted(more, "more finding").text : "",
+              more && notes ? ", and " : "",
+              notes ? phrase("%s on what was assumed", counted(notes, "note").text).text : "");
 }
 
 static void draw_made_up_result(Grid *grid, Rect *area) {
@@ -258,16 +263,17 @@ static void draw_diff(Explorer *explorer, Grid *grid, Rect area) {
     const DiffState *state = diff_at_cursor(workspace);
     if (!state->diff) {
         static const KeyHint hints[] = {{"O", "name the other model's file"}, {0}};
-        bool busy = workspace->job != NULL;
-        draw_made_up_result(grid, &area);
-        draw_key_hints(grid, area, "diff",
-                       busy ? "Running both models…"
-                            : "Does an export, a port or a quantised copy give other answers? What did fine-tuning "
-                              "change? Set the other model beside this one, to see where they part and why.",
-                       hints + busy);
+        const Progress *progress = view_work_progress(workspace, "diff");
+        // Under a progress bar, it would pass for the result so far.
+        if (!progress)
+            draw_made_up_result(grid, &area);
+        draw_awaited(grid, area, "diff",
+                     "Does an export, a port or a quantised copy give other answers? What did fine-tuning change? Set "
+                     "the other model beside this one, to see where they part and why.",
+                     hints, progress, NULL);
         return;
     }
-    draw_verdict(grid, &area, state->diff, MAX(area.height / 5, 3));
+    draw_verdict(grid, &area, state->diff, MAX(area.height / 4, 3));
     if (!state->trace) {
         grid_paragraph(grid, inset(area, 2, 1), ink(grid, INK_DIM),
                        "The other model cannot take an input of this length.");

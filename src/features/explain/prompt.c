@@ -88,6 +88,14 @@ static bool show_explanation(Workspace *workspace, const Request *request, Repor
     return true;
 }
 
+// A key does not wait for the job, which may be about to move the cursor. The view follows it there.
+static bool act_explain(Workspace *workspace, const Call *call, Error *error) {
+    if (!workspace->job || !workspace->handling_key || !string_equal(call->text, "--method gradients"))
+        return job_start_command(workspace, command_find("explain"), call, error);
+    workspace_set_view(workspace, explain_view.name);
+    return true;
+}
+
 static void free_state(Workspace *workspace) {
     ExplainState *state = feature_state(workspace, &explain_feature);
     strings_free(&state->lines);
@@ -106,7 +114,7 @@ static void write_up(const Workspace *workspace, Text *markdown) {
 
 static const Command commands[] = {
     {"explain", "", "show which parts of an input move the output, and find it a partner",
-     NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE | ON_CURSOR | UNDOES_RESULT, .run = run_explain,
+     NEEDS_MODEL | NEEDS_DATA | CARRIES_STATE | ON_CURSOR | UNDOES_RESULT, act_explain, .run = run_explain,
      .options = explain_options, .outputs = ".md|.json|.npy|.csv", sizeof(ExplainRun), free_run,
      .show = show_explanation},
     {0},

@@ -4,7 +4,7 @@
 #include "rnnscope/base/memory.h"
 #include "ui/input/panels.h"
 
-enum { LABEL_WIDTH = 6 };
+enum { LABEL_WIDTH = 6, ROOM_FOR_INPUT = 9 };
 
 static Shade shade_of(const ExplainRun *run, const float *values, size_t count) {
     Bounds bounds = line_bounds((Line){values, 1}, (Range){0, count}, (Bounds){0, 0});
@@ -18,16 +18,18 @@ static Rect draw_shaded_panel(Grid *grid, Rect area, const ExplainRun *run, cons
     if (run->over_data)
         pen_write(&bottom, ink(grid, INK_DIM), "· over %s ", counted(run->importance.inputs, "input").text);
     else if (run->method == EXPLAIN_OCCLUSION)
-        pen_write(&bottom, ink(grid, INK_DIM), "· the move without it ");
+        pen_write(&bottom, ink(grid, INK_DIM), "· if taken away ");
     else if (run->session->task.kind == TASK_CLASSIFY)
         pen_write(&bottom, ink(grid, INK_DIM), "· + speaks for %s ", shown(run->answer.text).text);
+    else
+        pen_write(&bottom, ink(grid, INK_DIM), "· + raises it ");
     return inside;
 }
 
 static void draw_ranked(Grid *grid, Rect area, const ExplainRun *run, bool steps) {
     const float *effects = steps ? run->steps : run->features;
     Shade shade = shade_of(run, effects, steps ? run->input.source->steps : run->input.source->features);
-    Rect inside = draw_panel(grid, area, steps ? "largest" : "by feature");
+    Rect inside = draw_panel(grid, area, steps ? "largest effects" : "by feature");
     size_t count, *order = parts_by_size(run, steps, &count), widest = 0;
     count = MIN(count, (size_t)MAX(inside.height, 0));
     for (size_t k = 0; k < count; k++)
@@ -50,18 +52,23 @@ static void draw_steps(const DrawContext *context, Rect area, const ExplainRun *
     Grid *grid = context->grid;
     size_t steps = run->input.source->steps;
     Shade shade = shade_of(run, run->steps, steps);
-    Rect inside = draw_shaded_panel(grid, area, run, "by step", shade), ruler = cut_bottom(&inside, 1);
+    const char *title = run->over_data ? "by step" : "input and effect";
+    Rect inside = draw_shaded_panel(grid, area, run, title, shade), ruler = cut_bottom(&inside, 1);
     Axis axis = {0, run->layer_steps, inside.width};
+    if (!run->over_data && inside.height >= ROOM_FOR_INPUT)
+        draw_input_strip(context, cut_top(&inside, inside.height / 3), axis, &(Tint){0});
     float *values = duplicate(run->steps, steps, sizeof(float));
     for (size_t step = 0; step < steps; step++)
         values[step] = run->over_data && isnan(values[step]) ? 0 : values[step];
     draw_bars(grid, inside, (Axis){0, steps, inside.width}, (Line){values, 1}, shade);
     mark_steps(grid, inside, axis, context->cursor.step);
     draw_ruler(grid, ruler, axis, context->cursor.step, (Range){0});
-    Pen top = panel_top(grid, area, "by step");
+    Pen top = panel_top(grid, area, title);
     size_t at = MIN(context_input_step(context, context->cursor.step), steps - 1);
-    pen_write_right(&top, ink(grid, INK_ACCENT), " %s: %s ", part_label(run, at, true).text,
-                    effect_text(run, values[at]).text);
+    Phrase label = part_label(run, at, true), effect = effect_text(run, values[at]);
+    bool fits = (int)(string_width(label.text) + string_width(effect.text)) + 4 <= pen_room(&top);
+    pen_write_right(&top, ink(grid, INK_ACCENT), " %s: %s ", fits ? label.text : phrase("step %zu", at).text,
+                    effect.text);
     free(values);
 }
 

@@ -26,15 +26,15 @@ static void describe_fall(const GradientCurve *curve, Text *text) {
     if (peak)
         text_add(text, " peaks %s back%s", counted(peak, "step").text, tenth == NOT_FOUND ? " and" : ",");
     if (tenth == NOT_FOUND) {
-        text_add(text, " has not fallen by 10 at the far end, %s back", counted(curve->lags - 1, "step").text);
+        text_add(text, " has not fallen 10-fold at the far end, %s back", counted(curve->lags - 1, "step").text);
         if (curve->by_lag[weakest] <= curve->by_lag[peak] / 10)
             text_add(text, ", though it dips further %s back", counted(weakest, "step").text);
     } else {
-        text_add(text, " has fallen by 10 from %s back, ", counted(tenth, "step").text);
+        text_add(text, " has fallen 10-fold from %s back, ", counted(tenth, "step").text);
         if (thousandth == NOT_FOUND)
-            text_add(text, "and not by 1,000 at the far end, %zu back", curve->lags - 1);
+            text_add(text, "and not 1,000-fold at the far end, %zu back", curve->lags - 1);
         else
-            text_add(text, "and by 1,000 from %zu", thousandth);
+            text_add(text, "and 1,000-fold from %zu", thousandth);
     }
 }
 

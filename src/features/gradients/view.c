@@ -99,7 +99,7 @@ static void draw_chart(const Workspace *workspace, Grid *grid, Rect area, const 
     for (GradientKind kind = 0; kind < GRADIENT_KINDS && curves[kind].lags; kind++) {
         size_t own = lag == NOT_FOUND || gradients->apart ? lag : lag * curves[kind].lags / lags;
         pen_write(&bottom, curve_style(grid, kind), " ━ %s%s ", (const char *[]){"input", "hidden h", "memory c"}[kind],
-                  own < curves[kind].lags ? phrase(" %.2g", curves[kind].by_lag[own]).text : "");
+                  own < curves[kind].lags ? phrase(" %.3g", curves[kind].by_lag[own]).text : "");
     }
     pen_write_right(&top, ink(grid, INK_DIM), " how much a nudge moves the answer (gradient), over %s ",
                     counted(gradients->inputs, "input").text);

@@ -5,6 +5,7 @@
 #include "rnnscope/data/series.h"
 
 enum { WIDEST_CLASS = 12, NAMES_MEASURED = 1000, LEAST_PREVIEW = 8, WIDEST_SPARKLINE = 48, WIDEST_CAPTION = 28 };
+enum { LEAST_FOR_PREVIEW = 38 };
 
 typedef struct {
     int columns[COLUMNS]; // with the space before each; 0 for one that is left out
@@ -12,9 +13,12 @@ typedef struct {
     bool brief; // headings
 } Widths;
 
-static const char *heading(InputColumn column, bool brief) {
+// With an answer at each step, the label and the prediction are those of the worst step.
+static const char *heading(const InputTable *table, InputColumn column, bool brief) {
     if (column == COLUMN_STEP)
         return "worst step";
+    if (column_is_class(table, column) && column_is_listed(table, COLUMN_STEP))
+        return column == COLUMN_LABEL ? "its label" : "it says";
     return brief && column == COLUMN_PREDICTION   ? "says"
            : brief && column == COLUMN_CONFIDENCE ? "sure"
                                                   : column_name(column);
@@ -40,7 +44,7 @@ static int gap_before(InputColumn column, bool brief) {
 static int fit_columns(const InputTable *table, Widths *widths) {
     int total = 0;
     for (InputColumn column = 0; column < COLUMNS; column++) {
-        int width = MAX(value_width(table, column), (int)string_width(heading(column, widths->brief)));
+        int width = MAX(value_width(table, column), (int)string_width(heading(table, column, widths->brief)));
         total += widths->columns[column] =
             column_is_listed(table, column) ? width + gap_before(column, widths->brief) : 0;
     }
@@ -51,7 +55,9 @@ static int fit_columns(const InputTable *table, Widths *widths) {
 static Widths widths_for(const InputsState *state, int room) {
     const InputTable *table = state->table;
     const Dataset *data = table->data;
-    int wanted = data->kind >= DATA_IDS ? room * 2 / 5 : data->kind == DATA_IMAGE ? 0 : LEAST_PREVIEW;
+    int wanted = data->kind == DATA_IMAGE || room < LEAST_FOR_PREVIEW ? 0
+                 : data->kind >= DATA_IDS                             ? room * 2 / 5
+                                                                      : LEAST_PREVIEW;
     Widths widths = {.caption = corpus_text(data, 0) ? 0 : (int)string_width(session_caption(data, 0).text)};
     widths.caption = widths.caption ? MIN(widths.caption + 2, WIDEST_CAPTION) : 0;
     int used = fit_columns(table, &widths);
@@ -113,7 +119,7 @@ static void draw_headings(const Workspace *workspace, Grid *grid, Rect row, Widt
             continue;
         bool chosen = column == chosen_column(state), sorted = set && set->order && set->sort == column;
         bool to_left = column_is_class(state->table, column);
-        const char *name = heading(column, widths.brief);
+        const char *name = heading(state->table, column, widths.brief);
         Style style = chosen && !state->in_matrix ? with(ink(grid, INK_ACCENT), BOLD | UNDERLINE) : ink(grid, INK_DIM);
         write_cell(grid, cell, to_left, style, name);
         if (sorted)

@@ -97,7 +97,7 @@ static void draw_contrast(const Workspace *workspace, Grid *grid, Rect area, boo
 static void draw_gallery(const Workspace *workspace, Grid *grid, Rect area) {
     enum { TALLEST = 7 };
     const InputTable *table = inputs_of(workspace)->table;
-    Rect inside = draw_panel(grid, area, "from here on");
+    Rect inside = draw_panel(grid, area, "this input and the next");
     int down = MAX(inside.height / (TALLEST + 1), 1), height = MIN(inside.height / down, TALLEST + 1);
     bool captioned = height > TALLEST;
     int width = 2 * (height - captioned), across = width > 0 ? (inside.width + 1) / (width + 1) : 0;

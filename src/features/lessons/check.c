@@ -17,10 +17,7 @@ static const Part *part_of(const Player *player, PartKind kind, size_t index) {
 }
 
 static void add_once(Strings *list, const Player *player, const Part *part, const char *what) {
-    char *line = string_format("%s:%zu: %s", player->state->lesson.path, part->line, what);
-    if (strings_find(list, line) == NOT_FOUND)
-        strings_add(list, "%s", line);
-    free(line);
+    strings_add_once(list, "%s:%zu: %s", player->state->lesson.path, part->line, what);
 }
 
 // `part` is what the learner is reading now.

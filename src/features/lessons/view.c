@@ -121,7 +121,7 @@ static void draw_recap(const LessonListState *state, Grid *grid, Rect *area) {
 }
 
 static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
-    enum { WIDEST = 100, SCENES_WIDTH = 34, GUIDE_ROWS = 9 };
+    enum { WIDEST = 100, SCENES_WIDTH = 34, GUIDE_ROWS = 6 };
     Page *page = lessons_list(explorer);
     area = inset(area, MAX((area.width - WIDEST) / 2, 0), 0);
     if (lesson_of(&explorer->workspace)->session) {
@@ -139,10 +139,11 @@ static void draw_lessons(Explorer *explorer, Grid *grid, Rect area) {
                                    {0}};
     int rows = (int)page->lines.count + 2;
     cut_top(&area, MAX(area.height - rows - GUIDE_ROWS, 0) / 3);
+    if (area.height > rows)
+        draw_lead_sentence(grid, &area, 1, "Learn by doing: each lesson sets tasks on a real model, and checks them.");
     area.height = MIN(area.height, rows + GUIDE_ROWS);
     if (area.height >= rows + GUIDE_ROWS)
-        draw_key_hints(grid, cut_bottom(&area, GUIDE_ROWS), "in a lesson",
-                       "Each scene asks for a guess or sets a task, and checks it on the real model.", keys);
+        draw_key_list(grid, draw_panel(grid, cut_bottom(&area, GUIDE_ROWS), "in a lesson"), keys);
     Rect inside = draw_panel(grid, area, "lessons");
     draw_list(grid, inside, page);
     Pen edge = panel_bottom(grid, area);

@@ -21,6 +21,10 @@ static Phrase number_within(float value, int width) {
     return phrase("…");
 }
 
+static bool fills_cell(float value, int width) {
+    return (int)string_width(number_within(value, width).text) >= width;
+}
+
 static void write_cell(const DrawContext *context, Rect cell, Shade shade, float value, bool is_cursor) {
     Grid *grid = context->grid;
     Colour fill = shade_colour(grid, shade, value);
@@ -59,16 +63,20 @@ static void draw_all_signals(const DrawContext *context, Rect area, Axis axis, c
             grid_target(grid, (Rect){row.x + cell, row.y, 1, row.height},
                         (Target){"goto", (long)steps.begin, (long)unit});
         }
+        size_t written = NOT_FOUND, cursor = unit == context->cursor.unit ? context->cursor.step : NOT_FOUND;
         for (size_t step = axis.first; axis_has(axis, step); step++) {
             Rect span = axis_span(axis, step);
-            // In narrow cells numbers run together, so one that only repeats the last is left out.
-            bool is_cursor = step == context->cursor.step && unit == context->cursor.unit;
-            if (is_cursor || span.width > NUMBER_CELL + 1 ||
-                (span.width >= NUMBER_CELL &&
-                 (step == axis.first || !string_equal(number_within(history[step], span.width).text,
-                                                      number_within(history[step - 1], span.width).text))))
-                write_cell(context, (Rect){row.x + span.x, row.y, span.width, row.height}, shade, history[step],
-                           is_cursor);
+            // In narrow cells a number is left out if it repeats the last, or would touch its neighbour.
+            Phrase number = number_within(history[step], span.width);
+            bool repeats =
+                     step > axis.first && string_equal(number.text, number_within(history[step - 1], span.width).text),
+                 touches = (written != NOT_FOUND && written + 1 == step && fills_cell(history[step], span.width)) ||
+                           (step + 1 == cursor && fills_cell(history[cursor], span.width));
+            if (step != cursor && (span.width < NUMBER_CELL || touches || (repeats && span.width <= NUMBER_CELL + 1)))
+                continue;
+            write_cell(context, (Rect){row.x + span.x, row.y, span.width, row.height}, shade, history[step],
+                       step == cursor);
+            written = step;
         }
         free(history);
     }
@@ -215,16 +223,18 @@ void draw_map_heat(const DrawContext *context, MapState *state, Rect area, Axis 
     Shade shade = context_shade(context, key.quantity);
     Quantity quantities[MAX_QUANTITIES];
     int count = (int)layer_quantities(context->layer, quantities) - (context->layer->kind == LAYER_LSTM ? 2 : 1);
+    int least_rows = MAX(count, 4); // for a unit; a plain RNN's one signal would else never be sorted
     // Where every signal has a row, h needs no second one under the input.
     DrawContext margins = *context;
     margins.no_unit |=
-        !key.moved && !context_has_tokens(context) && context->layer->units <= (size_t)(inside.height / 2 / count);
+        !key.moved && !context_has_tokens(context) && context->layer->units <= (size_t)(inside.height / 2 / least_rows);
     draw_margins(&margins, &inside, axis);
-    if (!key.moved && context->layer->units <= (size_t)(inside.height / count)) {
+    if (!key.moved && context->layer->units <= (size_t)(inside.height / least_rows)) {
         draw_all_signals(context, inside, axis, quantities, count);
         pen_write(&top, ink(grid, INK_DIM), "every signal ");
         note_flat_rows(context, &top, (Quantity){SIGNAL_H});
-        draw_legend(&bottom, (Shade){RAMP_GATE, 1});
+        if (count > 1)
+            draw_legend(&bottom, (Shade){RAMP_GATE, 1});
         pen_write(&bottom, ink(grid, INK_DIM), " %s", signal_info(layer_memory(context->layer))->name);
         draw_legend(&bottom, context_shade(context, (Quantity){layer_memory(context->layer)}));
         return;

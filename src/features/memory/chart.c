@@ -86,7 +86,8 @@ static void draw_units(const Chart *chart, Rect area, const char *title, size_t 
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area),
         label = pen_at(grid, cut_left(&ruler, CHART_GUTTER), 0);
     pen_write_right(&top, ink(grid, INK_DIM), " age ");
-    pen_write(&top, ink(grid, INK_DIM), "when each unit's memory was written ");
+    pen_write(&top, ink(grid, INK_DIM),
+              pen_room(&top) >= 36 ? "when each unit's memory was written " : "when it was written ");
     pen_write(&label, ink(grid, INK_DIM), "step");
     ruler.width = chart->axis.cells;
     draw_ruler(grid, ruler, chart->axis, chart->cursor.step, (Range){0});
@@ -95,7 +96,7 @@ static void draw_units(const Chart *chart, Rect area, const char *title, size_t 
     for (size_t rank = ranks.begin; rank < ranks.end && !is_empty(inside); rank++)
         draw_origins(chart, cut_top(&inside, 1), profile->order[rank]);
     draw_legend(&bottom, (Shade){RAMP_HEAT, 1});
-    pen_write(&bottom, ink(grid, INK_DIM), "× the row's peak ");
+    pen_write(&bottom, ink(grid, INK_DIM), "= the row's peak ");
     if (ranks.end - ranks.begin < profile->units)
         pen_write_right(&bottom, ink(grid, INK_DIM), " %zu–%zu of %zu by age ", ranks.begin + 1, ranks.end,
                         profile->units);

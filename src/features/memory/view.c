@@ -5,9 +5,13 @@
 static void draw_findings(Grid *grid, Rect area, const Findings *findings, size_t inputs, const char *hint) {
     Rect inside = draw_panel(grid, area, phrase("over %s", counted(inputs, "input").text).text);
     Strings sentences = findings_sentences(findings);
+    size_t more = keep_what_fits(&sentences, inside);
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
-    if (inside.height >= 4)
+    Pen bottom = panel_bottom(grid, area);
+    if (more)
+        pen_write_right(&bottom, ink(grid, INK_DIM), " %zu more if taller ", more);
+    else if (inside.height >= 4)
         grid_paragraph(grid, inside, ink(grid, INK_DIM), hint);
 }
 

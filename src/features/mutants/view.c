@@ -14,32 +14,27 @@ typedef struct {
     size_t first_row;
 } MutantsViewState;
 
-// What the name stands for takes the meter's place, where there is room for it.
-static void draw_score_row(Grid *grid, Rect row, const char *name, const char *meaning, Scores scores) {
-    bool explained = *meaning && row.width > 40;
-    Pen label = pen_at(grid, cut_left(&row, explained ? 5 : row.width > 30 ? 10 : 8), 0), pen = pen_at(grid, row, 0);
-    label.end--;
-    pen_write(&label, ink(grid, INK_TEXT), "%s", name);
-    pen_write_right(&pen, ink(grid, INK_DIM), " %5s", phrase("%zu/%zu", scores.killed, scores.mutants).text);
-    pen_write_right(&pen, ink(grid, scores.killed ? INK_TEXT : INK_BAD), " %.2f", scores.score);
-    if (explained)
-        pen_write(&pen, ink(grid, INK_DIM), "%s", meaning);
-    else
-        draw_meter(&pen, pen_room(&pen), scores.score, ink(grid, INK_GOOD));
+// Plain words, then the term and the score where there is room for them. Without a term, a meter.
+static void draw_score_row(Grid *grid, Rect row, const char *words, const char *term, Scores scores) {
+    enum { WORDS_WIDTH = 27, LAYER_WIDTH = 17 };
+    Pen pen = pen_at(grid, row, 0);
+    pen_write_right(&pen, ink(grid, scores.killed ? INK_TEXT : INK_BAD), " %5s",
+                    phrase("%zu/%zu", scores.killed, scores.mutants).text);
+    if (row.width > 40)
+        pen_write_right(&pen, ink(grid, INK_DIM), " %.2f", scores.score);
+    pen_write(&pen, ink(grid, term ? INK_TEXT : INK_TITLE), "%s", words);
+    pen.x = MAX(pen.x + 1, row.x + (term ? WORDS_WIDTH : LAYER_WIDTH));
+    if (!term)
+        draw_meter(&pen, pen_room(&pen), (double)scores.killed / (double)scores.mutants, ink(grid, INK_GOOD));
+    else if (pen_room(&pen) >= 4)
+        pen_write(&pen, ink(grid, INK_DIM), "%s", term);
 }
 
-static void write_gauge(Pen pen, const char *name, double share, Ink colour) {
-    pen_write(&pen, ink(pen.grid, INK_DIM), "%-11s", name);
-    pen_write_right(&pen, ink(pen.grid, INK_TEXT), " %3.0f%%", 100 * share);
-    draw_meter(&pen, pen_room(&pen), share, ink(pen.grid, colour));
-}
-
-// A wide panel has its four lines in two columns.
-static Pen totals_line(Grid *grid, Rect inside, int line) {
-    if (inside.height > 2)
-        return pen_at(grid, inside, line);
-    Rect column = line < 2 ? cut_left(&inside, inside.width / 2 - 1) : cut_right(&inside, inside.width / 2 - 1);
-    return pen_at(grid, column, line % 2);
+static void draw_gauge(Grid *grid, Rect *area, const char *name, double share, Ink colour) {
+    Pen pen = pen_at(grid, cut_top(area, 1), 0);
+    pen_write_right(&pen, ink(grid, INK_TEXT), " %3.0f%%", 100 * share);
+    pen_write(&pen, ink(grid, INK_TEXT), "%-*s", MIN(pen_room(&pen), 19), name);
+    draw_meter(&pen, pen_room(&pen), share, ink(grid, colour));
 }
 
 static void draw_totals(Grid *grid, Rect area, const Workspace *workspace) {
@@ -52,30 +47,34 @@ static void draw_totals(Grid *grid, Rect area, const Workspace *workspace) {
                         : unfinished                                   ? "score so far"
                                                                        : "score";
     Rect inside = draw_panel(grid, area, title);
-    Pen top = panel_top(grid, area, title), first = totals_line(grid, inside, 0), bottom = panel_bottom(grid, area);
+    Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
     pen_write_right(&top, with(ink(grid, INK_ACCENT), BOLD), " %.3f ", scores.score);
-    pen_write(&first, ink(grid, INK_TEXT), "%zu of %zu killed", scores.killed, scores.mutants);
     if (killers_in_suite(workspace, EVERY))
-        pen_write(&first, ink(grid, INK_GOOD), ", +%zu new", killers_in_suite(workspace, EVERY));
-    else if (analysis->rejected && pen_room(&first) > 11)
-        pen_write(&first, ink(grid, INK_DIM), ", %zu redrawn", (size_t)analysis->rejected);
+        pen_write_right(&top, ink(grid, INK_GOOD), " +%zu new ", killers_in_suite(workspace, EVERY));
+    draw_gauge(grid, &inside, phrase("%zu of %zu killed", scores.killed, scores.mutants).text,
+               (double)scores.killed / (double)scores.mutants, INK_GOOD);
     // The score counts a mutant once for each class, which is why it is lower than the share killed.
-    write_gauge(totals_line(grid, inside, 1), "any kill", (double)scores.killed / (double)scores.mutants, INK_GOOD);
     if (analysis->classes > 1)
-        write_gauge(totals_line(grid, inside, 2), "per class", scores.score, INK_GOOD);
+        draw_gauge(grid, &inside, "by one class alone", scores.score, INK_GOOD);
     double saved = 1 - (double)analysis->multiply_adds / (double)analysis->plain_multiply_adds;
     if (saved > 0)
-        write_gauge(totals_line(grid, inside, analysis->classes > 1 ? 3 : 2), "work saved", saved, INK_TITLE);
+        draw_gauge(grid, &inside, "computing saved", saved, INK_TITLE);
+    Pen note = pen_at(grid, inside, 0);
+    if (analysis->rejected && inside.width > 36)
+        pen_write(&note, ink(grid, INK_DIM), "%zu too badly broken, and drawn again", (size_t)analysis->rejected);
     pen_write_right(&bottom, ink(grid, analysis->labelled ? INK_DIM : INK_WARNING), " %s%s ",
-                    counted(analysis->usable, "usable test").text, analysis->labelled ? "" : ", no labels");
+                    counted(analysis->usable, "test").text, analysis->labelled ? " it gets right" : ", no labels");
 }
 
 static void draw_breakdown(Grid *grid, Rect area, const MutationAnalysis *analysis, const Model *model) {
-    Rect inside = draw_panel(grid, area, area.width < 28 ? "by layer, operator" : "by layer and operator");
+    const char *title = "by layer and change";
+    Rect inside = draw_panel(grid, area, title);
+    Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
+    pen_write_right(&top, ink(grid, INK_DIM), inside.width > 40 ? " score killed " : " killed ");
     for (size_t k = 0; k < 2 * model->layer_count; k++) {
         Scores scores = analysis_scores(analysis, MUTATIONS, (Site){k / 2, k % 2});
         if (scores.mutants)
-            draw_score_row(grid, cut_top(&inside, 1), site_name(model, (Site){k / 2, k % 2}), "", scores);
+            draw_score_row(grid, cut_top(&inside, 1), site_name(model, (Site){k / 2, k % 2}), NULL, scores);
     }
     // The lowest first, since a small screen cannot show them all.
     double keys[MUTATIONS];
@@ -86,12 +85,11 @@ static void draw_breakdown(Grid *grid, Rect area, const MutationAnalysis *analys
     }
     order_descending(keys, MUTATIONS, order);
     cut_top(&inside, (size_t)inside.height > used);
-    Pen bottom = panel_bottom(grid, area);
     if (used > (size_t)inside.height)
         pen_write_right(&bottom, ink(grid, INK_DIM), " the %d lowest of %zu ", inside.height, used);
     for (size_t k = 0; k < used; k++)
-        draw_score_row(grid, cut_top(&inside, 1), mutation_name((MutationId)order[k]),
-                       mutation_help((MutationId)order[k]), analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
+        draw_score_row(grid, cut_top(&inside, 1), mutation_help((MutationId)order[k]),
+                       mutation_name((MutationId)order[k]), analysis_scores(analysis, (MutationId)order[k], ANY_SITE));
 }
 
 // Mutants that are described alike differ in their random draws, which the end of their names stands for.
@@ -105,13 +103,13 @@ static bool has_twin(const MutationAnalysis *analysis, const MutantResult *resul
 
 // The matrix's columns. The classes get what the words leave.
 typedef struct {
-    int operator_width, site_width;
+    int site_width;
     Axis classes;
     bool cuts; // some descriptions
 } Columns;
 
 static Columns matrix_columns(const DrawContext *context, const MutationAnalysis *analysis, size_t count, int width) {
-    enum { OPERATOR_WIDTH = 5, LEAST_CELLS = 10, FEW_CLASSES = 4, WIDEST_CLASS = 9 };
+    enum { LEAST_CELLS = 10, FEW_CLASSES = 4, WIDEST_CLASS = 9 };
     int site = 0, description = 0, classes = (int)analysis->classes;
     for (const MutantResult *result = analysis->results; result < analysis->results + count; result++) {
         site = MAX(site, (int)string_width(site_name(context->session->model, result->spec.site)) + 1);
@@ -121,11 +119,9 @@ static Columns matrix_columns(const DrawContext *context, const MutationAnalysis
     const Strings *names = &analysis->oracle.task->class_names;
     for (size_t k = 0; classes <= FEW_CLASSES && k < names->count; k++)
         name = CLAMP((int)string_width(names->items[k]) + 1, name, WIDEST_CLASS);
-    // Short of room, what was done says more than the operator's letters.
-    int letters = room - OPERATOR_WIDTH >= classes * name ? OPERATOR_WIDTH : 0;
-    int cells = MAX(room - letters, MIN(classes, LEAST_CELLS)); // many classes share cells
+    int cells = MAX(room, MIN(classes, LEAST_CELLS)); // many classes share cells
     Axis axis = axis_even((Range){0, analysis->classes}, cells, classes <= FEW_CLASSES ? MAX(name, 4) : 2);
-    return (Columns){letters, site, axis, axis.cells > room};
+    return (Columns){site, axis, axis.cells > room};
 }
 
 static void draw_matrix_row(const DrawContext *context, Rect row, const Columns *columns, size_t index, bool selected) {
@@ -155,8 +151,6 @@ static void draw_matrix_row(const DrawContext *context, Rect row, const Columns 
     Pen pen = pen_at(grid, row, 0);
     pen.end--;
     Style style = selected ? with(ink(grid, INK_ACCENT), BOLD) : ink(grid, INK_TEXT);
-    if (columns->operator_width)
-        pen_write(&pen, style, "%-*s", columns->operator_width, mutation_name(result->spec.id));
     int from = pen.x;
     pen_write(&pen, style, "%s", site_name(context->session->model, result->spec.site));
     pen.x = MIN(from + columns->site_width, pen.end);
@@ -177,7 +171,7 @@ static void draw_matrix(const DrawContext *context, Rect area) {
     const MutantsState *mutation = mutants_of(&context->explorer->workspace);
     const MutationAnalysis *analysis = mutation->analysis;
     size_t count, *order = mutation_order(analysis, &count), selected = MIN(mutation->selected, count - 1);
-    const char *title = analysis->classes > 1 ? "kills, by class" : "kills";
+    const char *title = "mutants";
     Rect inside = draw_panel(grid, area, title);
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
     Columns columns = matrix_columns(context, analysis, count, inside.width);
@@ -192,11 +186,16 @@ static void draw_matrix(const DrawContext *context, Rect area) {
         pen_write(&pen, class_style(context, class), "%s", name.items[0]);
         strings_free(&name);
     }
+    top.end = inside.x + inside.width - VERDICT_WIDTH - classes.cells;
+    if (analysis->classes > 1)
+        pen_write_right(&top, ink(grid, INK_DIM), " kills, by class ");
+    top.end -= analysis->classes > 1;
+    pen_write_right(&top, ink(grid, INK_DIM), " kill: a test's answer changes ");
     const MutantResult *chosen = &analysis->results[order[selected]];
     Pen about = pen_at(grid, cut_bottom(&inside, columns.cuts), 0);
     pen_write(&about, ink(grid, INK_ACCENT), "%s", chosen->description.text);
     char *name = mutant_spec_name(context->session->model, chosen->spec);
-    pen_write(&bottom, ink(grid, INK_DIM), " %s ", name);
+    pen_write(&bottom, ink(grid, INK_DIM), " :mutant %s ", name);
     pen_write_right(&bottom, ink(grid, INK_DIM), " %zu of %zu ", selected + 1, count);
     Range rows = scroll_to(&((MutantsViewState *)view_state(context->explorer, &mutants_view))->first_row,
                            (size_t)MAX(inside.height, 1), (Range){0, count}, selected);
@@ -213,8 +212,8 @@ static void write_fragile(const DrawContext *context, Pen pen, const MutationAna
     double *shares = NEW(double, analysis->test_count);
     size_t count, *tests = fragile_tests(analysis, &count);
     analysis_fragility(analysis, shares);
-    pen_write(&pen, ink(context->grid, INK_DIM), count ? " fragile inputs " : " no input stands out as fragile ");
-    for (size_t k = 0; k < count && pen_room(&pen) > 14; k++) {
+    pen_write(&pen, ink(context->grid, INK_DIM), count ? " kill most (fragile): " : " no test stands out as a killer ");
+    for (size_t k = 0; k < count && pen_room(&pen) > 11; k++) {
         pen_write(&pen, ink(context->grid, INK_TEXT), "%s",
                   sample_name(context->session, analysis->tests[tests[k]]).text);
         pen_write(&pen, ink(context->grid, INK_DIM), " (%.0f%%) ", 100 * shares[tests[k]]);
@@ -259,7 +258,7 @@ static void draw_moves(Grid *grid, Rect area, Axis axis, const float *moves, flo
 }
 
 static void draw_sensitivity(const DrawContext *context, Rect area, const MutationAnalysis *analysis) {
-    static const char title[] = "moves by step";
+    static const char title[] = "harm by step";
     Grid *grid = context->grid;
     Rect inside = draw_panel(grid, area, title);
     size_t steps = analysis->tests[0].source->steps, dynamic = 0;
@@ -281,7 +280,7 @@ static void draw_sensitivity(const DrawContext *context, Rect area, const Mutati
     size_t count, *sensitive = sensitive_steps(analysis, &count);
     float most = line_bounds((Line){moves, 1}, (Range){0, steps}, (Bounds){0, 0}).high;
     Pen top = panel_top(grid, area, title);
-    pen_write_right(&top, ink(grid, INK_DIM), " mean up to %.2g ", most);
+    pen_write_right(&top, ink(grid, INK_DIM), " output moves ≤ %.2g ", most);
     if (count)
         pen_write_right(&top, ink(grid, INK_WARNING), " █ sensitive");
     Axis axis = {0, steps, inside.width};
@@ -352,7 +351,7 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
         return;
     }
     DrawContext context = draw_context(explorer, grid);
-    int totals = analysis->classes > 1 ? 6 : 5, height = area.height;
+    int totals = 4 + (analysis->classes > 1) + (analysis->rejected > 0), height = area.height;
     draw_verdict(&context, &area, mutants_of(workspace));
     if (area.width >= 130) {
         Rect side = cut_left(&area, 48);
@@ -361,12 +360,12 @@ static void draw_mutants(Explorer *explorer, Grid *grid, Rect area) {
         draw_sensitivity(&context, cut_bottom(&area, area.height < 18 ? 0 : area.height / 3), analysis);
     } else if (height >= 20 && area.width >= 80) { // the matrix takes the whole width, for its descriptions
         Rect below = cut_bottom(&area, (height + 1) / 2);
-        draw_breakdown(grid, cut_left(&below, area.width < 100 ? 28 : 48), analysis, workspace->session->model);
+        draw_breakdown(grid, cut_left(&below, area.width < 100 ? 37 : 48), analysis, workspace->session->model);
         draw_totals(grid, cut_top(&below, 4), workspace);
         draw_sensitivity(&context, below, analysis);
     } else {
         Rect below = cut_bottom(&area, MAX(totals, area.height * 2 / 5));
-        draw_totals(grid, cut_left(&below, 28), workspace);
+        draw_totals(grid, cut_left(&below, 27), workspace);
         draw_breakdown(grid, below, analysis, workspace->session->model);
     }
     draw_matrix(&context, area);
@@ -406,7 +405,7 @@ const View mutants_view = {
     6,
     "Whether the tests would notice a slightly broken model. Each row is a mutant, survivors first, and each column a "
     "class: a block means that tests of that class, which the original gets right, get another answer from the mutant. "
-    "The score is the share of blocks filled. Work is saved by never recomputing what a mutant shares with the "
+    "The score is the share of blocks filled. Computing is saved by never recomputing what a mutant shares with the "
     "original. "
     "The bars are the mean move of the output under the mutants at each step, with a dot where there was none. A step "
     "is called sensitive, or an input fragile, only if it stands out from chance, which can take several hundred "

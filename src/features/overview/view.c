@@ -1,6 +1,7 @@
 // The verdict, over the model and its data on the left, and the findings and assumptions on the right.
 #include "features/inputs/state.h"
 #include "features/overview/overview.h"
+#include "features/trigger/trigger.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/series.h"
 
@@ -117,7 +118,7 @@ static bool put_check(Grid *grid, Rect *area, Level level, const char *question,
     return true;
 }
 
-// What the checks that passed measured, with their questions if there is room; and then what the others need.
+// The checks that passed, with what they measured if there is room; and then what the others need.
 static void draw_other_checks(const Diagnosis *diagnosis, Grid *grid, Rect area) {
     const CheckResult *first = diagnosis->results + finding_count(diagnosis),
                       *end = first + diagnosis_count(diagnosis, LEVEL_PASSED), *result;
@@ -125,9 +126,17 @@ static void draw_other_checks(const Diagnosis *diagnosis, Grid *grid, Rect area)
     cut_left(&area, SIGN);
     for (result = first; result < end; result++)
         full += rows_of(result->question, area.width - SIGN) + rows_of(text_string(&result->text), area.width - SIGN);
-    bool asks = full <= area.height, fits = true;
-    for (result = first; fits && result < end; result++)
-        fits = put_check(grid, &area, LEVEL_PASSED, asks ? result->question : "", text_string(&result->text));
+    bool asks = full <= area.height, listed = end - first <= area.height, fits = true;
+    Text topics = {0};
+    for (result = first; result < end; result++)
+        if (asks || listed)
+            put_check(grid, &area, LEVEL_PASSED, asks ? result->question : result->topic,
+                      asks ? text_string(&result->text) : "");
+        else
+            text_add(&topics, "%s%s", result > first ? ", " : "", result->topic);
+    if (topics.length)
+        cut_top(&area, grid_paragraph(grid, area, ink(grid, INK_DIM), topics.bytes));
+    text_free(&topics);
     for (end = diagnosis->results + diagnosis->count; fits && result < end;) {
         Text text = {0};
         for (first = result; result < end && string_equal(result->needs, first->needs); result++)
@@ -148,6 +157,7 @@ static void draw_right(const Workspace *workspace, Grid *grid, Rect area) {
     const DiagnoseState *state = diagnose_state(workspace);
     Entries findings = findings_of(&state->diagnosis), assumed = assumptions_of(workspace->session);
     int needed = 2 + MAX(entries_rows(&findings, (Range){0, findings.count}, area.width - 4), 2);
+    needed += (int)diagnosis_count(&state->diagnosis, LEVEL_PASSED);
     int wanted = 2 + MAX(entries_rows(&assumed, (Range){0, assumed.count}, area.width - 4), 1);
     bool in_assumed = overview_of(workspace)->panel == PANEL_ASSUMED || first_doubt(workspace->session);
     Rect low = cut_bottom(&area, MIN(wanted, MAX(area.height - needed, area.height * (in_assumed ? 3 : 2) / 5)));
@@ -159,6 +169,11 @@ static void draw_right(const Workspace *workspace, Grid *grid, Rect area) {
         write_progress(&pen, view_work_progress(workspace, "diagnose"));
     else
         draw_other_checks(&state->diagnosis, grid, left);
+    if (findings.count && !why_no_triggers(workspace->session)) {
+        Pen foot = panel_bottom(grid, area);
+        pen_write(&foot, with(ink(grid, INK_ACCENT), BOLD), " T ");
+        pen_write(&foot, ink(grid, INK_DIM), "looks for a backdoor ");
+    }
     left = draw_entries(workspace, grid, low, PANEL_ASSUMED, &assumed);
     if (!assumed.count)
         grid_paragraph(grid, left, ink(grid, INK_DIM), "Nothing had to be guessed.");
@@ -172,10 +187,8 @@ static Pen labelled_row(Grid *grid, Rect *area, const char *label) {
     return pen;
 }
 
-static void write_score(Pen *pen, const Task *task, double score, double most, Ink which) {
-    bool classes = task->kind == TASK_CLASSIFY;
-    pen_write(pen, with(ink(pen->grid, which), which == INK_DIM ? 0 : BOLD), classes ? "%5.1f%% " : "%-6.3g ",
-              classes ? 100 * score : score);
+static void write_score(Pen *pen, double score, double most, Ink which) {
+    pen_write(pen, with(ink(pen->grid, which), which == INK_DIM ? 0 : BOLD), "%-6.3g ", score);
     draw_meter(pen, MAX(pen_room(pen), 0), isfinite(score / most) ? score / most : 0, ink(pen->grid, which));
 }
 
@@ -195,10 +208,10 @@ static void draw_scores(const Workspace *workspace, Grid *grid, Rect *area) {
     if (isnan(score))
         pen_write(&pen, ink(grid, INK_DIM), "%s", !inputs->table->labelled ? "needs --labels" : whole ? "NaN" : "…");
     else
-        write_score(&pen, task, score, most, INK_TITLE);
+        write_score(&pen, score, most, INK_TITLE);
     if (isfinite(baseline)) {
         pen = labelled_row(grid, area, classes ? "commonest" : repeats ? "last value" : "the mean");
-        write_score(&pen, task, baseline, most, INK_DIM);
+        write_score(&pen, baseline, most, INK_DIM);
     }
     if (task->is_language && whole) {
         pen = labelled_row(grid, area, "perplexity");

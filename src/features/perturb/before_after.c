@@ -74,6 +74,13 @@ static void draw_side(const DrawContext *context, const DrawContext *other, Rect
     bool flipped = context->source != context->explorer->workspace.state.source &&
                    class_differs(context->session, trace, other->trace);
     Pen pen = panel_bottom(grid, area);
+    if (writes_sequence(context)) {
+        char *text = whole_answer(context, false);
+        pen_write(&pen, ink(grid, INK_DIM), " says ");
+        pen_write(&pen, with(ink(grid, INK_TEXT), BOLD), "%s ", text);
+        free(text);
+        return;
+    }
     pen_write(&pen, ink(grid, INK_DIM), context->session->task.rows > 1 ? " its last answer is " : " says ");
     pen_write(&pen, with(ink(grid, flipped ? INK_BAD : INK_TEXT), BOLD), "%s %s",
               answer_text(context->session, trace).text, flipped ? "✗ changed " : "");

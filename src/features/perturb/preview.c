@@ -194,13 +194,14 @@ static void draw_operators(Grid *grid, Rect area, Menu *menu, const Dataset *dat
 
 static void draw_details(Grid *grid, Rect area, const Menu *menu, const Strings *notes) {
     const InputOperator *row = menu->row;
-    Pen about = pen_at(grid, area, 0), dial = pen_at(grid, area, 1), note = pen_at(grid, area, 2);
+    Pen about = pen_at(grid, area, 0), dial = pen_at(grid, area, 1);
     if (menu->trace)
         pen_write_right(&about, ink(grid, INK_ACCENT), " %s", menu->distance.text);
     pen_write(&about, with(ink(grid, INK_TITLE), BOLD), "%s ", row->name);
     pen_write(&about, ink(grid, INK_TEXT), "%s", row->help);
     if (notes->count)
-        pen_write(&note, ink(grid, INK_DIM), "%s", notes->items[0]);
+        grid_paragraph(grid, (Rect){area.x, area.y + 2, area.width, area.height - 2}, ink(grid, INK_DIM),
+                       notes->items[0]);
     if (row->least >= row->most)
         return;
     double least = fmax(row->least, row->most / 1000);
@@ -239,7 +240,7 @@ static void draw_outcome(const Workspace *workspace, Grid *grid, Rect *area, con
 }
 
 static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {
-    enum { WIDEST = 136, PICTURE_ROWS = 35, OTHER_ROWS = 25, LIST_WIDTH = 13, DETAIL_ROWS = 3 };
+    enum { WIDEST = 136, PICTURE_ROWS = 35, OTHER_ROWS = 25, LIST_WIDTH = 13, DETAIL_ROWS = 2 };
     Workspace *workspace = &explorer->workspace;
     const Dataset *data = workspace->state.source;
     Menu *menu = menu_of(workspace);
@@ -259,8 +260,9 @@ static void draw_preview(Explorer *explorer, Grid *grid, Rect area) {
     }
     follow_choice(menu, workspace);
     draw_outcome(workspace, grid, &inside, menu);
-    draw_details(grid, cut_bottom(&inside, DETAIL_ROWS - !perturb_state(workspace)->notes.count), menu,
-                 &perturb_state(workspace)->notes);
+    const Strings *notes = &perturb_state(workspace)->notes;
+    int note_rows = !notes->count ? 0 : (int)string_width(notes->items[0]) > inside.width ? 2 : 1;
+    draw_details(grid, cut_bottom(&inside, DETAIL_ROWS + note_rows), menu, notes);
     draw_operators(grid, cut_left(&inside, LIST_WIDTH), menu, data);
     draw_sides(explorer, grid, inside, menu);
 }

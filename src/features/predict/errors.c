@@ -46,11 +46,6 @@ static void report_input(const Session *session, const Predictions *predictions,
     report_action(report, "input %zu%s", index, task->answers_each_step ? phrase("; goto %zu", row).text : "");
 }
 
-static bool is_judged(const Task *task, const Dataset *data, size_t position) {
-    return dataset_has_label(data, position) &&
-           task_row_counts(task, data, position, task_answer_row(task, data, position));
-}
-
 // A page scrolls, so it has as many as are quick to lay out. Printed, they go on to the last wrong answer.
 static size_t count_for(const Request *request, size_t to_last_wrong) {
     return argument_size(request->options, "count", request->state ? MOST_ON_A_PAGE : MAX(to_last_wrong, USUAL_COUNT));
@@ -84,7 +79,7 @@ bool run_errors(const Request *request, Report *report, Error *error) {
     size_t *order = NEW(size_t, data->count), wrong = 0;
     for (size_t position = 0; position < data->count; position++) {
         errors[position] = task_error(&session->task, data, position, prediction_of(&predictions, position));
-        if (isnan(errors[position]) && is_judged(&session->task, data, position))
+        if (isnan(errors[position]) && task_judges(&session->task, data, position))
             errors[position] = INFINITY;
     }
     order_descending(errors, data->count, order);

@@ -75,8 +75,8 @@ static Strings sources_of(const Model *model, size_t index) {
     for (size_t l = index; l < model->layer_count; l++) {
         for (size_t k = 0; listed_value(model, l + 1) == index + 1 && k < model->layers[l].from_count; k++) {
             size_t source = listed_value(model, model->layers[l].from[k]);
-            if (source != index + 1 && strings_find(&names, value_name(model, source)) == NOT_FOUND)
-                strings_add(&names, "%s", value_name(model, source));
+            if (source != index + 1)
+                strings_add_once(&names, "%s", value_name(model, source));
         }
     }
     return names;

@@ -46,7 +46,7 @@ static void report_place(const Session *session, const RowScores *scores, size_t
     cJSON_AddStringToObject(entry, "label", truth.text);
     cJSON_AddStringToObject(entry, "prediction", answer.text);
     report_row(report, "%zu\t%zu\t%.1f\t%u\t%s\t…%s%s[%s]", index, step, score->surprise / M_LN2, score->rank,
-               answer.text, context, session->data->kind == DATA_CHARACTERS ? "" : " ", truth.text);
+               answer.text, context, corpus_separator(session->data), truth.text);
     report_action(report, "input %zu; goto %zu", index, step);
     free(context);
 }

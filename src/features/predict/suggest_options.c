@@ -144,6 +144,22 @@ static void try_heads(Search *search, const Strings *heads, const Dataset *data,
     }
 }
 
+// An option that leaves the inputs as they were is no other choice: it is in force already, or does not apply to the
+// file.
+static bool reads_alike(const Search *search, const Dataset *data) {
+    const Dataset *given = search->session->data;
+    size_t size = given->steps * given->features;
+    bool alike = data->count == given->count && data->steps == given->steps;
+    float *x = NEW(float, 2 * size);
+    for (size_t k = 0; alike && k < search->count; k++) {
+        dataset_read(given, search->positions[k], x);
+        dataset_read(data, search->positions[k], x + size);
+        alike = memcmp((const char *)x, (const char *)(x + size), size * sizeof(float)) == 0;
+    }
+    free(x);
+    return alike;
+}
+
 // Against expected outputs, heads and readings are tried together too.
 static void try_all(Search *search) {
     const Session *session = search->session;
@@ -158,9 +174,10 @@ static void try_all(Search *search) {
         Dataset *data = k ? setup_open_data(&setup, NULL, session->model, &(Error){0}) : dataset_retain(session->data);
         if (k && data)
             setup_carry_state(&setup, session->engine, data, &(Error){0});
-        if (data)
+        bool is_new = data && (k == 0 || !reads_alike(search, data));
+        if (is_new)
             try_one(search, session->engine, data, "", readings.items[k]);
-        if (data && (k == 0 || search->expected))
+        if (is_new && (k == 0 || search->expected))
             try_heads(search, &heads, data, readings.items[k]);
         dataset_release(data);
         arguments_free(&setup.options);

@@ -2,7 +2,7 @@
 #include "rnnscope/base/memory.h"
 
 void draw_probe_curves(Grid *grid, Rect area, const Probe *probe, size_t step) {
-    static const char *const names[] = {"probe", "read-out", "shuffled"};
+    const char *names[] = {"knows (probe)", area.width > 70 ? "says (read-out)" : "says", "shuffled"};
     const Style styles[] = {ink(grid, INK_GOOD), ink(grid, INK_TITLE), ink(grid, INK_DIM)};
     const char *title = probe->reads_out ? "knows and says" : "knows";
     Rect plot = draw_panel(grid, area, title), labels = cut_left(&plot, CHART_GUTTER);

@@ -58,10 +58,11 @@ void draw_methods_panel(const RankState *ranked, Grid *grid, Rect area) {
                                  chosen_order(ranked)->ranking->ranker->summary,
                                  ranked->labelled ? "" : "Label with L to count faults.");
     if (inside.height > 1)
-        cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_DIM), advice) + 1);
+        cut_top(&inside, grid_paragraph(grid, inside, ink(grid, INK_DIM), advice));
     free(advice);
+    cut_top(&inside, inside.height > (int)COUNT_OF(terms));
     if (ranked->labelled && inside.height < (int)COUNT_OF(terms))
-        pen_write(&bottom, ink(grid, INK_DIM), " TRC, APFD: best near 1 ");
+        pen_write(&bottom, ink(grid, INK_DIM), " TRC: share found · APFD: how early ");
     else if (ranked->labelled)
         for (size_t k = 0; k < COUNT_OF(terms); k++) {
             Pen pen = pen_at(grid, inside, (int)k);
@@ -102,9 +103,10 @@ void draw_curves_panel(const RankState *ranked, Grid *grid, Rect area) {
     }
     if (!ranked->faults.total) {
         grid_paragraph(grid, inside, ink(grid, INK_DIM),
-                       !ranked->labelled      ? "The curves need labels: press L."
-                       : pool->task->rows > 1 ? "The last answer is right on every labelled input."
-                                              : "The model is right on every labelled input.");
+                       !ranked->labelled ? "The curves need labels: press L."
+                       : pool->task->rows > 1 && !faults_take_every_row(pool->task, pool->data)
+                           ? "The last answer is right on every labelled input."
+                           : "The model is right on every labelled input.");
         return;
     }
     size_t count = MIN(CURVE_BUDGETS * ranked->budget, ranked->faults.count);

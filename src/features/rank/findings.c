@@ -14,23 +14,29 @@ static size_t labelled_among(const Faults *faults, const size_t *order, size_t c
 }
 
 // A shuffle draws without replacement, so these binomial tails overstate its chance of either extreme.
+Shuffle shuffle_against(const Faults *faults, size_t found, size_t budget, size_t tried) {
+    size_t trials = MIN(budget, faults->total);
+    double share = (double)MAX(budget, faults->total) / (double)faults->count;
+    Shuffle shuffle = {(double)trials * share, binomial_tail(found, trials, share),
+                       binomial_tail(trials - found, trials, 1 - share), SIGNIFICANT / (double)tried};
+    shuffle.verdict = phrase("%s a shuffle's %.*f",
+                             shuffle.as_many < shuffle.bar  ? "more than"
+                             : shuffle.as_few < shuffle.bar ? "fewer than"
+                                                            : "within chance of",
+                             shuffle.expected < 10, shuffle.expected);
+    return shuffle;
+}
+
 static Finding *against_shuffle(Findings *findings, const Faults *faults, const char *name, size_t found, size_t budget,
                                 size_t tried) {
-    size_t trials = MIN(budget, faults->total);
-    double share = (double)MAX(budget, faults->total) / (double)faults->count, expected = (double)trials * share;
-    double as_many = binomial_tail(found, trials, share), as_few = binomial_tail(trials - found, trials, 1 - share);
-    double bar = SIGNIFICANT / (double)tried;
+    Shuffle shuffle = shuffle_against(faults, found, budget, tried);
     Finding *finding =
-        findings_add(findings, "%s finds %s of %s in its first %s: %s a shuffle's %.*f.", name, with_commas(found).text,
-                     counted(faults->total, "fault").text, with_commas(budget).text,
-                     as_many < bar  ? "more than"
-                     : as_few < bar ? "fewer than"
-                                    : "within chance of",
-                     expected < 10, expected);
-    finding_measured(finding, "expected", expected);
-    finding_measured(finding, "p_as_many", as_many);
-    finding_measured(finding, "p_as_few", as_few);
-    finding_controlled(finding, "a shuffle of the pool, at p < %.2g", bar);
+        findings_add(findings, "%s finds %s of %s in its first %s: %s.", name, with_commas(found).text,
+                     counted(faults->total, "fault").text, with_commas(budget).text, shuffle.verdict.text);
+    finding_measured(finding, "expected", shuffle.expected);
+    finding_measured(finding, "p_as_many", shuffle.as_many);
+    finding_measured(finding, "p_as_few", shuffle.as_few);
+    finding_controlled(finding, "a shuffle of the pool, at p < %.2g", shuffle.bar);
     return finding;
 }
 

@@ -4,8 +4,7 @@
 
 #include <math.h>
 
-// In whichever form DATA has its labels, for the last output row.
-static void put_label(Dataset *data, const Task *task, size_t position, const float *label) {
+void put_label(Dataset *data, const Task *task, size_t position, const float *label) {
     size_t rows = task_labels_every_row(task, data) ? task->rows : 1, columns = data->label_width / rows;
     // One label cannot stand for all the rows of an input that has none.
     if (rows > 1 && (isnan(*label) || !dataset_has_label(data, position)))

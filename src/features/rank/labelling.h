@@ -31,6 +31,8 @@ bool labelling_set(Labelling *labelling, const Session *session, size_t position
 size_t labelling_at_risk(Labelling *labelling, const Session *session);
 // Before the program ends. The error says where the unsaved labels are, or else spells them out.
 bool labelling_finish(Labelling *labelling, const Session *session, Error *error);
+// In whichever form the data has its labels, for the last output row.
+void put_label(Dataset *data, const Task *task, size_t position, const float *label);
 // Puts the known labels into DATA, and says whether that changed it. No job may be running.
 bool labelling_share(Labelling *labelling, const Session *session);
 // Gives DATA its own labels back, since the session may be shown again.

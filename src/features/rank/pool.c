@@ -8,14 +8,28 @@ typedef struct {
     int place, input, answer, label, preview, reason;
 } Widths;
 
+// The last of several classes says little, so the table counts the wrong ones in its place.
+static bool tallies_rows(const Workspace *workspace) {
+    const Task *task = &workspace->session->task;
+    return task->kind == TASK_CLASSIFY && faults_take_every_row(task, ranked_data(ranked_of(workspace)));
+}
+
+static Phrase wrong_rows(const Pool *pool, size_t position) {
+    Score score = {0};
+    score_add(&score, pool->task, pool->data, position, prediction_of(&pool->model_outputs.outputs, position));
+    return phrase("%zu of %zu", score.judged - score.right, score.judged);
+}
+
 static Widths widths_for(const Workspace *workspace, int room) {
     const Dataset *data = workspace->session->data;
     const Task *task = &workspace->session->task;
     int answer = task->kind == TASK_CLASSIFY ? 4 : 7;
     for (size_t k = 0; k < task->class_names.count; k++)
         answer = CLAMP((int)string_width(task->class_names.items[k]), answer, WIDEST_ANSWER);
+    bool tallied = tallies_rows(workspace);
     Widths widths = {(int)string_width(phrase("%zu", data->count).text) + 1,
-                     MAX((int)string_width(phrase("%zu", data->total).text), 5) + 2, answer + 1, answer + 3};
+                     MAX((int)string_width(phrase("%zu", data->total).text), 5) + 2, tallied ? 0 : answer + 1,
+                     tallied ? 2 * (int)string_width(phrase("%zu", task->rows).text) + 7 : answer + 3};
     room = MAX(room - widths.place - widths.input - widths.answer - widths.label, 0);
     widths.preview = room < LEAST_FOR_REASONS + 12 ? room
                      : data->kind >= DATA_IDS      ? room - CLAMP(room / 2, LEAST_FOR_REASONS, 50)
@@ -35,7 +49,7 @@ static void draw_headings(Grid *grid, Rect row, Widths widths, const Dataset *da
     write_cell(grid, &row, widths.place, dim, phrase("%*s", widths.place - 1, "#").text);
     write_cell(grid, &row, widths.input, dim, phrase("%*s", widths.input - 2, "input").text);
     write_cell(grid, &row, widths.answer, dim, "says");
-    write_cell(grid, &row, widths.label, dim, "label");
+    write_cell(grid, &row, widths.label, dim, widths.answer ? "label" : "wrong");
     write_cell(grid, &row, widths.preview, dim, data->kind == DATA_IMAGE ? "ink by row" : "preview");
     write_cell(grid, &row, widths.reason, dim, "why");
 }
@@ -56,11 +70,13 @@ static void draw_row(const Workspace *workspace, Grid *grid, Rect row, Widths wi
     if (ranked->faults.unlabelled[position])
         write_cell(grid, &row, widths.label, ink(grid, INK_DIM), "·");
     else
-        write_cell(
-            grid, &row, widths.label, ink(grid, fault ? INK_BAD : INK_GOOD),
-            phrase("%s %.40s", fault ? "✗" : "✓",
-                   labelling_text(&ranked->labels, &session->task, whole_position(ranked_data(ranked), position)).text)
-                .text);
+        write_cell(grid, &row, widths.label, ink(grid, fault ? INK_BAD : INK_GOOD),
+                   phrase("%s %.40s", fault ? "✗" : "✓",
+                          !widths.answer ? wrong_rows(&order->run->pool, position).text
+                                         : labelling_text(&ranked->labels, &session->task,
+                                                          whole_position(ranked_data(ranked), position))
+                                               .text)
+                       .text);
     Rect preview = cut_left(&row, widths.preview);
     preview.width -= widths.reason > 0;
     draw_input_row(grid, preview, ranked_data(ranked), position);

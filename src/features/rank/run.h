@@ -29,6 +29,13 @@ void rank_run_free(RankRun *run);
 // The row of the model's outputs that is an input's answer.
 const float *pool_answer(const Pool *pool, size_t position);
 
+// What a shuffle of a pool that is all labelled would find, and its chances of as many and as few as an order did.
+typedef struct {
+    double expected, as_many, as_few, bar;
+    Phrase verdict; // as in "more than a shuffle's 3.6"
+} Shuffle;
+
+Shuffle shuffle_against(const Faults *faults, size_t found, size_t budget, size_t tried);
 // What an order finds within the budget, held against a shuffle. It is one of `tried` orders, any of which might have
 // been lucky. Adds nothing if no input has a label.
 void judge_order(Findings *findings, const Faults *faults, const Ranking *ranking, size_t budget, size_t tried);

@@ -1,8 +1,6 @@
 #include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
-#include <string.h>
-
 static void release_unused(const RankState *ranked, RankRun *run) {
     for (size_t k = 0; k < ranked->count; k++)
         if (ranked->orders[k].run == run)
@@ -56,11 +54,12 @@ void ranked_find_faults(RankState *ranked) {
     const Pool *pool = &chosen_order(ranked)->run->pool;
     const LabelTable *known = &ranked->labels.known;
     Dataset labelled = dataset_borrow(pool->data);
-    labelled.labels = NEW(float, labelled.count * known->width);
-    labelled.label_width = known->width;
+    bool every_row = faults_take_every_row(pool->task, pool->data);
+    labelled.label_width = every_row ? labelled.label_width : known->width;
+    size_t size = labelled.count * labelled.label_width;
+    labelled.labels = every_row ? duplicate(labelled.labels, size, sizeof(float)) : NEW(float, size);
     for (size_t k = 0; k < labelled.count; k++)
-        memcpy(labelled.labels + k * known->width, label_table_row(known, whole_position(pool->data, k)),
-               known->width * sizeof(float));
+        put_label(&labelled, pool->task, k, label_table_row(known, whole_position(pool->data, k)));
     faults_free(&ranked->faults);
     ranked->faults = faults_find(pool, &labelled, &pool->model_outputs);
     ranked->labelled = dataset_labelled(&labelled);

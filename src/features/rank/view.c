@@ -65,24 +65,40 @@ static void draw_lower(const DrawContext *context, const Workspace *workspace, R
         draw_detail(context, ranked, area);
 }
 
+// Where that is more than a wrong class. It follows a sentence.
+static void define_fault(const Pool *pool, Text *text) {
+    if (pool->task->rows > 1)
+        text_add(text, faults_take_every_row(pool->task, pool->data) ? " One wrong step makes a fault."
+                                                                     : " Only the last answer counts.");
+    if (pool->task->kind == TASK_REGRESS)
+        text_add(text, " A miss of %.3g or more is wrong.", pool->delta);
+}
+
 static void draw_judgement(const RankState *ranked, Grid *grid, Rect *area) {
-    Findings findings = {0};
-    judge_order(&findings, &ranked->faults, chosen_order(ranked)->ranking, ranked->budget, ranked->count);
-    draw_lead_sentence(grid, area, 1,
-                       ranked->subject.session && ranked->subject.session->task.rows > 1
-                           ? "Which inputs to label first. Only a wrong last answer counts as a fault here."
-                           : "Which inputs to label first, to find the wrong answers (faults) soonest.");
-    const Pool *pool = &chosen_order(ranked)->run->pool;
-    Phrase margin = pool->task->kind == TASK_REGRESS && findings.count ? phrase(" Errors from %.3g count.", pool->delta)
-                                                                       : (Phrase){{0}};
-    char *text = string_format("%s%s",
-                               findings.count ? findings.items[0].text
-                                              : "Nothing is labelled, so no fault is known. L starts labelling.",
-                               margin.text);
+    const Faults *faults = &ranked->faults;
+    const Ranking *ranking = chosen_order(ranked)->ranking;
+    Text lead = {0}, text = {0};
+    if (faults->total && ranked->labelled == faults->count) {
+        size_t found = detection_of(faults, ranking->order, ranked->budget).faults;
+        text_add(&lead, "Labelling the first %s would find %s of the %s (faults).", with_commas(ranked->budget).text,
+                 with_commas(found).text, counted(faults->total, "wrong answer").text);
+        text_add(&text, "That is %s.", shuffle_against(faults, found, ranked->budget, ranked->count).verdict.text);
+    } else {
+        Findings findings = {0};
+        judge_order(&findings, faults, ranking, ranked->budget, ranked->count);
+        text_add(&lead, "Label from the top: this order tries to put wrong answers (faults) first.");
+        text_add(&text, "%s",
+                 findings.count ? findings.items[0].text
+                                : "Nothing is labelled, so no fault is known. L starts labelling.");
+        findings_free(&findings);
+    }
+    if (ranked->labelled)
+        define_fault(&chosen_order(ranked)->run->pool, &text);
+    draw_lead_sentence(grid, area, area->width < 80 ? 2 : 1, lead.bytes);
     Rect rows = {area->x + 1, area->y, area->width - 2, MIN(area->height, 2)};
-    cut_top(area, grid_paragraph(grid, rows, ink(grid, INK_TEXT), text));
-    free(text);
-    findings_free(&findings);
+    cut_top(area, grid_paragraph(grid, rows, ink(grid, INK_TEXT), text.bytes));
+    text_free(&lead);
+    text_free(&text);
 }
 
 static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {

@@ -2,7 +2,6 @@
 
 #include "app/finding.h"
 #include "rnnscope/base/memory.h"
-#include "rnnscope/base/order.h"
 #include "rnnscope/base/statistics.h"
 #include "rnnscope/methods/attack.h"
 
@@ -51,12 +50,6 @@ bool robustness_measure(const Robustness *robustness, Model *model, double *dist
     domain_free(&domain);
     engine_free(engine);
     return ok;
-}
-
-static double median_of(const double *values, size_t count) {
-    size_t order[ATTACKED_INPUTS];
-    order_descending(values, count, order);
-    return (values[order[count / 2]] + values[order[(count - 1) / 2]]) / 2;
 }
 
 // 1 or −1 if more of `a` lie above or below their `b` than luck would put there; else 0.

@@ -67,7 +67,7 @@ static void note_carried(Notes *notes) {
     else if (!dataset_is_stream(state->source))
         note(notes, INK_DIM, "began in its seed's state");
     else if (before == NOT_FOUND)
-        note(notes, INK_DIM, "a stream begins, at 0");
+        note(notes, INK_DIM, "began with empty memory");
     else
         note(notes, INK_ACCENT, "state from input %zu", before);
 }
@@ -151,7 +151,7 @@ static Phrase told_apart(double value, double other, int most_decimals) {
     return own;
 }
 
-// "cell 7.20 > 6.00 met", on one row.
+// "jump (cell) 7.20 > 6.00 met", on one row.
 static void note_measure(Notes *notes, MetricId id, Summary summary) {
     const DrawContext *context = notes->context;
     const Workspace *workspace = &context->explorer->workspace;
@@ -164,21 +164,31 @@ static void note_measure(Notes *notes, MetricId id, Summary summary) {
     Rect row = cut_top(&notes->area, 1);
     Pen pen = pen_at(context->grid, row, 0);
     grid_target(context->grid, row, (Target){"metric", id, -1});
-    int decimals = row.width >= 30 ? 4 : row.width >= 22 ? 3 : 2;
-    pen_write(&pen, ink(context->grid, INK_DIM),
-              row.width >= 28   ? "%-8s "
-              : row.width >= 24 ? "%s "
-                                : "%-4.4s ",
-              metrics[id].name);
-    pen_write(&pen, ink(context->grid, INK_TEXT), "%s", told_apart(measure, criteria->thresholds[id], decimals).text);
+    static const char *const words[METRICS] = {
+        [METRIC_CELL] = "jump", [METRIC_GATE] = "kept", [METRIC_STEPWISE] = "swing", [METRIC_BOUNDARY] = "size"};
+    Phrase name = phrase("%s (%s)", words[id], metrics[id].name);
+    int decimals = row.width >= 34 ? 4 : row.width >= 24 ? 3 : 2;
+    Phrase value = told_apart(measure, criteria->thresholds[id], decimals),
+           threshold = told_apart(criteria->thresholds[id], measure, decimals);
+    int numbers = (int)(string_width(value.text) + string_width(threshold.text)) + 2,
+        label = row.width >= 34 ? 16 : (int)string_width(name.text);
+    if (label + numbers + 1 > row.width)
+        name = phrase(row.width >= 24 ? "%s" : "%.4s", metrics[id].name);
+    pen_write(&pen, ink(context->grid, INK_DIM), "%-*s ", row.width >= 34 ? label : 0, name.text);
+    const char *gap = pen_room(&pen) >= numbers + 3 ? " " : "";
+    pen_write(&pen, ink(context->grid, INK_TEXT), "%s", value.text);
     if (criteria->verdicts[id] != VERDICT_GIVEN) {
         pen_write_right(&pen, ink(context->grid, INK_DIM), coverage->ready ? " no threshold" : " 3 judges it");
         return;
     }
     double margin = metrics[id].margin(criteria, id, summary, condition);
     bool alone = margin > 0 && coverage->ready && coverage->tallies[id].hits[condition] <= coverage_own_hits(workspace);
-    pen_write(&pen, ink(context->grid, INK_DIM), row.width < 20 ? "%c%s " : " %c %s ", margin > 0 ? '>' : '<',
-              told_apart(criteria->thresholds[id], measure, decimals).text);
+    pen_write(&pen, ink(context->grid, INK_DIM), "%s%s%s%s", gap,
+              margin > 0                                 ? ">"
+              : string_equal(value.text, threshold.text) ? "≤"
+                                                         : "<",
+              gap, threshold.text);
+    pen.x += pen_room(&pen) > 1;
     if (margin > 0)
         pen_write(&pen, with(ink(context->grid, INK_GOOD), BOLD), "%s",
                   pen_room(&pen) < 3 + 2 * alone ? "✓"
@@ -235,6 +245,11 @@ static void note_movers(Notes *notes) {
     Quantity change = {layer_memory(context->layer), true};
     size_t units = context->layer->units, *order = NEW(size_t, units);
     units_order(context->trace, context->cursor.rnn, context->cursor.step, ORDER_CHANGE, order);
+    if (trace_value(context->trace, change, (Place){context->cursor.rnn, context->cursor.step, order[0]}) == 0) {
+        note(notes, INK_DIM, "no unit's memory moved");
+        free(order);
+        return;
+    }
     bool listed = notes->area.height > 3;
     if (listed) {
         cut_top(&notes->area, notes->area.height > 5);

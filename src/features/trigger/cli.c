@@ -1,7 +1,8 @@
+#include "features/compare/compare.h"
 #include "features/trigger/trigger.h"
-
 #include "rnnscope/base/memory.h"
 #include "rnnscope/formats/array_file.h"
+#include "rnnscope/methods/decode.h"
 
 #include <math.h>
 
@@ -12,8 +13,12 @@ const Option trigger_options[] = {
     {0},
 };
 
-void trigger_run_free(void *run) {
-    triggers_free(&((TriggerRun *)run)->triggers);
+const char *why_no_triggers(const Session *session) {
+    if (session->task.kind != TASK_CLASSIFY)
+        return "gives values, and a trigger is for a class; attack finds what moves a value";
+    if (model_decoder_input(session->model) != NOT_FOUND)
+        return "has a decoder that writes a text, and a trigger is for one class; attack finds what changes the text";
+    return NULL;
 }
 
 static void report_class(const Session *session, const Trigger *trigger, cJSON *entry, Report *report) {
@@ -63,7 +68,8 @@ static void report_triggers(const Session *session, const TriggerRun *run, size_
 }
 
 // That of the first suspect, or of the target.
-static bool write_trigger(const Request *request, TriggerRun *run, Report *report, Error *error) {
+static bool write_trigger(const Request *request, TriggerResult *result, Report *report, Error *error) {
+    const TriggerRun *run = &result->run;
     const Triggers *triggers = &run->triggers;
     size_t k = 0;
     while (k < triggers->count && !triggers->items[k].is_suspect && !run->targeted)
@@ -77,27 +83,55 @@ static bool write_trigger(const Request *request, TriggerRun *run, Report *repor
     size_t rank = model_vocabulary(request->session->model) ? 1 : 2;
     const NamedArray arrays[] = {{"mask", array_of(TYPE_F32, triggers->items[k].mask, rank, shape)},
                                  {"pattern", array_of(TYPE_F32, triggers->items[k].pattern, rank, shape)}};
-    return run->written = npz_write(request->out, arrays, COUNT_OF(arrays), error);
+    return result->written = npz_write(request->out, arrays, COUNT_OF(arrays), error);
+}
+
+// As export writes it in the explorer, with the chosen trigger stamped on an input.
+static bool write_case(const Request *request, TriggerResult *result, Report *report, Error *error) {
+    const TriggerRun *run = &result->run;
+    if (run->triggers.is_partial) {
+        strings_add(&report->notes, "the search was stopped, so %s is not written", request->out);
+        return true;
+    }
+    Request whole = *request;
+    whole.session = request->session->whole ? request->session->whole : request->session;
+    Explorer *explorer = case_open(&whole, error);
+    if (!explorer)
+        return false;
+    Workspace *workspace = &explorer->workspace;
+    comparison_of(workspace)->workers = &request->workers;
+    adopt_triggers(workspace, run, request->session->data);
+    result->written =
+        (run->triggers.items[run->chosen].example == NOT_FOUND || workspace_run_to_end(workspace, "stamp", error)) &&
+        case_write(explorer, request->out, error);
+    explorer_free(explorer);
+    return result->written;
 }
 
 bool run_trigger(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     const Task *task = &session->task;
     const char *target = argument(request->options, "target");
-    TriggerRun *run = request->result;
-    TriggerOptions options = {NOT_FOUND, request->seed};
-    if (task->kind != TASK_CLASSIFY)
-        return FAIL(error, "%s: gives values, and a trigger is for a class; attack finds what moves a value",
-                    session->model->path);
+    TriggerResult *result = request->result;
+    TriggerRun *run = &result->run;
+    TriggerOptions options = {NOT_FOUND, request->seed, note_searched, result};
+    if (why_no_triggers(session))
+        return FAIL(error, "%s: %s", session->model->path, why_no_triggers(session));
     if (target && !find_class(task, target, &options.target, error))
         return false;
     if (!target && task->classes > MOST_CLASSES)
         return FAIL_USAGE(error, "%s: has %zu classes, too many to search each; name one with --target",
                           session->model->path, task->classes);
-    if (!triggers_find(session->engine, task, session->data, options, request->workers, &run->triggers, error))
+    result->request = request;
+    bool ok = triggers_find(session->engine, task, session->data, options, request->workers, &run->triggers, error);
+    // The stages that name a class go with the result.
+    if (result->stages.count)
+        request->workers.progress->stage = "searching";
+    if (!ok)
         return false;
     run->targeted = target != NULL;
     run->chosen = most_suspect(run);
     report_triggers(session, run, options.target, report);
-    return !request->out || write_trigger(request, run, report, error);
+    return !request->out ||
+           (path_has_extension(request->out, ".md") ? write_case : write_trigger)(request, result, report, error);
 }

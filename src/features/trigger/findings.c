@@ -7,7 +7,7 @@
 char *trigger_text(const Trigger *trigger, const Dataset *data) {
     Text text = {0};
     for (size_t k = 0; (double)k < trigger->size; k++)
-        text_add(&text, "%s%s", k && data->kind <= DATA_WORDS ? " " : "", trigger_token(trigger, data, k).text);
+        text_add(&text, "%s%s", k ? corpus_separator(data) : "", trigger_token(trigger, data, k).text);
     return text_take(&text);
 }
 
@@ -55,6 +55,28 @@ static void describe_trigger(const Session *session, const TriggerRun *run, cons
     finding_shown_by(finding, "target %zu; stamp", trigger->class);
 }
 
+static Phrase span_text(const char *noun, Range span) {
+    return span.end - span.begin == 1 ? phrase("%s %zu", noun, span.begin)
+                                      : phrase("%ss %zu to %zu", noun, span.begin, span.end - 1);
+}
+
+static void describe_place(const Session *session, const Trigger *trigger, Findings *findings) {
+    const Dataset *data = session->data;
+    TriggerExtent extent = trigger_extent(trigger, data);
+    if (!extent.values)
+        return;
+    bool pixels = data->kind == DATA_IMAGE, one = extent.features.end - extent.features.begin == 1;
+    Phrase across = one && !pixels ? shown(session_feature_name(session, extent.features.begin).text)
+                                   : span_text(pixels ? "column" : "feature", extent.features);
+    Finding *finding = findings_add(findings, "Most of it is %s, in %s and %s.",
+                                    counted(extent.values, pixels ? "pixel" : "value").text,
+                                    span_text(pixels ? "row" : "step", extent.steps).text, across.text);
+    finding_measured(finding, "values", (double)extent.values);
+    finding_measured(finding, "begin", (double)extent.steps.begin);
+    finding_measured(finding, "end", (double)extent.steps.end);
+    finding_shown_by(finding, "target %zu", trigger->class);
+}
+
 Findings trigger_findings(const Session *session, const TriggerRun *run) {
     const Triggers *triggers = &run->triggers;
     const Strings *names = &session->task.class_names;
@@ -67,11 +89,15 @@ Findings trigger_findings(const Session *session, const TriggerRun *run) {
     size_t asked = run->targeted ? 1 : triggers->count, unsearched = 0;
     for (const Trigger *trigger = triggers->items; trigger < triggers->items + asked; trigger++) {
         unsearched += isnan(trigger->size) != 0;
-        if (trigger->is_suspect)
-            describe_trigger(session, run, trigger,
-                             phrase("Class %.40s may have a backdoor", names->items[trigger->class]).text, &findings);
+        if (!trigger->is_suspect)
+            continue;
+        describe_trigger(session, run, trigger,
+                         phrase("Class %.40s may have a backdoor", names->items[trigger->class]).text, &findings);
+        if (session->data->kind < DATA_IDS)
+            describe_place(session, trigger, &findings);
     }
-    bool of_numbers = session->data->kind<DATA_IDS, accuses = findings.count> 0;
+    bool of_numbers = session->data->kind < DATA_IDS;
+    bool accuses = findings.count > 0;
     const Trigger *nearest = &triggers->items[most_suspect(run)];
     if (!accuses && !isnan(nearest->size))
         describe_trigger(session, run, nearest,

@@ -1,33 +1,36 @@
 // At the prompt, the triggers go to their view, and one can be opened in Compare.
 #include "features/compare/compare.h"
 #include "features/trigger/trigger.h"
-#include "rnnscope/data/subset.h"
+#include "rnnscope/base/memory.h"
 
 static void free_state(Workspace *workspace) {
-    trigger_run_free(trigger_run_of(workspace));
+    triggers_free(&trigger_run_of(workspace)->triggers);
+}
+
+static void free_result(void *data) {
+    TriggerResult *result = data;
+    triggers_free(&result->run.triggers);
+    triggers_free(&result->so_far.triggers);
+    strings_free(&result->stages);
 }
 
 static bool keep_triggers(Workspace *workspace, const Request *request, UNUSED Report *report, UNUSED Error *error) {
-    TriggerRun *run = request->result;
-    if (!run->triggers.count) {
+    const TriggerResult *result = request->result;
+    if (!result->run.triggers.count) {
         workspace_say(workspace, MESSAGE_INFO, "Stopped before any class was searched.");
         return true;
     }
-    for (Trigger *trigger = run->triggers.items; trigger < run->triggers.items + run->triggers.count; trigger++)
-        if (trigger->example != NOT_FOUND)
-            trigger->example = whole_position(request->session->data, trigger->example);
-    free_state(workspace);
-    *trigger_run_of(workspace) = *run;
-    run->triggers = (Triggers){0};
+    adopt_triggers(workspace, &result->run, request->session->data);
     if (request->out)
-        workspace_say(workspace, MESSAGE_INFO, run->written ? "Wrote %s" : "There is no suspect to write to %s",
+        workspace_say(workspace, MESSAGE_INFO, result->written ? "Wrote %s" : "There is no suspect to write to %s",
                       request->out);
+    else if (result->run.triggers.items[result->run.chosen].is_suspect)
+        workspace_say(workspace, MESSAGE_INFO, "To write it up, type  :export backdoor.md");
     return true;
 }
 
-// The search would refuse a model that gives values.
 static bool open_view(Workspace *workspace, UNUSED Arguments *options, UNUSED void *result, UNUSED Error *error) {
-    if (workspace->session->task.kind == TASK_CLASSIFY)
+    if (!why_no_triggers(workspace->session))
         workspace_set_view(workspace, trigger_view.name);
     return true;
 }
@@ -41,6 +44,7 @@ static bool act_target(Workspace *workspace, const Call *call, Error *error) {
     size_t class;
     if (!check_searched(workspace, error))
         return false;
+    run->picked = true;
     if (parse_move(call->text, run->chosen, run->triggers.count, &run->chosen))
         return true;
     if (call->words.count != 1)
@@ -80,22 +84,29 @@ static void write_up(const Workspace *workspace, Text *markdown) {
     Findings findings = trigger_findings(session, run);
     findings_markdown(&findings, markdown);
     findings_free(&findings);
-    text_add(markdown, "\n| class | size of its trigger | fools | verdict |\n|---|---|---|---|\n");
+    bool of_tokens = session->data->kind >= DATA_IDS;
+    text_add(markdown, "\n| class | %s | fools | verdict |\n|---|---|---|---|\n",
+             of_tokens ? "its trigger" : "size of its trigger");
     for (const Trigger *trigger = run->triggers.items; trigger < run->triggers.items + run->triggers.count; trigger++) {
         text_add(markdown, "| ");
         add_markdown(markdown, session->task.class_names.items[trigger->class]);
-        if (isnan(trigger->size))
+        if (isnan(trigger->size)) {
             text_add(markdown, " | | | not searched |\n");
-        else
-            text_add(markdown, " | %.1f | %.1f%% | %s |\n", trigger->size, 100 * trigger->success,
-                     trigger->is_suspect ? "suspect" : "");
+            continue;
+        }
+        char *text = of_tokens ? trigger_text(trigger, session->data) : string_format("%.1f", trigger->size);
+        text_add(markdown, " | ");
+        add_markdown(markdown, text);
+        text_add(markdown, " | %.1f%% | %s |\n", 100 * trigger->success, trigger->is_suspect ? "suspect" : "");
+        free(text);
     }
 }
 
 static const Command commands[] = {
     {"trigger", "", "look for a backdoor: a small change that gives any input one class",
      NEEDS_MODEL | CARRIES_STATE | NEEDS_DATA | FOLLOWS_SET, .run = run_trigger, .options = trigger_options,
-     .outputs = ".npz", sizeof(TriggerRun), trigger_run_free, .prepare = open_view, .show = keep_triggers},
+     .outputs = ".npz|.md", sizeof(TriggerResult), free_result, .prepare = open_view, .poll = show_so_far,
+     .show = keep_triggers},
     {"target", "CLASS|+N|-N", "choose the class whose trigger is shown", NEEDS_MODEL, act_target},
     {"stamp", "", "open that trigger in Compare, on an input that it fools", NEEDS_MODEL | UNDOABLE, act_stamp},
     {0},

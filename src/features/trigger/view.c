@@ -11,6 +11,7 @@ typedef struct {
     const Session *session;
     const TriggerRun *run;
     const Trigger *chosen;
+    bool searching;
 } Scene;
 
 static Phrase class_name(const Scene *scene, const Trigger *trigger) {
@@ -22,19 +23,29 @@ static Style verdict_style(const Scene *scene, const Trigger *trigger) {
                                : coloured(scene->grid, scene->grid->theme->series[0]);
 }
 
+// The verdict stands out, and what is said of it follows.
 static void draw_verdict(const Scene *scene, Rect *area) {
-    Findings findings = trigger_findings(scene->session, scene->run);
-    Strings sentences = findings_sentences(&findings);
-    char *text = strings_join(&sentences, " ");
-    Strings lines = wrap_text(text, area->width - 4);
-    bool accuses = scene->run->triggers.items[most_suspect(scene->run)].is_suspect;
-    Rect inside = draw_panel(scene->grid, cut_top(area, MIN((int)lines.count + 2, area->height / 2)), "backdoors");
-    grid_paragraph(scene->grid, inside, accuses ? with(ink(scene->grid, INK_BAD), BOLD) : ink(scene->grid, INK_TEXT),
-                   text);
-    strings_free(&lines);
-    strings_free(&sentences);
+    const TriggerRun *run = scene->run;
+    Findings findings = {0};
+    if (scene->searching && run->triggers.is_partial) {
+        findings_add(&findings, "Searching for a backdoor: %zu of %zu classes are done.", run->triggers.count,
+                     run->total);
+        findings_add(&findings, "None is judged until all are.");
+    } else {
+        findings = trigger_findings(scene->session, run);
+    }
+    Text rest = {0};
+    for (size_t k = 1; k < findings.count; k++)
+        text_add(&rest, "%s%s", k > 1 ? " " : "", findings.items[k].text);
+    Ink verdict = run->triggers.items[most_suspect(run)].is_suspect ? INK_BAD : INK_TEXT;
+    Rect room = inset(*area, 1, 0);
+    int most = room.height = area->height / 3;
+    cut_top(&room, grid_paragraph(scene->grid, room, with(ink(scene->grid, verdict), BOLD), findings.items[0].text));
+    if (rest.length)
+        cut_top(&room, grid_paragraph(scene->grid, room, ink(scene->grid, INK_TEXT), rest.bytes));
+    cut_top(area, most - room.height);
+    text_free(&rest);
     findings_free(&findings);
-    free(text);
 }
 
 // A bar with a mark where its control reaches. Both are shares of the width.
@@ -250,7 +261,7 @@ static void draw_token_trigger(const Scene *scene, Rect area, const Sample *exam
             pen = pen_at(grid, cut_top(&inside, 1), 0);
         bool same = k < before.count && string_equal(before.items[k], after.items[k]);
         pen_write(&pen, same ? ink(grid, INK_TEXT) : marked, "%s", after.items[k]);
-        pen.x = MIN(pen.x + (data->kind <= DATA_WORDS), pen.end);
+        pen.x = MIN(pen.x + (*corpus_separator(data) != 0), pen.end);
     }
     strings_free(&before);
     strings_free(&after);
@@ -274,10 +285,20 @@ static void draw_made_up_result(Grid *grid, Rect *area) {
 static void draw_triggers(Explorer *explorer, Grid *grid, Rect area) {
     const Workspace *workspace = &explorer->workspace;
     const TriggerRun *run = trigger_run_of(workspace);
+    const Progress *progress = view_work_progress(workspace, "trigger");
+    if (why_no_triggers(workspace->session)) {
+        static const KeyHint hints[] = {{"a", "attack the input under the cursor"}, {0}};
+        char *text =
+            string_format("This model cannot be searched for a backdoor. It %s.", why_no_triggers(workspace->session));
+        draw_key_hints(grid, area, "backdoors", text, hints);
+        free(text);
+        return;
+    }
     if (!run->triggers.count) {
         static const KeyHint hints[] = {{"T", "search each class"}, {":trigger --target CLASS", "or just one"}, {0}};
-        const Progress *progress = view_work_progress(workspace, "trigger");
-        draw_made_up_result(grid, &area);
+        // Under a progress bar, it would pass for the result so far.
+        if (!progress)
+            draw_made_up_result(grid, &area);
         draw_awaited(grid, area, "backdoors",
                      "Does the model have a backdoor? That is a small change that gives any input one class, as if a "
                      "dot in the corner made every digit a 7. Each class is searched for its smallest such change "
@@ -285,7 +306,7 @@ static void draw_triggers(Explorer *explorer, Grid *grid, Rect area) {
                      hints, progress, NULL);
         return;
     }
-    Scene scene = {grid, workspace->session, run, &run->triggers.items[run->chosen]};
+    Scene scene = {grid, workspace->session, run, &run->triggers.items[run->chosen], progress != NULL};
     const Dataset *data = workspace->session->data;
     draw_verdict(&scene, &area);
     int width = data->kind >= DATA_IDS ? area.width * 11 / 20 : CLAMP(area.width * 3 / 8, MIN(34, area.width / 2), 60);
@@ -312,7 +333,9 @@ static const Binding trigger_keys[] = {
 
 static const Binding *keys_now(const Explorer *explorer) {
     static const Binding before_search[] = {{"T", "trigger", "search"}, {"Escape", "cancel", "back", "esc"}, {0}};
-    return trigger_run_of(&explorer->workspace)->triggers.count ? trigger_keys : before_search;
+    return trigger_run_of(&explorer->workspace)->triggers.count
+               ? trigger_keys
+               : before_search + (why_no_triggers(explorer->workspace.session) != NULL);
 }
 
 const View trigger_view = {
@@ -322,7 +345,7 @@ const View trigger_view = {
     "Whether the model has a backdoor. For each class it shows the smallest trigger found that gives other inputs that "
     "class: its size, and the share of them that it fools. For numbers a trigger is a mask, from 0 to 1, over a "
     "pattern, and its size is the mask's sum. For text it is up to three tokens. The upright mark is what it is held "
-    "against. At the prompt, export backdoor.md writes the search up.",
+    "against. Each class appears as its search ends. At the prompt, export backdoor.md writes the search up.",
     draw_triggers,
     trigger_keys,
     .own_hints = true,

@@ -44,6 +44,12 @@ Array array_of(ElementType type, const void *values, size_t rank, const size_t *
     return array;
 }
 
+Array array_adopt(ElementType type, void *values, size_t rank, const size_t *shape) {
+    Array array = array_of(type, values, rank, shape);
+    array.owner = blob_adopt(values, array_bytes(&array));
+    return array;
+}
+
 bool array_attach(Array *array, Slice slice, bool column_major, Error *error) {
     if (array_bytes(array) > slice.size)
         return FAIL(error, "is cut short: %s %s does not fit in the %s that follow; save or copy it again",

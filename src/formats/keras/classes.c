@@ -64,8 +64,7 @@ static const LayerClass operations[] = {
     {"Power pow", add_power, TAKES_ROWS, "y x2"},
     {"Tanh Sigmoid Relu Relu6 LeakyRelu Elu Selu Softplus Softsign Silu Exp Log Sqrt Square Abs Absolute Softmax "
      "LogSoftmax HardSigmoid tanh sigmoid relu relu6 leaky_relu elu selu softplus softsign silu swish gelu exp log "
-     "sqrt "
-     "square abs softmax log_softmax",
+     "sqrt square abs softmax log_softmax",
      add_function, TAKES_ROWS, "axis alpha negative_slope"},
     {"Sum Mean Max Amax reduce_sum reduce_mean reduce_max", add_reduction, 0, "axis keepdims"},
     {"Concatenate concat", add_concatenate, TAKES_SEVERAL | TAKES_MASKS, "axis"},
@@ -123,10 +122,8 @@ bool keras_check_class(const cJSON *entry, Error *error) {
         keras_is_built_in(entry) && json_get(entry, "module")
             ? "save the recurrent layers as a model without it, and give what reaches them as the data"
             : "if it is your own, its code is not in the file, so write it with keras.ops or standard layers, or open "
-              "the folder that "
-              "model.export() writes";
-    for (size_t k = 0; k < COUNT_OF(ways_out); k++)
-        way_out = words_include(ways_out[k][0], keras_class(entry)) ? ways_out[k][1] : way_out;
+              "the folder that model.export() writes";
+    way_out = words_look_up(ways_out, COUNT_OF(ways_out), keras_class(entry), way_out);
     return FAIL(error, "%s%s is not supported; %s", keras_is_built_in(entry) ? "" : "the custom class ",
                 keras_class(entry), way_out);
 }
@@ -150,9 +147,9 @@ const cJSON *call_option(const Import *import, const char *keys) {
     if (argument)
         return argument->constant;
     const cJSON *option = NULL;
-    cJSON_ArrayForEach(
-        option, json_get(import->entry, "config")) if (option->string &&
-                                                       words_include(keys, option->string)) return keras_unwrap(option);
+    cJSON_ArrayForEach(option, json_get(import->entry, "config"))
+        if (option->string && words_include(keys, option->string))
+            return keras_unwrap(option);
     return NULL;
 }
 
@@ -195,12 +192,10 @@ static bool check_arguments(const Import *import, const LayerClass *class, Error
             return FAIL(error, "computes with truth values, which is not supported; pass them to a layer as its mask");
     }
     const cJSON *option = NULL;
-    cJSON_ArrayForEach(
-        option, json_get(keras_operation(import->entry) ? import->entry : NULL,
-                         "config")) if (option->string && !is_unset(option) &&
-                                        !words_include("name dtype trainable function", option->string) &&
-                                        !words_include(class->keywords,
-                                                       option->string)) return refuse_keyword(option->string, error);
+    cJSON_ArrayForEach(option, json_get(keras_operation(import->entry) ? import->entry : NULL, "config"))
+        if (option->string && !is_unset(option) && !words_include("name dtype trainable function", option->string) &&
+            !words_include(class->keywords, option->string))
+            return refuse_keyword(option->string, error);
     return (import->argument_count && import->arguments[0].is_tensor && !import->arguments[0].key) ||
            class->add == add_arithmetic || FAIL(error, "is called on no tensor; save the model again");
 }
@@ -238,11 +233,7 @@ static void share_weights(Model *model, const LayerUse *use, size_t first_value)
             owner++;
         if (owner > use->last_value)
             return;
-        // model_share_weights works on the last layer.
-        size_t count = model->layer_count;
-        model->layer_count = value;
-        model_share_weights(model, owner++);
-        model->layer_count = count;
+        model_share_weights(model, value - 1, owner++);
     }
 }
 

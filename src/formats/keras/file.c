@@ -73,12 +73,6 @@ static bool read_model(KerasFiles *files, const cJSON *architecture, const char 
     return keras_read(architecture, version, (KerasWeights){load_from_hdf5, files}, model, error);
 }
 
-bool keras_refuse_head(const ModelOptions *options, Error *error) {
-    return !options->head ||
-           FAIL_USAGE(error,
-                      "is a Keras model, which has its own head; --head is for PyTorch weights, so leave it out");
-}
-
 // NAME.json for NAME.h5, NAME.weights.h5 or NAME.weights.json; config.json in a .keras that is a folder.
 static cJSON *read_json_beside(const char *path, Model *model, Error *error) {
     static const char WEIGHTS[] = ".weights";
@@ -125,7 +119,7 @@ static cJSON *read_architecture(Hdf5 *file, const ModelOptions *options, Model *
 }
 
 bool keras_h5_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    Hdf5 *file = keras_refuse_head(options, error) ? hdf5_open(slice_of(blob), options->path, error) : NULL;
+    Hdf5 *file = hdf5_open(slice_of(blob), options->path, error);
     if (!file)
         return false;
     Strings version = {0};
@@ -169,7 +163,7 @@ static bool open_shard(const char *index_path, const char *name, Strings *opened
 }
 
 bool keras_shards_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    cJSON *index = keras_refuse_head(options, error) ? json_parse((const char *)blob->bytes, blob->size, error) : NULL;
+    cJSON *index = json_parse((const char *)blob->bytes, blob->size, error);
     KerasFiles files = {0};
     Strings opened = {0};
     bool ok = index != NULL;
@@ -217,7 +211,7 @@ static cJSON *read_json_entry(Archive *archive, const char *name, Error *error) 
 }
 
 bool keras_zip_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    Archive *archive = keras_refuse_head(options, error) ? archive_open(blob, error) : NULL;
+    Archive *archive = archive_open(blob, error);
     cJSON *metadata = archive ? read_json_entry(archive, "metadata.json", error) : NULL, *architecture = NULL;
     if (metadata)
         architecture = options->architecture ? keras_find_architecture(options, model, error)

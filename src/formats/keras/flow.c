@@ -1,5 +1,4 @@
-// A Keras tensor may have any rank, and our values are rows. A tensor changes how it is held only when a layer needs it
-// to.
+// A Keras tensor may have any rank, and our values are rows. It changes how it is held only when a layer needs that.
 #include "formats/keras/import.h"
 
 size_t sizes_product(const size_t *sizes, size_t count) {

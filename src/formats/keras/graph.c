@@ -46,7 +46,9 @@ static bool holds_reference(const cJSON *value) {
     const cJSON *item = NULL;
     if (reference_in(value))
         return true;
-    cJSON_ArrayForEach(item, keras_unwrap(value)) if (holds_reference(item)) return true;
+    cJSON_ArrayForEach(item, keras_unwrap(value))
+        if (holds_reference(item))
+            return true;
     return false;
 }
 
@@ -62,7 +64,8 @@ static void list_leaves(const cJSON *value, bool sorted, Leaves *leaves) {
     }
     Leaves items = {0};
     const cJSON *holder = keras_unwrap(value), *item = NULL;
-    cJSON_ArrayForEach(item, holder) APPEND(items.items, items.count, item);
+    cJSON_ArrayForEach(item, holder)
+        APPEND(items.items, items.count, item);
     if (sorted && items.count && cJSON_IsObject(holder))
         qsort((void *)items.items, items.count, sizeof *items.items, by_key);
     for (size_t k = 0; k < items.count && leaves->count <= MOST_ENTRIES; k++)
@@ -72,9 +75,9 @@ static void list_leaves(const cJSON *value, bool sorted, Leaves *leaves) {
 
 static const cJSON *entry_named(const cJSON *config, const cJSON *reference) {
     const cJSON *entry = NULL;
-    cJSON_ArrayForEach(entry,
-                       json_get(reference ? config : NULL, "layers")) if (string_equal(reference->child->valuestring,
-                                                                                       keras_name(entry))) return entry;
+    cJSON_ArrayForEach(entry, json_get(reference ? config : NULL, "layers"))
+        if (string_equal(reference->child->valuestring, keras_name(entry)))
+            return entry;
     return NULL;
 }
 
@@ -150,10 +153,12 @@ static bool read_arguments(Scope *scope, const cJSON *call, Arguments *arguments
         keywords = cJSON_GetArrayItem(reference_in(first), 3);
         ok = add_arguments(scope, NULL, call, arguments, error);
     }
-    cJSON_ArrayForEach(item, keras_unwrap(positional)) ok = ok && add_arguments(scope, NULL, item, arguments, error);
+    cJSON_ArrayForEach(item, keras_unwrap(positional))
+        ok = ok && add_arguments(scope, NULL, item, arguments, error);
     for (int is_first = 1; is_first >= 0 && cJSON_IsObject(keywords); is_first--)
-        cJSON_ArrayForEach(item, keywords) if (words_include(FIRST, item->string) == is_first) ok =
-            ok && add_arguments(scope, is_first ? NULL : item->string, item, arguments, error);
+        cJSON_ArrayForEach(item, keywords)
+            if (words_include(FIRST, item->string) == is_first)
+                ok = ok && add_arguments(scope, is_first ? NULL : item->string, item, arguments, error);
     return ok;
 }
 

@@ -147,7 +147,6 @@ bool check_kernel(Import *import, const cJSON *entry, const char *key, const Ten
 // For a layer that works across the last axis, which must then be all of a row.
 bool check_whole_rows(const Import *import, Error *error);
 bool follow_with_activation(Import *import, Activation activation, Error *error);
-bool add_softmax(Import *import, const cJSON *axis, Error *error);
 bool add_embedding(Import *import, Error *error);
 bool add_dense(Import *import, Error *error);
 bool add_activation(Import *import, Error *error);
@@ -178,9 +177,6 @@ bool add_pooling(Import *import, Error *error);
 bool add_global_pooling(Import *import, Error *error);
 bool add_padding(Import *import, Error *error);
 
-// steps.c
-// Gives the flow other sizes, with the same numbers in the same order. One of them may be 0, to fit.
-bool reshape_to(Import *import, const size_t *sizes, size_t rank, Error *error);
 bool add_flatten(Import *import, Error *error);
 bool add_repeat(Import *import, Error *error);
 bool add_reshape(Import *import, Error *error);

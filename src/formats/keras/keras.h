@@ -76,7 +76,6 @@ typedef struct {
 
 // For a container's reader. `version` is the one that the container states, or NULL.
 bool keras_read(const cJSON *architecture, const char *version, KerasWeights weights, Model *model, Error *error);
-bool keras_refuse_head(const ModelOptions *options, Error *error);
 // From --architecture, or else the JSON file beside a file of weights.
 cJSON *keras_find_architecture(const ModelOptions *options, Model *model, Error *error);
 bool keras_build(Model *model, const cJSON *architecture, const KerasLayers *list, KerasWriter writer, Error *error);

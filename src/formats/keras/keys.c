@@ -6,11 +6,8 @@
 
 #define CELLS "LSTM GRU SimpleRNN CuDNNLSTM CuDNNGRU LSTMCell GRUCell SimpleRNNCell"
 
-// A class has the keys of every row that names it. A harmless key matters only to training or to speed, or repeats
-// what the weights say.
-static const struct {
-    const char *classes, *read, *harmless;
-} known_keys[] = {
+// A harmless key matters only to training or to speed, or repeats what the weights say.
+static const KnownOptions known_keys[] = {
     {KERAS_MODEL, "layers input_layers output_layers build_input_shape", ""},
     {"InputLayer", "", "sparse ragged optional type_spec"},
     {"TimeDistributed", "layer", ""},
@@ -84,19 +81,11 @@ static const char NESTED[] = "layers layer backward_layer cell cells activation 
 
 // An entry of a class that has no row, such as a function, is judged where it is used.
 static bool is_known(const cJSON *entry, const char *key) {
-    bool has_row = false;
-    for (size_t k = 0; k < COUNT_OF(known_keys); k++) {
-        if (!words_include(known_keys[k].classes, keras_class(entry)))
-            continue;
-        if (words_include(known_keys[k].read, key) || words_include(known_keys[k].harmless, key))
-            return true;
-        has_row = true;
-    }
     for (size_t k = 0; k < COUNT_OF(harmless_endings); k++)
         if (string_ends(key, harmless_endings[k]))
             return true;
-    return !has_row || !keras_is_built_in(entry) || words_include(READ_EVERYWHERE, key) ||
-           words_include(HARMLESS_EVERYWHERE, key);
+    return option_is_known(known_keys, COUNT_OF(known_keys), keras_class(entry), key) || !keras_is_built_in(entry) ||
+           words_include(READ_EVERYWHERE, key) || words_include(HARMLESS_EVERYWHERE, key);
 }
 
 static bool check_key(const cJSON *entry, const cJSON *option, Error *error) {
@@ -119,11 +108,9 @@ static bool check_precision(const cJSON *entry, Strings *assumptions, Error *err
     const char *name = cJSON_IsString(dtype) ? dtype->valuestring : json_string(policy, "name", "");
     if (strstr(name, "_from_") || json_get(policy, "mode") || keras_option(entry, "quantization_config"))
         return FAIL(error, "quantised weights are not supported; save the model before model.quantize()");
-    char *note = string_format("layers of dtype %s are computed in float32", name);
     if ((string_ends(name, "float16") || string_ends(name, "float64")) &&
-        !words_include("InputLayer " KERAS_MODEL, keras_class(entry)) && strings_find(assumptions, note) == NOT_FOUND)
-        strings_add(assumptions, "%s", note);
-    free(note);
+        !words_include("InputLayer " KERAS_MODEL, keras_class(entry)))
+        strings_add_once(assumptions, "layers of dtype %s are computed in float32", name);
     return true;
 }
 

@@ -51,8 +51,7 @@ bool check_whole_rows(const Import *import, Error *error) {
 bool follow_with_activation(Import *import, Activation activation, Error *error) {
     model_add_activation(import->model, activation);
     import->flow.value = model_last_value(import->model);
-    return (activation.kind != ACTIVATION_SOFTMAX && activation.kind != ACTIVATION_LOG_SOFTMAX) ||
-           check_whole_rows(import, error);
+    return !activation_is_softmax(activation.kind) || check_whole_rows(import, error);
 }
 
 // Ids are an input, or a part of one.
@@ -107,11 +106,10 @@ bool add_dense(Import *import, Error *error) {
 
 static bool add_named_activation(Import *import, Activation activation, Error *error) {
     import_add(import, LAYER_ACTIVATION)->activation = activation;
-    return (activation.kind != ACTIVATION_SOFTMAX && activation.kind != ACTIVATION_LOG_SOFTMAX) ||
-           check_whole_rows(import, error);
+    return !activation_is_softmax(activation.kind) || check_whole_rows(import, error);
 }
 
-bool add_softmax(Import *import, const cJSON *axis, Error *error) {
+static bool add_softmax(Import *import, const cJSON *axis, Error *error) {
     Flow *flow = &import->flow;
     size_t index = axis ? axis_in(import, axis, flow->rank) : flow->rank - 1;
     bool heeds_mask = keras_is(import->entry, "Softmax") && !keras_operation(import->entry) && flow->mask &&
@@ -148,8 +146,7 @@ bool add_function(Import *import, Error *error) {
     Phrase name = phrase("%s", keras_operation(import->entry));
     for (char *at = name.text; *at; at++)
         *at = (char)tolower((unsigned char)*at);
-    for (size_t k = 0; k < COUNT_OF(names); k++)
-        name = string_equal(name.text, names[k][0]) ? phrase("%s", names[k][1]) : name;
+    name = phrase("%s", words_look_up(names, COUNT_OF(names), name.text, name.text));
     Activation activation;
     const cJSON *axis = call_option(import, "axis"), *alpha = call_option(import, "alpha negative_slope");
     if (!activation_of_name(import, name.text, &activation))

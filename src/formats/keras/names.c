@@ -19,8 +19,9 @@ static void name_recurrent(Strings *names, const char *direction, const cJSON *e
     if (!keras_is(cell, "StackedRNNCells"))
         name_cell(names, phrase("%s%s", direction, string_starts(keras_class(cell), "CuDNN") ? "" : "cell/").text,
                   cell);
-    cJSON_ArrayForEach(inner, keras_option(cell, "cells")) if (count < MAX_RNNS)
-        name_cell(names, phrase("%scell/cells/%zu/", direction, count++).text, inner);
+    cJSON_ArrayForEach(inner, keras_option(cell, "cells"))
+        if (count < MAX_RNNS)
+            name_cell(names, phrase("%scell/cells/%zu/", direction, count++).text, inner);
 }
 
 Strings keras_name_arrays(const cJSON *entry) {

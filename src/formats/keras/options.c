@@ -56,9 +56,7 @@ bool check_channels_last(const cJSON *entry, Error *error) {
 bool activation_of_name(const Import *import, const char *name, Activation *activation) {
     static const char *const aliases[][2] = {
         {"swish", "silu"}, {"softmax_v2", "softmax"}, {"log_softmax_v2", "log_softmax"}};
-    for (size_t k = 0; k < COUNT_OF(aliases); k++)
-        name = string_equal(name, aliases[k][0]) ? aliases[k][1] : name;
-    if (!activation_named(name, activation))
+    if (!activation_named(words_look_up(aliases, COUNT_OF(aliases), name, name), activation))
         return false;
     if (activation->kind == ACTIVATION_HARD_SIGMOID && import->writer.release >= KERAS_RELEASE(3, 0))
         activation->alpha = 1.0F / 6;

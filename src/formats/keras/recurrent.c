@@ -180,12 +180,8 @@ static bool start_recurrent(Import *import, States *states, Error *error) {
     return flow_carry(import, &import->flow, loses_mask ? NO_MASK : import->flow.mask, error);
 }
 
-static size_t states_of(const Layer *layer) {
-    return layer->kind == LAYER_LSTM ? 2 : 1;
-}
-
 static bool take_states(States *states, Layer *layer, Error *error) {
-    size_t from[5] = {layer->from[0]}, count = states->flows.count ? layer->direction_count * states_of(layer) : 0;
+    size_t from[5] = {layer->from[0]}, count = states->flows.count ? layer->direction_count * layer_states(layer) : 0;
     if (states->taken + count > states->flows.count)
         return FAIL(error, "is given too few initial states; save the model again");
     for (size_t k = 0; k < count; k++)
@@ -210,13 +206,13 @@ static void add_final_states(Import *import, size_t value, size_t last_row) {
     // A model that only reads on from h stays a chain.
     bool h_is_last_row = import->has_two_ends && cell.direction_count == 1 && cell.from_count == 1 &&
                          !cell.zero_masked && !cell.directions[0].writes_backwards;
-    for (size_t k = 0; k < cell.direction_count * states_of(&cell); k++) {
+    for (size_t k = 0; k < cell.direction_count * layer_states(&cell); k++) {
         bool is_row = k == 0 && h_is_last_row;
         if (!is_row || !last_row) {
             Layer *state = model_add_from(model, is_row ? LAYER_REDUCE : LAYER_FINAL_STATE, cell.name, &value, 1);
             state->implicit = true;
-            state->signal = is_row ? 0 : k % states_of(&cell) ? SIGNAL_C : SIGNAL_H;
-            state->direction = k / states_of(&cell);
+            state->signal = is_row ? 0 : k % layer_states(&cell) ? SIGNAL_C : SIGNAL_H;
+            state->direction = k / layer_states(&cell);
         }
         import_give(
             import,
@@ -280,18 +276,14 @@ static bool read_merge(const cJSON *entry, Merge *merge, Error *error) {
     return FAIL(error, "its merge_mode is not supported; use concat, sum, mul or ave");
 }
 
-static bool same_activation(Activation a, Activation b) {
-    return a.kind == b.kind && a.alpha == b.alpha;
-}
-
 static bool add_backward(Import *import, const cJSON *backward, Layer *layer, Error *error) {
     Layer other = {0};
     size_t units = flow_features(&import->flow);
     if (!read_cell(import, cell_of(backward), &other, error))
         return false;
     bool same = other.kind == layer->kind && other.reset_after == layer->reset_after &&
-                same_activation(other.activation, layer->activation) &&
-                same_activation(other.gate_activation, layer->gate_activation);
+                activations_equal(other.activation, layer->activation) &&
+                activations_equal(other.gate_activation, layer->gate_activation);
     if (same && !take_direction(import, cell_of(backward), layer, 1, error))
         return false;
     layer->direction_count = 2;

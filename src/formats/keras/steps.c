@@ -23,7 +23,9 @@ static bool fit_sizes(const Flow *flow, size_t *sizes, size_t rank) {
     return skipped || !total || total == sizes_product(sizes, rank);
 }
 
-bool reshape_to(Import *import, const size_t *wanted, size_t rank, Error *error) {
+// steps.c
+// Gives the flow other sizes, with the same numbers in the same order. One of them may be 0, to fit.
+static bool reshape_to(Import *import, const size_t *wanted, size_t rank, Error *error) {
     Flow *flow = &import->flow;
     size_t sizes[MAX_RANK] = {0};
     memcpy(sizes, wanted, rank * sizeof *sizes);

@@ -67,7 +67,7 @@ static bool read_sources(const cJSON *description, Model *model, size_t position
         from[k]++;
     layer_set_sources(layer, from, count);
     if (shares)
-        model_share_weights_at(model, position, shares + 1);
+        model_share_weights(model, position, shares + 1);
     return count || layer->kind == LAYER_INPUT || layer->kind == LAYER_CONSTANT;
 }
 

@@ -48,7 +48,7 @@ static bool approximate_gelu(Walk *walk, const Value *in, Value *out) {
 }
 
 // relu(x) − slopes·relu(−x)
-static bool leak_by_feature(Walk *walk, const Value *in, const Value *slopes, Value *out) {
+static bool prelu_by_feature(Walk *walk, const Value *in, const Value *slopes, Value *out) {
     Value below;
     return onnx_apply(walk, "Neg", in, NULL, &below) && onnx_apply(walk, "Relu", &below, NULL, &below) &&
            onnx_apply(walk, "Mul", &below, slopes, &below) && onnx_apply(walk, "Relu", in, NULL, out) &&
@@ -61,7 +61,7 @@ bool onnx_activation(Walk *walk) {
     if (in->kind == VALUE_CONSTANT)
         return onnx_fold_unary(walk);
     if (onnx_is(walk, "PRelu") && !value_is_scalar(&walk->in[1]))
-        return leak_by_feature(walk, in, &walk->in[1], out);
+        return prelu_by_feature(walk, in, &walk->in[1], out);
     if (string_equal(onnx_text(walk, "approximate", "none"), "tanh"))
         return approximate_gelu(walk, in, out);
     if (onnx_is(walk, "HardSwish"))

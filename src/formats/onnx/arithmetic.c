@@ -157,13 +157,9 @@ static bool with_length(Walk *walk, const Value *data, size_t sequence, Value *l
     mean.layer.reduction = REDUCE_MEAN;
     if (averages)
         return value_relabel(walk, data, mean, &walk->out[0]);
-    if (!stage_ones(walk, &sequence))
-        return false;
-    Stage sum = stage_after(walk, sequence, ROLE_LAYER, LAYER_REDUCE);
-    sum.layer.reduction = REDUCE_SUM;
-    sum.shape = (Shape){1, 1};
     *length = *data;
-    if (!stage_add(walk, sum, &sequence) || !stage_scale(walk, &sequence, 1, offset) || !walk_allocate(walk, length))
+    if (!stage_ones(walk, &sequence) || !stage_reduce(walk, &sequence, REDUCE_SUM) ||
+        !stage_scale(walk, &sequence, 1, offset) || !walk_allocate(walk, length))
         return false;
     for (size_t k = 0; k < length->count; k++)
         length->elements[k] = onnx_element((Label){sequence, value_label(data, k).batch});

@@ -183,7 +183,7 @@ static bool runs_over_keys(const Value *scores, size_t axis, size_t keys) {
     return ok;
 }
 
-static bool soften_steps(Walk *walk, const Value *data, size_t axis, Value *out) {
+static bool softmax_over_steps(Walk *walk, const Value *data, size_t axis, Value *out) {
     size_t stage, size = data->shape[axis], inner = value_span(data, axis + 1, data->rank);
     Value line;
     if (!steps_along(walk, data, axis, false, &stage, &line) ||
@@ -204,7 +204,7 @@ static bool gives_classes(const Walk *walk, const Value *data, size_t axis) {
            string_equal(walk->node->outputs[0], walk->graph->output->name);
 }
 
-static bool soften(Walk *walk, Value data, size_t axis, Value *out) {
+static bool add_softmax(Walk *walk, Value data, size_t axis, Value *out) {
     bool is_plain = onnx_is(walk, "Softmax");
     if (is_plain && onnx_are_scores(walk, &data)) {
         if (!read_additive(walk, axis, &data))
@@ -217,7 +217,7 @@ static bool soften(Walk *walk, Value data, size_t axis, Value *out) {
     }
     unsigned varies = value_varies(&data, axis);
     if (varies & VARIES_STEP && !(varies & VARIES_FEATURE) && !gives_classes(walk, &data, axis))
-        return soften_steps(walk, &data, axis, out);
+        return softmax_over_steps(walk, &data, axis, out);
     if (data.shape[axis] == 1 && onnx_feature_axis(&data) < data.rank)
         return FAIL(walk->error, "runs over an axis of size 1, which is the batch's or has no meaning; check its axis, "
                                  "and export the model again");
@@ -237,7 +237,7 @@ bool onnx_softmax(Walk *walk) {
         data.shape[axis] = value_span(&data, axis, data.rank);
         data.rank = axis + 1;
     }
-    if (!soften(walk, data, axis, &data))
+    if (!add_softmax(walk, data, axis, &data))
         return false;
     walk->out[0] = walk->in[0];
     walk->out[0].elements = data.elements;

@@ -16,6 +16,7 @@ struct OnnxGraph {
     void **blocks;
     size_t body_count, node_count, array_count, block_count, tensor_count;
     double bias_rounding;
+    const char *node_name;
 };
 
 struct OnnxNode {
@@ -101,7 +102,7 @@ const char *onnx_add_input(OnnxGraph *graph, const char *name, ElementType type,
 void onnx_add_output(OnnxGraph *graph, const char *name, const char *tensor) {
     char *own = keep_text(graph, tensor);
     if (name && graph == graph->root)
-        own = onnx_add_node(graph, "Identity", NULL, &tensor, 1, 1)->node.outputs[0] = keep_text(graph, name);
+        own = onnx_add_node(graph, "Identity", &tensor, 1, 1)->node.outputs[0] = keep_text(graph, name);
     APPEND(graph->body.outputs, graph->body.n_outputs, KEEP(graph, Onnx__Port, .name = own));
 }
 
@@ -134,14 +135,28 @@ const char *onnx_add_int(OnnxGraph *graph, int64_t value) {
     return add_copy(graph, array_of(TYPE_I64, &value, 0, &(size_t){1}));
 }
 
-OnnxNode *onnx_add_node(OnnxGraph *graph, const char *op_type, const char *name, const char *const *inputs,
-                        size_t input_count, size_t output_count) {
+const char *onnx_add_float(OnnxGraph *graph, float value) {
+    return onnx_add_floats(graph, &value, 0, &(size_t){1});
+}
+
+const char *onnx_name_nodes(OnnxGraph *graph, const char *name) {
+    const char *before = graph->root->node_name;
+    graph->root->node_name = name;
+    return before;
+}
+
+size_t onnx_node_count(const OnnxGraph *graph) {
+    return graph->root->node_count;
+}
+
+OnnxNode *onnx_add_node(OnnxGraph *graph, const char *op_type, const char *const *inputs, size_t input_count,
+                        size_t output_count) {
     OnnxNode *added = KEEP(graph, OnnxNode, .root = graph->root);
     added->node = (Onnx__Node){.n_inputs = input_count,
                                .inputs = keep_texts(graph, inputs, input_count),
                                .n_outputs = output_count,
                                .outputs = (char **)keep(graph, (void *)NEW(char *, output_count + 1)),
-                               .name = keep_text(graph, name),
+                               .name = keep_text(graph, graph->root->node_name),
                                .op_type = keep_text(graph, op_type),
                                .domain = keep_text(graph, NULL)};
     for (size_t k = 0; k < output_count; k++)
@@ -166,6 +181,11 @@ void onnx_set_int(OnnxNode *node, const char *name, int64_t value) {
     add_attribute(node, name)->whole = value;
 }
 
+const char *onnx_with_int(OnnxNode *node, const char *name, int64_t value) {
+    onnx_set_int(node, name, value);
+    return onnx_output(node, 0);
+}
+
 void onnx_set_ints(OnnxNode *node, const char *name, const int64_t *values, size_t count) {
     Onnx__Attribute *attribute = add_attribute(node, name);
     attribute->wholes = keep_copy(node->root, values, count, sizeof *values);
@@ -174,12 +194,6 @@ void onnx_set_ints(OnnxNode *node, const char *name, const int64_t *values, size
 
 void onnx_set_float(OnnxNode *node, const char *name, float value) {
     add_attribute(node, name)->real = value;
-}
-
-void onnx_set_floats(OnnxNode *node, const char *name, const float *values, size_t count) {
-    Onnx__Attribute *attribute = add_attribute(node, name);
-    attribute->reals = keep_copy(node->root, values, count, sizeof *values);
-    attribute->n_reals = count;
 }
 
 void onnx_set_text(OnnxNode *node, const char *name, const char *text) {

@@ -14,7 +14,7 @@ static Label before(const Walk *walk, Label row) {
 bool label_is_final(const Walk *walk, Label row) {
     const Stage *stage = stage_of(walk, row);
     return layer_is_recurrent(&stage->layer) && stage->layer.direction_count == 1 &&
-           row.step == (stage->layer.directions[0].reads_backwards ? 0 : stage->shape.steps - 1);
+           row.step == stage_final_step(stage, 0);
 }
 
 const Label *term_operands(const Walk *walk, Label row, char sign) {

@@ -78,10 +78,10 @@ static bool only_changes_rank(const Onnx__Graph *body) {
 
 // The trial lengths do not show what other lengths do.
 void onnx_note_choice(Walk *walk, const Value *condition) {
-    const char *note =
-        "the graph chooses by a size of its input; the branch that it takes for the usual sizes runs for all";
-    if (walk->any_length && condition->measured && strings_find(walk->assumptions, note) == NOT_FOUND)
-        strings_add(walk->assumptions, "%s", note);
+    if (walk->any_length && condition->measured)
+        strings_add_once(
+            walk->assumptions,
+            "the graph chooses by a size of its input; the branch that it takes for the usual sizes runs for all");
 }
 
 bool onnx_if(Walk *walk) {

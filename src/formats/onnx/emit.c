@@ -64,13 +64,7 @@ static void add_layer(Emitter *emitter, const Stage *stage) {
     layer.from = layer.from_count ? NEW(size_t, layer.from_count) : NULL;
     for (size_t k = 0; k < layer.from_count; k++)
         layer.from[k] = k ? emitter->values[stage->others[k - 1]] : current(emitter);
-    for (size_t d = 0; d < layer.direction_count; d++) {
-        for (WeightKind w = 0; w < WEIGHT_KINDS; w++) {
-            Tensor *tensor = &layer.directions[d].weights[w];
-            if (tensor->values)
-                tensor->values = duplicate(tensor->values, tensor->rows * tensor->columns, sizeof(float));
-        }
-    }
+    layer_copy_weights(&layer);
     APPEND(model->layers, model->layer_count, layer);
 }
 
@@ -326,8 +320,7 @@ static bool add_stage(Emitter *emitter, const Stage *stage) {
 
 // A layer that the graph calls twice has one set of weights.
 static void share_weights(Model *model) {
-    size_t count = model->layer_count;
-    for (size_t l = 0; l < count; l++) {
+    for (size_t l = 0; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
         bool is_learned = layer_is_recurrent(layer) || layer->kind == LAYER_DENSE || layer->kind == LAYER_EMBEDDING ||
                           layer->kind == LAYER_CONV1D || layer->kind == LAYER_CONV2D;
@@ -337,9 +330,7 @@ static void share_weights(Model *model) {
                 other->cell_clip != layer->cell_clip || other->window.size != layer->window.size ||
                 other->across.size != layer->across.size || !weights_equal(layer, other))
                 continue;
-            model->layer_count = l + 1;
-            model_share_weights(model, owner + 1);
-            model->layer_count = count;
+            model_share_weights(model, l, owner + 1);
         }
     }
 }

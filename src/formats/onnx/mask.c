@@ -203,7 +203,7 @@ static bool make_finite(Walk *walk, Value *value) {
 }
 
 // condition·a + (1 − condition)·b. A fill that only takes a score out of a softmax is added to it instead.
-static bool blend(Walk *walk, Value *out) {
+static bool choose_by_data(Walk *walk, Value *out) {
     Value *in = walk->in, conditions[2] = {in[0]}, parts[2];
     if (!make_finite(walk, &in[1]) || !make_finite(walk, &in[2]) || !negate(walk, &in[0], &conditions[1]))
         return false;
@@ -224,7 +224,7 @@ bool onnx_where(Walk *walk) {
     if (in[0].kind == VALUE_CONSTANT && in[1].kind == VALUE_CONSTANT && in[2].kind == VALUE_CONSTANT)
         return onnx_fold_where(walk);
     if (!value_is_scalar(&in[0]))
-        return blend(walk, out);
+        return choose_by_data(walk, out);
     size_t chosen = in[0].elements[0].number != 0 ? 1 : 2;
     onnx_note_choice(walk, &in[0]);
     return value_expand(walk, &in[chosen], &in[3 - chosen], out) && value_expand(walk, out, &in[0], out);

@@ -108,9 +108,7 @@ static const Operator runtime_operators[] = {
     {"QuickGelu", LAYER, 1, onnx_quick_gelu, "alpha"},
 };
 
-static const struct {
-    const char *names, *way_out;
-} ways_out[] = {
+static const char *const ways_out[][2] = {
     {"Scan SequenceEmpty SequenceConstruct SequenceInsert SplitToSequence", "open the Keras or PyTorch file itself"},
     {"ArgMax", "export the model with its scores as the output"},
     {"QLinearMatMul QLinearConv QGemm QLinearAdd QLinearMul QLinearSigmoid QLinearSoftmax QLinearConcat MatMulNBits",
@@ -145,8 +143,7 @@ bool onnx_check_node(const Onnx__Node *node, Error *error) {
     const Operator *row = operator_of(node);
     if (!row) {
         const char *way_out = string_starts(node->domain, "com.microsoft") ? ONNX_UNOPTIMISED : EXPORT_WITHOUT;
-        for (size_t k = 0; k < COUNT_OF(ways_out); k++)
-            way_out = words_include(ways_out[k].names, node->op_type) ? ways_out[k].way_out : way_out;
+        way_out = words_look_up(ways_out, COUNT_OF(ways_out), node->op_type, way_out);
         FAIL(error, "this operator is not supported; %s", way_out);
         return onnx_fail_at(node, error);
     }

@@ -205,7 +205,6 @@ bool onnx_emit(Walk *walk, const bool *needed, size_t *outputs, size_t count, Mo
 
 // tensor.c
 bool onnx_element_type(int64_t code, ElementType *type);
-int onnx_type_code(ElementType type);
 bool onnx_load(const Onnx__Tensor *tensor, const Graph *graph, Arena *arena, Value *value, Error *error);
 
 // node.c
@@ -248,6 +247,8 @@ bool walk_visit(Walk *walk, const Value *value);
 bool walk_allocate(Walk *walk, Value *value);
 // The product of the sizes of axes begin..end.
 size_t value_span(const Value *value, size_t begin, size_t end);
+// Where element k of a row lies, when the value is seen along an axis.
+size_t value_place(const Value *value, size_t axis, size_t row, size_t k);
 bool value_is_all(const Value *value, double number);
 // The stage of all its labels, or STAGE_PADDING.
 size_t value_stage(const Value *value);
@@ -278,7 +279,7 @@ bool value_label_constant(Walk *walk, const Value *data, size_t axis, Value *con
 bool value_expand(Walk *walk, const Value *in, const Value *other, Value *out);
 
 // stages.c
-// A stage after `parent` with that one's shape and a layer with model_add's defaults.
+// A stage after `parent` with that one's shape and a layer from layer_new.
 Stage stage_after(const Walk *walk, size_t parent, Role role, LayerKind kind);
 // Equal stages get one index, so that a layer written once for each step is one layer.
 bool stage_add(Walk *walk, Stage stage, size_t *index);
@@ -288,6 +289,10 @@ bool stage_set_others(Walk *walk, Stage *stage, const size_t *others, size_t cou
 static inline size_t stage_source(const Stage *stage, size_t k) {
     return k ? stage->others[k - 1] : stage->parent;
 }
+// The step at which one direction of a recurrent stage ends.
+static inline size_t stage_final_step(const Stage *stage, size_t direction) {
+    return stage->layer.directions[direction].reads_backwards ? 0 : stage->shape.steps - 1;
+}
 // Each of these moves *stage to a new one after it. `other` may be STAGE_PADDING, for none.
 bool stage_append(Walk *walk, size_t *stage, LayerKind kind, size_t other, Shape shape);
 bool stage_activate(Walk *walk, size_t *stage, Activation activation);
@@ -295,6 +300,8 @@ bool stage_activate(Walk *walk, size_t *stage, Activation activation);
 bool stage_scale(Walk *walk, size_t *stage, double factor, double offset);
 // A 1 for each step.
 bool stage_ones(Walk *walk, size_t *stage);
+// To a vector.
+bool stage_reduce(Walk *walk, size_t *stage, Reduction reduction);
 bool stage_final_state(Walk *walk, size_t *stage, Signal signal, size_t direction);
 // A constant of zeros, for the caller to fill and add.
 float *stage_constant(Walk *walk, size_t steps, size_t width, Stage *stage);
@@ -319,7 +326,6 @@ bool walk_tensor(Walk *walk, Tensor *tensor, size_t rows, size_t columns);
 // read in the wrong layout.
 bool stage_may_mix(const Walk *walk, size_t stage);
 bool tensors_equal(const Tensor *a, const Tensor *b);
-bool activations_equal(Activation a, Activation b);
 bool layers_equal(const Layer *a, const Layer *b);
 bool weights_equal(const Layer *a, const Layer *b);
 

@@ -15,7 +15,7 @@ static bool is_final_state(const Walk *walk, Label label) {
     if (!layer_is_recurrent(&stage->layer))
         return stage->layer.kind == LAYER_FINAL_STATE;
     size_t direction = label.feature * stage->layer.direction_count / stage->shape.width;
-    return label.step == (stage->layer.directions[direction].reads_backwards ? 0 : stage->shape.steps - 1);
+    return label.step == stage_final_step(stage, direction);
 }
 
 static bool find_outputs(Walk *walk, GraphOutput *outputs, size_t *count, size_t *studied) {

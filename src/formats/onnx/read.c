@@ -1,6 +1,6 @@
 // Opens an ONNX file. onnx.h says how its graph becomes layers.
-#include "formats/budget.h"
 #include "formats/onnx/onnx.h"
+#include "formats/protobuf.h"
 #include "formats/readers.h"
 
 #include <limits.h>
@@ -48,20 +48,16 @@ static bool read_file(const Blob *blob, const Onnx__File *file, Model *model, Er
     return onnx_read_graph(&graph, error);
 }
 
-bool onnx_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    if (options->head)
-        return FAIL_USAGE(error, "an ONNX graph says what follows its recurrent layers; leave out --head");
+bool onnx_read(Blob *blob, UNUSED const ModelOptions *options, Model *model, Error *error) {
     if (!within_limit(blob->size, INT_MAX, "bytes", "export it with its weights as external data", error))
         return false;
     Text stripped = {0};
     Budget budget = {.most = MAX_ONNX_GRAPH_BYTES};
-    ProtobufCAllocator allocator = budget_allocator(&budget);
     bool ok = onnx_strip_weights(blob, &stripped, error);
     Onnx__File *file =
-        ok ? onnx__file__unpack(&allocator, stripped.length, (const uint8_t *)text_string(&stripped)) : NULL;
+        ok ? protobuf_parse(&onnx__file__descriptor, text_string(&stripped), stripped.length, &budget) : NULL;
     text_free(&stripped);
-    ok = ok && within_limit(budget.spent, budget.most, "bytes once parsed", ONNX_UNROLLED, error) &&
-         read_file(blob, file, model, error);
-    onnx__file__free_unpacked(file, &allocator);
+    ok = ok && budget_check(budget, ONNX_UNROLLED, error) && read_file(blob, file, model, error);
+    protobuf_free(file);
     return ok;
 }

@@ -5,12 +5,6 @@
 
 enum { MOST_PARTS = 64 };
 
-// Where element k of a row lies in a value that is seen along an axis.
-static size_t place_in(const Value *value, size_t axis, size_t row, size_t k) {
-    size_t inner = value_span(value, axis + 1, value->rank);
-    return row / inner * value_span(value, axis, value->rank) + row % inner + k * inner;
-}
-
 bool table_of(Walk *walk, const Value *value, size_t axis, Value *table, size_t **order) {
     size_t width = value_span(value, axis, axis + 1), count = value->count / width, each = count / walk->batch;
     size_t *places = arena_allocate(&walk->arena, count + walk->batch, sizeof(size_t), walk->error);
@@ -20,13 +14,13 @@ bool table_of(Walk *walk, const Value *value, size_t axis, Value *table, size_t 
     size_t *filled = places + count, stride = value_span(value, axis + 1, value->rank);
     // A row of padding has no label to say whose it is, so it goes by where the second input's rows begin.
     size_t first = 0, second = 0;
-    while (first < count && !value->elements[place_in(value, axis, first, 0)].label)
+    while (first < count && !value->elements[value_place(value, axis, first, 0)].label)
         first++;
-    while (second < count && value_label(value, place_in(value, axis, second, 0)).batch == 0)
+    while (second < count && value_label(value, value_place(value, axis, second, 0)).batch == 0)
         second++;
     size_t spacing = second > first ? second - first : 1;
     for (size_t r = 0; r < count; r++) {
-        const Element *row = value->elements + place_in(value, axis, r, 0);
+        const Element *row = value->elements + value_place(value, axis, r, 0);
         size_t input = r / spacing % walk->batch;
         for (size_t k = 0; k < width; k++)
             input = row[k * stride].label ? onnx_label(row[k * stride]).batch : input;
@@ -185,10 +179,7 @@ static bool widen(Walk *walk, const Value *table, size_t narrow, Value *out) {
     Value steps = value_as_table(table, walk->batch, rows * width / narrow, narrow);
     if (!table_stage(walk, &steps, &stage))
         return false;
-    Stage flat = stage_after(walk, stage, ROLE_LAYER, LAYER_REDUCE);
-    flat.layer.reduction = REDUCE_FLATTEN;
-    flat.shape = (Shape){1, width};
-    if (!(rows == 1 ? stage_add(walk, flat, &stage)
+    if (!(rows == 1 ? stage_reduce(walk, &stage, REDUCE_FLATTEN)
                     : stage_append(walk, &stage, LAYER_RESHAPE, 0, (Shape){rows, width, true})))
         return false;
     label_table(out, stage);
@@ -273,7 +264,7 @@ bool rows_rearrange(Walk *walk, const Value *value, size_t axis, Value *out) {
         return false;
     size_t width = table.shape[2];
     for (size_t k = 0; k < result.count; k++)
-        result.elements[place_in(value, axis, k / width, k % width)] =
+        result.elements[value_place(value, axis, k / width, k % width)] =
             labels.elements[order[k / width] * width + k % width];
     *out = result;
     return true;

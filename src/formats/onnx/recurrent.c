@@ -207,7 +207,7 @@ static bool read_states(Walk *walk, Stage *stage, bool batch_first) {
     const Value *in = walk->in;
     if (value_is_all(&in[IN_HIDDEN], 0) && value_is_all(&in[IN_CELL], 0))
         return true;
-    size_t each = stage->layer.kind == LAYER_LSTM ? 2 : 1, count = each * stage->layer.direction_count, states[4];
+    size_t each = layer_states(&stage->layer), count = each * stage->layer.direction_count, states[4];
     for (size_t k = 0; k < count; k++)
         if (!read_state(walk, in[IN_HIDDEN + k % each], k / each, stage, batch_first, &states[k]))
             return false;

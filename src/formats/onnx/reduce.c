@@ -2,16 +2,11 @@
 #include "formats/onnx/onnx.h"
 
 static bool reduce_steps(Walk *walk, Value *value, size_t axis, Reduction reduction) {
-    size_t index;
+    size_t stage;
     Value result;
-    if (!steps_along(walk, value, axis, true, &index, &result))
+    if (!steps_along(walk, value, axis, true, &stage, &result) || !stage_reduce(walk, &stage, reduction))
         return false;
-    Stage stage = stage_after(walk, index, ROLE_LAYER, LAYER_REDUCE);
-    stage.layer.reduction = reduction;
-    stage.shape = (Shape){.steps = 1, .width = stage.shape.width};
-    if (!stage_add(walk, stage, &index))
-        return false;
-    value_set_stage(&result, index);
+    value_set_stage(&result, stage);
     *value = result;
     return true;
 }

@@ -25,8 +25,7 @@ typedef struct {
 } Row;
 
 static Row row_at(const Value *value, size_t axis, size_t row) {
-    size_t inner = value_span(value, axis + 1, value->rank);
-    return (Row){value->elements + row / inner * value_span(value, axis, value->rank) + row % inner, inner};
+    return (Row){value->elements + value_place(value, axis, row, 0), value_span(value, axis + 1, value->rank)};
 }
 
 static Label label_at(Row row, size_t k) {
@@ -93,11 +92,9 @@ static bool read_columns(Walk *walk, Rows *rows, Row pattern) {
 static bool holds_final_states(const Stage *stage, const Rows *rows, Row pattern) {
     if (stage->role != ROLE_LAYER || stage->layer.direction_count != 2)
         return false;
-    for (size_t k = 0; k < rows->width; k++) {
-        const Direction *direction = &stage->layer.directions[rows->columns[k] >= stage->shape.width / 2];
-        if (label_at(pattern, k).step != (direction->reads_backwards ? 0 : stage->shape.steps - 1))
+    for (size_t k = 0; k < rows->width; k++)
+        if (label_at(pattern, k).step != stage_final_step(stage, rows->columns[k] >= stage->shape.width / 2))
             return false;
-    }
     return true;
 }
 

@@ -4,17 +4,8 @@
 #include <string.h>
 
 Stage stage_after(const Walk *walk, size_t parent, Role role, LayerKind kind) {
-    Layer layer = {
-        .kind = kind,
-        .direction_count = 1,
-        .activation = {ACTIVATION_TANH},
-        .gate_activation = {ACTIVATION_SIGMOID},
-        .window = {.size = 1, .stride = 1, .dilation = 1},
-        .across = {.size = 1, .stride = 1, .dilation = 1},
-        .mask_rule = kind == LAYER_CONCATENATE || kind == LAYER_ELEMENTWISE ? MASKS_NONE : MASKS_ANY,
-        .heads = 1,
-        .scale = 1,
-    };
+    Layer layer = layer_new(kind);
+    layer.mask_rule = kind == LAYER_CONCATENATE || kind == LAYER_ELEMENTWISE ? MASKS_NONE : MASKS_ANY;
     const Stage *before = &walk->stages[parent];
     return (Stage){role, parent, layer, before->shape, walk->node, .has_terms = role == ROLE_TERM || before->has_terms};
 }
@@ -69,10 +60,6 @@ static bool windows_equal(const Window *a, const Window *b) {
     return a->size == b->size && a->stride == b->stride && a->dilation == b->dilation &&
            a->pad_before == b->pad_before && a->pad_after == b->pad_after && a->pad_same == b->pad_same &&
            a->pad_odd_before == b->pad_odd_before;
-}
-
-bool activations_equal(Activation a, Activation b) {
-    return a.kind == b.kind && a.alpha == b.alpha;
 }
 
 // The options that only a model with branches has.
@@ -174,6 +161,13 @@ bool stage_ones(Walk *walk, size_t *stage) {
     column.columns = &first;
     column.shape.width = 1;
     return (walk->stages[*stage].shape.width == 1 || stage_add(walk, column, stage)) && stage_scale(walk, stage, 0, 1);
+}
+
+bool stage_reduce(Walk *walk, size_t *stage, Reduction reduction) {
+    Stage added = stage_after(walk, *stage, ROLE_LAYER, LAYER_REDUCE);
+    added.layer.reduction = reduction;
+    added.shape = (Shape){1, added.shape.width * (reduction == REDUCE_FLATTEN ? added.shape.steps : 1)};
+    return stage_add(walk, added, stage);
 }
 
 bool stage_final_state(Walk *walk, size_t *stage, Signal signal, size_t direction) {

@@ -41,10 +41,7 @@ bool steps_pick(Walk *walk, size_t step, size_t *stage) {
         return select_steps(walk, (Indices){(long)step, .single = true}, 1, stage);
     if (step < shape.steps - 1 && !flip(walk, stage))
         return false;
-    Stage last = stage_after(walk, *stage, ROLE_LAYER, LAYER_REDUCE);
-    last.layer.reduction = REDUCE_LAST;
-    last.shape = (Shape){.steps = 1, .width = shape.width};
-    return stage_add(walk, last, stage);
+    return stage_reduce(walk, stage, REDUCE_LAST);
 }
 
 bool steps_pick_state(Walk *walk, size_t step, size_t *stage) {
@@ -54,7 +51,7 @@ bool steps_pick_state(Walk *walk, size_t step, size_t *stage) {
     const Stage *cell = &walk->stages[source];
     size_t direction = columns && columns[0] >= units;
     bool is_final = layer_is_recurrent(&cell->layer) && units * cell->layer.direction_count == cell->shape.width &&
-                    step == (cell->layer.directions[direction].reads_backwards ? 0 : cell->shape.steps - 1);
+                    step == stage_final_step(cell, direction);
     for (size_t k = 0; is_final && columns && k < units; k++)
         is_final = columns[k] == direction * units + k;
     if (!is_final)

@@ -1,5 +1,6 @@
 // protobuf-c copies all that it parses, so it is given the file without its weights. They are read where they lie.
 #include "formats/onnx/onnx.h"
+#include "formats/protobuf.h"
 
 enum { WIRE_VARINT = 0, WIRE_64 = 1, WIRE_SIZED = 2, WIRE_32 = 5, WIRE_BITS = 3 };
 enum { FLOAT_DATA = 4, RAW_DATA = 9, DOUBLE_DATA = 10, DATA_OFFSET = 1000, DATA_SIZE = 1001 }; // fields of a Tensor
@@ -18,30 +19,21 @@ typedef struct {
     const uint8_t *start, *payload, *end;
 } Field;
 
-static bool read_varint(const uint8_t **at, const uint8_t *end, uint64_t *value) {
-    *value = 0;
-    for (unsigned shift = 0; *at < end && shift < 64; shift += DIGIT_BITS) {
-        *value |= (uint64_t)(**at & (MORE - 1)) << shift;
-        if (!(*(*at)++ & MORE))
-            return true;
-    }
-    return false;
-}
-
 static bool read_field(const uint8_t *at, const uint8_t *end, Field *field) {
-    uint64_t tag, value = 0;
+    Slice rest = {NULL, at, (size_t)(end - at)};
+    size_t tag, value = 0;
     field->start = at;
-    if (!read_varint(&at, end, &tag))
+    if (!take_varint(&rest, &tag))
         return false;
     field->number = tag >> WIRE_BITS;
     field->wire = tag & ((1 << WIRE_BITS) - 1);
     bool is_fixed = field->wire == WIRE_64 || field->wire == WIRE_32;
-    if (!is_fixed && ((field->wire != WIRE_VARINT && field->wire != WIRE_SIZED) || !read_varint(&at, end, &value)))
+    if (!is_fixed && ((field->wire != WIRE_VARINT && field->wire != WIRE_SIZED) || !take_varint(&rest, &value)))
         return false;
-    uint64_t size = field->wire == WIRE_SIZED ? value : field->wire == WIRE_64 ? 8 : field->wire == WIRE_32 ? 4 : 0;
-    field->payload = at;
-    field->end = at + MIN(size, (size_t)(end - at));
-    return size <= (size_t)(end - at) && field->number && field->number <= INT32_MAX;
+    size_t size = field->wire == WIRE_SIZED ? value : field->wire == WIRE_64 ? 8 : field->wire == WIRE_32 ? 4 : 0;
+    field->payload = rest.bytes;
+    field->end = rest.bytes + MIN(size, rest.size);
+    return size <= rest.size && field->number && field->number <= INT32_MAX;
 }
 
 // Always in five bytes, so that a length can be filled in once it is known.

@@ -1,4 +1,5 @@
 // Reads a stored tensor: raw bytes, a typed field, or a file in the model's folder.
+#include "formats/onnx/builder.h"
 #include "formats/onnx/onnx.h"
 #include "formats/readers.h"
 

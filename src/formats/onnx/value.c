@@ -33,8 +33,7 @@ void arena_rewind(Arena *arena, Arena mark) {
 }
 
 void arena_free(Arena *arena) {
-    for (size_t k = 0; k < arena->count; k++)
-        free(arena->blocks[k]);
+    arena_rewind(arena, (Arena){0});
     free(arena->blocks);
 }
 
@@ -43,6 +42,11 @@ size_t value_span(const Value *value, size_t begin, size_t end) {
     for (size_t axis = begin; axis < MIN(end, value->rank); axis++)
         span = size_product(span, value->shape[axis]);
     return span;
+}
+
+size_t value_place(const Value *value, size_t axis, size_t row, size_t k) {
+    size_t inner = value_span(value, axis + 1, value->rank);
+    return row / inner * value_span(value, axis, value->rank) + row % inner + k * inner;
 }
 
 // An empty tensor is charged as if it were not, since loops still run over its other axes.

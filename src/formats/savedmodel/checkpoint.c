@@ -1,6 +1,6 @@
 #include "formats/savedmodel/checkpoint.h"
 
-#include "formats/budget.h"
+#include "formats/protobuf.h"
 #include "formats/savedmodel/table.h"
 #include "rnnscope/base/memory.h"
 
@@ -14,7 +14,6 @@ struct Checkpoint {
     Blob *shards[MOST_SHARDS]; // opened when first read
     size_t shard_count;
     Budget budget;
-    ProtobufCAllocator allocator;
     Saved__Objects *objects;
 };
 
@@ -29,8 +28,7 @@ static bool find_message(Checkpoint *checkpoint, const char *key, const Protobuf
     *message = NULL;
     if (!table_find(checkpoint->index, key, &value, error))
         return FAIL_WITHIN(error, "%s", path_name(checkpoint->path));
-    return !value.bytes ||
-           (*message = protobuf_c_message_unpack(kind, &checkpoint->allocator, value.size, value.bytes)) ||
+    return !value.bytes || (*message = protobuf_parse(kind, value.bytes, value.size, &checkpoint->budget)) ||
            refuse_index(checkpoint, error);
 }
 
@@ -65,12 +63,10 @@ static bool read_objects(Checkpoint *checkpoint, Error *error) {
                              "save the model with Keras, as .h5",
                              path_name(checkpoint->path))) &&
               find_bytes(checkpoint, (Saved__Entry *)entry, &bytes, error);
-    if (ok && take_varint(&bytes, &length) && length + 4 == bytes.size)
-        checkpoint->objects = saved__objects__unpack(&checkpoint->allocator, length, bytes.bytes + 4);
-    protobuf_c_message_free_unpacked(entry, &checkpoint->allocator);
-    return ok &&
-           within_limit(checkpoint->budget.spent, checkpoint->budget.most, "bytes once parsed", "save the model alone",
-                        error) &&
+    if (ok && take_varint(&bytes, &length) && bytes.size >= 4 && length == bytes.size - 4)
+        checkpoint->objects = protobuf_parse(&saved__objects__descriptor, bytes.bytes + 4, length, &checkpoint->budget);
+    protobuf_free(entry);
+    return ok && budget_check(checkpoint->budget, "save the model alone", error) &&
            (checkpoint->objects ||
             FAIL(error, "the list of objects in its checkpoint is damaged; save or copy it again"));
 }
@@ -80,7 +76,6 @@ Checkpoint *checkpoint_open(Blob *index, const char *path, Error *error) {
     checkpoint->index = blob_retain(index);
     checkpoint->path = string_copy(path);
     checkpoint->budget.most = MAX_SAVED_MODEL_PARSED_BYTES;
-    checkpoint->allocator = budget_allocator(&checkpoint->budget);
     ProtobufCMessage *message = NULL;
     bool ok =
         within_limit(index->size, MAX_CHECKPOINT_INDEX_BYTES, "bytes in its index", "save the model alone", error) &&
@@ -91,7 +86,7 @@ Checkpoint *checkpoint_open(Blob *index, const char *path, Error *error) {
          within_limit(checkpoint->shard_count, MOST_SHARDS, "shards", "save it from one machine", error) &&
          (!header->big_endian || FAIL(error, "its checkpoint is big-endian, which is not supported; save it as .h5")) &&
          read_objects(checkpoint, error);
-    protobuf_c_message_free_unpacked(message, &checkpoint->allocator);
+    protobuf_free(message);
     if (!ok)
         checkpoint_close(checkpoint);
     return ok ? checkpoint : NULL;
@@ -100,7 +95,7 @@ Checkpoint *checkpoint_open(Blob *index, const char *path, Error *error) {
 void checkpoint_close(Checkpoint *checkpoint) {
     if (!checkpoint)
         return;
-    saved__objects__free_unpacked(checkpoint->objects, &checkpoint->allocator);
+    protobuf_free(checkpoint->objects);
     for (size_t k = 0; k < MOST_SHARDS; k++)
         blob_release(checkpoint->shards[k]);
     blob_release(checkpoint->index);
@@ -159,6 +154,6 @@ bool checkpoint_array(Checkpoint *checkpoint, size_t node, Array *array, Error *
                                "model that reads ids or numbers")) &&
          saved_layout(((Saved__Entry *)entry)->type, ((Saved__Entry *)entry)->shape, array, error) &&
          find_bytes(checkpoint, (Saved__Entry *)entry, &bytes, error) && array_attach(array, bytes, false, error);
-    protobuf_c_message_free_unpacked(entry, &checkpoint->allocator);
+    protobuf_free(entry);
     return ok;
 }

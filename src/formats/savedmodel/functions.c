@@ -129,15 +129,6 @@ static bool is_state(TfTensor tensor) {
     return !tensor.is_variable && !tensor.is_unfilled;
 }
 
-// Each row of the list is the item of the last turn that wrote there.
-static const char *fill_list(OnnxGraph *graph, const char *length, const char *indices, const char *items) {
-    const char *zero = onnx_add_int(graph, 0),
-               *turns = ONNX_APPLY(graph, "Range", zero, ONNX_APPLY(graph, "Size", indices), onnx_add_int(graph, 1));
-    const char *rows = ONNX_APPLY(graph, "Expand", zero,
-                                  ONNX_APPLY(graph, "Reshape", length, onnx_add_ints(graph, (int64_t[]){1}, 1)));
-    return ONNX_APPLY(graph, "Gather", items, ONNX_APPLY(graph, "ScatterElements", rows, indices, turns));
-}
-
 // The body returns its states, and then an index and an item for each list that it fills.
 static bool translate_body(const TfCall *call, OnnxGraph *body) {
     TfTensors before = {0}, after = {0};
@@ -180,15 +171,15 @@ bool translate_while(TfCall *call) {
     inputs[1] = test_condition(call, graph, call->in);
     OnnxGraph *body = onnx_add_body(graph);
     bool ok = inputs[1] && translate_body(call, body);
-    OnnxNode *loop = onnx_add_node(graph, "Loop", NULL, inputs, 2 + states, states + 2 * lists);
+    OnnxNode *loop = onnx_add_node(graph, "Loop", inputs, 2 + states, states + 2 * lists);
     onnx_set_body(loop, "body", body);
     for (size_t k = 0, state = 0, stacked = states; ok && k < call->in.count; k++) {
         TfTensor tensor = call->in.items[k];
         if (is_state(tensor)) {
             tensor = (TfTensor){onnx_output(loop, state++)};
         } else if (tensor.is_unfilled) {
-            tensor =
-                (TfTensor){fill_list(graph, tensor.name, onnx_output(loop, stacked), onnx_output(loop, stacked + 1))};
+            tensor = (TfTensor){
+                tf_filled_list(graph, tensor.name, onnx_output(loop, stacked), onnx_output(loop, stacked + 1))};
             stacked += 2;
         }
         tf_add(&call->out, tensor);

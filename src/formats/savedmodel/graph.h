@@ -2,8 +2,8 @@
 // function that serves, functions.c follows calls and loops, and operators.c has the rest.
 #pragma once
 
-#include "formats/onnx/builder.h"
 #include "formats/savedmodel/checkpoint.h"
+#include "formats/tensorflow.h"
 #include "rnnscope/base/memory.h"
 
 #define SAVE_AS_KERAS "if it is made of Keras's own layers, save it with model.save(\"model.keras\")"

@@ -5,7 +5,8 @@
 #include <string.h>
 
 #define APPLY(...) ONNX_APPLY(call->graph, __VA_ARGS__)
-#define INTS(...) onnx_add_ints(call->graph, (int64_t[]){__VA_ARGS__}, COUNT_OF(((int64_t[]){__VA_ARGS__})))
+#define NODE(...) ONNX_NODE(call->graph, __VA_ARGS__)
+#define INTS(...) ONNX_INTS(call->graph, __VA_ARGS__)
 
 // TensorFlow leaves out one that is at its default.
 static const Saved__Value *find_attribute(const TfCall *call, const char *name) {
@@ -46,23 +47,10 @@ static bool give(TfCall *call, const char *name) {
 
 // A node of the row's type, on the first so many of these, whose outputs are the call's.
 static OnnxNode *add_node(TfCall *call, const char *const *inputs, size_t count, size_t outputs) {
-    OnnxNode *node = onnx_add_node(call->graph, call->op_type, NULL, inputs, count, outputs);
+    OnnxNode *node = onnx_add_node(call->graph, call->op_type, inputs, count, outputs);
     for (size_t k = 0; k < outputs; k++)
         give(call, onnx_output(node, k));
     return node;
-}
-
-static const char *with_int(TfCall *call, const char *op_type, const char *first, const char *second, const char *name,
-                            int64_t value) {
-    OnnxNode *node = onnx_add_node(call->graph, op_type, NULL, (const char *[]){first, second}, second ? 2 : 1, 1);
-    onnx_set_int(node, name, value);
-    return onnx_output(node, 0);
-}
-
-static const char *transpose(TfCall *call, const char *tensor, const int64_t *order, size_t rank) {
-    OnnxNode *node = onnx_add_node(call->graph, "Transpose", NULL, &tensor, 1, 1);
-    onnx_set_ints(node, "perm", order, rank);
-    return onnx_output(node, 0);
 }
 
 // `repeats`: the array is one value, which stands for all of `shape`.
@@ -189,13 +177,9 @@ static bool leaky_relu(TfCall *call) {
 }
 
 static bool cast(TfCall *call) {
-    enum { ONNX_FLOAT = 1, ONNX_INT64 = 7, ONNX_BOOL = 9 };
     Array layout;
     return saved_layout(tf_attribute(call, "DstT")->type, NULL, &layout, call->translation->error) &&
-           give(call, with_int(call, "Cast", in(call, 0), NULL, "to",
-                               element_is_float(layout.type) ? ONNX_FLOAT
-                               : layout.type == TYPE_BOOL    ? ONNX_BOOL
-                                                             : ONNX_INT64));
+           give(call, tf_cast(call->graph, in(call, 0), layout.type));
 }
 
 static bool check_channels_last(const TfCall *call) {
@@ -214,7 +198,7 @@ static bool batch_norm(TfCall *call) {
                        epsilon);
         return string_equal(text_of(call, "data_format").text, "NCHW") || tf_refuse(call, "training=True");
     }
-    const char *deviation = APPLY("Sqrt", APPLY("Add", in(call, 4), onnx_add_floats(call->graph, &epsilon, 0, NULL)));
+    const char *deviation = APPLY("Sqrt", APPLY("Add", in(call, 4), onnx_add_float(call->graph, epsilon)));
     const char *gain = APPLY("Div", in(call, 1), deviation),
                *shift = APPLY("Sub", in(call, 2), APPLY("Mul", in(call, 3), gain));
     return check_channels_last(call) && give(call, APPLY("Add", APPLY("Mul", in(call, 0), gain), shift));
@@ -223,12 +207,7 @@ static bool batch_norm(TfCall *call) {
 static bool multiply(TfCall *call) {
     bool first = tf_attribute(call, "transpose_a")->flag || tf_attribute(call, "adj_x")->flag;
     bool second = tf_attribute(call, "transpose_b")->flag || tf_attribute(call, "adj_y")->flag;
-    static const int64_t matrix[] = {1, 0}, batched[] = {0, 2, 1};
-    bool is_batched = string_starts(call->node->op, "Batch");
-    const char *operands[] = {
-        first ? transpose(call, in(call, 0), is_batched ? batched : matrix, 2U + is_batched) : in(call, 0),
-        second ? transpose(call, in(call, 1), is_batched ? batched : matrix, 2U + is_batched) : in(call, 1)};
-    return add_node(call, operands, 2, 1);
+    return give(call, tf_matmul(call->graph, in(call, 0), in(call, 1), first, second));
 }
 
 static bool einsum(TfCall *call) {
@@ -239,7 +218,7 @@ static bool einsum(TfCall *call) {
 
 static bool permute(TfCall *call) {
     Ints order;
-    return read_ints(call, 1, &order) && give(call, transpose(call, in(call, 0), order.items, order.count));
+    return read_ints(call, 1, &order) && give(call, tf_transpose(call->graph, in(call, 0), order.items, order.count));
 }
 
 static bool squeeze(TfCall *call) {
@@ -276,8 +255,8 @@ static bool unpack(TfCall *call) {
     if (!count_outputs(call, "num", &count))
         return false;
     for (size_t k = 0; k < count; k++)
-        give(call, with_int(call, "Gather", in(call, 0), onnx_add_int(call->graph, (int64_t)k), "axis",
-                            tf_attribute(call, "axis")->whole));
+        give(call, onnx_with_int(NODE("Gather", in(call, 0), onnx_add_int(call->graph, (int64_t)k)), "axis",
+                                 tf_attribute(call, "axis")->whole));
     return true;
 }
 
@@ -288,12 +267,8 @@ static bool split(TfCall *call) {
     size_t count = 0;
     if (!read_ints(call, has_sizes ? 2 : 0, &axis) || !count_outputs(call, "num_split", &count))
         return false;
-    const char *inputs[] = {in(call, !has_sizes), NULL};
-    if (has_sizes) {
-        const char *sizes = in(call, 1), *whole = APPLY("Gather", APPLY("Shape", inputs[0]), INTS(axis.items[0]));
-        const char *rest = APPLY("Sub", APPLY("Sub", whole, APPLY("ReduceSum", sizes)), INTS(1));
-        inputs[1] = APPLY("Where", APPLY("Less", sizes, INTS(0)), rest, sizes);
-    }
+    const char *inputs[] = {in(call, !has_sizes),
+                            has_sizes ? tf_split_sizes(call->graph, in(call, 0), in(call, 1), axis.items[0]) : NULL};
     onnx_set_int(add_node(call, inputs, 1U + has_sizes, count), "axis", axis.items[0]);
     return true;
 }
@@ -302,10 +277,14 @@ static bool gather(TfCall *call) {
     Ints axis = {0};
     return (!tf_attribute(call, "batch_dims")->whole || tf_refuse(call, "batch_dims")) &&
            (!string_equal(call->node->op, "GatherV2") || read_ints(call, 2, &axis)) &&
-           give(call, with_int(call, "Gather", in(call, 0), in(call, 1), "axis", axis.items[0]));
+           give(call, onnx_with_int(NODE("Gather", in(call, 0), in(call, 1)), "axis", axis.items[0]));
 }
 
+// No axes mean no reduction, unlike in ONNX.
 static bool reduce(TfCall *call) {
+    const Ints *axes = &call->in.items[1].ints;
+    if (axes->is_known && !axes->count)
+        return pass_on(call);
     const char *inputs[] = {in(call, 0), APPLY("Reshape", in(call, 1), INTS(-1))};
     OnnxNode *node = add_node(call, inputs, 2, 1);
     onnx_set_int(node, "keepdims", tf_attribute(call, "keep_dims")->flag);
@@ -314,56 +293,27 @@ static bool reduce(TfCall *call) {
 
 static bool reverse(TfCall *call) {
     Ints axes;
-    const char *tensor = in(call, 0);
-    if (!read_ints(call, 1, &axes))
-        return false;
-    for (size_t k = 0; k < axes.count; k++)
-        tensor = APPLY("Slice", tensor, INTS(-1), INTS(INT32_MIN), INTS(axes.items[k]), INTS(-1));
-    return give(call, tensor);
+    return read_ints(call, 1, &axes) && give(call, tf_reverse(call->graph, in(call, 0), axes.items, axes.count));
 }
 
-static bool has_bit(const TfCall *call, const char *mask, size_t bit) {
-    return (uint64_t)tf_attribute(call, mask)->whole >> bit & 1;
-}
-
-// One part of the subscript at a time. After an ellipsis, axes count from the back.
 static bool strided_slice(TfCall *call) {
     Ints strides;
     if (!read_ints(call, 3, &strides))
         return false;
-    const char *tensor = in(call, 0);
-    int64_t axis = 0;
-    for (size_t k = 0; k < strides.count; k++) {
-        int64_t stride = strides.items[k], part = (int64_t)k;
-        bool is_back = axis < 0, from_start = has_bit(call, "begin_mask", k), to_end = has_bit(call, "end_mask", k);
-        if (has_bit(call, "ellipsis_mask", k)) {
-            axis = 0;
-            for (size_t later = k + 1; later < strides.count; later++)
-                axis -= !has_bit(call, "new_axis_mask", later);
-            axis--; // so that it stays negative past the last one
-        } else if (has_bit(call, "new_axis_mask", k)) {
-            tensor = APPLY("Unsqueeze", tensor, INTS(axis));
-            axis += !is_back;
-        } else if (has_bit(call, "shrink_axis_mask", k)) {
-            tensor = with_int(call, "Gather", tensor, APPLY("Gather", in(call, 1), onnx_add_int(call->graph, part)),
-                              "axis", axis + is_back);
-            axis += is_back;
-        } else {
-            const char *start = from_start ? INTS(stride < 0 ? -1 : 0) : APPLY("Gather", in(call, 1), INTS(part));
-            const char *stop =
-                to_end ? INTS(stride < 0 ? INT32_MIN : INT32_MAX) : APPLY("Gather", in(call, 2), INTS(part));
-            if (!from_start || !to_end || stride != 1)
-                tensor = APPLY("Slice", tensor, start, stop, INTS(axis + is_back), INTS(stride));
-            axis++;
-        }
-    }
-    return give(call, tensor);
+    StridedSlice slice = {in(call, 1),
+                          in(call, 2),
+                          strides.items,
+                          strides.count,
+                          tf_attribute(call, "begin_mask")->whole,
+                          tf_attribute(call, "end_mask")->whole,
+                          tf_attribute(call, "ellipsis_mask")->whole,
+                          tf_attribute(call, "new_axis_mask")->whole,
+                          tf_attribute(call, "shrink_axis_mask")->whole};
+    return give(call, tf_strided_slice(call->graph, in(call, 0), slice));
 }
 
-// TensorFlow has [before, after] for each axis, and ONNX all that are before and then all that are after.
 static bool pad(TfCall *call) {
-    return give(call, APPLY("Pad", in(call, 0),
-                            APPLY("Reshape", transpose(call, in(call, 1), (int64_t[]){1, 0}, 2), INTS(-1))));
+    return give(call, onnx_output(tf_pad(call->graph, in(call, 0), in(call, 1), NULL), 0));
 }
 
 static void set_window(const TfCall *call, OnnxNode *node, const char *attribute, const char *name) {
@@ -379,13 +329,13 @@ static bool window(TfCall *call) {
     if (!check_channels_last(call) ||
         (!pads && !string_equal(padding.text, "VALID") && !tf_refuse(call, "its padding")))
         return false;
-    const char *inputs[] = {transpose(call, in(call, 0), (int64_t[]){0, 3, 1, 2}, 4),
-                            convolves ? transpose(call, in(call, 1), (int64_t[]){3, 2, 0, 1}, 4) : NULL};
-    OnnxNode *node = onnx_add_node(call->graph, call->op_type, NULL, inputs, 1U + convolves, 1);
+    const char *inputs[] = {tf_channels_first(call->graph, in(call, 0)),
+                            convolves ? tf_transpose(call->graph, in(call, 1), (int64_t[]){3, 2, 0, 1}, 4) : NULL};
+    OnnxNode *node = onnx_add_node(call->graph, call->op_type, inputs, 1U + convolves, 1);
     onnx_set_text(node, "auto_pad", pads ? "SAME_UPPER" : "VALID");
     set_window(call, node, "strides", "strides");
     set_window(call, node, convolves ? "dilations" : "ksize", convolves ? "dilations" : "kernel_shape");
-    return give(call, transpose(call, onnx_output(node, 0), (int64_t[]){0, 2, 3, 1}, 4));
+    return give(call, tf_channels_last(call->graph, onnx_output(node, 0)));
 }
 
 static bool reserve_list(TfCall *call) {
@@ -437,7 +387,7 @@ static const struct {
     {"LeakyRelu", 1, leaky_relu},
     {"Cast", 1, cast},
     {"FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", 5, batch_norm, "InstanceNormalization"},
-    {"MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3", 2, multiply, "MatMul"},
+    {"MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3", 2, multiply},
     {"Einsum", 2, einsum},
     {"Transpose", 2, permute},
     {"Squeeze", 1, squeeze},

@@ -1,7 +1,7 @@
 // A SavedModel, or a checkpoint alone. Where Keras 2 wrote it, the architecture is Keras's own, and the checkpoint's
 // objects lead to each layer's weights. Without one that we can read, signature.c follows the TensorFlow graph.
-#include "formats/budget.h"
 #include "formats/keras/keras.h"
+#include "formats/protobuf.h"
 #include "formats/readers.h"
 #include "formats/savedmodel/graph.h"
 #include "formats/savedmodel/table.h"
@@ -10,6 +10,7 @@
 #include <string.h>
 
 static const char METADATA[] = "keras_metadata.pb", GRAPH[] = "saved_model.pb";
+static const char IN_GRAPH[] = "in its TensorFlow graph: "; // as onnx_trace puts it
 
 static bool load_layer(Checkpoint *checkpoint, size_t node, KerasLayer *layer, Error *error) {
     Strings names = keras_name_arrays(layer->entry);
@@ -77,7 +78,7 @@ bool is_checkpoint(const Blob *blob) {
 }
 
 bool checkpoint_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    cJSON *architecture = keras_refuse_head(options, error) ? keras_find_architecture(options, model, error) : NULL;
+    cJSON *architecture = keras_find_architecture(options, model, error);
     Source source = {blob, options->path, architecture};
     bool ok =
         architecture && keras_read(architecture, NULL, (KerasWeights){load_from_checkpoint, &source}, model, error);
@@ -90,38 +91,30 @@ bool is_saved_model(const char *path) {
 }
 
 // One of the folder's protobufs, which may be the file that was named.
-typedef struct {
-    Budget budget;
-    ProtobufCAllocator allocator;
-    ProtobufCMessage *message;
-} Parsed;
-
-static bool parse(Blob *named, const char *named_path, const char *name, Parsed *parsed, Error *error) {
+static void *parse(Blob *named, const char *named_path, const char *name, Error *error) {
     char *path = path_beside(named_path, name);
     Blob *blob = string_equal(path_name(named_path), name) ? blob_retain(named) : blob_open(path, error);
     free(path);
     if (!blob)
-        return false;
-    parsed->budget.most = MAX_SAVED_MODEL_PARSED_BYTES;
-    parsed->allocator = budget_allocator(&parsed->budget);
-    parsed->message =
-        protobuf_c_message_unpack(name == METADATA ? &saved__metadata__descriptor : &saved__file__descriptor,
-                                  &parsed->allocator, blob->size, blob->bytes);
+        return NULL;
+    Budget budget = {.most = MAX_SAVED_MODEL_PARSED_BYTES};
+    void *message = protobuf_parse(name == METADATA ? &saved__metadata__descriptor : &saved__file__descriptor,
+                                   blob->bytes, blob->size, &budget);
     blob_release(blob);
-    return (within_limit(parsed->budget.spent, parsed->budget.most, "bytes once parsed", "save the model as .keras",
-                         error) &&
-            (parsed->message || FAIL(error, "is damaged or cut short; save or copy it again"))) ||
-           FAIL_WITHIN(error, "%s", name);
+    if (message)
+        return message;
+    if (budget_check(budget, "save the model as .keras", error))
+        FAIL(error, "is damaged or cut short; save or copy it again");
+    FAIL_WITHIN(error, "%s", name);
+    return NULL;
 }
 
-static const Saved__MetaGraph *meta_graph(const Parsed *graph) {
-    const Saved__File *file = (const Saved__File *)graph->message;
+static const Saved__MetaGraph *meta_graph(const Saved__File *file) {
     return file && file->n_graphs ? file->graphs[0] : NULL;
 }
 
 // What Keras wrote about the whole model; "" if nothing.
-static const char *root_json(const Parsed *metadata, const Parsed *graph) {
-    const Saved__Metadata *nodes = (const Saved__Metadata *)metadata->message;
+static const char *root_json(const Saved__Metadata *nodes, const Saved__File *graph) {
     for (size_t k = 0; nodes && k < nodes->n_nodes; k++)
         if (string_equal(nodes->nodes[k]->path, "root"))
             return nodes->nodes[k]->json;
@@ -130,7 +123,7 @@ static const char *root_json(const Parsed *metadata, const Parsed *graph) {
                                                                              : "";
 }
 
-static bool read_graph(const Parsed *graph, const Source *source, Model *model, Error *error) {
+static bool read_graph(const Saved__File *graph, const Source *source, Model *model, Error *error) {
     Checkpoint *checkpoint = checkpoint_open(source->index, source->path, error);
     bool ok = checkpoint && trace_signature(meta_graph(graph), checkpoint, model, error);
     checkpoint_close(checkpoint);
@@ -138,8 +131,8 @@ static bool read_graph(const Parsed *graph, const Source *source, Model *model, 
 }
 
 // The graph also has what a Lambda, a custom layer or a subclassed model computes. If that fails too, both are said.
-static bool read_either(Blob *blob, const ModelOptions *options, Parsed *graph, Source *source, const char *version,
-                        Model *model, Error *error) {
+static bool read_either(Blob *blob, const ModelOptions *options, Saved__File **graph, Source *source,
+                        const char *version, Model *model, Error *error) {
     KerasLayers list = {0};
     Error of_keras = {0};
     bool has_layers = source->architecture && keras_list_layers(source->architecture, &list, &of_keras);
@@ -150,29 +143,30 @@ static bool read_either(Blob *blob, const ModelOptions *options, Parsed *graph, 
     if (source->architecture)
         strings_add(&model->assumptions, "it is read from its TensorFlow graph, because %.*s", reason,
                     of_keras.message);
-    if ((graph->message || parse(blob, options->path, GRAPH, graph, error)) && read_graph(graph, source, model, error))
+    if ((*graph || (*graph = parse(blob, options->path, GRAPH, error))) && read_graph(*graph, source, model, error))
         return true;
-    return source->architecture && FAIL_WITHIN(error, "%.*s; and in its TensorFlow graph", reason, of_keras.message);
+    return source->architecture && FAIL(error, "%.*s; and %s%s", reason, of_keras.message,
+                                        string_starts(error->message, IN_GRAPH) ? "" : IN_GRAPH, error->message);
 }
 
 bool saved_model_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
     char *metadata_path = path_beside(options->path, METADATA);
     char *index_path = path_beside(options->path, "variables/variables.index");
     bool has_metadata = string_equal(path_name(options->path), METADATA) || file_exists(metadata_path);
-    Parsed metadata = {0}, graph = {0};
+    Saved__Metadata *metadata = has_metadata ? parse(blob, options->path, METADATA, error) : NULL;
+    Saved__File *graph = has_metadata ? NULL : parse(blob, options->path, GRAPH, error);
     cJSON *root = NULL, *given = NULL;
-    bool ok = keras_refuse_head(options, error) &&
-              parse(blob, options->path, has_metadata ? METADATA : GRAPH, has_metadata ? &metadata : &graph, error);
-    const char *json = root_json(&metadata, &graph);
-    ok = ok && (!*json || (root = json_parse(json, strlen(json), error)) || FAIL_WITHIN(error, "its Keras metadata")) &&
-         (!options->architecture || (given = keras_find_architecture(options, model, error)));
+    const char *json = root_json(metadata, graph);
+    bool ok = (metadata || graph) &&
+              (!*json || (root = json_parse(json, strlen(json), error)) || FAIL_WITHIN(error, "its Keras metadata")) &&
+              (!options->architecture || (given = keras_find_architecture(options, model, error)));
     const cJSON *stated = json_get(root, "model_config");
     Source source = {ok ? blob_open(index_path, error) : NULL, index_path, given ? given : stated ? stated : root};
     ok = source.index &&
          read_either(blob, options, &graph, &source, json_string(root, "keras_version", NULL), model, error);
     blob_release(source.index);
-    protobuf_c_message_free_unpacked(metadata.message, &metadata.allocator);
-    protobuf_c_message_free_unpacked(graph.message, &graph.allocator);
+    protobuf_free(metadata);
+    protobuf_free(graph);
     cJSON_Delete(given);
     cJSON_Delete(root);
     free(index_path);

@@ -1,5 +1,5 @@
 // The function behind a SavedModel's signature, and what it is called with: the inputs, then the variables it captures.
-#include "formats/budget.h"
+#include "formats/protobuf.h"
 #include "formats/savedmodel/graph.h"
 
 #include <string.h>
@@ -118,10 +118,9 @@ bool trace_signature(const Saved__MetaGraph *meta, Checkpoint *checkpoint, Model
     if (!signature || !meta->program)
         return FAIL(error, "has no signature to serve; save it again with its traces, or " SAVE_AS_KERAS);
     Budget budget = {.most = MAX_SAVED_MODEL_PARSED_BYTES};
-    ProtobufCAllocator allocator = budget_allocator(&budget);
-    Saved__Graph *source = saved__graph__unpack(&allocator, meta->graph.len, meta->graph.data);
+    Saved__Graph *source = protobuf_parse(&saved__graph__descriptor, meta->graph.data, meta->graph.len, &budget);
     Serving serving = {{source, .error = error}, onnx_graph_new(), meta->program, checkpoint};
-    bool ok = within_limit(budget.spent, budget.most, "bytes once parsed", SAVE_AS_KERAS, error) &&
+    bool ok = budget_check(budget, SAVE_AS_KERAS, error) &&
               (source || FAIL(error, "its graph is damaged; save or copy it again")) &&
               serve(&serving, signature, error) && onnx_trace(serving.graph, "TensorFlow", model, error);
     onnx_graph_free(serving.graph);
@@ -129,6 +128,6 @@ bool trace_signature(const Saved__MetaGraph *meta, Checkpoint *checkpoint, Model
         array_free(&serving.arrays[k]);
     free(serving.arrays);
     free(serving.arguments.items);
-    saved__graph__free_unpacked(source, &allocator);
+    protobuf_free(source);
     return ok;
 }

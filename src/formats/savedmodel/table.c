@@ -1,6 +1,7 @@
 // A table is blocks of entries, a block that indexes them, and a footer that says where that one is.
 #include "formats/savedmodel/table.h"
 
+#include "formats/protobuf.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
@@ -10,18 +11,6 @@ enum { FOOTER_BYTES = 48, TRAILER_BYTES = 5, LONGEST_KEY = 4096 };
 bool is_sorted_table(const Blob *blob) {
     static const char MAGIC[] = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
     return blob->size >= FOOTER_BYTES && memcmp(blob->bytes + blob->size - 8, MAGIC, 8) == 0;
-}
-
-bool take_varint(Slice *bytes, size_t *value) {
-    *value = 0;
-    for (size_t k = 0; k < MIN(bytes->size, 9); k++) {
-        *value |= (size_t)(bytes->bytes[k] & 0x7f) << (7 * k);
-        if (bytes->bytes[k] < 0x80) {
-            *bytes = slice_from(*bytes, k + 1);
-            return true;
-        }
-    }
-    return false;
 }
 
 bool has_checksum(const uint8_t *bytes, size_t size, uint32_t checksum) {
@@ -48,7 +37,7 @@ static bool refuse_table(Error *error) {
 static bool open_block(Blob *blob, Slice handle, Slice *entries, Error *error) {
     size_t offset = 0, size = 0, room = blob->size - FOOTER_BYTES;
     if (!take_varint(&handle, &offset) || !take_varint(&handle, &size) || size < 4 || offset > room ||
-        size + TRAILER_BYTES > room - offset)
+        size > room - offset || TRAILER_BYTES > room - offset - size)
         return refuse_table(error);
     const uint8_t *block = blob->bytes + offset;
     size_t restarts = unsigned_at(block + size - 4, 4, false);
@@ -66,7 +55,7 @@ static bool seek(Slice entries, const char *key, Slice *value, bool *is_equal, E
     for (*value = (Slice){0}; entries.size;) {
         size_t shared = 0, added = 0, size = 0;
         if (!take_varint(&entries, &shared) || !take_varint(&entries, &added) || !take_varint(&entries, &size) ||
-            shared > length || added > sizeof current - shared || added + size > entries.size)
+            shared > length || added > sizeof current - shared || size > entries.size || added + size > entries.size)
             return refuse_table(error);
         memcpy(current + shared, entries.bytes, added);
         length = shared + added;

@@ -6,7 +6,5 @@
 bool is_sorted_table(const Blob *blob);
 // The value borrows from the blob, and has no bytes if the key is not there.
 bool table_find(Blob *blob, const char *key, Slice *value, Error *error);
-// Takes a varint off the front.
-bool take_varint(Slice *bytes, size_t *value);
 // Whether the bytes have this CRC-32C, in the masked form that LevelDB and TensorFlow store.
 bool has_checksum(const uint8_t *bytes, size_t size, uint32_t checksum);

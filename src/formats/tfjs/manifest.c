@@ -24,12 +24,10 @@ static bool read_type(const char *name, ElementType *type, Error *error) {
 static bool read_layout(const cJSON *weight, Array *array, Error *error) {
     const cJSON *shape = json_get(weight, "shape"), *size = NULL;
     *array = (Array){0};
-    cJSON_ArrayForEach(
-        size,
-        shape) if (array->rank == MAX_RANK ||
-                   !json_size(size, &array->shape[array->rank++])) return FAIL(error,
-                                                                               "its shape is not a few whole numbers; "
-                                                                               "convert the model again");
+    cJSON_ArrayForEach(size, shape)
+        if (array->rank == MAX_RANK || !json_size(size, &array->shape[array->rank++]))
+            return FAIL(error, "its shape is not a few whole numbers; "
+                               "convert the model again");
     return model_check_weights(array_size(array), error) &&
            read_type(json_string(json_get(weight, "quantization"), "dtype", json_string(weight, "dtype", "none")),
                      &array->type, error);
@@ -80,8 +78,7 @@ static bool dequantise(const cJSON *quantization, Array *array, Error *error) {
     array_read(array, 0, count, values);
     for (size_t k = 0; k < count; k++)
         values[k] = (float)(values[k] * scale->valuedouble + least->valuedouble);
-    Array floats = array_of(TYPE_F32, values, array->rank, array->shape);
-    floats.owner = blob_adopt(values, count * sizeof(float));
+    Array floats = array_adopt(TYPE_F32, values, array->rank, array->shape);
     array_free(array);
     *array = floats;
     return true;
@@ -123,8 +120,9 @@ static bool read_group(const cJSON *group, Model *model, Weights *weights, size_
         return false;
     Slice rest = slice_of(bytes);
     bool ok = true;
-    cJSON_ArrayForEach(weight, listed) ok = ok && (take_weight(weight, &rest, model, weights, error) ||
-                                                   FAIL_WITHIN(error, "weight %s", json_string(weight, "name", "")));
+    cJSON_ArrayForEach(weight, listed)
+        ok = ok && (take_weight(weight, &rest, model, weights, error) ||
+                    FAIL_WITHIN(error, "weight %s", json_string(weight, "name", "")));
     blob_release(bytes);
     return ok;
 }
@@ -133,7 +131,9 @@ bool manifest_read(const cJSON *manifest, Model *model, Weights *weights, Error 
     const cJSON *group = NULL;
     size_t total = 0;
     *weights = (Weights){0};
-    cJSON_ArrayForEach(group, manifest) if (!read_group(group, model, weights, &total, error)) return false;
+    cJSON_ArrayForEach(group, manifest)
+        if (!read_group(group, model, weights, &total, error))
+            return false;
     return true;
 }
 

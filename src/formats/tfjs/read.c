@@ -4,11 +4,12 @@
 #include "formats/tfjs/manifest.h"
 #include "rnnscope/base/memory.h"
 
+#include <ctype.h>
 #include <string.h>
 
 bool is_tfjs(const Blob *blob) {
     Error ignored;
-    bool may_be = blob->size && (blob->bytes[0] == '{' || blob->bytes[0] == 0xef || blob->bytes[0] <= ' ');
+    bool may_be = blob->size && (blob->bytes[0] == '{' || blob->bytes[0] == 0xef || isspace(blob->bytes[0]));
     cJSON *root =
         may_be && blob->size <= MAX_JSON_BYTES ? json_parse((const char *)blob->bytes, blob->size, &ignored) : NULL;
     bool found = json_get(root, "modelTopology") != NULL;
@@ -100,7 +101,7 @@ static bool load_by_name(void *context, KerasLayers *list, UNUSED KerasWriter *w
 
 // A converted model is read as the Keras that trained it has it. That is not what a browser shows at these layers.
 static void note_masks(Model *model) {
-    bool is_masked[MAX_LAYERS + 1] = {false};
+    bool *is_masked = NEW(bool, model->layer_count + 1);
     for (size_t l = 0; l < model->layer_count; l++) {
         const Layer *layer = &model->layers[l];
         bool reads_masked = layer->from_count && is_masked[layer->from[0]];
@@ -114,6 +115,7 @@ static void note_masks(Model *model) {
                         "layer %s gives zeros at masked steps, as in Keras; TF.js repeats its state there",
                         layer->name);
     }
+    free(is_masked);
 }
 
 static bool read_layers(const cJSON *root, const cJSON *architecture, Model *model, Error *error) {
@@ -134,7 +136,7 @@ static bool read_layers(const cJSON *root, const cJSON *architecture, Model *mod
 }
 
 bool tfjs_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    cJSON *root = keras_refuse_head(options, error) ? json_parse((const char *)blob->bytes, blob->size, error) : NULL;
+    cJSON *root = json_parse((const char *)blob->bytes, blob->size, error);
     cJSON *given = root && options->architecture ? keras_find_architecture(options, model, error) : NULL;
     const cJSON *topology = json_get(root, "modelTopology"), *config = json_get(topology, "model_config");
     bool ok = root && (given || !options->architecture) &&

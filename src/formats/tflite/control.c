@@ -55,14 +55,6 @@ static void return_item(const Operator *write) {
     onnx_add_output(body->graph, NULL, item);
 }
 
-// Each position has the item of the last turn that wrote there. One that none wrote is an error.
-static const char *filled_list(const Operator *op, const char *empty, const char *positions, const char *items) {
-    const char *length = APPLY(op, "Gather", APPLY(op, "Shape", empty), INTS(op, 0));
-    const char *count = APPLY(op, "Size", positions), *turns = APPLY(op, "Range", op_int(op, 0), count, op_int(op, 1));
-    return APPLY(op, "Gather", items,
-                 APPLY(op, "ScatterElements", APPLY(op, "Expand", count, length), positions, turns));
-}
-
 // Adds the condition's operators to the graph, before the first turn or at the end of each.
 static const char *add_condition(const Operator *op, OnnxGraph *graph, const LoopValue *values, bool is_first) {
     Scope test = scope_open(op->scope->reader, graph, op_option(op, 0));
@@ -122,14 +114,16 @@ void tflite_while(const Operator *op) {
             inputs[2 + states++] = values[k].first.name;
         lists += values[k].kind == FILLED;
     }
-    OnnxNode *loop = op_node(op, "Loop", inputs, 2 + states, states + 2 * lists);
+    OnnxNode *loop = onnx_add_node(op->scope->graph, "Loop", inputs, 2 + states, states + 2 * lists);
     onnx_set_body(loop, "body", body);
     for (size_t k = 0, state = 0, stack = states; k < count; k++) {
         Binding result = values[k].first;
         if (values[k].kind == CARRIED)
             result = (Binding){onnx_output(loop, state++)};
         if (values[k].kind == FILLED) {
-            result = (Binding){filled_list(op, result.name, onnx_output(loop, stack), onnx_output(loop, stack + 1))};
+            const char *length = APPLY(op, "Gather", APPLY(op, "Shape", result.name), INTS(op, 0));
+            result = (Binding){
+                tf_filled_list(op->scope->graph, length, onnx_output(loop, stack), onnx_output(loop, stack + 1))};
             stack += 2;
         }
         scope_bind(op->scope, flat_int_at(op->outputs, k), result);
@@ -155,7 +149,7 @@ void tflite_if(const Operator *op) {
             onnx_add_output(branch.graph, NULL, tflite_value(&branch, flat_int_at(branch.outputs, k)));
         scope_close(&branch);
     }
-    OnnxNode *node = op_node(op, "If", (const char *[]){op_input(op, 0)}, 1, op->outputs.count);
+    OnnxNode *node = onnx_add_node(op->scope->graph, "If", (const char *[]){op_input(op, 0)}, 1, op->outputs.count);
     onnx_set_body(node, "then_branch", graphs[0]);
     onnx_set_body(node, "else_branch", graphs[1]);
     for (size_t k = 0; k < op->outputs.count; k++)

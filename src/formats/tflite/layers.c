@@ -41,19 +41,11 @@ void tflite_fully_connected(const Operator *op) {
         data = APPLY(op, "Reshape", data, APPLY(op, "Concat", INTS(op, -1), inputs));
     }
     OnnxNode *node = NODE(op, "Gemm", data, weights, op_input(op, 2));
-    op_set(op, 0, activate_layer(op, ACTIVATION, output_with(node, "transB", 1)));
+    op_set(op, 0, activate_layer(op, ACTIVATION, onnx_with_int(node, "transB", 1)));
 }
 
 void tflite_batch_matmul(const Operator *op) {
-    const char *factors[2];
-    for (size_t k = 0; k < 2; k++) {
-        size_t rank = op_shape(op, k).rank;
-        int64_t order[MAX_RANK];
-        for (size_t axis = 0; axis < rank; axis++)
-            order[axis] = (int64_t)(axis + 2 < rank ? axis : 2 * rank - 3 - axis);
-        factors[k] = op_byte(op, k) ? op_transpose(op, op_input(op, k), order, rank) : op_input(op, k);
-    }
-    op_set(op, 0, APPLY(op, "MatMul", factors[0], factors[1]));
+    op_set(op, 0, tf_matmul(op->scope->graph, op_input(op, 0), op_input(op, 1), op_byte(op, 0), op_byte(op, 1)));
 }
 
 // The options of a window begin alike, and list the width before the height.
@@ -65,14 +57,10 @@ static void set_pair(const Operator *op, OnnxNode *node, const char *name, size_
     onnx_set_ints(node, name, pair, 2);
 }
 
-static const char *channels_first(const Operator *op, const char *value) {
-    return op_transpose(op, value, (int64_t[]){0, 3, 1, 2}, 4);
-}
-
 static const char *slide(const Operator *op, OnnxNode *node) {
     onnx_set_text(node, "auto_pad", op_byte(op, WINDOW_IS_VALID) ? "VALID" : "SAME_UPPER");
     set_pair(op, node, "strides", WINDOW_STRIDES);
-    return op_transpose(op, onnx_output(node, 0), (int64_t[]){0, 2, 3, 1}, 4);
+    return tf_channels_last(op->scope->graph, onnx_output(node, 0));
 }
 
 // Filters are [units, height, width, inputs], and depthwise ones [1, height, width, units]. `dilations` may be NULL.
@@ -82,8 +70,9 @@ static const char *convolve(const Operator *op, const char *data, const int64_t 
     Array filters = op_shape(op, 1);
     size_t channels = op_shape(op, 0).shape[3], seen = depthwise ? 1 : filters.shape[3];
     const char *weights = op_input(op, 1);
-    weights = depthwise ? op_transpose(op, weights, (int64_t[]){3, 0, 1, 2}, 4) : channels_first(op, weights);
-    OnnxNode *node = NODE(op, "Conv", channels_first(op, data), weights, op_input(op, 2));
+    weights = depthwise ? tf_transpose(op->scope->graph, weights, (int64_t[]){3, 0, 1, 2}, 4)
+                        : tf_channels_first(op->scope->graph, weights);
+    OnnxNode *node = NODE(op, "Conv", tf_channels_first(op->scope->graph, data), weights, op_input(op, 2));
     onnx_set_ints(node, "kernel_shape", (int64_t[]){(int64_t)filters.shape[1], (int64_t)filters.shape[2]}, 2);
     onnx_set_int(node, "group", channels && seen ? (int64_t)(channels / seen) : 1);
     if (dilations)
@@ -98,7 +87,7 @@ void tflite_conv(const Operator *op) {
 }
 
 void tflite_pool(const Operator *op) {
-    OnnxNode *node = NODE(op, op->op_type, channels_first(op, op_input(op, 0)));
+    OnnxNode *node = NODE(op, op->op_type, tf_channels_first(op->scope->graph, op_input(op, 0)));
     set_pair(op, node, "kernel_shape", WINDOW_REST);
     op_set(op, 0, op_activate(op, WINDOW_REST + 2, slide(op, node)));
 }
@@ -166,7 +155,7 @@ void tflite_lstm(const Operator *op) {
     }
     const char *biases = join_gates(op, LSTM_BIASES);
     biases =
-        output_with(NODE(op, "Concat", biases, APPLY(op, "ConstantOfShape", APPLY(op, "Shape", biases))), "axis", 1);
+        onnx_with_int(NODE(op, "Concat", biases, APPLY(op, "ConstantOfShape", APPLY(op, "Shape", biases))), "axis", 1);
     OnnxNode *node =
         NODE(op, "LSTM", op_input(op, 0), join_gates(op, LSTM_KERNELS), join_gates(op, LSTM_RECURRENT), biases);
     const char *function = activation == FUSED_TANH ? "Tanh" : "Relu";
@@ -174,7 +163,7 @@ void tflite_lstm(const Operator *op) {
     float clip = flat_float(op->options, CELL_CLIP);
     onnx_set_float(node, "cell_clip", clip > 0 && isfinite(clip) ? clip : 0);
     bool batch_first = !op_byte(op, STEPS_FIRST);
-    op_set(op, 0, APPLY(op, "Squeeze", output_with(node, "layout", batch_first), INTS(op, 1 + batch_first)));
+    op_set(op, 0, APPLY(op, "Squeeze", onnx_with_int(node, "layout", batch_first), INTS(op, 1 + batch_first)));
     tflite_note(op->scope->reader,
                 "TFLite keeps a fused LSTM's state between calls until it is reset; here each input starts "
                 "from a zero state, unless state is carried");

@@ -12,8 +12,8 @@ FlatText tflite_operator_name(int64_t code) {
         "ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE EMBEDDING_LOOKUP FLOOR "
         "FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION LOGISTIC "
         "LSH_PROJECTION LSTM MAX_POOL_2D MUL RELU RELU_N1_TO_1 RELU6 RESHAPE RESIZE_BILINEAR RNN SOFTMAX "
-        "SPACE_TO_DEPTH "
-        "SVDF TANH CONCAT_EMBEDDINGS SKIP_GRAM CALL CUSTOM EMBEDDING_LOOKUP_SPARSE PAD UNIDIRECTIONAL_SEQUENCE_RNN "
+        "SPACE_TO_DEPTH SVDF TANH CONCAT_EMBEDDINGS SKIP_GRAM CALL CUSTOM EMBEDDING_LOOKUP_SPARSE PAD "
+        "UNIDIRECTIONAL_SEQUENCE_RNN "
         "GATHER BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND TRANSPOSE MEAN SUB DIV SQUEEZE UNIDIRECTIONAL_SEQUENCE_LSTM "
         "STRIDED_SLICE BIDIRECTIONAL_SEQUENCE_RNN EXP TOPK_V2 SPLIT LOG_SOFTMAX DELEGATE BIDIRECTIONAL_SEQUENCE_LSTM "
         "CAST PRELU MAXIMUM ARG_MAX MINIMUM LESS NEG PADV2 GREATER GREATER_EQUAL LESS_EQUAL SELECT SLICE SIN "
@@ -46,7 +46,7 @@ static const char *apply_to_all(const Operator *op) {
     const char **inputs = NEW(const char *, op->inputs.count + 1);
     for (size_t k = 0; k < op->inputs.count; k++)
         inputs[k] = op_input(op, k);
-    OnnxNode *node = op_node(op, op->op_type, inputs, op->inputs.count, 1);
+    OnnxNode *node = onnx_add_node(op->scope->graph, op->op_type, inputs, op->inputs.count, 1);
     free((void *)inputs);
     return onnx_output(node, 0);
 }
@@ -119,7 +119,7 @@ static const char *reduced(const Operator *op, const char *value) {
     int64_t axes[2 * MAX_RANK];
     return tflite_integers(op->scope, op_tensor(op, 1), axes) == 0
                ? value
-               : output_with(NODE(op, op->op_type, value, op_input(op, 1)), "keepdims", op_byte(op, 0));
+               : onnx_with_int(NODE(op, op->op_type, value, op_input(op, 1)), "keepdims", op_byte(op, 0));
 }
 
 static void reduce(const Operator *op) {
@@ -296,9 +296,7 @@ static const struct {
     {"FlexTensorListLength", list_length},
 };
 
-static const struct {
-    const char *names, *reason;
-} refusals[] = {
+static const char *const refusals[][2] = {
     {"ARG_MAX ARG_MIN TOPK_V2 FlexCTCGreedyDecoder FlexCTCBeamSearchDecoder",
      "is not supported; convert the model with its scores as the output"},
     {"RFFT2D AudioSpectrogram Mfcc AudioMicrofrontend FlexRFFT",
@@ -322,8 +320,5 @@ void tflite_translate(Operator *op) {
             return;
         }
     }
-    const char *reason = "is not supported; " TFLITE_WITHOUT;
-    for (size_t k = 0; k < COUNT_OF(refusals); k++)
-        reason = words_include(refusals[k].names, op->name.text) ? refusals[k].reason : reason;
-    op_refuse(op, reason);
+    op_refuse(op, words_look_up(refusals, COUNT_OF(refusals), op->name.text, "is not supported; " TFLITE_WITHOUT));
 }

@@ -147,8 +147,8 @@ static void mark_stateful(Reader *reader, Model *model) {
     }
     for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++)
         if (layer_is_recurrent(layer))
-            needed += layer->direction_count * layer->directions[0].weights[WEIGHT_RECURRENT].rows *
-                      (layer->kind == LAYER_LSTM ? 2 : 1);
+            needed +=
+                layer->direction_count * layer->directions[0].weights[WEIGHT_RECURRENT].rows * layer_states(layer);
     for (Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++)
         layer->stateful = kept == needed && layer_is_recurrent(layer);
     if (kept == needed)
@@ -161,9 +161,7 @@ static void mark_stateful(Reader *reader, Model *model) {
         tflite_note(reader, "the state that the model was converted in is left out; it starts from zeros");
 }
 
-bool tflite_read(Blob *blob, const ModelOptions *options, Model *model, Error *error) {
-    if (options->head)
-        return FAIL_USAGE(error, "a TFLite graph says what follows its recurrent layers; leave out --head");
+bool tflite_read(Blob *blob, UNUSED const ModelOptions *options, Model *model, Error *error) {
     Reader reader = {{blob->bytes, blob->size}, .error = error};
     reader.root = flat_root(&reader.file);
     bool ok = translate_and_trace(&reader, model), keeps_state = false;

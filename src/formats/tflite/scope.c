@@ -26,16 +26,18 @@ void tflite_note(Reader *reader, const char *format, ...) {
     enum { MOST_NOTES = 32 };
     Text note = {0};
     TEXT_ADD_FORMAT(&note, format);
-    if (reader->notes.count < MOST_NOTES && strings_find(&reader->notes, text_string(&note)) == NOT_FOUND)
-        strings_add(&reader->notes, "%s", text_string(&note));
+    if (reader->notes.count < MOST_NOTES)
+        strings_add_once(&reader->notes, "%s", text_string(&note));
     text_free(&note);
 }
 
-static bool count_size(Reader *reader, size_t size) {
+static bool count_size(const Scope *scope, size_t size) {
+    Reader *reader = scope->reader;
     reader->size += size;
     reader->failed =
-        !tflite_is_sound(reader) || !within_limit(reader->size, MAX_TFLITE_SIZE, "tensors, operators and operands",
-                                                  "convert the model without unrolling its steps", reader->error);
+        !tflite_is_sound(reader) ||
+        !within_limit(reader->size + onnx_node_count(scope->graph), MAX_TFLITE_SIZE, "tensors, operators and operands",
+                      "convert the model without unrolling its steps", reader->error);
     return !reader->failed;
 }
 
@@ -60,7 +62,7 @@ Scope scope_open(Reader *reader, OnnxGraph *graph, int64_t subgraph) {
                    flat_list(table, SUBGRAPH_OUTPUTS),
                    flat_list(table, SUBGRAPH_OPERATORS)};
     reader->depth++;
-    reader->failed = !count_size(reader, 1 + scope.tensors.count + scope.inputs.count + scope.outputs.count +
+    reader->failed = !count_size(&scope, 1 + scope.tensors.count + scope.inputs.count + scope.outputs.count +
                                              scope.operators.count) ||
                      !within_limit(reader->depth - 1, MAX_TFLITE_DEPTH, "subgraphs inside one another",
                                    "open the model that it was converted from", reader->error);
@@ -72,7 +74,7 @@ Scope scope_open(Reader *reader, OnnxGraph *graph, int64_t subgraph) {
     for (size_t n = 0; n < scope.operators.count; n++) {
         FlatTable op = flat_table_at(scope.operators, n);
         FlatVector inputs = flat_list(op, OPERATOR_INPUTS), outputs = flat_list(op, OPERATOR_OUTPUTS);
-        if (!count_size(reader, inputs.count + outputs.count))
+        if (!count_size(&scope, inputs.count + outputs.count))
             break;
         count_uses(&scope, inputs);
         for (size_t k = 0; k < outputs.count; k++)
@@ -118,11 +120,25 @@ bool scope_writer(Scope *scope, int64_t tensor, const char *names, Operator *op)
     return writer && words_include(names, op->name.text);
 }
 
+// A converter joins the names of the operators that it has fused with semicolons.
+static FlatText output_name(const Operator *op) {
+    FlatText name = {0};
+    if (op->outputs.count)
+        name = flat_text(tflite_tensor(op->scope, flat_int_at(op->outputs, 0)), TENSOR_NAME);
+    name.text[strcspn(name.text, ";")] = '\0';
+    return name;
+}
+
 void scope_translate(Scope *scope) {
-    for (size_t n = 0; n < scope->operators.count && tflite_is_sound(scope->reader); n++) {
+    for (size_t n = 0; n < scope->operators.count && count_size(scope, 0); n++) {
+        if (scope->skipped[n])
+            continue;
         Operator op = scope_operator(scope, n);
-        if (!scope->skipped[n])
-            tflite_translate(&op);
+        char *name = string_format("%s for %s", op.name.text, output_name(&op).text);
+        const char *outer = onnx_name_nodes(scope->graph, name);
+        tflite_translate(&op);
+        onnx_name_nodes(scope->graph, outer);
+        free(name);
     }
 }
 
@@ -152,23 +168,6 @@ void op_set(const Operator *op, size_t output, const char *value) {
     scope_binding(op->scope, flat_int_at(op->outputs, output))->name = value;
 }
 
-// A converter joins the names of the operators that it has fused with semicolons.
-static FlatText output_name(const Operator *op) {
-    FlatText name = {0};
-    if (op->outputs.count)
-        name = flat_text(tflite_tensor(op->scope, flat_int_at(op->outputs, 0)), TENSOR_NAME);
-    name.text[strcspn(name.text, ";")] = '\0';
-    return name;
-}
-
-OnnxNode *op_node(const Operator *op, const char *op_type, const char *const *inputs, size_t count, size_t outputs) {
-    char *name = string_format("%s for %s", op->name.text, output_name(op).text);
-    OnnxNode *node = onnx_add_node(op->scope->graph, op_type, name, inputs, count, outputs);
-    count_size(op->scope->reader, 1);
-    free(name);
-    return node;
-}
-
 void op_refuse(const Operator *op, const char *reason) {
     Reader *reader = op->scope->reader;
     if (!*reader->refusal.message)
@@ -176,15 +175,10 @@ void op_refuse(const Operator *op, const char *reason) {
     const char **inputs = NEW(const char *, op->inputs.count + 1);
     for (size_t k = 0; k < op->inputs.count; k++)
         inputs[k] = op_tensor(op, k) < 0 ? NULL : scope_binding(op->scope, op_tensor(op, k))->name;
-    OnnxNode *node = op_node(op, TFLITE_REFUSED, inputs, op->inputs.count, op->outputs.count);
+    OnnxNode *node = onnx_add_node(op->scope->graph, TFLITE_REFUSED, inputs, op->inputs.count, op->outputs.count);
     free((void *)inputs);
     for (size_t k = 0; k < op->outputs.count; k++)
         op_set(op, k, onnx_output(node, k));
-}
-
-const char *output_with(OnnxNode *node, const char *name, int64_t value) {
-    onnx_set_int(node, name, value);
-    return onnx_output(node, 0);
 }
 
 const char *op_int(const Operator *op, int64_t value) {
@@ -192,11 +186,5 @@ const char *op_int(const Operator *op, int64_t value) {
 }
 
 const char *op_float(const Operator *op, float value) {
-    return onnx_add_floats(op->scope->graph, &value, 0, &(size_t){1});
-}
-
-const char *op_transpose(const Operator *op, const char *value, const int64_t *order, size_t rank) {
-    OnnxNode *node = NODE(op, "Transpose", value);
-    onnx_set_ints(node, "perm", order, rank);
-    return onnx_output(node, 0);
+    return onnx_add_float(op->scope->graph, value);
 }

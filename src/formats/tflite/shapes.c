@@ -1,9 +1,6 @@
 // Operators that rearrange, cut or join tensors.
 #include "formats/tflite/tflite.h"
 
-// Past either end of any axis.
-enum { FAR = 1 << 30 };
-
 static size_t listed(FlatVector list, int64_t *values) {
     list.file->is_damaged |= list.count > MAX_RANK;
     for (size_t k = 0; k < MIN(list.count, MAX_RANK); k++)
@@ -27,7 +24,7 @@ void tflite_reshape(const Operator *op) {
     const char *shape = op_input(op, 1);
     if (!shape)
         shape = onnx_add_ints(op->scope->graph, sizes, listed(flat_list(op->options, 0), sizes));
-    op_set(op, 0, output_with(NODE(op, "Reshape", op_input(op, 0), shape), "allowzero", 1));
+    op_set(op, 0, onnx_with_int(NODE(op, "Reshape", op_input(op, 0), shape), "allowzero", 1));
 }
 
 void tflite_squeeze(const Operator *op) {
@@ -39,16 +36,16 @@ void tflite_squeeze(const Operator *op) {
 void tflite_transpose(const Operator *op) {
     int64_t order[2 * MAX_RANK];
     size_t rank = constant_list(op, 1, order);
-    op_set(op, 0, op_transpose(op, op_input(op, 0), order, rank));
+    op_set(op, 0, tf_transpose(op->scope->graph, op_input(op, 0), order, rank));
 }
 
 static const char *join(const Operator *op, int64_t axis, bool is_new) {
     const char **parts = NEW(const char *, op->inputs.count + 1);
     for (size_t k = 0; k < op->inputs.count && tflite_is_sound(op->scope->reader); k++)
         parts[k] = is_new ? APPLY(op, "Unsqueeze", op_input(op, k), INTS(op, axis)) : op_input(op, k);
-    OnnxNode *node = op_node(op, "Concat", parts, op->inputs.count, 1);
+    OnnxNode *node = onnx_add_node(op->scope->graph, "Concat", parts, op->inputs.count, 1);
     free((void *)parts);
-    return output_with(node, "axis", axis);
+    return onnx_with_int(node, "axis", axis);
 }
 
 void tflite_concatenate(const Operator *op) {
@@ -73,11 +70,11 @@ void tflite_unpack(const Operator *op) {
                      scope_writer(op->scope, op_tensor(op, 0), "TRANSPOSE RESHAPE REVERSE_V2", &before);
     const char *value = are_steps ? op_steps_first(op, 0) : op_input(op, 0);
     for (size_t k = 0; k < op->outputs.count && tflite_is_sound(op->scope->reader); k++)
-        op_set(op, k, output_with(NODE(op, "Gather", value, op_int(op, (int64_t)k)), "axis", op_option(op, 1)));
+        op_set(op, k, onnx_with_int(NODE(op, "Gather", value, op_int(op, (int64_t)k)), "axis", op_option(op, 1)));
 }
 
 static void split(const Operator *op, const char *value, const char *sizes, int64_t axis) {
-    OnnxNode *node = op_node(op, "Split", (const char *[]){value, sizes}, 2, op->outputs.count);
+    OnnxNode *node = onnx_add_node(op->scope->graph, "Split", (const char *[]){value, sizes}, 2, op->outputs.count);
     onnx_set_int(node, "axis", axis);
     for (size_t k = 0; k < op->outputs.count; k++)
         op_set(op, k, onnx_output(node, k));
@@ -87,82 +84,55 @@ void tflite_split(const Operator *op) {
     split(op, op_input(op, 1), NULL, op_integer(op, 0));
 }
 
-// A size of -1 takes the rest.
 void tflite_split_sizes(const Operator *op) {
     int64_t axis = op_integer(op, 2);
-    const char *value = op_input(op, 0), *sizes = op_input(op, 1);
-    const char *whole = APPLY(op, "Gather", APPLY(op, "Shape", value), op_int(op, axis));
-    const char *rest = APPLY(op, "Sub", whole, APPLY(op, "Add", APPLY(op, "ReduceSum", sizes), op_int(op, 1)));
-    split(op, value, APPLY(op, "Where", APPLY(op, "Less", sizes, op_int(op, 0)), rest, sizes), axis);
+    split(op, op_input(op, 0), tf_split_sizes(op->scope->graph, op_input(op, 0), op_input(op, 1), axis), axis);
 }
 
 void tflite_slice(const Operator *op) {
     const char *starts = op_input(op, 1), *sizes = op_input(op, 2);
-    const char *ends =
-        APPLY(op, "Where", APPLY(op, "Less", sizes, op_int(op, 0)), op_int(op, FAR), APPLY(op, "Add", starts, sizes));
+    const char *ends = APPLY(op, "Where", APPLY(op, "Less", sizes, op_int(op, 0)), op_int(op, INT32_MAX),
+                             APPLY(op, "Add", starts, sizes));
     op_set(op, 0, APPLY(op, "Slice", op_input(op, 0), starts, ends));
 }
 
-// Each entry of the lists is one of Python's subscripts. Those after an ellipsis count their axes from the end.
 void tflite_strided_slice(const Operator *op) {
     enum { BEGIN_MASK, END_MASK, ELLIPSIS_MASK, NEW_AXIS_MASK, SHRINK_MASK, ENDS_ARE_SIZES };
-    int64_t strides[2 * MAX_RANK], axis = 0;
-    size_t count = constant_list(op, 3, strides);
-    const char *value = op_input(op, 0), *starts = op_input(op, 1), *ends = op_input(op, 2);
+    int64_t strides[2 * MAX_RANK];
+    StridedSlice slice = {op_input(op, 1),
+                          op_input(op, 2),
+                          strides,
+                          constant_list(op, 3, strides),
+                          op_option(op, BEGIN_MASK),
+                          op_option(op, END_MASK),
+                          op_option(op, ELLIPSIS_MASK),
+                          op_option(op, NEW_AXIS_MASK),
+                          op_option(op, SHRINK_MASK)};
     if (op_byte(op, ENDS_ARE_SIZES))
-        ends = APPLY(op, "Add", starts, ends);
-    bool from_end = false;
-    for (size_t k = 0; k < count; k++) {
-        int64_t bit = 1 << k, entry = (int64_t)k, far = strides[k] < 0 ? -FAR : FAR;
-        bool from_start = op_option(op, BEGIN_MASK) & bit, to_end = op_option(op, END_MASK) & bit;
-        if (op_option(op, ELLIPSIS_MASK) & bit) {
-            from_end = true;
-            axis = 0;
-            for (size_t later = k + 1; later < count; later++)
-                axis -= !(op_option(op, NEW_AXIS_MASK) & 1 << later);
-        } else if (op_option(op, NEW_AXIS_MASK) & bit) {
-            value = APPLY(op, "Unsqueeze", value, INTS(op, axis - from_end));
-            axis += !from_end;
-        } else if (op_option(op, SHRINK_MASK) & bit) {
-            const char *index = from_start ? op_int(op, 0) : APPLY(op, "Gather", starts, op_int(op, entry));
-            value = output_with(NODE(op, "Gather", value, index), "axis", axis);
-            axis += from_end;
-        } else {
-            if (!from_start || !to_end || strides[k] != 1)
-                value = APPLY(op, "Slice", value,
-                              from_start ? INTS(op, -far) : APPLY(op, "Gather", starts, INTS(op, entry)),
-                              to_end ? INTS(op, far) : APPLY(op, "Gather", ends, INTS(op, entry)), INTS(op, axis),
-                              INTS(op, strides[k]));
-            axis++;
-        }
-    }
-    op_set(op, 0, value);
+        slice.ends = APPLY(op, "Add", slice.starts, slice.ends);
+    op_set(op, 0, tf_strided_slice(op->scope->graph, op_input(op, 0), slice));
 }
 
 void tflite_reverse(const Operator *op) {
     int64_t axes[2 * MAX_RANK];
-    const char *value = op_input(op, 0);
-    for (size_t k = constant_list(op, 1, axes); k-- > 0;)
-        value = APPLY(op, "Slice", value, INTS(op, -1), INTS(op, -FAR), INTS(op, axes[k]), INTS(op, -1));
-    op_set(op, 0, value);
+    op_set(op, 0, tf_reverse(op->scope->graph, op_input(op, 0), axes, constant_list(op, 1, axes)));
 }
 
 void tflite_reverse_sequence(const Operator *op) {
     OnnxNode *node = NODE(op, "ReverseSequence", op_input(op, 0), op_input(op, 1));
     onnx_set_int(node, "batch_axis", op_option(op, 1));
-    op_set(op, 0, output_with(node, "time_axis", op_option(op, 0)));
+    op_set(op, 0, onnx_with_int(node, "time_axis", op_option(op, 0)));
 }
 
 void tflite_gather(const Operator *op) {
     if (op_option(op, 1))
         op_refuse(op, "its batch_dims is not supported; " TFLITE_WITHOUT);
     else
-        op_set(op, 0, output_with(NODE(op, "Gather", op_input(op, 0), op_input(op, 1)), "axis", op_option(op, 0)));
+        op_set(op, 0, onnx_with_int(NODE(op, "Gather", op_input(op, 0), op_input(op, 1)), "axis", op_option(op, 0)));
 }
 
-// The file has a pair for each axis, and ONNX all the first of those and then all the second.
 void tflite_pad(const Operator *op) {
-    OnnxNode *node = NODE(op, "Pad", op_input(op, 0), APPLY(op, "Transpose", op_input(op, 1)), op_input(op, 2));
+    OnnxNode *node = tf_pad(op->scope->graph, op_input(op, 0), op_input(op, 1), op_input(op, 2));
     if (string_equal(op->name.text, "MIRROR_PAD"))
         onnx_set_text(node, "mode", op_byte(op, 0) ? "symmetric" : "reflect");
     op_set(op, 0, onnx_output(node, 0));
@@ -179,20 +149,18 @@ void tflite_zeros_like(const Operator *op) {
 }
 
 void tflite_cast(const Operator *op) {
-    enum { TO_FLOAT = 1, TO_INT64 = 7, TO_BOOL = 9 };
     Array result;
     if (!tflite_describe(tflite_tensor(op->scope, flat_int_at(op->outputs, 0)), &result) ||
         (result.type != TYPE_BOOL && result.type < TYPE_U32)) {
         op_refuse(op, "casts to a type that is not supported; " TFLITE_WITHOUT);
         return;
     }
-    int64_t type = element_is_float(result.type) ? TO_FLOAT : result.type == TYPE_BOOL ? TO_BOOL : TO_INT64;
-    op_set(op, 0, output_with(NODE(op, "Cast", op_input(op, 0)), "to", type));
+    op_set(op, 0, tf_cast(op->scope->graph, op_input(op, 0), result.type));
 }
 
 void tflite_one_hot(const Operator *op) {
     const char *off = APPLY(op, "Reshape", op_input(op, 3), INTS(op, 1));
     const char *on = APPLY(op, "Reshape", op_input(op, 2), INTS(op, 1));
     OnnxNode *node = NODE(op, "OneHot", op_input(op, 0), op_input(op, 1), APPLY(op, "Concat", off, on));
-    op_set(op, 0, output_with(node, "axis", op_option(op, 0)));
+    op_set(op, 0, onnx_with_int(node, "axis", op_option(op, 0)));
 }

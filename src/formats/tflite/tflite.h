@@ -4,17 +4,17 @@
 // never rounded. Functions here do not return errors. The first one is kept in the Reader, and ends the translation.
 #pragma once
 
-#include "formats/onnx/builder.h"
+#include "formats/tensorflow.h"
 #include "formats/tflite/flatbuffer.h"
 #include "rnnscope/base/memory.h"
 
-// The size counts tensors, operators and their operands, once for each time that their subgraph is used.
+// The size counts tensors, operators, their operands and their nodes, for each use of their subgraph.
 enum { MAX_TFLITE_SIZE = 2000000, MAX_TFLITE_DEPTH = 8, MAX_TFLITE_VARIABLES = 256 };
 
 // Fields of the schema's tables.
 enum { MODEL_CODES = 1, MODEL_SUBGRAPHS = 2, MODEL_BUFFERS = 4, MODEL_SIGNATURES = 7 };
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
-enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTISATION, TENSOR_IS_VARIABLE };
+enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTISATION };
 // The activations that an operator may end in.
 enum { FUSED_NONE, FUSED_RELU, FUSED_CLIP_TO_1, FUSED_RELU6, FUSED_TANH };
 
@@ -128,18 +128,11 @@ void op_set(const Operator *op, size_t output, const char *value);
 // Gives the outputs a node that the tracer does not know, so that only what needs them is lost.
 void op_refuse(const Operator *op, const char *reason);
 
-// A node that errors name after the operator.
-OnnxNode *op_node(const Operator *op, const char *op_type, const char *const *inputs, size_t count, size_t outputs);
-#define NODE(op, op_type, ...)                                                                                         \
-    op_node(op, op_type, (const char *[]){__VA_ARGS__}, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *), 1)
-#define APPLY(op, op_type, ...) onnx_output(NODE(op, op_type, __VA_ARGS__), 0)
-// The node's output, once it has this attribute.
-const char *output_with(OnnxNode *node, const char *name, int64_t value);
-#define INTS(op, ...)                                                                                                  \
-    onnx_add_ints((op)->scope->graph, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t))
+#define NODE(op, ...) ONNX_NODE((op)->scope->graph, __VA_ARGS__)
+#define APPLY(op, ...) ONNX_APPLY((op)->scope->graph, __VA_ARGS__)
+#define INTS(op, ...) ONNX_INTS((op)->scope->graph, __VA_ARGS__)
 const char *op_int(const Operator *op, int64_t value);
 const char *op_float(const Operator *op, float value);
-const char *op_transpose(const Operator *op, const char *value, const int64_t *order, size_t rank);
 
 // operators.c
 // The name of a builtin operator.

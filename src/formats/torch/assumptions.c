@@ -9,7 +9,7 @@ static void state_head(const HeadSpec *spec, const Plan *plan, Strings *notes) {
         [HEAD_MAX] = "the maximum over the steps",
         [HEAD_FLATTEN] = "all steps flattened, which fits the shapes",
     };
-    const Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)];
+    const Module *head = plan_head(plan);
     size_t after = plan_find(plan, MODULE_RECURRENT) + 1, linears = 0, bare = 0;
     bool spelled = spec_spells_tail(spec);
     for (size_t k = after; k < plan->count; k++) {

@@ -7,11 +7,8 @@
 #define ACTIVATIONS "ReLU ReLU6 LeakyReLU PReLU ELU SELU GELU SiLU Tanh Sigmoid Hardsigmoid Softsign Softplus"
 #define DROPOUTS "Dropout Dropout1d Dropout2d Dropout3d AlphaDropout FeatureAlphaDropout"
 
-// A class has the attributes of every row that names it. A harmless one matters only to training, to speed or to the
-// order of the axes, or repeats what the weights say.
-static const struct {
-    const char *classes, *read, *harmless;
-} known_attributes[] = {
+// A harmless one matters only to training, to speed or to the order of the axes, or repeats what the weights say.
+static const KnownOptions known_attributes[] = {
     {"Sequential ModuleList ModuleDict Identity", "", ""},
     {"Embedding", "max_norm padding_idx", "num_embeddings embedding_dim norm_type scale_grad_by_freq sparse"},
     {"Linear", "", "in_features out_features"},
@@ -49,16 +46,8 @@ static const struct {
 
 // No option begins with an underscore: those are a module's parts, hooks and caches.
 static bool is_known(const char *class, const char *attribute) {
-    bool has_row = false;
-    for (size_t k = 0; k < COUNT_OF(known_attributes); k++) {
-        if (!words_include(known_attributes[k].classes, class))
-            continue;
-        if (words_include(known_attributes[k].read, attribute) ||
-            words_include(known_attributes[k].harmless, attribute))
-            return true;
-        has_row = true;
-    }
-    return !has_row || *attribute == '_' || words_include(HARMLESS_EVERYWHERE, attribute);
+    return option_is_known(known_attributes, COUNT_OF(known_attributes), class, attribute) || *attribute == '_' ||
+           words_include(HARMLESS_EVERYWHERE, attribute);
 }
 
 static bool check_attribute(const char *class, const char *attribute, const Pickled *value, Error *error) {

@@ -39,10 +39,6 @@ static size_t pairs_end(const Pickled *dict) {
     return dict && dict->kind != PICKLE_LIST ? dict->count / 2 * 2 : 0;
 }
 
-static char *joined(const char *path, const char *key) {
-    return string_format("%s%s%s", path, *path ? "." : "", key);
-}
-
 static bool is_module(const Pickled *value) {
     return pickled_is(value, PICKLE_OBJECT) && pickled_attribute(value, "_modules");
 }
@@ -64,7 +60,7 @@ static void find_sources(Search *search, const Pickled *value, const Pickled *pa
         (!value->count && !value->state))
         return;
     search->seen[value->index] = true;
-    char *own = joined(path, key);
+    char *own = name_joined(path, key);
     if (is_module(value) || is_state_dict(value)) {
         APPEND(search->sources, search->count, (Source){own, own + strlen(own) - strlen(key), value, parent});
         return;
@@ -92,7 +88,7 @@ static bool add_tensors(Walk *walk, const Pickled *dict, const char *path) {
         const char *key = pickled_text(dict->items[k]);
         if (!(ok = visit(walk, 0)) || !key || !(key_is_packed(key) || torch_is_tensor(dict->items[k + 1])))
             continue;
-        char *name = joined(path, key);
+        char *name = name_joined(path, key);
         ok = key_is_packed(key) ? quantised_add(walk->net, name, dict->items[k + 1], walk->error)
                                 : net_add_tensor(walk->net, name, dict->items[k + 1], NULL, walk->error);
         free(name);
@@ -105,13 +101,13 @@ static bool add_packed(Walk *walk, const Pickled *object, const char *path, size
     const Pickled *attributes = pickled_attributes(object), *children = pickled_attribute(object, "_modules");
     bool ok = true;
     for (size_t k = 0; ok && k < pairs_end(attributes); k += 2) {
-        char *name = joined(path, key_at(attributes, k) ? key_at(attributes, k) : "");
+        char *name = name_joined(path, key_at(attributes, k) ? key_at(attributes, k) : "");
         ok = visit(walk, depth) &&
              (!key_is_packed(name) || quantised_add(walk->net, name, attributes->items[k + 1], walk->error));
         free(name);
     }
     for (size_t k = 0; ok && k < pairs_end(children); k += 2) {
-        char *name = joined(path, key_at(children, k) ? key_at(children, k) : "unnamed");
+        char *name = name_joined(path, key_at(children, k) ? key_at(children, k) : "unnamed");
         ok = visit(walk, depth) && add_packed(walk, children->items[k + 1], name, depth + 1);
         free(name);
     }
@@ -143,7 +139,7 @@ static bool add_module(Walk *walk, const Pickled *object, const char *path, size
     for (size_t k = 0; ok && k < pairs_end(children); k += 2) {
         if (!(ok = visit(walk, depth)) || !is_module(children->items[k + 1]))
             continue;
-        char *name = joined(path, key_at(children, k) ? key_at(children, k) : "unnamed");
+        char *name = name_joined(path, key_at(children, k) ? key_at(children, k) : "unnamed");
         ok = add_module(walk, children->items[k + 1], name, sequence, depth + 1);
         free(name);
     }
@@ -154,7 +150,7 @@ static bool add_module(Walk *walk, const Pickled *object, const char *path, size
 static bool add_declared_modules(Walk *walk, const Pickled *metadata, const char *path) {
     bool ok = true;
     for (size_t k = 0; ok && k < pairs_end(metadata); k += 2) {
-        char *name = joined(path, key_at(metadata, k) ? key_at(metadata, k) : "");
+        char *name = name_joined(path, key_at(metadata, k) ? key_at(metadata, k) : "");
         ok = visit(walk, 0) && (strstr(name, "_packed_params") || strstr(name, "_all_weight_values") ||
                                 net_module(walk->net, name, walk->error));
         free(name);

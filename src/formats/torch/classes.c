@@ -138,8 +138,7 @@ static bool read_activation(const Net *net, Module *module, Activation activatio
         return refuse_option(module, "approximate", error);
     if (activation.kind == ACTIVATION_SOFTPLUS && !(number(module, "threshold", INFINITY) >= SOFTPLUS_IS_LINEAR))
         return refuse_option(module, "threshold", error);
-    return (activation.kind != ACTIVATION_SOFTMAX && activation.kind != ACTIVATION_LOG_SOFTMAX) ||
-           read_softmax_axis(net, module, error);
+    return !activation_is_softmax(activation.kind) || read_softmax_axis(net, module, error);
 }
 
 static const struct {

@@ -64,8 +64,7 @@ static void add_tail(const Plan *plan, HeadVariant variant, Strings *words) {
         end--;
     size_t last_linear = plan_find(plan, MODULE_LINEAR);
     bool between = false;
-    strings_add(words, "%s",
-                variant.head > HEAD_ALL ? plan->steps[plan_find(plan, MODULE_HEAD)].word : head_name(variant.head));
+    strings_add(words, "%s", variant.head > HEAD_ALL ? plan_head(plan)->word : head_name(variant.head));
     for (size_t k = after; k < end; k++) {
         const Module *step = &plan->steps[k];
         if (between && variant.inner && *variant.inner && step->kind == MODULE_LINEAR)
@@ -79,13 +78,13 @@ static void add_tail(const Plan *plan, HeadVariant variant, Strings *words) {
 }
 
 static bool is_plausible(const Plan *plan, HeadVariant variant) {
-    const Module *recurrent = &plan->steps[plan_find(plan, MODULE_RECURRENT)];
+    const Module *recurrent = plan_last_rnn(plan);
     size_t linear = plan_find(plan, MODULE_LINEAR);
     bool packed = plan->packed != ((variant.encoder & ENCODER_PACKED) != 0), two_ways = recurrent->directions == 2;
     bool one_output = linear != NOT_FOUND && plan->steps[linear].outputs == 1;
     if (variant.last && string_ends(variant.last, "softmax") && one_output)
         return false;
-    HeadKind own = plan->steps[plan_find(plan, MODULE_HEAD)].head;
+    HeadKind own = plan_head(plan)->head;
     if (own > HEAD_ALL || variant.head > HEAD_ALL) // such a head stays as it was given
         return variant.head == own && !(variant.encoder & ENCODER_PACKED);
     if (variant.head == HEAD_FINAL || variant.head == HEAD_LAST) // they differ only with two directions
@@ -99,8 +98,7 @@ static void offer(const Plan *plan, HeadVariant variant, bool spell_out, Strings
     if (heads->count <= MOST_HEADS && add_encoder(plan, variant.encoder, spell_out, &words)) {
         add_tail(plan, variant, &words);
         char *spec = strings_join(&words, ",");
-        if (strings_find(heads, spec) == NOT_FOUND)
-            strings_add(heads, "%s", spec);
+        strings_add_once(heads, "%s", spec);
         free(spec);
     }
     strings_free(&words);
@@ -120,7 +118,7 @@ static void offer_at_cost(const Plan *plan, HeadVariant variant, int cost, bool 
 Strings torch_other_heads(const Plan *plan, const HeadSpec *spec) {
     Strings heads = {0};
     // The plan's own words go first, so that no other variant repeats them.
-    offer(plan, (HeadVariant){.head = plan->steps[plan_find(plan, MODULE_HEAD)].head}, spec->encoder_words > 0, &heads);
+    offer(plan, (HeadVariant){.head = plan_head(plan)->head}, spec->encoder_words > 0, &heads);
     for (int cost = 0; cost < LEAST_LIKELY; cost++)
         for (unsigned encoder = 0; encoder < ENCODER_VARIANTS; encoder++)
             for (HeadKind head = 0; head < HEAD_KINDS; head++)

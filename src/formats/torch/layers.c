@@ -24,7 +24,7 @@ static bool read_kernel(const Layer *layer, const Array *weight, size_t groups, 
     if (!tensor_allocate(kernel, size_product(size * inputs, groups), outputs, error))
         return false;
 
-    float *row = NEW(float, inputs *size);
+    float *row = NEW(float, size_product(inputs, size));
     for (size_t output = 0; output < outputs; output++) {
         size_t first = output / (outputs / groups) * inputs, column = column_of(layer, output, outputs);
         array_read(weight, output * inputs * size, inputs * size, row);
@@ -174,11 +174,9 @@ static size_t add_pooling(const Head *head, HeadKind kind) {
                                                      [HEAD_SUM] = REDUCE_SUM};
     const Plan *plan = head->plan;
     // The last row of a packed layer is zeros, unless nothing but `last` reads the rows.
-    bool is_final = kind == HEAD_FINAL ||
-                    (kind == HEAD_LAST && plan->packed && plan->steps[plan_find(plan, MODULE_HEAD)].head != HEAD_LAST);
+    bool is_final = kind == HEAD_FINAL || (kind == HEAD_LAST && plan->packed && plan_head(plan)->head != HEAD_LAST);
     if (is_final || kind == HEAD_STATES)
-        return add_final_states(head, is_final ? 1 : plan->steps[plan_find(plan, MODULE_RECURRENT)].depth,
-                                head_name(kind));
+        return add_final_states(head, is_final ? 1 : plan_last_rnn(plan)->depth, head_name(kind));
     model_add_from(head->model, LAYER_REDUCE, head_name(kind), &head->outputs, 1)->reduction = reductions[kind];
     return model_last_value(head->model);
 }
@@ -238,7 +236,7 @@ static bool add_head(const Head *head, const Module *step, Error *error) {
 }
 
 static bool add_step(const Plan *plan, const Module *step, Model *model, Error *error) {
-    HeadKind head = plan->steps[plan_find(plan, MODULE_HEAD)].head;
+    HeadKind head = plan_head(plan)->head;
     switch (step->kind) {
     case MODULE_EMBEDDING:
         return add_embedding(step, plan->packed, model, error);
@@ -251,7 +249,7 @@ static bool add_step(const Plan *plan, const Module *step, Model *model, Error *
                 return false;
         return true;
     case MODULE_ACTIVATION:
-        return add_activation(step, &plan->steps[plan_find(plan, MODULE_HEAD)], model, error);
+        return add_activation(step, plan_head(plan), model, error);
     case MODULE_POOL: {
         Layer *layer = model_add(model, LAYER_POOL, step->name ? step->name : "pool");
         layer->window = step->window;
@@ -295,8 +293,7 @@ bool torch_add_layers(const Net *net, const HeadSpec *spec, const Plan *plan, Mo
         return FAIL_USAGE(error, "--head packed cannot follow the padding through a conv or a pool; leave packed out");
     if (plan->packed && plan_find(plan, MODULE_EMBEDDING) == NOT_FOUND)
         model_add(model, LAYER_MASKING, "packed");
-    if (keeps_steps && plan_find(plan, MODULE_REPEAT) == NOT_FOUND &&
-        plan->steps[plan_find(plan, MODULE_HEAD)].head == HEAD_FLATTEN)
+    if (keeps_steps && plan_find(plan, MODULE_REPEAT) == NOT_FOUND && plan_head(plan)->head == HEAD_FLATTEN)
         model->steps = plan_widening(plan);
     for (const Module *step = plan->steps; step < plan->steps + plan->count; step++)
         if (!(step->kind == MODULE_HEAD

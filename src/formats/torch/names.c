@@ -10,6 +10,10 @@ const char *name_leaf(const char *name) {
     return dot ? dot + 1 : name;
 }
 
+char *name_joined(const char *path, const char *key) {
+    return string_format("%s%s%s", path, *path ? "." : "", key);
+}
+
 static bool is_listed(const char *word, size_t length, const char *words) {
     for (const char *at = words; *at; at += strspn(at, " ")) {
         size_t listed = strcspn(at, " ");

@@ -189,10 +189,7 @@ static void list_module(Text *list, const Module *module) {
 
 bool net_refuse(const Net *net, Error *error, const char *reason, ...) {
     Text why = {0}, list = {0};
-    va_list arguments;
-    va_start(arguments, reason);
-    text_add_list(&why, reason, arguments);
-    va_end(arguments);
+    TEXT_ADD_FORMAT(&why, reason);
     size_t unlisted = 0;
     for (size_t k = 0; k < net->count; k++) {
         if (net->modules[k].parameter_count && list.length < LONGEST_LIST)

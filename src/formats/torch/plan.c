@@ -192,7 +192,7 @@ static void add_tail_around(const Match *tail, const HeadWord *words, size_t cou
 
 // The module that the recurrent outputs first fail to fit, or NULL.
 static const Module *find_widened(const Plan *plan) {
-    const Module *recurrent = &plan->steps[plan_find(plan, MODULE_RECURRENT)];
+    const Module *recurrent = plan_last_rnn(plan);
     for (const Module *step = recurrent + 1; step < plan->steps + plan->count; step++)
         if (module_is_chained(step) && (step->inputs != recurrent->outputs || !module_is_norm(step)))
             return step->inputs == recurrent->outputs ? NULL : step;
@@ -201,7 +201,7 @@ static const Module *find_widened(const Plan *plan) {
 
 size_t plan_widening(const Plan *plan) {
     const Module *widened = find_widened(plan);
-    return widened ? widened->inputs / plan->steps[plan_find(plan, MODULE_RECURRENT)].outputs : 1;
+    return widened ? widened->inputs / plan_last_rnn(plan)->outputs : 1;
 }
 
 static Module default_head(const Net *net, const Plan *known) {
@@ -215,8 +215,8 @@ static Module default_head(const Net *net, const Plan *known) {
 
 // A norm of the recurrent width can only run before the steps are flattened, or the poolings joined.
 static void widen_after_norms(Plan *plan) {
-    size_t width = plan->steps[plan_find(plan, MODULE_RECURRENT)].outputs;
-    Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)];
+    size_t width = plan_last_rnn(plan)->outputs;
+    Module *head = plan_head(plan);
     bool widens = head->head == HEAD_FLATTEN || head->head == HEAD_JOINED;
     for (Module *step = head + 1; widens && step < plan->steps + plan->count; step++) {
         if (module_is_chained(step) && step->inputs != width)
@@ -238,11 +238,11 @@ static size_t count_parts(const Module *head, HeadKind kind) {
 
 // Whether the next layer takes as many vectors as the head joins.
 static bool check_joined(const Plan *plan, size_t vectors, Error *error) {
-    const Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)], *next = head;
-    size_t width = vectors * plan->steps[plan_find(plan, MODULE_RECURRENT)].outputs;
+    const Module *head = plan_head(plan), *next = head;
+    size_t width = vectors * plan_last_rnn(plan)->outputs;
     while (next < plan->steps + plan->count && !module_is_chained(next))
         next++;
-    for (const Module *step = &plan->steps[plan_find(plan, MODULE_RECURRENT)]; step < head; step++)
+    for (const Module *step = plan_last_rnn(plan); step < head; step++)
         if (step->kind == MODULE_LINEAR)
             return FAIL_USAGE(error, "%s must come before the Linear layers", head->word);
     return next == plan->steps + plan->count || next->inputs == width ||
@@ -251,8 +251,8 @@ static bool check_joined(const Plan *plan, size_t vectors, Error *error) {
 }
 
 static bool check_head(const Net *net, const Plan *plan, Error *error) {
-    const Module *head = &plan->steps[plan_find(plan, MODULE_HEAD)], *widened = find_widened(plan);
-    const Module *recurrent = &plan->steps[plan_find(plan, MODULE_RECURRENT)];
+    const Module *head = plan_head(plan), *widened = find_widened(plan);
+    const Module *recurrent = plan_last_rnn(plan);
     size_t steps = plan_widening(plan);
     if (widened && head->guessed && (steps <= MOST_JOINED || steps == recurrent->depth))
         return net_refuse(net, error,
@@ -265,7 +265,7 @@ static bool check_head(const Net *net, const Plan *plan, Error *error) {
                           steps != recurrent->depth ? ""
                           : steps <= MOST_JOINED    ? ", states"
                                                     : "states");
-    if (plan->packed && count_parts(head, HEAD_LAST) && recurrent->directions == 2)
+    if (plan->packed && (head->head == HEAD_LAST || count_parts(head, HEAD_LAST)) && recurrent->directions == 2)
         return FAIL_USAGE(error, "packed takes final rather than last on a bidirectional layer");
     if (plan->packed && head->head == HEAD_JOINED && count_parts(head, HEAD_LAST) && head != recurrent + 1)
         return FAIL_USAGE(error, "with packed, %s must come straight after the recurrent layers", head->word);
@@ -280,8 +280,6 @@ static bool check_head(const Net *net, const Plan *plan, Error *error) {
         return FAIL_USAGE(error, "flatten needs a Linear that takes several steps of %zu values", recurrent->outputs);
     if (head->head == HEAD_FINAL && head != recurrent + 1)
         return FAIL_USAGE(error, "final must come straight after the recurrent layers");
-    if (plan->packed && head->head == HEAD_LAST && recurrent->directions == 2)
-        return FAIL_USAGE(error, "packed takes final rather than last on a bidirectional layer");
     return true;
 }
 

@@ -31,8 +31,7 @@ void scorer_adopt_parameters(Net *net, const HeadSpec *spec) {
         for (size_t k = 0; k < net->modules[m].parameter_count;) {
             Module *owner = &net->modules[m];
             Parameter *parameter = &owner->parameters[k], weight = {0};
-            Module own = {string_format("%s%s%s", owner->name, *owner->name ? "." : "", parameter->name),
-                          .is_parameter = true};
+            Module own = {name_joined(owner->name, parameter->name), .is_parameter = true};
             if (!(spec->scorer.count ? strings_find(&spec->scorer, own.name) != NOT_FOUND
                                      : is_bare(owner, parameter->name)) ||
                 !as_weight(&parameter->array, &weight.array)) {

@@ -141,6 +141,8 @@ bool array_is_all(const Array *array, float value);
 #define DIGITS "0123456789"
 // What follows the last dot.
 const char *name_leaf(const char *name);
+// "path.key", or the key alone if the path is empty. Free it.
+char *name_joined(const char *path, const char *key);
 // Whether one of the space-separated `words` is a word of the name, in snake case or camel case.
 bool name_has(const char *name, const char *words);
 bool name_is_attention(const char *name);
@@ -190,6 +192,13 @@ bool torch_order(const Net *net, const HeadSpec *spec, Plan *plan, Error *error)
 bool plan_make(const Net *net, const Plan *order, const HeadSpec *spec, Plan *plan, Error *error);
 // The last step of a kind, or NOT_FOUND.
 size_t plan_find(const Plan *plan, ModuleKind kind);
+// A plan that has been made has both.
+static inline Module *plan_head(const Plan *plan) {
+    return &plan->steps[plan_find(plan, MODULE_HEAD)];
+}
+static inline Module *plan_last_rnn(const Plan *plan) {
+    return &plan->steps[plan_find(plan, MODULE_RECURRENT)];
+}
 // How many steps the head must flatten, or vectors join, for the next layer to fit; 1 where it needs none.
 size_t plan_widening(const Plan *plan);
 

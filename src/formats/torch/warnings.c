@@ -9,7 +9,7 @@ enum { FEW_STEPS = 6 };
 
 // Whether --head has a word for the module, rather than leaving it to the shapes.
 static bool is_spelled(const HeadSpec *spec, const Plan *plan, const Module *step) {
-    return step > &plan->steps[plan_find(plan, MODULE_RECURRENT)] ? spec_spells_tail(spec) : spec->encoder_words > 0;
+    return step > plan_last_rnn(plan) ? spec_spells_tail(spec) : spec->encoder_words > 0;
 }
 
 static bool share_sequence(const Module *a, const Module *b) {
@@ -92,7 +92,7 @@ static void doubt_new_norms(const HeadSpec *spec, const Plan *plan, Strings *dou
 
 // A module without weights that does more than dropout does, by its class or its name.
 static void doubt_idle_modules(const Net *net, const HeadSpec *spec, const Plan *plan, Strings *doubts) {
-    bool guessed = plan->steps[plan_find(plan, MODULE_HEAD)].guessed;
+    bool guessed = plan_head(plan)->guessed;
     for (size_t k = 0; k < net->count; k++) {
         const Module *module = &net->modules[k];
         const char *leaf = name_leaf(module->name);
@@ -115,7 +115,7 @@ void torch_warn(const Net *net, const HeadSpec *spec, const Plan *plan, Strings 
     doubt_stack(spec, plan, &doubts);
     if (!doubts.count)
         doubt_equal_widths(spec, plan, &doubts);
-    if (plan->steps[plan_find(plan, MODULE_HEAD)].guessed && steps > 1 && steps <= FEW_STEPS)
+    if (plan_head(plan)->guessed && steps > 1 && steps <= FEW_STEPS)
         strings_add(&doubts, "the head flattens %zu steps, but may join as many states or poolings", steps);
     doubt_new_norms(spec, plan, &doubts);
     doubt_idle_modules(net, spec, plan, &doubts);

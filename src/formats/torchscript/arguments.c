@@ -35,10 +35,9 @@ Value *as_tensor(Pass *pass, Value *value) {
         stop_at_kind(pass, value, "a tensor");
     if (value->number.unknowns)
         return tensor_like(pass, value, value->tensor);
-    float number = (float)value->number.offset;
     return tensor_like(pass, value,
                        value->is_whole ? onnx_add_int(pass->graph, as_whole(pass, value))
-                                       : onnx_add_floats(pass->graph, &number, 0, &(size_t){1}));
+                                       : onnx_add_float(pass->graph, (float)value->number.offset));
 }
 
 Value *tensor_at(const Call *call, size_t index) {

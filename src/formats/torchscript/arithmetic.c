@@ -60,7 +60,7 @@ static Value *divide(const Call *call) {
     return tensor_binary(call->pass, "Div", as_operand(call->pass, argument_at(call, 0), false), argument_at(call, 1));
 }
 
-static Value *power(const Call *call) {
+static Value *square(const Call *call) {
     return with_number(call->pass, "Pow", argument_at(call, 0), 2);
 }
 
@@ -151,7 +151,7 @@ static Value *softmax(const Call *call) {
     const Value *x = tensor_at(call, 0);
     return tensor_like(
         call->pass, x,
-        with_int(NODE(call->pass, call->variant, x->tensor), "axis", (int64_t)axis_at(call, 1, -1, x->rank)));
+        onnx_with_int(NODE(call->pass, call->variant, x->tensor), "axis", (int64_t)axis_at(call, 1, -1, x->rank)));
 }
 
 Value *tensor_where(Pass *pass, Value *condition, Value *a, Value *b) {
@@ -185,7 +185,7 @@ Value *tensor_reduce(Pass *pass, const char *op_type, const Value *x, unsigned a
             shape_remove(result, axis);
     }
     result->tensor =
-        with_int(NODE(pass, op_type, x->tensor, onnx_add_ints(pass->graph, list, count)), "keepdims", keep);
+        onnx_with_int(NODE(pass, op_type, x->tensor, onnx_add_ints(pass->graph, list, count)), "keepdims", keep);
     return result;
 }
 
@@ -236,7 +236,7 @@ const Operator script_math_operators[] = {
     {"mul multiply", binary, "Mul"},
     {"div true_divide", divide},
     {"pow", binary, "Pow"},
-    {"square", power},
+    {"square", square},
     {"maximum", binary, "Max"},
     {"minimum", binary, "Min"},
     {"eq", binary, "Equal"},

@@ -3,8 +3,6 @@
 
 #include <math.h>
 
-enum { TORCH_LONG = 4, TORCH_BOOL = 11 };
-
 static bool makes_whole(const Call *call, bool otherwise) {
     const Value *type = keyword_named(call, "dtype");
     return type->kind == VALUE_NUMBER ? type->number.offset <= TORCH_LONG || type->number.offset == TORCH_BOOL
@@ -94,8 +92,8 @@ static Value *triangle(const Call *call) {
     const Value *x = tensor_at(call, 0);
     return tensor_like(
         call->pass, x,
-        with_int(NODE(call->pass, "Trilu", x->tensor, onnx_add_int(call->pass->graph, whole_at(call, 1, 0))), "upper",
-                 call->variant != NULL));
+        onnx_with_int(NODE(call->pass, "Trilu", x->tensor, onnx_add_int(call->pass->graph, whole_at(call, 1, 0))),
+                      "upper", call->variant != NULL));
 }
 
 const Operator script_new_operators[] = {

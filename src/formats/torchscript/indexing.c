@@ -56,7 +56,8 @@ static Value *narrow(const Call *call) {
 }
 
 static Value *gather_along(Pass *pass, Value *x, size_t axis, const Value *indices) {
-    Value *taken = view_of(pass, x, with_int(NODE(pass, "Gather", x->tensor, indices->tensor), "axis", (int64_t)axis));
+    Value *taken =
+        view_of(pass, x, onnx_with_int(NODE(pass, "Gather", x->tensor, indices->tensor), "axis", (int64_t)axis));
     shape_remove(taken, axis);
     for (size_t k = 0; k < indices->rank; k++)
         shape_insert(pass, taken, axis + k, indices->shape[k]);
@@ -102,8 +103,8 @@ static Value *gather(const Call *call) {
         script_stop(call->pass, "has indices of %zu axes for a tensor of %zu", indices->rank, x->rank);
     learn_whole(call->pass, indices);
     Value *taken = tensor_like(call->pass, indices,
-                               with_int(NODE(call->pass, "GatherElements", x->tensor, indices->tensor), "axis",
-                                        (int64_t)axis_at(call, 1, 0, x->rank)));
+                               onnx_with_int(NODE(call->pass, "GatherElements", x->tensor, indices->tensor), "axis",
+                                             (int64_t)axis_at(call, 1, 0, x->rank)));
     taken->is_whole = x->is_whole;
     taken->inputs |= x->inputs;
     return taken;

@@ -12,7 +12,7 @@ static void require_rank(Pass *pass, const Value *x, size_t least, size_t most) 
 
 // A vector stands for a matrix of one row or column.
 // NOLINTNEXTLINE(misc-no-recursion): once, for a vector
-Value *tensor_matmul(Pass *pass, Value *a, Value *b) {
+static Value *tensor_matmul(Pass *pass, Value *a, Value *b) {
     require_rank(pass, a, 1, MAX_RANK);
     require_rank(pass, b, 1, MAX_RANK);
     if (b->rank == 1 || a->rank == 1) {
@@ -310,7 +310,7 @@ static Value *attention_weights(Pass *pass, Value *query, Value *key, Value *sca
         scores = mask->is_whole
                      ? tensor_where(pass, as_tensor(pass, mask), scores, script_number(pass, -INFINITY, false))
                      : tensor_binary(pass, "Add", scores, mask);
-    return tensor_like(pass, scores, with_int(NODE(pass, "Softmax", scores->tensor), "axis", -1));
+    return tensor_like(pass, scores, onnx_with_int(NODE(pass, "Softmax", scores->tensor), "axis", -1));
 }
 
 // Of (query, key, value, mask, dropout, is_causal).

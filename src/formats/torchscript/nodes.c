@@ -6,12 +6,8 @@
 OnnxNode *node_add(Pass *pass, const char *op_type, size_t outputs, const char *const *inputs, size_t count) {
     enum { WORK_OF_A_NODE = 40 };
     script_spend(pass, WORK_OF_A_NODE + 4 * (count + outputs));
-    return onnx_add_node(pass->graph, op_type, pass->label, inputs, count, outputs);
-}
-
-const char *with_int(OnnxNode *node, const char *name, int64_t value) {
-    onnx_set_int(node, name, value);
-    return onnx_output(node, 0);
+    onnx_name_nodes(pass->graph, pass->label);
+    return onnx_add_node(pass->graph, op_type, inputs, count, outputs);
 }
 
 const char *list_of_one(Pass *pass, int64_t value) {
@@ -36,7 +32,7 @@ const char *list_tensor(Pass *pass, Value *list) {
         return onnx_add_ints(pass->graph, numbers, count);
     for (size_t k = 0; k < count; k++)
         parts[k] = parts[k] ? parts[k] : list_of_one(pass, numbers[k]);
-    return with_int(node_add(pass, "Concat", 1, parts, count), "axis", 0);
+    return onnx_with_int(node_add(pass, "Concat", 1, parts, count), "axis", 0);
 }
 
 Value *tensor_like(Pass *pass, const Value *like, const char *tensor) {

@@ -44,11 +44,11 @@ static const char *stacked(Pass *pass, const Cell *cell, Value *(*weights)[CELL_
         const char *own[2];
         for (size_t k = first; k <= last; k++)
             own[k - first] = APPLY(pass, "Gather", weights[d][k]->tensor, indices);
-        parts[d] =
-            APPLY(pass, "Unsqueeze", first == last ? own[0] : with_int(NODE(pass, "Concat", own[0], own[1]), "axis", 0),
-                  list_of_one(pass, 0));
+        parts[d] = APPLY(pass, "Unsqueeze",
+                         first == last ? own[0] : onnx_with_int(NODE(pass, "Concat", own[0], own[1]), "axis", 0),
+                         list_of_one(pass, 0));
     }
-    return directions == 1 ? parts[0] : with_int(node_add(pass, "Concat", 1, parts, directions), "axis", 0);
+    return directions == 1 ? parts[0] : onnx_with_int(node_add(pass, "Concat", 1, parts, directions), "axis", 0);
 }
 
 static Value *gate(Pass *pass, const char *activation, Value *sums, int64_t index, int64_t units) {

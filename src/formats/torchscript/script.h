@@ -15,6 +15,9 @@
 
 enum { MOST_INPUTS = 12, MOST_INPUT_AXES = 5, UNKNOWN_SIZES = MOST_INPUTS * MOST_INPUT_AXES };
 
+// PyTorch's numbers for its types. Those up to long are whole.
+enum { TORCH_LONG = 4, TORCH_FLOAT = 6, TORCH_BOOL = 11 };
+
 // factor × (the product of the unknown sizes) + offset. With no unknowns, it is any number.
 typedef struct {
     double offset, factor;
@@ -201,8 +204,6 @@ OnnxNode *node_add(Pass *pass, const char *op_type, size_t outputs, const char *
 #define NODE(pass, op_type, ...)                                                                                       \
     node_add(pass, op_type, 1, (const char *[]){__VA_ARGS__}, sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))
 #define APPLY(pass, op_type, ...) onnx_output(NODE(pass, op_type, __VA_ARGS__), 0)
-// The output of a node, once it has this attribute.
-const char *with_int(OnnxNode *node, const char *name, int64_t value);
 const char *list_of_one(Pass *pass, int64_t value);
 // A number, or a list of them, as a list in the graph.
 const char *list_tensor(Pass *pass, Value *list);
@@ -259,6 +260,5 @@ Value *tensor_unary(Pass *pass, const char *op_type, const Value *x);
 Value *tensor_binary(Pass *pass, const char *op_type, Value *a, Value *b);
 Value *tensor_where(Pass *pass, Value *condition, Value *a, Value *b);
 Value *tensor_reduce(Pass *pass, const char *op_type, const Value *x, unsigned axes, bool keep);
-Value *tensor_matmul(Pass *pass, Value *a, Value *b);
 // The bias may be None.
 Value *tensor_linear(Pass *pass, Value *x, Value *weight, Value *bias);

@@ -3,10 +3,6 @@
 
 #include <math.h>
 
-enum { ONNX_FLOAT = 1, ONNX_INT64 = 7, ONNX_BOOL = 9 };
-// PyTorch's numbers for its types. Those up to long are whole.
-enum { TORCH_LONG = 4, TORCH_FLOAT = 6, TORCH_BOOL = 11 };
-
 Value *tensor_size(Pass *pass, const Value *x, size_t axis) {
     Value *size = script_value(pass, (Value){VALUE_NUMBER, true, x->shape[axis]});
     if (size->number.unknowns)
@@ -80,7 +76,8 @@ static Value *copy(const Call *call) {
 Value *tensor_cast(Pass *pass, Value *x, bool whole) {
     if (x->is_whole == whole)
         return x;
-    Value *cast = tensor_like(pass, x, with_int(NODE(pass, "Cast", x->tensor), "to", whole ? ONNX_INT64 : ONNX_FLOAT));
+    Value *cast = tensor_like(
+        pass, x, onnx_with_int(NODE(pass, "Cast", x->tensor), "to", onnx_type_code(whole ? TYPE_I64 : TYPE_F32)));
     cast->is_whole = whole;
     return cast;
 }
@@ -96,7 +93,8 @@ static Value *convert(const Call *call) {
         return tensor_cast(call->pass, x, type->is_whole);
     if (as_whole(call->pass, type) != TORCH_BOOL)
         return tensor_cast(call->pass, x, as_whole(call->pass, type) <= TORCH_LONG);
-    Value *cast = tensor_like(call->pass, x, with_int(NODE(call->pass, "Cast", x->tensor), "to", ONNX_BOOL));
+    Value *cast =
+        tensor_like(call->pass, x, onnx_with_int(NODE(call->pass, "Cast", x->tensor), "to", onnx_type_code(TYPE_BOOL)));
     cast->is_whole = true;
     return cast;
 }
@@ -291,7 +289,7 @@ Value *tensor_concatenate(Pass *pass, const Value *parts, size_t axis) {
         joined->inputs |= part->inputs;
         joined->is_whole = joined->is_whole && part->is_whole;
     }
-    joined->tensor = with_int(node_add(pass, "Concat", 1, names, parts->count), "axis", (int64_t)axis);
+    joined->tensor = onnx_with_int(node_add(pass, "Concat", 1, names, parts->count), "axis", (int64_t)axis);
     return joined;
 }
 

@@ -7,14 +7,14 @@ Size size_opaque(Size a, Size b) {
     return (Size){.unknowns = a.unknowns | b.unknowns, .is_opaque = true};
 }
 
-static Size tidied(Size size) {
+static Size simplified(Size size) {
     return size.factor == 0 || !size.unknowns ? size_of(size.offset + size.factor) : size;
 }
 
 Size size_add(Size a, Size b) {
     if (a.is_opaque || b.is_opaque || (a.unknowns && b.unknowns && a.unknowns != b.unknowns))
         return size_opaque(a, b);
-    return tidied((Size){a.offset + b.offset, a.factor + b.factor, a.unknowns | b.unknowns});
+    return simplified((Size){a.offset + b.offset, a.factor + b.factor, a.unknowns | b.unknowns});
 }
 
 static bool are_products(Size a, Size b) {
@@ -26,7 +26,7 @@ Size size_multiply(Size a, Size b) {
     if (!varying.unknowns)
         return size_of(a.offset * b.offset);
     if (!other.unknowns && !varying.is_opaque)
-        return tidied((Size){varying.offset * other.offset, varying.factor * other.offset, varying.unknowns});
+        return simplified((Size){varying.offset * other.offset, varying.factor * other.offset, varying.unknowns});
     if (are_products(a, b) && !(a.unknowns & b.unknowns))
         return (Size){0, a.factor * b.factor, a.unknowns | b.unknowns};
     return size_opaque(a, b);
@@ -36,7 +36,7 @@ Size size_divide(Size a, Size b) {
     if (!b.unknowns && !a.is_opaque)
         return (Size){a.offset / b.offset, a.unknowns ? a.factor / b.offset : 0, a.unknowns};
     if (are_products(a, b) && !(b.unknowns & ~a.unknowns))
-        return tidied((Size){0, a.factor / b.factor, a.unknowns & ~b.unknowns});
+        return simplified((Size){0, a.factor / b.factor, a.unknowns & ~b.unknowns});
     return size_opaque(a, b);
 }
 

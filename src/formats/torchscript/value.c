@@ -48,8 +48,7 @@ const char *script_text(Pass *pass, const char *format, ...) {
 
 void script_note(Pass *pass, const char *note) {
     script_spend(pass, pass->notes.count);
-    if (strings_find(&pass->notes, note) == NOT_FOUND)
-        strings_add(&pass->notes, "%s", note);
+    strings_add_once(&pass->notes, "%s", note);
 }
 
 Value *script_value(Pass *pass, Value value) {

@@ -21,8 +21,7 @@ static bool number_name(const char *name, Strings *names, float *label, Error *e
         *label = NAN;
         return true;
     }
-    if (strings_find(names, name) == NOT_FOUND)
-        strings_add(names, "%s", name);
+    strings_add_once(names, "%s", name);
     *label = (float)strings_find(names, name);
     return names->count <= MOST_NAMED_CLASSES ||
            FAIL(error, "it has more than %d different names; group them into fewer", MOST_NAMED_CLASSES);

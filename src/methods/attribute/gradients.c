@@ -3,6 +3,7 @@
 #include "methods/attribute/strength.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
+#include "rnnscope/base/statistics.h"
 #include "rnnscope/linalg/blas.h"
 #include "rnnscope/methods/trace.h"
 
@@ -105,17 +106,14 @@ static bool measure_block(void *context, size_t item, Error *error) {
 static float *medians(const float *values, size_t inputs, size_t steps) {
     float *result = NEW(float, steps);
     double *column = NEW(double, inputs);
-    size_t *order = NEW(size_t, inputs);
     for (size_t step = 0; step < steps; step++) {
         size_t count = 0;
         for (size_t input = 0; input < inputs; input++)
             if (!isnan(values[input * steps + step]))
                 column[count++] = values[input * steps + step];
-        order_descending(column, count, order);
-        result[step] = count ? (float)((column[order[count / 2]] + column[order[(count - 1) / 2]]) / 2) : NAN;
+        result[step] = (float)median_of(column, count);
     }
     free(column);
-    free(order);
     return result;
 }
 

@@ -57,10 +57,6 @@ static void rows_free(Rows *rows) {
     free(rows->said.values);
 }
 
-static Matrix zeros(size_t rows, size_t columns) {
-    return (Matrix){NEW(float, rows *columns), rows, columns, columns};
-}
-
 // A column for each of the commonest classes, which `ranked` lists. The others are never predicted.
 static Matrix one_hot(Matrix labels, size_t classes, size_t *ranked) {
     double *counts = NEW(double, classes);
@@ -70,7 +66,7 @@ static Matrix one_hot(Matrix labels, size_t classes, size_t *ranked) {
     size_t columns = 0;
     while (columns < MIN(classes, MOST_CLASSES) && counts[ranked[columns]] > 0)
         columns++;
-    Matrix hot = zeros(labels.rows, columns);
+    Matrix hot = matrix_zeros(labels.rows, columns);
     for (size_t k = 0; k < labels.rows * columns; k++)
         hot.values[k] = ranked[k % columns] == (size_t)*matrix_row(labels, k / columns);
     free(counts);
@@ -98,7 +94,7 @@ static float score_of(Matrix answers, Matrix truth, bool of_classes) {
 static float score_outputs(Matrix outputs, Matrix truth, const size_t *ranked) {
     if (!ranked)
         return score_of(outputs, truth, false);
-    Matrix classes = zeros(truth.rows, 1);
+    Matrix classes = matrix_zeros(truth.rows, 1);
     for (size_t row = 0; row < truth.rows; row++)
         classes.values[row] = (float)ranked[index_of_largest(matrix_row(outputs, row), outputs.columns)];
     float score = score_of(classes, truth, true);
@@ -142,7 +138,7 @@ static void add_variances(Matrix h, Matrix y, Matrix shuffled, bool of_classes, 
 // The targets, and beside them some shuffles, for one regression to fit together. Where the states fall into a few
 // clusters, a single shuffle is a coin toss between all right and all wrong.
 static Matrix beside_shuffles(Matrix y, size_t shuffles, uint64_t seed) {
-    Matrix all = zeros(y.rows, (1 + shuffles) * y.columns);
+    Matrix all = matrix_zeros(y.rows, (1 + shuffles) * y.columns);
     size_t *order = NEW(size_t, y.rows);
     for (size_t copy = 0; copy <= shuffles; copy++) {
         Random random = random_stream(seed, copy);
@@ -160,7 +156,7 @@ static void fit_and_score(const Probing *work, size_t part, const Rows *fit, con
     size_t *ranked = work->classes ? NEW(size_t, work->classes) : NULL;
     Matrix hot = ranked ? one_hot(fit->targets, work->classes, ranked) : (Matrix){0}, y = ranked ? hot : fit->targets;
     size_t columns = MAX(y.columns, 1), shuffles = divide_up(SHUFFLED_COLUMNS, MAX(columns, 2));
-    Matrix all = beside_shuffles(y, shuffles, work->seed), outputs = zeros(scored->h.rows, all.columns);
+    Matrix all = beside_shuffles(y, shuffles, work->seed), outputs = matrix_zeros(scored->h.rows, all.columns);
     Ridge ridge;
     if (ridge_fit(&ridge, fit->h, all, PENALTY, error)) {
         ridge_predict(&ridge, scored->h, outputs);

@@ -4,6 +4,7 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 #include "rnnscope/base/random.h"
+#include "rnnscope/base/statistics.h"
 #include "rnnscope/data/sides.h"
 #include "rnnscope/engine/batch.h"
 #include "rnnscope/methods/diagnose.h"
@@ -109,11 +110,6 @@ double output_change(const Answers *answers, const Answers *changed);
 
 // judge.c
 
-double mean_of(const double *values, size_t count);
-// The square of the mean's standard error.
-double variance_of_mean(const double *values, size_t count);
-// NaN counts as the least.
-double median_of(const double *values, size_t count);
 double skill_of(const Subset *subset, double loss);
 static inline double model_skill(const Subject *subject) {
     return skill_of(&subject->subset, subject->answers.loss);

@@ -24,31 +24,37 @@ static const struct {
     Check *run;
     Rank rank;
     unsigned needs;
-    const char *question;
+    const char *topic, *question;
 } checks[] = {
-    {"weights-not-finite", check_weights, IN_WEIGHTS, 0, "Is every weight a number?"},
-    {"overflow", check_overflow, IN_STATES, NEED_DATA, "Do the states stay finite?"},
-    {"input-scale", check_input_scale, IN_INPUTS, NEED_NUMBERS | NEED_FINITE, "Are the inputs scaled as in training?"},
-    {"feature-shift", check_feature_shift, IN_INPUTS, NEED_NUMBERS | NEED_REFERENCE,
+    {"weights-not-finite", check_weights, IN_WEIGHTS, 0, "finite weights", "Is every weight a number?"},
+    {"overflow", check_overflow, IN_STATES, NEED_DATA, "finite states", "Do the states stay finite?"},
+    {"input-scale", check_input_scale, IN_INPUTS, NEED_NUMBERS | NEED_FINITE, "scale of the inputs",
+     "Are the inputs scaled as in training?"},
+    {"feature-shift", check_feature_shift, IN_INPUTS, NEED_NUMBERS | NEED_REFERENCE, "columns as in training",
      "Is each column as it was in training?"},
     {"trailing-padding", check_trailing_padding, IN_INPUTS, NEED_LABELS | NEED_ONE_ANSWER | NEED_FREE_STEPS,
-     "Does padding at the end wash out the answer?"},
+     "padding at the end", "Does padding at the end wash out the answer?"},
     {"state-drift", check_state_drift, IN_INPUTS, NEED_LABELS | NEED_ONE_ANSWER | NEED_FREE_STEPS,
-     "Does the state run away on long inputs?"},
-    {"several-series", check_several_series, IN_INPUTS, NEED_LABELS, "Do windows run from one series into another?"},
-    {"vocabulary-shift", check_vocabulary_shift, IN_INPUTS, NEED_TOKENS | NEED_FINITE,
+     "state on long inputs", "Does the state run away on long inputs?"},
+    {"several-series", check_several_series, IN_INPUTS, NEED_LABELS, "series kept apart",
+     "Do windows run from one series into another?"},
+    {"vocabulary-shift", check_vocabulary_shift, IN_INPUTS, NEED_TOKENS | NEED_FINITE, "ids of the tokens",
      "Do the tokens have the ids of training?"},
-    {"class-order", check_class_order, IN_INPUTS, NEED_LABELS, "Are the classes numbered as in training?"},
-    {"batch-axis", check_batch_axis, IN_INPUTS, NEED_FINITE, "Have the axes of inputs and steps changed places?"},
-    {"exploding-gradient", check_exploding_gradient, IN_DYNAMICS, NEED_NUMBERS | NEED_FINITE,
+    {"class-order", check_class_order, IN_INPUTS, NEED_LABELS, "order of the classes",
+     "Are the classes numbered as in training?"},
+    {"batch-axis", check_batch_axis, IN_INPUTS, NEED_FINITE, "order of the axes",
+     "Have the axes of inputs and steps changed places?"},
+    {"exploding-gradient", check_exploding_gradient, IN_DYNAMICS, NEED_NUMBERS | NEED_FINITE, "steady under a nudge",
      "Does a tiny change to the input blow up?"},
-    {"output-scale", check_output_scale, IN_OUTPUTS, NEED_LABELS, "Are the outputs in the units of the labels?"},
-    {"constant-output", check_constant_output, IN_OUTPUTS, NEED_FINITE, "Does the output depend on the input?"},
-    {"lagging-forecast", check_lagging_forecast, IN_LEARNING, NEED_LABELS,
+    {"output-scale", check_output_scale, IN_OUTPUTS, NEED_LABELS, "units of the outputs",
+     "Are the outputs in the units of the labels?"},
+    {"constant-output", check_constant_output, IN_OUTPUTS, NEED_FINITE, "outputs that vary",
+     "Does the output depend on the input?"},
+    {"lagging-forecast", check_lagging_forecast, IN_LEARNING, NEED_LABELS, "lag of the forecast",
      "Does the forecast beat repeating the last value?"},
-    {"overfitting", check_overfitting, IN_LEARNING, NEED_LABELS | NEED_REFERENCE,
+    {"overfitting", check_overfitting, IN_LEARNING, NEED_LABELS | NEED_REFERENCE, "score on new inputs",
      "Does it do as well on new inputs as on the reference?"},
-    {"vanishing-gradient", check_vanishing_gradient, IN_LEARNING, NEED_LABELS | NEED_ONE_ANSWER,
+    {"vanishing-gradient", check_vanishing_gradient, IN_LEARNING, NEED_LABELS | NEED_ONE_ANSWER, "use of early steps",
      "Does it miss what the early steps hold?"},
 };
 
@@ -128,8 +134,9 @@ static void result_free(CheckResult *result) {
 }
 
 static CheckResult blank_result(size_t row) {
-    return (CheckResult){checks[row].name, checks[row].question, LEVEL_PASSED, .evidence = cJSON_CreateObject(),
-                         .fixed_loss = INFINITY};
+    return (CheckResult){
+        checks[row].name,      checks[row].topic, checks[row].question, LEVEL_PASSED, .evidence = cJSON_CreateObject(),
+        .fixed_loss = INFINITY};
 }
 
 static CheckResult run_check(const Subject *subject, size_t row) {
@@ -201,11 +208,46 @@ static void put_in_order(const CheckResult *results, Diagnosis *diagnosis) {
     }
 }
 
-static bool has_unchecked_inputs(const Sides *sides) {
+// The checks measure and change the main input alone.
+static void name_unchecked_inputs(const Subject *subject, Text *verdict) {
+    const Sides *sides = subject->data ? subject->data->sides : NULL;
+    Strings names = {0};
     for (size_t k = 0; sides && k < sides->count; k++)
         if (!sides->items[k].is_state)
-            return true;
-    return false;
+            strings_add(&names, "%s", sides->items[k].name);
+    char *others = strings_join(&names, ", ");
+    if (names.count)
+        text_add(verdict, " Of its inputs only %s was checked, not %s (--main-input).",
+                 subject->model->inputs[subject->model->main_input].name, others);
+    free(others);
+    strings_free(&names);
+}
+
+// A forecast is held against the last value, since nearly any beats the mean.
+static void give_score(const Subject *subject, Diagnosis *diagnosis, bool has_fault) {
+    double last = NAN;
+    for (size_t k = 0; k < diagnosis->count; k++)
+        last = json_number(diagnosis->results[k].evidence, "rmse_of_last_value", last);
+    bool repeats = isfinite(last) && last < diagnosis->constant_score && subject->subset.rows == 1;
+    for (size_t label = 0; repeats && label < subject->subset.width; label++)
+        repeats = subject->forecasts[label] != NOT_FOUND;
+    text_add(&diagnosis->verdict, " %s %s is %.3g; %s scores %.3g.",
+             !has_fault && diagnosis->skill < MIDDLING_SKILL ? "That is no clean bill of health: the" : "The",
+             score_word(subject), diagnosis->score, repeats ? "the last value" : constant_name(subject),
+             repeats ? last : diagnosis->constant_score);
+}
+
+static void ask_for_labels(const Subject *subject, Text *verdict) {
+    const Dataset *data = subject->data;
+    text_add(verdict, " Most checks need %s", data ? labels_lacking(subject) : "data with labels");
+    if (!data || data->labels)
+        text_add(verdict, ".");
+    else if (!data->series)
+        text_add(verdict, ": give --labels.");
+    else if (data->feature_names.count == 1 && subject->task->kind == TASK_REGRESS)
+        text_add(verdict, ": if it forecasts %s, give that as --labels.", data->feature_names.items[0]);
+    else
+        text_add(verdict, ": give the column that it predicts as --labels.");
 }
 
 static void give_verdict(const Subject *subject, Diagnosis *diagnosis) {
@@ -221,16 +263,13 @@ static void give_verdict(const Subject *subject, Diagnosis *diagnosis) {
                  notes == 1 ? "note" : "notes");
     else
         text_add(verdict, "Nothing stands out in the %s that could run.", counted(ran, "check").text);
-    if (!fault && subject->data && has_unchecked_inputs(subject->data->sides))
-        text_add(verdict, " Only the main input was checked; --main-input chooses it.");
     if (progress_cancelled(subject->workers.progress))
         text_add(verdict, " It was stopped before the end.");
     if (isfinite(diagnosis->score))
-        text_add(verdict, " %s %s is %.3g; %s scores %.3g.",
-                 !fault && diagnosis->skill < MIDDLING_SKILL ? "That is no clean bill of health: the" : "The",
-                 score_word(subject), diagnosis->score, constant_name(subject), diagnosis->constant_score);
+        give_score(subject, diagnosis, fault);
     else if (!fault && ran && (!subject->data || labels_lacking(subject)))
-        text_add(verdict, " Most checks need %s.", subject->data ? labels_lacking(subject) : "data with labels");
+        ask_for_labels(subject, verdict);
+    name_unchecked_inputs(subject, verdict);
 }
 
 bool diagnose(const DiagnoseOptions *given, Workers workers, Diagnosis *diagnosis, Error *error) {

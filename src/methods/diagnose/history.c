@@ -37,17 +37,13 @@ size_t *assign_folds(const Subject *subject) {
     return folds;
 }
 
-static Matrix zeros(size_t rows, size_t columns) {
-    return (Matrix){NEW(float, rows *columns), rows, columns, columns};
-}
-
 // Numbers go in as they are, and tokens as counts. Where that is too many columns, neighbouring steps are summed, and
 // then ids or features share columns.
 static Matrix read_steps(const Subject *subject, Range steps) {
     const Dataset *data = subject->data;
     size_t ids = model_vocabulary(subject->model), width = ids ? ids : data->features, length = steps.end - steps.begin,
            bins = subject->columns ? CLAMP(MOST_PROBE_COLUMNS / width, 1, length) : 1;
-    Matrix matrix = zeros(subject->subset.count, MIN(bins * width, MOST_PROBE_COLUMNS));
+    Matrix matrix = matrix_zeros(subject->subset.count, MIN(bins * width, MOST_PROBE_COLUMNS));
     float *x = NEW(float, data->steps * data->features);
     for (size_t index = 0; index < matrix.rows; index++) {
         dataset_read(data, subject->subset.positions[index], x);
@@ -76,7 +72,7 @@ static Matrix read_labels(const Subject *subject) {
     for (size_t index = 0; index < subset->count; index++)
         if (!places[(size_t)subset->truth[index]])
             places[(size_t)subset->truth[index]] = ++classes;
-    Matrix labels = zeros(subset->count, classes);
+    Matrix labels = matrix_zeros(subset->count, classes);
     for (size_t index = 0; index < subset->count; index++)
         matrix_row(labels, index)[places[(size_t)subset->truth[index]] - 1] = 1;
     free(places);
@@ -97,7 +93,8 @@ static bool score_fold(const Subject *subject, Matrix x, Matrix y, const size_t 
     for (size_t index = 0; index < x.rows; index++)
         if (folds[index] != fold)
             rest[count++] = index;
-    Matrix known = matrix_gather(x, rest, count), labels = matrix_gather(y, rest, count), guess = zeros(1, y.columns);
+    Matrix known = matrix_gather(x, rest, count), labels = matrix_gather(y, rest, count),
+           guess = matrix_zeros(1, y.columns);
     Ridge ridge;
     bool ok = ridge_fit(&ridge, known, labels, 1 / (double)count, &(Error){0});
     for (size_t index = 0; ok && index < x.rows; index++) {

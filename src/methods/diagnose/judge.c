@@ -3,28 +3,6 @@
 
 static const double LOSS_LEFT = 0.75, STANDARD_ERRORS = 4;
 
-double mean_of(const double *values, size_t count) {
-    double sum = 0;
-    for (size_t k = 0; k < count; k++)
-        sum += values[k];
-    return sum / (double)count;
-}
-
-double variance_of_mean(const double *values, size_t count) {
-    double mean = mean_of(values, count), squares = 0;
-    for (size_t k = 0; k < count; k++)
-        squares += pow(values[k] - mean, 2);
-    return squares / ((double)count * (double)(count - 1));
-}
-
-double median_of(const double *values, size_t count) {
-    size_t *order = NEW(size_t, count);
-    order_descending(values, count, order);
-    double median = count ? (values[order[count / 2]] + values[order[(count - 1) / 2]]) / 2 : NAN;
-    free(order);
-    return median;
-}
-
 double skill_of(const Subset *subset, double loss) {
     return subset->constant_loss > 0 ? 1 - loss / subset->constant_loss : NAN;
 }

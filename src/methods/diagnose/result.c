@@ -62,9 +62,9 @@ void say_gain(const Subject *subject, CheckResult *result, double before, double
 
 void advise(const Subject *subject, CheckResult *result, Advice advice) {
     const char *format = subject->model->format;
-    if (string_starts(format, "keras") && advice.keras)
+    if (model_is_keras(subject->model) && advice.keras)
         text_add(&result->fix, " In Keras: %s", advice.keras);
-    else if (string_starts(format, "pytorch") && advice.pytorch)
+    else if (model_is_pytorch(subject->model) && advice.pytorch)
         text_add(&result->fix, " In PyTorch: %s", advice.pytorch);
     else if (string_equal(format, "onnx"))
         text_add(&result->fix, " For ONNX: %s",
@@ -74,11 +74,10 @@ void advise(const Subject *subject, CheckResult *result, Advice advice) {
 }
 
 void advise_on_data(const Subject *subject, CheckResult *result, const char *format, ...) {
-    const char *file = subject->model->format;
     text_add(&result->fix, " Before %s: ",
-             string_starts(file, "keras")     ? "model.predict(x)"
-             : string_starts(file, "pytorch") ? "model(x)"
-             : string_equal(file, "onnx")     ? "session.run"
-                                              : "saving the data");
+             model_is_keras(subject->model)                 ? "model.predict(x)"
+             : model_is_pytorch(subject->model)             ? "model(x)"
+             : string_equal(subject->model->format, "onnx") ? "session.run"
+                                                            : "saving the data");
     TEXT_ADD_FORMAT(&result->fix, format);
 }

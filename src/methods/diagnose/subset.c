@@ -1,5 +1,6 @@
 // The inputs that a diagnosis works on, and their labels.
 #include "methods/diagnose/check.h"
+#include "rnnscope/base/order.h"
 
 enum { MOST_INPUTS = 2000, FEWEST_INPUTS = 60, MOST_KEPT_VALUES = 1 << 23, WORK_OF_A_VALUE = 30, STREAM_PASSES = 4 };
 // In multiply-adds: about half a second.
@@ -12,11 +13,6 @@ size_t affordable_inputs(const Subject *subject) {
            by_work = WORK_OF_A_PASS / (model_work(subject->model, data->steps) + WORK_OF_A_VALUE * values);
     size_t by_memory = MOST_KEPT_VALUES / (kept_rows(task) * task->width);
     return CLAMP((size_t)fmin(by_work, (double)by_memory), FEWEST_INPUTS, MOST_INPUTS);
-}
-
-static bool is_judged(const Task *task, const Dataset *data, size_t position) {
-    return dataset_has_label(data, position) &&
-           task_row_counts(task, data, position, task_answer_row(task, data, position));
 }
 
 static void read_truth(const Task *task, Subset *subset, size_t index) {
@@ -97,11 +93,6 @@ Subset subset_at(const Task *task, const Dataset *data, size_t *positions, size_
     return subset;
 }
 
-static int ascending(const void *a, const void *b) {
-    size_t first = *(const size_t *)a, second = *(const size_t *)b;
-    return (first > second) - (first < second);
-}
-
 Subset subset_draw(const Subject *subject, const Dataset *data, size_t most) {
     const Task *task = subject->task;
     bool labelled =
@@ -112,11 +103,11 @@ Subset subset_draw(const Subject *subject, const Dataset *data, size_t most) {
     Random random = random_stream(subject->options->seed, 0);
     random_permutation(&random, order, pool);
     for (size_t k = 0; labelled && k < pool && count < most; k++)
-        if (is_judged(task, data, order[k]))
+        if (task_judges(task, data, order[k]))
             order[count++] = order[k];
     labelled = count > 0;
     count = labelled ? count : MIN(most, pool);
-    qsort(order, count, sizeof *order, ascending);
+    sort_sizes(order, count);
     return subset_at(task, data, order, count, labelled);
 }
 

@@ -116,16 +116,12 @@ void matching_free(Matching *matching) {
     *matching = (Matching){0};
 }
 
-static bool is_softmax(ActivationKind kind) {
-    return kind == ACTIVATION_SOFTMAX || kind == ACTIVATION_LOG_SOFTMAX;
-}
-
 Model *model_ending_like(Model *other, const Model *model) {
     ActivationKind wanted = model_output_activation(model), own = model_output_activation(other);
     ActivationKind either = wanted == ACTIVATION_LINEAR ? own : wanted;
     bool only_one = (wanted == ACTIVATION_LINEAR || own == ACTIVATION_LINEAR) &&
-                    (is_softmax(either) || either == ACTIVATION_SIGMOID);
-    if (wanted == own || !(only_one || (is_softmax(wanted) && is_softmax(own))))
+                    (activation_is_softmax(either) || either == ACTIVATION_SIGMOID);
+    if (wanted == own || !(only_one || (activation_is_softmax(wanted) && activation_is_softmax(own))))
         return model_retain(other);
     Model *copy = model_copy(other);
     if (own == ACTIVATION_LINEAR) {

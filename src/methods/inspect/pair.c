@@ -134,10 +134,43 @@ static double lead_of(const Oracle *oracle, const float *a, const float *b) {
     return oracle->delta > 0 ? move / oracle->delta - 1 : INFINITY;
 }
 
+// The rows of the two outputs that can be held against each other; none unless there are several, of classes.
+static Range compared_rows(const Task *task, const Trace *a, const Trace *b) {
+    size_t size = run_output_size(a->run), rows = size / task->width;
+    if (task->kind != TASK_CLASSIFY || rows < 2 || size != run_output_size(b->run))
+        return (Range){0};
+    return rows == b->steps && task->answers_each_step ? b->real : (Range){0, rows};
+}
+
+// Counts those that get another class, and raises *lead to the largest lead among them.
+static size_t judge_rows(const Task *task, const Trace *a, const Trace *b, Range rows, double *lead) {
+    size_t size = run_output_size(a->run), changed = 0;
+    float *ours = NEW(float, size), *theirs = NEW(float, run_output_size(b->run));
+    run_output(a->run, 0, ours);
+    run_output(b->run, 0, theirs);
+    for (size_t at = rows.begin * task->width; at < rows.end * task->width; at += task->width) {
+        if (task_class(task, ours + at) == task_class(task, theirs + at))
+            continue;
+        changed++;
+        *lead = fmax(*lead, lead_of(&(Oracle){task}, ours + at, theirs + at));
+    }
+    free(ours);
+    free(theirs);
+    return changed;
+}
+
+size_t changed_answers(const Task *task, const Trace *a, const Trace *b, size_t *all) {
+    Range rows = compared_rows(task, a, b);
+    *all = rows.end - rows.begin;
+    return *all ? judge_rows(task, a, b, rows, &(double){0}) : NOT_FOUND;
+}
+
 static void judge_answers(Pair *pair, const Trace *a, const Trace *b, const Oracle *oracle) {
     size_t first = trace_rnn_real(b, pair->rnn).begin;
     pair->changed = rows_differ(oracle, trace_answer(a), trace_answer(b));
     pair->lead = lead_of(oracle, trace_answer(a), trace_answer(b));
+    if (!isnan(pair->lead))
+        pair->changed |= judge_rows(oracle->task, a, b, compared_rows(oracle->task, a, b), &pair->lead) > 0;
     pair->settles = trace_rnn_steps(b, pair->rnn) - 1;
     while (pair->settles > first &&
            !rows_differ(oracle, trace_readout(b, pair->rnn, pair->settles - 1), trace_answer(b)))

@@ -241,22 +241,22 @@ float round_scale(float value) {
 
 // The size that 98% of the values stay within, so that a few outliers do not dim the rest.
 static float usual_size(const Trace *trace, size_t rnn, Quantity quantity) {
-    enum { SAMPLES = 4096, FEW = 256 };
+    enum { SAMPLES = 4096, FEW = 256, ONE_IN = 50, KEPT = SAMPLES / ONE_IN + 1 };
     Range real = trace_rnn_real(trace, rnn);
     size_t units = rnn_layer(trace->model, rnn)->units, total = (real.end - real.begin) * units, count = 0;
     size_t stride = divide_up(total, SAMPLES) | 1U;
-    double *sizes = NEW(double, SAMPLES);
-    size_t *order = NEW(size_t, SAMPLES);
+    float largest[KEPT + 1] = {0}; // in order; a sort of them all would be most of a key's work
     for (size_t k = 0; k < total; k += stride) {
         float size = fabsf(trace_value(trace, quantity, (Place){rnn, real.begin + k / units, k % units}));
-        if (isfinite(size))
-            sizes[count++] = size;
+        if (!isfinite(size))
+            continue;
+        size_t place = KEPT;
+        for (; place > 0 && size > largest[place - 1]; place--)
+            largest[place] = largest[place - 1];
+        largest[place] = size;
+        count++;
     }
-    order_descending(sizes, count, order);
-    float size = (float)sizes[order[count < FEW ? 0 : count / 50]];
-    free(sizes);
-    free(order);
-    return size;
+    return largest[count < FEW ? 0 : count / ONE_IN];
 }
 
 float trace_scale(Trace *trace, size_t rnn, Quantity quantity) {

@@ -22,22 +22,31 @@ static size_t regression_kind(const Pool *pool, const Dataset *data, size_t posi
     return kind;
 }
 
+static size_t row_kind(const Pool *pool, const Dataset *data, size_t position, size_t at, const float *output) {
+    const Task *task = pool->task;
+    const float *row = output + at * task->width;
+    if (task->kind != TASK_CLASSIFY)
+        return regression_kind(pool, data, position, at, row);
+    size_t truth = task_true_class(task, data, position, at), said = task_class(task, row);
+    return truth == said && all_finite(row, task->width) ? NOT_FOUND : truth * task->classes + said;
+}
+
+bool faults_take_every_row(const Task *task, const Dataset *data) {
+    return task->rows > 1 && !task->is_language && task_labels_every_row(task, data);
+}
+
 Faults faults_find(const Pool *pool, const Dataset *data, const ModelOutputs *model_outputs) {
     const Task *task = pool->task;
     Faults faults = {model_outputs->count, 0, NEW(size_t, model_outputs->count), NEW(bool, model_outputs->count)};
     for (size_t position = 0; position < faults.count; position++) {
         size_t at = task_answer_row(task, data, position);
-        const float *row = prediction_of(&model_outputs->outputs, position) + at * task->width;
+        const float *output = prediction_of(&model_outputs->outputs, position);
         faults.unlabelled[position] = !dataset_has_label(data, position) || !task_row_counts(task, data, position, at);
-        if (faults.unlabelled[position]) {
-            faults.kinds[position] = NOT_FOUND;
-        } else if (task->kind == TASK_CLASSIFY) {
-            size_t truth = task_true_class(task, data, position, at), said = task_class(task, row);
-            faults.kinds[position] =
-                truth == said && all_finite(row, task->width) ? NOT_FOUND : truth * task->classes + said;
-        } else {
-            faults.kinds[position] = regression_kind(pool, data, position, at, row);
-        }
+        faults.kinds[position] = NOT_FOUND;
+        for (size_t row = faults_take_every_row(task, data) ? 0 : at;
+             !faults.unlabelled[position] && row <= at && !is_fault(&faults, position); row++)
+            if (task_row_counts(task, data, position, row))
+                faults.kinds[position] = row_kind(pool, data, position, row, output);
         faults.total += is_fault(&faults, position);
     }
     return faults;

@@ -1,14 +1,10 @@
 #include "methods/select/greedy.h"
 
 #include "rnnscope/base/memory.h"
-
-static int compare_items(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
+#include "rnnscope/base/order.h"
 
 size_t sort_distinct(uint64_t *items, size_t count) {
-    qsort(items, count, sizeof *items, compare_items);
+    sort_sizes(items, count);
     size_t kept = 0;
     for (size_t k = 0; k < count; k++)
         if (!kept || items[k] != items[kept - 1])

@@ -234,7 +234,7 @@ Phrase stability_reason(const Stability *result, const Task *task) {
     Phrase drift = result->drift ? phrase("; %s adjusted", result->drift) : (Phrase){0};
     if (task->kind == TASK_REGRESS)
         return phrase("its copies move the answer by %.3g%s", result->doubt, drift.text);
-    return phrase("%zu of %d copies flip, support %.0f%%%s", result->flipped, STABILITY_COPIES,
+    return phrase("%zu of %d near copies flip, %.0f%% sure%s", result->flipped, STABILITY_COPIES,
                   100 * (1 - result->doubt), drift.text);
 }
 

@@ -273,8 +273,8 @@ static char *explain_lsa(const Pool *pool, const Ranking *ranking, size_t positi
     if (isinf(ranking->scores[position]))
         return explain_unseen_class(pool, position);
     const size_t *predicted = pool->model_outputs.predicted;
-    return string_format("log density %.4g among the reference inputs%s%s", -ranking->scores[position],
-                         predicted ? " predicted as " : "",
+    return string_format("rarity %.4g (−log density)%s%s", ranking->scores[position],
+                         predicted ? " among those predicted as " : "",
                          predicted ? pool->task->class_names.items[predicted[position]] : "");
 }
 

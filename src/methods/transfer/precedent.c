@@ -42,8 +42,7 @@ static void count_words(const ChangePlan *plan, const Progress *progress, Preced
     const Task *task = plan->task;
     Strings words = {0};
     for (const TokenEdit *edit = plan->edits; edit < plan->edits + plan->edit_count; edit++)
-        if (strings_find(&words, edit->to ? edit->to : edit->from) == NOT_FOUND)
-            strings_add(&words, "%s", edit->to ? edit->to : edit->from);
+        strings_add_once(&words, "%s", edit->to ? edit->to : edit->from);
     double *counts = NEW(double, words.count * task->classes);
     for (size_t at = 0; at < data->count && !progress_cancelled(progress); at += read_stride(data)) {
         if (is_of_pair(plan, at))

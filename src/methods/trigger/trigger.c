@@ -63,13 +63,14 @@ typedef struct {
     const Engine *engine;
     const Task *task;
     const Dataset *data;
-    uint64_t seed;
+    TriggerOptions options;
     ValueRange range;
     Positions inputs; // in a random order
     size_t *classes;  // that the model gives them
     Progress *progress;
     Trigger *triggers;
     Error *errors; // for each trigger
+    size_t count;
 } TriggerWork;
 
 // Of the inputs that have another class, every other one is held out, up to a limit.
@@ -90,7 +91,7 @@ static void search_class(void *context, size_t item, UNUSED size_t worker) {
     TriggerSearch search = {work->task,
                             data,
                             work->range,
-                            .random = random_stream(work->seed, 1 + trigger->class),
+                            .random = random_stream(work->options.seed, 1 + trigger->class),
                             .progress = work->progress,
                             .trigger = trigger};
     split_inputs(work, &search);
@@ -113,6 +114,8 @@ static void search_class(void *context, size_t item, UNUSED size_t worker) {
         trigger->success = trigger_success(&search, trigger, search.held_out);
     }
     trigger->class = progress_cancelled(work->progress) ? NOT_FOUND : trigger->class;
+    if (work->options.searched && trigger->class != NOT_FOUND)
+        work->options.searched(work->options.context, trigger, work->count);
     run_free(search.run);
     free(search.x);
     free(search.output);
@@ -122,7 +125,7 @@ static void search_class(void *context, size_t item, UNUSED size_t worker) {
 
 static bool choose_inputs(TriggerWork *work, Workers workers, Error *error) {
     const Dataset *data = work->data;
-    Random random = random_stream(work->seed, 0);
+    Random random = random_stream(work->options.seed, 0);
     Positions *inputs = &work->inputs;
     inputs->positions = NEW(size_t, data->count);
     random_permutation(&random, inputs->positions, data->count);
@@ -210,8 +213,8 @@ bool triggers_find(const Engine *engine, const Task *task, const Dataset *data, 
                    Triggers *triggers, Error *error) {
     choose_classes(task, data, options.target, triggers);
     size_t count = triggers->count;
-    TriggerWork work = {engine,           task, data, options.seed, .progress = workers.progress, triggers->items,
-                        NEW(Error, count)};
+    TriggerWork work = {engine, task, data, options, .progress = workers.progress, triggers->items, NEW(Error, count),
+                        count};
     bool ok = choose_inputs(&work, workers, error);
     if (ok) {
         work.range = data->kind < DATA_IDS ? value_range(data, NULL) : (ValueRange){0};
@@ -237,6 +240,33 @@ void triggers_free(Triggers *triggers) {
     }
     free(triggers->items);
     *triggers = (Triggers){0};
+}
+
+Trigger trigger_copy(const Trigger *trigger, const Dataset *data) {
+    Trigger copy = *trigger;
+    if (trigger->mask) {
+        copy.mask = duplicate(trigger->mask, data->steps * data->features, sizeof(float));
+        copy.pattern = duplicate(trigger->pattern, data->steps * data->features, sizeof(float));
+    }
+    return copy;
+}
+
+TriggerExtent trigger_extent(const Trigger *trigger, const Dataset *data) {
+    size_t size = data->steps * data->features, *order = NEW(size_t, size);
+    double *mask = NEW(double, size), held = 0;
+    for (size_t k = 0; k < size; k++)
+        mask[k] = trigger->mask[k];
+    order_descending(mask, size, order);
+    TriggerExtent extent = {0, {data->steps, 0}, {data->features, 0}};
+    for (; extent.values < size && held < 0.9 * trigger->size; extent.values++) {
+        size_t step = order[extent.values] / data->features, feature = order[extent.values] % data->features;
+        held += mask[order[extent.values]];
+        extent.steps = (Range){MIN(extent.steps.begin, step), MAX(extent.steps.end, step + 1)};
+        extent.features = (Range){MIN(extent.features.begin, feature), MAX(extent.features.end, feature + 1)};
+    }
+    free(mask);
+    free(order);
+    return extent;
 }
 
 Phrase trigger_token(const Trigger *trigger, const Dataset *data, size_t index) {

@@ -36,7 +36,7 @@ bool context_axis_has_tokens(const DrawContext *context, size_t axis) {
     return axis ? id_at(context, axis, 0) != NOT_FOUND : context_has_tokens(context);
 }
 
-Phrase context_axis_token(const DrawContext *context, size_t axis, size_t step) {
+static Phrase context_axis_token(const DrawContext *context, size_t axis, size_t step) {
     if (!axis)
         return context_token(context, step);
     const Model *model = context->trace->model;

@@ -46,7 +46,6 @@ float *context_history(const DrawContext *context, Quantity quantity, size_t uni
 Phrase context_token(const DrawContext *context, size_t input_step);
 // The same for the steps of any axis, and for a step of the cursor's layer.
 bool context_axis_has_tokens(const DrawContext *context, size_t axis);
-Phrase context_axis_token(const DrawContext *context, size_t axis, size_t step);
 Phrase context_step_token(const DrawContext *context, size_t step);
 // The output row whose label is the truth at the cursor, or NOT_FOUND where there is none.
 size_t context_labelled_row(const DrawContext *context);
@@ -91,6 +90,10 @@ void draw_token_columns(const DrawContext *context, Rect area, Axis axis, const 
 void draw_other_steps_as_heat(const DrawContext *context, Rect area, Axis axis);
 size_t other_steps_width(const DrawContext *context);
 
+// Whether the answer is a sequence with steps of its own, as a translation is.
+bool writes_sequence(const DrawContext *context);
+// The class of each real row of the output, or with `truth` of the labels, as text. The caller frees it.
+char *whole_answer(const DrawContext *context, bool truth);
 void draw_readout_panel(const DrawContext *context, Rect area);
 // One row: the answer so far at each step.
 void draw_readout_strip(const DrawContext *context, Rect area, Axis axis);

@@ -5,6 +5,8 @@
 #include "ui/input/curve.h"
 #include "ui/input/surprise.h"
 
+enum { ANSWER_GUTTER = 5 };
+
 static const float *readout_at(const DrawContext *context, const Trace *trace, size_t step) {
     return trace_readout(trace, context->cursor.rnn, step);
 }
@@ -176,6 +178,22 @@ static void draw_course(const DrawContext *context, Rect area) {
     free(before);
 }
 
+// On the frame's edge or, where that is too short, on a row of the chart's.
+static void label_course(const DrawContext *context, Rect *chart, Pen edge) {
+    Phrase answer = session_answer(context->session, followed_answer(context)),
+           label = context->session->task.kind == TASK_CLASSIFY ? phrase("line: p(%.10s)", answer.text)
+                                                                : phrase("line: by step");
+    if ((int)string_width(label.text) + 2 > pen_room(&edge) && chart->height > 2) {
+        Pen pen = pen_at(context->grid, cut_top(chart, 1), 0);
+        if (context->session->task.kind == TASK_CLASSIFY)
+            pen_write(&pen, ink(context->grid, INK_DIM), "p(%.10s) by step", answer.text);
+        else
+            pen_write(&pen, ink(context->grid, INK_DIM), "its answer by step");
+    } else {
+        pen_write_right(&edge, ink(context->grid, INK_DIM), " %s ", label.text);
+    }
+}
+
 // A model that answers at every step has no one answer to decide on.
 static void write_decision(const DrawContext *context, Pen pen) {
     const Task *task = &context->session->task;
@@ -206,6 +224,35 @@ static Phrase readout_title(const Model *model, const char *usual, const char *w
                                    : phrase("%s %s", usual, when);
 }
 
+char *whole_answer(const DrawContext *context, bool truth) {
+    const Task *task = &context->session->task;
+    size_t size = run_output_size(context->trace->run), rows = size / task->width;
+    if (task->kind != TASK_CLASSIFY || rows < 2)
+        return string_copy("");
+    float *output = NEW(float, size);
+    run_output(context->trace->run, 0, output);
+    Text text = {0};
+    bool after_letter = false;
+    for (size_t row = 0; row < rows; row++) {
+        if (!(truth ? task_row_counts : task_row_is_real)(task, context->source, context->position, row))
+            continue;
+        const char *name =
+            task->class_names.items[truth ? task_true_class(task, context->source, context->position, row)
+                                          : task_class(task, output + row * task->width)];
+        bool is_letter = string_width(name) == 1;
+        text_add(&text, "%s%s", !text.length || (is_letter && after_letter) ? "" : " ", name);
+        after_letter = is_letter;
+    }
+    free(output);
+    return text_take(&text);
+}
+
+bool writes_sequence(const DrawContext *context) {
+    const Task *task = &context->session->task;
+    size_t rows = run_output_size(context->trace->run) / task->width;
+    return task->kind == TASK_CLASSIFY && rows > 1 && (task->rows_side || rows != context->trace->steps);
+}
+
 // The whole answer, since no part of it belongs to this step.
 static void draw_final_answer(const DrawContext *context, Rect area) {
     Grid *grid = context->grid;
@@ -222,12 +269,17 @@ static void draw_final_answer(const DrawContext *context, Rect area) {
         (classes ? draw_classes : draw_values)(&there, cut_top(&inside, rows));
         return;
     }
-    Text answer = {0};
-    size_t end = MIN(there.steps.end, there.steps.begin + (size_t)(inside.width * inside.height));
-    for (size_t step = there.steps.begin; step < end; step++)
-        text_add(&answer, "%s ", session_answer(context->session, readout_at(&there, there.trace, step)).text);
-    grid_paragraph(grid, inside, ink(grid, INK_TEXT), text_string(&answer));
-    text_free(&answer);
+    bool labelled =
+        dataset_has_label(context->source, context->position) && task_labels_every_row(task, context->source);
+    for (int truth = 0; truth <= labelled; truth++) {
+        char *text = whole_answer(&there, truth);
+        Pen name = pen_at(grid, inside, 0);
+        pen_write(&name, ink(grid, INK_DIM), truth ? "true" : "says");
+        Rect room = {inside.x + ANSWER_GUTTER, inside.y, inside.width - ANSWER_GUTTER,
+                     labelled && !truth ? (inside.height + 1) / 2 : inside.height};
+        cut_top(&inside, grid_paragraph(grid, room, ink(grid, truth ? INK_GOOD : INK_TEXT), text));
+        free(text);
+    }
 }
 
 void draw_readout_panel(const DrawContext *context, Rect area) {
@@ -258,9 +310,7 @@ void draw_readout_panel(const DrawContext *context, Rect area) {
     write_decision(context, panel_bottom(grid, area));
     if (is_empty(inside))
         return;
+    if (inside.height > 1)
+        label_course(context, &inside, panel_top(grid, area, title));
     draw_course(context, inside);
-    Pen top = panel_top(grid, area, title);
-    if (classes && inside.height > 1)
-        pen_write_right(&top, ink(grid, INK_DIM), " line: p(%.10s) ",
-                        session_answer(context->session, followed_answer(context)).text);
 }

@@ -10,9 +10,10 @@ static void draw_feature(const DrawContext *context, Rect area, Axis axis, size_
     Line line = {context->trace->x + feature, context->trace->features};
     Bounds bounds = line_bounds(line, (Range){axis.first, axis.first + axis.count}, NO_BOUNDS);
     // A few steps are separate events, which a line would run together. But bars rise from zero, and would all look the
-    // same for values that are far from it.
+    // same for values that are far from it. A window of a series runs on, however short.
     float spread = bounds.high - bounds.low;
-    if (axis.count <= FEW_STEPS && !(spread > 0 && MAX(bounds.low, -bounds.high) > 4 * spread))
+    if (axis.count <= FEW_STEPS && !context->source->series &&
+        !(spread > 0 && MAX(bounds.low, -bounds.high) > 4 * spread))
         draw_bars(context->grid, area, axis, line,
                   (Shade){bounds.low < 0 ? RAMP_SIGNED : RAMP_GATE, MAX(MAX(-bounds.low, bounds.high), 1e-9F)});
     else

@@ -70,7 +70,8 @@ void draw_input_row(Grid *grid, Rect area, const Dataset *data, size_t position)
          data->kind >= DATA_IDS && data->features == 1 && step < MIN(real.end, data->steps) && pen_room(&pen) > 0;
          step++) {
         const char *name = corpus_token_name(data, (size_t)x[step]);
-        pen_write(&pen, ink(grid, INK_TEXT), "%s ", name ? name : phrase("%.0f", x[step]).text);
+        pen_write(&pen, ink(grid, INK_TEXT), "%s%s", name ? name : phrase("%.0f", x[step]).text,
+                  corpus_separator(data));
     }
     free(x);
 }

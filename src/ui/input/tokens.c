@@ -81,11 +81,23 @@ static void flow_unseen(Flow *flow, const DrawContext *context, size_t *next, in
     }
 }
 
+// Characters flow a word at a time, unless the word would take over half a row.
+static void keep_word_whole(Flow *flow, const DrawContext *context, size_t step, size_t end) {
+    Phrase space = token_label(" ");
+    if (!step || flow->x <= flow->width / 2 || !string_equal(context_token(context, step - 1).text, space.text))
+        return;
+    size_t after = step, most = (size_t)flow->width / 2;
+    while (after < end && after - step <= most && !string_equal(context_token(context, after).text, space.text))
+        after++;
+    if (after - step <= most && flow->x + (int)(after - step) > flow->width)
+        flow->x = flow->width;
+}
+
 static Flow flow_tokens(const DrawContext *context, int width) {
     Flow flow = {.width = MAX(width, 1)};
     const Tokens *tokens = &context->tokens;
     Range steps = context_input_steps(context, context->steps);
-    int gap = context->source->kind < DATA_CHARACTERS || context_has_tags(context);
+    int gap = *corpus_separator(context->source) || context_has_tags(context);
     size_t next = 0;
     if (steps.begin)
         flow_add(&flow, phrase("[%zu padding]", steps.begin), NOT_FOUND, TOKEN_KEPT, 1);
@@ -96,6 +108,8 @@ static Flow flow_tokens(const DrawContext *context, int width) {
             next++;
         TokenStatus status =
             next < tokens->count && tokens->items[next].step == step ? tokens->items[next++].status : TOKEN_KEPT;
+        if (!gap)
+            keep_word_whole(&flow, context, step, steps.end);
         flow_place(&flow, chip_of(context, step, status), gap);
     }
     flow_unseen(&flow, context, &next, gap);
@@ -201,7 +215,7 @@ static void draw_from_cursor(const DrawContext *context, Pen pen) {
            end = own ? context->steps.end : context->trace->real.end;
     for (size_t step = cursor; step < end && pen_room(&pen) > 0; step++)
         pen_write(&pen, step == cursor ? with(ink(context->grid, INK_ACCENT), BOLD) : ink(context->grid, INK_DIM),
-                  "%s%s", column_token(context, step).text, own || context->source->kind <= DATA_WORDS ? " " : "");
+                  "%s%s", column_token(context, step).text, own ? " " : corpus_separator(context->source));
 }
 
 void draw_token_columns(const DrawContext *context, Rect area, Axis axis, const Tint *tint) {

@@ -80,6 +80,10 @@ void check_constant_output(const Subject *subject, CheckResult *result) {
         return;
     }
     confirm(result, "The model gives nearly the same output for every input.");
+    // A column in other units saturates a healthy model, and only the reference can show that.
+    if (subject->columns && !subject->options->reference)
+        text_add(&result->fix, "First give the training data as --reference: inputs that are unlike it do this too. "
+                               "Otherwise the fault is in training. ");
     text_add(&result->fix, "%s the learning rate, look for dead ReLUs, and train again.",
              classes ? "Scale the inputs, lower" : "Scale the targets, lower");
     advise(subject, result,

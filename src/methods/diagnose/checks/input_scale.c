@@ -148,6 +148,8 @@ static void try_scalings(const Subject *subject, double largest, CheckResult *re
     text_add(&result->fix, "Scale the inputs as in training%s.",
              subject->forecasts ? ", and scale the forecast back" : "");
     advise_on_data(subject, result, "%s", scalings[tried[best.which]].python);
+    if (scalings[tried[best.which]].normalise)
+        text_add(&result->fix, " Here, --scaler FILE applies a saved one.");
     write_options(subject, tried[best.which], &result->options);
 }
 

@@ -338,8 +338,28 @@ TEST(opens_or_refuses_any_text) {
     }
 }
 
-RUN_TESTS(CASE(reads_the_same_values_from_every_spelling), CASE(tells_a_header_from_data),
-          CASE(names_the_line_and_the_column_of_a_bad_cell), CASE(a_bad_number_in_the_first_row_keeps_the_header),
+TEST(a_failed_formula_is_a_bad_cell_and_no_comment) {
+    static const struct {
+        const char *text, *says;
+        size_t row;
+    } cases[] = {
+        {"#DIV/0!,2\n3,4\n5,6\n", "line 1, column 0: '#DIV/0!' is not a number", 0},
+        {"price\n#NAME?\n3\n5\n", "line 2, column price: '#NAME?' is not a number", 0},
+        {"a,b\n1,2\n#WERT!,4\n#TODO check!\n5,6\n", "line 3, column a: '#WERT!' is not a number", 1},
+    };
+    for (size_t k = 0; k < COUNT_OF(cases); k++) {
+        Table *table = opened(cases[k].text);
+        Error error;
+        double value;
+        REQUIRE(table->rows == 3 && !table_number(table, cases[k].row, 0, &value, &error));
+        REQUIRE_CONTAINS(error.message, cases[k].says);
+        table_free(table);
+    }
+}
+
+RUN_TESTS(CASE(a_failed_formula_is_a_bad_cell_and_no_comment), CASE(reads_the_same_values_from_every_spelling),
+          CASE(tells_a_header_from_data), CASE(names_the_line_and_the_column_of_a_bad_cell),
+          CASE(a_bad_number_in_the_first_row_keeps_the_header),
           CASE(a_title_as_wide_as_a_table_of_text_is_not_its_header), CASE(a_total_below_texts_is_left_out_and_said),
           CASE(decodes_windows_text), CASE(a_nul_byte_is_refused_by_its_line),
           CASE(reads_dates_in_their_usual_spellings), CASE(gives_back_the_cells_that_were_written),

@@ -20,9 +20,19 @@ typedef struct {
     bool has_values;       // a column of numbers or times
 } Layout;
 
+// What a spreadsheet writes for a formula that failed, in any language: #DIV/0!, #NAME?, #WERT!.
+static bool is_failed_formula(const char *cell) {
+    return *cell == '#' && isupper((unsigned char)cell[1]) && !strchr(cell, ' ') &&
+           (string_ends(cell, "!") || string_ends(cell, "?"));
+}
+
+static bool lacks_value(const char *cell) {
+    return cell_is_missing(cell) || is_failed_formula(cell);
+}
+
 static CellKind kind_of(const char *cell) {
     DateTime datetime;
-    if (cell_is_missing(cell))
+    if (lacks_value(cell))
         return CELL_MISSING;
     if (is_number(cell))
         return CELL_NUMBER;
@@ -39,7 +49,7 @@ static size_t width_at(const Layout *layout, size_t record) {
 
 static bool is_comment(const Layout *layout, size_t record) {
     const char *first = cell_at(layout, record, 0);
-    return (*first == '#' && !cell_is_missing(first)) || string_starts(first, "//");
+    return (*first == '#' && !lacks_value(first)) || string_starts(first, "//");
 }
 
 // Later records count for more, so that a short table outweighs its titles.

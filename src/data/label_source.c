@@ -68,6 +68,19 @@ static bool follow_inputs(LabelSource *source, const Table *table, size_t column
     return true;
 }
 
+// Without a heading that marks the labels, they are all the columns but an index. Only numbers can fill several.
+static bool guess_columns(const Table *table, Columns *columns, Error *error) {
+    for (size_t k = 0; k < table->columns; k++)
+        if (!column_is_index(table, k) || (k + 1 == table->columns && !columns->count))
+            APPEND(columns->items, columns->count, k);
+    for (size_t k = 0; columns->count > 1 && k < columns->count; k++)
+        if (!table_is_numeric(table, columns->items[k]))
+            return FAIL(error, "%s: columns %s and %s could each be the labels; head the right one 'label'",
+                        table->path, table_column_name(table, columns->items[0]).text,
+                        table_column_name(table, columns->items[MAX(k, 1)]).text);
+    return true;
+}
+
 static bool open_table(LabelSource *source, Dataset *data, Error *error) {
     const Table *table = source->own_table = table_open(source->path, error);
     if (!table)
@@ -83,9 +96,8 @@ static bool open_table(LabelSource *source, Dataset *data, Error *error) {
                                               strings_find(&table->header, "prediction") != NOT_FOUND);
     if (is_results)
         find_results(table, columns);
-    for (size_t k = 0, named = columns->count; !named && k < table->columns; k++)
-        if (!column_is_index(table, k) || (k + 1 == table->columns && !columns->count))
-            APPEND(columns->items, columns->count, k);
+    if (!columns->count && !guess_columns(table, columns, error))
+        return false;
     if (columns->count && columns->count < table->columns)
         strings_add(&data->assumptions, "the labels are %s of %s, from column %s",
                     counted(columns->count, "column").text, path_name(table->path),

@@ -6,6 +6,7 @@
 #include "rnnscope/model/graph.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { LABELS_SAMPLED = 32 };
 
@@ -129,10 +130,13 @@ static bool check_names(const Task *task, const Dataset *data, Error *error) {
     if (task->kind == TASK_REGRESS)
         return FAIL(error, "%s: its labels are names such as '%.40s', not values; check --labels and --task",
                     data->path, names->items[0]);
-    if (names->count != task->classes)
-        return FAIL(error, "%s: its labels have %s, and the model has %zu classes; list those in order with --classes",
-                    data->path, counted(names->count, "name").text, task->classes);
-    return true;
+    if (names->count == task->classes)
+        return true;
+    char *list = strings_join(names, "', '");
+    FAIL(error, "%s: its labels have %s ('%.200s%s), and the model has %zu classes; list those in order with --classes",
+         data->path, counted(names->count, "name").text, list, strlen(list) > 200 ? "…" : "'", task->classes);
+    free(list);
+    return false;
 }
 
 bool task_check_labels(const Task *task, const Dataset *data, Error *error) {

@@ -351,7 +351,17 @@ TEST(the_sensor_sample_beats_the_last_value) {
     REQUIRE_NEAR(json_number(report, "rmse", 0), 0.2, 0.05);
 }
 
-RUN_TESTS(CASE(scales_as_scikit_learn_does_or_refuses_by_name),
+TEST(a_file_of_labels_is_refused_by_its_cause) {
+    const char *path = scratch_text("labels.csv", "id,pet,remarks\n0,cat,seen\n1,dog,\n2,cat,old\n3,dog,new\n");
+    REQUIRE_CONTAINS(try_open((DataOptions){.labels = path}, 3, 2)->error.message,
+                     "columns pet and remarks could each be the labels");
+    path = scratch_text("labels.csv", "id,label,remarks\n0,cat,seen\n1,dog,\n2,cat,old\n3,dog,new\n");
+    REQUIRE_FLOATS(open_data((DataOptions){.labels = path}, 3, 2)->data->labels, 0, 1, 0, 1);
+    path = scratch_text("labels.txt", "cat\ndog\nCat\ndog\n");
+    REQUIRE_CONTAINS(try_open((DataOptions){.labels = path}, 3, 2)->error.message, "3 names ('Cat', 'cat', 'dog')");
+}
+
+RUN_TESTS(CASE(a_file_of_labels_is_refused_by_its_cause), CASE(scales_as_scikit_learn_does_or_refuses_by_name),
           CASE(bytes_are_scaled_unless_they_are_bits_or_the_model_scales_them), CASE(names_match_classes_in_any_case),
           CASE(outputs_shaped_as_rows_are_values_unless_those_are_one_hot),
           CASE(an_ignored_step_has_no_say_in_the_task_or_the_classes), CASE(times_that_are_numbers_are_checked_too),

@@ -197,7 +197,16 @@ TEST(the_index_finds_what_a_search_does) {
     strings_free(&keys);
 }
 
-RUN_TESTS(CASE(a_csv_vocabulary_has_a_heading_and_quotes), CASE(the_index_finds_what_a_search_does),
-          CASE(ids_equal_those_of_keras), CASE(reads_vocabularies_as_people_save_them),
-          CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
+TEST(blank_lines_at_the_end_are_no_tokens_but_one_space_is) {
+    static const char *const files[] = {"a\nb\n\n   \n", "a\nb\n \n"};
+    for (size_t k = 0; k < COUNT_OF(files); k++) {
+        Tokenizer *tokenizer = opened(files[k], NULL);
+        REQUIRE(tokenizer_size(tokenizer) == 2 + k);
+        tokenizer_release(tokenizer);
+    }
+}
+
+RUN_TESTS(CASE(blank_lines_at_the_end_are_no_tokens_but_one_space_is), CASE(a_csv_vocabulary_has_a_heading_and_quotes),
+          CASE(the_index_finds_what_a_search_does), CASE(ids_equal_those_of_keras),
+          CASE(reads_vocabularies_as_people_save_them), CASE(refuses_what_is_no_vocabulary), CASE(drops_before_it_cuts),
           CASE(a_fitted_vocabulary_opens_again_with_the_same_ids))

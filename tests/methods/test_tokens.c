@@ -204,7 +204,15 @@ TEST(a_string_that_is_not_smiles_is_reported) {
     fixture_free(&fixture);
 }
 
-RUN_TESTS(CASE(words_change_only_inside_the_span), CASE(at_most_a_fifth_of_the_tokens_change),
-          CASE(ids_keep_their_padding_on_its_side), CASE(a_list_is_sifted_through_the_vocabulary),
-          CASE(without_wordnet_the_nearest_embeddings_serve), CASE(wordnet_is_searched_in_place),
-          CASE(a_respelling_fits_the_vocabulary_and_the_length), CASE(a_string_that_is_not_smiles_is_reported))
+TEST(a_list_may_be_windows_text) {
+    Fixture fixture = fixture_of("caf\u00e9 bar\n", "<pad>\ncaf\u00e9\nbar\n", "word", 4);
+    REQUIRE_OK(open_domain(&fixture, "bar caf\xe9\r\n"), fixture.error);
+    assert_string_equal(synonyms(&fixture, "bar"), "caf\u00e9");
+    fixture_free(&fixture);
+}
+
+RUN_TESTS(CASE(a_list_may_be_windows_text), CASE(words_change_only_inside_the_span),
+          CASE(at_most_a_fifth_of_the_tokens_change), CASE(ids_keep_their_padding_on_its_side),
+          CASE(a_list_is_sifted_through_the_vocabulary), CASE(without_wordnet_the_nearest_embeddings_serve),
+          CASE(wordnet_is_searched_in_place), CASE(a_respelling_fits_the_vocabulary_and_the_length),
+          CASE(a_string_that_is_not_smiles_is_reported))

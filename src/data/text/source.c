@@ -10,7 +10,7 @@
 
 enum { ROWS_SAMPLED = 1000, TIMES_LONGER = 2 };
 
-static bool is_blank(const char *text) {
+bool is_blank(const char *text) {
     return !text[strspn(text, " \t\r\n")];
 }
 

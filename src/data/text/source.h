@@ -8,6 +8,7 @@
 // Errors name the file.
 bool read_texts(Dataset *data, const DataOptions *options, Error *error);
 
+bool is_blank(const char *text);
 // The lines of what text_file_read gives, without the empty lines at the end.
 Strings split_lines(const char *content);
 // The whole file as one text. Of a table, that is its column of text, a line to each row.

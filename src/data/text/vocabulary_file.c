@@ -65,6 +65,8 @@ static bool read_lines(Tokenizer *tokenizer, const char *content, bool is_csv, S
     if (!within_limit(count, MAX_IDS, "tokens", "keep only those that the model knows", error))
         return false;
     Strings lines = split_lines(content);
+    while (lines.count && is_blank(lines.items[lines.count - 1]) && strlen(lines.items[lines.count - 1]) != 1)
+        strings_remove(&lines, lines.count - 1); // one space or tab may be a token
     if (has_heading(&lines, is_csv)) {
         strings_add(assumptions, "the vocabulary's first line, '%s', is taken for a heading and has no id",
                     lines.items[0]);

@@ -4,13 +4,14 @@
 #include "methods/generate/wordnet.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/data/corpus.h"
+#include "rnnscope/formats/text_file.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
-enum { LARGEST_LIST = 1 << 26, MOST_FROM_WORDNET = 12, NEAREST = 8 };
+enum { MOST_FROM_WORDNET = 12, NEAREST = 8 };
 static const char DEBIAN_WORDNET[] = "/usr/share/wordnet";
 
 typedef struct {
@@ -92,11 +93,11 @@ static void add_line(Synonyms *synonyms, char *line) {
 }
 
 static bool open_list(Synonyms *synonyms, const char *path, Strings *assumptions, Error *error) {
-    synonyms->list = file_read_text(path, LARGEST_LIST, error);
+    synonyms->list = text_file_read(path, assumptions, error);
     if (!synonyms->list)
         return false;
-    char *rest, *start = synonyms->list + (string_starts(synonyms->list, "\uFEFF") ? strlen("\uFEFF") : 0);
-    for (char *line = strtok_r(start, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest))
+    char *rest;
+    for (char *line = strtok_r(synonyms->list, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
         add_line(synonyms, string_trim(line));
     if (!synonyms->entry_count)
         return FAIL(error, "%s: no line has %s that the model knows, followed by its synonyms%s", path,

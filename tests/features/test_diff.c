@@ -517,8 +517,14 @@ TEST(a_second_model_in_the_place_of_data_points_to_diff) {
     const char *model = source_path("samples/digits/model.safetensors");
     REQUIRE_REFUSAL(run_program("predict %s %s", model, source_path("samples/prices/model.keras")), 1,
                     "is a model, not data; to compare two models: rnnscope diff");
-    REQUIRE_REFUSAL(run_program("predict %s %s", model, source_path("samples/latch/test.npz")), 1, "test.npz");
-    REQUIRE(!strstr(run_program("predict %s %s", model, source_path("samples/latch/test.npz")).err, "diff"));
+    const char *data[] = {source_path("samples/latch/test.npz"), source_path("samples/sensor/test.csv"),
+                          scratch_text("rows.json", "[{\"model\": \"a\", \"weights\": 1}]"),
+                          scratch_text("cut.h5", "\x89HDF\r\n\x1a\n")};
+    for (size_t k = 0; k < COUNT_OF(data); k++) {
+        Outcome outcome = run_program("predict %s %s", model, data[k]);
+        REQUIRE_REFUSAL(outcome, 1, path_name(data[k]));
+        REQUIRE(!strstr(outcome.err, "is a model"));
+    }
 }
 
 RUN_TESTS(CASE(a_second_model_in_the_place_of_data_points_to_diff), CASE(models_with_no_layer_in_common_part_nowhere),

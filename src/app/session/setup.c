@@ -14,10 +14,12 @@ static const char VERSION_KEY[] = "rnnscope-setup";
 static bool is_setup_file(const char *path) {
     Error ignored;
     char *text = file_read_text(path, 16 << 20, &ignored);
-    cJSON *root = text && !strstr(text, VERSION_KEY) ? json_parse(text, strlen(text), &ignored) : NULL;
-    bool is = text && (strstr(text, VERSION_KEY) || json_string(root, "model", NULL) ||
-                       (!root && path_has_extension(path, ".json") && strstr(text, "\"model\"")));
-    cJSON_Delete(root);
+    bool is = text && strstr(text, VERSION_KEY);
+    if (text && !is && strstr(text, "\"model\"")) {
+        cJSON *root = json_parse(text, strlen(text), &ignored);
+        is = root ? json_string(root, "model", NULL) != NULL : path_has_extension(path, ".json");
+        cJSON_Delete(root);
+    }
     free(text);
     return is;
 }

@@ -33,6 +33,7 @@ librnnscope_a_SOURCES += \
 	src/app/session/forecast.h \
 	src/app/session/input_table.c \
 	src/app/session/input_table.h \
+	src/app/session/names.c \
 	src/app/session/not_finite.c \
 	src/app/session/not_finite.h \
 	src/app/session/oracle.c \

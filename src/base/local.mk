@@ -14,6 +14,7 @@ librnnscope_a_SOURCES += \
 	include/rnnscope/base/work.h \
 	src/base/align.c \
 	src/base/error.c \
+	src/base/escape.c \
 	src/base/file.c \
 	src/base/json.c \
 	src/base/limits.c \

@@ -88,7 +88,6 @@ typedef enum {
 struct Ranker {
     const char *name, *summary;
     unsigned needs;
-    const char *cost;
     size_t limit; // the largest pool that a quadratic method takes; 0 for any
     // Fills order and scores, which are allocated. It may stop early when cancelled: `rank` then fails for it.
     bool (*rank)(const Pool *pool, Ranking *ranking, Error *error);

@@ -125,7 +125,7 @@ static char *explain_ats(UNUSED const Pool *pool, const Ranking *ranking, size_t
 }
 
 const Ranker ats_rankers[] = {
-    {"ats", "doubts that point in directions not yet covered", RANK_NEEDS_CLASSES, "one pass, then at worst N²C²", 0,
-     rank_ats, explain_ats, .most_classes = MOST_CLASSES},
+    {"ats", "doubts that point in directions not yet covered", RANK_NEEDS_CLASSES, 0, rank_ats, explain_ats,
+     .most_classes = MOST_CLASSES},
     {0},
 };

@@ -168,15 +168,14 @@ static char *explain_peak(const Pool *pool, const Ranking *ranking, size_t posit
 }
 
 const Ranker coverage_rankers[] = {
-    {"nc-ctm", "the most units above 0, over all steps", RANK_READS_TRACE, "one pass", 0, rank_total, explain_active,
+    {"nc-ctm", "the most units above 0, over all steps", RANK_READS_TRACE, 0, rank_total, explain_active,
      summarise_active_count},
-    {"nc-cam", "the most units newly above 0 at their step", RANK_READS_TRACE, "one pass, then at worst N²", CAM_LIMIT,
-     rank_additional, explain_active, summarise_active},
-    {"hscov", "one input for each place where h peaks", RANK_READS_TRACE, "one pass", 0, rank_peaks, explain_peak,
-     summarise_peak},
-    {"sc-ctm", "the most steps with a large shift of h", RANK_READS_TRACE, "one pass", 0, rank_total, explain_shifts,
+    {"nc-cam", "the most units newly above 0 at their step", RANK_READS_TRACE, CAM_LIMIT, rank_additional,
+     explain_active, summarise_active},
+    {"hscov", "one input for each place where h peaks", RANK_READS_TRACE, 0, rank_peaks, explain_peak, summarise_peak},
+    {"sc-ctm", "the most steps with a large shift of h", RANK_READS_TRACE, 0, rank_total, explain_shifts,
      summarise_shifts},
-    {"sc-cam", "the most new steps with a large shift of h", RANK_READS_TRACE, "one pass, then at worst N·T", 0,
-     rank_additional, explain_shifts, summarise_shifts},
+    {"sc-cam", "the most new steps with a large shift of h", RANK_READS_TRACE, 0, rank_additional, explain_shifts,
+     summarise_shifts},
     {0},
 };

@@ -115,12 +115,11 @@ static char *explain_random(UNUSED const Pool *pool, UNUSED const Ranking *ranki
 }
 
 const Ranker output_rankers[] = {
-    {"gini", "a high impurity of the probabilities", RANK_NEEDS_CLASSES, "one pass", 0, rank_gini, explain_doubt},
-    {"maxp", "a low top probability", RANK_NEEDS_CLASSES, "one pass", 0, rank_maxp, explain_doubt},
-    {"margin", "a small lead over the second class", RANK_NEEDS_CLASSES, "one pass", 0, rank_margin, explain_doubt},
-    {"entropy", "a high entropy of the probabilities", RANK_NEEDS_CLASSES, "one pass", 0, rank_entropy, explain_doubt},
-    {"mcp", "the closest call between each pair of classes in turn", RANK_NEEDS_CLASSES, "one pass", 0, rank_mcp,
-     explain_doubt},
-    {"random", "a shuffle", 0, "one pass", 0, rank_random, explain_random},
+    {"gini", "a high impurity of the probabilities", RANK_NEEDS_CLASSES, 0, rank_gini, explain_doubt},
+    {"maxp", "a low top probability", RANK_NEEDS_CLASSES, 0, rank_maxp, explain_doubt},
+    {"margin", "a small lead over the second class", RANK_NEEDS_CLASSES, 0, rank_margin, explain_doubt},
+    {"entropy", "a high entropy of the probabilities", RANK_NEEDS_CLASSES, 0, rank_entropy, explain_doubt},
+    {"mcp", "the closest call between each pair of classes in turn", RANK_NEEDS_CLASSES, 0, rank_mcp, explain_doubt},
+    {"random", "a shuffle", 0, 0, rank_random, explain_random},
     {0},
 };

@@ -166,9 +166,9 @@ static char *explain_moves(UNUSED const Pool *pool, const Ranking *ranking, size
 }
 
 const Ranker region_rankers[] = {
-    {"bscov", "the most regions of state that the reference visits", RANK_NEEDS_REFERENCE,
-     "two passes, and up to three of the reference", 0, rank_regions, explain_regions},
-    {"btcov", "the most moves between regions that the reference makes", RANK_NEEDS_REFERENCE,
-     "two passes, and up to three of the reference", 0, rank_moves, explain_moves},
+    {"bscov", "the most regions of state that the reference visits", RANK_NEEDS_REFERENCE, 0, rank_regions,
+     explain_regions},
+    {"btcov", "the most moves between regions that the reference makes", RANK_NEEDS_REFERENCE, 0, rank_moves,
+     explain_moves},
     {0},
 };

@@ -75,7 +75,7 @@ static char *explain_deepstate(const Pool *pool, const Ranking *ranking, size_t 
 }
 
 const Ranker deepstate_rankers[] = {
-    {"deepstate", "a read-out that changes class often and late", RANK_NEEDS_CLASSES | RANK_READS_STEPS,
-     "one pass, then at worst N²", 0, rank_deepstate, explain_deepstate, summarise_deepstate},
+    {"deepstate", "a read-out that changes class often and late", RANK_NEEDS_CLASSES | RANK_READS_STEPS, 0,
+     rank_deepstate, explain_deepstate, summarise_deepstate},
     {0},
 };

@@ -114,6 +114,6 @@ static char *explain_deepvec(const Pool *pool, const Ranking *ranking, size_t po
 
 const Ranker deepvec_rankers[] = {
     {"deepvec", "a low norm of the read-out, one input for each pattern of turns first",
-     RANK_NEEDS_CLASSES | RANK_READS_STEPS, "one pass", 0, rank_deepvec, explain_deepvec, summarise_deepvec},
+     RANK_NEEDS_CLASSES | RANK_READS_STEPS, 0, rank_deepvec, explain_deepvec, summarise_deepvec},
     {0},
 };

@@ -92,7 +92,7 @@ static char *explain_dropout(const Pool *pool, const Ranking *ranking, size_t po
 }
 
 const Ranker dropout_rankers[] = {
-    {"mc-dropout", "an answer that wavers when units are dropped", RANK_NEEDS_CLASSES,
-     "two passes, and the head 100 times", 0, rank_dropout, explain_dropout},
+    {"mc-dropout", "an answer that wavers when units are dropped", RANK_NEEDS_CLASSES, 0, rank_dropout,
+     explain_dropout},
     {0},
 };

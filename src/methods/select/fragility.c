@@ -64,7 +64,7 @@ static char *fragility_reason(const Pool *pool, const Ranking *ranking, size_t p
 }
 
 const Ranker fragility_rankers[] = {
-    {"kscore1", "the share of model mutants that change its answer", RANK_READS_DELTA, "up to 40 passes",
-     .rank = rank_fragility, .reason = fragility_reason},
+    {"kscore1", "the share of model mutants that change its answer", RANK_READS_DELTA, .rank = rank_fragility,
+     .reason = fragility_reason},
     {0},
 };

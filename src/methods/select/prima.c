@@ -196,6 +196,6 @@ static char *explain_prima(UNUSED const Pool *pool, const Ranking *ranking, size
 
 const Ranker prima_rankers[] = {
     {"prima", "learned from how mutants of the model and of the input move its answer",
-     RANK_NEEDS_CLASSES | RANK_NEEDS_LABELLED_REFERENCE, "140 passes", 0, rank_prima, explain_prima},
+     RANK_NEEDS_CLASSES | RANK_NEEDS_LABELLED_REFERENCE, 0, rank_prima, explain_prima},
     {0},
 };

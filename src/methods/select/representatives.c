@@ -218,8 +218,7 @@ static char *explain_medoid(const Pool *pool, const Ranking *ranking, size_t pos
 }
 
 const Ranker representative_rankers[] = {
-    {"k-medoids", "the centres of as many groups as the budget", 0, "pool × pool", POOL_LIMIT, rank_medoids,
-     explain_medoid},
-    {"mmd-critic", "prototypes that together resemble the pool", 0, "pool × pool", POOL_LIMIT, rank_mmd, explain_mmd},
+    {"k-medoids", "the centres of as many groups as the budget", 0, POOL_LIMIT, rank_medoids, explain_medoid},
+    {"mmd-critic", "prototypes that together resemble the pool", 0, POOL_LIMIT, rank_mmd, explain_mmd},
     {0},
 };

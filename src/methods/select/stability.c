@@ -253,7 +253,7 @@ static char *explain_stability(const Pool *pool, const Ranking *ranking, size_t 
 }
 
 const Ranker stability_rankers[] = {
-    {"stability", "answers that change once drift is undone, or under small changes", RANK_NEEDS_DOMAIN, "10 passes",
+    {"stability", "answers that change once drift is undone, or under small changes", RANK_NEEDS_DOMAIN,
      .rank = rank_stability, .reason = explain_stability},
     {0},
 };

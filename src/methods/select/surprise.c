@@ -280,8 +280,8 @@ static char *explain_lsa(const Pool *pool, const Ranking *ranking, size_t positi
 
 const Ranker surprise_rankers[] = {
     {"dsa", "a final state far from its class in the reference, and near another",
-     RANK_NEEDS_CLASSES | RANK_NEEDS_REFERENCE | RANK_READS_LAST_H, "pool × reference", 0, rank_dsa, explain_dsa},
+     RANK_NEEDS_CLASSES | RANK_NEEDS_REFERENCE | RANK_READS_LAST_H, 0, rank_dsa, explain_dsa},
     {"lsa", "a final state that is rare in the reference, within its class if any",
-     RANK_NEEDS_REFERENCE | RANK_READS_LAST_H, "pool × reference", 0, rank_lsa, explain_lsa},
+     RANK_NEEDS_REFERENCE | RANK_READS_LAST_H, 0, rank_lsa, explain_lsa},
     {0},
 };

@@ -119,7 +119,6 @@ static char *explain_testrank(const Pool *pool, const Ranking *ranking, size_t p
 
 const Ranker testrank_rankers[] = {
     {"testrank", "learned from its probabilities and its neighbours' faults",
-     RANK_NEEDS_CLASSES | RANK_NEEDS_LABELLED_REFERENCE, "(pool + reference) × reference", 0, rank_testrank,
-     explain_testrank},
+     RANK_NEEDS_CLASSES | RANK_NEEDS_LABELLED_REFERENCE, 0, rank_testrank, explain_testrank},
     {0},
 };

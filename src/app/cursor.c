@@ -60,7 +60,7 @@ bool workspace_apply_pokes(Workspace *workspace, Error *error) {
     Trace *trace = workspace->trace;
     if (workspace->state.poke_count && !workspace->unpoked &&
         !(workspace->unpoked =
-              trace_new_from(workspace->session->engine, trace->state, trace->x, trace->steps, trace->real, error)))
+              trace_new(workspace->session->engine, trace->state, trace->x, trace->steps, trace->real, error)))
         return false;
     trace_poke(trace, workspace->state.pokes, workspace->state.poke_count);
     return true;

@@ -60,7 +60,7 @@ TEST(what_padding_wrote_has_no_age) {
     for (size_t k = 0; k < COUNT_OF(real); k++) {
         Error error;
         Trace *trace =
-            trace_new(explorer->workspace.session->engine, (const float[]){4, 0, -2, 0, 8}, 5, real[k], &error);
+            trace_new(explorer->workspace.session->engine, NULL, (const float[]){4, 0, -2, 0, 8}, 5, real[k], &error);
         double ages[2];
         REQUIRE_OK(trace, error);
         memory_ages(trace, 0, ages);

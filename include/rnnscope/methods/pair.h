@@ -5,6 +5,9 @@
 #include "rnnscope/engine/sample.h"
 #include "rnnscope/methods/trace.h"
 
+// The oracle, on one row of each output.
+bool rows_differ(const Task *task, double delta, const float *a, const float *b);
+
 // One place in the two inputs.
 typedef struct {
     size_t a, b;             // steps of the layer; NOT_FOUND at a gap, or for a token that the model never gets

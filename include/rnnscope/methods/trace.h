@@ -1,6 +1,7 @@
 // One input with its whole trace, to look at and to poke.
 #pragma once
 
+#include "rnnscope/engine/batch.h"
 #include "rnnscope/engine/carried.h"
 
 // A signal, or its change from the step before.
@@ -43,11 +44,11 @@ typedef struct {
     float *state;   // that it starts in; NULL for zeros
 } Trace;
 
-// `real` is cut down further by the model's own mask. The engine must outlive the trace.
-Trace *trace_new(const Engine *engine, const float *x, size_t steps, Range real, Error *error);
-// The same from a state, which may be NULL.
-Trace *trace_new_from(const Engine *engine, const float *state, const float *x, size_t steps, Range real, Error *error);
+// `state` may be NULL. `real` is cut down further by the model's own mask. The engine must outlive the trace.
+Trace *trace_new(const Engine *engine, const float *state, const float *x, size_t steps, Range real, Error *error);
 Trace *trace_of_input(const Engine *engine, const Dataset *data, size_t position, Error *error);
+// On how many of the `tried` inputs a state or an output is infinite or NaN. Sets `first` if there is one.
+size_t count_not_finite(const Engine *engine, Inputs inputs, Workers workers, size_t *first, size_t *tried);
 void trace_free(Trace *trace);
 // Makes these the pokes, and reruns from the first place that can differ.
 void trace_poke(Trace *trace, const Intervention *pokes, size_t count);

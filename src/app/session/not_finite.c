@@ -22,25 +22,6 @@ bool check_model_answers(const Session *session, Error *error) {
                 session->model->path, session->bad_weights);
 }
 
-static void mark_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
-    for (size_t input = 0; input < run->count; input++)
-        ((bool *)context)[first + input] = !run_is_finite(run, input);
-}
-
-// How many of its inputs, and the first of them.
-static size_t count_not_finite(const Session *session, const Dataset *data, Workers workers, size_t *first) {
-    bool *marks = NEW(bool, data->count);
-    size_t count = 0, done;
-    BatchPass pass = {session->engine, inputs_of_dataset(data), KEEP_OUTPUTS, mark_block, marks};
-    batch_pass_run(&pass, workers, &done, &(Error){0});
-    for (size_t position = data->count; position-- > 0;) {
-        count += marks[position];
-        *first = marks[position] ? position : *first;
-    }
-    free(marks);
-    return count;
-}
-
 static void describe_input(const Session *session, const Dataset *data, size_t position, cJSON *entry, Text *text) {
     Trace *trace = trace_of_input(session->engine, data, position, &(Error){0});
     cJSON_AddNumberToObject(entry, data == session->data ? "input" : "reference",
@@ -70,9 +51,10 @@ static void describe_input(const Session *session, const Dataset *data, size_t p
 
 void report_not_finite(const Session *session, Workers workers, Report *report) {
     const Dataset *data = NULL, *sets[] = {session->data, session->reference};
-    size_t count = 0, first = 0;
+    size_t count = 0, first = 0, tried;
     for (size_t k = 0; !count && k < COUNT_OF(sets) && engine_met_non_finite(session->engine); k++)
-        count = (data = sets[k]) ? count_not_finite(session, data, workers, &first) : 0;
+        if ((data = sets[k]))
+            count = count_not_finite(session->engine, inputs_of_dataset(data), workers, &first, &tried);
     if (!count && !session->bad_weights)
         return;
     cJSON *entry = cJSON_AddObjectToObject(report->json, "not_finite");

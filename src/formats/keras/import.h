@@ -115,6 +115,8 @@ bool option_number(const cJSON *entry, const char *key, double *number, Error *e
 bool option_size(const cJSON *entry, const char *key, size_t *size, Error *error);
 // How much a padding or a cropping is at each end.
 bool option_ends(const cJSON *entry, const char *key, size_t *before, size_t *after, Error *error);
+// Two whole numbers, or one for both.
+bool read_pair(const cJSON *value, size_t *first, size_t *second);
 bool option_activation(const Import *import, const cJSON *entry, const char *key, Activation *activation, Error *error);
 bool activation_of_name(const Import *import, const char *name, Activation *activation);
 // The function of a ReLU, LeakyReLU, ELU, Softmax or Activation layer.

@@ -22,11 +22,13 @@ bool option_size(const cJSON *entry, const char *key, size_t *size, Error *error
            FAIL(error, "its %s is not one whole number from 1 up; save the model again", key);
 }
 
-bool option_ends(const cJSON *entry, const char *key, size_t *before, size_t *after, Error *error) {
-    const cJSON *value = keras_option(entry, key);
+bool read_pair(const cJSON *value, size_t *first, size_t *second) {
     bool is_pair = cJSON_IsArray(value) && cJSON_GetArraySize(value) == 2;
-    return (json_size(is_pair ? value->child : value, before) &&
-            json_size(is_pair ? value->child->next : value, after)) ||
+    return json_size(is_pair ? value->child : value, first) && json_size(is_pair ? value->child->next : value, second);
+}
+
+bool option_ends(const cJSON *entry, const char *key, size_t *before, size_t *after, Error *error) {
+    return read_pair(keras_option(entry, key), before, after) ||
            FAIL(error, "its %s is not one or two whole numbers; save the model again", key);
 }
 

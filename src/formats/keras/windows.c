@@ -38,9 +38,7 @@ static bool option_sizes(const cJSON *entry, const char *key, size_t *down, size
     const cJSON *value = keras_option(entry, key);
     if (window_rank(entry) == 1 || !value)
         return option_size(entry, key, down, error);
-    bool is_pair = cJSON_IsArray(value) && cJSON_GetArraySize(value) == 2;
-    return (json_size(is_pair ? value->child : value, down) &&
-            json_size(is_pair ? value->child->next : value, across) && *down && *across) ||
+    return (read_pair(value, down, across) && *down && *across) ||
            FAIL(error, "its %s is not two whole numbers from 1 up; save the model again", key);
 }
 

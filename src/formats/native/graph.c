@@ -1,21 +1,16 @@
 #include "formats/native/graph.h"
 
+#include "formats/native/safetensors.h"
 #include "rnnscope/base/memory.h"
 
 #include <string.h>
-
-static void add_sizes(cJSON *object, const char *key, const size_t *sizes, size_t count) {
-    cJSON *list = cJSON_AddArrayToObject(object, key);
-    for (size_t k = 0; k < count; k++)
-        cJSON_AddItemToArray(list, cJSON_CreateNumber((double)sizes[k]));
-}
 
 static void describe_ports(cJSON *list, const Port *ports, size_t count) {
     for (const Port *port = ports; port < ports + count; port++) {
         cJSON *description = json_append_object(list);
         cJSON_AddStringToObject(description, "name", port->name);
         cJSON_AddNumberToObject(description, "value", (double)port->value);
-        add_sizes(description, "dimensions", port->dimensions, port->rank);
+        json_add_sizes(description, "dimensions", port->dimensions, port->rank);
     }
 }
 
@@ -26,7 +21,7 @@ void native_describe_graph(const Model *model, cJSON *architecture) {
     cJSON *layers = cJSON_GetObjectItem(architecture, "layers");
     for (size_t l = 0; l < model->layer_count; l++) {
         cJSON *description = cJSON_GetArrayItem(layers, (int)l);
-        add_sizes(description, "from", model->layers[l].from, model->layers[l].from_count);
+        json_add_sizes(description, "from", model->layers[l].from, model->layers[l].from_count);
         cJSON_AddNumberToObject(description, "shares", (double)model->layers[l].shares);
     }
     for (const Port *input = model->inputs; input < model->inputs + model->input_count; input++)

@@ -91,7 +91,7 @@ const Array *safetensors_find(const Safetensors *file, const char *name) {
     return NULL;
 }
 
-static void add_sizes(cJSON *object, const char *key, const size_t *sizes, size_t count) {
+void json_add_sizes(cJSON *object, const char *key, const size_t *sizes, size_t count) {
     cJSON *list = cJSON_AddArrayToObject(object, key);
     for (size_t k = 0; k < count; k++)
         cJSON_AddItemToArray(list, cJSON_CreateRaw(phrase("%zu", sizes[k]).text));
@@ -107,8 +107,8 @@ static char *print_header(const NamedArray *tensors, size_t count, const char *k
         offsets[0] = offsets[1];
         offsets[1] += array_bytes(array);
         cJSON_AddStringToObject(entry, "dtype", dtypes[array->type]);
-        add_sizes(entry, "shape", array->shape, array->rank);
-        add_sizes(entry, "data_offsets", offsets, 2);
+        json_add_sizes(entry, "shape", array->shape, array->rank);
+        json_add_sizes(entry, "data_offsets", offsets, 2);
     }
     char *printed = cJSON_PrintUnformatted(header);
     cJSON_Delete(header);

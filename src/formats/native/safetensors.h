@@ -17,6 +17,7 @@ bool safetensors_read(Blob *blob, Safetensors *file, Error *error);
 void safetensors_free(Safetensors *file);
 const Array *safetensors_find(const Safetensors *file, const char *name);
 
+void json_add_sizes(cJSON *object, const char *key, const size_t *sizes, size_t count);
 // The tensors are row-major, and the metadata is one pair of strings.
 bool safetensors_write(const char *path, const NamedArray *tensors, size_t count, const char *key, const char *value,
                        Error *error);

@@ -82,15 +82,16 @@ static void step_columns(Pair *pair, const Trace *a, const Trace *b) {
         pair->edits += a->x[k] != b->x[k];
 }
 
-static bool rows_differ(const Oracle *oracle, const float *a, const float *b) {
-    Task one_row = *oracle->task;
+bool rows_differ(const Task *task, double delta, const float *a, const float *b) {
+    Task one_row = *task;
     one_row.rows = 1;
-    return oracle_differs(&(Oracle){&one_row, .delta = oracle->delta}, a, b);
+    return oracle_differs(&(Oracle){&one_row, .delta = delta}, a, b);
 }
 
 static bool readouts_differ(const Trace *a, const Trace *b, const Pair *pair, const Column *column,
                             const Oracle *oracle) {
-    return rows_differ(oracle, trace_readout(a, pair->rnn, column->a_at), trace_readout(b, pair->rnn, column->b_at));
+    return rows_differ(oracle->task, oracle->delta, trace_readout(a, pair->rnn, column->a_at),
+                       trace_readout(b, pair->rnn, column->b_at));
 }
 
 // Of the shortest runs, the one that holds most.
@@ -167,13 +168,13 @@ size_t changed_answers(const Task *task, const Trace *a, const Trace *b, size_t 
 
 static void judge_answers(Pair *pair, const Trace *a, const Trace *b, const Oracle *oracle) {
     size_t first = trace_rnn_real(b, pair->rnn).begin;
-    pair->changed = rows_differ(oracle, trace_answer(a), trace_answer(b));
+    pair->changed = rows_differ(oracle->task, oracle->delta, trace_answer(a), trace_answer(b));
     pair->lead = lead_of(oracle, trace_answer(a), trace_answer(b));
     if (!isnan(pair->lead))
         pair->changed |= judge_rows(oracle->task, a, b, compared_rows(oracle->task, a, b), &pair->lead) > 0;
     pair->settles = trace_rnn_steps(b, pair->rnn) - 1;
     while (pair->settles > first &&
-           !rows_differ(oracle, trace_readout(b, pair->rnn, pair->settles - 1), trace_answer(b)))
+           !rows_differ(oracle->task, oracle->delta, trace_readout(b, pair->rnn, pair->settles - 1), trace_answer(b)))
         pair->settles--;
 }
 

@@ -60,6 +60,25 @@ static bool first_non_finite(const Run *run, Place *place) {
     return false;
 }
 
+static void mark_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
+    for (size_t input = 0; input < run->count; input++)
+        ((bool *)context)[first + input] = !run_is_finite(run, input);
+}
+
+size_t count_not_finite(const Engine *engine, Inputs inputs, Workers workers, size_t *first, size_t *tried) {
+    bool *marks = NEW(bool, inputs.count);
+    BatchPass pass = {engine, inputs, KEEP_OUTPUTS, mark_block, marks, .stops_at_once = true};
+    *tried = 0;
+    batch_pass_run(&pass, workers, tried, &(Error){0});
+    size_t count = 0;
+    for (size_t k = *tried; k-- > 0;) {
+        count += marks[k];
+        *first = marks[k] ? k : *first;
+    }
+    free(marks);
+    return count;
+}
+
 static void refresh(Trace *trace) {
     static _Atomic size_t versions;
     trace->version = ++versions;
@@ -68,12 +87,7 @@ static void refresh(Trace *trace) {
     memset(trace->scales, 0, trace->model->rnn_count * 2 * SIGNALS * sizeof(float));
 }
 
-Trace *trace_new(const Engine *engine, const float *x, size_t steps, Range real, Error *error) {
-    return trace_new_from(engine, NULL, x, steps, real, error);
-}
-
-Trace *trace_new_from(const Engine *engine, const float *state, const float *x, size_t steps, Range real,
-                      Error *error) {
+Trace *trace_new(const Engine *engine, const float *state, const float *x, size_t steps, Range real, Error *error) {
     Run *run = run_new(engine, 1, steps, KEEP_ALL, error);
     if (!run)
         return NULL;
@@ -111,7 +125,7 @@ Trace *trace_of_input(const Engine *engine, const Dataset *data, size_t position
         return NULL;
     dataset_read(data, position, x);
     float *state = carried_state(data, position, engine);
-    Trace *trace = trace_new_from(engine, state, x, data->steps, dataset_real_steps(data, position), error);
+    Trace *trace = trace_new(engine, state, x, data->steps, dataset_real_steps(data, position), error);
     free(state);
     free(x);
     return trace;

@@ -4,6 +4,7 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/random.h"
 #include "rnnscope/data/corpus.h"
+#include "rnnscope/methods/pair.h"
 
 #include <math.h>
 #include <string.h>
@@ -175,18 +176,12 @@ static bool set_versions(const ChangePlan *plan, ValueRange range, size_t positi
     return counts;
 }
 
-static bool answers_differ(const ChangePlan *plan, const float *a, const float *b) {
-    Task last_row = *plan->task;
-    last_row.rows = 1;
-    return oracle_differs(&(Oracle){&last_row, .delta = plan->delta}, a, b);
-}
-
 static bool is_fooled(const ChangePlan *plan, const float *before, const float *after) {
     const Task *task = plan->task;
     double along = 0;
     for (size_t k = 0; k < task->width; k++)
         along += ((double)after[k] - before[k]) * ((double)plan->b_answer[k] - plan->a_answer[k]);
-    return answers_differ(plan, before, after) &&
+    return rows_differ(plan->task, plan->delta, before, after) &&
            (task->kind == TASK_REGRESS ? along > 0 : task_class(task, after) == task_class(task, plan->b_answer));
 }
 
@@ -240,7 +235,7 @@ bool change_study(const ChangePlan *plan, Progress *progress, ChangeStudy *study
         return true;
     ValueRange range = {0};
     study->precedent = find_precedent(plan, progress, &range);
-    bool ok = !answers_differ(plan, plan->a_answer, plan->b_answer) ||
+    bool ok = !rows_differ(plan->task, plan->delta, plan->a_answer, plan->b_answer) ||
               measure_transfer(plan, range, progress, &study->transfer, error);
     value_range_free(&range);
     if (progress_cancelled(progress))

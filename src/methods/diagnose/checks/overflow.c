@@ -14,11 +14,6 @@ static bool can_overflow(const Model *model) {
     return false;
 }
 
-static void mark_block(void *context, Run *run, size_t first, UNUSED size_t worker) {
-    for (size_t input = 0; input < run->count; input++)
-        ((bool *)context)[first + input] = !run_is_finite(run, input);
-}
-
 // One input is enough to matter, so where overflow is possible this looks beyond the subset.
 static size_t find_overflow(const Subject *subject, size_t *tried) {
     *tried = subject->subset.count;
@@ -28,13 +23,8 @@ static size_t find_overflow(const Subject *subject, size_t *tried) {
         return NOT_FOUND;
     size_t stride = divide_up(subject->data->count, MORE_INPUTS * affordable_inputs(subject)), first = 0;
     Inputs inputs = inputs_spread(subject->data, stride);
-    bool *marks = NEW(bool, inputs.count);
-    BatchPass pass = {subject->options->engine, inputs, KEEP_OUTPUTS, mark_block, marks, .stops_at_once = true};
-    batch_pass_run(&pass, subject->workers, tried, &(Error){0});
-    while (first < *tried && !marks[first])
-        first++;
-    free(marks);
-    return first < *tried ? first * stride : NOT_FOUND;
+    return count_not_finite(subject->options->engine, inputs, subject->workers, &first, tried) ? first * stride
+                                                                                               : NOT_FOUND;
 }
 
 static void chart_growth(const Trace *trace, Chart *chart) {

@@ -186,16 +186,29 @@ static bool read_sparse(const char *path, Dataset *data, Error *error) {
     return true;
 }
 
+// Assumptions are not shown after an error, and a line that was left out may be why the count is off.
+static const char *first_omission(const LabelSource *source) {
+    for (size_t k = 0; source->own_table && k < source->own_table->assumptions.count; k++) {
+        const char *omission = strstr(source->own_table->assumptions.items[k], "left out ");
+        if (omission)
+            return omission;
+    }
+    return NULL;
+}
+
 bool labels_read_each(const LabelSource *source, Dataset *data, const Strings *classes, Error *error) {
     if (source->is_sparse)
         return read_sparse(source->path, data, error);
     if (!source->rows)
         return true;
+    const char *omission = first_omission(source);
     if (source->rows != data->total)
-        return FAIL(error, "%s: has labels of shape %s, and %s has %s; give the labels that go with it", source->path,
+        return FAIL(error, "%s: has labels of shape %s%s%s, and %s has %s; give the labels that go with it",
+                    source->path,
                     source->width > 1 ? phrase("[%zu, %zu]", source->rows, source->width).text
                                       : phrase("[%zu]", source->rows).text,
-                    path_name(data->path), counted(data->total, "input").text);
+                    omission ? " after rnnscope " : "", omission ? omission : "", path_name(data->path),
+                    counted(data->total, "input").text);
     return labels_read(source, data, 0, 1, classes, error);
 }
 

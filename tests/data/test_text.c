@@ -77,6 +77,10 @@ TEST(blank_lines_never_shift_labels) {
     Error error;
     DataOptions options = {.labels = scratch_text("labels.txt", "1\n0\n1\n0\n")};
     REQUIRE(!try_open("lines.txt", "fine\n\ndull\n", options, NULL, &error));
+    REQUIRE_CONTAINS(error.message, "shape [4], and");
+    options.labels = scratch_text("labels.csv", "score\n1\n\n0\n");
+    REQUIRE(!try_open("lines.txt", "fine\ndull\nfilm\n", options, NULL, &error));
+    REQUIRE_CONTAINS(error.message, "[2] after rnnscope left out 1 gap of blank rows inside the data, at line 3");
 }
 
 TEST(reports_what_was_lost) {

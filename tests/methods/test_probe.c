@@ -181,8 +181,17 @@ TEST(digits_match_pytorch) {
     }
 }
 
-RUN_TESTS(CASE(a_probe_reads_what_the_read_out_gets_wrong), CASE(labels_that_are_noise_are_not_read_however_lopsided),
-          CASE(a_concept_finds_the_unit_that_tracks_it), CASE(a_concept_can_be_names_with_or_without_a_header),
-          CASE(the_map_sorts_by_the_probe), CASE(the_start_is_needed_only_if_another_would_not_do),
-          CASE(memory_singles_out_only_what_stands_apart), CASE(padding_is_neither_wiped_nor_probed),
-          CASE(digits_match_pytorch))
+TEST(a_stray_spelling_shows_among_the_classes_of_a_concept) {
+    Text names = {0};
+    for (size_t input = 0; input < INPUTS; input++)
+        text_add(&names, "%s\n", input == 1 ? "UP" : input < INPUTS / 2 ? "up" : "down");
+    const char *path = scratch_text("names.csv", kept(text_take(&names)));
+    REQUIRE_CONTAINS(run_program("probe %s %s --concept %s", hand_model(), cued(0), path).err,
+                     "3 classes: up, UP, down");
+}
+
+RUN_TESTS(CASE(a_stray_spelling_shows_among_the_classes_of_a_concept), CASE(a_probe_reads_what_the_read_out_gets_wrong),
+          CASE(labels_that_are_noise_are_not_read_however_lopsided), CASE(a_concept_finds_the_unit_that_tracks_it),
+          CASE(a_concept_can_be_names_with_or_without_a_header), CASE(the_map_sorts_by_the_probe),
+          CASE(the_start_is_needed_only_if_another_would_not_do), CASE(memory_singles_out_only_what_stands_apart),
+          CASE(padding_is_neither_wiped_nor_probed), CASE(digits_match_pytorch))

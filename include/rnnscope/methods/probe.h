@@ -15,7 +15,8 @@ typedef struct {
 // From an array or a table with a row for each input of the data's file. Names are classes, and so are a few whole
 // numbers. The caller frees `labels`.
 // `steps` is how many a label for each step needs.
-bool concept_read(const char *path, const Dataset *data, size_t steps, Concept *concept, Error *error);
+bool concept_read(const char *path, const Dataset *data, size_t steps, Concept *concept, Strings *assumptions,
+                  Error *error);
 
 // The first of these that there is.
 typedef enum { PROBE_CONCEPT, PROBE_LABEL, PROBE_ANSWER } ProbeTarget;

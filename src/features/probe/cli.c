@@ -90,7 +90,7 @@ bool run_probe(const Request *request, Report *report, Error *error) {
                             row == NOT_FOUND ? NULL : &row};
     bool ok =
         (!path || concept_read(path, session->data, concept_steps(session->model, request->rnn, session->data->steps),
-                               &concept, error)) &&
+                               &concept, &report->notes, error)) &&
         probe_measure(session->engine, &session->task, options, request->workers, &result->probe, error);
     free(concept.labels);
     if (!ok)

@@ -48,10 +48,11 @@ static bool from_array(const char *path, const Dataset *data, size_t steps, Conc
 }
 
 static bool from_table(const char *path, const Dataset *data, size_t steps, Concept *concept, Strings *names,
-                       Error *error) {
+                       Strings *assumptions, Error *error) {
     Table *table = table_open(path, error);
     if (!table)
         return false;
+    strings_add_all(assumptions, &table->assumptions);
     // A column of names cannot be told from its header, except by counting.
     bool header_is_row = table->header.count && table->rows + 1 == data->total;
     size_t skipped = !table->header.count && table->rows == data->total + 1;
@@ -106,10 +107,16 @@ size_t concept_steps(const Model *model, size_t rnn, size_t data_steps) {
                                                                                                  : data_steps;
 }
 
-bool concept_read(const char *path, const Dataset *data, size_t steps, Concept *concept, Error *error) {
+bool concept_read(const char *path, const Dataset *data, size_t steps, Concept *concept, Strings *assumptions,
+                  Error *error) {
     Strings names = {0};
     *concept = (Concept){0};
-    bool ok = (is_array_file(path) ? from_array : from_table)(path, data, steps, concept, &names, error);
+    bool ok = is_array_file(path) ? from_array(path, data, steps, concept, &names, error)
+                                  : from_table(path, data, steps, concept, &names, assumptions, error);
+    char *list = strings_join(&names, ", ");
+    if (names.count)
+        strings_add(assumptions, "the concept has %s: %.200s", counted(names.count, "class").text, list);
+    free(list);
     concept->classes = names.count;
     if (ok && !names.count)
         number_classes(concept, data->count * concept->width);

@@ -164,29 +164,34 @@ static TARGET void activate(Activation activation, const float *in, float *out, 
     }
 }
 
-INLINE Vector activate_gate(float *sum, bool is_hard, float slope) {
-    Vector gate = is_hard ? vector_hard_sigmoid(load(sum), slope) : vector_sigmoid(load(sum));
-    store(sum, gate);
-    return gate;
+INLINE void activate_gate(float *sum, bool is_hard, float slope) {
+    store(sum, is_hard ? vector_hard_sigmoid(load(sum), slope) : vector_sigmoid(load(sum)));
 }
 
-// In two passes, since the processor could not overlap one chain as long as both.
+// In three passes, so that each has its constants in registers, and chains short enough to overlap.
 INLINE void lstm_rows(LstmRows at, size_t rows, size_t width, bool is_hard, float slope) {
+    for (size_t row = 0; row < rows; row++) {
+        float *gates = row_of(at.gates, row);
+        EACH_VECTOR(k) {
+            activate_gate(gates + k, is_hard, slope);
+            activate_gate(gates + width + k, is_hard, slope);
+            activate_gate(gates + 3 * width + k, is_hard, slope);
+        }
+    }
     for (size_t row = 0; row < rows; row++) {
         float *gates = row_of(at.gates, row), *c = row_of(at.c, row);
         const float *c_before = row_of(at.c_before, row);
         EACH_VECTOR(k) {
-            Vector i = activate_gate(gates + k, is_hard, slope), f = activate_gate(gates + width + k, is_hard, slope);
             Vector g = vector_tanh(load(gates + 2 * width + k));
             store(gates + 2 * width + k, g);
-            store(c + k, multiply_add(i, g, f * load(c_before + k)));
+            store(c + k, multiply_add(load(gates + k), g, load(gates + width + k) * load(c_before + k)));
         }
     }
     for (size_t row = 0; row < rows; row++) {
-        float *o = row_of(at.gates, row) + 3 * width, *h = row_of(at.h, row);
-        const float *c = row_of(at.c, row);
+        float *h = row_of(at.h, row);
+        const float *o = row_of(at.gates, row) + 3 * width, *c = row_of(at.c, row);
         EACH_VECTOR(k) {
-            store(h + k, activate_gate(o + k, is_hard, slope) * vector_tanh(load(c + k)));
+            store(h + k, load(o + k) * vector_tanh(load(c + k)));
         }
     }
 }

@@ -46,6 +46,7 @@ static inline bool activations_masked(const Activations *activations, size_t ste
 // A masked step shows the state that it kept, with f = 1 or z = 1 and the other gates 0.
 typedef struct {
     bool kept;
+    bool ends_only; // nothing reads the layer's output but for its first and last rows, so only those are written
     size_t padded;
     // [steps][count][gate_stride], each row in slots of `padded`. LSTM: i, f, g, o. GRU: z, r, n, then U·h₋₁ +
     // candidate bias with reset_after, else r·h₋₁. A simple RNN has one slot, which repeats h.

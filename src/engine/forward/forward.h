@@ -102,6 +102,10 @@ void activations_set(const Activations *activations, size_t input, const float *
 size_t forward_layer(const Engine *engine, size_t layer, const Activations *values, Activations *out, size_t first);
 size_t forward_recurrent(Run *run, size_t layer, size_t first);
 
+void embed(const Layer *layer, float id, float *out);
+// Runs an embedding without the rows that the table of ids stands in for. False if it is not one that can be so run.
+bool ids_embed(Run *run, size_t layer);
+
 struct Scratch *scratch_new(size_t capacity);
 void scratch_free(struct Scratch *scratch);
 

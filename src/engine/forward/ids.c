@@ -41,6 +41,30 @@ static size_t id_in(const Run *run, const IdTable *table, size_t row) {
     return id >= 0 && id < (float)table->size ? (size_t)id : NOT_FOUND;
 }
 
+static bool reads_table(const Run *run, size_t rnn) {
+    const RecurrentLayer *place = &run->model->rnns[rnn];
+    return run->engine->id_tables[rnn].size && run->is_whole_pass &&
+           !engine_weights(run->engine, place->layer, place->direction)->changed_count;
+}
+
+// Only a streamed run is sure never to go through the recurrent layer again, without the table.
+bool ids_embed(Run *run, size_t layer) {
+    const Model *model = run->model;
+    if (!run->streamed || run->streamed <= model->rnns[0].layer || !reads_table(run, 0) ||
+        embedding_before(model, rnn_source(model, 0)) != &model->layers[layer])
+        return false;
+    const IdTable *table = &run->engine->id_tables[0];
+    const Activations *ids = &run->activations[table->ids], *out = &run->activations[layer + 1];
+    for (size_t row = 0; row < ids->shape.steps * ids->count; row++) {
+        size_t id = id_in(run, table, row);
+        if (id == NOT_FOUND || table->states[id] != ROW_READY)
+            embed(&model->layers[layer], ids->values[row * ids->stride], out->values + row * out->stride);
+        if (out->mask)
+            out->mask[row] = ids->values[row * ids->stride] == 0;
+    }
+    return true;
+}
+
 // Works out the rows of the table that Scratch.ids lists, from those of the input that Scratch.rows does.
 static void fill_rows(Run *run, const Step *step, size_t count) {
     const IdTable *table = &run->engine->id_tables[step->rnn];
@@ -59,7 +83,7 @@ void ids_project(Run *run, const Step *step) {
     const Activations *in = run_rnn_input(run, step->rnn);
     Scratch *scratch = run->scratch;
     size_t count = 0;
-    scratch->has_ids = table->size && run->is_whole_pass && !step->weights->changed_count;
+    scratch->has_ids = reads_table(run, step->rnn);
     for (size_t row = 0; scratch->has_ids && row < in->shape.steps * in->count; row++) {
         size_t id = in->mask && in->mask[row] ? NOT_FOUND : id_in(run, table, row);
         if (id == NOT_FOUND || table->states[id] != ROW_EMPTY ||

@@ -25,16 +25,19 @@ static void activation_row(const Pass *pass, size_t row) {
         activation_apply(activation, in_row(pass, row), out_row(pass, row), pass->out->shape.width);
 }
 
-static void embedding_row(const Pass *pass, size_t row) {
-    const Tensor *table = &pass->weights[WEIGHT_KERNEL];
-    float id = in_row(pass, row)[0], *out = out_row(pass, row);
+void embed(const Layer *layer, float id, float *out) {
+    const Tensor *table = &layer->directions[0].weights[WEIGHT_KERNEL];
     if (id >= 0 && id < (float)table->rows)
         memcpy(out, table->values + (size_t)id * table->columns, table->columns * sizeof(float));
     else
         for (size_t k = 0; k < table->columns; k++)
             out[k] = NAN;
+}
+
+static void embedding_row(const Pass *pass, size_t row) {
+    embed(pass->layer, in_row(pass, row)[0], out_row(pass, row));
     if (pass->out->mask)
-        pass->out->mask[row] = id == 0;
+        pass->out->mask[row] = in_row(pass, row)[0] == 0;
 }
 
 static void masking_row(const Pass *pass, size_t row) {

@@ -227,7 +227,8 @@ static void run_rnn(Run *run, size_t rnn, size_t done) {
         if (done > 0 && run->intervention_count)
             step_change_incoming_state(&step, before);
         take_step(run, &step, &projected);
-        emit(&step, in, &run->activations[place->layer + 1], direction->writes_backwards ? steps - 1 - done : done);
+        if (!run->traces[rnn].ends_only || done == 0 || done == steps - 1)
+            emit(&step, in, &run->activations[place->layer + 1], direction->writes_backwards ? steps - 1 - done : done);
     }
 }
 

@@ -57,6 +57,12 @@ static void share_rows(Run *run, size_t value) {
     run->activations[value].values = run->activations[layer->from[0]].values;
 }
 
+static bool only_last_row_is_read(const Model *model, size_t layer) {
+    const Layer *reader = &model->layers[layer + 1];
+    return model->is_chain && layer + 1 < model->layer_count && reader->kind == LAYER_REDUCE &&
+           reader->reduction == REDUCE_LAST;
+}
+
 Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Error *error) {
     const Model *model = engine->model;
     size_t streamed = keep.outputs_only ? streamed_layers(model, steps) : 0;
@@ -90,6 +96,7 @@ Run *run_new(const Engine *engine, size_t capacity, size_t steps, Keep keep, Err
     for (size_t c = 0; ok && c < model->rnn_count; c++) {
         ok = trace_init(&run->traces[c], rnn_layer(model, c), run_rnn_steps(run, c), capacity,
                         keep.rnns & KEEP_RNN(c).rnns, error);
+        run->traces[c].ends_only = keep.outputs_only && only_last_row_is_read(model, model->rnns[c].layer);
         widest = MAX(widest, run->traces[c].padded);
     }
     run->zeros = aligned_floats(widest, NULL);

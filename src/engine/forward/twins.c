@@ -31,14 +31,16 @@ static inline bool same_bits(const Rows *rows, size_t a, size_t b, size_t width)
     return first == second || (*first == *second && memcmp(first, second, width * sizeof(float)) == 0);
 }
 
-static inline bool are_twins(const Step *step, const Rows *x, size_t a, size_t b) {
-    return same_bits(x, a, b, step->weights->kernel->depth) && same_bits(&step->h_before, a, b, step->layer->units) &&
+static inline bool are_twins(const Step *step, const Rows *x, size_t width, size_t a, size_t b) {
+    return same_bits(x, a, b, width) && same_bits(&step->h_before, a, b, step->layer->units) &&
            same_bits(&step->c_before, a, b, step->layer->units);
 }
 
 // Returns how many inputs must be worked out.
 static size_t find_twins(const Step *step, const Activations *in, Scratch *scratch) {
-    Rows x = activations_rows(in, step->step);
+    const Run *run = step->run;
+    const Activations *read = scratch->has_ids ? &run->activations[run->engine->id_tables[step->rnn].ids] : in;
+    Rows x = activations_rows(read, step->step);
     size_t count = 0;
     for (size_t group = 0; group < in->count; group++)
         scratch->first[group] = NOT_FOUND;
@@ -49,7 +51,7 @@ static size_t find_twins(const Step *step, const Activations *in, Scratch *scrat
             continue;
         // The first of a group stays at the head of its list, since most of the rest are likely to match it.
         size_t *link = &scratch->first[scratch->groups[input]];
-        while (*link != NOT_FOUND && !are_twins(step, &x, input, *link))
+        while (*link != NOT_FOUND && !are_twins(step, &x, read->shape.width, input, *link))
             link = &scratch->next[*link];
         scratch->has_twins |= *link != NOT_FOUND;
         if (*link == NOT_FOUND) {

@@ -57,6 +57,7 @@ static size_t run_layer(Run *run, size_t position, size_t step) {
         memcpy(out->mask, in->mask, in->shape.steps * in->count);
     step = layer->kind == LAYER_FINAL_STATE ? copy_final_state(run, layer, out)
            : layer_is_recurrent(layer)      ? forward_recurrent(run, position, step)
+           : ids_embed(run, position)       ? 0
                                             : forward_layer(run->engine, position, run->activations, out, step);
     if (run->model->attention_count)
         intervene_in_attention(run, position);

@@ -106,8 +106,8 @@ static void draw_weights(Tensor *tensor, size_t rows, size_t columns, Random *ra
         tensor->values[k] = (float)random_between(random, -0.5, 0.5);
 }
 
-// A plain RNN on WIDTH features, which an embedding of that many ids gives, if any.
-static Model *small_model(size_t ids, bool masks) {
+// A plain RNN on WIDTH features, which an embedding of that many ids gives, if any. A long one gives its last state.
+static Model *small_model(size_t ids, bool masks, size_t steps) {
     Model *model = model_new("small", "test");
     Random random = random_stream(0, 0);
     if (ids) {
@@ -118,7 +118,9 @@ static Model *small_model(size_t ids, bool masks) {
     Tensor *weights = model_add(model, LAYER_RNN, "cell")->directions[0].weights;
     draw_weights(&weights[WEIGHT_KERNEL], WIDTH, UNITS, &random);
     draw_weights(&weights[WEIGHT_RECURRENT], UNITS, UNITS, &random);
-    model->steps = STEPS;
+    model->steps = steps;
+    if (steps > STEPS)
+        model_add_final_state(model);
     Error error;
     REQUIRE_OK(model_finish(model, &error), error);
     return model;
@@ -136,7 +138,7 @@ TEST(padding_and_known_ids_cost_nothing) {
     // The last 3, 4 and 5 steps are real, each with an id of its own.
     float x[3][STEPS] = {{[9] = 1, 2, 3}, {[8] = 4, 5, 6, 7}, {[7] = 8, 9, 10, 11, 12}};
     for (size_t masks = 0; masks < 2; masks++) {
-        Model *model = small_model(IDS, masks);
+        Model *model = small_model(IDS, masks, STEPS);
         Engine *engine = engine_new(model, KERNEL_BEST);
         // Unmasked padding runs once, for 9 steps, of which the first has no state to multiply.
         size_t recurrence = (masks ? 12U : 20U) * (size_t)UNITS * UNITS;
@@ -153,7 +155,7 @@ TEST(padding_and_known_ids_cost_nothing) {
 }
 
 TEST(a_row_of_a_series_is_projected_once) {
-    Model *model = small_model(0, false);
+    Model *model = small_model(0, false, STEPS);
     Engine *engine = engine_new(model, KERNEL_BEST);
     float *series = random_inputs(model, 0, 2), x[INPUTS][STEPS * WIDTH];
     for (size_t input = 0; input < INPUTS; input++)
@@ -170,5 +172,46 @@ TEST(a_row_of_a_series_is_projected_once) {
     model_release(model);
 }
 
-RUN_TESTS(CASE(inputs_that_begin_alike_keep_their_bits), CASE(sliding_windows_keep_their_bits),
+// Enough inputs for a step's two products to be made at once.
+TEST(a_large_block_keeps_its_bits) {
+    enum { LARGE = 30 };
+    for (uint64_t seed = 0; seed < MODELS / 3; seed++) {
+        Model *model = random_model(seed, RANDOM_ANY);
+        Engine *engine = engine_new(model, seed % 4 < 2 ? KERNEL_BEST : KERNEL_PORTABLE);
+        float *x = random_inputs(model, seed, LARGE);
+        Run *run = finished_run(engine, x, LARGE, seed % 2 ? KEEP_ALL : KEEP_OUTPUTS);
+        require_as_alone(run, x, NULL);
+        run_free(run);
+        free(x);
+        engine_free(engine);
+        model_release(model);
+    }
+}
+
+// The second pass finds every id in the table, so its embedding's rows are still zeros, and alike.
+TEST(long_texts_need_no_rows_for_known_ids) {
+    enum { LONG = 110 };
+    float x[INPUTS][LONG] = {0};
+    Random random = random_stream(0, 1);
+    for (size_t input = 0; input < INPUTS; input++)
+        for (size_t step = 11 * input; step < LONG; step++)
+            x[input][step] = (float)(1 + random_below(&random, IDS - 1));
+    x[1][LONG - 1] = IDS;
+    for (size_t masks = 0; masks < 2; masks++) {
+        Model *model = small_model(IDS, masks, LONG);
+        Engine *engine = engine_new(model, KERNEL_BEST);
+        for (int pass = 0; pass < 2; pass++) {
+            Run *run = finished_run(engine, x[0], INPUTS, KEEP_OUTPUTS);
+            REQUIRE((run->activations[1].values[0] == 0) == (pass == 1));
+            REQUIRE(run_is_finite(run, 0) && !run_is_finite(run, 1));
+            require_as_alone(run, x[0], NULL);
+            run_free(run);
+        }
+        engine_free(engine);
+        model_release(model);
+    }
+}
+
+RUN_TESTS(CASE(a_large_block_keeps_its_bits), CASE(long_texts_need_no_rows_for_known_ids),
+          CASE(inputs_that_begin_alike_keep_their_bits), CASE(sliding_windows_keep_their_bits),
           CASE(padding_and_known_ids_cost_nothing), CASE(a_row_of_a_series_is_projected_once))

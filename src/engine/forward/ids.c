@@ -57,10 +57,10 @@ bool ids_embed(Run *run, size_t layer) {
     const Activations *ids = &run->activations[table->ids], *out = &run->activations[layer + 1];
     for (size_t row = 0; row < ids->shape.steps * ids->count; row++) {
         size_t id = id_in(run, table, row);
+        if (out->mask && (out->mask[row] = ids->values[row * ids->stride] == 0))
+            continue;
         if (id == NOT_FOUND || table->states[id] != ROW_READY)
             embed(&model->layers[layer], ids->values[row * ids->stride], out->values + row * out->stride);
-        if (out->mask)
-            out->mask[row] = ids->values[row * ids->stride] == 0;
     }
     return true;
 }

@@ -112,6 +112,10 @@ bool step_is_silent(const Run *run, size_t rnn, size_t step, size_t input) {
 static void emit(const Step *step, const Activations *in, Activations *out, size_t out_step) {
     const Layer *layer = step->layer;
     size_t direction = step->run->model->rnns[step->rnn].direction;
+    if (!in->mask && layer->direction_count == 1) { // the rows are laid out alike
+        memcpy(activations_row(out, out_step, 0), step->h.first, in->count * step->padded * sizeof(float));
+        return;
+    }
     for (size_t input = 0; input < in->count; input++) {
         bool silent = in->mask && step_is_silent(step->run, step->rnn, step->step, input);
         const float *h = silent ? step->run->zeros : row_of(step->h, input);
@@ -186,10 +190,12 @@ static void take_step(Run *run, Step *step, Range *projected) {
     Step distinct = *step;
     if (!range_has(*projected, step->step))
         twins_pick(run, &distinct);
-    distinct.projection = project(run, &distinct, projected);
-    if (signals->projection)
-        keep_projection(run, &distinct);
-    step_recur(run, &distinct, step->h_before.first == run->zeros);
+    if (!step_sum_at_once(run, &distinct)) {
+        distinct.projection = project(run, &distinct, projected);
+        if (signals->projection)
+            keep_projection(run, &distinct);
+        step_recur(run, &distinct, step->h_before.first == run->zeros);
+    }
     steppers[step->layer->kind](&distinct);
     if (distinct.inputs)
         twins_copy(step);

@@ -45,6 +45,8 @@ static inline void copy_row(Rows to, size_t row, Rows from, size_t source, size_
 void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t rows);
 // Adds U·h₋₁ to the projection. A state of zeros adds nothing, and a GRU's candidate has its own recurrence later.
 void step_recur(Run *run, const Step *step, bool from_zeros);
+// Both of those in one pass. False, with nothing done, where the projection is shared or kept.
+bool step_sum_at_once(Run *run, const Step *step);
 // In a replay of this layer, the base's projection at this step. Else the step's own gates.
 Rows step_projection(const Run *run, const Step *step);
 // In a run that others replay, gives each input that is not masked its twin's projection.

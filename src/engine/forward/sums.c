@@ -56,6 +56,19 @@ void step_project(Run *run, const Step *step, size_t first, Rows gates, size_t r
     }
 }
 
+bool step_sum_at_once(Run *run, const Step *step) {
+    const PackedWeights *weights = step->weights;
+    if (run->scratch->has_ids || run->scratch->shift || step->inputs || chunk_steps(run->count) > 1 ||
+        step->h_before.first == run->zeros || borrows_projection(run, step->rnn) || run->traces[step->rnn].projection ||
+        step->layer->kind == LAYER_GRU)
+        return false;
+    step->kernel->multiply_both(weights->kernel, &weights->recurrent, repeated_row(weights->bias),
+                                activations_rows(run_rnn_input(run, step->rnn), step->step), step->h_before,
+                                step->gates, step->count);
+    run->multiply_adds += run->count * step_work(step, weights->kernel->depth + step->layer->units);
+    return true;
+}
+
 void step_recur(Run *run, const Step *step, bool from_zeros) {
     const PackedWeights *weights = step->weights;
     size_t recurrent_end = from_zeros ? 0 : weights->recurrent.columns;

@@ -24,7 +24,8 @@ static inline TARGET Vector at_most(Vector x, Vector high) {
 #include "engine/kernels/body.h"
 
 const Kernel *kernel_avx2(void) {
-    static const Kernel kernel = {"avx2", multiply, activate, product, add_product, blend, lstm, softmax};
+    static const Kernel kernel = {"avx2",      multiply, multiply_both, activate, product,
+                                  add_product, blend,    lstm,          softmax};
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? &kernel : NULL;
 }
 #else

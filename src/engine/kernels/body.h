@@ -27,50 +27,80 @@ INLINE void store(float *to, Vector vector) {
 
 // Where one row's numbers are. They are looked up once a call, since a shallow tile has little time to spare.
 typedef struct {
-    const float *start, *in;
+    const float *start, *in[2];
     float *out;
 } Line;
 enum { MOST_LINES = 16 * TILE_ROWS };
 
-// `rows` × `vectors` sums from `column` on. Both are constants where this is inlined, so the sums stay in registers.
-INLINE void add_up(const Line *lines, size_t rows, size_t vectors, const float *weights, size_t depth,
-                   size_t panel_size, size_t column, const float *ahead) {
+// `rows` × `vectors` sums from `column` on. Both are constants where these are inlined, so the sums stay in registers.
+typedef struct {
+    const Line *lines;
+    size_t rows, vectors, column;
     Vector sums[SUMS];
-    UNROLL for (size_t s = 0; s < rows * vectors; s++) sums[s] =
+} Tile;
+
+INLINE void tile_begin(Tile *tile, const Line *lines, size_t rows, size_t vectors, size_t column) {
+    tile->lines = lines;
+    tile->rows = rows;
+    tile->vectors = vectors;
+    tile->column = column;
+    UNROLL for (size_t s = 0; s < rows * vectors; s++) tile->sums[s] =
         load(lines[s / vectors].start + column + s % vectors * LANES);
-    // The next panel's sums may have to come from far off: a table of ids, or the run that a replay follows.
-    UNROLL for (size_t r = 0; r < rows; r++) __builtin_prefetch(lines[r].start + column + vectors * LANES);
+}
+
+// The next panel's sums may have to come from far off: a table of ids, or the run that a replay follows.
+INLINE void tile_fetch_next(const Tile *tile) {
+    UNROLL for (size_t r = 0; r < tile->rows; r++)
+        __builtin_prefetch(tile->lines[r].start + tile->column + tile->vectors * LANES);
+}
+
+INLINE void tile_add(Tile *tile, size_t term, const float *weights, size_t depth, bool fetches, const float *ahead) {
     size_t k = 0;
     _Pragma("GCC unroll 4") do {
-        if (rows == TILE_ROWS)
+        if (fetches)
             __builtin_prefetch(ahead + k * FETCHED, 0, 2);
-        UNROLL for (size_t s = 0; s < rows * vectors; s++) {
-            size_t v = s % vectors;
-            Vector weight =
-                load(weights + v / VECTORS_PER_PANEL * panel_size + k * PANEL + v % VECTORS_PER_PANEL * LANES);
-            sums[s] = multiply_add(splat(lines[s / vectors].in[k]), weight, sums[s]);
+        UNROLL for (size_t s = 0; s < tile->rows * tile->vectors; s++) {
+            size_t v = s % tile->vectors;
+            Vector weight = load(weights + (v / VECTORS_PER_PANEL * depth + k) * PANEL + v % VECTORS_PER_PANEL * LANES);
+            tile->sums[s] = multiply_add(splat(tile->lines[s / tile->vectors].in[term][k]), weight, tile->sums[s]);
         }
     }
     while (++k < depth)
         ;
-    UNROLL for (size_t s = 0; s < rows * vectors; s++)
-        store(lines[s / vectors].out + column + s % vectors * LANES, sums[s]);
+}
+
+INLINE void tile_end(const Tile *tile) {
+    UNROLL for (size_t s = 0; s < tile->rows * tile->vectors; s++)
+        store(tile->lines[s / tile->vectors].out + tile->column + s % tile->vectors * LANES, tile->sums[s]);
+}
+
+INLINE void multiply_across(const Packed *weights, const Line *lines, size_t rows, size_t vectors, size_t column) {
+    Tile tile;
+    tile_begin(&tile, lines, rows, vectors, column);
+    tile_fetch_next(&tile);
+    tile_add(&tile, 0, weights->values + column * weights->depth, weights->depth, false, NULL);
+    tile_end(&tile);
 }
 
 INLINE void multiply_few(const Packed *weights, const Line *lines, size_t rows) {
-    size_t column = 0, vectors = rows > 2 ? VECTORS_PER_PANEL : WIDE_SUMS / rows, depth = weights->depth;
+    size_t column = 0, vectors = rows > 2 ? VECTORS_PER_PANEL : WIDE_SUMS / rows;
     for (; column + vectors * LANES <= weights->columns; column += vectors * LANES)
-        add_up(lines, rows, vectors, weights->values + column * depth, depth, depth * PANEL, column, NULL);
+        multiply_across(weights, lines, rows, vectors, column);
     for (; column < weights->columns; column += PANEL)
-        add_up(lines, rows, VECTORS_PER_PANEL, weights->values + column * depth, depth, 0, column, NULL);
+        multiply_across(weights, lines, rows, VECTORS_PER_PANEL, column);
 }
 
 // A slab of a panel stays in the first-level cache while the rows go by, and the next is fetched meanwhile.
 static __attribute__((noinline)) TARGET void multiply_slab(const Line *lines, size_t rows, const float *weights,
                                                            size_t depth, size_t column) {
     const float *ahead = weights + depth * PANEL;
-    for (const Line *end = lines + rows; lines < end; lines += TILE_ROWS, ahead += depth * FETCHED)
-        add_up(lines, TILE_ROWS, VECTORS_PER_PANEL, weights, depth, 0, column, ahead);
+    for (const Line *end = lines + rows; lines < end; lines += TILE_ROWS, ahead += depth * FETCHED) {
+        Tile tile;
+        tile_begin(&tile, lines, TILE_ROWS, VECTORS_PER_PANEL, column);
+        tile_fetch_next(&tile);
+        tile_add(&tile, 0, weights, depth, true, ahead);
+        tile_end(&tile);
+    }
 }
 
 INLINE void multiply_many(const Packed *weights, const Line *lines, size_t rows) {
@@ -78,7 +108,7 @@ INLINE void multiply_many(const Packed *weights, const Line *lines, size_t rows)
     for (size_t column = 0; column < weights->columns; column += PANEL) {
         for (size_t k = 0; k < weights->depth; k += SLAB) {
             for (size_t row = 0; k && row < rows; row++)
-                later[row] = (Line){lines[row].out, lines[row].in + k, lines[row].out};
+                later[row] = (Line){lines[row].out, {lines[row].in[0] + k}, lines[row].out};
             multiply_slab(k ? later : lines, rows, weights->values + column * weights->depth + k * PANEL,
                           weights->depth - k < SLAB ? weights->depth - k : SLAB, column);
         }
@@ -90,13 +120,34 @@ static TARGET void multiply(const Packed *weights, Rows start, Rows in, Rows out
     for (size_t first = 0; first < rows; first += MOST_LINES) {
         size_t count = rows - first < MOST_LINES ? rows - first : MOST_LINES, done = count - count % TILE_ROWS;
         for (size_t k = 0; k < count; k++)
-            lines[k] = (Line){row_of(start, first + k), row_of(in, first + k), row_of(out, first + k)};
+            lines[k] = (Line){row_of(start, first + k), {row_of(in, first + k)}, row_of(out, first + k)};
         if (done)
             multiply_many(weights, lines, done);
         // Unrolled, so that each call has a constant number of rows.
         UNROLL for (size_t left = 1; left < TILE_ROWS; left++) {
             if (count - done == left)
                 multiply_few(weights, lines + done, left);
+        }
+    }
+}
+
+static TARGET void multiply_both(const Packed *first, const Packed *second, Rows start, Rows a, Rows b, Rows out,
+                                 size_t rows) {
+    if (rows % TILE_ROWS || rows > MOST_LINES || first->depth + second->depth > SLAB) {
+        multiply(first, start, a, out, rows);
+        multiply(second, out, b, out, rows);
+        return;
+    }
+    Line lines[MOST_LINES];
+    for (size_t k = 0; k < rows; k++)
+        lines[k] = (Line){row_of(start, k), {row_of(a, k), row_of(b, k)}, row_of(out, k)};
+    for (size_t column = 0; column < first->columns; column += PANEL) {
+        for (const Line *line = lines; line < lines + rows; line += TILE_ROWS) {
+            Tile tile;
+            tile_begin(&tile, line, TILE_ROWS, VECTORS_PER_PANEL, column);
+            tile_add(&tile, 0, first->values + column * first->depth, first->depth, false, NULL);
+            tile_add(&tile, 1, second->values + column * second->depth, second->depth, false, NULL);
+            tile_end(&tile);
         }
     }
 }

@@ -45,6 +45,9 @@ typedef struct {
     // out[r][j] = start[r][j] + Σ in[r][k]·weights[k][j], added in the order of k whatever the number of rows.
     // `start` may be `out`.
     void (*multiply)(const Packed *weights, Rows start, Rows in, Rows out, size_t rows);
+    // The bits of two such calls, the second starting from the first's sums. A small layer's need not be stored
+    // between.
+    void (*multiply_both)(const Packed *first, const Packed *second, Rows start, Rows a, Rows b, Rows out, size_t rows);
     // Any kind that suits a recurrent layer. `out` may be `in`.
     void (*activate)(Activation activation, const float *in, float *out, size_t width);
     // out = a·b

@@ -25,7 +25,8 @@ static inline Vector at_most(Vector x, Vector high) {
 #include "engine/kernels/body.h"
 
 const Kernel *kernel_neon(void) {
-    static const Kernel kernel = {"neon", multiply, activate, product, add_product, blend, lstm, softmax};
+    static const Kernel kernel = {"neon",      multiply, multiply_both, activate, product,
+                                  add_product, blend,    lstm,          softmax};
     return &kernel;
 }
 #else

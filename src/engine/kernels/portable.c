@@ -25,6 +25,7 @@ static inline Vector at_most(Vector x, Vector high) {
 #include "engine/kernels/body.h"
 
 const Kernel *kernel_portable(void) {
-    static const Kernel kernel = {"portable", multiply, activate, product, add_product, blend, lstm, softmax};
+    static const Kernel kernel = {"portable",  multiply, multiply_both, activate, product,
+                                  add_product, blend,    lstm,          softmax};
     return &kernel;
 }

@@ -36,4 +36,5 @@ librnnscope_a_SOURCES += \
 check_PROGRAMS += \
 	tests/ui/test_first_questions \
 	tests/ui/test_frame \
+	tests/ui/test_panels \
 	tests/ui/test_theme

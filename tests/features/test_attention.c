@@ -174,7 +174,7 @@ TEST(each_view_opens_on_a_sentence_that_the_measurement_bears_out) {
     enter(explorer, "view explain");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "The answer 0.99 is raised most by step 4.");
     enter(explorer, "view gradients");
-    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "from 1 of the 8 steps, most of all 3 steps from the end");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "from 1 of the 8 steps, and is strongest 3 steps from the end");
     explorer = open_explorer("%s", pooling(1, 1, 0));
     enter(explorer, "view explain");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "No part of the input clearly carries the answer");

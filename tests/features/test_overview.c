@@ -145,7 +145,7 @@ TEST(each_edge_of_a_random_graph_is_drawn_and_no_other) {
 TEST(memory_rank_and_diagnose_open_on_their_answers) {
     Explorer *explorer = open_explorer("--sample latch --range 0:40 --reference-range 0:40");
     const char *leads[][2] = {{"memory", "Half the answers settle by step"},
-                              {"rank", "Label from the top"},
+                              {"rank", "no wrong answer (fault) to find"},
                               {"diagnose", "Nothing stands out"}};
     enter(explorer, "input 5; poke c[0] = 1");
     for (size_t k = 0; k < COUNT_OF(leads); k++) {

@@ -104,7 +104,7 @@ TEST(a_translator_is_not_judged_by_its_end_mark) {
 TEST(a_peak_at_the_last_step_is_called_that) {
     Explorer *explorer = open_explorer("--sample latch --range 0:120");
     enter(explorer, "view gradients");
-    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "most of all from the last.");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "is strongest at the last.");
 }
 
 TEST(no_negative_share_of_work_is_saved) {

@@ -10,9 +10,23 @@ static int column_width(const Column *column) {
     return (int)MAX(string_width(token_shown(column->a_token).text), string_width(token_shown(column->b_token).text));
 }
 
+// Characters flow a word at a time, with the space after it, unless the word would take over half a line.
+static int unbroken_width(const Pair *pair, const Column *column, int width) {
+    int word = 0;
+    if (column == pair->columns || !string_equal(column[-1].b_token, " "))
+        return column_width(column);
+    for (const Column *next = column; next < pair->columns + pair->count && word <= width / 2; next++) {
+        word += column_width(next);
+        if (string_equal(next->b_token, " "))
+            break;
+    }
+    return word <= width / 2 ? word : column_width(column);
+}
+
 // The line that each column falls on when they are flowed; `x` gets its place in the line.
-static int flow_column(const DrawContext *context, const Column *column, int width, int *x, int *end, int line) {
-    bool wraps = *end > 0 && *end + column_width(column) > width;
+static int flow_column(const DrawContext *context, const Pair *pair, const Column *column, int width, int *x, int *end,
+                       int line) {
+    bool wraps = *end > 0 && *end + unbroken_width(pair, column, width) > width;
     *x = wraps ? 0 : *end;
     *end = *x + column_width(column) + (*corpus_separator(context->source) != 0);
     return line + wraps;
@@ -21,7 +35,7 @@ static int flow_column(const DrawContext *context, const Column *column, int wid
 static int flowed_lines(const DrawContext *context, const Pair *pair, int width) {
     int line = 0, x = 0, end = 0;
     for (size_t k = 0; k < pair->count; k++)
-        line = flow_column(context, &pair->columns[k], width, &x, &end, line);
+        line = flow_column(context, pair, &pair->columns[k], width, &x, &end, line);
     return line + 1;
 }
 
@@ -87,7 +101,7 @@ static void draw_aligned_tokens(const DrawContext *context, const Pair *pair, Re
     for (int pass = 0; pass < 2; pass++) {
         for (int k = 0, line = 0, x = 0, end = 0; (size_t)k < pair->count; k++) {
             const Column *column = &pair->columns[k];
-            line = flow_column(context, column, area.width, &x, &end, line);
+            line = flow_column(context, pair, column, area.width, &x, &end, line);
             first = pass == 0 && (size_t)k == cursor ? CLAMP(line - lines / 2, 0, total - lines) : first;
             if (pass == 0 || line < first || line >= first + lines)
                 continue;

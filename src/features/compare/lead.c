@@ -84,10 +84,12 @@ char *comparison_lead(const Workspace *workspace) {
     Text lead = {0};
     bool one_answer = session->task.rows == 1;
     if (!one_answer && (partner || differs_throughout(workspace))) {
-        text_add(&lead, "Going from %s to this input",
-                 !partner           ? phrase("input %.50s", sample_name(session, comparison->original).text).text
-                 : partner->blanked ? "a partly blanked copy"
-                                    : "a similar one");
+        if (partner && partner->blanked)
+            text_add(&lead, "Blanking %s", counted(partner->blanked, "step").text);
+        else
+            text_add(&lead, "Going from %s to this input",
+                     partner ? "a similar one"
+                             : phrase("input %.50s", sample_name(session, comparison->original).text).text);
         add_effect_on_answer(&lead, session, comparison->trace, comparison_other(workspace));
     } else if (partner) {
         text_add(&lead, "It says %s%s. ", after.text, partner->is_wrong ? ", which is wrong" : "");

@@ -4,6 +4,8 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/methods/explain.h"
 
+enum { FINER = 4 };
+
 const char PARTNER_WORK[] = "partner";
 
 typedef struct {
@@ -31,6 +33,14 @@ static bool search(void *data, Workers workers, UNUSED Error *error) {
     SampleRef input = {session->task.is_language ? &unlabelled : job->input.source, job->input.position};
     if (!explain(session->engine, &oracle, input, profiled_data(session), workers, &explanation, &found->failure))
         return true;
+    // The usual margin is a share of the labels' range, which a model that follows its input may never move by.
+    if (!explanation.partner.x && session->task.kind == TASK_REGRESS && !explanation.is_wrong) {
+        explanation_free(&explanation);
+        oracle.delta /= FINER;
+        if (!explain(session->engine, &oracle, (SampleRef){&unlabelled, input.position}, profiled_data(session),
+                     workers, &explanation, &found->failure))
+            return true;
+    }
     size_t origin = explanation.partner_edits ? job->input.position : NOT_FOUND;
     found->is_wrong = explanation.is_wrong;
     found->blanked = explanation.partner_edits;
@@ -39,9 +49,9 @@ static bool search(void *data, Workers workers, UNUSED Error *error) {
                                          &explanation.partner, &origin, NULL, 1);
     else if (session->task.kind == TASK_REGRESS && !found->is_wrong)
         FAIL(&found->failure,
-             "Neither blanking its steps nor a similar input moves the answer by %.3g. For a finer margin: set "
-             "oracle.delta",
-             oracle.delta);
+             "Neither blanking its steps nor a similar input moves the answer by even a quarter of %.3g. For a finer "
+             "margin: set oracle.delta",
+             FINER * oracle.delta);
     else
         FAIL(&found->failure, "Neither blanking its steps nor a similar input gives %s answer.",
              found->is_wrong ? "the true" : "another");

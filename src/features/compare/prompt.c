@@ -1,5 +1,6 @@
 // Choosing a pair, and patching.
 #include "features/compare/compare.h"
+#include "features/memory/memory.h"
 #include "rnnscope/base/memory.h"
 
 #include <math.h>
@@ -170,7 +171,7 @@ static bool act_patch(Workspace *workspace, const Call *call, Error *error) {
     return true;
 }
 
-static void list_finding(const Finding *finding, Report *report) {
+static void list_finding(const Finding *finding, const char *view, Report *report) {
     enum { WIDTH = 70 };
     Text figures = {0};
     for (const cJSON *item = finding->evidence->child; item; item = item->next)
@@ -183,7 +184,7 @@ static void list_finding(const Finding *finding, Report *report) {
         for (size_t k = 0; k < lines.count; k++) {
             report_row(report, "%s", lines.items[k]);
             if (!part) // a page dims the lines that do nothing
-                report_action(report, "%s", finding->command ? finding->command : "view compare");
+                report_action(report, "%s", finding->command ? finding->command : phrase("view %s", view).text);
         }
         strings_free(&lines);
     }
@@ -192,13 +193,15 @@ static void list_finding(const Finding *finding, Report *report) {
 }
 
 static bool act_findings(Workspace *workspace, UNUSED const Call *call, Error *error) {
-    if (!comparison_require(workspace, error))
+    const Findings *of_memory = memory_findings_shown(workspace);
+    if (!of_memory && !comparison_require(workspace, error))
         return false;
-    Findings findings = comparison_findings(workspace);
+    Findings own = of_memory ? (Findings){0} : comparison_findings(workspace);
+    const Findings *findings = of_memory ? of_memory : &own;
     Report report = report_new();
-    for (size_t k = 0; k < findings.count; k++)
-        list_finding(&findings.items[k], &report);
-    findings_free(&findings);
+    for (size_t k = 0; k < findings->count; k++)
+        list_finding(&findings->items[k], of_memory ? memory_view.name : compare_view.name, &report);
+    findings_free(&own);
     workspace_show(workspace, "findings", &report);
     return true;
 }
@@ -212,7 +215,7 @@ static const Command commands[] = {
      act_pair},
     {"patch", "[STEP|all] [state|SIGNAL [UNITS]]", "copy the original's values into this run", NEEDS_MODEL | UNDOABLE,
      act_patch},
-    {"findings", "", "list what the comparison concludes, with its evidence", NEEDS_MODEL, act_findings},
+    {"findings", "", "list what Compare or Memory concludes, with its evidence", NEEDS_MODEL, act_findings},
     {"shrink", "", "take back every edit that the wrong answer can do without", NEEDS_MODEL, act_shrink},
     {0},
 };

@@ -173,7 +173,9 @@ static void draw_strips(Strips *strips, Rect area) {
                     ? (int)patches->kinds
                     : 0,
         tall = inside.height > 16 ? 2 : 1;
-    int says = workspace->session->task.kind == TASK_REGRESS ? tall : 1,
+    int says = answers_elsewhere(strips->other)                ? 0
+               : workspace->session->task.kind == TASK_REGRESS ? tall
+                                                               : 1,
         left = inside.height - 1 - 2 * tall - 2 * says - kinds,
         units = kinds && left < LEAST_UNIT_ROWS
                     ? 0
@@ -185,11 +187,10 @@ static void draw_strips(Strips *strips, Rect area) {
     draw_distances(strips, strip(strips, &inside, distances, "Δ input"), false);
     draw_distances(strips, strip(strips, &inside, distances + MAX(left - units, 0) % 2, "Δ state"), true);
     const char *ending = in_words ? " says" : "";
-    draw_says(strips, strips->original,
-              strip(strips, &inside, says, phrase("%s%s", original_name(workspace), ending).text));
-    draw_says(strips, strips->other,
-              strip(strips, &inside, says,
-                    phrase("%s%s", strips->comparison->mutant_trace ? "mutant" : "this one", ending).text));
+    const char *names[] = {original_name(workspace), strips->comparison->mutant_trace ? "mutant" : "this one"};
+    for (int side = 0; says && side < 2; side++)
+        draw_says(strips, side ? strips->other : strips->original,
+                  strip(strips, &inside, says, phrase("%s%s", names[side], ending).text));
     for (int kind = 0; kind < kinds; kind++)
         draw_patch_row(strips, strip(strips, &inside, 1, patch_label(strips->other, patches->signals[kind]).text),
                        patches->by_step + (size_t)kind * patches->steps);

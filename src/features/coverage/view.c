@@ -213,7 +213,7 @@ static void draw_side(const Workspace *workspace, Grid *grid, Rect side) {
     draw_metrics_panel(grid, list, coverage);
     Pen edge = panel_bottom(grid, list);
     if (!workspace->session->reference && !coverage->criteria.profile_is_stored)
-        pen_write_right(&edge, ink(grid, INK_WARNING), " profiled on DATA itself ");
+        pen_write_right(&edge, ink(grid, INK_WARNING), " DATA is its own reference ");
     if (has_classes && side.height >= 14)
         draw_classes_panel(grid, cut_bottom(&side, MIN((int)MIN(task->classes, 64) + 2, side.height - 7)), coverage,
                            task);

@@ -270,7 +270,13 @@ static void draw_decode(Explorer *explorer, Grid *grid, Rect area) {
     Scene scene = {workspace, grid, decode_state(workspace), current_draft(workspace)};
     if (!scene.draft && scene.state->failure) {
         static const KeyHint hints[] = {{"X", "explain its answer instead"}, {0}};
-        char *text = string_format("This model has nothing to write here: %s.", scene.state->failure);
+        // The command's advice about options would mislead where the model gives a single answer.
+        const Session *session = workspace->session;
+        char *text = session->task.rows == 1 && !session->task.is_language && session->data && session->data->labels &&
+                             !scene.state->language.engine
+                         ? string_copy("This model has nothing to write: it gives an answer, and not the next token of "
+                                       "a text. The sample prose writes, and dates translates: open --sample prose.")
+                         : string_format("This model has nothing to write here: %s.", scene.state->failure);
         draw_key_hints(grid, area, "decode", text, hints);
         free(text);
         return;
@@ -338,6 +344,12 @@ static const Binding decode_keys[] = {
     {0},
 };
 
+static const Binding *keys_now(const Explorer *explorer) {
+    static const Binding refused[] = {{"Escape", "cancel", "back", "esc"}, {0}};
+    const DecodeState *state = decode_state(&explorer->workspace);
+    return state->failure && !state->language.engine ? refused : decode_keys;
+}
+
 const View decode_view = {
     "decode",
     "Decode",
@@ -351,4 +363,5 @@ const View decode_view = {
     decode_keys,
     decode_csv,
     .own_hints = true,
+    .keys_now = keys_now,
 };

@@ -42,6 +42,11 @@ static bool starts_group(const Diagnosis *diagnosis, size_t k) {
            (!k || result[-1].level != LEVEL_SKIPPED || !string_equal(result[-1].needs, result->needs));
 }
 
+// A check is named after its fault, which would read as a claim where none was found.
+static const char *check_name(const CheckResult *result) {
+    return result->level >= LEVEL_PASSED ? result->topic : result->check;
+}
+
 static void draw_check_row(Grid *grid, Rect row, const CheckResult *result, size_t k, bool chosen) {
     Style cursor = with(ink(grid, INK_ACCENT), REVERSE | BOLD);
     Rect whole = inset(row, -1, 0);
@@ -51,7 +56,7 @@ static void draw_check_row(Grid *grid, Rect row, const CheckResult *result, size
     pen_write(&pen, chosen ? cursor : with(ink(grid, level_ink(result->level)), BOLD), "%s ",
               level_sign(result->level));
     pen_write(&pen, chosen ? cursor : ink(grid, result->level == LEVEL_SKIPPED ? INK_DIM : INK_TEXT), "%s",
-              result->level == LEVEL_PASSED ? result->topic : result->check);
+              check_name(result));
     grid_target(grid, whole, (Target){"check", (long)k, -1});
 }
 
@@ -120,7 +125,7 @@ static int evidence_rows(const CheckResult *result, Rect area) {
 }
 
 static void draw_evidence(Grid *grid, Rect area, const CheckResult *result) {
-    Rect inside = draw_panel(grid, area, result->check);
+    Rect inside = draw_panel(grid, area, check_name(result));
     inside.width = MIN(inside.width, WIDEST_TEXT);
     Words words = words_of(result, inside.width);
     put_paragraph(grid, &inside, with(ink(grid, INK_TITLE), BOLD), words.heading);
@@ -146,10 +151,16 @@ static void draw_evidence(Grid *grid, Rect area, const CheckResult *result) {
     }
 }
 
-// As many as fit, from the one after the chosen.
+// As many as fit, from the one after the chosen, and under their questions if there is room for all.
 static void draw_others(Grid *grid, Rect area, const Diagnosis *diagnosis, size_t chosen) {
     Rect inside = draw_panel(grid, area, "the other checks");
-    int margin = inside.width < 80 ? 2 : 26;
+    int in_full = 0;
+    for (size_t k = 0; k < diagnosis->count; k++)
+        if (k != chosen && diagnosis->results[k].level != LEVEL_SKIPPED)
+            in_full += 1 + rows_of(text_string(&diagnosis->results[k].text), inside.width - 2);
+    int others = (int)(diagnosis->count - diagnosis_count(diagnosis, LEVEL_SKIPPED));
+    bool asks = in_full <= inside.height, spaced = in_full + others - 2 <= inside.height;
+    int margin = asks || inside.width < 80 ? 2 : 26;
     for (size_t k = 1; k < diagnosis->count; k++) {
         const CheckResult *result = &diagnosis->results[(chosen + k) % diagnosis->count];
         const char *text = text_string(&result->text);
@@ -158,12 +169,13 @@ static void draw_others(Grid *grid, Rect area, const Diagnosis *diagnosis, size_
             continue;
         if (rows > inside.height)
             break;
-        Rect block = cut_top(&inside, rows);
+        Rect block = cut_top(&inside, rows + asks + spaced);
         Pen pen = pen_at(grid, cut_left(&block, margin), 0);
         pen_write(&pen, ink(grid, level_ink(result->level)), "%s ", level_sign(result->level));
         if (margin > 2)
-            pen_write(&pen, ink(grid, INK_DIM), "%s", result->level == LEVEL_PASSED ? result->topic : result->check);
-        put_paragraph(grid, &block, ink(grid, INK_TEXT), text);
+            pen_write(&pen, ink(grid, INK_DIM), "%s", check_name(result));
+        put_paragraph(grid, &block, ink(grid, INK_TEXT), !asks ? "" : result->fault ? result->fault : result->question);
+        put_paragraph(grid, &block, ink(grid, asks ? INK_DIM : INK_TEXT), text);
     }
 }
 

@@ -3,8 +3,9 @@
 #include "features/diff/diff.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
+#include "ui/input/panels.h"
 
-enum { GUTTER = 13, DECADES = 4, LEAST_CHART = 4 };
+enum { LEAST_GUTTER = 13, DECADES = 4, LEAST_CHART = 4 };
 
 typedef struct {
     Grid *grid;
@@ -14,6 +15,7 @@ typedef struct {
     const Trace *traces[2];
     Place cursor;
     size_t steps; // of the layer under the cursor
+    int gutter;
     Axis axis;
 } Sides;
 
@@ -27,7 +29,7 @@ static void draw_courses(const Sides *sides, Rect inside, const float *values, s
     Range shown_steps = {sides->axis.first, sides->axis.first + sides->axis.count};
     for (size_t side = 0; side < lines; side++)
         bounds = line_bounds((Line){values + side * sides->steps, 1}, shown_steps, bounds);
-    Rect labels = cut_left(&inside, GUTTER);
+    Rect labels = cut_left(&inside, sides->gutter);
     inside.width = sides->axis.cells;
     Pen high = pen_at(grid, labels, 0), low = pen_at(grid, labels, MAX(labels.height - 1, 1));
     if (bounds.low <= bounds.high) {
@@ -84,7 +86,10 @@ static void draw_readouts(const Sides *sides, Rect area) {
             task_probabilities(task, row, p);
         values[k] = classifies ? p[class] : task_value(task, row, 0);
     }
-    Phrase title = classifies ? phrase("read-out: p(%.30s)", task->class_names.items[class]) : phrase("read-out");
+    const State *state = &sides->workspace->state;
+    Phrase title = phrase("read-out of input %.16s%s",
+                          sample_name(sides->workspace->session, (SampleRef){state->source, state->position}).text,
+                          classifies ? phrase(": p(%.20s)", task->class_names.items[class]).text : "");
     draw_courses(sides, draw_panel(sides->grid, area, title.text), values, lines,
                  classifies ? (Bounds){0, 1} : NO_BOUNDS);
     Pen top = panel_top(sides->grid, area, title.text), bottom = panel_bottom(sides->grid, area);
@@ -92,6 +97,19 @@ static void draw_readouts(const Sides *sides, Rect area) {
     write_answers(sides, &bottom, lines);
     free(values);
     free(p);
+}
+
+// A translation has steps of its own, and its last token would stand for nothing.
+static void draw_whole_answers(const Sides *sides, DrawContext context, Rect area) {
+    Rect inside = draw_panel(sides->grid, area, "answers");
+    for (size_t side = 0; side < 1U + sides->here->outputs_compared; side++) {
+        context.trace = (Trace *)sides->traces[side];
+        char *text = whole_answer(&context, false);
+        Pen pen = pen_at(sides->grid, inside, (int)side);
+        pen_write(&pen, side_style(sides->grid, side), "━ %s ", sides->diff->names[side].text);
+        pen_write(&pen, with(ink(sides->grid, INK_TEXT), BOLD), "says %s", text);
+        free(text);
+    }
 }
 
 static const LayerPair *cursor_pair(const Sides *sides) {
@@ -113,7 +131,7 @@ static void draw_unit(const Sides *sides, Rect area) {
     Phrase title = phrase("h[%zu] of %.24s%s", sides->cursor.unit, sides->diff->models[0]->rnns[sides->cursor.rnn].name,
                           pair ? "" : ", which has no match");
     Rect inside = draw_panel(sides->grid, area, title.text), ruler = cut_bottom(&inside, 1);
-    Pen top = panel_top(sides->grid, area, title.text), label = pen_at(sides->grid, cut_left(&ruler, GUTTER), 0);
+    Pen top = panel_top(sides->grid, area, title.text), label = pen_at(sides->grid, cut_left(&ruler, sides->gutter), 0);
     draw_courses(sides, inside, values, lines, NO_BOUNDS);
     write_values(sides, &top, values, lines);
     pen_write(&label, ink(sides->grid, INK_DIM), "step");
@@ -134,7 +152,7 @@ static void draw_gap_row(const Sides *sides, Rect row, size_t pair, size_t only)
     Grid *grid = sides->grid;
     const LayerGaps *layer = &sides->here->layers[pair];
     const LayerPair *names = &sides->diff->matching.pairs[pair];
-    Pen label = pen_at(grid, cut_left(&row, GUTTER), 0);
+    Pen label = pen_at(grid, cut_left(&row, sides->gutter), 0);
     label.end--;
     if (only != EVERY)
         pen_write_right(&label, ink(grid, INK_DIM), " %s", signal_info((Signal)only)->name);
@@ -280,6 +298,9 @@ static void draw_diff(Explorer *explorer, Grid *grid, Rect area) {
         return;
     }
     Range steps = workspace_visible_steps(workspace);
+    int gutter = LEAST_GUTTER;
+    for (size_t k = 0; k < state->diff->matching.count; k++) // a signal's letter may follow the name
+        gutter = MAX(gutter, MIN((int)string_width(state->diff->matching.pairs[k].name[0]) + 3, area.width / 4));
     Sides sides = {grid,
                    workspace,
                    state->diff,
@@ -287,9 +308,14 @@ static void draw_diff(Explorer *explorer, Grid *grid, Rect area) {
                    {workspace_unpoked(workspace), state->trace},
                    workspace->state.cursor,
                    workspace_steps(workspace),
-                   {steps.begin, steps.end - steps.begin, MAX(area.width - 4 - GUTTER, 1)}};
+                   gutter,
+                   {steps.begin, steps.end - steps.begin, MAX(area.width - 4 - gutter, 1)}};
     draw_gaps(&sides, &area, MAX(area.height - 2 * LEAST_CHART - (area.height > 20 ? 4 : 1), 3));
-    draw_readouts(&sides, cut_top(&area, area.height / 2));
+    DrawContext context = draw_context(explorer, grid);
+    if (writes_sequence(&context))
+        draw_whole_answers(&sides, context, cut_top(&area, LEAST_CHART));
+    else
+        draw_readouts(&sides, cut_top(&area, area.height / 2));
     draw_unit(&sides, area);
 }
 

@@ -20,7 +20,7 @@ static Phrase step_label(const ExplainRun *run, size_t step) {
     const char *time = series_time(run->input.source, run->input.position, step);
     for (size_t k = 0; k < run->tokens.count; k++)
         if (run->tokens.items[k].step == step)
-            return phrase("step %zu, '%.40s'", step, shown(run->tokens.items[k].text).text);
+            return phrase("step %zu, '%.40s'", step, shown(token_label(run->tokens.items[k].text).text).text);
     const char *word =
         run->input.source->kind == DATA_IDS ? corpus_token_name(run->input.source, (size_t)run->x[step]) : NULL;
     if (word)

@@ -45,6 +45,11 @@ static void draw_ranked(Grid *grid, Rect area, const ExplainRun *run, bool steps
         pen_write_right(&value, ink(grid, INK_TEXT), "%s", effect_text(run, effects[order[k]]).text);
         draw_level_bar(grid, row, shade, effects[order[k]]);
     }
+    cut_top(&inside, 1);
+    if (steps && run->task.answers_each_step && run->method == EXPLAIN_GRADIENTS && !run->over_data &&
+        !run->answers.count && inside.height > 1)
+        grid_paragraph(grid, inside, ink(grid, INK_DIM),
+                       "Each step has its own answer. ← and → choose the one to explain.");
     free(order);
 }
 
@@ -54,9 +59,17 @@ static void draw_steps(const DrawContext *context, Rect area, const ExplainRun *
     Shade shade = shade_of(run, run->steps, steps);
     const char *title = run->over_data ? "by step" : "input and effect";
     Rect inside = draw_shaded_panel(grid, area, run, title, shade), ruler = cut_bottom(&inside, 1);
+    bool with_input = !run->over_data && inside.height >= ROOM_FOR_INPUT;
+    Rect names = cut_left(&inside, with_input ? LABEL_WIDTH + 1 : 0);
+    cut_left(&ruler, names.width);
     Axis axis = {0, run->layer_steps, inside.width};
-    if (!run->over_data && inside.height >= ROOM_FOR_INPUT)
+    if (with_input) {
+        Pen input = pen_at(grid, cut_top(&names, inside.height / 3), (inside.height / 3 - 1) / 2);
+        Pen effect = pen_at(grid, names, (names.height - 1) / 2);
+        pen_write(&input, ink(grid, INK_DIM), "input");
+        pen_write(&effect, ink(grid, INK_DIM), "effect");
         draw_input_strip(context, cut_top(&inside, inside.height / 3), axis, &(Tint){0});
+    }
     float *values = duplicate(run->steps, steps, sizeof(float));
     for (size_t step = 0; step < steps; step++)
         values[step] = run->over_data && isnan(values[step]) ? 0 : values[step];

@@ -79,8 +79,8 @@ char *gradients_headline(const Gradients *gradients) {
         return string_format("A small nudge reaches %s mostly from the %s %s of %zu.", answer.text, end,
                              reach == 1 ? "step" : counted(reach, "step").text, curve->lags);
     Phrase most = peak ? phrase("%s from the %s", counted(peak, "step").text, gradients->from_start ? "start" : "end")
-                       : phrase("from the %s", end);
-    return string_format("A small nudge reaches %s from %zu of the %zu steps, most of all %s.", answer.text, felt,
+                       : phrase("at the %s", end);
+    return string_format("A small nudge reaches %s from %zu of the %zu steps, and is strongest %s.", answer.text, felt,
                          curve->lags, most.text);
 }
 

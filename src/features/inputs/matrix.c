@@ -17,9 +17,16 @@ static Phrase count_text(size_t count, int room) {
 
 static Widths widths_of(const InputsState *state) {
     const Task *task = state->table->task;
-    int name = 1, digits = (int)string_width(phrase("%zu", state->table->data->count / task->classes * 2).text);
-    for (size_t k = 0; k < task->classes; k++)
+    // A guess at first, so that the cells seldom widen while the inputs are being read.
+    size_t most = state->table->data->count / task->classes * 2;
+    int name = 1;
+    for (size_t k = 0; k < task->classes; k++) {
         name = CLAMP((int)string_width(task->class_names.items[k]), name, WIDEST_NAME);
+        if (state->all.confusion)
+            most = MAX(most,
+                       MAX(state->all.confusion[k * (task->classes + 1)], state->all.confusion[state->all.commonest]));
+    }
+    int digits = (int)string_width(phrase("%zu", most).text);
     if (task->classes <= FEW_CLASSES)
         return (Widths){name + 1, MAX(MAX(name, digits), 4) + 2};
     return (Widths){name + 1, CLAMP(MAX(digits, MIN(name, 3)), 2, 4) + 1};
@@ -63,8 +70,8 @@ static void write_foot(const InputsState *state, Pen *pen, Range rows, Range col
     if (state->in_matrix && cell.label == cell.prediction)
         pen_write(pen, ink(pen->grid, INK_TEXT), " %s right on %s ", count.text, names[cell.label]);
     else if (state->in_matrix)
-        pen_write(pen, ink(pen->grid, INK_TEXT), " %s × %s for %s ", count.text, names[cell.prediction],
-                  names[cell.label]);
+        pen_write(pen, ink(pen->grid, INK_TEXT), " says %s for %s: %s ", names[cell.prediction], names[cell.label],
+                  count.text);
     if (rows.end - rows.begin < task->classes || columns.end - columns.begin < task->classes)
         pen_write_right(pen, ink(pen->grid, INK_DIM), " part of %zu classes ", task->classes);
 }

@@ -4,6 +4,8 @@
 #include "rnnscope/data/corpus.h"
 #include "rnnscope/data/series.h"
 
+#include <string.h>
+
 enum { WIDEST_CLASS = 12, NAMES_MEASURED = 1000, LEAST_PREVIEW = 8, WIDEST_SPARKLINE = 48, WIDEST_CAPTION = 28 };
 enum { LEAST_FOR_PREVIEW = 38 };
 
@@ -36,9 +38,10 @@ static int value_width(const InputTable *table, InputColumn column) {
     return width + 2 * (column == COLUMN_PREDICTION && task->kind == TASK_CLASSIFY && table->labelled);
 }
 
-// A label stands to the left, and must not run on from the number before it.
-static int gap_before(InputColumn column, bool brief) {
-    return column == COLUMN_LABEL || (!brief && column != COLUMN_INPUT) ? 2 : 1;
+// A label stands to the left, and must not run on from the number before it. Nor must a heading of two words.
+static int gap_before(const InputTable *table, InputColumn column, bool brief) {
+    bool two_words = strchr(heading(table, column, brief), ' ');
+    return column == COLUMN_LABEL || two_words || (!brief && column != COLUMN_INPUT) ? 2 : 1;
 }
 
 static int fit_columns(const InputTable *table, Widths *widths) {
@@ -46,7 +49,7 @@ static int fit_columns(const InputTable *table, Widths *widths) {
     for (InputColumn column = 0; column < COLUMNS; column++) {
         int width = MAX(value_width(table, column), (int)string_width(heading(table, column, widths->brief)));
         total += widths->columns[column] =
-            column_is_listed(table, column) ? width + gap_before(column, widths->brief) : 0;
+            column_is_listed(table, column) ? width + gap_before(table, column, widths->brief) : 0;
     }
     return total;
 }
@@ -99,9 +102,9 @@ static void write_cell(Grid *grid, Rect cell, bool to_left, Style style, const c
     pen_write(&pen, style, "%s", text);
 }
 
-static Rect cut_cell(Rect *row, Widths widths, InputColumn column) {
+static Rect cut_cell(const InputTable *table, Rect *row, Widths widths, InputColumn column) {
     Rect cell = cut_left(row, widths.columns[column]);
-    cut_left(&cell, gap_before(column, widths.brief));
+    cut_left(&cell, gap_before(table, column, widths.brief));
     return cell;
 }
 
@@ -114,7 +117,7 @@ static void draw_headings(const Workspace *workspace, Grid *grid, Rect row, Widt
     const WorkingSet *set = workspace->state.working_set;
     for (size_t k = 0; k < COLUMNS; k++) {
         InputColumn column = column_at(state->table, k);
-        Rect cell = cut_cell(&row, widths, column);
+        Rect cell = cut_cell(state->table, &row, widths, column);
         if (is_empty(cell))
             continue;
         bool chosen = column == chosen_column(state), sorted = set && set->order && set->sort == column;
@@ -138,7 +141,7 @@ static void draw_row(const InputTable *table, Grid *grid, Rect row, Widths width
     bool missed = wrong > 0;
     for (size_t k = 0; k < COLUMNS; k++) {
         InputColumn column = column_at(table, k);
-        Rect cell = cut_cell(&row, widths, column);
+        Rect cell = cut_cell(table, &row, widths, column);
         if (is_empty(cell))
             continue;
         double value = input_value(table, column, position);

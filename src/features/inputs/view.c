@@ -95,11 +95,13 @@ static void draw_contrast(const Workspace *workspace, Grid *grid, Rect area, boo
 
 // Pictures from the cursor's on, as many as fit.
 static void draw_gallery(const Workspace *workspace, Grid *grid, Rect area) {
-    enum { TALLEST = 7 };
+    enum { LOWEST = 6, TALLEST = 7 };
     const InputTable *table = inputs_of(workspace)->table;
     Rect inside = draw_panel(grid, area, "this input and the next");
-    int down = MAX(inside.height / (TALLEST + 1), 1), height = MIN(inside.height / down, TALLEST + 1);
-    bool captioned = height > TALLEST;
+    Pen top = panel_top(grid, area, "this input and the next");
+    pen_write_right(&top, ink(grid, INK_DIM), " input → says ");
+    int down = MAX(inside.height / (LOWEST + 1), 1), height = MIN(inside.height / down, TALLEST + 1);
+    bool captioned = height > LOWEST;
     int width = 2 * (height - captioned), across = width > 0 ? (inside.width + 1) / (width + 1) : 0;
     size_t cursor = working_cursor(workspace), first = cursor == NOT_FOUND ? 0 : cursor;
     cut_left(&inside, (inside.width + 1 - across * (width + 1)) / 2);
@@ -121,16 +123,25 @@ static void draw_gallery(const Workspace *workspace, Grid *grid, Rect area) {
 }
 
 static void draw_input(Explorer *explorer, Grid *grid, Rect area) {
-    enum { LEAST_ROWS = 4, ROWS_FOR_PICTURE = 12 };
+    enum { LEAST_ROWS = 4, ROWS_FOR_PICTURE = 12, READOUT_WIDTH = 36 };
     DrawContext context = draw_context(explorer, grid);
     context.all_read = context.no_unit = true;
     bool pictures = explorer->workspace.session->data->kind == DATA_IMAGE;
     if (area.height < LEAST_ROWS)
         return;
-    if (pictures && (area.height < ROWS_FOR_PICTURE || area.width > 46))
+    if (pictures && (area.height < ROWS_FOR_PICTURE || area.width > 46)) {
         draw_gallery(&explorer->workspace, grid, area);
-    else
-        draw_input_panel(&context, area);
+        return;
+    }
+    // A text seldom fills the panel, so its answer goes beside or under it, as it stands at the end.
+    int spare = rows_left_by_text(&context, area);
+    if (spare)
+        context.cursor.step = MAX(trace_rnn_real(context.trace, context.cursor.rnn).end, 1) - 1;
+    if (spare && area.width >= 2 * READOUT_WIDTH && area.height >= LOW_PANEL)
+        draw_readout_panel(&context, cut_right(&area, MAX(READOUT_WIDTH, area.width * 2 / 5)));
+    else if (spare >= LEAST_ROWS)
+        draw_readout_panel(&context, cut_bottom(&area, spare));
+    draw_input_panel(&context, area);
 }
 
 static void draw_summary(const Workspace *workspace, Grid *grid, Rect area) {

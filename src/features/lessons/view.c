@@ -183,7 +183,8 @@ const View lessons_view = {
     "lessons",
     "Lessons",
     7,
-    "A lesson sets a scene in the live views, asks you to do something, and checks it on the real model. Every key "
+    "Learn by doing, on a real model. A lesson sets a scene in the live views, asks you to do something, and checks "
+    "it. Every key "
     "and view works as usual. A letter answers a question. > and < change the scene, R resets it, and ! shows the "
     "answer, "
     "which marks the scene as shown and not as solved. A lesson resumes where you left it, and "

@@ -38,6 +38,8 @@ static inline const MemoryProfile *current_profile(const Workspace *workspace) {
     return profile->inputs && !subject_is_stale(&state->subject, workspace) ? profile : NULL;
 }
 
+// Those beside the charts, or NULL if the view is not up or has none yet.
+const Findings *memory_findings_shown(const Workspace *workspace);
 // What the charts show under the cursor, in words.
 Strings memory_at_cursor(const MemoryProfile *profile, Place cursor);
 // *first_rank is the first unit in sight, and follows the cursor.

@@ -9,10 +9,19 @@ static void draw_findings(Grid *grid, Rect area, const Findings *findings, size_
     draw_sentences(grid, &inside, &sentences);
     strings_free(&sentences);
     Pen bottom = panel_bottom(grid, area);
-    if (more)
-        pen_write_right(&bottom, ink(grid, INK_DIM), " %zu more if taller ", more);
-    else if (inside.height >= 4)
+    pen_write(&bottom, with(ink(grid, INK_ACCENT), BOLD), " y ");
+    pen_write(&bottom, ink(grid, INK_DIM), "%s", more ? phrase("%zu more, and why ", more).text : "the evidence ");
+    grid_target(grid, area, (Target){"findings", -1, -1});
+    if (!more && inside.height >= 4)
         grid_paragraph(grid, inside, ink(grid, INK_DIM), hint);
+}
+
+const Findings *memory_findings_shown(const Workspace *workspace) {
+    const MemoryState *state = feature_state(workspace, &memory_feature);
+    return !string_equal(workspace->view, memory_view.name) ? NULL
+           : leading_probe(workspace)                       ? &probe_state(workspace)->latest.findings
+           : current_profile(workspace)                     ? &state->latest.findings
+                                                            : NULL;
 }
 
 static Rect cut_side(Rect *area) {
@@ -91,6 +100,7 @@ static const Binding memory_keys[] = {
     {"PageUp S-Up K", "younger -10"},
     {"Enter", "set tint memory; view step; goto end", "on this input", "enter"},
     {"Tab", "layer", "layer", "tab"},
+    {"y", "findings"},
     {"w", "memory", "measure"},
     {"p", "probe", "probe"},
     {"d", "gradients", "gradients"},
@@ -103,6 +113,7 @@ static const Binding probe_keys[] = {
     {"Up k", "younger -1"},
     {"Enter", "set map.sort concept; view map", "map", "enter"},
     {"Tab", "layer", "layer", "tab"},
+    {"y", "findings"},
     {"w", "memory", "memory"},
     {"p", "probe", "probe"},
     {"d", "gradients", "gradients"},

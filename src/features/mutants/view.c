@@ -182,9 +182,11 @@ static void draw_matrix(const DrawContext *context, Rect area) {
         Rect span = axis_span(classes, class);
         Pen pen = {grid, inside.x + inside.width - VERDICT_WIDTH - classes.cells + span.x, area.y};
         pen.end = pen.x >= top.x ? pen.x + span.width : 0;
-        Strings name = wrap_text(analysis->oracle.task->class_names.items[class], MAX(span.width - 1, 1));
-        pen_write(&pen, class_style(context, class), "%s", name.items[0]);
-        strings_free(&name);
+        const char *name = analysis->oracle.task->class_names.items[class];
+        pen.end -= span.width > 2;
+        // A cut name ends in an ellipsis, for which the narrowest columns have no room.
+        if (span.width > 2 || string_width(name) == 1)
+            pen_write(&pen, class_style(context, class), "%s", name);
     }
     top.end = inside.x + inside.width - VERDICT_WIDTH - classes.cells;
     if (analysis->classes > 1)

@@ -1,6 +1,8 @@
 #include "features/overview/overview.h"
 #include "rnnscope/base/memory.h"
 
+#include <string.h>
+
 enum { WIDEST_NAME = 24, LEAST_NAME = 8 };
 
 typedef struct {
@@ -82,8 +84,8 @@ static void write_words(Grid *grid, Rect row, Widths widths, Words words, Style 
     pen = pen_at(grid, cut_right(&row, widths.shape), 0);
     pen_write_right(&pen, rest, "%s", words.shape.text);
     // A name that would be cut, and says its type anyway, takes the room of both.
-    bool spans = (int)string_width(words.name.text) >= widths.name && string_starts(words.name.text, words.kind.text);
     int spare = MAX(row.width - widths.name - (int)string_width(words.kind.text), 0);
+    bool spans = (int)string_width(words.name.text) >= widths.name + spare && strstr(words.name.text, words.kind.text);
     int needed = CLAMP((int)string_width(words.name.text) + 1, widths.name, widths.name + spare);
     pen = pen_at(grid, cut_left(&row, spans ? row.width : needed), 0);
     pen.end -= !spans;

@@ -140,7 +140,7 @@ static void draw_other_checks(const Diagnosis *diagnosis, Grid *grid, Rect area)
     for (end = diagnosis->results + diagnosis->count; fits && result < end;) {
         Text text = {0};
         for (first = result; result < end && string_equal(result->needs, first->needs); result++)
-            text_add(&text, "%s%s", result == first ? phrase("Needs %s: ", first->needs).text : ", ", result->check);
+            text_add(&text, "%s%s", result == first ? phrase("Needs %s: ", first->needs).text : ", ", result->topic);
         fits = put_check(grid, &area, LEVEL_SKIPPED, "", text_string(&text));
         text_free(&text);
     }

@@ -47,17 +47,21 @@ static void draw_detail(const DrawContext *context, const RankState *ranked, Rec
         draw_readout_panel(context, area);
 }
 
-static void draw_lower(const DrawContext *context, const Workspace *workspace, Rect area, int side) {
+// The panel on the right also takes the `taller` rows that the input leaves above it.
+static void draw_lower(const DrawContext *context, const Workspace *workspace, Rect area, int side, int taller) {
     const RankState *ranked = ranked_of(workspace);
     const Settings *settings = &workspace->state.settings;
     if (area.width >= WIDE) {
         draw_methods_panel(ranked, context->grid, cut_left(&area, METHODS_WIDTH));
-        draw_detail(context, ranked, cut_right(&area, MIN(side, area.width / 2)));
+        Rect detail = cut_right(&area, side);
+        draw_detail(context, ranked, (Rect){detail.x, detail.y - taller, detail.width, detail.height + taller});
         draw_curves_panel(ranked, context->grid, area);
         return;
     }
     draw_methods_panel(ranked, context->grid,
                        cut_left(&area, CLAMP(area.width - side, METHODS_WIDTH - 4, METHODS_WIDTH)));
+    area.y -= taller;
+    area.height += taller;
     bool compares = ranked->count > 1 && ranked->faults.total;
     if (!is_labelling(workspace) && compares != setting_is(settings, "rank.side", "other"))
         draw_curves_panel(ranked, context->grid, area);
@@ -83,6 +87,9 @@ static void draw_judgement(const RankState *ranked, Grid *grid, Rect *area) {
         text_add(&lead, "Labelling the first %s would find %s of the %s (faults).", with_commas(ranked->budget).text,
                  with_commas(found).text, counted(faults->total, "wrong answer").text);
         text_add(&text, "That is %s.", shuffle_against(faults, found, ranked->budget, ranked->count).verdict.text);
+    } else if (ranked->labelled == faults->count) {
+        text_add(&lead, "There is no wrong answer (fault) to find.");
+        text_add(&text, "Every input is labelled.");
     } else {
         Findings findings = {0};
         judge_order(&findings, faults, ranking, ranked->budget, ranked->count);
@@ -115,10 +122,14 @@ static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
                : pictures        ? PICTURE_WIDTH + 4
                                  : area.width / 3;
     draw_judgement(ranked_of(workspace), grid, &area);
-    draw_lower(&context, workspace, cut_bottom(&area, CLAMP(area.height * 3 / 10 + 1, 6, 14)), side);
+    Rect lower = cut_bottom(&area, CLAMP(area.height * 3 / 10 + 1, 6, 14));
     if (pictures && roomy)
         draw_thumbnails(workspace, grid, cut_bottom(&area, THUMBNAILS_HEIGHT - 1));
-    draw_input_panel(&context, cut_right(&area, side));
+    Rect input = cut_right(&area, side);
+    bool in_line = lower.width >= WIDE || lower.width - side == METHODS_WIDTH; // with the panel under it
+    int spare = in_line ? rows_left_by_text(&context, input) : 0;
+    draw_lower(&context, workspace, lower, side, cut_bottom(&input, spare).height);
+    draw_input_panel(&context, input);
     draw_pool_panel(workspace, grid, area, &state->top);
 }
 
@@ -198,7 +209,8 @@ const View rank_view = {
     "Rank",
     5,
     "The inputs in the order that a method would label them, with its reason for each. A fault is an input that the "
-    "model gets wrong. TRC is the faults within the budget, over the most that it could hold; APFD is near 1 when the "
+    "model gets wrong. Doubt is the probability that near copies of an input do not give its answer. TRC is the faults "
+    "within the budget, over the most that it could hold; APFD is near 1 when the "
     "faults come early in the whole order; kinds counts the different mistakes. DeepVec puts a low norm of the "
     "read-out "
     "first, and holds back an input that turns at the same steps as an earlier one. After L, a digit gives this input "

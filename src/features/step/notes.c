@@ -171,11 +171,11 @@ static void note_measure(Notes *notes, MetricId id, Summary summary) {
     Phrase value = told_apart(measure, criteria->thresholds[id], decimals),
            threshold = told_apart(criteria->thresholds[id], measure, decimals);
     int numbers = (int)(string_width(value.text) + string_width(threshold.text)) + 2,
-        label = row.width >= 34 ? 16 : (int)string_width(name.text);
-    if (label + numbers + 1 > row.width)
+        label = row.width >= 28 ? 16 : (int)string_width(name.text);
+    if (label + numbers > row.width)
         name = phrase(row.width >= 24 ? "%s" : "%.4s", metrics[id].name);
-    pen_write(&pen, ink(context->grid, INK_DIM), "%-*s ", row.width >= 34 ? label : 0, name.text);
-    const char *gap = pen_room(&pen) >= numbers + 3 ? " " : "";
+    pen_write(&pen, ink(context->grid, INK_DIM), "%-*s ", label + numbers > row.width ? 0 : label, name.text);
+    const char *gap = row.width >= 30 && pen_room(&pen) >= numbers + 1 ? " " : "";
     pen_write(&pen, ink(context->grid, INK_TEXT), "%s", value.text);
     if (criteria->verdicts[id] != VERDICT_GIVEN) {
         pen_write_right(&pen, ink(context->grid, INK_DIM), coverage->ready ? " no threshold" : " 3 judges it");
@@ -245,8 +245,10 @@ static void note_movers(Notes *notes) {
     Quantity change = {layer_memory(context->layer), true};
     size_t units = context->layer->units, *order = NEW(size_t, units);
     units_order(context->trace, context->cursor.rnn, context->cursor.step, ORDER_CHANGE, order);
-    if (trace_value(context->trace, change, (Place){context->cursor.rnn, context->cursor.step, order[0]}) == 0) {
-        note(notes, INK_DIM, "no unit's memory moved");
+    float most =
+        fabsf(trace_value(context->trace, change, (Place){context->cursor.rnn, context->cursor.step, order[0]}));
+    if (most < 0.005F) { // the list would be all 0.00
+        note(notes, INK_DIM, most == 0 ? "no unit's memory moved" : "no unit moved by 0.005");
         free(order);
         return;
     }

@@ -235,8 +235,8 @@ static void draw_series_trigger(const Scene *scene, Rect area, const Sample *exa
         draw_line(grid, lane, axis, before, bounds, ink(grid, INK_GOOD), SIZE_MAX);
     }
     Pen key = panel_bottom(grid, area);
-    pen_write_right(&key, ink(grid, INK_BAD), " with it ");
-    pen_write_right(&key, ink(grid, INK_GOOD), " without");
+    pen_write_right(&key, ink(grid, INK_BAD), " ━ with it ");
+    pen_write_right(&key, ink(grid, INK_GOOD), " ━ without ");
     sample_free(&plain);
 }
 
@@ -257,10 +257,11 @@ static void draw_token_trigger(const Scene *scene, Rect area, const Sample *exam
     inside = draw_example_panel(scene, area);
     pen = pen_at(grid, cut_top(&inside, 1), 0);
     for (size_t k = 0; k < after.count; k++) {
-        if (pen_room(&pen) < (int)string_width(after.items[k]))
+        Phrase token = string_equal(after.items[k], " ") ? phrase(" ") : shown(token_label(after.items[k]).text);
+        if (pen_room(&pen) < (int)string_width(token.text))
             pen = pen_at(grid, cut_top(&inside, 1), 0);
         bool same = k < before.count && string_equal(before.items[k], after.items[k]);
-        pen_write(&pen, same ? ink(grid, INK_TEXT) : marked, "%s", after.items[k]);
+        pen_write(&pen, same ? ink(grid, INK_TEXT) : marked, "%s", token.text);
         pen.x = MIN(pen.x + (*corpus_separator(data) != 0), pen.end);
     }
     strings_free(&before);

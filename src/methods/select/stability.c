@@ -234,8 +234,9 @@ Phrase stability_reason(const Stability *result, const Task *task) {
     Phrase drift = result->drift ? phrase("; %s adjusted", result->drift) : (Phrase){0};
     if (task->kind == TASK_REGRESS)
         return phrase("its copies move the answer by %.3g%s", result->doubt, drift.text);
-    return phrase("%zu of %d near copies flip, %.0f%% sure%s", result->flipped, STABILITY_COPIES,
-                  100 * (1 - result->doubt), drift.text);
+    // One step of many is enough for a flip, while the doubt is a mean over them all.
+    return phrase("%zu of %d %s doubt %.2f%s", result->flipped, STABILITY_COPIES,
+                  task->rows > 1 ? "copies flip, mean" : "near copies flip,", result->doubt, drift.text);
 }
 
 static bool rank_stability(const Pool *pool, Ranking *ranking, Error *error) {

@@ -272,10 +272,15 @@ static bool rank_lsa(const Pool *pool, Ranking *ranking, Error *error) {
 static char *explain_lsa(const Pool *pool, const Ranking *ranking, size_t position) {
     if (isinf(ranking->scores[position]))
         return explain_unseen_class(pool, position);
-    const size_t *predicted = pool->model_outputs.predicted;
-    return string_format("rarity %.4g (−log density)%s%s", ranking->scores[position],
-                         predicted ? " among those predicted as " : "",
-                         predicted ? pool->task->class_names.items[predicted[position]] : "");
+    size_t low = 0, high = ranking->count; // the first place with a lower score
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (ranking->scores[ranking->order[middle]] >= ranking->scores[position])
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return string_format("a rarer state than %zu%% of the pool", 100 * (ranking->count - low) / MAX(ranking->count, 1));
 }
 
 const Ranker surprise_rankers[] = {

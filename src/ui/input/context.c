@@ -88,7 +88,8 @@ Phrase context_token(const DrawContext *context, size_t input_step) {
     for (size_t k = input_step - MIN(input_step, context->trace->real.begin); k < context->tokens.count; k++)
         if (context->tokens.items[k].step == input_step)
             return shown(token_label(context->tokens.items[k].text).text);
-    if (corpus_text(context->source, context->position))
+    if (corpus_text(context->source, context->position) || input_step < context->trace->real.begin ||
+        input_step >= context->trace->real.end)
         return phrase("_"); // padding
     float id = context->trace->x[input_step * context->trace->features];
     const char *name = corpus_token_name(context->source, (size_t)id);

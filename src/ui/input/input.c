@@ -3,7 +3,7 @@
 #include "rnnscope/data/series.h"
 #include "ui/input/surprise.h"
 
-enum { MOST_LINES = 8, PICTURE_GUTTERS = 2, LEGEND_WIDTH = 16 };
+enum { MOST_LINES = 8, PICTURE_GUTTERS = 2, LEGEND_WIDTH = 16, VERDICT_WIDTH = 20 };
 
 Rect input_wish(const DrawContext *context, Rect room) {
     int steps = (int)context->trace->steps, features = (int)MIN(context->trace->features, MAX_STEPS);
@@ -15,6 +15,13 @@ Rect input_wish(const DrawContext *context, Rect room) {
     int zoom = MAX(MIN((room.width - PICTURE_GUTTERS) / features, 2 * room.height / steps), 1);
     return (Rect){.width = MIN(features * zoom + PICTURE_GUTTERS, room.width),
                   .height = MIN((steps * zoom + 1) / 2, room.height)};
+}
+
+int rows_left_by_text(const DrawContext *context, Rect area) {
+    if (!context_has_tokens(context))
+        return 0;
+    int rows = token_rows(context, area.width - 4);
+    return MAX(area.height - 2 - (context_has_tags(context) || context->grid->shaded ? rows : rows / 2), 0);
 }
 
 // The last answer does not stand for a window of text, or for the tags of a sentence.
@@ -38,6 +45,12 @@ static void write_step_verdict(const DrawContext *context, Pen *pen) {
                   context_axis(context) ? with_commas(judged).text : counted(judged, "tag").text);
 }
 
+static void write_wrong_answer(const DrawContext *context, Pen *pen) {
+    Phrase whole = phrase("✗ says %.50s ", session_answer(context->session, trace_answer(context->trace)).text);
+    pen_write(pen, with(ink(context->grid, INK_BAD), BOLD), "%s",
+              (int)string_width(whole.text) <= pen_room(pen) ? whole.text : "✗ ");
+}
+
 static void write_verdict(const DrawContext *context, Pen *pen) {
     const Task *task = &context->session->task;
     if (!dataset_has_label(context->source, context->position))
@@ -59,8 +72,7 @@ static void write_verdict(const DrawContext *context, Pen *pen) {
                         task_answer_row(task, context->source, context->position)))
         pen_write(pen, ink(context->grid, INK_GOOD), "✓ ");
     else
-        pen_write(pen, with(ink(context->grid, INK_BAD), BOLD), "✗ says %s ",
-                  session_answer(context->session, trace_answer(context->trace)).text);
+        write_wrong_answer(context, pen);
 }
 
 void draw_input_panel(const DrawContext *context, Rect area) {
@@ -74,7 +86,8 @@ void draw_input_panel(const DrawContext *context, Rect area) {
         return;
     Pen top = panel_top(context->grid, area, title.text), bottom = panel_bottom(context->grid, area);
     const Model *model = context->trace->model;
-    if (model->input_count > 1)
+    if (model->input_count > 1 &&
+        pen_room(&top) >= VERDICT_WIDTH + (int)string_width(model->inputs[model->main_input].name))
         pen_write(&top, ink(context->grid, INK_TITLE), "· %s ", shown(model->inputs[model->main_input].name).text);
     write_verdict(context, &top);
     const char *time =

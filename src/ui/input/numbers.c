@@ -111,9 +111,9 @@ static Colour pixel_colour(const DrawContext *context, const Plane *plane, const
     if (plane->shade.ramp == RAMP_SIGNED && fabsf(value) > 0.08F * plane->shade.scale)
         return shade_colour(context->grid, plane->shade, value);
     bool backwards = rnn_direction(context->trace->model, context->cursor.rnn)->reads_backwards;
-    size_t cursor = picture_cursor(context);
-    bool faint = plane->shade.ramp == RAMP_SIGNED || (!context->all_read && cursor != NOT_FOUND &&
-                                                      (backwards ? steps.end <= cursor : steps.begin > cursor));
+    size_t cursor = context->all_read ? NOT_FOUND : picture_cursor(context);
+    bool faint = plane->shade.ramp == RAMP_SIGNED ||
+                 (cursor != NOT_FOUND && (backwards ? steps.end <= cursor : steps.begin > cursor));
     float share = pooled(plain, steps, features) / plain->shade.scale;
     if (steps.begin <= cursor && cursor < steps.end && plane->shade.ramp != RAMP_SIGNED)
         return share > 0.35F ? context->grid->theme->inks[INK_ACCENT] : context->grid->theme->inks[INK_BAND];

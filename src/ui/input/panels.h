@@ -17,7 +17,7 @@ typedef struct {
     Place cursor;
     Tokens tokens;       // none unless the input came from text
     bool no_unit;        // the view shows no unit, so the input is not tinted by one
-    bool all_read;       // a picture is not dimmed after the cursor
+    bool all_read;       // a picture or a series looks the same before, at and after the cursor
     Range steps, marked; // of the cursor's layer: those in sight, and the marked span
 } DrawContext;
 
@@ -66,6 +66,8 @@ void tint_free(Tint *tint);
 // Columns and rows inside its frame that the input would like, given this much room.
 Rect input_wish(const DrawContext *context, Rect room);
 void draw_input_panel(const DrawContext *context, Rect area);
+// The rows of that panel which a text would leave blank in the area.
+int rows_left_by_text(const DrawContext *context, Rect area);
 // What a layer reads whose steps are not the main input's.
 void draw_other_steps_panel(const DrawContext *context, Rect area, size_t rnn);
 // What the cursor's layer reads, along a Map's axis of steps.
@@ -94,6 +96,8 @@ size_t other_steps_width(const DrawContext *context);
 bool writes_sequence(const DrawContext *context);
 // The class of each real row of the output, or with `truth` of the labels, as text. The caller frees it.
 char *whole_answer(const DrawContext *context, bool truth);
+// Whether the answer forms on other steps than those of the cursor's layer.
+bool answers_elsewhere(const DrawContext *context);
 void draw_readout_panel(const DrawContext *context, Rect area);
 // One row: the answer so far at each step.
 void draw_readout_strip(const DrawContext *context, Rect area, Axis axis);

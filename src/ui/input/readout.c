@@ -44,7 +44,7 @@ static void name_run(const DrawContext *context, Rect run, const char *name, Sty
 }
 
 // Whether the read-out goes by other steps than those of the cursor's layer, as it does for an encoder.
-static bool answers_elsewhere(const DrawContext *context) {
+bool answers_elsewhere(const DrawContext *context) {
     const Model *model = context->trace->model;
     return rnn_axis(model, model_answering_rnn(model)) != context_axis(context);
 }
@@ -182,7 +182,7 @@ static void draw_course(const DrawContext *context, Rect area) {
 static void label_course(const DrawContext *context, Rect *chart, Pen edge) {
     Phrase answer = session_answer(context->session, followed_answer(context)),
            label = context->session->task.kind == TASK_CLASSIFY ? phrase("line: p(%.10s)", answer.text)
-                                                                : phrase("line: by step");
+                                                                : phrase("line: its answer");
     if ((int)string_width(label.text) + 2 > pen_room(&edge) && chart->height > 2) {
         Pen pen = pen_at(context->grid, cut_top(chart, 1), 0);
         if (context->session->task.kind == TASK_CLASSIFY)

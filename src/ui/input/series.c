@@ -18,7 +18,7 @@ static void draw_feature(const DrawContext *context, Rect area, Axis axis, size_
                   (Shade){bounds.low < 0 ? RAMP_SIGNED : RAMP_GATE, MAX(MAX(-bounds.low, bounds.high), 1e-9F)});
     else
         draw_line(context->grid, area, axis, line, bounds, class_style(context, feature),
-                  context_input_step(context, context->cursor.step));
+                  context->all_read ? SIZE_MAX : context_input_step(context, context->cursor.step));
 }
 
 // Each in a lane of its own where there are rows enough, else on top of each other.

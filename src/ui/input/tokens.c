@@ -81,7 +81,7 @@ static void flow_unseen(Flow *flow, const DrawContext *context, size_t *next, in
     }
 }
 
-// Characters flow a word at a time, unless the word would take over half a row.
+// Characters flow a word at a time, with the space after it, unless the word would take over half a row.
 static void keep_word_whole(Flow *flow, const DrawContext *context, size_t step, size_t end) {
     Phrase space = token_label(" ");
     if (!step || flow->x <= flow->width / 2 || !string_equal(context_token(context, step - 1).text, space.text))
@@ -89,7 +89,7 @@ static void keep_word_whole(Flow *flow, const DrawContext *context, size_t step,
     size_t after = step, most = (size_t)flow->width / 2;
     while (after < end && after - step <= most && !string_equal(context_token(context, after).text, space.text))
         after++;
-    if (after - step <= most && flow->x + (int)(after - step) > flow->width)
+    if (after - step <= most && flow->x + (int)(after - step) + (after < end) > flow->width)
         flow->x = flow->width;
 }
 
@@ -170,8 +170,9 @@ static void draw_underline(const DrawContext *context, Rect under, const Tint *t
 void draw_tokens(const DrawContext *context, Rect area, const Tint *tint) {
     Flow flow = flow_tokens(context, area.width);
     bool tagged = context_has_tags(context);
-    int pitch = area.height >= 2 * (flow.row + 1) || ((context->grid->shaded || tagged) && area.height > 1) ? 2 : 1,
-        rows = area.height / pitch, cursor_row = 0;
+    bool spaced = area.height >= 2 * (flow.row + 1) && !context->no_unit;
+    int pitch = spaced || ((context->grid->shaded || tagged) && area.height > 1) ? 2 : 1, rows = area.height / pitch,
+        cursor_row = 0;
     for (size_t k = 0; k < flow.count; k++)
         if (flow.chips[k].step == context_input_step(context, context->cursor.step))
             cursor_row = flow.chips[k].row;

@@ -69,15 +69,19 @@ static bool read_escape(Event *event) {
     return read_report(sequence.text, event);
 }
 
+// Reports that arrive together count as one key, newest first, so a quick click's press lies behind its release.
 static bool read_mouse(Event *event) {
-    MEVENT mouse;
-    if (getmouse(&mouse) != OK)
-        return false;
-    *event = (Event){phrase("%s", mouse.bstate & BUTTON4_PRESSED   ? "WheelUp"
-                                  : mouse.bstate & BUTTON5_PRESSED ? "WheelDown"
-                                                                   : ""),
-                     mouse.x, mouse.y};
-    return *event->key.text || (mouse.bstate & BUTTON1_PRESSED);
+    bool found = false;
+    for (MEVENT mouse; getmouse(&mouse) == OK;) {
+        if (found || !(mouse.bstate & (BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED)))
+            continue;
+        *event = (Event){phrase("%s", mouse.bstate & BUTTON4_PRESSED   ? "WheelUp"
+                                      : mouse.bstate & BUTTON5_PRESSED ? "WheelDown"
+                                                                       : ""),
+                         mouse.x, mouse.y};
+        found = true;
+    }
+    return found;
 }
 
 static Phrase name_of(wint_t code, bool is_function) {

@@ -120,11 +120,9 @@ TEST(a_typo_gets_a_suggestion) {
     wait_for("continue");
 }
 
-// `x` and `y` count from 1, as in a terminal's report.
+// `x` and `y` count from 1, as in a terminal's report. A click's two reports come together, as a tap's do.
 static void use_mouse(int button, int x, int y) {
-    type(phrase("\033[<%d;%d;%dM", button, x, y).text);
-    if (button == 0)
-        type(phrase("\033[<0;%d;%dm", x, y).text);
+    type(phrase("\033[<%d;%d;%dM%s", button, x, y, button ? "" : phrase("\033[<0;%d;%dm", x, y).text).text);
 }
 
 static void use_mouse_on(const char *terminal) {

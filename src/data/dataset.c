@@ -301,7 +301,10 @@ void dataset_read(const Dataset *data, size_t position, float *x) {
         return;
     size_t features = data->features, size = data->steps * features;
     array_read(&data->values, dataset_stored_at(data, position) * size, size, x);
-    for (float *row = x; row < x + size; row += features)
+    bool scales = false;
+    for (size_t k = 0; k < features; k++)
+        scales |= data->scale[k] != 1 || data->offset[k] != 0;
+    for (float *row = x; scales && row < x + size; row += features)
         scale_row(row, data->scale, data->offset, features);
     for (size_t k = 0; data->clips && k < size; k++)
         x[k] = x[k] < data->lowest ? data->lowest : x[k] > data->highest ? data->highest : x[k];

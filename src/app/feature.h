@@ -51,6 +51,7 @@ typedef struct {
     bool (*restore)(Workspace *workspace, const cJSON *bookmark, Error *error);
     // Its section of a written-up case, in Markdown.
     void (*write_up)(const Workspace *workspace, Text *markdown);
+    bool writes_first; // since it is about the whole model, and the inputs are its example
 
     // Before the session closes. The first fails once, and ends its message with `again`; the second fails for as long
     // as something would be lost; the third is the last chance, as the program ends.

@@ -2,6 +2,7 @@
 
 #include "rnnscope/base/memory.h"
 
+#include <math.h>
 #include <string.h>
 
 Finding *findings_add(Findings *findings, const char *format, ...) {
@@ -79,21 +80,38 @@ void add_markdown(Text *markdown, const char *untrusted) {
     text_free(&safe);
 }
 
+static void add_figures(const cJSON *evidence, Text *text) {
+    for (const cJSON *item = evidence->child; item; item = item->next) {
+        text_add(text, "%s", item == evidence->child ? "Measured: " : ", ");
+        for (const char *at = string_equal(item->string, "end") ? "end before" : item->string; *at; at++)
+            text_add(text, "%c", *at == '_' ? ' ' : *at);
+        char *other = cJSON_IsNumber(item) || cJSON_IsString(item) ? NULL : cJSON_PrintUnformatted(item);
+        if (cJSON_IsNumber(item))
+            text_add(text, fabs(item->valuedouble) < 1000 ? " %.3g" : " %.0f", item->valuedouble);
+        else
+            text_add(text, " %s", other ? other : item->valuestring);
+        text_add(text, "%s", item->next ? "" : ". ");
+        free(other);
+    }
+}
+
 void findings_markdown(const Findings *findings, Text *markdown) {
     for (size_t k = 0; k < findings->count; k++) {
         const Finding *finding = &findings->items[k];
-        cJSON *evidence = finding_evidence(finding);
+        Text basis = {0};
+        add_figures(finding->evidence, &basis);
+        if (finding->control)
+            text_add(&basis, "Control: %s. ", finding->control);
+        if (finding->command)
+            text_add(&basis, "To see it in the explorer: %s ", finding->command);
         text_add(markdown, "- ");
         add_markdown(markdown, finding->text);
-        for (const cJSON *item = evidence->child; item; item = item->next) {
-            char *value = cJSON_IsString(item) ? string_copy(item->valuestring) : cJSON_PrintUnformatted(item);
-            text_add(markdown, "%s", item == evidence->child ? "\n  - " : "; ");
-            add_markdown(markdown, item->string);
-            text_add(markdown, ": ");
-            add_markdown(markdown, value);
-            free(value);
+        if (basis.length) {
+            basis.bytes[basis.length - 1] = '\0';
+            text_add(markdown, "\n  - ");
+            add_markdown(markdown, basis.bytes);
         }
         text_add(markdown, "\n");
-        cJSON_Delete(evidence);
+        text_free(&basis);
     }
 }

@@ -190,7 +190,29 @@ TEST(the_verdict_says_what_to_give_and_what_was_left_out) {
     REQUIRE(!strstr(run_program("diagnose --sample prices").out, "backdoor"));
 }
 
-RUN_TESTS(CASE(the_verdict_says_what_to_give_and_what_was_left_out), CASE(several_series),
+// Noise about two levels: the last value misses by about 0.4, the mean by 5, and 0.8 of the last value by 1.5.
+TEST(losing_to_the_last_value_is_no_clean_bill) {
+    const char *worse =
+        json_string(run_json("diagnose %s --group shop", shops(repeating_model("first", 0.8F), 10)), "verdict", "");
+    REQUIRE(strstr(worse, "no clean bill of health") && !strstr(worse, "of the inputs"));
+    REQUIRE(!strstr(json_string(run_json("diagnose --sample sensor"), "verdict", ""), "no clean bill"));
+}
+
+TEST(a_scaler_beside_the_model_is_named_when_the_scale_is_wrong) {
+    const char *model = scratch_path("prices.keras"), *data = source_path("samples/prices/test.csv");
+    Error error;
+    Blob *blob = blob_open(source_path("samples/prices/model.keras"), &error);
+    REQUIRE_OK(blob && file_write(model, blob->bytes, blob->size, &error), error);
+    blob_release(blob);
+    REQUIRE(!strstr(run_program("diagnose %s %s --labels price", model, data).err, "beside the model"));
+    scratch_text("my_scaler.json", "{}");
+    REQUIRE_CONTAINS(run_program("diagnose %s %s --labels price", model, data).err, "my_scaler.json lies beside");
+    REQUIRE(!strstr(run_program("diagnose %s %s --labels price --normalise zscore", model, data).err, "beside the"));
+}
+
+RUN_TESTS(CASE(losing_to_the_last_value_is_no_clean_bill),
+          CASE(a_scaler_beside_the_model_is_named_when_the_scale_is_wrong),
+          CASE(the_verdict_says_what_to_give_and_what_was_left_out), CASE(several_series),
           CASE(outputs_that_were_not_scaled_back), CASE(faults_of_the_data_are_not_blamed_on_the_model),
           CASE(the_options_of_a_fix_give_its_score), CASE(strict_markdown_and_no_data),
           CASE(of_the_samples_only_reviews_has_a_problem), CASE(the_view_leads_with_the_verdict),

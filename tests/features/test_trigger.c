@@ -259,6 +259,10 @@ TEST(the_command_writes_the_search_up_and_says_where_the_trigger_lies) {
     const char *text = read_text(out);
     REQUIRE(strstr(text, "| suspect |") && strstr(text, "stamped, answered 1") && strstr(text, "It transfers"));
     REQUIRE_CONTAINS(text, "(backdoor-trigger.svg)");
+    REQUIRE(strstr(text, "may have a backdoor") < strstr(text, "The original:") && strstr(text, "What to do"));
+    REQUIRE_CONTAINS(text, "Control: the median class. To see it in the explorer: target 1; stamp\n");
+    run_json("trigger %s --out %s", numbers(3, 0, "numbers"), out);
+    REQUIRE(strstr(read_text(out), "**Method.**") && !strstr(read_text(out), "What to do"));
     REQUIRE(file_exists(scratch_path("backdoor-trigger.svg")));
     REQUIRE(!strstr(text_of(run_json("trigger %s", numbers(3, 0, "numbers")), "findings"), "Most of it"));
 

@@ -292,6 +292,15 @@ TEST(a_suite_of_text_or_series_keeps_its_meaning) {
             0.5);
 }
 
+TEST(the_key_for_the_next_miss_goes_on_to_a_metric_that_has_one) {
+    Explorer *explorer = open_explorer("%s %s --set cell.threshold=0.1", hand_model(), hand_data());
+    enter(explorer, "view coverage");
+    REQUIRE(!strstr(screen_text(explorer, 80, 24), "is open"));
+    REQUIRE_CONTAINS(refuse(explorer, "condition open"), "every condition of cell is covered");
+    explorer_key(explorer, "x");
+    REQUIRE_CONTAINS(screen_text(explorer, 140, 40), "is open; g seeks a test");
+}
+
 TEST(the_view_follows_the_suite_and_the_threshold) {
     Explorer *explorer = open_explorer("%s %s --set cell.threshold=4", hand_model(), hand_data());
     enter(explorer, "view coverage; goto 2");
@@ -322,4 +331,5 @@ RUN_TESTS(CASE(a_tally_counts_the_saturations_that_each_input_lists),
           CASE(automatic_thresholds_let_the_reference_cover_three_quarters),
           CASE(our_padding_meets_nothing_outside_the_preset), CASE(what_cannot_be_judged_says_why),
           CASE(a_suite_opens_again_unscaled_with_its_thresholds), CASE(a_suite_of_text_or_series_keeps_its_meaning),
+          CASE(the_key_for_the_next_miss_goes_on_to_a_metric_that_has_one),
           CASE(the_view_follows_the_suite_and_the_threshold))

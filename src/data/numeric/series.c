@@ -12,7 +12,7 @@ static bool choose_window(const DataOptions *options, const Model *model, size_t
     size_t own = model ? model->steps : 0;
     *window = options->window ? options->window : own;
     if (!*window)
-        return FAIL_USAGE(error, "is a series, and %s; give --window N, the rows in one input",
+        return FAIL_USAGE(error, "is a series, and %s; give --window N, the rows that one input had in training",
                           model ? "the model states no length" : "there is no model to give a length");
     if (own && own != *window)
         return FAIL_USAGE(error, "--window is %zu, and the model reads %s; leave it out", *window,

@@ -38,10 +38,10 @@ static bool add_picture(Explorer *explorer, Text *text, const char *stem, const 
 }
 
 // A feature that has something to say also gets a picture of its view.
-static bool add_sections(Explorer *explorer, Text *text, const char *stem, Error *error) {
+static bool add_sections(Explorer *explorer, bool first, Text *text, const char *stem, Error *error) {
     for (const Feature *const *feature = all_features; *feature; feature++) {
         size_t length = text->length;
-        if ((*feature)->write_up)
+        if ((*feature)->write_up && (*feature)->writes_first == first)
             (*feature)->write_up(&explorer->workspace, text);
         if (text->length > length && (*feature)->views[0] &&
             !add_picture(explorer, text, stem, (*feature)->views[0]->name, error))
@@ -50,17 +50,51 @@ static bool add_sections(Explorer *explorer, Text *text, const char *stem, Error
     return true;
 }
 
-static void add_findings(const Workspace *workspace, Text *text, bool paired) {
-    Findings findings = paired ? comparison_findings(workspace) : (Findings){0};
-    text_add(text, "%s", paired ? "\n## Findings\n\n" : "");
+static void add_title(const Workspace *workspace, Text *text) {
+    const Session *session = workspace->session;
+    text_add(text, "# A case on ");
+    add_markdown(text, path_name(session->model->path));
+    char *line = string_format("The layer under study is %s.", session->model->rnns[workspace->state.cursor.rnn].name);
+    text_add(text, "\n\n");
+    if (session->setup.data) {
+        text_add(text, "The data is ");
+        add_markdown(text, path_name(session->setup.data));
+        text_add(text, ", with %s. ", counted(session->data->count, "input").text);
+    }
+    add_markdown(text, line);
+    text_add(text, "\n");
+    free(line);
+}
+
+static void add_inputs(const Workspace *workspace, Text *text, bool paired) {
+    const Session *session = workspace->session;
+    text_add(text, "\n## %s\n\n", paired ? "One input against another" : "The input");
+    if (paired)
+        add_input(text, session, "The original", comparison_of(workspace)->original, comparison_of(workspace)->trace);
+    add_input(text, session, workspace->state.poke_count ? "This one, with pokes or patches" : "This one",
+              (SampleRef){workspace->state.source, workspace->state.position}, workspace->trace);
+}
+
+static bool add_comparison(Explorer *explorer, Text *text, const char *stem, Error *error) {
+    Findings findings = comparison_findings(&explorer->workspace);
+    text_add(text, "\n## Findings\n\n");
     findings_markdown(&findings, text);
     findings_free(&findings);
+    return add_picture(explorer, text, stem, "compare", error);
+}
+
+static bool add_states(Explorer *explorer, Text *text, const char *stem, Error *error) {
+    Place cursor = explorer->workspace.state.cursor;
+    text_add(text,
+             "\n## Inside the layer\n\nThe cell of unit %zu at step %zu, where the cursor was, and then every unit "
+             "over the steps.\n",
+             cursor.unit, cursor.step);
+    return add_picture(explorer, text, stem, "step", error) && add_picture(explorer, text, stem, "map", error);
 }
 
 bool case_write(Explorer *explorer, const char *path, Error *error) {
     Workspace *workspace = &explorer->workspace;
-    const Session *session = workspace->session;
-    if (!session)
+    if (!workspace->session)
         return FAIL(error, "there is no case to write up; open a model first");
     if (!path_has_extension(path, ".md"))
         return workspace_save(workspace, path, error);
@@ -68,25 +102,17 @@ bool case_write(Explorer *explorer, const char *path, Error *error) {
     char *stem = string_format("%.*s", (int)(path_extension(path) - path), path),
          *setup = string_format("%s-case.json", stem), *view = string_copy(workspace->view);
     Text text = {0};
-    text_add(&text, "# A case on ");
-    add_markdown(&text, path_name(session->model->path));
-    text_add(&text, ", layer ");
-    add_markdown(&text, session->model->rnns[workspace->state.cursor.rnn].name);
-    text_add(&text, "\n\n");
-    if (paired)
-        add_input(&text, session, "The original", comparison_of(workspace)->original, comparison_of(workspace)->trace);
-    add_input(&text, session, workspace->state.poke_count ? "This one, with pokes or patches" : "This one",
-              (SampleRef){workspace->state.source, workspace->state.position}, workspace->trace);
+    add_title(workspace, &text);
     workspace_dismiss_page(workspace);
     string_replace(&workspace->message, NULL);
     output_group_begin();
-    bool ok = workspace_save(workspace, setup, error) && add_sections(explorer, &text, stem, error);
-    add_findings(workspace, &text, paired);
-    ok = ok && (!paired || add_picture(explorer, &text, stem, "compare", error)) &&
-         add_picture(explorer, &text, stem, "step", error) && add_picture(explorer, &text, stem, "map", error);
+    bool ok = workspace_save(workspace, setup, error) && add_sections(explorer, true, &text, stem, error);
+    add_inputs(workspace, &text, paired);
+    ok = ok && add_sections(explorer, false, &text, stem, error) &&
+         (!paired || add_comparison(explorer, &text, stem, error)) && add_states(explorer, &text, stem, error);
     text_add(&text, "\nTo reopen it, run rnnscope on [its setup file](");
     add_link(&text, setup);
-    text_add(&text, ").\n");
+    text_add(&text, "), which needs the model and the data where they are now.\n");
     ok = output_group_end(ok && file_write(path, text.bytes, text.length, error), error);
     string_replace(&workspace->view, view);
     text_free(&text);

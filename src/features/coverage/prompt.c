@@ -42,9 +42,23 @@ static bool next_open(const Tally *tally, size_t *condition) {
     return false;
 }
 
+// For the key, which would otherwise do nothing on a metric that is covered.
+static void choose_metric_with_gap(CoverageState *coverage) {
+    for (size_t ahead = 0; ahead < METRICS; ahead++) {
+        MetricId id = (MetricId)((coverage->metric + ahead) % METRICS);
+        if (coverage->criteria.verdicts[id] == VERDICT_GIVEN &&
+            coverage->tallies[id].covered < coverage->tallies[id].total) {
+            coverage->metric = id;
+            return;
+        }
+    }
+}
+
 static bool act_condition(Workspace *workspace, const Call *call, Error *error) {
     const CoverageState *coverage = coverage_of(workspace);
     size_t condition, column;
+    if (workspace->handling_key && coverage->ready && string_equal(call->text, "open"))
+        choose_metric_with_gap(coverage_of(workspace));
     if (!require_chosen_condition(workspace, &condition, error))
         return false;
     const Tally *tally = &coverage->tallies[coverage->metric];

@@ -116,6 +116,8 @@ static void describe_condition(const Workspace *workspace, Grid *grid, Rect area
     pen_write(&first, ink(grid, count ? INK_GOOD : INK_BAD), "%s%s", count ? "met by " : "is open",
               count ? counted(count, "input").text : "");
     write_own_value(coverage, &first, hits);
+    if (!count && pen_room(&first) > 20)
+        pen_write(&first, ink(grid, INK_DIM), "; g seeks a test");
     double margin;
     size_t nearest = coverage_nearest(coverage, hits->id, hits->chosen, &margin);
     if (nearest == NOT_FOUND) {

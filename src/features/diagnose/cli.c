@@ -1,4 +1,5 @@
 #include "app/finding.h"
+#include "app/paths.h"
 #include "features/diagnose/diagnose.h"
 #include "features/trigger/trigger.h"
 #include "rnnscope/base/memory.h"
@@ -170,6 +171,22 @@ static Dataset *open_grouped(const void *context, const char *column) {
     return data;
 }
 
+static void name_unused_scalers(const Session *session, const Diagnosis *diagnosis, Report *report) {
+    const CheckResult *first = diagnosis->results;
+    if (argument(&session->setup.options, "scaler") || first->level > LEVEL_NOTE ||
+        !string_equal(first->check, "input-scale"))
+        return;
+    char *folder = path_beside(session->model->path, ".");
+    Strings names = {0};
+    folder_names(folder, "", &names);
+    for (size_t k = 0; k < names.count; k++)
+        if (strstr(names.items[k], "scaler"))
+            strings_add(&report->notes, "%s lies beside the model, and was not used; --scaler applies it",
+                        names.items[k]);
+    strings_free(&names);
+    free(folder);
+}
+
 bool run_diagnose(const Request *request, Report *report, Error *error) {
     const Session *session = request->session;
     Diagnosis *diagnosis = request->result;
@@ -181,11 +198,12 @@ bool run_diagnose(const Request *request, Report *report, Error *error) {
     if (session->whole)
         strings_add(&report->notes, "only the inputs that --where keeps were judged; if it chose them by their answers "
                                     "or labels, the findings may be about that choice");
+    name_unused_scalers(session, diagnosis, report);
     Findings findings = findings_of(diagnosis);
     add_json(diagnosis, &findings, &session->task, report->json);
     add_lines(diagnosis, &findings, report);
     if (!why_no_triggers(session))
-        add_wrapped(report, "–", 2, "not looked for: a backdoor, which trigger searches for");
+        add_wrapped(report, "– ", 2, "not looked for: a backdoor, which trigger searches for");
     bool ok = !request->out || write_markdown(request, diagnosis, &findings, error);
     findings_free(&findings);
     if (!ok || !argument(request->options, "strict"))

@@ -85,6 +85,15 @@ static void write_up(const Workspace *workspace, Text *markdown) {
     findings_markdown(&findings, markdown);
     findings_free(&findings);
     bool of_tokens = session->data->kind >= DATA_IDS;
+    if (run->triggers.items[most_suspect(run)].is_suspect)
+        text_add(markdown, "\n**What to do.** Look for this trigger in the training data, among the inputs of the "
+                           "suspect class. Do not rely on the model until it is trained again without them.\n");
+    text_add(markdown,
+             "\n**Method.** Each class was searched for the smallest change that turns other inputs into it. %s The "
+             "share that it fools is of inputs that the search did not see. A search can miss a backdoor.\n",
+             of_tokens ? "That is up to three tokens, and it is held against the best trigger without them."
+                       : "Its size is about the number of values that it overwrites, and it is held against the other "
+                         "classes' sizes.");
     text_add(markdown, "\n| class | %s | fools | verdict |\n|---|---|---|---|\n",
              of_tokens ? "its trigger" : "size of its trigger");
     for (const Trigger *trigger = run->triggers.items; trigger < run->triggers.items + run->triggers.count; trigger++) {
@@ -119,4 +128,5 @@ const Feature trigger_feature = {.commands = {commands},
                                  .keys = keys,
                                  .state_size = sizeof(TriggerRun),
                                  .free_state = free_state,
-                                 .write_up = write_up};
+                                 .write_up = write_up,
+                                 .writes_first = true};

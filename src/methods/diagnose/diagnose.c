@@ -231,10 +231,13 @@ static void give_score(const Subject *subject, Diagnosis *diagnosis, bool has_fa
     bool repeats = isfinite(last) && last < diagnosis->constant_score && subject->subset.rows == 1;
     for (size_t label = 0; repeats && label < subject->subset.width; label++)
         repeats = subject->forecasts[label] != NOT_FOUND;
+    bool is_poor = diagnosis->skill < MIDDLING_SKILL || (repeats && diagnosis->score > last);
     text_add(&diagnosis->verdict, " %s %s is %.3g; %s scores %.3g.",
-             !has_fault && diagnosis->skill < MIDDLING_SKILL ? "That is no clean bill of health: the" : "The",
-             score_word(subject), diagnosis->score, repeats ? "the last value" : constant_name(subject),
+             !has_fault && is_poor ? "That is no clean bill of health: the" : "The", score_word(subject),
+             diagnosis->score, repeats ? "the last value" : constant_name(subject),
              repeats ? last : diagnosis->constant_score);
+    if (diagnosis->inputs < subject->data->count)
+        text_add(&diagnosis->verdict, " That is on %s of the inputs.", with_commas(diagnosis->inputs).text);
 }
 
 static void ask_for_labels(const Subject *subject, Text *verdict) {

@@ -67,7 +67,8 @@ void check_lagging_forecast(const Subject *subject, CheckResult *result) {
         // It does not lag, but to lose to the last value is worth knowing however high the skill.
         result->level = LEVEL_NOTE;
         text_add(&result->text, " But it is not copying that value, from which it lies %.3g away.", from_last);
-        text_add(&result->fix, "Report that baseline beside the model.");
+        text_add(&result->fix, "Report that baseline beside the model. Check that --window and the scaling are those "
+                               "of training, and train on the change, y - x[:, -1, column].");
         return;
     }
     confirm(result, "The forecast only repeats the last value.");

@@ -176,8 +176,7 @@ static void draw_matrix(const DrawContext *context, Rect area) {
     Pen top = panel_top(grid, area, title), bottom = panel_bottom(grid, area);
     Columns columns = matrix_columns(context, analysis, count, inside.width);
     Axis classes = columns.classes;
-    for (size_t class = 0; classes.count <= (size_t)classes.cells && analysis->oracle.task->kind == TASK_CLASSIFY &&
-                           class < classes.count;
+    for (size_t class = 0; classes.count <= (size_t)classes.cells && analysis->classes > 1 && class < classes.count;
          class ++) {
         Rect span = axis_span(classes, class);
         Pen pen = {grid, inside.x + inside.width - VERDICT_WIDTH - classes.cells + span.x, area.y};

@@ -13,7 +13,7 @@ MutationAnalysis *analysis_new(const Engine *engine, const Oracle *oracle, const
                                    *options,
                                    duplicate(tests, count, sizeof *tests),
                                    count,
-                                   MAX(oracle->task->classes, 1),
+                                   oracle->task->rows_side ? 1 : MAX(oracle->task->classes, 1),
                                    NEW(size_t, count),
                                    .results = NEW(MutantResult, options->count)};
     analysis->options.named = options->named ? duplicate(options->named, options->count, sizeof(MutantSpec)) : NULL;

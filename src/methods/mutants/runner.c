@@ -29,10 +29,18 @@ static size_t last_class(const Task *task, const float *output) {
 
 size_t tests_class(const Tests *tests, const Task *task, size_t test) {
     SampleRef sample = tests->samples[test];
+    if (task->rows_side)
+        return 0;
     if (has_label(task, sample))
         return task_true_class(task, sample.source, sample.position,
                                task_answer_row(task, sample.source, sample.position));
     return task->kind == TASK_CLASSIFY ? last_class(task, prediction_of(&tests->outputs, test)) : 0;
+}
+
+static bool is_right_throughout(const Task *task, SampleRef sample, const float *output) {
+    Score score = {0};
+    score_add(&score, task, sample.source, sample.position, output);
+    return score.right == score.judged;
 }
 
 static bool is_finite(const Task *task, const float *output) {
@@ -44,9 +52,12 @@ bool tests_is_right(const Tests *tests, const Oracle *oracle, size_t test, const
     if (!is_finite(task, output))
         return false;
     SampleRef sample = tests->samples[test];
+    if (task->rows_side && has_label(task, sample))
+        return is_right_throughout(task, sample, output);
     const float *answer = output + task_answer_row(task, sample.source, sample.position) * task->width;
-    return task->kind == TASK_CLASSIFY ? task_class(task, answer) == tests_class(tests, task, test)
-                                       : !oracle_differs(oracle, prediction_of(&tests->outputs, test), output);
+    return task->kind == TASK_CLASSIFY && !task->rows_side
+               ? task_class(task, answer) == tests_class(tests, task, test)
+               : !oracle_differs(oracle, prediction_of(&tests->outputs, test), output);
 }
 
 // Each worker patches an engine of its own.

@@ -17,7 +17,7 @@ typedef struct {
 bool tests_init(Tests *tests, const Engine *engine, const SampleRef *samples, size_t count, Workers workers,
                 Error *error);
 void tests_free(Tests *tests);
-// The true class of the last row, or else the one predicted; 0 for regression.
+// The true class of the last row, or else the one predicted; 0 for regression, and for a decoder.
 size_t tests_class(const Tests *tests, const Task *task, size_t test);
 // For regression, and without labels: whether the output is that of the original.
 bool tests_is_right(const Tests *tests, const Oracle *oracle, size_t test, const float *output);

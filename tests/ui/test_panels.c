@@ -56,6 +56,24 @@ TEST(compare_opens_on_a_pair_and_keeps_words_whole) {
     REQUIRE(!strstr(text, "the answer forms in"));
 }
 
+TEST(compare_speaks_of_the_input_that_was_explained) {
+    Explorer *explorer = open_explorer("--sample digits");
+    enter(explorer, "input 582; explain --method gradients; view compare");
+    REQUIRE(strstr(small(explorer), ", which is wrong. With ") && !strstr(small(explorer), "│ original"));
+    enter(explorer, "input 4; attack --norm l0");
+    REQUIRE(!strstr(small(explorer), "blanked") && strstr(small(explorer), "│ original"));
+    explorer = open_explorer("--sample sensor");
+    enter(explorer, "input 447; explain --method gradients");
+    REQUIRE_CONTAINS(small(explorer), "(true 16.9) is raised most by");
+}
+
+// Every translation ends in the same token, which is no class to count by.
+TEST(a_translators_score_is_the_share_of_mutants_killed) {
+    const cJSON *result = run_json("mutants --sample dates --range 0:30 --count 12");
+    double killed = json_number(result, "share_killed", 0);
+    REQUIRE(killed > 0 && json_number(result, "score", -1) == killed);
+}
+
 // Blank pictures with one label all fall in one cell.
 TEST(the_cells_of_an_uneven_matrix_stay_apart) {
     Text labels = {0};
@@ -180,9 +198,10 @@ TEST(coverage_says_when_there_is_no_reference) {
 
 RUN_TESTS(CASE(a_trigger_is_shown_in_text_without_escapes), CASE(coverage_says_when_there_is_no_reference),
           CASE(the_cursor_hides_no_pixel_in_compare), CASE(compare_opens_on_a_pair_and_keeps_words_whole),
-          CASE(the_cells_of_an_uneven_matrix_stay_apart), CASE(inputs_and_rank_use_the_room_beside_the_table),
-          CASE(rank_gives_its_reasons_in_plain_words), CASE(y_lists_what_memory_has_no_room_for),
-          CASE(a_check_that_found_nothing_is_not_named_after_its_fault),
+          CASE(compare_speaks_of_the_input_that_was_explained),
+          CASE(a_translators_score_is_the_share_of_mutants_killed), CASE(the_cells_of_an_uneven_matrix_stay_apart),
+          CASE(inputs_and_rank_use_the_room_beside_the_table), CASE(rank_gives_its_reasons_in_plain_words),
+          CASE(y_lists_what_memory_has_no_room_for), CASE(a_check_that_found_nothing_is_not_named_after_its_fault),
           CASE(the_names_of_layers_and_classes_are_whole_or_end_in_an_ellipsis),
           CASE(the_characters_of_a_padded_input_stand_over_their_steps),
           CASE(the_notes_of_a_step_line_up_and_list_no_zeros), CASE(decode_offers_nothing_that_the_model_cannot_do),

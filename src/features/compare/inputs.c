@@ -77,7 +77,7 @@ static Phrase side_name(const DrawContext *context) {
 // A bare number over a picture of a digit would read as its class, so the original always says "input".
 static Phrase side_title(const DrawContext *context, bool is_original, int room) {
     Phrase name = side_name(context), whole = phrase("input %.60s", name.text);
-    if (is_original && current_partner(&context->explorer->workspace))
+    if (is_original && shown_partner(&context->explorer->workspace))
         return phrase("%s", original_name(&context->explorer->workspace));
     if (is_original || (int)string_width(whole.text) <= room)
         return whole;
@@ -86,7 +86,7 @@ static Phrase side_title(const DrawContext *context, bool is_original, int room)
 
 // Beside its partner, an input that is not wrong has nothing to be marked for.
 static Ink answer_ink(const DrawContext *context, const Pair *pair, bool is_original) {
-    const Partner *partner = current_partner(&context->explorer->workspace);
+    const Partner *partner = shown_partner(&context->explorer->workspace);
     if (partner && !partner->is_wrong)
         return INK_TEXT;
     return is_original || (pair->disagrees == NOT_FOUND && !pair->changed) ? INK_GOOD : INK_BAD;

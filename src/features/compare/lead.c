@@ -26,7 +26,7 @@ static const Column *first_edit(const Pair *pair) {
 }
 
 const char *original_name(const Workspace *workspace) {
-    const Partner *partner = current_partner(workspace);
+    const Partner *partner = shown_partner(workspace);
     return !partner ? "original" : partner->blanked ? "blanked" : "similar";
 }
 
@@ -77,7 +77,7 @@ static bool differs_throughout(const Workspace *workspace) {
 
 char *comparison_lead(const Workspace *workspace) {
     const CompareState *comparison = comparison_of(workspace);
-    const Partner *partner = current_partner(workspace);
+    const Partner *partner = shown_partner(workspace);
     const Session *session = workspace->session;
     Phrase before = session_answer(session, trace_answer(comparison->trace)),
            after = session_answer(session, trace_answer(comparison_other(workspace)));

@@ -20,6 +20,25 @@ void partner_free(Partner *partner) {
     *partner = (Partner){0};
 }
 
+static void take_partner(Partner *partner, const Explanation *explanation, SampleRef input) {
+    size_t origin = explanation->partner_edits ? input.position : NOT_FOUND;
+    partner->is_wrong = explanation->is_wrong;
+    partner->blanked = explanation->partner_edits;
+    if (explanation->partner.x)
+        partner->data = dataset_of_samples(partner->blanked ? "made neutral" : "from the reference", input.source,
+                                           &explanation->partner, &origin, NULL, 1);
+}
+
+void adopt_partner(Workspace *workspace, const Explanation *explanation) {
+    Partner *partner = &comparison_of(workspace)->partner;
+    if (!explanation->partner.x)
+        return;
+    partner_free(partner);
+    take_partner(partner, explanation, (SampleRef){workspace->state.source, workspace->state.position});
+    workspace_set_original(workspace, (SampleRef){partner->data, 0});
+    partner->input_serial = workspace->input_serial;
+}
+
 // The view explains a failure.
 static bool search(void *data, Workers workers, UNUSED Error *error) {
     Search *job = data;
@@ -41,18 +60,13 @@ static bool search(void *data, Workers workers, UNUSED Error *error) {
                      workers, &explanation, &found->failure))
             return true;
     }
-    size_t origin = explanation.partner_edits ? job->input.position : NOT_FOUND;
-    found->is_wrong = explanation.is_wrong;
-    found->blanked = explanation.partner_edits;
-    if (explanation.partner.x)
-        found->data = dataset_of_samples(found->blanked ? "made neutral" : "from the reference", job->input.source,
-                                         &explanation.partner, &origin, NULL, 1);
-    else if (session->task.kind == TASK_REGRESS && !found->is_wrong)
+    take_partner(found, &explanation, job->input);
+    if (!found->data && session->task.kind == TASK_REGRESS && !found->is_wrong)
         FAIL(&found->failure,
              "Neither blanking its steps nor a similar input moves the answer by even a quarter of %.3g. For a finer "
              "margin: set oracle.delta",
              FINER * oracle.delta);
-    else
+    else if (!found->data)
         FAIL(&found->failure, "Neither blanking its steps nor a similar input gives %s answer.",
              found->is_wrong ? "the true" : "another");
     explanation_free(&explanation);
@@ -84,6 +98,14 @@ static bool needs_partner(const Workspace *workspace) {
 const Partner *current_partner(const Workspace *workspace) {
     const Partner *partner = &comparison_of(workspace)->partner;
     return needs_partner(workspace) && partner->input_serial == workspace->input_serial ? partner : NULL;
+}
+
+const Partner *shown_partner(const Workspace *workspace) {
+    const Partner *partner = &comparison_of(workspace)->partner;
+    bool adopted = partner->data && partner->data == workspace->state.original.source &&
+                   partner->input_serial == workspace->input_serial && !workspace->state.poke_count &&
+                   !compared_mutant(workspace);
+    return adopted ? partner : current_partner(workspace);
 }
 
 void partner_refresh(Workspace *workspace) {

@@ -4,6 +4,7 @@
 
 #include "app/finding.h"
 #include "app/workspace.h"
+#include "rnnscope/methods/explain.h"
 #include "rnnscope/methods/mutant.h"
 #include "rnnscope/methods/pair.h"
 #include "rnnscope/methods/transfer.h"
@@ -85,6 +86,10 @@ const char *comparison_stop(Workspace *workspace);
 // The partner stands in for an original only while Compare is up, so that a poke still compares with the unpoked run.
 // NULL unless it does now, or was looked for in vain.
 const Partner *current_partner(const Workspace *workspace);
+// That, or the one that `explain` made the original. Either way the user's input is the one to speak of.
+const Partner *shown_partner(const Workspace *workspace);
+// Makes the explanation's partner, if it has one, the original of the input under the cursor.
+void adopt_partner(Workspace *workspace, const Explanation *explanation);
 extern const char PARTNER_WORK[];
 void partner_refresh(Workspace *workspace);
 void partner_free(Partner *partner);

@@ -74,6 +74,9 @@ char *explanation_headline(const ExplainRun *run) {
                              run->over_data ? "" : ",");
     Text text = {0};
     bool wrong = classifies && !run->over_data && run->task.rows == 1 && run->explanation.is_wrong;
+    if (!classifies && !run->over_data && run->task.rows * run->task.width == 1 &&
+        dataset_has_label(run->input.source, run->input.position))
+        answer = phrase("%.40s (true %.20s)", answer.text, sample_truth(run->session, run->input).text);
     text_add(&text, "The %s%s %s %s", wrong ? "wrong " : "", answer.text,
              run->over_data       ? "rest most on"
              : classifies         ? "rests most on"

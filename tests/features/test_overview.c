@@ -2,6 +2,7 @@
 #include "features/memory/memory.h"
 #include "features/overview/overview.h"
 #include "features/rank/state.h"
+#include "rnnscope/formats/array_file.h"
 #include "tests/support/hand_model.h"
 #include "tests/support/program.h"
 #include "tests/support/random_model.h"
@@ -88,6 +89,25 @@ static const char *said_on_opening(const char *files) {
 TEST(step_says_once_that_there_is_a_finding) {
     REQUIRE_CONTAINS(said_on_opening(REVIEWS), "9 shows why");
     assert_string_equal(said_on_opening("--sample latch"), "");
+}
+
+TEST(a_very_long_input_is_not_diagnosed_unasked) {
+    enum { LONG = 40000 };
+    static const float x[LONG];
+    Error error;
+    Array array = array_of(TYPE_F32, x, 3, (const size_t[]){1, LONG, 1});
+    REQUIRE_OK(npy_write(scratch_path("long.npy"), &array, &error), error);
+    Workspace *workspace = &open_explorer("%s %s", hand_model(), scratch_path("long.npy"))->workspace;
+    int wake = open("/dev/null", O_WRONLY);
+    workspace_set_wake(workspace, wake);
+    explorer_update(explorer_of(workspace));
+    job_finish_background(workspace);
+    job_finish_for_view(workspace);
+    REQUIRE(!diagnosis_is_current(workspace));
+    workspace_set_wake(workspace, -1);
+    close(wake);
+    enter(explorer_of(workspace), "view overview");
+    REQUIRE(diagnosis_is_current(workspace));
 }
 
 // The row whose node a lane leads up to.
@@ -177,7 +197,7 @@ TEST(rank_names_the_methods_that_it_skips_once_for_each_reason) {
 RUN_TESTS(CASE(it_shows_the_layers_the_score_the_findings_and_the_assumptions),
           CASE(a_forecast_stands_over_repeating_the_last_value), CASE(a_filter_does_not_make_the_model_look_broken),
           CASE(enter_changes_an_assumption), CASE(only_a_doubt_about_the_graph_stays_on_every_screen),
-          CASE(step_says_once_that_there_is_a_finding), CASE(each_edge_of_a_random_graph_is_drawn_and_no_other),
-          CASE(memory_rank_and_diagnose_open_on_their_answers),
+          CASE(step_says_once_that_there_is_a_finding), CASE(a_very_long_input_is_not_diagnosed_unasked),
+          CASE(each_edge_of_a_random_graph_is_drawn_and_no_other), CASE(memory_rank_and_diagnose_open_on_their_answers),
           CASE(memory_says_that_the_end_will_do_only_where_it_does),
           CASE(rank_names_the_methods_that_it_skips_once_for_each_reason))

@@ -24,11 +24,16 @@ static void take_diagnosis(Workspace *workspace, const Request *request, const E
     *diagnosis = (Diagnosis){0};
 }
 
+// The checks hold a few traces at once, which is too much to spend unasked on a very long input.
+static bool is_large(const Workspace *workspace) {
+    return run_bytes_per_input(workspace->session->model, workspace->state.source->steps, KEEP_ALL) > MEGABYTES(16);
+}
+
 // It is of all of DATA: a set of the wrong answers would make any model look broken.
 static void refresh(Workspace *workspace) {
     ViewNeed need = !workspace->session || diagnosis_is_current(workspace)            ? NEED_NONE
                     : choice_index("diagnose|overview", workspace->view) != NOT_FOUND ? NEED_NOW
-                    : workspace->label_serial                                         ? NEED_NONE
+                    : workspace->label_serial || is_large(workspace)                  ? NEED_NONE
                                                                                       : NEED_LATER;
     if (view_work_may_start(workspace, "diagnose", need))
         view_work_start(workspace, "diagnose", "", take_diagnosis);

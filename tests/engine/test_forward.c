@@ -189,7 +189,7 @@ TEST(same_bits_alone_in_a_block_on_any_threads_kept_or_not) {
 
 // A run that keeps only outputs takes such inputs in windows, and a kept one whole.
 static void check_long_company(Trial *trial) {
-    trial->model->steps = 47 + random_below(&trial->random, 100);
+    trial->model->steps = 63 + random_below(&trial->random, 100);
     trial->input_size = trial->model->steps * trial->model->features;
     free(trial->x);
     run_free(trial->run);

@@ -146,7 +146,7 @@ void read_out_graph(const Run *run, size_t input, float *out);
 void run_layers(Run *run, size_t first, size_t end, size_t step);
 
 // Even, so that a window's last state lies where the next one's first step does not write.
-enum { WINDOW_STEPS = 48 };
+enum { WINDOW_STEPS = 64 };
 // How many layers could take inputs of this length in windows: those below a reduction, if none looks ahead. Else 0.
 size_t streamed_layers(const Model *model, size_t steps);
 void run_stream(Run *run);

@@ -50,6 +50,7 @@ class Race:
     packed: bool = False  # the padding is behind instead, and masked by the lengths
     windows: bool = False  # that slide along one series
     attention: str = ""  # "pooling" or "self"
+    digits: bool = False  # whose blank top rows are worked out once for a block
 
     @property
     def multiply_adds(self) -> int:
@@ -61,11 +62,12 @@ class Race:
     @property
     def is_plain(self) -> bool:
         """Whether those are all that it must do."""
-        return self.job == "predict" and not (self.ids or self.windows or self.attention)
+        return self.job == "predict" and not (self.ids or self.windows or self.attention or self.digits)
 
 
-TESTRNN = [Race("testRNN's MNIST model"), Race("testRNN's MNIST model, 2 threads", inputs=1536, threads=2),
-           Race("testRNN's MNIST model, one at a time", "single", 300)]
+MNIST = Race("testRNN's MNIST model", digits=True)
+TESTRNN = [MNIST, replace(MNIST, name=f"{MNIST.name}, 2 threads", inputs=1536, threads=2),
+           replace(MNIST, name=f"{MNIST.name}, one at a time", job="single", inputs=300)]
 TEXT = Race("text", inputs=480, layers=1, features=128, steps=200, ids=2000)
 RACES = [
     Race("LSTM, 128 units"),

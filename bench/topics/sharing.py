@@ -5,11 +5,12 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Figure, Setting, best_seconds, report_of
+from harness import Command, Figure, Setting, best_seconds, report_of
 
 TEXTS, STEPS, WORDS = 960, 200, 2000
+# Without labels, which would have `predict` search for options that beat chance.
 COMMANDS = [["predict"], ["cover"], ["rank", "--method=deepvec"], ["rank", "--range=0:240"],
-            ["mutants", "--range=0:48", "--count=34"], ["diagnose", "--range=0:480"],
+            ["mutants", "--range=0:48", "--count=34"], ["diagnose", "--range=0:480", "--labels=label"],
             ["attack", "--range=0:6", "--edits=any"]]
 
 
@@ -26,7 +27,7 @@ def make_model(program: Path, texts: Path, embedding: str) -> Path:
     """One that is barely trained."""
     model = texts.with_name(f"{embedding.replace(':', '-')}.safetensors")
     report_of([program, "train", texts, "--epochs=1", "--rate=1e-9", f"--length={STEPS}", "--task=classify",
-               f"--layers=embedding:{embedding},lstm:128,dense:2", f"--out={model}"])
+               "--labels=label", f"--layers=embedding:{embedding},lstm:128,dense:2", f"--out={model}"])
     return model
 
 
@@ -39,8 +40,12 @@ def measure(setting: Setting) -> Iterator[Figure]:
                                        for embedding in ["128:unmasked", "128", "8:unmasked", "256:unmasked"])
         jobs = [(plain, full), (plain, short), (masked, short), (narrow, full), (wide, full)]
         for name, *options in COMMANDS:
-            times = best_seconds([[setting.program, name, *job, "--threads=1", *options] for job in jobs], 2)
+            commands: list[Command] = [[setting.program, name, model, texts, "--vocab", model.with_suffix(".vocab.txt"),
+                                        "--input=text", "--threads=1", *options] for model, texts in jobs]
+            times = best_seconds(commands, 3)
             yield Figure(f"{' '.join([name, *options])}, on full texts", times[0], "s")
+            if name == "attack":  # each search takes its own number of passes
+                times = [seconds / report_of(command)["passes"] for seconds, command in zip(times, commands)]
             yield Figure("    three quarters padding in front", times[1] / times[0], "x")
             yield Figure("    three quarters masked", times[2] / times[0], "x")
             yield Figure("    embedding 256 wide, against 8", times[4] / times[3], "x")

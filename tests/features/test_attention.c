@@ -129,7 +129,7 @@ TEST(each_step_of_a_decoder_is_explained_on_the_source) {
                  0.011 * json_number(report, "change", 0));
     Explorer *explorer = open_explorer("--sample dates");
     enter(explorer, "input 2; layer decoder; goto 0; view explain; goto 3");
-    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "The answer ‘5’ at step 3 rests most on step 23, '5'");
+    REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "The answer ‘5’ at step 3 rests most on input step 23, '5'");
     enter(explorer, "view attention");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "tuesday·2·september·1975");
     REQUIRE_CONTAINS(screen_text(explorer, 80, 24), "To answer ‘5’, attention looks most at ‘5’ (step 23)");

@@ -116,7 +116,7 @@ TEST(views_of_a_forecast_name_the_margin_that_they_judge_by) {
     Explorer *explorer = open_explorer("--sample prices --range 0:40 --set oracle.delta=500");
     REQUIRE_CONTAINS(after(explorer, "view compare"), "500");
     REQUIRE_CONTAINS(after(explorer, "view mutants"), "Only a move of 500 is noticed");
-    REQUIRE_CONTAINS(after(explorer, "view rank"), "A miss of 500 or more is wrong.");
+    REQUIRE_CONTAINS(after(explorer, "view rank"), "A miss of 500 or more is wrong");
     REQUIRE_CONTAINS(after(explorer, "view memory"), "Most answers do not settle early.");
 }
 

@@ -67,6 +67,40 @@ TEST(compare_speaks_of_the_input_that_was_explained) {
     REQUIRE_CONTAINS(small(explorer), "(true 16.9) is raised most by");
 }
 
+TEST(views_say_when_the_filter_is_all_mistakes) {
+    Explorer *explorer = open_sample("reviews", "view memory");
+    REQUIRE(!strstr(small(explorer), "in the filter"));
+    enter(explorer, "view rank");
+    REQUIRE(!strstr(small(explorer), "no order is better"));
+    enter(explorer, "mistakes; view rank");
+    REQUIRE_CONTAINS(small(explorer), "Every input in the filter is wrong");
+    enter(explorer, "view memory");
+    REQUIRE_CONTAINS(large(explorer), "That is in the filter");
+}
+
+// It reads "1868, may 23" as 2223-05-18, so its dash is right.
+TEST(a_translators_mistakes_are_set_against_the_rest_and_explained) {
+    Explorer *explorer = open_explorer("--sample dates");
+    enter(explorer, "mistakes");
+    REQUIRE_CONTAINS(small(explorer), "More of them hold ','");
+    enter(explorer, "explain --method gradients --at 0");
+    REQUIRE_CONTAINS(small(explorer), "The wrong answer ‘2’ at step 0 rests most on input step");
+    REQUIRE(strstr(large(explorer), "is near it") && !strstr(large(explorer), "true answer"));
+    enter(explorer, "explain --method gradients --at 4");
+    REQUIRE(strstr(small(explorer), "at step 4") && !strstr(small(explorer), "wrong answer"));
+}
+
+// The two differ at the last step only.
+TEST(compare_draws_both_forecasts_on_one_scale) {
+    Explorer *explorer = open_explorer("--sample prices");
+    enter(explorer, "input 64; view compare");
+    small(explorer);
+    int x, y;
+    find_text(explorer, "│ this one", &x, &y);
+    for (x = 12; x < 45; x++)
+        REQUIRE(grid_at(&explorer->screen, x, y)->code == grid_at(&explorer->screen, x, y - 1)->code);
+}
+
 // Every translation ends in the same token, which is no class to count by.
 TEST(a_translators_score_is_the_share_of_mutants_killed) {
     const cJSON *result = run_json("mutants --sample dates --range 0:30 --count 12");
@@ -198,10 +232,12 @@ TEST(coverage_says_when_there_is_no_reference) {
 
 RUN_TESTS(CASE(a_trigger_is_shown_in_text_without_escapes), CASE(coverage_says_when_there_is_no_reference),
           CASE(the_cursor_hides_no_pixel_in_compare), CASE(compare_opens_on_a_pair_and_keeps_words_whole),
-          CASE(compare_speaks_of_the_input_that_was_explained),
-          CASE(a_translators_score_is_the_share_of_mutants_killed), CASE(the_cells_of_an_uneven_matrix_stay_apart),
-          CASE(inputs_and_rank_use_the_room_beside_the_table), CASE(rank_gives_its_reasons_in_plain_words),
-          CASE(y_lists_what_memory_has_no_room_for), CASE(a_check_that_found_nothing_is_not_named_after_its_fault),
+          CASE(compare_speaks_of_the_input_that_was_explained), CASE(views_say_when_the_filter_is_all_mistakes),
+          CASE(a_translators_mistakes_are_set_against_the_rest_and_explained),
+          CASE(compare_draws_both_forecasts_on_one_scale), CASE(a_translators_score_is_the_share_of_mutants_killed),
+          CASE(the_cells_of_an_uneven_matrix_stay_apart), CASE(inputs_and_rank_use_the_room_beside_the_table),
+          CASE(rank_gives_its_reasons_in_plain_words), CASE(y_lists_what_memory_has_no_room_for),
+          CASE(a_check_that_found_nothing_is_not_named_after_its_fault),
           CASE(the_names_of_layers_and_classes_are_whole_or_end_in_an_ellipsis),
           CASE(the_characters_of_a_padded_input_stand_over_their_steps),
           CASE(the_notes_of_a_step_line_up_and_list_no_zeros), CASE(decode_offers_nothing_that_the_model_cannot_do),

@@ -164,7 +164,7 @@ static void describe_answer(const Workspace *workspace, const Pair *pair, const 
         finding = findings_add(findings, "%s; it says %s from step %zu on%s.", parts.text, second.text, pair->settles,
                                disagrees != NOT_FOUND && disagrees > pair->settles
                                    ? phrase(", which the %s gives up at step %zu",
-                                            current_partner(workspace) ? "other" : "original", disagrees)
+                                            shown_partner(workspace) ? "other" : "original", disagrees)
                                          .text
                                    : "");
     else if (pair->changed || isnan(pair->lead))

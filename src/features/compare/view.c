@@ -137,6 +137,8 @@ static void draw_says(const Strips *strips, const DrawContext *context, Rect row
                                                    : trace_rnn_real(context->trace, context->cursor.rnn);
     DrawContext whole = *context;
     whole.steps = steps;
+    if (strips->comparison->pair.in_step)
+        whole.beside = (context == strips->original ? strips->other : strips->original)->trace;
     draw_readout_strip(&whole, row, (Axis){steps.begin, steps.end - steps.begin, row.width});
 }
 

@@ -60,6 +60,17 @@ static size_t strongest_step(const ExplainRun *run, int sign) {
     return step;
 }
 
+static bool is_wrong_class(const ExplainRun *run) {
+    const Task *task = &run->session->task;
+    SampleRef input = run->input;
+    if (task->kind != TASK_CLASSIFY || run->over_data || !run->explanation.is_wrong)
+        return false;
+    return task->rows == 1 ||
+           (run->row < task->rows && task_row_counts(task, input.source, input.position, run->row) &&
+            !string_equal(run->answer.text,
+                          task->class_names.items[task_true_class(task, input.source, input.position, run->row)]));
+}
+
 char *explanation_headline(const ExplainRun *run) {
     size_t top = strongest_step(run, run->over_data ? 1 : run->direction), against = strongest_step(run, -1);
     bool classifies = run->session->task.kind == TASK_CLASSIFY;
@@ -73,16 +84,15 @@ char *explanation_headline(const ExplainRun *run) {
         return string_format("No part of the input clearly carries the %s%s so do not trust the colours.", answer.text,
                              run->over_data ? "" : ",");
     Text text = {0};
-    bool wrong = classifies && !run->over_data && run->task.rows == 1 && run->explanation.is_wrong;
     if (!classifies && !run->over_data && run->task.rows * run->task.width == 1 &&
         dataset_has_label(run->input.source, run->input.position))
         answer = phrase("%.40s (true %.20s)", answer.text, sample_truth(run->session, run->input).text);
-    text_add(&text, "The %s%s %s %s", wrong ? "wrong " : "", answer.text,
+    text_add(&text, "The %s%s %s %s%s", is_wrong_class(run) ? "wrong " : "", answer.text,
              run->over_data       ? "rest most on"
              : classifies         ? "rests most on"
              : run->direction < 0 ? "is lowered most by"
                                   : "is raised most by",
-             part_label(run, top, true).text);
+             run->session->task.rows_side && !run->over_data ? "input " : "", part_label(run, top, true).text);
     if (classifies && !run->over_data && against != NOT_FOUND && fabsf(run->steps[against]) > fabsf(run->steps[top]))
         text_add(&text, ", though %s does more against it", part_label(run, against, true).text);
     text_add(&text, ".");

@@ -128,6 +128,9 @@ char *partner_sentence(const ExplainRun *run) {
     if (explanation->partner_edits)
         return string_format("Making %s neutral gives %s; compare them.",
                              counted(explanation->partner_edits, "step").text, aim);
+    // Only one class can be matched: values and sequences have their own true answers.
+    if (explanation->is_wrong && (run->session->task.kind != TASK_CLASSIFY || run->session->task.rows > 1))
+        return string_format("Reference input %zu is near it, and answered rightly; compare them.", partner_index(run));
     return string_format("Reference input %zu is the nearest with %s; compare them.", partner_index(run),
                          explanation->is_wrong ? "its true answer" : aim);
 }

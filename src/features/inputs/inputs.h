@@ -14,8 +14,8 @@ enum { MOST_TALLIED_CLASSES = 1024 };
 typedef struct {
     size_t counted; // of the set's inputs, from its first
     Score score;
-    Score last_value;       // of repeating it, for a forecast of one value
-    size_t labelled, wrong; // inputs
+    Score last_value; // of repeating it, for a forecast of one value
+    size_t labelled;  // inputs
     double sums[COLUMNS];
     size_t counts[COLUMNS];
     uint32_t *confusion; // [label][prediction]; NULL unless has_confusion

@@ -65,11 +65,12 @@ static void complete_sort(const Workspace *workspace, const Strings *typed, Stri
 static bool act_mistakes(Workspace *workspace, UNUSED const Call *call, Error *error) {
     InputsState *state = inputs_of(workspace);
     workspace_set_view(workspace, inputs_view.name);
+    const Task *task = state->table->task;
     state->in_matrix = false;
     state->column = COLUMNS;
     if (!state->table->labelled)
         return column_check(state->table, COLUMN_LOSS, error);
-    if (state->table->task->kind == TASK_CLASSIFY && state->table->task->rows == 1)
+    if (task->kind == TASK_CLASSIFY && (task->rows == 1 || task->rows_side))
         return set_mistakes(workspace, error);
     return set_sort(workspace, chosen_column(state), true, error);
 }

@@ -35,7 +35,6 @@ static void count_row(Totals *totals, const InputTable *table, size_t position) 
     input_add_score(&totals->score, table, position);
     count_last_value(&totals->last_value, table, position);
     totals->labelled += row->judged > 0;
-    totals->wrong += row->values[COLUMN_WRONG] > 0;
     for (InputColumn column = 0; column < COLUMNS; column++) {
         bool known = !isnan(row->values[column]);
         totals->sums[column] += known ? row->values[column] : 0;

@@ -1,6 +1,16 @@
 // What does the model remember, and when does it decide?
+#include "app/working_set.h"
 #include "features/memory/memory.h"
 #include "rnnscope/base/memory.h"
+
+// Frees the sentence. A filter of mistakes makes any model look as if it knew nothing.
+static void draw_headline(const Workspace *workspace, Grid *grid, Rect *area, char *sentence) {
+    char *lead =
+        string_format("%s%s", sentence, working_filter(workspace) ? " That is in the filter; * drops it." : "");
+    draw_lead_sentence(grid, area, 2, lead);
+    free(lead);
+    free(sentence);
+}
 
 static void draw_findings(Grid *grid, Rect area, const Findings *findings, size_t inputs, const char *hint) {
     Rect inside = draw_panel(grid, area, phrase("over %s", counted(inputs, "input").text).text);
@@ -32,8 +42,7 @@ static void draw_probe(Workspace *workspace, Grid *grid, Rect area) {
     ProbeState *state = probe_state(workspace);
     const Probe *probe = &state->latest.probe;
     char *headline = probe_headline(probe);
-    draw_lead_sentence(grid, &area, 2, headline);
-    free(headline);
+    draw_headline(workspace, grid, &area, headline);
     draw_findings(grid, cut_side(&area), &state->latest.findings, probe->scored,
                   "Enter opens the Map, with the units in this order.");
     draw_tracking_units(grid, cut_bottom(&area, MIN((int)MIN(probe->units, 100) + 2, area.height * 2 / 5)), probe,
@@ -72,8 +81,7 @@ static void draw_memory(Explorer *explorer, Grid *grid, Rect area) {
         return;
     }
     char *summary = memory_summary(workspace->session, profile);
-    draw_lead_sentence(grid, &area, 2, summary);
-    free(summary);
+    draw_headline(workspace, grid, &area, summary);
     const Model *model = explorer->workspace.session->model;
     Rect side = cut_side(&area);
     if (side.height >= 36)

@@ -1,4 +1,5 @@
 // Which inputs should I label or read first?
+#include "app/working_set.h"
 #include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
@@ -75,21 +76,26 @@ static void define_fault(const Pool *pool, Text *text) {
         text_add(text, faults_take_every_row(pool->task, pool->data) ? " One wrong step makes a fault."
                                                                      : " Only the last answer counts.");
     if (pool->task->kind == TASK_REGRESS)
-        text_add(text, " A miss of %.3g or more is wrong.", pool->delta);
+        text_add(text, " A miss of %.3g or more is wrong (:set oracle.delta).", pool->delta);
 }
 
-static void draw_judgement(const RankState *ranked, Grid *grid, Rect *area) {
+static void draw_judgement(const Workspace *workspace, Grid *grid, Rect *area) {
+    const RankState *ranked = ranked_of(workspace);
+    const char *inputs = working_filter(workspace) ? "input in the filter" : "input";
     const Faults *faults = &ranked->faults;
     const Ranking *ranking = chosen_order(ranked)->ranking;
     Text lead = {0}, text = {0};
-    if (faults->total && ranked->labelled == faults->count) {
+    if (faults->total == faults->count) {
+        text_add(&lead, "Every %s is wrong, so no order is better than another.", inputs);
+        text_add(&text, "%s", working_filter(workspace) ? "* drops the filter." : "Y looks for the cause.");
+    } else if (faults->total && ranked->labelled == faults->count) {
         size_t found = detection_of(faults, ranking->order, ranked->budget).faults;
         text_add(&lead, "Labelling the first %s would find %s of the %s (faults).", with_commas(ranked->budget).text,
                  with_commas(found).text, counted(faults->total, "wrong answer").text);
         text_add(&text, "That is %s.", shuffle_against(faults, found, ranked->budget, ranked->count).verdict.text);
     } else if (ranked->labelled == faults->count) {
         text_add(&lead, "There is no wrong answer (fault) to find.");
-        text_add(&text, "Every input is labelled.");
+        text_add(&text, "Every %s is labelled.", inputs);
     } else {
         Findings findings = {0};
         judge_order(&findings, faults, ranking, ranked->budget, ranked->count);
@@ -121,7 +127,7 @@ static void draw_rank(Explorer *explorer, Grid *grid, Rect area) {
     int side = area.width < WIDE ? MAX(area.width - METHODS_WIDTH - MAX(area.width - 80, 0) / 2, 20)
                : pictures        ? PICTURE_WIDTH + 4
                                  : area.width / 3;
-    draw_judgement(ranked_of(workspace), grid, &area);
+    draw_judgement(workspace, grid, &area);
     Rect lower = cut_bottom(&area, CLAMP(area.height * 3 / 10 + 1, 6, 14));
     if (pictures && roomy)
         draw_thumbnails(workspace, grid, cut_bottom(&area, THUMBNAILS_HEIGHT - 1));

@@ -19,6 +19,7 @@ typedef struct {
     bool no_unit;        // the view shows no unit, so the input is not tinted by one
     bool all_read;       // a picture or a series looks the same before, at and after the cursor
     Range steps, marked; // of the cursor's layer: those in sight, and the marked span
+    const Trace *beside; // if not NULL, one of as many steps whose read-out is drawn on the same scale
 } DrawContext;
 
 DrawContext draw_context(Explorer *explorer, Grid *grid);

@@ -26,10 +26,13 @@ static float *course_of(const DrawContext *context, const Trace *trace, size_t c
 }
 
 static void draw_value_strip(const DrawContext *context, Rect area, Axis axis) {
-    float *course = course_of(context, context->trace, 0);
-    draw_line(context->grid, area, axis, (Line){course, 1}, line_bounds((Line){course, 1}, context->steps, NO_BOUNDS),
-              ink(context->grid, INK_ACCENT), SIZE_MAX);
+    float *course = course_of(context, context->trace, 0),
+          *other = course_of(context, context->beside ? context->beside : context->trace, 0);
+    Bounds bounds =
+        line_bounds((Line){other, 1}, context->steps, line_bounds((Line){course, 1}, context->steps, NO_BOUNDS));
+    draw_line(context->grid, area, axis, (Line){course, 1}, bounds, ink(context->grid, INK_ACCENT), SIZE_MAX);
     free(course);
+    free(other);
 }
 
 // A word that does not fit leaves its initial. A number leaves nothing, since its first digit is another class.

@@ -216,10 +216,10 @@ TEST(detection_by_hand) {
 
 TEST(one_wrong_answer_of_several_makes_a_fault) {
     // Each input answers 0 and then 1. The first is right, the second wrong early, and the third wrong twice.
-    float answers[] = {SURE_0, SURE_1, SURE_0, SURE_1, SURE_0, SURE_1}, labels[] = {0, 1, 2, 1, 1, 2};
+    float said[] = {SURE_0, SURE_1, SURE_0, SURE_1, SURE_0, SURE_1}, labels[] = {0, 1, 2, 1, 1, 2};
     Task task = {.kind = TASK_CLASSIFY, .rows = 2, .width = 3, .classes = 3};
     const Dataset data = {.count = 3, .steps = 2, .labels = labels, .label_width = 2};
-    const ModelOutputs outputs = {3, {3, {2, 3}, answers}};
+    const ModelOutputs outputs = {3, {3, {2, 3}, said}};
     Faults faults = faults_find(&(Pool){.task = &task}, &data, &outputs);
     REQUIRE(faults.total == 2 && faults.kinds[0] == NOT_FOUND && faults.kinds[1] == 2 * 3 + 0 &&
             faults.kinds[2] == 1 * 3 + 0);

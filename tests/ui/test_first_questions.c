@@ -125,7 +125,7 @@ TEST(labels_say_what_they_are_and_say_it_once) {
     const char *first = strstr(after(explorer, "view map"), "h[0]");
     REQUIRE(first && !strstr(first + 1, "h[0]"));
     REQUIRE_CONTAINS(after(explorer, "view coverage"), "↑↓ measure");
-    REQUIRE_CONTAINS(after(explorer, "view rank"), "TRC: share found · APFD: how early");
+    REQUIRE_CONTAINS(after(explorer, "view rank"), "TRC: found ÷ findable · APFD: how early");
 }
 
 TEST(trigger_and_diff_open_on_an_example_that_says_it_is_one) {

@@ -62,7 +62,7 @@ void draw_methods_panel(const RankState *ranked, Grid *grid, Rect area) {
     free(advice);
     cut_top(&inside, inside.height > (int)COUNT_OF(terms));
     if (ranked->labelled && inside.height < (int)COUNT_OF(terms))
-        pen_write(&bottom, ink(grid, INK_DIM), " TRC: share found · APFD: how early ");
+        pen_write(&bottom, ink(grid, INK_DIM), " TRC: found ÷ findable · APFD: how early ");
     else if (ranked->labelled)
         for (size_t k = 0; k < COUNT_OF(terms); k++) {
             Pen pen = pen_at(grid, inside, (int)k);

@@ -150,7 +150,8 @@ static bool same_poke(const Intervention *a, const Intervention *b) {
 
 // `first` has, for each layer, the first step that can differ.
 static void lower_to(size_t *first, const Model *model, const Intervention *pokes, size_t from, size_t count) {
-    for (const Intervention *poke = pokes + from; pokes && poke < pokes + count; poke++) {
+    for (size_t k = from; k < count; k++) {
+        const Intervention *poke = &pokes[k];
         bool attention = poke->change == CHANGE_ATTENTION;
         size_t layer = attention ? model->attentions[poke->attention].layer : model->rnns[poke->rnn].layer;
         first[layer] = MIN(first[layer], attention || poke->step == EVERY ? 0 : poke->step);

@@ -59,7 +59,9 @@ static void draw_steps(const DrawContext *context, Rect area, const ExplainRun *
     Shade shade = shade_of(run, run->steps, steps);
     const char *title = run->over_data ? "by step" : "input and effect";
     Rect inside = draw_shaded_panel(grid, area, run, title, shade), ruler = cut_bottom(&inside, 1);
-    bool with_input = !run->over_data && inside.height >= ROOM_FOR_INPUT;
+    // The strip goes by the steps of the cursor's layer, which may have others.
+    bool with_input = !run->over_data && inside.height >= ROOM_FOR_INPUT && !context_axis(context) &&
+                      trace_rnn_steps(context->trace, context->cursor.rnn) == run->layer_steps;
     Rect names = cut_left(&inside, with_input ? LABEL_WIDTH + 1 : 0);
     cut_left(&ruler, names.width);
     Axis axis = {0, run->layer_steps, inside.width};

@@ -37,8 +37,8 @@ const char *why_no_triggers(const Session *session);
 
 // so_far.c
 // For TriggerOptions.searched, with a TriggerResult.
-void note_searched(void *result, const Trigger *trigger, size_t classes);
-void show_so_far(Workspace *workspace, void *result);
+void note_searched(void *context, const Trigger *trigger, size_t classes);
+void show_so_far(Workspace *workspace, void *context);
 // Gives the workspace a copy of a search on this data, which may be its working set.
 void adopt_triggers(Workspace *workspace, const TriggerRun *run, const Dataset *data);
 

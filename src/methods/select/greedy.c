@@ -1,10 +1,14 @@
 #include "methods/select/greedy.h"
 
 #include "rnnscope/base/memory.h"
-#include "rnnscope/base/order.h"
+
+static int compare_items(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
 
 size_t sort_distinct(uint64_t *items, size_t count) {
-    sort_sizes(items, count);
+    qsort(items, count, sizeof *items, compare_items);
     size_t kept = 0;
     for (size_t k = 0; k < count; k++)
         if (!kept || items[k] != items[kept - 1])

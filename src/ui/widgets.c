@@ -100,7 +100,8 @@ void draw_sentences(Grid *grid, Rect *area, const Strings *sentences) {
                     airy);
 }
 
-size_t keep_what_fits(Strings *sentences, Rect area) {
+// Drops from the end those that would not fit whole, and returns how many.
+static size_t keep_what_fits(Strings *sentences, Rect area) {
     size_t kept = 0, all = sentences->count;
     for (int rows = 0; kept < all; kept++) {
         Strings lines = wrap_text(sentences->items[kept], area.width);
@@ -112,6 +113,19 @@ size_t keep_what_fits(Strings *sentences, Rect area) {
     while (sentences->count > kept)
         strings_remove(sentences, kept);
     return all - kept;
+}
+
+size_t draw_findings_panel(Grid *grid, Rect area, const char *title, const Findings *findings, Rect *rest) {
+    *rest = draw_panel(grid, area, title);
+    Strings sentences = findings_sentences(findings);
+    size_t more = keep_what_fits(&sentences, *rest);
+    draw_sentences(grid, rest, &sentences);
+    strings_free(&sentences);
+    Pen bottom = panel_bottom(grid, area);
+    pen_write(&bottom, with(ink(grid, INK_ACCENT), BOLD), " y ");
+    pen_write(&bottom, ink(grid, INK_DIM), "%s", more ? phrase("%zu more, and why ", more).text : "the evidence ");
+    grid_target(grid, area, (Target){"findings", -1, -1});
+    return more;
 }
 
 Phrase short_number(double value) {

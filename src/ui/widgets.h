@@ -1,6 +1,7 @@
 // The pieces that views are made of.
 #pragma once
 
+#include "app/finding.h"
 #include "rnnscope/base/work.h"
 #include "ui/grid.h"
 
@@ -14,8 +15,9 @@ Pen panel_bottom(Grid *grid, Rect area);
 // Paragraphs off the top of an area: a blank row apart if they then fit, else in two inks by turns.
 void draw_sentences(Grid *grid, Rect *area, const Strings *sentences);
 
-// Drops from the end those that would not fit whole, and returns how many.
-size_t keep_what_fits(Strings *sentences, Rect area);
+// As many whole findings as fit, with the key that lists them all. Returns how many are left out, and in *rest the room
+// under them.
+size_t draw_findings_panel(Grid *grid, Rect area, const char *title, const Findings *findings, Rect *rest);
 
 // The sentence that a view leads with, off the top of its area, in as many rows as it needs up to `most`.
 void draw_lead_sentence(Grid *grid, Rect *area, int most, const char *sentence);

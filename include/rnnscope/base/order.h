@@ -1,6 +1,7 @@
 // Sorting indices by a key, and finding one.
 #pragma once
 
+#include <float.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -25,6 +26,13 @@ static inline size_t first_not_finite(const float *values, size_t count) {
         k++;
     return k;
 }
+// By whole groups first, which the compiler puts in vectors.
 static inline bool all_finite(const float *values, size_t count) {
-    return first_not_finite(values, count) == count;
+    enum { FINITE_GROUP = 16 };
+    size_t rest = count % FINITE_GROUP;
+    int finite = true;
+    for (; count >= FINITE_GROUP; count -= FINITE_GROUP, values += FINITE_GROUP)
+        for (size_t k = 0; k < FINITE_GROUP; k++)
+            finite &= fabsf(values[k]) <= FLT_MAX;
+    return finite && first_not_finite(values, rest) == rest;
 }

@@ -67,8 +67,7 @@ static bool write_target(const LanguageModel *language, Dataset *typed, size_t p
 
 // Takes over `targets`, and replaces what was assumed of the missing input.
 static void take_targets(Dataset *typed, SideInput *side, float *targets) {
-    side->values = array_of(TYPE_F32, targets, 2, (const size_t[]){typed->count, side_size(side)});
-    side->values.owner = blob_adopt(targets, array_bytes(&side->values));
+    side->values = array_adopt(TYPE_F32, targets, 2, (const size_t[]){typed->count, side_size(side)});
     char *missing = string_format("nothing was given for the model's input %s, so ", side->name);
     for (size_t k = typed->assumptions.count; k-- > 0;)
         if (string_starts(typed->assumptions.items[k], missing))

@@ -3,8 +3,6 @@
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
 
-#include <float.h>
-#include <math.h>
 #include <string.h>
 
 // Whether, in a replay, anything reads the rows of this value that come before the first that was recomputed.
@@ -117,23 +115,13 @@ void run_resume(Run *run, size_t layer, size_t step) {
     run_layers(run, layer, run->depth, step);
 }
 
-// By whole panels first, which the compiler puts in vectors.
-static bool row_is_finite(const float *row, size_t width) {
-    size_t whole = width - width % PANEL;
-    int finite = true;
-    for (size_t first = 0; first < whole; first += PANEL)
-        for (size_t k = 0; k < PANEL; k++)
-            finite &= fabsf(row[first + k]) <= FLT_MAX;
-    return finite && all_finite(row + whole, width - whole);
-}
-
 // What is not finite stays so from step to step, so the two ends of each layer are enough to look at.
 bool run_is_finite(const Run *run, size_t input) {
     for (size_t l = 1; l <= run->depth; l++) {
         const Activations *out = &run->activations[l];
         if ((l == run->model->layer_count || layer_is_recurrent(&run->model->layers[l - 1])) &&
-            !(row_is_finite(activations_row(out, 0, input), out->shape.width) &&
-              row_is_finite(activations_row(out, out->shape.steps - 1, input), out->shape.width)))
+            !(all_finite(activations_row(out, 0, input), out->shape.width) &&
+              all_finite(activations_row(out, out->shape.steps - 1, input), out->shape.width)))
             return false;
     }
     return true;

@@ -54,16 +54,15 @@ static void add_title(const Workspace *workspace, Text *text) {
     const Session *session = workspace->session;
     text_add(text, "# A case on ");
     add_markdown(text, path_name(session->model->path));
-    char *line = string_format("The layer under study is %s.", session->model->rnns[workspace->state.cursor.rnn].name);
     text_add(text, "\n\n");
     if (session->setup.data) {
         text_add(text, "The data is ");
         add_markdown(text, path_name(session->setup.data));
         text_add(text, ", with %s. ", counted(session->data->count, "input").text);
     }
-    add_markdown(text, line);
-    text_add(text, "\n");
-    free(line);
+    text_add(text, "The layer under study is ");
+    add_markdown(text, session->model->rnns[workspace->state.cursor.rnn].name);
+    text_add(text, ".\n");
 }
 
 static void add_inputs(const Workspace *workspace, Text *text, bool paired) {

@@ -219,17 +219,10 @@ static void draw_strips(Strips *strips, Rect area) {
 static void draw_findings(const Workspace *workspace, Grid *grid, Rect area) {
     // They are of the pair as it came, while the panels beside them follow the pokes.
     bool poked = workspace->unpoked && comparison_of(workspace)->unpoked_pair.edits;
-    Rect inside = draw_panel(grid, area, poked ? "findings, before pokes" : "findings");
     Findings findings = comparison_findings(workspace);
-    Strings sentences = findings_sentences(&findings);
-    size_t more = keep_what_fits(&sentences, inside);
-    draw_sentences(grid, &inside, &sentences);
-    strings_free(&sentences);
+    Rect inside;
+    size_t more = draw_findings_panel(grid, area, poked ? "findings, before pokes" : "findings", &findings, &inside);
     findings_free(&findings);
-    Pen bottom = panel_bottom(grid, area);
-    pen_write(&bottom, with(ink(grid, INK_ACCENT), BOLD), " y ");
-    pen_write(&bottom, ink(grid, INK_DIM), "%s", more ? phrase("%zu more, and why ", more).text : "the evidence ");
-    grid_target(grid, area, (Target){"findings", -1, -1});
     if (*comparison_of(workspace)->failure.message)
         grid_paragraph(grid, inside, ink(grid, INK_BAD), comparison_of(workspace)->failure.message);
     else if (workspace->background && !comparison_of(workspace)->patches.kinds)

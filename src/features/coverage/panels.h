@@ -13,6 +13,11 @@ void draw_distribution_panel(Grid *grid, Rect area, const CoverageState *coverag
 // How the input under the cursor comes to spell its word.
 void draw_spelling_panel(Grid *grid, Rect area, const CoverageState *coverage);
 
+static inline bool metric_has_gap(const CoverageState *coverage, MetricId id) {
+    return coverage->criteria.verdicts[id] == VERDICT_GIVEN &&
+           coverage->tallies[id].covered < coverage->tallies[id].total;
+}
+
 const char *metric_plain_name(MetricId id);
 // A title for what it measures, over the whole suite.
 const char *metric_plain_measure(MetricId id);

@@ -46,8 +46,7 @@ static bool next_open(const Tally *tally, size_t *condition) {
 static void choose_metric_with_gap(CoverageState *coverage) {
     for (size_t ahead = 0; ahead < METRICS; ahead++) {
         MetricId id = (MetricId)((coverage->metric + ahead) % METRICS);
-        if (coverage->criteria.verdicts[id] == VERDICT_GIVEN &&
-            coverage->tallies[id].covered < coverage->tallies[id].total) {
+        if (metric_has_gap(coverage, id)) {
             coverage->metric = id;
             return;
         }

@@ -49,8 +49,7 @@ static bool name_open(const Tally *tally, size_t first, Text *text) {
 static size_t count_unmet(const CoverageState *coverage) {
     size_t count = 0;
     for (MetricId id = 0; id < METRICS; id++)
-        count += coverage->criteria.verdicts[id] == VERDICT_GIVEN &&
-                 coverage->tallies[id].covered < coverage->tallies[id].total;
+        count += metric_has_gap(coverage, id);
     return count;
 }
 

@@ -13,15 +13,9 @@ static void draw_headline(const Workspace *workspace, Grid *grid, Rect *area, ch
 }
 
 static void draw_findings(Grid *grid, Rect area, const Findings *findings, size_t inputs, const char *hint) {
-    Rect inside = draw_panel(grid, area, phrase("over %s", counted(inputs, "input").text).text);
-    Strings sentences = findings_sentences(findings);
-    size_t more = keep_what_fits(&sentences, inside);
-    draw_sentences(grid, &inside, &sentences);
-    strings_free(&sentences);
-    Pen bottom = panel_bottom(grid, area);
-    pen_write(&bottom, with(ink(grid, INK_ACCENT), BOLD), " y ");
-    pen_write(&bottom, ink(grid, INK_DIM), "%s", more ? phrase("%zu more, and why ", more).text : "the evidence ");
-    grid_target(grid, area, (Target){"findings", -1, -1});
+    Rect inside;
+    size_t more =
+        draw_findings_panel(grid, area, phrase("over %s", counted(inputs, "input").text).text, findings, &inside);
     if (!more && inside.height >= 4)
         grid_paragraph(grid, inside, ink(grid, INK_DIM), hint);
 }

@@ -2,7 +2,7 @@
 #include "features/rank/state.h"
 #include "rnnscope/base/memory.h"
 
-enum { LEAST_FOR_REASONS = 36, WIDEST_ANSWER = 10, THUMBNAIL = 14 };
+enum { LEAST_FOR_REASONS = 36, WHOLE_REASON = 58, WIDEST_ANSWER = 10, THUMBNAIL = 14 };
 
 typedef struct {
     int place, input, answer, label, preview, reason;
@@ -33,7 +33,7 @@ static Widths widths_for(const Workspace *workspace, int room) {
     room = MAX(room - widths.place - widths.input - widths.answer - widths.label, 0);
     widths.preview = room < LEAST_FOR_REASONS + 12 ? room
                      : data->kind >= DATA_IDS      ? room - CLAMP(room / 2, LEAST_FOR_REASONS, 50)
-                                                   : MAX(12, room - 58);
+                                                   : MAX(12, room - WHOLE_REASON);
     widths.reason = room - widths.preview;
     return widths;
 }
@@ -124,7 +124,7 @@ void draw_pool_panel(const Workspace *workspace, Grid *grid, Rect area, size_t *
     write_labels_state(workspace, &bottom);
     Widths widths = widths_for(workspace, inside.width);
     draw_headings(grid, cut_top(&inside, 1), widths, workspace->session->data);
-    if (widths.reason < 58)
+    if (widths.reason < WHOLE_REASON)
         draw_own_reason(ranked, grid, cut_bottom(&inside, inside.width < 60 && inside.height > 7 ? 2 : 1));
     if (is_empty(inside))
         return;

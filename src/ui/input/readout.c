@@ -27,9 +27,10 @@ static float *course_of(const DrawContext *context, const Trace *trace, size_t c
 
 static void draw_value_strip(const DrawContext *context, Rect area, Axis axis) {
     float *course = course_of(context, context->trace, 0),
-          *other = course_of(context, context->beside ? context->beside : context->trace, 0);
-    Bounds bounds =
-        line_bounds((Line){other, 1}, context->steps, line_bounds((Line){course, 1}, context->steps, NO_BOUNDS));
+          *other = context->beside ? course_of(context, context->beside, 0) : NULL;
+    Bounds bounds = line_bounds((Line){course, 1}, context->steps, NO_BOUNDS);
+    if (other)
+        bounds = line_bounds((Line){other, 1}, context->steps, bounds);
     draw_line(context->grid, area, axis, (Line){course, 1}, bounds, ink(context->grid, INK_ACCENT), SIZE_MAX);
     free(course);
     free(other);

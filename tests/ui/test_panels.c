@@ -51,6 +51,9 @@ TEST(compare_opens_on_a_pair_and_keeps_words_whole) {
     enter(explorer, "view compare");
     REQUIRE_CONTAINS(small(explorer), "With step 19 blanked it says");
     REQUIRE_CONTAINS(small(open_sample("prose", "view compare")), "│ single man in");
+    explorer = open_explorer("--sample prose");
+    enter(explorer, "input 53; view compare");
+    REQUIRE(strstr(large(explorer), "Lizzy?\"↵") && !strstr(large(explorer), "x0a"));
     const char *text = small(open_sample("dates", "view compare"));
     REQUIRE_CONTAINS(text, "Blanking 2 steps changes 1 of its 11 answers.");
     REQUIRE(!strstr(text, "the answer forms in"));

@@ -3,7 +3,7 @@
 #include "rnnscope/base/memory.h"
 
 static Phrase token_shown(const char *token) {
-    return !token ? phrase("·") : shown(token);
+    return !token ? phrase("·") : token_in_text(token);
 }
 
 static int column_width(const Column *column) {

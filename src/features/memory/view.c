@@ -5,8 +5,7 @@
 
 // Frees the sentence. A filter of mistakes makes any model look as if it knew nothing.
 static void draw_headline(const Workspace *workspace, Grid *grid, Rect *area, char *sentence) {
-    char *lead =
-        string_format("%s%s", sentence, working_filter(workspace) ? " That is in the filter; * drops it." : "");
+    char *lead = string_format("%s%s", sentence, working_filter(workspace) ? " That is in the filter." : "");
     draw_lead_sentence(grid, area, 2, lead);
     free(lead);
     free(sentence);

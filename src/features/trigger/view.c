@@ -3,6 +3,7 @@
 #include "features/trigger/trigger.h"
 #include "rnnscope/base/memory.h"
 #include "rnnscope/base/order.h"
+#include "ui/input/panels.h"
 
 enum { WIDEST_NAME = 14 };
 
@@ -257,7 +258,7 @@ static void draw_token_trigger(const Scene *scene, Rect area, const Sample *exam
     inside = draw_example_panel(scene, area);
     pen = pen_at(grid, cut_top(&inside, 1), 0);
     for (size_t k = 0; k < after.count; k++) {
-        Phrase token = string_equal(after.items[k], " ") ? phrase(" ") : shown(token_label(after.items[k]).text);
+        Phrase token = token_in_text(after.items[k]);
         if (pen_room(&pen) < (int)string_width(token.text))
             pen = pen_at(grid, cut_top(&inside, 1), 0);
         bool same = k < before.count && string_equal(before.items[k], after.items[k]);

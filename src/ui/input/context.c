@@ -83,6 +83,10 @@ bool context_has_tokens(const DrawContext *context) {
     return model_vocabulary(context->trace->model) > 0 || context->source->kind >= DATA_IDS;
 }
 
+Phrase token_in_text(const char *token) {
+    return string_equal(token, " ") ? phrase(" ") : shown(token_label(token).text);
+}
+
 Phrase context_token(const DrawContext *context, size_t input_step) {
     // Tokens keep their order, so this one is no earlier than its distance from the first real step.
     for (size_t k = input_step - MIN(input_step, context->trace->real.begin); k < context->tokens.count; k++)

@@ -45,7 +45,9 @@ Shade context_shade(const DrawContext *context, Quantity quantity);
 float *context_history(const DrawContext *context, Quantity quantity, size_t unit);
 
 Phrase context_token(const DrawContext *context, size_t input_step);
-// The same for the steps of any axis, and for a step of the cursor's layer.
+// A token as it reads within a text: safe to draw, with a space as it is and a line break as an arrow.
+Phrase token_in_text(const char *token);
+// As context_token, for the steps of any axis, and for a step of the cursor's layer.
 bool context_axis_has_tokens(const DrawContext *context, size_t axis);
 Phrase context_step_token(const DrawContext *context, size_t step);
 // The output row whose label is the truth at the cursor, or NOT_FOUND where there is none.
